@@ -1,0 +1,22 @@
+import js from '@eslint/js';
+import tseslint from 'typescript-eslint';
+
+export default tseslint.config(
+  { ignores: ['dist', 'fixtures', '.scratch'] },
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  { files: ['**/*.js'], languageOptions: { globals: { process: 'readonly', console: 'readonly' } } },
+  {
+    files: ['src/**', 'transforms/**', 'runtime/**'],
+    rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
+  },
+  ...Object.entries({
+    'src/engine/**': ['analysis', 'transforms', 'report', 'git', 'cli'],
+    'src/analysis/**': ['transforms', 'report', 'git', 'cli'],
+    'transforms/**': ['report', 'git', 'cli'],
+    'src/{report,git}/**': ['analysis', 'transforms', 'cli'],
+  }).map(([layer, above]) => ({
+    files: [layer],
+    rules: { 'no-restricted-imports': ['error', { patterns: above.map((folder) => `**/${folder}/**`) }] },
+  })),
+);

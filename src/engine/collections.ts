@@ -1,0 +1,33 @@
+export function getOrCreate<Key, Item>(
+  map: { get(key: Key): Item | undefined; set(key: Key, item: Item): unknown },
+  key: Key,
+  create: () => Item,
+): Item {
+  let item = map.get(key);
+  if (item === undefined) map.set(key, (item = create()));
+  return item;
+}
+
+export function groupBy<Key, Item>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) getOrCreate(groups, keyOf(item), () => []).push(item);
+  return groups;
+}
+
+export const unique = <Item>(items: Iterable<Item>): Item[] => [...new Set(items)];
+
+/** The seeds and everything that `next` leads to from them. */
+export function closure<Item>(seeds: Iterable<Item>, next: (item: Item) => Iterable<Item>): Set<Item> {
+  const reached = new Set(seeds);
+  for (const item of reached) for (const found of next(item)) reached.add(found);
+  return reached;
+}
+
+/** Computes once for each object that it is asked about. */
+export function memoize<Key extends object, Result>(compute: (key: Key) => Result): (key: Key) => Result {
+  const results = new WeakMap<Key, Result>();
+  return (key) => {
+    if (!results.has(key)) results.set(key, compute(key));
+    return results.get(key) as Result;
+  };
+}

@@ -1,0 +1,71 @@
+import { diffLines } from 'diff';
+import { getOrCreate } from './collections.js';
+import { Revision, type Edit } from './edits.js';
+import type { Position } from './plan.js';
+import { withTexts, type Project } from './project.js';
+import type { Place } from './transform.js';
+
+/** A place, pinned to the text that a file had after some number of revisions. */
+export interface Pin extends Place {
+  revision: number;
+}
+
+/** The project as the migration rewrites it, with enough history to say where a place was and where it ends up. */
+export class Draft {
+  private readonly revisions = new Map<string, Revision[]>();
+  private readonly lineStarts = new Map<string, number[]>();
+
+  constructor(public project: Project) {}
+
+  apply(editsByFile: ReadonlyMap<string, readonly Edit[]>): void {
+    const changed = new Map<string, string>();
+    for (const [file, edits] of editsByFile) {
+      if (edits.length === 0) continue;
+      const revision = new Revision(this.project.texts.get(file) ?? '', edits);
+      getOrCreate(this.revisions, file, () => []).push(revision);
+      changed.set(file, revision.text);
+    }
+    this.project = withTexts(this.project, changed);
+  }
+
+  /** Replaces whole texts, as the lines that differ. */
+  rewrite(texts: ReadonlyMap<string, string>): void {
+    this.apply(new Map([...texts].map(([file, text]) => [file, lineEdits(file, this.project.texts.get(file) ?? '', text)])));
+  }
+
+  changedFiles(): string[] {
+    return [...this.revisions.keys()].filter((file) => this.project.texts.get(file) !== this.project.original.get(file));
+  }
+
+  pin(place: Place): Pin {
+    return { ...place, revision: this.revisions.get(place.file)?.length ?? 0 };
+  }
+
+  originalPosition({ file, offset, revision }: Pin): Position {
+    const earlier = this.revisions.get(file)?.slice(0, revision) ?? [];
+    return this.position(this.project.original, file, earlier.reduceRight((at, step) => step.carry(at, 'after'), offset));
+  }
+
+  currentPosition({ file, offset, revision }: Pin): Position {
+    const later = this.revisions.get(file)?.slice(revision) ?? [];
+    return this.position(this.project.texts, file, later.reduce((at, step) => step.carry(at, 'before'), offset));
+  }
+
+  private position(texts: ReadonlyMap<string, string>, file: string, offset: number): Position {
+    const text = texts.get(file) ?? this.project.unreadable.get(file)?.text ?? '';
+    const starts = getOrCreate(this.lineStarts, text, () => [0, ...Array.from(text.matchAll(/\n/g), ({ index }) => index + 1)]);
+    const line = starts.findLastIndex((start) => start <= offset);
+    return { line: line + 1, column: offset - starts[line]! + 1 };
+  }
+}
+
+function lineEdits(file: string, before: string, after: string): Edit[] {
+  const edits: Edit[] = [];
+  let start = 0;
+  for (const { value, added, removed } of diffLines(before, after)) {
+    if (added) edits.push({ file, start, end: start, text: value });
+    else if (removed) edits.push({ file, start, end: (start += value.length), text: '' });
+    else start += value.length;
+  }
+  return edits;
+}

@@ -1,0 +1,56 @@
+/** `fixed`: rewritten. `review`: works, and is worth a look. `manual`: work remains for a person. */
+export type Level = 'fixed' | 'review' | 'manual';
+
+export type Verdict = 'no-server' | 'up-to-date' | 'ready' | 'review' | 'manual';
+
+/** Both numbers count from 1. */
+export interface Position {
+  line: number;
+  column: number;
+}
+
+/** `line` and `column` are in the file as it was read; `migrated` is the same place in its new text. */
+export interface Finding extends Position {
+  transform: string;
+  reason: string;
+  level: Level;
+  message: string;
+  file: string;
+  migrated: Position;
+}
+
+export interface FileChange {
+  path: string;
+  /** Undefined for a new file. */
+  before: string | undefined;
+  after: string;
+  /** The file is outside the given paths, and changes because its package would not build otherwise. */
+  outsidePaths: boolean;
+}
+
+/** Everything that a run would do. Paths are relative to `cwd`, with forward slashes. */
+export interface Plan {
+  cwd: string;
+  verdict: Verdict;
+  files: FileChange[];
+  /** Worst first, then by place. */
+  findings: Finding[];
+  /** The folders in which the package manager has to run once the plan is written. */
+  installIn: string[];
+}
+
+const LEVELS: Level[] = ['manual', 'review', 'fixed'];
+
+export const byCodeUnit = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
+
+export const worstFirst = (a: Finding, b: Finding): number =>
+  LEVELS.indexOf(a.level) - LEVELS.indexOf(b.level) ||
+  byCodeUnit(a.file, b.file) ||
+  a.line - b.line ||
+  a.column - b.column;
+
+export function verdictOf(files: FileChange[], findings: Finding[]): Verdict {
+  if (findings.some(({ level }) => level === 'manual')) return 'manual';
+  if (files.length === 0) return 'up-to-date';
+  return findings.some(({ level }) => level === 'review') ? 'review' : 'ready';
+}

@@ -1,0 +1,162 @@
+import picomatch from 'picomatch';
+import { groupBy, unique } from './collections.js';
+import { Draft, type Pin } from './draft.js';
+import { EditSet, type Edit } from './edits.js';
+import { MigrationError } from './errors.js';
+import { formatChanges } from './format.js';
+import { isIgnoredByComment } from './ignore-comments.js';
+import { ancestorsOf, basename, isWithin, relative } from './paths.js';
+import { byCodeUnit, verdictOf, worstFirst, type FileChange, type Finding, type Plan } from './plan.js';
+import { openProject, type Project } from './project.js';
+import { BYTE_ORDER_MARK } from './read.js';
+import { importEdits, orphanedImportEdits, type ImportRequest } from './syntax/imports.js';
+import { placeOf, type Observation, type Stage, type Transform } from './transform.js';
+import { shown, type Workspace } from './workspace.js';
+
+export interface Selection {
+  only?: readonly string[] | undefined;
+  skip?: readonly string[] | undefined;
+  ignore?: readonly string[] | undefined;
+}
+
+type Noted = Pick<Finding, 'transform' | 'reason' | 'level' | 'message'> & { pin: Pin };
+
+const MAX_PASSES = 20;
+
+/** One attempt at the whole migration, with some files held as they are. */
+class Attempt<Settings> {
+  readonly draft: Draft;
+  readonly noted: Noted[] = [];
+  /** For each needed transform that was left out, the first place that it would have changed. */
+  readonly omitted = new Map<string, Noted>();
+  readonly newlyHeld = new Set<string>();
+
+  constructor(
+    project: Project,
+    private readonly settings: Settings,
+    private readonly isSelected: (transform: Transform<Settings>) => boolean,
+    private readonly held: ReadonlySet<string>,
+  ) {
+    this.draft = new Draft(project);
+  }
+
+  runStage(stage: Stage<Settings>): void {
+    for (let pass = 0; pass < MAX_PASSES; pass++) if (this.runPass(stage)) return;
+    throw new Error(`the fixes of ${stage.map(({ id }) => id).join(', ')} keep overlapping`);
+  }
+
+  /** Returns whether the stage is done: a fix that overlaps another waits for the next pass. */
+  private runPass(stage: Stage<Settings>): boolean {
+    const { project } = this.draft;
+    const edits = new EditSet();
+    const imports: ImportRequest[] = [];
+    const remarks: Noted[] = [];
+    let done = true;
+    for (const transform of stage) {
+      for (const observation of transform.run(project, this.settings)) {
+        if (!this.counts(transform, observation)) continue;
+        const { fix } = observation;
+        if (!fix) remarks.push(this.note(transform, observation));
+        else if (!edits.add(fix.filter((part): part is Edit => 'start' in part))) done = false;
+        else {
+          imports.push(...fix.filter((part): part is ImportRequest => 'module' in part));
+          this.noted.push(this.note(transform, observation));
+        }
+      }
+    }
+    if (this.newlyHeld.size > 0) return true;
+    if (done) for (const remark of remarks) this.noted.push(remark);
+    this.draft.apply(edits.byFile);
+    this.settleImports(project, imports, [...edits.byFile.keys()]);
+    return done;
+  }
+
+  private settleImports(before: Project, requests: ImportRequest[], edited: string[]): void {
+    const sourceOf = (file: string) => this.draft.project.sources.get(file)!;
+    this.draft.apply(new Map([...groupBy(requests, ({ file }) => file)].map(([file, wanted]) => [file, importEdits(sourceOf(file), wanted)])));
+    const known = edited.filter((file) => before.sources.has(file));
+    this.draft.apply(new Map(known.map((file) => [file, orphanedImportEdits(before.sources.get(file)!, sourceOf(file))])));
+  }
+
+  private counts(transform: Transform<Settings>, observation: Observation): boolean {
+    const { project } = this.draft;
+    const { file, offset } = placeOf(observation.at);
+    const source = project.sources.get(file);
+    if (source && isIgnoredByComment(source, offset, transform.id)) return false;
+    if (observation.holds) {
+      for (const kept of observation.holds) if (!this.held.has(kept)) this.newlyHeld.add(kept);
+      return true;
+    }
+    const touched = observation.fix?.map((part) => part.file) ?? [];
+    if (touched.some((changed) => this.held.has(changed)) || [file, ...touched].some(project.isIgnored)) return false;
+    if (source && !project.packageOf(file).selected) return false;
+    if (this.isSelected(transform)) return true;
+    if (transform.role === 'needed' && observation.fix && !this.omitted.has(transform.id)) {
+      const message = `\`${transform.id}\` was left out of this run, and the other changes do not work without it. Run again with it, or make its changes by hand.`;
+      this.omitted.set(transform.id, this.note(transform, { at: observation.at, reason: 'left-out', level: 'manual', message }));
+    }
+    return false;
+  }
+
+  private note({ id }: Transform<Settings>, { at, reason, level, message }: Observation): Noted {
+    return { transform: id, reason, level, message, pin: this.draft.pin(placeOf(at)) };
+  }
+}
+
+function selector<Settings>(stages: readonly Stage<Settings>[], { only, skip = [] }: Selection): (transform: Transform<Settings>) => boolean {
+  const ids = stages.flat().map(({ id }) => id);
+  const unknown = [...(only ?? []), ...skip].find((id) => !ids.includes(id));
+  if (unknown !== undefined) throw new MigrationError(`There is no transform called "${unknown}". The transforms are: ${ids.join(', ')}.`);
+  return ({ id, role }) => role === 'always' || ((only?.includes(id) ?? true) && !skip.includes(id));
+}
+
+/** As in .gitignore, a pattern that matches a folder covers what is in it, and one with no slash matches at any depth. */
+function ignoreMatcher(workspace: Workspace, patterns: readonly string[] = []): (file: string) => boolean {
+  const globs = patterns.map((pattern) => pattern.replace(/\/+$/, '')).filter(Boolean).flatMap((glob) => (glob.includes('/') ? [glob] : [glob, `**/${glob}`]));
+  if (globs.length === 0) return () => false;
+  const matches = picomatch(globs, { dot: true });
+  return (file) => {
+    const { installRoot } = workspace.packageOf(file);
+    return ancestorsOf(file).some((at) => at !== installRoot && isWithin(at, installRoot) && [at, relative(workspace.cwd, at), relative(installRoot, at)].some((name) => name !== '' && matches(name)));
+  };
+}
+
+function toPlan(draft: Draft, noted: Noted[]): Plan {
+  const { project } = draft;
+  const changed = draft.changedFiles().sort(byCodeUnit);
+  const files = changed.map((file): FileChange => {
+    const mark = project.withByteOrderMark.has(file) ? BYTE_ORDER_MARK : '';
+    const before = project.original.get(file);
+    return {
+      path: shown(project, file),
+      before: before === undefined ? undefined : mark + before,
+      after: mark + project.texts.get(file)!,
+      outsidePaths: !project.targets.some((target) => isWithin(file, target)),
+    };
+  });
+  const findings = noted
+    .map(({ pin, ...finding }): Finding => ({ ...finding, file: shown(project, pin.file), ...draft.originalPosition(pin), migrated: draft.currentPosition(pin) }))
+    .sort(worstFirst);
+  const manifests = changed.filter((file) => ['package.json', 'pnpm-workspace.yaml'].includes(basename(file)));
+  const installIn = unique(manifests.map((file) => shown(project, project.packageOf(file).installRoot)));
+  return { cwd: project.cwd, verdict: verdictOf(files, findings), files, findings, installIn };
+}
+
+export async function createPlan<Settings>(workspace: Workspace, stages: readonly Stage<Settings>[], settings: Settings, selection: Selection, onProgress?: (step: string) => void): Promise<Plan> {
+  const isSelected = selector(stages, selection);
+  const project = openProject(workspace, ignoreMatcher(workspace, selection.ignore));
+  const held = new Set<string>();
+  for (;;) {
+    const attempt = new Attempt(project, settings, isSelected, held);
+    for (const [index, stage] of stages.entries()) {
+      onProgress?.(`Planning, step ${index + 1} of ${stages.length}`);
+      if (attempt.newlyHeld.size === 0) attempt.runStage(stage);
+    }
+    for (const file of attempt.newlyHeld) held.add(file);
+    if (attempt.newlyHeld.size > 0) continue;
+
+    const { draft, noted, omitted } = attempt;
+    draft.rewrite(await formatChanges(draft.project, draft.changedFiles()));
+    return toPlan(draft, draft.changedFiles().length > 0 ? [...noted, ...omitted.values()] : noted);
+  }
+}

@@ -1,0 +1,52 @@
+import type { ts } from 'ts-morph';
+import { closure, groupBy } from './collections.js';
+import { dependencyNames } from './manifest.js';
+import { isCode } from './paths.js';
+import type { Unreadable } from './read.js';
+import { parseSource } from './syntax/parse.js';
+import type { Workspace } from './workspace.js';
+
+/** The workspace at one moment of the migration, parsed. It never changes, so facts about it can be cached. */
+export interface Project extends Omit<Workspace, 'texts' | 'unreadable'> {
+  texts: ReadonlyMap<string, string>;
+  unreadable: ReadonlyMap<string, Unreadable>;
+  /** The code of the selected packages, and of the workspace packages that they use. */
+  sources: ReadonlyMap<string, ts.SourceFile>;
+  /** The texts as they were read. */
+  original: ReadonlyMap<string, string>;
+  /** Whether the user's `--ignore` patterns cover a file. */
+  isIgnored(file: string): boolean;
+}
+
+export function openProject(workspace: Workspace, isIgnored: (file: string) => boolean): Project {
+  const byName = groupBy(workspace.packages, ({ manifest }) => manifest.name);
+  const needed = closure(
+    workspace.packages.filter(({ selected }) => selected),
+    ({ manifest }) => dependencyNames(manifest).flatMap((name) => byName.get(name) ?? []),
+  );
+  const texts = new Map(workspace.texts);
+  const unreadable = new Map(workspace.unreadable);
+  const sources = new Map<string, ts.SourceFile>();
+  for (const [file, text] of workspace.texts) {
+    if (!isCode(file) || !needed.has(workspace.packageOf(file))) continue;
+    const parsed = parseSource(file, text);
+    if ('defect' in parsed) {
+      texts.delete(file);
+      unreadable.set(file, parsed);
+    } else sources.set(file, parsed);
+  }
+  return { ...workspace, texts, unreadable, sources, original: workspace.texts, isIgnored };
+}
+
+/** Parses every changed file again. One that no longer parses is our own fault, and stops the run. */
+export function withTexts(project: Project, changed: ReadonlyMap<string, string>): Project {
+  if (changed.size === 0) return project;
+  const sources = new Map(project.sources);
+  for (const [file, text] of changed) {
+    if (!isCode(file)) continue;
+    const parsed = parseSource(file, text);
+    if ('defect' in parsed) throw new Error(`the rewritten ${file} ${parsed.detail}`);
+    sources.set(file, parsed);
+  }
+  return { ...project, sources, texts: new Map([...project.texts, ...changed]) };
+}

@@ -1,0 +1,50 @@
+import { ts } from 'ts-morph';
+import { memoize } from '../collections.js';
+import { isTypeScript } from '../paths.js';
+import { nodesOf } from './parse.js';
+
+export interface Style {
+  indent: string;
+  quote: string;
+  /** `;` or nothing. */
+  semicolon: string;
+  /** `,` or nothing: what follows the last member of a list that has one member on each line. */
+  trailingComma: string;
+  modules: 'esm' | 'commonjs';
+}
+
+const mostly = (votes: boolean[], otherwise: boolean): boolean => (votes.length === 0 ? otherwise : votes.filter(Boolean).length * 2 >= votes.length);
+
+export const lineStartAt = (text: string, offset: number): number => (offset === 0 ? 0 : text.lastIndexOf('\n', offset - 1) + 1);
+
+export function indentAt(text: string, offset: number): string {
+  const blanks = /[ \t]*/y;
+  blanks.lastIndex = lineStartAt(text, offset);
+  return blanks.exec(text)![0];
+}
+
+export const indentOf = (node: ts.Node): string => indentAt(node.getSourceFile().text, node.getStart());
+
+export const startsLine = (node: ts.Node): boolean => node.getSourceFile().text.slice(node.pos, node.getStart()).includes('\n');
+
+export const styleOf = memoize((source: ts.SourceFile): Style => {
+  const nodes = nodesOf(source).filter((node) => !(node.flags & ts.NodeFlags.JSDoc));
+  const statements = nodes.filter((node) => ts.isVariableStatement(node) || ts.isExpressionStatement(node) || ts.isImportDeclaration(node));
+  const tallObjects = nodes.filter(ts.isObjectLiteralExpression).filter(({ properties }) => properties[0] && startsLine(properties[0]));
+  const firstIndented = nodes.find((node) => (ts.isStatement(node) || ts.isClassElement(node) || ts.isObjectLiteralElement(node)) && startsLine(node) && indentOf(node) !== '');
+  const usesEsm = isTypeScript(source.fileName) || /\.mjs$/i.test(source.fileName) || ts.isExternalModule(source);
+  return {
+    indent: firstIndented ? indentOf(firstIndented) : '  ',
+    quote: mostly(nodes.filter(ts.isStringLiteral).map((literal) => source.text[literal.end - 1] === "'"), true) ? "'" : '"',
+    semicolon: mostly(statements.map(({ end }) => source.text[end - 1] === ';'), true) ? ';' : '',
+    trailingComma: mostly(tallObjects.map(({ properties }) => properties.hasTrailingComma), true) ? ',' : '',
+    modules: usesEsm ? 'esm' : 'commonjs',
+  };
+});
+
+export const styleAt = (node: ts.Node): Style => styleOf(node.getSourceFile());
+
+export function quoted({ quote }: Pick<Style, 'quote'>, text: string): string {
+  const escaped = JSON.stringify(text).slice(1, -1);
+  return quote === '"' ? `"${escaped}"` : `'${escaped.replace(/\\.|'/g, (found) => (found === "'" ? "\\'" : found === '\\"' ? '"' : found))}'`;
+}

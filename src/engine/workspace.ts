@@ -1,0 +1,142 @@
+import fs from 'node:fs';
+import { globbySync } from 'globby';
+import { closure, groupBy, unique } from './collections.js';
+import { messageOf } from './errors.js';
+import { dependencyNames, parseJsonObject, type Manifest } from './manifest.js';
+import { ancestorsOf, basename, dirname, isCode, isWithin, join, relative, toPosix } from './paths.js';
+import { byCodeUnit } from './plan.js';
+import { BYTE_ORDER_MARK, readText, withoutByteOrderMark, type Unreadable } from './read.js';
+import { installRootOf, isPackage, resolveTarget, rootOf } from './roots.js';
+import { compilerPaths } from './tsconfig.js';
+
+export interface Package {
+  dir: string;
+  /** Empty when the folder has no package.json. */
+  manifest: Manifest;
+  installRoot: string;
+  /** Whether this run may change it. */
+  selected: boolean;
+}
+
+/** What was on disk, read once. Texts have no byte-order mark. */
+export interface Workspace {
+  cwd: string;
+  targets: string[];
+  packages: Package[];
+  texts: Map<string, string>;
+  withByteOrderMark: Set<string>;
+  unreadable: Map<string, Unreadable>;
+  packageOf(file: string): Package;
+}
+
+const LOCKFILE = /^(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lock)$/;
+const MAX_LOCKFILE_BYTES = 64 * 1024 * 1024;
+const CONFIGURATION = /^(package\.json|[jt]sconfig.*\.json|deno\.jsonc?|.*\.config\.json|\.prettierrc.*|dockerfile.*|.*\.(ya?ml|sh|patch|vue|svelte|astro))$/i;
+const NEVER_SOURCE = ['**/node_modules', '**/.git', '**/.yarn', '**/.pnp.*', '**/.next', '**/.wrangler', '**/*.min.js'];
+
+export const isLockfile = (file: string): boolean => LOCKFILE.test(basename(file));
+
+const isWanted = (file: string): boolean => isCode(file) || isLockfile(file) || CONFIGURATION.test(basename(file));
+
+function readLink(link: string, root: string): Unreadable | undefined {
+  if (!fs.existsSync(link)) return undefined;
+  const real = toPosix(fs.realpathSync(link));
+  const isFolder = fs.statSync(real).isDirectory();
+  // A link within the tree is a second name for a file that is read anyway.
+  if (isWithin(real, root) || !(isFolder || isWanted(link))) return undefined;
+  const found = fs.statSync(real).isFile() ? readText(real) : '';
+  return { defect: 'outside-link', detail: 'is a link that leaves the project', text: typeof found === 'string' ? found : found.text };
+}
+
+function readTree(root: string): Map<string, string | Unreadable> {
+  const entries = globbySync('**', {
+    cwd: root,
+    dot: true,
+    onlyFiles: false,
+    objectMode: true,
+    followSymbolicLinks: false,
+    suppressErrors: true,
+    ignore: NEVER_SOURCE,
+    ignoreFiles: '**/.gitignore',
+  });
+  const files = new Map<string, string | Unreadable>();
+  for (const { path, dirent } of entries.sort((a, b) => byCodeUnit(a.path, b.path))) {
+    const file = join(root, path);
+    const found = dirent.isSymbolicLink()
+      ? readLink(file, root)
+      : dirent.isFile() && isWanted(file)
+        ? readText(file, isLockfile(file) ? MAX_LOCKFILE_BYTES : undefined)
+        : undefined;
+    if (found !== undefined) files.set(file, found);
+  }
+  return files;
+}
+
+function findPackages(roots: string[], { texts, unreadable }: Pick<Workspace, 'texts' | 'unreadable'>): Map<string, Package> {
+  const manifests = new Map<string, Manifest>(roots.map((root) => [root, {}]));
+  for (const [file, text] of texts) {
+    if (basename(file) !== 'package.json') continue;
+    try {
+      const manifest = parseJsonObject(text, 'package.json');
+      if (isPackage(manifest)) manifests.set(dirname(file), manifest);
+    } catch (error) {
+      manifests.set(dirname(file), {});
+      texts.delete(file);
+      unreadable.set(file, { defect: 'syntax-error', detail: messageOf(error).replace(/^package\.json |\.$/g, ''), text });
+    }
+  }
+  return new Map([...manifests].map(([dir, manifest]) => [dir, { dir, manifest, installRoot: installRootOf(dir), selected: false }]));
+}
+
+/** Compiler output that is not ignored by git is still no source, unless the user points at it. */
+function dropBuildOutput(workspace: Workspace): void {
+  const { texts, unreadable, targets } = workspace;
+  const outputs = new Set(
+    workspace.packages
+      .flatMap(({ dir }) => {
+        const conventional = fs.existsSync(join(dir, 'src')) ? [join(dir, 'dist'), join(dir, 'coverage')] : [];
+        const { outDir } = compilerPaths(texts, dir);
+        return outDir && !isWithin(dir, outDir) ? [outDir, ...conventional] : conventional;
+      })
+      .filter((output) => !targets.some((target) => isWithin(target, output))),
+  );
+  for (const files of [texts, unreadable]) for (const file of files.keys()) if (ancestorsOf(dirname(file)).some((dir) => outputs.has(dir))) files.delete(file);
+}
+
+/** The packages at the given paths, and those of their monorepo that would stop building if they moved alone. */
+function select(workspace: Workspace, concerns: (text: string) => boolean): void {
+  const { packages, targets, texts, packageOf } = workspace;
+  const concerned = new Set([...texts].filter(([file, text]) => isCode(file) && concerns(text)).map(([file]) => packageOf(file)));
+  const byName = groupBy(concerned, ({ installRoot, manifest }) => `${installRoot} ${manifest.name}`);
+  const links = [...concerned].flatMap((user) =>
+    dependencyNames(user.manifest).flatMap((name) => byName.get(`${user.installRoot} ${name}`) ?? []).flatMap((used) => [{ from: user, to: used }, { from: used, to: user }]),
+  );
+  const linksFrom = groupBy(links, ({ from }) => from);
+  const named = [...targets.map(packageOf), ...packages.filter(({ dir }) => targets.some((target) => isWithin(dir, target)))];
+  for (const found of closure(named, (from) => linksFrom.get(from)?.map(({ to }) => to) ?? [])) found.selected = true;
+}
+
+/** `concerns` tells from a file's text whether the migration is about it. */
+export function readWorkspace(cwd: string, paths: readonly string[], concerns: (text: string) => boolean): Workspace {
+  const targets = paths.map((given) => resolveTarget(cwd, given));
+  const roots = unique(targets.map(rootOf));
+  const texts = new Map<string, string>();
+  const unreadable = new Map<string, Unreadable>();
+  const withByteOrderMark = new Set<string>();
+  for (const [file, found] of roots.flatMap((root) => [...readTree(root)])) {
+    if (typeof found !== 'string') unreadable.set(file, found);
+    else {
+      texts.set(file, withoutByteOrderMark(found));
+      if (found.startsWith(BYTE_ORDER_MARK)) withByteOrderMark.add(file);
+    }
+  }
+  const packages = findPackages(roots, { texts, unreadable });
+  const packageOf = (file: string): Package => packages.get(ancestorsOf(file).find((dir) => packages.has(dir)) ?? roots[0]!)!;
+  const workspace = { cwd: resolveTarget(cwd, '.'), targets, packages: [...packages.values()], texts, withByteOrderMark, unreadable, packageOf };
+  dropBuildOutput(workspace);
+  select(workspace, concerns);
+  return workspace;
+}
+
+/** A path as the user would type it. */
+export const shown = (workspace: Pick<Workspace, 'cwd'>, file: string): string => relative(workspace.cwd, file) || '.';
