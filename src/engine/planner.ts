@@ -82,14 +82,14 @@ class Attempt<Settings> {
     const { project } = this.draft;
     const { file, offset } = placeOf(observation.at);
     const source = project.sources.get(file);
-    if (source && isIgnoredByComment(source, offset, transform.id)) return false;
+    if (source && (!project.packageOf(file).selected || isIgnoredByComment(source, offset, transform.id))) return false;
     if (observation.holds) {
       for (const kept of observation.holds) if (!this.held.has(kept)) this.newlyHeld.add(kept);
       return true;
     }
     const touched = observation.fix?.map((part) => part.file) ?? [];
     if (touched.some((changed) => this.held.has(changed)) || [file, ...touched].some(project.isIgnored)) return false;
-    if (source && !project.packageOf(file).selected) return false;
+    if (observation.level === 'review' && this.held.has(file)) return false;
     if (this.isSelected(transform)) return true;
     if (transform.role === 'needed' && observation.fix && !this.omitted.has(transform.id)) {
       const message = `\`${transform.id}\` was left out of this run, and the other changes do not work without it. Run again with it, or make its changes by hand.`;

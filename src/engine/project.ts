@@ -4,6 +4,7 @@ import { dependencyNames } from './manifest.js';
 import { isCode } from './paths.js';
 import type { Unreadable } from './read.js';
 import { parseSource } from './syntax/parse.js';
+import { setNeighbours, setPredecessor } from './syntax/style.js';
 import type { Workspace } from './workspace.js';
 
 /** The workspace at one moment of the migration, parsed. It never changes, so facts about it can be cached. */
@@ -35,6 +36,7 @@ export function openProject(workspace: Workspace, isIgnored: (file: string) => b
       unreadable.set(file, parsed);
     } else sources.set(file, parsed);
   }
+  for (const source of sources.values()) setNeighbours(source, () => sources.values());
   return { ...workspace, texts, unreadable, sources, original: workspace.texts, isIgnored };
 }
 
@@ -46,6 +48,7 @@ export function withTexts(project: Project, changed: ReadonlyMap<string, string>
     if (!isCode(file)) continue;
     const parsed = parseSource(file, text);
     if ('defect' in parsed) throw new Error(`the rewritten ${file} ${parsed.detail}`);
+    if (sources.has(file)) setPredecessor(parsed, sources.get(file)!);
     sources.set(file, parsed);
   }
   return { ...project, sources, texts: new Map([...project.texts, ...changed]) };

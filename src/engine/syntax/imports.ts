@@ -7,6 +7,7 @@ import { appendMembers, endWithComments, insertAt, removeMembers, removeStatemen
 import { bindingOf, freeName, scopesOf } from './scopes.js';
 import { quoted, styleOf } from './style.js';
 import { isTypeScript } from '../paths.js';
+import { byCodeUnit } from '../plan.js';
 
 export interface ImportRequest {
   file: string;
@@ -83,7 +84,7 @@ function insertStatement(source: ts.SourceFile, module: string, text: string, fi
   if (!first) return insertAt(source, source.end, `${text}\n`);
   const attached = ts.getLeadingCommentRanges(source.text, first.pos)?.at(-1);
   const isDocumentation = attached && !/\n\s*\n/.test(source.text.slice(attached.end, first.getStart())) && source.text.startsWith('/**', attached.pos);
-  return insertAt(source, isDocumentation ? attached.pos : first.getStart(), `${text}\n\n`);
+  return insertAt(source, isDocumentation ? attached.pos : first.getStart(), `${text}\n`);
 }
 
 export function importEdits(source: ts.SourceFile, requests: readonly ImportRequest[]): Edit[] {
@@ -92,7 +93,8 @@ export function importEdits(source: ts.SourceFile, requests: readonly ImportRequ
   const missing = [...groupBy(requests, ({ local }) => local).values()]
     .map((same) => ({ ...same[0]!, typeOnly: same.every(({ typeOnly }) => typeOnly) }))
     .filter(({ module, name, local, typeOnly }) => existingLocal(source, module, name, typeOnly) !== local);
-  return [...groupBy(missing, ({ module }) => module)].flatMap(([module, wanted]) => {
+  const edits = [...groupBy(missing, ({ module }) => module)].flatMap(([module, unsorted]) => {
+    const wanted = unsorted.sort((a, b) => Number(a.typeOnly) - Number(b.typeOnly) || byCodeUnit(a.name, b.name));
     const onlyTypes = wanted.every(({ typeOnly }) => typeOnly);
     const candidates = namedImportsOf(source).filter((found) => found.module === module && (ts.isNamedImports(found.braces) || style.modules === 'commonjs'));
     const host = candidates.find(({ typeOnly }) => typeOnly === onlyTypes) ?? candidates.find(({ typeOnly }) => !typeOnly);
@@ -105,6 +107,9 @@ export function importEdits(source: ts.SourceFile, requests: readonly ImportRequ
     const firstUse = Math.min(...wanted.map(({ local }) => source.text.search(new RegExp(`\\b${local.replaceAll('$', '\\$')}\\b`))));
     return [insertStatement(source, module, statement + style.semicolon, firstUse)];
   });
+  // Imports that open a file are set apart from its code.
+  const opening = edits.findLast(({ text }) => text.endsWith('\n'));
+  return opening && source.statements.length > 0 ? [...edits, { ...opening, text: '\n' }] : edits;
 }
 
 /** Removes the imports that were in use before a pass and are not after it. */

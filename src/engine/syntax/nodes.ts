@@ -15,10 +15,18 @@ export const isAccess = (node: ts.Node): node is Access => ts.isPropertyAccessEx
 
 export const isInlineFunction = (node: ts.Node): node is ts.ArrowFunction | ts.FunctionExpression => ts.isArrowFunction(node) || ts.isFunctionExpression(node);
 
-export const isAssignment = (node: ts.Node): node is ts.BinaryExpression =>
+export const isAssignment = (node: ts.Node): node is ts.AssignmentExpression<ts.AssignmentOperatorToken> =>
   ts.isBinaryExpression(node) && node.operatorToken.kind >= ts.SyntaxKind.FirstAssignment && node.operatorToken.kind <= ts.SyntaxKind.LastAssignment;
 
-export const isEquality = (node: ts.Node): node is ts.BinaryExpression => ts.isBinaryExpression(node) && /^[=!]==?$/.test(node.operatorToken.getText());
+export const isEquality = (node: ts.Node): boolean => ts.isBinaryExpression(node) && /^[=!]==?$/.test(node.operatorToken.getText());
+
+/** What an expression is compared with, by `===` and its kin or as the label of a `case`. */
+export function comparedWith(node: ts.Node): ts.Node | undefined {
+  const outer = outermost(node);
+  const { parent } = outer;
+  if (ts.isCaseClause(parent)) return unwrap(parent.parent.parent.expression);
+  return ts.isBinaryExpression(parent) && isEquality(parent) ? unwrap(parent.left === outer ? parent.right : parent.left) : undefined;
+}
 
 const isWrapper = (node: ts.Node): node is Wrapper => ts.isParenthesizedExpression(node) || ts.isAssertionExpression(node) || ts.isSatisfiesExpression(node) || ts.isNonNullExpression(node);
 

@@ -28,6 +28,16 @@ export function renameKey(node: ts.Node, key: string): Edit {
   return replace(ts.isBindingElement(node) ? node.propertyName! : (node as ts.NamedDeclaration).name!, key);
 }
 
+/** Renames a reference to a variable. A member or an export that it stands for keeps its name. */
+export function renameReference(reference: ts.Identifier, name: string): Edit {
+  const { parent, text } = reference;
+  if (ts.isShorthandPropertyAssignment(parent)) return replace(reference, `${text}: ${name}`);
+  return replace(reference, ts.isExportSpecifier(parent) && !parent.propertyName ? `${name} as ${text}` : name);
+}
+
+/** Lets the compiler infer a call's type arguments. */
+export const removeTypeArguments = (call: ts.CallExpression): Edit[] => (call.typeArguments ? [replaceRange(call, call.expression.end, call.arguments.pos - 1, '')] : []);
+
 export function commentsWithin(node: ts.Node): string[] {
   const { text } = node.getSourceFile();
   if (!/\/[/*]/.test(node.getText())) return [];

@@ -1,5 +1,5 @@
 import { ts } from 'ts-morph';
-import { memoize } from '../collections.js';
+import { groupBy, memoize } from '../collections.js';
 import { isTypeScript } from '../paths.js';
 import { nodesOf } from './parse.js';
 
@@ -27,14 +27,39 @@ export const indentOf = (node: ts.Node): string => indentAt(node.getSourceFile()
 
 export const startsLine = (node: ts.Node): boolean => node.getSourceFile().text.slice(node.pos, node.getStart()).includes('\n');
 
-export const styleOf = memoize((source: ts.SourceFile): Style => {
+/** The commonest step from the line of a block or a list to the lines in it. */
+const indentStepOf = memoize((source: ts.SourceFile): string | undefined => {
+  const steps = nodesOf(source)
+    .filter((node) => (ts.isStatement(node) || ts.isClassElement(node) || ts.isObjectLiteralElement(node)) && !ts.isSourceFile(node.parent) && !(node.flags & ts.NodeFlags.JSDoc) && startsLine(node))
+    .map((node) => indentOf(node).slice(indentOf(node.parent).length));
+  return [...groupBy(steps.filter(Boolean), (step) => step)].sort(([, a], [, b]) => b.length - a.length)[0]?.[0];
+});
+
+const neighbours = new WeakMap<ts.SourceFile, () => Iterable<ts.SourceFile>>();
+const predecessors = new WeakMap<ts.SourceFile, ts.SourceFile>();
+
+/** A file that indents nothing is indented like the first of these that does. */
+export const setNeighbours = (source: ts.SourceFile, find: () => Iterable<ts.SourceFile>): void => void neighbours.set(source, find);
+
+/** A file keeps the style that it was read with, whatever the edits bring in. */
+export const setPredecessor = (source: ts.SourceFile, earlier: ts.SourceFile): void => void predecessors.set(source, predecessors.get(earlier) ?? earlier);
+
+function indentFor(source: ts.SourceFile): string {
+  const own = indentStepOf(source);
+  if (own) return own;
+  for (const other of neighbours.get(source)?.() ?? []) if (indentStepOf(other)) return indentStepOf(other)!;
+  return '  ';
+}
+
+export const styleOf: (source: ts.SourceFile) => Style = memoize((source) => {
+  const earlier = predecessors.get(source);
+  if (earlier) return styleOf(earlier);
   const nodes = nodesOf(source).filter((node) => !(node.flags & ts.NodeFlags.JSDoc));
   const statements = nodes.filter((node) => ts.isVariableStatement(node) || ts.isExpressionStatement(node) || ts.isImportDeclaration(node));
   const tallObjects = nodes.filter(ts.isObjectLiteralExpression).filter(({ properties }) => properties[0] && startsLine(properties[0]));
-  const firstIndented = nodes.find((node) => (ts.isStatement(node) || ts.isClassElement(node) || ts.isObjectLiteralElement(node)) && startsLine(node) && indentOf(node) !== '');
   const usesEsm = isTypeScript(source.fileName) || /\.mjs$/i.test(source.fileName) || ts.isExternalModule(source);
   return {
-    indent: firstIndented ? indentOf(firstIndented) : '  ',
+    indent: indentFor(source),
     quote: mostly(nodes.filter(ts.isStringLiteral).map((literal) => source.text[literal.end - 1] === "'"), true) ? "'" : '"',
     semicolon: mostly(statements.map(({ end }) => source.text[end - 1] === ';'), true) ? ';' : '',
     trailingComma: mostly(tallObjects.map(({ properties }) => properties.hasTrailingComma), true) ? ',' : '',

@@ -1,0 +1,59 @@
+import type { AuthInfo, ServerContext } from '@modelcontextprotocol/server';
+
+export type IsomorphicHeaders = Record<string, string | string[] | undefined>;
+
+export interface RequestInfo {
+  headers: IsomorphicHeaders;
+  url?: URL;
+}
+
+/** The HTTP request with its headers as a plain object, which can be indexed, spread and listed. */
+export function plainRequestInfo(request: Request | undefined): RequestInfo | undefined {
+  if (!request) return undefined;
+  const headers: [string, string][] = [];
+  request.headers.forEach((value, name) => headers.push([name, value]));
+  return { headers: Object.fromEntries(headers), url: new URL(request.url) };
+}
+
+/** The handler context, laid out as on SDK v1. */
+export interface FlatContext {
+  signal: AbortSignal;
+  requestId: ServerContext['mcpReq']['id'];
+  _meta?: NonNullable<ServerContext['mcpReq']['_meta']>;
+  sendRequest: ServerContext['mcpReq']['send'];
+  sendNotification: ServerContext['mcpReq']['notify'];
+  sessionId?: string;
+  authInfo?: AuthInfo;
+  requestInfo?: RequestInfo;
+  closeSSEStream?: () => void;
+  closeStandaloneSSEStream?: () => void;
+}
+
+export type Flattened<Value> = Value extends { mcpReq: object } ? FlatContext : Value;
+
+/** For code that expects the context of SDK v1. Anything that is not a context passes through. */
+export function flatContext<Value>(value: Value): Flattened<Value> {
+  const { mcpReq, http, ...rest } = (value ?? {}) as Partial<ServerContext>;
+  if (typeof mcpReq?.notify !== 'function') return value as Flattened<Value>;
+  return {
+    ...rest,
+    signal: mcpReq.signal,
+    requestId: mcpReq.id,
+    _meta: mcpReq._meta,
+    sendRequest: mcpReq.send,
+    sendNotification: mcpReq.notify,
+    authInfo: http?.authInfo,
+    requestInfo: plainRequestInfo(http?.req),
+    closeSSEStream: http?.closeSSE,
+    closeStandaloneSSEStream: http?.closeStandaloneSSE,
+  } as Flattened<Value>;
+}
+
+export type FlatArguments<Args extends unknown[]> = Args extends [...infer Leading, unknown] ? [...Leading, FlatContext] : never;
+
+export type FlatCallback<Callback> = Callback extends (...args: infer Args) => infer Reply ? (...args: FlatArguments<Args>) => Reply : never;
+
+/** Calls a handler with the context of SDK v1. */
+export function withFlatContext<Args extends unknown[], Reply>(handler: (...args: FlatArguments<Args>) => Reply): (...args: Args) => Reply {
+  return (...args) => handler(...(args.map(flatContext) as FlatArguments<Args>));
+}

@@ -1,0 +1,68 @@
+import { LATEST_PROTOCOL_VERSION, McpServer, Server, type CacheHint, type InitializeResult, type Transport } from '@modelcontextprotocol/server';
+import { serveStdio } from '@modelcontextprotocol/server/stdio';
+
+/** Asks a connected server for its name and instructions, which it has no getter for. */
+export function introduce(connection: Transport): Promise<InitializeResult> {
+  const id = 'introduction';
+  const { send } = connection;
+  return new Promise((resolve, reject) => {
+    connection.send = async (message, options) => {
+      if (!('id' in message) || message.id !== id) return send(message, options);
+      return 'result' in message ? resolve(message.result as InitializeResult) : reject(new Error('The server refused to initialize'));
+    };
+    const params = { protocolVersion: LATEST_PROTOCOL_VERSION, capabilities: {}, clientInfo: { name: id, version: '0' } };
+    connection.onmessage?.({ jsonrpc: '2.0', id, method: 'initialize', params });
+  });
+}
+
+/**
+ * Like `server.connect(wire)`, for clients of both eras. An instance can speak only one era, and a client may ask
+ * `server/discover` before it settles on one. So a stand-in answers that, and `server` takes over from there.
+ */
+export async function serveInstance(server: McpServer | Server, wire: Transport, discoverHint: CacheHint = {}): Promise<void> {
+  const protocol = server instanceof McpServer ? server.server : server;
+  const branch = (): Transport => ({
+    start: () => Promise.resolve(),
+    send: (message, options) => wire.send(message, options),
+    close: () => wire.close(),
+  });
+  const [opening, probes, requests] = [branch(), branch(), branch()];
+  let introduction: Promise<InitializeResult> | undefined;
+  let isSettled = false;
+
+  const standIn = async (): Promise<Server> => {
+    introduction = introduce(opening);
+    const { serverInfo, capabilities, instructions = '' } = await introduction;
+    return new Server(serverInfo, { capabilities, instructions, cacheHints: { 'server/discover': discoverHint } });
+  };
+  const takeOver = async (): Promise<Server> => {
+    await Promise.allSettled([introduction]);
+    isSettled = true;
+    // Leaving the opening connection is no close for the server's own hook.
+    const { onclose } = protocol;
+    Object.assign(protocol, { onclose: undefined });
+    opening.onclose?.();
+    return Object.assign(protocol, { onclose });
+  };
+
+  // Connected from the start, the server can send notifications before any client has spoken.
+  await server.connect(opening);
+  serveStdio(standIn, { transport: probes });
+  serveStdio(takeOver, { transport: requests });
+
+  const { onmessage, onerror, onclose } = wire;
+  wire.onmessage = (message, extra) => {
+    onmessage?.(message, extra);
+    const target = !isSettled && 'method' in message && message.method === 'server/discover' ? probes : requests;
+    target.onmessage?.(message, extra);
+  };
+  wire.onerror = (error) => {
+    onerror?.(error);
+    protocol.onerror?.(error);
+  };
+  wire.onclose = () => {
+    onclose?.();
+    for (const connection of [probes, isSettled ? requests : opening]) connection.onclose?.();
+  };
+  await wire.start();
+}

@@ -1,0 +1,90 @@
+// Calling and constructing values.
+import { ts } from 'ts-morph';
+import { getOrCreate } from '../../engine/collections.js';
+import { isInvocation } from '../../engine/syntax/nodes.js';
+import { callBuiltin, callGlobal, constructCollection } from './builtins.js';
+import { Cell, Value } from './cells.js';
+import { GLOBAL, type Call, type Flow } from './flow.js';
+import { read } from './members.js';
+import { annotationOf } from './types.js';
+
+/** How many arguments a spread is taken to supply. No handler has more. */
+const SPREAD_ARGUMENTS = 4;
+
+export function callAt(flow: Flow, node: ts.Node, written: readonly ts.Expression[]): Call {
+  const spreadAt = written.findIndex(ts.isSpreadElement);
+  const cells = written.slice(0, spreadAt < 0 ? undefined : spreadAt).map((argument) => flow.cell(argument));
+  if (spreadAt >= 0) {
+    const spread = flow.cell((written[spreadAt] as ts.SpreadElement).expression);
+    for (let index = 0; index < SPREAD_ARGUMENTS; index++) cells.push(read(flow, spread, String(index)));
+  }
+  return { ...flow.callOf(node, cells, flow.cell(node)), isCallback: false };
+}
+
+export const parametersOf = (fn: ts.Node): ts.ParameterDeclaration[] => (fn as ts.SignatureDeclaration).parameters.filter(({ name }) => !(ts.isIdentifier(name) && name.text === 'this'));
+
+function pass(flow: Flow, argument: Cell, parameter: ts.ParameterDeclaration, call: Call): void {
+  const annotation = annotationOf(parameter);
+  if (!annotation || call.isCallback) return flow.link(argument, flow.cell(parameter));
+  flow.link(argument, flow.cell(parameter), (value) => flow.model.admits(flow, value, parameter, call));
+}
+
+function enter(flow: Flow, fn: ts.Node, call: Call): void {
+  parametersOf(fn).forEach((parameter, position) => {
+    if (!parameter.dotDotDotToken) return position < call.count ? pass(flow, call.argument(position), parameter, call) : undefined;
+    for (let index = position; index < call.count; index++) flow.link(call.argument(index), flow.member(flow.madeBy(parameter, 'list'), String(index - position)));
+  });
+  if (call.receiver && (ts.isFunctionExpression(fn) || ts.isFunctionDeclaration(fn))) flow.link(call.receiver, flow.slot('this', fn));
+  flow.link(flow.slot('returns', fn), call.result);
+  if (!isInvocation(call.node)) return;
+  getOrCreate(flow.callees, call.node, () => new Set<ts.Node>()).add(fn);
+  getOrCreate(flow.callers, fn, () => new Set<ts.Node>()).add(call.node);
+}
+
+/** Unknown code may call the functions that it is given, and may return one of them, wrapped. */
+function callOutside(flow: Flow, callee: Value, call: Call): void {
+  const module = callee.module!;
+  flow.add(call.result, flow.opaque(module));
+  for (let index = 0; index < call.count; index++) {
+    flow.on(call.argument(index), (fn) => {
+      if (fn.kind !== 'function') return;
+      if (module !== GLOBAL && !/^zod\b/.test(module)) flow.add(call.result, fn);
+      if (flow.handedOut.has(fn.node!)) return;
+      flow.handedOut.set(fn.node!, { call: call.node, callee });
+      const given = new Value('opaque', { module, node: fn.node! });
+      for (const parameter of parametersOf(fn.node!)) flow.add(flow.cell(parameter), given);
+    });
+  }
+}
+
+export function invoke(flow: Flow, callees: Cell, call: Call): void {
+  flow.on(callees, (callee) => {
+    if (callee.kind === 'function') enter(flow, callee.node!, call);
+    else if (callee.kind === 'string') flow.add(call.result, callee);
+    else if (callee.kind === 'builtin') callBuiltin(flow, callee, call);
+    else if (flow.model.call(flow, callee, call) || callGlobal(flow, callee, call)) return;
+    else if (callee.kind === 'external' || callee.kind === 'opaque') callOutside(flow, callee, call);
+  });
+}
+
+/** Runs the constructor of each class, or the one that it inherits. */
+export function initialize(flow: Flow, classes: Cell, call: Call): void {
+  flow.onInherited(classes, ({ kind, node }) => {
+    if (kind !== 'class') return false;
+    const constructor = (node as ts.ClassLikeDeclaration).members.findLast(ts.isConstructorDeclaration);
+    if (constructor) enter(flow, constructor, { ...call, result: new Cell() });
+    return !constructor;
+  });
+}
+
+export function construct(flow: Flow, classes: Cell, call: Call): void {
+  initialize(flow, classes, call);
+  flow.on(classes, (value) => {
+    if (value.kind === 'class' || value.kind === 'function') flow.add(call.result, flow.madeBy(value.node!, 'instance'));
+    if (value.kind === 'function') enter(flow, value.node!, { ...call, receiver: flow.holding(flow.madeBy(value.node!, 'instance')) });
+    if (value.kind !== 'external' && value.kind !== 'opaque') return;
+    const modelled = flow.model.construct(flow, value, call.node);
+    if (modelled) flow.add(call.result, modelled);
+    else if (!constructCollection(flow, value, call)) callOutside(flow, value, call);
+  });
+}

@@ -1,0 +1,124 @@
+import type { ts } from 'ts-morph';
+import { getOrCreate } from '../../engine/collections.js';
+
+export type ValueKind =
+  | 'function'
+  | 'class'
+  | 'instance'
+  | 'object'
+  | 'list'
+  | 'map'
+  | 'module'
+  | 'string'
+  | 'primitive'
+  /** What a declared object type promises. */
+  | 'shape'
+  /** The name of a type. Its `bases` are the values of that type. */
+  | 'type-name'
+  /** An export of another package, or a global, at `path`. */
+  | 'external'
+  /** Anything made by another package. */
+  | 'opaque'
+  /** A method of a list or map. */
+  | 'builtin'
+  /** Defined by the model, and told apart by `role`. */
+  | 'modelled';
+
+/** The member that stands for every computed key. */
+export const ANY_KEY = '*';
+
+/** Every value that one place in the code can hold. */
+export class Cell {
+  readonly values = new Set<Value>();
+  readonly listeners: ((value: Value) => void)[] = [];
+  /** The cells that feed this one. */
+  readonly sources = new Set<Cell>();
+
+  constructor(readonly node?: ts.Node) {}
+}
+
+/** Everything that one piece of code creates, however often it runs. */
+export class Value {
+  node?: ts.Node;
+  module?: string;
+  role?: string;
+  path: readonly string[] = [];
+  /** The value that a method was read from. */
+  owner?: Value;
+  readonly members = new Map<string, Cell>();
+  /** Members that hide those of the bases. */
+  readonly declared = new Set<string>();
+  /** What it extends, spreads or re-exports. */
+  readonly bases = new Cell();
+  /** The values of all its members. */
+  readonly contents = new Cell();
+
+  constructor(
+    readonly kind: ValueKind,
+    details: Partial<Pick<Value, 'node' | 'module' | 'role' | 'path' | 'owner'>> = {},
+  ) {
+    Object.assign(this, details);
+  }
+}
+
+/** Carries values between cells until nothing new arrives anywhere. */
+export class Network {
+  private pending: [listener: (value: Value) => void, value: Value][] = [];
+  private readonly deferred: (() => void)[] = [];
+
+  add(cell: Cell, value: Value): void {
+    if (cell.values.has(value)) return;
+    cell.values.add(value);
+    for (const listener of cell.listeners) this.pending.push([listener, value]);
+  }
+
+  holding(...values: Value[]): Cell {
+    const cell = new Cell();
+    for (const value of values) cell.values.add(value);
+    return cell;
+  }
+
+  on(cell: Cell, listener: (value: Value) => void): void {
+    cell.listeners.push(listener);
+    for (const value of cell.values) this.pending.push([listener, value]);
+  }
+
+  link(from: Cell, to: Cell, admits?: (value: Value) => boolean): void {
+    if (from === to || to.sources.has(from)) return;
+    to.sources.add(from);
+    this.on(from, (value) => admits?.(value) !== false && this.add(to, value));
+  }
+
+  /** Like `on`, for each value and for everything that it inherits from. `visit` returns false to stop there. */
+  onInherited(cell: Cell, visit: (value: Value) => boolean): void {
+    const seen = new Set<Value>();
+    const step = (value: Value): void => {
+      if (seen.has(value)) return;
+      seen.add(value);
+      if (visit(value)) this.on(value.bases, step);
+    };
+    this.on(cell, step);
+  }
+
+  member(value: Value, key: string): Cell {
+    return getOrCreate(value.members, key, () => {
+      const cell = new Cell();
+      this.link(cell, value.contents);
+      return cell;
+    });
+  }
+
+  /** Runs `task` once the network is at rest, for a decision that needs to see whole cells. */
+  later(task: () => void): void {
+    this.deferred.push(task);
+  }
+
+  settle(): void {
+    while (this.pending.length > 0 || this.deferred.length > 0) {
+      if (this.pending.length === 0) for (const task of this.deferred.splice(0)) task();
+      const batch = this.pending;
+      this.pending = [];
+      for (const [listener, value] of batch) listener(value);
+    }
+  }
+}

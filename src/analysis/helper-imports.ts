@@ -1,0 +1,68 @@
+import type { ts } from 'ts-morph';
+import { getOrCreate, memoize } from '../engine/collections.js';
+import { dirname, extname, isTypeScript, isWithin, join, relative } from '../engine/paths.js';
+import type { Project } from '../engine/project.js';
+import { requestImport, type ImportRequest } from '../engine/syntax/imports.js';
+import { styleOf } from '../engine/syntax/style.js';
+import type { Package } from '../engine/workspace.js';
+import { HELPER_FILE, isHelperModule } from './helper-module.js';
+import { moduleGraphOf } from './module-graph.js';
+import { resolverOf } from './resolve.js';
+import { isSdk } from './sdk/routes.js';
+
+/** The extension of a helper module that this file can load: the same language, and the same module format. */
+export const helperExtensionFor = (file: string): string => extname(file).toLowerCase().replace(/x$/, '');
+
+/** The top folder of a file's source tree, which its build and its `files` list already cover. */
+function sourceRootOf(project: Project, file: string): string {
+  const owner = project.packageOf(file);
+  const { rootDir } = resolverOf(project).compilerPaths(owner);
+  if (rootDir && rootDir !== owner.dir && isWithin(rootDir, owner.dir) && isWithin(file, rootDir)) return rootDir;
+  return join(owner.dir, relative(owner.dir, dirname(file)).split('/')[0]!);
+}
+
+/** A test shares the helper module of the code that it tests. */
+function helperHomeOf(project: Project, file: string): string {
+  const graph = moduleGraphOf(project);
+  const tested = graph.isTest(file)
+    ? [...graph.reach(file)].find((other) => !graph.isTest(other) && project.packageOf(other) === project.packageOf(file) && helperExtensionFor(other) === helperExtensionFor(file) && graph.modulesNamedBy(other).some(isSdk))
+    : undefined;
+  return sourceRootOf(project, tested ?? file);
+}
+
+const relativeImportsByPackage = memoize((project: Project): Map<Package, string[]> => {
+  const graph = moduleGraphOf(project);
+  const found = new Map<Package, string[]>();
+  for (const { fileName } of graph.sources) if (!graph.isTest(fileName)) getOrCreate(found, project.packageOf(fileName), () => []).push(...graph.modulesNamedBy(fileName).filter(isCodeImport));
+  return found;
+});
+
+const isCodeImport = (module: string): boolean => module.startsWith('.') && !/\.(json|css|html|md)$/.test(module);
+
+function importExtension(project: Project, source: ts.SourceFile): string {
+  const { fileName } = source;
+  const extension = helperExtensionFor(fileName);
+  const example = moduleGraphOf(project).modulesNamedBy(fileName).find(isCodeImport) ?? relativeImportsByPackage(project).get(project.packageOf(fileName))?.[0];
+  const isNativeEsm = !isTypeScript(fileName) && styleOf(source).modules === 'esm';
+  if (example && /\.[cm]?tsx?$/.test(example) && isTypeScript(fileName)) return extension;
+  if (example && !/\.[cm]?jsx?$/.test(example) && /^\.[jt]s$/.test(extension) && !isNativeEsm) return '';
+  return extension.replace('t', 'j');
+}
+
+/** How a file names its helper module, which may not exist yet. */
+export function helperSpecifierFor(project: Project, source: ts.SourceFile): string {
+  const home = helperHomeOf(project, source.fileName);
+  const isTaken = (base: string): boolean => {
+    const file = resolverOf(project).resolve(join(home, 'index'), `./${base}`);
+    return file !== undefined && !(project.sources.has(file) && isHelperModule(project.sources.get(file)!));
+  };
+  let base = HELPER_FILE;
+  for (let suffix = 2; isTaken(base); suffix++) base = `${HELPER_FILE}-${suffix}`;
+  const path = relative(dirname(source.fileName), join(home, base));
+  return `${path.startsWith('../') ? '' : './'}${path}${importExtension(project, source)}`;
+}
+
+const specifiersOf = memoize((project: Project) => memoize((source: ts.SourceFile) => helperSpecifierFor(project, source)));
+
+/** Asks for an export of `runtime/`. The `helpers` transform then copies it into the project. */
+export const requestHelper = (project: Project, near: ts.Node, name: string, typeOnly = false): ImportRequest => requestImport(near, specifiersOf(project)(near.getSourceFile()), name, typeOnly);

@@ -1,0 +1,60 @@
+// The declarations under `runtime/`, which are copied into users' projects.
+import fs from 'node:fs';
+import { createRequire } from 'node:module';
+import path from 'node:path';
+import { ts } from 'ts-morph';
+import { closure, groupBy } from '../engine/collections.js';
+import { importedName, namedImportsOf, type ImportedMember } from '../engine/syntax/imports.js';
+import { descendants } from '../engine/syntax/nodes.js';
+import { parseSource } from '../engine/syntax/parse.js';
+import { bindingOf } from '../engine/syntax/scopes.js';
+
+export interface HelperImport {
+  module: string;
+  name: string;
+  local: string;
+  typeOnly: boolean;
+}
+
+export interface Helper {
+  name: string;
+  isType: boolean;
+  comment: string;
+  /** With its overloads. */
+  code: string;
+  /** The other helpers that it names. */
+  uses: string[];
+  imports: HelperImport[];
+}
+
+function helpersIn(source: ts.SourceFile): Helper[] {
+  const imported = namedImportsOf(source).flatMap(({ module, braces }) => (braces.elements as readonly ImportedMember[]).map((member) => ({ member, module })));
+  const declarations = source.statements.filter((statement) => !ts.isImportDeclaration(statement)) as ts.DeclarationStatement[];
+  return [...groupBy(declarations, ({ name }) => name!.getText())].map(([name, statements]) => {
+    const named = statements.flatMap((statement) => descendants(statement)).flatMap((node) => bindingOf(node)?.declarations ?? []);
+    const used = imported.filter(({ member }) => named.includes(member));
+    const first = statements[0]!;
+    return {
+      name,
+      isType: !ts.isFunctionDeclaration(first),
+      comment: source.text.slice(first.pos, first.getStart()).trimStart(),
+      code: source.text.slice(first.getStart(), statements.at(-1)!.end),
+      uses: [...declarations.filter((declaration) => named.includes(declaration)), ...used.filter(({ module }) => module.startsWith('.')).map(({ member }) => member)].map((found) => found.name!.getText()),
+      imports: used.filter(({ module }) => !module.startsWith('.')).map(({ member, module }) => ({ module, name: importedName(member)!, local: member.name.getText(), typeOnly: ts.isTypeOnlyImportDeclaration(member) })),
+    };
+  });
+}
+
+const RUNTIME = path.join(createRequire(import.meta.url).resolve('mcp-migrate/package.json'), '../runtime');
+
+const LIBRARY: readonly Helper[] = fs
+  .readdirSync(RUNTIME)
+  .filter((file) => file.endsWith('.ts'))
+  .sort()
+  .flatMap((file) => helpersIn(parseSource(file, fs.readFileSync(path.join(RUNTIME, file), 'utf8')) as ts.SourceFile));
+
+/** The named helpers and those that they need, types first. */
+export function helpersFor(names: Iterable<string>): Helper[] {
+  const needed = closure(names, (name) => LIBRARY.find((helper) => helper.name === name)?.uses ?? []);
+  return LIBRARY.filter(({ name }) => needed.has(name)).sort((a, b) => Number(b.isType) - Number(a.isType));
+}

@@ -1,0 +1,20 @@
+// Which code from outside the project only computes.
+import type { Value } from './flow/cells.js';
+import { GLOBAL } from './flow/flow.js';
+import { HELPERS } from './helper-module.js';
+import { isZod } from './sdk/roles.js';
+import { isSdk } from './sdk/routes.js';
+
+const COMPUTING_GLOBALS = new Set(
+  `Array BigInt Boolean Error Infinity JSON Map Math NaN Number Object Promise RegExp Set String Symbol URL WeakMap WeakSet
+  decodeURIComponent encodeURIComponent exports isFinite isNaN module parseFloat parseInt structuredClone`.split(/\s+/),
+);
+
+/** Libraries that describe schemas, and data files. */
+const isComputingModule = (module: string): boolean => isZod(module) || isSdk(module) || [HELPERS, 'zod-to-json-schema', '@sinclair/typebox'].includes(module) || module.endsWith('.json');
+
+/** Whether a value of another package gives the same result in every process, and changes nothing. */
+export function onlyComputes({ kind, module, path }: Value): boolean {
+  if (module !== GLOBAL) return isComputingModule(module ?? '');
+  return kind === 'external' && COMPUTING_GLOBALS.has(path[0] ?? '') && path[1] !== 'random';
+}

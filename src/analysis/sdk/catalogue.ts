@@ -1,0 +1,112 @@
+// How long a server's lists stay true, and for whom.
+import { ts } from 'ts-morph';
+import { isInvocation, ownerOf, returnedBy } from '../../engine/syntax/nodes.js';
+import { callsLeadingTo, functionsIn, laterFunctionsOf, reachOf } from '../call-graph.js';
+import type { Value } from '../flow/cells.js';
+import { isInput, originsOf } from '../origins.js';
+import type { Program, SdkCall } from '../program.js';
+import { onlyComputes } from '../purity.js';
+import type { Kind } from './overloads.js';
+import { methodHandlersOf, registrationsOf } from './registrations.js';
+import { hasRole, outerServerOf } from './roles.js';
+import { constructionsOf, type Entry } from './serving.js';
+
+/** `fixed`: by the code alone. `per-process`: by the environment at start. `changing`: while the server runs. */
+export type Stability = 'fixed' | 'per-process' | 'changing';
+
+const LISTS: readonly { method: string; kind: Kind; announcer: string }[] = [
+  { method: 'tools/list', kind: 'tool', announcer: 'sendToolListChanged' },
+  { method: 'prompts/list', kind: 'prompt', announcer: 'sendPromptListChanged' },
+  { method: 'resources/list', kind: 'resource', announcer: 'sendResourceListChanged' },
+  { method: 'resources/templates/list', kind: 'resource', announcer: 'sendResourceListChanged' },
+];
+
+/** A call on a value that only a type accounts for may be on any server. */
+export function concerns(program: Program, { call, owners }: SdkCall, server: Value): boolean {
+  const made = owners.flatMap((owner) => (hasRole(owner, 'registered') ? (owner.owner ?? []) : owner)).map(outerServerOf).filter(({ node }) => node && !program.inTest(node));
+  if (program.inTest(call)) return false;
+  return made.length > 0 ? made.includes(server) : program.graph.groupOf(server.node!.getSourceFile().fileName).includes(call.getSourceFile().fileName);
+}
+
+class Catalogue {
+  /** The calls on the way to building and serving the server. */
+  private readonly startUp: Set<ts.Node>;
+  private readonly startUpFunctions: Set<ts.Node>;
+
+  constructor(
+    private readonly program: Program,
+    private readonly server: Value,
+    private readonly entries: readonly Entry[],
+  ) {
+    this.startUp = callsLeadingTo(program, [...constructionsOf(program, server), ...entries.map(({ call }) => call)]);
+    this.startUpFunctions = new Set([...this.startUp].map(ownerOf));
+  }
+
+  /** Whether any of the sites can run once a client may have seen the list. */
+  private runsLate(sites: readonly ts.Node[]): boolean {
+    const serving = [...callsLeadingTo(this.program, this.entries.map(({ call }) => call))];
+    return [...callsLeadingTo(this.program, sites)].some((site) => {
+      const owner = ownerOf(site);
+      if (laterFunctionsOf(this.program).has(owner) && !this.startUpFunctions.has(owner)) return true;
+      return !this.startUp.has(site) && serving.some((call) => ownerOf(call) === owner && call.end <= site.pos);
+    });
+  }
+
+  /** Whether a call can give another answer the next time. */
+  private asksOutside(call: ts.CallExpression | ts.NewExpression): boolean {
+    return this.program.flow.valuesOf(call.expression).some((callee) => {
+      const readsSettings = callee.module === 'globalThis' && (callee.kind === 'opaque' || /^process\.(env|argv)/.test(callee.path.join('.')));
+      return (callee.kind === 'external' || callee.kind === 'opaque') && !onlyComputes(callee) && !readsSettings;
+    });
+  }
+
+  stabilityOf(values: readonly ts.Node[], sites: readonly ts.Node[] = [], listers: readonly ts.Node[] = []): Stability {
+    const { program } = this;
+    const returned = listers.flatMap(returnedBy);
+    const { nodes, writes } = originsOf(program, [...values, ...returned], [...sites, ...returned], this.startUp);
+    const perRequest = reachOf(program, listers);
+    const isLocal = (write: ts.Node): boolean => perRequest.has(ownerOf(write)) && this.changesOnlyItsOwn(write, perRequest);
+    const readsAgain = nodes.some((node) => isInvocation(node) && perRequest.has(ownerOf(node)) && this.asksOutside(node));
+    if (readsAgain || this.runsLate([...sites, ...writes.filter((write) => !isLocal(write))])) return 'changing';
+    return nodes.some((node) => isInput(program, node)) ? 'per-process' : 'fixed';
+  }
+
+  /** A handler that fills a list of its own, each time, changes nothing that lasts. */
+  private changesOnlyItsOwn(write: ts.Node, perRequest: ReadonlySet<ts.Node>): boolean {
+    let target = write;
+    while (!ts.isIdentifier(target) && target.getChildCount() > 0) target = target.getChildren().find(ts.isExpression) ?? target.getChildAt(0);
+    const made = this.program.flow.valuesOf(target).flatMap(({ kind, node }) => (node && kind !== 'shape' && !ts.isTypeNode(node) ? [node] : []));
+    const declarations = [...this.program.flow.cell(target).sources].flatMap(({ node }) => (node && ts.isVariableDeclaration(node) ? [node] : []));
+    return made.length + declarations.length > 0 && [...made, ...declarations].every((node) => perRequest.has(ownerOf(node)));
+  }
+
+  listStability({ method, kind, announcer }: (typeof LISTS)[number]): Stability | undefined {
+    const { program, server } = this;
+    const own = <Call extends SdkCall>(calls: Call[]): Call[] => calls.filter((call) => concerns(program, call, server));
+    const registrations = own(registrationsOf(program)).filter((found) => found.kind === kind);
+    const handlers = own(methodHandlersOf(program)).filter((found) => found.method === method);
+    if (registrations.length + handlers.length === 0) return undefined;
+    const updates = own(program.callsOfMethod(['enable', 'disable', 'update', 'remove'], 'registered')).filter(({ owners }) => owners.some(({ path }) => path[0] === kind));
+    const announcements = own(program.callsOfMethod([announcer], 'mcp-server', 'server'));
+    const templates = method === 'resources/list' && registrations.length > 0 ? program.model.handlerSites.filter(({ owner, handler }) => !owner && !program.inTest(handler)) : [];
+    const announcedByHand = program.nodes.some((node) => ts.isStringLiteralLike(node) && node.text === `notifications/${kind}s/list_changed` && !program.inTest(node));
+    if (announcedByHand) return 'changing';
+    return this.stabilityOf(
+      [...registrations.flatMap(({ call }) => call.arguments.slice(0, -1)), ...updates.flatMap(({ call }) => call.arguments)],
+      [...registrations, ...handlers, ...updates, ...announcements].map(({ call }) => call),
+      [...handlers.map(({ call }) => call.arguments.at(-1)!), ...templates.map(({ handler }) => handler)].flatMap((handler) => functionsIn(program, handler)),
+    );
+  }
+}
+
+/** The stability of `server/discover`, and of each list that the server offers. */
+export function stabilitiesOf(program: Program, server: Value, entries: readonly Entry[]): Map<string, Stability> {
+  const catalogue = new Catalogue(program, server, entries);
+  const identity = catalogue.stabilityOf(constructionsOf(program, server).flatMap((call) => call.arguments ?? []));
+  const found = new Map<string, Stability>([['server/discover', identity === 'fixed' ? 'fixed' : 'per-process']]);
+  for (const list of LISTS) {
+    const stability = catalogue.listStability(list);
+    if (stability) found.set(list.method, stability);
+  }
+  return found;
+}

@@ -1,0 +1,38 @@
+import type { Stage } from '../src/engine/transform.js';
+import { dependencies } from './project/dependencies.js';
+import { engines } from './project/engines.js';
+import { helpers } from './project/helpers.js';
+import { leftAlone } from './project/left-alone.js';
+import { otherServers } from './project/other-servers.js';
+import { packageName } from './project/package-name.js';
+import { cacheHints } from './protocol/cache-hints.js';
+import { handshake } from './protocol/handshake.js';
+import { httpHost } from './protocol/http-host.js';
+import { questions } from './protocol/questions.js';
+import { serveStdio } from './protocol/serve-stdio.js';
+import { toolOrder } from './protocol/tool-order.js';
+import { client } from './sdk-v2/client.js';
+import { context } from './sdk-v2/context.js';
+import { errors } from './sdk-v2/errors.js';
+import { imports } from './sdk-v2/imports.js';
+import { mocks } from './sdk-v2/mocks.js';
+import { registration } from './sdk-v2/registration.js';
+import { requestHandlers } from './sdk-v2/request-handlers.js';
+import { schemas } from './sdk-v2/schemas.js';
+import { testDoubles } from './sdk-v2/test-doubles.js';
+import { v1Only } from './sdk-v2/v1-only.js';
+import type { Settings } from './settings.js';
+
+/** Each stage sees what the ones before it wrote. Imports move last of the SDK's changes, as they say what is v1. */
+export const STAGES: readonly Stage<Settings>[] = [
+  [leftAlone, otherServers, v1Only, context, testDoubles],
+  [registration, requestHandlers, errors],
+  [schemas, client],
+  [imports, mocks],
+  [serveStdio, httpHost, questions],
+  [cacheHints, toolOrder, handshake],
+  [helpers],
+  [packageName],
+  [dependencies],
+  [engines],
+];

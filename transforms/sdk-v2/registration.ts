@@ -1,0 +1,57 @@
+// `.tool()`, `.prompt()` and `.resource()` became `registerTool()` and its kin, which take a configuration object.
+import { ts } from 'ts-morph';
+import { programOf } from '../../src/analysis/program.js';
+import { INPUT_KEY } from '../../src/analysis/sdk/handlers.js';
+import { partsOf, type Part } from '../../src/analysis/sdk/overloads.js';
+import { registrationsOf, type Registration } from '../../src/analysis/sdk/registrations.js';
+import type { Edit } from '../../src/engine/edits.js';
+import { excerpt } from '../../src/engine/syntax/nodes.js';
+import { indentLines, insertAt, removeTypeArguments, renameKey, wrap } from '../../src/engine/syntax/rewrite.js';
+import { indentOf, startsLine, styleAt } from '../../src/engine/syntax/style.js';
+import { fixed } from '../../src/engine/transform.js';
+import { hold } from '../hold.js';
+import type { Migration } from '../settings.js';
+
+const NEW_NAME = { tool: 'registerTool', prompt: 'registerPrompt', resource: 'registerResource' } as const;
+
+function configuration({ call, kind }: Registration, parts: ReadonlyMap<Part, ts.Expression>): Edit[] {
+  const handler = call.arguments.at(-1)!;
+  if (parts.size === 0) return [insertAt(handler, handler.getStart(), `{},${startsLine(handler) ? `\n${indentOf(handler)}` : ' '}`)];
+  if (kind === 'resource') return [];
+
+  const labelled = [...parts].map(([part, value]) => {
+    const key = part === 'schema' ? INPUT_KEY[kind] : part;
+    return { value, label: value.getText() === key ? '' : `${key}: ` };
+  });
+  const [first, ...others] = labelled as [(typeof labelled)[0], ...typeof labelled];
+  const last = labelled.at(-1)!.value;
+  const labels = others.map(({ value, label }) => insertAt(value, value.getStart(), label));
+  const isTall = startsLine(first.value) && call.getSourceFile().text.slice(first.value.getStart(), last.end).includes('\n');
+  if (!isTall) return [...wrap(first.value, `{ ${first.label}`, ' }', last), ...labels];
+
+  const [line, style] = [`\n${indentOf(first.value)}`, styleAt(call)];
+  const { text } = call.getSourceFile();
+  const commentEnd = text[last.end] === ',' ? ts.getTrailingCommentRanges(text, last.end + 1)?.at(-1)?.end : undefined;
+  const closing = commentEnd ? insertAt(last, commentEnd, `${line}},`) : insertAt(last, last.end, `${style.trailingComma}${line}}`);
+  return [insertAt(call, first.value.getStart(), `{${line}${style.indent}${first.label}`), ...indentLines(call, first.value.getStart(), last.end), ...labels, closing];
+}
+
+export const registration: Migration = {
+  id: 'registration',
+  role: 'needed',
+  run(project) {
+    const program = programOf(project);
+    return registrationsOf(program)
+      .filter(({ isVariadic }) => isVariadic)
+      .map((found) => {
+        const { call, access, kind } = found;
+        const parts = partsOf(program.flow, kind, call);
+        const isAlsoOwn = program.flow.functionsOf(access).some((fn) => !program.inTest(fn));
+        if (!parts || isAlsoOwn) {
+          const doubt = parts ? `${excerpt(access)} is also a method of your own here` : `The code does not tell which argument of ${excerpt(access)} is a description, a zod shape or annotations`;
+          return hold(project, access, 'unclear-overload', `${doubt}. Write this call as \`${NEW_NAME[kind]}\`, which SDK v1 has too.`);
+        }
+        return fixed(access, kind, `${excerpt(access)} is now \`${NEW_NAME[kind]}\`.`, [renameKey(access, NEW_NAME[kind]), ...removeTypeArguments(call), ...configuration(found, parts)]);
+      });
+  },
+};

@@ -1,0 +1,130 @@
+// SDK v2 takes a Standard Schema where v1 took zod. The project's zod stays as it is, behind an adapter if need be.
+import { ts } from 'ts-morph';
+import type { Cell } from '../../src/analysis/flow/cells.js';
+import { GLOBAL } from '../../src/analysis/flow/flow.js';
+import { requestHelper } from '../../src/analysis/helper-imports.js';
+import { programOf, type Program } from '../../src/analysis/program.js';
+import { registrationsOf, soleDefinitionOf } from '../../src/analysis/sdk/registrations.js';
+import { hasRole, isZod } from '../../src/analysis/sdk/roles.js';
+import { isSdk, isV1, packageNameOf } from '../../src/analysis/sdk/routes.js';
+import { filesNeedingAdapter, flavourOfModule, schemaPartsOf, zodModulesAround, zodOf, type Flavour } from '../../src/analysis/zod.js';
+import { unique } from '../../src/engine/collections.js';
+import type { Project } from '../../src/engine/project.js';
+import { requestImport } from '../../src/engine/syntax/imports.js';
+import { excerpt, fileOf, keyOf, unwrap, valueOfMember } from '../../src/engine/syntax/nodes.js';
+import { removeTypeArguments, wrap } from '../../src/engine/syntax/rewrite.js';
+import { scopesOf } from '../../src/engine/syntax/scopes.js';
+import { quoted, styleAt } from '../../src/engine/syntax/style.js';
+import { fixed, manual, review, type Fix, type Observation } from '../../src/engine/transform.js';
+import { hold } from '../hold.js';
+import type { Migration } from '../settings.js';
+
+const SCHEMA_KEYS = ['inputSchema', 'outputSchema', 'argsSchema', 'paramsSchema'];
+
+/** One schema, or a whole configuration that is not written out where it is used. */
+interface Site {
+  call: ts.CallExpression;
+  node: ts.Node;
+  isConfig: boolean;
+  schemas: (ts.Node | Cell)[];
+  isPrompt: boolean;
+  wasV1: boolean;
+}
+
+const isEmptyLiteral = (node: ts.Node): boolean => ts.isObjectLiteralExpression(node) && node.properties.length === 0;
+
+function sitesOf(program: Program): Site[] {
+  const { flow } = program;
+  const configs = [
+    ...registrationsOf(program).filter(({ isVariadic, kind }) => !isVariadic && kind !== 'resource').map((found) => ({ ...found, config: found.call.arguments[1] })),
+    ...program.callsOfMethod(['update'], 'registered').map((found) => ({ ...found, kind: found.owners[0]!.path[0], config: found.call.arguments[0] })),
+  ];
+  const schemasIn = (config: ts.Node): Cell[] => flow.lineageOf(config).flatMap(({ members }) => SCHEMA_KEYS.flatMap((key) => (members.get(key)?.sources.size ? [members.get(key)!] : [])));
+  const mayHoldSchemas = (config: ts.Node): boolean => {
+    const parts = flow.lineageOf(config);
+    return schemasIn(config).length > 0 || parts.length === 0 || parts.some(({ kind }) => kind === 'opaque' || kind === 'external');
+  };
+  return configs.flatMap(({ call, config, kind, owners, name }): Site[] => {
+    if (!config || ts.isSpreadElement(config) || kind === 'resource' || /^withZod/.test(program.sdkNameOf((config as ts.CallExpression).expression ?? config) ?? '')) return [];
+    const shared = { call, isPrompt: kind === 'prompt', wasV1: owners.some(({ module }) => isV1(module)) };
+    const literal = unwrap(config);
+    const isWrittenOut = ts.isObjectLiteralExpression(literal) && !literal.properties.some((member) => ts.isSpreadAssignment(member) && mayHoldSchemas(member.expression));
+    if (!isWrittenOut) return mayHoldSchemas(config) && name !== 'update' ? [{ ...shared, node: config, isConfig: true, schemas: schemasIn(config) }] : [];
+    return literal.properties
+      .filter((member) => SCHEMA_KEYS.includes(keyOf(member) ?? ''))
+      .map(valueOfMember)
+      .filter((node) => node.getText() !== 'undefined' && !program.withRole(node, 'adapted-schema').length)
+      .filter((_, __, all) => name === 'update' || !all.every(isEmptyLiteral))
+      .map((node) => ({ ...shared, node, isConfig: false, schemas: [node] }));
+  });
+}
+
+/** A prompt's arguments are read from the top of its JSON Schema, where a `$ref` would hide a description. */
+function mayRepeatAField({ node }: Site): boolean {
+  const literal = unwrap(node);
+  return !ts.isObjectLiteralExpression(literal) || !literal.properties.every((field) => ts.isCallExpression(valueOfMember(field)));
+}
+
+function adapt(project: Project, site: Site, flavour: Flavour): Fix {
+  const { node, isConfig, isPrompt, call } = site;
+  const helper = requestHelper(project, node, isConfig ? `with${flavour}Schemas` : `from${flavour}`);
+  const inlined = flavour === 'Zod3' && isPrompt && mayRepeatAField(site) ? `, ${quoted(styleAt(node), 'none')}` : '';
+  return [helper, ...wrap(node, `${keyFor(node)}${helper.local}(`, `${inlined})`), ...(isFirst(site) ? removeTypeArguments(call) : [])];
+}
+
+const keyFor = (node: ts.Node): string => (ts.isShorthandPropertyAssignment(node.parent) ? `${node.getText()}: ` : '');
+
+const isFirst = ({ node, isConfig }: Site): boolean => isConfig || (node.parent.parent as ts.ObjectLiteralExpression).properties.find((member) => SCHEMA_KEYS.includes(keyOf(member) ?? '')) === node.parent;
+
+/** `z.object(shape)`, by the name that the file has for zod. */
+function asObject(program: Program, site: Site, module: string): Fix {
+  const { node, call } = site;
+  const isNamespace = (name: ts.Node): boolean => program.flow.valuesOf(name).some(({ kind, module: from, path }) => kind === 'external' && isZod(from) && /^z?$/.test(path.join()));
+  const known = scopesOf(node.getSourceFile()).bindings.find(({ declarations, references }) => references[0] && isNamespace(references[0]) && !ts.isTypeOnlyImportDeclaration(declarations[0]!) && !ts.findAncestor(declarations[0], ts.isFunctionLike));
+  const request = known ? undefined : requestImport(node, module, 'z');
+  return [...(request ? [request] : []), ...wrap(node, `${keyFor(node)}${known?.name ?? request!.local}.object(`, ')'), ...(isFirst(site) ? removeTypeArguments(call) : [])];
+}
+
+function migrate(project: Project, program: Program, site: Site): Observation[] {
+  const { node, schemas, wasV1 } = site;
+  const file = fileOf(node);
+  const zod = zodOf(project, project.packageOf(file));
+  const parts = schemas.flatMap((schema) => schemaPartsOf(program, schema));
+  const seen = unique(parts.filter(({ kind }) => kind !== 'modelled').flatMap(({ module }) => (isZod(module) ? module! : [])));
+  const modules = seen.length > 0 ? seen : zodModulesAround(program, file);
+  const flavours = unique((modules.length > 0 ? modules : ['zod']).map((module) => flavourOfModule(module, zod)));
+  if (!wasV1 && (seen.length === 0 || flavours.join() !== 'Zod3')) return [];
+  if (flavours.includes('Zod3') && (flavours.length > 1 || parts.some(({ kind, module }) => kind !== 'modelled' && isSdk(module))))
+    return [hold(project, node, 'mixed-zod', `${excerpt(node)} mixes zod 3 with zod 4, or with the SDK's own schemas, which are zod 4. Write it with one zod.`)];
+
+  const foreign = parts.find(({ kind, module = GLOBAL, node: maker }) => (kind === 'opaque' || kind === 'external') && !maker && module !== GLOBAL && !isZod(module) && !isSdk(module) && !/^(node:|\.|mcp-migrate:)/.test(module));
+  const remarks = [
+    ...(foreign && seen.length === 0 ? [manual(node, 'foreign-schema', `${excerpt(node)} comes from \`${packageNameOf(foreign.module!)}\`, and is taken to be of this project's zod, ${zod.version}. Check that its tools list their arguments.`)] : []),
+    ...(zod.isAmbiguous ? [review(node, 'zod-range', 'The range for zod allows both 3 and 4, and no lockfile settles it. These schemas are taken to be zod 4: narrow the range to say so.')] : []),
+  ];
+  const isNative = flavours.join() === 'native' && !filesNeedingAdapter(program).has(file);
+  if (!isNative) {
+    const flavour = flavours.includes('Zod3') ? 'Zod3' : 'Zod4';
+    return [...remarks, fixed(node, flavour.toLowerCase(), `${excerpt(node)} goes through an adapter, and is advertised and parsed as before.`, adapt(project, site, flavour))];
+  }
+  const values = program.flow.valuesOf(node);
+  const isShape = keyOf(unwrap(node)) === 'shape' || (values.length > 0 && values.every((value) => value.kind === 'object' || value.kind === 'shape' || hasRole(value, 'zod-shape')));
+  const mayBeAbsent = !ts.isObjectLiteralExpression(unwrap(node)) && mayBeUndefined(program, node);
+  if (site.isConfig || !isShape) return remarks;
+  return [...remarks, fixed(node, 'raw-shape', `${excerpt(node)} becomes a whole schema.`, mayBeAbsent ? adapt(project, site, 'Zod4') : asObject(program, site, modules[0] ?? 'zod'))];
+}
+
+/** Only a constant that is an object literal, or the shape of a schema, is sure to be there. */
+function mayBeUndefined(program: Program, node: ts.Node): boolean {
+  const definition = soleDefinitionOf(program, node);
+  return !ts.isObjectLiteralExpression(definition) && (keyOf(definition) !== 'shape' || ts.isOptionalChain(definition));
+}
+
+export const schemas: Migration = {
+  id: 'schemas',
+  role: 'needed',
+  run(project) {
+    const program = programOf(project);
+    return sitesOf(program).flatMap((site) => migrate(project, program, site));
+  },
+};

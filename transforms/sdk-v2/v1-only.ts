@@ -1,0 +1,111 @@
+// Code that cannot work on SDK v2 as it stands, and that no rewrite mends.
+import { builtinModules } from 'node:module';
+import { ts } from 'ts-morph';
+import type { Value } from '../../src/analysis/flow/cells.js';
+import { GLOBAL } from '../../src/analysis/flow/flow.js';
+import { HELPERS } from '../../src/analysis/helper-module.js';
+import { loadsOf } from '../../src/analysis/loads.js';
+import { programOf, type Program } from '../../src/analysis/program.js';
+import { isFramework } from '../../src/analysis/sdk/frameworks.js';
+import { hasRole, isServer } from '../../src/analysis/sdk/roles.js';
+import { isSdk, isV1, packageNameOf, v1ModuleOf } from '../../src/analysis/sdk/routes.js';
+import { basename } from '../../src/engine/paths.js';
+import type { Project } from '../../src/engine/project.js';
+import { excerpt, fileOf, invocationOf, isAccess, isWritten, keyOf, literalText, methodCall } from '../../src/engine/syntax/nodes.js';
+import type { Observation } from '../../src/engine/transform.js';
+import { hold } from '../hold.js';
+import type { Migration } from '../settings.js';
+
+type Found = [node: ts.Node, reason: string, message: string];
+
+const CHANGED_METHODS = /^(tool|prompt|resource|register(Tool|Prompt)|set(Request|Notification)Handler)$/;
+const TASK_OPTIONS = new Set(['taskStore', 'taskMessageQueue']);
+const TASKS = 'SDK v2 has no built-in tasks. Remove them, or move them to the `io.modelcontextprotocol/tasks` extension.';
+
+const isV1Object = (value: Value): boolean => isV1(value.module) && (isServer(value) || hasRole(value, 'client'));
+
+function isOtherPackage({ kind, module = GLOBAL }: Value): boolean {
+  const isOurs = [GLOBAL, HELPERS].includes(module) || isSdk(module) || /^(node:|\.|\()/.test(module) || builtinModules.includes(module);
+  return (kind === 'external' || kind === 'opaque') && !isOurs;
+}
+
+function inMembers(program: Program): Found[] {
+  const { flow } = program;
+  return flow.reads.flatMap(({ node, key, receiver }): Found[] => {
+    if (!/^_|^task|^experimental$/.test(key) && !CHANGED_METHODS.test(key)) return [];
+    const owners = flow.lineageOf(receiver);
+    if (/^task(Store|Id|RequestedTtl)$/.test(key) && owners.some((owner) => hasRole(owner, 'context'))) return [[node, 'tasks', `${excerpt(node)} belongs to tasks. ${TASKS}`]];
+    const isOwn = owners.some(({ kind, declared }) => kind === 'instance' && declared.has(key));
+    if (!owners.some((owner) => isV1Object(owner) || (key.startsWith('_') && isV1(owner.module) && hasRole(owner, 'transport'))) || isOwn) return [];
+    if (key === 'experimental') return [[node, 'tasks', `${excerpt(node)} belongs to tasks. ${TASKS}`]];
+    if (key.startsWith('_')) return [[node, 'private-member', `${excerpt(node)} is private to SDK v1, and v2 is different inside. Use the public API, such as the handle that \`registerTool\` returns.`]];
+    if (!CHANGED_METHODS.test(key) || !owners.some((owner) => hasRole(owner, 'mcp-server') !== key.startsWith('set') && isV1Object(owner))) return [];
+    const isRenamed = !key.startsWith('register');
+    if (isRenamed && owners.some(({ kind, declared }) => kind === 'shape' && declared.has(key))) return [[node, 'own-server-type', `${excerpt(node)} is declared by a type of your own, as SDK v1 had it. Use the SDK's type there.`]];
+    const isCalled = isAccess(node) && invocationOf(node) && !isWritten(node);
+    const isOnlyTested = ts.isTypeOfExpression(node.parent) || program.inTest(node);
+    return isCalled || (isOnlyTested && (!isRenamed || program.inTest(node))) ? [] : [[node, 'indirect-method', `${excerpt(node)} is replaced or passed around, and its arguments are different in SDK v2. Call it directly.`]];
+  });
+}
+
+function inDeclarations(program: Program): Found[] {
+  const { flow } = program;
+  return program.nodes.flatMap((node): Found[] => {
+    const isMember = (ts.isMethodDeclaration(node) || ts.isPropertyDeclaration(node)) && ts.isClassLike(node.parent) && CHANGED_METHODS.test(keyOf(node) ?? '');
+    if (isMember && flow.lineageOf(flow.slot('this', node.parent)).some((base) => isV1Object(base) && hasRole(base, 'mcp-server') !== keyOf(node)!.startsWith('set')))
+      return [[node, 'indirect-method', `This class overrides \`${keyOf(node)}\`, whose arguments are different in SDK v2. Move what it adds into a wrapper around the handlers.`]];
+    const key = ts.isIndexedAccessTypeNode(node) && ts.isLiteralTypeNode(node.indexType) ? literalText(node.indexType.literal) : undefined;
+    if (key && CHANGED_METHODS.test(key) && flow.lineageOf((node as ts.IndexedAccessTypeNode).objectType).some(isV1Object))
+      return [[node, 'own-server-type', `${excerpt(node)} takes its type from a method that is different in SDK v2. Write the type out.`]];
+    const isProtocol = ts.isExpressionWithTypeArguments(node) && flow.valuesOf(node.expression).some(({ module, path }) => isV1(module) && path.at(-1) === 'Protocol');
+    return isProtocol ? [[node, 'indirect-method', '`Protocol` has other type parameters and abstract members in SDK v2. Extend `Server` or `Client`.']] : [];
+  });
+}
+
+function inCalls(program: Program): Found[] {
+  const { flow } = program;
+  return program.invocations.flatMap((call): Found[] => {
+    const given = call.arguments ?? [];
+    const isConstruction = call.expression.kind === ts.SyntaxKind.SuperKeyword || (ts.isNewExpression(call) && flow.lineageOf(call).some(isV1Object));
+    if (isConstruction && given[1] && flow.lineageOf(given[1]).some(({ declared }) => [...TASK_OPTIONS].some((key) => declared.has(key)))) return [[given[1], 'tasks', `These options set up tasks. ${TASKS}`]];
+    const other = flow.valuesOf(call.expression).find(isOtherPackage);
+    if (!other || program.inTest(call) || flow.callees.has(call)) return [];
+    const name = packageNameOf(other.module!);
+    if (/^(register(Tool|Prompt|Resource)|setRequestHandler)$/.test(methodCall(call)?.name ?? '') && given.length > 1 && !program.withRole(call.expression, 'member').length)
+      return [[call.expression, 'foreign-server', `The server in ${excerpt(call.expression)} comes from \`${name}\`, so it is not known which SDK it is from. Give it the SDK's type, or move that package to SDK v2.`]];
+    const isInOptions = (argument: ts.Node): boolean => /mcp|modelcontext/i.test(name) && flow.valuesOf(argument).some(({ contents }) => flow.lineageOf(contents).some(isV1Object));
+    const handed = given.find((argument) => flow.lineageOf(argument).some(isV1Object) || isInOptions(argument));
+    const message = `is handed to \`${name}\`, which may need an object of SDK v1. If it accepts one of v2, put \`// mcp-migrate-ignore v1-only\` on this call.`;
+    return handed ? [[handed, 'handed-to-package', `${excerpt(handed)} ${message}`]] : [];
+  });
+}
+
+function inLoads(program: Program): Found[] {
+  return program.graph.sources.flatMap(loadsOf).flatMap(({ node, module = '', kind }): Found[] => {
+    if (kind === 'mock') return [];
+    if (isFramework(module)) return [[node, 'framework', `\`${module}\` builds or hosts servers with SDK v1, whose objects do not mix with v2's. Move to a release of it for SDK v2.`]];
+    return isV1(module) && module.includes('/experimental') && v1ModuleOf(module) === 'types' ? [[node, 'tasks', `This import belongs to tasks. ${TASKS}`]] : [];
+  });
+}
+
+function inPatches(project: Project, program: Program): Observation[] {
+  return [...project.texts.keys()]
+    .filter((file) => /^@modelcontextprotocol(\+|__|-)sdk\b.*\.patch$/.test(basename(file)))
+    .flatMap((patch) => {
+      const { installRoot } = project.packageOf(patch);
+      const users = program.graph.sources.filter(({ fileName }) => project.packageOf(fileName).installRoot === installRoot).flatMap(loadsOf).filter(({ module, node }) => isV1(module) && !program.inTest(node));
+      const message = `The project patches SDK v1 (${basename(patch)}), and the patch would be lost. Delete it if SDK v2 does not need it.`;
+      const firstOfGroup = new Map(users.reverse().map(({ node }) => [program.graph.groupOf(fileOf(node)), node]));
+      return [...firstOfGroup.values()].map((node) => hold(project, node, 'patched-sdk', message));
+    });
+}
+
+export const v1Only: Migration = {
+  id: 'v1-only',
+  role: 'always',
+  run(project) {
+    const program = programOf(project);
+    const found = [inMembers, inDeclarations, inCalls, inLoads].flatMap((find) => find(program)).filter(([node]) => program.graph.usesV1(fileOf(node)));
+    return [...found.map(([node, reason, message]) => hold(project, node, reason, message)), ...inPatches(project, program)];
+  },
+};

@@ -1,0 +1,11 @@
+import type { Transform } from '../src/engine/transform.js';
+
+export interface Settings {
+  /** How long a client may keep a list that does not change while the server runs. */
+  ttlMs: number;
+  /** Undefined to work it out for each list. */
+  cacheScope: 'public' | 'private' | undefined;
+  toolOrder: 'name' | 'source';
+}
+
+export type Migration = Transform<Settings>;
