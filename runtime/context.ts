@@ -1,4 +1,4 @@
-import type { AuthInfo, ServerContext } from '@modelcontextprotocol/server';
+import type { AuthInfo, RequestOptions, ServerContext, StandardSchemaV1 } from '@modelcontextprotocol/server';
 
 export type IsomorphicHeaders = Record<string, string | string[] | undefined>;
 
@@ -20,7 +20,7 @@ export interface FlatContext {
   signal: AbortSignal;
   requestId: ServerContext['mcpReq']['id'];
   _meta?: NonNullable<ServerContext['mcpReq']['_meta']>;
-  sendRequest: ServerContext['mcpReq']['send'];
+  sendRequest: <Schema extends StandardSchemaV1>(request: { method: string; params?: Record<string, unknown> }, result: Schema, options?: RequestOptions) => Promise<StandardSchemaV1.InferOutput<Schema>>;
   sendNotification: ServerContext['mcpReq']['notify'];
   sessionId?: string;
   authInfo?: AuthInfo;

@@ -8,12 +8,25 @@ export function looselyTyped<Args extends unknown[], Reply>(handler: (...args: A
   return handler as (...args: Args) => Reply;
 }
 
-/** The arguments that register a method of your own, for a handler that takes the whole message as on SDK v1. */
-export function customMethod<Message, Context, Reply = Result>(
+/** Lets the params of a method of your own through, for its own schema to check. */
+export function anyParams(): { params: StandardSchemaV1 } {
+  return { params: { '~standard': { version: 1, vendor: 'none', validate: (value) => ({ value }) } } };
+}
+
+/** SDK v2 gives the handler of a method of your own only the params. This gives it the parsed request, as v1 did. */
+export function wholeRequest<Message, Context>(
   method: string,
   schema: { parse(message: unknown): Message },
-  handler: (message: Message, ctx: Context) => unknown,
-): [string, { params: StandardSchemaV1<object> }, (params: object, ctx: Context) => Reply] {
-  const params: StandardSchemaV1<object> = { '~standard': { version: 1, vendor: 'none', validate: (value) => ({ value: value as object }) } };
-  return [method, { params }, (given, ctx) => handler(schema.parse({ method, params: given }), ctx) as Reply];
+  handler: (request: Message, ctx: Context) => unknown,
+): (params: unknown, ctx: Context) => Result {
+  return (params, ctx) => handler(schema.parse({ method, params }), ctx) as Result;
+}
+
+/** SDK v2 gives the handler of a notification of your own only the params. This gives it all of it, as v1 did. */
+export function wholeNotification<Message>(
+  method: string,
+  schema: { parse(message: unknown): Message },
+  handler: (notification: Message) => void | Promise<void>,
+): (params: unknown) => void | Promise<void> {
+  return (params) => handler(schema.parse({ method, params }));
 }

@@ -1,5 +1,6 @@
-import { LATEST_PROTOCOL_VERSION, McpServer, Server, type CacheHint, type InitializeResult, type Transport } from '@modelcontextprotocol/server';
+import { LATEST_PROTOCOL_VERSION, Server, type CacheHint, type InitializeResult, type McpServer, type Transport } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import { lowLevel } from './low-level.js';
 
 /** Asks a connected server for its name and instructions, which it has no getter for. */
 export function introduce(connection: Transport): Promise<InitializeResult> {
@@ -20,7 +21,7 @@ export function introduce(connection: Transport): Promise<InitializeResult> {
  * `server/discover` before it settles on one. So a stand-in answers that, and `server` takes over from there.
  */
 export async function serveInstance(server: McpServer | Server, wire: Transport, discoverHint: CacheHint = {}): Promise<void> {
-  const protocol = server instanceof McpServer ? server.server : server;
+  const protocol = lowLevel(server);
   const branch = (): Transport => ({
     start: () => Promise.resolve(),
     send: (message, options) => wire.send(message, options),

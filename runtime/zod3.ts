@@ -9,8 +9,9 @@ export function fromZod3(given: object | undefined, $refStrategy: 'root' | 'none
   if (!given) return undefined;
   const schema = ('_def' in given ? given : z.object(given as z.ZodRawShape)) as z.AnyZodObject;
   const convert = zodToJsonSchema as (schema: unknown, options: object) => object;
+  const hasFields = Boolean(schema.shape) && Object.keys(given).length > 0;
   const describe = (pipeStrategy: 'input' | 'output') => () =>
-    schema.shape ? convert(schema, { strictUnions: true, pipeStrategy, $refStrategy }) : { type: 'object', properties: {} };
+    hasFields ? convert(schema, { strictUnions: true, pipeStrategy, $refStrategy }) : { type: 'object', properties: {} };
   return {
     // The SDK finds completable() arguments here.
     shape: schema.shape,

@@ -1,12 +1,25 @@
 import type { ts } from 'ts-morph';
 import { moduleGraphOf } from '../src/analysis/module-graph.js';
+import { programOf } from '../src/analysis/program.js';
+import { serversOf } from '../src/analysis/sdk/serving.js';
 import type { Project } from '../src/engine/project.js';
+import { fileOf } from '../src/engine/syntax/nodes.js';
 import { manual, placeOf, type Observation, type Place } from '../src/engine/transform.js';
+
+/** The file's group, and the odds and ends of its package: what belongs to no server is not worth a second SDK. */
+function heldWith(project: Project, file: string): string[] {
+  const program = programOf(project);
+  const { graph } = program;
+  const group = graph.groupOf(file);
+  const serving = new Set(serversOf(program).flatMap(({ node }) => graph.groupOf(fileOf(node!))));
+  const strays = serving.has(file) ? graph.sources.map(({ fileName }) => fileName).filter((other) => !serving.has(other) && project.packageOf(other) === project.packageOf(file)) : [];
+  return [...group, ...strays];
+}
 
 /** Manual work that has to come first: until it is done, every file that shares SDK objects with this one stays on v1. */
 export function hold(project: Project, at: ts.Node | Place, reason: string, message: string): Observation {
   const graph = moduleGraphOf(project);
   const { file } = placeOf(at);
   if (graph.isTest(file) || !graph.usesV1(file)) return manual(at, reason, message);
-  return { ...manual(at, reason, `${message} Until then this server stays on SDK v1.`), holds: graph.groupOf(file) };
+  return { ...manual(at, reason, `${message} Until then this server stays on SDK v1.`), holds: heldWith(project, file) };
 }

@@ -19,6 +19,7 @@ import { mocks } from './sdk-v2/mocks.js';
 import { registration } from './sdk-v2/registration.js';
 import { requestHandlers } from './sdk-v2/request-handlers.js';
 import { schemas } from './sdk-v2/schemas.js';
+import { serverInfo } from './sdk-v2/server-info.js';
 import { testDoubles } from './sdk-v2/test-doubles.js';
 import { v1Only } from './sdk-v2/v1-only.js';
 import type { Settings } from './settings.js';
@@ -26,7 +27,7 @@ import type { Settings } from './settings.js';
 /** Each stage sees what the ones before it wrote. Imports move last of the SDK's changes, as they say what is v1. */
 export const STAGES: readonly Stage<Settings>[] = [
   [leftAlone, otherServers, v1Only, context, testDoubles],
-  [registration, requestHandlers, errors],
+  [registration, requestHandlers, errors, serverInfo],
   [schemas, client],
   [imports, mocks],
   [serveStdio, httpHost, questions],

@@ -30,7 +30,7 @@ export const callersOf = (program: Program, fn: ts.Node): ts.Node[] => [...(prog
 export const callsLeadingTo = (program: Program, nodes: Iterable<ts.Node>): Set<ts.Node> => closure(nodes, (node) => callersOf(program, ownerOf(node)));
 
 /** The functions that run for each request, and all that they call. */
-export const requestCodeOf = memoize((program: Program): Set<ts.Node> => reachOf(program, program.model.callbacks.flatMap((cell) => functionsIn(program, cell))));
+export const requestCodeOf = memoize((program: Program): Set<ts.Node> => reachOf(program, program.model.handlerSites.flatMap(({ cell }) => functionsIn(program, cell))));
 
 function isDiscarded(call: ts.Node): boolean {
   const { parent } = outermost(call);
@@ -45,7 +45,7 @@ export const laterFunctionsOf = memoize((program: Program): Set<ts.Node> => {
     .filter((call) => isInvocation(call) && isDiscarded(call))
     .flatMap((call) => calleesOf(program, [call]).filter((fn) => hasModifier(fn, ts.SyntaxKind.AsyncKeyword) || methodCall(call)?.name === 'then'));
   const handedOut = [...flow.handedOut].filter(([, { call }]) => !(ts.isNewExpression(call) && call.expression.getText() === 'Promise')).map(([fn]) => fn);
-  return new Set([...model.callbacks.flatMap((cell) => functionsIn(program, cell)), ...handedOut, ...unawaited].filter((fn) => !program.inTest(fn)));
+  return new Set([...model.handlerSites.flatMap(({ cell }) => functionsIn(program, cell)), ...handedOut, ...unawaited].filter((fn) => !program.inTest(fn)));
 });
 
 export const gettersOf = memoize((program: Program): Map<string, ts.GetAccessorDeclaration[]> => groupBy(program.nodes.filter(ts.isGetAccessor), ({ name }) => name.getText()));

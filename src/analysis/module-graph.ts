@@ -1,6 +1,6 @@
 // Which files load which, and so which have to move to SDK v2 together.
 import { ts } from 'ts-morph';
-import { closure, getOrCreate, memoize } from '../engine/collections.js';
+import { closure, getOrCreate, memoize, unique } from '../engine/collections.js';
 import { dirname, isCode, isWithin, join, relative } from '../engine/paths.js';
 import type { Project } from '../engine/project.js';
 import { descendants } from '../engine/syntax/nodes.js';
@@ -17,6 +17,8 @@ export const isTestRunner = (module: string | undefined): boolean => module !== 
 export interface ModuleGraph {
   /** The project's own code: every source but the helper modules that an earlier run wrote. */
   sources: readonly ts.SourceFile[];
+  /** Those that load the SDK, directly or not, all that they load, and their tests. No SDK object gets to the others. */
+  sdkSources: readonly ts.SourceFile[];
   /** The files that a load may stand for. More than one when its specifier is computed. */
   targetsOf(load: Load): readonly string[];
   modulesNamedBy(file: string): readonly string[];
@@ -64,13 +66,18 @@ export const moduleGraphOf = memoize((project: Project): ModuleGraph => {
   const groupOf = (file: string): string[] => {
     const known = groups.get(file);
     if (known) return known;
+    if (tests.has(file) && !usesSdk.has(file)) return getOrCreate(groups, file, () => unique([file, ...[...reach(file)].filter((tested) => !tests.has(tested)).flatMap(groupOf)]));
     const linked = closure([file], (from) => [...(importers.get(from) ?? []), ...(imports.get(from) ?? []).filter((target) => usesSdk.has(target))]);
-    const group = [...closure(linked, (from) => imports.get(from) ?? [])];
+    const loaded = closure(linked, (from) => imports.get(from) ?? []);
+    const group = [...closure(loaded, (from) => (importers.get(from) ?? []).filter((importer) => tests.has(importer) && !usesSdk.has(importer)))];
     for (const member of usesSdk.has(file) ? [...linked].filter((other) => usesSdk.has(other)) : [file]) groups.set(member, group);
     return group;
   };
 
   const namesV1 = memoize((group: readonly string[]) => group.some((file) => named.get(file)?.some(isV1)));
 
-  return { usesV1: (file) => namesV1(groupOf(file)), sources, targetsOf, modulesNamedBy: (file) => named.get(file) ?? [], reach, isTest: (file) => tests.has(file), groupOf };
+  const loadedBySdkCode = closure(usesSdk, (file) => imports.get(file) ?? []);
+  const nearSdk = closure(closure(loadedBySdkCode, (file) => (importers.get(file) ?? []).filter((importer) => tests.has(importer))), (file) => imports.get(file) ?? []);
+
+  return { sdkSources: sources.filter(({ fileName }) => nearSdk.has(fileName)), usesV1: (file) => namesV1(groupOf(file)), sources, targetsOf, modulesNamedBy: (file) => named.get(file) ?? [], reach, isTest: (file) => tests.has(file), groupOf };
 });

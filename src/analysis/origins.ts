@@ -1,9 +1,9 @@
 // Everything that has a say in what some code evaluates to, or in whether it runs.
 import { ts } from 'ts-morph';
 import { closure, memoize } from '../engine/collections.js';
-import { contains, descendants, isAccess, isInvocation, isWritten, ownerOf } from '../engine/syntax/nodes.js';
-import { bindingOf, isGlobal } from '../engine/syntax/scopes.js';
+import { contains, descendants, isAccess, isAssignment, isInvocation, isWritten, keyOf, outermost, ownerOf } from '../engine/syntax/nodes.js';
 import { calleesOf, callersOf, eagerNodesOf } from './call-graph.js';
+import { ITERATING_METHODS } from './flow/builtins.js';
 import { Cell } from './flow/cells.js';
 import { GLOBAL } from './flow/flow.js';
 import { loadsOf } from './loads.js';
@@ -45,37 +45,86 @@ class Site {
   constructor(readonly node: ts.Node) {}
 }
 
+/** An object that is only read from by key: which one it is matters, and its other members do not. */
+class Identity {
+  constructor(readonly of: ts.Node | Cell) {}
+}
+
+type Item = ts.Node | Cell | Site | Identity;
+
 export interface Origins {
   nodes: ts.Node[];
   /** The assignments and calls that change something among the nodes. */
   writes: ts.Node[];
 }
 
+class Slice {
+  readonly writes = new Set<ts.Node>();
+  readonly siteOf = memoize((node: ts.Node) => new Site(node));
+  private readonly identityOf = memoize((of: ts.Node | Cell) => new Identity(of));
+
+  constructor(
+    private readonly program: Program,
+    private readonly certain: ReadonlySet<ts.Node>,
+  ) {}
+
+  next(item: Item): Item[] {
+    if (item instanceof Site) return this.behindSite(item.node);
+    if (!(item instanceof Identity)) return item instanceof Cell ? this.behindCell(item) : this.behindNode(item);
+    if (!(item.of instanceof Cell) && (ts.isObjectLiteralExpression(item.of) || ts.isNewExpression(item.of))) return this.assigning(item.of);
+    const behind = item.of instanceof Cell ? this.behindCell(item.of) : this.behindNode(item.of, false);
+    return behind.map((found) => (!(found instanceof Site || found instanceof Identity) && this.holdsRecords(found) ? this.identityOf(found) : found));
+  }
+
+  private holdsRecords(source: ts.Node | Cell): boolean {
+    const values = this.program.flow.lineageOf(source).filter(({ kind }) => kind !== 'primitive');
+    return values.length > 0 && values.every(({ kind }) => ['object', 'instance', 'class', 'module', 'shape', 'modelled'].includes(kind)) && !this.program.withRole(source, 'context', 'flat-context').length;
+  }
+
+  private behindCell({ sources }: Cell): (ts.Node | Cell)[] {
+    return [...sources].flatMap((source): (ts.Node | Cell)[] => (!source.node ? [source] : this.program.inTest(source.node) ? [] : [source.node]));
+  }
+
+  private behindSite(node: ts.Node): Item[] {
+    if (this.certain.has(node)) return [];
+    const owner = ownerOf(node);
+    const callers = callersOf(this.program, owner);
+    const iterated = callers.flatMap((call) => (ts.isCallExpression(call) && isAccess(call.expression) && ITERATING_METHODS.has(keyOf(call.expression) ?? '') ? [call.expression] : []));
+    return [...conditionsOf(node), ...iterated, ...callers.map(this.siteOf)];
+  }
+
+  private changing(sites: readonly ts.Node[]): Item[] {
+    for (const site of sites) this.writes.add(site);
+    return sites.map(this.siteOf);
+  }
+
+  private assigning(node: ts.Node): Item[] {
+    const { parent } = outermost(node);
+    return isAssignment(parent) && parent.right === outermost(node) ? this.changing([parent]) : [];
+  }
+
+  private behindNode(node: ts.Node, isWhole = true): Item[] {
+    const { program } = this;
+    if (ts.isFunctionLike(node) || ts.isClassLike(node) || ts.isTypeNode(node) || loadsOf(node.getSourceFile()).some((load) => load.node === node)) return [];
+    const parts: Item[] = [];
+    const receiver = isAccess(node) && keyOf(node) !== undefined && this.holdsRecords(node.expression) ? node.expression : undefined;
+    ts.forEachChild(node, (child) => {
+      const isName = (node as ts.NamedDeclaration).name === child && !ts.isShorthandPropertyAssignment(node) && !ts.isComputedPropertyName(child);
+      if (!isName) parts.push(child === receiver ? this.identityOf(child) : child);
+    });
+    if (ts.isBindingElement(node)) parts.push(node.parent.parent);
+    if (ts.isVariableDeclaration(node) && !node.initializer) parts.push(...conditionsOn(node.parent));
+    const changes = isWritten(node) ? [] : [...(isWhole ? writesTo(program, node) : []), ...(receiver ? writesTo(program, receiver) : [])];
+    const returns = isInvocation(node) ? calleesOf(program, [node]).flatMap(eagerNodesOf).filter(ts.isReturnStatement) : [];
+    return [...parts, program.flow.cell(node), ...changes, ...this.changing(changes), ...this.assigning(node), ...(isWhole ? returns : []), ...returns.flatMap(conditionsOf)];
+  }
+}
+
 /** `values` matter for what they evaluate to, and `sites` for whether they run, up to the calls in `certain`. */
-export function originsOf(program: Program, values: readonly ts.Node[], sites: readonly ts.Node[] = [], certain: ReadonlySet<ts.Node> = new Set()): Origins {
-  const { flow } = program;
-  const siteOf = memoize((node: ts.Node) => new Site(node));
-  const writes = new Set<ts.Node>();
-  const next = (item: ts.Node | Cell | Site): (ts.Node | Cell | Site)[] => {
-    if (item instanceof Cell) return [...item.sources].flatMap((source): (ts.Node | Cell)[] => (!source.node ? [source] : program.inTest(source.node) ? [] : [source.node]));
-    if (item instanceof Site) {
-      if (certain.has(item.node)) return [];
-      const callers = callersOf(program, ownerOf(item.node));
-      const iterated = callers.flatMap((call) => (ts.isCallExpression(call) && isAccess(call.expression) && call.arguments.some((argument) => argument === ownerOf(item.node)) ? [call.expression] : []));
-      return [...conditionsOf(item.node), ...iterated, ...callers.map(siteOf)];
-    }
-    if (ts.isFunctionLike(item) || ts.isClassLike(item) || ts.isTypeNode(item) || loadsOf(item.getSourceFile()).some(({ node }) => node === item)) return [];
-    const parts: ts.Node[] = [];
-    ts.forEachChild(item, (child) => void (!(ts.isIdentifier(child) && !bindingOf(child) && !isGlobal(child)) && parts.push(child)));
-    if (ts.isBindingElement(item)) parts.push(item.parent.parent);
-    if (ts.isVariableDeclaration(item) && !item.initializer) parts.push(...conditionsOn(item.parent));
-    const changes = isWritten(item) ? [] : writesTo(program, item);
-    for (const change of changes) writes.add(change);
-    const returns = isInvocation(item) ? calleesOf(program, [item]).flatMap(eagerNodesOf).filter(ts.isReturnStatement) : [];
-    return [...parts, flow.cell(item), ...changes, ...changes.map(siteOf), ...returns, ...returns.flatMap(conditionsOf)];
-  };
-  const reached = [...closure<ts.Node | Cell | Site>([...values, ...sites.map(siteOf)], next)];
-  return { nodes: reached.filter((item): item is ts.Node => !(item instanceof Cell || item instanceof Site)), writes: [...writes] };
+export function originsOf(program: Program, values: readonly ts.Node[], sites: readonly ts.Node[], certain: ReadonlySet<ts.Node>): Origins {
+  const slice = new Slice(program, certain);
+  const reached = [...closure<Item>([...values, ...sites.map(slice.siteOf)], (item) => slice.next(item))];
+  return { nodes: reached.filter((item): item is ts.Node => 'kind' in item), writes: [...slice.writes] };
 }
 
 /** Whether a node brings in something from outside the code: the environment, a file, the network, the clock, the caller. */

@@ -3,7 +3,7 @@ import { ts } from 'ts-morph';
 import { groupBy, memoize, unique } from '../engine/collections.js';
 import type { Project } from '../engine/project.js';
 import { fileOf, isAccess, isAssignment, isInvocation, keyOf, methodCall, unwrap, type Access } from '../engine/syntax/nodes.js';
-import { nodesOf } from '../engine/syntax/parse.js';
+import { nodesOfAll } from '../engine/syntax/parse.js';
 import type { Value } from './flow/cells.js';
 import type { Flow, Read } from './flow/flow.js';
 import { solve } from './flow/solve.js';
@@ -28,13 +28,14 @@ export class Program {
   readonly flow: Flow;
   readonly nodes: readonly ts.Node[];
   readonly invocations: readonly (ts.CallExpression | ts.NewExpression)[];
+  private methodNames: Set<string | undefined> | undefined;
   private readonly readsByKey: Map<string, Read[]>;
 
-  constructor(project: Project) {
+  constructor(readonly project: Project) {
     this.graph = moduleGraphOf(project);
-    this.nodes = this.graph.sources.flatMap(nodesOf);
+    this.nodes = nodesOfAll(this.graph.sdkSources);
     this.invocations = this.nodes.filter(isInvocation);
-    this.flow = solve(project, this.model);
+    this.flow = solve(project, this.graph.sdkSources, this.model);
     this.assumeServers();
     this.followFallbackHandlers();
     this.readsByKey = groupBy(this.flow.reads, ({ key }) => key);
@@ -72,6 +73,17 @@ export class Program {
       .sort((a, b) => a.call.pos - b.call.pos);
   }
 
+  /** Whether any class or object of the project, outside tests, has a method of this name. */
+  declaresMethod(name: string): boolean {
+    this.methodNames ??= new Set(
+      this.nodes
+        .filter((node) => ts.isMethodDeclaration(node) || ((ts.isPropertyAssignment(node) || ts.isPropertyDeclaration(node)) && node.initializer && this.flow.functionsOf(node.initializer).length > 0))
+        .filter((node) => !this.inTest(node))
+        .map(keyOf),
+    );
+    return this.methodNames.has(name);
+  }
+
   /** Nothing that the analysis can see is called here. */
   isUnresolved(callee: ts.Node): boolean {
     return this.flow.valuesOf(callee).every(({ kind, node }) => kind === 'primitive' || (kind === 'function' && !(node as ts.FunctionLikeDeclaration).body));
@@ -79,10 +91,9 @@ export class Program {
 
   /** A registration on a value whose origin is lost, as in an exported JavaScript function, is still one. */
   private assumeServers(): void {
-    const ownMethods = new Set(this.nodes.flatMap((node) => ((ts.isMethodDeclaration(node) || ts.isPropertyAssignment(node) || ts.isPropertyDeclaration(node)) && !this.inTest(node) && this.flow.functionsOf(ts.isPropertyAssignment(node) ? node.initializer : node).length > 0 ? keyOf(node) : [])));
     for (const { call, receiver, access, name } of this.invocations.flatMap((node) => methodCall(node) ?? [])) {
       const role = /^set(Request|Notification)Handler$/.test(name) ? 'server' : /^(tool|prompt|resource|register(Tool|Prompt|Resource))$/.test(name) ? 'mcp-server' : undefined;
-      if (!role || ownMethods.has(name) || call.arguments.length < 2 || this.inTest(call) || !this.isUnresolved(access)) continue;
+      if (!role || this.declaresMethod(name) || call.arguments.length < 2 || this.inTest(call) || !this.isUnresolved(access)) continue;
       if (this.flow.functionsOf(call.arguments.at(-1)!).length === 0 && role !== 'server') continue;
       const modules = this.graph.groupOf(fileOf(call)).flatMap((file) => this.graph.modulesNamedBy(file));
       if (modules.some(isSdk)) this.flow.add(this.flow.cell(receiver), modelled(this.flow, role, { module: this.graph.usesV1(fileOf(call)) ? V1 : SERVER }));

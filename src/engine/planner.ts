@@ -30,6 +30,8 @@ class Attempt<Settings> {
   /** For each needed transform that was left out, the first place that it would have changed. */
   readonly omitted = new Map<string, Noted>();
   readonly newlyHeld = new Set<string>();
+  /** Why files are held. The next attempt may not get as far as finding these again. */
+  readonly holding: Noted[] = [];
 
   constructor(
     project: Project,
@@ -85,11 +87,13 @@ class Attempt<Settings> {
     if (source && (!project.packageOf(file).selected || isIgnoredByComment(source, offset, transform.id))) return false;
     if (observation.holds) {
       for (const kept of observation.holds) if (!this.held.has(kept)) this.newlyHeld.add(kept);
-      return true;
+      this.holding.push(this.note(transform, observation));
+      return false;
     }
     const touched = observation.fix?.map((part) => part.file) ?? [];
     if (touched.some((changed) => this.held.has(changed)) || [file, ...touched].some(project.isIgnored)) return false;
-    if (observation.level === 'review' && this.held.has(file)) return false;
+    // What follows from a change is no news in a file that does not change.
+    if (this.held.has(file) && (observation.level === 'review' || transform.role === 'needed')) return false;
     if (this.isSelected(transform)) return true;
     if (transform.role === 'needed' && observation.fix && !this.omitted.has(transform.id)) {
       const message = `\`${transform.id}\` was left out of this run, and the other changes do not work without it. Run again with it, or make its changes by hand.`;
@@ -121,7 +125,9 @@ function ignoreMatcher(workspace: Workspace, patterns: readonly string[] = []): 
   };
 }
 
-function toPlan(draft: Draft, noted: Noted[]): Plan {
+const toFinding = (draft: Draft, { pin, ...finding }: Noted): Finding => ({ ...finding, file: shown(draft.project, pin.file), ...draft.originalPosition(pin), migrated: draft.currentPosition(pin) });
+
+function toPlan(draft: Draft, noted: Noted[], holding: Iterable<Finding>): Plan {
   const { project } = draft;
   const changed = draft.changedFiles().sort(byCodeUnit);
   const files = changed.map((file): FileChange => {
@@ -134,9 +140,7 @@ function toPlan(draft: Draft, noted: Noted[]): Plan {
       outsidePaths: !project.targets.some((target) => isWithin(file, target)),
     };
   });
-  const findings = noted
-    .map(({ pin, ...finding }): Finding => ({ ...finding, file: shown(project, pin.file), ...draft.originalPosition(pin), migrated: draft.currentPosition(pin) }))
-    .sort(worstFirst);
+  const findings = [...holding, ...noted.map((found) => toFinding(draft, found))].sort(worstFirst);
   const manifests = changed.filter((file) => ['package.json', 'pnpm-workspace.yaml'].includes(basename(file)));
   const installIn = unique(manifests.map((file) => shown(project, project.packageOf(file).installRoot)));
   return { cwd: project.cwd, verdict: verdictOf(files, findings), files, findings, installIn };
@@ -146,17 +150,22 @@ export async function createPlan<Settings>(workspace: Workspace, stages: readonl
   const isSelected = selector(stages, selection);
   const project = openProject(workspace, ignoreMatcher(workspace, selection.ignore));
   const held = new Set<string>();
+  const holding = new Map<string, Finding>();
   for (;;) {
     const attempt = new Attempt(project, settings, isSelected, held);
     for (const [index, stage] of stages.entries()) {
       onProgress?.(`Planning, step ${index + 1} of ${stages.length}`);
       if (attempt.newlyHeld.size === 0) attempt.runStage(stage);
     }
+    for (const found of attempt.holding.map((noted) => toFinding(attempt.draft, noted))) {
+      const { transform, reason, file, line, column } = found;
+      holding.set([transform, reason, file, line, column].join(), { ...found, migrated: { line, column } });
+    }
     for (const file of attempt.newlyHeld) held.add(file);
     if (attempt.newlyHeld.size > 0) continue;
 
     const { draft, noted, omitted } = attempt;
     draft.rewrite(await formatChanges(draft.project, draft.changedFiles()));
-    return toPlan(draft, draft.changedFiles().length > 0 ? [...noted, ...omitted.values()] : noted);
+    return toPlan(draft, draft.changedFiles().length > 0 ? [...noted, ...omitted.values()] : noted, holding.values());
   }
 }

@@ -1,5 +1,6 @@
 import type { ts } from 'ts-morph';
 import { closure, groupBy } from './collections.js';
+import { MigrationError } from './errors.js';
 import { dependencyNames } from './manifest.js';
 import { isCode } from './paths.js';
 import type { Unreadable } from './read.js';
@@ -19,12 +20,17 @@ export interface Project extends Omit<Workspace, 'texts' | 'unreadable'> {
   isIgnored(file: string): boolean;
 }
 
+/** What fits in Node's default heap, parsed and analysed. */
+export const MAX_PROJECT_MIB = 16;
+
 export function openProject(workspace: Workspace, isIgnored: (file: string) => boolean): Project {
   const byName = groupBy(workspace.packages, ({ manifest }) => manifest.name);
   const needed = closure(
     workspace.packages.filter(({ selected }) => selected),
     ({ manifest }) => dependencyNames(manifest).flatMap((name) => byName.get(name) ?? []),
   );
+  const size = [...workspace.texts].reduce((sum, [file, text]) => sum + (isCode(file) && needed.has(workspace.packageOf(file)) ? text.length : 0), 0);
+  if (size > MAX_PROJECT_MIB * 1024 * 1024) throw new MigrationError(`These packages hold more than ${MAX_PROJECT_MIB} MiB of code. Give the path of one package at a time, and list generated code in .gitignore.`);
   const texts = new Map(workspace.texts);
   const unreadable = new Map(workspace.unreadable);
   const sources = new Map<string, ts.SourceFile>();

@@ -74,7 +74,7 @@ function inText(file: string, text: string, { modules, keepsV1 }: Successors): O
     const replacement = isLater ? '' : [...modules.map((module) => option! + quote + module + quote), ...(keepsV1 ? [flag] : [])].join(' ');
     return fixed({ file, offset: index }, 'externals', MOVED, [{ file, start: isLater ? index - 1 : index, end: index + flag.length, text: replacement }]);
   });
-  const isManaged = (offset: number): boolean => /^(package\.json|pnpm-workspace\.yaml)$/.test(basename(file)) && /^[^\s"']*["']?:/.test(text.slice(offset, offset + 200));
+  const isManaged = (offset: number): boolean => /^(package\.json|pnpm-workspace\.yaml)$/.test(basename(file)) && (text[offset - 1] === '$' || /^[^\s"']*["']?:/.test(text.slice(offset, offset + 200)));
   const stale = keepsV1 ? [] : [...text.matchAll(new RegExp(`${V1}\\b`, 'g'))].filter(({ index }) => !isManaged(index) && !flags.some((flag) => flag.index <= index && index < flag.index + flag[0].length));
   return [...edited, ...stale.map(({ index }) => (text.slice(0, index).endsWith('node_modules/') ? manual : review)({ file, offset: index }, 'stale-name', STALE))];
 }

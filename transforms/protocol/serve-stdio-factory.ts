@@ -4,7 +4,7 @@ import type { Lift } from '../../src/analysis/sdk/lifting.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { inTypeScript } from '../../src/engine/syntax/nodes.js';
 import { commentsWithin, endWithComments, indentLines, indentedText, insertAt, removeStatement, replaceRange } from '../../src/engine/syntax/rewrite.js';
-import { freeName } from '../../src/engine/syntax/scopes.js';
+import { bindingOf, freeName } from '../../src/engine/syntax/scopes.js';
 import { indentOf, lineStartAt, styleAt } from '../../src/engine/syntax/style.js';
 
 export interface Factory {
@@ -21,6 +21,8 @@ function topOf(statement: ts.Statement): number {
 
 const followsBlankLine = (statement: ts.Statement): boolean => /\n[ \t]*\r?\n$/.test(statement.getSourceFile().text.slice(statement.pos, topOf(statement)));
 
+const isFollowedByGap = (statement: ts.Statement): boolean => /^[ \t]*\r?\n[ \t]*\r?\n/.test(statement.getSourceFile().text.slice(endWithComments(statement), endWithComments(statement) + 200));
+
 /** The statements go where the last of them is. What stood between them stays outside, and runs once. */
 function declareFactory({ statements, build, needsArrow }: Lift, server: string): Factory {
   const [first, last] = [statements[0]!, statements.at(-1)!];
@@ -36,11 +38,10 @@ function declareFactory({ statements, build, needsArrow }: Lift, server: string)
   const carried = moved.map((statement) => `${gapBefore(statement)}${indent}${indentedText(statement, topOf(statement), endWithComments(statement))}\n`).join('');
   const removals = moved.map((statement) => {
     const previousEnd = ts.getTrailingCommentRanges(source.text, statement.pos)?.at(-1)?.end ?? statement.pos;
-    const isFollowedByGap = /^[ \t]*\r?\n[ \t]*\r?\n/.test(source.text.slice(endWithComments(statement), endWithComments(statement) + 200));
-    const start = isFollowedByGap || moved.some(({ pos }) => pos === statement.end) ? previousEnd : topOf(statement) - (source.text[topOf(statement) - 2] === '\r' ? 2 : 1);
+    const start = isFollowedByGap(statement) || moved.some(({ pos }) => pos === statement.end) ? previousEnd : topOf(statement) - (source.text[topOf(statement) - 2] === '\r' ? 2 : 1);
     return replaceRange(statement, start, endWithComments(statement), '');
   });
-  const tail = `\n${statements.some((statement) => gapBefore(statement)) ? '\n' : ''}${outer}${indent}return ${server}${semicolon}\n${outer}}${needsArrow ? semicolon : ''}`;
+  const tail = `\n${statements.some((statement) => gapBefore(statement)) ? '\n' : ''}${outer}${indent}return ${server}${semicolon}\n${outer}}${needsArrow ? semicolon : ''}${isFollowedByGap(last) ? '' : '\n'}`;
   return {
     text: name,
     edits: [...removals, insertAt(anchor, topOf(anchor), head + carried + gapBefore(anchor) + indent), ...indentLines(anchor, topOf(anchor), endWithComments(last)), insertAt(last, endWithComments(last), tail)],
@@ -50,7 +51,7 @@ function declareFactory({ statements, build, needsArrow }: Lift, server: string)
 export function factoryFor(lift: Lift, receiver: ts.Node, takesNoArguments: boolean): Factory {
   const { statements, build } = lift;
   const [declaration] = statements;
-  const isBesideIt = statements.length === 1 && ts.findAncestor(receiver, ts.isStatement)!.parent === declaration!.parent && topOf(declaration!) === lineStartAt(build.getSourceFile().text, declaration!.getStart());
+  const isBesideIt = statements.length === 1 && bindingOf(receiver)!.references.length === 1 && ts.findAncestor(receiver, ts.isStatement)!.parent === declaration!.parent && topOf(declaration!) === lineStartAt(build.getSourceFile().text, declaration!.getStart());
   if (declaration && !(isBesideIt && commentsWithin(declaration).length === 0 && endWithComments(declaration) === declaration.end)) return declareFactory(lift, receiver.getText());
   const isBareCall = takesNoArguments && ts.isCallExpression(build) && ts.isIdentifier(build.expression) && build.arguments.length === 0;
   return { text: isBareCall ? build.expression.getText() : `() => ${build.getText()}`, edits: declaration ? [removeStatement(declaration)] : [] };

@@ -4,7 +4,7 @@ import { parametersOf } from '../../src/analysis/flow/calls.js';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { loadsOf } from '../../src/analysis/loads.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
-import { liftFor, soleStatementOf } from '../../src/analysis/sdk/lifting.js';
+import { liftFor, loadsTwoCopies, soleStatementOf } from '../../src/analysis/sdk/lifting.js';
 import { obstaclesOf, readsHandshakeOffTheWire } from '../../src/analysis/sdk/obstacles.js';
 import { hasRole } from '../../src/analysis/sdk/roles.js';
 import { SERVER_STDIO, isSdk, isV2 } from '../../src/analysis/sdk/routes.js';
@@ -58,7 +58,7 @@ function withInstance(project: Project, program: Program, { call, receiver, tran
   const isOverridden = program.flow.lineageOf(isSuper ? program.flow.slot('this', ts.findAncestor(call, ts.isClassLike)!) : receiver).some(({ kind, declared, node }) => kind === 'instance' && declared.has('connect') && !program.inTest(node!));
   const isShared = transports.some((value) => !isStdioTransport(value) && !program.flow.lineageOf(program.flow.holding(value)).some(isStdioTransport));
   const isRepeatable = (node: ts.Node): boolean => ts.isIdentifier(node) || node.kind === ts.SyntaxKind.ThisKeyword || node.kind === ts.SyntaxKind.SuperKeyword || ((isAccess(node) || ts.isNonNullExpression(node)) && isRepeatable(node.expression));
-  if (ts.isOptionalChain(call) || call.arguments.length > 1 || (isOverridden && !(isSuper && owners.every((owner) => hasRole(owner, 'mcp-server')))) || (isShared && !(isRepeatable(receiver) && isRepeatable(transport))))
+  if (ts.isOptionalChain(call) || call.arguments.length > 1 || (isOverridden && !(isSuper && owners.every((owner) => hasRole(owner, 'mcp-server')))) || (isShared && !(isRepeatable(receiver) && isRepeatable(transport) && !loadsTwoCopies(program, fileOf(call)))))
     return manual(call, 'unclear-connection', `${excerpt(call)} cannot be replaced as it stands, so the server speaks only the old protocol. Give stdio a plain \`server.connect(transport)\` of its own, and run again.`);
 
   const helper = requestHelper(project, call, 'serveInstance');

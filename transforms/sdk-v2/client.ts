@@ -4,7 +4,8 @@ import { loadsOf } from '../../src/analysis/loads.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { registrationsOf } from '../../src/analysis/sdk/registrations.js';
 import { isV1, v1ModuleOf } from '../../src/analysis/sdk/routes.js';
-import { accessOn, descendants, excerpt, fileOf, inTypeScript, isAccess, keyOf, literalText, memberNamed, outermost, ownerOf, valueOfMember } from '../../src/engine/syntax/nodes.js';
+import { closure } from '../../src/engine/collections.js';
+import { accessOn, descendants, excerpt, fileOf, inTypeScript, isAccess, keyOf, literalText, memberNamed, ownerOf, valueOfMember } from '../../src/engine/syntax/nodes.js';
 import { removeMembers, wrap } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
@@ -25,13 +26,14 @@ function resultSchemas(program: Program): Observation[] {
 
 function unknownTools(program: Program): Observation[] {
   if (registrationsOf(program).length === 0) return [];
-  const written = new Set(program.nodes.filter(ts.isStringLiteralLike).filter((node) => !program.inTest(node)).map(({ text }) => text));
+  const calls = new Set<ts.Node>(program.callsOfMethod(['callTool'], 'client').map(({ call }) => call));
+  const written = new Set(program.nodes.filter(ts.isStringLiteralLike).filter((node) => !program.inTest(node) && !calls.has(node.parent.parent?.parent)).map(({ text }) => text));
   for (const { call } of registrationsOf(program)) written.add(literalText(call.arguments[0]) ?? '');
   return program.callsOfMethod(['callTool'], 'client').flatMap(({ call }) => {
     const [params] = call.arguments;
     const member = params && ts.isObjectLiteralExpression(params) ? memberNamed(params, 'name') : undefined;
     const name = member && literalText(valueOfMember(member));
-    if (name === undefined || written.has(name) || !mentions(ownerOf(call), 'isError') || !/not found|unknown|exist/i.test(ownerOf(call).parent?.getText() ?? name)) return [];
+    if (name === undefined || written.has(name) || !mentions(ownerOf(call), 'isError') || !/not found|unknown|exist|missing|invalid/i.test(ownerOf(call).parent?.getText() ?? name)) return [];
     return manual(call, 'unknown-tool', `A call of a tool that does not exist, such as \`${name}\`, now rejects with code -32602. It used to give a result with \`isError\`.`);
   });
 }
@@ -39,8 +41,9 @@ function unknownTools(program: Program): Observation[] {
 function structuredContent(program: Program): Observation[] {
   return program.readsOf('structuredContent').flatMap(({ node, receiver }) => {
     const next = accessOn(node);
-    const isCast = ts.isAssertionExpression(node.parent) || ts.isAssertionExpression(outermost(node).getChildAt(1) ?? node);
-    if (!isAccess(node) || !next || isCast || !inTypeScript(node) || program.withRole(receiver, 'tool-result').length === 0) return [];
+    if (!isAccess(node) || !next || ts.isAssertionExpression(node.parent) || !inTypeScript(node) || program.withRole(receiver, 'tool-result').length === 0) return [];
+    const isUntyped = [...closure([receiver], ({ sources }) => sources)].some((cell) => cell.node?.kind === ts.SyntaxKind.AnyKeyword);
+    if (isUntyped || program.flow.valuesOf(receiver).some(({ kind }) => kind === 'shape')) return [];
     const type = `Record<string, unknown>${next.questionDotToken ? ' | undefined' : ''}`;
     return fixed(node, 'structured-content', '`structuredContent` is `unknown` in SDK v2, and keeps its old type here.', wrap(node, '(', ` as ${type})`));
   });

@@ -26,7 +26,7 @@ function httpStep(access: Access): string {
 function needsParentheses(node: ts.Node): boolean {
   const { parent } = node;
   if (ts.isBinaryExpression(parent)) return parent.operatorToken.kind !== ts.SyntaxKind.EqualsToken;
-  return ts.isExpression(parent) && !ts.isTemplateSpan(parent) && !ts.isParenthesizedExpression(parent) && !(ts.isCallExpression(parent) && parent.expression !== node);
+  return ts.isExpression(parent) && !ts.isArrayLiteralExpression(parent) && !ts.isArrowFunction(parent) && !ts.isParenthesizedExpression(parent) && !(ts.isCallExpression(parent) && parent.expression !== node);
 }
 
 function regroupRequestInfo(project: Project, access: Access): Fix {
@@ -61,6 +61,7 @@ function renamed(member: Member, isTall: boolean): string {
   const { text } = member.getSourceFile();
   const rest = isTall ? indentedText(member, name.end, member.end) : text.slice(name.end, member.end);
   const isShorthand = ts.isShorthandPropertyAssignment(member) || (ts.isBindingElement(member) && !member.propertyName);
+  if (ts.isBindingElement(member) && !member.initializer && member.name.getText() === key) return key;
   const head = isShorthand && key !== keyOf(member) ? `${key}: ${name.getText()}` : key;
   return text.slice(member.getStart(), name.getStart()) + head + rest;
 }

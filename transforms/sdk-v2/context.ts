@@ -7,7 +7,6 @@ import { programOf, type Program } from '../../src/analysis/program.js';
 import { CONTEXT_KEYS } from '../../src/analysis/sdk/context-keys.js';
 import { contextLimitsOf, holdsV1Context, isCertain } from '../../src/analysis/sdk/context-limits.js';
 import { contextReadsOf, literalOf } from '../../src/analysis/sdk/context-reads.js';
-import type { HandlerSite } from '../../src/analysis/sdk/handlers.js';
 import { hasRole } from '../../src/analysis/sdk/roles.js';
 import { CLIENT, SERVER, isV1 } from '../../src/analysis/sdk/routes.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
@@ -80,23 +79,24 @@ function regrouped(project: Project, program: Program, applies: (node: ts.Node) 
   ];
 }
 
-function takesContext(program: Program, { handler, positions }: HandlerSite): boolean {
-  const values = program.flow.valuesOf(handler);
+function takesContext(program: Program, { cell, positions }: Program['model']['handlerSites'][0]): boolean {
+  const values = program.flow.valuesOf(cell);
   if (positions.length === 0 || values.some((value) => hasRole(value, 'flat-handler')) || (values.length > 0 && values.every(({ kind }) => kind === 'primitive'))) return false;
-  const functions = functionsIn(program, handler);
+  const functions = functionsIn(program, cell);
   const reaches = (fn: ts.Node): boolean => parametersOf(fn).some(({ dotDotDotToken }, index) => dotDotDotToken || index >= Math.min(...positions)) || descendants(fn).some((node) => node.getText() === 'arguments' && ts.isIdentifier(node) && !isAccess(node.parent));
   return functions.length < values.length || functions.length === 0 || functions.some(reaches);
 }
 
 function keptFlat(project: Project, program: Program, applies: (node: ts.Node) => boolean): Observation[] {
   const sites = program.model.handlerSites.filter((site) => isV1(site.module) && applies(site.handler) && takesContext(program, site));
-  const handlers = unique(sites.filter(({ handler, owner }) => !(ts.isObjectLiteralExpression(handler) && hasRole(owner ?? program.flow.primitive, 'registered'))).map(({ handler }) => (ts.isShorthandPropertyAssignment(handler) ? handler.name : handler)));
+  const handlers = unique(sites.filter(({ handler }) => !ts.isObjectLiteralExpression(handler)).map(({ handler }) => handler));
+  const isInOptions = (handler: ts.Node): boolean => program.flow.valuesOf(handler).some(({ kind }) => kind === 'object');
   const callbackTypes = program.nodes.filter(ts.isTypeReferenceNode).filter((node) => applies(node) && /Callback$/.test(program.sdkNameOf(node.typeName) ?? '') && program.withRole(node, 'callback-type').length > 0);
   const isWrapped = (node: ts.Node): boolean => ts.isTypeReferenceNode(node.parent) && program.sdkNameOf(node.parent.typeName) === 'FlatCallback';
   const firstTroubles = [...groupBy(contextLimitsOf(program).troubles, ({ node }) => program.graph.groupOf(fileOf(node))).values()].map(([first]) => first!);
   return [
     ...handlers.map((handler) =>
-      ts.isExpression(handler) && !ts.isObjectLiteralExpression(handler)
+      ts.isExpression(handler) && !isInOptions(handler)
         ? fixed(handler, 'flat-handler', 'This handler keeps getting the context of SDK v1.', callHelper(project, outermost(handler), 'withFlatContext'))
         : hold(project, handler, 'hidden-handler', 'This handler has to keep the context of SDK v1, and cannot be wrapped where it stands. Write it as `key: function`.'),
     ),

@@ -24,10 +24,11 @@ function hasComments(statement: ts.Statement): boolean {
 
 /** The module that each statement keeps. Its other names join the first statement that has theirs. */
 function keptModuleOf(project: Project, named: NamedImports): string | undefined {
-  const taken = new Set<string>();
-  for (const { statement, module, braces, typeOnly } of namedImportsOf(named.statement.getSourceFile())) {
+  const all = namedImportsOf(named.statement.getSourceFile());
+  const taken = new Set(all.map(({ typeOnly, module }) => `${typeOnly} ${module}`));
+  for (const { statement, module, braces, typeOnly } of all.filter((found) => isV1(found.module))) {
     const members: readonly ImportedMember[] = braces.elements;
-    const homes = isV1(module) ? members.map((member) => destinationOf(project, statement, module, importedName(member) ?? '')?.module) : [module];
+    const homes = members.map((member) => destinationOf(project, statement, module, importedName(member) ?? '')?.module);
     const kept = homes.includes(undefined) ? module : (homes.find((home) => !taken.has(`${typeOnly} ${home}`)) ?? (hasComments(statement) ? homes[0] : undefined));
     if (statement === named.statement) return kept;
     taken.add(`${typeOnly} ${kept}`);

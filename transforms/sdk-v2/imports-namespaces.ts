@@ -40,6 +40,15 @@ function renameInPlace({ node, key }: Read, to: Destination): Fix | undefined {
   return ts.isImportSpecifier(node) || ts.isExportSpecifier(node) ? undefined : [renameKey(node, to.name)];
 }
 
+/** The edits for what a mock's factory reads from the real module. Undefined if some of that is no longer in `home`. */
+export function renamesFor(project: Project, { node, module = '' }: Load, home: string): Fix | undefined {
+  const fixes = (readsByLoad(programOf(project)).get(node) ?? []).map((read) => {
+    const to = destinationOf(project, read.node, module, read.key);
+    return to?.module === home ? renameInPlace(read, to) : undefined;
+  });
+  return fixes.includes(undefined) ? undefined : fixes.flatMap((fix) => fix!);
+}
+
 export function moveNamespace(project: Project, load: Load): Observation[] {
   const { node, specifier, module = '' } = load;
   const program = programOf(project);

@@ -14,6 +14,7 @@ import { appendMembers, commentsWithin, insertAt, removeRange, removeStatement, 
 import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
+import { renamesFor } from './imports-namespaces.js';
 
 interface Mock extends Load {
   module: string;
@@ -48,7 +49,8 @@ function automocked(project: Project, mock: Mock): string[] | undefined {
   const { runner, call, module, homes } = mock;
   const owner = project.packageOf(fileOf(call));
   const vitest = lockedVersionOf(project, owner, 'vitest') ?? rangeOf(project, owner, 'vitest') ?? '*';
-  const names = [...routesOf(module)].filter(([, { isType }]) => !isType).map(([key]) => destinationOf(project, call, module, key));
+  const isUsed = (name: string): boolean => [...moduleGraphOf(project).reach(fileOf(call))].some((file) => project.texts.get(file)?.includes(name));
+  const names = [...routesOf(module)].filter(([key, { isType }]) => !isType && isUsed(key)).map(([key]) => destinationOf(project, call, module, key));
   if ((runner !== 'jest' && !semver.intersects(vitest, '>=3.2.0')) || names.some((to) => to && to.module !== homes[0])) return undefined;
   const from = quoted(styleAt(call), homes[0]!);
   const type = inTypeScript(call) ? `<typeof import(${from})>` : '';
@@ -106,7 +108,8 @@ function migrate(project: Project, mocks: Mock[]): Observation[] {
   const isWhole = home !== undefined && mocks.every((mock) => mock.homes.length === 1);
   const leavesRealCode = /unmock|dontMock/i.test(method) || (call.arguments[1] && ts.isObjectLiteralExpression(call.arguments[1]) && /^(vi|vitest)$/.test(runner));
   const fix = !isWhole ? undefined : leavesRealCode || (home.endsWith('/stdio') && call.arguments.length === 1) ? repoint : /^(vi|vitest|jest)$/.test(runner) ? merge(project, mocks) : undefined;
-  if (fix) return [fixed(specifier, 'mock', `This mock now replaces its own names in \`${home}\`, and leaves the rest of that module real.`, fix)];
+  const renames = mocks.map((mock) => (mock.factory?.parameters.length ? renamesFor(project, mock, home ?? '') : []));
+  if (fix && !renames.includes(undefined)) return [fixed(specifier, 'mock', `This mock now replaces its own names in \`${home}\`, and leaves the rest of that module real.`, [...fix, ...renames.flatMap((edits) => edits!)])];
   return mocks.map((mock) => manual(mock.specifier, 'unclear-mock', `This mock of \`${mock.module}\` no longer has an effect. Mock the SDK v2 module, and spread its real exports into the mock.`));
 }
 

@@ -4,6 +4,7 @@ import { programOf } from '../../src/analysis/program.js';
 import { INPUT_KEY } from '../../src/analysis/sdk/handlers.js';
 import { partsOf, type Part } from '../../src/analysis/sdk/overloads.js';
 import { registrationsOf, type Registration } from '../../src/analysis/sdk/registrations.js';
+import { isV1 } from '../../src/analysis/sdk/routes.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { excerpt } from '../../src/engine/syntax/nodes.js';
 import { indentLines, insertAt, removeTypeArguments, renameKey, wrap } from '../../src/engine/syntax/rewrite.js';
@@ -41,7 +42,11 @@ export const registration: Migration = {
   role: 'needed',
   run(project) {
     const program = programOf(project);
-    return registrationsOf(program)
+    const reserved = registrationsOf(program)
+      .filter(({ kind, call, owners }) => kind === 'resource' && call.arguments.length > 3 && owners.some(({ module }) => isV1(module)))
+      .filter(({ call }) => program.flow.lineageOf(call.arguments[2]!).some(({ declared }) => declared.has('cacheHint') || declared.has('scopeChallenge')))
+      .map(({ call }) => hold(project, call.arguments[2]!, 'reserved-key', 'SDK v2 acts on `cacheHint` and `scopeChallenge` in the metadata of a resource, where v1 listed them. Rename the key.'));
+    const rewritten = registrationsOf(program)
       .filter(({ isVariadic }) => isVariadic)
       .map((found) => {
         const { call, access, kind } = found;
@@ -53,5 +58,6 @@ export const registration: Migration = {
         }
         return fixed(access, kind, `${excerpt(access)} is now \`${NEW_NAME[kind]}\`.`, [renameKey(access, NEW_NAME[kind]), ...removeTypeArguments(call), ...configuration(found, parts)]);
       });
+    return [...reserved, ...rewritten];
   },
 };

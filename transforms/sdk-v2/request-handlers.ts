@@ -6,16 +6,24 @@ import { methodHandlersOf, type MethodHandler } from '../../src/analysis/sdk/reg
 import { isV1 } from '../../src/analysis/sdk/routes.js';
 import { returnsTypedResult } from '../../src/analysis/sdk/typed-results.js';
 import type { Project } from '../../src/engine/project.js';
-import { excerpt, inTypeScript } from '../../src/engine/syntax/nodes.js';
-import { removeTypeArguments, replace, wrap } from '../../src/engine/syntax/rewrite.js';
-import { quoted, styleAt } from '../../src/engine/syntax/style.js';
+import { excerpt, inTypeScript, keyOf } from '../../src/engine/syntax/nodes.js';
+import { insertAt, removeTypeArguments, replace, wrap } from '../../src/engine/syntax/rewrite.js';
+import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, type Fix, type Observation } from '../../src/engine/transform.js';
 import { hold } from '../hold.js';
 import type { Migration } from '../settings.js';
 
-function specMethod(project: Project, program: Program, { call, key, name }: MethodHandler, method: string): Observation {
+/** Older releases of SDK v1 served completions without the capability. v2 refuses to register the handler. */
+function missingCapability(program: Program, { call, receiver }: MethodHandler): Fix {
+  if (program.nodes.some((node) => ts.isObjectLiteralElement(node) && keyOf(node) === 'completions' && !program.inTest(node))) return [];
+  const declaration = `${receiver.getText()}.registerCapabilities({ completions: {} })`;
+  return ts.isBlock(call.parent.parent) || ts.isSourceFile(call.parent.parent) ? [insertAt(call, call.getStart(), `${declaration}${startsLine(call) ? styleAt(call).semicolon : ';'}\n${indentOf(call)}`)] : wrap(call, `(${declaration}, `, ')');
+}
+
+function specMethod(project: Project, program: Program, found: MethodHandler, method: string): Observation {
+  const { call, key, name } = found;
   const handler = call.arguments[1]!;
-  const fix: Fix = [replace(key, quoted(styleAt(key), method)), ...removeTypeArguments(call)];
+  const fix: Fix = [replace(key, quoted(styleAt(key), method)), ...removeTypeArguments(call), ...(method === 'completion/complete' ? missingCapability(program, found) : [])];
   if (name === 'setRequestHandler' && inTypeScript(call) && !returnsTypedResult(program, handler, method)) {
     const helper = requestHelper(project, call, 'looselyTyped');
     fix.push(helper, ...wrap(handler, `${helper.local}(`, ')'));
@@ -24,9 +32,10 @@ function specMethod(project: Project, program: Program, { call, key, name }: Met
 }
 
 /** v2 hands such a handler the params alone. The helper gives it the whole message, parsed by its own schema. */
-function customMethod(project: Project, { call, key }: MethodHandler, method: string): Observation {
-  const helper = requestHelper(project, call, 'customMethod');
-  const fix = [helper, ...removeTypeArguments(call), ...wrap(key, `...${helper.local}(${quoted(styleAt(key), method)}, `, ')', call.arguments[1])];
+function customMethod(project: Project, { call, key, name: registrar }: MethodHandler, method: string): Observation {
+  const [params, message] = [requestHelper(project, call, 'anyParams'), requestHelper(project, call, registrar === 'setRequestHandler' ? 'wholeRequest' : 'wholeNotification')];
+  const name = quoted(styleAt(key), method);
+  const fix = [params, message, ...removeTypeArguments(call), ...wrap(key, `${name}, ${params.local}(), ${message.local}(${name}, `, ')', call.arguments[1])];
   return fixed(key, 'custom-method', `\`${method}\` is registered by name, and its handler still gets the whole message.`, fix);
 }
 
@@ -38,7 +47,7 @@ export const requestHandlers: Migration = {
     return methodHandlersOf(program).flatMap((found) => {
       const { call, key, method, customSchema, owners } = found;
       const values = program.flow.valuesOf(key);
-      const isMigrated = ts.isSpreadElement(key) ? program.sdkNameOf((key.expression as ts.CallExpression).expression ?? key) === 'customMethod' : values.length > 0 && values.every(({ kind }) => kind === 'string');
+      const isMigrated = values.length > 0 && values.every(({ kind }) => kind === 'string');
       if (isMigrated || (method === undefined && !owners.some(({ module }) => isV1(module)))) return [];
       if (method !== undefined && call.arguments.length === 2) return customSchema ? customMethod(project, found, method) : specMethod(project, program, found, method);
       return hold(project, key, 'unknown-method', `The code does not tell which method ${excerpt(key)} stands for, or SDK v2 has dropped it. Register each method in a call of its own, with a schema that names it.`);

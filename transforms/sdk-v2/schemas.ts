@@ -4,15 +4,16 @@ import type { Cell } from '../../src/analysis/flow/cells.js';
 import { GLOBAL } from '../../src/analysis/flow/flow.js';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
+import { isFromZod } from '../../src/analysis/sdk/overloads.js';
 import { registrationsOf, soleDefinitionOf } from '../../src/analysis/sdk/registrations.js';
 import { hasRole, isZod } from '../../src/analysis/sdk/roles.js';
-import { isSdk, isV1, packageNameOf } from '../../src/analysis/sdk/routes.js';
+import { SERVER, isSdk, isV1, packageNameOf } from '../../src/analysis/sdk/routes.js';
 import { filesNeedingAdapter, flavourOfModule, schemaPartsOf, zodModulesAround, zodOf, type Flavour } from '../../src/analysis/zod.js';
-import { unique } from '../../src/engine/collections.js';
+import { closure, unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
-import { excerpt, fileOf, keyOf, unwrap, valueOfMember } from '../../src/engine/syntax/nodes.js';
-import { removeTypeArguments, wrap } from '../../src/engine/syntax/rewrite.js';
+import { excerpt, fileOf, inTypeScript, isInlineFunction, keyOf, methodCall, unwrap, valueOfMember } from '../../src/engine/syntax/nodes.js';
+import { removeTypeArguments, replace, wrap } from '../../src/engine/syntax/rewrite.js';
 import { scopesOf } from '../../src/engine/syntax/scopes.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Fix, type Observation } from '../../src/engine/transform.js';
@@ -32,6 +33,12 @@ interface Site {
 }
 
 const isEmptyLiteral = (node: ts.Node): boolean => ts.isObjectLiteralExpression(node) && node.properties.length === 0;
+
+/** The compiler types such a handler once, against the first overload, and so never gets to the one for plain objects. */
+function needsWholeSchema(call: ts.CallExpression): boolean {
+  const handler = unwrap(call.arguments.at(-1)!);
+  return inTypeScript(call) && isInlineFunction(handler) && !handler.type && handler.parameters.every(({ type }) => type);
+}
 
 function sitesOf(program: Program): Site[] {
   const { flow } = program;
@@ -54,7 +61,7 @@ function sitesOf(program: Program): Site[] {
       .filter((member) => SCHEMA_KEYS.includes(keyOf(member) ?? ''))
       .map(valueOfMember)
       .filter((node) => node.getText() !== 'undefined' && !program.withRole(node, 'adapted-schema').length)
-      .filter((_, __, all) => name === 'update' || !all.every(isEmptyLiteral))
+      .filter((_, __, all) => name === 'update' || !all.every(isEmptyLiteral) || needsWholeSchema(call))
       .map((node) => ({ ...shared, node, isConfig: false, schemas: [node] }));
   });
 }
@@ -92,6 +99,10 @@ function migrate(project: Project, program: Program, site: Site): Observation[] 
   const parts = schemas.flatMap((schema) => schemaPartsOf(program, schema));
   const seen = unique(parts.filter(({ kind }) => kind !== 'modelled').flatMap(({ module }) => (isZod(module) ? module! : [])));
   const modules = seen.length > 0 ? seen : zodModulesAround(program, file);
+  if (modules.length === 0 && wasV1 && isEmptyLiteral(node)) {
+    const request = requestImport(node, SERVER, 'fromJsonSchema');
+    return [fixed(node, 'no-arguments', 'An empty shape becomes a whole schema.', [request, replace(node, `${request.local}({ type: ${quoted(styleAt(node), 'object')}, properties: {} })`)])];
+  }
   const flavours = unique((modules.length > 0 ? modules : ['zod']).map((module) => flavourOfModule(module, zod)));
   if (!wasV1 && (seen.length === 0 || flavours.join() !== 'Zod3')) return [];
   if (flavours.includes('Zod3') && (flavours.length > 1 || parts.some(({ kind, module }) => kind !== 'modelled' && isSdk(module))))
@@ -107,17 +118,23 @@ function migrate(project: Project, program: Program, site: Site): Observation[] 
     const flavour = flavours.includes('Zod3') ? 'Zod3' : 'Zod4';
     return [...remarks, fixed(node, flavour.toLowerCase(), `${excerpt(node)} goes through an adapter, and is advertised and parsed as before.`, adapt(project, site, flavour))];
   }
-  const values = program.flow.valuesOf(node);
-  const isShape = keyOf(unwrap(node)) === 'shape' || (values.length > 0 && values.every((value) => value.kind === 'object' || value.kind === 'shape' || hasRole(value, 'zod-shape')));
-  const mayBeAbsent = !ts.isObjectLiteralExpression(unwrap(node)) && mayBeUndefined(program, node);
-  if (site.isConfig || !isShape) return remarks;
-  return [...remarks, fixed(node, 'raw-shape', `${excerpt(node)} becomes a whole schema.`, mayBeAbsent ? adapt(project, site, 'Zod4') : asObject(program, site, modules[0] ?? 'zod'))];
+  const isWhole = (schema: ts.Node | Cell): boolean => program.flow.valuesOf(schema).length > 0 && program.flow.valuesOf(schema).every((value) => isFromZod(value) && !hasRole(value, 'zod-shape')) && !mayBeShape(program, schema);
+  if (!site.isConfig && isSurelyShape(program, node)) return [...remarks, fixed(node, 'raw-shape', `${excerpt(node)} becomes a whole schema.`, asObject(program, site, modules[0] ?? 'zod'))];
+  // At run time SDK v2 still takes a plain object of zod 4 schemas, except in `update()`. Its types are less lenient.
+  const isAccepted = schemas.every(isWhole) || (!inTypeScript(node) && methodCall(site.call)!.name !== 'update');
+  return isAccepted ? remarks : [...remarks, fixed(node, 'zod4', `${excerpt(node)} may be a plain object of schemas, and goes through an adapter.`, adapt(project, site, 'Zod4'))];
 }
 
-/** Only a constant that is an object literal, or the shape of a schema, is sure to be there. */
-function mayBeUndefined(program: Program, node: ts.Node): boolean {
+/** A constant that is an object literal, or the shape of a schema. Anything else may be undefined. */
+function isSurelyShape(program: Program, node: ts.Node): boolean {
   const definition = soleDefinitionOf(program, node);
-  return !ts.isObjectLiteralExpression(definition) && (keyOf(definition) !== 'shape' || ts.isOptionalChain(definition));
+  return ts.isObjectLiteralExpression(definition) || (keyOf(definition) === 'shape' && !ts.isOptionalChain(definition));
+}
+
+/** The analysis does not look inside zod, so `.shape` is known by its name. */
+function mayBeShape({ flow }: Program, schema: ts.Node | Cell): boolean {
+  const cells = closure(['values' in schema ? schema : flow.cell(schema)], ({ node, sources }) => (node && ts.isCallExpression(node) && sources.size === 0 ? [] : sources));
+  return [...cells].some(({ node }) => node && keyOf(node) === 'shape');
 }
 
 export const schemas: Migration = {

@@ -1,7 +1,7 @@
 // Tests that stand in for a server, and so see how the code calls it.
 import { ts } from 'ts-morph';
 import { programOf, type Program } from '../../src/analysis/program.js';
-import { methodHandlersOf, registrationsOf } from '../../src/analysis/sdk/registrations.js';
+import { methodHandlersOf, registrationsOf, soleDefinitionOf } from '../../src/analysis/sdk/registrations.js';
 import { METHOD_OF_SCHEMA, V1 } from '../../src/analysis/sdk/routes.js';
 import { accessOn, invocationOf, isAccess, keyOf, literalText, methodCall } from '../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../src/engine/syntax/parse.js';
@@ -13,7 +13,7 @@ import type { Migration } from '../settings.js';
 
 /** The first place where a test defines, replaces or spies on a method of this name. */
 function doubleOf(program: Program, source: ts.SourceFile, name: string): ts.Node | undefined {
-  const isFunction = (node: ts.Node): boolean => program.flow.valuesOf(node).some(({ kind }) => kind === 'function' || kind === 'opaque');
+  const isFunction = (node: ts.Node): boolean => program.flow.functionsOf(node).length > 0 || /^(vi|jest|mock|sinon)\./.test(soleDefinitionOf(program, node).getText());
   return nodesOf(source).find((node) => {
     const spy = methodCall(node);
     if (spy && /^(spyOn|stub|spy|method)$/.test(spy.name)) return literalText(spy.call.arguments[1]) === name;

@@ -27,15 +27,21 @@ export type ValueKind =
 /** The member that stands for every computed key. */
 export const ANY_KEY = '*';
 
-/** Every value that one place in the code can hold. */
+const NOTHING: ReadonlySet<never> = new Set();
+
+type Listener = (value: Value) => void;
+
+/** Every value that one place in the code can hold. Most cells stay empty, so their sets are made on first use. */
 export class Cell {
-  readonly values = new Set<Value>();
-  readonly listeners: ((value: Value) => void)[] = [];
+  values: ReadonlySet<Value> = NOTHING;
   /** The cells that feed this one. */
-  readonly sources = new Set<Cell>();
+  sources: ReadonlySet<Cell> = NOTHING;
+  listeners: Listener[] | undefined;
 
   constructor(readonly node?: ts.Node) {}
 }
+
+const including = <Item>(set: ReadonlySet<Item>, item: Item): Set<Item> => (set === NOTHING ? new Set<Item>() : (set as Set<Item>)).add(item);
 
 /** Everything that one piece of code creates, however often it runs. */
 export class Value {
@@ -45,6 +51,8 @@ export class Value {
   path: readonly string[] = [];
   /** The value that a method was read from. */
   owner?: Value;
+  /** Shared by all the cells that hold only this value. */
+  alone?: ReadonlySet<Value>;
   readonly members = new Map<string, Cell>();
   /** Members that hide those of the bases. */
   readonly declared = new Set<string>();
@@ -63,38 +71,40 @@ export class Value {
 
 /** Carries values between cells until nothing new arrives anywhere. */
 export class Network {
-  private pending: [listener: (value: Value) => void, value: Value][] = [];
+  private pending: [Listener, Value][] = [];
   private readonly deferred: (() => void)[] = [];
 
   add(cell: Cell, value: Value): void {
     if (cell.values.has(value)) return;
-    cell.values.add(value);
-    for (const listener of cell.listeners) this.pending.push([listener, value]);
+    if (cell.values === NOTHING) cell.values = value.alone ??= new Set([value]);
+    else cell.values = (cell.values.size === 1 ? new Set(cell.values) : (cell.values as Set<Value>)).add(value);
+    for (const listener of cell.listeners ?? []) this.pending.push([listener, value]);
   }
 
   holding(...values: Value[]): Cell {
     const cell = new Cell();
-    for (const value of values) cell.values.add(value);
+    cell.values = new Set(values);
     return cell;
   }
 
   on(cell: Cell, listener: (value: Value) => void): void {
-    cell.listeners.push(listener);
+    if (cell.listeners) cell.listeners.push(listener);
+    else cell.listeners = [listener];
     for (const value of cell.values) this.pending.push([listener, value]);
   }
 
   link(from: Cell, to: Cell, admits?: (value: Value) => boolean): void {
     if (from === to || to.sources.has(from)) return;
-    to.sources.add(from);
+    to.sources = including(to.sources, from);
     this.on(from, (value) => admits?.(value) !== false && this.add(to, value));
   }
 
   /** Like `on`, for each value and for everything that it inherits from. `visit` returns false to stop there. */
   onInherited(cell: Cell, visit: (value: Value) => boolean): void {
-    const seen = new Set<Value>();
+    let seen: ReadonlySet<Value> = NOTHING;
     const step = (value: Value): void => {
       if (seen.has(value)) return;
-      seen.add(value);
+      seen = including(seen, value);
       if (visit(value)) this.on(value.bases, step);
     };
     this.on(cell, step);

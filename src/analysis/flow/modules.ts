@@ -1,7 +1,7 @@
 // Values that cross files: every form of import and export.
 import { ts } from 'ts-morph';
 import type { Project } from '../../engine/project.js';
-import { descendants, hasModifier } from '../../engine/syntax/nodes.js';
+import { descendants, hasModifier, invocationOf } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { HELPERS, hasHelperName, isHelperModule } from '../helper-module.js';
 import { loadsOf, type Load } from '../loads.js';
@@ -70,11 +70,21 @@ function addExport(flow: Flow, source: ts.SourceFile, statement: ts.Statement): 
   for (const declared of names) if (declared && bindingOf(declared)?.declarations.includes(declared.parent)) flow.link(flow.cell(declared), exportAs(flow, source, declared.getText()));
 }
 
+/** The calls of the function that a test runner gives a mock's factory, to load the real module. */
+function originalLoadsOf({ node }: Load): ts.Node[] {
+  const factory = (node as ts.CallExpression).arguments[1];
+  const loader = factory && ts.isFunctionLike(factory) ? factory.parameters[0] : undefined;
+  return (loader && bindingOf(loader.name)?.references.flatMap((reference) => invocationOf(reference) ?? [])) ?? [];
+}
+
 export function addModule(flow: Flow, project: Project, source: ts.SourceFile): void {
   flow.add(flow.slot('exports', source), flow.madeBy(source, 'module'));
   for (const statement of source.statements) addExport(flow, source, statement);
   for (const load of loadsOf(source)) {
-    if (load.kind === 'mock') continue;
+    if (load.kind === 'mock') {
+      for (const call of originalLoadsOf(load)) flow.link(loaded(flow, project, load), flow.cell(call));
+      continue;
+    }
     const module = loaded(flow, project, load);
     // Re-exports are linked before any import reads through them.
     if (ts.isExportDeclaration(load.node) && !load.node.exportClause) addLoad(flow, load, module);

@@ -1,6 +1,6 @@
 // How long a server's lists stay true, and for whom.
 import { ts } from 'ts-morph';
-import { isInvocation, ownerOf, returnedBy } from '../../engine/syntax/nodes.js';
+import { fileOf, isInvocation, ownerOf, returnedBy } from '../../engine/syntax/nodes.js';
 import { callsLeadingTo, functionsIn, laterFunctionsOf, reachOf } from '../call-graph.js';
 import type { Value } from '../flow/cells.js';
 import { isInput, originsOf } from '../origins.js';
@@ -40,6 +40,10 @@ class Catalogue {
   ) {
     this.startUp = callsLeadingTo(program, [...constructionsOf(program, server), ...entries.map(({ call }) => call)]);
     this.startUpFunctions = new Set([...this.startUp].map(ownerOf));
+  }
+
+  private isNear(node: ts.Node): boolean {
+    return this.program.graph.groupOf(fileOf(this.server.node!)).includes(fileOf(node));
   }
 
   /** Whether any of the sites can run once a client may have seen the list. */
@@ -88,13 +92,13 @@ class Catalogue {
     if (registrations.length + handlers.length === 0) return undefined;
     const updates = own(program.callsOfMethod(['enable', 'disable', 'update', 'remove'], 'registered')).filter(({ owners }) => owners.some(({ path }) => path[0] === kind));
     const announcements = own(program.callsOfMethod([announcer], 'mcp-server', 'server'));
-    const templates = method === 'resources/list' && registrations.length > 0 ? program.model.handlerSites.filter(({ owner, handler }) => !owner && !program.inTest(handler)) : [];
-    const announcedByHand = program.nodes.some((node) => ts.isStringLiteralLike(node) && node.text === `notifications/${kind}s/list_changed` && !program.inTest(node));
+    const templates = method === 'resources/list' && registrations.length > 0 ? program.model.handlerSites.filter(({ owner, handler }) => !owner && !program.inTest(handler) && this.isNear(handler)) : [];
+    const announcedByHand = program.nodes.some((node) => ts.isStringLiteralLike(node) && node.text === `notifications/${kind}s/list_changed` && !program.inTest(node) && this.isNear(node));
     if (announcedByHand) return 'changing';
     return this.stabilityOf(
       [...registrations.flatMap(({ call }) => call.arguments.slice(0, -1)), ...updates.flatMap(({ call }) => call.arguments)],
       [...registrations, ...handlers, ...updates, ...announcements].map(({ call }) => call),
-      [...handlers.map(({ call }) => call.arguments.at(-1)!), ...templates.map(({ handler }) => handler)].flatMap((handler) => functionsIn(program, handler)),
+      [...handlers.map(({ call }) => call.arguments.at(-1)!), ...templates.map(({ cell }) => cell)].flatMap((handler) => functionsIn(program, handler)),
     );
   }
 }

@@ -1,7 +1,7 @@
 // Where a handler context goes beyond what can be rewritten member by member.
 import { ts } from 'ts-morph';
 import { closure, memoize } from '../../engine/collections.js';
-import { descendants, fileOf, isAccess, isWritten, keyOf, literalText, unwrap } from '../../engine/syntax/nodes.js';
+import { descendants, fileOf, inTypeScript, isAccess, isWritten, keyOf, literalText, unwrap } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { functionsIn } from '../call-graph.js';
 import { ANY_KEY, type Value } from '../flow/cells.js';
@@ -45,6 +45,8 @@ function troubleWithRead(program: Program, read: Read): string | undefined {
 function troubleWithFake(program: Program, fake: Value): string | undefined {
   const { properties } = literalOf(fake)!;
   if (properties.some((member) => keyOf(member) === undefined || keyOf(member) === 'requestInfo' || ts.isAccessor(member))) return 'is imitated here in a way that cannot be regrouped';
+  const takesItsTypes = (member: ts.Node): boolean => descendants(member).some((node) => ts.isParameter(node) && !node.type && !ts.isCallExpression(node.parent.parent));
+  if (inTypeScript(fake.node!) && properties.some(takesItsTypes)) return 'is imitated here by functions that take their types from it';
   return program.inTest(fake.node!) || properties.every((member) => isContextKey(keyOf(member))) ? undefined : 'is used where this object is used too';
 }
 
@@ -81,7 +83,7 @@ function limitsOfCalls(program: Program): ContextLimits {
     if (program.inTest(call)) continue;
     const callees = flow.valuesOf(call.expression);
     const isOutside = callees.some((callee) => ((callee.kind === 'external' || callee.kind === 'opaque') && callee.module !== HELPERS) || hasRole(callee, 'member'));
-    const isFollowed = flow.callees.has(call) || callees.some(({ kind }) => kind === 'builtin' || kind === 'class') || (callees.some(({ module }) => module === GLOBAL) && holdsV1Context(program, call));
+    const isFollowed = flow.callees.has(call) || callees.some((callee) => callee.kind === 'builtin' || callee.kind === 'class' || hasRole(callee, 'callback-type')) || (callees.some(({ module }) => module === GLOBAL) && holdsV1Context(program, call));
     if (isFollowed && (!isOutside || callees.every(({ module }) => (module ?? GLOBAL) === GLOBAL))) continue;
     for (const part of call.arguments?.flatMap(handedOver) ?? []) {
       const container = ts.isSpreadElement(part) ? part.expression : part;
@@ -122,7 +124,7 @@ export const contextLimitsOf = memoize((program: Program): ContextLimits & { fla
   const troubles = [
     ...reads.map((read) => ({ node: read.node, why: troubleWithRead(program, read) })),
     ...fakes.map((fake) => ({ node: fake.node!, why: troubleWithFake(program, fake) })),
-    ...program.nodes.map((node) => ({ node, why: troubleWithSyntax(program, node) })).filter(({ why }) => why),
+    ...program.nodes.filter((node) => troubleWithSyntax(program, node)).map((node) => ({ node, why: troubleWithSyntax(program, node) })),
     ...calls.troubles,
     ...troublesWithHandlers(program),
     ...strayReads(program),

@@ -3,8 +3,7 @@ import { ts } from 'ts-morph';
 import { closure, getOrCreate, memoize } from '../../engine/collections.js';
 import { isAccess, keyOf, unwrap } from '../../engine/syntax/nodes.js';
 import type { Value } from '../flow/cells.js';
-import { GLOBAL, type Read } from '../flow/flow.js';
-import { isTestRunner } from '../module-graph.js';
+import type { Read } from '../flow/flow.js';
 import type { Program } from '../program.js';
 import { CONTEXT_KEYS, isContextKey } from './context-keys.js';
 import { hasRole } from './roles.js';
@@ -14,7 +13,7 @@ export const literalOf = ({ kind, node }: Value): ts.ObjectLiteralExpression | u
 /** A handler that a test took back out of a mock, where the analysis cannot follow it. */
 function isCapturedHandler({ flow }: Program, callee: ts.Node): boolean {
   const isMethod = isAccess(unwrap(callee)) && !/^(\d+|handler|callback|cb|readCallback)$/.test(keyOf(unwrap(callee)) ?? '0');
-  return !isMethod && flow.valuesOf(callee).every((value) => (value.kind === 'opaque' ? value.module === GLOBAL || isTestRunner(value.module) : value.kind !== 'external' && !(value.node as ts.FunctionLikeDeclaration | undefined)?.body));
+  return !isMethod && flow.valuesOf(callee).every((value) => (value.kind !== 'opaque' && value.kind !== 'external' && !(value.node as ts.FunctionLikeDeclaration | undefined)?.body));
 }
 
 function fakesForCapturedHandlers(program: Program): Value[] {

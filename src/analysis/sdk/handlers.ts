@@ -1,6 +1,7 @@
 // How the SDK calls the handlers that it is given.
 import { ts } from 'ts-morph';
 import { unique } from '../../engine/collections.js';
+import { memberNamed, valueOfMember } from '../../engine/syntax/nodes.js';
 import { invoke, parametersOf } from '../flow/calls.js';
 import { Cell, type Value } from '../flow/cells.js';
 import type { Call, Flow } from '../flow/flow.js';
@@ -75,6 +76,6 @@ export function callFlatHandler(flow: Flow, wrapper: ts.CallExpression, call: Ca
 
 /** The expression under a key of an options object, or the whole object when it is not written out. */
 export function optionOf(flow: Flow, options: ts.Node, key: string): { handler: ts.Node; cell: Cell } {
-  const member = ts.isObjectLiteralExpression(options) ? options.properties.find(({ name }) => name?.getText() === key) : undefined;
-  return { handler: member && ts.isPropertyAssignment(member) ? member.initializer : (member ?? options), cell: read(flow, flow.cell(options), key) };
+  const member = ts.isObjectLiteralExpression(options) ? memberNamed(options, key) : undefined;
+  return { handler: member ? valueOfMember(member) : options, cell: read(flow, flow.cell(options), key) };
 }

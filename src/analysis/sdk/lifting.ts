@@ -1,11 +1,13 @@
 // Whether the code that builds a connection's server can be moved into a factory, and which code that is.
 import { ts } from 'ts-morph';
 import { closure } from '../../engine/collections.js';
-import { contains, descendants, hasModifier, inTypeScript, isAccess, isInvocation, ownerOf, unwrap } from '../../engine/syntax/nodes.js';
+import { contains, descendants, fileOf, hasModifier, inTypeScript, isAccess, isInvocation, ownerOf, unwrap } from '../../engine/syntax/nodes.js';
 import { bindingOf, type Binding } from '../../engine/syntax/scopes.js';
 import { startsLine } from '../../engine/syntax/style.js';
+import { isDynamicImport, loadsOf } from '../loads.js';
 import type { Program } from '../program.js';
 import { onlyBuilds } from '../set-up.js';
+import { SERVER, packageNameOf } from './routes.js';
 import type { Connection } from './serving.js';
 
 export interface Lift {
@@ -55,14 +57,24 @@ function liftOf(roots: readonly ts.Node[], statements: ts.Statement[], build: ts
 /** A hook that runs when an instance closes would run for the instance that answered a probe. */
 const hasCloseHook = (program: Program, { receiver }: Connection): boolean => program.flow.lineageOf(receiver).some(({ declared }) => declared.has('close') || declared.has('onclose'));
 
+/** `require` and `import` each load a copy of the SDK, and `serveStdio` knows only the `McpServer` of its own. */
+export function loadsTwoCopies({ graph, project }: Program, file: string): boolean {
+  const sources = graph.groupOf(file).flatMap((member) => (graph.isTest(member) ? [] : (project.sources.get(member) ?? [])));
+  return sources.some((source) => {
+    const { fileName } = source;
+    const isEsm = /\.m[jt]s$/i.test(fileName) || (!/\.c[jt]s$/i.test(fileName) && project.packageOf(fileName).manifest['type'] === 'module');
+    return loadsOf(source).some(({ node, module }) => packageNameOf(module ?? '') === SERVER && ts.isCallExpression(node) && isDynamicImport(node) !== isEsm);
+  });
+}
+
 export function liftFor(program: Program, connection: Connection): Lift | undefined {
   const { call, servers } = connection;
   const receiver = unwrap(connection.receiver);
-  if (hasCloseHook(program, connection)) return undefined;
+  if (hasCloseHook(program, connection) || ts.isOptionalChain(call) || loadsTwoCopies(program, fileOf(call))) return undefined;
   if (isInvocation(receiver)) return onlyBuilds(program, [receiver], servers) ? liftOf([receiver], [], receiver) : undefined;
 
   const declaration = soleStatementOf(receiver);
-  if (!declaration) return undefined;
+  if (!declaration || !isInvocation(unwrap(declaration.declarationList.declarations[0]!.initializer!))) return undefined;
   const statementAround = (node: ts.Node): ts.Statement => ts.findAncestor(node, (outer) => outer.parent === declaration.parent) as ts.Statement;
   const users = (statement: ts.Statement): ts.Statement[] => bindingsDeclaredBy(statement).flatMap(({ references }) => references.filter((reference) => reference !== receiver).map(statementAround));
   const statements = [...closure<ts.Statement>([declaration], users)].sort((a, b) => a.pos - b.pos);

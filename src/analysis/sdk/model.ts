@@ -4,9 +4,10 @@ import { isInvocation, keyOf } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { invoke, parametersOf } from '../flow/calls.js';
 import { ANY_KEY, type Cell, type Value } from '../flow/cells.js';
-import type { Call, Flow, Model } from '../flow/flow.js';
+import { GLOBAL, type Call, type Flow, type Model } from '../flow/flow.js';
 import { annotationOf } from '../flow/types.js';
 import { HELPERS } from '../helper-module.js';
+import { isTestRunner } from '../module-graph.js';
 import { KIND_OF_METHOD, callFlatHandler, callWithContext, contextPositions, optionOf, type HandlerSite } from './handlers.js';
 import { hasRole, isZod, modelled, type Role } from './roles.js';
 import { isSdk, isV1, routesOf } from './routes.js';
@@ -33,14 +34,14 @@ const PASSED_THROUGH = new Set(['completable', 'looselyTyped', 'sortTools']);
 
 const sdkNameOf = ({ kind, module, path }: Value): string | undefined => (kind === 'external' && (isSdk(module) || module === HELPERS) ? path.at(-1) : undefined);
 
+const isOfTestRunner = ({ kind, module, path }: Value): boolean => kind === 'external' && (isTestRunner(module) || (module === GLOBAL && /^(jest|vi|expect)$/.test(path[0] ?? '')));
+
 /** Whether a type of the user's own spells out the members of the context, where the SDK's type would do. */
 export const describesItself = (types: readonly Value[]): boolean =>
   types.some(({ kind, declared, members }) => kind === 'shape' && (declared.size > 0 || members.get(ANY_KEY)?.sources.size)) && !types.some((type) => hasRole(type, 'context'));
 
 export class SdkModel implements Model {
-  readonly handlerSites: HandlerSite[] = [];
-  /** Every function that the SDK calls later, handlers included. */
-  readonly callbacks: Cell[] = [];
+  readonly handlerSites: (HandlerSite & { cell: Cell })[] = [];
   /** Arguments that put a context in a parameter whose type describes it as SDK v1 had it. */
   readonly structuralArguments = new Set<ts.Node>();
 
@@ -91,7 +92,10 @@ export class SdkModel implements Model {
   call(flow: Flow, callee: Value, call: Call): boolean {
     if (hasRole(callee, 'flat-handler')) callFlatHandler(flow, callee.node as ts.CallExpression, call);
     else if (hasRole(callee, 'member') && callee.owner) this.callMethod(flow, callee.owner, callee.path[0]!, call);
-    else return this.callFunction(flow, sdkNameOf(callee) ?? '', call);
+    else if (hasRole(callee, 'callback-type')) flow.add(call.result, modelled(flow, 'tool-result'));
+    else if (!isOfTestRunner(callee)) return this.callFunction(flow, callee, call);
+    // A mock stands for nothing but the function or the value that it is made from.
+    else if (/^(fn|mocked)$/.test(callee.path.at(-1) ?? '')) flow.link(call.argument(0), call.result);
     return true;
   }
 
@@ -109,16 +113,18 @@ export class SdkModel implements Model {
   }
 
   addHandler(flow: Flow, site: HandlerSite, cell: Cell = flow.cell(site.handler)): void {
-    this.handlerSites.push(site);
-    this.callbacks.push(cell);
+    this.handlerSites.push({ ...site, cell });
     callWithContext(flow, site, cell);
   }
 
-  private callFunction(flow: Flow, name: string, call: Call): boolean {
+  private callFunction(flow: Flow, callee: Value, call: Call): boolean {
+    const [name = '', path] = [sdkNameOf(callee), callee.path.join('.')];
     if (PASSED_THROUGH.has(name)) flow.link(call.argument(0), call.result);
+    else if (name === 'wholeRequest' || name === 'wholeNotification') flow.link(call.argument(2), call.result);
+    else if (/CallToolResultSchema\.parse$/.test(path)) flow.add(call.result, modelled(flow, 'tool-result'));
     else if (name === 'flatContext') flow.add(call.result, modelled(flow, 'flat-context'));
     else if (name === 'withFlatContext') flow.add(call.result, modelled(flow, 'flat-handler', { node: call.node }));
-    else if (/^fromZod\d$/.test(name)) flow.add(call.result, modelled(flow, 'adapted-schema'));
+    else if (/^from(Zod\d|JsonSchema)$/.test(name)) flow.add(call.result, modelled(flow, 'adapted-schema'));
     else if (/^withZod\dSchemas$/.test(name)) flow.link(call.argument(0), call.result);
     else if (name === 'serveStdio') invoke(flow, call.argument(0), flow.callOf(call.node, []));
     else return name === 'serveInstance';
@@ -135,7 +141,7 @@ export class SdkModel implements Model {
       flow.later(() => this.addHandler(flow, { handler, positions: contextPositions(flow, name, node as ts.CallExpression), owner, module }));
     } else if (name === 'setRequestHandler') this.addHandler(flow, { handler, positions: [1], owner, module });
     else if (name === 'setNotificationHandler') this.addHandler(flow, { handler, positions: [], owner, module });
-    else if (name === 'callTool') flow.add(result, modelled(flow, 'tool-result'));
+    else if (name === 'callTool' || (name === 'request' && /CallToolResultSchema$/.test((node as ts.CallExpression).arguments[1]?.getText() ?? ''))) flow.add(result, modelled(flow, 'tool-result'));
     else if (name === 'update' && hasRole(owner, 'registered')) {
       const callback = optionOf(flow, handler, 'callback');
       this.addHandler(flow, { handler: callback.handler, positions: owner.path[0] === 'resource' ? [1, 2] : [0, 1], owner, module }, callback.cell);

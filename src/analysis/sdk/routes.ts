@@ -17,13 +17,13 @@ export const V2_VERSIONS: Readonly<Record<string, string>> = {
   [`${SCOPE}/server-legacy`]: '2.5.0',
 };
 
-export const packageNameOf = (module: string): string => module.split('/').slice(0, module.startsWith('@') ? 2 : 1).join('/');
+export const packageNameOf = (module: string): string => /^(@[^/]*\/)?[^/]*/.exec(module)![0];
 
 export const isV1 = (module: string | undefined): boolean => module !== undefined && packageNameOf(module) === V1;
 
 export const isV2 = (module: string | undefined): boolean => module !== undefined && Object.hasOwn(V2_VERSIONS, packageNameOf(module));
 
-export const isSdk = (module: string | undefined): boolean => isV1(module) || isV2(module);
+export const isSdk = (module: string | undefined): boolean => module?.startsWith(SCOPE) === true && (isV1(module) || isV2(module));
 
 const MODULE_ALIASES = new Map([
   ['server', 'server/index'],

@@ -13,6 +13,12 @@ const nodeLists = new WeakMap<ts.SourceFile, ts.Node[]>();
 /** Every node of a file, JSDoc included, parents first. */
 export const nodesOf = (source: ts.SourceFile): readonly ts.Node[] => nodeLists.get(source)!;
 
+export function nodesOfAll(sources: readonly ts.SourceFile[]): ts.Node[] {
+  const nodes: ts.Node[] = [];
+  for (const source of sources) for (const node of nodesOf(source)) nodes.push(node);
+  return nodes;
+}
+
 function listNodes(source: ts.SourceFile): ts.Node[] {
   const nodes: ts.Node[] = [];
   let depth = 0;

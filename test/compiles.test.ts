@@ -1,0 +1,23 @@
+import { beforeAll, expect, test } from 'vitest';
+import { FIXTURES } from './support/fixtures.js';
+import { installed, typeErrors } from './support/install.js';
+import { migrate } from './support/projects.js';
+
+const typed = FIXTURES.filter(({ own, options }) => !options.only && !options.skip && Object.keys(own).some((file) => /^(src|test)\/.*\.ts$/.test(file)));
+const errors = new Map();
+
+beforeAll(async () => {
+  const projects = [];
+  for (const { input, options } of typed) projects.push(input, (await migrate(input, options)).after);
+  const found = typeErrors(projects.map((files) => ({ files, dir: installed(files) })));
+  typed.forEach(({ title }, index) => errors.set(title, { before: found[2 * index], after: found[2 * index + 1] }));
+});
+
+// These imitate an older release of SDK v1 than the one that is installed.
+const FOR_OLDER_SDK = ['server-info/stray-capabilities'];
+
+test.each(typed)('$title compiles against the real SDK, before and after', ({ title }) => {
+  const { before, after } = errors.get(title);
+  expect(before.length > 0, before.join('\n')).toBe(FOR_OLDER_SDK.includes(title));
+  expect(after).toEqual([]);
+});

@@ -1,0 +1,54 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { transformIds } from '../dist/src/index.js';
+import { FIXTURES } from './support/fixtures.js';
+import { ROOT, migrate, readFiles, writeFiles } from './support/projects.js';
+
+describe.each(FIXTURES)('$id/$name', ({ id, name, dir, input, own, options }) => {
+  test('gives the expected files and findings, and a second run changes nothing', async () => {
+    const { plan, changed, after } = await migrate(input, options);
+    // The helper module has fixtures of its own, and so has the manifest.
+    const files = Object.fromEntries(Object.entries(changed).filter(([file]) => file in own || id === 'helpers'));
+    const findings = plan.findings
+      .filter(({ transform, level }) => transform === id || level !== 'fixed')
+      .map(({ file, line, level, transform, reason }) => `${file}:${line} ${level} ${transform} ${reason}`);
+    if (process.env.UPDATE_FIXTURES) {
+      fs.rmSync(path.join(dir, 'expected'), { recursive: true, force: true });
+      writeFiles(path.join(dir, 'expected'), files);
+      writeFiles(dir, { 'findings.json': `${JSON.stringify(findings, null, 2)}\n` });
+    }
+    expect(files).toEqual(readFiles(path.join(dir, 'expected')));
+    expect(findings).toEqual(JSON.parse(fs.readFileSync(path.join(dir, 'findings.json'), 'utf8')));
+
+    const levels = plan.findings.filter(({ transform }) => transform === id).map(({ level }) => level);
+    if (name.startsWith('declines-')) expect(levels.length === 0 || levels.some((level) => level !== 'fixed')).toBe(true);
+    else expect(levels).not.toEqual([]);
+
+    const second = await migrate(after, options);
+    expect(second.changed).toEqual({});
+    if (plan.verdict !== 'manual') expect(second.plan.verdict).not.toBe('manual');
+  });
+});
+
+describe.each(transformIds)('%s', (id) => {
+  const names = FIXTURES.filter((fixture) => fixture.id === id).map(({ name }) => name);
+
+  test('has a fixture for what it does, and one for what it declines', () => {
+    expect(names.filter((name) => !name.startsWith('declines-'))).not.toEqual([]);
+    expect(names.filter((name) => name.startsWith('declines-'))).not.toEqual([]);
+  });
+
+  test('has a page that explains each of its reasons, and is in the index', () => {
+    const page = fs.readFileSync(path.join(ROOT, `docs/transforms/${id}.md`), 'utf8');
+    const reasons = FIXTURES.flatMap(({ dir }) => JSON.parse(fs.readFileSync(path.join(dir, 'findings.json'), 'utf8')))
+      .map((finding) => finding.split(' ').slice(-2))
+      .filter(([transform]) => transform === id);
+    expect(reasons.map(([, reason]) => reason).filter((reason) => !page.includes(`\`${reason}\``))).toEqual([]);
+    expect(fs.readFileSync(path.join(ROOT, 'docs/transforms/README.md'), 'utf8')).toContain(`(${id}.md)`);
+  });
+});
+
+test('every fixture folder belongs to a transform', () => {
+  expect(FIXTURES.filter(({ id }) => !transformIds.includes(id)).map(({ title }) => title)).toEqual([]);
+});

@@ -1,0 +1,73 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import readline from 'node:readline';
+import { Client as NewClient } from '@modelcontextprotocol/client';
+import { StdioClientTransport as NewTransport } from '@modelcontextprotocol/client/stdio';
+import { Client as OldClient } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport as OldTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { ResultSchema } from '@modelcontextprotocol/sdk/types.js';
+
+const INFO = { name: 'test', version: '1.0.0' };
+const REVISION = '2026-07-28';
+
+export const ENVELOPE = {
+  'io.modelcontextprotocol/protocolVersion': REVISION,
+  'io.modelcontextprotocol/clientCapabilities': {},
+  'io.modelcontextprotocol/clientInfo': INFO,
+};
+
+export const INITIALIZE = { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: INFO };
+
+/** Without what the era or the dialect adds to every answer. */
+const essence = (result: object) => JSON.parse(JSON.stringify(result, (key, value) => (['_meta', 'resultType', 'ttlMs', 'cacheScope', 'execution', '$schema'].includes(key) ? undefined : value)));
+
+/** What a real client sees of a server: its lists, the outcome of each call, and what it writes to stderr. */
+export async function observe(era: 'old' | 'new', cwd: string, calls: { method: string; params?: object }[]) {
+  const launch = { command: process.execPath, args: ['src/index.js'], cwd, stderr: 'pipe' as const };
+  const transport = era === 'old' ? new OldTransport(launch) : new NewTransport(launch);
+  const client = era === 'old' ? new OldClient(INFO) : new NewClient(INFO, { versionNegotiation: { mode: { pin: REVISION } } });
+  let stderr = '';
+  transport.stderr!.on('data', (chunk) => (stderr += chunk));
+  const heard: unknown[] = [];
+  client.fallbackNotificationHandler = async ({ method, params }) => void (method.startsWith('test/') && heard.push(essence({ method, params })));
+  await client.connect(transport).catch((error) => Promise.reject(new Error(`${error.message}\n${stderr}`)));
+
+  const offers = client.getServerCapabilities()!;
+  const outcomes = [];
+  for (const request of [...['tools', 'prompts', 'resources'].filter((kind) => offers[kind]).map((kind) => ({ method: `${kind}/list` })), ...calls]) {
+    const result = await client.request({ method: request.method, params: request.params }, ResultSchema).catch(({ code }) => ({ code }));
+    result.tools?.sort((a, b) => (a.name < b.name ? -1 : 1));
+    // The two SDKs word a failure differently.
+    outcomes.push({ request, result: result.isError ? 'failed' : essence(result) });
+  }
+  const identity = { name: client.getServerVersion()!.name, instructions: client.getInstructions() };
+  await client.close();
+  return { identity, outcomes, heard, stderr };
+}
+
+/** Raw JSON-RPC with a server, for what a client does not show. */
+export function openWire(cwd: string) {
+  const child = spawn(process.execPath, ['src/index.js'], { cwd });
+  const waiting = new Map();
+  const wire = {
+    stderr: '',
+    notifications: [],
+    exited: once(child, 'close'),
+    send(method: string, params: object = { _meta: ENVELOPE }) {
+      const id = waiting.size + 1;
+      child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id, method, params })}\n`);
+      return Promise.race([new Promise((resolve) => waiting.set(id, resolve)), wire.exited.then(() => Promise.reject(new Error(`exited: ${wire.stderr}`)))]);
+    },
+    async close() {
+      child.stdin.end();
+      return (await wire.exited)[0];
+    },
+  };
+  child.stderr.on('data', (chunk) => (wire.stderr += chunk));
+  readline.createInterface({ input: child.stdout }).on('line', (line) => {
+    const message = JSON.parse(line);
+    if (message.method) wire.notifications.push(message);
+    else waiting.get(message.id)(message);
+  });
+  return wire;
+}

@@ -1,0 +1,57 @@
+import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { afterAll } from 'vitest';
+import { planMigration } from '../../dist/src/index.js';
+
+export const ROOT = path.resolve(import.meta.dirname, '../..');
+export const BIN = path.join(ROOT, 'bin/mcp-migrate.js');
+
+export type Files = Record<string, string>;
+
+const made: string[] = [];
+afterAll(() => made.forEach((dir) => fs.rmSync(dir, { recursive: true, force: true })));
+
+export function readFiles(dir: string): Files {
+  if (!fs.existsSync(dir)) return {};
+  const names = fs.readdirSync(dir, { recursive: true, encoding: 'utf8' }).filter((name) => !/(^|\/)(\.git|node_modules)(\/|$)/.test(name));
+  return Object.fromEntries(names.sort().filter((name) => fs.lstatSync(path.join(dir, name)).isFile()).map((name) => [name, fs.readFileSync(path.join(dir, name), 'utf8')]));
+}
+
+export function writeFiles(dir: string, files: Record<string, string | Buffer>) {
+  for (const [name, text] of Object.entries(files)) {
+    fs.mkdirSync(path.dirname(path.join(dir, name)), { recursive: true });
+    fs.writeFileSync(path.join(dir, name), text);
+  }
+}
+
+/** A temporary folder, outside any repository. */
+export function createProject(files: Record<string, string | Buffer>) {
+  const dir = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'mcp-migrate-test-')));
+  made.push(dir);
+  writeFiles(dir, files);
+  return dir;
+}
+
+export async function migrate(files: Files, options = {}) {
+  const plan = await planMigration({ cwd: createProject(files), ...options });
+  const changed: Files = Object.fromEntries(plan.files.map(({ path: name, after }) => [name, after]));
+  return { plan, changed, after: { ...files, ...changed } };
+}
+
+export function git(cwd: string, args: string[], input?: string) {
+  const run = spawnSync('git', ['-c', 'user.name=Test', '-c', 'user.email=test@example.invalid', '-c', 'core.autocrlf=false', ...args], { cwd, input, encoding: 'utf8' });
+  if (run.status !== 0) throw new Error(run.stderr);
+  return run.stdout;
+}
+
+export function commitAll(dir: string) {
+  git(dir, ['init', '-q']);
+  git(dir, ['add', '-A']);
+  git(dir, ['commit', '-qm', 'Start']);
+  return dir;
+}
+
+export const run = (cwd: string, args: string[], env = {}, nodeArgs: string[] = []) =>
+  spawnSync(process.execPath, [...nodeArgs, BIN, ...args], { cwd, encoding: 'utf8', env: { ...process.env, FORCE_COLOR: '', NO_COLOR: '', ...env } });

@@ -1,0 +1,11 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/**/*.test.ts'],
+    testTimeout: 120_000,
+    hookTimeout: 240_000,
+    // The tests run the built package as Node loads it.
+    server: { deps: { external: [/\/dist\//] } },
+  },
+});
