@@ -20,7 +20,11 @@ export interface FlatContext {
   signal: AbortSignal;
   requestId: ServerContext['mcpReq']['id'];
   _meta?: NonNullable<ServerContext['mcpReq']['_meta']>;
-  sendRequest: <Schema extends StandardSchemaV1>(request: { method: string; params?: Record<string, unknown> }, result: Schema, options?: RequestOptions) => Promise<StandardSchemaV1.InferOutput<Schema>>;
+  sendRequest: <Schema extends StandardSchemaV1>(
+    request: { method: string; params?: Record<string, unknown> },
+    result: Schema,
+    options?: RequestOptions,
+  ) => Promise<StandardSchemaV1.InferOutput<Schema>>;
   sendNotification: ServerContext['mcpReq']['notify'];
   sessionId?: string;
   authInfo?: AuthInfo;
@@ -49,11 +53,17 @@ export function flatContext<Value>(value: Value): Flattened<Value> {
   } as Flattened<Value>;
 }
 
-export type FlatArguments<Args extends unknown[]> = Args extends [...infer Leading, unknown] ? [...Leading, FlatContext] : never;
+export type FlatArguments<Args extends unknown[]> = Args extends [...infer Leading, unknown]
+  ? [...Leading, FlatContext]
+  : never;
 
-export type FlatCallback<Callback> = Callback extends (...args: infer Args) => infer Reply ? (...args: FlatArguments<Args>) => Reply : never;
+export type FlatCallback<Callback> = Callback extends (...args: infer Args) => infer Reply
+  ? (...args: FlatArguments<Args>) => Reply
+  : never;
 
 /** Calls a handler with the context of SDK v1. */
-export function withFlatContext<Args extends unknown[], Reply>(handler: (...args: FlatArguments<Args>) => Reply): (...args: Args) => Reply {
+export function withFlatContext<Args extends unknown[], Reply>(
+  handler: (...args: FlatArguments<Args>) => Reply,
+): (...args: Args) => Reply {
   return (...args) => handler(...(args.map(flatContext) as FlatArguments<Args>));
 }

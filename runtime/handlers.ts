@@ -4,7 +4,9 @@ import type { Result, StandardSchemaV1 } from '@modelcontextprotocol/server';
  * Changes nothing at run time. SDK v1 let a low-level handler return any object, and SDK v2 checks the type.
  * Give the handler its result type, such as `Promise<CallToolResult>`, and this wrapper can go.
  */
-export function looselyTyped<Args extends unknown[], Reply>(handler: (...args: Args) => unknown): (...args: Args) => Reply {
+export function looselyTyped<Args extends unknown[], Reply>(
+  handler: (...args: Args) => unknown,
+): (...args: Args) => Reply {
   return handler as (...args: Args) => Reply;
 }
 

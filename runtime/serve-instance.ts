@@ -1,4 +1,11 @@
-import { LATEST_PROTOCOL_VERSION, Server, type CacheHint, type InitializeResult, type McpServer, type Transport } from '@modelcontextprotocol/server';
+import {
+  LATEST_PROTOCOL_VERSION,
+  Server,
+  type CacheHint,
+  type InitializeResult,
+  type McpServer,
+  type Transport,
+} from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { lowLevel } from './low-level.js';
 
@@ -9,9 +16,15 @@ export function introduce(connection: Transport): Promise<InitializeResult> {
   return new Promise((resolve, reject) => {
     connection.send = async (message, options) => {
       if (!('id' in message) || message.id !== id) return send(message, options);
-      return 'result' in message ? resolve(message.result as InitializeResult) : reject(new Error('The server refused to initialize'));
+      return 'result' in message
+        ? resolve(message.result as InitializeResult)
+        : reject(new Error('The server refused to initialize'));
     };
-    const params = { protocolVersion: LATEST_PROTOCOL_VERSION, capabilities: {}, clientInfo: { name: id, version: '0' } };
+    const params = {
+      protocolVersion: LATEST_PROTOCOL_VERSION,
+      capabilities: {},
+      clientInfo: { name: id, version: '0' },
+    };
     connection.onmessage?.({ jsonrpc: '2.0', id, method: 'initialize', params });
   });
 }
@@ -20,7 +33,11 @@ export function introduce(connection: Transport): Promise<InitializeResult> {
  * Like `server.connect(wire)`, for clients of both eras. An instance can speak only one era, and a client may ask
  * `server/discover` before it settles on one. So a stand-in answers that, and `server` takes over from there.
  */
-export async function serveInstance(server: McpServer | Server, wire: Transport, discoverHint: CacheHint = {}): Promise<void> {
+export async function serveInstance(
+  server: McpServer | Server,
+  wire: Transport,
+  discoverHint: CacheHint = {},
+): Promise<void> {
   const protocol = lowLevel(server);
   const branch = (): Transport => ({
     start: () => Promise.resolve(),

@@ -4,14 +4,19 @@ import { adaptSchemas, type AdaptedConfig, type AdaptedSchema } from './schema-t
 
 /** Hands a zod 3 schema, or a plain object of them, to the SDK. It is advertised and parsed as on SDK v1. */
 export function fromZod3<Schema extends object>(given: Schema, $refStrategy?: 'none'): AdaptedSchema<Schema>;
-export function fromZod3<Schema extends object>(given: Schema | undefined, $refStrategy?: 'none'): AdaptedSchema<Schema> | undefined;
+export function fromZod3<Schema extends object>(
+  given: Schema | undefined,
+  $refStrategy?: 'none',
+): AdaptedSchema<Schema> | undefined;
 export function fromZod3(given: object | undefined, $refStrategy: 'root' | 'none' = 'root'): object | undefined {
   if (!given) return undefined;
   const schema = ('_def' in given ? given : z.object(given as z.ZodRawShape)) as z.AnyZodObject;
   const convert = zodToJsonSchema as (schema: unknown, options: object) => object;
   const hasFields = Boolean(schema.shape) && Object.keys(given).length > 0;
   const describe = (pipeStrategy: 'input' | 'output') => () =>
-    hasFields ? convert(schema, { strictUnions: true, pipeStrategy, $refStrategy }) : { type: 'object', properties: {} };
+    hasFields
+      ? convert(schema, { strictUnions: true, pipeStrategy, $refStrategy })
+      : { type: 'object', properties: {} };
   return {
     // The SDK finds completable() arguments here.
     shape: schema.shape,

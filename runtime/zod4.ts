@@ -12,9 +12,13 @@ export function fromZod4(given: object | undefined): object | undefined {
   if (!given) return undefined;
   const schema = ('_zod' in given ? given : z4.object(given as z4.ZodRawShape)) as z4.ZodObject;
   const { shape } = schema._zod.def;
-  const describe = (io: 'input' | 'output') => () => (shape ? z4.toJSONSchema(schema, { target: 'draft-7', io }) : { type: 'object', properties: {} });
+  const describe = (io: 'input' | 'output') => () =>
+    shape ? z4.toJSONSchema(schema, { target: 'draft-7', io }) : { type: 'object', properties: {} };
   // The SDK looks past a field whose `type` is optional, and so past the completer on it.
-  const fields = Object.entries(shape ?? {}).map(([name, field]) => [name, isCompletable(field) ? Object.create(field, { type: {} }) : field]);
+  const fields = Object.entries(shape ?? {}).map(([name, field]) => [
+    name,
+    isCompletable(field) ? Object.create(field, { type: {} }) : field,
+  ]);
   return {
     shape: Object.fromEntries(fields),
     '~standard': {

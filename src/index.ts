@@ -45,9 +45,18 @@ function hasSdkCode({ texts, unreadable, packageOf }: Workspace): boolean {
 
 /** Works out the migration. It writes nothing, and runs nothing of the project. */
 export async function planMigration(options: MigrationOptions = {}): Promise<Plan> {
-  const { paths = [], cwd = process.cwd(), ttlMs = DEFAULT_TTL_MS, cacheScope, toolOrder = 'name', onProgress } = options;
-  if (!Number.isSafeInteger(ttlMs) || ttlMs < 0) throw new MigrationError('`ttlMs` must be a whole number of milliseconds, 0 or more.');
-  if (cacheScope !== undefined && !['public', 'private'].includes(cacheScope)) throw new MigrationError('`cacheScope` must be "public" or "private".');
+  const {
+    paths = [],
+    cwd = process.cwd(),
+    ttlMs = DEFAULT_TTL_MS,
+    cacheScope,
+    toolOrder = 'name',
+    onProgress,
+  } = options;
+  if (!Number.isSafeInteger(ttlMs) || ttlMs < 0)
+    throw new MigrationError('`ttlMs` must be a whole number of milliseconds, 0 or more.');
+  if (cacheScope !== undefined && !['public', 'private'].includes(cacheScope))
+    throw new MigrationError('`cacheScope` must be "public" or "private".');
   if (!['name', 'source'].includes(toolOrder)) throw new MigrationError('`toolOrder` must be "name" or "source".');
   onProgress?.('Reading the project');
   const workspace = readWorkspace(cwd, paths.length > 0 ? paths : ['.'], usesMcp);

@@ -6,23 +6,38 @@ import { FIXTURES } from './support/fixtures.js';
 import { built, installed } from './support/install.js';
 import { ROOT, migrate } from './support/projects.js';
 
-test.each(FIXTURES.filter(({ calls }) => calls))('$title: clients of both eras see what an old one saw', async ({ input, options, calls }) => {
-  const { plan, after } = await migrate(input, options);
-  expect(plan.verdict).not.toBe('manual');
-  const dir = built(after);
-  const [before, old, current] = await Promise.all([observe('old', built(input), calls), observe('old', dir, calls), observe('new', dir, calls)]);
-  expect(before.outcomes.filter(({ result }) => result === 'failed' || result.code).map(({ request }) => request)).toEqual(calls.filter(({ fails }) => fails));
-  expect(old).toEqual(before);
-  expect(current).toEqual(before);
-});
+test.each(FIXTURES.filter(({ calls }) => calls))(
+  '$title: clients of both eras see what an old one saw',
+  async ({ input, options, calls }) => {
+    const { plan, after } = await migrate(input, options);
+    expect(plan.verdict).not.toBe('manual');
+    const dir = built(after);
+    const [before, old, current] = await Promise.all([
+      observe('old', built(input), calls),
+      observe('old', dir, calls),
+      observe('new', dir, calls),
+    ]);
+    expect(
+      before.outcomes.filter(({ result }) => result === 'failed' || result.code).map(({ request }) => request),
+    ).toEqual(calls.filter(({ fails }) => fails));
+    expect(old).toEqual(before);
+    expect(current).toEqual(before);
+  },
+);
 
-const withTests = FIXTURES.filter(({ name, input }) => !name.startsWith('declines-') && JSON.parse(input['package.json']).devDependencies?.vitest);
+const withTests = FIXTURES.filter(
+  ({ name, input }) => !name.startsWith('declines-') && JSON.parse(input['package.json']).devDependencies?.vitest,
+);
 
 test.each(withTests)('$title: its own tests pass, before and after', async ({ input, options }) => {
   const { plan, after } = await migrate(input, options);
   expect(plan.verdict).not.toBe('manual');
   for (const files of [input, after]) {
-    const { status, stdout, stderr } = spawnSync(process.execPath, [path.join(ROOT, 'node_modules/vitest/vitest.mjs'), 'run'], { cwd: installed(files), encoding: 'utf8' });
+    const { status, stdout, stderr } = spawnSync(
+      process.execPath,
+      [path.join(ROOT, 'node_modules/vitest/vitest.mjs'), 'run'],
+      { cwd: installed(files), encoding: 'utf8' },
+    );
     expect(status, stdout + stderr).toBe(0);
   }
 });

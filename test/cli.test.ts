@@ -12,13 +12,18 @@ describe('a dry run', () => {
     const dir = createProject(input);
     const { status, stdout, stderr } = run(dir, ['./src', '--dry-run']);
     expect([status, stderr]).toEqual([1, '']);
-    expect(stdout).toMatch(/\n\+import [^]*:10:23 {2}manual {2}http-host[^]*review {2}http-host[^]*given paths.*package\.json[^]*Not done\..*\nNext: /);
+    expect(stdout).toMatch(
+      /\n\+import [^]*:10:23 {2}manual {2}http-host[^]*review {2}http-host[^]*given paths.*package\.json[^]*Not done\..*\nNext: /,
+    );
     expect(stdout).not.toContain('\x1b');
     expect(readFiles(dir)).toEqual(input);
   });
 
   test('is coloured on request, and never passes on an escape sequence from the code', () => {
-    const dir = createProject({ ...PANTRY, 'src/index.ts': PANTRY['src/index.ts'].replace('Took', '\x1b]0;title\x07') });
+    const dir = createProject({
+      ...PANTRY,
+      'src/index.ts': PANTRY['src/index.ts'].replace('Took', '\x1b]0;title\x07'),
+    });
     const { stdout } = run(dir, ['--dry-run'], { FORCE_COLOR: '1' });
     expect(stdout).toContain('\x1b[32m+');
     expect(stdout).toContain('\\u001b]0;title\\u0007');
@@ -39,7 +44,10 @@ describe('a real run', () => {
   test('keeps file modes, names the install, and is up to date the second time', () => {
     const dir = createProject({ ...PANTRY, 'pnpm-lock.yaml': '' });
     fs.chmodSync(path.join(dir, 'src/index.ts'), 0o755);
-    expect(run(dir, [])).toMatchObject({ status: 0, stdout: expect.stringContaining('the lockfile needs an install, so run `pnpm install') });
+    expect(run(dir, [])).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining('the lockfile needs an install, so run `pnpm install'),
+    });
     expect(fs.statSync(path.join(dir, 'src/index.ts')).mode & 0o777).toBe(0o755);
     expect(run(dir, [])).toMatchObject({ status: 0, stdout: 'Up to date: there is nothing to change.\n' });
   });
@@ -48,7 +56,10 @@ describe('a real run', () => {
     const dir = commitAll(createProject(PANTRY));
     writeFiles(dir, { 'notes.txt': 'mine', 'src/index.ts': `${PANTRY['src/index.ts']}// mine\n` });
     const before = readFiles(dir);
-    expect(run(dir, [])).toMatchObject({ status: 2, stderr: expect.stringMatching(/in src\/index\.ts, .*--allow-dirty/) });
+    expect(run(dir, [])).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/in src\/index\.ts, .*--allow-dirty/),
+    });
     expect(readFiles(dir)).toEqual(before);
     git(dir, ['commit', '-qam', 'Mine']);
     expect(run(dir, []).status).toBe(0);
@@ -71,7 +82,11 @@ describe('a real run', () => {
 
   test('runs nothing of the project, and formats what Prettier had formatted', () => {
     const trap = "import fs from 'node:fs';\nfs.writeFileSync('ran', '');\nexport default {};\n";
-    const dir = createProject({ ...PANTRY, 'src/prettier.config.js': trap, '.prettierrc': '{ "singleQuote": true, "printWidth": 105, "plugins": ["./src/prettier.config.js"] }' });
+    const dir = createProject({
+      ...PANTRY,
+      'src/prettier.config.js': trap,
+      '.prettierrc': '{ "singleQuote": true, "printWidth": 105, "plugins": ["./src/prettier.config.js"] }',
+    });
     expect(run(dir, []).status).toBe(0);
     const after = readFiles(dir);
     expect(after).not.toHaveProperty('ran');
@@ -86,20 +101,32 @@ describe('choosing what runs', () => {
   };
 
   test('--skip leaves a transform out', () => {
-    expect(migrated(['--skip', 'serve-stdio,Cache-Hints'])).toMatchObject({ status: 0, code: expect.stringMatching(/registerTool[^]*server\.connect/) });
+    expect(migrated(['--skip', 'serve-stdio,Cache-Hints'])).toMatchObject({
+      status: 0,
+      code: expect.stringMatching(/registerTool[^]*server\.connect/),
+    });
   });
 
   test('--only says when what it leaves out was needed', () => {
-    expect(migrated(['--only', 'imports'])).toMatchObject({ status: 1, stdout: expect.stringContaining('`registration` was left out'), code: expect.stringContaining('server.tool(') });
+    expect(migrated(['--only', 'imports'])).toMatchObject({
+      status: 1,
+      stdout: expect.stringContaining('`registration` was left out'),
+      code: expect.stringContaining('server.tool('),
+    });
   });
 
   test('a comment turns one transform off for one statement', () => {
     const source = PANTRY['src/index.ts'].replace('await server', '// mcp-migrate-ignore serve-stdio\nawait server');
-    expect(migrated([], { ...PANTRY, 'src/index.ts': source })).toMatchObject({ status: 0, code: expect.stringMatching(/registerTool[^]*server\.connect/) });
+    expect(migrated([], { ...PANTRY, 'src/index.ts': source })).toMatchObject({
+      status: 0,
+      code: expect.stringMatching(/registerTool[^]*server\.connect/),
+    });
   });
 
   test('--ttl-ms and --cache-scope reach the hints', () => {
-    expect(migrated(['--ttl-ms', '60000', '--cache-scope', 'private']).code).toContain("'tools/list': { ttlMs: 60000, cacheScope: 'private' }");
+    expect(migrated(['--ttl-ms', '60000', '--cache-scope', 'private']).code).toContain(
+      "'tools/list': { ttlMs: 60000, cacheScope: 'private' }",
+    );
   });
 });
 
@@ -118,5 +145,8 @@ test.each([
 });
 
 test('a project with no server is told so', () => {
-  expect(run(createProject({ 'index.js': 'console.log(1);\n' }), [])).toMatchObject({ status: 0, stdout: 'No MCP server was found here, so there is nothing to migrate.\n' });
+  expect(run(createProject({ 'index.js': 'console.log(1);\n' }), [])).toMatchObject({
+    status: 0,
+    stdout: 'No MCP server was found here, so there is nothing to migrate.\n',
+  });
 });

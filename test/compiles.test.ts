@@ -3,7 +3,10 @@ import { FIXTURES } from './support/fixtures.js';
 import { installed, typeErrors } from './support/install.js';
 import { migrate } from './support/projects.js';
 
-const typed = FIXTURES.filter(({ own, options }) => !options.only && !options.skip && Object.keys(own).some((file) => /^(src|test)\/.*\.ts$/.test(file)));
+const typed = FIXTURES.filter(
+  ({ own, options }) =>
+    !options.only && !options.skip && Object.keys(own).some((file) => /^(src|test)\/.*\.ts$/.test(file)),
+);
 const errors = new Map();
 
 beforeAll(async () => {

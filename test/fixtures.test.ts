@@ -22,7 +22,8 @@ describe.each(FIXTURES)('$id/$name', ({ id, name, dir, input, own, options }) =>
     expect(findings).toEqual(JSON.parse(fs.readFileSync(path.join(dir, 'findings.json'), 'utf8')));
 
     const levels = plan.findings.filter(({ transform }) => transform === id).map(({ level }) => level);
-    if (name.startsWith('declines-')) expect(levels.length === 0 || levels.some((level) => level !== 'fixed')).toBe(true);
+    if (name.startsWith('declines-'))
+      expect(levels.length === 0 || levels.some((level) => level !== 'fixed')).toBe(true);
     else expect(levels).not.toEqual([]);
 
     const second = await migrate(after, options);

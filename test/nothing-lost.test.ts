@@ -20,7 +20,10 @@ describe('a write that does not finish', () => {
     ['is interrupted', "process.kill(process.pid, 'SIGINT');"],
   ])('leaves the tree as it was when it %s', (_, action) => {
     const dir = createProject(input);
-    expect(runWithFault(dir, action)).toMatchObject({ status: 2, stderr: expect.stringContaining('Every file is as it was.') });
+    expect(runWithFault(dir, action)).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('Every file is as it was.'),
+    });
     expect(readFiles(dir)).toEqual(input);
   });
 
@@ -61,7 +64,9 @@ describe('a file that cannot be migrated', () => {
     ['too-deep', `${uses}export const deep = ${'['.repeat(700)}${']'.repeat(700)};`],
     ['too-deep', `${uses}export const deep = ${'('.repeat(50_000)}1${')'.repeat(50_000)};`],
     ['too-big', uses + '// filler\n'.repeat(500_000)],
-  ])('is left alone and named: %s', (reason, content) => expectLeftAlone(createProject({ ...input, 'src/other.ts': content }), reason));
+  ])('is left alone and named: %s', (reason, content) =>
+    expectLeftAlone(createProject({ ...input, 'src/other.ts': content }), reason),
+  );
 
   test('is left alone and named: a link that leaves the tree', async () => {
     const [dir, outside] = [createProject(input), createProject({ 'other.ts': uses })];
@@ -70,17 +75,25 @@ describe('a file that cannot be migrated', () => {
   });
 
   test('is still migrated just under the limit on nesting', async () => {
-    const dir = createProject({ ...input, 'src/other.ts': `${uses}export const deep = [McpError, ${'['.repeat(590)}${']'.repeat(590)}, 'a'${" + 'a'".repeat(590)}];` });
+    const dir = createProject({
+      ...input,
+      'src/other.ts': `${uses}export const deep = [McpError, ${'['.repeat(590)}${']'.repeat(590)}, 'a'${" + 'a'".repeat(590)}];`,
+    });
     expect((await planMigration({ cwd: dir })).verdict).toBe('ready');
   });
 });
 
 test('more code than the limit is refused', async () => {
   const filler = '// filler\n'.repeat(400_000);
-  const dir = createProject({ ...input, ...Object.fromEntries([1, 2, 3, 4, 5].map((number) => [`src/${number}.ts`, filler])) });
+  const dir = createProject({
+    ...input,
+    ...Object.fromEntries([1, 2, 3, 4, 5].map((number) => [`src/${number}.ts`, filler])),
+  });
   await expect(planMigration({ cwd: dir })).rejects.toThrow('more than 16 MiB of code');
 });
 
 test('a package.json that is not JSON stops the run, and names the line', async () => {
-  await expect(planMigration({ cwd: createProject({ ...input, 'package.json': '{\n"name" "shop" }' }) })).rejects.toThrow(/package\.json is not valid JSON: .* on line 2\./);
+  await expect(
+    planMigration({ cwd: createProject({ ...input, 'package.json': '{\n"name" "shop" }' }) }),
+  ).rejects.toThrow(/package\.json is not valid JSON: .* on line 2\./);
 });

@@ -10,14 +10,19 @@ test('the packed files, with only their declared dependencies, give a command an
   const home = path.join(dir, 'node_modules/mcp-migrate');
   // Copied by hand, as `npm pack` would build again while other tests run this build.
   const manifest = JSON.parse(fs.readFileSync(path.join(ROOT, 'package.json'), 'utf8'));
-  for (const name of ['package.json', ...manifest.files]) fs.cpSync(path.join(ROOT, name), path.join(home, name), { recursive: true });
-  for (const name of Object.keys(manifest.dependencies)) fs.symlinkSync(path.join(ROOT, 'node_modules', name), path.join(dir, 'node_modules', name), 'junction');
+  for (const name of ['package.json', ...manifest.files])
+    fs.cpSync(path.join(ROOT, name), path.join(home, name), { recursive: true });
+  for (const name of Object.keys(manifest.dependencies))
+    fs.symlinkSync(path.join(ROOT, 'node_modules', name), path.join(dir, 'node_modules', name), 'junction');
   fs.cpSync(path.join(home, 'examples/pantry'), path.join(dir, 'pantry'), { recursive: true });
 
   const node = (...args: string[]) => execFileSync(process.execPath, args, { cwd: dir, encoding: 'utf8' });
-  expect(node(path.join(home, manifest.bin['mcp-migrate']), 'pantry', '--dry-run')).toContain('Ready. 2 files would change.');
+  expect(node(path.join(home, manifest.bin['mcp-migrate']), 'pantry', '--dry-run')).toContain(
+    'Ready. 2 files would change.',
+  );
 
-  const use = "import { planMigration } from 'mcp-migrate';\nconst plan = await planMigration({ paths: ['pantry'] });\nconsole.log(plan.verdict, plan.files[0].path);\n";
+  const use =
+    "import { planMigration } from 'mcp-migrate';\nconst plan = await planMigration({ paths: ['pantry'] });\nconsole.log(plan.verdict, plan.files[0].path);\n";
   const files = { 'use.js': use, 'use.ts': `${use}export const wrong: number = plan.verdict;\n` };
   writeFiles(dir, files);
   expect(node('use.js')).toBe('ready pantry/package.json\n');

@@ -11,9 +11,12 @@ import { FIXTURES } from './support/fixtures.js';
 import { commitAll, git, migrate, readFiles, type Files } from './support/projects.js';
 
 const SEED = 20260728;
-const anyFixture = fc.constantFrom(...FIXTURES.map(({ title }) => title)).map((title) => FIXTURES.find((found) => found.title === title)!);
+const anyFixture = fc
+  .constantFrom(...FIXTURES.map(({ title }) => title))
+  .map((title) => FIXTURES.find((found) => found.title === title)!);
 
-const mapFiles = (files: Files, change: (text: string, name: string) => string) => Object.fromEntries(Object.entries(files).map(([name, text]) => [name, change(text, name)]));
+const mapFiles = (files: Files, change: (text: string, name: string) => string) =>
+  Object.fromEntries(Object.entries(files).map(([name, text]) => [name, change(text, name)]));
 
 /** Edits each file that is code and parses. */
 const editCode = (files: Files, editsFor) =>
@@ -24,7 +27,12 @@ const editCode = (files: Files, editsFor) =>
 
 async function found(files: Files, options: object) {
   const { plan } = await migrate(files, options);
-  return { verdict: plan.verdict, findings: plan.findings.map(({ file, line, level, transform, reason }) => `${file}:${line} ${level} ${transform} ${reason}`).sort() };
+  return {
+    verdict: plan.verdict,
+    findings: plan.findings
+      .map(({ file, line, level, transform, reason }) => `${file}:${line} ${level} ${transform} ${reason}`)
+      .sort(),
+  };
 }
 
 /** Gives every variable that other files cannot see a new name. The names are those that a guess would go by. */
@@ -32,18 +40,54 @@ function renamed(source: ts.SourceFile, pool: string[]) {
   const { bindings, names } = scopesOf(source);
   const free = pool.filter((name) => !names.has(name));
   return bindings.flatMap(({ declarations: [declaration, ...others], references }, index) => {
-    const isVariable = ts.isVariableDeclaration(declaration) || ts.isParameter(declaration) || ts.isBindingElement(declaration) || ts.isImportSpecifier(declaration);
-    if (!isVariable || others.length > 0 || ts.getCombinedModifierFlags(declaration) || declaration.flags & ts.NodeFlags.JSDoc || ts.getJSDocTags(declaration).length > 0) return [];
-    if (ts.isImportSpecifier(declaration) && !declaration.parent.parent.parent.getText().includes('@modelcontextprotocol')) return [];
+    const isVariable =
+      ts.isVariableDeclaration(declaration) ||
+      ts.isParameter(declaration) ||
+      ts.isBindingElement(declaration) ||
+      ts.isImportSpecifier(declaration);
+    if (
+      !isVariable ||
+      others.length > 0 ||
+      ts.getCombinedModifierFlags(declaration) ||
+      declaration.flags & ts.NodeFlags.JSDoc ||
+      ts.getJSDocTags(declaration).length > 0
+    )
+      return [];
+    if (
+      ts.isImportSpecifier(declaration) &&
+      !declaration.parent.parent.parent.getText().includes('@modelcontextprotocol')
+    )
+      return [];
     const name = free[index] ?? `v${index}`;
-    const isShorthand = !declaration.propertyName && (ts.isImportSpecifier(declaration) || (ts.isBindingElement(declaration) && ts.isObjectBindingPattern(declaration.parent) && !declaration.dotDotDotToken));
-    const atDeclaration = isShorthand ? insertAt(declaration, declaration.name.end, ts.isImportSpecifier(declaration) ? ` as ${name}` : `: ${name}`) : replace(declaration.name, name);
+    const isShorthand =
+      !declaration.propertyName &&
+      (ts.isImportSpecifier(declaration) ||
+        (ts.isBindingElement(declaration) &&
+          ts.isObjectBindingPattern(declaration.parent) &&
+          !declaration.dotDotDotToken));
+    const atDeclaration = isShorthand
+      ? insertAt(declaration, declaration.name.end, ts.isImportSpecifier(declaration) ? ` as ${name}` : `: ${name}`)
+      : replace(declaration.name, name);
     return [atDeclaration, ...references.map((reference) => renameReference(reference, name))];
   });
 }
 
 test('renaming variables does not change what is found', async () => {
-  const pool = ['extra', 'ctx', 'server', 'transport', 'client', 'args', 'request', 'signal', 'schema', 'tool', 'createServer', 'serveStdio', 'fromZod3'];
+  const pool = [
+    'extra',
+    'ctx',
+    'server',
+    'transport',
+    'client',
+    'args',
+    'request',
+    'signal',
+    'schema',
+    'tool',
+    'createServer',
+    'serveStdio',
+    'fromZod3',
+  ];
   await fc.assert(
     fc.asyncProperty(anyFixture, fc.shuffledSubarray(pool), async ({ input, options }, names) => {
       const variant = editCode(input, (source) => renamed(source, names));
@@ -53,20 +97,37 @@ test('renaming variables does not change what is found', async () => {
   );
 });
 
-const layouts = fc.record({ crlf: fc.boolean(), mark: fc.boolean(), doubleQuotes: fc.boolean(), indent: fc.constantFrom('  ', '    ', '\t'), finalNewline: fc.boolean() });
+const layouts = fc.record({
+  crlf: fc.boolean(),
+  mark: fc.boolean(),
+  doubleQuotes: fc.boolean(),
+  indent: fc.constantFrom('  ', '    ', '\t'),
+  finalNewline: fc.boolean(),
+});
 
 function laidOut(files: Files, { crlf, mark, doubleQuotes, indent, finalNewline }) {
-  const requoted = editCode(files, (source) => nodesOf(source).filter((node) => doubleQuotes && ts.isStringLiteral(node)).map((node) => replace(node, JSON.stringify(node.text))));
+  const requoted = editCode(files, (source) =>
+    nodesOf(source)
+      .filter((node) => doubleQuotes && ts.isStringLiteral(node))
+      .map((node) => replace(node, JSON.stringify(node.text))),
+  );
   return mapFiles(requoted, (text, name) => {
-    const indented = /\.ya?ml$/.test(name) ? text : text.replace(/^( {2})+/gm, (blanks) => indent.repeat(blanks.length / 2));
-    return (mark ? '\uFEFF' : '') + (finalNewline ? indented : indented.replace(/\n$/, '')).replaceAll('\n', crlf ? '\r\n' : '\n');
+    const indented = /\.ya?ml$/.test(name)
+      ? text
+      : text.replace(/^( {2})+/gm, (blanks) => indent.repeat(blanks.length / 2));
+    return (
+      (mark ? '\uFEFF' : '') +
+      (finalNewline ? indented : indented.replace(/\n$/, '')).replaceAll('\n', crlf ? '\r\n' : '\n')
+    );
   });
 }
 
 test('line endings, byte-order marks, quotes and indentation do not change what is found', async () => {
   await fc.assert(
     fc.asyncProperty(anyFixture, layouts, async ({ input, options }, layout) => {
-      expect(await found(laidOut(input, { ...layout, finalNewline: true }), options)).toEqual(await found(input, options));
+      expect(await found(laidOut(input, { ...layout, finalNewline: true }), options)).toEqual(
+        await found(input, options),
+      );
     }),
     { seed: SEED, numRuns: 160, endOnFailure: true },
   );
@@ -95,24 +156,30 @@ test('edits to JSON text give what the same edits to its value give', () => {
   const keys = fc.constantFrom('@a/b', 'b', 'c', 'zod');
   const steps = fc.array(fc.tuple(fc.constantFrom('dependencies', 'devDependencies'), keys, fc.option(fc.string())));
   fc.assert(
-    fc.property(fc.dictionary(keys, fc.string(), { noNullPrototype: true }), fc.constantFrom('', '  ', '\t'), fc.boolean(), steps, (dependencies, indent, crlf, changes) => {
-      const value = { name: 'shop', dependencies };
-      const text = JSON.stringify(value, null, indent).replaceAll('\n', crlf ? '\r\n' : '\n');
-      const file = new DataFile('package.json', text);
-      for (const [section, key, range] of changes) {
-        if (range !== null) {
-          file.set([section], key, range);
-          value[section] = { ...value[section], [key]: range };
-        } else if (key in (value[section] ?? {})) {
-          file.remove([section], key);
-          value[section] = Object.fromEntries(Object.entries(value[section]).filter(([other]) => other !== key));
-          if (Object.keys(value[section]).length === 0) delete value[section];
+    fc.property(
+      fc.dictionary(keys, fc.string(), { noNullPrototype: true }),
+      fc.constantFrom('', '  ', '\t'),
+      fc.boolean(),
+      steps,
+      (dependencies, indent, crlf, changes) => {
+        const value = { name: 'shop', dependencies };
+        const text = JSON.stringify(value, null, indent).replaceAll('\n', crlf ? '\r\n' : '\n');
+        const file = new DataFile('package.json', text);
+        for (const [section, key, range] of changes) {
+          if (range !== null) {
+            file.set([section], key, range);
+            value[section] = { ...value[section], [key]: range };
+          } else if (key in (value[section] ?? {})) {
+            file.remove([section], key);
+            value[section] = Object.fromEntries(Object.entries(value[section]).filter(([other]) => other !== key));
+            if (Object.keys(value[section]).length === 0) delete value[section];
+          }
         }
-      }
-      const edited = new Revision(text, file.edits()).text;
-      expect(JSON.parse(edited)).toEqual(value);
-      expect(edited).not.toMatch(crlf && indent ? /\r\r|[^\r]\n/ : /\r/);
-    }),
+        const edited = new Revision(text, file.edits()).text;
+        expect(JSON.parse(edited)).toEqual(value);
+        expect(edited).not.toMatch(crlf && indent ? /\r\r|[^\r]\n/ : /\r/);
+      },
+    ),
     { seed: SEED, numRuns: 500 },
   );
 });

@@ -6,31 +6,49 @@ import { migrate } from './support/projects.js';
 
 async function start(title: string, change = (text: string) => text) {
   const { input, options } = fixture(title);
-  const { after } = await migrate(Object.fromEntries(Object.entries<string>(input).map(([name, text]) => [name, change(text)])), options);
+  const { after } = await migrate(
+    Object.fromEntries(Object.entries<string>(input).map(([name, text]) => [name, change(text)])),
+    options,
+  );
   return openWire(built(after));
 }
 
 const namesIn = ({ result }) => result.tools.map(({ name }) => name);
 
-describe.each(['serve-stdio/lifted', 'serve-stdio/shared-instance', 'serve-stdio/effects-in-the-factory'])('%s', (title) => {
-  test('answers a probe, then an old client on the same pipe, and sets up once', async () => {
-    const wire = await start(title);
-    const [probe, initialized] = await Promise.all([wire.send('server/discover'), wire.send('initialize', INITIALIZE)]);
-    expect(probe.result).toMatchObject({ resultType: 'complete', ttlMs: 3_600_000, cacheScope: 'public', supportedVersions: ['2026-07-28'] });
-    expect(initialized.result.serverInfo.name).toBe('shop');
-    expect((await wire.send('tools/call', { name: 'a' })).result.isError).toBeUndefined();
-    await wire.close();
-    const lines = wire.stderr.trim().split('\n');
-    expect(lines).toEqual([...new Set(lines)]);
-  });
+describe.each(['serve-stdio/lifted', 'serve-stdio/shared-instance', 'serve-stdio/effects-in-the-factory'])(
+  '%s',
+  (title) => {
+    test('answers a probe, then an old client on the same pipe, and sets up once', async () => {
+      const wire = await start(title);
+      const [probe, initialized] = await Promise.all([
+        wire.send('server/discover'),
+        wire.send('initialize', INITIALIZE),
+      ]);
+      expect(probe.result).toMatchObject({
+        resultType: 'complete',
+        ttlMs: 3_600_000,
+        cacheScope: 'public',
+        supportedVersions: ['2026-07-28'],
+      });
+      expect(initialized.result.serverInfo.name).toBe('shop');
+      expect((await wire.send('tools/call', { name: 'a' })).result.isError).toBeUndefined();
+      await wire.close();
+      const lines = wire.stderr.trim().split('\n');
+      expect(lines).toEqual([...new Set(lines)]);
+    });
 
-  test('answers a new client that sends no probe', async () => {
-    const wire = await start(title);
-    expect((await wire.send('tools/list')).result).toMatchObject({ resultType: 'complete', ttlMs: 3_600_000, cacheScope: 'public' });
-    expect((await wire.send('server/discover')).result.ttlMs).toBe(3_600_000);
-    await wire.close();
-  });
-});
+    test('answers a new client that sends no probe', async () => {
+      const wire = await start(title);
+      expect((await wire.send('tools/list')).result).toMatchObject({
+        resultType: 'complete',
+        ttlMs: 3_600_000,
+        cacheScope: 'public',
+      });
+      expect((await wire.send('server/discover')).result.ttlMs).toBe(3_600_000);
+      await wire.close();
+    });
+  },
+);
 
 test('a shared instance logs before any client speaks, and its close hook runs only at the end', async () => {
   const wire = await start('serve-stdio/shared-instance');

@@ -12,7 +12,11 @@ function heldWith(project: Project, file: string): string[] {
   const { graph } = program;
   const group = graph.groupOf(file);
   const serving = new Set(serversOf(program).flatMap(({ node }) => graph.groupOf(fileOf(node!))));
-  const strays = serving.has(file) ? graph.sources.map(({ fileName }) => fileName).filter((other) => !serving.has(other) && project.packageOf(other) === project.packageOf(file)) : [];
+  const strays = serving.has(file)
+    ? graph.sources
+        .map(({ fileName }) => fileName)
+        .filter((other) => !serving.has(other) && project.packageOf(other) === project.packageOf(file))
+    : [];
   return [...group, ...strays];
 }
 
@@ -21,5 +25,8 @@ export function hold(project: Project, at: ts.Node | Place, reason: string, mess
   const graph = moduleGraphOf(project);
   const { file } = placeOf(at);
   if (graph.isTest(file) || !graph.usesV1(file)) return manual(at, reason, message);
-  return { ...manual(at, reason, `${message} Until then this server stays on SDK v1.`), holds: heldWith(project, file) };
+  return {
+    ...manual(at, reason, `${message} Until then this server stays on SDK v1.`),
+    holds: heldWith(project, file),
+  };
 }

@@ -1,7 +1,15 @@
 // What runs when: which functions a piece of code calls before it returns, and which ones run later.
 import { ts } from 'ts-morph';
 import { closure, groupBy, memoize } from '../engine/collections.js';
-import { bodyOf, descendants, hasModifier, isInvocation, methodCall, outermost, ownerOf } from '../engine/syntax/nodes.js';
+import {
+  bodyOf,
+  descendants,
+  hasModifier,
+  isInvocation,
+  methodCall,
+  outermost,
+  ownerOf,
+} from '../engine/syntax/nodes.js';
 import { hasRole } from './sdk/roles.js';
 import type { Program } from './program.js';
 
@@ -13,24 +21,38 @@ export const eagerNodesOf = memoize((fn: ts.Node): ts.Node[] => {
 });
 
 /** The functions behind an expression, seen through `withFlatContext`. */
-export function functionsIn({ flow }: Program, source: Parameters<Program['flow']['valuesOf']>[0]): ts.FunctionLikeDeclaration[] {
-  const wrapped = flow.valuesOf(source).flatMap((value) => (hasRole(value, 'flat-handler') ? ((value.node as ts.CallExpression).arguments[0] ?? []) : []));
+export function functionsIn(
+  { flow }: Program,
+  source: Parameters<Program['flow']['valuesOf']>[0],
+): ts.FunctionLikeDeclaration[] {
+  const wrapped = flow
+    .valuesOf(source)
+    .flatMap((value) => (hasRole(value, 'flat-handler') ? ((value.node as ts.CallExpression).arguments[0] ?? []) : []));
   return [source, ...wrapped].flatMap((part) => flow.functionsOf(part));
 }
 
-export const calleesOf = ({ flow }: Program, nodes: readonly ts.Node[]): ts.Node[] => nodes.flatMap((node) => [...(flow.callees.get(node) ?? [])].filter(bodyOf));
+export const calleesOf = ({ flow }: Program, nodes: readonly ts.Node[]): ts.Node[] =>
+  nodes.flatMap((node) => [...(flow.callees.get(node) ?? [])].filter(bodyOf));
 
 /** The functions, and all that they call. */
-export const reachOf = (program: Program, functions: Iterable<ts.Node>): Set<ts.Node> => closure(functions, (fn) => calleesOf(program, eagerNodesOf(fn)));
+export const reachOf = (program: Program, functions: Iterable<ts.Node>): Set<ts.Node> =>
+  closure(functions, (fn) => calleesOf(program, eagerNodesOf(fn)));
 
 /** The calls of a function, leaving out those that only tests make. */
-export const callersOf = (program: Program, fn: ts.Node): ts.Node[] => [...(program.flow.callers.get(fn) ?? [])].filter((call) => !program.inTest(call));
+export const callersOf = (program: Program, fn: ts.Node): ts.Node[] =>
+  [...(program.flow.callers.get(fn) ?? [])].filter((call) => !program.inTest(call));
 
 /** The node, and every call on the way to it. */
-export const callsLeadingTo = (program: Program, nodes: Iterable<ts.Node>): Set<ts.Node> => closure(nodes, (node) => callersOf(program, ownerOf(node)));
+export const callsLeadingTo = (program: Program, nodes: Iterable<ts.Node>): Set<ts.Node> =>
+  closure(nodes, (node) => callersOf(program, ownerOf(node)));
 
 /** The functions that run for each request, and all that they call. */
-export const requestCodeOf = memoize((program: Program): Set<ts.Node> => reachOf(program, program.model.handlerSites.flatMap(({ cell }) => functionsIn(program, cell))));
+export const requestCodeOf = memoize((program: Program): Set<ts.Node> =>
+  reachOf(
+    program,
+    program.model.handlerSites.flatMap(({ cell }) => functionsIn(program, cell)),
+  ),
+);
 
 function isDiscarded(call: ts.Node): boolean {
   const { parent } = outermost(call);
@@ -43,9 +65,21 @@ export const laterFunctionsOf = memoize((program: Program): Set<ts.Node> => {
   const { flow, model } = program;
   const unawaited = program.invocations
     .filter((call) => isInvocation(call) && isDiscarded(call))
-    .flatMap((call) => calleesOf(program, [call]).filter((fn) => hasModifier(fn, ts.SyntaxKind.AsyncKeyword) || methodCall(call)?.name === 'then'));
-  const handedOut = [...flow.handedOut].filter(([, { call }]) => !(ts.isNewExpression(call) && call.expression.getText() === 'Promise')).map(([fn]) => fn);
-  return new Set([...model.handlerSites.flatMap(({ cell }) => functionsIn(program, cell)), ...handedOut, ...unawaited].filter((fn) => !program.inTest(fn)));
+    .flatMap((call) =>
+      calleesOf(program, [call]).filter(
+        (fn) => hasModifier(fn, ts.SyntaxKind.AsyncKeyword) || methodCall(call)?.name === 'then',
+      ),
+    );
+  const handedOut = [...flow.handedOut]
+    .filter(([, { call }]) => !(ts.isNewExpression(call) && call.expression.getText() === 'Promise'))
+    .map(([fn]) => fn);
+  return new Set(
+    [...model.handlerSites.flatMap(({ cell }) => functionsIn(program, cell)), ...handedOut, ...unawaited].filter(
+      (fn) => !program.inTest(fn),
+    ),
+  );
 });
 
-export const gettersOf = memoize((program: Program): Map<string, ts.GetAccessorDeclaration[]> => groupBy(program.nodes.filter(ts.isGetAccessor), ({ name }) => name.getText()));
+export const gettersOf = memoize((program: Program): Map<string, ts.GetAccessorDeclaration[]> =>
+  groupBy(program.nodes.filter(ts.isGetAccessor), ({ name }) => name.getText()),
+);

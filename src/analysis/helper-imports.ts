@@ -25,7 +25,13 @@ function sourceRootOf(project: Project, file: string): string {
 function helperHomeOf(project: Project, file: string): string {
   const graph = moduleGraphOf(project);
   const tested = graph.isTest(file)
-    ? [...graph.reach(file)].find((other) => !graph.isTest(other) && project.packageOf(other) === project.packageOf(file) && helperExtensionFor(other) === helperExtensionFor(file) && graph.modulesNamedBy(other).some(isSdk))
+    ? [...graph.reach(file)].find(
+        (other) =>
+          !graph.isTest(other) &&
+          project.packageOf(other) === project.packageOf(file) &&
+          helperExtensionFor(other) === helperExtensionFor(file) &&
+          graph.modulesNamedBy(other).some(isSdk),
+      )
     : undefined;
   return sourceRootOf(project, tested ?? file);
 }
@@ -33,7 +39,11 @@ function helperHomeOf(project: Project, file: string): string {
 const relativeImportsByPackage = memoize((project: Project): Map<Package, string[]> => {
   const graph = moduleGraphOf(project);
   const found = new Map<Package, string[]>();
-  for (const { fileName } of graph.sources) if (!graph.isTest(fileName)) getOrCreate(found, project.packageOf(fileName), () => []).push(...graph.modulesNamedBy(fileName).filter(isCodeImport));
+  for (const { fileName } of graph.sources)
+    if (!graph.isTest(fileName))
+      getOrCreate(found, project.packageOf(fileName), () => []).push(
+        ...graph.modulesNamedBy(fileName).filter(isCodeImport),
+      );
   return found;
 });
 
@@ -42,7 +52,9 @@ const isCodeImport = (module: string): boolean => module.startsWith('.') && !/\.
 function importExtension(project: Project, source: ts.SourceFile): string {
   const { fileName } = source;
   const extension = helperExtensionFor(fileName);
-  const example = moduleGraphOf(project).modulesNamedBy(fileName).find(isCodeImport) ?? relativeImportsByPackage(project).get(project.packageOf(fileName))?.[0];
+  const example =
+    moduleGraphOf(project).modulesNamedBy(fileName).find(isCodeImport) ??
+    relativeImportsByPackage(project).get(project.packageOf(fileName))?.[0];
   const isNativeEsm = !isTypeScript(fileName) && styleOf(source).modules === 'esm';
   if (example && /\.[cm]?tsx?$/.test(example) && isTypeScript(fileName)) return extension;
   if (example && !/\.[cm]?jsx?$/.test(example) && /^\.[jt]s$/.test(extension) && !isNativeEsm) return '';
@@ -62,7 +74,10 @@ export function helperSpecifierFor(project: Project, source: ts.SourceFile): str
   return `${path.startsWith('../') ? '' : './'}${path}${importExtension(project, source)}`;
 }
 
-const specifiersOf = memoize((project: Project) => memoize((source: ts.SourceFile) => helperSpecifierFor(project, source)));
+const specifiersOf = memoize((project: Project) =>
+  memoize((source: ts.SourceFile) => helperSpecifierFor(project, source)),
+);
 
 /** Asks for an export of `runtime/`. The `helpers` transform then copies it into the project. */
-export const requestHelper = (project: Project, near: ts.Node, name: string, typeOnly = false): ImportRequest => requestImport(near, specifiersOf(project)(near.getSourceFile()), name, typeOnly);
+export const requestHelper = (project: Project, near: ts.Node, name: string, typeOnly = false): ImportRequest =>
+  requestImport(near, specifiersOf(project)(near.getSourceFile()), name, typeOnly);

@@ -28,10 +28,16 @@ export interface Helper {
 }
 
 function helpersIn(source: ts.SourceFile): Helper[] {
-  const imported = namedImportsOf(source).flatMap(({ module, braces }) => (braces.elements as readonly ImportedMember[]).map((member) => ({ member, module })));
-  const declarations = source.statements.filter((statement) => !ts.isImportDeclaration(statement)) as ts.DeclarationStatement[];
+  const imported = namedImportsOf(source).flatMap(({ module, braces }) =>
+    (braces.elements as readonly ImportedMember[]).map((member) => ({ member, module })),
+  );
+  const declarations = source.statements.filter(
+    (statement) => !ts.isImportDeclaration(statement),
+  ) as ts.DeclarationStatement[];
   return [...groupBy(declarations, ({ name }) => name!.getText())].map(([name, statements]) => {
-    const named = statements.flatMap((statement) => descendants(statement)).flatMap((node) => bindingOf(node)?.declarations ?? []);
+    const named = statements
+      .flatMap((statement) => descendants(statement))
+      .flatMap((node) => bindingOf(node)?.declarations ?? []);
     const used = imported.filter(({ member }) => named.includes(member));
     const first = statements[0]!;
     return {
@@ -39,8 +45,18 @@ function helpersIn(source: ts.SourceFile): Helper[] {
       isType: !ts.isFunctionDeclaration(first),
       comment: source.text.slice(first.pos, first.getStart()).trimStart(),
       code: source.text.slice(first.getStart(), statements.at(-1)!.end),
-      uses: [...declarations.filter((declaration) => named.includes(declaration)), ...used.filter(({ module }) => module.startsWith('.')).map(({ member }) => member)].map((found) => found.name!.getText()),
-      imports: used.filter(({ module }) => !module.startsWith('.')).map(({ member, module }) => ({ module, name: importedName(member)!, local: member.name.getText(), typeOnly: ts.isTypeOnlyImportDeclaration(member) })),
+      uses: [
+        ...declarations.filter((declaration) => named.includes(declaration)),
+        ...used.filter(({ module }) => module.startsWith('.')).map(({ member }) => member),
+      ].map((found) => found.name!.getText()),
+      imports: used
+        .filter(({ module }) => !module.startsWith('.'))
+        .map(({ member, module }) => ({
+          module,
+          name: importedName(member)!,
+          local: member.name.getText(),
+          typeOnly: ts.isTypeOnlyImportDeclaration(member),
+        })),
     };
   });
 }

@@ -3,11 +3,14 @@ import type { ts } from 'ts-morph';
 import { basename } from '../engine/paths.js';
 
 export const HELPER_FILE = 'mcp-compat';
-export const HELPER_HEADER = '// Helpers for MCP SDK v2, written by mcp-migrate. This file is yours: edit it, and delete what you stop using.';
+export const HELPER_HEADER =
+  '// Helpers for MCP SDK v2, written by mcp-migrate. This file is yours: edit it, and delete what you stop using.';
 
 /** The name under which analysis knows the helper module, wherever it lies. */
 export const HELPERS = 'mcp-migrate:helpers';
 
-export const hasHelperName = (path: string): boolean => new RegExp(`^${HELPER_FILE}(-\\d+)?(\\.[cm]?[jt]s)?$`).test(basename(path));
+export const hasHelperName = (path: string): boolean =>
+  new RegExp(`^${HELPER_FILE}(-\\d+)?(\\.[cm]?[jt]s)?$`).test(basename(path));
 
-export const isHelperModule = (source: ts.SourceFile): boolean => hasHelperName(source.fileName) && source.text.includes('written by mcp-migrate');
+export const isHelperModule = (source: ts.SourceFile): boolean =>
+  hasHelperName(source.fileName) && source.text.includes('written by mcp-migrate');

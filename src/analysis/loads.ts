@@ -23,10 +23,16 @@ function isRequire(callee: ts.Node): boolean {
   if (!ts.isIdentifier(callee)) return false;
   const declaration = bindingOf(callee)?.declarations[0];
   const initializer = declaration && ts.isVariableDeclaration(declaration) ? declaration.initializer : undefined;
-  return callee.text === 'require' || (initializer !== undefined && ts.isCallExpression(initializer) && /\bcreateRequire$/.test(initializer.expression.getText()));
+  return (
+    callee.text === 'require' ||
+    (initializer !== undefined &&
+      ts.isCallExpression(initializer) &&
+      /\bcreateRequire$/.test(initializer.expression.getText()))
+  );
 }
 
-export const isDynamicImport = (node: ts.Node): node is ts.ImportCall => ts.isCallExpression(node) && node.expression.kind === ts.SyntaxKind.ImportKeyword;
+export const isDynamicImport = (node: ts.Node): node is ts.ImportCall =>
+  ts.isCallExpression(node) && node.expression.kind === ts.SyntaxKind.ImportKeyword;
 
 function mockedSpecifier(node: ts.Node): ts.Node | undefined {
   const found = methodCall(node);
@@ -37,7 +43,8 @@ function mockedSpecifier(node: ts.Node): ts.Node | undefined {
 }
 
 function loadedSpecifier(node: ts.Node): ts.Node | undefined {
-  if (ts.isImportDeclaration(node) || ts.isExportDeclaration(node) || ts.isJSDocImportTag(node)) return node.moduleSpecifier;
+  if (ts.isImportDeclaration(node) || ts.isExportDeclaration(node) || ts.isJSDocImportTag(node))
+    return node.moduleSpecifier;
   if (ts.isExternalModuleReference(node)) return node.expression;
   if (ts.isImportTypeNode(node)) return ts.isLiteralTypeNode(node.argument) ? node.argument.literal : undefined;
   if (!ts.isCallExpression(node)) return undefined;
@@ -49,7 +56,9 @@ export const loadsOf = memoize((source: ts.SourceFile): Load[] =>
   nodesOf(source).flatMap((node): Load[] => {
     const loaded = loadedSpecifier(node);
     const specifier = loaded ?? mockedSpecifier(node);
-    return specifier ? [{ node, specifier: unwrap(specifier), module: literalText(specifier), kind: loaded ? 'load' : 'mock' }] : [];
+    return specifier
+      ? [{ node, specifier: unwrap(specifier), module: literalText(specifier), kind: loaded ? 'load' : 'mock' }]
+      : [];
   }),
 );
 

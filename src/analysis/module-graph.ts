@@ -10,7 +10,17 @@ import { resolverOf } from './resolve.js';
 import { isSdk, isV1 } from './sdk/routes.js';
 
 const TEST_PATH = /(^|\/)(__tests__|__mocks__|tests?|e2e|spec)\/|[.-](test|spec)\.[cm]?[jt]sx?$/i;
-const TEST_RUNNERS = new Set(['vitest', '@jest/globals', 'node:test', 'bun:test', 'mocha', 'ava', 'tap', 'sinon', 'chai']);
+const TEST_RUNNERS = new Set([
+  'vitest',
+  '@jest/globals',
+  'node:test',
+  'bun:test',
+  'mocha',
+  'ava',
+  'tap',
+  'sinon',
+  'chai',
+]);
 
 export const isTestRunner = (module: string | undefined): boolean => module !== undefined && TEST_RUNNERS.has(module);
 
@@ -35,49 +45,105 @@ export const moduleGraphOf = memoize((project: Project): ModuleGraph => {
   const { resolve } = resolverOf(project);
   const sources = [...project.sources.values()].filter((source) => !isHelperModule(source));
   const named = new Map<string, string[]>([
-    ...[...project.sources.values()].map((source): [string, string[]] => [source.fileName, loadsOf(source).flatMap(({ module }) => module ?? [])]),
-    ...[...project.unreadable].filter(([file]) => isCode(file)).map(([file, { text }]): [string, string[]] => [file, modulesNamedIn(text)]),
+    ...[...project.sources.values()].map((source): [string, string[]] => [
+      source.fileName,
+      loadsOf(source).flatMap(({ module }) => module ?? []),
+    ]),
+    ...[...project.unreadable]
+      .filter(([file]) => isCode(file))
+      .map(([file, { text }]): [string, string[]] => [file, modulesNamedIn(text)]),
   ]);
-  const imports = new Map([...named].map(([file, modules]) => [file, modules.flatMap((module) => resolve(file, module) ?? [])]));
-  const tests = new Set([...named].filter(([file, modules]) => TEST_PATH.test(relative(project.packageOf(file).dir, file)) || modules.some(isTestRunner)).map(([file]) => file));
+  const imports = new Map(
+    [...named].map(([file, modules]) => [file, modules.flatMap((module) => resolve(file, module) ?? [])]),
+  );
+  const tests = new Set(
+    [...named]
+      .filter(
+        ([file, modules]) => TEST_PATH.test(relative(project.packageOf(file).dir, file)) || modules.some(isTestRunner),
+      )
+      .map(([file]) => file),
+  );
   // A tool in `src/tools/test/` is no test if the server loads it.
-  for (const file of closure([...named.keys()].filter((name) => !tests.has(name)), (name) => imports.get(name) ?? [])) tests.delete(file);
+  for (const file of closure(
+    [...named.keys()].filter((name) => !tests.has(name)),
+    (name) => imports.get(name) ?? [],
+  ))
+    tests.delete(file);
 
   const loadedByName = new Set([...imports].flatMap(([file, loaded]) => (tests.has(file) ? [] : loaded)));
-  const plugins = sources.filter((source) => !loadedByName.has(source.fileName) && !tests.has(source.fileName) && /\bexports?\b/.test(source.text)).map(({ fileName }) => fileName);
+  const plugins = sources
+    .filter(
+      (source) => !loadedByName.has(source.fileName) && !tests.has(source.fileName) && /\bexports?\b/.test(source.text),
+    )
+    .map(({ fileName }) => fileName);
   const targetsOf = memoize(({ node, specifier, module }: Load): string[] => {
     const from = node.getSourceFile().fileName;
     if (module !== undefined) return [resolve(from, module) ?? []].flat();
     if (tests.has(from)) return [];
-    const prefix = descendants(specifier).flatMap((part) => (ts.isTemplateHead(part) || ts.isStringLiteralLike(part) ? /^\.\.?\/(.*\/)?/.exec(part.text)?.[0] ?? [] : []))[0];
+    const prefix = descendants(specifier).flatMap((part) =>
+      ts.isTemplateHead(part) || ts.isStringLiteralLike(part) ? (/^\.\.?\/(.*\/)?/.exec(part.text)?.[0] ?? []) : [],
+    )[0];
     const dir = prefix ? join(dirname(from), prefix, '.') : project.packageOf(from).dir;
-    return (prefix ? sources.map(({ fileName }) => fileName) : plugins).filter((file) => file !== from && !tests.has(file) && isWithin(file, dir));
+    return (prefix ? sources.map(({ fileName }) => fileName) : plugins).filter(
+      (file) => file !== from && !tests.has(file) && isWithin(file, dir),
+    );
   });
-  for (const source of sources) for (const load of loadsOf(source)) if (load.module === undefined) imports.set(source.fileName, [...imports.get(source.fileName)!, ...targetsOf(load)]);
+  for (const source of sources)
+    for (const load of loadsOf(source))
+      if (load.module === undefined)
+        imports.set(source.fileName, [...imports.get(source.fileName)!, ...targetsOf(load)]);
 
   const importers = new Map<string, string[]>();
-  for (const [file, loaded] of imports) for (const target of loaded) getOrCreate(importers, target, () => []).push(file);
-  const usesSdk = closure([...named].filter(([, modules]) => modules.some(isSdk)).map(([file]) => file), (file) => importers.get(file) ?? []);
+  for (const [file, loaded] of imports)
+    for (const target of loaded) getOrCreate(importers, target, () => []).push(file);
+  const usesSdk = closure(
+    [...named].filter(([, modules]) => modules.some(isSdk)).map(([file]) => file),
+    (file) => importers.get(file) ?? [],
+  );
   const groups = new Map<string, string[]>();
   const reaches = new Map<string, Set<string>>();
-  const reach = (file: string): Set<string> => getOrCreate(reaches, file, () => closure([file], (from) => imports.get(from) ?? []));
+  const reach = (file: string): Set<string> =>
+    getOrCreate(reaches, file, () => closure([file], (from) => imports.get(from) ?? []));
 
   /** A file that knows nothing of the SDK belongs to the groups that load it, but does not join them to each other. */
   const groupOf = (file: string): string[] => {
     const known = groups.get(file);
     if (known) return known;
-    if (tests.has(file) && !usesSdk.has(file)) return getOrCreate(groups, file, () => unique([file, ...[...reach(file)].filter((tested) => !tests.has(tested)).flatMap(groupOf)]));
-    const linked = closure([file], (from) => [...(importers.get(from) ?? []), ...(imports.get(from) ?? []).filter((target) => usesSdk.has(target))]);
+    if (tests.has(file) && !usesSdk.has(file))
+      return getOrCreate(groups, file, () =>
+        unique([file, ...[...reach(file)].filter((tested) => !tests.has(tested)).flatMap(groupOf)]),
+      );
+    const linked = closure([file], (from) => [
+      ...(importers.get(from) ?? []),
+      ...(imports.get(from) ?? []).filter((target) => usesSdk.has(target)),
+    ]);
     const loaded = closure(linked, (from) => imports.get(from) ?? []);
-    const group = [...closure(loaded, (from) => (importers.get(from) ?? []).filter((importer) => tests.has(importer) && !usesSdk.has(importer)))];
-    for (const member of usesSdk.has(file) ? [...linked].filter((other) => usesSdk.has(other)) : [file]) groups.set(member, group);
+    const group = [
+      ...closure(loaded, (from) =>
+        (importers.get(from) ?? []).filter((importer) => tests.has(importer) && !usesSdk.has(importer)),
+      ),
+    ];
+    for (const member of usesSdk.has(file) ? [...linked].filter((other) => usesSdk.has(other)) : [file])
+      groups.set(member, group);
     return group;
   };
 
   const namesV1 = memoize((group: readonly string[]) => group.some((file) => named.get(file)?.some(isV1)));
 
   const loadedBySdkCode = closure(usesSdk, (file) => imports.get(file) ?? []);
-  const nearSdk = closure(closure(loadedBySdkCode, (file) => (importers.get(file) ?? []).filter((importer) => tests.has(importer))), (file) => imports.get(file) ?? []);
+  const nearSdk = closure(
+    closure(loadedBySdkCode, (file) => (importers.get(file) ?? []).filter((importer) => tests.has(importer))),
+    (file) => imports.get(file) ?? [],
+  );
 
-  return { sdkSources: sources.filter(({ fileName }) => nearSdk.has(fileName)), usesV1: (file) => namesV1(groupOf(file)), sources, targetsOf, modulesNamedBy: (file) => named.get(file) ?? [], reach, isTest: (file) => tests.has(file), groupOf };
+  return {
+    sdkSources: sources.filter(({ fileName }) => nearSdk.has(fileName)),
+    usesV1: (file) => namesV1(groupOf(file)),
+    sources,
+    targetsOf,
+    modulesNamedBy: (file) => named.get(file) ?? [],
+    reach,
+    isTest: (file) => tests.has(file),
+    groupOf,
+  };
 });

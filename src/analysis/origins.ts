@@ -1,7 +1,17 @@
 // Everything that has a say in what some code evaluates to, or in whether it runs.
 import { ts } from 'ts-morph';
 import { closure, memoize } from '../engine/collections.js';
-import { contains, descendants, isAccess, isAssignment, isInvocation, isWritten, keyOf, outermost, ownerOf } from '../engine/syntax/nodes.js';
+import {
+  contains,
+  descendants,
+  isAccess,
+  isAssignment,
+  isInvocation,
+  isWritten,
+  keyOf,
+  outermost,
+  ownerOf,
+} from '../engine/syntax/nodes.js';
 import { calleesOf, callersOf, eagerNodesOf } from './call-graph.js';
 import { ITERATING_METHODS } from './flow/builtins.js';
 import { Cell } from './flow/cells.js';
@@ -12,16 +22,25 @@ import { onlyComputes } from './purity.js';
 import { hasRole } from './sdk/roles.js';
 import { writesTo } from './writes.js';
 
-const isJump = (node: ts.Node): boolean => ts.isReturnStatement(node) || ts.isContinueStatement(node) || ts.isBreakStatement(node);
+const isJump = (node: ts.Node): boolean =>
+  ts.isReturnStatement(node) || ts.isContinueStatement(node) || ts.isBreakStatement(node);
 
 const conditionsOfJumps = memoize((block: ts.Node): ts.Node[] =>
-  (block as ts.Block).statements.flatMap((statement) => (ts.isIfStatement(statement) && descendants(statement, true).some(isJump) ? descendants(statement, true).filter(ts.isIfStatement).map(({ expression }) => expression) : [])),
+  (block as ts.Block).statements.flatMap((statement) =>
+    ts.isIfStatement(statement) && descendants(statement, true).some(isJump)
+      ? descendants(statement, true)
+          .filter(ts.isIfStatement)
+          .map(({ expression }) => expression)
+      : [],
+  ),
 );
 
 function conditionsOn(child: ts.Node): ts.Node[] {
   const { parent } = child;
-  if (ts.isConditionalExpression(parent) || ts.isForStatement(parent)) return parent.condition ? [parent.condition] : [];
-  if (ts.isIfStatement(parent) || ts.isSwitchStatement(parent) || ts.isIterationStatement(parent, false)) return [(parent as ts.IfStatement).expression];
+  if (ts.isConditionalExpression(parent) || ts.isForStatement(parent))
+    return parent.condition ? [parent.condition] : [];
+  if (ts.isIfStatement(parent) || ts.isSwitchStatement(parent) || ts.isIterationStatement(parent, false))
+    return [(parent as ts.IfStatement).expression];
   if (ts.isBinaryExpression(parent)) return /^(&&|\|\||\?\?)/.test(parent.operatorToken.getText()) ? [parent.left] : [];
   // Whether a `catch`, or the rest of a `try`, runs depends on all that can fail before it.
   if (ts.isTryStatement(parent)) return [parent.tryBlock];
@@ -71,25 +90,40 @@ class Slice {
   next(item: Item): Item[] {
     if (item instanceof Site) return this.behindSite(item.node);
     if (!(item instanceof Identity)) return item instanceof Cell ? this.behindCell(item) : this.behindNode(item);
-    if (!(item.of instanceof Cell) && (ts.isObjectLiteralExpression(item.of) || ts.isNewExpression(item.of))) return this.assigning(item.of);
+    if (!(item.of instanceof Cell) && (ts.isObjectLiteralExpression(item.of) || ts.isNewExpression(item.of)))
+      return this.assigning(item.of);
     const behind = item.of instanceof Cell ? this.behindCell(item.of) : this.behindNode(item.of, false);
-    return behind.map((found) => (!(found instanceof Site || found instanceof Identity) && this.holdsRecords(found) ? this.identityOf(found) : found));
+    return behind.map((found) =>
+      !(found instanceof Site || found instanceof Identity) && this.holdsRecords(found)
+        ? this.identityOf(found)
+        : found,
+    );
   }
 
   private holdsRecords(source: ts.Node | Cell): boolean {
     const values = this.program.flow.lineageOf(source).filter(({ kind }) => kind !== 'primitive');
-    return values.length > 0 && values.every(({ kind }) => ['object', 'instance', 'class', 'module', 'shape', 'modelled'].includes(kind)) && !this.program.withRole(source, 'context', 'flat-context').length;
+    return (
+      values.length > 0 &&
+      values.every(({ kind }) => ['object', 'instance', 'class', 'module', 'shape', 'modelled'].includes(kind)) &&
+      !this.program.withRole(source, 'context', 'flat-context').length
+    );
   }
 
   private behindCell({ sources }: Cell): (ts.Node | Cell)[] {
-    return [...sources].flatMap((source): (ts.Node | Cell)[] => (!source.node ? [source] : this.program.inTest(source.node) ? [] : [source.node]));
+    return [...sources].flatMap((source): (ts.Node | Cell)[] =>
+      !source.node ? [source] : this.program.inTest(source.node) ? [] : [source.node],
+    );
   }
 
   private behindSite(node: ts.Node): Item[] {
     if (this.certain.has(node)) return [];
     const owner = ownerOf(node);
     const callers = callersOf(this.program, owner);
-    const iterated = callers.flatMap((call) => (ts.isCallExpression(call) && isAccess(call.expression) && ITERATING_METHODS.has(keyOf(call.expression) ?? '') ? [call.expression] : []));
+    const iterated = callers.flatMap((call) =>
+      ts.isCallExpression(call) && isAccess(call.expression) && ITERATING_METHODS.has(keyOf(call.expression) ?? '')
+        ? [call.expression]
+        : [],
+    );
     return [...conditionsOf(node), ...iterated, ...callers.map(this.siteOf)];
   }
 
@@ -105,23 +139,50 @@ class Slice {
 
   private behindNode(node: ts.Node, isWhole = true): Item[] {
     const { program } = this;
-    if (ts.isFunctionLike(node) || ts.isClassLike(node) || ts.isTypeNode(node) || loadsOf(node.getSourceFile()).some((load) => load.node === node)) return [];
+    if (
+      ts.isFunctionLike(node) ||
+      ts.isClassLike(node) ||
+      ts.isTypeNode(node) ||
+      loadsOf(node.getSourceFile()).some((load) => load.node === node)
+    )
+      return [];
     const parts: Item[] = [];
-    const receiver = isAccess(node) && keyOf(node) !== undefined && this.holdsRecords(node.expression) ? node.expression : undefined;
+    const receiver =
+      isAccess(node) && keyOf(node) !== undefined && this.holdsRecords(node.expression) ? node.expression : undefined;
     ts.forEachChild(node, (child) => {
-      const isName = (node as ts.NamedDeclaration).name === child && !ts.isShorthandPropertyAssignment(node) && !ts.isComputedPropertyName(child);
+      const isName =
+        (node as ts.NamedDeclaration).name === child &&
+        !ts.isShorthandPropertyAssignment(node) &&
+        !ts.isComputedPropertyName(child);
       if (!isName) parts.push(child === receiver ? this.identityOf(child) : child);
     });
     if (ts.isBindingElement(node)) parts.push(node.parent.parent);
     if (ts.isVariableDeclaration(node) && !node.initializer) parts.push(...conditionsOn(node.parent));
-    const changes = isWritten(node) ? [] : [...(isWhole ? writesTo(program, node) : []), ...(receiver ? writesTo(program, receiver) : [])];
-    const returns = isInvocation(node) ? calleesOf(program, [node]).flatMap(eagerNodesOf).filter(ts.isReturnStatement) : [];
-    return [...parts, program.flow.cell(node), ...changes, ...this.changing(changes), ...this.assigning(node), ...(isWhole ? returns : []), ...returns.flatMap(conditionsOf)];
+    const changes = isWritten(node)
+      ? []
+      : [...(isWhole ? writesTo(program, node) : []), ...(receiver ? writesTo(program, receiver) : [])];
+    const returns = isInvocation(node)
+      ? calleesOf(program, [node]).flatMap(eagerNodesOf).filter(ts.isReturnStatement)
+      : [];
+    return [
+      ...parts,
+      program.flow.cell(node),
+      ...changes,
+      ...this.changing(changes),
+      ...this.assigning(node),
+      ...(isWhole ? returns : []),
+      ...returns.flatMap(conditionsOf),
+    ];
   }
 }
 
 /** `values` matter for what they evaluate to, and `sites` for whether they run, up to the calls in `certain`. */
-export function originsOf(program: Program, values: readonly ts.Node[], sites: readonly ts.Node[], certain: ReadonlySet<ts.Node>): Origins {
+export function originsOf(
+  program: Program,
+  values: readonly ts.Node[],
+  sites: readonly ts.Node[],
+  certain: ReadonlySet<ts.Node>,
+): Origins {
   const slice = new Slice(program, certain);
   const reached = [...closure<Item>([...values, ...sites.map(slice.siteOf)], (item) => slice.next(item))];
   return { nodes: reached.filter((item): item is ts.Node => 'kind' in item), writes: [...slice.writes] };
@@ -132,5 +193,11 @@ export function isInput({ flow }: Program, node: ts.Node): boolean {
   if (ts.isMetaProperty(node)) return true;
   if (ts.isPropertyAccessExpression(node) && node.getText() === 'Math.random') return true;
   if (!ts.isIdentifier(node)) return false;
-  return flow.valuesOf(node).some((value) => hasRole(value, 'context', 'flat-context') || ((value.kind === 'external' || (value.kind === 'opaque' && value.module !== GLOBAL)) && !onlyComputes(value)));
+  return flow
+    .valuesOf(node)
+    .some(
+      (value) =>
+        hasRole(value, 'context', 'flat-context') ||
+        ((value.kind === 'external' || (value.kind === 'opaque' && value.module !== GLOBAL)) && !onlyComputes(value)),
+    );
 }

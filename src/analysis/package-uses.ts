@@ -24,28 +24,47 @@ const QUOTED_V1_MODULE = new RegExp(`['"\`]${V1}/`);
 function namesV1(project: Project, file: string, text: string): boolean {
   const source = project.sources.get(file);
   if (!source || !text.includes(V1)) return QUOTED_V1_MODULE.test(text);
-  return loadsOf(source).some(({ module }) => module === V1) || nodesOf(source).some((node) => (ts.isStringLiteralLike(node) || ts.isTemplateLiteralToken(node)) && node.text.includes(`${V1}/`) && !/\s|\*$/.test(node.text));
+  return (
+    loadsOf(source).some(({ module }) => module === V1) ||
+    nodesOf(source).some(
+      (node) =>
+        (ts.isStringLiteralLike(node) || ts.isTemplateLiteralToken(node)) &&
+        node.text.includes(`${V1}/`) &&
+        !/\s|\*$/.test(node.text),
+    )
+  );
 }
 
 export const packageUsesOf = memoize((project: Project): ((owner: Package) => PackageUses) => {
   const graph = moduleGraphOf(project);
-  const texts = [...project.texts, ...[...project.unreadable].map(([file, { text }]) => [file, text] as const)].filter(([file]) => isCode(file) || /\.(vue|svelte|astro)$/i.test(file));
+  const texts = [...project.texts, ...[...project.unreadable].map(([file, { text }]) => [file, text] as const)].filter(
+    ([file]) => isCode(file) || /\.(vue|svelte|astro)$/i.test(file),
+  );
   const byPackage = groupBy(texts, ([file]) => project.packageOf(file));
   return memoize((owner: Package) => {
     const files = byPackage.get(owner) ?? [];
     const modules = new Map<string, { isTestOnly: boolean }>();
-    for (const [file] of files) for (const module of project.sources.has(file) ? graph.modulesNamedBy(file) : []) getOrCreate(modules, module, () => ({ isTestOnly: true })).isTestOnly &&= graph.isTest(file);
+    for (const [file] of files)
+      for (const module of project.sources.has(file) ? graph.modulesNamedBy(file) : [])
+        getOrCreate(modules, module, () => ({ isTestOnly: true })).isTestOnly &&= graph.isTest(file);
     return {
       modules,
       usedV1: files.some(([file]) => QUOTED_V1_MODULE.test(project.original.get(file) ?? '')),
       usesV1: files.some(([file, text]) => namesV1(project, file, text)),
       usesV2: [...modules.keys()].some(isV2),
-      isChanged: files.some(([file]) => project.texts.get(file) !== project.original.get(file) && !project.unreadable.has(file)),
+      isChanged: files.some(
+        ([file]) => project.texts.get(file) !== project.original.get(file) && !project.unreadable.has(file),
+      ),
     };
   });
 });
 
 /** The same, by package name. */
 export function packagesLoadedBy({ modules }: PackageUses): Map<string, { isTestOnly: boolean }> {
-  return new Map([...groupBy(modules, ([module]) => packageNameOf(module))].map(([name, uses]) => [name, { isTestOnly: uses.every(([, { isTestOnly }]) => isTestOnly) }]));
+  return new Map(
+    [...groupBy(modules, ([module]) => packageNameOf(module))].map(([name, uses]) => [
+      name,
+      { isTestOnly: uses.every(([, { isTestOnly }]) => isTestOnly) },
+    ]),
+  );
 }

@@ -2,7 +2,16 @@
 import { ts } from 'ts-morph';
 import { groupBy, memoize, unique } from '../engine/collections.js';
 import type { Project } from '../engine/project.js';
-import { fileOf, isAccess, isAssignment, isInvocation, keyOf, methodCall, unwrap, type Access } from '../engine/syntax/nodes.js';
+import {
+  fileOf,
+  isAccess,
+  isAssignment,
+  isInvocation,
+  keyOf,
+  methodCall,
+  unwrap,
+  type Access,
+} from '../engine/syntax/nodes.js';
 import { nodesOfAll } from '../engine/syntax/parse.js';
 import type { Value } from './flow/cells.js';
 import type { Flow, Read } from './flow/flow.js';
@@ -56,7 +65,10 @@ export class Program {
 
   /** The name of the SDK export, or of the helper, that an expression stands for. */
   sdkNameOf(node: ts.Node): string | undefined {
-    return this.flow.valuesOf(node).find(({ kind, module }) => kind === 'external' && (isSdk(module) || module === HELPERS))?.path.join('.');
+    return this.flow
+      .valuesOf(node)
+      .find(({ kind, module }) => kind === 'external' && (isSdk(module) || module === HELPERS))
+      ?.path.join('.');
   }
 
   callsOfFunction(name: string): ts.CallExpression[] {
@@ -67,7 +79,13 @@ export class Program {
     return this.readsOf(...names)
       .flatMap(({ node }) => {
         const found = methodCall(ts.findAncestor(node.parent, ts.isCallExpression) ?? node);
-        const owners = unique(this.flow.valuesOf(node).flatMap((value) => (hasRole(value, 'member') && value.owner && hasRole(value.owner, ...roles) ? value.owner : [])));
+        const owners = unique(
+          this.flow
+            .valuesOf(node)
+            .flatMap((value) =>
+              hasRole(value, 'member') && value.owner && hasRole(value.owner, ...roles) ? value.owner : [],
+            ),
+        );
         return found?.access === node && owners.length > 0 ? [{ ...found, owners }] : [];
       })
       .sort((a, b) => a.call.pos - b.call.pos);
@@ -77,7 +95,13 @@ export class Program {
   declaresMethod(name: string): boolean {
     this.methodNames ??= new Set(
       this.nodes
-        .filter((node) => ts.isMethodDeclaration(node) || ((ts.isPropertyAssignment(node) || ts.isPropertyDeclaration(node)) && node.initializer && this.flow.functionsOf(node.initializer).length > 0))
+        .filter(
+          (node) =>
+            ts.isMethodDeclaration(node) ||
+            ((ts.isPropertyAssignment(node) || ts.isPropertyDeclaration(node)) &&
+              node.initializer &&
+              this.flow.functionsOf(node.initializer).length > 0),
+        )
         .filter((node) => !this.inTest(node))
         .map(keyOf),
     );
@@ -86,17 +110,36 @@ export class Program {
 
   /** Nothing that the analysis can see is called here. */
   isUnresolved(callee: ts.Node): boolean {
-    return this.flow.valuesOf(callee).every(({ kind, node }) => kind === 'primitive' || (kind === 'function' && !(node as ts.FunctionLikeDeclaration).body));
+    return this.flow
+      .valuesOf(callee)
+      .every(
+        ({ kind, node }) => kind === 'primitive' || (kind === 'function' && !(node as ts.FunctionLikeDeclaration).body),
+      );
   }
 
   /** A registration on a value whose origin is lost, as in an exported JavaScript function, is still one. */
   private assumeServers(): void {
     for (const { call, receiver, access, name } of this.invocations.flatMap((node) => methodCall(node) ?? [])) {
-      const role = /^set(Request|Notification)Handler$/.test(name) ? 'server' : /^(tool|prompt|resource|register(Tool|Prompt|Resource))$/.test(name) ? 'mcp-server' : undefined;
-      if (!role || this.declaresMethod(name) || call.arguments.length < 2 || this.inTest(call) || !this.isUnresolved(access)) continue;
+      const role = /^set(Request|Notification)Handler$/.test(name)
+        ? 'server'
+        : /^(tool|prompt|resource|register(Tool|Prompt|Resource))$/.test(name)
+          ? 'mcp-server'
+          : undefined;
+      if (
+        !role ||
+        this.declaresMethod(name) ||
+        call.arguments.length < 2 ||
+        this.inTest(call) ||
+        !this.isUnresolved(access)
+      )
+        continue;
       if (this.flow.functionsOf(call.arguments.at(-1)!).length === 0 && role !== 'server') continue;
       const modules = this.graph.groupOf(fileOf(call)).flatMap((file) => this.graph.modulesNamedBy(file));
-      if (modules.some(isSdk)) this.flow.add(this.flow.cell(receiver), modelled(this.flow, role, { module: this.graph.usesV1(fileOf(call)) ? V1 : SERVER }));
+      if (modules.some(isSdk))
+        this.flow.add(
+          this.flow.cell(receiver),
+          modelled(this.flow, role, { module: this.graph.usesV1(fileOf(call)) ? V1 : SERVER }),
+        );
     }
     this.flow.settle();
   }
@@ -105,7 +148,8 @@ export class Program {
     for (const { left, right } of this.nodes.filter(isAssignment)) {
       const target = unwrap(left);
       if (!isAccess(target) || keyOf(target) !== 'fallbackRequestHandler') continue;
-      for (const owner of this.withRole(target.expression, 'server', 'client')) this.model.addHandler(this.flow, { handler: right, positions: [1], owner, module: owner.module! });
+      for (const owner of this.withRole(target.expression, 'server', 'client'))
+        this.model.addHandler(this.flow, { handler: right, positions: [1], owner, module: owner.module! });
     }
     this.flow.settle();
   }

@@ -11,7 +11,11 @@ const COMPUTING_GLOBALS = new Set(
 );
 
 /** Libraries that describe schemas, and data files. */
-const isComputingModule = (module: string): boolean => isZod(module) || isSdk(module) || [HELPERS, 'zod-to-json-schema', '@sinclair/typebox'].includes(module) || module.endsWith('.json');
+const isComputingModule = (module: string): boolean =>
+  isZod(module) ||
+  isSdk(module) ||
+  [HELPERS, 'zod-to-json-schema', '@sinclair/typebox'].includes(module) ||
+  module.endsWith('.json');
 
 /** Whether a value of another package gives the same result in every process, and changes nothing. */
 export function onlyComputes({ kind, module, path }: Value): boolean {

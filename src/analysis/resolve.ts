@@ -10,7 +10,12 @@ import { packageNameOf } from './sdk/routes.js';
 const EXTENSIONS = ['.ts', '.tsx', '.mts', '.cts', '.js', '.jsx', '.mjs', '.cjs', '.d.ts'];
 const EXTENSION = /(\.d)?\.[cm]?[jt]sx?$/;
 
-const stringsIn = (value: unknown): string[] => (typeof value === 'string' ? [value] : isRecord(value) || Array.isArray(value) ? Object.values(value).flatMap(stringsIn) : []);
+const stringsIn = (value: unknown): string[] =>
+  typeof value === 'string'
+    ? [value]
+    : isRecord(value) || Array.isArray(value)
+      ? Object.values(value).flatMap(stringsIn)
+      : [];
 
 /** The targets of a map such as tsconfig's `paths` or package.json's `exports`, whose keys may hold one `*`. */
 function mapped(patterns: unknown, specifier: string): string[] {
@@ -18,7 +23,9 @@ function mapped(patterns: unknown, specifier: string): string[] {
     const [prefix = '', suffix] = pattern.split('*');
     if (suffix === undefined) return pattern === specifier ? stringsIn(targets) : [];
     if (!specifier.startsWith(prefix) || !specifier.endsWith(suffix)) return [];
-    return stringsIn(targets).map((target) => target.split('*').join(specifier.slice(prefix.length, specifier.length - suffix.length)));
+    return stringsIn(targets).map((target) =>
+      target.split('*').join(specifier.slice(prefix.length, specifier.length - suffix.length)),
+    );
   });
 }
 
@@ -29,11 +36,16 @@ export interface Resolver {
 
 export const resolverOf = memoize((project: Project): Resolver => {
   const configs = new Map<Package, CompilerPaths>();
-  const pathsOf = (owner: Package): CompilerPaths => getOrCreate(configs, owner, () => compilerPaths(project.texts, owner.dir));
+  const pathsOf = (owner: Package): CompilerPaths =>
+    getOrCreate(configs, owner, () => compilerPaths(project.texts, owner.dir));
   const byName = groupBy(project.packages, ({ manifest }) => manifest.name);
   const exists = (file: string): boolean => project.sources.has(file) || project.unreadable.has(file);
   const withExtension = (file: string): string | undefined =>
-    [file, ...EXTENSIONS.map((extension) => file.replace(EXTENSION, '') + extension), ...EXTENSIONS.map((extension) => join(file, `index${extension}`))].find(exists);
+    [
+      file,
+      ...EXTENSIONS.map((extension) => file.replace(EXTENSION, '') + extension),
+      ...EXTENSIONS.map((extension) => join(file, `index${extension}`)),
+    ].find(exists);
 
   /** A path into a package's build output stands for the source that it is built from. */
   const fileAt = (target: string): string | undefined => {
@@ -41,8 +53,13 @@ export const resolverOf = memoize((project: Project): Resolver => {
     if (direct) return direct;
     const owner = project.packageOf(target);
     const { outDir, rootDir = join(owner.dir, 'src') } = pathsOf(owner);
-    const inner = outDir && isWithin(target, outDir) ? relative(outDir, target) : /^(?:dist|build|lib|out)\/(?:(?:esm|cjs)\/)?(.*)/.exec(relative(owner.dir, target))?.[1];
-    return inner === undefined ? undefined : (withExtension(join(rootDir, inner)) ?? withExtension(join(owner.dir, inner)));
+    const inner =
+      outDir && isWithin(target, outDir)
+        ? relative(outDir, target)
+        : /^(?:dist|build|lib|out)\/(?:(?:esm|cjs)\/)?(.*)/.exec(relative(owner.dir, target))?.[1];
+    return inner === undefined
+      ? undefined
+      : (withExtension(join(rootDir, inner)) ?? withExtension(join(owner.dir, inner)));
   };
 
   const inWorkspacePackage = (owner: Package, specifier: string): string[] => {
@@ -51,7 +68,15 @@ export const resolverOf = memoize((project: Project): Resolver => {
     if (!member) return [];
     const subpath = `.${specifier.slice(name.length)}`;
     const { exports } = member.manifest;
-    const entries = subpath === '.' ? [...stringsIn(valueAt(exports, '.') ?? exports), ...stringsIn([member.manifest['module'], member.manifest['main']]), 'src/index', 'index'] : [...mapped(exports, subpath), subpath];
+    const entries =
+      subpath === '.'
+        ? [
+            ...stringsIn(valueAt(exports, '.') ?? exports),
+            ...stringsIn([member.manifest['module'], member.manifest['main']]),
+            'src/index',
+            'index',
+          ]
+        : [...mapped(exports, subpath), subpath];
     return entries.map((entry) => join(member.dir, entry));
   };
 
@@ -69,5 +94,11 @@ export const resolverOf = memoize((project: Project): Resolver => {
     ];
   };
 
-  return { resolve: (from, specifier) => candidates(from, specifier).map(fileAt).find((file) => file !== undefined), compilerPaths: pathsOf };
+  return {
+    resolve: (from, specifier) =>
+      candidates(from, specifier)
+        .map(fileAt)
+        .find((file) => file !== undefined),
+    compilerPaths: pathsOf,
+  };
 });

@@ -11,7 +11,15 @@ import { KIND_OF_METHOD } from './sdk/handlers.js';
 import { hasRole, isServer, isZod, outerServerOf } from './sdk/roles.js';
 import { writeAt, writesTo } from './writes.js';
 
-const SET_UP_METHODS = new Set([...KIND_OF_METHOD.keys(), 'setRequestHandler', 'setNotificationHandler', 'registerCapabilities', 'enable', 'disable', 'update']);
+const SET_UP_METHODS = new Set([
+  ...KIND_OF_METHOD.keys(),
+  'setRequestHandler',
+  'setNotificationHandler',
+  'registerCapabilities',
+  'enable',
+  'disable',
+  'update',
+]);
 
 /** These fail on bad input, and a failure has to come at start, as it did. */
 const THROWING = /^(parse|parseAsync|URL)$/;
@@ -25,15 +33,25 @@ class Region {
     private readonly program: Program,
     roots: readonly ts.Node[],
   ) {
-    this.nodes = closure(roots.flatMap((root) => descendants(root, true)), (node) => this.runBy(node));
+    this.nodes = closure(
+      roots.flatMap((root) => descendants(root, true)),
+      (node) => this.runBy(node),
+    );
   }
 
   private runBy(node: ts.Node): ts.Node[] {
     const called = calleesOf(this.program, [node]).flatMap(eagerNodesOf);
     if (!ts.isNewExpression(node)) return called;
-    const classes = this.program.flow.lineageOf(node.expression).flatMap((value) => (value.kind === 'class' ? [value.node as ts.ClassLikeDeclaration] : []));
+    const classes = this.program.flow
+      .lineageOf(node.expression)
+      .flatMap((value) => (value.kind === 'class' ? [value.node as ts.ClassLikeDeclaration] : []));
     for (const declaration of classes) this.classes.add(declaration);
-    return [...called, ...classes.flatMap(({ members }) => members.filter(ts.isPropertyDeclaration).flatMap((field) => descendants(field, true)))];
+    return [
+      ...called,
+      ...classes.flatMap(({ members }) =>
+        members.filter(ts.isPropertyDeclaration).flatMap((field) => descendants(field, true)),
+      ),
+    ];
   }
 
   /** Whether the value is made anew each time that the region runs. */
@@ -41,7 +59,12 @@ class Region {
     const { node } = isServer(value) ? outerServerOf(value) : value;
     if (!node) return false;
     if (!ts.isClassLike(node)) return this.nodes.has(node);
-    const constructions = this.program.invocations.filter((call) => ts.isNewExpression(call) && !this.program.inTest(call) && this.program.flow.lineageOf(call.expression).some((made) => made.node === node));
+    const constructions = this.program.invocations.filter(
+      (call) =>
+        ts.isNewExpression(call) &&
+        !this.program.inTest(call) &&
+        this.program.flow.lineageOf(call.expression).some((made) => made.node === node),
+    );
     return value.kind !== 'class' && this.classes.has(node) && constructions.every((call) => this.nodes.has(call));
   }
 
@@ -49,7 +72,11 @@ class Region {
   private owns(target: ts.Node): boolean {
     const made = this.program.flow.valuesOf(target).filter((value) => {
       const node = (value.owner ?? value).node;
-      return value.kind === 'external' || value.kind === 'opaque' || (node && !ts.isTypeNode(node) && value.kind !== 'shape' && !this.program.inTest(node));
+      return (
+        value.kind === 'external' ||
+        value.kind === 'opaque' ||
+        (node && !ts.isTypeNode(node) && value.kind !== 'shape' && !this.program.inTest(node))
+      );
     });
     return made.length > 0 && made.every((value) => this.makes(value));
   }
@@ -59,10 +86,20 @@ class Region {
     if (call.expression.kind === ts.SyntaxKind.SuperKeyword) return true;
     const method = methodCall(call);
     if (method?.name === 'bind') return true;
-    const callees = flow.valuesOf(call.expression).filter(({ kind, node }) => !(node && this.program.inTest(node)) && !(kind === 'function' && !(node as ts.FunctionLikeDeclaration).body));
+    const callees = flow
+      .valuesOf(call.expression)
+      .filter(
+        ({ kind, node }) =>
+          !(node && this.program.inTest(node)) && !(kind === 'function' && !(node as ts.FunctionLikeDeclaration).body),
+      );
     const isKnown = (callee: Value): boolean => {
       if (['function', 'class', 'string', 'builtin', 'primitive', 'module'].includes(callee.kind)) return true;
-      if (!hasRole(callee, 'member')) return onlyComputes(callee) && !THROWING.test(method?.name ?? callee.path.at(-1) ?? '') && (isZod(callee.module) || !/^serve|Transport$/.test(callee.path.at(-1) ?? ''));
+      if (!hasRole(callee, 'member'))
+        return (
+          onlyComputes(callee) &&
+          !THROWING.test(method?.name ?? callee.path.at(-1) ?? '') &&
+          (isZod(callee.module) || !/^serve|Transport$/.test(callee.path.at(-1) ?? ''))
+        );
       const server = hasRole(callee.owner!, 'registered') ? callee.owner!.owner : callee.owner;
       return SET_UP_METHODS.has(callee.path[0]!) && (!server || !outerServerOf(server).node || this.makes(server));
     };
@@ -70,15 +107,24 @@ class Region {
   }
 
   hasEffect(node: ts.Node): boolean {
-    if (ts.isAwaitExpression(node) || ts.isYieldExpression(node) || ts.isThrowStatement(node) || ts.isTaggedTemplateExpression(node) || ts.isDecorator(node)) return true;
+    if (
+      ts.isAwaitExpression(node) ||
+      ts.isYieldExpression(node) ||
+      ts.isThrowStatement(node) ||
+      ts.isTaggedTemplateExpression(node) ||
+      ts.isDecorator(node)
+    )
+      return true;
     if (ts.isForOfStatement(node) && node.awaitModifier) return true;
     const write = writeAt(this.program, node);
     // The SDK closes the instance that answered a probe, which would run the hook.
     if (write) return write.key === 'onclose' || !this.owns(write.target);
     if (isInvocation(node)) return !this.isSetUpCall(node);
     if (isAccess(node) && gettersOf(this.program).has(keyOf(node) ?? '')) return true;
-    if (ts.isIdentifier(node) && isWritten(node)) return !bindingOf(node)?.declarations.every((declaration) => this.nodes.has(declaration));
-    const isOutsideRegion = (site: ts.Node): boolean => !this.nodes.has(site) && !requestCodeOf(this.program).has(ts.findAncestor(site, ts.isFunctionLike)!);
+    if (ts.isIdentifier(node) && isWritten(node))
+      return !bindingOf(node)?.declarations.every((declaration) => this.nodes.has(declaration));
+    const isOutsideRegion = (site: ts.Node): boolean =>
+      !this.nodes.has(site) && !requestCodeOf(this.program).has(ts.findAncestor(site, ts.isFunctionLike)!);
     return (ts.isIdentifier(node) || isAccess(node)) && writesTo(this.program, node).some(isOutsideRegion);
   }
 }
@@ -86,5 +132,9 @@ class Region {
 /** Whether the code builds these servers anew, and does nothing else that could be observed. */
 export function onlyBuilds(program: Program, roots: readonly ts.Node[], servers: readonly Value[]): boolean {
   const region = new Region(program, roots);
-  return servers.length > 0 && servers.every((server) => region.makes(server)) && ![...region.nodes].some((node) => region.hasEffect(node));
+  return (
+    servers.length > 0 &&
+    servers.every((server) => region.makes(server)) &&
+    ![...region.nodes].some((node) => region.hasEffect(node))
+  );
 }

@@ -9,7 +9,9 @@ import { isLockfile, type Package } from '../engine/workspace.js';
 
 /** The package itself, then those around it in its monorepo, whose dependencies it can load too. */
 export const providersOf = (project: Project, owner: Package): Package[] =>
-  project.packages.filter(({ dir }) => isWithin(owner.dir, dir) && isWithin(dir, owner.installRoot)).sort((a, b) => b.dir.length - a.dir.length);
+  project.packages
+    .filter(({ dir }) => isWithin(owner.dir, dir) && isWithin(dir, owner.installRoot))
+    .sort((a, b) => b.dir.length - a.dir.length);
 
 export function specifierIn({ manifest }: Package, name: string): string | undefined {
   const [section] = sectionsDeclaring(manifest, name);
@@ -32,19 +34,26 @@ export function catalogOf(project: Project, { installRoot }: Package, specifier:
   const pnpm: unknown = parseYaml(project.original.get(yaml) ?? '');
   return [
     ...paths.map((path) => ({ file: yaml, path, entries: valueAt(pnpm, ...path) })),
-    ...[...paths, ...paths.map((path) => ['workspaces', ...path])].map((path) => ({ file: json, path, entries: valueAt(manifest, ...path) })),
+    ...[...paths, ...paths.map((path) => ['workspaces', ...path])].map((path) => ({
+      file: json,
+      path,
+      entries: valueAt(manifest, ...path),
+    })),
   ].find(({ entries }) => entries);
 }
 
 export function rangeOf(project: Project, owner: Package, name: string): string | undefined {
-  const specifier = providersOf(project, owner).map((provider) => specifierIn(provider, name)).find((found) => found !== undefined);
+  const specifier = providersOf(project, owner)
+    .map((provider) => specifierIn(provider, name))
+    .find((found) => found !== undefined);
   const catalog = specifier && catalogOf(project, owner, specifier);
   return specifier && (semver.validRange(String(catalog ? valueAt(catalog.entries, name) : specifier)) ?? '*');
 }
 
 const lockfilesOf = memoize((project: Project) => [...project.original].filter(([file]) => isLockfile(file)));
 
-export const lockfileOf = (project: Project, owner: Package): string | undefined => lockfilesOf(project).find(([file]) => dirname(file) === owner.installRoot)?.[1];
+export const lockfileOf = (project: Project, owner: Package): string | undefined =>
+  lockfilesOf(project).find(([file]) => dirname(file) === owner.installRoot)?.[1];
 
 /** `name` is one of ours, and so is safe in a pattern. */
 export function lockedVersionOf(project: Project, owner: Package, name: string): string | undefined {
@@ -57,5 +66,10 @@ export function lockedVersionOf(project: Project, owner: Package, name: string):
   }
   const pnpmOrBun = new RegExp(`(?:^|[\\s"'(])/?${name}@(\\d+\\.\\d+\\.\\d+)`, 'gm');
   const yarn = new RegExp(`^"?${name}@.*\\r?\\n\\s+version:? "?(\\d+\\.\\d+\\.\\d+)`, 'gm');
-  return semver.maxSatisfying([...text.matchAll(pnpmOrBun), ...text.matchAll(yarn)].map((match) => match[1]!), range) ?? undefined;
+  return (
+    semver.maxSatisfying(
+      [...text.matchAll(pnpmOrBun), ...text.matchAll(yarn)].map((match) => match[1]!),
+      range,
+    ) ?? undefined
+  );
 }

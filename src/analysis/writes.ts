@@ -6,7 +6,21 @@ import { bindingOf } from '../engine/syntax/scopes.js';
 import type { Value } from './flow/cells.js';
 import type { Program } from './program.js';
 
-const MUTATORS = new Set(['push', 'pop', 'shift', 'unshift', 'splice', 'sort', 'reverse', 'fill', 'copyWithin', 'add', 'set', 'delete', 'clear']);
+const MUTATORS = new Set([
+  'push',
+  'pop',
+  'shift',
+  'unshift',
+  'splice',
+  'sort',
+  'reverse',
+  'fill',
+  'copyWithin',
+  'add',
+  'set',
+  'delete',
+  'clear',
+]);
 
 export interface Write {
   /** The assignment or the call. */
@@ -18,19 +32,25 @@ export interface Write {
 
 /** The object that this node changes, if it changes one. */
 export function writeAt(program: Program, node: ts.Node): Write | undefined {
-  if (isAccess(node)) return isWritten(node) ? { site: outermost(node).parent, target: node.expression, key: keyOf(node) } : undefined;
+  if (isAccess(node))
+    return isWritten(node) ? { site: outermost(node).parent, target: node.expression, key: keyOf(node) } : undefined;
   const method = methodCall(node);
   if (!method) return undefined;
   const [first] = method.call.arguments;
-  if (first && /^(Object|Reflect)\.(assign|set|define|delete)/.test(method.access.getText())) return { site: node, target: first, key: undefined };
-  return MUTATORS.has(method.name) && program.flow.functionsOf(method.access).length === 0 ? { site: node, target: method.receiver, key: undefined } : undefined;
+  if (first && /^(Object|Reflect)\.(assign|set|define|delete)/.test(method.access.getText()))
+    return { site: node, target: first, key: undefined };
+  return MUTATORS.has(method.name) && program.flow.functionsOf(method.access).length === 0
+    ? { site: node, target: method.receiver, key: undefined }
+    : undefined;
 }
 
 const writesByValue = memoize((program: Program): Map<Value, Write[]> => {
   const found = new Map<Value, Write[]>();
   for (const node of program.nodes) {
     const write = writeAt(program, node);
-    if (write && !program.inTest(node)) for (const value of program.flow.valuesOf(write.target)) if (value.node) getOrCreate(found, value, () => []).push(write);
+    if (write && !program.inTest(node))
+      for (const value of program.flow.valuesOf(write.target))
+        if (value.node) getOrCreate(found, value, () => []).push(write);
   }
   return found;
 });
@@ -38,7 +58,10 @@ const writesByValue = memoize((program: Program): Map<Value, Write[]> => {
 /** The places that can change what an expression evaluates to, or what is inside that. */
 export function writesTo(program: Program, node: ts.Node): ts.Node[] {
   if (ts.isIdentifier(node) && !bindingOf(node)) return [];
-  const reassignments = bindingOf(node)?.references.filter(isWritten).map((reference) => outermost(reference).parent) ?? [];
+  const reassignments =
+    bindingOf(node)
+      ?.references.filter(isWritten)
+      .map((reference) => outermost(reference).parent) ?? [];
   const access = accessOn(node);
   const key = access && keyOf(access);
   const changes = program.flow

@@ -24,7 +24,11 @@ export interface InstalledZod {
 
 /** A package that does not declare zod gets it from a workspace package that it uses, or else from SDK v1. */
 export function zodOf(project: Project, owner: Package): InstalledZod {
-  const used = closure([owner], ({ manifest, installRoot }) => project.packages.filter((other) => other.installRoot === installRoot && dependencyNames(manifest).includes(other.manifest.name ?? '')));
+  const used = closure([owner], ({ manifest, installRoot }) =>
+    project.packages.filter(
+      (other) => other.installRoot === installRoot && dependencyNames(manifest).includes(other.manifest.name ?? ''),
+    ),
+  );
   const declaring = [...used].find((other) => rangeOf(project, other, 'zod')) ?? owner;
   const locked = lockedVersionOf(project, declaring, 'zod');
   if (locked) return { version: locked, isAmbiguous: false };
@@ -34,7 +38,12 @@ export function zodOf(project: Project, owner: Package): InstalledZod {
   const oldest = semver.minVersion(range)?.version ?? LAST_ZOD_3;
   if (semver.major(oldest) >= 4) return { version: oldest, isAmbiguous: false };
   const isAmbiguous = semver.intersects(range, '>=4.0.0');
-  return { version: isAmbiguous ? '4.0.0' : (semver.maxSatisfying([oldest, '3.22.5', '3.23.8', '3.24.4', LAST_ZOD_3], range) ?? oldest), isAmbiguous };
+  return {
+    version: isAmbiguous
+      ? '4.0.0'
+      : (semver.maxSatisfying([oldest, '3.22.5', '3.23.8', '3.24.4', LAST_ZOD_3], range) ?? oldest),
+    isAmbiguous,
+  };
 }
 
 /** `native`: SDK v2 takes it as it is. The others need the adapter of that name. */
@@ -47,7 +56,13 @@ export function flavourOfModule(module: string, { version }: InstalledZod): Flav
 
 /** The zod entry points that the code around a file uses. */
 export const zodModulesAround = ({ graph }: Program, file: string): string[] =>
-  unique(graph.groupOf(file).filter((member) => graph.isTest(file) || !graph.isTest(member)).flatMap((member) => graph.modulesNamedBy(member)).filter(isZod));
+  unique(
+    graph
+      .groupOf(file)
+      .filter((member) => graph.isTest(file) || !graph.isTest(member))
+      .flatMap((member) => graph.modulesNamedBy(member))
+      .filter(isZod),
+  );
 
 /** A schema, or the fields of a plain object of them. */
 export const schemaPartsOf = ({ flow }: Program, source: Parameters<Program['withRole']>[0]): Value[] =>
@@ -58,9 +73,20 @@ const CHECKS = new Set(['refine', 'superRefine', 'transform', 'check', 'overwrit
 /** The files with zod 4 code that SDK v2 would treat differently from v1. See `fromZod4`. */
 export const filesNeedingAdapter = memoize((program: Program): Set<string> => {
   const { flow } = program;
-  const isAsync = (fn: ts.Node): boolean => hasModifier(fn, ts.SyntaxKind.AsyncKeyword) || /\bPromise\b|\.then\(/.test(fn.getText());
-  const checks = program.invocations.filter((call) => CHECKS.has(methodCall(call)?.name ?? '') && call.arguments?.[0] && flow.functionsOf(call.arguments[0]).some(isAsync));
-  const isSurelyRequired = (schema: ts.Node): boolean => ts.isCallExpression(schema) && /^\w+\.(string|enum)\(/.test(schema.getText()) && !descendants(schema).some((part) => /^(optional|nullish)$/.test(methodCall(part)?.name ?? ''));
-  const completables = program.callsOfFunction('completable').filter((call) => call.arguments[0] && !isSurelyRequired(call.arguments[0]));
+  const isAsync = (fn: ts.Node): boolean =>
+    hasModifier(fn, ts.SyntaxKind.AsyncKeyword) || /\bPromise\b|\.then\(/.test(fn.getText());
+  const checks = program.invocations.filter(
+    (call) =>
+      CHECKS.has(methodCall(call)?.name ?? '') &&
+      call.arguments?.[0] &&
+      flow.functionsOf(call.arguments[0]).some(isAsync),
+  );
+  const isSurelyRequired = (schema: ts.Node): boolean =>
+    ts.isCallExpression(schema) &&
+    /^\w+\.(string|enum)\(/.test(schema.getText()) &&
+    !descendants(schema).some((part) => /^(optional|nullish)$/.test(methodCall(part)?.name ?? ''));
+  const completables = program
+    .callsOfFunction('completable')
+    .filter((call) => call.arguments[0] && !isSurelyRequired(call.arguments[0]));
   return new Set([...checks, ...completables].flatMap((node) => program.graph.groupOf(fileOf(node))));
 });

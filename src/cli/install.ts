@@ -10,7 +10,10 @@ export interface Install {
 }
 
 /** In CI, pnpm and Yarn refuse to change a lockfile unless they are told to. */
-const COMMANDS: Readonly<Record<string, string>> = { pnpm: 'pnpm install --no-frozen-lockfile', 'yarn@berry': 'yarn install --no-immutable' };
+const COMMANDS: Readonly<Record<string, string>> = {
+  pnpm: 'pnpm install --no-frozen-lockfile',
+  'yarn@berry': 'yarn install --no-immutable',
+};
 
 export function installsFor({ cwd, installIn }: Plan): Promise<Install[]> {
   return Promise.all(
@@ -27,6 +30,8 @@ export async function runInstall(cwd: string, { dir, command }: Install): Promis
     // Its output goes to stderr, so that stdout holds the report alone.
     await x(program, args, { throwOnError: true, nodeOptions: { cwd: join(cwd, dir), stdio: ['ignore', 2, 2] } });
   } catch (error) {
-    throw new MigrationError(`The migration is written, but \`${command}\` failed in ${dir} (${messageOf(error).split('\n')[0]}). Run it again yourself.`);
+    throw new MigrationError(
+      `The migration is written, but \`${command}\` failed in ${dir} (${messageOf(error).split('\n')[0]}). Run it again yourself.`,
+    );
   }
 }

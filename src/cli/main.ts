@@ -20,7 +20,9 @@ export async function main(args: readonly string[]): Promise<number> {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : COULD_NOT_RUN;
     const isDebugging = Boolean(process.env['MCP_MIGRATE_DEBUG']);
     const fault = `mcp-migrate failed, through a fault of its own: ${messageOf(error)}. Set MCP_MIGRATE_DEBUG=1 for the details to report.`;
-    process.stderr.write(`${isDebugging && error instanceof Error ? error.stack : inert(error instanceof MigrationError ? error.message : fault)}\n`);
+    process.stderr.write(
+      `${isDebugging && error instanceof Error ? error.stack : inert(error instanceof MigrationError ? error.message : fault)}\n`,
+    );
     return COULD_NOT_RUN;
   }
 }

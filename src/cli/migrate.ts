@@ -17,21 +17,32 @@ function showProgress(step: string): void {
 
 /** picocolors also turns colour on wherever `CI` is set, which would put it into redirected output. */
 const colorsFor = (stream: NodeJS.WriteStream): ReturnType<typeof picocolors.createColors> =>
-  picocolors.createColors(process.env['FORCE_COLOR'] === '0' ? false : picocolors.isColorSupported && (stream.isTTY || Boolean(process.env['FORCE_COLOR'])));
+  picocolors.createColors(
+    process.env['FORCE_COLOR'] === '0'
+      ? false
+      : picocolors.isColorSupported && (stream.isTTY || Boolean(process.env['FORCE_COLOR'])),
+  );
 
 function recover(paths: readonly string[], isDryRun: boolean): void {
   for (const dir of unfinishedWrites(process.cwd(), paths.length > 0 ? paths : ['.'])) {
-    if (isDryRun) throw new MigrationError(`An earlier run was killed while it wrote, and left ${join(dir, JOURNAL)}. A run without --dry-run first puts those files back.`);
+    if (isDryRun)
+      throw new MigrationError(
+        `An earlier run was killed while it wrote, and left ${join(dir, JOURNAL)}. A run without --dry-run first puts those files back.`,
+      );
     undoUnfinishedWrite(dir);
     process.stderr.write(`An earlier run was killed while it wrote to ${inert(dir)}. Its changes were undone.\n`);
   }
 }
 
 function assertCommitted({ cwd, files }: Plan): void {
-  const dirty = uncommittedAmong(files.filter(({ before }) => before !== undefined).map(({ path }) => join(cwd, path))).map((file) => relative(cwd, file));
+  const dirty = uncommittedAmong(
+    files.filter(({ before }) => before !== undefined).map(({ path }) => join(cwd, path)),
+  ).map((file) => relative(cwd, file));
   if (dirty.length === 0) return;
   const names = dirty.slice(0, 5).join(', ') + (dirty.length > 5 ? ` and ${dirty.length - 5} more` : '');
-  throw new MigrationError(`There are uncommitted changes in ${names}, so nothing was written. Commit or stash them, or pass --allow-dirty.`);
+  throw new MigrationError(
+    `There are uncommitted changes in ${names}, so nothing was written. Commit or stash them, or pass --allow-dirty.`,
+  );
 }
 
 /** Returns the exit status. */
@@ -46,7 +57,8 @@ export async function migrate(paths: readonly string[], flags: Flags): Promise<n
   const installs = await installsFor(plan);
   const reader = patch === undefined ? process.stdout : process.stderr;
   process.stdout.write(patch ?? (isDryRun ? formatDiffs(plan, colorsFor(reader)) : ''));
-  if (patch === undefined || plan.verdict !== 'ready') reader.write(formatSummary(plan, { isDryRun, installs: flags.install ? [] : installs }, colorsFor(reader)));
+  if (patch === undefined || plan.verdict !== 'ready')
+    reader.write(formatSummary(plan, { isDryRun, installs: flags.install ? [] : installs }, colorsFor(reader)));
   for (const install of flags.install ? installs : []) await runInstall(plan.cwd, install);
   return plan.verdict === 'manual' ? 1 : 0;
 }

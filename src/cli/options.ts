@@ -16,7 +16,10 @@ export interface Flags {
 
 const { version } = createRequire(import.meta.url)('mcp-migrate/package.json') as { version: string };
 
-const collectIds = (given: string, earlier: string[] = []): string[] => [...earlier, ...given.split(',').map((id) => id.trim().toLowerCase())];
+const collectIds = (given: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...given.split(',').map((id) => id.trim().toLowerCase()),
+];
 
 const collect = (given: string, earlier: string[] = []): string[] => [...earlier, given];
 
@@ -31,15 +34,31 @@ export function createCommand(): Command {
     .version(version)
     .argument('[paths...]', 'files or folders; the packages that own them are migrated (default: .)')
     .option('--dry-run', 'show the changes, and write nothing')
-    .addOption(new Option('--format <format>', '"diff" prints only a patch for git apply').choices(['text', 'diff']).default('text'))
+    .addOption(
+      new Option('--format <format>', '"diff" prints only a patch for git apply')
+        .choices(['text', 'diff'])
+        .default('text'),
+    )
     .option('--only <ids>', 'run only these transforms (comma-separated)', collectIds)
     .option('--skip <ids>', 'leave these transforms out (comma-separated)', collectIds)
     .option('--ignore <glob>', 'leave these files alone (repeatable)', collect)
     .option('--ttl-ms <ms>', 'how long clients may keep a list that does not change (default: one hour)', milliseconds)
-    .addOption(new Option('--cache-scope <scope>', 'who may share a cached list (default: worked out for each list)').choices(['public', 'private']))
-    .addOption(new Option('--tool-order <order>', 'the order of tools/list for new clients').choices(['name', 'source']).default('name'))
+    .addOption(
+      new Option('--cache-scope <scope>', 'who may share a cached list (default: worked out for each list)').choices([
+        'public',
+        'private',
+      ]),
+    )
+    .addOption(
+      new Option('--tool-order <order>', 'the order of tools/list for new clients')
+        .choices(['name', 'source'])
+        .default('name'),
+    )
     .option('--allow-dirty', 'rewrite files that have uncommitted changes')
     .addOption(new Option('--install', "run the project's package manager afterwards").conflicts('dryRun'))
-    .addHelpText('after', '\nExit status: 0 done, perhaps with things to review; 1 manual work remains; 2 could not run.')
+    .addHelpText(
+      'after',
+      '\nExit status: 0 done, perhaps with things to review; 1 manual work remains; 2 could not run.',
+    )
     .exitOverride();
 }

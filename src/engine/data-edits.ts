@@ -22,14 +22,23 @@ function jsonMapping(text: string, path: readonly string[]): Mapping | undefined
   const root = parseTree(text, [], { allowTrailingComma: true });
   const node = root && findNodeAtLocation(root, [...path]);
   if (node?.type !== 'object') return undefined;
-  const entries = node.children!.map(({ offset, length, children }) => ({ key: String(children![0]!.value), start: offset, valueStart: children![1]!.offset, end: offset + length }));
+  const entries = node.children!.map(({ offset, length, children }) => ({
+    key: String(children![0]!.value),
+    start: offset,
+    valueStart: children![1]!.offset,
+    end: offset + length,
+  }));
   return { start: node.offset, entries, hasCommas: true };
 }
 
 function yamlMapping(text: string, path: readonly string[]): Mapping | undefined {
   const node = parseDocument(text).getIn(path, true);
   if (!isMap(node)) return undefined;
-  const entries = node.items.flatMap(({ key, value }) => (isScalar(key) && isScalar(value) ? [{ key: String(key.value), start: key.range![0], valueStart: value.range![0], end: value.range![1] }] : []));
+  const entries = node.items.flatMap(({ key, value }) =>
+    isScalar(key) && isScalar(value)
+      ? [{ key: String(key.value), start: key.range![0], valueStart: value.range![0], end: value.range![1] }]
+      : [],
+  );
   return { start: node.range![0], entries, hasCommas: node.flow === true };
 }
 
@@ -53,23 +62,35 @@ export class DataFile {
   /** A new key goes where it belongs by the alphabet, or last with `atEnd`. A missing JSON object is made. */
   set(path: readonly string[], key: string, value: unknown, atEnd = path.length === 0): void {
     const mapping = this.mapping(path);
-    if (!mapping) return this.isJson && path.length > 0 ? this.set(path.slice(0, -1), path.at(-1)!, { [key]: value }) : undefined;
+    if (!mapping)
+      return this.isJson && path.length > 0 ? this.set(path.slice(0, -1), path.at(-1)!, { [key]: value }) : undefined;
     const { entries, start, hasCommas } = mapping;
     const [first] = entries;
     const unit = /^[ \t]+/m.exec(this.text)?.[0] ?? '  ';
     const isTall = first ? !hasCommas || lineStartAt(this.text, first.start) > start : this.text.trim().includes('\n');
     const indent = first ? indentAt(this.text, first.start) : indentAt(this.text, start) + unit;
-    const written = this.isJson ? JSON.stringify(value, null, isTall ? unit : '').replaceAll('\n', `\n${indent}`) : /^[\^~\d][\w.]*$/.test(String(value)) ? String(value) : JSON.stringify(value);
+    const written = this.isJson
+      ? JSON.stringify(value, null, isTall ? unit : '').replaceAll('\n', `\n${indent}`)
+      : /^[\^~\d][\w.]*$/.test(String(value))
+        ? String(value)
+        : JSON.stringify(value);
     const existing = entries.find((entry) => entry.key === key);
     if (existing) return this.splice(existing.valueStart, existing.end, written);
 
-    const quote = entries.map((entry) => this.text[entry.start]).find((mark) => mark === "'") ?? (this.isJson || !/^[\w-]+$/.test(key) ? '"' : '');
+    const quote =
+      entries.map((entry) => this.text[entry.start]).find((mark) => mark === "'") ??
+      (this.isJson || !/^[\w-]+$/.test(key) ? '"' : '');
     const member = `${quote}${key}${quote}: ${written}`;
     const separator = (hasCommas ? ',' : '') + (isTall ? `\n${indent}` : ' ');
     const next = atEnd ? undefined : entries.find((entry) => entry.key > key);
     const last = entries.at(-1);
     if (next) this.splice(next.start, next.start, member + separator);
-    else if (!last) this.splice(start + 1, this.text.indexOf('}', start), isTall ? `\n${indent}${member}\n${indentAt(this.text, start)}` : ` ${member} `);
+    else if (!last)
+      this.splice(
+        start + 1,
+        this.text.indexOf('}', start),
+        isTall ? `\n${indent}${member}\n${indentAt(this.text, start)}` : ` ${member} `,
+      );
     else {
       const end = hasCommas ? last.end : this.lineEndAt(last.end);
       this.splice(end, end, separator + member);
@@ -84,10 +105,16 @@ export class DataFile {
     if (entries.length === 1 && path.length > 0 && this.isJson) return this.remove(path.slice(0, -1), path.at(-1)!);
     const comma = /^[ \t]*,?[ \t]*/.exec(this.text.slice(entry.end, entry.end + 100))![0];
     const lineStart = lineStartAt(this.text, entry.start);
-    const isAlone = this.text.slice(lineStart, entry.start).trim() === '' && this.text.slice(entry.end + comma.length, this.lineEndAt(entry.end)) === '';
+    const isAlone =
+      this.text.slice(lineStart, entry.start).trim() === '' &&
+      this.text.slice(entry.end + comma.length, this.lineEndAt(entry.end)) === '';
     if (hasCommas && previous && !comma.includes(',')) {
       const gap = this.text.slice(previous.end, entry.start);
-      this.splice(previous.end, entry.end, gap.replace(',', '').trimEnd() + (gap.includes('//') && !isAlone ? '\n' : ''));
+      this.splice(
+        previous.end,
+        entry.end,
+        gap.replace(',', '').trimEnd() + (gap.includes('//') && !isAlone ? '\n' : ''),
+      );
     } else if (isAlone) this.splice(lineStart, this.text.indexOf('\n', entry.end) + 1 || this.text.length, '');
     else this.splice(entry.start, entry.end + comma.length, '');
   }

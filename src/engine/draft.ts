@@ -30,11 +30,15 @@ export class Draft {
 
   /** Replaces whole texts, as the lines that differ. */
   rewrite(texts: ReadonlyMap<string, string>): void {
-    this.apply(new Map([...texts].map(([file, text]) => [file, lineEdits(file, this.project.texts.get(file) ?? '', text)])));
+    this.apply(
+      new Map([...texts].map(([file, text]) => [file, lineEdits(file, this.project.texts.get(file) ?? '', text)])),
+    );
   }
 
   changedFiles(): string[] {
-    return [...this.revisions.keys()].filter((file) => this.project.texts.get(file) !== this.project.original.get(file));
+    return [...this.revisions.keys()].filter(
+      (file) => this.project.texts.get(file) !== this.project.original.get(file),
+    );
   }
 
   pin(place: Place): Pin {
@@ -43,17 +47,28 @@ export class Draft {
 
   originalPosition({ file, offset, revision }: Pin): Position {
     const earlier = this.revisions.get(file)?.slice(0, revision) ?? [];
-    return this.position(this.project.original, file, earlier.reduceRight((at, step) => step.carry(at, 'after'), offset));
+    return this.position(
+      this.project.original,
+      file,
+      earlier.reduceRight((at, step) => step.carry(at, 'after'), offset),
+    );
   }
 
   currentPosition({ file, offset, revision }: Pin): Position {
     const later = this.revisions.get(file)?.slice(revision) ?? [];
-    return this.position(this.project.texts, file, later.reduce((at, step) => step.carry(at, 'before'), offset));
+    return this.position(
+      this.project.texts,
+      file,
+      later.reduce((at, step) => step.carry(at, 'before'), offset),
+    );
   }
 
   private position(texts: ReadonlyMap<string, string>, file: string, offset: number): Position {
     const text = texts.get(file) ?? this.project.unreadable.get(file)?.text ?? '';
-    const starts = getOrCreate(this.lineStarts, text, () => [0, ...Array.from(text.matchAll(/\n/g), ({ index }) => index + 1)]);
+    const starts = getOrCreate(this.lineStarts, text, () => [
+      0,
+      ...Array.from(text.matchAll(/\n/g), ({ index }) => index + 1),
+    ]);
     const line = starts.findLastIndex((start) => start <= offset);
     return { line: line + 1, column: offset - starts[line]! + 1 };
   }

@@ -80,7 +80,9 @@ export class EditSet {
   private collides(edit: Edit): boolean {
     const claims = this.claims.get(edit.file);
     if (!claims) return false;
-    return edit.end > edit.start ? slotsOf(edit).some((slot) => claims.has(slot)) : claims.get(2 * edit.start) === 'replaced';
+    return edit.end > edit.start
+      ? slotsOf(edit).some((slot) => claims.has(slot))
+      : claims.get(2 * edit.start) === 'replaced';
   }
 }
 

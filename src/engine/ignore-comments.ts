@@ -18,17 +18,29 @@ const ignoredRanges = memoize((source: ts.SourceFile): IgnoredRange[] => {
   const ranges = new Map<number, IgnoredRange>();
   for (const node of nodesOf(source)) {
     if (ts.isSourceFile(node)) continue;
-    const comments = [...(ts.getLeadingCommentRanges(text, node.pos) ?? []), ...(ts.getTrailingCommentRanges(text, node.pos) ?? []), ...(ts.getTrailingCommentRanges(text, node.end) ?? [])];
+    const comments = [
+      ...(ts.getLeadingCommentRanges(text, node.pos) ?? []),
+      ...(ts.getTrailingCommentRanges(text, node.pos) ?? []),
+      ...(ts.getTrailingCommentRanges(text, node.end) ?? []),
+    ];
     for (const { pos, end } of comments) {
       const [marker] = text.slice(pos, end).matchAll(MARKER);
       if (!marker || ranges.has(pos)) continue;
       const lineStart = text.lastIndexOf('\n', pos) + 1;
-      const ids = marker[1]!.toLowerCase().split(/[\s,]+/).filter(Boolean);
-      ranges.set(pos, text.slice(lineStart, pos).trim() ? { start: lineStart, end: pos, ids } : { start: end, end: node.end, ids });
+      const ids = marker[1]!
+        .toLowerCase()
+        .split(/[\s,]+/)
+        .filter(Boolean);
+      ranges.set(
+        pos,
+        text.slice(lineStart, pos).trim() ? { start: lineStart, end: pos, ids } : { start: end, end: node.end, ids },
+      );
     }
   }
   return [...ranges.values()];
 });
 
 export const isIgnoredByComment = (source: ts.SourceFile, offset: number, transform: string): boolean =>
-  ignoredRanges(source).some(({ start, end, ids }) => start <= offset && offset < end && (ids.length === 0 || ids.includes(transform)));
+  ignoredRanges(source).some(
+    ({ start, end, ids }) => start <= offset && offset < end && (ids.length === 0 || ids.includes(transform)),
+  );

@@ -15,7 +15,8 @@ export interface Journal {
 
 export const stagingPathOf = (file: string): string => join(dirname(file), `.${basename(file)}.mcp-migrate`);
 
-export const writeJournal = (dir: string, journal: Journal): void => fs.writeFileSync(join(dir, JOURNAL), JSON.stringify(journal), { mode: 0o600, flag: 'wx' });
+export const writeJournal = (dir: string, journal: Journal): void =>
+  fs.writeFileSync(join(dir, JOURNAL), JSON.stringify(journal), { mode: 0o600, flag: 'wx' });
 
 const isFile = (file: string): boolean => fs.lstatSync(file, { throwIfNoEntry: false })?.isFile() ?? false;
 
@@ -47,6 +48,9 @@ export function undoUnfinishedWrite(dir: string): void {
     // The kill came while the journal itself was being written, before any other file.
     journal = { version: 1, files: [] };
   }
-  if (journal?.version !== 1 || !Array.isArray(journal.files)) throw new MigrationError(`${join(dir, JOURNAL)} was not written by this version of mcp-migrate. Check the project, then delete that file.`);
+  if (journal?.version !== 1 || !Array.isArray(journal.files))
+    throw new MigrationError(
+      `${join(dir, JOURNAL)} was not written by this version of mcp-migrate. Check the project, then delete that file.`,
+    );
   undo(dir, journal);
 }

@@ -1,7 +1,12 @@
 import { parse, printParseErrorCode, type ParseError } from 'jsonc-parser';
 import { MigrationError } from './errors.js';
 
-export const DEPENDENCY_SECTIONS = ['dependencies', 'peerDependencies', 'optionalDependencies', 'devDependencies'] as const;
+export const DEPENDENCY_SECTIONS = [
+  'dependencies',
+  'peerDependencies',
+  'optionalDependencies',
+  'devDependencies',
+] as const;
 
 export type DependencySection = (typeof DEPENDENCY_SECTIONS)[number];
 
@@ -10,10 +15,12 @@ export type Manifest = Partial<Record<DependencySection, Record<string, string>>
   [field: string]: unknown;
 };
 
-export const isRecord = (value: unknown): value is Record<string, unknown> => typeof value === 'object' && value !== null && !Array.isArray(value);
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 /** The value at a path of keys in parsed JSON or YAML, whatever shape the user gave it. */
-export const valueAt = (value: unknown, ...keys: string[]): unknown => keys.reduce((inner, key) => (isRecord(inner) ? inner[key] : undefined), value);
+export const valueAt = (value: unknown, ...keys: string[]): unknown =>
+  keys.reduce((inner, key) => (isRecord(inner) ? inner[key] : undefined), value);
 
 /** JSON that may have comments. `label` names the file in the error. */
 export function parseJsonObject(text: string, label: string): Record<string, unknown> {
@@ -35,4 +42,5 @@ export function parseJsonObject(text: string, label: string): Record<string, unk
 export const sectionsDeclaring = (manifest: Manifest, name: string): DependencySection[] =>
   DEPENDENCY_SECTIONS.filter((section) => typeof valueAt(manifest, section, name) === 'string');
 
-export const dependencyNames = (manifest: Manifest): string[] => DEPENDENCY_SECTIONS.flatMap((section) => Object.keys(manifest[section] ?? {}));
+export const dependencyNames = (manifest: Manifest): string[] =>
+  DEPENDENCY_SECTIONS.flatMap((section) => Object.keys(manifest[section] ?? {}));

@@ -5,7 +5,8 @@ export const toPosix = (file: string): string => file.split(path.sep).join('/');
 
 export const { basename, dirname, extname, join, relative } = path.posix;
 
-export const isWithin = (file: string, dir: string): boolean => file === dir || file.startsWith(dir.endsWith('/') ? dir : `${dir}/`);
+export const isWithin = (file: string, dir: string): boolean =>
+  file === dir || file.startsWith(dir.endsWith('/') ? dir : `${dir}/`);
 
 /** The folder and those above it, nearest first. */
 export function ancestorsOf(dir: string): string[] {

@@ -1,4 +1,5 @@
 import picomatch from 'picomatch';
+import type { ts } from 'ts-morph';
 import { groupBy, unique } from './collections.js';
 import { Draft, type Pin } from './draft.js';
 import { EditSet, type Edit } from './edits.js';
@@ -74,10 +75,16 @@ class Attempt<Settings> {
   }
 
   private settleImports(before: Project, requests: ImportRequest[], edited: string[]): void {
-    const sourceOf = (file: string) => this.draft.project.sources.get(file)!;
-    this.draft.apply(new Map([...groupBy(requests, ({ file }) => file)].map(([file, wanted]) => [file, importEdits(sourceOf(file), wanted)])));
+    const sourceOf = (file: string): ts.SourceFile => this.draft.project.sources.get(file)!;
+    this.draft.apply(
+      new Map(
+        [...groupBy(requests, ({ file }) => file)].map(([file, wanted]) => [file, importEdits(sourceOf(file), wanted)]),
+      ),
+    );
     const known = edited.filter((file) => before.sources.has(file));
-    this.draft.apply(new Map(known.map((file) => [file, orphanedImportEdits(before.sources.get(file)!, sourceOf(file))])));
+    this.draft.apply(
+      new Map(known.map((file) => [file, orphanedImportEdits(before.sources.get(file)!, sourceOf(file))])),
+    );
   }
 
   private counts(transform: Transform<Settings>, observation: Observation): boolean {
@@ -97,7 +104,10 @@ class Attempt<Settings> {
     if (this.isSelected(transform)) return true;
     if (transform.role === 'needed' && observation.fix && !this.omitted.has(transform.id)) {
       const message = `\`${transform.id}\` was left out of this run, and the other changes do not work without it. Run again with it, or make its changes by hand.`;
-      this.omitted.set(transform.id, this.note(transform, { at: observation.at, reason: 'left-out', level: 'manual', message }));
+      this.omitted.set(
+        transform.id,
+        this.note(transform, { at: observation.at, reason: 'left-out', level: 'manual', message }),
+      );
     }
     return false;
   }
@@ -107,25 +117,42 @@ class Attempt<Settings> {
   }
 }
 
-function selector<Settings>(stages: readonly Stage<Settings>[], { only, skip = [] }: Selection): (transform: Transform<Settings>) => boolean {
+function selector<Settings>(
+  stages: readonly Stage<Settings>[],
+  { only, skip = [] }: Selection,
+): (transform: Transform<Settings>) => boolean {
   const ids = stages.flat().map(({ id }) => id);
   const unknown = [...(only ?? []), ...skip].find((id) => !ids.includes(id));
-  if (unknown !== undefined) throw new MigrationError(`There is no transform called "${unknown}". The transforms are: ${ids.join(', ')}.`);
+  if (unknown !== undefined)
+    throw new MigrationError(`There is no transform called "${unknown}". The transforms are: ${ids.join(', ')}.`);
   return ({ id, role }) => role === 'always' || ((only?.includes(id) ?? true) && !skip.includes(id));
 }
 
 /** As in .gitignore, a pattern that matches a folder covers what is in it, and one with no slash matches at any depth. */
 function ignoreMatcher(workspace: Workspace, patterns: readonly string[] = []): (file: string) => boolean {
-  const globs = patterns.map((pattern) => pattern.replace(/\/+$/, '')).filter(Boolean).flatMap((glob) => (glob.includes('/') ? [glob] : [glob, `**/${glob}`]));
+  const globs = patterns
+    .map((pattern) => pattern.replace(/\/+$/, ''))
+    .filter(Boolean)
+    .flatMap((glob) => (glob.includes('/') ? [glob] : [glob, `**/${glob}`]));
   if (globs.length === 0) return () => false;
   const matches = picomatch(globs, { dot: true });
   return (file) => {
     const { installRoot } = workspace.packageOf(file);
-    return ancestorsOf(file).some((at) => at !== installRoot && isWithin(at, installRoot) && [at, relative(workspace.cwd, at), relative(installRoot, at)].some((name) => name !== '' && matches(name)));
+    return ancestorsOf(file).some(
+      (at) =>
+        at !== installRoot &&
+        isWithin(at, installRoot) &&
+        [at, relative(workspace.cwd, at), relative(installRoot, at)].some((name) => name !== '' && matches(name)),
+    );
   };
 }
 
-const toFinding = (draft: Draft, { pin, ...finding }: Noted): Finding => ({ ...finding, file: shown(draft.project, pin.file), ...draft.originalPosition(pin), migrated: draft.currentPosition(pin) });
+const toFinding = (draft: Draft, { pin, ...finding }: Noted): Finding => ({
+  ...finding,
+  file: shown(draft.project, pin.file),
+  ...draft.originalPosition(pin),
+  migrated: draft.currentPosition(pin),
+});
 
 function toPlan(draft: Draft, noted: Noted[], holding: Iterable<Finding>): Plan {
   const { project } = draft;
@@ -146,7 +173,13 @@ function toPlan(draft: Draft, noted: Noted[], holding: Iterable<Finding>): Plan 
   return { cwd: project.cwd, verdict: verdictOf(files, findings), files, findings, installIn };
 }
 
-export async function createPlan<Settings>(workspace: Workspace, stages: readonly Stage<Settings>[], settings: Settings, selection: Selection, onProgress?: (step: string) => void): Promise<Plan> {
+export async function createPlan<Settings>(
+  workspace: Workspace,
+  stages: readonly Stage<Settings>[],
+  settings: Settings,
+  selection: Selection,
+  onProgress?: (step: string) => void,
+): Promise<Plan> {
   const isSelected = selector(stages, selection);
   const project = openProject(workspace, ignoreMatcher(workspace, selection.ignore));
   const held = new Set<string>();

@@ -29,8 +29,14 @@ export function openProject(workspace: Workspace, isIgnored: (file: string) => b
     workspace.packages.filter(({ selected }) => selected),
     ({ manifest }) => dependencyNames(manifest).flatMap((name) => byName.get(name) ?? []),
   );
-  const size = [...workspace.texts].reduce((sum, [file, text]) => sum + (isCode(file) && needed.has(workspace.packageOf(file)) ? text.length : 0), 0);
-  if (size > MAX_PROJECT_MIB * 1024 * 1024) throw new MigrationError(`These packages hold more than ${MAX_PROJECT_MIB} MiB of code. Give the path of one package at a time, and list generated code in .gitignore.`);
+  const size = [...workspace.texts].reduce(
+    (sum, [file, text]) => sum + (isCode(file) && needed.has(workspace.packageOf(file)) ? text.length : 0),
+    0,
+  );
+  if (size > MAX_PROJECT_MIB * 1024 * 1024)
+    throw new MigrationError(
+      `These packages hold more than ${MAX_PROJECT_MIB} MiB of code. Give the path of one package at a time, and list generated code in .gitignore.`,
+    );
   const texts = new Map(workspace.texts);
   const unreadable = new Map(workspace.unreadable);
   const sources = new Map<string, ts.SourceFile>();

@@ -27,7 +27,8 @@ function head(file: string): string {
 
 export function readText(file: string, maxBytes: number = MAX_FILE_BYTES): string | Unreadable {
   try {
-    if (fs.statSync(file).size > maxBytes) return { defect: 'too-big', detail: `is larger than ${maxBytes / 1024 / 1024} MiB`, text: head(file) };
+    if (fs.statSync(file).size > maxBytes)
+      return { defect: 'too-big', detail: `is larger than ${maxBytes / 1024 / 1024} MiB`, text: head(file) };
     const bytes = fs.readFileSync(file);
     if (isUtf8(bytes)) return bytes.toString();
     return { defect: 'not-utf8', detail: 'is not UTF-8', text: bytes.toString('latin1').replaceAll('\0', '') };

@@ -34,17 +34,28 @@ function memberPatterns(dir: string): string[] {
   }
   const workspaces = patterns ?? manifestIn(dir)?.['workspaces'];
   const listed = valueAt(workspaces, 'packages') ?? workspaces;
-  return Array.isArray(listed) ? listed.filter((pattern) => typeof pattern === 'string').map((pattern) => pattern.replace(/\/+$/, '')).filter(Boolean) : [];
+  return Array.isArray(listed)
+    ? listed
+        .filter((pattern) => typeof pattern === 'string')
+        .map((pattern) => pattern.replace(/\/+$/, ''))
+        .filter(Boolean)
+    : [];
 }
 
 function hasMember(dir: string, member: string): boolean {
   const patterns = memberPatterns(dir);
   const ignore = patterns.filter((pattern) => pattern.startsWith('!')).map((pattern) => pattern.slice(1));
-  return picomatch(patterns.filter((pattern) => !pattern.startsWith('!')), { ignore })(relative(dir, member));
+  return picomatch(
+    patterns.filter((pattern) => !pattern.startsWith('!')),
+    { ignore },
+  )(relative(dir, member));
 }
 
 /** The monorepo that lists a package as a member, or else the package itself. */
-export const installRootOf = (packageDir: string): string => ancestorsOf(packageDir).slice(1).find((dir) => hasMember(dir, packageDir)) ?? packageDir;
+export const installRootOf = (packageDir: string): string =>
+  ancestorsOf(packageDir)
+    .slice(1)
+    .find((dir) => hasMember(dir, packageDir)) ?? packageDir;
 
 export function resolveTarget(cwd: string, given: string): string {
   const target = path.resolve(cwd, given);

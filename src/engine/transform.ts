@@ -38,8 +38,25 @@ export const placeOf = (at: ts.Node | Place): Place =>
 
 type At = Observation['at'];
 
-export const fixed = (at: At, reason: string, message: string, fix: Fix): Observation => ({ at, reason, level: 'fixed', message, fix });
+export const fixed = (at: At, reason: string, message: string, fix: Fix): Observation => ({
+  at,
+  reason,
+  level: 'fixed',
+  message,
+  fix,
+});
 
-export const review = (at: At, reason: string, message: string, fix?: Fix): Observation => ({ at, reason, level: 'review', message, ...(fix && { fix }) });
+export const review = (at: At, reason: string, message: string, fix?: Fix): Observation => ({
+  at,
+  reason,
+  level: 'review',
+  message,
+  ...(fix && { fix }),
+});
 
-export const manual = (at: At, reason: string, message: string): Observation => ({ at, reason, level: 'manual', message });
+export const manual = (at: At, reason: string, message: string): Observation => ({
+  at,
+  reason,
+  level: 'manual',
+  message,
+});

@@ -31,7 +31,8 @@ export interface Workspace {
 
 const LOCKFILE = /^(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lock)$/;
 const MAX_LOCKFILE_BYTES = 64 * 1024 * 1024;
-const CONFIGURATION = /^(package\.json|[jt]sconfig.*\.json|deno\.jsonc?|.*\.config\.json|\.prettierrc.*|dockerfile.*|.*\.(ya?ml|sh|patch|vue|svelte|astro))$/i;
+const CONFIGURATION =
+  /^(package\.json|[jt]sconfig.*\.json|deno\.jsonc?|.*\.config\.json|\.prettierrc.*|dockerfile.*|.*\.(ya?ml|sh|patch|vue|svelte|astro))$/i;
 const NEVER_SOURCE = ['**/node_modules', '**/.git', '**/.yarn', '**/.pnp.*', '**/.next', '**/.wrangler', '**/*.min.js'];
 
 export const isLockfile = (file: string): boolean => LOCKFILE.test(basename(file));
@@ -45,7 +46,11 @@ function readLink(link: string, root: string): Unreadable | undefined {
   // A link within the tree is a second name for a file that is read anyway.
   if (isWithin(real, root) || !(isFolder || isWanted(link))) return undefined;
   const found = fs.statSync(real).isFile() ? readText(real) : '';
-  return { defect: 'outside-link', detail: 'is a link that leaves the project', text: typeof found === 'string' ? found : found.text };
+  return {
+    defect: 'outside-link',
+    detail: 'is a link that leaves the project',
+    text: typeof found === 'string' ? found : found.text,
+  };
 }
 
 function readTree(root: string): Map<string, string | Unreadable> {
@@ -72,7 +77,10 @@ function readTree(root: string): Map<string, string | Unreadable> {
   return files;
 }
 
-function findPackages(roots: string[], { texts, unreadable }: Pick<Workspace, 'texts' | 'unreadable'>): Map<string, Package> {
+function findPackages(
+  roots: string[],
+  { texts, unreadable }: Pick<Workspace, 'texts' | 'unreadable'>,
+): Map<string, Package> {
   const manifests = new Map<string, Manifest>(roots.map((root) => [root, {}]));
   for (const [file, text] of texts) {
     if (basename(file) !== 'package.json') continue;
@@ -82,10 +90,16 @@ function findPackages(roots: string[], { texts, unreadable }: Pick<Workspace, 't
     } catch (error) {
       manifests.set(dirname(file), {});
       texts.delete(file);
-      unreadable.set(file, { defect: 'syntax-error', detail: messageOf(error).replace(/^package\.json |\.$/g, ''), text });
+      unreadable.set(file, {
+        defect: 'syntax-error',
+        detail: messageOf(error).replace(/^package\.json |\.$/g, ''),
+        text,
+      });
     }
   }
-  return new Map([...manifests].map(([dir, manifest]) => [dir, { dir, manifest, installRoot: installRootOf(dir), selected: false }]));
+  return new Map(
+    [...manifests].map(([dir, manifest]) => [dir, { dir, manifest, installRoot: installRootOf(dir), selected: false }]),
+  );
 }
 
 /** Compiler output that is not ignored by git is still no source, unless the user points at it. */
@@ -100,19 +114,30 @@ function dropBuildOutput(workspace: Workspace): void {
       })
       .filter((output) => !targets.some((target) => isWithin(target, output))),
   );
-  for (const files of [texts, unreadable]) for (const file of files.keys()) if (ancestorsOf(dirname(file)).some((dir) => outputs.has(dir))) files.delete(file);
+  for (const files of [texts, unreadable])
+    for (const file of files.keys()) if (ancestorsOf(dirname(file)).some((dir) => outputs.has(dir))) files.delete(file);
 }
 
 /** The packages at the given paths, and those of their monorepo that would stop building if they moved alone. */
 function select(workspace: Workspace, concerns: (text: string) => boolean): void {
   const { packages, targets, texts, packageOf } = workspace;
-  const concerned = new Set([...texts].filter(([file, text]) => isCode(file) && concerns(text)).map(([file]) => packageOf(file)));
+  const concerned = new Set(
+    [...texts].filter(([file, text]) => isCode(file) && concerns(text)).map(([file]) => packageOf(file)),
+  );
   const byName = groupBy(concerned, ({ installRoot, manifest }) => `${installRoot} ${manifest.name}`);
   const links = [...concerned].flatMap((user) =>
-    dependencyNames(user.manifest).flatMap((name) => byName.get(`${user.installRoot} ${name}`) ?? []).flatMap((used) => [{ from: user, to: used }, { from: used, to: user }]),
+    dependencyNames(user.manifest)
+      .flatMap((name) => byName.get(`${user.installRoot} ${name}`) ?? [])
+      .flatMap((used) => [
+        { from: user, to: used },
+        { from: used, to: user },
+      ]),
   );
   const linksFrom = groupBy(links, ({ from }) => from);
-  const named = [...targets.map(packageOf), ...packages.filter(({ dir }) => targets.some((target) => isWithin(dir, target)))];
+  const named = [
+    ...targets.map(packageOf),
+    ...packages.filter(({ dir }) => targets.some((target) => isWithin(dir, target))),
+  ];
   for (const found of closure(named, (from) => linksFrom.get(from)?.map(({ to }) => to) ?? [])) found.selected = true;
 }
 
@@ -131,8 +156,17 @@ export function readWorkspace(cwd: string, paths: readonly string[], concerns: (
     }
   }
   const packages = findPackages(roots, { texts, unreadable });
-  const packageOf = (file: string): Package => packages.get(ancestorsOf(file).find((dir) => packages.has(dir)) ?? roots[0]!)!;
-  const workspace = { cwd: resolveTarget(cwd, '.'), targets, packages: [...packages.values()], texts, withByteOrderMark, unreadable, packageOf };
+  const packageOf = (file: string): Package =>
+    packages.get(ancestorsOf(file).find((dir) => packages.has(dir)) ?? roots[0]!)!;
+  const workspace = {
+    cwd: resolveTarget(cwd, '.'),
+    targets,
+    packages: [...packages.values()],
+    texts,
+    withByteOrderMark,
+    unreadable,
+    packageOf,
+  };
   dropBuildOutput(workspace);
   select(workspace, concerns);
   return workspace;

@@ -13,7 +13,8 @@ function assertUnchanged({ cwd, files }: Plan): void {
   for (const { path: file, before } of files) {
     const target = path.resolve(cwd, file);
     const now = fs.lstatSync(target, { throwIfNoEntry: false }) && fs.readFileSync(target, 'utf8');
-    if (now !== before) throw new MigrationError(`${file} is not as it was when the plan was made. Nothing was written.`);
+    if (now !== before)
+      throw new MigrationError(`${file} is not as it was when the plan was made. Nothing was written.`);
   }
 }
 
@@ -32,8 +33,17 @@ export async function writePlan(plan: Plan): Promise<void> {
   if (plan.files.length === 0) return;
   assertUnchanged(plan);
   const targets = plan.files.map((file) => join(plan.cwd, file.path));
-  const dir = ancestorsOf(rootOf(dirname(targets[0]!))).find((candidate) => targets.every((target) => isWithin(target, candidate)))!;
-  const journal: Journal = { version: 1, files: plan.files.map(({ before, after }, i) => ({ path: relative(dir, targets[i]!), before: before ?? null, after })) };
+  const dir = ancestorsOf(rootOf(dirname(targets[0]!))).find((candidate) =>
+    targets.every((target) => isWithin(target, candidate)),
+  )!;
+  const journal: Journal = {
+    version: 1,
+    files: plan.files.map(({ before, after }, i) => ({
+      path: relative(dir, targets[i]!),
+      before: before ?? null,
+      after,
+    })),
+  };
 
   let signal: string | undefined;
   const onSignal = (name: string): void => void (signal = name);

@@ -2,7 +2,8 @@ import { structuredPatch, type StructuredPatchHunk } from 'diff';
 import { join, relative } from '../engine/paths.js';
 import type { FileChange, Plan } from '../engine/plan.js';
 
-export const hunksOf = ({ before = '', after }: FileChange): StructuredPatchHunk[] => structuredPatch('', '', before, after, '', '', { context: 3 }).hunks;
+export const hunksOf = ({ before = '', after }: FileChange): StructuredPatchHunk[] =>
+  structuredPatch('', '', before, after, '', '', { context: 3 }).hunks;
 
 /** An empty side starts at the line before it. */
 export function hunkHeader({ oldStart, oldLines, newStart, newLines }: StructuredPatchHunk): string {
@@ -11,7 +12,9 @@ export function hunkHeader({ oldStart, oldLines, newStart, newLines }: Structure
 
 /** As git writes a name that has a quote, a backslash or a control character. */
 function quotedName(name: string): string {
-  const escaped = name.replace(/["\\]|\p{Cc}/gu, (found) => [...Buffer.from(found)].map((byte) => `\\${byte.toString(8).padStart(3, '0')}`).join(''));
+  const escaped = name.replace(/["\\]|\p{Cc}/gu, (found) =>
+    [...Buffer.from(found)].map((byte) => `\\${byte.toString(8).padStart(3, '0')}`).join(''),
+  );
   return escaped === name ? name : `"${escaped}"`;
 }
 
@@ -23,7 +26,12 @@ export function formatPatch(plan: Plan, root: string = plan.cwd): string {
       const [from, to] = [quotedName(`a/${path}`), quotedName(`b/${path}`)];
       const end = path.includes(' ') ? '\t' : '';
       const head = file.before === undefined ? ['new file mode 100644', '--- /dev/null'] : [`--- ${from}${end}`];
-      return [`diff --git ${from} ${to}`, ...head, `+++ ${to}${end}`, ...hunksOf(file).flatMap((hunk) => [hunkHeader(hunk), ...hunk.lines])];
+      return [
+        `diff --git ${from} ${to}`,
+        ...head,
+        `+++ ${to}${end}`,
+        ...hunksOf(file).flatMap((hunk) => [hunkHeader(hunk), ...hunk.lines]),
+      ];
     })
     .map((line) => `${line}\n`)
     .join('');

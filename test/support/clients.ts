@@ -19,23 +19,35 @@ export const ENVELOPE = {
 export const INITIALIZE = { protocolVersion: '2025-11-25', capabilities: {}, clientInfo: INFO };
 
 /** Without what the era or the dialect adds to every answer. */
-const essence = (result: object) => JSON.parse(JSON.stringify(result, (key, value) => (['_meta', 'resultType', 'ttlMs', 'cacheScope', 'execution', '$schema'].includes(key) ? undefined : value)));
+const essence = (result: object) =>
+  JSON.parse(
+    JSON.stringify(result, (key, value) =>
+      ['_meta', 'resultType', 'ttlMs', 'cacheScope', 'execution', '$schema'].includes(key) ? undefined : value,
+    ),
+  );
 
 /** What a real client sees of a server: its lists, the outcome of each call, and what it writes to stderr. */
 export async function observe(era: 'old' | 'new', cwd: string, calls: { method: string; params?: object }[]) {
   const launch = { command: process.execPath, args: ['src/index.js'], cwd, stderr: 'pipe' as const };
   const transport = era === 'old' ? new OldTransport(launch) : new NewTransport(launch);
-  const client = era === 'old' ? new OldClient(INFO) : new NewClient(INFO, { versionNegotiation: { mode: { pin: REVISION } } });
+  const client =
+    era === 'old' ? new OldClient(INFO) : new NewClient(INFO, { versionNegotiation: { mode: { pin: REVISION } } });
   let stderr = '';
   transport.stderr!.on('data', (chunk) => (stderr += chunk));
   const heard: unknown[] = [];
-  client.fallbackNotificationHandler = async ({ method, params }) => void (method.startsWith('test/') && heard.push(essence({ method, params })));
+  client.fallbackNotificationHandler = async ({ method, params }) =>
+    void (method.startsWith('test/') && heard.push(essence({ method, params })));
   await client.connect(transport).catch((error) => Promise.reject(new Error(`${error.message}\n${stderr}`)));
 
   const offers = client.getServerCapabilities()!;
   const outcomes = [];
-  for (const request of [...['tools', 'prompts', 'resources'].filter((kind) => offers[kind]).map((kind) => ({ method: `${kind}/list` })), ...calls]) {
-    const result = await client.request({ method: request.method, params: request.params }, ResultSchema).catch(({ code }) => ({ code }));
+  for (const request of [
+    ...['tools', 'prompts', 'resources'].filter((kind) => offers[kind]).map((kind) => ({ method: `${kind}/list` })),
+    ...calls,
+  ]) {
+    const result = await client
+      .request({ method: request.method, params: request.params }, ResultSchema)
+      .catch(({ code }) => ({ code }));
     result.tools?.sort((a, b) => (a.name < b.name ? -1 : 1));
     // The two SDKs word a failure differently.
     outcomes.push({ request, result: result.isError ? 'failed' : essence(result) });
@@ -56,7 +68,10 @@ export function openWire(cwd: string) {
     send(method: string, params: object = { _meta: ENVELOPE }) {
       const id = waiting.size + 1;
       child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id, method, params })}\n`);
-      return Promise.race([new Promise((resolve) => waiting.set(id, resolve)), wire.exited.then(() => Promise.reject(new Error(`exited: ${wire.stderr}`)))]);
+      return Promise.race([
+        new Promise((resolve) => waiting.set(id, resolve)),
+        wire.exited.then(() => Promise.reject(new Error(`exited: ${wire.stderr}`))),
+      ]);
     },
     async close() {
       child.stdin.end();

@@ -13,11 +13,15 @@ function link(dir: string, name: string, source: string) {
 
 /** SDK v1 shares the project's zod. Behind a link it would find this repository's zod 3. */
 function copyV1(dir: string) {
-  fs.cpSync(path.join(ROOT, 'node_modules', V1), dir, { recursive: true, filter: (file) => !/\.map$|examples$/.test(file) });
+  fs.cpSync(path.join(ROOT, 'node_modules', V1), dir, {
+    recursive: true,
+    filter: (file) => !/\.map$|examples$/.test(file),
+  });
   const manifest = JSON.parse(fs.readFileSync(path.join(dir, 'package.json'), 'utf8'));
   // The compiler takes two packages of one name and version to be the same.
   writeFiles(dir, { 'package.json': JSON.stringify({ ...manifest, version: `${manifest.version}-zod4` }) });
-  for (const name of Object.keys(manifest.dependencies)) if (name !== 'zod' && !fs.existsSync(path.join(dir, 'node_modules', name))) link(dir, name, name);
+  for (const name of Object.keys(manifest.dependencies))
+    if (name !== 'zod' && !fs.existsSync(path.join(dir, 'node_modules', name))) link(dir, name, name);
 }
 
 /** Like an install of exactly what the manifest declares, from this repository's own packages. */
@@ -39,14 +43,21 @@ export function built(files: Files) {
   const module = JSON.parse(files['package.json']).type === 'module' ? ts.ModuleKind.ES2022 : ts.ModuleKind.CommonJS;
   for (const [name, text] of Object.entries(files)) {
     if (!/(?<!\.d)\.ts$/.test(name)) continue;
-    writeFiles(dir, { [name.replace(/ts$/, 'js')]: ts.transpileModule(text, { compilerOptions: { module, target: ts.ScriptTarget.ES2022, esModuleInterop: true } }).outputText });
+    writeFiles(dir, {
+      [name.replace(/ts$/, 'js')]: ts.transpileModule(text, {
+        compilerOptions: { module, target: ts.ScriptTarget.ES2022, esModuleInterop: true },
+      }).outputText,
+    });
   }
   return dir;
 }
 
 /** The compiler's errors in each folder. One program checks them all, so that the SDK's types are read once. */
 export function typeErrors(projects: { dir: string; files: Files }[]) {
-  const sourcesOf = ({ dir, files }) => Object.keys(files).filter((name) => /\.[cm]?ts$/.test(name)).map((name) => path.join(dir, name));
+  const sourcesOf = ({ dir, files }) =>
+    Object.keys(files)
+      .filter((name) => /\.[cm]?ts$/.test(name))
+      .map((name) => path.join(dir, name));
   const program = ts.createProgram(projects.flatMap(sourcesOf), {
     strict: true,
     noUnusedLocals: true,
@@ -61,6 +72,9 @@ export function typeErrors(projects: { dir: string; files: Files }[]) {
   return projects.map((project) =>
     sourcesOf(project)
       .flatMap((file) => program.getSemanticDiagnostics(program.getSourceFile(file)))
-      .map(({ file, start, messageText }) => `${path.relative(project.dir, file!.fileName)}:${file!.getLineAndCharacterOfPosition(start!).line + 1} ${ts.flattenDiagnosticMessageText(messageText, '\n')}`),
+      .map(
+        ({ file, start, messageText }) =>
+          `${path.relative(project.dir, file!.fileName)}:${file!.getLineAndCharacterOfPosition(start!).line + 1} ${ts.flattenDiagnosticMessageText(messageText, '\n')}`,
+      ),
   );
 }

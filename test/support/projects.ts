@@ -15,8 +15,15 @@ afterAll(() => made.forEach((dir) => fs.rmSync(dir, { recursive: true, force: tr
 
 export function readFiles(dir: string): Files {
   if (!fs.existsSync(dir)) return {};
-  const names = fs.readdirSync(dir, { recursive: true, encoding: 'utf8' }).filter((name) => !/(^|\/)(\.git|node_modules)(\/|$)/.test(name));
-  return Object.fromEntries(names.sort().filter((name) => fs.lstatSync(path.join(dir, name)).isFile()).map((name) => [name, fs.readFileSync(path.join(dir, name), 'utf8')]));
+  const names = fs
+    .readdirSync(dir, { recursive: true, encoding: 'utf8' })
+    .filter((name) => !/(^|\/)(\.git|node_modules)(\/|$)/.test(name));
+  return Object.fromEntries(
+    names
+      .sort()
+      .filter((name) => fs.lstatSync(path.join(dir, name)).isFile())
+      .map((name) => [name, fs.readFileSync(path.join(dir, name), 'utf8')]),
+  );
 }
 
 export function writeFiles(dir: string, files: Record<string, string | Buffer>) {
@@ -41,7 +48,11 @@ export async function migrate(files: Files, options = {}) {
 }
 
 export function git(cwd: string, args: string[], input?: string) {
-  const run = spawnSync('git', ['-c', 'user.name=Test', '-c', 'user.email=test@example.invalid', '-c', 'core.autocrlf=false', ...args], { cwd, input, encoding: 'utf8' });
+  const run = spawnSync(
+    'git',
+    ['-c', 'user.name=Test', '-c', 'user.email=test@example.invalid', '-c', 'core.autocrlf=false', ...args],
+    { cwd, input, encoding: 'utf8' },
+  );
   if (run.status !== 0) throw new Error(run.stderr);
   return run.stdout;
 }
@@ -54,4 +65,8 @@ export function commitAll(dir: string) {
 }
 
 export const run = (cwd: string, args: string[], env = {}, nodeArgs: string[] = []) =>
-  spawnSync(process.execPath, [...nodeArgs, BIN, ...args], { cwd, encoding: 'utf8', env: { ...process.env, FORCE_COLOR: '', NO_COLOR: '', ...env } });
+  spawnSync(process.execPath, [...nodeArgs, BIN, ...args], {
+    cwd,
+    encoding: 'utf8',
+    env: { ...process.env, FORCE_COLOR: '', NO_COLOR: '', ...env },
+  });

@@ -21,11 +21,18 @@ const NEEDING_ZOD_4 = [CLIENT, SERVER, `${SCOPE}/server-legacy`, `${SCOPE}/core`
 
 /** Every lockfile lists the project's own packages before the installed ones, or not at all. */
 function othersNeedV1(lockfile = ''): boolean {
-  const installed = lockfile.slice(Math.max(0, lockfile.search(/"node_modules\/|^packages:|^ {2}"packages": \{\r?\n {4}"[^"]/m)));
+  const installed = lockfile.slice(
+    Math.max(0, lockfile.search(/"node_modules\/|^packages:|^ {2}"packages": \{\r?\n {4}"[^"]/m)),
+  );
   return new RegExp(`\\s['"]${V1}['"]:? ['"]?[\\^~>\\d*n]`).test(installed);
 }
 
-export function settleOverrides(project: Project, files: DataFiles, root: string, { added, isV1Gone }: { added: readonly string[]; isV1Gone: boolean }): void {
+export function settleOverrides(
+  project: Project,
+  files: DataFiles,
+  root: string,
+  { added, isV1Gone }: { added: readonly string[]; isV1Gone: boolean },
+): void {
   const owner = project.packageOf(join(root, 'package.json'));
   for (const { name, path, separator } of TABLES) {
     const text = project.texts.get(join(root, name));
@@ -35,9 +42,14 @@ export function settleOverrides(project: Project, files: DataFiles, root: string
 
     const forced = String(valueAt(table, 'zod') ?? valueAt(table, '**/zod'));
     const range = /^(\$zod|catalog:)/.test(forced) ? rangeOf(project, owner, 'zod') : semver.validRange(forced);
-    if (range && !semver.intersects(range, `>=${FIRST_NATIVE_ZOD}`) && added.some((found) => NEEDING_ZOD_4.includes(found))) {
+    if (
+      range &&
+      !semver.intersects(range, `>=${FIRST_NATIVE_ZOD}`) &&
+      added.some((found) => NEEDING_ZOD_4.includes(found))
+    ) {
       for (const dependent of NEEDING_ZOD_4.filter((found) => added.includes(found) || found.endsWith('/core'))) {
-        if (separator) file.set(path, `${separator === '/' ? '**/' : ''}${dependent}${separator}zod`, `^${FIRST_NATIVE_ZOD}`);
+        if (separator)
+          file.set(path, `${separator === '/' ? '**/' : ''}${dependent}${separator}zod`, `^${FIRST_NATIVE_ZOD}`);
         else file.set([...path, dependent], 'zod', `^${FIRST_NATIVE_ZOD}`);
       }
     }

@@ -36,10 +36,22 @@ const BROUGHT_BY_V1: Readonly<Record<string, string>> = {
 };
 
 /** Each minor release of the converter needs the zod of the same number. */
-const CONVERTER_FOR_ZOD: readonly [zod: string, converter: string][] = [['>=3.25.28', '^3.25.1'], ['>=3.24.1', '~3.24.6'], ['>=3.23.3', '~3.23.5'], ['*', '~3.22.5']];
+const CONVERTER_FOR_ZOD: readonly [zod: string, converter: string][] = [
+  ['>=3.25.28', '^3.25.1'],
+  ['>=3.24.1', '~3.24.6'],
+  ['>=3.23.3', '~3.23.5'],
+  ['*', '~3.22.5'],
+];
 
 /** `use()` is experimental, so a minor release may change it. */
-const rootsUsingMiddleware = memoize((project: Project) => new Set([...project.sources.values()].filter((source) => isHelperModule(source) && source.text.includes('.use(')).map(({ fileName }) => project.packageOf(fileName).installRoot)));
+const rootsUsingMiddleware = memoize(
+  (project: Project) =>
+    new Set(
+      [...project.sources.values()]
+        .filter((source) => isHelperModule(source) && source.text.includes('.use('))
+        .map(({ fileName }) => project.packageOf(fileName).installRoot),
+    ),
+);
 
 function versionFor(project: Project, home: Package, name: string): string | undefined {
   const zod = (): string => zodOf(project, home).version;
@@ -49,7 +61,10 @@ function versionFor(project: Project, home: Package, name: string): string | und
   const old = rangeOf(project, home, V1) ?? '';
   const declared = specifierIn(home, V1) ?? '';
   if (semver.valid(old)) return V2_VERSIONS[name];
-  return (declared.startsWith('~') || (name === SERVER && rootsUsingMiddleware(project).has(home.installRoot)) ? '~' : '^') + V2_VERSIONS[name];
+  return (
+    (declared.startsWith('~') || (name === SERVER && rootsUsingMiddleware(project).has(home.installRoot)) ? '~' : '^') +
+    V2_VERSIONS[name]
+  );
 }
 
 function sectionsFor(home: Package, name: string, isTestOnly: boolean): DependencySection[] {
@@ -65,38 +80,61 @@ function needsOf(project: Project, users: readonly Package[]): Map<string, boole
   for (const user of users.filter((candidate) => packageUsesOf(project)(candidate).isChanged)) {
     const uses = packageUsesOf(project)(user);
     const loaded = packagesLoadedBy(uses);
-    const needingExpress = [`${SCOPE}/express`, `${SCOPE}/server-legacy/auth`].flatMap((module) => uses.modules.get(module) ?? []);
+    const needingExpress = [`${SCOPE}/express`, `${SCOPE}/server-legacy/auth`].flatMap(
+      (module) => uses.modules.get(module) ?? [],
+    );
     if (needingExpress[0] && !loaded.has('express')) loaded.set('express', needingExpress[0]);
     if (loaded.has(`${SCOPE}/node`) && !loaded.has(SERVER)) loaded.set(SERVER, loaded.get(`${SCOPE}/node`)!);
     for (const [name, { isTestOnly }] of loaded) {
       // A devDependency that v1 also installed was there in production too.
-      const isEnough = (provider: Package): boolean => sectionsDeclaring(provider.manifest, name).some((section) => section !== 'devDependencies' || sectionsFor(provider, name, isTestOnly).includes(section) || provider !== user);
+      const isEnough = (provider: Package): boolean =>
+        sectionsDeclaring(provider.manifest, name).some(
+          (section) =>
+            section !== 'devDependencies' ||
+            sectionsFor(provider, name, isTestOnly).includes(section) ||
+            provider !== user,
+        );
       if (!providersOf(project, user).some(isEnough)) needs.set(name, isTestOnly && (needs.get(name) ?? true));
     }
   }
   return needs;
 }
 
-function declare(project: Project, files: DataFiles, home: Package, name: string, version: string, sections: readonly string[]): void {
+function declare(
+  project: Project,
+  files: DataFiles,
+  home: Package,
+  name: string,
+  version: string,
+  sections: readonly string[],
+): void {
   const manifest = files.get(join(home.dir, 'package.json'));
   const like = specifierIn(home, V1) ?? '';
   const catalog = specifierIn(home, name) === undefined ? catalogOf(project, home, like) : undefined;
   if (catalog && valueAt(catalog.entries, name) === undefined) files.get(catalog.file).set(catalog.path, name, version);
   for (const section of sections) manifest.set([section], name, specifierIn(home, name) ?? (catalog ? like : version));
   if (!sections.includes('devDependencies')) manifest.remove(['devDependencies'], name);
-  if (isV2(name) && valueAt(home.manifest, 'peerDependenciesMeta', V1) && sections.includes('peerDependencies')) manifest.set(['peerDependenciesMeta'], name, valueAt(home.manifest, 'peerDependenciesMeta', V1));
+  if (isV2(name) && valueAt(home.manifest, 'peerDependenciesMeta', V1) && sections.includes('peerDependencies'))
+    manifest.set(['peerDependenciesMeta'], name, valueAt(home.manifest, 'peerDependenciesMeta', V1));
 }
 
 /** A project that was on v2 already gets the range that `use()` calls for. */
 function narrowServerRange(project: Project, files: DataFiles, home: Package): boolean {
   const oldest = semver.minVersion(rangeOf(project, home, SERVER) ?? '*')!.version;
   const specifier = specifierIn(home, SERVER);
-  if (!specifier || !rootsUsingMiddleware(project).has(home.installRoot) || !semver.validRange(specifier) && !specifier.startsWith('catalog:')) return false;
+  if (
+    !specifier ||
+    !rootsUsingMiddleware(project).has(home.installRoot) ||
+    (!semver.validRange(specifier) && !specifier.startsWith('catalog:'))
+  )
+    return false;
   const version = `~${semver.gt(oldest, V2_VERSIONS[SERVER]!) ? oldest : V2_VERSIONS[SERVER]}`;
   if (semver.subset(rangeOf(project, home, SERVER)!, version)) return false;
   const catalog = catalogOf(project, home, specifier);
   if (catalog) files.get(catalog.file).set(catalog.path, SERVER, version);
-  else for (const section of sectionsDeclaring(home.manifest, SERVER)) files.get(join(home.dir, 'package.json')).set([section], SERVER, version);
+  else
+    for (const section of sectionsDeclaring(home.manifest, SERVER))
+      files.get(join(home.dir, 'package.json')).set([section], SERVER, version);
   return true;
 }
 
@@ -105,21 +143,40 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
   const files = new DataFiles(project.texts);
   const [added, dropped, remarks]: [Set<string>, Package[], Observation[]] = [new Set(), [], []];
   let first: string | undefined;
-  for (const [home, users] of groupBy(members, (member) => providersOf(project, member).find((provider) => specifierIn(provider, V1)) ?? member)) {
+  for (const [home, users] of groupBy(
+    members,
+    (member) => providersOf(project, member).find((provider) => specifierIn(provider, V1)) ?? member,
+  )) {
     if (!users.some((user) => uses(user).isChanged)) continue;
     const file = join(home.dir, 'package.json');
-    const wanted = [...needsOf(project, users)].flatMap(([name, isTestOnly]) => (versionFor(project, home, name) ? [{ name, isTestOnly, version: versionFor(project, home, name)! }] : []));
+    const wanted = [...needsOf(project, users)].flatMap(([name, isTestOnly]) =>
+      versionFor(project, home, name) ? [{ name, isTestOnly, version: versionFor(project, home, name)! }] : [],
+    );
     if (!project.texts.has(file)) {
-      const at = { file: [...project.sources.keys()].find((source) => project.texts.get(source) !== project.original.get(source))!, offset: 0 };
-      if (wanted.length > 0) remarks.push(manual(at, 'no-manifest', `There is no package.json to change. Install ${wanted.map(({ name, version }) => `\`${name}@${version}\``).join(', ')}.`));
+      const at = {
+        file: [...project.sources.keys()].find((source) => project.texts.get(source) !== project.original.get(source))!,
+        offset: 0,
+      };
+      if (wanted.length > 0)
+        remarks.push(
+          manual(
+            at,
+            'no-manifest',
+            `There is no package.json to change. Install ${wanted.map(({ name, version }) => `\`${name}@${version}\``).join(', ')}.`,
+          ),
+        );
       continue;
     }
-    for (const { name, version, isTestOnly } of wanted) declare(project, files, home, name, version, sectionsFor(home, name, isTestOnly));
+    for (const { name, version, isTestOnly } of wanted)
+      declare(project, files, home, name, version, sectionsFor(home, name, isTestOnly));
     for (const { name } of wanted) added.add(name);
     if (narrowServerRange(project, files, home)) added.add(SERVER);
-    const isPeerOfAnother = dependencyNames(home.manifest).some((name) => isFramework(name) || name === `${SCOPE}/ext-apps`);
+    const isPeerOfAnother = dependencyNames(home.manifest).some(
+      (name) => isFramework(name) || name === `${SCOPE}/ext-apps`,
+    );
     if (specifierIn(home, V1) && !isPeerOfAnother && !users.some((user) => uses(user).usesV1)) {
-      for (const section of [...sectionsDeclaring(home.manifest, V1), 'peerDependenciesMeta']) files.get(file).remove([section], V1);
+      for (const section of [...sectionsDeclaring(home.manifest, V1), 'peerDependenciesMeta'])
+        files.get(file).remove([section], V1);
       dropped.push(home);
     }
     first ??= file;
@@ -128,10 +185,24 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
   const remaining = members.filter((member) => specifierIn(member, V1) && !dropped.includes(member));
   for (const home of dropped) {
     const catalog = catalogOf(project, home, specifierIn(home, V1)!);
-    if (catalog && !remaining.some((member) => specifierIn(member, V1) === specifierIn(home, V1))) files.get(catalog.file).remove(catalog.path, V1);
+    if (catalog && !remaining.some((member) => specifierIn(member, V1) === specifierIn(home, V1)))
+      files.get(catalog.file).remove(catalog.path, V1);
   }
-  settleOverrides(project, files, members[0]!.installRoot, { added: [...added], isV1Gone: dropped.length > 0 && remaining.length === 0 });
-  const changes = [...(added.size > 0 ? [`Added ${[...added].sort().map((name) => `\`${name}\``).join(', ')}.`] : []), ...(dropped.length > 0 ? [`Removed \`${V1}\`.`] : [])];
+  settleOverrides(project, files, members[0]!.installRoot, {
+    added: [...added],
+    isV1Gone: dropped.length > 0 && remaining.length === 0,
+  });
+  const changes = [
+    ...(added.size > 0
+      ? [
+          `Added ${[...added]
+            .sort()
+            .map((name) => `\`${name}\``)
+            .join(', ')}.`,
+        ]
+      : []),
+    ...(dropped.length > 0 ? [`Removed \`${V1}\`.`] : []),
+  ];
   const at = { file: first, offset: Math.max(0, project.texts.get(first)!.indexOf(`"${V1}"`)) };
   return [...remarks, ...(files.edits().length > 0 ? [fixed(at, 'declared', changes.join(' '), files.edits())] : [])];
 }
@@ -139,5 +210,8 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
 export const dependencies: Migration = {
   id: 'dependencies',
   role: 'needed',
-  run: (project) => [...groupBy(project.packages, ({ installRoot }) => installRoot).values()].flatMap((members) => migrateRoot(project, members)),
+  run: (project) =>
+    [...groupBy(project.packages, ({ installRoot }) => installRoot).values()].flatMap((members) =>
+      migrateRoot(project, members),
+    ),
 };

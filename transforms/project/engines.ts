@@ -13,32 +13,64 @@ import type { Migration } from '../settings.js';
 const NODE = '>=20';
 
 function withoutOldNode(range: string): string {
-  const kept = range.split('||').map((part) => part.trim()).filter((part) => semver.intersects(part, NODE));
-  return kept.map((part) => (semver.intersects(part, '<20') ? [NODE, ...(part.match(/<=?\s*\S+/) ?? [])].join(' ') : part)).join(' || ') || NODE;
+  const kept = range
+    .split('||')
+    .map((part) => part.trim())
+    .filter((part) => semver.intersects(part, NODE));
+  return (
+    kept
+      .map((part) => (semver.intersects(part, '<20') ? [NODE, ...(part.match(/<=?\s*\S+/) ?? [])].join(' ') : part))
+      .join(' || ') || NODE
+  );
 }
 
 function inManifest(project: Project, owner: Package): Observation[] {
   const file = join(owner.dir, 'package.json');
-  const at = (key: string): { file: string; offset: number } => ({ file, offset: Math.max(0, project.texts.get(file)?.indexOf(`"${key}"`) ?? 0) });
+  const at = (key: string): { file: string; offset: number } => ({
+    file,
+    offset: Math.max(0, project.texts.get(file)?.indexOf(`"${key}"`) ?? 0),
+  });
   const found: Observation[] = [];
   const node = valueAt(owner.manifest, 'engines', 'node');
   if (typeof node === 'string' && semver.validRange(node) && semver.intersects(node, '<20')) {
     const files = new DataFiles(project.texts);
     files.get(file).set(['engines'], 'node', withoutOldNode(node));
-    if (files.edits().length > 0) found.push(fixed(at('engines'), 'node', `SDK v2 needs Node 20, so \`engines.node\` is now \`${withoutOldNode(node)}\`.`, files.edits()));
+    if (files.edits().length > 0)
+      found.push(
+        fixed(
+          at('engines'),
+          'node',
+          `SDK v2 needs Node 20, so \`engines.node\` is now \`${withoutOldNode(node)}\`.`,
+          files.edits(),
+        ),
+      );
   }
   const typeScript = lockedVersionOf(project, owner, 'typescript') ?? rangeOf(project, owner, 'typescript');
-  if (typeScript && rangeOf(project, owner, 'typescript') && !semver.intersects(typeScript, '>=5.0.0')) found.push(manual(at('typescript'), 'typescript', 'The types of SDK v2 need TypeScript 5.0 or later. Upgrade it.'));
+  if (typeScript && rangeOf(project, owner, 'typescript') && !semver.intersects(typeScript, '>=5.0.0'))
+    found.push(manual(at('typescript'), 'typescript', 'The types of SDK v2 need TypeScript 5.0 or later. Upgrade it.'));
   return found;
 }
 
 function inDeployment(project: Project, owners: readonly Package[]): Observation[] {
   return [...project.texts].flatMap(([file, text]) => {
     if (!owners.some(({ dir }) => isWithin(dir, project.packageOf(file).dir))) return [];
-    const image = /^dockerfile/i.test(basename(file)) ? /^[ \t]*FROM[ \t]+(?:--\S+[ \t]+)?\S*\bnode:1\d\b/im.exec(text) : null;
-    if (image) return manual({ file, offset: image.index }, 'image', 'This image has a Node older than 20, which SDK v2 needs. Use a newer one.');
+    const image = /^dockerfile/i.test(basename(file))
+      ? /^[ \t]*FROM[ \t]+(?:--\S+[ \t]+)?\S*\bnode:1\d\b/im.exec(text)
+      : null;
+    if (image)
+      return manual(
+        { file, offset: image.index },
+        'image',
+        'This image has a Node older than 20, which SDK v2 needs. Use a newer one.',
+      );
     const workflow = /\.ya?ml$/i.test(file) ? /\bnode-version:[ \t['"]*1\d\b/.exec(text) : null;
-    return workflow ? review({ file, offset: workflow.index }, 'workflow', 'This job runs on a Node older than 20, which SDK v2 needs.') : [];
+    return workflow
+      ? review(
+          { file, offset: workflow.index },
+          'workflow',
+          'This job runs on a Node older than 20, which SDK v2 needs.',
+        )
+      : [];
   });
 }
 

@@ -31,9 +31,17 @@ function fileFor(project: Project, { node, module = '' }: Load): string {
 function render(helpers: readonly Helper[], file: string, style: Style, isNew: boolean): string {
   if (isTypeScript(file)) return helpers.map(({ comment, code }) => comment + code).join('\n\n');
   const functions = helpers.filter(({ isType }) => !isType);
-  const code = functions.map(({ comment, code: typed }) => comment + toJavaScript(typed).replace(/^export /, style.modules === 'esm' ? '$&' : ''));
+  const code = functions.map(
+    ({ comment, code: typed }) =>
+      comment + toJavaScript(typed).replace(/^export /, style.modules === 'esm' ? '$&' : ''),
+  );
   const list = `{ ${functions.map(({ name }) => name).join(', ')} }`;
-  return [...code, ...(style.modules === 'esm' ? [] : [isNew ? `module.exports = ${list};` : `Object.assign(module.exports, ${list});`])].join('\n\n');
+  return [
+    ...code,
+    ...(style.modules === 'esm'
+      ? []
+      : [isNew ? `module.exports = ${list};` : `Object.assign(module.exports, ${list});`]),
+  ].join('\n\n');
 }
 
 /** The helpers are written for a project with both majors of zod at hand. They have to use the project's own. */
@@ -48,7 +56,8 @@ function zodModuleFor(project: Project, file: string, module: string): string {
 function listInManifest(project: Project, file: string, importers: readonly string[]): Edit[] {
   const { dir, manifest } = project.packageOf(file);
   const listed: unknown = manifest['files'];
-  const isListedByName = (other: string): boolean => Array.isArray(listed) && listed.some((entry) => join(String(entry), '.') === relative(dir, other));
+  const isListedByName = (other: string): boolean =>
+    Array.isArray(listed) && listed.some((entry) => join(String(entry), '.') === relative(dir, other));
   if (!importers.some(isListedByName) || isListedByName(file)) return [];
   const files = new DataFiles(project.texts);
   files.get(join(dir, 'package.json')).set([], 'files', [...(listed as unknown[]), relative(dir, file)]);
@@ -59,8 +68,14 @@ function write(project: Project, file: string, loads: readonly Load[]): Observat
   const existing = project.sources.get(file);
   if (existing && !isHelperModule(existing)) return [];
   const declared = new Set(existing ? scopesOf(existing).bindings.map(({ name }) => name) : []);
-  const requested = loads.flatMap(({ node }) => descendants(ts.isCallExpression(node) ? node.parent : node).filter(ts.isIdentifier).map(({ text }) => text));
-  const helpers = helpersFor(requested).filter(({ name, isType }) => !declared.has(name) && (isTypeScript(file) || !isType));
+  const requested = loads.flatMap(({ node }) =>
+    descendants(ts.isCallExpression(node) ? node.parent : node)
+      .filter(ts.isIdentifier)
+      .map(({ text }) => text),
+  );
+  const helpers = helpersFor(requested).filter(
+    ({ name, isType }) => !declared.has(name) && (isTypeScript(file) || !isType),
+  );
   if (existing && helpers.length === 0) return [];
 
   const example = existing ?? loads[0]!.node.getSourceFile();
@@ -71,13 +86,36 @@ function write(project: Project, file: string, loads: readonly Load[]): Observat
   const fix: Fix = [
     { file, start: end, end, text },
     ...imports.map((wanted) => ({ ...wanted, file, module: zodModuleFor(project, file, wanted.module) })),
-    ...listInManifest(project, file, loads.map(({ node }) => fileOf(node))),
+    ...listInManifest(
+      project,
+      file,
+      loads.map(({ node }) => fileOf(node)),
+    ),
   ];
-  const names = unique(helpers.map(({ name }) => name).filter((name) => requested.includes(name))).map((name) => `\`${name}\``);
-  const checksJavaScript = !isTypeScript(file) && ['tsconfig.json', 'jsconfig.json'].some((name) => /^[^/\n]*"checkJs"\s*:\s*true/m.test(project.texts.get(join(project.packageOf(file).dir, name)) ?? ''));
+  const names = unique(helpers.map(({ name }) => name).filter((name) => requested.includes(name))).map(
+    (name) => `\`${name}\``,
+  );
+  const checksJavaScript =
+    !isTypeScript(file) &&
+    ['tsconfig.json', 'jsconfig.json'].some((name) =>
+      /^[^/\n]*"checkJs"\s*:\s*true/m.test(project.texts.get(join(project.packageOf(file).dir, name)) ?? ''),
+    );
   return [
-    fixed({ file, offset: 0 }, 'written', `This module holds the helpers that the migrated code uses: ${names.join(', ')}.`, fix),
-    ...(checksJavaScript && !existing ? [manual({ file, offset: 0 }, 'untyped', 'The project checks the types of its JavaScript, and these helpers have none. Add JSDoc types, or leave the file out of the check.')] : []),
+    fixed(
+      { file, offset: 0 },
+      'written',
+      `This module holds the helpers that the migrated code uses: ${names.join(', ')}.`,
+      fix,
+    ),
+    ...(checksJavaScript && !existing
+      ? [
+          manual(
+            { file, offset: 0 },
+            'untyped',
+            'The project checks the types of its JavaScript, and these helpers have none. Add JSDoc types, or leave the file out of the check.',
+          ),
+        ]
+      : []),
   ];
 }
 
@@ -85,7 +123,11 @@ export const helpers: Migration = {
   id: 'helpers',
   role: 'always',
   run(project) {
-    const loads = moduleGraphOf(project).sources.flatMap(loadsOf).filter(({ module, kind }) => kind === 'load' && module?.startsWith('.') && hasHelperName(module));
-    return [...groupBy(loads, (load) => fileFor(project, load))].flatMap(([file, users]) => write(project, file, users));
+    const loads = moduleGraphOf(project)
+      .sources.flatMap(loadsOf)
+      .filter(({ module, kind }) => kind === 'load' && module?.startsWith('.') && hasHelperName(module));
+    return [...groupBy(loads, (load) => fileFor(project, load))].flatMap(([file, users]) =>
+      write(project, file, users),
+    );
   },
 };

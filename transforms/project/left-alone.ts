@@ -12,7 +12,8 @@ import { manual, review, type Observation } from '../../src/engine/transform.js'
 import { hold } from '../hold.js';
 import type { Migration } from '../settings.js';
 
-const V1_IDIOM = /\.(tool|prompt|resource|register(Tool|Prompt|Resource)|setRequestHandler|elicitInput|getClientCapabilities)\s*\(|\b(sendNotification|sendRequest|authInfo|requestInfo)\b/;
+const V1_IDIOM =
+  /\.(tool|prompt|resource|register(Tool|Prompt|Resource)|setRequestHandler|elicitInput|getClientCapabilities)\s*\(|\b(sendNotification|sendRequest|authInfo|requestInfo)\b/;
 
 function unreadable(project: Project): Observation[] {
   const { graph } = programOf(project);
@@ -21,24 +22,47 @@ function unreadable(project: Project): Observation[] {
     .map(([file, { defect, detail, text, offset = 0 }]) => {
       const [at, told] = [{ file, offset }, `This ${detail}, and was left alone.`];
       if (basename(file) === 'package.json' && text.includes(SCOPE)) {
-        const holds = [...project.sources.keys()].filter((source) => project.packageOf(source) === project.packageOf(file)).flatMap(graph.groupOf);
+        const holds = [...project.sources.keys()]
+          .filter((source) => project.packageOf(source) === project.packageOf(file))
+          .flatMap(graph.groupOf);
         return { ...manual(at, defect, `${told} So was the code of its package. Mend it, and run again.`), holds };
       }
       const matters = isCode(file) && (text.includes(SCOPE) || (V1_IDIOM.test(text) && graph.usesV1(file)));
-      return matters ? hold(project, at, defect, `${told} It uses the SDK: mend it and run again, or migrate it by hand.`) : review(at, defect, `${told} It does not appear to use the SDK.`);
+      return matters
+        ? hold(project, at, defect, `${told} It uses the SDK: mend it and run again, or migrate it by hand.`)
+        : review(at, defect, `${told} It does not appear to use the SDK.`);
     });
 }
 
 function ignored(project: Project): Observation[] {
   const program = programOf(project);
   const { graph } = program;
-  const calls = [...registrationsOf(program), ...methodHandlersOf(program), ...connectionsOf(program)].map(({ call }) => call);
-  const made = [...serversOf(program).map(({ node }) => node!), ...program.invocations.filter(({ expression }) => program.sdkNameOf(expression) === 'McpError')];
-  const uses = [...calls, ...made, ...contextReadsOf(program).reads.map(({ node }) => node)].filter((node) => project.isIgnored(fileOf(node)) && !program.inTest(node));
-  const isMoving = (file: string): boolean => !project.isIgnored(file) && !graph.isTest(file) && graph.modulesNamedBy(file).some(isV1);
+  const calls = [...registrationsOf(program), ...methodHandlersOf(program), ...connectionsOf(program)].map(
+    ({ call }) => call,
+  );
+  const made = [
+    ...serversOf(program).map(({ node }) => node!),
+    ...program.invocations.filter(({ expression }) => program.sdkNameOf(expression) === 'McpError'),
+  ];
+  const uses = [...calls, ...made, ...contextReadsOf(program).reads.map(({ node }) => node)].filter(
+    (node) => project.isIgnored(fileOf(node)) && !program.inTest(node),
+  );
+  const isMoving = (file: string): boolean =>
+    !project.isIgnored(file) && !graph.isTest(file) && graph.modulesNamedBy(file).some(isV1);
   return [...groupBy(uses, fileOf)]
     .filter(([file]) => graph.groupOf(file).some(isMoving))
-    .map(([, [first]]) => hold(project, first!, 'ignored', 'This file is ignored, but shares SDK objects with files that are not, and v1 and v2 do not mix. Stop ignoring it, or migrate it by hand.'));
+    .map(([, [first]]) =>
+      hold(
+        project,
+        first!,
+        'ignored',
+        'This file is ignored, but shares SDK objects with files that are not, and v1 and v2 do not mix. Stop ignoring it, or migrate it by hand.',
+      ),
+    );
 }
 
-export const leftAlone: Migration = { id: 'left-alone', role: 'always', run: (project) => [...unreadable(project), ...ignored(project)] };
+export const leftAlone: Migration = {
+  id: 'left-alone',
+  role: 'always',
+  run: (project) => [...unreadable(project), ...ignored(project)],
+};

@@ -11,7 +11,12 @@ import type { Migration } from '../settings.js';
 
 /** The method's name as a `case`, in a comparison or as the key of a table. */
 const dispatchOn = (source: ts.SourceFile, method: string): ts.Node | undefined =>
-  nodesOf(source).find((node) => ts.isStringLiteralLike(node) && node.text === method && (comparedWith(node) !== undefined || (node.parent as ts.NamedDeclaration).name === node));
+  nodesOf(source).find(
+    (node) =>
+      ts.isStringLiteralLike(node) &&
+      node.text === method &&
+      (comparedWith(node) !== undefined || (node.parent as ts.NamedDeclaration).name === node),
+  );
 
 export const otherServers: Migration = {
   id: 'other-servers',
@@ -20,12 +25,31 @@ export const otherServers: Migration = {
     return graph.sources
       .filter(({ fileName }) => !graph.isTest(fileName) && !graph.usesV1(fileName))
       .flatMap((source): Observation[] => {
-        if (!/mcp|tools\/list/i.test(source.text) || graph.groupOf(source.fileName).some((file) => graph.modulesNamedBy(file).some(isSdk))) return [];
+        if (
+          !/mcp|tools\/list/i.test(source.text) ||
+          graph.groupOf(source.fileName).some((file) => graph.modulesNamedBy(file).some(isSdk))
+        )
+          return [];
         const framework = loadsOf(source).find(({ module }) => isFramework(module));
-        if (framework) return [manual(framework.node, 'framework', `This server is built on \`${framework.module}\`, which decides the protocol that it speaks. Move to a release of it that supports 2026-07-28.`)];
+        if (framework)
+          return [
+            manual(
+              framework.node,
+              'framework',
+              `This server is built on \`${framework.module}\`, which decides the protocol that it speaks. Move to a release of it that supports 2026-07-28.`,
+            ),
+          ];
         const dispatch = dispatchOn(source, 'tools/call') && dispatchOn(source, 'tools/list');
         const isDone = source.text.includes('server/discover');
-        return dispatch && !isDone ? [manual(dispatch, 'no-sdk', 'This server answers JSON-RPC itself, and speaks only the old protocol. Add `server/discover`, `resultType` and the cache fields, or move it onto the SDK.')] : [];
+        return dispatch && !isDone
+          ? [
+              manual(
+                dispatch,
+                'no-sdk',
+                'This server answers JSON-RPC itself, and speaks only the old protocol. Add `server/discover`, `resultType` and the cache fields, or move it onto the SDK.',
+              ),
+            ]
+          : [];
       });
   },
 };

@@ -14,7 +14,8 @@ import { fixed, manual, review, type Observation } from '../../src/engine/transf
 import { isLockfile } from '../../src/engine/workspace.js';
 import type { Migration } from '../settings.js';
 
-const LIST_OF_PACKAGES = /external|^(transpilePackages|inline|include|exclude|allowlist|neverBundle|alwaysBundle|bundledPackages)$/i;
+const LIST_OF_PACKAGES =
+  /external|^(transpilePackages|inline|include|exclude|allowlist|neverBundle|alwaysBundle|bundledPackages)$/i;
 const FLAG = new RegExp(`(--external[:= ]|-e )(\\\\?['"]?)${V1}(/[\\w./*-]*)?\\2`, 'g');
 const MOVED = `The bundler treats the modules of SDK v2 as it treated \`${V1}\`.`;
 const STALE = `This names \`${V1}\`, which the migrated code does not use.`;
@@ -27,41 +28,99 @@ interface Successors {
 
 function successorsAt(project: Project, file: string): Successors {
   const { dir } = project.packageOf(file);
-  const uses = project.packages.filter((owner) => owner.selected && isWithin(owner.dir, dir)).map(packageUsesOf(project));
-  const loaded = uses.flatMap(({ modules }) => [...modules].filter(([module, { isTestOnly }]) => isV2(module) && !isTestOnly).map(([module]) => module));
-  return { modules: unique([...loaded.map(packageNameOf), ...loaded]).sort(), keepsV1: uses.some(({ modules }) => [...modules.keys()].some(isV1)) };
+  const uses = project.packages
+    .filter((owner) => owner.selected && isWithin(owner.dir, dir))
+    .map(packageUsesOf(project));
+  const loaded = uses.flatMap(({ modules }) =>
+    [...modules].filter(([module, { isTestOnly }]) => isV2(module) && !isTestOnly).map(([module]) => module),
+  );
+  return {
+    modules: unique([...loaded.map(packageNameOf), ...loaded]).sort(),
+    keepsV1: uses.some(({ modules }) => [...modules.keys()].some(isV1)),
+  };
 }
 
 const isInPackageList = (node: ts.Node): boolean =>
-  ts.findAncestor(node.parent.parent, (outer) => ((ts.isPropertyAssignment(outer) || ts.isVariableDeclaration(outer)) && LIST_OF_PACKAGES.test(keyOf(outer) ?? '')) || (ts.isCallExpression(outer) && LIST_OF_PACKAGES.test(outer.expression.getText()))) !== undefined;
+  ts.findAncestor(
+    node.parent.parent,
+    (outer) =>
+      ((ts.isPropertyAssignment(outer) || ts.isVariableDeclaration(outer)) &&
+        LIST_OF_PACKAGES.test(keyOf(outer) ?? '')) ||
+      (ts.isCallExpression(outer) && LIST_OF_PACKAGES.test(outer.expression.getText())),
+  ) !== undefined;
 
-function inList(members: readonly ts.Node[], named: readonly ts.Node[], { modules, keepsV1 }: Successors): Observation[] {
+function inList(
+  members: readonly ts.Node[],
+  named: readonly ts.Node[],
+  { modules, keepsV1 }: Successors,
+): Observation[] {
   const [first, ...others] = named as [ts.Node, ...ts.Node[]];
   const list = first.parent.getText();
   const textFor = (module: string): string => {
     const name = quoted(styleAt(first), module);
-    return ts.isPropertyAssignment(first) ? `${name}: ${first.initializer.getText().replace(new RegExp(`${V1}[\\w./-]*`), module)}` : name;
+    return ts.isPropertyAssignment(first)
+      ? `${name}: ${first.initializer.getText().replace(new RegExp(`${V1}[\\w./-]*`), module)}`
+      : name;
   };
   const missing = modules.filter((module) => !new RegExp(`['"]${module}['"]`).test(list)).map(textFor);
   const separator = startsLine(first) ? `,\n${indentOf(first)}` : ', ';
-  if (keepsV1) return missing.length > 0 ? [fixed(first, 'externals', MOVED, [insertAt(first, first.getStart(), missing.join(separator) + separator)])] : [];
-  const fix = missing.length > 0 ? [replace(first, missing.join(separator)), ...(others.length > 0 ? removeMembers(members, others) : [])] : removeMembers(members, named);
+  if (keepsV1)
+    return missing.length > 0
+      ? [fixed(first, 'externals', MOVED, [insertAt(first, first.getStart(), missing.join(separator) + separator)])]
+      : [];
+  const fix =
+    missing.length > 0
+      ? [replace(first, missing.join(separator)), ...(others.length > 0 ? removeMembers(members, others) : [])]
+      : removeMembers(members, named);
   return [fixed(first, 'externals', MOVED, fix)];
 }
 
 function inCode(source: ts.SourceFile, successors: Successors): Observation[] {
-  const specifiers = new Set(loadsOf(source).filter(({ module }) => module !== undefined).map(({ specifier }) => specifier));
-  const mentions = nodesOf(source).filter((node) => (ts.isStringLiteralLike(node) || ts.isTemplateLiteralToken(node) || ts.isRegularExpressionLiteral(node)) && /@modelcontextprotocol\\*\/sdk\b/.test(node.text) && !/\s/.test(node.text) && !specifiers.has(node));
-  const memberOf = (node: ts.Node): ts.Node | undefined => (ts.isArrayLiteralExpression(node.parent) ? node : ts.isPropertyAssignment(node.parent) && node.parent.name === node ? node.parent : undefined);
-  const listed = mentions.filter((node) => ts.isStringLiteralLike(node) && isV1(node.text) && memberOf(node) && isInPackageList(memberOf(node)!));
+  const specifiers = new Set(
+    loadsOf(source)
+      .filter(({ module }) => module !== undefined)
+      .map(({ specifier }) => specifier),
+  );
+  const mentions = nodesOf(source).filter(
+    (node) =>
+      (ts.isStringLiteralLike(node) || ts.isTemplateLiteralToken(node) || ts.isRegularExpressionLiteral(node)) &&
+      /@modelcontextprotocol\\*\/sdk\b/.test(node.text) &&
+      !/\s/.test(node.text) &&
+      !specifiers.has(node),
+  );
+  const memberOf = (node: ts.Node): ts.Node | undefined =>
+    ts.isArrayLiteralExpression(node.parent)
+      ? node
+      : ts.isPropertyAssignment(node.parent) && node.parent.name === node
+        ? node.parent
+        : undefined;
+  const listed = mentions.filter(
+    (node) => ts.isStringLiteralLike(node) && isV1(node.text) && memberOf(node) && isInPackageList(memberOf(node)!),
+  );
   return [
-    ...[...groupBy(listed.map((node) => memberOf(node)!), ({ parent }) => parent)].flatMap(([list, named]) => inList(ts.isArrayLiteralExpression(list) ? list.elements : (list as ts.ObjectLiteralExpression).properties, named, successors)),
-    ...mentions.filter((node) => !listed.includes(node)).flatMap((node) => {
-      if (ts.isRegularExpressionLiteral(node) && isInPackageList(node)) return fixed(node, 'externals', MOVED, [replace(node, node.text.replace(/\\\/sdk\b/, '\\/[\\w-]+'))]);
-      if (successors.keepsV1) return [];
-      const isPath = !ts.isRegularExpressionLiteral(node) && !/[(^$]/.test(node.getText().replaceAll('${', ''));
-      return isPath ? manual(node, 'stale-name', `${STALE} Point it at the SDK v2 package.`) : review(node, 'stale-name', STALE);
-    }),
+    ...[
+      ...groupBy(
+        listed.map((node) => memberOf(node)!),
+        ({ parent }) => parent,
+      ),
+    ].flatMap(([list, named]) =>
+      inList(
+        ts.isArrayLiteralExpression(list) ? list.elements : (list as ts.ObjectLiteralExpression).properties,
+        named,
+        successors,
+      ),
+    ),
+    ...mentions
+      .filter((node) => !listed.includes(node))
+      .flatMap((node) => {
+        if (ts.isRegularExpressionLiteral(node) && isInPackageList(node))
+          return fixed(node, 'externals', MOVED, [replace(node, node.text.replace(/\\\/sdk\b/, '\\/[\\w-]+'))]);
+        if (successors.keepsV1) return [];
+        const isPath = !ts.isRegularExpressionLiteral(node) && !/[(^$]/.test(node.getText().replaceAll('${', ''));
+        return isPath
+          ? manual(node, 'stale-name', `${STALE} Point it at the SDK v2 package.`)
+          : review(node, 'stale-name', STALE);
+      }),
   ];
 }
 
@@ -71,12 +130,28 @@ function inText(file: string, text: string, { modules, keepsV1 }: Successors): O
     const line = text.slice(text.lastIndexOf('\n', index) + 1, index);
     const isLater = !keepsV1 && line.includes(V1);
     if (line.includes(`${SCOPE}/`) && !isLater) return [];
-    const replacement = isLater ? '' : [...modules.map((module) => option! + quote + module + quote), ...(keepsV1 ? [flag] : [])].join(' ');
-    return fixed({ file, offset: index }, 'externals', MOVED, [{ file, start: isLater ? index - 1 : index, end: index + flag.length, text: replacement }]);
+    const replacement = isLater
+      ? ''
+      : [...modules.map((module) => option! + quote + module + quote), ...(keepsV1 ? [flag] : [])].join(' ');
+    return fixed({ file, offset: index }, 'externals', MOVED, [
+      { file, start: isLater ? index - 1 : index, end: index + flag.length, text: replacement },
+    ]);
   });
-  const isManaged = (offset: number): boolean => /^(package\.json|pnpm-workspace\.yaml)$/.test(basename(file)) && (text[offset - 1] === '$' || /^[^\s"']*["']?:/.test(text.slice(offset, offset + 200)));
-  const stale = keepsV1 ? [] : [...text.matchAll(new RegExp(`${V1}\\b`, 'g'))].filter(({ index }) => !isManaged(index) && !flags.some((flag) => flag.index <= index && index < flag.index + flag[0].length));
-  return [...edited, ...stale.map(({ index }) => (text.slice(0, index).endsWith('node_modules/') ? manual : review)({ file, offset: index }, 'stale-name', STALE))];
+  const isManaged = (offset: number): boolean =>
+    /^(package\.json|pnpm-workspace\.yaml)$/.test(basename(file)) &&
+    (text[offset - 1] === '$' || /^[^\s"']*["']?:/.test(text.slice(offset, offset + 200)));
+  const stale = keepsV1
+    ? []
+    : [...text.matchAll(new RegExp(`${V1}\\b`, 'g'))].filter(
+        ({ index }) =>
+          !isManaged(index) && !flags.some((flag) => flag.index <= index && index < flag.index + flag[0].length),
+      );
+  return [
+    ...edited,
+    ...stale.map(({ index }) =>
+      (text.slice(0, index).endsWith('node_modules/') ? manual : review)({ file, offset: index }, 'stale-name', STALE),
+    ),
+  ];
 }
 
 export const packageName: Migration = {
@@ -84,10 +159,16 @@ export const packageName: Migration = {
   role: 'needed',
   run: (project) =>
     [...project.texts]
-      .filter(([file, text]) => /@modelcontextprotocol\\*\/sdk/.test(text) && !isLockfile(file) && !file.endsWith('.patch'))
+      .filter(
+        ([file, text]) => /@modelcontextprotocol\\*\/sdk/.test(text) && !isLockfile(file) && !file.endsWith('.patch'),
+      )
       .flatMap(([file, text]) => {
         const successors = successorsAt(project, file);
         const source = project.sources.get(file);
-        return successors.modules.length === 0 ? [] : source ? inCode(source, successors) : inText(file, text, successors);
+        return successors.modules.length === 0
+          ? []
+          : source
+            ? inCode(source, successors)
+            : inText(file, text, successors);
       }),
 };

@@ -16,22 +16,39 @@ function hintFor(stability: Stability, { ttlMs, cacheScope }: Settings, style: S
   return `{ ttlMs: ${stability === 'changing' ? 0 : ttlMs}, cacheScope: ${quoted(style, scope)} }`;
 }
 
-const block = (members: string[], { indent, trailingComma }: Style): string => `{${members.map((member) => `\n${member}`.replaceAll('\n', `\n${indent}`)).join(',')}${trailingComma}\n}`;
+const block = (members: string[], { indent, trailingComma }: Style): string =>
+  `{${members.map((member) => `\n${member}`.replaceAll('\n', `\n${indent}`)).join(',')}${trailingComma}\n}`;
 
 /** Adds a member to a call's second argument, be that missing, written out or a variable. */
 function addOption(call: Invocation, member: string): Edit[] {
   const [info, options] = call.arguments!;
   const style = styleAt(call);
   const indented = (text: string, near: ts.Node): string => text.replaceAll('\n', `\n${indentOf(near)}`);
-  if (!options) return startsLine(info!) ? appendMembers(call, call.arguments!, [block([member], style)]) : [insertAt(call, info!.end, indented(`, ${block([member], style)}`, call))];
-  if (!ts.isObjectLiteralExpression(options)) return wrap(options, indented(`{\n${style.indent}...`, options), indented(`,${block([member], style).slice(1)}`, options));
+  if (!options)
+    return startsLine(info!)
+      ? appendMembers(call, call.arguments!, [block([member], style)])
+      : [insertAt(call, info!.end, indented(`, ${block([member], style)}`, call))];
+  if (!ts.isObjectLiteralExpression(options))
+    return wrap(
+      options,
+      indented(`{\n${style.indent}...`, options),
+      indented(`,${block([member], style).slice(1)}`, options),
+    );
   const { properties } = options;
   if (properties[0] && startsLine(properties.at(-1)!)) return appendMembers(options, properties, [member]);
   // A one-line object is opened up, with a line for each member.
   const line = `\n${indentOf(options)}${style.indent}`;
-  const blanksBefore = (offset: number, text: string): Edit => ({ file: fileOf(call), start: offset - /[ \t]*$/.exec(call.getSourceFile().text.slice(Math.max(0, offset - 40), offset))![0].length, end: offset, text });
+  const blanksBefore = (offset: number, text: string): Edit => ({
+    file: fileOf(call),
+    start: offset - /[ \t]*$/.exec(call.getSourceFile().text.slice(Math.max(0, offset - 40), offset))![0].length,
+    end: offset,
+    text,
+  });
   const separator = properties.length > 0 && !properties.hasTrailingComma ? ',' : '';
-  return [...properties.map((property) => blanksBefore(property.getStart(), line)), blanksBefore(options.end - 1, separator + indented(block([member], style).slice(1, -1), options))];
+  return [
+    ...properties.map((property) => blanksBefore(property.getStart(), line)),
+    blanksBefore(options.end - 1, separator + indented(block([member], style).slice(1, -1), options)),
+  ];
 }
 
 /** `expect(Server).toHaveBeenCalledWith(info, options)` has to allow for the new option. */
@@ -40,9 +57,18 @@ function expectations(program: Program, construction: Invocation): Edit[] {
   return program.invocations.flatMap((call) => {
     const matcher = methodCall(call);
     const subject = matcher && ts.isCallExpression(matcher.receiver) ? matcher.receiver.arguments[0] : undefined;
-    if (!name || !subject || !/CalledWith$/.test(matcher!.name) || program.sdkNameOf(subject) !== name || !program.graph.reach(fileOf(call)).has(fileOf(construction))) return [];
+    if (
+      !name ||
+      !subject ||
+      !/CalledWith$/.test(matcher!.name) ||
+      program.sdkNameOf(subject) !== name ||
+      !program.graph.reach(fileOf(call)).has(fileOf(construction))
+    )
+      return [];
     const [info, options] = matcher!.call.arguments;
-    return info && !/^expect\./.test(options?.getText() ?? '') && !options?.getText().includes('cacheHints') ? addOption(matcher!.call, 'cacheHints: expect.any(Object)') : [];
+    return info && !/^expect\./.test(options?.getText() ?? '') && !options?.getText().includes('cacheHints')
+      ? addOption(matcher!.call, 'cacheHints: expect.any(Object)')
+      : [];
   });
 }
 
@@ -53,19 +79,54 @@ function migrate(program: Program, settings: Settings): Observation[] {
     const own = entries.filter(({ servers }) => servers.includes(server));
     const stabilities = stabilitiesOf(program, server, own);
     // Over HTTP there may be authorization, and callers who see different lists.
-    const isAlsoRemote = connectionsOf(program).some(({ servers, transports }) => servers.includes(server) && transports.some(isHttpTransport));
-    const hint = (method: string, near: ts.Node): string => hintFor(isAlsoRemote && stabilities.get(method) === 'fixed' ? 'per-process' : stabilities.get(method)!, settings, styleAt(near));
-    const constructions = constructionsOf(program, server).filter((call) => !(call.arguments?.[1] && flow.lineageOf(call.arguments[1]).some(({ declared }) => declared.has('cacheHints'))));
+    const isAlsoRemote = connectionsOf(program).some(
+      ({ servers, transports }) => servers.includes(server) && transports.some(isHttpTransport),
+    );
+    const hint = (method: string, near: ts.Node): string =>
+      hintFor(
+        isAlsoRemote && stabilities.get(method) === 'fixed' ? 'per-process' : stabilities.get(method)!,
+        settings,
+        styleAt(near),
+      );
+    const constructions = constructionsOf(program, server).filter(
+      (call) =>
+        !(call.arguments?.[1] && flow.lineageOf(call.arguments[1]).some(({ declared }) => declared.has('cacheHints'))),
+    );
     const options = constructions.map((call) => {
-      if (!call.arguments?.length || call.arguments.some(ts.isSpreadElement)) return review(call, 'hidden-options', `The options of ${excerpt(call)} are not written out, so clients will not cache its lists. Add \`cacheHints\` to them.`);
-      const member = `cacheHints: ${block([...stabilities.keys()].map((method) => `${quoted(styleAt(call), method)}: ${hint(method, call)}`), styleAt(call))}`;
-      const changing = [...stabilities].filter(([, stability]) => stability === 'changing').map(([method]) => `\`${method}\``);
+      if (!call.arguments?.length || call.arguments.some(ts.isSpreadElement))
+        return review(
+          call,
+          'hidden-options',
+          `The options of ${excerpt(call)} are not written out, so clients will not cache its lists. Add \`cacheHints\` to them.`,
+        );
+      const member = `cacheHints: ${block(
+        [...stabilities.keys()].map((method) => `${quoted(styleAt(call), method)}: ${hint(method, call)}`),
+        styleAt(call),
+      )}`;
+      const changing = [...stabilities]
+        .filter(([, stability]) => stability === 'changing')
+        .map(([method]) => `\`${method}\``);
       const message = `Clients are told how long they may keep each list.${changing.length > 0 ? ` ${changing.join(' and ')} can change while the server runs, and so may not be kept.` : ''}`;
       return fixed(call, 'hints', message, [...addOption(call, member), ...expectations(program, call)]);
     });
-    const standIns = own.filter(({ isFactory, call, servers }) => !isFactory && call.arguments.length === 2 && servers[0] === server);
-    return [...options, ...standIns.map(({ call }) => fixed(call, 'hints', 'Clients are told how long they may keep the answer to `server/discover`.', appendMembers(call, call.arguments, [hint('server/discover', call)])))];
+    const standIns = own.filter(
+      ({ isFactory, call, servers }) => !isFactory && call.arguments.length === 2 && servers[0] === server,
+    );
+    return [
+      ...options,
+      ...standIns.map(({ call }) =>
+        fixed(
+          call,
+          'hints',
+          'Clients are told how long they may keep the answer to `server/discover`.',
+          appendMembers(call, call.arguments, [hint('server/discover', call)]),
+        ),
+      ),
+    ];
   });
 }
 
-export const cacheHints: Migration = { id: 'cache-hints', run: (project, settings) => migrate(programOf(project), settings) };
+export const cacheHints: Migration = {
+  id: 'cache-hints',
+  run: (project, settings) => migrate(programOf(project), settings),
+};

@@ -9,5 +9,11 @@ export const questions: Migration = {
   run: (project) =>
     obstaclesOf(programOf(project))
       .filter(({ topic }) => topic === 'question')
-      .map(({ node, reason, name }) => manual(node, reason, `\`${name}\` asks the client, which fails for a 2026-07-28 client. Return \`inputRequired(...)\` from the handler, and read the answer when the request comes again.`)),
+      .map(({ node, reason, name }) =>
+        manual(
+          node,
+          reason,
+          `\`${name}\` asks the client, which fails for a 2026-07-28 client. Return \`inputRequired(...)\` from the handler, and read the answer when the request comes again.`,
+        ),
+      ),
 };

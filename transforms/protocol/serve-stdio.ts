@@ -8,7 +8,14 @@ import { liftFor, loadsTwoCopies, soleStatementOf } from '../../src/analysis/sdk
 import { obstaclesOf, readsHandshakeOffTheWire } from '../../src/analysis/sdk/obstacles.js';
 import { hasRole } from '../../src/analysis/sdk/roles.js';
 import { SERVER_STDIO, isSdk, isV2 } from '../../src/analysis/sdk/routes.js';
-import { connectionsOf, entriesOf, isHttpTransport, isStdioTransport, serversOf, type Connection } from '../../src/analysis/sdk/serving.js';
+import {
+  connectionsOf,
+  entriesOf,
+  isHttpTransport,
+  isStdioTransport,
+  serversOf,
+  type Connection,
+} from '../../src/analysis/sdk/serving.js';
 import type { Project } from '../../src/engine/project.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
 import { commentsWithin, removeStatement, replace, replaceRange, wrap } from '../../src/engine/syntax/rewrite.js';
@@ -20,20 +27,42 @@ import type { Migration } from '../settings.js';
 import { factoryFor } from './serve-stdio-factory.js';
 
 /** `new StdioServerTransport()` that nothing but this connection sees, with the statement that names it. */
-function plainTransport(program: Program, { transport }: Connection): { made: ts.NewExpression; statement: ts.Node | undefined } | undefined {
+function plainTransport(
+  program: Program,
+  { transport }: Connection,
+): { made: ts.NewExpression; statement: ts.Node | undefined } | undefined {
   const statement = bindingOf(transport)?.references.length === 1 ? soleStatementOf(transport) : undefined;
   const made = statement?.declarationList.declarations[0]!.initializer ?? transport;
-  return ts.isNewExpression(made) && !made.arguments?.length && program.sdkNameOf(made.expression) === 'StdioServerTransport' ? { made, statement } : undefined;
+  return ts.isNewExpression(made) &&
+    !made.arguments?.length &&
+    program.sdkNameOf(made.expression) === 'StdioServerTransport'
+    ? { made, statement }
+    : undefined;
 }
 
 /** `serveStdio`, loaded the way that the transport was. */
 function serveStdioFor({ expression }: ts.NewExpression, site: ts.Node): { name: string; fix: Fix } {
   const binding = bindingOf(isAccess(expression) ? expression.expression : expression);
   const declaration = binding?.declarations[0];
-  if (isAccess(expression) && declaration && !ts.findAncestor(declaration, ts.isBlock) && !ts.isImportSpecifier(declaration) && loadsOf(site.getSourceFile()).some(({ module, node }) => module === SERVER_STDIO && ts.findAncestor(node, ts.isStatement) === ts.findAncestor(declaration, ts.isStatement)))
+  if (
+    isAccess(expression) &&
+    declaration &&
+    !ts.findAncestor(declaration, ts.isBlock) &&
+    !ts.isImportSpecifier(declaration) &&
+    loadsOf(site.getSourceFile()).some(
+      ({ module, node }) =>
+        module === SERVER_STDIO &&
+        ts.findAncestor(node, ts.isStatement) === ts.findAncestor(declaration, ts.isStatement),
+    )
+  )
     return { name: `${expression.expression.getText()}.serveStdio`, fix: [] };
-  const isLazy = declaration && ts.isBindingElement(declaration) && binding.references.length === 1 && ts.findAncestor(declaration, ts.isStatement)!.getText().includes(SERVER_STDIO);
-  if (isLazy && !scopesOf(site.getSourceFile()).names.has('serveStdio')) return { name: 'serveStdio', fix: [replace(declaration, 'serveStdio')] };
+  const isLazy =
+    declaration &&
+    ts.isBindingElement(declaration) &&
+    binding.references.length === 1 &&
+    ts.findAncestor(declaration, ts.isStatement)!.getText().includes(SERVER_STDIO);
+  if (isLazy && !scopesOf(site.getSourceFile()).names.has('serveStdio'))
+    return { name: 'serveStdio', fix: [replace(declaration, 'serveStdio')] };
   const request = requestImport(site, SERVER_STDIO, 'serveStdio');
   return { name: request.local, fix: [request] };
 }
@@ -43,31 +72,85 @@ function withFactory(program: Program, connection: Connection): Observation | un
   const whole = ts.isAwaitExpression(call.parent) || ts.isVoidExpression(call.parent) ? call.parent : call;
   const isChained = /^(then|catch|finally)$/.test(methodCall(call.parent.parent)?.name ?? '');
   const transport = plainTransport(program, connection);
-  const lift = transport && (isChained || ts.isExpressionStatement(whole.parent)) && commentsWithin(whole).length === 0 ? liftFor(program, connection) : undefined;
+  const lift =
+    transport && (isChained || ts.isExpressionStatement(whole.parent)) && commentsWithin(whole).length === 0
+      ? liftFor(program, connection)
+      : undefined;
   if (!transport || !lift) return undefined;
   const builders = ts.isCallExpression(lift.build) ? program.flow.functionsOf(lift.build.expression) : [];
-  const factory = factoryFor(lift, unwrap(receiver), builders.every((builder) => parametersOf(builder).length === 0));
+  const factory = factoryFor(
+    lift,
+    unwrap(receiver),
+    builders.every((builder) => parametersOf(builder).length === 0),
+  );
   const serve = serveStdioFor(transport.made, call);
   const served = `${serve.name}(${factory.text})`;
-  const fix = [...factory.edits, ...serve.fix, replace(whole, isChained ? `Promise.resolve(${served})` : served), ...(transport.statement ? [removeStatement(transport.statement)] : [])];
-  return fixed(call, lift.statements.length > 1 ? 'lifted' : 'factory', 'The server is built by a factory, and serves clients of both eras.', fix);
+  const fix = [
+    ...factory.edits,
+    ...serve.fix,
+    replace(whole, isChained ? `Promise.resolve(${served})` : served),
+    ...(transport.statement ? [removeStatement(transport.statement)] : []),
+  ];
+  return fixed(
+    call,
+    lift.statements.length > 1 ? 'lifted' : 'factory',
+    'The server is built by a factory, and serves clients of both eras.',
+    fix,
+  );
 }
 
-function withInstance(project: Project, program: Program, { call, receiver, transport, transports, owners }: Connection): Observation {
+function withInstance(
+  project: Project,
+  program: Program,
+  { call, receiver, transport, transports, owners }: Connection,
+): Observation {
   const isSuper = receiver.kind === ts.SyntaxKind.SuperKeyword;
-  const isOverridden = program.flow.lineageOf(isSuper ? program.flow.slot('this', ts.findAncestor(call, ts.isClassLike)!) : receiver).some(({ kind, declared, node }) => kind === 'instance' && declared.has('connect') && !program.inTest(node!));
-  const isShared = transports.some((value) => !isStdioTransport(value) && !program.flow.lineageOf(program.flow.holding(value)).some(isStdioTransport));
-  const isRepeatable = (node: ts.Node): boolean => ts.isIdentifier(node) || node.kind === ts.SyntaxKind.ThisKeyword || node.kind === ts.SyntaxKind.SuperKeyword || ((isAccess(node) || ts.isNonNullExpression(node)) && isRepeatable(node.expression));
-  if (ts.isOptionalChain(call) || call.arguments.length > 1 || (isOverridden && !(isSuper && owners.every((owner) => hasRole(owner, 'mcp-server')))) || (isShared && !(isRepeatable(receiver) && isRepeatable(transport) && !loadsTwoCopies(program, fileOf(call)))))
-    return manual(call, 'unclear-connection', `${excerpt(call)} cannot be replaced as it stands, so the server speaks only the old protocol. Give stdio a plain \`server.connect(transport)\` of its own, and run again.`);
+  const isOverridden = program.flow
+    .lineageOf(isSuper ? program.flow.slot('this', ts.findAncestor(call, ts.isClassLike)!) : receiver)
+    .some(({ kind, declared, node }) => kind === 'instance' && declared.has('connect') && !program.inTest(node!));
+  const isShared = transports.some(
+    (value) => !isStdioTransport(value) && !program.flow.lineageOf(program.flow.holding(value)).some(isStdioTransport),
+  );
+  const isRepeatable = (node: ts.Node): boolean =>
+    ts.isIdentifier(node) ||
+    node.kind === ts.SyntaxKind.ThisKeyword ||
+    node.kind === ts.SyntaxKind.SuperKeyword ||
+    ((isAccess(node) || ts.isNonNullExpression(node)) && isRepeatable(node.expression));
+  if (
+    ts.isOptionalChain(call) ||
+    call.arguments.length > 1 ||
+    (isOverridden && !(isSuper && owners.every((owner) => hasRole(owner, 'mcp-server')))) ||
+    (isShared && !(isRepeatable(receiver) && isRepeatable(transport) && !loadsTwoCopies(program, fileOf(call))))
+  )
+    return manual(
+      call,
+      'unclear-connection',
+      `${excerpt(call)} cannot be replaced as it stands, so the server speaks only the old protocol. Give stdio a plain \`server.connect(transport)\` of its own, and run again.`,
+    );
 
   const helper = requestHelper(project, call, 'serveInstance');
   const server = isSuper ? 'this.server' : receiver.getText();
   const message = 'The one instance of the server now serves clients of both eras.';
-  if (!isShared) return fixed(call, 'instance', message, [helper, ...wrap(call, `${helper.local}(`, ''), replaceRange(call, isSuper ? receiver.getStart() : receiver.end, call.arguments.pos, isSuper ? `${server}, ` : ', ')]);
+  if (!isShared)
+    return fixed(call, 'instance', message, [
+      helper,
+      ...wrap(call, `${helper.local}(`, ''),
+      replaceRange(
+        call,
+        isSuper ? receiver.getStart() : receiver.end,
+        call.arguments.pos,
+        isSuper ? `${server}, ` : ', ',
+      ),
+    ]);
   const stdio = requestImport(call, SERVER_STDIO, 'StdioServerTransport');
   const choice = `${transport.getText()} instanceof ${stdio.local} ? ${helper.local}(${server}, ${transport.getText()}) : `;
-  return fixed(call, 'instance', message, [helper, stdio, ...(ts.isReturnStatement(call.parent) || ts.isExpressionStatement(call.parent) ? wrap(call, choice, '') : wrap(call, `(${choice}`, ')'))]);
+  return fixed(call, 'instance', message, [
+    helper,
+    stdio,
+    ...(ts.isReturnStatement(call.parent) || ts.isExpressionStatement(call.parent)
+      ? wrap(call, choice, '')
+      : wrap(call, `(${choice}`, ')')),
+  ]);
 }
 
 /** Tests that mock the SDK and watch this very connection. */
@@ -77,26 +160,58 @@ function watchingTests(program: Program, { call }: Connection): Observation[] {
     .filter((source) => graph.isTest(source.fileName) && graph.reach(source.fileName).has(fileOf(call)))
     .flatMap((source) => {
       const mocksSdk = loadsOf(source).some(({ kind, module }) => kind === 'mock' && isSdk(module));
-      const watches = (node: ts.Node): boolean => keyOf(node) === 'connect' && (isAccess(node) ? /^(expect|vi\.mocked|jest\.mocked)$/.test(ts.isCallExpression(node.parent) ? node.parent.expression.getText() : '') : mocksSdk && !ts.isVariableDeclaration(node));
-      const watched = nodesOf(source).find(watches) ?? loadsOf(source).find(({ kind, module }) => kind === 'mock' && module === SERVER_STDIO)?.node;
-      return watched ? [manual(watched, 'mocked-connection', 'This test stands in for the connection to stdio, which `serveStdio` or `serveInstance` now makes. If it runs that code, have it mock that function.')] : [];
+      const watches = (node: ts.Node): boolean =>
+        keyOf(node) === 'connect' &&
+        (isAccess(node)
+          ? /^(expect|vi\.mocked|jest\.mocked)$/.test(
+              ts.isCallExpression(node.parent) ? node.parent.expression.getText() : '',
+            )
+          : mocksSdk && !ts.isVariableDeclaration(node));
+      const watched =
+        nodesOf(source).find(watches) ??
+        loadsOf(source).find(({ kind, module }) => kind === 'mock' && module === SERVER_STDIO)?.node;
+      return watched
+        ? [
+            manual(
+              watched,
+              'mocked-connection',
+              'This test stands in for the connection to stdio, which `serveStdio` or `serveInstance` now makes. If it runs that code, have it mock that function.',
+            ),
+          ]
+        : [];
     });
 }
 
 function migrate(project: Project, program: Program, connection: Connection): Observation[] {
   const { call, transport, transports, owners } = connection;
   const group = program.graph.groupOf(fileOf(call));
-  const isDone = ts.isConditionalExpression(call.parent) && entriesOf(program).some((entry) => entry.call.parent === call.parent);
+  const isDone =
+    ts.isConditionalExpression(call.parent) && entriesOf(program).some((entry) => entry.call.parent === call.parent);
   if (isDone || !owners.every(({ module }) => isV2(module))) return [];
   if (!transports.some(isStdioTransport)) {
     const isAccountedFor = transports.some((value) => isHttpTransport(value) || isSdk(value.module));
-    return isAccountedFor ? [] : [manual(transport, 'unknown-transport', `${excerpt(transport)} is not a transport of the SDK that can be traced, so the server speaks only the old protocol over it. On stdio, use \`serveStdio\`.`)];
+    return isAccountedFor
+      ? []
+      : [
+          manual(
+            transport,
+            'unknown-transport',
+            `${excerpt(transport)} is not a transport of the SDK that can be traced, so the server speaks only the old protocol over it. On stdio, use \`serveStdio\`.`,
+          ),
+        ];
   }
   const obstacles = obstaclesOf(program).filter(({ node }) => group.includes(fileOf(node)));
   const spied = !plainTransport(program, connection) && readsHandshakeOffTheWire(program, fileOf(call), transports);
   if (obstacles.length > 0 || spied) {
-    const names = obstacles.length === 0 ? ['the `initialize` message'] : [...new Set(obstacles.map(({ name }) => `\`${name}\``))];
-    return [manual(call, 'old-protocol', `This server stays on the old protocol, because it relies on ${names.join(', ')}. New clients would see it behave differently. Settle that, and run again.`)];
+    const names =
+      obstacles.length === 0 ? ['the `initialize` message'] : [...new Set(obstacles.map(({ name }) => `\`${name}\``))];
+    return [
+      manual(
+        call,
+        'old-protocol',
+        `This server stays on the old protocol, because it relies on ${names.join(', ')}. New clients would see it behave differently. Settle that, and run again.`,
+      ),
+    ];
   }
   const change = withFactory(program, connection) ?? withInstance(project, program, connection);
   return [change, ...(change.fix ? watchingTests(program, connection) : [])];
@@ -104,17 +219,29 @@ function migrate(project: Project, program: Program, connection: Connection): Ob
 
 function unserved(program: Program): Observation[] {
   const served = [...connectionsOf(program), ...entriesOf(program)];
-  const elsewhere = [...served.filter(({ servers }) => servers.length === 0).map(({ call }) => call), ...program.callsOfFunction('createMcpHandler')];
+  const elsewhere = [
+    ...served.filter(({ servers }) => servers.length === 0).map(({ call }) => call),
+    ...program.callsOfFunction('createMcpHandler'),
+  ];
   return serversOf(program)
     .filter((server) => isV2(server.module) && !served.some(({ servers }) => servers.includes(server)))
     .filter(({ node }) => !elsewhere.some((call) => program.graph.groupOf(fileOf(call)).includes(fileOf(node!))))
-    .map(({ node }) => manual(node!, 'not-served', 'Nothing here connects this server, so it speaks only the old protocol. Have the code that hosts it use `serveStdio` or `createMcpHandler`.'));
+    .map(({ node }) =>
+      manual(
+        node!,
+        'not-served',
+        'Nothing here connects this server, so it speaks only the old protocol. Have the code that hosts it use `serveStdio` or `createMcpHandler`.',
+      ),
+    );
 }
 
 export const serveStdio: Migration = {
   id: 'serve-stdio',
   run(project) {
     const program = programOf(project);
-    return [...connectionsOf(program).flatMap((connection) => migrate(project, program, connection)), ...unserved(program)];
+    return [
+      ...connectionsOf(program).flatMap((connection) => migrate(project, program, connection)),
+      ...unserved(program),
+    ];
   },
 };

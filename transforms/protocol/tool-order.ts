@@ -15,27 +15,57 @@ import type { Migration } from '../settings.js';
 
 /** True of no tools, and of tools with fixed names that one block registers in order. */
 function isInOrder(program: Program, { servers }: Entry): boolean {
-  const isOwn = (call: Parameters<typeof concerns>[1]): boolean => servers.length === 0 || servers.some((server) => concerns(program, call, server));
+  const isOwn = (call: Parameters<typeof concerns>[1]): boolean =>
+    servers.length === 0 || servers.some((server) => concerns(program, call, server));
   if (methodHandlersOf(program).some((handler) => handler.method === 'tools/list' && isOwn(handler))) return false;
   if (program.callsOfMethod(['update'], 'registered').some(isOwn)) return false;
-  const calls = registrationsOf(program).filter((found) => found.kind === 'tool' && isOwn(found)).map(({ call }) => call);
+  const calls = registrationsOf(program)
+    .filter((found) => found.kind === 'tool' && isOwn(found))
+    .map(({ call }) => call);
   const names = calls.map((call) => literalText(call.arguments[0]));
-  const isOneBlock = calls.every((call) => ts.isExpressionStatement(call.parent) && call.parent.parent === calls[0]!.parent.parent && ownerOf(call) === ownerOf(calls[0]!));
+  const isOneBlock = calls.every(
+    (call) =>
+      ts.isExpressionStatement(call.parent) &&
+      call.parent.parent === calls[0]!.parent.parent &&
+      ownerOf(call) === ownerOf(calls[0]!),
+  );
   // An object lists keys that are whole numbers first.
-  return (calls.length === 1 || isOneBlock) && names.every((name, index) => name !== undefined && !/^\d+$/.test(name) && (index === 0 || byCodeUnit(names[index - 1]!, name) < 0));
+  return (
+    (calls.length === 1 || isOneBlock) &&
+    names.every(
+      (name, index) =>
+        name !== undefined && !/^\d+$/.test(name) && (index === 0 || byCodeUnit(names[index - 1]!, name) < 0),
+    )
+  );
 }
 
 function sorted(program: Program, { served, isFactory }: Entry, sortTools: string): Fix | undefined {
   if (!isFactory) return wrap(served, `${sortTools}(`, ')');
   const factories = program.flow.functionsOf(served);
-  const mayBePromise = factories.some((factory) => hasModifier(factory, ts.SyntaxKind.AsyncKeyword) || /\bPromise\b/.test(factory.type?.getText() ?? '') || [...(program.flow.callees.get(factory.body!) ?? [])].some((callee) => hasModifier(callee, ts.SyntaxKind.AsyncKeyword)));
-  if (ts.isArrowFunction(served) && !ts.isBlock(served.body) && !mayBePromise) return wrap(served.body, `${sortTools}(`, ')');
+  const mayBePromise = factories.some(
+    (factory) =>
+      hasModifier(factory, ts.SyntaxKind.AsyncKeyword) ||
+      /\bPromise\b/.test(factory.type?.getText() ?? '') ||
+      [...(program.flow.callees.get(factory.body!) ?? [])].some((callee) =>
+        hasModifier(callee, ts.SyntaxKind.AsyncKeyword),
+      ),
+  );
+  if (ts.isArrowFunction(served) && !ts.isBlock(served.body) && !mayBePromise)
+    return wrap(served.body, `${sortTools}(`, ')');
   if (ts.isFunctionLike(served)) {
     const returns = ts.isBlock(served.body) ? served.body.statements.filter(ts.isReturnStatement) : [];
-    return returns[0]?.expression && ts.isIdentifier(returns[0].expression) ? wrap(returns[0].expression, `${sortTools}(`, ')') : undefined;
+    return returns[0]?.expression && ts.isIdentifier(returns[0].expression)
+      ? wrap(returns[0].expression, `${sortTools}(`, ')')
+      : undefined;
   }
-  const context = factories.some((factory) => parametersOf(factory).length > 0) ? freeName(served.getSourceFile(), 'context') : '';
-  return wrap(served, mayBePromise ? `async (${context}) => ${sortTools}(await ` : `(${context}) => ${sortTools}(`, `(${context}))`);
+  const context = factories.some((factory) => parametersOf(factory).length > 0)
+    ? freeName(served.getSourceFile(), 'context')
+    : '';
+  return wrap(
+    served,
+    mayBePromise ? `async (${context}) => ${sortTools}(await ` : `(${context}) => ${sortTools}(`,
+    `(${context}))`,
+  );
 }
 
 export const toolOrder: Migration = {
@@ -44,13 +74,26 @@ export const toolOrder: Migration = {
     if (settings.toolOrder === 'source') return [];
     const program = programOf(project);
     const sorters = program.callsOfFunction('sortTools');
-    const isSorted = ({ call, servers }: Entry): boolean => sorters.some((sorter) => ts.findAncestor(sorter, (outer) => outer === call) || (servers.length > 0 && servers.every((server) => serversIn(program, sorter).includes(server)) && !entriesOf(program).some((entry) => ts.findAncestor(sorter, (outer) => outer === entry.call))));
+    const isSorted = ({ call, servers }: Entry): boolean =>
+      sorters.some(
+        (sorter) =>
+          ts.findAncestor(sorter, (outer) => outer === call) ||
+          (servers.length > 0 &&
+            servers.every((server) => serversIn(program, sorter).includes(server)) &&
+            !entriesOf(program).some((entry) => ts.findAncestor(sorter, (outer) => outer === entry.call))),
+      );
     return entriesOf(program)
       .filter((entry) => !isSorted(entry) && !isInOrder(program, entry))
       .map((entry) => {
         const helper = requestHelper(project, entry.call, 'sortTools');
         const fix = sorted(program, entry, helper.local);
-        return fix ? fixed(entry.call, 'sorted', 'New clients get the tools in the order of their names.', [helper, ...fix]) : review(entry.served, 'unclear-factory', `${excerpt(entry.served)} lists its tools in the order that it registers them. Make that order the same on every start.`);
+        return fix
+          ? fixed(entry.call, 'sorted', 'New clients get the tools in the order of their names.', [helper, ...fix])
+          : review(
+              entry.served,
+              'unclear-factory',
+              `${excerpt(entry.served)} lists its tools in the order that it registers them. Make that order the same on every start.`,
+            );
       });
   },
 };

@@ -5,7 +5,19 @@ import { programOf, type Program } from '../../src/analysis/program.js';
 import { registrationsOf } from '../../src/analysis/sdk/registrations.js';
 import { isV1, v1ModuleOf } from '../../src/analysis/sdk/routes.js';
 import { closure } from '../../src/engine/collections.js';
-import { accessOn, descendants, excerpt, fileOf, inTypeScript, isAccess, keyOf, literalText, memberNamed, ownerOf, valueOfMember } from '../../src/engine/syntax/nodes.js';
+import {
+  accessOn,
+  descendants,
+  excerpt,
+  fileOf,
+  inTypeScript,
+  isAccess,
+  keyOf,
+  literalText,
+  memberNamed,
+  ownerOf,
+  valueOfMember,
+} from '../../src/engine/syntax/nodes.js';
 import { removeMembers, wrap } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
@@ -18,46 +30,113 @@ function resultSchemas(program: Program): Observation[] {
   return program.callsOfMethod(['callTool'], 'client').flatMap(({ call, owners }) => {
     const [, schema] = call.arguments;
     if (!schema || !owners.some(({ module }) => isV1(module))) return [];
-    if (schema.getText() === 'undefined' || /^(Compatibility)?CallToolResultSchema$/.test(program.sdkNameOf(schema) ?? ''))
-      return fixed(schema, 'result-schema', '`callTool` no longer takes a result schema.', removeMembers(call.arguments, [schema]));
-    return manual(schema, 'own-result-schema', `\`callTool\` no longer takes a result schema. Remove ${excerpt(schema)} here, and parse the result with it.`);
+    if (
+      schema.getText() === 'undefined' ||
+      /^(Compatibility)?CallToolResultSchema$/.test(program.sdkNameOf(schema) ?? '')
+    )
+      return fixed(
+        schema,
+        'result-schema',
+        '`callTool` no longer takes a result schema.',
+        removeMembers(call.arguments, [schema]),
+      );
+    return manual(
+      schema,
+      'own-result-schema',
+      `\`callTool\` no longer takes a result schema. Remove ${excerpt(schema)} here, and parse the result with it.`,
+    );
   });
 }
 
 function unknownTools(program: Program): Observation[] {
   if (registrationsOf(program).length === 0) return [];
   const calls = new Set<ts.Node>(program.callsOfMethod(['callTool'], 'client').map(({ call }) => call));
-  const written = new Set(program.nodes.filter(ts.isStringLiteralLike).filter((node) => !program.inTest(node) && !calls.has(node.parent.parent?.parent)).map(({ text }) => text));
+  const written = new Set(
+    program.nodes
+      .filter(ts.isStringLiteralLike)
+      .filter((node) => !program.inTest(node) && !calls.has(node.parent.parent?.parent))
+      .map(({ text }) => text),
+  );
   for (const { call } of registrationsOf(program)) written.add(literalText(call.arguments[0]) ?? '');
   return program.callsOfMethod(['callTool'], 'client').flatMap(({ call }) => {
     const [params] = call.arguments;
     const member = params && ts.isObjectLiteralExpression(params) ? memberNamed(params, 'name') : undefined;
     const name = member && literalText(valueOfMember(member));
-    if (name === undefined || written.has(name) || !mentions(ownerOf(call), 'isError') || !/not found|unknown|exist|missing|invalid/i.test(ownerOf(call).parent?.getText() ?? name)) return [];
-    return manual(call, 'unknown-tool', `A call of a tool that does not exist, such as \`${name}\`, now rejects with code -32602. It used to give a result with \`isError\`.`);
+    if (
+      name === undefined ||
+      written.has(name) ||
+      !mentions(ownerOf(call), 'isError') ||
+      !/not found|unknown|exist|missing|invalid/i.test(ownerOf(call).parent?.getText() ?? name)
+    )
+      return [];
+    return manual(
+      call,
+      'unknown-tool',
+      `A call of a tool that does not exist, such as \`${name}\`, now rejects with code -32602. It used to give a result with \`isError\`.`,
+    );
   });
 }
 
 function structuredContent(program: Program): Observation[] {
   return program.readsOf('structuredContent').flatMap(({ node, receiver }) => {
     const next = accessOn(node);
-    if (!isAccess(node) || !next || ts.isAssertionExpression(node.parent) || !inTypeScript(node) || program.withRole(receiver, 'tool-result').length === 0) return [];
-    const isUntyped = [...closure([receiver], ({ sources }) => sources)].some((cell) => cell.node?.kind === ts.SyntaxKind.AnyKeyword);
+    if (
+      !isAccess(node) ||
+      !next ||
+      ts.isAssertionExpression(node.parent) ||
+      !inTypeScript(node) ||
+      program.withRole(receiver, 'tool-result').length === 0
+    )
+      return [];
+    const isUntyped = [...closure([receiver], ({ sources }) => sources)].some(
+      (cell) => cell.node?.kind === ts.SyntaxKind.AnyKeyword,
+    );
     if (isUntyped || program.flow.valuesOf(receiver).some(({ kind }) => kind === 'shape')) return [];
     const type = `Record<string, unknown>${next.questionDotToken ? ' | undefined' : ''}`;
-    return fixed(node, 'structured-content', '`structuredContent` is `unknown` in SDK v2, and keeps its old type here.', wrap(node, '(', ` as ${type})`));
+    return fixed(
+      node,
+      'structured-content',
+      '`structuredContent` is `unknown` in SDK v2, and keeps its old type here.',
+      wrap(node, '(', ` as ${type})`),
+    );
   });
 }
 
 function behaviour(program: Program): Observation[] {
-  const paged = program.callsOfMethod(LISTS, 'client').filter(({ call }) => !program.inTest(call) && mentions(ownerOf(call), 'nextCursor'));
-  const loads = program.graph.sources.flatMap(loadsOf).filter(({ module, node }) => isV1(module) && !program.inTest(node));
+  const paged = program
+    .callsOfMethod(LISTS, 'client')
+    .filter(({ call }) => !program.inTest(call) && mentions(ownerOf(call), 'nextCursor'));
+  const loads = program.graph.sources
+    .flatMap(loadsOf)
+    .filter(({ module, node }) => isV1(module) && !program.inTest(node));
   const oauth = loads.filter(({ module }) => v1ModuleOf(module!).startsWith('client/auth'));
-  const oauthErrors = loads.filter(({ module, node }) => v1ModuleOf(module!) === 'server/auth/errors' && oauth.some((load) => program.graph.groupOf(fileOf(load.node)).includes(fileOf(node))));
+  const oauthErrors = loads.filter(
+    ({ module, node }) =>
+      v1ModuleOf(module!) === 'server/auth/errors' &&
+      oauth.some((load) => program.graph.groupOf(fileOf(load.node)).includes(fileOf(node))),
+  );
   return [
-    ...paged.map(({ access }) => review(access, 'whole-list', `Without a cursor, ${excerpt(access)} now fetches every page, and gives no \`nextCursor\`.`)),
-    ...oauth.map(({ node }) => manual(node, 'oauth-client', 'The OAuth client of SDK v2 checks the issuer, needs TLS, and stores more with each token. Go through "Auth" in the SDK\'s upgrade guide, and sign in once.')),
-    ...oauthErrors.map(({ node }) => manual(node, 'oauth-client', 'The OAuth client now throws one `OAuthError` with a `code`, which these classes do not match.')),
+    ...paged.map(({ access }) =>
+      review(
+        access,
+        'whole-list',
+        `Without a cursor, ${excerpt(access)} now fetches every page, and gives no \`nextCursor\`.`,
+      ),
+    ),
+    ...oauth.map(({ node }) =>
+      manual(
+        node,
+        'oauth-client',
+        'The OAuth client of SDK v2 checks the issuer, needs TLS, and stores more with each token. Go through "Auth" in the SDK\'s upgrade guide, and sign in once.',
+      ),
+    ),
+    ...oauthErrors.map(({ node }) =>
+      manual(
+        node,
+        'oauth-client',
+        'The OAuth client now throws one `OAuthError` with a `code`, which these classes do not match.',
+      ),
+    ),
   ];
 }
 
@@ -66,6 +145,8 @@ export const client: Migration = {
   role: 'needed',
   run(project) {
     const program = programOf(project);
-    return [resultSchemas, unknownTools, structuredContent, behaviour].flatMap((find) => find(program)).filter(({ at }) => program.graph.usesV1(fileOf(at as ts.Node)));
+    return [resultSchemas, unknownTools, structuredContent, behaviour]
+      .flatMap((find) => find(program))
+      .filter(({ at }) => program.graph.usesV1(fileOf(at as ts.Node)));
   },
 };

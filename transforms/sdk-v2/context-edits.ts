@@ -26,24 +26,51 @@ function httpStep(access: Access): string {
 function needsParentheses(node: ts.Node): boolean {
   const { parent } = node;
   if (ts.isBinaryExpression(parent)) return parent.operatorToken.kind !== ts.SyntaxKind.EqualsToken;
-  return ts.isExpression(parent) && !ts.isArrayLiteralExpression(parent) && !ts.isArrowFunction(parent) && !ts.isParenthesizedExpression(parent) && !(ts.isCallExpression(parent) && parent.expression !== node);
+  return (
+    ts.isExpression(parent) &&
+    !ts.isArrayLiteralExpression(parent) &&
+    !ts.isArrowFunction(parent) &&
+    !ts.isParenthesizedExpression(parent) &&
+    !(ts.isCallExpression(parent) && parent.expression !== node)
+  );
 }
 
 function regroupRequestInfo(project: Project, access: Access): Fix {
   const headers = accessOn(access);
-  const header = headers && keyOf(headers) === 'headers' && outermost(headers) === headers ? accessOn(headers) : undefined;
+  const header =
+    headers && keyOf(headers) === 'headers' && outermost(headers) === headers ? accessOn(headers) : undefined;
   const name = header && keyOf(header);
   // `Headers` ignores letter case and has methods. A plain object did neither.
-  if (header && name !== undefined && name === name.toLowerCase() && !invocationOf(header) && !accessOn(header) && !ts.isNonNullExpression(header.parent)) {
+  if (
+    header &&
+    name !== undefined &&
+    name === name.toLowerCase() &&
+    !invocationOf(header) &&
+    !accessOn(header) &&
+    !ts.isNonNullExpression(header.parent)
+  ) {
     const { parent } = header;
-    const hasFallback = ts.isBinaryExpression(parent) && parent.left === header && /^(\?\?|\|\|)$/.test(parent.operatorToken.getText());
+    const hasFallback =
+      ts.isBinaryExpression(parent) && parent.left === header && /^(\?\?|\|\|)$/.test(parent.operatorToken.getText());
     const read = replaceRange(header, headers!.end, header.end, `.get(${quoted(styleAt(header), name)})`);
-    return [replaceKey(access, `${httpStep(access)}req`), read, ...(hasFallback ? [] : needsParentheses(header) ? wrap(header, '(', ' ?? undefined)') : wrap(header, '', ' ?? undefined'))];
+    return [
+      replaceKey(access, `${httpStep(access)}req`),
+      read,
+      ...(hasFallback
+        ? []
+        : needsParentheses(header)
+          ? wrap(header, '(', ' ?? undefined)')
+          : wrap(header, '', ' ?? undefined')),
+    ];
   }
   const helper = requestHelper(project, access, 'plainRequestInfo');
   const next = accessOn(access);
   const continuesChain = ts.isOptionalChain(access) && next?.expression === access && !next.questionDotToken;
-  return [helper, replaceKey(access, 'http?.req'), ...wrap(access, `${helper.local}(`, continuesChain ? (ts.isPropertyAccessExpression(next) ? ')?' : ')?.') : ')')];
+  return [
+    helper,
+    replaceKey(access, 'http?.req'),
+    ...wrap(access, `${helper.local}(`, continuesChain ? (ts.isPropertyAccessExpression(next) ? ')?' : ')?.') : ')'),
+  ];
 }
 
 export function regroupAccess(project: Project, access: Access): Fix {
@@ -76,14 +103,20 @@ export function regroup(braces: ts.ObjectBindingPattern | ts.ObjectLiteralExpres
     const isTall = !isPattern && startsLine(first!);
     const inner = [first!, ...others].map((member) => renamed(member, isTall));
     const [indent, style] = [`\n${indentOf(first!)}`, styleAt(braces)];
-    const list = isTall ? `{${inner.map((text) => indent + style.indent + text).join(',')}${style.trailingComma}${indent}}` : `{ ${inner.join(', ')} }`;
+    const list = isTall
+      ? `{${inner.map((text) => indent + style.indent + text).join(',')}${style.trailingComma}${indent}}`
+      : `{ ${inner.join(', ')} }`;
     return replace(first!, `${group}: ${list}${isPattern && group === 'http' ? ' = {}' : ''}`);
   });
   const later = [...groups.values()].flatMap(([, ...others]) => others);
   // v2 code reaches through `mcpReq` without a check, so even an empty fake needs one.
   if (!isPattern && !groups.has('mcpReq') && !members.some((member) => keyOf(member) === 'mcpReq')) {
     const [first] = members;
-    edits.push(first ? insertAt(first, first.getStart(), `mcpReq: {},${startsLine(first) ? `\n${indentOf(first)}` : ' '}`) : insertAt(braces, braces.getStart() + 1, ' mcpReq: {} '));
+    edits.push(
+      first
+        ? insertAt(first, first.getStart(), `mcpReq: {},${startsLine(first) ? `\n${indentOf(first)}` : ' '}`)
+        : insertAt(braces, braces.getStart() + 1, ' mcpReq: {} '),
+    );
   }
   return [...edits, ...(later.length > 0 ? removeMembers(members, later) : [])];
 }

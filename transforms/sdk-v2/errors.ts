@@ -7,18 +7,48 @@ import { isV1 } from '../../src/analysis/sdk/routes.js';
 import { memoize } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
-import { comparedWith, descendants, excerpt, fileOf, isAccess, keyOf, methodCall, outermost } from '../../src/engine/syntax/nodes.js';
+import {
+  comparedWith,
+  descendants,
+  excerpt,
+  fileOf,
+  isAccess,
+  keyOf,
+  methodCall,
+  outermost,
+} from '../../src/engine/syntax/nodes.js';
 import { renameKey, replace, replaceString } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
 
-const LOCAL_CODES = new Map([['ConnectionClosed', -32000], ['RequestTimeout', -32001]]);
-const OUTBOUND = ['request', 'callTool', 'connect', 'elicitInput', 'createMessage', 'listRoots', 'ping', 'sendRequest', 'readResource', 'getPrompt', 'listTools'];
-const MATCHERS = /^(includes|startsWith|match|test|exec|replace(All)?|indexOf|split|to(Throw(Error)?|Contain|Match|Be|Equal)|string(Containing|Matching))$/;
+const LOCAL_CODES = new Map([
+  ['ConnectionClosed', -32000],
+  ['RequestTimeout', -32001],
+]);
+const OUTBOUND = [
+  'request',
+  'callTool',
+  'connect',
+  'elicitInput',
+  'createMessage',
+  'listRoots',
+  'ping',
+  'sendRequest',
+  'readResource',
+  'getPrompt',
+  'listTools',
+];
+const MATCHERS =
+  /^(includes|startsWith|match|test|exec|replace(All)?|indexOf|split|to(Throw(Error)?|Contain|Match|Be|Equal)|string(Containing|Matching))$/;
 
-const v1NameOf = (program: Program, node: ts.Node): string | undefined => program.flow.valuesOf(node).find(({ kind, module }) => kind === 'external' && isV1(module))?.path.join('.');
+const v1NameOf = (program: Program, node: ts.Node): string | undefined =>
+  program.flow
+    .valuesOf(node)
+    .find(({ kind, module }) => kind === 'external' && isV1(module))
+    ?.path.join('.');
 
-const isInstanceOf = (node: ts.Node): node is ts.BinaryExpression => ts.isBinaryExpression(node) && node.operatorToken.kind === ts.SyntaxKind.InstanceOfKeyword;
+const isInstanceOf = (node: ts.Node): node is ts.BinaryExpression =>
+  ts.isBinaryExpression(node) && node.operatorToken.kind === ts.SyntaxKind.InstanceOfKeyword;
 
 /** The code that runs only when the test is true. */
 function guardedBy(test: ts.Node): ts.Node[] {
@@ -32,7 +62,11 @@ function guardedBy(test: ts.Node): ts.Node[] {
 
 const outboundCallsOf = memoize((program: Program) => {
   const calls = program.callsOfMethod(OUTBOUND, 'client', 'server', 'context', 'flat-context');
-  return new Set<ts.Node>(calls.filter(({ name, owners }) => name !== 'connect' || owners.some(({ role }) => role === 'client')).map(({ call }) => call));
+  return new Set<ts.Node>(
+    calls
+      .filter(({ name, owners }) => name !== 'connect' || owners.some(({ role }) => role === 'client'))
+      .map(({ call }) => call),
+  );
 });
 
 /** Whether an error at this place may be a timeout or a closed connection, which only a request of our own can raise. */
@@ -40,34 +74,74 @@ function mayCatchLocalError(program: Program, node: ts.Node): boolean {
   const attempt = ts.findAncestor(node, ts.isCatchClause)?.parent.tryBlock;
   if (!attempt) return false;
   const direct = descendants(attempt, true);
-  return [...direct, ...[...reachOf(program, calleesOf(program, direct))].flatMap(eagerNodesOf)].some((call) => outboundCallsOf(program).has(call));
+  return [...direct, ...[...reachOf(program, calleesOf(program, direct))].flatMap(eagerNodesOf)].some((call) =>
+    outboundCallsOf(program).has(call),
+  );
 }
 
 function localCodes(project: Project, program: Program): Observation[] {
-  const codesIn = (nodes: ts.Node[]): ts.Node[] => nodes.flatMap((node) => descendants(node)).filter((node) => isAccess(node) && comparedWith(node) && v1NameOf(program, node)?.startsWith('ErrorCode.'));
+  const codesIn = (nodes: ts.Node[]): ts.Node[] =>
+    nodes
+      .flatMap((node) => descendants(node))
+      .filter((node) => isAccess(node) && comparedWith(node) && v1NameOf(program, node)?.startsWith('ErrorCode.'));
   const isLocal = (code: ts.Node): boolean => LOCAL_CODES.has(keyOf(code)!);
-  const codes = program.readsOf(...LOCAL_CODES.keys()).map(({ node }) => node).filter((node) => v1NameOf(program, node)?.startsWith('ErrorCode.'));
+  const codes = program
+    .readsOf(...LOCAL_CODES.keys())
+    .map(({ node }) => node)
+    .filter((node) => v1NameOf(program, node)?.startsWith('ErrorCode.'));
   const guards = program.nodes.filter(isInstanceOf).filter(({ right }) => v1NameOf(program, right) === 'McpError');
   const mixed = new Set<ts.Node>();
   const found = guards.flatMap((guard): Observation[] => {
     const compared = codesIn(guardedBy(guard));
     if (!compared.some(isLocal)) {
       const message = `${excerpt(guard)} also matched a request that timed out or lost its connection. In SDK v2 those are \`SdkError\`: add that class if they belong here.`;
-      return compared.length === 0 && !program.inTest(guard) && mayCatchLocalError(program, guard) ? [manual(guard, 'split-class', message)] : [];
+      return compared.length === 0 && !program.inTest(guard) && mayCatchLocalError(program, guard)
+        ? [manual(guard, 'split-class', message)]
+        : [];
     }
     const type = requestImport(guard, sharedEntryOf(project, guard), 'SdkError');
-    const isExact = compared.every(isLocal) && compared.every((code) => guardedBy(guard).slice(0, -1).some((part) => part.pos <= code.pos && code.end <= part.end) || !ts.isStatement(guardedBy(guard).at(-1)!));
-    if (isExact) return [fixed(guard, 'local-error', 'A timeout or a closed connection is now an `SdkError`.', [type, replace(guard.right, type.local)])];
+    const isExact =
+      compared.every(isLocal) &&
+      compared.every(
+        (code) =>
+          guardedBy(guard)
+            .slice(0, -1)
+            .some((part) => part.pos <= code.pos && code.end <= part.end) || !ts.isStatement(guardedBy(guard).at(-1)!),
+      );
+    if (isExact)
+      return [
+        fixed(guard, 'local-error', 'A timeout or a closed connection is now an `SdkError`.', [
+          type,
+          replace(guard.right, type.local),
+        ]),
+      ];
     for (const code of compared) mixed.add(code);
-    return [manual(guard, 'split-class', `${excerpt(guard)} guards both protocol errors and timeouts or closed connections. SDK v2 raises those as \`SdkError\`, with \`SdkErrorCode\`: give them a branch of their own.`)];
+    return [
+      manual(
+        guard,
+        'split-class',
+        `${excerpt(guard)} guards both protocol errors and timeouts or closed connections. SDK v2 raises those as \`SdkError\`, with \`SdkErrorCode\`: give them a branch of their own.`,
+      ),
+    ];
   });
   return [
     ...found,
     ...codes.map((code) => {
-      if (!isAccess(code)) return manual(code, 'local-error', `\`${keyOf(code)}\` is not among the protocol's error codes in SDK v2. Use \`SdkErrorCode\`.`);
-      if (!comparedWith(code) || mixed.has(code)) return fixed(code, 'wire-code', `${excerpt(code)} keeps the number that clients have been getting.`, [replace(code, `${LOCAL_CODES.get(keyOf(code)!)} /* ${keyOf(code)} */`)]);
+      if (!isAccess(code))
+        return manual(
+          code,
+          'local-error',
+          `\`${keyOf(code)}\` is not among the protocol's error codes in SDK v2. Use \`SdkErrorCode\`.`,
+        );
+      if (!comparedWith(code) || mixed.has(code))
+        return fixed(code, 'wire-code', `${excerpt(code)} keeps the number that clients have been getting.`, [
+          replace(code, `${LOCAL_CODES.get(keyOf(code)!)} /* ${keyOf(code)} */`),
+        ]);
       const names = requestImport(code, sharedEntryOf(project, code), 'SdkErrorCode');
-      return fixed(code, 'local-error', `${excerpt(code)} is now in \`SdkErrorCode\`.`, [names, replace(code.expression, names.local)]);
+      return fixed(code, 'local-error', `${excerpt(code)} is now in \`SdkErrorCode\`.`, [
+        names,
+        replace(code.expression, names.local),
+      ]);
     }),
   ];
 }
@@ -76,29 +150,79 @@ function httpErrors(program: Program): Observation[] {
   const isHttpError = (node: ts.Node): boolean => v1NameOf(program, node) === 'StreamableHTTPError';
   const built = program.invocations.filter(({ expression }) => isHttpError(expression));
   return [
-    ...built.map((call) => manual(call, 'http-error', '`SdkHttpError` takes an `SdkErrorCode`, a message and `{ status }`. Choose the code that fits.')),
-    ...program.nodes.filter(isInstanceOf).filter(({ right }) => isHttpError(right)).flatMap((guard) => {
-      if (guardedBy(guard).length === 0) return [manual(guard, 'http-error', 'The HTTP status of this error has moved from `code` to `status`. Check where it is read.')];
-      const reads = guardedBy(guard).flatMap((part) => descendants(part)).filter((node) => isAccess(node) && keyOf(node) === 'code' && node.expression.getText() === guard.left.getText());
-      return reads.map((read) => fixed(read, 'http-error', 'The HTTP status has moved from `code` to `status`.', [renameKey(read, 'status')]));
-    }),
+    ...built.map((call) =>
+      manual(
+        call,
+        'http-error',
+        '`SdkHttpError` takes an `SdkErrorCode`, a message and `{ status }`. Choose the code that fits.',
+      ),
+    ),
+    ...program.nodes
+      .filter(isInstanceOf)
+      .filter(({ right }) => isHttpError(right))
+      .flatMap((guard) => {
+        if (guardedBy(guard).length === 0)
+          return [
+            manual(
+              guard,
+              'http-error',
+              'The HTTP status of this error has moved from `code` to `status`. Check where it is read.',
+            ),
+          ];
+        const reads = guardedBy(guard)
+          .flatMap((part) => descendants(part))
+          .filter(
+            (node) => isAccess(node) && keyOf(node) === 'code' && node.expression.getText() === guard.left.getText(),
+          );
+        return reads.map((read) =>
+          fixed(read, 'http-error', 'The HTTP status has moved from `code` to `status`.', [renameKey(read, 'status')]),
+        );
+      }),
   ];
 }
 
 function literals(program: Program): Observation[] {
   const hasOwnClass = program.nodes.some((node) => ts.isClassLike(node) && node.name?.text === 'McpError');
-  const asks = (node: ts.Node): boolean => [...outboundCallsOf(program)].some((call) => program.graph.groupOf(fileOf(call)).includes(fileOf(node)));
+  const asks = (node: ts.Node): boolean =>
+    [...outboundCallsOf(program)].some((call) => program.graph.groupOf(fileOf(call)).includes(fileOf(node)));
   return program.nodes.flatMap((node): Observation[] => {
     if (ts.isPrefixUnaryExpression(node) && /^-3200[012]$/.test(node.getText())) {
       const other = comparedWith(node);
-      if (node.getText() === '-32002') return ts.isNewExpression(node.parent) && v1NameOf(program, node.parent.expression) === 'McpError' ? [review(node, 'resource-not-found', 'SDK v2 sends -32602 in place of -32002, to clients of both eras.')] : [];
-      return other && keyOf(other) === 'code' && !program.inTest(node) && asks(node) ? [manual(node, 'local-error', 'In SDK v2 a timeout or a closed connection has a string code. Compare with `SdkErrorCode`, if that is what this means.')] : [];
+      if (node.getText() === '-32002')
+        return ts.isNewExpression(node.parent) && v1NameOf(program, node.parent.expression) === 'McpError'
+          ? [review(node, 'resource-not-found', 'SDK v2 sends -32602 in place of -32002, to clients of both eras.')]
+          : [];
+      return other && keyOf(other) === 'code' && !program.inTest(node) && asks(node)
+        ? [
+            manual(
+              node,
+              'local-error',
+              'In SDK v2 a timeout or a closed connection has a string code. Compare with `SdkErrorCode`, if that is what this means.',
+            ),
+          ]
+        : [];
     }
     if (!ts.isStringLiteralLike(node) && !ts.isRegularExpressionLiteral(node)) return [];
-    const isMatched = comparedWith(node) !== undefined || MATCHERS.test(methodCall(ts.isRegularExpressionLiteral(node) && isAccess(node.parent) ? node.parent.parent : node.parent)?.name ?? '');
+    const isMatched =
+      comparedWith(node) !== undefined ||
+      MATCHERS.test(
+        methodCall(ts.isRegularExpressionLiteral(node) && isAccess(node.parent) ? node.parent.parent : node.parent)
+          ?.name ?? '',
+      );
     if (!isMatched) return [];
-    if (node.text === 'McpError' && !hasOwnClass) return [fixed(node, 'class-name', 'The class is now called `ProtocolError`.', [replaceString(node, 'ProtocolError')])];
-    return /MCP error(?! ?[a-z])/.test(node.text) ? [manual(node, 'message-prefix', 'In SDK v2 a message has no `MCP error <code>:` before it. Match on `error.code`.')] : [];
+    if (node.text === 'McpError' && !hasOwnClass)
+      return [
+        fixed(node, 'class-name', 'The class is now called `ProtocolError`.', [replaceString(node, 'ProtocolError')]),
+      ];
+    return /MCP error(?! ?[a-z])/.test(node.text)
+      ? [
+          manual(
+            node,
+            'message-prefix',
+            'In SDK v2 a message has no `MCP error <code>:` before it. Match on `error.code`.',
+          ),
+        ]
+      : [];
   });
 }
 
@@ -107,6 +231,8 @@ export const errors: Migration = {
   role: 'needed',
   run(project) {
     const program = programOf(project);
-    return [...localCodes(project, program), ...httpErrors(program), ...literals(program)].filter(({ at }) => program.graph.usesV1(fileOf(at as ts.Node)));
+    return [...localCodes(project, program), ...httpErrors(program), ...literals(program)].filter(({ at }) =>
+      program.graph.usesV1(fileOf(at as ts.Node)),
+    );
   },
 };

@@ -17,12 +17,19 @@ import { movedTo, removedExport } from './imports-removed.js';
 
 const readsByLoad = memoize(({ flow }: Program): Map<ts.Node, Read[]> => {
   const found = new Map<ts.Node, Read[]>();
-  for (const read of flow.reads) for (const { kind, node, module } of read.receiver.values) if (kind === 'external' && node && isV1(module)) getOrCreate(found, node, () => []).push(read);
+  for (const read of flow.reads)
+    for (const { kind, node, module } of read.receiver.values)
+      if (kind === 'external' && node && isV1(module)) getOrCreate(found, node, () => []).push(read);
   return found;
 });
 
 const isTakenAtTop = (name: ts.Node): boolean =>
-  scopesOf(name.getSourceFile()).bindings.some((binding) => binding.name === name.getText() && !binding.declarations.some((declaration) => ts.isBindingElement(declaration)) && !ts.findAncestor(binding.declarations[0], ts.isBlock));
+  scopesOf(name.getSourceFile()).bindings.some(
+    (binding) =>
+      binding.name === name.getText() &&
+      !binding.declarations.some((declaration) => ts.isBindingElement(declaration)) &&
+      !ts.findAncestor(binding.declarations[0], ts.isBlock),
+  );
 
 /** A name that went elsewhere than the rest of its module gets an import of its own. */
 function importApart({ node }: Read, to: Destination): Fix | undefined {
@@ -31,12 +38,15 @@ function importApart({ node }: Read, to: Destination): Fix | undefined {
     return [request, replace(node, request.local)];
   }
   const isSimple = ts.isBindingElement(node) && ts.isIdentifier(node.name) && !isTakenAtTop(node.name);
-  return isSimple ? [{ file: fileOf(node), module: to.module, name: to.name, local: node.name.getText(), typeOnly: false }] : undefined;
+  return isSimple
+    ? [{ file: fileOf(node), module: to.module, name: to.name, local: node.name.getText(), typeOnly: false }]
+    : undefined;
 }
 
 function renameInPlace({ node, key }: Read, to: Destination): Fix | undefined {
   if (to.name === key) return [];
-  if (ts.isImportTypeNode(node)) return [replace(node.qualifier!, to.name + node.qualifier!.getText().slice(key.length))];
+  if (ts.isImportTypeNode(node))
+    return [replace(node.qualifier!, to.name + node.qualifier!.getText().slice(key.length))];
   return ts.isImportSpecifier(node) || ts.isExportSpecifier(node) ? undefined : [renameKey(node, to.name)];
 }
 
@@ -52,21 +62,58 @@ export function renamesFor(project: Project, { node, module = '' }: Load, home: 
 export function moveNamespace(project: Project, load: Load): Observation[] {
   const { node, specifier, module = '' } = load;
   const program = programOf(project);
-  const uses = (readsByLoad(program).get(node) ?? []).filter(({ key }) => key !== 'then').map((read) => ({ read, to: destinationOf(project, read.node, module, read.key)! }));
+  const uses = (readsByLoad(program).get(node) ?? [])
+    .filter(({ key }) => key !== 'then')
+    .map((read) => ({ read, to: destinationOf(project, read.node, module, read.key)! }));
   const lost = uses.find(({ to }) => !to);
-  const home = uses.find(({ to, read }) => to && (!to.module.startsWith('.') || read.node === node))?.to.module ?? mainDestinationOf(project, node, module);
+  const home =
+    uses.find(({ to, read }) => to && (!to.module.startsWith('.') || read.node === node))?.to.module ??
+    mainDestinationOf(project, node, module);
   if (lost || !home) return [removedExport(lost?.read.node ?? node, module, lost?.read.key)];
 
   const namespace = namespaceOf(program.flow, load);
   const isSplit = unique([...routesOf(module).values()].map((route) => route.home)).length > 1;
-  const computed = isSplit ? program.nodes.find((access) => ts.isElementAccessExpression(access) && keyOf(access) === undefined && program.flow.cell(access.expression).values.has(namespace)) : undefined;
+  const computed = isSplit
+    ? program.nodes.find(
+        (access) =>
+          ts.isElementAccessExpression(access) &&
+          keyOf(access) === undefined &&
+          program.flow.cell(access.expression).values.has(namespace),
+      )
+    : undefined;
   const fixes = uses.map(({ read, to }) => (to.module === home ? renameInPlace(read, to) : importApart(read, to)));
   const stuck = computed ?? uses[fixes.indexOf(undefined)]?.read.node;
-  if (stuck) return [manual(stuck, 'split-module', `${excerpt(stuck)} reads from \`${module}\`, whose names are now in several modules. Import each by its name, and run again.`)];
+  if (stuck)
+    return [
+      manual(
+        stuck,
+        'split-module',
+        `${excerpt(stuck)} reads from \`${module}\`, whose names are now in several modules. Import each by its name, and run again.`,
+      ),
+    ];
 
   // `require(…) as typeof import(…)` is two loads with the same uses. The one that runs edits them.
-  const isSecond = ts.isImportTypeNode(node) && uses.some(({ read }) => [...read.receiver.values].some((value) => value !== namespace && value.node && !ts.isImportTypeNode(value.node) && isV1(value.module)));
-  const leaving = groupBy(uses.flatMap(({ read, to }) => (to.module !== home && ts.isBindingElement(read.node) ? [read.node] : [])), ({ parent }) => parent);
-  const edits = isSecond ? [] : [...fixes.flatMap((fix) => fix!), ...[...leaving].flatMap(([pattern, members]) => removeMembers(pattern.elements, members))];
-  return [fixed(specifier, 'namespace', movedTo(module, unique([home, ...uses.map(({ to }) => to.module)])), [replaceString(specifier, home), ...edits])];
+  const isSecond =
+    ts.isImportTypeNode(node) &&
+    uses.some(({ read }) =>
+      [...read.receiver.values].some(
+        (value) => value !== namespace && value.node && !ts.isImportTypeNode(value.node) && isV1(value.module),
+      ),
+    );
+  const leaving = groupBy(
+    uses.flatMap(({ read, to }) => (to.module !== home && ts.isBindingElement(read.node) ? [read.node] : [])),
+    ({ parent }) => parent,
+  );
+  const edits = isSecond
+    ? []
+    : [
+        ...fixes.flatMap((fix) => fix!),
+        ...[...leaving].flatMap(([pattern, members]) => removeMembers(pattern.elements, members)),
+      ];
+  return [
+    fixed(specifier, 'namespace', movedTo(module, unique([home, ...uses.map(({ to }) => to.module)])), [
+      replaceString(specifier, home),
+      ...edits,
+    ]),
+  ];
 }

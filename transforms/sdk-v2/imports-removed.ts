@@ -11,7 +11,12 @@ const ADVICE = new Map([
 
 export function removedExport(at: ts.Node, module: string, name: string | undefined): Observation {
   const advice = ADVICE.get(v1ModuleOf(module)) ?? 'Replace it with code of your own.';
-  return manual(at, 'removed', `\`${name ?? module}\` has no counterpart in SDK v2, so it still comes from v1, which stays installed. ${advice}`);
+  return manual(
+    at,
+    'removed',
+    `\`${name ?? module}\` has no counterpart in SDK v2, so it still comes from v1, which stays installed. ${advice}`,
+  );
 }
 
-export const movedTo = (module: string, homes: readonly string[]): string => `\`${module}\` has moved to ${homes.map((home) => `\`${home}\``).join(' and ')}.`;
+export const movedTo = (module: string, homes: readonly string[]): string =>
+  `\`${module}\` has moved to ${homes.map((home) => `\`${home}\``).join(' and ')}.`;

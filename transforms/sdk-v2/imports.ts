@@ -14,12 +14,20 @@ import { moveNamespace } from './imports-namespaces.js';
 function move(project: Project, load: Load): Observation[] {
   const { node } = load;
   const named = namedImportsOf(node.getSourceFile()).find(({ statement }) => contains(statement, node));
-  const isPlainList = named && (ts.isNamedImports(named.braces) || (!inTypeScript(node) && named.braces.elements.every(({ name, initializer, dotDotDotToken }) => ts.isIdentifier(name) && !initializer && !dotDotDotToken)));
-  if (isPlainList && !(node.flags & ts.NodeFlags.JSDoc) && named.braces.elements.length > 0) return moveNamedImports(project, load, named);
+  const isPlainList =
+    named &&
+    (ts.isNamedImports(named.braces) ||
+      (!inTypeScript(node) &&
+        named.braces.elements.every(
+          ({ name, initializer, dotDotDotToken }) => ts.isIdentifier(name) && !initializer && !dotDotDotToken,
+        )));
+  if (isPlainList && !(node.flags & ts.NodeFlags.JSDoc) && named.braces.elements.length > 0)
+    return moveNamedImports(project, load, named);
   const braces = ts.isJSDocImportTag(node) ? node.importClause?.namedBindings : undefined;
   if (braces && ts.isNamedImports(braces)) return moveDocumentedImport(project, load, braces);
   if (ts.isExportDeclaration(node) && !node.exportClause) return moveStarExport(project, load);
-  if (ts.isExportDeclaration(node) && ts.isNamedExports(node.exportClause!) && node.exportClause.elements.length > 0) return moveNamedExports(project, load, node.exportClause);
+  if (ts.isExportDeclaration(node) && ts.isNamedExports(node.exportClause!) && node.exportClause.elements.length > 0)
+    return moveNamedExports(project, load, node.exportClause);
   return moveNamespace(project, load);
 }
 

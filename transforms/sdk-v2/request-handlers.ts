@@ -15,15 +15,32 @@ import type { Migration } from '../settings.js';
 
 /** Older releases of SDK v1 served completions without the capability. v2 refuses to register the handler. */
 function missingCapability(program: Program, { call, receiver }: MethodHandler): Fix {
-  if (program.nodes.some((node) => ts.isObjectLiteralElement(node) && keyOf(node) === 'completions' && !program.inTest(node))) return [];
+  if (
+    program.nodes.some(
+      (node) => ts.isObjectLiteralElement(node) && keyOf(node) === 'completions' && !program.inTest(node),
+    )
+  )
+    return [];
   const declaration = `${receiver.getText()}.registerCapabilities({ completions: {} })`;
-  return ts.isBlock(call.parent.parent) || ts.isSourceFile(call.parent.parent) ? [insertAt(call, call.getStart(), `${declaration}${startsLine(call) ? styleAt(call).semicolon : ';'}\n${indentOf(call)}`)] : wrap(call, `(${declaration}, `, ')');
+  return ts.isBlock(call.parent.parent) || ts.isSourceFile(call.parent.parent)
+    ? [
+        insertAt(
+          call,
+          call.getStart(),
+          `${declaration}${startsLine(call) ? styleAt(call).semicolon : ';'}\n${indentOf(call)}`,
+        ),
+      ]
+    : wrap(call, `(${declaration}, `, ')');
 }
 
 function specMethod(project: Project, program: Program, found: MethodHandler, method: string): Observation {
   const { call, key, name } = found;
   const handler = call.arguments[1]!;
-  const fix: Fix = [replace(key, quoted(styleAt(key), method)), ...removeTypeArguments(call), ...(method === 'completion/complete' ? missingCapability(program, found) : [])];
+  const fix: Fix = [
+    replace(key, quoted(styleAt(key), method)),
+    ...removeTypeArguments(call),
+    ...(method === 'completion/complete' ? missingCapability(program, found) : []),
+  ];
   if (name === 'setRequestHandler' && inTypeScript(call) && !returnsTypedResult(program, handler, method)) {
     const helper = requestHelper(project, call, 'looselyTyped');
     fix.push(helper, ...wrap(handler, `${helper.local}(`, ')'));
@@ -33,10 +50,23 @@ function specMethod(project: Project, program: Program, found: MethodHandler, me
 
 /** v2 hands such a handler the params alone. The helper gives it the whole message, parsed by its own schema. */
 function customMethod(project: Project, { call, key, name: registrar }: MethodHandler, method: string): Observation {
-  const [params, message] = [requestHelper(project, call, 'anyParams'), requestHelper(project, call, registrar === 'setRequestHandler' ? 'wholeRequest' : 'wholeNotification')];
+  const [params, message] = [
+    requestHelper(project, call, 'anyParams'),
+    requestHelper(project, call, registrar === 'setRequestHandler' ? 'wholeRequest' : 'wholeNotification'),
+  ];
   const name = quoted(styleAt(key), method);
-  const fix = [params, message, ...removeTypeArguments(call), ...wrap(key, `${name}, ${params.local}(), ${message.local}(${name}, `, ')', call.arguments[1])];
-  return fixed(key, 'custom-method', `\`${method}\` is registered by name, and its handler still gets the whole message.`, fix);
+  const fix = [
+    params,
+    message,
+    ...removeTypeArguments(call),
+    ...wrap(key, `${name}, ${params.local}(), ${message.local}(${name}, `, ')', call.arguments[1]),
+  ];
+  return fixed(
+    key,
+    'custom-method',
+    `\`${method}\` is registered by name, and its handler still gets the whole message.`,
+    fix,
+  );
 }
 
 export const requestHandlers: Migration = {
@@ -49,8 +79,14 @@ export const requestHandlers: Migration = {
       const values = program.flow.valuesOf(key);
       const isMigrated = values.length > 0 && values.every(({ kind }) => kind === 'string');
       if (isMigrated || (method === undefined && !owners.some(({ module }) => isV1(module)))) return [];
-      if (method !== undefined && call.arguments.length === 2) return customSchema ? customMethod(project, found, method) : specMethod(project, program, found, method);
-      return hold(project, key, 'unknown-method', `The code does not tell which method ${excerpt(key)} stands for, or SDK v2 has dropped it. Register each method in a call of its own, with a schema that names it.`);
+      if (method !== undefined && call.arguments.length === 2)
+        return customSchema ? customMethod(project, found, method) : specMethod(project, program, found, method);
+      return hold(
+        project,
+        key,
+        'unknown-method',
+        `The code does not tell which method ${excerpt(key)} stands for, or SDK v2 has dropped it. Register each method in a call of its own, with a schema that names it.`,
+      );
     });
   },
 };

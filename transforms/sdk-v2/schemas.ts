@@ -8,11 +8,27 @@ import { isFromZod } from '../../src/analysis/sdk/overloads.js';
 import { registrationsOf, soleDefinitionOf } from '../../src/analysis/sdk/registrations.js';
 import { hasRole, isZod } from '../../src/analysis/sdk/roles.js';
 import { SERVER, isSdk, isV1, packageNameOf } from '../../src/analysis/sdk/routes.js';
-import { filesNeedingAdapter, flavourOfModule, schemaPartsOf, zodModulesAround, zodOf, type Flavour } from '../../src/analysis/zod.js';
+import {
+  filesNeedingAdapter,
+  flavourOfModule,
+  schemaPartsOf,
+  zodModulesAround,
+  zodOf,
+  type Flavour,
+} from '../../src/analysis/zod.js';
 import { closure, unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
-import { excerpt, fileOf, inTypeScript, isInlineFunction, keyOf, methodCall, unwrap, valueOfMember } from '../../src/engine/syntax/nodes.js';
+import {
+  excerpt,
+  fileOf,
+  inTypeScript,
+  isInlineFunction,
+  keyOf,
+  methodCall,
+  unwrap,
+  valueOfMember,
+} from '../../src/engine/syntax/nodes.js';
 import { removeTypeArguments, replace, wrap } from '../../src/engine/syntax/rewrite.js';
 import { scopesOf } from '../../src/engine/syntax/scopes.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
@@ -37,26 +53,52 @@ const isEmptyLiteral = (node: ts.Node): boolean => ts.isObjectLiteralExpression(
 /** The compiler types such a handler once, against the first overload, and so never gets to the one for plain objects. */
 function needsWholeSchema(call: ts.CallExpression): boolean {
   const handler = unwrap(call.arguments.at(-1)!);
-  return inTypeScript(call) && isInlineFunction(handler) && !handler.type && handler.parameters.every(({ type }) => type);
+  return (
+    inTypeScript(call) && isInlineFunction(handler) && !handler.type && handler.parameters.every(({ type }) => type)
+  );
 }
 
 function sitesOf(program: Program): Site[] {
   const { flow } = program;
   const configs = [
-    ...registrationsOf(program).filter(({ isVariadic, kind }) => !isVariadic && kind !== 'resource').map((found) => ({ ...found, config: found.call.arguments[1] })),
-    ...program.callsOfMethod(['update'], 'registered').map((found) => ({ ...found, kind: found.owners[0]!.path[0], config: found.call.arguments[0] })),
+    ...registrationsOf(program)
+      .filter(({ isVariadic, kind }) => !isVariadic && kind !== 'resource')
+      .map((found) => ({ ...found, config: found.call.arguments[1] })),
+    ...program
+      .callsOfMethod(['update'], 'registered')
+      .map((found) => ({ ...found, kind: found.owners[0]!.path[0], config: found.call.arguments[0] })),
   ];
-  const schemasIn = (config: ts.Node): Cell[] => flow.lineageOf(config).flatMap(({ members }) => SCHEMA_KEYS.flatMap((key) => (members.get(key)?.sources.size ? [members.get(key)!] : [])));
+  const schemasIn = (config: ts.Node): Cell[] =>
+    flow
+      .lineageOf(config)
+      .flatMap(({ members }) =>
+        SCHEMA_KEYS.flatMap((key) => (members.get(key)?.sources.size ? [members.get(key)!] : [])),
+      );
   const mayHoldSchemas = (config: ts.Node): boolean => {
     const parts = flow.lineageOf(config);
-    return schemasIn(config).length > 0 || parts.length === 0 || parts.some(({ kind }) => kind === 'opaque' || kind === 'external');
+    return (
+      schemasIn(config).length > 0 ||
+      parts.length === 0 ||
+      parts.some(({ kind }) => kind === 'opaque' || kind === 'external')
+    );
   };
   return configs.flatMap(({ call, config, kind, owners, name }): Site[] => {
-    if (!config || ts.isSpreadElement(config) || kind === 'resource' || /^withZod/.test(program.sdkNameOf((config as ts.CallExpression).expression ?? config) ?? '')) return [];
+    if (
+      !config ||
+      ts.isSpreadElement(config) ||
+      kind === 'resource' ||
+      /^withZod/.test(program.sdkNameOf((config as ts.CallExpression).expression ?? config) ?? '')
+    )
+      return [];
     const shared = { call, isPrompt: kind === 'prompt', wasV1: owners.some(({ module }) => isV1(module)) };
     const literal = unwrap(config);
-    const isWrittenOut = ts.isObjectLiteralExpression(literal) && !literal.properties.some((member) => ts.isSpreadAssignment(member) && mayHoldSchemas(member.expression));
-    if (!isWrittenOut) return mayHoldSchemas(config) && name !== 'update' ? [{ ...shared, node: config, isConfig: true, schemas: schemasIn(config) }] : [];
+    const isWrittenOut =
+      ts.isObjectLiteralExpression(literal) &&
+      !literal.properties.some((member) => ts.isSpreadAssignment(member) && mayHoldSchemas(member.expression));
+    if (!isWrittenOut)
+      return mayHoldSchemas(config) && name !== 'update'
+        ? [{ ...shared, node: config, isConfig: true, schemas: schemasIn(config) }]
+        : [];
     return literal.properties
       .filter((member) => SCHEMA_KEYS.includes(keyOf(member) ?? ''))
       .map(valueOfMember)
@@ -69,27 +111,51 @@ function sitesOf(program: Program): Site[] {
 /** A prompt's arguments are read from the top of its JSON Schema, where a `$ref` would hide a description. */
 function mayRepeatAField({ node }: Site): boolean {
   const literal = unwrap(node);
-  return !ts.isObjectLiteralExpression(literal) || !literal.properties.every((field) => ts.isCallExpression(valueOfMember(field)));
+  return (
+    !ts.isObjectLiteralExpression(literal) ||
+    !literal.properties.every((field) => ts.isCallExpression(valueOfMember(field)))
+  );
 }
 
 function adapt(project: Project, site: Site, flavour: Flavour): Fix {
   const { node, isConfig, isPrompt, call } = site;
   const helper = requestHelper(project, node, isConfig ? `with${flavour}Schemas` : `from${flavour}`);
   const inlined = flavour === 'Zod3' && isPrompt && mayRepeatAField(site) ? `, ${quoted(styleAt(node), 'none')}` : '';
-  return [helper, ...wrap(node, `${keyFor(node)}${helper.local}(`, `${inlined})`), ...(isFirst(site) ? removeTypeArguments(call) : [])];
+  return [
+    helper,
+    ...wrap(node, `${keyFor(node)}${helper.local}(`, `${inlined})`),
+    ...(isFirst(site) ? removeTypeArguments(call) : []),
+  ];
 }
 
 const keyFor = (node: ts.Node): string => (ts.isShorthandPropertyAssignment(node.parent) ? `${node.getText()}: ` : '');
 
-const isFirst = ({ node, isConfig }: Site): boolean => isConfig || (node.parent.parent as ts.ObjectLiteralExpression).properties.find((member) => SCHEMA_KEYS.includes(keyOf(member) ?? '')) === node.parent;
+const isFirst = ({ node, isConfig }: Site): boolean =>
+  isConfig ||
+  (node.parent.parent as ts.ObjectLiteralExpression).properties.find((member) =>
+    SCHEMA_KEYS.includes(keyOf(member) ?? ''),
+  ) === node.parent;
 
 /** `z.object(shape)`, by the name that the file has for zod. */
 function asObject(program: Program, site: Site, module: string): Fix {
   const { node, call } = site;
-  const isNamespace = (name: ts.Node): boolean => program.flow.valuesOf(name).some(({ kind, module: from, path }) => kind === 'external' && isZod(from) && /^z?$/.test(path.join()));
-  const known = scopesOf(node.getSourceFile()).bindings.find(({ declarations, references }) => references[0] && isNamespace(references[0]) && !ts.isTypeOnlyImportDeclaration(declarations[0]!) && !ts.findAncestor(declarations[0], ts.isFunctionLike));
+  const isNamespace = (name: ts.Node): boolean =>
+    program.flow
+      .valuesOf(name)
+      .some(({ kind, module: from, path }) => kind === 'external' && isZod(from) && /^z?$/.test(path.join()));
+  const known = scopesOf(node.getSourceFile()).bindings.find(
+    ({ declarations, references }) =>
+      references[0] &&
+      isNamespace(references[0]) &&
+      !ts.isTypeOnlyImportDeclaration(declarations[0]!) &&
+      !ts.findAncestor(declarations[0], ts.isFunctionLike),
+  );
   const request = known ? undefined : requestImport(node, module, 'z');
-  return [...(request ? [request] : []), ...wrap(node, `${keyFor(node)}${known?.name ?? request!.local}.object(`, ')'), ...(isFirst(site) ? removeTypeArguments(call) : [])];
+  return [
+    ...(request ? [request] : []),
+    ...wrap(node, `${keyFor(node)}${known?.name ?? request!.local}.object(`, ')'),
+    ...(isFirst(site) ? removeTypeArguments(call) : []),
+  ];
 }
 
 function migrate(project: Project, program: Program, site: Site): Observation[] {
@@ -97,32 +163,103 @@ function migrate(project: Project, program: Program, site: Site): Observation[] 
   const file = fileOf(node);
   const zod = zodOf(project, project.packageOf(file));
   const parts = schemas.flatMap((schema) => schemaPartsOf(program, schema));
-  const seen = unique(parts.filter(({ kind }) => kind !== 'modelled').flatMap(({ module }) => (isZod(module) ? module! : [])));
+  const seen = unique(
+    parts.filter(({ kind }) => kind !== 'modelled').flatMap(({ module }) => (isZod(module) ? module! : [])),
+  );
   const modules = seen.length > 0 ? seen : zodModulesAround(program, file);
   if (modules.length === 0 && wasV1 && isEmptyLiteral(node)) {
     const request = requestImport(node, SERVER, 'fromJsonSchema');
-    return [fixed(node, 'no-arguments', 'An empty shape becomes a whole schema.', [request, replace(node, `${request.local}({ type: ${quoted(styleAt(node), 'object')}, properties: {} })`)])];
+    return [
+      fixed(node, 'no-arguments', 'An empty shape becomes a whole schema.', [
+        request,
+        replace(node, `${request.local}({ type: ${quoted(styleAt(node), 'object')}, properties: {} })`),
+      ]),
+    ];
   }
   const flavours = unique((modules.length > 0 ? modules : ['zod']).map((module) => flavourOfModule(module, zod)));
   if (!wasV1 && (seen.length === 0 || flavours.join() !== 'Zod3')) return [];
-  if (flavours.includes('Zod3') && (flavours.length > 1 || parts.some(({ kind, module }) => kind !== 'modelled' && isSdk(module))))
-    return [hold(project, node, 'mixed-zod', `${excerpt(node)} mixes zod 3 with zod 4, or with the SDK's own schemas, which are zod 4. Write it with one zod.`)];
+  if (
+    flavours.includes('Zod3') &&
+    (flavours.length > 1 || parts.some(({ kind, module }) => kind !== 'modelled' && isSdk(module)))
+  )
+    return [
+      hold(
+        project,
+        node,
+        'mixed-zod',
+        `${excerpt(node)} mixes zod 3 with zod 4, or with the SDK's own schemas, which are zod 4. Write it with one zod.`,
+      ),
+    ];
 
-  const foreign = parts.find(({ kind, module = GLOBAL, node: maker }) => (kind === 'opaque' || kind === 'external') && !maker && module !== GLOBAL && !isZod(module) && !isSdk(module) && !/^(node:|\.|mcp-migrate:)/.test(module));
+  const foreign = parts.find(
+    ({ kind, module = GLOBAL, node: maker }) =>
+      (kind === 'opaque' || kind === 'external') &&
+      !maker &&
+      module !== GLOBAL &&
+      !isZod(module) &&
+      !isSdk(module) &&
+      !/^(node:|\.|mcp-migrate:)/.test(module),
+  );
   const remarks = [
-    ...(foreign && seen.length === 0 ? [manual(node, 'foreign-schema', `${excerpt(node)} comes from \`${packageNameOf(foreign.module!)}\`, and is taken to be of this project's zod, ${zod.version}. Check that its tools list their arguments.`)] : []),
-    ...(zod.isAmbiguous ? [review(node, 'zod-range', 'The range for zod allows both 3 and 4, and no lockfile settles it. These schemas are taken to be zod 4: narrow the range to say so.')] : []),
+    ...(foreign && seen.length === 0
+      ? [
+          manual(
+            node,
+            'foreign-schema',
+            `${excerpt(node)} comes from \`${packageNameOf(foreign.module!)}\`, and is taken to be of this project's zod, ${zod.version}. Check that its tools list their arguments.`,
+          ),
+        ]
+      : []),
+    ...(zod.isAmbiguous
+      ? [
+          review(
+            node,
+            'zod-range',
+            'The range for zod allows both 3 and 4, and no lockfile settles it. These schemas are taken to be zod 4: narrow the range to say so.',
+          ),
+        ]
+      : []),
   ];
   const isNative = flavours.join() === 'native' && !filesNeedingAdapter(program).has(file);
   if (!isNative) {
     const flavour = flavours.includes('Zod3') ? 'Zod3' : 'Zod4';
-    return [...remarks, fixed(node, flavour.toLowerCase(), `${excerpt(node)} goes through an adapter, and is advertised and parsed as before.`, adapt(project, site, flavour))];
+    return [
+      ...remarks,
+      fixed(
+        node,
+        flavour.toLowerCase(),
+        `${excerpt(node)} goes through an adapter, and is advertised and parsed as before.`,
+        adapt(project, site, flavour),
+      ),
+    ];
   }
-  const isWhole = (schema: ts.Node | Cell): boolean => program.flow.valuesOf(schema).length > 0 && program.flow.valuesOf(schema).every((value) => isFromZod(value) && !hasRole(value, 'zod-shape')) && !mayBeShape(program, schema);
-  if (!site.isConfig && isSurelyShape(program, node)) return [...remarks, fixed(node, 'raw-shape', `${excerpt(node)} becomes a whole schema.`, asObject(program, site, modules[0] ?? 'zod'))];
+  const isWhole = (schema: ts.Node | Cell): boolean =>
+    program.flow.valuesOf(schema).length > 0 &&
+    program.flow.valuesOf(schema).every((value) => isFromZod(value) && !hasRole(value, 'zod-shape')) &&
+    !mayBeShape(program, schema);
+  if (!site.isConfig && isSurelyShape(program, node))
+    return [
+      ...remarks,
+      fixed(
+        node,
+        'raw-shape',
+        `${excerpt(node)} becomes a whole schema.`,
+        asObject(program, site, modules[0] ?? 'zod'),
+      ),
+    ];
   // At run time SDK v2 still takes a plain object of zod 4 schemas, except in `update()`. Its types are less lenient.
   const isAccepted = schemas.every(isWhole) || (!inTypeScript(node) && methodCall(site.call)!.name !== 'update');
-  return isAccepted ? remarks : [...remarks, fixed(node, 'zod4', `${excerpt(node)} may be a plain object of schemas, and goes through an adapter.`, adapt(project, site, 'Zod4'))];
+  return isAccepted
+    ? remarks
+    : [
+        ...remarks,
+        fixed(
+          node,
+          'zod4',
+          `${excerpt(node)} may be a plain object of schemas, and goes through an adapter.`,
+          adapt(project, site, 'Zod4'),
+        ),
+      ];
 }
 
 /** A constant that is an object literal, or the shape of a schema. Anything else may be undefined. */
@@ -133,7 +270,9 @@ function isSurelyShape(program: Program, node: ts.Node): boolean {
 
 /** The analysis does not look inside zod, so `.shape` is known by its name. */
 function mayBeShape({ flow }: Program, schema: ts.Node | Cell): boolean {
-  const cells = closure(['values' in schema ? schema : flow.cell(schema)], ({ node, sources }) => (node && ts.isCallExpression(node) && sources.size === 0 ? [] : sources));
+  const cells = closure(['values' in schema ? schema : flow.cell(schema)], ({ node, sources }) =>
+    node && ts.isCallExpression(node) && sources.size === 0 ? [] : sources,
+  );
   return [...cells].some(({ node }) => node && keyOf(node) === 'shape');
 }
 

@@ -21,7 +21,10 @@ export const serverInfo: Migration = {
       .flatMap((server) => constructionsOf(program, server))
       .flatMap(({ arguments: given }) => {
         const info = given?.[0];
-        const stray = info && inTypeScript(info) && ts.isObjectLiteralExpression(info) ? info.properties.find((member) => !KNOWN_KEYS.has(keyOf(member) ?? 'name')) : undefined;
+        const stray =
+          info && inTypeScript(info) && ts.isObjectLiteralExpression(info)
+            ? info.properties.find((member) => !KNOWN_KEYS.has(keyOf(member) ?? 'name'))
+            : undefined;
         if (!stray) return [];
         const type = requestImport(stray, SERVER, 'Implementation', true);
         const message = `\`${keyOf(stray)}\` has no effect beside the server's name, and is kept under a cast. Delete it, or move it to the second argument.`;

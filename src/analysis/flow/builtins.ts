@@ -9,7 +9,20 @@ const TAKES = new Set(['get', 'pop', 'shift', 'at', 'find', 'findLast', 'getStor
 const COPIES = new Set(['filter', 'slice', 'splice', 'sort', 'toSorted', 'reverse', 'toReversed']);
 
 /** Methods that run their callback before they return, once for each element. */
-export const ITERATING_METHODS = new Set(['forEach', 'map', 'flatMap', 'filter', 'find', 'findLast', 'findIndex', 'some', 'every', 'reduce', 'sort', 'toSorted']);
+export const ITERATING_METHODS = new Set([
+  'forEach',
+  'map',
+  'flatMap',
+  'filter',
+  'find',
+  'findLast',
+  'findIndex',
+  'some',
+  'every',
+  'reduce',
+  'sort',
+  'toSorted',
+]);
 
 const argumentsOf = (call: Call): Cell[] => Array.from({ length: call.count }, (_, index) => call.argument(index));
 
@@ -24,9 +37,14 @@ function flattened(flow: Flow, cell: Cell): Cell {
 export function callIterating(flow: Flow, name: string, receiver: Cell, call: Call): void {
   const elements = read(flow, receiver, undefined);
   const returned = name === 'reduce' ? call.result : new Cell();
-  invoke(flow, call.argument(0), flow.callOf(call.node, name === 'reduce' ? [call.result, elements] : [elements], returned));
+  invoke(
+    flow,
+    call.argument(0),
+    flow.callOf(call.node, name === 'reduce' ? [call.result, elements] : [elements], returned),
+  );
   if (name === 'reduce') flow.link(call.argument(1), call.result);
-  if (name === 'map' || name === 'flatMap') flow.add(call.result, listOf(flow, call.node, name, name === 'map' ? returned : flattened(flow, returned)));
+  if (name === 'map' || name === 'flatMap')
+    flow.add(call.result, listOf(flow, call.node, name, name === 'map' ? returned : flattened(flow, returned)));
 }
 
 export function callBuiltin(flow: Flow, { owner, path: [name = ''] }: Value, call: Call): void {
@@ -39,8 +57,11 @@ export function callBuiltin(flow: Flow, { owner, path: [name = ''] }: Value, cal
   if (name === 'join') flow.add(call.result, flow.string);
   if (name === 'keys') flow.add(call.result, listOf(flow, call.node, name, flow.holding(flow.string)));
   if (name === 'values') flow.add(call.result, listOf(flow, call.node, name, collection.contents));
-  if (name === 'entries') flow.add(call.result, listOf(flow, call.node, name, flow.holding(entryOf(flow, collection, collection.contents))));
-  if (name === 'flat' || name === 'concat') for (const part of [collection.contents, ...argumentsOf(call)]) flow.add(call.result, listOf(flow, call.node, name, flattened(flow, part)));
+  if (name === 'entries')
+    flow.add(call.result, listOf(flow, call.node, name, flow.holding(entryOf(flow, collection, collection.contents))));
+  if (name === 'flat' || name === 'concat')
+    for (const part of [collection.contents, ...argumentsOf(call)])
+      flow.add(call.result, listOf(flow, call.node, name, flattened(flow, part)));
   if (name === 'run') {
     flow.link(call.argument(0), stored);
     invoke(flow, call.argument(1), flow.callOf(call.node, argumentsOf(call).slice(2), call.result));
@@ -53,7 +74,12 @@ export function callGlobal(flow: Flow, { kind, module, path }: Value, call: Call
   const first = call.argument(0);
   const name = path.join('.');
   const giveList = (elements: Cell): void => flow.add(call.result, listOf(flow, call.node, name, elements));
-  if (['Object.freeze', 'Promise.resolve', 'Promise.all', 'structuredClone', '__importStar', '__importDefault'].includes(name)) flow.link(first, call.result);
+  if (
+    ['Object.freeze', 'Promise.resolve', 'Promise.all', 'structuredClone', '__importStar', '__importDefault'].includes(
+      name,
+    )
+  )
+    flow.link(first, call.result);
   else if (name === 'String' || name === 'JSON.stringify') flow.add(call.result, flow.string);
   else if (name === 'Object.keys') giveList(flow.holding(flow.string));
   else if (name === 'Object.values') giveList(read(flow, first, undefined));
@@ -66,14 +92,19 @@ export function callGlobal(flow: Flow, { kind, module, path }: Value, call: Call
   } else if (name === 'Object.assign') {
     flow.link(first, call.result);
     flow.on(first, (target) => {
-      if (target.kind === 'object' || target.kind === 'instance') for (const source of argumentsOf(call).slice(1)) flow.link(source, target.bases);
+      if (target.kind === 'object' || target.kind === 'instance')
+        for (const source of argumentsOf(call).slice(1)) flow.link(source, target.bases);
     });
   } else return false;
   return true;
 }
 
 export const collectionKindOf = (name: string | undefined): 'list' | 'map' | undefined =>
-  /^(Weak|Readonly)?Map$/.test(name ?? '') ? 'map' : /^((Weak|Readonly)?Set|(Readonly)?Array|Iterable|AsyncLocalStorage)$/.test(name ?? '') ? 'list' : undefined;
+  /^(Weak|Readonly)?Map$/.test(name ?? '')
+    ? 'map'
+    : /^((Weak|Readonly)?Set|(Readonly)?Array|Iterable|AsyncLocalStorage)$/.test(name ?? '')
+      ? 'list'
+      : undefined;
 
 export function constructCollection(flow: Flow, { module, path }: Value, call: Call): boolean {
   if (module !== GLOBAL && !/^(node:)?async_hooks$/.test(module ?? '')) return false;

@@ -21,7 +21,8 @@ export function callAt(flow: Flow, node: ts.Node, written: readonly ts.Expressio
   return { ...flow.callOf(node, cells, flow.cell(node)), isCallback: false };
 }
 
-export const parametersOf = (fn: ts.Node): ts.ParameterDeclaration[] => (fn as ts.SignatureDeclaration).parameters.filter(({ name }) => !(ts.isIdentifier(name) && name.text === 'this'));
+export const parametersOf = (fn: ts.Node): ts.ParameterDeclaration[] =>
+  (fn as ts.SignatureDeclaration).parameters.filter(({ name }) => !(ts.isIdentifier(name) && name.text === 'this'));
 
 function pass(flow: Flow, argument: Cell, parameter: ts.ParameterDeclaration, call: Call): void {
   const annotation = annotationOf(parameter);
@@ -31,10 +32,13 @@ function pass(flow: Flow, argument: Cell, parameter: ts.ParameterDeclaration, ca
 
 function enter(flow: Flow, fn: ts.Node, call: Call): void {
   parametersOf(fn).forEach((parameter, position) => {
-    if (!parameter.dotDotDotToken) return position < call.count ? pass(flow, call.argument(position), parameter, call) : undefined;
-    for (let index = position; index < call.count; index++) flow.link(call.argument(index), flow.member(flow.madeBy(parameter, 'list'), String(index - position)));
+    if (!parameter.dotDotDotToken)
+      return position < call.count ? pass(flow, call.argument(position), parameter, call) : undefined;
+    for (let index = position; index < call.count; index++)
+      flow.link(call.argument(index), flow.member(flow.madeBy(parameter, 'list'), String(index - position)));
   });
-  if (call.receiver && (ts.isFunctionExpression(fn) || ts.isFunctionDeclaration(fn))) flow.link(call.receiver, flow.slot('this', fn));
+  if (call.receiver && (ts.isFunctionExpression(fn) || ts.isFunctionDeclaration(fn)))
+    flow.link(call.receiver, flow.slot('this', fn));
   flow.link(flow.slot('returns', fn), call.result);
   if (!isInvocation(call.node)) return;
   getOrCreate(flow.callees, call.node, () => new Set<ts.Node>()).add(fn);
@@ -80,8 +84,10 @@ export function initialize(flow: Flow, classes: Cell, call: Call): void {
 export function construct(flow: Flow, classes: Cell, call: Call): void {
   initialize(flow, classes, call);
   flow.on(classes, (value) => {
-    if (value.kind === 'class' || value.kind === 'function') flow.add(call.result, flow.madeBy(value.node!, 'instance'));
-    if (value.kind === 'function') enter(flow, value.node!, { ...call, receiver: flow.holding(flow.madeBy(value.node!, 'instance')) });
+    if (value.kind === 'class' || value.kind === 'function')
+      flow.add(call.result, flow.madeBy(value.node!, 'instance'));
+    if (value.kind === 'function')
+      enter(flow, value.node!, { ...call, receiver: flow.holding(flow.madeBy(value.node!, 'instance')) });
     if (value.kind !== 'external' && value.kind !== 'opaque') return;
     const modelled = flow.model.construct(flow, value, call.node);
     if (modelled) flow.add(call.result, modelled);

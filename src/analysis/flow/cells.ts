@@ -41,7 +41,8 @@ export class Cell {
   constructor(readonly node?: ts.Node) {}
 }
 
-const including = <Item>(set: ReadonlySet<Item>, item: Item): Set<Item> => (set === NOTHING ? new Set<Item>() : (set as Set<Item>)).add(item);
+const including = <Item>(set: ReadonlySet<Item>, item: Item): Set<Item> =>
+  (set === NOTHING ? new Set<Item>() : (set as Set<Item>)).add(item);
 
 /** Everything that one piece of code creates, however often it runs. */
 export class Value {

@@ -38,7 +38,8 @@ function addVariable(flow: Flow, node: Declaration): void {
 
 function addFunction(flow: Flow, node: ts.SignatureDeclaration): void {
   flow.add(flow.cell(node), flow.madeBy(node, 'function'));
-  if ((ts.isFunctionDeclaration(node) || ts.isFunctionExpression(node)) && node.name) flow.link(flow.cell(node), flow.cell(node.name));
+  if ((ts.isFunctionDeclaration(node) || ts.isFunctionExpression(node)) && node.name)
+    flow.link(flow.cell(node), flow.cell(node.name));
   const returns = flow.slot('returns', node);
   if (ts.isArrowFunction(node) && !ts.isBlock(node.body)) flow.link(flow.cell(node.body), returns);
   const annotation = annotationOf(node);
@@ -62,8 +63,11 @@ function addClass(flow: Flow, node: ts.ClassLikeDeclaration): void {
   flow.add(flow.slot('this', node), instance);
   if (node.name) flow.link(flow.cell(node), flow.cell(node.name));
   for (const member of node.members) {
-    if (!ts.isConstructorDeclaration(member)) addMember(flow, hasModifier(member, ts.SyntaxKind.StaticKeyword) ? constructor : instance, member);
-    else for (const parameter of member.parameters) if (ts.getModifiers(parameter)?.length) addMember(flow, instance, parameter);
+    if (!ts.isConstructorDeclaration(member))
+      addMember(flow, hasModifier(member, ts.SyntaxKind.StaticKeyword) ? constructor : instance, member);
+    else
+      for (const parameter of member.parameters)
+        if (ts.getModifiers(parameter)?.length) addMember(flow, instance, parameter);
   }
   for (const { token, types } of node.heritageClauses ?? []) {
     for (const type of types) {
@@ -78,19 +82,33 @@ function addClass(flow: Flow, node: ts.ClassLikeDeclaration): void {
         if (base.kind === 'class') {
           flow.add(instance.bases, flow.madeBy(base.node!, 'instance'));
           flow.link(flow.slot('this', node), flow.slot('this', base.node!));
-        } else if (base.module) flow.add(instance.bases, flow.model.construct(flow, base, node) ?? flow.opaque(base.module));
+        } else if (base.module)
+          flow.add(instance.bases, flow.model.construct(flow, base, node) ?? flow.opaque(base.module));
       });
     }
   }
 }
 
 export function addDeclaration(flow: Flow, node: ts.Node): void {
-  if (ts.isVariableDeclaration(node) || ts.isBindingElement(node) || ts.isPropertyDeclaration(node) || (ts.isParameter(node) && node.name)) addVariable(flow, node);
-  else if (ts.isFunctionLike(node) && !ts.isJSDocSignature(node) && !ts.isJSDocFunctionType(node)) addFunction(flow, node);
+  if (
+    ts.isVariableDeclaration(node) ||
+    ts.isBindingElement(node) ||
+    ts.isPropertyDeclaration(node) ||
+    (ts.isParameter(node) && node.name)
+  )
+    addVariable(flow, node);
+  else if (ts.isFunctionLike(node) && !ts.isJSDocSignature(node) && !ts.isJSDocFunctionType(node))
+    addFunction(flow, node);
   else if (ts.isClassLike(node)) addClass(flow, node);
   else if (ts.isEnumDeclaration(node)) {
     const object = flow.madeBy(node, 'object');
-    for (const member of node.members) addMember(flow, object, member, member.initializer ? flow.cell(member.initializer) : flow.holding(flow.primitive));
+    for (const member of node.members)
+      addMember(
+        flow,
+        object,
+        member,
+        member.initializer ? flow.cell(member.initializer) : flow.holding(flow.primitive),
+      );
     flow.add(flow.cell(node.name), object);
   } else if (ts.isReturnStatement(node) && node.expression) {
     const fn = ts.findAncestor(node, ts.isFunctionLike);

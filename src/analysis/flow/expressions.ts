@@ -1,6 +1,15 @@
 // What each kind of expression does with values.
 import { ts } from 'ts-morph';
-import { hasModifier, inTypeScript, isAccess, isAssignment, keyOf, methodCall, unwrap, valueOfMember } from '../../engine/syntax/nodes.js';
+import {
+  hasModifier,
+  inTypeScript,
+  isAccess,
+  isAssignment,
+  keyOf,
+  methodCall,
+  unwrap,
+  valueOfMember,
+} from '../../engine/syntax/nodes.js';
 import { isGlobal } from '../../engine/syntax/scopes.js';
 import { ITERATING_METHODS, callIterating } from './builtins.js';
 import { callAt, construct, initialize, invoke } from './calls.js';
@@ -15,7 +24,11 @@ const { SyntaxKind: Kind } = ts;
 const EITHER_OPERAND = new Set([Kind.BarBarToken, Kind.QuestionQuestionToken, Kind.AmpersandAmpersandToken]);
 
 /** The class or object member, or the plain function, that gives `this` its meaning. */
-const thisHolderOf = (node: ts.Node): ts.Node | undefined => ts.findAncestor(node, (outer) => ts.isClassElement(outer) || (ts.isFunctionLike(outer) && !ts.isArrowFunction(outer)));
+const thisHolderOf = (node: ts.Node): ts.Node | undefined =>
+  ts.findAncestor(
+    node,
+    (outer) => ts.isClassElement(outer) || (ts.isFunctionLike(outer) && !ts.isArrowFunction(outer)),
+  );
 
 function addThis(flow: Flow, node: ts.Node): void {
   const holder = thisHolderOf(node);
@@ -25,19 +38,31 @@ function addThis(flow: Flow, node: ts.Node): void {
   if (ts.isObjectLiteralExpression(parent)) flow.add(out, flow.madeBy(parent, 'object'));
   else if (!ts.isClassLike(parent)) flow.link(flow.slot('this', holder), out);
   else if (node.kind === Kind.SuperKeyword) flow.link(flow.madeBy(parent, 'instance').bases, out);
-  else flow.link(hasModifier(holder, Kind.StaticKeyword) || ts.isClassStaticBlockDeclaration(holder) ? flow.cell(parent) : flow.slot('this', parent), out);
+  else
+    flow.link(
+      hasModifier(holder, Kind.StaticKeyword) || ts.isClassStaticBlockDeclaration(holder)
+        ? flow.cell(parent)
+        : flow.slot('this', parent),
+      out,
+    );
 }
 
 const isModuleExports = (node: ts.Node): boolean =>
-  (isGlobal(node) && node.text === 'exports') || (ts.isPropertyAccessExpression(node) && node.name.text === 'exports' && isGlobal(node.expression) && node.expression.text === 'module');
+  (isGlobal(node) && node.text === 'exports') ||
+  (ts.isPropertyAccessExpression(node) &&
+    node.name.text === 'exports' &&
+    isGlobal(node.expression) &&
+    node.expression.text === 'module');
 
-const receiverCell = (flow: Flow, node: ts.Node): Cell => (isModuleExports(node) ? flow.slot('exports', node.getSourceFile()) : flow.cell(node));
+const receiverCell = (flow: Flow, node: ts.Node): Cell =>
+  isModuleExports(node) ? flow.slot('exports', node.getSourceFile()) : flow.cell(node);
 
 function assign(flow: Flow, written: ts.Node, assigned: Cell): void {
   const target = unwrap(written);
   if (isModuleExports(target)) flow.link(assigned, receiverCell(flow, target));
   else if (isAccess(target)) write(flow, receiverCell(flow, target.expression), keyOf(target), assigned);
-  else if (ts.isArrayLiteralExpression(target)) target.elements.forEach((element, index) => assign(flow, element, read(flow, assigned, String(index))));
+  else if (ts.isArrayLiteralExpression(target))
+    target.elements.forEach((element, index) => assign(flow, element, read(flow, assigned, String(index))));
   else if (ts.isObjectLiteralExpression(target)) {
     for (const member of target.properties) {
       const part = new Cell();
@@ -52,7 +77,8 @@ function addBinary(flow: Flow, node: ts.BinaryExpression): void {
   if (operator === Kind.PlusToken || operator === Kind.PlusEqualsToken) return flow.add(out, flow.string);
   if (isAssignment(node)) assign(flow, node.left, flow.cell(node.right));
   else if (operator !== Kind.CommaToken && !EITHER_OPERAND.has(operator)) return flow.add(out, flow.primitive);
-  else if (operator !== Kind.CommaToken && operator !== Kind.AmpersandAmpersandToken) flow.link(flow.cell(node.left), out);
+  else if (operator !== Kind.CommaToken && operator !== Kind.AmpersandAmpersandToken)
+    flow.link(flow.cell(node.left), out);
   flow.link(flow.cell(node.right), out);
 }
 
@@ -75,18 +101,27 @@ function addLiteral(flow: Flow, node: ts.ObjectLiteralExpression | ts.ArrayLiter
 
 function addCast(flow: Flow, node: ts.Node, inner: ts.Node, type: ts.TypeNode): void {
   conform(flow, flow.cell(inner), flow.cell(type));
-  if (flow.cell(node) !== flow.cell(inner)) for (const source of [inner, type]) flow.link(flow.cell(source), flow.cell(node));
+  if (flow.cell(node) !== flow.cell(inner))
+    for (const source of [inner, type]) flow.link(flow.cell(source), flow.cell(node));
 }
 
 /** Everything but calls. */
 export function addExpression(flow: Flow, node: ts.Node): void {
   if (isAccess(node)) readAt(flow, node, receiverCell(flow, node.expression), keyOf(node), flow.cell(node));
-  else if (ts.isStringLiteralLike(node) || ts.isTemplateExpression(node) || ts.isTypeOfExpression(node)) flow.add(flow.cell(node), flow.string);
-  else if (ts.isNumericLiteral(node) || ts.isPrefixUnaryExpression(node) || [Kind.TrueKeyword, Kind.FalseKeyword, Kind.NullKeyword].includes(node.kind)) flow.add(flow.cell(node), flow.primitive);
+  else if (ts.isStringLiteralLike(node) || ts.isTemplateExpression(node) || ts.isTypeOfExpression(node))
+    flow.add(flow.cell(node), flow.string);
+  else if (
+    ts.isNumericLiteral(node) ||
+    ts.isPrefixUnaryExpression(node) ||
+    [Kind.TrueKeyword, Kind.FalseKeyword, Kind.NullKeyword].includes(node.kind)
+  )
+    flow.add(flow.cell(node), flow.primitive);
   else if (ts.isObjectLiteralExpression(node) || ts.isArrayLiteralExpression(node)) addLiteral(flow, node);
   else if (ts.isBinaryExpression(node)) addBinary(flow, node);
-  else if (ts.isConditionalExpression(node)) for (const branch of [node.whenTrue, node.whenFalse]) flow.link(flow.cell(branch), flow.cell(node));
-  else if (ts.isAssertionExpression(node) || ts.isSatisfiesExpression(node)) addCast(flow, node, node.expression, node.type);
+  else if (ts.isConditionalExpression(node))
+    for (const branch of [node.whenTrue, node.whenFalse]) flow.link(flow.cell(branch), flow.cell(node));
+  else if (ts.isAssertionExpression(node) || ts.isSatisfiesExpression(node))
+    addCast(flow, node, node.expression, node.type);
   else if (ts.isExpressionWithTypeArguments(node)) flow.link(flow.cell(node.expression), flow.cell(node));
   else if (node.kind === Kind.ThisKeyword || node.kind === Kind.SuperKeyword) addThis(flow, node);
   else if (ts.isParenthesizedExpression(node) && !inTypeScript(node)) {
@@ -99,20 +134,26 @@ export function addExpression(flow: Flow, node: ts.Node): void {
 function addUniversalMethod(flow: Flow, node: ts.CallExpression, name: string, receiver: Cell): boolean {
   const out = flow.cell(node);
   if (name === 'call') invoke(flow, receiver, callAt(flow, node, node.arguments.slice(1)));
-  else if (name === 'apply' && node.arguments[1]) invoke(flow, receiver, callAt(flow, node, [ts.factory.createSpreadElement(node.arguments[1])]));
-  else if (name === 'then' && node.arguments[0]) invoke(flow, flow.cell(node.arguments[0]), flow.callOf(node, [receiver], out));
-  else if (name === 'catch' || name === 'finally' || (name === 'bind' && node.arguments.length <= 1)) flow.link(receiver, out);
+  else if (name === 'apply' && node.arguments[1])
+    invoke(flow, receiver, callAt(flow, node, [ts.factory.createSpreadElement(node.arguments[1])]));
+  else if (name === 'then' && node.arguments[0])
+    invoke(flow, flow.cell(node.arguments[0]), flow.callOf(node, [receiver], out));
+  else if (name === 'catch' || name === 'finally' || (name === 'bind' && node.arguments.length <= 1))
+    flow.link(receiver, out);
   else return false;
-  if ((name === 'catch' || name === 'finally') && node.arguments[0]) invoke(flow, flow.cell(node.arguments[0]), flow.callOf(node, []));
+  if ((name === 'catch' || name === 'finally') && node.arguments[0])
+    invoke(flow, flow.cell(node.arguments[0]), flow.callOf(node, []));
   return name !== 'call' && name !== 'apply';
 }
 
 export function addCall(flow: Flow, node: ts.Node): void {
-  if (ts.isNewExpression(node)) return construct(flow, flow.cell(node.expression), callAt(flow, node, node.arguments ?? []));
+  if (ts.isNewExpression(node))
+    return construct(flow, flow.cell(node.expression), callAt(flow, node, node.arguments ?? []));
   if (ts.isTaggedTemplateExpression(node)) return flow.add(flow.cell(node), flow.string);
   if (!ts.isCallExpression(node)) return;
   const call = callAt(flow, node, node.arguments);
-  if (node.expression.kind === Kind.SuperKeyword) return initialize(flow, flow.madeBy(ts.findAncestor(node, ts.isClassLike) ?? node, 'class').bases, call);
+  if (node.expression.kind === Kind.SuperKeyword)
+    return initialize(flow, flow.madeBy(ts.findAncestor(node, ts.isClassLike) ?? node, 'class').bases, call);
   const method = methodCall(node);
   if (method) {
     call.receiver = flow.cell(method.receiver);

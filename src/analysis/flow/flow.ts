@@ -60,21 +60,37 @@ export class Flow extends Network {
 
   /** The cell of an expression, a declaration or a type. */
   cell(node: ts.Node): Cell {
-    if (ts.isParenthesizedExpression(node) || ts.isNonNullExpression(node) || ts.isAwaitExpression(node) || ts.isSatisfiesExpression(node)) return this.cell(node.expression);
+    if (
+      ts.isParenthesizedExpression(node) ||
+      ts.isNonNullExpression(node) ||
+      ts.isAwaitExpression(node) ||
+      ts.isSatisfiesExpression(node)
+    )
+      return this.cell(node.expression);
     if (!ts.isIdentifier(node)) return getOrCreate(this.cells, node, () => new Cell(node));
     const binding = bindingOf(node);
     if (binding) return getOrCreate(this.cells, binding, () => new Cell());
-    return getOrCreate(this.cells, node.text, () => this.holding(node.text === 'undefined' ? this.primitive : this.external(GLOBAL, [node.text])));
+    return getOrCreate(this.cells, node.text, () =>
+      this.holding(node.text === 'undefined' ? this.primitive : this.external(GLOBAL, [node.text])),
+    );
   }
 
   /** A further cell that belongs to a node. A promise stands for what it resolves to. */
   slot(name: 'returns' | 'this' | 'exports', node: ts.Node): Cell {
-    return getOrCreate(getOrCreate(this.slots, name, () => new Map<ts.Node, Cell>()), node, () => new Cell());
+    return getOrCreate(
+      getOrCreate(this.slots, name, () => new Map<ts.Node, Cell>()),
+      node,
+      () => new Cell(),
+    );
   }
 
   /** The same value for the same anchor and name. */
   intern(anchor: unknown, name: string, create: () => Value): Value {
-    return getOrCreate(getOrCreate(this.interned, anchor, () => new Map<string, Value>()), name, create);
+    return getOrCreate(
+      getOrCreate(this.interned, anchor, () => new Map<string, Value>()),
+      name,
+      create,
+    );
   }
 
   madeBy(node: ts.Node, kind: ValueKind): Value {
@@ -104,6 +120,8 @@ export class Flow extends Network {
   }
 
   functionsOf(source: ts.Node | Cell): ts.FunctionLikeDeclaration[] {
-    return this.valuesOf(source).flatMap(({ kind, node }) => (kind === 'function' && (node as ts.FunctionLikeDeclaration).body ? [node as ts.FunctionLikeDeclaration] : []));
+    return this.valuesOf(source).flatMap(({ kind, node }) =>
+      kind === 'function' && (node as ts.FunctionLikeDeclaration).body ? [node as ts.FunctionLikeDeclaration] : [],
+    );
   }
 }

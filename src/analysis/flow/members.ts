@@ -8,7 +8,8 @@ const MAX_EXTERNAL_PATH = 3;
 
 const isIndex = (key: string): boolean => /^\d+$/.test(key);
 
-const holdsMembers = ({ kind }: Value): boolean => ['object', 'instance', 'class', 'function', 'module', 'list'].includes(kind);
+const holdsMembers = ({ kind }: Value): boolean =>
+  ['object', 'instance', 'class', 'function', 'module', 'list'].includes(kind);
 
 function readExternal(flow: Flow, { module, path }: Value, key: string): Value {
   if (key === 'default' && path.length === 0) return flow.external(module!, []);
@@ -21,7 +22,9 @@ function readExports(flow: Flow, module: Value, key: string, out: Cell): void {
   const declaring = reexported.find(({ declared }) => declared.has(key));
   if (declaring) return flow.link(flow.member(declaring, key), out);
   flow.link(flow.member(module, key), out);
-  for (const source of reexported) if (source.kind === 'external' && key !== 'default' && flow.model.exports(source.module!, key) !== false) flow.add(out, readExternal(flow, source, key));
+  for (const source of reexported)
+    if (source.kind === 'external' && key !== 'default' && flow.model.exports(source.module!, key) !== false)
+      flow.add(out, readExternal(flow, source, key));
 }
 
 /** Returns whether the value's bases have a say. */
@@ -33,7 +36,12 @@ function readOwn(flow: Flow, value: Value, key: string, out: Cell): boolean {
     const member = flow.model.member(flow, value, key);
     if (member) flow.add(out, member);
   } else if (value.kind === 'map' || (value.kind === 'list' && !isIndex(key))) {
-    flow.add(out, ['length', 'size'].includes(key) ? flow.primitive : flow.intern(value, key, () => new Value('builtin', { owner: value, path: [key] })));
+    flow.add(
+      out,
+      ['length', 'size'].includes(key)
+        ? flow.primitive
+        : flow.intern(value, key, () => new Value('builtin', { owner: value, path: [key] })),
+    );
   } else if (holdsMembers(value) || value.kind === 'shape') {
     flow.link(flow.member(value, key), out);
     if (value.declared.has(key)) return false;

@@ -12,12 +12,20 @@ import { read, readAt } from './members.js';
 import { instantiate } from './types.js';
 
 /** The namespace object of another package. Each load has its own, so that its uses can be told apart. */
-export const namespaceOf = (flow: Flow, load: Load, module: string = load.module!): Value => flow.intern(load.node, 'namespace', () => new Value('external', { module, node: load.node }));
+export const namespaceOf = (flow: Flow, load: Load, module: string = load.module!): Value =>
+  flow.intern(load.node, 'namespace', () => new Value('external', { module, node: load.node }));
 
 function loaded(flow: Flow, project: Project, load: Load): Cell {
-  const targets = moduleGraphOf(project).targetsOf(load).map((file) => project.sources.get(file));
+  const targets = moduleGraphOf(project)
+    .targetsOf(load)
+    .map((file) => project.sources.get(file));
   const cell = new Cell();
-  if (load.module?.startsWith('.') && hasHelperName(load.module) && targets.every((source) => source && isHelperModule(source))) flow.add(cell, namespaceOf(flow, load, HELPERS));
+  if (
+    load.module?.startsWith('.') &&
+    hasHelperName(load.module) &&
+    targets.every((source) => source && isHelperModule(source))
+  )
+    flow.add(cell, namespaceOf(flow, load, HELPERS));
   else if (!targets.some(Boolean)) flow.add(cell, namespaceOf(flow, load, load.module ?? '(computed)'));
   else for (const source of targets) if (source) flow.link(flow.slot('exports', source), cell);
   return cell;
@@ -27,11 +35,15 @@ function addImportClause(flow: Flow, { name, namedBindings }: ts.ImportClause, m
   if (name) {
     read(flow, module, 'default', flow.cell(name));
     // The default export of CommonJS is `module.exports`.
-    flow.on(module, (value) => !(value.kind === 'module' && value.declared.has('default')) && flow.add(flow.cell(name), value));
+    flow.on(
+      module,
+      (value) => !(value.kind === 'module' && value.declared.has('default')) && flow.add(flow.cell(name), value),
+    );
   }
   if (!namedBindings) return;
   if (ts.isNamespaceImport(namedBindings)) return flow.link(module, flow.cell(namedBindings.name));
-  for (const specifier of namedBindings.elements) readAt(flow, specifier, module, (specifier.propertyName ?? specifier.name).text, flow.cell(specifier.name));
+  for (const specifier of namedBindings.elements)
+    readAt(flow, specifier, module, (specifier.propertyName ?? specifier.name).text, flow.cell(specifier.name));
 }
 
 function exportAs(flow: Flow, source: ts.SourceFile, name: string): Cell {
@@ -49,7 +61,15 @@ function addLoad(flow: Flow, load: Load, module: Cell): void {
     const clause = node.exportClause;
     if (!clause) flow.link(module, flow.madeBy(source, 'module').bases);
     else if (ts.isNamespaceExport(clause)) flow.link(module, exportAs(flow, source, clause.name.text));
-    else for (const specifier of clause.elements) readAt(flow, specifier, module, (specifier.propertyName ?? specifier.name).text, exportAs(flow, source, specifier.name.text));
+    else
+      for (const specifier of clause.elements)
+        readAt(
+          flow,
+          specifier,
+          module,
+          (specifier.propertyName ?? specifier.name).text,
+          exportAs(flow, source, specifier.name.text),
+        );
   } else if (ts.isImportTypeNode(node)) {
     const named = node.isTypeOf ? flow.cell(node) : new Cell();
     if (node.qualifier) readAt(flow, node, module, node.qualifier.getText().split('.')[0], named);
@@ -59,15 +79,31 @@ function addLoad(flow: Flow, load: Load, module: Cell): void {
 }
 
 function addExport(flow: Flow, source: ts.SourceFile, statement: ts.Statement): void {
-  if (ts.isExportAssignment(statement)) flow.link(flow.cell(statement.expression), statement.isExportEquals ? flow.slot('exports', source) : exportAs(flow, source, 'default'));
-  else if (ts.isImportEqualsDeclaration(statement)) flow.link(flow.cell(statement.moduleReference), flow.cell(statement.name));
-  else if (ts.isExportDeclaration(statement) && !statement.moduleSpecifier && statement.exportClause && ts.isNamedExports(statement.exportClause))
-    for (const { name, propertyName = name } of statement.exportClause.elements) flow.link(flow.cell(propertyName), exportAs(flow, source, name.text));
+  if (ts.isExportAssignment(statement))
+    flow.link(
+      flow.cell(statement.expression),
+      statement.isExportEquals ? flow.slot('exports', source) : exportAs(flow, source, 'default'),
+    );
+  else if (ts.isImportEqualsDeclaration(statement))
+    flow.link(flow.cell(statement.moduleReference), flow.cell(statement.name));
+  else if (
+    ts.isExportDeclaration(statement) &&
+    !statement.moduleSpecifier &&
+    statement.exportClause &&
+    ts.isNamedExports(statement.exportClause)
+  )
+    for (const { name, propertyName = name } of statement.exportClause.elements)
+      flow.link(flow.cell(propertyName), exportAs(flow, source, name.text));
   if (!hasModifier(statement, ts.SyntaxKind.ExportKeyword)) return;
   const { name } = statement as ts.DeclarationStatement;
-  if (hasModifier(statement, ts.SyntaxKind.DefaultKeyword)) return flow.link(flow.cell(name ?? statement), exportAs(flow, source, 'default'));
-  const names = ts.isVariableStatement(statement) ? statement.declarationList.declarations.flatMap((declaration) => descendants(declaration.name)) : [name];
-  for (const declared of names) if (declared && bindingOf(declared)?.declarations.includes(declared.parent)) flow.link(flow.cell(declared), exportAs(flow, source, declared.getText()));
+  if (hasModifier(statement, ts.SyntaxKind.DefaultKeyword))
+    return flow.link(flow.cell(name ?? statement), exportAs(flow, source, 'default'));
+  const names = ts.isVariableStatement(statement)
+    ? statement.declarationList.declarations.flatMap((declaration) => descendants(declaration.name))
+    : [name];
+  for (const declared of names)
+    if (declared && bindingOf(declared)?.declarations.includes(declared.parent))
+      flow.link(flow.cell(declared), exportAs(flow, source, declared.getText()));
 }
 
 /** The calls of the function that a test runner gives a mock's factory, to load the real module. */

@@ -9,7 +9,15 @@ import { addModule } from './modules.js';
 import { addTypeNode } from './types.js';
 
 // Most nodes are names, literals and plain expressions. Sorting them out by number halves the time.
-const { Identifier, FirstKeyword, ArrayLiteralExpression, ParenthesizedExpression, BinaryExpression, CallExpression, TaggedTemplateExpression } = ts.SyntaxKind;
+const {
+  Identifier,
+  FirstKeyword,
+  ArrayLiteralExpression,
+  ParenthesizedExpression,
+  BinaryExpression,
+  CallExpression,
+  TaggedTemplateExpression,
+} = ts.SyntaxKind;
 
 /** Three rounds, each at rest before the next: modules, then types and plain data, then calls, which consult types. */
 export function solve(project: Project, sources: readonly ts.SourceFile[], model: Model): Flow {
@@ -20,7 +28,10 @@ export function solve(project: Project, sources: readonly ts.SourceFile[], model
   for (const node of nodes) {
     const { kind } = node;
     if (kind === Identifier) continue;
-    const isPlainExpression = kind < FirstKeyword || (kind >= ArrayLiteralExpression && kind <= ParenthesizedExpression) || kind === BinaryExpression;
+    const isPlainExpression =
+      kind < FirstKeyword ||
+      (kind >= ArrayLiteralExpression && kind <= ParenthesizedExpression) ||
+      kind === BinaryExpression;
     if (!isPlainExpression) {
       addTypeNode(flow, node);
       addDeclaration(flow, node);
@@ -29,7 +40,8 @@ export function solve(project: Project, sources: readonly ts.SourceFile[], model
   }
   flow.settle();
   const loads = new Set(sources.flatMap(loadsOf).map(({ node }) => node));
-  for (const node of nodes) if (node.kind >= CallExpression && node.kind <= TaggedTemplateExpression && !loads.has(node)) addCall(flow, node);
+  for (const node of nodes)
+    if (node.kind >= CallExpression && node.kind <= TaggedTemplateExpression && !loads.has(node)) addCall(flow, node);
   flow.settle();
   return flow;
 }

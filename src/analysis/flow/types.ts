@@ -8,11 +8,26 @@ import { ANY_KEY, type Cell, type Value } from './cells.js';
 import { GLOBAL, type Flow } from './flow.js';
 import { listOf, read, readAt } from './members.js';
 
-const TRANSPARENT = new Set(['Promise', 'PromiseLike', 'Awaited', 'Readonly', 'Partial', 'Required', 'NonNullable', 'Pick', 'Omit']);
+const TRANSPARENT = new Set([
+  'Promise',
+  'PromiseLike',
+  'Awaited',
+  'Readonly',
+  'Partial',
+  'Required',
+  'NonNullable',
+  'Pick',
+  'Omit',
+]);
 
 /** The type that a declaration is given, in TypeScript or in JSDoc. */
 export const annotationOf = (declaration: ts.Node & { type?: ts.TypeNode }): ts.TypeNode | undefined =>
-  declaration.type ?? (inTypeScript(declaration) ? undefined : ts.isFunctionLike(declaration) ? ts.getJSDocReturnType(declaration) : ts.getJSDocType(declaration));
+  declaration.type ??
+  (inTypeScript(declaration)
+    ? undefined
+    : ts.isFunctionLike(declaration)
+      ? ts.getJSDocReturnType(declaration)
+      : ts.getJSDocType(declaration));
 
 function instantiateGlobal(flow: Flow, name: string, node: ts.NodeWithTypeArguments, out: Cell): boolean {
   const given = node.typeArguments?.map((argument) => flow.cell(argument));
@@ -20,11 +35,19 @@ function instantiateGlobal(flow: Flow, name: string, node: ts.NodeWithTypeArgume
   if (!given?.[0]) return false;
   if (TRANSPARENT.has(name)) flow.link(given[0], out);
   else if (name === 'InstanceType') instantiate(flow, given[0], node, out);
-  else if (name === 'ReturnType') flow.on(given[0], (fn) => fn.kind === 'function' && flow.link(flow.slot('returns', fn.node!), out));
+  else if (name === 'ReturnType')
+    flow.on(given[0], (fn) => fn.kind === 'function' && flow.link(flow.slot('returns', fn.node!), out));
   else if (name === 'Parameters') {
     const tuple = flow.madeBy(node, 'list');
     flow.add(out, tuple);
-    flow.on(given[0], (fn) => fn.kind === 'function' && parametersOf(fn.node!).forEach((parameter, i) => flow.link(flow.cell(parameter), flow.member(tuple, String(i)))));
+    flow.on(
+      given[0],
+      (fn) =>
+        fn.kind === 'function' &&
+        parametersOf(fn.node!).forEach((parameter, i) =>
+          flow.link(flow.cell(parameter), flow.member(tuple, String(i))),
+        ),
+    );
   } else if (kind) {
     flow.link(given.at(-1)!, flow.member(flow.madeBy(node, kind), ANY_KEY));
     flow.add(out, flow.madeBy(node, kind));
@@ -37,7 +60,13 @@ export function instantiate(flow: Flow, names: Cell, node: ts.NodeWithTypeArgume
   flow.on(names, (name) => {
     if (name.kind === 'type-name') flow.link(name.bases, out);
     else if (name.kind === 'class') flow.add(out, flow.madeBy(name.node!, 'instance'));
-    else if (name.kind === 'external' && !((name.module === GLOBAL || /async_hooks$/.test(name.module!)) && instantiateGlobal(flow, name.path[0] ?? '', node, out))) {
+    else if (
+      name.kind === 'external' &&
+      !(
+        (name.module === GLOBAL || /async_hooks$/.test(name.module!)) &&
+        instantiateGlobal(flow, name.path[0] ?? '', node, out)
+      )
+    ) {
       const value = flow.model.declared(flow, name, node);
       if (value) flow.add(out, value);
     }
@@ -55,7 +84,11 @@ function addShape(flow: Flow, node: ts.Node, members: readonly ts.Node[]): Value
   const shape = flow.madeBy(node, 'shape');
   for (const member of members) {
     const key = keyOf(member);
-    const type = ts.isJSDocPropertyLikeTag(member) ? member.typeExpression : ts.isMethodSignature(member) ? member : (member as ts.PropertySignature).type;
+    const type = ts.isJSDocPropertyLikeTag(member)
+      ? member.typeExpression
+      : ts.isMethodSignature(member)
+        ? member
+        : (member as ts.PropertySignature).type;
     if (key !== undefined) shape.declared.add(key);
     if (type) flow.link(flow.cell(type), flow.member(shape, key ?? ANY_KEY));
   }
@@ -68,21 +101,41 @@ export function addTypeNode(flow: Flow, node: ts.Node): void {
   if (ts.isTypeReferenceNode(node)) instantiate(flow, flow.cell(node.typeName), node, out());
   else if (ts.isQualifiedName(node)) readAt(flow, node, flow.cell(node.left), node.right.text, out());
   else if (ts.isTypeQueryNode(node)) flow.link(flow.cell(node.exprName), out());
-  else if (ts.isUnionTypeNode(node) || ts.isIntersectionTypeNode(node)) for (const part of node.types) flow.link(flow.cell(part), out());
+  else if (ts.isUnionTypeNode(node) || ts.isIntersectionTypeNode(node))
+    for (const part of node.types) flow.link(flow.cell(part), out());
   else if (ts.isArrayTypeNode(node)) flow.add(out(), listOf(flow, node, 'list', flow.cell(node.elementType)));
-  else if (ts.isIndexedAccessTypeNode(node)) read(flow, flow.cell(node.objectType), ts.isLiteralTypeNode(node.indexType) ? (literalText(node.indexType.literal) ?? node.indexType.getText()) : undefined, out());
+  else if (ts.isIndexedAccessTypeNode(node))
+    read(
+      flow,
+      flow.cell(node.objectType),
+      ts.isLiteralTypeNode(node.indexType)
+        ? (literalText(node.indexType.literal) ?? node.indexType.getText())
+        : undefined,
+      out(),
+    );
   else if (ts.isTypeLiteralNode(node)) addShape(flow, node, node.members);
   else if (ts.isJSDocTypeLiteral(node)) addShape(flow, node, node.jsDocPropertyTags ?? []);
   else if (ts.isTypeAliasDeclaration(node)) declareName(flow, node.name, flow.cell(node.type));
-  else if (ts.isJSDocTypedefTag(node) && node.typeExpression) declareName(flow, node.name, flow.cell(node.typeExpression));
-  else if (ts.isTypeParameterDeclaration(node) && node.constraint) declareName(flow, node.name, flow.cell(node.constraint));
+  else if (ts.isJSDocTypedefTag(node) && node.typeExpression)
+    declareName(flow, node.name, flow.cell(node.typeExpression));
+  else if (ts.isTypeParameterDeclaration(node) && node.constraint)
+    declareName(flow, node.name, flow.cell(node.constraint));
   else if (ts.isInterfaceDeclaration(node)) {
     const shape = addShape(flow, node, node.members);
-    for (const base of node.heritageClauses?.flatMap(({ types }) => types) ?? []) instantiate(flow, flow.cell(base.expression), base, shape.bases);
+    for (const base of node.heritageClauses?.flatMap(({ types }) => types) ?? [])
+      instantiate(flow, flow.cell(base.expression), base, shape.bases);
     declareName(flow, node.name, out());
-  } else if (node.kind === ts.SyntaxKind.StringKeyword || ts.isTemplateLiteralTypeNode(node)) flow.add(out(), flow.string);
+  } else if (node.kind === ts.SyntaxKind.StringKeyword || ts.isTemplateLiteralTypeNode(node))
+    flow.add(out(), flow.string);
   else if (ts.isLiteralTypeNode(node)) flow.link(flow.cell(node.literal), out());
-  else if (ts.isParenthesizedTypeNode(node) || ts.isTypeOperatorNode(node) || ts.isJSDocTypeExpression(node) || ts.isJSDocNullableType(node) || ts.isJSDocOptionalType(node)) flow.link(flow.cell(node.type), out());
+  else if (
+    ts.isParenthesizedTypeNode(node) ||
+    ts.isTypeOperatorNode(node) ||
+    ts.isJSDocTypeExpression(node) ||
+    ts.isJSDocNullableType(node) ||
+    ts.isJSDocOptionalType(node)
+  )
+    flow.link(flow.cell(node.type), out());
 }
 
 const conformed = memoize<Flow, Map<Value, Set<Value>>>(() => new Map());
@@ -98,10 +151,13 @@ export function conform(flow: Flow, values: Cell, types: Cell): void {
       if (value.kind === 'function' && type.kind === 'modelled') flow.model.conform(flow, value, type);
       else if (value.kind === 'function' && type.kind === 'function') {
         const own = parametersOf(value.node!);
-        parametersOf(type.node!).forEach((parameter, i) => own[i] && !own[i].dotDotDotToken && flow.link(flow.cell(parameter), flow.cell(own[i])));
+        parametersOf(type.node!).forEach(
+          (parameter, i) => own[i] && !own[i].dotDotDotToken && flow.link(flow.cell(parameter), flow.cell(own[i])),
+        );
       } else if (value.kind === 'list' && type.kind === 'list') conform(flow, value.contents, type.contents);
       else if ((value.kind === 'object' || value.kind === 'instance') && type.kind === 'shape')
-        for (const key of value.declared) conform(flow, flow.member(value, key), flow.member(type, type.declared.has(key) ? key : ANY_KEY));
+        for (const key of value.declared)
+          conform(flow, flow.member(value, key), flow.member(type, type.declared.has(key) ? key : ANY_KEY));
     });
     return true;
   });

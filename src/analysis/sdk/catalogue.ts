@@ -23,9 +23,14 @@ const LISTS: readonly { method: string; kind: Kind; announcer: string }[] = [
 
 /** A call on a value that only a type accounts for may be on any server. */
 export function concerns(program: Program, { call, owners }: SdkCall, server: Value): boolean {
-  const made = owners.flatMap((owner) => (hasRole(owner, 'registered') ? (owner.owner ?? []) : owner)).map(outerServerOf).filter(({ node }) => node && !program.inTest(node));
+  const made = owners
+    .flatMap((owner) => (hasRole(owner, 'registered') ? (owner.owner ?? []) : owner))
+    .map(outerServerOf)
+    .filter(({ node }) => node && !program.inTest(node));
   if (program.inTest(call)) return false;
-  return made.length > 0 ? made.includes(server) : program.graph.groupOf(server.node!.getSourceFile().fileName).includes(call.getSourceFile().fileName);
+  return made.length > 0
+    ? made.includes(server)
+    : program.graph.groupOf(server.node!.getSourceFile().fileName).includes(call.getSourceFile().fileName);
 }
 
 class Catalogue {
@@ -48,7 +53,12 @@ class Catalogue {
 
   /** Whether any of the sites can run once a client may have seen the list. */
   private runsLate(sites: readonly ts.Node[]): boolean {
-    const serving = [...callsLeadingTo(this.program, this.entries.map(({ call }) => call))];
+    const serving = [
+      ...callsLeadingTo(
+        this.program,
+        this.entries.map(({ call }) => call),
+      ),
+    ];
     return [...callsLeadingTo(this.program, sites)].some((site) => {
       const owner = ownerOf(site);
       if (laterFunctionsOf(this.program).has(owner) && !this.startUpFunctions.has(owner)) return true;
@@ -59,7 +69,9 @@ class Catalogue {
   /** Whether a call can give another answer the next time. */
   private asksOutside(call: ts.CallExpression | ts.NewExpression): boolean {
     return this.program.flow.valuesOf(call.expression).some((callee) => {
-      const readsSettings = callee.module === 'globalThis' && (callee.kind === 'opaque' || /^process\.(env|argv)/.test(callee.path.join('.')));
+      const readsSettings =
+        callee.module === 'globalThis' &&
+        (callee.kind === 'opaque' || /^process\.(env|argv)/.test(callee.path.join('.')));
       return (callee.kind === 'external' || callee.kind === 'opaque') && !onlyComputes(callee) && !readsSettings;
     });
   }
@@ -69,8 +81,11 @@ class Catalogue {
     const returned = listers.flatMap(returnedBy);
     const { nodes, writes } = originsOf(program, [...values, ...returned], [...sites, ...returned], this.startUp);
     const perRequest = reachOf(program, listers);
-    const isLocal = (write: ts.Node): boolean => perRequest.has(ownerOf(write)) && this.changesOnlyItsOwn(write, perRequest);
-    const readsAgain = nodes.some((node) => isInvocation(node) && perRequest.has(ownerOf(node)) && this.asksOutside(node));
+    const isLocal = (write: ts.Node): boolean =>
+      perRequest.has(ownerOf(write)) && this.changesOnlyItsOwn(write, perRequest);
+    const readsAgain = nodes.some(
+      (node) => isInvocation(node) && perRequest.has(ownerOf(node)) && this.asksOutside(node),
+    );
     if (readsAgain || this.runsLate([...sites, ...writes.filter((write) => !isLocal(write))])) return 'changing';
     return nodes.some((node) => isInput(program, node)) ? 'per-process' : 'fixed';
   }
@@ -78,27 +93,53 @@ class Catalogue {
   /** A handler that fills a list of its own, each time, changes nothing that lasts. */
   private changesOnlyItsOwn(write: ts.Node, perRequest: ReadonlySet<ts.Node>): boolean {
     let target = write;
-    while (!ts.isIdentifier(target) && target.getChildCount() > 0) target = target.getChildren().find(ts.isExpression) ?? target.getChildAt(0);
-    const made = this.program.flow.valuesOf(target).flatMap(({ kind, node }) => (node && kind !== 'shape' && !ts.isTypeNode(node) ? [node] : []));
-    const declarations = [...this.program.flow.cell(target).sources].flatMap(({ node }) => (node && ts.isVariableDeclaration(node) ? [node] : []));
-    return made.length + declarations.length > 0 && [...made, ...declarations].every((node) => perRequest.has(ownerOf(node)));
+    while (!ts.isIdentifier(target) && target.getChildCount() > 0)
+      target = target.getChildren().find(ts.isExpression) ?? target.getChildAt(0);
+    const made = this.program.flow
+      .valuesOf(target)
+      .flatMap(({ kind, node }) => (node && kind !== 'shape' && !ts.isTypeNode(node) ? [node] : []));
+    const declarations = [...this.program.flow.cell(target).sources].flatMap(({ node }) =>
+      node && ts.isVariableDeclaration(node) ? [node] : [],
+    );
+    return (
+      made.length + declarations.length > 0 && [...made, ...declarations].every((node) => perRequest.has(ownerOf(node)))
+    );
   }
 
   listStability({ method, kind, announcer }: (typeof LISTS)[number]): Stability | undefined {
     const { program, server } = this;
-    const own = <Call extends SdkCall>(calls: Call[]): Call[] => calls.filter((call) => concerns(program, call, server));
+    const own = <Call extends SdkCall>(calls: Call[]): Call[] =>
+      calls.filter((call) => concerns(program, call, server));
     const registrations = own(registrationsOf(program)).filter((found) => found.kind === kind);
     const handlers = own(methodHandlersOf(program)).filter((found) => found.method === method);
     if (registrations.length + handlers.length === 0) return undefined;
-    const updates = own(program.callsOfMethod(['enable', 'disable', 'update', 'remove'], 'registered')).filter(({ owners }) => owners.some(({ path }) => path[0] === kind));
+    const updates = own(program.callsOfMethod(['enable', 'disable', 'update', 'remove'], 'registered')).filter(
+      ({ owners }) => owners.some(({ path }) => path[0] === kind),
+    );
     const announcements = own(program.callsOfMethod([announcer], 'mcp-server', 'server'));
-    const templates = method === 'resources/list' && registrations.length > 0 ? program.model.handlerSites.filter(({ owner, handler }) => !owner && !program.inTest(handler) && this.isNear(handler)) : [];
-    const announcedByHand = program.nodes.some((node) => ts.isStringLiteralLike(node) && node.text === `notifications/${kind}s/list_changed` && !program.inTest(node) && this.isNear(node));
+    const templates =
+      method === 'resources/list' && registrations.length > 0
+        ? program.model.handlerSites.filter(
+            ({ owner, handler }) => !owner && !program.inTest(handler) && this.isNear(handler),
+          )
+        : [];
+    const announcedByHand = program.nodes.some(
+      (node) =>
+        ts.isStringLiteralLike(node) &&
+        node.text === `notifications/${kind}s/list_changed` &&
+        !program.inTest(node) &&
+        this.isNear(node),
+    );
     if (announcedByHand) return 'changing';
     return this.stabilityOf(
-      [...registrations.flatMap(({ call }) => call.arguments.slice(0, -1)), ...updates.flatMap(({ call }) => call.arguments)],
+      [
+        ...registrations.flatMap(({ call }) => call.arguments.slice(0, -1)),
+        ...updates.flatMap(({ call }) => call.arguments),
+      ],
       [...registrations, ...handlers, ...updates, ...announcements].map(({ call }) => call),
-      [...handlers.map(({ call }) => call.arguments.at(-1)!), ...templates.map(({ cell }) => cell)].flatMap((handler) => functionsIn(program, handler)),
+      [...handlers.map(({ call }) => call.arguments.at(-1)!), ...templates.map(({ cell }) => cell)].flatMap((handler) =>
+        functionsIn(program, handler),
+      ),
     );
   }
 }

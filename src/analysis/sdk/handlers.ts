@@ -37,7 +37,11 @@ export function contextPositions(flow: Flow, method: string, call: ts.CallExpres
   const [, second] = call.arguments;
   if (!second) return [0, 1, 2];
   if (kind === 'resource') {
-    const found = unique(flow.valuesOf(second).flatMap(({ kind: held }) => (held === 'string' ? 1 : held === 'opaque' || held === 'external' ? [] : 2)));
+    const found = unique(
+      flow
+        .valuesOf(second)
+        .flatMap(({ kind: held }) => (held === 'string' ? 1 : held === 'opaque' || held === 'external' ? [] : 2)),
+    );
     return found.length > 0 ? found : [1, 2];
   }
   if (kind === method) {
@@ -46,20 +50,36 @@ export function contextPositions(flow: Flow, method: string, call: ts.CallExpres
   }
   const configs = flow.valuesOf(second).map((config) => flow.lineageOf(flow.holding(config)));
   const found = configs.flatMap((parts) => {
-    if (parts.some(({ declared, members }) => declared.has(INPUT_KEY[kind]) || members.get(INPUT_KEY[kind])?.values.size)) return 1;
-    return parts.every((part) => part.kind === 'object' || part.kind === 'shape' || part.kind === 'primitive') ? 0 : [0, 1];
+    if (
+      parts.some(({ declared, members }) => declared.has(INPUT_KEY[kind]) || members.get(INPUT_KEY[kind])?.values.size)
+    )
+      return 1;
+    return parts.every((part) => part.kind === 'object' || part.kind === 'shape' || part.kind === 'primitive')
+      ? 0
+      : [0, 1];
   });
   return found.length > 0 ? unique(found) : [0, 1];
 }
 
-export function callWithContext(flow: Flow, { handler, positions, module }: HandlerSite, handlers: Cell = flow.cell(handler)): void {
-  const [payload, context] = [flow.holding(modelled(flow, 'payload')), flow.holding(modelled(flow, 'context', { module }))];
+export function callWithContext(
+  flow: Flow,
+  { handler, positions, module }: HandlerSite,
+  handlers: Cell = flow.cell(handler),
+): void {
+  const [payload, context] = [
+    flow.holding(modelled(flow, 'payload')),
+    flow.holding(modelled(flow, 'context', { module })),
+  ];
   const last = Math.max(...positions);
   for (const position of positions.length > 0 ? positions : [1]) {
     const cells = [...Array<Cell>(position).fill(payload), ...(positions.length > 0 ? [context] : [])];
     const fitting = new Cell();
     // A function that declares more parameters than a reading supplies was written for another reading.
-    flow.link(handlers, fitting, ({ kind, node }) => position >= last || kind !== 'function' || parametersOf(node!).length <= position + 1);
+    flow.link(
+      handlers,
+      fitting,
+      ({ kind, node }) => position >= last || kind !== 'function' || parametersOf(node!).length <= position + 1,
+    );
     invoke(flow, fitting, flow.callOf(handler.getSourceFile(), cells));
   }
 }
@@ -68,7 +88,9 @@ export function callWithContext(flow: Flow, { handler, positions, module }: Hand
 export function callFlatHandler(flow: Flow, wrapper: ts.CallExpression, call: Call): void {
   const cells = Array.from({ length: call.count }, (_, index) => {
     const cell = new Cell();
-    flow.on(call.argument(index), (value) => flow.add(cell, value.role === 'context' ? modelled(flow, 'flat-context') : value));
+    flow.on(call.argument(index), (value) =>
+      flow.add(cell, value.role === 'context' ? modelled(flow, 'flat-context') : value),
+    );
     return cell;
   });
   if (wrapper.arguments[0]) invoke(flow, flow.cell(wrapper.arguments[0]), flow.callOf(call.node, cells, call.result));

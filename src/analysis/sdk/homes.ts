@@ -11,28 +11,43 @@ import { CLIENT, SCOPE, SERVER, isSdk, routesOf, type Route } from './routes.js'
 const clientOnlyPackages = memoize((project: Project): Set<Package> => {
   const graph = moduleGraphOf(project);
   const using = (side: RegExp): Package[] =>
-    graph.sources.filter(({ fileName }) => graph.modulesNamedBy(fileName).some((module) => isSdk(module) && side.test(module))).map(({ fileName }) => project.packageOf(fileName));
+    graph.sources
+      .filter(({ fileName }) => graph.modulesNamedBy(fileName).some((module) => isSdk(module) && side.test(module)))
+      .map(({ fileName }) => project.packageOf(fileName));
   const servers = new Set(using(/\/server\b/));
   return new Set(using(/\/client\b/).filter((owner) => !servers.has(owner)));
 });
 
 /** Both packages export the protocol's types. One package keeps to one of them, as their classes are distinct. */
-export const sharedEntryOf = (project: Project, near: ts.Node): string => (clientOnlyPackages(project).has(project.packageOf(fileOf(near))) ? CLIENT : SERVER);
+export const sharedEntryOf = (project: Project, near: ts.Node): string =>
+  clientOnlyPackages(project).has(project.packageOf(fileOf(near))) ? CLIENT : SERVER;
 
 export interface Destination extends Omit<Route, 'home'> {
   module: string;
 }
 
 /** Undefined for an export that v2 does not have. */
-export function destinationOf(project: Project, near: ts.Node, v1Module: string, name: string): Destination | undefined {
+export function destinationOf(
+  project: Project,
+  near: ts.Node,
+  v1Module: string,
+  name: string,
+): Destination | undefined {
   const route = routesOf(v1Module).get(name);
   if (!route || route.home === 'none') return undefined;
-  const module = route.home === 'either' ? sharedEntryOf(project, near) : route.home === 'helpers' ? helperSpecifierFor(project, near.getSourceFile()) : `${SCOPE}/${route.home}`;
+  const module =
+    route.home === 'either'
+      ? sharedEntryOf(project, near)
+      : route.home === 'helpers'
+        ? helperSpecifierFor(project, near.getSourceFile())
+        : `${SCOPE}/${route.home}`;
   return { module, name: route.name, isType: route.isType };
 }
 
 /** Where a v1 module as a whole went: the home of its first value, or else of its first type. */
 export function mainDestinationOf(project: Project, near: ts.Node, v1Module: string): string | undefined {
-  const names = [...routesOf(v1Module)].filter(([, { home }]) => home !== 'helpers').sort(([, a], [, b]) => Number(a.isType) - Number(b.isType));
+  const names = [...routesOf(v1Module)]
+    .filter(([, { home }]) => home !== 'helpers')
+    .sort(([, a], [, b]) => Number(a.isType) - Number(b.isType));
   return names.map(([name]) => destinationOf(project, near, v1Module, name)).find(Boolean)?.module;
 }

@@ -8,11 +8,22 @@ import { GLOBAL, type Call, type Flow, type Model } from '../flow/flow.js';
 import { annotationOf } from '../flow/types.js';
 import { HELPERS } from '../helper-module.js';
 import { isTestRunner } from '../module-graph.js';
-import { KIND_OF_METHOD, callFlatHandler, callWithContext, contextPositions, optionOf, type HandlerSite } from './handlers.js';
+import {
+  KIND_OF_METHOD,
+  callFlatHandler,
+  callWithContext,
+  contextPositions,
+  optionOf,
+  type HandlerSite,
+} from './handlers.js';
 import { hasRole, isZod, modelled, type Role } from './roles.js';
 import { isSdk, isV1, routesOf } from './routes.js';
 
-const CLASSES = new Map<string, Role>([['McpServer', 'mcp-server'], ['Server', 'server'], ['Client', 'client']]);
+const CLASSES = new Map<string, Role>([
+  ['McpServer', 'mcp-server'],
+  ['Server', 'server'],
+  ['Client', 'client'],
+]);
 
 const TYPES = new Map<string, Role>([
   ...CLASSES,
@@ -28,17 +39,27 @@ const TYPES = new Map<string, Role>([
   ['CallToolResult', 'tool-result'],
 ]);
 
-const CONTEXT_POSITION = new Map([['ToolCallback', 1], ['PromptCallback', 1], ['ListResourcesCallback', 0], ['ReadResourceCallback', 1], ['ReadResourceTemplateCallback', 2]]);
+const CONTEXT_POSITION = new Map([
+  ['ToolCallback', 1],
+  ['PromptCallback', 1],
+  ['ListResourcesCallback', 0],
+  ['ReadResourceCallback', 1],
+  ['ReadResourceTemplateCallback', 2],
+]);
 
 const PASSED_THROUGH = new Set(['completable', 'looselyTyped', 'sortTools']);
 
-const sdkNameOf = ({ kind, module, path }: Value): string | undefined => (kind === 'external' && (isSdk(module) || module === HELPERS) ? path.at(-1) : undefined);
+const sdkNameOf = ({ kind, module, path }: Value): string | undefined =>
+  kind === 'external' && (isSdk(module) || module === HELPERS) ? path.at(-1) : undefined;
 
-const isOfTestRunner = ({ kind, module, path }: Value): boolean => kind === 'external' && (isTestRunner(module) || (module === GLOBAL && /^(jest|vi|expect)$/.test(path[0] ?? '')));
+const isOfTestRunner = ({ kind, module, path }: Value): boolean =>
+  kind === 'external' && (isTestRunner(module) || (module === GLOBAL && /^(jest|vi|expect)$/.test(path[0] ?? '')));
 
 /** Whether a type of the user's own spells out the members of the context, where the SDK's type would do. */
 export const describesItself = (types: readonly Value[]): boolean =>
-  types.some(({ kind, declared, members }) => kind === 'shape' && (declared.size > 0 || members.get(ANY_KEY)?.sources.size)) && !types.some((type) => hasRole(type, 'context'));
+  types.some(
+    ({ kind, declared, members }) => kind === 'shape' && (declared.size > 0 || members.get(ANY_KEY)?.sources.size),
+  ) && !types.some((type) => hasRole(type, 'context'));
 
 export class SdkModel implements Model {
   readonly handlerSites: (HandlerSite & { cell: Cell })[] = [];
@@ -67,13 +88,16 @@ export class SdkModel implements Model {
     const module = external.module!;
     if (isZod(module)) {
       const name = external.path.at(-1) ?? '';
-      return /^\$?(Any)?Zod/.test(name) ? modelled(flow, /Shape$/.test(name) ? 'zod-shape' : 'zod-schema', { module }) : undefined;
+      return /^\$?(Any)?Zod/.test(name)
+        ? modelled(flow, /Shape$/.test(name) ? 'zod-shape' : 'zod-schema', { module })
+        : undefined;
     }
     const name = sdkNameOf(external) ?? '';
     const role = TYPES.get(name);
     if (role) return modelled(flow, role, { module });
     if (name === 'ResourceTemplate') return modelled(flow, 'member', { module, path: [name] });
-    if (/^Registered(Tool|Prompt|Resource)/.test(name)) return modelled(flow, 'registered', { module, path: [/Tool|Prompt|Resource/.exec(name)![0].toLowerCase()] });
+    if (/^Registered(Tool|Prompt|Resource)/.test(name))
+      return modelled(flow, 'registered', { module, path: [/Tool|Prompt|Resource/.exec(name)![0].toLowerCase()] });
     if (!CONTEXT_POSITION.has(name)) return undefined;
     const [schema] = (node as ts.NodeWithTypeArguments).typeArguments ?? [];
     const lacksSchema = /^(Tool|Prompt)/.test(name) && (!schema || schema.getText() === 'undefined');
@@ -84,8 +108,11 @@ export class SdkModel implements Model {
     const module = owner.module!;
     if (hasRole(owner, 'payload')) return owner;
     if (hasRole(owner, 'mcp-server') && key === 'server') return modelled(flow, 'server', { owner, module });
-    if (hasRole(owner, 'zod-schema')) return key === 'shape' ? modelled(flow, 'zod-shape', { module }) : flow.opaque(isZod(module) ? module : 'zod');
-    const hasMembers = hasRole(owner, 'mcp-server', 'server', 'client', 'transport', 'registered', 'context', 'flat-context') || owner.path[0] === 'mcpReq';
+    if (hasRole(owner, 'zod-schema'))
+      return key === 'shape' ? modelled(flow, 'zod-shape', { module }) : flow.opaque(isZod(module) ? module : 'zod');
+    const hasMembers =
+      hasRole(owner, 'mcp-server', 'server', 'client', 'transport', 'registered', 'context', 'flat-context') ||
+      owner.path[0] === 'mcpReq';
     return hasMembers ? modelled(flow, 'member', { owner, module, path: [key] }) : undefined;
   }
 
@@ -100,11 +127,21 @@ export class SdkModel implements Model {
   }
 
   conform(flow: Flow, fn: Value, type: Value): void {
-    if (hasRole(type, 'callback-type')) callWithContext(flow, { handler: fn.node!, positions: [Number(type.path[0])], owner: undefined, module: type.module! }, flow.holding(fn));
+    if (hasRole(type, 'callback-type'))
+      callWithContext(
+        flow,
+        { handler: fn.node!, positions: [Number(type.path[0])], owner: undefined, module: type.module! },
+        flow.holding(fn),
+      );
   }
 
   admits(flow: Flow, argument: Value, parameter: ts.ParameterDeclaration, call: Call): boolean {
-    if (!hasRole(argument, 'context') || !describesItself(flow.valuesOf(annotationOf(parameter)!)) || !isInvocation(call.node)) return true;
+    if (
+      !hasRole(argument, 'context') ||
+      !describesItself(flow.valuesOf(annotationOf(parameter)!)) ||
+      !isInvocation(call.node)
+    )
+      return true;
     const written = call.node.arguments?.[parametersOf(parameter.parent).indexOf(parameter)];
     if (!written || !(bindingOf(written) || keyOf(written)) || !flow.cell(written).values.has(argument)) return true;
     this.structuralArguments.add(written);
@@ -138,13 +175,28 @@ export class SdkModel implements Model {
     const kind = hasRole(owner, 'mcp-server') ? KIND_OF_METHOD.get(name) : undefined;
     if (kind) {
       flow.add(result, modelled(flow, 'registered', { owner, module, path: [kind] }));
-      flow.later(() => this.addHandler(flow, { handler, positions: contextPositions(flow, name, node as ts.CallExpression), owner, module }));
+      flow.later(() =>
+        this.addHandler(flow, {
+          handler,
+          positions: contextPositions(flow, name, node as ts.CallExpression),
+          owner,
+          module,
+        }),
+      );
     } else if (name === 'setRequestHandler') this.addHandler(flow, { handler, positions: [1], owner, module });
     else if (name === 'setNotificationHandler') this.addHandler(flow, { handler, positions: [], owner, module });
-    else if (name === 'callTool' || (name === 'request' && /CallToolResultSchema$/.test((node as ts.CallExpression).arguments[1]?.getText() ?? ''))) flow.add(result, modelled(flow, 'tool-result'));
+    else if (
+      name === 'callTool' ||
+      (name === 'request' && /CallToolResultSchema$/.test((node as ts.CallExpression).arguments[1]?.getText() ?? ''))
+    )
+      flow.add(result, modelled(flow, 'tool-result'));
     else if (name === 'update' && hasRole(owner, 'registered')) {
       const callback = optionOf(flow, handler, 'callback');
-      this.addHandler(flow, { handler: callback.handler, positions: owner.path[0] === 'resource' ? [1, 2] : [0, 1], owner, module }, callback.cell);
+      this.addHandler(
+        flow,
+        { handler: callback.handler, positions: owner.path[0] === 'resource' ? [1, 2] : [0, 1], owner, module },
+        callback.cell,
+      );
     }
   }
 }

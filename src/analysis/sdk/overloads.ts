@@ -23,9 +23,15 @@ function evidenceOfObject(flow: Flow, object: Value): Evidence | undefined {
   const fields = parts.flatMap(({ contents }) => flow.valuesOf(contents));
   if ([...fields, ...parts].some((value) => isFromZod(value) || hasRole(value, 'zod-shape'))) return 'schema';
   if (parts.some((part) => hasRole(part, 'annotations'))) return 'annotations';
-  const isData = fields.length > 0 && fields.every(({ kind }) => ['string', 'primitive', 'object', 'list'].includes(kind));
-  if (isData) return keys.some((key) => ANNOTATIONS.has(key)) && !keys.includes('properties') ? 'annotations' : 'plain-data';
-  const isEmpty = object.kind === 'object' && object.node && ts.isObjectLiteralExpression(object.node) && object.node.properties.length === 0;
+  const isData =
+    fields.length > 0 && fields.every(({ kind }) => ['string', 'primitive', 'object', 'list'].includes(kind));
+  if (isData)
+    return keys.some((key) => ANNOTATIONS.has(key)) && !keys.includes('properties') ? 'annotations' : 'plain-data';
+  const isEmpty =
+    object.kind === 'object' &&
+    object.node &&
+    ts.isObjectLiteralExpression(object.node) &&
+    object.node.properties.length === 0;
   return isEmpty || keys.some((key) => !ANNOTATIONS.has(key)) ? 'schema' : undefined;
 }
 
@@ -44,16 +50,26 @@ function evidenceOf(flow: Flow, argument: ts.Node): Evidence[] {
 export function partsOf(flow: Flow, kind: Kind, call: ts.CallExpression): Map<Part, ts.Expression> | undefined {
   if (call.arguments.length < 2 || call.arguments.some(ts.isSpreadElement)) return undefined;
   const middle = call.arguments.slice(kind === 'resource' ? 2 : 1, -1);
-  const order: Part[] = { tool: ['description', 'schema', 'annotations'], prompt: ['description', 'schema'], resource: ['metadata'] }[kind] as Part[];
+  const order: Part[] = {
+    tool: ['description', 'schema', 'annotations'],
+    prompt: ['description', 'schema'],
+    resource: ['metadata'],
+  }[kind] as Part[];
   const evidence = middle.map((argument) => (kind === 'resource' ? [] : evidenceOf(flow, argument)));
   if (evidence.flat().includes('plain-data')) return undefined;
 
   const inOrder = (parts: Part[], count: number): Part[][] =>
-    count === 0 ? [[]] : parts.flatMap((part, index) => inOrder(parts.slice(index + 1), count - 1).map((rest) => [part, ...rest]));
+    count === 0
+      ? [[]]
+      : parts.flatMap((part, index) => inOrder(parts.slice(index + 1), count - 1).map((rest) => [part, ...rest]));
   let readings = inOrder(order, middle.length);
-  if (readings.length > 1) readings = readings.filter((reading) => reading.every((part, index) => evidence[index]!.every((seen) => seen === part)));
+  if (readings.length > 1)
+    readings = readings.filter((reading) =>
+      reading.every((part, index) => evidence[index]!.every((seen) => seen === part)),
+    );
   // Only a handler with a schema gets a second argument.
   const handlers = flow.functionsOf(call.arguments.at(-1)!);
-  if (readings.length > 1 && handlers.some((handler) => parametersOf(handler).length > 1)) readings = readings.filter((reading) => reading.includes('schema'));
+  if (readings.length > 1 && handlers.some((handler) => parametersOf(handler).length > 1))
+    readings = readings.filter((reading) => reading.includes('schema'));
   return readings.length === 1 ? new Map(readings[0]!.map((part, index) => [part, middle[index]!])) : undefined;
 }

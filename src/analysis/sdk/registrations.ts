@@ -33,24 +33,41 @@ export interface MethodHandler extends SdkCall {
 /** The value of a `const` in the same file, or else the expression itself. */
 export function definitionOf(node: ts.Node): ts.Node {
   const declaration = bindingOf(unwrap(node))?.declarations[0];
-  const isConstant = declaration && ts.isVariableDeclaration(declaration) && declaration.parent.flags & ts.NodeFlags.Const;
-  return isConstant && declaration.initializer && !bindingOf(unwrap(declaration.initializer)) ? unwrap(declaration.initializer) : unwrap(node);
+  const isConstant =
+    declaration && ts.isVariableDeclaration(declaration) && declaration.parent.flags & ts.NodeFlags.Const;
+  return isConstant && declaration.initializer && !bindingOf(unwrap(declaration.initializer))
+    ? unwrap(declaration.initializer)
+    : unwrap(node);
 }
 
 /** Follows imports too, for a name that is assigned in one place only. */
 export function soleDefinitionOf({ flow }: Program, node: ts.Node): ts.Node {
   let cell = flow.cell(node);
-  for (let steps = 0; steps < 20 && (!cell.node || ts.isVariableDeclaration(cell.node)) && cell.sources.size === 1; steps++) cell = [...cell.sources][0]!;
+  for (
+    let steps = 0;
+    steps < 20 && (!cell.node || ts.isVariableDeclaration(cell.node)) && cell.sources.size === 1;
+    steps++
+  )
+    cell = [...cell.sources][0]!;
   return unwrap(cell.node ?? node);
 }
 
 function customMethodOf(program: Program, key: ts.Node): Pick<MethodHandler, 'method' | 'customSchema'> {
   const definition = soleDefinitionOf(program, key);
-  const shape = ts.isCallExpression(definition) && /^(object|extend)$/.test(keyOf(definition.expression) ?? '') ? definition.arguments[0] : undefined;
+  const shape =
+    ts.isCallExpression(definition) && /^(object|extend)$/.test(keyOf(definition.expression) ?? '')
+      ? definition.arguments[0]
+      : undefined;
   if (!shape || !ts.isObjectLiteralExpression(shape)) return { method: undefined };
   const member = shape.properties.find((candidate) => keyOf(candidate) === 'method');
   const literal = member && descendants(valueOfMember(member)).find(ts.isCallExpression);
-  return { method: literal && keyOf(literal.expression) === 'literal' && literal.arguments[0] ? literalText(soleDefinitionOf(program, literal.arguments[0])) : undefined, customSchema: shape };
+  return {
+    method:
+      literal && keyOf(literal.expression) === 'literal' && literal.arguments[0]
+        ? literalText(soleDefinitionOf(program, literal.arguments[0]))
+        : undefined,
+    customSchema: shape,
+  };
 }
 
 export const methodHandlersOf = memoize((program: Program): MethodHandler[] =>
@@ -58,7 +75,9 @@ export const methodHandlersOf = memoize((program: Program): MethodHandler[] =>
     const [key] = found.call.arguments;
     if (!key) return [];
     const isSingle = program.flow.valuesOf(key).length === 1;
-    const method = literalText(soleDefinitionOf(program, key)) ?? (isSingle ? METHOD_OF_SCHEMA.get(program.sdkNameOf(key) ?? '') : undefined);
+    const method =
+      literalText(soleDefinitionOf(program, key)) ??
+      (isSingle ? METHOD_OF_SCHEMA.get(program.sdkNameOf(key) ?? '') : undefined);
     return [{ ...found, key, ...(method === undefined ? customMethodOf(program, key) : { method }) }];
   }),
 );

@@ -34,9 +34,17 @@ export const hasRole = (value: Value, ...roles: Role[]): boolean => roles.includ
 export const isServer = (value: Value): boolean => hasRole(value, 'mcp-server', 'server');
 
 /** One value for each role, module, path and anchor. */
-export function modelled(flow: Flow, role: Role, details: Partial<Pick<Value, 'node' | 'module' | 'path' | 'owner'>> = {}): Value {
+export function modelled(
+  flow: Flow,
+  role: Role,
+  details: Partial<Pick<Value, 'node' | 'module' | 'path' | 'owner'>> = {},
+): Value {
   const { node, module, path, owner } = details;
-  return flow.intern(node ?? owner ?? role, `${role} ${module} ${path?.join()}`, () => new Value('modelled', { role, ...details }));
+  return flow.intern(
+    node ?? owner ?? role,
+    `${role} ${module} ${path?.join()}`,
+    () => new Value('modelled', { role, ...details }),
+  );
 }
 
 /** The instance that the user made: the `McpServer` around a low-level server, if there is one. */

@@ -21,9 +21,11 @@ export const packageNameOf = (module: string): string => /^(@[^/]*\/)?[^/]*/.exe
 
 export const isV1 = (module: string | undefined): boolean => module !== undefined && packageNameOf(module) === V1;
 
-export const isV2 = (module: string | undefined): boolean => module !== undefined && Object.hasOwn(V2_VERSIONS, packageNameOf(module));
+export const isV2 = (module: string | undefined): boolean =>
+  module !== undefined && Object.hasOwn(V2_VERSIONS, packageNameOf(module));
 
-export const isSdk = (module: string | undefined): boolean => module?.startsWith(SCOPE) === true && (isV1(module) || isV2(module));
+export const isSdk = (module: string | undefined): boolean =>
+  module?.startsWith(SCOPE) === true && (isV1(module) || isV2(module));
 
 const MODULE_ALIASES = new Map([
   ['server', 'server/index'],
@@ -36,7 +38,10 @@ const MODULE_ALIASES = new Map([
 
 /** `server/mcp`, however the specifier spells it. */
 export function v1ModuleOf(specifier: string): string {
-  const module = specifier.slice(V1.length + 1).replace(/^dist\/((esm|cjs)\/)?/, '').replace(/\.(js|d\.ts)$/, '');
+  const module = specifier
+    .slice(V1.length + 1)
+    .replace(/^dist\/((esm|cjs)\/)?/, '')
+    .replace(/\.(js|d\.ts)$/, '');
   if (module.startsWith('experimental')) return 'types';
   return MODULE_ALIASES.get(module) ?? module;
 }
@@ -58,7 +63,18 @@ const RENAMES = new Map([
 ]);
 
 /** Exports that v2 removed or gave another meaning, and that the helper module provides under the same name. */
-const KEPT_BY_HELPERS = new Set(['AnySchema', 'AnyObjectSchema', 'ZodRawShapeCompat', 'SchemaInput', 'SchemaOutput', 'ShapeOutput', 'IsomorphicHeaders', 'RequestInfo', 'ToolCallback', 'PromptCallback']);
+const KEPT_BY_HELPERS = new Set([
+  'AnySchema',
+  'AnyObjectSchema',
+  'ZodRawShapeCompat',
+  'SchemaInput',
+  'SchemaOutput',
+  'ShapeOutput',
+  'IsomorphicHeaders',
+  'RequestInfo',
+  'ToolCallback',
+  'PromptCallback',
+]);
 
 export interface Route {
   /** An entry point under the npm scope, `either`, `helpers` or `none`. */
@@ -71,13 +87,21 @@ const ROUTES = new Map<string, Map<string, Route>>();
 for (const { module, home, values = '', types = '' } of V1_EXPORTS) {
   const routes = ROUTES.get(module) ?? new Map<string, Route>();
   ROUTES.set(module, routes);
-  for (const [names, isType] of [[values, false], [types, true]] as const)
+  for (const [names, isType] of [
+    [values, false],
+    [types, true],
+  ] as const)
     for (const name of names.match(/\S+/g) ?? [])
-      routes.set(name, { home: KEPT_BY_HELPERS.has(name) ? 'helpers' : home, name: RENAMES.get(`${module} ${name}`) ?? name, isType });
+      routes.set(name, {
+        home: KEPT_BY_HELPERS.has(name) ? 'helpers' : home,
+        name: RENAMES.get(`${module} ${name}`) ?? name,
+        isType,
+      });
 }
 
 /** The exports of a v1 module, by their v1 names. */
-export const routesOf = (specifier: string): ReadonlyMap<string, Route> => ROUTES.get(v1ModuleOf(specifier)) ?? new Map();
+export const routesOf = (specifier: string): ReadonlyMap<string, Route> =>
+  ROUTES.get(v1ModuleOf(specifier)) ?? new Map();
 
 /** The method that each of v1's request and notification schemas stood for. */
 export const METHOD_OF_SCHEMA: ReadonlyMap<string, string> = new Map([

@@ -8,24 +8,40 @@ import { hasRole, outerServerOf } from './roles.js';
 
 /** The servers that an expression can be, leaving out those that only a type or a test accounts for. */
 export function serversIn(program: Program, source: Parameters<Program['withRole']>[0]): Value[] {
-  return unique(program.withRole(source, 'mcp-server', 'server').map(outerServerOf)).filter(({ node }) => node && !program.inTest(node));
+  return unique(program.withRole(source, 'mcp-server', 'server').map(outerServerOf)).filter(
+    ({ node }) => node && !program.inTest(node),
+  );
 }
 
 /** The calls that pass a server its options: `new`, or `super` in a subclass. */
 export function constructionsOf(program: Program, { node }: Value): Invocation[] {
   if (!node || !ts.isClassLike(node)) return node ? [node as ts.NewExpression] : [];
   const constructor = node.members.findLast(ts.isConstructorDeclaration);
-  if (constructor) return descendants(constructor).filter(ts.isCallExpression).filter(({ expression }) => expression.kind === ts.SyntaxKind.SuperKeyword);
-  return program.invocations.filter((call) => ts.isNewExpression(call) && !program.inTest(call) && program.flow.valuesOf(call.expression).some((made) => made.node === node));
+  if (constructor)
+    return descendants(constructor)
+      .filter(ts.isCallExpression)
+      .filter(({ expression }) => expression.kind === ts.SyntaxKind.SuperKeyword);
+  return program.invocations.filter(
+    (call) =>
+      ts.isNewExpression(call) &&
+      !program.inTest(call) &&
+      program.flow.valuesOf(call.expression).some((made) => made.node === node),
+  );
 }
 
 export const serversOf = memoize((program: Program): Value[] =>
-  unique(program.nodes.flatMap((node) => (ts.isNewExpression(node) && !program.inTest(node) ? serversIn(program, node) : []))),
+  unique(
+    program.nodes.flatMap((node) =>
+      ts.isNewExpression(node) && !program.inTest(node) ? serversIn(program, node) : [],
+    ),
+  ),
 );
 
-export const isStdioTransport = (value: Value): boolean => hasRole(value, 'transport') && value.path[0] === 'StdioServerTransport';
+export const isStdioTransport = (value: Value): boolean =>
+  hasRole(value, 'transport') && value.path[0] === 'StdioServerTransport';
 
-export const isHttpTransport = (value: Value): boolean => hasRole(value, 'transport') && /(HTTP|SSE)ServerTransport$/.test(value.path[0]!);
+export const isHttpTransport = (value: Value): boolean =>
+  hasRole(value, 'transport') && /(HTTP|SSE)ServerTransport$/.test(value.path[0]!);
 
 export interface Connection extends SdkCall {
   transport: ts.Expression;
@@ -59,7 +75,9 @@ export const entriesOf = memoize((program: Program): Entry[] =>
       const [served] = call.arguments;
       if (!served || program.inTest(call)) return [];
       const isFactory = name === 'serveStdio';
-      const cells = isFactory ? program.flow.functionsOf(served).map((factory) => program.flow.slot('returns', factory)) : [served];
+      const cells = isFactory
+        ? program.flow.functionsOf(served).map((factory) => program.flow.slot('returns', factory))
+        : [served];
       return [{ call, served, isFactory, servers: unique(cells.flatMap((cell) => serversIn(program, cell))) }];
     }),
   ),

@@ -29,25 +29,41 @@ export type ImportedMember = ts.ImportSpecifier | ts.BindingElement;
 
 export function requiredModule(node: ts.Node | undefined): string | undefined {
   const call = node && unwrap(node);
-  return call && ts.isCallExpression(call) && ts.isIdentifier(call.expression) && call.expression.text === 'require' ? literalText(call.arguments[0]) : undefined;
+  return call && ts.isCallExpression(call) && ts.isIdentifier(call.expression) && call.expression.text === 'require'
+    ? literalText(call.arguments[0])
+    : undefined;
 }
 
 const soleDeclaration = (statement: ts.Statement): ts.VariableDeclaration | undefined =>
-  ts.isVariableStatement(statement) && statement.declarationList.declarations.length === 1 ? statement.declarationList.declarations[0] : undefined;
+  ts.isVariableStatement(statement) && statement.declarationList.declarations.length === 1
+    ? statement.declarationList.declarations[0]
+    : undefined;
 
 export const namedImportsOf = memoize((source: ts.SourceFile): NamedImports[] =>
   source.statements.flatMap((statement): NamedImports[] => {
     if (ts.isImportDeclaration(statement)) {
       const braces = statement.importClause?.namedBindings;
-      return braces && ts.isNamedImports(braces) ? [{ statement, module: literalText(statement.moduleSpecifier)!, typeOnly: statement.importClause.isTypeOnly, braces }] : [];
+      return braces && ts.isNamedImports(braces)
+        ? [
+            {
+              statement,
+              module: literalText(statement.moduleSpecifier)!,
+              typeOnly: statement.importClause.isTypeOnly,
+              braces,
+            },
+          ]
+        : [];
     }
     const declaration = soleDeclaration(statement);
     const module = requiredModule(declaration?.initializer);
-    return module && declaration && ts.isObjectBindingPattern(declaration.name) ? [{ statement, module, typeOnly: false, braces: declaration.name }] : [];
+    return module && declaration && ts.isObjectBindingPattern(declaration.name)
+      ? [{ statement, module, typeOnly: false, braces: declaration.name }]
+      : [];
   }),
 );
 
-export const importedName = (member: ImportedMember): string | undefined => (ts.isImportSpecifier(member) ? (member.propertyName ?? member.name).text : keyOf(member));
+export const importedName = (member: ImportedMember): string | undefined =>
+  ts.isImportSpecifier(member) ? (member.propertyName ?? member.name).text : keyOf(member);
 
 function existingLocal(source: ts.SourceFile, module: string, name: string, typeOnly: boolean): string | undefined {
   return namedImportsOf(source)
@@ -65,10 +81,15 @@ export function requestImport(near: ts.Node, module: string, name: string, typeO
 }
 
 function isImportLike(statement: ts.Statement): boolean {
-  return ts.isImportDeclaration(statement) || ts.isImportEqualsDeclaration(statement) || requiredModule(soleDeclaration(statement)?.initializer) !== undefined;
+  return (
+    ts.isImportDeclaration(statement) ||
+    ts.isImportEqualsDeclaration(statement) ||
+    requiredModule(soleDeclaration(statement)?.initializer) !== undefined
+  );
 }
 
-const isDirective = (statement: ts.Statement): boolean => ts.isExpressionStatement(statement) && ts.isStringLiteral(statement.expression);
+const isDirective = (statement: ts.Statement): boolean =>
+  ts.isExpressionStatement(statement) && ts.isStringLiteral(statement.expression);
 
 const scopeOfPackage = (module: string): string => module.split('/')[0]!;
 
@@ -77,13 +98,23 @@ function insertStatement(source: ts.SourceFile, module: string, text: string, fi
   const { statements } = source;
   const opening = statements.findIndex((statement) => !isImportLike(statement) && !isDirective(statement));
   const usable = (statement: ts.Statement): boolean => ts.isImportDeclaration(statement) || statement.end <= firstUse;
-  const kin = module.startsWith('.') ? undefined : statements.findLast((statement) => isImportLike(statement) && usable(statement) && new RegExp(`['"]${scopeOfPackage(module)}['"/]`).test(statement.getText()));
+  const kin = module.startsWith('.')
+    ? undefined
+    : statements.findLast(
+        (statement) =>
+          isImportLike(statement) &&
+          usable(statement) &&
+          new RegExp(`['"]${scopeOfPackage(module)}['"/]`).test(statement.getText()),
+      );
   const previous = kin ?? statements[(opening < 0 ? statements.length : opening) - 1];
   if (previous) return insertAt(source, endWithComments(previous), `\n${text}`);
   const first = statements[0];
   if (!first) return insertAt(source, source.end, `${text}\n`);
   const attached = ts.getLeadingCommentRanges(source.text, first.pos)?.at(-1);
-  const isDocumentation = attached && !/\n\s*\n/.test(source.text.slice(attached.end, first.getStart())) && source.text.startsWith('/**', attached.pos);
+  const isDocumentation =
+    attached &&
+    !/\n\s*\n/.test(source.text.slice(attached.end, first.getStart())) &&
+    source.text.startsWith('/**', attached.pos);
   return insertAt(source, isDocumentation ? attached.pos : first.getStart(), `${text}\n`);
 }
 
@@ -96,15 +127,29 @@ export function importEdits(source: ts.SourceFile, requests: readonly ImportRequ
   const edits = [...groupBy(missing, ({ module }) => module)].flatMap(([module, unsorted]) => {
     const wanted = unsorted.sort((a, b) => Number(a.typeOnly) - Number(b.typeOnly) || byCodeUnit(a.name, b.name));
     const onlyTypes = wanted.every(({ typeOnly }) => typeOnly);
-    const candidates = namedImportsOf(source).filter((found) => found.module === module && (ts.isNamedImports(found.braces) || style.modules === 'commonjs'));
-    const host = candidates.find(({ typeOnly }) => typeOnly === onlyTypes) ?? candidates.find(({ typeOnly }) => !typeOnly);
+    const candidates = namedImportsOf(source).filter(
+      (found) => found.module === module && (ts.isNamedImports(found.braces) || style.modules === 'commonjs'),
+    );
+    const host =
+      candidates.find(({ typeOnly }) => typeOnly === onlyTypes) ?? candidates.find(({ typeOnly }) => !typeOnly);
     const inTypeImport = host ? host.typeOnly : onlyTypes;
-    const members = wanted.map(({ name, local, typeOnly }) => `${typed && typeOnly && !inTypeImport ? 'type ' : ''}${name}${name === local ? '' : style.modules === 'esm' ? ` as ${local}` : `: ${local}`}`);
+    const members = wanted.map(
+      ({ name, local, typeOnly }) =>
+        `${typed && typeOnly && !inTypeImport ? 'type ' : ''}${name}${name === local ? '' : style.modules === 'esm' ? ` as ${local}` : `: ${local}`}`,
+    );
     const [list, from] = [`{ ${members.join(', ')} }`, quoted(style, module)];
-    if (!typed && onlyTypes) return [insertStatement(source, module, `/** @import ${list.replaceAll(': ', ' as ')} from ${from} */`, source.end)];
+    if (!typed && onlyTypes)
+      return [
+        insertStatement(source, module, `/** @import ${list.replaceAll(': ', ' as ')} from ${from} */`, source.end),
+      ];
     if (host) return appendMembers(host.braces, host.braces.elements, members);
-    const statement = style.modules === 'esm' ? `import ${onlyTypes ? 'type ' : ''}${list} from ${from}` : `const ${list} = require(${from})`;
-    const firstUse = Math.min(...wanted.map(({ local }) => source.text.search(new RegExp(`\\b${local.replaceAll('$', '\\$')}\\b`))));
+    const statement =
+      style.modules === 'esm'
+        ? `import ${onlyTypes ? 'type ' : ''}${list} from ${from}`
+        : `const ${list} = require(${from})`;
+    const firstUse = Math.min(
+      ...wanted.map(({ local }) => source.text.search(new RegExp(`\\b${local.replaceAll('$', '\\$')}\\b`))),
+    );
     return [insertStatement(source, module, statement + style.semicolon, firstUse)];
   });
   // Imports that open a file are set apart from its code.
@@ -114,24 +159,38 @@ export function importEdits(source: ts.SourceFile, requests: readonly ImportRequ
 
 /** Removes the imports that were in use before a pass and are not after it. */
 export function orphanedImportEdits(before: ts.SourceFile, after: ts.SourceFile): Edit[] {
-  const wasUsed = new Set(scopesOf(before).bindings.filter(({ references }) => references.length > 0).map(({ name }) => name));
+  const wasUsed = new Set(
+    scopesOf(before)
+      .bindings.filter(({ references }) => references.length > 0)
+      .map(({ name }) => name),
+  );
   const isOrphan = (name: ts.Node): boolean => wasUsed.has(name.getText()) && bindingOf(name)?.references.length === 0;
   const dropWhole = (statement: ts.Statement, module: string): Edit => {
     // A module of the project may have been imported for its effects too. TypeScript drops such an import anyway.
     if (!module.startsWith('.') || isTypeScript(after.fileName)) return removeStatement(statement);
     const style = styleOf(after);
-    return replace(statement, (style.modules === 'esm' ? `import ${quoted(style, module)}` : `require(${quoted(style, module)})`) + style.semicolon);
+    return replace(
+      statement,
+      (style.modules === 'esm' ? `import ${quoted(style, module)}` : `require(${quoted(style, module)})`) +
+        style.semicolon,
+    );
   };
   const named = namedImportsOf(after).flatMap(({ statement, module, braces }) => {
     const members: readonly ImportedMember[] = braces.elements;
     const orphans = members.filter(({ name }) => isOrphan(name));
     if (orphans.length === 0) return [];
     const hasDefault = ts.isImportDeclaration(statement) && statement.importClause?.name;
-    return orphans.length === members.length && !hasDefault ? [dropWhole(statement, module)] : removeMembers(members, orphans);
+    return orphans.length === members.length && !hasDefault
+      ? [dropWhole(statement, module)]
+      : removeMembers(members, orphans);
   });
   const whole = after.statements.filter(isImportLike).flatMap((statement) => {
     const clause = ts.isImportDeclaration(statement) ? statement.importClause : undefined;
-    const name = ts.isImportEqualsDeclaration(statement) ? statement.name : clause?.namedBindings && !clause.name && ts.isNamespaceImport(clause.namedBindings) ? clause.namedBindings.name : soleDeclaration(statement)?.name;
+    const name = ts.isImportEqualsDeclaration(statement)
+      ? statement.name
+      : clause?.namedBindings && !clause.name && ts.isNamespaceImport(clause.namedBindings)
+        ? clause.namedBindings.name
+        : soleDeclaration(statement)?.name;
     return name && isOrphan(name) && !/['"]\./.test(statement.getText()) ? [removeStatement(statement)] : [];
   });
   return [...named, ...whole];

@@ -9,40 +9,58 @@ export const fileOf = (node: ts.Node): string => node.getSourceFile().fileName;
 
 export const inTypeScript = (node: ts.Node): boolean => isTypeScript(fileOf(node));
 
-export const isInvocation = (node: ts.Node): node is Invocation => ts.isCallExpression(node) || ts.isNewExpression(node);
+export const isInvocation = (node: ts.Node): node is Invocation =>
+  ts.isCallExpression(node) || ts.isNewExpression(node);
 
-export const isAccess = (node: ts.Node): node is Access => ts.isPropertyAccessExpression(node) || ts.isElementAccessExpression(node);
+export const isAccess = (node: ts.Node): node is Access =>
+  ts.isPropertyAccessExpression(node) || ts.isElementAccessExpression(node);
 
-export const isInlineFunction = (node: ts.Node): node is ts.ArrowFunction | ts.FunctionExpression => ts.isArrowFunction(node) || ts.isFunctionExpression(node);
+export const isInlineFunction = (node: ts.Node): node is ts.ArrowFunction | ts.FunctionExpression =>
+  ts.isArrowFunction(node) || ts.isFunctionExpression(node);
 
 export const isAssignment = (node: ts.Node): node is ts.AssignmentExpression<ts.AssignmentOperatorToken> =>
-  ts.isBinaryExpression(node) && node.operatorToken.kind >= ts.SyntaxKind.FirstAssignment && node.operatorToken.kind <= ts.SyntaxKind.LastAssignment;
+  ts.isBinaryExpression(node) &&
+  node.operatorToken.kind >= ts.SyntaxKind.FirstAssignment &&
+  node.operatorToken.kind <= ts.SyntaxKind.LastAssignment;
 
-export const isEquality = (node: ts.Node): boolean => ts.isBinaryExpression(node) && /^[=!]==?$/.test(node.operatorToken.getText());
+export const isEquality = (node: ts.Node): boolean =>
+  ts.isBinaryExpression(node) && /^[=!]==?$/.test(node.operatorToken.getText());
 
 /** What an expression is compared with, by `===` and its kin or as the label of a `case`. */
 export function comparedWith(node: ts.Node): ts.Node | undefined {
   const outer = outermost(node);
   const { parent } = outer;
   if (ts.isCaseClause(parent)) return unwrap(parent.parent.parent.expression);
-  return ts.isBinaryExpression(parent) && isEquality(parent) ? unwrap(parent.left === outer ? parent.right : parent.left) : undefined;
+  return ts.isBinaryExpression(parent) && isEquality(parent)
+    ? unwrap(parent.left === outer ? parent.right : parent.left)
+    : undefined;
 }
 
-const isWrapper = (node: ts.Node): node is Wrapper => ts.isParenthesizedExpression(node) || ts.isAssertionExpression(node) || ts.isSatisfiesExpression(node) || ts.isNonNullExpression(node);
+const isWrapper = (node: ts.Node): node is Wrapper =>
+  ts.isParenthesizedExpression(node) ||
+  ts.isAssertionExpression(node) ||
+  ts.isSatisfiesExpression(node) ||
+  ts.isNonNullExpression(node);
 
 /** The expression inside parentheses, casts and `!`. */
 export const unwrap = (node: ts.Node): ts.Node => (isWrapper(node) ? unwrap(node.expression) : node);
 
 /** The expression with its parentheses, casts and `!`. */
-export const outermost = (node: ts.Node): ts.Node => (isWrapper(node.parent) && node.parent.expression === node ? outermost(node.parent) : node);
+export const outermost = (node: ts.Node): ts.Node =>
+  isWrapper(node.parent) && node.parent.expression === node ? outermost(node.parent) : node;
 
-export const hasModifier = (node: ts.Node, kind: ts.SyntaxKind): boolean => ts.canHaveModifiers(node) && (ts.getModifiers(node)?.some((modifier) => modifier.kind === kind) ?? false);
+export const hasModifier = (node: ts.Node, kind: ts.SyntaxKind): boolean =>
+  ts.canHaveModifiers(node) && (ts.getModifiers(node)?.some((modifier) => modifier.kind === kind) ?? false);
 
-export const literalText = (node: ts.Node | undefined): string | undefined => (node && ts.isStringLiteralLike(unwrap(node)) ? (unwrap(node) as ts.StringLiteralLike).text : undefined);
+export const literalText = (node: ts.Node | undefined): string | undefined =>
+  node && ts.isStringLiteralLike(unwrap(node)) ? (unwrap(node) as ts.StringLiteralLike).text : undefined;
 
 /** The name that an access reads or that a member declares, unless it is computed. */
 export function keyOf(node: ts.Node): string | undefined {
-  if (ts.isElementAccessExpression(node)) return ts.isNumericLiteral(node.argumentExpression) ? node.argumentExpression.text : literalText(node.argumentExpression);
+  if (ts.isElementAccessExpression(node))
+    return ts.isNumericLiteral(node.argumentExpression)
+      ? node.argumentExpression.text
+      : literalText(node.argumentExpression);
   if (ts.isQualifiedName(node)) return node.right.text;
   const name = (ts.isBindingElement(node) && node.propertyName) || (node as ts.NamedDeclaration).name;
   if (!name) return undefined;
@@ -51,7 +69,9 @@ export function keyOf(node: ts.Node): string | undefined {
 }
 
 /** `receiver.name(...)`, taken apart. */
-export function methodCall(node: ts.Node): { call: ts.CallExpression; access: Access; receiver: ts.Expression; name: string } | undefined {
+export function methodCall(
+  node: ts.Node,
+): { call: ts.CallExpression; access: Access; receiver: ts.Expression; name: string } | undefined {
   if (!ts.isCallExpression(node)) return undefined;
   const access = unwrap(node.expression);
   const name = keyOf(access);
@@ -74,24 +94,35 @@ export function accessOn(receiver: ts.Node): Access | undefined {
 export function isWritten(target: ts.Node): boolean {
   const outer = outermost(target);
   const { parent } = outer;
-  if (ts.isPrefixUnaryExpression(parent) || ts.isPostfixUnaryExpression(parent)) return parent.operator === ts.SyntaxKind.PlusPlusToken || parent.operator === ts.SyntaxKind.MinusMinusToken;
+  if (ts.isPrefixUnaryExpression(parent) || ts.isPostfixUnaryExpression(parent))
+    return parent.operator === ts.SyntaxKind.PlusPlusToken || parent.operator === ts.SyntaxKind.MinusMinusToken;
   if (ts.isArrayLiteralExpression(parent)) return isWritten(parent);
   if (ts.isShorthandPropertyAssignment(parent) || ts.isPropertyAssignment(parent)) return isWritten(parent.parent);
   return ts.isDeleteExpression(parent) || (isAssignment(parent) && parent.left === outer);
 }
 
-export const memberNamed = (literal: ts.ObjectLiteralExpression, key: string): ts.ObjectLiteralElementLike | undefined => literal.properties.findLast((member) => keyOf(member) === key);
+export const memberNamed = (
+  literal: ts.ObjectLiteralExpression,
+  key: string,
+): ts.ObjectLiteralElementLike | undefined => literal.properties.findLast((member) => keyOf(member) === key);
 
 /** The expression, or the method, that a member of an object literal holds. */
 export const valueOfMember = (member: ts.ObjectLiteralElementLike): ts.Node =>
-  ts.isPropertyAssignment(member) ? member.initializer : ts.isShorthandPropertyAssignment(member) ? member.name : member;
+  ts.isPropertyAssignment(member)
+    ? member.initializer
+    : ts.isShorthandPropertyAssignment(member)
+      ? member.name
+      : member;
 
-export const contains = (outer: ts.Node, inner: ts.Node): boolean => outer.pos <= inner.pos && inner.end <= outer.end && outer.getSourceFile() === inner.getSourceFile();
+export const contains = (outer: ts.Node, inner: ts.Node): boolean =>
+  outer.pos <= inner.pos && inner.end <= outer.end && outer.getSourceFile() === inner.getSourceFile();
 
 /** The function that a node runs in, or the file for top-level code. */
-export const ownerOf = (node: ts.Node): ts.Node => ts.findAncestor(node.parent, ts.isFunctionLike) ?? node.getSourceFile();
+export const ownerOf = (node: ts.Node): ts.Node =>
+  ts.findAncestor(node.parent, ts.isFunctionLike) ?? node.getSourceFile();
 
-export const bodyOf = (node: ts.Node): ts.ConciseBody | undefined => (ts.isFunctionLike(node) ? (node as ts.FunctionLikeDeclaration).body : undefined);
+export const bodyOf = (node: ts.Node): ts.ConciseBody | undefined =>
+  ts.isFunctionLike(node) ? (node as ts.FunctionLikeDeclaration).body : undefined;
 
 /** The node and its descendants. With `eagerOnly`, not what is inside the functions among them, nor types. */
 export function descendants(root: ts.Node, eagerOnly = false): ts.Node[] {
@@ -108,7 +139,11 @@ export function descendants(root: ts.Node, eagerOnly = false): ts.Node[] {
 export function returnedBy(fn: ts.Node): ts.Expression[] {
   const body = bodyOf(fn);
   if (!body) return [];
-  return ts.isBlock(body) ? descendants(body, true).filter(ts.isReturnStatement).flatMap(({ expression }) => expression ?? []) : [body];
+  return ts.isBlock(body)
+    ? descendants(body, true)
+        .filter(ts.isReturnStatement)
+        .flatMap(({ expression }) => expression ?? [])
+    : [body];
 }
 
 /** A node's code on one short line, for a message. */

@@ -6,25 +6,35 @@ import { descendants, fileOf } from './nodes.js';
 import { nodesOf } from './parse.js';
 import { indentOf, lineStartAt, quoted, startsLine, styleAt } from './style.js';
 
-export const replaceRange = (near: ts.Node, start: number, end: number, text: string): Edit => ({ file: fileOf(near), start, end, text });
+export const replaceRange = (near: ts.Node, start: number, end: number, text: string): Edit => ({
+  file: fileOf(near),
+  start,
+  end,
+  text,
+});
 
 export const insertAt = (near: ts.Node, offset: number, text: string): Edit => replaceRange(near, offset, offset, text);
 
 export const replace = (node: ts.Node, text: string): Edit => replaceRange(node, node.getStart(), node.end, text);
 
 /** Changes what a string literal says, inside its own quotes. */
-export const replaceString = (literal: ts.Node, text: string): Edit => replaceRange(literal, literal.getStart() + 1, literal.end - 1, text);
+export const replaceString = (literal: ts.Node, text: string): Edit =>
+  replaceRange(literal, literal.getStart() + 1, literal.end - 1, text);
 
 export function wrap(first: ts.Node, before: string, after: string, last: ts.Node = first): Edit[] {
   const wraps = last.end - first.getStart();
-  return [{ ...insertAt(first, first.getStart(), before), wraps }, { ...insertAt(last, last.end, after), wraps: -wraps }];
+  return [
+    { ...insertAt(first, first.getStart(), before), wraps },
+    { ...insertAt(last, last.end, after), wraps: -wraps },
+  ];
 }
 
 /** Renames the member that an access reads, or that an object literal or a pattern lists. */
 export function renameKey(node: ts.Node, key: string): Edit {
   if (ts.isElementAccessExpression(node)) return replace(node.argumentExpression, quoted(styleAt(node), key));
   if (ts.isQualifiedName(node)) return replace(node.right, key);
-  if (ts.isShorthandPropertyAssignment(node) || (ts.isBindingElement(node) && !node.propertyName)) return insertAt(node, node.getStart(), `${key}: `);
+  if (ts.isShorthandPropertyAssignment(node) || (ts.isBindingElement(node) && !node.propertyName))
+    return insertAt(node, node.getStart(), `${key}: `);
   return replace(ts.isBindingElement(node) ? node.propertyName! : (node as ts.NamedDeclaration).name!, key);
 }
 
@@ -36,18 +46,31 @@ export function renameReference(reference: ts.Identifier, name: string): Edit {
 }
 
 /** Lets the compiler infer a call's type arguments. */
-export const removeTypeArguments = (call: ts.CallExpression): Edit[] => (call.typeArguments ? [replaceRange(call, call.expression.end, call.arguments.pos - 1, '')] : []);
+export const removeTypeArguments = (call: ts.CallExpression): Edit[] =>
+  call.typeArguments ? [replaceRange(call, call.expression.end, call.arguments.pos - 1, '')] : [];
 
 export function commentsWithin(node: ts.Node): string[] {
   const { text } = node.getSourceFile();
   if (!/\/[/*]/.test(node.getText())) return [];
-  const tokens = (parent: ts.Node): ts.Node[] => (parent.getChildCount() === 0 ? [parent] : parent.getChildren().filter((child) => !ts.isJSDoc(child)).flatMap(tokens));
-  const ranges = tokens(node).slice(1).flatMap(({ pos }) => [...(ts.getTrailingCommentRanges(text, pos) ?? []), ...(ts.getLeadingCommentRanges(text, pos) ?? [])]);
+  const tokens = (parent: ts.Node): ts.Node[] =>
+    parent.getChildCount() === 0
+      ? [parent]
+      : parent
+          .getChildren()
+          .filter((child) => !ts.isJSDoc(child))
+          .flatMap(tokens);
+  const ranges = tokens(node)
+    .slice(1)
+    .flatMap(({ pos }) => [
+      ...(ts.getTrailingCommentRanges(text, pos) ?? []),
+      ...(ts.getLeadingCommentRanges(text, pos) ?? []),
+    ]);
   return [...new Map(ranges.map(({ pos, end }) => [pos, text.slice(pos, end)])).values()];
 }
 
 /** Where the comments that follow a node on its line end. */
-export const endWithComments = (node: ts.Node): number => ts.getTrailingCommentRanges(node.getSourceFile().text, node.end)?.at(-1)?.end ?? node.end;
+export const endWithComments = (node: ts.Node): number =>
+  ts.getTrailingCommentRanges(node.getSourceFile().text, node.end)?.at(-1)?.end ?? node.end;
 
 function matchAt(pattern: RegExp, text: string, offset: number): string | undefined {
   const sticky = new RegExp(pattern, 'y');
@@ -60,7 +83,8 @@ export function removeRange(near: ts.Node, start: number, end: number): Edit {
   const { text } = near.getSourceFile();
   const lineStart = lineStartAt(text, start);
   const rest = matchAt(/[ \t]*(\r?\n|$)/, text, end);
-  if (rest !== undefined && text.slice(lineStart, start).trim() === '') return replaceRange(near, lineStart, end + rest.length, '');
+  if (rest !== undefined && text.slice(lineStart, start).trim() === '')
+    return replaceRange(near, lineStart, end + rest.length, '');
   return replaceRange(near, start, end + matchAt(/[ \t]*/, text, end)!.length, '');
 }
 
@@ -89,7 +113,11 @@ export function removeMembers(list: readonly ts.Node[], removed: readonly ts.Nod
   };
   if (!lastKept || tail.length === 0) return removed.flatMap(removeOne);
   const others = removed.filter((member) => member.pos < lastKept.pos).flatMap(removeOne);
-  if (!/\/[/*]/.test(last.getSourceFile().text.slice(lastKept.end, last.end)) && endWithComments(last) === last.end && !(separatorEnd(last) && startsLine(last)))
+  if (
+    !/\/[/*]/.test(last.getSourceFile().text.slice(lastKept.end, last.end)) &&
+    endWithComments(last) === last.end &&
+    !(separatorEnd(last) && startsLine(last))
+  )
     return [...others, replaceRange(last, lastKept.end, last.end, '')];
   return [...others, ...tail.flatMap(removeOne)];
 }
@@ -103,27 +131,40 @@ export function appendMembers(braces: ts.Node, list: ts.NodeArray<ts.Node>, memb
   const afterLast = separatorEnd(last) ?? last.end;
   const lineEnd = ts.getTrailingCommentRanges(text, afterLast)?.at(-1)?.end ?? afterLast;
   const added = members.map((member) => `\n${member}`.replaceAll('\n', `\n${indentOf(last)}`)).join(',');
-  return list.hasTrailingComma ? [insertAt(last, lineEnd, `${added},`)] : [insertAt(last, last.end, ','), insertAt(last, lineEnd, added)];
+  return list.hasTrailingComma
+    ? [insertAt(last, lineEnd, `${added},`)]
+    : [insertAt(last, last.end, ','), insertAt(last, lineEnd, added)];
 }
 
 /** The offsets of lines that begin inside a string or a template, where blanks are content. */
 const verbatimLines = memoize((source: ts.SourceFile): Set<number> => {
-  const literals = nodesOf(source).filter((node) => ts.isStringLiteralLike(node) || ts.isTemplateLiteralToken(node) || ts.isJsxText(node));
-  return new Set(literals.flatMap((literal) => Array.from(literal.getText().matchAll(/\n/g), ({ index }) => literal.getStart() + index + 1)));
+  const literals = nodesOf(source).filter(
+    (node) => ts.isStringLiteralLike(node) || ts.isTemplateLiteralToken(node) || ts.isJsxText(node),
+  );
+  return new Set(
+    literals.flatMap((literal) =>
+      Array.from(literal.getText().matchAll(/\n/g), ({ index }) => literal.getStart() + index + 1),
+    ),
+  );
 });
 
 /** Indents, by one level, the lines that begin after `start` and before `end`. */
 export function indentLines(near: ts.Node, start: number, end: number): Edit[] {
   const source = near.getSourceFile();
   const starts = Array.from(source.text.slice(start, end).matchAll(/\n(?![\r\n])/g), ({ index }) => start + index + 1);
-  return starts.filter((offset) => offset < end && !verbatimLines(source).has(offset)).map((offset) => insertAt(near, offset, styleAt(near).indent));
+  return starts
+    .filter((offset) => offset < end && !verbatimLines(source).has(offset))
+    .map((offset) => insertAt(near, offset, styleAt(near).indent));
 }
 
 /** The text of a range, with its later lines one level deeper. */
 export function indentedText(near: ts.Node, start: number, end: number): string {
   const { text } = near.getSourceFile();
   const cuts = [start, ...indentLines(near, start, end).map((edit) => edit.start), end];
-  return cuts.slice(1).map((cut, i) => text.slice(cuts[i], cut)).join(styleAt(near).indent);
+  return cuts
+    .slice(1)
+    .map((cut, i) => text.slice(cuts[i], cut))
+    .join(styleAt(near).indent);
 }
 
 export const isMultiline = (node: ts.Node): boolean => descendants(node).slice(1).some(startsLine);

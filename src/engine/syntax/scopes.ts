@@ -18,11 +18,30 @@ export interface Scopes {
 
 const { SyntaxKind: Kind } = ts;
 
-const BLOCKS = new Set([Kind.SourceFile, Kind.Block, Kind.ModuleBlock, Kind.CaseBlock, Kind.ForStatement, Kind.ForInStatement, Kind.ForOfStatement, Kind.CatchClause]);
+const BLOCKS = new Set([
+  Kind.SourceFile,
+  Kind.Block,
+  Kind.ModuleBlock,
+  Kind.CaseBlock,
+  Kind.ForStatement,
+  Kind.ForInStatement,
+  Kind.ForOfStatement,
+  Kind.CatchClause,
+]);
 
 const BLOCK_SCOPED = new Set([
-  Kind.FunctionDeclaration, Kind.ClassDeclaration, Kind.EnumDeclaration, Kind.InterfaceDeclaration, Kind.TypeAliasDeclaration, Kind.ModuleDeclaration,
-  Kind.ImportClause, Kind.ImportSpecifier, Kind.NamespaceImport, Kind.ImportEqualsDeclaration, Kind.JSDocTypedefTag, Kind.JSDocCallbackTag,
+  Kind.FunctionDeclaration,
+  Kind.ClassDeclaration,
+  Kind.EnumDeclaration,
+  Kind.InterfaceDeclaration,
+  Kind.TypeAliasDeclaration,
+  Kind.ModuleDeclaration,
+  Kind.ImportClause,
+  Kind.ImportSpecifier,
+  Kind.NamespaceImport,
+  Kind.ImportEqualsDeclaration,
+  Kind.JSDocTypedefTag,
+  Kind.JSDocCallbackTag,
 ]);
 
 const blockAround = (node: ts.Node): ts.Node => ts.findAncestor(node.parent, ({ kind }) => BLOCKS.has(kind))!;
@@ -34,15 +53,24 @@ function scopeOf(declaration: ts.Node): ts.Node | undefined {
   if (ts.isParameter(declaration) || ts.isTypeParameterDeclaration(declaration)) return declaration.parent;
   if (ts.isBindingElement(declaration)) return scopeOf(declaration.parent.parent);
   if (!ts.isVariableDeclaration(declaration)) return undefined;
-  if (ts.isCatchClause(declaration.parent) || declaration.parent.flags & ts.NodeFlags.BlockScoped) return blockAround(declaration);
-  return ts.findAncestor(declaration, (node) => ts.isFunctionLike(node) || ts.isSourceFile(node) || ts.isModuleBlock(node));
+  if (ts.isCatchClause(declaration.parent) || declaration.parent.flags & ts.NodeFlags.BlockScoped)
+    return blockAround(declaration);
+  return ts.findAncestor(
+    declaration,
+    (node) => ts.isFunctionLike(node) || ts.isSourceFile(node) || ts.isModuleBlock(node),
+  );
 }
 
 function isReference(identifier: ts.Identifier): boolean {
-  const parent = identifier.parent as ts.Node & Partial<Record<'name' | 'propertyName' | 'right' | 'label' | 'tagName' | 'qualifier', ts.Node>>;
+  const parent = identifier.parent as ts.Node &
+    Partial<Record<'name' | 'propertyName' | 'right' | 'label' | 'tagName' | 'qualifier', ts.Node>>;
   if (ts.isShorthandPropertyAssignment(parent)) return true;
-  if (ts.isExportSpecifier(parent)) return !parent.parent.parent.moduleSpecifier && (parent.propertyName ?? parent.name) === identifier;
-  if (ts.isQualifiedName(parent)) return parent.left === identifier && !ts.isImportTypeNode(ts.findAncestor(parent, (node) => !ts.isQualifiedName(node))!);
+  if (ts.isExportSpecifier(parent))
+    return !parent.parent.parent.moduleSpecifier && (parent.propertyName ?? parent.name) === identifier;
+  if (ts.isQualifiedName(parent))
+    return (
+      parent.left === identifier && !ts.isImportTypeNode(ts.findAncestor(parent, (node) => !ts.isQualifiedName(node))!)
+    );
   if (parent.tagName === identifier) return !(parent.flags & ts.NodeFlags.JSDoc);
   return ![parent.name, parent.propertyName, parent.label, parent.qualifier].includes(identifier);
 }
@@ -56,7 +84,11 @@ export const scopesOf = memoize((source: ts.SourceFile): Scopes => {
     if (!ts.isIdentifier(node)) continue;
     const scope = (node.parent as ts.NamedDeclaration).name === node ? scopeOf(node.parent) : undefined;
     if (scope) {
-      const binding = getOrCreate(getOrCreate(tables, scope, () => new Map<string, Binding>()), node.text, () => ({ name: node.text, declarations: [], references: [] }));
+      const binding = getOrCreate(
+        getOrCreate(tables, scope, () => new Map<string, Binding>()),
+        node.text,
+        () => ({ name: node.text, declarations: [], references: [] }),
+      );
       binding.declarations.push(node.parent);
       byIdentifier.set(node, binding);
     } else if (isReference(node)) references.push(node);
@@ -76,9 +108,11 @@ export const scopesOf = memoize((source: ts.SourceFile): Scopes => {
 });
 
 /** What an identifier declares or refers to. Undefined for a global, and for any other node. */
-export const bindingOf = (node: ts.Node): Binding | undefined => (ts.isIdentifier(node) ? scopesOf(node.getSourceFile()).byIdentifier.get(node) : undefined);
+export const bindingOf = (node: ts.Node): Binding | undefined =>
+  ts.isIdentifier(node) ? scopesOf(node.getSourceFile()).byIdentifier.get(node) : undefined;
 
-export const isGlobal = (node: ts.Node): node is ts.Identifier => ts.isIdentifier(node) && !bindingOf(node) && isReference(node);
+export const isGlobal = (node: ts.Node): node is ts.Identifier =>
+  ts.isIdentifier(node) && !bindingOf(node) && isReference(node);
 
 /** The first of `candidates` that means nothing yet anywhere in the file, or else the last with a number. */
 export function freeName(source: ts.SourceFile, ...candidates: string[]): string {
