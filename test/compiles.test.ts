@@ -17,7 +17,11 @@ beforeAll(async () => {
 });
 
 // These imitate an older release of SDK v1 than the one that is installed.
-const FOR_OLDER_SDK = ['server-info/stray-capabilities'];
+const FOR_OLDER_SDK = [
+  'server-info/stray-capabilities',
+  'server-info/loose-capabilities',
+  'imports/result-only-response',
+];
 
 test.each(typed)('$title compiles against the real SDK, before and after', ({ title }) => {
   const { before, after } = errors.get(title);

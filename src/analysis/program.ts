@@ -20,7 +20,7 @@ import { HELPERS } from './helper-module.js';
 import { moduleGraphOf, type ModuleGraph } from './module-graph.js';
 import { SdkModel } from './sdk/model.js';
 import { hasRole, modelled, type Role } from './sdk/roles.js';
-import { V1, SERVER, isSdk } from './sdk/routes.js';
+import { V1, SERVER, isSdk, isV1 } from './sdk/routes.js';
 
 /** A call of a method of one of the SDK's objects. */
 export interface SdkCall {
@@ -68,6 +68,14 @@ export class Program {
     return this.flow
       .valuesOf(node)
       .find(({ kind, module }) => kind === 'external' && (isSdk(module) || module === HELPERS))
+      ?.path.join('.');
+  }
+
+  /** The same, for an export of SDK v1 alone. */
+  v1NameOf(node: ts.Node): string | undefined {
+    return this.flow
+      .valuesOf(node)
+      .find(({ kind, module }) => kind === 'external' && isV1(module))
       ?.path.join('.');
   }
 

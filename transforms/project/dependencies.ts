@@ -11,7 +11,7 @@ import { DataFiles } from '../../src/engine/data-edits.js';
 import { dependencyNames, sectionsDeclaring, valueAt, type DependencySection } from '../../src/engine/manifest.js';
 import { join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
-import { fixed, manual, type Observation } from '../../src/engine/transform.js';
+import { fixed, manual, review, type Observation, type Place } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
 import type { Migration } from '../settings.js';
 import { settleOverrides } from './dependencies-overrides.js';
@@ -138,6 +138,11 @@ function narrowServerRange(project: Project, files: DataFiles, home: Package): b
   return true;
 }
 
+const placeOfV1 = (project: Project, file: string): Place => ({
+  file,
+  offset: Math.max(0, project.texts.get(file)!.indexOf(`"${V1}"`)),
+});
+
 function migrateRoot(project: Project, members: readonly Package[]): Observation[] {
   const uses = packageUsesOf(project);
   const files = new DataFiles(project.texts);
@@ -178,6 +183,14 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
       for (const section of [...sectionsDeclaring(home.manifest, V1), 'peerDependenciesMeta'])
         files.get(file).remove([section], V1);
       dropped.push(home);
+      if (sectionsDeclaring(home.manifest, V1).includes('peerDependencies'))
+        remarks.push(
+          review(
+            placeOfV1(project, file),
+            'peer-dependency',
+            'The users of this package now have to provide SDK v2 in place of v1. Publish it as a new major version.',
+          ),
+        );
     }
     first ??= file;
   }
@@ -203,7 +216,7 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
       : []),
     ...(dropped.length > 0 ? [`Removed \`${V1}\`.`] : []),
   ];
-  const at = { file: first, offset: Math.max(0, project.texts.get(first)!.indexOf(`"${V1}"`)) };
+  const at = placeOfV1(project, first);
   return [...remarks, ...(files.edits().length > 0 ? [fixed(at, 'declared', changes.join(' '), files.edits())] : [])];
 }
 

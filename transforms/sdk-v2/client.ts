@@ -102,10 +102,34 @@ function structuredContent(program: Program): Observation[] {
   });
 }
 
+/** Every result of SDK v2 has `content`, so the compiler finds nothing left for the other branch. */
+function resultUnions(program: Program): Observation[] {
+  return program.nodes
+    .filter(ts.isBinaryExpression)
+    .filter(
+      ({ left, operatorToken, right }) =>
+        operatorToken.kind === ts.SyntaxKind.InKeyword &&
+        literalText(left) === 'content' &&
+        inTypeScript(left) &&
+        program.withRole(right, 'tool-result').length > 0 &&
+        mentions(ownerOf(left), 'toolResult'),
+    )
+    .map((test) =>
+      manual(
+        test,
+        'result-union',
+        `${excerpt(test)} is always true in SDK v2, so the code for \`toolResult\` neither runs nor compiles. Test for \`toolResult\` first.`,
+      ),
+    );
+}
+
 function behaviour(program: Program): Observation[] {
   const paged = program
     .callsOfMethod(LISTS, 'client')
     .filter(({ call }) => !program.inTest(call) && mentions(ownerOf(call), 'nextCursor'));
+  const clients = program.invocations.filter(
+    (call) => program.v1NameOf(call.expression) === 'Client' && !program.inTest(call),
+  );
   const loads = program.graph.sources
     .flatMap(loadsOf)
     .filter(({ module, node }) => isV1(module) && !program.inTest(node));
@@ -116,6 +140,13 @@ function behaviour(program: Program): Observation[] {
       oauth.some((load) => program.graph.groupOf(fileOf(load.node)).includes(fileOf(node))),
   );
   return [
+    ...clients.map((call) =>
+      review(
+        call,
+        'client-behaviour',
+        'A client of SDK v2 gives an empty list where the server does not declare the capability, and an `SdkError` for a request that is aborted or whose result is invalid. Check what relies on the old errors.',
+      ),
+    ),
     ...paged.map(({ access }) =>
       review(
         access,
@@ -145,7 +176,7 @@ export const client: Migration = {
   role: 'needed',
   run(project) {
     const program = programOf(project);
-    return [resultSchemas, unknownTools, structuredContent, behaviour]
+    return [resultSchemas, unknownTools, structuredContent, resultUnions, behaviour]
       .flatMap((find) => find(program))
       .filter(({ at }) => program.graph.usesV1(fileOf(at as ts.Node)));
   },

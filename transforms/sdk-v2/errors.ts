@@ -2,8 +2,8 @@
 import { ts } from 'ts-morph';
 import { calleesOf, eagerNodesOf, reachOf } from '../../src/analysis/call-graph.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
+import { guardedBy, isInstanceOf } from '../../src/analysis/guards.js';
 import { sharedEntryOf } from '../../src/analysis/sdk/homes.js';
-import { isV1 } from '../../src/analysis/sdk/routes.js';
 import { memoize } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
@@ -15,15 +15,19 @@ import {
   isAccess,
   keyOf,
   methodCall,
-  outermost,
 } from '../../src/engine/syntax/nodes.js';
-import { renameKey, replace, replaceString } from '../../src/engine/syntax/rewrite.js';
+import { replace, replaceString } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
+import { httpErrors } from './errors-http.js';
 
 const LOCAL_CODES = new Map([
   ['ConnectionClosed', -32000],
   ['RequestTimeout', -32001],
+]);
+const NEW_CLASS_NAMES = new Map([
+  ['McpError', 'ProtocolError'],
+  ['StreamableHTTPError', 'SdkHttpError'],
 ]);
 const OUTBOUND = [
   'request',
@@ -40,25 +44,6 @@ const OUTBOUND = [
 ];
 const MATCHERS =
   /^(includes|startsWith|match|test|exec|replace(All)?|indexOf|split|to(Throw(Error)?|Contain|Match|Be|Equal)|string(Containing|Matching))$/;
-
-const v1NameOf = (program: Program, node: ts.Node): string | undefined =>
-  program.flow
-    .valuesOf(node)
-    .find(({ kind, module }) => kind === 'external' && isV1(module))
-    ?.path.join('.');
-
-const isInstanceOf = (node: ts.Node): node is ts.BinaryExpression =>
-  ts.isBinaryExpression(node) && node.operatorToken.kind === ts.SyntaxKind.InstanceOfKeyword;
-
-/** The code that runs only when the test is true. */
-function guardedBy(test: ts.Node): ts.Node[] {
-  const outer = outermost(test);
-  const { parent } = outer;
-  if (ts.isIfStatement(parent)) return [parent.thenStatement];
-  if (ts.isConditionalExpression(parent) && parent.condition === outer) return [parent.whenTrue];
-  if (!ts.isBinaryExpression(parent) || parent.operatorToken.kind !== ts.SyntaxKind.AmpersandAmpersandToken) return [];
-  return [...(parent.left === outer ? [parent.right] : []), ...guardedBy(parent)];
-}
 
 const outboundCallsOf = memoize((program: Program) => {
   const calls = program.callsOfMethod(OUTBOUND, 'client', 'server', 'context', 'flat-context');
@@ -83,13 +68,13 @@ function localCodes(project: Project, program: Program): Observation[] {
   const codesIn = (nodes: ts.Node[]): ts.Node[] =>
     nodes
       .flatMap((node) => descendants(node))
-      .filter((node) => isAccess(node) && comparedWith(node) && v1NameOf(program, node)?.startsWith('ErrorCode.'));
+      .filter((node) => isAccess(node) && comparedWith(node) && program.v1NameOf(node)?.startsWith('ErrorCode.'));
   const isLocal = (code: ts.Node): boolean => LOCAL_CODES.has(keyOf(code)!);
   const codes = program
     .readsOf(...LOCAL_CODES.keys())
     .map(({ node }) => node)
-    .filter((node) => v1NameOf(program, node)?.startsWith('ErrorCode.'));
-  const guards = program.nodes.filter(isInstanceOf).filter(({ right }) => v1NameOf(program, right) === 'McpError');
+    .filter((node) => program.v1NameOf(node)?.startsWith('ErrorCode.'));
+  const guards = program.nodes.filter(isInstanceOf).filter(({ right }) => program.v1NameOf(right) === 'McpError');
   const mixed = new Set<ts.Node>();
   const found = guards.flatMap((guard): Observation[] => {
     const compared = codesIn(guardedBy(guard));
@@ -146,50 +131,15 @@ function localCodes(project: Project, program: Program): Observation[] {
   ];
 }
 
-function httpErrors(program: Program): Observation[] {
-  const isHttpError = (node: ts.Node): boolean => v1NameOf(program, node) === 'StreamableHTTPError';
-  const built = program.invocations.filter(({ expression }) => isHttpError(expression));
-  return [
-    ...built.map((call) =>
-      manual(
-        call,
-        'http-error',
-        '`SdkHttpError` takes an `SdkErrorCode`, a message and `{ status }`. Choose the code that fits.',
-      ),
-    ),
-    ...program.nodes
-      .filter(isInstanceOf)
-      .filter(({ right }) => isHttpError(right))
-      .flatMap((guard) => {
-        if (guardedBy(guard).length === 0)
-          return [
-            manual(
-              guard,
-              'http-error',
-              'The HTTP status of this error has moved from `code` to `status`. Check where it is read.',
-            ),
-          ];
-        const reads = guardedBy(guard)
-          .flatMap((part) => descendants(part))
-          .filter(
-            (node) => isAccess(node) && keyOf(node) === 'code' && node.expression.getText() === guard.left.getText(),
-          );
-        return reads.map((read) =>
-          fixed(read, 'http-error', 'The HTTP status has moved from `code` to `status`.', [renameKey(read, 'status')]),
-        );
-      }),
-  ];
-}
-
 function literals(program: Program): Observation[] {
-  const hasOwnClass = program.nodes.some((node) => ts.isClassLike(node) && node.name?.text === 'McpError');
+  const ownClasses = new Set(program.nodes.filter(ts.isClassLike).map(({ name }) => name?.text));
   const asks = (node: ts.Node): boolean =>
     [...outboundCallsOf(program)].some((call) => program.graph.groupOf(fileOf(call)).includes(fileOf(node)));
   return program.nodes.flatMap((node): Observation[] => {
     if (ts.isPrefixUnaryExpression(node) && /^-3200[012]$/.test(node.getText())) {
       const other = comparedWith(node);
       if (node.getText() === '-32002')
-        return ts.isNewExpression(node.parent) && v1NameOf(program, node.parent.expression) === 'McpError'
+        return ts.isNewExpression(node.parent) && program.v1NameOf(node.parent.expression) === 'McpError'
           ? [review(node, 'resource-not-found', 'SDK v2 sends -32602 in place of -32002, to clients of both eras.')]
           : [];
       return other && keyOf(other) === 'code' && !program.inTest(node) && asks(node)
@@ -210,10 +160,9 @@ function literals(program: Program): Observation[] {
           ?.name ?? '',
       );
     if (!isMatched) return [];
-    if (node.text === 'McpError' && !hasOwnClass)
-      return [
-        fixed(node, 'class-name', 'The class is now called `ProtocolError`.', [replaceString(node, 'ProtocolError')]),
-      ];
+    const name = NEW_CLASS_NAMES.get(node.text);
+    if (name && !ownClasses.has(node.text))
+      return [fixed(node, 'class-name', `The class is now called \`${name}\`.`, [replaceString(node, name)])];
     return /MCP error(?! ?[a-z])/.test(node.text)
       ? [
           manual(

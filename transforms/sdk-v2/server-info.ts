@@ -1,15 +1,64 @@
-// Older releases of SDK v1 let a server's name and version carry any other member. v2's type does not.
+// Older releases of SDK v1 let a server's name and its capabilities carry any other member. v2's types do not.
 import { ts } from 'ts-morph';
 import { programOf } from '../../src/analysis/program.js';
 import { SERVER, isV1 } from '../../src/analysis/sdk/routes.js';
 import { constructionsOf, serversOf } from '../../src/analysis/sdk/serving.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
-import { inTypeScript, keyOf } from '../../src/engine/syntax/nodes.js';
+import { inTypeScript, keyOf, memberNamed, valueOfMember } from '../../src/engine/syntax/nodes.js';
 import { insertAt } from '../../src/engine/syntax/rewrite.js';
-import { review } from '../../src/engine/transform.js';
+import { fixed, review, type Fix, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
 
-const KNOWN_KEYS = new Set(['name', 'version', 'title', 'description', 'icons', 'websiteUrl']);
+const INFO_KEYS = ['name', 'version', 'title', 'description', 'icons', 'websiteUrl'];
+
+const LIST_KEYS = new Map([
+  ['tools', ['listChanged']],
+  ['prompts', ['listChanged']],
+  ['resources', ['listChanged', 'subscribe']],
+]);
+
+const CAPABILITY_KEYS = [...LIST_KEYS.keys(), 'logging', 'completions', 'tasks', 'experimental', 'extensions'];
+
+const asLiteral = (node: ts.Node | undefined): ts.ObjectLiteralExpression | undefined =>
+  node && ts.isObjectLiteralExpression(node) ? node : undefined;
+
+function valueAt(literal: ts.ObjectLiteralExpression | undefined, key: string): ts.Node | undefined {
+  const member = literal && memberNamed(literal, key);
+  return member && valueOfMember(member);
+}
+
+const strayIn = (literal: ts.ObjectLiteralExpression | undefined, known: readonly string[]): ts.Node | undefined =>
+  literal?.properties.find((member) => !ts.isSpreadAssignment(member) && !known.includes(keyOf(member) ?? ''));
+
+function cast(literal: ts.Node, name: string): Fix {
+  const type = requestImport(literal, SERVER, name, true);
+  return [type, insertAt(literal, literal.end, ` as ${type.local}`)];
+}
+
+function inInfo(info: ts.ObjectLiteralExpression | undefined): Observation[] {
+  const stray = strayIn(info, INFO_KEYS);
+  if (!stray) return [];
+  const message = `\`${keyOf(stray)}\` has no effect beside the server's name, and is kept under a cast. Delete it, or move it to the second argument.`;
+  return [review(stray, 'stray-member', message, cast(stray.parent, 'Implementation'))];
+}
+
+function inCapabilities(capabilities: ts.ObjectLiteralExpression | undefined): Observation[] {
+  if (!capabilities) return [];
+  const stray = [
+    strayIn(capabilities, CAPABILITY_KEYS),
+    ...[...LIST_KEYS].map(([key, known]) => {
+      const list = valueAt(capabilities, key);
+      return list && !ts.isObjectLiteralExpression(list) ? list : strayIn(asLiteral(list), known);
+    }),
+  ].find(Boolean);
+  // These have to be JSON now, which a type such as `Record<string, unknown>` does not promise.
+  const experimental = valueAt(capabilities, 'experimental');
+  const isComputed =
+    experimental && !asLiteral(experimental)?.properties.every((member) => asLiteral(valueOfMember(member)));
+  const at = stray ?? (isComputed ? experimental : undefined);
+  const message = 'SDK v2 has a narrower type for capabilities. These are advertised as before, under a cast.';
+  return at ? [fixed(at, 'loose-capability', message, cast(capabilities, 'ServerCapabilities'))] : [];
+}
 
 export const serverInfo: Migration = {
   id: 'server-info',
@@ -19,16 +68,10 @@ export const serverInfo: Migration = {
     return serversOf(program)
       .filter(({ module }) => isV1(module))
       .flatMap((server) => constructionsOf(program, server))
-      .flatMap(({ arguments: given }) => {
-        const info = given?.[0];
-        const stray =
-          info && inTypeScript(info) && ts.isObjectLiteralExpression(info)
-            ? info.properties.find((member) => !KNOWN_KEYS.has(keyOf(member) ?? 'name'))
-            : undefined;
-        if (!stray) return [];
-        const type = requestImport(stray, SERVER, 'Implementation', true);
-        const message = `\`${keyOf(stray)}\` has no effect beside the server's name, and is kept under a cast. Delete it, or move it to the second argument.`;
-        return review(stray, 'stray-member', message, [type, insertAt(stray, stray.parent.end, ` as ${type.local}`)]);
-      });
+      .filter(inTypeScript)
+      .flatMap(({ arguments: given }) => [
+        ...inInfo(asLiteral(given?.[0])),
+        ...inCapabilities(asLiteral(valueAt(asLiteral(given?.[1]), 'capabilities'))),
+      ]);
   },
 };

@@ -1,4 +1,5 @@
 // The v2 module that a file should import a v1 export from.
+import semver from 'semver';
 import type { ts } from 'ts-morph';
 import { memoize } from '../../engine/collections.js';
 import type { Project } from '../../engine/project.js';
@@ -6,7 +7,8 @@ import { fileOf } from '../../engine/syntax/nodes.js';
 import type { Package } from '../../engine/workspace.js';
 import { helperSpecifierFor } from '../helper-imports.js';
 import { moduleGraphOf } from '../module-graph.js';
-import { CLIENT, SCOPE, SERVER, isSdk, routesOf, type Route } from './routes.js';
+import { lockedVersionOf, rangeOf } from '../versions.js';
+import { CLIENT, SCOPE, SERVER, V1, isSdk, routesOf, type Route } from './routes.js';
 
 const clientOnlyPackages = memoize((project: Project): Set<Package> => {
   const graph = moduleGraphOf(project);
@@ -26,6 +28,13 @@ export interface Destination extends Omit<Route, 'home'> {
   module: string;
 }
 
+/** Before SDK 1.25, `JSONRPCResponse` and its schema stood for a result. Since then they stand for an error too. */
+function meansResultOnly(project: Project, near: ts.Node, name: string): boolean {
+  if (!/^JSONRPCResponse(Schema)?$/.test(name)) return false;
+  const owner = project.packageOf(fileOf(near));
+  return !semver.intersects(lockedVersionOf(project, owner, V1) ?? rangeOf(project, owner, V1) ?? '*', '>=1.25.0');
+}
+
 /** Undefined for an export that v2 does not have. */
 export function destinationOf(
   project: Project,
@@ -41,7 +50,8 @@ export function destinationOf(
       : route.home === 'helpers'
         ? helperSpecifierFor(project, near.getSourceFile())
         : `${SCOPE}/${route.home}`;
-  return { module, name: route.name, isType: route.isType };
+  const newName = meansResultOnly(project, near, name) ? name.replace('Response', 'ResultResponse') : route.name;
+  return { module, name: newName, isType: route.isType };
 }
 
 /** Where a v1 module as a whole went: the home of its first value, or else of its first type. */

@@ -168,7 +168,7 @@ export class SdkModel implements Model {
     return true;
   }
 
-  private callMethod(flow: Flow, owner: Value, name: string, { node, result, isCallback }: Call): void {
+  private callMethod(flow: Flow, owner: Value, name: string, { node, result, isCallback, argument }: Call): void {
     const module = owner.module!;
     const handler = !isCallback && ts.isCallExpression(node) ? node.arguments.at(-1) : undefined;
     if (!handler) return;
@@ -185,11 +185,11 @@ export class SdkModel implements Model {
       );
     } else if (name === 'setRequestHandler') this.addHandler(flow, { handler, positions: [1], owner, module });
     else if (name === 'setNotificationHandler') this.addHandler(flow, { handler, positions: [], owner, module });
-    else if (
-      name === 'callTool' ||
-      (name === 'request' && /CallToolResultSchema$/.test((node as ts.CallExpression).arguments[1]?.getText() ?? ''))
-    )
-      flow.add(result, modelled(flow, 'tool-result'));
+    else if (name === 'callTool') flow.add(result, modelled(flow, 'tool-result'));
+    else if (name === 'request')
+      flow.on(argument(1), (schema) => {
+        if (sdkNameOf(schema)?.endsWith('CallToolResultSchema')) flow.add(result, modelled(flow, 'tool-result'));
+      });
     else if (name === 'update' && hasRole(owner, 'registered')) {
       const callback = optionOf(flow, handler, 'callback');
       this.addHandler(
