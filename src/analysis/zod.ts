@@ -12,7 +12,7 @@ import { isZod } from './sdk/roles.js';
 import { V1 } from './sdk/routes.js';
 import { lockedVersionOf, rangeOf } from './versions.js';
 
-export const LAST_ZOD_3 = '3.25.76';
+const LAST_ZOD_3 = '3.25.76';
 export const FIRST_NATIVE_ZOD = '4.2.0';
 
 export interface InstalledZod {

@@ -1,12 +1,7 @@
 import { parse, printParseErrorCode, type ParseError } from 'jsonc-parser';
 import { MigrationError } from './errors.js';
 
-export const DEPENDENCY_SECTIONS = [
-  'dependencies',
-  'peerDependencies',
-  'optionalDependencies',
-  'devDependencies',
-] as const;
+const DEPENDENCY_SECTIONS = ['dependencies', 'peerDependencies', 'optionalDependencies', 'devDependencies'] as const;
 
 export type DependencySection = (typeof DEPENDENCY_SECTIONS)[number];
 

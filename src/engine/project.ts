@@ -21,7 +21,7 @@ export interface Project extends Omit<Workspace, 'texts' | 'unreadable'> {
 }
 
 /** What fits in Node's default heap, parsed and analysed. */
-export const MAX_PROJECT_MIB = 16;
+const MAX_PROJECT_MIB = 16;
 
 export function openProject(workspace: Workspace, isIgnored: (file: string) => boolean): Project {
   const byName = groupBy(workspace.packages, ({ manifest }) => manifest.name);

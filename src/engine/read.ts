@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import { messageOf } from './errors.js';
 
-export const MAX_FILE_BYTES = 4 * 1024 * 1024;
+const MAX_FILE_BYTES = 4 * 1024 * 1024;
 export const BYTE_ORDER_MARK = '\uFEFF';
 
 export type Defect = 'too-big' | 'not-utf8' | 'outside-link' | 'cannot-read' | 'syntax-error' | 'too-deep';

@@ -1,4 +1,5 @@
 // Places that name SDK v1 without loading it: above all, a bundler's list of externals.
+import semver from 'semver';
 import { ts } from 'ts-morph';
 import { loadsOf } from '../../src/analysis/loads.js';
 import { packageUsesOf } from '../../src/analysis/package-uses.js';
@@ -6,7 +7,7 @@ import { SCOPE, V1, isV1, isV2, packageNameOf } from '../../src/analysis/sdk/rou
 import { groupBy, unique } from '../../src/engine/collections.js';
 import { basename, isWithin } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
-import { keyOf } from '../../src/engine/syntax/nodes.js';
+import { keyOf, literalText } from '../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../src/engine/syntax/parse.js';
 import { insertAt, removeMembers, replace } from '../../src/engine/syntax/rewrite.js';
 import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
@@ -48,6 +49,10 @@ const isInPackageList = (node: ts.Node): boolean =>
         LIST_OF_PACKAGES.test(keyOf(outer) ?? '')) ||
       (ts.isCallExpression(outer) && LIST_OF_PACKAGES.test(outer.expression.getText())),
   ) !== undefined;
+
+/** As in a copy of a manifest, which loads nothing. */
+const isGivenAVersion = ({ parent }: ts.Node): boolean =>
+  ts.isPropertyAssignment(parent) && semver.validRange(literalText(parent.initializer)) !== null;
 
 function inList(
   members: readonly ts.Node[],
@@ -117,7 +122,7 @@ function inCode(source: ts.SourceFile, successors: Successors): Observation[] {
           return fixed(node, 'externals', MOVED, [replace(node, node.text.replace(/\\\/sdk\b/, '\\/[\\w-]+'))]);
         if (successors.keepsV1) return [];
         const isPath = !ts.isRegularExpressionLiteral(node) && !/[(^$]/.test(node.getText().replaceAll('${', ''));
-        return isPath
+        return isPath && !isGivenAVersion(node)
           ? manual(node, 'stale-name', `${STALE} Point it at the SDK v2 package.`)
           : review(node, 'stale-name', STALE);
       }),

@@ -1,12 +1,10 @@
 // `server.connect(transport)` speaks only the old protocol. `serveStdio` speaks both.
 import { ts } from 'ts-morph';
 import { parametersOf } from '../../src/analysis/flow/calls.js';
-import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { loadsOf } from '../../src/analysis/loads.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
-import { liftFor, loadsTwoCopies, soleStatementOf } from '../../src/analysis/sdk/lifting.js';
+import { liftFor, soleStatementOf } from '../../src/analysis/sdk/lifting.js';
 import { obstaclesOf, readsHandshakeOffTheWire } from '../../src/analysis/sdk/obstacles.js';
-import { hasRole } from '../../src/analysis/sdk/roles.js';
 import { SERVER_STDIO, isSdk, isV2 } from '../../src/analysis/sdk/routes.js';
 import {
   connectionsOf,
@@ -18,13 +16,14 @@ import {
 } from '../../src/analysis/sdk/serving.js';
 import type { Project } from '../../src/engine/project.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
-import { commentsWithin, removeStatement, replace, replaceRange, wrap } from '../../src/engine/syntax/rewrite.js';
 import { excerpt, fileOf, isAccess, keyOf, methodCall, unwrap } from '../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../src/engine/syntax/parse.js';
+import { commentsWithin, removeStatement, replace } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf, scopesOf } from '../../src/engine/syntax/scopes.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
 import { factoryFor } from './serve-stdio-factory.js';
+import { withInstance } from './serve-stdio-instance.js';
 
 /** `new StdioServerTransport()` that nothing but this connection sees, with the statement that names it. */
 function plainTransport(
@@ -97,60 +96,6 @@ function withFactory(program: Program, connection: Connection): Observation | un
     'The server is built by a factory, and serves clients of both eras.',
     fix,
   );
-}
-
-function withInstance(
-  project: Project,
-  program: Program,
-  { call, receiver, transport, transports, owners }: Connection,
-): Observation {
-  const isSuper = receiver.kind === ts.SyntaxKind.SuperKeyword;
-  const isOverridden = program.flow
-    .lineageOf(isSuper ? program.flow.slot('this', ts.findAncestor(call, ts.isClassLike)!) : receiver)
-    .some(({ kind, declared, node }) => kind === 'instance' && declared.has('connect') && !program.inTest(node!));
-  const isShared = transports.some(
-    (value) => !isStdioTransport(value) && !program.flow.lineageOf(program.flow.holding(value)).some(isStdioTransport),
-  );
-  const isRepeatable = (node: ts.Node): boolean =>
-    ts.isIdentifier(node) ||
-    node.kind === ts.SyntaxKind.ThisKeyword ||
-    node.kind === ts.SyntaxKind.SuperKeyword ||
-    ((isAccess(node) || ts.isNonNullExpression(node)) && isRepeatable(node.expression));
-  if (
-    ts.isOptionalChain(call) ||
-    call.arguments.length > 1 ||
-    (isOverridden && !(isSuper && owners.every((owner) => hasRole(owner, 'mcp-server')))) ||
-    (isShared && !(isRepeatable(receiver) && isRepeatable(transport) && !loadsTwoCopies(program, fileOf(call))))
-  )
-    return manual(
-      call,
-      'unclear-connection',
-      `${excerpt(call)} cannot be replaced as it stands, so the server speaks only the old protocol. Give stdio a plain \`server.connect(transport)\` of its own, and run again.`,
-    );
-
-  const helper = requestHelper(project, call, 'serveInstance');
-  const server = isSuper ? 'this.server' : receiver.getText();
-  const message = 'The one instance of the server now serves clients of both eras.';
-  if (!isShared)
-    return fixed(call, 'instance', message, [
-      helper,
-      ...wrap(call, `${helper.local}(`, ''),
-      replaceRange(
-        call,
-        isSuper ? receiver.getStart() : receiver.end,
-        call.arguments.pos,
-        isSuper ? `${server}, ` : ', ',
-      ),
-    ]);
-  const stdio = requestImport(call, SERVER_STDIO, 'StdioServerTransport');
-  const choice = `${transport.getText()} instanceof ${stdio.local} ? ${helper.local}(${server}, ${transport.getText()}) : `;
-  return fixed(call, 'instance', message, [
-    helper,
-    stdio,
-    ...(ts.isReturnStatement(call.parent) || ts.isExpressionStatement(call.parent)
-      ? wrap(call, choice, '')
-      : wrap(call, `(${choice}`, ')')),
-  ]);
 }
 
 /** Tests that mock the SDK and watch this very connection. */

@@ -118,7 +118,7 @@ function resultUnions(program: Program): Observation[] {
       manual(
         test,
         'result-union',
-        `${excerpt(test)} is always true in SDK v2, so the code for \`toolResult\` neither runs nor compiles. Test for \`toolResult\` first.`,
+        `${excerpt(test)} is always true by the types of SDK v2, so the code for \`toolResult\` does not compile. Test for \`toolResult\` first.`,
       ),
     );
 }

@@ -5,9 +5,16 @@ import { GLOBAL } from '../../src/analysis/flow/flow.js';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { isFromZod } from '../../src/analysis/sdk/overloads.js';
-import { registrationsOf, soleDefinitionOf } from '../../src/analysis/sdk/registrations.js';
 import { hasRole, isZod } from '../../src/analysis/sdk/roles.js';
-import { SERVER, isSdk, isV1, packageNameOf } from '../../src/analysis/sdk/routes.js';
+import { SERVER, isSdk, packageNameOf } from '../../src/analysis/sdk/routes.js';
+import {
+  SCHEMA_KEYS,
+  isEmptyLiteral,
+  isSurelyShape,
+  mayBeShape,
+  sitesOf,
+  type Site,
+} from '../../src/analysis/sdk/schema-sites.js';
 import {
   filesNeedingAdapter,
   flavourOfModule,
@@ -16,14 +23,13 @@ import {
   zodOf,
   type Flavour,
 } from '../../src/analysis/zod.js';
-import { closure, unique } from '../../src/engine/collections.js';
+import { unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
 import {
   excerpt,
   fileOf,
   inTypeScript,
-  isInlineFunction,
   keyOf,
   methodCall,
   unwrap,
@@ -35,78 +41,6 @@ import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Fix, type Observation } from '../../src/engine/transform.js';
 import { hold } from '../hold.js';
 import type { Migration } from '../settings.js';
-
-const SCHEMA_KEYS = ['inputSchema', 'outputSchema', 'argsSchema', 'paramsSchema'];
-
-/** One schema, or a whole configuration that is not written out where it is used. */
-interface Site {
-  call: ts.CallExpression;
-  node: ts.Node;
-  isConfig: boolean;
-  schemas: (ts.Node | Cell)[];
-  isPrompt: boolean;
-  wasV1: boolean;
-}
-
-const isEmptyLiteral = (node: ts.Node): boolean => ts.isObjectLiteralExpression(node) && node.properties.length === 0;
-
-/** The compiler types such a handler once, against the first overload, and so never gets to the one for plain objects. */
-function needsWholeSchema(call: ts.CallExpression): boolean {
-  const handler = unwrap(call.arguments.at(-1)!);
-  return (
-    inTypeScript(call) && isInlineFunction(handler) && !handler.type && handler.parameters.every(({ type }) => type)
-  );
-}
-
-function sitesOf(program: Program): Site[] {
-  const { flow } = program;
-  const configs = [
-    ...registrationsOf(program)
-      .filter(({ isVariadic, kind }) => !isVariadic && kind !== 'resource')
-      .map((found) => ({ ...found, config: found.call.arguments[1] })),
-    ...program
-      .callsOfMethod(['update'], 'registered')
-      .map((found) => ({ ...found, kind: found.owners[0]!.path[0], config: found.call.arguments[0] })),
-  ];
-  const schemasIn = (config: ts.Node): Cell[] =>
-    flow
-      .lineageOf(config)
-      .flatMap(({ members }) =>
-        SCHEMA_KEYS.flatMap((key) => (members.get(key)?.sources.size ? [members.get(key)!] : [])),
-      );
-  const mayHoldSchemas = (config: ts.Node): boolean => {
-    const parts = flow.lineageOf(config);
-    return (
-      schemasIn(config).length > 0 ||
-      parts.length === 0 ||
-      parts.some(({ kind }) => kind === 'opaque' || kind === 'external')
-    );
-  };
-  return configs.flatMap(({ call, config, kind, owners, name }): Site[] => {
-    if (
-      !config ||
-      ts.isSpreadElement(config) ||
-      kind === 'resource' ||
-      /^withZod/.test(program.sdkNameOf((config as ts.CallExpression).expression ?? config) ?? '')
-    )
-      return [];
-    const shared = { call, isPrompt: kind === 'prompt', wasV1: owners.some(({ module }) => isV1(module)) };
-    const literal = unwrap(config);
-    const isWrittenOut =
-      ts.isObjectLiteralExpression(literal) &&
-      !literal.properties.some((member) => ts.isSpreadAssignment(member) && mayHoldSchemas(member.expression));
-    if (!isWrittenOut)
-      return mayHoldSchemas(config) && name !== 'update'
-        ? [{ ...shared, node: config, isConfig: true, schemas: schemasIn(config) }]
-        : [];
-    return literal.properties
-      .filter((member) => SCHEMA_KEYS.includes(keyOf(member) ?? ''))
-      .map(valueOfMember)
-      .filter((node) => node.getText() !== 'undefined' && !program.withRole(node, 'adapted-schema').length)
-      .filter((_, __, all) => name === 'update' || !all.every(isEmptyLiteral) || needsWholeSchema(call))
-      .map((node) => ({ ...shared, node, isConfig: false, schemas: [node] }));
-  });
-}
 
 /** A prompt's arguments are read from the top of its JSON Schema, where a `$ref` would hide a description. */
 function mayRepeatAField({ node }: Site): boolean {
@@ -260,20 +194,6 @@ function migrate(project: Project, program: Program, site: Site): Observation[] 
           adapt(project, site, 'Zod4'),
         ),
       ];
-}
-
-/** A constant that is an object literal, or the shape of a schema. Anything else may be undefined. */
-function isSurelyShape(program: Program, node: ts.Node): boolean {
-  const definition = soleDefinitionOf(program, node);
-  return ts.isObjectLiteralExpression(definition) || (keyOf(definition) === 'shape' && !ts.isOptionalChain(definition));
-}
-
-/** The analysis does not look inside zod, so `.shape` is known by its name. */
-function mayBeShape({ flow }: Program, schema: ts.Node | Cell): boolean {
-  const cells = closure(['values' in schema ? schema : flow.cell(schema)], ({ node, sources }) =>
-    node && ts.isCallExpression(node) && sources.size === 0 ? [] : sources,
-  );
-  return [...cells].some(({ node }) => node && keyOf(node) === 'shape');
 }
 
 export const schemas: Migration = {

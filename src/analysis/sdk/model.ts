@@ -56,7 +56,7 @@ const isOfTestRunner = ({ kind, module, path }: Value): boolean =>
   kind === 'external' && (isTestRunner(module) || (module === GLOBAL && /^(jest|vi|expect)$/.test(path[0] ?? '')));
 
 /** Whether a type of the user's own spells out the members of the context, where the SDK's type would do. */
-export const describesItself = (types: readonly Value[]): boolean =>
+const describesItself = (types: readonly Value[]): boolean =>
   types.some(
     ({ kind, declared, members }) => kind === 'shape' && (declared.size > 0 || members.get(ANY_KEY)?.sources.size),
   ) && !types.some((type) => hasRole(type, 'context'));

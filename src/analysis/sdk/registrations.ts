@@ -2,7 +2,6 @@
 import { ts } from 'ts-morph';
 import { memoize } from '../../engine/collections.js';
 import { descendants, keyOf, literalText, unwrap, valueOfMember } from '../../engine/syntax/nodes.js';
-import { bindingOf } from '../../engine/syntax/scopes.js';
 import type { Program, SdkCall } from '../program.js';
 import { KIND_OF_METHOD } from './handlers.js';
 import type { Kind } from './overloads.js';
@@ -28,16 +27,6 @@ export interface MethodHandler extends SdkCall {
   method: string | undefined;
   /** The `z.object()` literal of a method of the project's own. */
   customSchema?: ts.ObjectLiteralExpression;
-}
-
-/** The value of a `const` in the same file, or else the expression itself. */
-export function definitionOf(node: ts.Node): ts.Node {
-  const declaration = bindingOf(unwrap(node))?.declarations[0];
-  const isConstant =
-    declaration && ts.isVariableDeclaration(declaration) && declaration.parent.flags & ts.NodeFlags.Const;
-  return isConstant && declaration.initializer && !bindingOf(unwrap(declaration.initializer))
-    ? unwrap(declaration.initializer)
-    : unwrap(node);
 }
 
 /** Follows imports too, for a name that is assigned in one place only. */

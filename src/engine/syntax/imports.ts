@@ -27,7 +27,7 @@ export interface NamedImports {
 
 export type ImportedMember = ts.ImportSpecifier | ts.BindingElement;
 
-export function requiredModule(node: ts.Node | undefined): string | undefined {
+function requiredModule(node: ts.Node | undefined): string | undefined {
   const call = node && unwrap(node);
   return call && ts.isCallExpression(call) && ts.isIdentifier(call.expression) && call.expression.text === 'require'
     ? literalText(call.arguments[0])

@@ -23,7 +23,7 @@ export const isAssignment = (node: ts.Node): node is ts.AssignmentExpression<ts.
   node.operatorToken.kind >= ts.SyntaxKind.FirstAssignment &&
   node.operatorToken.kind <= ts.SyntaxKind.LastAssignment;
 
-export const isEquality = (node: ts.Node): boolean =>
+const isEquality = (node: ts.Node): boolean =>
   ts.isBinaryExpression(node) && /^[=!]==?$/.test(node.operatorToken.getText());
 
 /** What an expression is compared with, by `===` and its kin or as the label of a `case`. */

@@ -2,7 +2,7 @@ import { ts } from 'ts-morph';
 import { isTypeScript } from '../paths.js';
 import type { Unreadable } from '../read.js';
 
-export const MAX_DEPTH = 600;
+const MAX_DEPTH = 600;
 
 /** Two fields that the parser fills and its public types leave out. */
 type Parsed = ts.SourceFile & { parseDiagnostics: ts.DiagnosticWithLocation[] };

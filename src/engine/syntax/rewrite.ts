@@ -2,7 +2,7 @@
 import { ts } from 'ts-morph';
 import { memoize } from '../collections.js';
 import type { Edit } from '../edits.js';
-import { descendants, fileOf } from './nodes.js';
+import { fileOf } from './nodes.js';
 import { nodesOf } from './parse.js';
 import { indentOf, lineStartAt, quoted, startsLine, styleAt } from './style.js';
 
@@ -166,5 +166,3 @@ export function indentedText(near: ts.Node, start: number, end: number): string 
     .map((cut, i) => text.slice(cuts[i], cut))
     .join(styleAt(near).indent);
 }
-
-export const isMultiline = (node: ts.Node): boolean => descendants(node).slice(1).some(startsLine);

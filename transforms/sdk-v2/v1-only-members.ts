@@ -1,0 +1,170 @@
+// Uses of members that SDK v2 has dropped, hidden or given other arguments.
+import { ts } from 'ts-morph';
+import type { Value } from '../../src/analysis/flow/cells.js';
+import type { Read } from '../../src/analysis/flow/flow.js';
+import type { Program } from '../../src/analysis/program.js';
+import { hasRole, isServer } from '../../src/analysis/sdk/roles.js';
+import { isV1 } from '../../src/analysis/sdk/routes.js';
+import { constructionsOf, serversIn } from '../../src/analysis/sdk/serving.js';
+import { excerpt, invocationOf, isAccess, isWritten, keyOf, literalText } from '../../src/engine/syntax/nodes.js';
+
+export type Found = [node: ts.Node, reason: string, message: string];
+
+const CHANGED_METHODS = /^(tool|prompt|resource|register(Tool|Prompt)|set(Request|Notification)Handler)$/;
+export const TASKS =
+  'SDK v2 has no built-in tasks. Remove them, or move them to the `io.modelcontextprotocol/tasks` extension.';
+
+export const isV1Object = (value: Value): boolean =>
+  isV1(value.module) && (isServer(value) || hasRole(value, 'client'));
+
+const hasMethod = (owner: Value, name: string): boolean =>
+  hasRole(owner, 'mcp-server') !== /^set(Request|Notification)Handler$/.test(name);
+
+const PRIVATE_METHODS =
+  /^(validateTool(In|Out)put|executeToolHandler|createToolError|handle\w+(Completion|Polling)|set(Tool|Resource|Prompt|Completion)RequestHandlers?|isMessageIgnored|assertTask\w+)$/;
+const PRIVATE_FIELDS =
+  /^_(registered\w+|\w+Handlers?|\w+Initialized|transport|serverInfo|(client|server)?[cC]apabilities|clientVersion|instructions|on[a-z]+|create\w+)$/;
+
+export function privateMembers(program: Program): Found[] {
+  const { flow } = program;
+  return flow.reads.flatMap(({ node, key, receiver }): Found[] => {
+    const isHandleMember = /^(handler|callback|(input|output|args)Schema)$/.test(key);
+    if (!isHandleMember && !key.startsWith('_') && !PRIVATE_METHODS.test(key)) return [];
+    const owners = flow.lineageOf(receiver);
+    if (isHandleMember) {
+      const handle = owners.find((owner) => hasRole(owner, 'registered') && isV1(owner.module));
+      const isSame = key === 'handler' && !isWritten(node);
+      return handle && !isSame
+        ? [
+            [
+              node,
+              'registered-member',
+              `${excerpt(node)} is different in SDK v2, which does not see it being replaced either. Keep your own reference, and change the ${handle.path[0]} with \`update()\`.`,
+            ],
+          ]
+        : [];
+    }
+    if (!owners.some((owner) => isV1Object(owner) || (isV1(owner.module) && hasRole(owner, 'transport')))) return [];
+    const isSubclassField = owners.some(
+      ({ kind, declared, members }) => kind === 'instance' && (declared.has(key) || members.get(key)?.sources.size),
+    );
+    if (isSubclassField && !PRIVATE_FIELDS.test(key) && !PRIVATE_METHODS.test(key)) return [];
+    return [
+      [
+        node,
+        'private-member',
+        `${excerpt(node)} is private to SDK v1, and v2 is different inside. Use the public API, such as the handle that \`registerTool\` returns.`,
+      ],
+    ];
+  });
+}
+
+export function taskMembers(program: Program): Found[] {
+  const isOfTasks = ({ key, receiver, node }: Read): boolean =>
+    key === 'experimental'
+      ? program.flow.lineageOf(receiver).some(isV1Object) && !program.inTest(node)
+      : program.withRole(receiver, 'context').length > 0;
+  return program
+    .readsOf('experimental', 'taskStore', 'taskId', 'taskRequestedTtl')
+    .filter(isOfTasks)
+    .map(({ node }) => [node, 'tasks', `${excerpt(node)} belongs to tasks. ${TASKS}`]);
+}
+
+export function changedMethods(program: Program): Found[] {
+  return program.flow.reads.flatMap(({ node, key, receiver }): Found[] => {
+    const owners = CHANGED_METHODS.test(key) && !program.inTest(node) ? program.flow.lineageOf(receiver) : [];
+    if (!owners.some((owner) => isV1Object(owner) && hasMethod(owner, key))) return [];
+    const isRenamed = !key.startsWith('register');
+    if (
+      isRenamed &&
+      owners.some(({ kind, declared, node: type }) => kind === 'shape' && declared.has(key) && !program.inTest(type!))
+    )
+      return [
+        [
+          node,
+          'own-server-type',
+          `${excerpt(node)} is declared by a type of your own, as SDK v1 had it. Use the SDK's type there.`,
+        ],
+      ];
+    const isCalled = isAccess(node) && invocationOf(node) !== undefined;
+    return isCalled || (!isRenamed && ts.isTypeOfExpression(node.parent))
+      ? []
+      : [
+          [
+            node,
+            'indirect-method',
+            `${excerpt(node)} is replaced or passed around, and its arguments are different in SDK v2. Call it directly.`,
+          ],
+        ];
+  });
+}
+
+/** An `McpServer` of SDK v2 answers the lists of every capability that it declares, before any fallback is asked. */
+export function fallbacks(program: Program): Found[] {
+  const declaresLists = (server: Value): boolean =>
+    constructionsOf(program, server).some(
+      ({ arguments: given }) =>
+        given?.[1] && program.flow.lineageOf(given[1]).some(({ declared }) => declared.has('capabilities')),
+    );
+  return program
+    .readsOf('fallbackRequestHandler')
+    .filter(({ receiver }) =>
+      serversIn(program, receiver).some(
+        (server) => hasRole(server, 'mcp-server') && isV1(server.module) && declaresLists(server),
+      ),
+    )
+    .map(({ node }) => [
+      node,
+      'shadowed-fallback',
+      'In SDK v2 an `McpServer` answers for the tools, prompts and resources that it declares, so this fallback would not get those requests. Use the low-level `Server`.',
+    ]);
+}
+
+export function inDeclarations(program: Program): Found[] {
+  const { flow } = program;
+  return program.nodes.flatMap((node): Found[] => {
+    const isMember =
+      (ts.isMethodDeclaration(node) || ts.isPropertyDeclaration(node)) &&
+      ts.isClassLike(node.parent) &&
+      (CHANGED_METHODS.test(keyOf(node) ?? '') || PRIVATE_METHODS.test(keyOf(node) ?? ''));
+    if (
+      isMember &&
+      flow.lineageOf(flow.slot('this', node.parent)).some((base) => isV1Object(base) && hasMethod(base, keyOf(node)!))
+    )
+      return [
+        [
+          node,
+          'indirect-method',
+          `This class overrides \`${keyOf(node)}\`, whose arguments are different in SDK v2. Move what it adds into a wrapper around the handlers.`,
+        ],
+      ];
+    const key =
+      ts.isIndexedAccessTypeNode(node) && ts.isLiteralTypeNode(node.indexType)
+        ? literalText(node.indexType.literal)
+        : undefined;
+    if (
+      key &&
+      CHANGED_METHODS.test(key) &&
+      flow.lineageOf((node as ts.IndexedAccessTypeNode).objectType).some(isV1Object)
+    )
+      return [
+        [
+          node,
+          'own-server-type',
+          `${excerpt(node)} takes its type from a method that is different in SDK v2. Write the type out.`,
+        ],
+      ];
+    const isProtocol =
+      ts.isExpressionWithTypeArguments(node) &&
+      flow.valuesOf(node.expression).some(({ module, path }) => isV1(module) && path.at(-1) === 'Protocol');
+    return isProtocol
+      ? [
+          [
+            node,
+            'indirect-method',
+            '`Protocol` has other type parameters and abstract members in SDK v2. Extend `Server` or `Client`.',
+          ],
+        ]
+      : [];
+  });
+}
