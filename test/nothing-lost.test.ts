@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { planMigration, writePlan } from '../dist/src/index.js';
 import { fixture } from './support/fixtures.js';
 import { createProject, readFiles, run, writeFiles } from './support/projects.js';
@@ -72,6 +72,21 @@ describe('a file that cannot be migrated', () => {
     const [dir, outside] = [createProject(input), createProject({ 'other.ts': uses })];
     fs.symlinkSync(path.join(outside, 'other.ts'), path.join(dir, 'src/other.ts'));
     await expectLeftAlone(dir, 'outside-link');
+  });
+
+  test('keeps its server on SDK v1: one that the system refuses to open', async () => {
+    const index = `import './other.js';\n${input['src/index.ts']}`;
+    const dir = createProject({ ...input, 'src/index.ts': index, 'src/other.ts': uses });
+    // No file mode stops root, as whom CI often runs.
+    const { readFileSync } = fs;
+    const spy = vi.spyOn(fs, 'readFileSync').mockImplementation((file, options) => {
+      if (String(file).endsWith('other.ts')) throw new Error('EACCES: permission denied');
+      return readFileSync(file, options);
+    });
+    onTestFinished(() => spy.mockRestore());
+    const plan = await planMigration({ cwd: dir });
+    expect(plan.findings[0]).toMatchObject({ file: 'src/other.ts', level: 'manual', reason: 'cannot-read' });
+    expect(plan.files).toEqual([]);
   });
 
   test('is still migrated just under the limit on nesting', async () => {

@@ -27,6 +27,8 @@ function unreadable(project: Project): Observation[] {
           .flatMap(graph.groupOf);
         return { ...manual(at, defect, `${told} So was the code of its package. Mend it, and run again.`), holds };
       }
+      if (defect === 'cannot-read' && isCode(file))
+        return hold(project, at, defect, `${told} It may use the SDK: make it readable and run again, or ignore it.`);
       const matters = isCode(file) && (text.includes(SCOPE) || (V1_IDIOM.test(text) && graph.usesV1(file)));
       return matters
         ? hold(project, at, defect, `${told} It uses the SDK: mend it and run again, or migrate it by hand.`)
