@@ -1,17 +1,10 @@
 // What runs when: which functions a piece of code calls before it returns, and which ones run later.
 import { ts } from 'ts-morph';
 import { closure, groupBy, memoize } from '../engine/collections.js';
-import {
-  bodyOf,
-  descendants,
-  hasModifier,
-  isInvocation,
-  methodCall,
-  outermost,
-  ownerOf,
-} from '../engine/syntax/nodes.js';
-import { hasRole } from './sdk/roles.js';
+import { bodyOf, descendants, isInvocation, methodCall, outermost, ownerOf } from '../engine/syntax/nodes.js';
+import { isAsync } from './downlevel.js';
 import type { Program } from './program.js';
+import { hasRole } from './sdk/roles.js';
 
 /** The code that runs when a function is called or a class is constructed, without the functions that it only creates. */
 export const eagerNodesOf = memoize((fn: ts.Node): ts.Node[] => {
@@ -65,11 +58,7 @@ export const laterFunctionsOf = memoize((program: Program): Set<ts.Node> => {
   const { flow, model } = program;
   const unawaited = program.invocations
     .filter((call) => isInvocation(call) && isDiscarded(call))
-    .flatMap((call) =>
-      calleesOf(program, [call]).filter(
-        (fn) => hasModifier(fn, ts.SyntaxKind.AsyncKeyword) || methodCall(call)?.name === 'then',
-      ),
-    );
+    .flatMap((call) => calleesOf(program, [call]).filter((fn) => isAsync(fn) || methodCall(call)?.name === 'then'));
   const handedOut = [...flow.handedOut]
     .filter(([, { call }]) => !(ts.isNewExpression(call) && call.expression.getText() === 'Promise'))
     .map(([fn]) => fn);

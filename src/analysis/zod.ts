@@ -4,8 +4,9 @@ import { ts } from 'ts-morph';
 import { closure, memoize, unique } from '../engine/collections.js';
 import { dependencyNames } from '../engine/manifest.js';
 import type { Project } from '../engine/project.js';
-import { descendants, fileOf, hasModifier, methodCall } from '../engine/syntax/nodes.js';
+import { descendants, fileOf, methodCall } from '../engine/syntax/nodes.js';
 import type { Package } from '../engine/workspace.js';
+import { isAsync } from './downlevel.js';
 import type { Value } from './flow/cells.js';
 import type { Program } from './program.js';
 import { isZod } from './sdk/roles.js';
@@ -73,13 +74,12 @@ const CHECKS = new Set(['refine', 'superRefine', 'transform', 'check', 'overwrit
 /** The files with zod 4 code that SDK v2 would treat differently from v1. See `fromZod4`. */
 export const filesNeedingAdapter = memoize((program: Program): Set<string> => {
   const { flow } = program;
-  const isAsync = (fn: ts.Node): boolean =>
-    hasModifier(fn, ts.SyntaxKind.AsyncKeyword) || /\bPromise\b|\.then\(/.test(fn.getText());
+  const mayBeAsync = (fn: ts.Node): boolean => isAsync(fn) || /\bPromise\b|\.then\(/.test(fn.getText());
   const checks = program.invocations.filter(
     (call) =>
       CHECKS.has(methodCall(call)?.name ?? '') &&
       call.arguments?.[0] &&
-      flow.functionsOf(call.arguments[0]).some(isAsync),
+      flow.functionsOf(call.arguments[0]).some(mayBeAsync),
   );
   const isSurelyRequired = (schema: ts.Node): boolean =>
     ts.isCallExpression(schema) &&

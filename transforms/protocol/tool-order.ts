@@ -1,5 +1,6 @@
 // A client can only cache a list that comes in the same order each time.
 import { ts } from 'ts-morph';
+import { isAsync } from '../../src/analysis/downlevel.js';
 import { parametersOf } from '../../src/analysis/flow/calls.js';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
@@ -7,7 +8,7 @@ import { concerns } from '../../src/analysis/sdk/catalogue.js';
 import { methodHandlersOf, registrationsOf } from '../../src/analysis/sdk/registrations.js';
 import { entriesOf, serversIn, type Entry } from '../../src/analysis/sdk/serving.js';
 import { byCodeUnit } from '../../src/engine/plan.js';
-import { excerpt, hasModifier, literalText, ownerOf } from '../../src/engine/syntax/nodes.js';
+import { excerpt, literalText, ownerOf } from '../../src/engine/syntax/nodes.js';
 import { wrap } from '../../src/engine/syntax/rewrite.js';
 import { freeName } from '../../src/engine/syntax/scopes.js';
 import { fixed, review, type Fix } from '../../src/engine/transform.js';
@@ -44,11 +45,9 @@ function sorted(program: Program, { served, isFactory }: Entry, sortTools: strin
   const factories = program.flow.functionsOf(served);
   const mayBePromise = factories.some(
     (factory) =>
-      hasModifier(factory, ts.SyntaxKind.AsyncKeyword) ||
+      isAsync(factory) ||
       /\bPromise\b/.test(factory.type?.getText() ?? '') ||
-      [...(program.flow.callees.get(factory.body!) ?? [])].some((callee) =>
-        hasModifier(callee, ts.SyntaxKind.AsyncKeyword),
-      ),
+      [...(program.flow.callees.get(factory.body!) ?? [])].some(isAsync),
   );
   if (ts.isArrowFunction(served) && !ts.isBlock(served.body) && !mayBePromise)
     return wrap(served.body, `${sortTools}(`, ')');

@@ -7,12 +7,14 @@ import {
   isAssignment,
   keyOf,
   methodCall,
+  ownerOf,
   unwrap,
   valueOfMember,
 } from '../../engine/syntax/nodes.js';
 import { isGlobal } from '../../engine/syntax/scopes.js';
+import { asyncBodyRunBy } from '../downlevel.js';
 import { ITERATING_METHODS, callIterating } from './builtins.js';
-import { callAt, construct, initialize, invoke } from './calls.js';
+import { callAt, construct, initialize, invoke, parametersOf } from './calls.js';
 import { ANY_KEY, Cell } from './cells.js';
 import { addMember } from './declarations.js';
 import type { Flow } from './flow.js';
@@ -123,6 +125,8 @@ export function addExpression(flow: Flow, node: ts.Node): void {
   else if (ts.isAssertionExpression(node) || ts.isSatisfiesExpression(node))
     addCast(flow, node, node.expression, node.type);
   else if (ts.isExpressionWithTypeArguments(node)) flow.link(flow.cell(node.expression), flow.cell(node));
+  else if (ts.isYieldExpression(node) && node.expression && asyncBodyRunBy(ownerOf(node).parent))
+    flow.link(flow.cell(node.expression), flow.cell(node));
   else if (node.kind === Kind.ThisKeyword || node.kind === Kind.SuperKeyword) addThis(flow, node);
   else if (ts.isParenthesizedExpression(node) && !inTypeScript(node)) {
     const type = ts.getJSDocType(node);
@@ -146,11 +150,20 @@ function addUniversalMethod(flow: Flow, node: ts.CallExpression, name: string, r
   return name !== 'call' && name !== 'apply';
 }
 
+/** The body gets the `this` and the arguments of the function around it. */
+function addAsyncBody(flow: Flow, node: ts.CallExpression, body: ts.FunctionExpression): void {
+  const given = parametersOf(ownerOf(node)).map((parameter) => flow.cell(parameter));
+  const call = flow.callOf(node, given, flow.cell(node));
+  invoke(flow, flow.cell(body), { ...call, receiver: flow.cell(node.arguments[0]!) });
+}
+
 export function addCall(flow: Flow, node: ts.Node): void {
   if (ts.isNewExpression(node))
     return construct(flow, flow.cell(node.expression), callAt(flow, node, node.arguments ?? []));
   if (ts.isTaggedTemplateExpression(node)) return flow.add(flow.cell(node), flow.string);
   if (!ts.isCallExpression(node)) return;
+  const asyncBody = asyncBodyRunBy(node);
+  if (asyncBody) return addAsyncBody(flow, node, asyncBody);
   const call = callAt(flow, node, node.arguments);
   if (node.expression.kind === Kind.SuperKeyword)
     return initialize(flow, flow.madeBy(ts.findAncestor(node, ts.isClassLike) ?? node, 'class').bases, call);

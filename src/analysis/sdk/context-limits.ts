@@ -112,6 +112,13 @@ function handedOver(argument: ts.Node): ts.Node[] {
   return ts.isArrayLiteralExpression(inner) ? inner.elements.flatMap(handedOver) : [inner];
 }
 
+const usesArguments = memoize((fn: ts.Node): boolean =>
+  descendants(fn).some(
+    (node) =>
+      ts.isIdentifier(node) && node.text === 'arguments' && !bindingOf(node) && keyOf(node.parent) !== 'arguments',
+  ),
+);
+
 export interface ContextLimits {
   /** Expressions that hand a context to code which expects it as on v1. */
   boundaries: ts.Node[];
@@ -133,7 +140,7 @@ function limitsOfCalls(program: Program): ContextLimits {
         hasRole(callee, 'member'),
     );
     const isFollowed =
-      flow.callees.has(call) ||
+      (flow.callees.has(call) && ![...flow.callees.get(call)!].some(usesArguments)) ||
       callees.some(
         (callee) => callee.kind === 'builtin' || callee.kind === 'class' || hasRole(callee, 'callback-type'),
       ) ||
@@ -165,13 +172,7 @@ function troublesWithHandlers(program: Program): Trouble[] {
     const isForeign = values.some(
       ({ kind, module: from }) => (kind === 'opaque' || kind === 'external') && from !== GLOBAL,
     );
-    const usesArguments = functions.some((fn) =>
-      descendants(fn).some(
-        (node) =>
-          ts.isIdentifier(node) && node.text === 'arguments' && !bindingOf(node) && keyOf(node.parent) !== 'arguments',
-      ),
-    );
-    return functions.length === 0 || isForeign || usesArguments
+    return functions.length === 0 || isForeign || functions.some(usesArguments)
       ? [{ node: handler, why: 'goes to a handler that cannot be followed' }]
       : [];
   });
