@@ -1,4 +1,4 @@
-// Which code from outside the project only computes.
+// Which code from outside the project only computes, and which only reads what is settled at start.
 import type { Value } from './flow/cells.js';
 import { GLOBAL } from './flow/flow.js';
 import { HELPERS } from './helper-module.js';
@@ -21,4 +21,14 @@ const isComputingModule = (module: string): boolean =>
 export function onlyComputes({ kind, module, path }: Value): boolean {
   if (module !== GLOBAL) return isComputingModule(module ?? '');
   return kind === 'external' && COMPUTING_GLOBALS.has(path[0] ?? '') && path[1] !== 'random';
+}
+
+const MACHINE_FACTS = /^(platform|arch|type|release|version|machine|hostname|homedir|tmpdir|userInfo|EOL)$/;
+
+/** Whether a value of another package may differ between processes, but stays the same within one. */
+export function readsSettings({ kind, module = '', path }: Value): boolean {
+  const name = module.replace(/^node:/, '');
+  if (module === GLOBAL) return kind === 'opaque' || /^process\.(env|argv|platform|arch)/.test(path.join('.'));
+  if (name === 'os') return kind === 'opaque' || path.some((key) => MACHINE_FACTS.test(key));
+  return name === 'path' || name === 'url';
 }

@@ -7,6 +7,8 @@ import { parseJsonObject, valueAt, type Manifest } from './manifest.js';
 import { ancestorsOf, dirname, join, relative, toPosix } from './paths.js';
 import { readText, withoutByteOrderMark } from './read.js';
 
+export const LOCKFILES = ['package-lock.json', 'npm-shrinkwrap.json', 'pnpm-lock.yaml', 'yarn.lock', 'bun.lock'];
+
 function readWhole(file: string): string | undefined {
   if (!fs.existsSync(file)) return undefined;
   const text = readText(file);
@@ -19,9 +21,6 @@ function manifestIn(dir: string): Manifest | undefined {
   const text = readWhole(file);
   return text === undefined ? undefined : parseJsonObject(text, file);
 }
-
-/** A package.json that only sets `type` marks a folder's module format, not a package. */
-export const isPackage = (manifest: Manifest): boolean => Object.keys(manifest).join() !== 'type';
 
 function memberPatterns(dir: string): string[] {
   const file = join(dir, 'pnpm-workspace.yaml');
@@ -57,6 +56,21 @@ export const installRootOf = (packageDir: string): string =>
     .slice(1)
     .find((dir) => hasMember(dir, packageDir)) ?? packageDir;
 
+/** A build copies the manifest beside the code that imports it. Nothing is installed from that copy. */
+function isCopy(dir: string, { name, version }: Manifest): boolean {
+  const isOriginal = (outer: Manifest | undefined): boolean => outer?.name === name && outer?.['version'] === version;
+  return (
+    name !== undefined &&
+    !['.git', ...LOCKFILES].some((sign) => fs.existsSync(join(dir, sign))) &&
+    installRootOf(dir) === dir &&
+    ancestorsOf(dir).slice(1).map(manifestIn).some(isOriginal)
+  );
+}
+
+/** A package.json that only sets `type` marks a folder's module format, not a package. */
+export const isPackage = (dir: string, manifest: Manifest): boolean =>
+  Object.keys(manifest).join() !== 'type' && !isCopy(dir, manifest);
+
 export function resolveTarget(cwd: string, given: string): string {
   const target = path.resolve(cwd, given);
   if (!fs.existsSync(target)) throw new MigrationError(`There is no file or folder at ${given}.`);
@@ -68,7 +82,7 @@ export function rootOf(target: string): string {
   const start = fs.statSync(target).isDirectory() ? target : dirname(target);
   for (const dir of ancestorsOf(start)) {
     const manifest = manifestIn(dir);
-    if (manifest && isPackage(manifest)) return installRootOf(dir);
+    if (manifest && isPackage(dir, manifest)) return installRootOf(dir);
     if (fs.existsSync(join(dir, '.git'))) break;
   }
   return start;

@@ -6,7 +6,7 @@ import { dependencyNames, parseJsonObject, type Manifest } from './manifest.js';
 import { ancestorsOf, basename, dirname, isCode, isWithin, join, relative, toPosix } from './paths.js';
 import { byCodeUnit } from './plan.js';
 import { BYTE_ORDER_MARK, readText, withoutByteOrderMark, type Unreadable } from './read.js';
-import { installRootOf, isPackage, resolveTarget, rootOf } from './roots.js';
+import { LOCKFILES, installRootOf, isPackage, resolveTarget, rootOf } from './roots.js';
 import { compilerPaths } from './tsconfig.js';
 
 export interface Package {
@@ -29,13 +29,12 @@ export interface Workspace {
   packageOf(file: string): Package;
 }
 
-const LOCKFILE = /^(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lock)$/;
 const MAX_LOCKFILE_BYTES = 64 * 1024 * 1024;
 const CONFIGURATION =
   /^(package\.json|[jt]sconfig.*\.json|deno\.jsonc?|.*\.config\.json|\.prettierrc.*|dockerfile.*|.*\.(ya?ml|sh|patch|vue|svelte|astro))$/i;
 const NEVER_SOURCE = ['**/node_modules', '**/.git', '**/.yarn', '**/.pnp.*', '**/.next', '**/.wrangler', '**/*.min.js'];
 
-export const isLockfile = (file: string): boolean => LOCKFILE.test(basename(file));
+export const isLockfile = (file: string): boolean => LOCKFILES.includes(basename(file));
 
 const isWanted = (file: string): boolean => isCode(file) || isLockfile(file) || CONFIGURATION.test(basename(file));
 
@@ -86,7 +85,7 @@ function findPackages(
     if (basename(file) !== 'package.json') continue;
     try {
       const manifest = parseJsonObject(text, 'package.json');
-      if (isPackage(manifest)) manifests.set(dirname(file), manifest);
+      if (isPackage(dirname(file), manifest)) manifests.set(dirname(file), manifest);
     } catch (error) {
       manifests.set(dirname(file), {});
       texts.delete(file);

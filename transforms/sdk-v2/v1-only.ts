@@ -35,6 +35,10 @@ function isOtherPackage({ kind, module = GLOBAL }: Value): boolean {
   return (kind === 'external' || kind === 'opaque') && !isOurs;
 }
 
+/** Instrumentation is given a whole module, and patches the classes in it. */
+const isOfV1 = (value: Value): boolean =>
+  isV1Object(value) || (value.kind === 'external' && isV1(value.module) && value.path.length === 0);
+
 function inCalls(program: Program): Found[] {
   const { flow } = program;
   return program.invocations.flatMap((call): Found[] => {
@@ -67,8 +71,8 @@ function inCalls(program: Program): Found[] {
       ];
     const isInOptions = (argument: ts.Node): boolean =>
       /mcp|modelcontext/i.test(name) &&
-      flow.valuesOf(argument).some(({ contents }) => flow.lineageOf(contents).some(isV1Object));
-    const handed = given.find((argument) => flow.lineageOf(argument).some(isV1Object) || isInOptions(argument));
+      flow.valuesOf(argument).some(({ contents }) => flow.lineageOf(contents).some(isOfV1));
+    const handed = given.find((argument) => flow.lineageOf(argument).some(isOfV1) || isInOptions(argument));
     const message = `is handed to \`${name}\`, which may need an object of SDK v1. If it accepts one of v2, put \`// mcp-migrate-ignore v1-only\` on this call.`;
     return handed ? [[handed, 'handed-to-package', `${excerpt(handed)} ${message}`]] : [];
   });

@@ -5,7 +5,7 @@ import { callsLeadingTo, functionsIn, laterFunctionsOf, reachOf } from '../call-
 import type { Value } from '../flow/cells.js';
 import { isInput, originsOf } from '../origins.js';
 import type { Program, SdkCall } from '../program.js';
-import { onlyComputes } from '../purity.js';
+import { onlyComputes, readsSettings } from '../purity.js';
 import type { Kind } from './overloads.js';
 import { methodHandlersOf, registrationsOf } from './registrations.js';
 import { hasRole, outerServerOf } from './roles.js';
@@ -69,10 +69,9 @@ class Catalogue {
   /** Whether a call can give another answer the next time. */
   private asksOutside(call: ts.CallExpression | ts.NewExpression): boolean {
     return this.program.flow.valuesOf(call.expression).some((callee) => {
-      const readsSettings =
-        callee.module === 'globalThis' &&
-        (callee.kind === 'opaque' || /^process\.(env|argv)/.test(callee.path.join('.')));
-      return (callee.kind === 'external' || callee.kind === 'opaque') && !onlyComputes(callee) && !readsSettings;
+      return (
+        (callee.kind === 'external' || callee.kind === 'opaque') && !onlyComputes(callee) && !readsSettings(callee)
+      );
     });
   }
 

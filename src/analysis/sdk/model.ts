@@ -32,6 +32,7 @@ const TYPES = new Map<string, Role>([
   ['ClientContext', 'context'],
   ['BaseContext', 'context'],
   ['FlatContext', 'flat-context'],
+  ['FlatCallback', 'flat-callback-type'],
   ['ZodRawShapeCompat', 'zod-shape'],
   ['AnySchema', 'zod-schema'],
   ['AnyObjectSchema', 'zod-schema'],
@@ -119,7 +120,8 @@ export class SdkModel implements Model {
   call(flow: Flow, callee: Value, call: Call): boolean {
     if (hasRole(callee, 'flat-handler')) callFlatHandler(flow, callee.node as ts.CallExpression, call);
     else if (hasRole(callee, 'member') && callee.owner) this.callMethod(flow, callee.owner, callee.path[0]!, call);
-    else if (hasRole(callee, 'callback-type')) flow.add(call.result, modelled(flow, 'tool-result'));
+    else if (hasRole(callee, 'callback-type', 'flat-callback-type'))
+      flow.add(call.result, modelled(flow, 'tool-result'));
     else if (!isOfTestRunner(callee)) return this.callFunction(flow, callee, call);
     // A mock stands for nothing but the function or the value that it is made from.
     else if (/^(fn|mocked)$/.test(callee.path.at(-1) ?? '')) flow.link(call.argument(0), call.result);

@@ -22,6 +22,8 @@ export type Role =
   | 'payload'
   /** One of the SDK's handler types. `path` holds the position of the context. */
   | 'callback-type'
+  /** Such a type, once it takes the flat context. */
+  | 'flat-callback-type'
   | 'zod-shape'
   | 'zod-schema'
   /** What `fromZod3` and its kin return. */
