@@ -24,6 +24,11 @@ const TEST_RUNNERS = new Set([
 
 export const isTestRunner = (module: string | undefined): boolean => module !== undefined && TEST_RUNNERS.has(module);
 
+/** Such as the bundle of a web page that the server hands out. It is not taken for a plugin. */
+function isMinified({ text }: ts.SourceFile): boolean {
+  return text.split('\n').some((line) => line.length > 10_000 && line.split(/[;{]/).length > 1_000);
+}
+
 export interface ModuleGraph {
   /** The project's own code: every source but the helper modules that an earlier run wrote. */
   sources: readonly ts.SourceFile[];
@@ -75,6 +80,7 @@ export const moduleGraphOf = memoize((project: Project): ModuleGraph => {
     .filter(
       (source) => !loadedByName.has(source.fileName) && !tests.has(source.fileName) && /\bexports?\b/.test(source.text),
     )
+    .filter((source) => !isMinified(source))
     .map(({ fileName }) => fileName);
   const targetsOf = memoize(({ node, specifier, module }: Load): string[] => {
     const from = node.getSourceFile().fileName;

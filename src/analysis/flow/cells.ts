@@ -1,5 +1,6 @@
 import type { ts } from 'ts-morph';
 import { getOrCreate } from '../../engine/collections.js';
+import { MigrationError } from '../../engine/errors.js';
 
 export type ValueKind =
   | 'function'
@@ -70,10 +71,16 @@ export class Value {
   }
 }
 
+const TOO_TANGLED =
+  'The values in this code are too tangled to follow, as they are in a bundle. List bundled and generated files in .gitignore, and run again.';
+
 /** Carries values between cells until nothing new arrives anywhere. */
 export class Network {
   private pending: [Listener, Value][] = [];
   private readonly deferred: (() => void)[] = [];
+  private steps = 0;
+
+  constructor(private readonly maxSteps: number) {}
 
   add(cell: Cell, value: Value): void {
     if (cell.values.has(value)) return;
@@ -129,7 +136,11 @@ export class Network {
       if (this.pending.length === 0) for (const task of this.deferred.splice(0)) task();
       const batch = this.pending;
       this.pending = [];
-      for (const [listener, value] of batch) listener(value);
+      this.steps += batch.length;
+      for (const [listener, value] of batch) {
+        if (this.steps + this.pending.length > this.maxSteps) throw new MigrationError(TOO_TANGLED);
+        listener(value);
+      }
     }
   }
 }

@@ -6,6 +6,7 @@ import {
   isAccess,
   isAssignment,
   keyOf,
+  literalText,
   methodCall,
   ownerOf,
   unwrap,
@@ -157,6 +158,14 @@ function addAsyncBody(flow: Flow, node: ts.CallExpression, body: ts.FunctionExpr
   invoke(flow, flow.cell(body), { ...call, receiver: flow.cell(node.arguments[0]!) });
 }
 
+/** `Object.defineProperty`, which is also what compilers make of a re-export in CommonJS. */
+function addDefinition(flow: Flow, [target, key, descriptor]: readonly ts.Expression[]): void {
+  if (!target || !descriptor) return;
+  const defined = read(flow, flow.cell(descriptor), 'value');
+  invoke(flow, read(flow, flow.cell(descriptor), 'get'), flow.callOf(descriptor, [], defined));
+  write(flow, receiverCell(flow, target), literalText(key), defined);
+}
+
 export function addCall(flow: Flow, node: ts.Node): void {
   if (ts.isNewExpression(node))
     return construct(flow, flow.cell(node.expression), callAt(flow, node, node.arguments ?? []));
@@ -170,6 +179,7 @@ export function addCall(flow: Flow, node: ts.Node): void {
   const method = methodCall(node);
   if (method) {
     call.receiver = flow.cell(method.receiver);
+    if (method.name === 'defineProperty' && isGlobal(method.receiver)) addDefinition(flow, node.arguments);
     if (addUniversalMethod(flow, node, method.name, call.receiver)) return;
     if (ITERATING_METHODS.has(method.name)) callIterating(flow, method.name, call.receiver, call);
   }

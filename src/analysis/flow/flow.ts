@@ -54,8 +54,11 @@ export class Flow extends Network {
   private readonly slots = new Map<string, Map<ts.Node, Cell>>();
   private readonly interned = new Map<unknown, Map<string, Value>>();
 
-  constructor(readonly model: Model) {
-    super();
+  constructor(
+    readonly model: Model,
+    maxSteps: number,
+  ) {
+    super(maxSteps);
   }
 
   /** The cell of an expression, a declaration or a type. */

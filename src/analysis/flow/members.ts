@@ -21,9 +21,9 @@ function readExports(flow: Flow, module: Value, key: string, out: Cell): void {
   const reexported = [...closure([module], ({ bases }) => bases.values)];
   const declaring = reexported.find(({ declared }) => declared.has(key));
   if (declaring) return flow.link(flow.member(declaring, key), out);
-  flow.link(flow.member(module, key), out);
   for (const source of reexported)
-    if (source.kind === 'external' && key !== 'default' && flow.model.exports(source.module!, key) !== false)
+    if (source.kind === 'module') flow.link(flow.member(source, key), out);
+    else if (source.kind === 'external' && key !== 'default' && flow.model.exports(source.module!, key) !== false)
       flow.add(out, readExternal(flow, source, key));
 }
 

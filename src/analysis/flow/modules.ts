@@ -2,7 +2,7 @@
 import { ts } from 'ts-morph';
 import type { Project } from '../../engine/project.js';
 import { descendants, hasModifier, invocationOf } from '../../engine/syntax/nodes.js';
-import { bindingOf } from '../../engine/syntax/scopes.js';
+import { bindingOf, isGlobal } from '../../engine/syntax/scopes.js';
 import { HELPERS, hasHelperName, isHelperModule } from '../helper-module.js';
 import { loadsOf, type Load } from '../loads.js';
 import { moduleGraphOf } from '../module-graph.js';
@@ -113,6 +113,12 @@ function originalLoadsOf({ node }: Load): ts.Node[] {
   return (loader && bindingOf(loader.name)?.references.flatMap((reference) => invocationOf(reference) ?? [])) ?? [];
 }
 
+/** `helper(require(…), exports)`, which is what compilers make of `export *` in CommonJS. */
+function isCopiedToExports({ node }: Load): boolean {
+  const [from, to] = ts.isCallExpression(node.parent) ? node.parent.arguments : [];
+  return from === node && to !== undefined && isGlobal(to) && to.text === 'exports';
+}
+
 export function addModule(flow: Flow, project: Project, source: ts.SourceFile): void {
   flow.add(flow.slot('exports', source), flow.madeBy(source, 'module'));
   for (const statement of source.statements) addExport(flow, source, statement);
@@ -123,6 +129,7 @@ export function addModule(flow: Flow, project: Project, source: ts.SourceFile): 
     }
     const module = loaded(flow, project, load);
     // Re-exports are linked before any import reads through them.
+    if (isCopiedToExports(load)) flow.link(module, flow.madeBy(source, 'module').bases);
     if (ts.isExportDeclaration(load.node) && !load.node.exportClause) addLoad(flow, load, module);
     else if (ts.isExportDeclaration(load.node)) {
       const clause = load.node.exportClause!;

@@ -19,10 +19,14 @@ const {
   TaggedTemplateExpression,
 } = ts.SyntaxKind;
 
+// At worst the work grows with the cube of the code. Servers written by hand take 1 to 7 steps for each node.
+const STEPS_PER_NODE = 10;
+const FREE_STEPS = 2_000_000;
+
 /** Three rounds, each at rest before the next: modules, then types and plain data, then calls, which consult types. */
 export function solve(project: Project, sources: readonly ts.SourceFile[], model: Model): Flow {
-  const flow = new Flow(model);
   const nodes = nodesOfAll(sources);
+  const flow = new Flow(model, FREE_STEPS + STEPS_PER_NODE * nodes.length);
   for (const source of sources) addModule(flow, project, source);
   flow.settle();
   for (const node of nodes) {
