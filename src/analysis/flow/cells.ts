@@ -72,7 +72,7 @@ export class Value {
 }
 
 const TOO_TANGLED =
-  'The values in this code are too tangled to follow, as they are in a bundle. List bundled and generated files in .gitignore, and run again.';
+  'The values in this code are too tangled to follow. That happens in a bundle, or where many hundreds of handlers share their helpers. List bundled and generated files in .gitignore, and run again.';
 
 /** Carries values between cells until nothing new arrives anywhere. */
 export class Network {
