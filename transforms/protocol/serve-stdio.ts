@@ -180,6 +180,22 @@ function unserved(program: Program): Observation[] {
     );
 }
 
+/** A relay starts the transport itself, and hands its messages on. */
+function relays(program: Program): Observation[] {
+  const serving = new Set([...connectionsOf(program), ...entriesOf(program)].map(({ call }) => fileOf(call)));
+  return program
+    .callsOfMethod(['start'], 'transport')
+    .filter(({ call, owners }) => owners.some(isStdioTransport) && !program.inTest(call))
+    .filter(({ call }) => !program.graph.groupOf(fileOf(call)).some((file) => serving.has(file)))
+    .map(({ call }) =>
+      manual(
+        call,
+        'raw-transport',
+        'This code takes messages from stdio itself, with no server of the SDK. Check that it answers or passes on the requests of 2026-07-28, which come with no handshake.',
+      ),
+    );
+}
+
 export const serveStdio: Migration = {
   id: 'serve-stdio',
   run(project) {
@@ -187,6 +203,7 @@ export const serveStdio: Migration = {
     return [
       ...connectionsOf(program).flatMap((connection) => migrate(project, program, connection)),
       ...unserved(program),
+      ...relays(program),
     ];
   },
 };
