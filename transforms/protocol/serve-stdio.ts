@@ -19,7 +19,7 @@ import { requestImport } from '../../src/engine/syntax/imports.js';
 import { excerpt, fileOf, isAccess, keyOf, methodCall, unwrap } from '../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../src/engine/syntax/parse.js';
 import { commentsWithin, removeStatement, replace } from '../../src/engine/syntax/rewrite.js';
-import { bindingOf, scopesOf } from '../../src/engine/syntax/scopes.js';
+import { bindingOf, scopesOf, usesArguments } from '../../src/engine/syntax/scopes.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
 import { factoryFor } from './serve-stdio-factory.js';
@@ -80,7 +80,7 @@ function withFactory(program: Program, connection: Connection): Observation | un
   const factory = factoryFor(
     lift,
     unwrap(receiver),
-    builders.every((builder) => parametersOf(builder).length === 0),
+    builders.every((builder) => parametersOf(builder).length === 0 && !usesArguments(builder)),
   );
   const serve = serveStdioFor(transport.made, call);
   const served = `${serve.name}(${factory.text})`;

@@ -9,8 +9,9 @@ import { hasRole } from '../../src/analysis/sdk/roles.js';
 import { isV1 } from '../../src/analysis/sdk/routes.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
-import { descendants, excerpt, fileOf, isAccess, outermost } from '../../src/engine/syntax/nodes.js';
+import { excerpt, fileOf, outermost } from '../../src/engine/syntax/nodes.js';
 import { replace, wrap } from '../../src/engine/syntax/rewrite.js';
+import { usesArguments } from '../../src/engine/syntax/scopes.js';
 import { fixed, review, type Fix, type Observation } from '../../src/engine/transform.js';
 import { hold } from '../hold.js';
 
@@ -44,7 +45,7 @@ function takesContext(program: Program, { cell, positions }: Program['model']['h
   const functions = functionsIn(program, cell);
   const reaches = (fn: ts.Node): boolean =>
     parametersOf(fn).some(({ dotDotDotToken }, index) => dotDotDotToken || index >= Math.min(...positions)) ||
-    descendants(fn).some((node) => node.getText() === 'arguments' && ts.isIdentifier(node) && !isAccess(node.parent));
+    usesArguments(fn);
   return functions.length < values.length || functions.length === 0 || functions.some(reaches);
 }
 

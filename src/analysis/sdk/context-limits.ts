@@ -11,7 +11,7 @@ import {
   literalText,
   unwrap,
 } from '../../engine/syntax/nodes.js';
-import { bindingOf } from '../../engine/syntax/scopes.js';
+import { usesArguments } from '../../engine/syntax/scopes.js';
 import { functionsIn } from '../call-graph.js';
 import { ANY_KEY, type Value } from '../flow/cells.js';
 import { GLOBAL, type Read } from '../flow/flow.js';
@@ -111,13 +111,6 @@ function handedOver(argument: ts.Node): ts.Node[] {
     );
   return ts.isArrayLiteralExpression(inner) ? inner.elements.flatMap(handedOver) : [inner];
 }
-
-const usesArguments = memoize((fn: ts.Node): boolean =>
-  descendants(fn).some(
-    (node) =>
-      ts.isIdentifier(node) && node.text === 'arguments' && !bindingOf(node) && keyOf(node.parent) !== 'arguments',
-  ),
-);
 
 export interface ContextLimits {
   /** Expressions that hand a context to code which expects it as on v1. */

@@ -12,7 +12,7 @@ import {
   ownerOf,
   unwrap,
 } from '../../engine/syntax/nodes.js';
-import { bindingOf, type Binding } from '../../engine/syntax/scopes.js';
+import { bindingOf, usesArguments, type Binding } from '../../engine/syntax/scopes.js';
 import { startsLine } from '../../engine/syntax/style.js';
 import { isDynamicImport, loadsOf } from '../loads.js';
 import type { Program } from '../program.js';
@@ -73,14 +73,9 @@ function canMove(statement: ts.Node): boolean {
   return (
     !leaves &&
     !hoists &&
+    !usesArguments(statement) &&
     !descendants(statement).some(
-      (node) =>
-        node.kind === ts.SyntaxKind.ThisKeyword ||
-        node.kind === ts.SyntaxKind.SuperKeyword ||
-        (ts.isIdentifier(node) &&
-          node.text === 'arguments' &&
-          !isAccess(node.parent) &&
-          !ts.isPropertyAssignment(node.parent)),
+      ({ kind }) => kind === ts.SyntaxKind.ThisKeyword || kind === ts.SyntaxKind.SuperKeyword,
     )
   );
 }

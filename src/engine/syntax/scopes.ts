@@ -1,5 +1,6 @@
 import { ts } from 'ts-morph';
 import { getOrCreate, memoize } from '../collections.js';
+import { descendants } from './nodes.js';
 import { nodesOf } from './parse.js';
 
 /** A declared name. A value and a type of the same name in one scope share a binding. */
@@ -113,6 +114,10 @@ export const bindingOf = (node: ts.Node): Binding | undefined =>
 
 export const isGlobal = (node: ts.Node): node is ts.Identifier =>
   ts.isIdentifier(node) && !bindingOf(node) && isReference(node);
+
+export const usesArguments = memoize((code: ts.Node): boolean =>
+  descendants(code).some((node) => isGlobal(node) && node.text === 'arguments'),
+);
 
 /** The first of `candidates` that means nothing yet anywhere in the file, or else the last with a number. */
 export function freeName(source: ts.SourceFile, ...candidates: string[]): string {
