@@ -12,8 +12,7 @@ import { V1, isV2, packageNameOf } from './sdk/routes.js';
 export interface PackageUses {
   /** The specifiers that it loads or mocks, and for each whether only tests do. */
   modules: Map<string, { isTestOnly: boolean }>;
-  /** Whether any of its files names a module of SDK v1: as it was read, and as it is now. */
-  usedV1: boolean;
+  /** Whether any of its files names a module of SDK v1. */
   usesV1: boolean;
   usesV2: boolean;
   isChanged: boolean;
@@ -49,7 +48,6 @@ export const packageUsesOf = memoize((project: Project): ((owner: Package) => Pa
         getOrCreate(modules, module, () => ({ isTestOnly: true })).isTestOnly &&= graph.isTest(file);
     return {
       modules,
-      usedV1: files.some(([file]) => QUOTED_V1_MODULE.test(project.original.get(file) ?? '')),
       usesV1: files.some(([file, text]) => namesV1(project, file, text)),
       usesV2: [...modules.keys()].some(isV2),
       isChanged: files.some(

@@ -20,7 +20,7 @@ import { HELPERS } from './helper-module.js';
 import { moduleGraphOf, type ModuleGraph } from './module-graph.js';
 import { SdkModel } from './sdk/model.js';
 import { hasRole, modelled, type Role } from './sdk/roles.js';
-import { V1, SERVER, isSdk, isV1 } from './sdk/routes.js';
+import { SERVER, V1, isSdk, isV1 } from './sdk/routes.js';
 
 /** A call of a method of one of the SDK's objects. */
 export interface SdkCall {
@@ -52,6 +52,11 @@ export class Program {
 
   inTest(node: ts.Node): boolean {
     return this.graph.isTest(fileOf(node));
+  }
+
+  /** Whether SDK objects can pass between the file of `near` and that of `node`. */
+  inGroupOf(near: ts.Node, node: ts.Node): boolean {
+    return this.graph.groupOf(fileOf(near)).includes(fileOf(node));
   }
 
   /** The values of an expression that have one of the roles, a subclass's included. */

@@ -73,3 +73,7 @@ export function lockedVersionOf(project: Project, owner: Package, name: string):
     ) ?? undefined
   );
 }
+
+/** The locked version, or else the declared range. */
+export const versionOrRangeOf = (project: Project, owner: Package, name: string): string | undefined =>
+  lockedVersionOf(project, owner, name) ?? rangeOf(project, owner, name);

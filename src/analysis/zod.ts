@@ -11,7 +11,7 @@ import type { Value } from './flow/cells.js';
 import type { Program } from './program.js';
 import { isZod } from './sdk/roles.js';
 import { V1 } from './sdk/routes.js';
-import { lockedVersionOf, rangeOf } from './versions.js';
+import { lockedVersionOf, rangeOf, versionOrRangeOf } from './versions.js';
 
 const LAST_ZOD_3 = '3.25.76';
 export const FIRST_NATIVE_ZOD = '4.2.0';
@@ -33,7 +33,7 @@ export function zodOf(project: Project, owner: Package): InstalledZod {
   const declaring = [...used].find((other) => rangeOf(project, other, 'zod')) ?? owner;
   const locked = lockedVersionOf(project, declaring, 'zod');
   if (locked) return { version: locked, isAmbiguous: false };
-  const sdk = lockedVersionOf(project, owner, V1) ?? rangeOf(project, owner, V1) ?? '*';
+  const sdk = versionOrRangeOf(project, owner, V1) ?? '*';
   const range = rangeOf(project, declaring, 'zod') ?? (semver.intersects(sdk, '>=1.23.0') ? '*' : '3');
   if (range === '*') return { version: FIRST_NATIVE_ZOD, isAmbiguous: false };
   const oldest = semver.minVersion(range)?.version ?? LAST_ZOD_3;

@@ -1,7 +1,7 @@
 // SDK v2 needs Node 20 and TypeScript 5.
 import semver from 'semver';
 import { packageUsesOf } from '../../src/analysis/package-uses.js';
-import { lockedVersionOf, rangeOf } from '../../src/analysis/versions.js';
+import { rangeOf, versionOrRangeOf } from '../../src/analysis/versions.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
 import { valueAt } from '../../src/engine/manifest.js';
 import { basename, isWithin, join } from '../../src/engine/paths.js';
@@ -45,7 +45,7 @@ function inManifest(project: Project, owner: Package): Observation[] {
         ),
       );
   }
-  const typeScript = lockedVersionOf(project, owner, 'typescript') ?? rangeOf(project, owner, 'typescript');
+  const typeScript = versionOrRangeOf(project, owner, 'typescript');
   if (typeScript && rangeOf(project, owner, 'typescript') && !semver.intersects(typeScript, '>=5.0.0'))
     found.push(manual(at('typescript'), 'typescript', 'The types of SDK v2 need TypeScript 5.0 or later. Upgrade it.'));
   return found;

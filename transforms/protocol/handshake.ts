@@ -2,7 +2,6 @@
 import { programOf } from '../../src/analysis/program.js';
 import { obstaclesOf, type Obstacle } from '../../src/analysis/sdk/obstacles.js';
 import { entriesOf } from '../../src/analysis/sdk/serving.js';
-import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { manual, review } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
 
@@ -18,7 +17,6 @@ export const handshake: Migration = {
   id: 'handshake',
   run(project) {
     const program = programOf(project);
-    const { graph } = program;
     const logs = program
       .callsOfMethod(['sendLoggingMessage'], 'mcp-server', 'server')
       .filter(({ call }) => !program.inTest(call));
@@ -27,7 +25,7 @@ export const handshake: Migration = {
         .filter(({ topic }) => topic === 'handshake')
         .map((obstacle) => manual(obstacle.node, obstacle.reason, adviceFor(obstacle))),
       ...entriesOf(program).flatMap((entry) => {
-        const first = logs.find(({ call }) => graph.groupOf(fileOf(entry.call)).includes(fileOf(call)));
+        const first = logs.find(({ call }) => program.inGroupOf(entry.call, call));
         return first
           ? review(
               first.access,

@@ -170,7 +170,7 @@ function unserved(program: Program): Observation[] {
   ];
   return serversOf(program)
     .filter((server) => isV2(server.module) && !served.some(({ servers }) => servers.includes(server)))
-    .filter(({ node }) => !elsewhere.some((call) => program.graph.groupOf(fileOf(call)).includes(fileOf(node!))))
+    .filter(({ node }) => !elsewhere.some((call) => program.inGroupOf(call, node!)))
     .map(({ node }) =>
       manual(
         node!,

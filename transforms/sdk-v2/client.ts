@@ -14,9 +14,8 @@ import {
   isAccess,
   keyOf,
   literalText,
-  memberNamed,
   ownerOf,
-  valueOfMember,
+  valueUnder,
 } from '../../src/engine/syntax/nodes.js';
 import { removeMembers, wrap } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
@@ -59,9 +58,7 @@ function unknownTools(program: Program): Observation[] {
   );
   for (const { call } of registrationsOf(program)) written.add(literalText(call.arguments[0]) ?? '');
   return program.callsOfMethod(['callTool'], 'client').flatMap(({ call }) => {
-    const [params] = call.arguments;
-    const member = params && ts.isObjectLiteralExpression(params) ? memberNamed(params, 'name') : undefined;
-    const name = member && literalText(valueOfMember(member));
+    const name = literalText(valueUnder(call.arguments[0], 'name'));
     if (
       name === undefined ||
       written.has(name) ||
@@ -136,8 +133,7 @@ function behaviour(program: Program): Observation[] {
   const oauth = loads.filter(({ module }) => v1ModuleOf(module!).startsWith('client/auth'));
   const oauthErrors = loads.filter(
     ({ module, node }) =>
-      v1ModuleOf(module!) === 'server/auth/errors' &&
-      oauth.some((load) => program.graph.groupOf(fileOf(load.node)).includes(fileOf(node))),
+      v1ModuleOf(module!) === 'server/auth/errors' && oauth.some((load) => program.inGroupOf(load.node, node)),
   );
   return [
     ...clients.map((call) =>

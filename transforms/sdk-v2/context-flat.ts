@@ -10,7 +10,7 @@ import { isV1 } from '../../src/analysis/sdk/routes.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import { excerpt, fileOf, outermost } from '../../src/engine/syntax/nodes.js';
-import { replace, wrap } from '../../src/engine/syntax/rewrite.js';
+import { replace, wrap, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { usesArguments } from '../../src/engine/syntax/scopes.js';
 import { fixed, review, type Fix, type Observation } from '../../src/engine/transform.js';
 import { hold } from '../hold.js';
@@ -30,8 +30,7 @@ export function namedTypes(program: Program): ts.Node[] {
 
 export function callHelper(project: Project, node: ts.Node, name: string): Fix {
   const helper = requestHelper(project, node, name);
-  const key = ts.isShorthandPropertyAssignment(node.parent) ? `${node.getText()}: ` : '';
-  return [helper, ...wrap(node, `${key}${helper.local}(`, ')')];
+  return [helper, ...wrapInCall(node, helper.local)];
 }
 
 function takesContext(program: Program, { cell, positions }: Program['model']['handlerSites'][0]): boolean {

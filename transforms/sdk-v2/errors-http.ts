@@ -2,7 +2,7 @@
 import { ts } from 'ts-morph';
 import { guardedBy, isInstanceOf } from '../../src/analysis/guards.js';
 import type { Program } from '../../src/analysis/program.js';
-import { comparedWith, descendants, fileOf, isAccess, keyOf, unwrap } from '../../src/engine/syntax/nodes.js';
+import { comparedWith, descendants, fileOf, isAccess, keyOf } from '../../src/engine/syntax/nodes.js';
 import { renameKey } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 
@@ -58,7 +58,7 @@ function byStatus(program: Program): Observation[] {
   return program.nodes
     .filter(ts.isNumericLiteral)
     .filter((status) => /^[45]\d\d$/.test(status.text) && files.has(fileOf(status)) && !classified.has(status))
-    .filter((status) => keyOf(unwrap(comparedWith(status) ?? status)) === 'code')
+    .filter((status) => keyOf(comparedWith(status) ?? status) === 'code')
     .map((status) =>
       manual(
         status,

@@ -1,8 +1,8 @@
 // `McpError` split into `ProtocolError`, which crosses the wire, and `SdkError`, which does not.
 import { ts } from 'ts-morph';
 import { calleesOf, eagerNodesOf, reachOf } from '../../src/analysis/call-graph.js';
-import { programOf, type Program } from '../../src/analysis/program.js';
 import { guardedBy, isInstanceOf } from '../../src/analysis/guards.js';
+import { programOf, type Program } from '../../src/analysis/program.js';
 import { sharedEntryOf } from '../../src/analysis/sdk/homes.js';
 import { memoize } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
@@ -133,8 +133,7 @@ function localCodes(project: Project, program: Program): Observation[] {
 
 function literals(program: Program): Observation[] {
   const ownClasses = new Set(program.nodes.filter(ts.isClassLike).map(({ name }) => name?.text));
-  const asks = (node: ts.Node): boolean =>
-    [...outboundCallsOf(program)].some((call) => program.graph.groupOf(fileOf(call)).includes(fileOf(node)));
+  const asks = (node: ts.Node): boolean => [...outboundCallsOf(program)].some((call) => program.inGroupOf(call, node));
   return program.nodes.flatMap((node): Observation[] => {
     if (ts.isPrefixUnaryExpression(node) && /^-3200[012]$/.test(node.getText())) {
       const other = comparedWith(node);

@@ -5,7 +5,7 @@ import { loadsOf, type Load } from '../../src/analysis/loads.js';
 import { moduleGraphOf } from '../../src/analysis/module-graph.js';
 import { destinationOf, mainDestinationOf } from '../../src/analysis/sdk/homes.js';
 import { METHOD_OF_SCHEMA, isV1, routesOf } from '../../src/analysis/sdk/routes.js';
-import { lockedVersionOf, rangeOf } from '../../src/analysis/versions.js';
+import { versionOrRangeOf } from '../../src/analysis/versions.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import type { Project } from '../../src/engine/project.js';
@@ -69,7 +69,7 @@ function actualOf({ runner, call, homes }: Mock): string {
 function automocked(project: Project, mock: Mock): string[] | undefined {
   const { runner, call, module, homes } = mock;
   const owner = project.packageOf(fileOf(call));
-  const vitest = lockedVersionOf(project, owner, 'vitest') ?? rangeOf(project, owner, 'vitest') ?? '*';
+  const vitest = versionOrRangeOf(project, owner, 'vitest') ?? '*';
   const isUsed = (name: string): boolean =>
     [...moduleGraphOf(project).reach(fileOf(call))].some((file) => project.texts.get(file)?.includes(name));
   const names = [...routesOf(module)]

@@ -35,7 +35,7 @@ import {
   unwrap,
   valueOfMember,
 } from '../../src/engine/syntax/nodes.js';
-import { removeTypeArguments, replace, wrap } from '../../src/engine/syntax/rewrite.js';
+import { removeTypeArguments, replace, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { scopesOf } from '../../src/engine/syntax/scopes.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Fix, type Observation } from '../../src/engine/transform.js';
@@ -55,14 +55,8 @@ function adapt(project: Project, site: Site, flavour: Flavour): Fix {
   const { node, isConfig, isPrompt, call } = site;
   const helper = requestHelper(project, node, isConfig ? `with${flavour}Schemas` : `from${flavour}`);
   const inlined = flavour === 'Zod3' && isPrompt && mayRepeatAField(site) ? `, ${quoted(styleAt(node), 'none')}` : '';
-  return [
-    helper,
-    ...wrap(node, `${keyFor(node)}${helper.local}(`, `${inlined})`),
-    ...(isFirst(site) ? removeTypeArguments(call) : []),
-  ];
+  return [helper, ...wrapInCall(node, helper.local, inlined), ...(isFirst(site) ? removeTypeArguments(call) : [])];
 }
-
-const keyFor = (node: ts.Node): string => (ts.isShorthandPropertyAssignment(node.parent) ? `${node.getText()}: ` : '');
 
 const isFirst = ({ node, isConfig }: Site): boolean =>
   isConfig ||
@@ -87,7 +81,7 @@ function asObject(program: Program, site: Site, module: string): Fix {
   const request = known ? undefined : requestImport(node, module, 'z');
   return [
     ...(request ? [request] : []),
-    ...wrap(node, `${keyFor(node)}${known?.name ?? request!.local}.object(`, ')'),
+    ...wrapInCall(node, `${known?.name ?? request!.local}.object`),
     ...(isFirst(site) ? removeTypeArguments(call) : []),
   ];
 }

@@ -4,7 +4,7 @@ import { programOf } from '../../src/analysis/program.js';
 import { SERVER, isV1 } from '../../src/analysis/sdk/routes.js';
 import { constructionsOf, serversOf } from '../../src/analysis/sdk/serving.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
-import { inTypeScript, keyOf, memberNamed, valueOfMember } from '../../src/engine/syntax/nodes.js';
+import { inTypeScript, keyOf, valueOfMember, valueUnder } from '../../src/engine/syntax/nodes.js';
 import { insertAt } from '../../src/engine/syntax/rewrite.js';
 import { fixed, review, type Fix, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
@@ -21,11 +21,6 @@ const CAPABILITY_KEYS = [...LIST_KEYS.keys(), 'logging', 'completions', 'tasks',
 
 const asLiteral = (node: ts.Node | undefined): ts.ObjectLiteralExpression | undefined =>
   node && ts.isObjectLiteralExpression(node) ? node : undefined;
-
-function valueAt(literal: ts.ObjectLiteralExpression | undefined, key: string): ts.Node | undefined {
-  const member = literal && memberNamed(literal, key);
-  return member && valueOfMember(member);
-}
 
 const strayIn = (literal: ts.ObjectLiteralExpression | undefined, known: readonly string[]): ts.Node | undefined =>
   literal?.properties.find((member) => !ts.isSpreadAssignment(member) && !known.includes(keyOf(member) ?? ''));
@@ -47,12 +42,12 @@ function inCapabilities(capabilities: ts.ObjectLiteralExpression | undefined): O
   const stray = [
     strayIn(capabilities, CAPABILITY_KEYS),
     ...[...LIST_KEYS].map(([key, known]) => {
-      const list = valueAt(capabilities, key);
+      const list = valueUnder(capabilities, key);
       return list && !ts.isObjectLiteralExpression(list) ? list : strayIn(asLiteral(list), known);
     }),
   ].find(Boolean);
   // These have to be JSON now, which a type such as `Record<string, unknown>` does not promise.
-  const experimental = valueAt(capabilities, 'experimental');
+  const experimental = valueUnder(capabilities, 'experimental');
   const isComputed =
     experimental && !asLiteral(experimental)?.properties.every((member) => asLiteral(valueOfMember(member)));
   const at = stray ?? (isComputed ? experimental : undefined);
@@ -71,7 +66,7 @@ export const serverInfo: Migration = {
       .filter(inTypeScript)
       .flatMap(({ arguments: given }) => [
         ...inInfo(asLiteral(given?.[0])),
-        ...inCapabilities(asLiteral(valueAt(asLiteral(given?.[1]), 'capabilities'))),
+        ...inCapabilities(asLiteral(valueUnder(given?.[1], 'capabilities'))),
       ]);
   },
 };

@@ -1,6 +1,6 @@
 // How long a server's lists stay true, and for whom.
 import { ts } from 'ts-morph';
-import { fileOf, isInvocation, ownerOf, returnedBy } from '../../engine/syntax/nodes.js';
+import { isInvocation, ownerOf, returnedBy } from '../../engine/syntax/nodes.js';
 import { callsLeadingTo, functionsIn, laterFunctionsOf, reachOf } from '../call-graph.js';
 import type { Value } from '../flow/cells.js';
 import { isInput, originsOf } from '../origins.js';
@@ -28,9 +28,7 @@ export function concerns(program: Program, { call, owners }: SdkCall, server: Va
     .map(outerServerOf)
     .filter(({ node }) => node && !program.inTest(node));
   if (program.inTest(call)) return false;
-  return made.length > 0
-    ? made.includes(server)
-    : program.graph.groupOf(server.node!.getSourceFile().fileName).includes(call.getSourceFile().fileName);
+  return made.length > 0 ? made.includes(server) : program.inGroupOf(server.node!, call);
 }
 
 class Catalogue {
@@ -48,7 +46,7 @@ class Catalogue {
   }
 
   private isNear(node: ts.Node): boolean {
-    return this.program.graph.groupOf(fileOf(this.server.node!)).includes(fileOf(node));
+    return this.program.inGroupOf(this.server.node!, node);
   }
 
   /** Whether any of the sites can run once a client may have seen the list. */

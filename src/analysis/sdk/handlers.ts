@@ -1,7 +1,7 @@
 // How the SDK calls the handlers that it is given.
 import { ts } from 'ts-morph';
 import { unique } from '../../engine/collections.js';
-import { memberNamed, valueOfMember } from '../../engine/syntax/nodes.js';
+import { valueUnder } from '../../engine/syntax/nodes.js';
 import { invoke, parametersOf } from '../flow/calls.js';
 import { Cell, type Value } from '../flow/cells.js';
 import type { Call, Flow } from '../flow/flow.js';
@@ -98,6 +98,5 @@ export function callFlatHandler(flow: Flow, wrapper: ts.CallExpression, call: Ca
 
 /** The expression under a key of an options object, or the whole object when it is not written out. */
 export function optionOf(flow: Flow, options: ts.Node, key: string): { handler: ts.Node; cell: Cell } {
-  const member = ts.isObjectLiteralExpression(options) ? memberNamed(options, key) : undefined;
-  return { handler: member ? valueOfMember(member) : options, cell: read(flow, flow.cell(options), key) };
+  return { handler: valueUnder(options, key) ?? options, cell: read(flow, flow.cell(options), key) };
 }

@@ -7,7 +7,7 @@ import { fileOf } from '../../engine/syntax/nodes.js';
 import type { Package } from '../../engine/workspace.js';
 import { helperSpecifierFor } from '../helper-imports.js';
 import { moduleGraphOf } from '../module-graph.js';
-import { lockedVersionOf, rangeOf } from '../versions.js';
+import { versionOrRangeOf } from '../versions.js';
 import { CLIENT, SCOPE, SERVER, V1, isSdk, routesOf, type Route } from './routes.js';
 
 const clientOnlyPackages = memoize((project: Project): Set<Package> => {
@@ -32,7 +32,7 @@ export interface Destination extends Omit<Route, 'home'> {
 function meansResultOnly(project: Project, near: ts.Node, name: string): boolean {
   if (!/^JSONRPCResponse(Schema)?$/.test(name)) return false;
   const owner = project.packageOf(fileOf(near));
-  return !semver.intersects(lockedVersionOf(project, owner, V1) ?? rangeOf(project, owner, V1) ?? '*', '>=1.25.0');
+  return !semver.intersects(versionOrRangeOf(project, owner, V1) ?? '*', '>=1.25.0');
 }
 
 /** Undefined for an export that v2 does not have. */

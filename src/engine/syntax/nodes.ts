@@ -114,6 +114,12 @@ export const valueOfMember = (member: ts.ObjectLiteralElementLike): ts.Node =>
       ? member.name
       : member;
 
+/** What an object that is written out holds under a key. */
+export function valueUnder(node: ts.Node | undefined, key: string): ts.Node | undefined {
+  const member = node && ts.isObjectLiteralExpression(node) ? memberNamed(node, key) : undefined;
+  return member && valueOfMember(member);
+}
+
 export const contains = (outer: ts.Node, inner: ts.Node): boolean =>
   outer.pos <= inner.pos && inner.end <= outer.end && outer.getSourceFile() === inner.getSourceFile();
 

@@ -29,6 +29,12 @@ export function wrap(first: ts.Node, before: string, after: string, last: ts.Nod
   ];
 }
 
+/** Makes an expression the first argument of a call. A shorthand member gets its key written out. */
+export function wrapInCall(node: ts.Node, callee: string, otherArguments = ''): Edit[] {
+  const key = ts.isShorthandPropertyAssignment(node.parent) ? `${node.getText()}: ` : '';
+  return wrap(node, `${key}${callee}(`, `${otherArguments})`);
+}
+
 /** Renames the member that an access reads, or that an object literal or a pattern lists. */
 export function renameKey(node: ts.Node, key: string): Edit {
   if (ts.isElementAccessExpression(node)) return replace(node.argumentExpression, quoted(styleAt(node), key));
