@@ -1,5 +1,4 @@
 import {
-  LATEST_PROTOCOL_VERSION,
   Server,
   type CacheHint,
   type InitializeResult,
@@ -7,27 +6,8 @@ import {
   type Transport,
 } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import { introduce } from './introduce.js';
 import { lowLevel } from './low-level.js';
-
-/** Asks a connected server for its name and instructions, which it has no getter for. */
-export function introduce(connection: Transport): Promise<InitializeResult> {
-  const id = 'introduction';
-  const { send } = connection;
-  return new Promise((resolve, reject) => {
-    connection.send = async (message, options) => {
-      if (!('id' in message) || message.id !== id) return send(message, options);
-      return 'result' in message
-        ? resolve(message.result as InitializeResult)
-        : reject(new Error('The server refused to initialize'));
-    };
-    const params = {
-      protocolVersion: LATEST_PROTOCOL_VERSION,
-      capabilities: {},
-      clientInfo: { name: id, version: '0' },
-    };
-    connection.onmessage?.({ jsonrpc: '2.0', id, method: 'initialize', params });
-  });
-}
 
 /**
  * Like `server.connect(wire)`, for clients of both eras. An instance can speak only one era, and a client may ask
@@ -37,6 +17,7 @@ export async function serveInstance(
   server: McpServer | Server,
   wire: Transport,
   discoverHint: CacheHint = {},
+  options: { legacy?: 'reject' } = {},
 ): Promise<void> {
   const protocol = lowLevel(server);
   const branch = (): Transport => ({
@@ -65,8 +46,8 @@ export async function serveInstance(
 
   // Connected from the start, the server can send notifications before any client has spoken.
   await server.connect(opening);
-  serveStdio(standIn, { transport: probes });
-  serveStdio(takeOver, { transport: requests });
+  serveStdio(standIn, { ...options, transport: probes });
+  serveStdio(takeOver, { ...options, transport: requests });
 
   const { onmessage, onerror, onclose } = wire;
   wire.onmessage = (message, extra) => {

@@ -1,8 +1,8 @@
 // The library: plan a migration, then show it or write it.
 import { STAGES } from '../transforms/index.js';
+import { modulesNamedIn } from './analysis/loads.js';
 import { isFramework } from './analysis/sdk/frameworks.js';
 import { isSdk } from './analysis/sdk/routes.js';
-import { modulesNamedIn } from './analysis/loads.js';
 import { MigrationError } from './engine/errors.js';
 import { isCode } from './engine/paths.js';
 import type { Plan } from './engine/plan.js';
@@ -28,6 +28,8 @@ export interface MigrationOptions {
   /** The default is `public` for a list that is provably the same for everyone, and `private` for any other. */
   cacheScope?: 'public' | 'private' | undefined;
   toolOrder?: 'name' | 'source' | undefined;
+  /** `drop` serves only clients of 2026-07-28. The default is `keep`. */
+  legacy?: 'keep' | 'drop' | undefined;
   onProgress?: ((step: string) => void) | undefined;
 }
 
@@ -51,6 +53,7 @@ export async function planMigration(options: MigrationOptions = {}): Promise<Pla
     ttlMs = DEFAULT_TTL_MS,
     cacheScope,
     toolOrder = 'name',
+    legacy = 'keep',
     onProgress,
   } = options;
   if (!Number.isSafeInteger(ttlMs) || ttlMs < 0)
@@ -58,8 +61,9 @@ export async function planMigration(options: MigrationOptions = {}): Promise<Pla
   if (cacheScope !== undefined && !['public', 'private'].includes(cacheScope))
     throw new MigrationError('`cacheScope` must be "public" or "private".');
   if (!['name', 'source'].includes(toolOrder)) throw new MigrationError('`toolOrder` must be "name" or "source".');
+  if (!['keep', 'drop'].includes(legacy)) throw new MigrationError('`legacy` must be "keep" or "drop".');
   onProgress?.('Reading the project');
   const workspace = readWorkspace(cwd, paths.length > 0 ? paths : ['.'], usesMcp);
-  const plan = await createPlan(workspace, STAGES, { ttlMs, cacheScope, toolOrder }, options, onProgress);
+  const plan = await createPlan(workspace, STAGES, { ttlMs, cacheScope, toolOrder, legacy }, options, onProgress);
   return plan.verdict === 'up-to-date' && !hasSdkCode(workspace) ? { ...plan, verdict: 'no-server' } : plan;
 }

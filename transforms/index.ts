@@ -6,11 +6,19 @@ import { leftAlone } from './project/left-alone.js';
 import { otherServers } from './project/other-servers.js';
 import { packageName } from './project/package-name.js';
 import { cacheHints } from './protocol/cache-hints.js';
+import { cors } from './protocol/cors.js';
 import { handshake } from './protocol/handshake.js';
 import { httpHost } from './protocol/http-host.js';
+import { httpSessions } from './protocol/http-sessions.js';
+import { legacy } from './protocol/legacy.js';
 import { questions } from './protocol/questions.js';
 import { serveStdio } from './protocol/serve-stdio.js';
+import { serverFactory } from './protocol/server-factory.js';
+import { sessionState } from './protocol/session-state.js';
+import { sharedServer } from './protocol/shared-server.js';
+import { sseHost } from './protocol/sse-host.js';
 import { toolOrder } from './protocol/tool-order.js';
+import { auth } from './sdk-v2/auth.js';
 import { client } from './sdk-v2/client.js';
 import { context } from './sdk-v2/context.js';
 import { errors } from './sdk-v2/errors.js';
@@ -30,8 +38,13 @@ export const STAGES: readonly Stage<Settings>[] = [
   [registration, requestHandlers, errors, serverInfo],
   [schemas, client],
   [imports, mocks],
-  [serveStdio, httpHost, questions],
+  [auth, serverFactory],
+  [serveStdio, questions],
+  [sessionState, sharedServer],
+  [httpSessions],
+  [httpHost, sseHost, cors],
   [cacheHints, toolOrder, handshake],
+  [legacy],
   [helpers],
   [packageName],
   [dependencies],

@@ -6,6 +6,8 @@ export interface Settings {
   /** Undefined to work it out for each list. */
   cacheScope: 'public' | 'private' | undefined;
   toolOrder: 'name' | 'source';
+  /** Whether clients from before 2026-07-28 are still served. */
+  legacy: 'keep' | 'drop';
 }
 
 export type Migration = Transform<Settings>;

@@ -31,6 +31,13 @@ export const calleesOf = ({ flow }: Program, nodes: readonly ts.Node[]): ts.Node
 export const reachOf = (program: Program, functions: Iterable<ts.Node>): Set<ts.Node> =>
   closure(functions, (fn) => calleesOf(program, eagerNodesOf(fn)));
 
+/** The same, with the callbacks that they create. It does not enter `avoided`. */
+export const deepReachOf = (program: Program, functions: Iterable<ts.Node>, avoided?: ts.Node): Set<ts.Node> =>
+  closure(functions, (fn) => {
+    const nodes = eagerNodesOf(fn);
+    return [...calleesOf(program, nodes), ...nodes.filter(bodyOf)].filter((next) => next !== avoided);
+  });
+
 /** The calls of a function, leaving out those that only tests make. */
 export const callersOf = (program: Program, fn: ts.Node): ts.Node[] =>
   [...(program.flow.callers.get(fn) ?? [])].filter((call) => !program.inTest(call));
@@ -39,13 +46,13 @@ export const callersOf = (program: Program, fn: ts.Node): ts.Node[] =>
 export const callsLeadingTo = (program: Program, nodes: Iterable<ts.Node>): Set<ts.Node> =>
   closure(nodes, (node) => callersOf(program, ownerOf(node)));
 
-/** The functions that run for each request, and all that they call. */
-export const requestCodeOf = memoize((program: Program): Set<ts.Node> =>
-  reachOf(
-    program,
-    program.model.handlerSites.flatMap(({ cell }) => functionsIn(program, cell)),
-  ),
+/** The functions that the SDK calls to answer a request. */
+export const handlersOf = memoize((program: Program): ts.Node[] =>
+  program.model.handlerSites.flatMap(({ cell }) => functionsIn(program, cell)).filter((fn) => !program.inTest(fn)),
 );
+
+/** The functions that run for each request, and all that they call. */
+export const requestCodeOf = memoize((program: Program): Set<ts.Node> => reachOf(program, handlersOf(program)));
 
 function isDiscarded(call: ts.Node): boolean {
   const { parent } = outermost(call);
@@ -55,18 +62,14 @@ function isDiscarded(call: ts.Node): boolean {
 
 /** Functions that start at a time of their own: handlers, callbacks of other packages, and work that nobody awaits. */
 export const laterFunctionsOf = memoize((program: Program): Set<ts.Node> => {
-  const { flow, model } = program;
+  const { flow } = program;
   const unawaited = program.invocations
     .filter((call) => isInvocation(call) && isDiscarded(call))
     .flatMap((call) => calleesOf(program, [call]).filter((fn) => isAsync(fn) || methodCall(call)?.name === 'then'));
   const handedOut = [...flow.handedOut]
     .filter(([, { call }]) => !(ts.isNewExpression(call) && call.expression.getText() === 'Promise'))
     .map(([fn]) => fn);
-  return new Set(
-    [...model.handlerSites.flatMap(({ cell }) => functionsIn(program, cell)), ...handedOut, ...unawaited].filter(
-      (fn) => !program.inTest(fn),
-    ),
-  );
+  return new Set([...handlersOf(program), ...handedOut, ...unawaited].filter((fn) => !program.inTest(fn)));
 });
 
 export const gettersOf = memoize((program: Program): Map<string, ts.GetAccessorDeclaration[]> =>

@@ -27,14 +27,18 @@ export interface Helper {
   imports: HelperImport[];
 }
 
+const declarationIn = (statement: ts.Statement): ts.NamedDeclaration =>
+  ts.isVariableStatement(statement)
+    ? statement.declarationList.declarations[0]!
+    : (statement as ts.DeclarationStatement);
+
 function helpersIn(source: ts.SourceFile): Helper[] {
   const imported = namedImportsOf(source).flatMap(({ module, braces }) =>
     (braces.elements as readonly ImportedMember[]).map((member) => ({ member, module })),
   );
-  const declarations = source.statements.filter(
-    (statement) => !ts.isImportDeclaration(statement),
-  ) as ts.DeclarationStatement[];
-  return [...groupBy(declarations, ({ name }) => name!.getText())].map(([name, statements]) => {
+  const declarations = source.statements.filter((statement) => !ts.isImportDeclaration(statement)).map(declarationIn);
+  return [...groupBy(declarations, ({ name }) => name!.getText())].map(([name, overloads]) => {
+    const statements = overloads.map((declaration) => ts.findAncestor(declaration, ({ parent }) => parent === source)!);
     const named = statements
       .flatMap((statement) => descendants(statement))
       .flatMap((node) => bindingOf(node)?.declarations ?? []);
@@ -42,7 +46,7 @@ function helpersIn(source: ts.SourceFile): Helper[] {
     const first = statements[0]!;
     return {
       name,
-      isType: !ts.isFunctionDeclaration(first),
+      isType: ts.isInterfaceDeclaration(first) || ts.isTypeAliasDeclaration(first),
       comment: source.text.slice(first.pos, first.getStart()).trimStart(),
       code: source.text.slice(first.getStart(), statements.at(-1)!.end),
       uses: [

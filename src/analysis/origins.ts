@@ -22,7 +22,7 @@ import { onlyComputes } from './purity.js';
 import { hasRole } from './sdk/roles.js';
 import { writesTo } from './writes.js';
 
-const isJump = (node: ts.Node): boolean =>
+export const isJump = (node: ts.Node): boolean =>
   ts.isReturnStatement(node) || ts.isContinueStatement(node) || ts.isBreakStatement(node);
 
 const conditionsOfJumps = memoize((block: ts.Node): ts.Node[] =>
@@ -48,7 +48,7 @@ function conditionsOn(child: ts.Node): ts.Node[] {
 }
 
 /** The expressions in its own function that decide whether a node runs. */
-function conditionsOf(node: ts.Node): ts.Node[] {
+export function conditionsOf(node: ts.Node): ts.Node[] {
   const found: ts.Node[] = [];
   for (let child = node; child.parent && !ts.isFunctionLike(child.parent); child = child.parent) {
     for (const condition of conditionsOn(child)) {

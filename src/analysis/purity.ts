@@ -32,3 +32,12 @@ export function readsSettings({ kind, module = '', path }: Value): boolean {
   if (name === 'os') return kind === 'opaque' || path.some((key) => MACHINE_FACTS.test(key));
   return name === 'path' || name === 'url';
 }
+
+/** The clock, and the makers of random ids. */
+export function variesByCall({ kind, module = '', path }: Value): boolean {
+  const name = path.join('.');
+  if (kind !== 'external') return false;
+  if (module === GLOBAL)
+    return /^(Date(\.now)?|Math\.random|performance\.now|crypto\.(randomUUID|getRandomValues))$/.test(name);
+  return /^(node:)?crypto$/.test(module) ? /^random/.test(name) : ['uuid', 'nanoid', 'ulid'].includes(module);
+}

@@ -1,14 +1,14 @@
 // Whether some code only sets up a server, so that it may run later than it did, or twice, and nobody can tell.
 import { ts } from 'ts-morph';
-import { closure } from '../engine/collections.js';
-import { descendants, isAccess, isInvocation, isWritten, keyOf, methodCall } from '../engine/syntax/nodes.js';
+import { isAccess, isInvocation, isWritten, keyOf, methodCall } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
-import { calleesOf, eagerNodesOf, gettersOf, requestCodeOf } from './call-graph.js';
+import { gettersOf, requestCodeOf } from './call-graph.js';
 import type { Value } from './flow/cells.js';
-import { onlyComputes } from './purity.js';
 import type { Program } from './program.js';
+import { onlyComputes } from './purity.js';
+import { Region } from './region.js';
 import { KIND_OF_METHOD } from './sdk/handlers.js';
-import { hasRole, isServer, isZod, outerServerOf } from './sdk/roles.js';
+import { hasRole, isZod, outerServerOf } from './sdk/roles.js';
 import { writeAt, writesTo } from './writes.js';
 
 const SET_UP_METHODS = new Set([
@@ -24,50 +24,7 @@ const SET_UP_METHODS = new Set([
 /** These fail on bad input, and a failure has to come at start, as it did. */
 const THROWING = /^(parse|parseAsync|URL)$/;
 
-class Region {
-  readonly nodes: ReadonlySet<ts.Node>;
-  /** The classes that the region constructs. */
-  private readonly classes = new Set<ts.Node>();
-
-  constructor(
-    private readonly program: Program,
-    roots: readonly ts.Node[],
-  ) {
-    this.nodes = closure(
-      roots.flatMap((root) => descendants(root, true)),
-      (node) => this.runBy(node),
-    );
-  }
-
-  private runBy(node: ts.Node): ts.Node[] {
-    const called = calleesOf(this.program, [node]).flatMap(eagerNodesOf);
-    if (!ts.isNewExpression(node)) return called;
-    const classes = this.program.flow
-      .lineageOf(node.expression)
-      .flatMap((value) => (value.kind === 'class' ? [value.node as ts.ClassLikeDeclaration] : []));
-    for (const declaration of classes) this.classes.add(declaration);
-    return [
-      ...called,
-      ...classes.flatMap(({ members }) =>
-        members.filter(ts.isPropertyDeclaration).flatMap((field) => descendants(field, true)),
-      ),
-    ];
-  }
-
-  /** Whether the value is made anew each time that the region runs. */
-  makes(value: Value): boolean {
-    const { node } = isServer(value) ? outerServerOf(value) : value;
-    if (!node) return false;
-    if (!ts.isClassLike(node)) return this.nodes.has(node);
-    const constructions = this.program.invocations.filter(
-      (call) =>
-        ts.isNewExpression(call) &&
-        !this.program.inTest(call) &&
-        this.program.flow.lineageOf(call.expression).some((made) => made.node === node),
-    );
-    return value.kind !== 'class' && this.classes.has(node) && constructions.every((call) => this.nodes.has(call));
-  }
-
+class SetUp extends Region {
   /** A declared type adds values that nothing made, and so do tests. */
   private owns(target: ts.Node): boolean {
     const made = this.program.flow.valuesOf(target).filter((value) => {
@@ -131,7 +88,7 @@ class Region {
 
 /** Whether the code builds these servers anew, and does nothing else that could be observed. */
 export function onlyBuilds(program: Program, roots: readonly ts.Node[], servers: readonly Value[]): boolean {
-  const region = new Region(program, roots);
+  const region = new SetUp(program, roots);
   return (
     servers.length > 0 &&
     servers.every((server) => region.makes(server)) &&

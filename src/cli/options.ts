@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { createRequire } from 'node:module';
 
 export interface Flags {
   dryRun?: boolean;
@@ -10,6 +10,7 @@ export interface Flags {
   ttlMs?: number;
   cacheScope?: 'public' | 'private';
   toolOrder: 'name' | 'source';
+  legacy: 'keep' | 'drop';
   allowDirty?: boolean;
   install?: boolean;
 }
@@ -53,6 +54,11 @@ export function createCommand(): Command {
       new Option('--tool-order <order>', 'the order of tools/list for new clients')
         .choices(['name', 'source'])
         .default('name'),
+    )
+    .addOption(
+      new Option('--legacy <mode>', '"drop" stops serving clients from before 2026-07-28')
+        .choices(['keep', 'drop'])
+        .default('keep'),
     )
     .option('--allow-dirty', 'rewrite files that have uncommitted changes')
     .addOption(new Option('--install', "run the project's package manager afterwards").conflicts('dryRun'))

@@ -36,3 +36,9 @@ export function compilerPaths(texts: ReadonlyMap<string, string>, dir: string): 
   const file = [join(dir, 'tsconfig.json'), join(dir, 'jsconfig.json')].find((name) => texts.has(name));
   return file ? read(texts, file, []) : {};
 }
+
+/** Whether a package's own config turns on an option of the compiler. */
+export const hasCompilerFlag = (texts: ReadonlyMap<string, string>, dir: string, flag: string): boolean =>
+  ['tsconfig.json', 'jsconfig.json'].some((name) =>
+    new RegExp(`^[^/\\n]*"${flag}"\\s*:\\s*true`, 'm').test(texts.get(join(dir, name)) ?? ''),
+  );

@@ -8,7 +8,7 @@ import { StdioClientTransport as OldTransport } from '@modelcontextprotocol/sdk/
 import { ResultSchema } from '@modelcontextprotocol/sdk/types.js';
 
 const INFO = { name: 'test', version: '1.0.0' };
-const REVISION = '2026-07-28';
+export const REVISION = '2026-07-28';
 
 export const ENVELOPE = {
   'io.modelcontextprotocol/protocolVersion': REVISION,
@@ -26,19 +26,16 @@ const essence = (result: object) =>
     ),
   );
 
-/** What a real client sees of a server: its lists, the outcome of each call, and what it writes to stderr. */
-export async function observe(era: 'old' | 'new', cwd: string, calls: { method: string; params?: object }[]) {
-  const launch = { command: process.execPath, args: ['src/index.js'], cwd, stderr: 'pipe' as const };
-  const transport = era === 'old' ? new OldTransport(launch) : new NewTransport(launch);
-  const client =
-    era === 'old' ? new OldClient(INFO) : new NewClient(INFO, { versionNegotiation: { mode: { pin: REVISION } } });
-  let stderr = '';
-  transport.stderr!.on('data', (chunk) => (stderr += chunk));
-  const heard: unknown[] = [];
-  client.fallbackNotificationHandler = async ({ method, params }) =>
-    void (method.startsWith('test/') && heard.push(essence({ method, params })));
-  await client.connect(transport).catch((error) => Promise.reject(new Error(`${error.message}\n${stderr}`)));
+export const clientOf = (era: 'old' | 'new') =>
+  era === 'old' ? new OldClient(INFO) : new NewClient(INFO, { versionNegotiation: { mode: { pin: REVISION } } });
 
+/** What a connected client sees of a server: its lists, the outcome of each call, and what it is told meanwhile. */
+export async function walk(client, calls: { method: string; params?: object }[]) {
+  const [heard, logs]: unknown[][] = [[], []];
+  client.fallbackNotificationHandler = async ({ method, params }) => {
+    if (method.startsWith('test/')) heard.push(essence({ method, params }));
+    if (method === 'notifications/message') logs.push(params.data);
+  };
   const offers = client.getServerCapabilities()!;
   const outcomes = [];
   for (const request of [
@@ -53,6 +50,18 @@ export async function observe(era: 'old' | 'new', cwd: string, calls: { method: 
     outcomes.push({ request, result: result.isError ? 'failed' : essence(result) });
   }
   const identity = { name: client.getServerVersion()!.name, instructions: client.getInstructions() };
+  return { identity, outcomes, heard, logs };
+}
+
+/** The same over stdio, with what the server writes to stderr. */
+export async function observe(era: 'old' | 'new', cwd: string, calls: { method: string; params?: object }[]) {
+  const launch = { command: process.execPath, args: ['src/index.js'], cwd, stderr: 'pipe' as const };
+  const transport = era === 'old' ? new OldTransport(launch) : new NewTransport(launch);
+  const client = clientOf(era);
+  let stderr = '';
+  transport.stderr!.on('data', (chunk) => (stderr += chunk));
+  await client.connect(transport).catch((error) => Promise.reject(new Error(`${error.message}\n${stderr}`)));
+  const { identity, outcomes, heard } = await walk(client, calls);
   await client.close();
   return { identity, outcomes, heard, stderr };
 }

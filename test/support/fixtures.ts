@@ -22,6 +22,7 @@ export const FIXTURES = fs
         input: { 'package.json': DEFAULT_MANIFEST, ...own },
         options: readJson(path.join(dir, 'options.json')) ?? {},
         calls: readJson(path.join(dir, 'calls.json')),
+        http: readJson(path.join(dir, 'http.json')),
       };
     }),
   );

@@ -32,7 +32,7 @@ export function installed(files: Files) {
   const hasZod4 = /^\D*4/.test(declared.zod ?? '');
   for (const name of Object.keys(declared)) {
     if (name === V1 && hasZod4) copyV1(path.join(dir, 'node_modules', V1));
-    else link(dir, name, name === 'zod' && hasZod4 ? 'zod4' : name);
+    else link(dir, name, ['zod', 'express'].includes(name) && /^\D*4/.test(declared[name]) ? `${name}4` : name);
   }
   return dir;
 }

@@ -20,6 +20,7 @@ import { restyle, toJavaScript } from '../../src/engine/syntax/restyle.js';
 import { scopesOf } from '../../src/engine/syntax/scopes.js';
 import { styleOf, type Style } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
+import { hasCompilerFlag } from '../../src/engine/tsconfig.js';
 import type { Migration } from '../settings.js';
 
 function fileFor(project: Project, { node, module = '' }: Load): string {
@@ -96,10 +97,7 @@ function write(project: Project, file: string, loads: readonly Load[]): Observat
     (name) => `\`${name}\``,
   );
   const checksJavaScript =
-    !isTypeScript(file) &&
-    ['tsconfig.json', 'jsconfig.json'].some((name) =>
-      /^[^/\n]*"checkJs"\s*:\s*true/m.test(project.texts.get(join(project.packageOf(file).dir, name)) ?? ''),
-    );
+    !isTypeScript(file) && hasCompilerFlag(project.texts, project.packageOf(file).dir, 'checkJs');
   return [
     fixed(
       { file, offset: 0 },

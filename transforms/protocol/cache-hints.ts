@@ -1,13 +1,20 @@
 // A 2026-07-28 client is told how long it may keep each list. The SDK's default is not at all.
 import { ts } from 'ts-morph';
+import { mayBeGuarded } from '../../src/analysis/http/exposure.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { stabilitiesOf, type Stability } from '../../src/analysis/sdk/catalogue.js';
-import { connectionsOf, constructionsOf, entriesOf, isHttpTransport } from '../../src/analysis/sdk/serving.js';
+import {
+  connectionsOf,
+  constructionsOf,
+  entriesOf,
+  isHttpTransport,
+  standInsIn,
+} from '../../src/analysis/sdk/serving.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { excerpt, fileOf, methodCall, type Invocation } from '../../src/engine/syntax/nodes.js';
 import { appendMembers, insertAt, wrap } from '../../src/engine/syntax/rewrite.js';
-import { indentOf, quoted, startsLine, styleAt, type Style } from '../../src/engine/syntax/style.js';
+import { block, indentOf, quoted, startsLine, styleAt, type Style } from '../../src/engine/syntax/style.js';
 import { fixed, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration, Settings } from '../settings.js';
 
@@ -15,9 +22,6 @@ function hintFor(stability: Stability, { ttlMs, cacheScope }: Settings, style: S
   const scope = cacheScope ?? (stability === 'fixed' ? 'public' : 'private');
   return `{ ttlMs: ${stability === 'changing' ? 0 : ttlMs}, cacheScope: ${quoted(style, scope)} }`;
 }
-
-const block = (members: string[], { indent, trailingComma }: Style): string =>
-  `{${members.map((member) => `\n${member}`.replaceAll('\n', `\n${indent}`)).join(',')}${trailingComma}\n}`;
 
 /** Adds a member to a call's second argument, be that missing, written out or a variable. */
 function addOption(call: Invocation, member: string): Edit[] {
@@ -78,17 +82,29 @@ function migrate(program: Program, settings: Settings): Observation[] {
   return unique(entries.flatMap(({ servers }) => servers)).flatMap((server) => {
     const own = entries.filter(({ servers }) => servers.includes(server));
     const stabilities = stabilitiesOf(program, server, own);
-    // Over HTTP there may be authorization, and callers who see different lists.
-    const isAlsoRemote = connectionsOf(program).some(
-      ({ servers, transports }) => servers.includes(server) && transports.some(isHttpTransport),
-    );
+    const isRemote =
+      own.some(({ isHttp }) => isHttp) ||
+      connectionsOf(program).some(
+        ({ servers, transports }) => servers.includes(server) && transports.some(isHttpTransport),
+      );
+    const isGuarded = isRemote && mayBeGuarded(program, server.node!);
     const hint = (method: string, near: ts.Node): string =>
       hintFor(
-        isAlsoRemote && stabilities.get(method) === 'fixed' ? 'per-process' : stabilities.get(method)!,
+        isGuarded && stabilities.get(method) === 'fixed' ? 'per-process' : stabilities.get(method)!,
         settings,
         styleAt(near),
       );
-    const constructions = constructionsOf(program, server).filter(
+    const hints = (near: ts.Node): string =>
+      block(
+        [...stabilities.keys()].map((method) => `${quoted(styleAt(near), method)}: ${hint(method, near)}`),
+        styleAt(near),
+      );
+    const changing = [...stabilities]
+      .filter(([, stability]) => stability === 'changing')
+      .map(([method]) => `\`${method}\``);
+    const message = `Clients are told how long they may keep each list.${changing.length > 0 ? ` ${changing.join(' and ')} can change while the server runs, and so may not be kept.` : ''}`;
+    const isServedItself = own.some(({ served }) => standInsIn(program, served).length === 0);
+    const constructions = (isServedItself ? constructionsOf(program, server) : []).filter(
       (call) =>
         !(call.arguments?.[1] && flow.lineageOf(call.arguments[1]).some(({ declared }) => declared.has('cacheHints'))),
     );
@@ -99,22 +115,27 @@ function migrate(program: Program, settings: Settings): Observation[] {
           'hidden-options',
           `The options of ${excerpt(call)} are not written out, so clients will not cache its lists. Add \`cacheHints\` to them.`,
         );
-      const member = `cacheHints: ${block(
-        [...stabilities.keys()].map((method) => `${quoted(styleAt(call), method)}: ${hint(method, call)}`),
-        styleAt(call),
-      )}`;
-      const changing = [...stabilities]
-        .filter(([, stability]) => stability === 'changing')
-        .map(([method]) => `\`${method}\``);
-      const message = `Clients are told how long they may keep each list.${changing.length > 0 ? ` ${changing.join(' and ')} can change while the server runs, and so may not be kept.` : ''}`;
-      return fixed(call, 'hints', message, [...addOption(call, member), ...expectations(program, call)]);
+      return fixed(call, 'hints', message, [
+        ...addOption(call, `cacheHints: ${hints(call)}`),
+        ...expectations(program, call),
+      ]);
     });
-    const standIns = own.filter(
-      ({ isFactory, call, servers }) => !isFactory && call.arguments.length === 2 && servers[0] === server,
+    const instances = own.filter(
+      ({ name, call, servers }) => name === 'serveInstance' && call.arguments.length === 2 && servers[0] === server,
+    );
+    const standIns = unique(
+      own.filter(({ servers }) => servers[0] === server).flatMap(({ served }) => standInsIn(program, served)),
     );
     return [
       ...options,
-      ...standIns.map(({ call }) =>
+      ...standIns
+        .filter((call) => call.arguments.length === 1)
+        .map((call) =>
+          fixed(call, 'hints', message, [
+            insertAt(call, call.arguments[0]!.end, `, ${hints(call)}`.replaceAll('\n', `\n${indentOf(call)}`)),
+          ]),
+        ),
+      ...instances.map(({ call }) =>
         fixed(
           call,
           'hints',

@@ -24,16 +24,18 @@ export const handshake: Migration = {
       ...obstaclesOf(program)
         .filter(({ topic }) => topic === 'handshake')
         .map((obstacle) => manual(obstacle.node, obstacle.reason, adviceFor(obstacle))),
-      ...entriesOf(program).flatMap((entry) => {
-        const first = logs.find(({ call }) => program.inGroupOf(entry.call, call));
-        return first
-          ? review(
-              first.access,
-              'log-level',
-              'A 2026-07-28 client cannot set a log level for the connection, so it gets every message sent this way. `ctx.mcpReq.log` follows the level of the request.',
-            )
-          : [];
-      }),
+      ...entriesOf(program)
+        .filter(({ isHttp }) => !isHttp)
+        .flatMap((entry) => {
+          const first = logs.find(({ call }) => program.inGroupOf(entry.call, call));
+          return first
+            ? review(
+                first.access,
+                'log-level',
+                'A 2026-07-28 client cannot set a log level for the connection, so it gets every message sent this way. `ctx.mcpReq.log` follows the level of the request.',
+              )
+            : [];
+        }),
     ];
   },
 };

@@ -1,29 +1,91 @@
-// An HTTP transport of the SDK speaks only the old protocol.
+// An HTTP transport of the SDK speaks only the old protocol. `createMcpHandler` speaks both.
 import { ts } from 'ts-morph';
+import { barrierOf } from '../../src/analysis/http/barriers.js';
+import { frontsOf, hostsOf, type Host } from '../../src/analysis/http/endpoints.js';
+import { ANNOUNCERS, transportMocksOf } from '../../src/analysis/http/session-needs.js';
 import { programOf } from '../../src/analysis/program.js';
-import { isHttpTransport } from '../../src/analysis/sdk/serving.js';
+import type { Project } from '../../src/engine/project.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
-import { manual, review } from '../../src/engine/transform.js';
+import { manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
+import { withHandler } from './http-host-handler.js';
+import { withTransports } from './http-host-transport.js';
 
 const ORIGIN_CHECK =
   'On localhost, this app now refuses browsers from other origins. List those that need it in `allowedOrigins`.';
-const OLD_PROTOCOL =
-  'This HTTP endpoint serves only clients from before 2026-07-28. To serve new ones too, route them to `createMcpHandler`, behind the same guards.';
+
+/** A notification that belongs to no request has no way to a new client. */
+function unheard(host: Host): Observation[] {
+  const inHost = new Set(host.nodes);
+  const calls = host.program.callsOfMethod(ANNOUNCERS, 'mcp-server', 'server').filter(({ call }) => inHost.has(call));
+  const [log, other] = [true, false].map((isLog) =>
+    calls.find(({ name }) => (name === 'sendLoggingMessage') === isLog),
+  );
+  return [
+    ...(log
+      ? [
+          review(
+            log.access,
+            'unheard-log',
+            'Over HTTP, a 2026-07-28 client gets no message that is sent this way. It gets those of `ctx.mcpReq.log`, if it asks for logs.',
+          ),
+        ]
+      : []),
+    ...(other
+      ? [
+          manual(
+            other.access,
+            'unheard',
+            `Over HTTP, \`${other.name}\` reaches no 2026-07-28 client. Use \`ctx.mcpReq.notify\` within a request, and the handler's \`notify\` for changes.`,
+          ),
+        ]
+      : []),
+  ];
+}
+
+function migrate(project: Project, host: Host): Observation[] {
+  const fronts = frontsOf(host);
+  if (fronts.length === 0) return [];
+  const barrier = barrierOf(host);
+  if (barrier)
+    return [
+      manual(
+        barrier.node,
+        'old-protocol',
+        `This server stays on the old protocol over HTTP, because ${barrier.because}. Settle that, and run again.`,
+      ),
+    ];
+  const pending = fronts.filter(({ kind, isMigrated }) => kind !== 'sse' && !isMigrated);
+  const handlers = new Map(
+    pending.map((endpoint) => [endpoint, withHandler(project, host, endpoint, pending.indexOf(endpoint))]),
+  );
+  const rest = pending.filter((endpoint) => !handlers.get(endpoint));
+  const mocks = pending.length > 0 ? transportMocksOf(host) : [];
+  return [
+    ...[...handlers.values()].flatMap((change) => change ?? []),
+    ...(rest.length > 0 ? withTransports(project, host, rest) : []),
+    ...(fronts.some(({ hasSessions }) => hasSessions) ? unheard(host) : []),
+    ...mocks.map((mock) =>
+      manual(
+        mock,
+        'mocked-transport',
+        'This test stands in for the HTTP transport, whose place `createMcpHandler` or a helper has taken. If it runs that code, have it mock those.',
+      ),
+    ),
+  ];
+}
 
 export const httpHost: Migration = {
   id: 'http-host',
+  role: 'needed',
   run(project) {
     const program = programOf(project);
-    const transports = program.invocations.filter(
-      (call) => ts.isNewExpression(call) && program.withRole(call, 'transport').some(isHttpTransport),
-    );
     const apps = program
       .callsOfFunction('createMcpExpressApp')
-      .filter((call) => project.texts.get(fileOf(call)) !== project.original.get(fileOf(call)));
+      .filter((call: ts.Node) => !program.inTest(call) && project.original.get(fileOf(call))?.includes('/sdk/'));
     return [
-      ...transports.map((call) => manual(call, 'old-protocol', OLD_PROTOCOL)),
+      ...hostsOf(program).flatMap((host) => migrate(project, host)),
       ...apps.map((call) => review(call, 'origin-check', ORIGIN_CHECK)),
-    ].filter(({ at }) => !program.inTest(at as ts.Node));
+    ];
   },
 };

@@ -36,7 +36,7 @@ const isFollowedByGap = (statement: ts.Statement): boolean =>
   );
 
 /** The statements go where the last of them is. What stood between them stays outside, and runs once. */
-function declareFactory({ statements, build, needsArrow }: Lift, server: string): Factory {
+export function declareFactory({ statements, build, needsArrow }: Lift, server: string): Factory {
   const [first, last] = [statements[0]!, statements.at(-1)!];
   const source = first.getSourceFile();
   const { indent, semicolon } = styleAt(first);

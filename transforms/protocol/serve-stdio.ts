@@ -164,10 +164,7 @@ function migrate(project: Project, program: Program, connection: Connection): Ob
 
 function unserved(program: Program): Observation[] {
   const served = [...connectionsOf(program), ...entriesOf(program)];
-  const elsewhere = [
-    ...served.filter(({ servers }) => servers.length === 0).map(({ call }) => call),
-    ...program.callsOfFunction('createMcpHandler'),
-  ];
+  const elsewhere = served.filter(({ servers }) => servers.length === 0).map(({ call }) => call);
   return serversOf(program)
     .filter((server) => isV2(server.module) && !served.some(({ servers }) => servers.includes(server)))
     .filter(({ node }) => !elsewhere.some((call) => program.inGroupOf(call, node!)))

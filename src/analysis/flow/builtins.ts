@@ -37,11 +37,10 @@ function flattened(flow: Flow, cell: Cell): Cell {
 export function callIterating(flow: Flow, name: string, receiver: Cell, call: Call): void {
   const elements = read(flow, receiver, undefined);
   const returned = name === 'reduce' ? call.result : new Cell();
-  invoke(
-    flow,
-    call.argument(0),
-    flow.callOf(call.node, name === 'reduce' ? [call.result, elements] : [elements], returned),
-  );
+  // The project's own `find(id)` may be given what a framework handed in, which is no callback.
+  const callbacks = new Cell();
+  flow.link(call.argument(0), callbacks, ({ kind, node }) => kind !== 'opaque' || !node);
+  invoke(flow, callbacks, flow.callOf(call.node, name === 'reduce' ? [call.result, elements] : [elements], returned));
   if (name === 'reduce') flow.link(call.argument(1), call.result);
   if (name === 'map' || name === 'flatMap')
     flow.add(call.result, listOf(flow, call.node, name, name === 'map' ? returned : flattened(flow, returned)));
@@ -81,7 +80,10 @@ export function callGlobal(flow: Flow, { kind, module, path }: Value, call: Call
   )
     flow.link(first, call.result);
   else if (name === 'String' || name === 'JSON.stringify') flow.add(call.result, flow.string);
-  else if (name === 'Object.keys') giveList(flow.holding(flow.string));
+  else if (name === 'Object.create') {
+    flow.add(call.result, flow.madeBy(call.node, 'object'));
+    flow.link(first, flow.madeBy(call.node, 'object').bases);
+  } else if (name === 'Object.keys') giveList(flow.holding(flow.string));
   else if (name === 'Object.values') giveList(read(flow, first, undefined));
   else if (name === 'Object.entries') giveList(flow.holding(entryOf(flow, call.node, read(flow, first, undefined))));
   else if (name === 'Array.from') giveList(iterate(flow, first));

@@ -9,7 +9,7 @@ import { onlyComputes, readsSettings } from '../purity.js';
 import type { Kind } from './overloads.js';
 import { methodHandlersOf, registrationsOf } from './registrations.js';
 import { hasRole, outerServerOf } from './roles.js';
-import { constructionsOf, type Entry } from './serving.js';
+import { constructionsOf, standInsIn, type Entry } from './serving.js';
 
 /** `fixed`: by the code alone. `per-process`: by the environment at start. `changing`: while the server runs. */
 export type Stability = 'fixed' | 'per-process' | 'changing';
@@ -20,6 +20,8 @@ const LISTS: readonly { method: string; kind: Kind; announcer: string }[] = [
   { method: 'resources/list', kind: 'resource', announcer: 'sendResourceListChanged' },
   { method: 'resources/templates/list', kind: 'resource', announcer: 'sendResourceListChanged' },
 ];
+
+export const UPDATES = ['enable', 'disable', 'update', 'remove'];
 
 /** A call on a value that only a type accounts for may be on any server. */
 export function concerns(program: Program, { call, owners }: SdkCall, server: Value): boolean {
@@ -39,9 +41,11 @@ class Catalogue {
   constructor(
     private readonly program: Program,
     private readonly server: Value,
-    private readonly entries: readonly Entry[],
+    private readonly serving: readonly ts.CallExpression[],
+    /** The functions that build a server anew for each request. */
+    private readonly builders: ReadonlySet<ts.Node> = new Set(),
   ) {
-    this.startUp = callsLeadingTo(program, [...constructionsOf(program, server), ...entries.map(({ call }) => call)]);
+    this.startUp = callsLeadingTo(program, [...constructionsOf(program, server), ...serving]);
     this.startUpFunctions = new Set([...this.startUp].map(ownerOf));
   }
 
@@ -50,13 +54,8 @@ class Catalogue {
   }
 
   /** Whether any of the sites can run once a client may have seen the list. */
-  private runsLate(sites: readonly ts.Node[]): boolean {
-    const serving = [
-      ...callsLeadingTo(
-        this.program,
-        this.entries.map(({ call }) => call),
-      ),
-    ];
+  runsLate(sites: readonly ts.Node[]): boolean {
+    const serving = [...callsLeadingTo(this.program, this.serving)];
     return [...callsLeadingTo(this.program, sites)].some((site) => {
       const owner = ownerOf(site);
       if (laterFunctionsOf(this.program).has(owner) && !this.startUpFunctions.has(owner)) return true;
@@ -68,7 +67,9 @@ class Catalogue {
   private asksOutside(call: ts.CallExpression | ts.NewExpression): boolean {
     return this.program.flow.valuesOf(call.expression).some((callee) => {
       return (
-        (callee.kind === 'external' || callee.kind === 'opaque') && !onlyComputes(callee) && !readsSettings(callee)
+        (callee.kind === 'external' || (callee.kind === 'opaque' && !callee.node)) &&
+        !onlyComputes(callee) &&
+        !readsSettings(callee)
       );
     });
   }
@@ -81,7 +82,10 @@ class Catalogue {
     const isLocal = (write: ts.Node): boolean =>
       perRequest.has(ownerOf(write)) && this.changesOnlyItsOwn(write, perRequest);
     const readsAgain = nodes.some(
-      (node) => isInvocation(node) && perRequest.has(ownerOf(node)) && this.asksOutside(node),
+      (node) =>
+        isInvocation(node) &&
+        (perRequest.has(ownerOf(node)) || this.builders.has(ownerOf(node))) &&
+        this.asksOutside(node),
     );
     if (readsAgain || this.runsLate([...sites, ...writes.filter((write) => !isLocal(write))])) return 'changing';
     return nodes.some((node) => isInput(program, node)) ? 'per-process' : 'fixed';
@@ -110,8 +114,8 @@ class Catalogue {
     const registrations = own(registrationsOf(program)).filter((found) => found.kind === kind);
     const handlers = own(methodHandlersOf(program)).filter((found) => found.method === method);
     if (registrations.length + handlers.length === 0) return undefined;
-    const updates = own(program.callsOfMethod(['enable', 'disable', 'update', 'remove'], 'registered')).filter(
-      ({ owners }) => owners.some(({ path }) => path[0] === kind),
+    const updates = own(program.callsOfMethod(UPDATES, 'registered')).filter(({ owners }) =>
+      owners.some(({ path }) => path[0] === kind),
     );
     const announcements = own(program.callsOfMethod([announcer], 'mcp-server', 'server'));
     const templates =
@@ -141,9 +145,29 @@ class Catalogue {
   }
 }
 
+/** A call that adds, changes or removes a tool, prompt or resource once the server is serving, which the SDK announces. */
+export function lateChangeOf(
+  program: Program,
+  server: Value,
+  serving: readonly ts.CallExpression[],
+): ts.Node | undefined {
+  const catalogue = new Catalogue(program, server, serving);
+  return [...registrationsOf(program), ...program.callsOfMethod(UPDATES, 'registered')].find(
+    (found) => concerns(program, found, server) && catalogue.runsLate([found.call]),
+  )?.call;
+}
+
 /** The stability of `server/discover`, and of each list that the server offers. */
 export function stabilitiesOf(program: Program, server: Value, entries: readonly Entry[]): Map<string, Stability> {
-  const catalogue = new Catalogue(program, server, entries);
+  const builders = entries.some(({ isHttp, served }) => isHttp && !standInsIn(program, served)[0])
+    ? constructionsOf(program, server).map(ownerOf)
+    : [];
+  const catalogue = new Catalogue(
+    program,
+    server,
+    entries.map(({ call }) => call),
+    reachOf(program, builders),
+  );
   const identity = catalogue.stabilityOf(constructionsOf(program, server).flatMap((call) => call.arguments ?? []));
   const found = new Map<string, Stability>([['server/discover', identity === 'fixed' ? 'fixed' : 'per-process']]);
   for (const list of LISTS) {

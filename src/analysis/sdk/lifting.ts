@@ -148,7 +148,12 @@ export function loadsTwoCopies({ graph, project }: Program, file: string): boole
   });
 }
 
-export function liftFor(program: Program, connection: Connection): Lift | undefined {
+/** `others` are further connections of the same variable. Each of them gets a server of its own too. */
+export function liftFor(
+  program: Program,
+  connection: Connection,
+  others: readonly Connection[] = [],
+): Lift | undefined {
   const { call, servers } = connection;
   const receiver = unwrap(connection.receiver);
   if (hasCloseHook(program, connection) || ts.isOptionalChain(call) || loadsTwoCopies(program, fileOf(call)))
@@ -159,20 +164,26 @@ export function liftFor(program: Program, connection: Connection): Lift | undefi
   const declaration = soleStatementOf(receiver);
   if (!declaration || !isInvocation(unwrap(declaration.declarationList.declarations[0]!.initializer!)))
     return undefined;
+  const receivers = [connection, ...others].map((found) => unwrap(found.receiver));
   const statementAround = (node: ts.Node): ts.Statement =>
     ts.findAncestor(node, (outer) => outer.parent === declaration.parent) as ts.Statement;
   const users = (statement: ts.Statement): ts.Statement[] =>
     bindingsDeclaredBy(statement).flatMap(({ references }) =>
-      references.filter((reference) => reference !== receiver).map(statementAround),
+      references.filter((reference) => !receivers.includes(reference)).map(statementAround),
     );
   const statements = [...closure<ts.Statement>([declaration], users)].sort((a, b) => a.pos - b.pos);
-  const serving = statementAround(call);
-  const starters = ts.isFunctionDeclaration(serving) ? users(serving) : [serving];
+  const serving = receivers.map(statementAround);
+  const starters = [
+    ...closure(serving, (statement) => (statement && ts.isFunctionDeclaration(statement) ? users(statement) : [])),
+  ].filter(
+    (statement) =>
+      !statement || !ts.isFunctionDeclaration(statement) || hasModifier(statement, ts.SyntaxKind.ExportKeyword),
+  );
   if (
     statements.includes(undefined!) ||
     statements[0] !== declaration ||
     !starters.every((starter) => starter && starter.pos >= statements.at(-1)!.end) ||
-    statements.includes(serving)
+    serving.some((statement) => statements.includes(statement))
   )
     return undefined;
   if (!statements.every(canMove) || !onlyBuilds(program, statements, servers)) return undefined;

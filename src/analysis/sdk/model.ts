@@ -48,7 +48,9 @@ const CONTEXT_POSITION = new Map([
   ['ReadResourceTemplateCallback', 2],
 ]);
 
-const PASSED_THROUGH = new Set(['completable', 'looselyTyped', 'sortTools']);
+const PASSED_THROUGH = new Set(['completable', 'looselyTyped', 'sortTools', 'standInFor', 'requireSession']);
+
+const FACTORY_CALLERS = new Set(['serveStdio', 'createMcpHandler', 'createHttpHandler', 'connectHttp']);
 
 const sdkNameOf = ({ kind, module, path }: Value): string | undefined =>
   kind === 'external' && (isSdk(module) || module === HELPERS) ? path.at(-1) : undefined;
@@ -165,7 +167,7 @@ export class SdkModel implements Model {
     else if (name === 'withFlatContext') flow.add(call.result, modelled(flow, 'flat-handler', { node: call.node }));
     else if (/^from(Zod\d|JsonSchema)$/.test(name)) flow.add(call.result, modelled(flow, 'adapted-schema'));
     else if (/^withZod\dSchemas$/.test(name)) flow.link(call.argument(0), call.result);
-    else if (name === 'serveStdio') invoke(flow, call.argument(0), flow.callOf(call.node, []));
+    else if (FACTORY_CALLERS.has(name)) invoke(flow, call.argument(0), flow.callOf(call.node, []));
     else return name === 'serveInstance';
     return true;
   }

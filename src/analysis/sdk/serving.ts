@@ -4,6 +4,7 @@ import { memoize, unique } from '../../engine/collections.js';
 import { descendants, type Invocation } from '../../engine/syntax/nodes.js';
 import type { Value } from '../flow/cells.js';
 import type { Program, SdkCall } from '../program.js';
+import { lastAssignedTo, startsOf } from '../sources.js';
 import { hasRole, outerServerOf } from './roles.js';
 
 /** The servers that an expression can be, leaving out those that only a type or a test accounts for. */
@@ -41,7 +42,7 @@ export const isStdioTransport = (value: Value): boolean =>
   hasRole(value, 'transport') && value.path[0] === 'StdioServerTransport';
 
 export const isHttpTransport = (value: Value): boolean =>
-  hasRole(value, 'transport') && /(HTTP|SSE)ServerTransport$/.test(value.path[0]!);
+  hasRole(value, 'transport') && /(HTTPServer|SSEServer|Stateless|DualEra)Transport$/.test(value.path[0]!);
 
 export interface Connection extends SdkCall {
   transport: ts.Expression;
@@ -55,7 +56,9 @@ export const connectionsOf = memoize((program: Program): Connection[] =>
   program.callsOfMethod(['connect'], 'mcp-server', 'server').flatMap((found) => {
     const [transport] = found.call.arguments;
     if (!transport || program.inTest(found.call)) return [];
-    const transports = program.flow.lineageOf(transport).filter(({ kind }) => kind !== 'primitive' && kind !== 'shape');
+    const transports = program.flow
+      .lineageOf(lastAssignedTo(transport) ?? transport)
+      .filter(({ kind }) => kind !== 'primitive' && kind !== 'shape');
     return [{ ...found, transport, servers: serversIn(program, found.receiver), transports }];
   }),
 );
@@ -63,22 +66,38 @@ export const connectionsOf = memoize((program: Program): Connection[] =>
 /** A call that serves both eras. */
 export interface Entry {
   call: ts.CallExpression;
-  /** A factory for `serveStdio`, and an instance for `serveInstance`. */
+  /** The name of the function that is called. */
+  name: string;
+  /** A factory, or an instance. */
   served: ts.Expression;
   isFactory: boolean;
+  isHttp: boolean;
   servers: Value[];
 }
 
+const STDIO_ENTRIES = ['serveStdio', 'serveInstance'];
+const HTTP_ENTRIES = ['createMcpHandler', 'createHttpHandler', 'connectHttp'];
+
 export const entriesOf = memoize((program: Program): Entry[] =>
-  ['serveStdio', 'serveInstance'].flatMap((name) =>
+  [...STDIO_ENTRIES, ...HTTP_ENTRIES].flatMap((name) =>
     program.callsOfFunction(name).flatMap((call) => {
       const [served] = call.arguments;
       if (!served || program.inTest(call)) return [];
-      const isFactory = name === 'serveStdio';
-      const cells = isFactory
-        ? program.flow.functionsOf(served).map((factory) => program.flow.slot('returns', factory))
-        : [served];
-      return [{ call, served, isFactory, servers: unique(cells.flatMap((cell) => serversIn(program, cell))) }];
+      const factories = program.flow.functionsOf(served);
+      const isFactory = name === 'connectHttp' ? factories.length > 0 : name !== 'serveInstance';
+      const cells = isFactory ? factories.map((factory) => program.flow.slot('returns', factory)) : [served];
+      const servers = unique(cells.flatMap((cell) => serversIn(program, cell)));
+      return [{ call, name, served, isFactory, isHttp: HTTP_ENTRIES.includes(name), servers }];
     }),
   ),
 );
+
+export const isStandIn = (program: Program, node: ts.Node): node is ts.CallExpression =>
+  ts.isCallExpression(node) && program.sdkNameOf(node.expression) === 'standInFor';
+
+/** The calls of `standInFor` that a served instance, or the result of a served factory, comes from. */
+export function standInsIn(program: Program, served: ts.Node): ts.CallExpression[] {
+  const isWanted = (node: ts.Node): node is ts.CallExpression => isStandIn(program, node);
+  const results = program.flow.functionsOf(served).map((factory) => program.flow.slot('returns', factory));
+  return [served, ...results].flatMap((source) => startsOf(program, source, isWanted)).filter(isWanted);
+}

@@ -2,12 +2,20 @@
 import { ts } from 'ts-morph';
 import { groupBy, memoize } from '../collections.js';
 import type { Edit } from '../edits.js';
-import { fileOf, keyOf, literalText, unwrap } from './nodes.js';
-import { appendMembers, endWithComments, insertAt, removeMembers, removeStatement, replace } from './rewrite.js';
-import { bindingOf, freeName, scopesOf } from './scopes.js';
-import { quoted, styleOf } from './style.js';
 import { isTypeScript } from '../paths.js';
 import { byCodeUnit } from '../plan.js';
+import { fileOf, keyOf, literalText, unwrap } from './nodes.js';
+import {
+  appendMembers,
+  endWithComments,
+  insertAt,
+  removeMembers,
+  removeStatement,
+  replace,
+  replaceRange,
+} from './rewrite.js';
+import { bindingOf, freeName, scopesOf } from './scopes.js';
+import { quoted, styleOf } from './style.js';
 
 export interface ImportRequest {
   file: string;
@@ -180,9 +188,8 @@ export function orphanedImportEdits(before: ts.SourceFile, after: ts.SourceFile)
     const orphans = members.filter(({ name }) => isOrphan(name));
     if (orphans.length === 0) return [];
     const hasDefault = ts.isImportDeclaration(statement) && statement.importClause?.name;
-    return orphans.length === members.length && !hasDefault
-      ? [dropWhole(statement, module)]
-      : removeMembers(members, orphans);
+    if (orphans.length < members.length) return removeMembers(members, orphans);
+    return [hasDefault ? replaceRange(braces, hasDefault.end, braces.end, '') : dropWhole(statement, module)];
   });
   const whole = after.statements.filter(isImportLike).flatMap((statement) => {
     const clause = ts.isImportDeclaration(statement) ? statement.importClause : undefined;
@@ -190,7 +197,9 @@ export function orphanedImportEdits(before: ts.SourceFile, after: ts.SourceFile)
       ? statement.name
       : clause?.namedBindings && !clause.name && ts.isNamespaceImport(clause.namedBindings)
         ? clause.namedBindings.name
-        : soleDeclaration(statement)?.name;
+        : clause && !clause.namedBindings
+          ? clause.name
+          : soleDeclaration(statement)?.name;
     return name && isOrphan(name) && !/['"]\./.test(statement.getText()) ? [removeStatement(statement)] : [];
   });
   return [...named, ...whole];

@@ -23,7 +23,7 @@ export const isAssignment = (node: ts.Node): node is ts.AssignmentExpression<ts.
   node.operatorToken.kind >= ts.SyntaxKind.FirstAssignment &&
   node.operatorToken.kind <= ts.SyntaxKind.LastAssignment;
 
-const isEquality = (node: ts.Node): boolean =>
+export const isEquality = (node: ts.Node): boolean =>
   ts.isBinaryExpression(node) && /^[=!]==?$/.test(node.operatorToken.getText());
 
 /** What an expression is compared with, by `===` and its kin or as the label of a `case`. */
@@ -89,6 +89,17 @@ export function accessOn(receiver: ts.Node): Access | undefined {
   const outer = outermost(receiver);
   return isAccess(outer.parent) && outer.parent.expression === outer ? outer.parent : undefined;
 }
+
+/** What a chain of accesses and calls starts from: the `res` of `res.status(400).end()`. */
+export function rootOf(chain: ts.Node): ts.Node {
+  const node = unwrap(chain);
+  return isAccess(node) || ts.isCallExpression(node) || ts.isAwaitExpression(node) ? rootOf(node.expression) : node;
+}
+
+export const isArgument = (node: ts.Node): boolean => {
+  const outer = outermost(node);
+  return isInvocation(outer.parent) && outer.parent.expression !== outer;
+};
 
 /** Whether the expression is assigned to, counted up or down, or deleted. */
 export function isWritten(target: ts.Node): boolean {

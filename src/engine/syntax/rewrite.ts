@@ -1,7 +1,7 @@
 // The small edits that transforms are made of. All of them keep comments.
 import { ts } from 'ts-morph';
 import { memoize } from '../collections.js';
-import type { Edit } from '../edits.js';
+import { Revision, type Edit } from '../edits.js';
 import { fileOf } from './nodes.js';
 import { nodesOf } from './parse.js';
 import { indentOf, lineStartAt, quoted, startsLine, styleAt } from './style.js';
@@ -16,6 +16,13 @@ export const replaceRange = (near: ts.Node, start: number, end: number, text: st
 export const insertAt = (near: ts.Node, offset: number, text: string): Edit => replaceRange(near, offset, offset, text);
 
 export const replace = (node: ts.Node, text: string): Edit => replaceRange(node, node.getStart(), node.end, text);
+
+/** The text of a node, with edits inside it made. */
+export function editedText(node: ts.Node, edits: readonly Edit[]): string {
+  const offset = node.getStart();
+  const shifted = edits.map((edit) => ({ ...edit, start: edit.start - offset, end: edit.end - offset }));
+  return new Revision(node.getText(), shifted).text;
+}
 
 /** Changes what a string literal says, inside its own quotes. */
 export const replaceString = (literal: ts.Node, text: string): Edit =>
@@ -55,7 +62,7 @@ export function renameReference(reference: ts.Identifier, name: string): Edit {
 export const removeTypeArguments = (call: ts.CallExpression): Edit[] =>
   call.typeArguments ? [replaceRange(call, call.expression.end, call.arguments.pos - 1, '')] : [];
 
-export function commentsWithin(node: ts.Node): string[] {
+export function commentRangesWithin(node: ts.Node): ts.CommentRange[] {
   const { text } = node.getSourceFile();
   if (!/\/[/*]/.test(node.getText())) return [];
   const tokens = (parent: ts.Node): ts.Node[] =>
@@ -71,14 +78,17 @@ export function commentsWithin(node: ts.Node): string[] {
       ...(ts.getTrailingCommentRanges(text, pos) ?? []),
       ...(ts.getLeadingCommentRanges(text, pos) ?? []),
     ]);
-  return [...new Map(ranges.map(({ pos, end }) => [pos, text.slice(pos, end)])).values()];
+  return [...new Map(ranges.map((range) => [range.pos, range])).values()];
 }
+
+export const commentsWithin = (node: ts.Node): string[] =>
+  commentRangesWithin(node).map(({ pos, end }) => node.getSourceFile().text.slice(pos, end));
 
 /** Where the comments that follow a node on its line end. */
 export const endWithComments = (node: ts.Node): number =>
   ts.getTrailingCommentRanges(node.getSourceFile().text, node.end)?.at(-1)?.end ?? node.end;
 
-function matchAt(pattern: RegExp, text: string, offset: number): string | undefined {
+export function matchAt(pattern: RegExp, text: string, offset: number): string | undefined {
   const sticky = new RegExp(pattern, 'y');
   sticky.lastIndex = offset;
   return sticky.exec(text)?.[0];
@@ -143,7 +153,7 @@ export function appendMembers(braces: ts.Node, list: ts.NodeArray<ts.Node>, memb
 }
 
 /** The offsets of lines that begin inside a string or a template, where blanks are content. */
-const verbatimLines = memoize((source: ts.SourceFile): Set<number> => {
+export const verbatimLines = memoize((source: ts.SourceFile): Set<number> => {
   const literals = nodesOf(source).filter(
     (node) => ts.isStringLiteralLike(node) || ts.isTemplateLiteralToken(node) || ts.isJsxText(node),
   );

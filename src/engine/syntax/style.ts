@@ -105,3 +105,7 @@ export function quoted({ quote }: Pick<Style, 'quote'>, text: string): string {
     ? `"${escaped}"`
     : `'${escaped.replace(/\\.|'/g, (found) => (found === "'" ? "\\'" : found === '\\"' ? '"' : found))}'`;
 }
+
+/** An object with a line for each member. */
+export const block = (members: readonly string[], { indent, trailingComma }: Style): string =>
+  `{${members.map((member) => `\n${member}`.replaceAll('\n', `\n${indent}`)).join(',')}${trailingComma}\n}`;

@@ -1,0 +1,142 @@
+// Given code that is to go, the declarations that nothing else uses.
+import { ts } from 'ts-morph';
+import { contains, descendants, hasModifier, invocationOf, isInlineFunction, keyOf } from '../engine/syntax/nodes.js';
+import { bindingOf, type Binding } from '../engine/syntax/scopes.js';
+import { parametersOf } from './flow/calls.js';
+import type { Program } from './program.js';
+
+const isPrivate = (member: ts.Node): boolean =>
+  hasModifier(member, ts.SyntaxKind.PrivateKeyword) || keyOf(member)?.startsWith('#') === true;
+
+export class Leftovers {
+  /** Statements, members, parameters and arguments that are to be taken out of their lists. */
+  readonly removed = new Set<ts.Node>();
+  /** Parameters that nothing uses now, and that have to keep their place. */
+  readonly idleParameters = new Set<ts.ParameterDeclaration>();
+  /** Imports from the project's own files that nothing uses now. */
+  readonly idleImports = new Set<ts.Node>();
+  /** Declarations that nothing uses now, and that cannot be taken out. */
+  readonly stuck: ts.Node[] = [];
+  private readonly gone = new Set<ts.Node>();
+  private readonly spared = new Set<ts.Node>();
+
+  constructor(
+    private readonly program: Program,
+    private readonly isIdle: (code: ts.Node) => boolean,
+  ) {}
+
+  /** `spared` is a part of the node that the caller puts elsewhere. */
+  remove(node: ts.Node, spared?: ts.Node): void {
+    this.removed.add(node);
+    this.gone.add(node);
+    if (spared) this.spared.add(spared);
+  }
+
+  /** Notes code that the caller takes out itself. */
+  drop(node: ts.Node): void {
+    this.gone.add(node);
+  }
+
+  isGone(node: ts.Node | undefined): boolean {
+    const nearest = ts.findAncestor(node, (outer) => this.gone.has(outer) || this.spared.has(outer));
+    return nearest !== undefined && this.gone.has(nearest);
+  }
+
+  sweep(): void {
+    // The set grows while it is walked.
+    for (const code of this.gone) {
+      for (const node of descendants(code)) {
+        const binding = bindingOf(node);
+        if (binding?.references.includes(node as ts.Identifier)) this.checkBinding(binding);
+        else if (ts.isPropertyAccessExpression(node) && node.expression.kind === ts.SyntaxKind.ThisKeyword)
+          this.checkMember(node);
+      }
+    }
+  }
+
+  private isUnused(declaration: ts.Node, uses: readonly ts.Node[]): boolean {
+    return !this.isGone(declaration) && uses.every((use) => this.isGone(use) || contains(declaration, use));
+  }
+
+  private checkBinding({ declarations, references }: Binding): void {
+    const declaration = declarations.at(-1)!;
+    if (
+      !this.isUnused(declaration, references) ||
+      ts.getCombinedModifierFlags(declaration as ts.Declaration) & ts.ModifierFlags.Export
+    )
+      return;
+    const imported = ts.findAncestor(declaration, ts.isImportDeclaration);
+    if (imported) {
+      if (/^['"]\./.test(imported.moduleSpecifier.getText())) this.idleImports.add(declaration);
+    } else if (ts.isParameter(declaration)) {
+      if (!declaration.modifiers) this.removeParameter(declaration);
+    } else if (ts.isVariableDeclaration(declaration) || ts.isBindingElement(declaration))
+      this.removeVariable(declaration);
+    else if (ts.isStatement(declaration)) for (const overload of declarations) this.remove(overload);
+  }
+
+  private removeVariable(declaration: ts.VariableDeclaration | ts.BindingElement): void {
+    const { parent } = declaration;
+    if (ts.isCatchClause(parent)) return;
+    const siblings: readonly ts.Node[] = ts.isVariableDeclarationList(parent) ? parent.declarations : parent.elements;
+    const isLast = siblings.every((sibling) => sibling === declaration || this.isGone(sibling));
+    const hasRest = siblings.some((sibling) => ts.isBindingElement(sibling) && sibling.dotDotDotToken);
+    if (
+      ts.isArrayBindingPattern(parent) ||
+      hasRest ||
+      (declaration.initializer && !this.isIdle(declaration.initializer) && !isLoad(declaration))
+    )
+      this.stuck.push(declaration);
+    else if (!isLast) this.remove(declaration);
+    else if (ts.isVariableStatement(parent.parent)) this.remove(parent.parent);
+    else if (ts.isVariableDeclaration(parent.parent) || ts.isBindingElement(parent.parent))
+      this.removeVariable(parent.parent);
+    else this.stuck.push(declaration);
+  }
+
+  private removeParameter(parameter: ts.ParameterDeclaration): void {
+    const { flow } = this.program;
+    const fn = parameter.parent;
+    const position = parametersOf(fn).indexOf(parameter);
+    const calls = [...(flow.callers.get(fn) ?? [])] as ts.CallExpression[];
+    const given = calls.flatMap((call) => call.arguments?.[position] ?? []);
+    const isOnlyCalled = (
+      bindingOf((fn as ts.FunctionDeclaration).name ?? (fn.parent as ts.VariableDeclaration).name ?? fn)?.references ??
+      []
+    ).every((reference) => invocationOf(reference) || ts.isExportSpecifier(reference.parent));
+    const isPlainCall = (call: ts.CallExpression): boolean =>
+      flow.callees.get(call)!.size === 1 &&
+      !contains(call, fn) &&
+      !call.arguments?.some(ts.isSpreadElement) &&
+      !/^(call|apply)$/.test(keyOf(call.expression) ?? '');
+    const isHandedOut = flow.handedOut.has(fn) || (isInlineFunction(fn) && !ts.isVariableDeclaration(fn.parent));
+    if (isHandedOut || !isOnlyCalled || calls.length === 0 || !calls.every(isPlainCall) || !given.every(this.isIdle))
+      this.idleParameters.add(parameter);
+    else for (const node of [parameter, ...given]) this.remove(node);
+  }
+
+  private checkMember(access: ts.PropertyAccessExpression): void {
+    const key = access.name.text;
+    const owner = ts.findAncestor(access, ts.isClassLike);
+    const members = owner?.members.flatMap((member): readonly ts.Node[] =>
+      ts.isConstructorDeclaration(member) ? member.parameters : [member],
+    );
+    const member = members?.find((candidate) => keyOf(candidate) === key && isPrivate(candidate));
+    const uses = [
+      ...this.program
+        .readsOf(key)
+        .map(({ node }) => node)
+        .filter((node) => contains(owner ?? access, node)),
+      ...(bindingOf((member as ts.ParameterDeclaration | undefined)?.name ?? access)?.references ?? []),
+    ];
+    if (!member || !this.isUnused(member, uses)) return;
+    if (ts.isParameter(member)) this.removeParameter(member);
+    else if (ts.isPropertyDeclaration(member) && member.initializer && !this.isIdle(member.initializer))
+      this.stuck.push(member);
+    else this.remove(member);
+  }
+}
+
+/** `const { a } = require('b')` or `await import('b')`, of another package. */
+const isLoad = ({ initializer }: ts.VariableDeclaration | ts.BindingElement): boolean =>
+  /^(await\s+import|require)\(\s*['"][^.]/.test(initializer?.getText() ?? '');

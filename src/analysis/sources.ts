@@ -1,0 +1,46 @@
+// Where a value was written down, followed back through variables, parameters and members.
+import { ts } from 'ts-morph';
+import { closure } from '../engine/collections.js';
+import { contains, isAssignment, isWritten, unwrap } from '../engine/syntax/nodes.js';
+import { bindingOf } from '../engine/syntax/scopes.js';
+import type { Cell } from './flow/cells.js';
+import type { Program } from './program.js';
+
+/** The cells that feed one, without those that only a type or a test accounts for. */
+export const feedersOf = (program: Program, { sources }: Cell): Cell[] =>
+  [...sources].filter(({ node }) => !node || !(ts.isTypeNode(node) || program.inTest(node)));
+
+/** The expressions that a value can start from. `isStart` ends the search early. */
+export function startsOf(program: Program, source: ts.Node | Cell, isStart?: (node: ts.Node) => boolean): ts.Node[] {
+  const next = (cell: Cell): Cell[] => (cell.node && isStart?.(cell.node) ? [] : feedersOf(program, cell));
+  return [...closure(['kind' in source ? program.flow.cell(source) : source], next)].flatMap((cell) =>
+    cell.node && next(cell).length === 0 ? [cell.node] : [],
+  );
+}
+
+/** The string literals that a value can be. Undefined if it can be anything else. */
+export function literalsOf(program: Program, source: ts.Node | Cell): ts.StringLiteralLike[] | undefined {
+  const starts = startsOf(program, source);
+  const isOnlyText = program.flow.valuesOf(source).every(({ kind }) => kind === 'string');
+  return isOnlyText && starts.length > 0 && starts.every(ts.isStringLiteralLike) ? starts : undefined;
+}
+
+export function constantTextOf(program: Program, node: ts.Node | undefined): string | undefined {
+  const [first, ...others] = (node && literalsOf(program, node)) ?? [];
+  return others.length === 0 ? first?.text : undefined;
+}
+
+/** What a variable was given by a statement on the way here, with no other assignment in between. */
+export function lastAssignedTo(reference: ts.Node): ts.Node | undefined {
+  const write = bindingOf(reference)?.references.findLast(
+    (other) => other.end <= reference.pos && isWritten(other),
+  )?.parent;
+  const isOnTheWay =
+    write &&
+    isAssignment(write) &&
+    write.operatorToken.kind === ts.SyntaxKind.EqualsToken &&
+    ts.isExpressionStatement(write.parent) &&
+    contains(write.parent.parent, reference) &&
+    ts.isBlock(write.parent.parent);
+  return isOnTheWay ? unwrap(write.right) : undefined;
+}

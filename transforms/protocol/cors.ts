@@ -1,0 +1,86 @@
+// A browser sends only the headers that CORS allows, and a 2026-07-28 client sends three on each request.
+import { ts } from 'ts-morph';
+import { clearHostsOf } from '../../src/analysis/http/barriers.js';
+import { programOf, type Program } from '../../src/analysis/program.js';
+import { constantTextOf, startsOf } from '../../src/analysis/sources.js';
+import { unique } from '../../src/engine/collections.js';
+import type { Edit } from '../../src/engine/edits.js';
+import { excerpt, keyOf, methodCall, valueOfMember } from '../../src/engine/syntax/nodes.js';
+import { appendMembers, insertAt } from '../../src/engine/syntax/rewrite.js';
+import { quoted, styleAt } from '../../src/engine/syntax/style.js';
+import { fixed, review, type Observation } from '../../src/engine/transform.js';
+import type { Migration } from '../settings.js';
+
+const NEEDED = ['MCP-Protocol-Version', 'Mcp-Method', 'Mcp-Name'];
+const RESPONSE_HEADER = /^access-control-allow-headers$/i;
+
+/** The value of the header, or of the option that the CORS middleware of Express, Fastify or Hono makes it from. */
+function allowListAt(program: Program, node: ts.Node): ts.Node | undefined {
+  if (ts.isPropertyAssignment(node) || ts.isShorthandPropertyAssignment(node)) {
+    const key = keyOf(node) ?? '';
+    const isCorsOption =
+      /^allow(ed)?Headers$/.test(key) &&
+      node.parent.properties.some((member) =>
+        /^(origin|methods|allowMethods|credentials|expose(d)?Headers)$/.test(keyOf(member) ?? ''),
+      );
+    const isForMiddleware =
+      /^allow(ed)?Headers$/.test(key) &&
+      ts.isCallExpression(node.parent.parent) &&
+      /cors/i.test(node.parent.parent.getText());
+    return RESPONSE_HEADER.test(key) || isCorsOption || isForMiddleware ? valueOfMember(node) : undefined;
+  }
+  const [name, value] = ts.isCallExpression(node) ? node.arguments : [];
+  return value && RESPONSE_HEADER.test(constantTextOf(program, name) ?? '') ? value : undefined;
+}
+
+/** Where the list is written out. */
+const listsBehind = (program: Program, value: ts.Node): ts.Node[] =>
+  startsOf(program, value).flatMap((start) =>
+    methodCall(start)?.name === 'join' ? listsBehind(program, methodCall(start)!.receiver) : start,
+  );
+
+function extend(program: Program, list: ts.Node): Observation[] {
+  const entries = ts.isArrayLiteralExpression(list)
+    ? list.elements.flatMap((element) =>
+        ts.isSpreadElement(element)
+          ? listsBehind(program, element.expression).map((inner) => inner.getText())
+          : (constantTextOf(program, element) ?? ''),
+      )
+    : [list.getText()];
+  const names: string[] =
+    entries
+      .join()
+      .toLowerCase()
+      .match(/[\w*-]+/g) ?? [];
+  const missing = NEEDED.filter((header) => !names.includes(header.toLowerCase()));
+  if (missing.length === 0 || names.includes('*') || names.includes('access-control-request-headers')) return [];
+  const edits: Edit[] | undefined = ts.isArrayLiteralExpression(list)
+    ? appendMembers(
+        list,
+        list.elements,
+        missing.map((header) => quoted(styleAt(list), header)),
+      )
+    : ts.isStringLiteralLike(list) || ts.isTemplateExpression(list)
+      ? [insertAt(list, list.end - 1, `, ${missing.join(', ')}`)]
+      : undefined;
+  return [
+    edits
+      ? fixed(list, 'allowed', `Browsers may now send ${missing.join(', ')}.`, edits)
+      : review(
+          list,
+          'hidden-list',
+          `${excerpt(list)} lists the headers that browsers may send. Add ${NEEDED.join(', ')} to it, or new clients in a browser are refused.`,
+        ),
+  ];
+}
+
+export const cors: Migration = {
+  id: 'cors',
+  run(project) {
+    const program = programOf(project);
+    const values = clearHostsOf(program).flatMap(({ nodes }) =>
+      nodes.flatMap((node) => allowListAt(program, node) ?? []),
+    );
+    return unique(values.flatMap((value) => listsBehind(program, value))).flatMap((list) => extend(program, list));
+  },
+};

@@ -1,0 +1,94 @@
+// A transport that has sessions, or that other code holds, stays where it is. A subclass makes it serve both eras.
+import { ts } from 'ts-morph';
+import { requestHelper } from '../../src/analysis/helper-imports.js';
+import type { Endpoint, Host } from '../../src/analysis/http/endpoints.js';
+import { sessionlessOutlookOf } from '../../src/analysis/http/outlook.js';
+import { messageTestedBy, sessionSignsOf } from '../../src/analysis/http/session-signs.js';
+import { Leftovers } from '../../src/analysis/leftovers.js';
+import { isOnlyLogged } from '../../src/analysis/logging.js';
+import { writeAt } from '../../src/analysis/writes.js';
+import { unique } from '../../src/engine/collections.js';
+import type { Project } from '../../src/engine/project.js';
+import { excerpt } from '../../src/engine/syntax/nodes.js';
+import { replace, replaceRange, wrap } from '../../src/engine/syntax/rewrite.js';
+import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
+import { lastingFactoryOf } from './http-serving.js';
+import { removeLeftovers } from './leftover-edits.js';
+
+/** A new client's request takes the way that `initialize` takes, past the same checks. */
+function widen(project: Project, host: Host, test: ts.Node): Fix {
+  const helper = requestHelper(project, test, 'isNewEraRequest');
+  const isNegated = ts.isBinaryExpression(test) && test.operatorToken.getText().startsWith('!');
+  const added = ` ${isNegated ? '&& !' : '|| '}${helper.local}(${messageTestedBy(host.program, test)})`;
+  const needsParentheses =
+    ts.isExpression(test.parent) && !ts.isParenthesizedExpression(test.parent) && !ts.isArrowFunction(test.parent);
+  return [helper, ...(needsParentheses ? wrap(test, '(', `${added})`) : wrap(test, '', added))];
+}
+
+/** An entry that is made before there is a session has to go again without one. */
+function growingStores(host: Host): Observation[] {
+  const outlook = sessionlessOutlookOf(host);
+  const { signs } = outlook;
+  return [...signs.stores.values()].flatMap((store) => {
+    const early = store.insertions.find(
+      ({ site }) => !outlook.isDead(site) && signs.endpoints.some(({ setUp }) => setUp?.nodes.has(site)),
+    );
+    const isRemoved = host.nodes.some((node) => {
+      const write = early && writeAt(host.program, node);
+      const isRemoval = write && !store.insertions.some(({ site }) => site === write.site);
+      return isRemoval && signs.storesIn(write.target).includes(store) && !outlook.isDead(node);
+    });
+    return early && !isRemoved
+      ? manual(
+          early.site,
+          'store-grows',
+          `${excerpt(early.site)} also runs for each request of a new client, which has no session id to be removed by. Move it into \`onsessioninitialized\`.`,
+        )
+      : [];
+  });
+}
+
+export function withTransports(project: Project, host: Host, endpoints: readonly Endpoint[]): Observation[] {
+  const { program } = host;
+  const leftovers = new Leftovers(program, () => false);
+  const classes = endpoints.flatMap(({ made, kind, hasSessions }): Fix => {
+    const helper = requestHelper(
+      project,
+      made,
+      `${kind === 'web' ? 'Web' : ''}${hasSessions ? 'DualEra' : 'Stateless'}Transport`,
+    );
+    leftovers.drop(made.expression);
+    return [helper, replace(made.expression, helper.local)];
+  });
+  leftovers.sweep();
+  const connects = unique(endpoints.flatMap(({ connections }) => connections)).flatMap((connection): Fix => {
+    const { call, receiver } = connection;
+    const helper = requestHelper(project, call, 'connectHttp');
+    const isLasting = endpoints.some(({ setUp, connections }) => !setUp && connections.includes(connection));
+    const { text, edits } = isLasting ? lastingFactoryOf(program, receiver) : { text: undefined, edits: [] };
+    const served = text ? [replace(receiver, text)] : [];
+    return [
+      helper,
+      ...edits,
+      ...wrap(call, `${helper.local}(`, ''),
+      ...served,
+      replaceRange(call, receiver.end, call.arguments.pos, ', '),
+    ];
+  });
+  const hasSessions = endpoints.some((endpoint) => endpoint.hasSessions);
+  const tests = hasSessions
+    ? [...sessionSignsOf(host).handshakeTests].filter((test) => !isOnlyLogged(program, test))
+    : [];
+  const message = hasSessions
+    ? 'New clients are served with no session, beside those of old clients and behind the same guards.'
+    : 'The transport serves clients of both eras, behind the same guards.';
+  return [
+    fixed(endpoints[0]!.made, 'transport', message, [
+      ...classes,
+      ...connects,
+      ...tests.flatMap((test) => widen(project, host, test)),
+      ...removeLeftovers(leftovers),
+    ]),
+    ...(hasSessions ? growingStores(host) : []),
+  ];
+}

@@ -1,0 +1,134 @@
+// Where nothing needs a session, the code that keeps them goes, and any instance can answer any request.
+import { ts } from 'ts-morph';
+import { calleesOf } from '../../src/analysis/call-graph.js';
+import { requestHelper } from '../../src/analysis/helper-imports.js';
+import { clearHostsOf, isBookkeeping } from '../../src/analysis/http/barriers.js';
+import { DeadCode } from '../../src/analysis/http/dead-code.js';
+import type { Host } from '../../src/analysis/http/endpoints.js';
+import { sessionlessOutlookOf } from '../../src/analysis/http/outlook.js';
+import { sessionNeedOf, transportMocksOf, type Need } from '../../src/analysis/http/session-needs.js';
+import { sessionSignsOf } from '../../src/analysis/http/session-signs.js';
+import { programOf } from '../../src/analysis/program.js';
+import type { Project } from '../../src/engine/project.js';
+import { excerpt, isInvocation } from '../../src/engine/syntax/nodes.js';
+import { replace } from '../../src/engine/syntax/rewrite.js';
+import { fixed, review, type Fix, type Observation } from '../../src/engine/transform.js';
+import type { Migration, Settings } from '../settings.js';
+import { pruningEdits } from './http-sessions-edits.js';
+import { canRemoveRoute, methodEdits } from './http-sessions-methods.js';
+
+/** The options have to be written out, for the id generator to be taken from them. */
+function hiddenOptions(host: Host): Need | undefined {
+  const { endpoints, options } = sessionSignsOf(host);
+  const hidden = endpoints.find(
+    (endpoint) =>
+      endpoint.options.some(({ kind }) => kind !== 'object' && kind !== 'primitive') ||
+      !options.some(
+        (member) =>
+          member.name?.getText() === 'sessionIdGenerator' &&
+          endpoint.options.some(({ node }) => node === member.parent),
+      ),
+  );
+  return hidden && { node: hidden.made, because: 'the options of this transport are not all written out' };
+}
+
+/** Work that a session's first request did, and that every request now does. */
+function repeatedWork(host: Host): Observation[] {
+  const { program } = host;
+  const outlook = sessionlessOutlookOf(host);
+  const isWork = (node: ts.Node): boolean =>
+    isInvocation(node) &&
+    ts.isAwaitExpression(node.parent) &&
+    !outlook.isDead(node) &&
+    calleesOf(program, [node]).length === 0 &&
+    program.withRole(node.expression, 'member').length === 0 &&
+    !isBookkeeping(host, node);
+  const work = outlook.signs.endpoints.flatMap(({ setUp }) => [...(setUp?.nodes ?? [])]).find(isWork);
+  return work
+    ? [
+        review(
+          work,
+          'per-request',
+          `${excerpt(work)} is part of setting up a server, which now happens for each request. Keep its result outside if it is slow, or must happen once.`,
+        ),
+      ]
+    : [];
+}
+
+function remarksOn(host: Host, dead: DeadCode): Observation[] {
+  const { leftovers, counts } = dead;
+  const signs = sessionSignsOf(host);
+  const readers = host.nodes.filter(
+    (node) =>
+      (ts.isPropertyAccessExpression(node) ||
+        (ts.isIdentifier(node) && (node.parent as ts.NamedDeclaration).name !== node)) &&
+      signs.storesIn(node).some(({ holdsTransports }) => holdsTransports) &&
+      !leftovers.isGone(node) &&
+      !dead.isUnreached(node),
+  );
+  const isEmpty = readers[0] && signs.storesIn(readers[0]).every(({ isForSessionsOnly }) => isForSessionsOnly);
+  return [
+    ...counts
+      .filter((count) => !leftovers.isGone(count))
+      .map((count) =>
+        review(count, 'reads-store', `${excerpt(count)} counted sessions. There are none now, so it is 0.`),
+      ),
+    ...readers
+      .slice(0, 1)
+      .map((reader) =>
+        review(
+          reader,
+          'reads-store',
+          `${excerpt(reader)} held the sessions. ${isEmpty ? 'It now stays empty.' : 'Only those of HTTP+SSE are left in it.'}`,
+        ),
+      ),
+    ...[...leftovers.idleImports].map((idle) =>
+      review(idle, 'unused', `${excerpt(idle)} served only sessions. Delete it, unless other code uses it.`),
+    ),
+  ];
+}
+
+function migrate(project: Project, host: Host, { legacy }: Settings): Observation[] {
+  const { endpoints } = sessionSignsOf(host);
+  const mock = transportMocksOf(host)[0];
+  const stated =
+    legacy === 'drop'
+      ? undefined
+      : (sessionNeedOf(host) ?? (mock && { node: mock, because: 'this test stands in for the transport' }));
+  const need = stated ?? hiddenOptions(host);
+  const dead = need ? undefined : new DeadCode(host, (route, all) => !canRemoveRoute(host, route, all));
+  const obstacle =
+    need ?? (dead!.loose && { node: dead!.loose, because: `${excerpt(dead!.loose)} cannot be taken out` });
+  if (obstacle) {
+    const message =
+      legacy === 'drop'
+        ? `No session is opened any more. Their code stays, because ${obstacle.because}.`
+        : `Old clients keep their sessions, because ${obstacle.because}. They have to reach the same instance each time.`;
+    return [review(obstacle.node, 'kept', message), ...repeatedWork(host)];
+  }
+  const renames = endpoints
+    .filter(({ isMigrated }) => isMigrated)
+    .flatMap(({ made, kind }): Fix => {
+      const helper = requestHelper(project, made, kind === 'web' ? 'WebStatelessTransport' : 'StatelessTransport');
+      return [helper, replace(made.expression, helper.local)];
+    });
+  const fix = [...pruningEdits(dead!), ...methodEdits(host, dead!), ...renames];
+  return [
+    fixed(
+      endpoints[0]!.made,
+      'removed',
+      'The code that kept sessions is gone. Any instance can answer any request.',
+      fix,
+    ),
+    ...remarksOn(host, dead!),
+    ...repeatedWork(host),
+  ];
+}
+
+export const httpSessions: Migration = {
+  id: 'http-sessions',
+  run: (project, settings) =>
+    clearHostsOf(programOf(project))
+      .filter((host) => sessionSignsOf(host).endpoints.length > 0)
+      .flatMap((host) => migrate(project, host, settings)),
+};

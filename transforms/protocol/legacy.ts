@@ -1,0 +1,98 @@
+// With `--legacy drop`, a server refuses clients from before 2026-07-28.
+import { ts } from 'ts-morph';
+import { isHelperModule } from '../../src/analysis/helper-module.js';
+import { hostsOf, type Endpoint, type Host } from '../../src/analysis/http/endpoints.js';
+import { machineryOf } from '../../src/analysis/http/machinery.js';
+import { gateAround } from '../../src/analysis/http/sse-routes.js';
+import { Leftovers } from '../../src/analysis/leftovers.js';
+import { programOf, type Program } from '../../src/analysis/program.js';
+import { entriesOf, type Entry } from '../../src/analysis/sdk/serving.js';
+import type { Edit } from '../../src/engine/edits.js';
+import type { Invocation } from '../../src/engine/syntax/nodes.js';
+import { appendMembers, insertAt, replaceRange, wrap } from '../../src/engine/syntax/rewrite.js';
+import { quoted, styleAt } from '../../src/engine/syntax/style.js';
+import { fixed, manual, type Observation } from '../../src/engine/transform.js';
+import type { Migration } from '../settings.js';
+import { removeLeftovers } from './leftover-edits.js';
+
+function rejecting(program: Program, call: Invocation, position: number): Observation[] {
+  const given = call.arguments ?? [];
+  const options = given[position];
+  if (options && program.flow.lineageOf(options).some(({ declared }) => declared.has('legacy'))) return [];
+  const member = `legacy: ${quoted(styleAt(call), 'reject')}`;
+  const added = [...Array<string>(Math.max(0, position - given.length)).fill('{}'), `{ ${member} }`].join(', ');
+  const edits: Edit[] = !options
+    ? [
+        given.length > 0
+          ? insertAt(call, given.at(-1)!.end, `, ${added}`)
+          : replaceRange(call, call.expression.end, call.end, `(${added})`),
+      ]
+    : ts.isObjectLiteralExpression(options)
+      ? appendMembers(options, options.properties, [member])
+      : wrap(options, '{ ...', `, ${member} }`);
+  return [fixed(call, 'rejected', 'Clients from before 2026-07-28 are refused.', edits)];
+}
+
+function withoutSse(host: Host, { made, requests }: Endpoint): Observation {
+  const gates = [made, ...requests.map(({ call }) => call)].map((node) => gateAround(host, node));
+  const leftovers = new Leftovers(host.program, (code) => machineryOf(host).isIdle(code));
+  const branches: Edit[] = [];
+  for (const { statement, route } of gates.flatMap((gate) => gate ?? [])) {
+    const { thenStatement, elseStatement, expression } = statement as ts.IfStatement;
+    if (route || (!elseStatement && !ts.isIfStatement(statement.parent))) leftovers.remove(statement);
+    else {
+      for (const part of [expression, thenStatement]) leftovers.drop(part);
+      const start = elseStatement ? statement.getStart() : (statement.parent as ts.IfStatement).thenStatement.end;
+      branches.push(replaceRange(statement, start, elseStatement?.getStart() ?? statement.end, ''));
+    }
+  }
+  leftovers.sweep();
+  const isLastOfChain = branches.length > 1 && gates.some((gate) => !(gate?.statement as ts.IfStatement).elseStatement);
+  return gates.every(Boolean) && leftovers.stuck.length === 0 && !isLastOfChain
+    ? fixed(made, 'sse-removed', 'The routes of HTTP+SSE are gone.', removeLeftovers(leftovers, branches, [made]))
+    : manual(made, 'sse-left', 'Old clients can still connect over HTTP+SSE. Remove its routes.');
+}
+
+/** The helper module is the user's, and its `serveInstance` may have no parameter for options. */
+const takesNoOptions = ({ project }: Program): boolean =>
+  [...project.sources.values()]
+    .filter(isHelperModule)
+    .flatMap(({ statements }) => statements.filter(ts.isFunctionDeclaration))
+    .some(({ name, parameters }) => name?.text === 'serveInstance' && parameters.length < 4);
+
+function rejectingAt(program: Program, { call, name }: Entry): Observation[] {
+  if (name !== 'serveInstance') return name === 'connectHttp' ? [] : rejecting(program, call, 1);
+  return takesNoOptions(program)
+    ? [
+        manual(
+          call,
+          'old-helper',
+          'This `serveInstance` cannot refuse old clients. Delete it from the helper module, and run again.',
+        ),
+      ]
+    : rejecting(program, call, 3);
+}
+
+export const legacy: Migration = {
+  id: 'legacy',
+  run(project, settings) {
+    if (settings.legacy === 'keep') return [];
+    const program = programOf(project);
+    const entries = entriesOf(program);
+    const served = hostsOf(program).filter(({ nodes }) =>
+      entries.some(({ call, isHttp }) => isHttp && nodes.includes(call)),
+    );
+    return [
+      ...entries.flatMap((entry) => rejectingAt(program, entry)),
+      ...served.flatMap((host) =>
+        host.endpoints.flatMap((endpoint) =>
+          endpoint.kind === 'sse'
+            ? withoutSse(host, endpoint)
+            : endpoint.isMigrated
+              ? rejecting(program, endpoint.made, 0)
+              : [],
+        ),
+      ),
+    ];
+  },
+};
