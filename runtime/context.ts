@@ -53,9 +53,10 @@ export function flatContext<Value>(value: Value): Flattened<Value> {
   } as Flattened<Value>;
 }
 
+/** With no schema there is nothing to infer `Args` from, and the context comes alone. */
 export type FlatArguments<Args extends unknown[]> = Args extends [...infer Leading, unknown]
   ? [...Leading, FlatContext]
-  : never;
+  : [FlatContext];
 
 export type FlatCallback<Callback> = Callback extends (...args: infer Args) => infer Reply
   ? (...args: FlatArguments<Args>) => Reply

@@ -1,16 +1,15 @@
 // Where nothing needs a session, the code that keeps them goes, and any instance can answer any request.
 import { ts } from 'ts-morph';
-import { calleesOf } from '../../src/analysis/call-graph.js';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
-import { clearHostsOf, isBookkeeping } from '../../src/analysis/http/barriers.js';
+import { clearHostsOf } from '../../src/analysis/http/barriers.js';
 import { DeadCode } from '../../src/analysis/http/dead-code.js';
 import type { Host } from '../../src/analysis/http/endpoints.js';
-import { sessionlessOutlookOf } from '../../src/analysis/http/outlook.js';
+import { repeatedCallOf } from '../../src/analysis/http/repetition.js';
 import { sessionNeedOf, transportMocksOf, type Need } from '../../src/analysis/http/session-needs.js';
 import { sessionSignsOf } from '../../src/analysis/http/session-signs.js';
 import { programOf } from '../../src/analysis/program.js';
 import type { Project } from '../../src/engine/project.js';
-import { excerpt, isInvocation } from '../../src/engine/syntax/nodes.js';
+import { excerpt } from '../../src/engine/syntax/nodes.js';
 import { replace } from '../../src/engine/syntax/rewrite.js';
 import { fixed, review, type Fix, type Observation } from '../../src/engine/transform.js';
 import type { Migration, Settings } from '../settings.js';
@@ -32,18 +31,8 @@ function hiddenOptions(host: Host): Need | undefined {
   return hidden && { node: hidden.made, because: 'the options of this transport are not all written out' };
 }
 
-/** Work that a session's first request did, and that every request now does. */
 function repeatedWork(host: Host): Observation[] {
-  const { program } = host;
-  const outlook = sessionlessOutlookOf(host);
-  const isWork = (node: ts.Node): boolean =>
-    isInvocation(node) &&
-    ts.isAwaitExpression(node.parent) &&
-    !outlook.isDead(node) &&
-    calleesOf(program, [node]).length === 0 &&
-    program.withRole(node.expression, 'member').length === 0 &&
-    !isBookkeeping(host, node);
-  const work = outlook.signs.endpoints.flatMap(({ setUp }) => [...(setUp?.nodes ?? [])]).find(isWork);
+  const work = repeatedCallOf(host);
   return work
     ? [
         review(

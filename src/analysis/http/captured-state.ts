@@ -23,7 +23,7 @@ const isMethodOfData = (name: string): boolean =>
   name in Array.prototype || name in String.prototype || name in Promise.prototype;
 
 /** The nearest declaration that holds what some code makes. */
-const holderOf = (node: ts.Node): ts.Node =>
+export const holderOf = (node: ts.Node): ts.Node =>
   ts.findAncestor(node, (outer) =>
     ts.isStatement(outer)
       ? 'quit'
@@ -121,7 +121,7 @@ class Captures {
 }
 
 /** Whether what some code makes is put away for the whole process, directly or as a member. */
-function isKept(program: Program, source: ts.Node, kept: ReadonlySet<Value>): boolean {
+export function isKept(program: Program, source: ts.Node, kept: ReadonlySet<Value>): boolean {
   const { parent } = outermost(ts.isAwaitExpression(source.parent) ? source.parent : source);
   const owner = ts.findAncestor(source, (outer) => ts.isClassLike(outer) || ts.isObjectLiteralExpression(outer));
   return (

@@ -10,7 +10,7 @@ import { isStandIn, type Connection } from '../sdk/serving.js';
 import { onlyBuilds } from '../set-up.js';
 import { feedersOf } from '../sources.js';
 import { frontsOf, serversAt, type Endpoint, type Host } from './endpoints.js';
-import { heldStateOf } from './session-state.js';
+import { heldStateOf } from './held-state.js';
 
 /** The objects that a method was called on. Undefined where that is not known. */
 function receiversOf(program: Program, self: ts.Node, setUp: Region): ts.Node[] | undefined {

@@ -8,9 +8,10 @@ import { lateChangeOf } from '../sdk/catalogue.js';
 import { hasRole } from '../sdk/roles.js';
 import { SCOPE } from '../sdk/routes.js';
 import { frontsOf, serversAt, type Host } from './endpoints.js';
+import { heldStateOf } from './held-state.js';
 import { machineryOf } from './machinery.js';
 import { SESSION_HEADER, sessionSignsOf } from './session-signs.js';
-import { handlerNodesOf, heldStateOf, keyedStateOf, type State } from './session-state.js';
+import { handlerNodesOf, keyedStateOf, type State } from './session-state.js';
 
 export const sessionStateOf = memoize((host: Host): State[] => {
   const { program } = host;

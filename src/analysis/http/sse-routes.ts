@@ -13,7 +13,7 @@ import {
 } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { isLogCall, isOnlyLogged } from '../logging.js';
-import { isBookkeeping } from './barriers.js';
+import { isBookkeeping } from './bookkeeping.js';
 import type { Endpoint, Host } from './endpoints.js';
 import { routesOf, type Route } from './routes.js';
 

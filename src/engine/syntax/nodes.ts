@@ -68,10 +68,15 @@ export function keyOf(node: ts.Node): string | undefined {
   return ts.isMemberName(name) || ts.isStringLiteralLike(name) || ts.isNumericLiteral(name) ? name.text : undefined;
 }
 
+export interface MethodCall {
+  call: ts.CallExpression;
+  access: Access;
+  receiver: ts.Expression;
+  name: string;
+}
+
 /** `receiver.name(...)`, taken apart. */
-export function methodCall(
-  node: ts.Node,
-): { call: ts.CallExpression; access: Access; receiver: ts.Expression; name: string } | undefined {
+export function methodCall(node: ts.Node): MethodCall | undefined {
   if (!ts.isCallExpression(node)) return undefined;
   const access = unwrap(node.expression);
   const name = keyOf(access);
