@@ -1,6 +1,6 @@
 // With no sessions, GET and DELETE have to be answered with 405. An old client takes any other status for a fault.
 import { ts } from 'ts-morph';
-import { callsLeadingTo } from '../../src/analysis/call-graph.js';
+import { callsLeadingTo, eagerNodesOf } from '../../src/analysis/call-graph.js';
 import type { DeadCode } from '../../src/analysis/http/dead-code.js';
 import type { Host } from '../../src/analysis/http/endpoints.js';
 import { sessionlessOutlookOf } from '../../src/analysis/http/outlook.js';
@@ -67,7 +67,7 @@ function refusalsIn(host: Host, { folds, leftovers, deadRoutes }: DeadCode): ts.
   };
   const postTests = serving
     .flatMap((node) =>
-      descendants(ownerOf(node), true)
+      eagerNodesOf(ownerOf(node))
         .filter(ts.isIfStatement)
         .filter(({ thenStatement }) => contains(thenStatement, node)),
     )

@@ -9,6 +9,7 @@ import {
   isInlineFunction,
   isWritten,
   outermost,
+  ownerOf,
 } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { callersOf, deepReachOf } from '../call-graph.js';
@@ -164,24 +165,32 @@ export class DeadCode {
 
   private findMerges(): void {
     const { leftovers } = this;
-    const promoted = this.folds.flatMap(({ kept }) => (kept && ts.isBlock(kept) ? [...kept.statements] : (kept ?? [])));
-    const assigned = promoted.flatMap((statement) =>
-      ts.isExpressionStatement(statement) && isAssignment(statement.expression)
-        ? (bindingOf(statement.expression.left) ?? [])
-        : [],
+    const assigned = this.host.nodes.flatMap((node) => (isAssignment(node) ? (bindingOf(node.left) ?? []) : []));
+    const thinned = unique(assigned).filter(
+      ({ declarations: [declaration], references }) =>
+        references.some((reference) => isWritten(reference) && leftovers.isGone(reference)) ||
+        this.outlook.valueOf((declaration as ts.VariableDeclaration).initializer ?? declaration!),
     );
     for (const {
       declarations: [declaration],
       references,
-    } of unique(assigned)) {
+    } of thinned) {
       const [first, ...later] = references.filter((reference) => !leftovers.isGone(reference));
       if (!first || !isWritten(first) || later.some(isWritten) || !ts.isVariableDeclaration(declaration!)) continue;
       const assignment = outermost(first).parent as ts.BinaryExpression;
       const statement = declaration.parent.parent;
       const isAlone = ts.isVariableStatement(statement) && statement.declarationList.declarations.length === 1;
+      const block = ts.isExpressionStatement(assignment.parent) ? this.blockOf(assignment.parent) : undefined;
+      const isInReach =
+        block &&
+        (ts.isBlock(block) || ts.isSourceFile(block)) &&
+        ownerOf(assignment) === ownerOf(statement) &&
+        later.every((reference) => contains(block, reference));
       if (
         !isAlone ||
-        this.blockOf(assignment.parent) !== this.blockOf(statement) ||
+        !isInReach ||
+        !isAssignment(assignment) ||
+        assignment.operatorToken.getText() !== '=' ||
         !this.machinery.isIdle(declaration)
       )
         continue;

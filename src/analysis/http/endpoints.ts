@@ -7,6 +7,7 @@ import type { Cell, Value } from '../flow/cells.js';
 import { HELPERS } from '../helper-module.js';
 import type { Program, SdkCall } from '../program.js';
 import { Region } from '../region.js';
+import { isV1 } from '../sdk/routes.js';
 import { connectionsOf, entriesOf, isHttpTransport, type Connection, type Entry } from '../sdk/serving.js';
 import { feedersOf } from '../sources.js';
 
@@ -136,7 +137,7 @@ export function frontsOf({ program, endpoints }: Host): Endpoint[] {
   const routesByEra = program
     .callsOfFunction('isLegacyRequest')
     .some((call) => program.inGroupOf(endpoints[0]!.made, call));
-  if ((isServed && routesByEra) || program.graph.usesV1(fileOf(endpoints[0]!.made))) return [];
+  if ((isServed && routesByEra) || endpoints.some(({ transport }) => isV1(transport.module!))) return [];
   return streamable.length > 0 || isServed ? streamable : endpoints;
 }
 

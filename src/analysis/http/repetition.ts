@@ -130,7 +130,10 @@ export function repeatedCallOf(host: Host): ts.Node | undefined {
   const outlook = sessionlessOutlookOf(host);
   const isWork = (node: ts.Node): boolean =>
     ts.isCallExpression(node) &&
-    (ts.isAwaitExpression(node.parent) || ts.isVoidExpression(node.parent) || ts.isExpressionStatement(node.parent)) &&
+    (ts.isAwaitExpression(node.parent) ||
+      ts.isVoidExpression(node.parent) ||
+      ts.isExpressionStatement(node.parent) ||
+      /Sync$/.test(node.expression.getText())) &&
     !outlook.isDead(node) &&
     calleesOf(program, [node]).length === 0 &&
     program.flow
@@ -139,6 +142,7 @@ export function repeatedCallOf(host: Host): ts.Node | undefined {
         (callee) => (callee.kind === 'external' || callee.kind === 'opaque') && !callee.node && !onlyComputes(callee),
       ) &&
     program.withRole(node.expression, 'member').length === 0 &&
+    node.expression.getText() !== 'process.exit' &&
     !writeAt(program, node) &&
     !isBookkeeping(host, node);
   return outlook.signs.endpoints.flatMap(({ setUp }) => [...(setUp?.nodes ?? [])]).find(isWork);
