@@ -135,6 +135,7 @@ test.each([
   [['--skip', 'nothing'], 'There is no transform called "nothing"'],
   [['--ttl-ms', '1.5'], 'whole number'],
   [['--tool-order', 'size'], 'name, source'],
+  [['--legacy', 'maybe'], 'keep, drop'],
   [['--install', '--dry-run'], 'cannot be used with'],
 ])('%j is refused with a sentence', (args, sentence) => {
   const dir = createProject(PANTRY);
@@ -142,6 +143,12 @@ test.each([
   expect([status, stdout, stderr.trimEnd().includes('\n')]).toEqual([2, '', false]);
   expect(stderr).toContain(sentence);
   expect(readFiles(dir)).toEqual(PANTRY);
+});
+
+test('--legacy drop reaches the migration', () => {
+  const patchWith = (flags) => run(createProject(PANTRY), ['--dry-run', '--format', 'diff', ...flags]).stdout;
+  expect(patchWith(['--legacy', 'drop'])).toContain("serveStdio(createServer, { legacy: 'reject' })");
+  expect(patchWith([])).not.toContain('legacy');
 });
 
 test('a project with no server is told so', () => {

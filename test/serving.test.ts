@@ -81,3 +81,13 @@ test.each([
   expect((await wire.send('tools/list')).result).toMatchObject({ ttlMs, cacheScope });
   await wire.close();
 });
+
+test.each(['legacy/stdio', 'legacy/stdio-instance'])(
+  '%s refuses an old client, and serves a new one',
+  async (title) => {
+    const [old, current] = await Promise.all([start(title), start(title)]);
+    expect((await old.send('initialize', INITIALIZE)).error.code).toBe(-32022);
+    expect((await current.send('tools/list')).result.resultType).toBe('complete');
+    await Promise.all([old.close(), current.close()]);
+  },
+);
