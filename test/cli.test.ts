@@ -8,12 +8,12 @@ const PANTRY = readFiles(path.join(ROOT, 'examples/pantry'));
 
 describe('a dry run', () => {
   test('writes nothing, and shows the diff, then the findings with the worst first, then the verdict', () => {
-    const { input } = fixture('http-host/beside-stdio');
+    const { input } = fixture('session-state/in-variables');
     const dir = createProject(input);
     const { status, stdout, stderr } = run(dir, ['./src', '--dry-run']);
     expect([status, stderr]).toEqual([1, '']);
     expect(stdout).toMatch(
-      /\n\+import [^]*:10:23 {2}manual {2}http-host[^]*review {2}http-host[^]*given paths.*package\.json[^]*Not done\..*\nNext: /,
+      /\n\+import [^]*:10:27 {2}manual {2}session-state[^]*review {2}http-sessions[^]*given paths.*package\.json[^]*Not done\..*\nNext: /,
     );
     expect(stdout).not.toContain('\x1b');
     expect(readFiles(dir)).toEqual(input);

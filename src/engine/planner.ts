@@ -20,7 +20,10 @@ export interface Selection {
   ignore?: readonly string[] | undefined;
 }
 
-type Noted = Pick<Finding, 'transform' | 'reason' | 'level' | 'message'> & { pin: Pin };
+type Noted = Pick<Finding, 'transform' | 'reason' | 'level' | 'message'> & {
+  pin: Pin;
+  stillApplies: Observation['stillApplies'];
+};
 
 const MAX_PASSES = 20;
 
@@ -112,8 +115,8 @@ class Attempt<Settings> {
     return false;
   }
 
-  private note({ id }: Transform<Settings>, { at, reason, level, message }: Observation): Noted {
-    return { transform: id, reason, level, message, pin: this.draft.pin(placeOf(at)) };
+  private note({ id }: Transform<Settings>, { at, reason, level, message, stillApplies }: Observation): Noted {
+    return { transform: id, reason, level, message, stillApplies, pin: this.draft.pin(placeOf(at)) };
   }
 }
 
@@ -147,8 +150,11 @@ function ignoreMatcher(workspace: Workspace, patterns: readonly string[] = []): 
   };
 }
 
-const toFinding = (draft: Draft, { pin, ...finding }: Noted): Finding => ({
-  ...finding,
+const toFinding = (draft: Draft, { pin, transform, reason, level, message }: Noted): Finding => ({
+  transform,
+  reason,
+  level,
+  message,
   file: shown(draft.project, pin.file),
   ...draft.originalPosition(pin),
   migrated: draft.currentPosition(pin),
@@ -197,7 +203,8 @@ export async function createPlan<Settings>(
     for (const file of attempt.newlyHeld) held.add(file);
     if (attempt.newlyHeld.size > 0) continue;
 
-    const { draft, noted, omitted } = attempt;
+    const { draft, omitted } = attempt;
+    const noted = attempt.noted.filter(({ stillApplies }) => stillApplies?.(draft.project) ?? true);
     draft.rewrite(await formatChanges(draft.project, draft.changedFiles()));
     return toPlan(draft, draft.changedFiles().length > 0 ? [...noted, ...omitted.values()] : noted, holding.values());
   }

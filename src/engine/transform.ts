@@ -21,6 +21,8 @@ export interface Observation {
   fix?: Fix;
   /** Files that would be left half working if any of them changed. The planner leaves them all alone. */
   holds?: readonly string[];
+  /** For a remark that a later stage can settle. It is asked of the final project. */
+  stillApplies?: (project: Project) => boolean;
 }
 
 export interface Transform<Settings> {

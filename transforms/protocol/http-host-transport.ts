@@ -58,7 +58,8 @@ export function withTransports(project: Project, host: Host, endpoints: readonly
       `${kind === 'web' ? 'Web' : ''}${hasSessions ? 'DualEra' : 'Stateless'}Transport`,
     );
     leftovers.drop(made.expression);
-    return [helper, replace(made.expression, helper.local)];
+    const isBare = /^\(\s*\{\s*\}\s*\)$/.test(made.getSourceFile().text.slice(made.expression.end, made.end));
+    return [helper, replace(made.expression, helper.local), ...(isBare ? [replace(made.arguments![0]!, '')] : [])];
   });
   leftovers.sweep();
   const connects = unique(endpoints.flatMap(({ connections }) => connections)).flatMap((connection): Fix => {

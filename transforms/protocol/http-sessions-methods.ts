@@ -8,7 +8,7 @@ import { isOnSamePath, routesOf, type Route } from '../../src/analysis/http/rout
 import { isOnlyLogged } from '../../src/analysis/logging.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
-import { contains, descendants, isAccess, keyOf, ownerOf, unwrap } from '../../src/engine/syntax/nodes.js';
+import { contains, descendants, isAccess, keyOf, literalText, ownerOf, unwrap } from '../../src/engine/syntax/nodes.js';
 import { renameKey, replace, replaceString } from '../../src/engine/syntax/rewrite.js';
 
 /** A GET has no body, so code that looks into one would fail on it. */
@@ -57,28 +57,30 @@ function refusalsIn(host: Host, { folds, leftovers, deadRoutes }: DeadCode): ts.
   const promoted = folds.flatMap(({ whole, kept }) =>
     kept && ts.isIfStatement(whole) && servedOnlySessions(whole.parent) ? kept : [],
   );
-  const isForPost = ({ expression }: ts.IfStatement): boolean => {
-    const texts = descendants(expression).flatMap((node) =>
-      ts.isStringLiteralLike(node) && !leftovers.isGone(node) ? node.text : [],
-    );
-    return (
-      texts.includes('POST') && !expression.getText().includes('||') && !texts.some((text) => text.startsWith('/'))
-    );
-  };
-  const postTests = serving
-    .flatMap((node) =>
-      eagerNodesOf(ownerOf(node))
-        .filter(ts.isIfStatement)
-        .filter(({ thenStatement }) => contains(thenStatement, node)),
-    )
-    .filter(isForPost);
+  const leftOf = (test: ts.Node): ts.Node[] => descendants(test).filter((node) => !leftovers.isGone(node));
+  const comparesPost = ({ expression }: ts.IfStatement, operator: RegExp): boolean =>
+    leftOf(expression).some(
+      (node) =>
+        ts.isBinaryExpression(node) &&
+        operator.test(node.operatorToken.getText()) &&
+        [node.left, node.right].some((side) => literalText(side) === 'POST'),
+    ) && !leftOf(expression).some((node) => literalText(node)?.startsWith('/'));
+  const tests = unique(leadingThere.map(ownerOf)).flatMap(eagerNodesOf).filter(ts.isIfStatement);
+  const serves = ({ thenStatement }: ts.IfStatement): boolean =>
+    leadingThere.some((node) => contains(thenStatement, node));
+  const postTests = tests.filter(
+    (test) => serves(test) && comparesPost(test, /^===?$/) && !test.expression.getText().includes('||'),
+  );
+  const turnedAway = tests
+    .filter((test) => !serves(test) && comparesPost(test, /^!==?$/))
+    .map(({ thenStatement }) => thenStatement);
   const otherwise = postTests.flatMap((test): ts.Node[] => {
     const { elseStatement, parent } = test;
     if (elseStatement) return ts.isIfStatement(elseStatement) ? [] : [elseStatement];
     const later = ts.isBlock(parent) ? parent.statements.filter(({ pos }) => pos >= test.end) : [];
     return later.filter((statement) => ts.isExpressionStatement(statement) || ts.isReturnStatement(statement));
   });
-  return [...promoted, ...otherwise];
+  return [...promoted, ...otherwise, ...turnedAway];
 }
 
 export function methodEdits(host: Host, dead: DeadCode): Edit[] {

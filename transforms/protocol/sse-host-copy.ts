@@ -27,6 +27,7 @@ export function copyOfSetUp(
   serve: (factory: string) => string,
   indent: string,
 ): string | undefined {
+  if (!ts.isBlock(body)) return undefined;
   const { program } = host;
   const { call, receiver, servers } = endpoint.connections[0]!;
   const mentionsStream = streamVariablesIn(host, endpoint, body);

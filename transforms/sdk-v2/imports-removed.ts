@@ -1,6 +1,8 @@
 // What to tell the user of an export that SDK v2 does not have.
 import type { ts } from 'ts-morph';
+import { modulesNamedIn } from '../../src/analysis/loads.js';
 import { v1ModuleOf } from '../../src/analysis/sdk/routes.js';
+import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { manual, type Observation } from '../../src/engine/transform.js';
 
 const ADVICE = new Map([
@@ -11,11 +13,12 @@ const ADVICE = new Map([
 
 export function removedExport(at: ts.Node, module: string, name: string | undefined): Observation {
   const advice = ADVICE.get(v1ModuleOf(module)) ?? 'Replace it with code of your own.';
-  return manual(
-    at,
-    'removed',
-    `\`${name ?? module}\` has no counterpart in SDK v2, so it still comes from v1, which stays installed. ${advice}`,
-  );
+  const message = `\`${name ?? module}\` has no counterpart in SDK v2, so it still comes from v1, which stays installed. ${advice}`;
+  return {
+    ...manual(at, 'removed', message),
+    // An event store goes with the sessions that used it.
+    stillApplies: ({ texts }) => modulesNamedIn(texts.get(fileOf(at))!).includes(module),
+  };
 }
 
 export const movedTo = (module: string, homes: readonly string[]): string =>

@@ -35,12 +35,16 @@ function flattened(flow: Flow, cell: Cell): Cell {
 
 /** Known by name, so that a callback is followed whatever the receiver turns out to be. */
 export function callIterating(flow: Flow, name: string, receiver: Cell, call: Call): void {
-  const elements = read(flow, receiver, undefined);
+  // The members of an object with a `find` of its own are no elements.
+  const iterated = new Cell();
+  flow.link(receiver, iterated, ({ declared }) => !declared.has(name));
+  const elements = read(flow, iterated, undefined);
   const returned = name === 'reduce' ? call.result : new Cell();
-  // The project's own `find(id)` may be given what a framework handed in, which is no callback.
-  const callbacks = new Cell();
-  flow.link(call.argument(0), callbacks, ({ kind, node }) => kind !== 'opaque' || !node);
-  invoke(flow, callbacks, flow.callOf(call.node, name === 'reduce' ? [call.result, elements] : [elements], returned));
+  invoke(
+    flow,
+    call.argument(0),
+    flow.callOf(call.node, name === 'reduce' ? [call.result, elements] : [elements], returned),
+  );
   if (name === 'reduce') flow.link(call.argument(1), call.result);
   if (name === 'map' || name === 'flatMap')
     flow.add(call.result, listOf(flow, call.node, name, name === 'map' ? returned : flattened(flow, returned)));

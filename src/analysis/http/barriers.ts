@@ -116,7 +116,7 @@ function barrierAt(host: Host, endpoint: Endpoint): Barrier | undefined {
       (code) => `${code} runs when a session closes, and would run after each request`,
     ) ??
     barrier(
-      hasSessions && setUp ? residueOf(host, setUp) : undefined,
+      hasSessions && setUp ? residueOf(host, endpoint, setUp) : undefined,
       (code) => `${code} runs for each session, and would pile up with each request`,
     )
   );

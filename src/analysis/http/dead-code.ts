@@ -8,6 +8,7 @@ import {
   isAssignment,
   isInlineFunction,
   isWritten,
+  keyOf,
   outermost,
   ownerOf,
 } from '../../engine/syntax/nodes.js';
@@ -58,6 +59,7 @@ export class DeadCode {
     for (const source of host.nodes.filter(ts.isSourceFile)) this.visit(source);
     this.findMerges();
     this.leftovers.sweep();
+    this.thinClasses();
   }
 
   /** A use of sessions that would be left in code that runs, with nothing behind it. */
@@ -79,6 +81,32 @@ export class DeadCode {
         : !this.host.program.flow.handedOut.has(fn) && this.machinery.isMachinery(fn);
   }
 
+  /** A class that is still in use loses the methods that only kept sessions, or else their work. */
+  private thinClasses(): void {
+    const { host, leftovers, machinery, outlook } = this;
+    const { program } = host;
+    const isInUse = (owner: ts.Node): boolean =>
+      host.nodes.some(
+        (node) =>
+          ts.isNewExpression(node) &&
+          !leftovers.isGone(node) &&
+          program.flow.valuesOf(node).some((value) => value.node === owner),
+      );
+    const methods = host.nodes
+      .filter((node) => (ts.isMethodDeclaration(node) || ts.isGetAccessor(node)) && ts.isClassLike(node.parent))
+      .filter((method) => !(method.parent as ts.ClassLikeDeclaration).heritageClauses && keyOf(method) !== undefined)
+      .filter((method) => (outlook.isDead(method) || machinery.isMachinery(method)) && isInUse(method.parent));
+    for (const method of methods) {
+      const uses = program
+        .readsOf(keyOf(method)!)
+        .filter(({ receiver }) => program.flow.lineageOf(receiver).some(({ node }) => node === method.parent));
+      if (uses.length === 0 || leftovers.isGone(method)) continue;
+      if (uses.every(({ node }) => leftovers.isGone(node) || this.counts.includes(node))) leftovers.remove(method);
+      else if (!outlook.isDead(method) && !uses.some(({ node }) => program.inTest(node))) this.visit(bodyOf(method)!);
+      leftovers.sweep();
+    }
+  }
+
   private isDeadRoute({ method, call, handlers }: Route): boolean {
     if (!isSessionMethod(method)) return false;
     const reach = deepReachOf(this.host.program, [
@@ -97,7 +125,9 @@ export class DeadCode {
   private fold(whole: ts.Node, kept: ts.Node | undefined): void {
     this.folds.push({ whole, kept });
     const dropOthers = (node: ts.Node): void => {
-      if (node !== kept) kept && contains(node, kept) ? ts.forEachChild(node, dropOthers) : this.leftovers.drop(node);
+      if (node === kept) return;
+      if (kept && contains(node, kept)) ts.forEachChild(node, dropOthers);
+      else this.leftovers.drop(node);
     };
     ts.forEachChild(whole, dropOthers);
     if (kept) this.visit(kept);

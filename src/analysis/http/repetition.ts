@@ -27,7 +27,10 @@ import { onlyComputes } from '../purity.js';
 import { writeAt, writesTo } from '../writes.js';
 import { isBookkeeping, isHandedIn } from './bookkeeping.js';
 /** What a close hook does to something that outlives its server. It would now happen after each request. */
-export function lastingEffectOfClosing(host: Host, { transport, connections, setUp }: Endpoint): ts.Node | undefined {
+export function lastingEffectOfClosing(
+  host: Host,
+  { transport, kind, connections, setUp }: Endpoint,
+): ts.Node | undefined {
   const { program } = host;
   const outlook = sessionlessOutlookOf(host);
   const isOwn = (node: ts.Node): boolean => {
@@ -38,8 +41,9 @@ export function lastingEffectOfClosing(host: Host, { transport, connections, set
       program.flow.valuesOf(root).some((value) => setUp?.makes(value))
     );
   };
+  // The route that is added beside HTTP+SSE has no such transport, and none of its hooks.
   const closing = [
-    transport,
+    ...(kind === 'sse' ? [] : [transport]),
     ...connections.flatMap(({ servers }) => servers).filter((server) => setUp?.makes(server)),
   ];
   const hooks = host.nodes
@@ -84,7 +88,7 @@ export function lastingEffectOfClosing(host: Host, { transport, connections, set
 }
 
 /** What a set-up leaves behind each time: a timer, or a listener or an entry on something that lasts. */
-export function residueOf(host: Host, setUp: Region): ts.Node | undefined {
+export function residueOf(host: Host, { kind, made }: Endpoint, setUp: Region): ts.Node | undefined {
   const { program } = host;
   const outlook = sessionlessOutlookOf(host);
   const isLazy = (node: ts.Node): boolean =>
@@ -99,6 +103,7 @@ export function residueOf(host: Host, setUp: Region): ts.Node | undefined {
   const isLasting = (node: ts.Node): boolean =>
     !(bindingOf(rootOf(node))?.declarations ?? []).some((declaration) => setUp.nodes.has(declaration)) &&
     !program.flow.valuesOf(rootOf(node)).some((value) => setUp.makes(value));
+  const keepsStreamOpen = (timer: ts.Node): boolean => kind === 'sse' && ownerOf(timer) === ownerOf(made);
   const hasUnsubscribing = (): boolean =>
     host.nodes.some(
       (node) =>
@@ -114,7 +119,7 @@ export function residueOf(host: Host, setUp: Region): ts.Node | undefined {
     writesTo(program, receiver).every((write) => write === call || outlook.isDead(write));
   return [...setUp.nodes].find((node) => {
     if (!ts.isCallExpression(node) || outlook.isDead(node)) return false;
-    if (node.expression.getText() === 'setInterval') return !isLazy(node);
+    if (node.expression.getText() === 'setInterval') return !isLazy(node) && !keepsStreamOpen(node);
     const method = methodCall(node);
     const subscribes = /^(on|once|addListener|addEventListener|subscribe)$/.test(method?.name ?? '');
     if (!method || !(subscribes || /^(push|unshift|add)$/.test(method.name))) return false;

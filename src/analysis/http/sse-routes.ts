@@ -21,7 +21,7 @@ import { routesOf, type Route } from './routes.js';
 export interface Gate {
   statement: ts.Statement;
   path: string;
-  body: ts.Block;
+  body: ts.ConciseBody;
   route: Route | undefined;
   /** The comparison with the path, in a branch. */
   pathTest: ts.BinaryExpression | undefined;
@@ -50,7 +50,7 @@ export function gateAround({ program }: Host, node: ts.Node): Gate | undefined {
       ts.isExpressionStatement(call.parent) &&
       !ts.isCallExpression(app) &&
       call.getSourceFile() === fn.getSourceFile();
-    return isPlain && ts.isBlock(fn.body!)
+    return isPlain && fn.body
       ? { statement: call.parent, path: path!, body: fn.body, route, pathTest: undefined }
       : undefined;
   }
