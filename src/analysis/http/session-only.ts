@@ -13,6 +13,7 @@ import {
   methodCall,
   outermost,
   ownerOf,
+  squeezed,
   unwrap,
 } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
@@ -31,8 +32,6 @@ import { machineryOf } from './machinery.js';
 
 const testOf = (node: ts.Node): ts.Node | undefined =>
   ts.isIfStatement(node) ? node.expression : ts.isConditionalExpression(node) ? node.condition : undefined;
-
-const squeezed = (node: ts.Node): string => node.getText().replace(/\s+/g, '');
 
 /** The operands of `&&`, `||` and `!`, also through a constant that holds the outcome. */
 function operandsOf(test: ts.Node, isSettled: (node: ts.Node) => boolean): ts.Node[] {

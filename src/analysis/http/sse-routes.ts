@@ -10,6 +10,7 @@ import {
   literalText,
   ownerOf,
   rootOf,
+  squeezed,
 } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { isLogCall, isOnlyLogged } from '../logging.js';
@@ -116,7 +117,6 @@ export function streamVariablesIn(
 export function unmatchedGuard(host: Host, endpoint: Endpoint, stream: Gate, messages: Gate): string | undefined {
   const { program } = host;
   const mentionsStream = streamVariablesIn(host, endpoint, messages.body);
-  const squeezed = (node: ts.Node): string => node.getText().replace(/\s+/g, '');
   const onStream = new Set(descendants(stream.body).map(squeezed));
   const own = descendants(messages.body, true).find((node) => {
     if (

@@ -173,3 +173,6 @@ export function excerpt(node: ts.Node): string {
   const text = node.getText().replace(/\s+/g, ' ');
   return `\`${text.length > 60 ? `${text.slice(0, 57)}...` : text}\``;
 }
+
+/** Without its blanks, to compare two pieces of code. */
+export const squeezed = (node: ts.Node): string => node.getText().replace(/\s+/g, '');
