@@ -47,7 +47,7 @@ export const callsLeadingTo = (program: Program, nodes: Iterable<ts.Node>): Set<
   closure(nodes, (node) => callersOf(program, ownerOf(node)));
 
 /** The functions that the SDK calls to answer a request. */
-export const handlersOf = memoize((program: Program): ts.Node[] =>
+const handlersOf = memoize((program: Program): ts.Node[] =>
   program.model.handlerSites.flatMap(({ cell }) => functionsIn(program, cell)).filter((fn) => !program.inTest(fn)),
 );
 

@@ -18,6 +18,8 @@ export function isLogCall(node: ts.Node): node is ts.CallExpression {
   return isUnused && (LEVEL.test(name) || /^process\.std(out|err)\.write$/.test(callee.getText()));
 }
 
+export const isInLogCall = (node: ts.Node): boolean => ts.findAncestor(node, isLogCall) !== undefined;
+
 /** Whether a value ends up in log lines, and nowhere else. */
 export function isOnlyLogged(program: Program, node: ts.Node, seen: Set<ts.Node> = new Set()): boolean {
   if (seen.has(node)) return true;

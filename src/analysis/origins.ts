@@ -25,6 +25,8 @@ import { writesTo } from './writes.js';
 export const isJump = (node: ts.Node): boolean =>
   ts.isReturnStatement(node) || ts.isContinueStatement(node) || ts.isBreakStatement(node);
 
+export const isExit = (node: ts.Node): boolean => isJump(node) || ts.isThrowStatement(node);
+
 const conditionsOfJumps = memoize((block: ts.Node): ts.Node[] =>
   (block as ts.Block).statements.flatMap((statement) =>
     ts.isIfStatement(statement) && descendants(statement, true).some(isJump)

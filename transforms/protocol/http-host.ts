@@ -2,7 +2,7 @@
 import { ts } from 'ts-morph';
 import { barrierOf } from '../../src/analysis/http/barriers.js';
 import { frontsOf, hostsOf, type Host } from '../../src/analysis/http/endpoints.js';
-import { ANNOUNCERS, transportMocksOf } from '../../src/analysis/http/session-needs.js';
+import { announcementsOf, transportMocksOf } from '../../src/analysis/http/session-needs.js';
 import { programOf } from '../../src/analysis/program.js';
 import type { Project } from '../../src/engine/project.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
@@ -16,8 +16,7 @@ const ORIGIN_CHECK =
 
 /** A notification that belongs to no request has no way to a new client. */
 function unheard(host: Host): Observation[] {
-  const inHost = new Set(host.nodes);
-  const calls = host.program.callsOfMethod(ANNOUNCERS, 'mcp-server', 'server').filter(({ call }) => inHost.has(call));
+  const calls = announcementsOf(host);
   const [log, other] = [true, false].map((isLog) =>
     calls.find(({ name }) => (name === 'sendLoggingMessage') === isLog),
   );

@@ -79,9 +79,7 @@ export const legacy: Migration = {
     if (settings.legacy === 'keep') return [];
     const program = programOf(project);
     const entries = entriesOf(program);
-    const served = hostsOf(program).filter(({ nodes }) =>
-      entries.some(({ call, isHttp }) => isHttp && nodes.includes(call)),
-    );
+    const served = hostsOf(program).filter((host) => entries.some(({ call, isHttp }) => isHttp && host.has(call)));
     return [
       ...entries.flatMap((entry) => rejectingAt(program, entry)),
       ...served.flatMap((host) =>

@@ -95,9 +95,7 @@ export const sessionState: Migration = {
   run(project) {
     const program = programOf(project);
     const hosts = clearHostsOf(program).filter((host) => sessionStateOf(host).length > 0);
-    const earlier = program
-      .callsOfFunction('requireSession')
-      .filter((call) => !hosts.some(({ nodes }) => nodes.includes(call)));
+    const earlier = program.callsOfFunction('requireSession').filter((call) => !hosts.some((host) => host.has(call)));
     return [
       ...hosts.flatMap((host) => migrate(project, host)),
       ...earlier.map((call) =>

@@ -5,7 +5,7 @@ import { isTimerStart } from '../../src/analysis/http/machinery.js';
 import { streamVariablesIn, type Gate } from '../../src/analysis/http/sse-routes.js';
 import { Leftovers } from '../../src/analysis/leftovers.js';
 import { isLogCall } from '../../src/analysis/logging.js';
-import { isJump } from '../../src/analysis/origins.js';
+import { isExit, isJump } from '../../src/analysis/origins.js';
 import { onlyBuilds } from '../../src/analysis/set-up.js';
 import { contains, descendants, ownerOf, rootOf } from '../../src/engine/syntax/nodes.js';
 import { removeAll, tidied } from '../../src/engine/syntax/removal.js';
@@ -45,8 +45,7 @@ export function copyOfSetUp(
   const isLate = (step: ts.Statement): boolean => step.pos >= connecting.end && !(isJump(step) && !route);
   const dropped = steps.filter((step) => step !== connecting && (isLate(step) || isForStream(step)));
   // A check that looks at the stream cannot be copied, and may not be lost.
-  const isCheck = (step: ts.Statement): boolean =>
-    step.end <= connecting.pos && descendants(step, true).some((node) => isJump(node) || ts.isThrowStatement(node));
+  const isCheck = (step: ts.Statement): boolean => step.end <= connecting.pos && descendants(step, true).some(isExit);
   if (!ts.isExpressionStatement(connecting) || mentionsStream(receiver) || dropped.some(isCheck)) return undefined;
 
   const leftovers = new Leftovers(

@@ -19,11 +19,10 @@ import { obstaclesOf } from '../sdk/obstacles.js';
 import { constantTextOf } from '../sources.js';
 import { frontsOf, hostsOf, type Endpoint, type Host } from './endpoints.js';
 import { sessionlessOutlookOf } from './outlook.js';
-import { ANNOUNCERS } from './session-needs.js';
-import { headerReadBy, insertionAt, sessionSignsOf } from './session-signs.js';
-
 import { lastingEffectOfClosing, residueOf } from './repetition.js';
+import { ANNOUNCERS } from './session-needs.js';
 import { sessionOnlyCode, untracedHandshake } from './session-only.js';
+import { headerReadBy, insertionAt, sessionSignsOf } from './session-signs.js';
 
 export interface Barrier {
   node: ts.Node;
@@ -142,8 +141,7 @@ function versionCheck({ program, nodes }: Host): ts.Node | undefined {
 export const barrierOf = memoize((host: Host): Barrier | undefined => {
   const { program } = host;
   const fronts = frontsOf(host);
-  const inHost = new Set(host.nodes);
-  const obstacles = obstaclesOf(program).filter(({ node }) => inHost.has(node));
+  const obstacles = obstaclesOf(program).filter(({ node }) => host.has(node));
   const names = [...new Set(obstacles.map(({ name }) => `\`${name}\``))].join(', ');
   const hasSessions = sessionSignsOf(host).endpoints.length > 0;
   return (

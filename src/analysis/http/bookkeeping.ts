@@ -2,7 +2,7 @@
 import { ts } from 'ts-morph';
 import { methodCall, rootOf } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
-import { isLogCall } from '../logging.js';
+import { isInLogCall } from '../logging.js';
 import { hasRole } from '../sdk/roles.js';
 import { type Host } from './endpoints.js';
 import { isTimerStart, isTimerStop, onlyReads } from './machinery.js';
@@ -29,7 +29,7 @@ export function isBookkeeping(host: Host, call: ts.CallExpression | ts.NewExpres
   const isOfSdk = program.flow.valuesOf(call.expression).some((callee) => hasRole(callee, 'member'));
   const receiver = method?.receiver;
   return (
-    ts.findAncestor(call, isLogCall) !== undefined ||
+    isInLogCall(call) ||
     onlyReads(program, call) ||
     isTimerStart(call) ||
     isTimerStop(call) ||

@@ -105,7 +105,7 @@ function endpointAt(program: Program, made: ts.NewExpression, transport: Value):
   };
 }
 
-export const endpointsOf = memoize((program: Program): Endpoint[] =>
+const endpointsOf = memoize((program: Program): Endpoint[] =>
   program.invocations.flatMap((made) => {
     const transport = ts.isNewExpression(made) ? program.withRole(made, 'transport').find(isHttpTransport) : undefined;
     return transport && !program.inTest(made) ? [endpointAt(program, made as ts.NewExpression, transport)] : [];
@@ -118,12 +118,14 @@ export interface Host {
   endpoints: Endpoint[];
   /** Its code, outside tests. */
   nodes: ts.Node[];
+  has(node: ts.Node): boolean;
 }
 
 export const hostsOf = memoize((program: Program): Host[] =>
   [...groupBy(endpointsOf(program), ({ made }) => program.graph.groupOf(fileOf(made)))].map(([group, endpoints]) => {
     const files = new Set(group.filter((file) => !program.graph.isTest(file)));
-    return { program, endpoints, nodes: program.nodes.filter((node) => files.has(fileOf(node))) };
+    const has = (node: ts.Node): boolean => files.has(fileOf(node));
+    return { program, endpoints, nodes: program.nodes.filter(has), has };
   }),
 );
 

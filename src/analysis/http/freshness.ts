@@ -25,7 +25,7 @@ function receiversOf(program: Program, self: ts.Node, setUp: Region): ts.Node[] 
 }
 
 /** True if the value is made while `setUp` runs, and nothing that outlives `setUp` lies on its way here. */
-export function isFresh(program: Program, expression: ts.Node, setUp: Region | undefined): boolean {
+function isFresh(program: Program, expression: ts.Node, setUp: Region | undefined): boolean {
   const { flow } = program;
   if (!setUp) return false;
   let isProven = true;

@@ -16,22 +16,20 @@ import {
 } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { calleesOf, deepReachOf, eagerNodesOf } from '../call-graph.js';
-import type { Value } from '../flow/cells.js';
+import type { Cell, Value } from '../flow/cells.js';
 import { isOnlyLogged } from '../logging.js';
 import type { Program } from '../program.js';
 import type { Region } from '../region.js';
 import { UPDATES, concerns } from '../sdk/catalogue.js';
 import { registrationsOf } from '../sdk/registrations.js';
-import { hasRole } from '../sdk/roles.js';
+import { hasRole, isServer } from '../sdk/roles.js';
+import { feedersOf } from '../sources.js';
+import type { Write } from '../writes.js';
 import { writeAt } from '../writes.js';
 import { capturedStateOf, holderOf, isKept } from './captured-state.js';
 import { insertionAt } from './session-signs.js';
-
-import type { Cell } from '../flow/cells.js';
-import { isServer } from '../sdk/roles.js';
-import { feedersOf } from '../sources.js';
-import type { Write } from '../writes.js';
 import { handlersFor, type State } from './session-state.js';
+
 /** A write whose result nothing reads, such as `count++;`. */
 const onlyWrites = (node: ts.Node): boolean => {
   const site = outermost(outermost(node).parent);
@@ -201,14 +199,15 @@ class HeldState {
         : node && ts.isBindingElement(node)
           ? [flow.cell(node.parent)]
           : [];
-    const callsBehind = (use: ts.Node): ts.Node[] =>
+    const callsBehind = memoize((use: ts.Node): ts.Node[] =>
       [
         ...closure([flow.cell(use)], (cell) =>
           isUnseen(cell.node) ? [] : [...feedersOf(program, cell), ...wholeOf(cell)],
         ),
       ]
         .flatMap(({ node }) => (isUnseen(node) ? node! : []))
-        .filter((call) => this.outlasts(use, ownerOf(call)) && !isKept(program, call, this.kept));
+        .filter((call) => this.outlasts(use, ownerOf(call)) && !isKept(program, call, this.kept)),
+    );
     const changed = unique(
       this.nodes.flatMap((node) => {
         const method = methodCall(node);

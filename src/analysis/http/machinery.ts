@@ -16,7 +16,7 @@ import {
 } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { calleesOf, eagerNodesOf } from '../call-graph.js';
-import { isLogCall } from '../logging.js';
+import { isInLogCall, isLogCall } from '../logging.js';
 import { isJump } from '../origins.js';
 import type { Program } from '../program.js';
 import { onlyComputes, readsSettings, variesByCall } from '../purity.js';
@@ -78,9 +78,8 @@ export class Machinery {
   onlyLogs(fn: ts.Node): boolean {
     return getOrCreate(this.verdicts, fn, () => {
       this.verdicts.set(fn, false);
-      const isLogged = (node: ts.Node): boolean => ts.findAncestor(node, isLogCall) !== undefined;
       return this.liveIn(eagerNodesOf(fn)).every(
-        (node) => isLogged(node) || this.isOwnWrite(node, fn) || !this.hasEffect(node),
+        (node) => isInLogCall(node) || this.isOwnWrite(node, fn) || !this.hasEffect(node),
       );
     });
   }

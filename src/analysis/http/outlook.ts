@@ -22,7 +22,7 @@ import {
 import { bindingOf, isGlobal } from '../../engine/syntax/scopes.js';
 import { calleesOf, callersOf, gettersOf } from '../call-graph.js';
 import { parametersOf } from '../flow/calls.js';
-import { isJump } from '../origins.js';
+import { isExit } from '../origins.js';
 import type { Host } from './endpoints.js';
 import { isSessionMethod, routesOf } from './routes.js';
 import { sessionSignsOf, type SessionSigns } from './session-signs.js';
@@ -106,7 +106,7 @@ export class Outlook {
     if (ts.isBlock(node)) return node.statements.some((statement) => this.exits(statement));
     if (ts.isTryStatement(node))
       return this.exits(node.tryBlock) && (!node.catchClause || this.exits(node.catchClause.block));
-    if (!ts.isIfStatement(node)) return isJump(node) || ts.isThrowStatement(node);
+    if (!ts.isIfStatement(node)) return isExit(node);
     const truth = this.truthOf(node.expression);
     return (truth === false || this.exits(node.thenStatement)) && (truth === true || this.exits(node.elseStatement));
   }

@@ -1,6 +1,7 @@
 // What ran once for each session, and with no sessions runs for each request.
 import { ts } from 'ts-morph';
 import { closure } from '../../engine/collections.js';
+import type { MethodCall } from '../../engine/syntax/nodes.js';
 import {
   descendants,
   isAccess,
@@ -15,17 +16,16 @@ import {
 } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { calleesOf, eagerNodesOf } from '../call-graph.js';
-import { isLogCall } from '../logging.js';
+import { isInLogCall, isLogCall } from '../logging.js';
 import { conditionsOf } from '../origins.js';
+import { onlyComputes } from '../purity.js';
 import type { Region } from '../region.js';
 import { isServer } from '../sdk/roles.js';
+import { writeAt, writesTo } from '../writes.js';
+import { isBookkeeping, isHandedIn } from './bookkeeping.js';
 import { type Endpoint, type Host } from './endpoints.js';
 import { sessionlessOutlookOf } from './outlook.js';
 
-import type { MethodCall } from '../../engine/syntax/nodes.js';
-import { onlyComputes } from '../purity.js';
-import { writeAt, writesTo } from '../writes.js';
-import { isBookkeeping, isHandedIn } from './bookkeeping.js';
 /** What a close hook does to something that outlives its server. It would now happen after each request. */
 export function lastingEffectOfClosing(
   host: Host,
@@ -58,7 +58,7 @@ export function lastingEffectOfClosing(
         : [],
     );
   const liveIn = (fn: ts.Node): ts.Node[] =>
-    eagerNodesOf(fn).filter((node) => !outlook.isDeadWithin(node) && !ts.findAncestor(node.parent, isLogCall));
+    eagerNodesOf(fn).filter((node) => !outlook.isDeadWithin(node) && !isInLogCall(node.parent));
   const nodes = [
     ...closure<ts.Node>(hooks, (fn) =>
       calleesOf(

@@ -4,6 +4,7 @@ import { memoize, unique } from '../../engine/collections.js';
 import { isIgnoredByComment } from '../../engine/ignore-comments.js';
 import { fileOf, keyOf } from '../../engine/syntax/nodes.js';
 import { loadsOf } from '../loads.js';
+import type { SdkCall } from '../program.js';
 import { lateChangeOf } from '../sdk/catalogue.js';
 import { hasRole } from '../sdk/roles.js';
 import { SCOPE } from '../sdk/routes.js';
@@ -43,8 +44,11 @@ export const ANNOUNCERS = [
   'notification',
 ];
 
+export const announcementsOf = (host: Host): SdkCall[] =>
+  host.program.callsOfMethod(ANNOUNCERS, 'mcp-server', 'server').filter(({ call }) => host.has(call));
+
 /** Tests that use a session, or stand in for the transport. */
-export function sessionTestOf({ program, endpoints }: Host): ts.Node | undefined {
+function sessionTestOf({ program, endpoints }: Host): ts.Node | undefined {
   const tests = new Set(program.graph.groupOf(fileOf(endpoints[0]!.made)).filter(program.graph.isTest));
   const others = program.graph.sources.filter(
     ({ fileName }) =>
@@ -77,7 +81,7 @@ export function sessionNeedOf(host: Host): Need | undefined {
   const { program } = host;
   const signs = sessionSignsOf(host);
   const servers = unique(signs.endpoints.flatMap(serversAt));
-  const [inHost, inHandlers] = [new Set(host.nodes), new Set(handlerNodesOf(program, servers))];
+  const inHandlers = new Set(handlerNodesOf(program, servers));
   const need = (node: ts.Node | undefined, because: string): Need | undefined => node && { node, because };
   const contextRead = (...keys: string[]): ts.Node | undefined =>
     program
@@ -89,7 +93,7 @@ export function sessionNeedOf(host: Host): Need | undefined {
             .lineageOf(receiver)
             .some((owner) => hasRole(owner, 'flat-context') || /^(mcpReq|http)$/.test(owner.path[0] ?? '')),
       )?.node;
-  const announcement = program.callsOfMethod(ANNOUNCERS, 'mcp-server', 'server').find(({ call }) => inHost.has(call));
+  const [announcement] = announcementsOf(host);
   const serving = signs.endpoints.flatMap(({ connections, entries }) =>
     [...connections, ...entries].map(({ call }) => call),
   );

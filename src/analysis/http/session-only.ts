@@ -18,17 +18,15 @@ import {
 } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { calleesOf } from '../call-graph.js';
-import { isLogCall, isOnlyLogged } from '../logging.js';
+import { isInLogCall, isOnlyLogged } from '../logging.js';
+import { isExit } from '../origins.js';
 import { constantTextOf } from '../sources.js';
+import { isBookkeeping, isHandedIn } from './bookkeeping.js';
 import { type Host } from './endpoints.js';
-import { isTimerStart } from './machinery.js';
+import { isTimerStart, machineryOf } from './machinery.js';
 import { inSessionOutlookOf, isLogical, sessionlessOutlookOf, type Outlook } from './outlook.js';
 import { messageTestedBy, sessionSignsOf } from './session-signs.js';
 import { handlerNodesOf } from './session-state.js';
-
-import { isJump } from '../origins.js';
-import { isBookkeeping, isHandedIn } from './bookkeeping.js';
-import { machineryOf } from './machinery.js';
 
 const testOf = (node: ts.Node): ts.Node | undefined =>
   ts.isIfStatement(node) ? node.expression : ts.isConditionalExpression(node) ? node.condition : undefined;
@@ -131,9 +129,7 @@ class SessionOnlyCode {
     const test = testOf(node);
     if (!test || !this.isOfSession(test)) return false;
     const steers = (part: ts.Node): boolean =>
-      !contains(test, part) &&
-      !ts.findAncestor(part, isLogCall) &&
-      (isJump(part) || ts.isThrowStatement(part) || isInvocation(part) || isAssignment(part));
+      !contains(test, part) && !isInLogCall(part) && (isExit(part) || isInvocation(part) || isAssignment(part));
     return descendants(node, true).some(steers) && this.isGuard(test);
   }
 

@@ -21,7 +21,7 @@ import { constantTextOf, lastAssignedTo, startsOf } from '../sources.js';
 import type { Endpoint, Host } from './endpoints.js';
 
 /** The options of a transport that mean nothing without a session. */
-export const SESSION_OPTIONS = [
+const SESSION_OPTIONS = [
   'sessionIdGenerator',
   'onsessioninitialized',
   'onsessionclosed',
@@ -69,7 +69,7 @@ export function insertionAt(node: ts.Node): (Insertion & { target: ts.Node }) | 
 }
 
 /** The collections that an expression can be, leaving out those that only a type accounts for. */
-export const collectionsIn = ({ flow }: Program, node: ts.Node): Value[] =>
+const collectionsIn = ({ flow }: Program, node: ts.Node): Value[] =>
   flow
     .valuesOf(node)
     .filter((value) => ['map', 'list', 'object'].includes(value.kind) && value.node && !ts.isTypeNode(value.node));
@@ -206,7 +206,7 @@ export class SessionSigns {
 }
 
 /** The side of a comparison that is compared with `'initialize'`. */
-export function testedMethodIn(program: Program, { left, right }: ts.BinaryExpression): ts.Node | undefined {
+function testedMethodIn(program: Program, { left, right }: ts.BinaryExpression): ts.Node | undefined {
   const literal = [left, right].find((side) => constantTextOf(program, side) === 'initialize');
   return literal && comparedWith(outermost(literal));
 }

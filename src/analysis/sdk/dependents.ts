@@ -12,7 +12,7 @@ import {
 } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { callersOf, functionsIn } from '../call-graph.js';
-import { isJump } from '../origins.js';
+import { isExit } from '../origins.js';
 import type { Program } from '../program.js';
 import { constantTextOf, literalsOf, startsOf } from '../sources.js';
 import { KIND_OF_METHOD } from './handlers.js';
@@ -117,7 +117,7 @@ class Climb {
           ? ends(statement.statements.at(-1))
           : ts.isTryStatement(statement)
             ? ends(statement.tryBlock)
-            : isJump(statement) || ts.isThrowStatement(statement));
+            : isExit(statement));
       const first = clauses.findLastIndex((clause) => clause !== node && ends(clause.statements.at(-1))) + 1;
       labels = clauses.slice(first).map((clause) => (ts.isCaseClause(clause) ? clause.expression : undefined));
     } else if (ts.isIfStatement(parent) && parent.thenStatement === node) labels = this.testedNames(parent.expression);
