@@ -10,6 +10,11 @@ export default tseslint.config(
     files: ['src/**', 'transforms/**', 'runtime/**'],
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
+  {
+    // The helpers are also copied into files that have no semicolons.
+    files: ['runtime/**'],
+    rules: { 'no-restricted-syntax': ['error', 'ExpressionStatement > AssignmentExpression > ArrayPattern.left'] },
+  },
   ...Object.entries({
     'src/engine/**': ['analysis', 'transforms', 'report', 'git', 'cli'],
     'src/analysis/**': ['transforms', 'report', 'git', 'cli'],

@@ -29,8 +29,8 @@ export class Switchboard {
   /** The stand-ins of clients that stay connected. */
   readonly listeners = new Set<Server>();
   readonly line: Transport;
+  readonly current = new AsyncLocalStorage<Exchange>();
   private readonly exchanges = new Map<unknown, Exchange>();
-  private readonly current = new AsyncLocalStorage<Exchange>();
   private lastId = 0;
 
   constructor(server: McpServer | Server) {

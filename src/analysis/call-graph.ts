@@ -1,7 +1,8 @@
 // What runs when: which functions a piece of code calls before it returns, and which ones run later.
 import { ts } from 'ts-morph';
-import { closure, groupBy, memoize } from '../engine/collections.js';
-import { bodyOf, descendants, isInvocation, methodCall, outermost, ownerOf } from '../engine/syntax/nodes.js';
+import { closure, getOrCreate, groupBy, memoize } from '../engine/collections.js';
+import { bodyOf, descendants, isAccess, isInvocation, methodCall, outermost, ownerOf } from '../engine/syntax/nodes.js';
+import { bindingOf } from '../engine/syntax/scopes.js';
 import { isAsync } from './downlevel.js';
 import type { Program } from './program.js';
 import { hasRole } from './sdk/roles.js';
@@ -42,6 +43,18 @@ export const deepReachOf = (program: Program, functions: Iterable<ts.Node>, avoi
 export const callersOf = (program: Program, fn: ts.Node): ts.Node[] =>
   [...(program.flow.callers.get(fn) ?? [])].filter((call) => !program.inTest(call));
 
+/** For each function, the expressions outside tests that stand for it. */
+export const mentionsOf = memoize((program: Program): Map<ts.Node, ts.Node[]> => {
+  const found = new Map<ts.Node, ts.Node[]>();
+  for (const node of program.nodes) {
+    const isMention =
+      isAccess(node) || ts.isCallExpression(node) || bindingOf(node)?.references.includes(node as ts.Identifier);
+    if (isMention && !program.inTest(node))
+      for (const fn of program.flow.functionsOf(node)) getOrCreate(found, fn, () => []).push(node);
+  }
+  return found;
+});
+
 /** The node, and every call on the way to it. */
 export const callsLeadingTo = (program: Program, nodes: Iterable<ts.Node>): Set<ts.Node> =>
   closure(nodes, (node) => callersOf(program, ownerOf(node)));
@@ -54,7 +67,7 @@ const handlersOf = memoize((program: Program): ts.Node[] =>
 /** The functions that run for each request, and all that they call. */
 export const requestCodeOf = memoize((program: Program): Set<ts.Node> => reachOf(program, handlersOf(program)));
 
-function isDiscarded(call: ts.Node): boolean {
+export function isDiscarded(call: ts.Node): boolean {
   const { parent } = outermost(call);
   if (/^(then|catch|finally)$/.test(methodCall(parent.parent)?.name ?? '')) return isDiscarded(parent.parent);
   return ts.isExpressionStatement(parent) || ts.isVoidExpression(parent);

@@ -27,6 +27,14 @@ export const isJump = (node: ts.Node): boolean =>
 
 export const isExit = (node: ts.Node): boolean => isJump(node) || ts.isThrowStatement(node);
 
+/** Whether the statement after this one is never reached from it. */
+export function alwaysLeaves(statement: ts.Statement | undefined): boolean {
+  if (!statement) return false;
+  if (ts.isBlock(statement)) return alwaysLeaves(statement.statements.at(-1));
+  if (!ts.isTryStatement(statement)) return isExit(statement);
+  return alwaysLeaves(statement.tryBlock) && alwaysLeaves(statement.catchClause?.block ?? statement.tryBlock);
+}
+
 const conditionsOfJumps = memoize((block: ts.Node): ts.Node[] =>
   (block as ts.Block).statements.flatMap((statement) =>
     ts.isIfStatement(statement) && descendants(statement, true).some(isJump)

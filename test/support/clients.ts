@@ -5,7 +5,12 @@ import { Client as NewClient } from '@modelcontextprotocol/client';
 import { StdioClientTransport as NewTransport } from '@modelcontextprotocol/client/stdio';
 import { Client as OldClient } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport as OldTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
-import { ResultSchema } from '@modelcontextprotocol/sdk/types.js';
+import {
+  CreateMessageRequestSchema,
+  ElicitRequestSchema,
+  ListRootsRequestSchema,
+  ResultSchema,
+} from '@modelcontextprotocol/sdk/types.js';
 
 const INFO = { name: 'test', version: '1.0.0' };
 export const REVISION = '2026-07-28';
@@ -26,8 +31,35 @@ const essence = (result: object) =>
     ),
   );
 
-export const clientOf = (era: 'old' | 'new') =>
-  era === 'old' ? new OldClient(INFO) : new NewClient(INFO, { versionNegotiation: { mode: { pin: REVISION } } });
+export const CAPABILITIES = { elicitation: { form: {}, url: {} }, sampling: {}, roots: {} };
+
+/** A real client. It lists what it is asked in `asked`, and `client.answer` speaks for its user. */
+export function clientOf(era: 'old' | 'new', capabilities: object = CAPABILITIES) {
+  const client =
+    era === 'old'
+      ? new OldClient(INFO, { capabilities })
+      : new NewClient(INFO, {
+          capabilities,
+          versionNegotiation: { mode: { pin: REVISION } },
+          inputRequired: { maxRounds: 100 },
+        });
+  client.asked = [];
+  const serve = (kind: string, schema, reply) => {
+    if (!capabilities[kind]) return;
+    client.setRequestHandler(era === 'old' ? schema : schema.shape.method.value, ({ method, params }) => {
+      client.asked.push(essence({ method, ...params, elicitationId: undefined }));
+      return reply(params);
+    });
+  };
+  serve('elicitation', ElicitRequestSchema, (params) => client.answer(params));
+  serve('roots', ListRootsRequestSchema, () => ({ roots: [{ uri: 'file:///shop', name: 'shop' }] }));
+  serve('sampling', CreateMessageRequestSchema, ({ messages }) => ({
+    role: 'assistant',
+    model: 'echo',
+    content: messages[0].content,
+  }));
+  return client;
+}
 
 /** What a connected client sees of a server: its lists, the outcome of each call, and what it is told meanwhile. */
 export async function walk(client, calls: { method: string; params?: object }[]) {
@@ -42,12 +74,14 @@ export async function walk(client, calls: { method: string; params?: object }[])
     ...['tools', 'prompts', 'resources'].filter((kind) => offers[kind]).map((kind) => ({ method: `${kind}/list` })),
     ...calls,
   ]) {
+    const answers = [...(request.answers ?? [])];
+    client.answer = () => answers.shift();
     const result = await client
       .request({ method: request.method, params: request.params }, ResultSchema)
       .catch(({ code }) => ({ code }));
     result.tools?.sort((a, b) => (a.name < b.name ? -1 : 1));
     // The two SDKs word a failure differently.
-    outcomes.push({ request, result: result.isError ? 'failed' : essence(result) });
+    outcomes.push({ request, asked: client.asked.splice(0), result: result.isError ? 'failed' : essence(result) });
   }
   const identity = { name: client.getServerVersion()!.name, instructions: client.getInstructions() };
   return { identity, outcomes, heard, logs };

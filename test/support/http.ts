@@ -18,11 +18,11 @@ async function freePort() {
 }
 
 /** Runs `use` against a fresh process of a built project. */
-export async function withHost<Result>(cwd: string, use: (origin: string) => Promise<Result>) {
+export async function withHost<Result>(cwd: string, use: (origin: string) => Promise<Result>, env = {}) {
   const port = await freePort();
   const child = spawn(process.execPath, ['src/index.js'], {
     cwd,
-    env: { ...process.env, PORT: String(port) },
+    env: { ...process.env, ...env, PORT: String(port) },
     stdio: ['ignore', 'ignore', 'pipe'],
   });
   let stderr = '';
@@ -44,9 +44,13 @@ export async function withHost<Result>(cwd: string, use: (origin: string) => Pro
   }
 }
 
-export async function connectOver(era: 'old' | 'new', origin: string, { path = '/mcp', sse, headers }) {
-  const options = { requestInit: { headers } };
-  const client = clientOf(era);
+export async function connectOver(
+  era: 'old' | 'new',
+  origin: string,
+  { path = '/mcp', sse, headers, capabilities, fetch },
+) {
+  const options = { requestInit: { headers }, fetch };
+  const client = clientOf(era, capabilities);
   const errors: string[] = [];
   client.onerror = ({ message }) => errors.push(message);
   const [Transport, at] = era === 'new' ? [NewTransport, path] : sse ? [SSEClientTransport, sse] : [OldTransport, path];

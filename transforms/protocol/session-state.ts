@@ -8,20 +8,13 @@ import type { State } from '../../src/analysis/http/session-state.js';
 import { programOf } from '../../src/analysis/program.js';
 import { dependentsOf, type Dependents } from '../../src/analysis/sdk/dependents.js';
 import { unique } from '../../src/engine/collections.js';
-import { byCodeUnit } from '../../src/engine/plan.js';
 import type { Project } from '../../src/engine/project.js';
 import { excerpt, isAssignment, unwrap } from '../../src/engine/syntax/nodes.js';
 import { wrapInCall } from '../../src/engine/syntax/rewrite.js';
-import { quoted, styleAt, type Style } from '../../src/engine/syntax/style.js';
+import { styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
-
-const EVERY: Readonly<Record<string, string>> = {
-  'tools/call': 'every tool',
-  'prompts/get': 'every prompt',
-  'resources/read': 'every resource',
-  'completion/complete': 'completion',
-};
+import { literalOf, namesOf } from './dependents-text.js';
 
 const WHAT: Readonly<Record<State['form'], string>> = {
   keyed: 'is looked up by session',
@@ -29,8 +22,6 @@ const WHAT: Readonly<Record<State['form'], string>> = {
   catalogue: 'changes what one session is offered',
   foreign: 'is made for each session by another package, and may keep state',
 };
-
-const sorted = (names: Iterable<string>): string[] => [...names].sort(byCodeUnit);
 
 function describe({ node, form }: State, dependents: Dependents): string {
   const nameOf = (holder: ts.Node): ts.Node | undefined =>
@@ -40,27 +31,13 @@ function describe({ node, form }: State, dependents: Dependents): string {
         ? holder
         : (holder as ts.NamedDeclaration).name;
   const named = nameOf(node) ?? (ts.isCallExpression(node) ? undefined : nameOf(node.parent)) ?? node;
-  const users = [...dependents].flatMap(([method, names]) =>
-    names === 'all' ? EVERY[method]! : sorted(names).map((name) => `\`${name}\``),
-  );
   const advice =
     form === 'foreign'
       ? 'If it keeps none, say so with a `mcp-migrate-ignore session-state` comment.'
       : 'Key it by the signed-in user, or pass it as an argument.';
   const refusal =
-    users.length > 0 ? `so they are refused by ${users.join(', ')}` : 'so their lists show it as it starts';
+    dependents.size > 0 ? `so they are refused by ${namesOf(dependents)}` : 'so their lists show it as it starts';
   return `${excerpt(named)} ${WHAT[form]}. New clients have no session, ${refusal}. ${advice} Then take it out of \`requireSession\`.`;
-}
-
-function needsOf(dependents: Dependents, style: Style): string {
-  const list = (names: Iterable<string>): string =>
-    `[${sorted(names)
-      .map((name) => quoted(style, name))
-      .join(', ')}]`;
-  const members = [...dependents].map(
-    ([method, names]) => `${quoted(style, method)}: ${names === 'all' ? quoted(style, names) : list(names)}`,
-  );
-  return `{ ${sorted(members).join(', ')} }`;
 }
 
 function migrate(project: Project, host: Host): Observation[] {
@@ -83,7 +60,7 @@ function migrate(project: Project, host: Host): Observation[] {
         const helper = requestHelper(project, receiver, 'requireSession');
         return fixed(receiver, 'refused', 'What depends on a session refuses requests that have none.', [
           helper,
-          ...wrapInCall(receiver, helper.local, `, ${needsOf(dependents, styleAt(receiver))}`),
+          ...wrapInCall(receiver, helper.local, `, ${literalOf(dependents, styleAt(receiver))}`),
         ]);
       }),
   ];

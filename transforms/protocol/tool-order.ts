@@ -1,18 +1,15 @@
 // A client can only cache a list that comes in the same order each time.
 import { ts } from 'ts-morph';
-import { isAsync } from '../../src/analysis/downlevel.js';
-import { parametersOf } from '../../src/analysis/flow/calls.js';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { concerns } from '../../src/analysis/sdk/catalogue.js';
 import { methodHandlersOf, registrationsOf } from '../../src/analysis/sdk/registrations.js';
-import { entriesOf, serversIn, type Entry } from '../../src/analysis/sdk/serving.js';
+import { entriesOf, type Entry } from '../../src/analysis/sdk/serving.js';
 import { byCodeUnit } from '../../src/engine/plan.js';
-import { excerpt, literalText, ownerOf } from '../../src/engine/syntax/nodes.js';
-import { wrap } from '../../src/engine/syntax/rewrite.js';
-import { freeName } from '../../src/engine/syntax/scopes.js';
-import { fixed, review, type Fix } from '../../src/engine/transform.js';
+import { literalText, ownerOf } from '../../src/engine/syntax/nodes.js';
+import { fixed } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
+import { helperCallsFor, wrapServed } from './served-wrapper.js';
 
 /** True of no tools, and of tools with fixed names that one block registers in order. */
 function isInOrder(program: Program, { servers }: Entry): boolean {
@@ -40,59 +37,17 @@ function isInOrder(program: Program, { servers }: Entry): boolean {
   );
 }
 
-function sorted(program: Program, { served, isFactory }: Entry, sortTools: string): Fix | undefined {
-  if (!isFactory) return wrap(served, `${sortTools}(`, ')');
-  const factories = program.flow.functionsOf(served);
-  const mayBePromise = factories.some(
-    (factory) =>
-      isAsync(factory) ||
-      /\bPromise\b/.test(factory.type?.getText() ?? '') ||
-      [...(program.flow.callees.get(factory.body!) ?? [])].some(isAsync),
-  );
-  if (ts.isArrowFunction(served) && !ts.isBlock(served.body) && !mayBePromise)
-    return wrap(served.body, `${sortTools}(`, ')');
-  if (ts.isFunctionLike(served)) {
-    const returns = ts.isBlock(served.body) ? served.body.statements.filter(ts.isReturnStatement) : [];
-    return returns[0]?.expression && ts.isIdentifier(returns[0].expression)
-      ? wrap(returns[0].expression, `${sortTools}(`, ')')
-      : undefined;
-  }
-  const context = factories.some((factory) => parametersOf(factory).length > 0)
-    ? freeName(served.getSourceFile(), 'context')
-    : '';
-  return wrap(
-    served,
-    mayBePromise ? `async (${context}) => ${sortTools}(await ` : `(${context}) => ${sortTools}(`,
-    `(${context}))`,
-  );
-}
-
 export const toolOrder: Migration = {
   id: 'tool-order',
   run(project, settings) {
     if (settings.toolOrder === 'source') return [];
     const program = programOf(project);
-    const sorters = program.callsOfFunction('sortTools');
-    const isSorted = ({ call, servers }: Entry): boolean =>
-      sorters.some(
-        (sorter) =>
-          ts.findAncestor(sorter, (outer) => outer === call) ||
-          (servers.length > 0 &&
-            servers.every((server) => serversIn(program, sorter).includes(server)) &&
-            !entriesOf(program).some((entry) => ts.findAncestor(sorter, (outer) => outer === entry.call))),
-      );
     return entriesOf(program)
-      .filter((entry) => !isSorted(entry) && !isInOrder(program, entry))
+      .filter((entry) => helperCallsFor(program, entry, 'sortTools').length === 0 && !isInOrder(program, entry))
       .map((entry) => {
         const helper = requestHelper(project, entry.call, 'sortTools');
-        const fix = sorted(program, entry, helper.local);
-        return fix
-          ? fixed(entry.call, 'sorted', 'New clients get the tools in the order of their names.', [helper, ...fix])
-          : review(
-              entry.served,
-              'unclear-factory',
-              `${excerpt(entry.served)} lists its tools in the order that it registers them. Make that order the same on every start.`,
-            );
+        const fix = [helper, ...wrapServed(program, entry, helper.local)];
+        return fixed(entry.call, 'sorted', 'New clients get the tools in the order of their names.', fix);
       });
   },
 };

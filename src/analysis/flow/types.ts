@@ -6,7 +6,7 @@ import { collectionKindOf } from './builtins.js';
 import { parametersOf } from './calls.js';
 import { ANY_KEY, type Cell, type Value } from './cells.js';
 import { GLOBAL, type Flow } from './flow.js';
-import { listOf, read, readAt } from './members.js';
+import { read, readAt } from './members.js';
 
 const TRANSPARENT = new Set([
   'Promise',
@@ -103,8 +103,10 @@ export function addTypeNode(flow: Flow, node: ts.Node): void {
   else if (ts.isTypeQueryNode(node)) flow.link(flow.cell(node.exprName), out());
   else if (ts.isUnionTypeNode(node) || ts.isIntersectionTypeNode(node))
     for (const part of node.types) flow.link(flow.cell(part), out());
-  else if (ts.isArrayTypeNode(node)) flow.add(out(), listOf(flow, node, 'list', flow.cell(node.elementType)));
-  else if (ts.isIndexedAccessTypeNode(node))
+  else if (ts.isArrayTypeNode(node)) {
+    flow.link(flow.cell(node.elementType), flow.member(flow.madeBy(node, 'list'), ANY_KEY));
+    flow.add(out(), flow.madeBy(node, 'list'));
+  } else if (ts.isIndexedAccessTypeNode(node))
     read(
       flow,
       flow.cell(node.objectType),

@@ -5,6 +5,7 @@ import { isIgnoredByComment } from '../../engine/ignore-comments.js';
 import { fileOf, keyOf } from '../../engine/syntax/nodes.js';
 import { loadsOf } from '../loads.js';
 import type { SdkCall } from '../program.js';
+import { requestsOf, returnedQuestionsOf } from '../questions/sites.js';
 import { lateChangeOf } from '../sdk/catalogue.js';
 import { hasRole } from '../sdk/roles.js';
 import { SCOPE } from '../sdk/routes.js';
@@ -93,6 +94,7 @@ export function sessionNeedOf(host: Host): Need | undefined {
             .lineageOf(receiver)
             .some((owner) => hasRole(owner, 'flat-context') || /^(mcpReq|http)$/.test(owner.path[0] ?? '')),
       )?.node;
+  const question = [...requestsOf(program).map(({ node }) => node), ...returnedQuestionsOf(program)].find(host.has);
   const [announcement] = announcementsOf(host);
   const serving = signs.endpoints.flatMap(({ connections, entries }) =>
     [...connections, ...entries].map(({ call }) => call),
@@ -103,6 +105,7 @@ export function sessionNeedOf(host: Host): Need | undefined {
   );
   return (
     need(sessionStateOf(host)[0]?.node, 'handlers keep state in them') ??
+    need(question, 'an old client can be asked only within its session') ??
     need(announcement?.access, `\`${announcement?.name}\` reaches an old client only through its session`) ??
     need(change, 'an old client hears of this change to a list only through its session') ??
     need(contextRead('signal'), 'an old client can cancel a request, and so abort `signal`, only within its session') ??

@@ -11,8 +11,8 @@ import {
   methodCall,
 } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
-import { callersOf, functionsIn } from '../call-graph.js';
-import { isExit } from '../origins.js';
+import { callersOf, functionsIn, mentionsOf } from '../call-graph.js';
+import { alwaysLeaves } from '../origins.js';
 import type { Program } from '../program.js';
 import { constantTextOf, literalsOf, startsOf } from '../sources.js';
 import { KIND_OF_METHOD } from './handlers.js';
@@ -29,17 +29,6 @@ interface Arrival {
   handler: ts.Node;
   labels: string[] | undefined;
 }
-
-const mentionsOf = memoize((program: Program): Map<ts.Node, ts.Node[]> => {
-  const found = new Map<ts.Node, ts.Node[]>();
-  for (const node of program.nodes) {
-    const isMention =
-      isAccess(node) || ts.isCallExpression(node) || bindingOf(node)?.references.includes(node as ts.Identifier);
-    if (isMention && !program.inTest(node))
-      for (const fn of program.flow.functionsOf(node)) getOrCreate(found, fn, () => []).push(node);
-  }
-  return found;
-});
 
 const handlerExpressionsOf = memoize(({ model }: Program) => new Set(model.handlerSites.map(({ handler }) => handler)));
 
@@ -111,14 +100,7 @@ class Climb {
     let labels: (ts.Node | undefined)[] = [];
     if (ts.isCaseClause(node) && this.isRequestedName(node.parent.parent.expression)) {
       const clauses = node.parent.clauses.slice(0, node.parent.clauses.indexOf(node) + 1);
-      const ends = (statement: ts.Statement | undefined): boolean =>
-        statement !== undefined &&
-        (ts.isBlock(statement)
-          ? ends(statement.statements.at(-1))
-          : ts.isTryStatement(statement)
-            ? ends(statement.tryBlock)
-            : isExit(statement));
-      const first = clauses.findLastIndex((clause) => clause !== node && ends(clause.statements.at(-1))) + 1;
+      const first = clauses.findLastIndex((clause) => clause !== node && alwaysLeaves(clause.statements.at(-1))) + 1;
       labels = clauses.slice(first).map((clause) => (ts.isCaseClause(clause) ? clause.expression : undefined));
     } else if (ts.isIfStatement(parent) && parent.thenStatement === node) labels = this.testedNames(parent.expression);
     const texts = labels.map((label) => constantTextOf(this.program, label));

@@ -1,10 +1,11 @@
 // What the flow analysis is told about both SDKs, and about the helpers that an earlier run left.
 import { ts } from 'ts-morph';
-import { isInvocation, keyOf } from '../../engine/syntax/nodes.js';
+import { isInvocation, keyOf, literalText } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { invoke, parametersOf } from '../flow/calls.js';
 import { ANY_KEY, type Cell, type Value } from '../flow/cells.js';
 import { GLOBAL, type Call, type Flow, type Model } from '../flow/flow.js';
+import { read } from '../flow/members.js';
 import { annotationOf } from '../flow/types.js';
 import { HELPERS } from '../helper-module.js';
 import { isTestRunner } from '../module-graph.js';
@@ -48,7 +49,15 @@ const CONTEXT_POSITION = new Map([
   ['ReadResourceTemplateCallback', 2],
 ]);
 
-const PASSED_THROUGH = new Set(['completable', 'looselyTyped', 'sortTools', 'standInFor', 'requireSession']);
+const PASSED_THROUGH = new Set([
+  'completable',
+  'looselyTyped',
+  'sortTools',
+  'standInFor',
+  'requireSession',
+  'withQuestions',
+  'relayQuestions',
+]);
 
 const FACTORY_CALLERS = new Set(['serveStdio', 'createMcpHandler', 'createHttpHandler', 'connectHttp']);
 
@@ -163,6 +172,8 @@ export class SdkModel implements Model {
     if (PASSED_THROUGH.has(name)) flow.link(call.argument(0), call.result);
     else if (name === 'wholeRequest' || name === 'wholeNotification') flow.link(call.argument(2), call.result);
     else if (/CallToolResultSchema\.parse$/.test(path)) flow.add(call.result, modelled(flow, 'tool-result'));
+    else if (name === 'lateBound' && isInvocation(call.node))
+      read(flow, call.argument(0), literalText(call.node.arguments?.[1]), call.result);
     else if (name === 'flatContext') flow.add(call.result, modelled(flow, 'flat-context'));
     else if (name === 'withFlatContext') flow.add(call.result, modelled(flow, 'flat-handler', { node: call.node }));
     else if (/^from(Zod\d|JsonSchema)$/.test(name)) flow.add(call.result, modelled(flow, 'adapted-schema'));

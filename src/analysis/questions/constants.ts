@@ -1,0 +1,104 @@
+// Which values stay the same while a server runs, and are made from nothing but its code and its settings.
+import { ts } from 'ts-morph';
+import { getOrCreate, memoize } from '../../engine/collections.js';
+import { accessOn, bodyOf, isWritten, keyOf, methodCall, ownerOf, unwrap } from '../../engine/syntax/nodes.js';
+import { bindingOf } from '../../engine/syntax/scopes.js';
+import { callersOf, callsLeadingTo, deepReachOf, laterFunctionsOf } from '../call-graph.js';
+import type { Value } from '../flow/cells.js';
+import { isInput, originsOf } from '../origins.js';
+import type { Program } from '../program.js';
+import { readsSettings } from '../purity.js';
+import { constructionsOf, serversOf } from '../sdk/serving.js';
+import { writeAt } from '../writes.js';
+
+/** Without the values that only a declared type or a test accounts for. */
+export const realValuesOf = (program: Program, node: ts.Node): Value[] =>
+  program.flow
+    .valuesOf(node)
+    .filter(
+      ({ kind, node: made }) =>
+        kind !== 'shape' &&
+        !(made && (ts.isTypeNode(made) || program.inTest(made) || (kind === 'function' && !bodyOf(made)))),
+    );
+
+/** An expression, and the named members that are read of it in turn. */
+export function chainFrom(node: ts.Node): ts.Node[] {
+  const access = accessOn(node);
+  return [node, ...(access && keyOf(access) !== undefined ? chainFrom(access) : [])];
+}
+
+const COPIERS = /^(map|flatMap|filter|slice|concat|split|keys|values|entries|from)$/;
+
+/** A list that a builtin has just made, or a constant of the same function that holds one. */
+export function isFreshCopy(node: ts.Node): boolean {
+  const [declaration] = bindingOf(unwrap(node))?.declarations ?? [];
+  const isOwnConstant =
+    declaration &&
+    ts.isVariableDeclaration(declaration) &&
+    declaration.parent.flags & ts.NodeFlags.Const &&
+    ownerOf(declaration) === ownerOf(node);
+  const made = isOwnConstant ? declaration.initializer : node;
+  return made !== undefined && COPIERS.test(methodCall(unwrap(made))?.name ?? '');
+}
+
+const lateCodeOf = memoize((program: Program) => deepReachOf(program, laterFunctionsOf(program)));
+
+/** For each value, the members that change after it is set up. Undefined stands for any. */
+const lateChangesOf = memoize((program: Program): Map<Value, Set<string | undefined>> => {
+  const found = new Map<Value, Set<string | undefined>>();
+  for (const node of program.nodes) {
+    const write = writeAt(program, node);
+    const owner = write && ownerOf(node);
+    if (!write || !owner || !lateCodeOf(program).has(owner) || isFreshCopy(write.target)) continue;
+    if (ts.isConstructorDeclaration(owner) && write.target.kind === ts.SyntaxKind.ThisKeyword) continue;
+    for (const value of program.flow.valuesOf(write.target))
+      if (!value.node || ownerOf(value.node) !== owner) getOrCreate(found, value, () => new Set()).add(write.key);
+  }
+  return found;
+});
+
+export function changesWhileServing(program: Program, node: ts.Node): boolean {
+  const isReassignedLate = (name: ts.Node): boolean => {
+    const { references = [], declarations = [] } = bindingOf(name) ?? {};
+    return references.some(
+      (reference) =>
+        isWritten(reference) &&
+        lateCodeOf(program).has(ownerOf(reference)) &&
+        ownerOf(reference) !== ownerOf(declarations[0]!),
+    );
+  };
+  if (isReassignedLate(ts.isVariableDeclaration(node) ? node.name : node)) return true;
+  if (!ts.isExpression(node)) return false;
+  const access = accessOn(node);
+  const key = access && keyOf(access);
+  return program.flow.lineageOf(node).some((value) => {
+    const keys = value.kind === 'modelled' ? undefined : lateChangesOf(program).get(value);
+    return keys !== undefined && (key === undefined || keys.has(undefined) || keys.has(key));
+  });
+}
+
+function comesFromOutside(program: Program, node: ts.Node): boolean {
+  // A regular expression with these flags remembers where it stopped.
+  if (ts.isRegularExpressionLiteral(node)) return /\/\w*[gy]\w*$/.test(node.text);
+  if (ts.isParameter(node)) return callersOf(program, node.parent).length === 0;
+  if (ts.isVariableDeclaration(node)) return (ts.getCombinedModifierFlags(node) & ts.ModifierFlags.Ambient) !== 0;
+  const isSetting = (link: ts.Node): boolean =>
+    program.flow.valuesOf(link).some((value) => value.kind === 'external' && readsSettings(value));
+  return isInput(program, node) && !chainFrom(node).some(isSetting);
+}
+
+const startUpOf = memoize((program: Program) =>
+  callsLeadingTo(
+    program,
+    serversOf(program).flatMap((server) => constructionsOf(program, server)),
+  ),
+);
+
+/** The functions that went into a constant. Undefined for a value that is no constant. */
+export const constantOf = memoize((program: Program) =>
+  memoize((value: ts.Node): ts.Node[] | undefined => {
+    const { nodes } = originsOf(program, [value], [], startUpOf(program));
+    const varies = nodes.some((node) => comesFromOutside(program, node) || changesWhileServing(program, node));
+    return varies ? undefined : nodes.filter(bodyOf);
+  }),
+);

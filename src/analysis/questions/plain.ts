@@ -1,0 +1,121 @@
+// The questions that a handler can return as its result, as the SDK's own examples do.
+import { ts } from 'ts-morph';
+import { memoize } from '../../engine/collections.js';
+import {
+  hasModifier,
+  isAccess,
+  keyOf,
+  literalText,
+  outermost,
+  ownerOf,
+  unwrap,
+  valueUnder,
+} from '../../engine/syntax/nodes.js';
+import { bindingOf, usesArguments } from '../../engine/syntax/scopes.js';
+import { callersOf, eagerNodesOf } from '../call-graph.js';
+import type { Program } from '../program.js';
+import { ancestorsInFunction, canReplay, precursorsOf } from './replay.js';
+import { isQuestion, requestsOf, returnedQuestionsOf, type Request } from './sites.js';
+import { sitesByHandlerOf, waysOf } from './ways.js';
+
+export interface PlainQuestion extends Request {
+  node: ts.CallExpression;
+  awaited: ts.AwaitExpression;
+  /** The statement that begins by waiting for the answer. */
+  statement: ts.Statement;
+  handler: ts.FunctionLikeDeclaration;
+  /** Where the context is among the handler's parameters. */
+  position: number;
+  /** The registration gives the parameters their types. */
+  isInline: boolean;
+}
+
+/** The statement in a list of them that evaluates this expression first. */
+function statementOpenedBy(node: ts.Node): ts.Statement | undefined {
+  const outer = outermost(node);
+  const { parent } = outer;
+  if (ts.isStatement(outer))
+    return ts.isBlock(parent) || ts.isCaseClause(parent) || ts.isDefaultClause(parent) ? outer : undefined;
+  const isFirst =
+    ((isAccess(parent) || ts.isIfStatement(parent) || ts.isSwitchStatement(parent)) && parent.expression === outer) ||
+    (ts.isBinaryExpression(parent) && parent.left === outer) ||
+    (ts.isVariableDeclarationList(parent) && parent.declarations.length === 1) ||
+    ts.isVariableDeclaration(parent) ||
+    ts.isVariableStatement(parent) ||
+    ts.isPrefixUnaryExpression(parent);
+  return isFirst ? statementOpenedBy(parent) : undefined;
+}
+
+/** A form, or a message with no tools, whose params are written out. */
+function hasPlainParams({ name, methods, given }: Request): boolean {
+  if (!given || given.options || methods.length !== 1) return false;
+  if (!given.params) return name === 'listRoots';
+  const isWhole = valueUnder(given.params, 'method') !== undefined;
+  const params = isWhole ? valueUnder(given.params, 'params') : given.params;
+  if (methods[0] === 'roots/list') return isWhole && !params;
+  return (
+    params !== undefined &&
+    ts.isObjectLiteralExpression(params) &&
+    !params.properties.some((member) => /^(|tools|toolChoice|task)$/.test(keyOf(member) ?? '')) &&
+    (!valueUnder(params, 'mode') || literalText(valueUnder(params, 'mode')) === 'form')
+  );
+}
+
+/** The one registration that the handler's result goes to, with no other code in between. */
+function placeOf(
+  program: Program,
+  handler: ts.FunctionLikeDeclaration,
+): Pick<PlainQuestion, 'position' | 'isInline'> | undefined {
+  const [site, ...others] = sitesByHandlerOf(program).get(handler) ?? [];
+  if (!site || others.length > 0 || site.positions.length !== 1 || callersOf(program, handler).length > 0)
+    return undefined;
+  const given = unwrap(site.handler);
+  const isLoose = ts.isCallExpression(given) && program.sdkNameOf(given.expression) === 'looselyTyped';
+  const passed = isLoose ? given.arguments[0]! : given;
+  const [position, { parameters, type }] = [site.positions[0]!, handler];
+  const declaration = ts.isFunctionDeclaration(handler) ? handler : handler.parent;
+  const isNamed =
+    bindingOf(passed)?.declarations[0] === declaration &&
+    bindingOf(passed)!.references.length === 1 &&
+    !(ts.isVariableDeclaration(declaration) && declaration.type) &&
+    !hasModifier(ts.findAncestor(declaration, ts.isStatement)!, ts.SyntaxKind.ExportKeyword) &&
+    parameters.length >= position;
+  const context = parameters[position];
+  const takesContext =
+    !context ||
+    (ts.isIdentifier(context.name) &&
+      !context.questionToken &&
+      /^(ServerContext|)$/.test(context.type?.getText() ?? ''));
+  const isChangeable =
+    takesContext &&
+    !parameters.some(({ dotDotDotToken }) => dotDotDotToken) &&
+    !usesArguments(handler) &&
+    (!type || type.getText().startsWith('Promise<'));
+  return (passed === handler || isNamed) && isChangeable ? { position, isInline: passed === handler } : undefined;
+}
+
+function plainQuestion(program: Program, request: Request): PlainQuestion | undefined {
+  const { node } = request;
+  const [awaited, handler] = [outermost(node).parent, ownerOf(node) as ts.FunctionLikeDeclaration];
+  if (!isQuestion(request) || !hasPlainParams(request) || !ts.isCallExpression(node)) return undefined;
+  if (!ts.isAwaitExpression(awaited) || awaited.expression !== node || ts.isOptionalChain(node)) return undefined;
+  const [statement, place] = [statementOpenedBy(awaited), placeOf(program, handler)];
+  if (!statement || !place || !waysOf(program)(node).firstSteps.has(node)) return undefined;
+  if (ancestorsInFunction(node).some((outer) => ts.isTryStatement(outer) || ts.isIterationStatement(outer, false)))
+    return undefined;
+  // A retry brings the answers of the last round only.
+  const others = [
+    ...requestsOf(program).flatMap((other) => [...waysOf(program)(other.node).firstSteps]),
+    ...returnedQuestionsOf(program),
+  ].filter((step) => step !== node && eagerNodesOf(handler).includes(step));
+  const earlier = precursorsOf(node);
+  const isAlone = others.every(
+    (step) =>
+      !earlier.includes(step) && !precursorsOf(step).includes(node) && !ancestorsInFunction(step).includes(node),
+  );
+  return isAlone && canReplay(program)(node) ? { ...request, node, awaited, statement, handler, ...place } : undefined;
+}
+
+export const plainQuestionsOf = memoize((program: Program): PlainQuestion[] =>
+  requestsOf(program).flatMap((request) => plainQuestion(program, request) ?? []),
+);

@@ -1,0 +1,68 @@
+// The requests to a client that revision 2026-07-28 has no way to make.
+import { ts } from 'ts-morph';
+import { memoize } from '../../engine/collections.js';
+import { keyOf, literalText } from '../../engine/syntax/nodes.js';
+import type { Program } from '../program.js';
+import {
+  QUESTION_METHODS,
+  capabilityChecksOf,
+  customAskingOf,
+  isQuestion,
+  requestsOf,
+  returnedQuestionsOf,
+  type ClientCall,
+  type Request,
+} from './sites.js';
+import { waysOf } from './ways.js';
+
+export interface Problem extends ClientCall {
+  reason: 'outside-request' | 'other-method' | 'custom-asking' | 'untraced' | 'not-awaited' | 'no-equivalent';
+}
+
+/** True if it lies within tools, prompts or resources, which can refuse new clients while the rest serves them. */
+export const isContained = ({ reason }: Problem): boolean => reason === 'not-awaited' || reason === 'no-equivalent';
+
+/** The code whose tools, prompts and resources have to refuse new clients. */
+export const causesOf = (program: Program, { node, reason }: Problem): ts.Node[] =>
+  reason === 'not-awaited' ? [...waysOf(program)(node).unawaited] : [node];
+
+function reasonFor(program: Program, request: Request): Problem['reason'] | undefined {
+  const { isOutside, isInOtherMethod, unawaited, firstSteps } = waysOf(program)(request.node);
+  if (isOutside) return 'outside-request';
+  if (isInOtherMethod) return 'other-method';
+  if (firstSteps.size === 0) return undefined;
+  return !isQuestion(request) ? 'no-equivalent' : unawaited.size > 0 ? 'not-awaited' : undefined;
+}
+
+export const asksNear = (program: Program, near: ts.Node): boolean =>
+  [...requestsOf(program).map(({ node }) => node), ...returnedQuestionsOf(program)].some((node) =>
+    program.inGroupOf(near, node),
+  );
+
+export const problemsOf = memoize((program: Program): Problem[] => {
+  // A request that is built in one place and sent, out of sight, in another.
+  const untraced = program.nodes
+    .filter(ts.isPropertyAssignment)
+    .filter((member) => keyOf(member) === 'method' && QUESTION_METHODS.has(literalText(member.initializer) ?? ''))
+    .filter((member) => !program.inTest(member) && !asksNear(program, member));
+  return [
+    ...requestsOf(program).flatMap((request) => {
+      const reason = reasonFor(program, request);
+      return reason ? [{ node: request.node, name: request.name, reason }] : [];
+    }),
+    ...untraced.map((node): Problem => ({ node, name: literalText(node.initializer)!, reason: 'untraced' })),
+    ...customAskingOf(program)
+      .filter((node) => asksNear(program, node))
+      .map((node): Problem => ({ node, name: keyOf(node) ?? 'jsonSchemaValidator', reason: 'custom-asking' })),
+  ];
+});
+
+/** The checks of a client's capabilities that belong to a question, and so can read the current request. */
+export const checksWithinCallsOf = memoize((program: Program): ts.Node[] =>
+  capabilityChecksOf(program)
+    .map(({ node }) => node)
+    .filter((node) => {
+      const { isOutside, isInOtherMethod } = waysOf(program)(node);
+      return !isOutside && !isInOtherMethod && asksNear(program, node);
+    }),
+);

@@ -1,0 +1,211 @@
+// How a piece of code comes to run: under which handlers, and whether they wait for it.
+import { ts } from 'ts-morph';
+import { getOrCreate, groupBy, memoize } from '../../engine/collections.js';
+import {
+  bodyOf,
+  contains,
+  descendants,
+  isAccess,
+  isArgument,
+  isAssignment,
+  isInvocation,
+  keyOf,
+  methodCall,
+  outermost,
+  ownerOf,
+  squeezed,
+  unwrap,
+  type Invocation,
+} from '../../engine/syntax/nodes.js';
+import { bindingOf } from '../../engine/syntax/scopes.js';
+import { callersOf, functionsIn, isDiscarded, mentionsOf } from '../call-graph.js';
+import type { Value } from '../flow/cells.js';
+import { HELPERS } from '../helper-module.js';
+import type { Program } from '../program.js';
+import { KIND_OF_METHOD, type HandlerSite } from '../sdk/handlers.js';
+import { methodHandlersOf } from '../sdk/registrations.js';
+import { hasRole } from '../sdk/roles.js';
+
+export interface Ways {
+  /** The code itself, and each call on the way to it. */
+  steps: Set<ts.Node>;
+  /** The steps that are in the own body of a handler for a tool, a prompt or a resource. */
+  firstSteps: Set<ts.Node>;
+  /** Some way starts in no handler. */
+  isOutside: boolean;
+  /** Some way starts in the handler of a method that cannot ask. */
+  isInOtherMethod: boolean;
+  /** The steps whose result nothing waits for. */
+  unawaited: Set<ts.Node>;
+}
+
+const ASKABLE_METHODS = new Set<string | undefined>(['tools/call', 'prompts/get', 'resources/read']);
+
+export const sitesByHandlerOf = memoize((program: Program): Map<ts.Node, HandlerSite[]> => {
+  const found = new Map<ts.Node, HandlerSite[]>();
+  for (const site of program.model.handlerSites)
+    if (!program.inTest(site.handler))
+      for (const fn of functionsIn(program, site.cell)) getOrCreate(found, fn, () => []).push(site);
+  return found;
+});
+
+function canAsk(program: Program, { handler, owner }: HandlerSite): boolean {
+  if (owner && hasRole(owner, 'registered')) return true;
+  if (KIND_OF_METHOD.has(methodCall(handler.parent)?.name ?? '')) return true;
+  return methodHandlersOf(program).some(({ call, method }) => call === handler.parent && ASKABLE_METHODS.has(method));
+}
+
+const isCompleter = (program: Program, mention: ts.Node): boolean =>
+  ts.findAncestor(mention.parent, (outer) =>
+    ts.isStatement(outer)
+      ? 'quit'
+      : keyOf(outer) === 'complete' || (isInvocation(outer) && program.sdkNameOf(outer.expression) === 'completable'),
+  ) !== undefined;
+
+/** The `new Promise` that the function around a step resolves. Whoever calls that function, the promise stands for it. */
+const promiseResolvedAround = (step: ts.Node): ts.Node | undefined =>
+  ts.findAncestor(step, (outer) => {
+    if (!ts.isNewExpression(outer) || outer.expression.getText() !== 'Promise') return false;
+    const resolve = (outer.arguments?.[0] as ts.ArrowFunction | undefined)?.parameters?.[0];
+    const uses = (resolve && bindingOf(resolve.name)?.references) ?? [];
+    return contains(outer, ownerOf(step)) && uses.some((use) => contains(ownerOf(step), use));
+  });
+
+/** Whether the function around a promise waits for it, or hands it back to its own caller. */
+function isAwaited(promise: ts.Node, seen: Set<ts.Node> = new Set()): boolean {
+  const outer = outermost(promise);
+  const { parent } = outer;
+  if (seen.has(outer)) return false;
+  seen.add(outer);
+  if (ts.isAwaitExpression(parent) || ts.isYieldExpression(parent) || ts.isReturnStatement(parent)) return true;
+  if (bodyOf(parent) === outer) return true;
+  const method = methodCall(parent);
+  const holder = ts.isVariableDeclaration(parent)
+    ? parent.name
+    : isAssignment(parent) && parent.right === outer
+      ? parent.left
+      : method?.name === 'push' && isArgument(outer)
+        ? method.receiver
+        : undefined;
+  if (holder) {
+    const mentions = descendants(ownerOf(outer)).filter(
+      (node) => node.kind === holder.kind && node !== holder && squeezed(node) === squeezed(holder),
+    );
+    return [...mentions, ...(isAssignment(parent) ? [parent] : [])].some((mention) => isAwaited(mention, seen));
+  }
+  if (ts.isVoidExpression(parent) || ts.isStatement(parent) || ts.isSourceFile(parent) || ts.isFunctionLike(parent))
+    return ts.isForOfStatement(parent);
+  return isAwaited(parent, seen);
+}
+
+const unresolvedCallsOf = memoize((program: Program): Map<string | undefined, ts.Node[]> =>
+  groupBy(
+    program.invocations.filter(
+      (call) => isAccess(unwrap(call.expression)) && !program.inTest(call) && program.isUnresolved(call.expression),
+    ),
+    (call) => keyOf(unwrap(call.expression)),
+  ),
+);
+
+/** The call runs code of another package, or of unknown origin. */
+function isOutOfSight(program: Program, call: Invocation): boolean {
+  const isForeign = ({ kind, module }: Value): boolean =>
+    (kind === 'external' || kind === 'opaque') && module !== HELPERS;
+  if (program.flow.callees.has(call) || methodCall(call)?.name === 'bind') return false;
+  return program.isUnresolved(call.expression) || program.flow.valuesOf(call.expression).some(isForeign);
+}
+
+/** A function that was reached through a parameter of `wrapper`. Only the calls that pass it lead on. */
+interface Passed {
+  fn: ts.Node;
+  wrapper: ts.Node;
+}
+
+class Ascent implements Ways {
+  readonly steps = new Set<ts.Node>();
+  readonly firstSteps = new Set<ts.Node>();
+  isOutside = false;
+  isInOtherMethod = false;
+  readonly unawaited = new Set<ts.Node>();
+  private readonly seen = new Map<ts.Node, Set<ts.Node | undefined>>();
+
+  constructor(private readonly program: Program) {}
+
+  /** False for a call of the wrapper that is seen to pass some other function. */
+  private mayPass(call: ts.Node, passed: Passed | undefined): boolean {
+    const { flow } = this.program;
+    if (!passed || !isInvocation(call) || !flow.callees.get(call)?.has(passed.wrapper)) return true;
+    return (call.arguments ?? []).some(
+      (argument) => ts.isSpreadElement(argument) || flow.functionsOf(argument).some((fn) => fn === passed.fn),
+    );
+  }
+
+  private passedBy(mention: ts.Node, fn: ts.Node): Passed | undefined {
+    const parameter = bindingOf(unwrap(mention))?.declarations.find(ts.isParameter);
+    return parameter && !parameter.dotDotDotToken ? { fn, wrapper: parameter.parent } : undefined;
+  }
+
+  from(step: ts.Node, passed?: Passed): void {
+    const seen = getOrCreate(this.seen, step, () => new Set());
+    if (seen.has(passed?.fn)) return;
+    seen.add(passed?.fn);
+    this.steps.add(step);
+    const promise = promiseResolvedAround(step);
+    if (promise) return this.from(promise, passed);
+    if (!isAwaited(step)) this.unawaited.add(step);
+    const fn = ownerOf(step);
+    if (ts.isSourceFile(fn)) return void (this.isOutside = true);
+
+    const { program } = this;
+    const sites = sitesByHandlerOf(program).get(fn) ?? [];
+    for (const site of sites.filter(({ handler }) => this.mayPass(unwrap(handler), passed))) {
+      if (canAsk(program, site)) this.firstSteps.add(step);
+      else if (site.positions.length > 0 && !(site.owner && hasRole(site.owner, 'client'))) this.isInOtherMethod = true;
+      else this.isOutside = true;
+    }
+    const name = ts.isFunctionDeclaration(fn) ? undefined : keyOf(ts.isMethodDeclaration(fn) ? fn : fn.parent);
+    const callers = ts.isAccessor(fn)
+      ? program.readsOf(keyOf(fn) ?? '').flatMap(({ node }) => (program.inTest(node) ? [] : node))
+      : [...callersOf(program, fn), ...((name && unresolvedCallsOf(program).get(name)) || [])];
+    const kept = passed?.wrapper === fn ? undefined : passed;
+    for (const call of callers.filter((caller) => this.mayPass(caller, passed)))
+      this.from(call, (isInvocation(call) && this.passedBy(call.expression, fn)) || kept);
+    this.fromHandovers(fn, sites.length + callers.length > 0, kept);
+  }
+
+  /** Code out of sight is taken to run a callback before its own result is there. */
+  private fromHandovers(fn: ts.Node, isCalled: boolean, passed: Passed | undefined): void {
+    const { program } = this;
+    const mentions = [...(mentionsOf(program).get(fn) ?? []), ...(ts.isExpression(fn) ? [fn] : [])].map(outermost);
+    const isHook = ({ parent }: ts.Node): boolean =>
+      isAssignment(parent) && /^on[a-z]+$/.test(keyOf(parent.left) ?? '');
+    // A call that gives the function back, wrapped, is followed where that is called.
+    const handovers = mentions.filter(
+      (mention) =>
+        isArgument(mention) &&
+        isOutOfSight(program, mention.parent as Invocation) &&
+        !(isCalled && program.flow.functionsOf(mention.parent).length > 0 && !isDiscarded(mention.parent)),
+    );
+    for (const mention of handovers) {
+      if (isCompleter(program, mention)) this.isInOtherMethod = true;
+      else this.from(mention.parent, this.passedBy(mention, fn) ?? passed);
+    }
+    if (mentions.some(isHook)) this.isOutside = true;
+    if (isCalled || handovers.length > 0) return;
+    if ([fn, ...mentions].some((mention) => isCompleter(program, mention))) this.isInOtherMethod = true;
+    else if (!isUnused(program, fn)) this.isOutside = true;
+  }
+}
+
+/** A named function that nothing mentions. */
+const isUnused = (program: Program, fn: ts.Node): boolean =>
+  (ts.isFunctionDeclaration(fn) || ts.isClassLike(fn.parent) || ts.isVariableDeclaration(fn.parent)) &&
+  !mentionsOf(program).has(fn);
+
+export const waysOf = memoize((program: Program) =>
+  memoize((node: ts.Node): Ways => {
+    const ascent = new Ascent(program);
+    ascent.from(node);
+    return ascent;
+  }),
+);

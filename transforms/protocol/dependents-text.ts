@@ -1,0 +1,29 @@
+// Lists of tools, prompts and resources, for a message and for a helper's argument.
+import type { Dependents } from '../../src/analysis/sdk/dependents.js';
+import { byCodeUnit } from '../../src/engine/plan.js';
+import { quoted, type Style } from '../../src/engine/syntax/style.js';
+
+const EVERY: Readonly<Record<string, string>> = {
+  'tools/call': 'every tool',
+  'prompts/get': 'every prompt',
+  'resources/read': 'every resource',
+  'completion/complete': 'completion',
+};
+
+const sorted = (names: Iterable<string>): string[] => [...names].sort(byCodeUnit);
+
+export const namesOf = (dependents: Dependents): string =>
+  [...dependents]
+    .flatMap(([method, names]) => (names === 'all' ? EVERY[method]! : sorted(names).map((name) => `\`${name}\``)))
+    .join(', ');
+
+export function literalOf(dependents: Dependents, style: Style): string {
+  const list = (names: Iterable<string>): string =>
+    `[${sorted(names)
+      .map((name) => quoted(style, name))
+      .join(', ')}]`;
+  const members = [...dependents].map(
+    ([method, names]) => `${quoted(style, method)}: ${names === 'all' ? quoted(style, names) : list(names)}`,
+  );
+  return `{ ${sorted(members).join(', ')} }`;
+}

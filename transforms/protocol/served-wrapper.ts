@@ -1,0 +1,53 @@
+// The edits that pass a server through a helper where it is served.
+import { ts } from 'ts-morph';
+import { isAsync } from '../../src/analysis/downlevel.js';
+import { parametersOf } from '../../src/analysis/flow/calls.js';
+import type { Program } from '../../src/analysis/program.js';
+import { entriesOf, serversIn, type Entry } from '../../src/analysis/sdk/serving.js';
+import type { Edit } from '../../src/engine/edits.js';
+import { contains, isInlineFunction, returnedBy } from '../../src/engine/syntax/nodes.js';
+import { insertAt, wrap } from '../../src/engine/syntax/rewrite.js';
+import { freeName } from '../../src/engine/syntax/scopes.js';
+
+/** The calls of a helper that an entry's servers pass through: in the entry itself, or where they are built. */
+export const helperCallsFor = (program: Program, { call, servers }: Entry, helper: string): ts.CallExpression[] =>
+  program
+    .callsOfFunction(helper)
+    .filter(
+      (found) =>
+        contains(call, found) ||
+        (servers.length > 0 &&
+          servers.every((server) => serversIn(program, found).includes(server)) &&
+          !entriesOf(program).some((entry) => contains(entry.call, found))),
+    );
+
+export function wrapServed(
+  program: Program,
+  { served, isFactory }: Entry,
+  callee: string,
+  otherArguments = '',
+): Edit[] {
+  const [open, close] = [`${callee}(`, `${otherArguments})`];
+  if (!isFactory) return wrap(served, open, close);
+  const givesPromise = (fn: ts.Node): boolean =>
+    isAsync(fn) || /\bPromise\b/.test((fn as ts.SignatureDeclaration).type?.getText() ?? '');
+  const isPromise = (result: ts.Node): boolean => [...(program.flow.callees.get(result) ?? [])].some(givesPromise);
+  if (isInlineFunction(served)) {
+    const results = returnedBy(served);
+    const needsAsync = !isAsync(served) && results.some(isPromise);
+    return [
+      ...(needsAsync ? [insertAt(served, served.getStart(), 'async ')] : []),
+      ...results.flatMap((result) => wrap(result, isPromise(result) ? `${open}await ` : open, close)),
+    ];
+  }
+  const factories = program.flow.functionsOf(served);
+  const mayBePromise = factories.some((factory) => givesPromise(factory) || returnedBy(factory).some(isPromise));
+  const context = factories.some((factory) => parametersOf(factory).length > 0)
+    ? freeName(served.getSourceFile(), 'context')
+    : '';
+  return wrap(
+    served,
+    mayBePromise ? `async (${context}) => ${open}await ` : `(${context}) => ${open}`,
+    `(${context})${close}`,
+  );
+}
