@@ -7,20 +7,22 @@ import { completionNoticesOf, requestsOf } from '../../src/analysis/questions/si
 import { waysOf } from '../../src/analysis/questions/ways.js';
 import { dependentsOf } from '../../src/analysis/sdk/dependents.js';
 import { connectionsOf, entriesOf } from '../../src/analysis/sdk/serving.js';
-import { excerpt, keyOf, literalText } from '../../src/engine/syntax/nodes.js';
+import { basename } from '../../src/engine/paths.js';
+import { excerpt, fileOf, keyOf, literalText } from '../../src/engine/syntax/nodes.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
 import { namesOf } from './dependents-text.js';
 
 function adviceFor(program: Program, problem: Problem): string {
   const { node, name, reason } = problem;
   const causes = causesOf(program, problem);
+  const start = causes[0] === node ? '' : `, by way of ${excerpt(causes[0]!)} in ${basename(fileOf(causes[0]!))}`;
   const refusal = (): string =>
     `New clients are refused by ${namesOf(dependentsOf(program, causes))} until you take that out of \`refuse\`.`;
   switch (reason) {
     case 'outside-request':
-      return `\`${name}\` can run outside any request, and a 2026-07-28 client is asked only within its own. Ask in the tool, prompt or resource that needs the answer.`;
+      return `\`${name}\` can run outside any request${start}. A 2026-07-28 client is asked only within its own. Ask in the tool, prompt or resource that needs the answer.`;
     case 'other-method':
-      return `\`${name}\` can run for a list, a completion or another method that cannot return \`input_required\`. Ask in a tool, a prompt or a resource read.`;
+      return `\`${name}\` can run for a list, a completion or another method that cannot return \`input_required\`${start}. Ask in a tool, a prompt or a resource read.`;
     case 'custom-asking':
       return `The project has a \`${name}\` of its own, which the questions of a 2026-07-28 client would go around. Move what it does to the code that asks.`;
     case 'untraced':

@@ -22,14 +22,17 @@ export interface Problem extends ClientCall {
 /** True if it lies within tools, prompts or resources, which can refuse new clients while the rest serves them. */
 export const isContained = ({ reason }: Problem): boolean => reason === 'not-awaited' || reason === 'no-equivalent';
 
-/** The code whose tools, prompts and resources have to refuse new clients. */
-export const causesOf = (program: Program, { node, reason }: Problem): ts.Node[] =>
-  reason === 'not-awaited' ? [...waysOf(program)(node).unawaited] : [node];
+/** The places that make it a problem. */
+export function causesOf(program: Program, { node, reason }: Problem): ts.Node[] {
+  if (reason === 'custom-asking' || reason === 'untraced' || reason === 'no-equivalent') return [node];
+  const { outside, inOtherMethod, unawaited } = waysOf(program)(node);
+  return reason === 'not-awaited' ? [...unawaited] : [(outside ?? inOtherMethod)!];
+}
 
 function reasonFor(program: Program, request: Request): Problem['reason'] | undefined {
-  const { isOutside, isInOtherMethod, unawaited, firstSteps } = waysOf(program)(request.node);
-  if (isOutside) return 'outside-request';
-  if (isInOtherMethod) return 'other-method';
+  const { outside, inOtherMethod, unawaited, firstSteps } = waysOf(program)(request.node);
+  if (outside) return 'outside-request';
+  if (inOtherMethod) return 'other-method';
   if (firstSteps.size === 0) return undefined;
   return !isQuestion(request) ? 'no-equivalent' : unawaited.size > 0 ? 'not-awaited' : undefined;
 }
@@ -62,7 +65,7 @@ export const checksWithinCallsOf = memoize((program: Program): ts.Node[] =>
   capabilityChecksOf(program)
     .map(({ node }) => node)
     .filter((node) => {
-      const { isOutside, isInOtherMethod } = waysOf(program)(node);
-      return !isOutside && !isInOtherMethod && asksNear(program, node);
+      const { outside, inOtherMethod } = waysOf(program)(node);
+      return !outside && !inOtherMethod && asksNear(program, node);
     }),
 );

@@ -24,6 +24,7 @@ import { HELPERS } from '../helper-module.js';
 import type { Program } from '../program.js';
 import { KIND_OF_METHOD, type HandlerSite } from '../sdk/handlers.js';
 import { methodHandlersOf } from '../sdk/registrations.js';
+import { realValuesOf } from './constants.js';
 import { hasRole } from '../sdk/roles.js';
 
 export interface Ways {
@@ -31,10 +32,10 @@ export interface Ways {
   steps: Set<ts.Node>;
   /** The steps that are in the own body of a handler for a tool, a prompt or a resource. */
   firstSteps: Set<ts.Node>;
-  /** Some way starts in no handler. */
-  isOutside: boolean;
-  /** Some way starts in the handler of a method that cannot ask. */
-  isInOtherMethod: boolean;
+  /** Where a way starts that is in no handler. */
+  outside: ts.Node | undefined;
+  /** Where a way starts that is in the handler of a method that cannot ask. */
+  inOtherMethod: ts.Node | undefined;
   /** The steps whose result nothing waits for. */
   unawaited: Set<ts.Node>;
 }
@@ -115,6 +116,10 @@ function isOutOfSight(program: Program, call: Invocation): boolean {
   return program.isUnresolved(call.expression) || program.flow.valuesOf(call.expression).some(isForeign);
 }
 
+/** A member that is picked by a computed name may be any, and its being a function is no sign of a callback. */
+const mayBeData = (program: Program, node: ts.Node): boolean =>
+  realValuesOf(program, node).some(({ kind }) => ['string', 'object', 'list', 'instance'].includes(kind));
+
 /** A function that was reached through a parameter of `wrapper`. Only the calls that pass it lead on. */
 interface Passed {
   fn: ts.Node;
@@ -124,8 +129,8 @@ interface Passed {
 class Ascent implements Ways {
   readonly steps = new Set<ts.Node>();
   readonly firstSteps = new Set<ts.Node>();
-  isOutside = false;
-  isInOtherMethod = false;
+  outside: ts.Node | undefined;
+  inOtherMethod: ts.Node | undefined;
   readonly unawaited = new Set<ts.Node>();
   private readonly seen = new Map<ts.Node, Set<ts.Node | undefined>>();
 
@@ -154,14 +159,14 @@ class Ascent implements Ways {
     if (promise) return this.from(promise, passed);
     if (!isAwaited(step)) this.unawaited.add(step);
     const fn = ownerOf(step);
-    if (ts.isSourceFile(fn)) return void (this.isOutside = true);
+    if (ts.isSourceFile(fn)) return void (this.outside ??= step);
 
     const { program } = this;
     const sites = sitesByHandlerOf(program).get(fn) ?? [];
     for (const site of sites.filter(({ handler }) => this.mayPass(unwrap(handler), passed))) {
       if (canAsk(program, site)) this.firstSteps.add(step);
-      else if (site.positions.length > 0 && !(site.owner && hasRole(site.owner, 'client'))) this.isInOtherMethod = true;
-      else this.isOutside = true;
+      else if (site.positions.length > 0 && !(site.owner && hasRole(site.owner, 'client'))) this.inOtherMethod ??= step;
+      else this.outside ??= step;
     }
     const name = ts.isFunctionDeclaration(fn) ? undefined : keyOf(ts.isMethodDeclaration(fn) ? fn : fn.parent);
     const callers = ts.isAccessor(fn)
@@ -183,17 +188,18 @@ class Ascent implements Ways {
     const handovers = mentions.filter(
       (mention) =>
         isArgument(mention) &&
+        !mayBeData(program, mention) &&
         isOutOfSight(program, mention.parent as Invocation) &&
         !(isCalled && program.flow.functionsOf(mention.parent).length > 0 && !isDiscarded(mention.parent)),
     );
     for (const mention of handovers) {
-      if (isCompleter(program, mention)) this.isInOtherMethod = true;
+      if (isCompleter(program, mention)) this.inOtherMethod ??= fn;
       else this.from(mention.parent, this.passedBy(mention, fn) ?? passed);
     }
-    if (mentions.some(isHook)) this.isOutside = true;
+    if (mentions.some(isHook)) this.outside ??= fn;
     if (isCalled || handovers.length > 0) return;
-    if ([fn, ...mentions].some((mention) => isCompleter(program, mention))) this.isInOtherMethod = true;
-    else if (!isUnused(program, fn)) this.isOutside = true;
+    if ([fn, ...mentions].some((mention) => isCompleter(program, mention))) this.inOtherMethod ??= fn;
+    else if (!isUnused(program, fn)) this.outside ??= fn;
   }
 }
 
