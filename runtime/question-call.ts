@@ -96,7 +96,7 @@ export class Call {
         // Nobody can answer any more. The pause keeps a loop that asks again from spinning.
         if (this.isDropped) return void setTimeout(settle, 1000, null);
         // The digest keeps an answer from being given to a question that has changed.
-        key = `${++this.asked}-${digestOf(request).toString('hex', 0, 8)}`;
+        key = `${++this.asked}-${digestOf(request).slice(0, 12)}`;
         this.questions.set(key, { request, deadline: Date.now() + timeout, isSent: false, settle, abandon });
         this.wake();
       };

@@ -19,12 +19,12 @@ export interface CallState {
 }
 
 /** The same for equal data, in whatever order its keys come. */
-export function digestOf(value: unknown): Buffer {
+export function digestOf(value: unknown): string {
   const sorted = (_key: string, part: unknown): unknown =>
     part && typeof part === 'object' && !Array.isArray(part)
       ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1)))
       : part;
-  return createHash('sha256').update(JSON.stringify(value, sorted)).digest();
+  return createHash('sha256').update(JSON.stringify(value, sorted)).digest('base64url');
 }
 
 /** Who is calling. Edit this if your users are told apart in another way. */
@@ -39,24 +39,26 @@ export function principalOf({ http }: ServerContext): string {
 }
 
 /** State opens only for the same caller, method and arguments. */
-export function bindingOf({ method, params }: JSONRPCRequest, ctx: ServerContext): Buffer {
+export function bindingOf({ method, params }: JSONRPCRequest, ctx: ServerContext): string {
   return digestOf([principalOf(ctx), method, { ...params, _meta: undefined }]);
 }
 
-export const FALLBACK_KEY: { value?: Buffer } = {};
+/** No `Buffer`, whose older typings do not fit newer compilers. */
+export const bytesOf = (text: string): Uint8Array => Uint8Array.from(Buffer.from(text, 'base64url'));
 
-export function stateKey(): Buffer {
-  const secret = process.env['MCP_REQUEST_STATE_KEY'];
-  if (!secret) return (FALLBACK_KEY.value ??= randomBytes(32));
+export const FALLBACK_KEY: { secret?: string } = {};
+
+export function stateKey(): Uint8Array {
+  const secret = process.env['MCP_REQUEST_STATE_KEY'] || (FALLBACK_KEY.secret ??= randomBytes(32).toString('hex'));
   if (secret.length < 32) throw new Error('MCP_REQUEST_STATE_KEY needs at least 32 characters');
-  return digestOf(secret);
+  return bytesOf(digestOf(secret));
 }
 
-export function sealState(state: CallState, binding: Buffer): string {
-  const nonce = randomBytes(12);
-  const cipher = createCipheriv('aes-256-gcm', stateKey(), nonce).setAAD(binding);
-  const body = Buffer.concat([cipher.update(JSON.stringify(state)), cipher.final()]);
-  return Buffer.concat([nonce, cipher.getAuthTag(), body]).toString('base64url');
+export function sealState(state: CallState, binding: string): string {
+  const nonce = randomBytes(12).toString('base64url');
+  const cipher = createCipheriv('aes-256-gcm', stateKey(), bytesOf(nonce)).setAAD(bytesOf(binding));
+  const body = cipher.update(JSON.stringify(state), 'utf8', 'base64url') + cipher.final('base64url');
+  return [nonce, body, cipher.getAuthTag().toString('base64url')].join('.');
 }
 
 export function invalidState(): ProtocolError {
@@ -64,12 +66,12 @@ export function invalidState(): ProtocolError {
   return new ProtocolError(ProtocolErrorCode.InvalidParams, 'Invalid or expired requestState', data);
 }
 
-export function openState(sealed: string, binding: Buffer): CallState {
+export function openState(sealed: string, binding: string): CallState {
   try {
-    const bytes = Buffer.from(sealed, 'base64url');
-    const decipher = createDecipheriv('aes-256-gcm', stateKey(), bytes.subarray(0, 12), { authTagLength: 16 });
-    decipher.setAAD(binding).setAuthTag(bytes.subarray(12, 28));
-    const text = Buffer.concat([decipher.update(bytes.subarray(28)), decipher.final()]).toString();
+    const [nonce = '', body = '', tag = ''] = sealed.split('.');
+    const decipher = createDecipheriv('aes-256-gcm', stateKey(), bytesOf(nonce), { authTagLength: 16 });
+    decipher.setAAD(bytesOf(binding)).setAuthTag(bytesOf(tag));
+    const text = decipher.update(body, 'base64url', 'utf8') + decipher.final('utf8');
     const state = JSON.parse(text) as CallState;
     if (state.expires > Date.now()) return state;
   } catch {

@@ -72,6 +72,7 @@ expectAll('returned', {
     outside: 'function shout(text: string) { let out = ""; for (const c of text) out += c; return out; }',
     body: `shout(item); ${ASK}`,
   },
+  'after a given date': `if (Number.isNaN(Date.parse(item))) throw new RangeError(item); new Date(item).toISOString(); ${ASK}`,
   'a whole request': `const reply = await extra.sendRequest({ method: 'elicitation/create', params: ${FORM} }, ElicitResultSchema);`,
   roots: 'const { roots } = await server.listRoots();',
 });
@@ -214,6 +215,11 @@ expectAll('suspended', {
   'another package as a callback': `[item].forEach(db.save); ${ASK}`,
   'an effect in a constructor': { outside: 'class Hold { id = db.hold(); }', body: `new Hold(); ${ASK}` },
   'a module that is loaded': `await import('./late.js'); ${ASK}`,
+  'a shared date': { outside: 'const day = new Date(0);', body: `day.setDate(day.getDate() + 1); ${ASK}` },
+  'a shared list behind a method': {
+    outside: 'const all = []; const store = { values: () => all };',
+    body: `store.values().push(item); ${ASK}`,
+  },
   'a pause': `await new Promise((resolve) => setTimeout(resolve, 5)); ${ASK}`,
   'a log through the server': `await server.sendLoggingMessage({ level: 'info', data: item }); ${ASK}`,
   'an alias of a shared object': { outside: 'const shared = { n: 0 };', body: `const mine = shared; mine.n++; ${ASK}` },

@@ -154,16 +154,16 @@ describe.each([
     return retry;
   }
 
-  test('is refused with any byte altered, with other arguments, and on another method', () =>
+  test('is refused when altered, with other arguments, and on another method', () =>
     serving(async ({ call, effects }) => {
       const retry = await lastRetry(call);
-      const bytes = Buffer.from(retry.requestState, 'base64url');
-      expect(bytes.toString()).not.toMatch(/accept|expires/);
-      const altered = [0, 12, 28, bytes.length - 1].map((at) =>
-        bytes.map((byte, index) => byte ^ Number(index === at)),
+      const state: string = retry.requestState;
+      expect(Buffer.from(state.split('.')[1], 'base64url').toString()).not.toMatch(/accept|expires/);
+      const altered = [0, 20, state.length - 5].map(
+        (at) => state.slice(0, at) + (state[at] === 'A' ? 'B' : 'A') + state.slice(at + 1),
       );
-      for (const state of [...altered, bytes.subarray(0, 20), Buffer.alloc(0)])
-        expect(await call(name, { ...retry, requestState: state.toString('base64url') })).toMatchObject(REFUSED);
+      for (const requestState of [...altered, state.slice(0, -6), state.slice(0, 20), ''])
+        expect(await call(name, { ...retry, requestState })).toMatchObject(REFUSED);
       expect(await call(name, { ...retry, requestState: 7 })).toMatchObject(REFUSED);
       expect(await call(name, { ...retry, arguments: { item: 'gold' } })).toMatchObject(REFUSED);
       expect(await call(name === 'pay' ? 'book' : 'pay', retry)).toMatchObject(REFUSED);

@@ -7,7 +7,8 @@ import { isSdk } from './sdk/routes.js';
 
 const COMPUTING_GLOBALS = new Set(
   `Array BigInt Boolean Error Infinity JSON Map Math NaN Number Object Promise RegExp Set String Symbol URL WeakMap WeakSet
-  decodeURIComponent encodeURIComponent exports isFinite isNaN module parseFloat parseInt structuredClone`.split(/\s+/),
+  RangeError SyntaxError TypeError decodeURI encodeURI decodeURIComponent encodeURIComponent
+  exports isFinite isNaN module parseFloat parseInt structuredClone`.split(/\s+/),
 );
 
 /** Libraries that describe schemas, and data files. */

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import readline from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Client as NewClient } from '@modelcontextprotocol/client';
 import { StdioClientTransport as NewTransport } from '@modelcontextprotocol/client/stdio';
 import { Client as OldClient } from '@modelcontextprotocol/sdk/client/index.js';
@@ -75,7 +76,7 @@ export async function walk(client, calls: { method: string; params?: object }[])
     ...calls,
   ]) {
     const answers = [...(request.answers ?? [])];
-    client.answer = () => answers.shift();
+    client.answer = () => sleep(request.answersAfterMs ?? 0, answers.shift());
     const result = await client
       .request({ method: request.method, params: request.params }, ResultSchema)
       .catch(({ code }) => ({ code }));

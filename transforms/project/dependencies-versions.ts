@@ -27,6 +27,8 @@ const BROUGHT_BY_V1: Readonly<Record<string, string>> = {
   'raw-body': '^3.0.0',
 };
 
+export const NODE_TYPES = '@types/node';
+
 /** Each minor release of the converter needs the zod of the same number. */
 const CONVERTER_FOR_ZOD: readonly [zod: string, converter: string][] = [
   ['>=3.25.28', '^3.25.1'],
@@ -47,6 +49,7 @@ export const rootsUsingMiddleware = memoize(
 
 export function versionFor(project: Project, home: Package, name: string): string | undefined {
   const zod = (): string => zodOf(project, home).version;
+  if (name === NODE_TYPES) return '^20.19.0';
   if (name === 'zod') return `^${zod()}`;
   if (name === 'zod-to-json-schema') return CONVERTER_FOR_ZOD.find(([range]) => semver.satisfies(zod(), range))![1];
   if (!isV2(name)) return Object.hasOwn(BROUGHT_BY_V1, name) ? BROUGHT_BY_V1[name] : undefined;

@@ -1,5 +1,6 @@
 // Declares what the migrated code loads, where SDK v1 stood, and drops v1 once nothing needs it.
 import semver from 'semver';
+import { isHelperModule } from '../../src/analysis/helper-module.js';
 import { packageUsesOf, packagesLoadedBy } from '../../src/analysis/package-uses.js';
 import { isFramework } from '../../src/analysis/sdk/frameworks.js';
 import { SCOPE, SERVER, V1, V2_VERSIONS, isV2 } from '../../src/analysis/sdk/routes.js';
@@ -7,13 +8,13 @@ import { catalogOf, providersOf, rangeOf, specifierIn } from '../../src/analysis
 import { groupBy } from '../../src/engine/collections.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
 import { dependencyNames, sectionsDeclaring, valueAt, type DependencySection } from '../../src/engine/manifest.js';
-import { join } from '../../src/engine/paths.js';
+import { isTypeScript, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { fixed, manual, review, type Observation, type Place } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
 import type { Migration } from '../settings.js';
 import { settleOverrides } from './dependencies-overrides.js';
-import { rootsUsingMiddleware, versionFor } from './dependencies-versions.js';
+import { NODE_TYPES, rootsUsingMiddleware, versionFor } from './dependencies-versions.js';
 
 function sectionsFor(home: Package, name: string, isTestOnly: boolean): DependencySection[] {
   const old = sectionsDeclaring(home.manifest, V1);
@@ -21,6 +22,16 @@ function sectionsFor(home: Package, name: string, isTestOnly: boolean): Dependen
   if (isTestOnly) return ['devDependencies'];
   if (sections.length === 0) return ['dependencies'];
   return isV2(name) || sections.join() === 'devDependencies' ? sections : ['dependencies'];
+}
+
+/** Some helpers import Node's own modules, which a small server may never have done. */
+function lacksNodeTypes(project: Project, user: Package): boolean {
+  if (providersOf(project, user).some((provider) => specifierIn(provider, NODE_TYPES))) return false;
+  const needing = [...project.sources.values()].filter(
+    ({ fileName, text }) =>
+      isTypeScript(fileName) && project.packageOf(fileName) === user && /['"]node:|\bprocess\./.test(text),
+  );
+  return needing.length > 0 && needing.every(isHelperModule);
 }
 
 function needsOf(project: Project, users: readonly Package[]): Map<string, boolean> {
@@ -44,6 +55,7 @@ function needsOf(project: Project, users: readonly Package[]): Map<string, boole
         );
       if (!providersOf(project, user).some(isEnough)) needs.set(name, isTestOnly && (needs.get(name) ?? true));
     }
+    if (lacksNodeTypes(project, user)) needs.set(NODE_TYPES, true);
   }
   return needs;
 }

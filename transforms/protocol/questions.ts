@@ -10,10 +10,18 @@ import { dependentsOf, type Dependents } from '../../src/analysis/sdk/dependents
 import { entriesOf, type Entry } from '../../src/analysis/sdk/serving.js';
 import { groupBy } from '../../src/engine/collections.js';
 import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
-import { descendants, fileOf, keyOf, literalText, methodCall, valueUnder } from '../../src/engine/syntax/nodes.js';
+import {
+  descendants,
+  excerpt,
+  fileOf,
+  keyOf,
+  literalText,
+  methodCall,
+  valueUnder,
+} from '../../src/engine/syntax/nodes.js';
 import { replace, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
-import { fixed, manual, review, type Fix, type Observation } from '../../src/engine/transform.js';
+import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
 import { literalOf, namesOf } from './dependents-text.js';
 import { plainFix } from './questions-plain.js';
@@ -51,25 +59,29 @@ function returned(program: Program, questions: readonly PlainQuestion[]): Observ
 }
 
 /** What else has to change for `withQuestions` to get every question. */
-function rerouted(program: Program, { call }: Entry): Fix {
+function rerouted(program: Program, isNear: (node: ts.Node) => boolean): Observation[] {
   const { project } = program;
-  const isNear = (node: ts.Node): boolean => program.inGroupOf(call, node) && !program.inTest(node);
   const shared = program
     .callsOfFunction('standInFor')
-    .filter(isNear)
-    .map(({ arguments: [server] }) => server!)
+    .flatMap(({ arguments: [server] }) => (server && isNear(server) && !program.inTest(server) ? server : []))
     .filter((server) => !ts.isCallExpression(server) || program.sdkNameOf(server.expression) !== 'relayQuestions');
   return [
-    ...shared.flatMap((server) => {
+    ...shared.map((server) => {
       const helper = requestHelper(project, server, 'relayQuestions');
-      return [helper, ...wrapInCall(server, helper.local)];
+      const message = `${excerpt(server)} asks the client whose request it is working on.`;
+      return fixed(server, 'relayed', message, [helper, ...wrapInCall(server, helper.local)]);
     }),
     ...earlyBindingsOf(program)
       .filter(isNear)
-      .flatMap((binding) => {
+      .map((binding) => {
         const helper = requestHelper(project, binding, 'lateBound');
         const name = quoted(styleAt(binding), keyOf(methodCall(binding)!.receiver)!);
-        return [helper, replace(binding, `${helper.local}(${binding.arguments[0]!.getText()}, ${name})`)];
+        return fixed(
+          binding,
+          'late-bound',
+          `${excerpt(binding)} would keep a method that only old clients can answer.`,
+          [helper, replace(binding, `${helper.local}(${binding.arguments[0]!.getText()}, ${name})`)],
+        );
       }),
   ];
 }
@@ -98,7 +110,7 @@ function deployment({ call }: Entry, replayed: Dependents, suspended: Dependents
   ];
 }
 
-function serve(program: Program, entry: Entry, requests: readonly Request[], others: Fix): Observation[] {
+function serve(program: Program, entry: Entry, requests: readonly Request[]): Observation[] {
   const { call, isHttp } = entry;
   const problems = problemsOf(program).filter(
     (problem) => isContained(problem) && program.inGroupOf(call, problem.node),
@@ -127,11 +139,7 @@ function serve(program: Program, entry: Entry, requests: readonly Request[], oth
     .filter(([, list]) => list.size > 0)
     .map(([key, list]) => `${key}: ${literalOf(list, styleAt(call))}`);
   const helper = requestHelper(program.project, call, 'withQuestions');
-  const fix = [
-    helper,
-    ...wrapServed(program, entry, helper.local, options[0] ? `, { ${options.join(', ')} }` : ''),
-    ...others,
-  ];
+  const fix = [helper, ...wrapServed(program, entry, helper.local, options[0] ? `, { ${options.join(', ')} }` : '')];
   const served = 'New clients get questions as results, and their capabilities are read from each request.';
   return [
     replay.size > 0
@@ -153,9 +161,7 @@ function migrate(program: Program, entries: readonly Entry[]): Observation[] {
   const needsHelper = rest.length > 0 || checksWithinCallsOf(program).some(isNear);
   return [
     ...returned(program, plain),
-    ...(needsHelper ? entries : []).flatMap((entry, index) =>
-      serve(program, entry, rest, index === 0 ? rerouted(program, entry) : []),
-    ),
+    ...(needsHelper ? [...entries.flatMap((entry) => serve(program, entry, rest)), ...rerouted(program, isNear)] : []),
   ];
 }
 

@@ -2,8 +2,11 @@
 import { ts } from 'ts-morph';
 import { calleesOf, eagerNodesOf, reachOf } from '../../src/analysis/call-graph.js';
 import { guardedBy, isInstanceOf } from '../../src/analysis/guards.js';
+import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
+import { requestsOf } from '../../src/analysis/questions/sites.js';
 import { sharedEntryOf } from '../../src/analysis/sdk/homes.js';
+import { SERVER } from '../../src/analysis/sdk/routes.js';
 import { memoize } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
@@ -13,10 +16,12 @@ import {
   excerpt,
   fileOf,
   isAccess,
+  isArgument,
   keyOf,
   methodCall,
 } from '../../src/engine/syntax/nodes.js';
 import { replace, replaceString } from '../../src/engine/syntax/rewrite.js';
+import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
 import { httpErrors } from './errors-http.js';
@@ -29,29 +34,18 @@ const NEW_CLASS_NAMES = new Map([
   ['McpError', 'ProtocolError'],
   ['StreamableHTTPError', 'SdkHttpError'],
 ]);
-const OUTBOUND = [
-  'request',
-  'callTool',
-  'connect',
-  'elicitInput',
-  'createMessage',
-  'listRoots',
-  'ping',
-  'sendRequest',
-  'readResource',
-  'getPrompt',
-  'listTools',
-];
+const OUTBOUND = ['request', 'callTool', 'connect', 'ping', 'sendRequest', 'readResource', 'getPrompt', 'listTools'];
 const MATCHERS =
   /^(includes|startsWith|match|test|exec|replace(All)?|indexOf|split|to(Throw(Error)?|Contain|Match|Be|Equal)|string(Containing|Matching))$/;
 
 const outboundCallsOf = memoize((program: Program) => {
   const calls = program.callsOfMethod(OUTBOUND, 'client', 'server', 'context', 'flat-context');
-  return new Set<ts.Node>(
-    calls
+  return new Set<ts.Node>([
+    ...calls
       .filter(({ name, owners }) => name !== 'connect' || owners.some(({ role }) => role === 'client'))
       .map(({ call }) => call),
-  );
+    ...requestsOf(program).map(({ node }) => node),
+  ]);
 });
 
 /** Whether an error at this place may be a timeout or a closed connection, which only a request of our own can raise. */
@@ -62,6 +56,29 @@ function mayCatchLocalError(program: Program, node: ts.Node): boolean {
   return [...direct, ...[...reachOf(program, calleesOf(program, direct))].flatMap(eagerNodesOf)].some((call) =>
     outboundCallsOf(program).has(call),
   );
+}
+
+/** A guard that also matched a timeout or a closed connection. Their `code` is no longer a number. */
+function widened(project: Project, program: Program, guard: ts.BinaryExpression): Observation {
+  const clause = ts.findAncestor(guard, ts.isCatchClause)!;
+  const matched = `${excerpt(guard)} also matched a request that timed out or lost its connection`;
+  const mayReadCode = (node: ts.Node): boolean =>
+    keyOf(node) === 'code' ||
+    (bindingOf(node) === bindingOf(guard.left) && isArgument(node) && program.flow.callees.has(node.parent));
+  if (!bindingOf(guard.left) || descendants(clause).some(mayReadCode) || sharedEntryOf(project, guard) !== SERVER)
+    return manual(
+      guard,
+      'split-class',
+      `${matched}. In SDK v2 those are \`SdkError\`: add that class if they belong here.`,
+    );
+  const helper = requestHelper(project, guard, 'isMcpError');
+  return fixed(guard, 'both-classes', `${matched}, and still does.`, [
+    helper,
+    replace(
+      ts.isParenthesizedExpression(guard.parent) ? guard.parent : guard,
+      `${helper.local}(${guard.left.getText()})`,
+    ),
+  ]);
 }
 
 function localCodes(project: Project, program: Program): Observation[] {
@@ -78,12 +95,10 @@ function localCodes(project: Project, program: Program): Observation[] {
   const mixed = new Set<ts.Node>();
   const found = guards.flatMap((guard): Observation[] => {
     const compared = codesIn(guardedBy(guard));
-    if (!compared.some(isLocal)) {
-      const message = `${excerpt(guard)} also matched a request that timed out or lost its connection. In SDK v2 those are \`SdkError\`: add that class if they belong here.`;
+    if (!compared.some(isLocal))
       return compared.length === 0 && !program.inTest(guard) && mayCatchLocalError(program, guard)
-        ? [manual(guard, 'split-class', message)]
+        ? [widened(project, program, guard)]
         : [];
-    }
     const type = requestImport(guard, sharedEntryOf(project, guard), 'SdkError');
     const isExact =
       compared.every(isLocal) &&

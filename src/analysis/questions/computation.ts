@@ -20,14 +20,16 @@ import { onlyComputes, readsSettings } from '../purity.js';
 import { hasRole, isServer } from '../sdk/roles.js';
 import { isSdk } from '../sdk/routes.js';
 import { writeAt } from '../writes.js';
-import { chainFrom, changesWhileServing, constantOf, isFreshCopy, realValuesOf } from './constants.js';
+import { chainFrom, changesWhileServing, constantOf, isFreshCopy, isGivenDate, realValuesOf } from './constants.js';
 import { capabilityChecksOf, isQuestion, requestsOf } from './sites.js';
 
 /** These differ between the rounds of one call. */
 const PER_ROUND_KEYS = ['id', 'requestId', 'req', 'requestInfo', '_meta', 'sessionId'];
 
 /** Once all that comes from outside is constant data, a method with one of their names is theirs. */
-const DATA_PROTOTYPES = [String, Number, Array, Map, Set, RegExp, Promise].map(({ prototype }) => prototype as object);
+const DATA_PROTOTYPES = [String, Number, Array, Map, Set, RegExp, Promise, Date].map(
+  ({ prototype }) => prototype as object,
+);
 
 const askingCallsOf = memoize(
   (program: Program) =>
@@ -106,13 +108,15 @@ export class Computation {
       hasRole(value, 'payload') || (value.node !== undefined && this.nodes.has(value.node));
     const isUnderConstruction =
       target.kind === ts.SyntaxKind.ThisKeyword && ts.isConstructorDeclaration(ownerOf(target));
-    return isUnderConstruction || isFreshCopy(target) || (values.length > 0 && values.every(isOwn));
+    return isUnderConstruction || isFreshCopy(this.program, target) || (values.length > 0 && values.every(isOwn));
   }
 
   private isComputingCall(call: Invocation): boolean {
     if (askingCallsOf(this.program).has(call) || call.expression.kind === ts.SyntaxKind.SuperKeyword) return true;
+    if (isGivenDate(methodCall(call)?.receiver ?? call.expression)) return true;
     const name = methodCall(call)?.name ?? '';
-    const isOfData = name === 'throwIfAborted' || DATA_PROTOTYPES.some((prototype) => name in prototype);
+    const isOfData =
+      name === 'throwIfAborted' || (DATA_PROTOTYPES.some((prototype) => name in prototype) && !/^set[A-Z]/.test(name));
     const callees = realValuesOf(this.program, call.expression);
     const computes = (callee: Value): boolean => {
       const { kind, module, path } = callee;

@@ -1,8 +1,17 @@
 // Which values stay the same while a server runs, and are made from nothing but its code and its settings.
 import { ts } from 'ts-morph';
 import { getOrCreate, memoize } from '../../engine/collections.js';
-import { accessOn, bodyOf, isWritten, keyOf, methodCall, ownerOf, unwrap } from '../../engine/syntax/nodes.js';
-import { bindingOf } from '../../engine/syntax/scopes.js';
+import {
+  accessOn,
+  bodyOf,
+  invocationOf,
+  isWritten,
+  keyOf,
+  methodCall,
+  ownerOf,
+  unwrap,
+} from '../../engine/syntax/nodes.js';
+import { bindingOf, isGlobal } from '../../engine/syntax/scopes.js';
 import { callersOf, callsLeadingTo, deepReachOf, laterFunctionsOf } from '../call-graph.js';
 import type { Value } from '../flow/cells.js';
 import { isInput, originsOf } from '../origins.js';
@@ -30,7 +39,7 @@ export function chainFrom(node: ts.Node): ts.Node[] {
 const COPIERS = /^(map|flatMap|filter|slice|concat|split|keys|values|entries|from)$/;
 
 /** A list that a builtin has just made, or a constant of the same function that holds one. */
-export function isFreshCopy(node: ts.Node): boolean {
+export function isFreshCopy({ flow }: Program, node: ts.Node): boolean {
   const [declaration] = bindingOf(unwrap(node))?.declarations ?? [];
   const isOwnConstant =
     declaration &&
@@ -38,7 +47,8 @@ export function isFreshCopy(node: ts.Node): boolean {
     declaration.parent.flags & ts.NodeFlags.Const &&
     ownerOf(declaration) === ownerOf(node);
   const made = isOwnConstant ? declaration.initializer : node;
-  return made !== undefined && COPIERS.test(methodCall(unwrap(made))?.name ?? '');
+  const method = made && methodCall(unwrap(made));
+  return method !== undefined && COPIERS.test(method.name) && flow.functionsOf(method.access).length === 0;
 }
 
 const lateCodeOf = memoize((program: Program) => deepReachOf(program, laterFunctionsOf(program)));
@@ -49,7 +59,7 @@ const lateChangesOf = memoize((program: Program): Map<Value, Set<string | undefi
   for (const node of program.nodes) {
     const write = writeAt(program, node);
     const owner = write && ownerOf(node);
-    if (!write || !owner || !lateCodeOf(program).has(owner) || isFreshCopy(write.target)) continue;
+    if (!write || !owner || !lateCodeOf(program).has(owner) || isFreshCopy(program, write.target)) continue;
     if (ts.isConstructorDeclaration(owner) && write.target.kind === ts.SyntaxKind.ThisKeyword) continue;
     for (const value of program.flow.valuesOf(write.target))
       if (!value.node || ownerOf(value.node) !== owner) getOrCreate(found, value, () => new Set()).add(write.key);
@@ -77,7 +87,17 @@ export function changesWhileServing(program: Program, node: ts.Node): boolean {
   });
 }
 
+/** The `Date` of `new Date(text)` or `Date.parse(text)`, which read no clock. */
+export function isGivenDate(node: ts.Node): boolean {
+  if (!isGlobal(node) || node.text !== 'Date') return false;
+  const made = invocationOf(node);
+  return made
+    ? ts.isNewExpression(made) && made.arguments?.[0] !== undefined && !ts.isSpreadElement(made.arguments[0])
+    : /^(parse|UTC)$/.test(keyOf(accessOn(node) ?? node) ?? '');
+}
+
 function comesFromOutside(program: Program, node: ts.Node): boolean {
+  if (isGivenDate(node)) return false;
   // A regular expression with these flags remembers where it stopped.
   if (ts.isRegularExpressionLiteral(node)) return /\/\w*[gy]\w*$/.test(node.text);
   if (ts.isParameter(node)) return callersOf(program, node.parent).length === 0;
