@@ -8,7 +8,7 @@ import { divideByReplay } from '../../src/analysis/questions/replayed.js';
 import { earlyBindingsOf, requestsOf, type Request } from '../../src/analysis/questions/sites.js';
 import { dependentsOf, type Dependents } from '../../src/analysis/sdk/dependents.js';
 import { entriesOf, type Entry } from '../../src/analysis/sdk/serving.js';
-import { groupBy } from '../../src/engine/collections.js';
+import { groupBy, memoize } from '../../src/engine/collections.js';
 import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
 import {
   descendants,
@@ -19,6 +19,7 @@ import {
   methodCall,
   valueUnder,
 } from '../../src/engine/syntax/nodes.js';
+import { nodesOf } from '../../src/engine/syntax/parse.js';
 import { replace, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
@@ -28,20 +29,36 @@ import { plainFix } from './questions-plain.js';
 import { remarksOn } from './questions-remarks.js';
 import { helperCallsFor, wrapServed } from './served-wrapper.js';
 
+/** The names that the code of a group mentions, in its tests and outside them. */
+const namesIn = memoize((program: Program) =>
+  memoize((group: readonly string[]) => {
+    const namesOfFiles = (inTests: boolean): Set<string> =>
+      new Set(
+        group
+          .filter((file) => program.graph.isTest(file) === inTests)
+          .flatMap((file) => program.project.sources.get(file) ?? [])
+          .flatMap((source) =>
+            nodesOf(source)
+              .filter(ts.isIdentifier)
+              .map(({ text }) => text),
+          ),
+      );
+    return { tests: namesOfFiles(true), code: namesOfFiles(false) };
+  }),
+);
+
 /** Whether the code that asks can change, as far as the rest of the project goes. */
 function mayRewrite(program: Program, { node, name }: PlainQuestion): boolean {
-  const near = program.nodes.filter((other) => ts.isIdentifier(other) && program.inGroupOf(node, other));
-  const isNamed = (text: string, inTests: boolean): boolean =>
-    near.some((other) => other.getText() === text && program.inTest(other) === inTests);
+  const { tests, code } = namesIn(program)(program.graph.groupOf(fileOf(node)));
   return !(
     program.project.isIgnored(fileOf(node)) ||
     isIgnoredByComment(node.getSourceFile(), node.getStart(), 'questions') ||
     // A test stands in for the call.
-    isNamed(name, true) ||
+    tests.has(name) ||
     // Behind a stand-in, the server itself speaks the old protocol.
-    isNamed('standInFor', false) ||
+    code.has('standInFor') ||
     // The helper asks an old client within its request, and a plain JSON response has no room for that.
-    (name !== 'elicitInput' && name !== 'send' && isNamed('enableJsonResponse', false))
+    (name !== 'elicitInput' && name !== 'send' && code.has('enableJsonResponse'))
   );
 }
 

@@ -1,6 +1,6 @@
 // The questions that a handler can return as its result, as the SDK's own examples do.
 import { ts } from 'ts-morph';
-import { memoize } from '../../engine/collections.js';
+import { groupBy, memoize } from '../../engine/collections.js';
 import {
   hasModifier,
   isAccess,
@@ -12,7 +12,7 @@ import {
   valueUnder,
 } from '../../engine/syntax/nodes.js';
 import { bindingOf, usesArguments } from '../../engine/syntax/scopes.js';
-import { callersOf, eagerNodesOf } from '../call-graph.js';
+import { callersOf } from '../call-graph.js';
 import type { Program } from '../program.js';
 import { ancestorsInFunction, canReplay, precursorsOf } from './replay.js';
 import { isQuestion, requestsOf, returnedQuestionsOf, type Request } from './sites.js';
@@ -94,6 +94,17 @@ function placeOf(
   return (passed === handler || isNamed) && isChangeable ? { position, isInline: passed === handler } : undefined;
 }
 
+/** For each handler, the places in it that lead to a question. */
+const askingStepsOf = memoize((program: Program) =>
+  groupBy(
+    [
+      ...requestsOf(program).flatMap(({ node }) => [...waysOf(program)(node).firstSteps]),
+      ...returnedQuestionsOf(program),
+    ],
+    ownerOf,
+  ),
+);
+
 function plainQuestion(program: Program, request: Request): PlainQuestion | undefined {
   const { node } = request;
   const [awaited, handler] = [outermost(node).parent, ownerOf(node) as ts.FunctionLikeDeclaration];
@@ -104,10 +115,9 @@ function plainQuestion(program: Program, request: Request): PlainQuestion | unde
   if (ancestorsInFunction(node).some((outer) => ts.isTryStatement(outer) || ts.isIterationStatement(outer, false)))
     return undefined;
   // A retry brings the answers of the last round only.
-  const others = [
-    ...requestsOf(program).flatMap((other) => [...waysOf(program)(other.node).firstSteps]),
-    ...returnedQuestionsOf(program),
-  ].filter((step) => step !== node && eagerNodesOf(handler).includes(step));
+  const others = askingStepsOf(program)
+    .get(handler)!
+    .filter((step) => step !== node);
   const earlier = precursorsOf(node);
   const isAlone = others.every(
     (step) =>

@@ -119,7 +119,7 @@ export const canReplay = memoize((program: Program) =>
     if (program.flow.handedOut.has(ownerOf(first))) return false;
     const prelude = preludeOf(program, first);
     if (!prelude.isOnlyComputation()) return false;
-    const steps = [...allStepsOf(program)].filter((step) => prelude.nodes.has(step));
+    const steps = [...prelude.nodes].filter((node) => allStepsOf(program).has(node));
     if (!steps.every(waitAround)) return false;
     if (!steps.some(isCaught)) return true;
     // After a failure that is caught, the handler goes on by itself: beside another question, or at a time that it set.
