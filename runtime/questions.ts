@@ -28,6 +28,8 @@ export interface QuestionOptions {
   refuse?: RequestList;
 }
 
+export const speaksNewEra = (server: Server): boolean => (server.getNegotiatedProtocolVersion() ?? '') >= '2026-07-28';
+
 /** Puts `replacement` in front of a method of one server. */
 export function intercept(
   server: Server,
@@ -40,10 +42,9 @@ export function intercept(
 
 /** Sends what a server asks and tells a 2026-07-28 client to the call that it belongs to. */
 export function routeToCalls(server: Server, calls: ReadonlySet<Call>): void {
-  const isNewEra = (): boolean => (server.getNegotiatedProtocolVersion() ?? '') >= '2026-07-28';
   // A queue can run a callback in another call's context. The server's own calls are all from the right client.
   const currentCall = (): Call | undefined => {
-    const running = isNewEra() ? CURRENT_CALL.getStore() : undefined;
+    const running = speaksNewEra(server) ? CURRENT_CALL.getStore() : undefined;
     return running && calls.has(running) ? running : ([...calls][0] ?? running);
   };
   for (const name of ASKING_METHODS) intercept(server, name, (args, own) => currentCall()?.ask(name, args) ?? own());
@@ -51,7 +52,9 @@ export function routeToCalls(server: Server, calls: ReadonlySet<Call>): void {
     const call = currentCall();
     return call ? capabilitiesOf(call.latest) : own();
   });
-  intercept(server, 'createElicitationCompletionNotifier', (_args, own) => (isNewEra() ? async () => {} : own()));
+  intercept(server, 'createElicitationCompletionNotifier', (_args, own) =>
+    speaksNewEra(server) ? async () => {} : own(),
+  );
   intercept(server, 'notification', (args, own) => {
     const [notification, options] = args as [Notification, NotificationOptions?];
     const token = notification.params?.['progressToken'];
@@ -59,7 +62,7 @@ export function routeToCalls(server: Server, calls: ReadonlySet<Call>): void {
       token === undefined ? options?.relatedRequestId === mcpReq.id : token === mcpReq._meta?.progressToken,
     );
     const isUnheard = !server.transport || notification.method === 'notifications/elicitation/complete';
-    return owner?.notify(notification) ?? (isNewEra() && isUnheard ? Promise.resolve() : own());
+    return owner?.notify(notification) ?? (speaksNewEra(server) && isUnheard ? Promise.resolve() : own());
   });
 }
 
@@ -128,7 +131,7 @@ export function withQuestions<Instance extends McpServer | Server>(
   routeToCalls(lowLevel(server), calls);
   for (const method of ['tools/call', 'prompts/get', 'resources/read'] as const) {
     lowLevel(server).use(method, async (request, ctx, next) => {
-      if (!ctx.mcpReq.envelope) return next(request, ctx);
+      if (!speaksNewEra(lowLevel(server))) return next(request, ctx);
       const name = String(request.params?.[method === 'resources/read' ? 'uri' : 'name']);
       const isIn = ({ [method]: names }: RequestList): boolean => names === 'all' || Boolean(names?.includes(name));
       if (!isIn(refuse)) return serveRound(request, ctx, next, { calls, replays: isIn(replay) });

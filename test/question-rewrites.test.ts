@@ -79,6 +79,11 @@ expectAll('returned', {
 
 expectAll('replayed', {
   'two questions': `await ask('One?'); await ask('Two?');`,
+  'a handler that may be called through its registration': {
+    inside:
+      "const gift = mcp.tool('gift', () => ({ content: [] })); mcp.tool('again', (extra) => gift.handler(extra));",
+    body: ASK,
+  },
   'a helper': `await ask(item);`,
   'a loop': `const seen: string[] = []; for (const part of item.split(',')) seen.push((await ask(part)).action);`,
   'two at once': `await Promise.all([ask('One?'), server.listRoots()]);`,
@@ -232,6 +237,8 @@ expectAll('suspended', {
   'a promise by hand': `await new Promise((resolve, reject) => { ask(item).then(resolve, reject); });`,
   'a list of promises': `const asked = []; for (const part of item) asked.push(ask(part)); await Promise.all(asked);`,
   'a callback of another package': `await retry(() => ask(item));`,
+  'a callback among the options of another package': `await retry({ hooks: { onConfirm: () => ask(item) } });`,
+  'a method among the options of another package': `await retry({ async onConfirm() { await ask(item); } });`,
   'a wrapper of another package': {
     handler: 'traced(async ({ item }) => { await ask(item); return { content: [] }; })',
   },

@@ -1,8 +1,9 @@
 // The rounds of a call, on the wire: what a retry may carry, and what happens when none comes.
 import { spawnSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { CAPABILITIES, ENVELOPE } from './support/clients.js';
+import { CAPABILITIES, ENVELOPE, clientOf } from './support/clients.js';
 import { fixture } from './support/fixtures.js';
 import { connectOver, post, withHost } from './support/http.js';
 import { built } from './support/install.js';
@@ -291,6 +292,38 @@ test('progress and cancellation follow the current round', () =>
     await expect.poll(effects).toEqual(['cancelled']);
     await Promise.all([slow, client.close()]);
   }));
+
+async function overStdio(files) {
+  const client = clientOf('new');
+  const cwd = built((await migrate(files)).after);
+  await client.connect(new StdioClientTransport({ command: process.execPath, args: ['src/index.js'], cwd }));
+  return client;
+}
+
+test('on stdio, calls that overlap or share a queue each get their own answer', async () => {
+  const client = await overStdio({ ...fixture('questions/returned').input, 'src/shop.ts': SHOP });
+  const actions = ['accept', 'decline', 'cancel'];
+  client.answer = ({ message }) => sleep(50, { action: actions.includes(message) ? message : 'accept' });
+  const calls = [
+    ...actions.map((item) => ({ name: 'queued', arguments: { item } })),
+    { name: 'both' },
+    { name: 'careful' },
+  ];
+  const results = await Promise.all(calls.map((params) => client.callTool(params)));
+  expect(results.map(({ content }) => content[0].text)).toEqual([...actions, 'accept,accept', 'accept']);
+  await client.close();
+});
+
+test('what has no equivalent refuses a new client, and the rest serves it', async () => {
+  const client = await overStdio(fixture('questions/declines-no-equivalent').input);
+  client.answer = () => ({ action: 'accept' });
+  for (const name of ['survey', 'alive'])
+    expect((await client.callTool({ name })).content[0].text).toBe(
+      `${name} needs a client for MCP 2025-11-25 or older.`,
+    );
+  expect((await client.callTool({ name: 'link' })).content[0].text).toBe('accept');
+  await client.close();
+});
 
 const FLOOD = `
 import { createMcpHandler } from '@modelcontextprotocol/server';

@@ -2,6 +2,7 @@
 import { ts } from 'ts-morph';
 import { groupBy, memoize } from '../../engine/collections.js';
 import {
+  fileOf,
   hasModifier,
   isAccess,
   keyOf,
@@ -11,6 +12,7 @@ import {
   unwrap,
   valueUnder,
 } from '../../engine/syntax/nodes.js';
+import { nodesOf } from '../../engine/syntax/parse.js';
 import { bindingOf, usesArguments } from '../../engine/syntax/scopes.js';
 import { callersOf } from '../call-graph.js';
 import type { Program } from '../program.js';
@@ -94,6 +96,41 @@ function placeOf(
   return (passed === handler || isNamed) && isChangeable ? { position, isInline: passed === handler } : undefined;
 }
 
+/** The names that the code of a group mentions, in its tests and outside them. */
+const namesIn = memoize((program: Program) =>
+  memoize((group: readonly string[]) => {
+    const namesOfFiles = (inTests: boolean): Set<string> =>
+      new Set(
+        group
+          .filter((file) => program.graph.isTest(file) === inTests)
+          .flatMap((file) => program.project.sources.get(file) ?? [])
+          .flatMap((source) =>
+            nodesOf(source)
+              .filter(ts.isIdentifier)
+              .map(({ text }) => text),
+          ),
+      );
+    return { tests: namesOfFiles(true), code: namesOfFiles(false) };
+  }),
+);
+
+/** Whether the code that asks can change, as far as the rest of the project goes. */
+function mayRewrite(program: Program, { node, name }: Request): boolean {
+  const { tests, code } = namesIn(program)(program.graph.groupOf(fileOf(node)));
+  return !(
+    // A test stands in for the call.
+    tests.has(name) ||
+    // Other code can call a handler through its registration.
+    program
+      .readsOf('handler', 'callback')
+      .some(({ receiver }) => program.withRole(receiver, 'registered').length > 0) ||
+    // Behind a stand-in, the server itself speaks the old protocol.
+    code.has('standInFor') ||
+    // The helper asks an old client within its request, and a plain JSON response has no room for that.
+    (name !== 'elicitInput' && name !== 'send' && code.has('enableJsonResponse'))
+  );
+}
+
 /** For each handler, the places in it that lead to a question. */
 const askingStepsOf = memoize((program: Program) =>
   groupBy(
@@ -123,7 +160,9 @@ function plainQuestion(program: Program, request: Request): PlainQuestion | unde
     (step) =>
       !earlier.includes(step) && !precursorsOf(step).includes(node) && !ancestorsInFunction(step).includes(node),
   );
-  return isAlone && canReplay(program)(node) ? { ...request, node, awaited, statement, handler, ...place } : undefined;
+  return isAlone && mayRewrite(program, request) && canReplay(program)(node)
+    ? { ...request, node, awaited, statement, handler, ...place }
+    : undefined;
 }
 
 export const plainQuestionsOf = memoize((program: Program): PlainQuestion[] =>

@@ -2,9 +2,6 @@
 import { ts } from 'ts-morph';
 import { getOrCreate, groupBy, memoize } from '../../engine/collections.js';
 import {
-  bodyOf,
-  contains,
-  descendants,
   isAccess,
   isArgument,
   isAssignment,
@@ -13,7 +10,6 @@ import {
   methodCall,
   outermost,
   ownerOf,
-  squeezed,
   unwrap,
   type Invocation,
 } from '../../engine/syntax/nodes.js';
@@ -24,8 +20,9 @@ import { HELPERS } from '../helper-module.js';
 import type { Program } from '../program.js';
 import { KIND_OF_METHOD, type HandlerSite } from '../sdk/handlers.js';
 import { methodHandlersOf } from '../sdk/registrations.js';
-import { realValuesOf } from './constants.js';
 import { hasRole } from '../sdk/roles.js';
+import { isAwaited, promiseResolvedAround } from './awaiting.js';
+import { realValuesOf } from './constants.js';
 
 export interface Ways {
   /** The code itself, and each call on the way to it. */
@@ -63,42 +60,6 @@ const isCompleter = (program: Program, mention: ts.Node): boolean =>
       : keyOf(outer) === 'complete' || (isInvocation(outer) && program.sdkNameOf(outer.expression) === 'completable'),
   ) !== undefined;
 
-/** The `new Promise` that the function around a step resolves. Whoever calls that function, the promise stands for it. */
-const promiseResolvedAround = (step: ts.Node): ts.Node | undefined =>
-  ts.findAncestor(step, (outer) => {
-    if (!ts.isNewExpression(outer) || outer.expression.getText() !== 'Promise') return false;
-    const resolve = (outer.arguments?.[0] as ts.ArrowFunction | undefined)?.parameters?.[0];
-    const uses = (resolve && bindingOf(resolve.name)?.references) ?? [];
-    return contains(outer, ownerOf(step)) && uses.some((use) => contains(ownerOf(step), use));
-  });
-
-/** Whether the function around a promise waits for it, or hands it back to its own caller. */
-function isAwaited(promise: ts.Node, seen: Set<ts.Node> = new Set()): boolean {
-  const outer = outermost(promise);
-  const { parent } = outer;
-  if (seen.has(outer)) return false;
-  seen.add(outer);
-  if (ts.isAwaitExpression(parent) || ts.isYieldExpression(parent) || ts.isReturnStatement(parent)) return true;
-  if (bodyOf(parent) === outer) return true;
-  const method = methodCall(parent);
-  const holder = ts.isVariableDeclaration(parent)
-    ? parent.name
-    : isAssignment(parent) && parent.right === outer
-      ? parent.left
-      : method?.name === 'push' && isArgument(outer)
-        ? method.receiver
-        : undefined;
-  if (holder) {
-    const mentions = descendants(ownerOf(outer)).filter(
-      (node) => node.kind === holder.kind && node !== holder && squeezed(node) === squeezed(holder),
-    );
-    return [...mentions, ...(isAssignment(parent) ? [parent] : [])].some((mention) => isAwaited(mention, seen));
-  }
-  if (ts.isVoidExpression(parent) || ts.isStatement(parent) || ts.isSourceFile(parent) || ts.isFunctionLike(parent))
-    return ts.isForOfStatement(parent);
-  return isAwaited(parent, seen);
-}
-
 const unresolvedCallsOf = memoize((program: Program): Map<string | undefined, ts.Node[]> =>
   groupBy(
     program.invocations.filter(
@@ -119,6 +80,12 @@ function isOutOfSight(program: Program, call: Invocation): boolean {
 /** A member that is picked by a computed name may be any, and its being a function is no sign of a callback. */
 const mayBeData = (program: Program, node: ts.Node): boolean =>
   realValuesOf(program, node).some(({ kind }) => ['string', 'object', 'list', 'instance'].includes(kind));
+
+/** The object of options that a callback is written in, or else the callback. */
+const withItsOptions = (node: ts.Node): ts.Node =>
+  ts.isObjectLiteralElement(node.parent) || ts.isObjectLiteralExpression(node.parent)
+    ? withItsOptions(outermost(node.parent))
+    : node;
 
 /** A function that was reached through a parameter of `wrapper`. Only the calls that pass it lead on. */
 interface Passed {
@@ -181,19 +148,25 @@ class Ascent implements Ways {
   /** Code out of sight is taken to run a callback before its own result is there. */
   private fromHandovers(fn: ts.Node, isCalled: boolean, passed: Passed | undefined): void {
     const { program } = this;
-    const mentions = [...(mentionsOf(program).get(fn) ?? []), ...(ts.isExpression(fn) ? [fn] : [])].map(outermost);
+    const mentions = [
+      ...(mentionsOf(program).get(fn) ?? []),
+      ...(ts.isExpression(fn) || ts.isMethodDeclaration(fn) ? [fn] : []),
+    ].map(outermost);
     const isHook = ({ parent }: ts.Node): boolean =>
       isAssignment(parent) && /^on[a-z]+$/.test(keyOf(parent.left) ?? '');
     // A call that gives the function back, wrapped, is followed where that is called.
-    const handovers = mentions.filter(
-      (mention) =>
-        isArgument(mention) &&
-        !mayBeData(program, mention) &&
-        isOutOfSight(program, mention.parent as Invocation) &&
-        !(isCalled && program.flow.functionsOf(mention.parent).length > 0 && !isDiscarded(mention.parent)),
-    );
+    const isGivenBack = (call: ts.Node): boolean => program.flow.functionsOf(call).length > 0 && !isDiscarded(call);
+    const handovers = mentions
+      .filter((mention) => !mayBeData(program, mention))
+      .map(withItsOptions)
+      .filter(
+        (mention) =>
+          isArgument(mention) &&
+          isOutOfSight(program, mention.parent as Invocation) &&
+          !(isCalled && (ts.isObjectLiteralExpression(mention) || isGivenBack(mention.parent))),
+      );
     for (const mention of handovers) {
-      if (isCompleter(program, mention)) this.inOtherMethod ??= fn;
+      if ([fn, mention].some((node) => isCompleter(program, node))) this.inOtherMethod ??= fn;
       else this.from(mention.parent, this.passedBy(mention, fn) ?? passed);
     }
     if (mentions.some(isHook)) this.outside ??= fn;
