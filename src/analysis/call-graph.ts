@@ -2,7 +2,7 @@
 import { ts } from 'ts-morph';
 import { closure, getOrCreate, groupBy, memoize } from '../engine/collections.js';
 import { bodyOf, descendants, isAccess, isInvocation, methodCall, outermost, ownerOf } from '../engine/syntax/nodes.js';
-import { bindingOf } from '../engine/syntax/scopes.js';
+import { isUseOfBinding } from '../engine/syntax/scopes.js';
 import { isAsync } from './downlevel.js';
 import type { Program } from './program.js';
 import { hasRole } from './sdk/roles.js';
@@ -28,6 +28,12 @@ export function functionsIn(
 export const calleesOf = ({ flow }: Program, nodes: readonly ts.Node[]): ts.Node[] =>
   nodes.flatMap((node) => [...(flow.callees.get(node) ?? [])].filter(bodyOf));
 
+/** The classes that a `new` constructs, with those that they extend. */
+export const classesMadeBy = ({ flow }: Program, node: ts.Node): ts.ClassLikeDeclaration[] =>
+  (ts.isNewExpression(node) ? flow.lineageOf(node.expression) : []).flatMap((value) =>
+    value.kind === 'class' ? [value.node as ts.ClassLikeDeclaration] : [],
+  );
+
 /** The functions, and all that they call. */
 export const reachOf = (program: Program, functions: Iterable<ts.Node>): Set<ts.Node> =>
   closure(functions, (fn) => calleesOf(program, eagerNodesOf(fn)));
@@ -47,8 +53,7 @@ export const callersOf = (program: Program, fn: ts.Node): ts.Node[] =>
 export const mentionsOf = memoize((program: Program): Map<ts.Node, ts.Node[]> => {
   const found = new Map<ts.Node, ts.Node[]>();
   for (const node of program.nodes) {
-    const isMention =
-      isAccess(node) || ts.isCallExpression(node) || bindingOf(node)?.references.includes(node as ts.Identifier);
+    const isMention = isAccess(node) || ts.isCallExpression(node) || isUseOfBinding(node);
     if (isMention && !program.inTest(node))
       for (const fn of program.flow.functionsOf(node)) getOrCreate(found, fn, () => []).push(node);
   }

@@ -1,7 +1,7 @@
 // Given code that is to go, the declarations that nothing else uses.
 import { ts } from 'ts-morph';
 import { contains, descendants, hasModifier, invocationOf, isInlineFunction, keyOf } from '../engine/syntax/nodes.js';
-import { bindingOf, type Binding } from '../engine/syntax/scopes.js';
+import { bindingOf, isUseOfBinding, type Binding } from '../engine/syntax/scopes.js';
 import { parametersOf } from './flow/calls.js';
 import type { Program } from './program.js';
 
@@ -46,8 +46,7 @@ export class Leftovers {
     // The set grows while it is walked.
     for (const code of this.gone) {
       for (const node of descendants(code)) {
-        const binding = bindingOf(node);
-        if (binding?.references.includes(node as ts.Identifier)) this.checkBinding(binding);
+        if (isUseOfBinding(node)) this.checkBinding(bindingOf(node)!);
         else if (ts.isPropertyAccessExpression(node) && node.expression.kind === ts.SyntaxKind.ThisKeyword)
           this.checkMember(node);
       }

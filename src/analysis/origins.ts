@@ -35,6 +35,12 @@ export function alwaysLeaves(statement: ts.Statement | undefined): boolean {
   return alwaysLeaves(statement.tryBlock) && alwaysLeaves(statement.catchClause?.block ?? statement.tryBlock);
 }
 
+/** The clauses before this one that run on into it. */
+export function clausesFallingInto(clause: ts.CaseOrDefaultClause): ts.CaseOrDefaultClause[] {
+  const earlier = clause.parent.clauses.slice(0, clause.parent.clauses.indexOf(clause));
+  return earlier.slice(earlier.findLastIndex(({ statements }) => alwaysLeaves(statements.at(-1))) + 1);
+}
+
 const conditionsOfJumps = memoize((block: ts.Node): ts.Node[] =>
   (block as ts.Block).statements.flatMap((statement) =>
     ts.isIfStatement(statement) && descendants(statement, true).some(isJump)

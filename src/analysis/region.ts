@@ -2,7 +2,7 @@
 import { ts } from 'ts-morph';
 import { closure } from '../engine/collections.js';
 import { descendants } from '../engine/syntax/nodes.js';
-import { calleesOf, eagerNodesOf } from './call-graph.js';
+import { calleesOf, classesMadeBy, eagerNodesOf } from './call-graph.js';
 import type { Value } from './flow/cells.js';
 import type { Program } from './program.js';
 import { isServer, outerServerOf } from './sdk/roles.js';
@@ -24,10 +24,7 @@ export class Region {
 
   private runBy(node: ts.Node): ts.Node[] {
     const called = calleesOf(this.program, [node]).flatMap(eagerNodesOf);
-    if (!ts.isNewExpression(node)) return called;
-    const classes = this.program.flow
-      .lineageOf(node.expression)
-      .flatMap((value) => (value.kind === 'class' ? [value.node as ts.ClassLikeDeclaration] : []));
+    const classes = classesMadeBy(this.program, node);
     for (const declaration of classes) this.classes.add(declaration);
     return [
       ...called,

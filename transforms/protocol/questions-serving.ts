@@ -75,32 +75,31 @@ export function serve(program: Program, entry: Entry, requests: readonly Request
     program,
     problems.flatMap((problem) => causesOf(program, problem)),
   );
-  const { replayed, suspended } = divideByReplay(program, requests);
   const wrappers = helperCallsFor(program, entry, 'withQuestions');
-  if (wrappers.length > 0) return staleReplays(wrappers, suspended);
+  if (wrappers.length > 0) return staleReplays(wrappers, divideByReplay(program, requests).suspended);
 
   // One process has no use for replay. Behind a stand-in, a handler that is left waiting would never be let go of.
   const mayReplay =
     isHttp && !program.callsOfFunction('standInFor').some((standIn) => program.inGroupOf(call, standIn));
-  const [replay, waiting]: [Dependents, Dependents] = mayReplay
-    ? [replayed, suspended]
-    : [
-        new Map(),
-        dependentsOf(
+  const { replayed, suspended } = mayReplay
+    ? divideByReplay(program, requests)
+    : {
+        replayed: new Map() as Dependents,
+        suspended: dependentsOf(
           program,
           requests.map(({ node }) => node),
         ),
-      ];
-  const options = Object.entries({ replay, refuse: refused })
+      };
+  const options = Object.entries({ replay: replayed, refuse: refused })
     .filter(([, list]) => list.size > 0)
     .map(([key, list]) => `${key}: ${literalOf(list, styleAt(call))}`);
   const helper = requestHelper(program.project, call, 'withQuestions');
   const fix = [helper, ...wrapServed(program, entry, helper.local, options[0] ? `, { ${options.join(', ')} }` : '')];
   const served = 'New clients get questions as results, and their capabilities are read from each request.';
   return [
-    replay.size > 0
-      ? fixed(call, 'replayed', `${served} For each answer, ${namesOf(replay)} can run again on any instance.`, fix)
+    replayed.size > 0
+      ? fixed(call, 'replayed', `${served} For each answer, ${namesOf(replayed)} can run again on any instance.`, fix)
       : fixed(call, 'suspended', `${served} A handler waits for its answer, so nothing runs twice.`, fix),
-    ...(isHttp ? deployment(entry, replay, waiting) : []),
+    ...(isHttp ? deployment(entry, replayed, suspended) : []),
   ];
 }

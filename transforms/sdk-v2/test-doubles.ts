@@ -6,7 +6,7 @@ import { METHOD_OF_SCHEMA, V1 } from '../../src/analysis/sdk/routes.js';
 import { accessOn, invocationOf, isAccess, keyOf, literalText, methodCall } from '../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../src/engine/syntax/parse.js';
 import { replace } from '../../src/engine/syntax/rewrite.js';
-import { bindingOf } from '../../src/engine/syntax/scopes.js';
+import { bindingOf, isUseOfBinding } from '../../src/engine/syntax/scopes.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
@@ -45,7 +45,7 @@ function schemaKeys(program: Program, source: ts.SourceFile): Observation[] {
         ),
       ];
     const isUse =
-      (ts.isIdentifier(node) ? bindingOf(node)?.references.includes(node) : isAccess(node)) &&
+      (isUseOfBinding(node) || isAccess(node)) &&
       !accessOn(node) &&
       !ts.isTypeQueryNode(node.parent) &&
       !ts.isShorthandPropertyAssignment(node.parent) &&

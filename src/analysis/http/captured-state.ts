@@ -2,7 +2,7 @@
 import { ts } from 'ts-morph';
 import { getOrCreate, groupBy } from '../../engine/collections.js';
 import { isAccess, isAssignment, isInvocation, isWritten, methodCall, outermost } from '../../engine/syntax/nodes.js';
-import { bindingOf } from '../../engine/syntax/scopes.js';
+import { bindingOf, isUseOfBinding } from '../../engine/syntax/scopes.js';
 import type { Cell, Value } from '../flow/cells.js';
 import { GLOBAL } from '../flow/flow.js';
 import { isOnlyLogged } from '../logging.js';
@@ -151,8 +151,7 @@ export function capturedStateOf(
         return [{ use, source: bindingOf(method!.receiver)?.declarations[0] ?? method!.receiver, form: 'keyed' }];
     const foreign = captures.foreignSourceOf(use);
     if (foreign) return [{ use, source: foreign, form: 'foreign' }];
-    const isRead =
-      isAccess(use) || ts.isBindingElement(use) || bindingOf(use)?.references.includes(use as ts.Identifier);
+    const isRead = isAccess(use) || ts.isBindingElement(use) || isUseOfBinding(use);
     const source = isRead && captures.uniqueSourceOf(program.flow.cell(use), true);
     return source && !isOnlyLogged(program, use) ? [{ use, source, form: 'held' }] : [];
   });

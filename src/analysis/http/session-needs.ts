@@ -5,7 +5,7 @@ import { isIgnoredByComment } from '../../engine/ignore-comments.js';
 import { fileOf, keyOf } from '../../engine/syntax/nodes.js';
 import { loadsOf } from '../loads.js';
 import type { SdkCall } from '../program.js';
-import { requestsOf, returnedQuestionsOf } from '../questions/sites.js';
+import { askingPlacesOf } from '../questions/sites.js';
 import { lateChangeOf } from '../sdk/catalogue.js';
 import { hasRole } from '../sdk/roles.js';
 import { SCOPE } from '../sdk/routes.js';
@@ -94,7 +94,7 @@ export function sessionNeedOf(host: Host): Need | undefined {
             .lineageOf(receiver)
             .some((owner) => hasRole(owner, 'flat-context') || /^(mcpReq|http)$/.test(owner.path[0] ?? '')),
       )?.node;
-  const question = [...requestsOf(program).map(({ node }) => node), ...returnedQuestionsOf(program)].find(host.has);
+  const question = askingPlacesOf(program).find(host.has);
   const [announcement] = announcementsOf(host);
   const serving = signs.endpoints.flatMap(({ connections, entries }) =>
     [...connections, ...entries].map(({ call }) => call),

@@ -16,7 +16,7 @@ import {
   squeezed,
   unwrap,
 } from '../../engine/syntax/nodes.js';
-import { bindingOf } from '../../engine/syntax/scopes.js';
+import { bindingOf, isUseOfBinding } from '../../engine/syntax/scopes.js';
 import { calleesOf } from '../call-graph.js';
 import { isInLogCall, isOnlyLogged } from '../logging.js';
 import { isExit } from '../origins.js';
@@ -216,7 +216,7 @@ export function untracedHandshake(host: Host): ts.Node | undefined {
         !(ts.isPropertyAssignment(node.parent) && keyOf(node.parent) === 'method')
       : ts.isIdentifier(node) &&
         !ts.findAncestor(node, ts.isImportDeclaration) &&
-        bindingOf(node)?.references.includes(node) === true &&
+        isUseOfBinding(node) &&
         /^(isInitializeRequest|InitializeRequestSchema)$/.test(program.sdkNameOf(node) ?? '');
   const isInTest = (node: ts.Node): boolean =>
     ts.findAncestor(node, (outer) => handshakeTests.has(outer)) !== undefined;

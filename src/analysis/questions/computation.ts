@@ -11,8 +11,8 @@ import {
   ownerOf,
   type Invocation,
 } from '../../engine/syntax/nodes.js';
-import { bindingOf, isGlobal } from '../../engine/syntax/scopes.js';
-import { calleesOf, eagerNodesOf, gettersOf } from '../call-graph.js';
+import { bindingOf, isGlobal, isUseOfBinding } from '../../engine/syntax/scopes.js';
+import { calleesOf, classesMadeBy, eagerNodesOf, gettersOf } from '../call-graph.js';
 import type { Value } from '../flow/cells.js';
 import { GLOBAL } from '../flow/flow.js';
 import type { Program } from '../program.js';
@@ -50,8 +50,7 @@ const perRoundReadsOf = memoize(
     ),
 );
 
-const isReference = (node: ts.Node): boolean =>
-  isGlobal(node) || (bindingOf(node)?.references.includes(node as ts.Identifier) ?? false);
+const isReference = (node: ts.Node): boolean => isGlobal(node) || isUseOfBinding(node);
 
 export class Computation {
   readonly nodes = new Set<ts.Node>();
@@ -88,9 +87,7 @@ export class Computation {
     if (!isInvocation(node)) return [];
     const { flow } = this.program;
     const callbacks = (node.arguments ?? []).flatMap((argument) => flow.functionsOf(argument));
-    const fields = (ts.isNewExpression(node) ? flow.lineageOf(node.expression) : [])
-      .flatMap(({ kind, node: made }) => (kind === 'class' ? (made as ts.ClassLikeDeclaration).members : []))
-      .filter(ts.isPropertyDeclaration);
+    const fields = classesMadeBy(this.program, node).flatMap(({ members }) => members.filter(ts.isPropertyDeclaration));
     return [...calleesOf(this.program, [node]), ...callbacks, ...fields].flatMap(eagerNodesOf);
   }
 

@@ -5,11 +5,11 @@ import { keyOf, literalText } from '../../engine/syntax/nodes.js';
 import type { Program } from '../program.js';
 import {
   QUESTION_METHODS,
+  askingPlacesOf,
   capabilityChecksOf,
   customAskingOf,
   isQuestion,
   requestsOf,
-  returnedQuestionsOf,
   type ClientCall,
   type Request,
 } from './sites.js';
@@ -38,9 +38,7 @@ function reasonFor(program: Program, request: Request): Problem['reason'] | unde
 }
 
 export const asksNear = (program: Program, near: ts.Node): boolean =>
-  [...requestsOf(program).map(({ node }) => node), ...returnedQuestionsOf(program)].some((node) =>
-    program.inGroupOf(near, node),
-  );
+  askingPlacesOf(program).some((node) => program.inGroupOf(near, node));
 
 export const problemsOf = memoize((program: Program): Problem[] => {
   // A request that is built in one place and sent, out of sight, in another.

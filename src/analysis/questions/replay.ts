@@ -11,7 +11,7 @@ import {
   valueUnder,
 } from '../../engine/syntax/nodes.js';
 import { calleesOf, eagerNodesOf } from '../call-graph.js';
-import { alwaysLeaves } from '../origins.js';
+import { alwaysLeaves, clausesFallingInto } from '../origins.js';
 import type { Program } from '../program.js';
 import { INPUT_KEY, KIND_OF_METHOD, type HandlerSite } from '../sdk/handlers.js';
 import { Computation } from './computation.js';
@@ -47,14 +47,14 @@ function partsBefore(child: ts.Node): ts.Node[] {
   if (ts.isConditionalExpression(parent)) return [parent.condition];
   // What handles a failure would be skipped, if the handler were left waiting.
   if (ts.isTryStatement(parent)) return [parent.tryBlock, parent.catchClause ?? [], parent.finallyBlock ?? []].flat();
+  if (ts.isCaseBlock(parent))
+    return [
+      ...parent.clauses.filter(ts.isCaseClause).map(({ expression }) => expression),
+      ...clausesFallingInto(child as ts.CaseOrDefaultClause),
+    ];
   const earlier: ts.Node[] = [];
   ts.forEachChild(parent, (sibling) => void (sibling.end <= child.pos && earlier.push(sibling)));
-  if (!ts.isCaseBlock(parent)) return earlier.flatMap(passedParts);
-  const lastLeaving = (earlier as ts.CaseClause[]).findLastIndex(({ statements }) => alwaysLeaves(statements.at(-1)));
-  return [
-    ...parent.clauses.filter(ts.isCaseClause).map(({ expression }) => expression),
-    ...earlier.slice(lastLeaving + 1),
-  ];
+  return earlier.flatMap(passedParts);
 }
 
 /** The code of its own function that can run before a node does. */

@@ -1,14 +1,9 @@
 // Which tools, prompts and resources can be run again for each answer, and which have to wait for it.
 import type { Program } from '../program.js';
-import { dependentsOf, type Dependents } from '../sdk/dependents.js';
+import { addDependents, dependentsOf, type Dependents } from '../sdk/dependents.js';
 import { canReplay } from './replay.js';
 import type { Request } from './sites.js';
 import { waysOf } from './ways.js';
-
-function addTo(list: Dependents, method: string, names: Iterable<string> | 'all'): void {
-  const earlier = list.get(method) ?? [];
-  list.set(method, names === 'all' || earlier === 'all' ? 'all' : new Set([...earlier, ...names]));
-}
 
 export function divideByReplay(
   program: Program,
@@ -22,7 +17,7 @@ export function divideByReplay(
       for (const [method, names] of dependentsOf(program, [step])) {
         const known = asking.get(method) ?? 'all';
         const both = known === 'all' ? names : [...known].filter((name) => names === 'all' || names.has(name));
-        addTo(
+        addDependents(
           canReplay(program)(step) ? replayable : suspended,
           method,
           Array.isArray(both) && !both[0] ? names : both,
@@ -34,8 +29,8 @@ export function divideByReplay(
     const waiting = suspended.get(method);
     const isToldApart = waiting !== 'all' && names !== 'all';
     const rest = !waiting ? names : isToldApart ? [...names].filter((name) => !waiting.has(name)) : undefined;
-    if (!rest) addTo(suspended, method, names);
-    else if (!Array.isArray(rest) || rest.length > 0) addTo(replayed, method, rest);
+    if (!rest) addDependents(suspended, method, names);
+    else if (!Array.isArray(rest) || rest.length > 0) addDependents(replayed, method, rest);
   }
   return { replayed, suspended };
 }

@@ -127,8 +127,15 @@ export const capabilityChecksOf = memoize((program: Program): ClientCall[] =>
 );
 
 /** Calls that ask in the way of 2026-07-28 already. An old client still needs its connection for them. */
-export const returnedQuestionsOf = (program: Program): ts.Node[] =>
-  program.callsOfFunction('inputRequired').filter((call) => !program.inTest(call));
+export const returnedQuestionsOf = memoize((program: Program): ts.Node[] =>
+  program.callsOfFunction('inputRequired').filter((call) => !program.inTest(call)),
+);
+
+/** Every place that asks the client, in the way of either era. */
+export const askingPlacesOf = memoize((program: Program): ts.Node[] => [
+  ...requestsOf(program).map(({ node }) => node),
+  ...returnedQuestionsOf(program),
+]);
 
 const interceptedReadsOf = (program: Program): ts.Node[] =>
   program

@@ -12,7 +12,7 @@ import {
 } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { callersOf, functionsIn, mentionsOf } from '../call-graph.js';
-import { alwaysLeaves } from '../origins.js';
+import { clausesFallingInto } from '../origins.js';
 import type { Program } from '../program.js';
 import { constantTextOf, literalsOf, startsOf } from '../sources.js';
 import { KIND_OF_METHOD } from './handlers.js';
@@ -99,9 +99,9 @@ class Climb {
     const { parent } = node;
     let labels: (ts.Node | undefined)[] = [];
     if (ts.isCaseClause(node) && this.isRequestedName(node.parent.parent.expression)) {
-      const clauses = node.parent.clauses.slice(0, node.parent.clauses.indexOf(node) + 1);
-      const first = clauses.findLastIndex((clause) => clause !== node && alwaysLeaves(clause.statements.at(-1))) + 1;
-      labels = clauses.slice(first).map((clause) => (ts.isCaseClause(clause) ? clause.expression : undefined));
+      labels = [...clausesFallingInto(node), node].map((clause) =>
+        ts.isCaseClause(clause) ? clause.expression : undefined,
+      );
     } else if (ts.isIfStatement(parent) && parent.thenStatement === node) labels = this.testedNames(parent.expression);
     const texts = labels.map((label) => constantTextOf(this.program, label));
     return texts.length > 0 && texts.every((text) => text !== undefined) ? texts : undefined;
@@ -173,6 +173,11 @@ function namesAt(
   return [method, beside.length > 0 ? beside : undefined];
 }
 
+export function addDependents(list: Dependents, method: string, names: Iterable<string> | 'all'): void {
+  const earlier = list.get(method) ?? [];
+  list.set(method, names === 'all' || earlier === 'all' ? 'all' : new Set([...earlier, ...names]));
+}
+
 export function dependentsOf(program: Program, uses: readonly ts.Node[]): Dependents {
   const found: Dependents = new Map();
   for (const use of uses) {
@@ -181,10 +186,7 @@ export function dependentsOf(program: Program, uses: readonly ts.Node[]): Depend
     // Code that a handler runs, by a way that cannot be followed back, may be any tool's.
     const entries: [string, string[] | undefined][] =
       arrivals.length > 0 ? arrivals.flatMap((entry) => (entry ? [entry] : [])) : [['tools/call', undefined]];
-    for (const [method, names] of entries) {
-      const earlier = found.get(method) ?? [];
-      found.set(method, names && earlier !== 'all' ? new Set([...earlier, ...names]) : 'all');
-    }
+    for (const [method, names] of entries) addDependents(found, method, names ?? 'all');
   }
   return found;
 }

@@ -115,6 +115,10 @@ export const bindingOf = (node: ts.Node): Binding | undefined =>
 export const isGlobal = (node: ts.Node): node is ts.Identifier =>
   ts.isIdentifier(node) && !bindingOf(node) && isReference(node);
 
+/** A use of a name that the file declares, as opposed to the declaration. */
+export const isUseOfBinding = (node: ts.Node): boolean =>
+  ts.isIdentifier(node) && bindingOf(node) !== undefined && isReference(node);
+
 export const usesArguments = memoize((code: ts.Node): boolean =>
   descendants(code).some((node) => isGlobal(node) && node.text === 'arguments'),
 );
