@@ -233,6 +233,7 @@ expectAll('suspended', {
     outside: "import { rate } from './rates.js';",
     body: `const shown = rate; ${ASK}`,
   },
+  'a failure beside another question, in a branch': `try { await (item ? Promise.all([ask(item), server.listRoots()]) : null); } catch {}`,
   'a race': `await Promise.race([ask(item), server.listRoots()]);`,
   'a promise by hand': `await new Promise((resolve, reject) => { ask(item).then(resolve, reject); });`,
   'a list of promises': `const asked = []; for (const part of item) asked.push(ask(part)); await Promise.all(asked);`,

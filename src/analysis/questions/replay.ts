@@ -123,7 +123,9 @@ export const canReplay = memoize((program: Program) =>
     if (!steps.every(waitAround)) return false;
     if (!steps.some(isCaught)) return true;
     // After a failure that is caught, the handler goes on by itself: beside another question, or at a time that it set.
-    const isConcurrent = steps.some((step) => /^Promise\./.test(waitAround(step)!.getText()));
+    const isConcurrent = steps.some((step) =>
+      descendants(waitAround(step)!, true).some((part) => isAccess(part) && part.expression.getText() === 'Promise'),
+    );
     const isTimed = requestsOf(program).some(
       ({ node, given }) =>
         prelude.nodes.has(node) &&
