@@ -7,6 +7,15 @@ export default tseslint.config(
   tseslint.configs.recommended,
   { files: ['**/*.js'], languageOptions: { globals: { process: 'readonly', console: 'readonly' } } },
   {
+    files: ['assets/**'],
+    languageOptions: { globals: { document: 'readonly', window: 'readonly', FormData: 'readonly' } },
+  },
+  {
+    files: ['**/*.cjs'],
+    languageOptions: { globals: { __dirname: 'readonly', require: 'readonly', module: 'writable' } },
+    rules: { '@typescript-eslint/no-require-imports': 'off' },
+  },
+  {
     files: ['src/**', 'transforms/**', 'runtime/**'],
     rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
   },
@@ -16,10 +25,10 @@ export default tseslint.config(
     rules: { 'no-restricted-syntax': ['error', 'ExpressionStatement > AssignmentExpression > ArrayPattern.left'] },
   },
   ...Object.entries({
-    'src/engine/**': ['analysis', 'transforms', 'report', 'git', 'cli'],
-    'src/analysis/**': ['transforms', 'report', 'git', 'cli'],
-    'transforms/**': ['report', 'git', 'cli'],
-    'src/{report,git}/**': ['analysis', 'transforms', 'cli'],
+    'src/engine/**': ['analysis', 'transforms', 'report', 'git', 'verify', 'codemods', 'cli'],
+    'src/analysis/**': ['transforms', 'report', 'git', 'verify', 'codemods', 'cli'],
+    'transforms/**': ['report', 'git', 'verify', 'codemods', 'cli'],
+    'src/{report,git,verify}/**': ['analysis', 'transforms', 'cli'],
   }).map(([layer, above]) => ({
     files: [layer],
     rules: { 'no-restricted-imports': ['error', { patterns: above.map((folder) => `**/${folder}/**`) }] },

@@ -1,8 +1,7 @@
 // The library: plan a migration, then show it or write it.
 import { STAGES } from '../transforms/index.js';
-import { modulesNamedIn } from './analysis/loads.js';
-import { isFramework } from './analysis/sdk/frameworks.js';
-import { isSdk } from './analysis/sdk/routes.js';
+import { DEFAULT_SETTINGS } from '../transforms/settings.js';
+import { usesMcp } from './analysis/sdk/uses-mcp.js';
 import { MigrationError } from './engine/errors.js';
 import { isCode } from './engine/paths.js';
 import type { Plan } from './engine/plan.js';
@@ -10,8 +9,10 @@ import { createPlan } from './engine/planner.js';
 import { readWorkspace, type Workspace } from './engine/workspace.js';
 
 export { MigrationError } from './engine/errors.js';
-export type { FileChange, Finding, Level, Plan, Position, Verdict } from './engine/plan.js';
+export type { FileChange, Finding, Level, Lines, Plan, Position, Verdict } from './engine/plan.js';
 export { writePlan } from './engine/write.js';
+export { formatReport, type Format } from './report/formats.js';
+export type { Outcome } from './report/outcome.js';
 export { formatPatch } from './report/patch.js';
 
 export interface MigrationOptions {
@@ -32,31 +33,32 @@ export interface MigrationOptions {
   legacy?: 'keep' | 'drop' | undefined;
   /** `handle` gives tools that keep state in a session a `sessionHandle` argument. By default they refuse new clients. */
   sessionState?: 'refuse' | 'handle' | undefined;
+  /** Files of jscodeshift codemods, relative to `cwd`. They are run, in turn, as the last stages. */
+  codemods?: readonly string[] | undefined;
   onProgress?: ((step: string) => void) | undefined;
 }
 
-export const DEFAULT_TTL_MS = 3_600_000;
+export const DEFAULT_TTL_MS = DEFAULT_SETTINGS.ttlMs;
 
 /** In the order in which they run. */
 export const transformIds: readonly string[] = STAGES.flat().map(({ id }) => id);
-
-const usesMcp = (text: string): boolean => modulesNamedIn(text).some((module) => isSdk(module) || isFramework(module));
 
 function hasSdkCode({ texts, unreadable, packageOf }: Workspace): boolean {
   const files = [...texts, ...[...unreadable].map(([file, { text }]) => [file, text] as const)];
   return files.some(([file, text]) => isCode(file) && packageOf(file).selected && usesMcp(text));
 }
 
-/** Works out the migration. It writes nothing, and runs nothing of the project. */
+/** Works out the migration. It writes nothing, and runs nothing of the project but the given codemods. */
 export async function planMigration(options: MigrationOptions = {}): Promise<Plan> {
   const {
     paths = [],
     cwd = process.cwd(),
     ttlMs = DEFAULT_TTL_MS,
     cacheScope,
-    toolOrder = 'name',
-    legacy = 'keep',
-    sessionState = 'refuse',
+    toolOrder = DEFAULT_SETTINGS.toolOrder,
+    legacy = DEFAULT_SETTINGS.legacy,
+    sessionState = DEFAULT_SETTINGS.sessionState,
+    codemods = [],
     onProgress,
   } = options;
   if (!Number.isSafeInteger(ttlMs) || ttlMs < 0)
@@ -69,9 +71,10 @@ export async function planMigration(options: MigrationOptions = {}): Promise<Pla
     throw new MigrationError('`sessionState` must be "refuse" or "handle".');
   onProgress?.('Reading the project');
   const workspace = readWorkspace(cwd, paths.length > 0 ? paths : ['.'], usesMcp);
+  const ownStages = codemods.length > 0 ? await (await import('./codemods/stages.js')).stagesOf(cwd, codemods) : [];
   const plan = await createPlan(
     workspace,
-    STAGES,
+    [...STAGES, ...ownStages],
     { ttlMs, cacheScope, toolOrder, legacy, sessionState },
     options,
     onProgress,

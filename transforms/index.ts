@@ -45,13 +45,20 @@ import { v1Only } from './sdk-v2/v1-only.js';
 import type { Settings } from './settings.js';
 
 /** Each stage sees what the ones before it wrote. Imports move last of the SDK's changes, as they say what is v1. */
-export const STAGES: readonly Stage<Settings>[] = [
+const SDK_STAGES: readonly Stage<Settings>[] = [
   [tasks],
   [leftAlone, otherServers, v1Only, context, testDoubles],
   [registration, requestHandlers, errors, serverInfo],
   [schemas, client],
   [frameworks],
   [imports, mocks],
+];
+
+/** The move to SDK v2 alone, and the report of what that move can break. */
+export const SDK_ONLY_STAGES: readonly Stage<Settings>[] = [...SDK_STAGES, [oauthServer], [helpers]];
+
+export const STAGES: readonly Stage<Settings>[] = [
+  ...SDK_STAGES,
   [handshakeHandlers],
   [auth, serverFactory],
   [serveStdio],

@@ -12,4 +12,12 @@ export interface Settings {
   sessionState: 'refuse' | 'handle';
 }
 
+export const DEFAULT_SETTINGS: Settings = {
+  ttlMs: 3_600_000,
+  cacheScope: undefined,
+  toolOrder: 'name',
+  legacy: 'keep',
+  sessionState: 'refuse',
+};
+
 export type Migration = Transform<Settings>;

@@ -1,6 +1,6 @@
-import { detect } from 'package-manager-detector/detect';
 import { x } from 'tinyexec';
 import { MigrationError, messageOf } from '../engine/errors.js';
+import { installCommandOf, packageManagerOf } from '../engine/package-manager.js';
 import { join } from '../engine/paths.js';
 import type { Plan } from '../engine/plan.js';
 
@@ -9,20 +9,10 @@ export interface Install {
   command: string;
 }
 
-/** In CI, pnpm and Yarn refuse to change a lockfile unless they are told to. */
-const COMMANDS: Readonly<Record<string, string>> = {
-  pnpm: 'pnpm install --no-frozen-lockfile',
-  'yarn@berry': 'yarn install --no-immutable',
-};
-
-export function installsFor({ cwd, installIn }: Plan): Promise<Install[]> {
-  return Promise.all(
-    installIn.map(async (dir) => {
-      const { name = 'npm', agent = 'npm' } = (await detect({ cwd: join(cwd, dir) })) ?? {};
-      return { dir, command: COMMANDS[agent] ?? COMMANDS[name] ?? `${name} install` };
-    }),
+export const installsFor = ({ cwd, installIn }: Plan): Promise<Install[]> =>
+  Promise.all(
+    installIn.map(async (dir) => ({ dir, command: installCommandOf(await packageManagerOf(join(cwd, dir))) })),
   );
-}
 
 export async function runInstall(cwd: string, { dir, command }: Install): Promise<void> {
   const [program, ...args] = command.split(' ') as [string, ...string[]];

@@ -16,6 +16,17 @@ export function groupBy<Key, Item>(items: Iterable<Item>, keyOf: (item: Item) =>
 
 export const unique = <Item>(items: Iterable<Item>): Item[] => [...new Set(items)];
 
+/** How many items have a key of at most `limit`. They are sorted by it. */
+export function countUpTo<Item>(sorted: readonly Item[], limit: number, keyOf: (item: Item) => number): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (keyOf(sorted[middle]!) <= limit) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 /** The seeds and everything that `next` leads to from them. */
 export function closure<Item>(seeds: Iterable<Item>, next: (item: Item) => Iterable<Item>): Set<Item> {
   const reached = new Set(seeds);

@@ -1,5 +1,5 @@
 import { diffLines } from 'diff';
-import { getOrCreate } from './collections.js';
+import { countUpTo, getOrCreate } from './collections.js';
 import { Revision, type Edit } from './edits.js';
 import type { Position } from './plan.js';
 import { withTexts, type Project } from './project.js';
@@ -69,12 +69,12 @@ export class Draft {
       0,
       ...Array.from(text.matchAll(/\n/g), ({ index }) => index + 1),
     ]);
-    const line = starts.findLastIndex((start) => start <= offset);
+    const line = countUpTo(starts, offset, (start) => start) - 1;
     return { line: line + 1, column: offset - starts[line]! + 1 };
   }
 }
 
-function lineEdits(file: string, before: string, after: string): Edit[] {
+export function lineEdits(file: string, before: string, after: string): Edit[] {
   const edits: Edit[] = [];
   let start = 0;
   for (const { value, added, removed } of diffLines(before, after)) {

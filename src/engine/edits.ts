@@ -1,4 +1,4 @@
-import { getOrCreate } from './collections.js';
+import { countUpTo, getOrCreate } from './collections.js';
 
 export interface Edit {
   file: string;
@@ -48,13 +48,7 @@ export class Revision {
 
   /** An offset inside rewritten text goes to the start of its counterpart. */
   carry(offset: number, from: 'before' | 'after'): number {
-    let [low, high] = [0, this.spans.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (this.spans[middle]![from][0] <= offset) low = middle + 1;
-      else high = middle;
-    }
-    const span = this.spans[low - 1];
+    const span = this.spans[countUpTo(this.spans, offset, (found) => found[from][0]) - 1];
     if (!span) return offset;
     const [start, end] = span[from === 'before' ? 'after' : 'before'];
     return offset < span[from][1] ? start : end + offset - span[from][1];

@@ -3,4 +3,14 @@ export class MigrationError extends Error {
   override name = 'MigrationError';
 }
 
+/** One of the user's programs failed. `output` is the end of what it printed. */
+export class ProgramError extends MigrationError {
+  constructor(
+    message: string,
+    readonly output: string = '',
+  ) {
+    super(message);
+  }
+}
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

@@ -18,7 +18,7 @@ export const valueAt = (value: unknown, ...keys: string[]): unknown =>
   keys.reduce((inner, key) => (isRecord(inner) ? inner[key] : undefined), value);
 
 /** JSON that may have comments. `label` names the file in the error. */
-export function parseJsonObject(text: string, label: string): Record<string, unknown> {
+export function parseJson(text: string, label: string): unknown {
   const errors: ParseError[] = [];
   let value: unknown;
   try {
@@ -30,6 +30,11 @@ export function parseJsonObject(text: string, label: string): Record<string, unk
     const line = text.slice(0, errors[0].offset).split('\n').length;
     throw new MigrationError(`${label} is not valid JSON: ${printParseErrorCode(errors[0].error)} on line ${line}.`);
   }
+  return value;
+}
+
+export function parseJsonObject(text: string, label: string): Record<string, unknown> {
+  const value = parseJson(text, label);
   if (!isRecord(value)) throw new MigrationError(`${label} does not hold a JSON object.`);
   return value;
 }

@@ -9,6 +9,13 @@ export interface Position {
   column: number;
 }
 
+/** Lines of a file as it was read, both ends included. */
+export interface Lines {
+  file: string;
+  first: number;
+  last: number;
+}
+
 /** `line` and `column` are in the file as it was read; `migrated` is the same place in its new text. */
 export interface Finding extends Position {
   transform: string;
@@ -17,6 +24,8 @@ export interface Finding extends Position {
   message: string;
   file: string;
   migrated: Position;
+  /** Where its fix changes the project. */
+  edits: Lines[];
 }
 
 export interface FileChange {
@@ -53,4 +62,10 @@ export function verdictOf(files: FileChange[], findings: Finding[]): Verdict {
   if (findings.some(({ level }) => level === 'manual')) return 'manual';
   if (files.length === 0) return 'up-to-date';
   return findings.some(({ level }) => level === 'review') ? 'review' : 'ready';
+}
+
+export function withFindings(plan: Plan, more: readonly Finding[]): Plan {
+  if (more.length === 0) return plan;
+  const findings = [...plan.findings, ...more].sort(worstFirst);
+  return { ...plan, findings, verdict: verdictOf(plan.files, findings) };
 }

@@ -22,8 +22,11 @@ export interface Selection {
 
 type Noted = Pick<Finding, 'transform' | 'reason' | 'level' | 'message'> & {
   pin: Pin;
+  edited: [from: Pin, to: Pin][];
   stillApplies: Observation['stillApplies'];
 };
+
+type Wanted = ImportRequest & { by: Noted };
 
 const MAX_PASSES = 20;
 
@@ -46,44 +49,50 @@ class Attempt<Settings> {
     this.draft = new Draft(project);
   }
 
-  runStage(stage: Stage<Settings>): void {
-    for (let pass = 0; pass < MAX_PASSES; pass++) if (this.runPass(stage)) return;
+  async runStage(stage: Stage<Settings>): Promise<void> {
+    for (let pass = 0; pass < MAX_PASSES; pass++) if (await this.runPass(stage)) return;
     throw new Error(`the fixes of ${stage.map(({ id }) => id).join(', ')} keep overlapping`);
   }
 
   /** Returns whether the stage is done: a fix that overlaps another waits for the next pass. */
-  private runPass(stage: Stage<Settings>): boolean {
+  private async runPass(stage: Stage<Settings>): Promise<boolean> {
     const { project } = this.draft;
     const edits = new EditSet();
-    const imports: ImportRequest[] = [];
+    const imports: Wanted[] = [];
     const remarks: Noted[] = [];
     let done = true;
     for (const transform of stage) {
-      for (const observation of transform.run(project, this.settings)) {
+      for (const observation of await transform.run(project, this.settings)) {
         if (!this.counts(transform, observation)) continue;
         const { fix } = observation;
         if (!fix) remarks.push(this.note(transform, observation));
         else if (!edits.add(fix.filter((part): part is Edit => 'start' in part))) done = false;
         else {
-          imports.push(...fix.filter((part): part is ImportRequest => 'module' in part));
-          this.noted.push(this.note(transform, observation));
+          const by = this.note(transform, observation);
+          for (const part of fix) {
+            if ('module' in part) imports.push({ ...part, by });
+            else by.edited.push(this.pinsOf(part));
+          }
+          this.noted.push(by);
         }
       }
     }
     if (this.newlyHeld.size > 0) return true;
     if (done) for (const remark of remarks) this.noted.push(remark);
     this.draft.apply(edits.byFile);
-    this.settleImports(project, imports, [...edits.byFile.keys()]);
+    if (!stage.some(({ isVerbatim }) => isVerbatim)) this.settleImports(project, imports, [...edits.byFile.keys()]);
     return done;
   }
 
-  private settleImports(before: Project, requests: ImportRequest[], edited: string[]): void {
+  private settleImports(before: Project, requests: Wanted[], edited: string[]): void {
     const sourceOf = (file: string): ts.SourceFile => this.draft.project.sources.get(file)!;
-    this.draft.apply(
-      new Map(
-        [...groupBy(requests, ({ file }) => file)].map(([file, wanted]) => [file, importEdits(sourceOf(file), wanted)]),
-      ),
-    );
+    const added = new Map<string, Edit[]>();
+    for (const [file, wanted] of groupBy(requests, (request) => request.file)) {
+      const edits = importEdits(sourceOf(file), wanted);
+      added.set(file, edits);
+      for (const { by } of wanted) by.edited.push(...edits.map((edit) => this.pinsOf(edit)));
+    }
+    this.draft.apply(added);
     const known = edited.filter((file) => before.sources.has(file));
     this.draft.apply(
       new Map(known.map((file) => [file, orphanedImportEdits(before.sources.get(file)!, sourceOf(file))])),
@@ -116,7 +125,11 @@ class Attempt<Settings> {
   }
 
   private note({ id }: Transform<Settings>, { at, reason, level, message, stillApplies }: Observation): Noted {
-    return { transform: id, reason, level, message, stillApplies, pin: this.draft.pin(placeOf(at)) };
+    return { transform: id, reason, level, message, stillApplies, pin: this.draft.pin(placeOf(at)), edited: [] };
+  }
+
+  private pinsOf({ file, start, end }: Edit): [Pin, Pin] {
+    return [this.draft.pin({ file, offset: start }), this.draft.pin({ file, offset: Math.max(start, end - 1) })];
   }
 }
 
@@ -150,7 +163,7 @@ function ignoreMatcher(workspace: Workspace, patterns: readonly string[] = []): 
   };
 }
 
-const toFinding = (draft: Draft, { pin, transform, reason, level, message }: Noted): Finding => ({
+const toFinding = (draft: Draft, { pin, edited, transform, reason, level, message }: Noted): Finding => ({
   transform,
   reason,
   level,
@@ -158,6 +171,11 @@ const toFinding = (draft: Draft, { pin, transform, reason, level, message }: Not
   file: shown(draft.project, pin.file),
   ...draft.originalPosition(pin),
   migrated: draft.currentPosition(pin),
+  edits: edited.map(([from, to]) => ({
+    file: shown(draft.project, from.file),
+    first: draft.originalPosition(from).line,
+    last: draft.originalPosition(to).line,
+  })),
 });
 
 function toPlan(draft: Draft, noted: Noted[], holding: Iterable<Finding>): Plan {
@@ -194,7 +212,7 @@ export async function createPlan<Settings>(
     const attempt = new Attempt(project, settings, isSelected, held);
     for (const [index, stage] of stages.entries()) {
       onProgress?.(`Planning, step ${index + 1} of ${stages.length}`);
-      if (attempt.newlyHeld.size === 0) attempt.runStage(stage);
+      if (attempt.newlyHeld.size === 0) await attempt.runStage(stage);
     }
     for (const found of attempt.holding.map((noted) => toFinding(attempt.draft, noted))) {
       const { transform, reason, file, line, column } = found;

@@ -29,7 +29,9 @@ export interface Transform<Settings> {
   id: string;
   /** `needed`: leaving it out breaks what the others did, which is reported. `always`: it cannot be left out. */
   role?: 'needed' | 'always';
-  run(project: Project, settings: Settings): Observation[];
+  /** Its edits are the whole change: the imports that they leave unused stay. */
+  isVerbatim?: boolean;
+  run(project: Project, settings: Settings): Observation[] | Promise<Observation[]>;
 }
 
 /** The transforms of a stage see one parse of the project. */

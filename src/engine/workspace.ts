@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { globbySync } from 'globby';
 import { closure, groupBy, unique } from './collections.js';
-import { messageOf } from './errors.js';
+import { MigrationError, messageOf } from './errors.js';
 import { dependencyNames, parseJsonObject, type Manifest } from './manifest.js';
 import { ancestorsOf, basename, dirname, isCode, isWithin, join, relative, toPosix } from './paths.js';
 import { byCodeUnit } from './plan.js';
@@ -56,7 +56,8 @@ function readLink(link: string, root: string): Unreadable | undefined {
 }
 
 function readTree(root: string): Map<string, string | Unreadable> {
-  const entries = globbySync('**', {
+  // `**` matches no line break, and `*` does.
+  const entries = globbySync('**/*', {
     cwd: root,
     dot: true,
     onlyFiles: false,
@@ -69,6 +70,10 @@ function readTree(root: string): Map<string, string | Unreadable> {
   const files = new Map<string, string | Unreadable>();
   for (const { path, dirent } of entries.sort((a, b) => byCodeUnit(a.path, b.path))) {
     const file = join(root, path);
+    if (dirent.isDirectory() && /[\r\n\u2028\u2029]/.test(path))
+      throw new MigrationError(
+        `The folder ${file} has a line break in its name, and cannot be read. Rename it, or list it in .gitignore.`,
+      );
     const found = dirent.isSymbolicLink()
       ? readLink(file, root)
       : dirent.isFile() && isWanted(file)

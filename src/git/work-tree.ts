@@ -42,3 +42,10 @@ export function uncommittedAmong(files: readonly string[]): string[] {
     return folders.flatMap(([, members]) => members).filter((file) => changed.has(file));
   });
 }
+
+/** Every file that git tracks in the work tree around a folder. */
+export function trackedFilesAround(dir: string): string[] {
+  const root = workTreeOf(dir);
+  const names = root === undefined ? [] : git(root, ['ls-files', '-z']).output.split('\0').filter(Boolean);
+  return names.map((name) => join(root!, name));
+}

@@ -1,9 +1,17 @@
 import { structuredPatch, type StructuredPatchHunk } from 'diff';
+import { memoize } from '../engine/collections.js';
 import { join, relative } from '../engine/paths.js';
 import type { FileChange, Plan } from '../engine/plan.js';
 
-export const hunksOf = ({ before = '', after }: FileChange): StructuredPatchHunk[] =>
-  structuredPatch('', '', before, after, '', '', { context: 3 }).hunks;
+export const hunksOf = memoize(
+  ({ before = '', after }: FileChange): StructuredPatchHunk[] =>
+    structuredPatch('', '', before, after, '', '', { context: 3 }).hunks,
+);
+
+export function lineCountsOf(file: FileChange): { added: number; removed: number } {
+  const signs = hunksOf(file).flatMap(({ lines }) => lines.map((line) => line[0]));
+  return { added: signs.filter((sign) => sign === '+').length, removed: signs.filter((sign) => sign === '-').length };
+}
 
 /** An empty side starts at the line before it. */
 export function hunkHeader({ oldStart, oldLines, newStart, newLines }: StructuredPatchHunk): string {

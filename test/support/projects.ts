@@ -1,7 +1,9 @@
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
+import { text } from 'node:stream/consumers';
 import { afterAll } from 'vitest';
 import { planMigration } from '../../dist/src/index.js';
 
@@ -70,3 +72,16 @@ export const run = (cwd: string, args: string[], env = {}, nodeArgs: string[] = 
     encoding: 'utf8',
     env: { ...process.env, FORCE_COLOR: '', NO_COLOR: '', ...env },
   });
+
+/** As `run`, for tests that run side by side or serve meanwhile. */
+export function start(cwd: string, args: string[], env = {}) {
+  const child = spawn(process.execPath, [BIN, ...args], {
+    cwd,
+    env: { ...process.env, FORCE_COLOR: undefined, NO_COLOR: '', ...env },
+  });
+  const done = Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)]);
+  return Object.assign(
+    done.then(([[status], stdout, stderr]) => ({ status, stdout, stderr })),
+    { child },
+  );
+}

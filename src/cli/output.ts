@@ -1,0 +1,56 @@
+// The terminal, and the files that reports and baselines go to.
+import fs from 'node:fs';
+import path from 'node:path';
+import picocolors from 'picocolors';
+import { MigrationError, messageOf } from '../engine/errors.js';
+import type { Format } from '../report/formats.js';
+import type { Colors } from '../report/terminal.js';
+
+const FORMAT_BY_ENDING: Readonly<Record<string, Format>> = {
+  '.diff': 'diff',
+  '.patch': 'diff',
+  '.json': 'json',
+  '.sarif': 'sarif',
+  '.md': 'markdown',
+  '.html': 'html',
+};
+
+export const formatFor = (file = ''): Format => FORMAT_BY_ENDING[path.extname(file).toLowerCase()] ?? 'text';
+
+/** One line that is rewritten in place, and cleared by an empty step. */
+export function showProgress(step: string): void {
+  if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${step}`);
+}
+
+/** picocolors also turns colour on wherever `CI` is set, which would put it into redirected output. */
+export const colorsFor = (stream: NodeJS.WriteStream): Colors =>
+  picocolors.createColors(
+    process.env['FORCE_COLOR'] === '0'
+      ? false
+      : picocolors.isColorSupported && (stream.isTTY || Boolean(process.env['FORCE_COLOR'])),
+  );
+
+/** Asked before the work, so that none is done in vain. `inUse` are the files that the run itself reads or writes. */
+export function assertWritable(file: string, inUse: readonly (string | undefined)[]): void {
+  const real = (name: string): string => (fs.existsSync(name) ? fs.realpathSync(name) : path.resolve(name));
+  if (inUse.some((other) => other !== undefined && real(other) === real(file)))
+    throw new MigrationError(`${file} is one of the run's own files. Choose another name for the output.`);
+  let nearest = path.resolve(file);
+  while (!fs.existsSync(nearest)) nearest = path.dirname(nearest);
+  try {
+    if (fs.statSync(nearest).isDirectory() === (nearest === path.resolve(file)))
+      throw new Error(nearest === path.resolve(file) ? 'it is a folder' : `${nearest} is no folder`);
+    fs.accessSync(nearest, fs.constants.W_OK);
+  } catch (error) {
+    throw new MigrationError(`${file} cannot be written (${messageOf(error)}).`);
+  }
+}
+
+export function save(file: string, text: string, note = ''): void {
+  try {
+    fs.mkdirSync(path.dirname(file), { recursive: true });
+    fs.writeFileSync(file, text);
+  } catch (error) {
+    throw new MigrationError(`${file} cannot be written (${messageOf(error)}).${note}`);
+  }
+}

@@ -1,0 +1,102 @@
+// The report for a reviewer: the findings, and the diff side by side with the reason for each hunk.
+import type { StructuredPatchHunk } from 'diff';
+import { groupBy } from '../engine/collections.js';
+import { VERSION } from '../engine/own-package.js';
+import { basename } from '../engine/paths.js';
+import type { FileChange, Finding, Level, Plan } from '../engine/plan.js';
+import { ROLLING_BACK, differencesForOldClients, stepsBeforeDeploying } from './consequences.js';
+import { markup, page, withCode, type Markup } from './html-page.js';
+import { describeStep, headlineOf, positionOf, type Outcome } from './outcome.js';
+import { hunksOf, lineCountsOf } from './patch.js';
+import { causesOf, rowsOf, type Cell, type Row } from './side-by-side.js';
+import { atLevel } from './text.js';
+
+const LEVELS: Level[] = ['manual', 'review', 'fixed'];
+
+type Reason = Pick<Finding, 'level' | 'transform' | 'message'>;
+
+/** The planner makes these changes itself, after the fixes. */
+const TIDYING: Reason = {
+  level: 'fixed',
+  transform: 'imports',
+  message: 'An import that the other changes left unused goes, or the layout follows them.',
+};
+
+const reasonOf = ({ level, transform, message }: Reason, after?: Markup): Markup =>
+  markup`<li data-level="${level}" data-transform="${transform}"><span class="level ${level}">${level}</span> <b>${transform}</b> <span>${withCode(message)}${after}</span></li>\n`;
+
+/** Fifty tools that are registered anew need one line. */
+const reasonsOf = (causes: Iterable<Finding>): Markup[] =>
+  [...groupBy(causes, ({ level, transform, reason }) => [level, transform, reason].join()).values()].map((alike) =>
+    reasonOf(alike[0]!, alike.length > 1 ? markup` <i>And ${alike.length - 1} more of this kind.</i>` : undefined),
+  );
+
+function cellOf(cell: Cell | undefined, change: string): Markup {
+  if (!cell) return markup`<td class="number empty"></td><td class="empty"></td>`;
+  const words = cell.words.map(({ text, isChanged }) => (isChanged ? markup`<mark>${text}</mark>` : text));
+  return markup`<td class="number ${change}">${cell.number}</td><td class="${change}">${words}</td>`;
+}
+
+const rowOf = ({ kind, before, after }: Row, isNewFile: boolean): Markup =>
+  markup`<tr>${!isNewFile && cellOf(before, kind === 'changed' ? 'removed' : kind)}${cellOf(after, kind === 'changed' ? 'added' : kind)}</tr>\n`;
+
+function fileOf(file: FileChange, causes: ReadonlyMap<StructuredPatchHunk, Set<Finding>>): Markup {
+  const isNew = file.before === undefined;
+  const { added, removed } = lineCountsOf(file);
+  const hunks = hunksOf(file).map(
+    (hunk) => markup`<div class="hunk filtered">
+<ul class="reasons">${causes.has(hunk) ? reasonsOf(causes.get(hunk)!) : reasonOf(TIDYING)}</ul>
+<table>${rowsOf(hunk).map((row) => rowOf(row, isNew))}</table>
+</div>\n`,
+  );
+  return markup`<details class="file filtered"${!isNew && markup` open`}>
+<summary><code>${file.path}</code> <small>${isNew && 'new, '}+${added} −${removed}</small></summary>
+${hunks}</details>\n`;
+}
+
+function filtersOf(plan: Plan): Markup {
+  const transforms = [...groupBy(plan.findings, ({ transform }) => transform)].sort(([a], [b]) => a.localeCompare(b));
+  return markup`<form id="filters">
+<fieldset><legend>Level</legend>${LEVELS.map(
+    (level) =>
+      markup`<label><input type="checkbox" name="level" value="${level}" checked> <span class="level ${level}">${level}</span> ${atLevel(plan, level).length}</label>`,
+  )}</fieldset>
+<label>Transform <select name="transform"><option value="">all</option>${transforms.map(
+    ([id, found]) => markup`<option value="${id}">${id} (${found.length})</option>`,
+  )}</select></label>
+</form>
+<p id="nothing" hidden>Nothing matches these filters.</p>`;
+}
+
+const noteOf = (title: string, items: readonly string[]): Markup =>
+  markup`<details><summary>${title}</summary><ul>${items.map((item) => markup`<li>${withCode(item)}</li>`)}</ul></details>\n`;
+
+export function formatHtml(plan: Plan, outcome: Outcome): string {
+  const title = `Migration of ${basename(plan.cwd)} to MCP 2026-07-28`;
+  const causes = causesOf(plan);
+  const forPeople = plan.findings
+    .filter(({ level }) => level !== 'fixed')
+    .map((finding) =>
+      reasonOf(finding, markup`<code class="place">${finding.file}:${positionOf(finding, outcome).line}</code>`),
+    );
+  const notes = [
+    ...(outcome.trial ? [noteOf('Tried in a copy', outcome.trial.steps.map(describeStep))] : []),
+    noteOf('What old clients will see differently', differencesForOldClients(plan)),
+    noteOf('Before deploying', stepsBeforeDeploying(plan, outcome)),
+    noteOf('Rolling back', [ROLLING_BACK]),
+  ];
+  const hasChanges = plan.files.length > 0;
+  return page(
+    title,
+    markup`<header>
+<h1>${title}</h1>
+<p class="verdict ${plan.verdict}">${headlineOf(plan, outcome)}</p>
+${hasChanges && notes}</header>
+<main>
+${plan.findings.length > 0 && filtersOf(plan)}
+${forPeople.length > 0 && markup`<section id="findings" class="filtered"><h2>For a person</h2><ul class="reasons">${forPeople}</ul></section>`}
+${hasChanges && markup`<section id="changes" class="filtered"><h2>Changes</h2>\n${plan.files.map((file) => fileOf(file, causes))}</section>`}
+</main>
+<footer>Written by mcp-migrate ${VERSION}. <code>mcp-migrate explain &lt;id&gt;</code> describes each transform.</footer>`,
+  );
+}

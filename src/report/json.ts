@@ -1,0 +1,36 @@
+// The report for programs. schemas/report.schema.json describes it.
+import { VERSION } from '../engine/own-package.js';
+import type { Plan } from '../engine/plan.js';
+import type { Outcome } from './outcome.js';
+import { lineCountsOf } from './patch.js';
+import { asJson } from './text.js';
+
+export const formatJson = (plan: Plan, { isWritten, installs, trial }: Outcome): string =>
+  asJson({
+    schemaVersion: 1,
+    toolVersion: VERSION,
+    verdict: plan.verdict === 'no-server' ? 'up-to-date' : plan.verdict,
+    serverFound: plan.verdict !== 'no-server',
+    written: isWritten && plan.files.length > 0,
+    files: plan.files.map((file) => ({
+      path: file.path,
+      status: file.before === undefined ? 'added' : 'modified',
+      ...lineCountsOf(file),
+      outsidePaths: file.outsidePaths,
+    })),
+    findings: plan.findings.map(({ transform, reason, level, file, line, column, message, migrated }) => ({
+      transform,
+      reason,
+      level,
+      file,
+      line,
+      column,
+      message,
+      migrated,
+    })),
+    installs,
+    verification: trial && {
+      refused: trial.isWorse,
+      steps: trial.steps.map(({ isWorse, ...step }) => ({ ...step, worse: isWorse })),
+    },
+  });

@@ -1,0 +1,22 @@
+// Text that stays text in GitHub's Markdown.
+import { piecesOf, printable } from './text.js';
+
+export function code(raw: string): string {
+  const text = printable(raw);
+  const longestRun = (text.match(/`+/g) ?? []).reduce((longest, { length }) => Math.max(longest, length), 0);
+  const fence = '`'.repeat(longestRun + 1);
+  const padding = /^[` ]|[` ]$/.test(text) ? ' ' : '';
+  return `${fence}${padding}${text}${padding}${fence}`;
+}
+
+const PLAIN_WORD = /^(?!\W*www\.|\W*gh-\d)[("'-]*[\p{L}\p{N}.,'"()+-]*[:;?]?$/iu;
+
+/** A backslash stops no mention, issue reference or bare link. A code span does, so any odd word goes into one. */
+const prose = (text: string): string => text.replace(/\S+/g, (word) => (PLAIN_WORD.test(word) ? word : code(word)));
+
+/** For the middle of a line. */
+export const inline = (message: string): string =>
+  piecesOf(printable(message))
+    .map(({ text, isCode }) => (isCode ? code(text) : prose(text)))
+    // Two spans that touch would run together.
+    .reduce((line, piece) => line + (line.endsWith('`') && piece.startsWith('`') ? ' ' : '') + piece, '');

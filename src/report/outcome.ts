@@ -1,0 +1,46 @@
+// What became of a plan, which each format tells beside the plan itself.
+import { join, relative } from '../engine/paths.js';
+import type { Finding, Plan, Position } from '../engine/plan.js';
+import type { Step, Trial } from '../verify/results.js';
+import { atLevel, count } from './text.js';
+
+export interface Outcome {
+  isWritten: boolean;
+  /** What the user still has to run, and where, to install the new dependencies. */
+  installs: readonly { command: string; dir: string }[];
+  /** The top of the work tree, from which git and GitHub read paths. */
+  root: string;
+  /** What `--verify` found. */
+  trial?: Trial | undefined;
+}
+
+/** The place in the file as it now is on disk. */
+export const positionOf = (finding: Finding, { isWritten }: Outcome): Position =>
+  isWritten ? finding.migrated : finding;
+
+export const pathFromRoot = ({ cwd }: Plan, { root }: Outcome, file: string): string => relative(root, join(cwd, file));
+
+/** What CI should point at. A fix counts until it is written, unless its file does not exist yet. */
+export function openFindings({ files, findings }: Plan, { isWritten }: Outcome): Finding[] {
+  const added = new Set(files.filter(({ before }) => before === undefined).map(({ path }) => path));
+  return findings.filter(({ level, file }) => level !== 'fixed' || !(isWritten || added.has(file)));
+}
+
+export function headlineOf(plan: Plan, { isWritten, trial }: Outcome): string {
+  const { verdict, files } = plan;
+  if (verdict === 'no-server') return 'No MCP server was found here, so there is nothing to migrate.';
+  if (verdict === 'up-to-date') return 'Up to date: there is nothing to change.';
+  if (trial?.isWorse) return 'Refused. The migrated copy did worse than the original, so nothing was written.';
+  const [manual, review] = [atLevel(plan, 'manual').length, atLevel(plan, 'review').length];
+  const changed =
+    files.length === 0 ? 'No file changes' : `${count(files.length, 'file')} ${isWritten ? 'changed' : 'would change'}`;
+  if (verdict === 'manual')
+    return `Not done. ${changed}, and ${count(manual, 'place')} ${manual === 1 ? 'needs' : 'need'} manual work.`;
+  return `${isWritten ? 'Done' : 'Ready'}. ${changed}${review > 0 ? `, with ${count(review, 'thing')} to review` : ''}.`;
+}
+
+export const installCommandsOf = ({ installs }: Outcome): string =>
+  installs.map(({ command, dir }) => `\`${command}\`${dir === '.' ? '' : ` in \`${dir}\``}`).join(' and ');
+
+export const describeStep = ({ name, dir, before, after }: Step): string =>
+  `${name}${dir === '.' ? '' : ` in \`${dir}\``}: ${before === after ? `${after} before and after` : `${before} before, ${after} after`}`;

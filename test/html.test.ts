@@ -1,0 +1,137 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { structuredPatch } from 'diff';
+import fc from 'fast-check';
+import { chromium } from 'playwright-core';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { formatReport } from '../dist/src/index.js';
+import { hunksOf } from '../dist/src/report/patch.js';
+import { causesOf, rowsOf } from '../dist/src/report/side-by-side.js';
+import { printable } from '../dist/src/report/text.js';
+import { fixture } from './support/fixtures.js';
+import { FILE, MARKED_UP, TOOL } from './support/markup.js';
+import { createProject, migrate } from './support/projects.js';
+
+const executablePath =
+  process.env.CHROMIUM ??
+  process.env
+    .PATH!.split(path.delimiter)
+    .flatMap((dir) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => path.join(dir, name)))
+    .find((file) => fs.existsSync(file));
+
+test('the two columns are the two texts, line for line', () => {
+  const texts = fc.array(fc.constantFrom('a();', '  a();', 'b(1, 2);', 'b(1, 3);', '', '}'), {
+    minLength: 1,
+    maxLength: 14,
+  });
+  fc.assert(
+    fc.property(texts, texts, (before, after) => {
+      const { hunks } = structuredPatch('', '', `${before.join('\n')}\n`, `${after.join('\n')}\n`, '', '', {
+        context: 99,
+      });
+      for (const rows of hunks.map(rowsOf))
+        for (const [side, lines] of Object.entries({ before, after }))
+          expect(
+            rows
+              .flatMap((row) => row[side] ?? [])
+              .map(({ number, words }) => [number, words.map(({ text }) => text).join('')]),
+          ).toEqual(lines.map((line, index) => [index + 1, line]));
+    }),
+    { seed: 20260728, numRuns: 300 },
+  );
+});
+
+test('a hunk has the findings that made it, also far from where they are reported', async () => {
+  const gap = '\n// Far apart.\n'.repeat(5);
+  const { plan } = await migrate({
+    'package.json': fixture('questions/replayed').input['package.json'],
+    'src/tools.ts': [
+      "import type { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';\nimport { z } from 'zod';",
+      "export function add(server: McpServer) {\n  server.tool('a', { n: z.number() }, (_args, extra) => {",
+      '    extra.signal.throwIfAborted();\n    return { content: [] };\n  });\n}\n',
+    ].join(gap),
+  });
+  const causes = causesOf(plan);
+  const hunks = hunksOf(plan.files.find((file) => file.path === 'src/tools.ts'));
+  expect(hunks.map((hunk) => [...causes.get(hunk)].map(({ transform }) => transform).sort())).toEqual([
+    ['imports', 'schemas'],
+    ['registration', 'schemas'],
+    ['context'],
+  ]);
+});
+
+describe.runIf(executablePath)('in Chromium', () => {
+  let [browser, url, plan] = [];
+  beforeAll(async () => {
+    ({ plan } = await migrate(MARKED_UP));
+    url = pathToFileURL(path.join(createProject({ 'report.html': formatReport(plan, 'html') }), 'report.html')).href;
+    browser = await chromium.launch({ executablePath, args: ['--disable-quic'] });
+  });
+  afterAll(() => browser?.close());
+
+  async function open(options = {}) {
+    const page = await browser.newPage(options);
+    const events: string[] = [];
+    page.on('request', (request) => request.url() !== url && events.push(request.url()));
+    for (const name of ['dialog', 'console', 'pageerror'])
+      page.on(name, (event) => events.push(`${name} ${event.text?.()}`));
+    await page.goto(url);
+    return { page, events };
+  }
+
+  test('the page loads nothing, and shows markup as text', async () => {
+    const { page, events } = await open();
+    expect(await page.locator('#findings').innerText()).toContain(printable(TOOL).split('`')[0]);
+    expect(await page.locator('.file > summary code').allInnerTexts()).toContain(printable(FILE));
+    expect(await page.locator('img, a, summary b').count()).toBe(0);
+    expect(await page.locator('script').count()).toBe(1);
+    expect(await page.locator('.hunk').count()).toBe(plan.files.flatMap(hunksOf).length);
+    expect(await page.locator('.hunk:not(:has([data-level]))').count()).toBe(0);
+    expect(events).toEqual([]);
+  });
+
+  test('the filters narrow the findings and the hunks', async () => {
+    const { page } = await open();
+    const shown = async (key: string) => [
+      ...new Set(
+        await page.locator('[data-level]:visible').evaluateAll((all, name) => all.map((one) => one.dataset[name]), key),
+      ),
+    ];
+    expect(await shown('level')).toEqual(['manual', 'review', 'fixed']);
+    await page.getByLabel('Transform').selectOption('dependencies');
+    expect(await shown('transform')).toEqual(['dependencies']);
+    expect(await page.locator('.file:visible > summary code').allInnerTexts()).toEqual(['package.json']);
+    await page.getByLabel('fixed').uncheck();
+    expect([await shown('level'), await page.getByText('Nothing matches').isVisible()]).toEqual([[], true]);
+    await page.getByLabel('Transform').selectOption('');
+    expect(await shown('level')).toEqual(['manual', 'review']);
+  });
+
+  test.each(['light', 'dark'])(
+    'in %s, all text has a contrast of 4.5, and a phone needs no scrolling aside',
+    async (colorScheme) => {
+      const { page } = await open({ colorScheme, viewport: { width: 390, height: 800 } });
+      const { pairs, overflow } = await page.evaluate(() => {
+        const backgroundOf = (element) => {
+          const { backgroundColor } = getComputedStyle(element);
+          return backgroundColor === 'rgba(0, 0, 0, 0)' ? backgroundOf(element.parentElement) : backgroundColor;
+        };
+        const elements = [...document.querySelectorAll('h1, p, td, mark, li *, small, footer')];
+        return {
+          pairs: [
+            ...new Set(elements.map((element) => `${getComputedStyle(element).color} on ${backgroundOf(element)}`)),
+          ],
+          overflow: document.documentElement.scrollWidth - innerWidth,
+        };
+      });
+      const luminanceOf = (color: string) =>
+        color
+          .match(/\d+/g)!
+          .reduce((sum, part, i) => sum + [0.2126, 0.7152, 0.0722][i] * ((part / 255 + 0.055) / 1.055) ** 2.4, 0.05);
+      const ratios = pairs.map((pair) => pair.split(' on ').map(luminanceOf)).map(([text, ground]) => text / ground);
+      expect(pairs.filter((_, i) => (colorScheme === 'dark' ? ratios[i] : 1 / ratios[i]) < 4.5)).toEqual([]);
+      expect([pairs.length > 5, overflow]).toEqual([true, 0]);
+    },
+  );
+});
