@@ -1,9 +1,11 @@
+import { once } from 'node:events';
 import fs from 'node:fs';
+import http from 'node:http';
 import path from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { readCalls } from '../dist/src/verify/calls-file.js';
-import { concealerFor } from '../dist/src/verify/credentials.js';
+import { concealerFor } from '../dist/src/verify/endpoint.js';
 import { freePort } from './support/http.js';
 import { createProject, readFiles, start } from './support/projects.js';
 import { FAULTY, SHRED, WEATHER, askFaulty } from './support/verify.js';
@@ -32,7 +34,10 @@ describe.concurrent('exit status 2', () => {
 
   test('is for a URL with no server, and for a server that never listens there', async () => {
     const url = ['verify', '--url', `http://127.0.0.1:${await freePort()}/mcp`];
-    expect(await start('.', url)).toMatchObject({ status: 2, stderr: expect.stringContaining('ECONNREFUSED') });
+    expect(await start('.', [...url, '--timeout', '1'])).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining('Nothing listened'),
+    });
     expect(await start('.', [...url, ...node('console.log("Bye")')])).toMatchObject({
       status: 2,
       stderr: expect.stringMatching(/exited with status 0[^]*\| Bye/),
@@ -117,13 +122,33 @@ describe.concurrent('a credential', () => {
     expect([status, stderr.includes('4f9a')]).toEqual([2, false]);
   });
 
+  test('does not follow a redirect to another origin', async () => {
+    const reached = [];
+    const listen = async (handler) => {
+      const server = http.createServer(handler).listen(0, '127.0.0.1').unref();
+      await once(server, 'listening');
+      return `http://127.0.0.1:${server.address().port}/mcp`;
+    };
+    const location = await listen((request, response) => response.end(void reached.push(request.url)));
+    const url = await listen((_request, response) => response.writeHead(307, { location }).end());
+    const { status, stderr } = await start('.', [
+      'verify',
+      '--url',
+      `${url}?key=4f9a-query`,
+      '--header',
+      `X-Key: ${SECRET}`,
+    ]);
+    expect([status, reached]).toEqual([2, []]);
+    expect(stderr).toMatch(/^(?!.*4f9a).*HTTP 307/);
+  });
+
   test('is masked in each form in which a server may repeat it', () =>
     fc.assert(
       fc.property(fc.stringMatching(/^[A-Z][!-:<>-~]{7,30}$/), fc.string(), (secret, around) => {
         const basic = `Basic ${Buffer.from(`me:${secret}`).toString('base64')}`;
         for (const value of [secret, `Bearer ${secret}`, `theme=dark; id=${secret}`, basic])
           for (const form of [secret, encodeURIComponent(secret), JSON.stringify(secret)]) {
-            const { text } = concealerFor({ key: value }, [])({ text: around + form + around });
+            const { text } = concealerFor({ headers: { key: value }, urls: [] })({ text: around + form + around });
             expect([text.includes('[redacted]'), text.includes(form)]).toEqual([true, false]);
           }
       }),

@@ -206,6 +206,13 @@ describe('what --verify runs', () => {
     expect(line ?? path.basename(file)).toBe(expected);
   });
 
+  test('runs --start in the project, when it is given from outside', () => {
+    const workspace = readWorkspace(createProject({ 'app/package.json': '{ "name": "app" }' }), ['app'], () => false);
+    expect(startsFor(workspace, workspace.packages, 'node .')).toEqual([
+      { dir: `${workspace.cwd}/app`, line: 'node .' },
+    ]);
+  });
+
   test('does not guess among several commands', () => {
     const workspace = workspaceOf({ '.': { name: 'shop', bin: { deploy: 'deploy.js', serve: 'serve.js' } } });
     expect(() => startsFor(workspace, workspace.packages, undefined)).toThrow('--start');

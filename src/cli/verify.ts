@@ -6,8 +6,7 @@ import { formatVerification, formatVerificationJson } from '../report/verificati
 import { formatBaseline, readBaseline } from '../verify/baseline.js';
 import { NO_CALLS, readCalls, type Script } from '../verify/calls-file.js';
 import { describeOffer } from '../verify/checks-visits.js';
-import { parseHeaders, parseUrl } from '../verify/credentials.js';
-import type { Endpoint } from '../verify/http-server.js';
+import { parseHeaders, parseUrl, type Endpoint } from '../verify/endpoint.js';
 import { failureOf, labelOf } from '../verify/subjects.js';
 import { record, verify, type Target } from '../verify/verify.js';
 import type { ServerFlags, VerifyFlags } from './options.js';

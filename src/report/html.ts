@@ -2,9 +2,9 @@
 import type { StructuredPatchHunk } from 'diff';
 import { groupBy } from '../engine/collections.js';
 import { VERSION } from '../engine/own-package.js';
-import { basename } from '../engine/paths.js';
+import { basename, join } from '../engine/paths.js';
 import type { FileChange, Finding, Level, Plan } from '../engine/plan.js';
-import { ROLLING_BACK, differencesForOldClients, stepsBeforeDeploying } from './consequences.js';
+import { ROLLING_BACK, differencesForOldClients, isSetting, stepsBeforeDeploying } from './consequences.js';
 import { markup, page, withCode, type Markup } from './html-page.js';
 import { describeStep, headlineOf, positionOf, type Outcome } from './outcome.js';
 import { hunksOf, lineCountsOf } from './patch.js';
@@ -72,7 +72,7 @@ const noteOf = (title: string, items: readonly string[]): Markup =>
   markup`<details><summary>${title}</summary><ul>${items.map((item) => markup`<li>${withCode(item)}</li>`)}</ul></details>\n`;
 
 export function formatHtml(plan: Plan, outcome: Outcome): string {
-  const title = `Migration of ${basename(plan.cwd)} to MCP 2026-07-28`;
+  const title = `Migration of ${basename(join(plan.cwd, plan.installIn.length === 1 ? plan.installIn[0]! : '.'))} to MCP 2026-07-28`;
   const causes = causesOf(plan);
   const forPeople = plan.findings
     .filter(({ level }) => level !== 'fixed')
@@ -82,7 +82,10 @@ export function formatHtml(plan: Plan, outcome: Outcome): string {
   const notes = [
     ...(outcome.trial ? [noteOf('Tried in a copy', outcome.trial.steps.map(describeStep))] : []),
     noteOf('What old clients will see differently', differencesForOldClients(plan)),
-    noteOf('Before deploying', stepsBeforeDeploying(plan, outcome)),
+    noteOf('Before deploying', [
+      ...plan.findings.filter(isSetting).map(({ message }) => message),
+      ...stepsBeforeDeploying(plan, outcome),
+    ]),
     noteOf('Rolling back', [ROLLING_BACK]),
   ];
   const hasChanges = plan.files.length > 0;
@@ -95,7 +98,7 @@ ${hasChanges && notes}</header>
 <main>
 ${plan.findings.length > 0 && filtersOf(plan)}
 ${forPeople.length > 0 && markup`<section id="findings" class="filtered"><h2>For a person</h2><ul class="reasons">${forPeople}</ul></section>`}
-${hasChanges && markup`<section id="changes" class="filtered"><h2>Changes</h2>\n${plan.files.map((file) => fileOf(file, causes))}</section>`}
+${hasChanges && markup`<section id="changes" class="filtered"><h2>Changes <small>Blue lines differ only in indentation.</small></h2>\n${plan.files.map((file) => fileOf(file, causes))}</section>`}
 </main>
 <footer>Written by mcp-migrate ${VERSION}. <code>mcp-migrate explain &lt;id&gt;</code> describes each transform.</footer>`,
   );

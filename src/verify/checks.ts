@@ -22,7 +22,7 @@ import {
 } from './checks-results.js';
 import { checkCancellation, checkSubscription } from './checks-streams.js';
 import { checkBaseline, checkBothEras, checkCalls, checkRetry, describeOffer, type Visits } from './checks-visits.js';
-import type { Conceal } from './credentials.js';
+import type { Conceal } from './endpoint.js';
 import type { Json } from './json.js';
 import { isRefusal, observe, type Answered, type Era, type Refusal, type Visit } from './observe.js';
 import {

@@ -1,31 +1,24 @@
 // A server at one URL or several, which may have to be started first.
+import { SSEClientTransport, StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client';
+import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { once } from 'node:events';
 import net from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SSEClientTransport, StreamableHTTPClientTransport, type Transport } from '@modelcontextprotocol/client';
-import { EventSourceParserStream } from 'eventsource-parser/stream';
 import { MigrationError, messageOf } from '../engine/errors.js';
 import { valueAt } from '../engine/manifest.js';
-import { shownUrl } from './credentials.js';
+import { shownUrl, type Endpoint } from './endpoint.js';
 import type { Json } from './json.js';
 import { Running, lastLinesOf, within, type Command } from './processes.js';
 import { ServerUnavailable } from './results.js';
 import { Exchange, META, parseMessage, type Request, type Server, type Wire } from './wire.js';
 
-export interface Endpoint {
-  urls: readonly URL[];
-  /** Where old clients connect over HTTP+SSE, if not at the first URL. */
-  sseUrl?: URL | undefined;
-  headers: Readonly<Record<string, string>>;
-}
-
 const MAX_ANSWER_BYTES = 64 * 1024 * 1024;
 
 export const portOf = ({ port, protocol }: URL): number => Number(port || (protocol === 'https:' ? 443 : 80));
 
-export async function isListening(url: URL): Promise<boolean> {
+export async function isListening(url: URL, timeoutMs = 1000): Promise<boolean> {
   const socket = net.connect({ host: url.hostname.replace(/^\[|\]$/g, ''), port: portOf(url) });
-  const isOpen = await within(1000, once(socket, 'connect')).then(Boolean, () => false);
+  const isOpen = await within(timeoutMs, once(socket, 'connect')).then(Boolean, () => false);
   socket.destroy();
   return isOpen;
 }
@@ -105,17 +98,18 @@ export class HttpServer implements Server {
         throw new MigrationError(
           `Something listens at ${url.origin} already, and would be tested in the server's place.`,
         );
-    const running = (this.running = new Running({
-      ...command,
-      env: { PORT: String(portOf(urls[0]!)), ...command.env },
-    }));
-    running.keep(running.child.stdout);
+    this.running = new Running({ ...command, env: { PORT: String(portOf(urls[0]!)), ...command.env } });
+    this.running.keep(this.running.child.stdout);
+  }
+
+  /** A script may have started it just before. */
+  async untilListening(): Promise<void> {
     const deadline = Date.now() + this.timeoutMs;
-    for (const url of urls)
-      while (!(await isListening(url))) {
-        if (running.ending !== undefined) throw new ServerUnavailable(`The server ${running.ending}.`);
+    for (const url of this.endpoint.urls)
+      while (!(await isListening(url, Math.max(1000, deadline - Date.now())))) {
+        if (this.ending() !== undefined) throw new ServerUnavailable(`The server ${this.ending()}.`);
         if (Date.now() > deadline)
-          throw new ServerUnavailable(`The server did not listen at ${url.origin} within ${this.timeoutMs / 1000} s.`);
+          throw new ServerUnavailable(`Nothing listened at ${url.origin} within ${this.timeoutMs / 1000} s.`);
         await sleep(50);
       }
   }

@@ -3,7 +3,7 @@ import { groupBy, unique } from '../engine/collections.js';
 import { MigrationError } from '../engine/errors.js';
 import { dependencyNames, isRecord, valueAt } from '../engine/manifest.js';
 import { installCommandOf, packageManagerOf } from '../engine/package-manager.js';
-import { join } from '../engine/paths.js';
+import { isWithin, join } from '../engine/paths.js';
 import { shown, type Package, type Workspace } from '../engine/workspace.js';
 import type { Step } from './results.js';
 
@@ -72,7 +72,10 @@ function startOf(found: Package, isLibrary: boolean): Start[] {
 }
 
 export function startsFor(workspace: Workspace, changed: readonly Package[], given: string | undefined): Start[] {
-  if (given !== undefined) return [{ dir: workspace.cwd, line: given }];
+  if (given !== undefined) {
+    const { installRoot } = changed[0]!;
+    return [{ dir: isWithin(workspace.cwd, installRoot) ? workspace.cwd : installRoot, line: given }];
+  }
   const used = new Set(changed.flatMap(({ manifest }) => dependencyNames(manifest)));
   const starts = changed.flatMap((found) => startOf(found, used.has(found.manifest.name ?? '')));
   if (starts.length === 0)

@@ -9,6 +9,7 @@ import { writePlan } from '../engine/write.js';
 import { trackedFilesAround } from '../git/work-tree.js';
 import type { Baseline } from './baseline.js';
 import type { Expectations } from './checks.js';
+import { concealerFor } from './endpoint.js';
 import { Running, lastLinesOf, within, type Command } from './processes.js';
 import { ServerUnavailable, type Check, type Step, type Trial } from './results.js';
 import { Copy } from './trial-copy.js';
@@ -50,8 +51,9 @@ async function runTasks(tasks: readonly Task[], copy: Copy, side: string, option
   const runs: Run[] = [];
   for (const task of tasks) {
     options.onProgress(`${side} the migration: ${task.name}`);
-    runs.push(await runTask(task, copy, options.stepTimeoutMs));
-    if (task.name === 'install' && runs.at(-1)!.result === 'failed') break;
+    const { result, output } = await runTask(task, copy, options.stepTimeoutMs);
+    runs.push({ result, output: concealerFor(options)(output) });
+    if (task.name === 'install' && result === 'failed') break;
   }
   return runs;
 }

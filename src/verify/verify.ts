@@ -3,8 +3,8 @@ import type { Baseline } from './baseline.js';
 import type { Script } from './calls-file.js';
 import { servesRevision } from './checks-results.js';
 import { runChecks, unavailable, type Expectations } from './checks.js';
-import { concealerFor, type Conceal } from './credentials.js';
-import { HttpServer, type Endpoint } from './http-server.js';
+import { concealerFor, type Conceal, type Endpoint } from './endpoint.js';
+import { HttpServer } from './http-server.js';
 import { isRefusal, observe, type Era, type Observation, type Refusal, type Visit } from './observe.js';
 import type { Command } from './processes.js';
 import { ServerUnavailable, type Verification } from './results.js';
@@ -27,11 +27,14 @@ async function withServer<Result>(
   target: Target,
   use: (server: Server, conceal: Conceal) => Promise<Result>,
 ): Promise<Result> {
-  const { command, urls, sseUrl, headers, timeoutMs } = target;
-  const conceal = concealerFor(headers, sseUrl ? [...urls, sseUrl] : urls);
+  const { command, urls, timeoutMs } = target;
+  const conceal = concealerFor(target);
   const server = urls.length > 0 ? new HttpServer(target, timeoutMs) : new StdioServer(command!, timeoutMs);
   try {
-    if (command && server instanceof HttpServer) await server.start(command);
+    if (server instanceof HttpServer) {
+      if (command) await server.start(command);
+      await server.untilListening();
+    }
     return await use(server, conceal);
   } catch (error) {
     if (!(error instanceof ServerUnavailable)) throw error;

@@ -1,7 +1,14 @@
-// The headers that the user gives, and keeping their values out of all that is shown or saved.
+// The URLs and headers that the user gives, and keeping their credentials out of all that is shown or saved.
 import { unique } from '../engine/collections.js';
 import { MigrationError } from '../engine/errors.js';
 import { isRecord } from '../engine/manifest.js';
+
+export interface Endpoint {
+  urls: readonly URL[];
+  /** Where old clients connect over HTTP+SSE, if not at the first URL. */
+  sseUrl?: URL | undefined;
+  headers: Readonly<Record<string, string>>;
+}
 
 export type Conceal = <Value>(value: Value) => Value;
 
@@ -55,8 +62,9 @@ function patternOf(secrets: readonly string[]): RegExp {
   return new RegExp(alternatives.join('|') || '(?!)', 'g');
 }
 
-export function concealerFor(headers: Readonly<Record<string, string>>, urls: readonly URL[]): Conceal {
-  const given = [...Object.values(headers), ...urls.flatMap(({ searchParams }) => [...searchParams.values()])];
+export function concealerFor({ headers, urls, sseUrl }: Endpoint): Conceal {
+  const queries = [...urls, sseUrl].flatMap((url) => [...(url?.searchParams.values() ?? [])]);
+  const given = [...Object.values(headers), ...queries];
   const secrets = given.flatMap(formsOf).filter(({ length }) => length > 2);
   const inValues = patternOf(secrets);
   // A short value, such as `name`, would also be one of the protocol's keys.
