@@ -52,6 +52,13 @@ describe.concurrent('exit status 2', () => {
   });
 });
 
+test('the command is the one that a shell would find, and not the one beside Node', async () => {
+  const dir = createProject({ node: '#!/bin/sh\necho Mine >&2\n' });
+  fs.chmodSync(path.join(dir, 'node'), 0o755);
+  const { stderr } = await start(dir, ['verify', '--', 'node'], { PATH: dir + path.delimiter + process.env.PATH });
+  expect(stderr).toContain('| Mine');
+});
+
 describe.concurrent('no process is left', () => {
   const STUBBORN = "process.on('SIGTERM', () => {}); setInterval(() => {}, 1000);";
   const family = (detached: boolean, serves: boolean) =>

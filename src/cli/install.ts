@@ -18,7 +18,11 @@ export async function runInstall(cwd: string, { dir, command }: Install): Promis
   const [program, ...args] = command.split(' ') as [string, ...string[]];
   try {
     // Its output goes to stderr, so that stdout holds the report alone.
-    await x(program, args, { throwOnError: true, nodeOptions: { cwd: join(cwd, dir), stdio: ['ignore', 2, 2] } });
+    await x(program, args, {
+      throwOnError: true,
+      nodePath: false,
+      nodeOptions: { cwd: join(cwd, dir), stdio: ['ignore', 2, 2] },
+    });
   } catch (error) {
     throw new MigrationError(
       `The migration is written, but \`${command}\` failed in ${dir} (${messageOf(error).split('\n')[0]}). Run it again yourself.`,

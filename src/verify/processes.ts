@@ -65,7 +65,8 @@ export class Running {
 
   constructor({ program, args, isShellLine = false, cwd, env }: Command) {
     const nodeOptions = { cwd, env, shell: isShellLine, detached: HAS_GROUPS, stdio: 'pipe' as const };
-    this.child = x(program, args, { nodeOptions }).process as ChildProcessWithoutNullStreams;
+    // By default, Node's own folder would come before the user's PATH.
+    this.child = x(program, args, { nodeOptions, nodePath: false }).process as ChildProcessWithoutNullStreams;
     const { pid } = this.child;
     this.group = pid === undefined ? [] : [HAS_GROUPS ? -pid : pid];
     this.releases = [onExit(() => signalAll(this.group, 'SIGKILL')), ...(HAS_GROUPS && pid ? [guard(pid)] : [])];

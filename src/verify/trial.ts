@@ -1,7 +1,8 @@
 // `--verify`: the project is installed, built, tested and asked in a copy, before the migration and after it.
+import { delimiter } from 'node:path';
 import { unique } from '../engine/collections.js';
 import { MigrationError, ProgramError } from '../engine/errors.js';
-import { join } from '../engine/paths.js';
+import { ancestorsOf, join } from '../engine/paths.js';
 import { withFindings, type Finding, type Plan } from '../engine/plan.js';
 import { rootOf } from '../engine/roots.js';
 import { readWorkspace, shown } from '../engine/workspace.js';
@@ -58,12 +59,13 @@ async function runTasks(tasks: readonly Task[], copy: Copy, side: string, option
   return runs;
 }
 
-const commandOf = (start: Start, copy: Copy): Command => ({
-  cwd: copy.pathOf(start.dir),
-  ...('file' in start
-    ? { program: process.execPath, args: [copy.pathOf(start.file)] }
-    : { program: start.line, args: [], isShellLine: true }),
-});
+function commandOf(start: Start, copy: Copy): Command {
+  const cwd = copy.pathOf(start.dir);
+  if ('file' in start) return { program: process.execPath, args: [copy.pathOf(start.file)], cwd };
+  // As in a script of package.json.
+  const PATH = [...ancestorsOf(cwd).map((dir) => join(dir, 'node_modules/.bin')), process.env['PATH']].join(delimiter);
+  return { program: start.line, args: [], isShellLine: true, cwd, env: { PATH } };
+}
 
 async function recordServer(command: Command, options: TrialOptions): Promise<Recording> {
   const { script, legacy } = options;
