@@ -80,6 +80,7 @@ describe('an McpAgent', () => {
     ['session', { tool: `await fetch('/slow', { signal: extra.signal });` }],
     ['session', { route: `{ fetch: (request) => request.headers.get('mcp-session-id') && Shop.serve('/mcp') }` }],
     ['repeated-set-up', { init: `await this.env.VISITS.put(this.props.user, 'here');` }],
+    ['repeated-set-up', { init: `await (this.env.VISITS.put(this.props.user, 'here') as Promise<void>);` }],
     ['repeated-set-up', { top: 'let visits = 0;', init: 'visits++;' }],
     ['', { init: `console.log('started'); const plan = await this.env.PLANS.get('a');`, tool: 'text = plan;' }],
     ['shared-server', { top: `const one = ${NEW_SERVER};`, member: 'server = one;' }],

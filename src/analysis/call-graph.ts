@@ -90,6 +90,11 @@ export function isDiscarded(call: ts.Node): boolean {
   return ts.isExpressionStatement(parent) || ts.isVoidExpression(parent);
 }
 
+export const isAwaited = (call: ts.Node): boolean => ts.isAwaitExpression(outermost(call).parent);
+
+/** Whether nothing uses a call's answer, awaited or not. */
+export const isMadeForEffect = (call: ts.Node): boolean => isDiscarded(isAwaited(call) ? outermost(call).parent : call);
+
 /** Functions that start at a time of their own: handlers, callbacks of other packages, and work that nobody awaits. */
 export const laterFunctionsOf = memoize((program: Program): Set<ts.Node> => {
   const { flow } = program;

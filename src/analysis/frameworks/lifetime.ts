@@ -3,7 +3,7 @@ import { ts } from 'ts-morph';
 import { unique } from '../../engine/collections.js';
 import { descendants, excerpt, isAssignment, isWritten, keyOf, rootOf, squeezed } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
-import { calleesOf, isDiscarded } from '../call-graph.js';
+import { calleesOf, isAwaited, isMadeForEffect } from '../call-graph.js';
 import type { Value } from '../flow/cells.js';
 import { heldStateOf } from '../http/held-state.js';
 import { handlerNodesOf, keyedStateOf } from '../http/session-state.js';
@@ -52,12 +52,10 @@ const foreignCallsIn = (program: Program, setUp: Region): ts.CallExpression[] =>
           .some((callee) => (callee.kind === 'external' || callee.kind === 'opaque') && !onlyComputes(callee)),
     );
 
-const isMadeForEffect = (call: ts.Node): boolean => isDiscarded(ts.isAwaitExpression(call.parent) ? call.parent : call);
-
 /** The answers that a set-up waits for. */
 export const repeatedReadsOf = (program: Program, setUp: Region): ts.Node[] =>
   foreignCallsIn(program, setUp).filter(
-    (call) => (ts.isAwaitExpression(call.parent) || /Sync$/.test(call.expression.getText())) && !isMadeForEffect(call),
+    (call) => (isAwaited(call) || /Sync$/.test(call.expression.getText())) && !isMadeForEffect(call),
   );
 
 const isOutside = (target: ts.Node, setUp: Region): boolean =>
@@ -89,7 +87,7 @@ function effectsIn(program: Program, setUp: Region): ts.Node[] {
         ts.isNewExpression(found.initializer),
     ) ?? false;
   const calls = foreignCallsIn(program, setUp).filter(
-    (call) => isMadeForEffect(call) && (ts.isAwaitExpression(call.parent) || !isOnOwnObject(call)),
+    (call) => isMadeForEffect(call) && (isAwaited(call) || !isOnOwnObject(call)),
   );
   return unique([...calls, ...writes]);
 }

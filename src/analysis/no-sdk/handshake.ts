@@ -12,7 +12,7 @@ import {
   rootOf,
 } from '../../engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding } from '../../engine/syntax/scopes.js';
-import { calleesOf, callersOf, deepReachOf, isDiscarded } from '../call-graph.js';
+import { calleesOf, callersOf, deepReachOf, isMadeForEffect } from '../call-graph.js';
 import { parametersOf } from '../flow/calls.js';
 import { isInLogCall, isOnlyLogged } from '../logging.js';
 import type { Program } from '../program.js';
@@ -108,8 +108,5 @@ export function outsideCallsIn(server: RawServer, code: Iterable<ts.Node>): ts.N
 /** Work that the handshake starts for its effect. */
 export function handshakeEffectOf(server: RawServer): ts.Node | undefined {
   const { handshake } = viewsOf(server);
-  return outsideCallsIn(server, handshake).find((call) => {
-    const { parent } = outermost(call);
-    return isDiscarded(ts.isAwaitExpression(parent) ? parent : call);
-  });
+  return outsideCallsIn(server, handshake).find(isMadeForEffect);
 }
