@@ -4,6 +4,7 @@ import path from 'node:path';
 import { expect, test } from 'vitest';
 import { typeErrors } from './support/install.js';
 import { ROOT, createProject, writeFiles } from './support/projects.js';
+import { FAULTY } from './support/verify.js';
 
 test('the packed files, with only their declared dependencies, give a command and a typed library', () => {
   const dir = createProject({ 'package.json': '{ "type": "module" }' });
@@ -12,6 +13,7 @@ test('the packed files, with only their declared dependencies, give a command an
   const manifest = JSON.parse(fs.readFileSync(path.join(ROOT, 'package.json'), 'utf8'));
   for (const name of ['package.json', ...manifest.files])
     fs.cpSync(path.join(ROOT, name), path.join(home, name), { recursive: true });
+  fs.mkdirSync(path.join(dir, 'node_modules/@modelcontextprotocol'));
   for (const name of Object.keys(manifest.dependencies))
     fs.symlinkSync(path.join(ROOT, 'node_modules', name), path.join(dir, 'node_modules', name), 'junction');
   fs.cpSync(path.join(home, 'examples/pantry'), path.join(dir, 'pantry'), { recursive: true });
@@ -20,6 +22,16 @@ test('the packed files, with only their declared dependencies, give a command an
   expect(node(path.join(home, manifest.bin['mcp-migrate']), 'pantry', '--dry-run')).toContain(
     'Ready. 2 files would change.',
   );
+
+  const command = (...args: string[]) => node(path.join(home, manifest.bin['mcp-migrate']), ...args);
+  const mine = path.join(
+    createProject({ 'mine.js': "module.exports = ({ source }) => source + '// Mine';" }),
+    'mine.js',
+  );
+  expect(command('pantry', '--dry-run', '--format', 'html', '--transform', mine)).toMatch(/<style>.+[^]*\/\/ Mine/);
+  expect(command('explain', 'cors')).toMatch(/^# cors/);
+  expect(command('verify', '--', process.execPath, FAULTY)).toContain('Verified');
+  expect(node('-p', "require('mcp-migrate/report.schema.json').title")).toBe('mcp-migrate report\n');
 
   const use =
     "import { planMigration } from 'mcp-migrate';\nconst plan = await planMigration({ paths: ['pantry'] });\nconsole.log(plan.verdict, plan.files[0].path);\n";
