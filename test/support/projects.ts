@@ -1,19 +1,15 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
-import os from 'node:os';
 import path from 'node:path';
 import { text } from 'node:stream/consumers';
-import { afterAll } from 'vitest';
+import { inject } from 'vitest';
 import { planMigration } from '../../dist/src/index.js';
 
 export const ROOT = path.resolve(import.meta.dirname, '../..');
 export const BIN = path.join(ROOT, 'bin/mcp-migrate.js');
 
 export type Files = Record<string, string>;
-
-const made: string[] = [];
-afterAll(() => made.forEach((dir) => fs.rmSync(dir, { recursive: true, force: true })));
 
 export function readFiles(dir: string): Files {
   if (!fs.existsSync(dir)) return {};
@@ -37,8 +33,7 @@ export function writeFiles(dir: string, files: Record<string, string | Buffer>) 
 
 /** A temporary folder, outside any repository. */
 export function createProject(files: Record<string, string | Buffer>) {
-  const dir = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'mcp-migrate-test-')));
-  made.push(dir);
+  const dir = fs.mkdtempSync(path.join(inject('scratch'), 'project-'));
   writeFiles(dir, files);
   return dir;
 }
