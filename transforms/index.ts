@@ -57,6 +57,11 @@ const SDK_STAGES: readonly Stage<Settings>[] = [
 /** The move to SDK v2 alone, and the report of what that move can break. */
 export const SDK_ONLY_STAGES: readonly Stage<Settings>[] = [...SDK_STAGES, [oauthServer], [helpers]];
 
+const PROJECT_STAGES: readonly Stage<Settings>[] = [[helpers], [packageName], [dependencies], [engines]];
+
+/** The move to SDK v2 with its manifests: a project that builds, and speaks the old protocol. */
+export const SDK_MOVE_STAGES: readonly Stage<Settings>[] = [...SDK_STAGES, ...PROJECT_STAGES];
+
 export const STAGES: readonly Stage<Settings>[] = [
   ...SDK_STAGES,
   [handshakeHandlers],
@@ -72,8 +77,5 @@ export const STAGES: readonly Stage<Settings>[] = [
   [sdkInternals, ownTransport, oauthClient, oauthServer, resumption, advice],
   [legacy],
   [noSdk],
-  [helpers],
-  [packageName],
-  [dependencies],
-  [engines],
+  ...PROJECT_STAGES,
 ];

@@ -1,18 +1,7 @@
 import { x } from 'tinyexec';
 import { MigrationError, messageOf } from '../engine/errors.js';
-import { installCommandOf, packageManagerOf } from '../engine/package-manager.js';
+import type { Install } from '../engine/package-manager.js';
 import { join } from '../engine/paths.js';
-import type { Plan } from '../engine/plan.js';
-
-export interface Install {
-  dir: string;
-  command: string;
-}
-
-export const installsFor = ({ cwd, installIn }: Plan): Promise<Install[]> =>
-  Promise.all(
-    installIn.map(async (dir) => ({ dir, command: installCommandOf(await packageManagerOf(join(cwd, dir))) })),
-  );
 
 export async function runInstall(cwd: string, { dir, command }: Install): Promise<void> {
   const [program, ...args] = command.split(' ') as [string, ...string[]];

@@ -1,18 +1,19 @@
 // The main command.
 import { MigrationError } from '../engine/errors.js';
 import { JOURNAL, undoUnfinishedWrite, unfinishedWrites } from '../engine/journal.js';
+import { installsFor } from '../engine/package-manager.js';
 import { join, relative } from '../engine/paths.js';
 import type { Plan } from '../engine/plan.js';
 import { uncommittedAmong, workTreeOf } from '../git/work-tree.js';
 import { planMigration, writePlan } from '../index.js';
-import { formatReport, type Format } from '../report/formats.js';
+import type { Format } from '../report/formats.js';
 import type { Outcome } from '../report/outcome.js';
-import { formatDiffs, formatFileList, formatSummary } from '../report/terminal.js';
 import { inert } from '../report/text.js';
-import type { TrialOptions } from '../verify/trial.js';
-import { installsFor, runInstall } from './install.js';
-import type { Flags } from './options.js';
-import { assertWritable, colorsFor, formatFor, save, showProgress } from './output.js';
+import type { Flags } from './flags.js';
+import { runInstall } from './install.js';
+import { assertWritable, showProgress } from './output.js';
+import { formatChosenBy, prepareReport, type OnReport } from './report.js';
+import { migrationOptionsOf, trialOptionsOf } from './settings.js';
 
 /** These name files from the top of the work tree. */
 const FOR_GIT: readonly Format[] = ['diff', 'sarif', 'github', 'markdown'];
@@ -39,42 +40,17 @@ function assertCommitted({ cwd, files }: Plan): void {
   );
 }
 
-async function trialOptionsOf(paths: readonly string[], flags: Flags): Promise<TrialOptions | undefined> {
-  const { start, url, sseUrl, header, calls, legacy } = flags;
-  if (!flags.verify) {
-    if ([start, url, sseUrl, header, calls].every((value) => value === undefined)) return undefined;
-    throw new MigrationError('--start, --url, --sse-url, --header and --calls go with --verify.');
-  }
-  const { readServerFlags } = await import('./verify.js');
-  const [timeoutMs, stepTimeoutMs] = [Math.ceil(flags.serverTimeout * 1000), Math.ceil(flags.stepTimeout * 1000)];
-  return { ...readServerFlags(flags), paths, start, legacy, timeoutMs, stepTimeoutMs, onProgress: showProgress };
-}
-
-function print(plan: Plan, outcome: Outcome, report: string | undefined, format: Format, flags: Flags): void {
-  if (report === undefined || flags.output !== undefined) {
-    const colors = colorsFor(process.stdout);
-    const changes = flags.check ? formatFileList(plan) : flags.dryRun && !report ? formatDiffs(plan, colors) : '';
-    process.stdout.write(changes + formatSummary(plan, outcome, colors));
-    return;
-  }
-  process.stdout.write(report);
-  // The other formats hold the findings themselves.
-  if ((format === 'diff' && plan.verdict !== 'ready') || outcome.trial?.isWorse)
-    process.stderr.write(formatSummary(plan, outcome, colorsFor(process.stderr)));
-}
-
 /** Returns the exit status. */
-export async function migrate(paths: readonly string[], flags: Flags): Promise<number> {
-  const { output, format = formatFor(output), transform: codemods } = flags;
+export async function migrate(paths: readonly string[], flags: Flags, onReport?: OnReport): Promise<number> {
   const isDryRun = Boolean(flags.dryRun || flags.check);
   const trialOptions = await trialOptionsOf(paths, flags);
   recover(paths, isDryRun);
-  const planned = await planMigration({ ...flags, paths, codemods, onProgress: showProgress }).finally(() =>
+  const planned = await planMigration({ ...migrationOptionsOf(flags), paths, onProgress: showProgress }).finally(() =>
     showProgress(''),
   );
   if (!isDryRun && !flags.allowDirty) assertCommitted(planned);
-  if (output !== undefined)
-    assertWritable(output, [flags.calls, ...(codemods ?? []), ...planned.files.map(({ path }) => path)]);
+  if (flags.output !== undefined)
+    assertWritable(flags.output, [flags.calls, ...(flags.transform ?? []), ...planned.files.map(({ path }) => path)]);
 
   const { plan, trial } =
     trialOptions && planned.files.length > 0
@@ -82,13 +58,13 @@ export async function migrate(paths: readonly string[], flags: Flags): Promise<n
       : { plan: planned, trial: undefined };
   const installs = await installsFor(plan);
   const isWritten = !isDryRun && !trial?.isWorse;
-  const root = (FOR_GIT.includes(format) ? workTreeOf(plan.cwd) : undefined) ?? plan.cwd;
+  const root = (FOR_GIT.includes(formatChosenBy(flags)) ? workTreeOf(plan.cwd) : undefined) ?? plan.cwd;
   const outcome: Outcome = { isWritten, installs: flags.install ? [] : installs, root, trial };
-  const report = format === 'text' && output === undefined ? undefined : formatReport(plan, format, outcome);
+  const showReport = prepareReport(plan, outcome, flags);
 
   if (isWritten) await writePlan(plan);
-  if (output !== undefined) save(output, report!, isWritten ? ' The migration is written.' : '');
-  print(plan, outcome, report, format, flags);
+  showReport(isWritten ? 'The migration is written.' : '');
+  onReport?.(plan, outcome);
   for (const install of flags.install && isWritten ? installs : []) await runInstall(plan.cwd, install);
   return plan.verdict === 'manual' || (flags.check && plan.files.length > 0) ? 1 : 0;
 }

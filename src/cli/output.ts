@@ -5,6 +5,7 @@ import picocolors from 'picocolors';
 import { MigrationError, messageOf } from '../engine/errors.js';
 import type { Format } from '../report/formats.js';
 import type { Colors } from '../report/terminal.js';
+import { inert } from '../report/text.js';
 
 const FORMAT_BY_ENDING: Readonly<Record<string, Format>> = {
   '.diff': 'diff',
@@ -53,4 +54,10 @@ export function save(file: string, text: string, note = ''): void {
   } catch (error) {
     throw new MigrationError(`${file} cannot be written (${messageOf(error)}).${note}`);
   }
+}
+
+/** A line for the user that is no part of the report. */
+export function tell(notice: string): void {
+  showProgress('');
+  process.stderr.write(`${inert(notice)}\n`);
 }

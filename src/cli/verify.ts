@@ -9,7 +9,7 @@ import { describeOffer } from '../verify/checks-visits.js';
 import { parseHeaders, parseUrl, type Endpoint } from '../verify/endpoint.js';
 import { failureOf, labelOf } from '../verify/subjects.js';
 import { record, verify, type Target } from '../verify/verify.js';
-import type { ServerFlags, VerifyFlags } from './options.js';
+import type { ServerFlags, VerifyFlags } from './flags.js';
 import { assertWritable, colorsFor, formatFor, save } from './output.js';
 
 export function readServerFlags({ url = [], sseUrl, header = [], calls }: ServerFlags): Endpoint & { script: Script } {

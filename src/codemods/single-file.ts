@@ -7,8 +7,8 @@ import { usesMcp } from '../analysis/sdk/uses-mcp.js';
 import { getOrCreate } from '../engine/collections.js';
 import { MigrationError } from '../engine/errors.js';
 import { isCode, join } from '../engine/paths.js';
-import type { FileChange } from '../engine/plan.js';
-import { createPlan } from '../engine/planner.js';
+import type { FileChange, Plan } from '../engine/plan.js';
+import { openPlanner } from '../engine/planner.js';
 import { resolveTarget, rootOf } from '../engine/roots.js';
 import { readWorkspace, type Workspace } from '../engine/workspace.js';
 
@@ -37,6 +37,8 @@ const HELPER_SPECIFIER = new RegExp(`(['"])[^'"\\n]*/${HELPER_FILE}[^'"\\n]*\\1`
 const declined = (why: string): MigrationError =>
   new MigrationError(`${why} No file of this package is changed. Run mcp-migrate on it, which sees the whole.`);
 
+const planOf = (workspace: Workspace): Promise<Plan> => openPlanner(workspace, SDK_ONLY_STAGES, DEFAULT_SETTINGS, {})();
+
 const alone = (workspace: Workspace, kept: string): Workspace => ({
   ...workspace,
   texts: new Map([...workspace.texts].filter(([file]) => file === kept || !isCode(file))),
@@ -48,7 +50,7 @@ const alone = (workspace: Workspace, kept: string): Workspace => ({
  */
 async function planMove(root: string): Promise<Move> {
   const workspace = readWorkspace(root, ['.'], usesMcp);
-  const { files, findings } = await createPlan(workspace, SDK_ONLY_STAGES, DEFAULT_SETTINGS, {});
+  const { files, findings } = await planOf(workspace);
   const obstacle = findings.find(
     ({ level, transform }) => level === 'manual' || NEEDS_LATER_STAGES.includes(transform),
   );
@@ -56,7 +58,7 @@ async function planMove(root: string): Promise<Move> {
     throw declined(`${obstacle.file}:${obstacle.line} needs more than a rewrite of one file (${obstacle.transform}).`);
   const own = files.filter(({ path, before }) => isCode(path) && before !== undefined && !hasHelperName(path));
   for (const { path, after } of own) {
-    const single = await createPlan(alone(workspace, join(root, path)), SDK_ONLY_STAGES, DEFAULT_SETTINGS, {});
+    const single = await planOf(alone(workspace, join(root, path)));
     const text = single.files.find((file) => file.path === path)?.after;
     if (text?.replace(HELPER_SPECIFIER, '') !== after.replace(HELPER_SPECIFIER, ''))
       throw declined(`The rewrite of ${path} depends on other files.`);

@@ -14,3 +14,10 @@ export class ProgramError extends MigrationError {
 }
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+/** For the user. Any error but a `MigrationError` is a fault of ours. */
+export function explanationOf(error: unknown): string {
+  if (error instanceof MigrationError) return error.message;
+  if (process.env['MCP_MIGRATE_DEBUG'] && error instanceof Error) return String(error.stack);
+  return `mcp-migrate failed, through a fault of its own: ${messageOf(error)}. Set MCP_MIGRATE_DEBUG=1 for the details to report.`;
+}

@@ -1,4 +1,6 @@
 import { detect } from 'package-manager-detector/detect';
+import { join } from './paths.js';
+import type { Plan } from './plan.js';
 
 export interface PackageManager {
   name: string;
@@ -16,3 +18,13 @@ export const packageManagerOf = async (dir: string): Promise<PackageManager> =>
 
 export const installCommandOf = ({ name, agent }: PackageManager): string =>
   INSTALL_COMMANDS[agent] ?? INSTALL_COMMANDS[name] ?? `${name} install`;
+
+export interface Install {
+  dir: string;
+  command: string;
+}
+
+export const installsFor = ({ cwd, installIn }: Plan): Promise<Install[]> =>
+  Promise.all(
+    installIn.map(async (dir) => ({ dir, command: installCommandOf(await packageManagerOf(join(cwd, dir))) })),
+  );

@@ -69,3 +69,12 @@ export function withFindings(plan: Plan, more: readonly Finding[]): Plan {
   const findings = [...plan.findings, ...more].sort(worstFirst);
   return { ...plan, findings, verdict: verdictOf(plan.files, findings) };
 }
+
+/** A finding about a file as a whole. */
+export function findingAtTopOf(
+  file: string,
+  remark: Pick<Finding, 'transform' | 'reason' | 'level' | 'message'>,
+): Finding {
+  const top = { line: 1, column: 1 };
+  return { ...remark, file, ...top, migrated: top, edits: [] };
+}

@@ -197,33 +197,38 @@ function toPlan(draft: Draft, noted: Noted[], holding: Iterable<Finding>): Plan 
   return { cwd: project.cwd, verdict: verdictOf(files, findings), files, findings, installIn };
 }
 
-export async function createPlan<Settings>(
+/** Plans all the stages or, if they are given, some of them. What one plan has held stays held in the next. */
+export type Planner<Settings> = (some?: readonly Stage<Settings>[]) => Promise<Plan>;
+
+export function openPlanner<Settings>(
   workspace: Workspace,
-  stages: readonly Stage<Settings>[],
+  allStages: readonly Stage<Settings>[],
   settings: Settings,
   selection: Selection,
   onProgress?: (step: string) => void,
-): Promise<Plan> {
-  const isSelected = selector(stages, selection);
+): Planner<Settings> {
+  const isSelected = selector(allStages, selection);
   const project = openProject(workspace, ignoreMatcher(workspace, selection.ignore));
   const held = new Set<string>();
   const holding = new Map<string, Finding>();
-  for (;;) {
-    const attempt = new Attempt(project, settings, isSelected, held);
-    for (const [index, stage] of stages.entries()) {
-      onProgress?.(`Planning, step ${index + 1} of ${stages.length}`);
-      if (attempt.newlyHeld.size === 0) await attempt.runStage(stage);
-    }
-    for (const found of attempt.holding.map((noted) => toFinding(attempt.draft, noted))) {
-      const { transform, reason, file, line, column } = found;
-      holding.set([transform, reason, file, line, column].join(), { ...found, migrated: { line, column } });
-    }
-    for (const file of attempt.newlyHeld) held.add(file);
-    if (attempt.newlyHeld.size > 0) continue;
+  return async (stages = allStages) => {
+    for (;;) {
+      const attempt = new Attempt(project, settings, isSelected, held);
+      for (const [index, stage] of stages.entries()) {
+        onProgress?.(`Planning, step ${index + 1} of ${stages.length}`);
+        if (attempt.newlyHeld.size === 0) await attempt.runStage(stage);
+      }
+      for (const found of attempt.holding.map((noted) => toFinding(attempt.draft, noted))) {
+        const { transform, reason, file, line, column } = found;
+        holding.set([transform, reason, file, line, column].join(), { ...found, migrated: { line, column } });
+      }
+      for (const file of attempt.newlyHeld) held.add(file);
+      if (attempt.newlyHeld.size > 0) continue;
 
-    const { draft, omitted } = attempt;
-    const noted = attempt.noted.filter(({ stillApplies }) => stillApplies?.(draft.project) ?? true);
-    draft.rewrite(await formatChanges(draft.project, draft.changedFiles()));
-    return toPlan(draft, draft.changedFiles().length > 0 ? [...noted, ...omitted.values()] : noted, holding.values());
-  }
+      const { draft, omitted } = attempt;
+      const noted = attempt.noted.filter(({ stillApplies }) => stillApplies?.(draft.project) ?? true);
+      draft.rewrite(await formatChanges(draft.project, draft.changedFiles()));
+      return toPlan(draft, draft.changedFiles().length > 0 ? [...noted, ...omitted.values()] : noted, holding.values());
+    }
+  };
 }

@@ -1,8 +1,8 @@
 // Workflow commands, which GitHub Actions shows as annotations.
 import { groupBy, unique } from '../engine/collections.js';
 import type { Finding, Level, Plan } from '../engine/plan.js';
-import { headlineOf, openFindings, pathFromRoot, positionOf, type Outcome } from './outcome.js';
-import { printable, withoutLogCommands } from './text.js';
+import { describeProposal, headlineOf, openFindings, pathFromRoot, positionOf, type Outcome } from './outcome.js';
+import { inert, printable, withoutLogCommands } from './text.js';
 
 const COMMANDS: Record<Level, string> = { manual: 'error', review: 'warning', fixed: 'notice' };
 
@@ -10,9 +10,14 @@ const asData = (text: string): string => printable(text.replace(/[%\r\n]/g, enco
 
 const asProperty = (text: string): string => asData(text).replace(/[:,]/g, encodeURIComponent);
 
+export const errorCommand = (message: string): string =>
+  `::error title=mcp-migrate::${asData(withoutLogCommands(message))}`;
+
 export function formatAnnotations(plan: Plan, outcome: Outcome): string {
+  // The annotations stand on the commit that is checked out, which a pull request does not change.
+  const checkedOut = outcome.proposal ? { ...outcome, isWritten: false } : outcome;
   const annotate = (finding: Finding, title: string, message: string): string => {
-    const { line, column } = positionOf(finding, outcome);
+    const { line, column } = positionOf(finding, checkedOut);
     const file = asProperty(pathFromRoot(plan, outcome, finding.file));
     return `::${COMMANDS[finding.level]} file=${file},line=${line},col=${column},title=${asProperty(title)}::${asData(withoutLogCommands(message))}`;
   };
@@ -34,6 +39,7 @@ export function formatAnnotations(plan: Plan, outcome: Outcome): string {
       ),
     ),
     headlineOf(plan, outcome),
+    ...(outcome.proposal ? [inert(describeProposal(outcome.proposal))] : []),
   ]
     .map((line) => `${line}\n`)
     .join('');

@@ -29,20 +29,21 @@ const asset = (name: string): string => fs.readFileSync(shippedFile(`assets/${na
 
 const allowing = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
 
-export function page(title: string, body: Markup): string {
-  const [style, script] = [asset('report.css'), asset('report.js')];
+/** `own` names the page's files in `assets`. */
+export function page(title: string, body: Markup, own: { style: string; script?: string }): string {
+  const [style, script] = [asset('page.css') + asset(own.style), own.script && asset(own.script)];
   return markup`<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${allowing(style)}; script-src ${allowing(script)}">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${allowing(style)}${script && markup`; script-src ${allowing(script)}`}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>${title}</title>
 <style>${new Markup(style)}</style>
 </head>
 <body>
 ${body}
-<script>${new Markup(script)}</script>
+${script && markup`<script>${new Markup(script)}</script>`}
 </body>
 </html>
 `.source;

@@ -101,5 +101,6 @@ ${forPeople.length > 0 && markup`<section id="findings" class="filtered"><h2>For
 ${hasChanges && markup`<section id="changes" class="filtered"><h2>Changes <small>Blue lines differ only in indentation.</small></h2>\n${plan.files.map((file) => fileOf(file, causes))}</section>`}
 </main>
 <footer>Written by mcp-migrate ${VERSION}. <code>mcp-migrate explain &lt;id&gt;</code> describes each transform.</footer>`,
+    { style: 'report.css', script: 'report.js' },
   );
 }

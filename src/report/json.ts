@@ -5,7 +5,7 @@ import type { Outcome } from './outcome.js';
 import { lineCountsOf } from './patch.js';
 import { asJson } from './text.js';
 
-export const formatJson = (plan: Plan, { isWritten, installs, trial }: Outcome): string =>
+export const formatJson = (plan: Plan, { isWritten, installs, trial, proposal }: Outcome): string =>
   asJson({
     schemaVersion: 1,
     toolVersion: VERSION,
@@ -33,4 +33,5 @@ export const formatJson = (plan: Plan, { isWritten, installs, trial }: Outcome):
       refused: trial.isWorse,
       steps: trial.steps.map(({ isWorse, ...step }) => ({ ...step, worse: isWorse })),
     },
+    pullRequest: proposal,
   });

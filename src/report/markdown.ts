@@ -12,6 +12,8 @@ import { atLevel, count } from './text.js';
 /** GitHub refuses a longer body. */
 const MAX_LENGTH = 65_536;
 
+export const MANUAL_HEADING = 'Needs a person';
+
 function render(plan: Plan, outcome: Outcome, maxItems: number): string {
   const list = (items: readonly string[], mark = '-'): string =>
     [
@@ -55,7 +57,7 @@ function render(plan: Plan, outcome: Outcome, maxItems: number): string {
   const blocks = [
     '## Migration to MCP 2026-07-28',
     `**${headlineOf(plan, outcome)}**`,
-    ...section('Needs a person', atLevel(plan, 'manual').map(placed), '- [ ]'),
+    ...section(MANUAL_HEADING, atLevel(plan, 'manual').map(placed), '- [ ]'),
     ...section('Worth a look', toReview.map(placed)),
     ...section('Tried in a copy', outcome.trial?.steps.map((step) => inline(describeStep(step))) ?? []),
     ...(hasChanges ? aboutChanges : []),

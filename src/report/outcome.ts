@@ -1,6 +1,7 @@
 // What became of a plan, which each format tells beside the plan itself.
 import { join, relative } from '../engine/paths.js';
 import type { Finding, Plan, Position } from '../engine/plan.js';
+import type { Proposal } from '../pr/proposal.js';
 import type { Step, Trial } from '../verify/results.js';
 import { atLevel, count } from './text.js';
 
@@ -12,6 +13,8 @@ export interface Outcome {
   root: string;
   /** What `--verify` found. */
   trial?: Trial | undefined;
+  /** What `pr` did with it. */
+  proposal?: Proposal | undefined;
 }
 
 /** The place in the file as it now is on disk. */
@@ -44,3 +47,9 @@ export const installCommandsOf = ({ installs }: Outcome): string =>
 
 export const describeStep = ({ name, dir, before, after }: Step): string =>
   `${name}${dir === '.' ? '' : ` in \`${dir}\``}: ${before === after ? `${after} before and after` : `${before} before, ${after} after`}`;
+
+export const describeProposal = ({ message, url }: Proposal): string => (url ? `${message} ${url}` : message);
+
+/** Only a web address becomes a link. */
+export const linkOf = (proposal: Proposal | undefined): string | undefined =>
+  proposal?.url && /^https?:\/\/[\w.:/%~-]+$/.test(proposal.url) ? proposal.url : undefined;

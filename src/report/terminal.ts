@@ -2,7 +2,7 @@
 import type picocolors from 'picocolors';
 import { groupBy } from '../engine/collections.js';
 import type { FileChange, Finding, Plan } from '../engine/plan.js';
-import { describeStep, headlineOf, installCommandsOf, positionOf, type Outcome } from './outcome.js';
+import { describeProposal, describeStep, headlineOf, installCommandsOf, positionOf, type Outcome } from './outcome.js';
 import { hunkHeader, hunksOf } from './patch.js';
 import { atLevel, inert, quotedOutput } from './text.js';
 
@@ -46,6 +46,7 @@ const trialOf = ({ trial }: Outcome, colors: Colors): string[] =>
   ]) ?? [];
 
 function nextStepOf({ verdict, files }: Plan, outcome: Outcome): string[] {
+  if (outcome.proposal) return [inert(describeProposal(outcome.proposal))];
   if (outcome.trial?.isWorse) return ['Next: see to the cause, or migrate without --verify and mend it afterwards.'];
   if (files.length === 0) return verdict === 'manual' ? ['Next: see to what is marked manual, and run again.'] : [];
   if (!outcome.isWritten) return ['Next: run again without --dry-run or --check.'];

@@ -8,7 +8,7 @@ import { MigrationError, messageOf } from '../engine/errors.js';
 import { valueAt } from '../engine/manifest.js';
 import { shownUrl, type Endpoint } from './endpoint.js';
 import type { Json } from './json.js';
-import { Running, lastLinesOf, within, type Command } from './processes.js';
+import { Running, lastLinesOf, within, type Command } from '../engine/processes.js';
 import { ServerUnavailable } from './results.js';
 import { Exchange, META, parseMessage, type Request, type Server, type Wire } from './wire.js';
 

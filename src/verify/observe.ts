@@ -16,7 +16,7 @@ import { isRecord, valueAt } from '../engine/manifest.js';
 import type { Answer, Call, Script } from './calls-file.js';
 import { isRetry, reasonOf } from './http-server.js';
 import { assertShallow, type Json } from './json.js';
-import { within } from './processes.js';
+import { within } from '../engine/processes.js';
 import { ServerUnavailable } from './results.js';
 import { CLIENT_INFO, REVISION, parseMessage, type Server } from './wire.js';
 

@@ -2,7 +2,7 @@
 import readline from 'node:readline';
 import { deserializeMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import type { Json } from './json.js';
-import { Running, lastLinesOf, type Command } from './processes.js';
+import { Running, lastLinesOf, type Command } from '../engine/processes.js';
 import { Exchange, isResponse, parseMessage, type Server, type Wire } from './wire.js';
 
 /** As much as the SDK's own client takes. */

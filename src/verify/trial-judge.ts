@@ -1,6 +1,6 @@
 // Whether a step got worse, and what that means for the plan.
 import type { Level } from '../engine/plan.js';
-import { lastLinesOf } from './processes.js';
+import { lastLinesOf } from '../engine/processes.js';
 import { ServerUnavailable, type Check, type Step, type StepResult, type Verification } from './results.js';
 
 export interface Run {

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import net from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HttpServer, isListening } from './http-server.js';
-import type { Command } from './processes.js';
+import type { Command } from '../engine/processes.js';
 import { StdioServer } from './stdio-server.js';
 import type { Target } from './verify.js';
 import { INITIALIZE, ask, isResponse } from './wire.js';

@@ -3,7 +3,7 @@ import { delimiter } from 'node:path';
 import { unique } from '../engine/collections.js';
 import { MigrationError, ProgramError } from '../engine/errors.js';
 import { ancestorsOf, join } from '../engine/paths.js';
-import { withFindings, type Finding, type Plan } from '../engine/plan.js';
+import { findingAtTopOf, withFindings, type Plan } from '../engine/plan.js';
 import { rootOf } from '../engine/roots.js';
 import { readWorkspace, shown } from '../engine/workspace.js';
 import { writePlan } from '../engine/write.js';
@@ -11,7 +11,7 @@ import { trackedFilesAround } from '../git/work-tree.js';
 import type { Baseline } from './baseline.js';
 import type { Expectations } from './checks.js';
 import { concealerFor } from './endpoint.js';
-import { Running, lastLinesOf, within, type Command } from './processes.js';
+import { lastLinesOf, runWithin, type Command } from '../engine/processes.js';
 import { ServerUnavailable, type Check, type Step, type Trial } from './results.js';
 import { Copy } from './trial-copy.js';
 import { judgeRun, judgeServer, judgeUnstarted, type Judgement, type Run } from './trial-judge.js';
@@ -39,12 +39,9 @@ const orUnavailable = <Value>(work: Promise<Value>): Promise<Value | ServerUnava
 
 async function runTask({ words: [program, ...args], dir }: Task, copy: Copy, timeoutMs: number): Promise<Run> {
   // With CI set, a test runner does not watch.
-  const running = new Running({ program: program!, args, cwd: copy.pathOf(dir), env: { CI: 'true' } });
-  running.keep(running.child.stdout).child.stdin.end();
-  const ending = (await within(timeoutMs, running.ended)) ?? `was stopped after ${timeoutMs / 1000} s`;
-  const result = running.child.exitCode === 0 ? 'passed' : 'failed';
-  await running.stop();
-  return { result, output: `${running.output.trimEnd()}\nIt ${ending}.`.trimStart() };
+  const command = { program: program!, args, cwd: copy.pathOf(dir), env: { CI: 'true' } };
+  const { isSuccess, ending, output } = await runWithin(timeoutMs, command);
+  return { result: isSuccess ? 'passed' : 'failed', output: `${output}\nIt ${ending}.`.trimStart() };
 }
 
 /** Nothing follows an install that fails. */
@@ -131,18 +128,10 @@ export async function tryPlan(plan: Plan, options: TrialOptions): Promise<{ plan
   const copy = new Copy(cwd, roots, roots.flatMap(trackedFilesAround));
   const judged = await tryIn(copy, plan, tasks, starts, options).finally(() => copy.remove());
 
-  const start = { line: 1, column: 1 };
   const findings = judged.flatMap(({ dir, remarks }) => {
     const manifest = join(workspace.packageOf(dir).dir, 'package.json');
     const file = workspace.texts.has(manifest) ? shown(workspace, manifest) : plan.files[0]!.path;
-    return remarks.map((remark): Finding => ({
-      transform: 'verify',
-      ...remark,
-      file,
-      ...start,
-      migrated: start,
-      edits: [],
-    }));
+    return remarks.map((remark) => findingAtTopOf(file, { transform: 'verify', ...remark }));
   });
   const steps = judged.map(({ name, dir, before, after, isWorse, output }): Step => ({
     name,

@@ -6,7 +6,7 @@ import { runChecks, unavailable, type Expectations } from './checks.js';
 import { concealerFor, type Conceal, type Endpoint } from './endpoint.js';
 import { HttpServer } from './http-server.js';
 import { isRefusal, observe, type Era, type Observation, type Refusal, type Visit } from './observe.js';
-import type { Command } from './processes.js';
+import type { Command } from '../engine/processes.js';
 import { ServerUnavailable, type Verification } from './results.js';
 import { StdioServer } from './stdio-server.js';
 import { ask, type Server } from './wire.js';

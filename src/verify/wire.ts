@@ -4,7 +4,7 @@ import type { Transport } from '@modelcontextprotocol/client';
 import { isRecord } from '../engine/manifest.js';
 import { VERSION } from '../engine/own-package.js';
 import { assertShallow, type Json } from './json.js';
-import { within } from './processes.js';
+import { within } from '../engine/processes.js';
 
 export const REVISION = '2026-07-28';
 export const CLIENT_INFO = { name: 'mcp-migrate', version: VERSION };

@@ -1,5 +1,5 @@
-// The user's programs, run so that nothing of them outlives the run.
-import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+// Other programs, run so that nothing of them outlives the run.
+import { spawn, type ChildProcessWithoutNullStreams, type StdioOptions } from 'node:child_process';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
@@ -13,8 +13,12 @@ export interface Command {
   /** The program is a line for the shell, as the user typed it. */
   isShellLine?: boolean;
   cwd?: string;
-  /** Added to our own environment. */
-  env?: Readonly<Record<string, string>>;
+  /** Added to our own environment. Undefined takes a variable out. */
+  env?: Readonly<Record<string, string | undefined>>;
+  /** It stays in our process group, where it can ask at the terminal for a passphrase. */
+  isAttended?: boolean;
+  /** A Node program that we exchange messages with. */
+  hasChannel?: boolean;
 }
 
 const HAS_GROUPS = process.platform !== 'win32';
@@ -63,13 +67,15 @@ export class Running {
   private readonly group: number[];
   private readonly releases: (() => void)[];
 
-  constructor({ program, args, isShellLine = false, cwd, env }: Command) {
-    const nodeOptions = { cwd, env, shell: isShellLine, detached: HAS_GROUPS, stdio: 'pipe' as const };
+  constructor({ program, args, isShellLine = false, cwd, env, isAttended, hasChannel }: Command) {
+    const detached = HAS_GROUPS && !isAttended;
+    const stdio: StdioOptions = hasChannel ? ['pipe', 'pipe', 'pipe', 'ipc'] : 'pipe';
+    const nodeOptions = { cwd, env, shell: isShellLine, detached, stdio };
     // By default, Node's own folder would come before the user's PATH.
     this.child = x(program, args, { nodeOptions, nodePath: false }).process as ChildProcessWithoutNullStreams;
     const { pid } = this.child;
-    this.group = pid === undefined ? [] : [HAS_GROUPS ? -pid : pid];
-    this.releases = [onExit(() => signalAll(this.group, 'SIGKILL')), ...(HAS_GROUPS && pid ? [guard(pid)] : [])];
+    this.group = pid === undefined ? [] : [detached ? -pid : pid];
+    this.releases = [onExit(() => signalAll(this.group, 'SIGKILL')), ...(detached && pid ? [guard(pid)] : [])];
     this.keep(this.child.stderr);
     const closed = new Promise((resolve) => this.child.once('close', resolve));
     this.ended = new Promise<string>((resolve) => {
@@ -113,4 +119,21 @@ export class Running {
     for (const stream of [this.child.stdin, this.child.stdout, this.child.stderr]) stream.destroy();
     for (const release of this.releases) release();
   }
+}
+
+export interface Finished {
+  isSuccess: boolean;
+  ending: string;
+  /** Its stdout and stderr together. */
+  output: string;
+}
+
+/** Runs a program with no input, and stops it if it takes longer. */
+export async function runWithin(timeoutMs: number, command: Command): Promise<Finished> {
+  const running = new Running(command);
+  running.keep(running.child.stdout).child.stdin.end();
+  const ending = (await within(timeoutMs, running.ended)) ?? `was stopped after ${timeoutMs / 1000} s`;
+  const isSuccess = running.child.exitCode === 0;
+  await running.stop();
+  return { isSuccess, ending, output: running.output.trimEnd() };
 }

@@ -1,0 +1,31 @@
+// --max-prs, counted on disk so that it holds over a kill.
+import { ProgramError } from '../engine/errors.js';
+import { GitHubError } from '../github/api.js';
+import type { Allowance } from '../pr/propose.js';
+import type { Store } from './store.js';
+
+/** After any other error the pull request may exist. */
+const surelyOpenedNone = (error: unknown): boolean =>
+  error instanceof ProgramError || (error instanceof GitHubError && (error.status ?? 500) < 500);
+
+export function allowancesFor(store: Store, repos: readonly string[], max: number): (repo: string) => Allowance {
+  const holders = new Set(repos.filter((repo) => store.hasOpened(repo)));
+  return (repo) => {
+    const isLeft = (): boolean => holders.size - Number(holders.has(repo)) < max;
+    return {
+      isLeft,
+      async spendOn(open) {
+        if (!isLeft()) return undefined;
+        holders.add(repo);
+        store.setOpened(repo, true);
+        return open().catch((error: unknown) => {
+          if (surelyOpenedNone(error)) {
+            holders.delete(repo);
+            store.setOpened(repo, false);
+          }
+          throw error;
+        });
+      },
+    };
+  };
+}

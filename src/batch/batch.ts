@@ -1,0 +1,64 @@
+// Many repositories, side by side.
+import { createHash } from 'node:crypto';
+import fs from 'node:fs';
+import pLimit from 'p-limit';
+import { MigrationError, messageOf } from '../engine/errors.js';
+import { VERSION } from '../engine/own-package.js';
+import type { GitHub } from '../github/api.js';
+import { allowancesFor } from './allowance.js';
+import { shardOf, type Entry, type Shard } from './list.js';
+import { handleRepository, type Handled } from './repository.js';
+import type { Fleet } from './results.js';
+import { inScratchFor } from './scratch.js';
+import { Store } from './store.js';
+import { writeSummary } from './summary.js';
+import type { Settings } from './worker-process.js';
+
+export interface BatchOptions {
+  out: string;
+  shard: Shard | undefined;
+  github: GitHub;
+  settings: Settings;
+  base: string | undefined;
+  isProposing: boolean;
+  maxPullRequests: number;
+  concurrency: number;
+  timeoutMs: number;
+  onResult(handled: Handled, done: number, total: number): void;
+}
+
+function textOfCodemod(file: string): string {
+  try {
+    return fs.readFileSync(file, 'utf8');
+  } catch (error) {
+    throw new MigrationError(`The codemod ${file} cannot be read (${messageOf(error)}).`);
+  }
+}
+
+function digestOf({ settings, base, isProposing, github }: BatchOptions): string {
+  const codemods = settings.migration.codemods?.map(textOfCodemod);
+  const bearing = [VERSION, settings.migration, settings.trial, codemods, base, isProposing && github.host.apiUrl];
+  return createHash('sha256').update(JSON.stringify(bearing)).digest('hex');
+}
+
+export function runBatch(all: readonly Entry[], options: BatchOptions): Promise<Fleet> {
+  const { out, shard, isProposing, maxPullRequests } = options;
+  const entries = all.filter(({ repo }) => !shard || shardOf(repo, shard.count) === shard.index);
+  const [store, digest, repos] = [new Store(out), digestOf(options), all.map(({ repo }) => repo)];
+  return inScratchFor(out, async (scratch) => {
+    const run = store.begin(repos, shard);
+    const allowanceFor = isProposing ? allowancesFor(store, repos, maxPullRequests) : undefined;
+    const context = { ...options, store, run, scratch, digest, allowanceFor };
+    const inTurn = pLimit(options.concurrency);
+    let done = 0;
+    const results = await inTurn
+      .map(entries, async (entry) => {
+        const handled = await handleRepository(entry, context);
+        options.onResult(handled, ++done, entries.length);
+        return handled.result;
+      })
+      // Only a result that cannot be stored gets here, and the next would fare no better.
+      .finally(() => inTurn.clearQueue());
+    return writeSummary(store, results, shard);
+  });
+}

@@ -1,0 +1,87 @@
+// What a batch finds out about each repository. schemas/summary.schema.json describes it.
+import { groupBy } from '../engine/collections.js';
+import { byCodeUnit, type Level, type Plan, type Verdict } from '../engine/plan.js';
+import type { Proposal } from '../pr/proposal.js';
+
+export type Status = Verdict | 'failed';
+
+/** From what is done to what needs the most attention. */
+export const STATUSES: readonly Status[] = ['no-server', 'up-to-date', 'ready', 'review', 'manual', 'failed'];
+
+/** A kind of manual work. */
+export interface Blocker {
+  transform: string;
+  reason: string;
+  places: number;
+  /** That of its first place. */
+  message: string;
+}
+
+export interface Assessment {
+  status: Verdict;
+  /** How many would change. */
+  files: number;
+  findings: Record<Level, number>;
+  blockers: Blocker[];
+}
+
+export interface RepoResult extends Partial<Omit<Assessment, 'status'>> {
+  repo: string;
+  status: Status;
+  cause?: string;
+  commit?: string;
+  pullRequest?: Proposal;
+  /** Paths from the folder of the summary. */
+  outputs: Partial<Record<OutputKind, string>>;
+}
+
+export const OUTPUT_FILES = {
+  patch: 'migration.patch',
+  json: 'report.json',
+  markdown: 'report.md',
+  html: 'report.html',
+  log: 'output.log',
+} as const;
+
+export type OutputKind = keyof typeof OUTPUT_FILES;
+
+const kindOf = ({ transform, reason }: Pick<Blocker, 'transform' | 'reason'>): string => `${transform} ${reason}`;
+
+export function assess({ verdict, files, findings }: Plan): Assessment {
+  const byLevel = groupBy(findings, ({ level }) => level);
+  const countOf = (level: Level): number => byLevel.get(level)?.length ?? 0;
+  return {
+    status: verdict,
+    files: files.length,
+    findings: { manual: countOf('manual'), review: countOf('review'), fixed: countOf('fixed') },
+    blockers: [...groupBy(byLevel.get('manual') ?? [], kindOf).values()].map((alike) => {
+      const { transform, reason, message } = alike[0]!;
+      return { transform, reason, places: alike.length, message };
+    }),
+  };
+}
+
+export interface FleetBlocker extends Blocker {
+  repos: string[];
+}
+
+export interface Fleet {
+  totals: Record<Status, number>;
+  /** Those of the most repositories first. */
+  blockers: FleetBlocker[];
+  repos: readonly RepoResult[];
+}
+
+export function fleetOf(repos: readonly RepoResult[]): Fleet {
+  const byStatus = groupBy(repos, ({ status }) => status);
+  const totals = Object.fromEntries(STATUSES.map((status) => [status, byStatus.get(status)?.length ?? 0]));
+  const met = repos.flatMap(({ repo, blockers = [] }) => blockers.map((blocker) => ({ blocker, repo })));
+  const blockers = [...groupBy(met, ({ blocker }) => kindOf(blocker)).values()]
+    .map((alike) => ({
+      ...alike[0]!.blocker,
+      places: alike.reduce((sum, { blocker }) => sum + blocker.places, 0),
+      repos: alike.map(({ repo }) => repo),
+    }))
+    .sort((a, b) => b.repos.length - a.repos.length || b.places - a.places || byCodeUnit(kindOf(a), kindOf(b)));
+  return { totals: totals as Fleet['totals'], blockers, repos };
+}

@@ -1,0 +1,66 @@
+// The process in which one repository is planned and committed. It has no token, and talks to no remote.
+import { ProgramError } from '../engine/errors.js';
+import { shippedFile } from '../engine/own-package.js';
+import { Running, lastLinesOf } from '../engine/processes.js';
+import type { TimeLimit } from '../engine/time-limit.js';
+import type { MigrationOptions } from '../migration.js';
+import type { Commits, Prospect } from '../pr/proposal.js';
+import type { TrialOptions } from '../verify/trial.js';
+import type { Assessment } from './results.js';
+
+/** What is the same for every repository. */
+export interface Settings {
+  migration: Omit<MigrationOptions, 'cwd' | 'paths' | 'onProgress'>;
+  trial: Pick<TrialOptions, 'start' | 'legacy' | 'timeoutMs' | 'stepTimeoutMs'> | undefined;
+  lockfileTimeoutMs: number;
+}
+
+export interface Job extends Settings {
+  checkout: string;
+  /** The folder for its patch and reports. */
+  outputDir: string;
+}
+
+export type Request = { step: 'plan'; job: Job } | { step: 'commit' };
+
+export interface Progress {
+  assessment: Assessment;
+  prospect: Prospect;
+  commits?: Commits;
+}
+
+export type Reply = Progress | { failure: string; output: string };
+
+export class Worker {
+  private readonly running: Running;
+
+  /** `tmp` is removed for it, also when it is killed. */
+  constructor(
+    tmp: string,
+    private readonly limit: TimeLimit,
+  ) {
+    const args = [shippedFile('dist/src/batch/worker.js')];
+    this.running = new Running({ program: process.execPath, args, env: { TMPDIR: tmp }, hasChannel: true });
+    this.running.keep(this.running.child.stdout);
+  }
+
+  async ask(request: Request): Promise<Progress> {
+    const { child, ended } = this.running;
+    const answered = new Promise<Reply>((resolve) => child.once('message', resolve));
+    const crashed = ended.then((ending): Reply => {
+      const { output } = this.running;
+      const failure = /heap out of memory/.test(output) ? 'ran out of memory' : ending;
+      return { failure: `Its process ${failure}.`, output: lastLinesOf(output) };
+    });
+    // A process that is gone shows in `crashed`.
+    child.send(request, () => {});
+    const reply = await this.limit.spend(`the ${request.step}`, Promise.race([answered, crashed]));
+    if ('failure' in reply) throw new ProgramError(reply.failure, reply.output);
+    return reply;
+  }
+
+  stop(): Promise<void> {
+    if (this.running.child.connected) this.running.child.disconnect();
+    return this.running.stop();
+  }
+}

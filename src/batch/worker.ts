@@ -1,0 +1,44 @@
+// The program that worker-process.ts starts.
+import fs from 'node:fs';
+import path from 'node:path';
+import { ProgramError, explanationOf } from '../engine/errors.js';
+import { Git } from '../git/git.js';
+import { CheckoutMigration } from '../pr/checkout-migration.js';
+import { formatReport } from '../report/formats.js';
+import { NO_CALLS } from '../verify/calls-file.js';
+import { OUTPUT_FILES, assess, type OutputKind } from './results.js';
+import type { Job, Progress, Reply, Request } from './worker-process.js';
+
+let current: { job: Job; migration: CheckoutMigration };
+
+function open({ checkout, migration, trial, lockfileTimeoutMs }: Job): Promise<CheckoutMigration> {
+  const unasked = { paths: [], urls: [], headers: {}, script: NO_CALLS, onProgress: (): void => {} };
+  return CheckoutMigration.open(new Git(checkout), {
+    migration: { ...migration, cwd: checkout },
+    trial: trial && { ...unasked, ...trial },
+    lockfileTimeoutMs,
+  });
+}
+
+function saveOutputs(dir: string, { plan, outcome, lockfileOutput }: CheckoutMigration): void {
+  const save = (kind: OutputKind, text: string): void => fs.writeFileSync(path.join(dir, OUTPUT_FILES[kind]), text);
+  if (plan.files.length > 0) save('patch', formatReport(plan, 'diff', outcome));
+  for (const format of ['json', 'markdown', 'html'] as const) save(format, formatReport(plan, format, outcome));
+  if (lockfileOutput !== '') save('log', `${lockfileOutput}\n`);
+}
+
+async function answer(request: Request): Promise<Progress> {
+  if (request.step === 'plan') current = { job: request.job, migration: await open(request.job) };
+  const { job, migration } = current;
+  const commits = request.step === 'commit' ? { commits: await migration.commit() } : {};
+  saveOutputs(job.outputDir, migration);
+  return { assessment: assess(migration.plan), prospect: migration.prospect, ...commits };
+}
+
+const failureOf = (error: unknown): Reply => ({
+  failure: explanationOf(error),
+  output: error instanceof ProgramError ? error.output : '',
+});
+
+process.on('message', async (request: Request) => process.send!(await answer(request).catch(failureOf)));
+process.on('disconnect', () => process.exit());

@@ -1,0 +1,110 @@
+// The commands `batch` and `merge`.
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { runBatch } from '../batch/batch.js';
+import { detailOf, headlineOfFleet, headlineOfProposals } from '../batch/fleet-text.js';
+import { listOrganisation, parseList, type Listing } from '../batch/list.js';
+import { mergeBatches } from '../batch/merge.js';
+import type { Handled } from '../batch/repository.js';
+import type { Fleet } from '../batch/results.js';
+import { SUMMARY_FILES } from '../batch/store.js';
+import type { Settings } from '../batch/worker-process.js';
+import { MigrationError, messageOf } from '../engine/errors.js';
+import { GitHub } from '../github/api.js';
+import { hostFromEnvironment } from '../github/host.js';
+import { listTransforms } from '../report/manual.js';
+import { inert } from '../report/text.js';
+import type { BatchFlags } from './flags.js';
+import { tell } from './output.js';
+import { inMilliseconds, migrationOptionsOf } from './settings.js';
+
+const MAX_LIST_BYTES = 16 * 1024 * 1024;
+
+/** Each repository's process needs some hundred megabytes. */
+const MAX_DEFAULT_CONCURRENCY = 8;
+
+const SHOWN_FAILURES = 20;
+
+/** As a stream, since it may be a pipe. */
+async function readList(file: string): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of file === '-' ? process.stdin : fs.createReadStream(file)) {
+      if ((size += chunk.length) > MAX_LIST_BYTES) throw new Error('it is larger than 16 MiB');
+      chunks.push(chunk);
+    }
+    return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks));
+  } catch (error) {
+    throw new MigrationError(`The list ${file} cannot be read (${messageOf(error)}).`);
+  }
+}
+
+async function listingOf(list: string | undefined, org: string | undefined, github: GitHub): Promise<Listing> {
+  if (list !== undefined && org === undefined) return parseList(await readList(list), github.host);
+  if (org !== undefined && list === undefined) return listOrganisation(org.trim(), github);
+  throw new MigrationError('Give either a list of repositories, or --org.');
+}
+
+/** The planner would say the same, but once for each repository, and after cloning it. */
+function assertKnownTransforms({ only = [], skip = [], transform }: BatchFlags): void {
+  const ids = [...listTransforms().map(({ id }) => id), ...(transform ? ['codemod'] : [])];
+  const unknown = [...only, ...skip].find((id) => !ids.includes(id));
+  if (unknown !== undefined)
+    throw new MigrationError(`There is no transform called "${unknown}". \`mcp-migrate list\` names them all.`);
+}
+
+function settingsOf(flags: BatchFlags): Settings {
+  assertKnownTransforms(flags);
+  const { verify, start, legacy } = flags;
+  if (start !== undefined && !verify) throw new MigrationError('--start goes with --verify.');
+  const [timeoutMs, stepTimeoutMs] = [inMilliseconds(flags.serverTimeout), inMilliseconds(flags.stepTimeout)];
+  return {
+    migration: migrationOptionsOf(flags),
+    trial: verify ? { start, legacy, timeoutMs, stepTimeoutMs } : undefined,
+    lockfileTimeoutMs: stepTimeoutMs,
+  };
+}
+
+function showResult({ result, isReused }: Handled, done: number, total: number): void {
+  const position = `[${String(done).padStart(String(total).length)}/${total}]`;
+  const detail = isReused ? '(reused)' : [detailOf(result), result.pullRequest?.url].filter(Boolean).join(' ');
+  tell(`${position} ${result.status.padEnd('up-to-date'.length)}  ${result.repo}  ${detail}`.trimEnd());
+}
+
+/** Returns the exit status. */
+function conclude(fleet: Fleet, out: string): number {
+  const failures = fleet.repos.filter(({ status }) => status === 'failed');
+  const lines = [
+    ...failures.slice(0, SHOWN_FAILURES).map(({ repo, cause }) => `failed  ${repo}  ${cause}`),
+    headlineOfFleet(fleet),
+    headlineOfProposals(fleet),
+    `See ${path.join(out, SUMMARY_FILES.html)}, or ${SUMMARY_FILES.markdown} and ${SUMMARY_FILES.json} beside it.`,
+  ];
+  process.stdout.write(lines.map((line) => (line ? `${inert(line)}\n` : '')).join(''));
+  return failures.length > 0 ? 2 : fleet.totals.manual > 0 ? 1 : 0;
+}
+
+export async function batch(list: string | undefined, flags: BatchFlags): Promise<number> {
+  const github = new GitHub(hostFromEnvironment(), tell);
+  const { out, shard, base, pr: isProposing = false, maxPrs: maxPullRequests = Infinity } = flags;
+  const settings = settingsOf(flags);
+  const { entries, notes } = await listingOf(list, flags.org, github);
+  notes.forEach(tell);
+  const fleet = await runBatch(entries, {
+    out,
+    shard,
+    github,
+    settings,
+    base,
+    isProposing,
+    maxPullRequests,
+    concurrency: flags.concurrency ?? Math.min(os.availableParallelism(), MAX_DEFAULT_CONCURRENCY),
+    timeoutMs: inMilliseconds(flags.timeout),
+    onResult: showResult,
+  });
+  return conclude(fleet, out);
+}
+
+export const merge = (dirs: readonly string[], out: string): number => conclude(mergeBatches(dirs, out), out);

@@ -1,0 +1,130 @@
+// The commands, and which options each takes.
+import { Command, Option } from 'commander';
+import { VERSION } from '../engine/own-package.js';
+import type { Actions, BatchFlags, Flags, PullRequestFlags, VerifyFlags } from './flags.js';
+import { nonEmpty, oneOf, seconds, shard, wholeNumberFrom } from './option-values.js';
+import {
+  SERVER_TIMEOUT_SECONDS,
+  withPlanOptions,
+  withReportOptions,
+  withServerOptions,
+  withTrialOptions,
+} from './options.js';
+
+const REPOSITORY_TIMEOUT_SECONDS = 600;
+
+const EXIT_STATUS = '\nExit status: 0 done, perhaps with things to review; 1 manual work remains; 2 could not run.';
+const FLEET_EXIT_STATUS = '\nExit status: 2 if a repository failed; else 1 if one has manual work; else 0.';
+const ENVIRONMENT = '\nThe token is read from GITHUB_TOKEN, and the address of GitHub Enterprise from GITHUB_API_URL.';
+
+function withMigrationOptions(command: Command): Command {
+  command
+    .option('--dry-run', 'show the changes, and write nothing')
+    .option('--check', 'write nothing, and exit 1 if anything would change or manual work remains');
+  withPlanOptions(withReportOptions(command))
+    .option('--allow-dirty', 'rewrite files that have uncommitted changes')
+    .addOption(new Option('--install', "run the project's package manager afterwards").conflicts(['dryRun', 'check']));
+  return withServerOptions(withTrialOptions(command));
+}
+
+function addPullRequestCommand(program: Command): Command {
+  const command = program
+    .command('pr')
+    .description('migrate on a branch, push it, and open a pull request; your checkout is not touched')
+    .argument('[paths...]', 'files or folders; the packages that own them are migrated (default: .)')
+    .option('--base <branch>', "the branch to migrate (default: the remote's default branch)", nonEmpty)
+    .option('--no-push', 'stop at the local branch, which starts from the one that is checked out')
+    .option('--dry-run', 'show the changes, and commit nothing')
+    .addHelpText('after', ENVIRONMENT + EXIT_STATUS);
+  return withServerOptions(withTrialOptions(withPlanOptions(withReportOptions(command))));
+}
+
+function addBatchCommand(program: Command): Command {
+  const command = program
+    .command('batch')
+    .description('plan the migration of many repositories, and with --pr open their pull requests')
+    .argument('[list]', 'a file, or -, with one owner/name, git URL or local path per line')
+    .option('--org <name>', "take a GitHub organisation's repositories, in place of a list", nonEmpty)
+    .requiredOption('--out <dir>', 'the folder for the results; a later run into it resumes', nonEmpty)
+    .option('--pr', 'push, and open pull requests')
+    .addOption(new Option('--dry-run', 'push nothing, which is the default').conflicts('pr'))
+    .option('--max-prs <count>', 'open no more than this, over all the runs into --out', wholeNumberFrom(0))
+    .option('--base <branch>', "the branch to migrate (default: each one's default branch)", nonEmpty)
+    .option('--concurrency <count>', 'how many at once (default: one for each core, up to 8)', wholeNumberFrom(1))
+    .option('--timeout <seconds>', 'how long one repository may take', seconds, REPOSITORY_TIMEOUT_SECONDS)
+    .option('--shard <i/n>', 'take only part i of n, from 1; `merge` joins the parts', shard)
+    .addHelpText('after', ENVIRONMENT + FLEET_EXIT_STATUS);
+  return withTrialOptions(withPlanOptions(command));
+}
+
+export function createCommand(actions: Actions, onStatus: (status: number) => void): Command {
+  const program = new Command('mcp-migrate')
+    .description('Moves an MCP server from SDK v1 to SDK v2, to serve 2026-07-28 clients beside its old ones.')
+    .version(VERSION)
+    .helpOption('-h, --help', 'display help for command')
+    .argument('[paths...]', 'files or folders; the packages that own them are migrated (default: .)')
+    .enablePositionalOptions()
+    .exitOverride()
+    .addHelpText('after', EXIT_STATUS)
+    .action((paths: string[], flags: Flags) => actions.migrate(paths, flags).then(onStatus));
+
+  addPullRequestCommand(program).action((paths: string[], flags: PullRequestFlags) =>
+    actions.pullRequest(paths, flags).then(onStatus),
+  );
+
+  addBatchCommand(program).action((list: string | undefined, flags: BatchFlags) =>
+    actions.batch(list, flags).then(onStatus),
+  );
+
+  program
+    .command('merge')
+    .description('join the results of several batches')
+    .argument('<dirs...>', 'their --out folders')
+    .requiredOption('--out <dir>', 'the folder for the joined results')
+    .addHelpText('after', FLEET_EXIT_STATUS)
+    .action((dirs: string[], { out }: { out: string }) => actions.merge(dirs, out).then(onStatus));
+
+  withServerOptions(program.command('verify'))
+    .description('ask a running server whether it serves clients of both eras')
+    .usage('[options] [-- command...]')
+    .argument('[command...]', 'starts the server; with no --url, it is asked on stdio')
+    .addOption(
+      new Option('--record <file>', 'save what the server offers, and check nothing').conflicts([
+        'baseline',
+        'format',
+        'output',
+      ]),
+    )
+    .option('--baseline <file>', 'compare with what --record saved')
+    .addOption(oneOf('--legacy <mode>', '"drop" does not ask for old clients', ['keep', 'drop']).default('keep'))
+    .option(
+      '--timeout <seconds>',
+      'how long to wait for the start, and for each answer',
+      seconds,
+      SERVER_TIMEOUT_SECONDS,
+    )
+    .addOption(oneOf('--format <format>', 'the report (default: text)', ['text', 'json']))
+    .option('--output <file>', 'write the report there as well')
+    .addHelpText('after', '\nExit status: 0 passed; 1 a check failed; 2 the server did not start or answer in time.')
+    .action((command: string[], flags: VerifyFlags) => actions.verify(command, flags).then(onStatus));
+
+  program
+    .command('list')
+    .description('list the transforms, in the order in which they run')
+    .addOption(oneOf('--format <format>', 'the list', ['text', 'json']).default('text'))
+    .action(({ format }: { format: 'text' | 'json' }) => actions.list(format).then(onStatus));
+
+  program
+    .command('explain')
+    .description('say what a transform does, and what to do about each of its findings')
+    .argument('<id>', 'as a finding or `list` gives it')
+    .action((id: string) => actions.explain(id).then(onStatus));
+
+  // `mcp-migrate --dry-run verify` would lose the flag.
+  program.hook('preSubcommand', (_program, subcommand) => {
+    const given = program.options.find((option) => program.getOptionValueSource(option.attributeName()) === 'cli');
+    const name = subcommand.name();
+    if (given) program.error(`error: options go after "${name}". For a folder of that name, write ./${name}.`);
+  });
+  return withMigrationOptions(program);
+}

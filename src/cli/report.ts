@@ -1,0 +1,37 @@
+// The report on one project, where the flags send it.
+import type { Plan } from '../engine/plan.js';
+import { formatReport, type Format } from '../report/formats.js';
+import type { Outcome } from '../report/outcome.js';
+import { formatDiffs, formatFileList, formatSummary } from '../report/terminal.js';
+import type { ReportFlags } from './flags.js';
+import { colorsFor, formatFor, save } from './output.js';
+
+/** Gets what was reported, for a caller that shows it elsewhere too. */
+export type OnReport = (plan: Plan, outcome: Outcome) => void;
+
+export const formatChosenBy = ({ format, output }: ReportFlags): Format => format ?? formatFor(output);
+
+/** Whether stdout is kept for a report that a program may read. */
+export const isStdoutTaken = (flags: ReportFlags): boolean =>
+  flags.output === undefined && formatChosenBy(flags) !== 'text';
+
+/** Formats it now, and shows it when the result is called. `done` is what to say has happened, if --output fails. */
+export function prepareReport(plan: Plan, outcome: Outcome, flags: ReportFlags): (done: string) => void {
+  const [format, { output }] = [formatChosenBy(flags), flags];
+  const report = format === 'text' && output === undefined ? '' : formatReport(plan, format, outcome);
+  return (done) => {
+    if (output !== undefined) save(output, report, done && ` ${done}`);
+    if (isStdoutTaken(flags)) {
+      process.stdout.write(report);
+      // The other formats hold the findings themselves.
+      const areFindingsUntold = format === 'diff' && plan.verdict !== 'ready';
+      const isProposalUntold = outcome.proposal && format !== 'json' && format !== 'github';
+      if (areFindingsUntold || isProposalUntold || outcome.trial?.isWorse)
+        process.stderr.write(formatSummary(plan, outcome, colorsFor(process.stderr)));
+      return;
+    }
+    const colors = colorsFor(process.stdout);
+    const changes = flags.check ? formatFileList(plan) : flags.dryRun && !report ? formatDiffs(plan, colors) : '';
+    process.stdout.write(changes + formatSummary(plan, outcome, colors));
+  };
+}

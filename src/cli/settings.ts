@@ -1,0 +1,24 @@
+// From flags to the options of a migration and of its trial.
+import { MigrationError } from '../engine/errors.js';
+import type { MigrationOptions } from '../migration.js';
+import type { TrialOptions } from '../verify/trial.js';
+import type { PlanFlags, TrialFlags } from './flags.js';
+import { showProgress } from './output.js';
+
+export const inMilliseconds = (seconds: number): number => Math.ceil(seconds * 1000);
+
+export function migrationOptionsOf(flags: PlanFlags): Omit<MigrationOptions, 'cwd' | 'paths' | 'onProgress'> {
+  const { only, skip, ignore, ttlMs, cacheScope, toolOrder, legacy, sessionState, transform: codemods } = flags;
+  return { only, skip, ignore, ttlMs, cacheScope, toolOrder, legacy, sessionState, codemods };
+}
+
+export async function trialOptionsOf(paths: readonly string[], flags: TrialFlags): Promise<TrialOptions | undefined> {
+  const { start, url, sseUrl, header, calls, legacy } = flags;
+  if (!flags.verify) {
+    if ([start, url, sseUrl, header, calls].every((value) => value === undefined)) return undefined;
+    throw new MigrationError('--start, --url, --sse-url, --header and --calls go with --verify.');
+  }
+  const { readServerFlags } = await import('./verify.js');
+  const [timeoutMs, stepTimeoutMs] = [inMilliseconds(flags.serverTimeout), inMilliseconds(flags.stepTimeout)];
+  return { ...readServerFlags(flags), paths, start, legacy, timeoutMs, stepTimeoutMs, onProgress: showProgress };
+}

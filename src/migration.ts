@@ -1,0 +1,77 @@
+// From the user's options to plans.
+import { SDK_MOVE_STAGES, STAGES } from '../transforms/index.js';
+import { DEFAULT_SETTINGS } from '../transforms/settings.js';
+import { usesMcp } from './analysis/sdk/uses-mcp.js';
+import { MigrationError } from './engine/errors.js';
+import { isCode } from './engine/paths.js';
+import type { Plan } from './engine/plan.js';
+import { openPlanner } from './engine/planner.js';
+import { readWorkspace, type Workspace } from './engine/workspace.js';
+
+export interface MigrationOptions {
+  /** Files or folders, relative to `cwd`. The default is `cwd` itself. */
+  paths?: readonly string[] | undefined;
+  cwd?: string | undefined;
+  /** Transform ids. */
+  only?: readonly string[] | undefined;
+  skip?: readonly string[] | undefined;
+  /** Globs of files to leave alone. */
+  ignore?: readonly string[] | undefined;
+  /** How long a client may keep a list that does not change. The default is one hour. */
+  ttlMs?: number | undefined;
+  /** The default is `public` for a list that is provably the same for everyone, and `private` for any other. */
+  cacheScope?: 'public' | 'private' | undefined;
+  toolOrder?: 'name' | 'source' | undefined;
+  /** `drop` serves only clients of 2026-07-28. The default is `keep`. */
+  legacy?: 'keep' | 'drop' | undefined;
+  /** `handle` gives tools that keep state in a session a `sessionHandle` argument. By default they refuse new clients. */
+  sessionState?: 'refuse' | 'handle' | undefined;
+  /** Files of jscodeshift codemods, relative to `cwd`. They are run, in turn, as the last stages. */
+  codemods?: readonly string[] | undefined;
+  onProgress?: ((step: string) => void) | undefined;
+}
+
+export interface Migration {
+  plan: Plan;
+  /** The part of it that moves to SDK v2, and leaves the protocol as it is. */
+  planSdkMove(): Promise<Plan>;
+}
+
+function hasSdkCode({ texts, unreadable, packageOf }: Workspace): boolean {
+  const files = [...texts, ...[...unreadable].map(([file, { text }]) => [file, text] as const)];
+  return files.some(([file, text]) => isCode(file) && packageOf(file).selected && usesMcp(text));
+}
+
+/** `codemodsIn` is the folder that their names start from, if that is not `cwd`. */
+export async function openMigration(options: MigrationOptions, codemodsIn?: string): Promise<Migration> {
+  const {
+    paths = [],
+    cwd = process.cwd(),
+    ttlMs = DEFAULT_SETTINGS.ttlMs,
+    cacheScope,
+    toolOrder = DEFAULT_SETTINGS.toolOrder,
+    legacy = DEFAULT_SETTINGS.legacy,
+    sessionState = DEFAULT_SETTINGS.sessionState,
+    codemods = [],
+    onProgress,
+  } = options;
+  if (!Number.isSafeInteger(ttlMs) || ttlMs < 0)
+    throw new MigrationError('`ttlMs` must be a whole number of milliseconds, 0 or more.');
+  if (cacheScope !== undefined && !['public', 'private'].includes(cacheScope))
+    throw new MigrationError('`cacheScope` must be "public" or "private".');
+  if (!['name', 'source'].includes(toolOrder)) throw new MigrationError('`toolOrder` must be "name" or "source".');
+  if (!['keep', 'drop'].includes(legacy)) throw new MigrationError('`legacy` must be "keep" or "drop".');
+  if (!['refuse', 'handle'].includes(sessionState))
+    throw new MigrationError('`sessionState` must be "refuse" or "handle".');
+  onProgress?.('Reading the project');
+  const workspace = readWorkspace(cwd, paths.length > 0 ? paths : ['.'], usesMcp);
+  const ownStages =
+    codemods.length > 0 ? await (await import('./codemods/stages.js')).stagesOf(codemodsIn ?? cwd, codemods) : [];
+  const settings = { ttlMs, cacheScope, toolOrder, legacy, sessionState };
+  const planner = openPlanner(workspace, [...STAGES, ...ownStages], settings, options, onProgress);
+  const plan = await planner();
+  return {
+    plan: plan.verdict === 'up-to-date' && !hasSdkCode(workspace) ? { ...plan, verdict: 'no-server' } : plan,
+    planSdkMove: () => planner(SDK_MOVE_STAGES),
+  };
+}

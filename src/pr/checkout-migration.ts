@@ -1,0 +1,110 @@
+// The migration of a checkout that is ours to change: its plan, and its commits.
+import fs from 'node:fs';
+import { getOrCreate } from '../engine/collections.js';
+import { installsFor } from '../engine/package-manager.js';
+import { basename, join } from '../engine/paths.js';
+import { withFindings, type Plan } from '../engine/plan.js';
+import { writePlan } from '../engine/write.js';
+import type { Git } from '../git/git.js';
+import { commitSealed } from '../git/sealed-commits.js';
+import { openMigration, type Migration, type MigrationOptions } from '../migration.js';
+import { formatMarkdown } from '../report/markdown.js';
+import type { Outcome } from '../report/outcome.js';
+import type { TrialOptions } from '../verify/trial.js';
+import { refreshLockfiles, type Refresh } from './lockfiles.js';
+import type { Commits, Prospect } from './proposal.js';
+
+export interface CheckoutOptions {
+  /** Its `cwd` is in the checkout. Codemods are found from the process's own. */
+  migration: MigrationOptions;
+  trial: TrialOptions | undefined;
+  lockfileTimeoutMs: number;
+}
+
+const SDK_MOVE = `Move to MCP SDK v2
+
+SDK v1 cannot serve protocol revision 2026-07-28. This changes imports,
+calls and dependencies, and leaves the protocol to a commit of its own.`;
+
+const PROTOCOL_CHANGE = `Serve MCP 2026-07-28
+
+Clients of this revision send no handshake and keep no session, and a
+server cannot send them requests.`;
+
+const manifestsOf = ({ files }: Plan): string =>
+  JSON.stringify(files.filter(({ path }) => ['package.json', 'pnpm-workspace.yaml'].includes(basename(path))));
+
+export class CheckoutMigration {
+  /** What the package manager printed, if it failed. */
+  lockfileOutput = '';
+
+  private constructor(
+    private readonly checkout: Git,
+    private readonly options: CheckoutOptions,
+    private readonly migration: Migration,
+    public plan: Plan,
+    public outcome: Outcome,
+  ) {}
+
+  /** It changes nothing in the checkout. */
+  static async open(checkout: Git, options: CheckoutOptions): Promise<CheckoutMigration> {
+    const migration = await openMigration(options.migration, process.cwd());
+    const { plan, trial } =
+      options.trial && migration.plan.files.length > 0
+        ? await (await import('../verify/trial.js')).tryPlan(migration.plan, options.trial)
+        : { plan: migration.plan, trial: undefined };
+    const outcome = { isWritten: false, installs: await installsFor(plan), root: checkout.dir, trial };
+    return new CheckoutMigration(checkout, options, migration, plan, outcome);
+  }
+
+  get prospect(): Prospect {
+    return this.outcome.trial?.isWorse ? 'refused' : this.plan.files.length > 0 ? 'changes' : 'nothing';
+  }
+
+  /** Each commit has the lockfile for its own manifests, so that each can be installed. */
+  async commit(): Promise<Commits> {
+    const { checkout, options } = this;
+    const base = await checkout.run(['rev-parse', 'HEAD']);
+    const steps = [
+      [SDK_MOVE, await this.migration.planSdkMove()],
+      [PROTOCOL_CHANGE, this.plan],
+    ] as const;
+    const refreshes = new Map<string, Promise<Refresh>>();
+    const refreshFor = (plan: Plan): Promise<Refresh> =>
+      getOrCreate(refreshes, manifestsOf(plan), () => {
+        options.migration.onProgress?.('Refreshing the lockfile');
+        return refreshLockfiles(checkout, plan, options.lockfileTimeoutMs);
+      });
+
+    for (const [message, plan] of steps) {
+      // Both plans start from the base.
+      await checkout.run(['read-tree', '--reset', '-u', base]);
+      await checkout.run(['clean', '-ffdxq']);
+      await writePlan(plan);
+      // Staged first, so that nothing else that the package manager changes is committed.
+      await this.stage(plan.files.map(({ path }) => join(plan.cwd, path)));
+      const { lockfiles } = await refreshFor(plan);
+      for (const [file, contents] of lockfiles) fs.writeFileSync(file, contents);
+      await this.stage([...lockfiles.keys()]);
+      if (await checkout.run(['diff-index', '--cached', '--name-only', 'HEAD']))
+        await commitSealed(checkout, base, message);
+    }
+
+    const { findings, output } = await refreshFor(this.plan);
+    this.lockfileOutput = output;
+    this.plan = withFindings(this.plan, findings);
+    this.outcome = { ...this.outcome, isWritten: true, installs: [] };
+    return {
+      tip: await checkout.run(['rev-parse', 'HEAD']),
+      body: formatMarkdown(this.plan, this.outcome),
+      isManual: this.plan.verdict === 'manual',
+    };
+  }
+
+  /** `git add` would refuse a new file that the user's own list of ignored files covers. */
+  private async stage(files: readonly string[]): Promise<void> {
+    await this.checkout.run(['update-index', '--add', '-z', '--stdin'], {
+      input: files.map((file) => `${file}\0`).join(''),
+    });
+  }
+}
