@@ -1,0 +1,3 @@
+import { runAction } from '../dist/src/cli/action.js';
+
+process.exitCode = await runAction();
