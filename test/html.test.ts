@@ -1,4 +1,3 @@
-import fs from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { structuredPatch } from 'diff';
@@ -10,15 +9,11 @@ import { hunksOf } from '../dist/src/report/patch.js';
 import { causesOf, rowsOf } from '../dist/src/report/side-by-side.js';
 import { printable } from '../dist/src/report/text.js';
 import { fixture } from './support/fixtures.js';
+import { programOf } from './support/programs.js';
 import { FILE, MARKED_UP, TOOL } from './support/markup.js';
 import { createProject, migrate } from './support/projects.js';
 
-const executablePath =
-  process.env.CHROMIUM ??
-  process.env
-    .PATH!.split(path.delimiter)
-    .flatMap((dir) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => path.join(dir, name)))
-    .find((file) => fs.existsSync(file));
+const executablePath = programOf('CHROMIUM', ['chromium', 'chromium-browser', 'google-chrome']);
 
 test('the two columns are the two texts, line for line', () => {
   const texts = fc.array(fc.constantFrom('a();', '  a();', 'b(1, 2);', 'b(1, 3);', '', '}'), {

@@ -27,7 +27,13 @@ export const DETACHED = 'HEAD';
 /** `printf` is built into the shell, so the token is no process's argument. */
 const HELPER = `!f() { test "$1" != get || printf 'username=x-access-token\\npassword=%s\\n' "$GITHUB_TOKEN"; }; f`;
 
-const LOGIN_ADVICE = '. The repository is missing, or needs GITHUB_TOKEN or a credential helper.';
+function adviceOn(message: string, hasSentToken: boolean): string {
+  if (/could not read (Username|Password)/.test(message))
+    return '. The repository is missing, or needs GITHUB_TOKEN or a credential helper.';
+  return hasSentToken && /Authentication failed|error: 403/.test(message)
+    ? '. Check GITHUB_TOKEN: it is wrong, has expired, or lacks access to the contents.'
+    : '';
+}
 
 export function baseAmong({ branches, default: fallback }: Heads, wanted: string | undefined): Branch {
   if (wanted === undefined) {
@@ -97,7 +103,7 @@ export class Remote {
     const conceal = (text: string): string => concealToken(withoutLogins(text), token);
     return this.git.run([command, ...options, '--', this.target, ...operands], call).catch((error: unknown) => {
       if (!(error instanceof ProgramError)) throw error;
-      const advice = /could not read (Username|Password)/.test(error.message) ? LOGIN_ADVICE : '';
+      const advice = adviceOn(error.message, 'env' in call);
       throw new ProgramError(conceal(error.message) + advice, conceal(error.output));
     });
   }

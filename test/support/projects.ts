@@ -69,8 +69,8 @@ export const run = (cwd: string, args: string[], env = {}, nodeArgs: string[] = 
   });
 
 /** As `run`, for tests that run side by side or serve meanwhile. */
-export function start(cwd: string, args: string[], env = {}) {
-  const child = spawn(process.execPath, [BIN, ...args], {
+export function start(cwd: string, args: string[], env = {}, program = BIN) {
+  const child = spawn(process.execPath, [program, ...args], {
     cwd,
     env: { ...process.env, FORCE_COLOR: undefined, NO_COLOR: '', ...env },
   });

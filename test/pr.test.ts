@@ -1,0 +1,204 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import { Ajv } from 'ajv';
+import { describe, test } from 'vitest';
+import { startGitHub } from './support/github.js';
+import { typeErrors, installed } from './support/install.js';
+import { ROOT, createProject, git, migrate, readFiles, writeFiles } from './support/projects.js';
+import {
+  BRANCH,
+  MANUAL,
+  NO_SERVER,
+  READY,
+  bareRemote,
+  cloneOf,
+  command,
+  commit,
+  pushTo,
+  repository,
+  subjectsOf,
+} from './support/repositories.js';
+
+const isValid = new Ajv().compile(JSON.parse(fs.readFileSync(path.join(ROOT, 'schemas/report.schema.json'), 'utf8')));
+
+const BOTH_COMMITS = ['Move to MCP SDK v2', 'Serve MCP 2026-07-28'];
+
+function filesAt(dir: string, revision: string) {
+  const names = git(dir, ['ls-tree', '-rz', '--name-only', revision]).split('\0').filter(Boolean);
+  return Object.fromEntries(names.map((name) => [name, git(dir, ['show', `${revision}:${name}`])]));
+}
+
+async function onGitHub(context, files, options = {}) {
+  const hub = await startGitHub(context, options);
+  const url = hub.add('acme/shop', files);
+  const bare = hub.dirOf('acme/shop');
+  const dir = cloneOf(bare, url);
+  async function pr(args: string[] = [], cwd = dir) {
+    const { status, stdout, stderr } = await command(cwd, ['pr', '--format=json', ...args], hub.env);
+    context.expect(stdout, stderr).not.toBe('');
+    context.expect(isValid(JSON.parse(stdout)) || isValid.errors).toBe(true);
+    return { status, ...JSON.parse(stdout).pullRequest };
+  }
+  return { hub, url, bare, dir, pr, tip: () => hub.tipOf('acme/shop', BRANCH) };
+}
+
+describe.concurrent('pr, with no GitHub', () => {
+  test('commits the SDK and the protocol separately, and leaves the checkout as it is', async ({ expect }) => {
+    const [dir, TMPDIR] = [repository(READY), createProject({})];
+    writeFiles(dir, { 'src/index.ts': '// Not committed\n', 'notes.txt': 'Staged\n' });
+    git(dir, ['add', 'notes.txt']);
+    const stateOf = () => [readFiles(dir), git(dir, ['status', '-sb']), git(dir, ['worktree', 'list'])];
+    const before = stateOf();
+
+    const { status, stdout } = await command(path.join(dir, 'src'), ['pr', '--no-push', '.'], { TMPDIR });
+    expect([status, stdout]).toEqual([0, expect.stringContaining(`Committed to \`${BRANCH}\``)]);
+    expect(stateOf()).toEqual(before);
+    expect(fs.readdirSync(TMPDIR)).toEqual([]);
+    expect(subjectsOf(dir)).toEqual(BOTH_COMMITS);
+    expect(filesAt(dir, BRANCH)).toEqual((await migrate(READY)).after);
+    const first = filesAt(dir, `${BRANCH}~`);
+    expect(first['src/index.ts']).toMatch(/@modelcontextprotocol\/server[^]*server\.connect\(/);
+    expect(typeErrors([{ dir: installed(first), files: first }])).toEqual([[]]);
+  });
+
+  test('keeps CRLF and file modes, whatever the config says, and runs no hook', async ({ expect }) => {
+    const files = Object.fromEntries(
+      Object.entries(READY).map(([name, text]) => [name, text.replaceAll('\n', '\r\n')]),
+    );
+    const dir = repository(files);
+    fs.chmodSync(path.join(dir, 'src/index.ts'), 0o755);
+    commit(dir, {});
+    git(dir, ['config', 'core.autocrlf', 'input']);
+    fs.mkdirSync(path.join(dir, '.git/hooks'));
+    for (const hook of ['post-checkout', 'pre-commit', 'post-commit', 'reference-transaction'])
+      fs.writeFileSync(path.join(dir, '.git/hooks', hook), `#!/bin/sh\ntouch ${dir}/hooked\n`, { mode: 0o755 });
+    expect((await command(dir, ['pr', '--no-push', '--ttl-ms', '5'])).status).toBe(0);
+    expect(fs.existsSync(path.join(dir, 'hooked'))).toBe(false);
+    expect(filesAt(dir, BRANCH)).toEqual((await migrate(files, { ttlMs: 5 })).after);
+    expect(git(dir, ['ls-tree', BRANCH, 'src/index.ts'])).toMatch(/^100755/);
+  });
+
+  test("pushes from the remote's base, and prints the body", async ({ expect }) => {
+    const bare = bareRemote(NO_SERVER);
+    git(bare, ['branch', 'next']);
+    const dir = cloneOf(bare);
+    const base = pushTo(bare, 'next', (other) => commit(other, READY));
+    commit(dir, { 'secret.txt': 'Not pushed\n' });
+    const { status, stdout, stderr } = await command(dir, ['pr', '--base', 'origin/next']);
+    expect(status).toBe(0);
+    expect(stdout).toMatch(/^## Migration to MCP 2026-07-28\n[^]*The remote is not on GitHub/);
+    expect(stderr).toContain('not the commit that is checked out');
+    expect(git(bare, ['rev-parse', `${BRANCH}~2`]).trim()).toBe(base);
+  });
+
+  test('makes no branch where there is nothing to change, or in a dry run', async ({ expect }) => {
+    for (const [files, args, words] of [
+      [NO_SERVER, [], 'There is nothing to commit.'],
+      [READY, ['--dry-run'], '+serveStdio(createServer);'],
+    ]) {
+      const bare = bareRemote(files);
+      const dir = cloneOf(bare);
+      expect(await command(dir, ['pr', ...args])).toMatchObject({ status: 0, stdout: expect.stringContaining(words) });
+      expect([dir, bare].map((repo) => git(repo, ['branch', '--list', BRANCH]))).toEqual(['', '']);
+    }
+  });
+
+  test("leaves a person's local commit alone", async ({ expect }) => {
+    const dir = repository(READY);
+    git(dir, ['switch', '-qc', BRANCH]);
+    const mine = commit(dir, { 'notes.txt': 'Mine\n' });
+    git(dir, ['switch', '-q', 'main']);
+    expect((await command(dir, ['pr', '--no-push'])).stdout).toContain('A person has committed to the local branch');
+    expect(git(dir, ['rev-parse', BRANCH]).trim()).toBe(mine);
+  });
+
+  test.for([
+    ['outside a repository', () => createProject(READY), [], 'is in no git repository'],
+    ['with no remote', () => repository(READY), [], 'has no remote'],
+    ['with a base that is missing', () => cloneOf(bareRemote(READY)), ['--base', 'nope'], 'no branch called "nope"'],
+    ['with a path that is not committed', () => repository(READY), ['--no-push', 'lib'], 'lib is not on `main`'],
+  ])('says what is wrong %s', async ([, make, args, words], { expect }) => {
+    expect(await command(make(), ['pr', ...args])).toMatchObject({ status: 2, stderr: expect.stringContaining(words) });
+  });
+});
+
+describe.concurrent('pr, on GitHub', () => {
+  test('opens one pull request, and later runs update it', async (context) => {
+    const { expect } = context;
+    const { hub, url, bare, pr, tip } = await onGitHub(context, READY);
+    expect(await pr()).toMatchObject({ status: 0, state: 'opened', draft: false, url: hub.pulls[0].html_url });
+    expect(hub.pulls).toMatchObject([{ base: { ref: 'main' }, body: expect.stringContaining('### Rolling back') }]);
+    expect(subjectsOf(bare)).toEqual(BOTH_COMMITS);
+
+    // On another machine, after a person has ticked a box.
+    const [first, ticked] = [tip(), (hub.pulls[0].body = hub.pulls[0].body.replace('- [ ]', '- [x]'))];
+    expect(await pr([], cloneOf(bare, url))).toMatchObject({ state: 'unchanged', number: 1 });
+    expect([tip(), hub.pulls[0].body]).toEqual([first, ticked]);
+
+    const base = pushTo(bare, 'main', (other) => commit(other, MANUAL));
+    expect(await pr()).toMatchObject({ status: 1, state: 'updated', number: 1, draft: true });
+    expect(git(bare, ['rev-parse', `${BRANCH}~2`]).trim()).toBe(base);
+    expect(hub.pulls).toMatchObject([{ draft: true, body: expect.stringContaining('### Needs a person') }]);
+  });
+
+  test('is a draft while manual work remains, and is ready once none does', async (context) => {
+    const { hub, pr } = await onGitHub(context, MANUAL);
+    context.expect(await pr()).toMatchObject({ status: 1, state: 'opened', draft: true });
+    context
+      .expect(await pr(['--session-state', 'handle']))
+      .toMatchObject({ status: 0, state: 'updated', draft: false });
+    context.expect(hub.pulls).toMatchObject([{ draft: false }]);
+  });
+
+  test('leaves it alone after a commit, an amendment or a closing, and starts afresh after a merge', async (context) => {
+    const { expect } = context;
+    const { hub, bare, pr, tip } = await onGitHub(context, READY);
+    await pr();
+    const ours = tip();
+    async function expectLeftAlone(words: string) {
+      const [before, { body }] = [tip(), hub.pulls[0]];
+      expect(await pr(['--ttl-ms=1'])).toMatchObject({ state: 'left-alone', message: expect.stringContaining(words) });
+      expect([tip(), hub.pulls]).toMatchObject([before, [{ body }]]);
+      git(bare, ['branch', '-f', BRANCH, ours]);
+    }
+
+    pushTo(bare, BRANCH, (other) => commit(other, { 'notes.txt': 'Mine\n' }));
+    await expectLeftAlone('A person has committed');
+    pushTo(bare, BRANCH, (other) => {
+      writeFiles(other, { 'src/index.ts': '// Mine\n' });
+      git(other, ['commit', '-qa', '--amend', '--no-edit']);
+    });
+    await expectLeftAlone('A person has committed');
+    hub.pulls[0].state = 'closed';
+    git(bare, ['branch', '-D', BRANCH]);
+    await expectLeftAlone('was closed');
+
+    // Merged with a person's commit on it, and then reverted.
+    hub.pulls[0].head.sha = pushTo(bare, BRANCH, (other) => commit(other, { 'notes.txt': 'Mine\n' }));
+    hub.pulls[0].merged_at = '2026-08-01T00:00:00Z';
+    expect(await pr()).toMatchObject({ state: 'opened', number: 2 });
+  });
+
+  test('loses no commit that a person pushes while it runs', async (context) => {
+    const { hub, bare, dir, pr, tip } = await onGitHub(context, READY);
+    await pr();
+    let theirs;
+    hub.once('GET', /\/pulls/, (_request, _response, next) => {
+      theirs = pushTo(bare, BRANCH, (other) => commit(other, { 'notes.txt': 'Mine\n' }));
+      next();
+    });
+    const { status, stderr } = await command(dir, ['pr', '--ttl-ms=1'], hub.env);
+    context.expect([status, stderr, tip()]).toEqual([2, context.expect.stringContaining('git push failed'), theirs]);
+  });
+
+  test('pushes nothing with no token, or a wrong one', async (context) => {
+    const { hub, dir, tip } = await onGitHub(context, READY);
+    for (const [GITHUB_TOKEN, words] of [
+      [undefined, /needs GITHUB_TOKEN/],
+      ['ghp_expiredLongAgo', /Authentication failed.*GITHUB_TOKEN/],
+    ]) {
+      const { status, stderr } = await command(dir, ['pr'], { ...hub.env, GITHUB_TOKEN });
+      context.expect([status, stderr, tip()]).toEqual([2, context.expect.stringMatching(words), '']);
+    }
+  });
+});
