@@ -4,13 +4,15 @@ import { structuredPatch } from 'diff';
 import fc from 'fast-check';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { formatFleetHtml } from '../dist/src/batch/fleet-html.js';
 import { formatReport } from '../dist/src/index.js';
 import { hunksOf } from '../dist/src/report/patch.js';
 import { causesOf, rowsOf } from '../dist/src/report/side-by-side.js';
 import { printable } from '../dist/src/report/text.js';
 import { fixture } from './support/fixtures.js';
-import { programOf } from './support/programs.js';
+import { FLEET } from './support/fleet.js';
 import { FILE, MARKED_UP, TOOL } from './support/markup.js';
+import { programOf } from './support/programs.js';
 import { createProject, migrate } from './support/projects.js';
 
 const executablePath = programOf('CHROMIUM', ['chromium', 'chromium-browser', 'google-chrome']);
@@ -57,20 +59,21 @@ test('a hunk has the findings that made it, also far from where they are reporte
 });
 
 describe.runIf(executablePath)('in Chromium', () => {
-  let [browser, url, plan] = [];
+  let [browser, dir, plan] = [];
   beforeAll(async () => {
     ({ plan } = await migrate(MARKED_UP));
-    url = pathToFileURL(path.join(createProject({ 'report.html': formatReport(plan, 'html') }), 'report.html')).href;
+    dir = createProject({ 'report.html': formatReport(plan, 'html'), 'summary.html': formatFleetHtml(FLEET) });
     browser = await chromium.launch({ executablePath, args: ['--disable-quic'] });
   });
   afterAll(() => browser?.close());
 
-  async function open(options = {}) {
+  async function open(name = 'report.html', options = {}) {
+    const url = pathToFileURL(path.join(dir, name)).href;
     const page = await browser.newPage(options);
     const events: string[] = [];
     page.on('request', (request) => request.url() !== url && events.push(request.url()));
-    for (const name of ['dialog', 'console', 'pageerror'])
-      page.on(name, (event) => events.push(`${name} ${event.text?.()}`));
+    for (const kind of ['dialog', 'console', 'pageerror'])
+      page.on(kind, (event) => events.push(`${kind} ${event.text?.()}`));
     await page.goto(url);
     return { page, events };
   }
@@ -103,16 +106,28 @@ describe.runIf(executablePath)('in Chromium', () => {
     expect(await shown('level')).toEqual(['manual', 'review']);
   });
 
-  test.each(['light', 'dark'])(
-    'in %s, all text has a contrast of 4.5, and a phone needs no scrolling aside',
-    async (colorScheme) => {
-      const { page } = await open({ colorScheme, viewport: { width: 390, height: 800 } });
+  test("the fleet's page charts and filters the statuses, and shows markup as text", async () => {
+    const { page, events } = await open('summary.html');
+    const names = () => page.locator('tbody th:visible').allInnerTexts();
+    const widthOf = async (selector: string) => (await page.locator(selector).first().boundingBox()).width;
+    expect((await widthOf('#state rect.manual')) / (await widthOf('#state svg'))).toBeCloseTo(2 / 7, 1);
+    expect(await page.locator('#blockers b').allInnerTexts()).toEqual(['session-state', 'v1-only', 'questions']);
+    expect((await names()).slice(0, 3)).toEqual([printable(FILE), 'acme/b', 'acme/c']);
+    expect([await page.locator('img, td b').count(), await page.locator('a').allInnerTexts()]).toEqual([0, ['patch']]);
+    for (const status of ['failed', 'manual', 'no-server']) await page.locator(`[name=${status}]`).uncheck();
+    expect([await names(), events]).toEqual([['acme/d', 'acme/a', 'acme/f'], []]);
+  });
+
+  test.each(['report.html', 'summary.html'].flatMap((name) => ['light', 'dark'].map((scheme) => [name, scheme])))(
+    'in %s, %s, all text has a contrast of 4.5, and a phone needs no scrolling aside',
+    async (name, colorScheme) => {
+      const { page } = await open(name, { colorScheme, viewport: { width: 390, height: 800 } });
       const { pairs, overflow } = await page.evaluate(() => {
         const backgroundOf = (element) => {
           const { backgroundColor } = getComputedStyle(element);
           return backgroundColor === 'rgba(0, 0, 0, 0)' ? backgroundOf(element.parentElement) : backgroundColor;
         };
-        const elements = [...document.querySelectorAll('h1, p, td, mark, li *, small, footer')];
+        const elements = [...document.querySelectorAll('h1, p, td, td *, label *, mark, li *, small, footer')];
         return {
           pairs: [
             ...new Set(elements.map((element) => `${getComputedStyle(element).color} on ${backgroundOf(element)}`)),

@@ -32,6 +32,7 @@ test('the packed files, with only their declared dependencies, give a command an
   expect(command('explain', 'cors')).toMatch(/^# cors/);
   expect(command('verify', '--', process.execPath, FAULTY)).toContain('Verified');
   expect(node('-p', "require('mcp-migrate/report.schema.json').title")).toBe('mcp-migrate report\n');
+  expect(node('-p', "require('mcp-migrate/summary.schema.json').required")).toContain('repos');
 
   const use =
     "import { planMigration } from 'mcp-migrate';\nconst plan = await planMigration({ paths: ['pantry'] });\nconsole.log(plan.verdict, plan.files[0].path);\n";

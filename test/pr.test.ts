@@ -17,6 +17,7 @@ import {
   pushTo,
   repository,
   subjectsOf,
+  withPrograms,
 } from './support/repositories.js';
 
 const isValid = new Ajv().compile(JSON.parse(fs.readFileSync(path.join(ROOT, 'schemas/report.schema.json'), 'utf8')));
@@ -101,6 +102,15 @@ describe.concurrent('pr, with no GitHub', () => {
       expect(await command(dir, ['pr', ...args])).toMatchObject({ status: 0, stdout: expect.stringContaining(words) });
       expect([dir, bare].map((repo) => git(repo, ['branch', '--list', BRANCH]))).toEqual(['', '']);
     }
+  });
+
+  test('commits nothing that --verify refuses', async ({ expect }) => {
+    const manifest = JSON.stringify({ ...JSON.parse(READY['package.json']), scripts: { test: 'brittle' } });
+    const dir = repository({ ...READY, 'package.json': manifest });
+    const env = withPrograms({ npm: '[ "$1" != run ] || grep -q server.tool src/index.ts' });
+    const { status, stdout } = await command(dir, ['pr', '--no-push', '--verify', '--start', 'exit 1'], env);
+    expect([status, stdout]).toEqual([1, expect.stringContaining('Nothing was committed, as --verify refused it.')]);
+    expect(git(dir, ['branch'])).toBe('* main\n');
   });
 
   test("leaves a person's local commit alone", async ({ expect }) => {

@@ -1,0 +1,71 @@
+import fs from 'node:fs';
+import path from 'node:path';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { parseList, shardOf } from '../dist/src/batch/list.js';
+import { hostOf } from '../dist/src/github/host.js';
+import { createProject } from './support/projects.js';
+
+const HOST = hostOf('https://ghe.example.invalid/api/v3', 'a-token-of-ours');
+const SEEDED = { seed: 20260728, numRuns: 100 };
+
+const sourcesIn = (text: string) => parseList(text, HOST).entries.map(({ source }) => source);
+const names = fc.stringMatching(/^[a-z][a-z\d-]{0,8}\/[a-z][a-z\d_-]{0,8}$/).map((name) => `x${name}`);
+
+test.each([
+  ['acme/shop', 'https://ghe.example.invalid/acme/shop.git'],
+  ['ghe.example.invalid/acme/shop/', 'https://ghe.example.invalid/acme/shop.git'],
+  ['"acme/shop.git"', 'https://ghe.example.invalid/acme/shop.git'],
+  ['git+HTTPS://other.invalid/a/b/c.git', 'https://other.invalid/a/b/c.git'],
+  ['git@other.invalid:a/b.git', 'git@other.invalid:a/b.git'],
+  ['./acme/shop', path.resolve('acme/shop')],
+  ['/srv/c#/my shop # Ours', '/srv/c#/my shop'],
+  ['--upload-pack=x', path.resolve('--upload-pack=x')],
+])('%s is cloned from %s', (line, source) => expect(sourcesIn(line)).toEqual([source]));
+
+test('line endings, blanks and comments change nothing', () => {
+  const [pad, comment] = [fc.constantFrom('', ' ', '\t'), fc.constantFrom('', ' # a/b', '\t#')];
+  const end = fc.constantFrom('\n', '\r\n', '\r', '\n\n', '\n# c/d\n');
+  const lines = fc.uniqueArray(fc.tuple(pad, names, pad, comment, end), { minLength: 1, selector: ([, name]) => name });
+  fc.assert(
+    fc.property(lines, (all) => {
+      expect(parseList(all.flat().join(''), HOST)).toEqual(parseList(all.map(([, name]) => name).join('\n'), HOST));
+      expect(sourcesIn(all.flat().join(''))).toHaveLength(all.length);
+    }),
+    SEEDED,
+  );
+});
+
+test('another spelling of a repository is left out, and named', () => {
+  const dir = createProject({ 'real/HEAD': '' });
+  fs.symlinkSync(path.join(dir, 'real'), path.join(dir, 'link'));
+  const remote = ['acme/shop', 'ACME/Shop', 'git@ghe.example.invalid:acme/shop.git'];
+  const { entries, notes } = parseList([...remote, `${dir}/real`, `file://${dir}/link/`].join('\n'), HOST);
+  expect(entries.map(({ repo }) => repo)).toEqual(['acme/shop', `${dir}/real`]);
+  expect(notes.map((note) => /^Line (\d) names/.exec(note)[1])).toEqual(['2', '3', '5']);
+});
+
+test.each([
+  ['a password', 'a/b\nhttps://me:hunter2@other.invalid/a/b', /^Line 2 .* a password(?!.*hunter2)/],
+  ['our token', 'https://a-token-of-ours@other.invalid/a/b', /^Line 1 .* a token(?!.*of-ours)/],
+  ['columns', 'a/b\tmain', /^Line 1 .* a tab/],
+  ['a long line', 'a'.repeat(2001), /too long/],
+  ['too many lines', 'a/b\n'.repeat(50_001), /more than 50000/],
+  ['only comments', '# a/b\n', /names no repository/],
+])('a list with %s is refused', (_, text, words) => expect(() => parseList(text, HOST)).toThrow(words));
+
+test('a repository is in one shard, in any letter case', () => {
+  fc.assert(
+    fc.property(names, fc.integer({ min: 1, max: 64 }), (name, count) => {
+      expect(Array.from({ length: count }, (_, index) => index + 1)).toContain(shardOf(name, count));
+      expect(shardOf(name.toUpperCase(), count)).toBe(shardOf(name, count));
+    }),
+    SEEDED,
+  );
+});
+
+// Stored shards are merged by the same rule, so the exact sizes must not change.
+test('shards are of about one size, and stay as they are', () => {
+  const shards = Array.from({ length: 1000 }, (_, index) => shardOf(`acme/service-${index}`, 4));
+  expect([1, 2, 3, 4].map((index) => shards.filter((shard) => shard === index).length)).toEqual([251, 256, 257, 236]);
+});
