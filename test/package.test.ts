@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { typeErrors } from './support/install.js';
+import { link, typeErrors } from './support/install.js';
 import { ROOT, createProject, writeFiles } from './support/projects.js';
 import { FAULTY } from './support/verify.js';
 
@@ -13,9 +13,7 @@ test('the packed files, with only their declared dependencies, give a command an
   const manifest = JSON.parse(fs.readFileSync(path.join(ROOT, 'package.json'), 'utf8'));
   for (const name of ['package.json', ...manifest.files])
     fs.cpSync(path.join(ROOT, name), path.join(home, name), { recursive: true });
-  fs.mkdirSync(path.join(dir, 'node_modules/@modelcontextprotocol'));
-  for (const name of Object.keys(manifest.dependencies))
-    fs.symlinkSync(path.join(ROOT, 'node_modules', name), path.join(dir, 'node_modules', name), 'junction');
+  for (const name of Object.keys(manifest.dependencies)) link(dir, name, name);
   fs.cpSync(path.join(home, 'examples/pantry'), path.join(dir, 'pantry'), { recursive: true });
 
   const node = (...args: string[]) => execFileSync(process.execPath, args, { cwd: dir, encoding: 'utf8' });

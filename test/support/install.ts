@@ -5,7 +5,7 @@ import { ROOT, createProject, writeFiles, type Files } from './projects.js';
 
 const V1 = '@modelcontextprotocol/sdk';
 
-function link(dir: string, name: string, source: string) {
+export function link(dir: string, name: string, source: string) {
   const target = path.join(dir, 'node_modules', name);
   fs.mkdirSync(path.dirname(target), { recursive: true });
   fs.symlinkSync(path.join(ROOT, 'node_modules', source), target, 'junction');
