@@ -4,12 +4,12 @@ import { expect, test } from 'vitest';
 import { observe } from './support/clients.js';
 import { FIXTURES } from './support/fixtures.js';
 import { built, installed } from './support/install.js';
-import { ROOT, migrate } from './support/projects.js';
+import { ROOT } from './support/projects.js';
 
 test.each(FIXTURES.filter(({ calls }) => calls))(
   '$title: clients of both eras see what an old one saw',
-  async ({ input, options, calls }) => {
-    const { plan, after } = await migrate(input, options);
+  async ({ input, migration, calls }) => {
+    const { plan, after } = await migration();
     expect(plan.verdict).not.toBe('manual');
     const dir = built(after);
     const [before, old, current] = await Promise.all([
@@ -29,8 +29,8 @@ const withTests = FIXTURES.filter(
   ({ name, input }) => !name.startsWith('declines-') && JSON.parse(input['package.json']).devDependencies?.vitest,
 );
 
-test.each(withTests)('$title: its own tests pass, before and after', async ({ input, options }) => {
-  const { plan, after } = await migrate(input, options);
+test.each(withTests)('$title: its own tests pass, before and after', async ({ input, migration }) => {
+  const { plan, after } = await migration();
   expect(plan.verdict).not.toBe('manual');
   for (const files of [input, after]) {
     const { status, stdout, stderr } = spawnSync(

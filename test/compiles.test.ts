@@ -1,7 +1,6 @@
 import { beforeAll, expect, test } from 'vitest';
 import { FIXTURES } from './support/fixtures.js';
 import { installed, typeErrors } from './support/install.js';
-import { migrate } from './support/projects.js';
 
 const typed = FIXTURES.filter(
   ({ own, options }) =>
@@ -11,7 +10,7 @@ const errors = new Map();
 
 beforeAll(async () => {
   const projects = [];
-  for (const { input, options } of typed) projects.push(input, (await migrate(input, options)).after);
+  for (const { input, migration } of typed) projects.push(input, (await migration()).after);
   const found = typeErrors(projects.map((files) => ({ files, dir: installed(files) })));
   typed.forEach(({ title }, index) => errors.set(title, { before: found[2 * index], after: found[2 * index + 1] }));
 });

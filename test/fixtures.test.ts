@@ -5,9 +5,9 @@ import { transformIds } from '../dist/src/index.js';
 import { FIXTURES } from './support/fixtures.js';
 import { ROOT, migrate, readFiles, writeFiles } from './support/projects.js';
 
-describe.each(FIXTURES)('$id/$name', ({ id, name, dir, input, own, options }) => {
+describe.each(FIXTURES)('$id/$name', ({ id, name, dir, own, options, migration }) => {
   test('gives the expected files and findings, and a second run changes nothing', async () => {
-    const { plan, changed, after } = await migrate(input, options);
+    const { plan, changed, after } = await migration();
     // The helper module has fixtures of its own, and so has the manifest.
     const files = Object.fromEntries(Object.entries(changed).filter(([file]) => file in own || id === 'helpers'));
     const findings = plan.findings

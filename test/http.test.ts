@@ -3,15 +3,13 @@ import { CAPABILITIES, ENVELOPE } from './support/clients.js';
 import { FIXTURES } from './support/fixtures.js';
 import { connectOver, observeOver, post, withHost } from './support/http.js';
 import { built } from './support/install.js';
-import { migrate } from './support/projects.js';
 
-describe.each(FIXTURES.filter(({ http }) => http))('$title', ({ input, options, http }) => {
+describe.each(FIXTURES.filter(({ http }) => http))('$title', ({ input, options, http, migration }) => {
   const { calls, refused = [], guards = [], pages = {} } = http;
   const servesOld = options.legacy !== 'drop';
   const eras = servesOld ? (['old', 'new'] as const) : (['new'] as const);
   let migrated;
-  const after = () =>
-    (migrated ??= migrate(input, options).then((result) => ({ ...result, dir: built(result.after) })));
+  const after = () => (migrated ??= migration().then((result) => ({ ...result, dir: built(result.after) })));
 
   test('clients of both eras see what an old one saw', async () => {
     const { plan, dir } = await after();

@@ -25,8 +25,7 @@ const editCode = (files: Files, editsFor) =>
     return source && !('defect' in source) ? new Revision(text, editsFor(source)).text : text;
   });
 
-async function found(files: Files, options: object) {
-  const { plan } = await migrate(files, options);
+function foundIn({ plan }) {
   return {
     verdict: plan.verdict,
     findings: plan.findings
@@ -89,9 +88,9 @@ test('renaming variables does not change what is found', async () => {
     'fromZod3',
   ];
   await fc.assert(
-    fc.asyncProperty(anyFixture, fc.shuffledSubarray(pool), async ({ input, options }, names) => {
+    fc.asyncProperty(anyFixture, fc.shuffledSubarray(pool), async ({ input, options, migration }, names) => {
       const variant = editCode(input, (source) => renamed(source, names));
-      expect(await found(variant, options)).toEqual(await found(input, options));
+      expect(foundIn(await migrate(variant, options))).toEqual(foundIn(await migration()));
     }),
     { seed: SEED, numRuns: 160, endOnFailure: true },
   );
@@ -124,21 +123,25 @@ function laidOut(files: Files, { crlf, mark, doubleQuotes, indent, finalNewline 
 
 test('line endings, byte-order marks, quotes and indentation do not change what is found', async () => {
   await fc.assert(
-    fc.asyncProperty(anyFixture, layouts, async ({ input, options }, layout) => {
-      expect(await found(laidOut(input, { ...layout, finalNewline: true }), options)).toEqual(
-        await found(input, options),
-      );
+    fc.asyncProperty(anyFixture, layouts, async ({ input, options, migration }, layout) => {
+      const variant = laidOut(input, { ...layout, finalNewline: true });
+      expect(foundIn(await migrate(variant, options))).toEqual(foundIn(await migration()));
     }),
     { seed: SEED, numRuns: 160, endOnFailure: true },
   );
 });
 
-test.each(FIXTURES)('$title, saved on Windows, gives the same text as on Linux', async ({ input, options }) => {
-  const asOnWindows = (text: string) => `\uFEFF${text.replaceAll('\n', '\r\n')}`;
-  const { changed } = await migrate(input, options);
-  const expected = mapFiles(changed, (text, name) => (name in input ? asOnWindows(text) : asOnWindows(text).slice(1)));
-  expect((await migrate(mapFiles(input, asOnWindows), options)).changed).toEqual(expected);
-});
+test.each(FIXTURES)(
+  '$title, saved on Windows, gives the same text as on Linux',
+  async ({ input, options, migration }) => {
+    const asOnWindows = (text: string) => `\uFEFF${text.replaceAll('\n', '\r\n')}`;
+    const { changed } = await migration();
+    const expected = mapFiles(changed, (text, name) =>
+      name in input ? asOnWindows(text) : asOnWindows(text).slice(1),
+    );
+    expect((await migrate(mapFiles(input, asOnWindows), options)).changed).toEqual(expected);
+  },
+);
 
 test('git turns the patch into exactly the planned files, however they are laid out', async () => {
   await fc.assert(

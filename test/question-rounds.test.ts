@@ -54,6 +54,9 @@ export function createServer() {
     return done('booked');
   });
 
+  // The flood makes a server for each of its calls, and needs no more.
+  if (process.env.FLOOD) return mcp;
+
   mcp.tool('sure', async () => {
     const { action } = await server.elicitInput({ message: 'Sure?', requestedSchema: { type: 'object', properties: {} } });
     return done(action);
@@ -358,6 +361,7 @@ test("10,000 abandoned calls leave memory bounded, are released, and spare anoth
   writeFiles(dir, { 'src/flood.js': FLOOD });
   const { stdout, stderr } = spawnSync(process.execPath, ['--expose-gc', 'src/flood.js'], {
     cwd: dir,
+    env: { ...process.env, FLOOD: '1' },
     encoding: 'utf8',
   });
   expect(stderr).toBe('');

@@ -14,14 +14,19 @@ export const FIXTURES = fs
     fs.readdirSync(path.join(ROOT, 'fixtures', id)).map((name) => {
       const dir = path.join(ROOT, 'fixtures', id, name);
       const own = readFiles(path.join(dir, 'input'));
+      const input = { 'package.json': DEFAULT_MANIFEST, ...own };
+      const options = readJson(path.join(dir, 'options.json')) ?? {};
+      let migration: ReturnType<typeof migrate> | undefined;
       return {
         id,
         name,
         dir,
         title: `${id}/${name}`,
         own,
-        input: { 'package.json': DEFAULT_MANIFEST, ...own },
-        options: readJson(path.join(dir, 'options.json')) ?? {},
+        input,
+        options,
+        /** It is planned once for each worker, so a test only reads it. */
+        migration: () => (migration ??= migrate(input, options)),
         calls: readJson(path.join(dir, 'calls.json')),
         http: readJson(path.join(dir, 'http.json')),
       };
@@ -32,14 +37,14 @@ export const fixture = (title: string) => FIXTURES.find((found) => found.title =
 
 const migrations = new Map<string, Promise<{ dir: string; isHttp: boolean }>>();
 
-/** A fixture that is migrated and built, once for each test file. */
+/** A fixture that is migrated and built, once for each worker. */
 export function migrated(title: string) {
-  const { input, options } = fixture(title);
+  const { input, migration } = fixture(title);
   const isHttp = input['src/index.ts']?.includes('process.env.PORT');
   if (!migrations.has(title))
     migrations.set(
       title,
-      migrate(input, options).then(({ after }) => ({ dir: built(after), isHttp })),
+      migration().then(({ after }) => ({ dir: built(after), isHttp })),
     );
   return migrations.get(title)!;
 }
