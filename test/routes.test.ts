@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { METHOD_OF_SCHEMA, V2_VERSIONS, routesOf } from '../dist/src/analysis/sdk/routes.js';
 import { V1_EXPORTS } from '../dist/src/analysis/sdk/v1-exports.js';
 import { helpersFor } from '../dist/src/analysis/helper-library.js';
-import { ROOT } from './support/projects.js';
+import { ROOT, readFiles } from './support/projects.js';
 
 const v1Modules = [...new Set(V1_EXPORTS.map(({ module }) => `@modelcontextprotocol/sdk/${module}.js`))];
 const entriesOf = (home: string) =>
@@ -32,6 +32,19 @@ test.each(v1Modules)('every export of %s has a route, and the route leads to a r
       ? helpersFor([name]).length === 0
       : entriesOf(home).some((entry) => !exportsOf(entry).includes(name));
   expect([...routes.values()].filter(isMissing)).toEqual([]);
+});
+
+test('every declaration of the helper library is found by its name', () => {
+  const names = Object.entries(readFiles(path.join(ROOT, 'runtime')))
+    .filter(([file]) => file.endsWith('.ts'))
+    .flatMap(([file, text]) => ts.createSourceFile(file, text, ts.ScriptTarget.Latest).statements)
+    .filter((statement) => !ts.isImportDeclaration(statement))
+    .map((statement) => (statement.declarationList?.declarations[0] ?? statement).name.text);
+  expect(
+    helpersFor(names)
+      .map(({ name }) => name)
+      .sort(),
+  ).toEqual([...new Set(names)].sort());
 });
 
 test('each schema stands for the method that SDK v1 gave it', async () => {

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import { ts } from 'ts-morph';
-import { closure, groupBy } from '../engine/collections.js';
+import { closure, groupBy, memoize } from '../engine/collections.js';
 import { importedName, namedImportsOf, type ImportedMember } from '../engine/syntax/imports.js';
 import { descendants } from '../engine/syntax/nodes.js';
 import { parseSource } from '../engine/syntax/parse.js';
@@ -67,14 +67,33 @@ function helpersIn(source: ts.SourceFile): Helper[] {
 
 const RUNTIME = path.join(createRequire(import.meta.url).resolve('mcp-migrate/package.json'), '../runtime');
 
-const LIBRARY: readonly Helper[] = fs
-  .readdirSync(RUNTIME)
-  .filter((file) => file.endsWith('.ts'))
-  .sort()
-  .flatMap((file) => helpersIn(parseSource(file, fs.readFileSync(path.join(RUNTIME, file), 'utf8')) as ts.SourceFile));
+const DECLARATION = /^(?:export )?(?:async |abstract )?(?:function\*?|class|const|let|interface|type) (\w+)/gm;
+
+/** Each name's file. It is parsed only on demand, since to parse them all takes longer than a small migration. */
+const FILE_OF = new Map(
+  fs
+    .readdirSync(RUNTIME)
+    .filter((name) => name.endsWith('.ts'))
+    .sort()
+    .flatMap((name) => {
+      const file = { name, text: fs.readFileSync(path.join(RUNTIME, name), 'utf8') };
+      return Array.from(file.text.matchAll(DECLARATION), ([, declared]) => [declared!, file] as const);
+    }),
+);
+
+const helpersOf = memoize(({ name, text }: { name: string; text: string }) =>
+  helpersIn(parseSource(name, text) as ts.SourceFile),
+);
+
+function helperNamed(name: string): Helper | undefined {
+  const file = FILE_OF.get(name);
+  return file && helpersOf(file).find((helper) => helper.name === name);
+}
 
 /** The named helpers and those that they need, types first. */
 export function helpersFor(names: Iterable<string>): Helper[] {
-  const needed = closure(names, (name) => LIBRARY.find((helper) => helper.name === name)?.uses ?? []);
-  return LIBRARY.filter(({ name }) => needed.has(name)).sort((a, b) => Number(b.isType) - Number(a.isType));
+  const needed = closure(names, (name) => helperNamed(name)?.uses ?? []);
+  return [...FILE_OF.keys()]
+    .flatMap((name) => (needed.has(name) && helperNamed(name)) || [])
+    .sort((a, b) => Number(b.isType) - Number(a.isType));
 }
