@@ -1,24 +1,63 @@
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { CAPABILITIES, ENVELOPE } from './support/clients.js';
 import { FIXTURES } from './support/fixtures.js';
 import { connectOver, observeOver, post, withHost } from './support/http.js';
 import { built } from './support/install.js';
 
-describe.each(FIXTURES.filter(({ http }) => http))('$title', ({ input, options, http, migration }) => {
-  const { calls, refused = [], guards = [], pages = {} } = http;
-  const servesOld = options.legacy !== 'drop';
-  const eras = servesOld ? (['old', 'new'] as const) : (['new'] as const);
-  let migrated;
-  const after = () => (migrated ??= migration().then((result) => ({ ...result, dir: built(result.after) })));
+async function expectGuardsToHold(origin: string, eras, http) {
+  expect(await post('new', origin, http, { method: 'no/such' })).toMatchObject({
+    status: 404,
+    error: { code: -32601 },
+  });
+  for (const era of eras) {
+    for (const guard of http.guards ?? [])
+      expect((await post(era, origin, http, guard)).status, era).toBe(guard.status);
+    if (http.json) expect((await post(era, origin, http)).type).toMatch(/^application\/json/);
+  }
+}
 
-  test('clients of both eras see what an old one saw', async () => {
-    const { plan, dir } = await after();
+async function expectOverlapsKeptApart(origin: string, eras, http) {
+  const _meta = { ...ENVELOPE, 'io.modelcontextprotocol/clientCapabilities': CAPABILITIES };
+  const { result } = await post('new', origin, http, { params: { _meta } });
+  expect(result).toMatchObject({ resultType: 'complete', cacheScope: http.scope ?? expect.any(String) });
+
+  const clients = await Promise.all(eras.flatMap((era) => [1, 2, 3].map(() => connectOver(era, origin, http))));
+  const echoes = result.tools.some(({ name }) => name === 'echo');
+  await Promise.all(
+    clients.flatMap(({ client }, index) =>
+      ['a', 'b', 'c'].map(async (letter) => {
+        const text = `${letter}${index}`;
+        if (!echoes) expect((await client.listTools()).tools).toHaveLength(result.tools.length);
+        else
+          expect((await client.callTool({ name: 'echo', arguments: { text } })).content[0].text).toMatch(`: ${text}`);
+      }),
+    ),
+  );
+  await Promise.all(clients.map(({ client }) => client.close()));
+}
+
+test.each(FIXTURES.filter(({ http }) => http))(
+  '$title: clients of both eras see what an old one saw, meet its guards, and are kept apart',
+  async ({ input, options, http, migration }) => {
+    const { calls, refused = [], pages = {} } = http;
+    const servesOld = options.legacy !== 'drop';
+    const eras = servesOld ? ['old', 'new'] : ['new'];
+    const { plan, after } = await migration();
     expect(plan.verdict === 'manual').toBe(refused.length > 0);
-    const observed = (era, cwd) => withHost(cwd, (origin) => observeOver(era, origin, http));
-    const [before, current, old] = await Promise.all([
-      observed('old', built(input)),
-      observed('new', dir),
-      observed('old', dir).catch((error) => (servesOld ? Promise.reject(error) : 'refused')),
+
+    const dir = built(after);
+    const observedByOld = (cwd: string) => withHost(cwd, (origin) => observeOver('old', origin, http));
+    const [before, old, current] = await Promise.all([
+      observedByOld(built(input)),
+      observedByOld(dir).catch((error) => (servesOld ? Promise.reject(error) : 'refused')),
+      withHost(dir, async (origin) => {
+        const seen = await observeOver('new', origin, http);
+        await expectGuardsToHold(origin, eras, http);
+        await expectOverlapsKeptApart(origin, eras, http);
+        for (const [path, text] of Object.entries(pages))
+          await expect.poll(async () => (await fetch(origin + path)).text(), { timeout: 10_000 }).toBe(text);
+        return seen;
+      }),
     ]);
     const failed = ({ outcomes }) =>
       outcomes.filter(({ result }) => result === 'failed' || result.code).map(({ request }) => request);
@@ -35,38 +74,5 @@ describe.each(FIXTURES.filter(({ http }) => http))('$title', ({ input, options, 
       logs: [],
       hasSession: false,
     });
-  });
-
-  test('holds its guards in both eras, and keeps overlapping requests apart', async () =>
-    withHost((await after()).dir, async (origin) => {
-      const _meta = { ...ENVELOPE, 'io.modelcontextprotocol/clientCapabilities': CAPABILITIES };
-      const list = await post('new', origin, http, { params: { _meta } });
-      expect(list.result).toMatchObject({ resultType: 'complete', cacheScope: http.scope ?? expect.any(String) });
-      expect(await post('new', origin, http, { method: 'no/such' })).toMatchObject({
-        status: 404,
-        error: { code: -32601 },
-      });
-      for (const era of eras) {
-        for (const guard of guards) expect((await post(era, origin, http, guard)).status, era).toBe(guard.status);
-        if (http.json) expect((await post(era, origin, http)).type).toMatch(/^application\/json/);
-      }
-
-      const clients = await Promise.all(eras.flatMap((era) => [1, 2, 3].map(() => connectOver(era, origin, http))));
-      const echoes = list.result.tools.some(({ name }) => name === 'echo');
-      await Promise.all(
-        clients.flatMap(({ client }, index) =>
-          ['a', 'b', 'c'].map(async (letter) => {
-            const text = `${letter}${index}`;
-            if (!echoes) expect((await client.listTools()).tools).toHaveLength(list.result.tools.length);
-            else
-              expect((await client.callTool({ name: 'echo', arguments: { text } })).content[0].text).toMatch(
-                `: ${text}`,
-              );
-          }),
-        ),
-      );
-      await Promise.all(clients.map(({ client }) => client.close()));
-      for (const [path, text] of Object.entries(pages))
-        await expect.poll(async () => (await fetch(origin + path)).text(), { timeout: 10_000 }).toBe(text);
-    }));
-});
+  },
+);

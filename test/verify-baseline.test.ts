@@ -9,7 +9,7 @@ import { fixture, migrated } from './support/fixtures.js';
 import { freePort } from './support/http.js';
 import { built } from './support/install.js';
 import { ROOT, createProject, start } from './support/projects.js';
-import { SHRED, WEATHER, askFaulty, callsFile, idsMarked, marked } from './support/verify.js';
+import { SHRED, WEATHER, askFaulty, callsFile, checkFaulty, idsMarked, marked } from './support/verify.js';
 
 /** Written by the first release that had the format. It must never be written anew. */
 const FORMAT_1 = path.join(ROOT, 'test/support/baseline-1.json');
@@ -43,8 +43,8 @@ describe.concurrent('a baseline', () => {
     ['no-logging', 'old clients, the capability `logging` is gone'],
     ['skips-question', 'new clients, calling `shred`: `asked` was'],
   ])('names what the fault %s changes', async (fault, words) => {
-    const result = await against(FORMAT_1, fault);
-    expect([result.status, marked('FAIL', result)]).toEqual([1, [expect.stringContaining(words)]]);
+    const result = await checkFaulty(fault, { http: true, calls: [WEATHER, SHRED], baseline: FORMAT_1 });
+    expect([result.passed, marked('FAIL', result)]).toEqual([false, [expect.stringContaining(words)]]);
   });
 
   test('shows the name of a new tool as text', async () => {

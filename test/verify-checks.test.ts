@@ -4,12 +4,22 @@ import { describe, expect, test } from 'vitest';
 import { CHECK_IDS } from '../dist/src/verify/checks.js';
 import { withHost } from './support/http.js';
 import { ROOT, createProject, start } from './support/projects.js';
-import { FAULTY, SHRED, SLOW, WEATHER, askFaulty, callsFile, idsMarked, marked } from './support/verify.js';
+import {
+  FAULTY,
+  SHRED,
+  SLOW,
+  WEATHER,
+  askFaulty,
+  callsFile,
+  checkFaulty,
+  idsMarked,
+  marked,
+} from './support/verify.js';
 
 const HTTP = { http: true };
 const guardedBy = (name: string) => ({
   http: true,
-  args: ['--header', `${name}: Bearer open-sesame`],
+  header: [`${name}: Bearer open-sesame`],
   env: { GUARD: name, TOKEN: 'Bearer open-sesame' },
 });
 
@@ -17,7 +27,7 @@ const guardedBy = (name: string) => ({
 const FAILURES = [
   ['old-only', {}, ['discover'], 'error -32601'],
   ['old-only', HTTP, ['discover'], 'does not speak 2026-07-28'],
-  ['old-only,silent-to-probes', { args: ['--timeout', '4'] }, ['discover'], 'no answer within 4 s'],
+  ['old-only,silent-to-probes', { timeout: 4 }, ['discover'], 'no answer within 4 s'],
   ['other-version', {}, ['discover'], '`supportedVersions`'],
   ['bad-tool', {}, ['new-client'], 'tools cannot be listed'],
   ['no-type-in-prompts/list', {}, ['new-client', 'result-type'], 'prompts cannot be listed'],
@@ -56,7 +66,7 @@ const WARNINGS = [
   ['zero-ttl', HTTP, ['cache-fields']],
   ['public', guardedBy('authorization'), ['cache-fields']],
   ['public', guardedBy('x-key'), ['cache-fields']],
-  ['public', { http: true, args: ['--header', 'x-trace: on'] }, []],
+  ['public', { http: true, header: ['x-trace: on'] }, []],
   ['empty-filter', HTTP, ['subscription']],
   ['chatters', {}, ['stdout']],
   ['', { http: true, calls: [{ ...WEATHER, cancelAfterMs: 5000 }] }, ['cancellation']],
@@ -72,15 +82,28 @@ describe.concurrent('a check', () => {
   });
 
   test.each(FAILURES)('fails on a server that has the fault %s', async (fault, way, ids, words) => {
-    const result = await askFaulty(fault, way);
-    expect([result.status, idsMarked('FAIL', result)]).toEqual([1, ids]);
+    const result = await checkFaulty(fault, way);
+    expect([result.passed, idsMarked('FAIL', result)]).toEqual([false, ids]);
     expect(marked('FAIL', result)[0]).toContain(words);
     expect(result.stdout).toContain('  | The faulty server is up');
   });
 
   test.each(WARNINGS)('warns, and no more, of "%s" asked as %j', async (fault, way, ids) => {
-    const result = await askFaulty(fault, way);
-    expect([result.status, idsMarked('warn', result)]).toEqual([0, ids]);
+    const result = await checkFaulty(fault, way);
+    expect([result.passed, idsMarked('warn', result)]).toEqual([true, ids]);
+  });
+
+  test('makes the command exit 1 if it fails, and 0 if it only warns', async () => {
+    const [failed, warned] = await Promise.all([
+      askFaulty('bad-tool'),
+      askFaulty('public', {
+        http: true,
+        args: ['--header', 'authorization: Bearer open-sesame'],
+        env: guardedBy('authorization').env,
+      }),
+    ]);
+    expect([failed.status, idsMarked('FAIL', failed)]).toEqual([1, ['new-client']]);
+    expect([warned.status, idsMarked('warn', warned)]).toEqual([0, ['cache-fields']]);
   });
 
   test('has a server here that does not pass it, and a row in the docs', () => {
