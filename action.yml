@@ -41,7 +41,7 @@ runs:
       shell: bash
       working-directory: ${{ github.action_path }}
       run: |
-        if [ ! -f dist/src/cli/action.js ]; then
+        if [ ! -f dist/programs/cli/action.js ]; then
           npm ci --ignore-scripts --include=dev --no-audit --no-fund
           npm run build
         fi

@@ -1,3 +1,3 @@
-import { runAction } from '../dist/src/cli/action.js';
+import { runAction } from '../dist/programs/cli/action.js';
 
 process.exitCode = await runAction();

@@ -6,7 +6,7 @@ const { MessageChannel, Worker } = require('node:worker_threads');
 let worker;
 
 module.exports = async function transform(file, api, options = {}) {
-  worker ??= new Worker(path.join(__dirname, '../dist/src/codemods/worker.js'));
+  worker ??= new Worker(path.join(__dirname, '../dist/programs/codemods/worker.js'));
   worker.unref();
   const { port1, port2: port } = new MessageChannel();
   worker.postMessage({ job: { path: file.path, source: file.source, isDry: Boolean(options.dry) }, port }, [port]);

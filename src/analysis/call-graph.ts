@@ -1,6 +1,6 @@
 // What runs when: which functions a piece of code calls before it returns, and which ones run later.
-import { ts } from 'ts-morph';
 import { closure, getOrCreate, groupBy, memoize } from '../engine/collections.js';
+import { ts } from '../engine/syntax/compiler.js';
 import { bodyOf, descendants, isAccess, isInvocation, methodCall, outermost, ownerOf } from '../engine/syntax/nodes.js';
 import { isUseOfBinding } from '../engine/syntax/scopes.js';
 import { isAsync } from './downlevel.js';

@@ -1,5 +1,5 @@
 // For targets before ES2017, compilers turn an async function into `helper(this, arguments, …, function* () { … })`.
-import { ts } from 'ts-morph';
+import { ts } from '../engine/syntax/compiler.js';
 import { hasModifier, returnedBy } from '../engine/syntax/nodes.js';
 
 /** The generator that is the body of a compiled async function, if this call runs one. */

@@ -1,6 +1,6 @@
 // Where code outside tests gives a named field its value: a member, an option, a header or a query parameter.
-import { ts } from 'ts-morph';
 import { groupBy, memoize } from '../engine/collections.js';
+import { ts } from '../engine/syntax/compiler.js';
 import {
   isAccess,
   isAssignment,

@@ -1,5 +1,5 @@
 // Tests in the user's code, and the code that they guard.
-import { ts } from 'ts-morph';
+import { ts } from '../engine/syntax/compiler.js';
 import { outermost } from '../engine/syntax/nodes.js';
 
 export const isInstanceOf = (node: ts.Node): node is ts.BinaryExpression =>

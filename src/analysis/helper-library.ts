@@ -2,8 +2,8 @@
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
-import { ts } from 'ts-morph';
 import { closure, groupBy, memoize } from '../engine/collections.js';
+import { ts } from '../engine/syntax/compiler.js';
 import { importedName, namedImportsOf, type ImportedMember } from '../engine/syntax/imports.js';
 import { descendants } from '../engine/syntax/nodes.js';
 import { parseSource } from '../engine/syntax/parse.js';

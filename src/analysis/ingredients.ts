@@ -1,6 +1,6 @@
 // What a value is made from. Unlike its origins, that leaves out whatever only decides whether code runs.
-import { ts } from 'ts-morph';
 import { closure } from '../engine/collections.js';
+import { ts } from '../engine/syntax/compiler.js';
 import { isInvocation, keyOf, methodCall } from '../engine/syntax/nodes.js';
 import type { Cell } from './flow/cells.js';
 import type { Program } from './program.js';

@@ -1,5 +1,5 @@
 // Given code that is to go, the declarations that nothing else uses.
-import { ts } from 'ts-morph';
+import { ts } from '../engine/syntax/compiler.js';
 import { contains, descendants, hasModifier, invocationOf, isInlineFunction, keyOf } from '../engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding, type Binding } from '../engine/syntax/scopes.js';
 import { parametersOf } from './flow/calls.js';

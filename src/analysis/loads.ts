@@ -1,6 +1,6 @@
 // The places where a file names another module.
-import { ts } from 'ts-morph';
 import { memoize } from '../engine/collections.js';
+import { ts } from '../engine/syntax/compiler.js';
 import { literalText, methodCall, unwrap } from '../engine/syntax/nodes.js';
 import { nodesOf } from '../engine/syntax/parse.js';
 import { bindingOf } from '../engine/syntax/scopes.js';

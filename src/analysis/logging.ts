@@ -1,5 +1,5 @@
 // Code whose only job is to tell an operator what happens.
-import { ts } from 'ts-morph';
+import { ts } from '../engine/syntax/compiler.js';
 import { isArgument, isInvocation, keyOf, outermost, unwrap } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
 import { calleesOf } from './call-graph.js';

@@ -1,8 +1,8 @@
 // Which files load which, and so which have to move to SDK v2 together.
-import { ts } from 'ts-morph';
 import { closure, getOrCreate, memoize, unique } from '../engine/collections.js';
 import { dirname, isCode, isWithin, join, relative } from '../engine/paths.js';
 import type { Project } from '../engine/project.js';
+import { ts } from '../engine/syntax/compiler.js';
 import { descendants } from '../engine/syntax/nodes.js';
 import { filesMovingWith, isFrameworkOnV1 } from './frameworks/releases.js';
 import { isHelperModule } from './helper-module.js';

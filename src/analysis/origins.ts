@@ -1,6 +1,6 @@
 // Everything that has a say in what some code evaluates to, or in whether it runs.
-import { ts } from 'ts-morph';
 import { closure, memoize } from '../engine/collections.js';
+import { ts } from '../engine/syntax/compiler.js';
 import {
   bodyOf,
   contains,

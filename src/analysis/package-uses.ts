@@ -1,8 +1,8 @@
 // Which npm packages each of the project's packages loads.
-import { ts } from 'ts-morph';
 import { getOrCreate, groupBy, memoize } from '../engine/collections.js';
 import { isCode } from '../engine/paths.js';
 import type { Project } from '../engine/project.js';
+import { ts } from '../engine/syntax/compiler.js';
 import { nodesOf } from '../engine/syntax/parse.js';
 import type { Package } from '../engine/workspace.js';
 import { loadsOf } from './loads.js';

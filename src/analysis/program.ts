@@ -1,7 +1,7 @@
 // The analysed project: its flow of values, and the lookups that every other fact starts from.
-import { ts } from 'ts-morph';
 import { groupBy, memoize, unique } from '../engine/collections.js';
 import type { Project } from '../engine/project.js';
+import { ts } from '../engine/syntax/compiler.js';
 import {
   fileOf,
   isAccess,

@@ -1,6 +1,6 @@
 // All the code that runs when some code does, before that returns, and the objects that it makes.
-import { ts } from 'ts-morph';
 import { closure } from '../engine/collections.js';
+import { ts } from '../engine/syntax/compiler.js';
 import { descendants } from '../engine/syntax/nodes.js';
 import { calleesOf, classesMadeBy, eagerNodesOf } from './call-graph.js';
 import type { Value } from './flow/cells.js';

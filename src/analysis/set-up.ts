@@ -1,5 +1,5 @@
 // Whether some code only sets up a server, so that it may run later than it did, or twice, and nobody can tell.
-import { ts } from 'ts-morph';
+import { ts } from '../engine/syntax/compiler.js';
 import { isAccess, isInvocation, isWritten, keyOf, methodCall } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
 import { gettersOf, requestCodeOf } from './call-graph.js';

@@ -1,6 +1,6 @@
 // Where a value was written down, followed back through variables, parameters and members.
-import { ts } from 'ts-morph';
 import { closure } from '../engine/collections.js';
+import { ts } from '../engine/syntax/compiler.js';
 import { contains, isAccess, isAssignment, isWritten, unwrap, type Invocation } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
 import type { Cell } from './flow/cells.js';

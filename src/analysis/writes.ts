@@ -1,6 +1,6 @@
 // Where variables are reassigned and objects are changed, outside tests.
-import { ts } from 'ts-morph';
 import { getOrCreate, memoize } from '../engine/collections.js';
+import { ts } from '../engine/syntax/compiler.js';
 import { accessOn, isAccess, isWritten, keyOf, methodCall, outermost } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
 import type { Value } from './flow/cells.js';

@@ -1,9 +1,9 @@
 // Which zod made the schemas that reach the SDK.
 import semver from 'semver';
-import { ts } from 'ts-morph';
 import { closure, memoize, unique } from '../engine/collections.js';
 import { dependencyNames } from '../engine/manifest.js';
 import type { Project } from '../engine/project.js';
+import { ts } from '../engine/syntax/compiler.js';
 import { descendants, fileOf, methodCall } from '../engine/syntax/nodes.js';
 import type { Package } from '../engine/workspace.js';
 import { isAsync } from './downlevel.js';

@@ -39,7 +39,7 @@ export class Worker {
     tmp: string,
     private readonly limit: TimeLimit,
   ) {
-    const args = [shippedFile('dist/src/batch/worker.js')];
+    const args = [shippedFile('dist/programs/batch/worker.js')];
     this.running = new Running({ program: process.execPath, args, env: { TMPDIR: tmp }, hasChannel: true });
     this.running.keep(this.running.child.stdout);
   }

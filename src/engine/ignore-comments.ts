@@ -1,5 +1,5 @@
-import { ts } from 'ts-morph';
 import { memoize } from './collections.js';
+import { ts } from './syntax/compiler.js';
 import { nodesOf } from './syntax/parse.js';
 
 const MARKER = /(?:\/\/|\/\*)[ \t]*mcp-migrate-ignore\b((?:[ \t,]+[a-z][\w-]*)*)/gi;

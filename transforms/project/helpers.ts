@@ -1,6 +1,5 @@
 // Writes the helpers that the other transforms asked for into one module of the project.
 import semver from 'semver';
-import { ts } from 'ts-morph';
 import { helperExtensionFor } from '../../src/analysis/helper-imports.js';
 import { helpersFor, type Helper } from '../../src/analysis/helper-library.js';
 import { HELPER_HEADER, hasHelperName, isHelperModule } from '../../src/analysis/helper-module.js';
@@ -15,6 +14,7 @@ import { DataFiles } from '../../src/engine/data-edits.js';
 import { lineEndingOf, type Edit } from '../../src/engine/edits.js';
 import { dirname, isTypeScript, join, relative } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { descendants, fileOf } from '../../src/engine/syntax/nodes.js';
 import { restyle, toJavaScript } from '../../src/engine/syntax/restyle.js';
 import { scopesOf } from '../../src/engine/syntax/scopes.js';

@@ -1,12 +1,12 @@
 // Places that name SDK v1 without loading it: above all, a bundler's list of externals.
 import semver from 'semver';
-import { ts } from 'ts-morph';
 import { loadsOf } from '../../src/analysis/loads.js';
 import { packageUsesOf } from '../../src/analysis/package-uses.js';
 import { SCOPE, V1, isV1, isV2, packageNameOf } from '../../src/analysis/sdk/routes.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import { basename, isWithin } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { keyOf, literalText } from '../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../src/engine/syntax/parse.js';
 import { insertAt, removeMembers, replace } from '../../src/engine/syntax/rewrite.js';

@@ -1,5 +1,4 @@
 // A 2026-07-28 client is told how long it may keep each list. The SDK's default is not at all.
-import { ts } from 'ts-morph';
 import { hostedFilesOf } from '../../src/analysis/frameworks/hosted.js';
 import { mayBeGuarded } from '../../src/analysis/http/exposure.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
@@ -15,6 +14,7 @@ import {
 import { hasOption } from '../../src/analysis/sources.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt, fileOf, methodCall, type Invocation } from '../../src/engine/syntax/nodes.js';
 import { appendMembers, insertAt, wrap } from '../../src/engine/syntax/rewrite.js';
 import { block, indentOf, quoted, startsLine, styleAt, type Style } from '../../src/engine/syntax/style.js';

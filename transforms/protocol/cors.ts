@@ -1,11 +1,11 @@
 // A browser sends only the headers that CORS allows, and a 2026-07-28 client sends three on each request.
-import { ts } from 'ts-morph';
 import { hostedNodesOf } from '../../src/analysis/frameworks/hosted.js';
 import { clearHostsOf } from '../../src/analysis/http/barriers.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { constantTextOf, startsOf } from '../../src/analysis/sources.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt, keyOf, methodCall, valueOfMember } from '../../src/engine/syntax/nodes.js';
 import { appendMembers, insertAt } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';

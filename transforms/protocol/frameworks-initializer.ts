@@ -1,7 +1,7 @@
 // The edits that pass a server through a helper where `mcp-handler` builds it, and hands it to a function.
-import { ts } from 'ts-morph';
 import { isAsync } from '../../src/analysis/downlevel.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { descendants, isAccess, isInlineFunction } from '../../src/engine/syntax/nodes.js';
 import { endWithComments, insertAt, replace, wrap } from '../../src/engine/syntax/rewrite.js';
 import { freeName } from '../../src/engine/syntax/scopes.js';

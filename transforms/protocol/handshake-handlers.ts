@@ -1,5 +1,4 @@
 // Hand-written handlers for the handshake, `ping` and `logging/setLevel`. A 2026-07-28 client sends none of these.
-import { ts } from 'ts-morph';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { Leftovers } from '../../src/analysis/leftovers.js';
 import { clientReadsOf, handlerOf, hooksNear, serverHandlersOf } from '../../src/analysis/lifecycle/hooks.js';
@@ -11,6 +10,7 @@ import type { MethodHandler } from '../../src/analysis/sdk/registrations.js';
 import { SERVER } from '../../src/analysis/sdk/routes.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
   contains,

@@ -1,5 +1,4 @@
 // Revision 2026-07-28 has no handshake. A helper does what hung on it before a client's first request.
-import { ts } from 'ts-morph';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { setUpAt } from '../../src/analysis/http/endpoints.js';
 import { clientKeptForAll } from '../../src/analysis/http/hook-barriers.js';
@@ -19,6 +18,7 @@ import { obstaclesOf } from '../../src/analysis/sdk/obstacles.js';
 import { methodHandlersOf } from '../../src/analysis/sdk/registrations.js';
 import { entriesOf, type Entry } from '../../src/analysis/sdk/serving.js';
 import { unique } from '../../src/engine/collections.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt, fileOf, invocationOf } from '../../src/engine/syntax/nodes.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';

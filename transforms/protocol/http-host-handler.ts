@@ -1,5 +1,4 @@
 // A transport with no sessions, which nothing else sees, gives way to `createMcpHandler`.
-import { ts } from 'ts-morph';
 import { mayBeSet, type Endpoint, type Host } from '../../src/analysis/http/endpoints.js';
 import { startsIntervals } from '../../src/analysis/http/repetition.js';
 import { Leftovers } from '../../src/analysis/leftovers.js';
@@ -8,6 +7,7 @@ import { soleStatementOf } from '../../src/analysis/sdk/lifting.js';
 import { onlyBuilds } from '../../src/analysis/set-up.js';
 import type { Edit } from '../../src/engine/edits.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import {
   accessOn,
   bodyOf,

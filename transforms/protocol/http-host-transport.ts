@@ -1,5 +1,4 @@
 // A transport that has sessions, or that other code holds, stays where it is. A subclass makes it serve both eras.
-import { ts } from 'ts-morph';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import type { Endpoint, Host } from '../../src/analysis/http/endpoints.js';
 import { sessionlessOutlookOf } from '../../src/analysis/http/outlook.js';
@@ -9,6 +8,7 @@ import { isOnlyLogged } from '../../src/analysis/logging.js';
 import { writeAt } from '../../src/analysis/writes.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt } from '../../src/engine/syntax/nodes.js';
 import { replace, replaceRange, wrap } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';

@@ -1,10 +1,10 @@
 // An HTTP transport of the SDK speaks only the old protocol. `createMcpHandler` speaks both.
-import { ts } from 'ts-morph';
 import { barrierOf } from '../../src/analysis/http/barriers.js';
 import { frontsOf, hostsOf, type Host } from '../../src/analysis/http/endpoints.js';
 import { transportMocksOf } from '../../src/analysis/http/session-needs.js';
 import { programOf } from '../../src/analysis/program.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';

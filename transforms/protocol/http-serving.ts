@@ -1,11 +1,11 @@
 // The code that hands a server to `createMcpHandler`.
-import { ts } from 'ts-morph';
 import { parametersOf } from '../../src/analysis/flow/calls.js';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import type { Program } from '../../src/analysis/program.js';
 import { SCOPE, SERVER } from '../../src/analysis/sdk/routes.js';
 import type { Edit } from '../../src/engine/edits.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { requestImport, type ImportRequest } from '../../src/engine/syntax/imports.js';
 import { isWritten, unwrap } from '../../src/engine/syntax/nodes.js';
 import { insertAt } from '../../src/engine/syntax/rewrite.js';

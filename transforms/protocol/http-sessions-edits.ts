@@ -1,8 +1,8 @@
 // The edits that take dead code out.
-import { ts } from 'ts-morph';
 import type { DeadCode, Fold, Merge } from '../../src/analysis/http/dead-code.js';
 import type { Leftovers } from '../../src/analysis/leftovers.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { contains, descendants, ownerOf } from '../../src/engine/syntax/nodes.js';
 import { hoistBlock, keepOnly } from '../../src/engine/syntax/removal.js';
 import { replace, replaceRange } from '../../src/engine/syntax/rewrite.js';

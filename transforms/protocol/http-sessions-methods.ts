@@ -1,5 +1,4 @@
 // With no sessions, GET and DELETE have to be answered with 405. An old client takes any other status for a fault.
-import { ts } from 'ts-morph';
 import { callsLeadingTo, eagerNodesOf } from '../../src/analysis/call-graph.js';
 import type { DeadCode } from '../../src/analysis/http/dead-code.js';
 import type { Host } from '../../src/analysis/http/endpoints.js';
@@ -8,6 +7,7 @@ import { isOnSamePath, routesOf, type Route } from '../../src/analysis/http/rout
 import { isOnlyLogged } from '../../src/analysis/logging.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { contains, descendants, isAccess, keyOf, literalText, ownerOf, unwrap } from '../../src/engine/syntax/nodes.js';
 import { renameKey, replace, replaceString } from '../../src/engine/syntax/rewrite.js';
 

@@ -1,5 +1,4 @@
 // Where nothing needs a session, the code that keeps them goes, and any instance can answer any request.
-import { ts } from 'ts-morph';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { clearHostsOf } from '../../src/analysis/http/barriers.js';
 import { DeadCode } from '../../src/analysis/http/dead-code.js';
@@ -9,6 +8,7 @@ import { sessionNeedOf, transportMocksOf, type Need } from '../../src/analysis/h
 import { sessionSignsOf } from '../../src/analysis/http/session-signs.js';
 import { programOf } from '../../src/analysis/program.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt } from '../../src/engine/syntax/nodes.js';
 import { replace } from '../../src/engine/syntax/rewrite.js';
 import { fixed, review, type Fix, type Observation } from '../../src/engine/transform.js';

@@ -1,5 +1,4 @@
 // With `--legacy drop`, a server refuses clients from before 2026-07-28.
-import { ts } from 'ts-morph';
 import { isHelperModule } from '../../src/analysis/helper-module.js';
 import { hostsOf, type Endpoint, type Host } from '../../src/analysis/http/endpoints.js';
 import { machineryOf } from '../../src/analysis/http/machinery.js';
@@ -10,6 +9,7 @@ import { MCP_HANDLER } from '../../src/analysis/sdk/frameworks.js';
 import { entriesOf, type Entry } from '../../src/analysis/sdk/serving.js';
 import { hasOption } from '../../src/analysis/sources.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import type { Invocation } from '../../src/engine/syntax/nodes.js';
 import { addOption, replaceRange } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';

@@ -1,5 +1,4 @@
 // The edits that put the helper in front of a server's entries, with its options.
-import { ts } from 'ts-morph';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 
 import { loadsOf } from '../../src/analysis/loads.js';
@@ -10,6 +9,7 @@ import type { RawServer } from '../../src/analysis/no-sdk/servers.js';
 import { SESSION_ID } from '../../src/analysis/no-sdk/session-values.js';
 import { groupBy } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { hasModifier, inTypeScript, literalText } from '../../src/engine/syntax/nodes.js';
 import { endWithComments, insertAt, replaceRange, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { freeName } from '../../src/engine/syntax/scopes.js';

@@ -1,5 +1,4 @@
 // The edits that take a new client past the session code, or that take that code out.
-import { ts } from 'ts-morph';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { isLogical } from '../../src/analysis/http/outlook.js';
 import { isInLogCall } from '../../src/analysis/logging.js';
@@ -16,6 +15,7 @@ import { sessionCodeOf, type Gate } from '../../src/analysis/no-sdk/session-code
 import { sessionValuesOf } from '../../src/analysis/no-sdk/session-values.js';
 import { viewsOf } from '../../src/analysis/no-sdk/views.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { accessOn, contains, descendants, inTypeScript, isWritten } from '../../src/engine/syntax/nodes.js';
 import {
   endWithComments,

@@ -1,5 +1,4 @@
 // A server that answers JSON-RPC itself gets a helper in front, which speaks 2026-07-28 to new clients for it.
-import { ts } from 'ts-morph';
 import { LegacyCode } from '../../src/analysis/no-sdk/legacy-code.js';
 import { obstacleOf } from '../../src/analysis/no-sdk/obstacles.js';
 import { rawServersOf, suspectsOf, type RawServer } from '../../src/analysis/no-sdk/servers.js';
@@ -7,6 +6,7 @@ import { SESSION_ID } from '../../src/analysis/no-sdk/session-values.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { MigrationError } from '../../src/engine/errors.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { memberNamed } from '../../src/engine/syntax/nodes.js';
 import { appendMembers, replace } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';

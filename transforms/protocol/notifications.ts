@@ -1,5 +1,4 @@
 // A 2026-07-28 client hears of changes through `subscriptions/listen`, and of logs only within a request.
-import { ts } from 'ts-morph';
 import { requestCodeOf } from '../../src/analysis/call-graph.js';
 import { isAsync } from '../../src/analysis/downlevel.js';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
@@ -15,6 +14,7 @@ import { MCP_HANDLER } from '../../src/analysis/sdk/frameworks.js';
 import { entriesOf, standInsIn, type Entry } from '../../src/analysis/sdk/serving.js';
 import { hasOption } from '../../src/analysis/sources.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt, fileOf, ownerOf, type Invocation } from '../../src/engine/syntax/nodes.js';
 import { addOption, replace, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';

@@ -1,11 +1,11 @@
 // The edits that turn an awaited question into `return inputRequired(...)`.
-import { ts } from 'ts-morph';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { Leftovers } from '../../src/analysis/leftovers.js';
 import type { Program } from '../../src/analysis/program.js';
 import type { PlainQuestion } from '../../src/analysis/questions/plain.js';
 import { SERVER } from '../../src/analysis/sdk/routes.js';
 import { groupBy } from '../../src/engine/collections.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
 import { descendants, inTypeScript, isInvocation, outermost, valueUnder } from '../../src/engine/syntax/nodes.js';
 import { appendMembers, insertAt, replace, replaceRange, wrap } from '../../src/engine/syntax/rewrite.js';

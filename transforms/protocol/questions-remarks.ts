@@ -1,5 +1,4 @@
 // What is said of questions, besides their rewrite.
-import { ts } from 'ts-morph';
 import type { Program } from '../../src/analysis/program.js';
 import { causesOf, problemsOf, type Problem } from '../../src/analysis/questions/problems.js';
 import { ancestorsInFunction } from '../../src/analysis/questions/replay.js';
@@ -8,6 +7,7 @@ import { waysOf } from '../../src/analysis/questions/ways.js';
 import { dependentsOf } from '../../src/analysis/sdk/dependents.js';
 import { connectionsOf, entriesOf } from '../../src/analysis/sdk/serving.js';
 import { basename } from '../../src/engine/paths.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt, fileOf, keyOf, literalText } from '../../src/engine/syntax/nodes.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
 import { namesOf } from './dependents-text.js';

@@ -1,5 +1,4 @@
 // The edits and remarks where a server that waits for answers is served.
-import { ts } from 'ts-morph';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { keptRootsNear } from '../../src/analysis/lifecycle/roots.js';
 import { type Program } from '../../src/analysis/program.js';
@@ -9,6 +8,7 @@ import { earlyBindingsOf, type Request } from '../../src/analysis/questions/site
 import { ASKABLE_METHODS } from '../../src/analysis/questions/ways.js';
 import { dependentsOf, type Dependents } from '../../src/analysis/sdk/dependents.js';
 import { type Entry } from '../../src/analysis/sdk/serving.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { descendants, excerpt, keyOf, literalText, methodCall, valueUnder } from '../../src/engine/syntax/nodes.js';
 import { replace, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';

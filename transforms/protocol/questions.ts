@@ -1,5 +1,4 @@
 // Revision 2026-07-28 has no requests from server to client. A question is a result, and the answer comes with a retry.
-import { ts } from 'ts-morph';
 import { keptRootsNear } from '../../src/analysis/lifecycle/roots.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { plainQuestionsOf, type PlainQuestion } from '../../src/analysis/questions/plain.js';
@@ -8,6 +7,7 @@ import { requestsOf } from '../../src/analysis/questions/sites.js';
 import { entriesOf, type Entry } from '../../src/analysis/sdk/serving.js';
 import { groupBy } from '../../src/engine/collections.js';
 import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { fixed, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';

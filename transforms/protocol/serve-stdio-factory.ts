@@ -1,7 +1,7 @@
 // The edits that turn the code which builds a server into a factory.
-import { ts } from 'ts-morph';
 import type { Lift } from '../../src/analysis/sdk/lifting.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { inTypeScript } from '../../src/engine/syntax/nodes.js';
 import {
   commentsWithin,

@@ -1,5 +1,4 @@
 // A server that cannot be built in a factory is served as the one instance that it is.
-import { ts } from 'ts-morph';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import type { Program } from '../../src/analysis/program.js';
 import { loadsTwoCopies } from '../../src/analysis/sdk/lifting.js';
@@ -7,6 +6,7 @@ import { hasRole } from '../../src/analysis/sdk/roles.js';
 import { SERVER_STDIO } from '../../src/analysis/sdk/routes.js';
 import { isStdioTransport, type Connection } from '../../src/analysis/sdk/serving.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
 import { excerpt, fileOf, isRepeatable } from '../../src/engine/syntax/nodes.js';
 import { replaceRange, wrap } from '../../src/engine/syntax/rewrite.js';

@@ -1,5 +1,4 @@
 // `server.connect(transport)` speaks only the old protocol. `serveStdio` speaks both.
-import { ts } from 'ts-morph';
 import { parametersOf } from '../../src/analysis/flow/calls.js';
 import { needsListensNear } from '../../src/analysis/lifecycle/needs.js';
 import { loadsOf } from '../../src/analysis/loads.js';
@@ -17,6 +16,7 @@ import {
   type Connection,
 } from '../../src/analysis/sdk/serving.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
 import { excerpt, fileOf, isAccess, keyOf, methodCall, unwrap } from '../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../src/engine/syntax/parse.js';

@@ -1,5 +1,4 @@
 // The edits that pass a server through a helper where it is served.
-import { ts } from 'ts-morph';
 import { isAsync } from '../../src/analysis/downlevel.js';
 import { parametersOf } from '../../src/analysis/flow/calls.js';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
@@ -9,6 +8,7 @@ import { MCP_HANDLER } from '../../src/analysis/sdk/frameworks.js';
 import type { MethodHandler } from '../../src/analysis/sdk/registrations.js';
 import { entriesOf, serversIn, type Entry } from '../../src/analysis/sdk/serving.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { contains, isInlineFunction, returnedBy } from '../../src/engine/syntax/nodes.js';
 import { insertAt, wrap, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { freeName } from '../../src/engine/syntax/scopes.js';

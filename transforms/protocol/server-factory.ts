@@ -1,11 +1,11 @@
 // An instance serves one client. Over HTTP, the code that built the one instance becomes a factory.
-import { ts } from 'ts-morph';
 import { hopefulHostsOf } from '../../src/analysis/http/barriers.js';
 import { canRebuild, sharedConnectionsOf } from '../../src/analysis/http/freshness.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { liftFor, type Lift } from '../../src/analysis/sdk/lifting.js';
 import { connectionsOf, isHttpTransport, type Connection } from '../../src/analysis/sdk/serving.js';
 import { groupBy } from '../../src/engine/collections.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { unwrap } from '../../src/engine/syntax/nodes.js';
 import { insertAt, removeStatement, replace } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf, freeName, type Binding } from '../../src/engine/syntax/scopes.js';

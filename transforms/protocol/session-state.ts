@@ -1,5 +1,4 @@
 // A 2026-07-28 client has no session. What depends on one refuses it or takes a handle, so that no state is shared or forgotten unseen.
-import { ts } from 'ts-morph';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { clearHostsOf } from '../../src/analysis/http/barriers.js';
 import { frontsOf, type Host } from '../../src/analysis/http/endpoints.js';
@@ -9,6 +8,7 @@ import type { State } from '../../src/analysis/http/session-state.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { dependentsOf, type Dependents } from '../../src/analysis/sdk/dependents.js';
 import { unique } from '../../src/engine/collections.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt, isAssignment, literalText } from '../../src/engine/syntax/nodes.js';
 import { replaceRange, wrap } from '../../src/engine/syntax/rewrite.js';
 import { styleAt } from '../../src/engine/syntax/style.js';

@@ -1,5 +1,4 @@
 // The body of the new route: the checks and the server of the stream's route, without its stream.
-import { ts } from 'ts-morph';
 import type { Endpoint, Host } from '../../src/analysis/http/endpoints.js';
 import { isTimerStart } from '../../src/analysis/http/machinery.js';
 import { streamVariablesIn, type Gate } from '../../src/analysis/http/sse-routes.js';
@@ -7,6 +6,7 @@ import { Leftovers } from '../../src/analysis/leftovers.js';
 import { isLogCall } from '../../src/analysis/logging.js';
 import { isExit, isJump } from '../../src/analysis/origins.js';
 import { onlyBuilds } from '../../src/analysis/set-up.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { contains, descendants, ownerOf, rootOf } from '../../src/engine/syntax/nodes.js';
 import { removeAll, tidied } from '../../src/engine/syntax/removal.js';
 import { editedText, replace, verbatimLines } from '../../src/engine/syntax/rewrite.js';

@@ -1,5 +1,4 @@
 // A server with only HTTP+SSE keeps its two routes, and gains `/mcp` behind the same guards.
-import { ts } from 'ts-morph';
 import { clearHostsOf } from '../../src/analysis/http/barriers.js';
 import { frontsOf, type Endpoint, type Host } from '../../src/analysis/http/endpoints.js';
 import { routesOf } from '../../src/analysis/http/routes.js';
@@ -7,6 +6,7 @@ import { gateAround, unmatchedGuard, type Gate } from '../../src/analysis/http/s
 import { programOf } from '../../src/analysis/program.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { contains, literalText, ownerOf, rootOf } from '../../src/engine/syntax/nodes.js';
 import { endWithComments, insertAt } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf } from '../../src/engine/syntax/scopes.js';

@@ -1,11 +1,11 @@
 // A client can only cache a list that comes in the same order each time.
-import { ts } from 'ts-morph';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { concerns } from '../../src/analysis/sdk/catalogue.js';
 import { methodHandlersOf, registrationsOf } from '../../src/analysis/sdk/registrations.js';
 import { entriesOf, pinnedEntriesOf, type Entry } from '../../src/analysis/sdk/serving.js';
 import { byCodeUnit } from '../../src/engine/plan.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { literalText, ownerOf } from '../../src/engine/syntax/nodes.js';
 import { fixed, review } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';

@@ -1,9 +1,9 @@
 // What 2026-07-28 deprecates. `questions` says so where a server asks for roots or sampling in the old way.
-import { ts } from 'ts-morph';
 import { fieldsNamed } from '../../src/analysis/fields.js';
 import type { Program } from '../../src/analysis/program.js';
 import { methodHandlersOf } from '../../src/analysis/sdk/registrations.js';
 import { entriesOf } from '../../src/analysis/sdk/serving.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { review, type Observation } from '../../src/engine/transform.js';
 import type { Settings } from '../settings.js';

@@ -1,9 +1,9 @@
 // No rewrite reaches into a transport that the project wrote.
-import { ts } from 'ts-morph';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { ownTransportsOf, type OwnTransport, type Use } from '../../src/analysis/sdk/own-transports.js';
 import { isSdk } from '../../src/analysis/sdk/routes.js';
 import { connectionsOf, isHttpTransport } from '../../src/analysis/sdk/serving.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { keyOf } from '../../src/engine/syntax/nodes.js';
 import { review } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';

@@ -1,10 +1,10 @@
 // A server that only checks tokens needs nothing of the deprecated `server-legacy` package.
-import { ts } from 'ts-morph';
 import { loadsOf } from '../../src/analysis/loads.js';
 import { moduleGraphOf } from '../../src/analysis/module-graph.js';
 import { SCOPE, SERVER } from '../../src/analysis/sdk/routes.js';
 import { groupBy } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { importedName, namedImportsOf, requestImport, type ImportedMember } from '../../src/engine/syntax/imports.js';
 import { contains, fileOf, invocationOf } from '../../src/engine/syntax/nodes.js';
 import { insertAt, removeStatement, replace } from '../../src/engine/syntax/rewrite.js';

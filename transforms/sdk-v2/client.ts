@@ -1,11 +1,11 @@
 // Client code in the same package: a gateway, or the tests.
-import { ts } from 'ts-morph';
 import { loadsOf } from '../../src/analysis/loads.js';
 import { providersOf } from '../../src/analysis/oauth/clients.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { registrationsOf } from '../../src/analysis/sdk/registrations.js';
 import { isV1, v1ModuleOf } from '../../src/analysis/sdk/routes.js';
 import { closure } from '../../src/engine/collections.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import {
   accessOn,
   descendants,

@@ -1,10 +1,10 @@
 // The text edits of the `context` transform.
-import { ts } from 'ts-morph';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { CONTEXT_KEYS } from '../../src/analysis/sdk/context-keys.js';
 import { groupBy } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { accessOn, inTypeScript, invocationOf, keyOf, outermost, type Access } from '../../src/engine/syntax/nodes.js';
 import { indentedText, insertAt, removeMembers, replace, replaceRange, wrap } from '../../src/engine/syntax/rewrite.js';
 import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';

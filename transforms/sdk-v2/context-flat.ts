@@ -1,5 +1,4 @@
 // Where the context cannot be followed to every read, handlers keep getting it as SDK v1 laid it out.
-import { ts } from 'ts-morph';
 import { functionsIn } from '../../src/analysis/call-graph.js';
 import { parametersOf } from '../../src/analysis/flow/calls.js';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
@@ -9,6 +8,7 @@ import { hasRole } from '../../src/analysis/sdk/roles.js';
 import { isV1 } from '../../src/analysis/sdk/routes.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt, fileOf, outermost } from '../../src/engine/syntax/nodes.js';
 import { replace, wrap, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { usesArguments } from '../../src/engine/syntax/scopes.js';

@@ -1,5 +1,4 @@
 // v1's flat handler context became `mcpReq` and `http`.
-import { ts } from 'ts-morph';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { CONTEXT_KEYS } from '../../src/analysis/sdk/context-keys.js';
 import { contextLimitsOf, holdsV1Context, isCertain } from '../../src/analysis/sdk/context-limits.js';
@@ -7,6 +6,7 @@ import { contextReadsOf, literalOf } from '../../src/analysis/sdk/context-reads.
 import { CLIENT, SERVER } from '../../src/analysis/sdk/routes.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
 import { excerpt, fileOf, inTypeScript, isAccess, isWritten, literalText } from '../../src/engine/syntax/nodes.js';
 import { insertAt, replace, wrap } from '../../src/engine/syntax/rewrite.js';

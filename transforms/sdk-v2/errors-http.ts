@@ -1,7 +1,7 @@
 // A client's `StreamableHTTPError` became `SdkHttpError`, whose `code` is a string and whose `status` is the number.
-import { ts } from 'ts-morph';
 import { guardedBy, isInstanceOf } from '../../src/analysis/guards.js';
 import type { Program } from '../../src/analysis/program.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { comparedWith, descendants, fileOf, isAccess, keyOf } from '../../src/engine/syntax/nodes.js';
 import { renameKey } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';

@@ -1,5 +1,4 @@
 // `McpError` split into `ProtocolError`, which crosses the wire, and `SdkError`, which does not.
-import { ts } from 'ts-morph';
 import { calleesOf, eagerNodesOf, reachOf } from '../../src/analysis/call-graph.js';
 import { guardedBy, isInstanceOf } from '../../src/analysis/guards.js';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
@@ -9,6 +8,7 @@ import { sharedEntryOf } from '../../src/analysis/sdk/homes.js';
 import { SERVER } from '../../src/analysis/sdk/routes.js';
 import { memoize } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
 import {
   comparedWith,

@@ -1,6 +1,5 @@
 // The edits that take the Durable Object out from behind an `McpAgent`.
 import semver from 'semver';
-import { ts } from 'ts-morph';
 import { calleesOf, eagerNodesOf } from '../../src/analysis/call-graph.js';
 import { isAsync } from '../../src/analysis/downlevel.js';
 import { baseOf, membersOf, type Agent } from '../../src/analysis/frameworks/agents.js';
@@ -9,6 +8,7 @@ import { requestHelper } from '../../src/analysis/helper-imports.js';
 import type { Program } from '../../src/analysis/program.js';
 import { AGENTS } from '../../src/analysis/sdk/frameworks.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import type { ImportRequest } from '../../src/engine/syntax/imports.js';
 import { descendants, fileOf, inTypeScript, keyOf } from '../../src/engine/syntax/nodes.js';
 import { endWithComments, insertAt, replace, replaceRange } from '../../src/engine/syntax/rewrite.js';

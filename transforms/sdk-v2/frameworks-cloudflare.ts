@@ -1,5 +1,4 @@
 // Servers on Cloudflare's `agents`. They move to the SDK's own `createMcpHandler`, which works with any zod and with every helper.
-import { ts } from 'ts-morph';
 import { agentTiesOf, sessionTestsOf } from '../../src/analysis/frameworks/agent-ties.js';
 import { agentsHomeOf, agentsUsesOf, mayPinSdk } from '../../src/analysis/frameworks/agents-package.js';
 import { agentsOf, baseOf, bindingsOf, setUpOf, type Agent } from '../../src/analysis/frameworks/agents.js';
@@ -13,6 +12,7 @@ import { AGENTS_MCP } from '../../src/analysis/sdk/frameworks.js';
 import { SERVER } from '../../src/analysis/sdk/routes.js';
 import { agentsHandlersOf } from '../../src/analysis/sdk/serving.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import {
   importedName,
   namedImportsOf,

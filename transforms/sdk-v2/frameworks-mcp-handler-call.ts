@@ -1,11 +1,11 @@
 // The edits to a call of `mcp-handler`'s `createMcpHandler`, which has lost its third argument.
-import { ts } from 'ts-morph';
 import type { HandlerRoute } from '../../src/analysis/frameworks/mcp-handler.js';
 import { isUndefined } from '../../src/analysis/frameworks/options.js';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { Leftovers } from '../../src/analysis/leftovers.js';
 import type { Program } from '../../src/analysis/program.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { contains, descendants, isInvocation, keyOf, unwrap } from '../../src/engine/syntax/nodes.js';
 import {
   appendMembers,

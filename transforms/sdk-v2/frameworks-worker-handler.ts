@@ -1,9 +1,9 @@
 // The edits that turn `createMcpHandler(server)` of `agents` into that of the SDK.
-import { ts } from 'ts-morph';
 import { isUndefined } from '../../src/analysis/frameworks/options.js';
 import { ROUTING_OPTIONS } from '../../src/analysis/frameworks/worker-handlers.js';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import type { ImportRequest } from '../../src/engine/syntax/imports.js';
 import { descendants, keyOf, memberNamed, valueOfMember } from '../../src/engine/syntax/nodes.js';
 import { removeMembers, replace, wrap } from '../../src/engine/syntax/rewrite.js';

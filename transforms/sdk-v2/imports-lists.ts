@@ -1,5 +1,4 @@
 // Imports and re-exports that list their names.
-import { ts } from 'ts-morph';
 import { namespaceOf } from '../../src/analysis/flow/modules.js';
 import type { Load } from '../../src/analysis/loads.js';
 import { programOf } from '../../src/analysis/program.js';
@@ -7,6 +6,7 @@ import { destinationOf, mainDestinationOf, type Destination } from '../../src/an
 import { isV1, routesOf } from '../../src/analysis/sdk/routes.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import {
   importedName,
   namedImportsOf,

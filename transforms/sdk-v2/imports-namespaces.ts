@@ -1,5 +1,4 @@
 // Loads that give the whole module: `import * as`, `require()`, `import()` and import types.
-import { ts } from 'ts-morph';
 import type { Read } from '../../src/analysis/flow/flow.js';
 import { namespaceOf } from '../../src/analysis/flow/modules.js';
 import type { Load } from '../../src/analysis/loads.js';
@@ -8,6 +7,7 @@ import { destinationOf, mainDestinationOf, type Destination } from '../../src/an
 import { isV1, routesOf } from '../../src/analysis/sdk/routes.js';
 import { getOrCreate, groupBy, memoize, unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
 import { excerpt, fileOf, isAccess, keyOf } from '../../src/engine/syntax/nodes.js';
 import { removeMembers, renameKey, replace, replaceString } from '../../src/engine/syntax/rewrite.js';

@@ -1,9 +1,9 @@
 // SDK v1 was one package with many modules. v2 is several packages with few.
-import { ts } from 'ts-morph';
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
 import { moduleGraphOf } from '../../src/analysis/module-graph.js';
 import { isV1 } from '../../src/analysis/sdk/routes.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { namedImportsOf } from '../../src/engine/syntax/imports.js';
 import { contains, inTypeScript } from '../../src/engine/syntax/nodes.js';
 import type { Observation } from '../../src/engine/transform.js';

@@ -1,6 +1,5 @@
 // Several v1 modules are one in v2. A mock of one must not take the exports of the others with it.
 import semver from 'semver';
-import { ts } from 'ts-morph';
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
 import { moduleGraphOf } from '../../src/analysis/module-graph.js';
 import { destinationOf, mainDestinationOf } from '../../src/analysis/sdk/homes.js';
@@ -9,6 +8,7 @@ import { versionOrRangeOf } from '../../src/analysis/versions.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import {
   fileOf,
   hasModifier,

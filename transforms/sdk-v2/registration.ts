@@ -1,11 +1,11 @@
 // `.tool()`, `.prompt()` and `.resource()` became `registerTool()` and its kin, which take a configuration object.
-import { ts } from 'ts-morph';
 import { programOf } from '../../src/analysis/program.js';
 import { INPUT_KEY } from '../../src/analysis/sdk/handlers.js';
 import { partsOf, type Part } from '../../src/analysis/sdk/overloads.js';
 import { registrationsOf, type Registration } from '../../src/analysis/sdk/registrations.js';
 import { isV1 } from '../../src/analysis/sdk/routes.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt } from '../../src/engine/syntax/nodes.js';
 import { indentLines, insertAt, removeTypeArguments, renameKey, wrap } from '../../src/engine/syntax/rewrite.js';
 import { indentOf, startsLine, styleAt } from '../../src/engine/syntax/style.js';

@@ -1,11 +1,11 @@
 // A low-level handler is keyed by its method's name, where v1 took a schema.
-import { ts } from 'ts-morph';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { methodHandlersOf, type MethodHandler } from '../../src/analysis/sdk/registrations.js';
 import { isV1 } from '../../src/analysis/sdk/routes.js';
 import { returnsTypedResult } from '../../src/analysis/sdk/typed-results.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt, inTypeScript, keyOf } from '../../src/engine/syntax/nodes.js';
 import { insertAt, removeTypeArguments, replace, wrap } from '../../src/engine/syntax/rewrite.js';
 import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';

@@ -1,5 +1,4 @@
 // SDK v2 takes a Standard Schema where v1 took zod. The project's zod stays as it is, behind an adapter if need be.
-import { ts } from 'ts-morph';
 import type { Cell } from '../../src/analysis/flow/cells.js';
 import { GLOBAL } from '../../src/analysis/flow/flow.js';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
@@ -26,6 +25,7 @@ import {
 } from '../../src/analysis/zod.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
 import {
   descendants,

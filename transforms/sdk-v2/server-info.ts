@@ -1,8 +1,8 @@
 // Older releases of SDK v1 let a server's name and its capabilities carry any other member. v2's types do not.
-import { ts } from 'ts-morph';
 import { programOf } from '../../src/analysis/program.js';
 import { SERVER, isV1 } from '../../src/analysis/sdk/routes.js';
 import { constructionsOf, serversOf } from '../../src/analysis/sdk/serving.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
 import { inTypeScript, keyOf, valueOfMember, valueUnder } from '../../src/engine/syntax/nodes.js';
 import { insertAt } from '../../src/engine/syntax/rewrite.js';

@@ -1,10 +1,10 @@
 // SDK v2 has no built-in tasks. Tools on v1's in-memory store move to a helper, which serves the tasks of both eras.
-import { ts } from 'ts-morph';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { Leftovers } from '../../src/analysis/leftovers.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { taskUsesOf, type TaskSetUp, type TaskTool, type TaskUse } from '../../src/analysis/sdk/tasks.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import {
   contains,
   descendants,

@@ -1,8 +1,8 @@
 // Tests that stand in for a server, and so see how the code calls it.
-import { ts } from 'ts-morph';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { methodHandlersOf, registrationsOf, soleDefinitionOf } from '../../src/analysis/sdk/registrations.js';
 import { METHOD_OF_SCHEMA, V1 } from '../../src/analysis/sdk/routes.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { accessOn, invocationOf, isAccess, keyOf, literalText, methodCall } from '../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../src/engine/syntax/parse.js';
 import { replace } from '../../src/engine/syntax/rewrite.js';

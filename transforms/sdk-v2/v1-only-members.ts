@@ -1,5 +1,4 @@
 // Uses of members that SDK v2 has dropped, hidden or given other arguments.
-import { ts } from 'ts-morph';
 import type { Value } from '../../src/analysis/flow/cells.js';
 import type { Program } from '../../src/analysis/program.js';
 import { prototypePatchesOf } from '../../src/analysis/sdk/patches.js';
@@ -7,6 +6,7 @@ import { PRIVATE_METHODS, privateReadsOf } from '../../src/analysis/sdk/private-
 import { hasRole, isV1Object } from '../../src/analysis/sdk/roles.js';
 import { isV1 } from '../../src/analysis/sdk/routes.js';
 import { constructionsOf, serversIn } from '../../src/analysis/sdk/serving.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt, invocationOf, isAccess, isWritten, keyOf, literalText } from '../../src/engine/syntax/nodes.js';
 
 export type Found = [node: ts.Node, reason: string, message: string];

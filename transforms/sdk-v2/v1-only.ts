@@ -1,6 +1,5 @@
 // Code that cannot work on SDK v2 as it stands, and that no rewrite mends.
 import { builtinModules } from 'node:module';
-import { ts } from 'ts-morph';
 import type { Value } from '../../src/analysis/flow/cells.js';
 import { GLOBAL } from '../../src/analysis/flow/flow.js';
 import { adviceOn, isFrameworkOnV1 } from '../../src/analysis/frameworks/releases.js';
@@ -13,6 +12,7 @@ import { isV1Object } from '../../src/analysis/sdk/roles.js';
 import { isSdk, isV1, packageNameOf } from '../../src/analysis/sdk/routes.js';
 import { basename } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt, fileOf, methodCall } from '../../src/engine/syntax/nodes.js';
 import type { Observation } from '../../src/engine/transform.js';
 import { hold } from '../hold.js';

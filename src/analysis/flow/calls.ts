@@ -1,6 +1,6 @@
 // Calling and constructing values.
-import { ts } from 'ts-morph';
 import { getOrCreate } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { isInvocation } from '../../engine/syntax/nodes.js';
 import { callBuiltin, callGlobal, constructCollection } from './builtins.js';
 import { Cell, Value } from './cells.js';

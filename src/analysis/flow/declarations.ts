@@ -1,5 +1,5 @@
 // Variables, parameters, functions and classes.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import { hasModifier, keyOf } from '../../engine/syntax/nodes.js';
 import { ANY_KEY, Cell, type Value } from './cells.js';
 import type { Flow } from './flow.js';

@@ -1,5 +1,5 @@
 // What each kind of expression does with values.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   hasModifier,
   inTypeScript,

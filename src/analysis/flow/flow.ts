@@ -1,6 +1,6 @@
 // Which values can reach which places, across files. The order of statements and the caller are not taken into account.
-import { ts } from 'ts-morph';
 import { closure, getOrCreate } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { bindingOf, type Binding } from '../../engine/syntax/scopes.js';
 import { Cell, Network, Value, type ValueKind } from './cells.js';
 

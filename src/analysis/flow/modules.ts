@@ -1,6 +1,6 @@
 // Values that cross files: every form of import and export.
-import { ts } from 'ts-morph';
 import type { Project } from '../../engine/project.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { descendants, hasModifier, invocationOf } from '../../engine/syntax/nodes.js';
 import { bindingOf, isGlobal } from '../../engine/syntax/scopes.js';
 import { HELPERS, hasHelperName, isHelperModule } from '../helper-module.js';

@@ -1,5 +1,5 @@
-import { ts } from 'ts-morph';
 import type { Project } from '../../engine/project.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { nodesOfAll } from '../../engine/syntax/parse.js';
 import { loadsOf } from '../loads.js';
 import { addDeclaration } from './declarations.js';

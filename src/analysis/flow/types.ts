@@ -1,6 +1,6 @@
 // Declared types as a source of values: a parameter of type `McpServer` holds a server even if nothing calls it.
-import { ts } from 'ts-morph';
 import { getOrCreate, memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { inTypeScript, keyOf, literalText } from '../../engine/syntax/nodes.js';
 import { collectionKindOf } from './builtins.js';
 import { parametersOf } from './calls.js';

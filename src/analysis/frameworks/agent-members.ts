@@ -1,6 +1,6 @@
 // What a subclass of `McpAgent` takes from the Durable Object that it inherits.
-import { ts } from 'ts-morph';
 import { closure } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { accessOn, bodyOf, hasModifier, isAccess, isWritten, keyOf } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import type { Read } from '../flow/flow.js';

@@ -1,6 +1,6 @@
 // Why an `McpAgent` has to stay a Durable Object.
-import { ts } from 'ts-morph';
 import { closure, groupBy } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { excerpt, fileOf, isAccess, keyOf, literalText } from '../../engine/syntax/nodes.js';
 import { nodesOfAll } from '../../engine/syntax/parse.js';
 import { calleesOf } from '../call-graph.js';

@@ -1,6 +1,6 @@
 // The subclasses of Cloudflare's `McpAgent`, and where they are served.
-import { ts } from 'ts-morph';
 import { memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { bodyOf, fileOf, hasModifier, invocationOf, keyOf, type Invocation } from '../../engine/syntax/nodes.js';
 import type { Cell, Value } from '../flow/cells.js';
 import { read } from '../flow/members.js';

@@ -1,6 +1,6 @@
 // What changes when a server that a framework kept between requests is built anew for each one.
-import { ts } from 'ts-morph';
 import { unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { descendants, excerpt, isAssignment, isWritten, keyOf, rootOf, squeezed } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { calleesOf, isAwaited, isMadeForEffect } from '../call-graph.js';

@@ -1,8 +1,8 @@
 // What a route of `mcp-handler` 1 does that version 2 does not.
 import semver from 'semver';
-import { ts } from 'ts-morph';
 import { closure } from '../../engine/collections.js';
 import { relative } from '../../engine/paths.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   descendants,
   excerpt,

@@ -1,5 +1,5 @@
 // The options that a framework's function is given.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import { keyOf, unwrap, valueOfMember } from '../../engine/syntax/nodes.js';
 import type { Program } from '../program.js';
 import { writesTo } from '../writes.js';

@@ -1,5 +1,5 @@
 // Why a call of the older `createMcpHandler(server)` of `agents` cannot be given a factory.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import { excerpt, invocationOf, isInvocation, outermost, ownerOf, unwrap } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { callsLeadingTo } from '../call-graph.js';

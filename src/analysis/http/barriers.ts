@@ -1,6 +1,6 @@
 // What would go wrong, unseen, if a host served requests with no session. It then stays on the old protocol.
-import { ts } from 'ts-morph';
 import { memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   bodyOf,
   contains,

@@ -1,5 +1,5 @@
 // Code of a route that only passes a request along, or keeps track of it.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import { methodCall, rootOf } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { isInLogCall } from '../logging.js';

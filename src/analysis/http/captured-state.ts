@@ -1,6 +1,6 @@
 // Values that a session's set-up makes and no handler writes, and that still differ from one session to the next.
-import { ts } from 'ts-morph';
 import { closure, getOrCreate, groupBy } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { isAccess, isAssignment, isInvocation, isWritten, methodCall, outermost } from '../../engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding } from '../../engine/syntax/scopes.js';
 import type { Cell, Value } from '../flow/cells.js';

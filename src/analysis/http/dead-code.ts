@@ -1,6 +1,6 @@
 // The code that goes when a host has no sessions: what can no longer run, and what only that code used.
-import { ts } from 'ts-morph';
 import { unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   bodyOf,
   contains,

@@ -1,6 +1,6 @@
 // Each HTTP transport: where it is made, which servers it gets, and where it handles a request.
-import { ts } from 'ts-morph';
 import { closure, groupBy, memoize, unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { bodyOf, fileOf, isAccess, isInlineFunction, ownerOf, unwrap } from '../../engine/syntax/nodes.js';
 import { callersOf } from '../call-graph.js';
 import type { Cell, Value } from '../flow/cells.js';

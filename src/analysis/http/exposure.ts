@@ -1,5 +1,5 @@
 // Whether anyone at all may call a server's HTTP endpoint.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import { fileOf, isAccess, keyOf, methodCall } from '../../engine/syntax/nodes.js';
 import { GLOBAL } from '../flow/flow.js';
 import type { Program } from '../program.js';

@@ -1,6 +1,6 @@
 // Whether each request gets an object of its own, or can get one that another request has too.
-import { ts } from 'ts-morph';
 import { closure, unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { isAccess, isInvocation, methodCall, unwrap } from '../../engine/syntax/nodes.js';
 import { callersOf } from '../call-graph.js';
 import type { Cell, Value } from '../flow/cells.js';

@@ -1,6 +1,6 @@
 // Which of a host's session state a handle can stand for.
-import { ts } from 'ts-morph';
 import { memoize, unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { addDependents, dependentsOf, type Dependents } from '../sdk/dependents.js';
 import { frontsOf, serversAt, type Host } from './endpoints.js';
 import { machineryOf } from './machinery.js';

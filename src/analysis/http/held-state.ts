@@ -1,6 +1,6 @@
 // State that is made along with a session's server, or started afresh for it.
-import { ts } from 'ts-morph';
 import { closure, getOrCreate, groupBy, memoize, unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   accessOn,
   descendants,

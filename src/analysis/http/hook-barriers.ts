@@ -1,5 +1,5 @@
 // Over HTTP the hooks of the handshake run for each request, on a server that is that request's own.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import { bodyOf, isWritten, keyOf } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { eagerNodesOf, reachOfHooks } from '../call-graph.js';

@@ -1,6 +1,6 @@
 // How a host keeps its clients' subscriptions, and which of its announcements a new client's listen would miss.
-import { ts } from 'ts-morph';
 import { closure } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   descendants,
   isAccess,

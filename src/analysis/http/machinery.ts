@@ -1,6 +1,6 @@
 // Code that does nothing but keep sessions. With no sessions, leaving it out changes nothing.
-import { ts } from 'ts-morph';
 import { getOrCreate, memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   descendants,
   isAccess,

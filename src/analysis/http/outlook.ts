@@ -1,6 +1,6 @@
 // What a host's code does for one kind of request: which of its tests are settled, and which code then never runs.
-import { ts } from 'ts-morph';
 import { getOrCreate, memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   contains,
   descendants,

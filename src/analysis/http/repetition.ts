@@ -1,6 +1,6 @@
 // What ran once for each session, and with no sessions runs for each request.
-import { ts } from 'ts-morph';
 import { closure } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import type { Invocation, MethodCall } from '../../engine/syntax/nodes.js';
 import {
   descendants,

@@ -1,6 +1,6 @@
 // Routes, as Express, Hono, Fastify and their kin register them: `app.post(path, ...middleware, handler)`.
-import { ts } from 'ts-morph';
 import { memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { methodCall } from '../../engine/syntax/nodes.js';
 import type { Program } from '../program.js';
 import { constantTextOf } from '../sources.js';

@@ -1,7 +1,7 @@
 // Why a host's old clients have to keep their sessions.
-import { ts } from 'ts-morph';
 import { memoize, unique } from '../../engine/collections.js';
 import { isIgnoredByComment } from '../../engine/ignore-comments.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { fileOf, keyOf } from '../../engine/syntax/nodes.js';
 import { announcersOf } from '../lifecycle/announcements.js';
 import { serverHandlersOf, SUBSCRIBING } from '../lifecycle/hooks.js';

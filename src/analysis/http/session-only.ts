@@ -1,5 +1,5 @@
 // Checks and effects that a request meets only within a session. A request with none would slip past them.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   contains,
   descendants,

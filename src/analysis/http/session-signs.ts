@@ -1,6 +1,6 @@
 // The parts of a host's code that deal with sessions: ids, stores, hooks, and tests for the handshake.
-import { ts } from 'ts-morph';
 import { getOrCreate, memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   comparedWith,
   contains,

@@ -1,6 +1,6 @@
 // What lives as long as a session, and one request leaves for another to find.
-import { ts } from 'ts-morph';
 import { groupBy, unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { isInvocation, methodCall, outermost } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { deepReachOf, eagerNodesOf, functionsIn } from '../call-graph.js';

@@ -1,6 +1,6 @@
 // The two routes of HTTP+SSE, and what a request has to get past on them.
-import { ts } from 'ts-morph';
 import { closure, unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   contains,
   descendants,

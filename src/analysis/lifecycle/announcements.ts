@@ -1,6 +1,6 @@
 // What a server tells its client unasked: changes, logs and progress.
-import { ts } from 'ts-morph';
 import { memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { descendants, literalText, methodCall, valueUnder } from '../../engine/syntax/nodes.js';
 import { deepReachOf, eagerNodesOf } from '../call-graph.js';
 import type { Program, SdkCall } from '../program.js';

@@ -1,6 +1,6 @@
 // The functions that a server runs on its client's handshake, and when the client's roots change.
-import { ts } from 'ts-morph';
 import { memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { isAssignment, isWritten, keyOf, outermost } from '../../engine/syntax/nodes.js';
 import type { Read } from '../flow/flow.js';
 import type { Program } from '../program.js';

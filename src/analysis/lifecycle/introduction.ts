@@ -1,5 +1,5 @@
 // What a hand-written `initialize` handler answers, set against what its server was built with.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   bodyOf,
   contains,

@@ -1,5 +1,5 @@
 // Servers that keep their client's roots, where others ask each time.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import { bodyOf, keyOf, methodCall, ownerOf } from '../../engine/syntax/nodes.js';
 import { calleesOf, eagerNodesOf, isDiscarded, reachOfHooks } from '../call-graph.js';
 import { isAsync } from '../downlevel.js';

@@ -1,6 +1,6 @@
 // Whether a session proves something about its caller. If so, a request with none cannot be let in.
-import { ts } from 'ts-morph';
 import { memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   accessOn,
   descendants,

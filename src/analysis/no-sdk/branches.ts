@@ -1,5 +1,5 @@
 // JSON-RPC dispatch that is written by hand: the code that runs for each method.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   bodyOf,
   comparedWith,

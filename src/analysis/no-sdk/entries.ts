@@ -1,6 +1,6 @@
 // Where messages come in: the HTTP handlers and the uses of stdin that lead to some code.
-import { ts } from 'ts-morph';
 import { closure, unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   accessOn,
   bodyOf,

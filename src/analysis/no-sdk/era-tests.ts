@@ -1,6 +1,6 @@
 // How code that keeps sessions can tell, where it stands, that a request is from a new client.
-import { ts } from 'ts-morph';
 import { memoize, unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { comparedWith, contains, descendants, isAccess, keyOf, unwrap } from '../../engine/syntax/nodes.js';
 import { bindingOf, type Binding } from '../../engine/syntax/scopes.js';
 import { isLogical } from '../http/outlook.js';

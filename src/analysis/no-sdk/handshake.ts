@@ -1,5 +1,5 @@
 // What the handshake of a server with no SDK does, beyond describing the server.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   isAccess,
   isAssignment,

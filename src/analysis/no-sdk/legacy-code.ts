@@ -1,5 +1,5 @@
 // The code of a server with no SDK that goes when old clients do.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   contains,
   descendants,

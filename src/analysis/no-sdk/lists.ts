@@ -1,6 +1,6 @@
 // How long the results of a server with no SDK stay true, and for whom.
-import { ts } from 'ts-morph';
 import { unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   comparedWith,
   fileOf,

@@ -1,5 +1,5 @@
 // What keeps a server with no SDK on the old protocol.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import { contains, descendants, excerpt, fileOf, isArgument } from '../../engine/syntax/nodes.js';
 import { calleesOf } from '../call-graph.js';
 import { isInLogCall } from '../logging.js';

@@ -1,6 +1,6 @@
 // What a server with no SDK sends besides its replies, and by which way.
-import { ts } from 'ts-morph';
 import { unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   invocationOf,
   isAccess,

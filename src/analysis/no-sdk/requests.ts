@@ -1,6 +1,6 @@
 // The HTTP request in the user's code: the names that it goes by, and the headers that are read and written.
-import { ts } from 'ts-morph';
 import { closure } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   accessOn,
   isArgument,

@@ -1,7 +1,7 @@
 // The servers of a project that answer JSON-RPC themselves.
-import { ts } from 'ts-morph';
 import { closure, groupBy, unique } from '../../engine/collections.js';
 import type { Project } from '../../engine/project.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { fileOf, keyOf, literalText, ownerOf } from '../../engine/syntax/nodes.js';
 import { nodesOf } from '../../engine/syntax/parse.js';
 import { moduleGraphOf } from '../module-graph.js';

@@ -1,6 +1,6 @@
 // The code that only keeps sessions, and that a request with none has to get past.
-import { ts } from 'ts-morph';
 import { getOrCreate, groupBy, memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   bodyOf,
   contains,

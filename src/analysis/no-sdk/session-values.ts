@@ -1,6 +1,6 @@
 // The id of a session in a server with no SDK, the stores that it is a key of, and all that is worked out from it.
-import { ts } from 'ts-morph';
 import { closure, memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   descendants,
   isAccess,

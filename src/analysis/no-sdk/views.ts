@@ -1,6 +1,6 @@
 // Which code of a server with no SDK runs for which request.
-import { ts } from 'ts-morph';
 import { closure, memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   bodyOf,
   descendants,

@@ -1,6 +1,6 @@
 // What the SDK's OAuth client leaves to the project, and OAuth clients that are written by hand.
-import { ts } from 'ts-morph';
 import { unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { accessOn, invocationOf, isAccess, keyOf, literalText } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { fieldsNamed, lacks, membersOf } from '../fields.js';

@@ -1,6 +1,6 @@
 // Where the token that a caller signed in with goes on, as a credential, to another service.
 import { isBuiltin } from 'node:module';
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import { isAccess, isInvocation, keyOf, methodCall, ownerOf, unwrap, valueUnder } from '../../engine/syntax/nodes.js';
 import { deepReachOf } from '../call-graph.js';
 import { fieldsNamed } from '../fields.js';

@@ -1,5 +1,5 @@
 // The project's own authorization server: where it sends a client its code, and what it promises of `iss`.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import { contains, descendants, methodCall, ownerOf } from '../../engine/syntax/nodes.js';
 import { callsLeadingTo, deepReachOf, eagerNodesOf } from '../call-graph.js';
 import { fieldBeside, fieldsNamed, lacks, membersOf } from '../fields.js';

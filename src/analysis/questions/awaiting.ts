@@ -1,5 +1,5 @@
 // What becomes of a promise in the function that makes it.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   bodyOf,
   contains,

@@ -1,6 +1,6 @@
 // Whether some code of a handler only computes: run again, in any process, it gives the same and leaves no trace.
-import { ts } from 'ts-morph';
 import { closure, memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   bodyOf,
   isAccess,

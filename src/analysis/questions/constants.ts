@@ -1,6 +1,6 @@
 // Which values stay the same while a server runs, and are made from nothing but its code and its settings.
-import { ts } from 'ts-morph';
 import { getOrCreate, memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   accessOn,
   bodyOf,

@@ -1,6 +1,6 @@
 // The questions that a handler can return as its result, as the SDK's own examples do.
-import { ts } from 'ts-morph';
 import { groupBy, memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   fileOf,
   hasModifier,

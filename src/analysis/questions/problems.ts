@@ -1,6 +1,6 @@
 // The requests to a client that revision 2026-07-28 has no way to make.
-import { ts } from 'ts-morph';
 import { memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { keyOf, literalText } from '../../engine/syntax/nodes.js';
 import { keptRootsNear } from '../lifecycle/roots.js';
 import type { Program } from '../program.js';

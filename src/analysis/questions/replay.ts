@@ -1,6 +1,6 @@
 // Which questions a handler can be run up to again, with nobody able to tell.
-import { ts } from 'ts-morph';
 import { memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   bodyOf,
   descendants,

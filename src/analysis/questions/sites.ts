@@ -1,6 +1,6 @@
 // Where a server sends a request to its client, or looks at whether it could.
-import { ts } from 'ts-morph';
 import { memoize, unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   accessOn,
   invocationOf,

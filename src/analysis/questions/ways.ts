@@ -1,6 +1,6 @@
 // How a piece of code comes to run: under which handlers, and whether they wait for it.
-import { ts } from 'ts-morph';
 import { getOrCreate, groupBy, memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   isAccess,
   isArgument,

@@ -1,6 +1,6 @@
 // How long a server's lists stay true, and for whom.
-import { ts } from 'ts-morph';
 import { memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { isInvocation, ownerOf, returnedBy } from '../../engine/syntax/nodes.js';
 import { callsLeadingTo, functionsIn, laterFunctionsOf, reachOf, reachOfHooks } from '../call-graph.js';
 import type { Value } from '../flow/cells.js';

@@ -1,6 +1,6 @@
 // Where a handler context goes beyond what can be rewritten member by member.
-import { ts } from 'ts-morph';
 import { closure, memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   descendants,
   fileOf,

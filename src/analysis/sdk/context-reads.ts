@@ -1,6 +1,6 @@
 // Every read of a handler context's members, and the objects that tests pass in its place.
-import { ts } from 'ts-morph';
 import { closure, getOrCreate, memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { isAccess, keyOf, unwrap } from '../../engine/syntax/nodes.js';
 import type { Value } from '../flow/cells.js';
 import type { Read } from '../flow/flow.js';

@@ -1,6 +1,6 @@
 // Which tools, prompts and resources can run a piece of code.
-import { ts } from 'ts-morph';
 import { getOrCreate, groupBy, memoize, unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   contains,
   isAccess,

@@ -1,5 +1,5 @@
 // The tools that say that they destroy data, and whether anything stands between a call and the deed.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import { descendants, isInvocation, keyOf, outermost, valueUnder } from '../../engine/syntax/nodes.js';
 import { fieldBeside, fieldsNamed, type Field } from '../fields.js';
 import { ingredientsOf } from '../ingredients.js';

@@ -1,5 +1,5 @@
 // Error codes that the project sends, in the range that the specification now keeps for itself.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import { fieldsNamed } from '../fields.js';
 import { ingredientsOf } from '../ingredients.js';
 import type { Program } from '../program.js';

@@ -1,6 +1,6 @@
 // How the SDK calls the handlers that it is given.
-import { ts } from 'ts-morph';
 import { unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { valueUnder } from '../../engine/syntax/nodes.js';
 import { invoke, parametersOf } from '../flow/calls.js';
 import { Cell, type Value } from '../flow/cells.js';

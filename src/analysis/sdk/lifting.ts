@@ -1,6 +1,6 @@
 // Whether the code that builds a connection's server can be moved into a factory, and which code that is.
-import { ts } from 'ts-morph';
 import { closure } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   contains,
   descendants,

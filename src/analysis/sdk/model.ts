@@ -1,6 +1,6 @@
 // What the flow analysis is told about both SDKs, and about the helpers that an earlier run left.
-import { ts } from 'ts-morph';
 import type { Project } from '../../engine/project.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { fileOf, isInvocation, keyOf, literalText } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { invoke, parametersOf } from '../flow/calls.js';

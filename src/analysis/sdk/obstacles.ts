@@ -1,6 +1,6 @@
 // What a server does that no helper can do for a 2026-07-28 client. It keeps the server on the old protocol.
-import { ts } from 'ts-morph';
 import { memoize, unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { fileOf, invocationOf, isRepeatable, ownerOf } from '../../engine/syntax/nodes.js';
 import { reachOfHooks } from '../call-graph.js';
 import type { Value } from '../flow/cells.js';

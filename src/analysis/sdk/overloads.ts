@@ -1,6 +1,6 @@
 // Which argument of `.tool()`, `.prompt()` or `.resource()` is which. SDK v1 decided that at run time, from the values.
-import { ts } from 'ts-morph';
 import { unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { keyOf, unwrap } from '../../engine/syntax/nodes.js';
 import { parametersOf } from '../flow/calls.js';
 import type { Value } from '../flow/cells.js';

@@ -1,6 +1,6 @@
 // The classes and objects of the project that are transports, and what they are connected to.
-import { ts } from 'ts-morph';
 import { unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { ownerOf, valueUnder } from '../../engine/syntax/nodes.js';
 import { fieldsNamed } from '../fields.js';
 import type { Value } from '../flow/cells.js';

@@ -1,8 +1,8 @@
 // The project's changes to the SDK itself: patches to its files, and to its classes at run time.
-import { ts } from 'ts-morph';
 import { groupBy } from '../../engine/collections.js';
 import { basename } from '../../engine/paths.js';
 import type { Project } from '../../engine/project.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { accessOn, fileOf, isArgument, isWritten, methodCall, outermost } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { loadsOf } from '../loads.js';

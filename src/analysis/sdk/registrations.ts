@@ -1,6 +1,6 @@
 // The tools, prompts, resources and request handlers that the project registers.
-import { ts } from 'ts-morph';
 import { memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { descendants, keyOf, literalText, unwrap, valueOfMember } from '../../engine/syntax/nodes.js';
 import type { Program, SdkCall } from '../program.js';
 import { KIND_OF_METHOD } from './handlers.js';

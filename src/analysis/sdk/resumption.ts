@@ -1,6 +1,6 @@
 // Where a client picks up a broken stream, or prepares to.
-import { ts } from 'ts-morph';
 import { closure, memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { descendants, literalText, ownerOf, valueUnder } from '../../engine/syntax/nodes.js';
 import { fieldsNamed, type Field } from '../fields.js';
 import type { Value } from '../flow/cells.js';

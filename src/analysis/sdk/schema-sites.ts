@@ -1,6 +1,6 @@
 // The places where a schema is handed to the SDK, and what kind of value each holds.
-import { ts } from 'ts-morph';
 import { closure } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { inTypeScript, isInlineFunction, keyOf, unwrap, valueOfMember } from '../../engine/syntax/nodes.js';
 import type { Cell } from '../flow/cells.js';
 import type { Program } from '../program.js';

@@ -1,6 +1,6 @@
 // Where servers are built, and where they meet a transport.
-import { ts } from 'ts-morph';
 import { memoize, unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { descendants, type Invocation } from '../../engine/syntax/nodes.js';
 import type { Value } from '../flow/cells.js';
 import type { Program, SdkCall } from '../program.js';

@@ -1,6 +1,6 @@
 // The uses of SDK v1's experimental tasks, and whether a server's are all of the kind that a helper can carry.
-import { ts } from 'ts-morph';
 import { groupBy, memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   accessOn,
   fileOf,

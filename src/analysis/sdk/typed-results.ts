@@ -1,5 +1,5 @@
 // Whether the compiler will accept what a low-level handler returns. SDK v1 took any object, and v2 checks the type.
-import { ts } from 'ts-morph';
+import { ts } from '../../engine/syntax/compiler.js';
 import { descendants, keyOf, returnedBy, unwrap, valueOfMember } from '../../engine/syntax/nodes.js';
 import type { Program } from '../program.js';
 import { soleDefinitionOf } from './registrations.js';

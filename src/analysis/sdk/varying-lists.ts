@@ -1,6 +1,6 @@
 // What makes the list of tools, prompts or resources differ from one connection to the next.
-import { ts } from 'ts-morph';
 import { closure, memoize } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import { ownerOf } from '../../engine/syntax/nodes.js';
 import { callersOf, deepReachOf, functionsIn, reachOf, requestCodeOf } from '../call-graph.js';
 import { hostsOf } from '../http/endpoints.js';

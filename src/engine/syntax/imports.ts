@@ -1,9 +1,9 @@
 // Imports are settled last, in one place: fixes ask for names, and names that they left unused go.
-import { ts } from 'ts-morph';
 import { groupBy, memoize } from '../collections.js';
 import type { Edit } from '../edits.js';
 import { isTypeScript } from '../paths.js';
 import { byCodeUnit } from '../plan.js';
+import { ts } from './compiler.js';
 import { fileOf, keyOf, literalText, unwrap } from './nodes.js';
 import {
   appendMembers,

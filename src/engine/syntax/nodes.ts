@@ -1,5 +1,5 @@
-import { ts } from 'ts-morph';
 import { isTypeScript } from '../paths.js';
+import { ts } from './compiler.js';
 
 export type Invocation = ts.CallExpression | ts.NewExpression;
 export type Access = ts.PropertyAccessExpression | ts.ElementAccessExpression;

@@ -1,6 +1,6 @@
-import { ts } from 'ts-morph';
 import { isTypeScript } from '../paths.js';
 import type { Unreadable } from '../read.js';
+import { ts } from './compiler.js';
 
 const MAX_DEPTH = 600;
 

@@ -1,7 +1,7 @@
 // Takes dead code out, with the comments that described it and the blank lines that set it apart.
-import { ts } from 'ts-morph';
 import { groupBy } from '../collections.js';
 import type { Edit } from '../edits.js';
+import { ts } from './compiler.js';
 import { fileOf } from './nodes.js';
 import { nodesOf } from './parse.js';
 import {

@@ -1,6 +1,6 @@
 // Puts code of ours into the language and the style of a user's file.
-import { ts } from 'ts-morph';
 import { Revision, type Edit } from '../edits.js';
+import { ts } from './compiler.js';
 import { nodesOf, parseSource } from './parse.js';
 import { replace, replaceRange } from './rewrite.js';
 import { quoted, type Style } from './style.js';

@@ -1,7 +1,7 @@
 // The small edits that transforms are made of. All of them keep comments.
-import { ts } from 'ts-morph';
 import { memoize } from '../collections.js';
 import { Revision, type Edit } from '../edits.js';
+import { ts } from './compiler.js';
 import { fileOf, type Invocation } from './nodes.js';
 import { nodesOf } from './parse.js';
 import { indentOf, lineStartAt, quoted, startsLine, styleAt } from './style.js';

@@ -1,5 +1,5 @@
-import { ts } from 'ts-morph';
 import { getOrCreate, memoize } from '../collections.js';
+import { ts } from './compiler.js';
 import { descendants } from './nodes.js';
 import { nodesOf } from './parse.js';
 

@@ -1,6 +1,6 @@
-import { ts } from 'ts-morph';
 import { groupBy, memoize } from '../collections.js';
 import { isTypeScript } from '../paths.js';
+import { ts } from './compiler.js';
 import { nodesOf } from './parse.js';
 
 export interface Style {
