@@ -1,6 +1,8 @@
 import { beforeAll, expect, test } from 'vitest';
+import { openMigration } from '../dist/src/migration.js';
 import { FIXTURES } from './support/fixtures.js';
 import { installed, typeErrors } from './support/install.js';
+import { createProject } from './support/projects.js';
 
 const typed = FIXTURES.filter(
   ({ own, options }) =>
@@ -8,11 +10,19 @@ const typed = FIXTURES.filter(
 );
 const errors = new Map();
 
+/** The files as the first commit of a pull request has them. */
+async function afterSdkMove({ input, options }) {
+  const migration = await openMigration({ cwd: createProject(input), ...options });
+  const { files } = await migration.planSdkMove();
+  return { ...input, ...Object.fromEntries(files.map(({ path, after }) => [path, after])) };
+}
+
 beforeAll(async () => {
   const projects = [];
-  for (const { input, migration } of typed) projects.push(input, (await migration()).after);
+  for (const fixture of typed)
+    projects.push(fixture.input, await afterSdkMove(fixture), (await fixture.migration()).after);
   const found = typeErrors(projects.map((files) => ({ files, dir: installed(files) })));
-  typed.forEach(({ title }, index) => errors.set(title, { before: found[2 * index], after: found[2 * index + 1] }));
+  typed.forEach(({ title }, index) => errors.set(title, found.slice(3 * index, 3 * index + 3)));
 });
 
 // These imitate an older release of SDK v1 than the one that is installed.
@@ -22,9 +32,10 @@ const FOR_OLDER_SDK = [
   'imports/result-only-response',
 ];
 
-test.each(typed)('$title compiles against the real SDK, before and after', ({ id, title }) => {
-  const { before, after } = errors.get(title);
+test.each(typed)('$title compiles against the real SDK, before, halfway and after', ({ id, title }) => {
+  const [before, halfway, after] = errors.get(title);
   // No framework is installed in a release for SDK v1.
   expect(before.length > 0, before.join('\n')).toBe(FOR_OLDER_SDK.includes(title) || id === 'frameworks');
+  expect(halfway).toEqual([]);
   expect(after).toEqual([]);
 });
