@@ -1,8 +1,8 @@
 // The declarations under `runtime/`, which are copied into users' projects.
 import fs from 'node:fs';
-import { createRequire } from 'node:module';
 import path from 'node:path';
 import { closure, groupBy, memoize } from '../engine/collections.js';
+import { shippedFile } from '../engine/own-package.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { importedName, namedImportsOf, type ImportedMember } from '../engine/syntax/imports.js';
 import { descendants } from '../engine/syntax/nodes.js';
@@ -65,7 +65,7 @@ function helpersIn(source: ts.SourceFile): Helper[] {
   });
 }
 
-const RUNTIME = path.join(createRequire(import.meta.url).resolve('mcp-migrate/package.json'), '../runtime');
+const RUNTIME = shippedFile('runtime');
 
 const DECLARATION = /^(?:export )?(?:async |abstract )?(?:function\*?|class|const|let|interface|type) (\w+)/gm;
 
