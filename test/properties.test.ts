@@ -92,7 +92,7 @@ test('renaming variables does not change what is found', async () => {
       const variant = editCode(input, (source) => renamed(source, names));
       expect(foundIn(await migrate(variant, options))).toEqual(foundIn(await migration()));
     }),
-    { seed: SEED, numRuns: 100, endOnFailure: true },
+    { seed: SEED, numRuns: 160, endOnFailure: true },
   );
 });
 
@@ -127,7 +127,7 @@ test('line endings, byte-order marks, quotes and indentation do not change what 
       const variant = laidOut(input, { ...layout, finalNewline: true });
       expect(foundIn(await migrate(variant, options))).toEqual(foundIn(await migration()));
     }),
-    { seed: SEED, numRuns: 100, endOnFailure: true },
+    { seed: SEED, numRuns: 160, endOnFailure: true },
   );
 });
 
@@ -151,7 +151,7 @@ test('git turns the patch into exactly the planned files, however they are laid 
       git(commitAll(plan.cwd), ['apply', '--whitespace=nowarn'], formatPatch(plan));
       expect(readFiles(plan.cwd)).toEqual(after);
     }),
-    { seed: SEED, numRuns: 20, endOnFailure: true },
+    { seed: SEED, numRuns: 30, endOnFailure: true },
   );
 });
 
