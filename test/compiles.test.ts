@@ -2,7 +2,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { openMigration } from '../dist/src/migration.js';
 import { FIXTURES } from './support/fixtures.js';
 import { installed, typeErrors } from './support/install.js';
-import { createProject } from './support/projects.js';
+import { changesIn, createProject } from './support/projects.js';
 
 const typed = FIXTURES.filter(
   ({ own, options }) =>
@@ -13,8 +13,7 @@ const errors = new Map();
 /** The files as the first commit of a pull request has them. */
 async function afterSdkMove({ input, options }) {
   const migration = await openMigration({ cwd: createProject(input), ...options });
-  const { files } = await migration.planSdkMove();
-  return { ...input, ...Object.fromEntries(files.map(({ path, after }) => [path, after])) };
+  return { ...input, ...changesIn(await migration.planSdkMove()) };
 }
 
 beforeAll(async () => {

@@ -171,8 +171,7 @@ describe('Markdown', () => {
   const markdown = new MarkdownIt({ html: true, linkify: true });
   const inlinesOf = (text: string) => markdown.parse(text, {}).flatMap(({ children }) => children ?? []);
   const sectionsOf = async (title: string, outcome = {}) => {
-    const { input, options } = fixture(title);
-    const body = formatReport((await migrate(input, options)).plan, 'markdown', outcome);
+    const body = formatReport((await fixture(title).migration()).plan, 'markdown', outcome);
     return Object.fromEntries(body.split(/^### /m).map((part) => part.split(/\n([^]*)/, 2)));
   };
 

@@ -5,7 +5,6 @@ import { expect, test } from 'vitest';
 import { fixture } from './support/fixtures.js';
 import { connectOver, post, withHost } from './support/http.js';
 import { built } from './support/install.js';
-import { migrate } from './support/projects.js';
 
 const NODE_SERVER = pathToFileURL(createRequire(import.meta.url).resolve('@hono/node-server')).href;
 const ERAS = ['old', 'new'] as const;
@@ -25,7 +24,7 @@ nodeServer.serve({ fetch, port: process.env.PORT, hostname: '127.0.0.1', overrid
 `;
 
 async function hosting(name: string, file: string, use: (origin: string) => Promise<void>, env = {}) {
-  const { plan, after } = await migrate(fixture(`frameworks/${name}`).input);
+  const { plan, after } = await fixture(`frameworks/${name}`).migration();
   expect(plan.verdict).not.toBe('manual');
   await withHost(built({ ...after, 'src/index.js': hostOf(file) }), use, env);
 }

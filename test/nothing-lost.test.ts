@@ -3,7 +3,7 @@ import path from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { planMigration, writePlan } from '../dist/src/index.js';
 import { fixture } from './support/fixtures.js';
-import { createProject, readFiles, run, writeFiles } from './support/projects.js';
+import { changesIn, createProject, readFiles, run, writeFiles } from './support/projects.js';
 
 const { input } = fixture('context/members-and-patterns');
 
@@ -51,7 +51,7 @@ describe('a file that cannot be migrated', () => {
   async function expectLeftAlone(dir: string, reason: string) {
     const plan = await planMigration({ cwd: dir });
     expect(plan.findings[0]).toMatchObject({ file: 'src/other.ts', level: 'manual', reason });
-    const changed = Object.fromEntries(plan.files.map((file) => [file.path, file.after]));
+    const changed = changesIn(plan);
     expect(changed).toHaveProperty(['src/index.ts']);
     expect(changed).not.toHaveProperty(['src/other.ts']);
     expect(changed['package.json']).toContain('"@modelcontextprotocol/sdk"');

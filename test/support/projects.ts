@@ -38,9 +38,11 @@ export function createProject(files: Record<string, string | Buffer>) {
   return dir;
 }
 
+export const changesIn = ({ files }): Files => Object.fromEntries(files.map(({ path: name, after }) => [name, after]));
+
 export async function migrate(files: Files, options = {}) {
   const plan = await planMigration({ cwd: createProject(files), ...options });
-  const changed: Files = Object.fromEntries(plan.files.map(({ path: name, after }) => [name, after]));
+  const changed = changesIn(plan);
   return { plan, changed, after: { ...files, ...changed } };
 }
 
@@ -68,15 +70,16 @@ export const run = (cwd: string, args: string[], env = {}, nodeArgs: string[] = 
     env: { ...process.env, FORCE_COLOR: '', NO_COLOR: '', ...env },
   });
 
+export async function resultOf(child) {
+  const [[status], stdout, stderr] = await Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)]);
+  return { status, stdout, stderr };
+}
+
 /** As `run`, for tests that run side by side or serve meanwhile. */
 export function start(cwd: string, args: string[], env = {}, program = BIN) {
   const child = spawn(process.execPath, [program, ...args], {
     cwd,
     env: { ...process.env, FORCE_COLOR: undefined, NO_COLOR: '', ...env },
   });
-  const done = Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)]);
-  return Object.assign(
-    done.then(([[status], stdout, stderr]) => ({ status, stdout, stderr })),
-    { child },
-  );
+  return Object.assign(resultOf(child), { child });
 }

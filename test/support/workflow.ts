@@ -1,12 +1,10 @@
 // Runs steps as GitHub's runner does, with GitHub's own evaluator for expressions.
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
-import { text } from 'node:stream/consumers';
 import { Evaluator, Lexer, Parser, data } from '@actions/expressions';
 import YAML from 'yaml';
-import { ROOT, createProject } from './projects.js';
+import { ROOT, createProject, resultOf } from './projects.js';
 import { ISOLATED } from './repositories.js';
 
 export const readYaml = (name: string) => YAML.parse(fs.readFileSync(path.join(ROOT, name), 'utf8'));
@@ -45,12 +43,8 @@ export function startJob(workspace: string, { token = '', env = {} } = {}) {
         ...mapValues(step.env, (value) => expand(value, contexts)),
       },
     });
-    const [[status], stdout, stderr] = await Promise.all([
-      once(child, 'close'),
-      text(child.stdout),
-      text(child.stderr),
-    ]);
-    return { status, stdout, stderr, outputs: Object.fromEntries(lines('output').map((line) => line.split(/=(.*)/))) };
+    const result = await resultOf(child);
+    return { ...result, outputs: Object.fromEntries(lines('output').map((line) => line.split(/=(.*)/))) };
   }
 
   /** Our action, from the folder `home`. */
