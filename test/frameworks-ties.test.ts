@@ -151,11 +151,11 @@ describe('an McpAgent', () => {
 });
 
 test.each(['agent', 'mcp-handler'])('%s comes out the same with CRLF and a byte-order mark', async (name) => {
-  const { input } = fixture(`frameworks/${name}`);
+  const { input, migration } = fixture(`frameworks/${name}`);
   const forWindows = (files: Files) =>
     Object.fromEntries(Object.entries(files).map(([file, text]) => [file, text.replaceAll('\n', '\r\n')]));
   const marked = Object.entries(forWindows(input)).map(([file, text]) => [file, `\uFEFF${text}`]);
-  const [plain, windows] = [await migrate(input), await migrate(Object.fromEntries(marked))];
+  const [plain, windows] = [await migration(), await migrate(Object.fromEntries(marked))];
   const unmarked = Object.entries(windows.changed).map(([file, text]) => [file, text.replace('\uFEFF', '')]);
   expect(Object.fromEntries(unmarked)).toEqual(forWindows(plain.changed));
   expect(windows.plan.findings).toEqual(plain.plan.findings);

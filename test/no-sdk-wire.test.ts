@@ -8,7 +8,7 @@ import { built } from './support/install.js';
 import { load, serverWith, withExported } from './support/no-sdk.js';
 import { migrate } from './support/projects.js';
 
-const migrated = async (name: string, options = {}) => (await migrate(fixture(`no-sdk/${name}`).input, options)).after;
+const migrated = async (name: string) => (await fixture(`no-sdk/${name}`).migration()).after;
 const VERSION = 'io.modelcontextprotocol/protocolVersion';
 const base64 = (text: string) => `=?base64?${Buffer.from(text).toString('base64')}?=`;
 
@@ -71,8 +71,7 @@ describe('on HTTP', () => {
   });
 
   test('a fetch handler keeps its guard in front, and any name survives the header', async () => {
-    const { options } = fixture('no-sdk/fetch-handlers');
-    const { default: worker } = await load(await migrated('fetch-handlers', options), 'src/worker.js');
+    const { default: worker } = await load(await migrated('fetch-handlers'), 'src/worker.js');
     const send = (method: string, params: object, headers: object) =>
       worker.fetch(
         new Request('http://shop.test/mcp', {
@@ -122,7 +121,7 @@ describe('on stdio', () => {
   });
 
   test('with --legacy drop, only a new client is served', async () => {
-    const dir = built(await migrated('stdio-table-dropped', { legacy: 'drop' }));
+    const dir = built(await migrated('stdio-table-dropped'));
     expect((await observe('new', dir, [])).identity.name).toBe('shop');
     await expect(observe('old', dir, [])).rejects.toThrow(REVISION);
   });
@@ -130,7 +129,7 @@ describe('on stdio', () => {
 
 test('--legacy drop after a plain run gives what it gives at once', async () => {
   const later = await migrate(await migrated('node-sessions'), { legacy: 'drop' });
-  const atOnce = await migrated('node-sessions', { legacy: 'drop' });
+  const { after: atOnce } = await migrate(fixture('no-sdk/node-sessions').input, { legacy: 'drop' });
   for (const file of ['src/index.ts', 'src/rpc.ts']) expect(later.after[file]).toBe(atOnce[file]);
 });
 
