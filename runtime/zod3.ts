@@ -20,6 +20,7 @@ export function fromZod3(given: object | undefined, $refStrategy: 'root' | 'none
   return {
     // The SDK finds completable() arguments here.
     shape: schema.shape,
+    source: schema,
     '~standard': {
       version: 1,
       vendor: 'zod',

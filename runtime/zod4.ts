@@ -29,6 +29,7 @@ export function fromZod4(given: object | undefined, use?: 'prompt'): object | un
   ]);
   return {
     shape: Object.fromEntries(fields),
+    source: schema,
     '~standard': {
       version: 1,
       vendor: 'zod',

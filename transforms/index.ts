@@ -35,6 +35,7 @@ import { errors } from './sdk-v2/errors.js';
 import { frameworks } from './sdk-v2/frameworks.js';
 import { imports } from './sdk-v2/imports.js';
 import { mocks } from './sdk-v2/mocks.js';
+import { privateMembers } from './sdk-v2/private-members.js';
 import { registration } from './sdk-v2/registration.js';
 import { requestHandlers } from './sdk-v2/request-handlers.js';
 import { schemas } from './sdk-v2/schemas.js';
@@ -48,7 +49,7 @@ import type { Settings } from './settings.js';
 const SDK_STAGES: readonly Stage<Settings>[] = [
   [tasks],
   [leftAlone, otherServers, v1Only, context, testDoubles],
-  [registration, requestHandlers, errors, serverInfo],
+  [registration, requestHandlers, errors, serverInfo, privateMembers],
   [schemas, client],
   [frameworks],
   [imports, mocks],

@@ -3,7 +3,9 @@ import type { ts } from 'ts-morph';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { patchesOf, prototypePatchesOf } from '../../src/analysis/sdk/patches.js';
 import { privateReadsOf } from '../../src/analysis/sdk/private-members.js';
+import { isKept } from '../../src/analysis/sdk/private-uses.js';
 import { isV2 } from '../../src/analysis/sdk/routes.js';
+import { isWrappedNear } from '../../src/analysis/sdk/stored-handlers.js';
 import { groupBy } from '../../src/engine/collections.js';
 import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
 import { excerpt, fileOf } from '../../src/engine/syntax/nodes.js';
@@ -13,6 +15,8 @@ import type { Migration } from '../settings.js';
 /** What a server fills in, or runs, only when a client sends `initialize`. */
 const OF_HANDSHAKE = /^_(clientCapabilities|clientVersion|oninitialize)$/;
 
+const UNKNOWN_TOOL = 'For an unknown tool, the stored handler now throws where v1 returned an error result.';
+
 /** A place that was let through on v1 has been checked against v2. */
 const isChecked = (node: ts.Node): boolean => isIgnoredByComment(node.getSourceFile(), node.getStart(), 'v1-only');
 
@@ -20,6 +24,11 @@ function privateMembers(program: Program): Observation[] {
   const reads = privateReadsOf(program, isV2).filter(({ node }) => !program.inTest(node) && !isChecked(node));
   return [...groupBy(reads, ({ node, key }) => `${fileOf(node)} ${key}`).values()].map(([first]) => {
     const { node, key } = first!;
+    if (isKept(program, first!)) {
+      const caveat = isWrappedNear(program, node) && key === '_requestHandlers' ? ` ${UNKNOWN_TOOL}` : '';
+      const message = `\`${key}\` is private to the SDK. Version 2 has it too, but any release can change it.${caveat}`;
+      return review(node, 'private-member', message);
+    }
     return OF_HANDSHAKE.test(key)
       ? manual(
           node,

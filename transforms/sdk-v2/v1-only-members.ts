@@ -1,13 +1,25 @@
 // Uses of members that SDK v2 has dropped, hidden or given other arguments.
 import type { Value } from '../../src/analysis/flow/cells.js';
 import type { Program } from '../../src/analysis/program.js';
+import { isPrivateHandle } from '../../src/analysis/sdk/internals-model.js';
 import { prototypePatchesOf } from '../../src/analysis/sdk/patches.js';
 import { PRIVATE_METHODS, privateReadsOf } from '../../src/analysis/sdk/private-members.js';
+import { differencesOf, isKept } from '../../src/analysis/sdk/private-uses.js';
 import { hasRole, isV1Object } from '../../src/analysis/sdk/roles.js';
 import { isV1 } from '../../src/analysis/sdk/routes.js';
 import { constructionsOf, serversIn } from '../../src/analysis/sdk/serving.js';
+import { groupBy } from '../../src/engine/collections.js';
+import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { excerpt, invocationOf, isAccess, isWritten, keyOf, literalText } from '../../src/engine/syntax/nodes.js';
+import {
+  excerpt,
+  fileOf,
+  invocationOf,
+  isAccess,
+  isWritten,
+  keyOf,
+  literalText,
+} from '../../src/engine/syntax/nodes.js';
 
 export type Found = [node: ts.Node, reason: string, message: string];
 
@@ -20,7 +32,9 @@ function handleMembers(program: Program): Found[] {
   return program
     .readsOf('handler', 'callback', 'inputSchema', 'outputSchema', 'argsSchema')
     .flatMap(({ node, key, receiver }): Found[] => {
-      const handle = program.withRole(receiver, 'registered').find(({ module }) => isV1(module));
+      const handle = program
+        .withRole(receiver, 'registered')
+        .find((value) => isV1(value.module) && !isPrivateHandle(value));
       const isSame = key === 'handler' && !isWritten(node);
       return handle && !isSame
         ? [
@@ -34,13 +48,28 @@ function handleMembers(program: Program): Found[] {
     });
 }
 
+/** One finding for each member and file, at the first place that has not been let through. */
+function changedPrivateMembers(program: Program): Found[] {
+  const isChecked = (node: ts.Node): boolean => isIgnoredByComment(node.getSourceFile(), node.getStart(), 'v1-only');
+  const open = privateReadsOf(program, isV1).filter(({ node }) => !isChecked(node));
+  const gone = open
+    .filter((read) => !isKept(program, read))
+    .map(({ node, key }) => ({
+      node,
+      member: key,
+      message: `\`${key}\` is private to SDK v1, and v2 is different inside. Use the public API, such as the handle that \`registerTool\` returns.`,
+    }));
+  const misused = (open.length > 0 ? differencesOf(program) : [])
+    .filter(({ node }) => !isChecked(node) && open.some((read) => program.inGroupOf(read.node, node)))
+    .map(({ node, member, why }) => ({ node, member, message: `${excerpt(node)} ${why}.` }));
+  return [...groupBy([...gone, ...misused], ({ node, member }) => `${fileOf(node)} ${member}`).values()].map(
+    ([first]) => [first!.node, 'private-member', first!.message],
+  );
+}
+
 export const privateMembers = (program: Program): Found[] => [
   ...handleMembers(program),
-  ...privateReadsOf(program, isV1).map(({ node }): Found => [
-    node,
-    'private-member',
-    `${excerpt(node)} is private to SDK v1, and v2 is different inside. Use the public API, such as the handle that \`registerTool\` returns.`,
-  ]),
+  ...changedPrivateMembers(program),
   ...prototypePatchesOf(program)
     .filter(({ module }) => isV1(module))
     .map(({ node }): Found => [
@@ -100,6 +129,10 @@ export function fallbacks(program: Program): Found[] {
     ]);
 }
 
+/** `registerTool` and `registerPrompt` return a handle in both SDKs. */
+const isReturnTypeOfKept = ({ parent }: ts.Node, method: string): boolean =>
+  method.startsWith('register') && ts.isTypeReferenceNode(parent) && parent.typeName.getText() === 'ReturnType';
+
 export function inDeclarations(program: Program): Found[] {
   const { flow } = program;
   return program.nodes.flatMap((node): Found[] => {
@@ -125,6 +158,7 @@ export function inDeclarations(program: Program): Found[] {
     if (
       key &&
       CHANGED_METHODS.test(key) &&
+      !isReturnTypeOfKept(node, key) &&
       flow.lineageOf((node as ts.IndexedAccessTypeNode).objectType).some(isV1Object)
     )
       return [

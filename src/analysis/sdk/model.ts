@@ -20,6 +20,7 @@ import {
   optionOf,
   type HandlerSite,
 } from './handlers.js';
+import { callInternal, fillInternal, memberOfInternal } from './internals-model.js';
 import { hasRole, isZod, modelled, type Role } from './roles.js';
 import { SERVER, V1, isSdk, isV1, routesOf } from './routes.js';
 
@@ -126,10 +127,13 @@ export class SdkModel implements Model {
     const hasMembers =
       hasRole(owner, 'mcp-server', 'server', 'client', 'transport', 'registered', 'context', 'flat-context') ||
       owner.path[0] === 'mcpReq';
-    return hasMembers ? modelled(flow, 'member', { owner, module, path: [key] }) : undefined;
+    return hasMembers
+      ? fillInternal(flow, modelled(flow, 'member', { owner, module, path: [key] }))
+      : memberOfInternal(flow, owner, key);
   }
 
   call(flow: Flow, callee: Value, call: Call): boolean {
+    if (callInternal(flow, callee, call)) return true;
     if (hasRole(callee, 'flat-handler')) callFlatHandler(flow, callee.node as ts.CallExpression, call);
     else if (hasRole(callee, 'member') && callee.owner) this.callMethod(flow, callee.owner, callee.path[0]!, call);
     else if (hasRole(callee, 'callback-type', 'flat-callback-type'))

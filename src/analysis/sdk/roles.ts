@@ -21,7 +21,9 @@ export type Role =
   | 'flat-handler'
   /** The arguments, request or URI that a handler gets from the client. */
   | 'payload'
-  /** One of the SDK's handler types. `path` holds the position of the context. */
+  /** The `get` of a server's private `_requestHandlers`. */
+  | 'handler-lookup'
+  /** One of the SDK's handler types, or a handler that its `owner` stored. `path` holds the position of the context. */
   | 'callback-type'
   /** Such a type, once it takes the flat context. */
   | 'flat-callback-type'
