@@ -133,6 +133,8 @@ describe('state', () => {
       result: 'ids.next().value',
     },
     { inside: 'const cards = [1, 2].values();', result: 'cards.next().value' },
+    { inside: 'let timer;', result: 'timer ? clearTimeout(timer) : (timer = setTimeout(console.log, 100))' },
+    { inside: 'let timer;', result: '(clearTimeout(timer), (timer = setTimeout(console.log, 60_000)), 1)' },
     { result: 'server.calls = (server.calls ?? 0) + 1' },
     { outside: 'const seen = new Set();', inside: 'seen.clear();', result: 'seen.add(seen.size).size' },
     { outside: 'const seen = [];', inside: 'seen.length = 0;', result: 'seen.push(1)' },
@@ -149,6 +151,11 @@ describe('state', () => {
     { outside: 'const cart = JSON.parse("[]");', inside: 'const same = cart;', result: 'same.push(1)' },
     { inside: "const days = 'a b'.split(' ');", result: 'days.join()' },
     { result: "'a b'.split(' ').pop()" },
+    {
+      inside:
+        'let timer; const save = () => { if (timer) clearTimeout(timer); timer = setTimeout(console.log, 100); };',
+      result: 'save()',
+    },
     {
       outside: "const pick = () => { const deck = 'a b'.split(' '); return deck.pop(); };",
       inside: 'pick();',

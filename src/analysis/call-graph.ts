@@ -4,7 +4,7 @@ import { ts } from '../engine/syntax/compiler.js';
 import { bodyOf, descendants, isAccess, isInvocation, methodCall, outermost, ownerOf } from '../engine/syntax/nodes.js';
 import { isUseOfBinding } from '../engine/syntax/scopes.js';
 import { isAsync } from './downlevel.js';
-import { hookFunctionsOf } from './lifecycle/hooks.js';
+import { hookFunctionsOf, messageHooksOf } from './lifecycle/hooks.js';
 import type { Program } from './program.js';
 import { wrappedBy } from './sdk/handlers.js';
 import { hasRole } from './sdk/roles.js';
@@ -64,6 +64,11 @@ export const mentionsOf = memoize((program: Program): Map<ts.Node, ts.Node[]> =>
   return found;
 });
 
+/** A named function that nothing mentions. */
+export const isUnused = (program: Program, fn: ts.Node): boolean =>
+  (ts.isFunctionDeclaration(fn) || ts.isClassLike(fn.parent) || ts.isVariableDeclaration(fn.parent)) &&
+  !mentionsOf(program).has(fn);
+
 /** The node, and every call on the way to it. */
 export const callsLeadingTo = (program: Program, nodes: Iterable<ts.Node>): Set<ts.Node> =>
   closure(nodes, (node) => callersOf(program, ownerOf(node)));
@@ -75,7 +80,11 @@ const handlersOf = memoize((program: Program): ts.Node[] =>
 
 /** What hooks run, now or later, without the handlers that they register. */
 export function reachOfHooks(program: Program, hooks: Iterable<ts.Node>): Set<ts.Node> {
-  const handlers = new Set(handlersOf(program));
+  const ofTasks = program
+    .callsOfFunction('asTask')
+    .flatMap(({ arguments: [given] }) => (given ? program.flow.valuesOf(given) : []))
+    .flatMap(({ members }) => [...members.values()].flatMap((member) => program.flow.functionsOf(member)));
+  const handlers = new Set([...handlersOf(program), ...ofTasks]);
   return closure(hooks, (fn) => deepCalleesOf(program, fn).filter((next) => !handlers.has(next)));
 }
 
@@ -105,9 +114,13 @@ export const laterFunctionsOf = memoize((program: Program): Set<ts.Node> => {
     .filter(([, { call }]) => !(ts.isNewExpression(call) && call.expression.getText() === 'Promise'))
     .map(([fn]) => fn);
   return new Set(
-    [...handlersOf(program), ...hookFunctionsOf(program), ...handedOut, ...unawaited].filter(
-      (fn) => !program.inTest(fn),
-    ),
+    [
+      ...handlersOf(program),
+      ...hookFunctionsOf(program),
+      ...messageHooksOf(program),
+      ...handedOut,
+      ...unawaited,
+    ].filter((fn) => !program.inTest(fn)),
   );
 });
 

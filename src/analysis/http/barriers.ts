@@ -40,7 +40,10 @@ function barrierAt(host: Host, endpoint: Endpoint): Barrier | undefined {
   const { program } = host;
   const { made, transport, kind, hasSessions, connections, entries, requests, setUp } = endpoint;
   const outlook = sessionlessOutlookOf(host);
-  const isTransport = (node: ts.Node): boolean => program.flow.lineageOf(node).includes(transport);
+  const holdsTransport = (node: ts.Node): boolean =>
+    program.flow
+      .lineageOf(node)
+      .some((value) => value === transport || (value.kind === 'object' && value.contents.values.has(transport)));
   const tap = program
     .readsOf('onmessage', 'send', 'start')
     .find(({ node, receiver }) => !program.inTest(node) && receiver.values.has(transport));
@@ -55,7 +58,7 @@ function barrierAt(host: Host, endpoint: Endpoint): Barrier | undefined {
           .find(
             (site) =>
               !insertionAt(site) &&
-              isTransport(site.right) &&
+              holdsTransport(site.right) &&
               !(bindingOf(rootOf(site.left))?.declarations ?? []).some((declaration) => setUp.nodes.has(declaration)) &&
               !program.flow
                 .valuesOf(rootOf(site.left))

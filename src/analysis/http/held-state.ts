@@ -26,6 +26,7 @@ import { feedersAndWholeOf } from '../sources.js';
 import type { Write } from '../writes.js';
 import { writeAt } from '../writes.js';
 import { capturedStateOf, holderOf, isKept } from './captured-state.js';
+import { isDebounce } from './debounce.js';
 import { insertionAt } from './session-signs.js';
 import { handlersFor, type State } from './session-state.js';
 
@@ -158,7 +159,8 @@ class HeldState {
   }
 
   private isRead(uses: readonly ts.Node[]): boolean {
-    return uses.some((use) => !onlyWrites(use) && !isOnlyLogged(this.program, use));
+    const { program } = this;
+    return uses.some((use) => !onlyWrites(use) && !isOnlyLogged(program, use)) && !isDebounce(program, uses);
   }
 
   /** The objects of the process that each new session empties, or gives a new member. */

@@ -16,7 +16,7 @@ import {
   unwrap,
 } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
-import { calleesOf, eagerNodesOf } from '../call-graph.js';
+import { calleesOf, eagerNodesOf, isUnused } from '../call-graph.js';
 import { isInLogCall, isLogCall } from '../logging.js';
 import { conditionsOf } from '../origins.js';
 import { onlyComputes } from '../purity.js';
@@ -172,7 +172,9 @@ export function residueOf(host: Host, endpoint: Endpoint, setUp: Region): ts.Nod
       .flatMap((entry) => [entry, ...entry.contents.values])
       .some((entry) => isServer(entry) && setUp.makes(entry)) &&
     outlook.signs.storesIn(receiver).length === 0 &&
-    writesTo(program, receiver).every((write) => write === call || outlook.isDead(write) || isOnFailure(write));
+    writesTo(program, receiver).every(
+      (write) => write === call || outlook.isDead(write) || isOnFailure(write) || isUnused(program, ownerOf(write)),
+    );
   return [...setUp.nodes].find((node) => {
     if (!ts.isCallExpression(node) || outlook.isDead(node)) return false;
     if (isInterval(node)) return !isLazy(node) && !keepsStreamOpen(node) && !canStop(node);

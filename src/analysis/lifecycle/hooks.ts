@@ -7,6 +7,7 @@ import type { Program } from '../program.js';
 import { methodHandlersOf, type MethodHandler } from '../sdk/registrations.js';
 import { isServer } from '../sdk/roles.js';
 
+export const HANDSHAKE = ['initialize', 'notifications/initialized'];
 export const ROOTS_CHANGED = 'notifications/roots/list_changed';
 export const SUBSCRIBING = ['resources/subscribe', 'resources/unsubscribe'];
 
@@ -64,3 +65,10 @@ export const clientReadsOf = memoize((program: Program): Read[] =>
     .readsOf('getClientCapabilities', 'getClientVersion')
     .filter((read) => !program.inTest(read.node) && readsFromServer(program, read)),
 );
+
+/** The functions that are set as a transport's `onmessage`. */
+export const messageHooksOf = (program: Program): ts.Node[] =>
+  program.readsOf('onmessage').flatMap(({ node }) => {
+    const { parent } = outermost(node);
+    return isWritten(node) && isAssignment(parent) ? program.flow.functionsOf(parent.right) : [];
+  });

@@ -1,0 +1,39 @@
+// A variable that only holds the timer of a debounce.
+import { ts } from '../../engine/syntax/compiler.js';
+import { descendants, isAssignment, isWritten, outermost, ownerOf, unwrap } from '../../engine/syntax/nodes.js';
+import { guardedBy } from '../guards.js';
+import type { Program } from '../program.js';
+import { startsOf } from '../sources.js';
+import { isTimerStart, isTimerStop } from './machinery.js';
+
+/** A client pauses this long between two calls all the time, so nothing can rely on a later call to stop the timer. */
+const SHORT_DELAY_MS = 2000;
+
+function isShortTimeout(program: Program, node: ts.Node): boolean {
+  const delay = isTimerStart(node) && node.expression.getText() === 'setTimeout' ? node.arguments[1] : undefined;
+  const starts = delay ? startsOf(program, delay) : [];
+  return (
+    starts.length > 0 && starts.every((start) => ts.isNumericLiteral(start) && Number(start.text) <= SHORT_DELAY_MS)
+  );
+}
+
+/** Whether these uses only stop a short timer and start it again. With one for each request, it fires more often. */
+export function isDebounce(program: Program, uses: readonly ts.Node[]): boolean {
+  const starts = uses.filter((use) => {
+    const { parent } = outermost(use);
+    return isWritten(use) && isAssignment(parent) && isShortTimeout(program, unwrap(parent.right));
+  });
+  const isRestarted = (use: ts.Node): boolean =>
+    isTimerStop(outermost(use).parent) &&
+    starts.some((start) => ownerOf(start) === ownerOf(use) && use.end <= start.pos);
+  const guardsOnlyStop = (use: ts.Node): boolean => {
+    const { parent } = outermost(use);
+    const steps = guardedBy(use).flatMap((code) => descendants(code).filter(ts.isStatement));
+    return (
+      ts.isIfStatement(parent) &&
+      !parent.elseStatement &&
+      steps.every((step) => ts.isBlock(step) || (ts.isExpressionStatement(step) && isTimerStop(step.expression)))
+    );
+  };
+  return starts.length > 0 && uses.every((use) => isWritten(use) || isRestarted(use) || guardsOnlyStop(use));
+}
