@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import {
   ProtocolError,
   ProtocolErrorCode,
@@ -38,11 +39,15 @@ export function withRoots<Instance extends McpServer | Server>(server: Instance,
   hooks.stalled = new Promise((resolve) => (stall = resolve));
   let known: ListRootsResult | undefined;
   let applying: Promise<unknown> | undefined;
+  // A list cannot ask, and must not wait for a call that comes only after it.
+  const inList = new AsyncLocalStorage<boolean>();
+  for (const method of ['tools/list', 'prompts/list'] as const)
+    protocol.use(method, (request, ctx, next) => inList.run(true, next, request, ctx));
 
   intercept(protocol, 'listRoots', async (_args, own) => {
     if (!speaksNewEra(protocol)) return own();
     if (known) return known;
-    if (!protocol.getClientCapabilities()?.roots)
+    if (inList.getStore() || !protocol.getClientCapabilities()?.roots)
       throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found');
     stall();
     return new Promise((resolve) => waiting.push(resolve));

@@ -92,6 +92,15 @@ test('roots that come with a later request still narrow the folders', async () =
   await wire.close();
 });
 
+test('a list that comes before any call does not wait for the roots', () =>
+  withServer('handshake/list-without-roots', async (connect) => {
+    const client = await connect();
+    const listed = async () => (await client.listTools(undefined, { cacheMode: 'bypass' })).tools[0].description;
+    expect(await listed()).toBe('file:///notes');
+    expect(await textOf(client, 'where')).toBe('file:///shop');
+    expect(await listed()).toBe('file:///shop');
+  }));
+
 test("an old client's roots still follow its notification", () =>
   withServer('handshake/roots-over-http', async (connect) => {
     const client = await connect({ era: 'old', capabilities: { roots: { listChanged: true } } });

@@ -19,6 +19,7 @@ export const WRAPPING_HELPERS = [
   'withQuestions',
   'relayQuestions',
   'withHandshake',
+  'withHandshakeMessages',
   'withRoots',
   'withLogs',
   'withChanges',

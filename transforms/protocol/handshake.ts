@@ -10,7 +10,7 @@ import {
   serverHandlersOf,
 } from '../../src/analysis/lifecycle/hooks.js';
 import { handshakeUsesNear } from '../../src/analysis/lifecycle/needs.js';
-import { keptRootsNear, looseStepOf } from '../../src/analysis/lifecycle/roots.js';
+import { keptRootsNear, listsWithoutRootsOf, looseStepOf } from '../../src/analysis/lifecycle/roots.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { waysOf } from '../../src/analysis/questions/ways.js';
 import { hookRegistrationsOf } from '../../src/analysis/sdk/catalogue.js';
@@ -26,6 +26,9 @@ import type { Migration } from '../settings.js';
 import { helperCallsFor, markHandler, wrapServed } from './served-wrapper.js';
 
 const SETTLE_MS = 1000;
+
+const LIST_WITHOUT_ROOTS =
+  'This list asks for the roots, and a 2026-07-28 client gives them only within a call. So it may get the list of a client that has none, while its calls do use its roots. Take what the list needs from settings, or accept this with a `mcp-migrate-ignore handshake` comment.';
 
 const ADVICE: Readonly<Record<string, (name: string) => string>> = {
   'removed-method': (name) =>
@@ -132,6 +135,9 @@ export const handshake: Migration = {
         // `handshake-handlers` has said why it left one.
         .filter(({ reason, node }) => reason !== 'handshake-handler' || isServed(node))
         .map(({ node, reason, name }) => manual(node, reason, ADVICE[reason]!(name))),
+      ...listsWithoutRootsOf(program)
+        .filter(isServed)
+        .map((list) => manual(list, 'list-without-roots', LIST_WITHOUT_ROOTS)),
       ...entries.flatMap((entry) => serve(program, entry)),
       ...serverHandlersOf(program, ROOTS_CHANGED)
         .filter(({ call }) => isServed(call) && keptRootsNear(program, call).length > 0)

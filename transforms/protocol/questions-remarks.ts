@@ -1,4 +1,5 @@
 // What is said of questions, besides their rewrite.
+import { keptRootsNear } from '../../src/analysis/lifecycle/roots.js';
 import type { Program } from '../../src/analysis/program.js';
 import { causesOf, problemsOf, type Problem } from '../../src/analysis/questions/problems.js';
 import { ancestorsInFunction } from '../../src/analysis/questions/replay.js';
@@ -86,10 +87,13 @@ function urlFlows(program: Program): Observation[] {
 export function remarksOn(program: Program): Observation[] {
   const serving = [...connectionsOf(program), ...entriesOf(program)];
   const unserved = requestsOf(program).filter(({ node }) => !serving.some(({ call }) => program.inGroupOf(call, node)));
-  const repeated = requestsOf(program).filter(({ node }) =>
-    [...waysOf(program)(node).steps]
-      .flatMap(ancestorsInFunction)
-      .some((outer) => ts.isIterationStatement(outer, false)),
+  // Kept roots are asked for once, ahead of the call.
+  const repeated = requestsOf(program).filter(
+    ({ node }) =>
+      !keptRootsNear(program, node).includes(node) &&
+      [...waysOf(program)(node).steps]
+        .flatMap(ancestorsInFunction)
+        .some((outer) => ts.isIterationStatement(outer, false)),
   );
   return [
     ...problemsOf(program).map((problem) => manual(problem.node, problem.reason, adviceFor(program, problem))),

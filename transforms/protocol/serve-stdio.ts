@@ -1,10 +1,11 @@
 // `server.connect(transport)` speaks only the old protocol. `serveStdio` speaks both.
 import { parametersOf } from '../../src/analysis/flow/calls.js';
 import { needsListensNear } from '../../src/analysis/lifecycle/needs.js';
+import { handshakeListenersOf } from '../../src/analysis/lifecycle/taps.js';
 import { loadsOf } from '../../src/analysis/loads.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { liftFor, soleStatementOf } from '../../src/analysis/sdk/lifting.js';
-import { obstaclesOf, readsHandshakeOffTheWire } from '../../src/analysis/sdk/obstacles.js';
+import { obstaclesOf } from '../../src/analysis/sdk/obstacles.js';
 import { SERVER_STDIO, isSdk, isV2 } from '../../src/analysis/sdk/routes.js';
 import {
   connectionsOf,
@@ -24,6 +25,7 @@ import { commentsWithin, removeStatement, replace } from '../../src/engine/synta
 import { bindingOf, scopesOf, usesArguments } from '../../src/engine/syntax/scopes.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
+import { showHandshake } from './handshake-messages.js';
 import { factoryFor } from './serve-stdio-factory.js';
 import { withInstance } from './serve-stdio-instance.js';
 
@@ -148,8 +150,8 @@ function migrate(project: Project, program: Program, connection: Connection): Ob
         ];
   }
   const obstacles = obstaclesOf(program).filter(({ node }) => group.includes(fileOf(node)));
-  const spied = !plainTransport(program, connection) && readsHandshakeOffTheWire(program, fileOf(call), transports);
-  if (obstacles.length > 0 || spied) {
+  const listeners = plainTransport(program, connection) ? [] : handshakeListenersOf(program, connection);
+  if (obstacles.length > 0 || !listeners) {
     const names =
       obstacles.length === 0 ? ['the `initialize` message'] : [...new Set(obstacles.map(({ name }) => `\`${name}\``))];
     return [
@@ -163,7 +165,13 @@ function migrate(project: Project, program: Program, connection: Connection): Ob
   // Only `serveInstance` sees what a client listens to.
   const lifted = needsListensNear(program, call) ? undefined : withFactory(program, connection);
   const change = lifted ?? withInstance(project, program, connection);
-  return [change, ...(change.fix ? watchingTests(program, connection) : [])];
+  return change.fix
+    ? [
+        change,
+        ...listeners.flatMap((listener) => showHandshake(program, listener)),
+        ...watchingTests(program, connection),
+      ]
+    : [change];
 }
 
 function unserved(program: Program): Observation[] {

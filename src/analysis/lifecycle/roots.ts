@@ -1,13 +1,16 @@
 // Servers that keep their client's roots, where others ask each time.
+import { memoize } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { bodyOf, keyOf, methodCall, ownerOf } from '../../engine/syntax/nodes.js';
-import { calleesOf, eagerNodesOf, isDiscarded, reachOfHooks } from '../call-graph.js';
+import { bodyOf, contains, descendants, keyOf, methodCall, ownerOf } from '../../engine/syntax/nodes.js';
+import { calleesOf, eagerNodesOf, functionsIn, isAwaited, isDiscarded, reachOfHooks } from '../call-graph.js';
 import { isAsync } from '../downlevel.js';
+import { changesProcess } from '../http/hook-barriers.js';
 import { originsOf } from '../origins.js';
 import type { Program } from '../program.js';
 import { requestsOf } from '../questions/sites.js';
 import { canAsk, sitesByHandlerOf, waysOf } from '../questions/ways.js';
-import { ROOTS_CHANGED, hookFunctionsOf, hooksNear } from './hooks.js';
+import { Region } from '../region.js';
+import { ROOTS_CHANGED, handlerOf, serverHandlersOf, hookFunctionsOf, hooksNear } from './hooks.js';
 
 const hearsOfRootChanges = (program: Program, near: ts.Node): boolean =>
   hooksNear(program, near).some(({ name }) => name === ROOTS_CHANGED);
@@ -49,6 +52,42 @@ const completersOf = (program: Program): ts.Node[] =>
       .map(({ contents }) => contents),
   ].flatMap((holder) => program.flow.functionsOf(holder));
 
+/** Whether a `catch` in the same function takes the failure of an awaited call, and goes on. */
+const isCaught = (call: ts.Node): boolean =>
+  isAwaited(call) &&
+  ts.findAncestor(call, (outer) => {
+    if (ts.isFunctionLike(outer)) return 'quit';
+    const handler = ts.isTryStatement(outer) && contains(outer.tryBlock, call) ? outer.catchClause : undefined;
+    return handler && (descendants(handler, true).some(ts.isThrowStatement) ? 'quit' : true);
+  }) !== undefined;
+
+/**
+ * The handlers for lists of tools and prompts that ask for the roots, go on without them, and keep nothing.
+ * Such a list can answer as for a client that has none, and no call is the worse for it.
+ */
+export const listsWithoutRootsOf = memoize((program: Program): ts.Node[] => {
+  const asks: ts.Node[] = requestsOf(program).flatMap(({ name, node }) => (name === 'listRoots' ? node : []));
+  const inHooks = reachOfHooks(program, hookFunctionsOf(program));
+  const keepsRoots = (write: ts.Node): boolean =>
+    inHooks.has(ownerOf(write)) &&
+    originsOf(program, [write], [], new Set()).nodes.some((origin) => asks.includes(origin));
+  return (asks.length > 0 ? serverHandlersOf(program, 'tools/list', 'prompts/list') : [])
+    .flatMap((found) => functionsIn(program, handlerOf(found)))
+    .filter((fn) => {
+      if (!bodyOf(fn)) return false;
+      const region = new Region(program, [bodyOf(fn)!]);
+      const own = asks.filter((ask) => region.nodes.has(ask));
+      return (
+        own.length > 0 &&
+        own.every(isCaught) &&
+        ![...region.nodes].some((node) => changesProcess(program, node, region, region.nodes)) &&
+        !originsOf(program, [bodyOf(fn)!], [], new Set()).writes.some(
+          (write) => !region.nodes.has(write) && keepsRoots(write),
+        )
+      );
+    });
+});
+
 /** A handler that cannot ask, and that depends on the roots. It would answer before any call has brought them. */
 export function earlyUserOf(program: Program, asks: readonly ts.Node[]): ts.Node | undefined {
   const handlers = [...sitesByHandlerOf(program)].flatMap(([fn, sites]) =>
@@ -58,6 +97,7 @@ export function earlyUserOf(program: Program, asks: readonly ts.Node[]): ts.Node
     (fn) =>
       program.inGroupOf(asks[0]!, fn) &&
       bodyOf(fn) &&
+      !listsWithoutRootsOf(program).includes(fn) &&
       originsOf(program, [bodyOf(fn)!], [], new Set()).nodes.some((node) => asks.includes(node)),
   );
 }

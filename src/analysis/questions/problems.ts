@@ -1,8 +1,8 @@
 // The requests to a client that revision 2026-07-28 has no way to make.
 import { memoize } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { keyOf, literalText } from '../../engine/syntax/nodes.js';
-import { keptRootsNear } from '../lifecycle/roots.js';
+import { keyOf, literalText, ownerOf } from '../../engine/syntax/nodes.js';
+import { keptRootsNear, listsWithoutRootsOf } from '../lifecycle/roots.js';
 import type { Program } from '../program.js';
 import {
   QUESTION_METHODS,
@@ -23,20 +23,27 @@ export interface Problem extends ClientCall {
 /** True if it lies within tools, prompts or resources, which can refuse new clients while the rest serves them. */
 export const isContained = ({ reason }: Problem): boolean => reason === 'not-awaited' || reason === 'no-equivalent';
 
+/** Where a method that cannot ask needs the answer. */
+const inOtherMethodOf = (program: Program, { node, name }: ClientCall): ts.Node | undefined =>
+  [...waysOf(program)(node).inOtherMethods].find(
+    (step) => name !== 'listRoots' || !listsWithoutRootsOf(program).includes(ownerOf(step)),
+  );
+
 /** The places that make it a problem. */
-export function causesOf(program: Program, { node, reason }: Problem): ts.Node[] {
+export function causesOf(program: Program, problem: Problem): ts.Node[] {
+  const { node, reason } = problem;
   if (reason === 'custom-asking' || reason === 'untraced' || reason === 'no-equivalent') return [node];
-  const { outside, inHook, inOtherMethod, unawaited } = waysOf(program)(node);
+  const { outside, inHook, unawaited } = waysOf(program)(node);
   if (reason === 'not-awaited') return [...unawaited];
-  return [(reason === 'other-method' ? inOtherMethod : (outside ?? inHook))!];
+  return [(reason === 'other-method' ? inOtherMethodOf(program, problem) : (outside ?? inHook))!];
 }
 
 function reasonFor(program: Program, request: Request): Problem['reason'] | undefined {
-  const { outside, inHook, inOtherMethod, unawaited, firstSteps } = waysOf(program)(request.node);
+  const { outside, inHook, unawaited, firstSteps } = waysOf(program)(request.node);
   // Roots that are kept are asked for before the call, whoever then reads them.
   const isKept = keptRootsNear(program, request.node).includes(request.node);
   if (outside || (inHook && !isKept)) return 'outside-request';
-  if (inOtherMethod) return 'other-method';
+  if (inOtherMethodOf(program, request)) return 'other-method';
   if (firstSteps.size === 0 || isKept) return undefined;
   return !isQuestion(request) ? 'no-equivalent' : unawaited.size > 0 ? 'not-awaited' : undefined;
 }
@@ -67,7 +74,7 @@ export const checksWithinCallsOf = memoize((program: Program): ts.Node[] =>
   capabilityChecksOf(program)
     .map(({ node }) => node)
     .filter((node) => {
-      const { outside, inHook, inOtherMethod } = waysOf(program)(node);
-      return !outside && !inHook && !inOtherMethod && asksNear(program, node);
+      const { outside, inHook, inOtherMethods } = waysOf(program)(node);
+      return !outside && !inHook && inOtherMethods.size === 0 && asksNear(program, node);
     }),
 );

@@ -14,7 +14,7 @@ import {
   type Invocation,
 } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
-import { callersOf, functionsIn, isDiscarded, mentionsOf } from '../call-graph.js';
+import { callersOf, functionsIn, isDiscarded, isUnused, mentionsOf } from '../call-graph.js';
 import type { Value } from '../flow/cells.js';
 import { HELPERS } from '../helper-module.js';
 import { hookFunctionsOf } from '../lifecycle/hooks.js';
@@ -32,8 +32,8 @@ export interface Ways {
   firstSteps: Set<ts.Node>;
   /** Where a way starts that is in no handler. */
   outside: ts.Node | undefined;
-  /** Where a way starts that is in the handler of a method that cannot ask. */
-  inOtherMethod: ts.Node | undefined;
+  /** Where the ways start that are in the handler of a method that cannot ask. */
+  inOtherMethods: Set<ts.Node>;
   /** Where a way starts that is in a hook of the handshake. */
   inHook: ts.Node | undefined;
   /** The steps whose result nothing waits for. */
@@ -102,7 +102,7 @@ class Ascent implements Ways {
   readonly steps = new Set<ts.Node>();
   readonly firstSteps = new Set<ts.Node>();
   outside: ts.Node | undefined;
-  inOtherMethod: ts.Node | undefined;
+  readonly inOtherMethods = new Set<ts.Node>();
   inHook: ts.Node | undefined;
   readonly unawaited = new Set<ts.Node>();
   private readonly seen = new Map<ts.Node, Set<ts.Node | undefined>>();
@@ -140,7 +140,8 @@ class Ascent implements Ways {
     const sites = isHook ? [] : (sitesByHandlerOf(program).get(fn) ?? []);
     for (const site of sites.filter(({ handler }) => this.mayPass(unwrap(handler), passed))) {
       if (canAsk(program, site)) this.firstSteps.add(step);
-      else if (site.positions.length > 0 && !(site.owner && hasRole(site.owner, 'client'))) this.inOtherMethod ??= step;
+      else if (site.positions.length > 0 && !(site.owner && hasRole(site.owner, 'client')))
+        this.inOtherMethods.add(step);
       else this.outside ??= step;
     }
     const name = ts.isFunctionDeclaration(fn) ? undefined : keyOf(ts.isMethodDeclaration(fn) ? fn : fn.parent);
@@ -174,20 +175,15 @@ class Ascent implements Ways {
           !(isCalled && (ts.isObjectLiteralExpression(mention) || isGivenBack(mention.parent))),
       );
     for (const mention of handovers) {
-      if ([fn, mention].some((node) => isCompleter(program, node))) this.inOtherMethod ??= fn;
+      if ([fn, mention].some((node) => isCompleter(program, node))) this.inOtherMethods.add(fn);
       else this.from(mention.parent, this.passedBy(mention, fn) ?? passed);
     }
     if (mentions.some(isHook)) this.outside ??= fn;
     if (isCalled || handovers.length > 0) return;
-    if ([fn, ...mentions].some((mention) => isCompleter(program, mention))) this.inOtherMethod ??= fn;
+    if ([fn, ...mentions].some((mention) => isCompleter(program, mention))) this.inOtherMethods.add(fn);
     else if (!isUnused(program, fn)) this.outside ??= fn;
   }
 }
-
-/** A named function that nothing mentions. */
-const isUnused = (program: Program, fn: ts.Node): boolean =>
-  (ts.isFunctionDeclaration(fn) || ts.isClassLike(fn.parent) || ts.isVariableDeclaration(fn.parent)) &&
-  !mentionsOf(program).has(fn);
 
 export const waysOf = memoize((program: Program) =>
   memoize((node: ts.Node): Ways => {

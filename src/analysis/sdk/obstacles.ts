@@ -1,10 +1,10 @@
 // What a server does that no helper can do for a 2026-07-28 client. It keeps the server on the old protocol.
 import { memoize, unique } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { fileOf, invocationOf, isRepeatable, ownerOf } from '../../engine/syntax/nodes.js';
+import { invocationOf, isRepeatable, ownerOf } from '../../engine/syntax/nodes.js';
 import { reachOfHooks } from '../call-graph.js';
-import type { Value } from '../flow/cells.js';
 import {
+  HANDSHAKE,
   ROOTS_CHANGED,
   SUBSCRIBING,
   clientReadsOf,
@@ -27,8 +27,6 @@ export interface Obstacle {
   /** The member or method, for a message. */
   name: string;
 }
-
-const HANDSHAKE = ['initialize', 'notifications/initialized'];
 
 /** Reads of what the client declared that no request leads to, or that cannot be followed. */
 function looseReadsOf(program: Program): Obstacle[] {
@@ -83,16 +81,3 @@ export const obstaclesOf = memoize((program: Program): Obstacle[] => {
     ...handlers,
   ].filter(({ node }) => !program.inTest(node));
 });
-
-/** Whether code that sees a transport's raw messages also looks for the handshake among them. */
-export function readsHandshakeOffTheWire(program: Program, file: string, transports: readonly Value[]): boolean {
-  const group = new Set(program.graph.groupOf(file));
-  const isNear = (node: ts.Node): boolean => group.has(fileOf(node)) && !program.inTest(node);
-  const seesMessages =
-    transports.some(({ kind }) => kind === 'instance') || program.readsOf('onmessage').some(({ node }) => isNear(node));
-  const namesHandshake = (node: ts.Node): boolean =>
-    ts.isStringLiteralLike(node)
-      ? HANDSHAKE.includes(node.text)
-      : ts.isIdentifier(node) && /^is.*Initialize/.test(program.sdkNameOf(node) ?? '');
-  return seesMessages && program.nodes.some((node) => namesHandshake(node) && isNear(node));
-}
