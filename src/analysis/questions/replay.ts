@@ -14,6 +14,7 @@ import { calleesOf, eagerNodesOf } from '../call-graph.js';
 import { alwaysLeaves, clausesFallingInto } from '../origins.js';
 import type { Program } from '../program.js';
 import { INPUT_KEY, KIND_OF_METHOD, type HandlerSite } from '../sdk/handlers.js';
+import { isWrappedNear } from '../sdk/stored-handlers.js';
 import { Computation } from './computation.js';
 import { requestsOf } from './sites.js';
 import { sitesByHandlerOf, waysOf } from './ways.js';
@@ -115,8 +116,8 @@ function preludeOf(program: Program, first: ts.Node): Computation {
 /** Whether nothing but computation comes before the questions that this step of a handler leads to. */
 export const canReplay = memoize((program: Program) =>
   memoize((first: ts.Node): boolean => {
-    // What another package wraps a handler in would run again too.
-    if (program.flow.handedOut.has(ownerOf(first))) return false;
+    // What another package wraps a handler in would run again too, and so would a wrapper of the SDK's own handler.
+    if (program.flow.handedOut.has(ownerOf(first)) || isWrappedNear(program, first)) return false;
     const prelude = preludeOf(program, first);
     if (!prelude.isOnlyComputation()) return false;
     const steps = [...prelude.nodes].filter((node) => allStepsOf(program).has(node));
