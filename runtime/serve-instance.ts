@@ -34,14 +34,16 @@ export async function serveInstance(
     const { serverInfo, capabilities, instructions = '' } = await introduction;
     return new Server(serverInfo, { capabilities, instructions, cacheHints: { 'server/discover': discoverHint } });
   };
-  const takeOver = async (): Promise<Server> => {
+  const takeOver = async (): Promise<McpServer | Server> => {
     await Promise.allSettled([introduction]);
     isSettled = true;
     // Leaving the opening connection is no close for the server's own hook.
     const { onclose } = protocol;
     Object.assign(protocol, { onclose: undefined });
     opening.onclose?.();
-    return Object.assign(protocol, { onclose });
+    Object.assign(protocol, { onclose });
+    // Not `protocol`: telemetry wraps the `connect` of the outer server.
+    return server;
   };
 
   // Connected from the start, the server can send notifications before any client has spoken.
