@@ -6,8 +6,8 @@ import { constantTextOf, startsOf } from '../../src/analysis/sources.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { excerpt, keyOf, methodCall, valueOfMember } from '../../src/engine/syntax/nodes.js';
-import { appendMembers, insertAt } from '../../src/engine/syntax/rewrite.js';
+import { excerpt, fileOf, keyOf, literalText, methodCall, valueOfMember } from '../../src/engine/syntax/nodes.js';
+import { appendMembers, replaceRange } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
@@ -40,6 +40,20 @@ const listsBehind = (program: Program, value: ts.Node): ts.Node[] =>
     methodCall(start)?.name === 'join' ? listsBehind(program, methodCall(start)!.receiver) : start,
   );
 
+/** A test that spells out the same list expects the same answer. */
+const copiesInTests = (program: Program, list: ts.Node): ts.Node[] =>
+  program.nodes.filter(
+    (node) =>
+      ts.isStringLiteralLike(node) &&
+      node.text === literalText(list) &&
+      program.inTest(node) &&
+      program.graph.reach(fileOf(node)).has(fileOf(list)),
+  );
+
+/** It replaces the closing quote, so that two lists cannot both add to one copy. */
+const append = (text: ts.Node, added: string): Edit =>
+  replaceRange(text, text.end - 1, text.end, added + text.getText().at(-1)!);
+
 function extend(program: Program, list: ts.Node): Observation[] {
   const entries = ts.isArrayLiteralExpression(list)
     ? list.elements.flatMap((element) =>
@@ -62,7 +76,7 @@ function extend(program: Program, list: ts.Node): Observation[] {
         missing.map((header) => quoted(styleAt(list), header)),
       )
     : ts.isStringLiteralLike(list) || ts.isTemplateExpression(list)
-      ? [insertAt(list, list.end - 1, `, ${missing.join(', ')}`)]
+      ? [list, ...copiesInTests(program, list)].map((text) => append(text, `, ${missing.join(', ')}`))
       : undefined;
   return [
     edits
