@@ -121,3 +121,11 @@ test('a route of mcp-handler can ask a new client', () =>
   hosting('mcp-handler-question', 'app/mcp/route.js', async (origin) => {
     expect((await visit('new', origin, {}, 'close')).says).toBe('accept');
   }));
+
+test("a Hono app keeps its guard and its request's headers on the SDK's transport", () =>
+  hosting('hono', 'src/app.js', async (origin) => {
+    for (const era of ERAS) {
+      expect((await visit(era, origin, { headers: as('ada') }, 'team')).says).toBe('adas');
+      expect((await post(era, origin, { headers: as('bob') })).status).toBe(401);
+    }
+  }));

@@ -41,6 +41,7 @@ import { requestHandlers } from './sdk-v2/request-handlers.js';
 import { schemas } from './sdk-v2/schemas.js';
 import { serverInfo } from './sdk-v2/server-info.js';
 import { tasks } from './sdk-v2/tasks.js';
+import { telemetry } from './sdk-v2/telemetry.js';
 import { testDoubles } from './sdk-v2/test-doubles.js';
 import { v1Only } from './sdk-v2/v1-only.js';
 import type { Settings } from './settings.js';
@@ -51,7 +52,7 @@ const SDK_STAGES: readonly Stage<Settings>[] = [
   [leftAlone, otherServers, v1Only, context, testDoubles],
   [registration, requestHandlers, errors, serverInfo, privateMembers],
   [schemas, client],
-  [frameworks],
+  [frameworks, telemetry],
   [imports, mocks],
 ];
 

@@ -1,11 +1,12 @@
 // What the frameworks in a manifest ask of its other entries.
 import { agentsUsesOf, mayPinSdk, modulesUnder } from '../../src/analysis/frameworks/agents-package.js';
 import { isReleaseForV2 } from '../../src/analysis/frameworks/releases.js';
-import { AGENTS, FRAMEWORKS, MCP_ADAPTER, MCP_HANDLER } from '../../src/analysis/sdk/frameworks.js';
-import { V1 } from '../../src/analysis/sdk/routes.js';
+import { modulesNamedIn } from '../../src/analysis/loads.js';
+import { AGENTS, FRAMEWORKS, HONO_MCP, MCP_ADAPTER, MCP_HANDLER } from '../../src/analysis/sdk/frameworks.js';
+import { V1, packageNameOf } from '../../src/analysis/sdk/routes.js';
 import { rangeOf, specifierIn } from '../../src/analysis/versions.js';
 import { dependencyNames } from '../../src/engine/manifest.js';
-import { join } from '../../src/engine/paths.js';
+import { isCode, isWithin, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { manual, type Observation } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
@@ -25,7 +26,7 @@ const BROUGHT_BY_AGENTS = [
 ];
 
 /** Whether the migration took away the last use of `agents`. */
-export function dropsAgents(project: Project, home: Package): boolean {
+function dropsAgents(project: Project, home: Package): boolean {
   if (
     !specifierIn(home, AGENTS) ||
     agentsUsesOf(project, home).length > 0 ||
@@ -38,6 +39,23 @@ export function dropsAgents(project: Project, home: Package): boolean {
   );
 }
 
+function dropsHonoMcp(project: Project, home: Package): boolean {
+  const isLoadedIn = (texts: ReadonlyMap<string, string>): boolean =>
+    [...texts].some(
+      ([file, text]) =>
+        isCode(file) &&
+        isWithin(file, home.dir) &&
+        modulesNamedIn(text).some((module) => packageNameOf(module) === HONO_MCP),
+    );
+  return specifierIn(home, HONO_MCP) !== undefined && isLoadedIn(project.original) && !isLoadedIn(project.texts);
+}
+
+/** The frameworks in a manifest whose last use the migration took away. */
+export const droppedFrameworksOf = (project: Project, home: Package): string[] => [
+  ...(dropsAgents(project, home) ? [AGENTS] : []),
+  ...(dropsHonoMcp(project, home) ? [HONO_MCP] : []),
+];
+
 const isForV2 = (project: Project, { dir }: Package, name: string): boolean =>
   isReleaseForV2(project, join(dir, 'package.json'), name);
 
@@ -48,7 +66,10 @@ export const frameworkNeedsV1 = (project: Project, home: Package): boolean =>
   isPinned(project, home) ||
   dependencyNames(home.manifest).some(
     (name) =>
-      FRAMEWORKS.has(name) && name !== AGENTS && !isForV2(project, home, name === MCP_ADAPTER ? MCP_HANDLER : name),
+      FRAMEWORKS.has(name) &&
+      name !== AGENTS &&
+      !droppedFrameworksOf(project, home).includes(name) &&
+      !isForV2(project, home, name === MCP_ADAPTER ? MCP_HANDLER : name),
   );
 
 /** For a manifest that has been given the SDK's server or client package. */

@@ -1,6 +1,7 @@
 // The range at which a package is declared.
 import semver from 'semver';
 import { isHelperModule } from '../../src/analysis/helper-module.js';
+import { reliesOnInsidesOf } from '../../src/analysis/sdk/private-uses.js';
 import { SERVER, V1, V2_VERSIONS, isV2 } from '../../src/analysis/sdk/routes.js';
 import { rangeOf, specifierIn } from '../../src/analysis/versions.js';
 import { zodOf } from '../../src/analysis/zod.js';
@@ -56,8 +57,9 @@ export function versionFor(project: Project, home: Package, name: string): strin
   const old = rangeOf(project, home, V1) ?? '';
   const declared = specifierIn(home, V1) ?? '';
   if (semver.valid(old)) return V2_VERSIONS[name];
-  return (
-    (declared.startsWith('~') || (name === SERVER && rootsUsingMiddleware(project).has(home.installRoot)) ? '~' : '^') +
-    V2_VERSIONS[name]
-  );
+  const staysOnMinor =
+    declared.startsWith('~') ||
+    (name === SERVER && rootsUsingMiddleware(project).has(home.installRoot)) ||
+    reliesOnInsidesOf(project, home, name);
+  return (staysOnMinor ? '~' : '^') + V2_VERSIONS[name];
 }

@@ -3,10 +3,10 @@ import semver from 'semver';
 import { isReleaseForV2 } from '../../src/analysis/frameworks/releases.js';
 import { isHelperModule } from '../../src/analysis/helper-module.js';
 import { packageUsesOf, packagesLoadedBy } from '../../src/analysis/package-uses.js';
-import { AGENTS, MCP_HANDLER } from '../../src/analysis/sdk/frameworks.js';
+import { MCP_HANDLER } from '../../src/analysis/sdk/frameworks.js';
 import { CLIENT, SCOPE, SERVER, V1, V2_VERSIONS, isV2 } from '../../src/analysis/sdk/routes.js';
 import { catalogOf, providersOf, rangeOf, specifierIn } from '../../src/analysis/versions.js';
-import { groupBy } from '../../src/engine/collections.js';
+import { groupBy, unique } from '../../src/engine/collections.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
 import { sectionsDeclaring, valueAt, type DependencySection } from '../../src/engine/manifest.js';
 import { isTypeScript, join } from '../../src/engine/paths.js';
@@ -14,7 +14,7 @@ import type { Project } from '../../src/engine/project.js';
 import { fixed, manual, review, type Observation, type Place } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
 import type { Migration } from '../settings.js';
-import { dropsAgents, frameworkNeedsV1, pinningRemarks } from './dependencies-frameworks.js';
+import { droppedFrameworksOf, frameworkNeedsV1, pinningRemarks } from './dependencies-frameworks.js';
 import { settleOverrides } from './dependencies-overrides.js';
 import { NODE_TYPES, rootsUsingMiddleware, versionFor } from './dependencies-versions.js';
 
@@ -157,10 +157,10 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
     first ??= file;
   }
   if (!first) return remarks;
-  const withoutAgents = members.filter((member) => dropsAgents(project, member));
-  for (const { dir, manifest } of withoutAgents)
-    for (const section of sectionsDeclaring(manifest, AGENTS))
-      files.get(join(dir, 'package.json')).remove([section], AGENTS);
+  const unused = members.flatMap((member) => droppedFrameworksOf(project, member).map((name) => ({ ...member, name })));
+  for (const { dir, manifest, name } of unused)
+    for (const section of sectionsDeclaring(manifest, name))
+      files.get(join(dir, 'package.json')).remove([section], name);
   const remaining = members.filter((member) => specifierIn(member, V1) && !dropped.includes(member));
   for (const home of dropped) {
     const catalog = catalogOf(project, home, specifierIn(home, V1)!);
@@ -181,7 +181,7 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
         ]
       : []),
     ...(dropped.length > 0 ? [`Removed \`${V1}\`.`] : []),
-    ...(withoutAgents.length > 0 ? [`Removed \`${AGENTS}\`, which nothing loads now.`] : []),
+    ...unique(unused.map(({ name }) => `Removed \`${name}\`, which nothing loads now.`)),
   ];
   const at = placeOfV1(project, first);
   return [...remarks, ...(files.edits().length > 0 ? [fixed(at, 'declared', changes.join(' '), files.edits())] : [])];

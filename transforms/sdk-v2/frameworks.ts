@@ -1,11 +1,12 @@
-// Moves the servers that Cloudflare's `agents` or `mcp-handler` host, or says why they stay.
+// Moves the servers that Cloudflare's `agents`, `mcp-handler` or `@hono/mcp` host, or says why they stay.
 import type { ts } from 'ts-morph';
 import { sseRoutesOf } from '../../src/analysis/frameworks/agents.js';
+import { honoTransportOf } from '../../src/analysis/frameworks/hono.js';
 import { protocolTiesOf } from '../../src/analysis/frameworks/lifetime.js';
 import { isFrameworkOnV1 } from '../../src/analysis/frameworks/releases.js';
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
-import { AGENTS_MCP, isMcpHandler } from '../../src/analysis/sdk/frameworks.js';
+import { AGENTS_MCP, HONO_MCP, isMcpHandler } from '../../src/analysis/sdk/frameworks.js';
 import { packageNameOf } from '../../src/analysis/sdk/routes.js';
 import { agentsHandlersOf, pinnedEntriesOf } from '../../src/analysis/sdk/serving.js';
 import { groupBy } from '../../src/engine/collections.js';
@@ -18,6 +19,7 @@ import { hold } from '../hold.js';
 import { overrideOf } from '../project/dependencies-overrides.js';
 import type { Migration, Settings } from '../settings.js';
 import { moveFromAgents } from './frameworks-cloudflare.js';
+import { moveFromHono } from './frameworks-hono.js';
 import { moveMcpHandler } from './frameworks-mcp-handler.js';
 import type { Move } from './frameworks-move.js';
 
@@ -48,17 +50,24 @@ function altered({ project }: Program, { node, module }: Load): Observation[] {
   return file ? [hold(project, node, 'altered', `${shown(project, file)} ${message}`)] : [];
 }
 
+function moveOf(program: Program, loads: readonly Load[], settings: Settings): Move {
+  const { node, module } = loads[0]!;
+  if (module === HONO_MCP) return moveFromHono(program, loads);
+  const move = isMcpHandler(module) ? moveMcpHandler(program, loads, settings) : moveFromAgents(program, loads);
+  return { ...move, ties: [...move.ties, ...protocolTiesOf(program, node)] };
+}
+
 function migrate(program: Program, loads: readonly Load[], settings: Settings): Observation[] {
   const own = loads.filter(({ node }) => !program.inTest(node));
   if (!own[0]) return [];
-  const move = isMcpHandler(own[0].module) ? moveMcpHandler(program, own, settings) : moveFromAgents(program, own);
+  const move = moveOf(program, own, settings);
   const { ties, observations } = move;
   const tests = loads
     .filter((load) => !own.includes(load))
     .map(({ node, module }) =>
       manual(node, 'test', `This test loads or mocks \`${module}\`, whose use has changed. Bring it up to date.`),
     );
-  const firstAtEach = [...groupBy([...ties, ...protocolTiesOf(program, own[0].node)], ({ node }) => node).values()];
+  const firstAtEach = [...groupBy(ties, ({ node }) => node).values()];
   return [
     ...ignored(program, own, move),
     ...altered(program, own[0]),
@@ -84,6 +93,11 @@ export const frameworks: Migration = {
     const moves = [
       loads.filter(({ node, module }) => isMcpHandler(module) && isFrameworkOnV1(project, fileOf(node), module)),
       loads.filter(({ node, module }) => module === AGENTS_MCP && graph.usesV1(fileOf(node)) && !hasMoved(node)),
+      loads.filter(
+        (load) =>
+          (honoTransportOf(load) ?? (load.module === HONO_MCP && program.inTest(load.node))) &&
+          graph.usesV1(fileOf(load.node)),
+      ),
     ].flatMap((ofOne) =>
       [...groupBy(ofOne, ({ node }) => graph.groupOf(fileOf(node))).values()].flatMap((group) =>
         migrate(program, group, settings),

@@ -2,14 +2,18 @@
 import { builtinModules } from 'node:module';
 import type { Value } from '../../src/analysis/flow/cells.js';
 import { GLOBAL } from '../../src/analysis/flow/flow.js';
+import { honoTransportOf } from '../../src/analysis/frameworks/hono.js';
 import { adviceOn, isFrameworkOnV1 } from '../../src/analysis/frameworks/releases.js';
+import { isTelemetry } from '../../src/analysis/frameworks/telemetry.js';
 import { HELPERS } from '../../src/analysis/helper-module.js';
 import { loadsOf } from '../../src/analysis/loads.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
-import { hostNameOf, isHost } from '../../src/analysis/sdk/frameworks.js';
+import { hostNameOf, isFramework, isHost } from '../../src/analysis/sdk/frameworks.js';
 import { patchesOf } from '../../src/analysis/sdk/patches.js';
 import { isV1Object } from '../../src/analysis/sdk/roles.js';
 import { isSdk, isV1, packageNameOf } from '../../src/analysis/sdk/routes.js';
+import { connectionsOf } from '../../src/analysis/sdk/serving.js';
+import { groupBy } from '../../src/engine/collections.js';
 import { basename } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -23,6 +27,7 @@ function isOtherPackage(value: Value): boolean {
   const { kind, module = GLOBAL } = value;
   const isOurs =
     /McpHandler$/.test(hostNameOf(value) ?? '') ||
+    isTelemetry(value) ||
     [GLOBAL, HELPERS].includes(module) ||
     isSdk(module) ||
     /^(node:|\.|\()/.test(module) ||
@@ -55,6 +60,8 @@ function inCalls(program: Program): Found[] {
           `The server in ${excerpt(call.expression)} comes from \`${name}\`, so it is not known which SDK it is from. Give it the SDK's type, or move that package to SDK v2.`,
         ],
       ];
+    // The release of a known framework says which SDK it needs.
+    if (isFramework(other.module) && !isHost(other.module)) return [];
     const isInOptions = (argument: ts.Node): boolean =>
       /mcp|modelcontext/i.test(name) &&
       flow.valuesOf(argument).some(({ contents }) => flow.lineageOf(contents).some(isOfV1));
@@ -64,22 +71,31 @@ function inCalls(program: Program): Found[] {
   });
 }
 
-/** The `frameworks` transform sees to the hosts. */
-function inLoads({ project, graph }: Program): Found[] {
-  return graph.sources
+/** One finding for each framework in each group. The `frameworks` transform sees to those that can be moved. */
+function inLoads(program: Program): Found[] {
+  const { project, graph } = program;
+  const loads = graph.sources
     .flatMap(loadsOf)
     .filter(
       ({ node, module, kind }) => kind !== 'mock' && !isHost(module) && isFrameworkOnV1(project, fileOf(node), module),
     )
-    .map(({ node, module }) => [node, 'framework', adviceOn(module!)]);
+    .filter((load) => !honoTransportOf(load))
+    .sort((a, b) => Number(program.inTest(a.node)) - Number(program.inTest(b.node)));
+  return [...groupBy(loads, ({ node }) => graph.groupOf(fileOf(node))).values()]
+    .flatMap((ofGroup) => [...groupBy(ofGroup, ({ module }) => packageNameOf(module!)).values()])
+    .map(([first]) => [first!.node, 'framework', adviceOn(first!.module!)]);
 }
 
+/** One finding for each patch, in a server if one loads the package. It holds every user. */
 function inPatches(project: Project, program: Program): Observation[] {
+  const isServing = (user: ts.Node): boolean =>
+    connectionsOf(program).some(({ call }) => program.inGroupOf(user, call));
   return patchesOf(project, program)
-    .filter(({ module }) => isV1(module))
-    .flatMap(({ file, users }) => {
+    .filter(({ module, users }) => isV1(module) && users.length > 0)
+    .map(({ file, users }) => {
       const message = `The project patches SDK v1 (${basename(file)}), and the patch would be lost. Delete it if SDK v2 does not need it.`;
-      return users.map((node) => hold(project, node, 'patched-sdk', message));
+      const held = (node: ts.Node): Observation => hold(project, node, 'patched-sdk', message);
+      return { ...held(users.find(isServing) ?? users[0]!), holds: users.flatMap((user) => held(user).holds ?? []) };
     });
 }
 

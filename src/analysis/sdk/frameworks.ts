@@ -8,6 +8,7 @@ export const FIRST_AGENTS_ON_V2 = '0.20.0';
 export const MCP_HANDLER = 'mcp-handler';
 /** The earlier name of `mcp-handler`. */
 export const MCP_ADAPTER = '@vercel/mcp-adapter';
+export const HONO_MCP = '@hono/mcp';
 export const EXT_APPS = `${SCOPE}/ext-apps`;
 
 /** The first release for SDK v2, or else the latest one that was checked, and is on v1. */
@@ -22,7 +23,7 @@ export const FRAMEWORKS: ReadonlyMap<string, Framework> = new Map([
   ['mcp-proxy', { firstOnV2: '6.7.0' }],
   ['xmcp', { firstOnV2: '1.1.2' }],
   [MCP_ADAPTER, { latestOnV1: '1.0.0' }],
-  ['@hono/mcp', { latestOnV1: '0.3.5' }],
+  [HONO_MCP, { latestOnV1: '0.3.5' }],
   ['@smithery/sdk', { latestOnV1: '4.3.0' }],
   ['fastmcp', { latestOnV1: '4.20.16' }],
   ['litemcp', { latestOnV1: '0.9.0' }],

@@ -9,6 +9,7 @@ import { GLOBAL, type Call, type Flow, type Model } from '../flow/flow.js';
 import { read } from '../flow/members.js';
 import { annotationOf } from '../flow/types.js';
 import { isFrameworkOnV1 } from '../frameworks/releases.js';
+import { isSentryWrapper } from '../frameworks/telemetry.js';
 import { HELPERS, WRAPPING_HELPERS } from '../helper-module.js';
 import { isTestRunner } from '../module-graph.js';
 import { AGENTS_MCP, hostNameOf, isMcpHandler } from './frameworks.js';
@@ -174,7 +175,7 @@ export class SdkModel implements Model {
 
   private callFunction(flow: Flow, callee: Value, call: Call): boolean {
     const [name = '', path] = [sdkNameOf(callee), callee.path.join('.')];
-    if (PASSED_THROUGH.has(name)) flow.link(call.argument(0), call.result);
+    if (PASSED_THROUGH.has(name) || isSentryWrapper(callee)) flow.link(call.argument(0), call.result);
     else if (name === 'wholeRequest' || name === 'wholeNotification') flow.link(call.argument(2), call.result);
     else if (/CallToolResultSchema\.parse$/.test(path)) flow.add(call.result, modelled(flow, 'tool-result'));
     else if (name === 'lateBound' && isInvocation(call.node))
