@@ -9,7 +9,8 @@ async function expectGuardsToHold(origin: string, eras, http) {
     status: 404,
     error: { code: -32601 },
   });
-  for (const era of eras) {
+  // Where the stream has the endpoint's path, an old client's POST is a message for a stream.
+  for (const era of http.sse === (http.path ?? '/mcp') ? ['new'] : eras) {
     for (const guard of http.guards ?? [])
       expect((await post(era, origin, http, guard)).status, era).toBe(guard.status);
     if (http.json) expect((await post(era, origin, http)).type).toMatch(/^application\/json/);

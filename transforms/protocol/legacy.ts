@@ -2,7 +2,7 @@
 import { isHelperModule } from '../../src/analysis/helper-module.js';
 import { hostsOf, type Endpoint, type Host } from '../../src/analysis/http/endpoints.js';
 import { machineryOf } from '../../src/analysis/http/machinery.js';
-import { gateAround } from '../../src/analysis/http/sse-routes.js';
+import { gatesAround } from '../../src/analysis/http/sse-routes.js';
 import { Leftovers } from '../../src/analysis/leftovers.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { MCP_HANDLER } from '../../src/analysis/sdk/frameworks.js';
@@ -24,7 +24,9 @@ function rejecting(program: Program, call: Invocation, position: number): Observ
 }
 
 function withoutSse(host: Host, { made, requests }: Endpoint): Observation {
-  const gates = [made, ...requests.map(({ call }) => call)].map((node) => gateAround(host, node));
+  const gates = [made, ...requests.map(({ call }) => call)].map((node) =>
+    gatesAround(host, node).find(({ forwarding }) => !forwarding),
+  );
   const leftovers = new Leftovers(host.program, (code) => machineryOf(host).isIdle(code));
   const branches: Edit[] = [];
   for (const { statement, route } of gates.flatMap((gate) => gate ?? [])) {

@@ -1,7 +1,7 @@
 // The body of the new route: the checks and the server of the stream's route, without its stream.
 import type { Endpoint, Host } from '../../src/analysis/http/endpoints.js';
 import { isTimerStart } from '../../src/analysis/http/machinery.js';
-import { streamVariablesIn, type Gate } from '../../src/analysis/http/sse-routes.js';
+import { labelsAt, streamVariablesIn, type Gate } from '../../src/analysis/http/sse-routes.js';
 import { Leftovers } from '../../src/analysis/leftovers.js';
 import { isLogCall } from '../../src/analysis/logging.js';
 import { isExit, isJump } from '../../src/analysis/origins.js';
@@ -11,7 +11,7 @@ import { contains, descendants, ownerOf, rootOf } from '../../src/engine/syntax/
 import { removeAll, tidied } from '../../src/engine/syntax/removal.js';
 import { editedText, replace, verbatimLines } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf, freeName } from '../../src/engine/syntax/scopes.js';
-import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
+import { indentOf, quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { coreOf, factoryOf, isConstant } from './http-serving.js';
 
 /** The statements of a block, and of any `try` in it that holds the connection. */
@@ -20,13 +20,22 @@ const stepsOf = (block: ts.Block, connect: ts.Node): ts.Statement[] =>
     ts.isTryStatement(step) && contains(step.tryBlock, connect) ? stepsOf(step.tryBlock, connect) : step,
   );
 
+interface Copying {
+  serve: (factory: string) => string;
+  /** The path of the new route. */
+  path: string;
+  /** A statement that goes before all others. */
+  opening: string | undefined;
+  indent: string;
+}
+
 export function copyOfSetUp(
   host: Host,
   endpoint: Endpoint,
-  { body, route }: Gate,
-  serve: (factory: string) => string,
-  indent: string,
+  stream: Gate,
+  { serve, path, opening, indent }: Copying,
 ): string | undefined {
+  const { body, route } = stream;
   if (!ts.isBlock(body)) return undefined;
   const { program } = host;
   const { call, receiver, servers } = endpoint.connections[0]!;
@@ -72,6 +81,13 @@ export function copyOfSetUp(
       (node) => node.kind === ts.SyntaxKind.AsyncKeyword && node.parent === ownerOf(body),
     );
   const serving = `${isAsync ? 'await' : 'void'} ${serve(isLazy ? factoryOf(program, receiver) : `() => ${name}`)}${semicolon}`;
+  const labels = labelsAt(stream)
+    .filter(({ parameter }) => bindingOf(parameter.name)!.references.some((use) => !leftovers.isGone(use)))
+    .map(
+      ({ parameter, text }) =>
+        `const ${parameter.name.getText()} = ${quoted(styleAt(body), text === stream.path ? path : text!)}${semicolon}`,
+    );
+  const first = [opening ?? [], labels].flat().map((step) => `\n${indentOf(body.statements[0]!)}${step}`);
   const edits = tidied(
     [body.getSourceFile()],
     [
@@ -82,8 +98,8 @@ export function copyOfSetUp(
       ),
     ],
   );
-  const text = editedText(body, edits);
-  const own = indentOf(body);
+  const text = `{${first.join('')}${editedText(body, edits).slice(1)}`;
+  const own = indentOf(stream.forwarding ? ts.findAncestor(body.parent, ts.isStatement)! : body);
   if (own === indent) return text;
   const hasVerbatimLines = [...verbatimLines(body.getSourceFile())].some((line) => body.pos < line && line < body.end);
   return hasVerbatimLines ? undefined : text.replace(new RegExp(`\\n${own}(?![\\r\\n])`, 'g'), `\n${indent}`);

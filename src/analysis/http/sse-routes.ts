@@ -13,6 +13,7 @@ import {
   squeezed,
 } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
+import { callersOf } from '../call-graph.js';
 import { isLogCall, isOnlyLogged } from '../logging.js';
 import { isBookkeeping } from './bookkeeping.js';
 import type { Endpoint, Host } from './endpoints.js';
@@ -26,6 +27,8 @@ export interface Gate {
   route: Route | undefined;
   /** The comparison with the path, in a branch. */
   pathTest: ts.BinaryExpression | undefined;
+  /** The call by which the route hands its request to the function of `body`, which other routes may share. */
+  forwarding: ts.CallExpression | undefined;
 }
 
 const conjunctsOf = (test: ts.Node): ts.Node[] =>
@@ -38,23 +41,44 @@ const pathIn = (test: ts.Node): string | undefined =>
     .map(literalText)
     .find((text) => text?.startsWith('/'));
 
-export function gateAround({ program }: Host, node: ts.Node): Gate | undefined {
+/** The call that is all that a handler does, if it passes nothing but the handler's parameters and texts. */
+function forwardingIn(handler: ts.FunctionLikeDeclaration): ts.CallExpression | undefined {
+  const { body, parameters } = handler;
+  const [step, ...others] = body && ts.isBlock(body) ? body.statements : [];
+  const isPlainStep = step && others.length === 0 && (ts.isExpressionStatement(step) || ts.isReturnStatement(step));
+  const whole = isPlainStep ? step.expression : body;
+  const call = whole && (ts.isAwaitExpression(whole) || ts.isVoidExpression(whole)) ? whole.expression : whole;
+  const isPassedOn = (argument: ts.Node): boolean =>
+    ts.isStringLiteralLike(argument) || parameters.some((own) => bindingOf(argument)?.declarations[0] === own);
+  return call && ts.isCallExpression(call) && ts.isIdentifier(call.expression) && call.arguments.every(isPassedOn)
+    ? call
+    : undefined;
+}
+
+function gateOf(route: Route, fn: ts.FunctionLikeDeclaration, forwarding: ts.CallExpression | undefined): Gate[] {
+  const { call, path, app } = route;
+  const isPlain =
+    path?.startsWith('/') &&
+    ts.isExpressionStatement(call.parent) &&
+    !ts.isCallExpression(app) &&
+    call.getSourceFile() === fn.getSourceFile();
+  return isPlain && fn.body
+    ? [{ statement: call.parent, path: path!, body: fn.body, route, pathTest: undefined, forwarding }]
+    : [];
+}
+
+/** The ways in to the function around a node. Empty unless all of them are known. */
+export function gatesAround({ program }: Host, node: ts.Node): Gate[] {
   const fn = ownerOf(node) as ts.FunctionLikeDeclaration;
-  const [route, ...others] = routesOf(program).filter(
-    ({ handlers, method }) => method !== 'use' && handlers.includes(fn),
-  );
-  if (route) {
-    const { call, path, app } = route;
-    const isPlain =
-      others.length === 0 &&
-      path?.startsWith('/') &&
-      ts.isExpressionStatement(call.parent) &&
-      !ts.isCallExpression(app) &&
-      call.getSourceFile() === fn.getSourceFile();
-    return isPlain && fn.body
-      ? { statement: call.parent, path: path!, body: fn.body, route, pathTest: undefined }
-      : undefined;
-  }
+  const routes = routesOf(program).filter(({ method }) => method !== 'use');
+  const own = routes.filter(({ handlers }) => handlers.includes(fn));
+  if (own.length > 0) return own.length === 1 ? gateOf(own[0]!, fn, undefined) : [];
+  const callers = callersOf(program, fn);
+  const forwarded = routes.flatMap((route) => {
+    const forwarding = route.handlers.length === 1 ? forwardingIn(route.handlers[0]!) : undefined;
+    return forwarding && callers.includes(forwarding) ? gateOf(route, fn, forwarding) : [];
+  });
+  if (forwarded.length > 0) return forwarded.length === callers.length ? forwarded : [];
   const branch = ts.findAncestor(node, (outer) =>
     outer === fn
       ? 'quit'
@@ -62,20 +86,57 @@ export function gateAround({ program }: Host, node: ts.Node): Gate | undefined {
         outer.parent.thenStatement === outer &&
         pathIn(outer.parent.expression) !== undefined,
   );
-  if (!branch || !ts.isBlock(branch)) return undefined;
+  if (!branch || !ts.isBlock(branch)) return [];
   const statement = branch.parent as ts.IfStatement;
   const [test, ...rest] = conjunctsOf(statement.expression).filter(
     (part) => !/^[\w.?]+\.method\s*===?\s*['"]\w+['"]$/.test(part.getText()),
   );
   return test && rest.length === 0
-    ? {
-        statement,
-        path: pathIn(test)!,
-        body: branch,
-        route: undefined,
-        pathTest: isEquality(test) ? (test as ts.BinaryExpression) : undefined,
-      }
-    : undefined;
+    ? [
+        {
+          statement,
+          path: pathIn(test)!,
+          body: branch,
+          route: undefined,
+          pathTest: isEquality(test) ? (test as ts.BinaryExpression) : undefined,
+          forwarding: undefined,
+        },
+      ]
+    : [];
+}
+
+/** The parameters of a gate's function that stand for those of its route's handler, in the handler's order. */
+export function parametersAt({ body, forwarding }: Gate): ts.ParameterDeclaration[] {
+  const { parameters = [] } = ownerOf(body) as Partial<ts.FunctionLikeDeclaration>;
+  if (!forwarding) return [...parameters];
+  const found = (ownerOf(forwarding) as ts.FunctionLikeDeclaration).parameters.map(
+    (own) => parameters[forwarding.arguments.findIndex((argument) => bindingOf(argument)?.declarations[0] === own)],
+  );
+  return found.every((parameter) => parameter !== undefined) ? found : [];
+}
+
+/** The other parameters of a function that routes share, each with the text that this route gives it. */
+export function labelsAt(gate: Gate): { parameter: ts.ParameterDeclaration; text: string | undefined }[] {
+  const { parameters = [] } = gate.forwarding ? (ownerOf(gate.body) as ts.FunctionLikeDeclaration) : {};
+  return parameters
+    .map((parameter, index) => ({ parameter, text: literalText(gate.forwarding!.arguments[index]) }))
+    .filter(({ parameter }) => !parametersAt(gate).includes(parameter));
+}
+
+/** Whether routes that share a function differ only in their paths, and in what they log. */
+export function areAlike({ program }: Host, { made }: Endpoint, gates: readonly Gate[]): boolean {
+  const outlineOf = ({ route }: Gate): string =>
+    route ? [route.app, route.access, ...route.call.arguments.slice(1, -1)].map(squeezed).join() : '';
+  const isLabel = ({ parameter, text }: ReturnType<typeof labelsAt>[number]): boolean =>
+    text !== undefined &&
+    (bindingOf(parameter.name)?.references.every((use) => use === made.arguments?.[0] || isOnlyLogged(program, use)) ??
+      false);
+  return gates.every(
+    (gate) =>
+      outlineOf(gate) === outlineOf(gates[0]!) &&
+      gate.statement.parent === gates[0]!.statement.parent &&
+      labelsAt(gate).every(isLabel),
+  );
 }
 
 /** The variables of a block that hold the transport, or something made from it or for it. */
@@ -114,8 +175,14 @@ export function streamVariablesIn(
 }
 
 /** Says why a request to a new route could get past less than a message had to. */
-export function unmatchedGuard(host: Host, endpoint: Endpoint, stream: Gate, messages: Gate): string | undefined {
+export function unmatchedGuard(
+  host: Host,
+  endpoint: Endpoint,
+  streams: readonly Gate[],
+  posts: readonly Gate[],
+): string | undefined {
   const { program } = host;
+  const [stream, messages, gates] = [streams[0]!, posts[0]!, [...streams, ...posts]];
   const mentionsStream = streamVariablesIn(host, endpoint, messages.body);
   const onStream = new Set(descendants(stream.body).map(squeezed));
   const own = descendants(messages.body, true).find((node) => {
@@ -145,8 +212,9 @@ export function unmatchedGuard(host: Host, endpoint: Endpoint, stream: Gate, mes
   );
   if (bound) return `${excerpt(bound)} needs the session of a message`;
   const routing = unique(
-    [stream, messages].map(
-      ({ route, statement }) => route?.call.arguments[0] ?? (statement as ts.IfStatement).expression,
+    gates.map(
+      ({ route, statement, forwarding }) =>
+        forwarding ?? route?.call.arguments[0] ?? (statement as ts.IfStatement).expression,
     ),
   );
   const isRouting = (node: ts.Node): boolean =>
@@ -156,7 +224,8 @@ export function unmatchedGuard(host: Host, endpoint: Endpoint, stream: Gate, mes
     ts.isPropertyAssignment(parent) || ts.isVariableDeclaration(parent);
   const test = host.nodes.find(
     (node) =>
-      [stream.path, messages.path].includes(ts.isStringLiteralLike(node) ? node.text : '') &&
+      ts.isStringLiteralLike(node) &&
+      gates.some(({ path }) => path === node.text) &&
       !isRouting(node) &&
       !isDescription(node) &&
       !isOnlyLogged(program, node),
