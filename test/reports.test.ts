@@ -231,16 +231,12 @@ describe('oauth-server', () => {
     [`${metadata('')} /* iss */ const to = (at) => \`\${at}?code=\${mint()}&state=\${state}\`;`, 'review iss-missing'],
     [consent],
   ]);
-  table(
-    'oauth-server',
-    (code) => `import { mcpAuthRouter } from '@modelcontextprotocol/sdk/server/auth/router.js'; ${code}`,
+  table('oauth-server', (code) => `import { mcpAuthRouter } from '@modelcontextprotocol/server-legacy/auth'; ${code}`, [
     [
-      [
-        router('authorize: (client, params, res) => res.redirect(`https://idp.example?to=${params.redirectUri}`)'),
-        'manual iss-promised',
-      ],
+      router('authorize: (client, params, res) => res.redirect(`https://idp.example?to=${params.redirectUri}`)'),
+      'manual iss-promised',
     ],
-  );
+  ]);
 });
 
 describe('resumption', () => {

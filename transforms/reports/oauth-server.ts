@@ -1,12 +1,16 @@
 // An authorization server should name itself, as `iss`, when it sends a client its code.
 import {
+  FLAG,
   authorizationServersOf,
   codeResponsesOf,
   getsIssFromSdk,
   type AuthorizationServer,
 } from '../../src/analysis/oauth/servers.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
-import { fileOf } from '../../src/engine/syntax/nodes.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { fileOf, inTypeScript } from '../../src/engine/syntax/nodes.js';
+import { appendMembers, insertAt } from '../../src/engine/syntax/rewrite.js';
+import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
 
@@ -47,12 +51,32 @@ function check(program: Program, server: AuthorizationServer): Observation[] {
     });
 }
 
+/** SDK v1 promised nothing, and a provider can keep it that way. */
+function withdrawn(provider: NonNullable<AuthorizationServer['provider']>): Observation {
+  const message = `SDK v2 would promise clients an \`iss\` with their code, which not every redirect of this provider has. \`${FLAG}\` is now false, so sign-in works as before. In time, add \`iss\` and remove the flag.`;
+  if (ts.isObjectLiteralExpression(provider))
+    return review(provider, 'iss-withdrawn', message, appendMembers(provider, provider.properties, [`${FLAG}: false`]));
+  const { members } = provider;
+  const { indent, semicolon } = styleAt(provider);
+  const field = `${inTypeScript(provider) ? 'readonly ' : ''}${FLAG} = false${semicolon}`;
+  const top = ts.getTrailingCommentRanges(provider.getSourceFile().text, members.pos)?.at(-1)?.end ?? members.pos;
+  return review(provider.name ?? provider, 'iss-withdrawn', message, [
+    insertAt(provider, top, `\n${indentOf(provider)}${indent}${field}\n`),
+  ]);
+}
+
+function migrate(program: Program, server: AuthorizationServer): Observation[] {
+  const problems = check(program, server);
+  const wasOnV1 = program.project.original.get(fileOf(server.node))?.includes('/sdk/');
+  return problems.length > 0 && server.provider && wasOnV1 ? [withdrawn(server.provider)] : problems;
+}
+
 export const oauthServer: Migration = {
   id: 'oauth-server',
   run(project) {
     const program = programOf(project);
     return authorizationServersOf(program)
       .filter(({ node }) => !program.graph.usesV1(fileOf(node)))
-      .flatMap((server) => check(program, server));
+      .flatMap((server) => migrate(program, server));
   },
 };

@@ -45,6 +45,8 @@ export interface AuthorizationServer {
   promise: 'sdk' | 'own' | undefined;
   /** The provider's `authorize` and all that it calls, where the SDK adds `iss` to their redirects. */
   authorizing: ReadonlySet<ts.Node>;
+  /** The provider's object or class, if there is just one and it leaves the promise to the SDK's default. */
+  provider?: ts.ObjectLiteralExpression | ts.ClassLikeDeclaration | undefined;
 }
 
 /** Whether every way to a response starts in `authorize`, and it goes out by the `redirect` that the SDK watches. */
@@ -56,7 +58,7 @@ export function getsIssFromSdk(program: Program, { authorizing }: AuthorizationS
   );
 }
 
-const FLAG = 'authorizationResponseIssParameterSupported';
+export const FLAG = 'authorizationResponseIssParameterSupported';
 
 const isTrue = (program: Program, key: string, near: ts.Node): boolean =>
   fieldsNamed(program, key).some(
@@ -72,8 +74,15 @@ function sdkServerAt(program: Program, call: ts.CallExpression, addsIss: boolean
     .filter((provider) => lacks(program, provider, FLAG) || isTrue(program, FLAG, call))
     .flatMap((provider) => membersOf(program, provider, 'authorize'))
     .flatMap((authorize) => program.flow.functionsOf(authorize));
+  const [made, ...others] = membersOf(program, call.arguments[0]!, 'provider')
+    .flatMap((provider) => program.flow.valuesOf(provider))
+    .flatMap(({ kind, node }) =>
+      node && (kind === 'object' || kind === 'instance') && !program.inTest(node) ? node : [],
+    );
+  const isSole = made && others.length === 0 && !isTrue(program, FLAG, call);
+  const provider = isSole && (ts.isObjectLiteralExpression(made) || ts.isClassLike(made)) ? made : undefined;
   return authorizers.length > 0
-    ? [{ node: call, promise: 'sdk', authorizing: deepReachOf(program, addsIss ? authorizers : []) }]
+    ? [{ node: call, promise: 'sdk', provider, authorizing: deepReachOf(program, addsIss ? authorizers : []) }]
     : [];
 }
 
