@@ -59,7 +59,32 @@ async function migrated(parts) {
 
 describe('a check that a request with no session would slip past', () => {
   const refuse = 'return res.status(401).end();';
+  const tracked = (whenOver: string) => ({
+    top: `const seen = new Map();
+      function isLive(id) {
+        const last = seen.get(id);
+        if (!last) return false;
+        const age = Date.now() - last.at;
+        ${whenOver}
+        return true;
+      }`,
+    onOpen: 'transport.onerror = () => seen.set(transport.sessionId, { at: Date.now() });',
+    inSession: `if (!isLive(id)) ${refuse}`,
+  });
+  const lookedUp = (check: string) => ({
+    top: `function find(id) { if (${check}) return new Error('Gone'); return transports[id]; }`,
+    inSession: `const found = find(id); if (found instanceof Error) ${refuse}`,
+  });
+  test.each([tracked('if (age > 1e6) { seen.delete(id); audit(id); return false; }'), lookedUp('!transports[id]')])(
+    'is not seen in the expiry of a session: %j',
+    async (parts) => {
+      expect((await migrated(parts)).reasons).not.toContain('old-protocol');
+    },
+  );
+
   test.each([
+    lookedUp('process.env.CLOSED'),
+    tracked('if (++last.count > 9) { seen.delete(id); return false; }'),
     { middleware: `if (req.header('mcp-session-id') && !isKnown(req)) ${refuse} next();` },
     { middleware: `if (!isInitializeRequest(req.body) && !isKnown(req)) ${refuse} next();` },
     { middleware: `if (isInitializeRequest(req.body) || isKnown(req)) return next(); ${refuse}` },

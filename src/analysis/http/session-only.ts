@@ -13,16 +13,19 @@ import {
   methodCall,
   outermost,
   ownerOf,
+  returnedBy,
   squeezed,
   unwrap,
 } from '../../engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding } from '../../engine/syntax/scopes.js';
-import { calleesOf } from '../call-graph.js';
+import { calleesOf, eagerNodesOf } from '../call-graph.js';
+import { isInstanceOf } from '../guards.js';
 import { isInLogCall, isOnlyLogged } from '../logging.js';
 import { isExit } from '../origins.js';
 import { constantTextOf } from '../sources.js';
 import { isBookkeeping, isHandedIn } from './bookkeeping.js';
 import { type Host } from './endpoints.js';
+import { limitsUse, testsExpiry } from './expiry.js';
 import { isTimerStart, machineryOf } from './machinery.js';
 import { inSessionOutlookOf, isLogical, sessionlessOutlookOf, type Outlook } from './outlook.js';
 import { messageTestedBy, sessionSignsOf } from './session-signs.js';
@@ -90,17 +93,42 @@ class SessionOnlyCode {
     return this.sessionless.valueOf(node) !== undefined;
   }
 
+  /** A callee in one of the files of sessions is looked at in its turn. */
+  private isLookedAt(callee: ts.Node): boolean {
+    return this.sessionless.signs.files.has(fileOf(callee)) && this.sessionless.isDead(callee);
+  }
+
+  /** A constant for what a function gave for the id alone. The `if`s by which it chose are judged where they stand. */
+  private holdsLookUp(name: ts.Node): boolean {
+    const [call] = operandsOf(name, () => false);
+    if (!call || !ts.isCallExpression(call) || call.arguments.length === 0) return false;
+    const callees = calleesOf(this.host.program, [call]);
+    const choosesByIf = (callee: ts.Node): boolean =>
+      !eagerNodesOf(callee).some((node) => ts.isConditionalExpression(node) || ts.isTryStatement(node)) &&
+      !returnedBy(callee).some(isLogical);
+    return (
+      call.arguments.every((argument) => this.sessionless.signs.isId(argument)) &&
+      callees.length > 0 &&
+      callees.every((callee) => this.isLookedAt(callee) && choosesByIf(callee))
+    );
+  }
+
   /** A test of the session's own record or id: whose it is, which kind, or how old. With no session there is nothing to ask. */
   private asksAboutSession(node: ts.Node): boolean {
     if (isInvocation(node)) {
       const known = this.sessionless.valueOf(node);
       const given = node.arguments ?? [];
       const takesOnlySession = given.every((argument) => this.isOfSession(argument));
+      const callees = calleesOf(this.host.program, [node]);
+      if (callees.some(limitsUse)) return false;
+      const isExpiry = callees.length > 0 && callees.every((fn) => testsExpiry(this.sessionless.signs, fn));
+      if (isExpiry && given.every((argument) => this.sessionless.signs.isId(argument))) return true;
       return known
         ? known.value === undefined || takesOnlySession
         : given.length > 0 && takesOnlySession && machineryOf(this.host).isIdle(node);
     }
     if (!ts.isBinaryExpression(node)) return this.isOfSession(node);
+    if (isInstanceOf(node) && this.holdsLookUp(node.left)) return true;
     const isCompared =
       isEquality(node) ||
       node.operatorToken.kind === ts.SyntaxKind.InstanceOfKeyword ||
@@ -134,7 +162,7 @@ class SessionOnlyCode {
   }
 
   private isHarmless(node: ts.Node): boolean {
-    const { host, sessionless } = this;
+    const { host } = this;
     const test = testOf(node);
     if (test) {
       const refuses = (part: ts.Node): boolean =>
@@ -152,12 +180,10 @@ class SessionOnlyCode {
       );
     if (!isInvocation(node)) return false;
     const callees = calleesOf(host.program, [node]);
-    // A callee in one of these files is looked at in its turn.
-    const isLookedAt = (callee: ts.Node): boolean =>
-      sessionless.signs.files.has(fileOf(callee)) && sessionless.isDead(callee);
     return (
       isBookkeeping(host, node) ||
-      (callees.length > 0 && (callees.every(isLookedAt) || this.inSession.valueOf(node) !== undefined))
+      (callees.length > 0 &&
+        (callees.every((callee) => this.isLookedAt(callee)) || this.inSession.valueOf(node) !== undefined))
     );
   }
 
@@ -166,6 +192,7 @@ class SessionOnlyCode {
     const { sessionless, inSession } = this;
     const excuses = (outer: ts.Node): boolean | 'quit' => {
       if (!sessionless.isDead(outer)) return 'quit';
+      if (ts.isIfStatement(outer) && testsExpiry(sessionless.signs, ownerOf(outer))) return true;
       if (ts.isIfStatement(outer) && !inSession.valueOf(outer.expression)) return !this.isGuard(outer.expression);
       const isLoop =
         ts.isIterationStatement(outer.parent, false) ||
