@@ -1,17 +1,15 @@
 // A transport that has sessions, or that other code holds, stays where it is. A subclass makes it serve both eras.
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import type { Endpoint, Host } from '../../src/analysis/http/endpoints.js';
-import { sessionlessOutlookOf } from '../../src/analysis/http/outlook.js';
 import { messageTestedBy, sessionSignsOf } from '../../src/analysis/http/session-signs.js';
 import { Leftovers } from '../../src/analysis/leftovers.js';
 import { isOnlyLogged } from '../../src/analysis/logging.js';
-import { writeAt } from '../../src/analysis/writes.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { excerpt } from '../../src/engine/syntax/nodes.js';
 import { replace, replaceRange, wrap } from '../../src/engine/syntax/rewrite.js';
-import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
+import { fixed, type Fix, type Observation } from '../../src/engine/transform.js';
+import { growingStores } from './http-host-stores.js';
 import { lastingFactoryOf } from './http-serving.js';
 import { removeLeftovers } from './leftover-edits.js';
 
@@ -23,29 +21,6 @@ function widen(project: Project, host: Host, test: ts.Node): Fix {
   const needsParentheses =
     ts.isExpression(test.parent) && !ts.isParenthesizedExpression(test.parent) && !ts.isArrowFunction(test.parent);
   return [helper, ...(needsParentheses ? wrap(test, '(', `${added})`) : wrap(test, '', added))];
-}
-
-/** An entry that is made before there is a session has to go again without one. */
-function growingStores(host: Host): Observation[] {
-  const outlook = sessionlessOutlookOf(host);
-  const { signs } = outlook;
-  return [...signs.stores.values()].flatMap((store) => {
-    const early = store.insertions.find(
-      ({ site }) => !outlook.isDead(site) && signs.endpoints.some(({ setUp }) => setUp?.nodes.has(site)),
-    );
-    const isRemoved = host.nodes.some((node) => {
-      const write = early && writeAt(host.program, node);
-      const isRemoval = write && !store.insertions.some(({ site }) => site === write.site);
-      return isRemoval && signs.storesIn(write.target).includes(store) && !outlook.isDead(node);
-    });
-    return early && !isRemoved
-      ? manual(
-          early.site,
-          'store-grows',
-          `${excerpt(early.site)} also runs for each request of a new client, which has no session id to be removed by. Move it into \`onsessioninitialized\`.`,
-        )
-      : [];
-  });
 }
 
 export function withTransports(project: Project, host: Host, endpoints: readonly Endpoint[]): Observation[] {
