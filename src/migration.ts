@@ -1,11 +1,11 @@
 // From the user's options to plans.
-import { SDK_MOVE_STAGES, STAGES } from '../transforms/index.js';
 import { DEFAULT_SETTINGS } from '../transforms/settings.js';
-import { usesMcp } from './analysis/sdk/uses-mcp.js';
+import { relevantFilesOf } from './analysis/relevant-files.js';
+import { mentionsMcp, usesMcp } from './analysis/sdk/uses-mcp.js';
 import { MigrationError } from './engine/errors.js';
 import { isCode } from './engine/paths.js';
 import type { Plan } from './engine/plan.js';
-import { openPlanner } from './engine/planner.js';
+import type { Relevance } from './engine/project.js';
 import { readWorkspace, type Workspace } from './engine/workspace.js';
 
 export interface MigrationOptions {
@@ -42,6 +42,13 @@ function hasSdkCode({ texts, unreadable, packageOf }: Workspace): boolean {
   return files.some(([file, text]) => isCode(file) && packageOf(file).selected && usesMcp(text));
 }
 
+/** Whether no transform could have anything to say. */
+const hasNothingOfMcp = ({ texts, unreadable }: Workspace): boolean =>
+  [...texts].every(([file, text]) => !isCode(file) || !mentionsMcp(text)) &&
+  [...unreadable.values()].every(({ defect, text }) => defect !== 'cannot-read' && !mentionsMcp(text));
+
+const allCode: Relevance = ({ unparsed }) => unparsed.keys();
+
 /** `codemodsIn` is the folder that their names start from, if that is not `cwd`. */
 export async function openMigration(options: MigrationOptions, codemodsIn?: string): Promise<Migration> {
   const {
@@ -65,10 +72,18 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
     throw new MigrationError('`sessionState` must be "refuse" or "handle".');
   onProgress?.('Reading the project');
   const workspace = readWorkspace(cwd, paths.length > 0 ? paths : ['.'], usesMcp);
+  // The ids that were chosen are checked against the transforms, and so need them loaded.
+  if ([codemods, options.only, options.skip].every((given) => !given?.length) && hasNothingOfMcp(workspace)) {
+    const plan: Plan = { cwd: workspace.cwd, verdict: 'no-server', files: [], findings: [], installIn: [] };
+    return { plan, planSdkMove: async () => plan };
+  }
+  const { SDK_MOVE_STAGES, STAGES } = await import('../transforms/index.js');
+  const { openPlanner } = await import('./engine/planner.js');
   const ownStages =
     codemods.length > 0 ? await (await import('./codemods/stages.js')).stagesOf(codemodsIn ?? cwd, codemods) : [];
   const settings = { ttlMs, cacheScope, toolOrder, legacy, sessionState };
-  const planner = openPlanner(workspace, [...STAGES, ...ownStages], settings, options, onProgress);
+  const relevance = codemods.length > 0 ? allCode : relevantFilesOf;
+  const planner = openPlanner(workspace, relevance, [...STAGES, ...ownStages], settings, options, onProgress);
   const plan = await planner();
   return {
     plan: plan.verdict === 'up-to-date' && !hasSdkCode(workspace) ? { ...plan, verdict: 'no-server' } : plan,

@@ -99,7 +99,7 @@ describe('a file that cannot be migrated', () => {
 });
 
 test('more code than the limit is refused', async () => {
-  const filler = '// filler\n'.repeat(400_000);
+  const filler = '// for MCP\n'.repeat(360_000);
   const dir = createProject({
     ...input,
     ...Object.fromEntries([1, 2, 3, 4, 5].map((number) => [`src/${number}.ts`, filler])),
@@ -107,21 +107,12 @@ test('more code than the limit is refused', async () => {
   await expect(planMigration({ cwd: dir })).rejects.toThrow('more than 16 MiB of code');
 });
 
-describe('code in which every value reaches every place', () => {
-  const calls = Array.from({ length: 2000 }, (_, index) => `same((x) => x + ${index})(same);`);
-  const bundle = `const same=(x)=>x;${calls.join('')}export {same};`;
-
-  test('is refused', async () => {
-    const index = `import './bundle.js';\n${input['src/index.ts']}`;
-    const cwd = createProject({ ...input, 'src/index.ts': index, 'src/bundle.js': bundle });
-    await expect(planMigration({ cwd })).rejects.toThrow('too tangled');
-  });
-
-  test('is not taken for a plugin when it is minified', async () => {
-    const index = `${input['src/index.ts']}\nawait import(process.argv[2]);\n`;
-    const cwd = createProject({ ...input, 'src/index.ts': index, 'src/bundle.js': bundle });
-    expect((await planMigration({ cwd })).verdict).toBe('ready');
-  });
+test('code in which every value reaches every place is refused', async () => {
+  const calls = Array.from({ length: 2000 }, (_, index) => `same((x) => x + ${index})(same);\n`);
+  const index = `import './tangle.js';\n${input['src/index.ts']}`;
+  const tangle = `const same = (x) => x;\n${calls.join('')}`;
+  const cwd = createProject({ ...input, 'src/index.ts': index, 'src/tangle.js': tangle });
+  await expect(planMigration({ cwd })).rejects.toThrow('too tangled');
 });
 
 test('a package.json that is not JSON stops the run, and names the line', async () => {

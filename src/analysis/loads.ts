@@ -62,6 +62,4 @@ export const loadsOf = memoize((source: ts.SourceFile): Load[] =>
   }),
 );
 
-/** What a file that cannot be parsed appears to load. */
-export const modulesNamedIn = (text: string): string[] =>
-  Array.from(text.matchAll(/\b(?:from|import|require)[ \t(]{0,8}['"`]([^'"`\n]{1,300})['"`]/g), (match) => match[1]!);
+export { modulesNamedIn } from './named-modules.js';

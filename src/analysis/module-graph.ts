@@ -1,35 +1,19 @@
 // Which files load which, and so which have to move to SDK v2 together.
 import { closure, getOrCreate, memoize, unique } from '../engine/collections.js';
-import { dirname, isCode, isWithin, join, relative } from '../engine/paths.js';
+import { dirname, isCode, isWithin, join } from '../engine/paths.js';
 import type { Project } from '../engine/project.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { descendants } from '../engine/syntax/nodes.js';
 import { filesMovingWith, isFrameworkOnV1 } from './frameworks/releases.js';
 import { isHelperModule } from './helper-module.js';
-import { loadsOf, modulesNamedIn, type Load } from './loads.js';
+import { loadsOf, type Load } from './loads.js';
+import { modulesNamedIn } from './named-modules.js';
 import { resolverOf } from './resolve.js';
 import { isHost } from './sdk/frameworks.js';
 import { isSdk, isV1 } from './sdk/routes.js';
+import { looksLikeTest } from './test-files.js';
 
-const TEST_PATH = /(^|\/)(__tests__|__mocks__|tests?|e2e|spec)\/|[.-](test|spec)\.[cm]?[jt]sx?$/i;
-const TEST_RUNNERS = new Set([
-  'vitest',
-  '@jest/globals',
-  'node:test',
-  'bun:test',
-  'mocha',
-  'ava',
-  'tap',
-  'sinon',
-  'chai',
-]);
-
-export const isTestRunner = (module: string | undefined): boolean => module !== undefined && TEST_RUNNERS.has(module);
-
-/** Such as the bundle of a web page that the server hands out. It is not taken for a plugin. */
-function isMinified({ text }: ts.SourceFile): boolean {
-  return text.split('\n').some((line) => line.length > 10_000 && line.split(/[;{]/).length > 1_000);
-}
+export { isTestRunner } from './test-files.js';
 
 export interface ModuleGraph {
   /** The project's own code: every source but the helper modules that an earlier run wrote. */
@@ -64,11 +48,7 @@ export const moduleGraphOf = memoize((project: Project): ModuleGraph => {
     [...named].map(([file, modules]) => [file, modules.flatMap((module) => resolve(file, module) ?? [])]),
   );
   const tests = new Set(
-    [...named]
-      .filter(
-        ([file, modules]) => TEST_PATH.test(relative(project.packageOf(file).dir, file)) || modules.some(isTestRunner),
-      )
-      .map(([file]) => file),
+    [...named].filter(([file, modules]) => looksLikeTest(project, file, modules)).map(([file]) => file),
   );
   // A tool in `src/tools/test/` is no test if the server loads it.
   for (const file of closure(
@@ -82,7 +62,6 @@ export const moduleGraphOf = memoize((project: Project): ModuleGraph => {
     .filter(
       (source) => !loadedByName.has(source.fileName) && !tests.has(source.fileName) && /\bexports?\b/.test(source.text),
     )
-    .filter((source) => !isMinified(source))
     .map(({ fileName }) => fileName);
   const targetsOf = memoize(({ node, specifier, module }: Load): string[] => {
     const from = node.getSourceFile().fileName;
@@ -154,7 +133,7 @@ export const moduleGraphOf = memoize((project: Project): ModuleGraph => {
     usesV1: (file) => namesV1(groupOf(file)),
     sources,
     targetsOf,
-    modulesNamedBy: (file) => named.get(file) ?? [],
+    modulesNamedBy: (file) => named.get(file) ?? modulesNamedIn(project.unparsed.get(file) ?? ''),
     reach,
     isTest: (file) => tests.has(file),
     groupOf,

@@ -44,7 +44,7 @@ export const packageUsesOf = memoize((project: Project): ((owner: Package) => Pa
     const files = byPackage.get(owner) ?? [];
     const modules = new Map<string, { isTestOnly: boolean }>();
     for (const [file] of files)
-      for (const module of project.sources.has(file) ? graph.modulesNamedBy(file) : [])
+      for (const module of project.unreadable.has(file) ? [] : graph.modulesNamedBy(file))
         getOrCreate(modules, module, () => ({ isTestOnly: true })).isTestOnly &&= graph.isTest(file);
     return {
       modules,

@@ -34,18 +34,19 @@ export interface Resolver {
   compilerPaths(owner: Package): CompilerPaths;
 }
 
-export const resolverOf = memoize((project: Project): Resolver => {
+function createResolver(project: Project): Resolver {
   const configs = new Map<Package, CompilerPaths>();
   const pathsOf = (owner: Package): CompilerPaths =>
     getOrCreate(configs, owner, () => compilerPaths(project.texts, owner.dir));
   const byName = groupBy(project.packages, ({ manifest }) => manifest.name);
-  const exists = (file: string): boolean => project.sources.has(file) || project.unreadable.has(file);
+  const files = new Set([project.sources, project.unparsed, project.unreadable].flatMap((known) => [...known.keys()]));
+  const exists = (file: string): boolean => files.has(file);
   const withExtension = (file: string): string | undefined =>
-    [
-      file,
-      ...EXTENSIONS.map((extension) => file.replace(EXTENSION, '') + extension),
-      ...EXTENSIONS.map((extension) => join(file, `index${extension}`)),
-    ].find(exists);
+    exists(file)
+      ? file
+      : [file.replace(EXTENSION, ''), join(file, 'index')]
+          .flatMap((stem) => EXTENSIONS.map((extension) => stem + extension))
+          .find(exists);
 
   /** A path into a package's build output stands for the source that it is built from. */
   const fileAt = (target: string): string | undefined => {
@@ -94,11 +95,18 @@ export const resolverOf = memoize((project: Project): Resolver => {
     ];
   };
 
+  const resolved = new Map<string, (string | undefined)[]>();
   return {
     resolve: (from, specifier) =>
-      candidates(from, specifier)
-        .map(fileAt)
-        .find((file) => file !== undefined),
+      getOrCreate(resolved, `${from}\0${specifier}`, () => candidates(from, specifier).map(fileAt)).find(Boolean),
     compilerPaths: pathsOf,
   };
+}
+
+const resolversOf = memoize<Project['original'], Map<string, Resolver>>(() => new Map());
+
+/** The stages of a migration share one, until a file is added. */
+export const resolverOf = memoize((project: Project): Resolver => {
+  const added = [...project.sources.keys()].filter((file) => !project.original.has(file));
+  return getOrCreate(resolversOf(project.original), added.join('\0'), () => createResolver(project));
 });

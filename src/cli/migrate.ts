@@ -4,8 +4,9 @@ import { JOURNAL, undoUnfinishedWrite, unfinishedWrites } from '../engine/journa
 import { installsFor } from '../engine/package-manager.js';
 import { join, relative } from '../engine/paths.js';
 import type { Plan } from '../engine/plan.js';
+import { writePlan } from '../engine/write.js';
 import { uncommittedAmong, workTreeOf } from '../git/work-tree.js';
-import { planMigration, writePlan } from '../index.js';
+import { openMigration } from '../migration.js';
 import type { Format } from '../report/formats.js';
 import type { Outcome } from '../report/outcome.js';
 import { inert } from '../report/text.js';
@@ -45,9 +46,11 @@ export async function migrate(paths: readonly string[], flags: Flags, onReport?:
   const isDryRun = Boolean(flags.dryRun || flags.check);
   const trialOptions = await trialOptionsOf(paths, flags);
   recover(paths, isDryRun);
-  const planned = await planMigration({ ...migrationOptionsOf(flags), paths, onProgress: showProgress }).finally(() =>
-    showProgress(''),
-  );
+  const { plan: planned } = await openMigration({
+    ...migrationOptionsOf(flags),
+    paths,
+    onProgress: showProgress,
+  }).finally(() => showProgress(''));
   if (!isDryRun && !flags.allowDirty) assertCommitted(planned);
   if (flags.output !== undefined)
     assertWritable(flags.output, [flags.calls, ...(flags.transform ?? []), ...planned.files.map(({ path }) => path)]);

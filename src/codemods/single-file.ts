@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import { SDK_ONLY_STAGES } from '../../transforms/index.js';
 import { DEFAULT_SETTINGS } from '../../transforms/settings.js';
 import { HELPER_FILE, hasHelperName } from '../analysis/helper-module.js';
+import { relevantFilesOf } from '../analysis/relevant-files.js';
 import { usesMcp } from '../analysis/sdk/uses-mcp.js';
 import { getOrCreate } from '../engine/collections.js';
 import { MigrationError } from '../engine/errors.js';
@@ -37,7 +38,8 @@ const HELPER_SPECIFIER = new RegExp(`(['"])[^'"\\n]*/${HELPER_FILE}[^'"\\n]*\\1`
 const declined = (why: string): MigrationError =>
   new MigrationError(`${why} No file of this package is changed. Run mcp-migrate on it, which sees the whole.`);
 
-const planOf = (workspace: Workspace): Promise<Plan> => openPlanner(workspace, SDK_ONLY_STAGES, DEFAULT_SETTINGS, {})();
+const planOf = (workspace: Workspace): Promise<Plan> =>
+  openPlanner(workspace, relevantFilesOf, SDK_ONLY_STAGES, DEFAULT_SETTINGS, {})();
 
 const alone = (workspace: Workspace, kept: string): Workspace => ({
   ...workspace,

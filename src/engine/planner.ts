@@ -8,7 +8,7 @@ import { formatChanges } from './format.js';
 import { isIgnoredByComment } from './ignore-comments.js';
 import { ancestorsOf, basename, isWithin, relative } from './paths.js';
 import { byCodeUnit, verdictOf, worstFirst, type FileChange, type Finding, type Plan } from './plan.js';
-import { openProject, type Project } from './project.js';
+import { openProject, type Project, type Relevance } from './project.js';
 import { BYTE_ORDER_MARK } from './read.js';
 import { importEdits, orphanedImportEdits, type ImportRequest } from './syntax/imports.js';
 import { placeOf, type Observation, type Stage, type Transform } from './transform.js';
@@ -202,13 +202,14 @@ export type Planner<Settings> = (some?: readonly Stage<Settings>[]) => Promise<P
 
 export function openPlanner<Settings>(
   workspace: Workspace,
+  relevance: Relevance,
   allStages: readonly Stage<Settings>[],
   settings: Settings,
   selection: Selection,
   onProgress?: (step: string) => void,
 ): Planner<Settings> {
   const isSelected = selector(allStages, selection);
-  const project = openProject(workspace, ignoreMatcher(workspace, selection.ignore));
+  const project = openProject(workspace, ignoreMatcher(workspace, selection.ignore), relevance);
   const held = new Set<string>();
   const holding = new Map<string, Finding>();
   return async (stages = allStages) => {

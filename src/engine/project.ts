@@ -12,8 +12,10 @@ import type { Workspace } from './workspace.js';
 export interface Project extends Omit<Workspace, 'texts' | 'unreadable'> {
   texts: ReadonlyMap<string, string>;
   unreadable: ReadonlyMap<string, Unreadable>;
-  /** The code of the selected packages, and of the workspace packages that they use. */
+  /** The code of the selected packages, and of the workspace packages that they use, as far as it is relevant. */
   sources: ReadonlyMap<string, ts.SourceFile>;
+  /** The rest of that code. */
+  unparsed: ReadonlyMap<string, string>;
   /** The texts as they were read. */
   original: ReadonlyMap<string, string>;
   /** Whether the user's `--ignore` patterns cover a file. */
@@ -23,25 +25,36 @@ export interface Project extends Omit<Workspace, 'texts' | 'unreadable'> {
 /** What fits in Node's default heap, parsed and analysed. */
 const MAX_PROJECT_MIB = 16;
 
-export function openProject(workspace: Workspace, isIgnored: (file: string) => boolean): Project {
+/** Given a project with nothing parsed, the files to parse. */
+export type Relevance = (project: Project) => Iterable<string>;
+
+function codeOf(workspace: Workspace): Map<string, string> {
   const byName = groupBy(workspace.packages, ({ manifest }) => manifest.name);
   const needed = closure(
     workspace.packages.filter(({ selected }) => selected),
     ({ manifest }) => dependencyNames(manifest).flatMap((name) => byName.get(name) ?? []),
   );
-  const size = [...workspace.texts].reduce(
-    (sum, [file, text]) => sum + (isCode(file) && needed.has(workspace.packageOf(file)) ? text.length : 0),
-    0,
-  );
-  if (size > MAX_PROJECT_MIB * 1024 * 1024)
+  return new Map([...workspace.texts].filter(([file]) => isCode(file) && needed.has(workspace.packageOf(file))));
+}
+
+export function openProject(workspace: Workspace, isIgnored: (file: string) => boolean, relevance: Relevance): Project {
+  const unread = {
+    ...workspace,
+    sources: new Map(),
+    unparsed: codeOf(workspace),
+    original: workspace.texts,
+    isIgnored,
+  };
+  const relevant = new Set(relevance(unread));
+  const toParse = [...unread.unparsed].filter(([file]) => relevant.has(file));
+  if (toParse.reduce((size, [, text]) => size + text.length, 0) > MAX_PROJECT_MIB * 1024 * 1024)
     throw new MigrationError(
       `These packages hold more than ${MAX_PROJECT_MIB} MiB of code. Give the path of one package at a time, and list generated code in .gitignore.`,
     );
   const texts = new Map(workspace.texts);
   const unreadable = new Map(workspace.unreadable);
   const sources = new Map<string, ts.SourceFile>();
-  for (const [file, text] of workspace.texts) {
-    if (!isCode(file) || !needed.has(workspace.packageOf(file))) continue;
+  for (const [file, text] of toParse) {
     const parsed = parseSource(file, text);
     if ('defect' in parsed) {
       texts.delete(file);
@@ -49,7 +62,8 @@ export function openProject(workspace: Workspace, isIgnored: (file: string) => b
     } else sources.set(file, parsed);
   }
   for (const source of sources.values()) setNeighbours(source, () => sources.values());
-  return { ...workspace, texts, unreadable, sources, original: workspace.texts, isIgnored };
+  const unparsed = new Map([...unread.unparsed].filter(([file]) => !relevant.has(file)));
+  return { ...unread, texts, unreadable, sources, unparsed };
 }
 
 /** Parses every changed file again. One that no longer parses is our own fault, and stops the run. */

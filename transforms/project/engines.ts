@@ -65,7 +65,7 @@ function inDeployment(project: Project, owners: readonly Package[]): Observation
         'image',
         'This image has a Node older than 20, which SDK v2 needs. Use a newer one.',
       );
-    const workflow = /\.ya?ml$/i.test(file) ? /\bnode-version:[ \t['"]*1\d\b/.exec(text) : null;
+    const workflow = /\.ya?ml$/i.test(file) ? /\bnode-version:(?<!#.{0,200})[ \t['"]*1\d\b/.exec(text) : null;
     return workflow
       ? review(
           { file, offset: workflow.index },

@@ -1,7 +1,17 @@
-import { modulesNamedIn } from '../loads.js';
+import { modulesNamedIn } from '../named-modules.js';
 import { isFramework } from './frameworks.js';
 import { isSdk } from './routes.js';
 
 /** Whether the migration is about a file, told from its text alone. */
 export const usesMcp = (text: string): boolean =>
   modulesNamedIn(text).some((module) => isSdk(module) || isFramework(module));
+
+/** It may register on a server that it is given, or answer the protocol itself. */
+export const mayServeMcp = (text: string): boolean =>
+  /\.(tool|prompt|resource|register(Tool|Prompt|Resource)|set(Request|Notification)Handler)\s*\(|(tools|resources|prompts)\/list/.test(
+    text,
+  ) || usesMcp(text);
+
+/** False only for a file that no transform would find by itself. */
+export const mentionsMcp = (text: string): boolean =>
+  /mcp|modelcontextprotocol|terminateSession/i.test(text) || mayServeMcp(text);

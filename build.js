@@ -1,0 +1,56 @@
+// After `tsc`: makes the commands start quickly.
+import fs from 'node:fs';
+import path from 'node:path';
+import { build } from 'esbuild';
+import { saveCodeCache } from './dist/src/engine/syntax/compiler-loader.js';
+import { parseSource } from './dist/src/engine/syntax/parse.js';
+
+const outdir = 'dist/programs';
+
+/** Every run needs these, and Node takes longer to load their many small files than to plan a small migration. */
+const BUNDLED = [
+  'commander',
+  'diff',
+  'globby',
+  'jsonc-parser',
+  'package-manager-detector',
+  'picocolors',
+  'picomatch',
+  'semver',
+  'tinyexec',
+  'yaml',
+];
+const { dependencies } = JSON.parse(fs.readFileSync('package.json', 'utf8'));
+
+// The names of the shared files change with their content.
+fs.rmSync(outdir, { recursive: true, force: true });
+const { metafile } = await build({
+  entryPoints: ['cli/main', 'cli/action', 'batch/worker', 'codemods/worker'].map((name) => `dist/src/${name}.js`),
+  outdir,
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  mainFields: ['module', 'main'],
+  external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
+  banner: {
+    js: "import { createRequire as requireAt } from 'node:module'; const require = requireAt(import.meta.url);",
+  },
+  metafile: true,
+});
+
+const bundledPackages = new Set(
+  Object.keys(metafile.inputs).flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []),
+);
+const licences = [...bundledPackages].flatMap((dir) =>
+  fs
+    .readdirSync(dir)
+    .filter((name) => /^licen[cs]e/i.test(name))
+    .map((name) => `# ${dir.split('node_modules/').at(-1)}\n\n${fs.readFileSync(path.join(dir, name), 'utf8')}`),
+);
+fs.writeFileSync(path.join(outdir, 'LICENSES.txt'), licences.join('\n\n'));
+
+// V8 compiles a function when it is first called, so the parser has to have run.
+for (const name of fs.readdirSync('runtime').filter((file) => file.endsWith('.ts')))
+  parseSource(name, fs.readFileSync(path.join('runtime', name), 'utf8'));
+saveCodeCache();
