@@ -1,13 +1,16 @@
 // How long a server's lists stay true, and for whom.
 import { memoize } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { isInvocation, ownerOf, returnedBy } from '../../engine/syntax/nodes.js';
+import { hasModifier, isInvocation, methodCall, outermost, ownerOf, returnedBy } from '../../engine/syntax/nodes.js';
 import { callsLeadingTo, functionsIn, laterFunctionsOf, reachOf, reachOfHooks } from '../call-graph.js';
+import { isAsync } from '../downlevel.js';
+import { ITERATING_METHODS } from '../flow/builtins.js';
 import type { Value } from '../flow/cells.js';
 import { clientReadsOf, handlerOf, hookFunctionsOf } from '../lifecycle/hooks.js';
 import { isInput, originsOf } from '../origins.js';
 import type { Program, SdkCall } from '../program.js';
 import { onlyComputes, readsSettings } from '../purity.js';
+import { requestsOf } from '../questions/sites.js';
 import type { Kind } from './overloads.js';
 import { methodHandlersOf, registrationsOf } from './registrations.js';
 import { hasRole, outerServerOf } from './roles.js';
@@ -35,6 +38,27 @@ export function concerns(program: Program, { call, owners }: SdkCall, server: Va
   return made.length > 0 ? made.includes(server) : program.inGroupOf(server.node!, call);
 }
 
+/** The callback of a `forEach` runs when that call does, also on a list that another package made. */
+const runsInPlace = (fn: ts.Node): boolean =>
+  !ts.isSourceFile(fn) && !isAsync(fn) && ITERATING_METHODS.has(methodCall(outermost(fn).parent)?.name ?? '');
+
+const isInstanceField = (node: ts.Node): boolean =>
+  ts.isPropertyDeclaration(node) && !hasModifier(node, ts.SyntaxKind.StaticKeyword);
+
+/** The function or the field that a node runs in. A field is set for each instance, and not when its file loads. */
+const runnerOf = (node: ts.Node): ts.Node =>
+  ts.findAncestor(node.parent, (at) => ts.isFunctionLike(at) || isInstanceField(at)) ?? node.getSourceFile();
+
+/** All that runs whenever a node does: its function, or the fields and the constructor of its class. */
+function runnersWith(node: ts.Node): ts.Node[] {
+  const runner = runnerOf(node);
+  return ts.isClassLike(runner.parent ?? runner) && (isInstanceField(runner) || ts.isConstructorDeclaration(runner))
+    ? (runner.parent as ts.ClassLikeDeclaration).members.filter(
+        (member) => isInstanceField(member) || ts.isConstructorDeclaration(member),
+      )
+    : [runner];
+}
+
 class Catalogue {
   /** The calls on the way to building and serving the server. */
   private readonly startUp: Set<ts.Node>;
@@ -60,7 +84,8 @@ class Catalogue {
     const serving = [...callsLeadingTo(this.program, this.serving)];
     return [...callsLeadingTo(this.program, sites)].some((site) => {
       const owner = ownerOf(site);
-      if (laterFunctionsOf(this.program).has(owner) && !this.startUpFunctions.has(owner)) return true;
+      if (laterFunctionsOf(this.program).has(owner) && !this.startUpFunctions.has(owner) && !runsInPlace(owner))
+        return true;
       return !this.startUp.has(site) && serving.some((call) => ownerOf(call) === owner && call.end <= site.pos);
     });
   }
@@ -86,10 +111,10 @@ class Catalogue {
     const readsAgain = nodes.some(
       (node) =>
         isInvocation(node) &&
-        (perRequest.has(ownerOf(node)) || this.builders.has(ownerOf(node))) &&
+        (perRequest.has(ownerOf(node)) || this.builders.has(runnerOf(node))) &&
         this.asksOutside(node),
     );
-    const readsClient = clientReadsOf(program).some(({ node }) => nodes.includes(node));
+    const readsClient = [...clientReadsOf(program), ...requestsOf(program)].some(({ node }) => nodes.includes(node));
     if (readsAgain || readsClient || this.runsLate([...sites, ...writes.filter((write) => !isLocal(write))]))
       return 'changing';
     return nodes.some((node) => isInput(program, node)) ? 'per-process' : 'fixed';
@@ -175,7 +200,7 @@ export const hookRegistrationsOf = memoize((program: Program): ts.Node[] => {
 export function stabilitiesOf(program: Program, server: Value, entries: readonly Entry[]): Map<string, Stability> {
   const builders = entries.some(({ isHttp, served }) => isHttp && !standInsIn(program, served)[0])
     ? [
-        ...constructionsOf(program, server).map(ownerOf),
+        ...constructionsOf(program, server).flatMap(runnersWith),
         ...entries.flatMap(({ served }) => program.flow.functionsOf(served)),
       ]
     : [];
