@@ -1,4 +1,5 @@
 // A server that cannot be built in a factory is served as the one instance that it is.
+import type { Value } from '../../src/analysis/flow/cells.js';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import type { Program } from '../../src/analysis/program.js';
 import { loadsTwoCopies } from '../../src/analysis/sdk/lifting.js';
@@ -12,18 +13,19 @@ import { excerpt, fileOf, isRepeatable } from '../../src/engine/syntax/nodes.js'
 import { replaceRange, wrap } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 
-export function withInstance(
-  project: Project,
-  program: Program,
-  { call, receiver, transport, transports, owners }: Connection,
-): Observation {
+export const isOnStdio = ({ flow }: Program, transport: Value): boolean =>
+  flow.lineageOf(flow.holding(transport)).some(isStdioTransport);
+
+export const takesOtherTransports = (program: Program, { transports }: Connection): boolean =>
+  transports.some((transport) => !isOnStdio(program, transport));
+
+export function withInstance(project: Project, program: Program, connection: Connection): Observation {
+  const { call, receiver, transport, owners } = connection;
   const isSuper = receiver.kind === ts.SyntaxKind.SuperKeyword;
   const isOverridden = program.flow
     .lineageOf(isSuper ? program.flow.slot('this', ts.findAncestor(call, ts.isClassLike)!) : receiver)
     .some(({ kind, declared, node }) => kind === 'instance' && declared.has('connect') && !program.inTest(node!));
-  const isShared = transports.some(
-    (value) => !isStdioTransport(value) && !program.flow.lineageOf(program.flow.holding(value)).some(isStdioTransport),
-  );
+  const isShared = takesOtherTransports(program, connection);
   if (
     ts.isOptionalChain(call) ||
     call.arguments.length > 1 ||

@@ -27,7 +27,7 @@ import { fixed, manual, type Fix, type Observation } from '../../src/engine/tran
 import type { Migration } from '../settings.js';
 import { showHandshake } from './handshake-messages.js';
 import { factoryFor } from './serve-stdio-factory.js';
-import { withInstance } from './serve-stdio-instance.js';
+import { isOnStdio, takesOtherTransports, withInstance } from './serve-stdio-instance.js';
 
 /** `new StdioServerTransport()` that nothing but this connection sees, with the statement that names it. */
 function plainTransport(
@@ -103,10 +103,18 @@ function withFactory(program: Program, connection: Connection): Observation | un
 }
 
 /** Tests that mock the SDK and watch this very connection. */
-function watchingTests(program: Program, { call }: Connection): Observation[] {
+function watchingTests(program: Program, connection: Connection): Observation[] {
   const { graph } = program;
+  const { call, transports } = connection;
+  // Any other transport is still connected as before, so a test meets the change only if it can make one for stdio.
+  const mayMeetStdio = ({ fileName }: ts.SourceFile): boolean =>
+    !takesOtherTransports(program, connection) ||
+    transports.some(
+      (value) => isOnStdio(program, value) && (!value.node || graph.reach(fileName).has(fileOf(value.node))),
+    );
   return graph.sources
     .filter((source) => graph.isTest(source.fileName) && graph.reach(source.fileName).has(fileOf(call)))
+    .filter(mayMeetStdio)
     .flatMap((source) => {
       const mocksSdk = loadsOf(source).some(({ kind, module }) => kind === 'mock' && isSdk(module));
       const watches = (node: ts.Node): boolean =>
