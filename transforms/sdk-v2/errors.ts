@@ -25,6 +25,7 @@ import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
 import { httpErrors } from './errors-http.js';
+import { messagePrefix } from './errors-prefix.js';
 
 const LOCAL_CODES = new Map([
   ['ConnectionClosed', -32000],
@@ -177,15 +178,7 @@ function literals(program: Program): Observation[] {
     const name = NEW_CLASS_NAMES.get(node.text);
     if (name && !ownClasses.has(node.text))
       return [fixed(node, 'class-name', `The class is now called \`${name}\`.`, [replaceString(node, name)])];
-    return /MCP error(?! ?[a-z])/.test(node.text)
-      ? [
-          manual(
-            node,
-            'message-prefix',
-            'In SDK v2 a message has no `MCP error <code>:` before it. Match on `error.code`.',
-          ),
-        ]
-      : [];
+    return /MCP error(?! ?[a-z])/.test(node.text) ? [messagePrefix(program, node)] : [];
   });
 }
 
