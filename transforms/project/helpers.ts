@@ -22,6 +22,7 @@ import { styleOf, type Style } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
 import { hasCompilerFlag } from '../../src/engine/tsconfig.js';
 import type { Migration } from '../settings.js';
+import { mapForJest } from './helpers-jest.js';
 
 function fileFor(project: Project, { node, module = '' }: Load): string {
   const extension = helperExtensionFor(fileOf(node));
@@ -87,6 +88,7 @@ function write(project: Project, file: string, loads: readonly Load[]): Observat
   const fix: Fix = [
     { file, start: end, end, text },
     ...imports.map((wanted) => ({ ...wanted, file, module: zodModuleFor(project, file, wanted.module) })),
+    ...(existing ? [] : mapForJest(project, file, loads)),
     ...listInManifest(
       project,
       file,
