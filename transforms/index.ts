@@ -42,6 +42,7 @@ import { schemas } from './sdk-v2/schemas.js';
 import { serverInfo } from './sdk-v2/server-info.js';
 import { tasks } from './sdk-v2/tasks.js';
 import { telemetry } from './sdk-v2/telemetry.js';
+import { capturedSchemas } from './sdk-v2/test-doubles-schemas.js';
 import { testDoubles } from './sdk-v2/test-doubles.js';
 import { v1Only } from './sdk-v2/v1-only.js';
 import type { Settings } from './settings.js';
@@ -51,7 +52,7 @@ const SDK_STAGES: readonly Stage<Settings>[] = [
   [tasks],
   [leftAlone, otherServers, v1Only, context, testDoubles],
   [registration, requestHandlers, errors, serverInfo, privateMembers],
-  [schemas, client],
+  [schemas, capturedSchemas, client],
   [frameworks, telemetry],
   [imports, mocks],
 ];

@@ -1,8 +1,8 @@
 // `.tool()`, `.prompt()` and `.resource()` became `registerTool()` and its kin, which take a configuration object.
 import { programOf } from '../../src/analysis/program.js';
 import { INPUT_KEY } from '../../src/analysis/sdk/handlers.js';
-import { partsOf, type Part } from '../../src/analysis/sdk/overloads.js';
-import { registrationsOf, type Registration } from '../../src/analysis/sdk/registrations.js';
+import { partsOf, type Kind, type Part } from '../../src/analysis/sdk/overloads.js';
+import { registrationsOf } from '../../src/analysis/sdk/registrations.js';
 import { isV1 } from '../../src/analysis/sdk/routes.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -13,16 +13,20 @@ import { fixed } from '../../src/engine/transform.js';
 import { hold } from '../hold.js';
 import type { Migration } from '../settings.js';
 
-const NEW_NAME = { tool: 'registerTool', prompt: 'registerPrompt', resource: 'registerResource' } as const;
+export const NEW_NAME = { tool: 'registerTool', prompt: 'registerPrompt', resource: 'registerResource' } as const;
 
-function configuration({ call, kind }: Registration, parts: ReadonlyMap<Part, ts.Expression>): Edit[] {
+export const keyOfPart = (kind: Kind, part: Part): string =>
+  part === 'schema' && kind !== 'resource' ? INPUT_KEY[kind] : part;
+
+/** Gathers the arguments before a call's last into a configuration object. */
+export function configuration(call: ts.CallExpression, kind: Kind, parts: ReadonlyMap<Part, ts.Expression>): Edit[] {
   const handler = call.arguments.at(-1)!;
   if (parts.size === 0)
     return [insertAt(handler, handler.getStart(), `{},${startsLine(handler) ? `\n${indentOf(handler)}` : ' '}`)];
   if (kind === 'resource') return [];
 
   const labelled = [...parts].map(([part, value]) => {
-    const key = part === 'schema' ? INPUT_KEY[kind] : part;
+    const key = keyOfPart(kind, part);
     return { value, label: value.getText() === key ? '' : `${key}: ` };
   });
   const [first, ...others] = labelled as [(typeof labelled)[0], ...typeof labelled];
@@ -71,8 +75,7 @@ export const registration: Migration = {
       );
     const rewritten = registrationsOf(program)
       .filter(({ isVariadic }) => isVariadic)
-      .map((found) => {
-        const { call, access, kind } = found;
+      .map(({ call, access, kind }) => {
         const parts = partsOf(program.flow, kind, call);
         const isAlsoOwn = program.flow.functionsOf(access).some((fn) => !program.inTest(fn));
         if (!parts || isAlsoOwn) {
@@ -89,7 +92,7 @@ export const registration: Migration = {
         return fixed(access, kind, `${excerpt(access)} is now \`${NEW_NAME[kind]}\`.`, [
           renameKey(access, NEW_NAME[kind]),
           ...removeTypeArguments(call),
-          ...configuration(found, parts),
+          ...configuration(call, kind, parts),
         ]);
       });
     return [...reserved, ...rewritten];

@@ -1,17 +1,15 @@
 // SDK v2 takes a Standard Schema where v1 took zod. The project's zod stays as it is, behind an adapter if need be.
-import type { Cell } from '../../src/analysis/flow/cells.js';
 import { GLOBAL } from '../../src/analysis/flow/flow.js';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
-import { isFromZod } from '../../src/analysis/sdk/overloads.js';
 import { soleDefinitionOf } from '../../src/analysis/sdk/registrations.js';
-import { hasRole, isZod } from '../../src/analysis/sdk/roles.js';
+import { isZod } from '../../src/analysis/sdk/roles.js';
 import { SERVER, isSdk, packageNameOf } from '../../src/analysis/sdk/routes.js';
 import {
   SCHEMA_KEYS,
   isEmptyLiteral,
   isSurelyShape,
-  mayBeShape,
+  isWholeSchema,
   sitesOf,
   type Site,
 } from '../../src/analysis/sdk/schema-sites.js';
@@ -182,10 +180,6 @@ function migrate(project: Project, program: Program, site: Site): Observation[] 
       ),
     ];
   }
-  const isWhole = (schema: ts.Node | Cell): boolean =>
-    program.flow.valuesOf(schema).length > 0 &&
-    program.flow.valuesOf(schema).every((value) => isFromZod(value) && !hasRole(value, 'zod-shape')) &&
-    !mayBeShape(program, schema);
   if (!site.isConfig && isSurelyShape(program, node))
     return [
       ...remarks,
@@ -197,7 +191,9 @@ function migrate(project: Project, program: Program, site: Site): Observation[] 
       ),
     ];
   // At run time SDK v2 still takes a plain object of zod 4 schemas, except in `update()`. Its types are less lenient.
-  const isAccepted = schemas.every(isWhole) || (!inTypeScript(node) && methodCall(site.call)!.name !== 'update');
+  const isAccepted =
+    schemas.every((schema) => isWholeSchema(program, schema)) ||
+    (!inTypeScript(node) && methodCall(site.call)!.name !== 'update');
   return isAccepted
     ? remarks
     : [
@@ -210,6 +206,10 @@ function migrate(project: Project, program: Program, site: Site): Observation[] 
         ),
       ];
 }
+
+/** Whether the SDK is now handed something else than what the code has there. */
+export const isWrapped = (program: Program, site: Site): boolean =>
+  migrate(program.project, program, site).some(({ fix }) => fix);
 
 export const schemas: Migration = {
   id: 'schemas',

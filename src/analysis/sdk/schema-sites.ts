@@ -4,7 +4,9 @@ import { ts } from '../../engine/syntax/compiler.js';
 import { inTypeScript, isInlineFunction, keyOf, unwrap, valueOfMember } from '../../engine/syntax/nodes.js';
 import type { Cell } from '../flow/cells.js';
 import type { Program } from '../program.js';
+import { isFromZod } from './overloads.js';
 import { registrationsOf, soleDefinitionOf } from './registrations.js';
+import { hasRole } from './roles.js';
 import { isV1 } from './routes.js';
 
 export const SCHEMA_KEYS = ['inputSchema', 'outputSchema', 'argsSchema', 'paramsSchema'];
@@ -87,9 +89,18 @@ export function isSurelyShape(program: Program, node: ts.Node): boolean {
 }
 
 /** The analysis does not look inside zod, so `.shape` is known by its name. */
-export function mayBeShape({ flow }: Program, schema: ts.Node | Cell): boolean {
+function mayBeShape({ flow }: Program, schema: ts.Node | Cell): boolean {
   const cells = closure(['values' in schema ? schema : flow.cell(schema)], ({ node, sources }) =>
     node && ts.isCallExpression(node) && sources.size === 0 ? [] : sources,
   );
   return [...cells].some(({ node }) => node && keyOf(node) === 'shape');
+}
+
+export function isWholeSchema(program: Program, schema: ts.Node | Cell): boolean {
+  const values = program.flow.valuesOf(schema);
+  return (
+    values.length > 0 &&
+    values.every((value) => isFromZod(value) && !hasRole(value, 'zod-shape')) &&
+    !mayBeShape(program, schema)
+  );
 }
