@@ -14,14 +14,15 @@ const TITLES = [
 ];
 
 test('rewritten tests pass', async () => {
-  const files = await Promise.all(
-    TITLES.map(async (title) =>
-      Object.entries((await fixture(title).migration()).after).map(([file, text]) => [`${title}/${file}`, text]),
-    ),
+  const projects = await Promise.all(TITLES.map(async (title) => (await fixture(title).migration()).after));
+  const files = projects.flatMap((project, index) =>
+    Object.entries(project).map(([file, text]) => [`${TITLES[index]}/${file}`, text]),
   );
-  // This one needs both the client and the server.
-  const { after } = await fixture('errors/prefix-in-tests').migration();
-  const cwd = built({ ...Object.fromEntries(files.flat()), 'package.json': after['package.json'] });
+  // One run of the runner for all of them, with every package that any needs.
+  const dependencies = projects
+    .map((project) => JSON.parse(project['package.json']))
+    .reduce((all, manifest) => ({ ...all, ...manifest.dependencies, ...manifest.devDependencies }), {});
+  const cwd = built({ ...Object.fromEntries(files), 'package.json': JSON.stringify({ type: 'module', dependencies }) });
   const runner = path.join(ROOT, 'node_modules/vitest/vitest.mjs');
   const { status, stdout, stderr } = spawnSync(process.execPath, [runner, 'run', '--no-isolate', '--maxWorkers=1'], {
     cwd,
