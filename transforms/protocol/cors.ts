@@ -6,7 +6,15 @@ import { constantTextOf, startsOf } from '../../src/analysis/sources.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { excerpt, fileOf, keyOf, literalText, methodCall, valueOfMember } from '../../src/engine/syntax/nodes.js';
+import {
+  descendants,
+  excerpt,
+  fileOf,
+  keyOf,
+  literalText,
+  methodCall,
+  valueOfMember,
+} from '../../src/engine/syntax/nodes.js';
 import { appendMembers, replaceRange } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, review, type Observation } from '../../src/engine/transform.js';
@@ -40,6 +48,16 @@ const listsBehind = (program: Program, value: ts.Node): ts.Node[] =>
     methodCall(start)?.name === 'join' ? listsBehind(program, methodCall(start)!.receiver) : start,
   );
 
+/** The value under the header's name, or what `expect(headers.get(name))` is matched with. */
+function isExpectedList(program: Program, text: ts.Node): boolean {
+  const { parent } = text;
+  const isHeaderName = (part: ts.Node): boolean => RESPONSE_HEADER.test(literalText(part) ?? '');
+  return (
+    allowListAt(program, parent) === text ||
+    (ts.isCallExpression(parent) && descendants(parent.expression).some(isHeaderName))
+  );
+}
+
 /** A test that spells out the same list expects the same answer. */
 const copiesInTests = (program: Program, list: ts.Node): ts.Node[] =>
   program.nodes.filter(
@@ -47,6 +65,7 @@ const copiesInTests = (program: Program, list: ts.Node): ts.Node[] =>
       ts.isStringLiteralLike(node) &&
       node.text === literalText(list) &&
       program.inTest(node) &&
+      isExpectedList(program, node) &&
       program.graph.reach(fileOf(node)).has(fileOf(list)),
   );
 
