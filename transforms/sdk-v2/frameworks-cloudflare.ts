@@ -11,6 +11,7 @@ import type { Program } from '../../src/analysis/program.js';
 import { AGENTS_MCP } from '../../src/analysis/sdk/frameworks.js';
 import { SERVER } from '../../src/analysis/sdk/routes.js';
 import { agentsHandlersOf } from '../../src/analysis/sdk/serving.js';
+import { groupBy } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import {
@@ -94,22 +95,15 @@ function createHandlerAt(near: ts.Node, loads: readonly Load[]): ImportRequest {
 
 function bindings(program: Program, agent: Agent): Observation[] {
   const { node, routes } = agent;
-  const stays = (final: Project): boolean => final.texts.get(fileOf(node)) === final.original.get(fileOf(node));
-  const moves = (final: Project): boolean => !stays(final);
+  const moves = (final: Project): boolean => final.texts.get(fileOf(node)) !== final.original.get(fileOf(node));
   const fate = routes.some(({ isSse }) => isSse)
     ? 'now only holds the streams of HTTP+SSE clients. An open stream keeps its object awake, which is billed.'
     : 'no longer needs a Durable Object. The binding, the migrations and the stored data are kept, and the class stays exported. Remove them when you choose: a `deleted_classes` migration erases the data.';
-  return bindingsOf(program, agent).flatMap(({ at, name: binding, className: name }) => [
-    { ...review(at, 'binding', `\`${binding}\` binds \`${name}\`, which ${fate}`), stillApplies: moves },
-    {
-      ...review(
-        at,
-        'binding',
-        `\`${binding}\` binds \`${name}\`, which stays an \`McpAgent\`. Keep the binding and its migrations.`,
-      ),
-      stillApplies: stays,
-    },
-  ]);
+  // Each environment of a Worker repeats its bindings.
+  return [...groupBy(bindingsOf(program, agent), ({ at, name }) => `${at.file} ${name}`).values()].map(([first]) => ({
+    ...review(first!.at, 'binding', `\`${first!.name}\` binds \`${first!.className}\`, which ${fate}`),
+    stillApplies: moves,
+  }));
 }
 
 /** `loads` are those of one group of files. */

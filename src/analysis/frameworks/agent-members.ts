@@ -1,21 +1,32 @@
 // What a subclass of `McpAgent` takes from the Durable Object that it inherits.
 import { closure } from '../../engine/collections.js';
+import { basename } from '../../engine/paths.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { accessOn, bodyOf, hasModifier, isAccess, isWritten, keyOf } from '../../engine/syntax/nodes.js';
+import {
+  accessOn,
+  bodyOf,
+  excerpt,
+  fileOf,
+  hasModifier,
+  isAccess,
+  isInvocation,
+  isWritten,
+  keyOf,
+} from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import type { Read } from '../flow/flow.js';
 import { handlerNodesOf } from '../http/session-state.js';
 import type { Program } from '../program.js';
 import { feedersAndWholeOf } from '../sources.js';
 import { writeAt } from '../writes.js';
+import { widerUseOf } from './agent-context.js';
 import { ROUTE_METHODS, isStatic, membersOf, type Agent } from './agents.js';
-import { stateTie, type Tie } from './lifetime.js';
+import { WAIVER, stateTie, type Tie } from './lifetime.js';
 
 const STORED = /^(state|setState|initialState|sql|ctx)$/;
 
 /** What the stand-in for `McpAgent` has too. */
-const isKept = (node: ts.Node, key: string): boolean =>
-  ['env', 'props', 'server', 'init'].includes(key) || (key === 'ctx' && keyOf(accessOn(node) ?? node) === 'waitUntil');
+const KEPT = ['env', 'props', 'server', 'init'];
 
 function memberTie(node: ts.Node, key: string): Tie {
   const advice = 'The class and its bindings are left as they are.';
@@ -30,6 +41,16 @@ function memberTie(node: ts.Node, key: string): Tie {
         reason: 'durable-object',
         message: `\`${key}\` works only in the Durable Object of an \`McpAgent\`, which stays on SDK v1. ${advice} Move that work to a class of its own.`,
       };
+}
+
+/** `ctx` itself is no obstacle. What is done with it can be. */
+function contextTies(program: Program, contexts: readonly ts.Node[]): Tie[] {
+  return contexts.flatMap((node) => {
+    const use = widerUseOf(program, node);
+    if (!use || use === accessOn(node)) return use ? memberTie(node, 'ctx') : [];
+    const message = `\`ctx\` reaches ${excerpt(isInvocation(use) ? use.expression : use)} in ${basename(fileOf(use))}, and would have only \`waitUntil\` left of its Durable Object. If that is enough there, ${WAIVER}.`;
+    return { node, reason: 'durable-state', message };
+  });
 }
 
 /** What handlers leave in `props`, which came with the session, or in a static field. */
@@ -63,10 +84,10 @@ export function memberTiesOf(program: Program, agent: Agent): Tie[] {
   const isOwn = (key: string): boolean =>
     !STORED.test(key) &&
     selves.some((self) => self.declared.has(key) || (self.members.get(key)?.sources.size ?? 0) > 0);
-  const inherited = reads.filter(({ node, key }) => !isKept(node, key) && !isOwn(key) && !ROUTE_METHODS.includes(key));
+  const inherited = reads.filter(({ key }) => ![...KEPT, 'ctx', ...ROUTE_METHODS].includes(key) && !isOwn(key));
   const hooks = membersOf(agent).filter((member) => {
     const key = keyOf(member);
-    if (key === undefined || isKept(member, key) || key.startsWith('#')) return false;
+    if (key === undefined || KEPT.includes(key) || key.startsWith('#')) return false;
     const isCode = bodyOf(member) ?? flow.functionsOf(member)[0];
     return (
       (hasModifier(member, ts.SyntaxKind.OverrideKeyword) && agent.lineage.at(-1) === member.parent) ||
@@ -78,12 +99,11 @@ export function memberTiesOf(program: Program, agent: Agent): Tie[] {
   const contexts = membersOf(agent)
     .filter(ts.isConstructorDeclaration)
     .flatMap(({ parameters: [context] }) => (context && bindingOf(context.name)?.references) ?? [])
-    .filter(({ parent }) => !(ts.isCallExpression(parent) && parent.expression.kind === ts.SyntaxKind.SuperKeyword))
-    .filter((use) => !isKept(use, 'ctx'));
+    .filter(({ parent }) => !(ts.isCallExpression(parent) && parent.expression.kind === ts.SyntaxKind.SuperKeyword));
   return [
     ...inherited.map(({ node, key }) => memberTie(node, key)),
     ...hooks.map((member) => memberTie(member, keyOf(member)!)),
     ...changesTo(program, agent, reads).map(stateTie),
-    ...contexts.map((use) => memberTie(use, 'ctx')),
+    ...contextTies(program, [...reads.filter(({ key }) => key === 'ctx').map(({ node }) => node), ...contexts]),
   ];
 }
