@@ -1,21 +1,27 @@
 import type { ts } from 'ts-morph';
 import { moduleGraphOf } from '../src/analysis/module-graph.js';
 import { programOf } from '../src/analysis/program.js';
+import { V1 } from '../src/analysis/sdk/routes.js';
 import { serversOf } from '../src/analysis/sdk/serving.js';
+import { providersOf, specifierIn } from '../src/analysis/versions.js';
 import type { Project } from '../src/engine/project.js';
 import { fileOf } from '../src/engine/syntax/nodes.js';
 import { manual, placeOf, type Observation, type Place } from '../src/engine/transform.js';
+import type { Package } from '../src/engine/workspace.js';
 
-/** The file's group, and the odds and ends of its package: what belongs to no server is not worth a second SDK. */
+/** The file's group, and the odds and ends that get the SDK from the same manifest: what belongs to no server is not worth a second SDK. */
 function heldWith(project: Project, file: string): string[] {
   const program = programOf(project);
   const { graph } = program;
   const group = graph.groupOf(file);
   const serving = new Set(serversOf(program).flatMap(({ node }) => graph.groupOf(fileOf(node!))));
+  const homeOf = (other: string): Package =>
+    providersOf(project, project.packageOf(other)).find((provider) => specifierIn(provider, V1)) ??
+    project.packageOf(other);
   const strays = serving.has(file)
     ? graph.sources
         .map(({ fileName }) => fileName)
-        .filter((other) => !serving.has(other) && project.packageOf(other) === project.packageOf(file))
+        .filter((other) => !serving.has(other) && homeOf(other) === homeOf(file))
     : [];
   return [...group, ...strays];
 }

@@ -3,6 +3,7 @@ import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { methodHandlersOf, type MethodHandler } from '../../src/analysis/sdk/registrations.js';
 import { isV1 } from '../../src/analysis/sdk/routes.js';
+import { handlesTasks } from '../../src/analysis/sdk/tasks.js';
 import { returnsTypedResult } from '../../src/analysis/sdk/typed-results.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -79,6 +80,8 @@ export const requestHandlers: Migration = {
       const values = program.flow.valuesOf(key);
       const isMigrated = values.length > 0 && values.every(({ kind }) => kind === 'string');
       if (isMigrated || (method === undefined && !owners.some(({ module }) => isV1(module)))) return [];
+      // The `tasks` transform reports these.
+      if (handlesTasks(program, found)) return [];
       if (method !== undefined && call.arguments.length === 2)
         return customSchema ? customMethod(project, found, method) : specMethod(project, program, found, method);
       return hold(

@@ -62,8 +62,28 @@ function moveFix(program: Program, tools: readonly TaskTool[], setUps: readonly 
 const WHAT: Readonly<Record<TaskUse['kind'], (node: ts.Node) => string>> = {
   member: (node) => `${excerpt(node)} belongs to tasks`,
   options: () => 'These options set up tasks',
+  handler: (node) => `${excerpt(node)} is a method of tasks`,
   import: () => 'This import belongs to tasks',
 };
+
+/** Imports only follow from the code that uses them, so one speaks for all, and none where that code is reported. */
+function notMechanical({ project }: Program, obstacles: readonly TaskUse[], all: readonly TaskUse[]): Observation[] {
+  const inCode = obstacles.filter(({ kind }) => kind !== 'import');
+  const reported = inCode.length > 0 ? inCode : obstacles.slice(0, 1);
+  const others = unique(all.map(({ node }) => fileOf(node))).filter(
+    (file) => !reported.some(({ node }) => fileOf(node) === file),
+  );
+  const extent =
+    others.length > 0 ? ` Tasks are also used in ${others.length} other ${others.length > 1 ? 'files' : 'file'}.` : '';
+  return reported.map(({ node, kind }, index) =>
+    hold(
+      project,
+      node,
+      'not-mechanical',
+      `${WHAT[kind](node)}, which SDK v2 does not have. Only \`registerToolTask\` on an \`InMemoryTaskStore\` can be moved for you. Remove the rest, or move it to the \`io.modelcontextprotocol/tasks\` extension.${index === 0 ? extent : ''}`,
+    ),
+  );
+}
 
 function migrate(program: Program, uses: readonly TaskUse[]): Observation[] {
   const [own, inTests] = [false, true].map((isTest) => uses.filter(({ node }) => program.inTest(node) === isTest)) as [
@@ -75,14 +95,10 @@ function migrate(program: Program, uses: readonly TaskUse[]): Observation[] {
   const setUps = moves.filter((move) => 'store' in move);
   const unclear = own.filter(({ move }) => !move);
   if (unclear.length > 0 || tools.length === 0 || setUps.length === 0)
-    return [...(unclear.length > 0 ? unclear : own), ...inTests.filter(({ kind }) => kind === 'import')].map(
-      ({ node, kind }) =>
-        hold(
-          program.project,
-          node,
-          'not-mechanical',
-          `${WHAT[kind](node)}, which SDK v2 does not have. Only \`registerToolTask\` on an \`InMemoryTaskStore\` can be moved for you. Remove the rest, or move it to the \`io.modelcontextprotocol/tasks\` extension.`,
-        ),
+    return notMechanical(
+      program,
+      [unclear, own, inTests.filter(({ kind }) => kind === 'import')].find((found) => found[0]) ?? [],
+      uses,
     );
   const testing = [
     ...inTests.flatMap(({ node, kind }) => (kind === 'import' ? [] : node)),

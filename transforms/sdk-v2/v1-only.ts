@@ -9,12 +9,11 @@ import { HELPERS } from '../../src/analysis/helper-module.js';
 import { loadsOf } from '../../src/analysis/loads.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { hostNameOf, isFramework, isHost } from '../../src/analysis/sdk/frameworks.js';
+import { handlerIn } from '../../src/analysis/sdk/overloads.js';
 import { patchesOf } from '../../src/analysis/sdk/patches.js';
 import { isV1Object } from '../../src/analysis/sdk/roles.js';
 import { isSdk, isV1, packageNameOf } from '../../src/analysis/sdk/routes.js';
-import { connectionsOf } from '../../src/analysis/sdk/serving.js';
 import { groupBy } from '../../src/engine/collections.js';
-import { basename } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt, fileOf, methodCall } from '../../src/engine/syntax/nodes.js';
@@ -86,25 +85,32 @@ function inLoads(program: Program): Found[] {
     .map(([first]) => [first!.node, 'framework', adviceOn(first!.module!)]);
 }
 
-/** One finding for each patch, in a server if one loads the package. It holds every user. */
+/** One finding for each patch, which holds every user of the package. */
 function inPatches(project: Project, program: Program): Observation[] {
-  const isServing = (user: ts.Node): boolean =>
-    connectionsOf(program).some(({ call }) => program.inGroupOf(user, call));
-  return patchesOf(project, program)
-    .filter(({ module, users }) => isV1(module) && users.length > 0)
-    .map(({ file, users }) => {
-      const message = `The project patches SDK v1 (${basename(file)}), and the patch would be lost. Delete it if SDK v2 does not need it.`;
-      const held = (node: ts.Node): Observation => hold(project, node, 'patched-sdk', message);
-      return { ...held(users.find(isServing) ?? users[0]!), holds: users.flatMap((user) => held(user).holds ?? []) };
-    });
+  const message = 'This patches SDK v1, and would be lost. Delete it if SDK v2 does not need it.';
+  return patchesOf(project, program).flatMap(({ file, module, users }) => {
+    const held = users
+      .filter((user) => project.packageOf(fileOf(user)).selected)
+      .map((user) => hold(project, user, 'patched-sdk', message));
+    const at = { file, offset: Math.max(0, project.texts.get(file)!.indexOf(module)) };
+    return isV1(module) && held[0] ? { ...held[0], at, holds: held.flatMap(({ holds = [] }) => holds) } : [];
+  });
 }
+
+/** SDK v1 found the handler by counting from the front. */
+const afterHandlers = (program: Program): Found[] =>
+  program.callsOfMethod(['tool', 'prompt', 'resource'], 'mcp-server').flatMap(({ call, name }): Found[] => {
+    const stray = call.arguments[call.arguments.indexOf(handlerIn(program.flow, call)) + 1];
+    const message = `follows the handler, so SDK v1 ignores it. Remove it, or put it where \`${name}\` takes it, before the handler.`;
+    return stray ? [[stray, 'stray-argument', `${excerpt(stray)} ${message}`]] : [];
+  });
 
 export const v1Only: Migration = {
   id: 'v1-only',
   role: 'always',
   run(project) {
     const program = programOf(project);
-    const found = [privateMembers, changedMethods, fallbacks, inDeclarations, inCalls, inLoads]
+    const found = [privateMembers, changedMethods, fallbacks, inDeclarations, afterHandlers, inCalls, inLoads]
       .flatMap((find) => find(program))
       .filter(([node]) => program.graph.usesV1(fileOf(node)));
     return [

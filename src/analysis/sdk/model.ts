@@ -22,6 +22,7 @@ import {
   type HandlerSite,
 } from './handlers.js';
 import { callInternal, fillInternal, memberOfInternal } from './internals-model.js';
+import { handlerIn } from './overloads.js';
 import { hasRole, isZod, modelled, type Role } from './roles.js';
 import { SERVER, V1, isSdk, isV1, routesOf } from './routes.js';
 
@@ -209,7 +210,7 @@ export class SdkModel implements Model {
       flow.add(result, modelled(flow, 'registered', { owner, module, path: [kind] }));
       flow.later(() =>
         this.addHandler(flow, {
-          handler,
+          handler: handlerIn(flow, node as ts.CallExpression),
           positions: contextPositions(flow, name, node as ts.CallExpression),
           owner,
           module,

@@ -46,6 +46,14 @@ function evidenceOf(flow: Flow, argument: ts.Node): Evidence[] {
   return unique(found);
 }
 
+/** The last argument, unless that is plainly data and follows a function. */
+export function handlerIn(flow: Flow, { arguments: given }: ts.CallExpression): ts.Expression {
+  const [previous, last] = [given.at(-2), given.at(-1)!];
+  const values = flow.valuesOf(last);
+  const isData = values.length > 0 && values.every(({ kind }) => kind === 'object' || kind === 'primitive');
+  return previous && isData && flow.functionsOf(previous).length > 0 ? previous : last;
+}
+
 /** The arguments between the name and the handler, by what they are. Undefined when the code does not tell. */
 export function partsOf(flow: Flow, kind: Kind, call: ts.CallExpression): Map<Part, ts.Expression> | undefined {
   if (call.arguments.length < 2 || call.arguments.some(ts.isSpreadElement)) return undefined;

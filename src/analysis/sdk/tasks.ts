@@ -17,7 +17,7 @@ import type { Value } from '../flow/cells.js';
 import { loadsOf } from '../loads.js';
 import type { Program } from '../program.js';
 import { startsOf } from '../sources.js';
-import { soleDefinitionOf } from './registrations.js';
+import { methodHandlersOf, soleDefinitionOf, type MethodHandler } from './registrations.js';
 import { isV1Object } from './roles.js';
 import { isV1, v1ModuleOf } from './routes.js';
 
@@ -39,7 +39,7 @@ export interface TaskSetUp {
 
 export interface TaskUse {
   node: ts.Node;
-  kind: 'member' | 'options' | 'import';
+  kind: 'member' | 'options' | 'handler' | 'import';
   /** Undefined where no rewrite fits. An import needs none of its own. */
   move: TaskTool | TaskSetUp | 'none' | undefined;
 }
@@ -85,6 +85,11 @@ function setUpAt(program: Program, construction: ts.Node, options: ts.Node): Tas
   return made && isQueuePlain && !program.invocations.some(needsMore) ? { store, queue, made } : undefined;
 }
 
+export const handlesTasks = (program: Program, { key, method }: MethodHandler): boolean =>
+  method === undefined &&
+  !program.inTest(key) &&
+  /Task\w*(Request|Notification)Schema$/.test(program.v1NameOf(key) ?? '');
+
 /** What each group of files does with tasks. */
 export const taskUsesOf = memoize((program: Program): TaskUse[][] => {
   const { flow } = program;
@@ -117,6 +122,11 @@ export const taskUsesOf = memoize((program: Program): TaskUse[][] => {
         kind !== 'mock' && isV1(module) && module.includes('/experimental') && v1ModuleOf(module) === 'types',
     )
     .map(({ node }): TaskUse => ({ node, kind: 'import', move: 'none' }));
-  const uses = [...members, ...options, ...imports].filter(({ node }) => program.graph.usesV1(fileOf(node)));
+  const handlers = methodHandlersOf(program)
+    .filter((found) => handlesTasks(program, found))
+    .map(({ key }): TaskUse => ({ node: key, kind: 'handler', move: undefined }));
+  const uses = [...members, ...options, ...handlers, ...imports].filter(({ node }) =>
+    program.graph.usesV1(fileOf(node)),
+  );
   return [...groupBy(uses, ({ node }) => program.graph.groupOf(fileOf(node))).values()];
 });
