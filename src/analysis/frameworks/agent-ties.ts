@@ -14,7 +14,7 @@ import { agentsHandlersOf } from '../sdk/serving.js';
 import { feedersOf } from '../sources.js';
 import { memberTiesOf } from './agent-members.js';
 import { agentsOf, bindingNamesOf, bindingsOf, isStatic, setUpOf, type Agent } from './agents.js';
-import { WAIVER, putsServerAway, sessionTiesOf, setUpTiesOf, type Tie } from './lifetime.js';
+import { WAIVER, nameOfState, putsServerAway, sessionTiesOf, setUpTiesOf, type Tie } from './lifetime.js';
 import { optionsIn } from './options.js';
 
 const packageNodesOf = ({ project, graph }: Program, { node }: Agent): readonly ts.Node[] =>
@@ -108,7 +108,7 @@ function inModules(program: Program, agent: Agent): Tie[] {
     .map(({ node }) => ({
       node,
       reason: 'state',
-      message: `${excerpt(node)} is kept in a module. A session stayed in one isolate, and its requests may now reach different ones. Move it to storage. If it is only a cache, ${WAIVER}.`,
+      message: `${nameOfState(node)} is kept in a module. A session stayed in one isolate, and its requests may now reach different ones. Move it to storage. If it is only a cache, ${WAIVER}.`,
     }));
 }
 

@@ -31,10 +31,12 @@ export interface Tie {
 
 export const WAIVER = 'put `// mcp-migrate-ignore frameworks` on it';
 
+export const nameOfState = (node: ts.Node): string => (keyOf(node) ? `\`${keyOf(node)}\`` : excerpt(node));
+
 export const stateTie = (node: ts.Node): Tie => ({
   node,
   reason: 'state',
-  message: `${keyOf(node) ? `\`${keyOf(node)}\`` : excerpt(node)} lasts from one request to the next, and a server that is built for each request would lose it. Move it to storage that is keyed by the user. If it is only a cache, ${WAIVER}.`,
+  message: `${nameOfState(node)} lasts from one request to the next, and a server that is built for each request would lose it. Move it to storage that is keyed by the user. If it is only a cache, ${WAIVER}.`,
 });
 
 /** The calls that a set-up makes into other packages, apart from those that only compute or log. */
