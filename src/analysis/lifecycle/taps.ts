@@ -7,7 +7,7 @@ import { isAsync } from '../downlevel.js';
 import { isLogCall } from '../logging.js';
 import type { Program } from '../program.js';
 import { hasRole } from '../sdk/roles.js';
-import type { Connection } from '../sdk/serving.js';
+import { isStdioTransport, type Connection } from '../sdk/serving.js';
 import { feedersAndWholeOf } from '../sources.js';
 import { writeAt } from '../writes.js';
 import { HANDSHAKE } from './hooks.js';
@@ -47,11 +47,17 @@ function listenerAt(program: Program, access: ts.Node, connect: ts.Node): ts.Exp
 /** The listeners that have to be shown a handshake. Undefined if other code than such a listener may look for one. */
 export function handshakeListenersOf(program: Program, { call, transports }: Connection): ts.Expression[] | undefined {
   const isNear = (node: ts.Node): boolean => program.inGroupOf(call, node) && !program.inTest(node);
+  // One `connect` can be given transports of other kinds too. They carry no message of stdio.
+  const others = transports.filter(
+    (value) => !program.flow.lineageOf(program.flow.holding(value)).some(isStdioTransport),
+  );
   const taps = program.readsOf('onmessage').filter(({ node, receiver }) => {
+    const held = program.flow.valuesOf(receiver);
+    if (held.length > 0 && held.every((value) => others.includes(value))) return false;
     const owners = program.flow.lineageOf(receiver).filter((value) => hasRole(value, 'transport') && value.node);
     return isNear(node) && (owners.length === 0 || owners.some((owner) => transports.includes(owner)));
   });
-  const isOwnClass = transports.some(({ kind }) => kind === 'instance');
+  const isOwnClass = transports.some((value) => value.kind === 'instance' && !others.includes(value));
   const namesHandshake = (node: ts.Node): boolean =>
     ts.isStringLiteralLike(node)
       ? HANDSHAKE.includes(node.text)
