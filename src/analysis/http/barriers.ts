@@ -6,6 +6,7 @@ import {
   contains,
   excerpt,
   fileOf,
+  invocationOf,
   isAccess,
   isAssignment,
   ownerOf,
@@ -94,7 +95,11 @@ function barrierAt(host: Host, endpoint: Endpoint): Barrier | undefined {
       ts.isClassLike(transport.node!) ? made : undefined,
       () => 'its transport is a subclass, whose code new clients would bypass',
     ) ??
-    barrier(tap?.node, (code) => `${code} sees its messages, and those of new clients would bypass it`) ??
+    barrier(tap?.node, (code) =>
+      invocationOf(tap!.node)
+        ? `${code} is called on the transport itself, which carries no new client's messages`
+        : `${code} sees its messages, and those of new clients would bypass it`,
+    ) ??
     barrier(
       connections.length + entries.length === 0 ? made : undefined,
       () => 'no server of the SDK can be traced to its transport',
