@@ -3,6 +3,7 @@ import { dependencies } from './project/dependencies.js';
 import { engines } from './project/engines.js';
 import { helpers } from './project/helpers.js';
 import { leftAlone } from './project/left-alone.js';
+import { libCheck } from './project/lib-check.js';
 import { otherServers } from './project/other-servers.js';
 import { packageName } from './project/package-name.js';
 import { cacheHints } from './protocol/cache-hints.js';
@@ -60,7 +61,7 @@ const SDK_STAGES: readonly Stage<Settings>[] = [
 /** The move to SDK v2 alone, and the report of what that move can break. */
 export const SDK_ONLY_STAGES: readonly Stage<Settings>[] = [...SDK_STAGES, [oauthServer], [helpers]];
 
-const PROJECT_STAGES: readonly Stage<Settings>[] = [[helpers], [packageName], [dependencies], [engines]];
+const PROJECT_STAGES: readonly Stage<Settings>[] = [[helpers], [packageName], [dependencies], [engines, libCheck]];
 
 /** The move to SDK v2 with its manifests: a project that builds, and speaks the old protocol. */
 export const SDK_MOVE_STAGES: readonly Stage<Settings>[] = [...SDK_STAGES, ...PROJECT_STAGES];

@@ -1,0 +1,39 @@
+// The types of SDK v2 name `ErrorOptions`, which the compiler's library has had only since ES2022.
+import { packageUsesOf } from '../../src/analysis/package-uses.js';
+import { V1 } from '../../src/analysis/sdk/routes.js';
+import { DataFiles } from '../../src/engine/data-edits.js';
+import { join } from '../../src/engine/paths.js';
+import type { Project } from '../../src/engine/project.js';
+import { fixed, type Observation } from '../../src/engine/transform.js';
+import { compilerOptionsOf } from '../../src/engine/tsconfig-options.js';
+import type { Package } from '../../src/engine/workspace.js';
+import type { Migration } from '../settings.js';
+
+const HAS_ERROR_OPTIONS = /^es(next|202[2-9]|20[3-9]\d)$|^es(next|2022)\.error$/i;
+
+const MESSAGE = 'The types of SDK v2 need the library of ES2022, so `skipLibCheck` is now on.';
+
+function inPackage(project: Project, owner: Package): Observation[] {
+  const file = join(owner.dir, 'tsconfig.json');
+  const { skipLibCheck, lib, target } = compilerOptionsOf(project.texts, file) ?? {};
+  const libraries = [lib ?? target ?? []].flat().map(String);
+  if (skipLibCheck === true || libraries.length === 0 || libraries.some((name) => HAS_ERROR_OPTIONS.test(name)))
+    return [];
+  const files = new DataFiles(project.texts);
+  files.get(file).set(['compilerOptions'], 'skipLibCheck', true, true);
+  const offset = Math.max(0, project.texts.get(file)!.indexOf('"compilerOptions"'));
+  return [fixed({ file, offset }, 'old-library', MESSAGE, files.edits())];
+}
+
+export const libCheck: Migration = {
+  id: 'lib-check',
+  role: 'needed',
+  run(project) {
+    // A package that was on v2 already has its own answer to this.
+    const wasOnV1 = ({ dir }: Package): boolean =>
+      project.original.get(join(dir, 'package.json'))?.includes(`"${V1}"`) ?? false;
+    return project.packages
+      .filter((owner) => owner.selected && wasOnV1(owner) && packageUsesOf(project)(owner).usesV2)
+      .flatMap((owner) => inPackage(project, owner));
+  },
+};
