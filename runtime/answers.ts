@@ -42,7 +42,8 @@ export async function answerTo<Schema extends StandardSchemaV1>(
     throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found');
   if (!inputResponses?.['answer']) return undefined;
   const parsed = await schema['~standard'].validate(inputResponses['answer']);
-  if (parsed.issues) throw new SdkError(SdkErrorCode.InvalidResult, `Invalid result for ${question.method}`);
+  if (parsed.issues || !('value' in parsed))
+    throw new SdkError(SdkErrorCode.InvalidResult, `Invalid result for ${question.method}`);
   return parsed.value;
 }
 

@@ -46,7 +46,7 @@ export function eventOf({ method, params }: Notification): ServerEvent | undefin
 
 export const jsonOf = (request: Request, maxBytes: number | undefined): Promise<unknown> =>
   readRequestBody(request, maxBytes)
-    .then((body): unknown => !body.tooLarge && JSON.parse(body.text))
+    .then((body): unknown => 'text' in body && JSON.parse(body.text))
     .catch(() => undefined);
 
 /** Connects to a server within the process, as an older client with a session would. */
