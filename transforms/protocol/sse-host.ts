@@ -8,6 +8,7 @@ import { programOf } from '../../src/analysis/program.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
+import { ownerOf } from '../../src/engine/syntax/nodes.js';
 import { endWithComments, insertAt } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf, freeName } from '../../src/engine/syntax/scopes.js';
 import { indentOf, lineStartAt, quoted, styleAt } from '../../src/engine/syntax/style.js';
@@ -38,7 +39,7 @@ function newRoute(project: Project, host: Host, endpoint: Endpoint): Observation
   const last = gates.map(({ statement }) => statement).sort((a, b) => b.pos - a.pos)[0]!;
   const anchor = sharedWith?.statement ?? (stream.route ? last : stream.statement);
   const eraTest = sharedWith && requestHelper(project, made, 'isNewEraRequest');
-  const next = freeName(made.getSourceFile(), 'next', 'passOn');
+  const next = /\bnext\b/.test(ownerOf(made).getText()) ? freeName(made.getSourceFile(), 'passOn') : 'next';
   const opening = eraTest && `if (!${eraTest.local}(${req}.body)) return ${next}()${style.semicolon}`;
   const body =
     settings.length < 2

@@ -121,8 +121,7 @@ class SessionOnlyCode {
       const takesOnlySession = given.every((argument) => this.isOfSession(argument));
       const callees = calleesOf(this.host.program, [node]);
       if (callees.some(limitsUse)) return false;
-      const isExpiry = callees.length > 0 && callees.every((fn) => testsExpiry(this.sessionless.signs, fn));
-      if (isExpiry && given.every((argument) => this.sessionless.signs.isId(argument))) return true;
+      if (callees.length > 0 && callees.every((fn) => testsExpiry(this.sessionless.signs, fn))) return true;
       return known
         ? known.value === undefined || takesOnlySession
         : given.length > 0 && takesOnlySession && machineryOf(this.host).isIdle(node);
