@@ -4,12 +4,13 @@ import { parametersOf } from '../../src/analysis/flow/calls.js';
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import type { Program } from '../../src/analysis/program.js';
 import { contextLimitsOf } from '../../src/analysis/sdk/context-limits.js';
+import { soleDefinitionOf } from '../../src/analysis/sdk/registrations.js';
 import { hasRole } from '../../src/analysis/sdk/roles.js';
 import { isV1 } from '../../src/analysis/sdk/routes.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { excerpt, fileOf, outermost } from '../../src/engine/syntax/nodes.js';
+import { excerpt, fileOf, isRepeatable, keyOf, outermost } from '../../src/engine/syntax/nodes.js';
 import { replace, wrap, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { usesArguments } from '../../src/engine/syntax/scopes.js';
 import { fixed, review, type Fix, type Observation } from '../../src/engine/transform.js';
@@ -48,6 +49,24 @@ function takesContext(program: Program, { cell, positions }: Program['model']['h
   return functions.length < values.length || functions.length === 0 || functions.some(reaches);
 }
 
+/** A template's `list` may be undefined, and the SDK then passes over the template. */
+function mayBeMissing(program: Program, handler: ts.Node): boolean {
+  return keyOf(outermost(handler).parent) === 'list' && !ts.isFunctionLike(soleDefinitionOf(program, handler));
+}
+
+function wrapHandler(project: Project, program: Program, handler: ts.Node): Fix | undefined {
+  const whole = outermost(handler);
+  if (!mayBeMissing(program, handler)) return callHelper(project, whole, 'withFlatContext');
+  const helper = requestHelper(project, whole, 'withFlatContext');
+  if (isRepeatable(whole)) return [helper, ...wrapInCall(whole, `${whole.getText()} && ${helper.local}`)];
+  const { whenTrue, whenFalse } = whole as Partial<ts.ConditionalExpression>;
+  const branches = [whenTrue, whenFalse].filter((branch) => branch?.getText() !== 'undefined');
+  if (branches.every((branch) => branch && (ts.isFunctionLike(branch) || isRepeatable(branch))))
+    return [helper, ...branches.flatMap((branch) => wrapInCall(branch!, helper.local))];
+  const isFunction = program.flow.valuesOf(whole).every(({ kind }) => kind === 'function');
+  return isFunction && !ts.isOptionalChain(whole) ? [helper, ...wrapInCall(whole, helper.local)] : undefined;
+}
+
 export function keptFlat(project: Project, program: Program, applies: (node: ts.Node) => boolean): Observation[] {
   const sites = program.model.handlerSites.filter(
     (site) => isV1(site.module) && applies(site.handler) && takesContext(program, site),
@@ -71,21 +90,17 @@ export function keptFlat(project: Project, program: Program, applies: (node: ts.
     ...groupBy(contextLimitsOf(program).troubles, ({ node }) => program.graph.groupOf(fileOf(node))).values(),
   ].map(([first]) => first!);
   return [
-    ...handlers.map((handler) =>
-      ts.isExpression(handler) && !isInOptions(handler)
-        ? fixed(
-            handler,
-            'flat-handler',
-            'This handler keeps getting the context of SDK v1.',
-            callHelper(project, outermost(handler), 'withFlatContext'),
-          )
+    ...handlers.map((handler) => {
+      const fix = ts.isExpression(handler) && !isInOptions(handler) && wrapHandler(project, program, handler);
+      return fix
+        ? fixed(handler, 'flat-handler', 'This handler keeps getting the context of SDK v1.', fix)
         : hold(
             project,
             handler,
             'hidden-handler',
             'This handler has to keep the context of SDK v1, and cannot be wrapped where it stands. Write it as `key: function`.',
-          ),
-    ),
+          );
+    }),
     ...namedTypes(program)
       .filter(applies)
       .map((node) => {

@@ -57,7 +57,16 @@ function describe(project: Project, load: Load): Mock {
     keys.length > 0
       ? keys.map((key) => (METHOD_OF_SCHEMA.has(key) ? undefined : destinationOf(project, call, module, key)?.module))
       : [mainDestinationOf(project, call, module)];
-  return { ...load, module, call, runner: receiver.getText(), method: name, factory, exported, homes: unique(homes) };
+  return {
+    ...load,
+    module,
+    call,
+    runner: unwrap(receiver).getText(),
+    method: name,
+    factory,
+    exported,
+    homes: unique(homes),
+  };
 }
 
 function actualOf({ runner, call, homes }: Mock): string {
@@ -147,6 +156,12 @@ function merge(project: Project, mocks: Mock[]): Edit[] | undefined {
   return [...edits, ...(members.length > 0 ? appendMembers(exported, exported.properties, members) : [])];
 }
 
+/** Bun has the `vi.mock` of Vitest and the `jest.mock` of Jest, but no way to load the real module within one. */
+function isRunByBun(project: Project, near: ts.Node): boolean {
+  const scripts = project.packageOf(fileOf(near)).manifest['scripts'] as Record<string, unknown> | undefined;
+  return /\bbun test\b/.test(String(scripts?.['test']));
+}
+
 function migrate(project: Project, mocks: Mock[]): Observation[] {
   const [{ specifier, method, homes, runner, call }] = mocks as [Mock];
   const [home] = homes;
@@ -159,7 +174,7 @@ function migrate(project: Project, mocks: Mock[]): Observation[] {
     ? undefined
     : leavesRealCode || (home.endsWith('/stdio') && call.arguments.length === 1)
       ? repoint
-      : /^(vi|vitest|jest)$/.test(runner)
+      : /^(vi|vitest|jest)$/.test(runner) && !isRunByBun(project, call)
         ? merge(project, mocks)
         : undefined;
   const renames = mocks.map((mock) => (mock.factory?.parameters.length ? renamesFor(project, mock, home ?? '') : []));

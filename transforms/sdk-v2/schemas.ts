@@ -41,6 +41,7 @@ import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Fix, type Observation } from '../../src/engine/transform.js';
 import { hold } from '../hold.js';
 import type { Migration } from '../settings.js';
+import { genericCast } from './schemas-casts.js';
 
 /** A prompt's arguments are read from the top of its JSON Schema, where a `$ref` would hide a description. */
 function mayRepeatAField({ node }: Site): boolean {
@@ -216,6 +217,16 @@ export const schemas: Migration = {
   role: 'needed',
   run(project) {
     const program = programOf(project);
-    return sitesOf(program).flatMap((site) => migrate(project, program, site));
+    return sitesOf(program).flatMap((site) => {
+      const found = migrate(project, program, site);
+      return [
+        ...found,
+        ...genericCast(
+          program,
+          site,
+          found.some(({ fix }) => fix),
+        ),
+      ];
+    });
   },
 };

@@ -1,0 +1,35 @@
+// `handler as ToolCallback<Schema>` in generic code: the compiler accepts only the SDK's own type for the handler there.
+import { requestHelper } from '../../src/analysis/helper-imports.js';
+import type { Program } from '../../src/analysis/program.js';
+import { SERVER } from '../../src/analysis/sdk/routes.js';
+import type { Site } from '../../src/analysis/sdk/schema-sites.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { requestImport } from '../../src/engine/syntax/imports.js';
+import { descendants, keyOf } from '../../src/engine/syntax/nodes.js';
+import { insertAt, replace } from '../../src/engine/syntax/rewrite.js';
+import { bindingOf, freeName } from '../../src/engine/syntax/scopes.js';
+import { fixed, type Observation } from '../../src/engine/transform.js';
+
+const isGeneric = (type: ts.Node): boolean =>
+  descendants(type).some((node) => bindingOf(node)?.declarations.some(ts.isTypeParameterDeclaration));
+
+export function genericCast(program: Program, { call, node, isConfig }: Site, isAdapted: boolean): Observation[] {
+  if (isConfig || !/^(input|args)Schema$/.test(keyOf(node.parent) ?? '')) return [];
+  const handler = call.arguments.at(-1)!;
+  const isFlat = ts.isCallExpression(handler) && program.sdkNameOf(handler.expression) === 'withFlatContext';
+  const cast = isFlat ? handler.arguments[0]! : handler;
+  const type = (ts.isAsExpression(cast) ? descendants(cast.type) : [])
+    .filter(ts.isTypeReferenceNode)
+    .find(({ typeName }) => /^(Tool|Prompt)Callback$/.test(program.v1NameOf(typeName) ?? ''));
+  const schema = type?.typeArguments?.[0];
+  if (!schema || !isGeneric(schema)) return [];
+
+  const name = program.v1NameOf(type.typeName)!;
+  const callback = { ...requestImport(call, SERVER, name, true), local: freeName(call.getSourceFile(), `Sdk${name}`) };
+  const adapted = isAdapted ? requestHelper(program.project, call, 'AdaptedSchema', true) : undefined;
+  const text = `${callback.local}<${adapted ? `${adapted.local}<${schema.getText()}>` : schema.getText()}>`;
+  // With no adapter the type stays unresolved, and so does not survive `withFlatContext`.
+  const rest = adapted ? [adapted] : isFlat ? [insertAt(handler, handler.end, ` as ${text}`)] : [];
+  const message = "The handler is cast to the SDK's type for its schema.";
+  return [fixed(cast, 'generic-cast', message, [callback, replace(type, text), ...rest])];
+}
