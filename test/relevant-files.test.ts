@@ -67,7 +67,7 @@ describe('the compiler', () => {
   const spy = `data:text/javascript,${encodeURIComponent(`
     import fs from 'node:fs';
     const { readFileSync } = fs;
-    fs.readFileSync = (file, ...rest) => (/typescript\\.js$/.test(file) && console.error('compiler'), readFileSync(file, ...rest));
+    fs.readFileSync = (file, ...rest) => (/typescript\\.js$/.test(file) && process.stderr.write('compiler\\n'), readFileSync(file, ...rest));
   `)}`;
   const plain = { 'package.json': '{}', 'src/sum.js': 'export const sum = (a, b) => a + b;\n' };
 

@@ -11,6 +11,7 @@ import { modulesNamedIn } from './named-modules.js';
 import { resolverOf } from './resolve.js';
 import { isHost } from './sdk/frameworks.js';
 import { isSdk, isV1 } from './sdk/routes.js';
+import { REGISTRATION } from './sdk/uses-mcp.js';
 import { looksLikeTest } from './test-files.js';
 
 export { isTestRunner } from './test-files.js';
@@ -79,6 +80,18 @@ export const moduleGraphOf = memoize((project: Project): ModuleGraph => {
     for (const load of loadsOf(source))
       if (load.module === undefined)
         imports.set(source.fileName, [...imports.get(source.fileName)!, ...targetsOf(load)]);
+
+  // JavaScript that registers on a parameter need not name the SDK. If nothing loads it, it goes with the server whose files it loads.
+  const loadedBy = (file: string): Set<string> => closure([file], (from) => imports.get(from) ?? []);
+  for (const stray of plugins.filter((file) => REGISTRATION.test(project.texts.get(file)!))) {
+    const loaded = loadedBy(stray);
+    if ([...loaded].some((file) => named.get(file)?.some(isSdk))) continue;
+    const host = [...named].find(
+      ([file, modules]) =>
+        !tests.has(file) && modules.some(isSdk) && [...loadedBy(file)].some((own) => loaded.has(own)),
+    )?.[0];
+    if (host) imports.set(host, [...imports.get(host)!, stray]);
+  }
 
   const importers = new Map<string, string[]>();
   for (const [file, loaded] of imports)

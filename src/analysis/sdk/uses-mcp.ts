@@ -6,11 +6,11 @@ import { isSdk } from './routes.js';
 export const usesMcp = (text: string): boolean =>
   modulesNamedIn(text).some((module) => isSdk(module) || isFramework(module));
 
+export const REGISTRATION = /\.(tool|prompt|resource|register(Tool|Prompt|Resource)|set(Request|Notification)Handler)\s*\(/;
+
 /** It may register on a server that it is given, or answer the protocol itself. */
 export const mayServeMcp = (text: string): boolean =>
-  /\.(tool|prompt|resource|register(Tool|Prompt|Resource)|set(Request|Notification)Handler)\s*\(|(tools|resources|prompts)\/list/.test(
-    text,
-  ) || usesMcp(text);
+  REGISTRATION.test(text) || /(tools|resources|prompts)\/list/.test(text) || usesMcp(text);
 
 /** False only for a file that no transform would find by itself. */
 export const mentionsMcp = (text: string): boolean =>
