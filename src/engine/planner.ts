@@ -137,7 +137,7 @@ function selector<Settings>(
   stages: readonly Stage<Settings>[],
   { only, skip = [] }: Selection,
 ): (transform: Transform<Settings>) => boolean {
-  const ids = stages.flat().map(({ id }) => id);
+  const ids = unique(stages.flat().map(({ id }) => id));
   const unknown = [...(only ?? []), ...skip].find((id) => !ids.includes(id));
   if (unknown !== undefined)
     throw new MigrationError(`There is no transform called "${unknown}". The transforms are: ${ids.join(', ')}.`);

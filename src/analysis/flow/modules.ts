@@ -1,4 +1,5 @@
 // Values that cross files: every form of import and export.
+import { basename } from '../../engine/paths.js';
 import type { Project } from '../../engine/project.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { descendants, hasModifier, invocationOf } from '../../engine/syntax/nodes.js';
@@ -16,9 +17,9 @@ export const namespaceOf = (flow: Flow, load: Load, module: string = load.module
   flow.intern(load.node, 'namespace', () => new Value('external', { module, node: load.node }));
 
 function loaded(flow: Flow, project: Project, load: Load): Cell {
-  const targets = moduleGraphOf(project)
-    .targetsOf(load)
-    .map((file) => project.sources.get(file));
+  const files = moduleGraphOf(project).targetsOf(load);
+  const targets = files.map((file) => project.sources.get(file));
+  const vendored = files.find((file) => project.unparsed.has(file));
   const cell = new Cell();
   if (
     load.module?.startsWith('.') &&
@@ -26,6 +27,7 @@ function loaded(flow: Flow, project: Project, load: Load): Cell {
     targets.every((source) => source && isHelperModule(source))
   )
     flow.add(cell, namespaceOf(flow, load, HELPERS));
+  else if (vendored) flow.add(cell, namespaceOf(flow, load, basename(vendored)));
   else if (!targets.some(Boolean)) flow.add(cell, namespaceOf(flow, load, load.module ?? '(computed)'));
   else for (const source of targets) if (source) flow.link(flow.slot('exports', source), cell);
   return cell;

@@ -6,7 +6,8 @@ import { isSdk } from './routes.js';
 export const usesMcp = (text: string): boolean =>
   modulesNamedIn(text).some((module) => isSdk(module) || isFramework(module));
 
-export const REGISTRATION = /\.(tool|prompt|resource|register(Tool|Prompt|Resource)|set(Request|Notification)Handler)\s*\(/;
+export const REGISTRATION =
+  /\.(tool|prompt|resource|register(Tool|Prompt|Resource)|set(Request|Notification)Handler)\s*\(/;
 
 /** It may register on a server that it is given, or answer the protocol itself. */
 export const mayServeMcp = (text: string): boolean =>
