@@ -5,7 +5,7 @@ import type { Project } from '../engine/project.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { descendants } from '../engine/syntax/nodes.js';
 import { filesMovingWith, isFrameworkOnV1 } from './frameworks/releases.js';
-import { isHelperModule } from './helper-module.js';
+import { hasHelperName, isHelperModule } from './helper-module.js';
 import { loadsOf, type Load } from './loads.js';
 import { modulesNamedIn } from './named-modules.js';
 import { resolverOf } from './resolve.js';
@@ -21,6 +21,8 @@ export interface ModuleGraph {
   sources: readonly ts.SourceFile[];
   /** Those that load the SDK, directly or not, all that they load, and their tests. No SDK object gets to the others. */
   sdkSources: readonly ts.SourceFile[];
+  /** Whether it loads the SDK, a host or the helpers, directly or not. */
+  loadsSdk(file: string): boolean;
   /** The files that a load may stand for. More than one when its specifier is computed. */
   targetsOf(load: Load): readonly string[];
   modulesNamedBy(file: string): readonly string[];
@@ -96,10 +98,13 @@ export const moduleGraphOf = memoize((project: Project): ModuleGraph => {
   const importers = new Map<string, string[]>();
   for (const [file, loaded] of imports)
     for (const target of loaded) getOrCreate(importers, target, () => []).push(file);
-  const usesSdk = closure(
-    [...named].filter(([, modules]) => modules.some(isSdk) || modules.some(isHost)).map(([file]) => file),
-    (file) => importers.get(file) ?? [],
-  );
+  const loadersOf = (isWanted: (module: string) => boolean): Set<string> =>
+    closure(
+      [...named.keys()].filter((file) => named.get(file)!.some(isWanted)),
+      (file) => importers.get(file) ?? [],
+    );
+  const usesSdk = loadersOf((module) => isSdk(module) || isHost(module));
+  const usesHelpers = loadersOf(hasHelperName);
   const groups = new Map<string, string[]>();
   const reaches = new Map<string, Set<string>>();
   const reach = (file: string): Set<string> =>
@@ -143,6 +148,7 @@ export const moduleGraphOf = memoize((project: Project): ModuleGraph => {
 
   return {
     sdkSources: sources.filter(({ fileName }) => nearSdk.has(fileName)),
+    loadsSdk: (file) => usesSdk.has(file) || usesHelpers.has(file),
     usesV1: (file) => namesV1(groupOf(file)),
     sources,
     targetsOf,

@@ -1,21 +1,23 @@
 // The analysed project: its flow of values, and the lookups that every other fact starts from.
-import { groupBy, memoize, unique } from '../engine/collections.js';
+import { getOrCreate, groupBy, memoize, unique } from '../engine/collections.js';
 import type { Project } from '../engine/project.js';
 import { ts } from '../engine/syntax/compiler.js';
 import {
   fileOf,
-  isAccess,
+  invocationOf,
   isAssignment,
   isInvocation,
   keyOf,
   methodCall,
+  outermost,
   unwrap,
   type Access,
+  type Invocation,
 } from '../engine/syntax/nodes.js';
-import { nodesOfAll } from '../engine/syntax/parse.js';
+import { nodesOf, nodesOfAll } from '../engine/syntax/parse.js';
 import type { Value } from './flow/cells.js';
 import type { Flow, Read } from './flow/flow.js';
-import { solve } from './flow/solve.js';
+import { solve, solveNextStage } from './flow/solve.js';
 import { HELPERS } from './helper-module.js';
 import { moduleGraphOf, type ModuleGraph } from './module-graph.js';
 import { SdkModel } from './sdk/model.js';
@@ -31,27 +33,51 @@ export interface SdkCall {
   owners: Value[];
 }
 
+const invocationsIn = memoize((source: ts.SourceFile) => nodesOf(source).filter(isInvocation));
+
+const membersIn = memoize((source: ts.SourceFile) =>
+  groupBy(
+    nodesOf(source).filter(
+      (node) => ts.isMethodDeclaration(node) || ts.isPropertyAssignment(node) || ts.isPropertyDeclaration(node),
+    ),
+    keyOf,
+  ),
+);
+
+const LOW_LEVEL_REGISTRATIONS = ['setRequestHandler', 'setNotificationHandler'];
+const REGISTRATIONS = ['tool', 'prompt', 'resource', 'registerTool', 'registerPrompt', 'registerResource'];
+
 export class Program {
   readonly graph: ModuleGraph;
   readonly model: SdkModel;
-  readonly flow: Flow;
-  readonly nodes: readonly ts.Node[];
-  readonly invocations: readonly (ts.CallExpression | ts.NewExpression)[];
-  private methodNames: Set<string | undefined> | undefined;
-  private readonly readsByKey: Map<string, Read[]>;
+  readonly invocations: readonly Invocation[];
+  private readonly sources: readonly ts.SourceFile[];
+  private readonly solved: Flow;
+  private allNodes: readonly ts.Node[] | undefined;
+  private callsBySdkName: Map<string | undefined, ts.CallExpression[]> | undefined;
+  private readonly declaredMethods = new Map<string, boolean>();
 
+  /** By default, of the code around the SDK. */
   constructor(
     readonly project: Project,
-    sources = moduleGraphOf(project).sdkSources,
+    sources?: readonly ts.SourceFile[],
   ) {
     this.graph = moduleGraphOf(project);
     this.model = new SdkModel(project);
-    this.nodes = nodesOfAll(sources);
-    this.invocations = this.nodes.filter(isInvocation);
-    this.flow = solve(project, sources, this.model);
+    this.sources = sources ?? this.graph.sdkSources;
+    this.invocations = this.sources.flatMap(invocationsIn);
+    this.solved = sources ? solve(project, sources, this.model) : solveNextStage(project, this.model);
     this.assumeServers();
     this.followFallbackHandlers();
-    this.readsByKey = groupBy(this.flow.reads, ({ key }) => key);
+  }
+
+  get flow(): Flow {
+    if (this.solved.model !== this.model) throw new Error('a fact was asked of an earlier stage');
+    return this.solved;
+  }
+
+  get nodes(): readonly ts.Node[] {
+    return (this.allNodes ??= nodesOfAll(this.sources));
   }
 
   inTest(node: ts.Node): boolean {
@@ -69,7 +95,7 @@ export class Program {
   }
 
   readsOf(...keys: string[]): Read[] {
-    return keys.flatMap((key) => this.readsByKey.get(key) ?? []);
+    return keys.flatMap((key) => [...(this.flow.readsByKey.get(key) ?? [])]);
   }
 
   /** The name of the SDK export, or of the helper, that an expression stands for. */
@@ -89,7 +115,10 @@ export class Program {
   }
 
   callsOfFunction(name: string): ts.CallExpression[] {
-    return this.invocations.filter(ts.isCallExpression).filter(({ expression }) => this.sdkNameOf(expression) === name);
+    this.callsBySdkName ??= groupBy(this.invocations.filter(ts.isCallExpression), ({ expression }) =>
+      this.sdkNameOf(expression),
+    );
+    return [...(this.callsBySdkName.get(name) ?? [])];
   }
 
   callsOfMethod(names: Iterable<string>, ...roles: Role[]): SdkCall[] {
@@ -110,19 +139,15 @@ export class Program {
 
   /** Whether any class or object of the project, outside tests, has a method of this name. */
   declaresMethod(name: string): boolean {
-    this.methodNames ??= new Set(
-      this.nodes
-        .filter(
-          (node) =>
-            ts.isMethodDeclaration(node) ||
-            ((ts.isPropertyAssignment(node) || ts.isPropertyDeclaration(node)) &&
-              node.initializer &&
-              this.flow.functionsOf(node.initializer).length > 0),
-        )
-        .filter((node) => !this.inTest(node))
-        .map(keyOf),
+    return getOrCreate(this.declaredMethods, name, () =>
+      this.sources
+        .flatMap((source) => (this.inTest(source) ? [] : (membersIn(source).get(name) ?? [])))
+        .some(
+          (member) =>
+            ts.isMethodDeclaration(member) ||
+            (member.initializer !== undefined && this.flow.functionsOf(member.initializer).length > 0),
+        ),
     );
-    return this.methodNames.has(name);
   }
 
   /** Nothing that the analysis can see is called here. */
@@ -136,19 +161,12 @@ export class Program {
 
   /** A registration on a value whose origin is lost, as in an exported JavaScript function, is still one. */
   private assumeServers(): void {
-    for (const { call, receiver, access, name } of this.invocations.flatMap((node) => methodCall(node) ?? [])) {
-      const role = /^set(Request|Notification)Handler$/.test(name)
-        ? 'server'
-        : /^(tool|prompt|resource|register(Tool|Prompt|Resource))$/.test(name)
-          ? 'mcp-server'
-          : undefined;
-      if (
-        !role ||
-        this.declaresMethod(name) ||
-        call.arguments.length < 2 ||
-        this.inTest(call) ||
-        !this.isUnresolved(access)
-      )
+    const calls = this.readsOf(...LOW_LEVEL_REGISTRATIONS, ...REGISTRATIONS).flatMap(
+      ({ node }) => methodCall(invocationOf(node) ?? node) ?? [],
+    );
+    for (const { call, receiver, access, name } of calls) {
+      const role = REGISTRATIONS.includes(name) ? 'mcp-server' : 'server';
+      if (call.arguments.length < 2 || !this.isUnresolved(access) || this.declaresMethod(name) || this.inTest(call))
         continue;
       if (this.flow.functionsOf(call.arguments.at(-1)!).length === 0 && role !== 'server') continue;
       const modules = this.graph.groupOf(fileOf(call)).flatMap((file) => this.graph.modulesNamedBy(file));
@@ -162,11 +180,11 @@ export class Program {
   }
 
   private followFallbackHandlers(): void {
-    for (const { left, right } of this.nodes.filter(isAssignment)) {
-      const target = unwrap(left);
-      if (!isAccess(target) || keyOf(target) !== 'fallbackRequestHandler') continue;
-      for (const owner of this.withRole(target.expression, 'server', 'client'))
-        this.model.addHandler(this.flow, { handler: right, positions: [1], owner, module: owner.module! });
+    for (const { node, receiver } of this.readsOf('fallbackRequestHandler')) {
+      const { parent } = outermost(node);
+      if (!isAssignment(parent) || unwrap(parent.left) !== node) continue;
+      for (const owner of this.withRole(receiver, 'server', 'client'))
+        this.model.addHandler(this.flow, { handler: parent.right, positions: [1], owner, module: owner.module! });
     }
     this.flow.settle();
   }

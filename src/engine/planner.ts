@@ -214,7 +214,8 @@ export function openPlanner<Settings>(
   const holding = new Map<string, Finding>();
   return async (stages = allStages) => {
     for (;;) {
-      const attempt = new Attempt(project, settings, isSelected, held);
+      // A copy, which has none of the facts of an earlier attempt.
+      const attempt = new Attempt({ ...project }, settings, isSelected, held);
       for (const [index, stage] of stages.entries()) {
         onProgress?.(`Planning, step ${index + 1} of ${stages.length}`);
         if (attempt.newlyHeld.size === 0) await attempt.runStage(stage);

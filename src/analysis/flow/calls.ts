@@ -1,5 +1,4 @@
 // Calling and constructing values.
-import { getOrCreate } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { isInvocation } from '../../engine/syntax/nodes.js';
 import { callBuiltin, callGlobal, constructCollection } from './builtins.js';
@@ -41,8 +40,8 @@ function enter(flow: Flow, fn: ts.Node, call: Call): void {
     flow.link(call.receiver, flow.slot('this', fn));
   flow.link(flow.slot('returns', fn), call.result);
   if (!isInvocation(call.node)) return;
-  getOrCreate(flow.callees, call.node, () => new Set<ts.Node>()).add(fn);
-  getOrCreate(flow.callers, fn, () => new Set<ts.Node>()).add(call.node);
+  flow.callees.add(call.node, fn);
+  flow.callers.add(fn, call.node);
 }
 
 /** Unknown code may call the functions that it is given, and may return one of them, wrapped. */

@@ -51,7 +51,7 @@ function addFunction(flow: Flow, node: ts.SignatureDeclaration): void {
 /** A member of a class or of an object literal. */
 export function addMember(flow: Flow, holder: Value, member: ts.Node, content: Cell = flow.cell(member)): void {
   const key = keyOf(member);
-  if (key !== undefined) holder.declared.add(key);
+  if (key !== undefined) holder.declare(key);
   const cell = flow.member(holder, key ?? ANY_KEY);
   if (ts.isSetAccessor(member)) member.parameters.forEach((parameter) => flow.link(cell, flow.cell(parameter)));
   else flow.link(ts.isGetAccessor(member) ? flow.slot('returns', member) : content, cell);

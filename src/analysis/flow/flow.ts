@@ -2,7 +2,9 @@
 import { closure, getOrCreate } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { bindingOf, type Binding } from '../../engine/syntax/scopes.js';
-import { Cell, Network, Value, type ValueKind } from './cells.js';
+import { Cell, Value, type ValueKind } from './cells.js';
+import { LayeredMap, LayeredSets } from './layered-map.js';
+import { Network } from './network.js';
 
 export const GLOBAL = 'globalThis';
 
@@ -41,59 +43,77 @@ export interface Model {
   admits(flow: Flow, argument: Value, parameter: ts.ParameterDeclaration, call: Call): boolean;
 }
 
+type Slot = 'returns' | 'this' | 'exports';
+
+const { Identifier, ParenthesizedExpression, NonNullExpression, AwaitExpression, SatisfiesExpression } = ts.SyntaxKind;
+
 export class Flow extends Network {
   readonly string = new Value('string');
   readonly primitive = new Value('primitive');
   readonly reads: Read[] = [];
+  readonly readsByKey = new LayeredSets<string, Read>();
   /** The project's functions that each call or `new` runs, and the other way round. */
-  readonly callees = new Map<ts.Node, Set<ts.Node>>();
-  readonly callers = new Map<ts.Node, Set<ts.Node>>();
+  readonly callees = new LayeredSets<ts.Node, ts.Node>();
+  readonly callers = new LayeredSets<ts.Node, ts.Node>();
   /** The functions that are passed to code outside the project, each with a call that passes it. */
-  readonly handedOut = new Map<ts.Node, { call: ts.Node; callee: Value }>();
-  private readonly cells = new Map<ts.Node | Binding | string, Cell>();
-  private readonly slots = new Map<string, Map<ts.Node, Cell>>();
-  private readonly interned = new Map<unknown, Map<string, Value>>();
+  readonly handedOut = new LayeredMap<ts.Node, { call: ts.Node; callee: Value }>();
+  /** For each type, the values that have been given it. */
+  readonly conformed = new LayeredSets<Value, Value>();
+  private readonly cells = new LayeredMap<ts.Node | Binding | string, Cell>();
+  private readonly slots = new Map<Slot, LayeredMap<ts.Node, Cell>>();
+  private readonly interned = new Map<string, LayeredMap<unknown, Value>>();
+  private keptReads = 0;
 
-  constructor(
-    readonly model: Model,
-    maxSteps: number,
-  ) {
-    super(maxSteps);
+  constructor(public model: Model) {
+    super();
+  }
+
+  private get layers(): LayeredMap<unknown, unknown>[] {
+    const { readsByKey, callees, callers, handedOut, conformed, cells, slots, interned } = this;
+    return [readsByKey, callees, callers, handedOut, conformed, cells, ...slots.values(), ...interned.values()];
+  }
+
+  override keep(): void {
+    super.keep();
+    for (const layer of this.layers) layer.keep();
+    this.keptReads = this.reads.length;
+  }
+
+  override restore(): void {
+    super.restore();
+    for (const layer of this.layers) layer.restore();
+    this.reads.length = this.keptReads;
   }
 
   /** The cell of an expression, a declaration or a type. */
   cell(node: ts.Node): Cell {
+    const { kind } = node;
     if (
-      ts.isParenthesizedExpression(node) ||
-      ts.isNonNullExpression(node) ||
-      ts.isAwaitExpression(node) ||
-      ts.isSatisfiesExpression(node)
+      kind === ParenthesizedExpression ||
+      kind === NonNullExpression ||
+      kind === AwaitExpression ||
+      kind === SatisfiesExpression
     )
-      return this.cell(node.expression);
-    if (!ts.isIdentifier(node)) return getOrCreate(this.cells, node, () => new Cell(node));
+      return this.cell((node as ts.ParenthesizedExpression).expression);
+    if (kind !== Identifier) return this.cells.get(node) ?? this.cells.set(node, new Cell(node));
     const binding = bindingOf(node);
-    if (binding) return getOrCreate(this.cells, binding, () => new Cell());
-    return getOrCreate(this.cells, node.text, () =>
-      this.holding(node.text === 'undefined' ? this.primitive : this.external(GLOBAL, [node.text])),
+    if (binding) return this.cells.get(binding) ?? this.cells.set(binding, new Cell());
+    const { text } = node as ts.Identifier;
+    return getOrCreate(this.cells, text, () =>
+      this.holding(text === 'undefined' ? this.primitive : this.external(GLOBAL, [text])),
     );
   }
 
   /** A further cell that belongs to a node. A promise stands for what it resolves to. */
-  slot(name: 'returns' | 'this' | 'exports', node: ts.Node): Cell {
-    return getOrCreate(
-      getOrCreate(this.slots, name, () => new Map<ts.Node, Cell>()),
-      node,
-      () => new Cell(),
-    );
+  slot(name: Slot, node: ts.Node): Cell {
+    const cells = getOrCreate(this.slots, name, () => new LayeredMap<ts.Node, Cell>());
+    return cells.get(node) ?? cells.set(node, new Cell());
   }
 
   /** The same value for the same anchor and name. */
   intern(anchor: unknown, name: string, create: () => Value): Value {
-    return getOrCreate(
-      getOrCreate(this.interned, anchor, () => new Map<string, Value>()),
-      name,
-      create,
-    );
+    const values = getOrCreate(this.interned, name, () => new LayeredMap<unknown, Value>());
+    return values.get(anchor) ?? values.set(anchor, create());
   }
 
   madeBy(node: ts.Node, kind: ValueKind): Value {
@@ -114,12 +134,18 @@ export class Flow extends Network {
 
   /** What an expression can be, once the network has settled. */
   valuesOf(source: ts.Node | Cell): Value[] {
-    return [...(source instanceof Cell ? source : this.cell(source)).values].filter(({ kind }) => kind !== 'type-name');
+    const found: Value[] = [];
+    for (const value of (source instanceof Cell ? source : this.cell(source)).values)
+      if (value.kind !== 'type-name') found.push(value);
+    return found;
   }
 
   /** The same, with all that those values extend or spread. */
   lineageOf(source: ts.Node | Cell): Value[] {
-    return [...closure(this.valuesOf(source), ({ bases }) => bases.values)];
+    const values = this.valuesOf(source);
+    return values.some(({ bases }) => bases.values.size > 0)
+      ? [...closure(values, ({ bases }) => bases.values)]
+      : values;
   }
 
   functionsOf(source: ts.Node | Cell): ts.FunctionLikeDeclaration[] {

@@ -50,7 +50,7 @@ function addImportClause(flow: Flow, { name, namedBindings }: ts.ImportClause, m
 
 function exportAs(flow: Flow, source: ts.SourceFile, name: string): Cell {
   const module = flow.madeBy(source, 'module');
-  module.declared.add(name);
+  module.declare(name);
   return flow.member(module, name);
 }
 

@@ -1,7 +1,9 @@
+import { memoize } from '../../engine/collections.js';
 import type { Project } from '../../engine/project.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { nodesOfAll } from '../../engine/syntax/parse.js';
+import { nodesOf } from '../../engine/syntax/parse.js';
 import { loadsOf } from '../loads.js';
+import { moduleGraphOf } from '../module-graph.js';
 import { addDeclaration } from './declarations.js';
 import { addCall, addExpression } from './expressions.js';
 import { Flow, type Model } from './flow.js';
@@ -23,29 +25,73 @@ const {
 const STEPS_PER_NODE = 10;
 const FREE_STEPS = 2_000_000;
 
+/** The nodes of a file that each round has to look at. Most files are the same in the next stage. */
+const partsOf = memoize((source: ts.SourceFile) => {
+  const loads = new Set(loadsOf(source).map(({ node }) => node));
+  const named = nodesOf(source).filter(({ kind }) => kind !== Identifier);
+  const calls = named.filter(
+    (node) => node.kind >= CallExpression && node.kind <= TaggedTemplateExpression && !loads.has(node),
+  );
+  return { named, calls };
+});
+
+const isPlainExpression = ({ kind }: ts.Node): boolean =>
+  kind < FirstKeyword ||
+  (kind >= ArrayLiteralExpression && kind <= ParenthesizedExpression) ||
+  kind === BinaryExpression;
+
 /** Three rounds, each at rest before the next: modules, then types and plain data, then calls, which consult types. */
-export function solve(project: Project, sources: readonly ts.SourceFile[], model: Model): Flow {
-  const nodes = nodesOfAll(sources);
-  const flow = new Flow(model, FREE_STEPS + STEPS_PER_NODE * nodes.length);
+function addSources(flow: Flow, project: Project, sources: readonly ts.SourceFile[]): void {
   for (const source of sources) addModule(flow, project, source);
   flow.settle();
-  for (const node of nodes) {
-    const { kind } = node;
-    if (kind === Identifier) continue;
-    const isPlainExpression =
-      kind < FirstKeyword ||
-      (kind >= ArrayLiteralExpression && kind <= ParenthesizedExpression) ||
-      kind === BinaryExpression;
-    if (!isPlainExpression) {
-      addTypeNode(flow, node);
-      addDeclaration(flow, node);
+  for (const source of sources)
+    for (const node of partsOf(source).named) {
+      if (!isPlainExpression(node)) {
+        addTypeNode(flow, node);
+        addDeclaration(flow, node);
+      }
+      addExpression(flow, node);
     }
-    addExpression(flow, node);
+  flow.settle();
+  for (const source of sources) for (const node of partsOf(source).calls) addCall(flow, node);
+  flow.settle();
+}
+
+const stepsFor = (sources: readonly ts.SourceFile[]): number =>
+  sources.reduce((steps, source) => steps + STEPS_PER_NODE * nodesOf(source).length, FREE_STEPS);
+
+export function solve(project: Project, sources: readonly ts.SourceFile[], model: Model): Flow {
+  const flow = new Flow(model);
+  flow.maxSteps = stepsFor(sources);
+  addSources(flow, project, sources);
+  return flow;
+}
+
+/** For each migration, the flow that has kept what its plain files do among themselves. */
+const foundations = new WeakMap<Project['original'], { plain: readonly ts.SourceFile[]; flow: Flow }>();
+
+/**
+ * The same for the code around the SDK. The files that do not load it seldom change, so they are solved once, and each
+ * stage builds on that. The flow is the one that the last stage had, which thereby loses it.
+ */
+export function solveNextStage(project: Project, model: Model): Flow {
+  const { sdkSources, loadsSdk } = moduleGraphOf(project);
+  const plain = sdkSources.filter(({ fileName }) => !loadsSdk(fileName));
+  const last = foundations.get(project.original);
+  const isSame = last?.plain.length === plain.length && plain.every((source, index) => source === last.plain[index]);
+  foundations.delete(project.original);
+  const flow = isSame ? last.flow : new Flow(model);
+  Object.assign(flow, { model, maxSteps: stepsFor(sdkSources) });
+  if (isSame) flow.restore();
+  else {
+    addSources(flow, project, plain);
+    flow.keep();
   }
-  flow.settle();
-  const loads = new Set(sources.flatMap(loadsOf).map(({ node }) => node));
-  for (const node of nodes)
-    if (node.kind >= CallExpression && node.kind <= TaggedTemplateExpression && !loads.has(node)) addCall(flow, node);
-  flow.settle();
+  addSources(
+    flow,
+    project,
+    sdkSources.filter(({ fileName }) => loadsSdk(fileName)),
+  );
+  foundations.set(project.original, { plain, flow });
   return flow;
 }

@@ -1,5 +1,4 @@
 // Declared types as a source of values: a parameter of type `McpServer` holds a server even if nothing calls it.
-import { getOrCreate, memoize } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { inTypeScript, keyOf, literalText } from '../../engine/syntax/nodes.js';
 import { collectionKindOf } from './builtins.js';
@@ -89,7 +88,7 @@ function addShape(flow: Flow, node: ts.Node, members: readonly ts.Node[]): Value
       : ts.isMethodSignature(member)
         ? member
         : (member as ts.PropertySignature).type;
-    if (key !== undefined) shape.declared.add(key);
+    if (key !== undefined) shape.declare(key);
     if (type) flow.link(flow.cell(type), flow.member(shape, key ?? ANY_KEY));
   }
   flow.add(flow.cell(node), shape);
@@ -140,16 +139,13 @@ export function addTypeNode(flow: Flow, node: ts.Node): void {
     flow.link(flow.cell(node.type), out());
 }
 
-const conformed = memoize<Flow, Map<Value, Set<Value>>>(() => new Map());
-
 /** Contextual typing: a function that is declared to be of some type gets that type's parameters. */
 export function conform(flow: Flow, values: Cell, types: Cell): void {
   flow.onInherited(types, (type) => {
     if (!['function', 'shape', 'list', 'modelled'].includes(type.kind)) return type.kind !== 'type-name';
     flow.on(values, (value) => {
-      const seen = getOrCreate(conformed(flow), type, () => new Set([type]));
-      if (seen.has(value)) return;
-      seen.add(value);
+      if (value === type || flow.conformed.get(type)?.has(value)) return;
+      flow.conformed.add(type, value);
       if (value.kind === 'function' && type.kind === 'modelled') flow.model.conform(flow, value, type);
       else if (value.kind === 'function' && type.kind === 'function') {
         const own = parametersOf(value.node!);
