@@ -9,6 +9,7 @@ import { looksLikeTest } from './test-files.js';
 import { mayServeMcp, mentionsMcp } from './sdk/uses-mcp.js';
 
 const BUNDLER_RUNTIME = /\b(__commonJS|__esm(Min)?|__webpack_require__)\(/;
+const TOOL_CONFIG = /\w\.config\.[cm]?[jt]s$/i;
 const MIN_BUNDLE_LENGTH = 200_000;
 
 const countOf = (text: string, pattern: RegExp): number => text.match(pattern)?.length ?? 0;
@@ -21,7 +22,7 @@ function isMinified(text: string): boolean {
 const isGenerated = (text: string): boolean =>
   (text.length > MIN_BUNDLE_LENGTH && BUNDLER_RUNTIME.test(text)) || isMinified(text);
 
-/** Those that mention MCP, those that load them, all that either loads, and the tests of all these. */
+/** Those that mention MCP, those that load them, all that either loads, the tests of all these, and tools' configs. */
 export function relevantFilesOf(project: Project): Set<string> {
   const { resolve } = resolverOf(project);
   const unreadable = [...project.unreadable].flatMap(([file, { text }]) =>
@@ -56,5 +57,5 @@ export function relevantFilesOf(project: Project): Set<string> {
   const isTest = (file: string): boolean => looksLikeTest(project, file, possibleSpecifiersIn(texts.get(file)!));
   const served = closure(closure(seeds, loadersOf), loadedBy);
   const tested = closure(served, (file) => loadersOf(file).filter((loader) => !served.has(loader) && isTest(loader)));
-  return closure(tested, loadedBy);
+  return closure([...tested, ...[...texts.keys()].filter((file) => TOOL_CONFIG.test(file))], loadedBy);
 }
