@@ -1,7 +1,8 @@
 // Uses of members that SDK v2 has dropped, hidden or given other arguments.
 import type { Value } from '../../src/analysis/flow/cells.js';
 import type { Program } from '../../src/analysis/program.js';
-import { isPrivateHandle } from '../../src/analysis/sdk/internals-model.js';
+import { literalOf } from '../../src/analysis/sdk/context-reads.js';
+import { isPrivateHandle, isRegisteredHandler } from '../../src/analysis/sdk/internals-model.js';
 import { prototypePatchesOf } from '../../src/analysis/sdk/patches.js';
 import { PRIVATE_METHODS, privateReadsOf } from '../../src/analysis/sdk/private-members.js';
 import { differencesOf, isKept } from '../../src/analysis/sdk/private-uses.js';
@@ -48,6 +49,23 @@ function handleMembers(program: Program): Found[] {
     });
 }
 
+/** A context that the code makes up has the layout of v1, and the handler that gets it cannot be told. */
+function madeUpContexts(program: Program): Found[] {
+  const { flow } = program;
+  if (program.readsOf('handler').length === 0) return [];
+  return program.invocations.flatMap((call): Found[] => {
+    const context = call.arguments?.[1];
+    const isMadeUp =
+      context &&
+      !program.inTest(call) &&
+      flow.valuesOf(call.expression).some((callee) => isRegisteredHandler(callee) && isV1(callee.module)) &&
+      flow.valuesOf(context).some((value) => literalOf(value) && !program.inTest(value.node!));
+    const advice =
+      'is given a context of your own making, and that of SDK v2 is laid out differently. Call the function that you registered.';
+    return isMadeUp ? [[call, 'registered-member', `${excerpt(call.expression)} ${advice}`]] : [];
+  });
+}
+
 /** One finding for each member and file, at the first place that has not been let through. */
 function changedPrivateMembers(program: Program): Found[] {
   const isChecked = (node: ts.Node): boolean => isIgnoredByComment(node.getSourceFile(), node.getStart(), 'v1-only');
@@ -69,6 +87,7 @@ function changedPrivateMembers(program: Program): Found[] {
 
 export const privateMembers = (program: Program): Found[] => [
   ...handleMembers(program),
+  ...madeUpContexts(program),
   ...changedPrivateMembers(program),
   ...prototypePatchesOf(program)
     .filter(({ module }) => isV1(module))

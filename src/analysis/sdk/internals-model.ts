@@ -25,6 +25,10 @@ export const isPrivateHandle = (value: Value): boolean => hasRole(value, 'regist
 /** What `_requestHandlers.get()` gives. `node` is that call. */
 export const isStoredHandler = (value: Value): boolean => hasRole(value, 'callback-type') && value.owner !== undefined;
 
+/** The `handler` of a handle. */
+export const isRegisteredHandler = (value: Value): boolean =>
+  hasRole(value, 'callback-type') && value.path[1] === 'registered';
+
 const handleOf = (flow: Flow, server: Value, kind: Kind): Value =>
   modelled(flow, 'registered', { owner: server, module: server.module!, path: [kind, 'private'] });
 
@@ -39,9 +43,12 @@ function callValidators(flow: Flow, method: Value): void {
   }
 }
 
-/** Says what is in a member of an SDK object, if it is a private one that holds more of the SDK's values. */
+/** A member of an SDK object, with what is in it if it holds more of the SDK's values. */
 export function fillInternal(flow: Flow, member: Value): Value {
   const [server, name] = [member.owner!, member.path[0]!];
+  // A tool's `handler` is the function that was registered, and takes the context as that one does.
+  if (name === 'handler' && hasRole(server, 'registered'))
+    return modelled(flow, 'callback-type', { module: server.module!, path: ['1', 'registered'] });
   if (!hasRole(server, 'mcp-server')) return member;
   const kind = REGISTRIES.get(name);
   if (kind) flow.add(member.contents, handleOf(flow, server, kind));

@@ -4,7 +4,7 @@ import type { Project } from '../../engine/project.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { fileOf, isAccess, isWritten, keyOf, squeezed } from '../../engine/syntax/nodes.js';
 import type { Package } from '../../engine/workspace.js';
-import type { Value } from '../flow/cells.js';
+import type { Cell, Value } from '../flow/cells.js';
 import type { Read } from '../flow/flow.js';
 import { moduleGraphOf } from '../module-graph.js';
 import { programOf, type Program } from '../program.js';
@@ -109,6 +109,12 @@ function troubleWithKey(program: Program, value: Value, node: ts.Node, key: stri
     : 'is different inside SDK v2. Use the public API';
 }
 
+/** These only move what a list or an object contains into another. */
+const REGROUPS = /^(Object\.(keys|values|entries|fromEntries)|Array\.(from|isArray)|Map|Set)$/;
+
+const containedBy = ({ flow }: Program, node: ts.Node): Cell[] =>
+  flow.valuesOf(node).flatMap(({ kind, contents }) => (kind === 'list' || kind === 'object' ? contents : []));
+
 /** Whether a call does no more with an argument than the analysis sees. */
 function isFollowed({ flow }: Program, call: ts.CallExpression | ts.NewExpression, given: Value): boolean {
   const callees = flow.valuesOf(call.expression);
@@ -148,7 +154,7 @@ export const differencesOf = memoize((program: Program): Difference[] => {
   if (program.readsOf(...KEPT.keys()).length === 0) return [];
   const about = (
     node: ts.Node,
-    holder: Read['receiver'] | ts.Node,
+    holder: Cell | ts.Node,
     troubleWith: (value: Value) => string | undefined,
   ): Difference[] =>
     flow.valuesOf(holder).flatMap((value) => {
@@ -171,7 +177,9 @@ export const differencesOf = memoize((program: Program): Difference[] => {
       .filter((call) => !program.inTest(call))
       .flatMap((call) =>
         (call.arguments ?? []).flatMap((given) =>
-          about(call, given, (value) => (isFollowed(program, call, value) ? undefined : lost)),
+          [given, ...(REGROUPS.test(call.expression.getText()) ? [] : containedBy(program, given))].flatMap((holder) =>
+            about(call, holder, (value) => (isFollowed(program, call, value) ? undefined : lost)),
+          ),
         ),
       ),
     ...storedCallsOf(program).flatMap((stored) => {
