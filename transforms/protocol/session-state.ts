@@ -1,6 +1,6 @@
 // A 2026-07-28 client has no session. What depends on one refuses it or takes a handle, so that no state is shared or forgotten unseen.
 import { requestHelper } from '../../src/analysis/helper-imports.js';
-import { clearHostsOf } from '../../src/analysis/http/barriers.js';
+import { stateOfEveryTool, statefulHostsOf } from '../../src/analysis/http/barriers.js';
 import { frontsOf, type Host } from '../../src/analysis/http/endpoints.js';
 import { divideByHandles, type Division } from '../../src/analysis/http/handles.js';
 import { sessionStateOf } from '../../src/analysis/http/session-needs.js';
@@ -23,7 +23,7 @@ const WHAT: Readonly<Record<State['form'], string>> = {
   foreign: 'is made for each session by another package, and may keep state',
 };
 
-function describe({ node, form }: State, dependents: Dependents, couldTakeHandles: boolean): string {
+function describe({ node, form }: State, dependents: Dependents, couldTakeHandles: boolean, staysOld: boolean): string {
   const nameOf = (holder: ts.Node): ts.Node | undefined =>
     isAssignment(holder)
       ? holder.left
@@ -38,6 +38,7 @@ function describe({ node, form }: State, dependents: Dependents, couldTakeHandle
   const refusal =
     dependents.size > 0 ? `so they are refused by ${namesOf(dependents)}` : 'so their lists show it as it starts';
   const alternative = couldTakeHandles ? ' Or run again with --session-state handle.' : '';
+  if (staysOld) return `${excerpt(named)} ${WHAT[form]}. New clients have no session. ${advice}${alternative}`;
   return `${excerpt(named)} ${WHAT[form]}. New clients have no session, ${refusal}. ${advice} Then take it out of \`requireSession\`.${alternative}`;
 }
 
@@ -81,12 +82,18 @@ function migrate(host: Host, { sessionState }: Settings): Observation[] {
     host,
     handling[0] ? toolsIn(handling[0]) : sessionState === 'handle' ? 'all' : new Set(),
   );
+  const staysOld = !division.handled && stateOfEveryTool(host) !== undefined;
   const remarks = sessionStateOf(host)
     .filter((state) => !division.settled.has(state))
     .map((state) => {
       const couldTakeHandles = possible.settled.has(state) && handling.length === 0;
-      return manual(state.node, state.form, describe(state, dependentsOf(program, state.uses), couldTakeHandles));
+      return manual(
+        state.node,
+        state.form,
+        describe(state, dependentsOf(program, state.uses), couldTakeHandles, staysOld),
+      );
     });
+  if (staysOld) return remarks;
   const receivers = unique(frontsOf(host).flatMap(({ hasSessions, connections }) => (hasSessions ? connections : [])))
     .map(({ receiver }) => receiver)
     .filter((receiver) => ![...refusing, ...handling].includes(receiver as ts.CallExpression));
@@ -118,7 +125,7 @@ export const sessionState: Migration = {
   role: 'needed',
   run(project, settings) {
     const program = programOf(project);
-    const hosts = clearHostsOf(program).filter((host) => sessionStateOf(host).length > 0);
+    const hosts = statefulHostsOf(program);
     const earlier = program.callsOfFunction('requireSession').filter((call) => !hosts.some((host) => host.has(call)));
     return [
       ...hosts.flatMap((host) => migrate(host, settings)),

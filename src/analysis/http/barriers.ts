@@ -17,6 +17,7 @@ import { announcersOf } from '../lifecycle/announcements.js';
 import { handshakeUsesNear } from '../lifecycle/needs.js';
 import { isOnlyLogged } from '../logging.js';
 import type { Program } from '../program.js';
+import { dependentsOf } from '../sdk/dependents.js';
 import { loadsTwoCopies } from '../sdk/lifting.js';
 import { obstaclesOf } from '../sdk/obstacles.js';
 import { constantTextOf } from '../sources.js';
@@ -25,6 +26,7 @@ import { sharedConnectionsOf } from './freshness.js';
 import { clientKeptForAll, hooksIn, setUpWithHooks } from './hook-barriers.js';
 import { sessionlessOutlookOf } from './outlook.js';
 import { lastingEffectOfClosing, residueOf } from './repetition.js';
+import { sessionStateOf } from './session-needs.js';
 import { sessionOnlyCode, untracedHandshake } from './session-only.js';
 import { headerReadBy, insertionAt, sessionSignsOf } from './session-signs.js';
 
@@ -188,11 +190,30 @@ function sharedHandshake(host: Host): Barrier | undefined {
   );
 }
 
-export const barrierOf = memoize((host: Host): Barrier | undefined => barrierInCodeOf(host) ?? sharedHandshake(host));
+/** A client that speaks both eras would pick the new one, and then have no tool at all. Handles lift this. */
+export const stateOfEveryTool = memoize((host: Host): Barrier | undefined => {
+  const { program } = host;
+  const isDecided = ['requireSession', 'withSessionHandles'].some((name) =>
+    program.callsOfFunction(name).some(host.has),
+  );
+  if (isDecided || host.endpoints.some(({ isMigrated }) => isMigrated)) return undefined;
+  const state = sessionStateOf(host).find(({ uses }) => dependentsOf(program, uses).get('tools/call') === 'all');
+  return state && sharedConnectionsOf(host).length === 0
+    ? { node: frontsOf(host)[0]!.made, because: 'every tool depends on the session, and would refuse new clients' }
+    : undefined;
+});
+
+export const barrierOf = memoize(
+  (host: Host): Barrier | undefined => barrierInCodeOf(host) ?? sharedHandshake(host) ?? stateOfEveryTool(host),
+);
 
 /** The hosts that could serve new clients, if each client had a server of its own. */
 export const hopefulHostsOf = (program: Program): Host[] =>
   hostsOf(program).filter((host) => frontsOf(host).length > 0 && !barrierInCodeOf(host));
+
+/** The hosts that could serve new clients, but for the state of their sessions. */
+export const statefulHostsOf = (program: Program): Host[] =>
+  hopefulHostsOf(program).filter((host) => !sharedHandshake(host) && sessionStateOf(host).length > 0);
 
 /** The hosts that can serve new clients. */
 export const clearHostsOf = (program: Program): Host[] => hopefulHostsOf(program).filter((host) => !barrierOf(host));

@@ -69,7 +69,13 @@ export function keyedStateOf(program: Program, servers: readonly Value[]): State
   const ofTransport = idsOn(isTransport);
   const ids = unique([...idsOn((owner) => hasRole(owner, 'context', 'flat-context')), ...ofTransport]);
   const headers = nodes.filter((node) => SESSION_HEADER.test(headerReadBy(program, node) ?? ''));
-  const uses = [...ids, ...headers].filter((id) => !isOnlyLogged(program, id));
+  const statementOf = (node: ts.Node): ts.Node | undefined => ts.findAncestor(node, ts.isStatement);
+  // `typeof ctx.sessionId === 'string' ? ctx.sessionId : …` is one use.
+  const isTypeTest = (id: ts.Node): boolean =>
+    ts.isTypeOfExpression(id.parent) &&
+    used.some((other) => other.pos > id.pos && statementOf(other) === statementOf(id));
+  const used = [...ids, ...headers].filter((id) => !isOnlyLogged(program, id));
+  const uses = used.filter((id) => !isTypeTest(id));
   return [...groupBy(uses, keyedBy)].map(([node, found]) => ({
     node,
     form: 'keyed',
