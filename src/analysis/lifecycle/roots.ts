@@ -58,7 +58,7 @@ const isCaught = (call: ts.Node): boolean =>
   ts.findAncestor(call, (outer) => {
     if (ts.isFunctionLike(outer)) return 'quit';
     const handler = ts.isTryStatement(outer) && contains(outer.tryBlock, call) ? outer.catchClause : undefined;
-    return handler && (descendants(handler, true).some(ts.isThrowStatement) ? 'quit' : true);
+    return handler !== undefined && (descendants(handler, true).some(ts.isThrowStatement) ? 'quit' : true);
   }) !== undefined;
 
 /**
