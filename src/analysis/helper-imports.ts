@@ -57,8 +57,11 @@ const isCodeImport = (module: string): boolean => module.startsWith('.') && !/\.
 function importExtension(project: Project, source: ts.SourceFile): string {
   const { fileName } = source;
   const extension = helperExtensionFor(fileName);
+  const own = moduleGraphOf(project).modulesNamedBy(fileName).filter(isCodeImport);
+  // A file that Node runs as TypeScript may also load built JavaScript.
   const example =
-    moduleGraphOf(project).modulesNamedBy(fileName).find(isCodeImport) ??
+    own.find((module) => /\.[cm]?tsx?$/.test(module)) ??
+    own[0] ??
     relativeImportsByPackage(project).get(project.packageOf(fileName))?.[0];
   const isNativeEsm = !isTypeScript(fileName) && styleOf(source).modules === 'esm';
   if (example && /\.[cm]?tsx?$/.test(example) && isTypeScript(fileName)) return extension;
