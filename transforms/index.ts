@@ -34,6 +34,7 @@ import { client } from './sdk-v2/client.js';
 import { context } from './sdk-v2/context.js';
 import { errors } from './sdk-v2/errors.js';
 import { frameworks } from './sdk-v2/frameworks.js';
+import { genai } from './sdk-v2/genai.js';
 import { imports } from './sdk-v2/imports.js';
 import { mocks } from './sdk-v2/mocks.js';
 import { privateMembers } from './sdk-v2/private-members.js';
@@ -54,7 +55,7 @@ const SDK_STAGES: readonly Stage<Settings>[] = [
   [leftAlone, otherServers, v1Only, context, testDoubles],
   [registration, requestHandlers, errors, serverInfo, privateMembers],
   [schemas, capturedSchemas, client],
-  [frameworks, telemetry],
+  [frameworks, telemetry, genai],
   [imports, mocks],
 ];
 

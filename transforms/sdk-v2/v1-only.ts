@@ -2,6 +2,7 @@
 import { builtinModules } from 'node:module';
 import type { Value } from '../../src/analysis/flow/cells.js';
 import { GLOBAL } from '../../src/analysis/flow/flow.js';
+import { isMcpToTool } from '../../src/analysis/frameworks/genai.js';
 import { honoTransportOf } from '../../src/analysis/frameworks/hono.js';
 import { adviceOn, isFrameworkOnV1 } from '../../src/analysis/frameworks/releases.js';
 import { isTelemetry } from '../../src/analysis/frameworks/telemetry.js';
@@ -27,6 +28,7 @@ function isOtherPackage(value: Value): boolean {
   const isOurs =
     /McpHandler$/.test(hostNameOf(value) ?? '') ||
     isTelemetry(value) ||
+    isMcpToTool(value) ||
     [GLOBAL, HELPERS].includes(module) ||
     isSdk(module) ||
     /^(node:|\.|\()/.test(module) ||
