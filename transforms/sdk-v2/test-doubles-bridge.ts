@@ -2,7 +2,7 @@
 import type { Kind } from '../../src/analysis/sdk/overloads.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { inTypeScript } from '../../src/engine/syntax/nodes.js';
+import { descendants, inTypeScript, methodCall } from '../../src/engine/syntax/nodes.js';
 import { appendMembers, endWithComments, insertAt } from '../../src/engine/syntax/rewrite.js';
 import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import { NEW_NAME, keyOfPart } from './registration.js';
@@ -38,6 +38,10 @@ function methodFor(member: ts.Node, kind: Kind): string {
     '}',
   ].join('\n');
 }
+
+export const isBridge = (member: ts.Node, kind: Kind): boolean =>
+  ts.isMethodDeclaration(member) &&
+  descendants(member).some((node) => methodCall(node)?.access.getText() === `this.${kind}`);
 
 /** Undefined unless each fake is a class or an object of the tests' own, in which the method can be added. */
 export function bridges(standIns: readonly ts.Node[], kind: Kind): Edit[] | undefined {

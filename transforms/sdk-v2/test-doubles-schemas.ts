@@ -5,6 +5,7 @@ import { isOnlyTested, isUntyped, matcherOn, methodOn, trailOf } from '../../src
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { registrationsOf } from '../../src/analysis/sdk/registrations.js';
+import { isV1 } from '../../src/analysis/sdk/routes.js';
 import { isSurelyShape, isWholeSchema, sitesOf } from '../../src/analysis/sdk/schema-sites.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
@@ -42,11 +43,14 @@ interface Registered {
 }
 
 function registeredUnder(program: Program, calls: readonly ts.CallExpression[], key: string): Registered {
-  const wrapped = sitesOf(program).filter((site) => calls.includes(site.call) && isWrapped(program, site));
+  const sites = sitesOf(program).filter((site) => calls.includes(site.call) && isWrapped(program, site));
   const values = calls.map((call) => {
     const config = call.arguments[1] && unwrap(call.arguments[1]);
     const value = valueUnder(config, key);
-    const site = wrapped.find(({ node, isConfig }) => node === (isConfig ? call.arguments[1] : value));
+    // An earlier pass of this stage may have put the adapter there.
+    const adapted = value && program.withRole(value, 'adapted-schema').length > 0 && ts.isCallExpression(value);
+    if (adapted) return { site: { isConfig: false }, value: value.arguments[0] };
+    const site = sites.find(({ node, isConfig }) => node === (isConfig ? call.arguments[1] : value));
     return { site, value: site?.isConfig ? config : value };
   });
   return {
@@ -58,10 +62,11 @@ function registeredUnder(program: Program, calls: readonly ts.CallExpression[], 
   };
 }
 
-/** `schema.shape`, and the second half of `schema.shape ?? schema`. */
-function asksForShape(end: ts.Node): boolean {
+/** `schema.shape`, the second half of `schema.shape ?? schema`, and `zodSchemaOf(schema)`. */
+function seesThrough(program: Program, end: ts.Node): boolean {
   const { parent } = end;
   if (keyOf(accessOn(end) ?? end.getSourceFile()) === 'shape') return true;
+  if (ts.isCallExpression(parent)) return program.sdkNameOf(parent.expression) === 'zodSchemaOf';
   return (
     ts.isBinaryExpression(parent) &&
     /^(\?\?|\|\|)$/.test(parent.operatorToken.getText()) &&
@@ -106,6 +111,7 @@ function restore(program: Program, end: ts.Node, schemas: Registered): Fix | und
 function migrate(program: Program, suite: Suite, name: string): Observation[] {
   const calls = registrationsOf(program)
     .filter((found) => found.name === name && suite.runs(found.call))
+    .filter(({ owners }) => owners.some(({ module }) => isV1(module)))
     .map(({ call }) => call);
   if (calls.length === 0) return [];
   const { reads, possibleReads, expected } = capturedSchemasOf(program, suite);
@@ -115,7 +121,7 @@ function migrate(program: Program, suite: Suite, name: string): Observation[] {
     nodes.filter((node) => registered.get(keyOf(node)!)!.isChanged);
   const usesOf = (read: ts.Node): ts.Node[] =>
     trailOf([ts.isBindingElement(read) ? read.name : read]).ends.filter(
-      (end) => !isOnlyTested(end) && !asksForShape(end),
+      (end) => !isOnlyTested(end) && !seesThrough(program, end),
     );
 
   const uses = new Map(changed(reads).flatMap((read) => usesOf(read).map((end) => [end, read] as const)));

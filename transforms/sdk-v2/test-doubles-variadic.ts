@@ -22,7 +22,7 @@ import { commentsWithin, renameKey, replace, replaceRange, replaceString } from 
 import { bindingOf, freeName } from '../../src/engine/syntax/scopes.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 import { NEW_NAME, configuration, keyOfPart } from './registration.js';
-import { bridges } from './test-doubles-bridge.js';
+import { bridges, isBridge } from './test-doubles-bridge.js';
 
 /** What the arguments after the name, and after a resource's URI, are. */
 type Layout = (Part | 'handler')[];
@@ -135,7 +135,8 @@ function migrate(program: Program, suite: Suite, kind: Kind): Observation[] {
   const { standIns, sources } = suite;
   const seen = registrationsOf(program).filter((found) => found.kind === kind && suite.runs(found.call));
   const parts = seen.filter(({ isVariadic }) => isVariadic).map(({ call }) => partsOf(program.flow, kind, call));
-  if (parts.length === 0) return [];
+  const successors = sources.flatMap((source) => standInsOf(program, source, NEW_NAME[kind]));
+  if (parts.length === 0 || successors.some((node) => isBridge(node, kind))) return [];
   const report = (why: string): Observation[] => [
     manual(
       standIns[0]!,
@@ -146,7 +147,7 @@ function migrate(program: Program, suite: Suite, kind: Kind): Observation[] {
   // A fake with no `registerTool` cannot have met a call of it. A real server that is spied on can.
   const isReplaced = standIns.some((node) => spiedNameOf(node) || isWritten(node));
   const mayMeetBoth = parts.length < seen.length && isReplaced;
-  if (mayMeetBoth || sources.some((source) => standInsOf(program, source, NEW_NAME[kind]).length > 0))
+  if (mayMeetBoth || successors.length > 0)
     return report(`\`${NEW_NAME[kind]}\` is in use here already, and what watches it now sees these calls too`);
 
   const layouts = unique(parts.map((found) => [...(found?.keys() ?? []), 'handler'].join())).map(
