@@ -11,10 +11,12 @@ import {
   keyOf,
   methodCall,
   outermost,
+  ownerOf,
   returnedBy,
   unwrap,
 } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
+import { callsLeadingTo } from '../call-graph.js';
 import type { Value } from '../flow/cells.js';
 import type { Program } from '../program.js';
 import { constantTextOf, lastAssignedTo, startsOf } from '../sources.js';
@@ -81,6 +83,19 @@ export interface Store {
   isForSessionsOnly: boolean;
 }
 
+/** The functions that take only the messages of HTTP+SSE. An id that they read names a stream, whatever its header. */
+function sseMessageCodeOf({ program, endpoints }: Host): Set<ts.Node> {
+  const leadingTo = (some: readonly Endpoint[]): ts.Node[] =>
+    [
+      ...callsLeadingTo(
+        program,
+        some.flatMap(({ requests }) => requests.map(({ call }) => call)),
+      ),
+    ].map(ownerOf);
+  const streamable = leadingTo(endpoints.filter(({ kind }) => kind !== 'sse'));
+  return new Set(leadingTo(endpoints.filter(({ kind }) => kind === 'sse')).filter((fn) => !streamable.includes(fn)));
+}
+
 export class SessionSigns {
   readonly program: Program;
   /** The Streamable HTTP endpoints that have sessions. */
@@ -105,7 +120,10 @@ export class SessionSigns {
       .flatMap(({ node }) => (node && ts.isObjectLiteralExpression(node) ? node.properties : []))
       .filter((member) => SESSION_OPTIONS.includes(keyOf(member) ?? ''));
     const relevant = this.endpoints.length > 0 ? nodes : [];
-    this.headerReads = new Set(relevant.filter((node) => SESSION_HEADER.test(headerReadBy(program, node) ?? '')));
+    const ofSse = sseMessageCodeOf(host);
+    this.headerReads = new Set(
+      relevant.filter((node) => SESSION_HEADER.test(headerReadBy(program, node) ?? '') && !ofSse.has(ownerOf(node))),
+    );
     this.handshakeTests = new Set(relevant.filter((node) => this.testsForHandshake(node)));
     this.ids = new Set([
       ...this.headerReads,
