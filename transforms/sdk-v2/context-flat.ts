@@ -7,6 +7,7 @@ import { contextLimitsOf } from '../../src/analysis/sdk/context-limits.js';
 import { soleDefinitionOf } from '../../src/analysis/sdk/registrations.js';
 import { hasRole } from '../../src/analysis/sdk/roles.js';
 import { isV1 } from '../../src/analysis/sdk/routes.js';
+import { onlyForwardsContext } from '../../src/analysis/sdk/stored-handlers.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -34,10 +35,11 @@ export function callHelper(project: Project, node: ts.Node, name: string): Fix {
   return [helper, ...wrapInCall(node, helper.local)];
 }
 
-function takesContext(program: Program, { cell, positions }: Program['model']['handlerSites'][0]): boolean {
+function takesContext(program: Program, { handler, cell, positions }: Program['model']['handlerSites'][0]): boolean {
   const values = program.flow.valuesOf(cell);
   if (
     positions.length === 0 ||
+    onlyForwardsContext(program, handler) ||
     values.some((value) => hasRole(value, 'flat-handler')) ||
     (values.length > 0 && values.every(({ kind }) => kind === 'primitive'))
   )

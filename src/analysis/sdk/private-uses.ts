@@ -3,6 +3,7 @@ import { memoize } from '../../engine/collections.js';
 import type { Project } from '../../engine/project.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { fileOf, isAccess, isWritten, keyOf, squeezed } from '../../engine/syntax/nodes.js';
+import { bindingOf } from '../../engine/syntax/scopes.js';
 import type { Package } from '../../engine/workspace.js';
 import type { Cell, Value } from '../flow/cells.js';
 import type { Read } from '../flow/flow.js';
@@ -14,7 +15,13 @@ import { REGISTRIES, isPrivateHandle, isStoredHandler, memberNameOf } from './in
 import { privateReadsOf } from './private-members.js';
 import { hasRole, type Role } from './roles.js';
 import { SCOPE, SERVER, isV2, packageNameOf } from './routes.js';
-import { fakesGivenTo, methodOfStored, storedCallsOf, type StoredCall } from './stored-handlers.js';
+import {
+  fakesGivenTo,
+  methodOfStored,
+  onlyForwardsContext,
+  storedCallsOf,
+  type StoredCall,
+} from './stored-handlers.js';
 
 interface Kept {
   /** The roles that have it, or the class of transport. */
@@ -143,8 +150,10 @@ function troubleWithCall(program: Program, { call, handlers, readsRequestState }
     context &&
     holdsV1Context(program, context) &&
     !program.flow.valuesOf(context).some((value) => literalOf(value) && !program.inTest(value.node!));
-  return !isOwnContext || flatFiles.has(fileOf(call)) || boundaries.includes(context)
-    ? 'would not be given the context of SDK v2, which a stored handler needs. Pass on the one that your handler gets, as it is'
+  const receiver = context && bindingOf(context)?.declarations[0]?.parent;
+  const isFlat = flatFiles.has(fileOf(call)) && !(receiver && onlyForwardsContext(program, receiver));
+  return !isOwnContext || isFlat || boundaries.includes(context)
+    ? 'would not be given the context of SDK v2, which a stored handler needs. Pass on the one that your handler gets, and do nothing else with it there'
     : undefined;
 }
 

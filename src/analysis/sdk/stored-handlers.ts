@@ -1,7 +1,15 @@
 // Request handlers that the code takes out of a server's private `_requestHandlers`, and calls.
 import { memoize } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { isAccess, literalText, squeezed, valueUnder } from '../../engine/syntax/nodes.js';
+import {
+  isAccess,
+  isInlineFunction,
+  literalText,
+  methodCall,
+  squeezed,
+  valueUnder,
+} from '../../engine/syntax/nodes.js';
+import { bindingOf, usesArguments } from '../../engine/syntax/scopes.js';
 import type { Value } from '../flow/cells.js';
 import type { Program } from '../program.js';
 import { literalOf } from './context-reads.js';
@@ -73,3 +81,12 @@ export const isWrappedNear = (program: Program, node: ts.Node): boolean =>
   storedCallsOf(program).some(
     ({ call, readsRequestState }) => readsRequestState && !program.inTest(call) && program.inGroupOf(node, call),
   );
+
+/** Whether a handler does nothing with its context but pass it to a stored one. It then needs no flat context. */
+export function onlyForwardsContext(program: Program, handler: ts.Node): boolean {
+  if (!isInlineFunction(handler) || methodCall(handler.parent)?.name !== 'setRequestHandler') return false;
+  const [, context] = handler.parameters;
+  const uses = context && !context.type && !usesArguments(handler) ? bindingOf(context.name)?.references : undefined;
+  const isForwarded = (use: ts.Node): boolean => storedCallsOf(program).some(({ call }) => call.arguments[1] === use);
+  return uses !== undefined && uses.length > 0 && uses.every(isForwarded);
+}
