@@ -26,10 +26,16 @@ const sinksOf = memoize((program: Program): Sinks => {
   const partsOf = (cell: Cell): Cell[] =>
     flow.lineageOf(cell).flatMap(({ kind, contents }) => (kind === 'object' || kind === 'list' ? contents : []));
   for (const { node, receiver, key } of flow.reads) if (key !== 'waitUntil') note(receiver, node);
+  const handedOut = new Set<Cell>();
+  const areNew = (cells: Cell[]): Cell[] => cells.filter((cell) => !handedOut.has(cell));
   for (const call of program.invocations) {
-    if (calleesOf(program, [call]).length > 0 || classesMadeBy(program, call).length > 0) continue;
+    if (program.inTest(call) || calleesOf(program, [call]).length > 0 || classesMadeBy(program, call).length > 0)
+      continue;
     const given = (call.arguments ?? []).map((argument) => flow.cell(argument));
-    for (const cell of closure(given, partsOf)) note(cell, call);
+    for (const cell of closure(areNew(given), (whole) => areNew(partsOf(whole)))) {
+      handedOut.add(cell);
+      note(cell, call);
+    }
   }
   for (const node of program.nodes)
     if (ts.isSpreadAssignment(node) || (ts.isElementAccessExpression(node) && keyOf(node) === undefined))
