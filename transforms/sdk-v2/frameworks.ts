@@ -2,11 +2,11 @@
 import type { ts } from 'ts-morph';
 import { sseRoutesOf } from '../../src/analysis/frameworks/agents.js';
 import { honoTransportOf } from '../../src/analysis/frameworks/hono.js';
-import { protocolTiesOf } from '../../src/analysis/frameworks/lifetime.js';
+import { protocolTiesOf, type Tie } from '../../src/analysis/frameworks/lifetime.js';
 import { isFrameworkOnV1 } from '../../src/analysis/frameworks/releases.js';
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
-import { AGENTS_MCP, HONO_MCP, isMcpHandler } from '../../src/analysis/sdk/frameworks.js';
+import { AGENTS_MCP, HONO_MCP, MCP_HANDLER, isMcpHandler } from '../../src/analysis/sdk/frameworks.js';
 import { packageNameOf } from '../../src/analysis/sdk/routes.js';
 import { agentsHandlersOf, pinnedEntriesOf } from '../../src/analysis/sdk/serving.js';
 import { groupBy } from '../../src/engine/collections.js';
@@ -57,6 +57,22 @@ function moveOf(program: Program, loads: readonly Load[], settings: Settings): M
   return { ...move, ties: [...move.ties, ...protocolTiesOf(program, node)] };
 }
 
+/** One finding for each place, and for places in one file that would get the same words. */
+function holds({ project }: Program, ties: readonly Tie[]): Observation[] {
+  const open = [...groupBy(ties, ({ node }) => node).values()]
+    .map(([first]) => first!)
+    .filter(({ node }) => !isWaived(node));
+  return [...groupBy(open, ({ node, message }) => fileOf(node) + message).values()].map(([first, ...others]) => {
+    const more = others.length > 0 ? ` This file has ${others.length} more like it.` : '';
+    return hold(project, first!.node, first!.reason, first!.message + more);
+  });
+}
+
+const testRemarkOn = ({ module, kind }: Load): string =>
+  kind === 'mock' && module === MCP_HANDLER
+    ? `This test mocks \`${module}\`. Its \`createMcpHandler\` now gets two arguments, and only requests for the route's own path. Bring the test up to date if it relies on more.`
+    : `This test loads or mocks \`${module}\`, whose use has changed. Bring it up to date.`;
+
 function migrate(program: Program, loads: readonly Load[], settings: Settings): Observation[] {
   const own = loads.filter(({ node }) => !program.inTest(node));
   if (!own[0]) return [];
@@ -64,14 +80,11 @@ function migrate(program: Program, loads: readonly Load[], settings: Settings): 
   const { ties, observations } = move;
   const tests = loads
     .filter((load) => !own.includes(load))
-    .map(({ node, module }) =>
-      manual(node, 'test', `This test loads or mocks \`${module}\`, whose use has changed. Bring it up to date.`),
-    );
-  const firstAtEach = [...groupBy(ties, ({ node }) => node).values()];
+    .map((load) => manual(load.node, 'test', testRemarkOn(load)));
   return [
     ...ignored(program, own, move),
     ...altered(program, own[0]),
-    ...firstAtEach.map(([tie]) => hold(program.project, tie!.node, tie!.reason, tie!.message)),
+    ...holds(program, ties),
     ...observations,
     ...tests,
   ];

@@ -9,7 +9,7 @@ import { isTelemetry } from '../../src/analysis/frameworks/telemetry.js';
 import { HELPERS } from '../../src/analysis/helper-module.js';
 import { loadsOf } from '../../src/analysis/loads.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
-import { hostNameOf, isFramework, isHost } from '../../src/analysis/sdk/frameworks.js';
+import { hostNameOf, isHost } from '../../src/analysis/sdk/frameworks.js';
 import { handlerIn } from '../../src/analysis/sdk/overloads.js';
 import { patchesOf } from '../../src/analysis/sdk/patches.js';
 import { isV1Object } from '../../src/analysis/sdk/roles.js';
@@ -61,8 +61,8 @@ function inCalls(program: Program): Found[] {
           `The server in ${excerpt(call.expression)} comes from \`${name}\`, so it is not known which SDK it is from. Give it the SDK's type, or move that package to SDK v2.`,
         ],
       ];
-    // The release of a known framework says which SDK it needs.
-    if (isFramework(other.module) && !isHost(other.module)) return [];
+    // `inLoads` reports the framework itself.
+    if (!isHost(other.module) && isFrameworkOnV1(program.project, fileOf(call), other.module)) return [];
     const isInOptions = (argument: ts.Node): boolean =>
       /mcp|modelcontext/i.test(name) &&
       flow.valuesOf(argument).some(({ contents }) => flow.lineageOf(contents).some(isOfV1));
