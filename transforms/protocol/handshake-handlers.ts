@@ -3,6 +3,7 @@ import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { Leftovers } from '../../src/analysis/leftovers.js';
 import { clientReadsOf, handlerOf, hooksNear, serverHandlersOf } from '../../src/analysis/lifecycle/hooks.js';
 import { introductionOf, isIdle, type Introduction } from '../../src/analysis/lifecycle/introduction.js';
+import { isListRootsByHand, rootsByHandOf } from '../../src/analysis/lifecycle/roots.js';
 import { loadsOf } from '../../src/analysis/loads.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { askingPlacesOf } from '../../src/analysis/questions/sites.js';
@@ -20,7 +21,14 @@ import {
   returnedBy,
   unwrap,
 } from '../../src/engine/syntax/nodes.js';
-import { addOption, insertAt, replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
+import {
+  addOption,
+  commentsWithin,
+  insertAt,
+  renameKey,
+  replace,
+  replaceRange,
+} from '../../src/engine/syntax/rewrite.js';
 import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, placeOf, review, type Fix, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
@@ -162,6 +170,22 @@ function pingOrLevel(program: Program, found: MethodHandler): Observation {
   return fixed(key, 'redundant', `The SDK answers \`${method}\` itself.`, removeLeftovers(leftovers));
 }
 
+/** The helper for kept roots stands in front of `listRoots`. */
+function asListRoots(program: Program, call: ts.CallExpression): Observation {
+  const [request, schema, options] = call.arguments;
+  const leftovers = leftoversIn(program);
+  leftovers.drop(schema!);
+  leftovers.sweep();
+  const given = options
+    ? replaceRange(call, request!.getStart(), schema!.end, 'undefined')
+    : replaceRange(call, call.arguments.pos, call.end - 1, '');
+  return fixed(call, 'list-roots', 'This is now `listRoots`, which can be answered for clients of both eras.', [
+    renameKey(call.expression, 'listRoots'),
+    given,
+    ...removeLeftovers(leftovers),
+  ]);
+}
+
 const mocksNear = ({ graph, project }: Program, file: string): ts.Node[] =>
   graph
     .groupOf(file)
@@ -187,8 +211,12 @@ export const handshakeHandlers: Migration = {
       ...handlers('notifications/initialized').map((found) => initialized(program, found)),
       ...handlers('ping', 'logging/setLevel').map((found) => pingOrLevel(program, found)),
     ];
+    const asks = rootsByHandOf(program)
+      .filter((node) => isListRootsByHand(program, node))
+      .filter((call) => !program.graph.usesV1(fileOf(call)) && commentsWithin(call).length === 0);
     return [
       ...found,
+      ...asks.map((call) => asListRoots(program, call)),
       ...unique(found.flatMap(({ at, fix }) => (fix ? mocksNear(program, placeOf(at).file) : []))).map(inTest),
     ];
   },

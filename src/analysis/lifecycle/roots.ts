@@ -1,7 +1,16 @@
 // Servers that keep their client's roots, where others ask each time.
 import { memoize } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { bodyOf, contains, descendants, keyOf, methodCall, ownerOf } from '../../engine/syntax/nodes.js';
+import {
+  bodyOf,
+  contains,
+  descendants,
+  keyOf,
+  literalText,
+  methodCall,
+  ownerOf,
+  valueUnder,
+} from '../../engine/syntax/nodes.js';
 import { calleesOf, eagerNodesOf, functionsIn, isAwaited, isDiscarded, reachOfHooks } from '../call-graph.js';
 import { isAsync } from '../downlevel.js';
 import { changesProcess } from '../http/hook-barriers.js';
@@ -42,6 +51,21 @@ export const rootsByHandOf = (program: Program): ts.Node[] =>
     .filter(({ name, methods }) => name !== 'listRoots' && methods.includes('roots/list'))
     .map(({ node }) => node)
     .filter((node) => hearsOfRootChanges(program, node));
+
+/** A `server.request` that sends just what `listRoots` does, and checks the answer with the SDK's own schema. */
+export function isListRootsByHand(program: Program, node: ts.Node): node is ts.CallExpression {
+  const method = methodCall(node);
+  const [request, schema] = method?.call.arguments ?? [];
+  const isSdkSchema = /^ListRootsResult(Schema)?$/.test((schema && program.sdkNameOf(schema)) ?? '');
+  return (
+    method?.name === 'request' &&
+    program.withRole(method.receiver, 'server').length > 0 &&
+    isSdkSchema &&
+    ts.isObjectLiteralExpression(request!) &&
+    request.properties.length === 1 &&
+    literalText(valueUnder(request, 'method')) === 'roots/list'
+  );
+}
 
 const completersOf = (program: Program): ts.Node[] =>
   [
