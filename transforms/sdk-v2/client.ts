@@ -4,23 +4,21 @@ import { providersOf } from '../../src/analysis/oauth/clients.js';
 import { programOf, type Program } from '../../src/analysis/program.js';
 import { registrationsOf } from '../../src/analysis/sdk/registrations.js';
 import { isV1, v1ModuleOf } from '../../src/analysis/sdk/routes.js';
-import { closure } from '../../src/engine/collections.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import {
-  accessOn,
   descendants,
   excerpt,
   fileOf,
   inTypeScript,
-  isAccess,
   keyOf,
   literalText,
   ownerOf,
   valueUnder,
 } from '../../src/engine/syntax/nodes.js';
-import { removeMembers, wrap } from '../../src/engine/syntax/rewrite.js';
+import { removeMembers } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
+import { capabilities, structuredContent } from './client-types.js';
 
 const LISTS = ['listTools', 'listPrompts', 'listResources', 'listResourceTemplates'];
 
@@ -71,31 +69,6 @@ function unknownTools(program: Program): Observation[] {
       call,
       'unknown-tool',
       `A call of a tool that does not exist, such as \`${name}\`, now rejects with code -32602. It used to give a result with \`isError\`.`,
-    );
-  });
-}
-
-function structuredContent(program: Program): Observation[] {
-  return program.readsOf('structuredContent').flatMap(({ node, receiver }) => {
-    const next = accessOn(node);
-    if (
-      !isAccess(node) ||
-      !next ||
-      ts.isAssertionExpression(node.parent) ||
-      !inTypeScript(node) ||
-      program.withRole(receiver, 'tool-result').length === 0
-    )
-      return [];
-    const isUntyped = [...closure([receiver], ({ sources }) => sources)].some(
-      (cell) => cell.node?.kind === ts.SyntaxKind.AnyKeyword,
-    );
-    if (isUntyped || program.flow.valuesOf(receiver).some(({ kind }) => kind === 'shape')) return [];
-    const type = `Record<string, unknown>${next.questionDotToken ? ' | undefined' : ''}`;
-    return fixed(
-      node,
-      'structured-content',
-      '`structuredContent` is `unknown` in SDK v2, and keeps its old type here.',
-      wrap(node, '(', ` as ${type})`),
     );
   });
 }
@@ -177,7 +150,7 @@ export const client: Migration = {
   role: 'needed',
   run(project) {
     const program = programOf(project);
-    return [resultSchemas, unknownTools, structuredContent, resultUnions, behaviour]
+    return [resultSchemas, unknownTools, structuredContent, capabilities, resultUnions, behaviour]
       .flatMap((find) => find(program))
       .filter(({ at }) => program.graph.usesV1(fileOf(at as ts.Node)));
   },

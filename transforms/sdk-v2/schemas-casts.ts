@@ -1,6 +1,7 @@
 // `handler as ToolCallback<Schema>` in generic code: the compiler accepts only the SDK's own type for the handler there.
 import { requestHelper } from '../../src/analysis/helper-imports.js';
 import type { Program } from '../../src/analysis/program.js';
+import { configTypeIn, signatureCastOf } from '../../src/analysis/sdk/method-casts.js';
 import { SERVER } from '../../src/analysis/sdk/routes.js';
 import type { Site } from '../../src/analysis/sdk/schema-sites.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -32,4 +33,27 @@ export function genericCast(program: Program, { call, node, isConfig }: Site, is
   const rest = adapted ? [adapted] : isFlat ? [insertAt(handler, handler.end, ` as ${text}`)] : [];
   const message = "The handler is cast to the SDK's type for its schema.";
   return [fixed(cast, 'generic-cast', message, [callback, replace(type, text), ...rest])];
+}
+
+/** `(server.registerTool as (name, config: { inputSchema: Shape }, …) => …)(…)`: the cast follows the schema. */
+export function methodCast(sites: readonly Site[], isAdapted: (site: Site) => boolean): Observation[] {
+  const [{ call, wasV1 }] = sites as [Site];
+  const cast = signatureCastOf(call.expression);
+  const config = cast && configTypeIn(cast);
+  if (!config || !wasV1) return [];
+  const types = sites
+    .filter(isAdapted)
+    .flatMap(
+      ({ node }) =>
+        config.members.filter(ts.isPropertySignature).find((member) => keyOf(member) === keyOf(node.parent))?.type ??
+        [],
+    );
+  const schema = requestImport(call, SERVER, 'StandardSchemaWithJSON', true);
+  const fix = [
+    ...(ts.isAsExpression(cast.expression) ? [] : [insertAt(cast, cast.expression.end, ' as unknown')]),
+    ...types.filter((type) => type.getText() !== schema.local).flatMap((type) => [schema, replace(type, schema.local)]),
+  ];
+  return fix.length > 0
+    ? [fixed(cast, 'method-cast', 'The signature in this cast takes the schemas of SDK v2.', fix)]
+    : [];
 }

@@ -21,7 +21,7 @@ import {
   zodOf,
   type Flavour,
 } from '../../src/analysis/zod.js';
-import { unique } from '../../src/engine/collections.js';
+import { groupBy, unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
@@ -41,7 +41,7 @@ import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Fix, type Observation } from '../../src/engine/transform.js';
 import { hold } from '../hold.js';
 import type { Migration } from '../settings.js';
-import { genericCast } from './schemas-casts.js';
+import { genericCast, methodCast } from './schemas-casts.js';
 
 /** A prompt's arguments are read from the top of its JSON Schema, where a `$ref` would hide a description. */
 function mayRepeatAField({ node }: Site): boolean {
@@ -217,7 +217,11 @@ export const schemas: Migration = {
   role: 'needed',
   run(project) {
     const program = programOf(project);
-    return sitesOf(program).flatMap((site) => {
+    const sites = sitesOf(program);
+    const casts = [...groupBy(sites, ({ call }) => call).values()].flatMap((own) =>
+      methodCast(own, (site) => isWrapped(program, site)),
+    );
+    const adapted = sites.flatMap((site) => {
       const found = migrate(project, program, site);
       return [
         ...found,
@@ -228,5 +232,6 @@ export const schemas: Migration = {
         ),
       ];
     });
+    return [...adapted, ...casts];
   },
 };

@@ -3,6 +3,7 @@ import type { Value } from '../../src/analysis/flow/cells.js';
 import type { Program } from '../../src/analysis/program.js';
 import { literalOf } from '../../src/analysis/sdk/context-reads.js';
 import { isPrivateHandle, isRegisteredHandler } from '../../src/analysis/sdk/internals-model.js';
+import { configTypeIn, signatureCastOf } from '../../src/analysis/sdk/method-casts.js';
 import { prototypePatchesOf } from '../../src/analysis/sdk/patches.js';
 import { PRIVATE_METHODS, privateReadsOf } from '../../src/analysis/sdk/private-members.js';
 import { differencesOf, isKept } from '../../src/analysis/sdk/private-uses.js';
@@ -20,6 +21,7 @@ import {
   isWritten,
   keyOf,
   literalText,
+  outermost,
 } from '../../src/engine/syntax/nodes.js';
 
 export type Found = [node: ts.Node, reason: string, message: string];
@@ -114,6 +116,12 @@ export function changedMethods(program: Program): Found[] {
           `${excerpt(node)} is declared by a type of your own, as SDK v1 had it. Use the SDK's type there.`,
         ],
       ];
+    const cast = signatureCastOf(outermost(node));
+    const isSpelledOut = cast?.type.parameters.some(
+      ({ type }) => type && !/^(any|unknown|string)(\[\])?$/.test(type.getText()),
+    );
+    if (cast && isSpelledOut && (isRenamed || !configTypeIn(cast)))
+      return [[node, 'own-server-type', `${excerpt(node)} is cast to the signature that SDK v1 had. Remove the cast.`]];
     const isCalled = isAccess(node) && invocationOf(node) !== undefined;
     return isCalled || (!isRenamed && ts.isTypeOfExpression(node.parent))
       ? []
