@@ -23,6 +23,7 @@ import { sharedServer } from './protocol/shared-server.js';
 import { sseHost } from './protocol/sse-host.js';
 import { toolOrder } from './protocol/tool-order.js';
 import { advice } from './reports/advice.js';
+import { browserEntry } from './reports/browser-entry.js';
 import { oauthClient } from './reports/oauth-client.js';
 import { oauthServer } from './reports/oauth-server.js';
 import { ownTransport } from './reports/own-transport.js';
@@ -62,7 +63,12 @@ const SDK_STAGES: readonly Stage<Settings>[] = [
 /** The move to SDK v2 alone, and the report of what that move can break. */
 export const SDK_ONLY_STAGES: readonly Stage<Settings>[] = [...SDK_STAGES, [oauthServer], [helpers]];
 
-const PROJECT_STAGES: readonly Stage<Settings>[] = [[helpers], [packageName], [dependencies], [engines, libCheck]];
+const PROJECT_STAGES: readonly Stage<Settings>[] = [
+  [helpers],
+  [packageName],
+  [dependencies],
+  [engines, libCheck, browserEntry],
+];
 
 /** The move to SDK v2 with its manifests: a project that builds, and speaks the old protocol. */
 export const SDK_MOVE_STAGES: readonly Stage<Settings>[] = [...SDK_STAGES, ...PROJECT_STAGES];
