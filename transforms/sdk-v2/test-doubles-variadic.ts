@@ -131,12 +131,24 @@ function ofMention(program: Program, node: ts.Node, kind: Kind): Outcome {
 const usesOf = ({ name }: ts.BindingElement): string =>
   (bindingOf(name)?.references ?? []).map((use) => ts.findAncestor(use, ts.isStatement)!.getText()).join('\n');
 
+/** A fake that has both methods, the old one only so that nothing throws, and is asked only for single calls of the new. */
+function takesCallsAsTheyAre(standIns: readonly ts.Node[], successors: readonly ts.Node[]): boolean {
+  const isIdle = (node: ts.Node): boolean =>
+    ts.isPropertyAssignment(node) &&
+    /^\w+\.fn\(\)$/.test(node.initializer.getText()) &&
+    successors.some(({ parent }) => parent === node.parent);
+  if (!standIns.every(isIdle)) return false;
+  const { mindsOtherCalls, unclear } = new Recordings(successors);
+  return !mindsOtherCalls && unclear.length === 0;
+}
+
 function migrate(program: Program, suite: Suite, kind: Kind): Observation[] {
   const { standIns, sources } = suite;
   const seen = registrationsOf(program).filter((found) => found.kind === kind && suite.runs(found.call));
   const parts = seen.filter(({ isVariadic }) => isVariadic).map(({ call }) => partsOf(program.flow, kind, call));
   const successors = sources.flatMap((source) => standInsOf(program, source, NEW_NAME[kind]));
   if (parts.length === 0 || successors.some((node) => isBridge(node, kind))) return [];
+  if (takesCallsAsTheyAre(standIns, successors)) return [];
   const report = (why: string): Observation[] => [
     manual(
       standIns[0]!,

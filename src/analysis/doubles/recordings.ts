@@ -10,6 +10,7 @@ import {
   keyOf,
   methodCall,
   outermost,
+  returnedBy,
   unwrap,
   type Access,
 } from '../../engine/syntax/nodes.js';
@@ -22,6 +23,12 @@ export type Receiver = ts.ParameterDeclaration | ts.ArrayBindingElement;
 const PASSES_EACH_CALL = /^(find|findLast|findIndex|filter|map|flatMap|forEach|some|every)$/;
 const SETS_UP_MOCK = /^mock(Clear|Reset|Restore|Name|Return\w+|Implementation(Once)?)$/;
 
+function picksByValue(predicate: ts.Node | undefined): boolean {
+  const fn = localFunction(predicate);
+  const [test] = fn ? returnedBy(fn).map(unwrap) : [];
+  return test !== undefined && ts.isBinaryExpression(test) && test.operatorToken.getText() === '===';
+}
+
 export class Recordings {
   /** Parameters, and patterns, that take the arguments in their order. */
   readonly lists: (readonly Receiver[])[] = [];
@@ -31,6 +38,8 @@ export class Recordings {
   readonly expectations: { call: ts.CallExpression; expected: ts.Expression[] }[] = [];
   /** Uses that are none of these, and may depend on the arguments in any way. */
   readonly unclear: ts.Node[] = [];
+  /** Whether further calls could make a difference. They make none to a test that only looks up the call that it wants. */
+  mindsOtherCalls = false;
   private readonly mocks: ts.Node[] = [];
   private readonly histories: ts.Node[] = [];
   private readonly calls: ts.Node[] = [];
@@ -95,6 +104,7 @@ export class Recordings {
     const fn = ts.isMethodDeclaration(given) ? given : unwrap(given);
     if (methodCall(fn)?.name === 'fn') return this.addMaker(fn, false);
     const { parameters } = fn as ts.FunctionLikeDeclaration;
+    this.mindsOtherCalls = true;
     if (!bodyOf(fn) || usesArguments(fn)) this.unclear.push(given);
     else if (parameters[0]?.dotDotDotToken) this.calls.push(parameters[0].name);
     else this.lists.push(parameters);
@@ -102,6 +112,7 @@ export class Recordings {
 
   private useMock(end: ts.Node): boolean {
     const [matcher, method, member] = [matcherOn(end), methodOn(end), accessOn(end)];
+    if (matcher && (matcher.name !== 'toHaveBeenCalledWith' || isAccess(matcher.receiver))) this.mindsOtherCalls = true;
     if (matcher && /CalledWith$|CalledExactlyOnceWith$/.test(matcher.name)) {
       const expected = matcher.call.arguments.slice(/nth/i.test(matcher.name) ? 1 : 0);
       this.expectations.push({ call: matcher.call, expected });
@@ -116,6 +127,7 @@ export class Recordings {
     }
     const record = member && keyOf(member) === 'mock' ? accessOn(member) : undefined;
     if (record && keyOf(record) === 'calls') this.histories.push(record);
+    else if (record) this.mindsOtherCalls = true;
     if (record && keyOf(record) === 'lastCall') this.calls.push(record);
     // What is left is the place where the mock is put into the fake server.
     const { parent } = end;
@@ -125,6 +137,7 @@ export class Recordings {
 
   private useHistory(end: ts.Node): boolean {
     const [method, member, { parent }] = [methodOn(end), accessOn(end), end];
+    if (method?.name !== 'find' || !picksByValue(method.call.arguments[0])) this.mindsOtherCalls = true;
     if (ts.isArrayBindingPattern(end)) {
       for (const element of end.elements.filter(ts.isBindingElement))
         (element.dotDotDotToken ? this.histories : this.calls).push(element.name);
