@@ -95,7 +95,7 @@ export class Program {
   }
 
   readsOf(...keys: string[]): Read[] {
-    return keys.flatMap((key) => [...(this.flow.readsByKey.get(key) ?? [])]);
+    return keys.flatMap((key) => this.flow.readsOf(key));
   }
 
   /** The name of the SDK export, or of the helper, that an expression stands for. */

@@ -13,6 +13,7 @@ import { ServerUnavailable } from './results.js';
 import { Exchange, META, parseMessage, type Request, type Server, type Wire } from './wire.js';
 
 const MAX_ANSWER_BYTES = 64 * 1024 * 1024;
+const PORT_RELEASE_MS = 5000;
 
 export const portOf = ({ port, protocol }: URL): number => Number(port || (protocol === 'https:' ? 443 : 80));
 
@@ -166,6 +167,10 @@ export class HttpServer implements Server {
 
   async stop(): Promise<void> {
     for (const controller of this.open) controller.abort();
-    await this.running?.stop();
+    if (!this.running) return;
+    await this.running.stop();
+    // Under a shell or a package manager, the server can outlast the process that was started by a moment.
+    const deadline = Date.now() + PORT_RELEASE_MS;
+    while (Date.now() < deadline && (await isListening(this.endpoint.urls[0]!))) await sleep(20);
   }
 }

@@ -17,7 +17,9 @@ export function callAt(flow: Flow, node: ts.Node, written: readonly ts.Expressio
     const spread = flow.cell((written[spreadAt] as ts.SpreadElement).expression);
     for (let index = 0; index < SPREAD_ARGUMENTS; index++) cells.push(read(flow, spread, String(index)));
   }
-  return { ...flow.callOf(node, cells, flow.cell(node)), isCallback: false };
+  const call = flow.callOf(node, cells, flow.cell(node));
+  call.isCallback = false;
+  return call;
 }
 
 export const parametersOf = (fn: ts.Node): ts.ParameterDeclaration[] =>

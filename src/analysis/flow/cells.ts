@@ -1,4 +1,5 @@
 import type { ts } from 'ts-morph';
+import { NOTHING, including, type Few } from './few.js';
 
 export type ValueKind =
   | 'function'
@@ -26,12 +27,7 @@ export type ValueKind =
 /** The member that stands for every computed key. */
 export const ANY_KEY = '*';
 
-export const NOTHING: ReadonlySet<never> = new Set();
 export const NO_MEMBERS: ReadonlyMap<string, Cell> = new Map();
-
-/** Most sets stay empty, so each is made on first use. */
-export const including = <Item>(set: ReadonlySet<Item>, item: Item): Set<Item> =>
-  (set === NOTHING ? new Set<Item>() : (set as Set<Item>)).add(item);
 
 /** A cell listens by taking in the value. */
 export type Listener = Cell | ((value: Value) => void);
@@ -44,9 +40,9 @@ export const nextSerial = (): number => cellsMade;
 /** Every value that one place in the code can hold. */
 export class Cell {
   readonly serial = cellsMade++;
-  values: ReadonlySet<Value> = NOTHING;
+  values: Few<Value> = NOTHING;
   /** The cells that feed this one. */
-  sources: ReadonlySet<Cell> = NOTHING;
+  sources: Few<Cell> = NOTHING;
   listeners: Listener[] | undefined;
 
   constructor(readonly node?: ts.Node) {}
@@ -63,10 +59,10 @@ export class Value {
   /** The value that a method was read from. */
   readonly owner: Value | undefined;
   /** Shared by all the cells that hold only this value. */
-  alone: ReadonlySet<Value> | undefined;
+  alone: Few<Value> | undefined;
   members: ReadonlyMap<string, Cell> = NO_MEMBERS;
   /** Members that hide those of the bases. */
-  declared: ReadonlySet<string> = NOTHING;
+  declared: Few<string> = NOTHING;
   /** What it extends, spreads or re-exports. */
   readonly bases = new Cell();
   /** The values of all its members. */

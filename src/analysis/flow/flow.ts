@@ -1,5 +1,5 @@
 // Which values can reach which places, across files. The order of statements and the caller are not taken into account.
-import { closure, getOrCreate } from '../../engine/collections.js';
+import { closure, getOrCreate, groupBy } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { bindingOf, type Binding } from '../../engine/syntax/scopes.js';
 import { Cell, Value, type ValueKind } from './cells.js';
@@ -15,7 +15,7 @@ export interface Call {
   argument(index: number): Cell;
   count: number;
   result: Cell;
-  receiver?: Cell;
+  receiver?: Cell | undefined;
   /** Made by a library, not written out at `node`. */
   isCallback?: boolean;
 }
@@ -51,7 +51,6 @@ export class Flow extends Network {
   readonly string = new Value('string');
   readonly primitive = new Value('primitive');
   readonly reads: Read[] = [];
-  readonly readsByKey = new LayeredSets<string, Read>();
   /** The project's functions that each call or `new` runs, and the other way round. */
   readonly callees = new LayeredSets<ts.Node, ts.Node>();
   readonly callers = new LayeredSets<ts.Node, ts.Node>();
@@ -62,27 +61,35 @@ export class Flow extends Network {
   private readonly cells = new LayeredMap<ts.Node | Binding | string, Cell>();
   private readonly slots = new Map<Slot, LayeredMap<ts.Node, Cell>>();
   private readonly interned = new Map<string, LayeredMap<unknown, Value>>();
-  private keptReads = 0;
+  private keptReads = { count: 0, byKey: new Map<string, Read[]>() };
+  private laterReads: Map<string, Read[]> | undefined;
 
   constructor(public model: Model) {
     super();
   }
 
   private get layers(): LayeredMap<unknown, unknown>[] {
-    const { readsByKey, callees, callers, handedOut, conformed, cells, slots, interned } = this;
-    return [readsByKey, callees, callers, handedOut, conformed, cells, ...slots.values(), ...interned.values()];
+    const { callees, callers, handedOut, conformed, cells, slots, interned } = this;
+    return [callees, callers, handedOut, conformed, cells, ...slots.values(), ...interned.values()];
   }
 
   override keep(): void {
     super.keep();
     for (const layer of this.layers) layer.keep();
-    this.keptReads = this.reads.length;
+    this.keptReads = { count: this.reads.length, byKey: groupBy(this.reads, ({ key }) => key) };
   }
 
   override restore(): void {
     super.restore();
     for (const layer of this.layers) layer.restore();
-    this.reads.length = this.keptReads;
+    this.reads.length = this.keptReads.count;
+    this.laterReads = undefined;
+  }
+
+  /** Once all the code has been added. */
+  readsOf(key: string): Read[] {
+    this.laterReads ??= groupBy(this.reads.slice(this.keptReads.count), (read) => read.key);
+    return [...(this.keptReads.byKey.get(key) ?? []), ...(this.laterReads.get(key) ?? [])];
   }
 
   /** The cell of an expression, a declaration or a type. */
@@ -129,7 +136,14 @@ export class Flow extends Network {
   }
 
   callOf(node: ts.Node, cells: readonly Cell[], result: Cell = new Cell()): Call {
-    return { node, argument: (index) => cells[index] ?? new Cell(), count: cells.length, result, isCallback: true };
+    return {
+      node,
+      argument: (index) => cells[index] ?? new Cell(),
+      count: cells.length,
+      result,
+      receiver: undefined,
+      isCallback: true,
+    };
   }
 
   /** What an expression can be, once the network has settled. */

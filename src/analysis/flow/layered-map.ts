@@ -1,7 +1,9 @@
+import { NOTHING, copyOf, including, type Few } from './few.js';
+
 /** A map that can forget what it was given since `keep`. */
 export class LayeredMap<Key, Item> {
   private kept = new Map<Key, Item>();
-  private added = new Map<Key, Item>();
+  protected added = new Map<Key, Item>();
 
   get(key: Key): Item | undefined {
     return this.added.get(key) ?? this.kept.get(key);
@@ -31,23 +33,9 @@ export class LayeredMap<Key, Item> {
 }
 
 /** The same, with a set for each key. */
-export class LayeredSets<Key, Item> extends LayeredMap<Key, ReadonlySet<Item>> {
-  private readonly own = new Set<ReadonlySet<Item>>();
-
+export class LayeredSets<Key, Item> extends LayeredMap<Key, Few<Item>> {
   add(key: Key, item: Item): void {
-    const known = this.get(key);
-    if (known?.has(item)) return;
-    if (known && this.own.has(known)) (known as Set<Item>).add(item);
-    else this.own.add(this.set(key, new Set(known).add(item)));
-  }
-
-  override keep(): void {
-    super.keep();
-    this.own.clear();
-  }
-
-  override restore(): void {
-    super.restore();
-    this.own.clear();
+    const known = this.added.get(key) ?? copyOf(this.get(key) ?? NOTHING);
+    if (!known.has(item)) this.set(key, including(known, item));
   }
 }

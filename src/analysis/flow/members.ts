@@ -65,11 +65,7 @@ export function read(flow: Flow, receiver: Cell, key: string | undefined, out: C
 
 /** A read that the user wrote, and that a transform may have to rewrite. */
 export function readAt(flow: Flow, node: ts.Node, receiver: Cell, key: string | undefined, out: Cell): void {
-  if (key !== undefined) {
-    const written = { node, key, receiver };
-    flow.reads.push(written);
-    flow.readsByKey.add(key, written);
-  }
+  if (key !== undefined) flow.reads.push({ node, key, receiver });
   read(flow, receiver, key, out);
 }
 

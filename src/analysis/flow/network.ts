@@ -1,5 +1,6 @@
 import { MigrationError } from '../../engine/errors.js';
-import { Cell, NOTHING, NO_MEMBERS, including, nextSerial, type Listener, type Value } from './cells.js';
+import { Cell, NO_MEMBERS, nextSerial, type Listener, type Value } from './cells.js';
+import { copyOf, including } from './few.js';
 
 const TOO_TANGLED =
   'The values in this code are too tangled to follow. That happens in a bundle, or where many hundreds of handlers share their helpers. List bundled and generated files in .gitignore, and run again.';
@@ -35,8 +36,8 @@ export class Network {
     this.changedSinceKept.add(cell);
     const { values, sources, listeners } = cell;
     this.undoings.push(() => Object.assign(cell, { values, sources, listeners }));
-    if (values.size > 1) cell.values = new Set(values);
-    if (sources !== NOTHING) cell.sources = new Set(sources);
+    cell.values = copyOf(values);
+    cell.sources = copyOf(sources);
     cell.listeners = listeners?.slice();
   }
 
@@ -48,8 +49,8 @@ export class Network {
   add(cell: Cell, value: Value): void {
     if (cell.values.has(value)) return;
     this.prepareToChange(cell);
-    if (cell.values.size === 0) cell.values = value.alone ??= new Set([value]);
-    else cell.values = (cell.values.size === 1 ? new Set(cell.values) : (cell.values as Set<Value>)).add(value);
+    cell.values =
+      cell.values.size === 0 ? (value.alone ??= including(cell.values, value)) : including(cell.values, value);
     if (cell.listeners) for (const listener of cell.listeners) this.tell(listener, value);
   }
 

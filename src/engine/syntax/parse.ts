@@ -13,30 +13,32 @@ const nodeLists = new WeakMap<ts.SourceFile, ts.Node[]>();
 /** Every node of a file, JSDoc included, parents first. */
 export const nodesOf = (source: ts.SourceFile): readonly ts.Node[] => nodeLists.get(source)!;
 
-export function nodesOfAll(sources: readonly ts.SourceFile[]): ts.Node[] {
-  const nodes: ts.Node[] = [];
-  for (const source of sources) for (const node of nodesOf(source)) nodes.push(node);
-  return nodes;
-}
+export const nodesOfAll = (sources: readonly ts.SourceFile[]): ts.Node[] =>
+  ([] as ts.Node[]).concat(...sources.map(nodesOf));
 
+/** It also gives each node its parent, for which the parser would take a walk of its own. */
 function listNodes(source: ts.SourceFile): ts.Node[] {
   const nodes: ts.Node[] = [];
-  let depth = 0;
+  const above: ts.Node[] = [];
   const visit = (node: Documented): void => {
-    if (++depth > MAX_DEPTH) throw new RangeError('too deep');
+    (node as { parent: ts.Node | undefined }).parent = above.at(-1);
+    if (above.push(node) > MAX_DEPTH) throw new RangeError('too deep');
     nodes.push(node);
     node.jsDoc?.forEach(visit);
     ts.forEachChild(node, visit);
-    depth--;
+    above.pop();
   };
   visit(source);
   return nodes;
 }
 
+/** In TypeScript, only a link in JSDoc counts as a use of a name. */
+const OPTIONS = { languageVersion: ts.ScriptTarget.Latest, jsDocParsingMode: ts.JSDocParsingMode.ParseForTypeErrors };
+
 export function parseSource(file: string, text: string): ts.SourceFile | Unreadable {
   const kind = isTypeScript(file) ? (/x$/i.test(file) ? ts.ScriptKind.TSX : ts.ScriptKind.TS) : ts.ScriptKind.JSX;
   try {
-    const source = ts.createSourceFile(file, text, ts.ScriptTarget.Latest, true, kind) as Parsed;
+    const source = ts.createSourceFile(file, text, OPTIONS, false, kind) as Parsed;
     const [problem] = source.parseDiagnostics;
     if (problem) {
       const detail = `has a syntax error (${ts.flattenDiagnosticMessageText(problem.messageText, ' ').replace(/\.$/, '')})`;

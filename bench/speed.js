@@ -1,0 +1,96 @@
+// Dry runs of this tool and of the official codemod, as whole processes. Exits 1 if a target is missed.
+import { execFileSync, spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { writeManyFiles, writeOneFile, writeWithoutMcp } from './generated-projects.js';
+
+const ROOT = path.join(path.dirname(fileURLToPath(import.meta.url)), '..');
+const OURS = [path.join(ROOT, 'bin/mcp-migrate.js')];
+const OFFICIAL = [path.join(ROOT, 'node_modules/@modelcontextprotocol/codemod/dist/cli.mjs'), 'v1-to-v2'];
+const ROUNDS = 5;
+
+/** Each with the folder of its code. */
+const PUBLISHED = {
+  'tavily-mcp@0.2.22': 'build',
+  '@modelcontextprotocol/server-filesystem@2026.8.31': 'dist',
+  'mcp-server-kubernetes@4.1.7': 'dist',
+  '@xeroapi/xero-mcp-server@0.0.16': 'dist',
+  '@azure-devops/mcp@2.9.0': 'dist',
+};
+
+const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'mcp-migrate-bench-'));
+process.on('exit', () => fs.rmSync(scratch, { recursive: true }));
+
+const PEAK_REPORTER = path.join(scratch, 'peak.cjs');
+fs.writeFileSync(
+  PEAK_REPORTER,
+  "process.on('exit', () => require('node:fs').writeSync(3, String(process.resourceUsage().maxRSS)));",
+);
+
+function runOnce(cwd, args) {
+  const started = process.hrtime.bigint();
+  const { status, output } = spawnSync(process.execPath, ['--require', PEAK_REPORTER, ...args], {
+    cwd,
+    stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
+    encoding: 'utf8',
+  });
+  if (status !== 0) throw new Error(`${args.join(' ')} exited with status ${status} in ${cwd}:\n${output[2]}`);
+  return { seconds: Number(process.hrtime.bigint() - started) / 1e9, megabytes: (Number(output[3]) * 1024) / 1e6 };
+}
+
+/** The commands take turns, so that a slow spell of the machine falls on all of them. */
+function measure(label, cwd, ...commands) {
+  const rounds = Array.from({ length: ROUNDS }, () => commands.map((args) => runOnce(cwd, args)));
+  const [ours, official] = commands.map((_, index) => ({
+    seconds: rounds.map((round) => round[index].seconds).sort((a, b) => a - b)[ROUNDS >> 1],
+    megabytes: Math.max(...rounds.map((round) => round[index].megabytes)),
+  }));
+  const shown = (found) => `${found.seconds.toFixed(2)} s, ${found.megabytes.toFixed(0)} MB`.padEnd(18);
+  const gain = official && official.seconds / ours.seconds;
+  console.log(label.padEnd(52), shown(ours), official ? `${shown(official)} ${gain.toFixed(1)}x` : '');
+  return { ...ours, gain };
+}
+
+const dryRunsOf = (folder, ...tools) => tools.map((tool) => [...tool, folder, '--dry-run']);
+
+function generated(label, write, size, ...tools) {
+  const dir = fs.mkdtempSync(path.join(scratch, 'generated-'));
+  write(dir, size);
+  return measure(label, dir, ...dryRunsOf('src', ...tools));
+}
+
+function published(name, folder) {
+  const dir = fs.mkdtempSync(path.join(scratch, 'published-'));
+  const options = { cwd: dir, encoding: 'utf8' };
+  const tarball = execFileSync('npm', ['pack', '--silent', '--ignore-scripts', name], options).trim();
+  execFileSync('tar', ['-xzf', tarball], options);
+  // The official codemod passes over folders with the names of build output.
+  fs.renameSync(path.join(dir, 'package', folder), path.join(dir, 'package/src'));
+  measure(name, path.join(dir, 'package'), ...dryRunsOf('src', OURS, OFFICIAL));
+}
+
+console.log(
+  `Node ${process.version}, ${os.availableParallelism()} cores. Median time and peak memory of ${ROUNDS} runs.`,
+);
+console.log(''.padEnd(52), 'mcp-migrate'.padEnd(18), 'official codemod');
+measure('Floor: Node, loading ts-morph', ROOT, ['--eval', "require('ts-morph')"]);
+measure('--help', ROOT, [...OURS, '--help']);
+generated('200 files with no MCP code', writeWithoutMcp, 200, OURS, OFFICIAL);
+const files = generated('200 files, of which 20 use the SDK', writeManyFiles, 200, OURS, OFFICIAL);
+const moreFiles = generated('2,000 files, of which 200 use the SDK', writeManyFiles, 2000, OURS);
+const tools = generated('One file with 50 tools', writeOneFile, 50, OURS, OFFICIAL);
+const moreTools = generated('One file with 500 tools', writeOneFile, 500, OURS);
+for (const [name, folder] of Object.entries(PUBLISHED)) published(name, folder);
+
+const targets = {
+  'Twice as fast on 200 files': files.gain >= 2,
+  'Five times as fast on 50 tools': tools.gain >= 5,
+  'Ten times the files take at most ten times as long': moreFiles.seconds <= 10 * files.seconds,
+  'Ten times the tools take at most ten times as long': moreTools.seconds <= 10 * tools.seconds,
+  '2,000 files need under 500 MB': moreFiles.megabytes < 500,
+};
+console.log();
+for (const [target, isMet] of Object.entries(targets)) console.log(isMet ? 'met   ' : 'MISSED', target);
+process.exitCode = Object.values(targets).every(Boolean) ? 0 : 1;

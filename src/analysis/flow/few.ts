@@ -1,0 +1,31 @@
+// Sets that mostly hold one item or none. A `Set` for each would be a third of the memory of a run.
+
+export interface Few<Item> extends Iterable<Item> {
+  readonly size: number;
+  has(item: Item): boolean;
+}
+
+export const NOTHING: Few<never> = new Set();
+
+class One<Item> implements Few<Item> {
+  constructor(private readonly item: Item) {}
+
+  get size(): number {
+    return 1;
+  }
+
+  has(item: Item): boolean {
+    return item === this.item;
+  }
+
+  [Symbol.iterator](): Iterator<Item> {
+    return [this.item].values();
+  }
+}
+
+/** From two items on, the one that is given is changed. */
+export const including = <Item>(few: Few<Item>, item: Item): Few<Item> =>
+  few.size === 0 ? new One(item) : (few.size === 1 ? new Set(few) : (few as Set<Item>)).add(item);
+
+/** The same items, in one that `including` may change. */
+export const copyOf = <Item>(few: Few<Item>): Few<Item> => (few.size > 1 ? new Set(few) : few);
