@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { build } from 'esbuild';
+import { keepHeapSmall } from './dist/src/engine/heap.js';
 import { saveCodeCache } from './dist/src/engine/syntax/compiler-loader.js';
 import { parseSource } from './dist/src/engine/syntax/parse.js';
 
@@ -53,4 +54,7 @@ fs.writeFileSync(path.join(outdir, 'LICENSES.txt'), licences.join('\n\n'));
 // V8 compiles a function when it is first called, so the parser has to have run.
 for (const name of fs.readdirSync('runtime').filter((file) => file.endsWith('.ts')))
   parseSource(name, fs.readFileSync(path.join('runtime', name), 'utf8'));
+// One for the library, and one for the commands.
+saveCodeCache();
+keepHeapSmall();
 saveCodeCache();

@@ -17,7 +17,13 @@ export default tseslint.config(
   },
   {
     files: ['src/**', 'transforms/**', 'runtime/**'],
-    rules: { '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }] },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      '@typescript-eslint/no-restricted-imports': [
+        'error',
+        { name: 'ts-morph', allowTypeImports: true, message: 'It loads slowly. Use src/engine/syntax/compiler.js.' },
+      ],
+    },
   },
   {
     // The helpers are also copied into files that have no semicolons.

@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import Module, { createRequire } from 'node:module';
 import path from 'node:path';
+import v8 from 'node:v8';
 import vm from 'node:vm';
 import { shippedFile } from '../own-package.js';
 
@@ -9,18 +10,18 @@ const fromMorph = createRequire(createRequire(import.meta.url).resolve('ts-morph
 const filename = fromMorph.resolve('@ts-morph/common/dist/typescript.js');
 const { version } = fromMorph('@ts-morph/common/package.json') as { version: string };
 
-/** The build writes it. V8 passes over one that another release of Node made. */
-const CODE_CACHE = shippedFile(`dist/compiler-${version}.cache`);
+/** The build writes it. It serves only one release of V8, with the same flags. */
+const codeCache = (): string => shippedFile(`dist/compiler-${version}-${v8.cachedDataVersionTag()}.cache`);
 
 const script = new vm.Script(Module.wrap(fs.readFileSync(filename, 'utf8')), {
   filename,
-  cachedData: fs.existsSync(CODE_CACHE) ? fs.readFileSync(CODE_CACHE) : undefined,
+  cachedData: fs.existsSync(codeCache()) ? fs.readFileSync(codeCache()) : undefined,
 });
 const loaded = { exports: {} };
 script.runInThisContext()(loaded.exports, fromMorph, loaded, filename, path.dirname(filename));
 
 /** Keeps what V8 has compiled so far. */
-export const saveCodeCache = (): void => fs.writeFileSync(CODE_CACHE, script.createCachedData());
+export const saveCodeCache = (): void => fs.writeFileSync(codeCache(), script.createCachedData());
 
 /** Each export is a getter among thousands, which V8 cannot inline. It can a plain member of a small object. */
 const MUCH_USED = /^(is[A-Z]|SyntaxKind$|findAncestor$|forEachChild$)/;
