@@ -92,7 +92,11 @@ class Catalogue {
 
   /** Whether a call can give another answer the next time. */
   private asksOutside(call: ts.CallExpression | ts.NewExpression): boolean {
-    return this.program.flow.valuesOf(call.expression).some((callee) => {
+    const { flow } = this.program;
+    const callees = flow.valuesOf(call.expression);
+    // Only a type says that there is a function here: the users of a library supply it.
+    if (callees.some(({ kind }) => kind === 'function') && flow.functionsOf(call.expression).length === 0) return true;
+    return callees.some((callee) => {
       return (
         (callee.kind === 'external' || (callee.kind === 'opaque' && !callee.node)) &&
         !onlyComputes(callee) &&
