@@ -8,6 +8,7 @@ import { namedImportsOf } from '../../src/engine/syntax/imports.js';
 import { contains, inTypeScript } from '../../src/engine/syntax/nodes.js';
 import type { Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
+import { genericPeers } from './imports-generics.js';
 import { moveDocumentedImport, moveNamedExports, moveNamedImports, moveStarExport } from './imports-lists.js';
 import { moveNamespace } from './imports-namespaces.js';
 
@@ -34,9 +35,11 @@ function move(project: Project, load: Load): Observation[] {
 export const imports: Migration = {
   id: 'imports',
   role: 'needed',
-  run: (project) =>
-    moduleGraphOf(project)
+  run: (project) => [
+    ...genericPeers(project),
+    ...moduleGraphOf(project)
       .sources.flatMap(loadsOf)
       .filter(({ kind, module }) => kind === 'load' && isV1(module))
       .flatMap((load) => move(project, load)),
+  ],
 };
