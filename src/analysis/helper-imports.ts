@@ -1,13 +1,14 @@
-import type { ts } from 'ts-morph';
 import { getOrCreate, memoize } from '../engine/collections.js';
 import { dependencyNames } from '../engine/manifest.js';
 import { dirname, extname, isTypeScript, isWithin, join, relative } from '../engine/paths.js';
 import type { Project } from '../engine/project.js';
+import { ts } from '../engine/syntax/compiler.js';
 import { requestImport, type ImportRequest } from '../engine/syntax/imports.js';
 import { scopesOf } from '../engine/syntax/scopes.js';
 import { styleOf } from '../engine/syntax/style.js';
 import type { Package } from '../engine/workspace.js';
 import { HELPER_FILE, isHelperModule } from './helper-module.js';
+import { loadsOf } from './loads.js';
 import { moduleGraphOf } from './module-graph.js';
 import { resolverOf } from './resolve.js';
 import { isMcpHandler } from './sdk/frameworks.js';
@@ -44,20 +45,34 @@ function helperHomeOf(project: Project, file: string): string {
 const relativeImportsByPackage = memoize((project: Project): Map<Package, string[]> => {
   const graph = moduleGraphOf(project);
   const found = new Map<Package, string[]>();
-  for (const { fileName } of graph.sources)
-    if (!graph.isTest(fileName))
-      getOrCreate(found, project.packageOf(fileName), () => []).push(
-        ...graph.modulesNamedBy(fileName).filter(isCodeImport),
-      );
+  for (const source of graph.sources)
+    if (!graph.isTest(source.fileName))
+      getOrCreate(found, project.packageOf(source.fileName), () => []).push(...examplesIn(project, source));
   return found;
 });
 
 const isCodeImport = (module: string): boolean => module.startsWith('.') && !/\.(json|css|html|md)$/.test(module);
 
+/** The imports that show how to name a file. One of types alone may end in `.ts` where no other can. */
+function examplesIn(project: Project, source: ts.SourceFile): string[] {
+  const isOnlyForTypes = (module: string): boolean =>
+    loadsOf(source)
+      .filter((load) => load.module === module)
+      .every(
+        ({ node }) =>
+          ts.isImportTypeNode(node) ||
+          (ts.isImportDeclaration(node) && node.importClause?.isTypeOnly) ||
+          (ts.isExportDeclaration(node) && node.isTypeOnly),
+      );
+  return moduleGraphOf(project)
+    .modulesNamedBy(source.fileName)
+    .filter((module) => isCodeImport(module) && !(/\.[cm]?tsx?$/.test(module) && isOnlyForTypes(module)));
+}
+
 function importExtension(project: Project, source: ts.SourceFile): string {
   const { fileName } = source;
   const extension = helperExtensionFor(fileName);
-  const own = moduleGraphOf(project).modulesNamedBy(fileName).filter(isCodeImport);
+  const own = examplesIn(project, source);
   // A file that Node runs as TypeScript may also load built JavaScript.
   const example =
     own.find((module) => /\.[cm]?tsx?$/.test(module)) ??
