@@ -26,7 +26,7 @@ function writtenTypeOf(name: ts.Node): ts.TypeNode | undefined {
   if (!declaration || !ts.isBindingElement(declaration))
     return (declaration as ts.ParameterDeclaration | undefined)?.type;
   const { type } = declaration.parent.parent as ts.ParameterDeclaration;
-  const members = type && ts.isTypeLiteralNode(type) ? type.members : [];
+  const members = type && ts.isTypeLiteralNode(type) ? [...type.members] : [];
   return members.filter(ts.isPropertySignature).find((member) => keyOf(member) === keyOf(declaration))?.type;
 }
 

@@ -2,7 +2,7 @@
 import type { Program } from '../../src/analysis/program.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { keyOf, literalText, methodCall } from '../../src/engine/syntax/nodes.js';
+import { descendants, keyOf, literalText, methodCall, ownerOf } from '../../src/engine/syntax/nodes.js';
 import { renameKey, replace, replaceRange, replaceString } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 
@@ -50,3 +50,38 @@ export function messagePrefix(program: Program, literal: ts.Node): Observation {
     ? fixed(literal, 'message-prefix', `${change} The test expects the same error without that.`, fix)
     : manual(literal, 'message-prefix', `${change} Match on \`error.code\`.`);
 }
+
+/** A test that looks for the code in the text of an error result, where only the prefix had it. */
+function codeInResult(literal: ts.StringLiteralLike): Observation[] {
+  const isMatched =
+    /^-32\d{3}$/.test(literal.text) && /^to(Contain|Match)$/.test(methodCall(literal.parent)?.name ?? '');
+  const around = isMatched ? descendants(ownerOf(literal)) : [];
+  if (!around.some((node) => keyOf(node) === 'isError')) return [];
+  const change = 'In SDK v2 the text of an error result has no code in it.';
+  const isValidation =
+    literal.text === '-32602' &&
+    around.some(
+      (node) =>
+        (ts.isStringLiteralLike(node) || ts.isTemplateHead(node)) && node.text.includes('Invalid arguments for tool'),
+    );
+  return [
+    isValidation
+      ? fixed(literal, 'message-prefix', `${change} The test expects the words that go with it.`, [
+          replaceString(literal, 'Input validation error'),
+        ])
+      : manual(literal, 'message-prefix', `${change} Match on its words.`),
+  ];
+}
+
+/** `toMatchObject({ message: 'MCP error …' })`. */
+function isExpectedMessage({ parent, text }: ts.StringLiteralLike): boolean {
+  if (!ts.isPropertyAssignment(parent) || keyOf(parent) !== 'message' || !/^MCP error -\d/.test(text)) return false;
+  return /^to(MatchObject|(Strict)?Equal)$/.test(methodCall(parent.parent.parent)?.name ?? '');
+}
+
+/** What tests expect of the prefix, other than by giving it to a matcher. */
+export const prefixesInTests = (program: Program): Observation[] =>
+  program.nodes
+    .filter(ts.isStringLiteralLike)
+    .filter((literal) => /^(-32|MCP error)/.test(literal.text) && program.inTest(literal))
+    .flatMap((literal) => (isExpectedMessage(literal) ? messagePrefix(program, literal) : codeInResult(literal)));

@@ -25,7 +25,7 @@ import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../settings.js';
 import { httpErrors } from './errors-http.js';
-import { messagePrefix } from './errors-prefix.js';
+import { messagePrefix, prefixesInTests } from './errors-prefix.js';
 
 const LOCAL_CODES = new Map([
   ['ConnectionClosed', -32000],
@@ -187,8 +187,11 @@ export const errors: Migration = {
   role: 'needed',
   run(project) {
     const program = programOf(project);
-    return [...localCodes(project, program), ...httpErrors(program), ...literals(program)].filter(({ at }) =>
-      program.graph.usesV1(fileOf(at as ts.Node)),
-    );
+    return [
+      ...localCodes(project, program),
+      ...httpErrors(program),
+      ...literals(program),
+      ...prefixesInTests(program),
+    ].filter(({ at }) => program.graph.usesV1(fileOf(at as ts.Node)));
   },
 };
