@@ -10,11 +10,12 @@ import {
   descendants,
   excerpt,
   fileOf,
+  inTypeScript,
   isInvocation,
   keyOf,
   valueOfMember,
 } from '../../src/engine/syntax/nodes.js';
-import { replace, replaceRange, wrapInCall } from '../../src/engine/syntax/rewrite.js';
+import { replace, replaceRange, wrap, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { manual, review, type Fix, type Observation } from '../../src/engine/transform.js';
 import { hold } from '../hold.js';
@@ -85,6 +86,17 @@ function notMechanical({ project }: Program, obstacles: readonly TaskUse[], all:
   );
 }
 
+/** A build may compile the tests too, and the type of a server no longer has what `expect` is given here. */
+function compilingFix(read: ts.Node): Fix {
+  const isExpected = ts.isCallExpression(read.parent) && read.parent.expression.getText() === 'expect';
+  const tasks = ts.isPropertyAccessExpression(read) ? read.expression : undefined;
+  const experimental = tasks && ts.isPropertyAccessExpression(tasks) ? tasks.expression : undefined;
+  if (!isExpected || !inTypeScript(read) || !experimental || !ts.isPropertyAccessExpression(experimental)) return [];
+  return keyOf(experimental) === 'experimental' && keyOf(read) === 'registerToolTask'
+    ? wrap(experimental.expression, '(', ' as unknown as { experimental: { tasks: { registerToolTask: unknown } } })')
+    : [];
+}
+
 function migrate(program: Program, uses: readonly TaskUse[]): Observation[] {
   const [own, inTests] = [false, true].map((isTest) => uses.filter(({ node }) => program.inTest(node) === isTest)) as [
     TaskUse[],
@@ -114,7 +126,7 @@ function migrate(program: Program, uses: readonly TaskUse[]): Observation[] {
       tools[0]!.call,
       'moved',
       "New clients get these tools' tasks through the `io.modelcontextprotocol/tasks` extension, and old clients as before. A task is known only to the process that runs it.",
-      moveFix(program, tools, setUps),
+      [...moveFix(program, tools, setUps), ...unique(testing).flatMap(compilingFix)],
     ),
     ...questions.map(({ node }) =>
       manual(
