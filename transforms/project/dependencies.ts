@@ -14,6 +14,7 @@ import type { Project } from '../../src/engine/project.js';
 import { fixed, manual, review, type Observation, type Place } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
 import type { Migration } from '../settings.js';
+import { unbundledHelpers } from './dependencies-bundled.js';
 import { droppedFrameworksOf, frameworkNeedsV1, pinningRemarks } from './dependencies-frameworks.js';
 import { settleOverrides } from './dependencies-overrides.js';
 import { NODE_TYPES, rootsUsingMiddleware, versionFor } from './dependencies-versions.js';
@@ -139,6 +140,7 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
     for (const { name, version, isTestOnly } of wanted)
       declare(project, files, home, name, version, sectionsFor(home, name, isTestOnly));
     for (const { name } of wanted) added.add(name);
+    remarks.push(...unbundledHelpers(project, home));
     if (narrowServerRange(project, files, home)) added.add(SERVER);
     if (added.has(SERVER) || added.has(CLIENT)) remarks.push(...pinningRemarks(project, home));
     if (specifierIn(home, V1) && !frameworkNeedsV1(project, home) && !users.some((user) => uses(user).usesV1)) {

@@ -1,0 +1,35 @@
+// A package that ships the SDK in a bundle of one re-exporting module, and does not install it.
+import { isHelperModule } from '../../src/analysis/helper-module.js';
+import { loadsOf } from '../../src/analysis/loads.js';
+import { moduleGraphOf } from '../../src/analysis/module-graph.js';
+import { V1, isSdk } from '../../src/analysis/sdk/routes.js';
+import { sectionsDeclaring } from '../../src/engine/manifest.js';
+import { dirname, isWithin } from '../../src/engine/paths.js';
+import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { fileOf } from '../../src/engine/syntax/nodes.js';
+import { manual, type Observation } from '../../src/engine/transform.js';
+import { shown, type Package } from '../../src/engine/workspace.js';
+
+const isTypeImport = (node: ts.Node): boolean =>
+  ts.isImportDeclaration(node) && node.importClause !== undefined && ts.isTypeOnlyImportDeclaration(node.importClause);
+
+export function unbundledHelpers(project: Project, home: Package): Observation[] {
+  if (sectionsDeclaring(home.manifest, V1).join() !== 'devDependencies' || !home.manifest['bin']) return [];
+  const graph = moduleGraphOf(project);
+  return [...project.sources.values()]
+    .filter((source) => isHelperModule(source) && project.packageOf(source.fileName) === home)
+    .flatMap(({ fileName: helpers }) => {
+      const loads = graph.sources
+        .filter(({ fileName }) => isWithin(fileName, dirname(helpers)) && !graph.isTest(fileName))
+        .flatMap(loadsOf)
+        .filter(({ node, module }) => isSdk(module) && !isTypeImport(node))
+        .map(({ node }) => node);
+      const barrel = loads.find(ts.isExportDeclaration);
+      // The protocol stages add imports of their own, so only the code as it was shows the convention.
+      const wasDirect = (node: ts.Node): boolean =>
+        new RegExp(`^import (?!type\\b)[^;]*?['"]${V1}`, 'm').test(project.original.get(fileOf(node)) ?? '');
+      const message = `The SDK is not installed with this package, and was loaded only through this file. ${shown(project, helpers)} loads its packages directly. If your bundle is made from this file alone, re-export them here and import them from here.`;
+      return barrel && !loads.some(wasDirect) ? manual(barrel, 'unbundled', message) : [];
+    });
+}
