@@ -3,7 +3,7 @@ import type { Notification, Request, Result } from '@modelcontextprotocol/server
 /** The SDK's classes no longer take the types of their messages. They are kept here, and have no effect. */
 export type WithMessages<
   Peer,
-  _Request extends Request = Request,
-  _Notification extends Notification = Notification,
-  _Result extends Result = Result,
-> = Peer;
+  Asked extends Request = Request,
+  Told extends Notification = Notification,
+  Answered extends Result = Result,
+> = { peer: Peer; messages: [Asked, Told, Answered] }['peer'];
