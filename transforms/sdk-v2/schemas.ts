@@ -65,9 +65,16 @@ const hidesADescription = (program: Program, { node, isPrompt, isConfig }: Site)
     );
   });
 
+function mayBeEmpty(program: Program, schema: ts.Node): boolean {
+  const definition = soleDefinitionOf(program, schema);
+  return !ts.isObjectLiteralExpression(definition) || definition.properties.every(ts.isSpreadAssignment);
+}
+
 function adapt(program: Program, site: Site, flavour: Flavour): Fix {
   const { node, isConfig, isPrompt, call } = site;
-  const helper = requestHelper(program.project, node, isConfig ? `with${flavour}Schemas` : `from${flavour}`);
+  const isClosed = flavour === 'Zod3' && site.closesEmptyShape && mayBeEmpty(program, node);
+  const name = isConfig ? `with${flavour}Schemas` : `from${isClosed ? 'Closed' : ''}${flavour}`;
+  const helper = requestHelper(program.project, node, name);
   const option =
     flavour === 'Zod3' ? isPrompt && mayRepeatAField(site) && 'none' : hidesADescription(program, site) && 'prompt';
   return [

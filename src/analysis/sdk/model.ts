@@ -184,7 +184,7 @@ export class SdkModel implements Model {
     else if (name === 'flatContext') flow.add(call.result, modelled(flow, 'flat-context'));
     else if (name === 'withFlatContext' || name === 'asTask')
       flow.add(call.result, modelled(flow, 'flat-handler', { node: call.node }));
-    else if (/^from(Zod\d|JsonSchema)$/.test(name)) flow.add(call.result, modelled(flow, 'adapted-schema'));
+    else if (/^from((Closed)?Zod\d|JsonSchema)$/.test(name)) flow.add(call.result, modelled(flow, 'adapted-schema'));
     else if (/^withZod\dSchemas$/.test(name)) flow.link(call.argument(0), call.result);
     else if (FACTORY_CALLERS.has(name)) invoke(flow, call.argument(0), flow.callOf(call.node, []));
     else if (isMcpHandler(callee.module) && hostNameOf(callee) === 'createMcpHandler') this.host(flow, callee, call);

@@ -1,13 +1,15 @@
 // The places where a schema is handed to the SDK, and what kind of value each holds.
+import semver from 'semver';
 import { closure } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { inTypeScript, isInlineFunction, keyOf, unwrap, valueOfMember } from '../../engine/syntax/nodes.js';
+import { fileOf, inTypeScript, isInlineFunction, keyOf, unwrap, valueOfMember } from '../../engine/syntax/nodes.js';
 import type { Cell } from '../flow/cells.js';
 import type { Program } from '../program.js';
+import { versionOrRangeOf } from '../versions.js';
 import { isFromZod } from './overloads.js';
 import { registrationsOf, soleDefinitionOf } from './registrations.js';
 import { hasRole } from './roles.js';
-import { isV1 } from './routes.js';
+import { V1, isV1 } from './routes.js';
 
 export const SCHEMA_KEYS = ['inputSchema', 'outputSchema', 'argsSchema', 'paramsSchema'];
 
@@ -19,6 +21,8 @@ export interface Site {
   schemas: (ts.Node | Cell)[];
   isPrompt: boolean;
   wasV1: boolean;
+  /** Before SDK 1.23, a tool with an empty shape was advertised with `additionalProperties: false`. */
+  closesEmptyShape: boolean;
 }
 
 export const isEmptyLiteral = (node: ts.Node): boolean =>
@@ -31,6 +35,9 @@ function needsWholeSchema(call: ts.CallExpression): boolean {
     inTypeScript(call) && isInlineFunction(handler) && !handler.type && handler.parameters.every(({ type }) => type)
   );
 }
+
+const isOnEarlyV1 = (project: Program['project'], near: ts.Node): boolean =>
+  !semver.intersects(versionOrRangeOf(project, project.packageOf(fileOf(near)), V1) ?? '*', '>=1.23.0');
 
 export function sitesOf(program: Program): Site[] {
   const { flow } = program;
@@ -64,7 +71,9 @@ export function sitesOf(program: Program): Site[] {
       /^withZod/.test(program.sdkNameOf((config as ts.CallExpression).expression ?? config) ?? '')
     )
       return [];
-    const shared = { call, isPrompt: kind === 'prompt', wasV1: owners.some(({ module }) => isV1(module)) };
+    const wasV1 = owners.some(({ module }) => isV1(module));
+    const closesEmptyShape = wasV1 && kind === 'tool' && isOnEarlyV1(program.project, call);
+    const shared = { call, isPrompt: kind === 'prompt', wasV1, closesEmptyShape };
     const literal = unwrap(config);
     const isWrittenOut =
       ts.isObjectLiteralExpression(literal) &&
@@ -77,7 +86,9 @@ export function sitesOf(program: Program): Site[] {
       .filter((member) => SCHEMA_KEYS.includes(keyOf(member) ?? ''))
       .map(valueOfMember)
       .filter((node) => node.getText() !== 'undefined' && !program.withRole(node, 'adapted-schema').length)
-      .filter((_, __, all) => name === 'update' || !all.every(isEmptyLiteral) || needsWholeSchema(call))
+      .filter(
+        (_, __, all) => name === 'update' || closesEmptyShape || !all.every(isEmptyLiteral) || needsWholeSchema(call),
+      )
       .map((node) => ({ ...shared, node, isConfig: false, schemas: [node] }));
   });
 }
