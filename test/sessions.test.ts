@@ -160,6 +160,10 @@ describe('state', () => {
     { inside: 'const cards = [1, 2].values();', result: 'cards.next().value' },
     { inside: 'let timer;', result: 'timer ? clearTimeout(timer) : (timer = setTimeout(console.log, 100))' },
     { inside: 'let timer;', result: '(clearTimeout(timer), (timer = setTimeout(console.log, 60_000)), 1)' },
+    {
+      inside: 'let timer; const find = (text) => { clearTimeout(timer); timer = setTimeout(() => fetch(text), 100); };',
+      result: "find('tea')",
+    },
     { result: 'server.calls = (server.calls ?? 0) + 1' },
     { outside: 'const seen = new Set();', inside: 'seen.clear();', result: 'seen.add(seen.size).size' },
     { outside: 'const seen = [];', inside: 'seen.length = 0;', result: 'seen.push(1)' },

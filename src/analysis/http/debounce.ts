@@ -1,6 +1,15 @@
 // A variable that only holds the timer of a debounce.
 import { ts } from '../../engine/syntax/compiler.js';
-import { descendants, isAssignment, isWritten, outermost, ownerOf, unwrap } from '../../engine/syntax/nodes.js';
+import {
+  contains,
+  descendants,
+  isAssignment,
+  isWritten,
+  outermost,
+  ownerOf,
+  unwrap,
+} from '../../engine/syntax/nodes.js';
+import { bindingOf } from '../../engine/syntax/scopes.js';
 import { guardedBy } from '../guards.js';
 import type { Program } from '../program.js';
 import { startsOf } from '../sources.js';
@@ -17,11 +26,26 @@ function isShortTimeout(program: Program, node: ts.Node): boolean {
   );
 }
 
+/** Whether a timer takes along a parameter or a local of the call that starts it. Then only the last call's counted. */
+function carriesCallData(timer: ts.Node, holder: ts.Node): boolean {
+  const home = bindingOf(holder)?.declarations[0];
+  const isOfCall = (declaration: ts.Node): boolean => {
+    const owner = ownerOf(declaration);
+    return !ts.isSourceFile(owner) && !contains(timer, declaration) && !(home && contains(owner, home));
+  };
+  return descendants(timer).some((node) => bindingOf(node)?.declarations.some(isOfCall));
+}
+
 /** Whether these uses only stop a short timer and start it again. With one for each request, it fires more often. */
 export function isDebounce(program: Program, uses: readonly ts.Node[]): boolean {
   const starts = uses.filter((use) => {
     const { parent } = outermost(use);
-    return isWritten(use) && isAssignment(parent) && isShortTimeout(program, unwrap(parent.right));
+    return (
+      isWritten(use) &&
+      isAssignment(parent) &&
+      isShortTimeout(program, unwrap(parent.right)) &&
+      !carriesCallData(parent.right, use)
+    );
   });
   const isRestarted = (use: ts.Node): boolean =>
     isTimerStop(outermost(use).parent) &&
