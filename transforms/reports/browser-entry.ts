@@ -23,9 +23,11 @@ function targetsIn(value: unknown, isForBrowsers: boolean): string[] {
 
 function inPackage(project: Project, { dir, manifest: { exports, browser } }: Package): Observation[] {
   const file = join(dir, 'package.json');
-  const entries = targetsIn({ exports, browser }, false).flatMap(
-    (target) => resolverOf(project).resolve(file, target.replace(/^(?!\.)/, './')) ?? [],
-  );
+  const resolve = (target: string): string | undefined => resolverOf(project).resolve(file, target);
+  // A package that is built in two formats has a config for each, and its main one does not place them.
+  const entries = targetsIn({ exports, browser }, false)
+    .map((target) => target.replace(/^(?!\.)/, './'))
+    .flatMap((target) => resolve(target) ?? resolve(target.replace(/^\.\/\w+\/(esm|cjs)\//, './src/')) ?? []);
   return unique(entries).flatMap((entry) =>
     [...moduleGraphOf(project).reach(entry)].flatMap((reached) => {
       const source = project.sources.get(reached);
