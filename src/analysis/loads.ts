@@ -61,5 +61,3 @@ export const loadsOf = memoize((source: ts.SourceFile): Load[] =>
       : [];
   }),
 );
-
-export { modulesNamedIn } from './named-modules.js';

@@ -14,8 +14,6 @@ import { isSdk, isV1 } from './sdk/routes.js';
 import { REGISTRATION } from './sdk/uses-mcp.js';
 import { looksLikeTest } from './test-files.js';
 
-export { isTestRunner } from './test-files.js';
-
 export interface ModuleGraph {
   /** The project's own code: every source but the helper modules that an earlier run wrote. */
   sources: readonly ts.SourceFile[];
@@ -33,6 +31,21 @@ export interface ModuleGraph {
   groupOf(file: string): readonly string[];
   /** Whether any file of its group is on SDK v1. */
   usesV1(file: string): boolean;
+}
+
+/** JavaScript that registers on a parameter need not name the SDK. If nothing loads it, it goes with the server whose files it loads. */
+function adoptStrays(
+  strays: readonly string[],
+  imports: Map<string, string[]>,
+  namesSdk: (file: string) => boolean,
+): void {
+  const loadedBy = (file: string): string[] => [...closure([file], (from) => imports.get(from) ?? [])];
+  for (const stray of strays) {
+    const loaded = new Set(loadedBy(stray));
+    if ([...loaded].some(namesSdk)) continue;
+    const host = [...imports.keys()].find((file) => namesSdk(file) && loadedBy(file).some((own) => loaded.has(own)));
+    if (host) imports.set(host, [...imports.get(host)!, stray]);
+  }
 }
 
 export const moduleGraphOf = memoize((project: Project): ModuleGraph => {
@@ -83,17 +96,8 @@ export const moduleGraphOf = memoize((project: Project): ModuleGraph => {
       if (load.module === undefined)
         imports.set(source.fileName, [...imports.get(source.fileName)!, ...targetsOf(load)]);
 
-  // JavaScript that registers on a parameter need not name the SDK. If nothing loads it, it goes with the server whose files it loads.
-  const loadedBy = (file: string): Set<string> => closure([file], (from) => imports.get(from) ?? []);
-  for (const stray of plugins.filter((file) => REGISTRATION.test(project.texts.get(file)!))) {
-    const loaded = loadedBy(stray);
-    if ([...loaded].some((file) => named.get(file)?.some(isSdk))) continue;
-    const host = [...named].find(
-      ([file, modules]) =>
-        !tests.has(file) && modules.some(isSdk) && [...loadedBy(file)].some((own) => loaded.has(own)),
-    )?.[0];
-    if (host) imports.set(host, [...imports.get(host)!, stray]);
-  }
+  const strays = plugins.filter((file) => REGISTRATION.test(project.texts.get(file)!));
+  adoptStrays(strays, imports, (file) => !tests.has(file) && (named.get(file)?.some(isSdk) ?? false));
 
   const importers = new Map<string, string[]>();
   for (const [file, loaded] of imports)

@@ -1,4 +1,4 @@
-import { isRecord, parseJsonObject, valueAt } from './manifest.js';
+import { isRecord, parseJsonObject } from './manifest.js';
 import { dirname, join } from './paths.js';
 
 /** The compiler options that say where files are, as absolute paths. */
@@ -9,32 +9,51 @@ export interface CompilerPaths {
   aliases?: { base: string; patterns: Record<string, unknown> };
 }
 
-function read(texts: ReadonlyMap<string, string>, file: string, seen: readonly string[]): CompilerPaths {
+/** The options that one file sets. Undefined for a file that is not in the project, or that the compiler rejects too. */
+interface Layer {
+  dir: string;
+  options: Record<string, unknown> | undefined;
+}
+
+/** A config, after those that it extends. */
+function layersOf(texts: ReadonlyMap<string, string>, file: string, heirs: readonly string[] = []): Layer[] {
+  const unknown = [{ dir: dirname(file), options: undefined }];
+  if (!texts.has(file) || heirs.includes(file)) return unknown;
   let config: Record<string, unknown>;
   try {
-    config = parseJsonObject(texts.get(file) ?? '{}', file);
+    config = parseJsonObject(texts.get(file)!, file);
   } catch {
-    // The project's own compiler rejects this file too, so it places nothing.
-    return {};
+    return unknown;
   }
+  const inherited = [config['extends'] ?? []]
+    .flat()
+    .map(String)
+    .flatMap((parent) =>
+      parent.startsWith('.')
+        ? layersOf(texts, join(dirname(file), parent.endsWith('.json') ? parent : `${parent}.json`), [...heirs, file])
+        : unknown,
+    );
+  return [
+    ...inherited,
+    { dir: dirname(file), options: isRecord(config['compilerOptions']) ? config['compilerOptions'] : {} },
+  ];
+}
+
+export function compilerPaths(texts: ReadonlyMap<string, string>, packageDir: string): CompilerPaths {
+  const file = ['tsconfig.json', 'jsconfig.json'].map((name) => join(packageDir, name)).find((name) => texts.has(name));
   const found: CompilerPaths = {};
-  for (const parent of [config['extends']].flat()) {
-    if (typeof parent !== 'string' || !parent.startsWith('.')) continue;
-    const parentFile = join(dirname(file), parent.endsWith('.json') ? parent : `${parent}.json`);
-    if (!seen.includes(parentFile)) Object.assign(found, read(texts, parentFile, [...seen, file]));
+  for (const { dir, options = {} } of file ? layersOf(texts, file) : []) {
+    for (const option of ['outDir', 'rootDir', 'baseUrl'] as const)
+      if (typeof options[option] === 'string') found[option] = join(dir, options[option], '.');
+    if (isRecord(options['paths'])) found.aliases = { base: dir, patterns: options['paths'] };
   }
-  for (const option of ['outDir', 'rootDir', 'baseUrl'] as const) {
-    const value = valueAt(config, 'compilerOptions', option);
-    if (typeof value === 'string') found[option] = join(dirname(file), value, '.');
-  }
-  const patterns = valueAt(config, 'compilerOptions', 'paths');
-  if (isRecord(patterns)) found.aliases = { base: dirname(file), patterns };
   return found;
 }
 
-export function compilerPaths(texts: ReadonlyMap<string, string>, dir: string): CompilerPaths {
-  const file = [join(dir, 'tsconfig.json'), join(dir, 'jsconfig.json')].find((name) => texts.has(name));
-  return file ? read(texts, file, []) : {};
+/** With those that it inherits. Undefined unless all are known. */
+export function compilerOptionsOf(texts: ReadonlyMap<string, string>, file: string): Layer['options'] {
+  const layers = layersOf(texts, file).map(({ options }) => options);
+  return layers.every(Boolean) ? Object.assign({}, ...layers) : undefined;
 }
 
 /** Whether a package's own config turns on an option of the compiler. */

@@ -1,7 +1,7 @@
 // What the frameworks in a manifest ask of its other entries.
 import { agentsUsesOf, mayPinSdk, modulesUnder } from '../../src/analysis/frameworks/agents-package.js';
 import { isReleaseForV2 } from '../../src/analysis/frameworks/releases.js';
-import { modulesNamedIn } from '../../src/analysis/loads.js';
+import { modulesNamedIn } from '../../src/analysis/named-modules.js';
 import { AGENTS, FRAMEWORKS, HONO_MCP, MCP_ADAPTER, MCP_HANDLER } from '../../src/analysis/sdk/frameworks.js';
 import { V1, packageNameOf } from '../../src/analysis/sdk/routes.js';
 import { rangeOf, specifierIn } from '../../src/analysis/versions.js';

@@ -5,7 +5,7 @@ import { DataFiles } from '../../src/engine/data-edits.js';
 import { join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { fixed, type Observation } from '../../src/engine/transform.js';
-import { compilerOptionsOf } from '../../src/engine/tsconfig-options.js';
+import { compilerOptionsOf } from '../../src/engine/tsconfig.js';
 import type { Package } from '../../src/engine/workspace.js';
 import type { Migration } from '../settings.js';
 

@@ -3,6 +3,7 @@ import { requestHelper } from '../../src/analysis/helper-imports.js';
 import { clearHostsOf } from '../../src/analysis/http/barriers.js';
 import { DeadCode } from '../../src/analysis/http/dead-code.js';
 import type { Host } from '../../src/analysis/http/endpoints.js';
+import { readOnOpeningOf } from '../../src/analysis/http/opening-request.js';
 import { repeatedCallOf } from '../../src/analysis/http/repetition.js';
 import { sessionNeedOf, transportMocksOf, type Need } from '../../src/analysis/http/session-needs.js';
 import { sessionSignsOf } from '../../src/analysis/http/session-signs.js';
@@ -35,6 +36,13 @@ function hiddenOptions(host: Host): Need | undefined {
 function repeatedWork(host: Host): Observation[] {
   const work = repeatedCallOf(host);
   return work ? [repeatedPerRequest(work)] : [];
+}
+
+function readAgain(host: Host): Observation[] {
+  const read = readOnOpeningOf(host);
+  const message =
+    'was read once, as a session opened, and is now read from each request. A client has to send the same with every one, as those of the SDKs do.';
+  return read ? [review(read, 'read-again', `${excerpt(read)} ${message}`)] : [];
 }
 
 function remarksOn(host: Host, dead: DeadCode): Observation[] {
@@ -103,6 +111,7 @@ function migrate(project: Project, host: Host, { legacy }: Settings): Observatio
       fix,
     ),
     ...remarksOn(host, dead!),
+    ...readAgain(host),
     ...repeatedWork(host),
   ];
 }

@@ -1,6 +1,6 @@
 // What to tell the user of an export that SDK v2 does not have.
 import type { ts } from 'ts-morph';
-import { modulesNamedIn } from '../../src/analysis/loads.js';
+import { modulesNamedIn } from '../../src/analysis/named-modules.js';
 import { v1ModuleOf } from '../../src/analysis/sdk/routes.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { manual, type Observation } from '../../src/engine/transform.js';

@@ -3,7 +3,7 @@ import semver from 'semver';
 import { basename, isCode, join } from '../../engine/paths.js';
 import type { Project } from '../../engine/project.js';
 import type { Package } from '../../engine/workspace.js';
-import { modulesNamedIn } from '../loads.js';
+import { modulesNamedIn } from '../named-modules.js';
 import { AGENTS, FIRST_AGENTS_ON_V2 } from '../sdk/frameworks.js';
 import { packageNameOf } from '../sdk/routes.js';
 import { providersOf, specifierIn } from '../versions.js';

@@ -1,7 +1,16 @@
 // How long a server's lists stay true, and for whom.
 import { memoize } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { hasModifier, isInvocation, methodCall, outermost, ownerOf, returnedBy } from '../../engine/syntax/nodes.js';
+import {
+  hasModifier,
+  isAssignment,
+  isInvocation,
+  isWritten,
+  methodCall,
+  outermost,
+  ownerOf,
+  returnedBy,
+} from '../../engine/syntax/nodes.js';
 import { callsLeadingTo, functionsIn, laterFunctionsOf, reachOf, reachOfHooks } from '../call-graph.js';
 import { isAsync } from '../downlevel.js';
 import { ITERATING_METHODS } from '../flow/builtins.js';
@@ -150,6 +159,17 @@ class Catalogue {
     const updates = own(program.callsOfMethod(UPDATES, 'registered')).filter(({ owners }) =>
       owners.some(({ path }) => path[0] === kind),
     );
+    // The list follows `handle.enabled = false` too, though nothing is announced.
+    const assignments = program
+      .readsOf('enabled', 'description', 'title', 'annotations')
+      .filter(
+        ({ node, receiver }) =>
+          isWritten(node) &&
+          !program.inTest(node) &&
+          this.isNear(node) &&
+          program.withRole(receiver, 'registered').some(({ path }) => path[0] === kind),
+      )
+      .map(({ node }) => outermost(node).parent);
     const announcements = own(program.callsOfMethod([announcer], 'mcp-server', 'server'));
     const templates =
       method === 'resources/list' && registrations.length > 0
@@ -169,8 +189,9 @@ class Catalogue {
       [
         ...registrations.flatMap(({ call }) => call.arguments.slice(0, -1)),
         ...updates.flatMap(({ call }) => call.arguments),
+        ...assignments.filter(isAssignment).map(({ right }) => right),
       ],
-      [...registrations, ...handlers, ...updates, ...announcements].map(({ call }) => call),
+      [...[...registrations, ...handlers, ...updates, ...announcements].map(({ call }) => call), ...assignments],
       [...handlers.map(handlerOf), ...templates.map(({ cell }) => cell)].flatMap((handler) =>
         functionsIn(program, handler),
       ),

@@ -11,7 +11,7 @@ import { annotationOf } from '../flow/types.js';
 import { isFrameworkOnV1 } from '../frameworks/releases.js';
 import { isSentryWrapper } from '../frameworks/telemetry.js';
 import { HELPERS, WRAPPING_HELPERS } from '../helper-module.js';
-import { isTestRunner } from '../module-graph.js';
+import { isTestRunner } from '../test-files.js';
 import { AGENTS_MCP, hostNameOf, isMcpHandler } from './frameworks.js';
 import {
   KIND_OF_METHOD,

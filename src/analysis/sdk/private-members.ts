@@ -1,4 +1,5 @@
 // Uses of the members that the SDK keeps to itself.
+import { literalText, squeezed } from '../../engine/syntax/nodes.js';
 import type { Value } from '../flow/cells.js';
 import type { Read } from '../flow/flow.js';
 import type { Program } from '../program.js';
@@ -9,11 +10,23 @@ export const PRIVATE_METHODS =
 const PRIVATE_FIELDS =
   /^_(registered\w+|\w+Handlers?|\w+Initialized|transport|serverInfo|(client|server)?[cC]apabilities|clientVersion|instructions|on[a-z]+|create\w+)$/;
 
+/** `Reflect.get(object, 'key')` and its kin, which get past the compiler as a cast does. */
+const reflectedReadsOf = ({ flow, invocations }: Program): Read[] =>
+  invocations.flatMap((node) => {
+    const [holder, name] = node.arguments ?? [];
+    const key = literalText(name);
+    const isReflection =
+      key !== undefined &&
+      /^(Reflect\.\w+|Object\.(defineProperty|getOwnPropertyDescriptor))$/.test(squeezed(node.expression));
+    return isReflection ? [{ node, key, receiver: flow.cell(holder!) }] : [];
+  });
+
 /** The reads of private members, on the objects that come from the modules which `isOf` accepts. */
-export function privateReadsOf({ flow }: Program, isOf: (module: string | undefined) => boolean): Read[] {
+export function privateReadsOf(program: Program, isOf: (module: string | undefined) => boolean): Read[] {
+  const { flow } = program;
   const isSdkObject = (owner: Value): boolean =>
     isOf(owner.module) && hasRole(owner, 'mcp-server', 'server', 'client', 'transport');
-  return flow.reads.filter(({ key, receiver }) => {
+  return [...flow.reads, ...reflectedReadsOf(program)].filter(({ key, receiver }) => {
     if (!key.startsWith('_') && !PRIVATE_METHODS.test(key)) return false;
     const owners = flow.lineageOf(receiver);
     const isSubclassField = owners.some(

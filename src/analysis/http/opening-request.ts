@@ -1,0 +1,26 @@
+// What a host takes only from the request that opens a session.
+import type { ts } from 'ts-morph';
+import type { Value } from '../flow/cells.js';
+import { isOnlyLogged } from '../logging.js';
+import type { Host } from './endpoints.js';
+import { inSessionOutlookOf, sessionlessOutlookOf } from './outlook.js';
+import { sessionSignsOf } from './session-signs.js';
+
+/** The first read of its headers or its query that a request within a session does not come to. */
+export function readOnOpeningOf(host: Host): ts.Node | undefined {
+  const { program } = host;
+  const { endpoints } = sessionSignsOf(host);
+  const isOfRequest = ({ kind, node }: Value): boolean =>
+    kind === 'opaque' && endpoints.some(({ takers }) => node !== undefined && takers.has(node));
+  return program
+    .readsOf('headers', 'header', 'get', 'query')
+    .filter(({ receiver }) => program.flow.valuesOf(receiver).some(isOfRequest))
+    .map(({ node }) => node)
+    .find(
+      (node) =>
+        host.has(node) &&
+        inSessionOutlookOf(host).isDead(node) &&
+        !sessionlessOutlookOf(host).isDead(node) &&
+        !isOnlyLogged(program, node),
+    );
+}
