@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { build } from 'esbuild';
-import { keepHeapSmall } from './dist/src/engine/heap.js';
+import { tuneV8 } from './dist/src/engine/v8-flags.js';
 import { saveCodeCache } from './dist/src/engine/syntax/compiler-loader.js';
 import { parseSource } from './dist/src/engine/syntax/parse.js';
 
@@ -56,5 +56,5 @@ for (const name of fs.readdirSync('runtime').filter((file) => file.endsWith('.ts
   parseSource(name, fs.readFileSync(path.join('runtime', name), 'utf8'));
 // One for the library, and one for the commands.
 saveCodeCache();
-keepHeapSmall();
+tuneV8();
 saveCodeCache();

@@ -3,8 +3,6 @@ import fs from 'node:fs';
 import path from 'node:path';
 
 const TOOLS_PER_FILE = 3;
-/** Of each ten files, one uses the SDK, four are loaded by it, and five belong to the rest of the application. */
-const [LOADED, UNRELATED] = [4, 5];
 
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
@@ -97,8 +95,8 @@ function write(dir, packageJson, files) {
   }
 }
 
-/** A tenth of the files use the SDK. */
-export function writeManyFiles(dir, count) {
+/** Of each ten files, one uses the SDK, `loaded` are loaded by it, and the others are the rest of the application. */
+export function writeManyFiles(dir, count, loaded) {
   const groups = count / 10;
   write(dir, WITH_SDK, [
     [
@@ -109,7 +107,7 @@ export function writeManyFiles(dir, count) {
       ),
     ],
     ...times(groups - 1, (group) => [`src/tools/group${group}.ts`, toolModule(group)]),
-    ...times(groups, (group) => [...chain(`service${group}`, LOADED), ...chain(`page${group}`, UNRELATED)]).flat(),
+    ...times(groups, (group) => [...chain(`service${group}`, loaded), ...chain(`page${group}`, 9 - loaded)]).flat(),
   ]);
 }
 

@@ -55,9 +55,9 @@ function measure(label, cwd, ...commands) {
 
 const dryRunsOf = (folder, ...tools) => tools.map((tool) => [...tool, folder, '--dry-run']);
 
-function generated(label, write, size, ...tools) {
+function generated(label, write, ...tools) {
   const dir = fs.mkdtempSync(path.join(scratch, 'generated-'));
-  write(dir, size);
+  write(dir);
   return measure(label, dir, ...dryRunsOf('src', ...tools));
 }
 
@@ -77,15 +77,17 @@ console.log(
 console.log(''.padEnd(52), 'mcp-migrate'.padEnd(18), 'official codemod');
 measure('Floor: Node, loading ts-morph', ROOT, ['--eval', "require('ts-morph')"]);
 measure('--help', ROOT, [...OURS, '--help']);
-generated('200 files with no MCP code', writeWithoutMcp, 200, OURS, OFFICIAL);
-const files = generated('200 files, of which 20 use the SDK', writeManyFiles, 200, OURS, OFFICIAL);
-const moreFiles = generated('2,000 files, of which 200 use the SDK', writeManyFiles, 2000, OURS);
-const tools = generated('One file with 50 tools', writeOneFile, 50, OURS, OFFICIAL);
-const moreTools = generated('One file with 500 tools', writeOneFile, 500, OURS);
+generated('200 files with no MCP code', (dir) => writeWithoutMcp(dir, 200), OURS, OFFICIAL);
+const few = generated('200 files: 20 use the SDK, and load 20', (dir) => writeManyFiles(dir, 200, 1), OURS, OFFICIAL);
+const files = generated('200 files: 20 use the SDK, and load 80', (dir) => writeManyFiles(dir, 200, 4), OURS, OFFICIAL);
+const moreFiles = generated('2,000 files: 200 use the SDK, and load 800', (dir) => writeManyFiles(dir, 2000, 4), OURS);
+const tools = generated('One file with 50 tools', (dir) => writeOneFile(dir, 50), OURS, OFFICIAL);
+const moreTools = generated('One file with 500 tools', (dir) => writeOneFile(dir, 500), OURS);
 for (const [name, folder] of Object.entries(PUBLISHED)) published(name, folder);
 
 const targets = {
-  'Twice as fast on 200 files': files.gain >= 2,
+  'Twice as fast on 200 files, of which the SDK code loads 20': few.gain >= 2,
+  'Twice as fast on 200 files, of which it loads 80': files.gain >= 2,
   'Five times as fast on 50 tools': tools.gain >= 5,
   'Ten times the files take at most ten times as long': moreFiles.seconds <= 10 * files.seconds,
   'Ten times the tools take at most ten times as long': moreTools.seconds <= 10 * tools.seconds,

@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander';
 import { MigrationError, ProgramError, explanationOf } from '../engine/errors.js';
-import { keepHeapSmall } from '../engine/heap.js';
+import { tuneV8 } from '../engine/v8-flags.js';
 import { inert, quotedOutput } from '../report/text.js';
 import { createCommand } from './commands.js';
 import type { Actions } from './flags.js';
@@ -32,7 +32,7 @@ function linesFor(error: unknown): string[] {
 
 /** Takes the arguments after the program's name, and returns the exit status. */
 export async function main(args: readonly string[], observer?: Observer): Promise<number> {
-  keepHeapSmall();
+  tuneV8();
   // A reader such as `head` may leave early.
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code !== 'EPIPE') throw error;

@@ -37,6 +37,7 @@ function unreadable(project: Project): Observation[] {
 }
 
 function ignored(project: Project): Observation[] {
+  if (![...project.sources.keys()].some(project.isIgnored)) return [];
   const program = programOf(project);
   const { graph } = program;
   const calls = [...registrationsOf(program), ...methodHandlersOf(program), ...connectionsOf(program)].map(

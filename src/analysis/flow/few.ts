@@ -3,6 +3,7 @@
 export interface Few<Item> extends Iterable<Item> {
   readonly size: number;
   has(item: Item): boolean;
+  forEach(visit: (item: Item) => void): void;
 }
 
 export const NOTHING: Few<never> = new Set();
@@ -16,6 +17,10 @@ class One<Item> implements Few<Item> {
 
   has(item: Item): boolean {
     return item === this.item;
+  }
+
+  forEach(visit: (item: Item) => void): void {
+    visit(this.item);
   }
 
   [Symbol.iterator](): Iterator<Item> {

@@ -149,8 +149,8 @@ export class Flow extends Network {
   /** What an expression can be, once the network has settled. */
   valuesOf(source: ts.Node | Cell): Value[] {
     const found: Value[] = [];
-    for (const value of (source instanceof Cell ? source : this.cell(source)).values)
-      if (value.kind !== 'type-name') found.push(value);
+    const { values } = source instanceof Cell ? source : this.cell(source);
+    values.forEach((value) => value.kind !== 'type-name' && found.push(value));
     return found;
   }
 

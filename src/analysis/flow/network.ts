@@ -64,7 +64,7 @@ export class Network {
     this.prepareToChange(cell);
     if (cell.listeners) cell.listeners.push(listener);
     else cell.listeners = [listener];
-    if (cell.values.size > 0) for (const value of cell.values) this.tell(listener, value);
+    if (cell.values.size > 0) cell.values.forEach((value) => this.tell(listener, value));
   }
 
   link(from: Cell, to: Cell, admits?: (value: Value) => boolean): void {

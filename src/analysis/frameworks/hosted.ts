@@ -2,6 +2,7 @@
 import type { ts } from 'ts-morph';
 import { memoize } from '../../engine/collections.js';
 import { fileOf } from '../../engine/syntax/nodes.js';
+import { nodesOfAll } from '../../engine/syntax/parse.js';
 import type { Program } from '../program.js';
 import { MCP_HANDLER } from '../sdk/frameworks.js';
 import { entriesOf, pinnedEntriesOf } from '../sdk/serving.js';
@@ -20,4 +21,8 @@ export const hostedFilesOf = memoize((program: Program): Set<string> => {
 });
 
 export const hostedNodesOf = (program: Program): ts.Node[] =>
-  program.nodes.filter((node) => hostedFilesOf(program).has(fileOf(node)) && !program.inTest(node));
+  nodesOfAll(
+    program.graph.sdkSources.filter(
+      ({ fileName }) => hostedFilesOf(program).has(fileName) && !program.graph.isTest(fileName),
+    ),
+  );

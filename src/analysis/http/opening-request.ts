@@ -4,7 +4,7 @@ import type { Value } from '../flow/cells.js';
 import { isOnlyLogged } from '../logging.js';
 import type { Host } from './endpoints.js';
 import { inSessionOutlookOf, sessionlessOutlookOf } from './outlook.js';
-import { sessionSignsOf } from './session-signs.js';
+import { SESSION_HEADER, headerReadBy, sessionSignsOf } from './session-signs.js';
 
 /** The first read of its headers or its query that a request within a session does not come to. */
 export function readOnOpeningOf(host: Host): ts.Node | undefined {
@@ -12,6 +12,8 @@ export function readOnOpeningOf(host: Host): ts.Node | undefined {
   const { endpoints } = sessionSignsOf(host);
   const isOfRequest = ({ kind, node }: Value): boolean =>
     kind === 'opaque' && endpoints.some(({ takers }) => node !== undefined && takers.has(node));
+  const isSessionHeader = (node: ts.Node): boolean =>
+    [node, node.parent.parent].some((read) => SESSION_HEADER.test(headerReadBy(program, read) ?? ''));
   return program
     .readsOf('headers', 'header', 'get', 'query')
     .filter(({ receiver }) => program.flow.valuesOf(receiver).some(isOfRequest))
@@ -21,6 +23,7 @@ export function readOnOpeningOf(host: Host): ts.Node | undefined {
         host.has(node) &&
         inSessionOutlookOf(host).isDead(node) &&
         !sessionlessOutlookOf(host).isDead(node) &&
+        !isSessionHeader(node.parent) &&
         !isOnlyLogged(program, node),
     );
 }

@@ -75,14 +75,14 @@ function memberNameOf(program: Program, node: ts.Node, names: readonly string[])
     (key === 'createMessage' && keyOf(node.expression) === 'server') ||
     (SENDERS.includes(key) &&
       QUESTION_METHODS.has(literalText(valueUnder(invocationOf(node)?.arguments?.[0], 'method')) ?? ''));
-  const isKnownOtherwise = program.flow.functionsOf(node).length > 0 || program.sdkNameOf(node) !== undefined;
-  return names.includes(key) && isNamedLikeIt && !isKnownOtherwise ? key : undefined;
+  if (!names.includes(key) || !isNamedLikeIt) return undefined;
+  return program.flow.functionsOf(node).length > 0 || program.sdkNameOf(node) !== undefined ? undefined : key;
 }
 
 function clientCallsOf(program: Program, names: readonly string[]): ClientCall[] {
   const named = (node: ts.Node, callee: ts.Node): ClientCall[] => {
-    const name = program.inTest(node) ? undefined : memberNameOf(program, callee, names);
-    return name ? [{ node, name }] : [];
+    const name = memberNameOf(program, callee, names);
+    return name && !program.inTest(node) ? [{ node, name }] : [];
   };
   const calls = program.invocations.flatMap((call) => {
     const method = methodCall(call);
