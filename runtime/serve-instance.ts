@@ -42,8 +42,8 @@ export async function serveInstance(
     Object.assign(protocol, { onclose: undefined });
     opening.onclose?.();
     Object.assign(protocol, { onclose });
-    // Not `protocol`: telemetry wraps the `connect` of the outer server.
-    return server;
+    // Telemetry wraps the `connect` of the outer server, which `serveStdio` knows only if it is of the same copy of the SDK.
+    return protocol instanceof Server ? server : protocol;
   };
 
   // Connected from the start, the server can send notifications before any client has spoken.

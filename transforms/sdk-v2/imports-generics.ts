@@ -1,11 +1,9 @@
 // `Server` and `Client` took the types of their requests, notifications and results. In SDK v2 they are not generic.
 import { requestHelper } from '../../src/analysis/helper-imports.js';
-import { moduleGraphOf } from '../../src/analysis/module-graph.js';
 import { programOf } from '../../src/analysis/program.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { contains, descendants, excerpt } from '../../src/engine/syntax/nodes.js';
-import { nodesOf } from '../../src/engine/syntax/parse.js';
 import { insertAt, replaceRange } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { fixed, type Fix, type Observation } from '../../src/engine/transform.js';
@@ -41,10 +39,10 @@ function withoutArguments(project: Project, node: Generic, peers: readonly Gener
 }
 
 export function genericPeers(project: Project): Observation[] {
-  const peers = moduleGraphOf(project)
-    .sdkSources.filter(({ text }) => /(Server|Client)\w*</.test(text))
-    .flatMap((source) => nodesOf(source).filter(isGeneric))
-    .filter((node) => /^(Server|Client)$/.test(programOf(project).v1NameOf(nameOf(node)) ?? ''));
+  const program = programOf(project);
+  const peers = program.nodes
+    .filter(isGeneric)
+    .filter((node) => /^(Server|Client)$/.test(program.v1NameOf(nameOf(node)) ?? ''));
   return peers.map((node) =>
     fixed(
       node,
