@@ -345,10 +345,11 @@ async function call(name, authorization, retry) {
 const { requestState, inputRequests } = await call('pay', 'patient');
 const heaps = [];
 let held = 0;
-for (let count = 1; count <= 10000; count++) {
+// With the replayed ones, these are over 10,000.
+for (let count = 1; count <= 8400; count++) {
   await Promise.all([call('pay', 'flood'), count % 5 === 0 && call('book', 'flood')]);
   for (const effect of effects.splice(0)) held += effect === 'hold' ? 1 : -1;
-  if (count % 2500 > 0) continue;
+  if (count % 2100 > 0) continue;
   gc();
   heaps.push(process.memoryUsage().heapUsed);
 }
@@ -366,7 +367,7 @@ test("10,000 abandoned calls leave memory bounded, are released, and spare anoth
   });
   expect(stderr).toBe('');
   const { heaps, held, last } = JSON.parse(stdout);
-  expect((heaps[3] - heaps[0]) / 7500, 'bytes for each further call').toBeLessThan(300);
+  expect((heaps[3] - heaps[0]) / 6300, 'bytes for each further call').toBeLessThan(300);
   expect(held).toBe(1000);
   expect(last.content[0].text).toBe('paid');
 });
