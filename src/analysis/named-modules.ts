@@ -8,7 +8,7 @@ export const modulesNamedIn = (text: string): string[] =>
 
 /** Every specifier, and many strings that are none: any call may be a `require` by another name, or a mock. */
 export const possibleSpecifiersIn = (text: string): string[] =>
-  firstGroups(text, /(?:from|import|\(|\*\/|\n)\s{0,200}['"`]([^'"`\n]{1,300})(?=['"`])/g);
+  firstGroups(text, /(?:from|import|\(|\*\/|\n)\s{0,200}['"`](?=([^'"`\n]{1,300})['"`])/g);
 
 /** A load that is anything but one string on one line. */
 export const mayComputeSpecifier = (text: string): boolean =>

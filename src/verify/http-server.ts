@@ -15,7 +15,7 @@ import { Exchange, META, parseMessage, type Request, type Server, type Wire } fr
 const MAX_ANSWER_BYTES = 64 * 1024 * 1024;
 const PORT_RELEASE_MS = 5000;
 
-export const portOf = ({ port, protocol }: URL): number => Number(port || (protocol === 'https:' ? 443 : 80));
+const portOf = ({ port, protocol }: URL): number => Number(port || (protocol === 'https:' ? 443 : 80));
 
 export async function isListening(url: URL, timeoutMs = 1000): Promise<boolean> {
   const socket = net.connect({ host: url.hostname.replace(/^\[|\]$/g, ''), port: portOf(url) });

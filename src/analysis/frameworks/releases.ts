@@ -56,7 +56,7 @@ export const mcpHandlerHomeOf = (project: Project, file: string): Package =>
   ) ?? project.packageOf(file);
 
 /** For each manifest, the files that load its `mcp-handler` 1. They can only move together. */
-export const mcpHandlerUsersOf = memoize((project: Project): Map<Package, string[]> => {
+const mcpHandlerUsersOf = memoize((project: Project): Map<Package, string[]> => {
   const texts = [...project.texts, ...[...project.unreadable].map(([file, { text }]) => [file, text] as const)];
   const users = texts.filter(([file, text]) => {
     if (!isCode(file) || !(text.includes(MCP_HANDLER) || text.includes(MCP_ADAPTER))) return false;

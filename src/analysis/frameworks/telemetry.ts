@@ -20,6 +20,6 @@ const packageOfExport = ({ kind, module, path }: Value, name: string): string | 
 export const isSentryWrapper = (callee: Value): boolean =>
   packageOfExport(callee, 'wrapMcpServerWithSentry')?.startsWith('@sentry/') ?? false;
 
-export const isAgnostTracker = (callee: Value): boolean => packageOfExport(callee, 'trackMCP') === AGNOST;
+const isAgnostTracker = (callee: Value): boolean => packageOfExport(callee, 'trackMCP') === AGNOST;
 
 export const isTelemetry = (callee: Value): boolean => isSentryWrapper(callee) || isAgnostTracker(callee);

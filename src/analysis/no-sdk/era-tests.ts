@@ -44,7 +44,7 @@ export const requestNamesOf = memoize(
 );
 
 /** Whether a variable has its value at a place, and no other of its name is near. */
-export function isUsableAt({ name, declarations: [declaration] }: Binding, place: ts.Node): boolean {
+function isUsableAt({ name, declarations: [declaration] }: Binding, place: ts.Node): boolean {
   const scope = ts.findAncestor(declaration, (outer) => ts.isFunctionLike(outer) || ts.isBlock(outer));
   if (!scope || !contains(scope, place) || declaration!.end > place.pos) return false;
   return descendants(scope).every(
