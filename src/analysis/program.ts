@@ -20,6 +20,7 @@ import type { Flow, Read } from './flow/flow.js';
 import { solve, solveNextStage } from './flow/solve.js';
 import { HELPERS } from './helper-module.js';
 import { moduleGraphOf, type ModuleGraph } from './module-graph.js';
+import { KIND_OF_METHOD } from './sdk/handlers.js';
 import { SdkModel } from './sdk/model.js';
 import { hasRole, modelled, type Role } from './sdk/roles.js';
 import { SERVER, V1, isSdk, isV1 } from './sdk/routes.js';
@@ -45,7 +46,6 @@ const membersIn = memoize((source: ts.SourceFile) =>
 );
 
 const LOW_LEVEL_REGISTRATIONS = ['setRequestHandler', 'setNotificationHandler'];
-const REGISTRATIONS = ['tool', 'prompt', 'resource', 'registerTool', 'registerPrompt', 'registerResource'];
 
 export class Program {
   readonly graph: ModuleGraph;
@@ -161,11 +161,11 @@ export class Program {
 
   /** A registration on a value whose origin is lost, as in an exported JavaScript function, is still one. */
   private assumeServers(): void {
-    const calls = this.readsOf(...LOW_LEVEL_REGISTRATIONS, ...REGISTRATIONS).flatMap(
+    const calls = this.readsOf(...LOW_LEVEL_REGISTRATIONS, ...KIND_OF_METHOD.keys()).flatMap(
       ({ node }) => methodCall(invocationOf(node) ?? node) ?? [],
     );
     for (const { call, receiver, access, name } of calls) {
-      const role = REGISTRATIONS.includes(name) ? 'mcp-server' : 'server';
+      const role = KIND_OF_METHOD.has(name) ? 'mcp-server' : 'server';
       if (call.arguments.length < 2 || !this.isUnresolved(access) || this.declaresMethod(name) || this.inTest(call))
         continue;
       if (this.flow.functionsOf(call.arguments.at(-1)!).length === 0 && role !== 'server') continue;

@@ -11,6 +11,7 @@ import {
   methodCall,
   outermost,
   returnedBy,
+  squeezed,
   unwrap,
   type Access,
 } from '../../engine/syntax/nodes.js';
@@ -178,6 +179,6 @@ export class Recordings {
 /** The handler, which is the last argument in both SDKs: `call.at(-1)` or `call[call.length - 1]`. */
 function isLastOf(member: Access): boolean {
   if (ts.isElementAccessExpression(member))
-    return member.argumentExpression.getText().replace(/\s/g, '') === `${member.expression.getText()}.length-1`;
+    return squeezed(member.argumentExpression) === `${member.expression.getText()}.length-1`;
   return member.name.text === 'at' && methodCall(member.parent)?.call.arguments[0]?.getText() === '-1';
 }

@@ -1,4 +1,4 @@
-// Sets that mostly hold one item or none. A `Set` for each would be a third of the memory of a run.
+// Sets that mostly hold one item or none. There is one for most nodes, and a `Set` is several times as large.
 
 export interface Few<Item> extends Iterable<Item> {
   readonly size: number;

@@ -8,6 +8,7 @@ import { moduleGraphOf } from '../module-graph.js';
 import { Program } from '../program.js';
 import { isFramework } from '../sdk/frameworks.js';
 import { isSdk } from '../sdk/routes.js';
+import { namesListMethod } from '../sdk/uses-mcp.js';
 import { branchAt, describesServer, objectsIn, type Branch } from './branches.js';
 import { entriesTo, isConsumed, isStandardStream, type HttpEntry } from './entries.js';
 import { mcpHeaderAt, type HeaderUse } from './requests.js';
@@ -57,7 +58,7 @@ export function suspectsOf(project: Project): ts.SourceFile[] {
     !isNearSdk(project, file) || (!graph.usesV1(file) && says('serverInfo') && says('protocolVersion'));
   return sources.filter(
     (source) =>
-      /(tools|resources|prompts)\/list/.test(source.text) &&
+      namesListMethod(source.text) &&
       nodesOf(source).some((node) => LIST.test(literalText(node) ?? '')) &&
       mayAnswer(source.fileName),
   );

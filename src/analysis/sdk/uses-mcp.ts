@@ -9,9 +9,10 @@ export const usesMcp = (text: string): boolean =>
 export const REGISTRATION =
   /\.(tool|prompt|resource|register(Tool|Prompt|Resource)|set(Request|Notification)Handler)\s*\(/;
 
+export const namesListMethod = (text: string): boolean => /(tools|resources|prompts)\/list/.test(text);
+
 /** It may register on a server that it is given, or answer the protocol itself. */
-export const mayServeMcp = (text: string): boolean =>
-  REGISTRATION.test(text) || /(tools|resources|prompts)\/list/.test(text) || usesMcp(text);
+export const mayServeMcp = (text: string): boolean => REGISTRATION.test(text) || namesListMethod(text) || usesMcp(text);
 
 /** False only for a file that no transform would find by itself. */
 export const mentionsMcp = (text: string): boolean =>
