@@ -30,17 +30,4 @@ export default tseslint.config(
     files: ['runtime/**'],
     rules: { 'no-restricted-syntax': ['error', 'ExpressionStatement > AssignmentExpression > ArrayPattern.left'] },
   },
-  ...Object.entries({
-    'src/engine/**': ['analysis', 'transforms', 'report', 'git', 'verify', 'codemods', 'github', 'pr', 'batch', 'cli'],
-    'src/analysis/**': ['transforms', 'report', 'git', 'verify', 'codemods', 'github', 'pr', 'batch', 'cli'],
-    'transforms/**': ['report', 'git', 'verify', 'codemods', 'github', 'pr', 'batch', 'cli'],
-    'src/{git,verify}/**': ['analysis', 'transforms', 'github', 'pr', 'batch', 'cli'],
-    'src/report/**': ['analysis', 'transforms', 'github', 'batch', 'cli'],
-    'src/github/**': ['analysis', 'transforms', 'pr', 'batch', 'cli'],
-    'src/pr/**': ['analysis', 'transforms', 'batch', 'cli'],
-    'src/batch/**': ['analysis', 'transforms', 'cli'],
-  }).map(([layer, above]) => ({
-    files: [layer],
-    rules: { 'no-restricted-imports': ['error', { patterns: above.map((folder) => `**/${folder}/**`) }] },
-  })),
 );

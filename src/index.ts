@@ -1,6 +1,6 @@
 // The library: plan a migration, then show it or write it.
 import { STAGES } from '../transforms/index.js';
-import { DEFAULT_SETTINGS } from '../transforms/settings.js';
+import { DEFAULT_SETTINGS } from './mcp/settings.js';
 import type { Plan } from './engine/plan.js';
 import { openMigration, type MigrationOptions } from './migration.js';
 

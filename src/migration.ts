@@ -1,7 +1,7 @@
 // From the user's options to plans.
-import { DEFAULT_SETTINGS } from '../transforms/settings.js';
-import { relevantFilesOf } from './analysis/relevant-files.js';
-import { mentionsMcp, usesMcp } from './analysis/sdk/uses-mcp.js';
+import { DEFAULT_SETTINGS } from './mcp/settings.js';
+import { relevantFilesOf } from './mcp/relevant-files.js';
+import { mentionsMcp, usesMcp } from './mcp/sdk/uses-mcp.js';
 import { MigrationError } from './engine/errors.js';
 import { isCode } from './engine/paths.js';
 import type { Plan } from './engine/plan.js';

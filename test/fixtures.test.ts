@@ -12,7 +12,10 @@ describe.each(FIXTURES)('$id/$name', ({ id, name, dir, own, options, migration }
     const files = Object.fromEntries(Object.entries(changed).filter(([file]) => file in own || id === 'helpers'));
     const findings = plan.findings
       .filter(({ transform, level }) => transform === id || level !== 'fixed')
-      .map(({ file, line, level, transform, reason }) => `${file}:${line} ${level} ${transform} ${reason}`);
+      .map(
+        ({ file, line, level, transform, reason, message }) =>
+          `${file}:${line} ${level} ${transform} ${reason}: ${message}`,
+      );
     if (process.env.UPDATE_FIXTURES) {
       fs.rmSync(path.join(dir, 'expected'), { recursive: true, force: true });
       writeFiles(path.join(dir, 'expected'), files);
@@ -43,7 +46,7 @@ describe.each(transformIds)('%s', (id) => {
   test('has a page that explains each of its reasons, and is in the index', () => {
     const page = fs.readFileSync(path.join(ROOT, `docs/transforms/${id}.md`), 'utf8');
     const reasons = FIXTURES.flatMap(({ dir }) => JSON.parse(fs.readFileSync(path.join(dir, 'findings.json'), 'utf8')))
-      .map((finding) => finding.split(' ').slice(-2))
+      .map((finding) => /^\S+ \w+ (\S+) (\S+): /.exec(finding).slice(1))
       .filter(([transform]) => transform === id);
     expect(reasons.map(([, reason]) => reason).filter((reason) => !page.includes(`\`${reason}\``))).toEqual([]);
     expect(fs.readFileSync(path.join(ROOT, 'docs/transforms/README.md'), 'utf8')).toContain(`(${id}.md)`);

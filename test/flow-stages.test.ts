@@ -1,8 +1,8 @@
 // A stage builds on what the plain files gave in the stage before. It has to come out as if solved afresh.
 import { expect, test } from 'vitest';
-import { Program, programOf } from '../dist/src/analysis/program.js';
-import { relevantFilesOf } from '../dist/src/analysis/relevant-files.js';
-import { usesMcp } from '../dist/src/analysis/sdk/uses-mcp.js';
+import { Program, programOf } from '../dist/src/mcp/program.js';
+import { relevantFilesOf } from '../dist/src/mcp/relevant-files.js';
+import { usesMcp } from '../dist/src/mcp/sdk/uses-mcp.js';
 import { openProject, withTexts } from '../dist/src/engine/project.js';
 import { readWorkspace } from '../dist/src/engine/workspace.js';
 import { FIXTURES } from './support/fixtures.js';

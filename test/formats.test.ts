@@ -194,7 +194,7 @@ describe('Markdown', () => {
   test('draws its consequences from findings that exist', () => {
     const known = FIXTURES.map(({ dir }) => fs.readFileSync(path.join(dir, 'findings.json'), 'utf8')).join('');
     const causes = [...SETTINGS, ...[...FOR_OLD_CLIENTS, ...FOR_DEPLOYING].flatMap(([found]) => found)];
-    expect(causes.filter((cause) => !new RegExp(`(fixed|review) ${cause}[ "]`).test(known))).toEqual([]);
+    expect(causes.filter((cause) => !new RegExp(`(fixed|review) ${cause}[ :]`).test(known))).toEqual([]);
   });
 
   test('keeps names and paths as text, with no link, mention or tag', () => {

@@ -1,9 +1,9 @@
 import path from 'node:path';
 import ts from 'typescript';
 import { expect, test } from 'vitest';
-import { METHOD_OF_SCHEMA, V2_VERSIONS, routesOf } from '../dist/src/analysis/sdk/routes.js';
-import { V1_EXPORTS } from '../dist/src/analysis/sdk/v1-exports.js';
-import { helpersFor } from '../dist/src/analysis/helper-library.js';
+import { METHOD_OF_SCHEMA, V2_VERSIONS, routesOf } from '../dist/src/mcp/sdk/routes.js';
+import { V1_EXPORTS } from '../dist/src/mcp/sdk/v1-exports.js';
+import { helpersFor } from '../dist/src/mcp/helper-library.js';
 import { ROOT, readFiles } from './support/projects.js';
 
 const v1Modules = [...new Set(V1_EXPORTS.map(({ module }) => `@modelcontextprotocol/sdk/${module}.js`))];

@@ -13,7 +13,7 @@ import {
   valueOfMember,
 } from '../engine/syntax/nodes.js';
 import type { Cell, Value } from './flow/cells.js';
-import type { Program } from './program.js';
+import type { Analysed } from './analysed.js';
 import { feedersOf } from './sources.js';
 
 export interface Field {
@@ -46,18 +46,18 @@ function fieldsAt(node: ts.Node): Field[] {
     : [];
 }
 
-const fieldsByKey = memoize((program: Program): Map<string, Field[]> =>
+const fieldsByKey = memoize((program: Analysed): Map<string, Field[]> =>
   groupBy(
     program.nodes.flatMap(fieldsAt).filter(({ site }) => !program.inTest(site)),
     ({ key }) => key,
   ),
 );
 
-export const fieldsNamed = (program: Program, ...keys: string[]): Field[] =>
+export const fieldsNamed = (program: Analysed, ...keys: string[]): Field[] =>
   keys.flatMap((key) => fieldsByKey(program).get(key.toLowerCase()) ?? []);
 
 /** The field of this name in the same object, or that the same function sets on the same expression. */
-export const fieldBeside = (program: Program, { holder }: Field, key: string): Field | undefined =>
+export const fieldBeside = (program: Analysed, { holder }: Field, key: string): Field | undefined =>
   fieldsNamed(program, key).find(
     (other) =>
       other.holder === holder ||
@@ -67,11 +67,11 @@ export const fieldBeside = (program: Program, { holder }: Field, key: string): F
   );
 
 /** The cells that the objects of an expression, and what they extend, have under a key. */
-export const membersOf = ({ flow }: Program, source: ts.Node | Cell, key: string): Cell[] =>
+export const membersOf = ({ flow }: Analysed, source: ts.Node | Cell, key: string): Cell[] =>
   flow.lineageOf(source).flatMap(({ members }) => members.get(key) ?? []);
 
 /** Whether the code shows that the objects in a cell have no such member. */
-export function lacks(program: Program, source: ts.Node | Cell, key: string): boolean {
+export function lacks(program: Analysed, source: ts.Node | Cell, key: string): boolean {
   const parts = program.flow.lineageOf(source).filter(({ kind }) => kind !== 'shape' && kind !== 'primitive');
   const isWithout = ({ kind, declared, members }: Value): boolean =>
     (kind === 'object' || kind === 'instance') &&

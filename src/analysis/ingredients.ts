@@ -3,7 +3,7 @@ import { closure } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { isInvocation, keyOf, methodCall } from '../engine/syntax/nodes.js';
 import type { Cell } from './flow/cells.js';
-import type { Program } from './program.js';
+import type { Analysed } from './analysed.js';
 import { feedersOf } from './sources.js';
 
 const KEEPS_RECEIVER = /^(replace(All)?|slice|substr(ing)?|split|trim(Start|End)?|match|toString|at|pop|join)$/;
@@ -36,7 +36,7 @@ export function operandsOf(node: ts.Node): readonly ts.Node[] {
 
 /** The expressions that flow into these, and into the parts of each in turn. */
 export function ingredientsOf(
-  program: Program,
+  program: Analysed,
   values: readonly ts.Node[],
   partsOf: (node: ts.Node) => readonly ts.Node[] = () => [],
 ): ts.Node[] {

@@ -1,9 +1,16 @@
 // Given code that is to go, the declarations that nothing else uses.
 import { ts } from '../engine/syntax/compiler.js';
-import { contains, descendants, hasModifier, invocationOf, isInlineFunction, keyOf } from '../engine/syntax/nodes.js';
+import {
+  contains,
+  descendants,
+  hasModifier,
+  invocationOf,
+  isInlineFunction,
+  keyOf,
+  parametersOf,
+} from '../engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding, type Binding } from '../engine/syntax/scopes.js';
-import { parametersOf } from './flow/calls.js';
-import type { Program } from './program.js';
+import type { Analysed } from './analysed.js';
 
 const isPrivate = (member: ts.Node): boolean =>
   hasModifier(member, ts.SyntaxKind.PrivateKeyword) || keyOf(member)?.startsWith('#') === true;
@@ -21,7 +28,7 @@ export class Leftovers {
   private readonly spared = new Set<ts.Node>();
 
   constructor(
-    private readonly program: Program,
+    private readonly program: Analysed,
     private readonly isIdle: (code: ts.Node) => boolean,
   ) {}
 
@@ -126,7 +133,7 @@ export class Leftovers {
     );
     const member = members?.find((candidate) => keyOf(candidate) === key && isPrivate(candidate));
     const uses = [
-      ...this.program
+      ...this.program.flow
         .readsOf(key)
         .map(({ node }) => node)
         .filter((node) => contains(owner ?? access, node)),

@@ -1,11 +1,10 @@
 // From a module specifier to a file of the project, with no help from node_modules.
 import { getOrCreate, groupBy, memoize } from '../engine/collections.js';
-import { isRecord, valueAt } from '../engine/manifest.js';
+import { packageNameOf, isRecord, valueAt } from '../engine/manifest.js';
 import { dirname, isWithin, join, relative } from '../engine/paths.js';
 import type { Project } from '../engine/project.js';
 import { compilerPaths, type CompilerPaths } from '../engine/tsconfig.js';
 import type { Package } from '../engine/workspace.js';
-import { packageNameOf } from './sdk/routes.js';
 
 const EXTENSIONS = ['.ts', '.tsx', '.mts', '.cts', '.js', '.jsx', '.mjs', '.cjs', '.d.ts'];
 const EXTENSION = /(\.d)?\.[cm]?[jt]sx?$/;

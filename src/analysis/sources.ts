@@ -4,14 +4,14 @@ import { ts } from '../engine/syntax/compiler.js';
 import { contains, isAccess, isAssignment, isWritten, unwrap, type Invocation } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
 import type { Cell } from './flow/cells.js';
-import type { Program } from './program.js';
+import type { Analysed } from './analysed.js';
 
 /** The cells that feed one, without those that only a type or a test accounts for. */
-export const feedersOf = (program: Program, { sources }: Cell): Cell[] =>
+export const feedersOf = (program: Analysed, { sources }: Cell): Cell[] =>
   [...sources].filter(({ node }) => !node || !(ts.isTypeNode(node) || program.inTest(node)));
 
 /** Also the object that a member is read or destructured from, for a value whose members the flow analysis does not see. */
-export function feedersAndWholeOf(program: Program, cell: Cell): Cell[] {
+export function feedersAndWholeOf(program: Analysed, cell: Cell): Cell[] {
   const { node } = cell;
   const feeders = feedersOf(program, cell);
   if (node && isAccess(node)) return [...feeders, program.flow.cell(node.expression)];
@@ -19,7 +19,7 @@ export function feedersAndWholeOf(program: Program, cell: Cell): Cell[] {
 }
 
 /** The expressions that a value can start from. `isStart` ends the search early. */
-export function startsOf(program: Program, source: ts.Node | Cell, isStart?: (node: ts.Node) => boolean): ts.Node[] {
+export function startsOf(program: Analysed, source: ts.Node | Cell, isStart?: (node: ts.Node) => boolean): ts.Node[] {
   const next = (cell: Cell): Cell[] => (cell.node && isStart?.(cell.node) ? [] : feedersOf(program, cell));
   return [...closure(['kind' in source ? program.flow.cell(source) : source], next)].flatMap((cell) =>
     cell.node && next(cell).length === 0 ? [cell.node] : [],
@@ -27,13 +27,13 @@ export function startsOf(program: Program, source: ts.Node | Cell, isStart?: (no
 }
 
 /** The string literals that a value can be. Undefined if it can be anything else. */
-export function literalsOf(program: Program, source: ts.Node | Cell): ts.StringLiteralLike[] | undefined {
+export function literalsOf(program: Analysed, source: ts.Node | Cell): ts.StringLiteralLike[] | undefined {
   const starts = startsOf(program, source);
   const isOnlyText = program.flow.valuesOf(source).every(({ kind }) => kind === 'string');
   return isOnlyText && starts.length > 0 && starts.every(ts.isStringLiteralLike) ? starts : undefined;
 }
 
-export function constantTextOf(program: Program, node: ts.Node | undefined): string | undefined {
+export function constantTextOf(program: Analysed, node: ts.Node | undefined): string | undefined {
   const [first, ...others] = (node && literalsOf(program, node)) ?? [];
   return others.length === 0 ? first?.text : undefined;
 }
@@ -53,7 +53,7 @@ export function lastAssignedTo(reference: ts.Node): ts.Node | undefined {
   return isOnTheWay ? unwrap(write.right) : undefined;
 }
 
-export function hasOption({ flow }: Program, call: Invocation, position: number, key: string): boolean {
+export function hasOption({ flow }: Analysed, call: Invocation, position: number, key: string): boolean {
   const options = call.arguments?.[position];
   return options !== undefined && flow.lineageOf(options).some(({ declared }) => declared.has(key));
 }

@@ -4,7 +4,7 @@ import { ts } from '../engine/syntax/compiler.js';
 import { accessOn, isAccess, isWritten, keyOf, methodCall, outermost } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
 import type { Value } from './flow/cells.js';
-import type { Program } from './program.js';
+import type { Analysed } from './analysed.js';
 
 const MUTATORS = new Set([
   'push',
@@ -31,7 +31,7 @@ export interface Write {
 }
 
 /** The object that this node changes, if it changes one. */
-export function writeAt(program: Program, node: ts.Node): Write | undefined {
+export function writeAt(program: Analysed, node: ts.Node): Write | undefined {
   if (isAccess(node))
     return isWritten(node) ? { site: outermost(node).parent, target: node.expression, key: keyOf(node) } : undefined;
   const method = methodCall(node);
@@ -44,7 +44,7 @@ export function writeAt(program: Program, node: ts.Node): Write | undefined {
     : undefined;
 }
 
-const writesByValue = memoize((program: Program): Map<Value, Write[]> => {
+const writesByValue = memoize((program: Analysed): Map<Value, Write[]> => {
   const found = new Map<Value, Write[]>();
   for (const node of program.nodes) {
     const write = writeAt(program, node);
@@ -56,7 +56,7 @@ const writesByValue = memoize((program: Program): Map<Value, Write[]> => {
 });
 
 /** The places that can change what an expression evaluates to, or what is inside that. */
-export function writesTo(program: Program, node: ts.Node): ts.Node[] {
+export function writesTo(program: Analysed, node: ts.Node): ts.Node[] {
   if (ts.isIdentifier(node) && !bindingOf(node)) return [];
   const reassignments =
     bindingOf(node)

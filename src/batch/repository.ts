@@ -7,7 +7,7 @@ import { TimeLimit } from '../engine/time-limit.js';
 import { Git } from '../git/git.js';
 import { Remote, baseAmong, type Branch } from '../git/remote.js';
 import type { GitHub } from '../github/api.js';
-import { BRANCH } from '../pr/proposal.js';
+import { BRANCH } from '../report/proposal.js';
 import { propose, type Allowance, type Destination } from '../pr/propose.js';
 import type { Entry } from './list.js';
 import { OUTPUT_FILES, type RepoResult } from './results.js';

@@ -1,7 +1,7 @@
 // What a batch finds out about each repository. schemas/summary.schema.json describes it.
 import { groupBy } from '../engine/collections.js';
 import { byCodeUnit, type Level, type Plan, type Verdict } from '../engine/plan.js';
-import type { Proposal } from '../pr/proposal.js';
+import type { Proposal } from '../report/proposal.js';
 
 export type Status = Verdict | 'failed';
 

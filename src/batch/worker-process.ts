@@ -4,7 +4,7 @@ import { shippedFile } from '../engine/own-package.js';
 import { Running, lastLinesOf } from '../engine/processes.js';
 import type { TimeLimit } from '../engine/time-limit.js';
 import type { MigrationOptions } from '../migration.js';
-import type { Commits, Prospect } from '../pr/proposal.js';
+import type { Commits, Prospect } from '../report/proposal.js';
 import type { TrialOptions } from '../verify/trial.js';
 import type { Assessment } from './results.js';
 

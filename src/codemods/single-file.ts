@@ -1,10 +1,10 @@
 // The move to SDK v2, one file at a time, as jscodeshift asks for it.
 import fs from 'node:fs';
 import { SDK_ONLY_STAGES } from '../../transforms/index.js';
-import { DEFAULT_SETTINGS } from '../../transforms/settings.js';
-import { HELPER_FILE, hasHelperName } from '../analysis/helper-module.js';
-import { relevantFilesOf } from '../analysis/relevant-files.js';
-import { usesMcp } from '../analysis/sdk/uses-mcp.js';
+import { DEFAULT_SETTINGS } from '../mcp/settings.js';
+import { HELPER_FILE, hasHelperName } from '../mcp/helper-module.js';
+import { relevantFilesOf } from '../mcp/relevant-files.js';
+import { usesMcp } from '../mcp/sdk/uses-mcp.js';
 import { getOrCreate } from '../engine/collections.js';
 import { MigrationError } from '../engine/errors.js';
 import { isCode, join } from '../engine/paths.js';

@@ -5,7 +5,7 @@ import { createRequire } from 'node:module';
 import path from 'node:path';
 import { createJiti } from 'jiti';
 import jscodeshift, { type API, type FileInfo, type Parser } from 'jscodeshift';
-import { isHelperModule } from '../analysis/helper-module.js';
+import { isHelperModule } from '../mcp/helper-module.js';
 import { lineEdits } from '../engine/draft.js';
 import { lineEndingOf } from '../engine/edits.js';
 import { MigrationError, messageOf } from '../engine/errors.js';

@@ -44,3 +44,5 @@ export const sectionsDeclaring = (manifest: Manifest, name: string): DependencyS
 
 export const dependencyNames = (manifest: Manifest): string[] =>
   DEPENDENCY_SECTIONS.flatMap((section) => Object.keys(manifest[section] ?? {}));
+
+export const packageNameOf = (module: string): string => /^(@[^/]*\/)?[^/]*/.exec(module)![0];

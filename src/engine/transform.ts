@@ -1,5 +1,6 @@
 import type { ts } from 'ts-morph';
 import type { Edit } from './edits.js';
+import type { Message, Messages } from './messages.js';
 import type { Level } from './plan.js';
 import type { Project } from './project.js';
 import type { ImportRequest } from './syntax/imports.js';
@@ -27,6 +28,10 @@ export interface Observation {
 
 export interface Transform<Settings> {
   id: string;
+  /** The ids of the transforms of its phase whose edits it has to see. */
+  after?: readonly string[];
+  /** All that it can say. */
+  messages?: Messages;
   /** `needed`: leaving it out breaks what the others did, which is reported. `always`: it cannot be left out. */
   role?: 'needed' | 'always';
   /** Its edits are the whole change: the imports that they leave unused stay. */
@@ -42,25 +47,19 @@ export const placeOf = (at: ts.Node | Place): Place =>
 
 type At = Observation['at'];
 
-export const fixed = (at: At, reason: string, message: string, fix: Fix): Observation => ({
-  at,
-  reason,
-  level: 'fixed',
-  message,
-  fix,
-});
+function observe(level: Level, at: At, ...said: Said): Observation {
+  const [message, fix] =
+    typeof said[0] === 'string'
+      ? [{ reason: said[0], message: said[1] as string }, said[2]]
+      : [said[0], said[1] as Fix | undefined];
+  return { at, level, ...message, ...(fix && { fix }) };
+}
 
-export const review = (at: At, reason: string, message: string, fix?: Fix): Observation => ({
-  at,
-  reason,
-  level: 'review',
-  message,
-  ...(fix && { fix }),
-});
+type Said = [message: Message, fix?: Fix | undefined] | [reason: string, message: string, fix?: Fix | undefined];
 
-export const manual = (at: At, reason: string, message: string): Observation => ({
-  at,
-  reason,
-  level: 'manual',
-  message,
-});
+export const fixed = (at: At, ...said: [Message, Fix] | [string, string, Fix]): Observation =>
+  observe('fixed', at, ...said);
+
+export const review = (at: At, ...said: Said): Observation => observe('review', at, ...said);
+
+export const manual = (at: At, ...said: [Message] | [string, string]): Observation => observe('manual', at, ...said);

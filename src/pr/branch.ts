@@ -2,7 +2,7 @@
 import type { Git } from '../git/git.js';
 import type { Branch } from '../git/remote.js';
 import { readOwnCommit } from '../git/sealed-commits.js';
-import { BRANCH } from './proposal.js';
+import { BRANCH } from '../report/proposal.js';
 
 const REF = `refs/heads/${BRANCH}`;
 

@@ -12,7 +12,7 @@ import { formatMarkdown } from '../report/markdown.js';
 import type { Outcome } from '../report/outcome.js';
 import type { TrialOptions } from '../verify/trial.js';
 import { refreshLockfiles, type Refresh } from './lockfiles.js';
-import type { Commits, Prospect } from './proposal.js';
+import type { Commits, Prospect } from '../report/proposal.js';
 
 export interface CheckoutOptions {
   /** Its `cwd` is in the checkout. Codemods are found from the process's own. */

@@ -4,7 +4,7 @@ import type { Branch, Remote } from '../git/remote.js';
 import type { PullRequest } from '../github/api.js';
 import type { Forge } from '../github/locate.js';
 import { holdsOthersWork, isCheckedOut, localTipOf, preferEarlier, setLocalTip } from './branch.js';
-import { BRANCH, type Commits, type Proposal, type Prospect } from './proposal.js';
+import { BRANCH, type Commits, type Proposal, type Prospect } from '../report/proposal.js';
 import { openPullRequest, placeOf, underPresentName, updatePullRequest, type Told } from './pull-request.js';
 
 /** Limits how many pull requests are opened. */

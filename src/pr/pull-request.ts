@@ -2,7 +2,7 @@
 import { GitHubError, type PullRequest } from '../github/api.js';
 import type { Forge } from '../github/locate.js';
 import { MANUAL_HEADING } from '../report/markdown.js';
-import { BRANCH, type Commits, type Proposal } from './proposal.js';
+import { BRANCH, type Commits, type Proposal } from '../report/proposal.js';
 
 export type Told = Omit<Proposal, 'branch' | 'base'>;
 

@@ -8,7 +8,7 @@ import { DETACHED, Remote, baseAmong, type Branch } from '../git/remote.js';
 import { workTreeOf } from '../git/work-tree.js';
 import type { GitHub } from '../github/api.js';
 import { forgeAt } from '../github/locate.js';
-import { BRANCH } from './proposal.js';
+import { BRANCH } from '../report/proposal.js';
 import type { Destination } from './propose.js';
 
 export interface Place {

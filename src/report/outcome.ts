@@ -1,7 +1,7 @@
 // What became of a plan, which each format tells beside the plan itself.
 import { join, relative } from '../engine/paths.js';
 import type { Finding, Plan, Position } from '../engine/plan.js';
-import type { Proposal } from '../pr/proposal.js';
+import type { Proposal } from './proposal.js';
 import type { Step, Trial } from '../verify/results.js';
 import { atLevel, count } from './text.js';
 

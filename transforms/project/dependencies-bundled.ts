@@ -1,8 +1,8 @@
 // A package that ships the SDK in a bundle of one re-exporting module, and does not install it.
-import { isHelperModule } from '../../src/analysis/helper-module.js';
+import { isHelperModule } from '../../src/mcp/helper-module.js';
 import { loadsOf } from '../../src/analysis/loads.js';
-import { moduleGraphOf } from '../../src/analysis/module-graph.js';
-import { V1, isSdk } from '../../src/analysis/sdk/routes.js';
+import { moduleGraphOf } from '../../src/mcp/module-graph.js';
+import { V1, isSdk } from '../../src/mcp/sdk/routes.js';
 import { sectionsDeclaring } from '../../src/engine/manifest.js';
 import { dirname, isWithin } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';

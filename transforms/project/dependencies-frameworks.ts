@@ -1,11 +1,11 @@
 // What the frameworks in a manifest ask of its other entries.
-import { agentsUsesOf, mayPinSdk, modulesUnder } from '../../src/analysis/frameworks/agents-package.js';
-import { isReleaseForV2 } from '../../src/analysis/frameworks/releases.js';
+import { agentsUsesOf, mayPinSdk, modulesUnder } from '../../src/mcp/sdk/agents-package.js';
+import { isReleaseForV2 } from '../../src/mcp/sdk/framework-releases.js';
 import { modulesNamedIn } from '../../src/analysis/named-modules.js';
-import { AGENTS, FRAMEWORKS, HONO_MCP, MCP_ADAPTER, MCP_HANDLER } from '../../src/analysis/sdk/frameworks.js';
-import { V1, packageNameOf } from '../../src/analysis/sdk/routes.js';
+import { AGENTS, FRAMEWORKS, HONO_MCP, MCP_ADAPTER, MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
+import { V1 } from '../../src/mcp/sdk/routes.js';
 import { rangeOf, specifierIn } from '../../src/analysis/versions.js';
-import { dependencyNames } from '../../src/engine/manifest.js';
+import { packageNameOf, dependencyNames } from '../../src/engine/manifest.js';
 import { isCode, isWithin, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { manual, type Observation } from '../../src/engine/transform.js';

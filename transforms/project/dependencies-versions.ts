@@ -1,10 +1,10 @@
 // The range at which a package is declared.
 import semver from 'semver';
-import { isHelperModule } from '../../src/analysis/helper-module.js';
-import { reliesOnInsidesOf } from '../../src/analysis/sdk/private-uses.js';
-import { SERVER, V1, V2_VERSIONS, isV2 } from '../../src/analysis/sdk/routes.js';
+import { isHelperModule } from '../../src/mcp/helper-module.js';
+import { reliesOnInsidesOf } from '../../src/mcp/sdk/private-uses.js';
+import { SERVER, V1, V2_VERSIONS, isV2 } from '../../src/mcp/sdk/routes.js';
 import { rangeOf, specifierIn } from '../../src/analysis/versions.js';
-import { zodOf } from '../../src/analysis/zod.js';
+import { zodOf } from '../../src/mcp/zod.js';
 import { memoize } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import type { Package } from '../../src/engine/workspace.js';

@@ -1,10 +1,10 @@
 // Declares what the migrated code loads, where SDK v1 stood, and drops v1 once nothing needs it.
 import semver from 'semver';
-import { isReleaseForV2 } from '../../src/analysis/frameworks/releases.js';
-import { isHelperModule } from '../../src/analysis/helper-module.js';
-import { packageUsesOf, packagesLoadedBy } from '../../src/analysis/package-uses.js';
-import { MCP_HANDLER } from '../../src/analysis/sdk/frameworks.js';
-import { CLIENT, SCOPE, SERVER, V1, V2_VERSIONS, isV2 } from '../../src/analysis/sdk/routes.js';
+import { isReleaseForV2 } from '../../src/mcp/sdk/framework-releases.js';
+import { isHelperModule } from '../../src/mcp/helper-module.js';
+import { packageUsesOf, packagesLoadedBy } from '../../src/mcp/package-uses.js';
+import { MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
+import { CLIENT, SCOPE, SERVER, V1, V2_VERSIONS, isV2 } from '../../src/mcp/sdk/routes.js';
 import { catalogOf, providersOf, rangeOf, specifierIn } from '../../src/analysis/versions.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
@@ -13,10 +13,10 @@ import { isTypeScript, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { fixed, manual, review, type Observation, type Place } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
-import type { Migration } from '../settings.js';
+import type { Migration } from '../../src/mcp/settings.js';
 import { unbundledHelpers } from './dependencies-bundled.js';
 import { droppedFrameworksOf, frameworkNeedsV1, pinningRemarks } from './dependencies-frameworks.js';
-import { settleOverrides } from './dependencies-overrides.js';
+import { settleOverrides } from '../../src/mcp/overrides.js';
 import { NODE_TYPES, rootsUsingMiddleware, versionFor } from './dependencies-versions.js';
 
 function sectionsFor(home: Package, name: string, isTestOnly: boolean): DependencySection[] {
@@ -191,6 +191,7 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
 
 export const dependencies: Migration = {
   id: 'dependencies',
+  after: ['package-name'],
   role: 'needed',
   run: (project) =>
     [...groupBy(project.packages, ({ installRoot }) => installRoot).values()].flatMap((members) =>

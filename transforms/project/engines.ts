@@ -1,8 +1,8 @@
 // SDK v2 needs Node 20 and TypeScript 5.
 import semver from 'semver';
-import { isReleaseForV2 } from '../../src/analysis/frameworks/releases.js';
-import { packageUsesOf } from '../../src/analysis/package-uses.js';
-import { MCP_HANDLER } from '../../src/analysis/sdk/frameworks.js';
+import { isReleaseForV2 } from '../../src/mcp/sdk/framework-releases.js';
+import { packageUsesOf } from '../../src/mcp/package-uses.js';
+import { MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
 import { rangeOf, versionOrRangeOf } from '../../src/analysis/versions.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
 import { valueAt } from '../../src/engine/manifest.js';
@@ -10,7 +10,7 @@ import { basename, isWithin, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
-import type { Migration } from '../settings.js';
+import type { Migration } from '../../src/mcp/settings.js';
 
 const NODE = '>=20';
 
@@ -78,6 +78,7 @@ function inDeployment(project: Project, owners: readonly Package[]): Observation
 
 export const engines: Migration = {
   id: 'engines',
+  after: ['dependencies'],
   run(project) {
     const isOnV2 = (owner: Package): boolean => {
       const { usesV2, modules } = packageUsesOf(project)(owner);

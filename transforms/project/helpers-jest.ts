@@ -1,6 +1,6 @@
 // Jest does not look for `x.ts` behind `./x.js`. A project that maps such imports one by one has to map the helpers too.
 import type { Load } from '../../src/analysis/loads.js';
-import { moduleGraphOf } from '../../src/analysis/module-graph.js';
+import { moduleGraphOf } from '../../src/mcp/module-graph.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { dependencyNames } from '../../src/engine/manifest.js';

@@ -1,14 +1,14 @@
 // Writes the helpers that the other transforms asked for into one module of the project.
 import semver from 'semver';
-import { helperExtensionFor } from '../../src/analysis/helper-imports.js';
-import { helpersFor, type Helper } from '../../src/analysis/helper-library.js';
-import { HELPER_HEADER, hasHelperName, isHelperModule } from '../../src/analysis/helper-module.js';
+import { helperExtensionFor } from '../../src/mcp/helper-imports.js';
+import { helpersFor, type Helper } from '../../src/mcp/helper-library.js';
+import { HELPER_HEADER, hasHelperName, isHelperModule } from '../../src/mcp/helper-module.js';
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
-import { moduleGraphOf } from '../../src/analysis/module-graph.js';
-import { packageUsesOf } from '../../src/analysis/package-uses.js';
+import { moduleGraphOf } from '../../src/mcp/module-graph.js';
+import { packageUsesOf } from '../../src/mcp/package-uses.js';
 import { resolverOf } from '../../src/analysis/resolve.js';
-import { isZod } from '../../src/analysis/sdk/roles.js';
-import { zodOf } from '../../src/analysis/zod.js';
+import { isZod } from '../../src/mcp/sdk/roles.js';
+import { zodOf } from '../../src/mcp/zod.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
 import { lineEndingOf, type Edit } from '../../src/engine/edits.js';
@@ -21,7 +21,7 @@ import { scopesOf } from '../../src/engine/syntax/scopes.js';
 import { styleOf, type Style } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
 import { hasCompilerFlag } from '../../src/engine/tsconfig.js';
-import type { Migration } from '../settings.js';
+import type { Migration } from '../../src/mcp/settings.js';
 import { mapForJest } from './helpers-jest.js';
 
 function fileFor(project: Project, { node, module = '' }: Load): string {

@@ -1,16 +1,16 @@
 // Files that cannot be read, or that the user ignores, stay as they are. So must the code that they share objects with.
-import { programOf } from '../../src/analysis/program.js';
-import { contextReadsOf } from '../../src/analysis/sdk/context-reads.js';
-import { methodHandlersOf, registrationsOf } from '../../src/analysis/sdk/registrations.js';
-import { SCOPE, isV1 } from '../../src/analysis/sdk/routes.js';
-import { connectionsOf, serversOf } from '../../src/analysis/sdk/serving.js';
+import { programOf } from '../../src/mcp/program.js';
+import { contextReadsOf } from '../../src/mcp/sdk/context-reads.js';
+import { methodHandlersOf, registrationsOf } from '../../src/mcp/sdk/registrations.js';
+import { SCOPE, isV1 } from '../../src/mcp/sdk/routes.js';
+import { connectionsOf, serversOf } from '../../src/mcp/serving.js';
 import { groupBy } from '../../src/engine/collections.js';
 import { basename, isCode } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
-import { hold } from '../hold.js';
-import type { Migration } from '../settings.js';
+import { hold } from '../../src/mcp/hold.js';
+import type { Migration } from '../../src/mcp/settings.js';
 
 const V1_IDIOM =
   /\.(tool|prompt|resource|register(Tool|Prompt|Resource)|setRequestHandler|elicitInput|getClientCapabilities)\s*\(|\b(sendNotification|sendRequest|authInfo|requestInfo)\b/;
@@ -66,6 +66,7 @@ function ignored(project: Project): Observation[] {
 
 export const leftAlone: Migration = {
   id: 'left-alone',
+  after: ['tasks'],
   role: 'always',
   run: (project) => [...unreadable(project), ...ignored(project)],
 };

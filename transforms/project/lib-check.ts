@@ -1,13 +1,13 @@
 // The types of SDK v2 name `ErrorOptions`, which the compiler's library has had only since ES2022.
-import { packageUsesOf } from '../../src/analysis/package-uses.js';
-import { V1 } from '../../src/analysis/sdk/routes.js';
+import { packageUsesOf } from '../../src/mcp/package-uses.js';
+import { V1 } from '../../src/mcp/sdk/routes.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
 import { join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { fixed, type Observation } from '../../src/engine/transform.js';
 import { compilerOptionsOf } from '../../src/engine/tsconfig.js';
 import type { Package } from '../../src/engine/workspace.js';
-import type { Migration } from '../settings.js';
+import type { Migration } from '../../src/mcp/settings.js';
 
 const HAS_ERROR_OPTIONS = /^es(next|202[2-9]|20[3-9]\d)$|^es(next|2022)\.error$/i;
 
@@ -27,6 +27,7 @@ function inPackage(project: Project, owner: Package): Observation[] {
 
 export const libCheck: Migration = {
   id: 'lib-check',
+  after: ['dependencies'],
   role: 'needed',
   run(project) {
     // A package that was on v2 already has its own answer to this.

@@ -1,12 +1,13 @@
 // Servers that a framework builds with a copy of SDK v1 of its own.
-import { adviceOn, isFrameworkOnV1 } from '../../src/analysis/frameworks/releases.js';
+import { adviceOn, isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
 import { loadsOf } from '../../src/analysis/loads.js';
-import { moduleGraphOf } from '../../src/analysis/module-graph.js';
+import { moduleGraphOf } from '../../src/mcp/module-graph.js';
 import { manual } from '../../src/engine/transform.js';
-import type { Migration } from '../settings.js';
+import type { Migration } from '../../src/mcp/settings.js';
 
 export const otherServers: Migration = {
   id: 'other-servers',
+  after: ['tasks'],
   run(project) {
     const graph = moduleGraphOf(project);
     return graph.sources.flatMap((source) => {

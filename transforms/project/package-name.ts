@@ -1,8 +1,9 @@
 // Places that name SDK v1 without loading it: above all, a bundler's list of externals.
+import { packageNameOf } from '../../src/engine/manifest.js';
 import semver from 'semver';
 import { loadsOf } from '../../src/analysis/loads.js';
-import { packageUsesOf } from '../../src/analysis/package-uses.js';
-import { SCOPE, V1, isV1, isV2, packageNameOf } from '../../src/analysis/sdk/routes.js';
+import { packageUsesOf } from '../../src/mcp/package-uses.js';
+import { SCOPE, V1, isV1, isV2 } from '../../src/mcp/sdk/routes.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import { basename, isWithin } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
@@ -13,7 +14,7 @@ import { insertAt, removeMembers, replace } from '../../src/engine/syntax/rewrit
 import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import { isLockfile } from '../../src/engine/workspace.js';
-import type { Migration } from '../settings.js';
+import type { Migration } from '../../src/mcp/settings.js';
 
 const LIST_OF_PACKAGES =
   /external|^(transpilePackages|inline|include|exclude|allowlist|neverBundle|alwaysBundle|bundledPackages)$/i;
@@ -161,6 +162,7 @@ function inText(file: string, text: string, { modules, keepsV1 }: Successors): O
 
 export const packageName: Migration = {
   id: 'package-name',
+  after: ['helpers'],
   role: 'needed',
   run: (project) =>
     [...project.texts]

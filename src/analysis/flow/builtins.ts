@@ -1,5 +1,4 @@
 // How values travel through the standard library.
-import { invoke } from './calls.js';
 import { ANY_KEY, Cell, type Value } from './cells.js';
 import { GLOBAL, type Call, type Flow } from './flow.js';
 import { entryOf, iterate, listOf, read } from './members.js';
@@ -9,6 +8,8 @@ const TAKES = new Set(['get', 'pop', 'shift', 'at', 'find', 'findLast', 'getStor
 const COPIES = new Set(['filter', 'slice', 'splice', 'sort', 'toSorted', 'reverse', 'toReversed']);
 
 /** Methods that run their callback before they return, once for each element. */
+type Invoke = (flow: Flow, callees: Cell, call: Call) => void;
+
 export const ITERATING_METHODS = new Set([
   'forEach',
   'map',
@@ -34,7 +35,7 @@ function flattened(flow: Flow, cell: Cell): Cell {
 }
 
 /** Known by name, so that a callback is followed whatever the receiver turns out to be. */
-export function callIterating(flow: Flow, name: string, receiver: Cell, call: Call): void {
+export function callIterating(flow: Flow, name: string, receiver: Cell, call: Call, invoke: Invoke): void {
   // The members of an object with a `find` of its own are no elements.
   const iterated = new Cell();
   flow.link(receiver, iterated, ({ declared }) => !declared.has(name));
@@ -50,7 +51,7 @@ export function callIterating(flow: Flow, name: string, receiver: Cell, call: Ca
     flow.add(call.result, listOf(flow, call.node, name, name === 'map' ? returned : flattened(flow, returned)));
 }
 
-export function callBuiltin(flow: Flow, { owner, path: [name = ''] }: Value, call: Call): void {
+export function callBuiltin(flow: Flow, { owner, path: [name = ''] }: Value, call: Call, invoke: Invoke): void {
   const collection = owner!;
   const stored = flow.member(collection, ANY_KEY);
   if (STORES.has(name)) for (const argument of argumentsOf(call)) flow.link(argument, stored);

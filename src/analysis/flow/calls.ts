@@ -1,6 +1,6 @@
 // Calling and constructing values.
 import { ts } from '../../engine/syntax/compiler.js';
-import { isInvocation } from '../../engine/syntax/nodes.js';
+import { isInvocation, parametersOf } from '../../engine/syntax/nodes.js';
 import { callBuiltin, callGlobal, constructCollection } from './builtins.js';
 import { Cell, Value } from './cells.js';
 import { GLOBAL, type Call, type Flow } from './flow.js';
@@ -21,9 +21,6 @@ export function callAt(flow: Flow, node: ts.Node, written: readonly ts.Expressio
   call.isCallback = false;
   return call;
 }
-
-export const parametersOf = (fn: ts.Node): ts.ParameterDeclaration[] =>
-  (fn as ts.SignatureDeclaration).parameters.filter(({ name }) => !(ts.isIdentifier(name) && name.text === 'this'));
 
 function pass(flow: Flow, argument: Cell, parameter: ts.ParameterDeclaration, call: Call): void {
   const annotation = annotationOf(parameter);
@@ -66,7 +63,7 @@ export function invoke(flow: Flow, callees: Cell, call: Call): void {
   flow.on(callees, (callee) => {
     if (callee.kind === 'function') enter(flow, callee.node!, call);
     else if (callee.kind === 'string') flow.add(call.result, callee);
-    else if (callee.kind === 'builtin') callBuiltin(flow, callee, call);
+    else if (callee.kind === 'builtin') callBuiltin(flow, callee, call, invoke);
     else if (flow.model.call(flow, callee, call) || callGlobal(flow, callee, call)) return;
     else if (callee.kind === 'external' || callee.kind === 'opaque') callOutside(flow, callee, call);
   });

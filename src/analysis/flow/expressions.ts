@@ -9,13 +9,14 @@ import {
   literalText,
   methodCall,
   ownerOf,
+  parametersOf,
   unwrap,
   valueOfMember,
 } from '../../engine/syntax/nodes.js';
 import { isGlobal } from '../../engine/syntax/scopes.js';
 import { asyncBodyRunBy } from '../downlevel.js';
 import { ITERATING_METHODS, callIterating } from './builtins.js';
-import { callAt, construct, initialize, invoke, parametersOf } from './calls.js';
+import { callAt, construct, initialize, invoke } from './calls.js';
 import { ANY_KEY, Cell } from './cells.js';
 import { addMember } from './declarations.js';
 import type { Flow } from './flow.js';
@@ -181,7 +182,7 @@ export function addCall(flow: Flow, node: ts.Node): void {
     call.receiver = flow.cell(method.receiver);
     if (method.name === 'defineProperty' && isGlobal(method.receiver)) addDefinition(flow, node.arguments);
     if (addUniversalMethod(flow, node, method.name, call.receiver)) return;
-    if (ITERATING_METHODS.has(method.name)) callIterating(flow, method.name, call.receiver, call);
+    if (ITERATING_METHODS.has(method.name)) callIterating(flow, method.name, call.receiver, call, invoke);
   }
   invoke(flow, flow.cell(node.expression), call);
 }

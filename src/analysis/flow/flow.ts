@@ -2,6 +2,7 @@
 import { closure, getOrCreate, groupBy } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { bindingOf, type Binding } from '../../engine/syntax/scopes.js';
+import type { Load } from '../loads.js';
 import { Cell, Value, type ValueKind } from './cells.js';
 import { LayeredMap, LayeredSets } from './layered-map.js';
 import { Network } from './network.js';
@@ -29,6 +30,10 @@ export interface Read {
 
 /** What the analysis is told about a library. */
 export interface Model {
+  /** The project's files that a load may stand for. */
+  targetsOf(load: Load): readonly string[];
+  /** The name under which the model knows those files, if it describes them as it does a package. */
+  modelledModuleOf(load: Load): string | undefined;
   /** Whether `export *` from a package provides a name. Undefined when the package is unknown. */
   exports(module: string, name: string): boolean | undefined;
   construct(flow: Flow, external: Value, node: ts.Node): Value | undefined;

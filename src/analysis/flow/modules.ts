@@ -4,9 +4,7 @@ import type { Project } from '../../engine/project.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { descendants, hasModifier, invocationOf } from '../../engine/syntax/nodes.js';
 import { bindingOf, isGlobal } from '../../engine/syntax/scopes.js';
-import { HELPERS, hasHelperName, isHelperModule } from '../helper-module.js';
 import { loadsOf, type Load } from '../loads.js';
-import { moduleGraphOf } from '../module-graph.js';
 import { Cell, Value } from './cells.js';
 import type { Flow } from './flow.js';
 import { read, readAt } from './members.js';
@@ -17,16 +15,12 @@ export const namespaceOf = (flow: Flow, load: Load, module: string = load.module
   flow.intern(load.node, 'namespace', () => new Value('external', { module, node: load.node }));
 
 function loaded(flow: Flow, project: Project, load: Load): Cell {
-  const files = moduleGraphOf(project).targetsOf(load);
+  const files = flow.model.targetsOf(load);
   const targets = files.map((file) => project.sources.get(file));
   const vendored = files.find((file) => project.unparsed.has(file));
   const cell = new Cell();
-  if (
-    load.module?.startsWith('.') &&
-    hasHelperName(load.module) &&
-    targets.every((source) => source && isHelperModule(source))
-  )
-    flow.add(cell, namespaceOf(flow, load, HELPERS));
+  const modelled = flow.model.modelledModuleOf(load);
+  if (modelled) flow.add(cell, namespaceOf(flow, load, modelled));
   else if (vendored) flow.add(cell, namespaceOf(flow, load, basename(vendored)));
   else if (!targets.some(Boolean)) flow.add(cell, namespaceOf(flow, load, load.module ?? '(computed)'));
   else for (const source of targets) if (source) flow.link(flow.slot('exports', source), cell);

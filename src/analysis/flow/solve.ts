@@ -3,7 +3,6 @@ import type { Project } from '../../engine/project.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { nodesOf } from '../../engine/syntax/parse.js';
 import { loadsOf } from '../loads.js';
-import { moduleGraphOf } from '../module-graph.js';
 import { addDeclaration } from './declarations.js';
 import { addCall, addExpression } from './expressions.js';
 import { Flow, type Model } from './flow.js';
@@ -71,27 +70,26 @@ export function solve(project: Project, sources: readonly ts.SourceFile[], model
 const foundations = new WeakMap<Project['original'], { plain: readonly ts.SourceFile[]; flow: Flow }>();
 
 /**
- * The same for the code around the SDK. The files that do not load it seldom change, so they are solved once, and each
- * stage builds on that. The flow is the one that the last stage had, which thereby loses it.
+ * The same, for a project that is rewritten in stages. The `plain` files seldom change, so they are solved once, and
+ * each stage builds on that. The flow is the one that the last stage had, which thereby loses it.
  */
-export function solveNextStage(project: Project, model: Model): Flow {
-  const { sdkSources, loadsSdk } = moduleGraphOf(project);
-  const plain = sdkSources.filter(({ fileName }) => !loadsSdk(fileName));
+export function solveNextStage(
+  project: Project,
+  plain: readonly ts.SourceFile[],
+  changing: readonly ts.SourceFile[],
+  model: Model,
+): Flow {
   const last = foundations.get(project.original);
   const isSame = last?.plain.length === plain.length && plain.every((source, index) => source === last.plain[index]);
   foundations.delete(project.original);
   const flow = isSame ? last.flow : new Flow(model);
-  Object.assign(flow, { model, maxSteps: stepsFor(sdkSources) });
+  Object.assign(flow, { model, maxSteps: stepsFor([...plain, ...changing]) });
   if (isSame) flow.restore();
   else {
     addSources(flow, project, plain);
     flow.keep();
   }
-  addSources(
-    flow,
-    project,
-    sdkSources.filter(({ fileName }) => loadsSdk(fileName)),
-  );
+  addSources(flow, project, changing);
   foundations.set(project.original, { plain, flow });
   return flow;
 }

@@ -1,8 +1,7 @@
 // Declared types as a source of values: a parameter of type `McpServer` holds a server even if nothing calls it.
 import { ts } from '../../engine/syntax/compiler.js';
-import { inTypeScript, keyOf, literalText } from '../../engine/syntax/nodes.js';
+import { inTypeScript, keyOf, literalText, parametersOf } from '../../engine/syntax/nodes.js';
 import { collectionKindOf } from './builtins.js';
-import { parametersOf } from './calls.js';
 import { ANY_KEY, type Cell, type Value } from './cells.js';
 import { GLOBAL, type Flow } from './flow.js';
 import { read, readAt } from './members.js';

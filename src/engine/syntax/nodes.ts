@@ -183,3 +183,6 @@ export const isRepeatable = (node: ts.Node): boolean =>
   node.kind === ts.SyntaxKind.ThisKeyword ||
   node.kind === ts.SyntaxKind.SuperKeyword ||
   ((isAccess(node) || ts.isNonNullExpression(node)) && isRepeatable(node.expression));
+
+export const parametersOf = (fn: ts.Node): ts.ParameterDeclaration[] =>
+  (fn as ts.SignatureDeclaration).parameters.filter(({ name }) => !(ts.isIdentifier(name) && name.text === 'this'));

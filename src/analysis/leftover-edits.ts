@@ -1,0 +1,23 @@
+import type { ts } from 'ts-morph';
+import type { Leftovers } from './leftovers.js';
+import { unique } from '../engine/collections.js';
+import type { Edit } from '../engine/edits.js';
+import { removeAll, tidied } from '../engine/syntax/removal.js';
+import { insertAt } from '../engine/syntax/rewrite.js';
+
+/** The edits that take out what a sweep found. `others` are further deletions, in the files of `near`. */
+export function removeLeftovers(
+  leftovers: Leftovers,
+  others: readonly Edit[] = [],
+  near: readonly ts.Node[] = [],
+): Edit[] {
+  const removed = [...leftovers.removed].filter((node) => !leftovers.isGone(node.parent));
+  const idle = [...leftovers.idleParameters].filter(
+    (parameter) => !leftovers.isGone(parameter) && !parameter.name.getText().startsWith('_'),
+  );
+  const sources = unique([...removed, ...near].map((node) => node.getSourceFile()));
+  return [
+    ...tidied(sources, [...removeAll(removed), ...others]),
+    ...idle.map(({ name }) => insertAt(name, name.getStart(), '_')),
+  ];
+}

@@ -1,0 +1,28 @@
+/** What a finding says. Its reason names the cause, for programs and for the docs. */
+export interface Message {
+  reason: string;
+  message: string;
+}
+
+/** For each reason, the function that words it. */
+export type Messages = Readonly<Record<string, (...details: never[]) => Message>>;
+
+type Wordings = Record<string, string | ((...details: never[]) => string)>;
+
+type Worded<Table extends Wordings> = {
+  readonly [Reason in keyof Table]: (
+    ...details: Table[Reason] extends (...details: infer Details) => string ? Details : []
+  ) => Message;
+};
+
+/** Turns a table of sentences by reason into a transform's messages. */
+export const defineMessages = <Table extends Wordings>(table: Table): Worded<Table> =>
+  Object.fromEntries(
+    Object.entries(table).map(([reason, wording]) => [
+      reason,
+      (...details: never[]): Message => ({
+        reason,
+        message: typeof wording === 'string' ? wording : wording(...details),
+      }),
+    ]),
+  ) as unknown as Worded<Table>;

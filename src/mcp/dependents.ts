@@ -1,0 +1,190 @@
+// Which tools, prompts and resources can run a piece of code.
+import { getOrCreate, groupBy, memoize, unique } from '../engine/collections.js';
+import { ts } from '../engine/syntax/compiler.js';
+import { contains, isAccess, isArgument, isEquality, isInvocation, keyOf, methodCall } from '../engine/syntax/nodes.js';
+import { bindingOf } from '../engine/syntax/scopes.js';
+import { callersOf, functionsIn, mentionsOf } from './call-graph.js';
+import { clausesFallingInto } from './origins.js';
+import type { Program } from './program.js';
+import { constantTextOf, literalsOf, startsOf } from '../analysis/sources.js';
+import { KIND_OF_METHOD } from './sdk/handlers.js';
+import { methodHandlersOf } from './sdk/registrations.js';
+
+/** For each method, the names or URIs. `all` where they cannot be told apart. */
+export type Dependents = Map<string, Set<string> | 'all'>;
+
+const METHOD_OF_KIND = { tool: 'tools/call', prompt: 'prompts/get', resource: 'resources/read' } as const;
+const NAMED_METHODS = new Set<string | undefined>([...Object.values(METHOD_OF_KIND), 'completion/complete']);
+
+/** A handler that the code runs under, and the names that a dispatch on the way tested for. */
+interface Arrival {
+  handler: ts.Node;
+  labels: string[] | undefined;
+}
+
+const handlerExpressionsOf = memoize(({ model }: Program) => new Set(model.handlerSites.map(({ handler }) => handler)));
+
+const isParameter = (node: ts.Node): boolean => bindingOf(node)?.declarations.some(ts.isParameter) ?? false;
+
+/** Goes outward from some code: to the function that it is in, to where that is used, and so on. */
+class Climb {
+  readonly trail = new Set<ts.Node>();
+  private readonly seen = new Map<ts.Node, Map<string, Arrival[]>>();
+
+  constructor(private readonly program: Program) {}
+
+  from(start: ts.Node, known?: string[]): Arrival[] {
+    const results = getOrCreate(this.seen, start, () => new Map<string, Arrival[]>());
+    return getOrCreate(results, String(known), () => {
+      results.set(String(known), []);
+      this.trail.add(start);
+      // Ways that meet again would otherwise multiply.
+      const byHandler = groupBy(this.outward(start, known), ({ handler }) => handler);
+      return [...byHandler.values()].flatMap((all) => [
+        ...new Map(all.map((one) => [String(one.labels), one])).values(),
+      ]);
+    });
+  }
+
+  private outward(node: ts.Node, known: string[] | undefined): Arrival[] {
+    const { program } = this;
+    if (ts.isSourceFile(node)) return [];
+    if (handlerExpressionsOf(program).has(node)) return [{ handler: node, labels: known }];
+    const labels = this.labelsOn(node) ?? known;
+    if (ts.isFunctionLike(node)) return this.fromUsesOf(node, labels);
+    const holdsFunction = ts.isVariableDeclaration(node) && program.flow.functionsOf(node).length > 0;
+    const references = holdsFunction ? (bindingOf(node.name)?.references ?? []) : [];
+    return [...references.flatMap((reference) => this.from(reference, labels)), ...this.outward(node.parent, labels)];
+  }
+
+  /** A wrapper's parameter stands for every function that is wrapped, so it is followed only as a last resort. */
+  private fromUsesOf(fn: ts.Node, labels: string[] | undefined): Arrival[] {
+    const { program } = this;
+    this.trail.add(fn);
+    const mentions = mentionsOf(program).get(fn) ?? [];
+    const isThroughParameter = (node: ts.Node): boolean =>
+      isParameter(isInvocation(node) ? node.expression : node) ||
+      (ts.isCallExpression(node) && program.flow.functionsOf(node).length > 1 && isParameterReturned(program, node));
+    const implicit = ts.isConstructorDeclaration(fn)
+      ? callersOf(program, fn)
+      : ts.isAccessor(fn)
+        ? program.readsOf(keyOf(fn) ?? '').map(({ node }) => node)
+        : [];
+    const uses = [...mentions.filter((node) => !isThroughParameter(node)), ...implicit];
+    const results = uses.map((use) => ({ use, arrivals: this.from(use, labels) }));
+    if (keyOf(ts.isMethodDeclaration(fn) ? fn : fn.parent) === 'createTask')
+      results.push({ use: fn, arrivals: this.from(fn.parent, labels) });
+    if (isArgument(fn)) results.push({ use: fn, arrivals: this.from(fn.parent, labels) });
+    const isLost = results.some(({ use, arrivals }) => isArgument(use) && arrivals.length === 0);
+    const rest = isLost ? mentions.filter(isThroughParameter).flatMap((use) => this.from(use, labels)) : [];
+    return [...results.flatMap(({ arrivals }) => arrivals), ...rest];
+  }
+
+  private isRequestedName(node: ts.Node): boolean {
+    const starts = startsOf(this.program, node);
+    return (
+      this.program.withRole(node, 'payload').length > 0 &&
+      starts.every(
+        (start) =>
+          /^(name|uri)$/.test(keyOf(start) ?? '') &&
+          !/\barguments\b|\bargs\b/.test(isAccess(start) ? start.getText() : ''),
+      )
+    );
+  }
+
+  /** The names for which a `case`, or the branch of an `if`, runs. */
+  private labelsOn(node: ts.Node): string[] | undefined {
+    const { parent } = node;
+    let labels: (ts.Node | undefined)[] = [];
+    if (ts.isCaseClause(node) && this.isRequestedName(node.parent.parent.expression)) {
+      labels = [...clausesFallingInto(node), node].map((clause) =>
+        ts.isCaseClause(clause) ? clause.expression : undefined,
+      );
+    } else if (ts.isIfStatement(parent) && parent.thenStatement === node) labels = this.testedNames(parent.expression);
+    const texts = labels.map((label) => constantTextOf(this.program, label));
+    return texts.length > 0 && texts.every((text) => text !== undefined) ? texts : undefined;
+  }
+
+  private testedNames(test: ts.Node): (ts.Node | undefined)[] {
+    if (!ts.isBinaryExpression(test)) return [undefined];
+    const { left, right, operatorToken } = test;
+    if (operatorToken.kind === ts.SyntaxKind.BarBarToken)
+      return [...this.testedNames(left), ...this.testedNames(right)];
+    if (!isEquality(test) || operatorToken.getText().startsWith('!')) return [undefined];
+    return [this.isRequestedName(left) ? right : this.isRequestedName(right) ? left : undefined];
+  }
+}
+
+/** A call of a function that gives back what it was given. */
+const isParameterReturned = (program: Program, call: ts.CallExpression): boolean =>
+  call.arguments.some((argument) =>
+    program.flow.functionsOf(argument).some((fn) => program.flow.functionsOf(call).includes(fn)),
+  );
+
+/** The object, class or call in which a name is written beside its handler. */
+const definitionAround = (name: ts.Node): ts.Node | undefined =>
+  ts.findAncestor(name, (outer) => ts.isObjectLiteralExpression(outer) || ts.isClassLike(outer) || isInvocation(outer));
+
+/** The names in the results of a low-level `tools/list`. */
+function listedNames(program: Program): ts.StringLiteralLike[] | undefined {
+  const { flow } = program;
+  const listers = methodHandlersOf(program).filter(({ method }) => method === 'tools/list');
+  const results = listers
+    .flatMap(({ call }) => functionsIn(program, call.arguments.at(-1)!))
+    .flatMap((fn) => flow.valuesOf(flow.slot('returns', fn)));
+  const tools = results
+    .flatMap(({ members }) => [...(members.get('tools')?.values ?? [])])
+    .flatMap(({ contents }) => flow.lineageOf(contents));
+  const names = tools.flatMap(({ kind, members }) =>
+    kind !== 'shape' && members.get('name')?.values.size ? [literalsOf(program, members.get('name')!)] : [],
+  );
+  return names.length > 0 && names.every(Boolean) ? unique(names.flatMap((found) => found!)) : undefined;
+}
+
+function namesAlong(trail: ReadonlySet<ts.Node>, candidates: readonly ts.StringLiteralLike[]): string[] {
+  const keys = [...trail].map((step) =>
+    keyOf(ts.isPropertyAssignment(step.parent) || ts.isShorthandPropertyAssignment(step.parent) ? step.parent : step),
+  );
+  const definitions = [...groupBy(candidates, definitionAround)];
+  const beside = definitions.flatMap(([definition, names]) =>
+    definition && [...trail].some((step) => contains(definition, step)) ? names : [],
+  );
+  return (beside.length > 0 ? beside : candidates.filter(({ text }) => keys.includes(text))).map(({ text }) => text);
+}
+
+function namesAt(
+  program: Program,
+  { handler, labels }: Arrival,
+  trail: ReadonlySet<ts.Node>,
+): [string, string[] | undefined] | undefined {
+  const registration = methodCall(handler.parent);
+  const kind = KIND_OF_METHOD.get(registration?.name ?? '');
+  if (registration && kind) {
+    const candidates = literalsOf(program, registration.call.arguments[kind === 'resource' ? 1 : 0]!);
+    const beside = candidates && namesAlong(trail, candidates);
+    return [METHOD_OF_KIND[kind], beside?.length ? beside : candidates?.map(({ text }) => text)];
+  }
+  const method = methodHandlersOf(program).find(({ call }) => call === handler.parent)?.method;
+  if (method === undefined) return ['tools/call', undefined];
+  if (!NAMED_METHODS.has(method)) return undefined;
+  const beside = labels ?? (method === 'tools/call' ? namesAlong(trail, listedNames(program) ?? []) : []);
+  return [method, beside.length > 0 ? beside : undefined];
+}
+
+export function addDependents(list: Dependents, method: string, names: Iterable<string> | 'all'): void {
+  const earlier = list.get(method) ?? [];
+  list.set(method, names === 'all' || earlier === 'all' ? 'all' : new Set([...earlier, ...names]));
+}
+
+export function dependentsOf(program: Program, uses: readonly ts.Node[]): Dependents {
+  const found: Dependents = new Map();
+  for (const use of uses) {
+    const climb = new Climb(program);
+    const arrivals = climb.from(use).map((arrival) => namesAt(program, arrival, climb.trail));
+    // Code that a handler runs, by a way that cannot be followed back, may be any tool's.
+    const entries: [string, string[] | undefined][] =
+      arrivals.length > 0 ? arrivals.flatMap((entry) => (entry ? [entry] : [])) : [['tools/call', undefined]];
+    for (const [method, names] of entries) addDependents(found, method, names ?? 'all');
+  }
+  return found;
+}

@@ -1,0 +1,110 @@
+import { getOrCreate, memoize } from '../engine/collections.js';
+import { dependencyNames } from '../engine/manifest.js';
+import { dirname, extname, isTypeScript, isWithin, join, relative } from '../engine/paths.js';
+import type { Project } from '../engine/project.js';
+import { ts } from '../engine/syntax/compiler.js';
+import { requestImport, type ImportRequest } from '../engine/syntax/imports.js';
+import { scopesOf } from '../engine/syntax/scopes.js';
+import { styleOf } from '../engine/syntax/style.js';
+import type { Package } from '../engine/workspace.js';
+import { HELPER_FILE, isHelperModule } from './helper-module.js';
+import { loadsOf } from '../analysis/loads.js';
+import { moduleGraphOf } from './module-graph.js';
+import { resolverOf } from '../analysis/resolve.js';
+import { isMcpHandler } from './sdk/frameworks.js';
+import { isSdk } from './sdk/routes.js';
+
+/** The extension of a helper module that this file can load: the same language, and the same module format. */
+export const helperExtensionFor = (file: string): string => extname(file).toLowerCase().replace(/x$/, '');
+
+/** The top folder of a file's source tree, which its build and its `files` list already cover. */
+function sourceRootOf(project: Project, file: string): string {
+  const owner = project.packageOf(file);
+  const { rootDir } = resolverOf(project).compilerPaths(owner);
+  if (rootDir && rootDir !== owner.dir && isWithin(rootDir, owner.dir) && isWithin(file, rootDir)) return rootDir;
+  const top = relative(owner.dir, dirname(file)).split('/')[0]!;
+  // Vercel deploys each file in `api` as a function.
+  return top === 'api' && dependencyNames(owner.manifest).some(isMcpHandler) ? owner.dir : join(owner.dir, top);
+}
+
+/** A test shares the helper module of the code that it tests. */
+function helperHomeOf(project: Project, file: string): string {
+  const graph = moduleGraphOf(project);
+  const tested = graph.isTest(file)
+    ? [...graph.reach(file)].find(
+        (other) =>
+          !graph.isTest(other) &&
+          project.packageOf(other) === project.packageOf(file) &&
+          helperExtensionFor(other) === helperExtensionFor(file) &&
+          graph.modulesNamedBy(other).some(isSdk),
+      )
+    : undefined;
+  return sourceRootOf(project, tested ?? file);
+}
+
+const relativeImportsByPackage = memoize((project: Project): Map<Package, string[]> => {
+  const graph = moduleGraphOf(project);
+  const found = new Map<Package, string[]>();
+  for (const source of graph.sources)
+    if (!graph.isTest(source.fileName))
+      getOrCreate(found, project.packageOf(source.fileName), () => []).push(...examplesIn(project, source));
+  return found;
+});
+
+const isCodeImport = (module: string): boolean => module.startsWith('.') && !/\.(json|css|html|md)$/.test(module);
+
+/** The imports that show how to name a file. One of types alone may end in `.ts` where no other can. */
+function examplesIn(project: Project, source: ts.SourceFile): string[] {
+  const isOnlyForTypes = (module: string): boolean =>
+    loadsOf(source)
+      .filter((load) => load.module === module)
+      .every(
+        ({ node }) =>
+          ts.isImportTypeNode(node) ||
+          (ts.isImportDeclaration(node) && node.importClause?.isTypeOnly) ||
+          (ts.isExportDeclaration(node) && node.isTypeOnly),
+      );
+  return moduleGraphOf(project)
+    .modulesNamedBy(source.fileName)
+    .filter((module) => isCodeImport(module) && !(/\.[cm]?tsx?$/.test(module) && isOnlyForTypes(module)));
+}
+
+function importExtension(project: Project, source: ts.SourceFile): string {
+  const { fileName } = source;
+  const extension = helperExtensionFor(fileName);
+  const own = examplesIn(project, source);
+  // A file that Node runs as TypeScript may also load built JavaScript.
+  const example =
+    own.find((module) => /\.[cm]?tsx?$/.test(module)) ??
+    own[0] ??
+    relativeImportsByPackage(project).get(project.packageOf(fileName))?.[0];
+  const isNativeEsm = !isTypeScript(fileName) && styleOf(source).modules === 'esm';
+  if (example && /\.[cm]?tsx?$/.test(example) && isTypeScript(fileName)) return extension;
+  if (example && !/\.[cm]?jsx?$/.test(example) && /^\.[jt]s$/.test(extension) && !isNativeEsm) return '';
+  // Next.js and Deno do not look for a TypeScript file behind `.js`.
+  if (!example && isTypeScript(fileName) && scopesOf(source).names.has('Deno')) return extension;
+  if (!example && extension === '.ts' && dependencyNames(project.packageOf(fileName).manifest).includes('next'))
+    return '';
+  return extension.replace('t', 'j');
+}
+
+/** How a file names its helper module, which may not exist yet. */
+export function helperSpecifierFor(project: Project, source: ts.SourceFile): string {
+  const home = helperHomeOf(project, source.fileName);
+  const isTaken = (base: string): boolean => {
+    const file = resolverOf(project).resolve(join(home, 'index'), `./${base}`);
+    return file !== undefined && !(project.sources.has(file) && isHelperModule(project.sources.get(file)!));
+  };
+  let base = HELPER_FILE;
+  for (let suffix = 2; isTaken(base); suffix++) base = `${HELPER_FILE}-${suffix}`;
+  const path = relative(dirname(source.fileName), join(home, base));
+  return `${path.startsWith('../') ? '' : './'}${path}${importExtension(project, source)}`;
+}
+
+const specifiersOf = memoize((project: Project) =>
+  memoize((source: ts.SourceFile) => helperSpecifierFor(project, source)),
+);
+
+/** Asks for an export of `runtime/`. The `helpers` transform then copies it into the project. */
+export const requestHelper = (project: Project, near: ts.Node, name: string, typeOnly = false): ImportRequest =>
+  requestImport(near, specifiersOf(project)(near.getSourceFile()), name, typeOnly);

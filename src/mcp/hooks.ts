@@ -1,0 +1,74 @@
+// The functions that a server runs on its client's handshake, and when the client's roots change.
+import { memoize } from '../engine/collections.js';
+import { ts } from '../engine/syntax/compiler.js';
+import { isAssignment, isWritten, keyOf, outermost } from '../engine/syntax/nodes.js';
+import type { Read } from '../analysis/flow/flow.js';
+import type { Program } from './program.js';
+import { methodHandlersOf, type MethodHandler } from './sdk/registrations.js';
+import { isServer } from './sdk/roles.js';
+
+export const HANDSHAKE = ['initialize', 'notifications/initialized'];
+export const ROOTS_CHANGED = 'notifications/roots/list_changed';
+export const SUBSCRIBING = ['resources/subscribe', 'resources/unsubscribe'];
+
+export interface Hook {
+  node: ts.Node;
+  /** The member or method, for a message. */
+  name: string;
+  functions: ts.Node[];
+}
+
+/** No other library has the handshake's members, so they count even where the receiver cannot be traced. */
+const readsFromServer = (program: Program, { node, receiver }: Read): boolean =>
+  program.flow.lineageOf(receiver).some(isServer) ||
+  (program.flow.functionsOf(node).length === 0 && !ts.isImportSpecifier(node));
+
+/** The handlers of servers for these methods, outside tests. */
+export const serverHandlersOf = (program: Program, ...methods: string[]): MethodHandler[] =>
+  methodHandlersOf(program).filter(
+    ({ call, method = '', owners }) => methods.includes(method) && owners.some(isServer) && !program.inTest(call),
+  );
+
+export const handlerOf = ({ call }: MethodHandler): ts.Expression => call.arguments.at(-1)!;
+
+export const hooksOf = memoize((program: Program): Hook[] => {
+  const hook = (node: ts.Node, name: string, holder: ts.Node | undefined): Hook[] =>
+    holder && !program.inTest(node)
+      ? [{ node, name, functions: ts.isMethodDeclaration(holder) ? [holder] : program.flow.functionsOf(holder) }]
+      : [];
+  const members = program.nodes.filter(ts.isClassElement).filter((member) => keyOf(member) === 'oninitialized');
+  return [
+    ...program.readsOf('oninitialized').flatMap(({ node }) => {
+      const { parent } = outermost(node);
+      return hook(node, 'oninitialized', isWritten(node) && isAssignment(parent) ? parent.right : undefined);
+    }),
+    ...members.flatMap((member) =>
+      hook(member, 'oninitialized', ts.isPropertyDeclaration(member) ? member.initializer : member),
+    ),
+    ...program.callsOfFunction('onHandshake').flatMap((call) => hook(call, 'onHandshake', call.arguments[1])),
+    ...serverHandlersOf(program, 'initialize', 'notifications/initialized', ROOTS_CHANGED).flatMap((found) =>
+      hook(found.key, found.method!, handlerOf(found)),
+    ),
+  ];
+});
+
+export const hooksNear = (program: Program, near: ts.Node): Hook[] =>
+  hooksOf(program).filter(({ node }) => program.inGroupOf(near, node));
+
+export const hookFunctionsOf = memoize(
+  (program: Program): Set<ts.Node> => new Set(hooksOf(program).flatMap(({ functions }) => functions)),
+);
+
+/** The mentions of `getClientCapabilities` and `getClientVersion`, outside tests. */
+export const clientReadsOf = memoize((program: Program): Read[] =>
+  program
+    .readsOf('getClientCapabilities', 'getClientVersion')
+    .filter((read) => !program.inTest(read.node) && readsFromServer(program, read)),
+);
+
+/** The functions that are set as a transport's `onmessage`. */
+export const messageHooksOf = (program: Program): ts.Node[] =>
+  program.readsOf('onmessage').flatMap(({ node }) => {
+    const { parent } = outermost(node);
+    return isWritten(node) && isAssignment(parent) ? program.flow.functionsOf(parent.right) : [];
+  });

@@ -1,0 +1,225 @@
+// Which uses of the SDK's private members work on v2 as they did on v1.
+import { packageNameOf } from '../../engine/manifest.js';
+import { memoize } from '../../engine/collections.js';
+import type { Project } from '../../engine/project.js';
+import { ts } from '../../engine/syntax/compiler.js';
+import { fileOf, isAccess, isWritten, keyOf, squeezed } from '../../engine/syntax/nodes.js';
+import { bindingOf } from '../../engine/syntax/scopes.js';
+import type { Package } from '../../engine/workspace.js';
+import type { Cell, Value } from '../../analysis/flow/cells.js';
+import type { Read } from '../../analysis/flow/flow.js';
+import { moduleGraphOf } from '../module-graph.js';
+import { programOf, type Program } from '../program.js';
+import { contextLimitsOf, holdsV1Context } from './context-limits.js';
+import { literalOf } from './context-reads.js';
+import { REGISTRIES, isPrivateHandle, isStoredHandler, memberNameOf } from './internals-model.js';
+import { privateReadsOf } from './private-members.js';
+import { hasRole, type Role } from './roles.js';
+import { SCOPE, SERVER, isV2 } from './routes.js';
+import {
+  fakesGivenTo,
+  methodOfStored,
+  onlyForwardsContext,
+  storedCallsOf,
+  type StoredCall,
+} from './stored-handlers.js';
+
+interface Kept {
+  /** The roles that have it, or the class of transport. */
+  on: readonly string[];
+  isReplaceable?: boolean;
+  /** What may be read from it, where that is not everything. */
+  keys?: RegExp;
+}
+
+const PEERS: Role[] = ['server', 'client'];
+
+/** The members that both SDKs have, with the same meaning in both eras. */
+const KEPT: ReadonlyMap<string, Kept> = new Map([
+  ['_requestHandlers', { on: PEERS, keys: /^(get|has|keys|size)$/ }],
+  // A stored handler of notifications takes a codec too.
+  ['_notificationHandlers', { on: PEERS, keys: /^(has|keys|size)$/ }],
+  ...[...REGISTRIES.keys()].map((name): [string, Kept] => [name, { on: ['mcp-server'] }]),
+  ['validateToolInput', { on: ['mcp-server'], isReplaceable: true }],
+  ['createToolError', { on: ['mcp-server'], isReplaceable: true }],
+  ['_serverInfo', { on: ['server'] }],
+  ['_instructions', { on: ['server'] }],
+  ['_process', { on: ['StdioClientTransport'] }],
+  ['_serverParams', { on: ['StdioClientTransport'] }],
+  [
+    '_webStandardTransport',
+    {
+      on: ['StreamableHTTPServerTransport', 'NodeStreamableHTTPServerTransport'],
+      keys: /^(_initialized|sessionId)$/,
+    },
+  ],
+]);
+
+/** What a handle has in both SDKs. The schemas are there too, behind an adapter. */
+const HANDLE_KEYS =
+  /^(name|title|description|annotations|_meta|metadata|resourceTemplate|enabled|enable|disable|remove|update)$/;
+
+export const SCHEMA_KEYS = ['inputSchema', 'outputSchema', 'argsSchema'];
+
+/** SDK v2 has no such handlers, or a new client does not pass through them. */
+const CHANGED_REQUESTS = /^(tasks\/|initialize$|logging\/setLevel$)/;
+
+export interface Difference {
+  node: ts.Node;
+  /** The private member that the value came from. */
+  member: string;
+  /** Follows the code in a message, and says what to do. */
+  why: string;
+}
+
+function keptAs(value: Value): Kept | undefined {
+  const kept = KEPT.get(memberNameOf(value) ?? '');
+  const { owner } = value;
+  return kept?.on.includes(hasRole(owner!, 'transport') ? owner!.path[0]! : owner!.role!) ? kept : undefined;
+}
+
+/** Whether SDK v2 has the member that is read here, and lets it be replaced if it is. */
+export function isKept({ flow }: Program, { node, key }: Read): boolean {
+  const members = flow.valuesOf(node).filter((value) => memberNameOf(value) === key);
+  const isReplaced = isAccess(node) && isWritten(node);
+  return members.length > 0 && members.map(keptAs).every((kept) => kept && (!isReplaced || kept.isReplaceable));
+}
+
+const registryOf = ({ path: [kind] }: Value): string => [...REGISTRIES].find(([, held]) => held === kind)![0];
+
+/** The private member behind a value that holds more of the SDK's insides. */
+function originOf(value: Value): string | undefined {
+  if (isStoredHandler(value)) return '_requestHandlers';
+  if (isPrivateHandle(value)) return registryOf(value);
+  const name = memberNameOf(value) ?? '';
+  return keptAs(value)?.keys || REGISTRIES.has(name) ? name : undefined;
+}
+
+function troubleWithKey(program: Program, value: Value, node: ts.Node, key: string | undefined): string | undefined {
+  const isChanged = isAccess(node) && isWritten(node);
+  if (isStoredHandler(value))
+    return key === 'bind' ? undefined : 'reaches a stored handler in a way that cannot be followed. Call it directly';
+  if (isPrivateHandle(value)) {
+    const isAdapted = SCHEMA_KEYS.includes(key ?? '') && isAccess(node);
+    const isCallback = key === 'readCallback' || (key === 'handler' && value.path[0] === 'tool');
+    return HANDLE_KEYS.test(key ?? '') || (!isChanged && (isAdapted || (isCallback && program.inTest(node))))
+      ? undefined
+      : `is different in SDK v2, which does not see it being replaced either. Keep your own reference, and change the ${value.path[0]} with \`update()\``;
+  }
+  const { keys } = keptAs(value) ?? {};
+  if (!keys)
+    return isChanged
+      ? 'changes what is registered behind the back of SDK v2, which keeps more than this. Use `remove()` or `update()` on the entry'
+      : undefined;
+  if (keys.test(key ?? '')) return undefined;
+  return memberNameOf(value) === '_requestHandlers'
+    ? 'goes around the checks and the cache fields that SDK v2 puts on a handler. Use `setRequestHandler` or `removeRequestHandler`'
+    : 'is different inside SDK v2. Use the public API';
+}
+
+/** These only move what a list or an object contains into another. */
+const REGROUPS = /^(Object\.(keys|values|entries|fromEntries)|Array\.(from|isArray)|Map|Set)$/;
+
+const containedBy = ({ flow }: Program, node: ts.Node): Cell[] =>
+  flow.valuesOf(node).flatMap(({ kind, contents }) => (kind === 'list' || kind === 'object' ? contents : []));
+
+/** Whether a call does no more with an argument than the analysis sees. */
+function isFollowed({ flow }: Program, call: ts.CallExpression | ts.NewExpression, given: Value): boolean {
+  const callees = flow.valuesOf(call.expression);
+  if (flow.callees.has(call) || callees.some((callee) => callee.kind === 'builtin' || keptAs(callee))) return true;
+  const lists = /^Object\.(keys|values|entries|hasOwn|prototype\.hasOwnProperty\.call)$/;
+  return (
+    squeezed(call.expression) === 'Boolean' ||
+    (REGISTRIES.has(memberNameOf(given) ?? '') && lists.test(squeezed(call.expression)))
+  );
+}
+
+function troubleWithCall(program: Program, { call, handlers, readsRequestState }: StoredCall): string | undefined {
+  const [, context] = call.arguments;
+  const methods = handlers.map((handler) => methodOfStored(program, handler));
+  if (program.inTest(call)) {
+    if (methods.some((method) => method?.startsWith('tasks/')))
+      return 'calls a handler that SDK v2 does not have. Ask through a client';
+    return readsRequestState && context && !fakesGivenTo(program, call) && !holdsV1Context(program, context)
+      ? 'is given a context that cannot be followed, and SDK v2 calls its `mcpReq.requestState()`. Add that function'
+      : undefined;
+  }
+  if (methods.some((method) => method === undefined || CHANGED_REQUESTS.test(method)))
+    return 'may call a handler that SDK v2 does not have, or that a new client does not pass through. Wrap your own handlers instead';
+  const { flatFiles, boundaries } = contextLimitsOf(program);
+  const isOwnContext =
+    context &&
+    holdsV1Context(program, context) &&
+    !program.flow.valuesOf(context).some((value) => literalOf(value) && !program.inTest(value.node!));
+  const receiver = context && bindingOf(context)?.declarations[0]?.parent;
+  const isFlat = flatFiles.has(fileOf(call)) && !(receiver && onlyForwardsContext(program, receiver));
+  return !isOwnContext || isFlat || boundaries.includes(context)
+    ? 'would not be given the context of SDK v2, which a stored handler needs. Pass on the one that your handler gets, and do nothing else with it there'
+    : undefined;
+}
+
+/** The places that use what a kept member holds in a way that SDK v2 does not bear out. */
+export const differencesOf = memoize((program: Program): Difference[] => {
+  const { flow } = program;
+  if (program.readsOf(...KEPT.keys()).length === 0) return [];
+  const about = (
+    node: ts.Node,
+    holder: Cell | ts.Node,
+    troubleWith: (value: Value) => string | undefined,
+  ): Difference[] =>
+    flow.valuesOf(holder).flatMap((value) => {
+      const member = originOf(value);
+      const why = member && troubleWith(value);
+      return why ? [{ node, member, why }] : [];
+    });
+  const lost = 'takes the insides of the SDK where they cannot be followed, and they differ in v2. Use the public API';
+  return [
+    ...flow.reads.flatMap(({ node, key, receiver }) =>
+      about(node, receiver, (value) => troubleWithKey(program, value, node, key)),
+    ),
+    ...program.nodes.flatMap((node) => {
+      if (ts.isElementAccessExpression(node) && keyOf(node) === undefined)
+        return about(node, node.expression, (value) => troubleWithKey(program, value, node, undefined));
+      const isTakenWhole = ts.isSpreadAssignment(node) || ts.isSpreadElement(node) || ts.isForOfStatement(node);
+      return isTakenWhole ? about(node.expression, node.expression, () => lost) : [];
+    }),
+    ...program.invocations
+      .filter((call) => !program.inTest(call))
+      .flatMap((call) =>
+        (call.arguments ?? []).flatMap((given) =>
+          [given, ...(REGROUPS.test(call.expression.getText()) ? [] : containedBy(program, given))].flatMap((holder) =>
+            about(call, holder, (value) => (isFollowed(program, call, value) ? undefined : lost)),
+          ),
+        ),
+      ),
+    ...storedCallsOf(program).flatMap((stored) => {
+      const why = troubleWithCall(program, stored);
+      return why ? [{ node: stored.call, member: '_requestHandlers', why }] : [];
+    }),
+  ];
+});
+
+const NAMES_KEPT_MEMBER = new RegExp([...KEPT.keys()].join('|'));
+
+/** Whether code that is installed with this package, outside tests, relies on the insides of a package of SDK v2. */
+export function reliesOnInsidesOf(project: Project, home: Package, name: string): boolean {
+  return keptReadsOf(project).some(
+    ({ file, modules }) =>
+      project.packageOf(file).installRoot === home.installRoot &&
+      // The transport for Node wraps one from the server's package.
+      modules.some((module) => packageNameOf(module) === name || (module === `${SCOPE}/node` && name === SERVER)),
+  );
+}
+
+const keptReadsOf = memoize((project: Project): { file: string; modules: string[] }[] => {
+  const graph = moduleGraphOf(project);
+  // Most projects name no such member, and are spared an analysis.
+  if (!graph.sources.some(({ fileName, text }) => !graph.isTest(fileName) && NAMES_KEPT_MEMBER.test(text))) return [];
+  const program = programOf(project);
+  return privateReadsOf(program, isV2)
+    .filter((read) => !program.inTest(read.node) && isKept(program, read))
+    .map(({ node }) => ({
+      file: fileOf(node),
+      modules: program.flow.valuesOf(node).flatMap(({ module }) => module ?? []),
+    }));
+});

@@ -1,0 +1,157 @@
+// A 2026-07-28 client is told how long it may keep each list. The SDK's default is not at all.
+import { hostedFilesOf } from '../../src/mcp/sdk/hosted.js';
+import { mayBeGuarded } from '../http/facts/exposure.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { stabilitiesOf, type Stability } from '../../src/mcp/catalogue.js';
+import {
+  connectionsOf,
+  constructionsOf,
+  entriesOf,
+  isHttpTransport,
+  pinnedEntriesOf,
+  standInsIn,
+} from '../../src/mcp/serving.js';
+import { hasOption } from '../../src/analysis/sources.js';
+import { unique } from '../../src/engine/collections.js';
+import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { excerpt, fileOf, methodCall, type Invocation } from '../../src/engine/syntax/nodes.js';
+import { appendMembers, insertAt, wrap } from '../../src/engine/syntax/rewrite.js';
+import { block, indentOf, quoted, startsLine, styleAt, type Style } from '../../src/engine/syntax/style.js';
+import { fixed, review, type Observation } from '../../src/engine/transform.js';
+import type { Migration, Settings } from '../../src/mcp/settings.js';
+
+export function hintFor(
+  stability: Stability,
+  isGuarded: boolean,
+  { ttlMs, cacheScope }: Settings,
+  style: Style,
+): string {
+  const scope = cacheScope ?? (stability === 'fixed' && !isGuarded ? 'public' : 'private');
+  return `{ ttlMs: ${stability === 'changing' ? 0 : ttlMs}, cacheScope: ${quoted(style, scope)} }`;
+}
+
+/** Adds a member to a call's second argument, be that missing, written out or a variable. */
+function addOption(call: Invocation, member: string): Edit[] {
+  const [info, options] = call.arguments!;
+  const style = styleAt(call);
+  const indented = (text: string, near: ts.Node): string => text.replaceAll('\n', `\n${indentOf(near)}`);
+  if (!options)
+    return startsLine(info!)
+      ? appendMembers(call, call.arguments!, [block([member], style)])
+      : [insertAt(call, info!.end, indented(`, ${block([member], style)}`, call))];
+  if (!ts.isObjectLiteralExpression(options))
+    return wrap(
+      options,
+      indented(`{\n${style.indent}...`, options),
+      indented(`,${block([member], style).slice(1)}`, options),
+    );
+  const { properties } = options;
+  if (properties[0] && startsLine(properties.at(-1)!)) return appendMembers(options, properties, [member]);
+  // A one-line object is opened up, with a line for each member.
+  const line = `\n${indentOf(options)}${style.indent}`;
+  const blanksBefore = (offset: number, text: string): Edit => ({
+    file: fileOf(call),
+    start: offset - /[ \t]*$/.exec(call.getSourceFile().text.slice(Math.max(0, offset - 40), offset))![0].length,
+    end: offset,
+    text,
+  });
+  const separator = properties.length > 0 && !properties.hasTrailingComma ? ',' : '';
+  return [
+    ...properties.map((property) => blanksBefore(property.getStart(), line)),
+    blanksBefore(options.end - 1, separator + indented(block([member], style).slice(1, -1), options)),
+  ];
+}
+
+/** `expect(Server).toHaveBeenCalledWith(info, options)` has to allow for the new option. */
+function expectations(program: Program, construction: Invocation): Edit[] {
+  const name = program.sdkNameOf(construction.expression);
+  return program.invocations.flatMap((call) => {
+    const matcher = methodCall(call);
+    const subject = matcher && ts.isCallExpression(matcher.receiver) ? matcher.receiver.arguments[0] : undefined;
+    if (
+      !name ||
+      !subject ||
+      !/CalledWith$/.test(matcher!.name) ||
+      program.sdkNameOf(subject) !== name ||
+      !program.graph.reach(fileOf(call)).has(fileOf(construction))
+    )
+      return [];
+    const [info, options] = matcher!.call.arguments;
+    return info && !/^expect\./.test(options?.getText() ?? '') && !options?.getText().includes('cacheHints')
+      ? addOption(matcher!.call, 'cacheHints: expect.any(Object)')
+      : [];
+  });
+}
+
+function migrate(program: Program, settings: Settings): Observation[] {
+  const entries = [...entriesOf(program), ...pinnedEntriesOf(program)];
+  return unique(entries.flatMap(({ servers }) => servers)).flatMap((server) => {
+    const own = entries.filter(({ servers }) => servers.includes(server));
+    const stabilities = stabilitiesOf(program, server, own);
+    const isRemote =
+      own.some(({ isHttp }) => isHttp) ||
+      connectionsOf(program).some(
+        ({ servers, transports }) => servers.includes(server) && transports.some(isHttpTransport),
+      );
+    const isGuarded =
+      isRemote && (hostedFilesOf(program).has(fileOf(server.node!)) || mayBeGuarded(program, server.node!));
+    const hint = (method: string, near: ts.Node): string =>
+      hintFor(stabilities.get(method)!, isGuarded, settings, styleAt(near));
+    const hints = (near: ts.Node): string =>
+      block(
+        [...stabilities.keys()].map((method) => `${quoted(styleAt(near), method)}: ${hint(method, near)}`),
+        styleAt(near),
+      );
+    const changing = [...stabilities]
+      .filter(([, stability]) => stability === 'changing')
+      .map(([method]) => `\`${method}\``);
+    const message = `Clients are told how long they may keep each list.${changing.length > 0 ? ` ${changing.join(' and ')} can change while the server runs, and so may not be kept.` : ''}`;
+    const isServedItself = own.some(({ served }) => standInsIn(program, served).length === 0);
+    const constructions = (isServedItself ? constructionsOf(program, server) : []).filter(
+      (call) => !hasOption(program, call, 1, 'cacheHints'),
+    );
+    const options = constructions.map((call) => {
+      if (!call.arguments?.length || call.arguments.some(ts.isSpreadElement))
+        return review(
+          call,
+          'hidden-options',
+          `The options of ${excerpt(call)} are not written out, so clients will not cache its lists. Add \`cacheHints\` to them.`,
+        );
+      return fixed(call, 'hints', message, [
+        ...addOption(call, `cacheHints: ${hints(call)}`),
+        ...expectations(program, call),
+      ]);
+    });
+    const instances = own.filter(
+      ({ name, call, servers }) => name === 'serveInstance' && call.arguments.length === 2 && servers[0] === server,
+    );
+    const standIns = unique(
+      own.filter(({ servers }) => servers[0] === server).flatMap(({ served }) => standInsIn(program, served)),
+    );
+    return [
+      ...options,
+      ...standIns
+        .filter((call) => call.arguments.length === 1)
+        .map((call) =>
+          fixed(call, 'hints', message, [
+            insertAt(call, call.arguments[0]!.end, `, ${hints(call)}`.replaceAll('\n', `\n${indentOf(call)}`)),
+          ]),
+        ),
+      ...instances.map(({ call }) =>
+        fixed(
+          call,
+          'hints',
+          'Clients are told how long they may keep the answer to `server/discover`.',
+          appendMembers(call, call.arguments, [hint('server/discover', call)]),
+        ),
+      ),
+    ];
+  });
+}
+
+export const cacheHints: Migration = {
+  id: 'cache-hints',
+  after: ['questions'],
+  run: (project, settings) => migrate(programOf(project), settings),
+};

@@ -1,0 +1,83 @@
+// An authorization server should name itself, as `iss`, when it sends a client its code.
+import {
+  FLAG,
+  authorizationServersOf,
+  codeResponsesOf,
+  getsIssFromSdk,
+  type AuthorizationServer,
+} from './facts/oauth-servers.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { fileOf, inTypeScript } from '../../src/engine/syntax/nodes.js';
+import { appendMembers, insertAt } from '../../src/engine/syntax/rewrite.js';
+import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
+import { manual, review, type Observation } from '../../src/engine/transform.js';
+import type { Migration } from '../../src/mcp/settings.js';
+
+const OMITS = 'This sends a client its code without `iss`';
+const ADD = 'Add `iss`, exactly as the metadata spells the issuer';
+const OPT_OUT = 'set `authorizationResponseIssParameterSupported = false` on the provider';
+
+function check(program: Program, server: AuthorizationServer): Observation[] {
+  const responses = codeResponsesOf(program, server.node);
+  if (server.promise === 'sdk' && responses.length === 0)
+    return [
+      manual(
+        server.node,
+        'iss-promised',
+        `SDK v2 promises clients an \`iss\` with their code, and can add it only where \`authorize\` redirects straight to the client. If another server sends the code, clients will refuse it: ${OPT_OUT}.`,
+      ),
+    ];
+  return responses
+    .filter(({ node, hasIss }) => !hasIss && !getsIssFromSdk(program, server, node))
+    .map(({ node }) => {
+      if (server.promise === 'sdk')
+        return manual(
+          node,
+          'iss-promised',
+          `${OMITS}, which the metadata of SDK v2 promises, so clients will refuse it. ${ADD}, or ${OPT_OUT}.`,
+        );
+      if (server.promise === 'own')
+        return manual(
+          node,
+          'iss-promised',
+          `${OMITS}, which the metadata promises, so clients will refuse it. ${ADD}.`,
+        );
+      return review(
+        node,
+        'iss-missing',
+        `${OMITS}, by which it could tell a mix-up of authorization servers. ${ADD}, and set \`authorization_response_iss_parameter_supported\` there.`,
+      );
+    });
+}
+
+/** SDK v1 promised nothing, and a provider can keep it that way. */
+function withdrawn(provider: NonNullable<AuthorizationServer['provider']>): Observation {
+  const message = `SDK v2 would promise clients an \`iss\` with their code, which not every redirect of this provider has. \`${FLAG}\` is now false, so sign-in works as before. In time, add \`iss\` and remove the flag.`;
+  if (ts.isObjectLiteralExpression(provider))
+    return review(provider, 'iss-withdrawn', message, appendMembers(provider, provider.properties, [`${FLAG}: false`]));
+  const { members } = provider;
+  const { indent, semicolon } = styleAt(provider);
+  const field = `${inTypeScript(provider) ? 'readonly ' : ''}${FLAG} = false${semicolon}`;
+  const top = ts.getTrailingCommentRanges(provider.getSourceFile().text, members.pos)?.at(-1)?.end ?? members.pos;
+  return review(provider.name ?? provider, 'iss-withdrawn', message, [
+    insertAt(provider, top, `\n${indentOf(provider)}${indent}${field}\n`),
+  ]);
+}
+
+function migrate(program: Program, server: AuthorizationServer): Observation[] {
+  const problems = check(program, server);
+  const wasOnV1 = program.project.original.get(fileOf(server.node))?.includes('/sdk/');
+  return problems.length > 0 && server.provider && wasOnV1 ? [withdrawn(server.provider)] : problems;
+}
+
+export const oauthServer: Migration = {
+  id: 'oauth-server',
+  after: ['notifications'],
+  run(project) {
+    const program = programOf(project);
+    return authorizationServersOf(program)
+      .filter(({ node }) => !program.graph.usesV1(fileOf(node)))
+      .flatMap((server) => migrate(program, server));
+  },
+};

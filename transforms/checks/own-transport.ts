@@ -1,0 +1,51 @@
+// No rewrite reaches into a transport that the project wrote.
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { ownTransportsOf, type OwnTransport, type Use } from './facts/own-transports.js';
+import { isSdk } from '../../src/mcp/sdk/routes.js';
+import { connectionsOf, isHttpTransport } from '../../src/mcp/serving.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { keyOf } from '../../src/engine/syntax/nodes.js';
+import { review } from '../../src/engine/transform.js';
+import type { Migration } from '../../src/mcp/settings.js';
+
+const NO_HANDSHAKE = 'Check that it does not wait for `initialize` or need a session, and that it passes `_meta` on.';
+
+const FINDINGS: Readonly<Record<Use | 'unconnected', [reason: string, advice: string]>> = {
+  'old-era': [
+    'old-protocol',
+    'and the server speaks only the old protocol over it. To serve 2026-07-28 too, pass it to `serveStdio(factory, { transport })`.',
+  ],
+  'both-eras': ['new-requests', `and it now carries the requests of 2026-07-28 too. ${NO_HANDSHAKE}`],
+  client: [
+    'client-transport',
+    `and it has to be ready for 2026-07-28 before the client sets \`versionNegotiation\`. ${NO_HANDSHAKE} Over HTTP it must also send \`Mcp-Method\` and \`Mcp-Name\`.`,
+  ],
+  unconnected: [
+    'unconnected',
+    `and what connects it is out of sight. A server speaks 2026-07-28 over it only through \`serveStdio(factory, { transport })\`. ${NO_HANDSHAKE}`,
+  ],
+};
+
+/** `serve-stdio` reports a connection that no transport of the SDK can account for. */
+const isReported = (program: Program, { node }: OwnTransport): boolean =>
+  connectionsOf(program).some(
+    ({ transports }) =>
+      transports.some((value) => value.node === node) &&
+      !transports.some((value) => isHttpTransport(value) || isSdk(value.module)),
+  );
+
+export const ownTransport: Migration = {
+  id: 'own-transport',
+  after: ['notifications'],
+  run(project) {
+    const program = programOf(project);
+    return ownTransportsOf(program)
+      .filter((transport) => !isReported(program, transport))
+      .map(({ node, uses }) => {
+        const use = (['old-era', 'both-eras', 'client'] as const).find((kind) => uses.includes(kind));
+        const [reason, advice] = FINDINGS[use ?? 'unconnected'];
+        const name = keyOf(ts.isVariableDeclaration(node.parent) ? node.parent : node);
+        return review(node, reason, `${name ? `\`${name}\`` : 'This'} is a transport of the project's own, ${advice}`);
+      });
+  },
+};

@@ -1,0 +1,220 @@
+// What would go wrong, unseen, if a host served requests with no session. It then stays on the old protocol.
+import { memoize } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  bodyOf,
+  contains,
+  excerpt,
+  fileOf,
+  invocationOf,
+  isAccess,
+  isAssignment,
+  ownerOf,
+  rootOf,
+} from '../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../src/engine/syntax/scopes.js';
+import { announcersOf } from '../../../src/mcp/announcements.js';
+import { handshakeUsesNear } from '../../questions/facts/needs.js';
+import { isOnlyLogged } from '../../../src/mcp/logging.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { dependentsOf } from '../../../src/mcp/dependents.js';
+import { loadsTwoCopies } from '../../../src/mcp/lifting.js';
+import { obstaclesOf } from '../../questions/facts/obstacles.js';
+import { constantTextOf } from '../../../src/analysis/sources.js';
+import { frontsOf, hostsOf, type Endpoint, type Host } from './endpoints.js';
+import { sharedConnectionsOf } from './freshness.js';
+import { hooksIn, setUpWithHooks } from './hook-set-up.js';
+import { clientKeptForAll } from '../../../src/mcp/hook-barriers.js';
+import { sessionlessOutlookOf } from './outlook.js';
+import { lastingEffectOfClosing, residueOf } from './repetition.js';
+import { sessionStateOf } from './session-needs.js';
+import { sessionOnlyCode, untracedHandshake } from './session-only.js';
+import { headerReadBy, insertionAt, sessionSignsOf } from './session-signs.js';
+
+export interface Barrier {
+  node: ts.Node;
+  /** Finishes the sentence "This endpoint stays on the old protocol, because". */
+  because: string;
+}
+
+const barrier = (node: ts.Node | undefined, because: (code: string) => string): Barrier | undefined =>
+  node && { node, because: because(excerpt(node)) };
+
+function barrierAt(host: Host, endpoint: Endpoint): Barrier | undefined {
+  const { program } = host;
+  const { made, transport, kind, hasSessions, connections, entries, requests, setUp } = endpoint;
+  const outlook = sessionlessOutlookOf(host);
+  const holdsTransport = (node: ts.Node): boolean =>
+    program.flow
+      .lineageOf(node)
+      .some((value) => value === transport || (value.kind === 'object' && value.contents.values.has(transport)));
+  const tap = program
+    .readsOf('onmessage', 'send', 'start')
+    .find(({ node, receiver }) => !program.inTest(node) && receiver.values.has(transport));
+  const odd = connections.find(
+    ({ call, receiver }) =>
+      receiver.kind === ts.SyntaxKind.SuperKeyword || ts.isOptionalChain(call) || call.arguments.length > 1,
+  );
+  const slot =
+    setUp && kind !== 'sse'
+      ? [...setUp.nodes]
+          .filter(isAssignment)
+          .find(
+            (site) =>
+              !insertionAt(site) &&
+              holdsTransport(site.right) &&
+              !(bindingOf(rootOf(site.left))?.declarations ?? []).some((declaration) => setUp.nodes.has(declaration)) &&
+              !program.flow
+                .valuesOf(rootOf(site.left))
+                .some((holder) => holder.kind !== 'modelled' && setUp.makes(holder)),
+          )
+      : undefined;
+  const lateUse = announcersOf(program).find(({ call }) =>
+    connections.some(
+      (connection) =>
+        ownerOf(connection.call) === ownerOf(call) &&
+        contains(
+          ts.findAncestor(connection.call, (outer) => ts.isBlock(outer) || ts.isSourceFile(outer))!,
+          call,
+        ) &&
+        connection.call.end <= call.pos,
+    ),
+  );
+  const params =
+    hasSessions && setUp
+      ? program
+          .readsOf('clientInfo', 'capabilities', 'protocolVersion')
+          .find(
+            ({ node }) =>
+              setUp.nodes.has(node) &&
+              /\bparams\b/.test((isAccess(node) ? node : ts.findAncestor(node, ts.isStatement)!).getText()),
+          )
+      : undefined;
+  const withHooks = setUpWithHooks(host, endpoint);
+  const repeated = withHooks ?? (hasSessions ? setUp : undefined);
+  const isOpen = !outlook.isDead(made) && (kind === 'sse' || requests.some(({ call }) => !outlook.isDead(call)));
+  return (
+    barrier(
+      ts.isClassLike(transport.node!) ? made : undefined,
+      () => 'its transport is a subclass, whose code new clients would bypass',
+    ) ??
+    barrier(tap?.node, (code) =>
+      invocationOf(tap!.node)
+        ? `${code} is called on the transport itself, which carries no new client's messages`
+        : `${code} sees its messages, and those of new clients would bypass it`,
+    ) ??
+    barrier(
+      connections.length + entries.length === 0 ? made : undefined,
+      () => 'no server of the SDK can be traced to its transport',
+    ) ??
+    barrier(
+      kind !== 'sse' && requests.length === 0 ? made : undefined,
+      () => 'no call of `handleRequest` can be traced to its transport',
+    ) ??
+    barrier(odd?.call, (code) => `${code} is not a plain \`server.connect(transport)\``) ??
+    barrier(
+      loadsTwoCopies(program, fileOf(made)) ? made : undefined,
+      () => 'the SDK is loaded by both `require` and `import`, and its two copies do not mix',
+    ) ??
+    barrier(
+      slot,
+      (code) => `${code} keeps one transport for all callers, which each new client's request would replace`,
+    ) ??
+    barrier(
+      kind === 'sse' ? undefined : lateUse?.call,
+      (code) => `${code} needs the server connected before a request comes`,
+    ) ??
+    barrier(params?.node, (code) => `${code} reads the \`initialize\` request, which new clients do not send`) ??
+    barrier(isOpen ? undefined : made, () => 'a request with no session cannot be shown to reach `handleRequest`') ??
+    barrier(
+      hasSessions && setUp ? lastingEffectOfClosing(host, endpoint) : undefined,
+      (code) => `${code} runs when a session closes, and would run after each request`,
+    ) ??
+    barrier(
+      withHooks && clientKeptForAll(program, made, withHooks),
+      (code) => `${code} keeps what one client declared for the whole process, and each request would replace it`,
+    ) ??
+    barrier(
+      repeated && residueOf(host, endpoint, repeated),
+      (code) => `${code} runs for each session, and would pile up with each request`,
+    )
+  );
+}
+
+/** A check of the protocol's version by hand, which knows only the old ones. */
+function versionCheck({ program, nodes }: Host): ts.Node | undefined {
+  const read = nodes.find(
+    (node) => headerReadBy(program, node) === 'mcp-protocol-version' && !isOnlyLogged(program, node),
+  );
+  const knows = (pattern: RegExp): boolean =>
+    nodes.some(
+      (node) =>
+        fileOf(node) === fileOf(read!) &&
+        (ts.isIdentifier(node) || ts.isStringLiteralLike(node)) &&
+        pattern.test(constantTextOf(program, node) ?? node.text),
+    );
+  return read && bodyOf(ownerOf(read)) && knows(/^202[45]-\d\d-\d\d$|^SUPPORTED_\w*VERSIONS$/) && !knows(/^2026-07-28$/)
+    ? read
+    : undefined;
+}
+
+const barrierInCodeOf = memoize((host: Host): Barrier | undefined => {
+  const { program } = host;
+  const fronts = frontsOf(host);
+  const obstacles = obstaclesOf(program).filter(({ node }) => host.has(node));
+  const names = [...new Set(obstacles.map(({ name }) => `\`${name}\``))].join(', ');
+  const hasSessions = sessionSignsOf(host).endpoints.length > 0;
+  return (
+    barrier(obstacles.length > 0 ? fronts[0]?.made : undefined, () => `it relies on ${names}`) ??
+    fronts.map((endpoint) => barrierAt(host, endpoint)).find(Boolean) ??
+    barrier(versionCheck(host), (code) => `${code} is checked against versions from before 2026-07-28`) ??
+    barrier(
+      hasSessions ? untracedHandshake(host) : undefined,
+      (code) => `${code} tests for \`initialize\` in a way that cannot be followed`,
+    ) ??
+    barrier(
+      hasSessions ? sessionOnlyCode(host) : undefined,
+      (code) => `${code} applies only within a session, and a request with none would slip past it`,
+    )
+  );
+});
+
+/** A shared instance has one handshake for all its clients, and speaks the old protocol to their stand-ins. */
+function sharedHandshake(host: Host): Barrier | undefined {
+  const { program, endpoints } = host;
+  const use = hooksIn(host)[0]?.node ?? handshakeUsesNear(program, endpoints[0]!.made)[0];
+  const task = program.callsOfFunction('asTask').find(host.has)?.parent;
+  if (!(use ?? task) || sharedConnectionsOf(host).length === 0) return undefined;
+  return (
+    barrier(use, (code) => `${code} belongs to one client's handshake, and all clients share the server`) ??
+    barrier(task, () => 'tasks differ between the eras, and all clients share the server')
+  );
+}
+
+/** A client that speaks both eras would pick the new one, and then have no tool at all. Handles lift this. */
+export const stateOfEveryTool = memoize((host: Host): Barrier | undefined => {
+  const { program } = host;
+  const isDecided = ['requireSession', 'withSessionHandles'].some((name) =>
+    program.callsOfFunction(name).some(host.has),
+  );
+  if (isDecided || host.endpoints.some(({ isMigrated }) => isMigrated)) return undefined;
+  const state = sessionStateOf(host).find(({ uses }) => dependentsOf(program, uses).get('tools/call') === 'all');
+  return state && sharedConnectionsOf(host).length === 0
+    ? { node: frontsOf(host)[0]!.made, because: 'every tool depends on the session, and would refuse new clients' }
+    : undefined;
+});
+
+export const barrierOf = memoize(
+  (host: Host): Barrier | undefined => barrierInCodeOf(host) ?? sharedHandshake(host) ?? stateOfEveryTool(host),
+);
+
+/** The hosts that could serve new clients, if each client had a server of its own. */
+export const hopefulHostsOf = (program: Program): Host[] =>
+  hostsOf(program).filter((host) => frontsOf(host).length > 0 && !barrierInCodeOf(host));
+
+/** The hosts that could serve new clients, but for the state of their sessions. */
+export const statefulHostsOf = (program: Program): Host[] =>
+  hopefulHostsOf(program).filter((host) => !sharedHandshake(host) && sessionStateOf(host).length > 0);
+
+/** The hosts that can serve new clients. */
+export const clearHostsOf = (program: Program): Host[] => hopefulHostsOf(program).filter((host) => !barrierOf(host));

@@ -1,0 +1,169 @@
+// Each HTTP transport: where it is made, which servers it gets, and where it handles a request.
+import { closure, groupBy, memoize, unique } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { bodyOf, fileOf, isAccess, isInlineFunction, ownerOf, unwrap } from '../../../src/engine/syntax/nodes.js';
+import { callersOf } from '../../../src/mcp/call-graph.js';
+import type { Cell, Value } from '../../../src/analysis/flow/cells.js';
+import { HELPERS } from '../../../src/mcp/helper-module.js';
+import { hookFunctionsOf } from '../../../src/mcp/hooks.js';
+import type { Program, SdkCall } from '../../../src/mcp/program.js';
+import { Region } from '../../../src/mcp/region.js';
+import { isV1 } from '../../../src/mcp/sdk/routes.js';
+import {
+  connectionsOf,
+  constructionsOf,
+  entriesOf,
+  isHttpTransport,
+  standInsIn,
+  type Connection,
+  type Entry,
+} from '../../../src/mcp/serving.js';
+import { feedersOf } from '../../../src/analysis/sources.js';
+
+export interface Endpoint {
+  made: ts.NewExpression;
+  transport: Value;
+  kind: 'node' | 'web' | 'sse';
+  /** One of the helpers' transports, which serve both eras. */
+  isMigrated: boolean;
+  /** The objects that its options can be made of. */
+  options: Value[];
+  hasSessions: boolean;
+  connections: Connection[];
+  /** What stands for a connection once it is migrated. */
+  entries: Entry[];
+  /** Its calls of `handleRequest`, or of `handlePostMessage`. */
+  requests: SdkCall[];
+  /** The functions that are given the HTTP request. */
+  takers: Set<ts.Node>;
+  /** What runs when a request makes a new transport, with the hooks of the handshake. Undefined for a transport that is made at start. */
+  setUp: Region | undefined;
+}
+
+/** The functions through whose parameters a request came to these expressions. */
+function takersOf(program: Program, expressions: readonly ts.Node[]): Set<ts.Node> {
+  const { flow } = program;
+  const partsOf = (node: ts.Node | undefined): ts.Node[] => {
+    if (node && isAccess(node)) return [node.expression];
+    if (node && ts.isBindingElement(node)) return [node.parent];
+    const isAdapted = node && (ts.isCallExpression(node) || ts.isNewExpression(node)) && !flow.callees.has(node);
+    return isAdapted ? [node.expression, ...(node.arguments ?? [])] : [];
+  };
+  const cells = closure<Cell>(
+    expressions.map((node) => flow.cell(node)),
+    (cell) => [...feedersOf(program, cell), ...partsOf(cell.node).map((part) => flow.cell(part))],
+  );
+  return new Set(
+    [...cells].flatMap(({ node }) => (node && ts.isParameter(node) && bodyOf(node.parent) ? [node.parent] : [])),
+  );
+}
+
+/** The functions that are under way, for one request, when these nodes run. */
+function functionsAround(program: Program, nodes: readonly ts.Node[], takers: ReadonlySet<ts.Node>): ts.Node[] {
+  const outward = (fn: ts.Node): ts.Node[] => {
+    const callers = callersOf(program, fn).map(ownerOf);
+    return callers.length === 0 && isInlineFunction(fn) && !takers.has(fn) ? [ownerOf(fn)] : callers;
+  };
+  return [...closure(nodes.map(ownerOf), outward)].filter((fn) =>
+    [...closure([fn], outward)].some((outer) => takers.has(outer)),
+  );
+}
+
+export const mayBeSet = (program: Program, options: readonly Value[], key: string): boolean =>
+  options.some(({ kind, members }) => {
+    const given = members.get(key);
+    const isUndefined = ({ node, values }: Cell): boolean =>
+      !node && values.has(program.flow.primitive) && values.size === 1;
+    return kind === 'opaque' || kind === 'external' || (given && !feedersOf(program, given).every(isUndefined));
+  });
+
+function endpointAt(program: Program, made: ts.NewExpression, transport: Value): Endpoint {
+  const name = transport.path[0]!;
+  const kind = name.startsWith('SSE') ? 'sse' : name.startsWith('Web') ? 'web' : 'node';
+  const given = made.arguments?.[kind === 'sse' ? 2 : 0];
+  const options = given ? program.flow.lineageOf(given).filter((value) => value.kind !== 'shape') : [];
+  const connections = connectionsOf(program).filter(({ transports }) => transports.includes(transport));
+  const entries = entriesOf(program).filter(
+    ({ call, name: callee }) =>
+      callee === 'connectHttp' && program.flow.valuesOf(call.arguments.at(-1)!).includes(transport),
+  );
+  const requests = program
+    .callsOfMethod([kind === 'sse' ? 'handlePostMessage' : 'handleRequest'], 'transport')
+    .filter(({ call, owners }) => owners.includes(transport) && !program.inTest(call));
+  const takers = takersOf(
+    program,
+    kind === 'sse' ? (made.arguments?.slice(1, 2) ?? []) : requests.flatMap(({ call }) => call.arguments.slice(0, 1)),
+  );
+  const links = [...connections, ...entries].map(({ call }) => call);
+  const around =
+    functionsAround(program, [made], takers).length > 0 ? functionsAround(program, [made, ...links], takers) : [];
+  const hooks =
+    around.length > 0 ? [...hookFunctionsOf(program)].filter((fn) => bodyOf(fn) && program.inGroupOf(made, fn)) : [];
+  const code = [...around, ...hooks].flatMap((fn) => [...(fn as ts.SignatureDeclaration).parameters, bodyOf(fn)!]);
+  const isUntraced = given !== undefined && options.length === 0 && unwrap(given).getText() !== 'undefined';
+  return {
+    made,
+    transport,
+    kind,
+    isMigrated: transport.module === HELPERS,
+    options,
+    hasSessions: kind === 'sse' || isUntraced || mayBeSet(program, options, 'sessionIdGenerator'),
+    connections,
+    entries,
+    requests,
+    takers,
+    setUp: code.length > 0 ? new Region(program, code) : undefined,
+  };
+}
+
+const endpointsOf = memoize((program: Program): Endpoint[] =>
+  program.invocations.flatMap((made) => {
+    const transport = ts.isNewExpression(made) ? program.withRole(made, 'transport').find(isHttpTransport) : undefined;
+    return transport && !program.inTest(made) ? [endpointAt(program, made as ts.NewExpression, transport)] : [];
+  }),
+);
+
+/** The endpoints of one program. They can share a store and middleware, so they are migrated together. */
+export interface Host {
+  program: Program;
+  endpoints: Endpoint[];
+  /** Its code, outside tests. */
+  nodes: ts.Node[];
+  has(node: ts.Node): boolean;
+}
+
+export const hostsOf = memoize((program: Program): Host[] =>
+  [...groupBy(endpointsOf(program), ({ made }) => program.graph.groupOf(fileOf(made)))].map(([group, endpoints]) => {
+    const files = new Set(group.filter((file) => !program.graph.isTest(file)));
+    const has = (node: ts.Node): boolean => files.has(fileOf(node));
+    return { program, endpoints, nodes: program.nodes.filter(has), has };
+  }),
+);
+
+/** The endpoints that are to serve new clients: those of Streamable HTTP, or else those of HTTP+SSE. */
+export function frontsOf({ program, endpoints }: Host): Endpoint[] {
+  const streamable = endpoints.filter(({ kind }) => kind !== 'sse');
+  const isServed = [
+    ...program.callsOfFunction('createMcpHandler'),
+    ...program.callsOfFunction('createHttpHandler'),
+  ].some((call) => program.inGroupOf(endpoints[0]!.made, call));
+  const routesByEra = program
+    .callsOfFunction('isLegacyRequest')
+    .some((call) => program.inGroupOf(endpoints[0]!.made, call));
+  if ((isServed && routesByEra) || endpoints.some(({ transport }) => isV1(transport.module!))) return [];
+  return streamable.length > 0 || isServed ? streamable : endpoints;
+}
+
+export const serversAt = ({ connections, entries }: Endpoint): Value[] =>
+  unique([...connections, ...entries].flatMap(({ servers }) => servers));
+
+export const endpointsAt = (program: Program, entry: Entry): Endpoint[] =>
+  endpointsOf(program).filter(({ entries }) => entries.includes(entry));
+
+/** What runs for each request that an entry serves. With no transport to go by, that is what builds its server. */
+export function setUpAt(program: Program, entry: Entry): Region {
+  const { served, servers } = entry;
+  const builders = standInsIn(program, served)[0] ? [] : servers.flatMap((server) => constructionsOf(program, server));
+  const code = [...program.flow.functionsOf(served), ...builders.map(ownerOf)].flatMap((fn) => bodyOf(fn) ?? []);
+  return endpointsAt(program, entry)[0]?.setUp ?? new Region(program, code);
+}

@@ -1,0 +1,76 @@
+// Whether each request gets an object of its own, or can get one that another request has too.
+import { closure, unique } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { isAccess, isInvocation, methodCall, unwrap } from '../../../src/engine/syntax/nodes.js';
+import { callersOf } from '../../../src/mcp/call-graph.js';
+import type { Cell, Value } from '../../../src/analysis/flow/cells.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { Region } from '../../../src/mcp/region.js';
+import { isStandIn, type Connection } from '../../../src/mcp/serving.js';
+import { onlyBuilds } from '../../../src/mcp/set-up.js';
+import { feedersOf } from '../../../src/analysis/sources.js';
+import { frontsOf, serversAt, type Endpoint, type Host } from './endpoints.js';
+import { heldStateOf } from './held-state.js';
+
+/** The objects that a method was called on. Undefined where that is not known. */
+function receiversOf(program: Program, self: ts.Node, setUp: Region): ts.Node[] | undefined {
+  const member = ts.findAncestor(self, (outer) => ts.isClassElement(outer) || ts.isObjectLiteralElement(outer));
+  if (!member) return undefined;
+  const fn = ts.isPropertyDeclaration(member) ? member.initializer! : member;
+  if (!ts.isFunctionLike(fn) || ts.isConstructorDeclaration(fn)) return [];
+  const receivers = callersOf(program, fn)
+    .filter((call) => setUp.nodes.has(call))
+    .map((call) => methodCall(call)?.receiver);
+  return receivers.length > 0 && receivers.every(Boolean) ? (receivers as ts.Node[]) : undefined;
+}
+
+/** True if the value is made while `setUp` runs, and nothing that outlives `setUp` lies on its way here. */
+export function isFresh(program: Program, expression: ts.Node, setUp: Region | undefined): boolean {
+  const { flow } = program;
+  if (!setUp) return false;
+  let isProven = true;
+  const matters = ({ node, values }: Cell): boolean =>
+    (node && ts.isVariableDeclaration(node)) ||
+    [...values].some(({ kind }) => kind !== 'string' && kind !== 'primitive');
+  const holdersOf = (node: ts.Node): ts.Node[] | undefined => {
+    if (isAccess(node)) return [node.expression];
+    if (ts.isBindingElement(node)) return [node.parent];
+    if (node.kind === ts.SyntaxKind.ThisKeyword || node.kind === ts.SyntaxKind.SuperKeyword)
+      return receiversOf(program, node, setUp);
+    if (ts.isVariableDeclaration(node) || ts.isNewExpression(node)) return setUp.nodes.has(node) ? [] : undefined;
+    const isLookup = ts.isCallExpression(node) && flow.valuesOf(node.expression).some(({ kind }) => kind === 'builtin');
+    return isLookup ? undefined : [];
+  };
+  closure([flow.cell(expression)], (cell) => {
+    if (!isProven || (cell.node && isStandIn(program, cell.node))) return [];
+    const holders = cell.node ? holdersOf(cell.node) : [];
+    const isLasting = [...cell.values].some(({ kind }) => ['class', 'module', 'external', 'opaque'].includes(kind));
+    if (!holders || isLasting) isProven = false;
+    return [...feedersOf(program, cell).filter(matters), ...(holders ?? []).map((holder) => flow.cell(holder))];
+  });
+  return isProven;
+}
+
+/** Whether evaluating the code once for each request, where it ran once in all, changes nothing for anyone. */
+export const canRebuild = (program: Program, code: readonly ts.Node[], servers: readonly Value[]): boolean =>
+  onlyBuilds(program, code, servers) && heldStateOf(program, servers, new Region(program, code)).length === 0;
+
+/** Whether a connection can give the same instance to two clients. */
+export function isShared({ program, endpoints }: Host, connection: Connection): boolean {
+  const receiver = unwrap(connection.receiver);
+  const isOwn = ({ setUp }: Endpoint): boolean =>
+    setUp
+      ? isFresh(program, receiver, setUp)
+      : isStandIn(program, receiver) || (isInvocation(receiver) && canRebuild(program, [receiver], connection.servers));
+  return !endpoints.filter(({ connections }) => connections.includes(connection)).every(isOwn);
+}
+
+/** The connections of shared instances that are about to get more than one client at a time. */
+export function sharedConnectionsOf(host: Host): Connection[] {
+  const served = frontsOf(host).flatMap(serversAt);
+  return unique(host.endpoints.flatMap(({ connections }) => connections)).filter(
+    (connection) =>
+      (connection.servers.length === 0 || connection.servers.some((server) => served.includes(server))) &&
+      isShared(host, connection),
+  );
+}

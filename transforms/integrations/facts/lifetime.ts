@@ -1,0 +1,174 @@
+// What changes when a server that a framework kept between requests is built anew for each one.
+import { unique } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  descendants,
+  excerpt,
+  isAssignment,
+  isWritten,
+  keyOf,
+  rootOf,
+  squeezed,
+} from '../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../src/engine/syntax/scopes.js';
+import { calleesOf, isAwaited, isMadeForEffect } from '../../../src/mcp/call-graph.js';
+import type { Value } from '../../../src/analysis/flow/cells.js';
+import { heldStateOf } from '../../http/facts/held-state.js';
+import { handlerNodesOf, keyedStateOf } from '../../http/facts/session-state.js';
+import { announcersOf } from '../../../src/mcp/announcements.js';
+import { clientReadsOf, hooksOf, serverHandlersOf } from '../../../src/mcp/hooks.js';
+import { isLogCall } from '../../../src/mcp/logging.js';
+import { conditionsOf } from '../../../src/mcp/origins.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { onlyComputes } from '../../../src/mcp/purity.js';
+import { askingPlacesOf } from '../../../src/mcp/question-sites.js';
+import type { Region } from '../../../src/mcp/region.js';
+import { lateChangesOf } from '../../../src/mcp/catalogue.js';
+import { obstaclesOf } from '../../questions/facts/obstacles.js';
+import { methodHandlersOf } from '../../../src/mcp/sdk/registrations.js';
+import { hasRole } from '../../../src/mcp/sdk/roles.js';
+import { serversIn } from '../../../src/mcp/serving.js';
+import { writeAt } from '../../../src/analysis/writes.js';
+
+/** Something that keeps a server where it is. */
+export interface Tie {
+  node: ts.Node;
+  reason: string;
+  message: string;
+}
+
+export const WAIVER = 'put `// mcp-migrate-ignore frameworks` on it';
+
+export const nameOfState = (node: ts.Node): string => (keyOf(node) ? `\`${keyOf(node)}\`` : excerpt(node));
+
+export const stateTie = (node: ts.Node): Tie => ({
+  node,
+  reason: 'state',
+  message: `${nameOfState(node)} lasts from one request to the next, and a server that is built for each request would lose it. Move it to storage that is keyed by the user. If it is only a cache, ${WAIVER}.`,
+});
+
+/** The calls that a set-up makes into other packages, apart from those that only compute or log. */
+const foreignCallsIn = (program: Program, setUp: Region): ts.CallExpression[] =>
+  [...setUp.nodes]
+    .filter((node) => !isLogCall(node))
+    .filter(ts.isCallExpression)
+    .filter(
+      (call) =>
+        call.expression.kind !== ts.SyntaxKind.SuperKeyword &&
+        calleesOf(program, [call]).length === 0 &&
+        program.withRole(call.expression, 'member').length === 0 &&
+        program.flow
+          .valuesOf(call.expression)
+          .some((callee) => (callee.kind === 'external' || callee.kind === 'opaque') && !onlyComputes(callee)),
+    );
+
+/** The answers that a set-up waits for. */
+export const repeatedReadsOf = (program: Program, setUp: Region): ts.Node[] =>
+  foreignCallsIn(program, setUp).filter(
+    (call) => (isAwaited(call) || /Sync$/.test(call.expression.getText())) && !isMadeForEffect(call),
+  );
+
+const isOutside = (target: ts.Node, setUp: Region): boolean =>
+  bindingOf(rootOf(target))?.declarations.every((found) => !setUp.nodes.has(found) && !ts.isParameter(found)) ?? false;
+
+/** Whether a set-up leaves a server where the next one can find it. */
+export const putsServerAway = (program: Program, setUp: Region): boolean =>
+  [...setUp.nodes]
+    .filter(isAssignment)
+    .some(({ left, right }) => isOutside(left, setUp) && serversIn(program, right).length > 0);
+
+/** Calls whose answer nobody wants, and changes to what lies outside the set-up. */
+function effectsIn(program: Program, setUp: Region): ts.Node[] {
+  // A variable that is filled on first use is still filled once.
+  const isLazy = (node: ts.Node): boolean =>
+    (isAssignment(node.parent) && /^(\?\?|\|\|)=$/.test(node.parent.operatorToken.getText())) ||
+    conditionsOf(node).some((condition) => descendants(condition).some((part) => squeezed(part) === squeezed(node)));
+  const writes = [...setUp.nodes].filter((node) => {
+    const target = ts.isIdentifier(node) && isWritten(node) ? node : writeAt(program, node)?.target;
+    return target && isOutside(target, setUp) && !isLazy(node);
+  });
+  // Such as `url.searchParams.set(…)`, or setting up a client.
+  const isOnOwnObject = (call: ts.Node): boolean =>
+    bindingOf(rootOf(call))?.declarations.every(
+      (found) =>
+        setUp.nodes.has(found) &&
+        ts.isVariableDeclaration(found) &&
+        found.initializer &&
+        ts.isNewExpression(found.initializer),
+    ) ?? false;
+  const calls = foreignCallsIn(program, setUp).filter(
+    (call) => isMadeForEffect(call) && (isAwaited(call) || !isOnOwnObject(call)),
+  );
+  return unique([...calls, ...writes]);
+}
+
+/** What a set-up that ran once leaves behind, or does. */
+export function setUpTiesOf(program: Program, servers: readonly Value[], setUp: Region): Tie[] {
+  return [
+    ...heldStateOf(program, servers, setUp).map(({ node }) => stateTie(node)),
+    ...effectsIn(program, setUp).map((node) => ({
+      node,
+      reason: 'repeated-set-up',
+      message: `${excerpt(node)} ran once when the server was set up, and would now run for each request. Move it into the handlers that need it. If it may be repeated, ${WAIVER}.`,
+    })),
+  ];
+}
+
+/** What an old client has only while the server that it greeted is still there. */
+export function sessionTiesOf(program: Program, servers: readonly Value[], near: ts.Node): Tie[] {
+  const inHandlers = new Set(handlerNodesOf(program, servers));
+  const isContext = (owner: Value): boolean => hasRole(owner, 'context', 'flat-context') || owner.path[0] === 'mcpReq';
+  const ties = (nodes: readonly (ts.Node | undefined)[], what: string): Tie[] =>
+    nodes
+      .flatMap((node) => (node && program.inGroupOf(near, node) && !program.inTest(node) ? [node] : []))
+      .map((node) => ({
+        node,
+        reason: 'session',
+        message: `${excerpt(node)} ${what} only within a session, and a server that is built for each request has none. Do without it, or ${WAIVER}.`,
+      }));
+  return [
+    ...keyedStateOf(program, servers).map(({ node }) => stateTie(node)),
+    ...ties(askingPlacesOf(program), 'can ask an old client'),
+    ...ties(
+      announcersOf(program).map(({ access }) => access),
+      'reaches an old client',
+    ),
+    ...ties(
+      servers.map((server) => lateChangesOf(program, server, [])[0]),
+      'changes a list, which an old client hears of',
+    ),
+    ...ties(
+      [
+        ...[...clientReadsOf(program), ...hooksOf(program)].map(({ node }) => node),
+        ...methodHandlersOf(program).flatMap(({ key, method = '' }) =>
+          /^(notifications\/(?!initialized|roots)|logging\/|resources\/(un)?subscribe)/.test(method) ? [key] : [],
+        ),
+      ],
+      'knows what an old client said earlier',
+    ),
+    ...ties(
+      program
+        .readsOf('signal')
+        .filter(({ node, receiver }) => inHandlers.has(node) && program.flow.lineageOf(receiver).some(isContext))
+        .map(({ node }) => node),
+      "hears of an old client's cancellation",
+    ),
+  ];
+}
+
+/** The helpers for these need a host whose requests they can follow, in one process. */
+const unhelpedOf = (program: Program): { node: ts.Node; name: string }[] => [
+  ...hooksOf(program),
+  ...serverHandlersOf(program, 'resources/subscribe').map(({ key }) => ({ node: key, name: 'resources/subscribe' })),
+  ...program.callsOfFunction('asTask').map((node) => ({ node, name: 'registerToolTask' })),
+];
+
+/** A framework's handler for SDK v2 always speaks both protocols, so what must stay off the new one stays on v1. */
+export const protocolTiesOf = (program: Program, near: ts.Node): Tie[] =>
+  [...obstaclesOf(program), ...unhelpedOf(program)]
+    .filter(({ node }) => program.inGroupOf(near, node))
+    .map(({ node, name }) => ({
+      node,
+      reason: 'old-protocol',
+      message: `\`${name}\` works only on the old protocol, and on SDK v2 this server would take new clients too. Settle that first.`,
+    }));

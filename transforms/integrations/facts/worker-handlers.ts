@@ -1,0 +1,58 @@
+// Why a call of the older `createMcpHandler(server)` of `agents` cannot be given a factory.
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { excerpt, invocationOf, isInvocation, outermost, ownerOf, unwrap } from '../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../src/engine/syntax/scopes.js';
+import { callsLeadingTo } from '../../../src/mcp/call-graph.js';
+import { isFresh } from '../../http/facts/freshness.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { Region } from '../../../src/mcp/region.js';
+import { serversIn } from '../../../src/mcp/serving.js';
+import { WAIVER, putsServerAway, setUpTiesOf, type Tie } from './lifetime.js';
+import { isUndefined, optionsIn } from './options.js';
+
+/** The options that the helper in front of the server takes as they are. */
+export const ROUTING_OPTIONS = ['route', 'corsOptions', 'authContext'];
+
+/** Whether the handler is called by the function that makes it, and goes nowhere else. */
+function isUsedAtOnce(call: ts.CallExpression): boolean {
+  const { parent } = outermost(call);
+  const uses = ts.isVariableDeclaration(parent) ? (bindingOf(parent.name)?.references ?? []) : [call];
+  return (
+    !ts.isSourceFile(ownerOf(call)) &&
+    uses.length > 0 &&
+    uses.every((use) => invocationOf(use) && ownerOf(use) === ownerOf(call))
+  );
+}
+
+function inServer(program: Program, call: ts.CallExpression): Tie[] {
+  const [given = call] = call.arguments;
+  const servers = serversIn(program, given);
+  const isFreshIn = (code: ts.Node): boolean => {
+    const setUp = new Region(program, [code]);
+    return isFresh(program, given, setUp) && !putsServerAway(program, setUp);
+  };
+  const callers = [...callsLeadingTo(program, [call])].flatMap(
+    (site) => (ownerOf(site) as ts.FunctionLikeDeclaration).body ?? [],
+  );
+  if (servers.length > 0 && isUsedAtOnce(call) && callers.some(isFreshIn)) return [];
+  const made = ts.isAwaitExpression(given) ? given.expression : unwrap(given);
+  if (servers.length > 0 && isInvocation(made) && isFreshIn(given))
+    return setUpTiesOf(program, servers, new Region(program, [given]));
+  const message = `${excerpt(given)} is not seen to be built for each request, and SDK v2 needs that. Build it in a function, and call that here. If it is, ${WAIVER}.`;
+  return [{ node: given, reason: 'shared-server', message }];
+}
+
+function inOptions(program: Program, { arguments: [, given] }: ts.CallExpression): Tie[] {
+  const options = optionsIn(program, given);
+  const isKnown = ([key, value]: [string, ts.Node]): boolean =>
+    ROUTING_OPTIONS.includes(key) ||
+    (ts.isObjectLiteralExpression(given!) && (key === 'enableJsonResponse' || isUndefined(value)));
+  const message =
+    'These options cannot be read, or set up sessions or a transport, which are kept in a Durable Object and which new clients do not have. Write them out, with no more than `route`, `corsOptions`, `authContext` and `enableJsonResponse`.';
+  return options && [...options].every(isKnown) ? [] : [{ node: given!, reason: 'options', message }];
+}
+
+export const workerHandlerTiesOf = (program: Program, call: ts.CallExpression): Tie[] => [
+  ...inServer(program, call),
+  ...inOptions(program, call),
+];

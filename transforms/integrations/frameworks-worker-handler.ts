@@ -1,0 +1,33 @@
+// The edits that turn `createMcpHandler(server)` of `agents` into that of the SDK.
+import { isUndefined } from './facts/options.js';
+import { ROUTING_OPTIONS } from './facts/worker-handlers.js';
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import type { ImportRequest } from '../../src/engine/syntax/imports.js';
+import { descendants, keyOf, memberNamed, valueOfMember } from '../../src/engine/syntax/nodes.js';
+import { removeMembers, replace, wrap } from '../../src/engine/syntax/rewrite.js';
+import type { Fix } from '../../src/engine/transform.js';
+
+export function withFactory(
+  project: Project,
+  call: ts.CallExpression,
+  createHandler: ImportRequest,
+  hasAuth: boolean,
+): Fix {
+  const [server, options] = call.arguments;
+  const literal = options && ts.isObjectLiteralExpression(options) ? options : undefined;
+  const json = literal && memberNamed(literal, 'enableJsonResponse');
+  const isJson = json && !isUndefined(valueOfMember(json));
+  const front = requestHelper(project, call, hasAuth ? 'workerHandlerWithAuth' : 'workerHandler');
+  const handler = isJson ? requestHelper(project, call, 'createHttpHandler') : createHandler;
+  const awaits = descendants(server!, true).some(ts.isAwaitExpression);
+  const others = literal?.properties.filter((member) => !ROUTING_OPTIONS.includes(keyOf(member)!)) ?? [];
+  return [
+    front,
+    handler,
+    replace(call.expression, front.local),
+    ...wrap(server!, `${handler.local}(${awaits ? 'async ' : ''}() => `, isJson ? `, { ${json.getText()} })` : ')'),
+    ...(others.length > 0 ? removeMembers(literal!.properties, others) : []),
+  ];
+}

@@ -1,0 +1,124 @@
+// Moves the servers that Cloudflare's `agents`, `mcp-handler` or `@hono/mcp` host, or says why they stay.
+import { packageNameOf } from '../../src/engine/manifest.js';
+import type { ts } from 'ts-morph';
+import { sseRoutesOf } from './facts/agents.js';
+import { honoTransportOf } from './facts/hono.js';
+import { protocolTiesOf, type Tie } from './facts/lifetime.js';
+import { isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
+import { loadsOf, type Load } from '../../src/analysis/loads.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { AGENTS_MCP, HONO_MCP, MCP_HANDLER, isMcpHandler } from '../../src/mcp/sdk/frameworks.js';
+import { agentsHandlersOf, pinnedEntriesOf } from '../../src/mcp/serving.js';
+import { groupBy } from '../../src/engine/collections.js';
+import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
+import { basename, isWithin } from '../../src/engine/paths.js';
+import { fileOf } from '../../src/engine/syntax/nodes.js';
+import { manual, type Observation } from '../../src/engine/transform.js';
+import { shown } from '../../src/engine/workspace.js';
+import { hold } from '../../src/mcp/hold.js';
+import { overrideOf } from '../../src/mcp/overrides.js';
+import type { Migration, Settings } from '../../src/mcp/settings.js';
+import { moveFromAgents } from './frameworks-cloudflare.js';
+import { moveFromHono } from './frameworks-hono.js';
+import { moveMcpHandler } from './frameworks-mcp-handler.js';
+import type { Move } from './frameworks-move.js';
+
+const ID = 'frameworks';
+
+const isWaived = (node: ts.Node): boolean => isIgnoredByComment(node.getSourceFile(), node.getStart(), ID);
+
+/** The server cannot move without its framework, so ignoring cannot be allowed to take the fix away. */
+function ignored({ project }: Program, loads: readonly Load[], { ties, observations }: Move): Observation[] {
+  const fix = observations.find((observation) => observation.fix)?.fix;
+  const isLost = fix
+    ? fix.some(({ file }) => project.isIgnored(file)) ||
+      loads.some(({ node }) => isWaived(node) || project.isIgnored(fileOf(node)))
+    : ties.every(({ node }) => isWaived(node));
+  const { fileName, end } = loads[0]!.node.getSourceFile();
+  const message = `Code that has to change for \`${loads[0]!.module}\` to move is ignored, and SDK v1 and v2 do not mix. Stop ignoring it.`;
+  return isLost ? [hold(project, { file: fileName, offset: end }, 'ignored', message)] : [];
+}
+
+function altered({ project }: Program, { node, module }: Load): Observation[] {
+  const name = packageNameOf(module!);
+  const { installRoot } = project.packageOf(fileOf(node));
+  const patch = new RegExp(`^${name.replace('/', '(\\+|__|-)')}([-+@](npm-)?\\d.*)?\\.patch$`);
+  const file =
+    overrideOf(project, installRoot, name) ??
+    [...project.texts.keys()].find((other) => patch.test(basename(other)) && isWithin(other, installRoot));
+  const message = `patches \`${name}\` or overrides its version, and that does not carry over. Take it out first.`;
+  return file ? [hold(project, node, 'altered', `${shown(project, file)} ${message}`)] : [];
+}
+
+function moveOf(program: Program, loads: readonly Load[], settings: Settings): Move {
+  const { node, module } = loads[0]!;
+  if (module === HONO_MCP) return moveFromHono(program, loads);
+  const move = isMcpHandler(module) ? moveMcpHandler(program, loads, settings) : moveFromAgents(program, loads);
+  return { ...move, ties: [...move.ties, ...protocolTiesOf(program, node)] };
+}
+
+/** One finding for each place, and for places in one file that would get the same words. */
+function holds({ project }: Program, ties: readonly Tie[]): Observation[] {
+  const open = [...groupBy(ties, ({ node }) => node).values()]
+    .map(([first]) => first!)
+    .filter(({ node }) => !isWaived(node));
+  return [...groupBy(open, ({ node, message }) => fileOf(node) + message).values()].map(([first, ...others]) => {
+    const more = others.length > 0 ? ` This file has ${others.length} more like it.` : '';
+    return hold(project, first!.node, first!.reason, first!.message + more);
+  });
+}
+
+const testRemarkOn = ({ module, kind }: Load): string =>
+  kind === 'mock' && module === MCP_HANDLER
+    ? `This test mocks \`${module}\`. Its \`createMcpHandler\` now gets two arguments, and only requests for the route's own path. Bring the test up to date if it relies on more.`
+    : `This test loads or mocks \`${module}\`, whose use has changed. Bring it up to date.`;
+
+function migrate(program: Program, loads: readonly Load[], settings: Settings): Observation[] {
+  const own = loads.filter(({ node }) => !program.inTest(node));
+  if (!own[0]) return [];
+  const move = moveOf(program, own, settings);
+  const { ties, observations } = move;
+  const tests = loads
+    .filter((load) => !own.includes(load))
+    .map((load) => manual(load.node, 'test', testRemarkOn(load)));
+  return [
+    ...ignored(program, own, move),
+    ...altered(program, own[0]),
+    ...holds(program, ties),
+    ...observations,
+    ...tests,
+  ];
+}
+
+export const frameworks: Migration = {
+  id: ID,
+  after: ['schemas'],
+  role: 'needed',
+  run(project, settings) {
+    const program = programOf(project);
+    const { graph } = program;
+    const loads = graph.sdkSources.flatMap(loadsOf).filter(({ node }) => project.packageOf(fileOf(node)).selected);
+    // What is on SDK v1 beside such a server is a client, such as that of a test.
+    const hasMoved = (node: ts.Node): boolean =>
+      !isFrameworkOnV1(project, fileOf(node), AGENTS_MCP) &&
+      agentsHandlersOf(program).every(
+        (call) => !program.inGroupOf(node, call) || pinnedEntriesOf(program).some((entry) => entry.call === call),
+      );
+    const moves = [
+      loads.filter(({ node, module }) => isMcpHandler(module) && isFrameworkOnV1(project, fileOf(node), module)),
+      loads.filter(({ node, module }) => module === AGENTS_MCP && graph.usesV1(fileOf(node)) && !hasMoved(node)),
+      loads.filter(
+        (load) =>
+          (honoTransportOf(load) ?? (load.module === HONO_MCP && program.inTest(load.node))) &&
+          graph.usesV1(fileOf(load.node)),
+      ),
+    ].flatMap((ofOne) =>
+      [...groupBy(ofOne, ({ node }) => graph.groupOf(fileOf(node))).values()].flatMap((group) =>
+        migrate(program, group, settings),
+      ),
+    );
+    const streams = settings.legacy === 'drop' ? sseRoutesOf(program) : [];
+    const message = 'Old clients can still connect over HTTP+SSE. Remove this route.';
+    return [...moves, ...streams.map((node) => manual(node, 'sse-left', message))];
+  },
+};

@@ -1,0 +1,114 @@
+// What a hand-written `initialize` handler answers, set against what its server was built with.
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  bodyOf,
+  contains,
+  descendants,
+  isAssignment,
+  isInvocation,
+  keyOf,
+  methodCall,
+  ownerOf,
+  returnedBy,
+  unwrap,
+  valueUnder,
+  type Invocation,
+} from '../../../src/engine/syntax/nodes.js';
+import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
+import { mentionsOf } from '../../../src/mcp/call-graph.js';
+import { onlyReads } from '../../http/facts/machinery.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { soleDefinitionOf, type MethodHandler } from '../../../src/mcp/sdk/registrations.js';
+import { constructionsOf, serversIn } from '../../../src/mcp/serving.js';
+import { writesTo } from '../../../src/analysis/writes.js';
+import { handlerOf } from '../../../src/mcp/hooks.js';
+
+const MOVED = ['serverInfo', 'capabilities', 'instructions'] as const;
+
+export interface Introduction {
+  fn: ts.FunctionLikeDeclaration;
+  /** The expression that it returns. */
+  result: ts.Node;
+  construction: Invocation;
+  /** The members of the result that the server was not built with. */
+  news: Partial<Record<(typeof MOVED)[number], ts.Node>>;
+  /** What the server was built with, in their place. */
+  built: Partial<Record<(typeof MOVED)[number], ts.Node | undefined>>;
+}
+
+/** Whether leaving some code out changes nothing but its value. */
+export const isIdle = (program: Program, code: ts.Node): boolean =>
+  descendants(code, true).every((node) =>
+    isInvocation(node)
+      ? onlyReads(program, node) || methodCall(node)?.name === 'getCapabilities'
+      : !ts.isAwaitExpression(node) && !isAssignment(node),
+  );
+
+/** Whether an expression gives the same at another place of the file, which runs earlier. */
+function isAvailableAt(program: Program, value: ts.Node, place: ts.Node): boolean {
+  const isVisible = (declaration: ts.Node): boolean => {
+    const statement = ts.findAncestor(declaration, ts.isStatement);
+    if (ts.findAncestor(declaration, ts.isParameter)) return contains(ownerOf(declaration), place);
+    return statement !== undefined && contains(statement.parent, place) && statement.end <= place.pos;
+  };
+  const isSettled = (node: ts.Node): boolean =>
+    !isUseOfBinding(node) || (bindingOf(node)!.declarations.every(isVisible) && writesTo(program, node).length === 0);
+  return (
+    value.getSourceFile() === place.getSourceFile() &&
+    descendants(value).every(
+      (node) =>
+        !isInvocation(node) &&
+        !ts.isAwaitExpression(node) &&
+        node.kind !== ts.SyntaxKind.ThisKeyword &&
+        isSettled(node),
+    )
+  );
+}
+
+/** The same for code that differs only in layout, quotes and comments. */
+function outlineOf(node: ts.Node): string {
+  if (ts.isStringLiteralLike(node)) return JSON.stringify(node.text);
+  const parts: string[] = [];
+  ts.forEachChild(node, (child) => void parts.push(outlineOf(child)));
+  return ts.isToken(node) ? node.getText() : `${node.kind}(${parts.join()})`;
+}
+
+/** The handler taken apart, or why it cannot be. */
+export function introductionOf(program: Program, found: MethodHandler): Introduction | string {
+  const definitionOf = (node: ts.Node | undefined): ts.Node | undefined => node && soleDefinitionOf(program, node);
+  const [fn, ...otherFunctions] = program.flow.functionsOf(handlerOf(found));
+  const isOnlyUsedHere = (mentionsOf(program).get(fn!) ?? []).every((mention) => contains(found.call, mention));
+  if (!fn || !bodyOf(fn) || otherFunctions.length > 0 || !isOnlyUsedHere) return 'its function is not its own';
+  const [construction, ...others] = serversIn(program, found.receiver).flatMap((server) =>
+    constructionsOf(program, server),
+  );
+  if (!construction?.arguments?.length || construction.arguments.some(ts.isSpreadElement) || others.length > 0)
+    return 'its server is not built in one place';
+  const [result, ...otherResults] = returnedBy(fn);
+  const literal = definitionOf(result && unwrap(result));
+  const isPlain = (member: ts.ObjectLiteralElementLike): boolean =>
+    [...MOVED, 'protocolVersion'].includes(keyOf(member) ?? '');
+  if (!result || !literal || otherResults.length > 0 || !ts.isObjectLiteralExpression(literal))
+    return 'it does not return one object that is written out';
+  if (!literal.properties.every(isPlain) || writesTo(program, unwrap(result)).length > 0)
+    return 'its result has members that no option of the server stands for';
+  const version = definitionOf(valueUnder(literal, 'protocolVersion'));
+  if (version && contains(fn, version) && !isIdle(program, version)) return 'code of yours picks its `protocolVersion`';
+
+  const options = definitionOf(construction.arguments[1]);
+  const built = {
+    serverInfo: construction.arguments[0],
+    capabilities: valueUnder(options, 'capabilities'),
+    instructions: valueUnder(options, 'instructions'),
+  };
+  const textOf = (node: ts.Node | undefined): string | undefined => node && outlineOf(definitionOf(node)!);
+  const news: Introduction['news'] = {};
+  for (const key of MOVED) {
+    const value = valueUnder(literal, key);
+    if (!value || textOf(value) === textOf(built[key]) || methodCall(value)?.name === 'getCapabilities') continue;
+    if (!isAvailableAt(program, value, key === 'capabilities' ? found.call : construction))
+      return `its \`${key}\` may not be known yet where the server is built`;
+    news[key] = value;
+  }
+  return { fn, result, construction, news, built };
+}

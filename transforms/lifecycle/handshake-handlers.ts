@@ -1,0 +1,223 @@
+// Hand-written handlers for the handshake, `ping` and `logging/setLevel`. A 2026-07-28 client sends none of these.
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { Leftovers } from '../../src/analysis/leftovers.js';
+import { clientReadsOf, handlerOf, hooksNear, serverHandlersOf } from '../../src/mcp/hooks.js';
+import { introductionOf, isIdle, type Introduction } from './facts/introduction.js';
+import { isListRootsByHand, rootsByHandOf } from '../questions/facts/roots.js';
+import { loadsOf } from '../../src/analysis/loads.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { askingPlacesOf } from '../../src/mcp/question-sites.js';
+import type { MethodHandler } from '../../src/mcp/sdk/registrations.js';
+import { SERVER } from '../../src/mcp/sdk/routes.js';
+import { unique } from '../../src/engine/collections.js';
+import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import {
+  bodyOf,
+  contains,
+  fileOf,
+  isInlineFunction,
+  isRepeatable,
+  returnedBy,
+  unwrap,
+} from '../../src/engine/syntax/nodes.js';
+import {
+  addOption,
+  commentsWithin,
+  insertAt,
+  renameKey,
+  replace,
+  replaceRange,
+} from '../../src/engine/syntax/rewrite.js';
+import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
+import { fixed, manual, placeOf, review, type Fix, type Observation } from '../../src/engine/transform.js';
+import type { Migration } from '../../src/mcp/settings.js';
+import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
+
+const leftoversIn = (program: Program): Leftovers => new Leftovers(program, (code) => isIdle(program, code));
+
+const isInList = ({ parent }: ts.Node): boolean => ts.isBlock(parent) || ts.isSourceFile(parent);
+
+const isOwnStatement = ({ call }: MethodHandler): boolean =>
+  ts.isExpressionStatement(call.parent) && isInList(call.parent) && !ts.isOptionalChain(call);
+
+function optionEdits({ construction, news: { serverInfo, instructions }, built }: Introduction): Edit[] {
+  const textOf = (value: ts.Node): string =>
+    ts.isObjectLiteralExpression(value)
+      ? value.getText().replaceAll(`\n${indentOf(value)}`, `\n${indentOf(built.serverInfo!)}`)
+      : value.getText();
+  const member =
+    instructions?.getText() === 'instructions' ? 'instructions' : `instructions: ${instructions?.getText()}`;
+  const earlier = built.instructions?.parent;
+  return [
+    ...(serverInfo ? [replace(built.serverInfo!, textOf(serverInfo))] : []),
+    ...(!instructions
+      ? []
+      : earlier && contains(construction, earlier)
+        ? [replace(earlier, member)]
+        : addOption(construction, 1, member)),
+  ];
+}
+
+/** Whether nothing of the function runs after this statement. */
+function isLast(statement: ts.Node, fn: ts.Node): boolean {
+  const { parent } = statement;
+  if (parent === fn) return true;
+  const endsParent = ts.isBlock(parent) ? parent.statements.at(-1) === statement : ts.isTryStatement(parent);
+  return endsParent && isLast(parent, fn);
+}
+
+function withoutInitialize(program: Program, found: MethodHandler, introduction: Introduction): Fix {
+  const { call, receiver, key } = found;
+  const { fn, result, news, built } = introduction;
+  const [statement, body, returning] = [call.parent, bodyOf(fn)!, result.parent];
+  const sweepAround = (node: ts.Node, isRemoved: boolean): Leftovers => {
+    const leftovers = leftoversIn(program);
+    for (const moved of [receiver, ...Object.values(news)]) leftovers.spare(moved);
+    if (isRemoved) leftovers.remove(node);
+    else leftovers.drop(node);
+    if (news.serverInfo) leftovers.drop(built.serverInfo!);
+    if (fn.type) leftovers.drop(fn.type);
+    leftovers.sweep();
+    return leftovers;
+  };
+  const declaring = news.capabilities
+    ? `${receiver.getText()}.registerCapabilities(${news.capabilities.getText().replaceAll(`\n${indentOf(news.capabilities)}`, `\n${indentOf(call)}`)})${styleAt(call).semicolon}`
+    : undefined;
+  const endsBody = ts.isBlock(body) && isLast(returning, fn);
+  const rest = ts.isBlock(body) ? sweepAround(returning, endsBody) : undefined;
+  if (!rest || (body as ts.Block).statements.every((step) => rest.isGone(step)))
+    return [
+      ...optionEdits(introduction),
+      ...removeLeftovers(sweepAround(statement, !declaring), declaring ? [replace(statement, declaring)] : [], [call]),
+    ];
+
+  const helper = requestHelper(program.project, call, 'onHandshake');
+  const handler = handlerOf(found);
+  const isLoose = ts.isCallExpression(handler) && program.sdkNameOf(handler.expression) === 'looselyTyped';
+  const hook = isLoose ? handler.arguments[0]! : handler;
+  return [
+    helper,
+    ...optionEdits(introduction),
+    ...(declaring ? [insertAt(call, call.getStart(), `${declaring}\n${indentOf(call)}`)] : []),
+    replaceRange(call, call.getStart(), key.end, `${helper.local}(${receiver.getText()}`),
+    ...(isLoose
+      ? [replaceRange(call, handler.getStart(), hook.getStart(), ''), replaceRange(call, hook.end, handler.end, '')]
+      : []),
+    ...(fn.type ? [replaceRange(fn, fn.type.pos - 1, fn.type.end, '')] : []),
+    ...removeLeftovers(rest, endsBody ? [] : [replace(returning, `return${styleAt(call).semicolon}`)], [fn]),
+  ];
+}
+
+function initialize(program: Program, found: MethodHandler): Observation[] {
+  const { call, key, receiver } = found;
+  const introduction =
+    isOwnStatement(found) && isRepeatable(receiver) ? introductionOf(program, found) : 'it is not set by a plain call';
+  if (typeof introduction === 'string') {
+    const message = `A 2026-07-28 client sends no \`initialize\`, and this handler cannot be taken apart, because ${introduction}. Give its answer to the server's options, and move the rest to \`oninitialized\`.`;
+    return [manual(key, 'unclear-handler', message)];
+  }
+  const readers = [...clientReadsOf(program).map(({ node }) => node), ...askingPlacesOf(program)];
+  const differences = [
+    introduction.news.capabilities && "Clients see its capabilities together with those in the server's options.",
+    readers.some((node) => program.inGroupOf(call, node)) &&
+      "It hid the client's name and capabilities from the SDK, which now knows them, and can ask the client.",
+  ].filter(Boolean);
+  const message = "The SDK answers `initialize`, and agrees on the version. The server's options say what this did.";
+  const fix = withoutInitialize(program, found, introduction);
+  return [(differences.length > 0 ? review : fixed)(key, 'moved', [message, ...differences].join(' '), fix)];
+}
+
+function initialized(program: Program, found: MethodHandler): Observation {
+  const { call, key, receiver } = found;
+  const handler = handlerOf(found);
+  const hasRival = hooksNear(program, call).some(({ name }) => name === 'oninitialized');
+  const functions = program.flow.functionsOf(handler);
+  if (hasRival || !isOwnStatement(found) || !functions[0] || functions.some(({ parameters }) => parameters.length > 0))
+    return manual(
+      key,
+      'unclear-handler',
+      'A 2026-07-28 client sends no `notifications/initialized`. Move what this handler does to `oninitialized`.',
+    );
+  return fixed(key, 'hook', 'This is now `oninitialized`, which can run for clients of both eras.', [
+    replaceRange(call, receiver.end, handler.getStart(), '.oninitialized = '),
+    replaceRange(call, handler.end, call.end, ''),
+  ]);
+}
+
+function onlyAcknowledges(found: MethodHandler): boolean {
+  const fn = unwrap(handlerOf(found));
+  const body = isInlineFunction(fn) ? fn.body : undefined;
+  const [result] = returnedBy(fn);
+  const isBare = body && (!ts.isBlock(body) || body.statements.length === 1);
+  return Boolean(isBare && result && /^\{\s*\}$/.test(unwrap(result).getText())) && isOwnStatement(found);
+}
+
+function pingOrLevel(program: Program, found: MethodHandler): Observation {
+  const { call, key, method } = found;
+  if (!onlyAcknowledges(found)) {
+    const instead =
+      method === 'ping' ? '' : ' It gives a level with each request, which applies on top of your default.';
+    return review(
+      key,
+      'old-clients-only',
+      `A 2026-07-28 client never sends \`${method}\`.${instead} This handler stays for old clients.`,
+    );
+  }
+  const leftovers = leftoversIn(program);
+  leftovers.remove(call.parent, found.receiver);
+  leftovers.sweep();
+  return fixed(key, 'redundant', `The SDK answers \`${method}\` itself.`, removeLeftovers(leftovers));
+}
+
+/** The helper for kept roots stands in front of `listRoots`. */
+function asListRoots(program: Program, call: ts.CallExpression): Observation {
+  const [request, schema, options] = call.arguments;
+  const leftovers = leftoversIn(program);
+  leftovers.drop(schema!);
+  leftovers.sweep();
+  const given = options
+    ? replaceRange(call, request!.getStart(), schema!.end, 'undefined')
+    : replaceRange(call, call.arguments.pos, call.end - 1, '');
+  return fixed(call, 'list-roots', 'This is now `listRoots`, which can be answered for clients of both eras.', [
+    renameKey(call.expression, 'listRoots'),
+    given,
+    ...removeLeftovers(leftovers),
+  ]);
+}
+
+const mocksNear = ({ graph, project }: Program, file: string): ts.Node[] =>
+  graph
+    .groupOf(file)
+    .flatMap((member) => project.sources.get(member) ?? [])
+    .flatMap(loadsOf)
+    .flatMap(({ kind, module, node }) => (kind === 'mock' && module === SERVER ? node : []));
+
+const inTest = (mock: ts.Node): Observation =>
+  manual(
+    mock,
+    'mocked-server',
+    'This test stands in for a server whose handlers for the handshake are gone. If it looks for them, update it, and give its mock a `use` method.',
+  );
+
+export const handshakeHandlers: Migration = {
+  id: 'handshake-handlers',
+  run(project) {
+    const program = programOf(project);
+    const handlers = (...methods: string[]): MethodHandler[] =>
+      serverHandlersOf(program, ...methods).filter(({ call }) => !program.graph.usesV1(fileOf(call)));
+    const found = [
+      ...handlers('initialize').flatMap((found) => initialize(program, found)),
+      ...handlers('notifications/initialized').map((found) => initialized(program, found)),
+      ...handlers('ping', 'logging/setLevel').map((found) => pingOrLevel(program, found)),
+    ];
+    const asks = rootsByHandOf(program)
+      .filter((node) => isListRootsByHand(program, node))
+      .filter((call) => !program.graph.usesV1(fileOf(call)) && commentsWithin(call).length === 0);
+    return [
+      ...found,
+      ...asks.map((call) => asListRoots(program, call)),
+      ...unique(found.flatMap(({ at, fix }) => (fix ? mocksNear(program, placeOf(at).file) : []))).map(inTest),
+    ];
+  },
+};

@@ -1,0 +1,190 @@
+// A 2026-07-28 client hears of changes through `subscriptions/listen`, and of logs only within a request.
+import { requestCodeOf } from '../../src/mcp/call-graph.js';
+import { isAsync } from '../../src/analysis/downlevel.js';
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { endpointsAt, hostsOf, type Host } from '../http/facts/endpoints.js';
+import { subscriptionsAt, unheardChangesOf } from '../http/facts/listening.js';
+import { looseTimersOf } from '../http/facts/repetition.js';
+import { announcementsNear, rawAnnouncementsOf } from '../../src/mcp/announcements.js';
+import { serverHandlersOf, SUBSCRIBING } from '../../src/mcp/hooks.js';
+import { needsListensNear } from '../questions/facts/needs.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { lateChangesOf } from '../../src/mcp/catalogue.js';
+import { MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
+import { entriesOf, standInsIn, type Entry } from '../../src/mcp/serving.js';
+import { hasOption } from '../../src/analysis/sources.js';
+import { groupBy, unique } from '../../src/engine/collections.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { excerpt, fileOf, ownerOf, type Invocation } from '../../src/engine/syntax/nodes.js';
+import { addOption, replace, wrapInCall } from '../../src/engine/syntax/rewrite.js';
+import { quoted, styleAt } from '../../src/engine/syntax/style.js';
+import { fixed, manual, review, type Fix, type Observation } from '../../src/engine/transform.js';
+import type { Migration } from '../../src/mcp/settings.js';
+import { helperCallsFor, markHandler, wrapServed } from '../../src/mcp/served-wrapper.js';
+
+function listenOption(program: Program, call: Invocation, position: number, name: string): Fix {
+  if (hasOption(program, call, position, 'listen')) return [];
+  const helper = requestHelper(program.project, call, name);
+  return [helper, ...addOption(call, position, `listen: ${helper.local}`)];
+}
+
+function withLogs(program: Program, entry: Entry): Observation[] {
+  const { call, isHttp } = entry;
+  const { logs, others } = announcementsNear(program, call);
+  if (logs.length + (isHttp ? others.length : 0) === 0 || helperCallsFor(program, entry, 'withLogs').length > 0)
+    return [];
+  const helper = requestHelper(program.project, call, 'withLogs');
+  const message = 'A new client gets logs within its requests, if they have a log level.';
+  return [fixed(call, 'logs', message, [helper, ...wrapServed(program, entry, helper.local)])];
+}
+
+const markSubscriptions = (program: Program, near: ts.Node, ...methods: string[]): Observation[] =>
+  serverHandlersOf(program, ...methods)
+    .filter(({ call }) => program.inGroupOf(near, call))
+    .flatMap((found) => {
+      const helper = found.method === 'resources/subscribe' ? 'alsoOnListen' : 'alsoAfterListen';
+      return markHandler(program, found, helper, 'subscriptions', 'This also runs for `subscriptions/listen`.');
+    });
+
+const unreached = (call: ts.Node, advice: string): Observation =>
+  manual(
+    call,
+    'own-handler',
+    `The server's subscriptions and changes do not reach \`subscriptions/listen\`. ${advice}`,
+  );
+
+function onStdio(program: Program, entry: Entry): Observation[] {
+  const { call, name } = entry;
+  if (!needsListensNear(program, call)) return [];
+  if (name !== 'serveInstance')
+    return [
+      unreached(call, 'Send each change whether or not a client has subscribed: the SDK picks those who listen.'),
+    ];
+  const fix = listenOption(program, call, 3, 'listenOnStdio');
+  return fix.length > 0
+    ? [fixed(call, 'listen', "The server's own handlers learn what a new client listens to.", fix)]
+    : [];
+}
+
+/** A project that made its own handler may rely on its `notify`, its `bus` or its `close`. */
+function withOwnHandler(program: Program, entry: Entry): Observation[] {
+  const { call } = entry;
+  const notifies = program
+    .readsOf('notify', 'bus')
+    .some(({ node }) => program.inGroupOf(call, node) && !node.getText().includes('mcpReq'));
+  return [
+    ...(notifies ? [] : [unreached(call, "Send them through this handler's `notify`.")]),
+    ...withLogs(program, entry),
+  ];
+}
+
+function overHttp(program: Program, entry: Entry): Observation[] {
+  const { call, name } = entry;
+  const { project } = program;
+  const isOfSdk = name === 'createMcpHandler';
+  if (name === MCP_HANDLER) {
+    const message =
+      '`mcp-handler` keeps no stream open, so the changes that this server announces reach no client, as before.';
+    return [review(call, 'no-stream', message), ...withLogs(program, entry)];
+  }
+  const isOwn =
+    project.original.get(fileOf(call))?.includes(name) || program.flow.functionsOf(entry.served).some(isAsync);
+  if (isOfSdk && isOwn) return withOwnHandler(program, entry);
+  const subscriptions = subscriptionsAt(program, entry);
+  const marks = subscriptions === 'copied' ? markSubscriptions(program, call, 'resources/subscribe') : [];
+  if (helperCallsFor(program, entry, 'withChanges').length > 0) return marks;
+  const helper = requestHelper(project, call, 'withChanges');
+  const create = requestHelper(project, call, 'createHttpHandler');
+  const options = subscriptions ? `, { subscriptions: ${quoted(styleAt(call), subscriptions)} }` : '';
+  const fix = [
+    helper,
+    ...wrapServed(program, entry, helper.local, options),
+    ...(isOfSdk ? [create, replace(call.expression, create.local)] : []),
+    ...(name === 'connectHttp'
+      ? endpointsAt(program, entry).flatMap(({ made }) => listenOption(program, made, 0, 'listenOnHttp'))
+      : listenOption(program, call, 1, 'listenOnHttp')),
+  ];
+  return [
+    fixed(call, 'changes', 'Changes reach `subscriptions/listen`, and logs the requests that have a log level.', fix),
+    review(
+      call,
+      'same-instance',
+      'A new client hears of the changes that are made in the process that holds its `subscriptions/listen`. With several instances, have each one announce them.',
+    ),
+    ...marks,
+  ];
+}
+
+function serve(program: Program, entry: Entry, entries: readonly Entry[]): Observation[] {
+  const { call, isHttp, served, servers } = entry;
+  if (!isHttp) {
+    const marks = entry.name === 'serveInstance' ? markSubscriptions(program, call, ...SUBSCRIBING) : [];
+    return [...withLogs(program, entry), ...onStdio(program, entry), ...marks];
+  }
+  const serving = entries.map((other) => other.call);
+  // What a handler changes on the server of one request is gone with that request.
+  const isLasting = (change: ts.Node): boolean =>
+    standInsIn(program, served).length > 0 || !requestCodeOf(program).has(ownerOf(change));
+  const hasChanges =
+    announcementsNear(program, call).changes.length > 0 ||
+    needsListensNear(program, call) ||
+    servers.flatMap((server) => lateChangesOf(program, server, serving)).some(isLasting);
+  return hasChanges ? overHttp(program, entry) : withLogs(program, entry);
+}
+
+function inSetUp(host: Host): Observation[] {
+  const { program } = host;
+  const migrated = host.endpoints.flatMap((endpoint) => (endpoint.isMigrated && endpoint.setUp ? endpoint : []));
+  return [
+    ...[...new Map(migrated.flatMap((endpoint) => looseTimersOf(host, endpoint)))].map(([timer, server]) => {
+      const helper = requestHelper(program.project, timer, 'untilClosed');
+      const message = `This timer now stops when ${excerpt(server)} closes. A new client's request would leave one behind.`;
+      return review(timer, 'timer', message, [helper, ...wrapInCall(timer, helper.local, `, ${server.getText()}`)]);
+    }),
+    ...unique(migrated.flatMap(({ setUp }) => unheardChangesOf(host, setUp!))).map(({ access }) =>
+      manual(
+        access,
+        'unheard',
+        `${excerpt(access)} goes to the servers of sessions, or to the latest one, and so misses new clients. Keep each server in a set from when it is built until its \`onclose\`, and send to those.`,
+      ),
+    ),
+  ];
+}
+
+function pastTheServer(program: Program, entries: readonly Entry[]): Observation[] {
+  const served = rawAnnouncementsOf(program).filter(({ node }) =>
+    entries.some(({ call }) => program.inGroupOf(call, node)),
+  );
+  return [...groupBy(served, ({ node, isLog }) => `${fileOf(node)} ${isLog}`).values()].map(([first]) =>
+    first!.isLog
+      ? review(
+          first!.node,
+          'raw-log',
+          'This log does not go through the server, so a new client may get it without having asked for logs. Send it with `sendLoggingMessage`.',
+        )
+      : manual(
+          first!.node,
+          'unheard',
+          "This change does not go through the server, so it misses `subscriptions/listen`. Send it with the server's `notification`.",
+        ),
+  );
+}
+
+export const notifications: Migration = {
+  id: 'notifications',
+  after: ['handshake'],
+  role: 'needed',
+  run(project) {
+    const program = programOf(project);
+    const entries = entriesOf(program);
+    const found = [
+      ...entries.flatMap((entry) => serve(program, entry, entries)),
+      ...hostsOf(program).flatMap(inSetUp),
+      ...pastTheServer(program, entries),
+    ];
+    // Several entries can lead to one handler.
+    return [...groupBy(found, ({ at }) => at).values()].flatMap((same) => [
+      ...new Map(same.map((observation) => [observation.reason, observation])).values(),
+    ]);
+  },
+};

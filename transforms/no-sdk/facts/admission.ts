@@ -1,0 +1,169 @@
+// Whether a session proves something about its caller. If so, a request with none cannot be let in.
+import { memoize } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  accessOn,
+  descendants,
+  isAccess,
+  isEquality,
+  isWritten,
+  keyOf,
+  literalText,
+  methodCall,
+  unwrap,
+} from '../../../src/engine/syntax/nodes.js';
+import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
+import { calleesOf } from '../../../src/mcp/call-graph.js';
+import { guardedBy } from '../../../src/analysis/guards.js';
+import { isLogical } from '../../http/facts/outlook.js';
+import { isInLogCall } from '../../../src/mcp/logging.js';
+import { isExit } from '../../../src/mcp/origins.js';
+import { nodesReachedFrom } from './branches.js';
+import { requestNamesOf } from './era-tests.js';
+import { outsideCallsIn } from './handshake.js';
+import { expressionsBehind, isEraTest, parametersGiven } from './requests.js';
+import type { RawServer } from './servers.js';
+import { sessionCodeOf } from './session-code.js';
+import { lookupAt, sessionValuesOf } from './session-values.js';
+import { viewsOf } from './views.js';
+
+function atomsOf(test: ts.Node): ts.Node[] {
+  const node = unwrap(test);
+  if (ts.isPrefixUnaryExpression(node)) return atomsOf(node.operand);
+  return isLogical(node) ? [node.left, node.right].flatMap(atomsOf) : [node];
+}
+
+const testOf = (node: ts.Node): ts.Node | undefined =>
+  ts.isIfStatement(node) ? node.expression : ts.isConditionalExpression(node) ? node.condition : undefined;
+
+/** Whether a test is about the session or the form of the message, and so not about who sends it. */
+function isNeutral(server: RawServer, atom: ts.Node): boolean {
+  const { program } = server;
+  const values = sessionValuesOf(server);
+  const { declarations: [flag] = [], references = [] } = bindingOf(atom) ?? {};
+  if (values.missing.has(atom)) return sessionCodeOf(server).isIdle(atom);
+  if (isEraTest(program, atom) || /^Array\.isArray\(/.test(atom.getText())) return true;
+  const parts = descendants(atom);
+  if (calleesOf(program, parts).length > 0) return false;
+  const isPresenceTest = !isEquality(atom) || /\b(undefined|null)\b/.test(atom.getText());
+  const form = isPresenceTest
+    ? /^(protocolVersion|method|jsonrpc|accept|params|id)$/
+    : /^(protocolVersion|method|jsonrpc)$/;
+  const isOfForm = (node: ts.Node): boolean =>
+    (isAccess(node) || ts.isBindingElement(node)) && form.test(keyOf(node) ?? '');
+  const operands = parts.filter((node) => (isAccess(node) || isUseOfBinding(node)) && !accessOn(node));
+  if (values.isMentionedIn(atom) || operands.some((node) => expressionsBehind(program, node).some(isOfForm)))
+    return true;
+  const meaning = flag && ts.isVariableDeclaration(flag) && !references.some(isWritten) ? flag.initializer : undefined;
+  return meaning !== undefined && atomsOf(meaning).every((part) => isNeutral(server, part));
+}
+
+/** The code that a request may pass on its way to a session, and that a new client's does not. */
+const openingCodeOf = memoize((server: RawServer): Set<ts.Node> => {
+  const views = viewsOf(server);
+  const { gates, inChores } = sessionCodeOf(server);
+  const outside = server.nodes.filter((node) => views.inSession.isDead(node) && !views.isForOtherVerbs(node));
+  return views.withOwnCallees([...views.handshake, ...inChores, ...outside, ...gates.map(({ test }) => test)]);
+});
+
+/** The tests that come out otherwise for want of a session. */
+function sessionChecksOf(server: RawServer): ts.Node[] {
+  const views = viewsOf(server);
+  const { gates, inChores } = sessionCodeOf(server);
+  return [...gates.map(({ test }) => test), ...[...inChores].flatMap((node) => testOf(node) ?? [])].filter(
+    (test) =>
+      sessionValuesOf(server).missing.has(test) && views.sessionless.truthOf(test) !== views.inSession.truthOf(test),
+  );
+}
+
+/** A look into a store that no handshake fills. It holds what callers earn in some other way. */
+function earnedEntryOf(server: RawServer): ts.Node | undefined {
+  const views = viewsOf(server);
+  const values = sessionValuesOf(server);
+  const isFree = ({ site }: { site: ts.Node }): boolean =>
+    (views.handshake.has(site) || views.inSession.isDead(site)) &&
+    !views.handlers.has(site) &&
+    !views.isForOtherVerbs(site);
+  return [...values.missing].find((node) =>
+    values
+      .collectionsIn(lookupAt(node)?.store ?? node)
+      .some((store) => values.stores.get(store)?.some(isFree) === false),
+  );
+}
+
+/** The tests, and the verdicts that functions return, that can end the way to a session. */
+function decisionsOf(server: RawServer): ts.Node[] {
+  const views = viewsOf(server);
+  const opening = openingCodeOf(server);
+  return server.nodes.flatMap((node) => {
+    if (ts.isReturnStatement(node) && node.expression && opening.has(node) && !views.handshake.has(node))
+      return atomsOf(node.expression).filter((atom) => isEquality(atom) || isUseOfBinding(atom));
+    const test = testOf(node);
+    if (!test) return [];
+    const branches = descendants(node).filter(({ pos }) => pos >= test.end);
+    const isOnTheWay =
+      opening.has(test) ||
+      (atomsOf(test).some((atom) => views.handshakeTests.has(atom)) &&
+        branches.some((part) => views.handshake.has(part)));
+    const matters = branches.some((part) => isExit(part) || (ts.isCallExpression(part) && !isInLogCall(part)));
+    return isOnTheWay && matters ? atomsOf(test) : [];
+  });
+}
+
+/** A use of the request for more than its body and the protocol's own headers. */
+function looksAtCaller(server: RawServer, node: ts.Node): boolean {
+  const { program, headers } = server;
+  if (!isUseOfBinding(node) || !requestNamesOf(server).has(bindingOf(node)!) || isInLogCall(node)) return false;
+  const isHarmless = (outer: ts.Node): boolean | 'quit' =>
+    ts.isStatement(outer)
+      ? 'quit'
+      : isEraTest(program, outer) || headers.some((use) => use.node === outer && !use.written);
+  // Hono's context is both the request and the response.
+  const isForMessage = /^(body|method|json|text|header|status)$/.test(keyOf(accessOn(node) ?? node) ?? '');
+  const readsHeader =
+    keyOf(accessOn(node) ?? node) === 'header' && (node.parent.parent as ts.CallExpression).arguments?.length === 1;
+  return (
+    (!isForMessage || readsHeader) && !ts.findAncestor(node, isHarmless) && parametersGiven(program, node).length === 0
+  );
+}
+
+const isDenial = (node: ts.Node): boolean => ts.isNumericLiteral(node) && /^40[13]$/.test(node.text);
+
+/** A denial for the methods on a list, of which `initialize` is one. */
+function listedDenialOf({ program, nodes }: RawServer): ts.Node | undefined {
+  const namesHandshake = (list: ts.Node): boolean =>
+    program.flow
+      .valuesOf(list)
+      .some(({ node }) => node && descendants(node).some((part) => literalText(part) === 'initialize'));
+  return nodes.find((node) => {
+    const test = methodCall(node);
+    return (
+      test &&
+      /^(has|includes)$/.test(test.name) &&
+      namesHandshake(test.receiver) &&
+      nodesReachedFrom(program, guardedBy(node)).some(isDenial)
+    );
+  });
+}
+
+/** Something that may check a caller once, as its session is opened. */
+export function admissionCheckOf(server: RawServer): ts.Node | undefined {
+  const checks = sessionChecksOf(server);
+  if (checks.length === 0) return undefined;
+  const views = viewsOf(server);
+  const opening = openingCodeOf(server);
+  const calls = [...opening].filter((node) => ts.isCallExpression(node) && !sessionCodeOf(server).describes([node]));
+  const reached = [...opening, ...nodesReachedFrom(server.program, calls)];
+  // A want of a session may be answered with 401 too, or with a throw.
+  const refuses = (node: ts.Node): boolean =>
+    opening.has(node) ? isDenial(node) && views.handshake.has(node) : isDenial(node) || ts.isThrowStatement(node);
+  return (
+    earnedEntryOf(server) ??
+    decisionsOf(server).find((atom) => !isNeutral(server, atom)) ??
+    checks.find((test) => !views.opening.isDead(test) && views.opening.truthOf(test) === undefined) ??
+    reached.find(refuses) ??
+    listedDenialOf(server) ??
+    outsideCallsIn(server, opening)[0] ??
+    reached.find((node) => looksAtCaller(server, node))?.parent
+  );
+}

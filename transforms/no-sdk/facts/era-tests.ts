@@ -1,0 +1,145 @@
+// How code that keeps sessions can tell, where it stands, that a request is from a new client.
+import { memoize, unique } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { comparedWith, contains, descendants, isAccess, keyOf, unwrap } from '../../../src/engine/syntax/nodes.js';
+import { bindingOf, type Binding } from '../../../src/engine/syntax/scopes.js';
+import { isLogical } from '../../http/facts/outlook.js';
+import { entriesTo, type HttpEntry, type HttpKind } from './entries.js';
+import { aliasesOf } from './requests.js';
+import type { RawServer } from './servers.js';
+import { sessionCodeOf, type Gate } from './session-code.js';
+import { sessionValuesOf } from './session-values.js';
+import { viewsOf } from './views.js';
+
+export interface EraTest {
+  helper: 'isNewEra' | 'isNewEraMessage';
+  argument: string;
+}
+
+const RAW_REQUEST: Record<HttpKind, string> = { node: '', express: '', web: '', hono: '.req.raw', fastify: '.raw' };
+
+/** The handlers that lead to the dispatch, and the middleware before them that reads the protocol's headers. */
+export const frontsOf = memoize((server: RawServer): { entries: HttpEntry[]; strays: ts.Node[] } => {
+  const reads = server.headers.filter(({ node, written }) => !written && !viewsOf(server).isForOtherVerbs(node));
+  const entries = [...server.http];
+  const strays: ts.Node[] = [];
+  for (const { node } of server.http.length > 0 ? reads : []) {
+    const { http } = entriesTo(server.program, [node]);
+    const usable = http.filter(
+      ({ kind, handler }) => /^(express|hono)$/.test(kind) || server.http.some((entry) => entry.handler === handler),
+    );
+    if (usable.length === 0) strays.push(node);
+    entries.push(...usable);
+  }
+  return { entries, strays };
+});
+
+export const requestNamesOf = memoize(
+  (server: RawServer): Map<Binding, string> =>
+    new Map(
+      frontsOf(server).entries.flatMap(({ kind, request }) =>
+        [...aliasesOf(server.program, [request])].map((binding) => [binding, RAW_REQUEST[kind]]),
+      ),
+    ),
+);
+
+/** Whether a variable has its value at a place, and no other of its name is near. */
+function isUsableAt({ name, declarations: [declaration] }: Binding, place: ts.Node): boolean {
+  const scope = ts.findAncestor(declaration, (outer) => ts.isFunctionLike(outer) || ts.isBlock(outer));
+  if (!scope || !contains(scope, place) || declaration!.end > place.pos) return false;
+  return descendants(scope).every(
+    (node) =>
+      !ts.isIdentifier(node) || node.text !== name || (bindingOf(node)?.declarations[0] ?? declaration) === declaration,
+  );
+}
+
+/** The variables whose `method` the server looks at. */
+const messageNamesOf = memoize(({ branches }: RawServer): Binding[] =>
+  unique(
+    branches.flatMap(({ method, label }) => {
+      const subject = /^(initialize|tools\/list)$/.test(method) ? comparedWith(label) : undefined;
+      const declaration = subject && bindingOf(subject)?.declarations[0];
+      const holder =
+        subject && isAccess(subject) && keyOf(subject) === 'method'
+          ? subject.expression
+          : declaration && ts.isBindingElement(declaration) && keyOf(declaration) === 'method'
+            ? declaration.parent.parent.initializer
+            : undefined;
+      return (holder && bindingOf(unwrap(holder))) ?? [];
+    }),
+  ),
+);
+
+export function eraTestAt(server: RawServer, place: ts.Node): EraTest | undefined {
+  for (const [request, path] of requestNamesOf(server))
+    if (isUsableAt(request, place)) return { helper: 'isNewEra', argument: request.name + path };
+  const message = messageNamesOf(server).find((binding) => isUsableAt(binding, place));
+  return message && { helper: 'isNewEraMessage', argument: message.name };
+}
+
+/** Whether a test that stays as it is keeps a request with no session from some code. */
+export function isKeptFrom(server: RawServer, node: ts.Node): boolean {
+  const { sessionless } = viewsOf(server);
+  const code = sessionCodeOf(server);
+  const isCutOff = (child: ts.Node): boolean | 'quit' => {
+    const { parent } = child;
+    if (!parent || ts.isFunctionLike(child)) return 'quit';
+    if (ts.isBlock(parent))
+      return parent.statements.some(
+        (other) => other.end <= child.pos && code.givesNothing(other) && sessionless.exits(other),
+      );
+    if (isLogical(parent)) return child === parent.right && sessionless.stopsAtLeft(parent) === true;
+    const [test, yes] = ts.isIfStatement(parent)
+      ? [parent.expression, parent.thenStatement]
+      : ts.isConditionalExpression(parent)
+        ? [parent.condition, parent.whenTrue]
+        : [];
+    const isOpened = code.gates.some(({ whole }) => whole === parent);
+    return test !== undefined && child !== test && !isOpened && sessionless.truthOf(test) === (child !== yes);
+  };
+  return ts.findAncestor(node, isCutOff) !== undefined;
+}
+
+/** A read of a member of the session, or of its id, that would throw. */
+export const failsWithoutSession = (server: RawServer, node: ts.Node): boolean =>
+  isAccess(node) &&
+  !ts.isOptionalChain(node) &&
+  sessionValuesOf(server).missing.has(node.expression) &&
+  !isKeptFrom(server, node);
+
+/** Whether a run of chores does nothing at all for a request with no session. */
+export function isSkippedAnyway(server: RawServer, run: readonly ts.Statement[]): boolean {
+  const isVoid = (statement: ts.Statement): boolean =>
+    ts.isVariableStatement(statement) ||
+    (ts.isIfStatement(statement) &&
+      !statement.elseStatement &&
+      viewsOf(server).sessionless.truthOf(statement.expression) === false);
+  return run.every(
+    (statement) =>
+      isKeptFrom(server, statement) ||
+      (isVoid(statement) && !descendants(statement).some((node) => failsWithoutSession(server, node))),
+  );
+}
+
+/** Whether the handshake has its own way through a gate, which `server/discover` has to take too. */
+export function hasWayForHandshake(server: RawServer, { kept, skipped }: Gate): boolean {
+  const code = sessionCodeOf(server);
+  const testsAgain = [...viewsOf(server).handshakeTests].some((test) => kept && contains(kept, test));
+  return code.describes(skipped) || (testsAgain && !code.describes([kept!]));
+}
+
+/** The expression that holds the request's method at such a gate. */
+export function methodAt(server: RawServer, { whole, skipped }: Gate): ts.Node | undefined {
+  return server.branches
+    .flatMap(({ method, label }) =>
+      method === 'initialize' && [whole, ...skipped].some((code) => contains(code, label))
+        ? (comparedWith(label) ?? [])
+        : [],
+    )
+    .find((subject) =>
+      descendants(subject).every((node) => {
+        const binding = bindingOf(node);
+        return !ts.isCallExpression(node) && (!binding || isUsableAt(binding, whole));
+      }),
+    );
+}

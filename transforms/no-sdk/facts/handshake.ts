@@ -1,0 +1,112 @@
+// What the handshake of a server with no SDK does, beyond describing the server.
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  isAccess,
+  isAssignment,
+  isInvocation,
+  isWritten,
+  keyOf,
+  methodCall,
+  outermost,
+  ownerOf,
+  parametersOf,
+  rootOf,
+} from '../../../src/engine/syntax/nodes.js';
+import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
+import { calleesOf, callersOf, deepReachOf, isMadeForEffect } from '../../../src/mcp/call-graph.js';
+import { isInLogCall, isOnlyLogged } from '../../../src/mcp/logging.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { writeAt } from '../../../src/analysis/writes.js';
+import { aliasesOf, expressionsBehind } from './requests.js';
+import type { RawServer } from './servers.js';
+import { sessionCodeOf } from './session-code.js';
+import { sessionValuesOf } from './session-values.js';
+import { viewsOf } from './views.js';
+
+/** A parameter of `initialize` that is the server's own invention, and that new clients have no place for. */
+export function ownParameterOf(server: RawServer): ts.Node | undefined {
+  const { program } = server;
+  return [...viewsOf(server).handshake].find((node) => {
+    const holder = isAccess(node) ? node.expression : ts.isBindingElement(node) ? node.parent : undefined;
+    return (
+      holder &&
+      !/^(protocolVersion|capabilities|clientInfo)$/.test(keyOf(node) ?? '') &&
+      expressionsBehind(program, holder).some((feeder) => keyOf(feeder) === 'params' && !ts.isParameter(feeder)) &&
+      !isOnlyLogged(program, node)
+    );
+  });
+}
+
+/** The functions that run for each request. */
+export const requestCodeOf = ({ program, http, branches }: RawServer): Set<ts.Node> =>
+  deepReachOf(program, [
+    ...http.map(({ handler }) => handler),
+    ...branches
+      .filter(({ method }) => method === 'initialize' || method.endsWith('/list'))
+      .flatMap(({ code }) => code.map((part) => (ts.isFunctionLike(part) ? part : ownerOf(part))))
+      .filter(ts.isFunctionLike),
+  ]);
+
+/** Whether what is written to was made for this call, or handed in with the request. */
+export function lastsOneRequest(program: Program, target: ts.Node, requestCode: ReadonlySet<ts.Node>): boolean {
+  const declaration = bindingOf(rootOf(target))?.declarations[0];
+  const home = declaration && ownerOf(declaration);
+  if (!home || !requestCode.has(home)) return false;
+  // A function that the project calls by itself may outlive the one that made it.
+  const outlives = (outer: ts.Node): boolean | 'quit' =>
+    outer === home ? 'quit' : callersOf(program, outer).length > 0 && ts.isFunctionLike(outer);
+  const isFresh = (made: ts.Node): boolean =>
+    ownerOf(made) === home || (requestCode.has(ownerOf(made)) && !isAssignment(outermost(made).parent));
+  const values = program.flow.valuesOf(rootOf(target)).filter(({ kind }) => /^(object|instance|list|map)$/.test(kind));
+  const isVariable = ts.isIdentifier(target) && isWritten(target);
+  return !ts.findAncestor(target, outlives) && (isVariable || values.every(({ node }) => !node || isFresh(node)));
+}
+
+/** Something that the handshake writes and that other code reads. */
+export function handshakeStateOf(server: RawServer): ts.Node | undefined {
+  const { program, nodes } = server;
+  const { handshake } = viewsOf(server);
+  const values = sessionValuesOf(server);
+  const requestCode = requestCodeOf(server);
+  const isRead = (use: ts.Node): boolean => !handshake.has(use) && !isWritten(use) && !isOnlyLogged(program, use);
+  return [...handshake].find((node) => {
+    const write = writeAt(program, node);
+    const target = write?.target ?? (ts.isIdentifier(node) && isWritten(node) ? node : undefined);
+    if (!target || lastsOneRequest(program, target, requestCode)) return false;
+    if (!write) return bindingOf(node)?.references.some(isRead) ?? true;
+    if (values.isStore(target) || values.all.has(rootOf(target))) return false;
+    if (write.key !== undefined) return program.readsOf(write.key).some((read) => isRead(read.node));
+    const changed = values.collectionsIn(target);
+    const isSame = (use: ts.Node): boolean =>
+      (isAccess(use) || isUseOfBinding(use)) && values.collectionsIn(use).some((value) => changed.includes(value));
+    return changed.length === 0 || nodes.some((use) => isSame(use) && isRead(use));
+  });
+}
+
+/** The calls of other packages' code that the handshake makes, other than to answer and to keep a session. */
+export function outsideCallsIn(server: RawServer, code: Iterable<ts.Node>): ts.Node[] {
+  const { program } = server;
+  const responses = aliasesOf(
+    program,
+    server.http.flatMap(({ handler }) => parametersOf(handler).map(({ name }) => name)),
+  );
+  const answers = (call: ts.CallExpression | ts.NewExpression): boolean =>
+    /^(Next)?Response$|^Headers$/.test(rootOf(call.expression).getText()) ||
+    sessionValuesOf(server).echoes.has(call) ||
+    ((responses.has(bindingOf(rootOf(call))!) ||
+      program.flow.valuesOf(rootOf(call)).some(({ node, kind }) => kind === 'opaque' && node)) &&
+      /^(status|sendStatus|code|json|send|text|body|end|write|writeHead|set|setHeader|header|type)$/.test(
+        methodCall(call)?.name ?? '',
+      )) ||
+    /^(console\.\w+|next)$/.test(call.expression.getText());
+  return [...code]
+    .filter(isInvocation)
+    .filter((call) => calleesOf(program, [call]).length === 0 && !isInLogCall(call) && !writeAt(program, call))
+    .filter((call) => !answers(call) && !sessionCodeOf(server).isIdle(call));
+}
+
+/** Work that the handshake starts for its effect. */
+export function handshakeEffectOf(server: RawServer): ts.Node | undefined {
+  const { handshake } = viewsOf(server);
+  return outsideCallsIn(server, handshake).find(isMadeForEffect);
+}

@@ -1,0 +1,131 @@
+// The edits that take a new client past the session code, or that take that code out.
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { isLogical } from '../http/facts/outlook.js';
+import { isInLogCall } from '../../src/mcp/logging.js';
+import { eraTestAt, hasWayForHandshake, isKeptFrom, isSkippedAnyway, methodAt } from './facts/era-tests.js';
+import type { LegacyCode } from './facts/legacy-code.js';
+import type { RawServer } from './facts/servers.js';
+import { sessionCodeOf, type Gate } from './facts/session-code.js';
+import { sessionValuesOf } from './facts/session-values.js';
+import { viewsOf } from './facts/views.js';
+import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { accessOn, contains, descendants, inTypeScript, isWritten } from '../../src/engine/syntax/nodes.js';
+import {
+  endWithComments,
+  indentLines,
+  insertAt,
+  renameKey,
+  replace,
+  replaceRange,
+  replaceString,
+  wrap,
+} from '../../src/engine/syntax/rewrite.js';
+import { bindingOf, isUseOfBinding } from '../../src/engine/syntax/scopes.js';
+import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
+import type { Fix } from '../../src/engine/transform.js';
+import { foldEdits } from '../http/http-sessions-edits.js';
+import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
+
+/** Puts another operand before a test. */
+function prefix(test: ts.Expression, operand: string, operator: '&&' | '||'): Edit[] {
+  const isLooser = ts.isBinaryExpression(test)
+    ? !/^(&&|[=!<>]=?=?|in|instanceof)$/.test(test.operatorToken.getText()) && test.operatorToken.getText() !== operator
+    : ts.isConditionalExpression(test);
+  const isMixed = isLogical(test) && test.operatorToken.getText() !== operator;
+  return isLooser || isMixed
+    ? wrap(test, `${operand} ${operator} (`, ')')
+    : [insertAt(test, test.getStart(), `${operand} ${operator} `)];
+}
+
+function skipRun(run: readonly ts.Statement[], isNew: string): Edit[] {
+  const [first, last] = [run[0]!, run.at(-1)!];
+  if (run.length === 1 && ts.isIfStatement(first) && !first.elseStatement)
+    return prefix(first.expression, `!${isNew}`, '&&');
+  const isListed = ts.isBlock(first.parent) || ts.isCaseOrDefaultClause(first.parent);
+  if (!isListed) return wrap(first, `{ if (!${isNew}) `, ' }');
+  if (run.length === 1 && ts.isExpressionStatement(first))
+    return [insertAt(first, first.getStart(), `if (!${isNew}) `)];
+  if (!startsLine(first)) return wrap(first, `if (!${isNew}) { `, ' }', last);
+  const [indent, end] = [indentOf(first), endWithComments(last)];
+  return [
+    insertAt(first, first.getStart(), `if (!${isNew}) {\n${indent}${styleAt(first).indent}`),
+    ...indentLines(first, first.getStart(), end),
+    insertAt(last, end, `\n${indent}}`),
+  ];
+}
+
+function openGate(server: RawServer, gate: Gate, isNew: string): Edit[] {
+  const method = hasWayForHandshake(server, gate) ? methodAt(server, gate) : undefined;
+  const forced = method ? `(${isNew} && ${method.getText()} !== ${quoted(styleAt(method), 'initialize')})` : isNew;
+  return gate.passes ? prefix(gate.test, forced, '||') : prefix(gate.test, `!${forced}`, '&&');
+}
+
+/** The compiler no longer learns from `changed` that a variable is set. Whatever still relies on that says so itself. */
+function assertions(
+  server: RawServer,
+  changed: readonly (readonly ts.Node[])[],
+  isGone: (node: ts.Node) => boolean,
+): Edit[] {
+  const { missing } = sessionValuesOf(server);
+  return [...missing].flatMap((use): Edit[] => {
+    const binding = isUseOfBinding(use) && inTypeScript(use) && !isGone(use) ? bindingOf(use) : undefined;
+    const earlier = changed.filter((run) => run.at(-1)!.end <= use.pos).flat();
+    const narrowing = binding?.references.filter((other) => earlier.some((code) => contains(code, other))) ?? [];
+    const { parent } = use;
+    const isTested =
+      ts.isIfStatement(parent) ||
+      ts.isPrefixUnaryExpression(parent) ||
+      ts.isTypeOfExpression(parent) ||
+      ts.isTemplateSpan(parent) ||
+      ts.isConditionalExpression(parent) ||
+      (ts.isBinaryExpression(parent) && parent.left === use);
+    const isAsserted = ts.isNonNullExpression(parent) || ts.isAssertionExpression(parent);
+    const isAssigned = narrowing.some(isWritten) && !(binding!.declarations[0] as ts.VariableDeclaration).initializer;
+    const access = accessOn(use);
+    const isLenient = isTested || isKeptFrom(server, use) || isInLogCall(use) || (access && ts.isOptionalChain(access));
+    if (narrowing.length === 0 || isAsserted || (isLenient && !isAssigned)) return [];
+    const isText = narrowing.some((other) => descendants(other.parent).some(ts.isTypeOfExpression)) && !access;
+    const asserted = `${use.getText()}${isText ? ' as string' : '!'}`;
+    return [replace(use, ts.isShorthandPropertyAssignment(parent) ? `${use.getText()}: ${asserted}` : asserted)];
+  });
+}
+
+export function bypassEdits(server: RawServer): Fix {
+  const code = sessionCodeOf(server);
+  const { sessionless } = viewsOf(server);
+  const runs = code.chores.filter((run) => !isSkippedAnyway(server, run) && eraTestAt(server, run[0]!));
+  const gates = code.gates.filter(({ test, passes }) => sessionless.truthOf(test) !== passes);
+  const withTest = (place: ts.Node, edit: (isNew: string) => Edit[]): Fix => {
+    const { helper, argument } = eraTestAt(server, place)!;
+    const wanted = requestHelper(server.program.project, place, helper);
+    return [wanted, ...edit(`${wanted.local}(${argument})`)];
+  };
+  return [
+    ...runs.flatMap((run) => withTest(run[0]!, (isNew) => skipRun(run, isNew))),
+    ...gates.flatMap((gate) => withTest(gate.whole, (isNew) => openGate(server, gate, isNew))),
+    ...assertions(server, [...runs, ...gates.map(({ test }) => [test])], () => false),
+  ];
+}
+
+function relabel(label: ts.Node): Edit {
+  const method = quoted(styleAt(label), 'server/discover');
+  if (ts.isStringLiteralLike(label)) return replaceString(label, 'server/discover');
+  return ts.isPropertyAccessExpression(label)
+    ? replaceRange(label, label.expression.end, label.end, `[${method}]`)
+    : renameKey(label, method);
+}
+
+export function removalEdits(server: RawServer, { leftovers, folds, labels }: LegacyCode): Edit[] {
+  const { chores, gates } = sessionCodeOf(server);
+  const live = folds.filter(({ whole }) => !leftovers.isGone(whole));
+  return [
+    ...removeLeftovers(
+      leftovers,
+      live.flatMap((fold) => foldEdits(fold, leftovers)),
+      live.map(({ whole }) => whole),
+    ),
+    ...labels.filter((label) => !leftovers.isGone(label)).map(relabel),
+    ...assertions(server, [...chores, ...gates.map(({ test }) => [test])], (node) => leftovers.isGone(node)),
+  ];
+}

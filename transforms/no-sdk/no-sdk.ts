@@ -1,0 +1,89 @@
+// A server that answers JSON-RPC itself gets a helper in front, which speaks 2026-07-28 to new clients for it.
+import { LegacyCode } from './facts/legacy-code.js';
+import { obstacleOf } from './facts/obstacles.js';
+import { rawServersOf, suspectsOf, type RawServer } from './facts/servers.js';
+import { SESSION_ID } from './facts/session-values.js';
+import { unique } from '../../src/engine/collections.js';
+import type { Edit } from '../../src/engine/edits.js';
+import { MigrationError } from '../../src/engine/errors.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { memberNamed } from '../../src/engine/syntax/nodes.js';
+import { appendMembers, replace } from '../../src/engine/syntax/rewrite.js';
+import { quoted, styleAt } from '../../src/engine/syntax/style.js';
+import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
+import type { Migration, Settings } from '../../src/mcp/settings.js';
+import { allowNewHeaders } from '../http/cors.js';
+import { attachEdits } from './no-sdk-entries.js';
+import { legacyRemarks, remarksOn } from './no-sdk-remarks.js';
+import { bypassEdits, removalEdits } from './no-sdk-sessions.js';
+
+function servingBoth(server: RawServer, settings: Settings): Fix {
+  const hasSessions = server.headers.some(({ name }) => name === SESSION_ID);
+  return [...attachEdits(server, settings, { hasHandshake: true, hasSessions }), ...bypassEdits(server)];
+}
+
+/** Changes the options that an earlier run wrote. */
+function rejecting(options: ts.ObjectLiteralExpression, legacy: LegacyCode): Edit[] {
+  const member = `legacy: ${quoted(styleAt(options), 'reject')}`;
+  const handshake = legacy.obstacle ? undefined : memberNamed(options, 'handshake');
+  const header = legacy.obstacle || legacy.remnant ? undefined : memberNamed(options, 'sessionHeader');
+  if (header) legacy.leftovers.remove(header);
+  if (handshake) legacy.leftovers.drop(handshake);
+  return handshake ? [replace(handshake, member)] : appendMembers(options, options.properties, [member]);
+}
+
+function dropLegacy(server: RawServer, settings: Settings): Observation[] {
+  const { program, adapters, place } = server;
+  const earlier = unique(adapters.flatMap((call) => program.flow.valuesOf(call.arguments.at(-1) ?? call)))
+    .flatMap(({ node }) => (node && ts.isObjectLiteralExpression(node) ? [node] : []))
+    .filter((options) => !memberNamed(options, 'legacy'));
+  if (adapters.length > 0 && earlier.length === 0) return [];
+  const legacy = new LegacyCode(server);
+  const { obstacle, remnant } = legacy;
+  const front =
+    adapters.length > 0
+      ? earlier.flatMap((options) => rejecting(options, legacy))
+      : obstacle
+        ? servingBoth(server, settings)
+        : attachEdits(server, settings, { hasHandshake: false, hasSessions: remnant !== undefined });
+  const fix = [...front, ...(obstacle ? [] : removalEdits(server, legacy))];
+  return [
+    fixed(place, 'rejected', 'The server now serves only 2026-07-28.', fix),
+    ...legacyRemarks(server, obstacle ?? remnant),
+  ];
+}
+
+function serve(server: RawServer, settings: Settings): Observation[] {
+  if (settings.legacy === 'drop') return dropLegacy(server, settings);
+  const message = 'The server now serves 2026-07-28 clients, and old ones as before.';
+  return server.adapters.length > 0 ? [] : [fixed(server.place, 'served', message, servingBoth(server, settings))];
+}
+
+function migrate(server: RawServer, settings: Settings): Observation[] {
+  const obstacle = server.adapters.length > 0 ? undefined : obstacleOf(server);
+  if (obstacle)
+    return [
+      manual(obstacle.node, obstacle.reason, `${obstacle.message} Until then this server stays on the old protocol.`),
+    ];
+  return [
+    ...serve(server, settings),
+    ...(server.http.length > 0 ? allowNewHeaders(server.program, server.nodes) : []),
+    ...remarksOn(server),
+  ];
+}
+
+export const noSdk: Migration = {
+  id: 'no-sdk',
+  after: ['legacy'],
+  run(project, settings) {
+    const suspects = suspectsOf(project);
+    if (suspects.length === 0) return [];
+    try {
+      return rawServersOf(project, suspects).flatMap((server) => migrate(server, settings));
+    } catch (error) {
+      if (!(error instanceof MigrationError)) throw error;
+      const message = `This file may hold a server that answers JSON-RPC itself. ${error.message}`;
+      return [manual(suspects[0]!, 'not-analysed', message)];
+    }
+  },
+};

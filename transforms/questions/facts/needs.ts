@@ -1,0 +1,23 @@
+// What a server needs of the messages that a 2026-07-28 client does not send.
+import type { ts } from 'ts-morph';
+import { invocationOf } from '../../../src/engine/syntax/nodes.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { checksWithinCallsOf } from './problems.js';
+import { announcementsNear } from '../../../src/mcp/announcements.js';
+import { ROOTS_CHANGED, clientReadsOf, hooksNear, hooksOf, serverHandlersOf } from '../../../src/mcp/hooks.js';
+
+/** Its hooks, and its reads of what the client declared, except the checks that belong to its questions. */
+export function handshakeUsesNear(program: Program, near: ts.Node): ts.Node[] {
+  const reads = clientReadsOf(program).filter(({ node }) => {
+    const call = invocationOf(node);
+    return call && !checksWithinCallsOf(program).includes(call);
+  });
+  return [...hooksOf(program).filter(({ name }) => name !== ROOTS_CHANGED), ...reads]
+    .map(({ node }) => node)
+    .filter((node) => program.inGroupOf(near, node));
+}
+
+/** Whether the server's own code has to learn that a client listens, before it announces anything. */
+export const needsListensNear = (program: Program, near: ts.Node): boolean =>
+  serverHandlersOf(program, 'resources/subscribe').some(({ call }) => program.inGroupOf(near, call)) ||
+  (hooksNear(program, near).length > 0 && announcementsNear(program, near).changes.length > 0);

@@ -1,0 +1,80 @@
+// The requests to a client that revision 2026-07-28 has no way to make.
+import { memoize } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { keyOf, literalText, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import { keptRootsNear, listsWithoutRootsOf } from './roots.js';
+import type { Program } from '../../../src/mcp/program.js';
+import {
+  QUESTION_METHODS,
+  askingPlacesOf,
+  capabilityChecksOf,
+  customAskingOf,
+  isQuestion,
+  requestsOf,
+  type ClientCall,
+  type Request,
+} from '../../../src/mcp/question-sites.js';
+import { waysOf } from './ways.js';
+
+export interface Problem extends ClientCall {
+  reason: 'outside-request' | 'other-method' | 'custom-asking' | 'untraced' | 'not-awaited' | 'no-equivalent';
+}
+
+/** True if it lies within tools, prompts or resources, which can refuse new clients while the rest serves them. */
+export const isContained = ({ reason }: Problem): boolean => reason === 'not-awaited' || reason === 'no-equivalent';
+
+/** Where a method that cannot ask needs the answer. */
+const inOtherMethodOf = (program: Program, { node, name }: ClientCall): ts.Node | undefined =>
+  [...waysOf(program)(node).inOtherMethods].find(
+    (step) => name !== 'listRoots' || !listsWithoutRootsOf(program).includes(ownerOf(step)),
+  );
+
+/** The places that make it a problem. */
+export function causesOf(program: Program, problem: Problem): ts.Node[] {
+  const { node, reason } = problem;
+  if (reason === 'custom-asking' || reason === 'untraced' || reason === 'no-equivalent') return [node];
+  const { outside, inHook, unawaited } = waysOf(program)(node);
+  if (reason === 'not-awaited') return [...unawaited];
+  return [(reason === 'other-method' ? inOtherMethodOf(program, problem) : (outside ?? inHook))!];
+}
+
+function reasonFor(program: Program, request: Request): Problem['reason'] | undefined {
+  const { outside, inHook, unawaited, firstSteps } = waysOf(program)(request.node);
+  // Roots that are kept are asked for before the call, whoever then reads them.
+  const isKept = keptRootsNear(program, request.node).includes(request.node);
+  if (outside || (inHook && !isKept)) return 'outside-request';
+  if (inOtherMethodOf(program, request)) return 'other-method';
+  if (firstSteps.size === 0 || isKept) return undefined;
+  return !isQuestion(request) ? 'no-equivalent' : unawaited.size > 0 ? 'not-awaited' : undefined;
+}
+
+export const asksNear = (program: Program, near: ts.Node): boolean =>
+  askingPlacesOf(program).some((node) => program.inGroupOf(near, node));
+
+export const problemsOf = memoize((program: Program): Problem[] => {
+  // A request that is built in one place and sent, out of sight, in another.
+  const untraced = program.nodes
+    .filter(ts.isPropertyAssignment)
+    .filter((member) => keyOf(member) === 'method' && QUESTION_METHODS.has(literalText(member.initializer) ?? ''))
+    .filter((member) => !program.inTest(member) && !asksNear(program, member));
+  return [
+    ...requestsOf(program).flatMap((request) => {
+      const reason = reasonFor(program, request);
+      return reason ? [{ node: request.node, name: request.name, reason }] : [];
+    }),
+    ...untraced.map((node): Problem => ({ node, name: literalText(node.initializer)!, reason: 'untraced' })),
+    ...customAskingOf(program)
+      .filter((node) => asksNear(program, node))
+      .map((node): Problem => ({ node, name: keyOf(node) ?? 'jsonSchemaValidator', reason: 'custom-asking' })),
+  ];
+});
+
+/** The checks of a client's capabilities that belong to a question, and so can read the current request. */
+export const checksWithinCallsOf = memoize((program: Program): ts.Node[] =>
+  capabilityChecksOf(program)
+    .map(({ node }) => node)
+    .filter((node) => {
+      const { outside, inHook, inOtherMethods } = waysOf(program)(node);
+      return !outside && !inHook && inOtherMethods.size === 0 && asksNear(program, node);
+    }),
+);

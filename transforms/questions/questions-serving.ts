@@ -1,0 +1,110 @@
+// The edits and remarks where a server that waits for answers is served.
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { keptRootsNear } from './facts/roots.js';
+import { type Program } from '../../src/mcp/program.js';
+import { causesOf, isContained, problemsOf } from './facts/problems.js';
+import { divideByReplay } from './facts/replayed.js';
+import { earlyBindingsOf, type Request } from '../../src/mcp/question-sites.js';
+import { ASKABLE_METHODS } from './facts/ways.js';
+import { dependentsOf, type Dependents } from '../../src/mcp/dependents.js';
+import { type Entry } from '../../src/mcp/serving.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { descendants, excerpt, keyOf, literalText, methodCall, valueUnder } from '../../src/engine/syntax/nodes.js';
+import { replace, wrapInCall } from '../../src/engine/syntax/rewrite.js';
+import { quoted, styleAt } from '../../src/engine/syntax/style.js';
+import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
+import { literalOf, namesOf } from '../../src/mcp/dependents-text.js';
+import { helperCallsFor, wrapServed } from '../../src/mcp/served-wrapper.js';
+
+/** What else has to change for `withQuestions` to get every question. */
+export function rerouted(program: Program, isNear: (node: ts.Node) => boolean): Observation[] {
+  const { project } = program;
+  const shared = program
+    .callsOfFunction('standInFor')
+    .flatMap(({ arguments: [server] }) => (server && isNear(server) && !program.inTest(server) ? server : []))
+    .filter((server) => !ts.isCallExpression(server) || program.sdkNameOf(server.expression) !== 'relayQuestions');
+  return [
+    ...shared.map((server) => {
+      const helper = requestHelper(project, server, 'relayQuestions');
+      const message = `${excerpt(server)} asks the client whose request it is working on.`;
+      return fixed(server, 'relayed', message, [helper, ...wrapInCall(server, helper.local)]);
+    }),
+    ...earlyBindingsOf(program)
+      .filter(isNear)
+      .map((binding) => {
+        const helper = requestHelper(project, binding, 'lateBound');
+        const name = quoted(styleAt(binding), keyOf(methodCall(binding)!.receiver)!);
+        return fixed(
+          binding,
+          'late-bound',
+          `${excerpt(binding)} would keep a method that only old clients can answer.`,
+          [helper, replace(binding, `${helper.local}(${binding.arguments[0]!.getText()}, ${name})`)],
+        );
+      }),
+  ];
+}
+
+/** An earlier run listed these for replay, and the code has changed since. */
+function staleReplays(wrappers: readonly ts.CallExpression[], suspended: Dependents): Observation[] {
+  return wrappers.flatMap(({ arguments: [, options] }) =>
+    [...suspended].flatMap(([method, names]) => {
+      const listed = valueUnder(valueUnder(options, 'replay'), method);
+      const stale = (listed ? descendants(listed) : []).find((name) => {
+        const text = literalText(name);
+        return text !== undefined && (name === listed || names === 'all' || names.has(text));
+      });
+      const message = `${stale?.getText()} is replayed, and may now do more than compute before it asks. That would run again for each answer. Take it out of \`replay\`.`;
+      return stale ? manual(stale, 'stale-replay', message) : [];
+    }),
+  );
+}
+
+function deployment({ call }: Entry, replayed: Dependents, suspended: Dependents): Observation[] {
+  const waiting = `${namesOf(suspended)} may act before asking, so a call waits in its process for the answer. With several instances, a new client's retry has to reach the same one.`;
+  const key = `Set MCP_REQUEST_STATE_KEY to one secret of 32 characters or more on every instance. Without it, only the process that asked accepts the answer${replayed.size > 0 ? ` for ${namesOf(replayed)}` : ''}.`;
+  return [
+    ...(suspended.size > 0 ? [review(call, 'same-instance', waiting)] : []),
+    ...(replayed.size + suspended.size > 0 ? [review(call, 'state-key', key)] : []),
+  ];
+}
+
+export function serve(program: Program, entry: Entry, requests: readonly Request[]): Observation[] {
+  const { call, isHttp } = entry;
+  const problems = problemsOf(program).filter(
+    (problem) => isContained(problem) && program.inGroupOf(call, problem.node),
+  );
+  const refused = dependentsOf(
+    program,
+    problems.flatMap((problem) => causesOf(program, problem)),
+  );
+  const wrappers = helperCallsFor(program, entry, 'withQuestions');
+  if (wrappers.length > 0) return staleReplays(wrappers, divideByReplay(program, requests).suspended);
+
+  // Kept roots are asked for ahead of every call.
+  const keepsRoots = keptRootsNear(program, call).length > 0;
+  // One process has no use for replay. Behind a stand-in, a handler that is left waiting would never be let go of.
+  const mayReplay =
+    isHttp && !keepsRoots && !program.callsOfFunction('standInFor').some((standIn) => program.inGroupOf(call, standIn));
+  const { replayed, suspended } = mayReplay
+    ? divideByReplay(program, requests)
+    : {
+        replayed: new Map() as Dependents,
+        suspended: dependentsOf(
+          program,
+          requests.map(({ node }) => node),
+        ),
+      };
+  if (keepsRoots) for (const method of ASKABLE_METHODS) suspended.set(method, 'all');
+  const options = Object.entries({ replay: replayed, refuse: refused })
+    .filter(([, list]) => list.size > 0)
+    .map(([key, list]) => `${key}: ${literalOf(list, styleAt(call))}`);
+  const helper = requestHelper(program.project, call, 'withQuestions');
+  const fix = [helper, ...wrapServed(program, entry, helper.local, options[0] ? `, { ${options.join(', ')} }` : '')];
+  const served = 'New clients get questions as results, and their capabilities are read from each request.';
+  return [
+    replayed.size > 0
+      ? fixed(call, 'replayed', `${served} For each answer, ${namesOf(replayed)} can run again on any instance.`, fix)
+      : fixed(call, 'suspended', `${served} A handler waits for its answer, so nothing runs twice.`, fix),
+    ...(isHttp ? deployment(entry, replayed, suspended) : []),
+  ];
+}

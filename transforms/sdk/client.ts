@@ -1,0 +1,158 @@
+// Client code in the same package: a gateway, or the tests.
+import { loadsOf } from '../../src/analysis/loads.js';
+import { providersOf } from '../../src/mcp/oauth-clients.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
+import { isV1, v1ModuleOf } from '../../src/mcp/sdk/routes.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import {
+  descendants,
+  excerpt,
+  fileOf,
+  inTypeScript,
+  keyOf,
+  literalText,
+  ownerOf,
+  valueUnder,
+} from '../../src/engine/syntax/nodes.js';
+import { removeMembers } from '../../src/engine/syntax/rewrite.js';
+import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
+import type { Migration } from '../../src/mcp/settings.js';
+import { capabilities, structuredContent } from './client-types.js';
+
+const LISTS = ['listTools', 'listPrompts', 'listResources', 'listResourceTemplates'];
+
+const mentions = (scope: ts.Node, key: string): boolean => descendants(scope).some((node) => keyOf(node) === key);
+
+function resultSchemas(program: Program): Observation[] {
+  return program.callsOfMethod(['callTool'], 'client').flatMap(({ call, owners }) => {
+    const [, schema] = call.arguments;
+    if (!schema || !owners.some(({ module }) => isV1(module))) return [];
+    if (
+      schema.getText() === 'undefined' ||
+      /^(Compatibility)?CallToolResultSchema$/.test(program.sdkNameOf(schema) ?? '')
+    )
+      return fixed(
+        schema,
+        'result-schema',
+        '`callTool` no longer takes a result schema.',
+        removeMembers(call.arguments, [schema]),
+      );
+    return manual(
+      schema,
+      'own-result-schema',
+      `\`callTool\` no longer takes a result schema. Remove ${excerpt(schema)} here, and parse the result with it.`,
+    );
+  });
+}
+
+function unknownTools(program: Program): Observation[] {
+  if (registrationsOf(program).length === 0) return [];
+  const calls = new Set<ts.Node>(program.callsOfMethod(['callTool'], 'client').map(({ call }) => call));
+  const written = new Set(
+    program.nodes
+      .filter(ts.isStringLiteralLike)
+      .filter((node) => !program.inTest(node) && !calls.has(node.parent.parent?.parent))
+      .map(({ text }) => text),
+  );
+  for (const { call } of registrationsOf(program)) written.add(literalText(call.arguments[0]) ?? '');
+  return program.callsOfMethod(['callTool'], 'client').flatMap(({ call }) => {
+    const name = literalText(valueUnder(call.arguments[0], 'name'));
+    if (
+      name === undefined ||
+      written.has(name) ||
+      !mentions(ownerOf(call), 'isError') ||
+      !/not found|unknown|exist|missing|invalid/i.test(ownerOf(call).parent?.getText() ?? name)
+    )
+      return [];
+    return manual(
+      call,
+      'unknown-tool',
+      `A call of a tool that does not exist, such as \`${name}\`, now rejects with code -32602. It used to give a result with \`isError\`.`,
+    );
+  });
+}
+
+/** Every result of SDK v2 has `content`, so the compiler finds nothing left for the other branch. */
+function resultUnions(program: Program): Observation[] {
+  return program.nodes
+    .filter(ts.isBinaryExpression)
+    .filter(
+      ({ left, operatorToken, right }) =>
+        operatorToken.kind === ts.SyntaxKind.InKeyword &&
+        literalText(left) === 'content' &&
+        inTypeScript(left) &&
+        program.withRole(right, 'tool-result').length > 0 &&
+        mentions(ownerOf(left), 'toolResult'),
+    )
+    .map((test) =>
+      manual(
+        test,
+        'result-union',
+        `${excerpt(test)} is always true by the types of SDK v2, so the code for \`toolResult\` does not compile. Test for \`toolResult\` first.`,
+      ),
+    );
+}
+
+function behaviour(program: Program): Observation[] {
+  const paged = program
+    .callsOfMethod(LISTS, 'client')
+    .filter(({ call }) => !program.inTest(call) && mentions(ownerOf(call), 'nextCursor'));
+  const clients = program.invocations.filter(
+    (call) => program.v1NameOf(call.expression) === 'Client' && !program.inTest(call),
+  );
+  const loads = program.graph.sources
+    .flatMap(loadsOf)
+    .filter(({ module, node }) => isV1(module) && !program.inTest(node));
+  const oauth = loads.filter(({ module }) => v1ModuleOf(module!).startsWith('client/auth'));
+  // A provider in plain JavaScript needs no import.
+  const providers = providersOf(program).filter(
+    ({ node }) => !oauth.some((load) => program.inGroupOf(load.node, node)),
+  );
+  const oauthErrors = loads.filter(
+    ({ module, node }) =>
+      v1ModuleOf(module!) === 'server/auth/errors' && oauth.some((load) => program.inGroupOf(load.node, node)),
+  );
+  return [
+    ...clients.map((call) =>
+      review(
+        call,
+        'client-behaviour',
+        'A client of SDK v2 gives an empty list where the server does not declare the capability, and an `SdkError` for a request that is aborted or whose result is invalid. Check what relies on the old errors.',
+      ),
+    ),
+    ...paged.map(({ access }) =>
+      review(
+        access,
+        'whole-list',
+        `Without a cursor, ${excerpt(access)} now fetches every page, and gives no \`nextCursor\`.`,
+      ),
+    ),
+    ...[...oauth, ...providers].map(({ node }) =>
+      manual(
+        node,
+        'oauth-client',
+        'The OAuth client of SDK v2 refuses an authorization server whose metadata names another issuer, or whose token endpoint has no TLS and is not on localhost. Sign in once to each server that you use.',
+      ),
+    ),
+    ...oauthErrors.map(({ node }) =>
+      manual(
+        node,
+        'oauth-client',
+        'The OAuth client now throws one `OAuthError` with a `code`, which these classes do not match.',
+      ),
+    ),
+  ];
+}
+
+export const client: Migration = {
+  id: 'client',
+  after: ['errors'],
+  role: 'needed',
+  run(project) {
+    const program = programOf(project);
+    return [resultSchemas, unknownTools, structuredContent, capabilities, resultUnions, behaviour]
+      .flatMap((find) => find(program))
+      .filter(({ at }) => program.graph.usesV1(fileOf(at as ts.Node)));
+  },
+};

@@ -1,0 +1,122 @@
+// The text edits of the `context` transform.
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { CONTEXT_KEYS } from '../../src/mcp/sdk/context-keys.js';
+import { groupBy } from '../../src/engine/collections.js';
+import type { Edit } from '../../src/engine/edits.js';
+import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { accessOn, inTypeScript, invocationOf, keyOf, outermost, type Access } from '../../src/engine/syntax/nodes.js';
+import { indentedText, insertAt, removeMembers, replace, replaceRange, wrap } from '../../src/engine/syntax/rewrite.js';
+import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
+import type { Fix } from '../../src/engine/transform.js';
+
+/** Writes `path` in place of the member's name, be it `.name` or `['name']`. */
+function replaceKey(access: Access, path: string): Edit {
+  if (ts.isPropertyAccessExpression(access)) return replace(access.name, path);
+  return replaceRange(access, access.expression.end, access.end, `${access.questionDotToken ? '?.' : '.'}${path}`);
+}
+
+/** `http` is undefined on stdio. Where v1 code would have thrown on a missing member, it has to throw still. */
+function httpStep(access: Access): string {
+  const next = accessOn(access) ?? invocationOf(access);
+  const isRequired = next !== undefined && !('questionDotToken' in next && next.questionDotToken);
+  return !isRequired ? 'http?.' : inTypeScript(access) ? 'http!.' : 'http.';
+}
+
+function needsParentheses(node: ts.Node): boolean {
+  const { parent } = node;
+  if (ts.isBinaryExpression(parent)) return parent.operatorToken.kind !== ts.SyntaxKind.EqualsToken;
+  return (
+    ts.isExpression(parent) &&
+    !ts.isArrayLiteralExpression(parent) &&
+    !ts.isArrowFunction(parent) &&
+    !ts.isParenthesizedExpression(parent) &&
+    !(ts.isCallExpression(parent) && parent.expression !== node)
+  );
+}
+
+function regroupRequestInfo(project: Project, access: Access): Fix {
+  const headers = accessOn(access);
+  const header =
+    headers && keyOf(headers) === 'headers' && outermost(headers) === headers ? accessOn(headers) : undefined;
+  const name = header && keyOf(header);
+  // `Headers` ignores letter case and has methods. A plain object did neither.
+  if (
+    header &&
+    name !== undefined &&
+    name === name.toLowerCase() &&
+    !invocationOf(header) &&
+    !accessOn(header) &&
+    !ts.isNonNullExpression(header.parent)
+  ) {
+    const { parent } = header;
+    const hasFallback =
+      ts.isBinaryExpression(parent) && parent.left === header && /^(\?\?|\|\|)$/.test(parent.operatorToken.getText());
+    const read = replaceRange(header, headers!.end, header.end, `.get(${quoted(styleAt(header), name)})`);
+    return [
+      replaceKey(access, `${httpStep(access)}req`),
+      read,
+      ...(hasFallback
+        ? []
+        : needsParentheses(header)
+          ? wrap(header, '(', ' ?? undefined)')
+          : wrap(header, '', ' ?? undefined')),
+    ];
+  }
+  const helper = requestHelper(project, access, 'plainRequestInfo');
+  const next = accessOn(access);
+  const continuesChain = ts.isOptionalChain(access) && next?.expression === access && !next.questionDotToken;
+  return [
+    helper,
+    replaceKey(access, 'http?.req'),
+    ...wrap(access, `${helper.local}(`, continuesChain ? (ts.isPropertyAccessExpression(next) ? ')?' : ')?.') : ')'),
+  ];
+}
+
+export function regroupAccess(project: Project, access: Access): Fix {
+  const { group, key } = CONTEXT_KEYS.get(keyOf(access)!)!;
+  if (key === 'req') return regroupRequestInfo(project, access);
+  return [replaceKey(access, group === 'http' ? httpStep(access) + key : `${group}.${key}`)];
+}
+
+type Member = ts.BindingElement | ts.ObjectLiteralElementLike;
+
+/** The member under its v2 name, with the comment that follows it on its line. */
+function renamed(member: Member, isTall: boolean): string {
+  const { key } = CONTEXT_KEYS.get(keyOf(member)!)!;
+  const name = (ts.isBindingElement(member) && member.propertyName) || member.name!;
+  const { text } = member.getSourceFile();
+  const rest = isTall ? indentedText(member, name.end, member.end) : text.slice(name.end, member.end);
+  const isShorthand = ts.isShorthandPropertyAssignment(member) || (ts.isBindingElement(member) && !member.propertyName);
+  if (ts.isBindingElement(member) && !member.initializer && member.name.getText() === key) return key;
+  const head = isShorthand && key !== keyOf(member) ? `${key}: ${name.getText()}` : key;
+  return text.slice(member.getStart(), name.getStart()) + head + rest;
+}
+
+/** Gathers the members of a pattern or of a fake under `mcpReq` and `http`. */
+export function regroup(braces: ts.ObjectBindingPattern | ts.ObjectLiteralExpression): Edit[] {
+  const isPattern = ts.isObjectBindingPattern(braces);
+  const members: readonly Member[] = isPattern ? braces.elements : braces.properties;
+  const moved = members.filter((member) => CONTEXT_KEYS.has(keyOf(member) ?? ''));
+  const groups = groupBy(moved, (member) => CONTEXT_KEYS.get(keyOf(member)!)!.group);
+  const edits = [...groups].map(([group, [first, ...others]]) => {
+    const isTall = !isPattern && startsLine(first!);
+    const inner = [first!, ...others].map((member) => renamed(member, isTall));
+    const [indent, style] = [`\n${indentOf(first!)}`, styleAt(braces)];
+    const list = isTall
+      ? `{${inner.map((text) => indent + style.indent + text).join(',')}${style.trailingComma}${indent}}`
+      : `{ ${inner.join(', ')} }`;
+    return replace(first!, `${group}: ${list}${isPattern && group === 'http' ? ' = {}' : ''}`);
+  });
+  const later = [...groups.values()].flatMap(([, ...others]) => others);
+  // v2 code reaches through `mcpReq` without a check, so even an empty fake needs one.
+  if (!isPattern && !groups.has('mcpReq') && !members.some((member) => keyOf(member) === 'mcpReq')) {
+    const [first] = members;
+    edits.push(
+      first
+        ? insertAt(first, first.getStart(), `mcpReq: {},${startsLine(first) ? `\n${indentOf(first)}` : ' '}`)
+        : insertAt(braces, braces.getStart() + 1, ' mcpReq: {} '),
+    );
+  }
+  return [...edits, ...(later.length > 0 ? removeMembers(members, later) : [])];
+}

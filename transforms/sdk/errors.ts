@@ -1,0 +1,198 @@
+// `McpError` split into `ProtocolError`, which crosses the wire, and `SdkError`, which does not.
+import { calleesOf, eagerNodesOf, reachOf } from '../../src/mcp/call-graph.js';
+import { guardedBy, isInstanceOf } from '../../src/analysis/guards.js';
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { requestsOf } from '../../src/mcp/question-sites.js';
+import { sharedEntryOf } from './facts/homes.js';
+import { SERVER } from '../../src/mcp/sdk/routes.js';
+import { memoize } from '../../src/engine/collections.js';
+import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { requestImport } from '../../src/engine/syntax/imports.js';
+import {
+  comparedWith,
+  descendants,
+  excerpt,
+  fileOf,
+  isAccess,
+  isArgument,
+  keyOf,
+  methodCall,
+} from '../../src/engine/syntax/nodes.js';
+import { replace, replaceString } from '../../src/engine/syntax/rewrite.js';
+import { bindingOf } from '../../src/engine/syntax/scopes.js';
+import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
+import type { Migration } from '../../src/mcp/settings.js';
+import { httpErrors } from './errors-http.js';
+import { messagePrefix, prefixesInTests } from './errors-prefix.js';
+
+const LOCAL_CODES = new Map([
+  ['ConnectionClosed', -32000],
+  ['RequestTimeout', -32001],
+]);
+const NEW_CLASS_NAMES = new Map([
+  ['McpError', 'ProtocolError'],
+  ['StreamableHTTPError', 'SdkHttpError'],
+]);
+const OUTBOUND = ['request', 'callTool', 'connect', 'ping', 'sendRequest', 'readResource', 'getPrompt', 'listTools'];
+const MATCHERS =
+  /^(includes|startsWith|match|test|exec|replace(All)?|indexOf|split|to(Throw(Error)?|Contain|Match|Be|Equal)|string(Containing|Matching))$/;
+
+const outboundCallsOf = memoize((program: Program) => {
+  const calls = program.callsOfMethod(OUTBOUND, 'client', 'server', 'context', 'flat-context');
+  return new Set<ts.Node>([
+    ...calls
+      .filter(({ name, owners }) => name !== 'connect' || owners.some(({ role }) => role === 'client'))
+      .map(({ call }) => call),
+    ...requestsOf(program).map(({ node }) => node),
+  ]);
+});
+
+/** Whether an error at this place may be a timeout or a closed connection, which only a request of our own can raise. */
+function mayCatchLocalError(program: Program, node: ts.Node): boolean {
+  const attempt = ts.findAncestor(node, ts.isCatchClause)?.parent.tryBlock;
+  if (!attempt) return false;
+  const direct = descendants(attempt, true);
+  return [...direct, ...[...reachOf(program, calleesOf(program, direct))].flatMap(eagerNodesOf)].some((call) =>
+    outboundCallsOf(program).has(call),
+  );
+}
+
+/** A guard that also matched a timeout or a closed connection. Their `code` is no longer a number. */
+function widened(project: Project, program: Program, guard: ts.BinaryExpression): Observation {
+  const clause = ts.findAncestor(guard, ts.isCatchClause)!;
+  const matched = `${excerpt(guard)} also matched a request that timed out or lost its connection`;
+  const mayReadCode = (node: ts.Node): boolean =>
+    keyOf(node) === 'code' ||
+    (bindingOf(node) === bindingOf(guard.left) && isArgument(node) && program.flow.callees.has(node.parent));
+  if (!bindingOf(guard.left) || descendants(clause).some(mayReadCode) || sharedEntryOf(project, guard) !== SERVER)
+    return manual(
+      guard,
+      'split-class',
+      `${matched}. In SDK v2 those are \`SdkError\`: add that class if they belong here.`,
+    );
+  const helper = requestHelper(project, guard, 'isMcpError');
+  return fixed(guard, 'both-classes', `${matched}, and still does.`, [
+    helper,
+    replace(
+      ts.isParenthesizedExpression(guard.parent) ? guard.parent : guard,
+      `${helper.local}(${guard.left.getText()})`,
+    ),
+  ]);
+}
+
+function localCodes(project: Project, program: Program): Observation[] {
+  const codesIn = (nodes: ts.Node[]): ts.Node[] =>
+    nodes
+      .flatMap((node) => descendants(node))
+      .filter((node) => isAccess(node) && comparedWith(node) && program.v1NameOf(node)?.startsWith('ErrorCode.'));
+  const isLocal = (code: ts.Node): boolean => LOCAL_CODES.has(keyOf(code)!);
+  const codes = program
+    .readsOf(...LOCAL_CODES.keys())
+    .map(({ node }) => node)
+    .filter((node) => program.v1NameOf(node)?.startsWith('ErrorCode.'));
+  const guards = program.nodes.filter(isInstanceOf).filter(({ right }) => program.v1NameOf(right) === 'McpError');
+  const mixed = new Set<ts.Node>();
+  const found = guards.flatMap((guard): Observation[] => {
+    const compared = codesIn(guardedBy(guard));
+    if (!compared.some(isLocal))
+      return compared.length === 0 && !program.inTest(guard) && mayCatchLocalError(program, guard)
+        ? [widened(project, program, guard)]
+        : [];
+    const type = requestImport(guard, sharedEntryOf(project, guard), 'SdkError');
+    const isExact =
+      compared.every(isLocal) &&
+      compared.every(
+        (code) =>
+          guardedBy(guard)
+            .slice(0, -1)
+            .some((part) => part.pos <= code.pos && code.end <= part.end) || !ts.isStatement(guardedBy(guard).at(-1)!),
+      );
+    if (isExact)
+      return [
+        fixed(guard, 'local-error', 'A timeout or a closed connection is now an `SdkError`.', [
+          type,
+          replace(guard.right, type.local),
+        ]),
+      ];
+    for (const code of compared) mixed.add(code);
+    return [
+      manual(
+        guard,
+        'split-class',
+        `${excerpt(guard)} guards both protocol errors and timeouts or closed connections. SDK v2 raises those as \`SdkError\`, with \`SdkErrorCode\`: give them a branch of their own.`,
+      ),
+    ];
+  });
+  return [
+    ...found,
+    ...codes.map((code) => {
+      if (!isAccess(code))
+        return manual(
+          code,
+          'local-error',
+          `\`${keyOf(code)}\` is not among the protocol's error codes in SDK v2. Use \`SdkErrorCode\`.`,
+        );
+      if (!comparedWith(code) || mixed.has(code))
+        return fixed(code, 'wire-code', `${excerpt(code)} keeps the number that clients have been getting.`, [
+          replace(code, `${LOCAL_CODES.get(keyOf(code)!)} /* ${keyOf(code)} */`),
+        ]);
+      const names = requestImport(code, sharedEntryOf(project, code), 'SdkErrorCode');
+      return fixed(code, 'local-error', `${excerpt(code)} is now in \`SdkErrorCode\`.`, [
+        names,
+        replace(code.expression, names.local),
+      ]);
+    }),
+  ];
+}
+
+function literals(program: Program): Observation[] {
+  const ownClasses = new Set(program.nodes.filter(ts.isClassLike).map(({ name }) => name?.text));
+  const asks = (node: ts.Node): boolean => [...outboundCallsOf(program)].some((call) => program.inGroupOf(call, node));
+  return program.nodes.flatMap((node): Observation[] => {
+    if (ts.isPrefixUnaryExpression(node) && /^-3200[012]$/.test(node.getText())) {
+      const other = comparedWith(node);
+      if (node.getText() === '-32002')
+        return ts.isNewExpression(node.parent) && program.v1NameOf(node.parent.expression) === 'McpError'
+          ? [review(node, 'resource-not-found', 'SDK v2 sends -32602 in place of -32002, to clients of both eras.')]
+          : [];
+      return other && keyOf(other) === 'code' && !program.inTest(node) && asks(node)
+        ? [
+            manual(
+              node,
+              'local-error',
+              'In SDK v2 a timeout or a closed connection has a string code. Compare with `SdkErrorCode`, if that is what this means.',
+            ),
+          ]
+        : [];
+    }
+    if (!ts.isStringLiteralLike(node) && !ts.isRegularExpressionLiteral(node)) return [];
+    const isMatched =
+      comparedWith(node) !== undefined ||
+      MATCHERS.test(
+        methodCall(ts.isRegularExpressionLiteral(node) && isAccess(node.parent) ? node.parent.parent : node.parent)
+          ?.name ?? '',
+      );
+    if (!isMatched) return [];
+    const name = NEW_CLASS_NAMES.get(node.text);
+    if (name && !ownClasses.has(node.text))
+      return [fixed(node, 'class-name', `The class is now called \`${name}\`.`, [replaceString(node, name)])];
+    return /MCP error(?! ?[a-z])/.test(node.text) ? [messagePrefix(program, node)] : [];
+  });
+}
+
+export const errors: Migration = {
+  id: 'errors',
+  after: ['context'],
+  role: 'needed',
+  run(project) {
+    const program = programOf(project);
+    return [
+      ...localCodes(project, program),
+      ...httpErrors(program),
+      ...literals(program),
+      ...prefixesInTests(program),
+    ].filter(({ at }) => program.graph.usesV1(fileOf(at as ts.Node)));
+  },
+};

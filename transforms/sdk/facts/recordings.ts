@@ -1,0 +1,184 @@
+// How tests get at the arguments that a stand-in was called with.
+import { unique } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  accessOn,
+  bodyOf,
+  isAccess,
+  isAssignment,
+  isWritten,
+  keyOf,
+  methodCall,
+  outermost,
+  returnedBy,
+  squeezed,
+  unwrap,
+  type Access,
+} from '../../../src/engine/syntax/nodes.js';
+import { bindingOf, usesArguments } from '../../../src/engine/syntax/scopes.js';
+import { spiedNameOf } from './stand-ins.js';
+import { isOnlyTested, localFunction, matcherOn, methodOn, trailOf } from './trails.js';
+
+export type Receiver = ts.ParameterDeclaration | ts.ArrayBindingElement;
+
+const PASSES_EACH_CALL = /^(find|findLast|findIndex|filter|map|flatMap|forEach|some|every)$/;
+const SETS_UP_MOCK = /^mock(Clear|Reset|Restore|Name|Return\w+|Implementation(Once)?)$/;
+
+function picksByValue(predicate: ts.Node | undefined): boolean {
+  const fn = localFunction(predicate);
+  const [test] = fn ? returnedBy(fn).map(unwrap) : [];
+  return test !== undefined && ts.isBinaryExpression(test) && test.operatorToken.getText() === '===';
+}
+
+export class Recordings {
+  /** Parameters, and patterns, that take the arguments in their order. */
+  readonly lists: (readonly Receiver[])[] = [];
+  /** `call[2]`. */
+  readonly picks: Access[] = [];
+  /** `toHaveBeenCalledWith(…)`, with those of its arguments that stand for a call's. */
+  readonly expectations: { call: ts.CallExpression; expected: ts.Expression[] }[] = [];
+  /** Uses that are none of these, and may depend on the arguments in any way. */
+  readonly unclear: ts.Node[] = [];
+  /** Whether further calls could make a difference. They make none to a test that only looks up the call that it wants. */
+  mindsOtherCalls = false;
+  private readonly mocks: ts.Node[] = [];
+  private readonly histories: ts.Node[] = [];
+  private readonly calls: ts.Node[] = [];
+
+  constructor(standIns: readonly ts.Node[]) {
+    for (const standIn of standIns) this.addStandIn(standIn);
+    this.follow(this.mocks, (end) => this.useMock(end), true);
+    this.follow(this.histories, (end) => this.useHistory(end));
+    this.follow(this.calls, (end) => this.useCall(end));
+  }
+
+  /** `use` returns whether it knows the use, and may add to `starts`. */
+  private follow(starts: ts.Node[], use: (end: ts.Node) => boolean, mayHaveAnyType = false): void {
+    const seen = new Set<ts.Node>();
+    for (;;) {
+      const count = starts.length;
+      const { ends, types, shared } = trailOf(starts);
+      for (const end of unique(ends).filter((node) => !seen.has(node))) {
+        seen.add(end);
+        if (!isOnlyTested(end) && !use(end)) this.unclear.push(end);
+      }
+      if (starts.length > count) continue;
+      const spellsOutArguments = (type: ts.Node): boolean =>
+        mayHaveAnyType ? /=>|\[[^\]]/.test(type.getText()) : !/^(any|unknown)(\[\])*$/.test(type.getText());
+      this.unclear.push(...shared, ...types.filter(spellsOutArguments));
+      return;
+    }
+  }
+
+  private addStandIn(node: ts.Node): void {
+    const { parent } = outermost(node);
+    if (ts.isMethodDeclaration(node)) this.addFunction(node);
+    else if (ts.isShorthandPropertyAssignment(node)) this.addDefinition(node.name);
+    else if (ts.isPropertyAssignment(node) || ts.isPropertyDeclaration(node)) this.addDefinition(node.initializer!);
+    else if (isWritten(node) && isAssignment(parent)) this.addDefinition(parent.right);
+    else if (spiedNameOf(node) && methodCall(node)!.name !== 'spyOn') this.unclear.push(node);
+    else this.mocks.push(node);
+  }
+
+  private addDefinition(value: ts.Node): void {
+    const declaration = bindingOf(unwrap(value))?.declarations[0];
+    if (!declaration || !ts.isVariableDeclaration(declaration)) this.addMaker(value, false);
+    else {
+      const assigned = bindingOf(declaration.name)!
+        .references.filter(isWritten)
+        .map((reference) => (outermost(reference).parent as ts.BinaryExpression).right);
+      for (const maker of [declaration.initializer, ...assigned]) if (maker) this.addMaker(maker, true);
+    }
+  }
+
+  /** A function, or `vi.fn(…)` with what is chained to it. */
+  private addMaker(maker: ts.Node, isNamed: boolean): void {
+    let made = methodCall(unwrap(maker));
+    while (made && made.name !== 'fn') made = methodCall(unwrap(made.receiver));
+    if (!made) return this.addFunction(maker);
+    if (made.call.typeArguments) this.unclear.push(made.call);
+    if (made.call.arguments[0]) this.addFunction(made.call.arguments[0]);
+    if (isNamed || made.call !== unwrap(maker)) this.mocks.push(made.call);
+  }
+
+  private addFunction(given: ts.Node): void {
+    const fn = ts.isMethodDeclaration(given) ? given : unwrap(given);
+    if (methodCall(fn)?.name === 'fn') return this.addMaker(fn, false);
+    const { parameters } = fn as ts.FunctionLikeDeclaration;
+    this.mindsOtherCalls = true;
+    if (!bodyOf(fn) || usesArguments(fn)) this.unclear.push(given);
+    else if (parameters[0]?.dotDotDotToken) this.calls.push(parameters[0].name);
+    else this.lists.push(parameters);
+  }
+
+  private useMock(end: ts.Node): boolean {
+    const [matcher, method, member] = [matcherOn(end), methodOn(end), accessOn(end)];
+    if (matcher && (matcher.name !== 'toHaveBeenCalledWith' || isAccess(matcher.receiver))) this.mindsOtherCalls = true;
+    if (matcher && /CalledWith$|CalledExactlyOnceWith$/.test(matcher.name)) {
+      const expected = matcher.call.arguments.slice(/nth/i.test(matcher.name) ? 1 : 0);
+      this.expectations.push({ call: matcher.call, expected });
+      return !expected.some(ts.isSpreadElement);
+    }
+    if (matcher) return /Called(Times|Once)?$/.test(matcher.name);
+    if (method) {
+      if (method.name.startsWith('mockImplementation') && method.call.arguments[0])
+        this.addFunction(method.call.arguments[0]);
+      this.mocks.push(method.call);
+      return SETS_UP_MOCK.test(method.name);
+    }
+    const record = member && keyOf(member) === 'mock' ? accessOn(member) : undefined;
+    if (record && keyOf(record) === 'calls') this.histories.push(record);
+    else if (record) this.mindsOtherCalls = true;
+    if (record && keyOf(record) === 'lastCall') this.calls.push(record);
+    // What is left is the place where the mock is put into the fake server.
+    const { parent } = end;
+    const holder = isAssignment(parent) ? parent.left : parent;
+    return record !== undefined || (!member && keyOf(holder) !== undefined && !ts.isVariableDeclaration(holder));
+  }
+
+  private useHistory(end: ts.Node): boolean {
+    const [method, member, { parent }] = [methodOn(end), accessOn(end), end];
+    if (method?.name !== 'find' || !picksByValue(method.call.arguments[0])) this.mindsOtherCalls = true;
+    if (ts.isArrayBindingPattern(end)) {
+      for (const element of end.elements.filter(ts.isBindingElement))
+        (element.dotDotDotToken ? this.histories : this.calls).push(element.name);
+      return true;
+    }
+    if (ts.isForOfStatement(parent) && ts.isVariableDeclarationList(parent.initializer)) {
+      this.calls.push(parent.initializer.declarations[0]!.name);
+      return true;
+    }
+    if (!method) {
+      if (member && ts.isElementAccessExpression(member)) this.calls.push(member);
+      return member !== undefined || matcherOn(end)?.name === 'toHaveLength';
+    }
+    if (/^(find|findLast|at)$/.test(method.name)) this.calls.push(method.call);
+    if (/^(filter|slice)$/.test(method.name)) this.histories.push(method.call);
+    if (!PASSES_EACH_CALL.test(method.name)) return /^(at|slice)$/.test(method.name);
+    const callback = localFunction(method.call.arguments[0]);
+    if (callback?.parameters[0]) this.calls.push(callback.parameters[0].name);
+    return callback !== undefined && callback.parameters.length < 3 && !callback.parameters[0]?.dotDotDotToken;
+  }
+
+  private useCall(end: ts.Node): boolean {
+    if (ts.isArrayBindingPattern(end)) {
+      this.lists.push(end.elements);
+      return true;
+    }
+    const member = accessOn(end);
+    if (member && /^\d+$/.test(keyOf(member) ?? '')) {
+      this.picks.push(member);
+      return true;
+    }
+    return (
+      member !== undefined && (isLastOf(member) || (isAccess(member.parent.parent) && isLastOf(member.parent.parent)))
+    );
+  }
+}
+
+/** The handler, which is the last argument in both SDKs: `call.at(-1)` or `call[call.length - 1]`. */
+function isLastOf(member: Access): boolean {
+  if (ts.isElementAccessExpression(member))
+    return squeezed(member.argumentExpression) === `${member.expression.getText()}.length-1`;
+  return member.name.text === 'at' && methodCall(member.parent)?.call.arguments[0]?.getText() === '-1';
+}

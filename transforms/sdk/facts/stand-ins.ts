@@ -1,0 +1,93 @@
+// The places where tests define, replace or watch a method of a server.
+import { closure, memoize } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  accessOn,
+  fileOf,
+  invocationOf,
+  isAccess,
+  isWritten,
+  keyOf,
+  literalText,
+  methodCall,
+  outermost,
+  valueOfMember,
+} from '../../../src/engine/syntax/nodes.js';
+import { nodesOf } from '../../../src/engine/syntax/parse.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { soleDefinitionOf } from '../../../src/mcp/sdk/registrations.js';
+import { matcherOn } from './trails.js';
+
+/** The name that `vi.spyOn(server, 'tool')` and its kin are given. */
+export function spiedNameOf(node: ts.Node): ts.Node | undefined {
+  const spy = methodCall(node);
+  return spy && /^(spyOn|stub|spy|method)$/.test(spy.name) ? spy.call.arguments[1] : undefined;
+}
+
+const isTreatedAsMock = (node: ts.Node): boolean =>
+  /^mock([A-Z]|$)/.test(keyOf(accessOn(node) ?? node.getSourceFile()) ?? '') ||
+  /Called/.test(matcherOn(node)?.name ?? '') ||
+  methodCall(outermost(node).parent)?.name === 'mocked' ||
+  /\bMock/.test(ts.isAsExpression(node.parent) ? node.parent.type.getText() : '');
+
+/** The members, accesses and spies by which a file stands in for a method of this name. */
+export function standInsOf(program: Program, source: ts.SourceFile, name: string): ts.Node[] {
+  if (!source.text.includes(name)) return [];
+  const isMock = (node: ts.Node): boolean => /^(vi|jest|mock|sinon)\./.test(soleDefinitionOf(program, node).getText());
+  const isFunction = (node: ts.Node): boolean => program.flow.functionsOf(node).length > 0 || isMock(node);
+  const isFake = (receiver: ts.Node): boolean =>
+    program.flow
+      .valuesOf(receiver)
+      .some(({ node, members }) =>
+        [...(node && program.inTest(node) ? (members.get(name)?.sources ?? []) : [])].some(
+          ({ node: value }) => value && isFunction(value),
+        ),
+      );
+  return nodesOf(source).filter((node) => {
+    if (spiedNameOf(node)) return literalText(spiedNameOf(node)) === name;
+    if (keyOf(node) !== name) return false;
+    if (isAccess(node))
+      return (
+        !invocationOf(node) &&
+        (isTreatedAsMock(node) ||
+          isWritten(node) ||
+          isFake(node.expression) ||
+          program.withRole(node.expression, 'mcp-server', 'server').length > 0)
+      );
+    if (ts.isPropertyAssignment(node) || ts.isPropertyDeclaration(node))
+      return node.initializer !== undefined && isFunction(node.initializer) && !isAccess(node.initializer);
+    if (ts.isShorthandPropertyAssignment(node)) return name.length > 'resource'.length || isMock(valueOfMember(node));
+    return ts.isMethodDeclaration(node);
+  });
+}
+
+const testsOf = memoize(({ graph }: Program): ts.SourceFile[] =>
+  graph.sources.filter(({ fileName }) => graph.isTest(fileName)),
+);
+
+/** Files of tests that share a stand-in, as one of them loads the other. */
+export interface Suite {
+  sources: ts.SourceFile[];
+  standIns: ts.Node[];
+  /** Whether a test that has these stand-ins loads the code at `node`. */
+  runs(node: ts.Node): boolean;
+}
+
+export function suitesOf(program: Program, name: string): Suite[] {
+  const { graph } = program;
+  const standIns = new Map(testsOf(program).map((source) => [source, standInsOf(program, source, name)]));
+  const left = new Set(testsOf(program).filter((source) => standIns.get(source)!.length > 0));
+  const loads = (from: ts.SourceFile, to: ts.SourceFile): boolean => graph.reach(from.fileName).has(to.fileName);
+  const suites: Suite[] = [];
+  for (const first of left) {
+    const own = [...closure([first], (one) => [...left].filter((other) => loads(one, other) || loads(other, one)))];
+    for (const source of own) left.delete(source);
+    const sources = testsOf(program).filter((test) => own.some((source) => loads(test, source)));
+    suites.push({
+      sources,
+      standIns: own.flatMap((source) => standIns.get(source)!),
+      runs: (node) => !program.inTest(node) && sources.some(({ fileName }) => graph.reach(fileName).has(fileOf(node))),
+    });
+  }
+  return suites;
+}

@@ -1,0 +1,132 @@
+// The uses of SDK v1's experimental tasks, and whether a server's are all of the kind that a helper can carry.
+import { groupBy, memoize } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  accessOn,
+  fileOf,
+  invocationOf,
+  keyOf,
+  literalText,
+  memberNamed,
+  methodCall,
+  unwrap,
+  valueOfMember,
+  valueUnder,
+} from '../../../src/engine/syntax/nodes.js';
+import type { Value } from '../../../src/analysis/flow/cells.js';
+import { loadsOf } from '../../../src/analysis/loads.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { startsOf } from '../../../src/analysis/sources.js';
+import { methodHandlersOf, soleDefinitionOf, type MethodHandler } from '../../../src/mcp/sdk/registrations.js';
+import { isV1Object } from '../../../src/mcp/sdk/roles.js';
+import { isV1, v1ModuleOf } from '../../../src/mcp/sdk/routes.js';
+
+export interface TaskTool {
+  call: ts.CallExpression;
+  server: ts.Node;
+  handlers: ts.ObjectLiteralExpression;
+  /** The `execution` of its config. */
+  execution: ts.ObjectLiteralElementLike | undefined;
+  support: 'required' | 'optional';
+}
+
+export interface TaskSetUp {
+  store: ts.ObjectLiteralElementLike;
+  queue: ts.ObjectLiteralElementLike | undefined;
+  /** Where the stores are made. */
+  made: ts.NewExpression[];
+}
+
+export interface TaskUse {
+  node: ts.Node;
+  kind: 'member' | 'options' | 'handler' | 'import';
+  /** Undefined where no rewrite fits. An import needs none of its own. */
+  move: TaskTool | TaskSetUp | 'none' | undefined;
+}
+
+function toolAt(program: Program, experimental: ts.Node): TaskTool | undefined {
+  const tasks = accessOn(experimental);
+  const access = tasks && accessOn(tasks);
+  const call = access && keyOf(access) === 'registerToolTask' ? invocationOf(access) : undefined;
+  const [, given, handlers] = call?.arguments ?? [];
+  const config = given && soleDefinitionOf(program, given);
+  if (!call || !config || !ts.isObjectLiteralExpression(config) || config.properties.some(ts.isSpreadAssignment))
+    return undefined;
+  const execution = memberNamed(config, 'execution');
+  const support = execution ? literalText(valueUnder(valueOfMember(execution), 'taskSupport')) : 'required';
+  const isPlain = handlers && ts.isObjectLiteralExpression(handlers) && valueUnder(handlers, 'createTask');
+  const listsTasks = program.readsOf('listTasks').some(({ node }) => program.inGroupOf(call, node));
+  return isPlain && !listsTasks && (support === 'required' || support === 'optional') && ts.isCallExpression(call)
+    ? { call, server: (experimental as ts.PropertyAccessExpression).expression, handlers, execution, support }
+    : undefined;
+}
+
+function setUpAt(program: Program, construction: ts.Node, options: ts.Node): TaskSetUp | undefined {
+  const literal = unwrap(options);
+  if (!ts.isObjectLiteralExpression(literal) || program.withRole(construction, 'mcp-server').length === 0)
+    return undefined;
+  const [store, queue] = [memberNamed(literal, 'taskStore'), memberNamed(literal, 'taskMessageQueue')];
+  const madeFor = (member: ts.ObjectLiteralElementLike, name: string): ts.NewExpression[] | undefined => {
+    const starts = startsOf(program, valueOfMember(member));
+    const isInMemory = (start: ts.Node): start is ts.NewExpression =>
+      ts.isNewExpression(start) && program.v1NameOf(start.expression) === name;
+    return starts.length > 0 && starts.every(isInMemory) ? starts : undefined;
+  };
+  const made = store && madeFor(store, 'InMemoryTaskStore');
+  const needsMore = (node: ts.Node): boolean => {
+    const method = methodCall(node);
+    return (
+      method !== undefined &&
+      /^(createTask|getTask|getTaskResult|getAllTasks)$/.test(method.name) &&
+      startsOf(program, method.receiver).some((start) => made!.includes(start as ts.NewExpression))
+    );
+  };
+  const isQueuePlain = !queue || madeFor(queue, 'InMemoryTaskMessageQueue');
+  return made && isQueuePlain && !program.invocations.some(needsMore) ? { store, queue, made } : undefined;
+}
+
+export const handlesTasks = (program: Program, { key, method }: MethodHandler): boolean =>
+  method === undefined &&
+  !program.inTest(key) &&
+  /Task\w*(Request|Notification)Schema$/.test(program.v1NameOf(key) ?? '');
+
+/** What each group of files does with tasks. */
+export const taskUsesOf = memoize((program: Program): TaskUse[][] => {
+  const { flow } = program;
+  const members = program
+    .readsOf('experimental', 'taskStore', 'taskId', 'taskRequestedTtl')
+    .filter(({ key, receiver }) =>
+      key === 'experimental'
+        ? flow.lineageOf(receiver).some(isV1Object)
+        : program.withRole(receiver, 'context').length > 0,
+    )
+    .map(({ node, key }): TaskUse => ({
+      node,
+      kind: 'member',
+      move: key === 'experimental' ? toolAt(program, node) : undefined,
+    }));
+  const options = program.invocations.flatMap((call): TaskUse[] => {
+    const node = call.arguments?.[1];
+    const isConstruction =
+      call.expression.kind === ts.SyntaxKind.SuperKeyword ||
+      (ts.isNewExpression(call) && flow.lineageOf(call).some(isV1Object));
+    const hasTasks = ({ declared }: Value): boolean => declared.has('taskStore') || declared.has('taskMessageQueue');
+    return isConstruction && node && flow.lineageOf(node).some(hasTasks)
+      ? [{ node, kind: 'options', move: setUpAt(program, call, node) }]
+      : [];
+  });
+  const imports = program.graph.sources
+    .flatMap(loadsOf)
+    .filter(
+      ({ module = '', kind }) =>
+        kind !== 'mock' && isV1(module) && module.includes('/experimental') && v1ModuleOf(module) === 'types',
+    )
+    .map(({ node }): TaskUse => ({ node, kind: 'import', move: 'none' }));
+  const handlers = methodHandlersOf(program)
+    .filter((found) => handlesTasks(program, found))
+    .map(({ key }): TaskUse => ({ node: key, kind: 'handler', move: undefined }));
+  const uses = [...members, ...options, ...handlers, ...imports].filter(({ node }) =>
+    program.graph.usesV1(fileOf(node)),
+  );
+  return [...groupBy(uses, ({ node }) => program.graph.groupOf(fileOf(node))).values()];
+});

@@ -1,0 +1,213 @@
+// Several v1 modules are one in v2. A mock of one must not take the exports of the others with it.
+import semver from 'semver';
+import { loadsOf, type Load } from '../../src/analysis/loads.js';
+import { moduleGraphOf } from '../../src/mcp/module-graph.js';
+import { destinationOf, mainDestinationOf } from './facts/homes.js';
+import { METHOD_OF_SCHEMA, isV1, routesOf } from '../../src/mcp/sdk/routes.js';
+import { versionOrRangeOf } from '../../src/analysis/versions.js';
+import { groupBy, unique } from '../../src/engine/collections.js';
+import type { Edit } from '../../src/engine/edits.js';
+import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import {
+  fileOf,
+  hasModifier,
+  inTypeScript,
+  isInlineFunction,
+  keyOf,
+  methodCall,
+  returnedBy,
+  unwrap,
+} from '../../src/engine/syntax/nodes.js';
+import {
+  appendMembers,
+  commentsWithin,
+  insertAt,
+  removeRange,
+  removeStatement,
+  renameKey,
+  replaceString,
+} from '../../src/engine/syntax/rewrite.js';
+import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
+import { fixed, manual, type Observation } from '../../src/engine/transform.js';
+import type { Migration } from '../../src/mcp/settings.js';
+import { renamesFor } from './imports-namespaces.js';
+
+interface Mock extends Load {
+  module: string;
+  call: ts.CallExpression;
+  /** `vi` or `jest`, and the method. */
+  runner: string;
+  method: string;
+  factory: ts.ArrowFunction | ts.FunctionExpression | undefined;
+  /** The object that the factory returns, if it is written out. */
+  exported: ts.ObjectLiteralExpression | undefined;
+  homes: (string | undefined)[];
+}
+
+function describe(project: Project, load: Load): Mock {
+  const { call, receiver, name } = methodCall(load.node)!;
+  const [module, second] = [load.module!, call.arguments[1]];
+  const factory = second && isInlineFunction(second) ? second : undefined;
+  const [returned, ...others] = factory ? returnedBy(factory).map(unwrap) : [];
+  const exported = returned && others.length === 0 && ts.isObjectLiteralExpression(returned) ? returned : undefined;
+  const keys =
+    exported?.properties.flatMap((member) => keyOf(member) ?? []).filter((key) => routesOf(module).has(key)) ?? [];
+  const homes =
+    keys.length > 0
+      ? keys.map((key) => (METHOD_OF_SCHEMA.has(key) ? undefined : destinationOf(project, call, module, key)?.module))
+      : [mainDestinationOf(project, call, module)];
+  return {
+    ...load,
+    module,
+    call,
+    runner: unwrap(receiver).getText(),
+    method: name,
+    factory,
+    exported,
+    homes: unique(homes),
+  };
+}
+
+function actualOf({ runner, call, homes }: Mock): string {
+  const argument = `${inTypeScript(call) ? '<object>' : ''}(${quoted(styleAt(call), homes[0]!)})`;
+  return runner === 'jest' ? `jest.requireActual${argument}` : `(await ${runner}.importActual${argument})`;
+}
+
+/** What an automatic mock of the v1 module replaced, as members of an object. */
+function automocked(project: Project, mock: Mock): string[] | undefined {
+  const { runner, call, module, homes } = mock;
+  const owner = project.packageOf(fileOf(call));
+  const vitest = versionOrRangeOf(project, owner, 'vitest') ?? '*';
+  const isUsed = (name: string): boolean =>
+    [...moduleGraphOf(project).reach(fileOf(call))].some((file) => project.texts.get(file)?.includes(name));
+  const names = [...routesOf(module)]
+    .filter(([key, { isType }]) => !isType && isUsed(key))
+    .map(([key]) => destinationOf(project, call, module, key));
+  if ((runner !== 'jest' && !semver.intersects(vitest, '>=3.2.0')) || names.some((to) => to && to.module !== homes[0]))
+    return undefined;
+  const from = quoted(styleAt(call), homes[0]!);
+  const type = inTypeScript(call) ? `<typeof import(${from})>` : '';
+  const mocked =
+    runner === 'jest'
+      ? `jest.createMockFromModule${type}(${from})`
+      : `${runner}.mockObject({ ...(await ${runner}.importActual${type}(${from})) })`;
+  return names.flatMap((to) => (to ? `${to.name}: ${mocked}.${to.name}` : []));
+}
+
+const newKeyOf = (project: Project, { call, module }: Mock, member: ts.Node): string | undefined => {
+  const name = destinationOf(project, call, module, keyOf(member) ?? '')?.name;
+  return name === keyOf(member) ? undefined : name;
+};
+
+/** The members of a mock that can move into another's factory. */
+function movableMembers(project: Project, mock: Mock): string[] | undefined {
+  const { call, factory, exported } = mock;
+  if (call.arguments.length === 1) return automocked(project, mock);
+  if (!factory || !exported || (ts.isBlock(factory.body) && factory.body.statements.length > 1)) return undefined;
+  if (exported.properties.some((member) => ts.isSpreadAssignment(member) || newKeyOf(project, mock, member)))
+    return undefined;
+  const dedent = (member: ts.Node): string =>
+    /`/.test(member.getText()) ? member.getText() : member.getText().replaceAll(`\n${indentOf(member)}`, '\n');
+  return exported.properties.map(dedent);
+}
+
+function merge(project: Project, mocks: Mock[]): Edit[] | undefined {
+  const host =
+    mocks.find((mock) => !movableMembers(project, mock)) ?? mocks.find(({ exported }) => exported) ?? mocks[0]!;
+  const guests = mocks.filter((mock) => mock !== host);
+  const added = [...(host.call.arguments.length === 1 ? [host] : []), ...guests].map((mock) =>
+    movableMembers(project, mock),
+  );
+  if (
+    added.includes(undefined) ||
+    (host.call.arguments.length > 1 && !host.exported) ||
+    guests.some(({ call }) => !ts.isExpressionStatement(call.parent))
+  )
+    return undefined;
+
+  const { call, factory, exported, runner } = host;
+  const members = added.flatMap((list) => list!);
+  const edits = [replaceString(host.specifier, host.homes[0]!)];
+  for (const { call: guest } of guests) {
+    const outside = commentsWithin(guest.parent).some((comment) => !members.some((member) => member.includes(comment)));
+    edits.push(outside ? removeStatement(guest.parent) : removeRange(guest, guest.parent.getStart(), guest.parent.end));
+  }
+  const prefix = runner === 'jest' ? '' : 'async ';
+  if (!factory || !exported) {
+    const [line, { indent, trailingComma }] = [`\n${indentOf(call)}`, styleAt(call)];
+    const list = [`...${actualOf(host)}`, ...members].map((member) => line + indent + member).join(',');
+    return [...edits, insertAt(call, call.arguments[0]!.end, `, ${prefix}() => ({${list}${trailingComma}${line}})`)];
+  }
+  const [first] = exported.properties;
+  if (
+    !/importOriginal|(import|require)Actual/.test(factory.getText()) ||
+    !exported.properties.some(ts.isSpreadAssignment)
+  ) {
+    edits.push(
+      first
+        ? insertAt(first, first.getStart(), `...${actualOf(host)},${startsLine(first) ? `\n${indentOf(first)}` : ' '}`)
+        : insertAt(exported, exported.getStart() + 1, ` ...${actualOf(host)}${members.length > 0 ? ',' : ' '}`),
+    );
+    if (!hasModifier(factory, ts.SyntaxKind.AsyncKeyword)) edits.push(insertAt(factory, factory.getStart(), prefix));
+  }
+  for (const member of exported.properties)
+    if (newKeyOf(project, host, member)) edits.push(renameKey(member, newKeyOf(project, host, member)!));
+  return [...edits, ...(members.length > 0 ? appendMembers(exported, exported.properties, members) : [])];
+}
+
+/** Bun has the `vi.mock` of Vitest and the `jest.mock` of Jest, but no way to load the real module within one. */
+function isRunByBun(project: Project, near: ts.Node): boolean {
+  const scripts = project.packageOf(fileOf(near)).manifest['scripts'] as Record<string, unknown> | undefined;
+  return /\bbun test\b/.test(String(scripts?.['test']));
+}
+
+function migrate(project: Project, mocks: Mock[]): Observation[] {
+  const [{ specifier, method, homes, runner, call }] = mocks as [Mock];
+  const [home] = homes;
+  const repoint = mocks.map((mock) => replaceString(mock.specifier, home ?? mock.module));
+  const isWhole = home !== undefined && mocks.every((mock) => mock.homes.length === 1);
+  const leavesRealCode =
+    /unmock|dontMock/i.test(method) ||
+    (call.arguments[1] && ts.isObjectLiteralExpression(call.arguments[1]) && /^(vi|vitest)$/.test(runner));
+  const fix = !isWhole
+    ? undefined
+    : leavesRealCode || (home.endsWith('/stdio') && call.arguments.length === 1)
+      ? repoint
+      : /^(vi|vitest|jest)$/.test(runner) && !isRunByBun(project, call)
+        ? merge(project, mocks)
+        : undefined;
+  const renames = mocks.map((mock) => (mock.factory?.parameters.length ? renamesFor(project, mock, home ?? '') : []));
+  if (fix && !renames.includes(undefined))
+    return [
+      fixed(
+        specifier,
+        'mock',
+        `This mock now replaces its own names in \`${home}\`, and leaves the rest of that module real.`,
+        [...fix, ...renames.flatMap((edits) => edits!)],
+      ),
+    ];
+  return mocks.map((mock) =>
+    manual(
+      mock.specifier,
+      'unclear-mock',
+      `This mock of \`${mock.module}\` no longer has an effect. Mock the SDK v2 module, and spread its real exports into the mock.`,
+    ),
+  );
+}
+
+export const mocks: Migration = {
+  id: 'mocks',
+  after: ['frameworks'],
+  role: 'needed',
+  run(project) {
+    return moduleGraphOf(project).sources.flatMap((source) => {
+      const found = loadsOf(source)
+        .filter(({ kind, module }) => kind === 'mock' && isV1(module))
+        .map((load) => describe(project, load));
+      const keyOfMock = ({ call, method, homes }: Mock): string =>
+        `${call.parent.parent.pos} ${method} ${homes.length === 1 && homes[0] ? homes[0] : call.pos}`;
+      return [...groupBy(found, keyOfMock).values()].flatMap((group) => migrate(project, group));
+    });
+  },
+};

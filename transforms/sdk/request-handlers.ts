@@ -1,0 +1,96 @@
+// A low-level handler is keyed by its method's name, where v1 took a schema.
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { methodHandlersOf, type MethodHandler } from '../../src/mcp/sdk/registrations.js';
+import { isV1 } from '../../src/mcp/sdk/routes.js';
+import { handlesTasks } from './facts/tasks.js';
+import { returnsTypedResult } from './facts/typed-results.js';
+import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { excerpt, inTypeScript, keyOf } from '../../src/engine/syntax/nodes.js';
+import { insertAt, removeTypeArguments, replace, wrap } from '../../src/engine/syntax/rewrite.js';
+import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
+import { fixed, type Fix, type Observation } from '../../src/engine/transform.js';
+import { hold } from '../../src/mcp/hold.js';
+import type { Migration } from '../../src/mcp/settings.js';
+
+/** Older releases of SDK v1 served completions without the capability. v2 refuses to register the handler. */
+function missingCapability(program: Program, { call, receiver }: MethodHandler): Fix {
+  if (
+    program.nodes.some(
+      (node) => ts.isObjectLiteralElement(node) && keyOf(node) === 'completions' && !program.inTest(node),
+    )
+  )
+    return [];
+  const declaration = `${receiver.getText()}.registerCapabilities({ completions: {} })`;
+  return ts.isBlock(call.parent.parent) || ts.isSourceFile(call.parent.parent)
+    ? [
+        insertAt(
+          call,
+          call.getStart(),
+          `${declaration}${startsLine(call) ? styleAt(call).semicolon : ';'}\n${indentOf(call)}`,
+        ),
+      ]
+    : wrap(call, `(${declaration}, `, ')');
+}
+
+function specMethod(project: Project, program: Program, found: MethodHandler, method: string): Observation {
+  const { call, key, name } = found;
+  const handler = call.arguments[1]!;
+  const fix: Fix = [
+    replace(key, quoted(styleAt(key), method)),
+    ...removeTypeArguments(call),
+    ...(method === 'completion/complete' ? missingCapability(program, found) : []),
+  ];
+  if (name === 'setRequestHandler' && inTypeScript(call) && !returnsTypedResult(program, handler, method)) {
+    const helper = requestHelper(project, call, 'looselyTyped');
+    fix.push(helper, ...wrap(handler, `${helper.local}(`, ')'));
+  }
+  return fixed(key, 'method-name', `${excerpt(key)} becomes the method's name, \`${method}\`.`, fix);
+}
+
+/** v2 hands such a handler the params alone. The helper gives it the whole message, parsed by its own schema. */
+function customMethod(project: Project, { call, key, name: registrar }: MethodHandler, method: string): Observation {
+  const [params, message] = [
+    requestHelper(project, call, 'anyParams'),
+    requestHelper(project, call, registrar === 'setRequestHandler' ? 'wholeRequest' : 'wholeNotification'),
+  ];
+  const name = quoted(styleAt(key), method);
+  const fix = [
+    params,
+    message,
+    ...removeTypeArguments(call),
+    ...wrap(key, `${name}, ${params.local}(), ${message.local}(${name}, `, ')', call.arguments[1]),
+  ];
+  return fixed(
+    key,
+    'custom-method',
+    `\`${method}\` is registered by name, and its handler still gets the whole message.`,
+    fix,
+  );
+}
+
+export const requestHandlers: Migration = {
+  id: 'request-handlers',
+  after: ['context'],
+  role: 'needed',
+  run(project) {
+    const program = programOf(project);
+    return methodHandlersOf(program).flatMap((found) => {
+      const { call, key, method, customSchema, owners } = found;
+      const values = program.flow.valuesOf(key);
+      const isMigrated = values.length > 0 && values.every(({ kind }) => kind === 'string');
+      if (isMigrated || (method === undefined && !owners.some(({ module }) => isV1(module)))) return [];
+      // The `tasks` transform reports these.
+      if (handlesTasks(program, found)) return [];
+      if (method !== undefined && call.arguments.length === 2)
+        return customSchema ? customMethod(project, found, method) : specMethod(project, program, found, method);
+      return hold(
+        project,
+        key,
+        'unknown-method',
+        `The code does not tell which method ${excerpt(key)} stands for, or SDK v2 has dropped it. Register each method in a call of its own, with a schema that names it.`,
+      );
+    });
+  },
+};

@@ -1,0 +1,161 @@
+// A test that looks into a registered schema now meets what `schemas` put around it, whose fields are under `.shape`.
+import { capturedSchemasOf } from './facts/captured-schemas.js';
+import { suitesOf, type Suite } from './facts/stand-ins.js';
+import { isOnlyTested, isUntyped, matcherOn, methodOn, trailOf } from './facts/trails.js';
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
+import { isV1 } from '../../src/mcp/sdk/routes.js';
+import { isSurelyShape, isWholeSchema, sitesOf } from './facts/schema-sites.js';
+import { groupBy, unique } from '../../src/engine/collections.js';
+import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import {
+  accessOn,
+  excerpt,
+  fileOf,
+  invocationOf,
+  isArgument,
+  isRepeatable,
+  keyOf,
+  methodCall,
+  outermost,
+  unwrap,
+  valueUnder,
+} from '../../src/engine/syntax/nodes.js';
+import { replace, wrap, wrapInCall } from '../../src/engine/syntax/rewrite.js';
+import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
+import type { Migration } from '../../src/mcp/settings.js';
+import { isWrapped } from './schemas.js';
+
+const METHODS = ['registerTool', 'registerPrompt'];
+
+/** What the registrations that a test runs have under one key of their configuration. */
+interface Registered {
+  isChanged: boolean;
+  /** Each was a plain object of fields, so `.shape` gives back just what the test saw. */
+  wasPlain: boolean;
+  /** Each was a zod schema, which an adapter keeps. */
+  wasWhole: boolean;
+  /** Some are still plain objects, as an empty one is. */
+  mayStayPlain: boolean;
+  mayBeMissing: boolean;
+}
+
+function registeredUnder(program: Program, calls: readonly ts.CallExpression[], key: string): Registered {
+  const sites = sitesOf(program).filter((site) => calls.includes(site.call) && isWrapped(program, site));
+  const values = calls.map((call) => {
+    const config = call.arguments[1] && unwrap(call.arguments[1]);
+    const value = valueUnder(config, key);
+    // An earlier pass of this stage may have put the adapter there.
+    const adapted = value && program.withRole(value, 'adapted-schema').length > 0 && ts.isCallExpression(value);
+    if (adapted) return { site: { isConfig: false }, value: value.arguments[0] };
+    const site = sites.find(({ node, isConfig }) => node === (isConfig ? call.arguments[1] : value));
+    return { site, value: site?.isConfig ? config : value };
+  });
+  return {
+    isChanged: values.some(({ site }) => site),
+    wasPlain: values.every(({ site, value }) => !value || (!site?.isConfig && isSurelyShape(program, value))),
+    wasWhole: values.every(({ site, value }) => !value || (!site?.isConfig && isWholeSchema(program, value))),
+    mayStayPlain: values.some(({ site, value }) => value && !site && isSurelyShape(program, value)),
+    mayBeMissing: values.some(({ value }) => !value),
+  };
+}
+
+/** `schema.shape`, the second half of `schema.shape ?? schema`, and `zodSchemaOf(schema)`. */
+function seesThrough(program: Program, end: ts.Node): boolean {
+  const { parent } = end;
+  if (keyOf(accessOn(end) ?? end.getSourceFile()) === 'shape') return true;
+  if (ts.isCallExpression(parent)) return program.sdkNameOf(parent.expression) === 'zodSchemaOf';
+  return (
+    ts.isBinaryExpression(parent) &&
+    /^(\?\?|\|\|)$/.test(parent.operatorToken.getText()) &&
+    parent.left.getText().replace('?.', '.') === `${end.getText()}.shape`
+  );
+}
+
+/** A use that makes sense only of a plain object of fields. */
+function takesFields(end: ts.Node): boolean {
+  const member = accessOn(end);
+  if (member) return !invocationOf(member) && !/^(_|def$|description$|type$)/.test(keyOf(member) ?? '');
+  const name = matcherOn(end)?.name ?? (isArgument(end) ? methodCall(outermost(end).parent)?.name : undefined);
+  return /^(keys|values|entries|object|toHaveProperty)$/.test(name ?? '');
+}
+
+function toShape(end: ts.Node, { mayStayPlain, mayBeMissing }: Registered): Edit[] | undefined {
+  const key = ts.isShorthandPropertyAssignment(end.parent) ? `${end.getText()}: ` : '';
+  const member = accessOn(end);
+  const dot = (member ? member.questionDotToken : mayBeMissing && !takesFields(end)) ? '?.' : '.';
+  if (!mayStayPlain) return wrap(end, key, `${dot}shape`);
+  if (!isRepeatable(end)) return undefined;
+  const either = `${end.getText()}${dot}shape ?? ${end.getText()}`;
+  return [replace(end, key || ts.isCallExpression(end.parent) ? key + either : `(${either})`)];
+}
+
+/** A use that makes sense only of a zod schema: a call of its methods, or a comparison with one. */
+function takesSchema(program: Program, end: ts.Node): boolean {
+  const other = matcherOn(end)?.call.arguments[0];
+  return methodOn(end) !== undefined || (other !== undefined && isWholeSchema(program, other));
+}
+
+/** Gives the use what it got before. */
+function restore(program: Program, end: ts.Node, schemas: Registered): Fix | undefined {
+  const target = ts.isExpression(end) ? [unwrap(end), end].find(isUntyped) : undefined;
+  if (!target) return undefined;
+  if (schemas.wasPlain || (!schemas.wasWhole && takesFields(end))) return toShape(target, schemas);
+  if (!schemas.wasWhole && !takesSchema(program, end)) return undefined;
+  const helper = requestHelper(program.project, end, 'zodSchemaOf');
+  return [helper, ...wrapInCall(target, helper.local)];
+}
+
+function migrate(program: Program, suite: Suite, name: string): Observation[] {
+  const calls = registrationsOf(program)
+    .filter((found) => found.name === name && suite.runs(found.call))
+    .filter(({ owners }) => owners.some(({ module }) => isV1(module)))
+    .map(({ call }) => call);
+  if (calls.length === 0) return [];
+  const { reads, possibleReads, expected } = capturedSchemasOf(program, suite);
+  const keys = unique([...reads, ...possibleReads, ...expected].map((node) => keyOf(node)!));
+  const registered = new Map(keys.map((key) => [key, registeredUnder(program, calls, key)]));
+  const changed = <Node extends ts.Node>(nodes: Node[]): Node[] =>
+    nodes.filter((node) => registered.get(keyOf(node)!)!.isChanged);
+  const usesOf = (read: ts.Node): ts.Node[] =>
+    trailOf([ts.isBindingElement(read) ? read.name : read]).ends.filter(
+      (end) => !isOnlyTested(end) && !seesThrough(program, end),
+    );
+
+  const uses = new Map(changed(reads).flatMap((read) => usesOf(read).map((end) => [end, read] as const)));
+  const { shared } = trailOf(reads.map((read) => (ts.isBindingElement(read) ? read.name : read)));
+  const outcomes = [...uses].map(([end, read]) => ({
+    end,
+    edits: shared.length > 0 ? undefined : restore(program, end, registered.get(keyOf(read)!)!),
+  }));
+  const unclear = [
+    ...outcomes.flatMap(({ end, edits }) => (edits ? [] : end)),
+    ...changed(possibleReads).filter((read) => usesOf(read).length > 0),
+    ...changed(expected).filter(({ initializer }) => !/^expect\.(anything\(|any\(Object)/.test(initializer.getText())),
+  ];
+  return [
+    ...outcomes.flatMap(({ end, edits }) =>
+      edits ? fixed(end, 'captured-schema', `The test still gets what was registered as ${excerpt(end)}.`, edits) : [],
+    ),
+    ...[...groupBy(unclear, fileOf).values()].map(([node]) =>
+      manual(
+        node!,
+        'captured-schema',
+        `${excerpt(node!)} looks into a registered schema, which is now a Standard Schema. The fields of its zod object are under \`.shape\`.`,
+      ),
+    ),
+  ];
+}
+
+/** The part of `test-doubles` that runs beside `schemas`, once each schema has its key. */
+export const capturedSchemas: Migration = {
+  id: 'test-doubles',
+  after: ['registration'],
+  role: 'needed',
+  run(project) {
+    const program = programOf(project);
+    return METHODS.flatMap((name) => suitesOf(program, name).flatMap((suite) => migrate(program, suite, name)));
+  },
+};

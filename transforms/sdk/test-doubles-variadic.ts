@@ -1,0 +1,189 @@
+// A stand-in for `.tool()` becomes one for `registerTool()`, and what reads its arguments follows them.
+import { Recordings, type Receiver } from './facts/recordings.js';
+import { spiedNameOf, standInsOf, suitesOf, type Suite } from './facts/stand-ins.js';
+import { isUntyped } from './facts/trails.js';
+import type { Program } from '../../src/mcp/program.js';
+import { partsOf, type Kind, type Part } from '../../src/mcp/sdk/overloads.js';
+import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
+import { unique } from '../../src/engine/collections.js';
+import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import {
+  excerpt,
+  invocationOf,
+  isAccess,
+  isWritten,
+  keyOf,
+  literalText,
+  type Access,
+} from '../../src/engine/syntax/nodes.js';
+import { nodesOf } from '../../src/engine/syntax/parse.js';
+import { commentsWithin, renameKey, replace, replaceRange, replaceString } from '../../src/engine/syntax/rewrite.js';
+import { bindingOf, freeName } from '../../src/engine/syntax/scopes.js';
+import { fixed, manual, type Observation } from '../../src/engine/transform.js';
+import { NEW_NAME, configuration, keyOfPart } from './registration.js';
+import { bridges, isBridge } from './test-doubles-bridge.js';
+
+/** What the arguments after the name, and after a resource's URI, are. */
+type Layout = (Part | 'handler')[];
+
+/** The edits for one place, or the place itself if there are none that are sure to be right. */
+type Outcome = Edit[] | ts.Node;
+
+const isEdits = (outcome: Outcome): outcome is Edit[] => Array.isArray(outcome);
+
+const isRead = (receiver: Receiver): receiver is ts.ParameterDeclaration | ts.BindingElement =>
+  !ts.isOmittedExpression(receiver) && bindingOf(receiver.name)?.references.length !== 0;
+
+class Rearrangement {
+  /** The position of the configuration object. */
+  private readonly start: number;
+
+  constructor(
+    private readonly kind: Kind,
+    private readonly layouts: readonly Layout[],
+  ) {
+    this.start = kind === 'resource' ? 2 : 1;
+  }
+
+  /** Undefined where the calls that the test may see do not agree. */
+  private partAt(position: number): Layout[number] | undefined {
+    const parts = unique(this.layouts.flatMap((layout) => layout[position - this.start] ?? []));
+    return parts.length === 1 ? parts[0] : undefined;
+  }
+
+  of({ unclear, lists, picks, expectations }: Recordings): Outcome[] {
+    return [
+      ...unclear,
+      ...unique(lists).map((list) => this.ofList(list)),
+      ...picks.map((pick) => this.ofPick(pick)),
+      ...expectations.map((expectation) => this.ofExpectation(expectation)),
+    ];
+  }
+
+  private ofPick(pick: Access): Outcome {
+    const position = Number(keyOf(pick));
+    const part = this.partAt(position);
+    if (position < this.start || part === 'metadata') return [];
+    const index = (pick as ts.ElementAccessExpression).argumentExpression;
+    if (part === 'handler') return [replace(index, String(this.start + 1))];
+    return part && isUntyped(pick)
+      ? [replaceRange(pick, index.getStart(), pick.end, `${this.start}].${keyOfPart(this.kind, part)}`)]
+      : pick;
+  }
+
+  private ofList(list: readonly Receiver[]): Outcome {
+    const moved = list.slice(this.start);
+    const read = moved.filter(isRead).map((node) => ({ node, part: this.partAt(list.indexOf(node)) }));
+    const rest = list.filter(isRead).find(({ dotDotDotToken }) => dotDotDotToken);
+    if (rest) return rest;
+    if (read.length === 0 || read.some(({ part }) => part === 'metadata')) return [];
+    const unclear = read.find(({ node, part }) => !part || node.initializer);
+    const [first, last] = [moved[0]!, moved.at(-1)!];
+    const { text } = first.getSourceFile();
+    if (unclear || commentsWithin(first.parent).some((comment) => text.slice(first.pos, last.end).includes(comment)))
+      return unclear?.node ?? first.parent;
+
+    const fields = read.flatMap(({ node, part }) =>
+      part === 'handler' ? [] : { node, key: keyOfPart(this.kind, part!), name: node.name.getText() },
+    );
+    const typeOf = (node: ts.Node): string => (node as ts.ParameterDeclaration).type?.getText() ?? 'unknown';
+    const hasTypes = moved.some((node) => ts.isParameter(node) && node.type);
+    const pattern = `{ ${fields.map(({ key, name }) => (key === name ? key : `${key}: ${name}`)).join(', ')} }`;
+    const type = `{ ${fields.map(({ key, node }) => `${key}: ${typeOf(node)}`).join('; ')} }`;
+    const unused = ts.isParameter(first) ? freeName(first.getSourceFile(), '_config') : '';
+    const config = fields.length > 0 ? pattern + (hasTypes ? `: ${type}` : '') : unused + (hasTypes ? ': unknown' : '');
+    const handler = read.find(({ part }) => part === 'handler')?.node.getText();
+    const isHole = ts.isOmittedExpression(first);
+    return [
+      replaceRange(
+        first,
+        isHole ? first.pos : first.getStart(),
+        last.end,
+        `${isHole ? ' ' : ''}${config}${handler ? `, ${handler}` : ''}`,
+      ),
+    ];
+  }
+
+  private ofExpectation({ call, expected }: Recordings['expectations'][number]): Outcome {
+    const middle = expected.slice(this.start, -1);
+    const fitting = this.layouts.filter(({ length }) => length === expected.length - this.start);
+    if (fitting.length !== 1) return call;
+    return configuration(call, this.kind, new Map(middle.map((value, index) => [fitting[0]![index] as Part, value])));
+  }
+}
+
+/** The other mentions of the method: types follow the stand-in, and a call or a pattern cannot. */
+function ofMention(program: Program, node: ts.Node, kind: Kind): Outcome {
+  const isMock = (type: ts.Node | undefined): boolean => /^(any$|[\w.]*Mock$|ReturnType<)/.test(type?.getText() ?? '');
+  if (ts.isLiteralTypeNode(node))
+    return literalText(node.literal) === kind && ts.isIndexedAccessTypeNode(node.parent) ? node : [];
+  if (keyOf(node) !== kind) return [];
+  if (ts.isQualifiedName(node)) return [renameKey(node, NEW_NAME[kind])];
+  if (ts.isPropertySignature(node) && isMock(node.type)) return [renameKey(node, NEW_NAME[kind])];
+  if (ts.isMethodSignature(node) || (ts.isPropertySignature(node) && node.type && ts.isFunctionTypeNode(node.type)))
+    return node;
+  const call = isAccess(node) && invocationOf(node);
+  if (call) return registrationsOf(program).some((found) => found.call === call) ? [] : node;
+  return ts.isBindingElement(node) && /\.mock\b|toHaveBeenCalled/.test(usesOf(node)) ? node : [];
+}
+
+const usesOf = ({ name }: ts.BindingElement): string =>
+  (bindingOf(name)?.references ?? []).map((use) => ts.findAncestor(use, ts.isStatement)!.getText()).join('\n');
+
+/** A fake that has both methods, the old one only so that nothing throws, and is asked only for single calls of the new. */
+function takesCallsAsTheyAre(standIns: readonly ts.Node[], successors: readonly ts.Node[]): boolean {
+  const isIdle = (node: ts.Node): boolean =>
+    ts.isPropertyAssignment(node) &&
+    /^\w+\.fn\(\)$/.test(node.initializer.getText()) &&
+    successors.some(({ parent }) => parent === node.parent);
+  if (!standIns.every(isIdle)) return false;
+  const { mindsOtherCalls, unclear } = new Recordings(successors);
+  return !mindsOtherCalls && unclear.length === 0;
+}
+
+function migrate(program: Program, suite: Suite, kind: Kind): Observation[] {
+  const { standIns, sources } = suite;
+  const seen = registrationsOf(program).filter((found) => found.kind === kind && suite.runs(found.call));
+  const parts = seen.filter(({ isVariadic }) => isVariadic).map(({ call }) => partsOf(program.flow, kind, call));
+  const successors = sources.flatMap((source) => standInsOf(program, source, NEW_NAME[kind]));
+  if (parts.length === 0 || successors.some((node) => isBridge(node, kind))) return [];
+  if (takesCallsAsTheyAre(standIns, successors)) return [];
+  const report = (why: string): Observation[] => [
+    manual(
+      standIns[0]!,
+      'variadic-double',
+      `This test stands in for \`.${kind}()\`, and the code now calls \`${NEW_NAME[kind]}\`, with a configuration object before the handler. Have the test follow. It was not rewritten, as ${why}.`,
+    ),
+  ];
+  // A fake with no `registerTool` cannot have met a call of it. A real server that is spied on can.
+  const isReplaced = standIns.some((node) => spiedNameOf(node) || isWritten(node));
+  const mayMeetBoth = parts.length < seen.length && isReplaced;
+  if (mayMeetBoth || successors.length > 0)
+    return report(`\`${NEW_NAME[kind]}\` is in use here already, and what watches it now sees these calls too`);
+
+  const layouts = unique(parts.map((found) => [...(found?.keys() ?? []), 'handler'].join())).map(
+    (layout) => layout.split(',') as Layout,
+  );
+  const known = new Set(standIns);
+  const renames: Outcome[] = [
+    ...standIns.map((node) => [
+      spiedNameOf(node) ? replaceString(spiedNameOf(node)!, NEW_NAME[kind]) : renameKey(node, NEW_NAME[kind]),
+    ]),
+    ...sources.flatMap(nodesOf).flatMap((node) => (known.has(node) ? [] : [ofMention(program, node, kind)])),
+  ];
+  // A resource with metadata has the same arguments as before.
+  const outcomes = layouts.every(([part]) => part === 'metadata')
+    ? renames
+    : [...renames, ...new Rearrangement(kind, layouts).of(new Recordings(standIns))];
+  const unclear = outcomes.find((outcome): outcome is ts.Node => !isEdits(outcome));
+  const fix = !unclear ? outcomes.filter(isEdits).flat() : isReplaced ? undefined : bridges(standIns, kind);
+  if (!fix) return report(`it is not clear what ${excerpt(unclear!)} needs of the arguments`);
+  const message = `This stand-in for \`.${kind}()\` now takes the calls of \`${NEW_NAME[kind]}\`.`;
+  return [fixed(standIns[0]!, 'variadic-double', message, fix)];
+}
+
+export const variadicDoubles = (program: Program): Observation[] =>
+  unique(registrationsOf(program).flatMap(({ kind, isVariadic }) => (isVariadic ? kind : []))).flatMap((kind) =>
+    suitesOf(program, kind).flatMap((suite) => migrate(program, suite, kind)),
+  );

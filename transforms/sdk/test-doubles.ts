@@ -1,0 +1,75 @@
+// Tests that stand in for a server, and so see how the code calls it.
+import { standInsOf } from './facts/stand-ins.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { methodHandlersOf } from '../../src/mcp/sdk/registrations.js';
+import { METHOD_OF_SCHEMA, V1 } from '../../src/mcp/sdk/routes.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { accessOn, isAccess } from '../../src/engine/syntax/nodes.js';
+import { nodesOf } from '../../src/engine/syntax/parse.js';
+import { replace } from '../../src/engine/syntax/rewrite.js';
+import { bindingOf, isUseOfBinding } from '../../src/engine/syntax/scopes.js';
+import { quoted, styleAt } from '../../src/engine/syntax/style.js';
+import { fixed, manual, type Observation } from '../../src/engine/transform.js';
+import type { Migration } from '../../src/mcp/settings.js';
+import { variadicDoubles } from './test-doubles-variadic.js';
+
+function schemaKeys(program: Program, source: ts.SourceFile): Observation[] {
+  const keys = new Set<ts.Node>(methodHandlersOf(program).map(({ key }) => key));
+  return nodesOf(source).flatMap((node): Observation[] => {
+    if (isAccess(node) && /\bshape\??\.method$/.test(node.getText()))
+      return [
+        manual(
+          node,
+          'schema-key',
+          'A handler is now registered by the name of its method, so this stand-in gets a string where it got a schema.',
+        ),
+      ];
+    const isUse =
+      (isUseOfBinding(node) || isAccess(node)) &&
+      !accessOn(node) &&
+      !ts.isTypeQueryNode(node.parent) &&
+      !ts.isShorthandPropertyAssignment(node.parent) &&
+      !ts.isQualifiedName(node.parent);
+    const isImported =
+      isAccess(node) ||
+      ts.isImportSpecifier(bindingOf(node)?.declarations[0] ?? node) ||
+      ts.isBindingElement(bindingOf(node)?.declarations[0] ?? node);
+    const method =
+      isUse && isImported && !keys.has(node) && program.flow.valuesOf(node).length === 1
+        ? METHOD_OF_SCHEMA.get(program.sdkNameOf(node) ?? '')
+        : undefined;
+    return method
+      ? [
+          fixed(node, 'schema-key', `The handler is now registered as \`${method}\`.`, [
+            replace(node, quoted(styleAt(node), method)),
+          ]),
+        ]
+      : [];
+  });
+}
+
+function inTest(program: Program, source: ts.SourceFile): Observation[] {
+  if (source.fileName.includes(`/__mocks__/${V1}`))
+    return [
+      manual(
+        source,
+        'mock-folder',
+        'This file mocks a module of SDK v1, and no longer has an effect. Move it to the path of the SDK v2 module.',
+      ),
+    ];
+  return standInsOf(program, source, 'setRequestHandler').length > 0 ? schemaKeys(program, source) : [];
+}
+
+export const testDoubles: Migration = {
+  id: 'test-doubles',
+  after: ['tasks'],
+  role: 'needed',
+  run(project) {
+    const program = programOf(project);
+    const { graph } = program;
+    const inTests = graph.sources
+      .filter(({ fileName }) => graph.isTest(fileName) && (graph.usesV1(fileName) || fileName.includes(V1)))
+      .flatMap((source) => inTest(program, source));
+    return [...inTests, ...variadicDoubles(program)];
+  },
+};
