@@ -4,35 +4,37 @@ import { programOf } from './program.js';
 import { V1 } from './sdk/routes.js';
 import { serversOf } from './serving.js';
 import { providersOf, specifierIn } from '../analysis/versions.js';
+import type { Message } from '../engine/messages.js';
 import type { Project } from '../engine/project.js';
 import { fileOf } from '../engine/syntax/nodes.js';
 import { manual, placeOf, type Observation, type Place } from '../engine/transform.js';
 import type { Package } from '../engine/workspace.js';
 
-/** The file's group, and the odds and ends that get the SDK from the same manifest: what belongs to no server is not worth a second SDK. */
+/** The file's group. A file that belongs to no server is not worth a second SDK, so those of one manifest stay together. */
 function heldWith(project: Project, file: string): string[] {
   const program = programOf(project);
   const { graph } = program;
   const group = graph.groupOf(file);
   const serving = new Set(serversOf(program).flatMap(({ node }) => graph.groupOf(fileOf(node!))));
-  const homeOf = (other: string): Package =>
+  const providerOf = (other: string): Package =>
     providersOf(project, project.packageOf(other)).find((provider) => specifierIn(provider, V1)) ??
     project.packageOf(other);
-  const strays = serving.has(file)
+  const serverless = serving.has(file)
     ? graph.sources
         .map(({ fileName }) => fileName)
-        .filter((other) => !serving.has(other) && homeOf(other) === homeOf(file))
+        .filter((other) => !serving.has(other) && providerOf(other) === providerOf(file))
     : [];
-  return [...group, ...strays];
+  return [...group, ...serverless];
 }
 
 /** Manual work that has to come first: until it is done, every file that shares SDK objects with this one stays on v1. */
-export function hold(project: Project, at: ts.Node | Place, reason: string, message: string): Observation {
+export function hold(project: Project, at: ts.Node | Place, ...said: [Message] | [string, string]): Observation {
+  const { reason, message } = said.length === 1 ? said[0] : { reason: said[0], message: said[1] };
   const graph = moduleGraphOf(project);
   const { file } = placeOf(at);
-  if (graph.isTest(file) || !graph.usesV1(file)) return manual(at, reason, message);
+  if (graph.isTest(file) || !graph.usesV1(file)) return manual(at, { reason, message });
   return {
-    ...manual(at, reason, `${message} Until then this server stays on SDK v1.`),
+    ...manual(at, { reason, message: `${message} Until then this server stays on SDK v1.` }),
     holds: heldWith(project, file),
   };
 }
