@@ -8,6 +8,7 @@ import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { review, type Observation } from '../../src/engine/transform.js';
 import type { Settings } from '../../src/mcp/settings.js';
 import { byServer } from './by-server.js';
+import { MESSAGES, type DeprecatedFeature } from './advice-messages.js';
 
 const handlersOf = (program: Program, wanted: string): ts.Node[] =>
   methodHandlersOf(program).flatMap(({ method, key }) => (method === wanted ? key : []));
@@ -39,29 +40,20 @@ function loggingOf(program: Program): ts.Node[] {
     .filter((site) => calls.some(({ call }) => program.inGroupOf(site, call)));
 }
 
-const FEATURES: readonly [message: string, find: (program: Program, settings: Settings) => ts.Node[]][] = [
+const FEATURES: readonly [feature: DeprecatedFeature, find: (program: Program, settings: Settings) => ts.Node[]][] = [
+  ['logging', loggingOf],
   [
-    'Logging to the client is deprecated in 2026-07-28, and still works. In time, log to stderr or with OpenTelemetry.',
-    loggingOf,
-  ],
-  [
-    "Sampling is deprecated in 2026-07-28, and still works. In time, servers call a model's API directly.",
+    'sampling',
     (program) => [...handlersOf(program, 'sampling/createMessage'), ...questionsOf(program, 'createMessage')],
   ],
-  [
-    'Roots are deprecated in 2026-07-28, and still work. In time, folders are passed as arguments or settings.',
-    (program) => [...handlersOf(program, 'roots/list'), ...questionsOf(program, 'listRoots')],
-  ],
-  [
-    'The HTTP+SSE transport is deprecated, and carries only the old protocol. Remove it once the other side speaks Streamable HTTP.',
-    sseTransportsOf,
-  ],
+  ['roots', (program) => [...handlersOf(program, 'roots/list'), ...questionsOf(program, 'listRoots')]],
+  ['sse', sseTransportsOf],
 ];
 
 export const deprecations = (program: Program, settings: Settings): Observation[] =>
-  FEATURES.flatMap(([message, find]) =>
+  FEATURES.flatMap(([feature, find]) =>
     byServer(
       program,
       find(program, settings).filter((node) => !program.inTest(node)),
-    ).map(([first]) => review(first, 'deprecated', message)),
+    ).map(([first]) => review(first, MESSAGES.deprecated(feature))),
   );

@@ -5,11 +5,17 @@ import { moduleGraphOf } from '../../src/mcp/module-graph.js';
 import { resolverOf } from '../../src/analysis/resolve.js';
 import { unique } from '../../src/engine/collections.js';
 import { isRecord } from '../../src/engine/manifest.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { basename, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { manual, type Observation } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
 import type { Migration } from '../../src/mcp/settings.js';
+
+const MESSAGES = defineMessages({
+  'node-modules': (helperFile: string, modules: readonly string[]) =>
+    `This entry for browsers now reaches ${helperFile}, which loads ${modules.map((module) => `\`${module}\``).join(', ')}. Give the browser's build polyfills for those, or move the helpers that need them to a file that only Node loads.`,
+});
 
 const FOR_BROWSERS = /^(browser|\.\/(web|browser))$/;
 
@@ -36,12 +42,7 @@ function inPackage(project: Project, { dir, manifest: { exports, browser } }: Pa
         .flatMap(({ module }) => (module?.startsWith('node:') ? module : []))
         .filter((module) => !project.original.get(reached)?.includes(module));
       if (added.length === 0) return [];
-      const names = added.map((module) => `\`${module}\``).join(', ');
-      return manual(
-        { file: entry, offset: 0 },
-        'node-modules',
-        `This entry for browsers now reaches ${basename(reached)}, which loads ${names}. Give the browser's build stand-ins for those, or move the helpers that need them to a file that only Node loads.`,
-      );
+      return manual({ file: entry, offset: 0 }, MESSAGES['node-modules'](basename(reached), added));
     }),
   );
 }
@@ -49,5 +50,6 @@ function inPackage(project: Project, { dir, manifest: { exports, browser } }: Pa
 export const browserEntry: Migration = {
   id: 'browser-entry',
   after: ['dependencies'],
+  messages: MESSAGES,
   run: (project) => project.packages.filter(({ selected }) => selected).flatMap((owner) => inPackage(project, owner)),
 };

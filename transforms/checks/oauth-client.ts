@@ -10,12 +10,10 @@ import {
   type Provider,
 } from '../../src/mcp/oauth-clients.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
-import { excerpt, fileOf, keyOf, valueUnder } from '../../src/engine/syntax/nodes.js';
+import { fileOf, keyOf, valueUnder } from '../../src/engine/syntax/nodes.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
-
-const LEAK = 'so an MCP server that names another authorization server would have them sent there';
-const DEPRECATED = 'Dynamic client registration is deprecated in 2026-07-28, and still works.';
+import { MESSAGES } from './oauth-client-messages.js';
 
 function inProvider(program: Program, provider: Provider): Observation[] {
   const { node, methods } = provider;
@@ -25,76 +23,35 @@ function inProvider(program: Program, provider: Provider): Observation[] {
     (get) => get.parameters.length === 0 && lacks(program, program.flow.slot('returns', get), 'issuer'),
   );
   const found = [
-    ...dropping.map((save) =>
-      manual(
-        save,
-        'unbound-credentials',
-        `\`${keyOf(save) ?? keyOf(save.parent)}\` keeps the credentials without their \`issuer\`, ${LEAK}. Store the whole object, and give it back whole.`,
-      ),
-    ),
-    ...fixedCredentials.map((get) =>
-      manual(
-        get,
-        'unbound-credentials',
-        `\`clientInformation\` gives credentials with no \`issuer\`, ${LEAK}. Add the \`issuer\` that they were registered with.`,
-      ),
-    ),
+    ...dropping.map((save) => manual(save, MESSAGES['unbound-credentials'](keyOf(save) ?? keyOf(save.parent)))),
+    ...fixedCredentials.map((get) => manual(get, MESSAGES['no-issuer']())),
   ];
-  if (provider.lacks('saveDiscoveryState'))
-    found.push(
-      review(
-        node,
-        'discovery-state',
-        'This OAuth provider has no `saveDiscoveryState` and `discoveryState`, so the SDK cannot check that a code goes back to the server that issued it, and warns at each sign-in. Keep that state beside the code verifier.',
-      ),
-    );
+  if (provider.lacks('saveDiscoveryState')) found.push(review(node, MESSAGES['discovery-state']()));
   if (registers && provider.lacks('clientMetadataUrl'))
     found.push(
-      review(
-        methods('saveClientInformation')[0] ?? node,
-        'dynamic-registration',
-        `${DEPRECATED} Publish the client's metadata at an HTTPS URL, and give that to this provider as \`clientMetadataUrl\`.`,
-      ),
+      review(methods('saveClientInformation')[0] ?? node, MESSAGES['dynamic-registration']({ hasProvider: true })),
     );
   return found;
 }
 
 function registration(program: Program, at: ts.Node, metadata: ts.Node | undefined): Observation {
-  const later = `${DEPRECATED} In time, use the HTTPS URL of the client's metadata as its id.`;
   return metadata && lacks(program, metadata, 'application_type')
-    ? manual(
-        at,
-        'application-type',
-        `This registration has no \`application_type\`, so an OpenID server takes it for \`web\` and can refuse a redirect to localhost. Set it to \`native\` or \`web\`. ${later}`,
-      )
-    : review(at, 'dynamic-registration', later);
+    ? manual(at, MESSAGES['application-type']())
+    : review(at, MESSAGES['dynamic-registration']({ hasProvider: false }));
 }
 
 export const oauthClient: Migration = {
   id: 'oauth-client',
   after: ['notifications'],
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     const { uncheckedRedemptions, registrations } = handWrittenClientOf(program);
     return [
-      ...redemptionsWithoutIssOf(program).map((call) =>
-        manual(
-          call,
-          'iss-unchecked',
-          `${excerpt(call)} is not given the \`iss\` of the callback, so SDK v2 refuses the code of any authorization server that promises one. Pass \`iss\` along with the code.`,
-        ),
-      ),
-      ...uncheckedRedemptions.map((site) =>
-        manual(
-          site,
-          'iss-unchecked',
-          'This redeems a code, and nothing reads the `iss` of the callback, so the code of one authorization server can be sent to another. Compare `iss` with the issuer that the sign-in started with.',
-        ),
-      ),
+      ...redemptionsWithoutIssOf(program).map((call) => manual(call, MESSAGES['iss-unchecked'](call))),
+      ...uncheckedRedemptions.map((site) => manual(site, MESSAGES['iss-unread']())),
       ...providersOf(program).flatMap((provider) => inProvider(program, provider)),
-      ...unboundMachineProvidersOf(program).map((call) =>
-        manual(call, 'unbound-credentials', `These credentials have no \`expectedIssuer\`, ${LEAK}. Set it.`),
-      ),
+      ...unboundMachineProvidersOf(program).map((call) => manual(call, MESSAGES['no-expected-issuer']())),
       ...program
         .callsOfFunction('registerClient')
         .filter((call) => !program.inTest(call))

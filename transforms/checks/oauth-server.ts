@@ -7,6 +7,7 @@ import {
   type AuthorizationServer,
 } from './facts/oauth-servers.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf, inTypeScript } from '../../src/engine/syntax/nodes.js';
 import { appendMembers, insertAt } from '../../src/engine/syntax/rewrite.js';
@@ -18,49 +19,39 @@ const OMITS = 'This sends a client its code without `iss`';
 const ADD = 'Add `iss`, exactly as the metadata spells the issuer';
 const OPT_OUT = 'set `authorizationResponseIssParameterSupported = false` on the provider';
 
+const MESSAGES = defineMessages({
+  'iss-withdrawn': `SDK v2 would promise clients an \`iss\` with their code, which not every redirect of this provider has. \`${FLAG}\` is now false, so sign-in works as before. In time, add \`iss\` and remove the flag.`,
+  'iss-promised': (by: 'sdk' | 'own') =>
+    by === 'sdk'
+      ? `${OMITS}, which the metadata of SDK v2 promises, so clients will refuse it. ${ADD}, or ${OPT_OUT}.`
+      : `${OMITS}, which the metadata promises, so clients will refuse it. ${ADD}.`,
+  'iss-unseen': `SDK v2 promises clients an \`iss\` with their code, and can add it only where \`authorize\` redirects straight to the client. If another server sends the code, clients will refuse it: ${OPT_OUT}.`,
+  'iss-missing': `${OMITS}, by which it could tell a mix-up of authorization servers. ${ADD}, and set \`authorization_response_iss_parameter_supported\` there.`,
+});
+
 function check(program: Program, server: AuthorizationServer): Observation[] {
   const responses = codeResponsesOf(program, server.node);
-  if (server.promise === 'sdk' && responses.length === 0)
-    return [
-      manual(
-        server.node,
-        'iss-promised',
-        `SDK v2 promises clients an \`iss\` with their code, and can add it only where \`authorize\` redirects straight to the client. If another server sends the code, clients will refuse it: ${OPT_OUT}.`,
-      ),
-    ];
+  if (server.promise === 'sdk' && responses.length === 0) return [manual(server.node, MESSAGES['iss-unseen']())];
   return responses
     .filter(({ node, hasIss }) => !hasIss && !getsIssFromSdk(program, server, node))
-    .map(({ node }) => {
-      if (server.promise === 'sdk')
-        return manual(
-          node,
-          'iss-promised',
-          `${OMITS}, which the metadata of SDK v2 promises, so clients will refuse it. ${ADD}, or ${OPT_OUT}.`,
-        );
-      if (server.promise === 'own')
-        return manual(
-          node,
-          'iss-promised',
-          `${OMITS}, which the metadata promises, so clients will refuse it. ${ADD}.`,
-        );
-      return review(
-        node,
-        'iss-missing',
-        `${OMITS}, by which it could tell a mix-up of authorization servers. ${ADD}, and set \`authorization_response_iss_parameter_supported\` there.`,
-      );
-    });
+    .map(({ node }) =>
+      server.promise ? manual(node, MESSAGES['iss-promised'](server.promise)) : review(node, MESSAGES['iss-missing']()),
+    );
 }
 
 /** SDK v1 promised nothing, and a provider can keep it that way. */
 function withdrawn(provider: NonNullable<AuthorizationServer['provider']>): Observation {
-  const message = `SDK v2 would promise clients an \`iss\` with their code, which not every redirect of this provider has. \`${FLAG}\` is now false, so sign-in works as before. In time, add \`iss\` and remove the flag.`;
   if (ts.isObjectLiteralExpression(provider))
-    return review(provider, 'iss-withdrawn', message, appendMembers(provider, provider.properties, [`${FLAG}: false`]));
+    return review(
+      provider,
+      MESSAGES['iss-withdrawn'](),
+      appendMembers(provider, provider.properties, [`${FLAG}: false`]),
+    );
   const { members } = provider;
   const { indent, semicolon } = styleAt(provider);
   const field = `${inTypeScript(provider) ? 'readonly ' : ''}${FLAG} = false${semicolon}`;
   const top = ts.getTrailingCommentRanges(provider.getSourceFile().text, members.pos)?.at(-1)?.end ?? members.pos;
-  return review(provider.name ?? provider, 'iss-withdrawn', message, [
+  return review(provider.name ?? provider, MESSAGES['iss-withdrawn'](), [
     insertAt(provider, top, `\n${indentOf(provider)}${indent}${field}\n`),
   ]);
 }
@@ -74,6 +65,7 @@ function migrate(program: Program, server: AuthorizationServer): Observation[] {
 export const oauthServer: Migration = {
   id: 'oauth-server',
   after: ['notifications'],
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     return authorizationServersOf(program)

@@ -3,6 +3,7 @@ import { programOf, type Program } from '../../src/mcp/program.js';
 import { ownTransportsOf, type OwnTransport, type Use } from './facts/own-transports.js';
 import { isSdk } from '../../src/mcp/sdk/routes.js';
 import { connectionsOf, isHttpTransport } from '../../src/mcp/serving.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { keyOf } from '../../src/engine/syntax/nodes.js';
 import { review } from '../../src/engine/transform.js';
@@ -10,20 +11,28 @@ import type { Migration } from '../../src/mcp/settings.js';
 
 const NO_HANDSHAKE = 'Check that it does not wait for `initialize` or need a session, and that it passes `_meta` on.';
 
-const FINDINGS: Readonly<Record<Use | 'unconnected', [reason: string, advice: string]>> = {
-  'old-era': [
-    'old-protocol',
+const about =
+  (advice: string) =>
+  (name: string | undefined): string =>
+    `${name ? `\`${name}\`` : 'This'} is a transport of the project's own, ${advice}`;
+
+const MESSAGES = defineMessages({
+  'old-protocol': about(
     'and the server speaks only the old protocol over it. To serve 2026-07-28 too, pass it to `serveStdio(factory, { transport })`.',
-  ],
-  'both-eras': ['new-requests', `and it now carries the requests of 2026-07-28 too. ${NO_HANDSHAKE}`],
-  client: [
-    'client-transport',
+  ),
+  'new-requests': about(`and it now carries the requests of 2026-07-28 too. ${NO_HANDSHAKE}`),
+  'client-transport': about(
     `and it has to be ready for 2026-07-28 before the client sets \`versionNegotiation\`. ${NO_HANDSHAKE} Over HTTP it must also send \`Mcp-Method\` and \`Mcp-Name\`.`,
-  ],
-  unconnected: [
-    'unconnected',
-    `and what connects it is out of sight. A server speaks 2026-07-28 over it only through \`serveStdio(factory, { transport })\`. ${NO_HANDSHAKE}`,
-  ],
+  ),
+  unconnected: about(
+    `and no code here connects it. A server speaks 2026-07-28 over it only through \`serveStdio(factory, { transport })\`. ${NO_HANDSHAKE}`,
+  ),
+});
+
+const REASON_OF_USE: Readonly<Record<Use, keyof typeof MESSAGES>> = {
+  'old-era': 'old-protocol',
+  'both-eras': 'new-requests',
+  client: 'client-transport',
 };
 
 /** `serve-stdio` reports a connection that no transport of the SDK can account for. */
@@ -37,15 +46,15 @@ const isReported = (program: Program, { node }: OwnTransport): boolean =>
 export const ownTransport: Migration = {
   id: 'own-transport',
   after: ['notifications'],
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     return ownTransportsOf(program)
       .filter((transport) => !isReported(program, transport))
       .map(({ node, uses }) => {
         const use = (['old-era', 'both-eras', 'client'] as const).find((kind) => uses.includes(kind));
-        const [reason, advice] = FINDINGS[use ?? 'unconnected'];
         const name = keyOf(ts.isVariableDeclaration(node.parent) ? node.parent : node);
-        return review(node, reason, `${name ? `\`${name}\`` : 'This'} is a transport of the project's own, ${advice}`);
+        return review(node, MESSAGES[use ? REASON_OF_USE[use] : 'unconnected'](name));
       });
   },
 };

@@ -8,14 +8,28 @@ import { isV2 } from '../../src/mcp/sdk/routes.js';
 import { isWrappedNear } from '../../src/mcp/sdk/stored-handlers.js';
 import { groupBy } from '../../src/engine/collections.js';
 import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { excerpt, fileOf } from '../../src/engine/syntax/nodes.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
+const UNKNOWN_TOOL = 'For an unknown tool, the stored handler now throws where v1 returned an error result.';
+
+const RECHECK = 'A 2026-07-28 request takes another way through the SDK. Check that the patch covers it.';
+
+const MESSAGES = defineMessages({
+  'private-member': (key: string, callsStoredHandler: boolean) =>
+    `\`${key}\` is private to the SDK. Version 2 has it too, but any release can change it.${callsStoredHandler ? ` ${UNKNOWN_TOOL}` : ''}`,
+  'bypassed-member': (node: ts.Node) =>
+    `${excerpt(node)} is private to the SDK, so any release can change it, and a 2026-07-28 request may not pass through it. Use the public API, such as the handle that \`registerTool\` returns.`,
+  'handshake-member': (node: ts.Node) =>
+    `${excerpt(node)} is private to the SDK, and belongs to the handshake, which a 2026-07-28 client does not make. Read \`ctx.mcpReq.envelope\` in the handler.`,
+  'patched-sdk': (module: string) => `The project patches \`${module}\`. ${RECHECK}`,
+  'patched-class': (node: ts.Node) => `${excerpt(node)} changes a class of the SDK. ${RECHECK}`,
+});
+
 /** What a server fills in, or runs, only when a client sends `initialize`. */
 const OF_HANDSHAKE = /^_(clientCapabilities|clientVersion|oninitialize)$/;
-
-const UNKNOWN_TOOL = 'For an unknown tool, the stored handler now throws where v1 returned an error result.';
 
 /** A place that was let through on v1 has been checked against v2. */
 const isChecked = (node: ts.Node): boolean => isIgnoredByComment(node.getSourceFile(), node.getStart(), 'v1-only');
@@ -25,41 +39,28 @@ function privateMembers(program: Program): Observation[] {
   return [...groupBy(reads, ({ node, key }) => `${fileOf(node)} ${key}`).values()].map(([first]) => {
     const { node, key } = first!;
     if (isKept(program, first!)) {
-      const caveat = isWrappedNear(program, node) && key === '_requestHandlers' ? ` ${UNKNOWN_TOOL}` : '';
-      const message = `\`${key}\` is private to the SDK. Version 2 has it too, but any release can change it.${caveat}`;
-      return review(node, 'private-member', message);
+      return review(node, MESSAGES['private-member'](key, isWrappedNear(program, node) && key === '_requestHandlers'));
     }
     return OF_HANDSHAKE.test(key)
-      ? manual(
-          node,
-          'handshake-member',
-          `${excerpt(node)} is private to the SDK, and belongs to the handshake, which a 2026-07-28 client does not make. Read \`ctx.mcpReq.envelope\` in the handler.`,
-        )
-      : review(
-          node,
-          'private-member',
-          `${excerpt(node)} is private to the SDK, so any release can change it, and a 2026-07-28 request may not pass through it. Use the public API, such as the handle that \`registerTool\` returns.`,
-        );
+      ? manual(node, MESSAGES['handshake-member'](node))
+      : review(node, MESSAGES['bypassed-member'](node));
   });
 }
-
-const RECHECK = 'A 2026-07-28 request takes another way through the SDK. Check that the patch covers it.';
 
 export const sdkInternals: Migration = {
   id: 'sdk-internals',
   after: ['notifications'],
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     return [
       ...privateMembers(program),
       ...prototypePatchesOf(program)
         .filter(({ node, module }) => isV2(module) && !isChecked(node))
-        .map(({ node }) => review(node, 'patched-sdk', `${excerpt(node)} changes a class of the SDK. ${RECHECK}`)),
+        .map(({ node }) => review(node, MESSAGES['patched-class'](node))),
       ...patchesOf(project, program)
         .filter(({ module }) => isV2(module))
-        .map(({ file, module }) =>
-          review({ file, offset: 0 }, 'patched-sdk', `The project patches \`${module}\`. ${RECHECK}`),
-        ),
+        .map(({ file, module }) => review({ file, offset: 0 }, MESSAGES['patched-sdk'](module))),
     ];
   },
 };

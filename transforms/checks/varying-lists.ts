@@ -5,6 +5,7 @@ import { sessionStateOf } from '../http/facts/session-needs.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { dependentsOf } from '../../src/mcp/dependents.js';
 import { registrationsBySessionOf, sessionIdsInListsOf, sideEffectsOnListsOf } from '../http/facts/varying-lists.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { excerpt, fileOf } from '../../src/engine/syntax/nodes.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
 import { namesOf } from '../../src/mcp/dependents-text.js';
@@ -13,21 +14,25 @@ import { byServer } from './by-server.js';
 
 const BY_CALLER = "Go by the caller's authorization, or list the same for everyone.";
 
+const MESSAGES = defineMessages({
+  'session-list': (id: ts.Node) =>
+    `A list depends on ${excerpt(id)}. A 2026-07-28 client has no session, and its lists must not vary by connection. ${BY_CALLER}`,
+  'session-registration': (call: ts.Node) =>
+    `${excerpt(call)} depends on the session's id. A 2026-07-28 client has none, and its lists must not vary by connection. ${BY_CALLER}`,
+  'side-effect': (names: string) =>
+    `A request for ${names} can change which tools or prompts are listed. That still works, but 2026-07-28 forbids it. List them all from the start, and have each say what has to be done first.`,
+});
+
 function sideEffects(program: Program, reported: ReadonlySet<ts.Node>): Observation[] {
   return byServer(program, sideEffectsOnListsOf(program))
     .filter((calls) => !calls.some((call) => reported.has(call)))
-    .map((calls) =>
-      review(
-        calls[0],
-        'side-effect',
-        `A request for ${namesOf(dependentsOf(program, calls))} can change which tools or prompts are listed. That still works, but 2026-07-28 forbids it. List them all from the start, and have each say what has to be done first.`,
-      ),
-    );
+    .map((calls) => review(calls[0], MESSAGES['side-effect'](namesOf(dependentsOf(program, calls)))));
 }
 
 export const varyingLists: Migration = {
   id: 'varying-lists',
   after: ['serve-stdio'],
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     const reported = new Set(
@@ -38,20 +43,8 @@ export const varyingLists: Migration = {
     return [
       ...sessionIdsInListsOf(program)
         .filter((id) => !reported.has(id))
-        .map((id) =>
-          manual(
-            id,
-            'session-list',
-            `A list is made with ${excerpt(id)}. A 2026-07-28 client has no session, and its lists must not vary by connection. ${BY_CALLER}`,
-          ),
-        ),
-      ...registrationsBySessionOf(program).map((call) =>
-        manual(
-          call,
-          'session-registration',
-          `${excerpt(call)} depends on the session's id. A 2026-07-28 client has none, and its lists must not vary by connection. ${BY_CALLER}`,
-        ),
-      ),
+        .map((id) => manual(id, MESSAGES['session-list'](id))),
+      ...registrationsBySessionOf(program).map((call) => manual(call, MESSAGES['session-registration'](call))),
       ...sideEffects(program, reported),
     ].filter(({ at }) => !program.graph.usesV1(fileOf(at as ts.Node)));
   },

@@ -2,6 +2,7 @@
 import { packageUsesOf } from '../../src/mcp/package-uses.js';
 import { V1 } from '../../src/mcp/sdk/routes.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { fixed, type Observation } from '../../src/engine/transform.js';
@@ -9,9 +10,11 @@ import { compilerOptionsOf } from '../../src/engine/tsconfig.js';
 import type { Package } from '../../src/engine/workspace.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
-const HAS_ERROR_OPTIONS = /^es(next|202[2-9]|20[3-9]\d)$|^es(next|2022)\.error$/i;
+const MESSAGES = defineMessages({
+  'old-library': 'The types of SDK v2 need the library of ES2022, so `skipLibCheck` is now on.',
+});
 
-const MESSAGE = 'The types of SDK v2 need the library of ES2022, so `skipLibCheck` is now on.';
+const HAS_ERROR_OPTIONS = /^es(next|202[2-9]|20[3-9]\d)$|^es(next|2022)\.error$/i;
 
 function inPackage(project: Project, owner: Package): Observation[] {
   const file = join(owner.dir, 'tsconfig.json');
@@ -22,13 +25,14 @@ function inPackage(project: Project, owner: Package): Observation[] {
   const files = new DataFiles(project.texts);
   files.get(file).set(['compilerOptions'], 'skipLibCheck', true, true);
   const offset = Math.max(0, project.texts.get(file)!.indexOf('"compilerOptions"'));
-  return [fixed({ file, offset }, 'old-library', MESSAGE, files.edits())];
+  return [fixed({ file, offset }, MESSAGES['old-library'](), files.edits())];
 }
 
 export const libCheck: Migration = {
   id: 'lib-check',
   after: ['dependencies'],
   role: 'needed',
+  messages: MESSAGES,
   run(project) {
     // A package that was on v2 already has its own answer to this.
     const wasOnV1 = ({ dir }: Package): boolean =>

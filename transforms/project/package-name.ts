@@ -5,6 +5,7 @@ import { loadsOf } from '../../src/analysis/loads.js';
 import { packageUsesOf } from '../../src/mcp/package-uses.js';
 import { SCOPE, V1, isV1, isV2 } from '../../src/mcp/sdk/routes.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { basename, isWithin } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -16,11 +17,15 @@ import { fixed, manual, review, type Observation } from '../../src/engine/transf
 import { isLockfile } from '../../src/engine/workspace.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
+const MESSAGES = defineMessages({
+  externals: `The bundler treats the modules of SDK v2 as it treated \`${V1}\`.`,
+  'stale-name': ({ isPath }: { isPath: boolean }) =>
+    `This names \`${V1}\`, which the migrated code does not use.${isPath ? ' Point it at the SDK v2 package.' : ''}`,
+});
+
 const LIST_OF_PACKAGES =
   /external|^(transpilePackages|inline|include|exclude|allowlist|neverBundle|alwaysBundle|bundledPackages)$/i;
 const FLAG = new RegExp(`(--external[:= ]|-e )(\\\\?['"]?)${V1}(/[\\w./*-]*)?\\2`, 'g');
-const MOVED = `The bundler treats the modules of SDK v2 as it treated \`${V1}\`.`;
-const STALE = `This names \`${V1}\`, which the migrated code does not use.`;
 
 interface Successors {
   /** Some bundlers match a whole specifier, so subpaths are listed too. */
@@ -72,13 +77,13 @@ function inList(
   const separator = startsLine(first) ? `,\n${indentOf(first)}` : ', ';
   if (keepsV1)
     return missing.length > 0
-      ? [fixed(first, 'externals', MOVED, [insertAt(first, first.getStart(), missing.join(separator) + separator)])]
+      ? [fixed(first, MESSAGES.externals(), [insertAt(first, first.getStart(), missing.join(separator) + separator)])]
       : [];
   const fix =
     missing.length > 0
       ? [replace(first, missing.join(separator)), ...(others.length > 0 ? removeMembers(members, others) : [])]
       : removeMembers(members, named);
-  return [fixed(first, 'externals', MOVED, fix)];
+  return [fixed(first, MESSAGES.externals(), fix)];
 }
 
 function inCode(source: ts.SourceFile, successors: Successors): Observation[] {
@@ -120,12 +125,12 @@ function inCode(source: ts.SourceFile, successors: Successors): Observation[] {
       .filter((node) => !listed.includes(node))
       .flatMap((node) => {
         if (ts.isRegularExpressionLiteral(node) && isInPackageList(node))
-          return fixed(node, 'externals', MOVED, [replace(node, node.text.replace(/\\\/sdk\b/, '\\/[\\w-]+'))]);
+          return fixed(node, MESSAGES.externals(), [replace(node, node.text.replace(/\\\/sdk\b/, '\\/[\\w-]+'))]);
         if (successors.keepsV1) return [];
         const isPath = !ts.isRegularExpressionLiteral(node) && !/[(^$]/.test(node.getText().replaceAll('${', ''));
         return isPath && !isGivenAVersion(node)
-          ? manual(node, 'stale-name', `${STALE} Point it at the SDK v2 package.`)
-          : review(node, 'stale-name', STALE);
+          ? manual(node, MESSAGES['stale-name']({ isPath: true }))
+          : review(node, MESSAGES['stale-name']({ isPath: false }));
       }),
   ];
 }
@@ -139,7 +144,7 @@ function inText(file: string, text: string, { modules, keepsV1 }: Successors): O
     const replacement = isLater
       ? ''
       : [...modules.map((module) => option! + quote + module + quote), ...(keepsV1 ? [flag] : [])].join(' ');
-    return fixed({ file, offset: index }, 'externals', MOVED, [
+    return fixed({ file, offset: index }, MESSAGES.externals(), [
       { file, start: isLater ? index - 1 : index, end: index + flag.length, text: replacement },
     ]);
   });
@@ -154,9 +159,10 @@ function inText(file: string, text: string, { modules, keepsV1 }: Successors): O
       );
   return [
     ...edited,
-    ...stale.map(({ index }) =>
-      (text.slice(0, index).endsWith('node_modules/') ? manual : review)({ file, offset: index }, 'stale-name', STALE),
-    ),
+    ...stale.map(({ index }) => {
+      const isPath = text.slice(0, index).endsWith('node_modules/');
+      return (isPath ? manual : review)({ file, offset: index }, MESSAGES['stale-name']({ isPath }));
+    }),
   ];
 }
 
@@ -164,6 +170,7 @@ export const packageName: Migration = {
   id: 'package-name',
   after: ['helpers'],
   role: 'needed',
+  messages: MESSAGES,
   run: (project) =>
     [...project.texts]
       .filter(

@@ -19,6 +19,7 @@ import {
 import { insertAt, wrap } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { fixed, type Observation } from '../../src/engine/transform.js';
+import { MESSAGES } from './client-messages.js';
 
 /** The type that is written for a name, be it a member of a pattern. */
 function writtenTypeOf(name: ts.Node): ts.TypeNode | undefined {
@@ -87,8 +88,7 @@ export function structuredContent(program: Program): Observation[] {
     const isBare = !next && outermost(node) === node && !ts.isSpreadAssignment(node.parent);
     return fixed(
       node,
-      'structured-content',
-      '`structuredContent` is `unknown` in SDK v2, and keeps its old type here.',
+      MESSAGES['structured-content'](),
       isBare ? [insertAt(node, node.end, ` as ${type}`)] : wrap(node, '(', ` as ${type})`),
     );
   });
@@ -108,7 +108,9 @@ export function capabilities(program: Program): Observation[] {
     if (!isLoose) return [];
     const type = requestImport(call, CLIENT, 'ClientCapabilities', true);
     const value = ts.isShorthandPropertyAssignment(member) ? `: ${given.getText()}` : '';
-    const message = 'SDK v2 has a narrower type for capabilities. These are declared as before, under a cast.';
-    return fixed(given, 'loose-capability', message, [type, insertAt(given, given.end, `${value} as ${type.local}`)]);
+    return fixed(given, MESSAGES['loose-capability'](), [
+      type,
+      insertAt(given, given.end, `${value} as ${type.local}`),
+    ]);
   });
 }

@@ -7,7 +7,6 @@ import { isV1, v1ModuleOf } from '../../src/mcp/sdk/routes.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import {
   descendants,
-  excerpt,
   fileOf,
   inTypeScript,
   keyOf,
@@ -19,6 +18,7 @@ import { removeMembers } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { capabilities, structuredContent } from './client-types.js';
+import { MESSAGES } from './client-messages.js';
 
 const LISTS = ['listTools', 'listPrompts', 'listResources', 'listResourceTemplates'];
 
@@ -32,17 +32,8 @@ function resultSchemas(program: Program): Observation[] {
       schema.getText() === 'undefined' ||
       /^(Compatibility)?CallToolResultSchema$/.test(program.sdkNameOf(schema) ?? '')
     )
-      return fixed(
-        schema,
-        'result-schema',
-        '`callTool` no longer takes a result schema.',
-        removeMembers(call.arguments, [schema]),
-      );
-    return manual(
-      schema,
-      'own-result-schema',
-      `\`callTool\` no longer takes a result schema. Remove ${excerpt(schema)} here, and parse the result with it.`,
-    );
+      return fixed(schema, MESSAGES['result-schema'](), removeMembers(call.arguments, [schema]));
+    return manual(schema, MESSAGES['own-result-schema'](schema));
   });
 }
 
@@ -65,11 +56,7 @@ function unknownTools(program: Program): Observation[] {
       !/not found|unknown|exist|missing|invalid/i.test(ownerOf(call).parent?.getText() ?? name)
     )
       return [];
-    return manual(
-      call,
-      'unknown-tool',
-      `A call of a tool that does not exist, such as \`${name}\`, now rejects with code -32602. It used to give a result with \`isError\`.`,
-    );
+    return manual(call, MESSAGES['unknown-tool'](name));
   });
 }
 
@@ -85,13 +72,7 @@ function resultUnions(program: Program): Observation[] {
         program.withRole(right, 'tool-result').length > 0 &&
         mentions(ownerOf(left), 'toolResult'),
     )
-    .map((test) =>
-      manual(
-        test,
-        'result-union',
-        `${excerpt(test)} is always true by the types of SDK v2, so the code for \`toolResult\` does not compile. Test for \`toolResult\` first.`,
-      ),
-    );
+    .map((test) => manual(test, MESSAGES['result-union'](test)));
 }
 
 function behaviour(program: Program): Observation[] {
@@ -114,34 +95,10 @@ function behaviour(program: Program): Observation[] {
       v1ModuleOf(module!) === 'server/auth/errors' && oauth.some((load) => program.inGroupOf(load.node, node)),
   );
   return [
-    ...clients.map((call) =>
-      review(
-        call,
-        'client-behaviour',
-        'A client of SDK v2 gives an empty list where the server does not declare the capability, and an `SdkError` for a request that is aborted or whose result is invalid. Check what relies on the old errors.',
-      ),
-    ),
-    ...paged.map(({ access }) =>
-      review(
-        access,
-        'whole-list',
-        `Without a cursor, ${excerpt(access)} now fetches every page, and gives no \`nextCursor\`.`,
-      ),
-    ),
-    ...[...oauth, ...providers].map(({ node }) =>
-      manual(
-        node,
-        'oauth-client',
-        'The OAuth client of SDK v2 refuses an authorization server whose metadata names another issuer, or whose token endpoint has no TLS and is not on localhost. Sign in once to each server that you use.',
-      ),
-    ),
-    ...oauthErrors.map(({ node }) =>
-      manual(
-        node,
-        'oauth-client',
-        'The OAuth client now throws one `OAuthError` with a `code`, which these classes do not match.',
-      ),
-    ),
+    ...clients.map((call) => review(call, MESSAGES['client-behaviour']())),
+    ...paged.map(({ access }) => review(access, MESSAGES['whole-list'](access))),
+    ...[...oauth, ...providers].map(({ node }) => manual(node, MESSAGES['oauth-client']())),
+    ...oauthErrors.map(({ node }) => manual(node, MESSAGES['oauth-errors']())),
   ];
 }
 
@@ -149,6 +106,7 @@ export const client: Migration = {
   id: 'client',
   after: ['errors'],
   role: 'needed',
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     return [resultSchemas, unknownTools, structuredContent, capabilities, resultUnions, behaviour]

@@ -5,38 +5,24 @@ import { ts } from '../../src/engine/syntax/compiler.js';
 import { comparedWith, descendants, fileOf, isAccess, keyOf } from '../../src/engine/syntax/nodes.js';
 import { renameKey } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
+import { MESSAGES } from './errors-messages.js';
 
 function byClass(program: Program): Observation[] {
   const isHttpError = (node: ts.Node): boolean => program.v1NameOf(node) === 'StreamableHTTPError';
   const built = program.invocations.filter(({ expression }) => isHttpError(expression));
   return [
-    ...built.map((call) =>
-      manual(
-        call,
-        'http-error',
-        '`SdkHttpError` takes an `SdkErrorCode`, a message and `{ status }`. Choose the code that fits.',
-      ),
-    ),
+    ...built.map((call) => manual(call, MESSAGES['http-error-constructed']())),
     ...program.nodes
       .filter(isInstanceOf)
       .filter(({ right }) => isHttpError(right))
       .flatMap((guard) => {
-        if (guardedBy(guard).length === 0)
-          return [
-            manual(
-              guard,
-              'http-error',
-              'The HTTP status of this error has moved from `code` to `status`. Check where it is read.',
-            ),
-          ];
+        if (guardedBy(guard).length === 0) return [manual(guard, MESSAGES['unclear-status']())];
         const reads = guardedBy(guard)
           .flatMap((part) => descendants(part))
           .filter(
             (node) => isAccess(node) && keyOf(node) === 'code' && node.expression.getText() === guard.left.getText(),
           );
-        return reads.map((read) =>
-          fixed(read, 'http-error', 'The HTTP status has moved from `code` to `status`.', [renameKey(read, 'status')]),
-        );
+        return reads.map((read) => fixed(read, MESSAGES['http-error'](), [renameKey(read, 'status')]));
       }),
   ];
 }
@@ -59,13 +45,7 @@ function byStatus(program: Program): Observation[] {
     .filter(ts.isNumericLiteral)
     .filter((status) => /^[45]\d\d$/.test(status.text) && files.has(fileOf(status)) && !classified.has(status))
     .filter((status) => keyOf(comparedWith(status) ?? status) === 'code')
-    .map((status) =>
-      manual(
-        status,
-        'http-error',
-        "If this is an error of the SDK's HTTP client, its status has moved from `code` to `status`. Read that too.",
-      ),
-    );
+    .map((status) => manual(status, MESSAGES['unclear-status']()));
 }
 
 export const httpErrors = (program: Program): Observation[] => [...byClass(program), ...byStatus(program)];

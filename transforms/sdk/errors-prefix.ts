@@ -5,6 +5,7 @@ import { ts } from '../../src/engine/syntax/compiler.js';
 import { descendants, keyOf, literalText, methodCall, ownerOf } from '../../src/engine/syntax/nodes.js';
 import { renameKey, replace, replaceRange, replaceString } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
+import { MESSAGES } from './errors-messages.js';
 
 /** The errors that a client raises itself. They have no number now, and say the same in both SDKs. */
 const LOCAL_ERRORS = new Map([
@@ -44,11 +45,10 @@ function withoutPrefix(program: Program, literal: ts.Node): Edit[] | undefined {
 }
 
 export function messagePrefix(program: Program, literal: ts.Node): Observation {
-  const change = 'In SDK v2 a message has no `MCP error <code>:` before it.';
   const fix = withoutPrefix(program, literal);
   return fix
-    ? fixed(literal, 'message-prefix', `${change} The test expects the same error without that.`, fix)
-    : manual(literal, 'message-prefix', `${change} Match on \`error.code\`.`);
+    ? fixed(literal, MESSAGES['message-prefix']({ isRewritten: true }), fix)
+    : manual(literal, MESSAGES['message-prefix']({ isRewritten: false }));
 }
 
 /** A test that looks for the code in the text of an error result, where only the prefix had it. */
@@ -57,7 +57,6 @@ function codeInResult(literal: ts.StringLiteralLike): Observation[] {
     /^-32\d{3}$/.test(literal.text) && /^to(Contain|Match)$/.test(methodCall(literal.parent)?.name ?? '');
   const around = isMatched ? descendants(ownerOf(literal)) : [];
   if (!around.some((node) => keyOf(node) === 'isError')) return [];
-  const change = 'In SDK v2 the text of an error result has no code in it.';
   const isValidation =
     literal.text === '-32602' &&
     around.some(
@@ -66,10 +65,10 @@ function codeInResult(literal: ts.StringLiteralLike): Observation[] {
     );
   return [
     isValidation
-      ? fixed(literal, 'message-prefix', `${change} The test expects the words that go with it.`, [
+      ? fixed(literal, MESSAGES['code-in-result']({ isRewritten: true }), [
           replaceString(literal, 'Input validation error'),
         ])
-      : manual(literal, 'message-prefix', `${change} Match on its words.`),
+      : manual(literal, MESSAGES['code-in-result']({ isRewritten: false })),
   ];
 }
 

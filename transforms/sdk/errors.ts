@@ -13,7 +13,6 @@ import { requestImport } from '../../src/engine/syntax/imports.js';
 import {
   comparedWith,
   descendants,
-  excerpt,
   fileOf,
   isAccess,
   isArgument,
@@ -26,6 +25,7 @@ import { fixed, manual, review, type Observation } from '../../src/engine/transf
 import type { Migration } from '../../src/mcp/settings.js';
 import { httpErrors } from './errors-http.js';
 import { messagePrefix, prefixesInTests } from './errors-prefix.js';
+import { MESSAGES } from './errors-messages.js';
 
 const LOCAL_CODES = new Map([
   ['ConnectionClosed', -32000],
@@ -62,18 +62,13 @@ function mayCatchLocalError(program: Program, node: ts.Node): boolean {
 /** A guard that also matched a timeout or a closed connection. Their `code` is no longer a number. */
 function widened(project: Project, program: Program, guard: ts.BinaryExpression): Observation {
   const clause = ts.findAncestor(guard, ts.isCatchClause)!;
-  const matched = `${excerpt(guard)} also matched a request that timed out or lost its connection`;
   const mayReadCode = (node: ts.Node): boolean =>
     keyOf(node) === 'code' ||
     (bindingOf(node) === bindingOf(guard.left) && isArgument(node) && program.flow.callees.has(node.parent));
   if (!bindingOf(guard.left) || descendants(clause).some(mayReadCode) || sharedEntryOf(project, guard) !== SERVER)
-    return manual(
-      guard,
-      'split-class',
-      `${matched}. In SDK v2 those are \`SdkError\`: add that class if they belong here.`,
-    );
+    return manual(guard, MESSAGES['split-class'](guard));
   const helper = requestHelper(project, guard, 'isMcpError');
-  return fixed(guard, 'both-classes', `${matched}, and still does.`, [
+  return fixed(guard, MESSAGES['both-classes'](guard), [
     helper,
     replace(
       ts.isParenthesizedExpression(guard.parent) ? guard.parent : guard,
@@ -109,40 +104,20 @@ function localCodes(project: Project, program: Program): Observation[] {
             .slice(0, -1)
             .some((part) => part.pos <= code.pos && code.end <= part.end) || !ts.isStatement(guardedBy(guard).at(-1)!),
       );
-    if (isExact)
-      return [
-        fixed(guard, 'local-error', 'A timeout or a closed connection is now an `SdkError`.', [
-          type,
-          replace(guard.right, type.local),
-        ]),
-      ];
+    if (isExact) return [fixed(guard, MESSAGES['local-error'](), [type, replace(guard.right, type.local)])];
     for (const code of compared) mixed.add(code);
-    return [
-      manual(
-        guard,
-        'split-class',
-        `${excerpt(guard)} guards both protocol errors and timeouts or closed connections. SDK v2 raises those as \`SdkError\`, with \`SdkErrorCode\`: give them a branch of their own.`,
-      ),
-    ];
+    return [manual(guard, MESSAGES['split-class'](guard))];
   });
   return [
     ...found,
     ...codes.map((code) => {
-      if (!isAccess(code))
-        return manual(
-          code,
-          'local-error',
-          `\`${keyOf(code)}\` is not among the protocol's error codes in SDK v2. Use \`SdkErrorCode\`.`,
-        );
+      if (!isAccess(code)) return manual(code, MESSAGES['local-code'](code));
       if (!comparedWith(code) || mixed.has(code))
-        return fixed(code, 'wire-code', `${excerpt(code)} keeps the number that clients have been getting.`, [
+        return fixed(code, MESSAGES['wire-code'](code), [
           replace(code, `${LOCAL_CODES.get(keyOf(code)!)} /* ${keyOf(code)} */`),
         ]);
       const names = requestImport(code, sharedEntryOf(project, code), 'SdkErrorCode');
-      return fixed(code, 'local-error', `${excerpt(code)} is now in \`SdkErrorCode\`.`, [
-        names,
-        replace(code.expression, names.local),
-      ]);
+      return fixed(code, MESSAGES['local-error'](), [names, replace(code.expression, names.local)]);
     }),
   ];
 }
@@ -155,16 +130,10 @@ function literals(program: Program): Observation[] {
       const other = comparedWith(node);
       if (node.getText() === '-32002')
         return ts.isNewExpression(node.parent) && program.v1NameOf(node.parent.expression) === 'McpError'
-          ? [review(node, 'resource-not-found', 'SDK v2 sends -32602 in place of -32002, to clients of both eras.')]
+          ? [review(node, MESSAGES['resource-not-found']())]
           : [];
       return other && keyOf(other) === 'code' && !program.inTest(node) && asks(node)
-        ? [
-            manual(
-              node,
-              'local-error',
-              'In SDK v2 a timeout or a closed connection has a string code. Compare with `SdkErrorCode`, if that is what this means.',
-            ),
-          ]
+        ? [manual(node, MESSAGES['local-code'](node))]
         : [];
     }
     if (!ts.isStringLiteralLike(node) && !ts.isRegularExpressionLiteral(node)) return [];
@@ -177,7 +146,7 @@ function literals(program: Program): Observation[] {
     if (!isMatched) return [];
     const name = NEW_CLASS_NAMES.get(node.text);
     if (name && !ownClasses.has(node.text))
-      return [fixed(node, 'class-name', `The class is now called \`${name}\`.`, [replaceString(node, name)])];
+      return [fixed(node, MESSAGES['class-name'](name), [replaceString(node, name)])];
     return /MCP error(?! ?[a-z])/.test(node.text) ? [messagePrefix(program, node)] : [];
   });
 }
@@ -186,6 +155,7 @@ export const errors: Migration = {
   id: 'errors',
   after: ['context'],
   role: 'needed',
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     return [

@@ -3,10 +3,11 @@ import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { programOf } from '../../src/mcp/program.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { contains, descendants, excerpt } from '../../src/engine/syntax/nodes.js';
+import { contains, descendants } from '../../src/engine/syntax/nodes.js';
 import { insertAt, replaceRange } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { fixed, type Fix, type Observation } from '../../src/engine/transform.js';
+import { MESSAGES } from './imports-messages.js';
 
 type Generic = ts.TypeReferenceNode | ts.NewExpression | ts.ExpressionWithTypeArguments;
 
@@ -44,11 +45,6 @@ export function genericPeers(project: Project): Observation[] {
     .filter(isGeneric)
     .filter((node) => /^(Server|Client)$/.test(program.v1NameOf(nameOf(node)) ?? ''));
   return peers.map((node) =>
-    fixed(
-      node,
-      'type-arguments',
-      `${excerpt(nameOf(node))} is no longer generic.`,
-      withoutArguments(project, node, peers),
-    ),
+    fixed(node, MESSAGES['type-arguments'](nameOf(node)), withoutArguments(project, node, peers)),
   );
 }

@@ -28,7 +28,8 @@ import {
 import { bindingOf, scopesOf } from '../../src/engine/syntax/scopes.js';
 import { indentOf, quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, review, type Fix, type Observation } from '../../src/engine/transform.js';
-import { movedTo, removedExport } from './imports-removed.js';
+import { removedExport } from './imports-removed.js';
+import { MESSAGES } from './imports-messages.js';
 
 const aliased = (name: string, alias: string, separator = ' as '): string =>
   name === alias ? name : name + separator + alias;
@@ -95,7 +96,7 @@ export function moveNamedImports(project: Project, { specifier }: Load, named: N
   if (homes.length === 0) return removed;
   if (kept === undefined) fix.push(removeStatement(statement));
   else fix.push(replaceString(specifier, kept), ...(leaving.length > 0 ? removeMembers(members, leaving) : []));
-  return [...removed, fixed(specifier, 'import', movedTo(module, unique(homes)), fix)];
+  return [...removed, fixed(specifier, MESSAGES.import(module, unique(homes)), fix)];
 }
 
 type Listed = ts.ImportSpecifier | ts.ExportSpecifier;
@@ -125,7 +126,7 @@ export function moveDocumentedImport(
   if (lost.length > 0 || moved.length === 0) return lost;
   const text = lists(node, moved).join(`\n${indentOf(node.parent)} * @import `);
   return [
-    fixed(specifier, 'import', movedTo(module, unique(moved.map(({ to }) => to.module))), [
+    fixed(specifier, MESSAGES.import(module, unique(moved.map(({ to }) => to.module))), [
       replaceRange(node, braces.getStart(), specifier.end, text),
     ]),
   ];
@@ -165,7 +166,7 @@ export function moveNamedExports(
       insertAt(node, endWithComments(node), `\n${keyword} ${list}${styleAt(node).semicolon}`),
     ),
   ];
-  return [...lost, fixed(specifier, 're-export', movedTo(module, unique(moved.map(({ to }) => to.module))), fix)];
+  return [...lost, fixed(specifier, MESSAGES['re-export'](module, unique(moved.map(({ to }) => to.module))), fix)];
 }
 
 /** A v2 module exports far more than a v1 module did, under other names too. So the names in use are listed. */
@@ -189,20 +190,14 @@ export function moveStarExport(project: Project, load: Load): Observation[] {
   const main = mainDestinationOf(project, node, module);
   if (lost || !main) return [removedExport(node, module, lost?.alias)];
   if (used.length === 0)
-    return [
-      review(
-        specifier,
-        'star-export',
-        `This now re-exports all of \`${main}\`, whose names differ from those of \`${module}\`.`,
-        [replaceString(specifier, main)],
-      ),
-    ];
+    return [review(specifier, MESSAGES['star-export'](module, main), [replaceString(specifier, main)])];
   const statements = lists(
     node,
     moved.map((member) => ({ ...member, isType: member.to.isType && inTypeScript(node) && !isTypeOnly })),
   ).map((list) => `export ${isTypeOnly ? 'type ' : ''}${list}${styleAt(node).semicolon}`);
-  const message = `This now lists the names that the project takes from it. If other projects import this file, add the names that they need.`;
   return [
-    review(specifier, 'star-export', message, [replace(node, [...commentsWithin(node), ...statements].join('\n'))]),
+    review(specifier, MESSAGES['star-export-listed'](), [
+      replace(node, [...commentsWithin(node), ...statements].join('\n')),
+    ]),
   ];
 }

@@ -9,11 +9,12 @@ import { getOrCreate, groupBy, memoize, unique } from '../../src/engine/collecti
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
-import { excerpt, fileOf, isAccess, keyOf } from '../../src/engine/syntax/nodes.js';
+import { fileOf, isAccess, keyOf } from '../../src/engine/syntax/nodes.js';
 import { removeMembers, renameKey, replace, replaceString } from '../../src/engine/syntax/rewrite.js';
 import { scopesOf } from '../../src/engine/syntax/scopes.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
-import { movedTo, removedExport } from './imports-removed.js';
+import { removedExport } from './imports-removed.js';
+import { MESSAGES } from './imports-messages.js';
 
 const readsByLoad = memoize(({ flow }: Program): Map<ts.Node, Read[]> => {
   const found = new Map<ts.Node, Read[]>();
@@ -83,14 +84,7 @@ export function moveNamespace(project: Project, load: Load): Observation[] {
     : undefined;
   const fixes = uses.map(({ read, to }) => (to.module === home ? renameInPlace(read, to) : importApart(read, to)));
   const stuck = computed ?? uses[fixes.indexOf(undefined)]?.read.node;
-  if (stuck)
-    return [
-      manual(
-        stuck,
-        'split-module',
-        `${excerpt(stuck)} reads from \`${module}\`, whose names are now in several modules. Import each by its name, and run again.`,
-      ),
-    ];
+  if (stuck) return [manual(stuck, MESSAGES['split-module'](stuck, module))];
 
   // `require(…) as typeof import(…)` is two loads with the same uses. The one that runs edits them.
   const isSecond =
@@ -111,7 +105,7 @@ export function moveNamespace(project: Project, load: Load): Observation[] {
         ...[...leaving].flatMap(([pattern, members]) => removeMembers(pattern.elements, members)),
       ];
   return [
-    fixed(specifier, 'namespace', movedTo(module, unique([home, ...uses.map(({ to }) => to.module)])), [
+    fixed(specifier, MESSAGES.namespace(module, unique([home, ...uses.map(({ to }) => to.module)])), [
       replaceString(specifier, home),
       ...edits,
     ]),

@@ -11,6 +11,7 @@ import type { Migration } from '../../src/mcp/settings.js';
 import { genericPeers } from './imports-generics.js';
 import { moveDocumentedImport, moveNamedExports, moveNamedImports, moveStarExport } from './imports-lists.js';
 import { moveNamespace } from './imports-namespaces.js';
+import { MESSAGES } from './imports-messages.js';
 
 function move(project: Project, load: Load): Observation[] {
   const { node } = load;
@@ -36,6 +37,7 @@ export const imports: Migration = {
   id: 'imports',
   after: ['frameworks', 'telemetry', 'genai'],
   role: 'needed',
+  messages: MESSAGES,
   run: (project) => [
     ...genericPeers(project),
     ...moduleGraphOf(project)

@@ -7,6 +7,7 @@ import { METHOD_OF_SCHEMA, isV1, routesOf } from '../../src/mcp/sdk/routes.js';
 import { versionOrRangeOf } from '../../src/analysis/versions.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import {
@@ -32,6 +33,13 @@ import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/s
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { renamesFor } from './imports-namespaces.js';
+
+const MESSAGES = defineMessages({
+  mock: (module: string) =>
+    `This mock now replaces its own names in \`${module}\`, and leaves the rest of that module real.`,
+  'unclear-mock': (module: string) =>
+    `This mock of \`${module}\` no longer has an effect. Mock the SDK v2 module, and spread its real exports into the mock.`,
+});
 
 interface Mock extends Load {
   module: string;
@@ -179,27 +187,15 @@ function migrate(project: Project, mocks: Mock[]): Observation[] {
         : undefined;
   const renames = mocks.map((mock) => (mock.factory?.parameters.length ? renamesFor(project, mock, home ?? '') : []));
   if (fix && !renames.includes(undefined))
-    return [
-      fixed(
-        specifier,
-        'mock',
-        `This mock now replaces its own names in \`${home}\`, and leaves the rest of that module real.`,
-        [...fix, ...renames.flatMap((edits) => edits!)],
-      ),
-    ];
-  return mocks.map((mock) =>
-    manual(
-      mock.specifier,
-      'unclear-mock',
-      `This mock of \`${mock.module}\` no longer has an effect. Mock the SDK v2 module, and spread its real exports into the mock.`,
-    ),
-  );
+    return [fixed(specifier, MESSAGES.mock(home!), [...fix, ...renames.flatMap((edits) => edits!)])];
+  return mocks.map((mock) => manual(mock.specifier, MESSAGES['unclear-mock'](mock.module)));
 }
 
 export const mocks: Migration = {
   id: 'mocks',
   after: ['frameworks'],
   role: 'needed',
+  messages: MESSAGES,
   run(project) {
     return moduleGraphOf(project).sources.flatMap((source) => {
       const found = loadsOf(source)

@@ -12,6 +12,7 @@ import {
   type StoredCall,
 } from '../../src/mcp/sdk/stored-handlers.js';
 import { unique } from '../../src/engine/collections.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import {
   accessOn,
@@ -29,19 +30,20 @@ import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, type Fix, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
+const MESSAGES = defineMessages({
+  'method-name': (method: string) => `SDK v2 stores the handler as \`${method}\`.`,
+  'fake-context': 'SDK v2 asks the context for `requestState()` before it runs this handler.',
+  'entry-schema': (schema: ts.Node) =>
+    `${excerpt(schema)} may now be an adapter, so \`zodSchemaOf\` takes the zod schema out of it.`,
+});
+
 const NO_STATE = 'requestState: () => undefined';
 
 function methodNames(program: Program, calls: readonly StoredCall[]): Observation[] {
   return unique(calls.flatMap(({ handlers }) => handlers.flatMap((handler) => keyOfStored(handler) ?? []))).flatMap(
     (key) => {
       const method = methodReadFromSchema(program, key);
-      return method
-        ? [
-            fixed(key, 'method-name', `The handler is stored as \`${method}\`.`, [
-              replace(key, quoted(styleAt(key), method)),
-            ]),
-          ]
-        : [];
+      return method ? [fixed(key, MESSAGES['method-name'](method), [replace(key, quoted(styleAt(key), method))])] : [];
     },
   );
 }
@@ -55,17 +57,18 @@ function addRequestState(fake: ts.ObjectLiteralExpression): Fix {
 }
 
 function fakeContexts(program: Program, calls: readonly StoredCall[]): Observation[] {
-  const message = 'SDK v2 asks the context for `requestState()` before it runs this handler.';
   const needy = calls.filter(({ call, readsRequestState }) => readsRequestState && program.inTest(call));
   return [
     ...needy
       .filter(({ call }) => call.arguments.length === 1 && !ts.isSpreadElement(call.arguments[0]!))
       .map(({ call }) =>
-        fixed(call, 'fake-context', message, [insertAt(call, call.arguments[0]!.end, `, { mcpReq: { ${NO_STATE} } }`)]),
+        fixed(call, MESSAGES['fake-context'](), [
+          insertAt(call, call.arguments[0]!.end, `, { mcpReq: { ${NO_STATE} } }`),
+        ]),
       ),
     ...unique(needy.flatMap(({ call }) => fakesGivenTo(program, call) ?? [])).flatMap((fake) => {
       const fix = addRequestState(fake);
-      return fix.length > 0 ? [fixed(fake, 'fake-context', message, fix)] : [];
+      return fix.length > 0 ? [fixed(fake, MESSAGES['fake-context'](), fix)] : [];
     }),
   ];
 }
@@ -87,10 +90,7 @@ function schemasOfEntries(program: Program): Observation[] {
       const next = accessOn(node);
       const continuesChain = ts.isOptionalChain(node) && next?.expression === node && !next.questionDotToken;
       const closing = continuesChain ? (ts.isPropertyAccessExpression(next) ? ')?' : ')?.') : ')';
-      return fixed(node, 'entry-schema', `${excerpt(node)} may now be an adapter, and the zod schema is taken out.`, [
-        helper,
-        ...wrap(node, `${helper.local}(`, closing),
-      ]);
+      return fixed(node, MESSAGES['entry-schema'](node), [helper, ...wrap(node, `${helper.local}(`, closing)]);
     });
 }
 
@@ -98,6 +98,7 @@ export const privateMembers: Migration = {
   id: 'private-members',
   after: ['context'],
   role: 'needed',
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     const calls = storedCallsOf(program).filter(({ handlers }) => handlers.some(({ module }) => isV1(module)));

@@ -1,10 +1,11 @@
-// `.tool()`, `.prompt()` and `.resource()` became `registerTool()` and its kin, which take a configuration object.
+// `.tool()`, `.prompt()` and `.resource()` became `registerTool()` and the like, which take a configuration object.
 import { programOf } from '../../src/mcp/program.js';
 import { INPUT_KEY } from '../../src/mcp/sdk/handlers.js';
 import { partsOf, type Kind, type Part } from '../../src/mcp/sdk/overloads.js';
 import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt } from '../../src/engine/syntax/nodes.js';
 import { indentLines, insertAt, removeTypeArguments, renameKey, wrap } from '../../src/engine/syntax/rewrite.js';
@@ -14,6 +15,25 @@ import { hold } from '../../src/mcp/hold.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
 export const NEW_NAME = { tool: 'registerTool', prompt: 'registerPrompt', resource: 'registerResource' } as const;
+
+const renamed =
+  (kind: Kind) =>
+  (method: ts.Node): string =>
+    `${excerpt(method)} is now \`${NEW_NAME[kind]}\`.`;
+
+const byHand = (kind: Kind): string => `Write this call as \`${NEW_NAME[kind]}\`, which SDK v1 has too.`;
+
+const MESSAGES = defineMessages({
+  tool: renamed('tool'),
+  prompt: renamed('prompt'),
+  resource: renamed('resource'),
+  'unclear-overload': (method: ts.Node, kind: Kind) =>
+    `The code does not tell which argument of ${excerpt(method)} is a description, a zod shape or annotations. ${byHand(kind)}`,
+  'own-method': (method: ts.Node, kind: Kind) =>
+    `${excerpt(method)} is also a method of your own here. ${byHand(kind)}`,
+  'reserved-key':
+    'SDK v2 acts on `cacheHint` and `scopeChallenge` in the metadata of a resource, where v1 listed them. Rename the key.',
+});
 
 export const keyOfPart = (kind: Kind, part: Part): string =>
   part === 'schema' && kind !== 'resource' ? INPUT_KEY[kind] : part;
@@ -54,6 +74,7 @@ export const registration: Migration = {
   id: 'registration',
   after: ['context'],
   role: 'needed',
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     const reserved = registrationsOf(program)
@@ -66,31 +87,20 @@ export const registration: Migration = {
           .lineageOf(call.arguments[2]!)
           .some(({ declared }) => declared.has('cacheHint') || declared.has('scopeChallenge')),
       )
-      .map(({ call }) =>
-        hold(
-          project,
-          call.arguments[2]!,
-          'reserved-key',
-          'SDK v2 acts on `cacheHint` and `scopeChallenge` in the metadata of a resource, where v1 listed them. Rename the key.',
-        ),
-      );
+      .map(({ call }) => hold(project, call.arguments[2]!, MESSAGES['reserved-key']()));
     const rewritten = registrationsOf(program)
       .filter(({ isVariadic }) => isVariadic)
       .map(({ call, access, kind }) => {
         const parts = partsOf(program.flow, kind, call);
         const isAlsoOwn = program.flow.functionsOf(access).some((fn) => !program.inTest(fn));
         if (!parts || isAlsoOwn) {
-          const doubt = parts
-            ? `${excerpt(access)} is also a method of your own here`
-            : `The code does not tell which argument of ${excerpt(access)} is a description, a zod shape or annotations`;
           return hold(
             project,
             access,
-            'unclear-overload',
-            `${doubt}. Write this call as \`${NEW_NAME[kind]}\`, which SDK v1 has too.`,
+            parts ? MESSAGES['own-method'](access, kind) : MESSAGES['unclear-overload'](access, kind),
           );
         }
-        return fixed(access, kind, `${excerpt(access)} is now \`${NEW_NAME[kind]}\`.`, [
+        return fixed(access, MESSAGES[kind](access), [
           renameKey(access, NEW_NAME[kind]),
           ...removeTypeArguments(call),
           ...configuration(call, kind, parts),

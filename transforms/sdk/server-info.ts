@@ -2,12 +2,20 @@
 import { programOf } from '../../src/mcp/program.js';
 import { SERVER, isV1 } from '../../src/mcp/sdk/routes.js';
 import { constructionsOf, serversOf } from '../../src/mcp/serving.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
 import { inTypeScript, keyOf, valueOfMember, valueUnder } from '../../src/engine/syntax/nodes.js';
 import { insertAt } from '../../src/engine/syntax/rewrite.js';
 import { fixed, review, type Fix, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
+
+const MESSAGES = defineMessages({
+  'stray-member': (member: ts.Node) =>
+    `\`${keyOf(member)}\` has no effect beside the server's name, and now needs a cast. Delete it, or move it to the second argument.`,
+  'loose-capability':
+    'SDK v2 has a narrower type for capabilities. The server advertises these as before, with a cast.',
+});
 
 const INFO_KEYS = ['name', 'version', 'title', 'description', 'icons', 'websiteUrl'];
 
@@ -22,7 +30,10 @@ const CAPABILITY_KEYS = [...LIST_KEYS.keys(), 'logging', 'completions', 'tasks',
 const asLiteral = (node: ts.Node | undefined): ts.ObjectLiteralExpression | undefined =>
   node && ts.isObjectLiteralExpression(node) ? node : undefined;
 
-const strayIn = (literal: ts.ObjectLiteralExpression | undefined, known: readonly string[]): ts.Node | undefined =>
+const unknownMemberOf = (
+  literal: ts.ObjectLiteralExpression | undefined,
+  known: readonly string[],
+): ts.Node | undefined =>
   literal?.properties.find((member) => !ts.isSpreadAssignment(member) && !known.includes(keyOf(member) ?? ''));
 
 function cast(literal: ts.Node, name: string): Fix {
@@ -31,34 +42,33 @@ function cast(literal: ts.Node, name: string): Fix {
 }
 
 function inInfo(info: ts.ObjectLiteralExpression | undefined): Observation[] {
-  const stray = strayIn(info, INFO_KEYS);
-  if (!stray) return [];
-  const message = `\`${keyOf(stray)}\` has no effect beside the server's name, and is kept under a cast. Delete it, or move it to the second argument.`;
-  return [review(stray, 'stray-member', message, cast(stray.parent, 'Implementation'))];
+  const unknown = unknownMemberOf(info, INFO_KEYS);
+  if (!unknown) return [];
+  return [review(unknown, MESSAGES['stray-member'](unknown), cast(unknown.parent, 'Implementation'))];
 }
 
 function inCapabilities(capabilities: ts.ObjectLiteralExpression | undefined): Observation[] {
   if (!capabilities) return [];
-  const stray = [
-    strayIn(capabilities, CAPABILITY_KEYS),
+  const unknown = [
+    unknownMemberOf(capabilities, CAPABILITY_KEYS),
     ...[...LIST_KEYS].map(([key, known]) => {
       const list = valueUnder(capabilities, key);
-      return list && !ts.isObjectLiteralExpression(list) ? list : strayIn(asLiteral(list), known);
+      return list && !ts.isObjectLiteralExpression(list) ? list : unknownMemberOf(asLiteral(list), known);
     }),
   ].find(Boolean);
   // These have to be JSON now, which a type such as `Record<string, unknown>` does not promise.
   const experimental = valueUnder(capabilities, 'experimental');
   const isComputed =
     experimental && !asLiteral(experimental)?.properties.every((member) => asLiteral(valueOfMember(member)));
-  const at = stray ?? (isComputed ? experimental : undefined);
-  const message = 'SDK v2 has a narrower type for capabilities. These are advertised as before, under a cast.';
-  return at ? [fixed(at, 'loose-capability', message, cast(capabilities, 'ServerCapabilities'))] : [];
+  const at = unknown ?? (isComputed ? experimental : undefined);
+  return at ? [fixed(at, MESSAGES['loose-capability'](), cast(capabilities, 'ServerCapabilities'))] : [];
 }
 
 export const serverInfo: Migration = {
   id: 'server-info',
   after: ['context'],
   role: 'needed',
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     return serversOf(program)

@@ -4,6 +4,7 @@ import { Leftovers } from '../../src/analysis/leftovers.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { taskUsesOf, type TaskSetUp, type TaskTool, type TaskUse } from './facts/tasks.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import {
   contains,
@@ -21,6 +22,27 @@ import { manual, review, type Fix, type Observation } from '../../src/engine/tra
 import { hold } from '../../src/mcp/hold.js';
 import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
 import type { Migration } from '../../src/mcp/settings.js';
+
+const WHAT: Readonly<Record<TaskUse['kind'], (node: ts.Node) => string>> = {
+  member: (node) => `${excerpt(node)} belongs to tasks`,
+  options: () => 'These options set up tasks',
+  handler: (node) => `${excerpt(node)} is a method of tasks`,
+  import: () => 'This import belongs to tasks',
+};
+
+const MESSAGES = defineMessages({
+  moved:
+    "New clients get these tools' tasks through the `io.modelcontextprotocol/tasks` extension, and old clients as before. A task is known only to the process that runs it.",
+  asks: (request: ts.Node) =>
+    `A task's \`${keyOf(request)}\` now goes straight to an old client, and not through \`tasks/result\`. It cannot reach a new client. Ask before the task starts, or use the extension's \`requireInput\`.`,
+  'in-test':
+    'This test uses or mocks the tasks of SDK v1, which v2 does not have. The tools now go through `registerTool`, and a client sends `tasks/get` with `request()`.',
+  'not-mechanical': ({ node, kind }: TaskUse, otherFiles: number) => {
+    const extent =
+      otherFiles > 0 ? ` Tasks are also used in ${otherFiles} other ${otherFiles > 1 ? 'files' : 'file'}.` : '';
+    return `${WHAT[kind](node)}, which SDK v2 does not have. \`mcp-migrate\` can move only \`registerToolTask\` on an \`InMemoryTaskStore\`. Remove the rest, or move it to the \`io.modelcontextprotocol/tasks\` extension.${extent}`;
+  },
+});
 
 function toolFix({ project }: Program, { call, server, handlers, support }: TaskTool): Fix {
   const [asTask, listAsTask] = [requestHelper(project, call, 'asTask'), requestHelper(project, call, 'listAsTask')];
@@ -60,29 +82,15 @@ function moveFix(program: Program, tools: readonly TaskTool[], setUps: readonly 
   ];
 }
 
-const WHAT: Readonly<Record<TaskUse['kind'], (node: ts.Node) => string>> = {
-  member: (node) => `${excerpt(node)} belongs to tasks`,
-  options: () => 'These options set up tasks',
-  handler: (node) => `${excerpt(node)} is a method of tasks`,
-  import: () => 'This import belongs to tasks',
-};
-
 /** Imports only follow from the code that uses them, so one speaks for all, and none where that code is reported. */
-function notMechanical({ project }: Program, obstacles: readonly TaskUse[], all: readonly TaskUse[]): Observation[] {
-  const inCode = obstacles.filter(({ kind }) => kind !== 'import');
-  const reported = inCode.length > 0 ? inCode : obstacles.slice(0, 1);
+function notMechanical({ project }: Program, unsupported: readonly TaskUse[], all: readonly TaskUse[]): Observation[] {
+  const inCode = unsupported.filter(({ kind }) => kind !== 'import');
+  const reported = inCode.length > 0 ? inCode : unsupported.slice(0, 1);
   const others = unique(all.map(({ node }) => fileOf(node))).filter(
     (file) => !reported.some(({ node }) => fileOf(node) === file),
   );
-  const extent =
-    others.length > 0 ? ` Tasks are also used in ${others.length} other ${others.length > 1 ? 'files' : 'file'}.` : '';
-  return reported.map(({ node, kind }, index) =>
-    hold(
-      project,
-      node,
-      'not-mechanical',
-      `${WHAT[kind](node)}, which SDK v2 does not have. Only \`registerToolTask\` on an \`InMemoryTaskStore\` can be moved for you. Remove the rest, or move it to the \`io.modelcontextprotocol/tasks\` extension.${index === 0 ? extent : ''}`,
-    ),
+  return reported.map((use, index) =>
+    hold(project, use.node, MESSAGES['not-mechanical'](use, index === 0 ? others.length : 0)),
   );
 }
 
@@ -122,32 +130,19 @@ function migrate(program: Program, uses: readonly TaskUse[]): Observation[] {
     .readsOf('sendRequest', 'elicitInput', 'createMessage')
     .filter(({ node }) => tools.some(({ handlers }) => contains(handlers, node)));
   return [
-    review(
-      tools[0]!.call,
-      'moved',
-      "New clients get these tools' tasks through the `io.modelcontextprotocol/tasks` extension, and old clients as before. A task is known only to the process that runs it.",
-      [...moveFix(program, tools, setUps), ...unique(testing).flatMap(compilingFix)],
-    ),
-    ...questions.map(({ node }) =>
-      manual(
-        node,
-        'asks',
-        `A task's \`${keyOf(node)}\` now goes straight to an old client, and not through \`tasks/result\`. A new client cannot be asked this way. Ask before the task starts, or use the extension's \`requireInput\`.`,
-      ),
-    ),
-    ...[...groupBy(testing, fileOf).values()].map(([node]) =>
-      manual(
-        node!,
-        'in-test',
-        'This test uses or mocks the tasks of SDK v1, which v2 does not have. The tools now go through `registerTool`, and a client sends `tasks/get` with `request()`.',
-      ),
-    ),
+    review(tools[0]!.call, MESSAGES.moved(), [
+      ...moveFix(program, tools, setUps),
+      ...unique(testing).flatMap(compilingFix),
+    ]),
+    ...questions.map(({ node }) => manual(node, MESSAGES.asks(node))),
+    ...[...groupBy(testing, fileOf).values()].map(([node]) => manual(node!, MESSAGES['in-test']())),
   ];
 }
 
 export const tasks: Migration = {
   id: 'tasks',
   role: 'always',
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     return taskUsesOf(program).flatMap((uses) => migrate(program, uses));

@@ -1,4 +1,4 @@
-// A stand-in for `.tool()` becomes one for `registerTool()`, and what reads its arguments follows them.
+// A test double for `.tool()` becomes one for `registerTool()`, and what reads its arguments follows them.
 import { Recordings, type Receiver } from './facts/recordings.js';
 import { spiedNameOf, standInsOf, suitesOf, type Suite } from './facts/stand-ins.js';
 import { isUntyped } from './facts/trails.js';
@@ -7,22 +7,16 @@ import { partsOf, type Kind, type Part } from '../../src/mcp/sdk/overloads.js';
 import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
+import type { Message } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import {
-  excerpt,
-  invocationOf,
-  isAccess,
-  isWritten,
-  keyOf,
-  literalText,
-  type Access,
-} from '../../src/engine/syntax/nodes.js';
+import { invocationOf, isAccess, isWritten, keyOf, literalText, type Access } from '../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../src/engine/syntax/parse.js';
 import { commentsWithin, renameKey, replace, replaceRange, replaceString } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf, freeName } from '../../src/engine/syntax/scopes.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 import { NEW_NAME, configuration, keyOfPart } from './registration.js';
 import { bridges, isBridge } from './test-doubles-bridge.js';
+import { MESSAGES } from './test-doubles-messages.js';
 
 /** What the arguments after the name, and after a resource's URI, are. */
 type Layout = (Part | 'handler')[];
@@ -113,7 +107,7 @@ class Rearrangement {
   }
 }
 
-/** The other mentions of the method: types follow the stand-in, and a call or a pattern cannot. */
+/** The other mentions of the method: types follow the double, and a call or a pattern cannot. */
 function ofMention(program: Program, node: ts.Node, kind: Kind): Outcome {
   const isMock = (type: ts.Node | undefined): boolean => /^(any$|[\w.]*Mock$|ReturnType<)/.test(type?.getText() ?? '');
   if (ts.isLiteralTypeNode(node))
@@ -149,18 +143,11 @@ function migrate(program: Program, suite: Suite, kind: Kind): Observation[] {
   const successors = sources.flatMap((source) => standInsOf(program, source, NEW_NAME[kind]));
   if (parts.length === 0 || successors.some((node) => isBridge(node, kind))) return [];
   if (takesCallsAsTheyAre(standIns, successors)) return [];
-  const report = (why: string): Observation[] => [
-    manual(
-      standIns[0]!,
-      'variadic-double',
-      `This test stands in for \`.${kind}()\`, and the code now calls \`${NEW_NAME[kind]}\`, with a configuration object before the handler. Have the test follow. It was not rewritten, as ${why}.`,
-    ),
-  ];
+  const report = (message: Message): Observation[] => [manual(standIns[0]!, message)];
   // A fake with no `registerTool` cannot have met a call of it. A real server that is spied on can.
   const isReplaced = standIns.some((node) => spiedNameOf(node) || isWritten(node));
   const mayMeetBoth = parts.length < seen.length && isReplaced;
-  if (mayMeetBoth || successors.length > 0)
-    return report(`\`${NEW_NAME[kind]}\` is in use here already, and what watches it now sees these calls too`);
+  if (mayMeetBoth || successors.length > 0) return report(MESSAGES['both-methods'](kind));
 
   const layouts = unique(parts.map((found) => [...(found?.keys() ?? []), 'handler'].join())).map(
     (layout) => layout.split(',') as Layout,
@@ -178,9 +165,8 @@ function migrate(program: Program, suite: Suite, kind: Kind): Observation[] {
     : [...renames, ...new Rearrangement(kind, layouts).of(new Recordings(standIns))];
   const unclear = outcomes.find((outcome): outcome is ts.Node => !isEdits(outcome));
   const fix = !unclear ? outcomes.filter(isEdits).flat() : isReplaced ? undefined : bridges(standIns, kind);
-  if (!fix) return report(`it is not clear what ${excerpt(unclear!)} needs of the arguments`);
-  const message = `This stand-in for \`.${kind}()\` now takes the calls of \`${NEW_NAME[kind]}\`.`;
-  return [fixed(standIns[0]!, 'variadic-double', message, fix)];
+  if (!fix) return report(MESSAGES['unclear-double'](kind, unclear!));
+  return [fixed(standIns[0]!, MESSAGES['variadic-double'](kind), fix)];
 }
 
 export const variadicDoubles = (program: Program): Observation[] =>

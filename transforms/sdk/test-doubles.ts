@@ -1,4 +1,4 @@
-// Tests that stand in for a server, and so see how the code calls it.
+// Tests that fake a server, and so see how the code calls it.
 import { standInsOf } from './facts/stand-ins.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { methodHandlersOf } from '../../src/mcp/sdk/registrations.js';
@@ -12,18 +12,12 @@ import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { variadicDoubles } from './test-doubles-variadic.js';
+import { MESSAGES } from './test-doubles-messages.js';
 
 function schemaKeys(program: Program, source: ts.SourceFile): Observation[] {
   const keys = new Set<ts.Node>(methodHandlersOf(program).map(({ key }) => key));
   return nodesOf(source).flatMap((node): Observation[] => {
-    if (isAccess(node) && /\bshape\??\.method$/.test(node.getText()))
-      return [
-        manual(
-          node,
-          'schema-key',
-          'A handler is now registered by the name of its method, so this stand-in gets a string where it got a schema.',
-        ),
-      ];
+    if (isAccess(node) && /\bshape\??\.method$/.test(node.getText())) return [manual(node, MESSAGES['schema-shape']())];
     const isUse =
       (isUseOfBinding(node) || isAccess(node)) &&
       !accessOn(node) &&
@@ -38,25 +32,12 @@ function schemaKeys(program: Program, source: ts.SourceFile): Observation[] {
       isUse && isImported && !keys.has(node) && program.flow.valuesOf(node).length === 1
         ? METHOD_OF_SCHEMA.get(program.sdkNameOf(node) ?? '')
         : undefined;
-    return method
-      ? [
-          fixed(node, 'schema-key', `The handler is now registered as \`${method}\`.`, [
-            replace(node, quoted(styleAt(node), method)),
-          ]),
-        ]
-      : [];
+    return method ? [fixed(node, MESSAGES['schema-key'](method), [replace(node, quoted(styleAt(node), method))])] : [];
   });
 }
 
 function inTest(program: Program, source: ts.SourceFile): Observation[] {
-  if (source.fileName.includes(`/__mocks__/${V1}`))
-    return [
-      manual(
-        source,
-        'mock-folder',
-        'This file mocks a module of SDK v1, and no longer has an effect. Move it to the path of the SDK v2 module.',
-      ),
-    ];
+  if (source.fileName.includes(`/__mocks__/${V1}`)) return [manual(source, MESSAGES['mock-folder']())];
   return standInsOf(program, source, 'setRequestHandler').length > 0 ? schemaKeys(program, source) : [];
 }
 
@@ -64,6 +45,7 @@ export const testDoubles: Migration = {
   id: 'test-doubles',
   after: ['tasks'],
   role: 'needed',
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     const { graph } = program;
