@@ -14,6 +14,12 @@ import type { Project } from '../engine/project.js';
 import { parseSource } from '../engine/syntax/parse.js';
 import { fixed, review, type Observation, type Stage } from '../engine/transform.js';
 import { shown } from '../engine/workspace.js';
+import { defineMessages } from '../engine/messages.js';
+
+const MESSAGES = defineMessages({
+  applied: (name: string) => `\`${name}\` changes this file.`,
+  reported: (name: string, said: string) => `\`${name}\` says: ${said}`,
+});
 
 interface Codemod {
   name: string;
@@ -49,7 +55,7 @@ async function runOn({ name, rewrite, parser }: Codemod, project: Project, file:
     new MigrationError(`${name} ${what}, in ${shown(project, file)}. Nothing was written.`);
   const observations: Observation[] = [];
   const report = (message: unknown): void =>
-    void observations.push(review({ file, offset: 0 }, 'reported', `\`${name}\` says: ${String(message)}`));
+    void observations.push(review({ file, offset: 0 }, MESSAGES.reported(name, String(message))));
   let result: unknown;
   try {
     const j = jscodeshift.withParser(parser ?? (!isTypeScript(file) ? 'babylon' : /x$/i.test(file) ? 'tsx' : 'ts'));
@@ -64,10 +70,7 @@ async function runOn({ name, rewrite, parser }: Codemod, project: Project, file:
   // Its printer ends lines as this system does.
   const edits = lineEdits(file, source, result.replace(/\r?\n/g, lineEndingOf(source)));
   if (edits.length === 0) return observations;
-  return [
-    ...observations,
-    fixed({ file, offset: edits[0]!.start }, 'applied', `\`${name}\` changes this file.`, edits),
-  ];
+  return [...observations, fixed({ file, offset: edits[0]!.start }, MESSAGES.applied(name), edits)];
 }
 
 async function runOnAll(codemod: Codemod, project: Project): Promise<Observation[]> {
@@ -84,6 +87,7 @@ export async function stagesOf(cwd: string, names: readonly string[]): Promise<S
     {
       id: 'codemod',
       role: 'always',
+      messages: MESSAGES,
       isVerbatim: true,
       run: (project) => loggingToStderr(() => runOnAll(codemod, project)),
     },

@@ -3,6 +3,7 @@ import { loadsOf } from '../../src/analysis/loads.js';
 import { moduleGraphOf } from '../../src/mcp/module-graph.js';
 import { SCOPE, SERVER } from '../../src/mcp/sdk/routes.js';
 import { groupBy } from '../../src/engine/collections.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { importedName, namedImportsOf, requestImport, type ImportedMember } from '../../src/engine/syntax/imports.js';
@@ -13,6 +14,11 @@ import { fixed, review, type Fix, type Observation } from '../../src/engine/tran
 import type { Migration } from '../../src/mcp/settings.js';
 
 const LEGACY_AUTH = `${SCOPE}/server-legacy/auth`;
+
+const MESSAGES = defineMessages({
+  moved: 'The bearer middleware comes from the Express adapter, and a verifier throws `OAuthError`.',
+  'legacy-package': `SDK v2 has this only in the deprecated \`${LEGACY_AUTH}\`. The bearer middleware stays there with it, as the two share their error classes.`,
+});
 
 const IN_ADAPTER = new Set([
   'requireBearerAuth',
@@ -64,27 +70,19 @@ function migrate(loads: readonly ts.Node[]): Observation[] {
   const members = lists.flatMap((list): readonly ImportedMember[] => list?.braces.elements ?? []);
   if (!members.some((member) => IN_ADAPTER.has(importedName(member) ?? ''))) return [];
   const staying = loads.find((_, index) => !lists[index]) ?? members.find((member) => !move(member));
-  if (staying)
-    return [
-      review(
-        staying,
-        'legacy-package',
-        `SDK v2 has this only in the deprecated \`${LEGACY_AUTH}\`. The bearer middleware stays there with it, as the two share their error classes.`,
-      ),
-    ];
+  if (staying) return [review(staying, MESSAGES['legacy-package']())];
   return [
-    fixed(
-      loads[0]!,
-      'moved',
-      'The bearer middleware comes from the Express adapter, and a verifier throws `OAuthError`.',
-      [...lists.map((list) => removeStatement(list!.statement)), ...members.flatMap((member) => move(member)!)],
-    ),
+    fixed(loads[0]!, MESSAGES.moved(), [
+      ...lists.map((list) => removeStatement(list!.statement)),
+      ...members.flatMap((member) => move(member)!),
+    ]),
   ];
 }
 
 export const auth: Migration = {
   id: 'auth',
   after: ['handshake-handlers'],
+  messages: MESSAGES,
   run(project: Project) {
     const loads = moduleGraphOf(project)
       .sources.flatMap(loadsOf)

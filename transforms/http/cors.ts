@@ -5,6 +5,7 @@ import { programOf, type Program } from '../../src/mcp/program.js';
 import { constantTextOf, startsOf } from '../../src/analysis/sources.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import {
   descendants,
@@ -21,6 +22,13 @@ import { fixed, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
 const NEEDED = ['MCP-Protocol-Version', 'Mcp-Method', 'Mcp-Name'];
+
+export const MESSAGES = defineMessages({
+  allowed: (missing: readonly string[]) => `Browsers may now send ${missing.join(', ')}.`,
+  'hidden-list': (list: ts.Node) =>
+    `${excerpt(list)} lists the headers that browsers may send. Add ${NEEDED.join(', ')} to it, or new clients in a browser are refused.`,
+});
+
 const RESPONSE_HEADER = /^access-control-allow-headers$/i;
 
 /** The value of the header, or of the option that the CORS middleware of Express, Fastify or Hono makes it from. */
@@ -97,15 +105,7 @@ function extend(program: Program, list: ts.Node): Observation[] {
     : ts.isStringLiteralLike(list) || ts.isTemplateExpression(list)
       ? [list, ...copiesInTests(program, list)].map((text) => append(text, `, ${missing.join(', ')}`))
       : undefined;
-  return [
-    edits
-      ? fixed(list, 'allowed', `Browsers may now send ${missing.join(', ')}.`, edits)
-      : review(
-          list,
-          'hidden-list',
-          `${excerpt(list)} lists the headers that browsers may send. Add ${NEEDED.join(', ')} to it, or new clients in a browser are refused.`,
-        ),
-  ];
+  return [edits ? fixed(list, MESSAGES.allowed(missing), edits) : review(list, MESSAGES['hidden-list'](list))];
 }
 
 export function allowNewHeaders(program: Program, nodes: readonly ts.Node[]): Observation[] {
@@ -116,6 +116,7 @@ export function allowNewHeaders(program: Program, nodes: readonly ts.Node[]): Ob
 export const cors: Migration = {
   id: 'cors',
   after: ['http-sessions'],
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     const nodes = clearHostsOf(program).flatMap((host) => host.nodes);

@@ -29,6 +29,7 @@ import { fixed, type Observation } from '../../src/engine/transform.js';
 import { hasCompilerFlag } from '../../src/engine/tsconfig.js';
 import { coreOf, factoryOf, handlerCode, isConstant, lastingFactoryOf } from './http-serving.js';
 import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
+import { MESSAGES } from './http-host-messages.js';
 
 /** The statement that a call makes up, with any `await`, `void` or `.catch()` around it. */
 function statementOf(call: ts.Node): ts.Node | undefined {
@@ -182,7 +183,7 @@ export function withHandler(
   const callWith = (handler: string): Edit[] =>
     requests.map(({ access }) => replace(access, isNode ? handler : `${handler}.fetch`));
   const done = (edits: readonly Edit[]): Observation =>
-    fixed(made, 'handler', '`createMcpHandler` serves clients of both eras, behind the same guards.', [
+    fixed(made, MESSAGES.handler(), [
       ...imports,
       ...removeLeftovers(
         leftovers,

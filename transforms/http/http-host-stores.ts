@@ -1,10 +1,10 @@
 // An entry that is made before there is a session would stay for ever after a new client's request.
 import { earlyEntriesOf } from './facts/early-entries.js';
 import type { Host } from './facts/endpoints.js';
-import { excerpt } from '../../src/engine/syntax/nodes.js';
 import { appendMembers, endWithComments, removeStatement } from '../../src/engine/syntax/rewrite.js';
 import { styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
+import { MESSAGES } from './http-host-messages.js';
 
 export function growingStores(host: Host): Observation[] {
   const entries = earlyEntriesOf(host);
@@ -14,14 +14,9 @@ export function growingStores(host: Host): Observation[] {
       statement.getFullText().trim() === statement.getText() &&
       endWithComments(statement) === statement.end &&
       !site.getText().includes('\n');
-    if (!options || !isOneBareLine || entries.length > 1)
-      return manual(
-        site,
-        'store-grows',
-        `${excerpt(site)} also runs for each request of a new client, which has no session id to be removed by. Move it into \`onsessioninitialized\`.`,
-      );
+    if (!options || !isOneBareLine || entries.length > 1) return manual(site, MESSAGES['store-grows'](site));
     const hook = `onsessioninitialized: () => {\n${styleAt(site).indent}${statement.getText()}\n}`;
-    return fixed(site, 'stored-later', `${excerpt(site)} now waits for the session, as a new client has none.`, [
+    return fixed(site, MESSAGES['stored-later'](site), [
       ...appendMembers(options, options.properties, [hook]),
       removeStatement(statement),
     ]);

@@ -12,6 +12,7 @@ import { fixed, type Fix, type Observation } from '../../src/engine/transform.js
 import { growingStores } from './http-host-stores.js';
 import { lastingFactoryOf } from './http-serving.js';
 import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
+import { MESSAGES } from './http-host-messages.js';
 
 /** A new client's request takes the way that `initialize` takes, past the same checks. */
 function widen(project: Project, host: Host, test: ts.Node): Fix {
@@ -55,11 +56,8 @@ export function withTransports(project: Project, host: Host, endpoints: readonly
   const tests = hasSessions
     ? [...sessionSignsOf(host).handshakeTests].filter((test) => !isOnlyLogged(program, test))
     : [];
-  const message = hasSessions
-    ? 'New clients are served with no session, beside those of old clients and behind the same guards.'
-    : 'The transport serves clients of both eras, behind the same guards.';
   return [
-    fixed(endpoints[0]!.made, 'transport', message, [
+    fixed(endpoints[0]!.made, MESSAGES.transport(hasSessions), [
       ...classes,
       ...connects,
       ...tests.flatMap((test) => widen(project, host, test)),

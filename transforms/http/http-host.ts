@@ -10,22 +10,13 @@ import { manual, review, type Observation } from '../../src/engine/transform.js'
 import type { Migration } from '../../src/mcp/settings.js';
 import { withHandler } from './http-host-handler.js';
 import { withTransports } from './http-host-transport.js';
-
-const ORIGIN_CHECK =
-  'On localhost, this app now refuses browsers from other origins. List those that need it in `allowedOrigins`.';
+import { MESSAGES } from './http-host-messages.js';
 
 function migrate(project: Project, host: Host): Observation[] {
   const fronts = frontsOf(host);
   if (fronts.length === 0) return [];
   const barrier = barrierOf(host);
-  if (barrier)
-    return [
-      manual(
-        barrier.node,
-        'old-protocol',
-        `This server stays on the old protocol over HTTP, because ${barrier.because}. Settle that, and run again.`,
-      ),
-    ];
+  if (barrier) return [manual(barrier.node, MESSAGES['old-protocol'](barrier.because))];
   const pending = fronts.filter(({ kind, isMigrated }) => kind !== 'sse' && !isMigrated);
   const handlers = new Map(
     pending.map((endpoint) => [endpoint, withHandler(project, host, endpoint, pending.indexOf(endpoint))]),
@@ -35,13 +26,7 @@ function migrate(project: Project, host: Host): Observation[] {
   return [
     ...[...handlers.values()].flatMap((change) => change ?? []),
     ...(rest.length > 0 ? withTransports(project, host, rest) : []),
-    ...mocks.map((mock) =>
-      manual(
-        mock,
-        'mocked-transport',
-        'This test stands in for the HTTP transport, whose place `createMcpHandler` or a helper has taken. If it runs that code, have it mock those.',
-      ),
-    ),
+    ...mocks.map((mock) => manual(mock, MESSAGES['mocked-transport']())),
   ];
 }
 
@@ -49,6 +34,7 @@ export const httpHost: Migration = {
   id: 'http-host',
   after: ['http-sessions'],
   role: 'needed',
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     const apps = program
@@ -56,7 +42,7 @@ export const httpHost: Migration = {
       .filter((call: ts.Node) => !program.inTest(call) && project.original.get(fileOf(call))?.includes('/sdk/'));
     return [
       ...hostsOf(program).flatMap((host) => migrate(project, host)),
-      ...apps.map((call) => review(call, 'origin-check', ORIGIN_CHECK)),
+      ...apps.map((call) => review(call, MESSAGES['origin-check']())),
     ];
   },
 };

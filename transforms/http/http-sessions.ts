@@ -8,6 +8,7 @@ import { repeatedCallOf } from './facts/repetition.js';
 import { sessionNeedOf, transportMocksOf, type Need } from './facts/session-needs.js';
 import { sessionSignsOf } from './facts/session-signs.js';
 import { programOf } from '../../src/mcp/program.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt } from '../../src/engine/syntax/nodes.js';
@@ -17,6 +18,25 @@ import { repeatedPerRequest } from '../../src/mcp/per-request.js';
 import type { Migration, Settings } from '../../src/mcp/settings.js';
 import { pruningEdits } from './http-sessions-edits.js';
 import { canRemoveRoute, methodEdits } from './http-sessions-methods.js';
+
+const STORE_READS = {
+  count: 'counted sessions. There are none now, so it is 0.',
+  empty: 'held the sessions. It now stays empty.',
+  sse: 'held the sessions. Only those of HTTP+SSE are left in it.',
+};
+
+const MESSAGES = defineMessages({
+  removed: 'The code that kept sessions is gone. Any instance can answer any request.',
+  kept: (because: string, legacy: Settings['legacy']) =>
+    legacy === 'drop'
+      ? `No session is opened any more. Their code stays, because ${because}.`
+      : `Old clients keep their sessions, because ${because}. They have to reach the same instance each time.`,
+  'reads-store': (read: ts.Node, what: keyof typeof STORE_READS) => `${excerpt(read)} ${STORE_READS[what]}`,
+  'read-again': (read: ts.Node) =>
+    `${excerpt(read)} was read once, as a session opened, and is now read from each request. A client has to send the same with every one, as those of the SDKs do.`,
+  'per-request': repeatedPerRequest,
+  unused: (idle: ts.Node) => `${excerpt(idle)} served only sessions. Delete it, unless other code uses it.`,
+});
 
 /** The options have to be written out, for the id generator to be taken from them. */
 function hiddenOptions(host: Host): Need | undefined {
@@ -35,14 +55,12 @@ function hiddenOptions(host: Host): Need | undefined {
 
 function repeatedWork(host: Host): Observation[] {
   const work = repeatedCallOf(host);
-  return work ? [repeatedPerRequest(work)] : [];
+  return work ? [review(work, MESSAGES['per-request'](work))] : [];
 }
 
 function readAgain(host: Host): Observation[] {
   const read = readOnOpeningOf(host);
-  const message =
-    'was read once, as a session opened, and is now read from each request. A client has to send the same with every one, as those of the SDKs do.';
-  return read ? [review(read, 'read-again', `${excerpt(read)} ${message}`)] : [];
+  return read ? [review(read, MESSAGES['read-again'](read))] : [];
 }
 
 function remarksOn(host: Host, dead: DeadCode): Observation[] {
@@ -60,21 +78,9 @@ function remarksOn(host: Host, dead: DeadCode): Observation[] {
   return [
     ...counts
       .filter((count) => !leftovers.isGone(count))
-      .map((count) =>
-        review(count, 'reads-store', `${excerpt(count)} counted sessions. There are none now, so it is 0.`),
-      ),
-    ...readers
-      .slice(0, 1)
-      .map((reader) =>
-        review(
-          reader,
-          'reads-store',
-          `${excerpt(reader)} held the sessions. ${isEmpty ? 'It now stays empty.' : 'Only those of HTTP+SSE are left in it.'}`,
-        ),
-      ),
-    ...[...leftovers.idleImports].map((idle) =>
-      review(idle, 'unused', `${excerpt(idle)} served only sessions. Delete it, unless other code uses it.`),
-    ),
+      .map((count) => review(count, MESSAGES['reads-store'](count, 'count'))),
+    ...readers.slice(0, 1).map((reader) => review(reader, MESSAGES['reads-store'](reader, isEmpty ? 'empty' : 'sse'))),
+    ...[...leftovers.idleImports].map((idle) => review(idle, MESSAGES.unused(idle))),
   ];
 }
 
@@ -90,11 +96,7 @@ function migrate(project: Project, host: Host, { legacy }: Settings): Observatio
   const obstacle =
     need ?? (dead!.loose && { node: dead!.loose, because: `${excerpt(dead!.loose)} cannot be taken out` });
   if (obstacle) {
-    const message =
-      legacy === 'drop'
-        ? `No session is opened any more. Their code stays, because ${obstacle.because}.`
-        : `Old clients keep their sessions, because ${obstacle.because}. They have to reach the same instance each time.`;
-    return [review(obstacle.node, 'kept', message), ...repeatedWork(host)];
+    return [review(obstacle.node, MESSAGES.kept(obstacle.because, legacy)), ...repeatedWork(host)];
   }
   const renames = endpoints
     .filter(({ isMigrated }) => isMigrated)
@@ -104,12 +106,7 @@ function migrate(project: Project, host: Host, { legacy }: Settings): Observatio
     });
   const fix = [...pruningEdits(dead!), ...methodEdits(host, dead!), ...renames];
   return [
-    fixed(
-      endpoints[0]!.made,
-      'removed',
-      'The code that kept sessions is gone. Any instance can answer any request.',
-      fix,
-    ),
+    fixed(endpoints[0]!.made, MESSAGES.removed(), fix),
     ...remarksOn(host, dead!),
     ...readAgain(host),
     ...repeatedWork(host),
@@ -119,6 +116,7 @@ function migrate(project: Project, host: Host, { legacy }: Settings): Observatio
 export const httpSessions: Migration = {
   id: 'http-sessions',
   after: ['session-state', 'shared-server'],
+  messages: MESSAGES,
   run: (project, settings) =>
     clearHostsOf(programOf(project))
       .filter((host) => sessionSignsOf(host).endpoints.length > 0)

@@ -5,6 +5,7 @@ import { programOf, type Program } from '../../src/mcp/program.js';
 import { liftFor, type Lift } from '../../src/mcp/lifting.js';
 import { connectionsOf, isHttpTransport, type Connection } from '../../src/mcp/serving.js';
 import { groupBy } from '../../src/engine/collections.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { unwrap } from '../../src/engine/syntax/nodes.js';
 import { insertAt, removeStatement, replace } from '../../src/engine/syntax/rewrite.js';
@@ -12,6 +13,11 @@ import { bindingOf, freeName, type Binding } from '../../src/engine/syntax/scope
 import { fixed, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { declareFactory, type Factory } from '../stdio/serve-stdio-factory.js';
+
+const MESSAGES = defineMessages({
+  lifted: (factory: string) =>
+    `Each client gets a server of its own, from \`${factory}\`. What was outside it is still shared.`,
+});
 
 function factoryOf(lift: Lift, { name, declarations }: Binding): Factory {
   const { statements, build } = lift;
@@ -35,18 +41,17 @@ function lift(program: Program, binding: Binding, shared: Connection): Observati
   if (!found || !canRebuild(program, found.statements, shared.servers)) return [];
   const { text, edits } = factoryOf(found, binding);
   return [
-    fixed(
-      binding.declarations[0]!,
-      'lifted',
-      `Each client gets a server of its own, from \`${text}\`. What was outside it is still shared.`,
-      [...edits, ...all.map(({ receiver }) => replace(unwrap(receiver), `${text}()`))],
-    ),
+    fixed(binding.declarations[0]!, MESSAGES.lifted(text), [
+      ...edits,
+      ...all.map(({ receiver }) => replace(unwrap(receiver), `${text}()`)),
+    ]),
   ];
 }
 
 export const serverFactory: Migration = {
   id: 'server-factory',
   after: ['handshake-handlers'],
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     const shared = hopefulHostsOf(program).flatMap(sharedConnectionsOf);

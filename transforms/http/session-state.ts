@@ -8,6 +8,7 @@ import type { State } from './facts/session-state.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { dependentsOf, type Dependents } from '../../src/mcp/dependents.js';
 import { unique } from '../../src/engine/collections.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt, isAssignment, literalText } from '../../src/engine/syntax/nodes.js';
 import { replaceRange, wrap } from '../../src/engine/syntax/rewrite.js';
@@ -41,6 +42,17 @@ function describe({ node, form }: State, dependents: Dependents, couldTakeHandle
   if (staysOld) return `${excerpt(named)} ${WHAT[form]}. New clients have no session. ${advice}${alternative}`;
   return `${excerpt(named)} ${WHAT[form]}. New clients have no session, ${refusal}. ${advice} Then take it out of \`requireSession\`.${alternative}`;
 }
+
+const MESSAGES = defineMessages({
+  keyed: describe,
+  held: describe,
+  catalogue: describe,
+  foreign: describe,
+  refused: 'What depends on a session refuses requests that have none.',
+  handles: (tools: string) =>
+    `New clients pass ${tools} a \`sessionHandle\`. It lasts an hour unused, and works only on the instance that minted it. \`onclose\` runs when it ends, and \`onsessionclosed\` does not.`,
+  'still-refused': 'This refuses new clients what depends on a session. Once nothing does, remove the call.',
+});
 
 /** The tools that a call of `withSessionHandles` lists. */
 function toolsIn({ arguments: [, list] }: ts.CallExpression): Set<string> | 'all' {
@@ -89,8 +101,7 @@ function migrate(host: Host, { sessionState }: Settings): Observation[] {
       const couldTakeHandles = possible.settled.has(state) && handling.length === 0;
       return manual(
         state.node,
-        state.form,
-        describe(state, dependentsOf(program, state.uses), couldTakeHandles, staysOld),
+        MESSAGES[state.form](state, dependentsOf(program, state.uses), couldTakeHandles, staysOld),
       );
     });
   if (staysOld) return remarks;
@@ -101,17 +112,9 @@ function migrate(host: Host, { sessionState }: Settings): Observation[] {
   const guard = (served: ts.Node, earlier?: ts.CallExpression): Observation[] => {
     if (!division.handled && division.refused.size === 0) return [];
     const fix = guardFix(program, served, division, earlier);
-    if (!division.handled)
-      return [fixed(served, 'refused', 'What depends on a session refuses requests that have none.', fix)];
+    if (!division.handled) return [fixed(served, MESSAGES.refused(), fix)];
     const tools = namesOf(new Map([['tools/call', division.handled]]));
-    return [
-      review(
-        served,
-        'handles',
-        `New clients pass ${tools} a \`sessionHandle\`. It lasts an hour unused, and works only on the instance that minted it. \`onclose\` runs when it ends, and \`onsessionclosed\` does not.`,
-        fix,
-      ),
-    ];
+    return [review(served, MESSAGES.handles(tools), fix)];
   };
   return [
     ...remarks,
@@ -124,19 +127,14 @@ export const sessionState: Migration = {
   id: 'session-state',
   after: ['serve-stdio'],
   role: 'needed',
+  messages: MESSAGES,
   run(project, settings) {
     const program = programOf(project);
     const hosts = statefulHostsOf(program);
     const earlier = program.callsOfFunction('requireSession').filter((call) => !hosts.some((host) => host.has(call)));
     return [
       ...hosts.flatMap((host) => migrate(host, settings)),
-      ...earlier.map((call) =>
-        manual(
-          call,
-          'still-refused',
-          'This refuses new clients what depends on a session. Once nothing does, remove the call.',
-        ),
-      ),
+      ...earlier.map((call) => manual(call, MESSAGES['still-refused']())),
     ];
   },
 };

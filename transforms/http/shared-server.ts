@@ -1,4 +1,5 @@
 // An instance serves one client. One that cannot be built anew gets a stand-in for each.
+import type { ts } from 'ts-morph';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { clearHostsOf } from './facts/barriers.js';
 import type { Host } from './facts/endpoints.js';
@@ -6,10 +7,16 @@ import { sharedConnectionsOf } from './facts/freshness.js';
 import { announcersOf } from '../../src/mcp/announcements.js';
 import { programOf } from '../../src/mcp/program.js';
 import type { Connection } from '../../src/mcp/serving.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { excerpt } from '../../src/engine/syntax/nodes.js';
 import { wrap } from '../../src/engine/syntax/rewrite.js';
 import { fixed, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
+
+const MESSAGES = defineMessages({
+  'stand-in': (receiver: ts.Node) =>
+    `${excerpt(receiver)} stays one instance, with all its state. Each client reaches it through a stand-in.`,
+});
 
 function standIn(host: Host, connection: Connection): Observation {
   const { program, endpoints } = host;
@@ -21,8 +28,7 @@ function standIn(host: Host, connection: Connection): Observation {
   const helpers = ['standInFor', ...(sendsEarly ? ['keepConnected'] : [])].map((name) =>
     requestHelper(program.project, receiver, name),
   );
-  const message = `${excerpt(receiver)} stays one instance, with all its state. Each client reaches it through a stand-in.`;
-  return fixed(receiver, 'stand-in', message, [
+  return fixed(receiver, MESSAGES['stand-in'](receiver), [
     ...helpers,
     ...wrap(receiver, helpers.map(({ local }) => `${local}(`).join(''), ')'.repeat(helpers.length)),
   ]);
@@ -32,6 +38,7 @@ export const sharedServer: Migration = {
   id: 'shared-server',
   after: ['serve-stdio'],
   role: 'needed',
+  messages: MESSAGES,
   run: (project) =>
     clearHostsOf(programOf(project)).flatMap((host) =>
       sharedConnectionsOf(host).map((connection) => standIn(host, connection)),

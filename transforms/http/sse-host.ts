@@ -6,6 +6,7 @@ import { parametersAt } from './facts/sse-routes.js';
 import { middlewareOf, siteFor } from './facts/sse-site.js';
 import { programOf } from '../../src/mcp/program.js';
 import { unique } from '../../src/engine/collections.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { ownerOf } from '../../src/engine/syntax/nodes.js';
@@ -16,6 +17,13 @@ import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { handlerCode } from './http-serving.js';
 import { copyOfSetUp } from './sse-host-copy.js';
+
+const MESSAGES = defineMessages({
+  added: (path: string, streamPath: string | undefined) =>
+    `${path} serves new clients, behind the same guards as ${streamPath}, which stays for the old ones.`,
+  'no-route': (why: string) =>
+    `This server has only HTTP+SSE, which new clients do not speak, and ${why}. Add a route that calls \`createMcpHandler\`, behind the same guards.`,
+});
 
 /** The new route, or why there can be none. */
 function newRoute(project: Project, host: Host, endpoint: Endpoint): Observation | string {
@@ -47,10 +55,9 @@ function newRoute(project: Project, host: Host, endpoint: Endpoint): Observation
       : undefined;
   if (!body) return 'the code that builds its server cannot be told from the code that keeps its stream';
 
-  const message = `${path} serves new clients, behind the same guards as ${stream.path}, which stays for the old ones.`;
   if (!stream.route) {
     const test = stream.pathTest!.getText().replace(/(['"`])\/.*\1/, quoted(style, path).replaceAll('$', '$$$$'));
-    return fixed(made, 'added', message, [
+    return fixed(made, MESSAGES.added(path, stream.path), [
       ...imports,
       insertAt(anchor, anchor.getStart(), `if (${test}) ${body} else `),
     ]);
@@ -64,7 +71,7 @@ function newRoute(project: Project, host: Host, endpoint: Endpoint): Observation
   const route = `${stream.route.app.getText()}.${path === stream.path || sharedWith ? 'post' : 'all'}(${[quoted(style, path), ...middleware].join(', ')}, async (${[...parameters, ...(sharedWith ? [next] : [])].join(', ')}) => ${body})${style.semicolon}`;
   const { text } = anchor.getSourceFile();
   const top = ts.getLeadingCommentRanges(text, anchor.pos)?.[0]?.pos ?? anchor.getStart();
-  return fixed(made, 'added', message, [
+  return fixed(made, MESSAGES.added(path, stream.path), [
     ...imports,
     ...(eraTest
       ? [eraTest, insertAt(anchor, lineStartAt(text, top), `${indentOf(anchor)}${route}\n`)]
@@ -75,18 +82,13 @@ function newRoute(project: Project, host: Host, endpoint: Endpoint): Observation
 export const sseHost: Migration = {
   id: 'sse-host',
   after: ['http-sessions'],
+  messages: MESSAGES,
   run: (project) =>
     clearHostsOf(programOf(project)).flatMap((host) => {
       const streams = frontsOf(host).filter(({ kind }) => kind === 'sse');
       return streams.map((endpoint) => {
         const route = newRoute(project, host, endpoint);
-        return typeof route === 'string'
-          ? manual(
-              endpoint.made,
-              'no-route',
-              `This server has only HTTP+SSE, which new clients do not speak, and ${route}. Add a route that calls \`createMcpHandler\`, behind the same guards.`,
-            )
-          : route;
+        return typeof route === 'string' ? manual(endpoint.made, MESSAGES['no-route'](route)) : route;
       });
     }),
 };

@@ -31,7 +31,7 @@ function needsEnvType(program: Program, base: ts.ExpressionWithTypeArguments, ag
   );
 }
 
-/** A mention of `McpAgent` names its stand-in. `agents` are the classes that extend it there. */
+/** A mention of `McpAgent` names the helper that replaces it. `agents` are the classes that extend it there. */
 export function renamedBase(program: Program, mention: ts.Node, agents: readonly Agent[]): Fix {
   const servesSse = agents.some(({ routes }) => routes.some(({ isSse }) => isSse));
   const { parent } = mention;

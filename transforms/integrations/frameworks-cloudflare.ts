@@ -1,10 +1,10 @@
 // Servers on Cloudflare's `agents`. They move to the SDK's own `createMcpHandler`, which works with any zod and with every helper.
-import { agentTiesOf, sessionTestsOf } from './facts/agent-ties.js';
+import { agentBlockersOf, sessionTestsOf } from './facts/agent-blockers.js';
 import { agentsHomeOf, agentsUsesOf, mayPinSdk } from '../../src/mcp/sdk/agents-package.js';
 import { agentsOf, baseOf, bindingsOf, setUpOf, type Agent } from './facts/agents.js';
-import type { Tie } from './facts/lifetime.js';
+import type { Blocker } from './facts/lifetime.js';
 import { optionsIn } from './facts/options.js';
-import { workerHandlerTiesOf } from './facts/worker-handlers.js';
+import { workerHandlerBlockersOf } from './facts/worker-handlers.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import type { Load } from '../../src/analysis/loads.js';
 import type { Program } from '../../src/mcp/program.js';
@@ -21,7 +21,7 @@ import {
   type ImportRequest,
   type ImportedMember,
 } from '../../src/engine/syntax/imports.js';
-import { contains, excerpt, fileOf, invocationOf } from '../../src/engine/syntax/nodes.js';
+import { contains, fileOf, invocationOf } from '../../src/engine/syntax/nodes.js';
 import { removeStatement } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { fixed, manual, review, type Fix, type Observation } from '../../src/engine/transform.js';
@@ -29,6 +29,7 @@ import { shown } from '../../src/engine/workspace.js';
 import { renamedBase, retypedContext, withServe, withoutExpectedError } from './frameworks-agent.js';
 import { repeatedReads, type Move } from './frameworks-move.js';
 import { withFactory } from './frameworks-worker-handler.js';
+import { MESSAGES } from './frameworks-messages.js';
 
 const AUTH_EXPORTS = ['getMcpAuthContext', 'McpAuthContext'];
 
@@ -38,29 +39,29 @@ const membersImportedBy = ({ node }: Load): readonly ImportedMember[] | undefine
 const usesOf = (member: ImportedMember): readonly ts.Node[] => bindingOf(member.name)?.references ?? [];
 
 /** The uses of `agents/mcp` that have no counterpart. */
-function strayUses(load: Load, calls: readonly ts.Node[]): Tie[] {
+function unsupportedUses(load: Load, calls: readonly ts.Node[]): Blocker[] {
   const isKnown = (name: string, use: ts.Node): boolean =>
     name === 'McpAgent'
       ? ts.isExpressionWithTypeArguments(use.parent) || ts.isTypeReferenceNode(use.parent)
       : AUTH_EXPORTS.includes(name) || calls.includes(invocationOf(use)!);
   const members = load.module === AGENTS_MCP ? membersImportedBy(load) : undefined;
-  const strays = members?.flatMap((member) => usesOf(member).filter((use) => !isKnown(importedName(member)!, use)));
-  return (strays ?? [load.node]).map((node) => ({
+  const unsupported = members?.flatMap((member) =>
+    usesOf(member).filter((use) => !isKnown(importedName(member)!, use)),
+  );
+  return (unsupported ?? [load.node]).map((node) => ({
     node,
-    reason: 'other-use',
-    message: `${excerpt(node)} has no counterpart here on SDK v2. Of \`${AGENTS_MCP}\`, import by name only \`McpAgent\` to extend, \`createMcpHandler\` and \`getMcpAuthContext\`.`,
+    message: MESSAGES['other-use'](node, AGENTS_MCP),
   }));
 }
 
 /** A release of `agents` that pins the SDK has to go with the move. */
-function pinning(program: Program, { node }: Load): Tie[] {
+function pinning(program: Program, { node }: Load): Blocker[] {
   const { project, graph } = program;
   const home = agentsHomeOf(project, project.packageOf(fileOf(node)));
   if (!home || !mayPinSdk(project, home)) return [];
   const group = graph.groupOf(fileOf(node));
   const other = agentsUsesOf(project, home).find(({ file, module }) => module !== AGENTS_MCP || !group.includes(file));
-  const message = `${other && shown(project, other.file)} needs \`agents\` too, and this release of it pins an older \`${SERVER}\` than the migration needs. Move that code to a package of its own, or move this server to \`agents/mcp/server\` by hand.`;
-  return other ? [{ node, reason: 'pinned-sdk', message }] : [];
+  return other ? [{ node, message: MESSAGES['pinned-sdk'](shown(project, other.file)) }] : [];
 }
 
 /** The import gives up its names, so the new ones can be the same. */
@@ -96,12 +97,15 @@ function createHandlerAt(near: ts.Node, loads: readonly Load[]): ImportRequest {
 function bindings(program: Program, agent: Agent): Observation[] {
   const { node, routes } = agent;
   const moves = (final: Project): boolean => final.texts.get(fileOf(node)) !== final.original.get(fileOf(node));
-  const fate = routes.some(({ isSse }) => isSse)
-    ? 'now only holds the streams of HTTP+SSE clients. An open stream keeps its object awake, which is billed.'
-    : 'no longer needs a Durable Object. The binding, the migrations and the stored data are kept, and the class stays exported. Remove them when you choose: a `deleted_classes` migration erases the data.';
   // Each environment of a Worker repeats its bindings.
   return [...groupBy(bindingsOf(program, agent), ({ at, name }) => `${at.file} ${name}`).values()].map(([first]) => ({
-    ...review(first!.at, 'binding', `\`${first!.name}\` binds \`${first!.className}\`, which ${fate}`),
+    ...review(
+      first!.at,
+      MESSAGES.binding(
+        first!,
+        routes.some(({ isSse }) => isSse),
+      ),
+    ),
     stillApplies: moves,
   }));
 }
@@ -115,25 +119,19 @@ export function moveFromAgents(program: Program, loads: readonly Load[]): Move {
     routes.length === 0 && classes.some(({ lineage }) => lineage.indexOf(node) > 0);
   const agents = classes.filter((agent) => !isBase(agent));
   const calls = agentsHandlersOf(program).filter((call) => program.inGroupOf(at, call) && !program.inTest(call));
-  const strays = loads.flatMap((load) => strayUses(load, calls));
-  const ties = [
-    ...strays,
+  const unsupported = loads.flatMap((load) => unsupportedUses(load, calls));
+  const blockers = [
+    ...unsupported,
     ...pinning(program, loads[0]!),
-    ...agents.flatMap((agent) => agentTiesOf(program, agent)),
-    ...calls.flatMap((call) => workerHandlerTiesOf(program, call)),
+    ...agents.flatMap((agent) => agentBlockersOf(program, agent)),
+    ...calls.flatMap((call) => workerHandlerBlockersOf(program, call)),
   ];
   const remarks = agents.flatMap((agent) => [
     ...bindings(program, agent),
-    ...sessionTestsOf(program, agent).map((node) =>
-      manual(
-        node,
-        'test',
-        'This test uses a session or its Durable Object, and the server has neither now. Bring it up to date.',
-      ),
-    ),
+    ...sessionTestsOf(program, agent).map((node) => manual(node, MESSAGES['session-test']())),
     ...repeatedReads(program, setUpOf(program, agent)),
   ]);
-  if (strays.length > 0) return { ties, observations: remarks };
+  if (unsupported.length > 0) return { blockers, observations: remarks };
   const readsAuth = loads.some((load) =>
     membersImportedBy(load)!.some((member) => importedName(member) === AUTH_EXPORTS[0]),
   );
@@ -151,7 +149,5 @@ export function moveFromAgents(program: Program, loads: readonly Load[]): Move {
       ),
     ),
   ];
-  const message =
-    "The SDK's `createMcpHandler` builds a server for each request, at the same path and behind the same guards.";
-  return { ties, observations: [fixed(at, 'stateless', message, fix), ...remarks] };
+  return { blockers, observations: [fixed(at, MESSAGES.stateless(), fix), ...remarks] };
 }

@@ -1,9 +1,8 @@
 // The transport of `@hono/mcp` gives way to the SDK's own, which the protocol stages know.
-import { STRICT_ACCEPT, WEB_TRANSPORT, honoServerOf, honoTiesOf, type HonoServer } from './facts/hono.js';
-import { optionsIn } from './facts/options.js';
+import { honoServerOf, honoBlockersOf, type HonoServer } from './facts/hono.js';
+import { STRICT_ACCEPT, WEB_TRANSPORT, optionsIn } from './facts/options.js';
 import type { Load } from '../../src/analysis/loads.js';
 import type { Program } from '../../src/mcp/program.js';
-import { HONO_MCP } from '../../src/mcp/sdk/frameworks.js';
 import { SERVER } from '../../src/mcp/sdk/routes.js';
 import { unique } from '../../src/engine/collections.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -13,6 +12,7 @@ import { removeAll } from '../../src/engine/syntax/removal.js';
 import { replace, wrap } from '../../src/engine/syntax/rewrite.js';
 import { fixed, review, type Fix } from '../../src/engine/transform.js';
 import type { Move } from './frameworks-move.js';
+import { MESSAGES } from './frameworks-messages.js';
 
 function withWebTransport(program: Program, { uses, made, requests }: HonoServer): Fix {
   const isOnlyType = (near: ts.Node): boolean => !made.some((node) => fileOf(node) === fileOf(near));
@@ -33,13 +33,13 @@ function withWebTransport(program: Program, { uses, made, requests }: HonoServer
 /** `loads` are those of one group of files. */
 export function moveFromHono(program: Program, loads: readonly Load[]): Move {
   const server = honoServerOf(program, loads);
-  const message = `The SDK's \`${WEB_TRANSPORT}\` takes the place of the transport of \`${HONO_MCP}\`, which is on SDK v1.`;
-  const remark = `The SDK's transport answers a malformed request itself, with its own status. \`${HONO_MCP}\` threw, so this handler no longer sees those.`;
   return {
-    ties: honoTiesOf(program, server),
+    blockers: honoBlockersOf(program, server),
     observations: [
-      fixed(server.at, 'transport', message, withWebTransport(program, server)),
-      ...server.calls.filter(({ name }) => name === 'onError').map(({ call }) => review(call, 'error-handler', remark)),
+      fixed(server.at, MESSAGES.transport(), withWebTransport(program, server)),
+      ...server.calls
+        .filter(({ name }) => name === 'onError')
+        .map(({ call }) => review(call, MESSAGES['error-handler']())),
     ],
   };
 }

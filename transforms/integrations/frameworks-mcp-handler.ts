@@ -1,6 +1,12 @@
 // Routes on `mcp-handler` 1, or on `@vercel/mcp-adapter`, move to `mcp-handler` 2.
-import type { Tie } from './facts/lifetime.js';
-import { handlerRouteOf, handlerTiesOf, sharedSetUpOf, sseSwitchOf, type HandlerRoute } from './facts/mcp-handler.js';
+import type { Blocker } from './facts/lifetime.js';
+import {
+  handlerRouteOf,
+  handlerBlockersOf,
+  sharedSetUpOf,
+  sseSwitchOf,
+  type HandlerRoute,
+} from './facts/mcp-handler.js';
 import { filesMovingWith, mcpHandlerHomeOf } from '../../src/mcp/sdk/framework-releases.js';
 import type { Load } from '../../src/analysis/loads.js';
 import type { Program } from '../../src/mcp/program.js';
@@ -19,6 +25,7 @@ import { shown, type Package } from '../../src/engine/workspace.js';
 import type { Settings } from '../../src/mcp/settings.js';
 import { withTwoArguments } from './frameworks-mcp-handler-call.js';
 import { repeatedReads, type Move } from './frameworks-move.js';
+import { MESSAGES } from './frameworks-messages.js';
 
 /** The release that the migration is tested against. */
 const RANGE = '^2.4.0';
@@ -40,34 +47,26 @@ function upgraded(project: Project, home: Package): Edit[] {
 }
 
 /** The version is the manifest's, so every file that loads it has to be able to move. */
-function sharing({ project }: Program, { node }: Load, home: Package): Tie[] {
+function sharing({ project }: Program, { node }: Load, home: Package): Blocker[] {
   const stuck = filesMovingWith(project, fileOf(node)).find(
     (file) => !project.sources.has(file) || !project.packageOf(file).selected,
   );
-  const message = stuck
-    ? `${shown(project, stuck)} has the same \`${MCP_HANDLER}\`, and is not part of this run. Migrate the two together.`
-    : `There is no package.json in which to upgrade \`${MCP_HANDLER}\`. Run this in the whole package.`;
   return stuck || !project.texts.has(join(home.dir, 'package.json'))
-    ? [{ node, reason: 'shared-release', message }]
+    ? [{ node, message: MESSAGES['shared-release'](stuck && shown(project, stuck)) }]
     : [];
 }
 
 function sse(route: HandlerRoute): Move {
   const node = sseSwitchOf(route);
-  const lost = '`mcp-handler` 2 has no HTTP+SSE';
   if (node === route.call) {
-    const message = `${lost}. This route served it wherever REDIS_URL or KV_URL is set. If one is, move those clients to \`/mcp\` before you deploy.`;
-    return { ties: [], observations: [manual(node, 'sse-dropped', message)] };
+    return { blockers: [], observations: [manual(node, MESSAGES['sse-dropped']())] };
   }
-  const message = `${lost}, which this route serves through Redis. Once no client needs it, set \`disableSse: true\` and run again.`;
-  return { ties: node ? [{ node, reason: 'sse', message }] : [], observations: [] };
+  return { blockers: node ? [{ node, message: MESSAGES.sse() }] : [], observations: [] };
 }
 
 function events({ config }: HandlerRoute): Observation[] {
   const listener = config?.get('onEvent');
-  const message =
-    '`onEvent` now also gets `REQUEST_RECEIVED`, with the body of the request, and gets `REQUEST_COMPLETED` when the answer starts.';
-  return listener ? [review(listener, 'events', message)] : [];
+  return listener ? [review(listener, MESSAGES.events())] : [];
 }
 
 /** `loads` are those of one group of files. */
@@ -79,12 +78,12 @@ export function moveMcpHandler(program: Program, loads: readonly Load[], { legac
     .filter(({ node }) => program.inGroupOf(at, node!))
     .map((server) => handlerRouteOf(program, server));
   const streams = legacy === 'keep' ? routes.map(sse) : [];
-  const ties = [
+  const blockers = [
     ...[...homes].flatMap(([home, load]) => sharing(program, load, home)),
-    ...routes.flatMap((route) => handlerTiesOf(program, route)),
-    ...streams.flatMap((found) => found.ties),
+    ...routes.flatMap((route) => handlerBlockersOf(program, route)),
+    ...streams.flatMap((found) => found.blockers),
   ];
-  if (routes.some(({ config }) => !config)) return { ties, observations: [] };
+  if (routes.some(({ config }) => !config)) return { blockers, observations: [] };
   const fix = [
     ...[...homes.keys()].flatMap((home) => upgraded(project, home)),
     ...loads
@@ -93,14 +92,9 @@ export function moveMcpHandler(program: Program, loads: readonly Load[], { legac
     ...routes.flatMap((route) => withTwoArguments(program, route)),
   ];
   const observations = [
-    fixed(
-      at,
-      'upgraded',
-      `\`${MCP_HANDLER}\` is now at ${RANGE}, which serves both eras, and answers at the same path.`,
-      fix,
-    ),
+    fixed(at, MESSAGES.upgraded(RANGE), fix),
     ...streams.flatMap((found) => found.observations),
     ...routes.flatMap((route) => [...events(route), ...repeatedReads(program, sharedSetUpOf(program, route))]),
   ];
-  return { ties, observations };
+  return { blockers, observations };
 }

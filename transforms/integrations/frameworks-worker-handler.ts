@@ -19,14 +19,14 @@ export function withFactory(
   const literal = options && ts.isObjectLiteralExpression(options) ? options : undefined;
   const json = literal && memberNamed(literal, 'enableJsonResponse');
   const isJson = json && !isUndefined(valueOfMember(json));
-  const front = requestHelper(project, call, hasAuth ? 'workerHandlerWithAuth' : 'workerHandler');
+  const wrapper = requestHelper(project, call, hasAuth ? 'workerHandlerWithAuth' : 'workerHandler');
   const handler = isJson ? requestHelper(project, call, 'createHttpHandler') : createHandler;
   const awaits = descendants(server!, true).some(ts.isAwaitExpression);
   const others = literal?.properties.filter((member) => !ROUTING_OPTIONS.includes(keyOf(member)!)) ?? [];
   return [
-    front,
+    wrapper,
     handler,
-    replace(call.expression, front.local),
+    replace(call.expression, wrapper.local),
     ...wrap(server!, `${handler.local}(${awaits ? 'async ' : ''}() => `, isJson ? `, { ${json.getText()} })` : ')'),
     ...(others.length > 0 ? removeMembers(literal!.properties, others) : []),
   ];

@@ -3,11 +3,11 @@ import { packageNameOf } from '../../src/engine/manifest.js';
 import type { ts } from 'ts-morph';
 import { sseRoutesOf } from './facts/agents.js';
 import { honoTransportOf } from './facts/hono.js';
-import { protocolTiesOf, type Tie } from './facts/lifetime.js';
+import { protocolBlockersOf, type Blocker } from './facts/lifetime.js';
 import { isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
-import { AGENTS_MCP, HONO_MCP, MCP_HANDLER, isMcpHandler } from '../../src/mcp/sdk/frameworks.js';
+import { AGENTS_MCP, HONO_MCP, isMcpHandler } from '../../src/mcp/sdk/frameworks.js';
 import { agentsHandlersOf, pinnedEntriesOf } from '../../src/mcp/serving.js';
 import { groupBy } from '../../src/engine/collections.js';
 import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
@@ -22,21 +22,21 @@ import { moveFromAgents } from './frameworks-cloudflare.js';
 import { moveFromHono } from './frameworks-hono.js';
 import { moveMcpHandler } from './frameworks-mcp-handler.js';
 import type { Move } from './frameworks-move.js';
+import { MESSAGES } from './frameworks-messages.js';
 
 const ID = 'frameworks';
 
 const isWaived = (node: ts.Node): boolean => isIgnoredByComment(node.getSourceFile(), node.getStart(), ID);
 
 /** The server cannot move without its framework, so ignoring cannot be allowed to take the fix away. */
-function ignored({ project }: Program, loads: readonly Load[], { ties, observations }: Move): Observation[] {
+function ignored({ project }: Program, loads: readonly Load[], { blockers, observations }: Move): Observation[] {
   const fix = observations.find((observation) => observation.fix)?.fix;
   const isLost = fix
     ? fix.some(({ file }) => project.isIgnored(file)) ||
       loads.some(({ node }) => isWaived(node) || project.isIgnored(fileOf(node)))
-    : ties.every(({ node }) => isWaived(node));
+    : blockers.every(({ node }) => isWaived(node));
   const { fileName, end } = loads[0]!.node.getSourceFile();
-  const message = `Code that has to change for \`${loads[0]!.module}\` to move is ignored, and SDK v1 and v2 do not mix. Stop ignoring it.`;
-  return isLost ? [hold(project, { file: fileName, offset: end }, 'ignored', message)] : [];
+  return isLost ? [hold(project, { file: fileName, offset: end }, MESSAGES.ignored(loads[0]!.module!))] : [];
 }
 
 function altered({ project }: Program, { node, module }: Load): Observation[] {
@@ -46,45 +46,40 @@ function altered({ project }: Program, { node, module }: Load): Observation[] {
   const file =
     overrideOf(project, installRoot, name) ??
     [...project.texts.keys()].find((other) => patch.test(basename(other)) && isWithin(other, installRoot));
-  const message = `patches \`${name}\` or overrides its version, and that does not carry over. Take it out first.`;
-  return file ? [hold(project, node, 'altered', `${shown(project, file)} ${message}`)] : [];
+  return file ? [hold(project, node, MESSAGES.altered(shown(project, file), name))] : [];
 }
 
 function moveOf(program: Program, loads: readonly Load[], settings: Settings): Move {
   const { node, module } = loads[0]!;
   if (module === HONO_MCP) return moveFromHono(program, loads);
   const move = isMcpHandler(module) ? moveMcpHandler(program, loads, settings) : moveFromAgents(program, loads);
-  return { ...move, ties: [...move.ties, ...protocolTiesOf(program, node)] };
+  return { ...move, blockers: [...move.blockers, ...protocolBlockersOf(program, node)] };
 }
 
 /** One finding for each place, and for places in one file that would get the same words. */
-function holds({ project }: Program, ties: readonly Tie[]): Observation[] {
-  const open = [...groupBy(ties, ({ node }) => node).values()]
+function holds({ project }: Program, blockers: readonly Blocker[]): Observation[] {
+  const open = [...groupBy(blockers, ({ node }) => node).values()]
     .map(([first]) => first!)
     .filter(({ node }) => !isWaived(node));
-  return [...groupBy(open, ({ node, message }) => fileOf(node) + message).values()].map(([first, ...others]) => {
-    const more = others.length > 0 ? ` This file has ${others.length} more like it.` : '';
-    return hold(project, first!.node, first!.reason, first!.message + more);
-  });
+  return [...groupBy(open, ({ node, message }) => fileOf(node) + message.message).values()].map(
+    ([first, ...others]) => {
+      const more = others.length > 0 ? ` This file has ${others.length} more like it.` : '';
+      const { reason, message } = first!.message;
+      return hold(project, first!.node, { reason, message: message + more });
+    },
+  );
 }
-
-const testRemarkOn = ({ module, kind }: Load): string =>
-  kind === 'mock' && module === MCP_HANDLER
-    ? `This test mocks \`${module}\`. Its \`createMcpHandler\` now gets two arguments, and only requests for the route's own path. Bring the test up to date if it relies on more.`
-    : `This test loads or mocks \`${module}\`, whose use has changed. Bring it up to date.`;
 
 function migrate(program: Program, loads: readonly Load[], settings: Settings): Observation[] {
   const own = loads.filter(({ node }) => !program.inTest(node));
   if (!own[0]) return [];
   const move = moveOf(program, own, settings);
-  const { ties, observations } = move;
-  const tests = loads
-    .filter((load) => !own.includes(load))
-    .map((load) => manual(load.node, 'test', testRemarkOn(load)));
+  const { blockers, observations } = move;
+  const tests = loads.filter((load) => !own.includes(load)).map((load) => manual(load.node, MESSAGES.test(load)));
   return [
     ...ignored(program, own, move),
     ...altered(program, own[0]),
-    ...holds(program, ties),
+    ...holds(program, blockers),
     ...observations,
     ...tests,
   ];
@@ -94,6 +89,7 @@ export const frameworks: Migration = {
   id: ID,
   after: ['schemas'],
   role: 'needed',
+  messages: MESSAGES,
   run(project, settings) {
     const program = programOf(project);
     const { graph } = program;
@@ -118,7 +114,6 @@ export const frameworks: Migration = {
       ),
     );
     const streams = settings.legacy === 'drop' ? sseRoutesOf(program) : [];
-    const message = 'Old clients can still connect over HTTP+SSE. Remove this route.';
-    return [...moves, ...streams.map((node) => manual(node, 'sse-left', message))];
+    return [...moves, ...streams.map((node) => manual(node, MESSAGES['sse-left']()))];
   },
 };

@@ -7,6 +7,7 @@ import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { isHost } from '../../src/mcp/sdk/frameworks.js';
 import { isHttpTransport } from '../../src/mcp/serving.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { wrapInCall } from '../../src/engine/syntax/rewrite.js';
@@ -17,19 +18,27 @@ import { raisedSentry } from './telemetry-sentry.js';
 
 const HELPER = 'withCallerInfo';
 
+const recordsNothing = (name: string): string =>
+  `Before ${SENTRY.firstForV2}, \`${name}\` silently records nothing of a server on SDK v2.`;
+
+const MESSAGES = defineMessages({
+  raised: (name: string) => `${recordsNothing(name)} Sentry's packages are now at ${SENTRY.firstForNewEra}.`,
+  release: (name: string) => `${recordsNothing(name)} Upgrade Sentry's packages to ${SENTRY.firstForNewEra} or later.`,
+  'unnamed-clients': (name: string) =>
+    `This release of \`${name}\` traces new clients without their name and protocol version. ${SENTRY.firstForNewEra} and later have both.`,
+  'agnost-release': `\`${AGNOST}\` works on the SDK's private members, and only ${CHECKED_AGNOST} is known to work with those of v2. Use that, or check yours and put \`// mcp-migrate-ignore telemetry\` on this call.`,
+  caller: `\`${HELPER}\` lets \`${AGNOST}\` go on telling users apart. Its events may lack the URL and the headers that it read off the HTTP transport.`,
+});
+
 function inSentry({ project }: Program, call: ts.CallExpression, name: string): Observation[] {
   const { firstForV2, firstForNewEra } = SENTRY;
   const oldest = semver.minVersion(releaseOf(project, fileOf(call), name))!;
   if (oldest.compare(firstForNewEra) >= 0) return [];
   if (oldest.compare(firstForV2) >= 0) {
-    const message = `This release of \`${name}\` traces new clients without their name and protocol version. ${firstForNewEra} and later have both.`;
-    return [review(call, 'unnamed-clients', message)];
+    return [review(call, MESSAGES['unnamed-clients'](name))];
   }
   const fix = raisedSentry(project, fileOf(call), name);
-  const problem = `Before ${firstForV2}, \`${name}\` silently records nothing of a server on SDK v2.`;
-  return fix
-    ? [fixed(call, 'raised', `${problem} Sentry's packages are now at ${firstForNewEra}.`, fix)]
-    : [hold(project, call, 'release', `${problem} Upgrade Sentry's packages to ${firstForNewEra} or later.`)];
+  return fix ? [fixed(call, MESSAGES.raised(name), fix)] : [hold(project, call, MESSAGES.release(name))];
 }
 
 function servesHttp(program: Program, near: ts.Node): boolean {
@@ -49,20 +58,19 @@ function inAgnost(program: Program, call: ts.CallExpression): Observation[] {
   const { project } = program;
   const [server] = call.arguments;
   if (!semver.subset(releaseOf(project, fileOf(call), AGNOST), CHECKED_AGNOST)) {
-    const message = `\`${AGNOST}\` works on the SDK's private members, and only ${CHECKED_AGNOST} is known to work with those of v2. Use that, or check yours and put \`// mcp-migrate-ignore telemetry\` on this call.`;
-    return [hold(project, call, 'release', message)];
+    return [hold(project, call, MESSAGES['agnost-release']())];
   }
   const isDone = server && ts.isCallExpression(server) && program.sdkNameOf(server.expression) === HELPER;
   if (!server || isDone || !servesHttp(program, call)) return [];
   const helper = requestHelper(project, call, HELPER);
-  const message = `\`${HELPER}\` lets \`${AGNOST}\` go on telling users apart. Its events may lack the URL and the headers that it read off the HTTP transport.`;
-  return [review(call, 'caller', message, [helper, ...wrapInCall(server, helper.local)])];
+  return [review(call, MESSAGES.caller(), [helper, ...wrapInCall(server, helper.local)])];
 }
 
 export const telemetry: Migration = {
   id: 'telemetry',
   after: ['schemas'],
   role: 'needed',
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     return program.invocations.filter(ts.isCallExpression).flatMap((call) => {

@@ -12,9 +12,9 @@ import { isV1 } from '../../src/mcp/sdk/routes.js';
 import { constructionsOf, serversIn } from '../../src/mcp/serving.js';
 import { groupBy } from '../../src/engine/collections.js';
 import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
+import type { Message } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import {
-  excerpt,
   fileOf,
   invocationOf,
   isAccess,
@@ -23,8 +23,9 @@ import {
   literalText,
   outermost,
 } from '../../src/engine/syntax/nodes.js';
+import { MESSAGES } from './v1-only-messages.js';
 
-export type Found = [node: ts.Node, reason: string, message: string];
+export type Found = [node: ts.Node, message: Message];
 
 const CHANGED_METHODS = /^(tool|prompt|resource|register(Tool|Prompt)|set(Request|Notification)Handler)$/;
 
@@ -39,15 +40,7 @@ function handleMembers(program: Program): Found[] {
         .withRole(receiver, 'registered')
         .find((value) => isV1(value.module) && !isPrivateHandle(value));
       const isSame = key === 'handler' && !isWritten(node);
-      return handle && !isSame
-        ? [
-            [
-              node,
-              'registered-member',
-              `${excerpt(node)} is different in SDK v2, which does not see it being replaced either. Keep your own reference, and change the ${handle.path[0]} with \`update()\`.`,
-            ],
-          ]
-        : [];
+      return handle && !isSame ? [[node, MESSAGES['registered-member'](node, handle.path[0]!)]] : [];
     });
 }
 
@@ -62,9 +55,7 @@ function madeUpContexts(program: Program): Found[] {
       !program.inTest(call) &&
       flow.valuesOf(call.expression).some((callee) => isRegisteredHandler(callee) && isV1(callee.module)) &&
       flow.valuesOf(context).some((value) => literalOf(value) && !program.inTest(value.node!));
-    const advice =
-      'is given a context of your own making, and that of SDK v2 is laid out differently. Call the function that you registered.';
-    return isMadeUp ? [[call, 'registered-member', `${excerpt(call.expression)} ${advice}`]] : [];
+    return isMadeUp ? [[call, MESSAGES['own-context'](call.expression)]] : [];
   });
 }
 
@@ -77,13 +68,13 @@ function changedPrivateMembers(program: Program): Found[] {
     .map(({ node, key }) => ({
       node,
       member: key,
-      message: `\`${key}\` is private to SDK v1, and v2 is different inside. Use the public API, such as the handle that \`registerTool\` returns.`,
+      message: MESSAGES['private-member'](key),
     }));
   const misused = (open.length > 0 ? differencesOf(program) : [])
     .filter(({ node }) => !isChecked(node) && open.some((read) => program.inGroupOf(read.node, node)))
-    .map(({ node, member, why }) => ({ node, member, message: `${excerpt(node)} ${why}.` }));
+    .map(({ node, member, why }) => ({ node, member, message: MESSAGES['changed-member'](node, why) }));
   return [...groupBy([...gone, ...misused], ({ node, member }) => `${fileOf(node)} ${member}`).values()].map(
-    ([first]) => [first!.node, 'private-member', first!.message],
+    ([first]) => [first!.node, first!.message],
   );
 }
 
@@ -93,11 +84,7 @@ export const privateMembers = (program: Program): Found[] => [
   ...changedPrivateMembers(program),
   ...prototypePatchesOf(program)
     .filter(({ module }) => isV1(module))
-    .map(({ node }): Found => [
-      node,
-      'patched-sdk',
-      `${excerpt(node)} changes a class of SDK v1, and v2 calls its methods differently or not at all. Wrap your own handlers instead.`,
-    ]),
+    .map(({ node }): Found => [node, MESSAGES['patched-class'](node)]),
 ];
 
 export function changedMethods(program: Program): Found[] {
@@ -109,29 +96,16 @@ export function changedMethods(program: Program): Found[] {
       isRenamed &&
       owners.some(({ kind, declared, node: type }) => kind === 'shape' && declared.has(key) && !program.inTest(type!))
     )
-      return [
-        [
-          node,
-          'own-server-type',
-          `${excerpt(node)} is declared by a type of your own, as SDK v1 had it. Use the SDK's type there.`,
-        ],
-      ];
+      return [[node, MESSAGES['own-server-type'](node)]];
     const cast = signatureCastOf(outermost(node));
     const isSpelledOut = cast?.type.parameters.some(
       ({ type }) => type && !/^(any|unknown|string)(\[\])?$/.test(type.getText()),
     );
-    if (cast && isSpelledOut && (isRenamed || !configTypeIn(cast)))
-      return [[node, 'own-server-type', `${excerpt(node)} is cast to the signature that SDK v1 had. Remove the cast.`]];
+    if (cast && isSpelledOut && (isRenamed || !configTypeIn(cast))) return [[node, MESSAGES['cast-method'](node)]];
     const isCalled = isAccess(node) && invocationOf(node) !== undefined;
     return isCalled || (!isRenamed && ts.isTypeOfExpression(node.parent))
       ? []
-      : [
-          [
-            node,
-            'indirect-method',
-            `${excerpt(node)} is replaced or passed around, and its arguments are different in SDK v2. Call it directly.`,
-          ],
-        ];
+      : [[node, MESSAGES['indirect-method'](node)]];
   });
 }
 
@@ -149,11 +123,7 @@ export function fallbacks(program: Program): Found[] {
         (server) => hasRole(server, 'mcp-server') && isV1(server.module) && declaresLists(server),
       ),
     )
-    .map(({ node }) => [
-      node,
-      'shadowed-fallback',
-      'In SDK v2 an `McpServer` answers for the tools, prompts and resources that it declares, so this fallback would not get those requests. Use the low-level `Server`.',
-    ]);
+    .map(({ node }) => [node, MESSAGES['shadowed-fallback']()]);
 }
 
 /** `registerTool` and `registerPrompt` return a handle in both SDKs. */
@@ -171,13 +141,7 @@ export function inDeclarations(program: Program): Found[] {
       isMember &&
       flow.lineageOf(flow.slot('this', node.parent)).some((base) => isV1Object(base) && hasMethod(base, keyOf(node)!))
     )
-      return [
-        [
-          node,
-          'indirect-method',
-          `This class overrides \`${keyOf(node)}\`, whose arguments are different in SDK v2. Move what it adds into a wrapper around the handlers.`,
-        ],
-      ];
+      return [[node, MESSAGES['overridden-method'](node)]];
     const key =
       ts.isIndexedAccessTypeNode(node) && ts.isLiteralTypeNode(node.indexType)
         ? literalText(node.indexType.literal)
@@ -188,24 +152,10 @@ export function inDeclarations(program: Program): Found[] {
       !isReturnTypeOfKept(node, key) &&
       flow.lineageOf((node as ts.IndexedAccessTypeNode).objectType).some(isV1Object)
     )
-      return [
-        [
-          node,
-          'own-server-type',
-          `${excerpt(node)} takes its type from a method that is different in SDK v2. Write the type out.`,
-        ],
-      ];
+      return [[node, MESSAGES['derived-type'](node)]];
     const isProtocol =
       ts.isExpressionWithTypeArguments(node) &&
       flow.valuesOf(node.expression).some(({ module, path }) => isV1(module) && path.at(-1) === 'Protocol');
-    return isProtocol
-      ? [
-          [
-            node,
-            'indirect-method',
-            '`Protocol` has other type parameters and abstract members in SDK v2. Extend `Server` or `Client`.',
-          ],
-        ]
-      : [];
+    return isProtocol ? [[node, MESSAGES['extends-protocol']()]] : [];
   });
 }

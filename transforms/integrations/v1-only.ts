@@ -1,11 +1,11 @@
-// Code that cannot work on SDK v2 as it stands, and that no rewrite mends.
+// Code that cannot work on SDK v2 as it stands, and that no rewrite fixes.
 import { packageNameOf } from '../../src/engine/manifest.js';
 import { builtinModules } from 'node:module';
 import type { Value } from '../../src/analysis/flow/cells.js';
 import { GLOBAL } from '../../src/analysis/flow/flow.js';
 import { isMcpToTool } from './facts/genai.js';
 import { honoTransportOf } from './facts/hono.js';
-import { adviceOn, isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
+import { isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
 import { isTelemetry } from '../../src/mcp/sdk/telemetry.js';
 import { HELPERS } from '../../src/mcp/helper-module.js';
 import { loadsOf } from '../../src/analysis/loads.js';
@@ -18,11 +18,12 @@ import { isSdk, isV1 } from '../../src/mcp/sdk/routes.js';
 import { groupBy } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { excerpt, fileOf, methodCall } from '../../src/engine/syntax/nodes.js';
+import { fileOf, methodCall } from '../../src/engine/syntax/nodes.js';
 import type { Observation } from '../../src/engine/transform.js';
 import { hold } from '../../src/mcp/hold.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { changedMethods, fallbacks, inDeclarations, privateMembers, type Found } from './v1-only-members.js';
+import { MESSAGES } from './v1-only-messages.js';
 
 function isOtherPackage(value: Value): boolean {
   const { kind, module = GLOBAL } = value;
@@ -55,21 +56,14 @@ function inCalls(program: Program): Found[] {
       given.length > 1 &&
       !program.withRole(call.expression, 'member').length
     )
-      return [
-        [
-          call.expression,
-          'foreign-server',
-          `The server in ${excerpt(call.expression)} comes from \`${name}\`, so it is not known which SDK it is from. Give it the SDK's type, or move that package to SDK v2.`,
-        ],
-      ];
+      return [[call.expression, MESSAGES['foreign-server'](call.expression, name)]];
     // `inLoads` reports the framework itself.
     if (!isHost(other.module) && isFrameworkOnV1(program.project, fileOf(call), other.module)) return [];
     const isInOptions = (argument: ts.Node): boolean =>
       /mcp|modelcontext/i.test(name) &&
       flow.valuesOf(argument).some(({ contents }) => flow.lineageOf(contents).some(isOfV1));
     const handed = given.find((argument) => flow.lineageOf(argument).some(isOfV1) || isInOptions(argument));
-    const message = `is handed to \`${name}\`, which may need an object of SDK v1. If it accepts one of v2, put \`// mcp-migrate-ignore v1-only\` on this call.`;
-    return handed ? [[handed, 'handed-to-package', `${excerpt(handed)} ${message}`]] : [];
+    return handed ? [[handed, MESSAGES['handed-to-package'](handed, name)]] : [];
   });
 }
 
@@ -85,16 +79,15 @@ function inLoads(program: Program): Found[] {
     .sort((a, b) => Number(program.inTest(a.node)) - Number(program.inTest(b.node)));
   return [...groupBy(loads, ({ node }) => graph.groupOf(fileOf(node))).values()]
     .flatMap((ofGroup) => [...groupBy(ofGroup, ({ module }) => packageNameOf(module!)).values()])
-    .map(([first]) => [first!.node, 'framework', adviceOn(first!.module!)]);
+    .map(([first]) => [first!.node, MESSAGES.framework(first!.module!)]);
 }
 
 /** One finding for each patch, which holds every user of the package. */
 function inPatches(project: Project, program: Program): Observation[] {
-  const message = 'This patches SDK v1, and would be lost. Delete it if SDK v2 does not need it.';
   return patchesOf(project, program).flatMap(({ file, module, users }) => {
     const held = users
       .filter((user) => project.packageOf(fileOf(user)).selected)
-      .map((user) => hold(project, user, 'patched-sdk', message));
+      .map((user) => hold(project, user, MESSAGES['patched-sdk']()));
     const at = { file, offset: Math.max(0, project.texts.get(file)!.indexOf(module)) };
     return isV1(module) && held[0] ? { ...held[0], at, holds: held.flatMap(({ holds = [] }) => holds) } : [];
   });
@@ -103,23 +96,20 @@ function inPatches(project: Project, program: Program): Observation[] {
 /** SDK v1 found the handler by counting from the front. */
 const afterHandlers = (program: Program): Found[] =>
   program.callsOfMethod(['tool', 'prompt', 'resource'], 'mcp-server').flatMap(({ call, name }): Found[] => {
-    const stray = call.arguments[call.arguments.indexOf(handlerIn(program.flow, call)) + 1];
-    const message = `follows the handler, so SDK v1 ignores it. Remove it, or put it where \`${name}\` takes it, before the handler.`;
-    return stray ? [[stray, 'stray-argument', `${excerpt(stray)} ${message}`]] : [];
+    const extra = call.arguments[call.arguments.indexOf(handlerIn(program.flow, call)) + 1];
+    return extra ? [[extra, MESSAGES['stray-argument'](extra, name)]] : [];
   });
 
 export const v1Only: Migration = {
   id: 'v1-only',
   after: ['tasks'],
   role: 'always',
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     const found = [privateMembers, changedMethods, fallbacks, inDeclarations, afterHandlers, inCalls, inLoads]
       .flatMap((find) => find(program))
       .filter(([node]) => program.graph.usesV1(fileOf(node)));
-    return [
-      ...found.map(([node, reason, message]) => hold(project, node, reason, message)),
-      ...inPatches(project, program),
-    ];
+    return [...found.map(([node, message]) => hold(project, node, message)), ...inPatches(project, program)];
   },
 };

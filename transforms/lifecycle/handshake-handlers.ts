@@ -11,6 +11,7 @@ import type { MethodHandler } from '../../src/mcp/sdk/registrations.js';
 import { SERVER } from '../../src/mcp/sdk/routes.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
@@ -33,6 +34,33 @@ import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, placeOf, review, type Fix, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
+
+const MESSAGES = defineMessages({
+  moved: ({ addsCapabilities, revealsClient }: { addsCapabilities: boolean; revealsClient: boolean }) =>
+    [
+      "The SDK answers `initialize`, and agrees on the version. The server's options say what this did.",
+      addsCapabilities && "Clients see its capabilities together with those in the server's options.",
+      revealsClient &&
+        "It hid the client's name and capabilities from the SDK, which now knows them, and can ask the client.",
+    ]
+      .filter(Boolean)
+      .join(' '),
+  hook: 'This is now `oninitialized`, which can run for clients of both eras.',
+  redundant: (method: string | undefined) => `The SDK answers \`${method}\` itself.`,
+  'list-roots': 'This is now `listRoots`, which can be answered for clients of both eras.',
+  'old-clients-only': (method: string | undefined) => {
+    const instead =
+      method === 'ping' ? '' : ' It gives a level with each request, which applies on top of your default.';
+    return `A 2026-07-28 client never sends \`${method}\`.${instead} This handler stays for old clients.`;
+  },
+  /** With no cause, it is the handler of `notifications/initialized`. */
+  'unclear-handler': (because?: string) =>
+    because
+      ? `A 2026-07-28 client sends no \`initialize\`, and this handler cannot be taken apart, because ${because}. Give its answer to the server's options, and move the rest to \`oninitialized\`.`
+      : 'A 2026-07-28 client sends no `notifications/initialized`. Move what this handler does to `oninitialized`.',
+  'mocked-server':
+    'This test stands in for a server whose handlers for the handshake are gone. If it looks for them, update it, and give its mock a `use` method.',
+});
 
 const leftoversIn = (program: Program): Leftovers => new Leftovers(program, (code) => isIdle(program, code));
 
@@ -114,18 +142,15 @@ function initialize(program: Program, found: MethodHandler): Observation[] {
   const introduction =
     isOwnStatement(found) && isRepeatable(receiver) ? introductionOf(program, found) : 'it is not set by a plain call';
   if (typeof introduction === 'string') {
-    const message = `A 2026-07-28 client sends no \`initialize\`, and this handler cannot be taken apart, because ${introduction}. Give its answer to the server's options, and move the rest to \`oninitialized\`.`;
-    return [manual(key, 'unclear-handler', message)];
+    return [manual(key, MESSAGES['unclear-handler'](introduction))];
   }
   const readers = [...clientReadsOf(program).map(({ node }) => node), ...askingPlacesOf(program)];
-  const differences = [
-    introduction.news.capabilities && "Clients see its capabilities together with those in the server's options.",
-    readers.some((node) => program.inGroupOf(call, node)) &&
-      "It hid the client's name and capabilities from the SDK, which now knows them, and can ask the client.",
-  ].filter(Boolean);
-  const message = "The SDK answers `initialize`, and agrees on the version. The server's options say what this did.";
   const fix = withoutInitialize(program, found, introduction);
-  return [(differences.length > 0 ? review : fixed)(key, 'moved', [message, ...differences].join(' '), fix)];
+  const addsCapabilities = introduction.news.capabilities !== undefined;
+  const revealsClient = readers.some((node) => program.inGroupOf(call, node));
+  return [
+    (addsCapabilities || revealsClient ? review : fixed)(key, MESSAGES.moved({ addsCapabilities, revealsClient }), fix),
+  ];
 }
 
 function initialized(program: Program, found: MethodHandler): Observation {
@@ -134,12 +159,8 @@ function initialized(program: Program, found: MethodHandler): Observation {
   const hasRival = hooksNear(program, call).some(({ name }) => name === 'oninitialized');
   const functions = program.flow.functionsOf(handler);
   if (hasRival || !isOwnStatement(found) || !functions[0] || functions.some(({ parameters }) => parameters.length > 0))
-    return manual(
-      key,
-      'unclear-handler',
-      'A 2026-07-28 client sends no `notifications/initialized`. Move what this handler does to `oninitialized`.',
-    );
-  return fixed(key, 'hook', 'This is now `oninitialized`, which can run for clients of both eras.', [
+    return manual(key, MESSAGES['unclear-handler']());
+  return fixed(key, MESSAGES.hook(), [
     replaceRange(call, receiver.end, handler.getStart(), '.oninitialized = '),
     replaceRange(call, handler.end, call.end, ''),
   ]);
@@ -156,18 +177,12 @@ function onlyAcknowledges(found: MethodHandler): boolean {
 function pingOrLevel(program: Program, found: MethodHandler): Observation {
   const { call, key, method } = found;
   if (!onlyAcknowledges(found)) {
-    const instead =
-      method === 'ping' ? '' : ' It gives a level with each request, which applies on top of your default.';
-    return review(
-      key,
-      'old-clients-only',
-      `A 2026-07-28 client never sends \`${method}\`.${instead} This handler stays for old clients.`,
-    );
+    return review(key, MESSAGES['old-clients-only'](method));
   }
   const leftovers = leftoversIn(program);
   leftovers.remove(call.parent, found.receiver);
   leftovers.sweep();
-  return fixed(key, 'redundant', `The SDK answers \`${method}\` itself.`, removeLeftovers(leftovers));
+  return fixed(key, MESSAGES.redundant(method), removeLeftovers(leftovers));
 }
 
 /** The helper for kept roots stands in front of `listRoots`. */
@@ -179,7 +194,7 @@ function asListRoots(program: Program, call: ts.CallExpression): Observation {
   const given = options
     ? replaceRange(call, request!.getStart(), schema!.end, 'undefined')
     : replaceRange(call, call.arguments.pos, call.end - 1, '');
-  return fixed(call, 'list-roots', 'This is now `listRoots`, which can be answered for clients of both eras.', [
+  return fixed(call, MESSAGES['list-roots'](), [
     renameKey(call.expression, 'listRoots'),
     given,
     ...removeLeftovers(leftovers),
@@ -193,15 +208,11 @@ const mocksNear = ({ graph, project }: Program, file: string): ts.Node[] =>
     .flatMap(loadsOf)
     .flatMap(({ kind, module, node }) => (kind === 'mock' && module === SERVER ? node : []));
 
-const inTest = (mock: ts.Node): Observation =>
-  manual(
-    mock,
-    'mocked-server',
-    'This test stands in for a server whose handlers for the handshake are gone. If it looks for them, update it, and give its mock a `use` method.',
-  );
+const inTest = (mock: ts.Node): Observation => manual(mock, MESSAGES['mocked-server']());
 
 export const handshakeHandlers: Migration = {
   id: 'handshake-handlers',
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     const handlers = (...methods: string[]): MethodHandler[] =>

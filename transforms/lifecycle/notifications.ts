@@ -14,6 +14,7 @@ import { MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
 import { entriesOf, standInsIn, type Entry } from '../../src/mcp/serving.js';
 import { hasOption } from '../../src/analysis/sources.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt, fileOf, ownerOf, type Invocation } from '../../src/engine/syntax/nodes.js';
 import { addOption, replace, wrapInCall } from '../../src/engine/syntax/rewrite.js';
@@ -21,6 +22,33 @@ import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Fix, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { helperCallsFor, markHandler, wrapServed } from '../../src/mcp/served-wrapper.js';
+
+const MESSAGES = defineMessages({
+  logs: 'A new client gets logs within its requests, if they have a log level.',
+  changes: 'Changes reach `subscriptions/listen`, and logs the requests that have a log level.',
+  listen: "The server's own handlers learn what a new client listens to.",
+  subscriptions: 'This also runs for `subscriptions/listen`.',
+  'same-instance':
+    'A new client hears of the changes that are made in the process that holds its `subscriptions/listen`. With several instances, have each one announce them.',
+  'no-stream':
+    '`mcp-handler` keeps no stream open, so the changes that this server announces reach no client, as before.',
+  timer: (server: ts.Node) =>
+    `This timer now stops when ${excerpt(server)} closes. A new client's request would leave one behind.`,
+  'raw-log':
+    'This log does not go through the server, so a new client may get it without having asked for logs. Send it with `sendLoggingMessage`.',
+  /** With no call, the change is written straight to the transport. */
+  unheard: (access?: ts.Node) =>
+    access
+      ? `${excerpt(access)} goes to the servers of sessions, or to the latest one, and so misses new clients. Keep each server in a set from when it is built until its \`onclose\`, and send to those.`
+      : "This change does not go through the server, so it misses `subscriptions/listen`. Send it with the server's `notification`.",
+  'own-handler': (side: 'stdio' | 'http') => {
+    const advice =
+      side === 'stdio'
+        ? 'Send each change whether or not a client has subscribed: the SDK picks those who listen.'
+        : "Send them through this handler's `notify`.";
+    return `The server's subscriptions and changes do not reach \`subscriptions/listen\`. ${advice}`;
+  },
+});
 
 function listenOption(program: Program, call: Invocation, position: number, name: string): Fix {
   if (hasOption(program, call, position, 'listen')) return [];
@@ -34,8 +62,7 @@ function withLogs(program: Program, entry: Entry): Observation[] {
   if (logs.length + (isHttp ? others.length : 0) === 0 || helperCallsFor(program, entry, 'withLogs').length > 0)
     return [];
   const helper = requestHelper(program.project, call, 'withLogs');
-  const message = 'A new client gets logs within its requests, if they have a log level.';
-  return [fixed(call, 'logs', message, [helper, ...wrapServed(program, entry, helper.local)])];
+  return [fixed(call, MESSAGES.logs(), [helper, ...wrapServed(program, entry, helper.local)])];
 }
 
 const markSubscriptions = (program: Program, near: ts.Node, ...methods: string[]): Observation[] =>
@@ -43,27 +70,18 @@ const markSubscriptions = (program: Program, near: ts.Node, ...methods: string[]
     .filter(({ call }) => program.inGroupOf(near, call))
     .flatMap((found) => {
       const helper = found.method === 'resources/subscribe' ? 'alsoOnListen' : 'alsoAfterListen';
-      return markHandler(program, found, helper, 'subscriptions', 'This also runs for `subscriptions/listen`.');
+      const { reason, message } = MESSAGES.subscriptions();
+      return markHandler(program, found, helper, reason, message);
     });
 
-const unreached = (call: ts.Node, advice: string): Observation =>
-  manual(
-    call,
-    'own-handler',
-    `The server's subscriptions and changes do not reach \`subscriptions/listen\`. ${advice}`,
-  );
+const unreached = (call: ts.Node, side: 'stdio' | 'http'): Observation => manual(call, MESSAGES['own-handler'](side));
 
 function onStdio(program: Program, entry: Entry): Observation[] {
   const { call, name } = entry;
   if (!needsListensNear(program, call)) return [];
-  if (name !== 'serveInstance')
-    return [
-      unreached(call, 'Send each change whether or not a client has subscribed: the SDK picks those who listen.'),
-    ];
+  if (name !== 'serveInstance') return [unreached(call, 'stdio')];
   const fix = listenOption(program, call, 3, 'listenOnStdio');
-  return fix.length > 0
-    ? [fixed(call, 'listen', "The server's own handlers learn what a new client listens to.", fix)]
-    : [];
+  return fix.length > 0 ? [fixed(call, MESSAGES.listen(), fix)] : [];
 }
 
 /** A project that made its own handler may rely on its `notify`, its `bus` or its `close`. */
@@ -72,10 +90,7 @@ function withOwnHandler(program: Program, entry: Entry): Observation[] {
   const notifies = program
     .readsOf('notify', 'bus')
     .some(({ node }) => program.inGroupOf(call, node) && !node.getText().includes('mcpReq'));
-  return [
-    ...(notifies ? [] : [unreached(call, "Send them through this handler's `notify`.")]),
-    ...withLogs(program, entry),
-  ];
+  return [...(notifies ? [] : [unreached(call, 'http')]), ...withLogs(program, entry)];
 }
 
 function overHttp(program: Program, entry: Entry): Observation[] {
@@ -83,9 +98,7 @@ function overHttp(program: Program, entry: Entry): Observation[] {
   const { project } = program;
   const isOfSdk = name === 'createMcpHandler';
   if (name === MCP_HANDLER) {
-    const message =
-      '`mcp-handler` keeps no stream open, so the changes that this server announces reach no client, as before.';
-    return [review(call, 'no-stream', message), ...withLogs(program, entry)];
+    return [review(call, MESSAGES['no-stream']()), ...withLogs(program, entry)];
   }
   const isOwn =
     project.original.get(fileOf(call))?.includes(name) || program.flow.functionsOf(entry.served).some(isAsync);
@@ -104,15 +117,7 @@ function overHttp(program: Program, entry: Entry): Observation[] {
       ? endpointsAt(program, entry).flatMap(({ made }) => listenOption(program, made, 0, 'listenOnHttp'))
       : listenOption(program, call, 1, 'listenOnHttp')),
   ];
-  return [
-    fixed(call, 'changes', 'Changes reach `subscriptions/listen`, and logs the requests that have a log level.', fix),
-    review(
-      call,
-      'same-instance',
-      'A new client hears of the changes that are made in the process that holds its `subscriptions/listen`. With several instances, have each one announce them.',
-    ),
-    ...marks,
-  ];
+  return [fixed(call, MESSAGES.changes(), fix), review(call, MESSAGES['same-instance']()), ...marks];
 }
 
 function serve(program: Program, entry: Entry, entries: readonly Entry[]): Observation[] {
@@ -138,15 +143,13 @@ function inSetUp(host: Host): Observation[] {
   return [
     ...[...new Map(migrated.flatMap((endpoint) => looseTimersOf(host, endpoint)))].map(([timer, server]) => {
       const helper = requestHelper(program.project, timer, 'untilClosed');
-      const message = `This timer now stops when ${excerpt(server)} closes. A new client's request would leave one behind.`;
-      return review(timer, 'timer', message, [helper, ...wrapInCall(timer, helper.local, `, ${server.getText()}`)]);
+      return review(timer, MESSAGES.timer(server), [
+        helper,
+        ...wrapInCall(timer, helper.local, `, ${server.getText()}`),
+      ]);
     }),
     ...unique(migrated.flatMap(({ setUp }) => unheardChangesOf(host, setUp!))).map(({ access }) =>
-      manual(
-        access,
-        'unheard',
-        `${excerpt(access)} goes to the servers of sessions, or to the latest one, and so misses new clients. Keep each server in a set from when it is built until its \`onclose\`, and send to those.`,
-      ),
+      manual(access, MESSAGES.unheard(access)),
     ),
   ];
 }
@@ -156,17 +159,7 @@ function pastTheServer(program: Program, entries: readonly Entry[]): Observation
     entries.some(({ call }) => program.inGroupOf(call, node)),
   );
   return [...groupBy(served, ({ node, isLog }) => `${fileOf(node)} ${isLog}`).values()].map(([first]) =>
-    first!.isLog
-      ? review(
-          first!.node,
-          'raw-log',
-          'This log does not go through the server, so a new client may get it without having asked for logs. Send it with `sendLoggingMessage`.',
-        )
-      : manual(
-          first!.node,
-          'unheard',
-          "This change does not go through the server, so it misses `subscriptions/listen`. Send it with the server's `notification`.",
-        ),
+    first!.isLog ? review(first!.node, MESSAGES['raw-log']()) : manual(first!.node, MESSAGES.unheard()),
   );
 }
 
@@ -174,6 +167,7 @@ export const notifications: Migration = {
   id: 'notifications',
   after: ['handshake'],
   role: 'needed',
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     const entries = entriesOf(program);

@@ -3,7 +3,7 @@ import { requestHelper } from '../../src/mcp/helper-imports.js';
 
 import { loadsOf } from '../../src/analysis/loads.js';
 import type { HttpKind } from './facts/entries.js';
-import { frontsOf } from './facts/era-tests.js';
+import { entriesToWrapOf } from './facts/era-tests.js';
 import { knownMethodsOf, mayTellCallersApart, missingListsOf, stabilitiesOf } from './facts/lists.js';
 import type { RawServer } from './facts/servers.js';
 import { SESSION_ID } from './facts/session-values.js';
@@ -104,7 +104,7 @@ function attach(kind: Kind, site: ts.Node, helper: string, options: string): Edi
 export function attachEdits(server: RawServer, settings: Settings, old: OldEra): Fix {
   const { project } = server.program;
   const sites = new Map<ts.Node, Kind>([
-    ...frontsOf(server).entries.map(({ site, kind }): [ts.Node, Kind] => [site, kind]),
+    ...entriesToWrapOf(server).entries.map(({ site, kind }): [ts.Node, Kind] => [site, kind]),
     ...server.stdin.map((site): [ts.Node, Kind] => [site, 'stdio']),
   ]);
   return [...groupBy(sites, ([site]) => site.getSourceFile())].flatMap(([source, own]): Fix => {

@@ -5,29 +5,18 @@ import { handshakeStateOf } from './facts/handshake.js';
 import { outgoingOf, writeToOtherStream } from './facts/outgoing.js';
 import type { RawServer } from './facts/servers.js';
 import { basename } from '../../src/engine/paths.js';
-import { excerpt, fileOf, literalText } from '../../src/engine/syntax/nodes.js';
+import { fileOf, literalText } from '../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../src/engine/syntax/parse.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
+import { MESSAGES } from './no-sdk-messages.js';
 
 /** What new clients do not get of what the server sends. */
 function notifications(server: RawServer): Observation[] {
   const usesOtherStream = server.http.some(({ handler }) => writeToOtherStream(server, handler));
   return outgoingOf(server).flatMap(({ node, method, kind }) => {
-    if (kind === 'change')
-      return manual(
-        node,
-        'notification',
-        `New clients hear \`${method}\` only through \`subscriptions/listen\`, which this server does not answer. They are told to keep nothing that changes, and have to ask again. To tell them, move the server onto the SDK.`,
-      );
-    if (usesOtherStream)
-      return manual(
-        node,
-        'notification',
-        `\`${method}\` may go out on a stream that new clients do not open. Send it in the response to the request that it is about.`,
-      );
-    return kind === 'log'
-      ? review(node, 'logging', 'A new client gets a log message only during a request that names a log level.')
-      : [];
+    if (kind === 'change') return manual(node, MESSAGES.notification(method));
+    if (usesOtherStream) return manual(node, MESSAGES['other-stream'](method));
+    return kind === 'log' ? review(node, MESSAGES.logging()) : [];
   });
 }
 
@@ -39,8 +28,7 @@ function images({ program, http, stdin, adapters }: RawServer): Observation[] {
     const copy = [...text.matchAll(/^[ \t]*(?:COPY|ADD)[ \t]+(?!.*--from)(.*)/gim)].find(([, paths]) =>
       paths!.split(/[\s",[\]]+/).some((path) => names.includes(basename(path))),
     );
-    const message = `This copies the server by its file's name, and the server now loads \`${HELPER_FILE}\`. Copy that file too.`;
-    return copy ? manual({ file, offset: copy.index }, 'deployment', message) : [];
+    return copy ? manual({ file, offset: copy.index }, MESSAGES.deployment()) : [];
   });
 }
 
@@ -49,20 +37,8 @@ export function remarksOn(server: RawServer): Observation[] {
   return [
     ...notifications(server),
     ...images(server),
-    ...server.foreign.map((node) =>
-      manual(
-        node,
-        'transport',
-        'Messages also come in here, by a way that is not known, and only old clients are served on it. Call the dispatch from a handler of node:http, Express, Hono, Fastify or `fetch`.',
-      ),
-    ),
-    ...(state ? [state] : []).map((node) =>
-      review(
-        node,
-        'handshake-made',
-        `${excerpt(node)} is set by the handshake. For a new client the helper makes one, with the name and the capabilities from its first request.`,
-      ),
-    ),
+    ...server.foreign.map((node) => manual(node, MESSAGES['other-entry']())),
+    ...(state ? [state] : []).map((node) => review(node, MESSAGES['handshake-made'](node))),
   ];
 }
 
@@ -73,19 +49,7 @@ export function legacyRemarks({ program: { graph }, place }: RawServer, left: ts
     .filter(({ fileName }) => tests.includes(fileName))
     .flatMap((source) => nodesOf(source).find((node) => literalText(node) === 'initialize') ?? []);
   return [
-    ...(left ? [left] : []).map((node) =>
-      manual(
-        node,
-        'legacy-left',
-        `Old clients are refused, but ${excerpt(node)} keeps some of their code in place. Remove what is left of the handshake and the sessions.`,
-      ),
-    ),
-    ...inTests.map((node) =>
-      manual(
-        node,
-        'legacy-left',
-        'This test speaks as an old client, which is now refused. Send `server/discover`, and `_meta` with each request.',
-      ),
-    ),
+    ...(left ? [left] : []).map((node) => manual(node, MESSAGES['legacy-left'](node))),
+    ...inTests.map((node) => manual(node, MESSAGES['legacy-test']())),
   ];
 }

@@ -1,6 +1,6 @@
 // A server that answers JSON-RPC itself gets a helper in front, which speaks 2026-07-28 to new clients for it.
 import { LegacyCode } from './facts/legacy-code.js';
-import { obstacleOf } from './facts/obstacles.js';
+import { blockerOf } from './facts/blockers.js';
 import { rawServersOf, suspectsOf, type RawServer } from './facts/servers.js';
 import { SESSION_ID } from './facts/session-values.js';
 import { unique } from '../../src/engine/collections.js';
@@ -12,10 +12,11 @@ import { appendMembers, replace } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
 import type { Migration, Settings } from '../../src/mcp/settings.js';
-import { allowNewHeaders } from '../http/cors.js';
+import { MESSAGES as CORS_MESSAGES, allowNewHeaders } from '../http/cors.js';
 import { attachEdits } from './no-sdk-entries.js';
 import { legacyRemarks, remarksOn } from './no-sdk-remarks.js';
 import { bypassEdits, removalEdits } from './no-sdk-sessions.js';
+import { MESSAGES } from './no-sdk-messages.js';
 
 function servingBoth(server: RawServer, settings: Settings): Fix {
   const hasSessions = server.headers.some(({ name }) => name === SESSION_ID);
@@ -25,8 +26,8 @@ function servingBoth(server: RawServer, settings: Settings): Fix {
 /** Changes the options that an earlier run wrote. */
 function rejecting(options: ts.ObjectLiteralExpression, legacy: LegacyCode): Edit[] {
   const member = `legacy: ${quoted(styleAt(options), 'reject')}`;
-  const handshake = legacy.obstacle ? undefined : memberNamed(options, 'handshake');
-  const header = legacy.obstacle || legacy.remnant ? undefined : memberNamed(options, 'sessionHeader');
+  const handshake = legacy.blocker ? undefined : memberNamed(options, 'handshake');
+  const header = legacy.blocker || legacy.remnant ? undefined : memberNamed(options, 'sessionHeader');
   if (header) legacy.leftovers.remove(header);
   if (handshake) legacy.leftovers.drop(handshake);
   return handshake ? [replace(handshake, member)] : appendMembers(options, options.properties, [member]);
@@ -39,32 +40,25 @@ function dropLegacy(server: RawServer, settings: Settings): Observation[] {
     .filter((options) => !memberNamed(options, 'legacy'));
   if (adapters.length > 0 && earlier.length === 0) return [];
   const legacy = new LegacyCode(server);
-  const { obstacle, remnant } = legacy;
-  const front =
+  const { blocker, remnant } = legacy;
+  const serving =
     adapters.length > 0
       ? earlier.flatMap((options) => rejecting(options, legacy))
-      : obstacle
+      : blocker
         ? servingBoth(server, settings)
         : attachEdits(server, settings, { hasHandshake: false, hasSessions: remnant !== undefined });
-  const fix = [...front, ...(obstacle ? [] : removalEdits(server, legacy))];
-  return [
-    fixed(place, 'rejected', 'The server now serves only 2026-07-28.', fix),
-    ...legacyRemarks(server, obstacle ?? remnant),
-  ];
+  const fix = [...serving, ...(blocker ? [] : removalEdits(server, legacy))];
+  return [fixed(place, MESSAGES.rejected(), fix), ...legacyRemarks(server, blocker ?? remnant)];
 }
 
 function serve(server: RawServer, settings: Settings): Observation[] {
   if (settings.legacy === 'drop') return dropLegacy(server, settings);
-  const message = 'The server now serves 2026-07-28 clients, and old ones as before.';
-  return server.adapters.length > 0 ? [] : [fixed(server.place, 'served', message, servingBoth(server, settings))];
+  return server.adapters.length > 0 ? [] : [fixed(server.place, MESSAGES.served(), servingBoth(server, settings))];
 }
 
 function migrate(server: RawServer, settings: Settings): Observation[] {
-  const obstacle = server.adapters.length > 0 ? undefined : obstacleOf(server);
-  if (obstacle)
-    return [
-      manual(obstacle.node, obstacle.reason, `${obstacle.message} Until then this server stays on the old protocol.`),
-    ];
+  const blocker = server.adapters.length > 0 ? undefined : blockerOf(server);
+  if (blocker) return [manual(blocker.node, blocker.message)];
   return [
     ...serve(server, settings),
     ...(server.http.length > 0 ? allowNewHeaders(server.program, server.nodes) : []),
@@ -75,6 +69,7 @@ function migrate(server: RawServer, settings: Settings): Observation[] {
 export const noSdk: Migration = {
   id: 'no-sdk',
   after: ['legacy'],
+  messages: { ...MESSAGES, ...CORS_MESSAGES },
   run(project, settings) {
     const suspects = suspectsOf(project);
     if (suspects.length === 0) return [];
@@ -82,8 +77,7 @@ export const noSdk: Migration = {
       return rawServersOf(project, suspects).flatMap((server) => migrate(server, settings));
     } catch (error) {
       if (!(error instanceof MigrationError)) throw error;
-      const message = `This file may hold a server that answers JSON-RPC itself. ${error.message}`;
-      return [manual(suspects[0]!, 'not-analysed', message)];
+      return [manual(suspects[0]!, MESSAGES['not-analysed'](error.message))];
     }
   },
 };

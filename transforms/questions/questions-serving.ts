@@ -9,12 +9,13 @@ import { ASKABLE_METHODS } from './facts/ways.js';
 import { dependentsOf, type Dependents } from '../../src/mcp/dependents.js';
 import { type Entry } from '../../src/mcp/serving.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { descendants, excerpt, keyOf, literalText, methodCall, valueUnder } from '../../src/engine/syntax/nodes.js';
+import { descendants, keyOf, literalText, methodCall, valueUnder } from '../../src/engine/syntax/nodes.js';
 import { replace, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
-import { literalOf, namesOf } from '../../src/mcp/dependents-text.js';
+import { literalOf } from '../../src/mcp/dependents-text.js';
 import { helperCallsFor, wrapServed } from '../../src/mcp/served-wrapper.js';
+import { MESSAGES } from './questions-messages.js';
 
 /** What else has to change for `withQuestions` to get every question. */
 export function rerouted(program: Program, isNear: (node: ts.Node) => boolean): Observation[] {
@@ -26,20 +27,17 @@ export function rerouted(program: Program, isNear: (node: ts.Node) => boolean): 
   return [
     ...shared.map((server) => {
       const helper = requestHelper(project, server, 'relayQuestions');
-      const message = `${excerpt(server)} asks the client whose request it is working on.`;
-      return fixed(server, 'relayed', message, [helper, ...wrapInCall(server, helper.local)]);
+      return fixed(server, MESSAGES.relayed(server), [helper, ...wrapInCall(server, helper.local)]);
     }),
     ...earlyBindingsOf(program)
       .filter(isNear)
       .map((binding) => {
         const helper = requestHelper(project, binding, 'lateBound');
         const name = quoted(styleAt(binding), keyOf(methodCall(binding)!.receiver)!);
-        return fixed(
-          binding,
-          'late-bound',
-          `${excerpt(binding)} would keep a method that only old clients can answer.`,
-          [helper, replace(binding, `${helper.local}(${binding.arguments[0]!.getText()}, ${name})`)],
-        );
+        return fixed(binding, MESSAGES['late-bound'](binding), [
+          helper,
+          replace(binding, `${helper.local}(${binding.arguments[0]!.getText()}, ${name})`),
+        ]);
       }),
   ];
 }
@@ -53,18 +51,15 @@ function staleReplays(wrappers: readonly ts.CallExpression[], suspended: Depende
         const text = literalText(name);
         return text !== undefined && (name === listed || names === 'all' || names.has(text));
       });
-      const message = `${stale?.getText()} is replayed, and may now do more than compute before it asks. That would run again for each answer. Take it out of \`replay\`.`;
-      return stale ? manual(stale, 'stale-replay', message) : [];
+      return stale ? manual(stale, MESSAGES['stale-replay'](stale)) : [];
     }),
   );
 }
 
 function deployment({ call }: Entry, replayed: Dependents, suspended: Dependents): Observation[] {
-  const waiting = `${namesOf(suspended)} may act before asking, so a call waits in its process for the answer. With several instances, a new client's retry has to reach the same one.`;
-  const key = `Set MCP_REQUEST_STATE_KEY to one secret of 32 characters or more on every instance. Without it, only the process that asked accepts the answer${replayed.size > 0 ? ` for ${namesOf(replayed)}` : ''}.`;
   return [
-    ...(suspended.size > 0 ? [review(call, 'same-instance', waiting)] : []),
-    ...(replayed.size + suspended.size > 0 ? [review(call, 'state-key', key)] : []),
+    ...(suspended.size > 0 ? [review(call, MESSAGES['same-instance'](suspended))] : []),
+    ...(replayed.size + suspended.size > 0 ? [review(call, MESSAGES['state-key'](replayed))] : []),
   ];
 }
 
@@ -100,11 +95,8 @@ export function serve(program: Program, entry: Entry, requests: readonly Request
     .map(([key, list]) => `${key}: ${literalOf(list, styleAt(call))}`);
   const helper = requestHelper(program.project, call, 'withQuestions');
   const fix = [helper, ...wrapServed(program, entry, helper.local, options[0] ? `, { ${options.join(', ')} }` : '')];
-  const served = 'New clients get questions as results, and their capabilities are read from each request.';
   return [
-    replayed.size > 0
-      ? fixed(call, 'replayed', `${served} For each answer, ${namesOf(replayed)} can run again on any instance.`, fix)
-      : fixed(call, 'suspended', `${served} A handler waits for its answer, so nothing runs twice.`, fix),
+    replayed.size > 0 ? fixed(call, MESSAGES.replayed(replayed), fix) : fixed(call, MESSAGES.suspended(), fix),
     ...(isHttp ? deployment(entry, replayed, suspended) : []),
   ];
 }

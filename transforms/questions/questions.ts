@@ -15,17 +15,11 @@ import { plainFix } from './questions-plain.js';
 import { remarksOn } from './questions-remarks.js';
 import { rerouted, serve } from './questions-serving.js';
 import { helperCallsFor } from '../../src/mcp/served-wrapper.js';
+import { MESSAGES } from './questions-messages.js';
 
 function returned(program: Program, questions: readonly PlainQuestion[]): Observation[] {
   return [...groupBy(questions, ({ node }) => fileOf(node)).values()].flatMap((own) =>
-    own.map(({ node, name }, index) =>
-      fixed(
-        node,
-        'returned',
-        `The handler returns this \`${name}\` as its result, and runs again with the answer.`,
-        index === 0 ? plainFix(program, own) : [],
-      ),
-    ),
+    own.map(({ node, name }, index) => fixed(node, MESSAGES.returned(name), index === 0 ? plainFix(program, own) : [])),
   );
 }
 
@@ -52,6 +46,7 @@ export const questions: Migration = {
   id: 'questions',
   after: ['http-host', 'sse-host'],
   role: 'needed',
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     const groups = groupBy(entriesOf(program), ({ call }) => program.graph.groupOf(fileOf(call)));

@@ -1,4 +1,4 @@
-// Where the `ctx` of an `McpAgent` goes. The stand-in for its Durable Object has only `waitUntil`.
+// Where the `ctx` of an `McpAgent` goes. The helper that replaces its Durable Object has only `waitUntil`.
 import { closure, getOrCreate, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { accessOn, keyOf } from '../../../src/engine/syntax/nodes.js';

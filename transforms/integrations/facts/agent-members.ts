@@ -1,12 +1,9 @@
 // What a subclass of `McpAgent` takes from the Durable Object that it inherits.
 import { closure } from '../../../src/engine/collections.js';
-import { basename } from '../../../src/engine/paths.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
   bodyOf,
-  excerpt,
-  fileOf,
   hasModifier,
   isAccess,
   isInvocation,
@@ -21,35 +18,25 @@ import { feedersAndWholeOf } from '../../../src/analysis/sources.js';
 import { writeAt } from '../../../src/analysis/writes.js';
 import { widerUseOf } from './agent-context.js';
 import { ROUTE_METHODS, isStatic, membersOf, type Agent } from './agents.js';
-import { WAIVER, stateTie, type Tie } from './lifetime.js';
+import { stateBlocker, type Blocker } from './lifetime.js';
+import { MESSAGES } from '../frameworks-messages.js';
 
 const STORED = /^(state|setState|initialState|sql|ctx)$/;
 
-/** What the stand-in for `McpAgent` has too. */
+/** What the helper that replaces `McpAgent` has too. */
 const KEPT = ['env', 'props', 'server', 'init'];
 
-function memberTie(node: ts.Node, key: string): Tie {
-  const advice = 'The class and its bindings are left as they are.';
-  return STORED.test(key)
-    ? {
-        node,
-        reason: 'durable-state',
-        message: `\`${key}\` is the state of a session's Durable Object, and new clients have no session. ${advice} Move the state to storage that is keyed by the user, such as a Durable Object of its own.`,
-      }
-    : {
-        node,
-        reason: 'durable-object',
-        message: `\`${key}\` works only in the Durable Object of an \`McpAgent\`, which stays on SDK v1. ${advice} Move that work to a class of its own.`,
-      };
-}
+const memberBlocker = (node: ts.Node, key: string): Blocker => ({
+  node,
+  message: MESSAGES[STORED.test(key) ? 'durable-state' : 'durable-object'](key),
+});
 
-/** `ctx` itself is no obstacle. What is done with it can be. */
-function contextTies(program: Program, contexts: readonly ts.Node[]): Tie[] {
+/** `ctx` itself blocks nothing. What the code does with it can. */
+function contextBlockers(program: Program, contexts: readonly ts.Node[]): Blocker[] {
   return contexts.flatMap((node) => {
     const use = widerUseOf(program, node);
-    if (!use || use === accessOn(node)) return use ? memberTie(node, 'ctx') : [];
-    const message = `\`ctx\` reaches ${excerpt(isInvocation(use) ? use.expression : use)} in ${basename(fileOf(use))}, and would have only \`waitUntil\` left of its Durable Object. If that is enough there, ${WAIVER}.`;
-    return { node, reason: 'durable-state', message };
+    if (!use || use === accessOn(node)) return use ? memberBlocker(node, 'ctx') : [];
+    return { node, message: MESSAGES['durable-context'](isInvocation(use) ? use.expression : use) };
   });
 }
 
@@ -70,7 +57,7 @@ function changesTo(program: Program, { servers, lineage }: Agent, reads: readonl
 }
 
 /** Inherited members that the code uses, and members that only the Durable Object would use. */
-export function memberTiesOf(program: Program, agent: Agent): Tie[] {
+export function memberBlockersOf(program: Program, agent: Agent): Blocker[] {
   const { flow } = program;
   const selves = agent.lineage.flatMap((made) => [flow.madeBy(made, 'instance'), flow.madeBy(made, 'class')]);
   const isSuper = (node: ts.Node): boolean => isAccess(node) && node.expression.kind === ts.SyntaxKind.SuperKeyword;
@@ -101,9 +88,9 @@ export function memberTiesOf(program: Program, agent: Agent): Tie[] {
     .flatMap(({ parameters: [context] }) => (context && bindingOf(context.name)?.references) ?? [])
     .filter(({ parent }) => !(ts.isCallExpression(parent) && parent.expression.kind === ts.SyntaxKind.SuperKeyword));
   return [
-    ...inherited.map(({ node, key }) => memberTie(node, key)),
-    ...hooks.map((member) => memberTie(member, keyOf(member)!)),
-    ...changesTo(program, agent, reads).map(stateTie),
-    ...contextTies(program, [...reads.filter(({ key }) => key === 'ctx').map(({ node }) => node), ...contexts]),
+    ...inherited.map(({ node, key }) => memberBlocker(node, key)),
+    ...hooks.map((member) => memberBlocker(member, keyOf(member)!)),
+    ...changesTo(program, agent, reads).map(stateBlocker),
+    ...contextBlockers(program, [...reads.filter(({ key }) => key === 'ctx').map(({ node }) => node), ...contexts]),
   ];
 }

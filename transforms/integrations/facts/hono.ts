@@ -1,12 +1,12 @@
 // The transport of `@hono/mcp` takes Hono's context, and the SDK's only the request. What of the context would be lost?
 import semver from 'semver';
 import { closure } from '../../../src/engine/collections.js';
+import type { Message } from '../../../src/engine/messages.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { importedName, namedImportsOf, type ImportedMember } from '../../../src/engine/syntax/imports.js';
 import {
   bodyOf,
   contains,
-  excerpt,
   fileOf,
   invocationOf,
   keyOf,
@@ -23,14 +23,12 @@ import type { Load } from '../../../src/analysis/loads.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { Region } from '../../../src/mcp/region.js';
 import { HONO_MCP } from '../../../src/mcp/sdk/frameworks.js';
-import { WAIVER, type Tie } from './lifetime.js';
-import { isUndefined, optionsIn } from './options.js';
+import type { Blocker } from './lifetime.js';
+import { STRICT_ACCEPT, isUndefined, optionsIn } from './options.js';
 import { releaseOf } from '../../../src/mcp/sdk/framework-releases.js';
+import { MESSAGES, type ContextUse } from '../frameworks-messages.js';
 
-export const WEB_TRANSPORT = 'WebStandardStreamableHTTPServerTransport';
-export const STRICT_ACCEPT = 'strictAcceptHeader';
 const FIRST_LENIENT_RELEASE = '0.3.0';
-const BY_HAND = `Change to the SDK's \`${WEB_TRANSPORT}\` by hand`;
 
 /** Middleware that leaves the body unread, and puts its headers on whatever response comes. */
 const HARMLESS_MIDDLEWARE =
@@ -75,7 +73,7 @@ export function honoServerOf(program: Program, loads: readonly Load[]): HonoServ
   };
 }
 
-function inUses({ at, uses, made, requests, calls }: HonoServer): Tie[] {
+function inUses({ at, uses, made, requests, calls }: HonoServer): Blocker[] {
   const isPlain = (use: ts.Node): boolean =>
     ts.isTypeReferenceNode(use.parent) || made.some(({ expression }) => expression === use);
   const takesContext = ({ name, call }: MethodCall): boolean =>
@@ -87,32 +85,21 @@ function inUses({ at, uses, made, requests, calls }: HonoServer): Tie[] {
     ...(requests.length === 0 ? [at] : []),
   ].map((node) => ({
     node,
-    reason: 'other-use',
-    message: `The transport of \`${HONO_MCP}\` is replaced only where it is plainly constructed and given \`handleRequest(c)\`. ${BY_HAND}.`,
+    message: MESSAGES['other-use'](node, HONO_MCP),
   }));
 }
 
-function inOptions(program: Program, { requests }: HonoServer, node: ts.NewExpression): Tie[] {
+function inOptions(program: Program, { requests }: HonoServer, node: ts.NewExpression): Blocker[] {
   const [given] = node.arguments ?? [];
   const options = optionsIn(program, given);
-  const tie = (reason: string, message: string): Tie[] => [{ node, reason, message }];
-  if (!options) return tie('options', 'The options of this transport cannot be read. Write them out.');
-  if (options.has('allowedOrigins'))
-    return tie(
-      'options',
-      `With \`allowedOrigins\`, \`${HONO_MCP}\` refuses a request that has no \`Origin\`, and the SDK's transport lets it in. Check that in middleware, or ${WAIVER}.`,
-    );
+  const blocker = (message: Message): Blocker[] => [{ node, message }];
+  if (!options) return blocker(MESSAGES.options('StreamableHTTPTransport'));
+  if (options.has('allowedOrigins')) return blocker(MESSAGES['allowed-origins']());
   const strict = options.get(STRICT_ACCEPT);
   const isLenient = semver.intersects(releaseOf(program.project, fileOf(node), HONO_MCP), `>=${FIRST_LENIENT_RELEASE}`);
-  if (strict ? strict.kind !== ts.SyntaxKind.TrueKeyword : isLenient)
-    return tie(
-      'options',
-      `The SDK's transport refuses a client that does not accept both JSON and event streams, and this one serves it. Once no client relies on that, set \`${STRICT_ACCEPT}: true\`.`,
-    );
+  if (strict ? strict.kind !== ts.SyntaxKind.TrueKeyword : isLenient) return blocker(MESSAGES['lenient-accept']());
   const isPerRequest = requests.some(({ call }) => ownerOf(call) === ownerOf(node));
-  return isUndefined(options.get('sessionIdGenerator')) && !isPerRequest
-    ? tie('shared-server', "The SDK's transport serves one request if it has no sessions. Make it in the route.")
-    : [];
+  return isUndefined(options.get('sessionIdGenerator')) && !isPerRequest ? blocker(MESSAGES['shared-transport']()) : [];
 }
 
 /** What is put in front of the routes: the arguments of `use`, and those beside a route's own handler. */
@@ -123,7 +110,7 @@ function middlewareOf(program: Program, { calls }: HonoServer, routes: ReadonlyS
     .flatMap(({ call }) => [...call.arguments]);
 }
 
-function inContext(program: Program, server: HonoServer): Tie[] {
+function inContext(program: Program, server: HonoServer): Blocker[] {
   const { flow } = program;
   const routes = closure(
     server.requests.map(({ call }) => ownerOf(call)),
@@ -136,11 +123,10 @@ function inContext(program: Program, server: HonoServer): Tie[] {
     functions.flatMap((fn) => bodyOf(fn) ?? []),
   );
   const lacksBody = server.requests.some(({ call }) => call.arguments.length < 2);
-  const lossAt = ({ name, call, receiver }: MethodCall): string | undefined => {
-    if (lacksBody && BODY_READS.includes(name) && keyOf(unwrap(receiver)) === 'req')
-      return 'reads the body, which only Hono can read again';
-    if (name === 'header' && call.arguments.length > 1) return 'sets a header that only a response of Hono gets';
-    return name === 'set' && literalText(call.arguments[0]) === 'auth' ? 'tells the transport who calls' : undefined;
+  const lossAt = ({ name, call, receiver }: MethodCall): ContextUse | undefined => {
+    if (lacksBody && BODY_READS.includes(name) && keyOf(unwrap(receiver)) === 'req') return 'body';
+    if (name === 'header' && call.arguments.length > 1) return 'header';
+    return name === 'set' && literalText(call.arguments[0]) === 'auth' ? 'auth' : undefined;
   };
   const isUnknown = (node: ts.Node): boolean => {
     const made = unwrap(node);
@@ -150,21 +136,20 @@ function inContext(program: Program, server: HonoServer): Tie[] {
         ({ kind, module = GLOBAL }) => kind === 'external' && module !== GLOBAL && !HARMLESS_MIDDLEWARE.test(module),
       );
   };
-  const tie = (node: ts.Node, loss: string): Tie => ({
+  const lossIn = (node: ts.Node, loss: ContextUse): Blocker => ({
     node,
-    reason: 'hono-context',
-    message: `${excerpt(node)} ${loss}, and the SDK's transport does not take Hono's context. ${BY_HAND}. If this does not bear on it, ${WAIVER}.`,
+    message: MESSAGES['hono-context'](node, loss),
   });
   return [
     ...server.calls.flatMap((found) => {
       const loss = nodes.has(found.call) && lossAt(found);
-      return loss ? tie(found.call, loss) : [];
+      return loss ? lossIn(found.call, loss) : [];
     }),
-    ...middleware.filter(isUnknown).map((node) => tie(node, 'may read the body, set a header or name the caller')),
+    ...middleware.filter(isUnknown).map((node) => lossIn(node, 'unknown')),
   ];
 }
 
-export const honoTiesOf = (program: Program, server: HonoServer): Tie[] => [
+export const honoBlockersOf = (program: Program, server: HonoServer): Blocker[] => [
   ...inUses(server),
   ...server.made.flatMap((made) => inOptions(program, server, made)),
   ...inContext(program, server),

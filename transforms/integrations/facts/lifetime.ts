@@ -1,15 +1,8 @@
 // What changes when a server that a framework kept between requests is built anew for each one.
 import { unique } from '../../../src/engine/collections.js';
+import type { Message } from '../../../src/engine/messages.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import {
-  descendants,
-  excerpt,
-  isAssignment,
-  isWritten,
-  keyOf,
-  rootOf,
-  squeezed,
-} from '../../../src/engine/syntax/nodes.js';
+import { descendants, isAssignment, isWritten, rootOf, squeezed } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, isAwaited, isMadeForEffect } from '../../../src/mcp/call-graph.js';
 import type { Value } from '../../../src/analysis/flow/cells.js';
@@ -29,22 +22,17 @@ import { methodHandlersOf } from '../../../src/mcp/sdk/registrations.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { serversIn } from '../../../src/mcp/serving.js';
 import { writeAt } from '../../../src/analysis/writes.js';
+import { MESSAGES, type SessionFeature } from '../frameworks-messages.js';
 
-/** Something that keeps a server where it is. */
-export interface Tie {
+/** Something that keeps a server on SDK v1. */
+export interface Blocker {
   node: ts.Node;
-  reason: string;
-  message: string;
+  message: Message;
 }
 
-export const WAIVER = 'put `// mcp-migrate-ignore frameworks` on it';
-
-export const nameOfState = (node: ts.Node): string => (keyOf(node) ? `\`${keyOf(node)}\`` : excerpt(node));
-
-export const stateTie = (node: ts.Node): Tie => ({
+export const stateBlocker = (node: ts.Node): Blocker => ({
   node,
-  reason: 'state',
-  message: `${nameOfState(node)} lasts from one request to the next, and a server that is built for each request would lose it. Move it to storage that is keyed by the user. If it is only a cache, ${WAIVER}.`,
+  message: MESSAGES.state(node),
 });
 
 /** The calls that a set-up makes into other packages, apart from those that only compute or log. */
@@ -103,55 +91,53 @@ function effectsIn(program: Program, setUp: Region): ts.Node[] {
 }
 
 /** What a set-up that ran once leaves behind, or does. */
-export function setUpTiesOf(program: Program, servers: readonly Value[], setUp: Region): Tie[] {
+export function setUpBlockersOf(program: Program, servers: readonly Value[], setUp: Region): Blocker[] {
   return [
-    ...heldStateOf(program, servers, setUp).map(({ node }) => stateTie(node)),
+    ...heldStateOf(program, servers, setUp).map(({ node }) => stateBlocker(node)),
     ...effectsIn(program, setUp).map((node) => ({
       node,
-      reason: 'repeated-set-up',
-      message: `${excerpt(node)} ran once when the server was set up, and would now run for each request. Move it into the handlers that need it. If it may be repeated, ${WAIVER}.`,
+      message: MESSAGES['repeated-set-up'](node),
     })),
   ];
 }
 
-/** What an old client has only while the server that it greeted is still there. */
-export function sessionTiesOf(program: Program, servers: readonly Value[], near: ts.Node): Tie[] {
+/** What an old client has only while the server that answered its handshake is still there. */
+export function sessionBlockersOf(program: Program, servers: readonly Value[], near: ts.Node): Blocker[] {
   const inHandlers = new Set(handlerNodesOf(program, servers));
   const isContext = (owner: Value): boolean => hasRole(owner, 'context', 'flat-context') || owner.path[0] === 'mcpReq';
-  const ties = (nodes: readonly (ts.Node | undefined)[], what: string): Tie[] =>
+  const blockers = (nodes: readonly (ts.Node | undefined)[], feature: SessionFeature): Blocker[] =>
     nodes
       .flatMap((node) => (node && program.inGroupOf(near, node) && !program.inTest(node) ? [node] : []))
       .map((node) => ({
         node,
-        reason: 'session',
-        message: `${excerpt(node)} ${what} only within a session, and a server that is built for each request has none. Do without it, or ${WAIVER}.`,
+        message: MESSAGES.session(node, feature),
       }));
   return [
-    ...keyedStateOf(program, servers).map(({ node }) => stateTie(node)),
-    ...ties(askingPlacesOf(program), 'can ask an old client'),
-    ...ties(
+    ...keyedStateOf(program, servers).map(({ node }) => stateBlocker(node)),
+    ...blockers(askingPlacesOf(program), 'questions'),
+    ...blockers(
       announcersOf(program).map(({ access }) => access),
-      'reaches an old client',
+      'notifications',
     ),
-    ...ties(
+    ...blockers(
       servers.map((server) => lateChangesOf(program, server, [])[0]),
-      'changes a list, which an old client hears of',
+      'list-changes',
     ),
-    ...ties(
+    ...blockers(
       [
         ...[...clientReadsOf(program), ...hooksOf(program)].map(({ node }) => node),
         ...methodHandlersOf(program).flatMap(({ key, method = '' }) =>
           /^(notifications\/(?!initialized|roots)|logging\/|resources\/(un)?subscribe)/.test(method) ? [key] : [],
         ),
       ],
-      'knows what an old client said earlier',
+      'handshake',
     ),
-    ...ties(
+    ...blockers(
       program
         .readsOf('signal')
         .filter(({ node, receiver }) => inHandlers.has(node) && program.flow.lineageOf(receiver).some(isContext))
         .map(({ node }) => node),
-      "hears of an old client's cancellation",
+      'cancellation',
     ),
   ];
 }
@@ -164,11 +150,10 @@ const unhelpedOf = (program: Program): { node: ts.Node; name: string }[] => [
 ];
 
 /** A framework's handler for SDK v2 always speaks both protocols, so what must stay off the new one stays on v1. */
-export const protocolTiesOf = (program: Program, near: ts.Node): Tie[] =>
+export const protocolBlockersOf = (program: Program, near: ts.Node): Blocker[] =>
   [...obstaclesOf(program), ...unhelpedOf(program)]
     .filter(({ node }) => program.inGroupOf(near, node))
     .map(({ node, name }) => ({
       node,
-      reason: 'old-protocol',
-      message: `\`${name}\` works only on the old protocol, and on SDK v2 this server would take new clients too. Settle that first.`,
+      message: MESSAGES['old-protocol'](name),
     }));

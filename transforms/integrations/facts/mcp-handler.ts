@@ -5,7 +5,6 @@ import { relative } from '../../../src/engine/paths.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   descendants,
-  excerpt,
   fileOf,
   isAccess,
   isAssignment,
@@ -21,9 +20,10 @@ import { askingPlacesOf } from '../../../src/mcp/question-sites.js';
 import { Region } from '../../../src/mcp/region.js';
 import { MCP_HANDLER } from '../../../src/mcp/sdk/frameworks.js';
 import { constantTextOf } from '../../../src/analysis/sources.js';
-import { WAIVER, sessionTiesOf, setUpTiesOf, type Tie } from './lifetime.js';
+import { sessionBlockersOf, setUpBlockersOf, type Blocker } from './lifetime.js';
 import { isUndefined, optionsIn } from './options.js';
 import { releaseOf } from '../../../src/mcp/sdk/framework-releases.js';
+import { MESSAGES } from '../frameworks-messages.js';
 
 export interface HandlerRoute {
   call: ts.CallExpression;
@@ -93,37 +93,34 @@ export function sharedSetUpOf(program: Program, { call }: HandlerRoute): Region 
 
 const LOST_FROM_EVENTS = /^(SESSION_(STARTED|ENDED)|sessionId|requestId|result|transport|clientInfo)$/;
 
-function inEvents(program: Program, listener: ts.Node | undefined): Tie[] {
+function inEvents(program: Program, listener: ts.Node | undefined): Blocker[] {
   const nodes = listener
     ? [...deepReachOf(program, program.flow.functionsOf(listener))].flatMap((fn) => descendants(fn))
     : [];
   const lost = nodes.find((node) =>
     LOST_FROM_EVENTS.test((isAccess(node) || ts.isBindingElement(node) ? keyOf(node) : literalText(node)) ?? ''),
   );
-  const message = `is not among what \`mcp-handler\` 2 tells \`onEvent\`: it has no sessions, no ids and no results. Do without it, or ${WAIVER}.`;
-  return lost ? [{ node: lost, reason: 'events', message: `${excerpt(lost)} ${message}` }] : [];
+  return lost ? [{ node: lost, message: MESSAGES['lost-events'](lost) }] : [];
 }
 
-export function handlerTiesOf(program: Program, route: HandlerRoute): Tie[] {
+export function handlerBlockersOf(program: Program, route: HandlerRoute): Blocker[] {
   const { call, server, config } = route;
   const [, , given] = call.arguments;
   if (!config || !isUndefined(config.get('sessionIdGenerator')) || !call.arguments[0])
     return [
       {
         node: given ?? call,
-        reason: 'options',
-        message:
-          'These options of `mcp-handler` cannot be read, or ask for sessions. Write them out as one object, with no spread and no `sessionIdGenerator`.',
+        message: MESSAGES.options('mcp-handler'),
       },
     ];
   const setUp = sharedSetUpOf(program, route);
   // With one server for all, an old client's answer could find the handler that waited for it.
   const asked = setUp
-    ? sessionTiesOf(program, [server], call).filter(({ node }) => askingPlacesOf(program).includes(node))
+    ? sessionBlockersOf(program, [server], call).filter(({ node }) => askingPlacesOf(program).includes(node))
     : [];
   return [
     ...inEvents(program, config.get('onEvent')),
-    ...(setUp ? setUpTiesOf(program, [server], setUp) : []),
+    ...(setUp ? setUpBlockersOf(program, [server], setUp) : []),
     ...asked,
   ];
 }

@@ -4,6 +4,9 @@ import { keyOf, unwrap, valueOfMember } from '../../../src/engine/syntax/nodes.j
 import type { Program } from '../../../src/mcp/program.js';
 import { writesTo } from '../../../src/analysis/writes.js';
 
+export const WEB_TRANSPORT = 'WebStandardStreamableHTTPServerTransport';
+export const STRICT_ACCEPT = 'strictAcceptHeader';
+
 export const isUndefined = (node: ts.Node | undefined): boolean => !node || unwrap(node).getText() === 'undefined';
 
 /** Each option with its value, if they are one object that is written out somewhere and never changed. */

@@ -1,14 +1,15 @@
 // Why a call of the older `createMcpHandler(server)` of `agents` cannot be given a factory.
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { excerpt, invocationOf, isInvocation, outermost, ownerOf, unwrap } from '../../../src/engine/syntax/nodes.js';
+import { invocationOf, isInvocation, outermost, ownerOf, unwrap } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { callsLeadingTo } from '../../../src/mcp/call-graph.js';
 import { isFresh } from '../../http/facts/freshness.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { Region } from '../../../src/mcp/region.js';
 import { serversIn } from '../../../src/mcp/serving.js';
-import { WAIVER, putsServerAway, setUpTiesOf, type Tie } from './lifetime.js';
+import { putsServerAway, setUpBlockersOf, type Blocker } from './lifetime.js';
 import { isUndefined, optionsIn } from './options.js';
+import { MESSAGES } from '../frameworks-messages.js';
 
 /** The options that the helper in front of the server takes as they are. */
 export const ROUTING_OPTIONS = ['route', 'corsOptions', 'authContext'];
@@ -24,7 +25,7 @@ function isUsedAtOnce(call: ts.CallExpression): boolean {
   );
 }
 
-function inServer(program: Program, call: ts.CallExpression): Tie[] {
+function inServer(program: Program, call: ts.CallExpression): Blocker[] {
   const [given = call] = call.arguments;
   const servers = serversIn(program, given);
   const isFreshIn = (code: ts.Node): boolean => {
@@ -37,22 +38,21 @@ function inServer(program: Program, call: ts.CallExpression): Tie[] {
   if (servers.length > 0 && isUsedAtOnce(call) && callers.some(isFreshIn)) return [];
   const made = ts.isAwaitExpression(given) ? given.expression : unwrap(given);
   if (servers.length > 0 && isInvocation(made) && isFreshIn(given))
-    return setUpTiesOf(program, servers, new Region(program, [given]));
-  const message = `${excerpt(given)} is not seen to be built for each request, and SDK v2 needs that. Build it in a function, and call that here. If it is, ${WAIVER}.`;
-  return [{ node: given, reason: 'shared-server', message }];
+    return setUpBlockersOf(program, servers, new Region(program, [given]));
+  return [{ node: given, message: MESSAGES['shared-server'](given) }];
 }
 
-function inOptions(program: Program, { arguments: [, given] }: ts.CallExpression): Tie[] {
+function inOptions(program: Program, { arguments: [, given] }: ts.CallExpression): Blocker[] {
   const options = optionsIn(program, given);
   const isKnown = ([key, value]: [string, ts.Node]): boolean =>
     ROUTING_OPTIONS.includes(key) ||
     (ts.isObjectLiteralExpression(given!) && (key === 'enableJsonResponse' || isUndefined(value)));
-  const message =
-    'These options cannot be read, or set up sessions or a transport, which are kept in a Durable Object and which new clients do not have. Write them out, with no more than `route`, `corsOptions`, `authContext` and `enableJsonResponse`.';
-  return options && [...options].every(isKnown) ? [] : [{ node: given!, reason: 'options', message }];
+  return options && [...options].every(isKnown)
+    ? []
+    : [{ node: given!, message: MESSAGES.options('createMcpHandler') }];
 }
 
-export const workerHandlerTiesOf = (program: Program, call: ts.CallExpression): Tie[] => [
+export const workerHandlerBlockersOf = (program: Program, call: ts.CallExpression): Blocker[] => [
   ...inServer(program, call),
   ...inOptions(program, call),
 ];

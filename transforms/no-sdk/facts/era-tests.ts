@@ -19,25 +19,25 @@ export interface EraTest {
 const RAW_REQUEST: Record<HttpKind, string> = { node: '', express: '', web: '', hono: '.req.raw', fastify: '.raw' };
 
 /** The handlers that lead to the dispatch, and the middleware before them that reads the protocol's headers. */
-export const frontsOf = memoize((server: RawServer): { entries: HttpEntry[]; strays: ts.Node[] } => {
+export const entriesToWrapOf = memoize((server: RawServer): { entries: HttpEntry[]; unwrapped: ts.Node[] } => {
   const reads = server.headers.filter(({ node, written }) => !written && !viewsOf(server).isForOtherVerbs(node));
   const entries = [...server.http];
-  const strays: ts.Node[] = [];
+  const unwrapped: ts.Node[] = [];
   for (const { node } of server.http.length > 0 ? reads : []) {
     const { http } = entriesTo(server.program, [node]);
     const usable = http.filter(
       ({ kind, handler }) => /^(express|hono)$/.test(kind) || server.http.some((entry) => entry.handler === handler),
     );
-    if (usable.length === 0) strays.push(node);
+    if (usable.length === 0) unwrapped.push(node);
     entries.push(...usable);
   }
-  return { entries, strays };
+  return { entries, unwrapped };
 });
 
 export const requestNamesOf = memoize(
   (server: RawServer): Map<Binding, string> =>
     new Map(
-      frontsOf(server).entries.flatMap(({ kind, request }) =>
+      entriesToWrapOf(server).entries.flatMap(({ kind, request }) =>
         [...aliasesOf(server.program, [request])].map((binding) => [binding, RAW_REQUEST[kind]]),
       ),
     ),

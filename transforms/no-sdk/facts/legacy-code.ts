@@ -82,7 +82,7 @@ export class LegacyCode {
   }
 
   /** What stands in the way of taking any of it out. */
-  get obstacle(): ts.Node | undefined {
+  get blocker(): ts.Node | undefined {
     const { server } = this;
     const code = sessionCodeOf(server);
     const isSent = (text: ts.Node): boolean =>

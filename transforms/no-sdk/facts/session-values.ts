@@ -35,7 +35,7 @@ const isVariable = (node: ts.Node): node is ts.VariableDeclaration | ts.Paramete
 export const varies = (program: Program, code: ts.Node): boolean =>
   nodesReachedFrom(program, [code]).some((node) => program.flow.valuesOf(node).some(variesByCall));
 
-/** `store.get(key)`, `store[key]`, `key in store` and their kin. */
+/** `store.get(key)`, `store[key]`, `key in store` and the like. */
 export function lookupAt(node: ts.Node): { store: ts.Node; key: ts.Node } | undefined {
   if (ts.isElementAccessExpression(node)) return { store: node.expression, key: node.argumentExpression };
   if (ts.isBinaryExpression(node) && node.operatorToken.kind === ts.SyntaxKind.InKeyword)

@@ -14,19 +14,22 @@ import {
 } from '../../../src/mcp/hooks.js';
 import { earlyUserOf, keptRootsNear, rootsByHandOf } from './roots.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { asksNear, checksWithinCallsOf, isContained, problemsOf } from './problems.js';
+import { asksNear, checksWithinCallsOf, isContained, problemsOf, type Problem } from './problems.js';
 import { capabilityChecksOf } from '../../../src/mcp/question-sites.js';
 import { waysOf } from './ways.js';
 import { methodHandlersOf } from '../../../src/mcp/sdk/registrations.js';
 import { isServer } from '../../../src/mcp/sdk/roles.js';
 
-export interface Obstacle {
+interface HandshakeObstacle {
   node: ts.Node;
-  topic: 'question' | 'handshake';
-  reason: string;
+  topic: 'handshake';
+  reason:
+    'handshake-state' | 'roots-too-late' | 'roots-by-hand' | 'late-handler' | 'handshake-handler' | 'removed-method';
   /** The member or method, for a message. */
   name: string;
 }
+
+export type Obstacle = HandshakeObstacle | (Problem & { topic: 'question' });
 
 /** Reads of what the client declared that no request leads to, or that cannot be followed. */
 function looseReadsOf(program: Program): Obstacle[] {
@@ -47,7 +50,7 @@ function staleRootsOf(program: Program): Obstacle[] {
   const firstAsks = unique(hooksOf(program).flatMap(({ node }) => keptRootsNear(program, node)[0] ?? []));
   const users = firstAsks.flatMap((ask) => earlyUserOf(program, keptRootsNear(program, ask)) ?? []);
   const obstacle =
-    (reason: string) =>
+    (reason: HandshakeObstacle['reason']) =>
     (node: ts.Node): Obstacle => ({ node, topic: 'handshake', reason, name: 'roots/list' });
   return [...users.map(obstacle('roots-too-late')), ...rootsByHandOf(program).map(obstacle('roots-by-hand'))];
 }

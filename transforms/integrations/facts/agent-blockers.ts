@@ -1,7 +1,8 @@
 // Why an `McpAgent` has to stay a Durable Object.
 import { closure, groupBy } from '../../../src/engine/collections.js';
+import type { Message } from '../../../src/engine/messages.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { excerpt, fileOf, isAccess, keyOf, literalText } from '../../../src/engine/syntax/nodes.js';
+import { fileOf, isAccess, keyOf, literalText } from '../../../src/engine/syntax/nodes.js';
 import { nodesOfAll } from '../../../src/engine/syntax/parse.js';
 import { calleesOf } from '../../../src/mcp/call-graph.js';
 import type { Cell } from '../../../src/analysis/flow/cells.js';
@@ -12,10 +13,11 @@ import type { Region } from '../../../src/mcp/region.js';
 import { AGENTS } from '../../../src/mcp/sdk/frameworks.js';
 import { agentsHandlersOf } from '../../../src/mcp/serving.js';
 import { feedersOf } from '../../../src/analysis/sources.js';
-import { memberTiesOf } from './agent-members.js';
+import { memberBlockersOf } from './agent-members.js';
 import { agentsOf, bindingNamesOf, bindingsOf, isStatic, setUpOf, type Agent } from './agents.js';
-import { WAIVER, nameOfState, putsServerAway, sessionTiesOf, setUpTiesOf, type Tie } from './lifetime.js';
+import { putsServerAway, sessionBlockersOf, setUpBlockersOf, type Blocker } from './lifetime.js';
 import { optionsIn } from './options.js';
+import { MESSAGES } from '../frameworks-messages.js';
 
 const packageNodesOf = ({ project, graph }: Program, { node }: Agent): readonly ts.Node[] =>
   nodesOfAll(graph.sources.filter(({ fileName }) => project.packageOf(fileName) === project.packageOf(fileOf(node))));
@@ -37,7 +39,7 @@ export function sessionTestsOf(program: Program, agent: Agent): ts.Node[] {
 }
 
 /** The ways to the Durable Object that do not lead through its routes. */
-function inOtherWays(program: Program, agent: Agent): Tie[] {
+function inOtherWays(program: Program, agent: Agent): Blocker[] {
   const { flow } = program;
   const bound = bindingUsesOf(program, agent).filter((node) => !program.inTest(node));
   const isSelf = (argument: ts.Node): boolean =>
@@ -54,27 +56,25 @@ function inOtherWays(program: Program, agent: Agent): Tie[] {
   });
   return [...bound, ...calls].map((node) => ({
     node,
-    reason: 'durable-object',
-    message: `${excerpt(node)} may need \`${keyOf(agent.node) ?? 'this class'}\` to be an \`McpAgent\`, which stays on SDK v1. If it does not, ${WAIVER}.`,
+    message: MESSAGES['used-as-agent'](node, agent.node),
   }));
 }
 
 /** A route served the class that its binding names, whichever class it was called on. */
-function inBindings(program: Program, agent: Agent): Tie[] {
+function inBindings(program: Program, agent: Agent): Blocker[] {
   const others = agentsOf(program).flatMap(({ node }) => (keyOf(node) === keyOf(agent.node) ? [] : [keyOf(node)]));
   return bindingsOf(program, agent)
     .filter(
       ({ name, className, isRemote }) =>
         bindingNamesOf(program, agent).includes(name) && (isRemote || others.includes(className)),
     )
-    .map(({ name, className, isRemote }) => ({
+    .map((binding) => ({
       node: agent.routes[0]!.node,
-      reason: 'durable-object',
-      message: `This route serves \`${className}\`${isRemote ? ' of another Worker' : ''}, which \`${name}\` binds. Call \`serve\` on the class that is to answer, with its own binding.`,
+      message: MESSAGES['other-class'](binding),
     }));
 }
 
-function inRoutes(program: Program, { node, routes }: Agent): Tie[] {
+function inRoutes(program: Program, { node, routes }: Agent): Blocker[] {
   const unknown = routes.filter(({ call }) => {
     const options = call && optionsIn(program, call.arguments?.[1]);
     const isKnown = ([key, value]: [string, ts.Node]): boolean =>
@@ -88,27 +88,24 @@ function inRoutes(program: Program, { node, routes }: Agent): Tie[] {
   return [
     ...unknown.map(({ node: at }) => ({
       node: at,
-      reason: 'options',
-      message: `The options of ${excerpt(at)} cannot be read, or need a Durable Object, as \`jurisdiction\` does. Write them out, with no more than \`binding\` and \`corsOptions\`.`,
+      message: MESSAGES.options('serve'),
     })),
     ...ids.map((at) => ({
       node: at,
-      reason: 'session',
-      message: `${excerpt(at)} would be empty, as no client would get a session. Do without it, or ${WAIVER}.`,
+      message: MESSAGES['session-id'](at),
     })),
   ];
 }
 
 /** One session stayed in one isolate, so even a module's variable lasted as long. */
-function inModules(program: Program, agent: Agent): Tie[] {
+function inModules(program: Program, agent: Agent): Blocker[] {
   const { graph, project } = program;
   const modules = [...graph.reach(fileOf(agent.node))].flatMap((file) => project.sources.get(file) ?? []);
   return heldStateOf(program, agent.servers, setUpOf(program, agent, modules))
     .filter(({ form }) => form === 'held')
     .map(({ node }) => ({
       node,
-      reason: 'state',
-      message: `${nameOfState(node)} is kept in a module. A session stayed in one isolate, and its requests may now reach different ones. Move it to storage. If it is only a cache, ${WAIVER}.`,
+      message: MESSAGES['module-state'](node),
     }));
 }
 
@@ -125,32 +122,20 @@ function buildsOwnServer(program: Program, { cell, servers }: Agent, setUp: Regi
   );
 }
 
-function inServing(program: Program, agent: Agent): Tie[] {
+function inServing(program: Program, agent: Agent): Blocker[] {
   const { node, routes, servers } = agent;
   const setUp = setUpOf(program, agent);
-  const name = `\`${keyOf(node) ?? 'This class'}\``;
-  const tie = (reason: string, message: string): Tie[] => [{ node, reason, message }];
-  if (!buildsOwnServer(program, agent, setUp))
-    return tie(
-      'shared-server',
-      `${name} is not seen to build a server of its own, and each request would need one. Construct the server in the class.`,
-    );
-  if (routes.length === 0)
-    return tie(
-      'durable-object',
-      `Nothing here calls \`serve\` on ${name}, so it may be reached as a Durable Object. Migrate it together with the code that serves it.`,
-    );
+  const blocker = (message: Message): Blocker[] => [{ node, message }];
+  if (!buildsOwnServer(program, agent, setUp)) return blocker(MESSAGES['shared-server'](node));
+  if (routes.length === 0) return blocker(MESSAGES['not-served'](node));
   if (routes.every(({ isSse }) => isSse) && !agentsHandlersOf(program).some((call) => program.inGroupOf(node, call)))
-    return tie(
-      'sse-only',
-      `${name} serves only HTTP+SSE, which new clients do not speak. Add a route for \`serve('/mcp')\` behind the same guards, and run again.`,
-    );
+    return blocker(MESSAGES['sse-only'](node));
   return [
-    ...setUpTiesOf(program, servers, setUp),
+    ...setUpBlockersOf(program, servers, setUp),
     ...inModules(program, agent),
-    ...sessionTiesOf(program, servers, node),
+    ...sessionBlockersOf(program, servers, node),
   ];
 }
 
-export const agentTiesOf = (program: Program, agent: Agent): Tie[] =>
-  [memberTiesOf, inOtherWays, inBindings, inRoutes, inServing].flatMap((find) => find(program, agent));
+export const agentBlockersOf = (program: Program, agent: Agent): Blocker[] =>
+  [memberBlockersOf, inOtherWays, inBindings, inRoutes, inServing].flatMap((find) => find(program, agent));

@@ -1,0 +1,21 @@
+// What `http-host` reports.
+import type { ts } from 'ts-morph';
+import { defineMessages } from '../../src/engine/messages.js';
+import { excerpt } from '../../src/engine/syntax/nodes.js';
+
+export const MESSAGES = defineMessages({
+  handler: '`createMcpHandler` serves clients of both eras, behind the same guards.',
+  transport: (hasSessions: boolean) =>
+    hasSessions
+      ? 'New clients are served with no session, beside those of old clients and behind the same guards.'
+      : 'The transport serves clients of both eras, behind the same guards.',
+  'stored-later': (site: ts.Node) => `${excerpt(site)} now waits for the session, as a new client has none.`,
+  'store-grows': (site: ts.Node) =>
+    `${excerpt(site)} also runs for each request of a new client, which has no session id to be removed by. Move it into \`onsessioninitialized\`.`,
+  'old-protocol': (because: string) =>
+    `This server stays on the old protocol over HTTP, because ${because}. Settle that, and run again.`,
+  'mocked-transport':
+    'This test stands in for the HTTP transport, whose place `createMcpHandler` or a helper has taken. If it runs that code, have it mock those.',
+  'origin-check':
+    'On localhost, this app now refuses browsers from other origins. List those that need it in `allowedOrigins`.',
+});

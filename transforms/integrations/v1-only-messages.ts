@@ -1,0 +1,38 @@
+// What `v1-only` reports.
+import type { ts } from 'ts-morph';
+import { defineMessages } from '../../src/engine/messages.js';
+import { excerpt, keyOf } from '../../src/engine/syntax/nodes.js';
+import { adviceOn } from '../../src/mcp/sdk/framework-releases.js';
+
+export const MESSAGES = defineMessages({
+  'private-member': (key: string) =>
+    `\`${key}\` is private to SDK v1, and v2 is different inside. Use the public API, such as the handle that \`registerTool\` returns.`,
+  'changed-member': (use: ts.Node, difference: string) => `${excerpt(use)} ${difference}.`,
+  'registered-member': (node: ts.Node, kind: string) =>
+    `${excerpt(node)} is different in SDK v2, and replacing it has no effect there. Keep your own reference, and change the ${kind} with \`update()\`.`,
+  'own-context': (handler: ts.Node) =>
+    `${excerpt(handler)} gets a context that your code builds, and SDK v2 has another layout for it. Call the function that you registered.`,
+  'indirect-method': (node: ts.Node) =>
+    `The code replaces ${excerpt(node)} or passes it around, and its arguments are different in SDK v2. Call it directly.`,
+  'overridden-method': (node: ts.Node) =>
+    `This class overrides \`${keyOf(node)}\`, whose arguments are different in SDK v2. Move what it adds into a wrapper around the handlers.`,
+  'extends-protocol':
+    '`Protocol` has other type parameters and abstract members in SDK v2. Extend `Server` or `Client`.',
+  'own-server-type': (node: ts.Node) =>
+    `A type of your own declares ${excerpt(node)} as SDK v1 had it. Use the SDK's type there.`,
+  'cast-method': (node: ts.Node) => `${excerpt(node)} is cast to the signature that SDK v1 had. Remove the cast.`,
+  'derived-type': (node: ts.Node) =>
+    `${excerpt(node)} takes its type from a method that is different in SDK v2. Write the type out.`,
+  'stray-argument': (argument: ts.Node, name: string) =>
+    `${excerpt(argument)} follows the handler, so SDK v1 ignores it. Remove it, or put it where \`${name}\` takes it, before the handler.`,
+  'shadowed-fallback':
+    'In SDK v2 an `McpServer` answers for the tools, prompts and resources that it declares, so this fallback would not get those requests. Use the low-level `Server`.',
+  'foreign-server': (method: ts.Node, name: string) =>
+    `The server in ${excerpt(method)} comes from \`${name}\`, and may be of either SDK. Give it the SDK's type, or move that package to SDK v2.`,
+  'handed-to-package': (value: ts.Node, name: string) =>
+    `The code passes ${excerpt(value)} to \`${name}\`, which may need an object of SDK v1. If it accepts one of v2, put \`// mcp-migrate-ignore v1-only\` on this call.`,
+  framework: adviceOn,
+  'patched-sdk': 'This patches SDK v1, and would be lost. Delete it if SDK v2 does not need it.',
+  'patched-class': (node: ts.Node) =>
+    `${excerpt(node)} changes a class of SDK v1, and v2 calls its methods differently or not at all. Wrap your own handlers instead.`,
+});

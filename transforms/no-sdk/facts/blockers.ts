@@ -1,0 +1,98 @@
+// What keeps a server with no SDK on the old protocol.
+import type { Message } from '../../../src/engine/messages.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { contains, descendants, fileOf, isArgument } from '../../../src/engine/syntax/nodes.js';
+import { calleesOf } from '../../../src/mcp/call-graph.js';
+import { isInLogCall } from '../../../src/mcp/logging.js';
+import { serversOf } from '../../../src/mcp/serving.js';
+import { admissionCheckOf } from './admission.js';
+import {
+  eraTestAt,
+  failsWithoutSession,
+  entriesToWrapOf,
+  hasWayForHandshake,
+  isSkippedAnyway,
+  methodAt,
+} from './era-tests.js';
+import { handshakeEffectOf, handshakeStateOf, ownParameterOf } from './handshake.js';
+import { bypassOfStdout, endpointEventOf, outgoingOf, writeToOtherStream } from './outgoing.js';
+import type { RawServer } from './servers.js';
+import { sessionCodeOf } from './session-code.js';
+import { sessionValuesOf } from './session-values.js';
+import { viewsOf } from './views.js';
+import { MESSAGES } from '../no-sdk-messages.js';
+
+export interface Blocker {
+  node: ts.Node;
+  message: Message;
+}
+
+const blocker = (node: ts.Node | undefined, say: (node: ts.Node) => Message): Blocker | undefined =>
+  node && { node, message: say(node) };
+
+/** A use of the session that is no mere upkeep of it. */
+function sessionUseOf(server: RawServer): ts.Node | undefined {
+  const values = sessionValuesOf(server);
+  const views = viewsOf(server);
+  const code = sessionCodeOf(server);
+  const { inChores, gates } = code;
+  const isPassedOver = (node: ts.Node): boolean =>
+    views.isForOtherVerbs(node) ||
+    inChores.has(node) ||
+    gates.some(({ test, skipped }) => [test, ...skipped].some((part) => contains(part, node)));
+  const isUsedUp = (node: ts.Node): boolean =>
+    ts.isExpression(node) &&
+    values.next(node).length === 0 &&
+    !(isArgument(node) && calleesOf(server.program, [node.parent]).length > 0) &&
+    !isInLogCall(node) &&
+    !code.givesNothing(node.parent) &&
+    !values.isOnlyEchoed(node) &&
+    !views.handshake.has(node);
+  const live = [...values.missing].filter((node) => !isPassedOver(node));
+  return live.find(isUsedUp) ?? live.find((node) => failsWithoutSession(server, node));
+}
+
+/** Session code that has no way to know who is asking. */
+function blindCheckOf(server: RawServer): ts.Node | undefined {
+  const { missing } = sessionValuesOf(server);
+  const code = sessionCodeOf(server);
+  const needsTest = (run: readonly ts.Statement[]): boolean =>
+    !isSkippedAnyway(server, run) &&
+    run.flatMap((statement) => descendants(statement)).some((node) => missing.has(node));
+  return (
+    entriesToWrapOf(server).unwrapped[0] ??
+    code.chores.find((run) => needsTest(run) && !eraTestAt(server, run[0]!))?.[0] ??
+    code.gates.find(
+      (gate) => !eraTestAt(server, gate.whole) || (hasWayForHandshake(server, gate) && !methodAt(server, gate)),
+    )?.test
+  );
+}
+
+function httpBlockerOf(server: RawServer): Blocker | undefined {
+  const elsewhere = endpointEventOf(server) && server.http.map(({ handler }) => writeToOtherStream(server, handler));
+  return (
+    blocker(elsewhere?.every(Boolean) ? elsewhere[0] : undefined, MESSAGES['old-transport']) ??
+    blocker(sessionUseOf(server), MESSAGES['session-state']) ??
+    blocker(admissionCheckOf(server), MESSAGES['handshake-guard']) ??
+    blocker(handshakeStateOf(server), MESSAGES['handshake-state']) ??
+    blocker(handshakeEffectOf(server), MESSAGES['handshake-effect']) ??
+    blocker(blindCheckOf(server), MESSAGES['session-check'])
+  );
+}
+
+export function blockerOf(server: RawServer): Blocker | undefined {
+  const { program, place, http, stdin, foreign, descriptions, files } = server;
+  const question = outgoingOf(server).find(({ kind }) => kind === 'question');
+  const sdkServer = serversOf(program).find(({ node }) => files.has(fileOf(node!)));
+  return (
+    blocker(descriptions.length === 0 ? place : undefined, MESSAGES['no-handshake']) ??
+    blocker(
+      http.length + stdin.length === 0 || sdkServer ? (foreign[0] ?? place) : undefined,
+      sdkServer ? MESSAGES['beside-sdk'] : MESSAGES.transport,
+    ) ??
+    blocker(question?.node, () => MESSAGES.question(question!.method)) ??
+    blocker(ownParameterOf(server), MESSAGES['handshake-input']) ??
+    blocker(stdin.length > 0 ? bypassOfStdout(server) : undefined, MESSAGES.stdout) ??
+    (http.length > 0 ? httpBlockerOf(server) : undefined)
+  );
+}

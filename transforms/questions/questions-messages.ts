@@ -1,0 +1,69 @@
+// What `questions` reports.
+import type { ts } from 'ts-morph';
+import { defineMessages } from '../../src/engine/messages.js';
+import { basename } from '../../src/engine/paths.js';
+import { excerpt, fileOf } from '../../src/engine/syntax/nodes.js';
+import { namesOf } from '../../src/mcp/dependents-text.js';
+import type { Dependents } from '../../src/mcp/dependents.js';
+import type { ClientCall } from '../../src/mcp/question-sites.js';
+
+const SERVED = 'New clients get questions as results, and their capabilities are read from each request.';
+
+export const DEPRECATIONS = new Map([
+  [
+    'sampling/createMessage',
+    "Sampling is deprecated in 2026-07-28. It still works. In time, call a model's API directly.",
+  ],
+  [
+    'roots/list',
+    'Roots are deprecated in 2026-07-28. They still work. In time, take folders as arguments or settings.',
+  ],
+]);
+
+interface Details extends ClientCall {
+  /** The first place that makes the request a problem. */
+  cause: ts.Node;
+  refusing: () => Dependents;
+}
+
+const byWayOf = (node: ts.Node, cause: ts.Node): string =>
+  cause === node ? '' : `, by way of ${excerpt(cause)} in ${basename(fileOf(cause))}`;
+
+const refusal = (refusing: Dependents): string =>
+  `New clients are refused by ${namesOf(refusing)} until you take that out of \`refuse\`.`;
+
+export const MESSAGES = defineMessages({
+  returned: (name: string) => `The handler returns this \`${name}\` as its result, and runs again with the answer.`,
+  replayed: (replayed: Dependents) => `${SERVED} For each answer, ${namesOf(replayed)} can run again on any instance.`,
+  suspended: `${SERVED} A handler waits for its answer, so nothing runs twice.`,
+  relayed: (server: ts.Node) => `${excerpt(server)} asks the client whose request it is working on.`,
+  'late-bound': (binding: ts.Node) => `${excerpt(binding)} would keep a method that only old clients can answer.`,
+  'same-instance': (suspended: Dependents) =>
+    `${namesOf(suspended)} may act before asking, so a call waits in its process for the answer. With several instances, a new client's retry has to reach the same one.`,
+  'state-key': (replayed: Dependents) =>
+    `Set MCP_REQUEST_STATE_KEY to one secret of 32 characters or more on every instance. Without it, only the process that asked accepts the answer${replayed.size > 0 ? ` for ${namesOf(replayed)}` : ''}.`,
+  'stale-replay': (stale: ts.Node) =>
+    `${stale.getText()} is replayed, and may now do more than compute before it asks. That would run again for each answer. Take it out of \`replay\`.`,
+  'outside-request': ({ node, name, cause }: Details) =>
+    `\`${name}\` can run outside any request${byWayOf(node, cause)}. A 2026-07-28 client is asked only within its own. Ask in the tool, prompt or resource that needs the answer.`,
+  'other-method': ({ node, name, cause }: Details) =>
+    `\`${name}\` can run for a list, a completion or another method that cannot return \`input_required\`${byWayOf(node, cause)}. Ask in a tool, a prompt or a resource read.`,
+  'custom-asking': ({ name }: Details) =>
+    `The project has a \`${name}\` of its own, which the questions of a 2026-07-28 client would go around. Move what it does to the code that asks.`,
+  untraced: ({ name }: Details) =>
+    `This \`${name}\` request cannot be followed to where it is sent. Send it with the server's or the context's own method.`,
+  'not-awaited': ({ cause, refusing }: Details) =>
+    `Nothing waits for ${excerpt(cause)}, and a 2026-07-28 client can answer only before it has its result. Await it. ${refusal(refusing())}`,
+  'no-equivalent': ({ node, refusing }: Details) =>
+    `${excerpt(node)} may send something other than elicitation, sampling or roots, which a 2026-07-28 client cannot be sent. Remove it, or write out its \`method\`. ${refusal(refusing())}`,
+  'asks-client': (name: string) =>
+    `\`${name}\` fails for a 2026-07-28 client, and the code that serves this server is out of sight. Migrate the two together, or have that code keep \`server.connect\`.`,
+  'many-rounds': (name: string) =>
+    `\`${name}\` runs in a loop. Each turn is a round for a 2026-07-28 client, and the SDK's client stops after 10. Ask for more at once if there can be that many.`,
+  'completion-notice':
+    'Revision 2026-07-28 has no `notifications/elicitation/complete`, so a new client never hears it. Have the handler wait for the outcome, or tell the user to call again.',
+  'url-error':
+    "A 2026-07-28 client gets an internal error in place of this one, and no URL. Await `elicitInput({ mode: 'url', … })` here.",
+  deprecated: (what: string | ts.Node) =>
+    typeof what === 'string' ? DEPRECATIONS.get(what)! : `${excerpt(what)} is deprecated in 2026-07-28. Leave it out.`,
+});
