@@ -16,16 +16,23 @@ export type SchemaInput<Schema> = Schema extends { _input: infer Input } | { _zo
   ? Input
   : never;
 
-export type SchemaOutput<Schema> = Schema extends { _output: infer Output } | { _zod: { output: infer Output } }
-  ? Output
-  : never;
+export type SchemaOutput<Schema> = Schema extends { _output: unknown }
+  ? Schema['_output']
+  : Schema extends { _zod: { output: infer Output } }
+    ? Output
+    : never;
 
 export type ShapeOutput<Shape> = { [Key in keyof Shape]: SchemaOutput<Shape[Key]> };
 
-/** What a handler is given for a zod schema, or for a plain object of them. */
-export type ArgumentsOf<Schema> = Schema extends { safeParse(value: unknown): unknown }
-  ? SchemaOutput<Schema>
-  : ShapeOutput<Schema>;
+/** What a handler is given for a zod schema, or for a raw shape. */
+export type ArgumentsOf<S> = S extends { _output: unknown }
+  ? S['_output']
+  : S extends { _zod: { output: infer Output } }
+    ? Output
+    : { [Key in keyof S]: ArgumentsOf<S[Key]> };
+
+/** One type for each member of a union, so that each tool of a table keeps its own arguments. */
+export type AdapterFor<S> = S extends object ? StandardSchemaWithJSON<unknown, ArgumentsOf<S>> : undefined;
 
 export type AdaptedSchema<Schema> = StandardSchemaWithJSON<unknown, ArgumentsOf<Schema>>;
 
@@ -35,7 +42,7 @@ export type AdaptedConfig<Config> = {
     : Config[Key];
 };
 
-/** A handler, typed by a plain object of zod schemas. The SDK's own callback types take a whole schema. */
+/** A handler, typed by a raw shape. The SDK's own callback types take a whole schema. */
 export type ShapeCallback<Args, Reply> = Args extends object
   ? (args: ArgumentsOf<Args>, ctx: ServerContext) => Reply | Promise<Reply>
   : (ctx: ServerContext) => Reply | Promise<Reply>;
@@ -44,6 +51,7 @@ export type ToolCallback<Args = undefined> = ShapeCallback<Args, CallToolResult>
 
 export type PromptCallback<Args = undefined> = ShapeCallback<Args, GetPromptResult>;
 
+/** Adapts the schemas in a tool's or a prompt's configuration. Not needed once each is a `z.object()` of zod 4.2. */
 export function adaptSchemas<Config extends object>(
   config: Config,
   adapt: (schema: object) => unknown,
@@ -53,4 +61,17 @@ export function adaptSchemas<Config extends object>(
     /^(input|output|args)Schema$/.test(key) ? adapt(value) : value,
   ]);
   return Object.fromEntries(entries);
+}
+
+/** Adapts a schema of a generic type, for which the compiler cannot resolve `AdapterFor`. It can go with `adapt`. */
+export function adaptGeneric<Given extends object>(
+  given: Given,
+  adapt: (given: object) => unknown,
+): AdaptedSchema<Given>;
+export function adaptGeneric<Given extends object>(
+  given: Given | undefined,
+  adapt: (given: object) => unknown,
+): AdaptedSchema<Given> | undefined;
+export function adaptGeneric(given: object | undefined, adapt: (given: object) => unknown): unknown {
+  return given && adapt(given);
 }

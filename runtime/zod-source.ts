@@ -1,4 +1,6 @@
-/** The zod schema behind one that was adapted for the SDK. Anything else passes through. */
+/** The zod schema that an adapter keeps, or inherits from. Not needed once the project has no adapter. */
 export function zodSchemaOf<Schema>(schema: Schema): Schema {
-  return (schema as { source?: Schema } | undefined)?.source ?? schema;
+  const parent = Object.getPrototypeOf(schema ?? {}) as Schema;
+  const isAdapter = Object.keys(parent ?? {}).includes('_def');
+  return isAdapter ? parent : ((schema as { source?: Schema } | undefined)?.source ?? schema);
 }

@@ -1,19 +1,13 @@
 import { isCompletable } from '@modelcontextprotocol/server';
 import { z as z4 } from 'zod/v4';
-import { adaptSchemas, type AdaptedConfig, type AdaptedSchema } from './schema-types.js';
+import type { AdapterFor } from './schema-types.js';
 
 /**
- * Hands a zod 4 schema, or a plain object of them, to the SDK. Without it, zod before 4.2 loses its descriptions,
- * async refinements run twice, and an optional() inside completable() gets no completions.
- * A `prompt` lists an argument's description only if `describe()` comes last, as on SDK v1.
+ * Hands a zod 4 schema, or a raw shape, to SDK v2. Not needed on zod 4.2, unless a refinement is async, which would run
+ * twice, or completable() holds an optional(). A `prompt` lists a description only if `describe()` comes last.
  */
-export function fromZod4<Schema extends object>(given: Schema, use?: 'prompt'): AdaptedSchema<Schema>;
-export function fromZod4<Schema extends object>(
-  given: Schema | undefined,
-  use?: 'prompt',
-): AdaptedSchema<Schema> | undefined;
-export function fromZod4(given: object | undefined, use?: 'prompt'): object | undefined {
-  if (!given) return undefined;
+export function fromZod4<Given extends object | undefined>(given: Given, use?: 'prompt'): AdapterFor<Given> {
+  if (!given) return undefined as AdapterFor<Given>;
   const schema = ('_zod' in given ? given : z4.object(given as z4.ZodRawShape)) as z4.ZodObject;
   const { shape } = schema._zod.def;
   const describe = (io: 'input' | 'output') => () => {
@@ -22,27 +16,16 @@ export function fromZod4(given: object | undefined, use?: 'prompt'): object | un
       Object.assign(property as object, { description: (shape[name] as z4.ZodType).description });
     return json;
   };
+  const jsonSchema = { input: describe('input'), output: describe('output') };
+  const validate = async (value: unknown): Promise<object> => {
+    const { data, error } = await z4.safeParseAsync(schema, value);
+    return error ? { issues: error.issues } : { value: data };
+  };
   // The SDK looks past a field whose `type` is optional, and so past the completer on it.
   const fields = Object.entries(shape ?? {}).map(([name, field]) => [
     name,
     isCompletable(field) ? Object.create(field, { type: {} }) : field,
   ]);
-  return {
-    shape: Object.fromEntries(fields),
-    source: schema,
-    '~standard': {
-      version: 1,
-      vendor: 'zod',
-      jsonSchema: { input: describe('input'), output: describe('output') },
-      async validate(value: unknown) {
-        const { data, error } = await z4.safeParseAsync(schema, value);
-        return error ? { issues: error.issues } : { value: data };
-      },
-    },
-  };
-}
-
-/** Applies `fromZod4` to the schemas in a tool's or a prompt's configuration. */
-export function withZod4Schemas<Config extends object>(config: Config): AdaptedConfig<Config> {
-  return adaptSchemas(config, fromZod4);
+  const standard = { version: 1, vendor: 'zod', validate, jsonSchema };
+  return { shape: Object.fromEntries(fields), source: schema, '~standard': standard } as unknown as AdapterFor<Given>;
 }

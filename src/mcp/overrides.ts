@@ -3,7 +3,7 @@ import semver from 'semver';
 import { parse as parseYaml } from 'yaml';
 import { CLIENT, SCOPE, SERVER, V1 } from './sdk/routes.js';
 import { lockfileOf, rangeOf } from '../analysis/versions.js';
-import { FIRST_NATIVE_ZOD } from './zod.js';
+import { FIRST_NATIVE_ZOD, raisedRange } from './zod.js';
 import type { DataFiles } from '../engine/data-edits.js';
 import { valueAt } from '../engine/manifest.js';
 import { join } from '../engine/paths.js';
@@ -45,7 +45,7 @@ export function settleOverrides(
   project: Project,
   files: DataFiles,
   root: string,
-  { added, isV1Gone }: { added: readonly string[]; isV1Gone: boolean },
+  { added, isV1Gone, isZodRaised }: { added: readonly string[]; isV1Gone: boolean; isZodRaised: boolean },
 ): void {
   const owner = project.packageOf(join(root, 'package.json'));
   for (const { name, path, separator } of TABLES) {
@@ -53,9 +53,13 @@ export function settleOverrides(
     const file = files.get(join(root, name));
     const table = tableAt(project, root, name, path);
 
-    const forced = String(valueAt(table, 'zod') ?? valueAt(table, '**/zod'));
-    const range = /^(\$zod|catalog:)/.test(forced) ? rangeOf(project, owner, 'zod') : semver.validRange(forced);
-    if (
+    const zodKey = ['zod', '**/zod'].find((key) => valueAt(table, key) !== undefined) ?? 'zod';
+    const forced = String(valueAt(table, zodKey));
+    const followsManifest = /^(\$zod|catalog:)/.test(forced);
+    const range = followsManifest ? rangeOf(project, owner, 'zod') : semver.validRange(forced);
+    if (isZodRaised) {
+      if (range && !followsManifest) file.set(path, zodKey, raisedRange(forced));
+    } else if (
       range &&
       !semver.intersects(range, `>=${FIRST_NATIVE_ZOD}`) &&
       added.some((found) => NEEDING_ZOD_4.includes(found))

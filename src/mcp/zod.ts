@@ -4,7 +4,7 @@ import { closure, memoize, unique } from '../engine/collections.js';
 import { dependencyNames } from '../engine/manifest.js';
 import type { Project } from '../engine/project.js';
 import { ts } from '../engine/syntax/compiler.js';
-import { descendants, fileOf, methodCall } from '../engine/syntax/nodes.js';
+import { descendants, methodCall } from '../engine/syntax/nodes.js';
 import type { Package } from '../engine/workspace.js';
 import { isAsync } from '../analysis/downlevel.js';
 import type { Value } from '../analysis/flow/cells.js';
@@ -23,14 +23,18 @@ export interface InstalledZod {
   isAmbiguous: boolean;
 }
 
-/** A package that does not declare zod gets it from a workspace package that it uses, or else from SDK v1. */
-export function zodOf(project: Project, owner: Package): InstalledZod {
-  const used = closure([owner], ({ manifest, installRoot }) =>
+/** A package, and those of its workspace that it uses. */
+export const packagesUsedBy = (project: Project, owner: Package): Package[] => [
+  ...closure([owner], ({ manifest, installRoot }) =>
     project.packages.filter(
       (other) => other.installRoot === installRoot && dependencyNames(manifest).includes(other.manifest.name ?? ''),
     ),
-  );
-  const declaring = [...used].find((other) => rangeOf(project, other, 'zod')) ?? owner;
+  ),
+];
+
+/** A package that does not declare zod gets it from a workspace package that it uses, or else from SDK v1. */
+export function zodOf(project: Project, owner: Package): InstalledZod {
+  const declaring = packagesUsedBy(project, owner).find((other) => rangeOf(project, other, 'zod')) ?? owner;
   const locked = lockedVersionOf(project, declaring, 'zod');
   if (locked) return { version: locked, isAmbiguous: false };
   const sdk = versionOrRangeOf(project, owner, V1) ?? '*';
@@ -47,12 +51,19 @@ export function zodOf(project: Project, owner: Package): InstalledZod {
   };
 }
 
-/** `native`: SDK v2 takes it as it is. The others need the adapter of that name. */
+/** A range of the same kind that starts at zod 4.2, unless this one already does. */
+export function raisedRange(specifier: string): string {
+  const range = semver.validRange(specifier);
+  if (range && semver.subset(range, `>=${FIRST_NATIVE_ZOD}`)) return specifier;
+  return (semver.valid(specifier) ? '' : (/^(~|>=)[\d.]+$/.exec(specifier)?.[1] ?? '^')) + FIRST_NATIVE_ZOD;
+}
+
+/** `native`: SDK v2 takes it as it is, once `dependencies` has raised zod 4.0 or 4.1. The others need the adapter of that name. */
 export type Flavour = 'Zod3' | 'Zod4' | 'native';
 
 export function flavourOfModule(module: string, { version }: InstalledZod): Flavour {
   if (module.startsWith('zod/v3') || (!/^zod\/(v4|mini)/.test(module) && semver.major(version) < 4)) return 'Zod3';
-  return semver.gte(version, FIRST_NATIVE_ZOD) && !module.includes('mini') ? 'native' : 'Zod4';
+  return semver.major(version) >= 4 && !module.includes('mini') ? 'native' : 'Zod4';
 }
 
 /** The zod entry points that the code around a file uses. */
@@ -71,22 +82,24 @@ export const schemaPartsOf = ({ flow }: Program, source: Parameters<Program['wit
 
 const CHECKS = new Set(['refine', 'superRefine', 'transform', 'check', 'overwrite', 'preprocess']);
 
-/** The files with zod 4 code that SDK v2 would treat differently from v1. See `fromZod4`. */
-export const filesNeedingAdapter = memoize((program: Program): Set<string> => {
-  const { flow } = program;
+/** zod 4 first runs a check for SDK v2 without waiting for it, and then again. */
+export const asyncChecksOf = memoize(({ flow, invocations }: Program): ts.Node[] => {
   const mayBeAsync = (fn: ts.Node): boolean => isAsync(fn) || /\bPromise\b|\.then\(/.test(fn.getText());
-  const checks = program.invocations.filter(
+  return invocations.filter(
     (call) =>
       CHECKS.has(methodCall(call)?.name ?? '') &&
       call.arguments?.[0] &&
       flow.functionsOf(call.arguments[0]).some(mayBeAsync),
   );
+});
+
+/** SDK v2 finds no completer on an `optional()` of zod 4. */
+export const optionalCompletablesOf = memoize((program: Program): ts.Node[] => {
   const isSurelyRequired = (schema: ts.Node): boolean =>
     ts.isCallExpression(schema) &&
     /^\w+\.(string|enum)\(/.test(schema.getText()) &&
     !descendants(schema).some((part) => /^(optional|nullish)$/.test(methodCall(part)?.name ?? ''));
-  const completables = program
+  return program
     .callsOfFunction('completable')
     .filter((call) => call.arguments[0] && !isSurelyRequired(call.arguments[0]));
-  return new Set([...checks, ...completables].flatMap((node) => program.graph.groupOf(fileOf(node))));
 });

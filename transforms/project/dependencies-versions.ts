@@ -4,7 +4,7 @@ import { isHelperModule } from '../../src/mcp/helper-module.js';
 import { reliesOnInsidesOf } from '../../src/mcp/sdk/private-uses.js';
 import { SERVER, V1, V2_VERSIONS, isV2 } from '../../src/mcp/sdk/routes.js';
 import { rangeOf, specifierIn } from '../../src/analysis/versions.js';
-import { zodOf } from '../../src/mcp/zod.js';
+import { raisedRange, zodOf } from '../../src/mcp/zod.js';
 import { memoize } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import type { Package } from '../../src/engine/workspace.js';
@@ -51,7 +51,7 @@ export const rootsUsingMiddleware = memoize(
 export function versionFor(project: Project, home: Package, name: string): string | undefined {
   const zod = (): string => zodOf(project, home).version;
   if (name === NODE_TYPES) return '^20.19.0';
-  if (name === 'zod') return `^${zod()}`;
+  if (name === 'zod') return semver.major(zod()) < 4 ? `^${zod()}` : raisedRange(`^${zod()}`);
   if (name === 'zod-to-json-schema') return CONVERTER_FOR_ZOD.find(([range]) => semver.satisfies(zod(), range))![1];
   if (!isV2(name)) return Object.hasOwn(BROUGHT_BY_V1, name) ? BROUGHT_BY_V1[name] : undefined;
   const old = rangeOf(project, home, V1) ?? '';

@@ -17,6 +17,7 @@ import type { Migration } from '../../src/mcp/settings.js';
 import { unbundledHelpers } from './dependencies-bundled.js';
 import { droppedFrameworksOf, frameworkNeedsV1, pinningRemarks } from './dependencies-frameworks.js';
 import { settleOverrides } from '../../src/mcp/overrides.js';
+import { raiseZod } from './dependencies-zod.js';
 import { NODE_TYPES, rootsUsingMiddleware, versionFor } from './dependencies-versions.js';
 
 function sectionsFor(home: Package, name: string, isTestOnly: boolean): DependencySection[] {
@@ -169,7 +170,9 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
     if (catalog && !remaining.some((member) => specifierIn(member, V1) === specifierIn(home, V1)))
       files.get(catalog.file).remove(catalog.path, V1);
   }
+  const isZodRaised = raiseZod(project, files, members);
   settleOverrides(project, files, members[0]!.installRoot, {
+    isZodRaised,
     added: [...added],
     isV1Gone: dropped.length > 0 && remaining.length === 0,
   });
@@ -182,6 +185,7 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
             .join(', ')}.`,
         ]
       : []),
+    ...(isZodRaised ? ['Raised `zod` to 4.2, the first release whose schemas SDK v2 reads in full.'] : []),
     ...(dropped.length > 0 ? [`Removed \`${V1}\`.`] : []),
     ...unique(unused.map(({ name }) => `Removed \`${name}\`, which nothing loads now.`)),
   ];

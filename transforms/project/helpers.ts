@@ -51,7 +51,8 @@ function zodModuleFor(project: Project, file: string, module: string): string {
   const owner = project.packageOf(file);
   const used = [...packageUsesOf(project)(owner).modules.keys()].filter(isZod);
   if (module === 'zod') return used.includes('zod') ? module : (used.find((name) => /^zod\/v\d$/.test(name)) ?? module);
-  return module === 'zod/v3' && semver.major(zodOf(project, owner).version) < 4 ? 'zod' : module;
+  const main = `zod/v${semver.major(zodOf(project, owner).version)}`;
+  return module === main && (used.includes('zod') || !used.includes(module)) ? 'zod' : module;
 }
 
 /** A package that publishes its source file by file has to list the new one. */

@@ -10,6 +10,7 @@ import { descendants, keyOf } from '../../src/engine/syntax/nodes.js';
 import { insertAt, replace } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf, freeName } from '../../src/engine/syntax/scopes.js';
 import { fixed, type Observation } from '../../src/engine/transform.js';
+import { MESSAGES } from './schemas-messages.js';
 
 const isGeneric = (type: ts.Node): boolean =>
   descendants(type).some((node) => bindingOf(node)?.declarations.some(ts.isTypeParameterDeclaration));
@@ -31,8 +32,7 @@ export function genericCast(program: Program, { call, node, isConfig }: Site, is
   const text = `${callback.local}<${adapted ? `${adapted.local}<${schema.getText()}>` : schema.getText()}>`;
   // With no adapter the type stays unresolved, and so does not survive `withFlatContext`.
   const rest = adapted ? [adapted] : isFlat ? [insertAt(handler, handler.end, ` as ${text}`)] : [];
-  const message = "The handler is cast to the SDK's type for its schema.";
-  return [fixed(cast, 'generic-cast', message, [callback, replace(type, text), ...rest])];
+  return [fixed(cast, MESSAGES['generic-cast'](), [callback, replace(type, text), ...rest])];
 }
 
 /** `(server.registerTool as (name, config: { inputSchema: Shape }, …) => …)(…)`: the cast follows the schema. */
@@ -53,7 +53,5 @@ export function methodCast(sites: readonly Site[], isAdapted: (site: Site) => bo
     ...(ts.isAsExpression(cast.expression) ? [] : [insertAt(cast, cast.expression.end, ' as unknown')]),
     ...types.filter((type) => type.getText() !== schema.local).flatMap((type) => [schema, replace(type, schema.local)]),
   ];
-  return fix.length > 0
-    ? [fixed(cast, 'method-cast', 'The signature in this cast takes the schemas of SDK v2.', fix)]
-    : [];
+  return fix.length > 0 ? [fixed(cast, MESSAGES['method-cast'](), fix)] : [];
 }

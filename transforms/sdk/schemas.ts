@@ -1,56 +1,63 @@
-// SDK v2 takes a Standard Schema where v1 took zod. The project's zod stays as it is, behind an adapter if need be.
+// SDK v2 takes a Standard Schema where v1 took zod. zod 3 stays, behind an adapter.
 import { packageNameOf } from '../../src/engine/manifest.js';
 import { GLOBAL } from '../../src/analysis/flow/flow.js';
-import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { soleDefinitionOf } from '../../src/mcp/sdk/registrations.js';
 import { isZod } from '../../src/mcp/sdk/roles.js';
-import { SERVER, isSdk } from '../../src/mcp/sdk/routes.js';
-import { SCHEMA_KEYS, isEmptyLiteral, isSurelyShape, isWholeSchema, sitesOf, type Site } from './facts/schema-sites.js';
+import { isSdk } from '../../src/mcp/sdk/routes.js';
 import {
-  filesNeedingAdapter,
+  asyncChecksOf,
   flavourOfModule,
+  optionalCompletablesOf,
   schemaPartsOf,
   zodModulesAround,
   zodOf,
-  type Flavour,
 } from '../../src/mcp/zod.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
-import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { requestImport } from '../../src/engine/syntax/imports.js';
 import {
   descendants,
   excerpt,
   fileOf,
   inTypeScript,
+  isInlineFunction,
   keyOf,
   methodCall,
-  unwrap,
-  valueOfMember,
 } from '../../src/engine/syntax/nodes.js';
-import { removeTypeArguments, replace, wrapInCall } from '../../src/engine/syntax/rewrite.js';
-import { scopesOf } from '../../src/engine/syntax/scopes.js';
-import { quoted, styleAt } from '../../src/engine/syntax/style.js';
-import { fixed, manual, review, type Fix, type Observation } from '../../src/engine/transform.js';
+import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import { hold } from '../../src/mcp/hold.js';
 import type { Migration } from '../../src/mcp/settings.js';
+import { mayBeGeneric, mayNeedEveryKey, mayRepeatAField, provenFormOf, sourceOf } from './facts/schema-forms.js';
+import { isEmptyLiteral, isSurelyShape, isWholeSchema, sitesOf, type Site } from './facts/schema-sites.js';
 import { genericCast, methodCast } from './schemas-casts.js';
+import { asEmptyJsonSchema, asObject, throughHelper } from './schemas-edits.js';
+import { MESSAGES } from './schemas-messages.js';
 
-/** A prompt's arguments are read from the top of its JSON Schema, where a `$ref` would hide a description. */
-function mayRepeatAField({ node }: Site): boolean {
-  const literal = unwrap(node);
-  return (
-    !ts.isObjectLiteralExpression(literal) ||
-    !literal.properties.every((field) => ts.isCallExpression(valueOfMember(field)))
-  );
+/** `inputSchema: {}`, with a handler that cannot tell whether unknown arguments were stripped. */
+function takesNoArguments({ node, call, closesEmptyShape }: Site): boolean {
+  const handler = call.arguments.at(-1)!;
+  const ignoresThem = isInlineFunction(handler) && handler.parameters.length === 0;
+  return isEmptyLiteral(node) && keyOf(node.parent) !== 'outputSchema' && ignoresThem && !closesEmptyShape;
+}
+
+function migrateZod3(program: Program, site: Site, module: string): Observation {
+  const { node, isConfig, isPrompt, closesEmptyShape } = site;
+  if (takesNoArguments(site)) return fixed(node, MESSAGES['no-arguments'](), asEmptyJsonSchema(site));
+  const message = MESSAGES.zod3(excerpt(node));
+  if (isPrompt && mayRepeatAField(program, site))
+    return fixed(node, message, throughHelper(program, site, 'fromZod3Prompt'));
+  const form = isConfig || mayBeGeneric(program, site) ? undefined : provenFormOf(program, site);
+  if (form === 'object') return fixed(node, message, throughHelper(program, site, 'fromZod3'));
+  if (form === 'shape' && !mayNeedEveryKey(program, site))
+    return fixed(node, message, asObject(program, site, module, 'fromZod3'));
+  return fixed(node, message, throughHelper(program, site, closesEmptyShape ? 'fromClosedZod3' : 'fromAnyZod3'));
 }
 
 /** SDK v1 listed no description for `describe(…).optional()` of zod 4, and v2 does. */
 const hidesADescription = (program: Program, { node, isPrompt, isConfig }: Site): boolean =>
   isPrompt &&
   !isConfig &&
-  descendants(soleDefinitionOf(program, node)).some((part) => {
+  (sourceOf(program, node) ?? descendants(soleDefinitionOf(program, node))).some((part) => {
     const outer = methodCall(part);
     return (
       outer &&
@@ -59,54 +66,39 @@ const hidesADescription = (program: Program, { node, isPrompt, isConfig }: Site)
     );
   });
 
-function mayBeEmpty(program: Program, schema: ts.Node): boolean {
-  const definition = soleDefinitionOf(program, schema);
-  return !ts.isObjectLiteralExpression(definition) || definition.properties.every(ts.isSpreadAssignment);
+/** How SDK v2 would treat a schema of zod 4.2 differently from v1. */
+function differenceAt(program: Program, site: Site): string | undefined {
+  const mayHold = (parts: readonly ts.Node[]): boolean => {
+    const near = parts.filter((part) => program.inGroupOf(site.node, part));
+    return near.length > 0 && (sourceOf(program, site.node)?.some((part) => near.includes(part)) ?? true);
+  };
+  if (mayHold(asyncChecksOf(program))) return 'SDK v2 would run an async check twice';
+  if (site.isPrompt && mayHold(optionalCompletablesOf(program)))
+    return 'SDK v2 would not complete an optional argument';
+  return hidesADescription(program, site) ? 'SDK v2 would list a description that v1 did not' : undefined;
 }
 
-function adapt(program: Program, site: Site, flavour: Flavour): Fix {
-  const { node, isConfig, isPrompt, call } = site;
-  const isClosed = flavour === 'Zod3' && site.closesEmptyShape && mayBeEmpty(program, node);
-  const name = isConfig ? `with${flavour}Schemas` : `from${isClosed ? 'Closed' : ''}${flavour}`;
-  const helper = requestHelper(program.project, node, name);
-  const option =
-    flavour === 'Zod3' ? isPrompt && mayRepeatAField(site) && 'none' : hidesADescription(program, site) && 'prompt';
-  return [
-    helper,
-    ...wrapInCall(node, helper.local, option ? `, ${quoted(styleAt(node), option)}` : ''),
-    ...(isFirst(site) ? removeTypeArguments(call) : []),
-  ];
+function migrateZod4(program: Program, site: Site, module: string, isNative: boolean): Observation[] {
+  const { node, schemas, isConfig, call } = site;
+  const difference = isNative ? differenceAt(program, site) : 'SDK v2 reads only the main entry of zod 4.2 or later';
+  if (difference) {
+    const option = hidesADescription(program, site) ? 'prompt' : undefined;
+    return [fixed(node, MESSAGES.zod4(excerpt(node), difference), throughHelper(program, site, 'fromZod4', option))];
+  }
+  const isShape = !isConfig && isSurelyShape(program, node);
+  if (isShape && !mayBeGeneric(program, site) && !mayNeedEveryKey(program, site))
+    return [fixed(node, MESSAGES['raw-shape'](excerpt(node)), asObject(program, site, module))];
+  // At run time SDK v2 still takes a raw shape of zod 4, except in `update()`. Its types are less lenient.
+  const isAccepted =
+    schemas.every((schema) => isWholeSchema(program, schema)) ||
+    (!inTypeScript(node) && methodCall(call)!.name !== 'update');
+  return isAccepted
+    ? []
+    : [fixed(node, MESSAGES['maybe-shape'](excerpt(node)), throughHelper(program, site, 'asSchema'))];
 }
 
-const isFirst = ({ node, isConfig }: Site): boolean =>
-  isConfig ||
-  (node.parent.parent as ts.ObjectLiteralExpression).properties.find((member) =>
-    SCHEMA_KEYS.includes(keyOf(member) ?? ''),
-  ) === node.parent;
-
-/** `z.object(shape)`, by the name that the file has for zod. */
-function asObject(program: Program, site: Site, module: string): Fix {
-  const { node, call } = site;
-  const isNamespace = (name: ts.Node): boolean =>
-    program.flow
-      .valuesOf(name)
-      .some(({ kind, module: from, path }) => kind === 'external' && isZod(from) && /^z?$/.test(path.join()));
-  const known = scopesOf(node.getSourceFile()).bindings.find(
-    ({ declarations, references }) =>
-      references[0] &&
-      isNamespace(references[0]) &&
-      !ts.isTypeOnlyImportDeclaration(declarations[0]!) &&
-      !ts.findAncestor(declarations[0], ts.isFunctionLike),
-  );
-  const request = known ? undefined : requestImport(node, module, 'z');
-  return [
-    ...(request ? [request] : []),
-    ...wrapInCall(node, `${known?.name ?? request!.local}.object`),
-    ...(isFirst(site) ? removeTypeArguments(call) : []),
-  ];
-}
-
-function migrate(project: Project, program: Program, site: Site): Observation[] {
+function migrate(program: Program, site: Site): Observation[] {
+  const { project } = program;
   const { node, schemas, wasV1 } = site;
   const file = fileOf(node);
   const zod = zodOf(project, project.packageOf(file));
@@ -115,29 +107,15 @@ function migrate(project: Project, program: Program, site: Site): Observation[] 
     parts.filter(({ kind }) => kind !== 'modelled').flatMap(({ module }) => (isZod(module) ? module! : [])),
   );
   const modules = seen.length > 0 ? seen : zodModulesAround(program, file);
-  if (modules.length === 0 && wasV1 && isEmptyLiteral(node)) {
-    const request = requestImport(node, SERVER, 'fromJsonSchema');
-    return [
-      fixed(node, 'no-arguments', 'An empty shape becomes a whole schema.', [
-        request,
-        replace(node, `${request.local}({ type: ${quoted(styleAt(node), 'object')}, properties: {} })`),
-      ]),
-    ];
-  }
+  if (modules.length === 0 && wasV1 && isEmptyLiteral(node))
+    return [fixed(node, MESSAGES['no-arguments'](), asEmptyJsonSchema(site))];
   const flavours = unique((modules.length > 0 ? modules : ['zod']).map((module) => flavourOfModule(module, zod)));
   if (!wasV1 && (seen.length === 0 || flavours.join() !== 'Zod3')) return [];
   if (
     flavours.includes('Zod3') &&
     (flavours.length > 1 || parts.some(({ kind, module }) => kind !== 'modelled' && isSdk(module)))
   )
-    return [
-      hold(
-        project,
-        node,
-        'mixed-zod',
-        `${excerpt(node)} mixes zod 3 with zod 4, or with the SDK's own schemas, which are zod 4. Write it with one zod.`,
-      ),
-    ];
+    return [hold(project, node, MESSAGES['mixed-zod'](excerpt(node)))];
 
   const foreign = parts.find(
     ({ kind, module = GLOBAL, node: maker }) =>
@@ -148,92 +126,35 @@ function migrate(project: Project, program: Program, site: Site): Observation[] 
       !isSdk(module) &&
       !/^(node:|\.|mcp-migrate:)/.test(module),
   );
-  const remarks = [
+  const module = modules[0] ?? 'zod';
+  return [
     ...(foreign && seen.length === 0
-      ? [
-          manual(
-            node,
-            'foreign-schema',
-            `${excerpt(node)} comes from \`${packageNameOf(foreign.module!)}\`, and is taken to be of this project's zod, ${zod.version}. Check that its tools list their arguments.`,
-          ),
-        ]
+      ? [manual(node, MESSAGES['foreign-schema'](excerpt(node), packageNameOf(foreign.module!), zod.version))]
       : []),
-    ...(zod.isAmbiguous
-      ? [
-          review(
-            node,
-            'zod-range',
-            'The range for zod allows both 3 and 4, and no lockfile settles it. These schemas are taken to be zod 4: narrow the range to say so.',
-          ),
-        ]
-      : []),
+    ...(zod.isAmbiguous ? [review(node, MESSAGES['zod-range']())] : []),
+    ...(flavours.includes('Zod3')
+      ? [migrateZod3(program, site, module)]
+      : migrateZod4(program, site, module, flavours.join() === 'native')),
   ];
-  const isNative =
-    flavours.join() === 'native' && !filesNeedingAdapter(program).has(file) && !hidesADescription(program, site);
-  if (!isNative) {
-    const flavour = flavours.includes('Zod3') ? 'Zod3' : 'Zod4';
-    return [
-      ...remarks,
-      fixed(
-        node,
-        flavour.toLowerCase(),
-        `${excerpt(node)} goes through an adapter, and is advertised and parsed as before.`,
-        adapt(program, site, flavour),
-      ),
-    ];
-  }
-  if (!site.isConfig && isSurelyShape(program, node))
-    return [
-      ...remarks,
-      fixed(
-        node,
-        'raw-shape',
-        `${excerpt(node)} becomes a whole schema.`,
-        asObject(program, site, modules[0] ?? 'zod'),
-      ),
-    ];
-  // At run time SDK v2 still takes a plain object of zod 4 schemas, except in `update()`. Its types are less lenient.
-  const isAccepted =
-    schemas.every((schema) => isWholeSchema(program, schema)) ||
-    (!inTypeScript(node) && methodCall(site.call)!.name !== 'update');
-  return isAccepted
-    ? remarks
-    : [
-        ...remarks,
-        fixed(
-          node,
-          'zod4',
-          `${excerpt(node)} may be a plain object of schemas, and goes through an adapter.`,
-          adapt(program, site, 'Zod4'),
-        ),
-      ];
 }
 
 /** Whether the SDK is now handed something else than what the code has there. */
-export const isWrapped = (program: Program, site: Site): boolean =>
-  migrate(program.project, program, site).some(({ fix }) => fix);
+export const isWrapped = (program: Program, site: Site): boolean => migrate(program, site).some(({ fix }) => fix);
 
 export const schemas: Migration = {
   id: 'schemas',
   after: ['registration', 'request-handlers'],
   role: 'needed',
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     const sites = sitesOf(program);
     const casts = [...groupBy(sites, ({ call }) => call).values()].flatMap((own) =>
       methodCast(own, (site) => isWrapped(program, site)),
     );
-    const adapted = sites.flatMap((site) => {
-      const found = migrate(project, program, site);
-      return [
-        ...found,
-        ...genericCast(
-          program,
-          site,
-          found.some(({ fix }) => fix),
-        ),
-      ];
-    });
-    return [...adapted, ...casts];
+    return [
+      ...sites.flatMap((site) => [...migrate(program, site), ...genericCast(program, site, isWrapped(program, site))]),
+      ...casts,
+    ];
   },
 };

@@ -47,9 +47,8 @@ function registeredUnder(program: Program, calls: readonly ts.CallExpression[], 
   const values = calls.map((call) => {
     const config = call.arguments[1] && unwrap(call.arguments[1]);
     const value = valueUnder(config, key);
-    // An earlier pass of this stage may have put the adapter there.
-    const adapted = value && program.withRole(value, 'adapted-schema').length > 0 && ts.isCallExpression(value);
-    if (adapted) return { site: { isConfig: false }, value: value.arguments[0] };
+    // An earlier pass of this stage may have put the adapter there, and a raw shape no longer shows as one.
+    if (value && program.withRole(value, 'adapted-schema').length > 0) return { site: { isConfig: false }, value };
     const site = sites.find(({ node, isConfig }) => node === (isConfig ? call.arguments[1] : value));
     return { site, value: site?.isConfig ? config : value };
   });

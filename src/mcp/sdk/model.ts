@@ -59,6 +59,20 @@ const CONTEXT_POSITION = new Map([
 
 const PASSED_THROUGH = new Set(['completable', 'looselyTyped', ...WRAPPING_HELPERS]);
 
+const SCHEMA_ADAPTERS = new Set([
+  'adaptGeneric',
+  'asSchema',
+  'fromAnyZod3',
+  'fromClosedZod3',
+  'fromJsonSchema',
+  'fromZod3',
+  'fromZod3Prompt',
+  'fromZod4',
+]);
+
+/** Release 0.1 wrote the last two. */
+export const CONFIG_ADAPTERS = new Set(['adaptSchemas', 'withZod3Schemas', 'withZod4Schemas']);
+
 const FACTORY_CALLERS = new Set(['serveStdio', 'createMcpHandler', 'createHttpHandler', 'connectHttp']);
 
 const sdkNameOf = ({ kind, module, path }: Value): string | undefined =>
@@ -199,8 +213,8 @@ export class SdkModel implements Model {
     else if (name === 'flatContext') flow.add(call.result, modelled(flow, 'flat-context'));
     else if (name === 'withFlatContext' || name === 'asTask')
       flow.add(call.result, modelled(flow, 'flat-handler', { node: call.node }));
-    else if (/^from((Closed)?Zod\d|JsonSchema)$/.test(name)) flow.add(call.result, modelled(flow, 'adapted-schema'));
-    else if (/^withZod\dSchemas$/.test(name)) flow.link(call.argument(0), call.result);
+    else if (SCHEMA_ADAPTERS.has(name)) flow.add(call.result, modelled(flow, 'adapted-schema'));
+    else if (CONFIG_ADAPTERS.has(name)) flow.link(call.argument(0), call.result);
     else if (FACTORY_CALLERS.has(name)) invoke(flow, call.argument(0), flow.callOf(call.node, []));
     else if (isMcpHandler(callee.module) && hostNameOf(callee) === 'createMcpHandler') this.host(flow, callee, call);
     else return name === 'serveInstance';

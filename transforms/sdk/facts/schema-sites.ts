@@ -13,6 +13,7 @@ import {
 import type { Cell } from '../../../src/analysis/flow/cells.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { versionOrRangeOf } from '../../../src/analysis/versions.js';
+import { CONFIG_ADAPTERS } from '../../../src/mcp/sdk/model.js';
 import { isFromZod } from '../../../src/mcp/sdk/overloads.js';
 import { registrationsOf, soleDefinitionOf } from '../../../src/mcp/sdk/registrations.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
@@ -28,6 +29,8 @@ export interface Site {
   schemas: (ts.Node | Cell)[];
   isPrompt: boolean;
   wasV1: boolean;
+  /** Before SDK 1.23, a handler's arguments were typed as those of `z.object(shape)`. */
+  isOnEarlyV1: boolean;
   /** Before SDK 1.23, a tool with an empty shape was advertised with `additionalProperties: false`. */
   closesEmptyShape: boolean;
 }
@@ -75,12 +78,13 @@ export function sitesOf(program: Program): Site[] {
       !config ||
       ts.isSpreadElement(config) ||
       kind === 'resource' ||
-      /^withZod/.test(program.sdkNameOf((config as ts.CallExpression).expression ?? config) ?? '')
+      CONFIG_ADAPTERS.has(program.sdkNameOf((config as ts.CallExpression).expression ?? config) ?? '')
     )
       return [];
     const wasV1 = owners.some(({ module }) => isV1(module));
-    const closesEmptyShape = wasV1 && kind === 'tool' && isOnEarlyV1(program.project, call);
-    const shared = { call, isPrompt: kind === 'prompt', wasV1, closesEmptyShape };
+    const isEarly = wasV1 && isOnEarlyV1(program.project, call);
+    const closesEmptyShape = isEarly && kind === 'tool';
+    const shared = { call, isPrompt: kind === 'prompt', wasV1, isOnEarlyV1: isEarly, closesEmptyShape };
     const literal = unwrap(config);
     const isWrittenOut =
       ts.isObjectLiteralExpression(literal) &&

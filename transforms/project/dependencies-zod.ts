@@ -1,0 +1,50 @@
+// SDK v2 reads a zod 4 schema through an interface that came with zod 4.2.
+import semver from 'semver';
+import { catalogOf, lockedVersionOf, providersOf, rangeOf, specifierIn } from '../../src/analysis/versions.js';
+import { unique } from '../../src/engine/collections.js';
+import type { DataFiles } from '../../src/engine/data-edits.js';
+import { sectionsDeclaring, valueAt } from '../../src/engine/manifest.js';
+import { fileOf } from '../../src/engine/syntax/nodes.js';
+import { join } from '../../src/engine/paths.js';
+import type { Project } from '../../src/engine/project.js';
+import type { Package } from '../../src/engine/workspace.js';
+import { packageUsesOf } from '../../src/mcp/package-uses.js';
+import { programOf } from '../../src/mcp/program.js';
+import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
+import { isV2 } from '../../src/mcp/sdk/routes.js';
+import { FIRST_NATIVE_ZOD, packagesUsedBy, raisedRange, zodOf } from '../../src/mcp/zod.js';
+
+/** Whether the range lets in a zod 4 before 4.2. One that takes any version does so only through its lockfile. */
+function allowsEarlyZod4(project: Project, owner: Package): boolean {
+  const range = rangeOf(project, owner, 'zod') ?? '*';
+  const oldest = range === '*' ? lockedVersionOf(project, owner, 'zod') : semver.minVersion(range)?.version;
+  return (
+    semver.major(zodOf(project, owner).version) === 4 && oldest !== undefined && semver.lt(oldest, FIRST_NATIVE_ZOD)
+  );
+}
+
+const registersSchemas = (project: Project, user: Package): boolean =>
+  registrationsOf(programOf(project)).some(
+    ({ call, kind, owners }) =>
+      kind !== 'resource' && project.packageOf(fileOf(call)) === user && owners.some(({ module }) => isV2(module)),
+  );
+
+/** Raises zod wherever the schemas of a migrated server get it from. Returns whether any has zod 4.0 or 4.1. */
+export function raiseZod(project: Project, files: DataFiles, members: readonly Package[]): boolean {
+  const owners = members
+    .filter((member) => packageUsesOf(project)(member).isChanged)
+    .flatMap((user) => {
+      const early = packagesUsedBy(project, user).filter((used) => allowsEarlyZod4(project, used));
+      return early.length > 0 && registersSchemas(project, user) ? early : [];
+    });
+  const homes = owners.flatMap((owner) => providersOf(project, owner).find((home) => specifierIn(home, 'zod')) ?? []);
+  for (const home of unique(homes))
+    for (const section of sectionsDeclaring(home.manifest, 'zod')) {
+      const specifier = home.manifest[section]!['zod']!;
+      const catalog = catalogOf(project, home, specifier);
+      const raised = raisedRange(catalog ? String(valueAt(catalog.entries, 'zod')) : specifier);
+      if (catalog) files.get(catalog.file).set(catalog.path, 'zod', raised);
+      else files.get(join(home.dir, 'package.json')).set([section], 'zod', raised);
+    }
+  return owners.length > 0;
+}
