@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { transformIds } from '../dist/src/index.js';
+import { STAGES } from '../dist/transforms/index.js';
 import { FIXTURES } from './support/fixtures.js';
 import { ROOT, migrate, readFiles, writeFiles } from './support/projects.js';
 
@@ -35,20 +36,41 @@ describe.each(FIXTURES)('$id/$name', ({ id, name, dir, own, options, migration }
   });
 });
 
+/** The planner gives this reason for any transform that the others need. */
+const LEFT_OUT = 'left-out';
+
+/** Causes that no small text file can show. `nothing-lost.test.ts` makes their inputs. */
+const WITHOUT_FIXTURE = {
+  'left-alone': ['too-big', 'not-utf8', 'outside-link', 'cannot-read'],
+  'no-sdk': ['not-analysed'],
+};
+
+const reasonsInFixtures = (id: string): string[] =>
+  FIXTURES.flatMap(({ dir }) => JSON.parse(fs.readFileSync(path.join(dir, 'findings.json'), 'utf8')))
+    .map((finding) => /^\S+ \w+ (\S+) (\S+): /.exec(finding)!)
+    .flatMap(([, transform, reason]) => (transform === id ? reason : []));
+
 describe.each(transformIds)('%s', (id) => {
   const names = FIXTURES.filter((fixture) => fixture.id === id).map(({ name }) => name);
+  const tables = STAGES.flat().flatMap((transform) => (transform.id === id ? [transform.messages] : []));
+  const declared = tables.flatMap((table) => Object.keys(table ?? {}));
 
   test('has a fixture for what it does, and one for what it declines', () => {
     expect(names.filter((name) => !name.startsWith('declines-'))).not.toEqual([]);
     expect(names.filter((name) => name.startsWith('declines-'))).not.toEqual([]);
   });
 
+  test.runIf(tables.every(Boolean))('declares the reasons that its fixtures show, and no others', () => {
+    const shown = [...reasonsInFixtures(id), ...(WITHOUT_FIXTURE[id] ?? [])].filter((reason) => reason !== LEFT_OUT);
+    expect({
+      undeclared: shown.filter((reason) => !declared.includes(reason)),
+      withoutFixture: declared.filter((reason) => !shown.includes(reason)),
+    }).toEqual({ undeclared: [], withoutFixture: [] });
+  });
+
   test('has a page that explains each of its reasons, and is in the index', () => {
     const page = fs.readFileSync(path.join(ROOT, `docs/transforms/${id}.md`), 'utf8');
-    const reasons = FIXTURES.flatMap(({ dir }) => JSON.parse(fs.readFileSync(path.join(dir, 'findings.json'), 'utf8')))
-      .map((finding) => /^\S+ \w+ (\S+) (\S+): /.exec(finding).slice(1))
-      .filter(([transform]) => transform === id);
-    expect(reasons.map(([, reason]) => reason).filter((reason) => !page.includes(`\`${reason}\``))).toEqual([]);
+    expect([...declared, ...reasonsInFixtures(id)].filter((reason) => !page.includes(`\`${reason}\``))).toEqual([]);
     expect(fs.readFileSync(path.join(ROOT, 'docs/transforms/README.md'), 'utf8')).toContain(`(${id}.md)`);
   });
 });

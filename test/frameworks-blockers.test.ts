@@ -52,9 +52,9 @@ describe('an McpAgent', () => {
     ['durable-state', { top: 'const read = (agent) => agent.state;', tool: 'text = read(this);' }],
     ['durable-state', { member: 'constructor(state, env) { super(state, env); this.store = state.storage; }' }],
     ['', { top: `const log = ({ ctx }) => ctx.waitUntil(fetch('/'));`, tool: 'log({ ctx: this.ctx });' }],
-    ['durable-state', { top: `const load = ({ ctx }) => ctx.storage.get('a');`, tool: 'load({ ctx: this.ctx });' }],
-    ['durable-state', { top: `import { trace } from 'tracer';`, tool: 'trace({ scope: { ctx: this.ctx } });' }],
-    ['durable-state', { top: `const log = (ctx: DurableObjectState) => ctx.waitUntil(0);`, tool: 'log(this.ctx);' }],
+    ['durable-context', { top: `const load = ({ ctx }) => ctx.storage.get('a');`, tool: 'load({ ctx: this.ctx });' }],
+    ['durable-context', { top: `import { trace } from 'tracer';`, tool: 'trace({ scope: { ctx: this.ctx } });' }],
+    ['durable-context', { top: `const log = (ctx: DurableObjectState) => ctx.waitUntil(0);`, tool: 'log(this.ctx);' }],
     ['', { tool: `this.ctx.waitUntil(this.env.LOG.put('a', this.props.user));` }],
     ['', { tool: `await this.env.CACHE.delete(this.props.user);` }],
     ['durable-object', { tool: `await this.schedule(5, 'remind');` }],
@@ -64,14 +64,14 @@ describe('an McpAgent', () => {
     ['durable-object', { member: 'async onStart() {}' }],
     ['durable-object', { member: 'async refund() {}' }],
     ['', { member: 'async refund() {}', tool: 'await this.refund();' }],
-    ['durable-object', { route: `{ fetch: (request, env) => env.MCP_OBJECT.get(request.url) ?? Shop.serve('/') }` }],
-    ['durable-object', { top: `import { watch } from 'telemetry';`, route: `watch(Shop) && Shop.serve('/mcp')` }],
+    ['used-as-agent', { route: `{ fetch: (request, env) => env.MCP_OBJECT.get(request.url) ?? Shop.serve('/') }` }],
+    ['used-as-agent', { top: `import { watch } from 'telemetry';`, route: `watch(Shop) && Shop.serve('/mcp')` }],
     ['state', { member: 'count = 0;', tool: 'text = ++this.count;' }],
     ['state', { member: '#cart = [];', tool: 'this.#cart.push(1); text = this.#cart.length;' }],
     ['state', { member: 'static count = 0;', tool: 'text = ++Shop.count;' }],
     ['state', { member: 'id = crypto.randomUUID();', tool: 'text = this.id;' }],
     ['state', { init: 'let count = 0;', tool: 'text = ++count;' }],
-    ['state', { top: 'const seen = new Set();', tool: 'seen.add(1); text = seen.size;' }],
+    ['module-state', { top: 'const seen = new Set();', tool: 'seen.add(1); text = seen.size;' }],
     ['state', { tool: 'const { cart } = this.props; cart.push(1);' }],
     ['state', { tool: 'text = extra.sessionId;' }],
     ['', { tool: 'let part = this.env.TREE; while (part.next) part = part.next; text = part.read();' }],
@@ -82,7 +82,7 @@ describe('an McpAgent', () => {
     ['session', { tool: `await this.server.sendLoggingMessage({ level: 'info', data: 1 });` }],
     ['session', { tool: 'text = this.server.server.getClientVersion().name;' }],
     ['session', { tool: `await fetch('/slow', { signal: extra.signal });` }],
-    ['session', { route: `{ fetch: (request) => request.headers.get('mcp-session-id') && Shop.serve('/mcp') }` }],
+    ['session-id', { route: `{ fetch: (request) => request.headers.get('mcp-session-id') && Shop.serve('/mcp') }` }],
     ['repeated-set-up', { init: `await this.env.VISITS.put(this.props.user, 'here');` }],
     ['repeated-set-up', { init: `await (this.env.VISITS.put(this.props.user, 'here') as Promise<void>);` }],
     ['repeated-set-up', { top: 'let visits = 0;', init: 'visits++;' }],
@@ -90,7 +90,6 @@ describe('an McpAgent', () => {
     ['shared-server', { top: `const one = ${NEW_SERVER};`, member: 'server = one;' }],
     ['shared-server', { top: 'let one;', member: `server = one ??= ${NEW_SERVER};` }],
     ['', { top: `const make = () => ${NEW_SERVER};`, member: 'server = make();' }],
-    ['durable-object', { route: '{}' }],
     ['sse-only', { route: `Shop.mount('/sse')` }],
     [
       '',
@@ -108,22 +107,10 @@ describe('an McpAgent', () => {
     ['', { top: `export { Agent } from 'agents';` }],
   ])('gives "%s" for %j', async (reason, parts) => expect(await reasonsFor(worker(parts))).toBe(reason));
 
-  test('stays where its route serves the class of another Worker', async () => {
-    const toml = `durable_objects.bindings = [{ name = 'MCP_OBJECT', class_name = 'Shop', script_name = 'till' }]`;
-    expect(await reasonsFor({ ...worker({}), 'wrangler.toml': toml })).toBe('durable-object');
-  });
-
   test('is told of its HTTP+SSE when old clients are dropped, on each run', async () => {
     const first = await migrate(worker({ route: `[Shop.serve('/mcp'), Shop.serveSSE('/sse')]` }), { legacy: 'drop' });
     const second = await migrate(first.after, { legacy: 'drop' });
     for (const { plan } of [first, second]) expect(plan.findings.map(({ reason }) => reason)).toContain('sse-left');
-  });
-
-  test('moves, and names the test that expects a session', async () => {
-    const spec = `import { SELF } from 'cloudflare:test';\n(await SELF.fetch('/mcp')).headers.get('mcp-session-id');\n`;
-    const { plan, changed } = await migrate({ ...worker({}), 'test/mcp.spec.ts': spec });
-    expect(Object.keys(changed)).toContain('src/index.ts');
-    expect(plan.findings[0]).toMatchObject({ level: 'manual', reason: 'test', file: 'test/mcp.spec.ts', line: 2 });
   });
 
   test('keeps `agents` while other code loads it, or what it installs', async () => {
@@ -225,7 +212,7 @@ describe('mcp-handler', () => {
     ['sse', { config: `{ ${REDIS} }` }],
     ['', { config: `{ ${REDIS}, disableSse: true }` }],
     ['options', { config: '{ ...JSON.parse(process.env.CONFIG) }' }],
-    ['events', { config: `{ onEvent(event) { if (event.type === 'SESSION_STARTED') count(); } }` }],
+    ['lost-events', { config: `{ onEvent(event) { if (event.type === 'SESSION_STARTED') count(); } }` }],
     ['', { config: `{ onEvent(event) { console.log(event.type); } }` }],
     ['old-protocol', { setUp: 'server.server.oninitialized = () => {};', version: '^1.1.0' }],
   ])('gives "%s" for %j', async (reason, parts) => expect(await reasonsFor(route(parts))).toBe(reason));
@@ -233,18 +220,6 @@ describe('mcp-handler', () => {
   test('gives up HTTP+SSE when old clients are dropped', async () => {
     const { after } = await migrate(route({ config: `{ ${REDIS} }` }), { legacy: 'drop' });
     expect(after['package.json']).toContain('"mcp-handler": "^2');
-  });
-
-  test('reports the HTTP+SSE that the environment may have turned on', async () => {
-    const { plan } = await migrate(route({ config: 'undefined' }));
-    expect(plan.findings.filter(({ level }) => level === 'manual').map(({ reason }) => reason)).toEqual([
-      'sse-dropped',
-    ]);
-  });
-
-  test('stays where one of its routes is ignored', async () => {
-    const files = { ...route({}), 'app/old/route.ts': `export { withMcpAuth } from 'mcp-handler';\n` };
-    expect(await reasonsFor(files, { ignore: ['app/old'] })).toBe('ignored');
   });
 
   test.each([

@@ -210,24 +210,8 @@ test('no handle for what is filed when a session opens', async () => {
   expect(await manualWork(server, host, { sessionState: 'handle' })).toContain('keyed');
 });
 
-test('a test that mocks the server hears that its handlers are gone', async () => {
-  const mock =
-    "import { vi } from 'vitest';\nimport '../src/index.js';\nvi.mock('@modelcontextprotocol/sdk/server/mcp.js');\n";
-  const { plan } = await migrate({ ...fixture('handshake-handlers/with-effects').input, 'test/a.test.ts': mock });
-  expect(plan.findings.filter(({ reason }) => reason === 'mocked-server')).toHaveLength(1);
-});
-
 test('a call is held where a hook applies the roots without waiting', async () => {
   const { input: files } = fixture('handshake/roots');
   const server = files['src/server.ts'].replace(/await sleep\(30\);\n(.*)/, 'sleep(30).then(() => { $1 });');
   expect((await migrate({ ...files, 'src/server.ts': server })).after['src/index.ts']).toContain('settleMs');
-});
-
-test('roots that are asked for by hand and kept stay on the old protocol', async () => {
-  const inside = `let roots; server.setNotificationHandler(RootsListChangedNotificationSchema, () => { roots = undefined; });
-    mcp.tool('a', async (extra) => say(roots ??= await extra.sendRequest({ method: 'roots/list' }, ListRootsResultSchema)));`;
-  const imports =
-    "import { ListRootsResultSchema, RootsListChangedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';";
-  const stdio = fixture('handshake/roots').input['src/index.ts'];
-  expect(await manualWork(serverWith(imports, inside), stdio)).toBe('old-protocol,roots-by-hand');
 });

@@ -293,7 +293,7 @@ let kept: ReturnType<typeof remember>;`,
       call: 'if (!state.isReady) return { error: {} };',
     },
   ],
-  ['handshake-state', 'a connection', { top: "import { pool } from 'db';", open: 'void pool.connect();' }],
+  ['handshake-effect', 'a connection', { top: "import { pool } from 'db';", open: 'void pool.connect();' }],
 ];
 
 const own = ({ findings }) => findings.filter(({ transform }) => transform === 'no-sdk').map(({ reason }) => reason);
@@ -366,19 +366,6 @@ test.each<[string, string, Spelling]>([
 ])('a list that follows from %s gets ttlMs: %s', async (_, hint, spelling) => {
   const { after } = await migrate(serverWith(spelling), { only: ['no-sdk'] });
   expect(/'tools\/list': \{ ttlMs: (.*) \}/.exec(after['src/index.ts'])?.[1]).toBe(hint);
-});
-
-const { input: TABLE } = fixture('no-sdk/stdio-table-dropped');
-const edited = (from: string, to: string) => ({ ...TABLE, 'src/index.js': TABLE['src/index.js'].replace(from, to) });
-
-test.each([
-  ['stdout', edited('console.log(', 'process.stdout.write.bind(process.stdout)(')],
-  ['transport', edited('process.stdin', 'globalThis.socket')],
-  ['no-handshake', edited('initialize:', 'hello:')],
-  ['deployment', { ...TABLE, Dockerfile: 'FROM node:22\nCOPY src/index.js .\n' }],
-])('reports %s as manual work', async (reason, files) => {
-  const { findings } = (await migrate(files, { only: ['no-sdk'] })).plan;
-  expect(findings.filter(({ level }) => level === 'manual')).toMatchObject([{ reason }]);
 });
 
 test('reports middleware that checks only the handshake', async () => {

@@ -107,12 +107,23 @@ test('more code than the limit is refused', async () => {
   await expect(planMigration({ cwd: dir })).rejects.toThrow('more than 16 MiB of code');
 });
 
+const TANGLE = `const same = (x) => x;\n${Array.from({ length: 2000 }, (_, index) => `same((x) => x + ${index})(same);\n`).join('')}`;
+
 test('code in which every value reaches every place is refused', async () => {
-  const calls = Array.from({ length: 2000 }, (_, index) => `same((x) => x + ${index})(same);\n`);
   const index = `import './tangle.js';\n${input['src/index.ts']}`;
-  const tangle = `const same = (x) => x;\n${calls.join('')}`;
-  const cwd = createProject({ ...input, 'src/index.ts': index, 'src/tangle.js': tangle });
+  const cwd = createProject({ ...input, 'src/index.ts': index, 'src/tangle.js': TANGLE });
   await expect(planMigration({ cwd })).rejects.toThrow('too tangled');
+});
+
+test('a server with no SDK in such code is left alone and named', async () => {
+  const { input: files } = fixture('no-sdk/stdio-table-dropped');
+  const plan = await planMigration({
+    cwd: createProject({ ...files, 'src/index.js': files['src/index.js'] + TANGLE }),
+  });
+  expect(plan).toMatchObject({
+    files: [],
+    findings: [{ level: 'manual', transform: 'no-sdk', reason: 'not-analysed' }],
+  });
 });
 
 test('a package.json that is not JSON stops the run, and names the line', async () => {

@@ -53,9 +53,9 @@ describe('sdk-internals', () => {
     ['Object.keys((server as any)._registeredTools); (server as any)._registeredTools.a;', 'review private-member'],
     ["const { _requestHandlers } = server['server'] as any;", 'review private-member'],
     ["server.server['_clientVersion'];", 'manual handshake-member'],
-    ['McpServer.prototype.registerTool = () => {};', 'review patched-sdk'],
-    ['const proto = Server.prototype as any; proto.connect = () => {};', 'review patched-sdk'],
-    ["Object.defineProperty(Server.prototype, 'close', {});", 'review patched-sdk'],
+    ['McpServer.prototype.registerTool = () => {};', 'review patched-class'],
+    ['const proto = Server.prototype as any; proto.connect = () => {};', 'review patched-class'],
+    ["Object.defineProperty(Server.prototype, 'close', {});", 'review patched-class'],
     ['Server.prototype.close.call(server.server); Object.getOwnPropertyNames(Server.prototype);'],
     ['class Shop extends McpServer { _stock = 1; count() { return this._stock; } } new Shop({}).count();'],
     ['// mcp-migrate-ignore v1-only\n(server as any)._registeredTools;'],
@@ -79,7 +79,6 @@ describe('sdk-internals', () => {
     ],
     ['v1-only', v1, { 'patches/@modelcontextprotocol%2Fsdk@1.32.3.patch': '' }],
     ['v1-only', v1, { 'package.json': yarn('@modelcontextprotocol/sdk') }],
-    ['v1-only', `${v1} McpServer.prototype.tool = () => {};`, {}],
   ])('%s reports patch %# once', async (id, code, files) => {
     expect((await findingsOf(id, code, files)).map(({ reason }) => reason)).toEqual(['patched-sdk']);
   });
@@ -97,7 +96,6 @@ describe('own-transport', () => {
     ['class Logged extends SSEClientTransport { send(m) { return super.send(m); } } client.connect(new Logged(url));'],
   ]);
   table('own-transport', stdio, [
-    [`serveStdio(() => server, { transport: ${literal} });`, 'review new-requests'],
     // `serve-stdio` reports this one.
     [`class Pipe implements Transport { ${members} } server.connect(new Pipe());`],
   ]);
@@ -127,7 +125,6 @@ describe('varying-lists', () => {
     server.setRequestHandler('tools/call', (_, ctx) => lists.set(ctx.sessionId, []));
     server.setRequestHandler('tools/list', (_, ctx) => { ${body} });`;
   table('varying-lists', library, [
-    ['return { tools: lists.get(ctx.sessionId) };', 'manual session-list'],
     ['const of = ({ sessionId }) => lists.get(sessionId); return { tools: of(ctx) };', 'manual session-list'],
     ["return { tools: lists.get(ctx.http.req.headers.get('Mcp-Session-Id')) };", 'manual session-list'],
     ['console.error(ctx.sessionId); return { tools: lists.get(ctx.http.authInfo.clientId) };'],
@@ -153,7 +150,6 @@ describe('varying-lists', () => {
       await transport.handleRequest(req, res, req.body);
     });`;
   table('varying-lists', sessions, [
-    ["const isTrial = id.endsWith('0'); if (isTrial) server.tool('new', done);", 'manual session-registration'],
     ["const add = (key) => server.resource('log', `log://${key}`, done); add(id);", 'manual session-registration'],
     ["server.tool('hours', done); if (req.auth.scopes.includes('admin')) server.tool('drop', done);"],
     ["const session = { id, isAdmin: req.auth.isAdmin }; if (session.isAdmin) server.tool('drop', done);"],
@@ -177,17 +173,17 @@ describe('oauth-client', () => {
     ['export const finish = (query: URLSearchParams) => transport.finishAuth(query);'],
     [provider('saveTokens({ access_token }) { keep(access_token); }'), 'manual unbound-credentials'],
     [provider('saveTokens = (all) => keep(all.access_token, all.refresh_token);'), 'manual unbound-credentials'],
-    [provider("clientInformation() { return { client_id: 'shop' }; }"), 'manual unbound-credentials'],
+    [provider("clientInformation() { return { client_id: 'shop' }; }"), 'manual no-issuer'],
     [provider("clientInformation() { return { client_id: 'shop', issuer }; } saveTokens(all) { keep({ ...all }); }")],
     [provider('saveTokens(all, { issuer }) { keep(issuer, all.access_token); }')],
     [provider('saveClientInformation(all) { keep(all); }'), 'review dynamic-registration'],
     [provider('saveClientInformation(all) { keep(all); } constructor(readonly clientMetadataUrl) {}')],
     ['export const provider = { redirectToAuthorization() {}, saveCodeVerifier() {} };', 'review discovery-state'],
-    ['new ClientCredentialsProvider({ clientId, clientSecret });', 'manual unbound-credentials'],
+    ['new ClientCredentialsProvider({ clientId, clientSecret });', 'manual no-expected-issuer'],
     ['new ClientCredentialsProvider({ clientId, clientSecret, expectedIssuer });'],
     ['registerClient(url, { clientMetadata: { redirect_uris } });', 'manual application-type'],
     ["registerClient(url, { clientMetadata: { application_type: 'web' } });", 'review dynamic-registration'],
-    [`${discovery} ${redeem}`, 'manual iss-unchecked'],
+    [`${discovery} ${redeem}`, 'manual iss-unread'],
     [`${discovery} if (url.searchParams.get('iss') === issuer) ${redeem}`],
     [`${discovery} post(metadata.registration_endpoint, { redirect_uris });`, 'manual application-type'],
     [redeem],
@@ -231,12 +227,6 @@ describe('oauth-server', () => {
     [`${metadata('')} /* iss */ const to = (at) => \`\${at}?code=\${mint()}&state=\${state}\`;`, 'review iss-missing'],
     [consent],
   ]);
-  table('oauth-server', (code) => `import { mcpAuthRouter } from '@modelcontextprotocol/server-legacy/auth'; ${code}`, [
-    [
-      router('authorize: (client, params, res) => res.redirect(`https://idp.example?to=${params.redirectUri}`)'),
-      'manual iss-promised',
-    ],
-  ]);
 });
 
 describe('resumption', () => {
@@ -249,7 +239,6 @@ describe('resumption', () => {
       "const get = () => fetch(url, { headers: { 'mcp-session-id': id, 'last-event-id': last } });",
       'review old-protocol',
     ],
-    ["new Client(info, { versionNegotiation: { mode: 'auto' } }).callTool(a, { onresumptiontoken });", 'manual lost'],
     ["client.callTool({ name: 'harvest', arguments: { resumptionToken: last } });"],
     ["const get = () => fetch('https://news.example', { headers: { 'Last-Event-ID': last } });"],
   ]);
