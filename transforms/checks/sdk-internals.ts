@@ -38,9 +38,8 @@ function privateMembers(program: Program): Observation[] {
   const reads = privateReadsOf(program, isV2).filter(({ node }) => !program.inTest(node) && !isChecked(node));
   return [...groupBy(reads, ({ node, key }) => `${fileOf(node)} ${key}`).values()].map(([first]) => {
     const { node, key } = first!;
-    if (isKept(program, first!)) {
+    if (isKept(program, first!))
       return review(node, MESSAGES['private-member'](key, isWrappedNear(program, node) && key === '_requestHandlers'));
-    }
     return OF_HANDSHAKE.test(key)
       ? manual(node, MESSAGES['handshake-member'](node))
       : review(node, MESSAGES['bypassed-member'](node));

@@ -95,9 +95,7 @@ function migrate(project: Project, host: Host, { legacy }: Settings): Observatio
   const dead = need ? undefined : new DeadCode(host, (route, all) => !canRemoveRoute(host, route, all));
   const obstacle =
     need ?? (dead!.loose && { node: dead!.loose, because: `${excerpt(dead!.loose)} cannot be taken out` });
-  if (obstacle) {
-    return [review(obstacle.node, MESSAGES.kept(obstacle.because, legacy)), ...repeatedWork(host)];
-  }
+  if (obstacle) return [review(obstacle.node, MESSAGES.kept(obstacle.because, legacy)), ...repeatedWork(host)];
   const renames = endpoints
     .filter(({ isMigrated }) => isMigrated)
     .flatMap(({ made, kind }): Fix => {

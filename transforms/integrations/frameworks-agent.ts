@@ -49,7 +49,7 @@ export function retypedContext(program: Program, { members }: ts.ClassLikeDeclar
   return [helper, replace(type, helper.local)];
 }
 
-/** A route has a looser type now. If that mends an error that the line above expects, the expectation would fail. */
+/** A route has a looser type now. If that fixes an error that the line above expects, the expectation would fail. */
 export function withoutExpectedError(route: ts.Node): Edit[] {
   const { text } = route.getSourceFile();
   const lineStart = lineStartAt(text, route.getStart());

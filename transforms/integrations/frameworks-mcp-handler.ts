@@ -58,9 +58,7 @@ function sharing({ project }: Program, { node }: Load, home: Package): Blocker[]
 
 function sse(route: HandlerRoute): Move {
   const node = sseSwitchOf(route);
-  if (node === route.call) {
-    return { blockers: [], observations: [manual(node, MESSAGES['sse-dropped']())] };
-  }
+  if (node === route.call) return { blockers: [], observations: [manual(node, MESSAGES['sse-dropped']())] };
   return { blockers: node ? [{ node, message: MESSAGES.sse() }] : [], observations: [] };
 }
 

@@ -29,9 +29,7 @@ export const genai: Migration = {
       .filter((call) => flow.valuesOf(call.expression).some(isMcpToTool) && graph.usesV1(fileOf(call)))
       .flatMap((call) => [...(call.arguments ?? [])])
       .flatMap((argument) => {
-        if (ts.isSpreadElement(argument)) {
-          return hold(project, argument, MESSAGES.spread(argument));
-        }
+        if (ts.isSpreadElement(argument)) return hold(project, argument, MESSAGES.spread(argument));
         if (!flow.lineageOf(argument).some(isV1Object)) return [];
         const helper = requestHelper(project, argument, 'forGenai');
         return fixed(argument, MESSAGES.adapted(argument), [helper, ...wrapInCall(argument, helper.local)]);

@@ -34,9 +34,7 @@ function inSentry({ project }: Program, call: ts.CallExpression, name: string): 
   const { firstForV2, firstForNewEra } = SENTRY;
   const oldest = semver.minVersion(releaseOf(project, fileOf(call), name))!;
   if (oldest.compare(firstForNewEra) >= 0) return [];
-  if (oldest.compare(firstForV2) >= 0) {
-    return [review(call, MESSAGES['unnamed-clients'](name))];
-  }
+  if (oldest.compare(firstForV2) >= 0) return [review(call, MESSAGES['unnamed-clients'](name))];
   const fix = raisedSentry(project, fileOf(call), name);
   return fix ? [fixed(call, MESSAGES.raised(name), fix)] : [hold(project, call, MESSAGES.release(name))];
 }
@@ -57,9 +55,8 @@ function servesHttp(program: Program, near: ts.Node): boolean {
 function inAgnost(program: Program, call: ts.CallExpression): Observation[] {
   const { project } = program;
   const [server] = call.arguments;
-  if (!semver.subset(releaseOf(project, fileOf(call), AGNOST), CHECKED_AGNOST)) {
+  if (!semver.subset(releaseOf(project, fileOf(call), AGNOST), CHECKED_AGNOST))
     return [hold(project, call, MESSAGES['agnost-release']())];
-  }
   const isDone = server && ts.isCallExpression(server) && program.sdkNameOf(server.expression) === HELPER;
   if (!server || isDone || !servesHttp(program, call)) return [];
   const helper = requestHelper(project, call, HELPER);

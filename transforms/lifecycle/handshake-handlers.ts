@@ -141,9 +141,7 @@ function initialize(program: Program, found: MethodHandler): Observation[] {
   const { call, key, receiver } = found;
   const introduction =
     isOwnStatement(found) && isRepeatable(receiver) ? introductionOf(program, found) : 'it is not set by a plain call';
-  if (typeof introduction === 'string') {
-    return [manual(key, MESSAGES['unclear-handler'](introduction))];
-  }
+  if (typeof introduction === 'string') return [manual(key, MESSAGES['unclear-handler'](introduction))];
   const readers = [...clientReadsOf(program).map(({ node }) => node), ...askingPlacesOf(program)];
   const fix = withoutInitialize(program, found, introduction);
   const addsCapabilities = introduction.news.capabilities !== undefined;
@@ -176,9 +174,7 @@ function onlyAcknowledges(found: MethodHandler): boolean {
 
 function pingOrLevel(program: Program, found: MethodHandler): Observation {
   const { call, key, method } = found;
-  if (!onlyAcknowledges(found)) {
-    return review(key, MESSAGES['old-clients-only'](method));
-  }
+  if (!onlyAcknowledges(found)) return review(key, MESSAGES['old-clients-only'](method));
   const leftovers = leftoversIn(program);
   leftovers.remove(call.parent, found.receiver);
   leftovers.sweep();

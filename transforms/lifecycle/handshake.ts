@@ -94,9 +94,7 @@ function serve(program: Program, entry: Entry): Observation[] {
   if (helperCallsFor(program, entry, name).length > 0) return [];
   // `http-host` has ruled this out for a host that it migrated.
   const shared = isHttp ? clientKeptForAll(program, call, setUpAt(program, entry)) : undefined;
-  if (shared) {
-    return [manual(shared, MESSAGES['kept-for-all'](shared))];
-  }
+  if (shared) return [manual(shared, MESSAGES['kept-for-all'](shared))];
   const loose = looseStepOf(program, asks);
   const helper = requestHelper(program.project, call, name);
   const fix = [helper, ...wrapServed(program, entry, helper.local, optionsFor(program, entry, Boolean(loose)))];

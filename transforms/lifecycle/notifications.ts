@@ -97,9 +97,7 @@ function overHttp(program: Program, entry: Entry): Observation[] {
   const { call, name } = entry;
   const { project } = program;
   const isOfSdk = name === 'createMcpHandler';
-  if (name === MCP_HANDLER) {
-    return [review(call, MESSAGES['no-stream']()), ...withLogs(program, entry)];
-  }
+  if (name === MCP_HANDLER) return [review(call, MESSAGES['no-stream']()), ...withLogs(program, entry)];
   const isOwn =
     project.original.get(fileOf(call))?.includes(name) || program.flow.functionsOf(entry.served).some(isAsync);
   if (isOfSdk && isOwn) return withOwnHandler(program, entry);

@@ -93,13 +93,12 @@ export const registration: Migration = {
       .map(({ call, access, kind }) => {
         const parts = partsOf(program.flow, kind, call);
         const isAlsoOwn = program.flow.functionsOf(access).some((fn) => !program.inTest(fn));
-        if (!parts || isAlsoOwn) {
+        if (!parts || isAlsoOwn)
           return hold(
             project,
             access,
             parts ? MESSAGES['own-method'](access, kind) : MESSAGES['unclear-overload'](access, kind),
           );
-        }
         return fixed(access, MESSAGES[kind](access), [
           renameKey(access, NEW_NAME[kind]),
           ...removeTypeArguments(call),
