@@ -1,12 +1,21 @@
 // The text edits of the `context` transform.
 import { requestHelper } from '../../src/mcp/helper-imports.js';
-import { CONTEXT_KEYS } from '../../src/mcp/sdk/context-keys.js';
+import { CONTEXT_KEYS, hasMoved } from '../../src/mcp/sdk/context-keys.js';
 import { groupBy } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { accessOn, inTypeScript, invocationOf, keyOf, outermost, type Access } from '../../src/engine/syntax/nodes.js';
-import { indentedText, insertAt, removeMembers, replace, replaceRange, wrap } from '../../src/engine/syntax/rewrite.js';
+import {
+  editedText,
+  indentLines,
+  insertAt,
+  removeMembers,
+  replace,
+  replaceRange,
+  wrap,
+} from '../../src/engine/syntax/rewrite.js';
+import { freeName } from '../../src/engine/syntax/scopes.js';
 import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
 
@@ -79,44 +88,74 @@ export function regroupAccess(project: Project, access: Access): Fix {
   return [replaceKey(access, group === 'http' ? httpStep(access) + key : `${group}.${key}`)];
 }
 
-type Member = ts.BindingElement | ts.ObjectLiteralElementLike;
-
-/** The member under its v2 name, with the comment that follows it on its line. */
-function renamed(member: Member, isTall: boolean): string {
-  const { key } = CONTEXT_KEYS.get(keyOf(member)!)!;
-  const name = (ts.isBindingElement(member) && member.propertyName) || member.name!;
-  const { text } = member.getSourceFile();
-  const rest = isTall ? indentedText(member, name.end, member.end) : text.slice(name.end, member.end);
-  const isShorthand = ts.isShorthandPropertyAssignment(member) || (ts.isBindingElement(member) && !member.propertyName);
-  if (ts.isBindingElement(member) && !member.initializer && member.name.getText() === key) return key;
-  const head = isShorthand && key !== keyOf(member) ? `${key}: ${name.getText()}` : key;
-  return text.slice(member.getStart(), name.getStart()) + head + rest;
+/** Gives a parameter a type, and the parentheses that an arrow function then needs. */
+export function annotate(parameter: ts.ParameterDeclaration, type: string): Edit[] {
+  const end = (parameter.questionToken ?? parameter.name).end;
+  const isBare = ts.isArrowFunction(parameter.parent) && !parameter.parent.getChildren().some(isOpeningParenthesis);
+  return isBare ? wrap(parameter, '(', `: ${type})`) : [insertAt(parameter, end, `: ${type}`)];
 }
 
-/** Gathers the members of a pattern or of a fake under `mcpReq` and `http`. */
-export function regroup(braces: ts.ObjectBindingPattern | ts.ObjectLiteralExpression): Edit[] {
+const isOpeningParenthesis = ({ kind }: ts.Node): boolean => kind === ts.SyntaxKind.OpenParenToken;
+
+/** The web's `Request`, in a file that may have imported another. */
+export const requestClassAt = (near: ts.Node): string =>
+  freeName(near.getSourceFile(), 'Request') === 'Request' ? 'Request' : 'globalThis.Request';
+
+type Member = ts.BindingElement | ts.ObjectLiteralElementLike;
+
+/** The member under its v2 name, with the edits that lie inside it. */
+function renamed(member: Member, isTall: boolean, inner: readonly Edit[]): string {
+  const { key } = CONTEXT_KEYS.get(keyOf(member)!)!;
+  if (ts.isBindingElement(member) && !member.initializer && member.name.getText() === key) return key;
+  const name = (ts.isBindingElement(member) && member.propertyName) || member.name!;
+  const isShorthand = ts.isShorthandPropertyAssignment(member) || (ts.isBindingElement(member) && !member.propertyName);
+  const url = quoted(styleAt(member), 'http://localhost/');
+  const request =
+    key === 'req' && ts.isPropertyAssignment(member)
+      ? wrap(member.initializer, `new ${requestClassAt(member)}(${url}, `, ')')
+      : [];
+  return editedText(member, [
+    replace(name, isShorthand && key !== keyOf(member) ? `${key}: ${name.getText()}` : key),
+    ...request,
+    ...inner.filter(({ start, end }) => member.pos <= start && end <= member.end),
+    ...(isTall ? indentLines(member, name.end, member.end) : []),
+  ]);
+}
+
+/** Gathers the members of a pattern, a fake or a copy under `mcpReq` and `http`. A copy keeps the others of `copied`. */
+export function regroup(
+  braces: ts.ObjectBindingPattern | ts.ObjectLiteralExpression,
+  inner: readonly Edit[] = [],
+  copied?: ts.Node,
+): Edit[] {
   const isPattern = ts.isObjectBindingPattern(braces);
   const members: readonly Member[] = isPattern ? braces.elements : braces.properties;
-  const moved = members.filter((member) => CONTEXT_KEYS.has(keyOf(member) ?? ''));
+  const moved = members.filter((member) => hasMoved(keyOf(member)));
   const groups = groupBy(moved, (member) => CONTEXT_KEYS.get(keyOf(member)!)!.group);
   const edits = [...groups].map(([group, [first, ...others]]) => {
     const isTall = !isPattern && startsLine(first!);
-    const inner = [first!, ...others].map((member) => renamed(member, isTall));
+    const parts = [
+      ...(copied ? [`...${copied.getText()}.${group}`] : []),
+      ...[first!, ...others].map((member) => renamed(member, isTall, inner)),
+    ];
     const [indent, style] = [`\n${indentOf(first!)}`, styleAt(braces)];
     const list = isTall
-      ? `{${inner.map((text) => indent + style.indent + text).join(',')}${style.trailingComma}${indent}}`
-      : `{ ${inner.join(', ')} }`;
+      ? `{${parts.map((text) => indent + style.indent + text).join(',')}${style.trailingComma}${indent}}`
+      : `{ ${parts.join(', ')} }`;
     return replace(first!, `${group}: ${list}${isPattern && group === 'http' ? ' = {}' : ''}`);
   });
   const later = [...groups.values()].flatMap(([, ...others]) => others);
-  // v2 code reaches through `mcpReq` without a check, so even an empty fake needs one.
-  if (!isPattern && !groups.has('mcpReq') && !members.some((member) => keyOf(member) === 'mcpReq')) {
-    const [first] = members;
-    edits.push(
-      first
-        ? insertAt(first, first.getStart(), `mcpReq: {},${startsLine(first) ? `\n${indentOf(first)}` : ' '}`)
-        : insertAt(braces, braces.getStart() + 1, ' mcpReq: {} '),
-    );
-  }
   return [...edits, ...(later.length > 0 ? removeMembers(members, later) : [])];
+}
+
+/** v2 code reaches through `mcpReq` without a check, so even a fake with none of its members needs one. */
+export function addEmptyRequest(fake: ts.ObjectLiteralExpression): Edit[] {
+  const keys = fake.properties.map((member) => keyOf(member) ?? '');
+  if (keys.some((key) => key === 'mcpReq' || CONTEXT_KEYS.get(key)?.group === 'mcpReq')) return [];
+  const [first] = fake.properties;
+  return [
+    first
+      ? insertAt(first, first.getStart(), `mcpReq: {},${startsLine(first) ? `\n${indentOf(first)}` : ' '}`)
+      : insertAt(fake, fake.getStart() + 1, ' mcpReq: {} '),
+  ];
 }

@@ -15,19 +15,8 @@ import { replace, wrap, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { usesArguments } from '../../src/engine/syntax/scopes.js';
 import { fixed, review, type Fix, type Observation } from '../../src/engine/transform.js';
 import { hold } from '../../src/mcp/hold.js';
-
-/** Every type that names `RequestHandlerExtra` directly. */
-export function namedTypes(program: Program): ts.Node[] {
-  return program.nodes.filter((node) => {
-    if (ts.isImportTypeNode(node)) return node.qualifier?.getText() === 'RequestHandlerExtra';
-    const name = ts.isTypeReferenceNode(node)
-      ? node.typeName
-      : ts.isExpressionWithTypeArguments(node)
-        ? node.expression
-        : undefined;
-    return name !== undefined && program.sdkNameOf(name) === 'RequestHandlerExtra';
-  });
-}
+import { MESSAGES } from './context-messages.js';
+import { namedTypes } from './context-types.js';
 
 export function callHelper(project: Project, node: ts.Node, name: string): Fix {
   const helper = requestHelper(project, node, name);
@@ -87,42 +76,33 @@ export function keptFlat(project: Project, program: Program, applies: (node: ts.
     );
   const isWrapped = (node: ts.Node): boolean =>
     ts.isTypeReferenceNode(node.parent) && program.sdkNameOf(node.parent.typeName) === 'FlatCallback';
-  const firstTroubles = [
-    ...groupBy(contextLimitsOf(program).troubles, ({ node }) => program.graph.groupOf(fileOf(node))).values(),
-  ].map(([first]) => first!);
+  const { troubles, flatRegion } = contextLimitsOf(program);
+  const firstTroubles = [...groupBy(troubles, ({ node }) => program.graph.groupOf(fileOf(node))).values()].map(
+    ([first]) => first!,
+  );
+  const remarks =
+    flatRegion.size > 0
+      ? troubles.map(({ node, why }) => review(node, MESSAGES['flat-use'](why)))
+      : firstTroubles.map(({ node, why }) => review(node, MESSAGES['kept-flat'](why)));
   return [
     ...handlers.map((handler) => {
       const fix = ts.isExpression(handler) && !isInOptions(handler) && wrapHandler(project, program, handler);
       return fix
-        ? fixed(handler, 'flat-handler', 'This handler keeps getting the context of SDK v1.', fix)
-        : hold(
-            project,
-            handler,
-            'hidden-handler',
-            'This handler has to keep the context of SDK v1, and cannot be wrapped where it stands. Write it as `key: function`.',
-          );
+        ? fixed(handler, MESSAGES['flat-handler'](), fix)
+        : hold(project, handler, MESSAGES['hidden-handler']());
     }),
     ...namedTypes(program)
       .filter(applies)
       .map((node) => {
         const type = requestHelper(project, node, 'FlatContext', true);
-        return fixed(node, 'type', '`RequestHandlerExtra` is now `FlatContext`.', [type, replace(node, type.local)]);
+        return fixed(node, MESSAGES.type('`RequestHandlerExtra`', type.name), [type, replace(node, type.local)]);
       }),
     ...callbackTypes
       .filter((node) => !isWrapped(node))
       .map((node) => {
         const type = requestHelper(project, node, 'FlatCallback', true);
-        return fixed(node, 'type', `${excerpt(node)} keeps the context of SDK v1.`, [
-          type,
-          ...wrap(node, `${type.local}<`, '>'),
-        ]);
+        return fixed(node, MESSAGES['flat-type'](excerpt(node)), [type, ...wrap(node, `${type.local}<`, '>')]);
       }),
-    ...(handlers.length === 0 ? [] : firstTroubles).map(({ node, why }) =>
-      review(
-        node,
-        'kept-flat',
-        `The handler context ${why}. So handlers keep the layout of SDK v1, through \`withFlatContext\`, and their code is unchanged.`,
-      ),
-    ),
+    ...(handlers.length === 0 ? [] : remarks),
   ];
 }

@@ -30,7 +30,8 @@ const argumentsOf = (call: Call): Cell[] => Array.from({ length: call.count }, (
 /** The elements of the lists in a cell, and whatever else is in it. */
 function flattened(flow: Flow, cell: Cell): Cell {
   const flat = new Cell();
-  flow.on(cell, (value) => (value.kind === 'list' ? flow.link(value.contents, flat) : flow.add(flat, value)));
+  flow.link(cell, flat, ({ kind }) => kind !== 'list');
+  flow.on(cell, ({ kind, contents }) => kind === 'list' && flow.link(contents, flat));
   return flat;
 }
 

@@ -17,9 +17,9 @@ import { isGlobal } from '../../engine/syntax/scopes.js';
 import { asyncBodyRunBy } from '../downlevel.js';
 import { ITERATING_METHODS, callIterating } from './builtins.js';
 import { callAt, construct, initialize, invoke } from './calls.js';
-import { ANY_KEY, Cell } from './cells.js';
+import { ANY_KEY, Cell, type Value } from './cells.js';
 import { addMember } from './declarations.js';
-import type { Flow } from './flow.js';
+import { GLOBAL, type Flow } from './flow.js';
 import { iterate, read, readAt, write } from './members.js';
 import { conform } from './types.js';
 
@@ -167,6 +167,29 @@ function addDefinition(flow: Flow, [target, key, descriptor]: readonly ts.Expres
   write(flow, receiverCell(flow, target), literalText(key), defined);
 }
 
+/** It is not among the `reads`, so it must not reach into a library's object, whose members the model has to see read. */
+function addReflectedRead(flow: Flow, node: ts.Node, target: ts.Node, key: string | undefined): void {
+  const isModelled = (value: Value): boolean =>
+    flow.lineageOf(flow.holding(value)).some(({ kind }) => kind === 'modelled');
+  const own = new Cell();
+  flow.link(flow.cell(target), own, (value) => !isModelled(value));
+  flow.on(flow.cell(target), (value) => isModelled(value) && flow.add(flow.cell(node), flow.opaque(GLOBAL)));
+  read(flow, own, key, flow.cell(node));
+}
+
+/** Returns whether it knows the function of `Reflect`. */
+function addReflection(flow: Flow, node: ts.CallExpression, name: string): boolean {
+  const [target, second, list] = node.arguments;
+  if (!target || !second) return false;
+  if (name === 'get') addReflectedRead(flow, node, target, literalText(second));
+  else if (name === 'set' && list) write(flow, flow.cell(target), literalText(second), flow.cell(list));
+  else if (name === 'apply' && list) {
+    const call = callAt(flow, node, [ts.factory.createSpreadElement(list)]);
+    invoke(flow, flow.cell(target), { ...call, receiver: flow.cell(second) });
+  } else return false;
+  return true;
+}
+
 export function addCall(flow: Flow, node: ts.Node): void {
   if (ts.isNewExpression(node))
     return construct(flow, flow.cell(node.expression), callAt(flow, node, node.arguments ?? []));
@@ -181,6 +204,8 @@ export function addCall(flow: Flow, node: ts.Node): void {
   if (method) {
     call.receiver = flow.cell(method.receiver);
     if (method.name === 'defineProperty' && isGlobal(method.receiver)) addDefinition(flow, node.arguments);
+    if (isGlobal(method.receiver) && method.receiver.text === 'Reflect' && addReflection(flow, node, method.name))
+      return;
     if (addUniversalMethod(flow, node, method.name, call.receiver)) return;
     if (ITERATING_METHODS.has(method.name)) callIterating(flow, method.name, call.receiver, call, invoke);
   }

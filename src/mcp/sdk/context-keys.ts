@@ -12,3 +12,5 @@ export const CONTEXT_KEYS: ReadonlyMap<string, { group: 'mcpReq' | 'http'; key: 
 ]);
 
 export const isContextKey = (key: string | undefined): boolean => key === 'sessionId' || CONTEXT_KEYS.has(key ?? '');
+
+export const hasMoved = (key: string | undefined): boolean => CONTEXT_KEYS.has(key ?? '');

@@ -1,11 +1,12 @@
-// Every read of a handler context's members, and the objects that tests pass in its place.
+// Every read of a handler context's members, with the objects and the types that share those reads.
 import { closure, getOrCreate, memoize } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { isAccess, keyOf, unwrap } from '../../engine/syntax/nodes.js';
-import type { Value } from '../../analysis/flow/cells.js';
+import { isAccess, isRepeatable, keyOf, unwrap } from '../../engine/syntax/nodes.js';
+import type { Cell, Value } from '../../analysis/flow/cells.js';
 import type { Read } from '../../analysis/flow/flow.js';
 import type { Program } from '../program.js';
-import { CONTEXT_KEYS, isContextKey } from './context-keys.js';
+import { CONTEXT_KEYS, hasMoved, isContextKey } from './context-keys.js';
+import { canRegroupType, describes, listsMovedMembers } from './context-types.js';
 import { hasRole } from './roles.js';
 
 export const literalOf = ({ kind, node }: Value): ts.ObjectLiteralExpression | undefined =>
@@ -35,44 +36,95 @@ function fakesForCapturedHandlers(program: Program): Value[] {
       return [];
     return program.flow.valuesOf(last).filter((value) => {
       const keys = [...value.declared];
-      return (
-        literalOf(value) &&
-        keys.every(isContextKey) &&
-        (keys.some((key) => CONTEXT_KEYS.has(key)) || call.arguments.length > 1)
-      );
+      return literalOf(value) && keys.every(isContextKey) && (keys.some(hasMoved) || call.arguments.length > 1);
     });
   });
 }
 
-export interface ContextReads {
-  reads: Read[];
-  /** Object literals that stand in for a context. */
-  fakes: Value[];
+/** A variable, a parameter, a field or a cast, with the type that it is declared to have. */
+type Declared = ts.Node & { type: ts.TypeNode };
+
+const declarationsOf = memoize((program: Program): Declared[] =>
+  program.nodes.filter(
+    (node): node is Declared =>
+      (ts.isVariableDeclaration(node) ||
+        ts.isAsExpression(node) ||
+        ts.isParameter(node) ||
+        ts.isPropertyDeclaration(node)) &&
+      node.type !== undefined,
+  ),
+);
+
+/** The `extra` of `{ ...extra, signal }`: the only object that is spread, before any member that replaces one of its own. */
+export function copiedContextOf(literal: ts.ObjectLiteralExpression): ts.Expression | undefined {
+  const [spread, ...others] = literal.properties.filter(ts.isSpreadAssignment);
+  const replaced = literal.properties.filter((member) => hasMoved(keyOf(member)));
+  const isPlain = (member: ts.Node): boolean =>
+    member.pos > spread!.pos && keyOf(member) !== 'requestInfo' && !ts.isAccessor(member);
+  return spread && others.length === 0 && isRepeatable(spread.expression) && replaced.every(isPlain)
+    ? spread.expression
+    : undefined;
 }
 
-export const contextReadsOf = memoize((program: Program): ContextReads => {
-  const { flow } = program;
-  const readsOfValue = new Map<Value, Read[]>();
-  for (const read of program.readsOf(...CONTEXT_KEYS.keys()))
-    for (const value of flow.lineageOf(read.receiver)) getOrCreate(readsOfValue, value, () => []).push(read);
-  const contexts = [...readsOfValue.keys()].filter((value) => hasRole(value, 'context'));
-  const isStandIn = (value: Value): boolean =>
-    literalOf(value) !== undefined && !program.withRole(flow.holding(value), 'context').length;
+/** All that has to change its layout together with the values that count as a context. */
+export class ContextReads {
+  readonly reads: Read[];
+  /** Object literals that stand in for a context. */
+  readonly fakes: Value[];
+  /** Types of the project's own that list members of the context, and can be regrouped. */
+  readonly ownTypes: Value[];
+  /** The places that are declared with a type that lists members of the context, and hold one or share its type. */
+  readonly declarations: Declared[];
+  private readonly regrouped: ReadonlySet<Value>;
 
-  // An object that is declared to be a context is a fake, even if nothing reads it.
-  const declared = program.nodes.flatMap((node) =>
-    (ts.isVariableDeclaration(node) || ts.isAsExpression(node) || ts.isParameter(node)) &&
-    node.type &&
-    program.withRole(node.type, 'context').length > 0
-      ? flow.valuesOf(node).filter(isStandIn)
-      : [],
-  );
-  const captured = contexts.length > 0 ? fakesForCapturedHandlers(program) : [];
-  const values = closure([...contexts, ...declared, ...captured], (value) =>
-    (readsOfValue.get(value) ?? []).flatMap(({ receiver }) => flow.lineageOf(receiver).filter(isStandIn)),
-  );
-  return {
-    reads: [...new Set([...values].flatMap((value) => readsOfValue.get(value) ?? []))],
-    fakes: [...values].filter(isStandIn),
-  };
-});
+  constructor(
+    private readonly program: Program,
+    private readonly isContext: (value: Value) => boolean,
+  ) {
+    const { flow } = program;
+    const isStandIn = (value: Value): boolean =>
+      literalOf(value) !== undefined && !flow.lineageOf(flow.holding(value)).some(isContext);
+    const isOwnType = memoize((value: Value) => canRegroupType(program, value));
+    const reads = program.readsOf(...CONTEXT_KEYS.keys());
+    const ownTyped = declarationsOf(program).filter(({ type }) => flow.lineageOf(type).some(listsMovedMembers));
+    const placesOf = new Map<Value, Cell[]>();
+    for (const place of [...reads.map(({ receiver }) => receiver), ...ownTyped.map((node) => flow.cell(node))])
+      for (const value of flow.lineageOf(place)) getOrCreate(placesOf, value, () => []).push(place);
+    const contexts = [...placesOf.keys()].filter(isContext);
+
+    // An object that is declared to be a context is a fake, even if nothing reads it.
+    const declared = declarationsOf(program).flatMap((node) =>
+      program.withRole(node.type, 'context').length > 0 ? flow.valuesOf(node).filter(isStandIn) : [],
+    );
+    const captured = contexts.length > 0 ? fakesForCapturedHandlers(program) : [];
+    this.regrouped = closure([...contexts, ...declared, ...captured], (value) =>
+      (placesOf.get(value) ?? []).flatMap((place) =>
+        flow.lineageOf(place).filter((other) => isStandIn(other) || isOwnType(other)),
+      ),
+    );
+    const places = new Set([...this.regrouped].flatMap((value) => placesOf.get(value) ?? []));
+    this.reads = reads.filter(({ receiver }) => places.has(receiver));
+    this.declarations = ownTyped.filter((node) => places.has(flow.cell(node)));
+    this.fakes = [...this.regrouped].filter(isStandIn);
+    this.ownTypes = [...this.regrouped].filter(isOwnType);
+  }
+
+  /** Whether the value is a fake, or a type of the project's own, that changes with the context. */
+  includes(value: Value): boolean {
+    return this.regrouped.has(value) && !this.isContext(value);
+  }
+
+  /** Whether every value of a place that has this member will have it where SDK v2 does. */
+  isCertain(place: ts.Node | Cell, key: string): boolean {
+    return this.program.flow.lineageOf(place).every((value) => {
+      if (this.isContext(value) || value.kind === 'primitive' || this.regrouped.has(value)) return true;
+      const copy = literalOf(value);
+      if (copy && value.declared.has(key)) return copiedContextOf(copy) !== undefined;
+      return (value.kind === 'shape' || value.kind === 'object') && !describes(value, key);
+    });
+  }
+}
+
+export const contextReadsOf = memoize(
+  (program: Program): ContextReads => new ContextReads(program, (value) => hasRole(value, 'context')),
+);

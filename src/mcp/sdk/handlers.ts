@@ -1,11 +1,12 @@
 // How the SDK calls the handlers that it is given.
 import { unique } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { parametersOf, valueUnder } from '../../engine/syntax/nodes.js';
+import { keyOf, parametersOf, valueUnder } from '../../engine/syntax/nodes.js';
 import { invoke } from '../../analysis/flow/calls.js';
 import { Cell, type Value } from '../../analysis/flow/cells.js';
 import type { Call, Flow } from '../../analysis/flow/flow.js';
 import { read } from '../../analysis/flow/members.js';
+import { isContextKey } from './context-keys.js';
 import { partsOf, type Kind } from './overloads.js';
 import { modelled } from './roles.js';
 
@@ -61,6 +62,16 @@ export function contextPositions(flow: Flow, method: string, call: ts.CallExpres
   return found.length > 0 ? unique(found) : [0, 1];
 }
 
+/** A function that declares further parameters, or takes members that no context has, expects something else there. */
+function canTakeContextAt(fn: ts.Node, position: number): boolean {
+  const parameters = parametersOf(fn);
+  const name = parameters[position]?.name;
+  const taken = name && ts.isObjectBindingPattern(name) ? name.elements.filter((part) => !part.dotDotDotToken) : [];
+  const isOfContext = (key: string | undefined): boolean =>
+    isContextKey(key) || /^(mcpReq|http|task.*)$/.test(key ?? '');
+  return parameters.length <= position + 1 && (taken.length === 0 || taken.map(keyOf).some(isOfContext));
+}
+
 export function callWithContext(
   flow: Flow,
   { handler, positions, module }: HandlerSite,
@@ -74,11 +85,10 @@ export function callWithContext(
   for (const position of positions.length > 0 ? positions : [1]) {
     const cells = [...Array<Cell>(position).fill(payload), ...(positions.length > 0 ? [context] : [])];
     const fitting = new Cell();
-    // A function that declares more parameters than a reading supplies was written for another reading.
     flow.link(
       handlers,
       fitting,
-      ({ kind, node }) => position >= last || kind !== 'function' || parametersOf(node!).length <= position + 1,
+      ({ kind, node }) => position >= last || kind !== 'function' || canTakeContextAt(node!, position),
     );
     invoke(flow, fitting, flow.callOf(handler.getSourceFile(), cells));
   }
