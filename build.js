@@ -1,10 +1,12 @@
-// After `tsc`: makes the commands start quickly.
+// After `tsc`: indexes the helpers, and makes the commands start quickly.
 import fs from 'node:fs';
 import path from 'node:path';
 import { build } from 'esbuild';
 import { tuneV8 } from './dist/src/engine/v8-flags.js';
 import { saveCodeCache } from './dist/src/engine/syntax/compiler-loader.js';
 import { parseSource } from './dist/src/engine/syntax/parse.js';
+import { indexHelpers } from './dist/src/mcp/helper-index.js';
+import { HELPER_INDEX } from './dist/src/mcp/helper-library.js';
 
 const outdir = 'dist/programs';
 
@@ -51,10 +53,16 @@ const licences = [...bundledPackages].flatMap((dir) =>
 );
 fs.writeFileSync(path.join(outdir, 'LICENSES.txt'), licences.join('\n\n'));
 
-// V8 compiles a function when it is first called, so the parser has to have run.
-for (const name of fs.readdirSync('runtime').filter((file) => file.endsWith('.ts')))
-  parseSource(name, fs.readFileSync(path.join('runtime', name), 'utf8'));
+const runtime = fs
+  .readdirSync('runtime')
+  .filter((name) => name.endsWith('.ts'))
+  .sort()
+  .map((name) => [name, fs.readFileSync(path.join('runtime', name), 'utf8')]);
+// V8 compiles a function when it is first called. The cache is saved once the parser has run, and before the emitter has.
+for (const [name, text] of runtime) parseSource(name, text);
 // One for the library, and one for the commands.
 saveCodeCache();
 tuneV8();
 saveCodeCache();
+
+fs.writeFileSync(HELPER_INDEX, JSON.stringify(indexHelpers(new Map(runtime))));

@@ -1,6 +1,7 @@
 // The move to SDK v2, one file at a time, as jscodeshift asks for it.
 import fs from 'node:fs';
 import { SDK_ONLY_STAGES } from '../../transforms/index.js';
+import { helpersInModule } from '../../transforms/project/helpers.js';
 import { DEFAULT_SETTINGS } from '../mcp/settings.js';
 import { HELPER_FILE, hasHelperName } from '../mcp/helper-module.js';
 import { relevantFilesOf } from '../mcp/relevant-files.js';
@@ -38,8 +39,12 @@ const HELPER_SPECIFIER = new RegExp(`(['"])[^'"\\n]*/${HELPER_FILE}[^'"\\n]*\\1`
 const declined = (why: string): MigrationError =>
   new MigrationError(`${why} No file of this package is changed. Run mcp-migrate on it, which sees the whole.`);
 
+const STAGES = SDK_ONLY_STAGES.map((stage) =>
+  stage.map((found) => (found.id === helpersInModule.id ? helpersInModule : found)),
+);
+
 const planOf = (workspace: Workspace): Promise<Plan> =>
-  openPlanner(workspace, relevantFilesOf, SDK_ONLY_STAGES, DEFAULT_SETTINGS, {})();
+  openPlanner(workspace, relevantFilesOf, STAGES, DEFAULT_SETTINGS, {})();
 
 const alone = (workspace: Workspace, kept: string): Workspace => ({
   ...workspace,

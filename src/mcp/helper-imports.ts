@@ -105,6 +105,6 @@ const specifiersOf = memoize((project: Project) =>
   memoize((source: ts.SourceFile) => helperSpecifierFor(project, source)),
 );
 
-/** Asks for an export of `runtime/`. The `helpers` transform then copies it into the project. */
+/** Asks for an export of `runtime/`. The `helpers` transform then copies it into the project, and decides where. */
 export const requestHelper = (project: Project, near: ts.Node, name: string, typeOnly = false): ImportRequest =>
   requestImport(near, specifiersOf(project)(near.getSourceFile()), name, typeOnly);

@@ -19,6 +19,7 @@ import type { Analysed } from '../analysis/analysed.js';
 import type { Value } from '../analysis/flow/cells.js';
 import type { Flow, Read } from '../analysis/flow/flow.js';
 import { solve, solveNextStage } from '../analysis/flow/solve.js';
+import { inlinedHelpersOf } from './helper-inlined.js';
 import { HELPERS } from './helper-module.js';
 import { moduleGraphOf, type ModuleGraph } from './module-graph.js';
 import { KIND_OF_METHOD } from './sdk/handlers.js';
@@ -72,6 +73,7 @@ export class Program implements Analysed {
     this.solved = sources
       ? solve(project, sources, this.model)
       : solveNextStage(project, loading(false), loading(true), this.model);
+    this.nameInlinedHelpers();
     this.assumeServers();
     this.followFallbackHandlers();
   }
@@ -162,6 +164,13 @@ export class Program implements Analysed {
       .every(
         ({ kind, node }) => kind === 'primitive' || (kind === 'function' && !(node as ts.FunctionLikeDeclaration).body),
       );
+  }
+
+  /** A helper that an earlier run wrote into a file is known as if it came from the helper module. */
+  private nameInlinedHelpers(): void {
+    for (const [name, copy] of this.sources.flatMap((source) => [...inlinedHelpersOf(source)]))
+      this.flow.add(this.flow.cell(copy), this.flow.external(HELPERS, [name]));
+    this.flow.settle();
   }
 
   /** A registration on a value whose origin is lost, as in an exported JavaScript function, is still one. */

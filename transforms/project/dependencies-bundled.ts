@@ -14,8 +14,19 @@ import { shown, type Package } from '../../src/engine/workspace.js';
 const isTypeImport = (node: ts.Node): boolean =>
   ts.isImportDeclaration(node) && node.importClause !== undefined && ts.isTypeOnlyImportDeclaration(node.importClause);
 
+const shipsWithoutSdk = ({ manifest }: Package): boolean =>
+  sectionsDeclaring(manifest, V1).join() === 'devDependencies' && Boolean(manifest['bin']);
+
+/** Whether the package may get all that it bundles through one module. */
+export const mayBundleOneModule = (project: Project, home: Package): boolean =>
+  shipsWithoutSdk(home) &&
+  moduleGraphOf(project)
+    .sources.filter(({ fileName }) => project.packageOf(fileName) === home)
+    .flatMap(loadsOf)
+    .some(({ node, module }) => isSdk(module) && ts.isExportDeclaration(node));
+
 export function unbundledHelpers(project: Project, home: Package): Observation[] {
-  if (sectionsDeclaring(home.manifest, V1).join() !== 'devDependencies' || !home.manifest['bin']) return [];
+  if (!shipsWithoutSdk(home)) return [];
   const graph = moduleGraphOf(project);
   return [...project.sources.values()]
     .filter((source) => isHelperModule(source) && project.packageOf(source.fileName) === home)

@@ -1,28 +1,36 @@
-// Writes the helpers that the other transforms asked for into one module of the project.
-import semver from 'semver';
+// Writes the helpers that the other transforms asked for into the file that uses them, or into one module.
 import { helperExtensionFor } from '../../src/mcp/helper-imports.js';
 import { helpersFor, type Helper } from '../../src/mcp/helper-library.js';
 import { HELPER_HEADER, hasHelperName, isHelperModule } from '../../src/mcp/helper-module.js';
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
 import { moduleGraphOf } from '../../src/mcp/module-graph.js';
-import { packageUsesOf } from '../../src/mcp/package-uses.js';
 import { resolverOf } from '../../src/analysis/resolve.js';
-import { isZod } from '../../src/mcp/sdk/roles.js';
-import { zodOf } from '../../src/mcp/zod.js';
-import { groupBy, unique } from '../../src/engine/collections.js';
+import { groupBy } from '../../src/engine/collections.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
 import { lineEndingOf, type Edit } from '../../src/engine/edits.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { dirname, isTypeScript, join, relative } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { descendants, fileOf } from '../../src/engine/syntax/nodes.js';
-import { restyle, toJavaScript } from '../../src/engine/syntax/restyle.js';
+import { restyle } from '../../src/engine/syntax/restyle.js';
 import { scopesOf } from '../../src/engine/syntax/scopes.js';
 import { styleOf, type Style } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
 import { hasCompilerFlag } from '../../src/engine/tsconfig.js';
 import type { Migration } from '../../src/mcp/settings.js';
+import { importsFor } from './helpers-imports.js';
+import { inline } from './helpers-inline.js';
 import { mapForJest } from './helpers-jest.js';
+
+const listed = (names: readonly string[]): string => names.map((name) => `\`${name}\``).join(', ');
+
+const MESSAGES = defineMessages({
+  written: (names: readonly string[]) => `This module holds the helpers that the migrated code uses: ${listed(names)}.`,
+  inlined: (names: readonly string[]) => `This file holds the short helpers that it uses: ${listed(names)}.`,
+  untyped:
+    'The project checks the types of its JavaScript, and these helpers have none. Add JSDoc types, or leave the file out of the check.',
+});
 
 function fileFor(project: Project, { node, module = '' }: Load): string {
   const extension = helperExtensionFor(fileOf(node));
@@ -34,8 +42,7 @@ function render(helpers: readonly Helper[], file: string, style: Style, isNew: b
   if (isTypeScript(file)) return helpers.map(({ comment, code }) => comment + code).join('\n\n');
   const functions = helpers.filter(({ isType }) => !isType);
   const code = functions.map(
-    ({ comment, code: typed }) =>
-      comment + toJavaScript(typed).replace(/^export /, style.modules === 'esm' ? '$&' : ''),
+    ({ comment, javaScript }) => comment + javaScript.replace(/^export /, style.modules === 'esm' ? '$&' : ''),
   );
   const list = `{ ${functions.map(({ name }) => name).join(', ')} }`;
   return [
@@ -46,24 +53,15 @@ function render(helpers: readonly Helper[], file: string, style: Style, isNew: b
   ].join('\n\n');
 }
 
-/** The helpers are written for a project with both majors of zod at hand. They have to use the project's own. */
-function zodModuleFor(project: Project, file: string, module: string): string {
-  const owner = project.packageOf(file);
-  const used = [...packageUsesOf(project)(owner).modules.keys()].filter(isZod);
-  if (module === 'zod') return used.includes('zod') ? module : (used.find((name) => /^zod\/v\d$/.test(name)) ?? module);
-  const main = `zod/v${semver.major(zodOf(project, owner).version)}`;
-  return module === main && (used.includes('zod') || !used.includes(module)) ? 'zod' : module;
-}
-
 /** A package that publishes its source file by file has to list the new one. */
 function listInManifest(project: Project, file: string, importers: readonly string[]): Edit[] {
   const { dir, manifest } = project.packageOf(file);
-  const listed: unknown = manifest['files'];
+  const published: unknown = manifest['files'];
   const isListedByName = (other: string): boolean =>
-    Array.isArray(listed) && listed.some((entry) => join(String(entry), '.') === relative(dir, other));
+    Array.isArray(published) && published.some((entry) => join(String(entry), '.') === relative(dir, other));
   if (!importers.some(isListedByName) || isListedByName(file)) return [];
   const files = new DataFiles(project.texts);
-  files.get(join(dir, 'package.json')).set([], 'files', [...(listed as unknown[]), relative(dir, file)]);
+  files.get(join(dir, 'package.json')).set([], 'files', [...(published as unknown[]), relative(dir, file)]);
   return files.edits();
 }
 
@@ -84,11 +82,10 @@ function write(project: Project, file: string, loads: readonly Load[]): Observat
   const example = existing ?? loads[0]!.node.getSourceFile();
   const code = restyle(render(helpers, file, styleOf(example), !existing), styleOf(example));
   const text = `${existing ? '' : `${HELPER_HEADER}\n`}\n${code}\n`.replaceAll('\n', lineEndingOf(example.text));
-  const imports = helpers.flatMap((helper) => helper.imports).filter(({ typeOnly }) => isTypeScript(file) || !typeOnly);
   const end = existing?.text.length ?? 0;
   const fix: Fix = [
     { file, start: end, end, text },
-    ...imports.map((wanted) => ({ ...wanted, file, module: zodModuleFor(project, file, wanted.module) })),
+    ...importsFor(project, file, helpers).map((wanted) => ({ ...wanted, file })),
     ...(existing ? [] : mapForJest(project, file, loads)),
     ...listInManifest(
       project,
@@ -96,39 +93,44 @@ function write(project: Project, file: string, loads: readonly Load[]): Observat
       loads.map(({ node }) => fileOf(node)),
     ),
   ];
-  const names = unique(helpers.map(({ name }) => name).filter((name) => requested.includes(name))).map(
-    (name) => `\`${name}\``,
-  );
+  const names = helpers.map(({ name }) => name).filter((name) => requested.includes(name));
   const checksJavaScript =
     !isTypeScript(file) && hasCompilerFlag(project.texts, project.packageOf(file).dir, 'checkJs');
   return [
-    fixed(
-      { file, offset: 0 },
-      'written',
-      `This module holds the helpers that the migrated code uses: ${names.join(', ')}.`,
-      fix,
-    ),
-    ...(checksJavaScript && !existing
-      ? [
-          manual(
-            { file, offset: 0 },
-            'untyped',
-            'The project checks the types of its JavaScript, and these helpers have none. Add JSDoc types, or leave the file out of the check.',
-          ),
-        ]
-      : []),
+    fixed({ file, offset: 0 }, MESSAGES.written(names), fix),
+    ...(checksJavaScript && !existing ? [manual({ file, offset: 0 }, MESSAGES.untyped())] : []),
   ];
 }
+
+const loadsByModule = (project: Project): [file: string, loads: Load[]][] => [
+  ...groupBy(
+    moduleGraphOf(project)
+      .sources.flatMap(loadsOf)
+      .filter(({ module, kind }) => kind === 'load' && module?.startsWith('.') && hasHelperName(module)),
+    (load) => fileFor(project, load),
+  ),
+];
 
 export const helpers: Migration = {
   id: 'helpers',
   role: 'always',
-  run(project) {
-    const loads = moduleGraphOf(project)
-      .sources.flatMap(loadsOf)
-      .filter(({ module, kind }) => kind === 'load' && module?.startsWith('.') && hasHelperName(module));
-    return [...groupBy(loads, (load) => fileFor(project, load))].flatMap(([file, users]) =>
-      write(project, file, users),
-    );
-  },
+  messages: MESSAGES,
+  run: (project) =>
+    loadsByModule(project).flatMap(([file, loads]) => {
+      const sharesModule = project.texts.has(file) || loads.length > 1;
+      const inlined = loads.map((load) => ({ load, found: inline(project, load, sharesModule) }));
+      const rest = inlined.flatMap(({ load, found }) => (found ? [] : load));
+      return [
+        ...inlined.flatMap(({ load, found }) =>
+          found ? fixed(load.node, MESSAGES.inlined(found.names), found.fix) : [],
+        ),
+        ...(rest.length > 0 ? write(project, file, rest) : []),
+      ];
+    }),
+};
+
+/** For a plan that must be the same for a file whether or not the other files are at hand. */
+export const helpersInModule: Migration = {
+  ...helpers,
+  run: (project) => loadsByModule(project).flatMap(([file, loads]) => write(project, file, loads)),
 };

@@ -6,7 +6,7 @@ import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
-import { isSurelyShape, isWholeSchema, sitesOf } from './facts/schema-sites.js';
+import { isAdapted, isSurelyShape, isWholeSchema, sitesOf } from './facts/schema-sites.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -48,7 +48,7 @@ function registeredUnder(program: Program, calls: readonly ts.CallExpression[], 
     const config = call.arguments[1] && unwrap(call.arguments[1]);
     const value = valueUnder(config, key);
     // An earlier pass of this stage may have put the adapter there, and a raw shape no longer shows as one.
-    if (value && program.withRole(value, 'adapted-schema').length > 0) return { site: { isConfig: false }, value };
+    if (value && isAdapted(program, value)) return { site: { isConfig: false }, value };
     const site = sites.find(({ node, isConfig }) => node === (isConfig ? call.arguments[1] : value));
     return { site, value: site?.isConfig ? config : value };
   });

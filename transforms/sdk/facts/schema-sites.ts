@@ -3,6 +3,7 @@ import semver from 'semver';
 import { closure } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
+  descendants,
   fileOf,
   inTypeScript,
   isInlineFunction,
@@ -48,6 +49,18 @@ function needsWholeSchema(call: ts.CallExpression): boolean {
 
 const isOnEarlyV1 = (project: Program['project'], near: ts.Node): boolean =>
   !semver.intersects(versionOrRangeOf(project, project.packageOf(fileOf(near)), V1) ?? '*', '>=1.23.0');
+
+/** Whether one of our adapters made it, or a function of the project that builds a Standard Schema. */
+export function isAdapted(program: Program, node: ts.Node): boolean {
+  if (program.withRole(node, 'adapted-schema').length > 0) return true;
+  const call = soleDefinitionOf(program, node);
+  return (
+    ts.isCallExpression(call) &&
+    program.flow
+      .functionsOf(call.expression)
+      .some((fn) => descendants(fn).some((part) => ts.isPropertyAssignment(part) && keyOf(part) === '~standard'))
+  );
+}
 
 export function sitesOf(program: Program): Site[] {
   const { flow } = program;
@@ -96,7 +109,7 @@ export function sitesOf(program: Program): Site[] {
     return literal.properties
       .filter((member) => SCHEMA_KEYS.includes(keyOf(member) ?? ''))
       .map(valueOfMember)
-      .filter((node) => node.getText() !== 'undefined' && !program.withRole(node, 'adapted-schema').length)
+      .filter((node) => node.getText() !== 'undefined' && !isAdapted(program, node))
       .filter(
         (_, __, all) => name === 'update' || closesEmptyShape || !all.every(isEmptyLiteral) || needsWholeSchema(call),
       )
