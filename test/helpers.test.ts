@@ -79,7 +79,7 @@ test('a later run leaves an adapter alone that has lost its comment', async () =
 test('a later run adds the general adapter beside the one that the file holds', async () => {
   const first = await migrate(project(''));
   const { after } = await migrate(withTool(first.after, '[{ word: z.string() }][0]'));
-  expect(after['src/index.ts'].match(/function from\w+/g)).toEqual(['function fromAnyZod3', 'function fromZod3']);
+  expect(after['src/index.ts'].match(/function from\w+/g)).toEqual(['function fromZod3', 'function fromAnyZod3']);
   expect((await migrate(after)).changed).toEqual({});
   await expectToServe(after);
 });

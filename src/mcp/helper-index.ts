@@ -50,10 +50,23 @@ function helpersIn(source: ts.SourceFile): Helper[] {
   });
 }
 
+/** Each comes after those that it uses, as linters ask. */
+function inOrderOfUse(helpers: readonly Helper[]): Helper[] {
+  const [seen, ordered]: [Set<Helper>, Helper[]] = [new Set(), []];
+  const visit = (helper: Helper): void => {
+    if (seen.has(helper)) return;
+    seen.add(helper);
+    helpers.filter(({ name }) => helper.uses.includes(name)).forEach(visit);
+    ordered.push(helper);
+  };
+  helpers.forEach(visit);
+  return ordered;
+}
+
 /** The helpers in the texts of some files, types first. One module may get any of them, so no two share a name. */
 export function indexHelpers(texts: ReadonlyMap<string, string>): Helper[] {
   const helpers = [...texts].flatMap(([file, text]) => helpersIn(parseSource(file, text) as ts.SourceFile));
   for (const [name, same] of groupBy(helpers, (helper) => helper.name))
     if (same.length > 1) throw new Error(`runtime/ declares ${name} in more than one file`);
-  return helpers.sort((a, b) => Number(b.isType) - Number(a.isType));
+  return inOrderOfUse(helpers).sort((a, b) => Number(b.isType) - Number(a.isType));
 }

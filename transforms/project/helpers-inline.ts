@@ -88,11 +88,14 @@ function importIn(source: ts.SourceFile, { module, name, typeOnly }: HelperImpor
   return whole[0]?.text ?? requestImport(source, module, name, typeOnly);
 }
 
-/** The last import that comes before any use of the helpers, so that none is used before it is defined. */
-function lastImportBefore(statement: ts.Statement, members: readonly ImportedMember[]): ts.Statement {
+/** The last import, or earlier copy of a helper, before any use of the new ones: none is used before it is defined. */
+function placeAfter(statement: ts.Statement, members: readonly ImportedMember[]): ts.Statement {
   const source = statement.getSourceFile();
   const firstUse = Math.min(...members.flatMap(({ name }) => bindingOf(name)!.references.map(({ pos }) => pos)));
-  const last = source.statements.findLast((found) => ts.isImportDeclaration(found) && found.end <= firstUse);
+  const copies: ts.Node[] = [...inlinedHelpersOf(source).values()].map(({ parent }) => parent);
+  const last = source.statements.findLast(
+    (found) => (ts.isImportDeclaration(found) || copies.includes(found)) && found.end <= firstUse,
+  );
   return last && last.pos > statement.pos ? last : statement;
 }
 
@@ -136,7 +139,7 @@ export function inline(project: Project, load: Load, sharesModule: boolean): { n
     ({ comment, code, javaScript }) => comment + renamed((typed ? code : javaScript).replace(/^export /, ''), names),
   );
   const { statement } = imported;
-  const last = lastImportBefore(statement, members);
+  const last = placeAfter(statement, members);
   const isSetApart = matchAt(/[ \t]*\r?\n[ \t]*\r?\n/, source.text, endWithComments(last)) !== undefined;
   const text = `\n${restyle(`${declarations.join('\n\n')}\n`, styleOf(source)).trimEnd()}${isSetApart ? '' : '\n'}`;
   return {
