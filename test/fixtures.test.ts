@@ -43,6 +43,8 @@ const LEFT_OUT = 'left-out';
 const WITHOUT_FIXTURE = {
   'left-alone': ['too-big', 'not-utf8', 'outside-link', 'cannot-read'],
   'no-sdk': ['not-analysed'],
+  // Every fixture has a manifest. See `ranges.test.ts`.
+  dependencies: ['no-manifest'],
 };
 
 const reasonsInFixtures = (id: string): string[] =>

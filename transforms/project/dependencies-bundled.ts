@@ -10,6 +10,7 @@ import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { manual, type Observation } from '../../src/engine/transform.js';
 import { shown, type Package } from '../../src/engine/workspace.js';
+import { MESSAGES } from './dependencies-messages.js';
 
 const isTypeImport = (node: ts.Node): boolean =>
   ts.isImportDeclaration(node) && node.importClause !== undefined && ts.isTypeOnlyImportDeclaration(node.importClause);
@@ -40,7 +41,6 @@ export function unbundledHelpers(project: Project, home: Package): Observation[]
       // The protocol stages add imports of their own, so only the code as it was shows the convention.
       const wasDirect = (node: ts.Node): boolean =>
         new RegExp(`^import (?!type\\b)[^;]*?['"]${V1}`, 'm').test(project.original.get(fileOf(node)) ?? '');
-      const message = `The SDK is not installed with this package, and was loaded only through this file. ${shown(project, helpers)} loads its packages directly. If your bundle is made from this file alone, re-export them here and import them from here.`;
-      return barrel && !loads.some(wasDirect) ? manual(barrel, 'unbundled', message) : [];
+      return barrel && !loads.some(wasDirect) ? manual(barrel, MESSAGES.unbundled(shown(project, helpers))) : [];
     });
 }

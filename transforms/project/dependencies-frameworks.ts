@@ -10,6 +10,7 @@ import { isCode, isWithin, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { manual, type Observation } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
+import { MESSAGES } from './dependencies-messages.js';
 
 /** What releases of `agents` installed, and a project could load without declaring it. */
 const BROUGHT_BY_AGENTS = [
@@ -75,8 +76,7 @@ export const frameworkNeedsV1 = (project: Project, home: Package): boolean =>
 /** For a manifest that has been given the SDK's server or client package. */
 export function pinningRemarks(project: Project, home: Package): Observation[] {
   const file = join(home.dir, 'package.json');
-  const message = `This release of \`${AGENTS}\` accepts one exact release of SDK v2, older than the migrated code needs, so npm refuses to install both. Allow it with an override, or keep the two in separate packages.`;
   return isPinned(project, home)
-    ? [manual({ file, offset: project.texts.get(file)!.indexOf(`"${AGENTS}"`) }, 'pinned-sdk', message)]
+    ? [manual({ file, offset: project.texts.get(file)!.indexOf(`"${AGENTS}"`) }, MESSAGES['pinned-sdk']())]
     : [];
 }

@@ -1,13 +1,10 @@
 // The range at which a package is declared.
 import semver from 'semver';
-import { isHelperModule } from '../../src/mcp/helper-module.js';
-import { reliesOnInsidesOf } from '../../src/mcp/sdk/private-uses.js';
-import { SERVER, V1, V2_VERSIONS, isV2 } from '../../src/mcp/sdk/routes.js';
-import { rangeOf, specifierIn } from '../../src/analysis/versions.js';
+import { V2_VERSIONS, isV2 } from '../../src/mcp/sdk/routes.js';
 import { raisedRange, zodOf } from '../../src/mcp/zod.js';
-import { memoize } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import type { Package } from '../../src/engine/workspace.js';
+import { rangePrefixFor } from './dependencies-ranges.js';
 
 /** What SDK v1 installed, and a project could load without declaring it. */
 const BROUGHT_BY_V1: Readonly<Record<string, string>> = {
@@ -38,28 +35,11 @@ const CONVERTER_FOR_ZOD: readonly [zod: string, converter: string][] = [
   ['*', '~3.22.5'],
 ];
 
-/** `use()` is experimental, so a minor release may change it. */
-export const rootsUsingMiddleware = memoize(
-  (project: Project) =>
-    new Set(
-      [...project.sources.values()]
-        .filter((source) => isHelperModule(source) && source.text.includes('.use('))
-        .map(({ fileName }) => project.packageOf(fileName).installRoot),
-    ),
-);
-
 export function versionFor(project: Project, home: Package, name: string): string | undefined {
   const zod = (): string => zodOf(project, home).version;
   if (name === NODE_TYPES) return '^20.19.0';
   if (name === 'zod') return semver.major(zod()) < 4 ? `^${zod()}` : raisedRange(`^${zod()}`);
   if (name === 'zod-to-json-schema') return CONVERTER_FOR_ZOD.find(([range]) => semver.satisfies(zod(), range))![1];
   if (!isV2(name)) return Object.hasOwn(BROUGHT_BY_V1, name) ? BROUGHT_BY_V1[name] : undefined;
-  const old = rangeOf(project, home, V1) ?? '';
-  const declared = specifierIn(home, V1) ?? '';
-  if (semver.valid(old)) return V2_VERSIONS[name];
-  const staysOnMinor =
-    declared.startsWith('~') ||
-    (name === SERVER && rootsUsingMiddleware(project).has(home.installRoot)) ||
-    reliesOnInsidesOf(project, home, name);
-  return (staysOnMinor ? '~' : '^') + V2_VERSIONS[name];
+  return rangePrefixFor(project, home, name) + V2_VERSIONS[name];
 }

@@ -1,11 +1,10 @@
 // Declares what the migrated code loads, where SDK v1 stood, and drops v1 once nothing needs it.
-import semver from 'semver';
 import { isReleaseForV2 } from '../../src/mcp/sdk/framework-releases.js';
 import { isHelperModule } from '../../src/mcp/helper-module.js';
 import { packageUsesOf, packagesLoadedBy } from '../../src/mcp/package-uses.js';
 import { MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
-import { CLIENT, SCOPE, SERVER, V1, V2_VERSIONS, isV2 } from '../../src/mcp/sdk/routes.js';
-import { catalogOf, providersOf, rangeOf, specifierIn } from '../../src/analysis/versions.js';
+import { CLIENT, SCOPE, SERVER, V1, isV2 } from '../../src/mcp/sdk/routes.js';
+import { catalogOf, providersOf, specifierIn } from '../../src/analysis/versions.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
 import { sectionsDeclaring, valueAt, type DependencySection } from '../../src/engine/manifest.js';
@@ -17,8 +16,10 @@ import type { Migration } from '../../src/mcp/settings.js';
 import { unbundledHelpers } from './dependencies-bundled.js';
 import { droppedFrameworksOf, frameworkNeedsV1, pinningRemarks } from './dependencies-frameworks.js';
 import { settleOverrides } from '../../src/mcp/overrides.js';
+import { MESSAGES } from './dependencies-messages.js';
+import { WITH_PEER_RANGE, narrowRanges, unstableApiOf } from './dependencies-ranges.js';
 import { raiseZod } from './dependencies-zod.js';
-import { NODE_TYPES, rootsUsingMiddleware, versionFor } from './dependencies-versions.js';
+import { NODE_TYPES, versionFor } from './dependencies-versions.js';
 
 function sectionsFor(home: Package, name: string, isTestOnly: boolean): DependencySection[] {
   const old = sectionsDeclaring(home.manifest, V1);
@@ -84,26 +85,6 @@ function declare(
     manifest.set(['peerDependenciesMeta'], name, valueAt(home.manifest, 'peerDependenciesMeta', V1));
 }
 
-/** A project that was on v2 already gets the range that `use()` calls for. */
-function narrowServerRange(project: Project, files: DataFiles, home: Package): boolean {
-  const oldest = semver.minVersion(rangeOf(project, home, SERVER) ?? '*')!.version;
-  const specifier = specifierIn(home, SERVER);
-  if (
-    !specifier ||
-    !rootsUsingMiddleware(project).has(home.installRoot) ||
-    (!semver.validRange(specifier) && !specifier.startsWith('catalog:'))
-  )
-    return false;
-  const version = `~${semver.gt(oldest, V2_VERSIONS[SERVER]!) ? oldest : V2_VERSIONS[SERVER]}`;
-  if (semver.subset(rangeOf(project, home, SERVER)!, version)) return false;
-  const catalog = catalogOf(project, home, specifier);
-  if (catalog) files.get(catalog.file).set(catalog.path, SERVER, version);
-  else
-    for (const section of sectionsDeclaring(home.manifest, SERVER))
-      files.get(join(home.dir, 'package.json')).set([section], SERVER, version);
-  return true;
-}
-
 const placeOfV1 = (project: Project, file: string): Place => ({
   file,
   offset: Math.max(0, project.texts.get(file)!.indexOf(`"${V1}"`)),
@@ -113,6 +94,7 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
   const uses = packageUsesOf(project);
   const files = new DataFiles(project.texts);
   const [added, dropped, remarks]: [Set<string>, Package[], Observation[]] = [new Set(), [], []];
+  const narrowed = new Set<string>();
   let first: string | undefined;
   for (const [home, users] of groupBy(
     members,
@@ -129,33 +111,22 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
         offset: 0,
       };
       if (wanted.length > 0)
-        remarks.push(
-          manual(
-            at,
-            'no-manifest',
-            `There is no package.json to change. Install ${wanted.map(({ name, version }) => `\`${name}@${version}\``).join(', ')}.`,
-          ),
-        );
+        remarks.push(manual(at, MESSAGES['no-manifest'](wanted.map(({ name, version }) => `${name}@${version}`))));
       continue;
     }
     for (const { name, version, isTestOnly } of wanted)
       declare(project, files, home, name, version, sectionsFor(home, name, isTestOnly));
     for (const { name } of wanted) added.add(name);
     remarks.push(...unbundledHelpers(project, home));
-    if (narrowServerRange(project, files, home)) added.add(SERVER);
-    if (added.has(SERVER) || added.has(CLIENT)) remarks.push(...pinningRemarks(project, home));
+    for (const name of narrowRanges(project, files, home)) narrowed.add(name);
+    if ([SERVER, CLIENT].some((name) => added.has(name) || narrowed.has(name)))
+      remarks.push(...pinningRemarks(project, home));
     if (specifierIn(home, V1) && !frameworkNeedsV1(project, home) && !users.some((user) => uses(user).usesV1)) {
       for (const section of [...sectionsDeclaring(home.manifest, V1), 'peerDependenciesMeta'])
         files.get(file).remove([section], V1);
       dropped.push(home);
       if (sectionsDeclaring(home.manifest, V1).includes('peerDependencies'))
-        remarks.push(
-          review(
-            placeOfV1(project, file),
-            'peer-dependency',
-            'The users of this package now have to provide SDK v2 in place of v1. Publish it as a new major version.',
-          ),
-        );
+        remarks.push(review(placeOfV1(project, file), MESSAGES['peer-dependency']()));
     }
     first ??= file;
   }
@@ -173,30 +144,27 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
   const isZodRaised = raiseZod(project, files, members);
   settleOverrides(project, files, members[0]!.installRoot, {
     isZodRaised,
-    added: [...added],
+    added: [...added, ...narrowed],
     isV1Gone: dropped.length > 0 && remaining.length === 0,
   });
-  const changes = [
-    ...(added.size > 0
-      ? [
-          `Added ${[...added]
-            .sort()
-            .map((name) => `\`${name}\``)
-            .join(', ')}.`,
-        ]
-      : []),
-    ...(isZodRaised ? ['Raised `zod` to 4.2, the first release whose schemas SDK v2 reads in full.'] : []),
-    ...(dropped.length > 0 ? [`Removed \`${V1}\`.`] : []),
-    ...unique(unused.map(({ name }) => `Removed \`${name}\`, which nothing loads now.`)),
-  ];
-  const at = placeOfV1(project, first);
-  return [...remarks, ...(files.edits().length > 0 ? [fixed(at, 'declared', changes.join(' '), files.edits())] : [])];
+  const versioned = [...added, ...narrowed].filter(isV2);
+  const message = MESSAGES.declared({
+    added: [...added].sort(),
+    narrowed: [...narrowed].sort(),
+    removed: dropped.length > 0 ? [V1] : [],
+    unused: unique(unused.map(({ name }) => name)),
+    isZodRaised,
+    narrowFor: versioned.length > 0 ? unstableApiOf(project, members[0]!) : undefined,
+    exact: versioned.filter((name) => WITH_PEER_RANGE.includes(name)).sort(),
+  });
+  return [...remarks, ...(files.edits().length > 0 ? [fixed(placeOfV1(project, first), message, files.edits())] : [])];
 }
 
 export const dependencies: Migration = {
   id: 'dependencies',
   after: ['package-name'],
   role: 'needed',
+  messages: MESSAGES,
   run: (project) =>
     [...groupBy(project.packages, ({ installRoot }) => installRoot).values()].flatMap((members) =>
       migrateRoot(project, members),
