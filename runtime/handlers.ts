@@ -1,15 +1,5 @@
 import type { Result, StandardSchemaV1 } from '@modelcontextprotocol/server';
 
-/**
- * Changes nothing at run time. SDK v1 let a low-level handler return any object, and SDK v2 checks the type.
- * Give the handler its result type, such as `Promise<CallToolResult>`, and this wrapper can go.
- */
-export function looselyTyped<Args extends unknown[], Reply>(
-  handler: (...args: Args) => unknown,
-): (...args: Args) => Reply {
-  return handler as (...args: Args) => Reply;
-}
-
 /** Lets the params of a method of your own through, for its own schema to check. */
 export function anyParams(): { params: StandardSchemaV1 } {
   return { params: { '~standard': { version: 1, vendor: 'none', validate: (value) => ({ value }) } } };

@@ -41,6 +41,7 @@ import { mocks } from './sdk/mocks.js';
 import { privateMembers } from './sdk/private-members.js';
 import { registration } from './sdk/registration.js';
 import { requestHandlers } from './sdk/request-handlers.js';
+import { resultTypes } from './sdk/result-types.js';
 import { schemas } from './sdk/schemas.js';
 import { serverInfo } from './sdk/server-info.js';
 import { tasks } from './sdk/tasks.js';
@@ -104,10 +105,10 @@ const PROTOCOL_PHASE = inStages<Settings>([
 /** Helpers, manifests and configs. */
 const PROJECT_PHASE = inStages<Settings>([helpers, packageName, dependencies, engines, libCheck, browserEntry]);
 
-export const STAGES = [...SDK_PHASE, ...PROTOCOL_PHASE, ...PROJECT_PHASE];
+export const STAGES = [...SDK_PHASE, ...PROTOCOL_PHASE, [resultTypes], ...PROJECT_PHASE];
 
 /** The move to SDK v2 with its manifests: a project that builds, and speaks the old protocol. */
-export const SDK_MOVE_STAGES = [...SDK_PHASE, ...PROJECT_PHASE];
+export const SDK_MOVE_STAGES = [...SDK_PHASE, [resultTypes], ...PROJECT_PHASE];
 
 /** The move to SDK v2 alone, and the report of what that move can break. */
-export const SDK_ONLY_STAGES = [...SDK_PHASE, [oauthServer], [helpers]];
+export const SDK_ONLY_STAGES = [...SDK_PHASE, [oauthServer, resultTypes], [helpers]];

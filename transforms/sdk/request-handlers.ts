@@ -4,15 +4,23 @@ import { programOf, type Program } from '../../src/mcp/program.js';
 import { methodHandlersOf, type MethodHandler } from '../../src/mcp/sdk/registrations.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
 import { handlesTasks } from './facts/tasks.js';
-import { returnsTypedResult } from './facts/typed-results.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { excerpt, inTypeScript, keyOf } from '../../src/engine/syntax/nodes.js';
+import { excerpt, keyOf } from '../../src/engine/syntax/nodes.js';
 import { insertAt, removeTypeArguments, replace, wrap } from '../../src/engine/syntax/rewrite.js';
 import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, type Fix, type Observation } from '../../src/engine/transform.js';
 import { hold } from '../../src/mcp/hold.js';
 import type { Migration } from '../../src/mcp/settings.js';
+
+const MESSAGES = defineMessages({
+  'method-name': (schema: string, method: string) => `${schema} becomes the method's name, \`${method}\`.`,
+  'custom-method': (method: string) =>
+    `\`${method}\` is registered by name, and its handler still gets the whole message.`,
+  'unknown-method': (schema: string) =>
+    `The code does not tell which method ${schema} stands for, or SDK v2 has dropped it. Register each method in a call of its own, with a schema that names it.`,
+});
 
 /** Older releases of SDK v1 served completions without the capability. v2 refuses to register the handler. */
 function missingCapability(program: Program, { call, receiver }: MethodHandler): Fix {
@@ -34,19 +42,14 @@ function missingCapability(program: Program, { call, receiver }: MethodHandler):
     : wrap(call, `(${declaration}, `, ')');
 }
 
-function specMethod(project: Project, program: Program, found: MethodHandler, method: string): Observation {
-  const { call, key, name } = found;
-  const handler = call.arguments[1]!;
+function specMethod(program: Program, found: MethodHandler, method: string): Observation {
+  const { call, key } = found;
   const fix: Fix = [
     replace(key, quoted(styleAt(key), method)),
     ...removeTypeArguments(call),
     ...(method === 'completion/complete' ? missingCapability(program, found) : []),
   ];
-  if (name === 'setRequestHandler' && inTypeScript(call) && !returnsTypedResult(program, handler, method)) {
-    const helper = requestHelper(project, call, 'looselyTyped');
-    fix.push(helper, ...wrap(handler, `${helper.local}(`, ')'));
-  }
-  return fixed(key, 'method-name', `${excerpt(key)} becomes the method's name, \`${method}\`.`, fix);
+  return fixed(key, MESSAGES['method-name'](excerpt(key), method), fix);
 }
 
 /** v2 hands such a handler the params alone. The helper gives it the whole message, parsed by its own schema. */
@@ -62,18 +65,14 @@ function customMethod(project: Project, { call, key, name: registrar }: MethodHa
     ...removeTypeArguments(call),
     ...wrap(key, `${name}, ${params.local}(), ${message.local}(${name}, `, ')', call.arguments[1]),
   ];
-  return fixed(
-    key,
-    'custom-method',
-    `\`${method}\` is registered by name, and its handler still gets the whole message.`,
-    fix,
-  );
+  return fixed(key, MESSAGES['custom-method'](method), fix);
 }
 
 export const requestHandlers: Migration = {
   id: 'request-handlers',
   after: ['context'],
   role: 'needed',
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     return methodHandlersOf(program).flatMap((found) => {
@@ -84,13 +83,8 @@ export const requestHandlers: Migration = {
       // The `tasks` transform reports these.
       if (handlesTasks(program, found)) return [];
       if (method !== undefined && call.arguments.length === 2)
-        return customSchema ? customMethod(project, found, method) : specMethod(project, program, found, method);
-      return hold(
-        project,
-        key,
-        'unknown-method',
-        `The code does not tell which method ${excerpt(key)} stands for, or SDK v2 has dropped it. Register each method in a call of its own, with a schema that names it.`,
-      );
+        return customSchema ? customMethod(project, found, method) : specMethod(program, found, method);
+      return hold(project, key, MESSAGES['unknown-method'](excerpt(key)));
     });
   },
 };

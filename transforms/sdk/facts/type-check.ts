@@ -1,0 +1,179 @@
+// The compiler's checker over some of the project's texts. It never reads the project's node_modules.
+import semver from 'semver';
+import { resolverOf } from '../../../src/analysis/resolve.js';
+import { rangeOf } from '../../../src/analysis/versions.js';
+import { getOrCreate, memoize } from '../../../src/engine/collections.js';
+import { packageNameOf } from '../../../src/engine/manifest.js';
+import { ancestorsOf, basename, dirname, isTypeScript, isWithin, join } from '../../../src/engine/paths.js';
+import type { Project } from '../../../src/engine/project.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { parseSource } from '../../../src/engine/syntax/parse.js';
+import { compilerOptionsOf } from '../../../src/engine/tsconfig.js';
+import { CLIENT, SERVER } from '../../../src/mcp/sdk/routes.js';
+import { zodOf } from '../../../src/mcp/zod.js';
+import { LIBRARY_DIR, MODULE_OPTIONS, resolveShipped, resolveZod, shippedSource } from './shipped-types.js';
+
+const STRICT_FLAGS = [
+  'noImplicitAny',
+  'strictNullChecks',
+  'strictFunctionTypes',
+  'strictBindCallApply',
+  'useUnknownInCatchVariables',
+];
+const OTHER_FLAGS = [
+  'exactOptionalPropertyTypes',
+  'noUncheckedIndexedAccess',
+  'noPropertyAccessFromIndexSignature',
+  'noUnusedLocals',
+];
+
+const configsOf = memoize((project: Project) =>
+  [...project.texts.keys()].filter((file) => /^[jt]sconfig.*\.json$/.test(basename(file))),
+);
+
+/** The configs of the nearest folder that has any. Any of them may cover the file. */
+function configsFor(project: Project, file: string): string[] {
+  const within = (dir: string): string[] => configsOf(project).filter((config) => dirname(config) === dir);
+  return within(ancestorsOf(dirname(file)).find((dir) => within(dir).length > 0) ?? '');
+}
+
+/** Whether the project has the compiler check a file. */
+export const isTypeChecked = (project: Project, source: ts.SourceFile): boolean =>
+  !/^\s*\/\/\s*@ts-nocheck\b/m.test(source.text.slice(0, source.getStart())) &&
+  (isTypeScript(source.fileName) ||
+    /^\s*\/\/\s*@ts-check\b/m.test(source.text.slice(0, source.getStart())) ||
+    configsFor(project, source.fileName).some(
+      (config) =>
+        compilerOptionsOf(project.texts, config)?.['checkJs'] ??
+        /"checkJs"\s*:\s*true/.test(project.texts.get(config)!),
+    ));
+
+/** A check is on if any config may turn it on. With no config, the code is taken to be `strict`. */
+export function checkerOptionsFor(project: Project, file: string): ts.CompilerOptions {
+  const configs = configsFor(project, file).map((config) => compilerOptionsOf(project.texts, config));
+  const isStrictByDefault = semver.intersects(rangeOf(project, project.packageOf(file), 'typescript') ?? '*', '>=6');
+  const isOn = (flag: string): boolean => {
+    const isStrictFlag = STRICT_FLAGS.includes(flag);
+    if (configs.length === 0) return isStrictFlag;
+    return configs.some(
+      (options) => !options || (options[flag] ?? (isStrictFlag && (options['strict'] ?? isStrictByDefault))),
+    );
+  };
+  return {
+    ...Object.fromEntries([...STRICT_FLAGS, ...OTHER_FLAGS].map((flag) => [flag, isOn(flag)])),
+    ...MODULE_OPTIONS,
+    target: ts.ScriptTarget.ESNext,
+    // The types of the DOM and of Node differ for the same globals, and so count as unresolved.
+    lib: ['lib.esnext.d.ts'],
+    types: [],
+    jsx: ts.JsxEmit.Preserve,
+    allowJs: true,
+    checkJs: !isTypeScript(file),
+    noEmit: true,
+  };
+}
+
+const parsedLater = memoize<Project, Map<string, ts.SourceFile | undefined>>(() => new Map());
+
+function parsed(file: string, text: string | undefined): ts.SourceFile | undefined {
+  const source = text === undefined ? undefined : parseSource(file, text);
+  return source && 'defect' in source ? undefined : source;
+}
+
+/** The project's own tree where it has one, so that what the checker finds can be edited. */
+const sourceOf = (project: Project, file: string): ts.SourceFile | undefined =>
+  project.sources.get(file) ?? getOrCreate(parsedLater(project), file, () => parsed(file, project.texts.get(file)));
+
+export class TypeCheck {
+  readonly checker: ts.TypeChecker;
+  private readonly program: ts.Program;
+
+  /** It loads the `files` and what they import. `edited` has the texts that replace the project's. */
+  constructor(
+    private readonly project: Project,
+    private readonly options: ts.CompilerOptions,
+    files: readonly string[],
+    edited: ReadonlyMap<string, string> = new Map(),
+  ) {
+    const isOwn = (file: string): boolean => project.texts.has(file);
+    const shipped = new Set<string>();
+    const resolve = (specifier: string, from: string): ts.ResolvedModuleFull | undefined => {
+      const found = isOwn(from) ? this.resolveImport(specifier, from) : resolveInSdk(specifier, from);
+      if (found && !isOwn(found.resolvedFileName)) shipped.add(found.resolvedFileName);
+      return found;
+    };
+    const sdkFiles = files.flatMap((file) => (isOwn(file) ? [] : [resolveShipped(file)!.resolvedFileName]));
+    for (const file of sdkFiles) shipped.add(file);
+    this.program = ts.createProgram([...files.filter(isOwn), ...sdkFiles], options, {
+      getSourceFile: (file) => {
+        if (edited.has(file)) return parsed(file, edited.get(file));
+        return shipped.has(file) || isWithin(file, LIBRARY_DIR) ? shippedSource(file) : sourceOf(project, file);
+      },
+      resolveModuleNameLiterals: (literals, from) =>
+        literals.map(({ text }) => ({ resolvedModule: resolve(text, from) })),
+      getDefaultLibFileName: () => join(LIBRARY_DIR, 'lib.esnext.d.ts'),
+      getCurrentDirectory: () => project.cwd,
+      getCanonicalFileName: (file) => file,
+      useCaseSensitiveFileNames: () => true,
+      getNewLine: () => '\n',
+      fileExists: () => false,
+      readFile: () => undefined,
+      writeFile: () => undefined,
+    });
+    this.checker = this.program.getTypeChecker();
+  }
+
+  source(file: string): ts.SourceFile | undefined {
+    return this.program.getSourceFile(file);
+  }
+
+  errorsIn(file: string): readonly ts.Diagnostic[] {
+    const source = this.source(file);
+    return source ? this.program.getSemanticDiagnostics(source) : [];
+  }
+
+  /** A type that an SDK package exports. The package has to be among the `files`. */
+  sdkType(module: string, name: string): ts.Type {
+    const { checker } = this;
+    const exports = checker.getSymbolAtLocation(this.source(resolveShipped(module)!.resolvedFileName)!)!;
+    return checker.getDeclaredTypeOfSymbol(checker.tryGetMemberInModuleExports(name, exports)!);
+  }
+
+  /** As an unannotated function or constant would have it. */
+  typeOf(node: ts.Node): ts.Type {
+    return this.checker.getWidenedType(this.checker.getTypeAtLocation(node));
+  }
+
+  /** Where the name or the member that an expression reads is declared. */
+  declarationOf(node: ts.Node): ts.Declaration | undefined {
+    const { checker } = this;
+    const symbol = ts.isShorthandPropertyAssignment(node.parent)
+      ? checker.getShorthandAssignmentValueSymbol(node.parent)
+      : checker.getSymbolAtLocation(node);
+    return (symbol && symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol)
+      ?.valueDeclaration;
+  }
+
+  private resolveImport(specifier: string, from: string): ts.ResolvedModuleFull | undefined {
+    const { project } = this;
+    const name = packageNameOf(specifier);
+    if (name === SERVER || name === CLIENT) return resolveShipped(specifier);
+    if (specifier === 'zod') {
+      const { version, isAmbiguous } = zodOf(project, project.packageOf(from));
+      return isAmbiguous ? undefined : resolveZod(`zod/v${semver.major(version)}`);
+    }
+    if (name === 'zod') return resolveZod(specifier);
+    const file = resolverOf(project).resolve(from, specifier);
+    if (file === undefined) return undefined;
+    const typed = isTypeScript(file) ? file : file.replace(/\.([cm]?)jsx?$/, '.d.$1ts');
+    if (project.texts.has(typed)) return { resolvedFileName: typed, extension: ts.Extension.Ts };
+    // Whether TypeScript code gets the types of JavaScript depends on more than we know.
+    return this.options.checkJs ? { resolvedFileName: file, extension: ts.Extension.Js } : undefined;
+  }
+}
+
+/** The SDK's other imports have no part in requests and results. */
+const resolveInSdk = (specifier: string, from: string): ts.ResolvedModuleFull | undefined =>
+  /^(\.|zod\b|@modelcontextprotocol\/)/.test(specifier) && !specifier.includes('/locales/')
+    ? resolveShipped(specifier, from)
+    : undefined;

@@ -1,0 +1,327 @@
+// Finds the best repair of each result that the checker accepts. One that fails gives way to the next, and last to a cast.
+import { possibleSpecifiersIn } from '../../src/analysis/named-modules.js';
+import { resolverOf } from '../../src/analysis/resolve.js';
+import { closure, getOrCreate, groupBy, memoize, unique } from '../../src/engine/collections.js';
+import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
+import { isCode } from '../../src/engine/paths.js';
+import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { contains, descendants, fileOf, isInlineFunction, returnedBy } from '../../src/engine/syntax/nodes.js';
+import type { Fix } from '../../src/engine/transform.js';
+import { moduleGraphOf } from '../../src/mcp/module-graph.js';
+import { CLIENT, isV1 } from '../../src/mcp/sdk/routes.js';
+import { SourceTracer, type Slot, type Source } from './facts/result-sources.js';
+import { TypeCheck } from './facts/type-check.js';
+import { awaited, isAny, isAssignable, isDeclaredTop, isUncertain, isUnresolved } from './facts/type-fit.js';
+import { TypeTrial } from './facts/type-trial.js';
+import type { TypedHandler } from './facts/typed-results.js';
+import { annotate, cast, functionType, plainType, promiseOf, sdkType } from './result-edits.js';
+
+export type RepairKind = 'literal-type' | 'result-annotation' | 'result-cast' | 'unchecked-result';
+
+export interface Repair {
+  handler: TypedHandler;
+  kind: RepairKind;
+  fix: Fix;
+}
+
+/** What a handler returns in one place, or the handler as a whole. */
+interface Result {
+  handler: TypedHandler;
+  node: ts.Expression;
+  /** What to repair. Of no use once it is cast. */
+  sources: Source[];
+  cast?: 'result-cast' | 'unchecked-result';
+}
+
+/** With more literals than this, one annotation reads better. */
+const FEW_LITERALS = 3;
+/** With more files than this to edit, one cast is the smaller change. */
+const FEW_FILES = 4;
+
+const CAST_MAY_BE_A_MISTAKE = 2352;
+
+const importersIn = memoize((project: Project) => {
+  const { resolve } = resolverOf(project);
+  const imports = [...project.texts]
+    .filter(([file]) => isCode(file))
+    .flatMap(([from, text]) => unique(possibleSpecifiersIn(text)).map((name) => ({ from, to: resolve(from, name) })));
+  return groupBy(imports, ({ to }) => to);
+});
+
+const hasInferredParameters = (node: ts.Node): boolean =>
+  isInlineFunction(node)
+    ? node.parameters.some(({ type }) => !type)
+    : descendants(node, true).some((part) => isInlineFunction(part) && hasInferredParameters(part));
+
+export class RepairSearch {
+  private check: TypeCheck;
+  private results: Result[];
+  private readonly files: string[];
+  /** For each source, the repairs that are still to be tried, best first. */
+  private readonly choices = new Map<Source, (RepairKind | undefined)[]>();
+  private readonly tracer: SourceTracer;
+
+  /** The handlers are of one package, and share the options. */
+  constructor(
+    private readonly project: Project,
+    private readonly options: ts.CompilerOptions,
+    private readonly handlers: readonly TypedHandler[],
+    transformId: string,
+  ) {
+    this.files = unique(handlers.flatMap(({ call, module }) => [fileOf(call), module]));
+    this.check = new TypeCheck(project, options, this.files);
+    const owner = project.packageOf(this.files[0]!);
+    const graph = moduleGraphOf(project);
+    // Where a server stays on v1, the planner holds files that we cannot name here.
+    const hasHeldFiles = graph.sources.some(
+      ({ fileName }) => project.packageOf(fileName) === owner && graph.modulesNamedBy(fileName).some(isV1),
+    );
+    this.tracer = new SourceTracer(this.check, (node) => {
+      const [file, source] = [fileOf(node), node.getSourceFile()];
+      return (
+        project.sources.get(file) === source &&
+        project.packageOf(file) === owner &&
+        !project.isIgnored(file) &&
+        !isIgnoredByComment(source, node.getStart(), transformId) &&
+        (!hasHeldFiles || this.files.includes(file))
+      );
+    });
+    this.results = handlers
+      .filter((handler) => !this.isAccepted(handler))
+      .flatMap((handler) => this.misfitsOf(handler));
+  }
+
+  repairs(): Repair[] {
+    const files = unique([...this.files, ...this.activeSources().flatMap((source) => this.usersOf(source))]);
+    if (files.length > this.files.length) this.check = new TypeCheck(this.project, this.options, files);
+    const checkWith = (edited: ReadonlyMap<string, string>): TypeCheck =>
+      new TypeCheck(this.project, this.options, files, edited);
+    while (this.results.length > 0) {
+      const repairs = this.currentRepairs();
+      const trial = new TypeTrial(
+        this.check,
+        repairs.flatMap(({ fix }) => fix),
+        checkWith,
+      );
+      if (!this.dropMisfits(trial) && !this.dropMisfitHandlers(trial) && !this.dropHarmful(trial)) return repairs;
+    }
+    return [];
+  }
+
+  private slotOf({ module, results }: TypedHandler, check = this.check): Slot {
+    return { types: results.map((name) => check.sdkType(module, name)), written: { name: results[0] } };
+  }
+
+  /** The type of a returned value or, for the handler itself, of all that it returns. */
+  private verdictOn(handler: TypedHandler, node: ts.Node, trial?: TypeTrial): 'fits' | 'misfit' | 'uncertain' {
+    const check = trial?.after ?? this.check;
+    const value = trial?.counterpartOf(node) ?? node;
+    const type = check.typeOf(value);
+    const signatures = node === handler.handler ? type.getCallSignatures() : [];
+    const returned = awaited(check, signatures.at(-1)?.getReturnType() ?? type);
+    const origin = signatures.at(-1)?.getDeclaration() ?? value;
+    const { types } = this.slotOf(handler, check);
+    if (!handler.wasOnV2 && isUncertain(check, returned, types, origin)) return 'uncertain';
+    return isAssignable(check, returned, types) ? 'fits' : 'misfit';
+  }
+
+  private takesRequest({ handler, module, request }: TypedHandler): boolean {
+    const { check } = this;
+    const [signature] = check.typeOf(handler).getCallSignatures();
+    const parameter = signature?.getDeclaration()?.parameters[0];
+    if (!parameter?.type || parameter.dotDotDotToken) return true;
+    return isAssignable(check, check.sdkType(module, request), [signature!.getTypeParameterAtPosition(0)]);
+  }
+
+  private isAccepted(handler: TypedHandler): boolean {
+    const callee = this.check.typeOf(handler.access);
+    const isUntyped = isAny(callee) && !isUnresolved(this.check, callee) && isDeclaredTop(this.check, handler.access);
+    return isUntyped || (this.takesRequest(handler) && this.verdictOn(handler, handler.handler) === 'fits');
+  }
+
+  private misfitsOf(handler: TypedHandler): Result[] {
+    const fn = handler.handler;
+    if (!this.takesRequest(handler)) return [{ handler, node: fn, sources: [], cast: 'unchecked-result' }];
+    const returned = isInlineFunction(fn) && !fn.type ? returnedBy(fn) : [];
+    const misfits = returned.filter((value) => this.verdictOn(handler, value) !== 'fits');
+    if (misfits.length > 0) return misfits.map((value) => this.resultAt(handler, value, [value], fn));
+    const inner = ts.isCallExpression(fn) ? fn.arguments.find(isInlineFunction) : undefined;
+    const declaration = inner ?? this.check.typeOf(fn).getCallSignatures()[0]?.getDeclaration();
+    const isInferred = declaration && (declaration === fn || !declaration.type) && this.tracer.isEditable(declaration);
+    return [this.resultAt(handler, fn, isInferred ? returnedBy(declaration) : [], declaration ?? fn)];
+  }
+
+  /** `values` are what the function `owner` returns for this result. */
+  private resultAt(handler: TypedHandler, node: ts.Expression, values: ts.Expression[], owner: ts.Node): Result {
+    const slot = this.slotOf(handler);
+    if (this.verdictOn(handler, node) === 'uncertain') return { handler, node, sources: [], cast: 'unchecked-result' };
+    const sources = values.length > 0 ? this.tracer.sourcesOf(values, slot, owner) : undefined;
+    const files = unique(sources?.map((source) => fileOf(source.node)) ?? []);
+    const { isTest } = moduleGraphOf(this.project);
+    const isForTestAlone = isTest(fileOf(node)) && !files.every(isTest);
+    if (!sources || files.length > FEW_FILES || isForTestAlone)
+      return { handler, node, sources: [], cast: 'result-cast' };
+    return { handler, node, sources: unique([...sources, this.tracer.sourceAt(owner, slot)]) };
+  }
+
+  /** `undefined` leaves the source as it is, for the repairs of the sources inside it to mend. */
+  private choicesFor(source: Source): (RepairKind | undefined)[] {
+    return getOrCreate(this.choices, source, () => {
+      const { node, literals, written, hasObjects } = source;
+      const annotation = written && !ts.isSetAccessor(node) ? (['result-annotation'] as const) : [];
+      if ((node as ts.HasType).type) return [...annotation];
+      if (literals.size === 0) return hasObjects || ts.isFunctionLike(node) ? [undefined, ...annotation] : [];
+      const isCast = ts.isArrayLiteralExpression(node);
+      return literals.size > FEW_LITERALS && !isCast
+        ? [...annotation, 'literal-type']
+        : ['literal-type', ...annotation];
+    });
+  }
+
+  private activeSources(): Source[] {
+    return unique(this.results.flatMap(({ sources, cast }) => (cast ? [] : sources)));
+  }
+
+  private currentRepairs(): Repair[] {
+    const ofSources = this.activeSources().flatMap((source): Repair[] => {
+      const { handler } = this.results.find(({ sources, cast }) => !cast && sources.includes(source))!;
+      const [kind] = this.choicesFor(source);
+      const { node, literals, written } = source;
+      if (kind === 'literal-type')
+        return [{ handler, kind, fix: [...literals].flatMap((literal) => cast(literal, plainType('const'))) }];
+      if (!kind) return [];
+      const type = this.check.typeOf(node);
+      const isPromise = this.isPromise(
+        (ts.isFunctionLike(node) && type.getCallSignatures()[0]?.getReturnType()) || type,
+      );
+      return [{ handler, kind, fix: annotate(node, sdkType(node, handler.module, written!), isPromise) }];
+    });
+    const casts = this.results.flatMap((result) =>
+      result.cast ? [{ handler: result.handler, kind: result.cast, fix: this.castOf(result) }] : [],
+    );
+    return [...ofSources, ...casts];
+  }
+
+  private isPromise(type: ts.Type): boolean {
+    return type.getProperty('then') !== undefined;
+  }
+
+  private castOf({ handler, node, cast: kind }: Result): Fix {
+    const { module, request, results } = handler;
+    const type = this.check.typeOf(node);
+    const result = sdkType(node, module, { name: results[0] });
+    const through = kind === 'unchecked-result' ? [plainType('unknown')] : [];
+    if (node !== handler.handler) return cast(node, ...through, this.isPromise(type) ? promiseOf(result) : result);
+    const [signature] = type.getCallSignatures();
+    const parameters = Object.fromEntries(
+      [
+        ['request', request],
+        ['ctx', module === CLIENT ? 'ClientContext' : 'ServerContext'],
+      ]
+        .slice(0, signature?.parameters.length ?? (hasInferredParameters(node) ? 2 : 1))
+        .map(([parameter, name]) => [parameter!, sdkType(node, module, { name: name! })]),
+    );
+    const isSynchronous = signature !== undefined && !this.isPromise(signature.getReturnType());
+    // A cast to `unknown` would take the types of its parameters away.
+    const first =
+      through.length > 0 && hasInferredParameters(node) ? [functionType(parameters, plainType('unknown'))] : through;
+    return cast(node, ...first, functionType(parameters, isSynchronous ? result : promiseOf(result)));
+  }
+
+  private isAnnotated(node: ts.Node): boolean {
+    return this.activeSources().some(
+      (source) => source.node === node && this.choicesFor(source)[0] === 'result-annotation',
+    );
+  }
+
+  /** The next choice for the innermost of the sources that have one. Without any, the results are cast. */
+  private giveWay(results: readonly Result[]): void {
+    const advanced = new Set<Source>();
+    for (const result of results) {
+      const open = result.sources.filter((source) => advanced.has(source) || this.choicesFor(source).length > 1);
+      const repaired = open.filter((source) => advanced.has(source) || this.choicesFor(source)[0]);
+      const constants = open.filter(({ node }) => node !== result.handler.handler);
+      const next = [repaired, constants.filter(({ hasObjects }) => hasObjects).slice(-1), open.slice(-1)].find(
+        ({ length }) => length > 0,
+      );
+      if (!next) result.cast = 'result-cast';
+      for (const source of next ?? []) {
+        if (!advanced.has(source)) this.choicesFor(source).shift();
+        advanced.add(source);
+      }
+    }
+  }
+
+  private dropMisfits(trial: TypeTrial): boolean {
+    const misfits = this.results.filter(
+      ({ handler, node, cast }) =>
+        !cast && !this.isAnnotated(handler.handler) && this.verdictOn(handler, node, trial) !== 'fits',
+    );
+    this.giveWay(misfits);
+    return misfits.length > 0;
+  }
+
+  /** Results that fit one by one can fail together, and a handler can also end with none. */
+  private dropMisfitHandlers(trial: TypeTrial): boolean {
+    const misfits = unique(this.results.map(({ handler }) => handler)).filter(
+      (handler) =>
+        !this.results.some(({ node, cast }) => cast && node === handler.handler) &&
+        this.verdictOn(handler, handler.handler, trial) !== 'fits',
+    );
+    for (const handler of misfits) {
+      const whole: Result = { handler, node: handler.handler, sources: [], cast: 'unchecked-result' };
+      this.results = [...this.results.filter((result) => result.handler !== handler), whole];
+    }
+    return misfits.length > 0;
+  }
+
+  /** The files in which the type of a source may show. */
+  private usersOf({ node }: Source): string[] {
+    const isEnclosed =
+      this.handlers.some(({ handler }) => contains(handler, node)) ||
+      ts.findAncestor(node.parent, (outer) => ts.isFunctionLike(outer) && outer.type !== undefined);
+    const importers = (file: string): string[] =>
+      importersIn(this.project)
+        .get(file)
+        ?.map(({ from }) => from) ?? [];
+    return isEnclosed ? [fileOf(node)] : [...closure([fileOf(node)], importers)];
+  }
+
+  /** Drops the repairs that bring an error, or that may bring one for the user's compiler. */
+  private dropHarmful(trial: TypeTrial): boolean {
+    const repaired = this.activeSources().filter((source) => this.choicesFor(source)[0]);
+    const casts = this.results.filter(({ cast }) => cast === 'result-cast');
+    const covers = (node: ts.Node, file: string, offset: number): boolean =>
+      fileOf(node) === file && node.getStart() <= offset && offset <= node.end;
+    // The mismatch that is being repaired must not excuse an error in the same place.
+    const isMismatch = ({ file, start = 0, messageText }: ts.Diagnostic): boolean =>
+      this.handlers.some(({ handler }) => covers(handler, file!.fileName, start)) &&
+      /assignable|missing|overload|known properties|in common/.test(ts.flattenDiagnosticMessageText(messageText, ''));
+    const files = unique([
+      ...casts.map(({ node }) => fileOf(node)),
+      ...repaired.flatMap((found) => this.usersOf(found)),
+    ]);
+    const [harmful, refused] = [new Set<Source>(), new Set<Result>()];
+    for (const file of files) {
+      const suspects = repaired.filter((source) => this.usersOf(source).includes(file));
+      const annotated = suspects.filter((source) => this.choicesFor(source)[0] === 'result-annotation');
+      const uses = suspects.length > 0 ? trial.uncheckableUsesIn(file, annotated.length > 0) : [];
+      const problems = [
+        ...trial.newErrorsIn(file, isMismatch),
+        ...uses.map((use) => ({ offset: use.getStart(), code: 0 })),
+      ];
+      for (const { offset, code } of problems) {
+        const failed = casts.find(({ node }) => code === CAST_MAY_BE_A_MISTAKE && covers(node, file, offset));
+        const around = annotated.filter(({ node }) => covers(node, file, offset)).slice(-1);
+        if (failed) refused.add(failed);
+        else
+          for (const source of [around, annotated, suspects].find(({ length }) => length > 0) ?? [])
+            harmful.add(source);
+      }
+    }
+    for (const result of refused) result.cast = 'unchecked-result';
+    for (const source of harmful) this.choicesFor(source).shift();
+    return harmful.size + refused.size > 0;
+  }
+}
