@@ -50,20 +50,20 @@ export function cast(node: ts.Node, ...types: WrittenType[]): Fix {
       types.reduce((inner, { text }) => `/** @type {${text}} */ (${inner}`, ''),
       ')'.repeat(types.length),
     );
-  const isReceiver = ts.isPropertyAccessExpression(node.parent);
-  const [open, close] = needsParentheses(node) ? ['(', ')'] : ['', ''];
-  const casts = types.map(({ text }) => ` as ${text}`).join('');
-  return [
-    ...wrap(node, (isReceiver ? '(' : '') + open, close + casts + (isReceiver ? ')' : '')),
-    ...types.flatMap(({ imports }) => imports),
-  ];
+  let [open, close] = needsParentheses(node) ? ['(', ')'] : ['', ''];
+  for (const [index, { text }] of types.entries()) {
+    // What follows a function type would read as part of it.
+    const isEnclosed = index < types.length - 1 ? text.startsWith('(') : ts.isPropertyAccessExpression(node.parent);
+    [open, close] = isEnclosed ? [`(${open}`, `${close} as ${text})`] : [open, `${close} as ${text}`];
+  }
+  return [...wrap(node, open, close), ...types.flatMap(({ imports }) => imports)];
 }
 
 /** Gives a constant its type, or a function its return type. A list that has no name can only be cast. */
 export function annotate(node: ts.Node, type: WrittenType, isPromise: boolean): Fix {
   const { text, imports } = isPromise || hasModifier(node, ts.SyntaxKind.AsyncKeyword) ? promiseOf(type) : type;
   if (ts.isVariableDeclaration(node) || ts.isPropertyDeclaration(node))
-    return [insertAt(node, node.name.end, `: ${text}`), ...imports];
+    return [insertAt(node, ((node as ts.PropertyDeclaration).questionToken ?? node.name).end, `: ${text}`), ...imports];
   if (!ts.isFunctionLike(node)) return cast(node, type);
   if (node.type) return [replace(node.type, text), ...imports];
   const closing = node.getChildren().find(({ kind }) => kind === ts.SyntaxKind.CloseParenToken);

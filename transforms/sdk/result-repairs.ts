@@ -6,13 +6,21 @@ import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
 import { isCode } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { contains, descendants, fileOf, isInlineFunction, returnedBy } from '../../src/engine/syntax/nodes.js';
+import { contains, fileOf, isInlineFunction, returnedBy } from '../../src/engine/syntax/nodes.js';
 import type { Fix } from '../../src/engine/transform.js';
 import { moduleGraphOf } from '../../src/mcp/module-graph.js';
 import { CLIENT, isV1 } from '../../src/mcp/sdk/routes.js';
 import { SourceTracer, type Slot, type Source } from './facts/result-sources.js';
 import { TypeCheck } from './facts/type-check.js';
-import { awaited, isAny, isAssignable, isDeclaredTop, isUncertain, isUnresolved } from './facts/type-fit.js';
+import {
+  alternativesOf,
+  awaited,
+  isAny,
+  isAssignable,
+  isDeclaredTop,
+  isUncertain,
+  isUnresolved,
+} from './facts/type-fit.js';
 import { TypeTrial } from './facts/type-trial.js';
 import type { TypedHandler } from './facts/typed-results.js';
 import { annotate, cast, functionType, plainType, promiseOf, sdkType } from './result-edits.js';
@@ -48,11 +56,6 @@ const importersIn = memoize((project: Project) => {
     .flatMap(([from, text]) => unique(possibleSpecifiersIn(text)).map((name) => ({ from, to: resolve(from, name) })));
   return groupBy(imports, ({ to }) => to);
 });
-
-const hasInferredParameters = (node: ts.Node): boolean =>
-  isInlineFunction(node)
-    ? node.parameters.some(({ type }) => !type)
-    : descendants(node, true).some((part) => isInlineFunction(part) && hasInferredParameters(part));
 
 export class RepairSearch {
   private check: TypeCheck;
@@ -157,7 +160,7 @@ export class RepairSearch {
     const slot = this.slotOf(handler);
     if (this.verdictOn(handler, node) === 'uncertain') return { handler, node, sources: [], cast: 'unchecked-result' };
     const sources = values.length > 0 ? this.tracer.sourcesOf(values, slot, owner) : undefined;
-    const files = unique(sources?.map((source) => fileOf(source.node)) ?? []);
+    const files = unique(sources?.filter(({ hasObjects }) => hasObjects).map((source) => fileOf(source.node)) ?? []);
     const { isTest } = moduleGraphOf(this.project);
     const isForTestAlone = isTest(fileOf(node)) && !files.every(isTest);
     if (!sources || files.length > FEW_FILES || isForTestAlone)
@@ -172,10 +175,7 @@ export class RepairSearch {
       const annotation = written && !ts.isSetAccessor(node) ? (['result-annotation'] as const) : [];
       if ((node as ts.HasType).type) return [...annotation];
       if (literals.size === 0) return hasObjects || ts.isFunctionLike(node) ? [undefined, ...annotation] : [];
-      const isCast = ts.isArrayLiteralExpression(node);
-      return literals.size > FEW_LITERALS && !isCast
-        ? [...annotation, 'literal-type']
-        : ['literal-type', ...annotation];
+      return literals.size > FEW_LITERALS ? [...annotation, 'literal-type'] : ['literal-type', ...annotation];
     });
   }
 
@@ -219,14 +219,25 @@ export class RepairSearch {
         ['request', request],
         ['ctx', module === CLIENT ? 'ClientContext' : 'ServerContext'],
       ]
-        .slice(0, signature?.parameters.length ?? (hasInferredParameters(node) ? 2 : 1))
+        .slice(0, signature?.parameters.length ?? (this.infersParameters(node) ? 2 : 1))
         .map(([parameter, name]) => [parameter!, sdkType(node, module, { name: name! })]),
     );
     const isSynchronous = signature !== undefined && !this.isPromise(signature.getReturnType());
+    const wanted = functionType(parameters, isSynchronous ? result : promiseOf(result));
+    if (through.length === 0 || !this.infersParameters(node)) return cast(node, ...through, wanted);
     // A cast to `unknown` would take the types of its parameters away.
-    const first =
-      through.length > 0 && hasInferredParameters(node) ? [functionType(parameters, plainType('unknown'))] : through;
-    return cast(node, ...first, functionType(parameters, isSynchronous ? result : promiseOf(result)));
+    return cast(node, functionType(parameters, plainType('unknown')), wanted);
+  }
+
+  /** Whether a function's parameters get their types from where the expression stands. */
+  private infersParameters(expression: ts.Node): boolean {
+    if (ts.isParenthesizedExpression(expression)) return this.infersParameters(expression.expression);
+    if (isInlineFunction(expression)) return expression.parameters.some(({ type }) => !type);
+    if (!ts.isCallExpression(expression))
+      return alternativesOf(expression)?.some((value) => this.infersParameters(value)) ?? false;
+    const callee = this.check.checker.getResolvedSignature(expression)?.getDeclaration();
+    const mayBeGeneric = !callee || callee.typeParameters !== undefined;
+    return mayBeGeneric && expression.arguments.some((value) => this.infersParameters(value));
   }
 
   private isAnnotated(node: ts.Node): boolean {

@@ -4,14 +4,13 @@ import { resolverOf } from '../../../src/analysis/resolve.js';
 import { rangeOf } from '../../../src/analysis/versions.js';
 import { getOrCreate, memoize } from '../../../src/engine/collections.js';
 import { packageNameOf } from '../../../src/engine/manifest.js';
-import { ancestorsOf, basename, dirname, isTypeScript, isWithin, join } from '../../../src/engine/paths.js';
+import { ancestorsOf, basename, dirname, isTypeScript } from '../../../src/engine/paths.js';
 import type { Project } from '../../../src/engine/project.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { parseSource } from '../../../src/engine/syntax/parse.js';
 import { compilerOptionsOf } from '../../../src/engine/tsconfig.js';
-import { CLIENT, SERVER } from '../../../src/mcp/sdk/routes.js';
 import { zodOf } from '../../../src/mcp/zod.js';
-import { LIBRARY_DIR, MODULE_OPTIONS, resolveShipped, resolveZod, shippedSource } from './shipped-types.js';
+import { SDK_PACKAGES, createProgram, entryOf, resolveShipped, resolveZod, shippedSource } from './shipped-types.js';
 
 const STRICT_FLAGS = [
   'noImplicitAny',
@@ -61,15 +60,9 @@ export function checkerOptionsFor(project: Project, file: string): ts.CompilerOp
   };
   return {
     ...Object.fromEntries([...STRICT_FLAGS, ...OTHER_FLAGS].map((flag) => [flag, isOn(flag)])),
-    ...MODULE_OPTIONS,
-    target: ts.ScriptTarget.ESNext,
-    // The types of the DOM and of Node differ for the same globals, and so count as unresolved.
-    lib: ['lib.esnext.d.ts'],
-    types: [],
     jsx: ts.JsxEmit.Preserve,
     allowJs: true,
     checkJs: !isTypeScript(file),
-    noEmit: true,
   };
 }
 
@@ -96,30 +89,19 @@ export class TypeCheck {
     edited: ReadonlyMap<string, string> = new Map(),
   ) {
     const isOwn = (file: string): boolean => project.texts.has(file);
-    const shipped = new Set<string>();
-    const resolve = (specifier: string, from: string): ts.ResolvedModuleFull | undefined => {
-      const found = isOwn(from) ? this.resolveImport(specifier, from) : resolveInSdk(specifier, from);
-      if (found && !isOwn(found.resolvedFileName)) shipped.add(found.resolvedFileName);
-      return found;
-    };
-    const sdkFiles = files.flatMap((file) => (isOwn(file) ? [] : [resolveShipped(file)!.resolvedFileName]));
-    for (const file of sdkFiles) shipped.add(file);
-    this.program = ts.createProgram([...files.filter(isOwn), ...sdkFiles], options, {
-      getSourceFile: (file) => {
-        if (edited.has(file)) return parsed(file, edited.get(file));
-        return shipped.has(file) || isWithin(file, LIBRARY_DIR) ? shippedSource(file) : sourceOf(project, file);
+    const sourceAt = (file: string): ts.SourceFile | undefined =>
+      edited.has(file) ? parsed(file, edited.get(file)) : sourceOf(project, file);
+    const shipped = new Set(files.filter((file) => SDK_PACKAGES.includes(file)).map(entryOf));
+    this.program = createProgram(
+      [...files.filter(isOwn), ...shipped],
+      options,
+      (file) => (shipped.has(file) ? shippedSource(file) : sourceAt(file)),
+      (specifier, from) => {
+        const found = isOwn(from) ? this.resolveImport(specifier, from) : resolveInPackage(specifier, from);
+        if (found && !isOwn(found.resolvedFileName)) shipped.add(found.resolvedFileName);
+        return found;
       },
-      resolveModuleNameLiterals: (literals, from) =>
-        literals.map(({ text }) => ({ resolvedModule: resolve(text, from) })),
-      getDefaultLibFileName: () => join(LIBRARY_DIR, 'lib.esnext.d.ts'),
-      getCurrentDirectory: () => project.cwd,
-      getCanonicalFileName: (file) => file,
-      useCaseSensitiveFileNames: () => true,
-      getNewLine: () => '\n',
-      fileExists: () => false,
-      readFile: () => undefined,
-      writeFile: () => undefined,
-    });
+    );
     this.checker = this.program.getTypeChecker();
   }
 
@@ -135,7 +117,7 @@ export class TypeCheck {
   /** A type that an SDK package exports. The package has to be among the `files`. */
   sdkType(module: string, name: string): ts.Type {
     const { checker } = this;
-    const exports = checker.getSymbolAtLocation(this.source(resolveShipped(module)!.resolvedFileName)!)!;
+    const exports = checker.getSymbolAtLocation(this.source(entryOf(module))!)!;
     return checker.getDeclaredTypeOfSymbol(checker.tryGetMemberInModuleExports(name, exports)!);
   }
 
@@ -157,7 +139,7 @@ export class TypeCheck {
   private resolveImport(specifier: string, from: string): ts.ResolvedModuleFull | undefined {
     const { project } = this;
     const name = packageNameOf(specifier);
-    if (name === SERVER || name === CLIENT) return resolveShipped(specifier);
+    if (SDK_PACKAGES.includes(name)) return resolveShipped(specifier);
     if (specifier === 'zod') {
       const { version, isAmbiguous } = zodOf(project, project.packageOf(from));
       return isAmbiguous ? undefined : resolveZod(`zod/v${semver.major(version)}`);
@@ -172,8 +154,6 @@ export class TypeCheck {
   }
 }
 
-/** The SDK's other imports have no part in requests and results. */
-const resolveInSdk = (specifier: string, from: string): ts.ResolvedModuleFull | undefined =>
-  /^(\.|zod\b|@modelcontextprotocol\/)/.test(specifier) && !specifier.includes('/locales/')
-    ? resolveShipped(specifier, from)
-    : undefined;
+/** With its types written out, the SDK needs no other package for requests and results. Nor does zod its locales. */
+const resolveInPackage = (specifier: string, from: string): ts.ResolvedModuleFull | undefined =>
+  specifier.startsWith('.') && !specifier.includes('/locales/') ? resolveShipped(specifier, from) : undefined;

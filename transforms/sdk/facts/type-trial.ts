@@ -28,6 +28,7 @@ const positionsIn = memoize(
 /** Whether the compiler checks an expression against a type that it gets from elsewhere. */
 function isHandedOver(node: ts.Node): boolean {
   const { parent } = node;
+  if (!ts.isExpression(node) || ts.isLiteralExpression(node)) return false;
   if (isInvocation(parent)) return parent.expression !== node;
   if (isAssignment(parent)) return parent.right === node;
   if (ts.isArrowFunction(parent)) return parent.body === node;

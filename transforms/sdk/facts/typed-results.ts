@@ -102,7 +102,8 @@ export function handlersToCheck(program: Program): TypedHandler[] {
   return methodHandlersOf(program).flatMap((found) => {
     const { call, key, name, method, owners } = found;
     const [types, handler] = [TYPES_OF_METHOD.get(method), call.arguments[1]];
-    if (name !== 'setRequestHandler' || !types || !handler || call.arguments.length > 2) return [];
+    if (name !== 'setRequestHandler' || !types || !handler || ts.isSpreadElement(handler) || call.arguments[2])
+      return [];
     if (!flow.valuesOf(key).every(({ kind }) => kind === 'string')) return [];
     const wasOnV2 = wasThere(project, call, `${name}(${squeezed(key)},`);
     if (wasOnV2 && [handler, ...flow.functionsOf(handler)].every(isUnchanged)) return [];
