@@ -56,6 +56,11 @@ const CASES: Record<string, Case> = {
     code: `import { z } from 'zod';\n${call(`({ params }) => (${text('z.object({ a: z.string() }).parse(params.arguments).a')})`)}`,
     reasons: [],
   },
+  'text that Node has read': {
+    code: `import { readFile } from 'node:fs/promises';\n${call(`async ({ params }) => (${text("await readFile(params.name, 'utf8')")})`)}`,
+    others: { 'package.json': MANIFEST.replace('"zod"', '"@types/node": "^20.0.0", "zod"') },
+    reasons: [],
+  },
   'an `any` that the code declares': {
     code: `const run = async (): Promise<any> => 1;\n${call(`async ({ params }) => params.name ? run() : (${text("JSON.parse('1').a")})`)}`,
     reasons: [],
@@ -192,6 +197,20 @@ const CASES: Record<string, Case> = {
   },
   "a handler in another package's wrapper": {
     code: `import { traced } from 'vendor';\n${call('traced(async ({ params }, extra) => ({ content: params.name.length + Number(extra.sessionId) }))')}`,
+    reasons: ['unchecked-result'],
+  },
+  "another package's function in a generic wrapper": {
+    code: `import { count } from 'vendor';
+      const once = <Value>(make: () => Value) => make();
+      ${call(`async () => (${text('once(count)')})`)}`,
+    reasons: ['unchecked-result'],
+  },
+  'a promise that is resolved with what fits': {
+    code: call(`() => new Promise((resolve) => resolve(${text("'a'")}))`),
+    reasons: [],
+  },
+  'a promise that is resolved with a wider type': {
+    code: `const reply = ${text("'a'")};\n${call('() => new Promise((resolve) => resolve(reply))')}`,
     reasons: ['unchecked-result'],
   },
   'a parameter with no parentheses': {

@@ -103,12 +103,20 @@ const PROTOCOL_PHASE = inStages<Settings>([
 ]);
 
 /** Helpers, manifests and configs. */
-const PROJECT_PHASE = inStages<Settings>([helpers, packageName, dependencies, engines, libCheck, browserEntry]);
+const PROJECT_PHASE = inStages<Settings>([
+  helpers,
+  resultTypes,
+  packageName,
+  dependencies,
+  engines,
+  libCheck,
+  browserEntry,
+]);
 
-export const STAGES = [...SDK_PHASE, ...PROTOCOL_PHASE, [resultTypes], ...PROJECT_PHASE];
+export const STAGES = [...SDK_PHASE, ...PROTOCOL_PHASE, ...PROJECT_PHASE];
 
 /** The move to SDK v2 with its manifests: a project that builds, and speaks the old protocol. */
-export const SDK_MOVE_STAGES = [...SDK_PHASE, [resultTypes], ...PROJECT_PHASE];
+export const SDK_MOVE_STAGES = [...SDK_PHASE, ...PROJECT_PHASE];
 
 /** The move to SDK v2 alone, and the report of what that move can break. */
-export const SDK_ONLY_STAGES = [...SDK_PHASE, [oauthServer, resultTypes], [helpers]];
+export const SDK_ONLY_STAGES = [...SDK_PHASE, [oauthServer], [helpers], [resultTypes]];

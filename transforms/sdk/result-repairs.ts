@@ -1,29 +1,20 @@
 // Finds the best repair of each result that the checker accepts. One that fails gives way to the next, and last to a cast.
-import { possibleSpecifiersIn } from '../../src/analysis/named-modules.js';
-import { resolverOf } from '../../src/analysis/resolve.js';
-import { closure, getOrCreate, groupBy, memoize, unique } from '../../src/engine/collections.js';
+import { getOrCreate, unique } from '../../src/engine/collections.js';
 import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
-import { isCode } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { contains, fileOf, isInlineFunction, returnedBy } from '../../src/engine/syntax/nodes.js';
+import { fileOf, isInlineFunction, returnedBy } from '../../src/engine/syntax/nodes.js';
 import type { Fix } from '../../src/engine/transform.js';
 import { moduleGraphOf } from '../../src/mcp/module-graph.js';
-import { CLIENT, isV1 } from '../../src/mcp/sdk/routes.js';
-import { SourceTracer, type Slot, type Source } from './facts/result-sources.js';
+import { isV1 } from '../../src/mcp/sdk/routes.js';
+import { isAccepted, slotOf, takesRequest, verdictOn } from './facts/handler-fit.js';
+import { SourceTracer, type Source } from './facts/result-sources.js';
 import { TypeCheck } from './facts/type-check.js';
-import {
-  alternativesOf,
-  awaited,
-  isAny,
-  isAssignable,
-  isDeclaredTop,
-  isUncertain,
-  isUnresolved,
-} from './facts/type-fit.js';
-import { TypeTrial } from './facts/type-trial.js';
+import { isPromise } from './facts/type-fit.js';
+import { TypeTrial, filesAffectedBy } from './facts/type-trial.js';
 import type { TypedHandler } from './facts/typed-results.js';
-import { annotate, cast, functionType, plainType, promiseOf, sdkType } from './result-edits.js';
+import { castResult } from './result-casts.js';
+import { annotate, cast, plainType, sdkType } from './result-edits.js';
 
 export type RepairKind = 'literal-type' | 'result-annotation' | 'result-cast' | 'unchecked-result';
 
@@ -49,14 +40,6 @@ const FEW_FILES = 4;
 
 const CAST_MAY_BE_A_MISTAKE = 2352;
 
-const importersIn = memoize((project: Project) => {
-  const { resolve } = resolverOf(project);
-  const imports = [...project.texts]
-    .filter(([file]) => isCode(file))
-    .flatMap(([from, text]) => unique(possibleSpecifiersIn(text)).map((name) => ({ from, to: resolve(from, name) })));
-  return groupBy(imports, ({ to }) => to);
-});
-
 export class RepairSearch {
   private check: TypeCheck;
   private results: Result[];
@@ -65,14 +48,15 @@ export class RepairSearch {
   private readonly choices = new Map<Source, (RepairKind | undefined)[]>();
   private readonly tracer: SourceTracer;
 
-  /** The handlers are of one package, and share the options. */
+  /** The handlers are of one package, and share the options. `packages` are shipped types to load besides the SDK's. */
   constructor(
     private readonly project: Project,
     private readonly options: ts.CompilerOptions,
     private readonly handlers: readonly TypedHandler[],
     transformId: string,
+    packages: readonly string[] = [],
   ) {
-    this.files = unique(handlers.flatMap(({ call, module }) => [fileOf(call), module]));
+    this.files = unique([...handlers.flatMap(({ call, module }) => [fileOf(call), module]), ...packages]);
     this.check = new TypeCheck(project, options, this.files);
     const owner = project.packageOf(this.files[0]!);
     const graph = moduleGraphOf(project);
@@ -91,12 +75,19 @@ export class RepairSearch {
       );
     });
     this.results = handlers
-      .filter((handler) => !this.isAccepted(handler))
+      .filter((handler) => !isAccepted(this.check, handler))
       .flatMap((handler) => this.misfitsOf(handler));
   }
 
+  get hasUncheckedResults(): boolean {
+    return this.results.some(({ cast }) => cast === 'unchecked-result');
+  }
+
   repairs(): Repair[] {
-    const files = unique([...this.files, ...this.activeSources().flatMap((source) => this.usersOf(source))]);
+    const files = unique([
+      ...this.files,
+      ...this.activeSources().flatMap((source) => filesAffectedBy(this.project, source.node)),
+    ]);
     if (files.length > this.files.length) this.check = new TypeCheck(this.project, this.options, files);
     const checkWith = (edited: ReadonlyMap<string, string>): TypeCheck =>
       new TypeCheck(this.project, this.options, files, edited);
@@ -112,42 +103,11 @@ export class RepairSearch {
     return [];
   }
 
-  private slotOf({ module, results }: TypedHandler, check = this.check): Slot {
-    return { types: results.map((name) => check.sdkType(module, name)), written: { name: results[0] } };
-  }
-
-  /** The type of a returned value or, for the handler itself, of all that it returns. */
-  private verdictOn(handler: TypedHandler, node: ts.Node, trial?: TypeTrial): 'fits' | 'misfit' | 'uncertain' {
-    const check = trial?.after ?? this.check;
-    const value = trial?.counterpartOf(node) ?? node;
-    const type = check.typeOf(value);
-    const signatures = node === handler.handler ? type.getCallSignatures() : [];
-    const returned = awaited(check, signatures.at(-1)?.getReturnType() ?? type);
-    const origin = signatures.at(-1)?.getDeclaration() ?? value;
-    const { types } = this.slotOf(handler, check);
-    if (!handler.wasOnV2 && isUncertain(check, returned, types, origin)) return 'uncertain';
-    return isAssignable(check, returned, types) ? 'fits' : 'misfit';
-  }
-
-  private takesRequest({ handler, module, request }: TypedHandler): boolean {
-    const { check } = this;
-    const [signature] = check.typeOf(handler).getCallSignatures();
-    const parameter = signature?.getDeclaration()?.parameters[0];
-    if (!parameter?.type || parameter.dotDotDotToken) return true;
-    return isAssignable(check, check.sdkType(module, request), [signature!.getTypeParameterAtPosition(0)]);
-  }
-
-  private isAccepted(handler: TypedHandler): boolean {
-    const callee = this.check.typeOf(handler.access);
-    const isUntyped = isAny(callee) && !isUnresolved(this.check, callee) && isDeclaredTop(this.check, handler.access);
-    return isUntyped || (this.takesRequest(handler) && this.verdictOn(handler, handler.handler) === 'fits');
-  }
-
   private misfitsOf(handler: TypedHandler): Result[] {
     const fn = handler.handler;
-    if (!this.takesRequest(handler)) return [{ handler, node: fn, sources: [], cast: 'unchecked-result' }];
+    if (!takesRequest(this.check, handler)) return [{ handler, node: fn, sources: [], cast: 'unchecked-result' }];
     const returned = isInlineFunction(fn) && !fn.type ? returnedBy(fn) : [];
-    const misfits = returned.filter((value) => this.verdictOn(handler, value) !== 'fits');
+    const misfits = returned.filter((value) => verdictOn(this.check, handler, value, false) !== 'fits');
     if (misfits.length > 0) return misfits.map((value) => this.resultAt(handler, value, [value], fn));
     const inner = ts.isCallExpression(fn) ? fn.arguments.find(isInlineFunction) : undefined;
     const declaration = inner ?? this.check.typeOf(fn).getCallSignatures()[0]?.getDeclaration();
@@ -157,8 +117,9 @@ export class RepairSearch {
 
   /** `values` are what the function `owner` returns for this result. */
   private resultAt(handler: TypedHandler, node: ts.Expression, values: ts.Expression[], owner: ts.Node): Result {
-    const slot = this.slotOf(handler);
-    if (this.verdictOn(handler, node) === 'uncertain') return { handler, node, sources: [], cast: 'unchecked-result' };
+    const slot = slotOf(this.check, handler);
+    if (verdictOn(this.check, handler, node, node === handler.handler) === 'uncertain')
+      return { handler, node, sources: [], cast: 'unchecked-result' };
     const sources = values.length > 0 ? this.tracer.sourcesOf(values, slot, owner) : undefined;
     const files = unique(sources?.filter(({ hasObjects }) => hasObjects).map((source) => fileOf(source.node)) ?? []);
     const { isTest } = moduleGraphOf(this.project);
@@ -192,52 +153,21 @@ export class RepairSearch {
         return [{ handler, kind, fix: [...literals].flatMap((literal) => cast(literal, plainType('const'))) }];
       if (!kind) return [];
       const type = this.check.typeOf(node);
-      const isPromise = this.isPromise(
-        (ts.isFunctionLike(node) && type.getCallSignatures()[0]?.getReturnType()) || type,
-      );
-      return [{ handler, kind, fix: annotate(node, sdkType(node, handler.module, written!), isPromise) }];
+      const isAsync = isPromise((ts.isFunctionLike(node) && type.getCallSignatures()[0]?.getReturnType()) || type);
+      return [{ handler, kind, fix: annotate(node, sdkType(node, handler.module, written!), isAsync) }];
     });
     const casts = this.results.flatMap((result) =>
-      result.cast ? [{ handler: result.handler, kind: result.cast, fix: this.castOf(result) }] : [],
+      result.cast
+        ? [
+            {
+              handler: result.handler,
+              kind: result.cast,
+              fix: castResult(this.check, result.handler, result.node, result.cast === 'unchecked-result'),
+            },
+          ]
+        : [],
     );
     return [...ofSources, ...casts];
-  }
-
-  private isPromise(type: ts.Type): boolean {
-    return type.getProperty('then') !== undefined;
-  }
-
-  private castOf({ handler, node, cast: kind }: Result): Fix {
-    const { module, request, results } = handler;
-    const type = this.check.typeOf(node);
-    const result = sdkType(node, module, { name: results[0] });
-    const through = kind === 'unchecked-result' ? [plainType('unknown')] : [];
-    if (node !== handler.handler) return cast(node, ...through, this.isPromise(type) ? promiseOf(result) : result);
-    const [signature] = type.getCallSignatures();
-    const parameters = Object.fromEntries(
-      [
-        ['request', request],
-        ['ctx', module === CLIENT ? 'ClientContext' : 'ServerContext'],
-      ]
-        .slice(0, signature?.parameters.length ?? (this.infersParameters(node) ? 2 : 1))
-        .map(([parameter, name]) => [parameter!, sdkType(node, module, { name: name! })]),
-    );
-    const isSynchronous = signature !== undefined && !this.isPromise(signature.getReturnType());
-    const wanted = functionType(parameters, isSynchronous ? result : promiseOf(result));
-    if (through.length === 0 || !this.infersParameters(node)) return cast(node, ...through, wanted);
-    // A cast to `unknown` would take the types of its parameters away.
-    return cast(node, functionType(parameters, plainType('unknown')), wanted);
-  }
-
-  /** Whether a function's parameters get their types from where the expression stands. */
-  private infersParameters(expression: ts.Node): boolean {
-    if (ts.isParenthesizedExpression(expression)) return this.infersParameters(expression.expression);
-    if (isInlineFunction(expression)) return expression.parameters.some(({ type }) => !type);
-    if (!ts.isCallExpression(expression))
-      return alternativesOf(expression)?.some((value) => this.infersParameters(value)) ?? false;
-    const callee = this.check.checker.getResolvedSignature(expression)?.getDeclaration();
-    const mayBeGeneric = !callee || callee.typeParameters !== undefined;
-    return mayBeGeneric && expression.arguments.some((value) => this.infersParameters(value));
   }
 
   private isAnnotated(node: ts.Node): boolean {
@@ -267,7 +197,9 @@ export class RepairSearch {
   private dropMisfits(trial: TypeTrial): boolean {
     const misfits = this.results.filter(
       ({ handler, node, cast }) =>
-        !cast && !this.isAnnotated(handler.handler) && this.verdictOn(handler, node, trial) !== 'fits',
+        !cast &&
+        !this.isAnnotated(handler.handler) &&
+        verdictOn(trial.after, handler, trial.counterpartOf(node), node === handler.handler) !== 'fits',
     );
     this.giveWay(misfits);
     return misfits.length > 0;
@@ -278,25 +210,13 @@ export class RepairSearch {
     const misfits = unique(this.results.map(({ handler }) => handler)).filter(
       (handler) =>
         !this.results.some(({ node, cast }) => cast && node === handler.handler) &&
-        this.verdictOn(handler, handler.handler, trial) !== 'fits',
+        verdictOn(trial.after, handler, trial.counterpartOf(handler.handler), true) !== 'fits',
     );
     for (const handler of misfits) {
       const whole: Result = { handler, node: handler.handler, sources: [], cast: 'unchecked-result' };
       this.results = [...this.results.filter((result) => result.handler !== handler), whole];
     }
     return misfits.length > 0;
-  }
-
-  /** The files in which the type of a source may show. */
-  private usersOf({ node }: Source): string[] {
-    const isEnclosed =
-      this.handlers.some(({ handler }) => contains(handler, node)) ||
-      ts.findAncestor(node.parent, (outer) => ts.isFunctionLike(outer) && outer.type !== undefined);
-    const importers = (file: string): string[] =>
-      importersIn(this.project)
-        .get(file)
-        ?.map(({ from }) => from) ?? [];
-    return isEnclosed ? [fileOf(node)] : [...closure([fileOf(node)], importers)];
   }
 
   /** Drops the repairs that bring an error, or that may bring one for the user's compiler. */
@@ -311,11 +231,11 @@ export class RepairSearch {
       /assignable|missing|overload|known properties|in common/.test(ts.flattenDiagnosticMessageText(messageText, ''));
     const files = unique([
       ...casts.map(({ node }) => fileOf(node)),
-      ...repaired.flatMap((found) => this.usersOf(found)),
+      ...repaired.flatMap((found) => filesAffectedBy(this.project, found.node)),
     ]);
     const [harmful, refused] = [new Set<Source>(), new Set<Result>()];
     for (const file of files) {
-      const suspects = repaired.filter((source) => this.usersOf(source).includes(file));
+      const suspects = repaired.filter((source) => filesAffectedBy(this.project, source.node).includes(file));
       const annotated = suspects.filter((source) => this.choicesFor(source)[0] === 'result-annotation');
       const uses = suspects.length > 0 ? trial.uncheckableUsesIn(file, annotated.length > 0) : [];
       const problems = [

@@ -1,13 +1,16 @@
 // SDK v2 checks the type of a low-level handler's result, where v1 took any object.
+import { rangeOf } from '../../src/analysis/versions.js';
 import { groupBy } from '../../src/engine/collections.js';
 import { defineMessages } from '../../src/engine/messages.js';
+import type { Project } from '../../src/engine/project.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { fixed } from '../../src/engine/transform.js';
 import { programOf } from '../../src/mcp/program.js';
 import type { Migration } from '../../src/mcp/settings.js';
+import { NODE_TYPES } from './facts/shipped-types.js';
 import { checkerOptionsFor } from './facts/type-check.js';
 import { handlersToCheck, type TypedHandler } from './facts/typed-results.js';
-import { RepairSearch } from './result-repairs.js';
+import { RepairSearch, type Repair } from './result-repairs.js';
 
 const needs = ({ method, results }: TypedHandler): string => `SDK v2 needs a \`${results[0]}\` from \`${method}\`.`;
 
@@ -21,19 +24,28 @@ const MESSAGES = defineMessages({
     `${needs(handler)} The result's type comes from another package or does not match, so it is cast unchecked. Remove the cast if the code compiles without it.`,
 });
 
+/** Node's types are slow to load, so they are asked only where they may save a cast. */
+function repairsOf(project: Project, handlers: readonly TypedHandler[]): Repair[] {
+  const file = fileOf(handlers[0]!.call);
+  const searchWith = (...packages: string[]): RepairSearch =>
+    new RepairSearch(project, checkerOptionsFor(project, file), handlers, resultTypes.id, packages);
+  const search = searchWith();
+  const hasNodeTypes = rangeOf(project, project.packageOf(file), NODE_TYPES) !== undefined;
+  return (search.hasUncheckedResults && hasNodeTypes ? searchWith(NODE_TYPES) : search).repairs();
+}
+
 export const resultTypes: Migration = {
   id: 'request-handlers',
+  // The checker needs the helpers' types, and `dependencies` needs the imports that this adds.
+  after: ['helpers'],
   role: 'needed',
   messages: MESSAGES,
   run(project) {
     if (![...project.sources.values()].some(({ text }) => text.includes('setRequestHandler'))) return [];
-    const optionsOf = ({ call }: TypedHandler) => checkerOptionsFor(project, fileOf(call));
-    const builds = groupBy(handlersToCheck(programOf(project)), (handler) =>
-      JSON.stringify([project.packageOf(fileOf(handler.call)).dir, optionsOf(handler)]),
+    const builds = groupBy(handlersToCheck(programOf(project)), ({ call }) =>
+      JSON.stringify([project.packageOf(fileOf(call)).dir, checkerOptionsFor(project, fileOf(call))]),
     );
-    const repairs = [...builds.values()].flatMap((handlers) =>
-      new RepairSearch(project, optionsOf(handlers[0]!), handlers, resultTypes.id).repairs(),
-    );
+    const repairs = [...builds.values()].flatMap((handlers) => repairsOf(project, handlers));
     return [...groupBy(repairs, ({ handler }) => handler)].flatMap(([handler, own]) =>
       [...groupBy(own, ({ kind }) => kind)].map(([kind, alike]) =>
         fixed(

@@ -1,4 +1,4 @@
-// The declaration files that come with mcp-migrate: the compiler's library, SDK v2, and the SDK's zod.
+// The declaration files that come with mcp-migrate: the compiler's library, SDK v2, the SDK's zod, and Node's.
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import vm from 'node:vm';
@@ -12,13 +12,13 @@ import { withExpandedTypes } from './expanded-types.js';
 /** No such folder exists: ts-morph keeps the library's files as strings. */
 const LIBRARY_DIR = '/mcp-migrate-library';
 
+export const NODE_TYPES = '@types/node';
 export const SDK_PACKAGES = [SERVER, CLIENT];
 
 const BASE_OPTIONS: ts.CompilerOptions = {
   module: ts.ModuleKind.Preserve,
   moduleResolution: ts.ModuleResolutionKind.Bundler,
   target: ts.ScriptTarget.ESNext,
-  // The DOM and Node give the same globals different types, so those count as unresolved.
   lib: ['lib.esnext.d.ts'],
   types: [],
   noEmit: true,

@@ -4,13 +4,21 @@ import { resolverOf } from '../../../src/analysis/resolve.js';
 import { rangeOf } from '../../../src/analysis/versions.js';
 import { getOrCreate, memoize } from '../../../src/engine/collections.js';
 import { packageNameOf } from '../../../src/engine/manifest.js';
-import { ancestorsOf, basename, dirname, isTypeScript } from '../../../src/engine/paths.js';
+import { ancestorsOf, basename, dirname, isTypeScript, isWithin } from '../../../src/engine/paths.js';
 import type { Project } from '../../../src/engine/project.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { parseSource } from '../../../src/engine/syntax/parse.js';
 import { compilerOptionsOf } from '../../../src/engine/tsconfig.js';
 import { zodOf } from '../../../src/mcp/zod.js';
-import { SDK_PACKAGES, createProgram, entryOf, resolveShipped, resolveZod, shippedSource } from './shipped-types.js';
+import {
+  NODE_TYPES,
+  SDK_PACKAGES,
+  createProgram,
+  entryOf,
+  resolveShipped,
+  resolveZod,
+  shippedSource,
+} from './shipped-types.js';
 
 const STRICT_FLAGS = [
   'noImplicitAny',
@@ -81,7 +89,7 @@ export class TypeCheck {
   readonly checker: ts.TypeChecker;
   private readonly program: ts.Program;
 
-  /** It loads the `files` and what they import. `edited` has the texts that replace the project's. */
+  /** It loads the `files`, which may name shipped packages too, and what they import. `edited` has the texts that replace the project's. */
   constructor(
     private readonly project: Project,
     private readonly options: ts.CompilerOptions,
@@ -91,11 +99,13 @@ export class TypeCheck {
     const isOwn = (file: string): boolean => project.texts.has(file);
     const sourceAt = (file: string): ts.SourceFile | undefined =>
       edited.has(file) ? parsed(file, edited.get(file)) : sourceOf(project, file);
-    const shipped = new Set(files.filter((file) => SDK_PACKAGES.includes(file)).map(entryOf));
+    const shipped = new Set(files.filter((file) => !isOwn(file)).map(entryOf));
+    const isOfNode = (file: string): boolean =>
+      files.includes(NODE_TYPES) && isWithin(file, dirname(entryOf(NODE_TYPES)));
     this.program = createProgram(
       [...files.filter(isOwn), ...shipped],
       options,
-      (file) => (shipped.has(file) ? shippedSource(file) : sourceAt(file)),
+      (file) => (shipped.has(file) || isOfNode(file) ? shippedSource(file) : sourceAt(file)),
       (specifier, from) => {
         const found = isOwn(from) ? this.resolveImport(specifier, from) : resolveInPackage(specifier, from);
         if (found && !isOwn(found.resolvedFileName)) shipped.add(found.resolvedFileName);
@@ -156,4 +166,6 @@ export class TypeCheck {
 
 /** With its types written out, the SDK needs no other package for requests and results. Nor does zod its locales. */
 const resolveInPackage = (specifier: string, from: string): ts.ResolvedModuleFull | undefined =>
-  specifier.startsWith('.') && !specifier.includes('/locales/') ? resolveShipped(specifier, from) : undefined;
+  /^(\.|undici-types$)/.test(specifier) && !specifier.includes('/locales/')
+    ? resolveShipped(specifier, from)
+    : undefined;

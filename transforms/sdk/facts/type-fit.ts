@@ -13,7 +13,9 @@ export const isAny = (type: ts.Type): boolean => (type.flags & Any) !== 0;
 
 const isTop = (type: ts.Type): boolean => (type.flags & (Any | Unknown)) !== 0;
 
-export const membersOf = (type: ts.Type): readonly ts.Type[] => (type.isUnion() ? type.types : [type]);
+export const isPromise = (type: ts.Type): boolean => type.getProperty('then') !== undefined;
+
+const membersOf = (type: ts.Type): readonly ts.Type[] => (type.isUnion() ? type.types : [type]);
 
 /** The operands of `?:`, `||` and `??` that can be the value. */
 export function alternativesOf(node: ts.Node): ts.Expression[] | undefined {
