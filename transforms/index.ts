@@ -12,11 +12,12 @@ import { handshakeHandlers } from './lifecycle/handshake-handlers.js';
 import { handshake } from './lifecycle/handshake.js';
 import { httpHost } from './http/http-host.js';
 import { httpSessions } from './http/http-sessions.js';
-import { legacy } from './http/legacy.js';
+import { legacy, legacyOption } from './http/legacy.js';
 import { noSdk } from './no-sdk/no-sdk.js';
 import { notifications } from './lifecycle/notifications.js';
 import { questions } from './questions/questions.js';
-import { serveStdio } from './stdio/serve-stdio.js';
+import { pipedInput } from './stdio/piped-input.js';
+import { serveStdio, sharedStdio } from './stdio/serve-stdio.js';
 import { serverFactory } from './http/server-factory.js';
 import { sessionState } from './http/session-state.js';
 import { sharedServer } from './http/shared-server.js';
@@ -70,6 +71,7 @@ const SDK_PHASE = inStages<Settings>([
   frameworks,
   telemetry,
   genai,
+  pipedInput,
   imports,
   mocks,
 ]);
@@ -79,7 +81,7 @@ const PROTOCOL_PHASE = inStages<Settings>([
   handshakeHandlers,
   auth,
   serverFactory,
-  serveStdio,
+  sharedStdio,
   sessionState,
   sharedServer,
   varyingLists,
@@ -87,9 +89,12 @@ const PROTOCOL_PHASE = inStages<Settings>([
   httpHost,
   sseHost,
   cors,
-  questions,
+  // One stage, in which the others fill in the plans that the first adds.
+  serveStdio,
   cacheHints,
   toolOrder,
+  legacyOption,
+  questions,
   handshake,
   notifications,
   sdkInternals,

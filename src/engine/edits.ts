@@ -1,4 +1,4 @@
-import { countUpTo, getOrCreate } from './collections.js';
+import { countUpTo, getOrCreate, groupBy } from './collections.js';
 
 export interface Edit {
   file: string;
@@ -8,7 +8,20 @@ export interface Edit {
   text: string;
   /** On the two insertions that wrap some code: its length, negative on the closing one. Nests wraps that meet. */
   wraps?: number;
+  /** On an insertion: code that leaves its place and follows `text`, with the edits that other fixes make inside it. */
+  moves?: Range;
+  /** On an insertion: code that changes its depth. The lines that other edits add inside it gain and lose these blanks. */
+  nests?: Range & { indent: string; outdent?: string };
 }
+
+export interface Range {
+  start: number;
+  end: number;
+}
+
+/** An insertion at either end of a range is outside it. */
+const isInside = (edit: Range, range: Range): boolean =>
+  range.start <= edit.start && edit.end <= range.end && edit.end > range.start && edit.start < range.end;
 
 /** Insertions at one offset: closers from the inside out, plain text, openers from the outside in. */
 function inTextOrder(edits: readonly Edit[]): Edit[] {
@@ -27,31 +40,66 @@ function inTextOrder(edits: readonly Edit[]): Edit[] {
 
 export const lineEndingOf = (text: string): string => /\r?\n/.exec(text)?.[0] ?? '\n';
 
+type Side = 'before' | 'after';
+
+/** A stretch of text that was copied, or else rewritten. */
+type Span = Record<Side, Range> & { isCopy: boolean };
+
+/** Finds the range that an edit is inside. The ranges do not overlap. */
+function finderOf<Found extends Range>(ranges: readonly Found[]): (edit: Range) => Found | undefined {
+  const sorted = ranges.toSorted((a, b) => a.start - b.start);
+  return (edit) => {
+    const range = sorted[countUpTo(sorted, edit.start, ({ start }) => start) - 1];
+    return range && isInside(edit, range) ? range : undefined;
+  };
+}
+
 /** One rewrite of a text, which can carry an offset over to the other side. */
 export class Revision {
   readonly text: string;
-  private readonly spans: { before: [number, number]; after: [number, number] }[] = [];
+  private readonly spans: Record<Side, Span[]>;
 
   constructor(before: string, edits: readonly Edit[]) {
     const lineEnding = lineEndingOf(before);
+    const moved = edits.flatMap(({ moves }) => moves ?? []);
+    const nestAround = finderOf(edits.flatMap(({ nests }) => nests ?? []));
+    const editsByRange = groupBy(edits, finderOf(moved));
+    const gaps = new Set(edits.flatMap(({ file, moves }): Edit[] => (moves ? [{ ...moves, file, text: '' }] : [])));
+    const spans: Span[] = [];
     let text = '';
-    let copied = 0;
-    for (const edit of inTextOrder(edits)) {
-      text += before.slice(copied, Math.max(copied, edit.start));
+    const write = (range: Range, written?: string): void => {
       const start = text.length;
-      text += edit.text.replace(/\r?\n/g, (found) => (before === '' ? found : lineEnding));
-      this.spans.push({ before: [edit.start, edit.end], after: [start, text.length] });
-      copied = Math.max(copied, edit.end);
-    }
-    this.text = text + before.slice(copied);
+      text += written ?? before.slice(range.start, range.end);
+      spans.push({ before: range, after: { start, end: text.length }, isCopy: written === undefined });
+    };
+    const render = ({ start, end }: Range, inner: readonly Edit[]): void => {
+      let copied = start;
+      for (const edit of inTextOrder(inner)) {
+        if (edit.start > copied) write({ start: copied, end: edit.start });
+        const { indent = '', outdent = '' } = nestAround(edit) ?? {};
+        const indented = edit.text.replaceAll(`\n${outdent}`, `\n${indent}`);
+        if (!gaps.has(edit)) write(edit, before === '' ? indented : indented.replace(/\r?\n/g, lineEnding));
+        if (edit.moves) render(edit.moves, editsByRange.get(edit.moves) ?? []);
+        copied = Math.max(copied, edit.end);
+      }
+      if (copied < end || end === before.length) write({ start: copied, end });
+    };
+    render({ start: 0, end: before.length }, [...(editsByRange.get(undefined) ?? []), ...gaps]);
+    this.text = text;
+    const isEmpty = ({ before: { start, end } }: Span): number => Number(start === end);
+    this.spans = {
+      before: spans.toSorted((a, b) => a.before.start - b.before.start || isEmpty(b) - isEmpty(a)),
+      after: spans,
+    };
   }
 
   /** An offset inside rewritten text goes to the start of its counterpart. */
-  carry(offset: number, from: 'before' | 'after'): number {
-    const span = this.spans[countUpTo(this.spans, offset, (found) => found[from][0]) - 1];
+  carry(offset: number, from: Side): number {
+    const spans = this.spans[from];
+    const span = spans[countUpTo(spans, offset, (found) => found[from].start) - 1];
     if (!span) return offset;
-    const [start, end] = span[from === 'before' ? 'after' : 'before'];
-    return offset < span[from][1] ? start : end + offset - span[from][1];
+    const { start } = span[from === 'before' ? 'after' : 'before'];
+    return span.isCopy ? start + offset - span[from].start : start;
   }
 }
 
@@ -62,9 +110,10 @@ export class EditSet {
   private readonly claims = new Map<string, Map<number, 'replaced' | 'inserted'>>();
 
   add(edits: readonly Edit[]): boolean {
-    if (edits.some((edit) => this.collides(edit))) return false;
-    for (const edit of edits) {
-      getOrCreate(this.byFile, edit.file, () => []).push(edit);
+    const claimed = edits.flatMap(claimsOf);
+    if (claimed.some((edit) => this.collides(edit))) return false;
+    for (const edit of edits) getOrCreate(this.byFile, edit.file, () => []).push(edit);
+    for (const edit of claimed) {
       const claims = getOrCreate(this.claims, edit.file, () => new Map());
       for (const slot of slotsOf(edit)) claims.set(slot, edit.end > edit.start ? 'replaced' : 'inserted');
     }
@@ -79,6 +128,12 @@ export class EditSet {
       : claims.get(2 * edit.start) === 'replaced';
   }
 }
+
+/** No edit may reach across an end of code that moves. */
+const claimsOf = (edit: Edit): Edit[] => [
+  edit,
+  ...(edit.moves ? [edit.moves.start, edit.moves.end] : []).map((at) => ({ ...edit, start: at, end: at })),
+];
 
 const slotsOf = ({ start, end }: Edit): number[] =>
   end > start ? Array.from({ length: 2 * (end - start) - 1 }, (_, i) => 2 * start + 1 + i) : [2 * start];

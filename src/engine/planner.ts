@@ -74,6 +74,7 @@ class Attempt<Settings> {
             else by.edited.push(this.pinsOf(part));
           }
           this.noted.push(by);
+          observation.onTaken?.();
         }
       }
     }

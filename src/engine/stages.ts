@@ -3,7 +3,7 @@ import type { Stage, Transform } from './transform.js';
 
 /** Puts each transform of a phase in the first stage that follows all that it comes after. */
 export function inStages<Settings>(phase: readonly Transform<Settings>[]): Stage<Settings>[] {
-  const byId = groupBy(phase, ({ id }) => id);
+  const byId = groupBy(phase, ({ id, step = id }) => step);
   const depthOf = (transform: Transform<Settings>, waiting: readonly Transform<Settings>[] = []): number => {
     if (waiting.includes(transform)) throw new Error(`${transform.id} comes after itself`);
     const earlier = (transform.after ?? []).flatMap((id) => {

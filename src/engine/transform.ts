@@ -20,6 +20,8 @@ export interface Observation {
   level: Level;
   message: string;
   fix?: Fix;
+  /** Called if the fix is taken, before the next transform of the stage runs. */
+  onTaken?: () => void;
   /** Files that would be left half working if any of them changed. The planner leaves them all alone. */
   holds?: readonly string[];
   /** For a remark that a later stage can settle. It is asked of the final project. */
@@ -28,6 +30,8 @@ export interface Observation {
 
 export interface Transform<Settings> {
   id: string;
+  /** Its name in `after`, where one id has work to do at several points. */
+  step?: string;
   /** The ids of the transforms of its phase whose edits it has to see. */
   after?: readonly string[];
   /** All that it can say. */

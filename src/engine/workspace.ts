@@ -31,7 +31,7 @@ export interface Workspace {
 
 const MAX_LOCKFILE_BYTES = 64 * 1024 * 1024;
 const CONFIGURATION =
-  /^(package\.json|[jt]sconfig.*\.json|deno\.jsonc?|.*\.config\.json|\.prettierrc.*|dockerfile.*|.*\.(ya?ml|sh|patch|vue|svelte|astro))$/i;
+  /^(package\.json|[jt]sconfig.*\.json|deno\.jsonc?|.*\.config\.json|\.prettierrc.*|\.eslintrc(\.json)?|makefile|justfile|dockerfile.*|.*\.(ya?ml|sh|patch|vue|svelte|astro))$/i;
 const NEVER_SOURCE = ['**/node_modules', '**/.git', '**/.yarn', '**/.pnp.*', '**/.next', '**/.wrangler', '**/*.min.js'];
 
 export const isLockfile = (file: string): boolean => LOCKFILES.includes(basename(file));

@@ -2,19 +2,10 @@
 import { packageNameOf } from '../engine/manifest.js';
 import { closure } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
-import {
-  contains,
-  descendants,
-  fileOf,
-  hasModifier,
-  inTypeScript,
-  isAccess,
-  isInvocation,
-  ownerOf,
-  unwrap,
-} from '../engine/syntax/nodes.js';
+import { contains, descendants, fileOf, hasModifier, isInvocation, unwrap } from '../engine/syntax/nodes.js';
 import { bindingOf, usesArguments, type Binding } from '../engine/syntax/scopes.js';
 import { startsLine } from '../engine/syntax/style.js';
+import { isConstant, narrowedIn } from '../analysis/narrowing.js';
 import { isDynamicImport, loadsOf } from '../analysis/loads.js';
 import type { Program } from './program.js';
 import { onlyBuilds } from './set-up.js';
@@ -43,7 +34,7 @@ export function soleStatementOf(name: ts.Node): (ts.VariableStatement & { parent
   return isPlain ? (statement as ts.VariableStatement & { parent: ts.Block }) : undefined;
 }
 
-function bindingsDeclaredBy(statement: ts.Node): Binding[] {
+export function bindingsDeclaredBy(statement: ts.Node): Binding[] {
   const names = ts.isVariableStatement(statement)
     ? statement.declarationList.declarations.flatMap(({ name }) => descendants(name))
     : [(statement as ts.DeclarationStatement).name];
@@ -81,51 +72,10 @@ function canMove(statement: ts.Node): boolean {
   );
 }
 
-/** What the conditions and assertions before this code mention, and so may have narrowed. */
-function testedBefore(roots: readonly ts.Node[]): Set<string> {
-  const tests = descendants(roots[0]!.getSourceFile())
-    .flatMap((node) =>
-      ts.isIfStatement(node) || ts.isSwitchStatement(node)
-        ? [node.expression]
-        : ts.isExpressionStatement(node) &&
-            ts.isCallExpression(node.expression) &&
-            /assert|invariant/i.test(node.expression.expression.getText())
-          ? [...node.expression.arguments]
-          : [],
-    )
-    .filter(
-      (test) =>
-        test.end <= roots.at(-1)!.pos &&
-        contains(ownerOf(test), roots[0]!) &&
-        !roots.some((root) => contains(root, test)),
-    );
-  return new Set(
-    tests
-      .flatMap((test) => descendants(test))
-      .filter(
-        (node) =>
-          (isAccess(node) || bindingOf(node)) &&
-          !(isAccess(node.parent) && node.parent.expression === node && !bindingOf(node)),
-      )
-      .map((node) => node.getText()),
-  );
-}
-
 function liftOf(roots: readonly ts.Node[], statements: ts.Statement[], build: ts.Expression): Lift | undefined {
-  const tested = inTypeScript(build) ? testedBefore(roots) : new Set();
-  const isConstant = (node: ts.Node): boolean =>
-    bindingOf(node)?.declarations.every(
-      (declaration) =>
-        ts.isImportSpecifier(declaration) ||
-        ts.isNamespaceImport(declaration) ||
-        ts.isImportClause(declaration) ||
-        ts.getCombinedNodeFlags(declaration) & ts.NodeFlags.Const,
-    ) ?? false;
-  const narrowed = (eagerOnly: boolean): ts.Node[] =>
-    roots
-      .flatMap((root) => descendants(root, eagerOnly))
-      .filter((node) => (isAccess(node) || bindingOf(node)) && tested.has(node.getText()));
-  return narrowed(true).every(isConstant) ? { statements, build, needsArrow: narrowed(false).length > 0 } : undefined;
+  return narrowedIn(roots, true).every(isConstant)
+    ? { statements, build, needsArrow: narrowedIn(roots, false).length > 0 }
+    : undefined;
 }
 
 /** A hook that runs when an instance closes would run for the instance that answered a probe. */

@@ -1,25 +1,28 @@
 // A 2026-07-28 client is told how long it may keep each list. The SDK's default is not at all.
-import { hostedFilesOf } from '../../src/mcp/sdk/hosted.js';
-import { mayBeGuarded } from '../http/facts/exposure.js';
-import { programOf, type Program } from '../../src/mcp/program.js';
-import { stabilitiesOf, type Stability } from '../../src/mcp/catalogue.js';
-import {
-  connectionsOf,
-  constructionsOf,
-  entriesOf,
-  isHttpTransport,
-  pinnedEntriesOf,
-  standInsIn,
-} from '../../src/mcp/serving.js';
 import { hasOption } from '../../src/analysis/sources.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt, fileOf, methodCall, type Invocation } from '../../src/engine/syntax/nodes.js';
 import { appendMembers, insertAt, wrap } from '../../src/engine/syntax/rewrite.js';
 import { block, indentOf, quoted, startsLine, styleAt, type Style } from '../../src/engine/syntax/style.js';
 import { fixed, review, type Observation } from '../../src/engine/transform.js';
+import { stabilitiesOf, type Stability } from '../../src/mcp/catalogue.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { hostedFilesOf } from '../../src/mcp/sdk/hosted.js';
+import { plansOf } from '../../src/mcp/server-plan.js';
+import { addServingArgument } from '../../src/mcp/serving-site.js';
+import { connectionsOf, constructionsOf, isHttpTransport, pinnedEntriesOf, standInsIn } from '../../src/mcp/serving.js';
 import type { Migration, Settings } from '../../src/mcp/settings.js';
+import { mayBeGuarded } from '../http/facts/exposure.js';
+
+const MESSAGES = defineMessages({
+  hints: (changing: readonly string[]) =>
+    `Clients are told how long they may keep each list.${changing.length > 0 ? ` ${changing.join(' and ')} can change while the server runs, and so may not be kept.` : ''}`,
+  'hidden-options': (call: ts.Node) =>
+    `The options of ${excerpt(call)} are not written out, so clients will not cache its lists. Add \`cacheHints\` to them.`,
+});
 
 export function hintFor(
   stability: Stability,
@@ -85,7 +88,7 @@ function expectations(program: Program, construction: Invocation): Edit[] {
 }
 
 function migrate(program: Program, settings: Settings): Observation[] {
-  const entries = [...entriesOf(program), ...pinnedEntriesOf(program)];
+  const entries = [...plansOf(program).map(({ entry }) => entry), ...pinnedEntriesOf(program)];
   return unique(entries.flatMap(({ servers }) => servers)).flatMap((server) => {
     const own = entries.filter(({ servers }) => servers.includes(server));
     const stabilities = stabilitiesOf(program, server, own);
@@ -106,25 +109,19 @@ function migrate(program: Program, settings: Settings): Observation[] {
     const changing = [...stabilities]
       .filter(([, stability]) => stability === 'changing')
       .map(([method]) => `\`${method}\``);
-    const message = `Clients are told how long they may keep each list.${changing.length > 0 ? ` ${changing.join(' and ')} can change while the server runs, and so may not be kept.` : ''}`;
+    const message = MESSAGES.hints(changing);
     const isServedItself = own.some(({ served }) => standInsIn(program, served).length === 0);
     const constructions = (isServedItself ? constructionsOf(program, server) : []).filter(
       (call) => !hasOption(program, call, 1, 'cacheHints'),
     );
     const options = constructions.map((call) => {
       if (!call.arguments?.length || call.arguments.some(ts.isSpreadElement))
-        return review(
-          call,
-          'hidden-options',
-          `The options of ${excerpt(call)} are not written out, so clients will not cache its lists. Add \`cacheHints\` to them.`,
-        );
-      return fixed(call, 'hints', message, [
-        ...addOption(call, `cacheHints: ${hints(call)}`),
-        ...expectations(program, call),
-      ]);
+        return review(call, MESSAGES['hidden-options'](call));
+      return fixed(call, message, [...addOption(call, `cacheHints: ${hints(call)}`), ...expectations(program, call)]);
     });
-    const instances = own.filter(
-      ({ name, call, servers }) => name === 'serveInstance' && call.arguments.length === 2 && servers[0] === server,
+    const instances = plansOf(program).filter(
+      ({ entry: { name, call, servers }, serving }) =>
+        name === 'serveInstance' && (serving || call.arguments.length === 2) && servers[0] === server,
     );
     const standIns = unique(
       own.filter(({ servers }) => servers[0] === server).flatMap(({ served }) => standInsIn(program, served)),
@@ -134,24 +131,21 @@ function migrate(program: Program, settings: Settings): Observation[] {
       ...standIns
         .filter((call) => call.arguments.length === 1)
         .map((call) =>
-          fixed(call, 'hints', message, [
+          fixed(call, message, [
             insertAt(call, call.arguments[0]!.end, `, ${hints(call)}`.replaceAll('\n', `\n${indentOf(call)}`)),
           ]),
         ),
-      ...instances.map(({ call }) =>
-        fixed(
-          call,
-          'hints',
-          'Clients are told how long they may keep the answer to `server/discover`.',
-          appendMembers(call, call.arguments, [hint('server/discover', call)]),
-        ),
-      ),
+      ...instances.map((plan) => ({
+        ...fixed(plan.entry.call, message, []),
+        ...addServingArgument(plan, hint('server/discover', plan.entry.call)),
+      })),
     ];
   });
 }
 
 export const cacheHints: Migration = {
   id: 'cache-hints',
-  after: ['questions'],
+  after: ['http-host', 'sse-host'],
+  messages: MESSAGES,
   run: (project, settings) => migrate(programOf(project), settings),
 };

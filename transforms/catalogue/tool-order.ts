@@ -1,15 +1,29 @@
 // A client can only cache a list that comes in the same order each time.
-import { requestHelper } from '../../src/mcp/helper-imports.js';
-import { programOf, type Program } from '../../src/mcp/program.js';
-import { concerns } from '../../src/mcp/catalogue.js';
-import { methodHandlersOf, registrationsOf } from '../../src/mcp/sdk/registrations.js';
-import { entriesOf, pinnedEntriesOf, type Entry } from '../../src/mcp/serving.js';
+import { unique } from '../../src/engine/collections.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { byCodeUnit } from '../../src/engine/plan.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { literalText, ownerOf } from '../../src/engine/syntax/nodes.js';
-import { fixed, review } from '../../src/engine/transform.js';
+import { wrap } from '../../src/engine/syntax/rewrite.js';
+import { freeName } from '../../src/engine/syntax/scopes.js';
+import { fixed, review, type Observation } from '../../src/engine/transform.js';
+import { concerns } from '../../src/mcp/catalogue.js';
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { methodHandlersOf, registrationsOf } from '../../src/mcp/sdk/registrations.js';
+import { helperCallsFor } from '../../src/mcp/served-wrapper.js';
+import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
+import { addWrapper } from '../../src/mcp/serving-site.js';
+import { pinnedEntriesOf, type Entry } from '../../src/mcp/serving.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { helperCallsFor, wrapServed } from '../../src/mcp/served-wrapper.js';
+import { isNewList, isSorted, ownListsOf } from './own-lists.js';
+
+const MESSAGES = defineMessages({
+  sorted: 'New clients get the tools in the order of their names.',
+  'sorted-in-handler': 'This handler lists the tools in the order of their names, for clients of both eras.',
+  'pinned-sdk':
+    '`agents` pins a release of the SDK in which the list cannot be sorted, so tools are listed as they are registered. Keep that order the same for every request.',
+});
 
 /** True of no tools, and of tools with fixed names that one block registers in order. */
 function isInOrder(program: Program, { servers }: Entry): boolean {
@@ -37,28 +51,59 @@ function isInOrder(program: Program, { servers }: Entry): boolean {
   );
 }
 
+const hasMiddleware = (program: Program, { servers }: Entry): boolean =>
+  program
+    .callsOfMethod(['use'], 'server')
+    .some(
+      (found) =>
+        literalText(found.call.arguments[0]) === 'tools/list' &&
+        servers.some((server) => concerns(program, found, server)),
+    );
+
+function sort(program: Program, plan: ServerPlan): Observation[] {
+  const { entry } = plan;
+  if (
+    helperCallsFor(program, entry, 'sortTools').length > 0 ||
+    hasMiddleware(program, entry) ||
+    isInOrder(program, entry)
+  )
+    return [];
+  if (ownListsOf(program, entry)) return [];
+  const helper = requestHelper(program.project, entry.call, 'sortTools');
+  return [{ ...fixed(entry.call, MESSAGES.sorted(), []), ...addWrapper(program, plan, helper) }];
+}
+
+function sortInHandler(program: Program, list: ts.Expression): Observation {
+  const [a, b] = [freeName(list.getSourceFile(), 'a', 'left'), freeName(list.getSourceFile(), 'b', 'right')];
+  const sorting = `.sort((${a}, ${b}) => (${a}.name < ${b}.name ? -1 : 1))`;
+  const key = ts.isShorthandPropertyAssignment(list.parent) ? 'tools: ' : '';
+  const [before, after] = isNewList(program, list)
+    ? ['', '']
+    : ts.isLeftHandSideExpression(list)
+      ? ['[...', ']']
+      : ['[...(', ')]'];
+  return fixed(list, MESSAGES['sorted-in-handler'](), wrap(list, key + before, after + sorting));
+}
+
 export const toolOrder: Migration = {
   id: 'tool-order',
-  after: ['questions'],
+  after: ['http-host', 'sse-host'],
+  messages: MESSAGES,
   run(project, settings) {
     if (settings.toolOrder === 'source') return [];
     const program = programOf(project);
-    const sorted = entriesOf(program)
-      .filter((entry) => helperCallsFor(program, entry, 'sortTools').length === 0 && !isInOrder(program, entry))
-      .map((entry) => {
-        const helper = requestHelper(project, entry.call, 'sortTools');
-        const fix = [helper, ...wrapServed(program, entry, helper.local)];
-        return fixed(entry.call, 'sorted', 'New clients get the tools in the order of their names.', fix);
-      });
-    const unsorted = pinnedEntriesOf(program)
-      .filter((entry) => !isInOrder(program, entry))
-      .map(({ call }) =>
-        review(
-          call,
-          'pinned-sdk',
-          '`agents` pins a release of the SDK in which the list cannot be sorted, so tools are listed as they are registered. Keep that order the same for every request.',
-        ),
-      );
-    return [...sorted, ...unsorted];
+    const entries = [...plansOf(program).map(({ entry }) => entry), ...pinnedEntriesOf(program)];
+    const unsorted = entries.filter(
+      (entry) => helperCallsFor(program, entry, 'sortTools').length === 0 && !hasMiddleware(program, entry),
+    );
+    return [
+      ...unique(unsorted.flatMap((entry) => ownListsOf(program, entry) ?? []))
+        .filter((list) => !isSorted(program, list))
+        .map((list) => sortInHandler(program, list)),
+      ...plansOf(program).flatMap((plan) => sort(program, plan)),
+      ...pinnedEntriesOf(program)
+        .filter((entry) => !isInOrder(program, entry) && !ownListsOf(program, entry))
+        .map(({ call }) => review(call, MESSAGES['pinned-sdk']())),
+    ];
   },
 };

@@ -31,7 +31,7 @@ function sideEffects(program: Program, reported: ReadonlySet<ts.Node>): Observat
 
 export const varyingLists: Migration = {
   id: 'varying-lists',
-  after: ['serve-stdio'],
+  after: ['shared-stdio'],
   messages: MESSAGES,
   run(project) {
     const program = programOf(project);

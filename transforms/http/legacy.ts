@@ -6,7 +6,10 @@ import { gatesAround } from './facts/sse-routes.js';
 import { Leftovers } from '../../src/analysis/leftovers.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
-import { entriesOf, type Entry } from '../../src/mcp/serving.js';
+import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
+import { addServingOption, optionsPositionOf } from '../../src/mcp/serving-site.js';
+import { entriesOf } from '../../src/mcp/serving.js';
+import { defineMessages } from '../../src/engine/messages.js';
 import { hasOption } from '../../src/analysis/sources.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -17,10 +20,20 @@ import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
 
-function rejecting(program: Program, call: Invocation, position: number): Observation[] {
-  if (hasOption(program, call, position, 'legacy')) return [];
-  const edits = addOption(call, position, `legacy: ${quoted(styleAt(call), 'reject')}`);
-  return [fixed(call, 'rejected', 'Clients from before 2026-07-28 are refused.', edits)];
+const MESSAGES = defineMessages({
+  rejected: 'Clients from before 2026-07-28 are refused.',
+  'sse-removed': 'The routes of HTTP+SSE are gone.',
+  'sse-left': 'Old clients can still connect over HTTP+SSE. Remove its routes.',
+  'no-option': '`mcp-handler` has no option to refuse old clients, so they are still served.',
+  'old-helper': 'This `serveInstance` cannot refuse old clients. Delete it from the helper module, and run again.',
+});
+
+const optionAt = (call: ts.Node): string => `legacy: ${quoted(styleAt(call), 'reject')}`;
+
+function rejecting(program: Program, call: Invocation): Observation[] {
+  return hasOption(program, call, 0, 'legacy')
+    ? []
+    : [fixed(call, MESSAGES.rejected(), addOption(call, 0, optionAt(call)))];
 }
 
 function withoutSse(host: Host, { made, requests }: Endpoint): Observation {
@@ -41,8 +54,8 @@ function withoutSse(host: Host, { made, requests }: Endpoint): Observation {
   leftovers.sweep();
   const isLastOfChain = branches.length > 1 && gates.some((gate) => !(gate?.statement as ts.IfStatement).elseStatement);
   return gates.every(Boolean) && leftovers.stuck.length === 0 && !isLastOfChain
-    ? fixed(made, 'sse-removed', 'The routes of HTTP+SSE are gone.', removeLeftovers(leftovers, branches, [made]))
-    : manual(made, 'sse-left', 'Old clients can still connect over HTTP+SSE. Remove its routes.');
+    ? fixed(made, MESSAGES['sse-removed'](), removeLeftovers(leftovers, branches, [made]))
+    : manual(made, MESSAGES['sse-left']());
 }
 
 /** The helper module is the user's, and its `serveInstance` may have no parameter for options. */
@@ -52,40 +65,45 @@ const takesNoOptions = ({ project }: Program): boolean =>
     .flatMap(({ statements }) => statements.filter(ts.isFunctionDeclaration))
     .some(({ name, parameters }) => name?.text === 'serveInstance' && parameters.length < 4);
 
-function rejectingAt(program: Program, { call, name }: Entry): Observation[] {
-  if (name === MCP_HANDLER)
-    return [manual(call, 'no-option', '`mcp-handler` has no option to refuse old clients, so they are still served.')];
-  if (name !== 'serveInstance') return name === 'connectHttp' ? [] : rejecting(program, call, 1);
-  return takesNoOptions(program)
-    ? [
-        manual(
-          call,
-          'old-helper',
-          'This `serveInstance` cannot refuse old clients. Delete it from the helper module, and run again.',
-        ),
-      ]
-    : rejecting(program, call, 3);
+function rejectingAt(program: Program, plan: ServerPlan): Observation[] {
+  const { call, name } = plan.entry;
+  if (name === MCP_HANDLER) return [manual(call, MESSAGES['no-option']())];
+  if (name === 'serveInstance' && takesNoOptions(program)) return [manual(call, MESSAGES['old-helper']())];
+  if (name === 'connectHttp' || hasOption(program, call, optionsPositionOf(plan), 'legacy')) return [];
+  return [{ ...fixed(call, MESSAGES.rejected(), []), ...addServingOption(plan, optionAt(call)) }];
 }
 
-export const legacy: Migration = {
+/** The option of each call that serves both eras. */
+export const legacyOption: Migration = {
   id: 'legacy',
-  after: ['advice'],
+  after: ['http-host', 'sse-host'],
+  messages: MESSAGES,
   run(project, settings) {
     if (settings.legacy === 'keep') return [];
     const program = programOf(project);
-    const entries = entriesOf(program);
-    const served = hostsOf(program).filter((host) => entries.some(({ call, isHttp }) => isHttp && host.has(call)));
-    return [
-      ...entries.flatMap((entry) => rejectingAt(program, entry)),
-      ...served.flatMap((host) =>
-        host.endpoints.flatMap((endpoint) =>
-          endpoint.kind === 'sse'
-            ? withoutSse(host, endpoint)
-            : endpoint.isMigrated
-              ? rejecting(program, endpoint.made, 0)
-              : [],
-        ),
+    return plansOf(program).flatMap((plan) => rejectingAt(program, plan));
+  },
+};
+
+/** The routes and the transports that old clients came in by. */
+export const legacy: Migration = {
+  id: 'legacy',
+  after: ['advice'],
+  messages: MESSAGES,
+  run(project, settings) {
+    if (settings.legacy === 'keep') return [];
+    const program = programOf(project);
+    const served = hostsOf(program).filter((host) =>
+      entriesOf(program).some(({ call, isHttp }) => isHttp && host.has(call)),
+    );
+    return served.flatMap((host) =>
+      host.endpoints.flatMap((endpoint) =>
+        endpoint.kind === 'sse'
+          ? withoutSse(host, endpoint)
+          : endpoint.isMigrated
+            ? rejecting(program, endpoint.made)
+            : [],
       ),
-    ];
+    );
   },
 };

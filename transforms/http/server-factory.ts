@@ -12,7 +12,7 @@ import { insertAt, removeStatement, replace } from '../../src/engine/syntax/rewr
 import { bindingOf, freeName, type Binding } from '../../src/engine/syntax/scopes.js';
 import { fixed, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { declareFactory, type Factory } from '../stdio/serve-stdio-factory.js';
+import { declareFactory, type Factory } from './server-factory-edits.js';
 
 const MESSAGES = defineMessages({
   lifted: (factory: string) =>

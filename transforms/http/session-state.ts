@@ -125,7 +125,7 @@ function migrate(host: Host, { sessionState }: Settings): Observation[] {
 
 export const sessionState: Migration = {
   id: 'session-state',
-  after: ['serve-stdio'],
+  after: ['shared-stdio'],
   role: 'needed',
   messages: MESSAGES,
   run(project, settings) {

@@ -36,7 +36,7 @@ function standIn(host: Host, connection: Connection): Observation {
 
 export const sharedServer: Migration = {
   id: 'shared-server',
-  after: ['serve-stdio'],
+  after: ['shared-stdio'],
   role: 'needed',
   messages: MESSAGES,
   run: (project) =>

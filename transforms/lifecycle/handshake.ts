@@ -107,7 +107,7 @@ function serve(program: Program, entry: Entry): Observation[] {
 
 export const handshake: Migration = {
   id: 'handshake',
-  after: ['tool-order'],
+  after: ['questions'],
   role: 'needed',
   messages: MESSAGES,
   run(project) {

@@ -44,7 +44,7 @@ function migrate(program: Program, entries: readonly Entry[]): Observation[] {
 
 export const questions: Migration = {
   id: 'questions',
-  after: ['http-host', 'sse-host'],
+  after: ['serve-stdio'],
   role: 'needed',
   messages: MESSAGES,
   run(project) {

@@ -1,16 +1,16 @@
 // Code that sees a transport's raw messages, and looks for the handshake among them.
+import { isAsync } from '../../../src/analysis/downlevel.js';
+import { feedersAndWholeOf } from '../../../src/analysis/sources.js';
+import { writeAt } from '../../../src/analysis/writes.js';
 import { closure } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { isAssignment, isWritten, methodCall, outermost, ownerOf } from '../../../src/engine/syntax/nodes.js';
 import { deepReachOf, eagerNodesOf } from '../../../src/mcp/call-graph.js';
-import { isAsync } from '../../../src/analysis/downlevel.js';
+import { HANDSHAKE } from '../../../src/mcp/hooks.js';
 import { isLogCall } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { isStdioTransport, type Connection } from '../../../src/mcp/serving.js';
-import { feedersAndWholeOf } from '../../../src/analysis/sources.js';
-import { writeAt } from '../../../src/analysis/writes.js';
-import { HANDSHAKE } from '../../../src/mcp/hooks.js';
 
 /** Whether a listener leaves each message as it is, sends none, and is done when it returns. */
 function onlyWatches(program: Program, listener: ts.FunctionLikeDeclaration): boolean {

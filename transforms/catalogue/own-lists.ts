@@ -1,0 +1,90 @@
+// The lists of tools that a server's own `tools/list` handlers return.
+import { closure } from '../../src/engine/collections.js';
+import { byCodeUnit } from '../../src/engine/plan.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import {
+  fileOf,
+  inTypeScript,
+  keyOf,
+  literalText,
+  methodCall,
+  returnedBy,
+  unwrap,
+  valueUnder,
+} from '../../src/engine/syntax/nodes.js';
+import { functionsIn } from '../../src/mcp/call-graph.js';
+import { concerns } from '../../src/mcp/catalogue.js';
+import { handlerOf, serverHandlersOf } from '../../src/mcp/hooks.js';
+import type { Program } from '../../src/mcp/program.js';
+import { registrationsOf, soleDefinitionOf } from '../../src/mcp/sdk/registrations.js';
+import type { Entry } from '../../src/mcp/serving.js';
+
+/** The `tools` of a result that is written out, and is the whole list. */
+function listIn(result: ts.Node): ts.Expression | undefined {
+  const node = unwrap(result);
+  if (ts.isCallExpression(node) && node.expression.getText() === 'Promise.resolve' && node.arguments[0])
+    return listIn(node.arguments[0]);
+  if (
+    !ts.isObjectLiteralExpression(node) ||
+    node.properties.some((member) => ts.isSpreadAssignment(member) || keyOf(member) === 'nextCursor')
+  )
+    return undefined;
+  const tools = valueUnder(node, 'tools');
+  return tools && ts.isExpression(tools) ? tools : undefined;
+}
+
+const declaredTypesOf = ({ flow }: Program, value: ts.Node): string[] =>
+  [...closure([flow.cell(value)], ({ sources }) => sources)].flatMap(({ node }) =>
+    node && ts.isTypeNode(node) ? node.getText() : [],
+  );
+
+/** Whether a declared type on its way may leave its elements without a `name`, or the list undefined. */
+const isLooselyDeclared = (program: Program, list: ts.Node): boolean =>
+  declaredTypesOf(program, list).some((type) =>
+    /^(readonly |Promise<|(Readonly)?Array<)*(unknown|object|Record<|\{ \[)|\| (undefined|null)$/.test(type),
+  );
+
+/** A test that lists the tools may expect their order. */
+const isListedByTests = ({ graph }: Program, handler: ts.Node): boolean =>
+  graph.sources.some(
+    ({ fileName, text }) =>
+      graph.isTest(fileName) &&
+      graph.groupOf(fileOf(handler)).includes(fileName) &&
+      /listTools|tools\/list|ListTools/.test(text),
+  );
+
+/** Undefined unless every tool of the entry's servers comes from a list that can be sorted where it is returned. */
+export function ownListsOf(program: Program, { servers }: Entry): ts.Expression[] | undefined {
+  const isOwn = (call: Parameters<typeof concerns>[1]): boolean =>
+    servers.some((server) => concerns(program, call, server));
+  const handlers = serverHandlersOf(program, 'tools/list').filter(isOwn).map(handlerOf);
+  if (handlers.length === 0 || registrationsOf(program).some((found) => found.kind === 'tool' && isOwn(found)))
+    return undefined;
+  const lists = handlers.flatMap((handler) => {
+    const results = functionsIn(program, handler).flatMap(returnedBy);
+    return results.length === 0 || isListedByTests(program, handler) ? [undefined] : results.map(listIn);
+  });
+  return lists.every((list) => list && !isLooselyDeclared(program, list)) ? (lists as ts.Expression[]) : undefined;
+}
+
+export function isSorted(program: Program, list: ts.Node): boolean {
+  const method = methodCall(unwrap(list));
+  if (method)
+    return /^(sort|toSorted)$/.test(method.name) && /\bname\b/.test(method.call.arguments[0]?.getText() ?? '');
+  const literal = unwrap(list);
+  if (!ts.isArrayLiteralExpression(literal) || literal.elements.some(ts.isSpreadElement)) return false;
+  const names = literal.elements.map((tool) => literalText(valueUnder(soleDefinitionOf(program, tool), 'name')));
+  return (
+    names.length < 2 ||
+    names.every((name, index) => name !== undefined && (index === 0 || byCodeUnit(names[index - 1]!, name) < 0))
+  );
+}
+
+/** Whether it is a new list that may be sorted in place, and whose elements have a type. */
+export function isNewList(program: Program, list: ts.Expression): boolean {
+  const method = methodCall(list);
+  if (!method || !/^(map|filter|flatMap)$/.test(method.name)) return ts.isArrayLiteralExpression(list);
+  const values = program.flow.valuesOf(method.receiver);
+  const isList = values.length > 0 && values.every(({ kind }) => kind === 'list');
+  return isList && (!inTypeScript(list) || !declaredTypesOf(program, method.receiver).some((type) => type === 'any'));
+}

@@ -1,0 +1,210 @@
+// The factory that `serveStdio` gets for a build, and the edits that make it work.
+import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { contains, ownerOf, parametersOf, unwrap } from '../../src/engine/syntax/nodes.js';
+import { removeAll, tidied } from '../../src/engine/syntax/removal.js';
+import {
+  editedText,
+  insertAt,
+  removeStatement,
+  replace,
+  replaceRange,
+  verbatimLines,
+} from '../../src/engine/syntax/rewrite.js';
+import { usesArguments } from '../../src/engine/syntax/scopes.js';
+import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
+import type { Fix } from '../../src/engine/transform.js';
+import type { Program } from '../../src/mcp/program.js';
+import type { Factory } from '../../src/mcp/server-plan.js';
+import { factoryText } from '../../src/mcp/serving-site.js';
+import type { Build } from './facts/build.js';
+import type { Holder } from './facts/holder.js';
+import { awaits } from './facts/movable.js';
+import type { Singleton } from './facts/singleton.js';
+import { handOver } from './hand-over.js';
+import { dropReadonly, liftField } from './lift-field.js';
+import { called, liftConstruction, liftSetUp, type Rebuild } from './lift.js';
+
+export interface Rewrite {
+  factory: Factory;
+  /** The lines that go before the statement which serves. */
+  prelude: string[];
+  fix: Fix;
+}
+
+type Namer = (...candidates: string[]) => string;
+
+/** The name of the function that an expression calls with no arguments, if the SDK's argument would do it no harm. */
+function bareCalleeOf({ flow }: Program, value: ts.Node): string | undefined {
+  const call = ts.isAwaitExpression(value) ? value.expression : value;
+  if (!ts.isCallExpression(call) || !ts.isIdentifier(call.expression) || call.arguments.length > 0) return undefined;
+  const takesNothing = flow
+    .functionsOf(call.expression)
+    .every((fn) => parametersOf(fn).length === 0 && !usesArguments(fn));
+  return takesNothing ? call.expression.text : undefined;
+}
+
+function repeatExpression(program: Program, build: Build): Rebuild {
+  const { holder, server, isAssigned, keepsHolder, checkedSettings } = build;
+  const value = holder?.value ?? server;
+  const text = editedText(
+    value,
+    checkedSettings.map((node) => insertAt(node, node.end, '!')),
+  );
+  const rebuild = { first: text, name: bareCalleeOf(program, value), rest: [], isAsync: awaits([value]), fix: [] };
+  if (!holder) return rebuild;
+  const { declaration, source } = holder;
+  if (!isAssigned) return { ...rebuild, fix: keepsHolder ? [] : [removeDeclaration(source.parent.parent)] };
+  const target = declaration && source === declaration && !holder.owner ? declaration.name.getText() : holder.name;
+  const list = declaration?.parent;
+  const isConstant = list && ts.isVariableDeclarationList(list) && list.flags & ts.NodeFlags.Const;
+  const fix = isConstant
+    ? [replaceRange(list, list.getStart(), list.getStart() + 'const'.length, 'let')]
+    : dropReadonly(declaration);
+  return { ...rebuild, first: `(${target} = ${text})`, name: undefined, fix };
+}
+
+/** With its blank line, where that would be doubled. */
+const removeDeclaration = (statement: ts.Node): Edit => {
+  const [removal, ...gaps] = tidied([statement.getSourceFile()], [removeStatement(statement)]) as [Edit, ...Edit[]];
+  const all = [removal, ...gaps];
+  return { ...removal, start: Math.min(...all.map(({ start }) => start)), end: Math.max(...all.map(({ end }) => end)) };
+};
+
+function liftSteps(program: Program, build: Build, holder: Holder, nameFor: Namer): Rebuild {
+  const { groups, call, checkedSettings } = build;
+  const [first = [], ...others] = groups;
+  const isOfConstructor = first[0] !== undefined && !contains(first[0].parent, call);
+  const isInitialized = ts.isPropertyDeclaration(holder.source);
+  const hasOwnSteps = !isInitialized || isOfConstructor;
+  const construction =
+    holder.owner && (isInitialized || ownerOf(holder.source) !== ownerOf(call))
+      ? liftField(program, build, holder, hasOwnSteps ? first : [])
+      : liftConstruction(program, build, holder, first, nameFor('createServer', 'buildServer'));
+  const setUps = (hasOwnSteps ? others : groups).map((steps) => liftSetUp(program, build, holder, steps, nameFor));
+  return {
+    ...construction,
+    rest: setUps.flatMap(({ rest }) => rest),
+    isAsync: [construction, ...setUps].some(({ isAsync }) => isAsync),
+    fix: [construction, ...setUps]
+      .flatMap(({ fix }) => fix)
+      .concat(checkedSettings.map((node) => insertAt(node, node.end, '!'))),
+  };
+}
+
+/** The function builds a new server on each call. */
+function forgetInstance({ guard, construction, result, store }: Singleton): Edit[] {
+  const { text } = guard.getSourceFile();
+  const deeper = indentOf(construction).length - indentOf(guard).length;
+  const outdents = Array.from(
+    construction.getText().matchAll(/\n/g),
+    ({ index }) => construction.getStart() + index + 1,
+  )
+    .filter(
+      (line) =>
+        deeper > 0 &&
+        /^[ \t]*$/.test(text.slice(line, line + deeper)) &&
+        !verbatimLines(guard.getSourceFile()).has(line),
+    )
+    .map((line) => replaceRange(guard, line, line + deeper, ''));
+  return [
+    replaceRange(guard, guard.getStart(), construction.getStart(), 'return '),
+    ...outdents,
+    {
+      ...insertAt(guard, guard.getStart(), ''),
+      nests: {
+        start: construction.getStart(),
+        end: construction.end,
+        indent: '',
+        outdent: indentOf(construction).slice(0, deeper),
+      },
+    },
+    replaceRange(guard, construction.end, result.expression!.end, ''),
+    ...tidied([store.getSourceFile()], removeAll([store])),
+  ];
+}
+
+/** The served expression, with other code in the place of the holder. */
+function throughHolder({ server, holder, isOneExpression }: Build, code: string): string {
+  if (!holder) return code;
+  const { declaration, use } = holder;
+  const picked =
+    isOneExpression && declaration && ts.isObjectBindingPattern(declaration.name as ts.Node)
+      ? keyPickedBy(declaration.name as ts.ObjectBindingPattern, holder.name)
+      : undefined;
+  if (unwrap(server) === use && !picked) return code;
+  const operand = /^(await|new) /.test(code) ? `(${code})` : code;
+  return editedText(server, [replace(use, picked ? `${operand}.${picked}` : operand)]);
+}
+
+function keyPickedBy({ elements }: ts.ObjectBindingPattern, name: string): string {
+  const element = elements.find((found) => found.name.getText() === name)!;
+  return (element.propertyName ?? element.name).getText();
+}
+
+/** The factory that builds a new server each time. */
+function rebuildFor(program: Program, build: Build, nameFor: Namer): { factory: Factory; fix: Fix } {
+  const { holder, server, isOneExpression, isAssigned, singleton } = build;
+  const rebuild = isOneExpression ? repeatExpression(program, build) : liftSteps(program, build, holder!, nameFor);
+  const { first, rest, isAsync } = rebuild;
+  const result = rest.length > 0 ? server.getText() : throughHolder(build, first);
+  const steps = rest.length > 0 ? [isAssigned ? first : `const ${holder!.use.getText()} = ${first}`, ...rest] : [];
+  return {
+    factory: { steps, result, isAsync, name: result === first ? rebuild.name : undefined },
+    fix: [...rebuild.fix, ...(singleton ? forgetInstance(singleton) : [])],
+  };
+}
+
+/** Hands out what start-up has built, before it builds anything. `first` is that server, unless the factory makes it. */
+function prebuiltFirst(
+  factory: Factory,
+  { prebuilt, server }: Build,
+  first: ts.Node | undefined,
+  nameFor: Namer,
+): Omit<Rewrite, 'fix'> {
+  const { steps, isAsync } = factory;
+  const style = styleAt(first ?? server);
+  const list = nameFor('prebuilt');
+  const named = steps.length > 0 ? nameFor('rebuildServer') : undefined;
+  const another = named ? called(named, isAsync) : factory.result;
+  const why =
+    prebuilt === 2
+      ? 'What the build reads changes later. The second server is for a client that probes, then falls back to `initialize`.'
+      : 'Built at start-up. Only a client that probes, then falls back to `initialize`, needs another.';
+  return {
+    factory: {
+      steps: [],
+      result: `${list}.pop() ?? ${another.startsWith('await ') ? `(${another})` : another}`,
+      isAsync,
+    },
+    prelude: [
+      ...(named ? [`const ${named} = ${factoryText(factory, [], style)}${style.semicolon}`] : []),
+      `// ${why}`,
+      `const ${list} = [${prebuilt === 2 ? `${another}, ` : ''}${first?.getText() ?? another}]${style.semicolon}`,
+    ],
+  };
+}
+
+/** `receiver` is what `connect` was called on. */
+export function factoryFor(program: Program, build: Build, receiver: ts.Expression, nameFor: Namer): Rewrite {
+  const { route, prebuilt, keepsHolder, server, lastSteps } = build;
+  const { factory, fix } = rebuildFor(program, build, nameFor);
+  if (route && !route.replacesServer) {
+    const passed = handOver(program, route, factory);
+    const steps = [
+      `const ${receiver.getText()} = ${passed.factory.result}`,
+      ...lastSteps.map(({ expression }) => expression.getText()),
+    ];
+    const whole =
+      lastSteps.length > 0
+        ? { steps, result: receiver.getText(), isAsync: factory.isAsync || awaits(lastSteps) }
+        : passed.factory;
+    return { ...prebuiltFirst(whole, build, receiver, nameFor), fix: [...fix, ...passed.fix] };
+  }
+  const own =
+    prebuilt === 0
+      ? { factory, prelude: [] }
+      : prebuiltFirst(factory, build, keepsHolder ? server : undefined, nameFor);
+  const passed = route && handOver(program, route, own.factory);
+  return { ...own, ...passed, fix: [...fix, ...(passed?.fix ?? [])] };
+}

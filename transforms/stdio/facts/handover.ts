@@ -1,0 +1,118 @@
+// The parameters through which a server gets from the code that builds it to its `connect`. The factory can go the same way.
+import { unique } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { bodyOf, fileOf, hasModifier, invocationOf, parametersOf, unwrap } from '../../../src/engine/syntax/nodes.js';
+import { bindingOf, usesArguments } from '../../../src/engine/syntax/scopes.js';
+import { callersOf, mentionsOf } from '../../../src/mcp/call-graph.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { isPackageEntry } from './holder.js';
+
+export interface Handover {
+  parameter: ts.ParameterDeclaration;
+  /** The calls of its function, those of tests too, and what each passes. */
+  calls: { call: ts.CallExpression; argument: ts.Expression }[];
+  /** The methods of interfaces and abstract classes that those calls name. */
+  signatures: ts.SignatureDeclaration[];
+}
+
+export interface Route {
+  /** From the `connect` outwards. */
+  handovers: Handover[];
+  /** The one call that passes a server which is no parameter. */
+  call: ts.CallExpression;
+  server: ts.Expression;
+  /** Whether the factory can take the server's place. Otherwise it is passed as well. */
+  replacesServer: boolean;
+}
+
+const parameterOf = (node: ts.Node): ts.ParameterDeclaration | undefined =>
+  bindingOf(unwrap(node))?.declarations.find(ts.isParameter);
+
+function handoverAt(program: Program, parameter: ts.ParameterDeclaration): Handover | undefined {
+  const { flow } = program;
+  const fn = parameter.parent;
+  const parameters = parametersOf(fn);
+  // Anything else may have to fit a declared type.
+  const isFreeToChange = ts.isFunctionDeclaration(fn)
+    ? bindingOf(fn.name ?? fn)?.declarations.length === 1
+    : ts.isMethodDeclaration(fn) || (ts.isVariableDeclaration(fn.parent) && !fn.parent.type);
+  const isPublic =
+    isPackageEntry(program, fileOf(fn)) &&
+    ts.findAncestor(fn, (outer) => hasModifier(outer, ts.SyntaxKind.ExportKeyword));
+  const isPlain = ({ initializer, dotDotDotToken, questionToken }: ts.ParameterDeclaration): boolean =>
+    !initializer && !dotDotDotToken && !questionToken;
+  const isOnlyCalled = (mentionsOf(program).get(fn) ?? []).every((mention) => invocationOf(mention));
+  if (
+    !isFreeToChange ||
+    isPublic ||
+    !isPlain(parameter) ||
+    !isOnlyCalled ||
+    usesArguments(fn) ||
+    callersOf(program, fn).length === 0
+  )
+    return undefined;
+  const calls = [...flow.callers.get(fn)!].flatMap((call) => {
+    const argument =
+      ts.isCallExpression(call) &&
+      !call.arguments.some(ts.isSpreadElement) &&
+      call.arguments[parameters.indexOf(parameter)];
+    return argument ? [{ call, argument }] : [];
+  });
+  const named = unique(
+    calls
+      .flatMap(({ call }) => flow.valuesOf(call.expression))
+      .flatMap(({ kind, node }) => (kind === 'function' && node !== fn ? [node as ts.SignatureDeclaration] : [])),
+  );
+  // Another implementation must not take the factory for an argument of its own.
+  const fits = named.every((other) => parametersOf(other).length <= parameters.length && !usesArguments(other));
+  const signatures = named.filter((other) => !bodyOf(other));
+  return fits &&
+    calls.length === flow.callers.get(fn)!.size &&
+    signatures.every((other) => parametersOf(other).length === parameters.length)
+    ? { parameter, calls, signatures }
+    : undefined;
+}
+
+/** Undefined when the server is no parameter, or its way cannot be changed. */
+export function routeTo(program: Program, receiver: ts.Expression): Route | undefined {
+  const handovers = new Map<ts.ParameterDeclaration, Handover>();
+  const origins: Handover['calls'] = [];
+  const pending = [parameterOf(receiver) ?? []].flat();
+  for (const parameter of pending) {
+    const handover = handoverAt(program, parameter);
+    if (!handover) return undefined;
+    handovers.set(parameter, handover);
+    for (const passed of handover.calls.filter(({ call }) => !program.inTest(call))) {
+      const outer = parameterOf(passed.argument);
+      if (!outer) origins.push(passed);
+      else if (!pending.includes(outer)) pending.push(outer);
+    }
+  }
+  const [origin, ...others] = origins;
+  if (!origin || others.length > 0) return undefined;
+  const all = [...handovers.values()];
+  const replacesServer = all.every(
+    ({ parameter, calls, signatures }) =>
+      bindingOf(parameter.name)!.references.length === 1 &&
+      signatures.length === 0 &&
+      calls.every(({ call }) => program.flow.functionsOf(call.expression).length === 1) &&
+      !(
+        ts.isMethodDeclaration(parameter.parent) && (parameter.parent.parent as ts.ClassLikeDeclaration).heritageClauses
+      ),
+  );
+  const canAppend = all.every(({ parameter, calls, signatures }) => {
+    const parameters = parametersOf(parameter.parent);
+    const isDeclaredElsewhere =
+      ts.isMethodDeclaration(parameter.parent) &&
+      (parameter.parent.parent as ts.ClassLikeDeclaration).heritageClauses &&
+      !hasModifier(parameter.parent, ts.SyntaxKind.PrivateKeyword);
+    return (
+      parameters.every(({ dotDotDotToken, questionToken }) => !dotDotDotToken && !questionToken) &&
+      calls.every(({ call }) => call.arguments.length === parameters.length) &&
+      (!isDeclaredElsewhere || signatures.length > 0)
+    );
+  });
+  return replacesServer || canAppend
+    ? { handovers: all, call: origin.call, server: origin.argument, replacesServer }
+    : undefined;
+}

@@ -1,0 +1,217 @@
+// What code does with a server besides building it and answering a client. It may meet one that is not connected, or the wrong one.
+import type { Cell, Value } from '../../../src/analysis/flow/cells.js';
+import { feedersAndWholeOf } from '../../../src/analysis/sources.js';
+import { closure } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  accessOn,
+  contains,
+  fileOf,
+  invocationOf,
+  isAccess,
+  isAssignment,
+  isInvocation,
+  isRepeatable,
+  isWritten,
+  keyOf,
+  methodCall,
+  outermost,
+  ownerOf,
+  parametersOf,
+  unwrap,
+  type Access,
+} from '../../../src/engine/syntax/nodes.js';
+import {
+  calleesOf,
+  eagerNodesOf,
+  isAwaited,
+  isMadeForEffect,
+  isUnused,
+  reachOfHooks,
+} from '../../../src/mcp/call-graph.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { Region } from '../../../src/mcp/region.js';
+import { KIND_OF_METHOD } from '../../../src/mcp/sdk/handlers.js';
+import { hasRole, isServer, outerServerOf } from '../../../src/mcp/sdk/roles.js';
+import { entriesOf, type Connection } from '../../../src/mcp/serving.js';
+import type { Holder } from './holder.js';
+import { Obstacle } from './obstacle.js';
+import type { Rerun } from './rerun.js';
+import { backgroundCallbacksOf, backgroundCodeOf, clientCodeOf, codeAfter, isInBlock } from './start-up.js';
+
+const SET_UP = new Set([
+  ...KIND_OF_METHOD.keys(),
+  ...'setRequestHandler setNotificationHandler removeRequestHandler registerCapabilities use enable disable update remove'.split(
+    ' ',
+  ),
+]);
+
+const SENDS = /^(send\w+|notification|request|ping)$/;
+
+/** The members of these servers, and of what they registered, that are used outside tests. */
+export function memberUsesOf(program: Program, servers: readonly Value[]): Access[] {
+  const isOurs = (value: Value): boolean => {
+    const server = hasRole(value, 'registered') ? value.owner : value;
+    return server !== undefined && isServer(server) && servers.includes(outerServerOf(server));
+  };
+  return program.flow.reads
+    .map(({ node }) => node)
+    .filter(isAccess)
+    .filter((node) =>
+      program.flow.valuesOf(node).some((value) => hasRole(value, 'member') && value.owner && isOurs(value.owner)),
+    )
+    .filter((node) => !program.inTest(node));
+}
+
+export const setsUp = (use: Access): boolean => SET_UP.has(keyOf(use)!) || isWritten(use);
+
+/** Whether these servers are also connected by other code, tests included. */
+export function isServedElsewhere(program: Program, { call, servers, transports }: Connection): boolean {
+  const isOurs = (owner: Value): boolean => servers.includes(outerServerOf(owner));
+  return (
+    transports.length > 1 ||
+    program
+      .callsOfMethod(['connect'], 'mcp-server', 'server')
+      .some((found) => found.call !== call && found.owners.some(isOurs)) ||
+    entriesOf(program).some((entry) => entry.servers.some(isOurs))
+  );
+}
+
+/** A send that fails quietly, or not at all, while no client is connected. */
+function isGuarded(program: Program, send: Access): boolean {
+  const call = invocationOf(send);
+  if (!call) return false;
+  const checksItself = /ListChanged$/.test(keyOf(send)!) && program.withRole(send.expression, 'server').length === 0;
+  const isTested = (outer: ts.Node): boolean | 'quit' =>
+    ts.isFunctionLike(outer)
+      ? 'quit'
+      : ts.isIfStatement(outer) && /\.(isConnected\(\)|transport\b)/.test(outer.expression.getText());
+  const isTried = (outer: ts.Node): boolean | 'quit' =>
+    ts.isFunctionLike(outer)
+      ? 'quit'
+      : ts.isTryStatement(outer) && outer.catchClause !== undefined && contains(outer.tryBlock, call);
+  return (
+    checksItself ||
+    methodCall(outermost(call).parent.parent)?.name === 'catch' ||
+    ts.findAncestor(call, isTested) !== undefined ||
+    (isAwaited(call) && ts.findAncestor(call, isTried) !== undefined)
+  );
+}
+
+/** The cells that keep the value which a reference has now. Undefined when another package gets it. */
+function copiesOf(program: Program, reference: ts.Node): Cell[] | undefined {
+  const { flow } = program;
+  let value = outermost(reference);
+  while (
+    accessOn(value) &&
+    !invocationOf(accessOn(value)!) &&
+    program.withRole(accessOn(value)!, 'mcp-server', 'server').length > 0
+  )
+    value = outermost(accessOn(value)!);
+  const { parent } = value;
+  if (accessOn(value) || ts.isExportSpecifier(parent)) return [];
+  if (ts.isReturnStatement(parent)) return [flow.slot('returns', ownerOf(parent))];
+  if (ts.isVariableDeclaration(parent)) return [flow.cell(parent.name)];
+  if (isAssignment(parent) || ts.isExportAssignment(parent) || ts.isObjectLiteralElement(parent))
+    return [
+      ...(isAssignment(parent) ? [flow.cell(parent.left)] : []),
+      ...(ts.isObjectLiteralElement(parent)
+        ? [flow.member(flow.madeBy(parent.parent, 'object'), keyOf(parent) ?? '')]
+        : []),
+    ];
+  if (!isInvocation(parent)) return [];
+  const callees = calleesOf(program, [parent]);
+  const position = parent.arguments?.indexOf(value as ts.Expression) ?? -1;
+  return callees.length > 0
+    ? callees.flatMap((fn) => parametersOf(fn)[position] ?? []).map(({ name }) => flow.cell(name))
+    : undefined;
+}
+
+export interface LaterUses {
+  /** The calls of `close` that can go through the handle of `serveStdio`. */
+  closings: Access[];
+  /** The sends that have to check first that a client is connected. */
+  sends: Access[];
+}
+
+export function laterUsesOf(
+  program: Program,
+  connection: Connection,
+  holder: Holder | undefined,
+  build: Rerun,
+  canUseHandle: (closing: Access) => boolean,
+  parameters: readonly ts.Node[],
+): LaterUses | Obstacle {
+  const { flow, graph } = program;
+  const { call, servers } = connection;
+  const isShared = isServedElsewhere(program, connection);
+  const comesFrom = (use: Access, cells: readonly Cell[]): boolean => {
+    const feeders = closure([flow.cell(use.expression)], (cell) => feedersAndWholeOf(program, cell));
+    return cells.some((cell) => feeders.has(cell));
+  };
+  const held = [...(holder ? [holder.use, ...holder.references] : []), ...build.overwritten].map((node) =>
+    flow.cell(node),
+  );
+  const uses = memberUsesOf(program, servers)
+    .filter((use) => ts.isSourceFile(ownerOf(use)) || !isUnused(program, ownerOf(use)) || keyOf(use) === 'close')
+    .filter((use) => !isShared || comesFrom(use, held));
+  const after = new Region(program, codeAfter(program, call));
+  const background = backgroundCodeOf(program, call);
+  const isForClient = (use: Access): boolean =>
+    clientCodeOf(program).has(ownerOf(use)) && !background.has(ownerOf(use));
+  const usedAfter = (holder?.references ?? []).filter((reference) => after.nodes.has(reference));
+  const handedOut = usedAfter.find((reference) => !copiesOf(program, reference));
+  if (handedOut) return new Obstacle('copied', handedOut.parent);
+  // A collection that each build adds its server to keeps the one that answered a probe, unless a hook takes it out.
+  const collections = uses.some((use) => keyOf(use) === 'onclose')
+    ? []
+    : build.overwritten.filter((target) => !isWritten(target));
+  const copies = [
+    ...parameters.map((name) => flow.cell(name)),
+    ...usedAfter.flatMap((reference) => copiesOf(program, reference)!),
+    ...collections.flatMap((target) =>
+      flow.valuesOf(target).flatMap(({ kind, contents }) => (kind === 'list' ? [contents] : [])),
+    ),
+  ];
+
+  const exits = (closing: Access): boolean =>
+    backgroundCallbacksOf(program, call)
+      .map((callback) => reachOfHooks(program, [callback]))
+      .filter((reach) => reach.has(ownerOf(closing)))
+      .every((reach) =>
+        [...reach]
+          .flatMap(eagerNodesOf)
+          .some((node) => isAccess(node) && /^process\.(exit|kill)$/.test(node.getText())),
+      );
+  const isTested = (node: ts.Node): boolean =>
+    graph.sources.some(({ fileName }) => graph.isTest(fileName) && graph.reach(fileName).has(fileOf(node)));
+
+  const found: LaterUses = { closings: [], sends: [] };
+  for (const use of uses) {
+    const key = keyOf(use)!;
+    const isSend = SENDS.test(key);
+    if (key === 'close') {
+      const closing = invocationOf(use);
+      if (closing && isMadeForEffect(closing) && canUseHandle(use)) found.closings.push(use);
+      else if (after.nodes.has(use) || !exits(use)) return new Obstacle('closed-elsewhere', use.parent);
+    } else if (!isSend && !setsUp(use)) continue;
+    else if (after.nodes.has(use) && !servers.every((server) => after.makes(server)))
+      return new Obstacle(isSend ? 'early-message' : 'late-set-up', use.parent);
+    else if (!isSend && build.nodes.has(use)) continue;
+    else if (comesFrom(use, copies)) return new Obstacle('copied', use.parent);
+    else if (isForClient(use)) continue;
+    else if (!isSend) return new Obstacle('late-set-up', use.parent);
+    else if (background.has(ownerOf(use)) && !isGuarded(program, use)) {
+      const statement = ts.findAncestor(use, ts.isStatement)!;
+      const sent = ts.isExpressionStatement(statement) ? unwrap(statement.expression) : undefined;
+      const isWholeStatement =
+        sent &&
+        (ts.isAwaitExpression(sent) || ts.isVoidExpression(sent) ? sent.expression : sent) === invocationOf(use);
+      // A test's fake, or a server of one request, may have no transport.
+      if (!isWholeStatement || !isInBlock(statement) || !isRepeatable(use.expression) || isShared || isTested(use))
+        return new Obstacle('early-message', use.parent);
+      found.sends.push(use);
+    }
+  }
+  return found;
+}

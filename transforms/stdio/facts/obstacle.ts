@@ -1,0 +1,29 @@
+import type { ts } from 'ts-morph';
+
+export type Cause =
+  | 'side-effect'
+  | 'state-changes'
+  | 'untraced'
+  | 'cached'
+  | 'immovable'
+  | 'narrowed'
+  | 'shared-variable'
+  | 'late-set-up'
+  | 'early-message'
+  | 'copied'
+  | 'close-hook'
+  | 'closed-elsewhere'
+  | 'overridden'
+  | 'listens'
+  | 'two-copies';
+
+/** What keeps a server from being built by a factory. */
+export class Obstacle {
+  constructor(
+    readonly cause: Cause,
+    readonly node: ts.Node,
+  ) {}
+}
+
+export const obstacleAt = (cause: Cause, node: ts.Node | undefined): Obstacle | undefined =>
+  node && new Obstacle(cause, node);

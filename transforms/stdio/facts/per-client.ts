@@ -1,0 +1,54 @@
+// Code that the project itself runs for each client over HTTP. That shows that it may run more than once.
+import { closure, memoize } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { contains, isInvocation, keyOf, ownerOf, parametersOf } from '../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../src/engine/syntax/scopes.js';
+import { calleesOf, callsLeadingTo, eagerNodesOf } from '../../../src/mcp/call-graph.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { methodHandlersOf, registrationsOf } from '../../../src/mcp/sdk/registrations.js';
+import { constructionsOf, entriesOf, pinnedEntriesOf, serversOf } from '../../../src/mcp/serving.js';
+import { memoAt } from './memos.js';
+
+const ROUTING = /^(get|post|all|use|createServer)$/;
+
+/** The handlers of routes, and the factories that are served over HTTP. */
+function perRequestFunctionsOf(program: Program): ts.Node[] {
+  const entries = [...entriesOf(program), ...pinnedEntriesOf(program)].filter(({ isHttp }) => isHttp);
+  const routes = [...program.flow.handedOut].filter(
+    ([fn, { call, callee }]) =>
+      isInvocation(call) &&
+      ROUTING.test(keyOf(call.expression) ?? callee.path.at(-1) ?? '') &&
+      parametersOf(fn).length > 0 &&
+      !program.inTest(call),
+  );
+  return [...entries.flatMap(({ served }) => program.flow.functionsOf(served)), ...routes.map(([fn]) => fn)];
+}
+
+/** Without those that fill a cache, and so run for the first request alone. */
+function repeatedCalleesOf(program: Program, fn: ts.Node): ts.Node[] {
+  const nodes = eagerNodesOf(fn);
+  const once = nodes
+    .flatMap((node) => memoAt(node) ?? [])
+    .filter(({ cache }) => !ts.isElementAccessExpression(cache) && !isLocalTo(fn, cache));
+  return calleesOf(
+    program,
+    nodes.filter((node) => !once.some(({ filling }) => filling.some((part) => contains(part, node)))),
+  );
+}
+
+const isLocalTo = (fn: ts.Node, node: ts.Node): boolean =>
+  bindingOf(node)?.declarations.every((declared) => contains(fn, declared)) ?? false;
+
+/** Those of their callees that make a server or register on one. A helper that they merely share proves nothing. */
+export const perClientBuildersOf = memoize((program: Program): Set<ts.Node> => {
+  const building = [
+    ...serversOf(program).flatMap((server) => constructionsOf(program, server)),
+    ...[...registrationsOf(program), ...methodHandlersOf(program)].map(({ call }) => call),
+  ];
+  const builders = new Set([...callsLeadingTo(program, building)].map(ownerOf));
+  return new Set(
+    [...closure(perRequestFunctionsOf(program), (fn) => repeatedCalleesOf(program, fn))].filter((fn) =>
+      builders.has(fn),
+    ),
+  );
+});

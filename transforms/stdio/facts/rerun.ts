@@ -1,0 +1,286 @@
+// What some code does when it runs a second time, as the code that builds a server may have to.
+import type { Value } from '../../../src/analysis/flow/cells.js';
+import { isDynamicImport } from '../../../src/analysis/loads.js';
+import { writeAt, type Write } from '../../../src/analysis/writes.js';
+import { closure, getOrCreate } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  accessOn,
+  bodyOf,
+  invocationOf,
+  isAccess,
+  isAssignment,
+  isInvocation,
+  isWritten,
+  keyOf,
+  methodCall,
+  outermost,
+  rootOf,
+  unwrap,
+  type Invocation,
+} from '../../../src/engine/syntax/nodes.js';
+import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
+import { calleesOf, classesMadeBy, gettersOf } from '../../../src/mcp/call-graph.js';
+import { isLogCall } from '../../../src/mcp/logging.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { onlyComputes } from '../../../src/mcp/purity.js';
+import { Region } from '../../../src/mcp/region.js';
+import { hasRole, isServer, isZod, outerServerOf } from '../../../src/mcp/sdk/roles.js';
+import { effectOfLibraryCall, isReadingMethod, worstOf, type Effect } from './libraries.js';
+import { memoAt, type Memo } from './memos.js';
+import { perClientBuildersOf } from './per-client.js';
+
+const OBJECTS = ['object', 'list', 'map', 'instance', 'class', 'function', 'module'];
+
+const isThis = ({ kind }: ts.Node): boolean => kind === ts.SyntaxKind.ThisKeyword;
+
+export class Rerun {
+  /** The code, each part after those that it waits for. The inside of loggers and of filled caches is left out. */
+  readonly nodes = new Set<ts.Node>();
+  readonly memos: Memo[] = [];
+  /** The variables and members that outlive the code, and that it sets anew. */
+  readonly overwritten: ts.Node[] = [];
+  /** The part that is reached only through functions which the project runs for each HTTP client. */
+  readonly proven = new Set<ts.Node>();
+  private readonly entered = new Set<ts.Node>();
+  /** What the code is handed from outside. The flow analysis does not tell these from their like that it makes itself. */
+  private readonly given = new Set<Value>();
+  private readonly readVariables = new Set<unknown>();
+  private readonly readMembers = new Map<Value, Set<string | undefined>>();
+  private earlier: Rerun | undefined;
+  private readonly effects = new Map<ts.Node, Effect>();
+
+  constructor(
+    private readonly program: Program,
+    private readonly skipped: Set<ts.Node> = new Set(),
+    /** The variable or the field that is there to hold what the code makes. */
+    private readonly holder: readonly ts.Node[] = [],
+  ) {}
+
+  get effect(): Effect {
+    return worstOf(this.effects.values());
+  }
+
+  /** The first node with an effect. */
+  firstWith(effect: Effect): ts.Node | undefined {
+    return [...this.effects].find(([, found]) => found === effect)?.[0];
+  }
+
+  /** Goes on through more code, and returns the nodes that are new. */
+  run(root: ts.Node): ts.Node[] {
+    const added: ts.Node[] = [];
+    const builders = perClientBuildersOf(this.program);
+    const pending = [{ node: root, isLeaving: false, isProven: false }];
+    while (pending.length > 0) {
+      const step = pending.pop()!;
+      const { node, isProven } = step;
+      if (step.isLeaving) {
+        this.nodes.add(node);
+        added.push(node);
+        this.note(node, isProven);
+      } else if (!this.skipped.has(node) && (!this.entered.has(node) || (!isProven && this.proven.delete(node)))) {
+        this.entered.add(node);
+        if (isProven) this.proven.add(node);
+        pending.push({ ...step, isLeaving: true });
+        for (const part of this.partsOf(node).reverse())
+          pending.push({
+            node: part,
+            isLeaving: false,
+            isProven: isProven || (part.parent !== node && builders.has(part.parent)),
+          });
+      }
+    }
+    return added;
+  }
+
+  /** For code that runs later, and whose own are the objects and the variables that this code made. */
+  continued(): Rerun {
+    const next = new Rerun(this.program);
+    next.earlier = this;
+    return next;
+  }
+
+  /** Whether each run makes the value anew. */
+  makes(value: Value): boolean {
+    const { node } = isServer(value) ? outerServerOf(value) : value;
+    const isMade = node !== undefined && value.kind !== 'class' && this.entered.has(node);
+    return (isMade && (isServer(value) || !this.given.has(value))) || (this.earlier?.makes(value) ?? false);
+  }
+
+  isOuterVariable(node: ts.Node): boolean {
+    const isOuter = bindingOf(node)?.declarations.some((declaration) => !this.entered.has(declaration)) ?? false;
+    return isOuter && (this.earlier?.isOuterVariable(node) ?? true);
+  }
+
+  private receive(node: ts.Node): void {
+    const isOld = (value: Value): boolean => !this.given.has(value) && !this.makes(value);
+    const reached = closure(this.program.flow.valuesOf(node).filter(isOld), ({ contents, bases }) =>
+      [...contents.values, ...bases.values].filter(isOld),
+    );
+    for (const value of reached) this.given.add(value);
+  }
+
+  private partsOf(node: ts.Node): ts.Node[] {
+    if (ts.isFunctionLike(node) || (ts.isTypeNode(node) && !ts.isExpressionWithTypeArguments(node))) return [];
+    if (ts.isClassLike(node)) return [];
+    const memo = memoAt(node);
+    if (memo && !this.owns(isAccess(memo.cache) ? memo.cache.expression : memo.cache, !isAccess(memo.cache))) {
+      this.memos.push(memo);
+      this.effects.set(node, 'observable');
+      for (const part of memo.filling) this.skipped.add(part);
+    }
+    const children: ts.Node[] = [];
+    ts.forEachChild(node, (child) => void children.push(child));
+    if (isLogCall(node)) return [...node.arguments];
+    const classes = classesMadeBy(this.program, node).filter((made) => !this.program.inTest(made));
+    for (const made of classes) this.entered.add(made);
+    const getters = isAccess(node) ? this.gettersAt(node) : [];
+    return [
+      ...(isAssignment(node) ? children.reverse() : children),
+      ...classes.flatMap(({ members }) => members.filter(ts.isPropertyDeclaration)),
+      ...[...calleesOf(this.program, [node]), ...getters]
+        .filter((fn) => !this.program.inTest(fn))
+        .flatMap((fn) => [...(fn as ts.SignatureDeclaration).parameters, ...[bodyOf(fn) ?? []].flat()]),
+    ];
+  }
+
+  private gettersAt(access: ts.PropertyAccessExpression | ts.ElementAccessExpression): ts.Node[] {
+    const getters = gettersOf(this.program).get(keyOf(access) ?? '') ?? [];
+    const owners = getters.length > 0 ? this.program.flow.lineageOf(access.expression) : [];
+    return getters.filter(({ parent }) => owners.some(({ node }) => node === parent));
+  }
+
+  private objectsIn(target: ts.Node): Value[] {
+    return this.program.flow
+      .valuesOf(target)
+      .filter(({ kind, node }) => OBJECTS.includes(kind) && node && !ts.isTypeNode(node) && !this.program.inTest(node));
+  }
+
+  /** Whether a variable, or else the object in it, is the code's own. */
+  private owns(target: ts.Node, isVariable = false): boolean {
+    if (isVariable && this.isOuterVariable(target)) return false;
+    const objects = this.objectsIn(target);
+    const values = this.program.flow.valuesOf(target);
+    if (objects.length > 0) return objects.every((value) => this.makes(value));
+    if (values.some((value) => value.kind === 'modelled')) return true;
+    // Another package made it, or nothing is known of it: it is as old as the variable that it came from.
+    const root = rootOf(target);
+    if (isThis(root)) return this.objectsIn(root).every((value) => this.makes(value));
+    const isOlder = values.some((value) =>
+      value.kind === 'external' ? !onlyComputes(value) : value.kind === 'list' && this.given.has(value),
+    );
+    return isInvocation(unwrap(target)) || (!isOlder && !this.isOuterVariable(root));
+  }
+
+  private note(node: ts.Node, isProven: boolean): void {
+    const write = isInvocation(node) && this.isOnSchema(node) ? undefined : writeAt(this.program, node);
+    const effect = write ? this.effectOfWrite(node, write) : this.effectOf(node);
+    if (effect !== 'timeless')
+      this.effects.set(write?.site ?? node, isProven && effect === 'once' ? 'observable' : effect);
+  }
+
+  private effectOf(node: ts.Node): Effect {
+    if (isInvocation(node)) return this.effectOfCall(node);
+    if (isUseOfBinding(node) && this.isOuterVariable(node)) {
+      if (isWritten(node)) return this.overwrite(node, this.readVariables.has(bindingOf(node)));
+      this.readVariables.add(bindingOf(node));
+      this.receive(node);
+    }
+    if (isAccess(node) && isThis(node.expression) && !this.owns(node.expression)) this.receive(node);
+    if (isAccess(node) || isUseOfBinding(node) || isThis(node)) this.noteRead(node);
+    if (ts.isTaggedTemplateExpression(node))
+      return /^(dedent|gql|outdent|String\.raw)$/.test(node.tag.getText()) ? 'timeless' : 'once';
+    return ts.isAwaitExpression(node) || ts.isYieldExpression(node) || ts.isThrowStatement(node)
+      ? 'fallible'
+      : 'timeless';
+  }
+
+  /** Notes which member of an older object is read. With no key, any may be. */
+  private noteRead(node: ts.Node): void {
+    const access = accessOn(node);
+    if (access && (isWritten(access) || /^(set|add|clear|delete)$/.test(keyOf(access) ?? ''))) return;
+    for (const value of this.program.flow.valuesOf(node)) {
+      const isCollection = value.kind === 'list' || value.kind === 'map';
+      if (!value.node || this.makes(value) || !(access || isCollection)) continue;
+      getOrCreate(this.readMembers, value, () => new Set()).add(isCollection ? undefined : keyOf(access!));
+    }
+  }
+
+  /** A second run sets the same again, unless the first has left it something else to start from. */
+  private overwrite(target: ts.Node, wasRead: boolean): Effect {
+    const { parent } = outermost(target);
+    const isPlain =
+      !isWritten(target) || (isAssignment(parent) && parent.operatorToken.kind === ts.SyntaxKind.EqualsToken);
+    if (this.holder.includes(target)) return 'timeless';
+    if (wasRead || !isPlain) return 'once';
+    this.overwritten.push(target);
+    return 'observable';
+  }
+
+  private effectOfWrite(node: ts.Node, { target, key }: Write): Effect {
+    if (this.owns(target)) return 'timeless';
+    const method = methodCall(node)?.name;
+    if (method === 'sort') return 'timeless';
+    if (
+      method === 'push' &&
+      (node as ts.CallExpression).arguments.every(
+        (added) => this.program.withRole(added, 'mcp-server', 'server').length > 0,
+      )
+    )
+      return this.overwrite(target, false);
+    const objects = this.objectsIn(target);
+    const isEnvironment = target.getText() === 'process.env';
+    if ((objects.length === 0 && !isEnvironment) || (method && !/^(set|add|clear|delete)$/.test(method))) return 'once';
+    const wasRead = objects.some((value) => {
+      const keys = this.readMembers.get(value);
+      return keys !== undefined && (key === undefined || keys.has(key) || keys.has(undefined));
+    });
+    return this.overwrite(method ? target : node, wasRead);
+  }
+
+  private effectOfCall(call: Invocation): Effect {
+    const { program } = this;
+    if (isLogCall(call)) return 'observable';
+    if (isDynamicImport(call)) return 'fallible';
+    const isUniversal = /^(bind|call|apply|then|catch|finally)$/.test(methodCall(call)?.name ?? '');
+    if (call.expression.kind === ts.SyntaxKind.SuperKeyword) return 'timeless';
+    if (isUniversal && !/^(call|apply)$/.test(methodCall(call)!.name)) return 'timeless';
+    const callees = program.flow
+      .valuesOf(isUniversal ? methodCall(call)!.receiver : call.expression)
+      .filter(({ kind, node }) => !(node && program.inTest(node)) && !(kind === 'function' && !bodyOf(node!)));
+    if (callees.every(({ kind }) => kind === 'primitive') && this.isOnSchema(call)) return 'timeless';
+    if (callees.length === 0) return isReadingMethod(call) || ts.isOptionalChain(call) ? 'fallible' : 'once';
+    return worstOf(
+      callees.map((callee) => {
+        if (callee.kind === 'external' || callee.kind === 'opaque') return effectOfLibraryCall(callee, call);
+        if (!hasRole(callee, 'member')) return 'timeless';
+        const [name = ''] = callee.path;
+        return /^(connect|close|start)$/.test(name)
+          ? 'once'
+          : /^(send|notif|request$)/.test(name)
+            ? 'fallible'
+            : 'timeless';
+      }),
+    );
+  }
+
+  /** The flow analysis takes the `length` of a schema for a number, and loses the rest of the chain. */
+  private isOnSchema(call: Invocation): boolean {
+    return this.program.flow.valuesOf(rootOf(call)).some(({ module }) => isZod(module));
+  }
+
+  /** A cache that is filled with the server, or by code that uses it, would hold the first server for ever. */
+  memoHolding(servers: readonly Value[]): Memo | undefined {
+    const { flow } = this.program;
+    return this.memos.find(({ filling }) =>
+      [...new Region(this.program, filling).nodes].some(
+        (node) =>
+          (isUseOfBinding(node) ||
+            ts.isNewExpression(node) ||
+            (isThis(node) && !accessOn(node)) ||
+            (isAccess(node) && !invocationOf(node))) &&
+          flow.lineageOf(node).some((value) => isServer(value) && servers.includes(outerServerOf(value))),
+      ),
+    );
+  }
+}

@@ -1,0 +1,123 @@
+// The order in which start-up code runs, around the place where a server is connected.
+import { loadsOf } from '../../../src/analysis/loads.js';
+import { closure, memoize, unique } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { bodyOf, contains, fileOf, methodCall, outermost, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import {
+  callersOf,
+  callsLeadingTo,
+  deepReachOf,
+  laterFunctionsOf,
+  reachOfHooks,
+  requestCodeOf,
+} from '../../../src/mcp/call-graph.js';
+import type { Program } from '../../../src/mcp/program.js';
+
+export const isInBlock = ({ parent }: ts.Node): boolean =>
+  parent !== undefined && (ts.isBlock(parent) || ts.isSourceFile(parent) || ts.isCaseOrDefaultClause(parent));
+
+/** The innermost statement around a node that is a member of a block. */
+export const statementOf = (node: ts.Node): ts.Statement => ts.findAncestor(node, isInBlock) as ts.Statement;
+
+export const siblingsOf = (statement: ts.Statement): readonly ts.Statement[] =>
+  (statement.parent as ts.Block).statements;
+
+/** The statements around a node within its function, from the inside out. */
+export function statementsAround(node: ts.Node): ts.Statement[] {
+  const found: ts.Statement[] = [];
+  for (let at = node; at.parent && !(at !== node && ts.isFunctionLike(at)); at = at.parent)
+    if (isInBlock(at)) found.push(at as ts.Statement);
+  return found;
+}
+
+/** The statements of its file that are running when a node runs, from the outside in, as far as one caller shows them. */
+export function pathTo(program: Program, node: ts.Node, seen: readonly ts.Node[] = []): ts.Statement[] {
+  const owner = ownerOf(node);
+  const own = statementsAround(node).reverse();
+  if (ts.isSourceFile(owner) || ts.isClassElement(owner) || seen.includes(owner)) return own;
+  const [caller] = callersOf(program, owner)
+    .filter((call) => fileOf(call) === fileOf(node))
+    .sort((a, b) => a.pos - b.pos);
+  const isNamed = ts.isFunctionDeclaration(owner) || ts.isVariableDeclaration(owner.parent);
+  const next = isNamed ? caller : owner;
+  return next ? [...pathTo(program, next, [...seen, owner]), ...own] : own;
+}
+
+/** The callbacks of the `then` and `finally` that are chained to a call. */
+function chainedTo(call: ts.Node): ts.Node[] {
+  const next = outermost(call).parent.parent && methodCall(outermost(call).parent.parent);
+  if (!next || !contains(next.receiver, call) || !/^(then|catch|finally)$/.test(next.name)) return [];
+  const [callback] = next.call.arguments;
+  return [...(callback && next.name !== 'catch' ? [bodyOf(callback) ?? callback] : []), ...chainedTo(next.call)];
+}
+
+/** The code that start-up goes on to once a call has returned, in its function and in those that called it. */
+export const codeAfter = (program: Program, call: ts.Node): ts.Node[] =>
+  unique(
+    [...callsLeadingTo(program, [call])].flatMap((node) => [
+      ...chainedTo(node),
+      ...statementsAround(node).flatMap((statement) => siblingsOf(statement).filter(({ pos }) => pos >= statement.end)),
+    ]),
+  );
+
+/** The statements that run after `earlier` and before `call`, in the functions that lead to the call. */
+export function codeBetween(program: Program, earlier: ts.Node, call: ts.Node): ts.Statement[] {
+  const starts = [...callsLeadingTo(program, [earlier])].map(statementOf);
+  return unique([...callsLeadingTo(program, [call])].flatMap(statementsAround)).flatMap((statement) => {
+    const start = starts.find(({ parent }) => parent === statement.parent);
+    return start ? siblingsOf(statement).filter(({ pos, end }) => pos >= start.end && end <= statement.pos) : [];
+  });
+}
+
+/** The statements that run before `call` in the functions between `outer` and it. */
+export const codeBefore = (program: Program, call: ts.Node, outer: ts.Node): ts.Statement[] =>
+  [...closure([call], (node) => callersOf(program, ownerOf(node)).filter((caller) => caller !== outer))]
+    .flatMap(statementsAround)
+    .flatMap((statement) => siblingsOf(statement).filter(({ end }) => end <= statement.pos));
+
+/** The project's modules that are evaluated before a file's own code, in their order. */
+export function modulesBefore({ graph, project }: Program, entry: ts.SourceFile): ts.SourceFile[] {
+  const order: ts.SourceFile[] = [];
+  const seen = new Set([entry]);
+  const visit = (source: ts.SourceFile): void => {
+    for (const load of loadsOf(source)) {
+      const { node } = load;
+      const runs = ts.isImportDeclaration(node)
+        ? !node.importClause?.isTypeOnly
+        : ts.isExportDeclaration(node) && !node.isTypeOnly;
+      for (const loaded of runs ? graph.targetsOf(load).flatMap((file) => project.sources.get(file) ?? []) : []) {
+        if (seen.has(loaded)) continue;
+        seen.add(loaded);
+        visit(loaded);
+        order.push(loaded);
+      }
+    }
+  };
+  visit(entry);
+  return order;
+}
+
+/** The functions that run for a client, with the callbacks that they leave behind. */
+export const clientCodeOf = memoize((program: Program): Set<ts.Node> => deepReachOf(program, requestCodeOf(program)));
+
+/** The callbacks that may run before any client has spoken: timers, signal handlers, listeners, work that nobody awaits. */
+export function backgroundCallbacksOf(program: Program, call: ts.Node): ts.Node[] {
+  const starters = closure<ts.Node>([ownerOf(call)], (fn) =>
+    ts.isSourceFile(fn) ? [] : [fn, ...callersOf(program, fn)].map(ownerOf),
+  );
+  const isForClient = (fn: ts.Node): boolean => {
+    const given = program.flow.handedOut.get(fn)?.call;
+    return clientCodeOf(program).has(given ? ownerOf(given) : fn);
+  };
+  const { graph } = program;
+  const loaders = graph
+    .groupOf(fileOf(call))
+    .filter((file) => !graph.isTest(file) && graph.reach(file).has(fileOf(call)));
+  const inProcess = new Set(loaders.flatMap((file) => [...graph.reach(file)]));
+  return [...laterFunctionsOf(program)].filter(
+    (fn) => inProcess.has(fileOf(fn)) && !starters.has(fn) && !isForClient(fn),
+  );
+}
+
+export const backgroundCodeOf = (program: Program, call: ts.Node): Set<ts.Node> =>
+  reachOfHooks(program, backgroundCallbacksOf(program, call));
