@@ -1,5 +1,5 @@
 // How long a server's lists stay true, and for whom.
-import { memoize } from '../engine/collections.js';
+import { closure, memoize } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import {
   hasModifier,
@@ -11,19 +11,32 @@ import {
   ownerOf,
   returnedBy,
 } from '../engine/syntax/nodes.js';
-import { callsLeadingTo, functionsIn, laterFunctionsOf, reachOf, reachOfHooks } from './call-graph.js';
+import {
+  calleesOf,
+  callersOf,
+  callsLeadingTo,
+  eagerNodesOf,
+  functionsIn,
+  isAwaited,
+  laterFunctionsOf,
+  reachOf,
+  reachOfHooks,
+  requestCodeOf,
+} from './call-graph.js';
 import { isAsync } from '../analysis/downlevel.js';
-import { ITERATING_METHODS } from '../analysis/flow/builtins.js';
-import type { Value } from '../analysis/flow/cells.js';
-import { clientReadsOf, handlerOf, hookFunctionsOf } from './hooks.js';
-import { isInput, originsOf } from './origins.js';
+import { Cell, type Value } from '../analysis/flow/cells.js';
+import { forwardedFunction, ignoresCaller, unwrappedFunction } from '../analysis/forwarding.js';
+import { activationOf, runsInPlace, stepsOfLocalWrite } from '../analysis/local-writes.js';
+import { clientReadsOf, handlerOf, hookFunctionsOf, messageHooksOf } from './hooks.js';
+import { ListState, accumulates, isInstanceField, runnerOf } from './list-state.js';
+import { isInput, originsOf, type Origins } from './origins.js';
+import { asksOutside } from './outside-calls.js';
 import type { Program, SdkCall } from './program.js';
-import { onlyComputes, readsSettings } from './purity.js';
 import { requestsOf } from './question-sites.js';
 import type { Kind } from './sdk/overloads.js';
 import { methodHandlersOf, registrationsOf } from './sdk/registrations.js';
 import { hasRole, outerServerOf } from './sdk/roles.js';
-import { constructionsOf, standInsIn, type Entry } from './serving.js';
+import { constructionsOf, serversIn, standInsIn, type Entry } from './serving.js';
 
 /** `fixed`: by the code alone. `per-process`: by the environment at start. `changing`: while the server runs. */
 export type Stability = 'fixed' | 'per-process' | 'changing';
@@ -47,17 +60,6 @@ export function concerns(program: Program, { call, owners }: SdkCall, server: Va
   return made.length > 0 ? made.includes(server) : program.inGroupOf(server.node!, call);
 }
 
-/** The callback of a `forEach` runs when that call does, also on a list that another package made. */
-const runsInPlace = (fn: ts.Node): boolean =>
-  !ts.isSourceFile(fn) && !isAsync(fn) && ITERATING_METHODS.has(methodCall(outermost(fn).parent)?.name ?? '');
-
-const isInstanceField = (node: ts.Node): boolean =>
-  ts.isPropertyDeclaration(node) && !hasModifier(node, ts.SyntaxKind.StaticKeyword);
-
-/** The function or the field that a node runs in. A field is set for each instance, and not when its file loads. */
-const runnerOf = (node: ts.Node): ts.Node =>
-  ts.findAncestor(node.parent, (at) => ts.isFunctionLike(at) || isInstanceField(at)) ?? node.getSourceFile();
-
 /** All that runs whenever a node does: its function, or the fields and the constructor of its class. */
 function runnersWith(node: ts.Node): ts.Node[] {
   const runner = runnerOf(node);
@@ -72,81 +74,149 @@ class Catalogue {
   /** The calls on the way to building and serving the server. */
   private readonly startUp: Set<ts.Node>;
   private readonly startUpFunctions: Set<ts.Node>;
+  private readonly servingCalls: ts.Node[];
 
   constructor(
     private readonly program: Program,
     private readonly server: Value,
-    private readonly serving: readonly ts.CallExpression[],
+    serving: readonly ts.CallExpression[],
     /** The functions that build a server anew for each request. */
     private readonly builders: ReadonlySet<ts.Node> = new Set(),
   ) {
     this.startUp = callsLeadingTo(program, [...constructionsOf(program, server), ...serving]);
     this.startUpFunctions = new Set([...this.startUp].map(ownerOf));
+    this.servingCalls = [...callsLeadingTo(program, serving)];
   }
 
   private isNear(node: ts.Node): boolean {
     return this.program.inGroupOf(this.server.node!, node);
   }
 
-  /** Whether any of the sites can run once a client may have seen the list. */
-  runsLate(sites: readonly ts.Node[]): boolean {
-    const serving = [...callsLeadingTo(this.program, this.serving)];
-    return [...callsLeadingTo(this.program, sites)].some((site) => {
-      const owner = ownerOf(site);
-      if (laterFunctionsOf(this.program).has(owner) && !this.startUpFunctions.has(owner) && !runsInPlace(owner))
-        return true;
-      return !this.startUp.has(site) && serving.some((call) => ownerOf(call) === owner && call.end <= site.pos);
-    });
+  /** Whether a call hands over another server, and not this one. */
+  private isForOtherServer(call: ts.Node): boolean {
+    const given = isInvocation(call) ? (call.arguments ?? []) : [];
+    const servers = given.flatMap((argument) => serversIn(this.program, argument));
+    return servers.length > 0 && !servers.includes(this.server);
   }
 
-  /** Whether a call can give another answer the next time. */
-  private asksOutside(call: ts.CallExpression | ts.NewExpression): boolean {
-    const { flow } = this.program;
-    const callees = flow.valuesOf(call.expression);
-    // Only a type says that there is a function here: the users of a library supply it.
-    if (callees.some(({ kind }) => kind === 'function') && flow.functionsOf(call.expression).length === 0) return true;
-    return callees.some((callee) => {
-      return (
-        (callee.kind === 'external' || (callee.kind === 'opaque' && !callee.node)) &&
-        !onlyComputes(callee) &&
-        !readsSettings(callee)
-      );
-    });
-  }
-
-  stabilityOf(values: readonly ts.Node[], sites: readonly ts.Node[] = [], listers: readonly ts.Node[] = []): Stability {
-    const { program } = this;
-    const returned = listers.flatMap(returnedBy);
-    const { nodes, writes } = originsOf(program, [...values, ...returned], [...sites, ...returned], this.startUp);
-    const perRequest = reachOf(program, listers);
-    const isLocal = (write: ts.Node): boolean =>
-      perRequest.has(ownerOf(write)) && this.changesOnlyItsOwn(write, perRequest);
-    const readsAgain = nodes.some(
-      (node) =>
-        isInvocation(node) &&
-        (perRequest.has(ownerOf(node)) || this.builders.has(runnerOf(node))) &&
-        this.asksOutside(node),
-    );
-    const readsClient = [...clientReadsOf(program), ...requestsOf(program)].some(({ node }) => nodes.includes(node));
-    if (readsAgain || readsClient || this.runsLate([...sites, ...writes.filter((write) => !isLocal(write))]))
-      return 'changing';
-    return nodes.some((node) => isInput(program, node)) ? 'per-process' : 'fixed';
-  }
-
-  /** A handler that fills a list of its own, each time, changes nothing that lasts. */
-  private changesOnlyItsOwn(write: ts.Node, perRequest: ReadonlySet<ts.Node>): boolean {
-    let target = write;
-    while (!ts.isIdentifier(target) && target.getChildCount() > 0)
-      target = target.getChildren().find(ts.isExpression) ?? target.getChildAt(0);
-    const made = this.program.flow
-      .valuesOf(target)
-      .flatMap(({ kind, node }) => (node && kind !== 'shape' && !ts.isTypeNode(node) ? [node] : []));
-    const declarations = [...this.program.flow.cell(target).sources].flatMap(({ node }) =>
-      node && ts.isVariableDeclaration(node) ? [node] : [],
-    );
+  private followsServing(site: ts.Node): boolean {
+    const activation = activationOf(site);
     return (
-      made.length + declarations.length > 0 && [...made, ...declarations].every((node) => perRequest.has(ownerOf(node)))
+      !this.startUp.has(site) &&
+      this.servingCalls.some((call) => activationOf(call) === activation && call.end <= site.pos)
     );
+  }
+
+  /** Whether a node runs at a time of its own. What precedes the first `await` of a function runs when that is called. */
+  private startsLater(site: ts.Node): boolean {
+    const { program } = this;
+    const owner = ownerOf(site);
+    if (!laterFunctionsOf(program).has(owner) || this.startUpFunctions.has(owner) || runsInPlace(owner)) return false;
+    const callers = callersOf(program, owner);
+    const isOnlyCalled =
+      callers.length > 0 &&
+      callers.every(
+        (call) => isInvocation(call) && program.flow.functionsOf(call.expression).some((fn) => fn === owner),
+      ) &&
+      !program.flow.handedOut.has(owner) &&
+      !requestCodeOf(program).has(owner) &&
+      !messageHooksOf(program).some((hook) => hook === owner);
+    const loop = ts.findAncestor(site, (node) => (node === owner ? 'quit' : ts.isIterationStatement(node, false)));
+    const waits = (node: ts.Node): boolean =>
+      (ts.isAwaitExpression(node) ||
+        ts.isYieldExpression(node) ||
+        (ts.isForOfStatement(node) && !!node.awaitModifier)) &&
+      node.pos < (loop ?? site).end;
+    return !isOnlyCalled || !hasModifier(owner, ts.SyntaxKind.AsyncKeyword) || eagerNodesOf(owner).some(waits);
+  }
+
+  /** Whether any of the sites can run for this server once a client may have seen the list. */
+  runsLate(sites: readonly ts.Node[]): boolean {
+    const steps = closure(sites, (site) =>
+      callersOf(this.program, ownerOf(site)).filter((call) => !this.isForOtherServer(call)),
+    );
+    return [...steps].some((site) => this.startsLater(site) || this.followsServing(site));
+  }
+
+  /** Whether a write can change what a client has seen. */
+  private changesLate(write: ts.Node): boolean {
+    const { program } = this;
+    // The order of a list is no part of what a client keeps.
+    if (methodCall(write)?.name === 'sort') return false;
+    const steps = stepsOfLocalWrite(program, write);
+    const isLeftRunning = (step: ts.Node): boolean =>
+      step !== write && calleesOf(program, [step]).some(isAsync) && !isAwaited(step);
+    if (steps) return steps.some((step) => this.followsServing(step) || isLeftRunning(step));
+    return (
+      (this.builders.has(runnerOf(write)) && accumulates(program, write, this.builders)) ||
+      [...callsLeadingTo(program, [write])].some((site) => this.startsLater(site) || this.followsServing(site))
+    );
+  }
+
+  /** What is evaluated once, at start, stays as it is: only code that runs for each request can see a change. */
+  private canChange(state: ListState, listers: readonly ts.Node[]): boolean {
+    const { program } = this;
+    const perRequest = reachOf(program, listers);
+    const nodes = new Set(state.nodes);
+    const asksAgain = (node: ts.Node): boolean =>
+      isInvocation(node) &&
+      (perRequest.has(ownerOf(node)) || ts.isGetAccessor(ownerOf(node)) || this.builders.has(runnerOf(node))) &&
+      asksOutside(program, node);
+    return (
+      state.nodes.some(asksAgain) ||
+      [...clientReadsOf(program), ...requestsOf(program)].some(({ node }) => nodes.has(node)) ||
+      state.writes.some((write) => this.changesLate(write))
+    );
+  }
+
+  /** The functions that make a list, and the wrappers that may hand them what they list. */
+  private listCodeOf(handlers: readonly (ts.Node | Cell)[]): { listers: ts.Node[]; suppliers: ts.Node[] } {
+    const { program } = this;
+    const listers = handlers
+      .map((handler) => (handler instanceof Cell ? handler : unwrappedFunction(program, handler)))
+      .flatMap((handler) => functionsIn(program, handler))
+      .map((lister) => forwardedFunction(program, lister));
+    const callers = listers.flatMap((lister) => (ignoresCaller(lister) ? [] : callersOf(program, lister)));
+    const suppliers = [...callsLeadingTo(program, callers)].map(ownerOf).filter((fn) => requestCodeOf(program).has(fn));
+    return { listers, suppliers };
+  }
+
+  /** Whether another process, or another caller, may get another list. */
+  private mayDiffer({ nodes, writes }: Origins, state: ListState): boolean {
+    const { program } = this;
+    const ofClient = new Set([...clientReadsOf(program), ...requestsOf(program)].map(({ node }) => node));
+    // The first caller decides what a cache holds.
+    const fillsCache = (node: ts.Node): boolean =>
+      state.isMemoized && ts.isIdentifier(node) && program.withRole(node, 'payload').length > 0;
+    const isHandedIn = (node: ts.Node): boolean =>
+      ts.isParameter(node) && this.startUpFunctions.has(node.parent) && callersOf(program, node.parent).length === 0;
+    return (
+      nodes.some((node) => isInput(program, node) || ofClient.has(node) || fillsCache(node) || isHandedIn(node)) ||
+      writes.some((write) => !state.fillsCache(write) && this.changesLate(write))
+    );
+  }
+
+  /** `given` is what the SDK is given to list, by the calls in `changes`. `handlers` make a list when it is asked for. */
+  stabilityOf(
+    given: readonly ts.Node[],
+    changes: readonly ts.Node[] = [],
+    handlers: readonly (ts.Node | Cell)[] = [],
+  ): Stability {
+    const { program } = this;
+    if (this.runsLate(changes)) return 'changing';
+    const { listers, suppliers } = this.listCodeOf(handlers);
+    const results = listers.flatMap(returnedBy);
+    const values = [...given, ...results];
+    // With one result there is nothing to choose, whatever else is tested on the way to it.
+    const sites = [...changes, ...(results.length > 1 ? results : [])];
+    const others = [...callsLeadingTo(program, changes)].filter((call) => this.isForOtherServer(call));
+    const certain = new Set([...this.startUp, ...others]);
+    // The code that leads to a server for each request runs for each request too.
+    const hosts = this.builders.size > 0 ? [...this.startUpFunctions].filter((fn) => !ts.isSourceFile(fn)) : [];
+    const roots = [...listers, ...suppliers, ...this.builders, ...hosts];
+    const state = new ListState(program, roots, values, sites, certain);
+    if (this.canChange(state, [...listers, ...suppliers])) return 'changing';
+    return this.mayDiffer(originsOf(program, values, sites, certain), state) ? 'per-process' : 'fixed';
   }
 
   listStability({ method, kind, announcer }: (typeof LISTS)[number]): Stability | undefined {
@@ -192,9 +262,7 @@ class Catalogue {
         ...assignments.filter(isAssignment).map(({ right }) => right),
       ],
       [...[...registrations, ...handlers, ...updates, ...announcements].map(({ call }) => call), ...assignments],
-      [...handlers.map(handlerOf), ...templates.map(({ cell }) => cell)].flatMap((handler) =>
-        functionsIn(program, handler),
-      ),
+      [...handlers.map(handlerOf), ...templates.map(({ cell }) => cell)],
     );
   }
 }

@@ -13,6 +13,7 @@ import {
   outermost,
   ownerOf,
 } from '../engine/syntax/nodes.js';
+import { bindingOf } from '../engine/syntax/scopes.js';
 import { calleesOf, callersOf, eagerNodesOf } from './call-graph.js';
 import { ITERATING_METHODS } from '../analysis/flow/builtins.js';
 import { Cell } from '../analysis/flow/cells.js';
@@ -102,9 +103,15 @@ class Slice {
   constructor(
     private readonly program: Program,
     private readonly certain: ReadonlySet<ts.Node>,
+    private readonly isWithin: (node: ts.Node) => boolean,
   ) {}
 
   next(item: Item): Item[] {
+    const node = item instanceof Site ? item.node : item instanceof Identity ? item.of : item;
+    if (!(node instanceof Cell) && !this.isWithin(node)) {
+      if (!(item instanceof Site)) this.changing([...this.assignmentsOf(node), ...this.exportedWritesTo(node)]);
+      return [];
+    }
     if (item instanceof Site) return this.behindSite(item.node);
     if (!(item instanceof Identity)) return item instanceof Cell ? this.behindCell(item) : this.behindNode(item);
     if (!(item.of instanceof Cell) && (ts.isObjectLiteralExpression(item.of) || ts.isNewExpression(item.of)))
@@ -149,9 +156,23 @@ class Slice {
     return sites.map(this.siteOf);
   }
 
+  private assignmentsOf(value: ts.Node): ts.Node[] {
+    const { parent } = outermost(value);
+    return isAssignment(parent) && parent.right === outermost(value) ? [parent] : [];
+  }
+
   private assigning(node: ts.Node): Item[] {
-    const { parent } = outermost(node);
-    return isAssignment(parent) && parent.right === outermost(node) ? this.changing([parent]) : [];
+    return this.changing(this.assignmentsOf(node));
+  }
+
+  /** The file that imports a variable shows none of the assignments to it. */
+  private exportedWritesTo(node: ts.Node): ts.Node[] {
+    const isShared = ts.isVariableDeclaration(node) && ts.isSourceFile(ownerOf(node));
+    const references = (isShared && bindingOf(node.name)?.references) || [];
+    const isExported = (): boolean =>
+      (ts.getCombinedModifierFlags(node as ts.Declaration) & ts.ModifierFlags.Export) !== 0 ||
+      references.some(({ parent }) => ts.isExportSpecifier(parent));
+    return isShared && isExported() ? references.filter(isWritten).map((name) => outermost(name).parent) : [];
   }
 
   private behindNode(node: ts.Node, isWhole = true): Item[] {
@@ -187,7 +208,7 @@ class Slice {
       ...parts,
       program.flow.cell(node),
       ...changes,
-      ...this.changing(changes),
+      ...this.changing([...changes, ...this.exportedWritesTo(node)]),
       ...this.assigning(node),
       ...(isWhole ? returns : []),
       ...returns.flatMap(conditionsOf),
@@ -195,14 +216,18 @@ class Slice {
   }
 }
 
-/** `values` matter for what they evaluate to, and `sites` for whether they run, up to the calls in `certain`. */
+/**
+ * `values` matter for what they evaluate to, and `sites` for whether they run, up to the calls in `certain`. It does not
+ * look behind a node that fails `isWithin`.
+ */
 export function originsOf(
   program: Program,
   values: readonly ts.Node[],
   sites: readonly ts.Node[],
   certain: ReadonlySet<ts.Node>,
+  isWithin: (node: ts.Node) => boolean = () => true,
 ): Origins {
-  const slice = new Slice(program, certain);
+  const slice = new Slice(program, certain, isWithin);
   const reached = [...closure<Item>([...values, ...sites.map(slice.siteOf)], (item) => slice.next(item))];
   return { nodes: reached.filter((item): item is ts.Node => 'kind' in item), writes: [...slice.writes] };
 }
