@@ -9,6 +9,8 @@ interface Changes {
   /** Frameworks whose last use the migration took away. */
   unused: readonly string[];
   isZodRaised: boolean;
+  /** The scripts that no longer leave zod out of a bundle. */
+  rebundled: readonly string[];
   narrowFor: UnstableApi | undefined;
   /** What a narrow range makes exact. */
   exact: readonly string[];
@@ -22,11 +24,12 @@ const UNSTABLE: Record<UnstableApi, string> = {
 };
 
 export const MESSAGES = defineMessages({
-  declared: ({ added, narrowed, removed, unused, isZodRaised, narrowFor, exact }: Changes) =>
+  declared: ({ added, narrowed, removed, unused, isZodRaised, rebundled, narrowFor, exact }: Changes) =>
     [
       added.length > 0 && `Added ${listed(added)}.`,
       narrowed.length > 0 && `Narrowed the range of ${listed(narrowed)}.`,
       isZodRaised && 'Raised `zod` to 4.2, the first release whose schemas SDK v2 reads in full.',
+      rebundled.length > 0 && `zod is now bundled by ${listed(rebundled)}, because SDK v2 needs its own zod 4.`,
       removed.length > 0 && `Removed ${listed(removed)}.`,
       unused.length > 0 && `Removed ${listed(unused)}, which nothing loads now.`,
       narrowFor &&
@@ -37,6 +40,8 @@ export const MESSAGES = defineMessages({
     ]
       .filter(Boolean)
       .join(' '),
+  'external-zod':
+    "The bundle holds the SDK and leaves zod out, so SDK v2 would look for `zod/v4` in this project's zod, which has none. Bundle zod too, or leave the SDK out as well.",
   'peer-dependency':
     'The users of this package now have to provide SDK v2 in place of v1. Publish it as a new major version.',
   'no-manifest': (packages: readonly string[]) => `There is no package.json to change. Install ${listed(packages)}.`,

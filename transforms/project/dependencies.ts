@@ -14,6 +14,7 @@ import { fixed, manual, review, type Observation, type Place } from '../../src/e
 import type { Package } from '../../src/engine/workspace.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { unbundledHelpers } from './dependencies-bundled.js';
+import { bundleZod, externalZodRemarks } from './dependencies-externals.js';
 import { droppedFrameworksOf, frameworkNeedsV1, pinningRemarks } from './dependencies-frameworks.js';
 import { settleOverrides } from '../../src/mcp/overrides.js';
 import { MESSAGES } from './dependencies-messages.js';
@@ -95,6 +96,7 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
   const files = new DataFiles(project.texts);
   const [added, dropped, remarks]: [Set<string>, Package[], Observation[]] = [new Set(), [], []];
   const narrowed = new Set<string>();
+  const rebundled: string[] = [];
   let first: string | undefined;
   for (const [home, users] of groupBy(
     members,
@@ -118,6 +120,10 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
       declare(project, files, home, name, version, sectionsFor(home, name, isTestOnly));
     for (const { name } of wanted) added.add(name);
     remarks.push(...unbundledHelpers(project, home));
+    if (wanted.some(({ name, isTestOnly }) => isV2(name) && !isTestOnly)) {
+      rebundled.push(...bundleZod(project, files, home));
+      remarks.push(...externalZodRemarks(project, home));
+    }
     for (const name of narrowRanges(project, files, home)) narrowed.add(name);
     if ([SERVER, CLIENT].some((name) => added.has(name) || narrowed.has(name)))
       remarks.push(...pinningRemarks(project, home));
@@ -154,6 +160,7 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
     removed: dropped.length > 0 ? [V1] : [],
     unused: unique(unused.map(({ name }) => name)),
     isZodRaised,
+    rebundled,
     narrowFor: versioned.length > 0 ? unstableApiOf(project, members[0]!) : undefined,
     exact: versioned.filter((name) => WITH_PEER_RANGE.includes(name)).sort(),
   });
