@@ -122,6 +122,10 @@ const CASES: Record<string, Case> = {
     reasons: ['result-annotation'],
     has: '] as Tool[]).sort(',
   },
+  'a copy of a list of `any`': {
+    code: `const TOOLS: any[] = ${TOOLS};\n${list(`[...TOOLS].sort(${BY_NAME})`)}`,
+    reasons: [],
+  },
   'a `Tool` of the project': {
     code: `export interface Tool { id: number }\nconst TOOLS = ${TOOLS};\n${list('TOOLS')}`,
     reasons: ['result-annotation'],
@@ -281,6 +285,33 @@ test('a handler that was on SDK v2 is left alone', async () => {
   const { after } = outcomes.get('a value of another package');
   const edited = { ...after, 'src/index.ts': after['src/index.ts'].replace(' as unknown as CallToolResult', '') };
   expect((await migrate(edited, OPTIONS)).changed).toEqual({});
+});
+
+test('a list that this run sorts still compiles, also where it was on SDK v2', async () => {
+  const onV2 = (tools: string) => `import { Server, type Tool } from '@modelcontextprotocol/server';
+    import { serveStdio } from '@modelcontextprotocol/server/stdio';
+    import { kind } from 'vendor';
+    export const others: Tool[] = [{ name: kind(), inputSchema: { type: 'object' } }];
+    serveStdio(() => {
+      const server = new Server({ name: 'shop', version: '1.0.0' }, { capabilities: { tools: {} } });
+      server.setRequestHandler('tools/list', async () => ({ tools: ${tools} }));
+      return server;
+    });`;
+  const manifest = MANIFEST.replace('sdk": "^1.32.3', 'server": "^2.6.0');
+  const bare = (name: string) => `{ name: '${name}', description: kind(), inputSchema: { type: 'object' } }`;
+  const projects = [];
+  for (const [tools, reasons] of [
+    [`[${bare('b')}, ${bare('a')}]`, ['literal-type']],
+    [`[${[...'edcba'].map(bare).join(', ')}]`, ['result-annotation']],
+    ['others', []],
+  ] as const) {
+    const before = { 'package.json': manifest, 'src/index.ts': onV2(tools) };
+    const { plan, after } = await migrate(before);
+    expect(after['src/index.ts']).toContain('.sort(');
+    expect(reasonsIn(plan)).toEqual(reasons);
+    projects.push(withVendor(before), withVendor(after));
+  }
+  expect(typeErrors(projects).flat()).toEqual([]);
 });
 
 test('JavaScript is repaired with JSDoc, only where it is checked', async () => {

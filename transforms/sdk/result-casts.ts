@@ -6,7 +6,7 @@ import { CLIENT } from '../../src/mcp/sdk/routes.js';
 import type { TypeCheck } from './facts/type-check.js';
 import { alternativesOf, isPromise } from './facts/type-fit.js';
 import type { TypedHandler } from './facts/typed-results.js';
-import { cast, functionType, plainType, promiseOf, sdkType } from './result-edits.js';
+import { cast, functionType, plainType, promiseOf, sdkType, type WrittenType } from './result-edits.js';
 
 const UNKNOWN = plainType('unknown');
 
@@ -21,7 +21,7 @@ function infersParameters(check: TypeCheck, expression: ts.Node): boolean {
 }
 
 function castHandler(check: TypeCheck, { handler, module, request, results }: TypedHandler, isUnchecked: boolean): Fix {
-  const named = (name: string) => sdkType(handler, module, { name });
+  const named = (name: string): WrittenType => sdkType(handler, module, { name });
   const [signature] = check.typeOf(handler).getCallSignatures();
   const isInferred = infersParameters(check, handler);
   // Inside a wrapper, a function may take more than the wrapper's signature shows.

@@ -17,7 +17,7 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import type { TypeCheck } from './type-check.js';
-import { alternativesOf, awaited, elementTypesOf, isAssignable, typesUnder } from './type-fit.js';
+import { KEEPS_ELEMENTS, alternativesOf, awaited, elementTypesOf, isAssignable, typesUnder } from './type-fit.js';
 
 /** A type as it is written: an export of the SDK, and what follows it, as in `Tool[]` or `Tool['inputSchema']`. */
 export interface TypeName {
@@ -52,9 +52,6 @@ const ELEMENT_OF_LIST = new Map([
   ['GetPromptResult.messages', 'PromptMessage'],
   ['CallToolResult.content', 'ContentBlock'],
 ]);
-
-/** These give back the elements of their receiver and of their list arguments. */
-const KEEPS_ELEMENTS = /^(concat|filter|reverse|slice|sort|toReversed|toSorted)$/;
 
 function nameUnder(outer: TypeName | undefined, key: string): TypeName | undefined {
   if (!outer || outer.key !== undefined || outer.name === 'ContentBlock') return undefined;

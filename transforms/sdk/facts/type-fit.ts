@@ -1,6 +1,13 @@
 // Whether a type is proven to fit. What our checker cannot resolve is `any` to it, but not to the user's.
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { bodyOf, descendants, isAccess, returnedBy, valueOfMember } from '../../../src/engine/syntax/nodes.js';
+import {
+  bodyOf,
+  descendants,
+  isAccess,
+  methodCall,
+  returnedBy,
+  valueOfMember,
+} from '../../../src/engine/syntax/nodes.js';
 import { isShipped } from './shipped-types.js';
 import type { TypeCheck } from './type-check.js';
 
@@ -8,6 +15,9 @@ const { Any, Unknown } = ts.TypeFlags;
 
 /** Deeper than this, no result of the SDK asks more than JSON. */
 const MAX_DEPTH = 8;
+
+/** These give back the elements of their receiver and of their list arguments. */
+export const KEEPS_ELEMENTS = /^(concat|filter|reverse|slice|sort|toReversed|toSorted)$/;
 
 export const isAny = (type: ts.Type): boolean => (type.flags & Any) !== 0;
 
@@ -57,6 +67,12 @@ export function isDeclaredTop(check: TypeCheck, node: ts.Node | undefined, seen 
   if (ts.isParenthesizedExpression(node) || ts.isAwaitExpression(node) || ts.isNonNullExpression(node))
     return follow(node.expression);
   if (bodyOf(node)) return returnedBy(node).some(isTopThere);
+  if (ts.isSpreadElement(node)) return follow(node.expression);
+  // A spread has the type of the elements.
+  if (ts.isArrayLiteralExpression(node)) return node.elements.some(isTopThere);
+  const method = methodCall(node);
+  if (method && KEEPS_ELEMENTS.test(method.name) && check.checker.isArrayType(check.typeOf(method.receiver)))
+    return follow(method.receiver);
   if (isAccess(node) || ts.isCallExpression(node)) {
     if (isAny(check.typeOf(node.expression))) return follow(node.expression);
     if (ts.isCallExpression(node)) return follow(check.checker.getResolvedSignature(node)?.getDeclaration());
