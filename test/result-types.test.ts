@@ -288,24 +288,30 @@ test('a handler that was on SDK v2 is left alone', async () => {
 });
 
 test('a list that this run sorts still compiles, also where it was on SDK v2', async () => {
-  const onV2 = (tools: string) => `import { Server, type Tool } from '@modelcontextprotocol/server';
+  const onV2 = (handler: string) => `import { Server, type ListToolsResult } from '@modelcontextprotocol/server';
     import { serveStdio } from '@modelcontextprotocol/server/stdio';
     import { kind } from 'vendor';
-    export const others: Tool[] = [{ name: kind(), inputSchema: { type: 'object' } }];
+    export const others: ListToolsResult['tools'] = [{ name: kind(), inputSchema: { type: 'object' } }];
     serveStdio(() => {
       const server = new Server({ name: 'shop', version: '1.0.0' }, { capabilities: { tools: {} } });
-      server.setRequestHandler('tools/list', async () => ({ tools: ${tools} }));
+      server.setRequestHandler('tools/list', ${handler});
       return server;
     });`;
   const manifest = MANIFEST.replace('sdk": "^1.32.3', 'server": "^2.6.0');
   const bare = (name: string) => `{ name: '${name}', description: kind(), inputSchema: { type: 'object' } }`;
   const projects = [];
-  for (const [tools, reasons] of [
-    [`[${bare('b')}, ${bare('a')}]`, ['literal-type']],
-    [`[${[...'edcba'].map(bare).join(', ')}]`, ['result-annotation']],
-    ['others', []],
+  for (const [handler, reasons] of [
+    [`async () => ({ tools: [${bare('b')}, ${bare('a')}] })`, ['literal-type']],
+    ['async () => ({ tools: others })', []],
+    ['async (): Promise<ListToolsResult> => ({ tools: others })', []],
+    [`async (): Promise<ListToolsResult> => ({ tools: ${TOOLS} })`, ['result-annotation']],
+    [
+      "(): ListToolsResult => ({ tools: ['b', 'a'].map((name) => ({ name, inputSchema: { type: 'object' } })) })",
+      ['result-annotation'],
+    ],
+    [`() => ({ tools: ${TOOLS} }) as ListToolsResult`, ['result-annotation']],
   ] as const) {
-    const before = { 'package.json': manifest, 'src/index.ts': onV2(tools) };
+    const before = { 'package.json': manifest, 'src/index.ts': onV2(handler) };
     const { plan, after } = await migrate(before);
     expect(after['src/index.ts']).toContain('.sort(');
     expect(reasonsIn(plan)).toEqual(reasons);
