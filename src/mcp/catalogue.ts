@@ -289,6 +289,21 @@ export const hookRegistrationsOf = memoize((program: Program): ts.Node[] => {
     .filter((call) => inHooks.has(ownerOf(call)));
 });
 
+/** Whether one endpoint chooses among servers, or among ways to build this one, and so may go by who is calling. */
+function isOneOfSeveral(program: Program, server: Value, entries: readonly Entry[]): boolean {
+  const remote = entries.filter(({ isHttp }) => isHttp);
+  if (remote.length === 0) return false;
+  const calls = [...callsLeadingTo(program, constructionsOf(program, server))].filter(isInvocation);
+  const isAlternativeTo = (one: ts.Node, other: ts.Node): boolean =>
+    one !== other &&
+    ownerOf(one) === ownerOf(other) &&
+    calleesOf(program, [one]).some((callee) => calleesOf(program, [other]).includes(callee));
+  return (
+    remote.some(({ servers }) => servers.length > 1) ||
+    calls.some((one) => one.arguments?.length && calls.some((other) => isAlternativeTo(one, other)))
+  );
+}
+
 /** The stability of `server/discover`, and of each list that the server offers. */
 export function stabilitiesOf(program: Program, server: Value, entries: readonly Entry[]): Map<string, Stability> {
   const builders = entries.some(({ isHttp, served }) => isHttp && !standInsIn(program, served)[0])
@@ -304,10 +319,11 @@ export function stabilitiesOf(program: Program, server: Value, entries: readonly
     reachOf(program, builders),
   );
   const identity = catalogue.stabilityOf(constructionsOf(program, server).flatMap((call) => call.arguments ?? []));
-  const found = new Map<string, Stability>([['server/discover', identity === 'fixed' ? 'fixed' : 'per-process']]);
+  const fixed = isOneOfSeveral(program, server, entries) ? 'per-process' : 'fixed';
+  const found = new Map<string, Stability>([['server/discover', identity === 'fixed' ? fixed : 'per-process']]);
   for (const list of LISTS) {
     const stability = catalogue.listStability(list);
-    if (stability) found.set(list.method, stability);
+    if (stability) found.set(list.method, stability === 'fixed' ? fixed : stability);
   }
   return found;
 }
