@@ -33,7 +33,8 @@ import { hasCompilerFlag } from '../../src/engine/tsconfig.js';
 import { mayBundleOneModule } from './dependencies-bundled.js';
 import { importsFor } from './helpers-imports.js';
 
-const MAX_FUNCTIONS = 2;
+/** What these need in turn comes with them. */
+const MAX_HELPERS = 2;
 
 const LINTERS = /^(eslint|xo|oxlint|@biomejs\/biome)$/;
 
@@ -119,7 +120,7 @@ export function inline(project: Project, load: Load, sharesModule: boolean): { n
   const functions = needed.filter(({ isType }) => !isType).map(({ name }) => name);
   const areShort = [...requested, ...functions].every((name) => SHORT_HELPERS.includes(name));
   const helpers = needed.filter(({ name }) => !present.has(name));
-  if (!imported || !areShort || functions.length === 0 || functions.length > MAX_FUNCTIONS) return undefined;
+  if (!imported || !areShort || functions.length === 0 || requested.length > MAX_HELPERS) return undefined;
   if (helpers.length === 0)
     return { names: requested, fix: [removeStatement(imported.statement), ...toOwnCopies(members)] };
   if (sharesModule || !fitIn(project, source, helpers)) return undefined;
