@@ -55,14 +55,14 @@ const reasonsInFixtures = (id: string): string[] =>
 describe.each(transformIds)('%s', (id) => {
   const names = FIXTURES.filter((fixture) => fixture.id === id).map(({ name }) => name);
   const tables = STAGES.flat().flatMap((transform) => (transform.id === id ? [transform.messages] : []));
-  const declared = tables.flatMap((table) => Object.keys(table ?? {}));
+  const declared = tables.flatMap((table) => Object.keys(table));
 
   test('has a fixture for what it does, and one for what it declines', () => {
     expect(names.filter((name) => !name.startsWith('declines-'))).not.toEqual([]);
     expect(names.filter((name) => name.startsWith('declines-'))).not.toEqual([]);
   });
 
-  test.runIf(tables.every(Boolean))('declares the reasons that its fixtures show, and no others', () => {
+  test('declares the reasons that its fixtures show, and no others', () => {
     const shown = [...reasonsInFixtures(id), ...(WITHOUT_FIXTURE[id] ?? [])].filter((reason) => reason !== LEFT_OUT);
     expect({
       undeclared: shown.filter((reason) => !declared.includes(reason)),

@@ -9,6 +9,7 @@ import {
   isRepeatable,
   methodCall,
   outermost,
+  ownerOf,
   squeezed,
   unwrap,
 } from '../engine/syntax/nodes.js';
@@ -143,3 +144,9 @@ export const memosOf = memoize((program: Analysed) =>
     return found.filter((memo) => !expectsEmpty(fn, memo));
   }),
 );
+
+/** The memo whose test an `if`, a `??` or a `??=` makes. */
+export function memoAt(program: Analysed, node: ts.Node): Memo | undefined {
+  const test = ts.isIfStatement(node) ? node.expression : ts.isBinaryExpression(node) ? node.left : undefined;
+  return test && memosOf(program)(ownerOf(node)).find(({ guard }) => guard === test);
+}

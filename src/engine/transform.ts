@@ -35,7 +35,7 @@ export interface Transform<Settings> {
   /** The ids of the transforms of its phase whose edits it has to see. */
   after?: readonly string[];
   /** All that it can say. */
-  messages?: Messages;
+  messages: Messages;
   /** `needed`: leaving it out breaks what the others did, which is reported. `always`: it cannot be left out. */
   role?: 'needed' | 'always';
   /** Its edits are the whole change: the imports that they leave unused stay. */
@@ -51,19 +51,13 @@ export const placeOf = (at: ts.Node | Place): Place =>
 
 type At = Observation['at'];
 
-function observe(level: Level, at: At, ...said: Said): Observation {
-  const [message, fix] =
-    typeof said[0] === 'string'
-      ? [{ reason: said[0], message: said[1] as string }, said[2]]
-      : [said[0], said[1] as Fix | undefined];
-  return { at, level, ...message, ...(fix && { fix }) };
-}
+export const fixed = (at: At, message: Message, fix: Fix): Observation => ({ at, level: 'fixed', ...message, fix });
 
-type Said = [message: Message, fix?: Fix | undefined] | [reason: string, message: string, fix?: Fix | undefined];
+export const review = (at: At, message: Message, fix?: Fix): Observation => ({
+  at,
+  level: 'review',
+  ...message,
+  ...(fix && { fix }),
+});
 
-export const fixed = (at: At, ...said: [Message, Fix] | [string, string, Fix]): Observation =>
-  observe('fixed', at, ...said);
-
-export const review = (at: At, ...said: Said): Observation => observe('review', at, ...said);
-
-export const manual = (at: At, ...said: [Message] | [string, string]): Observation => observe('manual', at, ...said);
+export const manual = (at: At, message: Message): Observation => ({ at, level: 'manual', ...message });

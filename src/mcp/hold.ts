@@ -28,8 +28,7 @@ function heldWith(project: Project, file: string): string[] {
 }
 
 /** Manual work that has to come first: until it is done, every file that shares SDK objects with this one stays on v1. */
-export function hold(project: Project, at: ts.Node | Place, ...said: [Message] | [string, string]): Observation {
-  const { reason, message } = said.length === 1 ? said[0] : { reason: said[0], message: said[1] };
+export function hold(project: Project, at: ts.Node | Place, { reason, message }: Message): Observation {
   const graph = moduleGraphOf(project);
   const { file } = placeOf(at);
   if (graph.isTest(file) || !graph.usesV1(file)) return manual(at, { reason, message });

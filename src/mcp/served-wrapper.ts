@@ -7,6 +7,7 @@ import { MCP_HANDLER } from './sdk/frameworks.js';
 import type { MethodHandler } from './sdk/registrations.js';
 import { entriesOf, serversIn, type Entry } from './serving.js';
 import type { Edit } from '../engine/edits.js';
+import type { Message } from '../engine/messages.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { contains, isInlineFunction, parametersOf, returnedBy } from '../engine/syntax/nodes.js';
 import { insertAt, wrap, wrapInCall } from '../engine/syntax/rewrite.js';
@@ -59,17 +60,9 @@ export function wrapServed(
 }
 
 /** Passes the handler of a method of the old protocol through a helper, which keeps it for new clients too. */
-export function markHandler(
-  program: Program,
-  found: MethodHandler,
-  name: string,
-  reason: string,
-  message: string,
-): Observation[] {
+export function markHandler(program: Program, found: MethodHandler, name: string, message: Message): Observation[] {
   const handler = handlerOf(found);
   if (ts.isCallExpression(handler) && program.sdkNameOf(handler.expression) === name) return [];
   const helper = requestHelper(program.project, handler, name);
-  return [
-    fixed(found.key, reason, message, [helper, ...wrapInCall(handler, helper.local, `, ${found.receiver.getText()}`)]),
-  ];
+  return [fixed(found.key, message, [helper, ...wrapInCall(handler, helper.local, `, ${found.receiver.getText()}`)])];
 }

@@ -81,7 +81,7 @@ export interface Entry {
   servers: Value[];
 }
 
-const STDIO_ENTRIES = ['serveStdio', 'serveInstance'];
+const STDIO_ENTRIES = ['serveStdio', 'serveStdioWithListens', 'serveInstance'];
 const HTTP_ENTRIES = ['createMcpHandler', 'createHttpHandler', 'connectHttp'];
 
 function entryAt(program: Program, call: ts.CallExpression, name: string): Entry[] {

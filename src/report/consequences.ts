@@ -2,8 +2,8 @@
 import type { Finding, Plan } from '../engine/plan.js';
 import { installCommandsOf, type Outcome } from './outcome.js';
 
-/** A sentence that holds if the plan has one of these findings, each a transform and perhaps its reason. */
-type Consequence = [causes: string[], text: string];
+/** A sentence that holds if the plan has one of these findings, each a transform and perhaps its reason, and no exception. */
+type Consequence = [causes: string[], text: string, exceptions?: string[]];
 
 const MOVES_TO_V2 = ['imports', 'frameworks stateless', 'frameworks upgraded'];
 const REFUSES_OLD_CLIENTS = ['legacy rejected', 'no-sdk rejected'];
@@ -24,7 +24,12 @@ export const FOR_OLD_CLIENTS: Consequence[] = [
   ],
   [['request-handlers'], 'Bad params to a low-level handler give error -32602, in place of -32603.'],
   [['errors resource-not-found'], 'A missing resource gives error -32602, in place of -32002.'],
-  [['serve-stdio'], 'A request that is running when the client closes stdin is aborted, with no answer.'],
+  [
+    ['serve-stdio'],
+    'A request that is running when the client closes stdin is aborted, with no answer.',
+    ['serve-stdio piped-input'],
+  ],
+  [['tool-order sorted-in-handler'], 'Tools are listed in the order of their names.'],
   [
     ['http-sessions removed', 'frameworks stateless'],
     'There is no session: no `Mcp-Session-Id`, no stream on GET and no resumption.',
@@ -58,7 +63,9 @@ const has = ({ findings }: Plan, causes: readonly string[]): boolean =>
   findings.some((finding) => isAmong(finding, causes));
 
 const thatApply = (plan: Plan, consequences: readonly Consequence[]): string[] =>
-  consequences.filter(([causes]) => has(plan, causes)).map(([, text]) => text);
+  consequences
+    .filter(([causes, , exceptions = []]) => has(plan, causes) && !has(plan, exceptions))
+    .map(([, text]) => text);
 
 export const isSetting = (finding: Finding): boolean => isAmong(finding, SETTINGS);
 

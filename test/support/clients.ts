@@ -106,6 +106,7 @@ export function openWire(cwd: string) {
   const child = spawn(process.execPath, ['src/index.js'], { cwd });
   const waiting = new Map();
   const wire = {
+    child,
     stderr: '',
     notifications: [],
     exited: once(child, 'close'),

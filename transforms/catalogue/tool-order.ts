@@ -3,9 +3,9 @@ import { unique } from '../../src/engine/collections.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { byCodeUnit } from '../../src/engine/plan.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { literalText, ownerOf } from '../../src/engine/syntax/nodes.js';
+import { contains, literalText, ownerOf } from '../../src/engine/syntax/nodes.js';
 import { wrap } from '../../src/engine/syntax/rewrite.js';
-import { freeName } from '../../src/engine/syntax/scopes.js';
+import { freeName, scopesOf } from '../../src/engine/syntax/scopes.js';
 import { fixed, review, type Observation } from '../../src/engine/transform.js';
 import { concerns } from '../../src/mcp/catalogue.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
@@ -74,7 +74,11 @@ function sort(program: Program, plan: ServerPlan): Observation[] {
 }
 
 function sortInHandler(program: Program, list: ts.Expression): Observation {
-  const [a, b] = [freeName(list.getSourceFile(), 'a', 'left'), freeName(list.getSourceFile(), 'b', 'right')];
+  const source = list.getSourceFile();
+  const wouldShadow = scopesOf(source).bindings.some(
+    ({ name, declarations }) => /^[ab]$/.test(name) && contains(ownerOf(declarations[0]!), list),
+  );
+  const [a, b] = wouldShadow ? [freeName(source, 'left'), freeName(source, 'right')] : ['a', 'b'];
   const sorting = `.sort((${a}, ${b}) => (${a}.name < ${b}.name ? -1 : 1))`;
   const key = ts.isShorthandPropertyAssignment(list.parent) ? 'tools: ' : '';
   const [before, after] = isNewList(program, list)

@@ -114,7 +114,6 @@ export const handshake: Migration = {
     const program = programOf(project);
     const entries = entriesOf(program);
     const isServed = (node: ts.Node): boolean => entries.some(({ call }) => program.inGroupOf(call, node));
-    const { reason, message } = MESSAGES.roots('handler');
     return [
       ...obstaclesOf(program)
         .filter((obstacle) => obstacle.topic === 'handshake')
@@ -128,7 +127,7 @@ export const handshake: Migration = {
       ...entries.flatMap((entry) => serve(program, entry)),
       ...serverHandlersOf(program, ROOTS_CHANGED)
         .filter(({ call }) => isServed(call) && keptRootsNear(program, call).length > 0)
-        .flatMap((found) => markHandler(program, found, 'alsoOnNewRoots', reason, message)),
+        .flatMap((found) => markHandler(program, found, 'alsoOnNewRoots', MESSAGES.roots('handler'))),
     ];
   },
 };

@@ -70,17 +70,24 @@ const markSubscriptions = (program: Program, near: ts.Node, ...methods: string[]
     .filter(({ call }) => program.inGroupOf(near, call))
     .flatMap((found) => {
       const helper = found.method === 'resources/subscribe' ? 'alsoOnListen' : 'alsoAfterListen';
-      const { reason, message } = MESSAGES.subscriptions();
-      return markHandler(program, found, helper, reason, message);
+      return markHandler(program, found, helper, MESSAGES.subscriptions());
     });
 
 const unreached = (call: ts.Node, side: 'stdio' | 'http'): Observation => manual(call, MESSAGES['own-handler'](side));
 
+/** A project that calls `serveStdio` itself has chosen how its changes go out. */
+const isOwnStdioEntry = ({ project }: Program, { call, name }: Entry): boolean =>
+  name === 'serveStdio' && (project.original.get(fileOf(call))?.includes(name) ?? false);
+
 function onStdio(program: Program, entry: Entry): Observation[] {
   const { call, name } = entry;
-  if (!needsListensNear(program, call)) return [];
-  if (name !== 'serveInstance') return [unreached(call, 'stdio')];
-  const fix = listenOption(program, call, 3, 'listenOnStdio');
+  if (!needsListensNear(program, call) || name === 'serveStdioWithListens') return [];
+  if (isOwnStdioEntry(program, entry)) return [unreached(call, 'stdio')];
+  const helper = requestHelper(program.project, call, 'serveStdioWithListens');
+  const fix =
+    name === 'serveStdio'
+      ? [helper, replace(call.expression, helper.local)]
+      : listenOption(program, call, 3, 'listenOnStdio');
   return fix.length > 0 ? [fixed(call, MESSAGES.listen(), fix)] : [];
 }
 
@@ -121,7 +128,7 @@ function overHttp(program: Program, entry: Entry): Observation[] {
 function serve(program: Program, entry: Entry, entries: readonly Entry[]): Observation[] {
   const { call, isHttp, served, servers } = entry;
   if (!isHttp) {
-    const marks = entry.name === 'serveInstance' ? markSubscriptions(program, call, ...SUBSCRIBING) : [];
+    const marks = isOwnStdioEntry(program, entry) ? [] : markSubscriptions(program, call, ...SUBSCRIBING);
     return [...withLogs(program, entry), ...onStdio(program, entry), ...marks];
   }
   const serving = entries.map((other) => other.call);

@@ -18,6 +18,10 @@ export const MESSAGES = defineMessages({
   'schema-key': (method: string) => `The handler is now registered as \`${method}\`.`,
   'schema-shape':
     'SDK v2 registers a handler by the name of its method, so this test double gets a string where it got a schema. Use that string as the method.',
+  'captured-schema': (read: ts.Node, isRestored: boolean) =>
+    isRestored
+      ? `The test still gets what was registered as ${excerpt(read)}.`
+      : `${excerpt(read)} looks into a registered schema, which is now a Standard Schema. The fields of its zod object are under \`.shape\`.`,
   'mock-folder':
     'This file mocks a module of SDK v1, and no longer has an effect. Move it to the path of the SDK v2 module.',
 });

@@ -1,18 +1,9 @@
 // A test that looks into a registered schema now meets what `schemas` put around it, whose fields are under `.shape`.
-import { capturedSchemasOf } from './facts/captured-schemas.js';
-import { suitesOf, type Suite } from './facts/stand-ins.js';
-import { isOnlyTested, isUntyped, matcherOn, methodOn, trailOf } from './facts/trails.js';
-import { requestHelper } from '../../src/mcp/helper-imports.js';
-import { programOf, type Program } from '../../src/mcp/program.js';
-import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
-import { isV1 } from '../../src/mcp/sdk/routes.js';
-import { isAdapted, isSurelyShape, isWholeSchema, sitesOf } from './facts/schema-sites.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import {
   accessOn,
-  excerpt,
   fileOf,
   invocationOf,
   isArgument,
@@ -25,8 +16,17 @@ import {
 } from '../../src/engine/syntax/nodes.js';
 import { replace, wrap, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
+import { isV1 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
+import { capturedSchemasOf } from './facts/captured-schemas.js';
+import { isAdapted, isSurelyShape, isWholeSchema, sitesOf } from './facts/schema-sites.js';
+import { suitesOf, type Suite } from './facts/stand-ins.js';
+import { isOnlyTested, isUntyped, matcherOn, methodOn, trailOf } from './facts/trails.js';
 import { isWrapped } from './schemas.js';
+import { MESSAGES } from './test-doubles-messages.js';
 
 const METHODS = ['registerTool', 'registerPrompt'];
 
@@ -135,16 +135,8 @@ function migrate(program: Program, suite: Suite, name: string): Observation[] {
     ...changed(expected).filter(({ initializer }) => !/^expect\.(anything\(|any\(Object)/.test(initializer.getText())),
   ];
   return [
-    ...outcomes.flatMap(({ end, edits }) =>
-      edits ? fixed(end, 'captured-schema', `The test still gets what was registered as ${excerpt(end)}.`, edits) : [],
-    ),
-    ...[...groupBy(unclear, fileOf).values()].map(([node]) =>
-      manual(
-        node!,
-        'captured-schema',
-        `${excerpt(node!)} looks into a registered schema, which is now a Standard Schema. The fields of its zod object are under \`.shape\`.`,
-      ),
-    ),
+    ...outcomes.flatMap(({ end, edits }) => (edits ? fixed(end, MESSAGES['captured-schema'](end, true), edits) : [])),
+    ...[...groupBy(unclear, fileOf).values()].map(([node]) => manual(node!, MESSAGES['captured-schema'](node!, false))),
   ];
 }
 
@@ -153,6 +145,7 @@ export const capturedSchemas: Migration = {
   id: 'test-doubles',
   after: ['registration'],
   role: 'needed',
+  messages: MESSAGES,
   run(project) {
     const program = programOf(project);
     return METHODS.flatMap((name) => suitesOf(program, name).flatMap((suite) => migrate(program, suite, name)));

@@ -54,7 +54,9 @@ function frameOf(
   const isAsync = awaits(steps);
   const [prefix, async] = [isExported ? 'export ' : '', isAsync ? 'async ' : ''];
   const signature = `(${parameter})${returnTypeOf(type, isAsync)}`;
-  return needsArrow(steps)
+  // Linters forbid a declared function in any other block.
+  const { parent } = steps[0]!;
+  return needsArrow(steps) || !(ts.isSourceFile(parent) || ts.isFunctionLike(parent.parent))
     ? { head: `${prefix}const ${name} = ${async}${signature} => {`, tail: `}${styleAt(steps[0]!).semicolon}` }
     : { head: `${prefix}${async}function ${name}${signature} {`, tail: '}' };
 }

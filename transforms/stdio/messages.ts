@@ -6,7 +6,7 @@ import type { Cause, Obstacle } from './facts/obstacle.js';
 
 const CAUSES: Record<Cause, (code: string) => string> = {
   'side-effect': (code) => `${code} is part of building it, and may not run twice`,
-  'state-changes': (code) => `${code} changes what the build reads or makes`,
+  'state-changes': (code) => `${code} shares changing state with the build`,
   untraced: (code) => `the code that builds ${code} cannot be told apart from the rest`,
   cached: (code) => `${code} keeps the first server`,
   immovable: (code) => `${code} cannot move into a function`,
@@ -14,11 +14,12 @@ const CAUSES: Record<Cause, (code: string) => string> = {
   'shared-variable': (code) => `${code} is made with the server, and used outside the build`,
   'late-set-up': (code) => `${code} sets the server up outside the build`,
   'early-message': (code) => `${code} may send before any client has spoken`,
+  'not-connected': (code) => `${code} would find no connection until a client has spoken`,
+  'left-alone': (code) => `${code} is built in a file that this run leaves alone`,
   copied: (code) => `${code} would go on using the first server`,
   'close-hook': (code) => `${code} would also run for a server that only answered a probe`,
   'closed-elsewhere': (code) => `${code} would leave stdin open if no client has spoken`,
   overridden: (code) => `${code} is not the SDK's own method of a server that a factory can return`,
-  listens: () => 'its own code has to learn what a client listens to',
   'two-copies': () => 'the project loads the SDK both with `import` and with `require`',
 };
 

@@ -53,6 +53,15 @@ function canBeReplaced(program: Program, connection: Connection): boolean {
   );
 }
 
+function serve(program: Program, connection: Connection): Observation {
+  const { project } = program;
+  const build = buildOf(program, connection, takesOtherTransports(program, connection));
+  if (build instanceof Obstacle) return serveInstance(program, connection, build);
+  const served = serveFactory(program, connection, build);
+  const needsOtherFiles = served.fix!.some(({ file }) => project.isIgnored(file) || !project.packageOf(file).selected);
+  return needsOtherFiles ? serveInstance(program, connection, new Obstacle('left-alone', build.server)) : served;
+}
+
 function migrate(program: Program, connection: Connection): Observation[] {
   const { call, transport, transports, owners } = connection;
   if (!owners.every(({ module }) => isV2(module)) || isForOtherTransports(program, call)) return [];
@@ -67,9 +76,8 @@ function migrate(program: Program, connection: Connection): Observation[] {
   if (relied.length > 0 || !listeners)
     return [manual(call, MESSAGES['old-protocol'](relied.length > 0 ? relied : ['the `initialize` message']))];
   if (!canBeReplaced(program, connection)) return [manual(call, MESSAGES['unclear-connection'](call))];
-  const build = buildOf(program, connection, takesOtherTransports(program, connection));
   return [
-    build instanceof Obstacle ? serveInstance(program, connection, build) : serveFactory(program, connection, build),
+    serve(program, connection),
     ...listeners.flatMap((listener) => showHandshake(program, listener)),
     ...watchingTests(program, connection),
   ];

@@ -186,3 +186,5 @@ export const isRepeatable = (node: ts.Node): boolean =>
 
 export const parametersOf = (fn: ts.Node): ts.ParameterDeclaration[] =>
   (fn as ts.SignatureDeclaration).parameters.filter(({ name }) => !(ts.isIdentifier(name) && name.text === 'this'));
+
+export const isNothing = (node: ts.Node): boolean => /^(null|undefined)$/.test(node.getText());

@@ -73,7 +73,13 @@ const SCHEMA_ADAPTERS = new Set([
 /** Release 0.1 wrote the last two. */
 export const CONFIG_ADAPTERS = new Set(['adaptSchemas', 'withZod3Schemas', 'withZod4Schemas']);
 
-const FACTORY_CALLERS = new Set(['serveStdio', 'createMcpHandler', 'createHttpHandler', 'connectHttp']);
+const FACTORY_CALLERS = new Set([
+  'serveStdio',
+  'serveStdioWithListens',
+  'createMcpHandler',
+  'createHttpHandler',
+  'connectHttp',
+]);
 
 const sdkNameOf = ({ kind, module, path }: Value): string | undefined =>
   kind === 'external' && (isSdk(module) || module === HELPERS) ? path.at(-1) : undefined;
@@ -85,7 +91,7 @@ const isOfTestRunner = ({ kind, module, path }: Value): boolean =>
 const describesItself = (types: readonly Value[]): boolean =>
   types.some(
     ({ kind, declared, members }) => kind === 'shape' && (declared.size > 0 || members.get(ANY_KEY)?.sources.size),
-  ) && !types.some((type) => hasRole(type, 'context'));
+  ) && !types.some((type) => hasRole(type, 'context') || type.declared.has('mcpReq') || type.declared.has('http'));
 
 export class SdkModel implements Model {
   readonly handlerSites: (HandlerSite & { cell: Cell })[] = [];

@@ -41,7 +41,7 @@ function connectedTransports(program: Program): Connected[] {
       ]),
     ...entriesOf(program).map(({ name, call }): Connected => [
       name === 'connectHttp' ? 'old-era' : 'both-eras',
-      name === 'serveStdio' ? valueUnder(call.arguments[1], 'transport') : call.arguments[1],
+      name.startsWith('serveStdio') ? valueUnder(call.arguments[1], 'transport') : call.arguments[1],
     ]),
   ];
 }

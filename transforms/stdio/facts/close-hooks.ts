@@ -18,7 +18,9 @@ export function harmfulCloseHookOf(
   build: Rerun,
 ): ts.Node | undefined {
   const { flow } = program;
-  const assigned = uses.filter((use) => isWritten(use) && keyOf(use) === 'onclose').map((use) => outermost(use).parent);
+  const assigned = uses
+    .filter((use) => isWritten(use) && keyOf(use) === 'onclose' && build.nodes.has(use))
+    .map((use) => outermost(use).parent);
   const declared = servers
     .flatMap(({ node }) => (node && ts.isClassLike(node) ? node.members : []))
     .filter((member) => /^(on)?close$/.test(keyOf(member) ?? ''));

@@ -11,6 +11,7 @@ import {
   inTypeScript,
   isAccess,
   isAssignment,
+  isNothing,
   isRepeatable,
   isWritten,
   keyOf,
@@ -19,7 +20,6 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, type Binding } from '../../../src/engine/syntax/scopes.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { isNothing } from './memos.js';
 
 export interface Holder {
   /** `server` or `this.server`, where it is declared. */

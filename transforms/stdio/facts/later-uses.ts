@@ -6,7 +6,6 @@ import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
   contains,
-  fileOf,
   invocationOf,
   isAccess,
   isAssignment,
@@ -34,10 +33,16 @@ import { Region } from '../../../src/mcp/region.js';
 import { KIND_OF_METHOD } from '../../../src/mcp/sdk/handlers.js';
 import { hasRole, isServer, outerServerOf } from '../../../src/mcp/sdk/roles.js';
 import { entriesOf, type Connection } from '../../../src/mcp/serving.js';
-import type { Holder } from './holder.js';
 import { Obstacle } from './obstacle.js';
-import type { Rerun } from './rerun.js';
-import { backgroundCallbacksOf, backgroundCodeOf, clientCodeOf, codeAfter, isInBlock } from './start-up.js';
+import {
+  backgroundCallbacksOf,
+  backgroundCodeOf,
+  clientCodeOf,
+  codeAfter,
+  isInBlock,
+  isLoadedByTest,
+} from './start-up.js';
+import type { Trace } from './trace.js';
 
 const SET_UP = new Set([
   ...KIND_OF_METHOD.keys(),
@@ -137,12 +142,10 @@ export interface LaterUses {
 export function laterUsesOf(
   program: Program,
   connection: Connection,
-  holder: Holder | undefined,
-  build: Rerun,
+  { holder, route, run: build }: Trace,
   canUseHandle: (closing: Access) => boolean,
-  parameters: readonly ts.Node[],
 ): LaterUses | Obstacle {
-  const { flow, graph } = program;
+  const { flow } = program;
   const { call, servers } = connection;
   const isShared = isServedElsewhere(program, connection);
   const comesFrom = (use: Access, cells: readonly Cell[]): boolean => {
@@ -167,7 +170,7 @@ export function laterUsesOf(
     ? []
     : build.overwritten.filter((target) => !isWritten(target));
   const copies = [
-    ...parameters.map((name) => flow.cell(name)),
+    ...(route?.replacesServer === false ? route.handovers : []).map(({ parameter }) => flow.cell(parameter.name)),
     ...usedAfter.flatMap((reference) => copiesOf(program, reference)!),
     ...collections.flatMap((target) =>
       flow.valuesOf(target).flatMap(({ kind, contents }) => (kind === 'list' ? [contents] : [])),
@@ -183,8 +186,6 @@ export function laterUsesOf(
           .flatMap(eagerNodesOf)
           .some((node) => isAccess(node) && /^process\.(exit|kill)$/.test(node.getText())),
       );
-  const isTested = (node: ts.Node): boolean =>
-    graph.sources.some(({ fileName }) => graph.isTest(fileName) && graph.reach(fileName).has(fileOf(node)));
 
   const found: LaterUses = { closings: [], sends: [] };
   for (const use of uses) {
@@ -192,8 +193,13 @@ export function laterUsesOf(
     const isSend = SENDS.test(key);
     if (key === 'close') {
       const closing = invocationOf(use);
-      if (closing && isMadeForEffect(closing) && canUseHandle(use)) found.closings.push(use);
+      const isUnheeded = closing && (isMadeForEffect(closing) || flow.handedOut.has(closing.parent));
+      if (isUnheeded && canUseHandle(use)) found.closings.push(use);
       else if (after.nodes.has(use) || !exits(use)) return new Obstacle('closed-elsewhere', use.parent);
+    } else if (/^(isConnected|transport)$/.test(key)) {
+      const guardsSend = uses.some((other) => ownerOf(other) === ownerOf(use) && SENDS.test(keyOf(other)!));
+      if (after.nodes.has(use) || (background.has(ownerOf(use)) && !guardsSend))
+        return new Obstacle('not-connected', use);
     } else if (!isSend && !setsUp(use)) continue;
     else if (after.nodes.has(use) && !servers.every((server) => after.makes(server)))
       return new Obstacle(isSend ? 'early-message' : 'late-set-up', use.parent);
@@ -208,7 +214,13 @@ export function laterUsesOf(
         sent &&
         (ts.isAwaitExpression(sent) || ts.isVoidExpression(sent) ? sent.expression : sent) === invocationOf(use);
       // A test's fake, or a server of one request, may have no transport.
-      if (!isWholeStatement || !isInBlock(statement) || !isRepeatable(use.expression) || isShared || isTested(use))
+      if (
+        !isWholeStatement ||
+        !isInBlock(statement) ||
+        !isRepeatable(use.expression) ||
+        isShared ||
+        isLoadedByTest(program, use)
+      )
         return new Obstacle('early-message', use.parent);
       found.sends.push(use);
     }

@@ -11,6 +11,7 @@ import {
   isInvocation,
   isWritten,
   keyOf,
+  methodCall,
   outermost,
 } from '../../../src/engine/syntax/nodes.js';
 import { isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
@@ -64,9 +65,15 @@ function isOnlyPassedOn(program: Program, node: ts.Node): boolean {
     : ts.isReturnStatement(parent) || ts.isIfStatement(parent) || isAssignment(parent);
 }
 
+/** As shutdown code does. */
+const isEmptying = (write: ts.Node): boolean => /=\s*(null|undefined)$/.test(write.getText());
+
 /** Collects what the build has read so far, and holds later code against it. */
 export class LaterWrites {
+  /** The places that change what it read. */
   private readonly sites = new Set<ts.Node>();
+  /** Those of them that matter at any time. What is built for each HTTP client is meant to see the state of its day. */
+  private readonly lastingSites = new Set<ts.Node>();
   private readonly ambient: Ambient[] = [];
 
   constructor(
@@ -80,41 +87,77 @@ export class LaterWrites {
       const ambient = ambientAt(program, node);
       if (ambient) this.ambient.push(ambient);
       if (!isUseOfBinding(node) && !isAccess(node) && node.kind !== ts.SyntaxKind.ThisKeyword) continue;
-      if (build.isOuterVariable(node) || program.flow.valuesOf(node).some((value) => value.node && !build.makes(value)))
-        for (const site of writesTo(program, node))
-          if (isReassignment(site) || !isOnlyPassedOn(program, node)) this.sites.add(site);
+      const isOlder =
+        build.isOuterVariable(node) || program.flow.valuesOf(node).some((value) => value.node && !build.makes(value));
+      for (const site of isOlder ? writesTo(program, node) : []) {
+        if (!isReassignment(site) && isOnlyPassedOn(program, node)) continue;
+        if (!build.proven.has(node)) this.lastingSites.add(site);
+        if (!build.proven.has(node) || methodCall(site)?.name !== 'sort') this.sites.add(site);
+      }
     }
   }
 
-  /** The first write in this code that a second build would see or, with `countsLosses`, would undo. */
-  firstIn(code: readonly ts.Node[], countsLosses: boolean): ts.Node | undefined {
+  /** The first write of start-up code that a second build would see, or would undo. */
+  firstAtStartUp(code: readonly ts.Node[]): ts.Node | undefined {
+    return this.firstIn(code, this.sites, (value) => value.kind !== 'modelled' && this.build.makes(value));
+  }
+
+  /** The first write of timers and listeners that a second build might see. */
+  firstInBackground(functions: readonly ts.Node[]): ts.Node | undefined {
+    return this.firstIn(
+      functions.map((fn) => bodyOf(fn) ?? fn),
+      this.lastingSites,
+      () => false,
+    );
+  }
+
+  /** The first read of something that the build has set so far. */
+  firstReadOfOverwritten(statement: ts.Node): ts.Node | undefined {
+    const { program, build } = this;
+    const isSet = (node: ts.Node): boolean =>
+      build.overwritten.some((target) =>
+        isAccess(target)
+          ? isAccess(node) &&
+            keyOf(node) === keyOf(target) &&
+            program.flow
+              .valuesOf(node.expression)
+              .some((value) => program.flow.cell(target.expression).values.has(value))
+          : isUseOfBinding(node) && program.flow.cell(node) === program.flow.cell(target),
+      );
+    return build.overwritten.length > 0 && new Rerun(program).run(statement).some(isSet) ? statement : undefined;
+  }
+
+  private firstIn(
+    code: readonly ts.Node[],
+    sites: ReadonlySet<ts.Node>,
+    isUndone: (value: Value) => boolean,
+  ): ts.Node | undefined {
     const { program, build } = this;
     const later = new Rerun(program);
+    const changeAt = (node: ts.Node): ts.Node | undefined => {
+      if (this.changesAmbient(node)) return ts.findAncestor(node, ts.isStatement);
+      if (later.isOuterVariable(node) && isWritten(node))
+        return sites.has(node.parent) && !isEmptying(node.parent) ? node.parent : undefined;
+      const write = writeAt(program, node);
+      if (!write || later.isNewObject(write.target)) return undefined;
+      const changed = program.flow.valuesOf(write.target).filter((value) => value.node && !later.makes(value));
+      const isSeen = changed.length > 0 && sites.has(write.site) && !build.isNewObject(write.target);
+      return isSeen || changed.some(isUndone) ? write.site : undefined;
+    };
     return code
-      .filter((root) => !program.inTest(root))
-      .flatMap((root) => later.run(bodyOf(root) ?? root))
-      .flatMap((node) => {
-        const ambient = ambientAt(program, node);
-        const isRead = ({ store, key }: Ambient): boolean =>
-          store === ambient!.store && (key === undefined || ambient!.key === undefined || key === ambient!.key);
-        if (ambient?.isWrite && this.ambient.some(isRead)) return [ts.findAncestor(node, ts.isStatement)!];
-        const write = writeAt(program, node);
-        if (!write)
-          return isUseOfBinding(node) &&
-            isWritten(node) &&
-            later.isOuterVariable(node) &&
-            this.sites.has(node.parent) &&
-            !isEmptied(node.parent)
-            ? [node.parent]
-            : [];
-        const changed = program.flow.valuesOf(write.target).filter((value) => value.node && !later.makes(value));
-        const isLost = (value: Value): boolean => countsLosses && value.kind !== 'modelled' && build.makes(value);
-        return (changed.length > 0 && this.sites.has(write.site) && !build.nodes.has(node)) || changed.some(isLost)
-          ? [write.site]
-          : [];
-      })[0];
+      .flatMap((root) => later.run(root))
+      .map(changeAt)
+      .find(Boolean);
+  }
+
+  private changesAmbient(node: ts.Node): boolean {
+    const written = ambientAt(this.program, node);
+    return (
+      written?.isWrite === true &&
+      this.ambient.some(
+        ({ store, key }) =>
+          store === written.store && (key === undefined || written.key === undefined || key === written.key),
+      )
+    );
   }
 }
-
-/** As shutdown code does. */
-const isEmptied = (write: ts.Node): boolean => /=\s*(null|undefined)$/.test(write.getText());

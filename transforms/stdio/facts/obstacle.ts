@@ -10,11 +10,12 @@ export type Cause =
   | 'shared-variable'
   | 'late-set-up'
   | 'early-message'
+  | 'not-connected'
+  | 'left-alone'
   | 'copied'
   | 'close-hook'
   | 'closed-elsewhere'
   | 'overridden'
-  | 'listens'
   | 'two-copies';
 
 /** What keeps a server from being built by a factory. */

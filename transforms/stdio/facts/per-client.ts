@@ -1,13 +1,20 @@
 // Code that the project itself runs for each client over HTTP. That shows that it may run more than once.
 import { closure, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { contains, isInvocation, keyOf, ownerOf, parametersOf } from '../../../src/engine/syntax/nodes.js';
+import {
+  contains,
+  isAssignment,
+  isInvocation,
+  keyOf,
+  ownerOf,
+  parametersOf,
+  squeezed,
+} from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, callsLeadingTo, eagerNodesOf } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { methodHandlersOf, registrationsOf } from '../../../src/mcp/sdk/registrations.js';
 import { constructionsOf, entriesOf, pinnedEntriesOf, serversOf } from '../../../src/mcp/serving.js';
-import { memoAt } from './memos.js';
 
 const ROUTING = /^(get|post|all|use|createServer)$/;
 
@@ -24,20 +31,21 @@ function perRequestFunctionsOf(program: Program): ts.Node[] {
   return [...entries.flatMap(({ served }) => program.flow.functionsOf(served)), ...routes.map(([fn]) => fn)];
 }
 
-/** Without those that fill a cache, and so run for the first request alone. */
+/** Without those that may fill a cache, and so run for the first request alone. */
 function repeatedCalleesOf(program: Program, fn: ts.Node): ts.Node[] {
   const nodes = eagerNodesOf(fn);
-  const once = nodes
-    .flatMap((node) => memoAt(node) ?? [])
-    .filter(({ cache }) => !ts.isElementAccessExpression(cache) && !isLocalTo(fn, cache));
-  return calleesOf(
-    program,
-    nodes.filter((node) => !once.some(({ filling }) => filling.some((part) => contains(part, node)))),
-  );
+  const outlives = (target: ts.Node): boolean =>
+    !ts.isElementAccessExpression(target) &&
+    !bindingOf(target)?.declarations.every((declared) => contains(fn, declared));
+  const stores = nodes.filter(isAssignment).filter(({ left }) => outlives(left));
+  const guards = nodes
+    .filter(ts.isIfStatement)
+    .filter(({ expression }) => stores.some(({ left }) => squeezed(expression).includes(squeezed(left))));
+  const isRepeated = (node: ts.Node): boolean =>
+    !stores.some((store) => contains(store, node)) &&
+    !guards.some((guard) => contains(guard.parent, node) && node.pos >= guard.pos);
+  return calleesOf(program, nodes.filter(isRepeated));
 }
-
-const isLocalTo = (fn: ts.Node, node: ts.Node): boolean =>
-  bindingOf(node)?.declarations.every((declared) => contains(fn, declared)) ?? false;
 
 /** Those of their callees that make a server or register on one. A helper that they merely share proves nothing. */
 export const perClientBuildersOf = memoize((program: Program): Set<ts.Node> => {

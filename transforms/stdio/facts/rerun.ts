@@ -1,6 +1,8 @@
 // What some code does when it runs a second time, as the code that builds a server may have to.
 import type { Value } from '../../../src/analysis/flow/cells.js';
 import { isDynamicImport } from '../../../src/analysis/loads.js';
+import { memoAt, type Memo } from '../../../src/analysis/memoization.js';
+import { isConstant } from '../../../src/analysis/narrowing.js';
 import { writeAt, type Write } from '../../../src/analysis/writes.js';
 import { closure, getOrCreate } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
@@ -15,6 +17,7 @@ import {
   keyOf,
   methodCall,
   outermost,
+  ownerOf,
   rootOf,
   unwrap,
   type Invocation,
@@ -27,10 +30,11 @@ import { onlyComputes } from '../../../src/mcp/purity.js';
 import { Region } from '../../../src/mcp/region.js';
 import { hasRole, isServer, isZod, outerServerOf } from '../../../src/mcp/sdk/roles.js';
 import { effectOfLibraryCall, isReadingMethod, worstOf, type Effect } from './libraries.js';
-import { memoAt, type Memo } from './memos.js';
 import { perClientBuildersOf } from './per-client.js';
 
 const OBJECTS = ['object', 'list', 'map', 'instance', 'class', 'function', 'module'];
+
+const COPYING = /^(map|flatMap|filter|slice|concat|split|from|keys|values|entries|fromEntries|toSorted)$/;
 
 const isThis = ({ kind }: ts.Node): boolean => kind === ts.SyntaxKind.ThisKeyword;
 
@@ -123,11 +127,15 @@ export class Rerun {
   private partsOf(node: ts.Node): ts.Node[] {
     if (ts.isFunctionLike(node) || (ts.isTypeNode(node) && !ts.isExpressionWithTypeArguments(node))) return [];
     if (ts.isClassLike(node)) return [];
-    const memo = memoAt(node);
-    if (memo && !this.owns(isAccess(memo.cache) ? memo.cache.expression : memo.cache, !isAccess(memo.cache))) {
+    const memo = memoAt(this.program, node);
+    if (
+      memo &&
+      memo.once.length > 0 &&
+      !this.owns(isAccess(memo.cache) ? memo.cache.expression : memo.cache, !isAccess(memo.cache))
+    ) {
       this.memos.push(memo);
       this.effects.set(node, 'observable');
-      for (const part of memo.filling) this.skipped.add(part);
+      for (const part of memo.once) this.skipped.add(part);
     }
     const children: ts.Node[] = [];
     ts.forEachChild(node, (child) => void children.push(child));
@@ -156,9 +164,30 @@ export class Rerun {
       .filter(({ kind, node }) => OBJECTS.includes(kind) && node && !ts.isTypeNode(node) && !this.program.inTest(node));
   }
 
+  /** An object under construction, or a constant of this code that is given a new one, whatever else the flow analysis finds in it. */
+  isNewObject(target: ts.Node): boolean {
+    const owner = isThis(target) ? ownerOf(target) : undefined;
+    if (owner) return ts.isConstructorDeclaration(owner) && this.entered.has(owner.parent);
+    const [declaration] = bindingOf(unwrap(target))?.declarations ?? [];
+    const isOwn =
+      declaration &&
+      ts.isVariableDeclaration(declaration) &&
+      isConstant(declaration.name) &&
+      this.entered.has(declaration);
+    const value = isOwn && declaration.initializer && unwrap(declaration.initializer);
+    if (!value) return false;
+    return (
+      ts.isObjectLiteralExpression(value) ||
+      ts.isArrayLiteralExpression(value) ||
+      ts.isNewExpression(value) ||
+      COPYING.test(methodCall(value)?.name ?? '')
+    );
+  }
+
   /** Whether a variable, or else the object in it, is the code's own. */
   private owns(target: ts.Node, isVariable = false): boolean {
     if (isVariable && this.isOuterVariable(target)) return false;
+    if (this.isNewObject(target)) return true;
     const objects = this.objectsIn(target);
     const values = this.program.flow.valuesOf(target);
     if (objects.length > 0) return objects.every((value) => this.makes(value));
@@ -272,8 +301,8 @@ export class Rerun {
   /** A cache that is filled with the server, or by code that uses it, would hold the first server for ever. */
   memoHolding(servers: readonly Value[]): Memo | undefined {
     const { flow } = this.program;
-    return this.memos.find(({ filling }) =>
-      [...new Region(this.program, filling).nodes].some(
+    return this.memos.find(({ once }) =>
+      [...new Region(this.program, once).nodes].some(
         (node) =>
           (isUseOfBinding(node) ||
             ts.isNewExpression(node) ||

@@ -1,4 +1,5 @@
 // A function that makes a server on its first call and returns the same ever after, but is called only once.
+import { memoAt } from '../../../src/analysis/memoization.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
@@ -14,7 +15,6 @@ import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, mentionsOf } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { serversIn } from '../../../src/mcp/serving.js';
-import { memoAt } from './memos.js';
 
 export interface Singleton {
   guard: ts.IfStatement;
@@ -49,7 +49,7 @@ export function singletonIn(program: Program, value: ts.Node): Singleton | undef
   if (!body || !ts.isBlock(body) || others.length > 0 || body.statements.length !== 2) return undefined;
   if (mentionsOf(program).get(fn)?.length !== 1 || program.flow.callers.get(fn)!.size !== 1) return undefined;
   const [guard, result] = body.statements as unknown as [ts.Statement, ts.Statement];
-  const memo = memoAt(guard);
+  const memo = memoAt(program, guard);
   if (!memo || !ts.isIfStatement(guard) || guard.elseStatement || !ts.isReturnStatement(result)) return undefined;
   const [only, ...more] = ts.isBlock(guard.thenStatement) ? guard.thenStatement.statements : [guard.thenStatement];
   const assigned =

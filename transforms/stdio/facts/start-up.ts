@@ -1,14 +1,16 @@
 // The order in which start-up code runs, around the place where a server is connected.
 import { loadsOf } from '../../../src/analysis/loads.js';
-import { closure, memoize, unique } from '../../../src/engine/collections.js';
+import { closure, groupBy, memoize, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { bodyOf, contains, fileOf, methodCall, outermost, ownerOf } from '../../../src/engine/syntax/nodes.js';
 import {
+  calleesOf,
   callersOf,
   callsLeadingTo,
   deepReachOf,
+  eagerNodesOf,
   laterFunctionsOf,
-  reachOfHooks,
+  reachOf,
   requestCodeOf,
 } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
@@ -100,24 +102,33 @@ export function modulesBefore({ graph, project }: Program, entry: ts.SourceFile)
 /** The functions that run for a client, with the callbacks that they leave behind. */
 export const clientCodeOf = memoize((program: Program): Set<ts.Node> => deepReachOf(program, requestCodeOf(program)));
 
+const callbacksByOwner = memoize((program: Program) =>
+  groupBy(program.flow.handedOut, ([, { call }]) => ownerOf(call)),
+);
+
 /** The callbacks that may run before any client has spoken: timers, signal handlers, listeners, work that nobody awaits. */
 export function backgroundCallbacksOf(program: Program, call: ts.Node): ts.Node[] {
+  const { graph, project } = program;
   const starters = closure<ts.Node>([ownerOf(call)], (fn) =>
     ts.isSourceFile(fn) ? [] : [fn, ...callersOf(program, fn)].map(ownerOf),
   );
-  const isForClient = (fn: ts.Node): boolean => {
-    const given = program.flow.handedOut.get(fn)?.call;
-    return clientCodeOf(program).has(given ? ownerOf(given) : fn);
-  };
-  const { graph } = program;
   const loaders = graph
     .groupOf(fileOf(call))
     .filter((file) => !graph.isTest(file) && graph.reach(file).has(fileOf(call)));
-  const inProcess = new Set(loaders.flatMap((file) => [...graph.reach(file)]));
-  return [...laterFunctionsOf(program)].filter(
-    (fn) => inProcess.has(fileOf(fn)) && !starters.has(fn) && !isForClient(fn),
+  const modules = unique(loaders.flatMap((file) => [...graph.reach(file)])).flatMap(
+    (file) => project.sources.get(file) ?? [],
   );
+  const running = closure<ts.Node>([...modules, ...starters], (fn) =>
+    [
+      ...calleesOf(program, eagerNodesOf(fn)),
+      ...(callbacksByOwner(program).get(fn) ?? []).map(([given]) => given),
+    ].filter((next) => !program.inTest(next)),
+  );
+  return [...running].filter((fn) => laterFunctionsOf(program).has(fn) && !starters.has(fn));
 }
 
 export const backgroundCodeOf = (program: Program, call: ts.Node): Set<ts.Node> =>
-  reachOfHooks(program, backgroundCallbacksOf(program, call));
+  reachOf(program, backgroundCallbacksOf(program, call));
+
+export const isLoadedByTest = ({ graph }: Program, node: ts.Node): boolean =>
+  graph.sources.some(({ fileName }) => graph.isTest(fileName) && graph.reach(fileName).has(fileOf(node)));

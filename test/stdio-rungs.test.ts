@@ -1,0 +1,175 @@
+import { describe, expect, test } from 'vitest';
+import { fixture } from './support/fixtures.js';
+import { migrate } from './support/projects.js';
+
+const IMPORTS = `import fs from 'node:fs';
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
+import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+const say = (text) => ({ content: [{ type: 'text', text }] });
+`;
+
+const manifest = JSON.parse(fixture('serve-stdio/lifted').input['package.json']);
+
+/** A factory of the project's own, with code before it, inside it, and on both sides of `connect`. */
+const source = ({ top = '', inside = '', before = '', after = '' }) => `${IMPORTS}${top}
+async function build() {
+  const server = new McpServer({ name: 'shop', version: '1.0.0' });
+  ${inside}
+  server.tool('stock', () => say('3 pears'));
+  return server;
+}
+const server = await build();
+${before}
+await server.connect(new StdioServerTransport());
+${after}
+`;
+
+async function findingsFor(files: Record<string, string>, scripts = {}) {
+  const { plan } = await migrate({ 'package.json': JSON.stringify({ ...manifest, scripts }), ...files });
+  return plan.findings.filter(({ transform }) => transform === 'serve-stdio');
+}
+
+const findingFor = async (parts, file = 'src/index.js') => (await findingsFor({ [file]: source(parts) }))[0];
+
+describe('a build that may run again', () => {
+  test.each([
+    { inside: `console.error('building');` },
+    { inside: `if (!process.env.KEY) throw new Error('No key');` },
+    { inside: `const menu = fs.readFileSync('menu.txt', 'utf8').split('\\n');` },
+    { inside: `const menu = await (await fetch('https://shop.example/menu')).json();` },
+    { top: `import axios from 'axios';`, inside: `const api = axios.create({ timeout: 5 });` },
+    { top: 'let pool;', inside: `pool ??= fs.openSync('pool', 'w');` },
+    { top: 'let isSetUp = false;', inside: `if (!isSetUp) { isSetUp = true; fs.writeFileSync('pid', '1'); }` },
+    { top: 'let current;', inside: 'current = server;' },
+    { top: 'const prices = new Map();', inside: `prices.set('pear', 2);` },
+    { inside: `const names = []; names.push('pear');` },
+    { inside: `server.server.onclose = () => console.error('closed');` },
+    { top: 'const open = new Set();', inside: 'open.add(server); server.server.onclose = () => open.delete(server);' },
+    {
+      top: `import express from 'express';\nexpress().post('/mcp', (req, res) => build());`,
+      inside: `fs.appendFileSync('audit', 'built');`,
+    },
+    { top: 'let calls = 0;', inside: `server.tool('count', () => say(String(++calls)));` },
+    { after: `process.on('SIGINT', () => server.close());` },
+    {
+      top: 'const stop = (target) => process.on("SIGINT", () => target.close().then(() => process.exit()));',
+      after: 'stop(server);',
+    },
+    { inside: 'const key = process.env.KEY;', after: 'delete process.env.KEY;' },
+  ])('%j gets a factory', async (parts) => {
+    expect((await findingFor(parts)).reason).toMatch(/^(factory|lifted|assigned)$/);
+  });
+});
+
+test.each([
+  ['may not run twice', { inside: `fs.appendFileSync('audit', 'built');` }],
+  ['may not run twice', { inside: `setInterval(() => {}, 1000);` }],
+  ['may not run twice', { inside: `process.on('exit', () => {});` }],
+  ['may not run twice', { inside: `await fetch('https://shop.example/open', { method: 'POST' });` }],
+  ['may not run twice', { top: `import Redis from 'ioredis';`, inside: 'const redis = new Redis();' }],
+  ['may not run twice', { top: 'let builds = 0;', inside: 'builds++;' }],
+  ['may not run twice', { top: 'let builds = 0;', inside: 'builds = builds + 1;' }],
+  ['may not run twice', { top: 'const names = [];', inside: `names.push('pear');` }],
+  [
+    'may not run twice',
+    { top: 'const names = new Set();', inside: `if (names.has('pear')) throw new Error('Twice'); names.add('pear');` },
+  ],
+  [
+    'may not run twice',
+    {
+      top: `import express from 'express';\nlet one;\nexpress().post('/mcp', (req, res) => (one ??= build()));`,
+      inside: `fs.appendFileSync('audit', 'built');`,
+    },
+  ],
+  [
+    'keeps the first server',
+    { top: 'let isSetUp = false;', inside: `if (!isSetUp) { isSetUp = true; server.tool('x', () => say('x')); }` },
+  ],
+  ['shares changing state', { top: `let mode = 'a';`, inside: 'console.error(mode);', after: `mode = 'b';` }],
+  [
+    'shares changing state',
+    { top: `let mode = 'a';`, inside: `server.tool(mode, () => say(''));`, before: `mode = 'b';` },
+  ],
+  ['shares changing state', { inside: `console.error(fs.readFileSync('token'));`, after: `fs.rmSync('token');` }],
+  ['sets the server up outside', { after: `server.tool('late', () => say('late'));` }],
+  ['sets the server up outside', { after: `setTimeout(() => server.tool('late', () => say('late')), 10);` }],
+  ['may send before any client', { after: `await server.sendLoggingMessage({ level: 'info', data: 'open' });` }],
+  [
+    'would go on using the first',
+    { top: `const tick = (target) => setInterval(() => target.sendToolListChanged(), 10);`, after: 'tick(server);' },
+  ],
+  [
+    'shares changing state',
+    {
+      top: 'let current;',
+      before: `current = server;\nconsole.error(Boolean(current));\nserver.tool('x', () => say('x'));`,
+    },
+  ],
+  ['would find no connection', { after: 'setInterval(() => server.isConnected() || process.exit(), 10);' }],
+  ['only answered a probe', { inside: 'server.server.onclose = () => process.exit(0);' }],
+  [
+    'only answered a probe',
+    { top: 'let isOpen = true;', inside: 'server.server.onclose = () => { isOpen = false; };' },
+  ],
+  [
+    'would leave stdin open',
+    { top: 'const stop = (target) => process.on("SIGINT", () => target.close());', after: 'stop(server);' },
+  ],
+  [
+    'used outside the build',
+    { before: `const tool = server.tool('x', () => say('x'));`, after: `console.error(tool.enabled);` },
+  ],
+  ["is not the SDK's own method", { inside: 'server.close = async () => {};' }],
+])('the one instance is served, because it "%s": %j', async (words, parts) => {
+  expect(await findingFor(parts)).toMatchObject({ reason: 'instance', message: expect.stringContaining(words) });
+});
+
+test.each([
+  [`const name = 'pear'.repeat(2);`, false],
+  [`JSON.parse(process.env.MENU);`, true],
+  [`process.env.MENU.split(',');`, true],
+  [`console.error('building');`, true],
+])('a build with %s runs at start-up: %s', async (line, isEarly) => {
+  const text = source({ inside: line }).replace('async function', 'function').replace('await build', 'build');
+  const [{ message }] = await findingsFor({ 'src/index.js': text });
+  expect(message.includes('start-up')).toBe(isEarly);
+});
+
+test('a checked member would lose its type in a factory', async () => {
+  const top = `const settings: { name?: string } = JSON.parse('{}');\nif (!settings.name) throw new Error('No name');`;
+  const { message } = await findingFor({ top, before: `server.tool(settings.name, () => say(''));` }, 'src/index.ts');
+  expect(message).toContain('would lose its narrowed type');
+});
+
+test('a module that is left alone keeps its registrations', async () => {
+  const { input, options } = fixture('serve-stdio/registering-modules');
+  const onV2 = (await migrate(input, { ...options, skip: ['serve-stdio'] })).after;
+  const second = await migrate(onV2, { ignore: ['src/tools/bread.ts'] });
+  expect(second.plan.findings.map(({ reason }) => reason)).toContain('instance');
+  expect(second.changed).not.toHaveProperty(['src/tools/bread.ts']);
+});
+
+describe('piped input', () => {
+  const isPiped = async (files, scripts) =>
+    (await findingsFor({ 'src/index.js': source({}), ...files }, scripts)).some(
+      ({ reason }) => reason === 'piped-input',
+    );
+
+  test.each([
+    [{}, { smoke: `echo '{"jsonrpc":"2.0","id":1,"method":"tools/list"}' | node src/index.js` }],
+    [{}, { smoke: 'cat requests.jsonl | KEY=1 npm run -s start' }],
+    [{ 'scripts/smoke.sh': `timeout 5 node src/index.js <<EOF\n{"jsonrpc":"2.0"}\nEOF\n` }, {}],
+    [{ '.github/workflows/ci.yml': `steps:\n  - run: printf '{"jsonrpc":"2.0"}' | docker run -i shop\n` }, {}],
+    [
+      {
+        'test/smoke.test.js': `import { spawnSync } from 'node:child_process';\nspawnSync('node', ['src/index.js'], { input: '{"jsonrpc":"2.0"}' });`,
+      },
+      {},
+    ],
+  ])('is found in %j %j', async (files, scripts) => expect(await isPiped(files, scripts)).toBe(true));
+
+  test.each([
+    [{}, { start: 'node src/index.js | pino-pretty' }],
+    [{ 'scripts/ask.sh': `curl -d '{"jsonrpc":"2.0"}' localhost | jq .\n` }, {}],
+  ])('is not found in %j %j', async (files, scripts) => expect(await isPiped(files, scripts)).toBe(false));
+});
