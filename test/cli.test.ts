@@ -157,3 +157,9 @@ test('a project with no server is told so', () => {
     stdout: 'No MCP server was found here, so there is nothing to migrate.\n',
   });
 });
+
+test("the README shows the example's diff as the command writes it", () => {
+  const shown = /```diff\n([^]*?)```/.exec(fs.readFileSync(path.join(ROOT, 'README.md'), 'utf8'))![1];
+  const { stdout } = run(createProject(PANTRY), ['.', '--dry-run', '--format', 'diff']);
+  expect(stdout.replace(/ +$/gm, '')).toContain(shown);
+});

@@ -1,14 +1,7 @@
 // Hand-written handlers for the handshake, `ping` and `logging/setLevel`. A 2026-07-28 client sends none of these.
-import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
 import { Leftovers } from '../../src/analysis/leftovers.js';
-import { clientReadsOf, handlerOf, hooksNear, serverHandlersOf } from '../../src/mcp/hooks.js';
-import { introductionOf, isIdle, type Introduction } from './facts/introduction.js';
-import { isListRootsByHand, rootsByHandOf } from '../questions/facts/roots.js';
 import { loadsOf } from '../../src/analysis/loads.js';
-import { programOf, type Program } from '../../src/mcp/program.js';
-import { askingPlacesOf } from '../../src/mcp/question-sites.js';
-import type { MethodHandler } from '../../src/mcp/sdk/registrations.js';
-import { SERVER } from '../../src/mcp/sdk/routes.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { defineMessages } from '../../src/engine/messages.js';
@@ -32,8 +25,15 @@ import {
 } from '../../src/engine/syntax/rewrite.js';
 import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, placeOf, review, type Fix, type Observation } from '../../src/engine/transform.js';
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { clientReadsOf, handlerOf, hooksNear, serverHandlersOf } from '../../src/mcp/hooks.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { askingPlacesOf } from '../../src/mcp/question-sites.js';
+import type { MethodHandler } from '../../src/mcp/sdk/registrations.js';
+import { SERVER } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
+import { isListRootsByHand, rootsByHandOf } from '../questions/facts/roots.js';
+import { introductionOf, isIdle, type Introduction } from './facts/introduction.js';
 
 const MESSAGES = defineMessages({
   moved: ({ addsCapabilities, revealsClient }: { addsCapabilities: boolean; revealsClient: boolean }) =>
@@ -122,16 +122,11 @@ function withoutInitialize(program: Program, found: MethodHandler, introduction:
 
   const helper = requestHelper(program.project, call, 'onHandshake');
   const handler = handlerOf(found);
-  const isLoose = ts.isCallExpression(handler) && program.sdkNameOf(handler.expression) === 'looselyTyped';
-  const hook = isLoose ? handler.arguments[0]! : handler;
   return [
     helper,
     ...optionEdits(introduction),
     ...(declaring ? [insertAt(call, call.getStart(), `${declaring}\n${indentOf(call)}`)] : []),
     replaceRange(call, call.getStart(), key.end, `${helper.local}(${receiver.getText()}`),
-    ...(isLoose
-      ? [replaceRange(call, handler.getStart(), hook.getStart(), ''), replaceRange(call, hook.end, handler.end, '')]
-      : []),
     ...(fn.type ? [replaceRange(fn, fn.type.pos - 1, fn.type.end, '')] : []),
     ...removeLeftovers(rest, endsBody ? [] : [replace(returning, `return${styleAt(call).semicolon}`)], [fn]),
   ];

@@ -57,6 +57,7 @@ const CONTEXT_POSITION = new Map([
   ['ReadResourceTemplateCallback', 2],
 ]);
 
+/** A project that release 0.1 migrated may hold `looselyTyped`. */
 const PASSED_THROUGH = new Set(['completable', 'looselyTyped', ...WRAPPING_HELPERS]);
 
 const SCHEMA_ADAPTERS = new Set([

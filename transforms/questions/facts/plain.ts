@@ -16,8 +16,8 @@ import { nodesOf } from '../../../src/engine/syntax/parse.js';
 import { bindingOf, usesArguments } from '../../../src/engine/syntax/scopes.js';
 import { callersOf } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { ancestorsInFunction, canReplay, precursorsOf } from './replay.js';
 import { isQuestion, requestsOf, returnedQuestionsOf, type Request } from '../../../src/mcp/question-sites.js';
+import { ancestorsInFunction, canReplay, precursorsOf } from './replay.js';
 import { sitesByHandlerOf, waysOf } from './ways.js';
 
 export interface PlainQuestion extends Request {
@@ -71,9 +71,7 @@ function placeOf(
   const [site, ...others] = sitesByHandlerOf(program).get(handler) ?? [];
   if (!site || others.length > 0 || site.positions.length !== 1 || callersOf(program, handler).length > 0)
     return undefined;
-  const given = unwrap(site.handler);
-  const isLoose = ts.isCallExpression(given) && program.sdkNameOf(given.expression) === 'looselyTyped';
-  const passed = isLoose ? given.arguments[0]! : given;
+  const passed = unwrap(site.handler);
   const [position, { parameters, type }] = [site.positions[0]!, handler];
   const declaration = ts.isFunctionDeclaration(handler) ? handler : handler.parent;
   const isNamed =
