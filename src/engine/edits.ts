@@ -19,9 +19,9 @@ export interface Range {
   end: number;
 }
 
-/** An insertion at either end of a range is outside it. */
-const isInside = (edit: Range, range: Range): boolean =>
-  range.start <= edit.start && edit.end <= range.end && edit.end > range.start && edit.start < range.end;
+/** An insertion at either end of a range is outside it, unless it wraps code that is inside. */
+const isInside = ({ start, end, wraps = 0 }: Edit, range: Range): boolean =>
+  range.start <= start && end <= range.end && (end > range.start || wraps > 0) && (start < range.end || wraps < 0);
 
 /** Insertions at one offset: closers from the inside out, plain text, openers from the outside in. */
 function inTextOrder(edits: readonly Edit[]): Edit[] {
@@ -46,7 +46,7 @@ type Side = 'before' | 'after';
 type Span = Record<Side, Range> & { isCopy: boolean };
 
 /** Finds the range that an edit is inside. The ranges do not overlap. */
-function finderOf<Found extends Range>(ranges: readonly Found[]): (edit: Range) => Found | undefined {
+function finderOf<Found extends Range>(ranges: readonly Found[]): (edit: Edit) => Found | undefined {
   const sorted = ranges.toSorted((a, b) => a.start - b.start);
   return (edit) => {
     const range = sorted[countUpTo(sorted, edit.start, ({ start }) => start) - 1];

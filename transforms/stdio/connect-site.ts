@@ -4,6 +4,7 @@ import { basename } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import {
+  contains,
   descendants,
   hasModifier,
   isInlineFunction,
@@ -12,6 +13,7 @@ import {
   type MethodCall,
 } from '../../src/engine/syntax/nodes.js';
 import { commentsWithin } from '../../src/engine/syntax/rewrite.js';
+import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import { eagerNodesOf } from '../../src/mcp/call-graph.js';
 import { isLogCall } from '../../src/mcp/logging.js';
@@ -35,6 +37,18 @@ function logsIn({ call }: MethodCall): ts.Node[] | undefined {
   return calls.every((found) => isLogCall(found) && !found.getText().includes('\n')) ? calls : undefined;
 }
 
+/** Whether a variable or a function would be unused without this code. */
+const isOnlyUser = (code: readonly ts.Node[]): boolean => {
+  const isInside = (node: ts.Node): boolean => code.some((part) => contains(part, node));
+  return code
+    .flatMap((part) => descendants(part))
+    .flatMap((node) => bindingOf(node) ?? [])
+    .some(
+      ({ declarations: [declared], references }) =>
+        !isInside(declared!) && !ts.findAncestor(declared, ts.isImportDeclaration) && references.every(isInside),
+    );
+};
+
 export function plainSiteOf(project: Project, call: ts.CallExpression): PlainSite | undefined {
   let whole: ts.Node = call;
   const logs: ts.Node[] = [];
@@ -44,7 +58,8 @@ export function plainSiteOf(project: Project, call: ts.CallExpression): PlainSit
     whole = next.call
   ) {
     // Nothing is left that could fail, so a `catch` has nothing to do.
-    const written = next.name === 'catch' ? [] : next.name === 'then' ? logsIn(next) : undefined;
+    const written =
+      next.name === 'catch' && !isOnlyUser(next.call.arguments) ? [] : next.name === 'then' ? logsIn(next) : undefined;
     if (!written) return undefined;
     logs.push(...written);
   }

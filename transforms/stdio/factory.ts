@@ -10,6 +10,7 @@ import {
   replace,
   replaceRange,
   verbatimLines,
+  wrap,
 } from '../../src/engine/syntax/rewrite.js';
 import { usesArguments } from '../../src/engine/syntax/scopes.js';
 import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
@@ -47,10 +48,12 @@ function bareCalleeOf({ flow }: Program, value: ts.Node): string | undefined {
 function repeatExpression(program: Program, build: Build): Rebuild {
   const { holder, server, isAssigned, keepsHolder, checkedSettings } = build;
   const value = holder?.value ?? server;
-  const text = editedText(
+  const written = editedText(
     value,
-    checkedSettings.map((node) => insertAt(node, node.end, '!')),
+    checkedSettings.flatMap((node) => wrap(node, '', '!')),
   );
+  const isOperand = ts.isAwaitExpression(value) || (ts.isLeftHandSideExpression(value) && !written.startsWith('{'));
+  const text = isOperand ? written : `(${written})`;
   const rebuild = { first: text, name: bareCalleeOf(program, value), rest: [], isAsync: awaits([value]), fix: [] };
   if (!holder) return rebuild;
   const { declaration, source } = holder;
@@ -61,7 +64,7 @@ function repeatExpression(program: Program, build: Build): Rebuild {
   const fix = isConstant
     ? [replaceRange(list, list.getStart(), list.getStart() + 'const'.length, 'let')]
     : dropReadonly(declaration);
-  return { ...rebuild, first: `(${target} = ${text})`, name: undefined, fix };
+  return { ...rebuild, first: `(${target} = ${written})`, name: undefined, fix };
 }
 
 /** With its blank line, where that would be doubled. */
@@ -88,7 +91,7 @@ function liftSteps(program: Program, build: Build, holder: Holder, nameFor: Name
     isAsync: [construction, ...setUps].some(({ isAsync }) => isAsync),
     fix: [construction, ...setUps]
       .flatMap(({ fix }) => fix)
-      .concat(checkedSettings.map((node) => insertAt(node, node.end, '!'))),
+      .concat(checkedSettings.flatMap((node) => wrap(node, '', '!'))),
   };
 }
 

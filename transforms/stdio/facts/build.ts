@@ -96,8 +96,11 @@ export function buildOf(program: Program, connection: Connection, isShared: bool
   if (later instanceof Obstacle) return later;
 
   const all = steps.groups.flat();
+  const isOne = isOneExpression(program, trace, connection.servers);
+  // An expression that is written twice needs the holder for its own callbacks.
   const readers = (holder?.references ?? []).filter(
-    (node) => ![...all, ...later.closings].some((code) => contains(code, node)),
+    (node) =>
+      (isOne && contains(holder!.value, node)) || ![...all, ...later.closings].some((code) => contains(code, node)),
   );
   const leaked = holder ? leakedBy(steps, holder) : [];
   const isNeeded = isNeededAtStart(program, trace, [...readers, ...leaked]);
@@ -115,7 +118,6 @@ export function buildOf(program: Program, connection: Connection, isShared: bool
     isNeeded ||
     holder?.owner !== undefined ||
     (hasSeveralBlocks && (isEarly || !canPassOn(program, steps, holder!)));
-  const isOne = isOneExpression(program, trace, connection.servers);
   const prebuilt = laterChange ? 2 : isEarly || (isAssigned && (isOne || hasSeveralBlocks)) ? 1 : 0;
   const widened = (isOne ? [[holder?.value ?? server]] : steps.groups).flatMap(widenedIn);
 

@@ -83,6 +83,10 @@ export function liftObstacleOf(
   );
   const isStuck =
     !(ts.isPropertyDeclaration(source) || all.some((step) => contains(step, source))) ||
+    (declaration?.type !== undefined &&
+      ts.isUnionTypeNode(declaration.type) &&
+      source !== declaration &&
+      !all.includes(source.parent as ts.Statement)) ||
     !isInReach(steps, holder, call) ||
     (needsType && typeOf(holder) === undefined) ||
     (!owner && !isPlainVariable && (isAssigned || fileOf(source) !== fileOf(call)));
