@@ -121,7 +121,6 @@ function withoutInitialize(program: Program, found: MethodHandler, introduction:
     ];
 
   const helper = requestHelper(program.project, call, 'onHandshake');
-  const handler = handlerOf(found);
   return [
     helper,
     ...optionEdits(introduction),

@@ -96,11 +96,11 @@ export function buildOf(program: Program, connection: Connection, isShared: bool
   if (later instanceof Obstacle) return later;
 
   const all = steps.groups.flat();
-  const isOne = isOneExpression(program, trace, connection.servers);
+  const canBeOne = isOneExpression(program, trace, connection.servers);
   // An expression that is written twice needs the holder for its own callbacks.
   const readers = (holder?.references ?? []).filter(
     (node) =>
-      (isOne && contains(holder!.value, node)) || ![...all, ...later.closings].some((code) => contains(code, node)),
+      (canBeOne && contains(holder!.value, node)) || ![...all, ...later.closings].some((code) => contains(code, node)),
   );
   const leaked = holder ? leakedBy(steps, holder) : [];
   const isNeeded = isNeededAtStart(program, trace, [...readers, ...leaked]);
@@ -118,6 +118,9 @@ export function buildOf(program: Program, connection: Connection, isShared: bool
     isNeeded ||
     holder?.owner !== undefined ||
     (hasSeveralBlocks && (isEarly || !canPassOn(program, steps, holder!)));
+  const liftObstacle = holder && liftObstacleOf(steps, holder, call, isAssigned, readers, leaked);
+  const isLong = holder !== undefined && !holder.owner && /\n|.{60}/.test(holder.value.getText());
+  const isOne = canBeOne && !(isEarly && isLong && !liftObstacle);
   const prebuilt = laterChange ? 2 : isEarly || (isAssigned && (isOne || hasSeveralBlocks)) ? 1 : 0;
   const widened = (isOne ? [[holder?.value ?? server]] : steps.groups).flatMap(widenedIn);
 
@@ -129,7 +132,7 @@ export function buildOf(program: Program, connection: Connection, isShared: bool
       widened.find((node) => !isEnvironmentRead(node)),
     ) ??
     obstacleAt('immovable', prebuilt > 0 && ownerOf(statementOf(call)) !== ownerOf(call) ? call : undefined) ??
-    (isOne ? undefined : liftObstacleOf(steps, holder!, call, isAssigned, readers, leaked));
+    (isOne ? undefined : liftObstacle);
   if (obstacle) return obstacle;
   return {
     ...traced,

@@ -141,7 +141,9 @@ export class LaterWrites {
       const write = writeAt(program, node);
       if (!write || later.isNewObject(write.target)) return undefined;
       const changed = program.flow.valuesOf(write.target).filter((value) => value.node && !later.makes(value));
-      const isSeen = changed.length > 0 && sites.has(write.site) && !build.isNewObject(write.target);
+      // The build of another client's server writes to its own objects, which the flow analysis does not tell apart.
+      const isOfBuild = build.isNewObject(write.target) || build.proven.has(write.site);
+      const isSeen = changed.length > 0 && sites.has(write.site) && !isOfBuild;
       return isSeen || changed.some(isUndone) ? write.site : undefined;
     };
     return code

@@ -1,6 +1,5 @@
 // What some code does when it runs a second time, as the code that builds a server may have to.
 import type { Value } from '../../../src/analysis/flow/cells.js';
-import { isDynamicImport } from '../../../src/analysis/loads.js';
 import { memoAt, type Memo } from '../../../src/analysis/memoization.js';
 import { isConstant } from '../../../src/analysis/narrowing.js';
 import { writeAt, type Write } from '../../../src/analysis/writes.js';
@@ -20,16 +19,15 @@ import {
   ownerOf,
   rootOf,
   unwrap,
-  type Invocation,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, classesMadeBy, gettersOf } from '../../../src/mcp/call-graph.js';
 import { isLogCall } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { onlyComputes } from '../../../src/mcp/purity.js';
-import { Region } from '../../../src/mcp/region.js';
-import { hasRole, isServer, isZod, outerServerOf } from '../../../src/mcp/sdk/roles.js';
-import { effectOfLibraryCall, isReadingMethod, worstOf, type Effect } from './libraries.js';
+import { isServer, outerServerOf } from '../../../src/mcp/sdk/roles.js';
+import { effectOfCall, isOnSchema } from './call-effects.js';
+import { worstOf, type Effect } from './libraries.js';
 import { perClientBuildersOf } from './per-client.js';
 
 const OBJECTS = ['object', 'list', 'map', 'instance', 'class', 'function', 'module'];
@@ -51,6 +49,7 @@ export class Rerun {
   private readonly given = new Set<Value>();
   private readonly readVariables = new Set<unknown>();
   private readonly readMembers = new Map<Value, Set<string | undefined>>();
+  private entersMemos = false;
   private earlier: Rerun | undefined;
   private readonly effects = new Map<ts.Node, Effect>();
 
@@ -127,7 +126,7 @@ export class Rerun {
   private partsOf(node: ts.Node): ts.Node[] {
     if (ts.isFunctionLike(node) || (ts.isTypeNode(node) && !ts.isExpressionWithTypeArguments(node))) return [];
     if (ts.isClassLike(node)) return [];
-    const memo = memoAt(this.program, node);
+    const memo = this.entersMemos ? undefined : memoAt(this.program, node);
     if (
       memo &&
       memo.once.length > 0 &&
@@ -136,6 +135,7 @@ export class Rerun {
       this.memos.push(memo);
       this.effects.set(node, 'observable');
       for (const part of memo.once) this.skipped.add(part);
+      if (memo.once.includes(node)) return [];
     }
     const children: ts.Node[] = [];
     ts.forEachChild(node, (child) => void children.push(child));
@@ -202,14 +202,14 @@ export class Rerun {
   }
 
   private note(node: ts.Node, isProven: boolean): void {
-    const write = isInvocation(node) && this.isOnSchema(node) ? undefined : writeAt(this.program, node);
+    const write = isInvocation(node) && isOnSchema(this.program, node) ? undefined : writeAt(this.program, node);
     const effect = write ? this.effectOfWrite(node, write) : this.effectOf(node);
     if (effect !== 'timeless')
       this.effects.set(write?.site ?? node, isProven && effect === 'once' ? 'observable' : effect);
   }
 
   private effectOf(node: ts.Node): Effect {
-    if (isInvocation(node)) return this.effectOfCall(node);
+    if (isInvocation(node)) return effectOfCall(this.program, node);
     if (isUseOfBinding(node) && this.isOuterVariable(node)) {
       if (isWritten(node)) return this.overwrite(node, this.readVariables.has(bindingOf(node)));
       this.readVariables.add(bindingOf(node));
@@ -267,49 +267,27 @@ export class Rerun {
     return this.overwrite(method ? target : node, wasRead);
   }
 
-  private effectOfCall(call: Invocation): Effect {
-    const { program } = this;
-    if (isLogCall(call)) return 'observable';
-    if (isDynamicImport(call)) return 'fallible';
-    const isUniversal = /^(bind|call|apply|then|catch|finally)$/.test(methodCall(call)?.name ?? '');
-    if (call.expression.kind === ts.SyntaxKind.SuperKeyword) return 'timeless';
-    if (isUniversal && !/^(call|apply)$/.test(methodCall(call)!.name)) return 'timeless';
-    const callees = program.flow
-      .valuesOf(isUniversal ? methodCall(call)!.receiver : call.expression)
-      .filter(({ kind, node }) => !(node && program.inTest(node)) && !(kind === 'function' && !bodyOf(node!)));
-    if (callees.every(({ kind }) => kind === 'primitive') && this.isOnSchema(call)) return 'timeless';
-    if (callees.length === 0) return isReadingMethod(call) || ts.isOptionalChain(call) ? 'fallible' : 'once';
-    return worstOf(
-      callees.map((callee) => {
-        if (callee.kind === 'external' || callee.kind === 'opaque') return effectOfLibraryCall(callee, call);
-        if (!hasRole(callee, 'member')) return 'timeless';
-        const [name = ''] = callee.path;
-        return /^(connect|close|start)$/.test(name)
-          ? 'once'
-          : /^(send|notif|request$)/.test(name)
-            ? 'fallible'
-            : 'timeless';
-      }),
-    );
-  }
-
-  /** The flow analysis takes the `length` of a schema for a number, and loses the rest of the chain. */
-  private isOnSchema(call: Invocation): boolean {
-    return this.program.flow.valuesOf(rootOf(call)).some(({ module }) => isZod(module));
+  /** With the inside of each cache that the code fills. */
+  private runFully(code: readonly ts.Node[]): ts.Node[] {
+    this.entersMemos = true;
+    return code.flatMap((part) => this.run(part));
   }
 
   /** A cache that is filled with the server, or by code that uses it, would hold the first server for ever. */
   memoHolding(servers: readonly Value[]): Memo | undefined {
     const { flow } = this.program;
+    const filling = new Rerun(this.program);
     return this.memos.find(({ once }) =>
-      [...new Region(this.program, once).nodes].some(
-        (node) =>
-          (isUseOfBinding(node) ||
-            ts.isNewExpression(node) ||
-            (isThis(node) && !accessOn(node)) ||
-            (isAccess(node) && !invocationOf(node))) &&
-          flow.lineageOf(node).some((value) => isServer(value) && servers.includes(outerServerOf(value))),
-      ),
+      filling
+        .runFully(once)
+        .some(
+          (node) =>
+            (isUseOfBinding(node) ||
+              ts.isNewExpression(node) ||
+              (isThis(node) && !accessOn(node)) ||
+              (isAccess(node) && !invocationOf(node))) &&
+            flow.lineageOf(node).some((value) => isServer(value) && servers.includes(outerServerOf(value))),
+        ),
     );
   }
 }
