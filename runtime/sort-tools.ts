@@ -5,7 +5,7 @@ export function sortTools<T extends McpServer | Server>(server: T): T {
   const given: McpServer | Server = server;
   const protocol = 'setRequestHandler' in given ? given : given.server;
   // A test's fake has no middleware.
-  if (typeof protocol.use !== 'function') return server;
+  if (typeof protocol?.use !== 'function') return server;
   protocol.use('tools/list', async (request, ctx, next) => {
     const result = await next(request, ctx);
     if (!ctx.mcpReq.envelope) return result;

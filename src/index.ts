@@ -15,7 +15,7 @@ export { formatPatch } from './report/patch.js';
 export const DEFAULT_TTL_MS = DEFAULT_SETTINGS.ttlMs;
 
 /** In the order in which they run. */
-export const transformIds: readonly string[] = [...new Set(STAGES.flat().map(({ id }) => id))];
+export const transformIds: readonly string[] = [...new Set(STAGES.flat().flatMap(({ id, step }) => (step ? [] : id)))];
 
 /** Works out the migration. It writes nothing, and runs nothing of the project but the given codemods. */
 export const planMigration = async (options: MigrationOptions = {}): Promise<Plan> =>

@@ -186,7 +186,7 @@ describe('Markdown', () => {
   test.each([
     ['http-sessions/hono', 'There is no session'],
     ['serve-stdio/lifted', 'closes stdin'],
-    [FIXTURES.find(({ options, id }) => id === 'legacy' && options.legacy === 'drop')!.title, 'They are refused'],
+    ['legacy/stdio', 'They are refused'],
   ])('tells what old clients of %s will see', async (title, words) => {
     expect((await sectionsOf(title))['What old clients will see differently']).toContain(words);
   });

@@ -52,7 +52,7 @@ test('a hunk has the findings that made it, also far from where they are reporte
   const causes = causesOf(plan);
   const hunks = hunksOf(plan.files.find((file) => file.path === 'src/tools.ts'));
   expect(hunks.map((hunk) => [...causes.get(hunk)].map(({ transform }) => transform).sort())).toEqual([
-    ['imports', 'schemas'],
+    ['helpers', 'imports', 'schemas'],
     ['registration', 'schemas'],
     ['context'],
   ]);

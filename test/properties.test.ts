@@ -90,7 +90,14 @@ test('renaming variables does not change what is found', async () => {
   await fc.assert(
     fc.asyncProperty(anyFixture, fc.shuffledSubarray(pool), async ({ input, options, migration }, names) => {
       const variant = editCode(input, (source) => renamed(source, names));
-      expect(foundIn(await migrate(variant, options))).toEqual(foundIn(await migration()));
+      // A name that clashes with a helper's sends the helper to a module.
+      const besidesHelpers = ({ verdict, findings }) => [
+        verdict,
+        findings.filter((line) => !line.includes(' fixed helpers ')),
+      ];
+      expect(besidesHelpers(foundIn(await migrate(variant, options)))).toEqual(
+        besidesHelpers(foundIn(await migration())),
+      );
     }),
     { seed: SEED, numRuns: 160, endOnFailure: true },
   );

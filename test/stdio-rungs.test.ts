@@ -65,6 +65,13 @@ test.each([
   ['may not run twice', { inside: `fs.appendFileSync('audit', 'built');` }],
   ['may not run twice', { inside: `setInterval(() => {}, 1000);` }],
   ['may not run twice', { inside: `process.on('exit', () => {});` }],
+  [
+    'may not run twice',
+    {
+      top: `import express from 'express';\nexpress().post('/mcp', (req, res) => build());`,
+      inside: `process.on('SIGINT', () => {});`,
+    },
+  ],
   ['may not run twice', { inside: `await fetch('https://shop.example/open', { method: 'POST' });` }],
   ['may not run twice', { top: `import Redis from 'ioredis';`, inside: 'const redis = new Redis();' }],
   ['may not run twice', { top: 'let builds = 0;', inside: 'builds++;' }],

@@ -30,7 +30,7 @@ export interface Observation {
 
 export interface Transform<Settings> {
   id: string;
-  /** Its name in `after`, where one id has work to do at several points. */
+  /** Its name in `after`, if it is a side step of a transform that has work to do at several points. */
   step?: string;
   /** The ids of the transforms of its phase whose edits it has to see. */
   after?: readonly string[];

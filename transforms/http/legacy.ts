@@ -76,6 +76,7 @@ function rejectingAt(program: Program, plan: ServerPlan): Observation[] {
 /** The option of each call that serves both eras. */
 export const legacyOption: Migration = {
   id: 'legacy',
+  step: 'legacy-option',
   after: ['http-host', 'sse-host'],
   messages: MESSAGES,
   run(project, settings) {

@@ -39,6 +39,7 @@ function pipingFileOf({ original, packageOf }: Project, { dir, installRoot }: Pa
 
 export const pipedInput: Migration = {
   id: 'serve-stdio',
+  step: 'piped-input',
   after: ['schemas'],
   messages: MESSAGES,
   run(project) {

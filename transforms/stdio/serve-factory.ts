@@ -5,7 +5,7 @@ import { ts } from '../../src/engine/syntax/compiler.js';
 import { topOf } from '../../src/engine/syntax/gather.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
 import { isAccess, type Access } from '../../src/engine/syntax/nodes.js';
-import { insertAt, removeStatement, replace } from '../../src/engine/syntax/rewrite.js';
+import { insertAt, matchAt, removeStatement, replace } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf, scopesOf } from '../../src/engine/syntax/scopes.js';
 import { indentOf } from '../../src/engine/syntax/style.js';
 import { fixed, type Fix, type Observation } from '../../src/engine/transform.js';
@@ -50,13 +50,21 @@ function serveStdioFor({ expression }: ts.NewExpression, site: ts.Node): { name:
   return { name: request.local, fix: [request] };
 }
 
+/** With the blank line that would then open the block. */
+function removeTransport(statement: ts.Node): Edit {
+  const removal = removeStatement(statement);
+  const { text } = statement.getSourceFile();
+  const opensBlock = /\{\s*$/.test(text.slice(Math.max(0, removal.start - 80), removal.start));
+  return { ...removal, end: removal.end + (opensBlock ? (matchAt(/[ \t]*\r?\n/, text, removal.end)?.length ?? 0) : 0) };
+}
+
 /** The `transport` option, unless the SDK's default is what the code made. */
 function transportFor(program: Program, connection: Connection): { callee: string; options: string[]; fix: Fix } {
   const { call, transport } = connection;
   const plain = plainTransport(program, connection);
   if (plain) {
     const { name, fix } = serveStdioFor(plain.made, call);
-    return { callee: name, options: [], fix: [...fix, ...(plain.statement ? [removeStatement(plain.statement)] : [])] };
+    return { callee: name, options: [], fix: [...fix, ...(plain.statement ? [removeTransport(plain.statement)] : [])] };
   }
   const serve = requestImport(call, SERVER_STDIO, 'serveStdio');
   const helper =

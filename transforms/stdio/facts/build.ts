@@ -119,7 +119,7 @@ export function buildOf(program: Program, connection: Connection, isShared: bool
     holder?.owner !== undefined ||
     (hasSeveralBlocks && (isEarly || !canPassOn(program, steps, holder!)));
   const liftObstacle = holder && liftObstacleOf(steps, holder, call, isAssigned, readers, leaked);
-  const isLong = holder !== undefined && !holder.owner && /\n|.{60}/.test(holder.value.getText());
+  const isLong = holder !== undefined && !holder.owner && /\n|.{45}/.test(holder.value.getText());
   const isOne = canBeOne && !(isEarly && isLong && !liftObstacle);
   const prebuilt = laterChange ? 2 : isEarly || (isAssigned && (isOne || hasSeveralBlocks)) ? 1 : 0;
   const widened = (isOne ? [[holder?.value ?? server]] : steps.groups).flatMap(widenedIn);
@@ -144,7 +144,8 @@ export function buildOf(program: Program, connection: Connection, isShared: bool
     keepsHolder:
       isAssigned ||
       (prebuilt > 0 && holder !== undefined && (isPassedOn || !isJustBefore(program, connection, all.at(-1)!, call))),
-    isServedElsewhere: isServedElsewhere(program, connection),
+    isServedElsewhere:
+      (isShared || readers.length > 0 || holder?.isPublic === true) && isServedElsewhere(program, connection),
     checkedSettings: widened,
   };
 }

@@ -34,6 +34,9 @@ const OBJECTS = ['object', 'list', 'map', 'instance', 'class', 'function', 'modu
 
 const COPYING = /^(map|flatMap|filter|slice|concat|split|from|keys|values|entries|fromEntries|toSorted)$/;
 
+/** A second handler would shut the process down twice, also where HTTP has lived with that. */
+const handlesSignal = (node: ts.Node): boolean => /^process\.(on|once)$/.test(methodCall(node)?.access.getText() ?? '');
+
 const isThis = ({ kind }: ts.Node): boolean => kind === ts.SyntaxKind.ThisKeyword;
 
 export class Rerun {
@@ -205,7 +208,10 @@ export class Rerun {
     const write = isInvocation(node) && isOnSchema(this.program, node) ? undefined : writeAt(this.program, node);
     const effect = write ? this.effectOfWrite(node, write) : this.effectOf(node);
     if (effect !== 'timeless')
-      this.effects.set(write?.site ?? node, isProven && effect === 'once' ? 'observable' : effect);
+      this.effects.set(
+        write?.site ?? node,
+        isProven && effect === 'once' && !handlesSignal(node) ? 'observable' : effect,
+      );
   }
 
   private effectOf(node: ts.Node): Effect {
