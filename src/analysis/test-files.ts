@@ -2,7 +2,8 @@
 import { relative } from '../engine/paths.js';
 import type { Project } from '../engine/project.js';
 
-const TEST_PATH = /(^|\/)(__tests__|__mocks__|tests?|e2e|spec)\/|[.-](test|spec)\.((unit|int|integration|e2e)\.)?[cm]?[jt]sx?$/i;
+const TEST_PATH =
+  /(^|\/)(__tests__|__mocks__|tests?|e2e|spec)\/|[.-](test|spec)\.((unit|int|integration|e2e)\.)?[cm]?[jt]sx?$/i;
 const TEST_RUNNERS = new Set([
   'vitest',
   '@jest/globals',
