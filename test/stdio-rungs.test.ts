@@ -41,6 +41,10 @@ describe('a build that may run again', () => {
     { top: 'let pool;', inside: `pool ??= fs.openSync('pool', 'w');` },
     { top: 'let isSetUp = false;', inside: `if (!isSetUp) { isSetUp = true; fs.writeFileSync('pid', '1'); }` },
     { top: 'let current;', inside: 'current = server;' },
+    {
+      top: 'let version;',
+      inside: `if (!version) { try { version = fs.readFileSync('version'); } catch { version = ''; } }`,
+    },
     { top: 'const prices = new Map();', inside: `prices.set('pear', 2);` },
     { inside: `const names = []; names.push('pear');` },
     { inside: `server.server.onclose = () => console.error('closed');` },
@@ -75,6 +79,11 @@ test.each([
   ['may not run twice', { inside: `await fetch('https://shop.example/open', { method: 'POST' });` }],
   ['may not run twice', { top: `import Redis from 'ioredis';`, inside: 'const redis = new Redis();' }],
   ['may not run twice', { top: 'let builds = 0;', inside: 'builds++;' }],
+  ['may not run twice', { top: 'let log;', inside: `if (!log) { try { log = fs.openSync('log', 'w'); } catch {} }` }],
+  [
+    'keeps the first server',
+    { top: 'let tool;', inside: `if (!tool) { try { tool = server.tool('x', () => say('x')); } catch {} }` },
+  ],
   ['may not run twice', { top: 'let builds = 0;', inside: 'builds = builds + 1;' }],
   ['may not run twice', { top: 'const names = [];', inside: `names.push('pear');` }],
   [
@@ -140,6 +149,14 @@ test.each([
   const text = source({ inside: line }).replace('async function', 'function').replace('await build', 'build');
   const [{ message }] = await findingsFor({ 'src/index.js': text });
   expect(message.includes('start-up')).toBe(isEarly);
+});
+
+test('a timer of the branch that does not serve stdio changes nothing', async () => {
+  const text = source({ top: `let mode = 'a';`, inside: 'console.error(mode);' }).replace(
+    /const server = await build\(\);[^]*/,
+    (serving) => `if (process.argv[2]) {\nsetTimeout(() => (mode = 'b'));\n} else {\n${serving}}\n`,
+  );
+  expect((await findingsFor({ 'src/index.js': text }))[0].reason).toBe('factory');
 });
 
 test('a checked member would lose its type in a factory', async () => {

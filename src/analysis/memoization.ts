@@ -150,3 +150,17 @@ export function memoAt(program: Analysed, node: ts.Node): Memo | undefined {
   const test = ts.isIfStatement(node) ? node.expression : ts.isBinaryExpression(node) ? node.left : undefined;
   return test && memosOf(program)(ownerOf(node)).find(({ guard }) => guard === test);
 }
+
+/** `if (!cache) { … }` with an assignment to the cache somewhere inside. The branch may run again, or not. */
+export function possibleMemoAt(node: ts.Node): Memo | undefined {
+  if (!ts.isIfStatement(node) || node.elseStatement) return undefined;
+  const cache = testedBy(node.expression, false);
+  const branch = [node.thenStatement];
+  const isFilled =
+    cache &&
+    isRepeatable(cache) &&
+    descendants(node.thenStatement, true).some(
+      (inner) => isAssignment(inner) && squeezed(inner.left) === squeezed(cache),
+    );
+  return isFilled ? { cache, guard: node.expression, once: [], filling: branch } : undefined;
+}

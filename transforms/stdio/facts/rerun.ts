@@ -1,6 +1,6 @@
 // What some code does when it runs a second time, as the code that builds a server may have to.
 import type { Value } from '../../../src/analysis/flow/cells.js';
-import { memoAt, type Memo } from '../../../src/analysis/memoization.js';
+import { memoAt, possibleMemoAt, type Memo } from '../../../src/analysis/memoization.js';
 import { isConstant } from '../../../src/analysis/narrowing.js';
 import { writeAt, type Write } from '../../../src/analysis/writes.js';
 import { closure, getOrCreate } from '../../../src/engine/collections.js';
@@ -36,6 +36,11 @@ const COPYING = /^(map|flatMap|filter|slice|concat|split|from|keys|values|entrie
 
 /** A second handler would shut the process down twice, also where HTTP has lived with that. */
 const handlesSignal = (node: ts.Node): boolean => /^process\.(on|once)$/.test(methodCall(node)?.access.getText() ?? '');
+
+function sureMemoAt(program: Program, node: ts.Node): Memo | undefined {
+  const memo = memoAt(program, node);
+  return memo?.once.length ? memo : undefined;
+}
 
 const isThis = ({ kind }: ts.Node): boolean => kind === ts.SyntaxKind.ThisKeyword;
 
@@ -129,15 +134,12 @@ export class Rerun {
   private partsOf(node: ts.Node): ts.Node[] {
     if (ts.isFunctionLike(node) || (ts.isTypeNode(node) && !ts.isExpressionWithTypeArguments(node))) return [];
     if (ts.isClassLike(node)) return [];
-    const memo = this.entersMemos ? undefined : memoAt(this.program, node);
-    if (
-      memo &&
-      memo.once.length > 0 &&
-      !this.owns(isAccess(memo.cache) ? memo.cache.expression : memo.cache, !isAccess(memo.cache))
-    ) {
+    const memo = this.entersMemos ? undefined : (sureMemoAt(this.program, node) ?? possibleMemoAt(node));
+    if (memo && !this.owns(isAccess(memo.cache) ? memo.cache.expression : memo.cache, !isAccess(memo.cache))) {
       this.memos.push(memo);
       this.effects.set(node, 'observable');
-      for (const part of memo.once) this.skipped.add(part);
+      // Where the cache may stay empty, the filling has to bear repeating, and the test decides nothing else.
+      for (const part of memo.once.length > 0 ? memo.once : [memo.guard]) this.skipped.add(part);
       if (memo.once.includes(node)) return [];
     }
     const children: ts.Node[] = [];
@@ -283,9 +285,9 @@ export class Rerun {
   memoHolding(servers: readonly Value[]): Memo | undefined {
     const { flow } = this.program;
     const filling = new Rerun(this.program);
-    return this.memos.find(({ once }) =>
+    return this.memos.find(({ once, filling: parts }) =>
       filling
-        .runFully(once)
+        .runFully([...once, ...parts])
         .some(
           (node) =>
             (isUseOfBinding(node) ||

@@ -106,6 +106,19 @@ const callbacksByOwner = memoize((program: Program) =>
   groupBy(program.flow.handedOut, ([, { call }]) => ownerOf(call)),
 );
 
+/** The branches that a module's own code does not take on its way to a node. */
+function otherBranchesOf(node: ts.Node): ts.Node[] {
+  const found: ts.Node[] = [];
+  for (let at = node; at.parent; at = at.parent) {
+    const { parent } = at;
+    // A loop may come by again, and take the other.
+    if (ts.isIterationStatement(at, false)) found.length = 0;
+    else if (ts.isIfStatement(parent) && at !== parent.expression && ts.isSourceFile(ownerOf(parent)))
+      found.push(...[parent.thenStatement, parent.elseStatement ?? at].filter((branch) => branch !== at));
+  }
+  return found;
+}
+
 /** The callbacks that may run before any client has spoken: timers, signal handlers, listeners, work that nobody awaits. */
 export function backgroundCallbacksOf(program: Program, call: ts.Node): ts.Node[] {
   const { graph, project } = program;
@@ -118,10 +131,12 @@ export function backgroundCallbacksOf(program: Program, call: ts.Node): ts.Node[
   const modules = unique(loaders.flatMap((file) => [...graph.reach(file)])).flatMap(
     (file) => project.sources.get(file) ?? [],
   );
+  const otherBranches = otherBranchesOf(call);
+  const runs = (node: ts.Node): boolean => !otherBranches.some((branch) => contains(branch, node));
   const running = closure<ts.Node>([...modules, ...starters], (fn) =>
     [
-      ...calleesOf(program, eagerNodesOf(fn)),
-      ...(callbacksByOwner(program).get(fn) ?? []).map(([given]) => given),
+      ...calleesOf(program, eagerNodesOf(fn).filter(runs)),
+      ...(callbacksByOwner(program).get(fn) ?? []).flatMap(([given, handed]) => (runs(handed.call) ? [given] : [])),
     ].filter((next) => !program.inTest(next)),
   );
   return [...running].filter((fn) => laterFunctionsOf(program).has(fn) && !starters.has(fn));
