@@ -1,7 +1,8 @@
 // Which calls of other packages can give another answer the next time.
-import { methodCall, type Invocation } from '../engine/syntax/nodes.js';
 import type { Value } from '../analysis/flow/cells.js';
 import { GLOBAL } from '../analysis/flow/flow.js';
+import { packageNameOf } from '../engine/manifest.js';
+import { methodCall, type Invocation } from '../engine/syntax/nodes.js';
 import type { Program } from './program.js';
 import { onlyComputes, readsSettings } from './purity.js';
 
@@ -24,11 +25,9 @@ const METHODS_OF_DATA = words(
   opts replace replaceAll slice some sort split startsWith substring toLowerCase toString toUpperCase trim values`,
 );
 
-const packageOf = (module: string): string => /^(?:node:)?((?:@[^/]+\/)?[^/]+)/.exec(module)?.[1] ?? module;
-
 function givesSameAnswer(callee: Value, call: Invocation): boolean {
   const { kind, module = '', path } = callee;
-  const name = packageOf(module);
+  const name = packageNameOf(module.replace(/^node:/, ''));
   if (onlyComputes(callee) || readsSettings(callee) || COMPUTING_PACKAGES.has(name)) return true;
   if (module === GLOBAL) return path.join('.') === 'process.cwd';
   if (name === 'process') return /^(env|argv|cwd)$/.test(path[0] ?? '');

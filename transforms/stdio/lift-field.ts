@@ -4,7 +4,7 @@ import { ts } from '../../src/engine/syntax/compiler.js';
 import { carry, closeGaps, gather, nest } from '../../src/engine/syntax/gather.js';
 import { contains, descendants, inTypeScript, ownerOf } from '../../src/engine/syntax/nodes.js';
 import { endWithComments, insertAt, removeRange, replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
-import { bindingOf, isUseOfBinding } from '../../src/engine/syntax/scopes.js';
+import { bindingOf, firstFreeName, isUseOfBinding } from '../../src/engine/syntax/scopes.js';
 import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import type { Program } from '../../src/mcp/program.js';
 import type { Build } from './facts/build.js';
@@ -18,9 +18,7 @@ export function freeMemberName(program: Program, ...candidates: string[]): strin
       .readsOf(name)
       .some(({ node }) => ts.isPropertyAccessExpression(node) && node.expression.kind === ts.SyntaxKind.ThisKeyword) ||
     program.declaresMethod(name);
-  let name = candidates.find((candidate) => !isTaken(candidate));
-  for (let suffix = 2; name === undefined || isTaken(name); suffix++) name = `${candidates.at(-1)}${suffix}`;
-  return name;
+  return firstFreeName(candidates, isTaken);
 }
 
 /** Declares a field after the holder's. */
@@ -112,14 +110,10 @@ export function liftField(
 
   if (last && usesLocals(steps)) {
     const head = `this.${name} = ${isAsync ? 'async ' : ''}() => {`;
-    const [opening, ...others] = gather(steps, {
-      head,
-      last: result,
-      tail: `}${semicolon}${startUp ? `\n${startUp}` : ''}`,
-    }).reduce<[Edit | undefined, ...Edit[]]>(
-      (found, edit) => (edit.text.endsWith(head) ? [edit, ...(found.slice(1) as Edit[])] : [...found, edit]),
-      [undefined],
-    );
+    const edits = gather(steps, { head, last: result, tail: `}${semicolon}${startUp ? `\n${startUp}` : ''}` });
+    // An initializer's value goes in right after the head.
+    const opening = edits.find(({ text }) => text.endsWith(head))!;
+    const others = edits.filter((edit) => edit !== opening);
     const mark = ts.isConstructorDeclaration(ownerOf(last)) ? '' : '!';
     const declared = declareField(
       holder,
@@ -128,7 +122,7 @@ export function liftField(
     return {
       first,
       isAsync,
-      fix: [opening!, ...construction(opening!.start), ...others, ...afterSteps, ...fields, ...declared],
+      fix: [opening, ...construction(opening.start), ...others, ...afterSteps, ...fields, ...declared],
     };
   }
 

@@ -7,7 +7,7 @@ import { gather } from '../../src/engine/syntax/gather.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
 import { contains, fileOf, hasModifier, inTypeScript, unwrap } from '../../src/engine/syntax/nodes.js';
 import { insertAt, removeStatement, replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
-import { bindingOf, scopesOf } from '../../src/engine/syntax/scopes.js';
+import { bindingOf, firstFreeName, scopesOf } from '../../src/engine/syntax/scopes.js';
 import { styleAt } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
 import type { Program } from '../../src/mcp/program.js';
@@ -31,8 +31,7 @@ export interface Rebuild {
 export function namerFor({ groups, call }: Build, connect: ts.Node): (...candidates: string[]) => string {
   const taken = new Set([call, connect, ...groups.flat()].flatMap((node) => [...scopesOf(node.getSourceFile()).names]));
   return (...candidates) => {
-    let name = candidates.find((candidate) => !taken.has(candidate));
-    for (let suffix = 2; name === undefined || taken.has(name); suffix++) name = `${candidates.at(-1)}${suffix}`;
+    const name = firstFreeName(candidates, (candidate) => taken.has(candidate));
     taken.add(name);
     return name;
   };

@@ -188,13 +188,3 @@ export function indentLines(near: ts.Node, start: number, end: number): Edit[] {
     .filter((offset) => offset < end && !verbatimLines(source).has(offset))
     .map((offset) => insertAt(near, offset, styleAt(near).indent));
 }
-
-/** The text of a range, with its later lines one level deeper. */
-export function indentedText(near: ts.Node, start: number, end: number): string {
-  const { text } = near.getSourceFile();
-  const cuts = [start, ...indentLines(near, start, end).map((edit) => edit.start), end];
-  return cuts
-    .slice(1)
-    .map((cut, i) => text.slice(cuts[i], cut))
-    .join(styleAt(near).indent);
-}

@@ -123,10 +123,13 @@ export const usesArguments = memoize((code: ts.Node): boolean =>
   descendants(code).some((node) => isGlobal(node) && node.text === 'arguments'),
 );
 
-/** The first of `candidates` that means nothing yet anywhere in the file, or else the last with a number. */
-export function freeName(source: ts.SourceFile, ...candidates: string[]): string {
-  const { names } = scopesOf(source);
-  let name = candidates.find((candidate) => !names.has(candidate));
-  for (let suffix = 2; name === undefined || names.has(name); suffix++) name = `${candidates.at(-1)}${suffix}`;
+/** The first of `candidates` that is not taken, or else the last with a number. */
+export function firstFreeName(candidates: readonly string[], isTaken: (name: string) => boolean): string {
+  let name = candidates.find((candidate) => !isTaken(candidate));
+  for (let suffix = 2; name === undefined || isTaken(name); suffix++) name = `${candidates.at(-1)}${suffix}`;
   return name;
 }
+
+/** A name that means nothing yet anywhere in the file. */
+export const freeName = (source: ts.SourceFile, ...candidates: string[]): string =>
+  firstFreeName(candidates, (name) => scopesOf(source).names.has(name));

@@ -8,6 +8,7 @@ import {
   isAccess,
   isAssignment,
   isInlineFunction,
+  isNothing,
   isWritten,
   methodCall,
   outermost,
@@ -47,8 +48,6 @@ function callsOf(fn: ts.Node): ts.CallExpression[] | undefined {
   const calls = name && !isExported ? bindingOf(name)?.references.map(invocationOf) : undefined;
   return calls?.every((call) => call && ts.isCallExpression(call)) ? (calls as ts.CallExpression[]) : undefined;
 }
-
-const isNothing = (node: ts.Node): boolean => /^(undefined|null)$/.test(node.getText());
 
 /** One step on from an expression, with all the expressions that can take the same step. */
 function stepFrom(outer: ts.Node): { to: ts.Node[]; from: ts.Node[] } | undefined {

@@ -119,8 +119,7 @@ function otherBranchesOf(node: ts.Node): ts.Node[] {
   return found;
 }
 
-/** The callbacks that may run before any client has spoken: timers, signal handlers, listeners, work that nobody awaits. */
-export function backgroundCallbacksOf(program: Program, call: ts.Node): ts.Node[] {
+function findBackgroundCallbacks(program: Program, call: ts.Node): ts.Node[] {
   const { graph, project } = program;
   const starters = closure<ts.Node>([ownerOf(call)], (fn) =>
     ts.isSourceFile(fn) ? [] : [fn, ...callersOf(program, fn)].map(ownerOf),
@@ -141,6 +140,13 @@ export function backgroundCallbacksOf(program: Program, call: ts.Node): ts.Node[
   );
   return [...running].filter((fn) => laterFunctionsOf(program).has(fn) && !starters.has(fn));
 }
+
+const callbacksByCall = memoize((program: Program) =>
+  memoize((call: ts.Node) => findBackgroundCallbacks(program, call)),
+);
+
+/** The callbacks that may run before any client has spoken: timers, signal handlers, listeners, work that nobody awaits. */
+export const backgroundCallbacksOf = (program: Program, call: ts.Node): ts.Node[] => callbacksByCall(program)(call);
 
 export const backgroundCodeOf = (program: Program, call: ts.Node): Set<ts.Node> =>
   reachOf(program, backgroundCallbacksOf(program, call));
