@@ -13,6 +13,7 @@ import { handshake } from './lifecycle/handshake.js';
 import { httpHost } from './http/http-host.js';
 import { httpSessions } from './http/http-sessions.js';
 import { legacy, legacyOption } from './http/legacy.js';
+import { methodLists } from './http/method-lists.js';
 import { noSdk } from './no-sdk/no-sdk.js';
 import { notifications } from './lifecycle/notifications.js';
 import { questions } from './questions/questions.js';
@@ -88,12 +89,13 @@ const PROTOCOL_PHASE = inStages<Settings>([
   httpSessions,
   httpHost,
   sseHost,
-  cors,
   // One stage, in which the others fill in the plans that the first adds.
   serveStdio,
   cacheHints,
   toolOrder,
   legacyOption,
+  cors,
+  methodLists,
   questions,
   handshake,
   notifications,

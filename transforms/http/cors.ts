@@ -1,7 +1,4 @@
 // A browser sends only the headers that CORS allows, and a 2026-07-28 client sends three on each request.
-import { hostedNodesOf } from '../../src/mcp/sdk/hosted.js';
-import { clearHostsOf } from './facts/barriers.js';
-import { programOf, type Program } from '../../src/mcp/program.js';
 import { constantTextOf, startsOf } from '../../src/analysis/sources.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
@@ -19,7 +16,11 @@ import {
 import { appendMembers, replaceRange } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, review, type Observation } from '../../src/engine/transform.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { hostedNodesOf } from '../../src/mcp/sdk/hosted.js';
 import type { Migration } from '../../src/mcp/settings.js';
+import { isOffMcpRoutes } from './facts/route-scope.js';
+import { servedHostsOf } from './facts/served-hosts.js';
 
 const NEEDED = ['MCP-Protocol-Version', 'Mcp-Method', 'Mcp-Name'];
 
@@ -115,11 +116,15 @@ export function allowNewHeaders(program: Program, nodes: readonly ts.Node[]): Ob
 
 export const cors: Migration = {
   id: 'cors',
-  after: ['http-sessions'],
+  after: ['serve-stdio'],
   messages: MESSAGES,
   run(project) {
     const program = programOf(project);
-    const nodes = clearHostsOf(program).flatMap((host) => host.nodes);
-    return allowNewHeaders(program, [...nodes, ...hostedNodesOf(program)]);
+    const served = servedHostsOf(program);
+    const sites = served.flatMap((host) =>
+      host.nodes.filter((node) => allowListAt(program, node) && !isOffMcpRoutes(host, node)),
+    );
+    const hosted = hostedNodesOf(program).filter((node) => !served.some((host) => host.has(node)));
+    return allowNewHeaders(program, [...sites, ...hosted]);
   },
 };
