@@ -24,7 +24,8 @@ export class Leftovers {
   readonly idleImports = new Set<ts.Node>();
   /** Declarations that nothing uses now, and that cannot be taken out. */
   readonly stuck: ts.Node[] = [];
-  private readonly gone = new Set<ts.Node>();
+  /** Those, and the code that the caller takes out itself. */
+  readonly gone = new Set<ts.Node>();
   private readonly spared = new Set<ts.Node>();
 
   constructor(

@@ -25,7 +25,13 @@ const METHODS_OF_DATA = words(
   opts replace replaceAll slice some sort split startsWith substring toLowerCase toString toUpperCase trim values`,
 );
 
-function givesSameAnswer(callee: Value, call: Invocation): boolean {
+/** Whether a library's results are plain data. */
+export function givesData({ module = '' }: Value): boolean {
+  const name = packageNameOf(module.replace(/^node:/, ''));
+  return COMPUTING_PACKAGES.has(name) || DATA_PACKAGES.has(name);
+}
+
+export function givesSameAnswer(callee: Value, call: Invocation): boolean {
   const { kind, module = '', path } = callee;
   const name = packageNameOf(module.replace(/^node:/, ''));
   if (onlyComputes(callee) || readsSettings(callee) || COMPUTING_PACKAGES.has(name)) return true;

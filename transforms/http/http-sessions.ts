@@ -1,21 +1,18 @@
 // Where nothing needs a session, the code that keeps them goes, and any instance can answer any request.
-import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { defineMessages } from '../../src/engine/messages.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { excerpt } from '../../src/engine/syntax/nodes.js';
+import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
+import { programOf } from '../../src/mcp/program.js';
+import type { Migration, Settings } from '../../src/mcp/settings.js';
 import { clearHostsOf } from './facts/barriers.js';
 import { DeadCode } from './facts/dead-code.js';
 import type { Host } from './facts/endpoints.js';
-import { readOnOpeningOf } from './facts/opening-request.js';
-import { repeatedCallOf } from './facts/repetition.js';
+import type { Hazard } from './facts/hazards.js';
+import { openingHazardsOf } from './facts/opening-code.js';
 import { sessionNeedOf, transportMocksOf, type Need } from './facts/session-needs.js';
 import { sessionSignsOf } from './facts/session-signs.js';
-import { programOf } from '../../src/mcp/program.js';
-import { defineMessages } from '../../src/engine/messages.js';
-import type { Project } from '../../src/engine/project.js';
-import { ts } from '../../src/engine/syntax/compiler.js';
-import { excerpt } from '../../src/engine/syntax/nodes.js';
-import { replace } from '../../src/engine/syntax/rewrite.js';
-import { fixed, review, type Fix, type Observation } from '../../src/engine/transform.js';
-import { repeatedPerRequest } from '../../src/mcp/per-request.js';
-import type { Migration, Settings } from '../../src/mcp/settings.js';
+import { sessionLimitsOf } from './facts/store-reads.js';
 import { pruningEdits } from './http-sessions-edits.js';
 import { canRemoveRoute, methodEdits } from './http-sessions-methods.js';
 
@@ -25,6 +22,8 @@ const STORE_READS = {
   sse: 'held the sessions. Only those of HTTP+SSE are left in it.',
 };
 
+const DECISION = 'If that is harmless, a `mcp-migrate-ignore session-state` comment on it says so.';
+
 const MESSAGES = defineMessages({
   removed: 'The code that kept sessions is gone. Any instance can answer any request.',
   kept: (because: string, legacy: Settings['legacy']) =>
@@ -33,8 +32,13 @@ const MESSAGES = defineMessages({
       : `Old clients keep their sessions, because ${because}. They have to reach the same instance each time.`,
   'reads-store': (read: ts.Node, what: keyof typeof STORE_READS) => `${excerpt(read)} ${STORE_READS[what]}`,
   'read-again': (read: ts.Node) =>
-    `${excerpt(read)} was read once, as a session opened, and is now read from each request. A client has to send the same with every one, as those of the SDKs do.`,
-  'per-request': repeatedPerRequest,
+    `${excerpt(read)} is read only when a session opens, so old clients keep their sessions. A new client has to send it with every request.`,
+  'per-request': (work: ts.Node) =>
+    `${excerpt(work)} runs when a session opens and is not known to be safe to repeat, so old clients keep their sessions. It now also runs for every request of a new client. ${DECISION}`,
+  'opening-effect': (effect: ts.Node) =>
+    `${excerpt(effect)} has a lasting effect, and ran once for each session. Old clients keep their sessions, but a new client has none, so it runs for each of its requests. Make it safe to repeat, or do it once for each signed-in user.`,
+  'session-limit': (limit: ts.Node) =>
+    `${excerpt(limit)} limits sessions. Old clients keep theirs, but a new client has none and is not counted. Limit requests or users as well.`,
   unused: (idle: ts.Node) => `${excerpt(idle)} served only sessions. Delete it, unless other code uses it.`,
 });
 
@@ -53,14 +57,20 @@ function hiddenOptions(host: Host): Need | undefined {
   return hidden && { node: hidden.made, because: 'the options of this transport are not all written out' };
 }
 
-function repeatedWork(host: Host): Observation[] {
-  const work = repeatedCallOf(host);
-  return work ? [review(work, MESSAGES['per-request'](work))] : [];
-}
-
-function readAgain(host: Host): Observation[] {
-  const read = readOnOpeningOf(host);
-  return read ? [review(read, MESSAGES['read-again'](read))] : [];
+/** What new clients meet on the way that opens a session. Each lasting effect is named, and the first of any other kind. */
+function remarksOnOpening(hazards: readonly Hazard[], limits: readonly ts.Node[]): Observation[] {
+  const ofKind = (kind: Hazard['kind']): ts.Node[] =>
+    hazards.flatMap((hazard) => (hazard.kind === kind ? hazard.node : []));
+  return [
+    ...limits.map((limit) => manual(limit, MESSAGES['session-limit'](limit))),
+    ...ofKind('lasting').map((effect) => manual(effect, MESSAGES['opening-effect'](effect))),
+    ...ofKind('unproven')
+      .slice(0, 1)
+      .map((work) => review(work, MESSAGES['per-request'](work))),
+    ...ofKind('request')
+      .slice(0, 1)
+      .map((read) => review(read, MESSAGES['read-again'](read))),
+  ];
 }
 
 function remarksOn(host: Host, dead: DeadCode): Observation[] {
@@ -84,31 +94,32 @@ function remarksOn(host: Host, dead: DeadCode): Observation[] {
   ];
 }
 
-function migrate(project: Project, host: Host, { legacy }: Settings): Observation[] {
-  const { endpoints } = sessionSignsOf(host);
-  const mock = transportMocksOf(host)[0];
-  const stated =
-    legacy === 'drop'
-      ? undefined
-      : (sessionNeedOf(host) ?? (mock && { node: mock, because: 'this test stands in for the transport' }));
-  const need = stated ?? hiddenOptions(host);
-  const dead = need ? undefined : new DeadCode(host, (route, all) => !canRemoveRoute(host, route, all));
-  const obstacle =
-    need ?? (dead!.loose && { node: dead!.loose, because: `${excerpt(dead!.loose)} cannot be taken out` });
-  if (obstacle) return [review(obstacle.node, MESSAGES.kept(obstacle.because, legacy)), ...repeatedWork(host)];
-  const renames = endpoints
-    .filter(({ isMigrated }) => isMigrated)
-    .flatMap(({ made, kind }): Fix => {
-      const helper = requestHelper(project, made, kind === 'web' ? 'WebStatelessTransport' : 'StatelessTransport');
-      return [helper, replace(made.expression, helper.local)];
-    });
-  const fix = [...pruningEdits(dead!), ...methodEdits(host, dead!), ...renames];
-  return [
-    fixed(endpoints[0]!.made, MESSAGES.removed(), fix),
-    ...remarksOn(host, dead!),
-    ...readAgain(host),
-    ...repeatedWork(host),
-  ];
+/** Why the sessions stay, apart from what `remarksOnOpening` says. */
+function needOf(host: Host, hazards: readonly Hazard[]): Need | undefined {
+  const [mock] = transportMocksOf(host);
+  const [snapshot, held] = ['varying', 'held'].map((wanted) => hazards.find(({ kind }) => kind === wanted)?.node);
+  return (
+    sessionNeedOf(host) ??
+    (snapshot && {
+      node: snapshot,
+      because: `${excerpt(snapshot)} is read when one opens, and may be different later`,
+    }) ??
+    (held && { node: held, because: `${excerpt(held)} changes what lasts as long as one` }) ??
+    (mock && { node: mock, because: 'this test stands in for the transport' }) ??
+    hiddenOptions(host)
+  );
+}
+
+function migrate(host: Host, { legacy }: Settings): Observation[] {
+  const dead = new DeadCode(host, (route, all) => !canRemoveRoute(host, route, all));
+  const hazards = openingHazardsOf(host, dead.leftovers.gone);
+  const remarks = remarksOnOpening(hazards, sessionLimitsOf(host));
+  const loose = remarks.length === 0 ? dead.loose : undefined;
+  const need = needOf(host, hazards) ?? (loose && { node: loose, because: `${excerpt(loose)} cannot be taken out` });
+  if (need) return [review(need.node, MESSAGES.kept(need.because, legacy)), ...remarks];
+  if (remarks.length > 0) return remarks;
+  const fix = [...pruningEdits(dead), ...methodEdits(host, dead)];
+  return [fixed(sessionSignsOf(host).endpoints[0]!.made, MESSAGES.removed(), fix), ...remarksOn(host, dead)];
 }
 
 export const httpSessions: Migration = {
@@ -117,6 +128,8 @@ export const httpSessions: Migration = {
   messages: MESSAGES,
   run: (project, settings) =>
     clearHostsOf(programOf(project))
-      .filter((host) => sessionSignsOf(host).endpoints.length > 0)
-      .flatMap((host) => migrate(project, host, settings)),
+      .filter(
+        (host) => sessionSignsOf(host).endpoints.length > 0 && !host.endpoints.some(({ isMigrated }) => isMigrated),
+      )
+      .flatMap((host) => migrate(host, settings)),
 };

@@ -1,4 +1,7 @@
 // State that is made along with a session's server, or started afresh for it.
+import type { Value } from '../../../src/analysis/flow/cells.js';
+import { feedersAndWholeOf } from '../../../src/analysis/sources.js';
+import { writeAt, type Write } from '../../../src/analysis/writes.js';
 import { closure, getOrCreate, groupBy, memoize, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -16,17 +19,12 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, deepReachOf, eagerNodesOf } from '../../../src/mcp/call-graph.js';
-import type { Value } from '../../../src/analysis/flow/cells.js';
+import { catalogueChangesOf, concerns } from '../../../src/mcp/catalogue.js';
 import { isOnlyLogged } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
 import type { Region } from '../../../src/mcp/region.js';
-import { catalogueChangesOf, concerns } from '../../../src/mcp/catalogue.js';
 import { hasRole, isServer } from '../../../src/mcp/sdk/roles.js';
-import { feedersAndWholeOf } from '../../../src/analysis/sources.js';
-import type { Write } from '../../../src/analysis/writes.js';
-import { writeAt } from '../../../src/analysis/writes.js';
 import { capturedStateOf, holderOf, isKept } from './captured-state.js';
-import { isDebounce } from './debounce.js';
 import { insertionAt } from './session-signs.js';
 import { handlersFor, type State } from './session-state.js';
 
@@ -160,7 +158,7 @@ class HeldState {
 
   private isRead(uses: readonly ts.Node[]): boolean {
     const { program } = this;
-    return uses.some((use) => !onlyWrites(use) && !isOnlyLogged(program, use)) && !isDebounce(program, uses);
+    return uses.some((use) => !onlyWrites(use) && !isOnlyLogged(program, use));
   }
 
   /** The objects of the process that each new session empties, or gives a new member. */

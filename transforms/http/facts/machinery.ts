@@ -1,4 +1,6 @@
 // Code that does nothing but keep sessions. With no sessions, leaving it out changes nothing.
+import { constantTextOf, startsOf } from '../../../src/analysis/sources.js';
+import { writeAt } from '../../../src/analysis/writes.js';
 import { getOrCreate, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -20,8 +22,6 @@ import { isInLogCall, isLogCall } from '../../../src/mcp/logging.js';
 import { isJump } from '../../../src/mcp/origins.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { onlyComputes, readsSettings, variesByCall } from '../../../src/mcp/purity.js';
-import { constantTextOf, startsOf } from '../../../src/analysis/sources.js';
-import { writeAt } from '../../../src/analysis/writes.js';
 import type { Host } from './endpoints.js';
 import { NOTHING, sessionlessOutlookOf, type Outlook } from './outlook.js';
 import { SESSION_HEADER, insertionAt, type SessionSigns } from './session-signs.js';
@@ -98,11 +98,22 @@ export class Machinery {
     return functions.length > 0 && functions.every((fn) => this.isMachinery(fn));
   }
 
+  /** The callback of an idle timer, which closes the transport that it was started for. */
+  private endsSession(source: ts.Node | undefined): boolean {
+    const { program, signs } = this;
+    const closes = (node: ts.Node): boolean =>
+      methodCall(node)?.name === 'close' && signs.isOwnTransport(program.flow.valuesOf(methodCall(node)!.receiver));
+    const isHarmless = (node: ts.Node): boolean =>
+      closes(node) || methodCall(node)?.name === 'catch' || isInLogCall(node) || !this.hasEffect(node);
+    const bodies = (source ? program.flow.functionsOf(source) : []).map(eagerNodesOf);
+    return bodies.length > 0 && bodies.every((nodes) => nodes.some(closes) && nodes.every(isHarmless));
+  }
+
   private isSweep(node: ts.Node): boolean {
     const method = methodCall(node);
     if (method && /^(unref|refresh)$/.test(method.name)) return this.holdsSweep(method.receiver);
     return isTimerStart(node)
-      ? this.areMachinery(node.arguments[0])
+      ? this.areMachinery(node.arguments[0]) || this.endsSession(node.arguments[0])
       : isTimerStop(node) && this.holdsSweep(node.arguments[0] ?? node);
   }
 
@@ -115,7 +126,7 @@ export class Machinery {
   }
 
   /** An assignment or a call that matters only to sessions, whatever else is in it. */
-  private isUpkeep(node: ts.Node): boolean {
+  isUpkeep(node: ts.Node): boolean {
     const { program, signs, outlook } = this;
     if (isAssignment(node)) {
       const target = unwrap(node.left);

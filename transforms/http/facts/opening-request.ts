@@ -1,29 +1,94 @@
-// What a host takes only from the request that opens a session.
-import type { ts } from 'ts-morph';
-import type { Value } from '../../../src/analysis/flow/cells.js';
-import { isOnlyLogged } from '../../../src/mcp/logging.js';
-import type { Host } from './endpoints.js';
-import { inSessionOutlookOf, sessionlessOutlookOf } from './outlook.js';
-import { SESSION_HEADER, headerReadBy, sessionSignsOf } from './session-signs.js';
+// Which parts of the request that opens a session come again with each later request.
+import { constantTextOf, startsOf } from '../../../src/analysis/sources.js';
+import { memoize } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  accessOn,
+  invocationOf,
+  isArgument,
+  isInvocation,
+  isWritten,
+  keyOf,
+  literalText,
+  outermost,
+  type Invocation,
+} from '../../../src/engine/syntax/nodes.js';
+import { isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
+import type { Program } from '../../../src/mcp/program.js';
+import type { MemberChain } from './member-chains.js';
+import { isLogical } from './outlook.js';
+import { SESSION_HEADER } from './session-signs.js';
 
-/** The first read of its headers or its query that a request within a session does not come to. */
-export function readOnOpeningOf(host: Host): ts.Node | undefined {
-  const { program } = host;
-  const { endpoints } = sessionSignsOf(host);
-  const isOfRequest = ({ kind, node }: Value): boolean =>
-    kind === 'opaque' && endpoints.some(({ takers }) => node !== undefined && takers.has(node));
-  const isSessionHeader = (node: ts.Node): boolean =>
-    [node, node.parent.parent].some((read) => SESSION_HEADER.test(headerReadBy(program, read) ?? ''));
-  return program
-    .readsOf('headers', 'header', 'get', 'query')
-    .filter(({ receiver }) => program.flow.valuesOf(receiver).some(isOfRequest))
-    .map(({ node }) => node)
-    .find(
-      (node) =>
-        host.has(node) &&
-        inSessionOutlookOf(host).isDead(node) &&
-        !sessionlessOutlookOf(host).isDead(node) &&
-        !isSessionHeader(node.parent) &&
-        !isOnlyLogged(program, node),
-    );
+/** The members under which frameworks keep the request and the response. */
+const HOLDERS = /^(req|request|raw|res|response)$/;
+const HEADER_GETTERS = /^(get|header|getHeader)$/;
+/** A client sends every request to one address, and the specification has it authorize each. */
+const REPEATED =
+  /^(method|url|originalUrl|baseUrl|path|params?|query|queries|host|hostname|protocol|secure|auth|env|log)$/;
+const REPEATED_HEADERS = /^(authorization|host|origin|accept|content-type)$/i;
+const ENVELOPE = /^(id|jsonrpc|method)$/;
+const ANSWERS =
+  /^(status|statusCode|code|json|send|sendStatus|text|end|write|writeHead|set|setHeader|type|hijack|sent|headersSent|writableEnded|on|once)$/;
+
+export function isOnlyTested(node: ts.Node): boolean {
+  const { parent } = outermost(node);
+  return (
+    ts.isIfStatement(parent) ||
+    ts.isTypeOfExpression(parent) ||
+    ts.isPrefixUnaryExpression(parent) ||
+    (isLogical(parent) && isOnlyTested(parent))
+  );
+}
+
+const messageStartsOf = memoize(
+  (program: Program): Set<ts.Node> =>
+    new Set(
+      program
+        .callsOfMethod(['handleRequest'], 'transport')
+        .flatMap(({ call }) => call.arguments.slice(2))
+        .flatMap((body) => startsOf(program, body, isInvocation))
+        .filter((start) => !ts.isObjectLiteralExpression(start)),
+    ),
+);
+
+/** A variable for the body of the request, however that was parsed. */
+export const holdsMessage = (program: Program, node: ts.Node): boolean =>
+  isUseOfBinding(node) &&
+  !isWritten(node) &&
+  startsOf(program, node, isInvocation).some((start) => messageStartsOf(program).has(start));
+
+/** Whether a request or its body is only handed to the SDK, tested for being there, or read for its envelope. */
+export function isUsedAsAnyMessage(program: Program, use: ts.Node): boolean {
+  const call = isArgument(use) ? (outermost(use).parent as Invocation) : undefined;
+  if (!call) return isOnlyTested(use) || ENVELOPE.test(keyOf(accessOn(use) ?? use) ?? '');
+  return (
+    /(\.handleRequest|^Array\.isArray)$/.test(call.expression.getText()) ||
+    program.sdkNameOf(call.expression) !== undefined
+  );
+}
+
+/** The name of the header that a chain reads, if it is written out. */
+function headerOf(program: Program, steps: readonly ts.Node[]): string | undefined {
+  const step = steps.find((candidate) => keyOf(candidate) !== 'headers');
+  if (!step) return undefined;
+  if (HEADER_GETTERS.test(keyOf(step) ?? '')) return constantTextOf(program, invocationOf(step)?.arguments?.[0]);
+  return ts.isElementAccessExpression(step) ? constantTextOf(program, step.argumentExpression) : keyOf(step);
+}
+
+/** Whether a use of what a framework handed in only answers the request, or reads what every request repeats. */
+export function isSameForEachRequest(program: Program, use: ts.Node, chain: MemberChain): boolean {
+  const start = chain.steps.findIndex((step) => !HOLDERS.test(keyOf(step) ?? ''));
+  const steps = start < 0 ? [] : chain.steps.slice(start);
+  const [first, second] = steps.map((step) => keyOf(step) ?? '');
+  if (first === undefined || (first === 'body' && second === undefined))
+    return isUsedAsAnyMessage(program, use) || invocationOf(use) !== undefined;
+  if (first === 'body') return ENVELOPE.test(second!);
+  const setsHeader = first === 'header' && invocationOf(steps[0]!)?.arguments?.length === 2;
+  if (first === 'headers' || (HEADER_GETTERS.test(first) && !setsHeader)) {
+    const header = headerOf(program, steps) ?? '';
+    return REPEATED_HEADERS.test(header) || SESSION_HEADER.test(header);
+  }
+  if (/^(on|once)$/.test(first))
+    return /^(close|finish|error)$/.test(literalText(invocationOf(steps[0]!)?.arguments?.[0]) ?? '');
+  return setsHeader || REPEATED.test(first) || ANSWERS.test(first);
 }

@@ -1,7 +1,8 @@
 // What ran once for each session, and with no sessions runs for each request.
+import { startsOf } from '../../../src/analysis/sources.js';
+import { writesTo } from '../../../src/analysis/writes.js';
 import { closure } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import type { Invocation, MethodCall } from '../../../src/engine/syntax/nodes.js';
 import {
   descendants,
   isAccess,
@@ -14,16 +15,15 @@ import {
   ownerOf,
   rootOf,
   unwrap,
+  type Invocation,
+  type MethodCall,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, eagerNodesOf, isUnused } from '../../../src/mcp/call-graph.js';
 import { isInLogCall, isLogCall } from '../../../src/mcp/logging.js';
 import { conditionsOf } from '../../../src/mcp/origins.js';
-import { onlyComputes } from '../../../src/mcp/purity.js';
 import type { Region } from '../../../src/mcp/region.js';
 import { isServer } from '../../../src/mcp/sdk/roles.js';
-import { startsOf } from '../../../src/analysis/sources.js';
-import { writeAt, writesTo } from '../../../src/analysis/writes.js';
 import { isBookkeeping, isHandedIn } from './bookkeeping.js';
 import { serversAt, type Endpoint, type Host } from './endpoints.js';
 import { announcingTimerAt } from './listening.js';
@@ -185,28 +185,4 @@ export function residueOf(host: Host, endpoint: Endpoint, setUp: Region): ts.Nod
       !isHandedIn(host, node) && calleesOf(program, [node]).length === 0 && isLasting(node) && !isLazy(node);
     return isLeftOutside && (subscribes ? !hasUnsubscribing() : keepsServer(method));
   });
-}
-
-/** A call into another package that a session's first request made, and that every request now makes. */
-export function repeatedCallOf(host: Host): ts.Node | undefined {
-  const { program } = host;
-  const outlook = sessionlessOutlookOf(host);
-  const isWork = (node: ts.Node): boolean =>
-    ts.isCallExpression(node) &&
-    (ts.isAwaitExpression(node.parent) ||
-      ts.isVoidExpression(node.parent) ||
-      ts.isExpressionStatement(node.parent) ||
-      /Sync$/.test(node.expression.getText())) &&
-    !outlook.isDead(node) &&
-    calleesOf(program, [node]).length === 0 &&
-    program.flow
-      .valuesOf(node.expression)
-      .some(
-        (callee) => (callee.kind === 'external' || callee.kind === 'opaque') && !callee.node && !onlyComputes(callee),
-      ) &&
-    program.withRole(node.expression, 'member').length === 0 &&
-    node.expression.getText() !== 'process.exit' &&
-    !writeAt(program, node) &&
-    !isBookkeeping(host, node);
-  return outlook.signs.endpoints.flatMap(({ setUp }) => [...(setUp?.nodes ?? [])]).find(isWork);
 }

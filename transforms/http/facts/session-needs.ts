@@ -1,23 +1,27 @@
 // Why a host's old clients have to keep their sessions.
+import { loadsOf } from '../../../src/analysis/loads.js';
 import { memoize, unique } from '../../../src/engine/collections.js';
 import { isIgnoredByComment } from '../../../src/engine/ignore-comments.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { fileOf, keyOf } from '../../../src/engine/syntax/nodes.js';
 import { announcersOf } from '../../../src/mcp/announcements.js';
-import { serverHandlersOf, SUBSCRIBING } from '../../../src/mcp/hooks.js';
-import { handshakeUsesNear } from '../../questions/facts/needs.js';
-import { loadsOf } from '../../../src/analysis/loads.js';
-import { askingPlacesOf } from '../../../src/mcp/question-sites.js';
 import { lateChangesOf } from '../../../src/mcp/catalogue.js';
+import { SUBSCRIBING, serverHandlersOf } from '../../../src/mcp/hooks.js';
+import { askingPlacesOf } from '../../../src/mcp/question-sites.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { SCOPE } from '../../../src/mcp/sdk/routes.js';
-import { registrationsBySessionOf } from './varying-lists.js';
+import { handshakeUsesNear } from '../../questions/facts/needs.js';
 import { frontsOf, serversAt, type Host } from './endpoints.js';
 import { heldStateOf } from './held-state.js';
 import { isOfOldMethods } from './listening.js';
 import { machineryOf } from './machinery.js';
+import { effectWithinSessionOf } from './opening-code.js';
+import { passedContextOf } from './passed-context.js';
 import { SESSION_HEADER, sessionSignsOf } from './session-signs.js';
 import { handlerNodesOf, keyedStateOf, type State } from './session-state.js';
+import { snapshotsOf } from './snapshots.js';
+import { storeDecisionOf } from './store-reads.js';
+import { registrationsBySessionOf } from './varying-lists.js';
 
 export const sessionStateOf = memoize((host: Host): State[] => {
   const { program } = host;
@@ -26,9 +30,10 @@ export const sessionStateOf = memoize((host: Host): State[] => {
     .flatMap((endpoint) => [
       ...keyedStateOf(program, serversAt(endpoint)),
       ...(endpoint.setUp
-        ? heldStateOf(program, serversAt(endpoint), endpoint.setUp).filter(
-            (state) => !isOfOldMethods(host, endpoint.setUp!, state),
-          )
+        ? [
+            ...snapshotsOf(program, serversAt(endpoint), endpoint.setUp),
+            ...heldStateOf(program, serversAt(endpoint), endpoint.setUp),
+          ].filter((state) => !isOfOldMethods(host, endpoint.setUp!, state))
         : []),
     ])
     .filter(({ node }) => !isIgnoredByComment(node.getSourceFile(), node.getStart(), 'session-state'));
@@ -121,7 +126,13 @@ export function sessionNeedOf(host: Host): Need | undefined {
       contextRead('closeSSE', 'closeStandaloneSSE', 'closeSSEStream', 'closeStandaloneSSEStream'),
       'a handler closes a stream that the client then resumes',
     ) ??
+    need(
+      passedContextOf(program, servers),
+      'this context is passed on whole, and an old client can abort its `signal` only within a session',
+    ) ??
+    need(storeDecisionOf(host), 'what happens here depends on which of them are open') ??
     need(busyHook, 'this hook does more than keep track of them') ??
+    need(effectWithinSessionOf(host), 'this happens only with one, and does more than keep track of it') ??
     need(sessionTestOf(host), 'this test uses one')
   );
 }

@@ -1,20 +1,21 @@
 // What lives as long as a session, and one request leaves for another to find.
+import type { Value } from '../../../src/analysis/flow/cells.js';
 import { groupBy, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { isInvocation, methodCall, outermost } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { deepReachOf, eagerNodesOf, functionsIn } from '../../../src/mcp/call-graph.js';
-import type { Value } from '../../../src/analysis/flow/cells.js';
 import { hookFunctionsOf } from '../../../src/mcp/hooks.js';
 import { isOnlyLogged } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
+import { SdkModel } from '../../../src/mcp/sdk/model.js';
 import { hasRole, outerServerOf } from '../../../src/mcp/sdk/roles.js';
 import { SESSION_HEADER, headerReadBy } from './session-signs.js';
 
 export interface State {
   /** Its declaration, or the place that makes it. */
   node: ts.Node;
-  /** `foreign`: an object of another package, which may or may not keep state. */
+  /** `foreign`: an object of another package, which may or may not keep state.  */
   form: 'keyed' | 'held' | 'catalogue' | 'foreign';
   /** The places in handlers that read or change it. */
   uses: ts.Node[];
@@ -22,14 +23,16 @@ export interface State {
   needsRealSession: boolean;
 }
 
+export const handlerSitesFor = (program: Program, servers: readonly Value[]): SdkModel['handlerSites'] =>
+  program.model.handlerSites.filter(({ owner, handler }) => {
+    const server = owner && outerServerOf(hasRole(owner, 'registered') ? (owner.owner ?? owner) : owner);
+    const isNear = servers.length === 0 || servers.some(({ node }) => program.inGroupOf(node!, handler));
+    return !program.inTest(handler) && (server?.node && servers.length > 0 ? servers.includes(server) : isNear);
+  });
+
 /** The functions that answer the requests of these servers. */
 export const handlersFor = (program: Program, servers: readonly Value[]): ts.Node[] =>
-  program.model.handlerSites
-    .filter(({ owner, handler }) => {
-      const server = owner && outerServerOf(hasRole(owner, 'registered') ? (owner.owner ?? owner) : owner);
-      const isNear = servers.length === 0 || servers.some(({ node }) => program.inGroupOf(node!, handler));
-      return !program.inTest(handler) && (server?.node && servers.length > 0 ? servers.includes(server) : isNear);
-    })
+  handlerSitesFor(program, servers)
     .flatMap(({ cell }) => functionsIn(program, cell))
     .filter((fn) => !hookFunctionsOf(program).has(fn));
 

@@ -1,20 +1,20 @@
 // What makes the list of tools, prompts or resources differ from one connection to the next.
+import { ingredientsOf, operandsOf } from '../../../src/analysis/ingredients.js';
 import { closure, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { ownerOf } from '../../../src/engine/syntax/nodes.js';
 import { callersOf, deepReachOf, functionsIn, reachOf, requestCodeOf } from '../../../src/mcp/call-graph.js';
-import { hostsOf } from './endpoints.js';
-import { headerReadBy, sessionSignsOf } from './session-signs.js';
-import { keyedStateOf } from './session-state.js';
-import { ingredientsOf, operandsOf } from '../../../src/analysis/ingredients.js';
+import { catalogueChangesOf } from '../../../src/mcp/catalogue.js';
 import { handlerOf } from '../../../src/mcp/hooks.js';
 import { conditionsOf } from '../../../src/mcp/origins.js';
 import type { Program, SdkCall } from '../../../src/mcp/program.js';
-import { startUpOf } from '../../questions/facts/constants.js';
-import { waysOf } from '../../questions/facts/ways.js';
-import { catalogueChangesOf } from '../../../src/mcp/catalogue.js';
 import { methodHandlersOf } from '../../../src/mcp/sdk/registrations.js';
 import { connectionsOf, entriesOf } from '../../../src/mcp/serving.js';
+import { startUpOf } from '../../questions/facts/constants.js';
+import { waysOf } from '../../questions/facts/ways.js';
+import { hostsOf } from './endpoints.js';
+import { headerReadBy, sessionSignsOf } from './session-signs.js';
+import { keyedStateOf } from './session-state.js';
 
 const isIdHeader = (program: Program, node: ts.Node): boolean => headerReadBy(program, node) === 'mcp-session-id';
 
@@ -52,7 +52,14 @@ const changesOf = (program: Program): SdkCall[] =>
 
 /** What decides whether a call runs once there is a server. A test before that, as for a new session, is about routing. */
 function conditionsWithinSetUp(program: Program, call: ts.Node): ts.Node[] {
-  const buildsIn = (fn: ts.Node): ts.Node[] => [...startUpOf(program)].filter((build) => ownerOf(build) === fn);
+  // A server in a field is made by the constructor.
+  const builderOf = (build: ts.Node): ts.Node =>
+    ts.findAncestor(build, (outer) => (ts.isFunctionLike(outer) ? 'quit' : ts.isPropertyDeclaration(outer)))?.parent ??
+    ownerOf(build);
+  const buildsIn = (fn: ts.Node): ts.Node[] =>
+    [...startUpOf(program)].filter((build) =>
+      [fn, ts.isConstructorDeclaration(fn) && fn.parent].includes(builderOf(build)),
+    );
   const steps = closure([call], (step) =>
     buildsIn(ownerOf(step)).length > 0 ? [] : callersOf(program, ownerOf(step)),
   );

@@ -4,6 +4,7 @@ import { GLOBAL } from '../../../src/analysis/flow/flow.js';
 import { packageNameOf } from '../../../src/engine/manifest.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { keyOf, literalText, unwrap, valueUnder, type Invocation } from '../../../src/engine/syntax/nodes.js';
+import { givesData, givesSameAnswer } from '../../../src/mcp/outside-calls.js';
 import { onlyComputes, variesByCall } from '../../../src/mcp/purity.js';
 import { isZod } from '../../../src/mcp/sdk/roles.js';
 import { isSentryWrapper } from '../../../src/mcp/sdk/telemetry.js';
@@ -75,7 +76,7 @@ export const isReadingMethod = (call: Invocation): boolean => READING_METHODS.ha
 /** `callee` is an `external` or an `opaque` value. */
 export function effectOfLibraryCall(callee: Value, call: Invocation): Effect {
   const member = keyOf(unwrap(call.expression)) ?? callee.path.at(-1) ?? '';
-  const name = packageNameOf(callee.module!.replace(/^node:/, ''));
+  const name = libraryOf(callee);
   if (onlyComputes(callee)) {
     if (!isZod(callee.module) && /^serve|Transport$/.test(callee.path.at(-1) ?? '')) return 'once';
     return /^(parse|parseAsync|URL|RegExp)$/.test(member) ? 'fallible' : 'timeless';
@@ -84,7 +85,105 @@ export function effectOfLibraryCall(callee: Value, call: Invocation): Effect {
   if (callee.module === GLOBAL) return ofGlobal(callee, call);
   if (LOGGING_PACKAGES.has(name) || name === 'dotenv' || isSentryWrapper(callee)) return 'observable';
   if (name === 'fs' || name === 'fs-extra') return FILE_READS.test(member) ? 'fallible' : 'once';
-  const makesClient = ts.isNewExpression(call) || /^(create(Client|Pool)?|extend|defaults)$/.test(member);
-  const isHarmless = callee.kind === 'external' && makesClient;
-  return LAZY_CLIENTS.test(name) && (isHarmless || CLIENT_READS.test(member)) ? 'fallible' : 'once';
+  return LAZY_CLIENTS.test(name) && (makesClient(callee, call) || CLIENT_READS.test(member)) ? 'fallible' : 'once';
+}
+
+/**
+ * What comes of a call that is made again later. `same`: the same answer, and no trace but a line in a log. `varies`:
+ * no trace, and perhaps another answer. `lasts`: it is known to change something.
+ */
+export type Outcome = 'same' | 'varies' | 'unknown' | 'lasts';
+
+/** The reading packages whose answers depend on more than their arguments. */
+const STATEFUL_READERS = words(
+  `async-mutex async_hooks dns fast-glob fuse.js glob globby lru-cache minisearch node-cache os p-limit perf_hooks tsyringe
+  nanoid ulid uuid @apidevtools/swagger-parser @apidevtools/json-schema-ref-parser`,
+);
+/** The reading methods that a client, a cache or a database has as well. */
+const LOOKUPS = /^(get|has|exec|find|keys|values|entries|json|text)$/;
+const FILE_WRITES = /^(append|write|output|unlink|rm|remove|rename|move|copy|cp|truncate|mkdtemp|createWriteStream)/;
+const CLIENT_WRITES =
+  /^(post|put|patch|del|delete|getdel|create|insert|update|upsert|remove|incr|decr|[lr]push|[lr]pop|publish)(One|Many|[bB]y)?$/;
+
+/** Clients whose requests are these methods, or a call of the client itself. */
+const HTTP_CLIENTS = /^(axios|got|ky|ofetch|node-fetch|undici|openapi-fetch|graphql-request)$/;
+const HTTP_REQUESTS =
+  /^(get|post|put|patch|delete|head|options|trace|request|rawRequest|(post|put|patch)Form|getUri|stream|paginate|fetch|create|extend)$/i;
+/** Clients with a method for each operation of an API. */
+const API_CLIENTS =
+  /^(openai|stripe|octokit|openapi-client-axios|googleapis|airtable|algoliasearch|apify-client|contentful|jira\.js|resend|twilio|@(octokit|aws-sdk|anthropic-ai|notionhq|linear|gitbeaker|hubspot|pinecone-database|qdrant|mendable)\/.*|@slack\/web-api|@supabase\/supabase-js)$/;
+/** The members through which any of these is told how to make its later requests. */
+const CLIENT_SETTINGS =
+  /^(interceptors|defaults|hook|auth|config|middlewareStack|use|eject|on|once|channel|realtime|(set|add|remove)(Header|Endpoint|Api|Access|Token|Auth|Credential|Base|Default|Host|Timeout|Config|Middleware|Interceptor)\w*)$/;
+
+const libraryOf = ({ module = '' }: Value): string => packageNameOf(module.replace(/^node:/, ''));
+
+/** Whether a value comes from a library of clients that hold nothing but their settings. */
+export const isOfClient = (value: Value): boolean =>
+  HTTP_CLIENTS.test(libraryOf(value)) || API_CLIENTS.test(libraryOf(value));
+
+/** Whether a call of these members of such a client only makes a request. */
+export const isClientRequest = (client: Value, keys: readonly (string | undefined)[]): boolean =>
+  HTTP_CLIENTS.test(libraryOf(client))
+    ? keys.every((key) => key === undefined || HTTP_REQUESTS.test(key))
+    : !keys.some((key) => CLIENT_SETTINGS.test(key ?? ''));
+
+export const isOfFiles = (value: Value): boolean => /^fs(-extra)?$/.test(libraryOf(value));
+
+/** Whether what a library makes is data, or a tool that no use changes, such as a logger or a validator. */
+export function makesNoState(value: Value): boolean {
+  const name = libraryOf(value);
+  if (value.module === GLOBAL)
+    return !/^(AbortController|EventTarget|WebSocket|EventSource)$/.test(value.path[0] ?? '');
+  return (
+    onlyComputes(value) ||
+    variesByCall(value) ||
+    givesData(value) ||
+    LOGGING_PACKAGES.has(name) ||
+    /^(jose|jsonwebtoken|os|dns|glob|globby|fast-glob|process)$/.test(name) ||
+    (READING_PACKAGES.has(name) &&
+      !STATEFUL_READERS.has(name) &&
+      !/debounce|throttle|once/.test(`${value.module} ${value.path}`))
+  );
+}
+
+/** The `Date` of `new Date(text)` and `Date.parse(text)` reads no clock. */
+const readsClockOrChance = (callee: Value, call: Invocation): boolean =>
+  variesByCall(callee) && !(callee.path.join() === 'Date' && call.arguments?.length);
+
+function changesSomething(callee: Value, call: Invocation): boolean {
+  const member = keyOf(unwrap(call.expression)) ?? callee.path.at(-1) ?? '';
+  const [first, second] = call.arguments ?? [];
+  if (isOfFiles(callee)) return FILE_WRITES.test(member);
+  if (/^(POST|PUT|PATCH|DELETE)$/i.test(literalText(valueUnder(second ?? first, 'method')) ?? '')) return true;
+  if (/^\s*(INSERT|UPDATE|DELETE)\b/i.test(literalText(first) ?? '')) return true;
+  return callee.module !== GLOBAL && !makesNoState(callee) && !makesClient(callee, call) && CLIENT_WRITES.test(member);
+}
+
+function makesClient({ kind, path }: Value, call: Invocation): boolean {
+  const name = keyOf(unwrap(call.expression)) ?? path.at(-1) ?? call.expression.getText();
+  return kind === 'external' && (ts.isNewExpression(call) || /^(create(Client|Pool)?|extend|defaults)$/.test(name));
+}
+
+/** `callee` is an `external` or an `opaque` value. */
+export function outcomeOfLibraryCall(callee: Value, call: Invocation): Outcome {
+  const name = libraryOf(callee);
+  const member = keyOf(unwrap(call.expression)) ?? '';
+  if (readsClockOrChance(callee, call)) return 'varies';
+  if (isOfClient(callee) && makesClient(callee, call)) return 'same';
+  // A method of a string or a list, on what another call gave. That call is judged for itself.
+  if (callee.kind === 'opaque' && isReadingMethod(call) && (makesNoState(callee) || !LOOKUPS.test(member)))
+    return 'same';
+  if (changesSomething(callee, call)) return 'lasts';
+  const effect = effectOfLibraryCall(callee, call);
+  if (effect === 'timeless' || effect === 'observable' || onlyComputes(callee))
+    return effect === 'once' ? 'unknown' : 'same';
+  if (givesSameAnswer(callee, call)) return 'same';
+  if (effect === 'once' || (makesClient(callee, call) && LAZY_CLIENTS.test(name)) || name === 'child_process')
+    return 'unknown';
+  const isSettled =
+    callee.module === GLOBAL
+      ? !/^(fetch|performance|process\.(uptime|hrtime|memoryUsage))/.test(callee.path.join('.'))
+      : READING_PACKAGES.has(name) && !STATEFUL_READERS.has(name) && !name.startsWith('lodash');
+  return isSettled ? 'same' : 'varies';
 }

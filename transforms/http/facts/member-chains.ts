@@ -1,0 +1,86 @@
+// Where a value that the flow analysis cannot see into came from: the call or the parameter, and the members read since.
+import type { Cell, Value } from '../../../src/analysis/flow/cells.js';
+import { feedersOf } from '../../../src/analysis/sources.js';
+import { getOrCreate, memoize } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  accessOn,
+  contains,
+  isAccess,
+  isArgument,
+  isAssignment,
+  isInvocation,
+  outermost,
+  type Invocation,
+} from '../../../src/engine/syntax/nodes.js';
+import { isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
+import { calleesOf, callersOf } from '../../../src/mcp/call-graph.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { isLogical } from './outlook.js';
+
+export interface MemberChain {
+  /** A call of code outside the project, or a parameter that such code fills. */
+  root: Invocation | ts.ParameterDeclaration;
+  /** The accesses and binding elements, from the root on. */
+  steps: ts.Node[];
+}
+
+/** No library's members are told apart deeper than this, and a loop would go on for ever. */
+const MAX_STEPS = 6;
+
+/** Whether a framework calls the function, and so gives it its arguments. */
+export const isCalledFromOutside = (program: Program, fn: ts.Node): boolean =>
+  program.flow.handedOut.has(fn) || callersOf(program, fn).length === 0;
+
+const isUnseen = ({ kind, node }: Value): boolean =>
+  ['opaque', 'external', 'string', 'shape'].includes(kind) || (node !== undefined && ts.isTypeNode(node));
+
+export const memberChainsOf = memoize((program: Program) =>
+  memoize((start: ts.Node): MemberChain[] => {
+    const { flow } = program;
+    const chains: MemberChain[] = [];
+    const seen = new Map<Cell, Set<ts.Node | undefined>>();
+    const pending: [Cell, ts.Node[]][] = [[flow.cell(start), []]];
+    for (const [cell, steps] of pending) {
+      const visits = getOrCreate(seen, cell, () => new Set());
+      if (visits.has(steps[0])) continue;
+      visits.add(steps[0]);
+      const { node } = cell;
+      const feeders = feedersOf(program, cell);
+      const whole = node && (isAccess(node) ? node.expression : ts.isBindingElement(node) ? node.parent : undefined);
+      const owners = whole ? flow.lineageOf(whole) : [];
+      if (whole && (owners.length === 0 || owners.some(isUnseen)))
+        pending.push([flow.cell(whole), [node, ...steps].slice(0, MAX_STEPS)]);
+      const isRoot =
+        node &&
+        (ts.isParameter(node)
+          ? isCalledFromOutside(program, node.parent)
+          : isInvocation(node) && feeders.length === 0 && calleesOf(program, [node]).length === 0);
+      if (isRoot) chains.push({ root: node as MemberChain['root'], steps });
+      for (const feeder of feeders) pending.push([feeder, steps]);
+    }
+    return chains;
+  }),
+);
+
+/** Whether a value only goes on to more of the project's code, where its uses are seen. */
+export function isPassedOn(program: Program, node: ts.Node): boolean {
+  const outer = outermost(node);
+  const { parent } = outer;
+  if (ts.isAwaitExpression(parent)) return isPassedOn(program, parent);
+  if (isArgument(node)) return calleesOf(program, [parent]).some((callee) => !contains(parent, callee));
+  if (ts.isPropertyAssignment(parent) || ts.isShorthandPropertyAssignment(parent))
+    return isPassedOn(program, parent.parent);
+  if (isLogical(parent) || ts.isConditionalExpression(parent)) return isPassedOn(program, parent);
+  return (
+    ts.isVariableDeclaration(parent) ||
+    ts.isPropertyDeclaration(parent) ||
+    ts.isParameter(parent) ||
+    ts.isReturnStatement(parent) ||
+    ts.isArrowFunction(parent) ||
+    (isAssignment(parent) && parent.right === outer)
+  );
+}
+
+/** A name or a member that is used as it is, and not for a member of its own. */
+export const endsChain = (node: ts.Node): boolean => (isUseOfBinding(node) || isAccess(node)) && !accessOn(node);
