@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { CHECK_IDS } from '../dist/src/verify/checks.js';
+import { judgeServer } from '../dist/src/verify/trial-judge.js';
 import { withHost } from './support/http.js';
 import { ROOT, createProject, start } from './support/projects.js';
 import {
@@ -67,6 +68,7 @@ const WARNINGS = [
   ['public', guardedBy('authorization'), ['cache-fields']],
   ['public', guardedBy('x-key'), ['cache-fields']],
   ['public', { http: true, header: ['x-trace: on'] }, []],
+  ['any-origin', HTTP, ['origin']],
   ['empty-filter', HTTP, ['subscription']],
   ['chatters', {}, ['stdout']],
   ['', { http: true, calls: [{ ...WEATHER, cancelAfterMs: 5000 }] }, ['cancellation']],
@@ -76,9 +78,10 @@ const WARNINGS = [
 describe.concurrent('a check', () => {
   test.each([{}, HTTP])('passes on a correct server, asked as %j', async (way) => {
     const result = await askFaulty('', { ...way, calls: [WEATHER, SHRED, SLOW] });
+    const skipped = way === HTTP ? ['stdout'] : ['header-errors', 'origin'];
     expect(result).toMatchObject({ status: 0, stderr: '' });
-    expect(idsMarked('skip', result)).toEqual([way === HTTP ? 'stdout' : 'header-errors', 'baseline']);
-    expect(idsMarked('ok', result)).toHaveLength(CHECK_IDS.length - 2);
+    expect(idsMarked('skip', result)).toEqual([...skipped, 'baseline']);
+    expect(idsMarked('ok', result)).toHaveLength(CHECK_IDS.length - skipped.length - 1);
   });
 
   test.each(FAILURES)('fails on a server that has the fault %s', async (fault, way, ids, words) => {
@@ -104,6 +107,16 @@ describe.concurrent('a check', () => {
     ]);
     expect([failed.status, idsMarked('FAIL', failed)]).toEqual([1, ['new-client']]);
     expect([warned.status, idsMarked('warn', warned)]).toEqual([0, ['cache-fields']]);
+  });
+
+  test.each([
+    ['any-origin', 'any-origin', []],
+    ['', 'any-origin', ['manual']],
+  ])('of origins, from "%s" to "%s", makes `--verify` report %j', async (was, now, levels) => {
+    const verified = async (faults: string) =>
+      JSON.parse((await askFaulty(faults, { http: true, args: ['--format', 'json'] })).stdout);
+    const [before, after] = await Promise.all([verified(`old-only,${was}`), verified(now)]);
+    expect(judgeServer(before.checks, after).remarks.map(({ level }) => level)).toEqual(levels);
   });
 
   test('has a server here that does not pass it, and a row in the docs', () => {

@@ -14,6 +14,8 @@ import { httpHost } from './http/http-host.js';
 import { httpSessions } from './http/http-sessions.js';
 import { legacy, legacyOption } from './http/legacy.js';
 import { methodLists } from './http/method-lists.js';
+import { origin } from './http/origin.js';
+import { rebuiltRequest } from './http/rebuilt-request.js';
 import { noSdk } from './no-sdk/no-sdk.js';
 import { notifications } from './lifecycle/notifications.js';
 import { questions } from './questions/questions.js';
@@ -97,8 +99,10 @@ const PROTOCOL_PHASE = inStages<Settings>([
   cors,
   methodLists,
   questions,
+  rebuiltRequest,
   handshake,
   notifications,
+  origin,
   sdkInternals,
   ownTransport,
   oauthClient,

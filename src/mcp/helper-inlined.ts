@@ -4,7 +4,15 @@ import { ts } from '../engine/syntax/compiler.js';
 import { helpersFor, type Helper } from './helper-library.js';
 
 /** Each is a function, with the types that it needs. A later run reads its body like any of the user's code. */
-export const SHORT_HELPERS = ['asSchema', 'fromAnyZod3', 'fromClosedZod3', 'fromZod3', 'sortTools', 'stdinWithoutEnd'];
+export const SHORT_HELPERS = [
+  'asSchema',
+  'fromAnyZod3',
+  'fromClosedZod3',
+  'fromZod3',
+  'mcpHeadersOf',
+  'sortTools',
+  'stdinWithoutEnd',
+];
 
 const wordsOf = (comment: string): string => comment.replace(/[\s*/]+/g, ' ').trim();
 

@@ -1,7 +1,7 @@
 // How a server has to treat requests: each on its own, and the malformed ones with the right error.
 import { valueAt } from '../engine/manifest.js';
 import { listOf } from './json.js';
-import { failed, orPassed, skipped, type Remark } from './results.js';
+import { failed, orPassed, skipped, warning, type Remark } from './results.js';
 import {
   CLIENT_INFO,
   ENVELOPE,
@@ -15,6 +15,7 @@ import {
 } from './wire.js';
 
 const OVERLAPPING = 8;
+const FOREIGN_ORIGIN = 'https://mcp-migrate.invalid';
 const UNKNOWN_VERSION = '2099-01-01';
 
 /** `method` is one that the server serves, and that changes nothing. */
@@ -113,6 +114,25 @@ export const checkUnknownMethod = (server: Server): Promise<Remark[]> =>
     [{ what: 'of an unknown method', request: { method: 'mcp-migrate/nothing' }, status: 404, code: -32601 }],
     'An unknown method gets error -32601.',
   );
+
+/** It only warns: a proxy may do the check, or any origin may be meant to have access. */
+export async function checkOrigin(server: Server, request: Request): Promise<Remark[]> {
+  if (!server.isHttp) return [skipped('There are no origins on stdio.')];
+  const problems: Remark[] = [];
+  for (let instance = 0; instance < server.instances; instance++) {
+    const { status, summary } = await ask(await server.wire(instance), {
+      ...request,
+      headers: { origin: FOREIGN_ORIGIN },
+    });
+    if (status !== 403)
+      problems.push(
+        warning(
+          `A request with \`Origin: ${FOREIGN_ORIGIN}\`${server.at(instance)} got ${summary}. The specification requires HTTP 403 for an origin that is not trusted.`,
+        ),
+      );
+  }
+  return orPassed(problems, 'A request from a foreign origin gets HTTP 403.');
+}
 
 /** A client of both eras probes first, and may then fall back on the same pipe. */
 export async function checkFallback(server: Server): Promise<Remark[]> {

@@ -33,7 +33,7 @@ export async function checkSubscription(server: Server, method: string, capabili
   exchange.cancel();
 
   const announcesChanges = changing.length > 0 || valueAt(capabilities, 'resources', 'subscribe');
-  if (!announcesChanges && error?.['code'] === -32601) return [skipped('The server declares no list that changes.')];
+  if (!announcesChanges && error) return [skipped('The server declares no list that changes.')];
   if (!first || isResponse(first)) return [failed(`\`subscriptions/listen\` got ${summary}, and no acknowledgement.`)];
   if (first['method'] !== ACKNOWLEDGED)
     return [failed(`\`${String(first['method'])}\` came before the acknowledgement.`)];

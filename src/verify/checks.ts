@@ -7,6 +7,7 @@ import {
   checkHeaderErrors,
   checkMetaErrors,
   checkNoSession,
+  checkOrigin,
   checkUnknownMethod,
   checkVersionErrors,
 } from './checks-requests.js';
@@ -36,7 +37,7 @@ import {
   type Check,
   type Remark,
 } from './results.js';
-import { REVISION, ask, type Reply, type Server } from './wire.js';
+import { INITIALIZE, REVISION, ask, type Reply, type Server } from './wire.js';
 
 export interface Expectations {
   script: Script;
@@ -56,6 +57,7 @@ export const CHECK_IDS = [
   'meta-errors',
   'version-errors',
   'unknown-method',
+  'origin',
   'subscription',
   'old-client',
   'stdout',
@@ -101,6 +103,7 @@ async function probe(server: Server, discovered: Json, headerNames: readonly str
     'meta-errors': await checkMetaErrors(server, method),
     'version-errors': await checkVersionErrors(server, method),
     'unknown-method': await checkUnknownMethod(server),
+    origin: await checkOrigin(server, { method }),
     subscription: await checkSubscription(server, method, capabilities),
   };
   return { found, results, method, isBehindAuthorization };
@@ -169,6 +172,8 @@ export async function runChecks(
     found.cancellation = await checkCancellation(server, probed.method, script.calls);
     found['both-eras'] = checkBothEras(visits, script, baseline !== undefined);
   }
+  // This may open a session, so it comes after the visits.
+  found.origin ??= await checkOrigin(server, INITIALIZE);
   found.stdout = checkStdout(server);
   found.calls = checkCalls(visits, baseline);
   found.baseline = checkBaseline(visits, script, baseline && conceal(baseline));

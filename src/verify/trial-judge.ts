@@ -72,6 +72,9 @@ export function judgeServer(before: readonly Check[], after: Verification | Serv
     found.flatMap(({ status, message: text }): Judgement['remarks'] => {
       const wasThere = before.some((check) => check.id === id && check.status === status);
       const message = `The check \`${id}\`: ${text}`;
+      // To lack this check is worth a warning. To have lost it is a fault of the migration.
+      const isLost = id === 'origin' && before.some((check) => check.id === id && check.status === 'passed');
+      if (status === 'warning' && isLost) return [{ reason: 'got-worse', level: 'manual', message }];
       if (status === 'warning') return wasThere ? [] : [{ reason: 'warning', level: 'review', message }];
       if (status !== 'failed') return [];
       if (!wasThere) return [{ reason: 'got-worse', level: 'manual', message }];

@@ -122,6 +122,7 @@ async function serve(request, response) {
     console.error(`Unknown caller ${headers[process.env.GUARD]}`);
     return response.writeHead(401).end(`No such key: ${headers[process.env.GUARD]?.split(' ').at(-1)}`);
   }
+  if (headers.origin && !has('any-origin')) return response.writeHead(403).end();
   if (request.method !== 'POST') return response.writeHead(405).end();
   if (has('mints-session')) response.setHeader('mcp-session-id', 'one');
   const message = await json(request);

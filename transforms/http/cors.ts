@@ -19,15 +19,14 @@ import { fixed, review, type Observation } from '../../src/engine/transform.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { hostedNodesOf } from '../../src/mcp/sdk/hosted.js';
 import type { Migration } from '../../src/mcp/settings.js';
+import { STANDARD_HEADERS } from './facts/rebuilt-headers.js';
 import { isOffMcpRoutes } from './facts/route-scope.js';
 import { servedHostsOf } from './facts/served-hosts.js';
-
-const NEEDED = ['MCP-Protocol-Version', 'Mcp-Method', 'Mcp-Name'];
 
 export const MESSAGES = defineMessages({
   allowed: (missing: readonly string[]) => `Browsers may now send ${missing.join(', ')}.`,
   'hidden-list': (list: ts.Node) =>
-    `${excerpt(list)} lists the headers that browsers may send. Add ${NEEDED.join(', ')} to it, or new clients in a browser are refused.`,
+    `${excerpt(list)} lists the headers that browsers may send. Add ${STANDARD_HEADERS.join(', ')} to it, or new clients in a browser are refused.`,
 });
 
 const RESPONSE_HEADER = /^access-control-allow-headers$/i;
@@ -95,7 +94,7 @@ function extend(program: Program, list: ts.Node): Observation[] {
       .join()
       .toLowerCase()
       .match(/[\w*-]+/g) ?? [];
-  const missing = NEEDED.filter((header) => !names.includes(header.toLowerCase()));
+  const missing = STANDARD_HEADERS.filter((header) => !names.includes(header.toLowerCase()));
   if (missing.length === 0 || names.includes('*') || names.includes('access-control-request-headers')) return [];
   const edits: Edit[] | undefined = ts.isArrayLiteralExpression(list)
     ? appendMembers(
