@@ -1,18 +1,22 @@
+import { createHash } from 'node:crypto';
 import {
   CLIENT_CAPABILITIES_META_KEY,
   ProtocolError,
   ProtocolErrorCode,
   SdkError,
   SdkErrorCode,
+  fromJsonSchema,
+  isSpecType,
   specTypeSchemas,
   type ClientCapabilities,
-  type ElicitRequest,
+  type ElicitRequestFormParams,
   type ElicitResult,
   type InputRequest,
+  type RequestOptions,
+  type Server,
   type ServerContext,
   type StandardSchemaV1,
 } from '@modelcontextprotocol/server';
-import { AjvJsonSchemaValidator } from '@modelcontextprotocol/server/validators/ajv';
 
 /** What a 2026-07-28 request declares, read as a handshake would be: a bare `elicitation: {}` means forms. */
 export function capabilitiesOf({ mcpReq }: ServerContext): ClientCapabilities {
@@ -27,37 +31,77 @@ export function canAnswer({ elicitation, sampling, roots }: ClientCapabilities, 
   return Boolean(question.params.tools || question.params.toolChoice ? sampling?.tools : sampling);
 }
 
+/** What the client can do. A 2026-07-28 client says so in each request, and an older one in its handshake. */
+export function clientCapabilities(
+  server: Pick<Server, 'getClientCapabilities'>,
+  ctx: ServerContext,
+): ClientCapabilities | undefined {
+  return ctx.mcpReq.envelope ? capabilitiesOf(ctx) : server.getClientCapabilities();
+}
+
+/** Throws as `elicitInput` does for a client that cannot show a form, so that a `catch` can take over. */
+export function assertFormSupport(ctx: ServerContext): void {
+  if (ctx.mcpReq.envelope && !capabilitiesOf(ctx).elicitation?.form)
+    throw new SdkError(SdkErrorCode.CapabilityNotSupported, 'Client does not support form elicitation.');
+}
+
+/** Throws what a client without the capability would reply, so that a `catch` can take over. */
+export function assertCanAnswer(ctx: ServerContext, question: InputRequest): void {
+  if (ctx.mcpReq.envelope && !canAnswer(capabilitiesOf(ctx), question))
+    throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found');
+}
+
+/** Names a question by its content, so that the answer to another wording does not count. */
+export function questionKey(question: InputRequest): string {
+  return createHash('sha256').update(JSON.stringify(question)).digest('hex');
+}
+
 /**
- * The checked answer to a handler's one question. Undefined if a 2026-07-28 client has yet to give it: the handler then
- * returns the question under the key `answer`, and runs again. An older client is asked on the spot.
+ * The user's answer, checked against the form, which the SDK does not do for `inputRequired`. Undefined until a
+ * 2026-07-28 client sends it, and the handler runs again. An older client is asked on the spot.
  */
-export async function answerTo<Schema extends StandardSchemaV1>(
+export async function answerToForm(
+  { mcpReq }: ServerContext,
+  key: string,
+  question: InputRequest,
+): Promise<ElicitResult | undefined> {
+  const form = question.params as ElicitRequestFormParams;
+  if (!mcpReq.envelope) return mcpReq.elicitInput(form);
+  const answer = mcpReq.inputResponses?.[key] as ElicitResult;
+  if (!isSpecType.ElicitResult(answer)) return undefined;
+  if (answer.action !== 'accept' || !answer.content) return answer;
+  const { issues } = await fromJsonSchema(form.requestedSchema as object)['~standard'].validate(answer.content);
+  if (!issues) return answer;
+  throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Invalid answer: ${issues[0]?.message}`);
+}
+
+/** Like `answerToForm`, with options for the request that an older client gets. */
+export function answerToFormWith(
+  ctx: ServerContext,
+  key: string,
+  question: InputRequest,
+  options: RequestOptions,
+): Promise<ElicitResult | undefined> {
+  if (ctx.mcpReq.envelope) return answerToForm(ctx, key, question);
+  return ctx.mcpReq.elicitInput(question.params as ElicitRequestFormParams, options);
+}
+
+/**
+ * The client's answer, checked against a schema, which the SDK does not do for `inputRequired`. Undefined until a
+ * 2026-07-28 client sends it, and the handler runs again. An older client is asked on the spot.
+ */
+export async function answerToRequest<Schema extends StandardSchemaV1>(
+  { mcpReq }: ServerContext,
+  key: string,
   question: InputRequest,
   schema: Schema,
-  ctx: ServerContext,
+  options?: RequestOptions,
 ): Promise<StandardSchemaV1.InferOutput<Schema> | undefined> {
-  const { envelope, inputResponses, send } = ctx.mcpReq;
-  if (!envelope) return send(question as { method: string }, schema);
-  if (!canAnswer(capabilitiesOf(ctx), question))
-    throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found');
-  if (!inputResponses?.['answer']) return undefined;
-  const parsed = await schema['~standard'].validate(inputResponses['answer']);
+  if (!mcpReq.envelope) return mcpReq.send(question as { method: string }, schema, options);
+  const answer = mcpReq.inputResponses?.[key];
+  if (!answer) return undefined;
+  const parsed = await schema['~standard'].validate(answer);
   if (parsed.issues || !('value' in parsed))
     throw new SdkError(SdkErrorCode.InvalidResult, `Invalid result for ${question.method}`);
   return parsed.value;
-}
-
-/** Like `answerTo`, for a question to the user. The content has to fit the form that was asked for. */
-export async function userAnswerTo(question: InputRequest, ctx: ServerContext): Promise<ElicitResult | undefined> {
-  const { params } = question as ElicitRequest;
-  const { envelope, elicitInput } = ctx.mcpReq;
-  if (!envelope) return elicitInput(params);
-  if (!canAnswer(capabilitiesOf(ctx), question))
-    throw new SdkError(SdkErrorCode.CapabilityNotSupported, `Client does not support ${params.mode} elicitation.`);
-  const answer = await answerTo(question, specTypeSchemas.ElicitResult, ctx);
-  if (params.mode === 'url' || answer?.action !== 'accept' || !answer.content) return answer;
-  const { errorMessage } = new AjvJsonSchemaValidator().getValidator(params.requestedSchema as object)(answer.content);
-  if (errorMessage === undefined) return answer;
-  const message = `Elicitation response content does not match requested schema: ${errorMessage}`;
-  throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
 }

@@ -34,6 +34,7 @@ const refusal = (refusing: Dependents): string =>
 
 export const MESSAGES = defineMessages({
   returned: (name: string) => `The handler returns this \`${name}\` as its result, and runs again with the answer.`,
+  capabilities: 'This now reads the request, where a 2026-07-28 client declares its capabilities.',
   replayed: (replayed: Dependents) => `${SERVED} For each answer, ${namesOf(replayed)} can run again on any instance.`,
   suspended: `${SERVED} A handler waits for its answer, so nothing runs twice.`,
   relayed: (server: ts.Node) => `${excerpt(server)} asks the client whose request it is working on.`,

@@ -1,43 +1,76 @@
 // Revision 2026-07-28 has no requests from server to client. A question is a result, and the answer comes with a retry.
-import { keptRootsNear } from './facts/roots.js';
-import { programOf, type Program } from '../../src/mcp/program.js';
-import { plainQuestionsOf, type PlainQuestion } from './facts/plain.js';
-import { checksWithinCallsOf } from './facts/problems.js';
-import { requestsOf } from '../../src/mcp/question-sites.js';
-import { entriesOf, type Entry } from '../../src/mcp/serving.js';
 import { groupBy } from '../../src/engine/collections.js';
 import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { fixed, type Observation } from '../../src/engine/transform.js';
-import type { Migration } from '../../src/mcp/settings.js';
-import { plainFix } from './questions-plain.js';
-import { remarksOn } from './questions-remarks.js';
-import { rerouted, serve } from './questions-serving.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { requestsOf } from '../../src/mcp/question-sites.js';
 import { helperCallsFor } from '../../src/mcp/served-wrapper.js';
+import { entriesOf, type Entry } from '../../src/mcp/serving.js';
+import type { Migration } from '../../src/mcp/settings.js';
+import { checksWithinCallsOf } from './facts/problems.js';
+import {
+  capabilityCheckAt,
+  returnableQuestionsOf,
+  stepsOf,
+  type ContextUse,
+  type ReturnedQuestion,
+} from './facts/returned.js';
+import { keptRootsNear } from './facts/roots.js';
+import { unusedAfter } from './facts/unused-servers.js';
 import { MESSAGES } from './questions-messages.js';
+import { remarksOn } from './questions-remarks.js';
+import { returnFix } from './questions-returned.js';
+import { rerouted, serve } from './questions-serving.js';
 
-function returned(program: Program, questions: readonly PlainQuestion[]): Observation[] {
-  return [...groupBy(questions, ({ node }) => fileOf(node)).values()].flatMap((own) =>
-    own.map(({ node, name }, index) => fixed(node, MESSAGES.returned(name), index === 0 ? plainFix(program, own) : [])),
+/** Whether the user lets this run change each function that a rewrite would. */
+function mayChange({ project }: Program, use: ContextUse): boolean {
+  return stepsOf(use).every(
+    (step) =>
+      project.packageOf(fileOf(step)).selected &&
+      !project.isIgnored(fileOf(step)) &&
+      !isIgnoredByComment(step.getSourceFile(), step.getStart(), 'questions'),
   );
+}
+
+/** Those that leave no unused declaration behind. */
+function leavingNothingUnused(program: Program, questions: readonly ReturnedQuestion[]): ReturnedQuestion[] {
+  const isClean = (some: readonly ReturnedQuestion[]): boolean => unusedAfter(program, some) !== undefined;
+  if (isClean(questions)) return [...questions];
+  return questions.reduce<ReturnedQuestion[]>((kept, next) => (isClean([...kept, next]) ? [...kept, next] : kept), []);
 }
 
 function migrate(program: Program, entries: readonly Entry[]): Observation[] {
   const isNear = (node: ts.Node): boolean => program.inGroupOf(entries[0]!.call, node);
   const isWrapped = entries.every((entry) => helperCallsFor(program, entry, 'withQuestions').length > 0);
-  // A question that may not be touched still has to be converted.
-  const isIgnored = (node: ts.Node): boolean =>
-    program.project.isIgnored(fileOf(node)) || isIgnoredByComment(node.getSourceFile(), node.getStart(), 'questions');
-  const plain = plainQuestionsOf(program).filter(
-    ({ node }) => !isWrapped && isNear(node) && !isIgnored(node) && !keptRootsNear(program, node).includes(node),
+  const returned = leavingNothingUnused(
+    program,
+    (isWrapped ? [] : returnableQuestionsOf(program)).filter(
+      (question) =>
+        isNear(question.node) &&
+        mayChange(program, question) &&
+        !keptRootsNear(program, question.node).includes(question.node),
+    ),
   );
   const rest = requestsOf(program).filter(
-    ({ node }) => isNear(node) && !plain.some((question) => question.node === node),
+    ({ node }) => isNear(node) && !returned.some((question) => question.node === node),
   );
-  const needsHelper = rest.length > 0 || checksWithinCallsOf(program).some(isNear);
+  const checks = checksWithinCallsOf(program).filter(isNear);
+  const passable = checks
+    .flatMap((check) => (isWrapped ? [] : (capabilityCheckAt(program, check) ?? [])))
+    .filter((check) => mayChange(program, check));
+  // `withQuestions` has every check read the request, so none is rewritten beside it.
+  const needsHelper = rest.length > 0 || passable.length < checks.length;
+  const rewritten = needsHelper ? [] : passable;
+  const findings = [
+    ...returned.map(({ node, name }) => ({ node, message: MESSAGES.returned(name) })),
+    ...rewritten.map(({ node }) => ({ node, message: MESSAGES.capabilities() })),
+  ];
   return [
-    ...returned(program, plain),
+    ...findings.map(({ node, message }, index) =>
+      fixed(node, message, index === 0 ? returnFix(program, returned, rewritten) : []),
+    ),
     ...(needsHelper ? [...entries.flatMap((entry) => serve(program, entry, rest)), ...rerouted(program, isNear)] : []),
   ];
 }

@@ -1,4 +1,7 @@
 // Whether some code of a handler only computes: run again, in any process, it gives the same and leaves no trace.
+import type { Value } from '../../../src/analysis/flow/cells.js';
+import { GLOBAL } from '../../../src/analysis/flow/flow.js';
+import { writeAt } from '../../../src/analysis/writes.js';
 import { closure, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -13,15 +16,12 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, isGlobal, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, classesMadeBy, eagerNodesOf, gettersOf } from '../../../src/mcp/call-graph.js';
-import type { Value } from '../../../src/analysis/flow/cells.js';
-import { GLOBAL } from '../../../src/analysis/flow/flow.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { onlyComputes, readsSettings } from '../../../src/mcp/purity.js';
+import { capabilityChecksOf, isQuestion, requestsOf } from '../../../src/mcp/question-sites.js';
 import { hasRole, isServer } from '../../../src/mcp/sdk/roles.js';
 import { isSdk } from '../../../src/mcp/sdk/routes.js';
-import { writeAt } from '../../../src/analysis/writes.js';
 import { chainFrom, changesWhileServing, constantOf, isFreshCopy, isGivenDate, realValuesOf } from './constants.js';
-import { capabilityChecksOf, isQuestion, requestsOf } from '../../../src/mcp/question-sites.js';
 
 /** These differ between the rounds of one call. */
 const PER_ROUND_KEYS = ['id', 'requestId', 'req', 'requestInfo', '_meta', 'sessionId'];
@@ -31,12 +31,19 @@ const DATA_PROTOTYPES = [String, Number, Array, Map, Set, RegExp, Promise, Date]
   ({ prototype }) => prototype as object,
 );
 
-const askingCallsOf = memoize(
+function isOfData(call: Invocation): boolean {
+  const name = methodCall(call)?.name ?? '';
+  return (
+    name === 'throwIfAborted' || (DATA_PROTOTYPES.some((prototype) => name in prototype) && !/^set[A-Z]/.test(name))
+  );
+}
+
+export const askingCallsOf = memoize(
   (program: Program) =>
     new Set([...requestsOf(program).filter(isQuestion), ...capabilityChecksOf(program)].map(({ node }) => node)),
 );
 
-const perRoundReadsOf = memoize(
+export const perRoundReadsOf = memoize(
   (program: Program) =>
     new Set(
       program
@@ -59,7 +66,7 @@ export class Computation {
   private readonly whole = new Set<ts.Node>();
   private takesInput = false;
 
-  constructor(private readonly program: Program) {}
+  constructor(protected readonly program: Program) {}
 
   /** Adds code with all that it calls. */
   add(seeds: readonly ts.Node[]): void {
@@ -91,7 +98,7 @@ export class Computation {
     return [...calleesOf(this.program, [node]), ...callbacks, ...fields].flatMap(eagerNodesOf);
   }
 
-  private isLocal(reference: ts.Node): boolean {
+  protected isLocal(reference: ts.Node): boolean {
     return (
       bindingOf(reference)?.declarations.every(
         (declaration) => bodyOf(ownerOf(declaration)) && this.functions.has(ownerOf(declaration)),
@@ -99,7 +106,7 @@ export class Computation {
     );
   }
 
-  private owns(target: ts.Node): boolean {
+  protected owns(target: ts.Node): boolean {
     const values = realValuesOf(this.program, target);
     const isOwn = (value: Value): boolean =>
       hasRole(value, 'payload') || (value.node !== undefined && this.nodes.has(value.node));
@@ -108,25 +115,23 @@ export class Computation {
     return isUnderConstruction || isFreshCopy(this.program, target) || (values.length > 0 && values.every(isOwn));
   }
 
-  private isComputingCall(call: Invocation): boolean {
-    if (askingCallsOf(this.program).has(call) || call.expression.kind === ts.SyntaxKind.SuperKeyword) return true;
-    if (isGivenDate(methodCall(call)?.receiver ?? call.expression)) return true;
-    const name = methodCall(call)?.name ?? '';
-    const isOfData =
-      name === 'throwIfAborted' || (DATA_PROTOTYPES.some((prototype) => name in prototype) && !/^set[A-Z]/.test(name));
-    const callees = realValuesOf(this.program, call.expression);
-    const computes = (callee: Value): boolean => {
-      const { kind, module, path } = callee;
-      if (kind === 'function' || kind === 'class' || kind === 'builtin') return true;
-      if (kind === 'string' || kind === 'primitive' || hasRole(callee, 'payload')) return isOfData;
-      if (kind === 'opaque' && (module === GLOBAL || isSdk(module))) return isOfData;
-      if (isSdk(module)) return kind === 'external' && /Error$|Schema|^is[A-Z]/.test(path[0] ?? '');
-      return onlyComputes(callee) || readsSettings(callee);
-    };
-    return callees.length > 0 ? callees.every(computes) : isOfData;
+  protected computes(callee: Value, call: Invocation): boolean {
+    const { kind, module, path } = callee;
+    if (kind === 'function' || kind === 'class' || kind === 'builtin') return true;
+    if (kind === 'string' || kind === 'primitive' || hasRole(callee, 'payload')) return isOfData(call);
+    if (kind === 'opaque' && (module === GLOBAL || isSdk(module))) return isOfData(call);
+    if (isSdk(module)) return kind === 'external' && /Error$|Schema|^is[A-Z]/.test(path[0] ?? '');
+    return onlyComputes(callee) || readsSettings(callee);
   }
 
-  private hasEffect(node: ts.Node): boolean {
+  protected isComputingCall(call: Invocation): boolean {
+    if (askingCallsOf(this.program).has(call) || call.expression.kind === ts.SyntaxKind.SuperKeyword) return true;
+    if (isGivenDate(methodCall(call)?.receiver ?? call.expression)) return true;
+    const callees = realValuesOf(this.program, call.expression);
+    return callees.length > 0 ? callees.every((callee) => this.computes(callee, call)) : isOfData(call);
+  }
+
+  protected hasEffect(node: ts.Node): boolean {
     if (ts.isYieldExpression(node) || ts.isTaggedTemplateExpression(node) || ts.isDecorator(node)) return true;
     if (perRoundReadsOf(this.program).has(node)) return true;
     const write = writeAt(this.program, node);
@@ -137,7 +142,7 @@ export class Computation {
   }
 
   /** Follows a name from outside through the members that are read of it. */
-  private takeIn(root: ts.Node): void {
+  protected takeIn(root: ts.Node): void {
     const chain = chainFrom(root);
     const last = chain.at(-1)!;
     const isOnly = (test: (value: Value) => boolean): boolean =>
@@ -148,7 +153,7 @@ export class Computation {
     else if (!isOnly(({ kind }) => kind === 'function' || kind === 'class')) this.addConstant(last);
   }
 
-  isOnlyComputation(): boolean {
+  leavesNoTrace(): boolean {
     // The set grows while it is walked, by the callbacks in what is taken in.
     for (const node of this.nodes) {
       const isThis = node.kind === ts.SyntaxKind.ThisKeyword && !ts.isConstructorDeclaration(ownerOf(node));

@@ -1,4 +1,6 @@
 // Which values stay the same while a server runs, and are made from nothing but its code and its settings.
+import type { Value } from '../../../src/analysis/flow/cells.js';
+import { writeAt } from '../../../src/analysis/writes.js';
 import { getOrCreate, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -13,12 +15,10 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, isGlobal } from '../../../src/engine/syntax/scopes.js';
 import { callersOf, callsLeadingTo, deepReachOf, laterFunctionsOf } from '../../../src/mcp/call-graph.js';
-import type { Value } from '../../../src/analysis/flow/cells.js';
 import { isInput, originsOf } from '../../../src/mcp/origins.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { readsSettings } from '../../../src/mcp/purity.js';
 import { constructionsOf, serversOf } from '../../../src/mcp/serving.js';
-import { writeAt } from '../../../src/analysis/writes.js';
 
 /** Without the values that only a declared type or a test accounts for. */
 export const realValuesOf = (program: Program, node: ts.Node): Value[] =>
@@ -123,3 +123,11 @@ export const constantOf = memoize((program: Program) =>
     return varies ? undefined : nodes.filter(bodyOf);
   }),
 );
+
+/** The expression, or what the constant that it names is set to. */
+export function writtenValueOf(node: ts.Node): ts.Node {
+  const [declaration] = bindingOf(unwrap(node))?.declarations ?? [];
+  const isConstant =
+    declaration && ts.isVariableDeclaration(declaration) && declaration.parent.flags & ts.NodeFlags.Const;
+  return unwrap((isConstant && declaration.initializer) || node);
+}

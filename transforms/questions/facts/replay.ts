@@ -3,6 +3,7 @@ import { memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
+  contains,
   descendants,
   isAccess,
   methodCall,
@@ -13,10 +14,10 @@ import {
 import { calleesOf, eagerNodesOf } from '../../../src/mcp/call-graph.js';
 import { alwaysLeaves, clausesFallingInto } from '../../../src/mcp/origins.js';
 import type { Program } from '../../../src/mcp/program.js';
+import { requestsOf } from '../../../src/mcp/question-sites.js';
 import { INPUT_KEY, KIND_OF_METHOD, type HandlerSite } from '../../../src/mcp/sdk/handlers.js';
 import { isWrappedNear } from '../../../src/mcp/sdk/stored-handlers.js';
 import { Computation } from './computation.js';
-import { requestsOf } from '../../../src/mcp/question-sites.js';
 import { sitesByHandlerOf, waysOf } from './ways.js';
 
 /** The expression around a promise that its function waits for on the spot, with nothing started in between. */
@@ -46,8 +47,8 @@ function partsBefore(child: ts.Node): ts.Node[] {
   if (ts.isIterationStatement(parent, false)) return [parent];
   if (ts.isIfStatement(parent)) return [parent.expression];
   if (ts.isConditionalExpression(parent)) return [parent.condition];
-  // What handles a failure would be skipped, if the handler were left waiting.
-  if (ts.isTryStatement(parent)) return [parent.tryBlock, parent.catchClause ?? [], parent.finallyBlock ?? []].flat();
+  if (ts.isTryStatement(parent))
+    return [parent.tryBlock, child === parent.finallyBlock ? (parent.catchClause ?? []) : []].flat();
   if (ts.isCaseBlock(parent))
     return [
       ...parent.clauses.filter(ts.isCaseClause).map(({ expression }) => expression),
@@ -69,7 +70,10 @@ export function precursorsOf(node: ts.Node): ts.Node[] {
 export const ancestorsInFunction = (node: ts.Node): ts.Node[] =>
   !node.parent || ts.isFunctionLike(node.parent) ? [] : [node.parent, ...ancestorsInFunction(node.parent)];
 
-function isCaught(step: ts.Node): boolean {
+/** The `try` statements of its own function that a node is in. */
+export const triesAround = (node: ts.Node): ts.TryStatement[] => ancestorsInFunction(node).filter(ts.isTryStatement);
+
+export function isCaught(step: ts.Node): boolean {
   return ancestorsInFunction(step).some((outer) => {
     const method = methodCall(outer);
     if (ts.isTryStatement(outer)) return outer.catchClause !== undefined;
@@ -82,7 +86,7 @@ const allStepsOf = memoize(
 );
 
 /** The SDK parses the arguments again too, and a schema can have defaults and checks of its own. */
-function schemaAt({ handler }: HandlerSite): ts.Node[] {
+export function schemaAt({ handler }: HandlerSite): ts.Node[] {
   const registration = methodCall(handler.parent);
   const kind = KIND_OF_METHOD.get(registration?.name ?? '');
   const config = registration?.call.arguments[1];
@@ -103,6 +107,11 @@ function preludeOf(program: Program, first: ts.Node): Computation {
     // What follows the question in a callee has not run yet, unless a library calls that, or something runs beside it.
     const isDirect = wait === step && isPlainCall(program, step);
     prelude.add([...precursorsOf(wait), ...descendants(wait, true).slice(isDirect ? 1 : 0)]);
+    // What handles a failure would be skipped, if the handler were left waiting.
+    const clauses = triesAround(wait).flatMap(({ catchClause, finallyBlock }) =>
+      [catchClause ?? [], finallyBlock ?? []].flat(),
+    );
+    prelude.add(clauses.filter((clause) => !contains(clause, wait)).flatMap((clause) => descendants(clause, true)));
     prelude.addAlone(step);
     // A callee that never asks is on no way to a question.
     for (const inner of calleesOf(program, [step]).flatMap(eagerNodesOf))
@@ -119,7 +128,7 @@ export const canReplay = memoize((program: Program) =>
     // What another package wraps a handler in would run again too, and so would a wrapper of the SDK's own handler.
     if (program.flow.handedOut.has(ownerOf(first)) || isWrappedNear(program, first)) return false;
     const prelude = preludeOf(program, first);
-    if (!prelude.isOnlyComputation()) return false;
+    if (!prelude.leavesNoTrace()) return false;
     const steps = [...prelude.nodes].filter((node) => allStepsOf(program).has(node));
     if (!steps.every(waitAround)) return false;
     if (!steps.some(isCaught)) return true;

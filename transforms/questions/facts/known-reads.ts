@@ -1,0 +1,91 @@
+// The calls of other packages that a handler can make twice: they read, or they write to a log.
+import type { Value } from '../../../src/analysis/flow/cells.js';
+import { GLOBAL } from '../../../src/analysis/flow/flow.js';
+import { packageNameOf } from '../../../src/engine/manifest.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { keyOf, literalText, methodCall, valueUnder, type Invocation } from '../../../src/engine/syntax/nodes.js';
+import { isMadeForEffect } from '../../../src/mcp/call-graph.js';
+import { isLogCall } from '../../../src/mcp/logging.js';
+import { writtenValueOf } from './constants.js';
+
+/** By package, the functions and methods that only read. */
+const READS: [packages: RegExp, members: RegExp][] = [
+  [/^fs(-extra)?$/, /^(read(File|dir|link|Json)|exists|pathExists|l?stat|access|realpath)(Sync)?$/],
+  [/^fs(-extra)?$/, /^(isFile|isDirectory|isSymbolicLink|replace|match)$/],
+  [/^util$/, /^(format|inspect)$/],
+  [/^(yaml|js-yaml|json5|jsonc-parser)$/, /^(parse|load|stringify|dump)$/],
+  [/^(axios|got|ky)$/, /^(get|head)$/],
+  [/^(got|ky|node-fetch|undici)$/, /^(json|text)$/],
+  [/^mongo(db|ose)$/, /^(find(One|ById)?|countDocuments|estimatedDocumentCount|distinct|exists)$/],
+  [/^mongo(db|ose)$/, /^(db|collection|ObjectId|limit|skip|project|select|populate|lean|exec|toArray)$/],
+  [/^@prisma\/client$/, /^(find(Unique|First)(OrThrow)?|findMany|count|aggregate|groupBy)$/],
+  [/^(sequelize|typeorm)$/, /^(find(One)?(By)?(OrFail)?|findAll|findByPk|count(By)?|exists(By)?|getRepository)$/],
+  [/^(io)?redis$/, /^(m?get|hget(all)?|exists|ttl|llen|lrange|scard|smembers|sismember)$/i],
+  [
+    /^(octokit|stripe|googleapis|azure-devops-node-api|jira\.js|@(octokit|notionhq|gitbeaker|kubernetes)\/.*)$/,
+    /^(get|list|retrieve|search)(?!Or|And)([A-Z]|$)/,
+  ],
+];
+
+const READING_GLOBALS =
+  /^(AbortController|AbortSignal|Buffer|Headers|Intl|TextDecoder|TextEncoder|URLSearchParams|atob|btoa|process\.cwd)\b/;
+const SQL_CLIENTS = /^(pg|mysql2?|sqlite3?|better-sqlite3|@libsql\/client)$/;
+const LOGGERS = /^(bunyan|consola|log4js|loglevel|pino|tslog|winston|@nestjs\/common)$/;
+
+/** The words before a parenthesis that are known to call nothing with an effect. */
+const SQL_WORDS =
+  /^(select|from|where|and|or|not|in|any|exists|on|join|as|count|sum|min|max|avg|coalesce|lower|upper)$/i;
+
+/** No library gives these names to anything that changes or sends something, and has a result worth using. */
+const DATA_METHODS = new Set(
+  `at charAt concat endsWith entries flat includes indexOf join keys lastIndexOf localeCompare padEnd padStart slice split
+  startsWith substring toFixed toISOString toLocaleString toLowerCase toString toUpperCase trim trimEnd trimStart
+  values`.split(/\s+/),
+);
+
+export const isDataMethod = (call: Invocation): boolean =>
+  DATA_METHODS.has(methodCall(call)?.name ?? '') && !isMadeForEffect(call);
+
+function isSelect(query: ts.Node | undefined): boolean {
+  const sql = (query && literalText(writtenValueOf(query))) ?? '';
+  const called = Array.from(sql.matchAll(/([\w"`]+)\s*\(/g), (match) => match[1]!);
+  return (
+    /^\s*select\b/i.test(sql) &&
+    !/;\s*\S|\b(into|for|lock)\b/i.test(sql) &&
+    called.every((word) => SQL_WORDS.test(word))
+  );
+}
+
+function runsSelect(call: Invocation): boolean {
+  const method = methodCall(call);
+  if (!method || !/^(query|execute|prepare|get|all)$/.test(method.name)) return false;
+  const prepared = methodCall(writtenValueOf(method.receiver));
+  return isSelect((prepared?.name === 'prepare' ? prepared.call : call).arguments?.[0]);
+}
+
+function isGet({ arguments: given }: Invocation): boolean {
+  const options = given?.[1];
+  if (!options) return true;
+  if (!ts.isObjectLiteralExpression(options) || options.properties.some((member) => !keyOf(member))) return false;
+  const method = valueUnder(options, 'method');
+  return !method || /^(get|head)$/i.test(literalText(method) ?? '');
+}
+
+const packageOf = ({ module = '' }: Value): string => packageNameOf(module.replace(/^node:/, ''));
+
+/** `callee` is an `external` or an `opaque` value. */
+export function isKnownRead(callee: Value, call: Invocation): boolean {
+  const { kind, module, path } = callee;
+  const member = (kind === 'external' ? path.at(-1) : methodCall(call)?.name) ?? '';
+  const name = packageOf(callee);
+  if (module === GLOBAL && kind === 'opaque') return /^(json|text|arrayBuffer|encode|decode|format)$/.test(member);
+  if (module === GLOBAL) return path.join() === 'fetch' ? isGet(call) : READING_GLOBALS.test(path.join('.'));
+  if (kind === 'external' && /^(node-fetch,|undici,fetch)$/.test(`${name},${path.join()}`)) return isGet(call);
+  if (SQL_CLIENTS.test(name)) return runsSelect(call);
+  return READS.some(([packages, members]) => packages.test(name) && members.test(member));
+}
+
+export function writesToLog(callee: Value, use: ts.Node): boolean {
+  if (callee.module === GLOBAL) return /^(console\.\w+|process\.stderr\.write)$/.test(callee.path.join('.'));
+  return LOGGERS.test(packageOf(callee)) ? isLogCall(use) : packageOf(callee) === 'debug';
+}

@@ -1,0 +1,95 @@
+// Who else may count on the way a function asks, or on its signature: the project's tests, and its package's users.
+import { loadsOf } from '../../../src/analysis/loads.js';
+import { closure, memoize } from '../../../src/engine/collections.js';
+import { basename } from '../../../src/engine/paths.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { contains, fileOf, hasModifier, isAssignment, methodCall } from '../../../src/engine/syntax/nodes.js';
+import { nodesOf } from '../../../src/engine/syntax/parse.js';
+import { bindingOf } from '../../../src/engine/syntax/scopes.js';
+import type { Program } from '../../../src/mcp/program.js';
+
+/** A name in code, or the name that a spy is put on. */
+const isName = (node: ts.Node): node is ts.Identifier | ts.StringLiteral =>
+  ts.isIdentifier(node) ||
+  (ts.isStringLiteral(node) &&
+    (ts.isElementAccessExpression(node.parent) ||
+      /^(spyOn|spy|stub|method|replace\w*)$/.test(methodCall(node.parent)?.name ?? '')));
+
+const namesIn = memoize((program: Program) =>
+  memoize((group: readonly string[]) => {
+    const namesOfFiles = (inTests: boolean): Set<string> =>
+      new Set(
+        group
+          .filter((file) => program.graph.isTest(file) === inTests)
+          .flatMap((file) => program.project.sources.get(file) ?? [])
+          .flatMap((source) =>
+            nodesOf(source)
+              .filter(isName)
+              .map(({ text }) => text),
+          ),
+      );
+    return { tests: namesOfFiles(true), code: namesOfFiles(false) };
+  }),
+);
+
+export const isNamedInTests = (program: Program, near: ts.Node, name: string): boolean =>
+  namesIn(program)(program.graph.groupOf(fileOf(near))).tests.has(name);
+
+export const isNamedInCode = (program: Program, near: ts.Node, name: string): boolean =>
+  namesIn(program)(program.graph.groupOf(fileOf(near))).code.has(name);
+
+const stemOf = (file: string): string => basename(file).replace(/\..*/, '');
+
+/** `export { f }`, `export default f`, `exports.f = f` or `module.exports = { f }`. */
+export function exportsIt({ parent }: ts.Node): boolean {
+  const holder = ts.isShorthandPropertyAssignment(parent) ? parent.parent.parent : parent;
+  return (
+    ts.isExportSpecifier(parent) ||
+    ts.isExportAssignment(parent) ||
+    (isAssignment(holder) && /^(module\.)?exports\b/.test(holder.left.getText()))
+  );
+}
+
+/** The files whose exports another package can load. A built file is matched to its source by name. */
+const publishedFilesOf = memoize((program: Program): Set<string> => {
+  const { project, graph } = program;
+  const entries = graph.sources.filter(({ fileName }) => {
+    const { manifest } = project.packageOf(fileName);
+    const listed = JSON.stringify(['exports', 'main', 'module', 'types'].map((key) => manifest[key]));
+    const stems = (listed.match(/[^"]+(?="[,\]}])/g) ?? []).map(stemOf);
+    return manifest['private'] !== true && (stems.includes('*') || stems.includes(stemOf(fileName)));
+  });
+  const passesOn = (load: ts.Node): boolean =>
+    ts.isExportDeclaration(load) ||
+    exportsIt(load) ||
+    nodesOf(load.getSourceFile()).some(
+      (node) =>
+        ts.isIdentifier(node) &&
+        exportsIt(node) &&
+        bindingOf(node)?.declarations.some((from) => contains(ts.findAncestor(load, ts.isStatement)!, from)),
+    );
+  return closure(
+    entries.map(({ fileName }) => fileName),
+    (file) => {
+      const source = project.sources.get(file);
+      return (source ? loadsOf(source) : [])
+        .filter(({ node }) => passesOn(node))
+        .flatMap((load) => graph.targetsOf(load));
+    },
+  );
+});
+
+/** Whether a function, or the class or object that it is a member of, is part of what the package offers to others. */
+export function isPublished(program: Program, declaration: ts.NamedDeclaration): boolean {
+  const { parent } = declaration;
+  if (hasModifier(declaration, ts.SyntaxKind.PrivateKeyword) || !publishedFilesOf(program).has(fileOf(declaration)))
+    return false;
+  const named = (
+    ts.isClassLike(parent) ? parent : ts.isObjectLiteralExpression(parent) ? parent.parent : declaration
+  ) as ts.NamedDeclaration;
+  return (
+    (ts.getCombinedModifierFlags(named) & ts.ModifierFlags.Export) !== 0 ||
+    !named.name ||
+    (bindingOf(named.name)?.references ?? []).some(exportsIt)
+  );
+}

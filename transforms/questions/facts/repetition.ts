@@ -1,0 +1,104 @@
+// Whether some code of a handler is safe to run twice: it computes, logs and reads, and changes nothing.
+import { ITERATING_METHODS } from '../../../src/analysis/flow/builtins.js';
+import type { Value } from '../../../src/analysis/flow/cells.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  isAccess,
+  isInlineFunction,
+  methodCall,
+  ownerOf,
+  rootOf,
+  type Invocation,
+} from '../../../src/engine/syntax/nodes.js';
+import { isGlobal } from '../../../src/engine/syntax/scopes.js';
+import { callersOf } from '../../../src/mcp/call-graph.js';
+import { isLogCall, isOnlyLogged } from '../../../src/mcp/logging.js';
+import { onlyComputes, variesByCall } from '../../../src/mcp/purity.js';
+import { isZod } from '../../../src/mcp/sdk/roles.js';
+import { Computation, askingCallsOf, perRoundReadsOf } from './computation.js';
+import { realValuesOf, writtenValueOf } from './constants.js';
+import { isDataMethod, isKnownRead, writesToLog } from './known-reads.js';
+
+const isForeign = ({ kind }: Value): boolean => kind === 'external' || kind === 'opaque';
+
+/** `list.map((item) => …)`, whatever the list is. The callback is judged like the code around it. */
+function iterates(call: Invocation): boolean {
+  const [callback] = call.arguments ?? [];
+  return ITERATING_METHODS.has(methodCall(call)?.name ?? '') && callback !== undefined && isInlineFunction(callback);
+}
+
+export class Repetition extends Computation {
+  /** Any value may be read. What is done with it is judged at each call. */
+  protected override takeIn(): void {}
+
+  protected override owns(target: ts.Node): boolean {
+    const root = rootOf(target);
+    const made = writtenValueOf(root);
+    const isOwnAddress =
+      ts.isNewExpression(made) &&
+      isGlobal(made.expression) &&
+      /^(URL|URLSearchParams|Headers)$/.test(made.expression.text) &&
+      this.nodes.has(made);
+    return isOwnAddress || super.owns(target);
+  }
+
+  /** What differs each time may go to a log. In the question, it would have the client asked for ever. */
+  private staysInLog(node: ts.Node): boolean {
+    const isLogger = (fn: ts.Node, seen: readonly ts.Node[]): boolean => {
+      const calls = callersOf(this.program, fn).filter((call) => this.nodes.has(call));
+      return (
+        !seen.includes(fn) &&
+        calls.length > 0 &&
+        calls.every(
+          (call) => (isLogCall(call) && !ts.isArrowFunction(call.parent)) || isLogger(ownerOf(call), [...seen, fn]),
+        )
+      );
+    };
+    return isOnlyLogged(this.program, node) || isLogger(ownerOf(node), []);
+  }
+
+  protected override computes(callee: Value, call: Invocation): boolean {
+    if (super.computes(callee, call)) return true;
+    if (!isForeign(callee)) return false;
+    if (variesByCall(callee)) return this.staysInLog(call);
+    const isOnResult = callee.kind === 'opaque' && (isDataMethod(call) || iterates(call));
+    return isOnResult || isKnownRead(callee, call) || writesToLog(callee, call);
+  }
+
+  /** As in `list.forEach(db.save)`, where no call of it is written. */
+  private runsForeignCallback(call: Invocation): boolean {
+    const name = methodCall(call)?.name ?? call.expression.getText();
+    const given = call.arguments ?? [];
+    const takesCallbacks = ITERATING_METHODS.has(name) || /^(then|catch|finally|Promise)$/.test(name);
+    const callbacks = takesCallbacks
+      ? given.slice(0, name === 'then' ? 2 : 1)
+      : /^(from|replace(All)?)$/.test(name)
+        ? given.slice(1)
+        : [];
+    return callbacks
+      .filter((callback) => isAccess(callback) || ts.isIdentifier(callback))
+      .flatMap((callback) => realValuesOf(this.program, callback))
+      .some((value) => isForeign(value) && !onlyComputes(value) && !writesToLog(value, call));
+  }
+
+  protected override isComputingCall(call: Invocation): boolean {
+    if (askingCallsOf(this.program).has(call)) return true;
+    if (this.runsForeignCallback(call)) return false;
+    const method = methodCall(call);
+    const callees = realValuesOf(this.program, call.expression);
+    if (method && callees.length === 0 && (isDataMethod(call) || iterates(call) || method.name === 'throwIfAborted'))
+      return true;
+    // Only constant data is known by a method's name. A pattern can keep its place, and a schema has callbacks.
+    const dependsOnReceiver =
+      callees.length === 0 ||
+      (/^(test|exec)$/.test(method?.name ?? '') && !callees.some((callee) => isKnownRead(callee, call))) ||
+      (/parse/i.test(method?.name ?? '') && callees.some(({ module }) => isZod(module)));
+    if (method && dependsOnReceiver) this.addConstant(method.receiver);
+    return super.isComputingCall(call);
+  }
+
+  protected override hasEffect(node: ts.Node): boolean {
+    if (ts.isForOfStatement(node) && node.awaitModifier) return true;
+    return perRoundReadsOf(this.program).has(node) ? !this.staysInLog(node) : super.hasEffect(node);
+  }
+}

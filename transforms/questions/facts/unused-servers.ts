@@ -1,0 +1,94 @@
+// A returned question does not need the server. These are the parameters, variables and fields that only brought it.
+import { Leftovers } from '../../../src/analysis/leftovers.js';
+import { unique } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  contains,
+  descendants,
+  hasModifier,
+  isAssignment,
+  isInvocation,
+  isWritten,
+  keyOf,
+  parametersOf,
+} from '../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../src/engine/syntax/scopes.js';
+import type { Program } from '../../../src/mcp/program.js';
+import type { ContextUse, ReturnedQuestion } from './returned.js';
+import type { Signature } from './signatures.js';
+
+const isIdle = (code: ts.Node): boolean => !descendants(code, true).some(isInvocation);
+
+/** `{ server }: McpServer`, of which nothing is left. */
+function removeEmptyPatterns(leftovers: Leftovers, signatures: readonly Signature[]): void {
+  for (const { fn, calls } of signatures) {
+    parametersOf(fn).forEach((parameter, index) => {
+      const given = calls.flatMap((call) => call.arguments[index] ?? []);
+      const isEmpty =
+        ts.isObjectBindingPattern(parameter.name) &&
+        parameter.name.elements.some((element) => leftovers.stuck.includes(element)) &&
+        parameter.name.elements.every((element) => leftovers.stuck.includes(element) || leftovers.isGone(element));
+      if (isEmpty && calls.length > 0 && given.every(isIdle))
+        for (const node of [parameter, ...given]) leftovers.remove(node);
+    });
+  }
+}
+
+/** Takes out the private fields that are now only assigned. Returns false if one has to stay. */
+function removeUnreadFields(program: Program, leftovers: Leftovers, owner: ts.ClassLikeDeclaration): boolean {
+  const constructor = owner.members.find(ts.isConstructorDeclaration);
+  const fields = [...owner.members.filter(ts.isPropertyDeclaration), ...(constructor?.parameters ?? [])].filter(
+    (field) => hasModifier(field, ts.SyntaxKind.PrivateKeyword) || ts.isPrivateIdentifier(field.name),
+  );
+  return fields.every((field) => {
+    const uses = program.readsOf(keyOf(field) ?? '').flatMap(({ node }) => (contains(owner, node) ? node : []));
+    const left = uses.filter((use) => !leftovers.isGone(use));
+    if (leftovers.isGone(field) || left.length === uses.length || !left.every(isWritten)) return true;
+    const writes = left.map(({ parent }) => parent);
+    const isRemovable = (write: ts.Node): boolean =>
+      isAssignment(write) && isIdle(write) && write.parent.parent === constructor?.body;
+    if (ts.isParameter(field) || !isIdle(field) || !writes.every(isRemovable)) return false;
+    for (const node of [field, ...writes.map(({ parent }) => parent)]) leftovers.remove(node);
+    return true;
+  });
+}
+
+function removeEmptyConstructor(leftovers: Leftovers, { members }: ts.ClassLikeDeclaration): void {
+  const constructor = members.find(ts.isConstructorDeclaration);
+  const parts = [...(constructor?.parameters ?? []), ...(constructor?.body?.statements ?? [])];
+  if (parts.length > 0 && parts.every((part) => leftovers.isGone(part))) leftovers.remove(constructor!);
+}
+
+/** Undefined if something would be left that the compiler or a linter calls unused. */
+export function unusedAfter(
+  program: Program,
+  questions: readonly ReturnedQuestion[],
+  checks: readonly ContextUse[] = [],
+): Leftovers | undefined {
+  const signatures = unique([...questions, ...checks].flatMap((use) => use.signatures));
+  const leftovers = new Leftovers(program, isIdle);
+  for (const { context } of signatures)
+    if (context) for (const use of bindingOf(context.name)!.references) leftovers.spare(use);
+  const callees = questions.map(({ node }) => node.expression);
+  for (const callee of callees) leftovers.drop(callee);
+
+  const gone = (): ts.Node[] => [...callees, ...leftovers.removed];
+  const classes = (): ts.ClassLikeDeclaration[] =>
+    unique(gone().flatMap((node) => ts.findAncestor(node, ts.isClassLike) ?? []));
+  for (let count = -1; count < leftovers.removed.size;) {
+    count = leftovers.removed.size;
+    leftovers.sweep();
+    removeEmptyPatterns(leftovers, signatures);
+    if (!classes().every((owner) => removeUnreadFields(program, leftovers, owner))) return undefined;
+  }
+  for (const owner of classes()) removeEmptyConstructor(leftovers, owner);
+
+  const isOnlyAssigned = (name: ts.Node): boolean => {
+    const left = bindingOf(name)?.references.filter((use) => !leftovers.isGone(use)) ?? [];
+    return left.length > 0 && left.every(isWritten);
+  };
+  const isClean =
+    [...leftovers.stuck, ...leftovers.idleParameters].every((node) => leftovers.isGone(node)) &&
+    !gone().some((code) => descendants(code).some(isOnlyAssigned));
+  return isClean ? leftovers : undefined;
+}

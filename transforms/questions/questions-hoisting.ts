@@ -1,0 +1,108 @@
+// The edits that put statements in front of the code that uses an answer.
+import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { descendants } from '../../src/engine/syntax/nodes.js';
+import {
+  commentRangesWithin,
+  endWithComments,
+  indentLines,
+  insertAt,
+  replace,
+  replaceRange,
+} from '../../src/engine/syntax/rewrite.js';
+import { bindingOf } from '../../src/engine/syntax/scopes.js';
+import { indentOf, startsLine, styleAt } from '../../src/engine/syntax/style.js';
+import type { Wait } from './facts/waits.js';
+
+/** The name in `const name = await …`, if a check that follows narrows it wherever it is used. */
+export function constantHolding({ value: { parent } }: Wait): string | undefined {
+  if (!ts.isVariableDeclaration(parent) || parent.type || !(parent.parent.flags & ts.NodeFlags.Const)) return undefined;
+  const isInHoisted = (use: ts.Node): boolean =>
+    ts.findAncestor(use, ts.isFunctionDeclaration) !== ts.findAncestor(parent, ts.isFunctionDeclaration);
+  const binding = bindingOf(parent.name);
+  return binding?.references.some(isInHoisted) ? undefined : binding?.name;
+}
+
+/** Whether the new statements need a block of their own. */
+const needsBlock = ({ statement, guard }: Wait): boolean =>
+  guard !== undefined || !(ts.isBlock(statement.parent) || ts.isVariableStatement(statement));
+
+/** The code in which the names of the new statements are visible. */
+export const scopeOf = (wait: Wait): ts.Node =>
+  needsBlock(wait) ? wait.statement : ts.findAncestor(wait.statement, ts.isBlock)!;
+
+/** The blanks before each new statement, and before the brace that closes their block. */
+function indentsOf(wait: Wait): { inner: string; outer: string } {
+  const { statement, guard } = wait;
+  if (!needsBlock(wait)) return { inner: indentOf(statement), outer: '' };
+  const outer = indentOf(!guard && startsLine(statement) ? statement.parent : statement);
+  return { inner: outer + styleAt(statement).indent, outer };
+}
+
+/** Code that was written at `from`, for a line among the new statements. */
+export function reindented(text: string, from: ts.Node, wait: Wait): string {
+  const hasTallText = descendants(wait.value).some(
+    (part) => ts.isTemplateLiteral(part) && part.getText().includes('\n'),
+  );
+  return hasTallText ? text : text.replaceAll(`\n${indentOf(from)}`, `\n${indentsOf(wait).inner}`);
+}
+
+/** The comments of the waiting code that are in none of the parts that are kept, each on a line of its own. */
+export function looseComments(wait: Wait, kept: readonly (ts.Node | undefined)[]): string {
+  const { text } = wait.value.getSourceFile();
+  return commentRangesWithin(constantHolding(wait) ? wait.statement : wait.value)
+    .filter(({ pos, end }) => !kept.some((part) => part && part.getStart() <= pos && end <= part.end))
+    .map(({ pos, end }) => `${text.slice(pos, end)}\n${indentsOf(wait).inner}`)
+    .join('');
+}
+
+/** Runs `statements` first, and has the waiting code read `name`. */
+export function hoist(wait: Wait, statements: readonly string[], name: string): Edit[] {
+  const { value, statement, guard } = wait;
+  const { semicolon } = styleAt(statement);
+  const { inner, outer } = indentsOf(wait);
+  const added = statements.map((line) => line + semicolon).join(`\n${inner}`);
+  const replacesStatement =
+    statement === value.parent ? ts.isExpressionStatement(statement) : constantHolding(wait) === name;
+  const replaced = replacesStatement ? statement : ts.isParenthesizedExpression(value.parent) ? value.parent : value;
+  const opening = ts.isStatement(statement) ? '' : 'return ';
+  const edits = guard
+    ? [
+        replaceRange(
+          guard,
+          guard.left.end,
+          guard.right.getStart(),
+          `) {${commentsAround(guard, inner)}\n${inner}${added}\n${inner}if (`,
+        ),
+        replace(replaced, name),
+      ]
+    : replacesStatement
+      ? [replace(statement, added)]
+      : [insertAt(statement, statement.getStart(), `${added}\n${inner}${opening}`), replace(replaced, name)];
+  if (!needsBlock(wait)) return edits;
+
+  const isOnOwnLine = !guard && startsLine(statement);
+  const start = guard ? guard.right.getStart() : statement.getStart();
+  const deeper = (isOnOwnLine ? [] : indentLines(statement, start, statement.end)).filter(
+    (edit) => edit.start < replaced.getStart() || edit.start > replaced.end,
+  );
+  const open = isOnOwnLine
+    ? insertAt(statement, statement.pos, ' {')
+    : insertAt(statement, statement.getStart(), `{\n${inner}`);
+  const close = insertAt(
+    statement,
+    opening ? statement.end : endWithComments(statement),
+    `${opening && semicolon}\n${outer}}`,
+  );
+  return [...(guard ? [] : [open]), ...edits, ...deeper, close];
+}
+
+const commentsAround = ({ left, right }: ts.BinaryExpression, indent: string): string =>
+  (
+    left
+      .getSourceFile()
+      .text.slice(left.end, right.getStart())
+      .match(/\/\/.*|\/\*[^]*?\*\//g) ?? []
+  )
+    .map((comment) => `\n${indent}${comment}`)
+    .join('');
