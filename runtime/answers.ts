@@ -42,7 +42,7 @@ export function clientCapabilities(
 /** Throws as `elicitInput` does for a client that cannot show a form, so that a `catch` can take over. */
 export function assertFormSupport(ctx: ServerContext): void {
   if (ctx.mcpReq.envelope && !capabilitiesOf(ctx).elicitation?.form)
-    throw new SdkError(SdkErrorCode.CapabilityNotSupported, 'Client does not support form elicitation.');
+    throw new Error('Client does not support form elicitation.');
 }
 
 /** Throws what a client without the capability would reply, so that a `catch` can take over. */
@@ -61,13 +61,13 @@ export function questionKey(question: InputRequest): string {
  * 2026-07-28 client sends it, and the handler runs again. An older client is asked on the spot.
  */
 export async function answerToForm(
-  { mcpReq }: ServerContext,
+  { mcpReq: { envelope, elicitInput, inputResponses } }: ServerContext,
   key: string,
   question: InputRequest,
 ): Promise<ElicitResult | undefined> {
   const form = question.params as ElicitRequestFormParams;
-  if (!mcpReq.envelope) return mcpReq.elicitInput(form);
-  const answer = mcpReq.inputResponses?.[key] as ElicitResult;
+  if (!envelope) return elicitInput(form);
+  const answer = inputResponses?.[key] as ElicitResult;
   if (!isSpecType.ElicitResult(answer)) return undefined;
   if (answer.action !== 'accept' || !answer.content) return answer;
   const { issues } = await fromJsonSchema(form.requestedSchema as object)['~standard'].validate(answer.content);

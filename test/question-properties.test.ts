@@ -9,7 +9,7 @@ import { built } from './support/install.js';
 import { migrate } from './support/projects.js';
 
 const SEED = 20260728;
-const HANDLERS = 100;
+const HANDLERS = 130;
 
 const form = (text: string) =>
   `{ message: \`${text} \${word} \${seen.length}\`, requestedSchema: { type: 'object', properties: { n: { type: 'number' } } } }`;
@@ -17,6 +17,8 @@ const form = (text: string) =>
 const QUESTIONS = [
   `{ const reply = await server.elicitInput(${form('direct')}); seen.push(reply.action + reply.content?.n); }`,
   `seen.push(await confirm(server, word + seen.length));`,
+  `seen.push(await own(server, word + seen.length));`,
+  `if (word.length > 3 && (await own(server, word)) !== 'accept') return done(word, seen);`,
   `seen.push(await confirmOrNot(server, word + seen.length));`,
   `seen.push((await extra.sendRequest({ method: 'elicitation/create', params: ${form('raw')} }, ElicitResultSchema)).action);`,
   `seen.push((await server.listRoots()).roots[0].uri);`,
@@ -26,6 +28,7 @@ const QUESTIONS = [
 const COMPUTATION = [
   'word = word.toUpperCase();',
   'word += seen.length;',
+  "word += fs.readFileSync('package.json', 'utf8')[0];",
   "if (seen.length > 2) throw new Error('Enough');",
 ];
 const EFFECTS = [
@@ -78,9 +81,14 @@ export function createServer() {
   const { server } = mcp;
 ${bodies
   .map(
-    (body, index) => `mcp.tool('t${index}', { word: z.string() }, async ({ word }, extra) => {
+    // A helper changes for all its callers or for none, so each handler also has one to itself.
+    (
+      body,
+      index,
+    ) => `${body.includes('own(') ? `const own${index} = async (server, message) => (await server.elicitInput({ message, requestedSchema: { type: 'object', properties: { n: { type: 'number' } } } })).action;` : ''}
+mcp.tool('t${index}', { word: z.string() }, async ({ word }, extra) => {
 const seen = [];
-${body}
+${body.replaceAll('own(', `own${index}(`)}
 record('end ' + word);
 return done(word, seen);
 });`,
@@ -125,7 +133,10 @@ function observe(era: 'old' | 'new', cwd: string, waiting: string[] = []) {
               let given = 0;
               client.answer = () => script[given++ % script.length];
               fs.writeFileSync(env.EFFECTS, '');
-              const { isError, content } = await client.callTool({ name: `t${index}`, arguments: { word } });
+              const { isError, content } = await client
+                .callTool({ name: `t${index}`, arguments: { word } })
+                // A missing capability that nothing catches is an error of the protocol for a new client.
+                .catch((error) => (error.code === -32021 ? { isError: true } : Promise.reject(error)));
               const effects = fs.readFileSync(env.EFFECTS, 'utf8');
               seen.push({ body, asked: client.asked.splice(0), effects, result: isError ? 'failed' : content });
             }

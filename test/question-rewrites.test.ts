@@ -28,7 +28,7 @@ ${outside}
 export function createServer() {
   const mcp = new McpServer({ name: 'shop', version: '1.0.0' });
   const { server } = mcp;
-  const ask = (message: string) => server.elicitInput(form(message));
+  ${/\bask\b/.test(inside + (handler ?? body)) ? 'const ask = (message: string) => server.elicitInput(form(message));' : ''}
   ${inside}
   mcp.tool('buy', ${schema}, ${handler ?? `async ({ item }, extra) => {\n${body}\ndb.save(item);\nreturn { content: [] };\n}`});
   return mcp;
@@ -46,7 +46,7 @@ async function rewriteOf(shape: Shape | string) {
   if (plan.findings.some(({ reason }) => reason === 'old-protocol')) return `old protocol: ${reasons}`;
   if (/refuse: .*'buy'/.test(after['src/index.ts'])) return `refused: ${reasons[0]}`;
   if (/replay: .*('buy'|'tools\/call': 'all')/.test(after['src/index.ts'])) return 'replayed';
-  return reasons.includes('returned') ? 'returned' : reasons.includes('same-instance') ? 'suspended' : String(reasons);
+  return reasons.includes('same-instance') ? 'suspended' : reasons.includes('returned') ? 'returned' : String(reasons);
 }
 
 function expectAll(expected: string, shapes: Record<string, Shape | string>) {
@@ -75,21 +75,8 @@ expectAll('returned', {
   'after a given date': `if (Number.isNaN(Date.parse(item))) throw new RangeError(item); new Date(item).toISOString(); ${ASK}`,
   'a whole request': `const reply = await extra.sendRequest({ method: 'elicitation/create', params: ${FORM} }, ElicitResultSchema);`,
   roots: 'const { roots } = await server.listRoots();',
-});
-
-expectAll('replayed', {
-  'two questions': `await ask('One?'); await ask('Two?');`,
-  'a handler that may be called through its registration': {
-    inside:
-      "const gift = mcp.tool('gift', () => ({ content: [] })); mcp.tool('again', (extra) => gift.handler(extra));",
-    body: ASK,
-  },
   'a helper': `await ask(item);`,
-  'a loop': `const seen: string[] = []; for (const part of item.split(',')) seen.push((await ask(part)).action);`,
-  'two at once': `await Promise.all([ask('One?'), server.listRoots()]);`,
-  'a map': `await Promise.all(item.split(',').map((part) => ask(part)));`,
   'a catch that only computes': `try { await ask(item); } catch { return { content: [] }; }`,
-  'a timeout that ends the call': `await server.elicitInput(${FORM}, { timeout: 5000 });`,
   'a capability check': `if (server.getClientCapabilities()?.elicitation) await ask(item);`,
   'an effect after the answer, in a helper': {
     inside: 'async function confirm(text: string) { const { action } = await ask(text); db.save(action); }',
@@ -103,13 +90,42 @@ expectAll('replayed', {
     inside: "const consent = new Consent(server, 'Sure: ');",
     body: 'await consent.given(item);',
   },
-  'a pure wrapper': {
-    outside: 'const checked = (run) => async (args, extra) => { extra.signal.throwIfAborted(); return run(args); };',
-    handler: 'checked(async ({ item }) => { await ask(item); return { content: [] }; })',
-  },
+  'an effect in a catch': `try { await ask(item); } catch { db.save('failed'); }`,
+  'a longer timeout': `await server.elicitInput(${FORM}, { timeout: 300_000, relatedRequestId: extra.requestId });`,
+  'a finally that logs': `try { await ask(item); } finally { console.error('done'); }`,
+});
+
+expectAll('replayed', {
   'beside a tool that is not pure': {
     inside: "mcp.tool('sell', async () => { db.save(1); await ask('Sell?'); return { content: [] }; });",
     body: 'await ask(item);',
+  },
+  'a helper that is also a value': { inside: 'const steps = [ask];', body: 'await steps[0](item);' },
+  'a helper whose type is used': { inside: 'type Ask = typeof ask;', body: 'await ask(item);' },
+  'a method of an interface': {
+    outside: `interface Asks { sure(): Promise<unknown> }
+      class Consent implements Asks { constructor(readonly server) {} async sure() { return this.server.elicitInput(form('Sure?')); } }`,
+    inside: 'const consent = new Consent(server);',
+    body: 'await consent.sure();',
+  },
+  'an answer that only one arm needs': "const action = item ? (await ask(item)).action : 'none';",
+  'a helper that is called twice': {
+    inside: 'const relay = (text) => ask(text);',
+    body: "await relay('One?'); await ask('Two?');",
+  },
+  'two questions': `await ask('One?'); await ask('Two?');`,
+  'a handler that may be called through its registration': {
+    inside:
+      "const gift = mcp.tool('gift', () => ({ content: [] })); mcp.tool('again', (extra) => gift.handler(extra));",
+    body: ASK,
+  },
+  'a loop': `const seen: string[] = []; for (const part of item.split(',')) seen.push((await ask(part)).action);`,
+  'two at once': `await Promise.all([ask('One?'), server.listRoots()]);`,
+  'a map': `await Promise.all(item.split(',').map((part) => ask(part)));`,
+  'a timeout that ends the call': `await server.elicitInput(${FORM}, { timeout: 5000 });`,
+  'a pure wrapper': {
+    outside: 'const checked = (run) => async (args, extra) => { extra.signal.throwIfAborted(); return run(args); };',
+    handler: 'checked(async ({ item }) => { await ask(item); return { content: [] }; })',
   },
 });
 
@@ -119,36 +135,13 @@ const changedElsewhere = (declaration: string, change: string, read: string): Sh
   body: `const shown = ${read}; ${ASK}`,
 });
 
-expectAll('suspended', {
-  'a call of another package': `await db.find(item); ${ASK}`,
+const withImport = (load: string, body: string): Shape => ({ outside: load, body: `${body} ${ASK}` });
+const PG = "import pg from 'pg'; const pool = new pg.Pool();";
+
+const READS: Record<string, Shape | string> = {
   'a file': `fs.readFileSync(item); ${ASK}`,
   'the network': `await fetch(item); ${ASK}`,
   'a log line': `console.error(item); ${ASK}`,
-  'a notification': `await extra.sendNotification({ method: 'notifications/message', params: {} }); ${ASK}`,
-  'the clock': `const now = Date.now(); ${ASK}`,
-  'a date': `const now = new Date(); ${ASK}`,
-  chance: `const dice = Math.random(); ${ASK}`,
-  'chance, taken apart': `const { random } = Math; const dice = random(); ${ASK}`,
-  'an id': `const id = randomUUID(); ${ASK}`,
-  'the id of the request': `const id = extra.requestId; ${ASK}`,
-  'a header': `const id = extra.requestInfo?.headers['x-request-id']; ${ASK}`,
-  'a counter': { outside: 'let count = 0;', body: `count++; ${ASK}` },
-  'a counter in a closure': {
-    outside: 'const counter = () => { let n = 0; return () => ++n; }; const next = counter();',
-    body: `next(); ${ASK}`,
-  },
-  'a generator': {
-    outside: 'function* ids() { for (let n = 0; ; n++) yield n; } const source = ids();',
-    body: `source.next(); ${ASK}`,
-  },
-  'a shared list': { outside: 'const seen: string[] = [];', body: `seen.push(item); ${ASK}` },
-  'a shared list, through a helper': {
-    outside: 'const seen = []; const note = (list, x) => list.push(x);',
-    body: `note([], item); note(seen, item); ${ASK}`,
-  },
-  'a shared list that was split': { outside: "const queue = 'a,b'.split(',');", body: `queue.shift(); ${ASK}` },
-  'a global regular expression': { outside: 'const WORD = /\\w/g;', body: `WORD.test(item); ${ASK}` },
-  'a getter': { outside: 'const clock = { get now() { return Date.now(); } };', body: `const { now } = clock; ${ASK}` },
   'a variable that changes': changedElsewhere('let price = 1;', 'price++', 'price'),
   'a member that changes': changedElsewhere('const shop = { price: 1 };', 'shop.price = 2', 'shop.price'),
   'a member deep down that changes': changedElsewhere(
@@ -174,6 +167,113 @@ expectAll('suspended', {
     body: `const shown = rate; ${ASK}`,
   },
   'a constant from the clock': { outside: 'const STARTED = Date.now();', body: `const shown = STARTED; ${ASK}` },
+  'a setting that changes': changedElsewhere('', "process.env.MODE = 'b'", 'process.env.MODE'),
+  'an imported variable that changes': {
+    outside: "import { rate } from './rates.js';",
+    body: `const shown = rate; ${ASK}`,
+  },
+  'a listing': `const names = fs.readdirSync(item).filter((name) => name.endsWith('.md')).join(); ${ASK}`,
+  'a response': `const url = new URL(item); url.searchParams.set('a', 'b'); const data = await (await fetch(url, { headers: {} })).json(); ${ASK}`,
+  'a SELECT': withImport(PG, "const { rows } = await pool.query('SELECT count(*) FROM a WHERE id IN ($1)', [item]);"),
+  'a prepared SELECT': withImport(
+    "import Database from 'better-sqlite3'; const byId = new Database('a').prepare('SELECT 1');",
+    'const row = byId.get(item);',
+  ),
+  'a finder': withImport(
+    "import { PrismaClient } from '@prisma/client'; const prisma = new PrismaClient();",
+    'const user = await prisma.user.findUnique({ where: { id: item } });',
+  ),
+  'a logger of a package': withImport(
+    "import pino from 'pino'; const log = pino();",
+    'log.info({ item, id: extra.requestId });',
+  ),
+  'a logger of its own': withImport(
+    'const log = { info(line) { process.stderr.write(new Date().toISOString() + line); } };',
+    'log.info(item);',
+  ),
+  'a time that is only logged': `const started = Date.now(); ${ASK} console.error(Date.now() - started);`,
+};
+
+const askedTwice = (shape: Shape | string): Shape => {
+  const whole = typeof shape === 'string' ? { body: shape } : shape;
+  return { ...whole, body: `${whole.body} await ask('Again?');` };
+};
+
+expectAll('returned', READS);
+
+// Replay keeps earlier answers, so it allows no read at all.
+expectAll(
+  'suspended',
+  Object.fromEntries(
+    Object.entries(READS).map(([title, shape]) => [`${title}, before two questions`, askedTwice(shape)]),
+  ),
+);
+
+expectAll('suspended', {
+  'a POST': `await fetch(item, { method: 'POST' }); ${ASK}`,
+  'a request with options from elsewhere': withImport(
+    "const init = { method: 'POST' };",
+    'await fetch(item, { ...init });',
+  ),
+  'a file that is written': `fs.appendFileSync('log', item); ${ASK}`,
+  'a command': withImport("import cp from 'node:child_process';", 'const child = cp.exec(item);'),
+  'an UPDATE': withImport(PG, "await pool.query('UPDATE a SET n = n + 1');"),
+  'a SELECT that counts up': withImport(PG, 'await pool.query("SELECT nextval(\'ids\')");'),
+  'a SELECT that locks': withImport(PG, "await pool.query('SELECT * FROM a FOR UPDATE');"),
+  'a SELECT with more after it': withImport(PG, "await pool.query('SELECT 1; DELETE FROM a');"),
+  'a query from the caller': withImport(PG, 'await pool.query(`SELECT ${item}`);'),
+  'a prepared INSERT': withImport(
+    "import Database from 'better-sqlite3'; const add = new Database('a').prepare('INSERT INTO a DEFAULT VALUES RETURNING id');",
+    'const row = add.get();',
+  ),
+  'a finder that also writes': withImport(
+    "import mongoose from 'mongoose'; const User = mongoose.model('User');",
+    'await User.findOneAndUpdate({ item });',
+  ),
+  'a ledger that is named like a log': withImport(
+    'const audit = { log(line) { db.save(line); } };',
+    'audit.log(item);',
+  ),
+  'a log of another package': `db.log(item); ${ASK}`,
+  'a room that is joined': `db.join(item); ${ASK}`,
+  'a value of unknown origin': withImport('declare const repo;', 'const found = repo.find(item);'),
+  'a shared schema with a check': withImport(
+    'const Item = z.string().refine((item) => db.has(item));',
+    'Item.parse(item);',
+  ),
+  'a helper whose other caller acts first': {
+    inside: "mcp.tool('sell', async () => { db.save(1); await ask('Sell?'); return { content: [] }; });",
+    body: 'console.error(item); await ask(item);',
+  },
+});
+
+expectAll('suspended', {
+  'a call of another package': `await db.find(item); ${ASK}`,
+  'a notification': `await extra.sendNotification({ method: 'notifications/message', params: {} }); ${ASK}`,
+  'the clock': `item += Date.now(); ${ASK}`,
+  'a date': `item += new Date(); ${ASK}`,
+  chance: `item += Math.random(); ${ASK}`,
+  'chance, taken apart': `const { random } = Math; item += random(); ${ASK}`,
+  'an id': `item += randomUUID(); ${ASK}`,
+  'the id of the request': `item += extra.requestId; ${ASK}`,
+  'a header': `const id = extra.requestInfo?.headers['x-request-id']; ${ASK}`,
+  'a counter': { outside: 'let count = 0;', body: `count++; ${ASK}` },
+  'a counter in a closure': {
+    outside: 'const counter = () => { let n = 0; return () => ++n; }; const next = counter();',
+    body: `next(); ${ASK}`,
+  },
+  'a generator': {
+    outside: 'function* ids() { for (let n = 0; ; n++) yield n; } const source = ids();',
+    body: `source.next(); ${ASK}`,
+  },
+  'a shared list': { outside: 'const seen: string[] = [];', body: `seen.push(item); ${ASK}` },
+  'a shared list, through a helper': {
+    outside: 'const seen = []; const note = (list, x) => list.push(x);',
+    body: `note([], item); note(seen, item); ${ASK}`,
+  },
+  'a shared list that was split': { outside: "const queue = 'a,b'.split(',');", body: `queue.shift(); ${ASK}` },
+  'a global regular expression': { outside: 'const WORD = /\\w/g;', body: `WORD.test(item); ${ASK}` },
+  'a getter': { outside: 'const clock = { get now() { return Date.now(); } };', body: `const { now } = clock; ${ASK}` },
   "an object of another package with a method named like a list's": {
     outside: 'const users = db.table();',
     body: `users.find(item); ${ASK}`,
@@ -198,7 +298,6 @@ expectAll('suspended', {
   'an effect while the question is out': `const asked = ask(item); db.save(1); await asked;`,
   'an effect beside the question': `await Promise.all([ask(item), db.save(1)]);`,
   'an effect after one of two at once': `await Promise.all([ask('One?').then(() => db.save(1)), ask('Two?')]);`,
-  'an effect in a catch': `try { await ask(item); } catch { db.save('failed'); }`,
   'an effect in a finally': `try { await ask(item); } finally { db.release(); }`,
   'an effect in a chained finally': `await ask(item).finally(() => db.release());`,
   'a question in a catch': `try { db.save(1); return { content: [] }; } catch { await ask(item); }`,
@@ -228,11 +327,6 @@ expectAll('suspended', {
   'a pause': `await new Promise((resolve) => setTimeout(resolve, 5)); ${ASK}`,
   'a log through the server': `await server.sendLoggingMessage({ level: 'info', data: item }); ${ASK}`,
   'an alias of a shared object': { outside: 'const shared = { n: 0 };', body: `const mine = shared; mine.n++; ${ASK}` },
-  'a setting that changes': changedElsewhere('', "process.env.MODE = 'b'", 'process.env.MODE'),
-  'an imported variable that changes': {
-    outside: "import { rate } from './rates.js';",
-    body: `const shown = rate; ${ASK}`,
-  },
   'a failure beside another question, in a branch': `try { await (item ? Promise.all([ask(item), server.listRoots()]) : null); } catch {}`,
   'a race': `await Promise.race([ask(item), server.listRoots()]);`,
   'a promise by hand': `await new Promise((resolve, reject) => { ask(item).then(resolve, reject); });`,
@@ -295,7 +389,7 @@ expectAll('old protocol: custom-asking', {
 });
 
 test('a second run reports a tool that is listed for replay and has gained an effect', async () => {
-  const { after } = await migrate({ ...input, 'src/shop.ts': shop({ body: 'await ask(item);' }) });
+  const { after } = await migrate({ ...input, 'src/shop.ts': shop({ body: "await ask(item); await ask('Again?');" }) });
   const edited = after['src/shop.ts'].replace('await ask(item);', 'db.hold(item); await ask(item);');
   const { plan } = await migrate({ ...after, 'src/shop.ts': edited });
   expect(plan.findings.filter(({ level }) => level === 'manual')).toMatchObject([{ reason: 'stale-replay' }]);

@@ -53,7 +53,7 @@ export function built(files: Files) {
 }
 
 /** The compiler's errors in each folder. One program checks them all, so that the SDK's types are read once. */
-export function typeErrors(projects: { dir: string; files: Files }[]) {
+export function typeErrors(projects: { dir: string; files: Files }[], flags: ts.CompilerOptions = {}) {
   const sourcesOf = ({ dir, files }) =>
     Object.keys(files)
       .filter((name) => /\.[cm]?ts$/.test(name))
@@ -68,6 +68,7 @@ export function typeErrors(projects: { dir: string; files: Files }[]) {
     module: ts.ModuleKind.NodeNext,
     types: ['node'],
     typeRoots: [path.join(ROOT, 'node_modules/@types')],
+    ...flags,
   });
   return projects.map((project) =>
     sourcesOf(project)

@@ -1,0 +1,194 @@
+// Each way to write a helper, and to use its answer, compiles after its question is returned, and behaves as before.
+import fs from 'node:fs';
+import path from 'node:path';
+import { beforeAll, expect, test } from 'vitest';
+import { ENVELOPE, observe, openWire } from './support/clients.js';
+import { fixture } from './support/fixtures.js';
+import { built, typeErrors } from './support/install.js';
+import { migrate } from './support/projects.js';
+
+const { input } = fixture('questions/returned');
+
+const USES = {
+  constant: 'const sure = await ask(mcp, item);\nreturn text(sure);',
+  variable: 'let sure = await ask(mcp, item);\nsure = !sure;\nreturn text(sure);',
+  assigned:
+    'let sure: boolean;\ntry {\n  sure = await ask(mcp, item);\n} catch {\n  return text(0);\n}\nreturn text(sure);',
+  argument: 'return text(`${item}: ${await ask(mcp, item)}`);',
+  condition: "return (await ask(mcp, item)) ? text('yes') : text('no');",
+  elseIf: "if (item === 'free') return text(0);\nelse if (await ask(mcp, item)) return text(1);\nreturn text(2);",
+  ownLine: 'if (item)\n  await ask(mcp, item); // NOTE: on its own line\nelse return text(0);\nreturn text(1);',
+  guarded:
+    'if (item && // NOTE: in a condition\n  !(await ask(mcp, item)) && item.length > 1) return text(0);\nreturn text(1);',
+  inCase:
+    "switch (item) {\n  case 'tea':\n    return text(await ask(mcp, item));\n  default:\n    return text(await ask(mcp, 'else'));\n}",
+  taken: 'const [ctx, outcome, question] = [1, 2, 3];\nreturn text([ctx, outcome, question, await ask(mcp, item)]);',
+  relayed: 'return relay(mcp, item);',
+  twoLevels: 'return text(await twice(item, mcp));',
+  withContext: 'return text(await told(extra, item));',
+  method: 'return text(await new Till(mcp.server).sure(item));',
+  member: 'return text(await desk.sure(item));',
+  nested: 'const inner = async () => !(await ask(mcp, item));\nreturn text(await inner());',
+  nothing: 'await insist(mcp, item);\nreturn text(1);',
+  afterRead: "const title = fs.readFileSync('title', 'utf8');\nreturn text(`${title} ${await ask(mcp, title)}`);",
+};
+
+const SHOP = `import fs from 'node:fs';
+import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
+import type { RequestHandlerExtra } from '@modelcontextprotocol/sdk/shared/protocol.js';
+import { ElicitResultSchema, type CallToolResult, type ServerNotification, type ServerRequest } from '@modelcontextprotocol/sdk/types.js';
+import { z } from 'zod';
+
+const requestedSchema = { type: 'object' as const, properties: { n: { type: 'number' as const } } };
+const text = (value: unknown): CallToolResult => ({ content: [{ type: 'text', text: String(value) }] });
+
+async function ask(
+  mcp: McpServer,
+  message: string,
+): Promise<boolean> {
+  const answer = await mcp.server.elicitInput(
+    // NOTE: among the arguments
+    { message, requestedSchema },
+  );
+  return answer.action === 'accept';
+}
+
+const relay = async (mcp: McpServer, item: string): Promise<CallToolResult> => text(await ask(mcp, item));
+const twice = (item: string, mcp: McpServer, suffix?: string) => ask(mcp, item + (suffix ?? '?'));
+
+async function insist(mcp: McpServer, item: string) {
+  if (!(await ask(mcp, item))) throw new Error('Refused');
+}
+
+async function told(extra: RequestHandlerExtra<ServerRequest, ServerNotification>, message: string) {
+  const reply = await extra.sendRequest({ method: 'elicitation/create', params: { message, requestedSchema } }, ElicitResultSchema);
+  return reply.action;
+}
+
+class Till {
+  constructor(private readonly server: Server) {}
+
+  private open(message: string) {
+    return this.server.elicitInput({ message, requestedSchema });
+  }
+
+  async sure(message: string): Promise<string> {
+    return (await this.open(message)).action;
+  }
+}
+
+export function createServer() {
+  const mcp = new McpServer({ name: 'shop', version: '1.0.0' });
+  const desk = {
+    async sure(message: string) {
+      try {
+        return (await mcp.server.elicitInput({ message, requestedSchema })).action;
+      } catch {
+        return 'unasked';
+      }
+    },
+  };
+  const named = async () => text(await ask(mcp, 'Named?'));
+  mcp.tool('named', { item: z.string() }, named);
+  mcp.tool('short', { item: z.string() }, async (args) => text(await ask(mcp, args.item)));
+${Object.entries(USES)
+  .map(
+    ([name, body]) =>
+      `  mcp.tool('${name}', { item: z.string() }, async (${body.includes('item') ? '{ item }' : ''}${body.includes('extra') ? ', extra' : ''}) => {\n${body.replace(/^/gm, '    ')}\n  });`,
+  )
+  .join('\n')}
+  return mcp;
+}
+`;
+
+const files = { ...input, 'src/shop.ts': SHOP, title: 'draft' };
+const ACCEPT = { action: 'accept', content: { n: 1 } };
+let after;
+let dir;
+
+beforeAll(async () => {
+  ({ after } = await migrate(files));
+  dir = built(after);
+});
+
+test('every question is returned, with its comments, and a second run changes nothing', async () => {
+  expect(after['src/shop.ts']).not.toMatch(/elicitInput|\.send\(/);
+  expect(after['src/index.ts']).not.toContain('withQuestions');
+  expect(after['src/shop.ts'].match(/NOTE: .*/g)).toEqual(SHOP.match(/NOTE: .*/g));
+  expect((await migrate(after)).plan.files).toEqual([]);
+});
+
+test('it compiles with no unused parameter and no implicit return', () => {
+  const flags = { noUnusedParameters: true, noImplicitReturns: true, allowUnreachableCode: false };
+  expect(typeErrors([{ dir, files: after }], flags)).toEqual([[]]);
+});
+
+test('clients of both eras see what an old one saw', async () => {
+  const calls = [...Object.keys(USES), 'named', 'short'].flatMap((name) =>
+    [ACCEPT, { action: 'decline' }, { action: 'accept', content: { n: 'no number' } }].map((answer) => ({
+      method: 'tools/call',
+      params: { name, arguments: { item: 'tea' } },
+      answers: [answer],
+    })),
+  );
+  const [before, old, current] = await Promise.all([
+    observe('old', built(files), calls),
+    observe('old', dir, calls),
+    observe('new', dir, calls),
+  ]);
+  expect(before.outcomes.filter(({ asked }) => asked.length === 1)).toHaveLength(calls.length);
+  expect(old).toEqual(before);
+  expect(current).toEqual(before);
+});
+
+async function onWire(use) {
+  const wire = openWire(dir);
+  const call = (name, params = {}, capabilities: object = { elicitation: {} }) =>
+    wire.send('tools/call', {
+      _meta: { ...ENVELOPE, 'io.modelcontextprotocol/clientCapabilities': capabilities },
+      name,
+      arguments: { item: 'tea' },
+      ...params,
+    });
+  await use(call).finally(() => wire.close());
+}
+
+const accepting = ({ result }) => ({ inputResponses: { [Object.keys(result.inputRequests)[0]]: ACCEPT } });
+
+test('an answer counts only for the question that was asked', () =>
+  onWire(async (call) => {
+    const other = await call('constant', { ...accepting(await call('constant')), arguments: { item: 'gold' } });
+    expect(other.result.resultType).toBe('input_required');
+    const first = await call('afterRead');
+    fs.writeFileSync(path.join(dir, 'title'), 'final');
+    const second = await call('afterRead', accepting(first));
+    expect(Object.values(second.result.inputRequests)).toMatchObject([{ params: { message: 'final' } }]);
+    expect((await call('afterRead', accepting(second))).result.content[0].text).toBe('final true');
+  }));
+
+test('a missing capability goes to the `catch`, and to the client where there is none', () =>
+  onWire(async (call) => {
+    expect((await call('member', {}, {})).result.content[0].text).toBe('unasked');
+    expect((await call('member', {}, { elicitation: { url: {} } })).result.content[0].text).toBe('unasked');
+    expect((await call('method', {}, {})).error.code).toBe(-32021);
+  }));
+
+test.each(
+  Object.entries({
+    'a test that calls the helper': { 'test/shop.test.ts': "import { ask } from '../src/shop.js';\nvoid ask;\n" },
+    'a package that exports the helper': {
+      'package.json': JSON.stringify({
+        ...JSON.parse(input['package.json']),
+        private: false,
+        exports: './dist/lib.js',
+      }),
+      'src/lib.ts': "export * from './shop.js';\n",
+    },
+  }),
+)('%s keeps its signature', async (_title, others) => {
+  const shop = SHOP.replace('async function ask', 'export $&');
+  const migrated = (await migrate({ ...files, 'src/shop.ts': shop, ...others })).after;
+  expect(migrated['src/shop.ts']).toContain('  mcp: McpServer,\n  message: string,\n): Promise<boolean> {');
+  expect(migrated['src/index.ts']).toContain('withQuestions');
+});
