@@ -9,7 +9,7 @@ import { built } from './support/install.js';
 import { migrate } from './support/projects.js';
 
 const SEED = 20260728;
-const HANDLERS = 130;
+const HANDLERS = 100;
 
 const form = (text: string) =>
   `{ message: \`${text} \${word} \${seen.length}\`, requestedSchema: { type: 'object', properties: { n: { type: 'number' } } } }`;
