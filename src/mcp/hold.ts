@@ -1,8 +1,9 @@
 import type { ts } from 'ts-morph';
 import { moduleGraphOf } from './module-graph.js';
 import { programOf } from './program.js';
-import { V1 } from './sdk/routes.js';
+import { V1, isV1 } from './sdk/routes.js';
 import { serversOf } from './serving.js';
+import { modulesNamedIn } from '../analysis/named-modules.js';
 import { providersOf, specifierIn } from '../analysis/versions.js';
 import type { Message } from '../engine/messages.js';
 import type { Project } from '../engine/project.js';
@@ -31,7 +32,9 @@ function heldWith(project: Project, file: string): string[] {
 export function hold(project: Project, at: ts.Node | Place, { reason, message }: Message): Observation {
   const graph = moduleGraphOf(project);
   const { file } = placeOf(at);
-  if (graph.isTest(file) || !graph.usesV1(file)) return manual(at, { reason, message });
+  // A later phase sees imports that have moved already.
+  const wasOnV1 = graph.usesV1(file) || graph.groupOf(file).some((other) => modulesNamedIn(project.original.get(other) ?? '').some(isV1));
+  if (graph.isTest(file) || !wasOnV1) return manual(at, { reason, message });
   return {
     ...manual(at, { reason, message: `${message} Until then this server stays on SDK v1.` }),
     holds: heldWith(project, file),

@@ -80,7 +80,7 @@ export function plainSiteOf(project: Project, call: ts.CallExpression): PlainSit
 }
 
 /** Whether the project's linter would fault the function for having no `await` without this statement's. */
-function needsAnAwait({ texts }: Project, statement: ts.Node): boolean {
+export function needsAnAwait({ texts }: Project, statement: ts.Node): boolean {
   const owner = ownerOf(statement);
   const own = descendants(statement, true);
   return (

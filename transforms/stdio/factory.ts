@@ -1,7 +1,7 @@
 // The factory that `serveStdio` gets for a build, and the edits that make it work.
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { contains, ownerOf, parametersOf, unwrap } from '../../src/engine/syntax/nodes.js';
+import { contains, unwrap, ownerOf, parametersOf, unwrap } from '../../src/engine/syntax/nodes.js';
 import { removeAll, tidied } from '../../src/engine/syntax/removal.js';
 import {
   editedText,
@@ -24,7 +24,7 @@ import { awaits } from './facts/movable.js';
 import type { Singleton } from './facts/singleton.js';
 import { handOver } from './hand-over.js';
 import { dropReadonly, liftField } from './lift-field.js';
-import { called, liftConstruction, liftSetUp, type Rebuild } from './lift.js';
+import { called, liftConstruction, liftSetUp, serverParameter, type ServerParameter, type Namer, type Rebuild } from './lift.js';
 
 export interface Rewrite {
   factory: Factory;
@@ -33,10 +33,9 @@ export interface Rewrite {
   fix: Fix;
 }
 
-type Namer = (...candidates: string[]) => string;
 
 /** The name of the function that an expression calls with no arguments, if the SDK's argument would do it no harm. */
-function bareCalleeOf({ flow }: Program, value: ts.Node): string | undefined {
+export function bareCalleeOf({ flow }: Program, value: ts.Node): string | undefined {
   const call = ts.isAwaitExpression(value) ? value.expression : value;
   if (!ts.isCallExpression(call) || !ts.isIdentifier(call.expression) || call.arguments.length > 0) return undefined;
   const takesNothing = flow
@@ -68,7 +67,7 @@ function repeatExpression(program: Program, build: Build): Rebuild {
 }
 
 /** With its blank line, where that would be doubled. */
-const removeDeclaration = (statement: ts.Node): Edit => {
+export const removeDeclaration = (statement: ts.Node): Edit => {
   const [removal, ...gaps] = tidied([statement.getSourceFile()], [removeStatement(statement)]) as [Edit, ...Edit[]];
   const all = [removal, ...gaps];
   return { ...removal, start: Math.min(...all.map(({ start }) => start)), end: Math.max(...all.map(({ end }) => end)) };
@@ -84,7 +83,14 @@ function liftSteps(program: Program, build: Build, holder: Holder, nameFor: Name
     holder.owner && (isInitialized || ownerOf(holder.source) !== ownerOf(call))
       ? liftField(program, build, holder, hasOwnSteps ? first : [])
       : liftConstruction(program, build, holder, first, nameFor('createServer', 'buildServer'));
-  const setUps = (hasOwnSteps ? others : groups).map((steps) => liftSetUp(program, build, holder, steps, nameFor));
+  const parameterFor = (steps: readonly ts.Statement[]): ServerParameter | undefined => {
+    const use = holder.references.find((node) => steps.some((step) => contains(step, node)));
+    if (build.isAssigned || !use) return undefined;
+    return serverParameter(use, use.getText(), program.sdkNameOf((unwrap(holder.value) as ts.NewExpression).expression)!);
+  };
+  const setUps = (hasOwnSteps ? others : groups).map((steps) =>
+    liftSetUp(program, build, holder, steps, nameFor, parameterFor(steps)),
+  );
   return {
     ...construction,
     rest: setUps.flatMap(({ rest }) => rest),
@@ -140,7 +146,7 @@ function throughHolder({ server, holder, isOneExpression }: Build, code: string)
   return editedText(server, [replace(use, picked ? `${operand}.${picked}` : operand)]);
 }
 
-function keyPickedBy({ elements }: ts.ObjectBindingPattern, name: string): string {
+export function keyPickedBy({ elements }: ts.ObjectBindingPattern, name: string): string {
   const element = elements.find((found) => found.name.getText() === name)!;
   return (element.propertyName ?? element.name).getText();
 }

@@ -13,11 +13,11 @@ import { called } from './lift.js';
 
 const nameIn = (node: ts.Node): string => freeName(node.getSourceFile(), 'createServer', 'serverFactory');
 
-const factoryTypeOf = ({ type }: ts.ParameterDeclaration, isAsync: boolean): string | undefined =>
+export const factoryTypeOf = ({ type }: { type?: ts.TypeNode | undefined }, isAsync: boolean): string | undefined =>
   type && `() => ${type.getText()}${isAsync ? ` | Promise<${type.getText()}>` : ''}`;
 
 /** A test passes a server that it made itself. */
-const giving = (server: ts.Expression): string =>
+export const giving = (server: ts.Expression): string =>
   `() => ${isRepeatable(server) ? server.getText() : `(${server.getText()})`}`;
 
 function replacing({ parameter }: Handover, isInnermost: boolean, isAsync: boolean): Edit[] {
@@ -47,7 +47,7 @@ export function handOver(program: Program, route: Route, factory: Factory): { fa
     ...(replacesServer ? replacing(handover, index === 0, isAsync) : appending(handover, isAsync)),
     ...handover.calls.flatMap(({ call, argument }) => {
       const passed = argument === server ? text : program.inTest(call) ? giving(argument) : nameIn(call);
-      if (!replacesServer) return appendMembers(call, call.arguments, [passed]);
+      if (!replacesServer) return appendMembers(call, call.arguments!, [passed]);
       const indented = factory.steps.length > 0 ? passed.replaceAll('\n', `\n${indentOf(argument)}`) : passed;
       return argument === server || program.inTest(call) ? [replace(argument, indented)] : [];
     }),

@@ -1,16 +1,16 @@
-// The edits that move the building of a server out of a constructor, and into a method that assigns the field.
-import type { Edit } from '../../src/engine/edits.js';
+// The edits that move the building of a server out of a constructor, and into a method.
+import type { Edit, Range } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { carry, closeGaps, gather, nest } from '../../src/engine/syntax/gather.js';
+import { carry, closeGaps, followsBlankLine, gather, nest, topOf } from '../../src/engine/syntax/gather.js';
 import { contains, descendants, inTypeScript, ownerOf } from '../../src/engine/syntax/nodes.js';
-import { endWithComments, insertAt, removeRange, replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
+import { endWithComments, insertAt, matchAt, removeRange, replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf, firstFreeName, isUseOfBinding } from '../../src/engine/syntax/scopes.js';
 import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import type { Program } from '../../src/mcp/program.js';
-import type { Build } from './facts/build.js';
+import { removeAll, tidied } from '../../src/engine/syntax/removal.js';
 import { fieldsSetBy, typeOf, type Holder } from './facts/holder.js';
 import { awaits } from './facts/movable.js';
-import { called, returnTypeOf, type Rebuild } from './lift.js';
+import { called, returnTypeOf, startUpCheck, type Lift, type Rebuild } from './lift.js';
 
 export function freeMemberName(program: Program, ...candidates: string[]): string {
   const isTaken = (name: string): boolean =>
@@ -22,13 +22,13 @@ export function freeMemberName(program: Program, ...candidates: string[]): strin
 }
 
 /** Declares a field after the holder's. */
-export function declareField({ declaration }: Holder, text: string): Edit[] {
+export function declareField({ declaration }: Holder, text: string, visibility = 'private '): Edit[] {
   if (!declaration || !inTypeScript(declaration)) return [];
   return [
     insertAt(
       declaration,
       endWithComments(declaration),
-      `\n${indentOf(declaration)}private ${text}${styleAt(declaration).semicolon}`,
+      `\n${indentOf(declaration)}${visibility}${text}${styleAt(declaration).semicolon}`,
     ),
   ];
 }
@@ -63,45 +63,78 @@ function usesLocals(steps: readonly ts.Statement[]): boolean {
     .some((node) => isUseOfBinding(node) && bindingOf(node)!.declarations.some(isLocal));
 }
 
+const commentsAround = (field: ts.Node): string[] =>
+  [...(ts.getLeadingCommentRanges(field.getSourceFile().text, field.pos) ?? []), ...(ts.getTrailingCommentRanges(field.getSourceFile().text, field.end) ?? [])].map(
+    ({ pos, end }) => field.getSourceFile().text.slice(pos, end),
+  );
+
+/** Removes a field but for its value, which moves. */
+function removeAround(field: ts.PropertyDeclaration, value: Range): Edit[] {
+  const { text } = field.getSourceFile();
+  const end = endWithComments(field);
+  const isSetApart = followsBlankLine(field) || field.parent.members[0] === field;
+  const below = matchAt(isSetApart ? /\s*\n/ : /[ \t]*\r?\n/, text, end) ?? '';
+  return [replaceRange(field, topOf(field), value.start, ''), replaceRange(field, value.end, end + below.length, '')];
+}
+
+/** Removes a constructor that has nothing but the steps. */
+function emptiedConstructor(steps: readonly ts.Statement[]): Edit[] | undefined {
+  const last = steps.at(-1)!;
+  const owner = ownerOf(last);
+  if (!ts.isConstructorDeclaration(owner) || owner.modifiers || owner.parameters.length > 0) return undefined;
+  const end = endWithComments(last);
+  const isAlone = owner.body!.statements.length === steps.length && last.getSourceFile().text.slice(end, owner.end).trim() === '}';
+  return isAlone
+    ? [replaceRange(owner, owner.getStart(), owner.body!.getStart() + 1, ''), replaceRange(owner, end, owner.end, '')]
+    : undefined;
+}
+
 /** `steps` are those of the function that assigns the field, or of the constructor if an initializer does. */
 export function liftField(
   program: Program,
-  build: Build,
+  lift: Lift,
   holder: Holder,
   steps: readonly ts.Statement[],
 ): Omit<Rebuild, 'rest'> {
-  const { prebuilt, hoisted } = build;
+  const { prebuilt, hoisted, keepsHolder, isChecked, local, call } = lift;
   const { source, value, declaration } = holder;
   const { indent, semicolon } = styleAt(source);
   const name = freeMemberName(program, 'createServer', 'buildServer');
   const isAsync = awaits(steps);
   const type = typeOf(holder);
   const first = called(`this.${name}`, isAsync);
-  const startUp = prebuilt > 0 ? `${holder.name} = ${first}${semicolon}` : undefined;
-  const result = `return ${holder.name}${semicolon}`;
+  const kept = prebuilt > 0 ? `${holder.name} = ${first}${semicolon}` : undefined;
+  const startUp = isChecked ? startUpCheck(first + semicolon) : kept;
+  const target = local ? `const ${local}` : holder.name;
+  const result = `return ${local ?? holder.name}${semicolon}`;
+  const visibility = inTypeScript(source) && contains(holder.owner!, call) ? 'private ' : '';
   const last = steps.at(-1);
   const initialized = ts.isPropertyDeclaration(source) ? source : undefined;
   const fields = [
     ...fieldsSetBy(steps)
       .filter((field) => field !== declaration)
       .flatMap((field) => reassignable(field, field.initializer !== undefined, undefined)),
-    ...(declaration
+    ...(declaration && (!local || (keepsHolder && initialized && last))
       ? reassignable(
           declaration as ts.PropertyDeclaration,
           prebuilt > 0 || (!initialized && declaration.initializer !== undefined),
           type,
         )
       : []),
+    ...(declaration && !initialized && !keepsHolder ? tidied([source.getSourceFile()], removeAll([declaration])) : []),
   ];
   const outer = indentOf(initialized ?? ownerOf(source));
   const inner = outer + indent;
   const construction = (offset: number): Edit[] => {
-    if (!initialized) return [replace((source as ts.BinaryExpression).left, holder.name)];
+    if (!initialized) return [replace((source as ts.BinaryExpression).left, target)];
     const range = { start: value.getStart(), end: value.end };
     const equals = initialized.getChildren().find(({ kind }) => kind === ts.SyntaxKind.EqualsToken)!;
+    const comments = keepsHolder ? [] : commentsAround(initialized);
     return [
-      replaceRange(source, equals.pos, range.start, startUp && !last ? ` = ${first}` : ''),
-      { ...insertAt(source, offset, `\n${inner}${holder.name} = `), moves: range },
+      ...(keepsHolder
+        ? [replaceRange(source, equals.pos, range.start, kept && !last ? ` = ${first}` : '')]
+        : removeAround(initialized, range)),
+      { ...insertAt(source, offset, [...comments, `${target} = `].map((line) => `\n${inner}${line}`).join('')), moves: range },
       ...nest(source, range).map((edit) => (edit.nests ? { ...edit, start: offset, end: offset } : edit)),
       insertAt(source, offset, semicolon),
     ];
@@ -115,32 +148,36 @@ export function liftField(
     const opening = edits.find(({ text }) => text.endsWith(head))!;
     const others = edits.filter((edit) => edit !== opening);
     const mark = ts.isConstructorDeclaration(ownerOf(last)) ? '' : '!';
-    const declared = declareField(
-      holder,
-      `${mark ? '' : 'readonly '}${name}${mark}: () => ${isAsync ? `Promise<${type}>` : type}`,
-    );
+    const text = `${mark ? '' : 'readonly '}${name}${mark}: () => ${isAsync ? `Promise<${type}>` : type}`;
+    const declared = keepsHolder ? declareField(holder, text, visibility) : [];
+    const replaced =
+      declaration && inTypeScript(source) && !keepsHolder
+        ? [insertAt(declaration, topOf(declaration), `${indentOf(declaration)}${visibility}${text}${semicolon}\n`)]
+        : [];
     return {
       first,
       isAsync,
-      fix: [opening, ...construction(opening.start), ...others, ...afterSteps, ...fields, ...declared],
+      fix: [opening, ...construction(opening.start), ...others, ...afterSteps, ...fields, ...declared, ...replaced],
     };
   }
 
   const offset = endWithComments(
     last ? ownerOf(last) : (holder.owner!.members.findLast(ts.isPropertyDeclaration) ?? source),
   );
-  const modifiers = `${inTypeScript(source) ? 'private ' : ''}${isAsync ? 'async ' : ''}`;
+  const modifiers = `${visibility}${isAsync ? 'async ' : ''}`;
   const isSpacious = steps.some((step) => step.getText().includes('\n'));
   const staysBehind = startUp !== undefined || hoisted.length > 0;
+  const emptied = last && !staysBehind ? emptiedConstructor(steps) : undefined;
   return {
     first,
     isAsync,
     fix: [
       ...fields,
+      ...(emptied ?? []),
       ...closeGaps(steps.filter((step) => step !== last || !staysBehind)),
       ...(last && staysBehind ? leaveInPlace(last, startUp) : []),
       ...afterSteps,
-      insertAt(source, offset, `\n\n${outer}${modifiers}${name}()${returnTypeOf(type, isAsync)} {`),
+      insertAt(source, offset, `${emptied ? '' : `\n\n${outer}`}${modifiers}${name}()${returnTypeOf(type, isAsync)} {`),
       ...construction(offset),
       ...carry(steps, offset, ''),
       insertAt(source, offset, `${isSpacious ? '\n' : ''}\n${inner}${result}\n${outer}}`),
@@ -149,5 +186,5 @@ export function liftField(
 }
 
 function leaveInPlace(last: ts.Statement, startUp: string | undefined): Edit[] {
-  return startUp ? [insertAt(last, endWithComments(last), indentOf(last) + startUp)] : closeGaps([last]);
+  return startUp ? [insertAt(last, endWithComments(last), startUp.replace(/^/gm, indentOf(last)))] : closeGaps([last]);
 }

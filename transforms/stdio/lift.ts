@@ -5,7 +5,7 @@ import { basename, dirname, relative } from '../../src/engine/paths.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { gather } from '../../src/engine/syntax/gather.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
-import { contains, fileOf, hasModifier, inTypeScript, unwrap } from '../../src/engine/syntax/nodes.js';
+import { contains, fileOf, hasModifier, inTypeScript, isWritten, unwrap } from '../../src/engine/syntax/nodes.js';
 import { insertAt, removeStatement, replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf, firstFreeName, scopesOf } from '../../src/engine/syntax/scopes.js';
 import { styleAt } from '../../src/engine/syntax/style.js';
@@ -27,9 +27,24 @@ export interface Rebuild {
   fix: Fix;
 }
 
-/** Gives out names that mean nothing yet in any file of a build. */
-export function namerFor({ groups, call }: Build, connect: ts.Node): (...candidates: string[]) => string {
-  const taken = new Set([call, connect, ...groups.flat()].flatMap((node) => [...scopesOf(node.getSourceFile()).names]));
+/** What becomes of a holder whose steps are lifted. */
+export interface Lift extends Pick<Build, 'isAssigned' | 'prebuilt' | 'keepsHolder' | 'hoisted'> {
+  /** Where the lifted functions are called. */
+  call: ts.Node;
+  /** The name of the server inside them, if that is not the holder's. */
+  local?: string;
+  /** Whether start-up builds a server only so that it fails if the build does. */
+  isChecked?: boolean;
+}
+
+export type Namer = (...candidates: string[]) => string;
+
+export const startUpCheck = (build: string): string =>
+  `// Each client gets a server of its own. This one is built so that a failure still stops start-up.\n${build}`;
+
+/** Gives out names that mean nothing yet in the files of these nodes. */
+export function namerFor(nodes: readonly ts.Node[]): Namer {
+  const taken = new Set(nodes.flatMap((node) => [...scopesOf(node.getSourceFile()).names]));
   return (...candidates) => {
     const name = firstFreeName(candidates, (candidate) => taken.has(candidate));
     taken.add(name);
@@ -43,7 +58,7 @@ export const returnTypeOf = (type: string | undefined, isAsync: boolean): string
 export const called = (callee: string, isAsync: boolean, argument = ''): string =>
   `${isAsync ? 'await ' : ''}${callee}(${argument})`;
 
-function frameOf(
+export function frameOf(
   steps: readonly ts.Statement[],
   name: string,
   parameter: string,
@@ -61,14 +76,15 @@ function frameOf(
 }
 
 /** Imports a function of one of the build's modules where the server is served. */
-function importAt(program: Program, { call, holder }: Build, module: ts.SourceFile, name: string): Fix {
+export function importAt(program: Program, call: ts.Node, holder: Holder, module: ts.SourceFile, name: string): Fix {
   const loads = loadsOf(call.getSourceFile()).filter(({ node }) => ts.isImportDeclaration(node));
   const loadOf = (file: string): (typeof loads)[number] | undefined =>
     loads.find((load) => program.graph.targetsOf(load).includes(file));
   const load = loadOf(module.fileName);
   if (load && !(load.node as ts.ImportDeclaration).importClause)
     return [insertAt(call, load.specifier.getStart(), `{ ${name} } from `)];
-  const extension = /\.[cm]?[jt]s$/.exec(loadOf(fileOf(holder!.source))?.module ?? '.js')?.[0] ?? '';
+  const example = loadOf(fileOf(holder.source)) ?? loads.find((other) => other.module?.startsWith('.'));
+  const extension = /\.[cm]?[jt]s$/.exec(example?.module ?? '.js')?.[0] ?? '';
   const path = relative(dirname(fileOf(call)), module.fileName).replace(/\.[cm]?[jt]sx?$/, extension);
   return [requestImport(call, load?.module ?? (path.startsWith('../') ? path : `./${path}`), name)];
 }
@@ -82,12 +98,12 @@ function registerNameFor(file: string): string {
 /** The first block's steps become a function that returns the holder's value. */
 export function liftConstruction(
   program: Program,
-  build: Build,
+  lift: Lift,
   holder: Holder,
   steps: readonly ts.Statement[],
   name: string,
 ): Omit<Rebuild, 'rest'> {
-  const { call, isAssigned, prebuilt, keepsHolder } = build;
+  const { call, isAssigned, prebuilt, keepsHolder, isChecked } = lift;
   const { declaration, source, value } = holder;
   const { semicolon } = styleAt(source);
   const isAsync = awaits(steps);
@@ -97,8 +113,10 @@ export function liftConstruction(
   const type = typeOf(holder);
   const { head, tail } = frameOf(steps, name, '', type?.includes('ReturnType<') ? undefined : type, isElsewhere);
   const first = called(name, isAsync);
-  const startUp =
-    prebuilt === 0 || !keepsHolder ? '' : `\n\n${isAssigned ? '' : 'const '}${holder.name} = ${first}${semicolon}`;
+  const keyword = isAssigned || !statement ? '' : `${exported}${holder.references.some(isWritten) ? 'let' : 'const'} `;
+  const kept = prebuilt > 0 && keepsHolder ? `${keyword}${holder.name} = ${first}` : undefined;
+  const atStart = isChecked ? startUpCheck(first) : kept;
+  const startUp = atStart ? `\n\n${atStart}${semicolon}` : '';
   const returnsAtOnce =
     statement &&
     !isAssigned &&
@@ -107,7 +125,7 @@ export function liftConstruction(
     bindingOf(declaration!.name)!.references.every((node) => !contains(statement, node));
   const upToValue = (text: string): Edit => replaceRange(source, statement!.getStart(), value.getStart(), text);
   const declared = !statement
-    ? replace(ts.isBinaryExpression(source) ? source.left : source, holder.name)
+    ? replace(ts.isBinaryExpression(source) ? source.left : source, `${isAssigned ? '' : 'const '}${holder.name}`)
     : isAssigned || returnsAtOnce
       ? upToValue(isAssigned ? `${holder.name} = ` : 'return ')
       : replaceRange(
@@ -128,25 +146,39 @@ export function liftConstruction(
       leaves,
     }),
     declared,
-    ...(isElsewhere ? importAt(program, build, source.getSourceFile(), name) : []),
+    ...(isElsewhere ? importAt(program, call, holder, source.getSourceFile(), name) : []),
   ];
   return { first, name, isAsync, fix };
+}
+
+export interface ServerParameter {
+  name: string;
+  text: string;
+  fix: Fix;
+}
+
+/** A parameter of the SDK's class `type`, in the file of `near`. */
+export function serverParameter(near: ts.Node, name: string, type: string): ServerParameter {
+  const request = inTypeScript(near) ? requestImport(near, SERVER, type, true) : undefined;
+  return { name, text: name + (request ? `: ${request.local}` : ''), fix: request ? [request] : [] };
 }
 
 /** A later block's steps become a function that sets the server up. */
 export function liftSetUp(
   program: Program,
-  build: Build,
+  lift: Lift,
   holder: Holder,
   steps: readonly ts.Statement[],
-  nameFor: (...candidates: string[]) => string,
+  nameFor: Namer,
+  parameter: ServerParameter | undefined,
 ): Pick<Rebuild, 'rest' | 'isAsync' | 'fix'> {
-  const { call, isAssigned, prebuilt } = build;
+  const { call, prebuilt } = lift;
   const [step] = steps as [ts.Statement];
   const isAsync = awaits(steps);
   const isElsewhere = fileOf(step) !== fileOf(call);
   if (
     prebuilt === 0 &&
+    !lift.local &&
     !isElsewhere &&
     steps.every(isShortCall) &&
     !needsArrow(steps) &&
@@ -158,27 +190,16 @@ export function liftSetUp(
       fix: steps.map(removeStatement),
     };
   const name = nameFor(isElsewhere ? registerNameFor(fileOf(step)) : 'setUpServer');
-  const local = holder.references.find((node) => steps.some((found) => contains(found, node)))?.getText();
-  const takesServer = !isAssigned && local !== undefined;
-  const type =
-    takesServer && inTypeScript(step)
-      ? requestImport(step, SERVER, program.sdkNameOf((unwrap(holder.value) as ts.NewExpression).expression)!, true)
-      : undefined;
-  const { head, tail } = frameOf(
-    steps,
-    name,
-    takesServer ? local + (type ? `: ${type.local}` : '') : '',
-    inTypeScript(step) ? 'void' : undefined,
-    isElsewhere,
-  );
-  const startUp = prebuilt === 0 ? '' : `\n\n${called(name, isAsync)}${styleAt(step).semicolon}`;
+  const { head, tail } = frameOf(steps, name, parameter?.text ?? '', inTypeScript(step) ? 'void' : undefined, isElsewhere);
+  const held = holder.owner ? holder.name : parameter?.name;
+  const startUp = prebuilt === 0 ? '' : `\n\n${called(name, isAsync, parameter && held)}${styleAt(step).semicolon}`;
   return {
-    rest: [called(name, isAsync, takesServer ? holder.use.getText() : '')],
+    rest: [called(name, isAsync, parameter && (lift.local ?? holder.use.getText()))],
     isAsync,
     fix: [
       ...gather(steps, { head, tail: tail + startUp }),
-      ...(type ? [type] : []),
-      ...(isElsewhere ? importAt(program, build, step.getSourceFile(), name) : []),
+      ...(parameter?.fix ?? []),
+      ...(isElsewhere ? importAt(program, call, holder, step.getSourceFile(), name) : []),
     ],
   };
 }

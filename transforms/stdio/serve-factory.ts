@@ -86,7 +86,7 @@ function guardSend(program: Program, { expression }: Access): Edit {
 export function serveFactory(program: Program, connection: Connection, build: Build): Observation {
   const { project } = program;
   const { call, receiver, servers } = connection;
-  const nameFor = namerFor(build, call);
+  const nameFor = namerFor([build.call, call, ...build.groups.flat()]);
   const { factory, prelude, fix } = factoryFor(program, build, receiver, nameFor);
   const transport = transportFor(program, connection);
   const stdio = takesOtherTransports(program, connection)

@@ -51,18 +51,27 @@ export function isFresh(program: Program, expression: ts.Node, setUp: Region | u
   return isProven;
 }
 
-/** Whether evaluating the code once for each request, where it ran once in all, changes nothing for anyone. */
-export const canRebuild = (program: Program, code: readonly ts.Node[], servers: readonly Value[]): boolean =>
-  onlyBuilds(program, code, servers) && heldStateOf(program, servers, new Region(program, code)).length === 0;
+/** Whether an expression of start-up builds a server, and could as well be evaluated for each request. */
+const isRepeatableBuild = memoize((program: Program) =>
+  memoize(({ receiver, call, servers }: Connection): boolean => {
+    const code = { steps: [], values: [receiver], holders: [], sources: [], skipped: [], later: codeAfter(program, call), connects: [call] };
+    return !(repeatedBuildOf(program, code, servers) instanceof Obstacle);
+  }),
+);
 
 /** Whether a connection can give the same instance to two clients. */
 export function isShared({ program, endpoints }: Host, connection: Connection): boolean {
-  const receiver = unwrap(connection.receiver);
+  const { receiver } = connection;
   const isOwn = ({ setUp }: Endpoint): boolean =>
     setUp
-      ? isFresh(program, receiver, setUp)
-      : isStandIn(program, receiver) || (isInvocation(receiver) && canRebuild(program, [receiver], connection.servers));
+      ? isFresh(program, unwrap(receiver), setUp)
+      : isStandIn(program, unwrap(receiver)) || (isInvocation(rootCallOf(receiver)) && isRepeatableBuild(program)(connection));
   return !endpoints.filter(({ connections }) => connections.includes(connection)).every(isOwn);
+}
+
+function rootCallOf(receiver: ts.Node): ts.Node {
+  const node = unwrap(receiver);
+  return isAccess(node) || ts.isAwaitExpression(node) ? rootCallOf(node.expression) : node;
 }
 
 /** The connections of shared instances that are about to get more than one client at a time. */
@@ -74,3 +83,18 @@ export function sharedConnectionsOf(host: Host): Connection[] {
       isShared(host, connection),
   );
 }
+
+/** Whether a transport is made for the first request, and kept for all the others. */
+const isMadeOnce = ({ flow }: Program, { made, transport }: Endpoint): boolean =>
+  ts.findAncestor(made, (outer) => {
+    const cache = possibleMemoAt(outer)?.cache;
+    return cache !== undefined && flow.valuesOf(cache).includes(transport) && !bindingOf(cache)?.declarations.some((declared) => ownerOf(declared) === ownerOf(outer));
+  }) !== undefined;
+
+/** The connections that one instance gets again for each client. SDK v2 refuses the second, in either era. */
+export const reconnectionsOf = (host: Host): Connection[] =>
+  unique(
+    host.endpoints
+      .filter((endpoint) => endpoint.setUp && !isV1(endpoint.transport.module) && !isMadeOnce(host.program, endpoint))
+      .flatMap(({ connections }) => connections),
+  ).filter((connection) => isShared(host, connection));

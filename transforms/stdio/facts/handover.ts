@@ -1,7 +1,7 @@
 // The parameters through which a server gets from the code that builds it to its `connect`. The factory can go the same way.
 import { unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { bodyOf, fileOf, hasModifier, invocationOf, parametersOf, unwrap } from '../../../src/engine/syntax/nodes.js';
+import { bodyOf, fileOf, hasModifier, invocationOf, isInvocation, type Invocation, parametersOf, unwrap } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, usesArguments } from '../../../src/engine/syntax/scopes.js';
 import { callersOf, mentionsOf } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
@@ -10,7 +10,7 @@ import { isPackageEntry } from './holder.js';
 export interface Handover {
   parameter: ts.ParameterDeclaration;
   /** The calls of its function, those of tests too, and what each passes. */
-  calls: { call: ts.CallExpression; argument: ts.Expression }[];
+  calls: { call: Invocation; argument: ts.Expression }[];
   /** The methods of interfaces and abstract classes that those calls name. */
   signatures: ts.SignatureDeclaration[];
 }
@@ -25,37 +25,37 @@ export interface Route {
   replacesServer: boolean;
 }
 
-const parameterOf = (node: ts.Node): ts.ParameterDeclaration | undefined =>
+export const parameterOf = (node: ts.Node): ts.ParameterDeclaration | undefined =>
   bindingOf(unwrap(node))?.declarations.find(ts.isParameter);
 
-function handoverAt(program: Program, parameter: ts.ParameterDeclaration): Handover | undefined {
-  const { flow } = program;
-  const fn = parameter.parent;
-  const parameters = parametersOf(fn);
-  // Anything else may have to fit a declared type.
+/** Whether the project has all the calls of a function, and no declared type that it has to fit. */
+export function canChangeParameters(program: Program, fn: ts.Node): boolean {
   const isFreeToChange = ts.isFunctionDeclaration(fn)
     ? bindingOf(fn.name ?? fn)?.declarations.length === 1
-    : ts.isMethodDeclaration(fn) || (ts.isVariableDeclaration(fn.parent) && !fn.parent.type);
+    : ts.isMethodDeclaration(fn) ||
+      ts.isConstructorDeclaration(fn) ||
+      (ts.isVariableDeclaration(fn.parent) && !fn.parent.type);
   const isPublic =
     isPackageEntry(program, fileOf(fn)) &&
+    !hasModifier(fn, ts.SyntaxKind.PrivateKeyword) &&
     ts.findAncestor(fn, (outer) => hasModifier(outer, ts.SyntaxKind.ExportKeyword));
-  const isPlain = ({ initializer, dotDotDotToken, questionToken }: ts.ParameterDeclaration): boolean =>
-    !initializer && !dotDotDotToken && !questionToken;
-  const isOnlyCalled = (mentionsOf(program).get(fn) ?? []).every((mention) => invocationOf(mention));
-  if (
-    !isFreeToChange ||
-    isPublic ||
-    !isPlain(parameter) ||
-    !isOnlyCalled ||
-    usesArguments(fn) ||
-    callersOf(program, fn).length === 0
-  )
-    return undefined;
+  const isOnlyCalled = (mentionsOf(program).get(fn) ?? []).every(
+    (mention) => invocationOf(mention) ?? (ts.isExportSpecifier(mention.parent) && !isPackageEntry(program, fileOf(mention))),
+  );
+  return isFreeToChange && !isPublic && isOnlyCalled && !usesArguments(fn) && callersOf(program, fn).length > 0;
+}
+
+export function handoverAt(program: Program, parameter: ts.ParameterDeclaration): Handover | undefined {
+  const { flow } = program;
+  const { parent: fn, initializer, dotDotDotToken, questionToken } = parameter;
+  const parameters = parametersOf(fn);
+  if (initializer || dotDotDotToken || questionToken || !canChangeParameters(program, fn)) return undefined;
+
   const calls = [...flow.callers.get(fn)!].flatMap((call) => {
     const argument =
-      ts.isCallExpression(call) &&
-      !call.arguments.some(ts.isSpreadElement) &&
-      call.arguments[parameters.indexOf(parameter)];
+      isInvocation(call) &&
+      !call.arguments?.some(ts.isSpreadElement) &&
+      call.arguments?.[parameters.indexOf(parameter)];
     return argument ? [{ call, argument }] : [];
   });
   const named = unique(
@@ -80,7 +80,7 @@ export function routeTo(program: Program, receiver: ts.Expression): Route | unde
   const pending = [parameterOf(receiver) ?? []].flat();
   for (const parameter of pending) {
     const handover = handoverAt(program, parameter);
-    if (!handover) return undefined;
+    if (!handover || ts.isConstructorDeclaration(parameter.parent)) return undefined;
     handovers.set(parameter, handover);
     for (const passed of handover.calls.filter(({ call }) => !program.inTest(call))) {
       const outer = parameterOf(passed.argument);
@@ -108,11 +108,11 @@ export function routeTo(program: Program, receiver: ts.Expression): Route | unde
       !hasModifier(parameter.parent, ts.SyntaxKind.PrivateKeyword);
     return (
       parameters.every(({ dotDotDotToken, questionToken }) => !dotDotDotToken && !questionToken) &&
-      calls.every(({ call }) => call.arguments.length === parameters.length) &&
+      calls.every(({ call }) => call.arguments!.length === parameters.length) &&
       (!isDeclaredElsewhere || signatures.length > 0)
     );
   });
   return replacesServer || canAppend
-    ? { handovers: all, call: origin.call, server: origin.argument, replacesServer }
+    ? { handovers: all, call: origin.call as ts.CallExpression, server: origin.argument, replacesServer }
     : undefined;
 }

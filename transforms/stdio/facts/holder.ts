@@ -58,7 +58,7 @@ export function isPackageEntry({ project }: Program, file: string): boolean {
 }
 
 /** The one place that gives a value other than nothing. */
-function soleSourceOf(
+export function soleSourceOf(
   program: Program,
   declaration: Holder['declaration'],
   references: readonly ts.Node[],
@@ -78,26 +78,33 @@ function soleSourceOf(
 function fieldAt(program: Program, use: ts.Node): Holder | undefined {
   const member = ts.findAncestor(use, ts.isClassElement);
   const owner = member?.parent;
-  if (!owner || !ts.isClassLike(owner) || hasModifier(member, ts.SyntaxKind.StaticKeyword)) return undefined;
+  return owner && ts.isClassLike(owner) && !hasModifier(member, ts.SyntaxKind.StaticKeyword)
+    ? fieldOf(program, owner, use)
+    : undefined;
+}
+
+/** The places that name a member of a class, or of its instances. */
+export const referencesToMember = (program: Program, owner: ts.Node, key: string): ts.Node[] =>
+  program
+    .readsOf(key)
+    .filter(({ receiver }) => program.flow.lineageOf(receiver).some((value) => value.node === owner))
+    .map(({ node }) => node);
+
+export function fieldOf(program: Program, owner: ts.ClassLikeDeclaration, use: ts.Node): Holder | undefined {
   const key = keyOf(use) ?? '';
   const declaration = owner.members.filter(ts.isPropertyDeclaration).find((field) => keyOf(field) === key);
-  const references = program
-    .readsOf(key)
-    .filter(
-      ({ node, receiver }) => node !== use && program.flow.lineageOf(receiver).some((value) => value.node === owner),
-    )
-    .map(({ node }) => node);
+  const references = referencesToMember(program, owner, key).filter((node) => node !== use);
   const given = soleSourceOf(program, declaration, references);
   const isHidden =
     key.startsWith('#') || (declaration !== undefined && hasModifier(declaration, ts.SyntaxKind.PrivateKeyword));
   const isExported =
     hasModifier(owner, ts.SyntaxKind.ExportKeyword) || (bindingOf(owner.name ?? owner)?.references.length ?? 2) > 1;
   return given && contains(owner, given.source) && (declaration || !inTypeScript(use))
-    ? { name: use.getText(), declaration, owner, ...given, use, references, isPublic: isExported && !isHidden }
+    ? { name: `this.${key}`, declaration, owner, ...given, use, references, isPublic: isExported && !isHidden }
     : undefined;
 }
 
-const variableOf = (binding: Binding | undefined): ts.VariableDeclaration | undefined => {
+export const variableOf = (binding: Binding | undefined): ts.VariableDeclaration | undefined => {
   const [declaration, ...others] = binding?.declarations ?? [];
   const variable = declaration && ts.isBindingElement(declaration) ? declaration.parent.parent : declaration;
   return variable &&

@@ -3,6 +3,8 @@ import type { ts } from 'ts-morph';
 export type Cause =
   | 'side-effect'
   | 'state-changes'
+  | 'own-state'
+  | 'overwrites'
   | 'untraced'
   | 'cached'
   | 'immovable'

@@ -30,7 +30,7 @@ export interface Steps {
 const before = (statement: ts.Statement): ts.Statement[] =>
   siblingsOf(statement).filter(({ end }) => end <= statement.pos);
 
-function timelineOf(program: Program, { source, owner }: Holder, call: ts.Node): ts.Statement[] {
+export function timelineOf(program: Program, { source, owner }: Holder, call: ts.Node): ts.Statement[] {
   const path = pathTo(program, call);
   const file = call.getSourceFile();
   const onTheWay = [
@@ -49,7 +49,7 @@ function timelineOf(program: Program, { source, owner }: Holder, call: ts.Node):
   return unique([...own, ...codeBetween(program, own[0] ?? source, call), ...inner]);
 }
 
-function endsFunction(statement: ts.Node | undefined): boolean {
+export function endsFunction(statement: ts.Node | undefined): boolean {
   if (!statement || ts.isReturnStatement(statement) || ts.isThrowStatement(statement)) return statement !== undefined;
   return ts.isExpressionStatement(statement) && /^process\.exit\(/.test(statement.getText());
 }
@@ -64,7 +64,7 @@ const isInDeadEnd = (node: ts.Node, statement: ts.Statement): boolean =>
       endsFunction(siblingsOf(inner).at(-1)),
   );
 
-const onlyExports = (statement: ts.Statement): boolean =>
+export const onlyExports = (statement: ts.Statement): boolean =>
   ts.isExportDeclaration(statement) ||
   ts.isExportAssignment(statement) ||
   (ts.isExpressionStatement(statement) &&
@@ -102,7 +102,7 @@ function privateFunctionsOf(steps: readonly ts.Statement[], references: readonly
   return found;
 }
 
-function signalHandlersIn(program: Program, { owner }: Holder, steps: readonly ts.Statement[]): ts.Statement[] {
+function signalHandlersIn(program: Program, { owner }: Pick<Holder, 'owner'>, steps: readonly ts.Statement[]): ts.Statement[] {
   return (owner?.members ?? []).flatMap((method) => {
     const [call] = callersOf(program, method);
     const body = bodyOf(method);
@@ -119,8 +119,12 @@ function signalHandlersIn(program: Program, { owner }: Holder, steps: readonly t
 }
 
 /** `setUp` are the places, anywhere, that set up such a server. */
-export function stepsOf(program: Program, holder: Holder, call: ts.Node, setUp: readonly ts.Node[]): Steps {
-  const timeline = timelineOf(program, holder, call);
+export function stepsIn(
+  program: Program,
+  holder: Pick<Holder, 'source' | 'references' | 'owner'>,
+  timeline: ts.Statement[],
+  setUp: readonly ts.Node[] = [],
+): Steps {
   const touching = new Set<ts.Statement>();
   const touch = (uses: readonly ts.Node[]): void => {
     const running = uses.filter((node) => !program.inTest(node) && !ts.findAncestor(node, ts.isTypeNode));

@@ -16,7 +16,7 @@ import { Obstacle, obstacleAt } from './obstacle.js';
 import { Rerun } from './rerun.js';
 import { singletonIn, type Singleton } from './singleton.js';
 import { backgroundCallbacksOf, codeAfter, codeBefore, statementOf } from './start-up.js';
-import { stepsOf, type Steps } from './steps.js';
+import { stepsIn, timelineOf, type Steps } from './steps.js';
 
 export interface Trace {
   /** The expression that is connected, or passed on to be, and the call that it is in. */
@@ -34,9 +34,9 @@ export interface Trace {
   laterChange: ts.Node | undefined;
 }
 
-const NO_STEPS: Steps = { timeline: [], groups: [], hoisted: [] };
+export const NO_STEPS: Steps = { timeline: [], groups: [], hoisted: [] };
 
-function overrideIn(program: Program, { receiver, call }: Connection, uses: readonly Access[]): ts.Node | undefined {
+export function overrideIn(program: Program, { receiver, call }: Connection, uses: readonly Access[]): ts.Node | undefined {
   const isOwn = program.flow
     .lineageOf(receiver)
     .some(({ declared, node }) => declared.has('connect') && !program.inTest(node!));
@@ -44,14 +44,14 @@ function overrideIn(program: Program, { receiver, call }: Connection, uses: read
   return isOwn || isThis ? call : uses.find((use) => isWritten(use) && /^(connect|close)$/.test(keyOf(use)!))?.parent;
 }
 
-function isBuiltBy(program: Program, server: ts.Node, servers: readonly Value[]): boolean {
+export function isBuiltBy(program: Program, server: ts.Node, servers: readonly Value[]): boolean {
   const run = new Rerun(program);
   run.run(server);
   return servers.some((value) => run.makes(value));
 }
 
 /** Goes through the steps in order. Returns the first statement between them that cannot be put before them all. */
-function runSteps({ timeline, groups }: Steps, run: Rerun, writes: LaterWrites): ts.Node | undefined {
+export function runSteps({ timeline, groups }: Steps, run: Rerun, writes: LaterWrites): ts.Node | undefined {
   for (const statement of timeline) {
     if (groups.some((group) => group.includes(statement))) writes.noteReads(run.run(statement));
     else {
@@ -80,7 +80,7 @@ export function traceOf(program: Program, connection: Connection, isShared: bool
   const isBuiltInPlace = isBuiltBy(program, server, servers);
   const holder = isBuiltInPlace ? undefined : holderOf(program, server);
   if (!isBuiltInPlace && !holder) return new Obstacle('untraced', server);
-  const steps = holder ? stepsOf(program, holder, call, uses.filter(setsUp)) : NO_STEPS;
+  const steps = holder ? stepsIn(program, holder, timelineOf(program, holder, call), uses.filter(setsUp)) : NO_STEPS;
   const singleton = holder && singletonIn(program, holder.value);
   const inCallees = route ? codeBefore(program, connect, call) : [];
   const lastSteps = inCallees

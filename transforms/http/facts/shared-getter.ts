@@ -1,0 +1,83 @@
+// Functions that only hand out a server: a plain getter, and a singleton's, which builds it on the first call.
+
+export interface LazyGetter {
+  guard: ts.IfStatement | undefined;
+  /** The statements that the guard lets run, without the `return`. */
+  steps: ts.Statement[];
+  /** The assignment that fills the cache. */
+  source: ts.BinaryExpression;
+  result: ts.ReturnStatement;
+  /** The places that name the cache. */
+  references: ts.Node[];
+  /** The variable's statement, or the field. A class of JavaScript need not declare its fields. */
+  store: ts.Node | undefined;
+}
+
+const statementsOf = (statement: ts.Node | undefined): readonly ts.Statement[] =>
+  !statement ? [] : ts.isBlock(statement) ? statement.statements : [statement as ts.Statement];
+
+/** The one function of the project that a call with no arguments, or the read of an accessor, runs. */
+export function getterAt(program: Program, node: ts.Node): ts.Node | undefined {
+  const accessors = isAccess(node)
+    ? (gettersOf(program).get(keyOf(node) ?? '') ?? []).filter(({ parent }) =>
+        program.flow.lineageOf(node.expression).some((value) => value.node === parent),
+      )
+    : [];
+  const [fn, ...others] = ts.isCallExpression(node) && node.arguments.length === 0 ? calleesOf(program, [node]) : accessors;
+  return others.length === 0 ? fn : undefined;
+}
+
+/** The calls of a getter, those of tests too. */
+export const callsOfGetter = (program: Program, fn: ts.Node): ts.Node[] =>
+  ts.isGetAccessor(fn) ? referencesToMember(program, fn.parent, keyOf(fn) ?? '') : [...program.flow.callers.get(fn)!];
+
+/** What a function returns that does nothing else. */
+export function soleResultOf(fn: ts.Node): ts.Expression | undefined {
+  const body = bodyOf(fn)!;
+  if (!ts.isBlock(body)) return body;
+  const [only, ...others] = body.statements;
+  return only && others.length === 0 && ts.isReturnStatement(only) ? only.expression : undefined;
+}
+
+function cacheOf(program: Program, cache: ts.Node): Pick<LazyGetter, 'store' | 'references'> | undefined {
+  const binding = bindingOf(cache);
+  if (binding) {
+    const variable = variableOf(binding);
+    return variable && (variable.parent as ts.VariableDeclarationList).declarations.length === 1 && !isPublicVariable(program, binding)
+      ? { store: variable.parent.parent, references: referencesToVariable(program, binding) }
+      : undefined;
+  }
+  const owner = ts.findAncestor(cache, ts.isClassLike);
+  const key = keyOf(cache) ?? '';
+  const references = owner ? referencesToMember(program, owner, key) : [];
+  return references.includes(cache)
+    ? { store: owner!.members.find((member) => keyOf(member) === key), references }
+    : undefined;
+}
+
+/** Undefined unless the function has the cache to itself, and does nothing but fill it with a server and return that. */
+export function lazyGetterOf(program: Program, fn: ts.Node): LazyGetter | undefined {
+  const body = bodyOf(fn)!;
+  const memo = memosOf(program)(fn).find(({ cache, once }) => once.length > 0 && serversIn(program, cache).length > 0);
+  const cache = memo && cacheOf(program, memo.cache);
+  if (!cache || !ts.isBlock(body) || !cache.references.every((node) => contains(body, node))) return undefined;
+
+  const [first, ...rest] = body.statements;
+  const result = body.statements.at(-1)!;
+  const guard = first && ts.isIfStatement(first) && first.expression === memo.guard ? first : undefined;
+  const branch = statementsOf(guard?.thenStatement);
+  const returnsEarly = guard !== undefined && !contains(guard, memo.once[0]!);
+  const steps = returnsEarly ? rest.slice(0, -1) : guard ? [...branch] : body.statements.slice(0, -1);
+  const [source, ...others] = cache.references.filter(isWritten).map((node) => outermost(node).parent);
+  if (!source || others.length > 0 || !isAssignment(source) || !ts.isReturnStatement(result)) return undefined;
+
+  const isCache = (node: ts.Node | undefined): boolean =>
+    node !== undefined && [source, source.left].some((same) => squeezed(same) === squeezed(unwrap(node)));
+  const returnsSame = isCache(result.expression) || (ts.isIdentifier(source.right) && result.expression?.getText() === source.right.text);
+  const isPlain = returnsEarly
+    ? branch.length === 1 && isCache((branch[0] as ts.ReturnStatement).expression)
+    : rest.length <= 1 && !guard?.elseStatement && (guard !== undefined || steps.every((step) => source.parent === step));
+  const isStep = steps.some((step) => source.parent === step) || contains(result, source);
+  const leaves = steps.some((step) => descendants(step, true).some(ts.isReturnStatement));
+  return returnsSame && isPlain && isStep && !leaves ? { guard, steps: guard ? steps : [], source, result, ...cache } : undefined;
+}

@@ -1,0 +1,32 @@
+// What the edits for the stations of one server have in common.
+
+/** How code gets a new server, where it read a station. */
+export interface Supply {
+  /** The code that builds one. */
+  call(reference: ts.Node): string;
+  /** The name of a function that does just that. */
+  name?(reference: ts.Node): string | undefined;
+  fix: Fix;
+}
+
+/** What the edits of one build share. */
+export interface Context {
+  program: Program;
+  build: SharedBuild;
+  /** Gives out a name that means nothing yet in the files of these nodes. */
+  nameIn(near: readonly ts.Node[], ...candidates: string[]): string;
+}
+
+/** Whether start-up has to build a server here, as no later station will. */
+export function checksAt({ build }: Context, station: Station): boolean {
+  const checksLater = ({ to }: Link): boolean =>
+    to !== undefined && (build.uses.some((uses) => uses.station === to && uses.steps.groups.length > 0) || (to.outgoing.length > 0 && to.outgoing.every(checksLater)));
+  return build.isEager && !station.outgoing.every(checksLater);
+}
+
+export const linesBefore = (statement: ts.Node, text: string): Edit =>
+  insertAt(statement, topOf(statement), `${text.replace(/^(?=.)/gm, indentOf(statement))}\n`);
+
+/** The settings among some code that were checked before it, and need a `!` inside a function. */
+export const assertionsIn = ({ build }: Context, code: readonly ts.Node[]): Edit[] =>
+  build.checkedSettings.filter((node) => code.some((part) => contains(part, node))).flatMap((node) => wrap(node, '', '!'));
