@@ -1,8 +1,4 @@
 import type { ts } from 'ts-morph';
-import { moduleGraphOf } from './module-graph.js';
-import { programOf } from './program.js';
-import { V1, isV1 } from './sdk/routes.js';
-import { serversOf } from './serving.js';
 import { modulesNamedIn } from '../analysis/named-modules.js';
 import { providersOf, specifierIn } from '../analysis/versions.js';
 import type { Message } from '../engine/messages.js';
@@ -10,6 +6,10 @@ import type { Project } from '../engine/project.js';
 import { fileOf } from '../engine/syntax/nodes.js';
 import { manual, placeOf, type Observation, type Place } from '../engine/transform.js';
 import type { Package } from '../engine/workspace.js';
+import { moduleGraphOf } from './module-graph.js';
+import { programOf } from './program.js';
+import { V1, isV1 } from './sdk/routes.js';
+import { serversOf } from './serving.js';
 
 /** The file's group. A file that belongs to no server is not worth a second SDK, so those of one manifest stay together. */
 function heldWith(project: Project, file: string): string[] {
@@ -33,7 +33,9 @@ export function hold(project: Project, at: ts.Node | Place, { reason, message }:
   const graph = moduleGraphOf(project);
   const { file } = placeOf(at);
   // A later phase sees imports that have moved already.
-  const wasOnV1 = graph.usesV1(file) || graph.groupOf(file).some((other) => modulesNamedIn(project.original.get(other) ?? '').some(isV1));
+  const wasOnV1 =
+    graph.usesV1(file) ||
+    graph.groupOf(file).some((other) => modulesNamedIn(project.original.get(other) ?? '').some(isV1));
   if (graph.isTest(file) || !wasOnV1) return manual(at, { reason, message });
   return {
     ...manual(at, { reason, message: `${message} Until then this server stays on SDK v1.` }),

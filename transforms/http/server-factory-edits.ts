@@ -1,4 +1,24 @@
 // The edits that make each station of the one server hand out a factory, or new servers.
+import { getOrCreate, groupBy, unique } from '../../src/engine/collections.js';
+import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { accessOn, contains, fileOf, outermost } from '../../src/engine/syntax/nodes.js';
+import { removeAll, tidied } from '../../src/engine/syntax/removal.js';
+import { insertAt, replace, replaceRange, wrap } from '../../src/engine/syntax/rewrite.js';
+import { firstFreeName, scopesOf } from '../../src/engine/syntax/scopes.js';
+import { startsLine, styleAt } from '../../src/engine/syntax/style.js';
+import type { Fix } from '../../src/engine/transform.js';
+import { Program } from '../../src/mcp/program.js';
+import { bareCalleeOf } from '../stdio/factory.js';
+import { awaits } from '../stdio/facts/movable.js';
+import { statementOf } from '../stdio/facts/start-up.js';
+import { startUpCheck } from '../stdio/lift.js';
+import type { SharedBuild, Uses } from './facts/shared-build.js';
+import { passesFactory } from './facts/shared-liftable.js';
+import { bare, type Link } from './facts/shared-route.js';
+import { liftHolder } from './server-factory-holder.js';
+import { forgetCache, retypeField, retypeParameter } from './server-factory-passing.js';
+import { assertionsIn, checksAt, linesBefore, type Context, type Supply } from './server-factory-supply.js';
 
 /** A new server is never missing. */
 function withAssertion(reference: ts.Node): ts.Node {
@@ -12,23 +32,43 @@ function buildAt(supply: Supply, reference: ts.Node): Edit {
   return replace(target, isOperand && code.startsWith('await ') ? `(${code})` : code);
 }
 
-function passAt({ program }: Context, { isAsync }: Uses, supply: Supply | undefined, { reference, expression }: Link): Edit[] {
-  const name = bare(expression) === reference ? (supply ? supply.name?.(reference) : bareCalleeOf(program, reference)) : undefined;
+function passAt(
+  { program }: Context,
+  { isAsync }: Uses,
+  supply: Supply | undefined,
+  { reference, expression }: Link,
+): Edit[] {
+  const name =
+    bare(expression) === reference ? (supply ? supply.name?.(reference) : bareCalleeOf(program, reference)) : undefined;
   if (name) return [replace(expression, name)];
   const head = `${(supply && isAsync) || awaits([expression]) ? 'async ' : ''}() => `;
   return [...wrap(expression, head, ''), ...(supply ? [buildAt(supply, reference)] : [])];
 }
 
 /** The request that closes its server gets a variable for it. */
-function localFor(context: Context, { station, remaining }: Uses, supply: Supply, reference: ts.Node, closings: readonly ts.Node[]): Edit[] {
+function localFor(
+  context: Context,
+  { station, remaining }: Uses,
+  supply: Supply,
+  reference: ts.Node,
+  closings: readonly ts.Node[],
+): Edit[] {
   const all = [reference, ...closings];
-  const block = ts.findAncestor(reference, (outer) => ts.isBlock(outer) && all.every((node) => contains(outer, node))) as ts.Block;
+  const block = ts.findAncestor(
+    reference,
+    (outer) => ts.isBlock(outer) && all.every((node) => contains(outer, node)),
+  ) as ts.Block;
   const first = block.statements.find((statement) => all.some((node) => contains(statement, node)))!;
-  const isFree = ts.isIdentifier(reference) && remaining.length === 0 && station.outgoing.every((link) => link.reference === reference || !contains(block, link.reference));
+  const isFree =
+    ts.isIdentifier(reference) &&
+    remaining.length === 0 &&
+    station.outgoing.every((link) => link.reference === reference || !contains(block, link.reference));
   const name = isFree ? reference.text : context.nameIn([reference], 'server', 'mcpServer', 'requestServer');
   const declaration = `const ${name} = ${supply.call(reference)}${styleAt(first).semicolon}`;
   return [
-    startsLine(first) ? linesBefore(first, declaration) : insertAt(first, first.getStart(), `${declaration.replace(/;?$/, ';')} `),
+    startsLine(first)
+      ? linesBefore(first, declaration)
+      : insertAt(first, first.getStart(), `${declaration.replace(/;?$/, ';')} `),
     ...all.filter((node) => withAssertion(node).getText() !== name).map((node) => replace(withAssertion(node), name)),
   ];
 }
@@ -43,9 +83,11 @@ function supplyOf(context: Context, uses: Uses): Supply | undefined {
 /** Start-up built a server for an argument that is a function now. */
 function checksOfArguments(context: Context, { station }: Uses): Edit[] {
   const isOrigin = station.incoming.length === 0 && checksAt(context, station);
-  return station.outgoing
+  return [...new Map(station.outgoing.map((link) => [link.reference, link])).values()]
     .filter((link) => isOrigin && passesFactory(link) && !context.build.isPerRequest(link.reference))
-    .map(({ expression }) => linesBefore(statementOf(expression), startUpCheck(expression.getText() + styleAt(expression).semicolon)));
+    .map(({ expression }) =>
+      linesBefore(statementOf(expression), startUpCheck(expression.getText() + styleAt(expression).semicolon)),
+    );
 }
 
 function editsAt(context: Context, uses: Uses): Fix {
@@ -55,13 +97,16 @@ function editsAt(context: Context, uses: Uses): Fix {
     if (passesFactory(link)) return passAt(context, uses, supply, link);
     if (!supply) return [];
     const closings = closedBy.get(link)!;
-    return closings.length > 0 ? localFor(context, uses, supply, link.reference, closings) : [buildAt(supply, link.reference)];
+    return closings.length > 0
+      ? localFor(context, uses, supply, link.reference, closings)
+      : [buildAt(supply, link.reference)];
   };
   return [
     ...(supply?.fix ?? checksOfArguments(context, uses)),
-...(station.kind === 'built' ? assertionsIn(context, [station.node]) : []),
+    ...(station.kind === 'built' ? assertionsIn(context, [station.node]) : []),
     ...(station.kind === 'getter' && station.lazy ? forgetCache(context, station.lazy) : []),
-    ...station.outgoing.flatMap(serve),
+    // One argument may go to several implementations of a method.
+    ...[...groupBy(station.outgoing, ({ reference }) => reference).values()].flatMap(([link]) => serve(link!)),
     ...(supply ? elsewhere.map((reference) => buildAt(supply, reference)) : []),
     ...tidied(unique(removed.map((statement) => statement.getSourceFile())), removeAll(removed)),
   ];
@@ -70,7 +115,9 @@ function editsAt(context: Context, uses: Uses): Fix {
 export function factoryEditsOf(program: Program, build: SharedBuild): Fix {
   const given = new Map<string, Set<string>>();
   const nameIn = (near: readonly ts.Node[], ...candidates: string[]): string => {
-    const taken = near.map((node) => getOrCreate(given, fileOf(node), () => new Set(scopesOf(node.getSourceFile()).names)));
+    const taken = near.map((node) =>
+      getOrCreate(given, fileOf(node), () => new Set(scopesOf(node.getSourceFile()).names)),
+    );
     const name = firstFreeName(candidates, (candidate) => taken.some((names) => names.has(candidate)));
     for (const names of taken) names.add(name);
     return name;
@@ -78,6 +125,8 @@ export function factoryEditsOf(program: Program, build: SharedBuild): Fix {
   const context = { program, build, nameIn };
   return [
     ...build.uses.flatMap((uses) => editsAt(context, uses)),
-    ...[...build.transportClosings].map(([closing, transport]) => replaceRange(closing, closing.getStart(), closing.end, `${transport.getText()}.close`)),
+    ...[...build.transportClosings].map(([closing, transport]) =>
+      replaceRange(closing, closing.getStart(), closing.end, `${transport.getText()}.close`),
+    ),
   ];
 }

@@ -1,6 +1,36 @@
 // The edits that make a parameter, a field or a getter pass on a factory, or new servers, in place of the one server.
+import { memoize, unique } from '../../src/engine/collections.js';
+import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { gather } from '../../src/engine/syntax/gather.js';
+import {
+  bodyOf,
+  contains,
+  isAccess,
+  isNothing,
+  isWritten,
+  keyOf,
+  parametersOf,
+  unwrap,
+  type Access,
+} from '../../src/engine/syntax/nodes.js';
+import { hoistBlock, removeAll, tidied } from '../../src/engine/syntax/removal.js';
+import { renameKey, replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
+import { styleAt } from '../../src/engine/syntax/style.js';
+import type { Handover } from '../stdio/facts/handover.js';
+import type { Holder } from '../stdio/facts/holder.js';
+import { awaits } from '../stdio/facts/movable.js';
+import { statementOf } from '../stdio/facts/start-up.js';
+import { factoryTypeOf, giving } from '../stdio/hand-over.js';
+import { freeMemberName } from '../stdio/lift-field.js';
+import { called, startUpCheck } from '../stdio/lift.js';
+import type { Uses } from './facts/shared-build.js';
+import type { LazyGetter } from './facts/shared-getter.js';
+import { assertionsIn, checksAt, linesBefore, type Context, type Supply } from './server-factory-supply.js';
 
-const fieldNameOf = memoize((context: Context): string => freeMemberName(context.program, 'createServer', 'serverFactory'));
+const fieldNameOf = memoize((context: Context): string =>
+  freeMemberName(context.program, 'createServer', 'serverFactory'),
+);
 
 const parameterNamesOf = memoize((context: Context) =>
   memoize((source: ts.SourceFile): string => context.nameIn([source], 'createServer', 'serverFactory')),
@@ -8,15 +38,28 @@ const parameterNamesOf = memoize((context: Context) =>
 
 /** `@param {McpServer} server` says what the parameter is, to readers and to `checkJs`. */
 function redocument(parameter: ts.ParameterDeclaration, name: string): Edit[] {
-  return ts.getJSDocParameterTags(parameter).flatMap((tag) => [
-    replace(tag.name, name),
-    ...(tag.typeExpression ? [insertAt(parameter, tag.typeExpression.type.getStart(), '() => ')] : []),
-  ]);
+  const fn = parameter.parent;
+  const documented = ts.isVariableDeclaration(fn.parent) ? statementOf(fn) : fn;
+  const comments = documented.getSourceFile().text.slice(documented.pos, documented.getStart());
+  return [...comments.matchAll(/(@param\s+)(\{.*?\}\s+)?([\w$]+)/g)]
+    .filter((tag) => tag[3] === parameter.name.getText())
+    .map(({ 0: whole, 1: head, 2: type = '', index }) =>
+      replaceRange(
+        fn,
+        documented.pos + index,
+        documented.pos + index + whole.length,
+        head! + type.replace('{', '{() => ') + name,
+      ),
+    );
 }
 
 function retype(declared: ts.ParameterDeclaration, name: string, isAsync: boolean): Edit[] {
   const type = factoryTypeOf(declared, isAsync);
-  return [replace(declared.name, name), ...(type ? [replace(declared.type!, type)] : []), ...redocument(declared, name)];
+  return [
+    replace(declared.name, name),
+    ...(type ? [replace(declared.type!, type)] : []),
+    ...redocument(declared, name),
+  ];
 }
 
 export function retypeParameter(context: Context, uses: Uses, { parameter, calls, signatures }: Handover): Supply {
@@ -24,15 +67,31 @@ export function retypeParameter(context: Context, uses: Uses, { parameter, calls
   const { station, steps, remaining, isAsync } = uses;
   const position = parametersOf(parameter.parent).indexOf(parameter);
   const isUnread = station.references.length === 0;
-  const name = isUnread ? parameter.name.getText() : parameter.modifiers ? fieldNameOf(context) : parameterNamesOf(context)(parameter.getSourceFile());
-  const isIncomingAsync = isAsync && (steps.groups.length === 0 || station.incoming.some(({ expression, from }) => awaits([expression]) || context.build.uses.some((other) => other.station === from && other.isAsync)));
+  const name = isUnread
+    ? parameter.name.getText()
+    : parameter.modifiers
+      ? fieldNameOf(context)
+      : parameterNamesOf(context)(parameter.getSourceFile());
+  const isIncomingAsync =
+    isAsync &&
+    (steps.groups.length === 0 ||
+      station.incoming.some(
+        ({ expression, from }) =>
+          awaits([expression]) || context.build.uses.some((other) => other.station === from && other.isAsync),
+      ));
   // Several implementations may share one signature, and one call.
   const isFirstFor = (node: ts.Node): boolean =>
-    context.build.uses.find(({ station: other }) => other.kind === 'parameter' && [...other.handover.signatures, ...other.handover.calls.map(({ call }) => call)].some((found) => found === node)) === uses;
+    context.build.uses.find(
+      ({ station: other }) =>
+        other.kind === 'parameter' &&
+        [...other.handover.signatures, ...other.handover.calls.map(({ call }) => call)].some((found) => found === node),
+    ) === uses;
   const fix = [
     ...retype(parameter, name, isIncomingAsync),
     ...signatures.filter(isFirstFor).flatMap((fn) => retype(parametersOf(fn)[position]!, name, isIncomingAsync)),
-    ...calls.filter(({ call }) => program.inTest(call) && isFirstFor(call)).map(({ argument }) => replace(argument, giving(argument))),
+    ...calls
+      .filter(({ call }) => program.inTest(call) && isFirstFor(call))
+      .map(({ argument }) => replace(argument, giving(argument))),
   ];
 
   const { indent, semicolon } = styleAt(parameter);
@@ -42,13 +101,30 @@ export function retypeParameter(context: Context, uses: Uses, { parameter, calls
     const whole = context.nameIn([parameter], 'buildServer', 'createFullServer');
     const check = checksAt(context, station) ? `\n\n${startUpCheck(called(whole, isAsync))}${semicolon}` : '';
     const head = `const ${whole} = ${isAsync ? 'async ' : ''}() => {\n${indent}${instance}`;
-    const gathered = gather(all, { head, last: `return ${parameter.name.getText()}${semicolon}`, tail: `}${semicolon}${check}` });
-    return { call: () => called(whole, isAsync), name: () => whole, fix: [...fix, ...gathered, ...assertionsIn(context, all)] };
+    const gathered = gather(all, {
+      head,
+      last: `return ${parameter.name.getText()}${semicolon}`,
+      tail: `}${semicolon}${check}`,
+    });
+    return {
+      call: () => called(whole, isAsync),
+      name: () => whole,
+      fix: [...fix, ...gathered, ...assertionsIn(context, all)],
+    };
   }
 
-  const first = remaining.length > 0 && (bodyOf(parameter.parent) as ts.Block).statements.find((statement) => remaining.some((node) => contains(statement, node)));
-  const nameAt = (reference: ts.Node): string => (isAccess(reference) ? `${reference.expression.getText()}.${name}` : name);
-  return { call: (reference) => called(nameAt(reference), isAsync), name: nameAt, fix: [...fix, ...(first ? [linesBefore(first, instance)] : [])] };
+  const first =
+    remaining.length > 0 &&
+    (bodyOf(parameter.parent) as ts.Block).statements.find((statement) =>
+      remaining.some((node) => contains(statement, node)),
+    );
+  const nameAt = (reference: ts.Node): string =>
+    isAccess(reference) ? `${reference.expression.getText()}.${name}` : name;
+  return {
+    call: (reference) => called(nameAt(reference), isAsync),
+    name: nameAt,
+    fix: [...fix, ...(first ? [linesBefore(first, instance)] : [])],
+  };
 }
 
 export function retypeField(context: Context, { remaining, isAsync }: Uses, { declaration, source }: Holder): Supply {
@@ -71,18 +147,33 @@ export function retypeField(context: Context, { remaining, isAsync }: Uses, { de
 
 /** The getter builds a new server on each call. */
 export function forgetCache(context: Context, { guard, steps, source, result, references, store }: LazyGetter): Edit[] {
-
   const sources = unique([source, ...(store ? [store] : [])].map((node) => node.getSourceFile()));
   const withoutStore = removeAll(store ? [store] : []);
-  const upToValue = (from: ts.Node, text: string): Edit => replaceRange(from, from.getStart(), source.right.getStart(), text);
+  const upToValue = (from: ts.Node, text: string): Edit =>
+    replaceRange(from, from.getStart(), source.right.getStart(), text);
   if (contains(result, source))
-    return tidied(sources, [...withoutStore, upToValue(result.expression!, ''), replaceRange(result, source.right.end, result.expression!.end, '')]);
+    return tidied(sources, [
+      ...withoutStore,
+      upToValue(result.expression!, ''),
+      replaceRange(result, source.right.end, result.expression!.end, ''),
+    ]);
 
   const isLast = !guard || source.parent === steps.at(-1);
   const name = ts.isIdentifier(source.left) ? source.left.text : context.nameIn([source], 'server', 'mcpServer');
-  const renamed = references.filter((node) => !isWritten(node) && node.getText() !== name && [...steps, ...(isLast ? [] : [result])].some((step) => contains(step, node)));
+  const renamed = references.filter(
+    (node) =>
+      !isWritten(node) &&
+      node.getText() !== name &&
+      [...steps, ...(isLast ? [] : [result])].some((step) => contains(step, node)),
+  );
   const holdsSteps = guard !== undefined && contains(guard, source);
-  const unguarded = !guard ? [] : !holdsSteps ? removeAll([guard]) : ts.isBlock(guard.thenStatement) ? hoistBlock(guard, guard.thenStatement) : [replaceRange(guard, guard.getStart(), source.getStart(), '')];
+  const unguarded = !guard
+    ? []
+    : !holdsSteps
+      ? removeAll([guard])
+      : ts.isBlock(guard.thenStatement)
+        ? hoistBlock(guard, guard.thenStatement)
+        : [replaceRange(guard, guard.getStart(), source.getStart(), '')];
   return [
     ...tidied(sources, [...withoutStore, ...unguarded, ...(isLast ? removeAll([result]) : [])]),
     upToValue(source, isLast ? 'return ' : `const ${name} = `),

@@ -1,4 +1,14 @@
 // What the edits for the stations of one server have in common.
+import type { ts } from 'ts-morph';
+import type { Edit } from '../../src/engine/edits.js';
+import { topOf } from '../../src/engine/syntax/gather.js';
+import { contains } from '../../src/engine/syntax/nodes.js';
+import { insertAt, wrap } from '../../src/engine/syntax/rewrite.js';
+import { indentOf } from '../../src/engine/syntax/style.js';
+import type { Fix } from '../../src/engine/transform.js';
+import { Program } from '../../src/mcp/program.js';
+import type { SharedBuild } from './facts/shared-build.js';
+import type { Link, Station } from './facts/shared-route.js';
 
 /** How code gets a new server, where it read a station. */
 export interface Supply {
@@ -20,7 +30,9 @@ export interface Context {
 /** Whether start-up has to build a server here, as no later station will. */
 export function checksAt({ build }: Context, station: Station): boolean {
   const checksLater = ({ to }: Link): boolean =>
-    to !== undefined && (build.uses.some((uses) => uses.station === to && uses.steps.groups.length > 0) || (to.outgoing.length > 0 && to.outgoing.every(checksLater)));
+    to !== undefined &&
+    (build.uses.some((uses) => uses.station === to && uses.steps.groups.length > 0) ||
+      (to.outgoing.length > 0 && to.outgoing.every(checksLater)));
   return build.isEager && !station.outgoing.every(checksLater);
 }
 
@@ -29,4 +41,6 @@ export const linesBefore = (statement: ts.Node, text: string): Edit =>
 
 /** The settings among some code that were checked before it, and need a `!` inside a function. */
 export const assertionsIn = ({ build }: Context, code: readonly ts.Node[]): Edit[] =>
-  build.checkedSettings.filter((node) => code.some((part) => contains(part, node))).flatMap((node) => wrap(node, '', '!'));
+  build.checkedSettings
+    .filter((node) => code.some((part) => contains(part, node)))
+    .flatMap((node) => wrap(node, '', '!'));

@@ -1,4 +1,17 @@
 // An instance serves one client. Over HTTP, the code that built the one instance becomes a factory.
+import { defineMessages } from '../../src/engine/messages.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { excerpt, fileOf, hasModifier, outermost } from '../../src/engine/syntax/nodes.js';
+import { fixed, review, type Observation } from '../../src/engine/transform.js';
+import { Program, programOf } from '../../src/mcp/program.js';
+import type { Migration } from '../../src/mcp/settings.js';
+import { isPackageEntry, type Holder } from '../stdio/facts/holder.js';
+import { Obstacle } from '../stdio/facts/obstacle.js';
+import { hopefulHostsOf } from './facts/barriers.js';
+import { hostsOf } from './facts/endpoints.js';
+import { reconnectionsOf } from './facts/freshness.js';
+import { sharingsOf, type SharedBuild, type Sharing } from './facts/shared-build.js';
+import { factoryEditsOf } from './server-factory-edits.js';
 
 const MESSAGES = defineMessages({
   lifted: (receiver: ts.Node, isEager: boolean) =>
@@ -9,9 +22,14 @@ const MESSAGES = defineMessages({
 
 /** The instances that remain, and that code outside the project can get at. */
 function exportedBy(program: Program, { uses }: SharedBuild): Holder[] {
-  const isHandedOut = (node: ts.Node): boolean => ts.isReturnStatement(outermost(node).parent) && isPackageEntry(program, fileOf(node)) && ts.findAncestor(node, (outer) => hasModifier(outer, ts.SyntaxKind.ExportKeyword)) !== undefined;
+  const isHandedOut = (node: ts.Node): boolean =>
+    ts.isReturnStatement(outermost(node).parent) &&
+    isPackageEntry(program, fileOf(node)) &&
+    ts.findAncestor(node, (outer) => hasModifier(outer, ts.SyntaxKind.ExportKeyword)) !== undefined;
   return uses.flatMap(({ station, remaining }) =>
-    station.kind === 'holder' && ((station.holder.isPublic && !station.holder.owner) || remaining.some(isHandedOut)) ? station.holder : [],
+    station.kind === 'holder' && ((station.holder.isPublic && !station.holder.owner) || remaining.some(isHandedOut))
+      ? station.holder
+      : [],
   );
 }
 
@@ -33,8 +51,11 @@ export const serverFactory: Migration = {
     const program = programOf(project);
     return hostsOf(program).flatMap((host) => {
       const isNeeded = ({ connections }: Sharing): boolean =>
-        connections.some((connection) => reconnectionsOf(host).includes(connection)) || hopefulHostsOf(program).includes(host);
-      return sharingsOf(host).filter(isNeeded).flatMap((sharing) => lift(program, sharing));
+        connections.some((connection) => reconnectionsOf(host).includes(connection)) ||
+        hopefulHostsOf(program).includes(host);
+      return sharingsOf(host)
+        .filter(isNeeded)
+        .flatMap((sharing) => lift(program, sharing));
     });
   },
 };

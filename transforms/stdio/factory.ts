@@ -1,7 +1,7 @@
 // The factory that `serveStdio` gets for a build, and the edits that make it work.
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { contains, unwrap, ownerOf, parametersOf, unwrap } from '../../src/engine/syntax/nodes.js';
+import { contains, ownerOf, parametersOf, unwrap } from '../../src/engine/syntax/nodes.js';
 import { removeAll, tidied } from '../../src/engine/syntax/removal.js';
 import {
   editedText,
@@ -24,7 +24,15 @@ import { awaits } from './facts/movable.js';
 import type { Singleton } from './facts/singleton.js';
 import { handOver } from './hand-over.js';
 import { dropReadonly, liftField } from './lift-field.js';
-import { called, liftConstruction, liftSetUp, serverParameter, type ServerParameter, type Namer, type Rebuild } from './lift.js';
+import {
+  called,
+  liftConstruction,
+  liftSetUp,
+  serverParameter,
+  type Namer,
+  type Rebuild,
+  type ServerParameter,
+} from './lift.js';
 
 export interface Rewrite {
   factory: Factory;
@@ -32,7 +40,6 @@ export interface Rewrite {
   prelude: string[];
   fix: Fix;
 }
-
 
 /** The name of the function that an expression calls with no arguments, if the SDK's argument would do it no harm. */
 export function bareCalleeOf({ flow }: Program, value: ts.Node): string | undefined {
@@ -86,7 +93,11 @@ function liftSteps(program: Program, build: Build, holder: Holder, nameFor: Name
   const parameterFor = (steps: readonly ts.Statement[]): ServerParameter | undefined => {
     const use = holder.references.find((node) => steps.some((step) => contains(step, node)));
     if (build.isAssigned || !use) return undefined;
-    return serverParameter(use, use.getText(), program.sdkNameOf((unwrap(holder.value) as ts.NewExpression).expression)!);
+    return serverParameter(
+      use,
+      use.getText(),
+      program.sdkNameOf((unwrap(holder.value) as ts.NewExpression).expression)!,
+    );
   };
   const setUps = (hasOwnSteps ? others : groups).map((steps) =>
     liftSetUp(program, build, holder, steps, nameFor, parameterFor(steps)),

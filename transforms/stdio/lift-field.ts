@@ -3,11 +3,18 @@ import type { Edit, Range } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { carry, closeGaps, followsBlankLine, gather, nest, topOf } from '../../src/engine/syntax/gather.js';
 import { contains, descendants, inTypeScript, ownerOf } from '../../src/engine/syntax/nodes.js';
-import { endWithComments, insertAt, matchAt, removeRange, replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
+import { removeAll, tidied } from '../../src/engine/syntax/removal.js';
+import {
+  endWithComments,
+  insertAt,
+  matchAt,
+  removeRange,
+  replace,
+  replaceRange,
+} from '../../src/engine/syntax/rewrite.js';
 import { bindingOf, firstFreeName, isUseOfBinding } from '../../src/engine/syntax/scopes.js';
 import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import type { Program } from '../../src/mcp/program.js';
-import { removeAll, tidied } from '../../src/engine/syntax/removal.js';
 import { fieldsSetBy, typeOf, type Holder } from './facts/holder.js';
 import { awaits } from './facts/movable.js';
 import { called, returnTypeOf, startUpCheck, type Lift, type Rebuild } from './lift.js';
@@ -64,16 +71,20 @@ function usesLocals(steps: readonly ts.Statement[]): boolean {
 }
 
 const commentsAround = (field: ts.Node): string[] =>
-  [...(ts.getLeadingCommentRanges(field.getSourceFile().text, field.pos) ?? []), ...(ts.getTrailingCommentRanges(field.getSourceFile().text, field.end) ?? [])].map(
-    ({ pos, end }) => field.getSourceFile().text.slice(pos, end),
-  );
+  [
+    ...(ts.getLeadingCommentRanges(field.getSourceFile().text, field.pos) ?? []),
+    ...(ts.getTrailingCommentRanges(field.getSourceFile().text, field.end) ?? []),
+  ].map(({ pos, end }) => field.getSourceFile().text.slice(pos, end));
+
+const isSetApart = (field: ts.PropertyDeclaration): boolean =>
+  followsBlankLine(field) || field.parent.members[0] === field;
 
 /** Removes a field but for its value, which moves. */
-function removeAround(field: ts.PropertyDeclaration, value: Range): Edit[] {
+function removeAround(field: ts.PropertyDeclaration, value: Range, keepsLine: boolean): Edit[] {
   const { text } = field.getSourceFile();
   const end = endWithComments(field);
-  const isSetApart = followsBlankLine(field) || field.parent.members[0] === field;
-  const below = matchAt(isSetApart ? /\s*\n/ : /[ \t]*\r?\n/, text, end) ?? '';
+
+  const below = keepsLine ? '' : (matchAt(isSetApart(field) ? /\s*\n/ : /[ \t]*\r?\n/, text, end) ?? '');
   return [replaceRange(field, topOf(field), value.start, ''), replaceRange(field, value.end, end + below.length, '')];
 }
 
@@ -83,7 +94,8 @@ function emptiedConstructor(steps: readonly ts.Statement[]): Edit[] | undefined 
   const owner = ownerOf(last);
   if (!ts.isConstructorDeclaration(owner) || owner.modifiers || owner.parameters.length > 0) return undefined;
   const end = endWithComments(last);
-  const isAlone = owner.body!.statements.length === steps.length && last.getSourceFile().text.slice(end, owner.end).trim() === '}';
+  const isAlone =
+    owner.body!.statements.length === steps.length && last.getSourceFile().text.slice(end, owner.end).trim() === '}';
   return isAlone
     ? [replaceRange(owner, owner.getStart(), owner.body!.getStart() + 1, ''), replaceRange(owner, end, owner.end, '')]
     : undefined;
@@ -105,11 +117,15 @@ export function liftField(
   const first = called(`this.${name}`, isAsync);
   const kept = prebuilt > 0 ? `${holder.name} = ${first}${semicolon}` : undefined;
   const startUp = isChecked ? startUpCheck(first + semicolon) : kept;
+  const returnsAtOnce = local !== undefined && steps.length === 0 && !descendants(value).some(ts.isFunctionLike);
   const target = local ? `const ${local}` : holder.name;
   const result = `return ${local ?? holder.name}${semicolon}`;
   const visibility = inTypeScript(source) && contains(holder.owner!, call) ? 'private ' : '';
   const last = steps.at(-1);
   const initialized = ts.isPropertyDeclaration(source) ? source : undefined;
+  const isArrow = last !== undefined && usesLocals(steps);
+  const lastField = holder.owner!.members.findLast(ts.isPropertyDeclaration) ?? source;
+  const replacesField = !keepsHolder && !last && lastField === source;
   const fields = [
     ...fieldsSetBy(steps)
       .filter((field) => field !== declaration)
@@ -121,7 +137,9 @@ export function liftField(
           type,
         )
       : []),
-    ...(declaration && !initialized && !keepsHolder ? tidied([source.getSourceFile()], removeAll([declaration])) : []),
+    ...(declaration && !initialized && !keepsHolder && !isArrow
+      ? tidied([source.getSourceFile()], removeAll([declaration]))
+      : []),
   ];
   const outer = indentOf(initialized ?? ownerOf(source));
   const inner = outer + indent;
@@ -133,15 +151,22 @@ export function liftField(
     return [
       ...(keepsHolder
         ? [replaceRange(source, equals.pos, range.start, kept && !last ? ` = ${first}` : '')]
-        : removeAround(initialized, range)),
-      { ...insertAt(source, offset, [...comments, `${target} = `].map((line) => `\n${inner}${line}`).join('')), moves: range },
+        : removeAround(initialized, range, replacesField)),
+      {
+        ...insertAt(
+          source,
+          offset,
+          [...comments, returnsAtOnce ? 'return ' : `${target} = `].map((line) => `\n${inner}${line}`).join(''),
+        ),
+        moves: range,
+      },
       ...nest(source, range).map((edit) => (edit.nests ? { ...edit, start: offset, end: offset } : edit)),
       insertAt(source, offset, semicolon),
     ];
   };
   const afterSteps = last ? [...closeGaps(hoisted), ...carry(hoisted, endWithComments(last), '')] : [];
 
-  if (last && usesLocals(steps)) {
+  if (isArrow) {
     const head = `this.${name} = ${isAsync ? 'async ' : ''}() => {`;
     const edits = gather(steps, { head, last: result, tail: `}${semicolon}${startUp ? `\n${startUp}` : ''}` });
     // An initializer's value goes in right after the head.
@@ -149,24 +174,26 @@ export function liftField(
     const others = edits.filter((edit) => edit !== opening);
     const mark = ts.isConstructorDeclaration(ownerOf(last)) ? '' : '!';
     const text = `${mark ? '' : 'readonly '}${name}${mark}: () => ${isAsync ? `Promise<${type}>` : type}`;
-    const declared = keepsHolder ? declareField(holder, text, visibility) : [];
-    const replaced =
-      declaration && inTypeScript(source) && !keepsHolder
-        ? [insertAt(declaration, topOf(declaration), `${indentOf(declaration)}${visibility}${text}${semicolon}\n`)]
-        : [];
+    const takesPlace = declaration && !keepsHolder && !initialized && inTypeScript(source);
+    const declared = takesPlace
+      ? [replace(declaration, `${visibility}${text}${semicolon}`)]
+      : keepsHolder
+        ? declareField(holder, text, visibility)
+        : initialized && inTypeScript(source)
+          ? [insertAt(source, topOf(source), `${outer}${visibility}${text}${semicolon}\n`)]
+          : [];
     return {
       first,
       isAsync,
-      fix: [opening, ...construction(opening.start), ...others, ...afterSteps, ...fields, ...declared, ...replaced],
+      fix: [opening, ...construction(opening.start), ...others, ...afterSteps, ...fields, ...declared],
     };
   }
 
-  const offset = endWithComments(
-    last ? ownerOf(last) : (holder.owner!.members.findLast(ts.isPropertyDeclaration) ?? source),
-  );
+  const offset = endWithComments(last ? ownerOf(last) : lastField);
   const modifiers = `${visibility}${isAsync ? 'async ' : ''}`;
   const isSpacious = steps.some((step) => step.getText().includes('\n'));
   const staysBehind = startUp !== undefined || hoisted.length > 0;
+  const gap = !replacesField ? '\n\n' : isSetApart(initialized!) ? '' : '\n';
   const emptied = last && !staysBehind ? emptiedConstructor(steps) : undefined;
   return {
     first,
@@ -177,10 +204,10 @@ export function liftField(
       ...closeGaps(steps.filter((step) => step !== last || !staysBehind)),
       ...(last && staysBehind ? leaveInPlace(last, startUp) : []),
       ...afterSteps,
-      insertAt(source, offset, `${emptied ? '' : `\n\n${outer}`}${modifiers}${name}()${returnTypeOf(type, isAsync)} {`),
+      insertAt(source, offset, `${emptied ? '' : gap + outer}${modifiers}${name}()${returnTypeOf(type, isAsync)} {`),
       ...construction(offset),
       ...carry(steps, offset, ''),
-      insertAt(source, offset, `${isSpacious ? '\n' : ''}\n${inner}${result}\n${outer}}`),
+      insertAt(source, offset, `${isSpacious ? '\n' : ''}${returnsAtOnce ? '' : `\n${inner}${result}`}\n${outer}}`),
     ],
   };
 }

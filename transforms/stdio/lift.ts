@@ -5,7 +5,7 @@ import { basename, dirname, relative } from '../../src/engine/paths.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { gather } from '../../src/engine/syntax/gather.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
-import { contains, fileOf, hasModifier, inTypeScript, isWritten, unwrap } from '../../src/engine/syntax/nodes.js';
+import { contains, fileOf, hasModifier, inTypeScript, isWritten } from '../../src/engine/syntax/nodes.js';
 import { insertAt, removeStatement, replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf, firstFreeName, scopesOf } from '../../src/engine/syntax/scopes.js';
 import { styleAt } from '../../src/engine/syntax/style.js';
@@ -190,7 +190,13 @@ export function liftSetUp(
       fix: steps.map(removeStatement),
     };
   const name = nameFor(isElsewhere ? registerNameFor(fileOf(step)) : 'setUpServer');
-  const { head, tail } = frameOf(steps, name, parameter?.text ?? '', inTypeScript(step) ? 'void' : undefined, isElsewhere);
+  const { head, tail } = frameOf(
+    steps,
+    name,
+    parameter?.text ?? '',
+    inTypeScript(step) ? 'void' : undefined,
+    isElsewhere,
+  );
   const held = holder.owner ? holder.name : parameter?.name;
   const startUp = prebuilt === 0 ? '' : `\n\n${called(name, isAsync, parameter && held)}${styleAt(step).semicolon}`;
   return {

@@ -4,9 +4,11 @@ import { basename } from '../../src/engine/paths.js';
 import { excerpt, fileOf } from '../../src/engine/syntax/nodes.js';
 import type { Cause, Obstacle } from './facts/obstacle.js';
 
-const CAUSES: Record<Cause, (code: string) => string> = {
+export const CAUSES: Record<Cause, (code: string) => string> = {
   'side-effect': (code) => `${code} is part of building it, and may not run twice`,
   'state-changes': (code) => `${code} shares changing state with the build`,
+  'own-state': (code) => `${code} is made along with it, and each build would start afresh`,
+  overwrites: (code) => `${code} is part of building it, and would replace what other clients use`,
   untraced: (code) => `the code that builds ${code} cannot be told apart from the rest`,
   cached: (code) => `${code} keeps the first server`,
   immovable: (code) => `${code} cannot move into a function`,

@@ -3,8 +3,6 @@ import { unique } from '../../src/engine/collections.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { contains, fileOf, isRepeatable } from '../../src/engine/syntax/nodes.js';
 import { manual, type Observation } from '../../src/engine/transform.js';
-import { isShortCall } from './facts/movable.js';
-import { statementOf } from './facts/start-up.js';
 import { loadsTwoCopies } from '../../src/mcp/lifting.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { hasRole } from '../../src/mcp/sdk/roles.js';
@@ -13,7 +11,9 @@ import { connectionsOf, entriesOf, isHttpTransport, isStdioTransport, type Conne
 import type { Migration } from '../../src/mcp/settings.js';
 import { obstaclesOf } from '../questions/facts/obstacles.js';
 import { buildOf } from './facts/build.js';
+import { isShortCall } from './facts/movable.js';
 import { Obstacle } from './facts/obstacle.js';
+import { statementOf } from './facts/start-up.js';
 import { handshakeListenersOf } from './facts/taps.js';
 import { plainTransport, takesOtherTransports } from './facts/transport.js';
 import { showHandshake } from './handshake-messages.js';
@@ -51,7 +51,9 @@ function canBeReplaced(program: Program, connection: Connection): boolean {
     call.arguments.length === 1 &&
     (!isOverridden || (isSuper && owners.every((owner) => hasRole(owner, 'mcp-server')))) &&
     (!takesOtherTransports(program, connection) ||
-      ((isRepeatable(receiver) || isShortCall(statementOf(call))) && isRepeatable(transport) && !loadsTwoCopies(program, fileOf(call))))
+      ((isRepeatable(receiver) || isShortCall(statementOf(call))) &&
+        isRepeatable(transport) &&
+        !loadsTwoCopies(program, fileOf(call))))
   );
 }
 

@@ -1,16 +1,20 @@
 // Whether each request gets an object of its own, or can get one that another request has too.
-import { closure, unique } from '../../../src/engine/collections.js';
+import type { Cell } from '../../../src/analysis/flow/cells.js';
+import { possibleMemoAt } from '../../../src/analysis/memoization.js';
+import { feedersOf } from '../../../src/analysis/sources.js';
+import { closure, memoize, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { isAccess, isInvocation, methodCall, unwrap } from '../../../src/engine/syntax/nodes.js';
+import { isAccess, isInvocation, methodCall, ownerOf, unwrap } from '../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { callersOf } from '../../../src/mcp/call-graph.js';
-import type { Cell, Value } from '../../../src/analysis/flow/cells.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { Region } from '../../../src/mcp/region.js';
+import { isV1 } from '../../../src/mcp/sdk/routes.js';
 import { isStandIn, type Connection } from '../../../src/mcp/serving.js';
-import { onlyBuilds } from '../../../src/mcp/set-up.js';
-import { feedersOf } from '../../../src/analysis/sources.js';
+import { Obstacle } from '../../stdio/facts/obstacle.js';
+import { codeAfter } from '../../stdio/facts/start-up.js';
 import { frontsOf, serversAt, type Endpoint, type Host } from './endpoints.js';
-import { heldStateOf } from './held-state.js';
+import { repeatedBuildOf } from './repeatable-build.js';
 
 /** The objects that a method was called on. Undefined where that is not known. */
 function receiversOf(program: Program, self: ts.Node, setUp: Region): ts.Node[] | undefined {
@@ -54,7 +58,15 @@ export function isFresh(program: Program, expression: ts.Node, setUp: Region | u
 /** Whether an expression of start-up builds a server, and could as well be evaluated for each request. */
 const isRepeatableBuild = memoize((program: Program) =>
   memoize(({ receiver, call, servers }: Connection): boolean => {
-    const code = { steps: [], values: [receiver], holders: [], sources: [], skipped: [], later: codeAfter(program, call), connects: [call] };
+    const code = {
+      steps: [],
+      values: [receiver],
+      holders: [],
+      sources: [],
+      skipped: [],
+      later: codeAfter(program, call),
+      connects: [call],
+    };
     return !(repeatedBuildOf(program, code, servers) instanceof Obstacle);
   }),
 );
@@ -65,7 +77,8 @@ export function isShared({ program, endpoints }: Host, connection: Connection): 
   const isOwn = ({ setUp }: Endpoint): boolean =>
     setUp
       ? isFresh(program, unwrap(receiver), setUp)
-      : isStandIn(program, unwrap(receiver)) || (isInvocation(rootCallOf(receiver)) && isRepeatableBuild(program)(connection));
+      : isStandIn(program, unwrap(receiver)) ||
+        (isInvocation(rootCallOf(receiver)) && isRepeatableBuild(program)(connection));
   return !endpoints.filter(({ connections }) => connections.includes(connection)).every(isOwn);
 }
 
@@ -88,7 +101,11 @@ export function sharedConnectionsOf(host: Host): Connection[] {
 const isMadeOnce = ({ flow }: Program, { made, transport }: Endpoint): boolean =>
   ts.findAncestor(made, (outer) => {
     const cache = possibleMemoAt(outer)?.cache;
-    return cache !== undefined && flow.valuesOf(cache).includes(transport) && !bindingOf(cache)?.declarations.some((declared) => ownerOf(declared) === ownerOf(outer));
+    return (
+      cache !== undefined &&
+      flow.valuesOf(cache).includes(transport) &&
+      !bindingOf(cache)?.declarations.some((declared) => ownerOf(declared) === ownerOf(outer))
+    );
   }) !== undefined;
 
 /** The connections that one instance gets again for each client. SDK v2 refuses the second, in either era. */

@@ -1,4 +1,35 @@
 // Whether the code that built the one server may run for every HTTP request, while other such servers live.
+import { Value } from '../../../src/analysis/flow/cells.js';
+import { GLOBAL } from '../../../src/analysis/flow/flow.js';
+import { isDynamicImport } from '../../../src/analysis/loads.js';
+import { writesTo } from '../../../src/analysis/writes.js';
+import { closure, unique } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  accessOn,
+  contains,
+  invocationOf,
+  isAccess,
+  isAssignment,
+  isInvocation,
+  isWritten,
+  methodCall,
+  outermost,
+} from '../../../src/engine/syntax/nodes.js';
+import { isAwaited, requestCodeOf } from '../../../src/mcp/call-graph.js';
+import { isInLogCall } from '../../../src/mcp/logging.js';
+import { Program } from '../../../src/mcp/program.js';
+import { onlyComputes, variesByCall } from '../../../src/mcp/purity.js';
+import { Region } from '../../../src/mcp/region.js';
+import { harmfulCloseHookOf } from '../../stdio/facts/close-hooks.js';
+import { memberUsesOf } from '../../stdio/facts/later-uses.js';
+import { LaterWrites } from '../../stdio/facts/later-writes.js';
+import { Obstacle, obstacleAt } from '../../stdio/facts/obstacle.js';
+import { Rerun } from '../../stdio/facts/rerun.js';
+import { backgroundCallbacksOf } from '../../stdio/facts/start-up.js';
+import type { Steps } from '../../stdio/facts/steps.js';
+import { runSteps } from '../../stdio/facts/trace.js';
+import { heldStateOf } from './held-state.js';
 
 /** Code that builds a server, in the order in which it runs. */
 export interface BuildCode {
@@ -31,13 +62,20 @@ function asksAnotherService(program: Program, node: ts.Node): boolean {
 /** A write to what outlives the build must leave the same there each time, and undo nobody else's. */
 function harmfulWriteOf(program: Program, run: Rerun): ts.Node | undefined {
   const varies = (): boolean =>
-    [...run.nodes].some((node) => isInvocation(node) && !isInLogCall(node) && program.flow.valuesOf(node.expression).some(variesByCall));
-  const siteOf = (target: ts.Node): ts.Node => (isWritten(target) ? outermost(target).parent : (invocationOf(accessOn(target) ?? target) ?? target.parent));
+    [...run.nodes].some(
+      (node) => isInvocation(node) && !isInLogCall(node) && program.flow.valuesOf(node.expression).some(variesByCall),
+    );
+  const siteOf = (target: ts.Node): ts.Node =>
+    isWritten(target) ? outermost(target).parent : (invocationOf(accessOn(target) ?? target) ?? target.parent);
   const isHarmful = (target: ts.Node): boolean => {
     const site = siteOf(target);
     const given = isAssignment(site) ? [site.right] : ts.isCallExpression(site) ? site.arguments : [];
-    const stored = closure(given.flatMap((node) => program.flow.lineageOf(node)), ({ contents }) => contents.values);
-    const isOfServer = (value: Value): boolean => run.makes(value) || (value.owner !== undefined && run.makes(value.owner));
+    const stored = closure(
+      given.flatMap((node) => program.flow.lineageOf(node)),
+      ({ contents }) => contents.values,
+    );
+    const isOfServer = (value: Value): boolean =>
+      run.makes(value) || (value.owner !== undefined && run.makes(value.owner));
     const others = writesTo(program, isWritten(target) && isAccess(target) ? target.expression : target);
     return [...stored].some(isOfServer) || others.some((other) => !run.nodes.has(other)) || varies();
   };
@@ -60,12 +98,19 @@ export function repeatedBuildOf(program: Program, code: BuildCode, servers: read
     if (skipped.some((node) => source && contains(source, node))) return [];
     return source && isAssignment(source) ? source.right : root;
   });
-  const background = unique([...connects.flatMap((call) => backgroundCallbacksOf(program, call)), ...requestCodeOf(program)]);
+  const background = unique([
+    ...connects.flatMap((call) => backgroundCallbacksOf(program, call)),
+    ...requestCodeOf(program),
+  ]);
   const isMade = servers.length > 0 && servers.every((server) => run.makes(server));
   return (
     obstacleAt('cached', run.memoHolding(servers)?.cache) ??
     obstacleAt('untraced', isMade ? undefined : (roots[0] ?? connects[0])) ??
-    obstacleAt('side-effect', run.firstWith('once') ?? [...run.nodes].find((node) => !run.proven.has(node) && asksAnotherService(program, node))) ??
+    obstacleAt(
+      'side-effect',
+      run.firstWith('once') ??
+        [...run.nodes].find((node) => !run.proven.has(node) && asksAnotherService(program, node)),
+    ) ??
     obstacleAt('overwrites', harmfulWriteOf(program, run)) ??
     obstacleAt('own-state', heldStateOf(program, servers, new Region(program, roots))[0]?.node) ??
     obstacleAt('close-hook', harmfulCloseHookOf(program, servers, memberUsesOf(program, servers), run)) ??

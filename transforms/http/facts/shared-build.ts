@@ -1,4 +1,41 @@
 // How the one server of all HTTP clients can become one for each, or what keeps it from that.
+import { Value } from '../../../src/analysis/flow/cells.js';
+import { isConstant } from '../../../src/analysis/narrowing.js';
+import { memoize, unique } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  accessOn,
+  bodyOf,
+  contains,
+  fileOf,
+  invocationOf,
+  isArgument,
+  isAssignment,
+  isWritten,
+  keyOf,
+  ownerOf,
+  unwrap,
+  type Access,
+} from '../../../src/engine/syntax/nodes.js';
+import { isUnused } from '../../../src/mcp/call-graph.js';
+import { Program } from '../../../src/mcp/program.js';
+import { connectionsOf, isStdioTransport, type Connection } from '../../../src/mcp/serving.js';
+import { isPackageEntry } from '../../stdio/facts/holder.js';
+import { memberUsesOf, setsUp } from '../../stdio/facts/later-uses.js';
+import { awaits, isEnvironmentRead, meansTheSameAt, widenedIn } from '../../stdio/facts/movable.js';
+import { Obstacle, obstacleAt } from '../../stdio/facts/obstacle.js';
+import type { Steps } from '../../stdio/facts/steps.js';
+import { overrideIn } from '../../stdio/facts/trace.js';
+import type { Endpoint, Host } from './endpoints.js';
+import { reconnectionsOf, sharedConnectionsOf } from './freshness.js';
+import { repeatedBuildOf } from './repeatable-build.js';
+import { closingAt, isNeedless, removableAt } from './shared-closings.js';
+import { rewriteObstacleOf } from './shared-liftable.js';
+import { readersOf, type Readers } from './shared-readers.js';
+import { Route, wholeOf, type Link, type Station } from './shared-route.js';
+import { buildCodeOf, hasSameSteps, stepsAt } from './shared-steps.js';
+import { comesFrom, isApartFrom, membersUsedBy } from './shared-uses.js';
+import { isExport } from './shared-variable.js';
 
 /** What becomes of the references to a station. */
 export interface Uses {
@@ -50,21 +87,28 @@ class Analysis {
   ) {
     const { program } = host;
     this.program = program;
-    this.endpoints = host.endpoints.filter((endpoint) => endpoint.connections.some((found) => connections.includes(found)));
+    this.endpoints = host.endpoints.filter((endpoint) =>
+      endpoint.connections.some((found) => connections.includes(found)),
+    );
     this.connects = connections.map(({ call }) => call);
     this.servers = unique(connections.flatMap(({ servers }) => servers));
     const others = new Route(program, () => false);
     for (const other of connectionsOf(program))
-      if (!connections.includes(other) && other.servers.some((server) => this.servers.includes(server))) others.follow(other.receiver);
-    this.servedElsewhere = new Set(others.stations.flatMap(({ outgoing }) => outgoing.map(({ reference }) => reference)));
+      if (!connections.includes(other) && other.servers.some((server) => this.servers.includes(server)))
+        others.follow(other.receiver);
+    this.servedElsewhere = new Set(
+      others.stations.flatMap(({ outgoing }) => outgoing.map(({ reference }) => reference)),
+    );
   }
 
   find(): SharedBuild | Obstacle {
     const { program, servers, connections, route } = this;
     const members = memberUsesOf(program, servers);
     const refusal =
-      obstacleAt('overridden', connections.map((connection) => overrideIn(program, connection, members)).find(Boolean)) ??
-      obstacleAt('untraced', route.untraced);
+      obstacleAt(
+        'overridden',
+        connections.map((connection) => overrideIn(program, connection, members)).find(Boolean),
+      ) ?? obstacleAt('untraced', route.untraced);
     if (refusal) return refusal;
 
     for (const station of route.stations) {
@@ -77,21 +121,34 @@ class Analysis {
     const run = repeatedBuildOf(program, code, servers);
     if (run instanceof Obstacle) return run;
 
-    const widened = [...uses.flatMap(({ station, steps }) => (station.kind === 'getter' ? [] : steps.groups)), ...code.values.map((value) => [value])].flatMap(widenedIn);
+    const widened = [
+      ...uses.flatMap(({ station, steps }) => (station.kind === 'getter' ? [] : steps.groups)),
+      ...code.values.map((value) => [value]),
+    ].flatMap(widenedIn);
     const held = code.holders.map((node) => program.flow.cell(node));
     const isLate = (use: Access): boolean =>
-      setsUp(use) && !run.nodes.has(use) && !isUnused(program, ownerOf(use)) && (comesFrom(program, use, held) || ts.findAncestor(use, (outer) => run.nodes.has(outer)) !== undefined) && !isApartFrom(program, use, this.connects);
+      setsUp(use) &&
+      !run.nodes.has(use) &&
+      !isUnused(program, ownerOf(use)) &&
+      (comesFrom(program, use, held) || ts.findAncestor(use, (outer) => run.nodes.has(outer)) !== undefined) &&
+      !isApartFrom(program, use, this.connects);
     return (
       obstacleAt('late-set-up', members.find(isLate)?.parent) ??
-      obstacleAt('immovable', uses.flatMap(({ remaining }) => remaining).find((node) => run.nodes.has(node) && !isWritten(node))) ??
-      obstacleAt('narrowed', widened.find((node) => !isEnvironmentRead(node))) ??
+      obstacleAt(
+        'immovable',
+        uses.flatMap(({ remaining }) => remaining).find((node) => run.nodes.has(node) && !isWritten(node)),
+      ) ??
+      obstacleAt(
+        'narrowed',
+        widened.find((node) => !isEnvironmentRead(node)),
+      ) ??
       uses.map((found) => rewriteObstacleOf(program, found, servers)).find(Boolean) ?? {
         uses,
         servers,
         isEager: run.effect !== 'timeless',
         checkedSettings: widened,
         transportClosings: this.transportClosings,
- isPerRequest: (node) => isPerRequest(this.host, node),
+        isPerRequest: (node) => isPerRequest(this.host, node),
       }
     );
   }
@@ -99,17 +156,33 @@ class Analysis {
   private usesOf(station: Station): Uses | Obstacle {
     const { program, servers } = this;
     const { outgoing, incoming } = station;
-    const stored = 'holder' in station && isAssignment(station.holder.source) ? unwrap(station.holder.source.left) : undefined;
-    const own = station.references.filter((node) => node !== stored && !outgoing.some(({ reference }) => reference === node));
-    const [inTests, running] = [true, false].map((isTest) => own.filter((node) => program.inTest(node) === isTest)) as [ts.Node[], ts.Node[]];
+    const stored =
+      'holder' in station && isAssignment(station.holder.source) ? unwrap(station.holder.source.left) : undefined;
+    const own = station.references.filter(
+      (node) => node !== stored && !outgoing.some(({ reference }) => reference === node),
+    );
+    const [inTests, running] = [true, false].map((isTest) => own.filter((node) => program.inTest(node) === isTest)) as [
+      ts.Node[],
+      ts.Node[],
+    ];
 
-    const onlyCloses = (node: ts.Node): boolean => membersUsedBy(program, node, servers)?.every((use) => keyOf(use) === 'close') === true && !isWritten(node) && !accessOn(node) && (isArgument(node) && membersUsedBy(program, node, servers)!.length > 0);
+    const onlyCloses = (node: ts.Node): boolean =>
+      membersUsedBy(program, node, servers)?.every((use) => keyOf(use) === 'close') === true &&
+      !isWritten(node) &&
+      !accessOn(node) &&
+      isArgument(node) &&
+      membersUsedBy(program, node, servers)!.length > 0;
     const building = running.filter((node) => !this.servedElsewhere.has(node) && !onlyCloses(node));
     const steps = stepsAt(program, station, building, (node) => isPerRequest(this.host, node));
     if (steps instanceof Obstacle) return steps;
     const readers =
       station.kind === 'holder'
-        ? readersOf(program, station.holder, steps, building.filter((node) => !isWritten(node)))
+        ? readersOf(
+            program,
+            station.holder,
+            steps,
+            building.filter((node) => !isWritten(node)),
+          )
         : { ...NO_READERS, references: building.filter((node) => isIn(steps.groups.flat(), node)) };
 
     const outside = running.filter((node) => !readers.references.includes(node));
@@ -118,25 +191,53 @@ class Analysis {
     const obstacle = others.map((node) => this.obstacleOfUse(station, node)).find(Boolean);
     if (obstacle) return obstacle;
 
-    const isServedElsewhere = others.some((node) => this.servedElsewhere.has(node)) || outgoing.length === 0 || this.connections.some(({ transports }) => transports.some(isStdioTransport));
+    const isServedElsewhere =
+      others.some((node) => this.servedElsewhere.has(node)) ||
+      outgoing.length === 0 ||
+      this.connections.some(({ transports }) => transports.some(isStdioTransport));
     const removed = others.flatMap((node) => {
       const closing = isServedElsewhere || station.kind === 'local' ? undefined : closingAt(program, node);
-      return (closing && !this.transportClosings.has(closing) && removableAt(program, closing, station.references)) || [];
+      return (
+        (closing && !this.transportClosings.has(closing) && removableAt(program, closing, station.references)) || []
+      );
     });
-    const left = [...others, ...inTests].filter((node) => !isIn(removed, node) && !this.transportClosings.has(closingAt(program, node)!));
+    const left = [...others, ...inTests].filter(
+      (node) => !isIn(removed, node) && !this.transportClosings.has(closingAt(program, node)!),
+    );
     const [only, ...more] = left.filter((node) => !isExport(node));
-    const isAlone = only !== undefined && more.length === 0 && this.servedElsewhere.has(only) && (station.kind !== 'holder' || hasSameSteps(program, station.holder, steps, building, only));
+    const isAlone =
+      only !== undefined &&
+      more.length === 0 &&
+      this.servedElsewhere.has(only) &&
+      (station.kind !== 'holder' || hasSameSteps(program, station.holder, steps, building, only));
     const isAsync =
       awaits(steps.groups.flat()) ||
-      (station.kind !== 'getter' && incoming.some(({ from, expression }) => this.uses.get(from)?.isAsync === true || awaits([expression])));
-    return { station, steps, readers, closedBy, removed, elsewhere: isAlone ? [only] : [], remaining: left.filter((node) => !isAlone || node !== only), isAsync };
+      (station.kind !== 'getter' &&
+        incoming.some(({ from, expression }) => this.uses.get(from)?.isAsync === true || awaits([expression])));
+    return {
+      station,
+      steps,
+      readers,
+      closedBy,
+      removed,
+      elsewhere: isAlone ? [only] : [],
+      remaining: left.filter((node) => !isAlone || node !== only),
+      isAsync,
+    };
   }
 
   /** Whether a reference closes the server at the end of the request, or of the session, that a link connects. */
   private closesItsOwn({ reference, to }: Link, node: ts.Node): boolean {
     const fn = ownerOf(reference);
     const isLater = ownerOf(node) !== fn || node.pos > reference.pos;
-    return !to && isPerRequest(this.host, reference) && contains(fn, node) && isLater && closingAt(this.program, node) !== undefined && ts.isBlock(bodyOf(fn)!);
+    return (
+      !to &&
+      isPerRequest(this.host, reference) &&
+      contains(fn, node) &&
+      isLater &&
+      closingAt(this.program, node) !== undefined &&
+      ts.isBlock(bodyOf(fn)!)
+    );
   }
 
   private obstacleOfUse(station: Station, reference: ts.Node): Obstacle | undefined {
@@ -149,8 +250,12 @@ class Analysis {
       .filter((use) => !isApartFrom(program, use, connects))
       .map((use) => {
         const key = keyOf(use) ?? '';
-        if (key === 'close') return !invocationOf(use) || this.mayClose(use, reference) ? undefined : new Obstacle('closed-elsewhere', use.parent);
-        if (key === 'connect' || (isUnused(program, ownerOf(use)) && !isPackageEntry(program, fileOf(use)))) return undefined;
+        if (key === 'close')
+          return !invocationOf(use) || this.mayClose(use, reference)
+            ? undefined
+            : new Obstacle('closed-elsewhere', use.parent);
+        if (key === 'connect' || (isUnused(program, ownerOf(use)) && !isPackageEntry(program, fileOf(use))))
+          return undefined;
         return new Obstacle(setsUp(use) ? 'late-set-up' : 'copied', invocationOf(use) ?? use);
       })
       .find(Boolean);
@@ -160,14 +265,25 @@ class Analysis {
     const { program, endpoints, connections } = this;
     if (isNeedless(program, closing, endpoints)) return true;
     const [{ transport, transports }, ...others] = connections as [Connection, ...Connection[]];
-    const isTheOne = others.length === 0 && transports.length === 1 && this.servedElsewhere.size === 0 && endpoints.every(({ setUp }) => !setUp);
-    if (!isTheOne || closingAt(program, reference) !== closing || !isConstant(transport) || !meansTheSameAt(transport, closing)) return false;
+    const isTheOne =
+      others.length === 0 &&
+      transports.length === 1 &&
+      this.servedElsewhere.size === 0 &&
+      endpoints.every(({ setUp }) => !setUp);
+    if (
+      !isTheOne ||
+      closingAt(program, reference) !== closing ||
+      !isConstant(transport) ||
+      !meansTheSameAt(transport, closing)
+    )
+      return false;
     this.transportClosings.set(closing, transport);
     return true;
   }
 }
 
-const isPerRequest = ({ endpoints }: Host, node: ts.Node): boolean => endpoints.some(({ setUp }) => setUp?.nodes.has(node));
+const isPerRequest = ({ endpoints }: Host, node: ts.Node): boolean =>
+  endpoints.some(({ setUp }) => setUp?.nodes.has(node));
 
 /** Connections that get their server from the same place, and how that can become a factory. */
 export interface Sharing {
@@ -176,6 +292,8 @@ export interface Sharing {
 }
 
 export const sharingsOf = memoize((host: Host): Sharing[] => {
+  // Release 0.1 served such a host through a helper, which the project still has.
+  if (host.program.callsOfFunction('standInFor').some(host.has)) return [];
   const routeOf = (connections: readonly Connection[]): Route => {
     const route = new Route(host.program, (node) => isPerRequest(host, node));
     for (const { receiver } of connections) route.follow(receiver);
@@ -187,8 +305,14 @@ export const sharingsOf = memoize((host: Host): Sharing[] => {
     const met = groups.filter((group) => group.places.some((place) => places.includes(place)));
     groups = [
       ...groups.filter((group) => !met.includes(group)),
-      { connections: [...met.flatMap(({ connections }) => connections), connection], places: [...met.flatMap((group) => group.places), ...places] },
+      {
+        connections: [...met.flatMap(({ connections }) => connections), connection],
+        places: [...met.flatMap((group) => group.places), ...places],
+      },
     ];
   }
-  return groups.map(({ connections }) => ({ connections, build: new Analysis(host, connections, routeOf(connections)).find() }));
+  return groups.map(({ connections }) => ({
+    connections,
+    build: new Analysis(host, connections, routeOf(connections)).find(),
+  }));
 });

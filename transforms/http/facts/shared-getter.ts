@@ -1,4 +1,24 @@
 // Functions that only hand out a server: a plain getter, and a singleton's, which builds it on the first call.
+import { memosOf } from '../../../src/analysis/memoization.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  bodyOf,
+  contains,
+  descendants,
+  isAccess,
+  isAssignment,
+  isWritten,
+  keyOf,
+  outermost,
+  squeezed,
+  unwrap,
+} from '../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../src/engine/syntax/scopes.js';
+import { calleesOf, gettersOf } from '../../../src/mcp/call-graph.js';
+import { Program } from '../../../src/mcp/program.js';
+import { serversIn } from '../../../src/mcp/serving.js';
+import { referencesToMember, variableOf } from '../../stdio/facts/holder.js';
+import { isPublicVariable, referencesToVariable } from './shared-variable.js';
 
 export interface LazyGetter {
   guard: ts.IfStatement | undefined;
@@ -23,7 +43,8 @@ export function getterAt(program: Program, node: ts.Node): ts.Node | undefined {
         program.flow.lineageOf(node.expression).some((value) => value.node === parent),
       )
     : [];
-  const [fn, ...others] = ts.isCallExpression(node) && node.arguments.length === 0 ? calleesOf(program, [node]) : accessors;
+  const [fn, ...others] =
+    ts.isCallExpression(node) && node.arguments.length === 0 ? calleesOf(program, [node]) : accessors;
   return others.length === 0 ? fn : undefined;
 }
 
@@ -43,7 +64,9 @@ function cacheOf(program: Program, cache: ts.Node): Pick<LazyGetter, 'store' | '
   const binding = bindingOf(cache);
   if (binding) {
     const variable = variableOf(binding);
-    return variable && (variable.parent as ts.VariableDeclarationList).declarations.length === 1 && !isPublicVariable(program, binding)
+    return variable &&
+      (variable.parent as ts.VariableDeclarationList).declarations.length === 1 &&
+      !isPublicVariable(program, binding)
       ? { store: variable.parent.parent, references: referencesToVariable(program, binding) }
       : undefined;
   }
@@ -73,11 +96,16 @@ export function lazyGetterOf(program: Program, fn: ts.Node): LazyGetter | undefi
 
   const isCache = (node: ts.Node | undefined): boolean =>
     node !== undefined && [source, source.left].some((same) => squeezed(same) === squeezed(unwrap(node)));
-  const returnsSame = isCache(result.expression) || (ts.isIdentifier(source.right) && result.expression?.getText() === source.right.text);
+  const returnsSame =
+    isCache(result.expression) || (ts.isIdentifier(source.right) && result.expression?.getText() === source.right.text);
   const isPlain = returnsEarly
     ? branch.length === 1 && isCache((branch[0] as ts.ReturnStatement).expression)
-    : rest.length <= 1 && !guard?.elseStatement && (guard !== undefined || steps.every((step) => source.parent === step));
+    : rest.length <= 1 &&
+      !guard?.elseStatement &&
+      (guard !== undefined || steps.every((step) => source.parent === step));
   const isStep = steps.some((step) => source.parent === step) || contains(result, source);
   const leaves = steps.some((step) => descendants(step, true).some(ts.isReturnStatement));
-  return returnsSame && isPlain && isStep && !leaves ? { guard, steps: guard ? steps : [], source, result, ...cache } : undefined;
+  return returnsSame && isPlain && isStep && !leaves
+    ? { guard, steps: guard ? steps : [], source, result, ...cache }
+    : undefined;
 }

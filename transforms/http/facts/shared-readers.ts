@@ -1,4 +1,20 @@
 // The functions that read the server's variable or field for the build, or for its handlers. They can take it as a parameter.
+import { closure } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  contains,
+  descendants,
+  hasModifier,
+  inTypeScript,
+  ownerOf,
+  type Invocation,
+} from '../../../src/engine/syntax/nodes.js';
+import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
+import { callersOf } from '../../../src/mcp/call-graph.js';
+import { Program } from '../../../src/mcp/program.js';
+import { canChangeParameters } from '../../stdio/facts/handover.js';
+import type { Holder } from '../../stdio/facts/holder.js';
+import type { Steps } from '../../stdio/facts/steps.js';
 
 export interface Readers {
   /** Each function, with its calls. */
@@ -20,8 +36,14 @@ function functionAround({ declaration, owner, source }: Holder, node: ts.Node): 
 function canTakeServer(program: Program, fn: ts.Node, { name }: Holder): boolean {
   const calls = [...(program.flow.callers.get(fn) ?? [])];
   const owner = ts.isMethodDeclaration(fn) ? fn.parent : undefined;
-  const fitsOtherType = owner !== undefined && inTypeScript(fn) && !hasModifier(fn, ts.SyntaxKind.PrivateKeyword) && (!ts.isClassLike(owner) || owner.heritageClauses !== undefined);
-  const hidesName = descendants(fn).some((node) => ts.isIdentifier(node) && node.text === name && bindingOf(node) && !isUseOfBinding(node));
+  const fitsOtherType =
+    owner !== undefined &&
+    inTypeScript(fn) &&
+    !hasModifier(fn, ts.SyntaxKind.PrivateKeyword) &&
+    (!ts.isClassLike(owner) || owner.heritageClauses !== undefined);
+  const hidesName = descendants(fn).some(
+    (node) => ts.isIdentifier(node) && node.text === name && bindingOf(node) && !isUseOfBinding(node),
+  );
   return (
     canChangeParameters(program, fn) &&
     !fitsOtherType &&
@@ -29,25 +51,43 @@ function canTakeServer(program: Program, fn: ts.Node, { name }: Holder): boolean
     !ts.isConstructorDeclaration(fn) &&
     fn.getChildren().some(({ kind }) => kind === ts.SyntaxKind.OpenParenToken) &&
     (fn as ts.SignatureDeclaration).parameters[0]?.name.getText() !== 'this' &&
-    calls.every((call) => ts.isCallExpression(call) && !program.inTest(call) && program.flow.functionsOf(call.expression).length === 1 && program.flow.functionsOf(call.expression)[0] === fn)
+    calls.every(
+      (call) =>
+        ts.isCallExpression(call) &&
+        !program.inTest(call) &&
+        program.flow.functionsOf(call.expression).length === 1 &&
+        program.flow.functionsOf(call.expression)[0] === fn,
+    )
   );
 }
 
 /** `references` are those that neither serve the server nor pass it on. */
-export function readersOf(program: Program, holder: Holder, { groups, hoisted }: Steps, references: readonly ts.Node[]): Readers {
+export function readersOf(
+  program: Program,
+  holder: Holder,
+  { groups, hoisted }: Steps,
+  references: readonly ts.Node[],
+): Readers {
   const isIn = (code: readonly ts.Node[], node: ts.Node): boolean => code.some((part) => contains(part, node));
   const isInSteps = (node: ts.Node): boolean => isIn(groups.flat(), node) && !isIn(hoisted, node);
   const around = (nodes: readonly ts.Node[]): ts.Node[] =>
-    nodes.filter((node) => !isInSteps(node) && !isIn(hoisted, node)).flatMap((node) => functionAround(holder, node) ?? []);
+    nodes
+      .filter((node) => !isInSteps(node) && !isIn(hoisted, node))
+      .flatMap((node) => functionAround(holder, node) ?? []);
 
-  let functions = [...closure(around(references), (fn) => around(callersOf(program, fn)))].filter((fn) => canTakeServer(program, fn, holder));
+  let functions = [...closure(around(references), (fn) => around(callersOf(program, fn)))].filter((fn) =>
+    canTakeServer(program, fn, holder),
+  );
   const isInside = (node: ts.Node): boolean => isInSteps(node) || (isIn(functions, node) && !isIn(hoisted, node));
-  for (let count = Infinity; functions.length < count; ) {
+  for (let count = Infinity; functions.length < count;) {
     count = functions.length;
     functions = functions.filter((fn) => callersOf(program, fn).every(isInside));
   }
   // A function that only calls one which has been given up needs no server.
   const inside = references.filter(isInside);
   const needing = closure(around(inside), (fn) => around(callersOf(program, fn)));
-  return { functions: new Map([...needing].map((fn) => [fn, callersOf(program, fn) as Invocation[]])), references: inside };
+  return {
+    functions: new Map([...needing].map((fn) => [fn, callersOf(program, fn) as Invocation[]])),
+    references: inside,
+  };
 }

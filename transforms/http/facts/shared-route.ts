@@ -1,4 +1,26 @@
 // The variables, fields, parameters and getters through which one server gets to its connections.
+import { unique } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  contains,
+  descendants,
+  isAccess,
+  isWritten,
+  keyOf,
+  outermost,
+  parametersOf,
+  unwrap,
+  type Access,
+} from '../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../src/engine/syntax/scopes.js';
+import { calleesOf } from '../../../src/mcp/call-graph.js';
+import { Program } from '../../../src/mcp/program.js';
+import { serversIn } from '../../../src/mcp/serving.js';
+import { handoverAt, parameterOf, type Handover } from '../../stdio/facts/handover.js';
+import { fieldOf, referencesToMember, type Holder } from '../../stdio/facts/holder.js';
+import { isBuiltBy } from '../../stdio/facts/trace.js';
+import { callsOfGetter, getterAt, lazyGetterOf, soleResultOf, type LazyGetter } from './shared-getter.js';
+import { sharedVariableAt } from './shared-variable.js';
 
 export type Place =
   /** A variable or a field. */
@@ -37,7 +59,10 @@ export function bare(expression: ts.Node): ts.Node {
 }
 
 const isInnerServer = (program: Program, node: ts.Node): node is Access =>
-  isAccess(node) && keyOf(node) === 'server' && program.withRole(node.expression, 'mcp-server').length > 0 && program.withRole(node, 'mcp-server').length === 0;
+  isAccess(node) &&
+  keyOf(node) === 'server' &&
+  program.withRole(node.expression, 'mcp-server').length > 0 &&
+  program.withRole(node, 'mcp-server').length === 0;
 
 /** The `McpServer` of an expression that picks the low-level server from it. */
 export function outerOf(program: Program, expression: ts.Node): ts.Node {
@@ -48,7 +73,9 @@ export function outerOf(program: Program, expression: ts.Node): ts.Node {
 /** The whole expression that stands for the server, or for the low-level server inside it. */
 export function wholeOf(program: Program, reference: ts.Node): ts.Node {
   const node = outermost(reference);
-  return ts.isAwaitExpression(node.parent) || isInnerServer(program, node.parent) ? wholeOf(program, node.parent) : node;
+  return ts.isAwaitExpression(node.parent) || isInnerServer(program, node.parent)
+    ? wholeOf(program, node.parent)
+    : node;
 }
 
 type Found = Place & Pick<Station, 'node' | 'references'> & { sources: ts.Node[] };
@@ -91,7 +118,10 @@ export class Route {
   /** The other methods that a call may run get the factory too. */
   private addOtherImplementations({ parameter, calls }: Handover): void {
     const position = parametersOf(parameter.parent).indexOf(parameter);
-    for (const fn of calleesOf(this.program, calls.map(({ call }) => call))) {
+    for (const fn of calleesOf(
+      this.program,
+      calls.map(({ call }) => call),
+    )) {
       const other = parametersOf(fn)[position];
       const found = other && this.parameter(other);
       if (found) this.add(found);
@@ -103,10 +133,14 @@ export class Route {
     const { program } = this;
     const handover = ts.isIdentifier(parameter.name) ? handoverAt(program, parameter) : undefined;
     if (!handover) return undefined;
-    const asField = parameter.modifiers ? referencesToMember(program, parameter.parent.parent, parameter.name.getText()) : [];
+    const asField = parameter.modifiers
+      ? referencesToMember(program, parameter.parent.parent, parameter.name.getText())
+      : [];
     const references = [...bindingOf(parameter.name)!.references, ...asField];
     const sources = handover.calls.filter(({ call }) => !program.inTest(call)).map(({ argument }) => argument);
-    return references.some(isWritten) ? undefined : { kind: 'parameter', handover, node: parameter, references, sources };
+    return references.some(isWritten)
+      ? undefined
+      : { kind: 'parameter', handover, node: parameter, references, sources };
   }
 
   private placeAt(node: ts.Node): Found | undefined {
@@ -130,12 +164,22 @@ export class Route {
   private field(use: Access): Found | undefined {
     const { program } = this;
     const key = keyOf(use);
-    const declares = (owner: ts.Node): boolean => descendants(owner).some((node) => keyOf(node) === key && (node.parent === owner || ts.isParameter(node) || isWritten(node)));
+    const declares = (owner: ts.Node): boolean =>
+      descendants(owner).some(
+        (node) => keyOf(node) === key && (node.parent === owner || ts.isParameter(node) || isWritten(node)),
+      );
     const holders = program.flow.lineageOf(use.expression).filter(({ node }) => !node || !program.inTest(node));
-    const [owner, ...others] = unique(holders.flatMap(({ kind, node }) => (kind === 'instance' && node && ts.isClassLike(node) && declares(node) ? [node] : [])));
-    if (!owner || others.length > 0 || holders.some(({ kind }) => kind === 'shape' || kind === 'object')) return undefined;
+    const [owner, ...others] = unique(
+      holders.flatMap(({ kind, node }) =>
+        kind === 'instance' && node && ts.isClassLike(node) && declares(node) ? [node] : [],
+      ),
+    );
+    if (!owner || others.length > 0 || holders.some(({ kind }) => kind === 'shape' || kind === 'object'))
+      return undefined;
 
-    const asParameter = owner.members.findLast(ts.isConstructorDeclaration)?.parameters.find(({ name, modifiers }) => modifiers && name.getText() === key);
+    const asParameter = owner.members
+      .findLast(ts.isConstructorDeclaration)
+      ?.parameters.find(({ name, modifiers }) => modifiers && name.getText() === key);
     if (asParameter) return this.parameter(asParameter);
     const holder = fieldOf(program, owner, use);
     if (!holder || (isWritten(use) && !contains(holder.source, use))) return undefined;
@@ -145,7 +189,8 @@ export class Route {
   private held(holder: Holder): Found {
     const { source, value, references, owner } = holder;
     const found = { node: source, references, sources: this.builds(value) && !this.isLazy(value) ? [] : [value] };
-    if (!owner && source === holder.declaration && this.isPerRequest(source) && found.sources.length > 0) return { kind: 'local', ...found };
+    if (!owner && source === holder.declaration && this.isPerRequest(source) && found.sources.length > 0)
+      return { kind: 'local', ...found };
     return { kind: owner && parameterOf(value) ? 'kept' : 'holder', holder, ...found };
   }
 
@@ -156,7 +201,13 @@ export class Route {
 
   private builds(value: ts.Node): boolean {
     const { program } = this;
-    const holders = ts.isObjectBindingPattern((value.parent as ts.VariableDeclaration).name ?? value) ? descendants((value.parent as ts.VariableDeclaration).name) : [value];
-    return isBuiltBy(program, value, holders.flatMap((node) => serversIn(program, node)));
+    const holders = ts.isObjectBindingPattern((value.parent as ts.VariableDeclaration).name ?? value)
+      ? descendants((value.parent as ts.VariableDeclaration).name)
+      : [value];
+    return isBuiltBy(
+      program,
+      value,
+      holders.flatMap((node) => serversIn(program, node)),
+    );
   }
 }

@@ -1,17 +1,44 @@
 // What else code does with the one server. Once each client has its own, that code has none of theirs.
+import { Cell, Value } from '../../../src/analysis/flow/cells.js';
+import { feedersAndWholeOf } from '../../../src/analysis/sources.js';
+import { closure } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  accessOn,
+  contains,
+  isEquality,
+  isInlineFunction,
+  isWritten,
+  ownerOf,
+  type Access,
+} from '../../../src/engine/syntax/nodes.js';
+import { callersOf } from '../../../src/mcp/call-graph.js';
+import { Program } from '../../../src/mcp/program.js';
+import { copiesOf, memberUsesOf } from '../../stdio/facts/later-uses.js';
+import { siblingsOf, statementsAround } from '../../stdio/facts/start-up.js';
+import { endsFunction } from '../../stdio/facts/steps.js';
+import { wholeOf } from './shared-route.js';
+import { isExport } from './shared-variable.js';
 
 /** The branches that are taken on the way to a node, in its function and in those that call it. */
 function choicesOf(program: Program, node: ts.Node, seen: readonly ts.Node[] = []): ts.Node[] {
   const fn = ownerOf(node);
   const callers = ts.isSourceFile(fn) ? [] : callersOf(program, fn);
-  const ways = (callers.length === 0 && isInlineFunction(fn) && program.flow.handedOut.has(fn) ? [fn] : callers).filter((way) => !seen.includes(way));
+  const ways = (callers.length === 0 && isInlineFunction(fn) && program.flow.handedOut.has(fn) ? [fn] : callers).filter(
+    (way) => !seen.includes(way),
+  );
   const [first = [], ...others] = ways.map((way) => choicesOf(program, way, [...seen, way]));
   return [node, ...first.filter((found) => others.every((other) => other.includes(found)))];
 }
 
 function areInOtherBranches(one: ts.Node, other: ts.Node): boolean {
   const choice = ts.findAncestor(one, (outer) => contains(outer, other));
-  if (!choice || ownerOf(one) !== ownerOf(other) || ts.findAncestor(choice, (outer) => ts.isIterationStatement(outer, false))) return false;
+  if (
+    !choice ||
+    ownerOf(one) !== ownerOf(other) ||
+    ts.findAncestor(choice, (outer) => ts.isIterationStatement(outer, false))
+  )
+    return false;
   if (ts.isIfStatement(choice)) return !contains(choice.expression, one) && !contains(choice.expression, other);
   if (ts.isConditionalExpression(choice)) return !contains(choice.condition, one) && !contains(choice.condition, other);
   const [earlier] = [one, other].sort((a, b) => a.pos - b.pos) as [ts.Node];
@@ -26,7 +53,9 @@ function areInOtherBranches(one: ts.Node, other: ts.Node): boolean {
 /** Whether a process that gets to `node` never gets to any of the connections. */
 export function isApartFrom(program: Program, node: ts.Node, connects: readonly ts.Node[]): boolean {
   const own = choicesOf(program, node);
-  return connects.every((call) => choicesOf(program, call).some((theirs) => own.some((ours) => areInOtherBranches(ours, theirs))));
+  return connects.every((call) =>
+    choicesOf(program, call).some((theirs) => own.some((ours) => areInOtherBranches(ours, theirs))),
+  );
 }
 
 export const comesFrom = (program: Program, use: Access, cells: readonly Cell[]): boolean => {
@@ -36,8 +65,15 @@ export const comesFrom = (program: Program, use: Access, cells: readonly Cell[])
 
 function isTested(node: ts.Node): boolean {
   const { parent } = node;
-  if (ts.isBinaryExpression(parent) && parent.operatorToken.getText() === '&&') return parent.left === node || isTested(parent);
-  return ts.isIfStatement(parent) || ts.isPrefixUnaryExpression(parent) || ts.isTypeOfExpression(parent) || ts.isExpressionStatement(parent) || isEquality(parent);
+  if (ts.isBinaryExpression(parent) && parent.operatorToken.getText() === '&&')
+    return parent.left === node || isTested(parent);
+  return (
+    ts.isIfStatement(parent) ||
+    ts.isPrefixUnaryExpression(parent) ||
+    ts.isTypeOfExpression(parent) ||
+    ts.isExpressionStatement(parent) ||
+    isEquality(parent)
+  );
 }
 
 /** The members that are used through a reference, there or where it is passed. Undefined if that cannot be followed. */
@@ -45,7 +81,8 @@ export function membersUsedBy(program: Program, reference: ts.Node, servers: rea
   const whole = wholeOf(program, reference);
   const access = accessOn(whole);
   if (access) return [access];
-  if (isWritten(whole) || isTested(whole) || isExport(reference) || ts.findAncestor(reference, ts.isTypeNode)) return [];
+  if (isWritten(whole) || isTested(whole) || isExport(reference) || ts.findAncestor(reference, ts.isTypeNode))
+    return [];
   const copies = copiesOf(program, whole);
   return copies?.length ? memberUsesOf(program, servers).filter((use) => comesFrom(program, use, copies)) : undefined;
 }

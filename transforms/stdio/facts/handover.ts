@@ -1,7 +1,16 @@
 // The parameters through which a server gets from the code that builds it to its `connect`. The factory can go the same way.
 import { unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { bodyOf, fileOf, hasModifier, invocationOf, isInvocation, type Invocation, parametersOf, unwrap } from '../../../src/engine/syntax/nodes.js';
+import {
+  bodyOf,
+  fileOf,
+  hasModifier,
+  invocationOf,
+  isInvocation,
+  parametersOf,
+  unwrap,
+  type Invocation,
+} from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, usesArguments } from '../../../src/engine/syntax/scopes.js';
 import { callersOf, mentionsOf } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
@@ -40,7 +49,8 @@ export function canChangeParameters(program: Program, fn: ts.Node): boolean {
     !hasModifier(fn, ts.SyntaxKind.PrivateKeyword) &&
     ts.findAncestor(fn, (outer) => hasModifier(outer, ts.SyntaxKind.ExportKeyword));
   const isOnlyCalled = (mentionsOf(program).get(fn) ?? []).every(
-    (mention) => invocationOf(mention) ?? (ts.isExportSpecifier(mention.parent) && !isPackageEntry(program, fileOf(mention))),
+    (mention) =>
+      invocationOf(mention) ?? (ts.isExportSpecifier(mention.parent) && !isPackageEntry(program, fileOf(mention))),
   );
   return isFreeToChange && !isPublic && isOnlyCalled && !usesArguments(fn) && callersOf(program, fn).length > 0;
 }

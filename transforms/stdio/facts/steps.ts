@@ -102,7 +102,11 @@ function privateFunctionsOf(steps: readonly ts.Statement[], references: readonly
   return found;
 }
 
-function signalHandlersIn(program: Program, { owner }: Pick<Holder, 'owner'>, steps: readonly ts.Statement[]): ts.Statement[] {
+function signalHandlersIn(
+  program: Program,
+  { owner }: Pick<Holder, 'owner'>,
+  steps: readonly ts.Statement[],
+): ts.Statement[] {
   return (owner?.members ?? []).flatMap((method) => {
     const [call] = callersOf(program, method);
     const body = bodyOf(method);

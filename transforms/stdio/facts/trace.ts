@@ -36,7 +36,11 @@ export interface Trace {
 
 export const NO_STEPS: Steps = { timeline: [], groups: [], hoisted: [] };
 
-export function overrideIn(program: Program, { receiver, call }: Connection, uses: readonly Access[]): ts.Node | undefined {
+export function overrideIn(
+  program: Program,
+  { receiver, call }: Connection,
+  uses: readonly Access[],
+): ts.Node | undefined {
   const isOwn = program.flow
     .lineageOf(receiver)
     .some(({ declared, node }) => declared.has('connect') && !program.inTest(node!));
