@@ -4,7 +4,7 @@ import { fixture } from './support/fixtures.js';
 import { migrate } from './support/projects.js';
 
 const { input } = fixture('handshake/over-http');
-const ONE_TRANSPORT = fixture('notifications/shared-instance').input['src/index.ts'];
+const ONE_TRANSPORT = fixture('shared-server/timer-in-the-build').input['src/index.ts'];
 
 const serverWith = (outside: string, inside: string) => `
 import { EventEmitter } from 'node:events';

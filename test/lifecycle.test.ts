@@ -109,7 +109,7 @@ test("an old client's roots still follow its notification", () =>
     await expect.poll(() => textOf(client, 'allowed'), { timeout: 10_000 }).toBe('file:///other');
   }));
 
-const LISTENED = ['on-stdio', 'over-http', 'loose-timer-no-sessions', 'shared-instance', 'sse-only'];
+const LISTENED = ['on-stdio', 'over-http', 'loose-timer-no-sessions', 'sse-only'];
 
 describe.each(LISTENED)('notifications/%s', (name) => {
   const hasClock = name !== 'sse-only';

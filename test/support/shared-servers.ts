@@ -66,7 +66,10 @@ function build(greeting = 'Hello') {
 export function projectOf(sources: string | Record<string, string>): Record<string, string> {
   const files = Object.entries(typeof sources === 'string' ? { index: sources } : sources).map(([name, code]) => {
     const imports = Object.entries(IMPORTS).filter(([imported]) => new RegExp(`\\b${imported}\\b`).test(code));
-    return [`src/${name}.ts`, `${imports.map(([, line]) => `${line}\n`).join('')}${code.startsWith('import') ? '' : '\n'}${code}\n`];
+    return [
+      `src/${name}.ts`,
+      `${imports.map(([, line]) => `${line}\n`).join('')}${code.startsWith('import') ? '' : '\n'}${code}\n`,
+    ];
   });
   const dependencies = { '@modelcontextprotocol/sdk': '^1.32.3', express: '^5.1.0', zod: '^3.25.76' };
   const manifest = { name: 'shop', type: 'module', dependencies, devDependencies: { '@types/express': '^5.0.0' } };

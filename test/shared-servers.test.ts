@@ -1,0 +1,184 @@
+import { spawnSync } from 'node:child_process';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { fixture } from './support/fixtures.js';
+import { connectOver, withHost } from './support/http.js';
+import { built, installed, typeErrors } from './support/install.js';
+import { migrate, type Files } from './support/projects.js';
+import { LIFTED, NEW, STATE, oneTransport, projectOf, route, sharedWith, tools } from './support/shared-servers.js';
+
+const migrations = new Map();
+const migrated = (title: string) =>
+  migrations.get(title) ?? migrations.set(title, migrate(projectOf(LIFTED[title]))).get(title);
+
+const manualWorkIn = ({ findings }) => findings.filter(({ level }) => level === 'manual');
+
+const textOf = async (client, name: string, given = {}) =>
+  (await client.callTool({ name, arguments: given })).content[0].text;
+
+/** Runs `use` with overlapping clients. Each echoes a text of its own, then sells. */
+const withClients = (files: Files, eras: ('old' | 'new')[], use = async (_client) => ({})) =>
+  withHost(built(files), async (origin) => {
+    const clients = await Promise.all(eras.map(async (era) => (await connectOver(era, origin, {})).client));
+    const echoes = await Promise.all(clients.map((client, index) => textOf(client, 'echo', { text: `#${index}` })));
+    const sold = await Promise.all(clients.map((client) => textOf(client, 'sell')));
+    const seen = await Promise.all(clients.map(use));
+    await Promise.all(clients.map((client) => client.close()));
+    return { echoes, sold: sold.sort(), seen };
+  });
+
+describe('a server that all clients share', () => {
+  test.each(Object.keys(LIFTED))('%s: each client gets its own, and the state stays shared', async (title) => {
+    const { plan, after } = await migrated(title);
+    expect(manualWorkIn(plan)).toEqual([]);
+    expect(await withClients(after, ['old', 'new', 'new'])).toMatchObject({
+      echoes: ['#0', '#1', '#2'],
+      sold: ['1', '2', '3'],
+    });
+    expect((await migrate(after)).changed).toEqual({});
+  });
+
+  test('compiles after each of those rewrites', async () => {
+    const titles = Object.keys(LIFTED);
+    const projects = [];
+    for (const title of titles) projects.push((await migrated(title)).after);
+    const errors = typeErrors(projects.map((files) => ({ files, dir: installed(files) })));
+    expect(errors.flatMap((found, index) => found.map((error) => `${titles[index]}: ${error}`))).toEqual([]);
+  });
+
+  test('still fails at start-up if its build does', async () => {
+    const { after } = await migrated('built in an argument, by code that can fail');
+    const env = { ...process.env, BROKEN: 'yes', PORT: '0' };
+    const { status, stderr } = spawnSync(process.execPath, ['src/index.js'], {
+      cwd: built(after),
+      env,
+      timeout: 20_000,
+    });
+    expect({ status, stderr: String(stderr) }).toEqual({ status: 1, stderr: expect.stringContaining('Broken') });
+  });
+
+  test('is not closed at shutdown once it serves nobody', async () => {
+    expect((await migrated('closed on a signal')).after['src/index.ts']).not.toContain('server.close');
+  });
+
+  test('comes through unchanged behind the helper of release 0.1', async () => {
+    const { plan, changed } = await fixture('shared-server/declines-first-release').migration();
+    expect({ changed, manual: manualWorkIn(plan) }).toEqual({ changed: {}, manual: [] });
+  });
+});
+
+const REFUSED = [
+  ['may not run twice', { inside: `fs.writeFileSync('pid', '1');` }],
+  ['may not run twice', { inside: `setInterval(() => server.sendToolListChanged(), 9);` }],
+  ['may not run twice', { inside: `void fetch('https://shop.example/menu');` }],
+  [
+    'start afresh',
+    {
+      inside: `const id = greeting() + randomUUID(); server.tool('id', () => say(id));`,
+      top: `const greeting = () => process.env.HI;`,
+    },
+  ],
+  [
+    'what other clients use',
+    {
+      top: 'let latest: McpServer;',
+      inside: `latest = server; server.tool('up', () => say(String(latest.isConnected())));`,
+    },
+  ],
+  [
+    'what other clients use',
+    {
+      top: 'const basket = new Set();',
+      inside: `basket.clear(); server.tool('add', () => say(String(basket.add(1).size)));`,
+    },
+  ],
+  ['changing state', { top: `let name = 'a';`, inside: `server.tool(name, () => say((name = 'b')));` }],
+  ['changing state', { inside: `server.tool(process.env.NAME!, () => say(''));`, after: 'delete process.env.NAME;' }],
+  ['needs the one instance', { after: `setInterval(() => server.sendToolListChanged(), 9);` }],
+  ['needs the one instance', { after: `app.get('/up', (_req, res) => res.json(server.isConnected()));` }],
+  [
+    'needs the one instance',
+    {
+      top: `function watch(mcp: McpServer) { setInterval(() => mcp.sendToolListChanged(), 9); }`,
+      after: `process.on('SIGHUP', () => watch(server));`,
+    },
+  ],
+  ['outside the build', { after: `process.on('SIGHUP', () => server.tool('late', () => say('')));` }],
+  ['start afresh', { inside: `server.tool('more', () => { server.tool('late', () => say('')); return say(''); });` }],
+  ['after every request', { inside: 'server.server.onclose = () => process.exit(0);' }],
+];
+
+describe('a shared server that cannot be built again', () => {
+  test.each(REFUSED)('holds its project on v1, because something %s: %j', async (cause, parts) => {
+    const { plan, changed } = await migrate(projectOf(sharedWith(parts)));
+    expect(manualWorkIn(plan)).toMatchObject([{ reason: 'reconnected', message: expect.stringContaining(cause) }]);
+    expect(changed).toEqual({});
+  });
+
+  test('moves to SDK v2 and serves its old client, if it has one transport', async () => {
+    const { plan, after } = await migrate(projectOf(sharedWith(REFUSED[8][1], oneTransport)));
+    expect(manualWorkIn(plan).map(({ reason }) => reason)).toContain('one-instance');
+    expect(after['package.json']).not.toContain('@modelcontextprotocol/sdk');
+    expect(await withClients(after, ['old'])).toMatchObject({ echoes: ['#0'], sold: ['1'] });
+  });
+
+  test('is held if the factory is left out of the run', async () => {
+    const { plan, changed } = await migrate(projectOf(sharedWith({})), { skip: ['server-factory'] });
+    expect(manualWorkIn(plan)).toMatchObject([{ message: expect.stringContaining('this run leaves alone') }]);
+    expect(changed).toEqual({});
+  });
+});
+
+const LINES = [
+  (n) => `server.tool('fixed${n}', () => say('${n}'));`,
+  (n) => `server.tool('live${n}', () => say(level + String(server.isConnected())));`,
+  (n) => `const seen${n} = level;\nserver.tool('then${n}', () => say(String(seen${n})));`,
+  (n) => `server.tool('at${n}_' + level, () => say(''));`,
+  (n) => `// NOTE: ${n}\nfor (const name of names) server.tool(name + ${n}, () => say(name));`,
+  (n) => `function up${n}() {\n  return say(String(server.isConnected()));\n}\nserver.tool('up${n}', () => up${n}());`,
+  (n) => `effects.push(${n});`,
+  (n) => `await new Promise((resolve) => setTimeout(resolve, ${n}));`,
+  (n) => `level = ${n + 1};`,
+  (n) => `names.push('more${n}');`,
+];
+
+const SERVING = [
+  oneTransport('server'),
+  `async function serve(mcp: McpServer) {\n  ${oneTransport('mcp', 1)}\n}\nawait serve(server);`,
+  route('server', 0, 'void server.close();'),
+];
+
+async function outcomesOf(client) {
+  const names = (await client.listTools()).tools.map(({ name }) => name).filter((name) => !/echo|sell/.test(name));
+  const outcomes = {};
+  for (const name of names) outcomes[name] = await textOf(client, name);
+  return outcomes;
+}
+
+test('any order of registrations, effects and changes of state gives each of several clients what the one saw', () =>
+  fc.assert(
+    fc.asyncProperty(
+      fc.array(fc.constantFrom(...LINES), { minLength: 2, maxLength: 5 }),
+      fc.constantFrom(...SERVING),
+      async (lines, serving) => {
+        const files = projectOf(`${STATE}
+let level = 0;
+const names = ['pear'];
+const effects: number[] = [];
+const server = ${NEW};
+${tools('server')}
+server.tool('effects', () => say(effects.join()));
+${lines.map((line, index) => line(index)).join('\n')}
+${serving}`);
+        const { plan, after } = await migrate(files);
+        const [refusal] = manualWorkIn(plan).filter(({ transform }) => transform === 'shared-server');
+        if (refusal) return expect(refusal.message).toContain('shares changing state');
+        const [was, is] = await Promise.all([
+          withClients(files, ['old'], outcomesOf),
+          withClients(after, ['old', 'new', 'new'], outcomesOf),
+        ]);
+        expect(is).toEqual({ echoes: ['#0', '#1', '#2'], sold: ['1', '2', '3'], seen: Array(3).fill(was.seen[0]) });
+      },
+    ),
+    { seed: 18, numRuns: Number(process.env.RUNS ?? 10) },
+  ));
