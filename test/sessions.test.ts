@@ -5,7 +5,7 @@ import { migrate } from './support/projects.js';
 
 const { input } = fixture('http-host/declines-check-within-session');
 
-const host = ({ top = '', middleware = '', reuse = 'id && transports[id]', inSession = '', onOpen = '' }) => `
+const host = ({ top = '', middleware = '', reuse = 'id && transports[id]', inSession = '', onOpen = '', onInitialized = '' }) => `
 import { randomUUID } from 'node:crypto';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { isInitializeRequest } from '@modelcontextprotocol/sdk/types.js';
@@ -15,7 +15,7 @@ import { createServer } from './shop.js';
 
 const app = express();
 const transports = {};
-const isKnown = (req) => req.header('x-key') === 'sesame';
+const isKnown = (req) => req.header('authorization') === 'sesame';
 ${top}
 app.use(express.json());
 ${middleware && `app.use((req, res, next) => { ${middleware} });`}
@@ -28,7 +28,7 @@ app.post('/mcp', async (req, res) => {
   } else if (!id && isInitializeRequest(req.body)) {
     transport = new StreamableHTTPServerTransport({
       sessionIdGenerator: randomUUID,
-      onsessioninitialized: (made) => { transports[made] = transport; },
+      onsessioninitialized: (made) => { transports[made] = transport; ${onInitialized} },
     });
     const server = createServer();
     ${onOpen}
@@ -45,7 +45,7 @@ ${outside}
 export function createServer() {
   const server = new McpServer({ name: 'shop', version: '1.0.0' });
   ${inside}
-  server.tool('use', async () => ({ content: [{ type: 'text', text: String(${result}) }] }));
+  server.tool('use', async (extra) => ({ content: [{ type: 'text', text: String(${result}) }] }));
   server.tool('hours', async () => ({ content: [{ type: 'text', text: '9 to 5' }] }));
   return server;
 }
@@ -164,6 +164,20 @@ describe('state', () => {
       inside: 'let timer; const find = (text) => { clearTimeout(timer); timer = setTimeout(() => fetch(text), 100); };',
       result: "find('tea')",
     },
+    { inside: 'let timer; const save = () => { clearTimeout(timer); timer = setTimeout(console.log, 100); };', result: 'save()' },
+    { outside: 'const log = [];', inside: 'const start = log.length;', result: 'log.push(1) - start' },
+    { outside: 'const log = [];', inside: 'const before = [...log];', result: 'log.push(1) - before.length' },
+    { outside: 'let n = 0; const now = () => n;', inside: 'const start = now();', result: '(n++, now() - start)' },
+    { outside: 'const stock = { n: 0 };', inside: 'const { n } = stock;', result: '++stock.n - n' },
+    { outside: 'let n = 0; class Mark { constructor() { this.at = n; } }', inside: 'const mark = new Mark();', result: '++n - mark.at' },
+    { inside: "const first = fetch('https://example.com/count').then((reply) => reply.json());", result: 'await first' },
+    { outside: "import fs from 'node:fs';", inside: "const { size } = fs.statSync('log');", result: "fs.readFileSync('log').slice(size)" },
+    { outside: "import axios from 'axios';", inside: 'const api = axios.create();', result: 'api.interceptors.request.use((sent) => sent)' },
+    { outside: "import axios from 'axios';", inside: 'const api = axios.create();', result: "(api.defaults.headers.common.a = 'b')" },
+    { outside: "import { GraphQLClient } from 'graphql-request';", inside: "const api = new GraphQLClient('/');", result: "api.setHeader('a', 'b')" },
+    { outside: "import { Jar } from 'cookies';", inside: 'const jar = new Jar();', result: "fetch('/', { jar })" },
+    { outside: "import { throttle } from 'limiter';", inside: 'const slowly = throttle(5);', result: 'slowly()' },
+    { inside: 'const job = new AbortController();', result: 'job.abort()' },
     { result: 'server.calls = (server.calls ?? 0) + 1' },
     { outside: 'const seen = new Set();', inside: 'seen.clear();', result: 'seen.add(seen.size).size' },
     { outside: 'const seen = [];', inside: 'seen.length = 0;', result: 'seen.push(1)' },
@@ -181,11 +195,6 @@ describe('state', () => {
     { inside: "const days = 'a b'.split(' ');", result: 'days.join()' },
     { result: "'a b'.split(' ').pop()" },
     {
-      inside:
-        'let timer; const save = () => { if (timer) clearTimeout(timer); timer = setTimeout(console.log, 100); };',
-      result: 'save()',
-    },
-    {
       outside: "const pick = () => { const deck = 'a b'.split(' '); return deck.pop(); };",
       inside: 'pick();',
       result: 'pick()',
@@ -194,5 +203,89 @@ describe('state', () => {
     const { reasons, verdict } = await migrated(parts);
     expect(reasons).toContain('removed');
     expect(verdict).not.toBe('manual');
+  });
+});
+
+describe('the proof', () => {
+  const refuse = 'return res.status(403).end();';
+  const axios = "import axios from 'axios';";
+
+  test.each([
+    { outside: axios, inside: "const api = axios.create({ baseURL: process.env.API });", result: "(await api.post('/a')).data" },
+    {
+      outside: `${axios}
+        class Api {
+          constructor(key) {
+            this.http = axios.create({ headers: { key } });
+            this.http.interceptors.response.use((reply) => reply, (error) => { throw new Error(error.message); });
+          }
+          async list() { return (await this.http.get('/items')).data.map(String); }
+        }`,
+      inside: 'const api = new Api(process.env.KEY);',
+      result: 'await api.list()',
+    },
+    { outside: "import { Octokit } from '@octokit/rest';", inside: 'const hub = new Octokit();', result: 'await hub.issues.create({})' },
+    { outside: "import fs from 'node:fs';", inside: "const { version } = JSON.parse(fs.readFileSync(new URL('../package.json', import.meta.url), 'utf8'));", result: 'version' },
+    { outside: "import pino from 'pino'; const root = pino();", inside: "const log = root.child({}); log.info('built');", result: "log.debug('used')" },
+    { outside: "const log = { write(level, text) { console[level](`${new Date().toISOString()} ${text}`); }, info(text) { this.write('error', text); } };", inside: "log.info('built');" },
+    { outside: "import { connect } from 'db'; let db; const open = () => { if (!db) db = connect(); return db; };", inside: 'const shared = open();', result: 'shared.query()' },
+    { outside: "const TOOLS = [{ name: 'a' }];", inside: 'const names = new Set(); for (const { name } of TOOLS) names.add(name);', result: 'names.size' },
+    { outside: 'const describe = ({ requestId }) => requestId;', result: 'describe(extra)' },
+    { onOpen: "const started = Date.now(); console.log(req.ip, Object.keys(transports).length, Date.now() - started);" },
+    { top: "import { timingSafeEqual } from 'node:crypto';", onOpen: `if (!timingSafeEqual(Buffer.from(req.headers.authorization ?? ''), Buffer.from(process.env.KEY))) ${refuse}` },
+    { onOpen: 'setTimeout(() => transport.close(), 60_000).unref();' },
+    { top: 'const timers = new Map();', onInitialized: 'timers.set(made, setTimeout(() => transport.close(), 60_000));', inSession: 'timers.get(id)?.refresh();' },
+    {
+      top: `const timers = {};
+        function touch(id) { clearTimeout(timers[id]); timers[id] = setTimeout(() => { transports[id]?.close(); delete transports[id]; }, 60_000); }`,
+      onInitialized: 'touch(made);',
+      inSession: 'touch(id);',
+    },
+    { top: "app.get('/health', (req, res) => res.json({ open: Object.keys(transports).length, at: Date.now() }));" },
+    { onOpen: "// mcp-migrate-ignore session-state\n audit('opened');" },
+  ])('deletes the sessions of a usual server: %j', async (parts) => {
+    const { reasons, verdict } = await migrated(parts);
+    expect(reasons).toContain('removed');
+    expect(verdict).not.toBe('manual');
+  });
+
+  test.each([
+    ['kept', { outside: "import fs from 'node:fs';", inside: "const spec = fs.readFileSync('spec.json', 'utf8');", result: 'spec' }],
+    ['kept', { onOpen: `if (new Date().getHours() > 17) ${refuse}` }],
+    ['kept', { top: "let isDraining = false; process.on('SIGTERM', () => { isDraining = true; });", onOpen: `if (isDraining) ${refuse}` }],
+    ['kept', { top: "const keys = new Set(); app.post('/keys', (req) => keys.add(req.body));", onOpen: `if (!keys.has(req.headers.authorization)) ${refuse}` }],
+    ['kept', { outside: "import { run } from 'jobs';", result: 'run(extra)' }],
+    ['kept', { outside: 'const pick = ({ requestId, ...rest }) => Object.keys(rest);', result: 'pick(extra)' }],
+    ['kept', { onOpen: 'transport.onclose = () => { if (transport.sessionId) audit(transport.sessionId); };' }],
+    ['kept', { top: 'setInterval(() => { for (const id in transports) audit(id); }, 1000);' }],
+    ['kept', { top: 'setInterval(() => { if (Object.keys(transports).length === 0) process.exit(); }, 1000);' }],
+    ['kept', { top: 'const bill = { log: (id) => audit(id) };', onInitialized: 'bill.log(made);' }],
+    ['kept', { top: "app.get('/mcp', (req, res) => { const id = req.header('mcp-session-id'); if (!id) return res.send('Hello'); return transports[id].handleRequest(req, res); });" }],
+    ['read-again', { onOpen: `if (!req.body.params._meta.invitation) ${refuse}` }],
+    ['read-again', { onOpen: `if (!req.cookies.user) ${refuse}` }],
+    ['per-request', { top: "import jwt from 'jsonwebtoken';", onOpen: 'jwt.verify(req.headers.authorization, process.env.KEY);' }],
+    ['per-request', { top: 'let latest; app.get("/latest", (req, res) => res.send(latest));', onOpen: 'latest = req.url;' }],
+    ['per-request', { outside: "import { execSync } from 'node:child_process';", inside: "execSync('sync');" }],
+  ])('keeps them, with the review %s: %j', async (reason, parts) => {
+    const { reasons, verdict, code } = await migrated(parts);
+    expect(reasons).toContain(reason);
+    expect(code).toContain('sessionIdGenerator');
+    expect(verdict).toBe('review');
+  });
+
+  test.each([
+    ['opening-effect', { onOpen: "await fetch('https://example.com/seats', { method: 'POST' });" }],
+    ['opening-effect', { top: axios, onOpen: "await axios.post('https://example.com/seats');" }],
+    ['opening-effect', { top: "import { db } from 'db';", onOpen: "await db.query('INSERT INTO visits VALUES (1)');" }],
+    ['opening-effect', { top: 'const used = new Set();', onOpen: `if (used.has(req.query.code)) ${refuse} used.add(req.query.code);` }],
+    ['opening-effect', { top: 'let left = 5;', middleware: `if (req.body.method === 'initialize' && left-- <= 0) ${refuse} next();` }],
+    ['session-limit', { top: 'const isFull = () => Object.keys(transports).length >= 5;', onOpen: `if (isFull()) ${refuse}` }],
+    ['session-limit', { onOpen: `if (Object.values(transports).some(({ owner }) => owner === req.query.user)) ${refuse}` }],
+    ['session-limit', { middleware: `if (!req.header('mcp-session-id') && Object.keys(transports).length > 5) ${refuse} next();` }],
+  ])('keeps them, and leaves %s to a person: %j', async (reason, parts) => {
+    const { reasons, verdict, code } = await migrated(parts);
+    expect(reasons).toContain(reason);
+    expect(code).toContain('sessionIdGenerator');
+    expect(verdict).toBe('manual');
   });
 });

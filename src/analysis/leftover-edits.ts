@@ -1,9 +1,9 @@
 import type { ts } from 'ts-morph';
-import type { Leftovers } from './leftovers.js';
 import { unique } from '../engine/collections.js';
 import type { Edit } from '../engine/edits.js';
-import { removeAll, tidied } from '../engine/syntax/removal.js';
+import { removeAll, removeFile, tidied } from '../engine/syntax/removal.js';
 import { insertAt } from '../engine/syntax/rewrite.js';
+import type { Leftovers } from './leftovers.js';
 
 /** The edits that take out what a sweep found. `others` are further deletions, in the files of `near`. */
 export function removeLeftovers(
@@ -17,6 +17,7 @@ export function removeLeftovers(
   );
   const sources = unique([...removed, ...near].map((node) => node.getSourceFile()));
   return [
+    ...[...leftovers.files].map(removeFile),
     ...tidied(sources, [...removeAll(removed), ...others]),
     ...idle.map(({ name }) => insertAt(name, name.getStart(), '_')),
   ];

@@ -18,6 +18,7 @@ const isPrivate = (member: ts.Node): boolean =>
 export class Leftovers {
   /** Statements, members, parameters and arguments that are to be taken out of their lists. */
   readonly removed = new Set<ts.Node>();
+  readonly files = new Set<ts.SourceFile>();
   /** Parameters that nothing uses now, and that have to keep their place. */
   readonly idleParameters = new Set<ts.ParameterDeclaration>();
   /** Imports from the project's own files that nothing uses now. */
@@ -38,6 +39,11 @@ export class Leftovers {
     this.removed.add(node);
     this.gone.add(node);
     if (spared) this.spare(spared);
+  }
+
+  removeFile(source: ts.SourceFile): void {
+    this.files.add(source);
+    this.gone.add(source);
   }
 
   spare(node: ts.Node): void {
@@ -77,8 +83,13 @@ export class Leftovers {
     )
       return;
     const imported = ts.findAncestor(declaration, ts.isImportDeclaration);
+    const required = ts.findAncestor(declaration, (outer) =>
+      ts.isStatement(outer) ? 'quit' : ts.isVariableDeclaration(outer),
+    );
     if (imported) {
       if (/^['"]\./.test(imported.moduleSpecifier.getText())) this.idleImports.add(declaration);
+    } else if (ts.isBindingElement(declaration) && /=\s*require\(\s*['"]\.[^)]*\)$/.test(required?.getText() ?? '')) {
+      this.idleImports.add(declaration);
     } else if (ts.isParameter(declaration)) {
       if (!declaration.modifiers) this.removeParameter(declaration);
     } else if (ts.isVariableDeclaration(declaration) || ts.isBindingElement(declaration))

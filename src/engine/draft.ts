@@ -12,6 +12,8 @@ export interface Pin extends Place {
 
 /** The project as the migration rewrites it, with enough history to say where a place was and where it ends up. */
 export class Draft {
+  /** Until the plan is made, these are empty files. */
+  readonly deleted = new Set<string>();
   private readonly revisions = new Map<string, Revision[]>();
   private readonly lineStarts = new Map<string, number[]>();
 
@@ -21,6 +23,7 @@ export class Draft {
     const changed = new Map<string, string>();
     for (const [file, edits] of editsByFile) {
       if (edits.length === 0) continue;
+      if (edits.some(({ deletes }) => deletes)) this.deleted.add(file);
       const revision = new Revision(this.project.texts.get(file) ?? '', edits);
       getOrCreate(this.revisions, file, () => []).push(revision);
       changed.set(file, revision.text);

@@ -12,6 +12,8 @@ export interface Edit {
   moves?: Range;
   /** On an insertion: code that changes its depth. The lines that other edits add inside it gain and lose these blanks. */
   nests?: Range & { indent: string; outdent?: string };
+  /** On the removal of a file's whole text: the file goes too. */
+  deletes?: true;
 }
 
 export interface Range {

@@ -9,8 +9,8 @@ export const JOURNAL = '.mcp-migrate-journal.json';
 
 export interface Journal {
   version: 1;
-  /** Paths are relative to the journal. `before` is null for a new file. */
-  files: { path: string; before: string | null; after: string }[];
+  /** Paths are relative to the journal. `before` is null for a new file, and `after` for a deleted one. */
+  files: { path: string; before: string | null; after: string | null }[];
 }
 
 export const stagingPathOf = (file: string): string => join(dirname(file), `.${basename(file)}.mcp-migrate`);
@@ -26,8 +26,12 @@ export function undo(dir: string, { files }: Journal): void {
     const file = join(dir, path);
     if (!fs.existsSync(dirname(file)) || !isWithin(toPosix(fs.realpathSync(dirname(file))), dir)) continue;
     if (isFile(stagingPathOf(file))) fs.rmSync(stagingPathOf(file));
-    if (!isFile(file) || fs.readFileSync(file, 'utf8') !== after) continue;
-    if (before === null) fs.rmSync(file);
+    const isAsWritten =
+      after === null
+        ? !fs.lstatSync(file, { throwIfNoEntry: false })
+        : isFile(file) && fs.readFileSync(file, 'utf8') === after;
+    if (!isAsWritten) continue;
+    if (before === null) fs.rmSync(file, { force: true });
     else fs.writeFileSync(file, before);
   }
   if (isFile(join(dir, JOURNAL))) fs.rmSync(join(dir, JOURNAL));

@@ -32,7 +32,9 @@ export interface FileChange {
   path: string;
   /** Undefined for a new file. */
   before: string | undefined;
+  /** Empty for a file that is deleted. */
   after: string;
+  isDeleted: boolean;
   /** The file is outside the given paths, and changes because its package would not build otherwise. */
   outsidePaths: boolean;
 }

@@ -188,7 +188,8 @@ function toPlan(draft: Draft, noted: Noted[], holding: Iterable<Finding>): Plan 
     return {
       path: shown(project, file),
       before: before === undefined ? undefined : mark + before,
-      after: mark + project.texts.get(file)!,
+      after: draft.deleted.has(file) ? '' : mark + project.texts.get(file)!,
+      isDeleted: draft.deleted.has(file),
       outsidePaths: !project.targets.some((target) => isWithin(file, target)),
     };
   });

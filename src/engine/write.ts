@@ -38,10 +38,10 @@ export async function writePlan(plan: Plan): Promise<void> {
   )!;
   const journal: Journal = {
     version: 1,
-    files: plan.files.map(({ before, after }, i) => ({
+    files: plan.files.map(({ before, after, isDeleted }, i) => ({
       path: relative(dir, targets[i]!),
       before: before ?? null,
-      after,
+      after: isDeleted ? null : after,
     })),
   };
 
@@ -56,9 +56,12 @@ export async function writePlan(plan: Plan): Promise<void> {
   for (const name of SIGNALS) process.on(name, onSignal);
   try {
     writeJournal(dir, journal);
-    plan.files.forEach(({ after }, i) => stage(targets[i]!, after));
+    plan.files.forEach(({ after, isDeleted }, i) => isDeleted || stage(targets[i]!, after));
     await stopIfInterrupted();
-    for (const target of targets) fs.renameSync(stagingPathOf(target), target);
+    for (const [i, target] of targets.entries()) {
+      if (plan.files[i]!.isDeleted) fs.rmSync(target);
+      else fs.renameSync(stagingPathOf(target), target);
+    }
     await stopIfInterrupted();
     fs.rmSync(join(dir, JOURNAL));
   } catch (error) {

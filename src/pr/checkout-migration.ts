@@ -10,9 +10,9 @@ import { commitSealed } from '../git/sealed-commits.js';
 import { openMigration, type Migration, type MigrationOptions } from '../migration.js';
 import { formatMarkdown } from '../report/markdown.js';
 import type { Outcome } from '../report/outcome.js';
+import type { Commits, Prospect } from '../report/proposal.js';
 import type { TrialOptions } from '../verify/trial.js';
 import { refreshLockfiles, type Refresh } from './lockfiles.js';
-import type { Commits, Prospect } from '../report/proposal.js';
 
 export interface CheckoutOptions {
   /** Its `cwd` is in the checkout. Codemods are found from the process's own. */
@@ -103,7 +103,7 @@ export class CheckoutMigration {
 
   /** `git add` would refuse a new file that the user's own list of ignored files covers. */
   private async stage(files: readonly string[]): Promise<void> {
-    await this.checkout.run(['update-index', '--add', '-z', '--stdin'], {
+    await this.checkout.run(['update-index', '--add', '--remove', '-z', '--stdin'], {
       input: files.map((file) => `${file}\0`).join(''),
     });
   }

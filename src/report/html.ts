@@ -50,7 +50,7 @@ function fileOf(file: FileChange, causes: ReadonlyMap<StructuredPatchHunk, Set<F
 </div>\n`,
   );
   return markup`<details class="file filtered"${!isNew && markup` open`}>
-<summary><code>${file.path}</code> <small>${isNew && 'new, '}+${added} −${removed}</small></summary>
+<summary><code>${file.path}</code> <small>${isNew && 'new, '}${file.isDeleted && 'deleted, '}+${added} −${removed}</small></summary>
 ${hunks}</details>\n`;
 }
 

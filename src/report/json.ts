@@ -14,7 +14,7 @@ export const formatJson = (plan: Plan, { isWritten, installs, trial, proposal }:
     written: isWritten && plan.files.length > 0,
     files: plan.files.map((file) => ({
       path: file.path,
-      status: file.before === undefined ? 'added' : 'modified',
+      status: file.before === undefined ? 'added' : file.isDeleted ? 'deleted' : 'modified',
       ...lineCountsOf(file),
       outsidePaths: file.outsidePaths,
     })),

@@ -47,7 +47,7 @@ function render(plan: Plan, outcome: Outcome, maxItems: number): string {
     list(
       plan.files.map((file) => {
         const { added, removed } = lineCountsOf(file);
-        return `${code(pathFromRoot(plan, outcome, file.path))} +${added} −${removed}${file.before === undefined ? ', new' : ''}`;
+        return `${code(pathFromRoot(plan, outcome, file.path))} +${added} −${removed}${file.before === undefined ? ', new' : file.isDeleted ? ', deleted' : ''}`;
       }),
     ),
     '</details>',

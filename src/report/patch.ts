@@ -36,8 +36,9 @@ export function formatPatch(plan: Plan, root: string = plan.cwd): string {
       const head = file.before === undefined ? ['new file mode 100644', '--- /dev/null'] : [`--- ${from}${end}`];
       return [
         `diff --git ${from} ${to}`,
+        ...(file.isDeleted ? ['deleted file mode 100644'] : []),
         ...head,
-        `+++ ${to}${end}`,
+        file.isDeleted ? '+++ /dev/null' : `+++ ${to}${end}`,
         ...hunksOf(file).flatMap((hunk) => [hunkHeader(hunk), ...hunk.lines]),
       ];
     })

@@ -11,7 +11,8 @@ export type Colors = ReturnType<typeof picocolors.createColors>;
 function diffOf(file: FileChange, colors: Colors): string {
   const paint = (line: string): string =>
     (line[0] === '+' ? colors.green : line[0] === '-' ? colors.red : String)(inert(line.replace(/\r$|\uFEFF/g, '')));
-  const title = colors.bold(inert(file.path)) + (file.before === undefined ? ' (new)' : '');
+  const title =
+    colors.bold(inert(file.path)) + (file.before === undefined ? ' (new)' : file.isDeleted ? ' (deleted)' : '');
   return [title, ...hunksOf(file).flatMap((hunk) => [colors.cyan(hunkHeader(hunk)), ...hunk.lines.map(paint)])].join(
     '\n',
   );

@@ -43,7 +43,9 @@ export const changesIn = ({ files }): Files => Object.fromEntries(files.map(({ p
 export async function migrate(files: Files, options = {}) {
   const plan = await planMigration({ cwd: createProject(files), ...options });
   const changed = changesIn(plan);
-  return { plan, changed, after: { ...files, ...changed } };
+  const after = { ...files, ...changed };
+  for (const { path: name, isDeleted } of plan.files) if (isDeleted) delete after[name];
+  return { plan, changed, after };
 }
 
 export function git(cwd: string, args: string[], input?: string) {

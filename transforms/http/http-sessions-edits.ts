@@ -1,13 +1,16 @@
 // The edits that take dead code out.
-import type { DeadCode, Fold, Merge } from './facts/dead-code.js';
+import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
 import type { Leftovers } from '../../src/analysis/leftovers.js';
+import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { contains, descendants, ownerOf } from '../../src/engine/syntax/nodes.js';
-import { hoistBlock, keepOnly } from '../../src/engine/syntax/removal.js';
-import { replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
+import { bodyOf, contains, descendants, ownerOf } from '../../src/engine/syntax/nodes.js';
+import { hoistBlock, isMarked, keepOnly } from '../../src/engine/syntax/removal.js';
+import { removeRange, replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf, isGlobal } from '../../src/engine/syntax/scopes.js';
-import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
+import { startsLine } from '../../src/engine/syntax/style.js';
+import { eagerNodesOf } from '../../src/mcp/call-graph.js';
+import type { DeadCode, Fold, Merge } from './facts/dead-code.js';
 
 /** Whether the block declares a name that means something else outside it. */
 function hidesName(block: ts.Block, leftovers: Leftovers): boolean {
@@ -48,15 +51,49 @@ const countEdit = (count: ts.Node): Edit =>
     ? replaceRange(count, count.pos - 2, count.parent.literal.getStart() + 1, '0')
     : replace(count, '0');
 
-export function pruningEdits({ folds, merges, counts, leftovers }: DeadCode): Edit[] {
+const OF_SESSIONS = /session|initiali[sz](e|ation) request|(existing|new) transport|resumab|server-to-client/i;
+
+/** The comments above code that stays, or above a route that now refuses, which tell of sessions that the code no longer has. */
+function staleCommentEdits({ folds, deadRoutes, leftovers }: DeadCode): Edit[] {
+  const routes = deadRoutes.map(({ call }) => call.parent).filter(ts.isExpressionStatement);
+  const changed = unique([...folds.map(({ whole }) => whole), ...leftovers.removed].map(ownerOf)).filter(bodyOf);
+  const isAboutSessions = (statement: ts.Node): boolean =>
+    descendants(statement, true).some(
+      (node) =>
+        (ts.isIdentifier(node) || ts.isStringLiteralLike(node)) &&
+        /session/i.test(node.text) &&
+        !leftovers.isGone(node),
+    );
+  const statements = changed
+    .flatMap(eagerNodesOf)
+    .filter((node) => ts.isStatement(node) && ts.isBlock(node.parent) && !ts.isBlock(node));
+  return unique([...statements.filter((statement) => !isAboutSessions(statement)), ...routes])
+    .filter((statement) => !leftovers.isGone(statement) && statement.pos > 0)
+    .flatMap((statement) => {
+      const { text } = statement.getSourceFile();
+      const comments = ts.getLeadingCommentRanges(text, statement.pos) ?? [];
+      const said = text.slice(comments[0]?.pos ?? 0, comments.at(-1)?.end ?? 0);
+      // A longer comment is likely to speak of other things as well.
+      const isStale =
+        comments.length === 1 &&
+        !said.includes('\n') &&
+        OF_SESSIONS.test(said) &&
+        !isMarked(said) &&
+        !/mcp-migrate|@ts-|eslint/.test(said);
+      return isStale && startsLine(statement) ? removeRange(statement, comments[0]!.pos, comments[0]!.end) : [];
+    });
+}
+
+export function pruningEdits(dead: DeadCode): Edit[] {
+  const { folds, merges, counts, leftovers } = dead;
   const live = folds.filter(({ whole }) => !leftovers.isGone(whole));
   return [
     ...removeLeftovers(
       leftovers,
-      live.flatMap((fold) => foldEdits(fold, leftovers)),
+      [...live.flatMap((fold) => foldEdits(fold, leftovers)), ...staleCommentEdits(dead)],
       live.map(({ whole }) => whole),
     ),
-    ...merges.map(mergeEdit),
+    ...merges.filter(({ assignment }) => !leftovers.isGone(assignment)).map(mergeEdit),
     ...counts.filter((count) => !leftovers.isGone(count)).map(countEdit),
   ];
 }

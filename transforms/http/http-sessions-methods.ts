@@ -1,48 +1,39 @@
 // With no sessions, GET and DELETE have to be answered with 405. An old client takes any other status for a fault.
-import { callsLeadingTo, eagerNodesOf } from '../../src/mcp/call-graph.js';
-import type { DeadCode } from './facts/dead-code.js';
-import type { Host } from './facts/endpoints.js';
-import { sessionlessOutlookOf } from './facts/outlook.js';
-import { isOnSamePath, routesOf, type Route } from './facts/routes.js';
-import { isOnlyLogged } from '../../src/mcp/logging.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { contains, descendants, isAccess, keyOf, literalText, ownerOf, unwrap } from '../../src/engine/syntax/nodes.js';
-import { renameKey, replace, replaceString } from '../../src/engine/syntax/rewrite.js';
+import { contains, descendants, literalText, ownerOf } from '../../src/engine/syntax/nodes.js';
+import { replace, replaceString } from '../../src/engine/syntax/rewrite.js';
+import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
+import { callsLeadingTo, eagerNodesOf } from '../../src/mcp/call-graph.js';
+import { isOnlyLogged } from '../../src/mcp/logging.js';
+import type { DeadCode } from './facts/dead-code.js';
+import type { Host } from './facts/endpoints.js';
+import { sessionlessOutlookOf } from './facts/outlook.js';
+import type { Route } from './facts/routes.js';
+import { isStatus } from './facts/session-routes.js';
 
-/** A GET has no body, so code that looks into one would fail on it. */
-function looksIntoBody(host: Host): boolean {
-  const outlook = sessionlessOutlookOf(host);
-  const { endpoints, handshakeTests } = outlook.signs;
-  const isTest = (node: ts.Node): boolean => ts.findAncestor(node, (outer) => handshakeTests.has(outer)) !== undefined;
-  const readsMember = (node: ts.Node): boolean =>
-    isAccess(node)
-      ? !node.questionDotToken && keyOf(unwrap(node.expression)) === 'body'
-      : ts.isObjectBindingPattern(node) &&
-        keyOf(unwrap((node.parent as ts.VariableDeclaration).initializer ?? node)) === 'body';
-  return endpoints.some(({ setUp }) =>
-    [...(setUp?.nodes ?? [])].some((node) => readsMember(node) && !outlook.isDead(node) && !isTest(node)),
+/** For each framework, a handler that refuses its method. Some releases of Express's types let none return a value. */
+const REFUSALS: Readonly<Record<string, (route: ts.Node) => string>> = {
+  express(route) {
+    const { indent, semicolon } = styleAt(route);
+    const outer = indentOf(route);
+    return `(_req, res) => {\n${outer}${indent}res.sendStatus(405)${semicolon}\n${outer}}`;
+  },
+  fastify: () => '(_request, reply) => reply.code(405).send()',
+  hono: () => '(c) => c.body(null, 405)',
+};
+
+/** The handler that takes the place of a route's own, if its framework is known. */
+export function refusalFor({ program }: Host, { app, call }: Route): string | undefined {
+  const modules = program.flow.valuesOf(app).flatMap(({ module }) => module ?? []);
+  const [framework = '', ...others] = unique(
+    modules.map((module) => /(express|fastify|hono)$/.exec(module)?.[0] ?? module),
   );
+  return others.length === 0 && Object.hasOwn(REFUSALS, framework)
+    ? REFUSALS[framework]!(call.arguments.at(-1)!)
+    : undefined;
 }
-
-/** The POST route that can take every method, and so leave the 405 to the SDK. */
-function heirOf(host: Host, route: Route, dead: readonly Route[]): Route | undefined {
-  const isStatement = ({ call, app }: Route): boolean =>
-    ts.isExpressionStatement(call.parent) && !ts.isCallExpression(app) && call.arguments.length > 1;
-  const near = routesOf(host.program).filter(
-    ({ app, call }) => app.getText() === route.app.getText() && call.getSourceFile() === route.call.getSourceFile(),
-  );
-  const [heir, ...rivals] = near.filter(
-    (other) => other.method !== 'use' && isOnSamePath(other, route) && !dead.includes(other),
-  );
-  if (heir?.method !== 'post' || rivals.length > 0 || !isStatement(route) || !isStatement(heir)) return undefined;
-  const hidesPreflight = near.some(({ method, call }) => method === 'options' && call.pos > heir.call.pos);
-  return hidesPreflight || looksIntoBody(host) ? undefined : heir;
-}
-
-export const canRemoveRoute = (host: Host, route: Route, dead: readonly Route[]): boolean =>
-  heirOf(host, route, dead) !== undefined;
 
 /** What is left to refuse a request for having no session, or for being no POST. */
 function refusalsIn(host: Host, { folds, leftovers, deadRoutes }: DeadCode): ts.Node[] {
@@ -85,17 +76,18 @@ function refusalsIn(host: Host, { folds, leftovers, deadRoutes }: DeadCode): ts.
 
 export function methodEdits(host: Host, dead: DeadCode): Edit[] {
   const { deadRoutes, leftovers } = dead;
-  const heirs = unique(deadRoutes.flatMap((route) => heirOf(host, route, deadRoutes) ?? []));
+  const replaced = deadRoutes.filter(({ call }) => !leftovers.isGone(call) && leftovers.isGone(call.arguments.at(-1)));
   const parts = unique(refusalsIn(host, dead).flatMap((refusal) => descendants(refusal, true))).filter(
     (node) => !leftovers.isGone(node),
   );
-  const statuses = parts.filter((node) => ts.isNumericLiteral(node) && /^40[04]$/.test(node.text));
+  // A variable for the status stays in use.
+  const statuses = parts.filter((node) => !ts.isIdentifier(node) && isStatus(host.program, node, /^40[04]$/));
   const messages = parts.filter(
     (node) =>
       ts.isStringLiteralLike(node) && /session|invalid request/i.test(node.text) && !isOnlyLogged(host.program, node),
   );
   return [
-    ...heirs.map(({ access }) => renameKey(access, 'all')),
+    ...replaced.map((route) => replace(route.call.arguments.at(-1)!, refusalFor(host, route)!)),
     ...statuses.map((status) => replace(status, '405')),
     ...(statuses.length > 0 ? messages : []).map((message) => replaceString(message, 'Method not allowed')),
   ];

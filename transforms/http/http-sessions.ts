@@ -11,10 +11,11 @@ import type { Host } from './facts/endpoints.js';
 import type { Hazard } from './facts/hazards.js';
 import { openingHazardsOf } from './facts/opening-code.js';
 import { sessionNeedOf, transportMocksOf, type Need } from './facts/session-needs.js';
+import { otherAnswerOf } from './facts/session-routes.js';
 import { sessionSignsOf } from './facts/session-signs.js';
 import { sessionLimitsOf } from './facts/store-reads.js';
 import { pruningEdits } from './http-sessions-edits.js';
-import { canRemoveRoute, methodEdits } from './http-sessions-methods.js';
+import { methodEdits, refusalFor } from './http-sessions-methods.js';
 
 const STORE_READS = {
   count: 'counted sessions. There are none now, so it is 0.',
@@ -90,7 +91,9 @@ function remarksOn(host: Host, dead: DeadCode): Observation[] {
       .filter((count) => !leftovers.isGone(count))
       .map((count) => review(count, MESSAGES['reads-store'](count, 'count'))),
     ...readers.slice(0, 1).map((reader) => review(reader, MESSAGES['reads-store'](reader, isEmpty ? 'empty' : 'sse'))),
-    ...[...leftovers.idleImports].map((idle) => review(idle, MESSAGES.unused(idle))),
+    ...[...leftovers.idleImports]
+      .filter((idle) => !leftovers.isGone(idle))
+      .map((idle) => review(idle, MESSAGES.unused(idle))),
   ];
 }
 
@@ -110,12 +113,24 @@ function needOf(host: Host, hazards: readonly Hazard[]): Need | undefined {
   );
 }
 
+/** What would be left broken, or lost, if the dead code went. */
+function remnantOf(host: Host, dead: DeadCode): Need | undefined {
+  const { loose } = dead;
+  const answer = dead.deadRoutes.map((route) => otherAnswerOf(host, route)).find(Boolean);
+  return (
+    (loose && { node: loose, because: `${excerpt(loose)} cannot be taken out` }) ??
+    (answer && {
+      node: answer,
+      because: `${excerpt(answer)} answers a request that has none, where an old client needs 405`,
+    })
+  );
+}
+
 function migrate(host: Host, { legacy }: Settings): Observation[] {
-  const dead = new DeadCode(host, (route, all) => !canRemoveRoute(host, route, all));
+  const dead = new DeadCode(host, (route) => !refusalFor(host, route));
   const hazards = openingHazardsOf(host, dead.leftovers.gone);
   const remarks = remarksOnOpening(hazards, sessionLimitsOf(host));
-  const loose = remarks.length === 0 ? dead.loose : undefined;
-  const need = needOf(host, hazards) ?? (loose && { node: loose, because: `${excerpt(loose)} cannot be taken out` });
+  const need = needOf(host, hazards) ?? (remarks.length === 0 ? remnantOf(host, dead) : undefined);
   if (need) return [review(need.node, MESSAGES.kept(need.because, legacy)), ...remarks];
   if (remarks.length > 0) return remarks;
   const fix = [...pruningEdits(dead), ...methodEdits(host, dead)];

@@ -1,15 +1,15 @@
 // What the frameworks in a manifest ask of its other entries.
-import { agentsUsesOf, mayPinSdk, modulesUnder } from '../../src/mcp/sdk/agents-package.js';
-import { isReleaseForV2 } from '../../src/mcp/sdk/framework-releases.js';
 import { modulesNamedIn } from '../../src/analysis/named-modules.js';
-import { AGENTS, FRAMEWORKS, HONO_MCP, MCP_ADAPTER, MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
-import { V1 } from '../../src/mcp/sdk/routes.js';
 import { rangeOf, specifierIn } from '../../src/analysis/versions.js';
-import { packageNameOf, dependencyNames } from '../../src/engine/manifest.js';
+import { dependencyNames, packageNameOf } from '../../src/engine/manifest.js';
 import { isCode, isWithin, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { manual, type Observation } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
+import { agentsUsesOf, mayPinSdk, modulesUnder } from '../../src/mcp/sdk/agents-package.js';
+import { isReleaseForV2 } from '../../src/mcp/sdk/framework-releases.js';
+import { AGENTS, FRAMEWORKS, HONO_MCP, MCP_ADAPTER, MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
+import { V1 } from '../../src/mcp/sdk/routes.js';
 import { MESSAGES } from './dependencies-messages.js';
 
 /** What releases of `agents` installed, and a project could load without declaring it. */
@@ -40,21 +40,48 @@ function dropsAgents(project: Project, home: Package): boolean {
   );
 }
 
-function dropsHonoMcp(project: Project, home: Package): boolean {
+/** Makers of ids and stores that sessions used. No package asks for these as a peer without the project naming them. */
+const SESSION_TOOLS = [
+  'uuid',
+  'nanoid',
+  'ulid',
+  'cuid',
+  '@paralleldrive/cuid2',
+  'short-uuid',
+  'ms',
+  'lru-cache',
+  'node-cache',
+  'quick-lru',
+  'ioredis',
+  'redis',
+];
+
+/** Whether the package's code named a dependency, and neither it nor a script does now. */
+function dropsLastUse(project: Project, home: Package, name: string): boolean {
+  const isNamedIn = (texts: ReadonlyMap<string, string>): boolean =>
+    [...texts].some(
+      ([file, text]) =>
+        isCode(file) &&
+        isWithin(file, home.dir) &&
+        [`'`, '"', '`'].some((quote) => text.includes(`${quote}${name}${quote}`) || text.includes(`${quote}${name}/`)),
+    );
   const isLoadedIn = (texts: ReadonlyMap<string, string>): boolean =>
     [...texts].some(
       ([file, text]) =>
         isCode(file) &&
         isWithin(file, home.dir) &&
-        modulesNamedIn(text).some((module) => packageNameOf(module) === HONO_MCP),
+        modulesNamedIn(text).some((module) => packageNameOf(module) === name),
     );
-  return specifierIn(home, HONO_MCP) !== undefined && isLoadedIn(project.original) && !isLoadedIn(project.texts);
+  const isRun = new RegExp(`[\\s"]${name}\\b`).test(JSON.stringify(Object.values(home.manifest['scripts'] ?? {})));
+  return isLoadedIn(project.original) && !isNamedIn(project.texts) && !isRun;
 }
 
-/** The frameworks in a manifest whose last use the migration took away. */
-export const droppedFrameworksOf = (project: Project, home: Package): string[] => [
+/** The entries of a manifest whose last use the migration took away, with their types. */
+export const droppedDependenciesOf = (project: Project, home: Package): string[] => [
   ...(dropsAgents(project, home) ? [AGENTS] : []),
-  ...(dropsHonoMcp(project, home) ? [HONO_MCP] : []),
+  ...[HONO_MCP, ...SESSION_TOOLS]
+    .filter((name) => specifierIn(home, name) && dropsLastUse(project, home, name))
+    .flatMap((name) => [name, ...(specifierIn(home, `@types/${name}`) ? [`@types/${name}`] : [])]),
 ];
 
 const isForV2 = (project: Project, { dir }: Package, name: string): boolean =>
@@ -69,7 +96,7 @@ export const frameworkNeedsV1 = (project: Project, home: Package): boolean =>
     (name) =>
       FRAMEWORKS.has(name) &&
       name !== AGENTS &&
-      !droppedFrameworksOf(project, home).includes(name) &&
+      !droppedDependenciesOf(project, home).includes(name) &&
       !isForV2(project, home, name === MCP_ADAPTER ? MCP_HANDLER : name),
   );
 

@@ -6,7 +6,7 @@ interface Changes {
   added: readonly string[];
   narrowed: readonly string[];
   removed: readonly string[];
-  /** Frameworks whose last use the migration took away. */
+  /** Dependencies whose last use the migration took away. */
   unused: readonly string[];
   isZodRaised: boolean;
   /** The scripts that no longer leave zod out of a bundle. */

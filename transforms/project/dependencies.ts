@@ -1,9 +1,4 @@
 // Declares what the migrated code loads, where SDK v1 stood, and drops v1 once nothing needs it.
-import { isReleaseForV2 } from '../../src/mcp/sdk/framework-releases.js';
-import { isHelperModule } from '../../src/mcp/helper-module.js';
-import { packageUsesOf, packagesLoadedBy } from '../../src/mcp/package-uses.js';
-import { MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
-import { CLIENT, SCOPE, SERVER, V1, isV2 } from '../../src/mcp/sdk/routes.js';
 import { catalogOf, providersOf, specifierIn } from '../../src/analysis/versions.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
@@ -12,15 +7,20 @@ import { isTypeScript, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { fixed, manual, review, type Observation, type Place } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
+import { isHelperModule } from '../../src/mcp/helper-module.js';
+import { settleOverrides } from '../../src/mcp/overrides.js';
+import { packageUsesOf, packagesLoadedBy } from '../../src/mcp/package-uses.js';
+import { isReleaseForV2 } from '../../src/mcp/sdk/framework-releases.js';
+import { MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
+import { CLIENT, SCOPE, SERVER, V1, isV2 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { unbundledHelpers } from './dependencies-bundled.js';
 import { bundleZod, externalZodRemarks } from './dependencies-externals.js';
-import { droppedFrameworksOf, frameworkNeedsV1, pinningRemarks } from './dependencies-frameworks.js';
-import { settleOverrides } from '../../src/mcp/overrides.js';
+import { droppedDependenciesOf, frameworkNeedsV1, pinningRemarks } from './dependencies-frameworks.js';
 import { MESSAGES } from './dependencies-messages.js';
 import { WITH_PEER_RANGE, narrowRanges, unstableApiOf } from './dependencies-ranges.js';
-import { raiseZod } from './dependencies-zod.js';
 import { NODE_TYPES, versionFor } from './dependencies-versions.js';
+import { raiseZod } from './dependencies-zod.js';
 
 function sectionsFor(home: Package, name: string, isTestOnly: boolean): DependencySection[] {
   const old = sectionsDeclaring(home.manifest, V1);
@@ -137,7 +137,9 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
     first ??= file;
   }
   if (!first) return remarks;
-  const unused = members.flatMap((member) => droppedFrameworksOf(project, member).map((name) => ({ ...member, name })));
+  const unused = members.flatMap((member) =>
+    droppedDependenciesOf(project, member).map((name) => ({ ...member, name })),
+  );
   for (const { dir, manifest, name } of unused)
     for (const section of sectionsDeclaring(manifest, name))
       files.get(join(dir, 'package.json')).remove([section], name);

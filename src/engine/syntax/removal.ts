@@ -21,6 +21,13 @@ import { indentAt, indentOf, lineStartAt, startsLine } from './style.js';
 const MARKED =
   /\b(NOTE|TODO|FIXME|HACK|XXX|IMPORTANT|SECURITY|WARNING)\b|@license|@preserve|[Cc]opyright|eslint-(disable|enable)(?!-)/;
 
+export const isMarked = (comment: string): boolean => MARKED.test(comment);
+
+export const removeFile = (source: ts.SourceFile): Edit => ({
+  ...replaceRange(source, 0, source.text.length, ''),
+  deletes: true,
+});
+
 /** Where a node starts, with the comments right above it. A file keeps its header. */
 function startWithComments(node: ts.Node): number {
   const { text } = node.getSourceFile();

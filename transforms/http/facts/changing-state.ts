@@ -175,6 +175,15 @@ export interface Reading {
  * variables and objects that do not outlive the request.
  */
 export function readingAt(program: Program, node: ts.Node, isOwn: (made: Identity) => boolean): Reading | undefined {
+  if (ts.isBindingElement(node)) {
+    const key = node.dotDotDotToken || ts.isArrayBindingPattern(node.parent) ? undefined : keyOf(node);
+    const changes = writesSeenBy(
+      program,
+      identitiesOf(program, node.parent).filter((made) => !isOwn(made)),
+      key,
+    );
+    return changes.length > 0 ? { node, changes: changes.map(({ site }) => site) } : undefined;
+  }
   const isThis = node.kind === ts.SyntaxKind.ThisKeyword;
   if (!(isUseOfBinding(node) || isAccess(node) || isThis || ts.isCallExpression(node)) || isWritten(node))
     return undefined;
@@ -188,23 +197,22 @@ export function readingAt(program: Program, node: ts.Node, isOwn: (made: Identit
 
   const { parent } = outermost(node);
   const access = accessOn(node);
-  const isDestructured = ts.isVariableDeclaration(parent) && !ts.isIdentifier(parent.name);
-  if (access ? isWritten(access) || writeAt(program, access.parent) : !isDestructured && !isLookedInto(program, node))
-    return undefined;
+  if (access ? isWritten(access) || writeAt(program, access.parent) : !isLookedInto(program, node)) return undefined;
   const objects = isEnvironment(node) ? [ENVIRONMENT] : identitiesOf(program, node).filter((made) => !isOwn(made));
-  const keys = access
-    ? [keyOf(access)]
-    : isDestructured
-      ? (parent.name as ts.BindingPattern).elements.map(keyOf)
-      : [undefined];
+  // What a method of the project reads is seen inside it.
   const isOwnMethod = access && program.flow.functionsOf(access).length > 0;
-  const changes = objects
-    .flatMap((object) => changesByObject(program).get(object) ?? [])
-    .filter(({ key }) => (key === undefined ? !isOwnMethod : keys.includes(key) || keys.includes(undefined)))
+  const changes = writesSeenBy(program, objects, access && keyOf(access))
+    .filter(({ key }) => key !== undefined || !isOwnMethod)
     .map(({ site }) => site);
-  return changes.every(isEmptying)
-    ? undefined
-    : { node: access ?? (ts.isExpression(parent) && !isDestructured ? parent : node), changes };
+  return changes.length > 0 ? { node: access ?? (ts.isExpression(parent) ? parent : node), changes } : undefined;
+}
+
+/** The changes that a read of one member can see. With no key, any member is read. */
+function writesSeenBy(program: Program, objects: readonly Identity[], key: string | undefined): Write[] {
+  const writes = objects
+    .flatMap((object) => changesByObject(program).get(object) ?? [])
+    .filter((write) => key === undefined || write.key === undefined || write.key === key);
+  return writes.every(({ site }) => isEmptying(site)) ? [] : writes;
 }
 
 /** Whether an object is spread, iterated, searched, or given to code outside the project. */

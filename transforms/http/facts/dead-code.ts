@@ -1,25 +1,27 @@
 // The code that goes when a host has no sessions: what can no longer run, and what only that code used.
+import { Leftovers } from '../../../src/analysis/leftovers.js';
 import { unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
   contains,
-  descendants,
   isAssignment,
   isInlineFunction,
   isWritten,
   keyOf,
+  methodCall,
   outermost,
   ownerOf,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
-import { callersOf, deepReachOf } from '../../../src/mcp/call-graph.js';
-import { Leftovers } from '../../../src/analysis/leftovers.js';
+import { callersOf } from '../../../src/mcp/call-graph.js';
 import { isLogCall, isOnlyLogged } from '../../../src/mcp/logging.js';
+import { removeDeadModules } from './dead-modules.js';
 import type { Host } from './endpoints.js';
 import { machineryOf, type Machinery } from './machinery.js';
 import { isLogical, sessionlessOutlookOf, type Outlook } from './outlook.js';
 import { isSessionMethod, routesOf, type Route } from './routes.js';
+import { codeOfRoute } from './session-routes.js';
 
 /** An `if`, a `?:` or a logical expression, of which one part is left, or none. */
 export interface Fold {
@@ -44,22 +46,22 @@ export class DeadCode {
   private readonly outlook: Outlook;
   private readonly machinery: Machinery;
 
-  /** `keepsRoute` says which dead routes stay, to refuse their method. */
+  /** `keepsRoute` says which dead routes keep what is left of their handler. The caller replaces that of the others. */
   constructor(
     private readonly host: Host,
-    keepsRoute: (route: Route, dead: readonly Route[]) => boolean,
+    keepsRoute: (route: Route) => boolean,
   ) {
     this.outlook = sessionlessOutlookOf(host);
     this.machinery = machineryOf(host);
     this.leftovers = new Leftovers(host.program, (code) => this.machinery.isIdle(code));
     this.deadRoutes = routesOf(host.program).filter((route) => this.isDeadRoute(route));
-    for (const route of this.deadRoutes)
-      if (!keepsRoute(route, this.deadRoutes)) this.leftovers.remove(route.call.parent);
+    for (const route of this.deadRoutes) if (!keepsRoute(route)) this.leftovers.drop(route.call.arguments.at(-1)!);
     for (const member of this.outlook.signs.options) this.leftovers.remove(member);
     for (const source of host.nodes.filter(ts.isSourceFile)) this.visit(source);
     this.findMerges();
     this.leftovers.sweep();
     this.thinClasses();
+    removeDeadModules(host.program, this.leftovers, (code) => this.machinery.isIdle(code));
   }
 
   /** A use of sessions that would be left in code that runs, with nothing behind it. */
@@ -107,19 +109,19 @@ export class DeadCode {
     }
   }
 
-  private isDeadRoute({ method, call, handlers }: Route): boolean {
+  private isDeadRoute(route: Route): boolean {
+    const { method } = route;
     if (!isSessionMethod(method)) return false;
-    const reach = deepReachOf(this.host.program, [
-      ...handlers,
-      ...descendants(call.arguments.at(-1)!, true).filter(bodyOf),
-    ]);
+    const reach = codeOfRoute(this.host.program, route);
     const isReached = (node: ts.Node): boolean => reach.has(ts.findAncestor(node, ts.isFunctionLike)!);
     const { endpoints, headerReads } = this.outlook.signs;
     const served = this.host.endpoints
       .flatMap(({ made, requests }) => [made, ...requests.map((found) => found.call)])
       .filter(isReached);
     const endsSession = method === 'delete' && [...headerReads].some(isReached) && endpoints.length > 0;
-    return (served.length > 0 || endsSession) && served.every((node) => this.outlook.isDead(node));
+    const isOver = (node: ts.Node): boolean =>
+      this.outlook.isDead(node) || this.outlook.valueOf(methodCall(node)?.receiver ?? node) !== undefined;
+    return (served.length > 0 || endsSession) && served.every(isOver);
   }
 
   private fold(whole: ts.Node, kept: ts.Node | undefined): void {
