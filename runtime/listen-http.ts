@@ -7,10 +7,12 @@ import {
   createMcpHandler,
   isJSONRPCRequest,
   readRequestBody,
+  type CreateMcpHandlerOptions,
   type InitializeResult,
   type JSONRPCMessage,
   type McpHttpHandler,
   type McpServer,
+  type McpServerFactory,
   type MessageExtraInfo,
   type Notification,
   type ServerContext,
@@ -20,7 +22,6 @@ import {
 } from '@modelcontextprotocol/server';
 import { handshakeParamsFor } from './handshake.js';
 import { hooksOf } from './hooks.js';
-import type { ListenHandler } from './http-handler.js';
 import { principalOf } from './question-state.js';
 
 /** An open `subscriptions/listen`. */
@@ -85,11 +86,16 @@ export async function openSession(
  * Gives `subscriptions/listen` a server that lives as long as the stream, as a session's did. Its own handlers take the
  * subscriptions, and what they refuse is not sent.
  */
-export const listenOnHttp: ListenHandler = async (factory, request, extra, options) => {
+export async function serveListen(
+  factory: McpServerFactory,
+  request: Request,
+  extra: NonNullable<Parameters<McpHttpHandler['fetch']>[1]>,
+  options: CreateMcpHandlerOptions,
+): Promise<Response> {
   const body = extra.parsedBody ?? (await jsonOf(request.clone(), options.maxRequestBodySize));
   if (!isJSONRPCRequest(body) || body.method !== 'subscriptions/listen')
     return createMcpHandler(factory, { ...options, legacy: 'reject' }).fetch(request, extra);
-  const server = factory();
+  const server = await factory({ era: 'modern', requestInfo: request });
   const filter = body.params?.['notifications'] as SubscriptionFilter | undefined;
   const http = { req: request, ...(extra.authInfo && { authInfo: extra.authInfo }) };
   const events = new InMemoryServerEventBus();
@@ -133,7 +139,8 @@ export const listenOnHttp: ListenHandler = async (factory, request, extra, optio
         listener.uris.push(uri);
 
     const notifications = wanted.length > 0 ? { ...filter, resourceSubscriptions: listener.uris } : filter;
-    const settings = { ...options, bus, maxSubscriptions: MAX_LISTENERS - LISTENERS.size };
+    const maxSubscriptions = Math.max((options.maxSubscriptions ?? MAX_LISTENERS) - LISTENERS.size, 0);
+    const settings = { ...options, bus, maxSubscriptions };
     const handler = createMcpHandler(() => new Server(serverInfo, { capabilities }), settings);
     return await handler.fetch(request, {
       ...extra,
@@ -146,4 +153,19 @@ export const listenOnHttp: ListenHandler = async (factory, request, extra, optio
   } finally {
     if (!LISTENERS.has(listener)) await leave();
   }
-};
+}
+
+/** `createMcpHandler`, for a server whose own handlers take subscriptions, and that announces its changes itself. */
+export function createListeningHandler(
+  factory: McpServerFactory,
+  options: CreateMcpHandlerOptions = {},
+  create: (...given: Parameters<typeof createMcpHandler>) => Pick<McpHttpHandler, 'fetch'> = createMcpHandler,
+): Pick<McpHttpHandler, 'fetch'> {
+  const handler = create(factory, options);
+  return {
+    fetch: (request, extra) =>
+      request.headers.get('mcp-method') === 'subscriptions/listen'
+        ? serveListen(factory, request, extra ?? {}, options)
+        : handler.fetch(request, extra),
+  };
+}

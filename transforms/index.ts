@@ -1,30 +1,6 @@
 import { inStages } from '../src/engine/stages.js';
-import { dependencies } from './project/dependencies.js';
-import { engines } from './project/engines.js';
-import { helpers } from './project/helpers.js';
-import { leftAlone } from './project/left-alone.js';
-import { libCheck } from './project/lib-check.js';
-import { otherServers } from './project/other-servers.js';
-import { packageName } from './project/package-name.js';
+import type { Settings } from '../src/mcp/settings.js';
 import { cacheHints } from './catalogue/cache-hints.js';
-import { cors } from './http/cors.js';
-import { handshakeHandlers } from './lifecycle/handshake-handlers.js';
-import { handshake } from './lifecycle/handshake.js';
-import { httpHost } from './http/http-host.js';
-import { httpSessions } from './http/http-sessions.js';
-import { legacy, legacyOption } from './http/legacy.js';
-import { methodLists } from './http/method-lists.js';
-import { origin } from './http/origin.js';
-import { rebuiltRequest } from './http/rebuilt-request.js';
-import { noSdk } from './no-sdk/no-sdk.js';
-import { notifications } from './lifecycle/notifications.js';
-import { questions } from './questions/questions.js';
-import { pipedInput } from './stdio/piped-input.js';
-import { serveStdio, sharedStdio } from './stdio/serve-stdio.js';
-import { serverFactory } from './http/server-factory.js';
-import { sessionState } from './http/session-state.js';
-import { sharedServer } from './http/shared-server.js';
-import { sseHost } from './http/sse-host.js';
 import { toolOrder } from './catalogue/tool-order.js';
 import { advice } from './checks/advice.js';
 import { browserEntry } from './checks/browser-entry.js';
@@ -35,11 +11,37 @@ import { resumption } from './checks/resumption.js';
 import { sdkInternals } from './checks/sdk-internals.js';
 import { varyingLists } from './checks/varying-lists.js';
 import { auth } from './http/auth.js';
+import { cors } from './http/cors.js';
+import { needlessBranches } from './http/http-host-stateless.js';
+import { httpHost } from './http/http-host.js';
+import { httpSessions } from './http/http-sessions.js';
+import { legacy, legacyOption } from './http/legacy.js';
+import { methodLists } from './http/method-lists.js';
+import { origin } from './http/origin.js';
+import { rebuiltRequest } from './http/rebuilt-request.js';
+import { serverFactory } from './http/server-factory.js';
+import { sessionState } from './http/session-state.js';
+import { sharedServer } from './http/shared-server.js';
+import { sseHost } from './http/sse-host.js';
+import { frameworks } from './integrations/frameworks.js';
+import { genai } from './integrations/genai.js';
+import { telemetry } from './integrations/telemetry.js';
+import { v1Only } from './integrations/v1-only.js';
+import { handshakeHandlers } from './lifecycle/handshake-handlers.js';
+import { handshake } from './lifecycle/handshake.js';
+import { notifications } from './lifecycle/notifications.js';
+import { noSdk } from './no-sdk/no-sdk.js';
+import { dependencies } from './project/dependencies.js';
+import { engines } from './project/engines.js';
+import { helpers } from './project/helpers.js';
+import { leftAlone } from './project/left-alone.js';
+import { libCheck } from './project/lib-check.js';
+import { otherServers } from './project/other-servers.js';
+import { packageName } from './project/package-name.js';
+import { questions } from './questions/questions.js';
 import { client } from './sdk/client.js';
 import { context } from './sdk/context.js';
 import { errors } from './sdk/errors.js';
-import { frameworks } from './integrations/frameworks.js';
-import { genai } from './integrations/genai.js';
 import { imports } from './sdk/imports.js';
 import { mocks } from './sdk/mocks.js';
 import { privateMembers } from './sdk/private-members.js';
@@ -49,11 +51,10 @@ import { resultTypes } from './sdk/result-types.js';
 import { schemas } from './sdk/schemas.js';
 import { serverInfo } from './sdk/server-info.js';
 import { tasks } from './sdk/tasks.js';
-import { telemetry } from './integrations/telemetry.js';
 import { capturedSchemas } from './sdk/test-doubles-schemas.js';
 import { testDoubles } from './sdk/test-doubles.js';
-import { v1Only } from './integrations/v1-only.js';
-import type { Settings } from '../src/mcp/settings.js';
+import { pipedInput } from './stdio/piped-input.js';
+import { serveStdio, sharedStdio } from './stdio/serve-stdio.js';
 
 /** Local rewrites to SDK v2. Imports move last, as they say what is v1. */
 const SDK_PHASE = inStages<Settings>([
@@ -85,19 +86,21 @@ const PROTOCOL_PHASE = inStages<Settings>([
   auth,
   serverFactory,
   sharedStdio,
-  sessionState,
   sharedServer,
   varyingLists,
   httpSessions,
+  // One stage, in which the others fill in the plans that the first three add.
   httpHost,
   sseHost,
-  // One stage, in which the others fill in the plans that the first adds.
   serveStdio,
+  sessionState,
   cacheHints,
   toolOrder,
   legacyOption,
   cors,
   methodLists,
+  needlessBranches,
+  { ...cacheHints, step: 'stand-in-hints', after: ['http-host'] },
   questions,
   rebuiltRequest,
   handshake,

@@ -10,6 +10,8 @@ export const SHORT_HELPERS = [
   'fromClosedZod3',
   'fromZod3',
   'mcpHeadersOf',
+  'isLegacyNodeRequest',
+  'isModernMessage',
   'sortTools',
   'stdinWithoutEnd',
 ];

@@ -1,6 +1,16 @@
 // Code whose only job is to tell an operator what happens.
 import { ts } from '../engine/syntax/compiler.js';
-import { isArgument, isInvocation, keyOf, outermost, parametersOf, unwrap } from '../engine/syntax/nodes.js';
+import {
+  descendants,
+  isArgument,
+  isAssignment,
+  isInvocation,
+  keyOf,
+  methodCall,
+  outermost,
+  parametersOf,
+  unwrap,
+} from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
 import { calleesOf } from './call-graph.js';
 import type { Program } from './program.js';
@@ -19,6 +29,13 @@ export function isLogCall(node: ts.Node): node is ts.CallExpression {
 
 export const isInLogCall = (node: ts.Node): boolean => ts.findAncestor(node, isLogCall) !== undefined;
 
+const SHORTENS = /^(slice|substring|toString)$/;
+
+const isPlainChoice = ({ whenTrue, whenFalse }: ts.ConditionalExpression): boolean =>
+  [whenTrue, whenFalse]
+    .flatMap((arm) => descendants(arm))
+    .every((node) => !isAssignment(node) && (!isInvocation(node) || SHORTENS.test(methodCall(node)?.name ?? '')));
+
 /** Whether a value ends up in log lines, and nowhere else. */
 export function isOnlyLogged(program: Program, node: ts.Node, seen: Set<ts.Node> = new Set()): boolean {
   if (seen.has(node)) return true;
@@ -33,13 +50,24 @@ export function isOnlyLogged(program: Program, node: ts.Node, seen: Set<ts.Node>
   if (statement && isLogCall(statement)) return true;
   const outer = outermost(node);
   const { parent } = outer;
-  if (ts.isVariableDeclaration(parent)) return allLogged(parent.name);
+  if (ts.isVariableDeclaration(parent))
+    return !(ts.getCombinedModifierFlags(parent) & ts.ModifierFlags.Export) && allLogged(parent.name);
   if (isInvocation(parent) && isArgument(node)) {
     const position = parent.arguments!.indexOf(outer as ts.Expression);
     if (keyOf(parent.expression) === 'sendLoggingMessage') return position === 1;
     const parameters = calleesOf(program, [parent]).map((callee) => parametersOf(callee)[position]);
     return parameters.length > 0 && parameters.every((parameter) => !parameter || allLogged(parameter.name));
   }
+  // The fields of a log line may be gathered first.
+  if (ts.isShorthandPropertyAssignment(parent) || (ts.isPropertyAssignment(parent) && parent.initializer === outer))
+    return isOnlyLogged(program, parent.parent, seen);
+  const isPart =
+    ts.isSpreadAssignment(parent) ||
+    ts.isPrefixUnaryExpression(parent) ||
+    (ts.isConditionalExpression(parent) && isPlainChoice(parent));
+  if (isPart) return isOnlyLogged(program, ts.isSpreadAssignment(parent) ? parent.parent : parent, seen);
+  const method = methodCall(parent.parent ?? parent);
+  if (method?.receiver === outer && SHORTENS.test(method.name)) return isOnlyLogged(program, method.call, seen);
   const buildsText = ts.isBinaryExpression(parent) && /^(\+|\?\?|\|\|)$/.test(parent.operatorToken.getText());
   return (
     (buildsText || ts.isTemplateSpan(parent) || ts.isTemplateExpression(parent)) && isOnlyLogged(program, parent, seen)

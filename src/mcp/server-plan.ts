@@ -13,13 +13,20 @@ export interface Factory {
   name?: string | undefined;
 }
 
+/** A helper that takes the server first, and gives it back. */
+export interface Wrapper {
+  callee: string;
+  /** With their leading comma. */
+  otherArguments: string;
+}
+
 /** The call that takes the place of a `connect`. */
 export interface NewServing {
   callee: string;
   /** A factory, or the code of the one instance. */
   served: Factory | string;
   /** The helpers that the server passes through, from the inside out. */
-  wrappers: string[];
+  wrappers: Wrapper[];
   otherArguments: string[];
   options: string[];
 }

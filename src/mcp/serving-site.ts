@@ -7,17 +7,17 @@ import { indentOf, styleAt, type Style } from '../engine/syntax/style.js';
 import type { Fix, Observation } from '../engine/transform.js';
 import type { Program } from './program.js';
 import { wrapServed } from './served-wrapper.js';
-import type { Factory, NewServing, ServerPlan } from './server-plan.js';
+import type { Factory, NewServing, ServerPlan, Wrapper } from './server-plan.js';
 
 /** What a feature adds to a plan. It goes into the feature's observation. */
 export type Addition = Pick<Observation, 'onTaken'> & { fix: Fix };
 
-const wrapped = (code: string, wrappers: readonly string[]): string =>
-  wrappers.reduce((inner, wrapper) => `${wrapper}(${inner})`, code);
+const wrapped = (code: string, wrappers: readonly Wrapper[]): string =>
+  wrappers.reduce((inner, { callee, otherArguments }) => `${callee}(${inner}${otherArguments})`, code);
 
 export function factoryText(
   { steps, result, isAsync, name }: Factory,
-  wrappers: readonly string[],
+  wrappers: readonly Wrapper[],
   { indent, semicolon }: Style,
 ): string {
   if (name && steps.length + wrappers.length === 0) return name;
@@ -58,11 +58,11 @@ function addition({ serving }: ServerPlan, fill: (serving: NewServing) => void, 
   return serving ? { fix: [], onTaken: () => fill(serving) } : { fix: edit() };
 }
 
-export function addWrapper(program: Program, plan: ServerPlan, helper: ImportRequest): Addition {
+export function addWrapper(program: Program, plan: ServerPlan, helper: ImportRequest, otherArguments = ''): Addition {
   const { fix, ...rest } = addition(
     plan,
-    ({ wrappers }) => wrappers.push(helper.local),
-    () => wrapServed(program, plan.entry, helper.local),
+    ({ wrappers }) => wrappers.push({ callee: helper.local, otherArguments }),
+    () => wrapServed(program, plan.entry, helper.local, otherArguments),
   );
   return { ...rest, fix: [helper, ...fix] };
 }

@@ -1,10 +1,10 @@
 // Where servers are built, and where they meet a transport.
+import type { Value } from '../analysis/flow/cells.js';
+import { lastAssignedTo, startsOf } from '../analysis/sources.js';
 import { memoize, unique } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { descendants, type Invocation } from '../engine/syntax/nodes.js';
-import type { Value } from '../analysis/flow/cells.js';
 import type { Program, SdkCall } from './program.js';
-import { lastAssignedTo, startsOf } from '../analysis/sources.js';
 import { MCP_HANDLER, hostNameOf, isMcpHandler } from './sdk/frameworks.js';
 import { hasRole, outerServerOf } from './sdk/roles.js';
 import { isV2 } from './sdk/routes.js';
@@ -82,7 +82,11 @@ export interface Entry {
 }
 
 const STDIO_ENTRIES = ['serveStdio', 'serveStdioWithListens', 'serveInstance'];
-const HTTP_ENTRIES = ['createMcpHandler', 'createHttpHandler', 'connectHttp'];
+/** The functions that make an HTTP handler from a factory. Release 0.1 wrote the last. */
+export const HANDLER_MAKERS = ['createMcpHandler', 'createJsonHandler', 'createListeningHandler', 'createHttpHandler'];
+
+/** Release 0.1 wrote `connectHttp`. */
+const HTTP_ENTRIES = [...HANDLER_MAKERS, 'connectHttp'];
 
 function entryAt(program: Program, call: ts.CallExpression, name: string): Entry[] {
   const [served] = call.arguments;

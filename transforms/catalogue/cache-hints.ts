@@ -145,7 +145,7 @@ function migrate(program: Program, settings: Settings): Observation[] {
 
 export const cacheHints: Migration = {
   id: 'cache-hints',
-  after: ['http-host', 'sse-host'],
+  after: ['http-sessions'],
   messages: MESSAGES,
   run: (project, settings) => migrate(programOf(project), settings),
 };

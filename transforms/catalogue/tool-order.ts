@@ -91,7 +91,7 @@ function sortInHandler(program: Program, list: ts.Expression): Observation {
 
 export const toolOrder: Migration = {
   id: 'tool-order',
-  after: ['http-host', 'sse-host'],
+  after: ['http-sessions'],
   messages: MESSAGES,
   run(project, settings) {
     if (settings.toolOrder === 'source') return [];

@@ -6,16 +6,16 @@ import { excerpt } from '../../src/engine/syntax/nodes.js';
 export const MESSAGES = defineMessages({
   handler: '`createMcpHandler` serves clients of both eras, behind the same guards.',
   transport: (hasSessions: boolean) =>
-    hasSessions
-      ? 'New clients are served with no session, beside those of old clients and behind the same guards.'
-      : 'The transport serves clients of both eras, behind the same guards.',
+    `A branch behind the same guards hands new clients to \`createMcpHandler\`. Old clients keep their ${hasSessions ? 'sessions' : 'transport'}.`,
+  'unused-transport':
+    '`createMcpHandler` now serves every request. Delete this transport, the server that is connected to it, and the code that closes them.',
   'stored-later': (site: ts.Node) => `${excerpt(site)} now waits for the session, as a new client has none.`,
   'store-grows': (site: ts.Node) =>
     `${excerpt(site)} also runs for each request of a new client, which has no session id to be removed by. Move it into \`onsessioninitialized\`.`,
   'old-protocol': (because: string) =>
-    `This server stays on the old protocol over HTTP, because ${because}. Settle that, and run again.`,
+    `This server stays on the old protocol over HTTP, because ${because}. Change that, then run \`mcp-migrate\` again.`,
   'mocked-transport':
-    'This test stands in for the HTTP transport, whose place `createMcpHandler` or a helper has taken. If it runs that code, have it mock those.',
+    'This test stands in for the HTTP transport, and the route now calls `createMcpHandler` or `isLegacyRequest`. If it runs that code, have it mock those.',
   'origin-check':
     'On localhost, this app now refuses browsers from other origins. List those that need it in `allowedOrigins`.',
 });

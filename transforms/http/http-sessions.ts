@@ -139,7 +139,7 @@ function migrate(host: Host, { legacy }: Settings): Observation[] {
 
 export const httpSessions: Migration = {
   id: 'http-sessions',
-  after: ['session-state', 'shared-server'],
+  after: ['shared-server'],
   messages: MESSAGES,
   run: (project, settings) =>
     clearHostsOf(programOf(project))

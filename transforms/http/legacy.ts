@@ -1,39 +1,46 @@
 // With `--legacy drop`, a server refuses clients from before 2026-07-28.
-import { isHelperModule } from '../../src/mcp/helper-module.js';
-import { hostsOf, type Endpoint, type Host } from './facts/endpoints.js';
-import { machineryOf } from './facts/machinery.js';
-import { gatesAround } from './facts/sse-routes.js';
+import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
 import { Leftovers } from '../../src/analysis/leftovers.js';
+import { hasOption } from '../../src/analysis/sources.js';
+import type { Edit } from '../../src/engine/edits.js';
+import { defineMessages } from '../../src/engine/messages.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import type { Invocation } from '../../src/engine/syntax/nodes.js';
+import { addOption, replaceRange } from '../../src/engine/syntax/rewrite.js';
+import { fixed, manual, type Observation } from '../../src/engine/transform.js';
+import { HELPERS, isHelperModule } from '../../src/mcp/helper-module.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
 import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
 import { addServingOption, optionsPositionOf } from '../../src/mcp/serving-site.js';
 import { entriesOf } from '../../src/mcp/serving.js';
-import { defineMessages } from '../../src/engine/messages.js';
-import { hasOption } from '../../src/analysis/sources.js';
-import type { Edit } from '../../src/engine/edits.js';
-import { ts } from '../../src/engine/syntax/compiler.js';
-import type { Invocation } from '../../src/engine/syntax/nodes.js';
-import { addOption, replaceRange } from '../../src/engine/syntax/rewrite.js';
-import { quoted, styleAt } from '../../src/engine/syntax/style.js';
-import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
+import { hostsOf, type Endpoint, type Host } from './facts/endpoints.js';
+import { machineryOf } from './facts/machinery.js';
+import { gatesAround } from './facts/sse-routes.js';
+import { strictOption } from './handler-code.js';
+import { withoutOldPath } from './old-path.js';
 
 const MESSAGES = defineMessages({
   rejected: 'Clients from before 2026-07-28 are refused.',
+  'path-removed': 'The transport of clients from before 2026-07-28 is gone, with the code that only it used.',
+  'path-left':
+    'Old clients can still connect through this transport. Remove it, and send every request to the handler.',
   'sse-removed': 'The routes of HTTP+SSE are gone.',
   'sse-left': 'Old clients can still connect over HTTP+SSE. Remove its routes.',
   'no-option': '`mcp-handler` has no option to refuse old clients, so they are still served.',
   'old-helper': 'This `serveInstance` cannot refuse old clients. Delete it from the helper module, and run again.',
 });
 
-const optionAt = (call: ts.Node): string => `legacy: ${quoted(styleAt(call), 'reject')}`;
-
 function rejecting(program: Program, call: Invocation): Observation[] {
   return hasOption(program, call, 0, 'legacy')
     ? []
-    : [fixed(call, MESSAGES.rejected(), addOption(call, 0, optionAt(call)))];
+    : [fixed(call, MESSAGES.rejected(), addOption(call, 0, strictOption(call)))];
+}
+
+function dropOldPath(host: Host, { made }: Endpoint): Observation {
+  const edits = withoutOldPath(host)?.edits;
+  return edits ? fixed(made, MESSAGES['path-removed'](), edits) : manual(made, MESSAGES['path-left']());
 }
 
 function withoutSse(host: Host, { made, requests }: Endpoint): Observation {
@@ -69,15 +76,16 @@ function rejectingAt(program: Program, plan: ServerPlan): Observation[] {
   const { call, name } = plan.entry;
   if (name === MCP_HANDLER) return [manual(call, MESSAGES['no-option']())];
   if (name === 'serveInstance' && takesNoOptions(program)) return [manual(call, MESSAGES['old-helper']())];
+  if (plan.serving?.options.includes(strictOption(call))) return [];
   if (name === 'connectHttp' || hasOption(program, call, optionsPositionOf(plan), 'legacy')) return [];
-  return [{ ...fixed(call, MESSAGES.rejected(), []), ...addServingOption(plan, optionAt(call)) }];
+  return [{ ...fixed(call, MESSAGES.rejected(), []), ...addServingOption(plan, strictOption(call)) }];
 }
 
 /** The option of each call that serves both eras. */
 export const legacyOption: Migration = {
   id: 'legacy',
   step: 'legacy-option',
-  after: ['http-host', 'sse-host'],
+  after: ['http-sessions'],
   messages: MESSAGES,
   run(project, settings) {
     if (settings.legacy === 'keep') return [];
@@ -97,14 +105,14 @@ export const legacy: Migration = {
     const served = hostsOf(program).filter((host) =>
       entriesOf(program).some(({ call, isHttp }) => isHttp && host.has(call)),
     );
-    return served.flatMap((host) =>
-      host.endpoints.flatMap((endpoint) =>
-        endpoint.kind === 'sse'
-          ? withoutSse(host, endpoint)
-          : endpoint.isMigrated
-            ? rejecting(program, endpoint.made)
-            : [],
-      ),
-    );
+    return served.flatMap((host) => {
+      const migrated = host.endpoints.filter(({ isMigrated }) => isMigrated);
+      const branched = migrated.find(({ transport }) => transport.module !== HELPERS);
+      return [
+        ...host.endpoints.filter(({ kind }) => kind === 'sse').map((endpoint) => withoutSse(host, endpoint)),
+        // The transports that release 0.1 wrote take the option themselves.
+        ...(branched ? [dropOldPath(host, branched)] : migrated.flatMap(({ made }) => rejecting(program, made))),
+      ];
+    });
   },
 };

@@ -1,21 +1,24 @@
 // A 2026-07-28 client has no session. What depends on one refuses it or takes a handle, so that no state is shared or forgotten unseen.
+import { defineMessages } from '../../src/engine/messages.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import type { ImportRequest } from '../../src/engine/syntax/imports.js';
+import { excerpt, isAssignment, literalText } from '../../src/engine/syntax/nodes.js';
+import { replaceRange } from '../../src/engine/syntax/rewrite.js';
+import { styleAt } from '../../src/engine/syntax/style.js';
+import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
+import { listOf, literalOf, namesOf } from '../../src/mcp/dependents-text.js';
+import { dependentsOf, type Dependents } from '../../src/mcp/dependents.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { helperCallsFor } from '../../src/mcp/served-wrapper.js';
+import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
+import { addWrapper, type Addition } from '../../src/mcp/serving-site.js';
+import type { Migration, Settings } from '../../src/mcp/settings.js';
 import { stateOfEveryTool, statefulHostsOf } from './facts/barriers.js';
-import { frontsOf, type Host } from './facts/endpoints.js';
+import { frontsOf, serversAt, type Host } from './facts/endpoints.js';
 import { divideByHandles, type Division } from './facts/handles.js';
 import { sessionStateOf } from './facts/session-needs.js';
 import type { State } from './facts/session-state.js';
-import { programOf, type Program } from '../../src/mcp/program.js';
-import { dependentsOf, type Dependents } from '../../src/mcp/dependents.js';
-import { unique } from '../../src/engine/collections.js';
-import { defineMessages } from '../../src/engine/messages.js';
-import { ts } from '../../src/engine/syntax/compiler.js';
-import { excerpt, isAssignment, literalText } from '../../src/engine/syntax/nodes.js';
-import { replaceRange, wrap } from '../../src/engine/syntax/rewrite.js';
-import { styleAt } from '../../src/engine/syntax/style.js';
-import { fixed, manual, review, type Fix, type Observation } from '../../src/engine/transform.js';
-import type { Migration, Settings } from '../../src/mcp/settings.js';
-import { listOf, literalOf, namesOf } from '../../src/mcp/dependents-text.js';
 
 const WHAT: Readonly<Record<State['form'], string>> = {
   keyed: 'is looked up by session',
@@ -61,28 +64,38 @@ function toolsIn({ arguments: [, list] }: ts.CallExpression): Set<string> | 'all
     : 'all';
 }
 
-/** `earlier` is a call of `requireSession` from a run without handles. */
-function guardFix(program: Program, served: ts.Node, { handled, refused }: Division, earlier?: ts.CallExpression): Fix {
-  const style = styleAt(served);
-  const layers = [
+/** The helpers that a server passes through, from the inside out. */
+function layersFor(
+  program: Program,
+  near: ts.Node,
+  { handled, refused }: Division,
+): { helper: ImportRequest; list: string }[] {
+  const style = styleAt(near);
+  return [
     ...(handled ? [{ name: 'withSessionHandles', list: listOf(handled, style) }] : []),
     ...(refused.size > 0 ? [{ name: 'requireSession', list: literalOf(refused, style) }] : []),
-  ].map(({ name, list }) => ({ list, helper: requestHelper(program.project, served, name) }));
-  const open = layers
-    .map(({ helper }) => `${helper.local}(`)
-    .toReversed()
-    .join('');
-  const close = layers.map(({ list }) => `, ${list})`).join('');
-  const inner = earlier?.arguments[0];
-  return [
-    ...layers.map(({ helper }) => helper),
-    ...(earlier && inner
-      ? [
-          replaceRange(earlier, earlier.getStart(), inner.getStart(), open),
-          replaceRange(earlier, inner.end, earlier.end, close),
-        ]
-      : wrap(served, open, close)),
-  ];
+  ].map(({ name, list }) => ({ list: `, ${list}`, helper: requestHelper(program.project, near, name) }));
+}
+
+function guardFor(program: Program, plan: ServerPlan, division: Division): Addition {
+  const additions = layersFor(program, plan.entry.call, division).map(({ helper, list }) =>
+    addWrapper(program, plan, helper, list),
+  );
+  return { fix: additions.flatMap(({ fix }) => fix), onTaken: () => additions.forEach(({ onTaken }) => onTaken?.()) };
+}
+
+/** Gives handles where a run without them wrote `requireSession`. */
+function withHandles(program: Program, refusing: ts.CallExpression, division: Division): Addition {
+  const layers = layersFor(program, refusing, division);
+  const open = layers.map(({ helper }) => `${helper.local}(`).toReversed();
+  const inner = refusing.arguments[0]!;
+  return {
+    fix: [
+      ...layers.map(({ helper }) => helper),
+      replaceRange(refusing, refusing.getStart(), inner.getStart(), open.join('')),
+      replaceRange(refusing, inner.end, refusing.end, layers.map(({ list }) => `${list})`).join('')),
+    ],
+  };
 }
 
 function migrate(host: Host, { sessionState }: Settings): Observation[] {
@@ -105,27 +118,30 @@ function migrate(host: Host, { sessionState }: Settings): Observation[] {
       );
     });
   if (staysOld) return remarks;
-  const receivers = unique(frontsOf(host).flatMap(({ hasSessions, connections }) => (hasSessions ? connections : [])))
-    .map(({ receiver }) => receiver)
-    .filter((receiver) => ![...refusing, ...handling].includes(receiver as ts.CallExpression));
+  if (!division.handled && division.refused.size === 0) return remarks;
+  const servers = frontsOf(host).flatMap((endpoint) => (endpoint.hasSessions ? serversAt(endpoint) : []));
+  const unguarded = plansOf(program).filter(
+    ({ entry }) =>
+      entry.isHttp &&
+      host.has(entry.call) &&
+      (servers.length === 0 || entry.servers.some((server) => servers.includes(server))) &&
+      ['requireSession', 'withSessionHandles'].every((name) => helperCallsFor(program, entry, name).length === 0),
+  );
   const converted = division.handled && handling.length === 0 ? refusing : [];
-  const guard = (served: ts.Node, earlier?: ts.CallExpression): Observation[] => {
-    if (!division.handled && division.refused.size === 0) return [];
-    const fix = guardFix(program, served, division, earlier);
-    if (!division.handled) return [fixed(served, MESSAGES.refused(), fix)];
-    const tools = namesOf(new Map([['tools/call', division.handled]]));
-    return [review(served, MESSAGES.handles(tools), fix)];
-  };
+  const finding = (at: ts.Node): Observation =>
+    division.handled
+      ? review(at, MESSAGES.handles(namesOf(new Map([['tools/call', division.handled]]))))
+      : fixed(at, MESSAGES.refused(), []);
   return [
     ...remarks,
-    ...receivers.flatMap((served) => guard(served)),
-    ...converted.flatMap((call) => guard(call, call)),
+    ...unguarded.map((plan) => ({ ...finding(plan.entry.call), ...guardFor(program, plan, division) })),
+    ...converted.map((call) => ({ ...finding(call), ...withHandles(program, call, division) })),
   ];
 }
 
 export const sessionState: Migration = {
   id: 'session-state',
-  after: ['shared-stdio'],
+  after: ['http-sessions'],
   role: 'needed',
   messages: MESSAGES,
   run(project, settings) {

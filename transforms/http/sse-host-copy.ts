@@ -1,18 +1,19 @@
 // The body of the new route: the checks and the server of the stream's route, without its stream.
-import type { Endpoint, Host } from './facts/endpoints.js';
-import { isTimerStart } from './facts/machinery.js';
-import { labelsAt, streamVariablesIn, type Gate } from './facts/sse-routes.js';
 import { Leftovers } from '../../src/analysis/leftovers.js';
-import { isLogCall } from '../../src/mcp/logging.js';
-import { isExit, isJump } from '../../src/mcp/origins.js';
-import { onlyBuilds } from '../../src/mcp/set-up.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { contains, descendants, ownerOf, rootOf } from '../../src/engine/syntax/nodes.js';
 import { removeAll, tidied } from '../../src/engine/syntax/removal.js';
 import { editedText, replace, verbatimLines } from '../../src/engine/syntax/rewrite.js';
-import { bindingOf, freeName } from '../../src/engine/syntax/scopes.js';
+import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { indentOf, quoted, styleAt } from '../../src/engine/syntax/style.js';
-import { coreOf, factoryOf, isConstant } from './http-serving.js';
+import { isLogCall } from '../../src/mcp/logging.js';
+import { isExit, isJump } from '../../src/mcp/origins.js';
+import { closeHooksOf, codeOf, failureOf, keepsTypes, type ServerCode } from './facts/builds.js';
+import type { Endpoint, Host } from './facts/endpoints.js';
+import { isTimerStart } from './facts/machinery.js';
+import { labelsAt, streamVariablesIn, type Gate } from './facts/sse-routes.js';
+import { named } from './facts/timing.js';
+import { optionNeedsOf } from './facts/transport-options.js';
 
 /** The statements of a block, and of any `try` in it that holds the connection. */
 const stepsOf = (block: ts.Block, connect: ts.Node): ts.Statement[] =>
@@ -21,7 +22,8 @@ const stepsOf = (block: ts.Block, connect: ts.Node): ts.Statement[] =>
   );
 
 interface Copying {
-  serve: (factory: string) => string;
+  /** The call of the handler. */
+  serving: string;
   /** The path of the new route. */
   path: string;
   /** A statement that goes before all others. */
@@ -33,12 +35,12 @@ export function copyOfSetUp(
   host: Host,
   endpoint: Endpoint,
   stream: Gate,
-  { serve, path, opening, indent }: Copying,
-): string | undefined {
+  { serving, path, opening, indent }: Copying,
+): { body: string; server: ServerCode } | undefined {
   const { body, route } = stream;
   if (!ts.isBlock(body)) return undefined;
   const { program } = host;
-  const { call, receiver, servers } = endpoint.connections[0]!;
+  const { call, receiver } = endpoint.connections[0]!;
   const mentionsStream = streamVariablesIn(host, endpoint, body);
   const steps = stepsOf(body, call);
   const connecting = steps.find((step) => contains(step, call))!;
@@ -65,22 +67,23 @@ export function copyOfSetUp(
   );
   for (const step of dropped) leftovers.remove(step);
   leftovers.drop(call.arguments[0]!);
+  for (const option of optionNeedsOf(program, endpoint)) leftovers.spare(option);
   leftovers.sweep();
   const handlers = descendants(body)
     .filter(ts.isCatchClause)
     .filter((clause) => !leftovers.isGone(clause));
   if (handlers.some(mentionsStream)) return undefined;
 
-  const { core, isStoodIn } = coreOf(program, receiver);
-  const isLazy = isConstant(core) || (!isStoodIn && onlyBuilds(program, [core], servers));
-  const name = freeName(body.getSourceFile(), 'server', 'mcpServer', 'requestServer');
+  const own = codeOf(receiver);
+  const isLazy = !closeHooksOf(host, endpoint).onServer && !failureOf(program, own) && keepsTypes(own);
+  const { server, lines } = isLazy ? { server: own, lines: [] } : named(own, body);
   const { semicolon } = styleAt(body);
   const isAsync =
     route !== undefined ||
     descendants(ownerOf(body)).some(
       (node) => node.kind === ts.SyntaxKind.AsyncKeyword && node.parent === ownerOf(body),
     );
-  const serving = `${isAsync ? 'await' : 'void'} ${serve(isLazy ? factoryOf(program, receiver) : `() => ${name}`)}${semicolon}`;
+  const served = [...lines, `${isAsync ? 'await' : 'void'} ${serving}${semicolon}`];
   const labels = labelsAt(stream)
     .filter(({ parameter }) => bindingOf(parameter.name)!.references.some((use) => !leftovers.isGone(use)))
     .map(
@@ -92,15 +95,14 @@ export function copyOfSetUp(
     [body.getSourceFile()],
     [
       ...removeAll([...leftovers.removed].filter((node) => contains(body, node) && !leftovers.isGone(node.parent))),
-      replace(
-        connecting,
-        isLazy ? serving : `const ${name} = ${receiver.getText()}${semicolon}\n${indentOf(connecting)}${serving}`,
-      ),
+      replace(connecting, served.join(`\n${indentOf(connecting)}`)),
     ],
   );
   const text = `{${first.join('')}${editedText(body, edits).slice(1)}`;
-  const own = indentOf(stream.forwarding ? ts.findAncestor(body.parent, ts.isStatement)! : body);
-  if (own === indent) return text;
+  const outer = indentOf(stream.forwarding ? ts.findAncestor(body.parent, ts.isStatement)! : body);
+  if (outer === indent) return { body: text, server };
   const hasVerbatimLines = [...verbatimLines(body.getSourceFile())].some((line) => body.pos < line && line < body.end);
-  return hasVerbatimLines ? undefined : text.replace(new RegExp(`\\n${own}(?![\\r\\n])`, 'g'), `\n${indent}`);
+  return hasVerbatimLines
+    ? undefined
+    : { body: text.replace(new RegExp(`\\n${outer}(?![\\r\\n])`, 'g'), `\n${indent}`), server };
 }

@@ -1,27 +1,26 @@
 // A 2026-07-28 client hears of changes through `subscriptions/listen`, and of logs only within a request.
-import { requestCodeOf } from '../../src/mcp/call-graph.js';
-import { isAsync } from '../../src/analysis/downlevel.js';
-import { requestHelper } from '../../src/mcp/helper-imports.js';
-import { endpointsAt, hostsOf, type Host } from '../http/facts/endpoints.js';
-import { subscriptionsAt, unheardChangesOf } from '../http/facts/listening.js';
-import { looseTimersOf } from '../http/facts/repetition.js';
-import { announcementsNear, rawAnnouncementsOf } from '../../src/mcp/announcements.js';
-import { serverHandlersOf, SUBSCRIBING } from '../../src/mcp/hooks.js';
-import { needsListensNear } from '../questions/facts/needs.js';
-import { programOf, type Program } from '../../src/mcp/program.js';
-import { lateChangesOf } from '../../src/mcp/catalogue.js';
-import { MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
-import { entriesOf, standInsIn, type Entry } from '../../src/mcp/serving.js';
 import { hasOption } from '../../src/analysis/sources.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt, fileOf, ownerOf, type Invocation } from '../../src/engine/syntax/nodes.js';
-import { addOption, replace, wrapInCall } from '../../src/engine/syntax/rewrite.js';
+import { addOption, appendMembers, replace, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Fix, type Observation } from '../../src/engine/transform.js';
-import type { Migration } from '../../src/mcp/settings.js';
+import { announcementsNear, rawAnnouncementsOf } from '../../src/mcp/announcements.js';
+import { requestCodeOf } from '../../src/mcp/call-graph.js';
+import { lateChangesOf } from '../../src/mcp/catalogue.js';
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { SUBSCRIBING, serverHandlersOf } from '../../src/mcp/hooks.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
 import { helperCallsFor, markHandler, wrapServed } from '../../src/mcp/served-wrapper.js';
+import { entriesOf, standInsIn, type Entry } from '../../src/mcp/serving.js';
+import type { Migration } from '../../src/mcp/settings.js';
+import { hostsOf, type Host } from '../http/facts/endpoints.js';
+import { subscriptionsAt, unheardChangesOf } from '../http/facts/listening.js';
+import { looseTimersOf } from '../http/facts/repetition.js';
+import { needsListensNear } from '../questions/facts/needs.js';
 
 const MESSAGES = defineMessages({
   logs: 'A new client gets logs within its requests, if they have a log level.',
@@ -103,24 +102,23 @@ function withOwnHandler(program: Program, entry: Entry): Observation[] {
 function overHttp(program: Program, entry: Entry): Observation[] {
   const { call, name } = entry;
   const { project } = program;
-  const isOfSdk = name === 'createMcpHandler';
   if (name === MCP_HANDLER) return [review(call, MESSAGES['no-stream']()), ...withLogs(program, entry)];
-  const isOwn =
-    project.original.get(fileOf(call))?.includes(name) || program.flow.functionsOf(entry.served).some(isAsync);
-  if (isOfSdk && isOwn) return withOwnHandler(program, entry);
+  const isWrapped = helperCallsFor(program, entry, 'withChanges').length > 0;
+  const isOwn = project.original.get(fileOf(call))?.includes(name) && name !== 'createListeningHandler';
+  if (isOwn && !isWrapped) return withOwnHandler(program, entry);
   const subscriptions = subscriptionsAt(program, entry);
   const marks = subscriptions === 'copied' ? markSubscriptions(program, call, 'resources/subscribe') : [];
-  if (helperCallsFor(program, entry, 'withChanges').length > 0) return marks;
+  if (isWrapped) return marks;
   const helper = requestHelper(project, call, 'withChanges');
-  const create = requestHelper(project, call, 'createHttpHandler');
+  const create = requestHelper(project, call, 'createListeningHandler');
   const options = subscriptions ? `, { subscriptions: ${quoted(styleAt(call), subscriptions)} }` : '';
   const fix = [
     helper,
     ...wrapServed(program, entry, helper.local, options),
-    ...(isOfSdk ? [create, replace(call.expression, create.local)] : []),
-    ...(name === 'connectHttp'
-      ? endpointsAt(program, entry).flatMap(({ made }) => listenOption(program, made, 0, 'listenOnHttp'))
-      : listenOption(program, call, 1, 'listenOnHttp')),
+    create,
+    replace(call.expression, create.local),
+    // A handler for plain JSON always has options.
+    ...(name === 'createJsonHandler' ? appendMembers(call, call.arguments, [call.expression.getText()]) : []),
   ];
   return [fixed(call, MESSAGES.changes(), fix), review(call, MESSAGES['same-instance']()), ...marks];
 }

@@ -106,7 +106,7 @@ export const sharedStdio: Migration = {
 
 export const serveStdio: Migration = {
   id: 'serve-stdio',
-  after: ['http-host', 'sse-host'],
+  after: ['http-sessions'],
   messages: MESSAGES,
   run(project) {
     const program = programOf(project);

@@ -1,19 +1,18 @@
 // What the flow analysis is told about both SDKs, and about the helpers that an earlier run left.
-import type { Project } from '../../engine/project.js';
-import { ts } from '../../engine/syntax/compiler.js';
-import { fileOf, isInvocation, keyOf, literalText, parametersOf } from '../../engine/syntax/nodes.js';
-import { bindingOf } from '../../engine/syntax/scopes.js';
 import { invoke } from '../../analysis/flow/calls.js';
 import { ANY_KEY, type Cell, type Value } from '../../analysis/flow/cells.js';
 import { GLOBAL, type Call, type Flow, type Model } from '../../analysis/flow/flow.js';
 import { read } from '../../analysis/flow/members.js';
 import { annotationOf } from '../../analysis/flow/types.js';
-import { isFrameworkOnV1 } from './framework-releases.js';
-import { isSentryWrapper } from './telemetry.js';
 import type { Load } from '../../analysis/loads.js';
+import { isTestRunner } from '../../analysis/test-files.js';
+import type { Project } from '../../engine/project.js';
+import { ts } from '../../engine/syntax/compiler.js';
+import { fileOf, isInvocation, keyOf, literalText, parametersOf } from '../../engine/syntax/nodes.js';
+import { bindingOf } from '../../engine/syntax/scopes.js';
 import { HELPERS, WRAPPING_HELPERS, hasHelperName, isHelperModule } from '../helper-module.js';
 import { moduleGraphOf } from '../module-graph.js';
-import { isTestRunner } from '../../analysis/test-files.js';
+import { isFrameworkOnV1 } from './framework-releases.js';
 import { AGENTS_MCP, hostNameOf, isMcpHandler } from './frameworks.js';
 import {
   KIND_OF_METHOD,
@@ -27,6 +26,7 @@ import { callInternal, fillInternal, memberOfInternal } from './internals-model.
 import { handlerIn } from './overloads.js';
 import { hasRole, isZod, modelled, type Role } from './roles.js';
 import { SERVER, V1, isSdk, isV1, routesOf } from './routes.js';
+import { isSentryWrapper } from './telemetry.js';
 
 const CLASSES = new Map<string, Role>([
   ['McpServer', 'mcp-server'],
@@ -78,6 +78,8 @@ const FACTORY_CALLERS = new Set([
   'serveStdio',
   'serveStdioWithListens',
   'createMcpHandler',
+  'createJsonHandler',
+  'createListeningHandler',
   'createHttpHandler',
   'connectHttp',
 ]);

@@ -1,4 +1,5 @@
 // What would go wrong, unseen, if a host served requests with no session. It then stays on the old protocol.
+import { constantTextOf } from '../../../src/analysis/sources.js';
 import { memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -14,22 +15,27 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { announcersOf } from '../../../src/mcp/announcements.js';
-import { handshakeUsesNear } from '../../questions/facts/needs.js';
+import { dependentsOf } from '../../../src/mcp/dependents.js';
+import { clientKeptForAll } from '../../../src/mcp/hook-barriers.js';
+import { loadsTwoCopies } from '../../../src/mcp/lifting.js';
 import { isOnlyLogged } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { dependentsOf } from '../../../src/mcp/dependents.js';
-import { loadsTwoCopies } from '../../../src/mcp/lifting.js';
+import type { Settings } from '../../../src/mcp/settings.js';
+import { handshakeUsesNear } from '../../questions/facts/needs.js';
 import { obstaclesOf } from '../../questions/facts/obstacles.js';
-import { constantTextOf } from '../../../src/analysis/sources.js';
+import { branchesOf, isRefusal, type Problem, type Refusal } from './branches.js';
 import { frontsOf, hostsOf, type Endpoint, type Host } from './endpoints.js';
 import { sharedConnectionsOf } from './freshness.js';
+import { divideByHandles } from './handles.js';
 import { hooksIn, setUpWithHooks } from './hook-set-up.js';
-import { clientKeptForAll } from '../../../src/mcp/hook-barriers.js';
 import { sessionlessOutlookOf } from './outlook.js';
 import { lastingEffectOfClosing, residueOf } from './repetition.js';
+import { replacementOf } from './replacement.js';
 import { sessionStateOf } from './session-needs.js';
-import { sessionOnlyCode, untracedHandshake } from './session-only.js';
+import { sessionOnlyCode, untracedHandshakes } from './session-only.js';
 import { headerReadBy, insertionAt, sessionSignsOf } from './session-signs.js';
+import { homeOf } from './start-up-transport.js';
+import { transportOptionsOf } from './transport-options.js';
 
 export interface Barrier {
   node: ts.Node;
@@ -40,9 +46,28 @@ export interface Barrier {
 const barrier = (node: ts.Node | undefined, because: (code: string) => string): Barrier | undefined =>
   node && { node, because: because(excerpt(node)) };
 
-function barrierAt(host: Host, endpoint: Endpoint): Barrier | undefined {
+const PROBLEMS: Readonly<Record<Problem, (code: string) => string>> = {
+  unfollowed: (code) => `the way from ${code} to \`handleRequest\` cannot be followed`,
+  'tangled-opener': (code) =>
+    `${code} builds its server amid the code of its session, and a handler needs that build alone`,
+  'unnamed-request': (code) => `${code} takes a request or a body that has no name where the server is connected`,
+  'hidden-options': (code) => `the transport's option ${code} cannot be passed on to a handler`,
+  'close-hook': (code) => `${code} has to run after each request, and the route cannot reach its transport`,
+};
+
+/** What keeps the route of a traced endpoint from being rewritten. */
+function refusalsOf(host: Host, endpoint: Endpoint): Refusal[] {
+  const { hidden } = transportOptionsOf(host.program, endpoint);
+  if (hidden) return [{ problem: 'hidden-options', node: hidden }];
+  if (endpoint.kind === 'sse') return [];
+  if (!endpoint.setUp)
+    return homeOf(host, endpoint) ? [] : [{ problem: 'unfollowed', node: endpoint.connections[0]!.call }];
+  return replacementOf(host, endpoint) ? [] : branchesOf(host, endpoint).filter(isRefusal);
+}
+
+function barriersAt(host: Host, endpoint: Endpoint): Barrier[] {
   const { program } = host;
-  const { made, transport, kind, hasSessions, connections, entries, requests, setUp } = endpoint;
+  const { made, transport, kind, hasSessions, connections, requests, setUp } = endpoint;
   const outlook = sessionlessOutlookOf(host);
   const holdsTransport = (node: ts.Node): boolean =>
     program.flow
@@ -93,52 +118,54 @@ function barrierAt(host: Host, endpoint: Endpoint): Barrier | undefined {
   const withHooks = setUpWithHooks(host, endpoint);
   const repeated = withHooks ?? (hasSessions ? setUp : undefined);
   const isOpen = !outlook.isDead(made) && (kind === 'sse' || requests.some(({ call }) => !outlook.isDead(call)));
-  return (
+  const isTraced = isOpen && connections.length > 0 && !odd;
+  return [
     barrier(
       ts.isClassLike(transport.node!) ? made : undefined,
       () => 'its transport is a subclass, whose code new clients would bypass',
-    ) ??
+    ),
     barrier(tap?.node, (code) =>
       invocationOf(tap!.node)
         ? `${code} is called on the transport itself, which carries no new client's messages`
         : `${code} sees its messages, and those of new clients would bypass it`,
-    ) ??
-    barrier(
-      connections.length + entries.length === 0 ? made : undefined,
-      () => 'no server of the SDK can be traced to its transport',
-    ) ??
+    ),
+    barrier(connections.length === 0 ? made : undefined, () => 'no server of the SDK can be traced to its transport'),
     barrier(
       kind !== 'sse' && requests.length === 0 ? made : undefined,
       () => 'no call of `handleRequest` can be traced to its transport',
-    ) ??
-    barrier(odd?.call, (code) => `${code} is not a plain \`server.connect(transport)\``) ??
+    ),
+    barrier(odd?.call, (code) => `${code} is not a plain \`server.connect(transport)\``),
+    ...(isTraced ? refusalsOf(host, endpoint) : []).map(({ problem, node }) => barrier(node, PROBLEMS[problem])),
     barrier(
       loadsTwoCopies(program, fileOf(made)) ? made : undefined,
       () => 'the SDK is loaded by both `require` and `import`, and its two copies do not mix',
-    ) ??
+    ),
     barrier(
       slot,
       (code) => `${code} keeps one transport for all callers, which each new client's request would replace`,
-    ) ??
+    ),
     barrier(
       kind === 'sse' ? undefined : lateUse?.call,
       (code) => `${code} needs the server connected before a request comes`,
-    ) ??
-    barrier(params?.node, (code) => `${code} reads the \`initialize\` request, which new clients do not send`) ??
-    barrier(isOpen ? undefined : made, () => 'a request with no session cannot be shown to reach `handleRequest`') ??
+    ),
+    barrier(params?.node, (code) => `${code} reads the \`initialize\` request, which new clients do not send`),
+    barrier(
+      isOpen || requests.length === 0 ? undefined : made,
+      () => 'a request with no session cannot be shown to reach `handleRequest`',
+    ),
     barrier(
       hasSessions && setUp ? lastingEffectOfClosing(host, endpoint) : undefined,
       (code) => `${code} runs when a session closes, and would run after each request`,
-    ) ??
+    ),
     barrier(
       withHooks && clientKeptForAll(program, made, withHooks),
       (code) => `${code} keeps what one client declared for the whole process, and each request would replace it`,
-    ) ??
+    ),
     barrier(
       repeated && residueOf(host, endpoint, repeated),
       (code) => `${code} runs for each session, and would pile up with each request`,
-    )
-  );
+    ),
+  ].flatMap((found) => found ?? []);
 }
 
 /** A check of the protocol's version by hand, which knows only the old ones. */
@@ -158,25 +185,24 @@ function versionCheck({ program, nodes }: Host): ts.Node | undefined {
     : undefined;
 }
 
-const barrierInCodeOf = memoize((host: Host): Barrier | undefined => {
+const barriersInCodeOf = memoize((host: Host): Barrier[] => {
   const { program } = host;
   const fronts = frontsOf(host);
+  if (fronts.some(({ isMigrated }) => isMigrated)) return [];
   const obstacles = obstaclesOf(program).filter(({ node }) => host.has(node));
   const names = [...new Set(obstacles.map(({ name }) => `\`${name}\``))].join(', ');
   const hasSessions = sessionSignsOf(host).endpoints.length > 0;
-  return (
-    barrier(obstacles.length > 0 ? fronts[0]?.made : undefined, () => `it relies on ${names}`) ??
-    fronts.map((endpoint) => barrierAt(host, endpoint)).find(Boolean) ??
-    barrier(versionCheck(host), (code) => `${code} is checked against versions from before 2026-07-28`) ??
-    barrier(
-      hasSessions ? untracedHandshake(host) : undefined,
-      (code) => `${code} tests for \`initialize\` in a way that cannot be followed`,
-    ) ??
-    barrier(
-      hasSessions ? sessionOnlyCode(host) : undefined,
-      (code) => `${code} applies only within a session, and a request with none would slip past it`,
-    )
-  );
+  return [
+    barrier(obstacles.length > 0 ? fronts[0]?.made : undefined, () => `it relies on ${names}`),
+    ...fronts.flatMap((endpoint) => barriersAt(host, endpoint)),
+    barrier(versionCheck(host), (code) => `${code} is checked against versions from before 2026-07-28`),
+    ...(hasSessions ? untracedHandshakes(host) : []).map((node) =>
+      barrier(node, (code) => `${code} tests for \`initialize\` in a way that cannot be followed`),
+    ),
+    ...(hasSessions ? sessionOnlyCode(host) : []).map((node) =>
+      barrier(node, (code) => `${code} applies only within a session, and a request with none would slip past it`),
+    ),
+  ].flatMap((found) => found ?? []);
 });
 
 /** A shared instance has one handshake for all its clients, and speaks the old protocol to their stand-ins. */
@@ -204,17 +230,28 @@ export const stateOfEveryTool = memoize((host: Host): Barrier | undefined => {
     : undefined;
 });
 
-export const barrierOf = memoize(
-  (host: Host): Barrier | undefined => barrierInCodeOf(host) ?? sharedHandshake(host) ?? stateOfEveryTool(host),
-);
+/** All that keeps a host on the old protocol, so that its owner can settle it in one go. */
+export function barriersOf(host: Host, sessionState: Settings['sessionState'] = 'refuse'): Barrier[] {
+  const state = stateOfEveryTool(host);
+  const takesHandles = state && sessionState === 'handle' && divideByHandles(host, 'all').handled;
+  const all = [...barriersInCodeOf(host), sharedHandshake(host), takesHandles ? undefined : state].flatMap(
+    (found) => found ?? [],
+  );
+  return all.filter(
+    (one, index) => all.findIndex(({ node, because }) => node === one.node && because === one.because) === index,
+  );
+}
+
+export const barrierOf = (host: Host): Barrier | undefined => barriersOf(host)[0];
 
 /** The hosts that could serve new clients, if each client had a server of its own. */
 export const hopefulHostsOf = (program: Program): Host[] =>
-  hostsOf(program).filter((host) => frontsOf(host).length > 0 && !barrierInCodeOf(host));
+  hostsOf(program).filter((host) => frontsOf(host).length > 0 && barriersInCodeOf(host).length === 0);
 
 /** The hosts that could serve new clients, but for the state of their sessions. */
 export const statefulHostsOf = (program: Program): Host[] =>
   hopefulHostsOf(program).filter((host) => !sharedHandshake(host) && sessionStateOf(host).length > 0);
 
 /** The hosts that can serve new clients. */
-export const clearHostsOf = (program: Program): Host[] => hopefulHostsOf(program).filter((host) => !barrierOf(host));
+export const clearHostsOf = (program: Program, settings?: Settings): Host[] =>
+  hopefulHostsOf(program).filter((host) => barriersOf(host, settings?.sessionState).length === 0);

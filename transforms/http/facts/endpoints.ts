@@ -1,15 +1,19 @@
 // Each HTTP transport: where it is made, which servers it gets, and where it handles a request.
+import type { Cell, Value } from '../../../src/analysis/flow/cells.js';
+import { feedersOf } from '../../../src/analysis/sources.js';
 import { closure, groupBy, memoize, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { bodyOf, fileOf, isAccess, isInlineFunction, ownerOf, unwrap } from '../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { callersOf } from '../../../src/mcp/call-graph.js';
-import type { Cell, Value } from '../../../src/analysis/flow/cells.js';
+import { inlinedHelpersOf } from '../../../src/mcp/helper-inlined.js';
 import { HELPERS } from '../../../src/mcp/helper-module.js';
 import { hookFunctionsOf } from '../../../src/mcp/hooks.js';
 import type { Program, SdkCall } from '../../../src/mcp/program.js';
 import { Region } from '../../../src/mcp/region.js';
 import { isV1 } from '../../../src/mcp/sdk/routes.js';
 import {
+  HANDLER_MAKERS,
   connectionsOf,
   constructionsOf,
   entriesOf,
@@ -18,19 +22,18 @@ import {
   type Connection,
   type Entry,
 } from '../../../src/mcp/serving.js';
-import { feedersOf } from '../../../src/analysis/sources.js';
 
 export interface Endpoint {
   made: ts.NewExpression;
   transport: Value;
   kind: 'node' | 'web' | 'sse';
-  /** One of the helpers' transports, which serve both eras. */
+  /** Whether new clients are served beside it, or by it, as by the transports that release 0.1 wrote. */
   isMigrated: boolean;
   /** The objects that its options can be made of. */
   options: Value[];
   hasSessions: boolean;
   connections: Connection[];
-  /** What stands for a connection once it is migrated. */
+  /** What serves its new clients, once it is migrated. */
   entries: Entry[];
   /** Its calls of `handleRequest`, or of `handlePostMessage`. */
   requests: SdkCall[];
@@ -77,15 +80,44 @@ export const mayBeSet = (program: Program, options: readonly Value[], key: strin
     return kind === 'opaque' || kind === 'external' || (given && !feedersOf(program, given).every(isUndefined));
   });
 
+/** Release 0.1 wrote the last. */
+const ERA_TESTS = new Map<string | undefined, 'legacy' | 'modern'>([
+  ['isLegacyRequest', 'legacy'],
+  ['isLegacyNodeRequest', 'legacy'],
+  ['isModernMessage', 'modern'],
+  ['isNewEraRequest', 'modern'],
+]);
+
+/** The era for which a call is true, if it tells them apart. */
+export function eraTestedBy(program: Program, node: ts.Node): 'legacy' | 'modern' | undefined {
+  if (!ts.isCallExpression(node)) return undefined;
+  const inlined = [...inlinedHelpersOf(node.getSourceFile())].find(
+    ([, name]) => bindingOf(name) === bindingOf(node.expression),
+  );
+  return ERA_TESTS.get(inlined?.[0] ?? program.sdkNameOf(node.expression));
+}
+
+export const eraTestsOf = memoize((program: Program): ts.Node[] =>
+  program.invocations.filter((call) => eraTestedBy(program, call) && !program.inTest(call)),
+);
+
 function endpointAt(program: Program, made: ts.NewExpression, transport: Value): Endpoint {
   const name = transport.path[0]!;
   const kind = name.startsWith('SSE') ? 'sse' : name.startsWith('Web') ? 'web' : 'node';
   const given = made.arguments?.[kind === 'sse' ? 2 : 0];
   const options = given ? program.flow.lineageOf(given).filter((value) => value.kind !== 'shape') : [];
   const connections = connectionsOf(program).filter(({ transports }) => transports.includes(transport));
-  const entries = entriesOf(program).filter(
-    ({ call, name: callee }) =>
-      callee === 'connectHttp' && program.flow.valuesOf(call.arguments.at(-1)!).includes(transport),
+  const isBranch = ({ call, isHttp, servers }: Entry): boolean =>
+    kind !== 'sse' &&
+    isHttp &&
+    program.inGroupOf(made, call) &&
+    eraTestsOf(program).some((test) => program.inGroupOf(made, test)) &&
+    (servers.length === 0 ||
+      connections.some((connection) => connection.servers.some((server) => servers.includes(server))));
+  const entries = entriesOf(program).filter((entry) =>
+    entry.name === 'connectHttp'
+      ? program.flow.valuesOf(entry.call.arguments.at(-1)!).includes(transport)
+      : isBranch(entry),
   );
   const requests = program
     .callsOfMethod([kind === 'sse' ? 'handlePostMessage' : 'handleRequest'], 'transport')
@@ -94,7 +126,7 @@ function endpointAt(program: Program, made: ts.NewExpression, transport: Value):
     program,
     kind === 'sse' ? (made.arguments?.slice(1, 2) ?? []) : requests.flatMap(({ call }) => call.arguments.slice(0, 1)),
   );
-  const links = [...connections, ...entries].map(({ call }) => call);
+  const links = [...connections, ...entries.filter(({ name }) => name === 'connectHttp')].map(({ call }) => call);
   const around =
     functionsAround(program, [made], takers).length > 0 ? functionsAround(program, [made, ...links], takers) : [];
   const hooks =
@@ -105,7 +137,7 @@ function endpointAt(program: Program, made: ts.NewExpression, transport: Value):
     made,
     transport,
     kind,
-    isMigrated: transport.module === HELPERS,
+    isMigrated: transport.module === HELPERS || entries.some(isBranch),
     options,
     hasSessions: kind === 'sse' || isUntraced || mayBeSet(program, options, 'sessionIdGenerator'),
     connections,
@@ -143,15 +175,16 @@ export const hostsOf = memoize((program: Program): Host[] =>
 /** The endpoints that are to serve new clients: those of Streamable HTTP, or else those of HTTP+SSE. */
 export function frontsOf({ program, endpoints }: Host): Endpoint[] {
   const streamable = endpoints.filter(({ kind }) => kind !== 'sse');
-  const isServed = [
-    ...program.callsOfFunction('createMcpHandler'),
-    ...program.callsOfFunction('createHttpHandler'),
-  ].some((call) => program.inGroupOf(endpoints[0]!.made, call));
-  const routesByEra = program
-    .callsOfFunction('isLegacyRequest')
-    .some((call) => program.inGroupOf(endpoints[0]!.made, call));
-  if ((isServed && routesByEra) || endpoints.some(({ transport }) => isV1(transport.module!))) return [];
-  return streamable.length > 0 || isServed ? streamable : endpoints;
+  if (endpoints.some(({ transport }) => isV1(transport.module!))) return [];
+  const isNear = (node: ts.Node): boolean => program.inGroupOf(endpoints[0]!.made, node);
+  if (!HANDLER_MAKERS.some((name) => program.callsOfFunction(name).some(isNear)))
+    return streamable.length > 0 ? streamable : endpoints;
+  const routesByEra = eraTestsOf(program).some(isNear);
+  // A transport that a handler has relieved of its requests may still be there.
+  return streamable.filter(
+    ({ isMigrated, connections, requests }) =>
+      isMigrated || (!routesByEra && connections.length > 0 && requests.length > 0),
+  );
 }
 
 export const serversAt = ({ connections, entries }: Endpoint): Value[] =>

@@ -23,7 +23,7 @@ import {
 import { bindingOf, isGlobal } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, callersOf, gettersOf } from '../../../src/mcp/call-graph.js';
 import { isExit } from '../../../src/mcp/origins.js';
-import type { Host } from './endpoints.js';
+import { eraTestedBy, type Host } from './endpoints.js';
 import { isSessionMethod, routesOf } from './routes.js';
 import { sessionSignsOf, type SessionSigns } from './session-signs.js';
 
@@ -70,7 +70,7 @@ export class Outlook<Own extends Signs = SessionSigns> {
   private readonly values = new Map<ts.Node, Known>();
   private readonly deadness = new Map<ts.Node, boolean>();
 
-  /** A request that is `inSession` is a POST with the id of an open session. Any other opens one, and finds no other open. */
+  /** A request that is `inSession` is a POST with the id of an open session. Any other opens one and finds no other open, and where the eras are told apart it is a new client's. */
   constructor(
     readonly signs: Own,
     private readonly inSession: boolean,
@@ -105,6 +105,11 @@ export class Outlook<Own extends Signs = SessionSigns> {
     return ts.findAncestor(node, (outer) => (outer === owner ? 'quit' : this.isCutOff(outer))) !== undefined;
   }
 
+  /** Whether code runs only for GET and DELETE. */
+  servesNoPost(node: ts.Node): boolean {
+    return ts.findAncestor(node, (outer) => this.isForOtherMethods(outer)) !== undefined;
+  }
+
   /** Whether a statement never lets the next one run. */
   exits(node: ts.Node | undefined): boolean {
     if (!node) return false;
@@ -135,8 +140,8 @@ export class Outlook<Own extends Signs = SessionSigns> {
     const { signs, inSession } = this;
     if (signs.handshakeTests.has(node))
       return { value: inSession === (ts.isBinaryExpression(node) && node.operatorToken.getText().startsWith('!')) };
-    if (ts.isCallExpression(node) && signs.program.sdkNameOf(node.expression) === 'isNewEraRequest')
-      return { value: false };
+    const era = eraTestedBy(signs.program, node);
+    if (era) return { value: inSession === (era === 'legacy') };
     if (signs.isIdSource(node) && !ts.isVariableDeclaration(node)) return { value: inSession ? SOME_ID : undefined };
     if (inSession && isEquality(node)) {
       const { left, right, operatorToken } = node as ts.BinaryExpression;
@@ -177,7 +182,10 @@ export class Outlook<Own extends Signs = SessionSigns> {
     if (ts.isCallExpression(node)) return this.call(node);
     if (ts.isConditionalExpression(node)) {
       const truth = this.truthOf(node.condition);
-      return truth === undefined ? undefined : this.operand(truth ? node.whenTrue : node.whenFalse);
+      if (truth !== undefined) return this.operand(truth ? node.whenTrue : node.whenFalse);
+      return hasNoEffect(node.condition)
+        ? agreed([this.valueOf(node.whenTrue), this.valueOf(node.whenFalse)])
+        : undefined;
     }
     if (ts.isArrayLiteralExpression(node))
       return agreed(

@@ -1,4 +1,6 @@
 // Checks and effects that a request meets only within a session. A request with none would slip past them.
+import { isInstanceOf } from '../../../src/analysis/guards.js';
+import { constantTextOf } from '../../../src/analysis/sources.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   contains,
@@ -16,15 +18,14 @@ import {
   returnedBy,
   squeezed,
   unwrap,
+  type Invocation,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
-import { calleesOf, eagerNodesOf } from '../../../src/mcp/call-graph.js';
-import { isInstanceOf } from '../../../src/analysis/guards.js';
+import { calleesOf, eagerNodesOf, isMadeForEffect, reachOf } from '../../../src/mcp/call-graph.js';
 import { isInLogCall, isOnlyLogged } from '../../../src/mcp/logging.js';
 import { isExit } from '../../../src/mcp/origins.js';
-import { constantTextOf } from '../../../src/analysis/sources.js';
 import { isBookkeeping, isHandedIn } from './bookkeeping.js';
-import { type Host } from './endpoints.js';
+import type { Host } from './endpoints.js';
 import { limitsUse, testsExpiry } from './expiry.js';
 import { isTimerStart, machineryOf } from './machinery.js';
 import { inSessionOutlookOf, isLogical, sessionlessOutlookOf, type Outlook } from './outlook.js';
@@ -79,9 +80,9 @@ class SessionOnlyCode {
     this.forAll = new Set(opening.flatMap((node) => operandsOf(testOf(node) ?? node, () => false)).map(squeezed));
   }
 
-  find(): ts.Node | undefined {
+  find(): ts.Node[] {
     const { sessionless, inSession } = this;
-    return this.candidates.find(
+    return this.candidates.filter(
       (node) =>
         !inSession.isDead(node) &&
         (sessionless.isDead(node) ? !this.isHarmless(node) : this.isWaived(node)) &&
@@ -180,9 +181,37 @@ class SessionOnlyCode {
     if (!isInvocation(node)) return false;
     const callees = calleesOf(host.program, [node]);
     return (
+      // The test that leads to a `throw` is judged in its turn.
+      ts.isThrowStatement(outermost(node).parent) ||
       isBookkeeping(host, node) ||
+      this.onlyKeepsSession(node) ||
       (callees.length > 0 &&
         (callees.every((callee) => this.isLookedAt(callee)) || this.inSession.valueOf(node) !== undefined))
+    );
+  }
+
+  /** A call that is given nothing but the session, and only notes something down, as when it refreshes an idle timer. */
+  private onlyKeepsSession(call: Invocation): boolean {
+    const { host } = this;
+    const { signs } = this.sessionless;
+    const callees = calleesOf(host.program, [call]);
+    const given = call.arguments ?? [];
+    const isSession = (node: ts.Node): boolean =>
+      this.isOfSession(node) || signs.isId(node) || signs.storesIn(node).length > 0;
+    const isNote = (node: ts.Node): boolean =>
+      !ts.isThrowStatement(node) &&
+      (!isInvocation(node) ||
+        calleesOf(host.program, [node]).length > 0 ||
+        (isBookkeeping(host, node) && !isHandedIn(host, node)) ||
+        signs.storesIn(methodCall(node)?.receiver ?? node).length > 0);
+    return (
+      callees.length > 0 &&
+      isMadeForEffect(call) &&
+      given.some(isSession) &&
+      given.every((node) => isSession(node) || !descendants(node).some((part) => isHandedIn(host, part))) &&
+      [...reachOf(host.program, callees)].every((fn) =>
+        eagerNodesOf(fn).every((node) => isInLogCall(node) || isNote(node)),
+      )
     );
   }
 
@@ -213,13 +242,17 @@ class SessionOnlyCode {
   }
 }
 
-export function sessionOnlyCode(host: Host): ts.Node | undefined {
+export function sessionOnlyCode(host: Host): ts.Node[] {
   const found = new SessionOnlyCode(host).find();
-  return found && (testOf(found) ?? found);
+  const isPartOf = (outer: ts.Node, node: ts.Node): boolean =>
+    outer !== node &&
+    (contains(outer, node) || calleesOf(host.program, descendants(outer, true)).includes(ownerOf(node)));
+  const whole = found.filter((node) => !found.some((outer) => isPartOf(outer, node) && !isPartOf(node, outer)));
+  return whole.map((node) => testOf(node) ?? node);
 }
 
-/** A test for the handshake whose outcome goes where it cannot be followed, or that cannot be widened. */
-export function untracedHandshake(host: Host): ts.Node | undefined {
+/** The tests for the handshake whose outcome goes where it cannot be followed, or that cannot be widened. */
+export function untracedHandshakes(host: Host): ts.Node[] {
   const { program } = host;
   const { handshakeTests, files, endpoints } = sessionSignsOf(host);
   const isFollowed = (node: ts.Node): boolean => {
@@ -248,8 +281,10 @@ export function untracedHandshake(host: Host): ts.Node | undefined {
     ts.findAncestor(node, (outer) => handshakeTests.has(outer)) !== undefined;
   const near = (node: ts.Node): boolean =>
     files.has(fileOf(node)) || endpoints.some(({ setUp }) => setUp?.nodes.has(node));
-  return (
-    [...handshakeTests].find((test) => !isFollowed(test) || !messageTestedBy(program, test)) ??
-    host.nodes.find((node) => near(node) && isOtherTest(node) && !isInTest(node))
-  );
+  return [
+    ...[...handshakeTests].filter(
+      (test) => !isOnlyLogged(program, test) && (!isFollowed(test) || !messageTestedBy(program, test)),
+    ),
+    ...host.nodes.filter((node) => near(node) && isOtherTest(node) && !isInTest(node)),
+  ];
 }

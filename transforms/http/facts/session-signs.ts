@@ -1,4 +1,6 @@
 // The parts of a host's code that deal with sessions: ids, stores, hooks, and tests for the handshake.
+import type { Value } from '../../../src/analysis/flow/cells.js';
+import { constantTextOf, lastAssignedTo, startsOf } from '../../../src/analysis/sources.js';
 import { getOrCreate, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -8,6 +10,7 @@ import {
   isAccess,
   isAssignment,
   isEquality,
+  isInlineFunction,
   keyOf,
   methodCall,
   outermost,
@@ -17,10 +20,8 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { callsLeadingTo } from '../../../src/mcp/call-graph.js';
-import type { Value } from '../../../src/analysis/flow/cells.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { constantTextOf, lastAssignedTo, startsOf } from '../../../src/analysis/sources.js';
-import type { Endpoint, Host } from './endpoints.js';
+import { eraTestsOf, type Endpoint, type Host } from './endpoints.js';
 
 /** The options of a transport that mean nothing without a session. */
 const SESSION_OPTIONS = [
@@ -33,8 +34,17 @@ const SESSION_OPTIONS = [
 
 export const SESSION_HEADER = /^(mcp-session-id|last-event-id)$/i;
 
+/** `@Headers('name') value`, in NestJS and its kin. */
+function decoratedHeaderOf(program: Program, parameter: ts.ParameterDeclaration): string | undefined {
+  const [call] = (ts.getDecorators(parameter) ?? []).map(({ expression }) => expression).filter(ts.isCallExpression);
+  const isHeader =
+    call && program.flow.valuesOf(call.expression).some(({ path }) => /^Header(s|Param)?$/.test(path.at(-1) ?? ''));
+  return isHeader ? constantTextOf(program, call.arguments[0])?.toLowerCase() : undefined;
+}
+
 /** The name of the request header that an expression reads, in lower case. */
 export function headerReadBy(program: Program, node: ts.Node): string | undefined {
+  if (ts.isParameter(node)) return decoratedHeaderOf(program, node);
   const method = methodCall(node);
   const isGetter = method && /^(get|header|getHeader)$/.test(method.name) && method.call.arguments.length === 1;
   const [holder, name] = isGetter
@@ -103,7 +113,7 @@ export class SessionSigns {
   /** The members of their options that belong to sessions. */
   readonly options: ts.ObjectLiteralElementLike[];
   readonly headerReads: Set<ts.Node>;
-  /** `isInitializeRequest(body)` and `body.method === 'initialize'`. */
+  /** `isInitializeRequest(body)`, `body.method === 'initialize'`, and `some` of a batch with either. */
   readonly handshakeTests: Set<ts.Node>;
   readonly stores = new Map<Value, Store>();
   /** The files that have any of these. */
@@ -124,7 +134,10 @@ export class SessionSigns {
     this.headerReads = new Set(
       relevant.filter((node) => SESSION_HEADER.test(headerReadBy(program, node) ?? '') && !ofSse.has(ownerOf(node))),
     );
-    this.handshakeTests = new Set(relevant.filter((node) => this.testsForHandshake(node)));
+    const tests = relevant.filter((node) => this.testsForHandshake(node));
+    this.handshakeTests = new Set(
+      tests.filter((test) => !tests.some((outer) => outer !== test && contains(outer, test))),
+    );
     this.ids = new Set([
       ...this.headerReads,
       ...program
@@ -144,7 +157,16 @@ export class SessionSigns {
     this.findStores(relevant);
     const uses = relevant.filter((node) => this.storesIn(node).length > 0);
     const takers = this.endpoints.flatMap((endpoint) => [endpoint.made, ...endpoint.takers]);
-    this.files = new Set([...this.ids, ...this.handshakeTests, ...this.options, ...uses, ...takers].map(fileOf));
+    this.files = new Set(
+      [
+        ...this.ids,
+        ...this.handshakeTests,
+        ...eraTestsOf(program).filter(host.has),
+        ...this.options,
+        ...uses,
+        ...takers,
+      ].map(fileOf),
+    );
   }
 
   hooks(key: string): ts.FunctionLikeDeclaration[] {
@@ -194,7 +216,12 @@ export class SessionSigns {
   }
 
   private testsForHandshake(node: ts.Node): boolean {
-    if (ts.isCallExpression(node)) return this.program.sdkNameOf(node.expression) === 'isInitializeRequest';
+    const isPredicate = (fn: ts.Node): boolean => this.program.sdkNameOf(fn) === 'isInitializeRequest';
+    const method = methodCall(node);
+    const [callback] = method?.name === 'some' ? method.call.arguments : [];
+    if (callback && !isInlineFunction(callback)) return isPredicate(callback);
+    if (callback) return returnedBy(callback).length === 1 && this.testsForHandshake(unwrap(returnedBy(callback)[0]!));
+    if (ts.isCallExpression(node)) return isPredicate(node.expression);
     return isEquality(node) && testedMethodIn(this.program, node as ts.BinaryExpression) !== undefined;
   }
 
@@ -229,9 +256,10 @@ function testedMethodIn(program: Program, { left, right }: ts.BinaryExpression):
   return literal && comparedWith(outermost(literal));
 }
 
-/** The message that a test for the handshake looks at, as code. */
+/** The message or the batch that a test for the handshake looks at, as code. */
 export function messageTestedBy(program: Program, test: ts.Node): string | undefined {
-  if (ts.isCallExpression(test)) return test.arguments[0]?.getText();
+  if (ts.isCallExpression(test))
+    return (methodCall(test)?.name === 'some' ? methodCall(test)!.receiver : test.arguments[0])?.getText();
   const method = testedMethodIn(program, test as ts.BinaryExpression)!;
   const [declaration] = bindingOf(method)?.declarations ?? [];
   const read = declaration && ts.isVariableDeclaration(declaration) ? declaration.initializer : (declaration ?? method);

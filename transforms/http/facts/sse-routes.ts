@@ -2,12 +2,16 @@
 import { closure, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
+  comparedWith,
   contains,
   descendants,
   excerpt,
+  isAccess,
   isEquality,
   isInvocation,
+  isRepeatable,
   literalText,
+  methodCall,
   ownerOf,
   rootOf,
   squeezed,
@@ -17,12 +21,17 @@ import { callersOf } from '../../../src/mcp/call-graph.js';
 import { isLogCall, isOnlyLogged } from '../../../src/mcp/logging.js';
 import { isBookkeeping } from './bookkeeping.js';
 import type { Endpoint, Host } from './endpoints.js';
+import { isLogical } from './outlook.js';
 import { routesOf, type Route } from './routes.js';
 
 /** A route, or the branch of an `if` that tests the path. */
 export interface Gate {
   statement: ts.Statement;
+  /** Where it is a setting, its default, or what follows the setting. */
   path: string;
+  isConfigured: boolean;
+  /** Whether a setting comes before `path`. */
+  isPrefixed: boolean;
   body: ts.ConciseBody;
   route: Route | undefined;
   /** The comparison with the path, in a branch. */
@@ -55,15 +64,35 @@ function forwardingIn(handler: ts.FunctionLikeDeclaration): ts.CallExpression | 
     : undefined;
 }
 
+/** The text that a computed path ends in, as in `${base}/sse`. */
+function endOf(path: ts.Node): string | undefined {
+  if (ts.isTemplateExpression(path)) return path.templateSpans.at(-1)!.literal.text;
+  return ts.isBinaryExpression(path) && path.operatorToken.kind === ts.SyntaxKind.PlusToken
+    ? literalText(path.right)
+    : undefined;
+}
+
+function pathOf({ call, path }: Route): Pick<Gate, 'path' | 'isConfigured' | 'isPrefixed'> {
+  const written = call.arguments[0]!;
+  const isPrefixed = path === undefined && /^\/[\w/-]+$/.test(endOf(written) ?? '');
+  const isNamed = isRepeatable(written) || isLogical(written) || ts.isTemplateExpression(written);
+  return {
+    path: path ?? (isPrefixed ? endOf(written)! : isNamed ? `/${(pathIn(written) ?? '/sse').split('/').at(-1)}` : ''),
+    isConfigured: path === undefined,
+    isPrefixed,
+  };
+}
+
 function gateOf(route: Route, fn: ts.FunctionLikeDeclaration, forwarding: ts.CallExpression | undefined): Gate[] {
-  const { call, path, app } = route;
+  const { call, app } = route;
+  const named = pathOf(route);
   const isPlain =
-    path?.startsWith('/') &&
+    named.path.startsWith('/') &&
     ts.isExpressionStatement(call.parent) &&
     !ts.isCallExpression(app) &&
     call.getSourceFile() === fn.getSourceFile();
   return isPlain && fn.body
-    ? [{ statement: call.parent, path: path!, body: fn.body, route, pathTest: undefined, forwarding }]
+    ? [{ statement: call.parent, ...named, body: fn.body, route, pathTest: undefined, forwarding }]
     : [];
 }
 
@@ -96,6 +125,8 @@ export function gatesAround({ program }: Host, node: ts.Node): Gate[] {
         {
           statement,
           path: pathIn(test)!,
+          isConfigured: false,
+          isPrefixed: false,
           body: branch,
           route: undefined,
           pathTest: isEquality(test) ? (test as ts.BinaryExpression) : undefined,
@@ -221,11 +252,25 @@ export function unmatchedGuard(
     [...routing, endpoint.made].some((code) => contains(code, node)) ||
     routesOf(program).some(({ call }) => call.arguments[0] === node);
   const isDescription = ({ parent }: ts.Node): boolean =>
-    ts.isPropertyAssignment(parent) || ts.isVariableDeclaration(parent);
+    ts.isPropertyAssignment(parent) ||
+    ts.isVariableDeclaration(parent) ||
+    ts.isBindingElement(parent) ||
+    ts.isParameter(parent) ||
+    (isLogical(parent) && isDescription(parent));
+  const settings = gates.flatMap(({ route, isConfigured, isPrefixed }) =>
+    isConfigured && !isPrefixed
+      ? descendants(route!.call.arguments[0]!)
+          .filter((node) => isRepeatable(node) && !isAccess(node.parent))
+          .map(squeezed)
+      : [],
+  );
+  const isComparedSetting = (node: ts.Node): boolean =>
+    isRepeatable(node) &&
+    settings.includes(squeezed(node)) &&
+    (comparedWith(node) !== undefined || /^(startsWith|includes|has)$/.test(methodCall(node.parent)?.name ?? ''));
   const test = host.nodes.find(
     (node) =>
-      ts.isStringLiteralLike(node) &&
-      gates.some(({ path }) => path === node.text) &&
+      (ts.isStringLiteralLike(node) ? gates.some(({ path }) => path === node.text) : isComparedSetting(node)) &&
       !isRouting(node) &&
       !isDescription(node) &&
       !isOnlyLogged(program, node),

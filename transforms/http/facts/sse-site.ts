@@ -1,7 +1,17 @@
 // Where a route for new clients can go, beside those of HTTP+SSE.
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { contains, literalText, ownerOf, rootOf } from '../../../src/engine/syntax/nodes.js';
+import {
+  contains,
+  excerpt,
+  isInvocation,
+  literalText,
+  ownerOf,
+  rootOf,
+  squeezed,
+  unwrap,
+} from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
+import type { SdkCall } from '../../../src/mcp/program.js';
 import type { Endpoint, Host } from './endpoints.js';
 import { routesOf } from './routes.js';
 import { areAlike, gatesAround, parametersAt, unmatchedGuard, type Gate } from './sse-routes.js';
@@ -24,6 +34,29 @@ export function middlewareOf({ program }: Host, gates: readonly Gate[], path: st
   ];
 }
 
+function pathMountOf({ program }: Host, [stream]: readonly Gate[]): ts.Node | undefined {
+  const prefix = stream!.isPrefixed
+    ? squeezed(stream!.route!.call.arguments[0]!).slice(0, -stream!.path.length - 1)
+    : undefined;
+  const isPath = (given: ts.Node): boolean =>
+    !isInvocation(unwrap(given)) &&
+    program.flow.valuesOf(given).every(({ kind }) => kind !== 'function' && kind !== 'external');
+  const isWholePrefix = (given: ts.Node): boolean =>
+    ['`${' + squeezed(given) + '}', squeezed(given).slice(0, -1)].includes(prefix!);
+  return routesOf(program)
+    .filter(
+      ({ method, app, call }) =>
+        method === 'use' && call.arguments.length > 1 && app.getText() === stream!.route?.app.getText(),
+    )
+    .find(
+      ({
+        call: {
+          arguments: [given],
+        },
+      }) => isPath(given!) && !isWholePrefix(given!),
+    )?.call;
+}
+
 /** Where the new route goes. */
 export interface Site {
   /** The stream's gate that it is modelled on. */
@@ -40,8 +73,13 @@ const besidePath = ({ path }: Gate): string => path.replace(/[^/]*\/?$/, 'mcp');
 
 /** The site, or why there is none. */
 export function siteFor(host: Host, endpoint: Endpoint): Site | string {
-  const { made, connections, requests } = endpoint;
-  const [streams, posts] = [gatesAround(host, made), requests.length === 1 ? gatesAround(host, requests[0]!.call) : []];
+  const { made, connections } = endpoint;
+  const streams = gatesAround(host, made);
+  // Each arm of an `if` may have a pair of routes, with one variable for the transport.
+  const isInSameArm = ({ call }: SdkCall): boolean =>
+    gatesAround(host, call)[0]?.statement.parent === streams[0]?.statement.parent;
+  const requests = endpoint.requests.length > 1 ? endpoint.requests.filter(isInSameArm) : endpoint.requests;
+  const posts = requests.length === 1 ? gatesAround(host, requests[0]!.call) : [];
   const [stream, messages] = [streams.find((gate) => gate.path === besidePath(gate)) ?? streams[0], posts[0]];
   const [request, response] = stream ? parametersAt(stream) : [];
   const given = made.arguments?.[1];
@@ -71,6 +109,9 @@ export function siteFor(host: Host, endpoint: Endpoint): Site | string {
   if (guard) return guard;
 
   const [path, gates] = [besidePath(stream), [...streams, ...posts]];
+  // A setting can put the old routes under any mount, and the new one would not follow.
+  const mount = gates.some(({ isConfigured }) => isConfigured) ? pathMountOf(host, gates) : undefined;
+  if (mount) return `${excerpt(mount)} may guard its paths, which are settings`;
   const suffix = given.getText().slice(rootOf(given).getWidth());
   // An old client's message passes through the new route first, and must not meet any middleware twice.
   const canShare =

@@ -1,0 +1,28 @@
+import type { McpHttpHandler, McpServer, Server, Transport } from '@modelcontextprotocol/server';
+import { lowLevel } from './low-level.js';
+
+/**
+ * Runs the `onclose` of a request's server, and of the transport that was made with it, once the request is over.
+ * The SDK does not for a server that it never connects, as when it refuses the request.
+ */
+export function withCloseHooks(
+  handler: Pick<McpHttpHandler, 'fetch'>,
+  server: McpServer | Server,
+  transport?: Pick<Transport, 'close'>,
+): Pick<McpHttpHandler, 'fetch'> {
+  const protocol = lowLevel(server);
+  const { onclose } = protocol;
+  let isClosed = false;
+  protocol.onclose = () => {
+    if (isClosed) return;
+    isClosed = true;
+    onclose?.();
+    void transport?.close();
+  };
+  return {
+    fetch: (request, extra) =>
+      handler.fetch(request, extra).finally(() => {
+        if (!protocol.transport) protocol.onclose?.();
+      }),
+  };
+}

@@ -1,0 +1,19 @@
+import type { McpHttpHandler, WebStandardStreamableHTTPServerTransportOptions } from '@modelcontextprotocol/server';
+
+/** Puts a transport's checks of `Host` and `Origin` before a handler. The SDK's own middleware ignores the port. */
+export function checkHosts(
+  handler: Pick<McpHttpHandler, 'fetch'>,
+  { enableDnsRebindingProtection, allowedHosts, allowedOrigins }: WebStandardStreamableHTTPServerTransportOptions,
+): Pick<McpHttpHandler, 'fetch'> {
+  return {
+    async fetch(request, extra) {
+      const [host, origin] = [request.headers.get('host'), request.headers.get('origin')];
+      const isWrongHost = allowedHosts?.length && !allowedHosts.includes(host ?? '');
+      const isWrongOrigin = allowedOrigins?.length && origin && !allowedOrigins.includes(origin);
+      if (!enableDnsRebindingProtection || !(isWrongHost || isWrongOrigin)) return handler.fetch(request, extra);
+      const message = isWrongHost ? `Invalid Host header: ${host}` : `Invalid Origin header: ${origin}`;
+      const body = JSON.stringify({ jsonrpc: '2.0', error: { code: -32000, message }, id: null });
+      return new Response(body, { status: 403, headers: { 'content-type': 'application/json' } });
+    },
+  };
+}

@@ -1,0 +1,100 @@
+// A transport with no sessions that nothing else sees. A handler can take its place.
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  accessOn,
+  bodyOf,
+  contains,
+  invocationOf,
+  isAssignment,
+  isInlineFunction,
+  isNothing,
+  isWritten,
+  keyOf,
+  methodCall,
+  outermost,
+  ownerOf,
+  unwrap,
+} from '../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../src/engine/syntax/scopes.js';
+import type { Endpoint, Host } from './endpoints.js';
+import { endListenerAt, legacyStepsOf } from './legacy-steps.js';
+import { isWholeStep, stepAround } from './openings.js';
+
+/** The statement, or the arrow's body, that does no more than close what a reference names. */
+export function closingAt(host: Host, reference: ts.Node): ts.Node | undefined {
+  const { parent } = outermost(reference);
+  const call = invocationOf(accessOn(reference) ?? reference);
+  if (ts.isIfStatement(parent) && !parent.elseStatement) {
+    const [step, ...others] = ts.isBlock(parent.thenStatement)
+      ? parent.thenStatement.statements
+      : [parent.thenStatement];
+    const closes = bindingOf(reference)!.references.some(
+      (other) => other !== reference && closingAt(host, other) === step,
+    );
+    return closes && others.length === 0 ? parent : undefined;
+  }
+  if (!call || !legacyStepsOf(host).isClosing(call)) return undefined;
+  const stepOf = (node: ts.Node): ts.Node | undefined => {
+    const outer = outermost(node).parent;
+    if (ts.isAwaitExpression(outer) || ts.isVoidExpression(outer)) return stepOf(outer);
+    if (methodCall(outer.parent)?.name === 'catch') return stepOf(outer.parent);
+    return ts.isExpressionStatement(outer) ? outer : endListenerAt(outer.parent) === outer ? node : undefined;
+  };
+  return stepOf(call);
+}
+
+/** What has to go with some steps: a listener for the end of the response that is left with nothing to do. */
+export function withEmptied(steps: readonly ts.Node[]): ts.Node[] | undefined {
+  const outer = steps.filter((step) => !steps.some((other) => other !== step && contains(other, step)));
+  const found = outer.map((step) => {
+    const fn = ownerOf(step);
+    const isEmptied = !ts.isBlock(step.parent) || step.parent.statements.every((sibling) => outer.includes(sibling));
+    if (!isEmptied) return step;
+    const isListener = [fn, bodyOf(fn)].includes(step.parent) && endListenerAt(fn.parent ?? fn) === fn;
+    return isListener && isWholeStep(fn.parent) ? stepAround(fn) : undefined;
+  });
+  return found.every((step) => step !== undefined) ? [...new Set(found)] : undefined;
+}
+
+export interface Replaceable {
+  /** The statements that declare it, make it, and set its hooks. */
+  steps: ts.Node[];
+  closings: ts.Node[];
+  onerror: ts.Node | undefined;
+}
+
+/** Undefined unless it is only connected, asked to handle requests and closed, and its hooks at most log. */
+export function replaceableOf(host: Host, endpoint: Endpoint): Replaceable | undefined {
+  const { made, connections, requests } = endpoint;
+  const { parent } = outermost(made);
+  const name = ts.isVariableDeclaration(parent) ? parent.name : isAssignment(parent) ? parent.left : undefined;
+  const { declarations: [declaration] = [], references = [] } = (name && bindingOf(name)) ?? {};
+  const [connection, ...others] = connections;
+  if (!declaration || !ts.isVariableDeclaration(declaration) || !connection || others.length > 0) return undefined;
+  const { initializer, parent: list } = declaration;
+  const isAlone =
+    ts.isVariableDeclarationList(list) &&
+    list.declarations.length === 1 &&
+    ts.isVariableStatement(list.parent) &&
+    !list.parent.modifiers;
+  const isMadeThere = parent === declaration || (isWholeStep(parent) && (!initializer || isNothing(initializer)));
+  const served = [connection.transport, ...requests.map(({ receiver }) => receiver)].map(unwrap);
+  if (!isAlone || !isMadeThere || !isWholeStep(connection.call)) return undefined;
+  if (!served.every((use) => references.includes(use as ts.Identifier))) return undefined;
+
+  const found: Replaceable = { steps: [list.parent, stepAround(made)], closings: [], onerror: undefined };
+  for (const reference of references.filter((use) => use !== name && !served.includes(use))) {
+    const access = accessOn(reference);
+    const site = access && isWritten(access) ? outermost(access).parent : undefined;
+    const hook =
+      site && isAssignment(site) && isWholeStep(site) && isInlineFunction(site.right) ? site.right : undefined;
+    const closing = closingAt(host, reference);
+    const namesTransport = hook !== undefined && references.some((use) => contains(hook, use));
+    if (closing) found.closings.push(closing);
+    else if (!hook || namesTransport) return undefined;
+    else if (keyOf(access!) === 'onerror' && !found.onerror) found.onerror = hook;
+    else if (keyOf(access!) !== 'onclose' || !legacyStepsOf(host).isQuiet(hook)) return undefined;
+    if (hook) found.steps.push(stepAround(hook));
+  }
+  return withEmptied(found.closings) ? { ...found, steps: [...new Set(found.steps)] } : undefined;
+}
