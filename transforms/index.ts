@@ -100,7 +100,6 @@ const PROTOCOL_PHASE = inStages<Settings>([
   cors,
   methodLists,
   needlessBranches,
-  { ...cacheHints, step: 'stand-in-hints', after: ['http-host'] },
   questions,
   rebuiltRequest,
   handshake,

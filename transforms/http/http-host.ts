@@ -5,10 +5,9 @@ import { fixed, manual, review, type Observation } from '../../src/engine/transf
 import { programOf } from '../../src/mcp/program.js';
 import { plansOf } from '../../src/mcp/server-plan.js';
 import type { Migration, Settings } from '../../src/mcp/settings.js';
-import { barriersOf } from './facts/barriers.js';
+import { barriersOf, sharesServer } from './facts/barriers.js';
 import { branchesOf, isSkippedFrom, type Branch } from './facts/branches.js';
 import { frontsOf, hostsOf, type Host } from './facts/endpoints.js';
-import { sharedConnectionsOf } from './facts/freshness.js';
 import { replacementOf } from './facts/replacement.js';
 import { transportMocksOf } from './facts/session-needs.js';
 import { namer } from './handler-code.js';
@@ -25,7 +24,7 @@ function migrate(host: Host, { legacy, sessionState }: Settings): Observation[] 
   const barriers = barriersOf(host, sessionState);
   if (barriers.length > 0) return barriers.map(({ node, because }) => manual(node, MESSAGES['old-protocol'](because)));
   const pending = fronts.filter(({ kind, isMigrated }) => kind !== 'sse' && !isMigrated);
-  if (pending.length === 0 || sharedConnectionsOf(host).length > 0) return [];
+  if (pending.length === 0 || sharesServer(host)) return [];
 
   const nameFor = namer();
   const replacements = pending.flatMap((endpoint) => (endpoint.setUp && replacementOf(host, endpoint)) ?? []);

@@ -14,7 +14,6 @@ import type { Migration } from '../../src/mcp/settings.js';
 import { clearHostsOf } from './facts/barriers.js';
 import { closeHooksOf } from './facts/builds.js';
 import { frontsOf, type Endpoint, type Host } from './facts/endpoints.js';
-import { sharedConnectionsOf } from './facts/freshness.js';
 import { parametersAt, type Gate } from './facts/sse-routes.js';
 import { middlewareOf, siteFor } from './facts/sse-site.js';
 import { writeHandler, type Handler } from './handler-code.js';
@@ -101,7 +100,7 @@ export const sseHost: Migration = {
   messages: MESSAGES,
   run: (project, settings) =>
     clearHostsOf(programOf(project), settings).flatMap((host) => {
-      const streams = sharedConnectionsOf(host).length > 0 ? [] : frontsOf(host).filter(({ kind }) => kind === 'sse');
+      const streams = frontsOf(host).filter(({ kind }) => kind === 'sse');
       return streams.map((endpoint) => {
         const route = newRoute(host, endpoint);
         return typeof route === 'string' ? manual(endpoint.made, MESSAGES['no-route'](route)) : route;

@@ -21,13 +21,12 @@ import { loadsTwoCopies } from '../../../src/mcp/lifting.js';
 import { isOnlyLogged } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
 import type { Settings } from '../../../src/mcp/settings.js';
-import { handshakeUsesNear } from '../../questions/facts/needs.js';
 import { obstaclesOf } from '../../questions/facts/obstacles.js';
 import { branchesOf, isRefusal, type Problem, type Refusal } from './branches.js';
 import { frontsOf, hostsOf, type Endpoint, type Host } from './endpoints.js';
 import { sharedConnectionsOf } from './freshness.js';
 import { divideByHandles } from './handles.js';
-import { hooksIn, setUpWithHooks } from './hook-set-up.js';
+import { setUpWithHooks } from './hook-set-up.js';
 import { sessionlessOutlookOf } from './outlook.js';
 import { lastingEffectOfClosing, residueOf } from './repetition.js';
 import { replacementOf } from './replacement.js';
@@ -205,25 +204,10 @@ const barriersInCodeOf = memoize((host: Host): Barrier[] => {
   ].flatMap((found) => found ?? []);
 });
 
-/** A shared instance has one handshake for all its clients, and speaks the old protocol to their stand-ins. */
-function sharedHandshake(host: Host): Barrier | undefined {
-  const { program, endpoints } = host;
-  const use = hooksIn(host)[0]?.node ?? handshakeUsesNear(program, endpoints[0]!.made)[0];
-  const task = program.callsOfFunction('asTask').find(host.has)?.parent;
-  if (!(use ?? task) || sharedConnectionsOf(host).length === 0) return undefined;
-  return (
-    barrier(use, (code) => `${code} belongs to one client's handshake, and all clients share the server`) ??
-    barrier(task, () => 'tasks differ between the eras, and all clients share the server')
-  );
-}
-
 /** A client that speaks both eras would pick the new one, and then have no tool at all. Handles lift this. */
 export const stateOfEveryTool = memoize((host: Host): Barrier | undefined => {
   const { program } = host;
-  const isDecided = ['requireSession', 'withSessionHandles'].some((name) =>
-    program.callsOfFunction(name).some(host.has),
-  );
-  if (isDecided || host.endpoints.some(({ isMigrated }) => isMigrated)) return undefined;
+  if (host.endpoints.some(({ isMigrated }) => isMigrated)) return undefined;
   const state = sessionStateOf(host).find(({ uses }) => dependentsOf(program, uses).get('tools/call') === 'all');
   return state && sharedConnectionsOf(host).length === 0
     ? { node: frontsOf(host)[0]!.made, because: 'every tool depends on the session, and would refuse new clients' }
@@ -234,9 +218,7 @@ export const stateOfEveryTool = memoize((host: Host): Barrier | undefined => {
 export function barriersOf(host: Host, sessionState: Settings['sessionState'] = 'refuse'): Barrier[] {
   const state = stateOfEveryTool(host);
   const takesHandles = state && sessionState === 'handle' && divideByHandles(host, 'all').handled;
-  const all = [...barriersInCodeOf(host), sharedHandshake(host), takesHandles ? undefined : state].flatMap(
-    (found) => found ?? [],
-  );
+  const all = [...barriersInCodeOf(host), takesHandles ? undefined : state].flatMap((found) => found ?? []);
   return all.filter(
     (one, index) => all.findIndex(({ node, because }) => node === one.node && because === one.because) === index,
   );
@@ -244,14 +226,20 @@ export function barriersOf(host: Host, sessionState: Settings['sessionState'] = 
 
 export const barrierOf = (host: Host): Barrier | undefined => barriersOf(host)[0];
 
+/** `shared-server` reports this. */
+export const sharesServer = (host: Host): boolean =>
+  !host.endpoints.some(({ isMigrated }) => isMigrated) && sharedConnectionsOf(host).length > 0;
+
 /** The hosts that could serve new clients, if each client had a server of its own. */
 export const hopefulHostsOf = (program: Program): Host[] =>
   hostsOf(program).filter((host) => frontsOf(host).length > 0 && barriersInCodeOf(host).length === 0);
 
 /** The hosts that could serve new clients, but for the state of their sessions. */
 export const statefulHostsOf = (program: Program): Host[] =>
-  hopefulHostsOf(program).filter((host) => !sharedHandshake(host) && sessionStateOf(host).length > 0);
+  hopefulHostsOf(program).filter((host) => !sharesServer(host) && sessionStateOf(host).length > 0);
 
 /** The hosts that can serve new clients. */
 export const clearHostsOf = (program: Program, settings?: Settings): Host[] =>
-  hopefulHostsOf(program).filter((host) => barriersOf(host, settings?.sessionState).length === 0);
+  hopefulHostsOf(program).filter(
+    (host) => !sharesServer(host) && barriersOf(host, settings?.sessionState).length === 0,
+  );
