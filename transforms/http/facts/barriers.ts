@@ -58,7 +58,8 @@ const PROBLEMS: Readonly<Record<Problem, (code: string) => string>> = {
 function refusalsOf(host: Host, endpoint: Endpoint): Refusal[] {
   const { hidden } = transportOptionsOf(host.program, endpoint);
   if (hidden) return [{ problem: 'hidden-options', node: hidden }];
-  if (endpoint.kind === 'sse') return [];
+  // A shared server's code is about to change, or else `shared-server` reports it.
+  if (endpoint.kind === 'sse' || sharesServer(host)) return [];
   if (!endpoint.setUp)
     return homeOf(host, endpoint) ? [] : [{ problem: 'unfollowed', node: endpoint.connections[0]!.call }];
   return replacementOf(host, endpoint) ? [] : branchesOf(host, endpoint).filter(isRefusal);
