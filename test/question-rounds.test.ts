@@ -258,10 +258,9 @@ test('capabilities are those of the request, and a bare `elicitation` means form
     for (const name of ['careful', 'sure'])
       expect((await call(name, {}, bare)).result.resultType).toBe('input_required');
     expect(text(await call('careful', {}, { capabilities: {} }))).toBe('unasked');
-    for (const name of ['pay', 'sure'])
-      expect(text(await call(name, {}, { capabilities: { elicitation: { url: {} } } }))).toBe(
-        'Client does not support form elicitation.',
-      );
+    const formless = { capabilities: { elicitation: { url: {} } } };
+    expect(text(await call('pay', {}, formless))).toBe('Client does not support form elicitation.');
+    expect((await call('sure', {}, formless)).error.code).toBe(-32021);
   }));
 
 test('a queue that runs one call in the context of another still asks each its own client', () =>

@@ -85,6 +85,11 @@ export function isKnownRead(callee: Value, call: Invocation): boolean {
   return READS.some(([packages, members]) => packages.test(name) && members.test(member));
 }
 
+export const isOverHttp = (callee: Value): boolean =>
+  callee.module === GLOBAL
+    ? callee.path.join() === 'fetch'
+    : /^(axios|got|ky|node-fetch|undici)$/.test(packageOf(callee));
+
 export function writesToLog(callee: Value, use: ts.Node): boolean {
   if (callee.module === GLOBAL) return /^(console\.\w+|process\.stderr\.write)$/.test(callee.path.join('.'));
   return LOGGERS.test(packageOf(callee)) ? isLogCall(use) : packageOf(callee) === 'debug';

@@ -10,14 +10,15 @@ import {
   rootOf,
   type Invocation,
 } from '../../../src/engine/syntax/nodes.js';
-import { isGlobal } from '../../../src/engine/syntax/scopes.js';
+import { isGlobal, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { callersOf } from '../../../src/mcp/call-graph.js';
 import { isLogCall, isOnlyLogged } from '../../../src/mcp/logging.js';
 import { onlyComputes, variesByCall } from '../../../src/mcp/purity.js';
 import { isZod } from '../../../src/mcp/sdk/roles.js';
 import { Computation, askingCallsOf, perRoundReadsOf } from './computation.js';
-import { realValuesOf, writtenValueOf } from './constants.js';
-import { isDataMethod, isKnownRead, writesToLog } from './known-reads.js';
+import { isFreshCopy, realValuesOf, writtenValueOf } from './constants.js';
+import { holdersOf } from './holders.js';
+import { isDataMethod, isKnownRead, isOverHttp, writesToLog } from './known-reads.js';
 
 const isForeign = ({ kind }: Value): boolean => kind === 'external' || kind === 'opaque';
 
@@ -28,6 +29,9 @@ function iterates(call: Invocation): boolean {
 }
 
 export class Repetition extends Computation {
+  /** Whether it makes a request over HTTP. Known once it has been judged. */
+  fetches = false;
+
   /** Any value may be read. What is done with it is judged at each call. */
   protected override takeIn(): void {}
 
@@ -39,7 +43,16 @@ export class Repetition extends Computation {
       isGlobal(made.expression) &&
       /^(URL|URLSearchParams|Headers)$/.test(made.expression.text) &&
       this.nodes.has(made);
-    return isOwnAddress || super.owns(target);
+    // What an earlier call made in the same place may have been kept outside.
+    const isKeptOutside = (node: ts.Node): boolean =>
+      node.kind === ts.SyntaxKind.ThisKeyword
+        ? !ts.isConstructorDeclaration(ownerOf(node))
+        : isUseOfBinding(node) && !this.isLocal(node);
+    return (
+      isOwnAddress ||
+      isFreshCopy(this.program, target) ||
+      (super.owns(target) && !holdersOf(this.program, target).some(isKeptOutside))
+    );
   }
 
   /** What differs each time may go to a log. In the question, it would have the client asked for ever. */
@@ -61,6 +74,7 @@ export class Repetition extends Computation {
     if (super.computes(callee, call)) return true;
     if (!isForeign(callee)) return false;
     if (variesByCall(callee)) return this.staysInLog(call);
+    this.fetches ||= isOverHttp(callee);
     const isOnResult = callee.kind === 'opaque' && (isDataMethod(call) || iterates(call));
     return isOnResult || isKnownRead(callee, call) || writesToLog(callee, call);
   }

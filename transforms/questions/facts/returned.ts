@@ -17,6 +17,7 @@ import type { Program } from '../../../src/mcp/program.js';
 import { askingPlacesOf, isQuestion, requestsOf, type Request } from '../../../src/mcp/question-sites.js';
 import { isWrappedNear } from '../../../src/mcp/sdk/stored-handlers.js';
 import { realValuesOf, writtenValueOf } from './constants.js';
+import { mayReachOtherClient } from './holders.js';
 import { isNamedInCode, isNamedInTests } from './other-users.js';
 import { Repetition } from './repetition.js';
 import { ancestorsInFunction, precursorsOf, schemaAt, triesAround } from './replay.js';
@@ -166,7 +167,8 @@ function isSafeToRepeat(program: Program, question: ReturnedQuestion): boolean {
     for (const schema of (sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap(schemaAt))
       repeated.addConstant(schema);
   }
-  return repeated.leavesNoTrace();
+  // A page can differ each time that it is fetched, and a model would then be asked about it for ever.
+  return repeated.leavesNoTrace() && !(repeated.fetches && question.methods[0] === 'sampling/createMessage');
 }
 
 function returnedQuestion(program: Program, request: Request): ReturnedQuestion | undefined {
@@ -177,7 +179,7 @@ function returnedQuestion(program: Program, request: Request): ReturnedQuestion 
   // The helper asks an old client within its request, and a plain JSON response has no room for that.
   if (name !== 'elicitInput' && name !== 'send' && isNamedInCode(program, node, 'enableJsonResponse')) return undefined;
   const use = contextUseAt(program, node, name);
-  if (!use) return undefined;
+  if (!use || mayReachOtherClient(program, use.node)) return undefined;
   const steps = stepsOf(use);
   const waits = steps.flatMap((step) => waitAt(step) ?? []);
   const question = { ...request, ...use, waits };

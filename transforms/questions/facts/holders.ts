@@ -1,0 +1,49 @@
+// The places that a value passes through on its way to an expression, and the objects that it is taken from.
+import type { Cell, Value } from '../../../src/analysis/flow/cells.js';
+import { closure } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { accessOn, isAccess, keyOf, methodCall, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { isServer } from '../../../src/mcp/sdk/roles.js';
+import { changesWhileServing } from './constants.js';
+import { sitesByHandlerOf, waysOf } from './ways.js';
+
+function containerOf(node: ts.Node | undefined): ts.Node | undefined {
+  if (!node) return undefined;
+  if (ts.isBindingElement(node)) return node.parent.parent;
+  if (ts.isVariableDeclaration(node) && ts.isForOfStatement(node.parent.parent)) return node.parent.parent.expression;
+  return isAccess(node) ? node.expression : methodCall(node)?.receiver;
+}
+
+export function holdersOf(program: Program, expression: ts.Node): ts.Node[] {
+  const { flow } = program;
+  const cells = closure([flow.cell(expression)], ({ node, sources }): Cell[] => {
+    const container = containerOf(node);
+    return node && program.inTest(node) ? [] : [...sources, ...(container ? [flow.cell(container)] : [])];
+  });
+  return [...cells].flatMap(({ node }) => (node && !program.inTest(node) ? node : []));
+}
+
+const constructionOf = (server: Value): ts.Node | undefined => server.node ?? server.owner?.node;
+
+/** Whether a call may go to another server than the one that handles the request, and so to another client. */
+export function mayReachOtherClient(program: Program, call: ts.CallExpression): boolean {
+  const { flow } = program;
+  const handling = [...waysOf(program)(call).firstSteps]
+    .flatMap((step) => sitesByHandlerOf(program).get(ownerOf(step)) ?? [])
+    .flatMap(({ owner }) => (owner && constructionOf(owner)) ?? []);
+  const asked = flow
+    .lineageOf(methodCall(call)?.receiver ?? call.expression)
+    .filter(isServer)
+    .flatMap((server) => constructionOf(server) ?? [])
+    .filter((made) => !program.inTest(made));
+  const isPicked = (node: ts.Node): boolean =>
+    (ts.isElementAccessExpression(node) && keyOf(node) === undefined) ||
+    (ts.isCallExpression(node) && flow.valuesOf(node.expression).some(({ kind }) => kind === 'builtin'));
+  const isReplaced = (node: ts.Node): boolean =>
+    (ts.isVariableDeclaration(node) || accessOn(node) !== undefined) && changesWhileServing(program, node);
+  return (
+    (handling.length > 0 && asked.some((made) => !handling.includes(made))) ||
+    holdersOf(program, call.expression).some((node) => isPicked(node) || isReplaced(node))
+  );
+}
