@@ -228,7 +228,7 @@ expectAll('suspended', {
   'edge: the server that came first': {
     outside: 'let approver;',
     inside: 'approver ??= server;',
-    body: `await approver.elicitInput(${FORM});`,
+    body: `console.error(item); await approver.elicitInput(${FORM});`,
   },
   'a POST': `await fetch(item, { method: 'POST' }); ${ASK}`,
   'a request with options from elsewhere': withImport(

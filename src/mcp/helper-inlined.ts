@@ -5,13 +5,15 @@ import { helpersFor, type Helper } from './helper-library.js';
 
 /** Each is a function, with the types that it needs. A later run reads its body like any of the user's code. */
 export const SHORT_HELPERS = [
+  'answerToForm',
   'asSchema',
   'fromAnyZod3',
   'fromClosedZod3',
   'fromZod3',
-  'mcpHeadersOf',
   'isLegacyNodeRequest',
   'isModernMessage',
+  'mcpHeadersOf',
+  'questionKey',
   'sortTools',
   'stdinWithoutEnd',
 ];

@@ -3,6 +3,7 @@ import { memoize, unique } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import {
   accessOn,
+  contains,
   invocationOf,
   isAccess,
   isWritten,
@@ -13,6 +14,7 @@ import {
   valueUnder,
 } from '../engine/syntax/nodes.js';
 import type { Cell, Value } from '../analysis/flow/cells.js';
+import { inlinedHelpersOf } from './helper-inlined.js';
 import type { Program } from './program.js';
 import { hasRole } from './sdk/roles.js';
 import { isSdk } from './sdk/routes.js';
@@ -79,10 +81,14 @@ function memberNameOf(program: Program, node: ts.Node, names: readonly string[])
   return program.flow.functionsOf(node).length > 0 || program.sdkNameOf(node) !== undefined ? undefined : key;
 }
 
+/** `answerToForm` asks an old client itself, and may have been copied into the file that uses it. */
+const isInHelper = (node: ts.Node): boolean =>
+  [...inlinedHelpersOf(node.getSourceFile()).values()].some(({ parent }) => contains(parent, node));
+
 function clientCallsOf(program: Program, names: readonly string[]): ClientCall[] {
   const named = (node: ts.Node, callee: ts.Node): ClientCall[] => {
     const name = memberNameOf(program, callee, names);
-    return name && !program.inTest(node) ? [{ node, name }] : [];
+    return name && !program.inTest(node) && !isInHelper(node) ? [{ node, name }] : [];
   };
   const calls = program.invocations.flatMap((call) => {
     const method = methodCall(call);

@@ -10,7 +10,7 @@ import {
   rootOf,
   type Invocation,
 } from '../../../src/engine/syntax/nodes.js';
-import { isGlobal, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
+import { isGlobal } from '../../../src/engine/syntax/scopes.js';
 import { callersOf } from '../../../src/mcp/call-graph.js';
 import { isLogCall, isOnlyLogged } from '../../../src/mcp/logging.js';
 import { onlyComputes, variesByCall } from '../../../src/mcp/purity.js';
@@ -47,7 +47,7 @@ export class Repetition extends Computation {
     const isKeptOutside = (node: ts.Node): boolean =>
       node.kind === ts.SyntaxKind.ThisKeyword
         ? !ts.isConstructorDeclaration(ownerOf(node))
-        : isUseOfBinding(node) && !this.isLocal(node);
+        : (ts.isVariableDeclaration(node) || ts.isParameter(node)) && !this.nodes.has(node);
     return (
       isOwnAddress ||
       isFreshCopy(this.program, target) ||
