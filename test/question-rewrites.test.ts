@@ -91,7 +91,7 @@ expectAll('returned', {
     body: 'await consent.given(item);',
   },
   'an effect in a catch': `try { await ask(item); } catch { db.save('failed'); }`,
-  'edge: a record of its own': `const seen = { parts: [] as string[] }; seen.parts.push(item); ${ASK}`,
+  'a record of its own': `const seen = { parts: [] as string[] }; seen.parts.push(item); ${ASK}`,
   'a longer timeout': `await server.elicitInput(${FORM}, { timeout: 300_000, relatedRequestId: extra.requestId });`,
   'a finally that logs': `try { await ask(item); } finally { console.error('done'); }`,
 });
@@ -211,21 +211,21 @@ expectAll(
 );
 
 expectAll('suspended', {
-  'edge: a page for a model': `const page = await (await fetch(item)).text(); await server.createMessage({ messages: [page], maxTokens: 9 });`,
-  'edge: a record that an earlier call kept': {
+  'a page for a model': `const page = await (await fetch(item)).text(); await server.createMessage({ messages: [page], maxTokens: 9 });`,
+  'a record that an earlier call kept': {
     outside: 'const tries = new Map();',
     body: `const mine = tries.get(item) ?? { n: 0 }; mine.n++; ${ASK} tries.set(item, mine);`,
   },
-  'edge: arguments that an earlier call kept': {
+  'arguments that an earlier call kept': {
     outside: 'const kept = [];',
     handler: `async (args) => { const { item } = args; kept[0].item += '!'; ${ASK} kept.push(args); return { content: [] }; }`,
   },
-  'edge: the server of another session': {
+  'the server of another session': {
     outside: 'const servers = new Map();',
     inside: 'servers.set(servers.size, server);',
     body: `const approver = servers.get(0); await approver.elicitInput(${FORM});`,
   },
-  'edge: the server that came first': {
+  'the server that came first': {
     outside: 'let approver;',
     inside: 'approver ??= server;',
     body: `console.error(item); await approver.elicitInput(${FORM});`,
