@@ -1,45 +1,30 @@
 // The edits and remarks where a server that waits for answers is served.
-import { requestHelper } from '../../src/mcp/helper-imports.js';
-import { keptRootsNear } from './facts/roots.js';
-import { type Program } from '../../src/mcp/program.js';
-import { causesOf, isContained, problemsOf } from './facts/problems.js';
-import { divideByReplay } from './facts/replayed.js';
-import { earlyBindingsOf, type Request } from '../../src/mcp/question-sites.js';
-import { ASKABLE_METHODS } from './facts/ways.js';
-import { dependentsOf, type Dependents } from '../../src/mcp/dependents.js';
-import { type Entry } from '../../src/mcp/serving.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { descendants, keyOf, literalText, methodCall, valueUnder } from '../../src/engine/syntax/nodes.js';
-import { replace, wrapInCall } from '../../src/engine/syntax/rewrite.js';
+import { replace } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import { literalOf } from '../../src/mcp/dependents-text.js';
+import { dependentsOf, type Dependents } from '../../src/mcp/dependents.js';
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import type { Program } from '../../src/mcp/program.js';
+import type { Request } from '../../src/mcp/question-sites.js';
 import { helperCallsFor, wrapServed } from '../../src/mcp/served-wrapper.js';
+import type { Entry } from '../../src/mcp/serving.js';
+import { causesOf, isContained, problemsOf } from './facts/problems.js';
+import { divideByReplay } from './facts/replayed.js';
+import { keptRootsNear } from './facts/roots.js';
+import { ASKABLE_METHODS } from './facts/ways.js';
 import { MESSAGES } from './questions-messages.js';
 
-/** What else has to change for `withQuestions` to get every question. */
-export function rerouted(program: Program, isNear: (node: ts.Node) => boolean): Observation[] {
-  const { project } = program;
-  const shared = program
-    .callsOfFunction('standInFor')
-    .flatMap(({ arguments: [server] }) => (server && isNear(server) && !program.inTest(server) ? server : []))
-    .filter((server) => !ts.isCallExpression(server) || program.sdkNameOf(server.expression) !== 'relayQuestions');
-  return [
-    ...shared.map((server) => {
-      const helper = requestHelper(project, server, 'relayQuestions');
-      return fixed(server, MESSAGES.relayed(server), [helper, ...wrapInCall(server, helper.local)]);
-    }),
-    ...earlyBindingsOf(program)
-      .filter(isNear)
-      .map((binding) => {
-        const helper = requestHelper(project, binding, 'lateBound');
-        const name = quoted(styleAt(binding), keyOf(methodCall(binding)!.receiver)!);
-        return fixed(binding, MESSAGES['late-bound'](binding), [
-          helper,
-          replace(binding, `${helper.local}(${binding.arguments[0]!.getText()}, ${name})`),
-        ]);
-      }),
-  ];
+/** Has a method that was bound early find the one that `withQuestions` puts there. */
+export function boundLate(program: Program, binding: ts.CallExpression): Observation {
+  const helper = requestHelper(program.project, binding, 'lateBound');
+  const name = quoted(styleAt(binding), keyOf(methodCall(binding)!.receiver)!);
+  return fixed(binding, MESSAGES['late-bound'](binding), [
+    helper,
+    replace(binding, `${helper.local}(${binding.arguments[0]!.getText()}, ${name})`),
+  ]);
 }
 
 /** An earlier run listed these for replay, and the code has changed since. */
@@ -77,9 +62,8 @@ export function serve(program: Program, entry: Entry, requests: readonly Request
 
   // Kept roots are asked for ahead of every call.
   const keepsRoots = keptRootsNear(program, call).length > 0;
-  // One process has no use for replay. Behind a stand-in, a handler that is left waiting would never be let go of.
-  const mayReplay =
-    isHttp && !keepsRoots && !program.callsOfFunction('standInFor').some((standIn) => program.inGroupOf(call, standIn));
+  // One process has no use for replay.
+  const mayReplay = isHttp && !keepsRoots;
   const { replayed, suspended } = mayReplay
     ? divideByReplay(program, requests)
     : {

@@ -3,9 +3,9 @@ import { groupBy } from '../../src/engine/collections.js';
 import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
-import { fixed, type Observation } from '../../src/engine/transform.js';
+import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
-import { requestsOf } from '../../src/mcp/question-sites.js';
+import { earlyBindingsOf, requestsOf } from '../../src/mcp/question-sites.js';
 import { helperCallsFor } from '../../src/mcp/served-wrapper.js';
 import { entriesOf, type Entry } from '../../src/mcp/serving.js';
 import type { Migration } from '../../src/mcp/settings.js';
@@ -22,7 +22,7 @@ import { unusedAfter } from './facts/unused-servers.js';
 import { MESSAGES } from './questions-messages.js';
 import { remarksOn } from './questions-remarks.js';
 import { returnFix } from './questions-returned.js';
-import { rerouted, serve } from './questions-serving.js';
+import { boundLate, serve } from './questions-serving.js';
 
 /** Whether the user lets this run change each function that a rewrite would. */
 function mayChange({ project }: Program, use: ContextUse): boolean {
@@ -44,6 +44,11 @@ function leavingNothingUnused(program: Program, questions: readonly ReturnedQues
 function migrate(program: Program, entries: readonly Entry[]): Observation[] {
   const isNear = (node: ts.Node): boolean => program.inGroupOf(entries[0]!.call, node);
   const isWrapped = entries.every((entry) => helperCallsFor(program, entry, 'withQuestions').length > 0);
+  if (!isWrapped && program.callsOfFunction('standInFor').some(isNear))
+    return requestsOf(program).flatMap(({ node, name }) =>
+      isNear(node) ? manual(node, MESSAGES['shared-instance'](name)) : [],
+    );
+
   const returned = leavingNothingUnused(
     program,
     (isWrapped ? [] : returnableQuestionsOf(program)).filter(
@@ -71,7 +76,14 @@ function migrate(program: Program, entries: readonly Entry[]): Observation[] {
     ...findings.map(({ node, message }, index) =>
       fixed(node, message, index === 0 ? returnFix(program, returned, rewritten) : []),
     ),
-    ...(needsHelper ? [...entries.flatMap((entry) => serve(program, entry, rest)), ...rerouted(program, isNear)] : []),
+    ...(needsHelper
+      ? [
+          ...entries.flatMap((entry) => serve(program, entry, rest)),
+          ...earlyBindingsOf(program)
+            .filter(isNear)
+            .map((binding) => boundLate(program, binding)),
+        ]
+      : []),
   ];
 }
 

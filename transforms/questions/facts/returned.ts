@@ -174,8 +174,6 @@ function isSafeToRepeat(program: Program, question: ReturnedQuestion): boolean {
 function returnedQuestion(program: Program, request: Request): ReturnedQuestion | undefined {
   const { node, name } = request;
   if (!isQuestion(request) || !isOrdinary(program, request)) return undefined;
-  // Behind a stand-in, the server itself speaks the old protocol.
-  if (isNamedInCode(program, node, 'standInFor')) return undefined;
   // The helper asks an old client within its request, and a plain JSON response has no room for that.
   if (name !== 'elicitInput' && name !== 'send' && isNamedInCode(program, node, 'enableJsonResponse')) return undefined;
   const use = contextUseAt(program, node, name);
