@@ -1,35 +1,26 @@
 import {
   MAX_MESSAGE_LENGTH,
   NEW_REVISION,
-  asRpcMessage,
-  envelopeError,
-  errorReply,
-  handshakeFor,
-  isForNewClient,
+  addClientParams,
+  envelopeField,
+  holdsRequest,
+  isChangeNotification,
+  isFromNewClient,
   isNewEraMessage,
-  isRpcCall,
-  metaField,
-  methodError,
-  newEraReply,
-  tryParseJson,
-  unsupportedVersion,
-  type EraOptions,
+  isUnwantedLog,
+  parseMessage,
+  refusalOf,
+  refusalOfOldClient,
+  translateReply,
+  type McpMessage,
   type RpcError,
-  type RpcMessage,
+  type Translation,
 } from './no-sdk.js';
 
 export type HeaderReader = (name: string) => string | undefined;
 
-/** One HTTP request that is answered by the rules of 2026-07-28. */
-export interface NewEraExchange {
-  request: RpcMessage;
-  refusal: RpcError | undefined;
-  /** The body that the server's own code gets, where that is not what the client sent. */
-  substitute: RpcMessage | undefined;
-  /** The same for headers. Undefined takes one out. */
-  headers: [string, string | undefined][];
-  options: EraOptions;
-}
+/** Gives the status and the JSON that a new client gets. Undefined for a response that stands, such as a guard's. */
+export type ReplyTranslator = (status: number, text: string) => [number, string] | undefined;
 
 export const MAX_REQUEST_BYTES = 4 * 1024 * 1024;
 
@@ -40,137 +31,114 @@ export function isNewEra(request: object): boolean {
   return newEraRequests.has(request);
 }
 
-export function namesNewRevision(header: HeaderReader): boolean {
-  const version = header('mcp-protocol-version') ?? '';
-  return /^\d{4}-\d\d-\d\d$/.test(version) && version >= NEW_REVISION;
-}
-
 /** Whether to look at the body first. With none of the new headers, only a small one is worth the wait. */
-export function mayBeNewEra(method: string | undefined, header: HeaderReader, options: EraOptions): boolean {
+export function isWorthReading(method: string | undefined, header: HeaderReader, translation: Translation): boolean {
   if (method !== 'POST') return false;
-  if (namesNewRevision(header)) return true;
-  const isExpected = options.legacy === 'reject' || header('mcp-method') !== undefined;
-  return /json/i.test(header('content-type') ?? '') && (isExpected || Number(header('content-length')) <= 65_536);
+  if (header('mcp-protocol-version') === NEW_REVISION || header('mcp-method') !== undefined) return true;
+  const isJson = /json/i.test(header('content-type') ?? '');
+  return isJson && (translation.legacy === 'reject' || Number(header('content-length')) <= 65_536);
 }
 
-export function decodeHeader(value: string | undefined): string | undefined {
-  const encoded = /^=\?base64\?(.*)\?=$/.exec(value ?? '')?.[1];
-  if (encoded === undefined) return value;
-  try {
-    const bytes = atob(encoded);
-    const escaped = bytes.replace(/[^]/g, (byte) => `%${byte.charCodeAt(0).toString(16).padStart(2, '0')}`);
-    return btoa(bytes) === encoded ? decodeURIComponent(escaped) : undefined;
-  } catch {
-    return undefined;
-  }
+/** A gateway may act on the headers alone, so they have to say what the body says. */
+export function headerMismatch(request: McpMessage, header: HeaderReader): RpcError | undefined {
+  const { method = '', params } = request;
+  let name = params?.[method === 'resources/read' ? 'uri' : 'name'];
+  if (typeof name === 'string' && header('mcp-name')?.startsWith('=?base64?'))
+    name = `=?base64?${btoa(Array.from(new TextEncoder().encode(name), (byte) => String.fromCharCode(byte)).join(''))}?=`;
+  const agrees =
+    header('mcp-protocol-version') === envelopeField(request, 'protocolVersion') &&
+    header('mcp-method') === method &&
+    (header('mcp-name') === name || !['tools/call', 'prompts/get', 'resources/read'].includes(method));
+  return agrees ? undefined : { code: -32020, message: 'The headers do not match the body' };
 }
 
-export function httpRefusal(body: unknown, header: HeaderReader, options: EraOptions): RpcError | undefined {
-  const request = asRpcMessage(body);
-  const { id, method = '', params } = request;
-  const version = header('mcp-protocol-version');
-  if (id === undefined && method.startsWith('notifications/')) return undefined;
-  if (!isNewEraMessage(body) && !namesNewRevision(header)) {
-    return unsupportedVersion(params?.['protocolVersion'] ?? version ?? '2025-03-26');
+/** Makes a new client's message what an older client would have sent. Undefined for one that is left as it is. */
+export function translateBody(
+  body: unknown,
+  header: HeaderReader,
+  translation: Translation,
+): ReplyTranslator | undefined {
+  const message = (body ?? {}) as McpMessage;
+  const request = { ...message };
+  const { id, method } = request;
+  const isNew = isFromNewClient(request) || header('mcp-protocol-version') === NEW_REVISION;
+  let refusal: RpcError | undefined;
+  if (translation.legacy && !isNew && holdsRequest(message))
+    refusal = refusalOfOldClient(request, header('mcp-protocol-version'));
+  else if (translation.takesBatches && Array.isArray(body) && (isNew || body.some(isNewEraMessage)))
+    refusal = { code: -32600, message: 'Batches are not supported' };
+  else if (!isNew || typeof method !== 'string') return undefined;
+  else if (id !== undefined || !method.startsWith('notifications/')) {
+    refusal = refusalOf(request);
+    if (refusal?.code !== -32602) refusal = headerMismatch(request, header) ?? refusal;
+    if (translation.removedMethods?.includes(method) && !refusal)
+      refusal = { code: -32601, message: 'Method not found' };
+    if (translation.methods && !translation.methods.includes(method) && !refusal)
+      refusal = { code: -32601, message: 'Method not found' };
   }
-  const invalid = envelopeError(body);
-  if (invalid && invalid.code !== -32022) return invalid;
-  const mismatch = (name: string): RpcError => ({ code: -32020, message: `${name} does not match the body` });
-  if (version !== metaField(body, 'protocolVersion')) return mismatch('MCP-Protocol-Version');
-  if (invalid) return invalid;
-  if (header('mcp-method') !== method) return mismatch('Mcp-Method');
-  const isNamed = /^(tools\/call|prompts\/get|resources\/read)$/.test(method);
-  const name = params?.[method === 'resources/read' ? 'uri' : 'name'];
-  if (isNamed && decodeHeader(header('mcp-name')) !== name) return mismatch('Mcp-Name');
-  return methodError(request, options);
-}
+  if (translation.revision && method === 'server/discover')
+    message.params = { ...message.params, protocolVersion: translation.revision };
+  if (translation.readsClient && method === 'server/discover') addClientParams(message);
+  if (translation.handshake && method === 'server/discover') message.method = translation.handshake;
+  // A refused request goes on as a ping, so that the server's guards speak first.
+  if (refusal) message.method = 'ping';
+  if (translation.takesBatches && Array.isArray(body))
+    body.splice(0, body.length, { jsonrpc: '2.0', id: 1, method: 'ping' });
 
-/** Undefined for a request that is left as it is. */
-export function exchangeFor(body: unknown, header: HeaderReader, options: EraOptions): NewEraExchange | undefined {
-  const isOld = !isNewEraMessage(body) && !namesNewRevision(header);
-  const request = asRpcMessage(body);
-  const isCall = isRpcCall(body) || (!isOld && typeof request.method === 'string');
-  if (!isCall || (isOld && options.legacy !== 'reject')) return undefined;
-  const refusal = httpRefusal(body, header, options);
-  // A refused request goes on as a ping, so that the server's guards speak first and its CORS headers are set.
-  const ping = { jsonrpc: '2.0', id: 1, method: 'ping', params: { _meta: request.params?.['_meta'] } };
-  const handshake = request.method === 'server/discover' ? handshakeFor(request, options) : undefined;
-  // A compressed reply could not be translated.
-  const headers: NewEraExchange['headers'] = [['accept-encoding', undefined]];
-  if (options.revision) headers.push(['mcp-protocol-version', options.revision]);
-  if (options.sessionHeader) headers.push([options.sessionHeader, undefined]);
-  return { request, refusal, substitute: refusal ? ping : handshake, headers, options };
-}
-
-/** Translates a response, be it JSON or an event stream. The status and the type are final once there is text. */
-export class HttpReply {
-  status: number;
-  type: string;
-  isOver = false;
-  private hasBegun = false;
-  private held = '';
-  private readonly decoder = new TextDecoder();
-  private readonly exchange: NewEraExchange;
-
-  constructor(exchange: NewEraExchange, status: number, type: string) {
-    this.exchange = exchange;
-    this.status = status;
-    this.type = type;
-  }
-
-  /** Takes the next part of the body, and gives what can be sent now. */
-  take(chunk: string | Uint8Array, isLast: boolean): string {
-    if (this.isOver) return '';
-    this.held += typeof chunk === 'string' ? chunk : this.decoder.decode(chunk, { stream: true });
-    if (this.held.length > MAX_MESSAGE_LENGTH) throw new RangeError('The reply is too long');
-    if (this.exchange.refusal || !this.type.includes('event-stream')) {
-      return isLast || this.type.includes('event-stream') ? this.whole(this.held) : '';
-    }
-    const events = this.held.split(/\r?\n\r?\n/);
-    this.held = isLast ? '' : (events.pop() ?? '');
-    const text = events.map((event) => (this.isOver || event === '' ? '' : this.event(event))).join('');
-    if (isLast) this.isOver = true;
-    return text;
-  }
-
-  /** The last text of the response: the reply as plain JSON, with the status that the revision gives it. */
-  private finish(reply: RpcMessage, status: number): string {
-    const { request, options } = this.exchange;
-    const translated = newEraReply(request, reply, options);
+  return (status, text) => {
+    const given = parseMessage(text);
+    const isDenied = status > 400 && status < 500 && !(status === 404 && given.error);
+    if (isDenied || !(refusal || given.jsonrpc)) return undefined;
+    const reply = refusal
+      ? { jsonrpc: '2.0', id: id ?? null, error: refusal }
+      : translateReply(request, given, translation);
     // Servers also use -32601 for an unknown tool, which is no reason for a 404.
-    const lacksMethod = translated.error?.code === -32601 && request.method !== 'tools/call';
-    this.status = lacksMethod ? 404 : reply.error && translated.result ? 200 : status;
-    this.type = 'application/json';
-    this.isOver = true;
-    return JSON.stringify(translated);
-  }
-
-  private whole(text: string): string {
-    const { request, refusal } = this.exchange;
-    const reply = asRpcMessage(tryParseJson(text));
-    const passedGuards = this.status < 300 || this.status === 400 || this.status >= 500 || reply.error?.code === -32601;
-    this.isOver = true;
-    if (refusal && passedGuards) return this.finish(errorReply(request, refusal), 400);
-    const isReply = reply.jsonrpc !== undefined && !/^40[13]$/.test(String(this.status));
-    return isReply && !refusal ? this.finish(reply, this.status) : text;
-  }
-
-  private event(event: string): string {
-    const { request, options } = this.exchange;
-    const data = event.split(/\r?\n/).filter((line) => line.startsWith('data:'));
-    const message = asRpcMessage(tryParseJson(data.map((line) => line.slice('data:'.length)).join('\n')));
-    if (!isForNewClient(message, [request]) || (data.length > 0 && !message.jsonrpc)) return '';
-    if (message.error && !this.hasBegun) return this.finish(message, this.status);
-    this.hasBegun = true;
-    if (!message.result && !message.error) return `${event}\n\n`;
-    this.isOver = true;
-    return `event: message\ndata: ${JSON.stringify(newEraReply(request, message, options))}\n\n`;
-  }
+    const lacksMethod = reply.error?.code === -32601 && method !== 'tools/call';
+    return [lacksMethod ? 404 : refusal ? 400 : reply.error ? status : 200, JSON.stringify(reply)];
+  };
 }
 
-/** The headers of the server's response that are not true of the translated one. */
-export function staleHeaders({ options }: NewEraExchange): string[] {
-  return ['content-length', 'etag', ...(options.sessionHeader ? [options.sessionHeader] : [])];
+/** Whether a translated body is not the one that the client sent. Any other keeps its bytes, which may be signed. */
+export function isSubstitute(body: unknown): boolean {
+  return /^(initialize|server\/discover|ping)$/.test(String((body as McpMessage).method));
+}
+
+/** What can be sent of an event stream now. */
+export interface EventsPart {
+  text: string;
+  /** A reply that no event came before. It is sent as plain JSON, which can have the status that the revision asks for. */
+  soleReply: string | undefined;
+  isOver: boolean;
+}
+
+/** Takes the chunks of an event stream, and translates it up to the reply. */
+export function eventTranslator(request: McpMessage, translate: ReplyTranslator, translation: Translation) {
+  const decoder = new TextDecoder();
+  let held = '';
+  let hasBegun = false;
+  return (chunk: string | Uint8Array, isLast: boolean): EventsPart => {
+    // What the server makes of the ping that stands for a refused request does not matter.
+    if (request.method === 'ping') return { text: '', soleReply: '', isOver: true };
+    held += typeof chunk === 'string' ? chunk : decoder.decode(chunk, { stream: true });
+    if (held.length > MAX_MESSAGE_LENGTH) throw new RangeError('The reply is too long');
+    const events = held.split(/\r?\n\r?\n/);
+    held = isLast ? '' : (events.pop() ?? '');
+    let text = '';
+    for (const event of events.filter(Boolean)) {
+      const data = (event.match(/(?<=(^|\n)data:)[^\r\n]*/g) ?? []).join('\n');
+      const message = parseMessage(data);
+      if (data !== '' && !message.jsonrpc) continue;
+      if (translation.sendsLogs && isUnwantedLog(message, [request])) continue;
+      if (translation.sendsChanges && isChangeNotification(message)) continue;
+      if (message.result || message.error) {
+        if (!hasBegun) return { text, soleReply: data, isOver: true };
+        return { text: `${text}data: ${translate(200, data)?.[1]}\n\n`, soleReply: undefined, isOver: true };
+      }
+      hasBegun = true;
+      text += `${event}\n\n`;
+    }
+    return { text, soleReply: undefined, isOver: isLast };
+  };
 }
 
 /** Puts `serve` before a handler. Its type is left open, so that its parameters are still inferred from where it goes. */

@@ -1,19 +1,106 @@
-import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import {
-  HttpReply,
   MAX_REQUEST_BYTES,
-  exchangeFor,
+  eventTranslator,
   interpose,
   isNewEra,
-  mayBeNewEra,
-  namesNewRevision,
+  isSubstitute,
+  isWorthReading,
   newEraRequests,
-  staleHeaders,
-  type NewEraExchange,
+  translateBody,
+  type EventsPart,
 } from './no-sdk-http.js';
-import { tryParseJson, type EraOptions } from './no-sdk.js';
+import { NEW_REVISION, isJsonObject, parseMessage, type McpMessage, type Translation } from './no-sdk.js';
 
 export type NodeRequest = IncomingMessage & { body?: unknown };
+
+/** Gathers what is written to a response, for its `end`. */
+export function gatherWrites(res: ServerResponse): void {
+  const end = res.end.bind(res);
+  const chunks: Buffer[] = [];
+  Object.assign(res, {
+    write: (chunk: string) => chunks.push(Buffer.from(chunk)) > 0,
+    end: (chunk?: string) => end(Buffer.concat([...chunks, Buffer.from(chunk ?? '')])),
+  });
+}
+
+/** Sends the events of a response as they come. `direct` has the methods that nothing holds back. */
+export function streamEvents(
+  res: ServerResponse,
+  direct: Pick<ServerResponse, 'writeHead' | 'write' | 'end'>,
+  translate: (chunk: string | Uint8Array, isLast: boolean) => EventsPart,
+): void {
+  gatherWrites(res);
+  const held = { write: res.write.bind(res), end: res.end.bind(res) };
+  let isOver = false;
+  const send = (args: unknown[], isLast: boolean): unknown => {
+    const chunk = typeof args[0] === 'string' || args[0] instanceof Uint8Array ? args[0] : '';
+    for (const done of args) if (typeof done === 'function') process.nextTick(done);
+    if (isOver) return true;
+    if (!String(res.getHeader('content-type')).includes('event-stream')) return held[isLast ? 'end' : 'write'](chunk);
+    const part = translate(chunk, isLast);
+    isOver = part.isOver;
+    if (part.soleReply !== undefined) {
+      held.end(part.soleReply);
+      // The server does not know that its response is over.
+      return Object.assign(res, { end: () => res });
+    }
+    if (part.text === '' && !isOver) return true;
+    if (!res.headersSent) for (const name of ['content-length', 'mcp-session-id']) res.removeHeader(name);
+    res.writeHead = direct.writeHead;
+    return Reflect.apply(isOver ? direct.end : direct.write, res, [part.text]);
+  };
+  Object.assign(res, {
+    flushHeaders: () => undefined,
+    write: (...args: unknown[]) => Boolean(send(args, false)),
+    end(...args: unknown[]) {
+      send(args, true);
+      return res;
+    },
+  });
+}
+
+/**
+ * Gives a 2026-07-28 client's message as an older client would have sent it.
+ * The response is then held back until its body shows what the status must be.
+ */
+export function translateNodeMessage<Body>(
+  body: Body,
+  req: IncomingMessage,
+  res: ServerResponse,
+  translation: Translation,
+): Body {
+  if (translation.sharesInput && isNewEra(req)) return body;
+  const translate = translateBody(body, (name) => req.headers?.[name]?.toString(), translation);
+  if (!translate) return body;
+  if (translation.marksRequests) newEraRequests.add(req);
+  if (translation.revision) req.headers['mcp-protocol-version'] = translation.revision;
+  if (translation.sessionHeader) delete req.headers[translation.sessionHeader];
+  if (translation.compresses) delete req.headers['accept-encoding'];
+  const { writeHead, write, end } = res;
+  Object.assign(res, {
+    writeHead(statusCode: number, ...rest: unknown[]) {
+      for (const [name, value] of Object.entries(rest.find(isJsonObject) ?? {})) res.setHeader(name, (value ?? '') as string);
+      if (translation.sendsHeaderLists) {
+        const list = (rest.find(Array.isArray) ?? []).flat();
+        for (let index = 0; index < list.length; index += 2) res.setHeader(list[index], list[index + 1]);
+      }
+      return Object.assign(res, { statusCode });
+    },
+    end(chunk?: string | Buffer) {
+      const reply = translate(res.statusCode, String(chunk));
+      Object.assign(res, { writeHead, end });
+      if (translation.sessionHeader) res.removeHeader(translation.sessionHeader);
+      if (!reply) return res.end(chunk);
+      res.removeHeader('content-length');
+      return res.writeHead(reply[0], { 'content-type': 'application/json' }).end(reply[1]);
+    },
+  });
+  if (translation.writesInParts) gatherWrites(res);
+  if (translation.streams)
+    streamEvents(res, { writeHead, write, end }, eventTranslator(body as McpMessage, translate, translation));
+  return body;
+}
 
 /** Reads the body, and puts it back for the server's own code. Undefined if it is too long. */
 export function peekNodeBody(req: IncomingMessage): Promise<string | undefined> {
@@ -51,103 +138,54 @@ export function replaceNodeBody(req: NodeRequest, body: object): void {
   }
 }
 
-/** Holds back the head of the response until the reply shows what its status must be. */
-export function translateNodeResponse(res: ServerResponse, exchange: NewEraExchange): void {
-  const { writeHead, flushHeaders } = res;
-  const write = res.write.bind(res);
-  const end = res.end.bind(res);
-  let reply: HttpReply | undefined;
-  const send = (args: unknown[], isLast: boolean): boolean => {
-    const [chunk] = args;
-    const done = args.find((arg) => typeof arg === 'function') as (() => void) | undefined;
-    if (!reply) reply = new HttpReply(exchange, res.statusCode, String(res.getHeader('content-type') ?? ''));
-    const wasOver = reply.isOver;
-    const text = reply.take(typeof chunk === 'string' || chunk instanceof Uint8Array ? chunk : '', isLast);
-    if (wasOver || (text === '' && !reply.isOver)) {
-      if (done) process.nextTick(done);
-      return true;
-    }
-    if (!res.headersSent) {
-      Object.assign(res, { writeHead, flushHeaders, statusCode: reply.status });
-      for (const name of staleHeaders(exchange)) res.removeHeader(name);
-      if (reply.type) res.setHeader('content-type', reply.type);
-    }
-    return reply.isOver ? Boolean(end(text, done)) : write(text, done);
-  };
-  Object.assign(res, {
-    writeHead(status: number, ...rest: (string | OutgoingHttpHeaders | string[] | undefined)[]) {
-      const headers = rest.find((arg) => typeof arg === 'object') ?? {};
-      const list = (Array.isArray(headers) ? headers : Object.entries(headers)).flat();
-      for (let index = 0; index < list.length; index += 2) res.setHeader(String(list[index]), list[index + 1] ?? '');
-      res.statusCode = status;
-      return res;
-    },
-    flushHeaders: () => undefined,
-    write: (...args: unknown[]) => send(args, false),
-    end(...args: unknown[]) {
-      send(args, true);
-      return res;
-    },
-  });
-}
-
-export function parsedNodeBody(req: NodeRequest): unknown {
-  return typeof req.body === 'string' || Buffer.isBuffer(req.body) ? tryParseJson(String(req.body)) : req.body;
-}
-
-export function serveNodeEras(
+/** Translates a request before the server's own code gets it, whether or not its body has been read. */
+export function translateNodeRequest(
   req: NodeRequest,
   res: ServerResponse,
-  options: EraOptions,
+  translation: Translation,
   next: () => unknown,
 ): unknown {
   const header = (name: string): string | undefined => req.headers?.[name]?.toString();
-  if (isNewEra(req) || !mayBeNewEra(req.method, header, options)) return next();
-  const serve = (body: unknown): unknown => {
-    const exchange = exchangeFor(body, header, options);
-    if (!exchange) return next();
-    newEraRequests.add(req);
-    for (const [name, value] of exchange.headers) {
-      if (value === undefined) delete req.headers[name];
-      else req.headers[name] = value;
-    }
-    if (exchange.substitute) replaceNodeBody(req, exchange.substitute);
-    translateNodeResponse(res, exchange);
+  if (isNewEra(req) || !isWorthReading(req.method, header, translation)) return next();
+  const serve = (given: unknown): unknown => {
+    const body = typeof given === 'string' || Buffer.isBuffer(given) ? parseMessage(String(given)) : given;
+    translateNodeMessage(body, req, res, translation);
+    if (isNewEra(req) && body !== given && isSubstitute(body)) replaceNodeBody(req, body as object);
     return next();
   };
-  if (!req.readable) return serve(parsedNodeBody(req));
+  if (!req.readable) return serve(req.body);
   // Node drains a request that nobody reads, but not one that was peeked at.
   res.once('finish', () => req.resume());
   return peekNodeBody(req).then((text) => {
-    if (text !== undefined) return serve(tryParseJson(text));
-    return namesNewRevision(header) ? res.writeHead(413, { connection: 'close' }).end() : next();
+    if (text !== undefined) return serve(text);
+    return header('mcp-protocol-version') === NEW_REVISION ? res.writeHead(413, { connection: 'close' }).end() : next();
   });
 }
 
 /** Lets a Node request handler serve 2026-07-28 clients. It gets their requests as it would an older client's. */
-export function withNodeEras<Handler>(handler: Handler, options: EraOptions): Handler {
+export function withNodeTranslation<Handler>(handler: Handler, translation: Translation): Handler {
   return interpose(handler, ([req, res]: [NodeRequest, ServerResponse], next) =>
-    serveNodeEras(req, res, options, next),
+    translateNodeRequest(req, res, translation, next),
   );
 }
 
 /** Lets the Express handlers after it serve 2026-07-28 clients. They get their requests as they would an older client's. */
-export function expressEras(options: EraOptions) {
+export function expressTranslation(translation: Translation) {
   return (req: IncomingMessage, res: ServerResponse, next: () => void): void => {
-    void serveNodeEras(req, res, options, next);
+    void translateNodeRequest(req, res, translation, next);
   };
 }
 
 /** Lets a Fastify handler serve 2026-07-28 clients. It gets their requests as it would an older client's. */
-export function withFastifyEras<Handler>(handler: Handler, options: EraOptions): Handler {
+export function withFastifyTranslation<Handler>(handler: Handler, translation: Translation): Handler {
   return interpose(
     handler,
-    ([request, reply]: [{ raw: NodeRequest; body: unknown }, { raw: ServerResponse }], next) => {
-      request.raw.body = request.body;
-      return serveNodeEras(request.raw, reply.raw, options, () => {
-        request.body = request.raw.body;
-        return next();
-      });
+    ([request, reply]: [{ raw: IncomingMessage; body: unknown }, { raw: ServerResponse }], next) => {
+      const isText = typeof request.body === 'string' || Buffer.isBuffer(request.body);
+      const body = isText ? parseMessage(String(request.body)) : request.body;
+      translateNodeMessage(body, request.raw, reply.raw, translation);
+      if (isText && isNewEra(request.raw) && isSubstitute(body)) request.body = JSON.stringify(body);
+      return next();
     },
   );
 }

@@ -1,142 +1,123 @@
 import type { Readable } from 'node:stream';
 import {
   MAX_MESSAGE_LENGTH,
-  asRpcMessage,
-  envelopeError,
-  errorReply,
-  handshakeFor,
-  isForNewClient,
+  addClientParams,
+  holdsRequest,
+  isChangeNotification,
+  isFromNewClient,
   isNewEraMessage,
-  isRpcCall,
-  methodError,
-  newEraReply,
-  tryParseJson,
-  unsupportedVersion,
-  type EraOptions,
-  type RpcMessage,
+  isUnwantedLog,
+  parseMessage,
+  refusalOf,
+  refusalOfOldClient,
+  translateReply,
+  type McpMessage,
+  type RpcError,
+  type Translation,
 } from './no-sdk.js';
 
-/** Cuts text into lines, each with its line break. One that is too long comes out in pieces. */
-export class LineCutter {
-  rest = '';
-
-  take(text: string): string[] {
-    const [first = '', ...others] = text.split(/(?<=\n)/);
-    const lines = [this.rest + first, ...others];
-    const isWhole = text.endsWith('\n') || this.rest.length > MAX_MESSAGE_LENGTH;
-    this.rest = isWhole ? '' : (lines.pop() ?? '');
-    return lines;
-  }
+export function toLine(message: McpMessage): string {
+  return `${JSON.stringify(message)}\n`;
 }
 
-/** Stands between a client and the server's own code. Lines from the client are bytes, held as latin1. */
-export class StdioEras {
-  private client: 'old' | 'probing' | 'new' | undefined;
-  /** The server's reply to the handshake. */
-  private description: RpcMessage | undefined;
-  /** Input that waits for that reply. Null is its end. */
-  private waiting: (string | null)[] | undefined;
-  private readonly open = new Map<unknown, RpcMessage>();
-  private readonly options: EraOptions;
-  private readonly toServer: (line: string | null) => boolean;
-  private readonly toClient: (line: string) => void;
-
-  constructor(options: EraOptions, toServer: (line: string | null) => boolean, toClient: (line: string) => void) {
-    this.options = options;
-    this.toServer = toServer;
-    this.toClient = toClient;
-  }
-
-  get isIdle(): boolean {
-    return this.open.size === 0 && (this.client ?? 'old') === 'old';
-  }
-
-  /** Returns whether more input is welcome. */
-  fromClient(line: string | null): boolean {
-    if (this.waiting) {
-      this.waiting.push(line);
-      return false;
-    }
-    const body = tryParseJson(Buffer.from(line ?? '', 'latin1').toString());
-    const request = asRpcMessage(body);
-    const { id, method, params } = request;
-    if (method === 'notifications/cancelled') this.open.delete(params?.['requestId']);
-    if (!isRpcCall(body) || (id === undefined && !Array.isArray(body))) return this.toServer(line);
-    if (isNewEraMessage(body)) {
-      const refusal = envelopeError(body) ?? methodError(request, this.options);
-      return refusal
-        ? this.answer(newEraReply(request, errorReply(body, refusal), this.options))
-        : this.serve(request, line);
-    }
-    if (this.options.legacy === 'reject') {
-      return this.answer(errorReply(body, unsupportedVersion(params?.['protocolVersion'] ?? 'none')));
-    }
-    if (method === this.options.handshake) {
-      this.client = 'old';
-      this.open.set(id, request);
-    }
-    return this.toServer(line);
-  }
-
-  /** Gives the line that the client gets. */
-  fromServer(line: string): string {
-    const message = asRpcMessage(tryParseJson(line));
-    const { id, method, result } = message;
-    if (method) return this.client === 'old' || isForNewClient(message, [...this.open.values()]) ? line : '';
-    const request = this.open.get(id);
-    if (!request) return line;
-    this.open.delete(id);
-    if (request.method !== (this.options.handshake ?? 'server/discover')) {
-      return `${JSON.stringify(newEraReply(request, message, this.options))}\n`;
-    }
-    if (isNewEraMessage(request)) {
-      this.description = message;
-      setImmediate(() => this.resume());
+/** Takes the chunks of a stream, with null for its end, and gives the lines that are whole so far, translated. */
+export function lineByLine(translate: (message: McpMessage, line: string) => string) {
+  const decoder = new TextDecoder();
+  let held = '';
+  return (chunk: Uint8Array | string | null): string => {
+    const text = decoder.decode(Buffer.from(chunk ?? ''), { stream: true });
+    const end = text.lastIndexOf('\n') + 1;
+    if (end === 0 && chunk !== null && held.length < MAX_MESSAGE_LENGTH) {
+      held += text;
       return '';
     }
-    // A client may probe and then fall back, and some servers refuse a second handshake.
-    const isRepeat = !result && this.description?.result && /already/i.test(message.error?.message ?? '');
-    if (result) this.description = message;
-    return isRepeat ? `${JSON.stringify({ ...this.description, id })}\n` : line;
-  }
+    const lines = held + text.slice(0, end);
+    held = text.slice(end);
+    return lines.replace(/[^\n]+\n?/g, (line) => translate(parseMessage(line), line));
+  };
+}
 
-  private answer(reply: RpcMessage): boolean {
-    this.toClient(`${JSON.stringify(reply)}\n`);
-    return true;
-  }
+/** Progress is not reported for a request that is cancelled or answered. */
+export function isStaleProgress({ method, params }: McpMessage, requests: (McpMessage | null)[]): boolean {
+  const tokens = requests.flatMap((request) => (request ? [request.params?._meta?.['progressToken']] : []));
+  return method === 'notifications/progress' && !tokens.includes(params?.['progressToken']);
+}
 
-  private tell(message: RpcMessage): boolean {
-    return this.toServer(Buffer.from(`${JSON.stringify(message)}\n`).toString('latin1'));
-  }
+/** A new client makes no handshake, so this makes one for it, once. It takes whole lines. */
+export function supplyHandshake(input: Readable, translation: Translation): void {
+  const push = input.push.bind(input);
+  const write = process.stdout.write.bind(process.stdout);
+  const ownId = Number.MAX_SAFE_INTEGER;
+  let description: McpMessage | undefined;
+  /** Input that waits for the description. Null is its end. */
+  let waiting: (string | null)[] | undefined;
+  let isReady = !translation.handshake;
+  let oldHandshakeId: unknown;
 
-  /** A new client makes no handshake, so one is made for it: the server may set itself up there. */
-  private serve(request: RpcMessage, line: string | null): boolean {
-    const { description, options } = this;
+  const toServer = (line: string | null): boolean => {
+    const request = parseMessage(line ?? '');
+    const isHandshake = request.method === 'initialize' || request.method === 'server/discover';
+    if (waiting) {
+      waiting.push(line);
+      return false;
+    }
+    if (request.id === undefined || !isFromNewClient(request)) {
+      if (isHandshake) oldHandshakeId = request.id;
+      return push(line);
+    }
     if (!description) {
-      const handshake = { ...handshakeFor(request, options), id: Number.MAX_SAFE_INTEGER };
-      this.client = this.client ?? 'probing';
-      this.waiting = [line];
-      this.open.set(handshake.id, handshake);
-      return this.tell(handshake);
+      waiting = [line];
+      const method = translation.handshake ?? 'server/discover';
+      const params = { protocolVersion: translation.revision, _meta: { ...request.params?._meta } };
+      const handshake = { jsonrpc: '2.0', id: ownId, method, params };
+      addClientParams(handshake);
+      return push(toLine(handshake));
     }
-    if (request.method === 'server/discover' || !description.result) {
-      return this.answer(newEraReply(request, { ...description, id: request.id }, options));
+    if (isHandshake || !description.result) {
+      process.stdout.write(toLine({ ...description, id: request.id }));
+      return true;
     }
-    if (this.client === 'probing') {
-      this.client = 'new';
-      if (options.handshake) this.tell({ jsonrpc: '2.0', method: 'notifications/initialized' });
-    }
-    this.open.set(request.id, request);
-    return this.toServer(line);
-  }
-
-  private resume(): void {
-    const lines = this.waiting ?? [];
-    this.waiting = undefined;
-    for (const line of lines) this.fromClient(line);
+    if (!isReady) push(toLine({ jsonrpc: '2.0', method: 'notifications/initialized' }));
+    isReady = true;
+    return push(line);
+  };
+  const resume = (): void => {
+    const lines = waiting ?? [];
+    waiting = undefined;
+    lines.forEach(toServer);
     // Input was paused while lines waited, and an empty chunk makes the stream read again.
-    if (!lines.includes(null)) this.toServer('');
-  }
+    if (!lines.includes(null)) push('');
+  };
+  const toClient = (line: string): string => {
+    const reply = parseMessage(line);
+    const { id, method, result, error } = reply;
+    if (method || id === undefined || (id !== ownId && id !== oldHandshakeId)) return line;
+    oldHandshakeId = undefined;
+    if (result && id !== ownId) isReady = true;
+    if (result) translation.serverInfo = result['serverInfo'];
+    if (result || id === ownId) description = reply;
+    if (id === ownId) setImmediate(resume);
+    // A client may probe and then fall back, and some servers refuse a second handshake.
+    const isRepeat = description?.result && /already/i.test(error?.message ?? '');
+    return id === ownId ? '' : isRepeat ? toLine({ ...description, id }) : line;
+  };
+
+  input.push = (chunk: unknown) => {
+    if (typeof chunk !== 'string') return chunk === null ? toServer(null) : push(chunk);
+    return (
+      chunk
+        .split(/(?<=\n)/)
+        .map(toServer)
+        .every(Boolean) && push('')
+    );
+  };
+  process.stdout.write = (chunk: unknown, ...rest: unknown[]) => {
+    const text =
+      typeof chunk === 'string' && (waiting || oldHandshakeId !== undefined)
+        ? chunk.replace(/[^\n]+\n?/g, toClient)
+        : chunk;
+    return Reflect.apply(write, undefined, [text, ...rest]);
+  };
 }
 
 export const translatedInputs = new WeakSet<object>();
@@ -145,33 +126,63 @@ export const translatedInputs = new WeakSet<object>();
  * Lets the code that reads this stream, and answers on stdout, serve 2026-07-28 clients.
  * It hooks `input.push` and `process.stdout.write`, so it works however the two are read and written.
  */
-export function withStdioEras<Input extends Readable>(input: Input, options: EraOptions): Input {
-  if (translatedInputs.has(input)) return input;
-  translatedInputs.add(input);
+export function translateStdio<Input extends Readable>(input: Input, translation: Translation): Input {
+  if (translation.sharesInput && translatedInputs.has(input)) return input;
+  if (translation.sharesInput) translatedInputs.add(input);
+  if (translation.needsHandshake) supplyHandshake(input, translation);
   const push = input.push.bind(input);
   const write = process.stdout.write.bind(process.stdout);
-  const toServer = (line: string | null): boolean => push(line === null ? null : Buffer.from(line, 'latin1'));
-  const eras = new StdioEras(options, toServer, write);
-  const received = new LineCutter();
-  const sent = new LineCutter();
-  const decoder = new TextDecoder();
+  /** A new client's requests that have no reply yet. Null for one that is cancelled. */
+  const open = new Map<unknown, McpMessage | null>();
+  // A client may probe, and then fall back.
+  let isNewClient = false;
+
+  const refuse = (id: unknown, error: RpcError): string => {
+    write(toLine({ jsonrpc: '2.0', id, error }));
+    return '';
+  };
+  const fromClient = lineByLine((message, line) => {
+    const { id, method } = message;
+    const cancelledId = method === 'notifications/cancelled' && message.params?.['requestId'];
+    if (open.has(cancelledId)) open.set(cancelledId, null);
+    if (translation.takesBatches && Array.isArray(message) && message.some(isNewEraMessage))
+      return refuse(null, { code: -32600, message: 'Batches are not supported' });
+    if (translation.legacy && !isFromNewClient(message) && holdsRequest(message))
+      return refuse(id ?? null, refusalOfOldClient(message));
+    if (translation.notifies && id !== undefined && method) isNewClient = isFromNewClient(message);
+    if (id === undefined || !method || !isFromNewClient(message)) return line;
+    const error = refusalOf(message);
+    if (error) return refuse(id, error);
+    if (translation.removedMethods?.includes(method)) return refuse(id, { code: -32601, message: 'Method not found' });
+    if (translation.methods && !translation.methods.includes(method))
+      return refuse(id, { code: -32601, message: 'Method not found' });
+    open.set(id, message);
+    if (method !== 'server/discover') return line;
+    if (translation.revision) message.params = { ...message.params, protocolVersion: translation.revision };
+    if (translation.readsClient) addClientParams(message);
+    return toLine({ ...message, method: translation.handshake ?? method });
+  });
+  const fromServer = lineByLine((message, line) => {
+    if (translation.sendsLogs && isNewClient && isUnwantedLog(message, [...open.values()])) return '';
+    if (translation.sendsChanges && isNewClient && isChangeNotification(message)) return '';
+    if (translation.sendsProgress && isNewClient && isStaleProgress(message, [...open.values()])) return '';
+    const request = open.get(message.id);
+    if (message.method || !open.delete(message.id)) return line;
+    return request ? toLine(translateReply(request, message, translation)) : '';
+  });
 
   input.push = (chunk: Uint8Array | null) => {
-    const text = chunk === null ? '' : Buffer.from(chunk).toString('latin1');
     // Messages that are framed by their length have no line break to wait for.
-    if (received.rest === '' && /^content-length:/i.test(text)) {
+    if (translation.takesLengthFraming && open.size === 0 && /^content-length:/i.test(String(chunk))) {
       input.push = push;
       return push(chunk);
     }
-    const lines = chunk === null ? [received.rest, null] : received.take(text);
-    const wantsMore = lines.map((line) => eras.fromClient(line));
-    return wantsMore.every(Boolean) && (chunk === null || push(''));
+    const wantsMore = push(fromClient(chunk));
+    return chunk ? wantsMore : push(null);
   };
   process.stdout.write = (chunk: string | Uint8Array, ...rest: unknown[]) => {
-    if (eras.isIdle && sent.rest === '') return Reflect.apply(write, undefined, [chunk, ...rest]);
-    const lines = sent.take(typeof chunk === 'string' ? chunk : decoder.decode(chunk, { stream: true }));
-    const done = rest.find((arg) => typeof arg === 'function') as (() => void) | undefined;
-    return write(lines.map((line) => eras.fromServer(line)).join(''), done);
+    if (translation.notifies && isNewClient) return write(fromServer(chunk), ...(rest as []));
+    return write(open.size > 0 ? fromServer(chunk) : chunk, ...(rest as []));
   };
   return input;
 }

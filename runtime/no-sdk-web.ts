@@ -1,16 +1,95 @@
 import {
-  HttpReply,
   MAX_REQUEST_BYTES,
-  exchangeFor,
+  eventTranslator,
   interpose,
   isNewEra,
-  mayBeNewEra,
-  namesNewRevision,
+  isSubstitute,
+  isWorthReading,
   newEraRequests,
-  staleHeaders,
-  type NewEraExchange,
+  translateBody,
+  type EventsPart,
 } from './no-sdk-http.js';
-import { tryParseJson, type EraOptions } from './no-sdk.js';
+import { NEW_REVISION, parseMessage, type McpMessage, type Translation } from './no-sdk.js';
+
+export interface HonoContext {
+  req: { raw: Request; bodyCache: object; text(): Promise<string> };
+  res: Response;
+}
+
+/** The events of a response, translated, or the text of a reply that comes alone. */
+export async function translateWebEvents(
+  response: Response,
+  translate: (chunk: string | Uint8Array, isLast: boolean) => EventsPart,
+): Promise<string | ReadableStream> {
+  const reader = response.body?.getReader();
+  const nextPart = async (): Promise<EventsPart> => {
+    const read = await reader?.read();
+    const part = translate(read?.value ?? '', read?.done ?? true);
+    if (part.isOver) reader?.cancel().catch(() => undefined);
+    return part.text === '' && !part.isOver ? nextPart() : part;
+  };
+  const send = (controller: ReadableStreamDefaultController, { text, isOver }: EventsPart): void => {
+    controller.enqueue(new TextEncoder().encode(text));
+    if (isOver) controller.close();
+  };
+  const first = await nextPart();
+  if (first.soleReply !== undefined) return first.soleReply;
+  return new ReadableStream({
+    start: (controller) => send(controller, first),
+    pull: async (controller) => send(controller, await nextPart()),
+    cancel: (reason) => reader?.cancel(reason),
+  });
+}
+
+/** For each new client's request, what translates its response. */
+export const responseTranslators = new WeakMap<Request, (response: Response) => Promise<Response>>();
+
+/** Gives a 2026-07-28 client's message as an older client would have sent it. */
+export function translateWebMessage<Body>(body: Body, request: Request, translation: Translation): Body {
+  const translate = translateBody(body, (name) => request.headers?.get(name) ?? undefined, translation);
+  if (!translate) return body;
+  if (translation.marksRequests) newEraRequests.add(request);
+  responseTranslators.set(request, async (response) => {
+    const { status } = response;
+    const headers = new Headers(response.headers);
+    headers.delete('content-length');
+    if (translation.sessionHeader) headers.delete(translation.sessionHeader);
+    if (translation.streams && headers.get('content-type')?.includes('event-stream')) {
+      headers.delete('transfer-encoding');
+      const events = await translateWebEvents(response, eventTranslator(body as McpMessage, translate, translation));
+      response = new Response(events, { status, headers });
+      if (typeof events !== 'string') return response;
+    }
+    const text = await response.text();
+    const reply = translate(status, text);
+    if (!reply) return new Response(text || null, { status, headers });
+    headers.set('content-type', 'application/json');
+    return new Response(reply[1], { status: reply[0], headers });
+  });
+  return body;
+}
+
+export function translateWebReply(request: Request, response: Response): Response | Promise<Response> {
+  const translate = responseTranslators.get(request);
+  responseTranslators.delete(request);
+  return translate ? translate(response) : response;
+}
+
+/** Translates what a `fetch` handler answers to the messages that `translateWebMessage` gave it. */
+export function withWebReplies<Handler>(handler: Handler): Handler {
+  // Some frameworks pass a context that holds the request.
+  return interpose(handler, async ([given]: [Request & { request?: Request }], next) =>
+    translateWebReply(given.request ?? given, (await next()) as Response),
+  );
+}
+
+/** Translates what the Hono handlers after it answer to the messages that `translateWebMessage` gave them. */
+export async function honoReplies(context: HonoContext, next: () => Promise<void>): Promise<void> {
+  await next();
+  const response = await translateWebReply(context.req.raw, context.res);
+  // Unless it is cleared first, Hono copies the old response's headers to the new one.
+  if (response !== context.res) Object.assign(context, { res: undefined }, { res: response });
+}
 
 /** Reads a copy of the body. Undefined if it is too long. */
 export async function peekWebBody(request: Request): Promise<string | undefined> {
@@ -27,15 +106,20 @@ export async function peekWebBody(request: Request): Promise<string | undefined>
   return undefined;
 }
 
-/** Changes the request in place: a copy would lose what the platform added, such as `cf` or `nextUrl`. */
-export function translateWebRequest(request: Request, exchange: NewEraExchange, sent: string): void {
+/**
+ * Translates a request in place: a copy would lose what the platform added, such as `cf` or `nextUrl`.
+ * Returns whether it is from a new client.
+ */
+export function translateWebInPlace(request: Request, text: string, translation: Translation): boolean {
+  const message = translateWebMessage(parseMessage(text), request, translation);
+  if (!responseTranslators.has(request)) return false;
+  newEraRequests.add(request);
+  const body = isSubstitute(message) ? JSON.stringify(message) : text;
   const headers = new Headers(request.headers);
-  for (const [name, value] of exchange.headers) {
-    if (value === undefined) headers.delete(name);
-    else headers.set(name, value);
-  }
-  const body = exchange.substitute ? JSON.stringify(exchange.substitute) : sent;
-  if (exchange.substitute) headers.set('content-length', String(new TextEncoder().encode(body).length));
+  headers.set('content-length', String(new TextEncoder().encode(body).length));
+  if (translation.revision) headers.set('mcp-protocol-version', translation.revision);
+  if (translation.sessionHeader) headers.delete(translation.sessionHeader);
+  if (translation.compresses) headers.delete('accept-encoding');
   const copy = new Request(request.url, { method: 'POST', headers, body });
   for (const key of ['headers', 'body', 'bodyUsed', 'json', 'text', 'arrayBuffer', 'blob', 'bytes', 'clone']) {
     const get = (): unknown => {
@@ -44,81 +128,35 @@ export function translateWebRequest(request: Request, exchange: NewEraExchange, 
     };
     Object.defineProperty(request, key, { get, configurable: true });
   }
-  newEraRequests.add(request);
-}
-
-export async function translateWebResponse(response: Response, exchange: NewEraExchange): Promise<Response> {
-  const reply = new HttpReply(exchange, response.status, response.headers.get('content-type') ?? '');
-  const reader = response.body?.getReader();
-  const nextText = async (): Promise<string> => {
-    let text = '';
-    while (text === '' && !reply.isOver) {
-      const part = await reader?.read();
-      text = reply.take(part?.value ?? '', part?.done ?? true);
-    }
-    if (reply.isOver) reader?.cancel().catch(() => undefined);
-    return text;
-  };
-  const first = await nextText();
-  const headers = new Headers(response.headers);
-  for (const name of [...staleHeaders(exchange), 'transfer-encoding']) headers.delete(name);
-  if (reply.type) headers.set('content-type', reply.type);
-  if (reply.isOver) return new Response(first || null, { status: reply.status, headers });
-  const encoder = new TextEncoder();
-  const body = new ReadableStream({
-    start: (controller) => controller.enqueue(encoder.encode(first)),
-    async pull(controller) {
-      controller.enqueue(encoder.encode(await nextText()));
-      if (reply.isOver) controller.close();
-    },
-    cancel: (reason) => reader?.cancel(reason),
-  });
-  return new Response(body, { status: reply.status, headers });
-}
-
-/** `peek` gives the body, where something has read it from the request already. */
-export function serveWebEras(
-  request: Request,
-  options: EraOptions,
-  next: () => Response | Promise<Response>,
-  peek?: () => Promise<string>,
-): Response | Promise<Response> {
-  const header = (name: string): string | undefined => request.headers?.get(name) ?? undefined;
-  if (isNewEra(request) || !mayBeNewEra(request.method, header, options) || (request.bodyUsed && !peek)) return next();
-  return (request.bodyUsed && peek ? peek() : peekWebBody(request)).then(async (text) => {
-    if (text === undefined) return namesNewRevision(header) ? new Response(null, { status: 413 }) : next();
-    const exchange = exchangeFor(tryParseJson(text), header, options);
-    if (!exchange) return next();
-    translateWebRequest(request, exchange, text);
-    return translateWebResponse(await next(), exchange);
-  });
+  return true;
 }
 
 /** Lets a `fetch` handler serve 2026-07-28 clients. It gets their requests as it would an older client's. */
-export function withWebEras<Handler>(handler: Handler, options: EraOptions): Handler {
+export function withWebTranslation<Handler>(handler: Handler, translation: Translation): Handler {
   // Some frameworks pass a context that holds the request.
-  return interpose(handler, ([given]: [Request & { request?: Request }], next) =>
-    serveWebEras(given.request ?? given, options, next as () => Promise<Response>),
-  );
-}
-
-export interface HonoContext {
-  req: { raw: Request; bodyCache: object; text(): Promise<string> };
-  res: Response;
+  return interpose(handler, ([given]: [Request & { request?: Request }], next) => {
+    const request = given.request ?? given;
+    const header = (name: string): string | undefined => request.headers?.get(name) ?? undefined;
+    if (isNewEra(request) || request.bodyUsed || !isWorthReading(request.method, header, translation)) return next();
+    return peekWebBody(request).then(async (text) => {
+      if (text === undefined)
+        return header('mcp-protocol-version') === NEW_REVISION ? new Response(null, { status: 413 }) : next();
+      translateWebInPlace(request, text, translation);
+      return translateWebReply(request, (await next()) as Response);
+    });
+  });
 }
 
 /** Lets the Hono handlers after it serve 2026-07-28 clients. They get their requests as they would an older client's. */
-export function honoEras(options: EraOptions) {
-  return async (context: HonoContext, next: () => Promise<void>): Promise<void> => {
+export function honoTranslation(translation: Translation) {
+  return async (context: HonoContext, next: () => Promise<void>): Promise<Response | void> => {
     const { req } = context;
-    const proceed = async (): Promise<Response> => {
-      if (isNewEra(req.raw) && !req.raw.bodyUsed) req.bodyCache = {};
-      await next();
-      return context.res;
-    };
-    const response = await serveWebEras(req.raw, options, proceed, () => req.text());
-    if (response === context.res) return;
-    // Unless it is cleared first, Hono copies the old response's headers to the new one.
-    Object.assign(context, { res: undefined }, { res: response });
+    const header = (name: string): string | undefined => req.raw.headers.get(name) ?? undefined;
+    if (isNewEra(req.raw) || !isWorthReading(req.raw.method, header, translation)) return next();
+    const text = await (req.raw.bodyUsed ? req.text() : peekWebBody(req.raw));
+    if (text === undefined)
+      return header('mcp-protocol-version') === NEW_REVISION ? new Response(null, { status: 413 }) : next();
+    if (translateWebInPlace(req.raw, text, translation)) req.bodyCache = {};
+    return honoReplies(context, next);
   };
 }

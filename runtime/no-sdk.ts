@@ -1,34 +1,59 @@
-/** How a server that answers JSON-RPC itself serves 2026-07-28 clients. */
-export interface EraOptions {
-  /** The method whose result describes the server. It also answers `server/discover`, which is the default. */
-  handshake?: string;
-  /** The older revision that the server's own code is shown in place of 2026-07-28. */
-  revision?: string;
-  /** A header that new clients neither send nor get. */
-  sessionHeader?: string;
-  /** By method. A result with no entry may not be kept. */
-  cacheHints?: Record<string, { ttlMs: number; cacheScope: 'public' | 'private' }>;
-  /** All the methods, for a server that does not answer an unknown one with -32601. */
-  methods?: string[];
-  /** Lists that the server's capabilities promise, and that it has no code for. */
-  emptyLists?: string[];
-  toolOrder?: 'name' | 'source';
-  legacy?: 'keep' | 'reject';
-}
-
 export interface RpcError {
   code: number;
   message: string;
   data?: unknown;
 }
 
-export interface RpcMessage {
+export interface McpMessage {
   jsonrpc?: string;
   id?: unknown;
   method?: string;
-  params?: Record<string, unknown>;
+  params?: { _meta?: Record<string, unknown>; [key: string]: unknown };
   result?: Record<string, unknown>;
   error?: RpcError;
+}
+
+/** How a server that was written for an older revision serves 2026-07-28. It can go once the server does that itself. */
+export interface Translation {
+  legacy?: 'reject';
+  /** The method that describes the server, and so answers `server/discover`. */
+  handshake?: string;
+  /** The older revision that the server's own code is shown in place of 2026-07-28. */
+  revision?: string;
+  /** The handshake looks at the client's name or its capabilities. */
+  readsClient?: boolean;
+  serverInfo?: unknown;
+  /** A header that new clients neither send nor get. */
+  sessionHeader?: string;
+  /** All the methods, for a server that does not answer an unknown one with -32601. */
+  methods?: string[];
+  /** The server's methods, other than `initialize` and `ping`, that 2026-07-28 took out. */
+  removedMethods?: string[];
+  /** By method, the lists that the server's capabilities promise and that it has no code for. */
+  emptyLists?: Record<string, Record<string, []>>;
+  /** The server's code for a missing resource, which is now -32602. */
+  notFoundCode?: number;
+  sortTools?: boolean;
+  /** The capabilities that new clients are told of in place of the server's own. */
+  capabilities?: Record<string, object | undefined>;
+  /** The server sets itself up in the handshake, so one is made for a new client. */
+  needsHandshake?: boolean;
+  /** The helper may be called more than once for the same stream or request. */
+  sharesInput?: boolean;
+  /** Some code asks `isNewEra`. */
+  marksRequests?: boolean;
+  takesBatches?: boolean;
+  takesLengthFraming?: boolean;
+  notifies?: boolean;
+  sendsLogs?: boolean;
+  sendsChanges?: boolean;
+  sendsProgress?: boolean;
+  /** The server may answer with an event stream, or wait for what it writes. */
+  streams?: boolean;
+  writesInParts?: boolean;
+  sendsHeaderLists?: boolean;
+  compresses?: boolean;
+  cacheHints: Record<string, object>;
 }
 
 export const NEW_REVISION = '2026-07-28';
@@ -41,114 +66,94 @@ export function isJsonObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-export function tryParseJson(text: string): unknown {
+export function parseMessage(text: string): McpMessage {
   try {
-    return JSON.parse(text);
+    return JSON.parse(text) ?? {};
   } catch {
-    return undefined;
+    return {};
   }
 }
 
-export function asRpcMessage(value: unknown): RpcMessage {
-  return isJsonObject(value) ? value : {};
+/** What a new client says of itself in each request. */
+export function envelopeField({ params }: McpMessage, key: string): unknown {
+  return params?._meta?.[META_PREFIX + key];
 }
 
-/** What a new client says of itself in the `_meta` of each request. */
-export function metaField(message: unknown, key: string): unknown {
-  const meta = asRpcMessage(message).params?.['_meta'];
-  return isJsonObject(meta) ? meta[META_PREFIX + key] : undefined;
+export function isFromNewClient(message: McpMessage): boolean {
+  return message.method === 'server/discover' || envelopeField(message, 'protocolVersion') !== undefined;
 }
 
+/** Whether a message is from a 2026-07-28 client, which has no session. */
 export function isNewEraMessage(message: unknown): boolean {
-  if (Array.isArray(message)) return message.some((part) => metaField(part, 'protocolVersion') !== undefined);
-  return metaField(message, 'protocolVersion') !== undefined || asRpcMessage(message).method === 'server/discover';
+  return isJsonObject(message) && isFromNewClient(message);
 }
 
-/** Whether a body holds a request or a notification, or a batch of them. */
-export function isRpcCall(body: unknown): boolean {
-  const messages: unknown[] = Array.isArray(body) ? body : [body];
-  return messages.map(asRpcMessage).some(({ jsonrpc, method }) => jsonrpc && typeof method === 'string');
+/** Whether a body holds a request of any revision, or a batch of them. */
+export function holdsRequest(body: McpMessage): boolean {
+  return [body].flat().some((message) => message?.jsonrpc && message.method && message.id !== undefined);
 }
 
-export function unsupportedVersion(requested: unknown): RpcError {
-  const message = `Unsupported protocol version: ${JSON.stringify(requested)}. Use ${NEW_REVISION}.`;
-  return { code: -32022, message, data: { supported: [NEW_REVISION], requested } };
+export function refusalOfOldClient({ params }: McpMessage, version = 'none'): RpcError {
+  const data = { supported: [NEW_REVISION], requested: params?.['protocolVersion'] ?? version };
+  return { code: -32022, message: `Use protocol ${NEW_REVISION}`, data };
 }
 
-export function envelopeError(body: unknown): RpcError | undefined {
-  if (Array.isArray(body)) return { code: -32600, message: `Revision ${NEW_REVISION} has no batches` };
-  const version = metaField(body, 'protocolVersion');
-  const client = metaField(body, 'clientInfo') ?? {};
-  if (typeof version !== 'string' || !isJsonObject(metaField(body, 'clientCapabilities')) || !isJsonObject(client)) {
-    return { code: -32602, message: `_meta needs a valid ${META_PREFIX}protocolVersion and clientCapabilities` };
-  }
-  return version === NEW_REVISION ? undefined : unsupportedVersion(version);
+export function refusalOf(request: McpMessage): RpcError | undefined {
+  const requested = envelopeField(request, 'protocolVersion');
+  const client = [envelopeField(request, 'clientCapabilities'), envelopeField(request, 'clientInfo') ?? {}];
+  if (typeof requested !== 'string' || !client.every(isJsonObject)) return { code: -32602, message: 'Invalid _meta' };
+  if (requested !== NEW_REVISION)
+    return { code: -32022, message: 'Unsupported version', data: { supported: [NEW_REVISION], requested } };
+  const isRemoved = ['initialize', 'ping'].includes(request.method ?? '');
+  return isRemoved ? { code: -32601, message: 'Method not found' } : undefined;
 }
 
-/** Refuses the methods that 2026-07-28 took out, and those that the server does not have. */
-export function methodError({ method = '' }: RpcMessage, options: EraOptions): RpcError | undefined {
-  if (method === 'server/discover') return undefined;
-  const isRemoved = method === options.handshake || /^(ping|logging\/setLevel|resources\/(un)?subscribe)$/.test(method);
-  const isUnknown = options.methods && !options.methods.includes(method);
-  return isRemoved || isUnknown ? { code: -32601, message: 'Method not found' } : undefined;
-}
-
-export function errorReply(request: unknown, error: RpcError): RpcMessage {
-  return { jsonrpc: '2.0', id: asRpcMessage(request).id ?? null, error };
-}
-
-/** The request that makes the server describe itself to this client. */
-export function handshakeFor(request: RpcMessage, options: EraOptions): RpcMessage {
-  const params = {
-    protocolVersion: options.revision ?? '2025-11-25',
-    capabilities: metaField(request, 'clientCapabilities'),
-    clientInfo: metaField(request, 'clientInfo') ?? { name: 'unknown', version: '0' },
-    _meta: request.params?.['_meta'],
-  };
-  return { ...request, method: options.handshake ?? 'server/discover', params };
-}
-
-/** New clients get changes only through `subscriptions/listen`, which is not served, so none are promised. */
-export function discoveryFrom({ capabilities, serverInfo, instructions }: Record<string, unknown>): object {
-  const offers = Object.entries(isJsonObject(capabilities) ? capabilities : {}).map(([name, offer]) => {
-    const hasChanges = /^(tools|prompts|resources)$/.test(name) && offer;
-    return [name, hasChanges ? {} : offer];
-  });
-  return {
-    supportedVersions: [NEW_REVISION],
-    capabilities: { ...Object.fromEntries(offers), tasks: undefined },
-    instructions,
-    _meta: { [`${META_PREFIX}serverInfo`]: serverInfo },
+/** Says in the parameters of a handshake what a new client says in `_meta`. */
+export function addClientParams(request: McpMessage): void {
+  request.params = {
+    ...request.params,
+    capabilities: envelopeField(request, 'clientCapabilities'),
+    clientInfo: envelopeField(request, 'clientInfo') ?? { name: 'unknown', version: '0' },
   };
 }
 
 /** The server's reply to a request, as a new client expects it. */
-export function newEraReply(request: RpcMessage, reply: RpcMessage, options: EraOptions): RpcMessage {
+export function translateReply(request: McpMessage, reply: McpMessage, translation: Translation): McpMessage {
   const { method = '' } = request;
-  const { result, error } = reply;
-  if (error?.code === -32601 && options.emptyLists?.includes(method)) {
-    const key = method === 'resources/templates/list' ? 'resourceTemplates' : method.replace('/list', '');
-    return newEraReply(request, { jsonrpc: '2.0', id: reply.id, result: { [key]: [] } }, options);
+  if (translation.emptyLists?.[method] && reply.error?.code === -32601) {
+    delete reply.error;
+    reply.result = translation.emptyLists[method];
   }
-  if (error?.code === -32002) {
-    const uri = request.params?.['uri'];
-    return { ...reply, error: { ...(uri !== undefined && { data: { uri } }), ...error, code: -32602 } };
+  if (translation.notFoundCode && reply.error?.code === translation.notFoundCode)
+    reply.error = { data: { uri: request.params?.['uri'] }, ...reply.error, code: -32602 };
+  if (!reply.result) return reply;
+  const { capabilities, instructions, serverInfo, tools, _meta } = reply.result;
+  if (translation.sortTools && method === 'tools/list' && Array.isArray(tools))
+    tools.sort((a, b) => (a.name < b.name ? -1 : 1));
+  if (translation.capabilities && method === 'server/discover' && isJsonObject(capabilities)) {
+    for (const [name, offer] of Object.entries(translation.capabilities))
+      if (name in capabilities) capabilities[name] = offer;
   }
-  if (error || !isJsonObject(result)) return reply;
-  const isCacheable = /^(server\/discover|(tools|prompts|resources|resources\/templates)\/list|resources\/read)$/;
-  const hint = isCacheable.test(method) && (options.cacheHints?.[method] ?? { ttlMs: 0, cacheScope: 'private' });
-  const content = method === 'server/discover' ? discoveryFrom(result) : result;
-  const complete: Record<string, unknown> = { resultType: 'complete', ...hint, ...content };
-  if (method === 'tools/list' && options.toolOrder !== 'source' && Array.isArray(result['tools'])) {
-    complete['tools'] = [...result['tools']].sort((a, b) => (a.name < b.name ? -1 : a.name > b.name ? 1 : 0));
-  }
-  return { ...reply, result: complete };
+  reply.result = {
+    resultType: 'complete',
+    ...translation.cacheHints[method],
+    ...(method === 'server/discover'
+      ? { supportedVersions: [NEW_REVISION], capabilities, instructions }
+      : reply.result),
+    _meta: { [`${META_PREFIX}serverInfo`]: translation.serverInfo ?? serverInfo, ...(_meta as object) },
+  };
+  return reply;
 }
 
-/** A new client hears of no changes, and gets log messages only at the level that a request of its own asks for. */
-export function isForNewClient({ method = '', params }: RpcMessage, requests: RpcMessage[]): boolean {
-  if (method !== 'notifications/message') return !/^notifications\/\w+\/(list_changed|updated)$/.test(method);
+/** A new client gets log messages only at the level that a request of its own asks for. */
+export function isUnwantedLog({ method, params }: McpMessage, requests: (McpMessage | null)[]): boolean {
   const levels: unknown[] = ['debug', 'info', 'notice', 'warning', 'error', 'critical', 'alert', 'emergency'];
-  const wanted = requests.map((request) => levels.indexOf(metaField(request, 'logLevel')));
-  return wanted.some((level) => level >= 0 && level <= levels.indexOf(params?.['level']));
+  const wanted = requests.map((request) => levels.indexOf(request && envelopeField(request, 'logLevel')));
+  const isWanted = wanted.some((level) => level >= 0 && level <= levels.indexOf(params?.['level']));
+  return method === 'notifications/message' && !isWanted;
+}
+
+/** A new client hears of changes only through `subscriptions/listen`, which is not served. */
+export function isChangeNotification({ method = '' }: McpMessage): boolean {
+  return /^notifications\/\w+\/(list_changed|updated)$/.test(method);
 }

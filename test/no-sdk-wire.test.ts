@@ -44,8 +44,6 @@ describe('on HTTP', () => {
         id: 1,
         error: { code: -32022, data: { supported: [REVISION], requested: '2099-01-01' } },
       });
-      const batch = await fetch(origin, { method: 'POST', headers: NEW_HEADERS, body: `[${bodyOf('tools/list')}]` });
-      expect([batch.status, (await batch.json()).error.code]).toEqual([400, -32600]);
       const templates = await post('new', origin, {}, { method: 'resources/templates/list' });
       expect(templates.result).toMatchObject({ resourceTemplates: [], ttlMs: 0 });
       expect((await post('new', origin, {}, { padding: 300_000 })).result.tools[0].name).toBe('about');

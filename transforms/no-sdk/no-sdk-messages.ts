@@ -1,8 +1,8 @@
 // What `no-sdk` reports.
 import type { ts } from 'ts-morph';
-import { HELPER_FILE } from '../../src/mcp/helper-module.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { excerpt } from '../../src/engine/syntax/nodes.js';
+import { HELPER_FILE } from '../../src/mcp/helper-module.js';
 
 const STAYS = 'Until then this server stays on the old protocol.';
 const CALL_IT = 'Call it from a handler of node:http, Express, Hono, Fastify or `fetch`, or from `process.stdin`';
@@ -14,6 +14,8 @@ export const MESSAGES = defineMessages({
   // What to know or to do once new clients are served.
   'handshake-made': (node: ts.Node) =>
     `The handshake sets ${excerpt(node)}. For a new client the helper makes one, with the name and the capabilities from its first request.`,
+  'server-info': (node: ts.Node) =>
+    `${excerpt(node)} is known only in the handshake, so only \`server/discover\` names the server. Add \`serverInfo\` to the helper's options, and each result will.`,
   logging: 'A new client gets a log message only during a request that names a log level.',
   notification: (method: string) =>
     `New clients hear \`${method}\` only through \`subscriptions/listen\`, which this server does not answer. It tells them to cache nothing that changes, so they ask again. To notify them, move the server onto the SDK.`,
@@ -40,6 +42,8 @@ export const MESSAGES = defineMessages({
     `${excerpt(node)} comes with \`initialize\`, which new clients do not send. Take it from a header, the environment or an argument. ${STAYS}`,
   'session-check': (node: ts.Node) =>
     `${excerpt(node)} needs a session, and cannot tell there that a request is from a new client. Move it into the request's handler. ${STAYS}`,
+  'method-list': (node: ts.Node) =>
+    `${excerpt(node)} knows \`initialize\`, and runs before the helper can show it a new client's \`server/discover\` as that. Move it into the request's handler. ${STAYS}`,
   question: (method: string) =>
     `The server sends \`${method}\` to its client. A new client takes no requests: it expects an \`input_required\` result, and then calls again. Move the server onto the SDK, or take the answer as an argument. ${STAYS}`,
   'old-transport': (node: ts.Node) =>

@@ -1,13 +1,14 @@
 // What is left to know or to do about a server with no SDK that now serves new clients.
 import type { ts } from 'ts-morph';
-import { HELPER_FILE } from '../../src/mcp/helper-module.js';
-import { handshakeStateOf } from './facts/handshake.js';
-import { outgoingOf, writeToOtherStream } from './facts/outgoing.js';
-import type { RawServer } from './facts/servers.js';
 import { basename } from '../../src/engine/paths.js';
 import { fileOf, literalText } from '../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../src/engine/syntax/parse.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
+import { HELPER_FILE } from '../../src/mcp/helper-module.js';
+import { describedAs, serverInfoFor } from './facts/description.js';
+import { handshakeStateOf } from './facts/handshake.js';
+import { outgoingOf, writeToOtherStream } from './facts/outgoing.js';
+import type { RawServer } from './facts/servers.js';
 import { MESSAGES } from './no-sdk-messages.js';
 
 /** What new clients do not get of what the server sends. */
@@ -34,7 +35,12 @@ function images({ program, http, stdin, adapters }: RawServer): Observation[] {
 
 export function remarksOn(server: RawServer): Observation[] {
   const state = server.stdin.length > 0 && server.http.length === 0 ? handshakeStateOf(server) : undefined;
+  const unnamed =
+    server.adapters.length === 0 && server.http.some(({ site }) => !serverInfoFor(server, site.getSourceFile()));
   return [
+    ...(unnamed ? describedAs(server, 'serverInfo').slice(0, 1) : []).map((node) =>
+      review(node, MESSAGES['server-info'](node)),
+    ),
     ...notifications(server),
     ...images(server),
     ...server.foreign.map((node) => manual(node, MESSAGES['other-entry']())),

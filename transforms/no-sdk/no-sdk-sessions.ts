@@ -1,13 +1,5 @@
 // The edits that take a new client past the session code, or that take that code out.
-import { requestHelper } from '../../src/mcp/helper-imports.js';
-import { isLogical } from '../http/facts/outlook.js';
-import { isInLogCall } from '../../src/mcp/logging.js';
-import { eraTestAt, hasWayForHandshake, isKeptFrom, isSkippedAnyway, methodAt } from './facts/era-tests.js';
-import type { LegacyCode } from './facts/legacy-code.js';
-import type { RawServer } from './facts/servers.js';
-import { sessionCodeOf, type Gate } from './facts/session-code.js';
-import { sessionValuesOf } from './facts/session-values.js';
-import { viewsOf } from './facts/views.js';
+import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { accessOn, contains, descendants, inTypeScript, isWritten } from '../../src/engine/syntax/nodes.js';
@@ -24,8 +16,15 @@ import {
 import { bindingOf, isUseOfBinding } from '../../src/engine/syntax/scopes.js';
 import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { isInLogCall } from '../../src/mcp/logging.js';
+import { isLogical } from '../http/facts/outlook.js';
 import { foldEdits } from '../http/http-sessions-edits.js';
-import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
+import { codeToBypassOf, eraTestAt, hasWayForHandshake, isKeptFrom, methodAt } from './facts/era-tests.js';
+import type { LegacyCode } from './facts/legacy-code.js';
+import type { RawServer } from './facts/servers.js';
+import { sessionCodeOf, type Gate } from './facts/session-code.js';
+import { sessionValuesOf } from './facts/session-values.js';
 
 /** Puts another operand before a test. */
 function prefix(test: ts.Expression, operand: string, operator: '&&' | '||'): Edit[] {
@@ -92,10 +91,7 @@ function assertions(
 }
 
 export function bypassEdits(server: RawServer): Fix {
-  const code = sessionCodeOf(server);
-  const { sessionless } = viewsOf(server);
-  const runs = code.chores.filter((run) => !isSkippedAnyway(server, run) && eraTestAt(server, run[0]!));
-  const gates = code.gates.filter(({ test, passes }) => sessionless.truthOf(test) !== passes);
+  const { runs, gates } = codeToBypassOf(server);
   const withTest = (place: ts.Node, edit: (isNew: string) => Edit[]): Fix => {
     const { helper, argument } = eraTestAt(server, place)!;
     const wanted = requestHelper(server.program.project, place, helper);

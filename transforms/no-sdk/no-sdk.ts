@@ -1,8 +1,4 @@
 // A server that answers JSON-RPC itself gets a helper in front, which speaks 2026-07-28 to new clients for it.
-import { LegacyCode } from './facts/legacy-code.js';
-import { blockerOf } from './facts/blockers.js';
-import { rawServersOf, suspectsOf, type RawServer } from './facts/servers.js';
-import { SESSION_ID } from './facts/session-values.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { MigrationError } from '../../src/engine/errors.js';
@@ -13,22 +9,28 @@ import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
 import type { Migration, Settings } from '../../src/mcp/settings.js';
 import { MESSAGES as CORS_MESSAGES, allowNewHeaders } from '../http/cors.js';
+import { blockerOf } from './facts/blockers.js';
+import { meetsSessionHeader } from './facts/era-tests.js';
+import { LegacyCode } from './facts/legacy-code.js';
+import { rawServersOf, suspectsOf, type RawServer } from './facts/servers.js';
 import { attachEdits } from './no-sdk-entries.js';
+import { MESSAGES } from './no-sdk-messages.js';
 import { legacyRemarks, remarksOn } from './no-sdk-remarks.js';
 import { bypassEdits, removalEdits } from './no-sdk-sessions.js';
-import { MESSAGES } from './no-sdk-messages.js';
 
 function servingBoth(server: RawServer, settings: Settings): Fix {
-  const hasSessions = server.headers.some(({ name }) => name === SESSION_ID);
-  return [...attachEdits(server, settings, { hasHandshake: true, hasSessions }), ...bypassEdits(server)];
+  const bypass = bypassEdits(server);
+  const old = { hasHandshake: true, meetsSessions: meetsSessionHeader(server), isBypassed: bypass.length > 0 };
+  return [...attachEdits(server, settings, old), ...bypass];
 }
 
 /** Changes the options that an earlier run wrote. */
-function rejecting(options: ts.ObjectLiteralExpression, legacy: LegacyCode): Edit[] {
+function rejecting(options: ts.ObjectLiteralExpression, legacy: LegacyCode, isInFront: boolean): Edit[] {
   const member = `legacy: ${quoted(styleAt(options), 'reject')}`;
   const handshake = legacy.blocker ? undefined : memberNamed(options, 'handshake');
-  const header = legacy.blocker || legacy.remnant ? undefined : memberNamed(options, 'sessionHeader');
-  if (header) legacy.leftovers.remove(header);
+  const isMarkNeeded = isInFront || memberNamed(options, 'sharesInput');
+  const ofSessions = legacy.blocker || legacy.remnant ? [] : ['sessionHeader', ...(isMarkNeeded ? [] : ['marksRequests'])];
+  for (const member of ofSessions.flatMap((key) => memberNamed(options, key) ?? [])) legacy.leftovers.remove(member);
   if (handshake) legacy.leftovers.drop(handshake);
   return handshake ? [replace(handshake, member)] : appendMembers(options, options.properties, [member]);
 }
@@ -41,12 +43,17 @@ function dropLegacy(server: RawServer, settings: Settings): Observation[] {
   if (adapters.length > 0 && earlier.length === 0) return [];
   const legacy = new LegacyCode(server);
   const { blocker, remnant } = legacy;
+  const isInFront = adapters.some(({ expression }) => program.sdkNameOf(expression)!.endsWith('Translation'));
   const serving =
     adapters.length > 0
-      ? earlier.flatMap((options) => rejecting(options, legacy))
+      ? earlier.flatMap((options) => rejecting(options, legacy, isInFront))
       : blocker
         ? servingBoth(server, settings)
-        : attachEdits(server, settings, { hasHandshake: false, hasSessions: remnant !== undefined });
+        : attachEdits(server, settings, {
+            hasHandshake: false,
+            meetsSessions: remnant !== undefined,
+            isBypassed: false,
+          });
   const fix = [...serving, ...(blocker ? [] : removalEdits(server, legacy))];
   return [fixed(place, MESSAGES.rejected(), fix), ...legacyRemarks(server, blocker ?? remnant)];
 }

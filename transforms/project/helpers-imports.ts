@@ -1,11 +1,11 @@
 // What the helpers import, as the project has it.
 import semver from 'semver';
+import { isTypeScript } from '../../src/engine/paths.js';
+import type { Project } from '../../src/engine/project.js';
 import type { Helper, HelperImport } from '../../src/mcp/helper-library.js';
 import { packageUsesOf } from '../../src/mcp/package-uses.js';
 import { isZod } from '../../src/mcp/sdk/roles.js';
 import { zodOf } from '../../src/mcp/zod.js';
-import { isTypeScript } from '../../src/engine/paths.js';
-import type { Project } from '../../src/engine/project.js';
 
 /** The helpers are written for a project with both majors of zod at hand. They have to use the project's own. */
 function zodModuleFor(project: Project, file: string, module: string): string {

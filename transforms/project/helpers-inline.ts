@@ -1,8 +1,6 @@
 // One or two short helpers go in the one file that uses them, in place of its import of the helper module.
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
 import { providersOf } from '../../src/analysis/versions.js';
-import { SHORT_HELPERS, inlinedHelpersOf } from '../../src/mcp/helper-inlined.js';
-import { helpersFor, type Helper, type HelperImport } from '../../src/mcp/helper-library.js';
 import { Revision } from '../../src/engine/edits.js';
 import { dependencyNames } from '../../src/engine/manifest.js';
 import { isTypeScript } from '../../src/engine/paths.js';
@@ -30,6 +28,8 @@ import { bindingOf, freeName, isGlobal, scopesOf } from '../../src/engine/syntax
 import { styleOf } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
 import { hasCompilerFlag } from '../../src/engine/tsconfig.js';
+import { SHORT_HELPERS, inlinedHelpersOf } from '../../src/mcp/helper-inlined.js';
+import { helpersFor, type Helper, type HelperImport } from '../../src/mcp/helper-library.js';
 import { mayBundleOneModule } from './dependencies-bundled.js';
 import { importsFor } from './helpers-imports.js';
 

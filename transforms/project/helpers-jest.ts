@@ -1,6 +1,5 @@
 // Jest does not look for `x.ts` behind `./x.js`. A project that maps such imports one by one has to map the helpers too.
 import type { Load } from '../../src/analysis/loads.js';
-import { moduleGraphOf } from '../../src/mcp/module-graph.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { dependencyNames } from '../../src/engine/manifest.js';
@@ -11,6 +10,7 @@ import { fileOf, keyOf, memberNamed, unwrap, valueUnder } from '../../src/engine
 import { nodesOf } from '../../src/engine/syntax/parse.js';
 import { appendMembers, wrap } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
+import { moduleGraphOf } from '../../src/mcp/module-graph.js';
 
 const MAPPER = 'moduleNameMapper';
 

@@ -1,9 +1,5 @@
 // Writes the helpers that the other transforms asked for into the file that uses them, or into one module.
-import { helperExtensionFor } from '../../src/mcp/helper-imports.js';
-import { helpersFor, type Helper } from '../../src/mcp/helper-library.js';
-import { HELPER_HEADER, hasHelperName, isHelperModule } from '../../src/mcp/helper-module.js';
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
-import { moduleGraphOf } from '../../src/mcp/module-graph.js';
 import { resolverOf } from '../../src/analysis/resolve.js';
 import { groupBy } from '../../src/engine/collections.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
@@ -11,23 +7,29 @@ import { lineEndingOf, type Edit } from '../../src/engine/edits.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { dirname, isTypeScript, join, relative } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
-import { ts } from '../../src/engine/syntax/compiler.js';
-import { descendants, fileOf } from '../../src/engine/syntax/nodes.js';
+import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { restyle } from '../../src/engine/syntax/restyle.js';
-import { scopesOf } from '../../src/engine/syntax/scopes.js';
+import { replace } from '../../src/engine/syntax/rewrite.js';
 import { styleOf, type Style } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
 import { hasCompilerFlag } from '../../src/engine/tsconfig.js';
+import { helperExtensionFor } from '../../src/mcp/helper-imports.js';
+import type { Helper } from '../../src/mcp/helper-library.js';
+import { HELPER_HEADER, hasHelperName, isHelperModule } from '../../src/mcp/helper-module.js';
+import { moduleGraphOf } from '../../src/mcp/module-graph.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { importsFor } from './helpers-imports.js';
 import { inline } from './helpers-inline.js';
 import { mapForJest } from './helpers-jest.js';
+import { namesLoadedBy, optionsPassedBy, selectHelpers } from './helpers-selection.js';
 
 const listed = (names: readonly string[]): string => names.map((name) => `\`${name}\``).join(', ');
 
 const MESSAGES = defineMessages({
   written: (names: readonly string[]) => `This module holds the helpers that the migrated code uses: ${listed(names)}.`,
   inlined: (names: readonly string[]) => `This file holds the short helpers that it uses: ${listed(names)}.`,
+  edited: (name: string, options: readonly string[]) =>
+    `\`${name}\` was edited, and has no code for ${listed(options)}, which it is now given. Delete it, run \`mcp-migrate\` again, and then put your changes back.`,
   untyped:
     'The project checks the types of its JavaScript, and these helpers have none. Add JSDoc types, or leave the file out of the check.',
 });
@@ -38,19 +40,14 @@ function fileFor(project: Project, { node, module = '' }: Load): string {
   return resolverOf(project).resolve(fileOf(node), module) ?? wanted;
 }
 
+const codeOf = ({ code, javaScript }: Helper, file: string, style: Style): string =>
+  isTypeScript(file) ? code : javaScript.replace(/^export /, style.modules === 'esm' ? '$&' : '');
+
 function render(helpers: readonly Helper[], file: string, style: Style, isNew: boolean): string {
-  if (isTypeScript(file)) return helpers.map(({ comment, code }) => comment + code).join('\n\n');
-  const functions = helpers.filter(({ isType }) => !isType);
-  const code = functions.map(
-    ({ comment, javaScript }) => comment + javaScript.replace(/^export /, style.modules === 'esm' ? '$&' : ''),
-  );
-  const list = `{ ${functions.map(({ name }) => name).join(', ')} }`;
-  return [
-    ...code,
-    ...(style.modules === 'esm'
-      ? []
-      : [isNew ? `module.exports = ${list};` : `Object.assign(module.exports, ${list});`]),
-  ].join('\n\n');
+  const code = helpers.map((helper) => helper.comment + codeOf(helper, file, style));
+  const list = `{ ${helpers.map(({ name }) => name).join(', ')} }`;
+  const exports = isNew ? `module.exports = ${list};` : `Object.assign(module.exports, ${list});`;
+  return [...code, ...(isTypeScript(file) || style.modules === 'esm' ? [] : [exports])].join('\n\n');
 }
 
 /** A package that publishes its source file by file has to list the new one. */
@@ -68,24 +65,22 @@ function listInManifest(project: Project, file: string, importers: readonly stri
 function write(project: Project, file: string, loads: readonly Load[]): Observation[] {
   const existing = project.sources.get(file);
   if (existing && !isHelperModule(existing)) return [];
-  const declared = new Set(existing ? scopesOf(existing).bindings.map(({ name }) => name) : []);
-  const requested = loads.flatMap(({ node }) =>
-    descendants(ts.isCallExpression(node) ? node.parent : node)
-      .filter(ts.isIdentifier)
-      .map(({ text }) => text),
-  );
-  const helpers = helpersFor(requested).filter(
-    ({ name, isType }) => !declared.has(name) && (isTypeScript(file) || !isType),
-  );
-  if (existing && helpers.length === 0) return [];
+  const requested = loads.flatMap(namesLoadedBy).map(({ text }) => text);
+  const { missing, outdated, edited } = selectHelpers(requested, optionsPassedBy(loads), existing);
+  const helpers = missing.filter(({ isType }) => isTypeScript(file) || !isType);
+  const conflicts = edited.map(({ name, copy, options }) => manual(copy, MESSAGES.edited(name, options)));
+  if (existing && helpers.length + outdated.length === 0) return conflicts;
 
   const example = existing ?? loads[0]!.node.getSourceFile();
-  const code = restyle(render(helpers, file, styleOf(example), !existing), styleOf(example));
-  const text = `${existing ? '' : `${HELPER_HEADER}\n`}\n${code}\n`.replaceAll('\n', lineEndingOf(example.text));
+  const style = styleOf(example);
+  const code = helpers.length > 0 ? `\n${restyle(render(helpers, file, style, !existing), style)}\n` : '';
+  const text = `${existing ? '' : `${HELPER_HEADER}\n`}${code}`.replaceAll('\n', lineEndingOf(example.text));
+  const updated = outdated.map(({ helper }) => helper);
   const end = existing?.text.length ?? 0;
   const fix: Fix = [
     { file, start: end, end, text },
-    ...importsFor(project, file, helpers).map((wanted) => ({ ...wanted, file })),
+    ...outdated.map(({ copy, helper }) => replace(copy, restyle(codeOf(helper, file, style), style))),
+    ...importsFor(project, file, [...helpers, ...updated]).map((wanted) => ({ ...wanted, file })),
     ...(existing ? [] : mapForJest(project, file, loads)),
     ...listInManifest(
       project,
@@ -93,11 +88,12 @@ function write(project: Project, file: string, loads: readonly Load[]): Observat
       loads.map(({ node }) => fileOf(node)),
     ),
   ];
-  const names = helpers.map(({ name }) => name).filter((name) => requested.includes(name));
+  const names = [...helpers.filter(({ name }) => requested.includes(name)), ...updated].map(({ name }) => name);
   const checksJavaScript =
     !isTypeScript(file) && hasCompilerFlag(project.texts, project.packageOf(file).dir, 'checkJs');
   return [
     fixed({ file, offset: 0 }, MESSAGES.written(names), fix),
+    ...conflicts,
     ...(checksJavaScript && !existing ? [manual({ file, offset: 0 }, MESSAGES.untyped())] : []),
   ];
 }

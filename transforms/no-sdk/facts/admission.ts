@@ -1,4 +1,5 @@
 // Whether a session proves something about its caller. If so, a request with none cannot be let in.
+import { guardedBy } from '../../../src/analysis/guards.js';
 import { memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -8,17 +9,14 @@ import {
   isEquality,
   isWritten,
   keyOf,
-  literalText,
-  methodCall,
   unwrap,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf } from '../../../src/mcp/call-graph.js';
-import { guardedBy } from '../../../src/analysis/guards.js';
-import { isLogical } from '../../http/facts/outlook.js';
 import { isInLogCall } from '../../../src/mcp/logging.js';
 import { isExit } from '../../../src/mcp/origins.js';
-import { nodesReachedFrom } from './branches.js';
+import { isLogical } from '../../http/facts/outlook.js';
+import { handshakeListTestsOf, nodesReachedFrom } from './branches.js';
 import { requestNamesOf } from './era-tests.js';
 import { outsideCallsIn } from './handshake.js';
 import { expressionsBehind, isEraTest, parametersGiven } from './requests.js';
@@ -130,21 +128,8 @@ function looksAtCaller(server: RawServer, node: ts.Node): boolean {
 const isDenial = (node: ts.Node): boolean => ts.isNumericLiteral(node) && /^40[13]$/.test(node.text);
 
 /** A denial for the methods on a list, of which `initialize` is one. */
-function listedDenialOf({ program, nodes }: RawServer): ts.Node | undefined {
-  const namesHandshake = (list: ts.Node): boolean =>
-    program.flow
-      .valuesOf(list)
-      .some(({ node }) => node && descendants(node).some((part) => literalText(part) === 'initialize'));
-  return nodes.find((node) => {
-    const test = methodCall(node);
-    return (
-      test &&
-      /^(has|includes)$/.test(test.name) &&
-      namesHandshake(test.receiver) &&
-      nodesReachedFrom(program, guardedBy(node)).some(isDenial)
-    );
-  });
-}
+const listedDenialOf = (server: RawServer): ts.Node | undefined =>
+  handshakeListTestsOf(server).find((test) => nodesReachedFrom(server.program, guardedBy(test)).some(isDenial));
 
 /** Something that may check a caller once, as its session is opened. */
 export function admissionCheckOf(server: RawServer): ts.Node | undefined {

@@ -5,11 +5,12 @@ import { contains, descendants, fileOf, isArgument } from '../../../src/engine/s
 import { calleesOf } from '../../../src/mcp/call-graph.js';
 import { isInLogCall } from '../../../src/mcp/logging.js';
 import { serversOf } from '../../../src/mcp/serving.js';
+import { MESSAGES } from '../no-sdk-messages.js';
 import { admissionCheckOf } from './admission.js';
 import {
+  entriesToWrapOf,
   eraTestAt,
   failsWithoutSession,
-  entriesToWrapOf,
   hasWayForHandshake,
   isSkippedAnyway,
   methodAt,
@@ -20,7 +21,6 @@ import type { RawServer } from './servers.js';
 import { sessionCodeOf } from './session-code.js';
 import { sessionValuesOf } from './session-values.js';
 import { viewsOf } from './views.js';
-import { MESSAGES } from '../no-sdk-messages.js';
 
 export interface Blocker {
   node: ts.Node;
@@ -76,7 +76,8 @@ function httpBlockerOf(server: RawServer): Blocker | undefined {
     blocker(admissionCheckOf(server), MESSAGES['handshake-guard']) ??
     blocker(handshakeStateOf(server), MESSAGES['handshake-state']) ??
     blocker(handshakeEffectOf(server), MESSAGES['handshake-effect']) ??
-    blocker(blindCheckOf(server), MESSAGES['session-check'])
+    blocker(blindCheckOf(server), MESSAGES['session-check']) ??
+    blocker(entriesToWrapOf(server).unreached[0]?.parent, MESSAGES['method-list'])
   );
 }
 

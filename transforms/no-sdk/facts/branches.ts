@@ -1,4 +1,7 @@
 // JSON-RPC dispatch that is written by hand: the code that runs for each method.
+import type { Value } from '../../../src/analysis/flow/cells.js';
+import { guardedBy } from '../../../src/analysis/guards.js';
+import { constantTextOf } from '../../../src/analysis/sources.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
@@ -8,16 +11,15 @@ import {
   isAssignment,
   isEquality,
   keyOf,
+  literalText,
+  methodCall,
   outermost,
   valueOfMember,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { deepReachOf, eagerNodesOf } from '../../../src/mcp/call-graph.js';
-import type { Value } from '../../../src/analysis/flow/cells.js';
-import { guardedBy } from '../../../src/analysis/guards.js';
 import { alwaysLeaves } from '../../../src/mcp/origins.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { constantTextOf } from '../../../src/analysis/sources.js';
 
 export interface Branch {
   method: string;
@@ -103,3 +105,21 @@ export const describesServer = (program: Program, { method, code }: Branch): boo
       !declared.has('clientInfo') &&
       ['protocolVersion', 'capabilities', 'serverInfo'].filter((key) => declared.has(key)).length > 1,
   );
+
+/** The calls that ask whether something is on a list of methods that has `initialize`. */
+export function handshakeListTestsOf({
+  program,
+  nodes,
+}: {
+  program: Program;
+  nodes: readonly ts.Node[];
+}): ts.CallExpression[] {
+  const namesHandshake = (list: ts.Node): boolean =>
+    program.flow
+      .valuesOf(list)
+      .some(({ node }) => node && descendants(node).some((part) => literalText(part) === 'initialize'));
+  return nodes.flatMap((node) => {
+    const test = methodCall(node);
+    return test && /^(has|includes|indexOf)$/.test(test.name) && namesHandshake(test.receiver) ? test.call : [];
+  });
+}

@@ -1,4 +1,5 @@
 // Where messages come in: the HTTP handlers and the uses of stdin that lead to some code.
+import { GLOBAL } from '../../../src/analysis/flow/flow.js';
 import { closure, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -23,9 +24,8 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, callersOf, mentionsOf } from '../../../src/mcp/call-graph.js';
-import { GLOBAL } from '../../../src/analysis/flow/flow.js';
-import { routesOf, type Route } from '../../http/facts/routes.js';
 import type { Program } from '../../../src/mcp/program.js';
+import { routesOf, type Route } from '../../http/facts/routes.js';
 import { accessesOn, aliasesOf } from './requests.js';
 
 export type HttpKind = 'node' | 'web' | 'express' | 'hono' | 'fastify';

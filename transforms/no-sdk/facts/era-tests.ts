@@ -1,14 +1,24 @@
 // How code that keeps sessions can tell, where it stands, that a request is from a new client.
-import { memoize, unique } from '../../../src/engine/collections.js';
+import { feedersAndWholeOf } from '../../../src/analysis/sources.js';
+import { closure, memoize, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { comparedWith, contains, descendants, isAccess, keyOf, unwrap } from '../../../src/engine/syntax/nodes.js';
+import {
+  comparedWith,
+  contains,
+  descendants,
+  isAccess,
+  keyOf,
+  methodCall,
+  unwrap,
+} from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, type Binding } from '../../../src/engine/syntax/scopes.js';
 import { isLogical } from '../../http/facts/outlook.js';
+import { handshakeListTestsOf, nodesReachedFrom } from './branches.js';
 import { entriesTo, type HttpEntry, type HttpKind } from './entries.js';
 import { aliasesOf } from './requests.js';
 import type { RawServer } from './servers.js';
 import { sessionCodeOf, type Gate } from './session-code.js';
-import { sessionValuesOf } from './session-values.js';
+import { SESSION_ID, sessionValuesOf } from './session-values.js';
 import { viewsOf } from './views.js';
 
 export interface EraTest {
@@ -16,10 +26,41 @@ export interface EraTest {
   argument: string;
 }
 
-const RAW_REQUEST: Record<HttpKind, string> = { node: '', express: '', web: '', hono: '.req.raw', fastify: '.raw' };
+export const RAW_REQUEST: Record<HttpKind, string> = {
+  node: '',
+  express: '',
+  web: '',
+  hono: '.req.raw',
+  fastify: '.raw',
+};
 
-/** The handlers that lead to the dispatch, and the middleware before them that reads the protocol's headers. */
-export const entriesToWrapOf = memoize((server: RawServer): { entries: HttpEntry[]; unwrapped: ts.Node[] } => {
+interface EntriesToWrap {
+  entries: HttpEntry[];
+  /** The reads of a header, and the tests for the handshake, that run before any of those. */
+  unwrapped: ts.Node[];
+  unreached: ts.Node[];
+}
+
+/** The tests of a request's body for `initialize` that are outside the handlers. `server/discover` would fail them. */
+function handshakeTestsInFront(server: RawServer): ts.Node[] {
+  const { program, branches, http } = server;
+  const inHandlers = new Set(
+    nodesReachedFrom(
+      program,
+      http.map(({ handler }) => handler),
+    ),
+  );
+  const compared = branches.flatMap(({ method, label }) => (method === 'initialize' && comparedWith(label)) || []);
+  const listed = handshakeListTestsOf(server).flatMap((test) => test.arguments[0] ?? []);
+  const isOfRequest = (subject: ts.Node): boolean =>
+    [...closure([program.flow.cell(subject)], (cell) => feedersAndWholeOf(program, cell))].some(
+      ({ node }) => node && (keyOf(node) === 'body' || methodCall(node)?.name === 'json'),
+    );
+  return [...compared, ...listed].filter((subject) => !inHandlers.has(subject) && isOfRequest(subject));
+}
+
+/** The handlers that lead to the dispatch, and the middleware before them that reads the protocol's headers or knows its methods. */
+export const entriesToWrapOf = memoize((server: RawServer): EntriesToWrap => {
   const reads = server.headers.filter(({ node, written }) => !written && !viewsOf(server).isForOtherVerbs(node));
   const entries = [...server.http];
   const unwrapped: ts.Node[] = [];
@@ -31,7 +72,12 @@ export const entriesToWrapOf = memoize((server: RawServer): { entries: HttpEntry
     if (usable.length === 0) unwrapped.push(node);
     entries.push(...usable);
   }
-  return { entries, unwrapped };
+  const unreached = (server.http.length > 0 ? handshakeTestsInFront(server) : []).filter((test) => {
+    const middleware = entriesTo(server.program, [test]).http.filter(({ kind }) => /^(express|hono)$/.test(kind));
+    entries.push(...middleware);
+    return middleware.length === 0;
+  });
+  return { entries, unwrapped, unreached };
 });
 
 export const requestNamesOf = memoize(
@@ -44,7 +90,7 @@ export const requestNamesOf = memoize(
 );
 
 /** Whether a variable has its value at a place, and no other of its name is near. */
-function isUsableAt({ name, declarations: [declaration] }: Binding, place: ts.Node): boolean {
+export function isUsableAt({ name, declarations: [declaration] }: Binding, place: ts.Node): boolean {
   const scope = ts.findAncestor(declaration, (outer) => ts.isFunctionLike(outer) || ts.isBlock(outer));
   if (!scope || !contains(scope, place) || declaration!.end > place.pos) return false;
   return descendants(scope).every(
@@ -118,6 +164,24 @@ export function isSkippedAnyway(server: RawServer, run: readonly ts.Statement[])
     (statement) =>
       isKeptFrom(server, statement) ||
       (isVoid(statement) && !descendants(statement).some((node) => failsWithoutSession(server, node))),
+  );
+}
+
+/** The session code that a new client's request has to be led past. */
+export function codeToBypassOf(server: RawServer): { runs: ts.Statement[][]; gates: Gate[] } {
+  const { chores, gates } = sessionCodeOf(server);
+  return {
+    runs: chores.filter((run) => !isSkippedAnyway(server, run) && eraTestAt(server, run[0]!)),
+    gates: gates.filter(({ test, passes }) => viewsOf(server).sessionless.truthOf(test) !== passes),
+  };
+}
+
+/** Whether a new client's request may still meet code that reads or sends the session's header. */
+export function meetsSessionHeader(server: RawServer): boolean {
+  const views = viewsOf(server);
+  const bypassed = views.withOwnCallees(codeToBypassOf(server).runs.flat());
+  return server.headers.some(
+    ({ name, node }) => name === SESSION_ID && !bypassed.has(node) && !views.isForOtherVerbs(node),
   );
 }
 

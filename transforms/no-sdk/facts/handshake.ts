@@ -1,4 +1,5 @@
 // What the handshake of a server with no SDK does, beyond describing the server.
+import { writeAt } from '../../../src/analysis/writes.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   isAccess,
@@ -16,7 +17,6 @@ import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js'
 import { calleesOf, callersOf, deepReachOf, isMadeForEffect } from '../../../src/mcp/call-graph.js';
 import { isInLogCall, isOnlyLogged } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { writeAt } from '../../../src/analysis/writes.js';
 import { aliasesOf, expressionsBehind } from './requests.js';
 import type { RawServer } from './servers.js';
 import { sessionCodeOf } from './session-code.js';

@@ -1,4 +1,5 @@
 // The code of a server with no SDK that goes when old clients do.
+import { Leftovers } from '../../../src/analysis/leftovers.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   contains,
@@ -9,11 +10,10 @@ import {
   literalText,
   ownerOf,
 } from '../../../src/engine/syntax/nodes.js';
+import { clausesFallingInto } from '../../../src/mcp/origins.js';
 import type { Fold } from '../../http/facts/dead-code.js';
 import { isTimerStart } from '../../http/facts/machinery.js';
 import { isSessionMethod, routesOf } from '../../http/facts/routes.js';
-import { Leftovers } from '../../../src/analysis/leftovers.js';
-import { clausesFallingInto } from '../../../src/mcp/origins.js';
 import { isHandshake, nodesReachedFrom } from './branches.js';
 import { hasWayForHandshake } from './era-tests.js';
 import type { RawServer } from './servers.js';

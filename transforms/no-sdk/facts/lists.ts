@@ -1,4 +1,5 @@
 // How long the results of a server with no SDK stay true, and for whom.
+import { writeAt } from '../../../src/analysis/writes.js';
 import { unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -14,14 +15,14 @@ import {
   valueUnder,
 } from '../../../src/engine/syntax/nodes.js';
 import { callersOf, callsLeadingTo, laterFunctionsOf } from '../../../src/mcp/call-graph.js';
-import { mayBeGuarded } from '../../http/facts/exposure.js';
-import { onlyReads } from '../../http/facts/machinery.js';
+import type { Stability } from '../../../src/mcp/catalogue.js';
 import { conditionsOf, isInput, originsOf } from '../../../src/mcp/origins.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { variesByCall } from '../../../src/mcp/purity.js';
-import type { Stability } from '../../../src/mcp/catalogue.js';
-import { writeAt } from '../../../src/analysis/writes.js';
+import { mayBeGuarded } from '../../http/facts/exposure.js';
+import { onlyReads } from '../../http/facts/machinery.js';
 import { nodesReachedFrom, objectsIn } from './branches.js';
+import { describedAs } from './description.js';
 import { lastsOneRequest, requestCodeOf } from './handshake.js';
 import { outgoingOf } from './outgoing.js';
 import type { RawServer } from './servers.js';
@@ -111,16 +112,14 @@ export const mayTellCallersApart = ({ program, place, nodes }: RawServer): boole
   });
 
 /** The lists that go with the server's capabilities, and that it has no branch for. */
-export function missingListsOf({ program, branches, descriptions }: RawServer): string[] {
-  const offered = objectsIn(
-    program,
-    descriptions.flatMap(({ code }) => code),
-  )
-    .flatMap(({ node }) => valueUnder(node, 'capabilities') ?? [])
-    .flatMap((capabilities) => program.flow.lineageOf(capabilities).flatMap(({ declared }) => [...declared]));
-  return RESULTS.map(([method]) => method).filter(
-    (method) => offered.includes(method.split('/')[0]!) && !branches.some((branch) => branch.method === method),
+export function missingListsOf(server: RawServer): [method: string, key: string][] {
+  const { program, branches } = server;
+  const offered = describedAs(server, 'capabilities').flatMap((capabilities) =>
+    program.flow.lineageOf(capabilities).flatMap(({ declared }) => [...declared]),
   );
+  return RESULTS.filter(
+    ([method]) => offered.includes(method.split('/')[0]!) && !branches.some((branch) => branch.method === method),
+  ).map(([method, , [key]]) => [method, key!]);
 }
 
 /** The methods of a server that has no -32601 of its own. Undefined for one that has. */

@@ -1,4 +1,5 @@
 // What a server with no SDK sends besides its replies, and by which way.
+import { startsOf } from '../../../src/analysis/sources.js';
 import { unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -11,9 +12,7 @@ import {
   valueOfMember,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, isGlobal } from '../../../src/engine/syntax/scopes.js';
-
 import { isInLogCall } from '../../../src/mcp/logging.js';
-import { startsOf } from '../../../src/analysis/sources.js';
 import { nodesReachedFrom } from './branches.js';
 import { isStandardStream } from './entries.js';
 import { expressionsBehind } from './requests.js';

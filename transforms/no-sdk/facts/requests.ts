@@ -1,4 +1,5 @@
 // The HTTP request in the user's code: the names that it goes by, and the headers that are read and written.
+import { constantTextOf } from '../../../src/analysis/sources.js';
 import { closure } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -16,9 +17,8 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, type Binding } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, callersOf } from '../../../src/mcp/call-graph.js';
-import { isLogical } from '../../http/facts/outlook.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { constantTextOf } from '../../../src/analysis/sources.js';
+import { isLogical } from '../../http/facts/outlook.js';
 
 /** The parameters of the project's functions that an argument arrives in. */
 export function parametersGiven(program: Program, argument: ts.Node): ts.ParameterDeclaration[] {

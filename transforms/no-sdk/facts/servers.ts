@@ -31,6 +31,9 @@ export interface RawServer {
   adapters: readonly ts.CallExpression[];
 }
 
+/** The helpers that take the options. Those of release 0.1 end in `Eras`. */
+const ADAPTER = /^translate[A-Z]|(Translation|Eras)$/;
+
 const LIST = /^(tools|resources|prompts)\/list$/;
 
 function isNearSdk(project: Project, file: string): boolean {
@@ -92,7 +95,7 @@ function serverOf(program: Program, all: readonly Branch[], own: readonly Branch
     foreign,
     adapters: nodes
       .filter(ts.isCallExpression)
-      .filter((call) => /Eras$/.test(program.sdkNameOf(call.expression) ?? '')),
+      .filter((call) => ADAPTER.test(program.sdkNameOf(call.expression) ?? '')),
   };
 }
 

@@ -1,4 +1,5 @@
 // The code that only keeps sessions, and that a request with none has to get past.
+import { writeAt } from '../../../src/analysis/writes.js';
 import { getOrCreate, groupBy, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -16,10 +17,9 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, callersOf, classesMadeBy } from '../../../src/mcp/call-graph.js';
-import { isTimerStart, isTimerStop, onlyReads } from '../../http/facts/machinery.js';
 import { isLogCall } from '../../../src/mcp/logging.js';
 import { alwaysLeaves } from '../../../src/mcp/origins.js';
-import { writeAt } from '../../../src/analysis/writes.js';
+import { isTimerStart, isTimerStop, onlyReads } from '../../http/facts/machinery.js';
 import { nodesReachedFrom, runsAnyOf } from './branches.js';
 import { isEraTest } from './requests.js';
 import type { RawServer } from './servers.js';

@@ -1,4 +1,6 @@
 // The id of a session in a server with no SDK, the stores that it is a key of, and all that is worked out from it.
+import type { Value } from '../../../src/analysis/flow/cells.js';
+import { startsOf } from '../../../src/analysis/sources.js';
 import { closure, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -15,13 +17,11 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, callersOf } from '../../../src/mcp/call-graph.js';
-import type { Value } from '../../../src/analysis/flow/cells.js';
-import { isLogical } from '../../http/facts/outlook.js';
-import { insertionAt, type Insertion } from '../../http/facts/session-signs.js';
 import { isLogCall } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { variesByCall } from '../../../src/mcp/purity.js';
-import { startsOf } from '../../../src/analysis/sources.js';
+import { isLogical } from '../../http/facts/outlook.js';
+import { insertionAt, type Insertion } from '../../http/facts/session-signs.js';
 import { nodesReachedFrom } from './branches.js';
 import { parametersGiven } from './requests.js';
 import type { RawServer } from './servers.js';
