@@ -87,6 +87,8 @@ export function translateBody(
 
   return (status, text) => {
     const given = parseMessage(text);
+    if (translation.sendsLogs && isUnwantedLog(given, [request])) return [status, ''];
+    if (translation.sendsChanges && isChangeNotification(given)) return [status, ''];
     const isDenied = status > 400 && status < 500 && !(status === 404 && given.error);
     if (isDenied || !(refusal || given.jsonrpc)) return undefined;
     const reply = refusal
@@ -112,7 +114,7 @@ export interface EventsPart {
 }
 
 /** Takes the chunks of an event stream, and translates it up to the reply. */
-export function eventTranslator(request: McpMessage, translate: ReplyTranslator, translation: Translation) {
+export function eventTranslator(request: McpMessage, translate: ReplyTranslator) {
   const decoder = new TextDecoder();
   let held = '';
   let hasBegun = false;
@@ -127,12 +129,11 @@ export function eventTranslator(request: McpMessage, translate: ReplyTranslator,
     for (const event of events.filter(Boolean)) {
       const data = (event.match(/(?<=(^|\n)data:)[^\r\n]*/g) ?? []).join('\n');
       const message = parseMessage(data);
-      if (data !== '' && !message.jsonrpc) continue;
-      if (translation.sendsLogs && isUnwantedLog(message, [request])) continue;
-      if (translation.sendsChanges && isChangeNotification(message)) continue;
+      const json = translate(200, data)?.[1];
+      if (data !== '' && !json) continue;
       if (message.result || message.error) {
         if (!hasBegun) return { text, soleReply: data, isOver: true };
-        return { text: `${text}data: ${translate(200, data)?.[1]}\n\n`, soleReply: undefined, isOver: true };
+        return { text: `${text}data: ${json}\n\n`, soleReply: undefined, isOver: true };
       }
       hasBegun = true;
       text += `${event}\n\n`;

@@ -80,7 +80,8 @@ export function translateNodeMessage<Body>(
   const { writeHead, write, end } = res;
   Object.assign(res, {
     writeHead(statusCode: number, ...rest: unknown[]) {
-      for (const [name, value] of Object.entries(rest.find(isJsonObject) ?? {})) res.setHeader(name, (value ?? '') as string);
+      for (const [name, value] of Object.entries(rest.find(isJsonObject) ?? {}))
+        res.setHeader(name, (value ?? '') as string);
       if (translation.sendsHeaderLists) {
         const list = (rest.find(Array.isArray) ?? []).flat();
         for (let index = 0; index < list.length; index += 2) res.setHeader(list[index], list[index + 1]);
@@ -97,8 +98,7 @@ export function translateNodeMessage<Body>(
     },
   });
   if (translation.writesInParts) gatherWrites(res);
-  if (translation.streams)
-    streamEvents(res, { writeHead, write, end }, eventTranslator(body as McpMessage, translate, translation));
+  if (translation.streams) streamEvents(res, { writeHead, write, end }, eventTranslator(body as McpMessage, translate));
   return body;
 }
 

@@ -56,7 +56,7 @@ export function translateWebMessage<Body>(body: Body, request: Request, translat
     if (translation.sessionHeader) headers.delete(translation.sessionHeader);
     if (translation.streams && headers.get('content-type')?.includes('event-stream')) {
       headers.delete('transfer-encoding');
-      const events = await translateWebEvents(response, eventTranslator(body as McpMessage, translate, translation));
+      const events = await translateWebEvents(response, eventTranslator(body as McpMessage, translate));
       response = new Response(events, { status, headers });
       if (typeof events !== 'string') return response;
     }

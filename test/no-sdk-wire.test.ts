@@ -118,6 +118,74 @@ describe('on stdio', () => {
     expect([call.result.content[0].text, discovery.id]).toEqual([`test: ${text}`, 8]);
   });
 
+  const slowServer = (serverInfo: string, top = '') => ({
+    'package.json': '{ "name": "shop", "type": "module" }',
+    'src/index.js': `import { createInterface } from 'node:readline';
+${top}
+const send = (message) => console.log(JSON.stringify({ jsonrpc: '2.0', ...message }));
+const methods = {
+  initialize: () => ({ protocolVersion: '2025-06-18', capabilities: { tools: { listChanged: true } }, serverInfo: ${serverInfo} }),
+  'tools/list': () => ({ tools: [], _meta: { own: 1 } }),
+  'tools/call': async ({ _meta }) => {
+    await new Promise((resolve) => setTimeout(resolve, 50));
+    send({ method: 'notifications/progress', params: { progressToken: _meta?.progressToken, progress: 1 } });
+    return { content: [] };
+  },
+};
+for await (const line of createInterface({ input: process.stdin })) {
+  const { id, method, params } = JSON.parse(line);
+  if (id !== undefined) send(methods[method] ? { id, result: await methods[method](params) } : { id, error: { code: -32601 } });
+}
+`,
+  });
+
+  const repliesTo = async (files, messages: object[]) => {
+    const input = messages.map((message) => `${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`).join('');
+    const cwd = built((await migrate(files)).after);
+    const { stdout } = spawnSync(process.execPath, ['src/index.js'], { cwd, input, encoding: 'utf8' });
+    return stdout
+      .split('\n')
+      .slice(0, -1)
+      .map((line) => JSON.parse(line));
+  };
+
+  test.each([
+    ['written out', slowServer("{ name: 'shop', version: '1' }")],
+    ['a constant', slowServer('INFO', "const INFO = { name: 'shop', version: '1' };")],
+    [
+      'read from an object',
+      slowServer("{ name: about.name, version: '1' }", 'const about = JSON.parse(\'{"name":"shop"}\');'),
+    ],
+    ['worked out in the handshake', slowServer("{ name: 'shop', version: process.env.SHOP_VERSION ?? '1' }")],
+  ])('each result names a server whose name is %s, and a cancelled request gets no message', async (_, files) => {
+    const call = (id: number) => ({ id, method: 'tools/call', params: { _meta: { ...ENVELOPE, progressToken: id } } });
+    const cancel = (requestId: number) => ({ method: 'notifications/cancelled', params: { requestId } });
+    const ask = (id: number, method: string) => ({ id, method, params: { _meta: ENVELOPE } });
+    const replies = await repliesTo(files, [
+      call(0),
+      cancel(0),
+      cancel(9),
+      call(2),
+      ask(3, 'tools/list'),
+      ask(4, 'server/discover'),
+    ]);
+    const _meta = { 'io.modelcontextprotocol/serverInfo': { name: 'shop', version: '1' } };
+    expect(replies.toSorted((a, b) => (a.id ?? 0) - (b.id ?? 0))).toMatchObject([
+      { method: 'notifications/progress', params: { progressToken: 2 } },
+      { id: 2, result: { _meta } },
+      { id: 3, result: { _meta: { ..._meta, own: 1 } } },
+      { id: 4, result: { _meta, capabilities: { tools: expect.not.objectContaining({ listChanged: true }) } } },
+    ]);
+  });
+
+  test("an old client's cancelled request is answered as it was", async () => {
+    const replies = await repliesTo(slowServer("{ name: 'shop', version: '1' }"), [
+      { id: 1, method: 'tools/call', params: {} },
+      { method: 'notifications/cancelled', params: { requestId: 1 } },
+    ]);
+    expect(replies.at(-1)).toEqual({ jsonrpc: '2.0', id: 1, result: { content: [] } });
+  });
+
   test('with --legacy drop, only a new client is served', async () => {
     const dir = built(await migrated('stdio-table-dropped'));
     expect((await observe('new', dir, [])).identity.name).toBe('shop');

@@ -29,7 +29,8 @@ function rejecting(options: ts.ObjectLiteralExpression, legacy: LegacyCode, isIn
   const member = `legacy: ${quoted(styleAt(options), 'reject')}`;
   const handshake = legacy.blocker ? undefined : memberNamed(options, 'handshake');
   const isMarkNeeded = isInFront || memberNamed(options, 'sharesInput');
-  const ofSessions = legacy.blocker || legacy.remnant ? [] : ['sessionHeader', ...(isMarkNeeded ? [] : ['marksRequests'])];
+  const ofSessions =
+    legacy.blocker || legacy.remnant ? [] : ['sessionHeader', ...(isMarkNeeded ? [] : ['marksRequests'])];
   for (const member of ofSessions.flatMap((key) => memberNamed(options, key) ?? [])) legacy.leftovers.remove(member);
   if (handshake) legacy.leftovers.drop(handshake);
   return handshake ? [replace(handshake, member)] : appendMembers(options, options.properties, [member]);

@@ -1,5 +1,4 @@
 // Whether a session proves something about its caller. If so, a request with none cannot be let in.
-import { guardedBy } from '../../../src/analysis/guards.js';
 import { memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -15,8 +14,10 @@ import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js'
 import { calleesOf } from '../../../src/mcp/call-graph.js';
 import { isInLogCall } from '../../../src/mcp/logging.js';
 import { isExit } from '../../../src/mcp/origins.js';
+import { polarityOf } from '../../http/facts/list-polarity.js';
+import { listsWith } from '../../http/facts/method-lists.js';
 import { isLogical } from '../../http/facts/outlook.js';
-import { handshakeListTestsOf, nodesReachedFrom } from './branches.js';
+import { nodesReachedFrom } from './branches.js';
 import { requestNamesOf } from './era-tests.js';
 import { outsideCallsIn } from './handshake.js';
 import { expressionsBehind, isEraTest, parametersGiven } from './requests.js';
@@ -127,9 +128,20 @@ function looksAtCaller(server: RawServer, node: ts.Node): boolean {
 
 const isDenial = (node: ts.Node): boolean => ts.isNumericLiteral(node) && /^40[13]$/.test(node.text);
 
-/** A denial for the methods on a list, of which `initialize` is one. */
-const listedDenialOf = (server: RawServer): ts.Node | undefined =>
-  handshakeListTestsOf(server).find((test) => nodesReachedFrom(server.program, guardedBy(test)).some(isDenial));
+/** A list of methods that meet more than the others do, with `initialize` on it. */
+function guardedListOf(server: RawServer): ts.Node | undefined {
+  const { program } = server;
+  const code = sessionCodeOf(server);
+  const isHarmless = (listed: readonly ts.Node[]): boolean =>
+    !nodesReachedFrom(program, listed).some(isDenial) &&
+    (code.describes(listed) || listed.every((part) => code.isIdle(part)));
+  return listsWith(server, 'initialize').find(
+    (list) =>
+      /^(array|pattern|text)$/.test(list.form) &&
+      polarityOf(program, list) === 'selecting' &&
+      list.choices?.every(({ listed }) => isHarmless(listed)) === false,
+  )?.tests[0];
+}
 
 /** Something that may check a caller once, as its session is opened. */
 export function admissionCheckOf(server: RawServer): ts.Node | undefined {
@@ -147,7 +159,7 @@ export function admissionCheckOf(server: RawServer): ts.Node | undefined {
     decisionsOf(server).find((atom) => !isNeutral(server, atom)) ??
     checks.find((test) => !views.opening.isDead(test) && views.opening.truthOf(test) === undefined) ??
     reached.find(refuses) ??
-    listedDenialOf(server) ??
+    guardedListOf(server) ??
     outsideCallsIn(server, opening)[0] ??
     reached.find((node) => looksAtCaller(server, node))?.parent
   );

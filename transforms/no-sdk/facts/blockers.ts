@@ -77,7 +77,7 @@ function httpBlockerOf(server: RawServer): Blocker | undefined {
     blocker(handshakeStateOf(server), MESSAGES['handshake-state']) ??
     blocker(handshakeEffectOf(server), MESSAGES['handshake-effect']) ??
     blocker(blindCheckOf(server), MESSAGES['session-check']) ??
-    blocker(entriesToWrapOf(server).unreached[0]?.parent, MESSAGES['method-list'])
+    blocker(entriesToWrapOf(server).unreached[0], MESSAGES['method-list'])
   );
 }
 

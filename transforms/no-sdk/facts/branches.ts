@@ -11,8 +11,6 @@ import {
   isAssignment,
   isEquality,
   keyOf,
-  literalText,
-  methodCall,
   outermost,
   valueOfMember,
 } from '../../../src/engine/syntax/nodes.js';
@@ -105,21 +103,3 @@ export const describesServer = (program: Program, { method, code }: Branch): boo
       !declared.has('clientInfo') &&
       ['protocolVersion', 'capabilities', 'serverInfo'].filter((key) => declared.has(key)).length > 1,
   );
-
-/** The calls that ask whether something is on a list of methods that has `initialize`. */
-export function handshakeListTestsOf({
-  program,
-  nodes,
-}: {
-  program: Program;
-  nodes: readonly ts.Node[];
-}): ts.CallExpression[] {
-  const namesHandshake = (list: ts.Node): boolean =>
-    program.flow
-      .valuesOf(list)
-      .some(({ node }) => node && descendants(node).some((part) => literalText(part) === 'initialize'));
-  return nodes.flatMap((node) => {
-    const test = methodCall(node);
-    return test && /^(has|includes|indexOf)$/.test(test.name) && namesHandshake(test.receiver) ? test.call : [];
-  });
-}

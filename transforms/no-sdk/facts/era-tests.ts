@@ -1,6 +1,6 @@
 // How code that keeps sessions can tell, where it stands, that a request is from a new client.
-import { feedersAndWholeOf } from '../../../src/analysis/sources.js';
-import { closure, memoize, unique } from '../../../src/engine/collections.js';
+import { derivationOf } from '../../../src/analysis/derivation.js';
+import { memoize, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   comparedWith,
@@ -12,8 +12,10 @@ import {
   unwrap,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, type Binding } from '../../../src/engine/syntax/scopes.js';
+import { polarityOf } from '../../http/facts/list-polarity.js';
+import { listsWith, methodTestsOf } from '../../http/facts/method-lists.js';
 import { isLogical } from '../../http/facts/outlook.js';
-import { handshakeListTestsOf, nodesReachedFrom } from './branches.js';
+import { nodesReachedFrom } from './branches.js';
 import { entriesTo, type HttpEntry, type HttpKind } from './entries.js';
 import { aliasesOf } from './requests.js';
 import type { RawServer } from './servers.js';
@@ -43,20 +45,21 @@ interface EntriesToWrap {
 
 /** The tests of a request's body for `initialize` that are outside the handlers. `server/discover` would fail them. */
 function handshakeTestsInFront(server: RawServer): ts.Node[] {
-  const { program, branches, http } = server;
+  const { program, http } = server;
   const inHandlers = new Set(
     nodesReachedFrom(
       program,
       http.map(({ handler }) => handler),
     ),
   );
-  const compared = branches.flatMap(({ method, label }) => (method === 'initialize' && comparedWith(label)) || []);
-  const listed = handshakeListTestsOf(server).flatMap((test) => test.arguments[0] ?? []);
-  const isOfRequest = (subject: ts.Node): boolean =>
-    [...closure([program.flow.cell(subject)], (cell) => feedersAndWholeOf(program, cell))].some(
-      ({ node }) => node && (keyOf(node) === 'body' || methodCall(node)?.name === 'json'),
-    );
-  return [...compared, ...listed].filter((subject) => !inHandlers.has(subject) && isOfRequest(subject));
+  const isOfHttp = (subject: ts.Node): boolean =>
+    derivationOf(program, subject).some((node) => keyOf(node) === 'body' || methodCall(node)?.name === 'json');
+  const tests = listsWith(server, 'initialize').flatMap((list) =>
+    polarityOf(program, list) === 'idle' ? [] : list.tests,
+  );
+  return methodTestsOf(server)
+    .filter(({ node, subject }) => tests.includes(node) && !inHandlers.has(node) && isOfHttp(subject))
+    .map(({ node }) => node);
 }
 
 /** The handlers that lead to the dispatch, and the middleware before them that reads the protocol's headers or knows its methods. */

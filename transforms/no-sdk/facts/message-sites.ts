@@ -8,6 +8,7 @@ import {
   contains,
   descendants,
   inTypeScript,
+  invocationOf,
   isAccess,
   isInvocation,
   isNothing,
@@ -39,6 +40,10 @@ export type MessageSite = { entry: HttpEntry; request: string; response: string 
   | { /** The code of a handler that finds the message in `request.body`. */ block: ts.Block }
 );
 
+/** The packages whose middleware at most parses the body. */
+const BODY_BLIND =
+  /^(express|body-parser|cors|helmet|express-rate-limit|passport|hono\/(cors|bearer-auth|jwt|logger))$/;
+
 const isWeb = ({ kind }: HttpEntry): boolean => kind === 'web' || kind === 'hono';
 
 const isExport = ({ flow }: Program, callee: ts.Node, modules: RegExp, names: RegExp): boolean =>
@@ -61,6 +66,16 @@ function hasPlatformType({ declarations: [declaration], references }: Binding): 
   return !origin || /^[^.~#]/.test(literalText(ts.findAncestor(origin, ts.isImportDeclaration)?.moduleSpecifier) ?? '');
 }
 
+/** What the executor of a `new Promise` resolves it with. */
+function resolutionsOf(node: ts.Node | undefined): ts.Node[] {
+  const [executor] =
+    node && ts.isNewExpression(node) && node.expression.getText() === 'Promise' ? (node.arguments ?? []) : [];
+  const resolve = executor && bodyOf(executor) && parametersOf(executor)[0];
+  return ((resolve && bindingOf(resolve.name)?.references) || []).map(
+    (use) => invocationOf(use)?.arguments?.[0] ?? use,
+  );
+}
+
 class EntryMessages {
   private readonly program: Program;
   private readonly requests: Set<Binding>;
@@ -78,6 +93,7 @@ class EntryMessages {
   }
 
   site(): MessageSite | undefined {
+    if (this.isBodySeenEarlier()) return undefined;
     const way = this.wayOfMessage();
     const sources = way.filter((node) => this.isSource(node));
     // Some other package reads the request.
@@ -85,6 +101,24 @@ class EntryMessages {
       return undefined;
     if (sources.every((node) => keyOf(node) === 'body')) return this.bodySite(sources.length > 0);
     return sources.length === 1 ? this.parseSite(sources[0]!, way) : undefined;
+  }
+
+  /** Whether other middleware of the route, such as a validator, may look at the body before the handler does. */
+  private isBodySeenEarlier(): boolean {
+    const { program, entry, code } = this;
+    if (entry.kind !== 'express' && entry.kind !== 'hono') return false;
+    const handlers = (entry.site.parent as ts.CallExpression).arguments.filter(({ pos }) => pos >= entry.site.pos);
+    const functions = handlers.flatMap((handler) => program.flow.functionsOf(handler));
+    const isUnknown = (handler: ts.Node): boolean =>
+      program.flow.valuesOf(handler).some(({ kind, module = '' }) => kind !== 'function' && !BODY_BLIND.test(module));
+    return (
+      handlers.some(isUnknown) ||
+      nodesReachedFrom(program, functions).some(
+        (node) =>
+          !code.has(node) &&
+          (keyOf(node) === 'body' || (methodCall(node)?.name === 'json' && !(node as ts.CallExpression).arguments[0])),
+      )
+    );
   }
 
   private isSource(node: ts.Node): boolean {
@@ -114,8 +148,8 @@ class EntryMessages {
       const { node } = cell;
       if (node && (this.isSource(node) || this.requests.has(bindingOf(node)!))) return [];
       const isForeign = node && ts.isCallExpression(node) && calleesOf(program, [node]).length === 0;
-      const inputs = isForeign ? [node.expression, ...node.arguments].map((part) => program.flow.cell(part)) : [];
-      return [...feedersAndWholeOf(program, cell), ...inputs];
+      const inputs = isForeign ? [node.expression, ...node.arguments] : resolutionsOf(node);
+      return [...feedersAndWholeOf(program, cell), ...inputs.map((input) => program.flow.cell(input))];
     };
     const cells = closure(
       reads.map((read) => program.flow.cell(read)),
@@ -150,7 +184,11 @@ class EntryMessages {
           call.getSourceFile() === entry.site.getSourceFile() &&
           call.end <= entry.site.pos,
       );
-    return parsers(/^(text|raw)$/).length === 0 && parsers(/^json$/).some((parser) => isRead || isEarlier(parser));
+    const isMiddleware = !this.server.http.some(({ handler }) => handler === entry.handler);
+    return (
+      parsers(/^(text|raw)$/).length === 0 &&
+      parsers(/^json$/).some((parser) => isRead || (isMiddleware && isEarlier(parser)))
+    );
   }
 
   private bodySite(isRead: boolean): MessageSite | undefined {
@@ -165,13 +203,19 @@ class EntryMessages {
   private parseSite(source: ts.Node, way: readonly ts.Node[]): MessageSite | undefined {
     const isEmpty = (node: ts.Node): boolean => isNothing(node) || node.getText() === '{}';
     const givesMessage = (node: ts.Node): boolean => {
-      const starts = startsOf(this.program, node, (start) => start === source);
+      const startsAt = (value: ts.Node): ts.Node[] => startsOf(this.program, value, (start) => start === source);
+      const starts = startsAt(node).flatMap((start) =>
+        resolutionsOf(start).length > 0 ? resolutionsOf(start).flatMap(startsAt) : start,
+      );
       return starts.includes(source) && starts.every((start) => start === source || isEmpty(start));
     };
     const isSync = source.getText().startsWith('JSON.parse');
     const recovered = methodCall(source.parent.parent)?.name === 'catch' ? source.parent.parent : source;
     const own = isSync ? [source] : isAwaited(recovered) ? [outermost(recovered).parent] : [];
-    const later = way.filter((node) => ts.isAwaitExpression(node) && givesMessage(node));
+    const later = way
+      .filter((node) => isInvocation(node) && node !== source && isAwaited(node) && givesMessage(node))
+      .map((call) => outermost(call).parent)
+      .filter((awaited) => this.namesAt(awaited));
     for (const parsed of [...own, ...(later.length === 1 ? later : [])]) {
       const names = this.namesAt(parsed);
       if (names && this.comesFirst(parsed)) return { ...names, parsed: outermost(parsed) };

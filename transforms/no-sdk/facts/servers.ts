@@ -9,14 +9,13 @@ import { Program } from '../../../src/mcp/program.js';
 import { isFramework } from '../../../src/mcp/sdk/frameworks.js';
 import { isSdk } from '../../../src/mcp/sdk/routes.js';
 import { namesListMethod } from '../../../src/mcp/sdk/uses-mcp.js';
+import type { HostCode } from '../../http/facts/served-hosts.js';
 import { branchAt, describesServer, objectsIn, type Branch } from './branches.js';
 import { entriesTo, isConsumed, isStandardStream, type HttpEntry } from './entries.js';
 import { mcpHeaderAt, type HeaderUse } from './requests.js';
 
-export interface RawServer {
-  program: Program;
+export interface RawServer extends HostCode {
   files: Set<string>;
-  nodes: readonly ts.Node[];
   /** Every comparison with a constant and every entry of a table, not only those of MCP. */
   branches: readonly Branch[];
   /** The branches of `initialize` that describe the server. */
@@ -85,6 +84,7 @@ function serverOf(program: Program, all: readonly Branch[], own: readonly Branch
     program,
     files,
     nodes,
+    has: (node) => files.has(fileOf(node)),
     branches: all.filter(({ label }) => files.has(fileOf(label))),
     descriptions: own.filter(({ method }) => method === 'initialize'),
     place: own[0]!.label,
