@@ -48,7 +48,11 @@ const HARMFUL: Record<string, Opening> = {
   timer: { opens: "Boolean(setTimeout(() => note('late'), 1))" },
   header: { opens: "req.headers['x-ticket']" },
   key: { opens: "'x-ticket' in req.headers", isGuard: true },
-  ticket: { top: "const tickets = new Set(['0', '1']);", opens: "tickets.delete(req.headers['x-ticket'])", isGuard: true },
+  ticket: {
+    top: "const tickets = new Set(['0', '1']);",
+    opens: "tickets.delete(req.headers['x-ticket'])",
+    isGuard: true,
+  },
   'used address': {
     top: 'const used = new Map(); function isNew(key) { if (used.has(key)) return false; used.set(key, true); return true; }',
     opens: 'isNew(req.url)',
@@ -211,7 +215,11 @@ async function visit(port: number) {
   const seen: unknown[] = [];
   async function send({ url, headers }, method: string, params?: object) {
     const id = params && seen.length;
-    const response = await fetch(url, { method: 'POST', headers, body: JSON.stringify({ jsonrpc: '2.0', id, method, params }) });
+    const response = await fetch(url, {
+      method: 'POST',
+      headers,
+      body: JSON.stringify({ jsonrpc: '2.0', id, method, params }),
+    });
     const [, message] = /^(?:data: )?(\{.*)$/m.exec(await response.text()) ?? [];
     seen.push([method, response.status, message && JSON.parse(message).result?.content]);
     return response;
@@ -219,7 +227,11 @@ async function visit(port: number) {
   const sessions: { url: string; headers: Record<string, string> }[] = [];
   for (const ticket of ['0', '1', '2']) {
     const url = `http://127.0.0.1:${port}/mcp?visit=${ticket}`;
-    const headers = { accept: 'application/json, text/event-stream', 'content-type': 'application/json', authorization: 'Bearer key' };
+    const headers = {
+      accept: 'application/json, text/event-stream',
+      'content-type': 'application/json',
+      authorization: 'Bearer key',
+    };
     const opened = await send({ url, headers: { ...headers, 'x-ticket': ticket } }, 'initialize', INITIALIZE);
     const id = opened.headers.get('mcp-session-id');
     if (opened.ok) sessions.push({ url, headers: { ...headers, ...(id && { 'mcp-session-id': id }) } });
@@ -228,7 +240,9 @@ async function visit(port: number) {
   }
   const { url, headers } = sessions[0]!;
   const hasSessions = 'mcp-session-id' in headers;
-  const others = hasSessions ? [] : ['GET', 'DELETE'].map(async (method) => (await fetch(url, { method, headers })).status);
+  const others = hasSessions
+    ? []
+    : ['GET', 'DELETE'].map(async (method) => (await fetch(url, { method, headers })).status);
   return { seen, hasSessions, others: await Promise.all(others) };
 }
 
@@ -246,7 +260,10 @@ async function observe(files: Files, count: number) {
     expect(ports.size, stderr).toBe(count);
     const visits = await Promise.all(Array.from({ length: count }, (_, index) => visit(ports.get(index)!)));
     await sleep(100);
-    return visits.map((found, index) => ({ ...found, effects: fs.readFileSync(path.join(cwd, `notes-${index}`), 'utf8') }));
+    return visits.map((found, index) => ({
+      ...found,
+      effects: fs.readFileSync(path.join(cwd, `notes-${index}`), 'utf8'),
+    }));
   } finally {
     child.kill('SIGKILL');
   }

@@ -1,11 +1,21 @@
 // Many spellings of a guard and of session state. Each one missed would be a silent change.
 import { describe, expect, test } from 'vitest';
+import { JOURNAL, undoUnfinishedWrite, writeJournal } from '../dist/src/engine/journal.js';
+import { formatPatch, planMigration, writePlan } from '../dist/src/index.js';
 import { fixture } from './support/fixtures.js';
-import { migrate } from './support/projects.js';
+import { commitAll, createProject, git, migrate, readFiles } from './support/projects.js';
 
 const { input } = fixture('http-host/declines-check-within-session');
 
-const host = ({ top = '', middleware = '', reuse = 'id && transports[id]', inSession = '', onOpen = '', onInitialized = '' }) => `
+const host = ({
+  top = '',
+  middleware = '',
+  reuse = 'id && transports[id]',
+  inSession = '',
+  onOpen = '',
+  onInitialized = '',
+  opens = 'isInitializeRequest(req.body)',
+}) => `
 import { randomUUID } from 'node:crypto';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { isInitializeRequest } from '@modelcontextprotocol/sdk/types.js';
@@ -25,7 +35,7 @@ app.post('/mcp', async (req, res) => {
   if (${reuse}) {
     ${inSession}
     transport = transports[id];
-  } else if (!id && isInitializeRequest(req.body)) {
+  } else if (!id && ${opens}) {
     transport = new StreamableHTTPServerTransport({
       sessionIdGenerator: randomUUID,
       onsessioninitialized: (made) => { transports[made] = transport; ${onInitialized} },
@@ -164,17 +174,43 @@ describe('state', () => {
       inside: 'let timer; const find = (text) => { clearTimeout(timer); timer = setTimeout(() => fetch(text), 100); };',
       result: "find('tea')",
     },
-    { inside: 'let timer; const save = () => { clearTimeout(timer); timer = setTimeout(console.log, 100); };', result: 'save()' },
+    {
+      inside: 'let timer; const save = () => { clearTimeout(timer); timer = setTimeout(console.log, 100); };',
+      result: 'save()',
+    },
     { outside: 'const log = [];', inside: 'const start = log.length;', result: 'log.push(1) - start' },
     { outside: 'const log = [];', inside: 'const before = [...log];', result: 'log.push(1) - before.length' },
     { outside: 'let n = 0; const now = () => n;', inside: 'const start = now();', result: '(n++, now() - start)' },
     { outside: 'const stock = { n: 0 };', inside: 'const { n } = stock;', result: '++stock.n - n' },
-    { outside: 'let n = 0; class Mark { constructor() { this.at = n; } }', inside: 'const mark = new Mark();', result: '++n - mark.at' },
-    { inside: "const first = fetch('https://example.com/count').then((reply) => reply.json());", result: 'await first' },
-    { outside: "import fs from 'node:fs';", inside: "const { size } = fs.statSync('log');", result: "fs.readFileSync('log').slice(size)" },
-    { outside: "import axios from 'axios';", inside: 'const api = axios.create();', result: 'api.interceptors.request.use((sent) => sent)' },
-    { outside: "import axios from 'axios';", inside: 'const api = axios.create();', result: "(api.defaults.headers.common.a = 'b')" },
-    { outside: "import { GraphQLClient } from 'graphql-request';", inside: "const api = new GraphQLClient('/');", result: "api.setHeader('a', 'b')" },
+    {
+      outside: 'let n = 0; class Mark { constructor() { this.at = n; } }',
+      inside: 'const mark = new Mark();',
+      result: '++n - mark.at',
+    },
+    {
+      inside: "const first = fetch('https://example.com/count').then((reply) => reply.json());",
+      result: 'await first',
+    },
+    {
+      outside: "import fs from 'node:fs';",
+      inside: "const { size } = fs.statSync('log');",
+      result: "fs.readFileSync('log').slice(size)",
+    },
+    {
+      outside: "import axios from 'axios';",
+      inside: 'const api = axios.create();',
+      result: 'api.interceptors.request.use((sent) => sent)',
+    },
+    {
+      outside: "import axios from 'axios';",
+      inside: 'const api = axios.create();',
+      result: "(api.defaults.headers.common.a = 'b')",
+    },
+    {
+      outside: "import { GraphQLClient } from 'graphql-request';",
+      inside: "const api = new GraphQLClient('/');",
+      result: "api.setHeader('a', 'b')",
+    },
     { outside: "import { Jar } from 'cookies';", inside: 'const jar = new Jar();', result: "fetch('/', { jar })" },
     { outside: "import { throttle } from 'limiter';", inside: 'const slowly = throttle(5);', result: 'slowly()' },
     { inside: 'const job = new AbortController();', result: 'job.abort()' },
@@ -211,7 +247,11 @@ describe('the proof', () => {
   const axios = "import axios from 'axios';";
 
   test.each([
-    { outside: axios, inside: "const api = axios.create({ baseURL: process.env.API });", result: "(await api.post('/a')).data" },
+    {
+      outside: axios,
+      inside: 'const api = axios.create({ baseURL: process.env.API });',
+      result: "(await api.post('/a')).data",
+    },
     {
       outside: `${axios}
         class Api {
@@ -224,17 +264,57 @@ describe('the proof', () => {
       inside: 'const api = new Api(process.env.KEY);',
       result: 'await api.list()',
     },
-    { outside: "import { Octokit } from '@octokit/rest';", inside: 'const hub = new Octokit();', result: 'await hub.issues.create({})' },
-    { outside: "import fs from 'node:fs';", inside: "const { version } = JSON.parse(fs.readFileSync(new URL('../package.json', import.meta.url), 'utf8'));", result: 'version' },
-    { outside: "import pino from 'pino'; const root = pino();", inside: "const log = root.child({}); log.info('built');", result: "log.debug('used')" },
-    { outside: "const log = { write(level, text) { console[level](`${new Date().toISOString()} ${text}`); }, info(text) { this.write('error', text); } };", inside: "log.info('built');" },
-    { outside: "import { connect } from 'db'; let db; const open = () => { if (!db) db = connect(); return db; };", inside: 'const shared = open();', result: 'shared.query()' },
-    { outside: "const TOOLS = [{ name: 'a' }];", inside: 'const names = new Set(); for (const { name } of TOOLS) names.add(name);', result: 'names.size' },
+    {
+      outside: "import { Octokit } from '@octokit/rest';",
+      inside: 'const hub = new Octokit();',
+      result: 'await hub.issues.create({})',
+    },
+    {
+      outside: "import fs from 'node:fs';",
+      inside: "const { version } = JSON.parse(fs.readFileSync(new URL('../package.json', import.meta.url), 'utf8'));",
+      result: 'version',
+    },
+    {
+      outside: "import pino from 'pino'; const root = pino();",
+      inside: "const log = root.child({}); log.info('built');",
+      result: "log.debug('used')",
+    },
+    {
+      outside:
+        "const log = { write(level, text) { console[level](`${new Date().toISOString()} ${text}`); }, info(text) { this.write('error', text); } };",
+      inside: "log.info('built');",
+    },
+    {
+      outside: "import { connect } from 'db'; let db; const open = () => { if (!db) db = connect(); return db; };",
+      inside: 'const shared = open();',
+      result: 'shared.query()',
+    },
+    {
+      outside: "const TOOLS = [{ name: 'a' }];",
+      inside: 'const names = new Set(); for (const { name } of TOOLS) names.add(name);',
+      result: 'names.size',
+    },
     { outside: 'const describe = ({ requestId }) => requestId;', result: 'describe(extra)' },
-    { onOpen: "const started = Date.now(); console.log(req.ip, Object.keys(transports).length, Date.now() - started);" },
-    { top: "import { timingSafeEqual } from 'node:crypto';", onOpen: `if (!timingSafeEqual(Buffer.from(req.headers.authorization ?? ''), Buffer.from(process.env.KEY))) ${refuse}` },
+    {
+      onOpen: 'const started = Date.now(); console.log(req.ip, Object.keys(transports).length, Date.now() - started);',
+    },
+    {
+      top: "import { timingSafeEqual } from 'node:crypto';",
+      onOpen: `if (!timingSafeEqual(Buffer.from(req.headers.authorization ?? ''), Buffer.from(process.env.KEY))) ${refuse}`,
+    },
     { onOpen: 'setTimeout(() => transport.close(), 60_000).unref();' },
-    { top: 'const timers = new Map();', onInitialized: 'timers.set(made, setTimeout(() => transport.close(), 60_000));', inSession: 'timers.get(id)?.refresh();' },
+    {
+      top: "const isHello = (body) => body?.method === 'initialize' && body?.jsonrpc === '2.0';",
+      opens: 'isHello(req.body)',
+    },
+    { opens: "req.body && typeof req.body === 'object' && req.body.method === 'initialize'" },
+    { middleware: "const id = req.header('mcp-session-id'); console.log(id ? `In ${id}` : 'New'); next();" },
+    { onOpen: 'if (!isKnown(req)) return res.status(401).json({ id: req.body?.id ?? null });' },
+    {
+      top: 'const timers = new Map();',
+      onInitialized: 'timers.set(made, setTimeout(() => transport.close(), 60_000));',
+      inSession: 'timers.get(id)?.refresh();',
+    },
     {
       top: `const timers = {};
         function touch(id) { clearTimeout(timers[id]); timers[id] = setTimeout(() => { transports[id]?.close(); delete transports[id]; }, 60_000); }`,
@@ -250,21 +330,56 @@ describe('the proof', () => {
   });
 
   test.each([
-    ['kept', { outside: "import fs from 'node:fs';", inside: "const spec = fs.readFileSync('spec.json', 'utf8');", result: 'spec' }],
+    [
+      'kept',
+      {
+        outside: "import fs from 'node:fs';",
+        inside: "const spec = fs.readFileSync('spec.json', 'utf8');",
+        result: 'spec',
+      },
+    ],
     ['kept', { onOpen: `if (new Date().getHours() > 17) ${refuse}` }],
-    ['kept', { top: "let isDraining = false; process.on('SIGTERM', () => { isDraining = true; });", onOpen: `if (isDraining) ${refuse}` }],
-    ['kept', { top: "const keys = new Set(); app.post('/keys', (req) => keys.add(req.body));", onOpen: `if (!keys.has(req.headers.authorization)) ${refuse}` }],
+    [
+      'kept',
+      {
+        top: "let isDraining = false; process.on('SIGTERM', () => { isDraining = true; });",
+        onOpen: `if (isDraining) ${refuse}`,
+      },
+    ],
+    [
+      'kept',
+      {
+        top: "const keys = new Set(); app.post('/keys', (req) => keys.add(req.body));",
+        onOpen: `if (!keys.has(req.headers.authorization)) ${refuse}`,
+      },
+    ],
     ['kept', { outside: "import { run } from 'jobs';", result: 'run(extra)' }],
     ['kept', { outside: 'const pick = ({ requestId, ...rest }) => Object.keys(rest);', result: 'pick(extra)' }],
     ['kept', { onOpen: 'transport.onclose = () => { if (transport.sessionId) audit(transport.sessionId); };' }],
     ['kept', { top: 'setInterval(() => { for (const id in transports) audit(id); }, 1000);' }],
     ['kept', { top: 'setInterval(() => { if (Object.keys(transports).length === 0) process.exit(); }, 1000);' }],
     ['kept', { top: 'const bill = { log: (id) => audit(id) };', onInitialized: 'bill.log(made);' }],
-    ['kept', { top: "app.get('/mcp', (req, res) => { const id = req.header('mcp-session-id'); if (!id) return res.send('Hello'); return transports[id].handleRequest(req, res); });" }],
+    [
+      'kept',
+      {
+        top: "app.get('/mcp', (req, res) => { const id = req.header('mcp-session-id'); if (!id) return res.send('Hello'); return transports[id].handleRequest(req, res); });",
+      },
+    ],
     ['read-again', { onOpen: `if (!req.body.params._meta.invitation) ${refuse}` }],
+    ['kept', { middleware: "audit(req.header('mcp-session-id')); next();" }],
+    ['read-again', { top: "app.use(passport({ key: (req) => req.header('mcp-session-id') ?? req.ip }));" }],
+    ['kept', { top: "app.use(passport({ skip: (req) => req.method === 'POST' && !req.header('mcp-session-id') }));" }],
+    ['read-again', { opens: "req.body.method === 'initialize' && req.body.id !== undefined" }],
+    ['read-again', { onOpen: `if (req.body.id === undefined) ${refuse}` }],
     ['read-again', { onOpen: `if (!req.cookies.user) ${refuse}` }],
-    ['per-request', { top: "import jwt from 'jsonwebtoken';", onOpen: 'jwt.verify(req.headers.authorization, process.env.KEY);' }],
-    ['per-request', { top: 'let latest; app.get("/latest", (req, res) => res.send(latest));', onOpen: 'latest = req.url;' }],
+    [
+      'per-request',
+      { top: "import jwt from 'jsonwebtoken';", onOpen: 'jwt.verify(req.headers.authorization, process.env.KEY);' },
+    ],
+    [
+      'per-request',
+      { top: 'let latest; app.get("/latest", (req, res) => res.send(latest));', onOpen: 'latest = req.url;' },
+    ],
     ['per-request', { outside: "import { execSync } from 'node:child_process';", inside: "execSync('sync');" }],
   ])('keeps them, with the review %s: %j', async (reason, parts) => {
     const { reasons, verdict, code } = await migrated(parts);
@@ -277,15 +392,63 @@ describe('the proof', () => {
     ['opening-effect', { onOpen: "await fetch('https://example.com/seats', { method: 'POST' });" }],
     ['opening-effect', { top: axios, onOpen: "await axios.post('https://example.com/seats');" }],
     ['opening-effect', { top: "import { db } from 'db';", onOpen: "await db.query('INSERT INTO visits VALUES (1)');" }],
-    ['opening-effect', { top: 'const used = new Set();', onOpen: `if (used.has(req.query.code)) ${refuse} used.add(req.query.code);` }],
-    ['opening-effect', { top: 'let left = 5;', middleware: `if (req.body.method === 'initialize' && left-- <= 0) ${refuse} next();` }],
-    ['session-limit', { top: 'const isFull = () => Object.keys(transports).length >= 5;', onOpen: `if (isFull()) ${refuse}` }],
-    ['session-limit', { onOpen: `if (Object.values(transports).some(({ owner }) => owner === req.query.user)) ${refuse}` }],
-    ['session-limit', { middleware: `if (!req.header('mcp-session-id') && Object.keys(transports).length > 5) ${refuse} next();` }],
+    [
+      'opening-effect',
+      { top: 'const used = new Set();', onOpen: `if (used.has(req.query.code)) ${refuse} used.add(req.query.code);` },
+    ],
+    [
+      'opening-effect',
+      { top: 'let left = 5;', middleware: `if (req.body.method === 'initialize' && left-- <= 0) ${refuse} next();` },
+    ],
+    [
+      'session-limit',
+      { top: 'const isFull = () => Object.keys(transports).length >= 5;', onOpen: `if (isFull()) ${refuse}` },
+    ],
+    [
+      'session-limit',
+      { onOpen: `if (Object.values(transports).some(({ owner }) => owner === req.query.user)) ${refuse}` },
+    ],
+    [
+      'session-limit',
+      { middleware: `if (!req.header('mcp-session-id') && Object.keys(transports).length > 5) ${refuse} next();` },
+    ],
   ])('keeps them, and leaves %s to a person: %j', async (reason, parts) => {
     const { reasons, verdict, code } = await migrated(parts);
     expect(reasons).toContain(reason);
     expect(code).toContain('sessionIdGenerator');
     expect(verdict).toBe('manual');
+  });
+});
+
+describe('a module that served only sessions', () => {
+  const { input: files, migration } = fixture('http-sessions/dead-modules');
+
+  test('is deleted by the write and by the patch alike', async () => {
+    const { after } = await migration();
+    const [written, patched] = [createProject(files), commitAll(createProject(files))];
+    const plan = await planMigration({ cwd: written });
+    await writePlan(plan);
+    git(patched, ['apply'], formatPatch(plan));
+    expect(Object.keys(after).filter((name) => name.startsWith('src/'))).toEqual(['src/index.ts']);
+    expect(readFiles(written)).toEqual(after);
+    expect(readFiles(patched)).toEqual(after);
+  });
+
+  test('comes back when a killed write is undone', () => {
+    const dir = createProject({});
+    writeJournal(dir, { version: 1, files: [{ path: 'replay.ts', before: 'kept', after: null }] });
+    expect(readFiles(dir)).toHaveProperty([JOURNAL]);
+    undoUnfinishedWrite(dir);
+    expect(readFiles(dir)).toEqual({ 'replay.ts': 'kept' });
+  });
+
+  test.each([
+    { 'test/replay.test.ts': "import { ReplayBuffer } from '../src/replay.js';\nnew ReplayBuffer();\n" },
+    { Dockerfile: 'COPY dist/replay.js .\n' },
+    { 'src/replay.ts': `${files['src/replay.ts']}// NOTE: the audit tool copies this\n` },
+  ])('stays if something else may need it: %#', async (more) => {
+    const { plan, after } = await migrate({ ...files, ...more });
+    expect(after).toHaveProperty(['src/replay.ts']);
+    expect(plan.findings.map(({ reason }) => reason)).toContain('unused');
   });
 });

@@ -4,9 +4,9 @@ import type { Leftovers } from '../../src/analysis/leftovers.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { bodyOf, contains, descendants, ownerOf } from '../../src/engine/syntax/nodes.js';
+import { bodyOf, contains, descendants, isInlineFunction, methodCall, ownerOf } from '../../src/engine/syntax/nodes.js';
 import { hoistBlock, isMarked, keepOnly } from '../../src/engine/syntax/removal.js';
-import { removeRange, replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
+import { matchAt, removeRange, replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf, isGlobal } from '../../src/engine/syntax/scopes.js';
 import { startsLine } from '../../src/engine/syntax/style.js';
 import { eagerNodesOf } from '../../src/mcp/call-graph.js';
@@ -84,6 +84,33 @@ function staleCommentEdits({ folds, deadRoutes, leftovers }: DeadCode): Edit[] {
     });
 }
 
+/** A listener whose every `await` has gone, as one for a signal that closed the sessions. */
+function idleAsyncEdits({ leftovers }: DeadCode): Edit[] {
+  const waits = (node: ts.Node): boolean =>
+    ts.isAwaitExpression(node) || (ts.isForOfStatement(node) && node.awaitModifier !== undefined);
+  const listeners = unique([...leftovers.removed].map(ownerOf))
+    .filter(isInlineFunction)
+    .filter((fn) => /^(on|once)$/.test(methodCall(fn.parent)?.name ?? ''));
+  return listeners.flatMap((fn) => {
+    const modifier = fn.modifiers?.find(({ kind }) => kind === ts.SyntaxKind.AsyncKeyword);
+    const awaits = eagerNodesOf(fn).filter(waits);
+    const isIdle =
+      modifier &&
+      !fn.type &&
+      !leftovers.isGone(fn) &&
+      awaits.length > 0 &&
+      awaits.every((node) => leftovers.isGone(node));
+    return isIdle
+      ? replaceRange(
+          fn,
+          modifier.getStart(),
+          modifier.end + matchAt(/\s*/, fn.getSourceFile().text, modifier.end)!.length,
+          '',
+        )
+      : [];
+  });
+}
+
 export function pruningEdits(dead: DeadCode): Edit[] {
   const { folds, merges, counts, leftovers } = dead;
   const live = folds.filter(({ whole }) => !leftovers.isGone(whole));
@@ -93,6 +120,7 @@ export function pruningEdits(dead: DeadCode): Edit[] {
       [...live.flatMap((fold) => foldEdits(fold, leftovers)), ...staleCommentEdits(dead)],
       live.map(({ whole }) => whole),
     ),
+    ...idleAsyncEdits(dead),
     ...merges.filter(({ assignment }) => !leftovers.isGone(assignment)).map(mergeEdit),
     ...counts.filter((count) => !leftovers.isGone(count)).map(countEdit),
   ];

@@ -11,6 +11,7 @@ import type { Host } from './facts/endpoints.js';
 import type { Hazard } from './facts/hazards.js';
 import { openingHazardsOf } from './facts/opening-code.js';
 import { sessionNeedOf, transportMocksOf, type Need } from './facts/session-needs.js';
+import { escapingValueOf } from './facts/session-remnants.js';
 import { otherAnswerOf } from './facts/session-routes.js';
 import { sessionSignsOf } from './facts/session-signs.js';
 import { sessionLimitsOf } from './facts/store-reads.js';
@@ -114,10 +115,19 @@ function needOf(host: Host, hazards: readonly Hazard[]): Need | undefined {
 }
 
 /** What would be left broken, or lost, if the dead code went. */
-function remnantOf(host: Host, dead: DeadCode): Need | undefined {
+function remnantOf(host: Host, dead: DeadCode, doubt: ts.Node | undefined): Need | undefined {
   const { loose } = dead;
+  const escaping = escapingValueOf(host, dead);
   const answer = dead.deadRoutes.map((route) => otherAnswerOf(host, route)).find(Boolean);
   return (
+    (doubt && {
+      node: doubt,
+      because: `${excerpt(doubt)} may run only when one opens, and is not known to be safe to repeat`,
+    }) ??
+    (escaping && {
+      node: escaping,
+      because: `${excerpt(escaping)} would be different with none, and other code takes it`,
+    }) ??
     (loose && { node: loose, because: `${excerpt(loose)} cannot be taken out` }) ??
     (answer && {
       node: answer,
@@ -128,9 +138,9 @@ function remnantOf(host: Host, dead: DeadCode): Need | undefined {
 
 function migrate(host: Host, { legacy }: Settings): Observation[] {
   const dead = new DeadCode(host, (route) => !refusalFor(host, route));
-  const hazards = openingHazardsOf(host, dead.leftovers.gone);
+  const { certain: hazards, possible } = openingHazardsOf(host, dead.leftovers.gone);
   const remarks = remarksOnOpening(hazards, sessionLimitsOf(host));
-  const need = needOf(host, hazards) ?? (remarks.length === 0 ? remnantOf(host, dead) : undefined);
+  const need = needOf(host, hazards) ?? (remarks.length === 0 ? remnantOf(host, dead, possible[0]?.node) : undefined);
   if (need) return [review(need.node, MESSAGES.kept(need.because, legacy)), ...remarks];
   if (remarks.length > 0) return remarks;
   const fix = [...pruningEdits(dead), ...methodEdits(host, dead)];

@@ -42,7 +42,8 @@ export function identitiesOf(program: Program, node: ts.Node): Identity[] {
     .filter(
       ({ kind, node: made }) => OBJECTS.includes(kind) && !(made && (ts.isTypeNode(made) || program.inTest(made))),
     );
-  return objects.length > 0 ? objects : memberChainsOf(program)(node).map(({ root }) => root);
+  const isOfSdk = program.withRole(node, 'mcp-server', 'server', 'transport').length > 0;
+  return objects.length > 0 || isOfSdk ? objects : memberChainsOf(program)(node).map(({ root }) => root);
 }
 
 const startUpCodeOf = memoize((program: Program): Set<ts.Node> => {

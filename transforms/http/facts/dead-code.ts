@@ -18,6 +18,7 @@ import { callersOf } from '../../../src/mcp/call-graph.js';
 import { isLogCall, isOnlyLogged } from '../../../src/mcp/logging.js';
 import { removeDeadModules } from './dead-modules.js';
 import type { Host } from './endpoints.js';
+import { truthOfHandshakeCheck } from './handshake-checks.js';
 import { machineryOf, type Machinery } from './machinery.js';
 import { isLogical, sessionlessOutlookOf, type Outlook } from './outlook.js';
 import { isSessionMethod, routesOf, type Route } from './routes.js';
@@ -138,12 +139,16 @@ export class DeadCode {
   /** The branch that runs, through any `else if`. */
   private branchOf(statement: ts.Statement | undefined): ts.Statement | undefined {
     if (!statement || !ts.isIfStatement(statement) || !this.isSettled(statement.expression)) return statement;
-    const taken = this.outlook.truthOf(statement.expression) ? statement.thenStatement : statement.elseStatement;
+    const taken = this.truthOf(statement.expression) ? statement.thenStatement : statement.elseStatement;
     return taken && ts.isBlock(taken) && taken.statements.length === 0 ? undefined : this.branchOf(taken);
   }
 
+  private truthOf(test: ts.Node): boolean | undefined {
+    return this.outlook.truthOf(test) ?? truthOfHandshakeCheck(this.outlook, test);
+  }
+
   private isSettled(test: ts.Node): boolean {
-    return this.outlook.valueOf(test) !== undefined && this.machinery.isIdle(test);
+    return this.truthOf(test) !== undefined && this.machinery.isIdle(test);
   }
 
   private visit(node: ts.Node, isLogged = false): void {
@@ -179,11 +184,11 @@ export class DeadCode {
     if (!(ts.isConditionalExpression(node) || isLogical(node)) || outlook.valueOf(node)) return undefined;
     if (ts.isConditionalExpression(node))
       return this.isSettled(node.condition)
-        ? outlook.truthOf(node.condition)
+        ? this.truthOf(node.condition)
           ? node.whenTrue
           : node.whenFalse
         : undefined;
-    if (this.isSettled(node.left)) return node.right;
+    if (outlook.valueOf(node.left) && this.isSettled(node.left)) return node.right;
     const isNeutral =
       outlook.truthOf(node.right) === (node.operatorToken.kind === ts.SyntaxKind.AmpersandAmpersandToken);
     return isNeutral && this.isSettled(node.right) ? node.left : undefined;

@@ -6,6 +6,7 @@ import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
   contains,
+  invocationOf,
   isAccess,
   isArgument,
   isAssignment,
@@ -15,6 +16,7 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, callersOf } from '../../../src/mcp/call-graph.js';
+import { isOnlyLogged } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { isLogical } from './outlook.js';
 
@@ -84,3 +86,9 @@ export function isPassedOn(program: Program, node: ts.Node): boolean {
 
 /** A name or a member that is used as it is, and not for a member of its own. */
 export const endsChain = (node: ts.Node): boolean => (isUseOfBinding(node) || isAccess(node)) && !accessOn(node);
+
+/** Whether a value, or what is read from it, ends up in log lines and nowhere else. The uses in `excused` do not count. */
+export function isLogged(program: Program, node: ts.Node, excused: readonly ts.Node[] = []): boolean {
+  const next = accessOn(node) ?? invocationOf(node);
+  return isOnlyLogged(program, node, new Set(excused)) || (next !== undefined && isLogged(program, next, excused));
+}

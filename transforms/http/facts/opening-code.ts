@@ -86,19 +86,13 @@ export function openingCodeOf(host: Host): OpeningCode {
 }
 
 /** What stands against running the opening code for each request. `gone` is the code that goes with the sessions. */
-export function openingHazardsOf(host: Host, gone: Iterable<ts.Node>): Hazard[] {
+export function openingHazardsOf(host: Host, gone: Iterable<ts.Node>): Record<keyof OpeningCode, Hazard[]> {
   const outlook = sessionlessOutlookOf(host);
   const skipped = new Set([...gone, ...nodesOfSessions(host).filter((node) => outlook.isDead(node))]);
   const { certain, possible } = openingCodeOf(host);
   const isLeft = (code: ts.Node): boolean => !ts.findAncestor(code, (outer) => skipped.has(outer));
-  const found = hazardsOf(host.program, certain.filter(isLeft), skipped);
-  const doubts = hazardsOf(host.program, possible.filter(isLeft), skipped).filter(
-    ({ node }) => !found.some((known) => known.node === node),
-  );
-  return [
-    ...found,
-    ...doubts.map(({ node, kind }): Hazard => ({ node, kind: kind === 'lasting' ? 'unproven' : kind })),
-  ];
+  const hazardsIn = (code: readonly ts.Node[]): Hazard[] => hazardsOf(host.program, code.filter(isLeft), skipped);
+  return { certain: hazardsIn(certain), possible: hazardsIn(possible) };
 }
 
 /** Something that only a session brings about, and that is more than its upkeep. It would be deleted. */
@@ -125,10 +119,12 @@ export function effectWithinSessionOf(host: Host): ts.Node | undefined {
     !objectChangedBy(program, site) && stepsOfLocalWrite(program, site) !== undefined;
   const isTiming = (node: ts.Node): boolean =>
     isTimerStart(node) || /^(unref|refresh)$/.test(methodCall(node)?.name ?? '');
-  const effectsIn = (code: readonly ts.Node[]): ts.Node[] => effectsOf(program, code).map(({ node }) => node);
+  const effectsAmong = (code: readonly ts.Node[]): ts.Node[] => effectsOf(program, code).map(({ node }) => node);
   const onTimeOut = (node: ts.Node): ts.Node[] =>
-    isTimerStart(node) ? effectsIn(program.flow.functionsOf(node.arguments[0] ?? node).map((fn) => bodyOf(fn)!)) : [];
-  return [...closure(effectsIn(inSessionCodeOf(host)), onTimeOut)].find(
+    isTimerStart(node)
+      ? effectsAmong(program.flow.functionsOf(node.arguments[0] ?? node).map((fn) => bodyOf(fn)!))
+      : [];
+  return [...closure(effectsAmong(inSessionCodeOf(host)), onTimeOut)].find(
     (node) => !machineryOf(host).isUpkeep(node) && !changesRecord(node) && !isLocal(node) && !isTiming(node),
   );
 }

@@ -23,10 +23,9 @@ import { SESSION_HEADER } from './session-signs.js';
 const HOLDERS = /^(req|request|raw|res|response)$/;
 const HEADER_GETTERS = /^(get|header|getHeader)$/;
 /** A client sends every request to one address, and the specification has it authorize each. */
-const REPEATED =
-  /^(method|url|originalUrl|baseUrl|path|params?|query|queries|host|hostname|protocol|secure|auth|env|log)$/;
+const REPEATED = /^(method|url|originalUrl|baseUrl|path|params?|query|queries|host|hostname|protocol|secure|auth|env)$/;
 const REPEATED_HEADERS = /^(authorization|host|origin|accept|content-type)$/i;
-const ENVELOPE = /^(id|jsonrpc|method)$/;
+
 const ANSWERS =
   /^(status|statusCode|code|json|send|sendStatus|text|end|write|writeHead|set|setHeader|type|hijack|sent|headersSent|writableEnded|on|once)$/;
 
@@ -39,6 +38,15 @@ export function isOnlyTested(node: ts.Node): boolean {
     (isLogical(parent) && isOnlyTested(parent))
   );
 }
+
+/** `id: body.id ?? null`, in the answer to a request that is refused. */
+function isEchoedId(read: ts.Node): boolean {
+  const holder = ts.findAncestor(outermost(read).parent, (outer) => !isLogical(outer));
+  return keyOf(read) === 'id' && holder !== undefined && ts.isPropertyAssignment(holder) && keyOf(holder) === 'id';
+}
+
+const isCallOfNext = (program: Program, use: ts.Node): boolean =>
+  invocationOf(use) !== undefined && program.flow.valuesOf(use).some(({ kind }) => kind === 'opaque');
 
 const messageStartsOf = memoize(
   (program: Program): Set<ts.Node> =>
@@ -57,10 +65,10 @@ export const holdsMessage = (program: Program, node: ts.Node): boolean =>
   !isWritten(node) &&
   startsOf(program, node, isInvocation).some((start) => messageStartsOf(program).has(start));
 
-/** Whether a request or its body is only handed to the SDK, tested for being there, or read for its envelope. */
+/** Whether a request or its body is only handed to the SDK, tested for being there, or read for the id of an error. */
 export function isUsedAsAnyMessage(program: Program, use: ts.Node): boolean {
   const call = isArgument(use) ? (outermost(use).parent as Invocation) : undefined;
-  if (!call) return isOnlyTested(use) || ENVELOPE.test(keyOf(accessOn(use) ?? use) ?? '');
+  if (!call) return isOnlyTested(use) || isEchoedId(accessOn(use) ?? use);
   return (
     /(\.handleRequest|^Array\.isArray)$/.test(call.expression.getText()) ||
     program.sdkNameOf(call.expression) !== undefined
@@ -81,8 +89,8 @@ export function isSameForEachRequest(program: Program, use: ts.Node, chain: Memb
   const steps = start < 0 ? [] : chain.steps.slice(start);
   const [first, second] = steps.map((step) => keyOf(step) ?? '');
   if (first === undefined || (first === 'body' && second === undefined))
-    return isUsedAsAnyMessage(program, use) || invocationOf(use) !== undefined;
-  if (first === 'body') return ENVELOPE.test(second!);
+    return isUsedAsAnyMessage(program, use) || isCallOfNext(program, use);
+  if (first === 'body') return isEchoedId(use);
   const setsHeader = first === 'header' && invocationOf(steps[0]!)?.arguments?.length === 2;
   if (first === 'headers' || (HEADER_GETTERS.test(first) && !setsHeader)) {
     const header = headerOf(program, steps) ?? '';
@@ -90,5 +98,6 @@ export function isSameForEachRequest(program: Program, use: ts.Node, chain: Memb
   }
   if (/^(on|once)$/.test(first))
     return /^(close|finish|error)$/.test(literalText(invocationOf(steps[0]!)?.arguments?.[0]) ?? '');
-  return setsHeader || REPEATED.test(first) || ANSWERS.test(first);
+  const isRead = steps.length === 1 || !invocationOf(use) || (keyOf(steps.at(-1)!) ?? '') in String.prototype;
+  return setsHeader || (REPEATED.test(first) && isRead) || ANSWERS.test(first);
 }

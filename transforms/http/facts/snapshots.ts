@@ -21,10 +21,10 @@ import { variesByCall } from '../../../src/mcp/purity.js';
 import type { Region } from '../../../src/mcp/region.js';
 import { realValuesOf } from '../../questions/facts/constants.js';
 import { isOfFiles } from '../../stdio/facts/libraries.js';
+import { outcomeOfCall } from './call-outcome.js';
 import { holderOf } from './captured-state.js';
 import { Captures } from './captures.js';
 import { isCacheOfProcess, readingAt, type Identity } from './changing-state.js';
-import { outcomeOfCall } from './hazards.js';
 import { isCalledFromOutside } from './member-chains.js';
 import { handlerNodesOf, type State } from './session-state.js';
 
