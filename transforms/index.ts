@@ -19,7 +19,7 @@ import { legacy, legacyOption } from './http/legacy.js';
 import { methodLists } from './http/method-lists.js';
 import { origin } from './http/origin.js';
 import { rebuiltRequest } from './http/rebuilt-request.js';
-import { serverFactory } from './http/server-factory.js';
+import { separateBuild, serverFactory } from './http/server-factory.js';
 import { sessionState } from './http/session-state.js';
 import { sharedServer } from './http/shared-server.js';
 import { sseHost } from './http/sse-host.js';
@@ -84,6 +84,7 @@ const SDK_PHASE = inStages<Settings>([
 const PROTOCOL_PHASE = inStages<Settings>([
   handshakeHandlers,
   auth,
+  separateBuild,
   serverFactory,
   sharedStdio,
   sharedServer,

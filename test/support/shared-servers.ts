@@ -387,6 +387,94 @@ if (transport instanceof StreamableHTTPServerTransport) {
   app.listen(Number(process.env.PORT), '127.0.0.1');
 }`,
 
+  'with state and effects in the function that returns it': {
+    server: `export async function createServer(greeting: string): Promise<McpServer> {
+  const say = (text: string) => ({ content: [{ type: 'text' as const, text }] });
+  const server = ${NEW};
+  let sold = greeting.length - 2;
+  fs.writeFileSync('opened', greeting, { flag: 'wx' });
+  ${tools('server', 1)}
+  return server;
+}`,
+    other: `import { createServer } from './server.js';\n\nexport const another = () => createServer('Ho');`,
+    index: `import { createServer } from './server.js';\n\nconst server = await createServer('Hi');\n${route('server')}`,
+  },
+
+  'with state in an argument': `const say = (text: string) => ({ content: [{ type: 'text' as const, text }] });
+
+function build(till: { sold: number }) {
+  const server = ${NEW};
+  ${tools('server', 1).replace('++sold', '++till.sold')}
+  return server;
+}
+
+${oneTransport('build({ sold: 0 })')}`,
+
+  'connected by a method of its class': `${STATE}
+
+class Shop {
+  private server = ${NEW};
+
+  constructor() {
+    ${tools('this.server', 2)}
+  }
+
+  async connect(transport: StreamableHTTPServerTransport | StdioServerTransport) {
+    await this.server.connect(transport);
+  }
+}
+
+const shop = new Shop();
+if (process.env.PORT) {
+  ${route('shop', 1)}
+} else {
+  await shop.connect(new StdioServerTransport());
+}`,
+
+  'built where it is connected, by code that can fail': `${STATE}
+
+function build() {
+  if (process.env.BROKEN) throw new Error('Broken');
+  const server = ${NEW};
+  ${tools('server', 1)}
+  return server;
+}
+
+${oneTransport('build()')}`,
+
+  'built by the first request': `${BUILD}
+
+let server: McpServer | undefined;
+
+${route('server').replace('  const transport', '  server ??= build();\n  const transport')}`,
+
+  'passed among options': `${BUILD}
+
+interface Options {
+  server: McpServer;
+  name: string;
+}
+
+function startHttp({ server, name }: Options) {
+  console.error(name);
+  ${route('server', 1)}
+}
+
+const server = build();
+startHttp({ server, name: 'shop' });`,
+
+  'set up by the entry, and imported by the routes': {
+    server: `export const server = ${NEW};`,
+    till: `${STATE}\n\nexport function addTill(server: McpServer) {\n  ${tools('server', 1)}\n}`,
+    http: `import { server } from './server.js';\n\nexport function startHttp() {\n  ${route('server', 1)}\n}`,
+    index: `import { server } from './server.js';
+import { startHttp } from './http.js';
+import { addTill } from './till.js';
+
+addTill(server);
+startHttp();`,
+  },
+
   'with state in the function that builds it': `const say = (text: string) => ({ content: [{ type: 'text' as const, text }] });
 
 function addTill(server: McpServer) {

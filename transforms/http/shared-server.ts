@@ -11,7 +11,7 @@ import { Obstacle, type Cause } from '../stdio/facts/obstacle.js';
 import { CAUSES } from '../stdio/messages.js';
 import { hopefulHostsOf } from './facts/barriers.js';
 import { hostsOf, type Host } from './facts/endpoints.js';
-import { reconnectionsOf } from './facts/freshness.js';
+import { isJustStored, reconnectionsOf } from './facts/freshness.js';
 import { sharingsOf, type Sharing } from './facts/shared-build.js';
 import { factoryEditsOf } from './server-factory-edits.js';
 
@@ -47,6 +47,8 @@ function explained({ cause, node }: Obstacle): string {
 const MESSAGES = defineMessages({
   reconnected: (receiver: ts.Node, obstacle: Obstacle) =>
     `${excerpt(receiver)} is one instance for all clients, and SDK v2 refuses to connect it twice. ${explained(obstacle)}`,
+  stored: (receiver: ts.Node) =>
+    `${excerpt(receiver)} outlives the request that builds it, and another request may replace it. So this endpoint stays on the old protocol. Connect a constant of the request, then run \`mcp-migrate\` again.`,
   'one-instance': (receiver: ts.Node, obstacle: Obstacle) =>
     `${excerpt(receiver)} is one instance for all clients, so this endpoint stays on the old protocol. ${explained(obstacle)}`,
 });
@@ -55,6 +57,8 @@ function report(host: Host, { connections, build }: Sharing): Observation[] {
   const { program } = host;
   const again = connections.find((connection) => reconnectionsOf(host).includes(connection));
   const { receiver } = again ?? connections[0]!;
+  if (!again && host.endpoints.some(({ setUp }) => isJustStored(program, connections[0]!, setUp)))
+    return [manual(receiver, MESSAGES.stored(receiver))];
   const isFound = build instanceof Obstacle;
   // A build with nothing to rewrite is new each time as far as it can be followed.
   const obstacle = isFound

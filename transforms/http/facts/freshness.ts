@@ -4,15 +4,27 @@ import { possibleMemoAt } from '../../../src/analysis/memoization.js';
 import { feedersOf } from '../../../src/analysis/sources.js';
 import { closure, memoize, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { isAccess, isInvocation, methodCall, ownerOf, unwrap } from '../../../src/engine/syntax/nodes.js';
+import {
+  descendants,
+  isAccess,
+  isAssignment,
+  isInvocation,
+  methodCall,
+  ownerOf,
+  squeezed,
+  unwrap,
+} from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
+import { startsLine } from '../../../src/engine/syntax/style.js';
 import { callersOf } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { Region } from '../../../src/mcp/region.js';
 import { isV1 } from '../../../src/mcp/sdk/routes.js';
-import { isStandIn, type Connection } from '../../../src/mcp/serving.js';
+import { isHttpTransport, isStandIn, type Connection } from '../../../src/mcp/serving.js';
+import { awaits } from '../../stdio/facts/movable.js';
 import { Obstacle } from '../../stdio/facts/obstacle.js';
-import { codeAfter } from '../../stdio/facts/start-up.js';
+import { Rerun } from '../../stdio/facts/rerun.js';
+import { codeAfter, siblingsOf, statementOf, statementsAround } from '../../stdio/facts/start-up.js';
 import { frontsOf, serversAt, type Endpoint, type Host } from './endpoints.js';
 import { repeatedBuildOf } from './repeatable-build.js';
 
@@ -55,21 +67,30 @@ export function isFresh(program: Program, expression: ts.Node, setUp: Region | u
   return isProven;
 }
 
-/** Whether an expression of start-up builds a server, and could as well be evaluated for each request. */
-const isRepeatableBuild = memoize((program: Program) =>
-  memoize(({ receiver, call, servers }: Connection): boolean => {
-    const code = {
-      steps: [],
-      values: [receiver],
-      holders: [],
-      sources: [],
-      skipped: [],
-      later: codeAfter(program, call),
-      connects: [call],
-    };
-    return !(repeatedBuildOf(program, code, servers) instanceof Obstacle);
+/** What an expression of start-up does to build a server, if it could as well be evaluated for each request. */
+const repeatableBuildOf = memoize((program: Program) =>
+  memoize(({ receiver, call, servers }: Connection): Rerun | undefined => {
+    if (!isInvocation(rootCallOf(receiver))) return undefined;
+    const later = codeAfter(program, call);
+    const code = { steps: [], values: [receiver], holders: [], sources: [], skipped: [], later, connects: [call] };
+    const run = repeatedBuildOf(program, code, servers);
+    return run instanceof Obstacle ? undefined : run;
   }),
 );
+
+/** The receivers of a transport that is made once, whose build may fail, and which no other call of start-up repeats. */
+export function uncheckedBuildsOf({ program, endpoints }: Host): ts.Node[] {
+  return unique(endpoints.flatMap(({ setUp, connections }) => (setUp ? [] : connections))).flatMap((connection) => {
+    const { receiver, transports } = connection;
+    const isRepeated = (statement: ts.Statement): boolean =>
+      descendants(statement, true).some(
+        (node) => node.end <= receiver.pos && squeezed(node) === squeezed(unwrap(receiver)),
+      );
+    const effect = transports.every(isHttpTransport) ? repeatableBuildOf(program)(connection)?.effect : undefined;
+    const isChecked = statementsAround(receiver).flatMap(siblingsOf).some(isRepeated);
+    return effect && effect !== 'timeless' && !isChecked && startsLine(statementOf(receiver)) ? receiver : [];
+  });
+}
 
 /** Whether a connection can give the same instance to two clients. */
 export function isShared({ program, endpoints }: Host, connection: Connection): boolean {
@@ -77,8 +98,7 @@ export function isShared({ program, endpoints }: Host, connection: Connection): 
   const isOwn = ({ setUp }: Endpoint): boolean =>
     setUp
       ? isFresh(program, unwrap(receiver), setUp)
-      : isStandIn(program, unwrap(receiver)) ||
-        (isInvocation(rootCallOf(receiver)) && isRepeatableBuild(program)(connection));
+      : isStandIn(program, unwrap(receiver)) || repeatableBuildOf(program)(connection) !== undefined;
   return !endpoints.filter(({ connections }) => connections.includes(connection)).every(isOwn);
 }
 
@@ -108,10 +128,29 @@ const isMadeOnce = ({ flow }: Program, { made, transport }: Endpoint): boolean =
     );
   }) !== undefined;
 
+/** Whether the request stores a new server, and connects that before another request can replace it. */
+export function isJustStored(program: Program, { receiver, call }: Connection, setUp: Region | undefined): boolean {
+  const statement = statementOf(call);
+  const earlier = siblingsOf(statement).filter(({ end }) => end <= statement.pos);
+  const stored = earlier
+    .flatMap((found) => (ts.isExpressionStatement(found) && isAssignment(found.expression) ? found.expression : []))
+    .findLast(
+      ({ left, operatorToken }) =>
+        operatorToken.getText() === '=' && `${squeezed(unwrap(receiver))}.`.startsWith(`${squeezed(left)}.`),
+    );
+  return (
+    stored !== undefined &&
+    !awaits(earlier.filter(({ pos }) => pos >= stored.end)) &&
+    isFresh(program, stored.right, setUp)
+  );
+}
+
 /** The connections that one instance gets again for each client. SDK v2 refuses the second, in either era. */
 export const reconnectionsOf = (host: Host): Connection[] =>
   unique(
     host.endpoints
       .filter((endpoint) => endpoint.setUp && !isV1(endpoint.transport.module) && !isMadeOnce(host.program, endpoint))
-      .flatMap(({ connections }) => connections),
+      .flatMap(({ connections, setUp }) =>
+        connections.filter((connection) => !isJustStored(host.program, connection, setUp)),
+      ),
   ).filter((connection) => isShared(host, connection));

@@ -83,21 +83,30 @@ function harmfulWriteOf(program: Program, run: Rerun): ts.Node | undefined {
   return found && siteOf(found);
 }
 
-/** Returns the code as it runs again, or what keeps it from that. */
-export function repeatedBuildOf(program: Program, code: BuildCode, servers: readonly Value[]): Rerun | Obstacle {
-  const { steps, values, holders, sources, skipped, later, connects } = code;
-  const hoisted = steps.flatMap((found) => found.hoisted);
-  const run = new Rerun(program, new Set([...hoisted, ...skipped]), holders);
-  const writes = new LaterWrites(program, run);
-  for (const value of values) writes.noteReads(run.run(value));
-  const conflict = steps.map((found) => runSteps(found, run, writes)).find(Boolean);
-
+/** The state that each build would make anew. */
+export function ownStateOf(
+  program: Program,
+  { steps, values, sources, skipped }: BuildCode,
+  servers: readonly Value[],
+): ts.Node[] {
   // Storing the one server is no sign that what it holds is kept for the process.
   const roots = [...values, ...steps.flatMap(({ groups }) => groups.flat())].flatMap((root) => {
     const source = sources.find((found) => contains(root, found));
     if (skipped.some((node) => source && contains(source, node))) return [];
     return source && isAssignment(source) ? source.right : root;
   });
+  return heldStateOf(program, servers, new Region(program, roots)).map(({ node }) => node);
+}
+
+/** Returns the code as it runs again, or what keeps it from that. */
+export function repeatedBuildOf(program: Program, code: BuildCode, servers: readonly Value[]): Rerun | Obstacle {
+  const { steps, values, holders, skipped, later, connects } = code;
+  const hoisted = steps.flatMap((found) => found.hoisted);
+  const run = new Rerun(program, new Set([...hoisted, ...skipped]), holders);
+  const writes = new LaterWrites(program, run);
+  for (const value of values) writes.noteReads(run.run(value));
+  const conflict = steps.map((found) => runSteps(found, run, writes)).find(Boolean);
+
   const background = unique([
     ...connects.flatMap((call) => backgroundCallbacksOf(program, call)),
     ...requestCodeOf(program),
@@ -105,14 +114,14 @@ export function repeatedBuildOf(program: Program, code: BuildCode, servers: read
   const isMade = servers.length > 0 && servers.every((server) => run.makes(server));
   return (
     obstacleAt('cached', run.memoHolding(servers)?.cache) ??
-    obstacleAt('untraced', isMade ? undefined : (roots[0] ?? connects[0])) ??
+    obstacleAt('untraced', isMade ? undefined : connects[0]) ??
     obstacleAt(
       'side-effect',
       run.firstWith('once') ??
         [...run.nodes].find((node) => !run.proven.has(node) && asksAnotherService(program, node)),
     ) ??
     obstacleAt('overwrites', harmfulWriteOf(program, run)) ??
-    obstacleAt('own-state', heldStateOf(program, servers, new Region(program, roots))[0]?.node) ??
+    obstacleAt('own-state', ownStateOf(program, code, servers)[0]) ??
     obstacleAt('close-hook', harmfulCloseHookOf(program, servers, memberUsesOf(program, servers), run)) ??
     obstacleAt('state-changes', conflict ?? writes.firstAtStartUp(later) ?? writes.firstInBackground(background)) ??
     run

@@ -28,9 +28,10 @@ import type { Steps } from '../../stdio/facts/steps.js';
 import { overrideIn } from '../../stdio/facts/trace.js';
 import type { Endpoint, Host } from './endpoints.js';
 import { reconnectionsOf, sharedConnectionsOf } from './freshness.js';
-import { repeatedBuildOf } from './repeatable-build.js';
+import { repeatedBuildOf, type BuildCode } from './repeatable-build.js';
 import { closingAt, isNeedless, removableAt } from './shared-closings.js';
 import { rewriteObstacleOf } from './shared-liftable.js';
+import { separationOf, type Separation } from './shared-once.js';
 import { readersOf, type Readers } from './shared-readers.js';
 import { Route, wholeOf, type Link, type Station } from './shared-route.js';
 import { buildCodeOf, hasSameSteps, stepsAt } from './shared-steps.js';
@@ -79,6 +80,8 @@ class Analysis {
   private readonly servedElsewhere: Set<ts.Node>;
   private readonly uses = new Map<Station, Uses>();
   private readonly transportClosings = new Map<Access, ts.Node>();
+  /** Set if the build cannot be repeated as it is. */
+  private unrepeatable: BuildCode | undefined;
 
   constructor(
     private readonly host: Host,
@@ -119,7 +122,10 @@ class Analysis {
     const uses = [...this.uses.values()];
     const code = buildCodeOf(program, uses, this.connects, (node) => isPerRequest(this.host, node));
     const run = repeatedBuildOf(program, code, servers);
-    if (run instanceof Obstacle) return run;
+    if (run instanceof Obstacle) {
+      this.unrepeatable = code;
+      return run;
+    }
 
     const widened = [
       ...uses.flatMap(({ station, steps }) => (station.kind === 'getter' ? [] : steps.groups)),
@@ -150,6 +156,15 @@ class Analysis {
         transportClosings: this.transportClosings,
         isPerRequest: (node) => isPerRequest(this.host, node),
       }
+    );
+  }
+
+  separation(): Separation | undefined {
+    const [origin, ...others] = this.route.stations.filter(({ incoming }) => incoming.length === 0);
+    const value = origin?.kind === 'holder' ? origin.holder.value : origin?.kind === 'built' ? origin.node : undefined;
+    return (
+      this.unrepeatable &&
+      separationOf(this.program, this.unrepeatable, others.length === 0 ? value : undefined, this.servers)
     );
   }
 
@@ -289,6 +304,8 @@ const isPerRequest = ({ endpoints }: Host, node: ts.Node): boolean =>
 export interface Sharing {
   connections: Connection[];
   build: SharedBuild | Obstacle;
+  /** What could take the obstacle out of the build. */
+  separation(): Separation | undefined;
 }
 
 export const sharingsOf = memoize((host: Host): Sharing[] => {
@@ -311,8 +328,8 @@ export const sharingsOf = memoize((host: Host): Sharing[] => {
       },
     ];
   }
-  return groups.map(({ connections }) => ({
-    connections,
-    build: new Analysis(host, connections, routeOf(connections)).find(),
-  }));
+  return groups.map(({ connections }) => {
+    const analysis = new Analysis(host, connections, routeOf(connections));
+    return { connections, build: analysis.find(), separation: () => analysis.separation() };
+  });
 });

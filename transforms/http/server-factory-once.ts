@@ -1,0 +1,87 @@
+// The edits that take state and side effects out of the functions that build the one server, so that they still happen once.
+import { isAsync } from '../../src/analysis/downlevel.js';
+import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { followsBlankLine, topOf } from '../../src/engine/syntax/gather.js';
+import { requestImport } from '../../src/engine/syntax/imports.js';
+import { contains, fileOf, hasModifier } from '../../src/engine/syntax/nodes.js';
+import {
+  editedText,
+  endWithComments,
+  insertAt,
+  matchAt,
+  replace,
+  replaceRange,
+  wrap,
+} from '../../src/engine/syntax/rewrite.js';
+import { bindingOf } from '../../src/engine/syntax/scopes.js';
+import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
+import type { Fix } from '../../src/engine/transform.js';
+import { Program } from '../../src/mcp/program.js';
+import { isPackageEntry } from '../stdio/facts/holder.js';
+import { siblingsOf, statementOf } from '../stdio/facts/start-up.js';
+import { called, liftConstruction, namerFor } from '../stdio/lift.js';
+import type { Builder } from './facts/shared-once.js';
+import { linesBefore } from './server-factory-supply.js';
+
+/** Moves a statement, with its comments, to just above its function. */
+export function hoist(statement: ts.VariableStatement): Edit[] {
+  const source = statement.getSourceFile();
+  const top = source.statements.find((found) => contains(found, statement))!;
+  const [start, end] = [topOf(statement), endWithComments(statement)];
+  const text = source.text.slice(start, end).replace(new RegExp(`^${indentOf(statement)}`, 'gm'), '');
+  const gap = matchAt(/[ \t]*\r?\n/, source.text, end) ?? '';
+  const blank =
+    siblingsOf(statement)[0] === statement || followsBlankLine(statement)
+      ? matchAt(/[ \t]*\r?\n/, source.text, end + gap.length)
+      : '';
+  return [linesBefore(top, `${text}\n`), replaceRange(statement, start, end + gap.length + (blank ?? '').length, '')];
+}
+
+/** The function as it was, for its other callers. */
+function wrapperOf(fn: ts.FunctionDeclaration, outer: string): Edit {
+  const { indent, semicolon } = styleAt(fn);
+  const given = fn.parameters.map(({ name, dotDotDotToken }) => (dotDotDotToken ? '...' : '') + name.getText());
+  const factory = called(outer, isAsync(fn), given.join(', '));
+  const head = fn.getSourceFile().text.slice(fn.getStart(), fn.body!.getStart() + 1);
+  const body = `\n${indent}return ${isAsync(fn) ? `(${factory})` : factory}()${semicolon}\n}`;
+  return insertAt(fn, endWithComments(fn), `\n\n${indentOf(fn)}${head}${body.replaceAll('\n', `\n${indentOf(fn)}`)}`);
+}
+
+/** The function does the rest of its work once, and returns a factory. */
+export function splitBuilder(program: Program, { fn, call, holder, steps }: Builder): Fix {
+  const nameFor = namerFor([fn, call]);
+  const outer = nameFor(`${fn.name!.text}Factory`);
+  const name = nameFor('createServer', 'buildServer', 'newServer');
+  const lift = { call: holder.use, isAssigned: false, keepsHolder: false, prebuilt: 0 as const, hoisted: [] };
+  const { first, isAsync: waits, fix } = liftConstruction(program, lift, holder, steps.groups.flat(), name);
+
+  const type = fn.type && (isAsync(fn) ? (fn.type as ts.TypeReferenceNode).typeArguments![0]! : fn.type);
+  const imported = bindingOf(call.expression)!.declarations.find(ts.isImportSpecifier);
+  const module = imported && (imported.parent.parent.parent.moduleSpecifier as ts.StringLiteral).text;
+  const mentions = [
+    ...bindingOf(fn.name!)!.references,
+    ...program.flow.callers.get(fn)!,
+    ...program.readsOf(fn.name!.text).map(({ node }) => node),
+  ];
+  const isPublic = hasModifier(fn, ts.SyntaxKind.ExportKeyword) && isPackageEntry(program, fileOf(fn));
+  const hasOtherUsers = isPublic || mentions.some((node) => !contains(call, node) && node !== imported);
+
+  const whole = ts.isAwaitExpression(call.parent) ? call.parent : call;
+  const statement = statementOf(call);
+  const made = editedText(whole, [replace(call.expression, outer)]);
+  return [
+    ...fix,
+    replace(fn.name!, outer),
+    replace(holder.use, name),
+    ...(type ? wrap(type, waits ? '() => Promise<' : '() => ', waits ? '>' : '') : []),
+    ...(hasOtherUsers ? [wrapperOf(fn, outer)] : []),
+    ...(module ? [requestImport(call, module, outer)] : []),
+    insertAt(
+      statement,
+      statement.getStart(),
+      `const ${name} = ${made}${styleAt(call).semicolon}\n${indentOf(statement)}`,
+    ),
+    replace(whole, first),
+  ];
+}
