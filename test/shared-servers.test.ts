@@ -5,7 +5,17 @@ import { fixture } from './support/fixtures.js';
 import { connectOver, withHost } from './support/http.js';
 import { built, installed, typeErrors } from './support/install.js';
 import { migrate, type Files } from './support/projects.js';
-import { LIFTED, NEW, STATE, oneTransport, projectOf, route, sharedWith, tools } from './support/shared-servers.js';
+import {
+  BUILD,
+  LIFTED,
+  NEW,
+  STATE,
+  oneTransport,
+  projectOf,
+  route,
+  sharedWith,
+  tools,
+} from './support/shared-servers.js';
 
 const migrations = new Map();
 const migrated = (title: string) =>
@@ -46,19 +56,27 @@ describe('a server that all clients share', () => {
     expect(errors.flatMap((found, index) => found.map((error) => `${titles[index]}: ${error}`))).toEqual([]);
   });
 
-  test('still fails at start-up if its build does', async () => {
-    const { after } = await migrated('built in an argument, by code that can fail');
-    const env = { ...process.env, BROKEN: 'yes', PORT: '0' };
-    const { status, stderr } = spawnSync(process.execPath, ['src/index.js'], {
-      cwd: built(after),
-      env,
-      timeout: 20_000,
-    });
-    expect({ status, stderr: String(stderr) }).toEqual({ status: 1, stderr: expect.stringContaining('Broken') });
-  });
+  test.each(Object.keys(LIFTED).filter((title) => title.endsWith('can fail')))(
+    '%s: still fails at start-up',
+    async (title) => {
+      const { after } = await migrated(title);
+      const env = { ...process.env, BROKEN: 'yes', PORT: '0' };
+      const { status, stderr } = spawnSync(process.execPath, ['src/index.js'], {
+        cwd: built(after),
+        env,
+        timeout: 20_000,
+      });
+      expect({ status, stderr: String(stderr) }).toEqual({ status: 1, stderr: expect.stringContaining('Broken') });
+    },
+  );
 
   test('is not closed at shutdown once it serves nobody', async () => {
     expect((await migrated('closed on a signal')).after['src/index.ts']).not.toContain('server.close');
+  });
+
+  test('has its one transport closed in its place, where that ends the streams', async () => {
+    const { after } = await migrated('closed by code that does not end the process');
+    expect(after['src/index.ts']).toMatch(/'SIGTERM', \(\) => void (?!server)\w+\.close\(\)/);
   });
 
   test('comes through unchanged behind the helper of release 0.1', async () => {
@@ -108,7 +126,30 @@ const REFUSED = [
   ['after every request', { inside: 'server.server.onclose = () => process.exit(0);' }],
 ];
 
+const STDIO_TOO = `${BUILD}
+async function serve(mcp: McpServer) {
+  if (!process.env.PORT) return mcp.connect(new StdioServerTransport());
+  ${route('mcp', 1)}
+}
+const server = build();
+await serve(server);`;
+
+const HELD = {
+  'stdio would no longer be closed': `${STDIO_TOO}\nprocess.on('SIGTERM', () => void server.close());`,
+  'the first request chooses the server': LIFTED['built by the first request'].replace('build();', 'build(req.ip);'),
+  'a singleton is given its settings once':
+    LIFTED['a singleton that returns early'].replace('= () =>', '= (name?: string) =>') + `\ngetServer('shop');`,
+  'it has a store of tasks': sharedWith({
+    top: `import { InMemoryTaskStore } from '@modelcontextprotocol/sdk/experimental/tasks';`,
+  }).replace('{ capabilities', '{ taskStore: new InMemoryTaskStore(), capabilities'),
+};
+
 describe('a shared server that cannot be built again', () => {
+  test.each(Object.keys(HELD))('holds its project on v1, because %s', async (title) => {
+    const { plan, changed } = await migrate(projectOf(HELD[title]));
+    expect(manualWorkIn(plan)).toMatchObject([{ reason: 'reconnected' }]);
+    expect(changed).toEqual({});
+  });
   test.each(REFUSED)('holds its project on v1, because something %s: %j', async (cause, parts) => {
     const { plan, changed } = await migrate(projectOf(sharedWith(parts)));
     expect(manualWorkIn(plan)).toMatchObject([{ reason: 'reconnected', message: expect.stringContaining(cause) }]);

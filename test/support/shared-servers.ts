@@ -124,6 +124,12 @@ server.tool('hours', async () => {
     index: `import { server } from './server.js';\n\n${route('server')}`,
   },
 
+  'closed by code that does not end the process': `${BUILD}
+
+const server = build();
+${oneTransport('server')}
+process.on('SIGTERM', () => void server.close());`,
+
   'exported by default': {
     server: `${STATE}\nconst shop = ${NEW};\n${tools('shop')}\n\nexport default shop;`,
     index: `import mcp from './server.js';\n\n${route('mcp')}`,
@@ -489,15 +495,14 @@ addTill(server);
 ${route('server')}`,
 };
 
-/** A server with more code in the function that builds it, at the top, and after the route. */
+/** A server with more code in the function that sets it up, at the top, and after the route. */
 export const sharedWith = ({ top = '', inside = '', after = '' }, serve = route) => `${STATE}
 ${top}
-function build() {
-  const server = ${NEW};
+function setUp(server: McpServer) {
   ${inside}
   ${tools('server', 1)}
-  return server;
 }
-const server = build();
+const server = ${NEW};
+setUp(server);
 ${serve('server')}
 ${after}`;

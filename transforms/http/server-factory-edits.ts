@@ -17,7 +17,7 @@ import type { SharedBuild, Uses } from './facts/shared-build.js';
 import { passesFactory } from './facts/shared-liftable.js';
 import { bare, type Link } from './facts/shared-route.js';
 import { liftHolder } from './server-factory-holder.js';
-import { forgetCache, retypeField, retypeParameter } from './server-factory-passing.js';
+import { fieldNameOf, forgetCache, retypeField, retypeOption, retypeParameter } from './server-factory-passing.js';
 import { assertionsIn, checksAt, linesBefore, type Context, type Supply } from './server-factory-supply.js';
 
 /** A new server is never missing. */
@@ -33,15 +33,20 @@ function buildAt(supply: Supply, reference: ts.Node): Edit {
 }
 
 function passAt(
-  { program }: Context,
+  context: Context,
   { isAsync }: Uses,
   supply: Supply | undefined,
   { reference, expression }: Link,
 ): Edit[] {
+  const key = ts.isShorthandPropertyAssignment(expression.parent) ? fieldNameOf(context) : undefined;
   const name =
-    bare(expression) === reference ? (supply ? supply.name?.(reference) : bareCalleeOf(program, reference)) : undefined;
-  if (name) return [replace(expression, name)];
-  const head = `${(supply && isAsync) || awaits([expression]) ? 'async ' : ''}() => `;
+    bare(expression) === reference
+      ? supply
+        ? supply.name?.(reference)
+        : bareCalleeOf(context.program, reference)
+      : undefined;
+  if (name) return [replace(expression, key && key !== name ? `${key}: ${name}` : name)];
+  const head = `${key ? `${key}: ` : ''}${(supply && isAsync) || awaits([expression]) ? 'async ' : ''}() => `;
   return [...wrap(expression, head, ''), ...(supply ? [buildAt(supply, reference)] : [])];
 }
 
@@ -77,6 +82,7 @@ function supplyOf(context: Context, uses: Uses): Supply | undefined {
   const { station } = uses;
   if (station.kind === 'holder') return liftHolder(context, uses, station.holder);
   if (station.kind === 'parameter') return retypeParameter(context, uses, station.handover);
+  if (station.kind === 'option') return retypeOption(context, uses, station.option);
   return station.kind === 'kept' ? retypeField(context, uses, station.holder) : undefined;
 }
 

@@ -5,16 +5,9 @@ import { ts } from '../../src/engine/syntax/compiler.js';
 import { gather } from '../../src/engine/syntax/gather.js';
 import { contains, fileOf, isWritten, rootOf, type Access } from '../../src/engine/syntax/nodes.js';
 import { removeAll, tidied } from '../../src/engine/syntax/removal.js';
-import {
-  editedText,
-  insertAt,
-  removeRange,
-  removeStatement,
-  replace,
-  replaceRange,
-} from '../../src/engine/syntax/rewrite.js';
+import { editedText, removeRange, removeStatement, replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf } from '../../src/engine/syntax/scopes.js';
-import { indentOf, startsLine, styleAt } from '../../src/engine/syntax/style.js';
+import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
 import { bareCalleeOf, keyPickedBy } from '../stdio/factory.js';
 import { typeOf, type Holder } from '../stdio/facts/holder.js';
@@ -33,7 +26,7 @@ import {
 } from '../stdio/lift.js';
 import type { Uses } from './facts/shared-build.js';
 import { groupsOf, isOneExpression, sdkClassOf } from './facts/shared-liftable.js';
-import { assertionsIn, checksAt, linesBefore, type Context, type Supply } from './server-factory-supply.js';
+import { assertionsIn, checksAt, linesBefore, prepend, type Context, type Supply } from './server-factory-supply.js';
 
 const placesOf = ({ station, elsewhere }: Uses): ts.Node[] => [
   ...station.outgoing.map(({ reference }) => reference),
@@ -134,16 +127,6 @@ class Locals {
       ? { name, text: `${name}: ${type}`, fix: [] }
       : serverParameter(near, name, ofSdk ?? '');
   }
-}
-
-function prepend(owner: ts.Node, list: ts.NodeArray<ts.Node>, text: string): Edit {
-  const [first] = list;
-  if (!first) return insertAt(owner, list.pos, text);
-  const start = first.getStart();
-  return {
-    ...insertAt(owner, start, startsLine(first) ? `${text},\n${indentOf(first)}` : `${text}, `),
-    wraps: list.end - start + 1,
-  };
 }
 
 /** The functions that read the holder take the server as their first parameter. */

@@ -1,5 +1,6 @@
 // The edits that take state and side effects out of the functions that build the one server, so that they still happen once.
 import { isAsync } from '../../src/analysis/downlevel.js';
+import { Value } from '../../src/analysis/flow/cells.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { followsBlankLine, topOf } from '../../src/engine/syntax/gather.js';
@@ -19,10 +20,13 @@ import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
 import { Program } from '../../src/mcp/program.js';
 import { isPackageEntry } from '../stdio/facts/holder.js';
+import { meansTheSameAt } from '../stdio/facts/movable.js';
 import { siblingsOf, statementOf } from '../stdio/facts/start-up.js';
-import { called, liftConstruction, namerFor } from '../stdio/lift.js';
+import { called, liftConstruction, namerFor, serverParameter, specifierOf } from '../stdio/lift.js';
+import { sdkClassOf } from './facts/shared-liftable.js';
 import type { Builder } from './facts/shared-once.js';
-import { linesBefore } from './server-factory-supply.js';
+import type { Importer } from './facts/shared-readers.js';
+import { linesBefore, prepend } from './server-factory-supply.js';
 
 /** Moves a statement, with its comments, to just above its function. */
 export function hoist(statement: ts.VariableStatement): Edit[] {
@@ -83,5 +87,25 @@ export function splitBuilder(program: Program, { fn, call, holder, steps }: Buil
       `const ${name} = ${made}${styleAt(call).semicolon}\n${indentOf(statement)}`,
     ),
     replace(whole, first),
+  ];
+}
+
+/** The function takes the server as a parameter, from the module that sets it up. */
+export function passServer(program: Program, { fn, name, calls, holder }: Importer, servers: readonly Value[]): Fix {
+  const parameter = serverParameter(fn, name, sdkClassOf(servers)!);
+  return [
+    prepend(fn, fn.parameters, parameter.text),
+    ...parameter.fix,
+    ...calls.flatMap((call) => {
+      const imported = holder.references.find(
+        (node) => ts.isIdentifier(node) && fileOf(node) === fileOf(call) && meansTheSameAt(node, call),
+      );
+      const request = requestImport(
+        call,
+        specifierOf(program, call, holder, holder.source.getSourceFile()),
+        holder.name,
+      );
+      return [prepend(call, call.arguments, imported?.getText() ?? request.local), ...(imported ? [] : [request])];
+    }),
   ];
 }

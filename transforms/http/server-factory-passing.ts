@@ -12,6 +12,7 @@ import {
   keyOf,
   parametersOf,
   unwrap,
+  valueOfMember,
   type Access,
 } from '../../src/engine/syntax/nodes.js';
 import { hoistBlock, removeAll, tidied } from '../../src/engine/syntax/removal.js';
@@ -26,9 +27,10 @@ import { freeMemberName } from '../stdio/lift-field.js';
 import { called, startUpCheck } from '../stdio/lift.js';
 import type { Uses } from './facts/shared-build.js';
 import type { LazyGetter } from './facts/shared-getter.js';
+import type { Option } from './facts/shared-option.js';
 import { assertionsIn, checksAt, linesBefore, type Context, type Supply } from './server-factory-supply.js';
 
-const fieldNameOf = memoize((context: Context): string =>
+export const fieldNameOf = memoize((context: Context): string =>
   freeMemberName(context.program, 'createServer', 'serverFactory'),
 );
 
@@ -127,6 +129,26 @@ export function retypeParameter(context: Context, uses: Uses, { parameter, calls
   };
 }
 
+export function retypeOption(context: Context, { isAsync }: Uses, { element, members, signature }: Option): Supply {
+  const key = fieldNameOf(context);
+  const name = parameterNamesOf(context)(element.getSourceFile());
+  const type = signature && factoryTypeOf(signature, isAsync);
+  const renamed = members.flatMap((member) => {
+    const given = valueOfMember(member) as ts.Expression;
+    if (context.program.inTest(member)) return replace(member, `${key}: ${giving(given)}`);
+    return ts.isPropertyAssignment(member) ? replace(member.name, key) : [];
+  });
+  return {
+    call: () => called(name, isAsync),
+    name: () => name,
+    fix: [
+      replace(element, name === key ? key : `${key}: ${name}`),
+      ...(type ? [replace(signature.name, key), replace(signature.type!, type)] : []),
+      ...renamed,
+    ],
+  };
+}
+
 export function retypeField(context: Context, { remaining, isAsync }: Uses, { declaration, source }: Holder): Supply {
   const name = `${keyOf((source as ts.BinaryExpression).left)?.startsWith('#') ? '#' : ''}${fieldNameOf(context)}`;
   const declared = declaration?.type;
@@ -151,20 +173,20 @@ export function forgetCache(context: Context, { guard, steps, source, result, re
   const withoutStore = removeAll(store ? [store] : []);
   const upToValue = (from: ts.Node, text: string): Edit =>
     replaceRange(from, from.getStart(), source.right.getStart(), text);
-  if (contains(result, source))
+  if (result && contains(result, source))
     return tidied(sources, [
       ...withoutStore,
       upToValue(result.expression!, ''),
       replaceRange(result, source.right.end, result.expression!.end, ''),
     ]);
 
-  const isLast = !guard || source.parent === steps.at(-1);
+  const isLast = result !== undefined && (!guard || source.parent === steps.at(-1));
   const name = ts.isIdentifier(source.left) ? source.left.text : context.nameIn([source], 'server', 'mcpServer');
   const renamed = references.filter(
     (node) =>
       !isWritten(node) &&
       node.getText() !== name &&
-      [...steps, ...(isLast ? [] : [result])].some((step) => contains(step, node)),
+      [...steps, ...(isLast || !result ? [] : [result])].some((step) => contains(step, node)),
   );
   const holdsSteps = guard !== undefined && contains(guard, source);
   const unguarded = !guard

@@ -4,7 +4,7 @@ import type { Edit } from '../../src/engine/edits.js';
 import { topOf } from '../../src/engine/syntax/gather.js';
 import { contains } from '../../src/engine/syntax/nodes.js';
 import { insertAt, wrap } from '../../src/engine/syntax/rewrite.js';
-import { indentOf } from '../../src/engine/syntax/style.js';
+import { indentOf, startsLine } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
 import { Program } from '../../src/mcp/program.js';
 import type { SharedBuild } from './facts/shared-build.js';
@@ -44,3 +44,14 @@ export const assertionsIn = ({ build }: Context, code: readonly ts.Node[]): Edit
   build.checkedSettings
     .filter((node) => code.some((part) => contains(part, node)))
     .flatMap((node) => wrap(node, '', '!'));
+
+/** Adds a first parameter or argument. */
+export function prepend(owner: ts.Node, list: ts.NodeArray<ts.Node>, text: string): Edit {
+  const [first] = list;
+  if (!first) return insertAt(owner, list.pos, text);
+  const start = first.getStart();
+  return {
+    ...insertAt(owner, start, startsLine(first) ? `${text},\n${indentOf(first)}` : `${text}, `),
+    wraps: list.end - start + 1,
+  };
+}

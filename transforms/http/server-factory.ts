@@ -15,7 +15,7 @@ import { hostsOf } from './facts/endpoints.js';
 import { reconnectionsOf, uncheckedBuildsOf } from './facts/freshness.js';
 import { sharingsOf, type SharedBuild, type Sharing } from './facts/shared-build.js';
 import { factoryEditsOf } from './server-factory-edits.js';
-import { hoist, splitBuilder } from './server-factory-once.js';
+import { hoist, passServer, splitBuilder } from './server-factory-once.js';
 import { linesBefore } from './server-factory-supply.js';
 
 const MESSAGES = defineMessages({
@@ -24,6 +24,7 @@ const MESSAGES = defineMessages({
   split: (name: string) =>
     `\`${name}\` does more than build the server. It now does the rest once, and returns a factory.`,
   hoisted: (state: ts.Node) => `${excerpt(state)} has moved out of the build, so that all clients go on sharing it.`,
+  passed: (name: string) => `The module that sets \`${name}\` up now passes it to this function, which imported it.`,
   checked: (build: ts.Node) =>
     `${excerpt(build)} is about to run for each request. Start-up still runs it once, and so fails if it does.`,
   exported: (name: string) =>
@@ -57,6 +58,13 @@ function separate(program: Program, sharing: Sharing): Observation[] {
   const { builder, hoisted = [] } = sharing.separation() ?? {};
   return [
     ...(builder ? [fixed(builder.fn, MESSAGES.split(builder.fn.name!.text), splitBuilder(program, builder))] : []),
+    ...sharing.importers.map((importer) =>
+      fixed(
+        importer.fn,
+        MESSAGES.passed(importer.name),
+        passServer(program, importer, sharing.connections[0]!.servers),
+      ),
+    ),
     ...hoisted.map((statement) => fixed(statement, MESSAGES.hoisted(statement.declarationList), hoist(statement))),
   ];
 }

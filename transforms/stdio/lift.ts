@@ -1,5 +1,5 @@
 // The edits that put the steps of a build into functions, and the code that calls those again.
-import { loadsOf } from '../../src/analysis/loads.js';
+import { loadsOf, type Load } from '../../src/analysis/loads.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { basename, dirname, relative } from '../../src/engine/paths.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -75,18 +75,28 @@ export function frameOf(
     : { head: `${prefix}${async}function ${name}${signature} {`, tail: '}' };
 }
 
+function importOf(program: Program, near: ts.Node, file: string): Load | undefined {
+  return loadsOf(near.getSourceFile()).find(
+    (load) => ts.isImportDeclaration(load.node) && program.graph.targetsOf(load).includes(file),
+  );
+}
+
+/** How the file of `near` names one of the build's modules. */
+export function specifierOf(program: Program, near: ts.Node, holder: Holder, { fileName }: ts.SourceFile): string {
+  const example =
+    importOf(program, near, fileOf(holder.source)) ??
+    loadsOf(near.getSourceFile()).find(({ module }) => module?.startsWith('.'));
+  const extension = /\.[cm]?[jt]s$/.exec(example?.module ?? '.js')?.[0] ?? '';
+  const path = relative(dirname(fileOf(near)), fileName).replace(/\.[cm]?[jt]sx?$/, extension);
+  return importOf(program, near, fileName)?.module ?? (path.startsWith('../') ? path : `./${path}`);
+}
+
 /** Imports a function of one of the build's modules where the server is served. */
 export function importAt(program: Program, call: ts.Node, holder: Holder, module: ts.SourceFile, name: string): Fix {
-  const loads = loadsOf(call.getSourceFile()).filter(({ node }) => ts.isImportDeclaration(node));
-  const loadOf = (file: string): (typeof loads)[number] | undefined =>
-    loads.find((load) => program.graph.targetsOf(load).includes(file));
-  const load = loadOf(module.fileName);
+  const load = importOf(program, call, module.fileName);
   if (load && !(load.node as ts.ImportDeclaration).importClause)
     return [insertAt(call, load.specifier.getStart(), `{ ${name} } from `)];
-  const example = loadOf(fileOf(holder.source)) ?? loads.find((other) => other.module?.startsWith('.'));
-  const extension = /\.[cm]?[jt]s$/.exec(example?.module ?? '.js')?.[0] ?? '';
-  const path = relative(dirname(fileOf(call)), module.fileName).replace(/\.[cm]?[jt]sx?$/, extension);
-  return [requestImport(call, load?.module ?? (path.startsWith('../') ? path : `./${path}`), name)];
+  return [requestImport(call, specifierOf(program, call, holder, module), name)];
 }
 
 function registerNameFor(file: string): string {

@@ -4,7 +4,6 @@ import { isConstant } from '../../../src/analysis/narrowing.js';
 import { memoize, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
-  accessOn,
   bodyOf,
   contains,
   fileOf,
@@ -30,9 +29,9 @@ import type { Endpoint, Host } from './endpoints.js';
 import { reconnectionsOf, sharedConnectionsOf } from './freshness.js';
 import { repeatedBuildOf, type BuildCode } from './repeatable-build.js';
 import { closingAt, isNeedless, removableAt } from './shared-closings.js';
-import { rewriteObstacleOf } from './shared-liftable.js';
+import { rewriteObstacleOf, sdkClassOf } from './shared-liftable.js';
 import { separationOf, type Separation } from './shared-once.js';
-import { readersOf, type Readers } from './shared-readers.js';
+import { importersOf, readersOf, type Importer, type Readers } from './shared-readers.js';
 import { Route, wholeOf, type Link, type Station } from './shared-route.js';
 import { buildCodeOf, hasSameSteps, stepsAt } from './shared-steps.js';
 import { comesFrom, isApartFrom, membersUsedBy } from './shared-uses.js';
@@ -137,7 +136,7 @@ class Analysis {
       !run.nodes.has(use) &&
       !isUnused(program, ownerOf(use)) &&
       (comesFrom(program, use, held) || ts.findAncestor(use, (outer) => run.nodes.has(outer)) !== undefined) &&
-      !isApartFrom(program, use, this.connects);
+      (route.stations.some((station) => this.passesToOthers(station)) || !isApartFrom(program, use, this.connects));
     return (
       obstacleAt('late-set-up', members.find(isLate)?.parent) ??
       obstacleAt(
@@ -168,6 +167,18 @@ class Analysis {
     );
   }
 
+  importers(): Importer[] {
+    return this.route.stations.flatMap((station) =>
+      station.kind === 'holder' && !station.holder.owner && sdkClassOf(this.servers)
+        ? importersOf(
+            this.program,
+            station.holder,
+            station.outgoing.map(({ reference }) => reference),
+          )
+        : [],
+    );
+  }
+
   private usesOf(station: Station): Uses | Obstacle {
     const { program, servers } = this;
     const { outgoing, incoming } = station;
@@ -181,12 +192,10 @@ class Analysis {
       ts.Node[],
     ];
 
-    const onlyCloses = (node: ts.Node): boolean =>
-      membersUsedBy(program, node, servers)?.every((use) => keyOf(use) === 'close') === true &&
-      !isWritten(node) &&
-      !accessOn(node) &&
-      isArgument(node) &&
-      membersUsedBy(program, node, servers)!.length > 0;
+    const onlyCloses = (node: ts.Node): boolean => {
+      const used = isArgument(node) ? (membersUsedBy(program, node, servers) ?? []) : [];
+      return used.length > 0 && used.every((use) => keyOf(use) === 'close');
+    };
     const building = running.filter((node) => !this.servedElsewhere.has(node) && !onlyCloses(node));
     const steps = stepsAt(program, station, building, (node) => isPerRequest(this.host, node));
     if (steps instanceof Obstacle) return steps;
@@ -206,10 +215,7 @@ class Analysis {
     const obstacle = others.map((node) => this.obstacleOfUse(station, node)).find(Boolean);
     if (obstacle) return obstacle;
 
-    const isServedElsewhere =
-      others.some((node) => this.servedElsewhere.has(node)) ||
-      outgoing.length === 0 ||
-      this.connections.some(({ transports }) => transports.some(isStdioTransport));
+    const isServedElsewhere = others.some((node) => this.servedElsewhere.has(node)) || outgoing.length === 0;
     const removed = others.flatMap((node) => {
       const closing = isServedElsewhere || station.kind === 'local' ? undefined : closingAt(program, node);
       return (
@@ -257,16 +263,17 @@ class Analysis {
 
   private obstacleOfUse(station: Station, reference: ts.Node): Obstacle | undefined {
     const { program, connects } = this;
-    const isForOtherTransport = station.outgoing.length === 0 || isApartFrom(program, reference, connects);
-    if (isForOtherTransport) return undefined;
+    const leavesOthers = this.passesToOthers(station);
+    const isForOtherTransport = (node: ts.Node): boolean => !leavesOthers && isApartFrom(program, node, connects);
+    if (station.outgoing.length === 0 || isForOtherTransport(reference)) return undefined;
     const members = membersUsedBy(program, reference, this.servers);
     if (!members) return new Obstacle('copied', wholeOf(program, reference).parent);
     return members
-      .filter((use) => !isApartFrom(program, use, connects))
+      .filter((use) => !isForOtherTransport(use))
       .map((use) => {
         const key = keyOf(use) ?? '';
         if (key === 'close')
-          return !invocationOf(use) || this.mayClose(use, reference)
+          return !invocationOf(use) || this.mayClose(use, reference, leavesOthers)
             ? undefined
             : new Obstacle('closed-elsewhere', use.parent);
         if (key === 'connect' || (isUnused(program, ownerOf(use)) && !isPackageEntry(program, fileOf(use))))
@@ -276,9 +283,15 @@ class Analysis {
       .find(Boolean);
   }
 
-  private mayClose(closing: Access, reference: ts.Node): boolean {
+  /** Whether stdio, or another transport, gets its server the same way as HTTP, and so no longer the one that is here. */
+  private passesToOthers({ outgoing, kind }: Station): boolean {
+    const isMixed = this.connections.some(({ transports }) => transports.some(isStdioTransport));
+    return kind !== 'local' && (isMixed || outgoing.some(({ reference }) => this.servedElsewhere.has(reference)));
+  }
+
+  private mayClose(closing: Access, reference: ts.Node, endsOthers: boolean): boolean {
     const { program, endpoints, connections } = this;
-    if (isNeedless(program, closing, endpoints)) return true;
+    if (isNeedless(program, closing, endpoints, endsOthers)) return true;
     const [{ transport, transports }, ...others] = connections as [Connection, ...Connection[]];
     const isTheOne =
       others.length === 0 &&
@@ -306,6 +319,8 @@ export interface Sharing {
   build: SharedBuild | Obstacle;
   /** What could take the obstacle out of the build. */
   separation(): Separation | undefined;
+  /** The functions that would get the whole build, if their callers passed them the server. */
+  importers: Importer[];
 }
 
 export const sharingsOf = memoize((host: Host): Sharing[] => {
@@ -330,6 +345,8 @@ export const sharingsOf = memoize((host: Host): Sharing[] => {
   }
   return groups.map(({ connections }) => {
     const analysis = new Analysis(host, connections, routeOf(connections));
-    return { connections, build: analysis.find(), separation: () => analysis.separation() };
+    const build = analysis.find();
+    const importers = build instanceof Obstacle && build.cause === 'late-set-up' ? analysis.importers() : [];
+    return { connections, build, separation: () => analysis.separation(), importers };
   });
 });

@@ -10,6 +10,7 @@ import {
   isAccess,
   isAssignment,
   isInvocation,
+  isWritten,
   keyOf,
   methodCall,
   ownerOf,
@@ -44,25 +45,42 @@ const closesListener = (program: Program, node: ts.Node): boolean =>
       ({ kind, role, module = '' }) => kind !== 'function' && !role && /http|express|fastify|koa|hono|^$/.test(module),
     );
 
-/** Whether the clients' streams end without this closing: they are short, the code closes them itself, or the process ends. */
-export function isNeedless(program: Program, closing: Access, endpoints: readonly Endpoint[]): boolean {
+/** For each signal handler or other start that leads to a closing, all that it runs. */
+function shutdownsOf(program: Program, closing: Access): { start: ts.Node; nodes: ts.Node[] }[] {
+  return unique([...callsLeadingTo(program, [closing])].map(ownerOf))
+    .filter((outer) => callersOf(program, outer).length === 0)
+    .map((start) => ({ start, nodes: [...reachOfHooks(program, [start])].flatMap(eagerNodesOf) }));
+}
+
+/**
+ * Whether the clients' streams end without this closing: they are short, the code closes them itself, or the process
+ * ends. Only the last will do if the closing also ended a connection that is not over HTTP.
+ */
+export function isNeedless(
+  program: Program,
+  closing: Access,
+  endpoints: readonly Endpoint[],
+  endsOthers: boolean,
+): boolean {
   const fn = ownerOf(closing);
   if (isUnused(program, fn) && !isPackageEntry(program, fileOf(fn))) return true;
-  const starts = unique([...callsLeadingTo(program, [closing])].map(ownerOf)).filter(
-    (outer) => callersOf(program, outer).length === 0,
-  );
-  return starts.every((start) => {
-    const nodes = [...reachOfHooks(program, [start])].flatMap(eagerNodesOf);
-    const exits = nodes.some((node) => isAccess(node) && /^process\.(exit|kill)$/.test(node.getText()));
+  const runsHook = ({ setUp, transport }: Endpoint): boolean =>
+    !setUp &&
+    program.readsOf('onclose').some(({ node, receiver }) => isWritten(node) && receiver.values.has(transport));
+  return shutdownsOf(program, closing).every(({ start, nodes }) => {
+    const exits =
+      !ts.isSourceFile(start) && nodes.some((node) => isAccess(node) && /^process\.(exit|kill)$/.test(node.getText()));
+    const endsProcess = exits && !nodes.some((node) => closesListener(program, node));
     const closes = ({ transport }: Endpoint): boolean =>
       nodes.some(
         (node) =>
           methodCall(node)?.name === 'close' && program.flow.lineageOf(methodCall(node)!.receiver).includes(transport),
       );
-    return (
-      (exits && !ts.isSourceFile(start) && !nodes.some((node) => closesListener(program, node))) ||
-      endpoints.every((endpoint) => (endpoint.setUp !== undefined && !endpoint.hasSessions) || closes(endpoint))
-    );
+    const ends = (endpoint: Endpoint): boolean =>
+      (endsProcess && !runsHook(endpoint)) ||
+      (endpoint.setUp !== undefined && !endpoint.hasSessions) ||
+      closes(endpoint);
+    return (exits || !endsOthers) && endpoints.every(ends);
   });
 }
 

@@ -1,5 +1,5 @@
 // Functions that only hand out a server: a plain getter, and a singleton's, which builds it on the first call.
-import { memosOf } from '../../../src/analysis/memoization.js';
+import { memosOf, possibleMemoAt } from '../../../src/analysis/memoization.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
@@ -10,14 +10,18 @@ import {
   isWritten,
   keyOf,
   outermost,
+  ownerOf,
+  parametersOf,
   squeezed,
   unwrap,
 } from '../../../src/engine/syntax/nodes.js';
-import { bindingOf } from '../../../src/engine/syntax/scopes.js';
+import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, gettersOf } from '../../../src/mcp/call-graph.js';
+import { bindingsDeclaredBy } from '../../../src/mcp/lifting.js';
 import { Program } from '../../../src/mcp/program.js';
 import { serversIn } from '../../../src/mcp/serving.js';
 import { referencesToMember, variableOf } from '../../stdio/facts/holder.js';
+import { isInBlock } from '../../stdio/facts/start-up.js';
 import { isPublicVariable, referencesToVariable } from './shared-variable.js';
 
 export interface LazyGetter {
@@ -26,7 +30,8 @@ export interface LazyGetter {
   steps: ts.Statement[];
   /** The assignment that fills the cache. */
   source: ts.BinaryExpression;
-  result: ts.ReturnStatement;
+  /** Undefined where the code that fills the cache goes on to use it. */
+  result: ts.ReturnStatement | undefined;
   /** The places that name the cache. */
   references: ts.Node[];
   /** The variable's statement, or the field. A class of JavaScript need not declare its fields. */
@@ -83,7 +88,13 @@ export function lazyGetterOf(program: Program, fn: ts.Node): LazyGetter | undefi
   const body = bodyOf(fn)!;
   const memo = memosOf(program)(fn).find(({ cache, once }) => once.length > 0 && serversIn(program, cache).length > 0);
   const cache = memo && cacheOf(program, memo.cache);
-  if (!cache || !ts.isBlock(body) || !cache.references.every((node) => contains(body, node))) return undefined;
+  if (
+    !cache ||
+    parametersOf(fn).length > 0 ||
+    !ts.isBlock(body) ||
+    !cache.references.every((node) => contains(body, node))
+  )
+    return undefined;
 
   const [first, ...rest] = body.statements;
   const result = body.statements.at(-1)!;
@@ -107,5 +118,39 @@ export function lazyGetterOf(program: Program, fn: ts.Node): LazyGetter | undefi
   const leaves = steps.some((step) => descendants(step, true).some(ts.isReturnStatement));
   return returnsSame && isPlain && isStep && !leaves
     ? { guard, steps: guard ? steps : [], source, result, ...cache }
+    : undefined;
+}
+
+/** A variable that only one function names, and that it fills first if it is empty. */
+export function lazyVariableAt(program: Program, use: ts.Node): LazyGetter | undefined {
+  const binding = bindingOf(use);
+  const cache = binding && cacheOf(program, use);
+  const [source, ...others] = cache?.references.filter(isWritten).map((node) => outermost(node).parent) ?? [];
+  if (!cache || !source || others.length > 0 || !isAssignment(source) || !ts.isExpressionStatement(source.parent))
+    return undefined;
+
+  const branch = ts.isBlock(source.parent.parent) ? source.parent.parent : source.parent;
+  const guard =
+    ts.isIfStatement(branch.parent) && bindingOf(possibleMemoAt(branch.parent)?.cache ?? branch) === binding
+      ? branch.parent
+      : undefined;
+  const filling = guard ?? source.parent;
+  const steps = guard ? [...statementsOf(branch)] : [];
+  const isFilled = guard !== undefined || /^(\?\?|\|\|)=$/.test(source.operatorToken.getText());
+  const isOwn =
+    isInBlock(filling) &&
+    !contains(ownerOf(filling), cache.store!) &&
+    cache.references.every((node) => contains(filling.parent, node) && node.pos >= filling.pos);
+  // The statements of the branch join those around it.
+  const declares = steps.some((step) => bindingsDeclaredBy(step).length > 0);
+  const readsRequest = descendants(filling).some(
+    (node) =>
+      isUseOfBinding(node) &&
+      bindingOf(node)!.declarations.some(
+        (declared) => contains(ownerOf(filling), declared) && !contains(filling, declared),
+      ),
+  );
+  return isFilled && isOwn && !declares && !readsRequest
+    ? { guard, steps, source, result: undefined, ...cache }
     : undefined;
 }

@@ -1,5 +1,6 @@
 // Whether a station of the one server can hand out a factory, or new servers, in its place.
 import { Value } from '../../../src/analysis/flow/cells.js';
+import { narrowedIn } from '../../../src/analysis/narrowing.js';
 import { unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -32,7 +33,8 @@ const canAwait = (node: ts.Node): boolean => {
     : hasModifier(owner, ts.SyntaxKind.AsyncKeyword);
 };
 
-export const passesFactory = ({ to }: Link): boolean => to?.kind === 'parameter' || to?.kind === 'kept';
+export const passesFactory = ({ to }: Link): boolean =>
+  to !== undefined && ['parameter', 'option', 'kept'].includes(to.kind);
 
 /** The SDK's name for the class of these servers, unless the project has its own. */
 export function sdkClassOf(servers: readonly Value[]): string | undefined {
@@ -61,6 +63,7 @@ export function isOneExpression({ station, steps, elsewhere }: Uses, { value, so
     ts.isCallExpression(bare(value)) &&
     !/\n|.{60}/.test(value.getText()) &&
     !descendants(value).some(ts.isFunctionLike) &&
+    narrowedIn([value], false).length === 0 &&
     station.incoming.every(({ from }) => from.kind === 'getter') &&
     [...station.outgoing.map(({ reference }) => reference), ...elsewhere].every((place) => meansTheSameAt(value, place))
   );
@@ -74,7 +77,7 @@ function obstacleOfHolder(uses: Uses, holder: Holder, servers: readonly Value[])
 
   const places = [...station.outgoing.map(({ reference }) => reference), ...elsewhere];
   const all = steps.groups.flat();
-  const { later } = groupsOf(steps, holder);
+  const { own, later } = groupsOf(steps, holder);
   const isStep =
     ts.isPropertyDeclaration(source) || all[0] === (source === declaration ? source.parent.parent : source.parent);
   const isOutOfReach = (place: ts.Node): boolean =>
@@ -88,6 +91,7 @@ function obstacleOfHolder(uses: Uses, holder: Holder, servers: readonly Value[])
     (fileOf(node) === fileOf(source) && typeOf(holder) !== undefined) ||
     (node !== source && sdkClassOf(servers) !== undefined);
   return (
+    obstacleAt('side-effect', own.length === 0 ? steps.hoisted[0] : undefined) ??
     places.map((place) => liftObstacleOf(steps, holder, place, false, [], leaked)).find(Boolean) ??
     obstacleAt(
       'immovable',
@@ -158,6 +162,8 @@ export function rewriteObstacleOf(program: Program, uses: Uses, servers: readonl
       return obstacleOfHolder(uses, station.holder, servers);
     case 'parameter':
       return obstacleOfParameter(uses, station.handover);
+    case 'option':
+      return obstacleAt('copied', remaining[0]?.parent);
     case 'kept':
       return obstacleAt(
         'copied',

@@ -1,9 +1,10 @@
 // The functions that read the server's variable or field for the build, or for its handlers. They can take it as a parameter.
-import { closure } from '../../../src/engine/collections.js';
+import { closure, groupBy } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   contains,
   descendants,
+  fileOf,
   hasModifier,
   inTypeScript,
   ownerOf,
@@ -14,6 +15,7 @@ import { callersOf } from '../../../src/mcp/call-graph.js';
 import { Program } from '../../../src/mcp/program.js';
 import { canChangeParameters } from '../../stdio/facts/handover.js';
 import type { Holder } from '../../stdio/facts/holder.js';
+import { statementOf } from '../../stdio/facts/start-up.js';
 import type { Steps } from '../../stdio/facts/steps.js';
 
 export interface Readers {
@@ -90,4 +92,26 @@ export function readersOf(
     functions: new Map([...needing].map((fn) => [fn, callersOf(program, fn) as Invocation[]])),
     references: inside,
   };
+}
+
+/** A function that imports the server to connect it, while the module that calls it sets that server up. */
+export interface Importer {
+  fn: ts.SignatureDeclaration;
+  /** The server's name there. */
+  name: string;
+  calls: ts.CallExpression[];
+  holder: Holder;
+}
+
+/** `uses` are the references that lead to a connection. */
+export function importersOf(program: Program, holder: Holder, uses: readonly ts.Node[]): Importer[] {
+  const isExported = hasModifier(statementOf(holder.source), ts.SyntaxKind.ExportKeyword);
+  return [...groupBy(uses, (use) => functionAround(holder, use))].flatMap(([fn, [use]]) => {
+    if (!fn || !isExported || !ts.isIdentifier(use!) || fileOf(fn) === fileOf(holder.source)) return [];
+    const calls = callersOf(program, fn).filter(ts.isCallExpression);
+    const isCalledByOthers = calls.every((call) => ![fn, holder.source].map(fileOf).includes(fileOf(call)));
+    return isCalledByOthers && canTakeServer(program, fn, { ...holder, name: use.text })
+      ? { fn: fn as ts.SignatureDeclaration, name: use.text, calls, holder }
+      : [];
+  });
 }

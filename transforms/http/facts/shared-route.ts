@@ -10,6 +10,7 @@ import {
   outermost,
   parametersOf,
   unwrap,
+  valueOfMember,
   type Access,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
@@ -19,16 +20,26 @@ import { serversIn } from '../../../src/mcp/serving.js';
 import { handoverAt, parameterOf, type Handover } from '../../stdio/facts/handover.js';
 import { fieldOf, referencesToMember, type Holder } from '../../stdio/facts/holder.js';
 import { isBuiltBy } from '../../stdio/facts/trace.js';
-import { callsOfGetter, getterAt, lazyGetterOf, soleResultOf, type LazyGetter } from './shared-getter.js';
+import {
+  callsOfGetter,
+  getterAt,
+  lazyGetterOf,
+  lazyVariableAt,
+  soleResultOf,
+  type LazyGetter,
+} from './shared-getter.js';
+import { optionAt, type Option } from './shared-option.js';
 import { sharedVariableAt } from './shared-variable.js';
 
 export type Place =
   /** A variable or a field. */
   | { kind: 'holder'; holder: Holder }
   | { kind: 'parameter'; handover: Handover }
+  | { kind: 'option'; option: Option }
   /** A field that only keeps a parameter. */
   | { kind: 'kept'; holder: Holder }
-  | { kind: 'getter'; fn: ts.Node; lazy: LazyGetter | undefined }
+  /** Also a variable that the first request fills. */
+  | { kind: 'getter'; lazy: LazyGetter | undefined }
   /** A variable of one request. */
   | { kind: 'local' }
   /** An expression that builds the server where it stands. */
@@ -148,13 +159,24 @@ export class Route {
     const parameter = parameterOf(node);
     if (parameter) return this.parameter(parameter);
 
+    const option = optionAt(program, node);
+    if (option) {
+      const sources = option.members.filter((member) => !program.inTest(member)).map(valueOfMember);
+      return { kind: 'option', option, node: option.element, references: bindingOf(node)!.references, sources };
+    }
+    const filled = this.isPerRequest(node) ? lazyVariableAt(program, node) : undefined;
+    if (filled) {
+      const references = filled.references.filter(({ pos }) => pos >= (filled.guard ?? filled.source).end);
+      return { kind: 'getter', lazy: filled, node: filled.source, references, sources: [] };
+    }
+
     const fn = getterAt(program, node);
     const lazy = fn && lazyGetterOf(program, fn);
     if (!lazy && this.builds(node)) return { kind: 'built', node, references: [node], sources: [] };
     if (fn) {
       const result = soleResultOf(fn);
       const references = callsOfGetter(program, fn);
-      return (lazy ?? result) && { kind: 'getter', fn, lazy, node: fn, references, sources: lazy ? [] : [result!] };
+      return (lazy ?? result) && { kind: 'getter', lazy, node: fn, references, sources: lazy ? [] : [result!] };
     }
 
     const holder = sharedVariableAt(program, node);
