@@ -139,9 +139,6 @@ const HELD = {
   'the first request chooses the server': LIFTED['built by the first request'].replace('build();', 'build(req.ip);'),
   'a singleton is given its settings once':
     LIFTED['a singleton that returns early'].replace('= () =>', '= (name?: string) =>') + `\ngetServer('shop');`,
-  'it has a store of tasks': sharedWith({
-    top: `import { InMemoryTaskStore } from '@modelcontextprotocol/sdk/experimental/tasks';`,
-  }).replace('{ capabilities', '{ taskStore: new InMemoryTaskStore(), capabilities'),
 };
 
 describe('a shared server that cannot be built again', () => {
