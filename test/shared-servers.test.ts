@@ -27,7 +27,7 @@ const textOf = async (client, name: string, given = {}) =>
   (await client.callTool({ name, arguments: given })).content[0].text;
 
 /** Runs `use` with overlapping clients. Each echoes a text of its own, then sells. */
-const withClients = (files: Files, eras: ('old' | 'new')[], use = async (_client) => ({})) =>
+const withClients = (files: Files, eras: ('old' | 'new')[], use = async (client) => client.getServerVersion()) =>
   withHost(built(files), async (origin) => {
     const clients = await Promise.all(eras.map(async (era) => (await connectOver(era, origin, {})).client));
     const echoes = await Promise.all(clients.map((client, index) => textOf(client, 'echo', { text: `#${index}` })));
