@@ -29,6 +29,10 @@ const USES = {
   method: 'return text(await new Till(mcp.server).sure(item));',
   member: 'return text(await desk.sure(item));',
   nested: 'const inner = async () => !(await ask(mcp, item));\nreturn text(await inner());',
+  typed:
+    'const form: ElicitRequestFormParams = { message: item, requestedSchema };\nreturn text((await mcp.server.elicitInput(form)).action);',
+  widelyTyped: "return text((await pose(mcp, { mode: 'form', message: item, requestedSchema })).action);",
+  tight: 'return(await ask(mcp, item))?text(1):text(0);',
   nothing: 'await insist(mcp, item);\nreturn text(1);',
   afterRead: "const title = fs.readFileSync('title', 'utf8');\nreturn text(`${title} ${await ask(mcp, title)}`);",
 };
@@ -37,7 +41,7 @@ const SHOP = `import fs from 'node:fs';
 import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import type { RequestHandlerExtra } from '@modelcontextprotocol/sdk/shared/protocol.js';
-import { ElicitResultSchema, type CallToolResult, type ServerNotification, type ServerRequest } from '@modelcontextprotocol/sdk/types.js';
+import { ElicitResultSchema, type CallToolResult, type ElicitRequest, type ElicitRequestFormParams, type ServerNotification, type ServerRequest } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
 
 const requestedSchema = { type: 'object' as const, properties: { n: { type: 'number' as const } } };
@@ -54,6 +58,7 @@ async function ask(
   return answer.action === 'accept';
 }
 
+const pose = (mcp: McpServer, params: ElicitRequest['params']) => mcp.server.elicitInput(params);
 const relay = async (mcp: McpServer, item: string): Promise<CallToolResult> => text(await ask(mcp, item));
 const twice = (item: string, mcp: McpServer, suffix?: string) => ask(mcp, item + (suffix ?? '?'));
 
@@ -140,6 +145,14 @@ test('clients of both eras see what an old one saw', async () => {
   expect(before.outcomes.filter(({ asked }) => asked.length === 1)).toHaveLength(calls.length);
   expect(old).toEqual(before);
   expect(current).toEqual(before);
+});
+
+test('a line that opens with a bracket stays a statement of its own where there are no semicolons', async () => {
+  const shop = SHOP.replace(/;$/gm, '').replace('return text(sure)', ';[await ask(mcp, item)].includes(sure)\n$&');
+  const migrated = (
+    await migrate({ ...files, 'src/shop.ts': shop.replace('const sure = await ask(mcp, item)', 'const sure = true') })
+  ).after;
+  expect(migrated['src/shop.ts']).toMatch(/return outcome\s+;\[outcome\]\.includes/);
 });
 
 async function onWire(use) {

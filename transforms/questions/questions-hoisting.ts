@@ -56,6 +56,14 @@ export function looseComments(wait: Wait, kept: readonly (ts.Node | undefined)[]
     .join('');
 }
 
+/** A name needs none, unless they are all that sets it apart from a keyword, as in `return(await x)`. */
+function withParentheses(value: ts.Node): ts.Node {
+  const { parent } = value;
+  return ts.isParenthesizedExpression(parent) && !/\w/.test(value.getSourceFile().text[parent.getStart() - 1]!)
+    ? parent
+    : value;
+}
+
 /** Runs `statements` first, and has the waiting code read `name`. */
 export function hoist(wait: Wait, statements: readonly string[], name: string): Edit[] {
   const { value, statement, guard } = wait;
@@ -64,8 +72,11 @@ export function hoist(wait: Wait, statements: readonly string[], name: string): 
   const added = statements.map((line) => line + semicolon).join(`\n${inner}`);
   const replacesStatement =
     statement === value.parent ? ts.isExpressionStatement(statement) : constantHolding(wait) === name;
-  const replaced = replacesStatement ? statement : ts.isParenthesizedExpression(value.parent) ? value.parent : value;
-  const opening = ts.isStatement(statement) ? '' : 'return ';
+  const replaced = replacesStatement ? statement : withParentheses(value);
+  // With no semicolons, a line that opens with a bracket would continue the one before it.
+  const continues = !semicolon && replaced.getStart() > statement.getStart() && /^[([`]/.test(statement.getText());
+  const isBody = !ts.isStatement(statement);
+  const opening = isBody ? 'return ' : continues ? ';' : '';
   const edits = guard
     ? [
         replaceRange(
@@ -91,8 +102,8 @@ export function hoist(wait: Wait, statements: readonly string[], name: string): 
     : insertAt(statement, statement.getStart(), `{\n${inner}`);
   const close = insertAt(
     statement,
-    opening ? statement.end : endWithComments(statement),
-    `${opening && semicolon}\n${outer}}`,
+    isBody ? statement.end : endWithComments(statement),
+    `${isBody ? semicolon : ''}\n${outer}}`,
   );
   return [...(guard ? [] : [open]), ...edits, ...deeper, close];
 }

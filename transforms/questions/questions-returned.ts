@@ -12,12 +12,15 @@ import {
   keyOf,
   methodCall,
   ownerOf,
+  returnedBy,
+  unwrap,
   valueUnder,
 } from '../../src/engine/syntax/nodes.js';
 import { editedText, endWithComments, insertAt, replaceRange, wrap } from '../../src/engine/syntax/rewrite.js';
-import { firstFreeName, isGlobal, isUseOfBinding } from '../../src/engine/syntax/scopes.js';
+import { bindingOf, firstFreeName, isGlobal, isUseOfBinding } from '../../src/engine/syntax/scopes.js';
 import { indentOf, quoted, styleAt } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
+import { calleesOf } from '../../src/mcp/call-graph.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import type { Program } from '../../src/mcp/program.js';
 import { returnedQuestionsOf } from '../../src/mcp/question-sites.js';
@@ -43,6 +46,20 @@ const isFixedText = ({ given }: ReturnedQuestion): boolean =>
   !descendants(given!.params, true).some(
     (node) => isUseOfBinding(node) || isGlobal(node) || node.kind === ts.SyntaxKind.ThisKeyword,
   );
+
+/** `inputRequired.elicit` does not take the type that also allows a URL. */
+function isTypedAsForm(program: Program, params: ts.Node): boolean {
+  const [declaration] = bindingOf(params)?.declarations ?? [];
+  const sources = declaration ? [declaration] : calleesOf(program, [params]);
+  const isForm = (source: ts.Node): boolean => {
+    const { type, initializer } = source as ts.VariableDeclaration;
+    const values = initializer ? [initializer] : returnedBy(source);
+    return type
+      ? type.getText() === 'ElicitRequestFormParams'
+      : values.length > 0 && values.every((value) => ts.isObjectLiteralExpression(unwrap(value)));
+  };
+  return !inTypeScript(params) || ts.isObjectLiteralExpression(params) || (sources.length > 0 && sources.every(isForm));
+}
 
 function makeAsync(fn: ts.FunctionLikeDeclaration): Edit {
   const keyword = fn
@@ -145,9 +162,8 @@ class Rewrite {
     const method = methods[0]!;
     const written = params ? reindented(this.take(params), params, waits[0]!) : '';
     const isWhole = takesWholeRequest(question);
-    if (!isWhole && (!params || ts.isObjectLiteralExpression(params) || method !== 'elicitation/create'))
+    if (!isWhole && (!params || method !== 'elicitation/create' || isTypedAsForm(this.program, params)))
       return ` = ${this.fromSdk(node, 'inputRequired')}.${BUILDERS.get(method)!.builder}(${written})`;
-    // The builder does not take the type that also allows a URL.
     const request = isWhole
       ? written
       : `{ method: ${quoted(styleAt(node), method)}, ${written === 'params' ? '' : 'params: '}${written} }`;

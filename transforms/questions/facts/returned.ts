@@ -15,6 +15,7 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { askingPlacesOf, isQuestion, requestsOf, type Request } from '../../../src/mcp/question-sites.js';
+import { isSdk } from '../../../src/mcp/sdk/routes.js';
 import { isWrappedNear } from '../../../src/mcp/sdk/stored-handlers.js';
 import { realValuesOf, writtenValueOf } from './constants.js';
 import { mayReachOtherClient } from './holders.js';
@@ -108,7 +109,9 @@ function isOrdinary(program: Program, request: Request): boolean {
     return false;
   const params = isWhole ? valueUnder(given.params, 'params') : given.params;
   if (methods[0] === 'roots/list' || !params) return methods[0] === 'roots/list' && !params;
-  const written = realValuesOf(program, params).map(({ node }) => node);
+  const written = realValuesOf(program, params)
+    .filter(({ kind, module }) => !(kind === 'opaque' && isSdk(module)))
+    .map(({ node }) => node);
   return (
     written.length > 0 &&
     written.every(
