@@ -16,6 +16,7 @@ import { needlessBranches } from './http/http-host-stateless.js';
 import { httpHost } from './http/http-host.js';
 import { httpSessions } from './http/http-sessions.js';
 import { legacy, legacyOption } from './http/legacy.js';
+import { listenStreams } from './http/listen-streams.js';
 import { methodLists } from './http/method-lists.js';
 import { origin } from './http/origin.js';
 import { rebuiltRequest } from './http/rebuilt-request.js';
@@ -97,6 +98,7 @@ const PROTOCOL_PHASE = inStages<Settings>([
   sessionState,
   cacheHints,
   toolOrder,
+  listenStreams,
   legacyOption,
   cors,
   methodLists,

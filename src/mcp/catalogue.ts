@@ -1,4 +1,9 @@
 // How long a server's lists stay true, and for whom.
+import { isAsync } from '../analysis/downlevel.js';
+import { Cell, type Value } from '../analysis/flow/cells.js';
+import { forwardedFunction, ignoresCaller, unwrappedFunction } from '../analysis/forwarding.js';
+import { activationOf, runsInPlace, stepsOfLocalWrite } from '../analysis/local-writes.js';
+import { startsOf } from '../analysis/sources.js';
 import { closure, memoize } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import {
@@ -10,6 +15,7 @@ import {
   outermost,
   ownerOf,
   returnedBy,
+  squeezed,
 } from '../engine/syntax/nodes.js';
 import {
   calleesOf,
@@ -23,10 +29,6 @@ import {
   reachOfHooks,
   requestCodeOf,
 } from './call-graph.js';
-import { isAsync } from '../analysis/downlevel.js';
-import { Cell, type Value } from '../analysis/flow/cells.js';
-import { forwardedFunction, ignoresCaller, unwrappedFunction } from '../analysis/forwarding.js';
-import { activationOf, runsInPlace, stepsOfLocalWrite } from '../analysis/local-writes.js';
 import { clientReadsOf, handlerOf, hookFunctionsOf, messageHooksOf } from './hooks.js';
 import { ListState, accumulates, isInstanceField, runnerOf } from './list-state.js';
 import { isInput, originsOf, type Origins } from './origins.js';
@@ -36,6 +38,7 @@ import { requestsOf } from './question-sites.js';
 import type { Kind } from './sdk/overloads.js';
 import { methodHandlersOf, registrationsOf } from './sdk/registrations.js';
 import { hasRole, outerServerOf } from './sdk/roles.js';
+import { mayChooseServer, pickedCalleesOf } from './server-choice.js';
 import { constructionsOf, serversIn, standInsIn, type Entry } from './serving.js';
 
 /** `fixed`: by the code alone. `per-process`: by the environment at start. `changing`: while the server runs. */
@@ -181,6 +184,16 @@ class Catalogue {
     return { listers, suppliers };
   }
 
+  /** Over HTTP, a framework may inject the request anywhere, and a route may choose among the calls that build a server. */
+  private mayBeGivenAnything(parameter: ts.ParameterDeclaration): boolean {
+    const { program } = this;
+    const fn = parameter.parent;
+    const isOnHttp = this.builders.size > 0;
+    if (callersOf(program, fn).length === 0)
+      return this.startUpFunctions.has(fn) || (isOnHttp && !requestCodeOf(program).has(fn));
+    return isOnHttp && this.startUpFunctions.has(fn) && new Set(startsOf(program, parameter).map(squeezed)).size > 1;
+  }
+
   /** Whether another process, or another caller, may get another list. */
   private mayDiffer({ nodes, writes }: Origins, state: ListState): boolean {
     const { program } = this;
@@ -188,8 +201,7 @@ class Catalogue {
     // The first caller decides what a cache holds.
     const fillsCache = (node: ts.Node): boolean =>
       state.isMemoized && ts.isIdentifier(node) && program.withRole(node, 'payload').length > 0;
-    const isHandedIn = (node: ts.Node): boolean =>
-      ts.isParameter(node) && this.startUpFunctions.has(node.parent) && callersOf(program, node.parent).length === 0;
+    const isHandedIn = (node: ts.Node): boolean => ts.isParameter(node) && this.mayBeGivenAnything(node);
     return (
       nodes.some((node) => isInput(program, node) || ofClient.has(node) || fillsCache(node) || isHandedIn(node)) ||
       writes.some((write) => !state.fillsCache(write) && this.changesLate(write))
@@ -216,7 +228,13 @@ class Catalogue {
     const roots = [...listers, ...suppliers, ...this.builders, ...hosts];
     const state = new ListState(program, roots, values, sites, certain);
     if (this.canChange(state, [...listers, ...suppliers])) return 'changing';
-    return this.mayDiffer(originsOf(program, values, sites, certain), state) ? 'per-process' : 'fixed';
+    const picked = pickedCalleesOf(program, [...callsLeadingTo(program, changes), ...this.startUp]);
+    return this.mayDiffer(
+      originsOf(program, [...values, ...(this.builders.size > 0 ? picked : [])], sites, certain),
+      state,
+    )
+      ? 'per-process'
+      : 'fixed';
   }
 
   listStability({ method, kind, announcer }: (typeof LISTS)[number]): Stability | undefined {
@@ -289,23 +307,9 @@ export const hookRegistrationsOf = memoize((program: Program): ts.Node[] => {
     .filter((call) => inHooks.has(ownerOf(call)));
 });
 
-/** Whether one endpoint chooses among servers, or among ways to build this one, and so may go by who is calling. */
-function isOneOfSeveral(program: Program, server: Value, entries: readonly Entry[]): boolean {
-  const remote = entries.filter(({ isHttp }) => isHttp);
-  if (remote.length === 0) return false;
-  const calls = [...callsLeadingTo(program, constructionsOf(program, server))].filter(isInvocation);
-  const isAlternativeTo = (one: ts.Node, other: ts.Node): boolean =>
-    one !== other &&
-    ownerOf(one) === ownerOf(other) &&
-    calleesOf(program, [one]).some((callee) => calleesOf(program, [other]).includes(callee));
-  return (
-    remote.some(({ servers }) => servers.length > 1) ||
-    calls.some((one) => one.arguments?.length && calls.some((other) => isAlternativeTo(one, other)))
-  );
-}
-
 /** The stability of `server/discover`, and of each list that the server offers. */
-export function stabilitiesOf(program: Program, server: Value, entries: readonly Entry[]): Map<string, Stability> {
+export function stabilitiesOf(program: Program, server: Value, all: readonly Entry[]): Map<string, Stability> {
+  const entries = all.filter(({ servers }) => servers.includes(server));
   const builders = entries.some(({ isHttp, served }) => isHttp && !standInsIn(program, served)[0])
     ? [
         ...constructionsOf(program, server).flatMap(runnersWith),
@@ -319,7 +323,8 @@ export function stabilitiesOf(program: Program, server: Value, entries: readonly
     reachOf(program, builders),
   );
   const identity = catalogue.stabilityOf(constructionsOf(program, server).flatMap((call) => call.arguments ?? []));
-  const fixed = isOneOfSeveral(program, server, entries) ? 'per-process' : 'fixed';
+  const isChosen = entries.some((entry) => entry.isHttp && mayChooseServer(program, entry, all));
+  const fixed = isChosen ? 'per-process' : 'fixed';
   const found = new Map<string, Stability>([['server/discover', identity === 'fixed' ? fixed : 'per-process']]);
   for (const list of LISTS) {
     const stability = catalogue.listStability(list);

@@ -10,6 +10,8 @@ export const SHORT_HELPERS = [
   'fromAnyZod3',
   'fromClosedZod3',
   'fromZod3',
+  'endListensOnClose',
+  'hideListChanged',
   'isLegacyNodeRequest',
   'isModernMessage',
   'mcpHeadersOf',

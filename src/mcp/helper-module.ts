@@ -12,6 +12,7 @@ export const HELPERS = 'mcp-migrate:helpers';
 /** The helpers that give back their first argument, or what stands for it. */
 export const WRAPPING_HELPERS = [
   'sortTools',
+  'hideListChanged',
   'standInFor',
   'keepConnected',
   'requireSession',

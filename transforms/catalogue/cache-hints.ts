@@ -91,7 +91,7 @@ function migrate(program: Program, settings: Settings): Observation[] {
   const entries = [...plansOf(program).map(({ entry }) => entry), ...pinnedEntriesOf(program)];
   return unique(entries.flatMap(({ servers }) => servers)).flatMap((server) => {
     const own = entries.filter(({ servers }) => servers.includes(server));
-    const stabilities = stabilitiesOf(program, server, own);
+    const stabilities = stabilitiesOf(program, server, entries);
     const isRemote =
       own.some(({ isHttp }) => isHttp) ||
       connectionsOf(program).some(

@@ -10,7 +10,7 @@ import type { Program } from '../../../src/mcp/program.js';
 import { polarityOf } from './list-polarity.js';
 import { isFromBody, listsWith, methodTestsOf } from './method-lists.js';
 import { isOffMcpRoutes } from './route-scope.js';
-import type { ServedHost } from './served-hosts.js';
+import { dispatchesOf, type ServedHost } from './served-hosts.js';
 
 /** Whether a listen could hear that a resource has changed. */
 export const updatesResources = (program: Program, near: ts.Node): boolean =>
@@ -45,9 +45,11 @@ export function subscriptionGuardOf(host: ServedHost): ts.Node | undefined {
       ),
     ),
   );
+  // The endpoint that a server on HTTP+SSE gets has no route yet.
+  const isBeingAdded = dispatchesOf(host).length === 0;
   return [
     ...nodes.filter((node) => isUriOfRequest(node) || isSchemaTest(node)),
     ...lists.map(({ tests, entry }) => tests[0] ?? entry),
     ...partial.map(({ node }) => node),
-  ].find((node) => !isOffMcpRoutes(host, node));
+  ].find((node) => isBeingAdded || !isOffMcpRoutes(host, node));
 }
