@@ -39,7 +39,7 @@ import type { Kind } from './sdk/overloads.js';
 import { methodHandlersOf, registrationsOf } from './sdk/registrations.js';
 import { hasRole, outerServerOf } from './sdk/roles.js';
 import { mayChooseServer, pickedCalleesOf } from './server-choice.js';
-import { constructionsOf, serversIn, standInsIn, type Entry } from './serving.js';
+import { constructionsOf, serversIn, type Entry } from './serving.js';
 
 /** `fixed`: by the code alone. `per-process`: by the environment at start. `changing`: while the server runs. */
 export type Stability = 'fixed' | 'per-process' | 'changing';
@@ -310,7 +310,7 @@ export const hookRegistrationsOf = memoize((program: Program): ts.Node[] => {
 /** The stability of `server/discover`, and of each list that the server offers. */
 export function stabilitiesOf(program: Program, server: Value, all: readonly Entry[]): Map<string, Stability> {
   const entries = all.filter(({ servers }) => servers.includes(server));
-  const builders = entries.some(({ isHttp, served }) => isHttp && !standInsIn(program, served)[0])
+  const builders = entries.some(({ isHttp }) => isHttp)
     ? [
         ...constructionsOf(program, server).flatMap(runnersWith),
         ...entries.flatMap(({ served }) => program.flow.functionsOf(served)),

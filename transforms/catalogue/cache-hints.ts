@@ -13,7 +13,7 @@ import { programOf, type Program } from '../../src/mcp/program.js';
 import { hostedFilesOf } from '../../src/mcp/sdk/hosted.js';
 import { plansOf } from '../../src/mcp/server-plan.js';
 import { addServingArgument } from '../../src/mcp/serving-site.js';
-import { connectionsOf, constructionsOf, isHttpTransport, pinnedEntriesOf, standInsIn } from '../../src/mcp/serving.js';
+import { connectionsOf, constructionsOf, isHttpTransport, pinnedEntriesOf, serversIn } from '../../src/mcp/serving.js';
 import type { Migration, Settings } from '../../src/mcp/settings.js';
 import { mayBeGuarded } from '../http/facts/exposure.js';
 
@@ -89,7 +89,10 @@ function expectations(program: Program, construction: Invocation): Edit[] {
 
 function migrate(program: Program, settings: Settings): Observation[] {
   const entries = [...plansOf(program).map(({ entry }) => entry), ...pinnedEntriesOf(program)];
-  return unique(entries.flatMap(({ servers }) => servers)).flatMap((server) => {
+  // Release 0.1 gave the hints of a shared server to `standInFor`.
+  const hinted = program.callsOfFunction('standInFor').flatMap((call) => serversIn(program, call));
+  const unhinted = unique(entries.flatMap(({ servers }) => servers)).filter((server) => !hinted.includes(server));
+  return unhinted.flatMap((server) => {
     const own = entries.filter(({ servers }) => servers.includes(server));
     const stabilities = stabilitiesOf(program, server, entries);
     const isRemote =
@@ -110,10 +113,7 @@ function migrate(program: Program, settings: Settings): Observation[] {
       .filter(([, stability]) => stability === 'changing')
       .map(([method]) => `\`${method}\``);
     const message = MESSAGES.hints(changing);
-    const isServedItself = own.some(({ served }) => standInsIn(program, served).length === 0);
-    const constructions = (isServedItself ? constructionsOf(program, server) : []).filter(
-      (call) => !hasOption(program, call, 1, 'cacheHints'),
-    );
+    const constructions = constructionsOf(program, server).filter((call) => !hasOption(program, call, 1, 'cacheHints'));
     const options = constructions.map((call) => {
       if (!call.arguments?.length || call.arguments.some(ts.isSpreadElement))
         return review(call, MESSAGES['hidden-options'](call));
@@ -123,18 +123,8 @@ function migrate(program: Program, settings: Settings): Observation[] {
       ({ entry: { name, call, servers }, serving }) =>
         name === 'serveInstance' && (serving || call.arguments.length === 2) && servers[0] === server,
     );
-    const standIns = unique(
-      own.filter(({ servers }) => servers[0] === server).flatMap(({ served }) => standInsIn(program, served)),
-    );
     return [
       ...options,
-      ...standIns
-        .filter((call) => call.arguments.length === 1)
-        .map((call) =>
-          fixed(call, message, [
-            insertAt(call, call.arguments[0]!.end, `, ${hints(call)}`.replaceAll('\n', `\n${indentOf(call)}`)),
-          ]),
-        ),
       ...instances.map((plan) => ({
         ...fixed(plan.entry.call, message, []),
         ...addServingArgument(plan, hint('server/discover', plan.entry.call)),
