@@ -1,8 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import type { Server as Listener } from 'node:net';
+import type { Server as NetServer } from 'node:net';
 
 /** Ends each `subscriptions/listen` once the listener closes, which would wait for them. Calls in flight are left to finish. */
-export function endListensOnClose<T extends Listener>(listener: T): T {
+export function endListensOnClose<T extends NetServer>(listener: T): T {
   return listener.on('request', (request: IncomingMessage, response: ServerResponse) => {
     if (request.headers['mcp-method'] !== 'subscriptions/listen') return;
     // A listener has no event for the start of its closing.

@@ -1,4 +1,5 @@
 // The programs that serve new clients over HTTP, and the calls that hand a request to the SDK.
+import { derivationOf } from '../../../src/analysis/derivation.js';
 import { startsOf } from '../../../src/analysis/sources.js';
 import { groupBy, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
@@ -48,8 +49,12 @@ export interface Dispatch {
 export const dispatchesOf = memoize(({ program, entries, nodes }: ServedHost): Dispatch[] => {
   const handlers = new Set<ts.Node>(entries.map(({ call }) => call));
   const adapters = new Set<ts.Node>(program.callsOfFunction('toNodeHandler'));
-  const isFrom = (makers: ReadonlySet<ts.Node>, node: ts.Node | undefined): boolean =>
-    node !== undefined && startsOf(program, node, (start) => makers.has(start)).some((start) => makers.has(start));
+  const isMadeBy = (makers: ReadonlySet<ts.Node>, callee: ts.Node): boolean =>
+    program.flow.valuesOf(callee).some(({ kind }) => kind === 'opaque' || kind === 'modelled') &&
+    startsOf(program, callee, (start) => makers.has(start)).some((start) => makers.has(start));
+  // Helpers may stand between a handler and its `fetch`.
+  const isHandler = (node: ts.Node): boolean =>
+    derivationOf(program, node, (source) => handlers.has(source)).some((source) => handlers.has(source));
   const ofTransports = new Map(
     program
       .callsOfMethod(['handleRequest'], 'transport')
@@ -58,10 +63,11 @@ export const dispatchesOf = memoize(({ program, entries, nodes }: ServedHost): D
   return nodes.filter(ts.isCallExpression).flatMap((call): Dispatch[] => {
     const [request, second, third] = call.arguments;
     if (!request || program.flow.callees.has(call)) return [];
-    if (ofTransports.get(call) ?? isFrom(adapters, call.expression))
+    if (ofTransports.get(call) ?? isMadeBy(adapters, call.expression))
       return [{ call, request, response: second, body: third }];
     const method = methodCall(call);
-    return ofTransports.has(call) || isFrom(handlers, method?.name === 'fetch' ? method.receiver : call.expression)
+    return ofTransports.has(call) ||
+      (method?.name === 'fetch' ? isHandler(method.receiver) : isMadeBy(handlers, call.expression))
       ? [{ call, request, response: undefined, body: valueUnder(second, 'parsedBody') }]
       : [];
   });
