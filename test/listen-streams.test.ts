@@ -107,6 +107,10 @@ test.each([
   ],
   ["import { createTerminus } from '@godaddy/terminus';\ncreateTerminus(app.listen(80));", true],
   ['class Host {\n  listener = app.listen(80);\n  stop() {\n    this.listener?.close();\n  }\n}\nnew Host();', true],
+  [
+    'const listener = await new Promise((resolve) => {\n  const made = app.listen(80, () => resolve(made));\n});\nlistener.close();',
+    true,
+  ],
   ["app.listen(80).on('error', console.error);\nprocess.on('SIGINT', () => process.exit(0));", false],
   ["import http from 'node:http';\nhttp.createServer(app).listen(80);", false],
 ])('with `%s`, listens are refused: %s', async (end, isRefused) => {

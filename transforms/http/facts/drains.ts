@@ -20,10 +20,17 @@ export const givesNodeServer = ({ flow }: Program, node: ts.Node): boolean =>
   /(^|\.)(create\w*Server|listen|serve)$/.test(node.expression.getText()) &&
   flow.valuesOf(node.expression).some(({ module = '' }) => GIVES_NODE_SERVER.test(module));
 
+/** The flow analysis loses a value that a promise is resolved with, or that comes from outside the project. */
+function mayHoldListener(start: ts.Node): boolean {
+  if (ts.isNewExpression(start) && start.expression.getText() === 'Promise')
+    return /\b(listen|serve)\(/.test(start.getText());
+  return /^(\w+\.)?(Https?)?Server(Type)?\b/.test((start as Partial<ts.ParameterDeclaration>).type?.getText() ?? '');
+}
+
 export interface Drain {
   /** The `close` of the listener, or a call that gives it to a package which may close it. */
   node: ts.Node;
-  /** Where the listener, or the app that has it, is made. Empty if that cannot be traced. */
+  /** Where the listener, or the app that has it, may be made. Empty if the project opens no port. */
   made: ts.Node[];
 }
 
@@ -38,8 +45,9 @@ export function drainsOf(host: HostCode): Drain[] {
   return nodes.flatMap((node): Drain[] => {
     if (isAccess(node) && /^(close|stop|shutdown|enableShutdownHooks)$/.test(keyOf(node) ?? '')) {
       const made = madeFor(node.expression);
-      const isOfNode = flow.valuesOf(node.expression).some(({ module = '' }) => /^(node:)?http[s2]?$/.test(module));
-      return made.length > 0 || isOfNode ? [{ node, made }] : [];
+      if (made.length > 0) return [{ node, made }];
+      const isUntraced = program.withRole(node.expression, 'server', 'mcp-server', 'transport', 'client').length === 0;
+      return isUntraced && startsOf(program, node.expression).some(mayHoldListener) ? [{ node, made: openings }] : [];
     }
     if (!isInvocation(node) || flow.callees.has(node) || isInLogCall(node)) return [];
     const isOfPackage = flow
