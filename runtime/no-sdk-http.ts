@@ -81,7 +81,7 @@ export function translateBody(
   if (translation.readsClient && method === 'server/discover') addClientParams(message);
   if (translation.handshake && method === 'server/discover') message.method = translation.handshake;
   // A refused request goes on as a ping, so that the server's guards speak first.
-  if (refusal) message.method = 'ping';
+  if (refusal) Object.assign(message, { method: 'ping', params: { _meta: request.params?._meta } });
   if (translation.takesBatches && Array.isArray(body))
     body.splice(0, body.length, { jsonrpc: '2.0', id: 1, method: 'ping' });
 

@@ -130,6 +130,22 @@ const sessions = new Sessions();`,
     front: `if (req.headers.authorization === 'none') return void res.writeHead(401).end();
   ${SET.front}`,
   },
+  'a token after the session': {
+    ...SET,
+    front: `${SET.front} if (req.headers.authorization === 'none') return void res.writeHead(401).end();`,
+  },
+  'a token that only calls need': {
+    ...SET,
+    front: `if (message.method === 'tools/call' && req.headers.authorization === 'none') return void res.writeHead(401).end(); ${SET.front}`,
+  },
+  'a list of methods that need no session': {
+    ...SET,
+    front: `if (!['initialize', 'ping'].includes(message.method) && !sessions.has(String(req.headers['mcp-session-id']))) ${REFUSE}`,
+  },
+  'a pattern of allowed methods': {
+    ...SET,
+    front: `if (!/^(initialize|tools.call)$/.test(message.method)) return void res.writeHead(403).end(); ${SET.front}`,
+  },
   'a client name that is only logged': {
     ...SET,
     top: `${SET.top} let client = '';`,
@@ -221,6 +237,38 @@ const DECLINED: [string, string, Spelling][] = [
       ...SET,
       front: `if (['initialize'].includes(message.method) && ${TOKEN}) return void res.writeHead(401).end(); ${SET.front}`,
     },
+  ],
+  ...[
+    '/^init/.test(message.method)',
+    "message.method.startsWith('init')",
+    "!message.method.startsWith('tools/')",
+    "message.method !== 'tools/call'",
+    '({ initialize: true } as Record<string, boolean>)[message.method]',
+    'message.params.clientInfo',
+  ].map((test): [string, string, Spelling] => [
+    'handshake-guard',
+    `a token where ${test}`,
+    { ...SET, front: `if (${test} && ${TOKEN}) return void res.writeHead(400).end(); ${SET.front}` },
+  ]),
+  [
+    'handshake-guard',
+    'a ticket that is used up',
+    {
+      ...SET,
+      top: `${SET.top} const tickets = new Set(process.argv);`,
+      open: `if (!tickets.delete(req.url!)) return { error: {} }; ${SET.open}`,
+    },
+  ],
+  ['handshake-state', 'the environment', { open: "process.env.TARGET = 'staging';" }],
+  [
+    'handshake-effect',
+    'a folder',
+    { top: "import fs from 'node:fs';", open: "const dir = fs.mkdtempSync('a'); console.error(dir);" },
+  ],
+  [
+    'handshake-effect',
+    'a result that is only logged',
+    { top: "import { bill } from 'bill';", open: 'const receipt = bill(); console.error(receipt);' },
   ],
   [
     'handshake-input',
@@ -330,6 +378,78 @@ describe.each(['keep', 'drop'])('with --legacy %s', (legacy) => {
   );
 });
 
+const ofSessions = ({ findings }) =>
+  findings.filter(({ transform }) => transform === 'http-sessions').map(({ reason }) => reason);
+
+const KEPT = ['the handshake behind the test', 'a handshake that refuses an id', 'an id that is logged and sent back'];
+
+test.each(Object.entries(SERVED))('the sessions go with %s, unless they are needed', async (name, spelling) => {
+  const { plan, after } = await migrate(serverWith(spelling));
+  expect(ofSessions(plan)).toEqual([KEPT.includes(name) ? 'kept' : 'removed']);
+  results.push({ name, files: after });
+  await withExported(after, async (origin) => {
+    const id = await sessionAt(origin);
+    expect(id !== null).toBe(KEPT.includes(name));
+    const call = { method: 'tools/call', params: { name: 'a' } };
+    const { result } = await post('old', origin, { headers: id ? { 'mcp-session-id': id } : {} }, call);
+    expect(result).toEqual({ content: [{ type: 'text', text: 'a' }] });
+    expect((await post('new', origin, {}, call)).result.resultType).toBe('complete');
+  });
+});
+
+test.each<[string, string, Spelling, object?]>([
+  ['session-limit', 'a limit', { ...SET, open: `if (sessions.size >= 3) return { error: {} }; ${SET.open}` }],
+  [
+    'session-limit',
+    'a limit that evicts',
+    { ...SET, open: `if (sessions.size > 3) sessions.delete([...sessions][0]); ${SET.open}` },
+  ],
+  [
+    'kept',
+    'a page that counts them',
+    { ...SET, front: `if (req.url === '/up') return void res.end(String(sessions.size)); ${SET.front}` },
+  ],
+  [
+    'kept',
+    'a stream',
+    {
+      ...SET,
+      front: `if (req.method === 'GET' && sessions.has(String(req.headers['mcp-session-id']))) return void res.write(':'); if (req.method !== 'POST') return; ${SET.front}`,
+    },
+  ],
+  [
+    'kept',
+    'a download that has no other guard',
+    {
+      ...SET,
+      front: `if (req.method === 'POST' && ${TOKEN}) return void res.writeHead(401).end(); ${SET.front} if (req.method === 'GET') return void res.end('secret');`,
+    },
+  ],
+  [
+    'kept',
+    'a test that reads the id',
+    SET,
+    { 'test/a.test.ts': "import '../src/index.js';\nnew Headers().get('Mcp-Session-Id')!.trim();" },
+  ],
+])('reports %s for %s, and leaves old clients their sessions', async (reason, _, spelling, others) => {
+  const { plan, after } = await migrate({ ...serverWith(spelling), ...others });
+  expect([ofSessions(plan), own(plan)]).toEqual([[reason], ['served']]);
+  expect(after['src/index.ts']).toContain('sessions.add(id)');
+});
+
+test('a guard that only requests in a session met applies to new clients, and still not to `initialize`', async () => {
+  const front = `const sid = ${ID};
+  if (sid) {
+    if (!sessions.has(sid)) ${REFUSE}
+    if (${TOKEN}) return void res.writeHead(401).end();
+  } else if (message.method !== 'initialize') ${REFUSE}`;
+  await withExported((await migrate(serverWith({ ...SET, front }))).after, async (origin) => {
+    expect(await sessionAt(origin)).not.toBeNull();
+    expect((await post('new', origin, {})).status).toBe(401);
+    expect((await post('new', origin, { headers: { authorization: 'Bearer tea' } })).status).toBe(200);
+  });
+});
+
 test('each of those results compiles', () => {
   const errors = typeErrors(results.map(({ files }) => ({ files, dir: installed(files) })));
   expect(results).not.toEqual([]);
@@ -377,4 +497,21 @@ app.use((req, res, next) => (req.body.method === 'initialize' ? requireToken(req
 app.post('/mcp',`,
   );
   expect(own((await migrate({ ...input, 'src/index.ts': index })).plan)).toEqual(['handshake-guard']);
+});
+
+test("a dispatch in the SDK's fallback handler is no server of its own", async () => {
+  const { plan } = await migrate({
+    'package.json': '{ "name": "shop", "type": "module", "dependencies": { "@modelcontextprotocol/sdk": "^1.20.0" } }',
+    'src/index.js': `import { Server } from '@modelcontextprotocol/sdk/server/index.js';
+import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+const server = new Server({ name: 'shop', version: '1' }, { capabilities: { tools: {} } });
+server.fallbackRequestHandler = async ({ method }) => {
+  if (method === 'initialize') return { protocolVersion: '2025-11-25', capabilities: {}, serverInfo: { name: 'shop' } };
+  return method === 'tools/list' ? { tools: [] } : {};
+};
+await server.connect(new StdioServerTransport());
+`,
+  });
+  expect(plan.findings.map(({ transform }) => transform)).toContain('serve-stdio');
+  expect(own(plan)).toEqual([]);
 });

@@ -18,7 +18,7 @@ const bodyOf = (method: string, params = {}) =>
 
 describe('on HTTP', () => {
   test('each fault of a new request gets its status and its code', async () =>
-    withHost(built(await migrated('node-sessions')), async (origin) => {
+    withHost(built(await migrated('node-sessions-kept')), async (origin) => {
       const outcome = async (sent, era: 'old' | 'new' = 'new') => {
         const { status, error } = await post(era, origin, {}, sent);
         return [status, error?.code];
@@ -194,8 +194,9 @@ for await (const line of createInterface({ input: process.stdin })) {
 });
 
 test('--legacy drop after a plain run gives what it gives at once', async () => {
-  const later = await migrate(await migrated('node-sessions'), { legacy: 'drop' });
-  const { after: atOnce } = await migrate(fixture('no-sdk/node-sessions').input, { legacy: 'drop' });
+  const { input } = fixture('no-sdk/node-sessions');
+  const later = await migrate((await migrate(input, { skip: ['http-sessions'] })).after, { legacy: 'drop' });
+  const { after: atOnce } = await migrate(input, { legacy: 'drop' });
   for (const file of ['src/index.ts', 'src/rpc.ts']) expect(later.after[file]).toBe(atOnce[file]);
 });
 

@@ -31,6 +31,7 @@ import { v1Only } from './integrations/v1-only.js';
 import { handshakeHandlers } from './lifecycle/handshake-handlers.js';
 import { handshake } from './lifecycle/handshake.js';
 import { notifications } from './lifecycle/notifications.js';
+import { noSdkSessions } from './no-sdk/http-sessions.js';
 import { noSdk } from './no-sdk/no-sdk.js';
 import { dependencies } from './project/dependencies.js';
 import { engines } from './project/engines.js';
@@ -115,6 +116,7 @@ const PROTOCOL_PHASE = inStages<Settings>([
   resumption,
   advice,
   legacy,
+  noSdkSessions,
   noSdk,
 ]);
 

@@ -24,6 +24,7 @@ import { codeToBypassOf, eraTestAt, hasWayForHandshake, isKeptFrom, methodAt } f
 import type { LegacyCode } from './facts/legacy-code.js';
 import type { RawServer } from './facts/servers.js';
 import { sessionCodeOf, type Gate } from './facts/session-code.js';
+import type { SessionRemoval } from './facts/session-removal.js';
 import { sessionValuesOf } from './facts/session-values.js';
 
 /** Puts another operand before a test. */
@@ -112,7 +113,7 @@ function relabel(label: ts.Node): Edit {
     : renameKey(label, method);
 }
 
-export function removalEdits(server: RawServer, { leftovers, folds, labels }: LegacyCode): Edit[] {
+export function removalEdits(server: RawServer, { leftovers, folds }: SessionRemoval): Edit[] {
   const { chores, gates } = sessionCodeOf(server);
   const live = folds.filter(({ whole }) => !leftovers.isGone(whole));
   return [
@@ -121,7 +122,11 @@ export function removalEdits(server: RawServer, { leftovers, folds, labels }: Le
       live.flatMap((fold) => foldEdits(fold, leftovers)),
       live.map(({ whole }) => whole),
     ),
-    ...labels.filter((label) => !leftovers.isGone(label)).map(relabel),
     ...assertions(server, [...chores, ...gates.map(({ test }) => [test])], (node) => leftovers.isGone(node)),
   ];
 }
+
+export const legacyEdits = (server: RawServer, legacy: LegacyCode): Edit[] => [
+  ...removalEdits(server, legacy),
+  ...legacy.labels.filter((label) => !legacy.leftovers.isGone(label)).map(relabel),
+];

@@ -16,7 +16,7 @@ import { rawServersOf, suspectsOf, type RawServer } from './facts/servers.js';
 import { attachEdits } from './no-sdk-entries.js';
 import { MESSAGES } from './no-sdk-messages.js';
 import { legacyRemarks, remarksOn } from './no-sdk-remarks.js';
-import { bypassEdits, removalEdits } from './no-sdk-sessions.js';
+import { bypassEdits, legacyEdits } from './no-sdk-sessions.js';
 
 function servingBoth(server: RawServer, settings: Settings): Fix {
   const bypass = bypassEdits(server);
@@ -55,7 +55,7 @@ function dropLegacy(server: RawServer, settings: Settings): Observation[] {
             meetsSessions: remnant !== undefined,
             isBypassed: false,
           });
-  const fix = [...serving, ...(blocker ? [] : removalEdits(server, legacy))];
+  const fix = [...serving, ...(blocker ? [] : legacyEdits(server, legacy))];
   return [fixed(place, MESSAGES.rejected(), fix), ...legacyRemarks(server, blocker ?? remnant)];
 }
 
@@ -76,7 +76,7 @@ function migrate(server: RawServer, settings: Settings): Observation[] {
 
 export const noSdk: Migration = {
   id: 'no-sdk',
-  after: ['legacy'],
+  after: ['legacy', 'no-sdk-sessions'],
   messages: { ...MESSAGES, ...CORS_MESSAGES },
   run(project, settings) {
     const suspects = suspectsOf(project);

@@ -1,9 +1,11 @@
 // Whether a session proves something about its caller. If so, a request with none cannot be let in.
-import { memoize } from '../../../src/engine/collections.js';
+import { derivationOf } from '../../../src/analysis/derivation.js';
+import { closure, memoize, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
   descendants,
+  invocationOf,
   isAccess,
   isEquality,
   isWritten,
@@ -14,8 +16,9 @@ import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js'
 import { calleesOf } from '../../../src/mcp/call-graph.js';
 import { isInLogCall } from '../../../src/mcp/logging.js';
 import { isExit } from '../../../src/mcp/origins.js';
-import { polarityOf } from '../../http/facts/list-polarity.js';
-import { listsWith } from '../../http/facts/method-lists.js';
+import { onlyPassesOn } from '../../http/facts/list-polarity.js';
+import { choicesBy, type Choice } from '../../http/facts/membership.js';
+import { isFromBody, listsWith, methodTestsOf } from '../../http/facts/method-lists.js';
 import { isLogical } from '../../http/facts/outlook.js';
 import { nodesReachedFrom } from './branches.js';
 import { requestNamesOf } from './era-tests.js';
@@ -128,19 +131,69 @@ function looksAtCaller(server: RawServer, node: ts.Node): boolean {
 
 const isDenial = (node: ts.Node): boolean => ts.isNumericLiteral(node) && /^40[13]$/.test(node.text);
 
-/** A list of methods that meet more than the others do, with `initialize` on it. */
-function guardedListOf(server: RawServer): ts.Node | undefined {
+/** Whether a value is worked out from who sends the request. */
+function dependsOnCaller(server: RawServer, code: ts.Node): boolean {
   const { program } = server;
-  const code = sessionCodeOf(server);
-  const isHarmless = (listed: readonly ts.Node[]): boolean =>
-    !nodesReachedFrom(program, listed).some(isDenial) &&
-    (code.describes(listed) || listed.every((part) => code.isIdle(part)));
-  return listsWith(server, 'initialize').find(
-    (list) =>
-      /^(array|pattern|text)$/.test(list.form) &&
-      polarityOf(program, list) === 'selecting' &&
-      list.choices?.every(({ listed }) => isHarmless(listed)) === false,
-  )?.tests[0];
+  const sourcesOf = (part: ts.Node): ts.Node[] =>
+    nodesReachedFrom(program, [part])
+      .filter(
+        (node) => isUseOfBinding(node) && !isFromBody(program, node) && !sessionValuesOf(server).missing.has(node),
+      )
+      .flatMap((name) =>
+        derivationOf(program, name).filter((source) => ts.isExpression(source) && !ts.isFunctionLike(source)),
+      );
+  const isOfFormat = (node: ts.Node): boolean =>
+    /^\S{0,24}\b(accept|content-(type|length))\b/i.test(
+      ts.findAncestor(node, (outer) => !accessOn(outer) && !invocationOf(outer))!.getText(),
+    );
+  return [...closure([code], sourcesOf)]
+    .flatMap((part) => nodesReachedFrom(program, [part]))
+    .some((node) => looksAtCaller(server, node) && !isOfFormat(node));
+}
+
+/** A test of the message that leads `initialize` to a check of the caller, and another method past it. */
+function unequalCheckOf(server: RawServer): ts.Node | undefined {
+  const { program, branches } = server;
+  const views = viewsOf(server);
+  const listing = (method: string): Set<ts.Node> => new Set(listsWith(server, method).flatMap(({ tests }) => tests));
+  const forHandshake = listing('initialize');
+  const forOthers = unique(
+    branches.map(({ method }) => method).filter((method) => /^(tools|prompts|resources|completion)\//.test(method)),
+  ).map(listing);
+  const isUnequal = (test: ts.Node): boolean => forOthers.some((tests) => tests.has(test) !== forHandshake.has(test));
+  const isHandshakeParam = (node: ts.Node): boolean =>
+    isAccess(node) &&
+    /^(clientInfo|protocolVersion|capabilities)$/.test(keyOf(node) ?? '') &&
+    isFromBody(program, node);
+  const tests = [
+    ...unique(methodTestsOf(server).map(({ node }) => node)).filter(isUnequal),
+    ...server.nodes.filter(isHandshakeParam),
+  ];
+  const checksIn = (code: readonly ts.Node[]): ts.Node[] =>
+    nodesReachedFrom(program, code)
+      .filter(
+        (node) => !views.handlers.has(node) && !views.isForOtherVerbs(node) && descendants(node, true).some(isExit),
+      )
+      .flatMap((node) => testOf(node) ?? []);
+  const runsHandler = (code: readonly ts.Node[]): boolean =>
+    nodesReachedFrom(program, code).some((node) => views.handlers.has(node));
+  const checksOf = (test: ts.Node, { condition, listed, others }: Choice): ts.Node[] => {
+    const [met, passed] = forHandshake.has(test) || isHandshakeParam(test) ? [listed, others] : [others, listed];
+    const refuses = (code: readonly ts.Node[]): boolean =>
+      !code.every(onlyPassesOn) && !runsHandler(code) && !sessionCodeOf(server).describes(code);
+    // The other methods do not get past it, if they are refused there.
+    if (refuses(passed)) return [];
+    // In `isListed && isStranger`, the rest of the condition is the check.
+    const leaves = met.some((part) => descendants(part, true).some(isExit));
+    return [...(leaves && refuses(met) ? [condition] : []), ...checksIn(met)];
+  };
+  return tests
+    .filter((test) => !views.handlers.has(test) && !ts.isCaseClause(test))
+    .find((test) =>
+      choicesBy(program, test)
+        ?.flatMap((choice) => checksOf(test, choice))
+        .some((check) => dependsOnCaller(server, check)),
+    );
 }
 
 /** Something that may check a caller once, as its session is opened. */
@@ -159,7 +212,7 @@ export function admissionCheckOf(server: RawServer): ts.Node | undefined {
     decisionsOf(server).find((atom) => !isNeutral(server, atom)) ??
     checks.find((test) => !views.opening.isDead(test) && views.opening.truthOf(test) === undefined) ??
     reached.find(refuses) ??
-    guardedListOf(server) ??
+    unequalCheckOf(server) ??
     outsideCallsIn(server, opening)[0] ??
     reached.find((node) => looksAtCaller(server, node))?.parent
   );

@@ -15,7 +15,7 @@ import {
   isSkippedAnyway,
   methodAt,
 } from './era-tests.js';
-import { handshakeEffectOf, handshakeStateOf, ownParameterOf } from './handshake.js';
+import { handshakeEffectsOf, handshakeStateOf, ownParameterOf } from './handshake.js';
 import { bypassOfStdout, endpointEventOf, outgoingOf, writeToOtherStream } from './outgoing.js';
 import type { RawServer } from './servers.js';
 import { sessionCodeOf } from './session-code.js';
@@ -69,13 +69,15 @@ function blindCheckOf(server: RawServer): ts.Node | undefined {
 }
 
 function httpBlockerOf(server: RawServer): Blocker | undefined {
+  const effects = handshakeEffectsOf(server);
   const elsewhere = endpointEventOf(server) && server.http.map(({ handler }) => writeToOtherStream(server, handler));
   return (
     blocker(elsewhere?.every(Boolean) ? elsewhere[0] : undefined, MESSAGES['old-transport']) ??
     blocker(sessionUseOf(server), MESSAGES['session-state']) ??
+    blocker(effects.find(({ kind }) => kind === 'lasting')?.node, MESSAGES['handshake-effect']) ??
     blocker(admissionCheckOf(server), MESSAGES['handshake-guard']) ??
     blocker(handshakeStateOf(server), MESSAGES['handshake-state']) ??
-    blocker(handshakeEffectOf(server), MESSAGES['handshake-effect']) ??
+    blocker(effects[0]?.node, MESSAGES['handshake-effect']) ??
     blocker(blindCheckOf(server), MESSAGES['session-check']) ??
     blocker(entriesToWrapOf(server).unreached[0], MESSAGES['method-list'])
   );

@@ -2,6 +2,7 @@
 import { writeAt } from '../../../src/analysis/writes.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
+  bodyOf,
   isAccess,
   isAssignment,
   isInvocation,
@@ -12,11 +13,15 @@ import {
   ownerOf,
   parametersOf,
   rootOf,
+  type Invocation,
 } from '../../../src/engine/syntax/nodes.js';
-import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
-import { calleesOf, callersOf, deepReachOf, isMadeForEffect } from '../../../src/mcp/call-graph.js';
+import { bindingOf, isGlobal, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
+import { calleesOf, callersOf, deepReachOf, isAwaited, isMadeForEffect } from '../../../src/mcp/call-graph.js';
 import { isInLogCall, isOnlyLogged } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
+import { outcomeOfCall } from '../../http/facts/call-outcome.js';
+import { effectsOf, type Hazard } from '../../http/facts/hazards.js';
+import { isLogged } from '../../http/facts/member-chains.js';
 import { aliasesOf, expressionsBehind } from './requests.js';
 import type { RawServer } from './servers.js';
 import { sessionCodeOf } from './session-code.js';
@@ -75,6 +80,8 @@ export function handshakeStateOf(server: RawServer): ts.Node | undefined {
     if (!target || lastsOneRequest(program, target, requestCode)) return false;
     if (!write) return bindingOf(node)?.references.some(isRead) ?? true;
     if (values.isStore(target) || values.all.has(rootOf(target))) return false;
+    // Other packages read the environment and the globals too.
+    if (isGlobal(rootOf(target))) return true;
     if (write.key !== undefined) return program.readsOf(write.key).some((read) => isRead(read.node));
     const changed = values.collectionsIn(target);
     const isSame = (use: ts.Node): boolean =>
@@ -84,7 +91,7 @@ export function handshakeStateOf(server: RawServer): ts.Node | undefined {
 }
 
 /** The calls of other packages' code that the handshake makes, other than to answer and to keep a session. */
-export function outsideCallsIn(server: RawServer, code: Iterable<ts.Node>): ts.Node[] {
+export function outsideCallsIn(server: RawServer, code: Iterable<ts.Node>): Invocation[] {
   const { program } = server;
   const responses = aliasesOf(
     program,
@@ -105,8 +112,22 @@ export function outsideCallsIn(server: RawServer, code: Iterable<ts.Node>): ts.N
     .filter((call) => !answers(call) && !sessionCodeOf(server).isIdle(call));
 }
 
-/** Work that the handshake starts for its effect. */
-export function handshakeEffectOf(server: RawServer): ts.Node | undefined {
+/** The calls in the handshake that are known to leave something behind, or that are made for nothing but an effect. */
+export function handshakeEffectsOf(server: RawServer): Hazard[] {
+  const { program } = server;
   const { handshake } = viewsOf(server);
-  return outsideCallsIn(server, handshake).find(isMadeForEffect);
+  const calls = outsideCallsIn(server, handshake);
+  if (calls.length === 0) return [];
+  const roots = [...handshake].filter((node) => !handshake.has(node.parent)).map((root) => bodyOf(root) ?? root);
+  const isForEffect = (call: ts.Node): boolean =>
+    isMadeForEffect(call) || isLogged(program, isAwaited(call) ? outermost(call).parent : call);
+  const effects = effectsOf(program, roots);
+  // What a timer or a listener does later is not among the effects.
+  const later = calls.filter((call) => isMadeForEffect(call) && outcomeOfCall(program, call) !== 'same');
+  return [
+    ...effects.filter(
+      ({ node, kind }) => calls.includes(node as Invocation) && (kind === 'lasting' || isForEffect(node)),
+    ),
+    ...later.map((node): Hazard => ({ node, kind: 'unproven' })),
+  ];
 }

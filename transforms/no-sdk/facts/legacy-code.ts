@@ -1,88 +1,29 @@
 // The code of a server with no SDK that goes when old clients do.
-import { Leftovers } from '../../../src/analysis/leftovers.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import {
-  contains,
-  descendants,
-  isArgument,
-  isEquality,
-  keyOf,
-  literalText,
-  ownerOf,
-} from '../../../src/engine/syntax/nodes.js';
+import { contains, isArgument, keyOf, literalText } from '../../../src/engine/syntax/nodes.js';
 import { clausesFallingInto } from '../../../src/mcp/origins.js';
-import type { Fold } from '../../http/facts/dead-code.js';
-import { isTimerStart } from '../../http/facts/machinery.js';
-import { isSessionMethod, routesOf } from '../../http/facts/routes.js';
-import { isHandshake, nodesReachedFrom } from './branches.js';
-import { hasWayForHandshake } from './era-tests.js';
+import { isHandshake } from './branches.js';
 import type { RawServer } from './servers.js';
 import { sessionCodeOf } from './session-code.js';
-import { sessionValuesOf } from './session-values.js';
+import { SessionRemoval } from './session-removal.js';
 
-const verbOf = (test: ts.Node): string | undefined =>
-  ts.isCaseClause(test)
-    ? literalText(test.expression)
-    : isEquality(test)
-      ? literalText((test as ts.BinaryExpression).right)
-      : undefined;
-
-/** The routes, branches and exports that answer GET or DELETE for a session, and nothing else. */
-function sessionRoutesOf(server: RawServer): ts.Node[] {
-  const { program, nodes } = server;
-  const needsSession = (code: ts.Node): boolean => {
-    const reached = nodesReachedFrom(program, [code]);
-    const hasOwnPaths = reached.some((node) => literalText(node)?.startsWith('/'));
-    return !hasOwnPaths && reached.some((node) => sessionValuesOf(server).missing.has(node));
-  };
-  const routes = routesOf(program).filter(
-    ({ method, call, app, handlers }) =>
-      isSessionMethod(method) &&
-      ts.isExpressionStatement(call.parent) &&
-      !ts.isCallExpression(app) &&
-      handlers.some(needsSession),
-  );
-  const isBranch = (node: ts.Node): boolean => {
-    if (ts.isCaseClause(node))
-      return isSessionMethod(verbOf(node)) && clausesFallingInto(node).length === 0 && needsSession(node);
-    if (!ts.isIfStatement(node) || /!|\|\|/.test(node.expression.getText())) return false;
-    return descendants(node.expression).map(verbOf).some(isSessionMethod) && needsSession(node.thenStatement);
-  };
-  // Those verbs then get what any other does, which needs a test for POST.
-  const branches = nodes.filter((node) => isBranch(node) && descendants(ownerOf(node)).map(verbOf).includes('POST'));
-  const exported = nodes.filter((node) => ts.isFunctionDeclaration(node) && /^(GET|DELETE)$/.test(keyOf(node) ?? ''));
-  return [...routes.map(({ call }) => call.parent), ...branches, ...exported.filter(needsSession)];
-}
-
-export class LegacyCode {
-  readonly leftovers: Leftovers;
-  readonly folds: Fold[] = [];
+export class LegacyCode extends SessionRemoval {
   /** The texts and keys that say `initialize`. */
   readonly labels: ts.Node[];
 
-  constructor(private readonly server: RawServer) {
-    const code = sessionCodeOf(server);
-    this.leftovers = new Leftovers(server.program, (node) => code.isIdle(node));
+  constructor(server: RawServer) {
+    super(server);
     const keys = server.branches.filter(({ method, label }) => method === 'initialize' && keyOf(label) === method);
     const texts = server.nodes.filter((node) => ts.isStringLiteralLike(node) && node.text === 'initialize');
     this.labels = [
       ...keys.map(({ label }) => label),
       ...texts.filter((text) => !keys.some(({ label }) => label === text.parent)),
     ];
-    for (const statement of [...code.chores.flat(), ...this.sweepers()]) this.fold(statement, undefined);
-    for (const route of sessionRoutesOf(server))
-      this.fold(route, ts.isIfStatement(route) ? route.elseStatement : undefined);
-    for (const { whole, kept, skipped } of code.gates) {
-      this.fold(whole, kept);
-      for (const later of skipped) if (!contains(whole, later)) this.fold(later, undefined);
-    }
-    for (const echo of sessionValuesOf(server).echoes) this.removeEcho(echo);
     this.removeReadySignal();
     this.leftovers.sweep();
   }
 
-  /** What stands in the way of taking any of it out. */
-  get blocker(): ts.Node | undefined {
+  override get blocker(): ts.Node | undefined {
     const { server } = this;
     const code = sessionCodeOf(server);
     const isSent = (text: ts.Node): boolean =>
@@ -92,50 +33,10 @@ export class LegacyCode {
         isHandshake(branch) && branch.method !== 'initialize' && !branch.code.every((part) => code.isIdle(part)),
     );
     return (
-      server.foreign[0] ??
+      super.blocker ??
       this.labels.find(isSent) ??
       server.branches.find(({ method }) => method === 'server/discover')?.label ??
-      (server.stdin.length > 0 ? setUp?.label : undefined) ??
-      code.gates.find((gate) => hasWayForHandshake(server, gate))?.test ??
-      this.leftovers.stuck[0]
-    );
-  }
-
-  /** Session code that stays. It does no harm. */
-  get remnant(): ts.Node | undefined {
-    const values = sessionValuesOf(this.server);
-    return this.server.nodes.find(
-      (node) =>
-        (values.reads.has(node) || values.echoes.has(node) || (ts.isExpression(node) && values.isStore(node))) &&
-        !this.leftovers.isGone(node),
-    );
-  }
-
-  /** Leaves only `kept` of some code. */
-  private fold(whole: ts.Node, kept: ts.Node | undefined): void {
-    if (!kept && (ts.isCaseClause(whole) || 'statements' in whole.parent)) return this.leftovers.remove(whole);
-    this.folds.push({ whole, kept });
-    ts.forEachChild(whole, (child) => (child === kept ? undefined : this.leftovers.drop(child)));
-  }
-
-  private removeEcho(echo: ts.Node): void {
-    if (!ts.isPropertyAssignment(echo) || this.leftovers.isGone(echo)) return;
-    const isAlone = echo.parent.properties.length === 1;
-    const spread = ts.findAncestor(echo.parent.parent, (outer) =>
-      ts.isObjectLiteralExpression(outer) || ts.isStatement(outer) ? 'quit' : ts.isSpreadAssignment(outer),
-    );
-    const members = spread ? descendants(spread).filter(ts.isObjectLiteralElement) : [];
-    this.leftovers.remove(isAlone && spread && members.length === 2 ? spread : echo);
-  }
-
-  /** Timers that only throw out old sessions. */
-  private sweepers(): ts.Node[] {
-    return this.server.nodes.filter(
-      (node) =>
-        ts.isExpressionStatement(node) &&
-        descendants(node, true).some(isTimerStart) &&
-        sessionValuesOf(this.server).isMentionedIn(node) &&
-        sessionCodeOf(this.server).isIdle(node),
+      (server.stdin.length > 0 ? setUp?.label : undefined)
     );
   }
 

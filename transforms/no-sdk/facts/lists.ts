@@ -136,5 +136,7 @@ export function knownMethodsOf({ nodes, branches, descriptions }: RawServer): st
         subjects.includes(subjectOf(label)) || /^(tools|prompts|resources|completion)\//.test(method),
     )
     .map(({ method }) => method);
+  // The calls are then answered by a branch that takes whatever is left.
+  if (methods.includes('tools/list') && !methods.includes('tools/call')) return undefined;
   return unique(methods).filter((method) => !/^(initialized?|ping|notifications\/.*)$/.test(method));
 }

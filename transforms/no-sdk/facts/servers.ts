@@ -4,6 +4,7 @@ import type { Project } from '../../../src/engine/project.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { fileOf, keyOf, literalText, ownerOf } from '../../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../../src/engine/syntax/parse.js';
+import { requestCodeOf } from '../../../src/mcp/call-graph.js';
 import { moduleGraphOf } from '../../../src/mcp/module-graph.js';
 import { Program } from '../../../src/mcp/program.js';
 import { isFramework } from '../../../src/mcp/sdk/frameworks.js';
@@ -126,7 +127,9 @@ export function rawServersOf(project: Project, suspects: readonly ts.SourceFile[
   const all = program.nodes.flatMap((node) => (program.inTest(node) ? [] : (branchAt(program, node) ?? [])));
   const byFile = (branches: Branch[]): RawServer[] =>
     [...groupBy(branches, ({ label }) => fileOf(label)).values()].map((own) => serverOf(program, all, own));
-  const parts = byFile(all.filter((branch) => describesServer(program, branch)));
+  // The SDK answers `initialize` itself, before any handler of its own could.
+  const isInSdkHandler = ({ label }: Branch): boolean => requestCodeOf(program).has(ownerOf(label));
+  const parts = byFile(all.filter((branch) => describesServer(program, branch) && !isInSdkHandler(branch)));
   // Dispatchers behind one entry are one server.
   const sitesOf = ({ http, stdin, foreign }: RawServer): ts.Node[] => [
     ...http.map(({ site }) => site),

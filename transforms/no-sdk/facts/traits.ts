@@ -4,15 +4,12 @@ import {
   isAccess,
   isArgument,
   isInvocation,
-  isWritten,
   keyOf,
   literalText,
   methodCall,
   ownerOf,
-  rootOf,
   unwrap,
 } from '../../../src/engine/syntax/nodes.js';
-import { isGlobal } from '../../../src/engine/syntax/scopes.js';
 import { callersOf, callsLeadingTo } from '../../../src/mcp/call-graph.js';
 import { isTimerStart } from '../../http/facts/machinery.js';
 import { handshakeStateOf, outsideCallsIn } from './handshake.js';
@@ -43,12 +40,10 @@ export const readsRevision = (server: RawServer): boolean =>
 /** Whether other requests may find the server changed by the handshake. */
 export function setsUpInHandshake(server: RawServer): boolean {
   const { handshake } = viewsOf(server);
-  const changesProcess = (node: ts.Node): boolean =>
-    isTimerStart(node) || (isAccess(node) && isWritten(node) && isGlobal(rootOf(node)));
   return (
     handshakeStateOf(server) !== undefined ||
     outsideCallsIn(server, handshake).length > 0 ||
-    [...handshake].some(changesProcess)
+    [...handshake].some(isTimerStart)
   );
 }
 

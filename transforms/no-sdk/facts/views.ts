@@ -14,6 +14,7 @@ import {
   valueOfMember,
 } from '../../../src/engine/syntax/nodes.js';
 import { calleesOf, callersOf } from '../../../src/mcp/call-graph.js';
+import { listsWith } from '../../http/facts/method-lists.js';
 import { Outlook, type Signs } from '../../http/facts/outlook.js';
 import type { Store } from '../../http/facts/session-signs.js';
 import { isHandshake, nodesReachedFrom } from './branches.js';
@@ -40,6 +41,14 @@ export class Views {
     const values = (this.values = sessionValuesOf(server));
     const labels = branches.filter(isHandshake);
     this.handshakeTests = new Set(labels.map(({ label }) => label.parent).filter(isEquality));
+    // A list of the methods that need no session, such as `initialize` and `ping`, has no other method that is served.
+    const openLists = listsWith(server, 'initialize')
+      .filter(
+        ({ form, has }) =>
+          form === 'array' &&
+          !branches.some(({ method }) => /^(tools|prompts|resources|completion)\//.test(method) && has(method)),
+      )
+      .flatMap(({ tests }) => tests.filter((test) => /^(has|includes)$/.test(methodCall(test)?.name ?? '')));
     const none: Signs = {
       program,
       files,
@@ -79,13 +88,13 @@ export class Views {
     this.inSession = new Outlook(
       {
         ...sessions,
-        handshakeTests: new Set([...this.handshakeTests, ...failing]),
+        handshakeTests: new Set([...this.handshakeTests, ...openLists, ...failing]),
         isIdSource: (node) => values.reads.has(node) || this.isIdAsText(node) || this.isReadyFlag(node),
       },
       true,
     );
     this.sessionless = new Outlook(sessions, false);
-    this.opening = new Outlook({ ...sessions, handshakeTests: this.handshakeTests }, false);
+    this.opening = new Outlook({ ...sessions, handshakeTests: new Set([...this.handshakeTests, ...openLists]) }, false);
   }
 
   /** Whether code runs only for GET or DELETE, which new clients do not send. */
