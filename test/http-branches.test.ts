@@ -32,6 +32,8 @@ test.each(Object.entries(ROUTES))('a check %s holds for both eras', async (name,
 
   await withHost(built(after), async (origin) => {
     expect(await sendBadHost(origin, path)).toBeGreaterThanOrEqual(400);
+    const forged = await post('new', origin, { path, headers: { 'mcp-session-id': 'forged' } });
+    expect(forged.status).toBeGreaterThanOrEqual(400);
     for (const era of ['new', 'old']) {
       if (era === 'new' || !sse) expect((await post(era, origin, { path })).status, era).toBe(401);
       const { client, hasSession } = await connectOver(era, origin, { path, sse, headers: { 'x-key': 'sesame' } });

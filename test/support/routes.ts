@@ -96,6 +96,12 @@ export const ROUTES = {
       `app.use((req, res, next) => {\n  if (req.body?.method === 'initialize') {\n    ${GUARD}\n  }\n  next();\n});${textbook({})}`,
     ),
   },
+  'in middleware for requests with no session': {
+    code: app(
+      `${ADA}\n${STORE}`,
+      `app.use((req, res, next) => {\n  if (req.header('mcp-session-id')) return next();\n  ${GUARD}\n  next();\n});${textbook({})}`,
+    ),
+  },
   'for any initialize of a batch': {
     code: app(
       `${ADA}\n${STORE}`,

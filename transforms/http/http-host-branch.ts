@@ -11,7 +11,8 @@ import type { Fix } from '../../src/engine/transform.js';
 import type { SdkCall } from '../../src/mcp/program.js';
 import { SERVER } from '../../src/mcp/sdk/routes.js';
 import { argumentFor, eraTestAt, widen, type Code } from './era-test.js';
-import { testsBefore, type Branch } from './facts/branches.js';
+import { idUseBefore, testsBefore } from './facts/before-branch.js';
+import type { Branch } from './facts/branches.js';
 import { codeOf, type ServerCode } from './facts/builds.js';
 import type { Endpoint, Host } from './facts/endpoints.js';
 import { stepAround, turningPointOf } from './facts/openings.js';
@@ -32,7 +33,7 @@ interface Layout extends Timing {
   shared: Fix;
 }
 
-function layoutOf(host: Host, branch: Branch): Layout {
+function layoutOf(host: Host, branch: Branch, keepsTests: boolean): Layout {
   const { program } = host;
   const { endpoint, connection, step, requests, serving, openerBuild, declaredBuild, hasCloseHooks, closedTransport } =
     branch;
@@ -47,6 +48,7 @@ function layoutOf(host: Host, branch: Branch): Layout {
           step,
           [...needs, ...options, ...requests[0]!.call.arguments, ...(closedTransport ? [closedTransport] : [])],
           build,
+          keepsTests,
         )
       : step;
   if (declaredBuild) {
@@ -150,7 +152,10 @@ function writeBranch(host: Host, layout: Layout, isModern: string, nameFor: Name
       ? requestImport(point, SERVER, 'McpHttpHandler', true)
       : requestImport(point, NODE, 'NodeMcpRequestHandler', true);
   const annotation = `: ${endpoint.kind === 'web' ? `Pick<${type.local}, ${styleAt(point).quote}fetch${styleAt(point).quote}>` : type.local} | undefined`;
-  const { fix, plans } = written(point.getStart(), (code) => `${conditional([`${name} = ${code}`], true)} else `);
+  const { fix, plans } = written(
+    point.getStart(),
+    (code) => `${conditional([`${name} = ${code}`], lines.length > 0)}${lines.length > 0 ? ' ' : `\n${outer}`}else `,
+  );
   return {
     fix: [
       ...(inTypeScript(point) ? [type] : []),
@@ -184,8 +189,11 @@ export function withBranches(
   branches: readonly Branch[],
   nameFor: Namer,
 ): Rewrite & { points: ts.Statement[] } {
-  const layouts = branches.map((branch) => layoutOf(host, branch));
-  const points = layouts.flatMap(({ branch, point }) => (branch.serving ? point : []));
+  const pointsOf = (all: readonly Layout[]): ts.Statement[] =>
+    all.flatMap(({ branch, point }) => (branch.serving ? point : []));
+  const early = branches.map((branch) => layoutOf(host, branch, false));
+  const layouts = idUseBefore(host, pointsOf(early)) ? branches.map((branch) => layoutOf(host, branch, true)) : early;
+  const points = pointsOf(layouts);
   const tests = new Set(testsBefore(host, points));
   const rewrites = layouts.map((layout, index): Rewrite => {
     const { branch, point } = layout;

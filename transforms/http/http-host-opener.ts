@@ -3,7 +3,7 @@ import { freeNamesIn } from '../../src/analysis/visibility.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { carry, closeGaps, topOf } from '../../src/engine/syntax/gather.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
-import { hasModifier, isRepeatable, methodCall, parametersOf, unwrap } from '../../src/engine/syntax/nodes.js';
+import { hasModifier, isRepeatable, methodCall, unwrap } from '../../src/engine/syntax/nodes.js';
 import { editedText, endWithComments, insertAt, replace } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf, firstFreeName, freeName } from '../../src/engine/syntax/scopes.js';
 import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
@@ -11,11 +11,8 @@ import type { Fix } from '../../src/engine/transform.js';
 import type { Program } from '../../src/mcp/program.js';
 import { awaits } from '../stdio/facts/movable.js';
 import type { ServerCode } from './facts/builds.js';
-import type { OpenerBuild } from './facts/openers.js';
+import { givenFor, type OpenerBuild } from './facts/openers.js';
 import type { Opening } from './facts/openings.js';
-
-const givenFor = ({ call, opener }: Opening, parameter: ts.Node): ts.Expression | undefined =>
-  call.arguments[parametersOf(opener!).findIndex((own) => own === parameter)];
 
 /** The opener's expression, with the route's names in the place of its parameters and of `this`. */
 function translated(opening: Opening, expression: ts.Node): ServerCode {

@@ -22,6 +22,7 @@ import { isOnlyLogged } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
 import type { Settings } from '../../../src/mcp/settings.js';
 import { obstaclesOf } from '../../questions/facts/obstacles.js';
+import { idUseBefore } from './before-branch.js';
 import { branchesOf, isRefusal, type Problem, type Refusal } from './branches.js';
 import { frontsOf, hostsOf, type Endpoint, type Host } from './endpoints.js';
 import { sharedConnectionsOf } from './freshness.js';
@@ -51,6 +52,7 @@ const PROBLEMS: Readonly<Record<Problem, (code: string) => string>> = {
     `${code} builds its server amid the code of its session, and a handler needs that build alone`,
   'unnamed-request': (code) => `${code} takes a request or a body that has no name where the server is connected`,
   'hidden-options': (code) => `the transport's option ${code} cannot be passed on to a handler`,
+  'unchecked-id': (code) => `${code} may waive a check for a session's id, and only the transport checks that id`,
   'close-hook': (code) => `${code} has to run after each request, and the route cannot reach its transport`,
 };
 
@@ -60,6 +62,8 @@ function refusalsOf(host: Host, endpoint: Endpoint): Refusal[] {
   if (hidden) return [{ problem: 'hidden-options', node: hidden }];
   // A shared server's code is about to change, or else `shared-server` reports it.
   if (endpoint.kind === 'sse' || sharesServer(host)) return [];
+  const idUse = !endpoint.setUp && endpoint.hasSessions ? idUseBefore(host, []) : undefined;
+  if (idUse) return [{ problem: 'unchecked-id', node: idUse }];
   if (!endpoint.setUp)
     return homeOf(host, endpoint) ? [] : [{ problem: 'unfollowed', node: endpoint.connections[0]!.call }];
   return replacementOf(host, endpoint) ? [] : branchesOf(host, endpoint).filter(isRefusal);

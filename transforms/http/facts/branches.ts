@@ -1,16 +1,13 @@
 // Where a new client's request leaves the old transport's code, on an endpoint that makes a transport for each client.
 import { areVisibleAt } from '../../../src/analysis/visibility.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { contains, hasModifier, isRepeatable, ownerOf, unwrap } from '../../../src/engine/syntax/nodes.js';
-import { callersOf } from '../../../src/mcp/call-graph.js';
-import { isOnlyLogged } from '../../../src/mcp/logging.js';
+import { hasModifier, isRepeatable, ownerOf, unwrap } from '../../../src/engine/syntax/nodes.js';
 import { closeHooksOf, declaredBuildOf } from './builds.js';
 import type { Endpoint, Host } from './endpoints.js';
 import { requestPartsOf, type RequestParts } from './era-tests.js';
 import { legacyStepsOf } from './legacy-steps.js';
-import { openerBuildOf, type OpenerBuild } from './openers.js';
+import { givenFor, openerBuildOf, type OpenerBuild } from './openers.js';
 import { endsWith, isForOtherMethods, isWholeStep, openingsOf, servingStepOf, type Opening } from './openings.js';
-import { sessionSignsOf } from './session-signs.js';
 import { optionNeedsOf } from './transport-options.js';
 
 export interface Branch extends Opening {
@@ -25,7 +22,8 @@ export interface Branch extends Opening {
   closedTransport: ts.Node | undefined;
 }
 
-export type Problem = 'unfollowed' | 'tangled-opener' | 'unnamed-request' | 'hidden-options' | 'close-hook';
+export type Problem =
+  'unfollowed' | 'tangled-opener' | 'unnamed-request' | 'hidden-options' | 'unchecked-id' | 'close-hook';
 
 export interface Refusal {
   problem: Problem;
@@ -45,11 +43,12 @@ function branchAt(host: Host, opening: Opening): Branch | Refusal {
     isAtHand([parts.request]) &&
     (endpoint.kind !== 'web' || ((hasBody || !parts.body) && hasModifier(ownerOf(step), ts.SyntaxKind.AsyncKeyword)));
   if (!canTest) return { problem: 'unnamed-request', node: request!.call };
-  // The code between goes on for a new client, and would miss what the call gives.
-  if (!isWholeStep(call) && !(serving && opener && legacyStepsOf(host).onlyCalls(step, call)))
-    return { problem: 'unfollowed', node: call };
   const openerBuild = opener && openerBuildOf(host, opening);
   if (opener && !openerBuild) return { problem: 'tangled-opener', node: call };
+  const passed = (openerBuild?.parameters ?? []).flatMap((parameter) => givenFor(opening, parameter) ?? []);
+  const isOnlyCall = !opener || legacyStepsOf(host).onlyCalls(step, call, passed);
+  // Unless the branch returns, the code that follows runs for a new client too, and would miss what the call gives.
+  if (!isOnlyCall || !(isWholeStep(call) || (serving && opener))) return { problem: 'unfollowed', node: call };
   const options = optionNeedsOf(host.program, endpoint);
   const hidden = options.find((option) => !isAtHand([option]));
   if (hidden) return { problem: 'hidden-options', node: hidden };
@@ -76,24 +75,3 @@ export function branchesOf(host: Host, endpoint: Endpoint): (Branch | Refusal)[]
 }
 
 export const isRefusal = (found: object): found is Refusal => 'problem' in found;
-
-/** Whether a new client's request has returned before it comes to a node, on each way there. */
-export function isSkippedFrom(host: Host, points: readonly ts.Statement[], node: ts.Node): boolean {
-  const isBehind = (code: ts.Node): boolean =>
-    points.some((point) => contains(point.parent, code) && code.pos >= point.pos);
-  const seen = new Set<ts.Node>();
-  const isSkipped = (code: ts.Node): boolean => {
-    if (isBehind(code) || seen.has(code)) return true;
-    seen.add(code);
-    const fn = ownerOf(code);
-    const callers = callersOf(host.program, fn);
-    return callers.length > 0 && !host.program.flow.handedOut.has(fn) && callers.every(isSkipped);
-  };
-  return isSkipped(node);
-}
-
-/** The tests for `initialize` that a new client's request comes to, and has to pass as `initialize` does. */
-export const testsBefore = (host: Host, points: readonly ts.Statement[]): ts.Node[] =>
-  [...sessionSignsOf(host).handshakeTests].filter(
-    (test) => !isOnlyLogged(host.program, test) && !isSkippedFrom(host, points, test),
-  );

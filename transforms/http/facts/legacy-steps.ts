@@ -23,9 +23,11 @@ import { calleesOf, eagerNodesOf } from '../../../src/mcp/call-graph.js';
 import { isInLogCall, isLogCall } from '../../../src/mcp/logging.js';
 import { isJump } from '../../../src/mcp/origins.js';
 import { serversIn } from '../../../src/mcp/serving.js';
+import { isHandedIn } from './bookkeeping.js';
 import type { Host } from './endpoints.js';
 import { machineryOf } from './machinery.js';
 import { isLogical, sessionlessOutlookOf, type Outlook } from './outlook.js';
+import { headerReadBy } from './session-signs.js';
 
 export const isLogStatement = (node: ts.Node): boolean => ts.isExpressionStatement(node) && isLogCall(node.expression);
 
@@ -54,8 +56,8 @@ export class LegacySteps {
     return (onlyNames || this.concernsTransport(step)) && nodes.every((node) => !isJump(node) && !this.hasEffect(node));
   }
 
-  /** Whether a step does no more than make a call, and does so for every request that opens a session. */
-  onlyCalls(step: ts.Node, call: ts.CallExpression): boolean {
+  /** Whether a step does no more than make a call, and does so for every request that opens a session. The branch evaluates `repeated` too. */
+  onlyCalls(step: ts.Node, call: ts.CallExpression, repeated: readonly ts.Node[]): boolean {
     const isOpen = (node: ts.Node): boolean => {
       const test = ts.isIfStatement(node)
         ? node.expression
@@ -67,7 +69,10 @@ export class LegacySteps {
       return test !== undefined && contains(node, call) && !contains(test, call) && !this.onlyAsksForSession(test);
     };
     return this.liveIn(descendants(step, true)).every(
-      (node) => node === call || (!isOpen(node) && !isJump(node) && !this.hasEffect(node)),
+      (node) =>
+        node === call ||
+        repeated.some((code) => contains(code, node)) ||
+        (!isOpen(node) && !isJump(node) && !this.hasEffect(node)),
     );
   }
 
@@ -149,6 +154,13 @@ export class LegacySteps {
       return keyOf(node) === 'onclose' && !(hooks.length > 0 && hooks.every((hook) => this.isQuiet(hook)));
     }
     if (!isInvocation(node) || endpoints.some(({ made }) => made === node) || this.isClosing(node)) return false;
+    if (
+      headerReadBy(program, node) !== undefined &&
+      !writeAt(program, node) &&
+      calleesOf(program, [node]).length === 0 &&
+      isHandedIn(this.host, node)
+    )
+      return false;
     const method = methodCall(node);
     if (method?.name === 'catch' && this.isClosing(method.receiver)) return false;
     const listener = endListenerAt(node);

@@ -41,6 +41,9 @@ export interface OpenerBuild {
 const declarationsBehind = (code: ts.Node): ts.Node[] =>
   freeNamesIn(code).flatMap((name) => bindingOf(name)?.declarations ?? []);
 
+export const givenFor = ({ call, opener }: Opening, parameter: ts.Node): ts.Expression | undefined =>
+  call.arguments[parametersOf(opener!).findIndex((own) => own === parameter)];
+
 function declarationOf(opener: ts.FunctionLikeDeclaration): ts.Node | undefined {
   if (ts.isFunctionDeclaration(opener)) return opener;
   if (ts.isMethodDeclaration(opener)) return ts.isClassLike(opener.parent) ? opener : undefined;
@@ -120,7 +123,7 @@ export function openerBuildOf(host: Host, opening: Opening): OpenerBuild | undef
   const whole = steps.length === 0 ? connection.receiver : declared?.value;
   const isPassed = (name: ts.Node): boolean => {
     const parameter = parameters.find((own) => bindingOf(name)?.declarations[0] === own);
-    const given = parameter && call.arguments[parametersOf(opener).indexOf(parameter)];
+    const given = parameter && givenFor(opening, parameter);
     return (
       given !== undefined &&
       !parameter!.initializer &&

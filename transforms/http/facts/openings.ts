@@ -4,6 +4,7 @@ import { ts } from '../../../src/engine/syntax/compiler.js';
 import { contains, descendants, isWritten, outermost, ownerOf } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { callersOf } from '../../../src/mcp/call-graph.js';
+import { isExit } from '../../../src/mcp/origins.js';
 import type { SdkCall } from '../../../src/mcp/program.js';
 import type { Connection } from '../../../src/mcp/serving.js';
 import type { Endpoint, Host } from './endpoints.js';
@@ -106,12 +107,14 @@ export const endsWith = (host: Host, serving: ts.Statement): boolean =>
 /**
  * The statement before which a new client's request turns off: after every guard and all other work, and before the
  * code of the old transport. `needs` is what the branch reads, and `build` a statement that it does in its own way.
+ * With `keepsTests`, the request also has to pass the tests for a session.
  */
 export function turningPointOf(
   host: Host,
   step: ts.Statement,
   needs: readonly ts.Node[],
   build: ts.Statement | undefined,
+  keepsTests = false,
 ): ts.Statement {
   const steps = legacyStepsOf(host);
   const bindings = new Set(needs.flatMap(freeNamesIn).flatMap((name) => bindingOf(name) ?? []));
@@ -121,12 +124,16 @@ export function turningPointOf(
   for (let at: ts.Node = step; ;) {
     const earlier = listOf(at)?.findLast(({ end }) => end <= at.pos);
     if (earlier) {
-      if (earlier !== build && (!steps.canSkip(earlier) || changesNeed(earlier))) return point;
+      if (
+        earlier !== build &&
+        (!steps.canSkip(earlier) || changesNeed(earlier) || (keepsTests && descendants(earlier, true).some(isExit)))
+      )
+        return point;
       at = earlier;
     } else {
       // Out of a block, or out of an arm of an `if`.
       at = listOf(at) && ts.isBlock(at.parent) ? at.parent.parent : at.parent;
-      if (!ts.isIfStatement(at) || !steps.onlyAsksForSession(at.expression)) return point;
+      if (keepsTests || !ts.isIfStatement(at) || !steps.onlyAsksForSession(at.expression)) return point;
     }
     if (!areVisibleAt(needs, at)) return point;
     if (listOf(at) && !isLogStatement(at) && (at === build || steps.concernsTransport(at))) point = at as ts.Statement;

@@ -249,7 +249,7 @@ export function unmatchedGuard(
     ),
   );
   const isRouting = (node: ts.Node): boolean =>
-    [...routing, endpoint.made].some((code) => contains(code, node)) ||
+    [...routing, ...host.endpoints.map(({ made }) => made)].some((code) => contains(code, node)) ||
     routesOf(program).some(({ call }) => call.arguments[0] === node);
   const isDescription = ({ parent }: ts.Node): boolean =>
     ts.isPropertyAssignment(parent) ||
