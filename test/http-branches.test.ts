@@ -17,14 +17,21 @@ beforeAll(async () => {
 
 async function sendBadHost(origin: string, path: string) {
   const socket = net.connect(Number(new URL(origin).port), '127.0.0.1');
-  const headers = 'Host: [\r\nConnection: close\r\nX-Key: sesame\r\nContent-Type: application/json\r\nContent-Length: 2';
+  const headers =
+    'Host: [\r\nConnection: close\r\nX-Key: sesame\r\nContent-Type: application/json\r\nContent-Length: 2';
   socket.write(`POST ${path} HTTP/1.1\r\n${headers}\r\n\r\n{}`);
   return Number(/ (\d+)/.exec(await text(socket))?.[1]);
 }
 
 test.each(Object.entries(ROUTES))('a check %s holds for both eras', async (name, route) => {
   const { after, plan, errors } = results.get(name);
-  if (process.env.SHOW) console.log(name, plan.findings.filter((f) => f.level === 'manual').map((f) => f.message), after['src/index.ts'].replace(/^import.*\n/gm, ''), after['src/open.ts'] ?? '');
+  if (process.env.SHOW)
+    console.log(
+      name,
+      plan.findings.filter((f) => f.level === 'manual').map((f) => f.message),
+      after['src/index.ts'].replace(/^import.*\n/gm, ''),
+      after['src/open.ts'] ?? '',
+    );
   const { path = '/mcp', sse, cleans } = route;
   expect(plan.findings.filter(({ transform, level }) => /-host$/.test(transform) && level === 'manual')).toEqual([]);
   expect(errors).toEqual([]);

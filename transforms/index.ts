@@ -20,6 +20,7 @@ import { listenStreams } from './http/listen-streams.js';
 import { methodLists } from './http/method-lists.js';
 import { origin } from './http/origin.js';
 import { rebuiltRequest } from './http/rebuilt-request.js';
+import { routeFactory } from './http/route-factory.js';
 import { separateBuild, serverFactory } from './http/server-factory.js';
 import { sessionState } from './http/session-state.js';
 import { sharedServer } from './http/shared-server.js';
@@ -89,6 +90,7 @@ const PROTOCOL_PHASE = inStages<Settings>([
   separateBuild,
   serverFactory,
   sharedStdio,
+  routeFactory,
   sharedServer,
   varyingLists,
   httpSessions,

@@ -21,6 +21,7 @@ import {
   calleesOf,
   callersOf,
   callsLeadingTo,
+  classesMadeBy,
   eagerNodesOf,
   functionsIn,
   isAwaited,
@@ -86,7 +87,12 @@ class Catalogue {
     /** The functions that build a server anew for each request. */
     private readonly builders: ReadonlySet<ts.Node> = new Set(),
   ) {
-    this.startUp = callsLeadingTo(program, [...constructionsOf(program, server), ...serving]);
+    const constructions = constructionsOf(program, server);
+    // A field is initialized when its class is constructed.
+    const owners = program.invocations.filter((call) =>
+      classesMadeBy(program, call).some((made) => constructions.some((node) => runnerOf(node).parent === made)),
+    );
+    this.startUp = callsLeadingTo(program, [...constructions, ...owners, ...serving]);
     this.startUpFunctions = new Set([...this.startUp].map(ownerOf));
     this.servingCalls = [...callsLeadingTo(program, serving)];
   }

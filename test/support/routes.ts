@@ -16,7 +16,8 @@ const IMPORTS = {
   'serve({': "{ serve } from '@hono/node-server'",
   'McpServer(': "{ McpServer } from '@modelcontextprotocol/sdk/server/mcp.js'",
   SSEServerTransport: "{ SSEServerTransport } from '@modelcontextprotocol/sdk/server/sse.js'",
-  ' Transport': "{ StreamableHTTPServerTransport as Transport } from '@modelcontextprotocol/sdk/server/streamableHttp.js'",
+  ' Transport':
+    "{ StreamableHTTPServerTransport as Transport } from '@modelcontextprotocol/sdk/server/streamableHttp.js'",
   WebTransport:
     "{ WebStandardStreamableHTTPServerTransport as WebTransport } from '@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js'",
   isInitializeRequest: "{ isInitializeRequest } from '@modelcontextprotocol/sdk/types.js'",
@@ -27,8 +28,9 @@ const IMPORTS = {
 };
 
 const withImports = (code: string) =>
-  [...new Set(Object.entries(IMPORTS).flatMap(([use, line]) => (code.includes(use) ? `import ${line};\n` : [])))].join('') +
-  code;
+  [...new Set(Object.entries(IMPORTS).flatMap(([use, line]) => (code.includes(use) ? `import ${line};\n` : [])))].join(
+    '',
+  ) + code;
 
 const ADA = "const ada = () => 'ada';";
 const STORE = 'const sessions = new Map<string, Transport>();';
@@ -46,7 +48,14 @@ app.all('/mcp', (_req, res) => void res.sendStatus(405));
 app.${LISTEN}
 `;
 
-const textbook = ({ opening = '', after = '', handle = 'await transport.handleRequest(req, res, req.body);', known = '', server = 'createServer(ada)', test = 'isInitializeRequest(req.body)' }) => `
+const textbook = ({
+  opening = '',
+  after = '',
+  handle = 'await transport.handleRequest(req, res, req.body);',
+  known = '',
+  server = 'createServer(ada)',
+  test = 'isInitializeRequest(req.body)',
+}) => `
 app.post('/mcp', async (req, res) => {
   const id = req.header('mcp-session-id');
   let transport: Transport;
@@ -105,7 +114,10 @@ export const ROUTES = {
   'for any initialize of a batch': {
     code: app(
       `${ADA}\n${STORE}`,
-      textbook({ opening: GUARD, test: '(Array.isArray(req.body) ? req.body.some(isInitializeRequest) : isInitializeRequest(req.body))' }),
+      textbook({
+        opening: GUARD,
+        test: '(Array.isArray(req.body) ? req.body.some(isInitializeRequest) : isInitializeRequest(req.body))',
+      }),
     ),
   },
   'with a context around handleRequest': {
@@ -246,9 +258,20 @@ if (process.env.OPEN) {\n${sse("'/sse'", '  ')}\n} else {\n${sse("'/sse', guard"
 };
 
 export function projectOf({ code, files = {}, express = '^5.1.0' }) {
-  const dependencies = { '@hono/node-server': '^1.19.0', '@modelcontextprotocol/sdk': '^1.32.3', express, hono: '^4.9.0', zod: '^3.25.76' };
+  const dependencies = {
+    '@hono/node-server': '^1.19.0',
+    '@modelcontextprotocol/sdk': '^1.32.3',
+    express,
+    hono: '^4.9.0',
+    zod: '^3.25.76',
+  };
   return {
-    'package.json': JSON.stringify({ name: 'shop', type: 'module', dependencies, devDependencies: { '@types/express': '^5.0.0' } }),
+    'package.json': JSON.stringify({
+      name: 'shop',
+      type: 'module',
+      dependencies,
+      devDependencies: { '@types/express': '^5.0.0' },
+    }),
     'src/index.ts': withImports(code),
     'src/shop.ts': SHOP,
     ...files,

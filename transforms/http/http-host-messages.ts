@@ -4,6 +4,7 @@ import { defineMessages } from '../../src/engine/messages.js';
 import { excerpt } from '../../src/engine/syntax/nodes.js';
 
 export const MESSAGES = defineMessages({
+  factory: (name: string) => `This server needs nothing from the request, so \`${name}\` builds it, outside the route.`,
   handler: '`createMcpHandler` serves clients of both eras, behind the same guards.',
   transport: (hasSessions: boolean) =>
     `A branch behind the same guards hands new clients to \`createMcpHandler\`. Old clients keep their ${hasSessions ? 'sessions' : 'transport'}.`,

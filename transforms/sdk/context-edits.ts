@@ -1,11 +1,9 @@
 // The text edits of the `context` transform.
-import { requestHelper } from '../../src/mcp/helper-imports.js';
-import { CONTEXT_KEYS, hasMoved } from '../../src/mcp/sdk/context-keys.js';
 import { groupBy } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { accessOn, inTypeScript, invocationOf, keyOf, outermost, type Access } from '../../src/engine/syntax/nodes.js';
+import { accessOn, inTypeScript, invocationOf, keyOf, type Access } from '../../src/engine/syntax/nodes.js';
 import {
   editedText,
   indentLines,
@@ -18,6 +16,9 @@ import {
 import { freeName } from '../../src/engine/syntax/scopes.js';
 import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { headerReadOn } from '../../src/mcp/sdk/context-headers.js';
+import { CONTEXT_KEYS, hasMoved } from '../../src/mcp/sdk/context-keys.js';
 
 /** Writes `path` in place of the member's name, be it `.name` or `['name']`. */
 function replaceKey(access: Access, path: string): Edit {
@@ -44,34 +45,28 @@ function needsParentheses(node: ts.Node): boolean {
   );
 }
 
+/** `headers['name']` becomes `headers.get('name')`. */
+export function getHeader(header: Access): Edit[] {
+  const { parent } = header;
+  const hasFallback =
+    ts.isBinaryExpression(parent) && parent.left === header && /^(\?\?|\|\|)$/.test(parent.operatorToken.getText());
+  const read = replaceRange(
+    header,
+    header.expression.end,
+    header.end,
+    `.get(${quoted(styleAt(header), keyOf(header)!)})`,
+  );
+  if (hasFallback) return [read];
+  return [
+    read,
+    ...(needsParentheses(header) ? wrap(header, '(', ' ?? undefined)') : wrap(header, '', ' ?? undefined')),
+  ];
+}
+
 function regroupRequestInfo(project: Project, access: Access): Fix {
-  const headers = accessOn(access);
-  const header =
-    headers && keyOf(headers) === 'headers' && outermost(headers) === headers ? accessOn(headers) : undefined;
-  const name = header && keyOf(header);
-  // `Headers` ignores letter case and has methods. A plain object did neither.
-  if (
-    header &&
-    name !== undefined &&
-    name === name.toLowerCase() &&
-    !invocationOf(header) &&
-    !accessOn(header) &&
-    !ts.isNonNullExpression(header.parent)
-  ) {
-    const { parent } = header;
-    const hasFallback =
-      ts.isBinaryExpression(parent) && parent.left === header && /^(\?\?|\|\|)$/.test(parent.operatorToken.getText());
-    const read = replaceRange(header, headers!.end, header.end, `.get(${quoted(styleAt(header), name)})`);
-    return [
-      replaceKey(access, `${httpStep(access)}req`),
-      read,
-      ...(hasFallback
-        ? []
-        : needsParentheses(header)
-          ? wrap(header, '(', ' ?? undefined)')
-          : wrap(header, '', ' ?? undefined')),
-    ];
-  }
+  const header = headerReadOn(access);
+  if (header) return [replaceKey(access, `${httpStep(access)}req`), ...getHeader(header)];
+
   const helper = requestHelper(project, access, 'plainRequestInfo');
   const next = accessOn(access);
   const continuesChain = ts.isOptionalChain(access) && next?.expression === access && !next.questionDotToken;

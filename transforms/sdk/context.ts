@@ -1,20 +1,29 @@
 // v1's flat handler context became `mcpReq` and `http`.
-import { programOf, type Program } from '../../src/mcp/program.js';
-import { CONTEXT_KEYS } from '../../src/mcp/sdk/context-keys.js';
-import { contextLimitsOf } from '../../src/mcp/sdk/context-limits.js';
-import { copiedContextOf, literalOf } from '../../src/mcp/sdk/context-reads.js';
-import { typeOfFakeParameter, untypedParametersOf } from '../../src/mcp/sdk/context-troubles.js';
-import { V1 } from '../../src/mcp/sdk/routes.js';
 import type { Value } from '../../src/analysis/flow/cells.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
-import { excerpt, fileOf, inTypeScript, isAccess, isWritten } from '../../src/engine/syntax/nodes.js';
+import {
+  excerpt,
+  fileOf,
+  inTypeScript,
+  isAccess,
+  isWritten,
+  keyOf,
+  type Access,
+} from '../../src/engine/syntax/nodes.js';
 import { insertAt, replace, wrap } from '../../src/engine/syntax/rewrite.js';
 import { fixed, type Fix, type Observation } from '../../src/engine/transform.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { headerReadsOf } from '../../src/mcp/sdk/context-headers.js';
+import { CONTEXT_KEYS } from '../../src/mcp/sdk/context-keys.js';
+import { contextLimitsOf } from '../../src/mcp/sdk/context-limits.js';
+import { copiedContextOf, literalOf } from '../../src/mcp/sdk/context-reads.js';
+import { typeOfFakeParameter, untypedParametersOf } from '../../src/mcp/sdk/context-troubles.js';
+import { V1 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { addEmptyRequest, annotate, regroup, regroupAccess } from './context-edits.js';
+import { addEmptyRequest, annotate, getHeader, regroup, regroupAccess } from './context-edits.js';
 import { callHelper, keptFlat } from './context-flat.js';
 import { MESSAGES } from './context-messages.js';
 import { contextType, picksOf, regroupedTypes } from './context-types.js';
@@ -43,6 +52,9 @@ function regroupFake(program: Program, value: Value): Observation[] {
   return edits.length > 0 ? [fixed(fake, MESSAGES.fake(), [...edits, ...fix])] : [];
 }
 
+const headerReadsIn = ({ elements }: ts.ObjectBindingPattern): Access[] =>
+  elements.flatMap((element) => (keyOf(element) === 'requestInfo' && headerReadsOf(element)) || []);
+
 function regrouped(project: Project, program: Program, applies: (node: ts.Node) => boolean): Observation[] {
   const { uses, copies, boundaries, signalArguments } = contextLimitsOf(program);
   const wasV1 = (node: ts.Node): boolean => applies(node) && program.graph.usesV1(fileOf(node));
@@ -61,7 +73,7 @@ function regrouped(project: Project, program: Program, applies: (node: ts.Node) 
     ...moved
       .filter(ts.isQualifiedName)
       .map((name) => member(name, [replace(name.right, `mcpReq.${CONTEXT_KEYS.get(name.right.text)!.key}`)])),
-    ...patterns.map((pattern) => member(pattern, regroup(pattern))),
+    ...patterns.map((pattern) => member(pattern, [...regroup(pattern), ...headerReadsIn(pattern).flatMap(getHeader)])),
     ...copies.filter(applies).map((copy) => fixed(copy, MESSAGES.copy(), regroup(copy, [], copiedContextOf(copy)))),
     ...uses.fakes.filter(({ node }) => wasV1(node!)).flatMap((fake) => regroupFake(program, fake)),
     ...boundaries

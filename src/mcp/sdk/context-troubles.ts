@@ -1,4 +1,6 @@
 // The uses of a handler context that cannot be rewritten member by member.
+import type { Value } from '../../analysis/flow/cells.js';
+import type { Read } from '../../analysis/flow/flow.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import {
   descendants,
@@ -12,10 +14,9 @@ import {
   valueUnder,
 } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
-import type { Value } from '../../analysis/flow/cells.js';
-import type { Read } from '../../analysis/flow/flow.js';
 import type { Program } from '../program.js';
 import type { Trouble } from './context-escapes.js';
+import { headerReadsOf } from './context-headers.js';
 import { CONTEXT_KEYS, hasMoved, isContextKey } from './context-keys.js';
 import { copiedContextOf, literalOf, type ContextReads } from './context-reads.js';
 import { pickedKeysOf } from './context-types.js';
@@ -27,7 +28,9 @@ function troubleWithRead(uses: ContextReads, { node, key, receiver }: Read): str
   if (isAccess(node)) return isWritten(node) ? 'is written to' : undefined;
   if (ts.isQualifiedName(node))
     return CONTEXT_KEYS.get(key)!.group === 'http' ? 'has a type derived from it' : undefined;
-  return ts.isBindingElement(node) && key !== 'requestInfo' ? undefined : 'is taken apart here';
+  return ts.isBindingElement(node) && (key !== 'requestInfo' || headerReadsOf(node))
+    ? undefined
+    : 'is taken apart here';
 }
 
 /** The parameters within a fake that have no type but the one that SDK v1 gave them. */

@@ -131,7 +131,11 @@ function endpointAt(program: Program, made: ts.NewExpression, transport: Value):
     functionsAround(program, [made], takers).length > 0 ? functionsAround(program, [made, ...links], takers) : [];
   const hooks =
     around.length > 0 ? [...hookFunctionsOf(program)].filter((fn) => bodyOf(fn) && program.inGroupOf(made, fn)) : [];
-  const code = [...around, ...hooks].flatMap((fn) => [...(fn as ts.SignatureDeclaration).parameters, bodyOf(fn)!]);
+  const factories = around.length > 0 ? entries.flatMap(({ served }) => program.flow.functionsOf(served)) : [];
+  const code = [...around, ...hooks, ...factories].flatMap((fn) => [
+    ...(fn as ts.SignatureDeclaration).parameters,
+    bodyOf(fn)!,
+  ]);
   const isUntraced = given !== undefined && options.length === 0 && unwrap(given).getText() !== 'undefined';
   return {
     made,
