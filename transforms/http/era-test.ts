@@ -45,7 +45,10 @@ export function argumentFor(program: Program, endpoint: Endpoint, argument: ts.N
 export function eraTestAt(host: Host, endpoint: Endpoint, parts: RequestParts, place: ts.Node): Code {
   const { program } = host;
   const body = parts.body ? [parts.body.getText()] : [];
-  if (endpoint.kind !== 'web' && !canConvertRequest(host, parts, place)) {
+  if (
+    endpoint.kind !== 'web' &&
+    (needsRequestCast(program, endpoint, parts.request) || !canConvertRequest(host, parts, place))
+  ) {
     const helper = requestHelper(program.project, place, 'isLegacyNodeRequest');
     return { text: `${helper.local}(${[unwrap(parts.request).getText(), ...body].join(', ')})`, imports: [helper] };
   }

@@ -1,10 +1,11 @@
 // The plan of an HTTP handler, and the code around its call.
 import { isVisibleAt } from '../../src/analysis/visibility.js';
+import { getOrCreate } from '../../src/engine/collections.js';
 import type { Range } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { topOf } from '../../src/engine/syntax/gather.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
-import { parametersOf, unwrap } from '../../src/engine/syntax/nodes.js';
+import { ownerOf, parametersOf, unwrap } from '../../src/engine/syntax/nodes.js';
 import { firstFreeName, scopesOf, usesArguments } from '../../src/engine/syntax/scopes.js';
 import { indentOf, quoted, styleAt } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
@@ -138,13 +139,14 @@ export function declareHandler(program: Program, handler: Handler, place: ts.Sta
   );
 }
 
-/** Gives names that the file does not have, and none twice. */
-export function namer(): (near: ts.Node, ...candidates: string[]) => string {
-  const given = new Set<string>();
-  return (near, ...candidates) => {
-    const { names } = scopesOf(near.getSourceFile());
-    const name = firstFreeName(candidates, (other) => names.has(other) || given.has(other));
-    given.add(name);
+/** Gives names that the file does not have, and none twice in the function that a place is in. */
+export function namer(): (place: ts.Node, ...candidates: string[]) => string {
+  const given = new Map<ts.Node, Set<string>>();
+  return (place, ...candidates) => {
+    const { names } = scopesOf(place.getSourceFile());
+    const own = getOrCreate(given, ownerOf(place), () => new Set<string>());
+    const name = firstFreeName(candidates, (other) => names.has(other) || own.has(other));
+    own.add(name);
     return name;
   };
 }

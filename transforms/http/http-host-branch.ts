@@ -3,7 +3,15 @@ import { areVisibleAt } from '../../src/analysis/visibility.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { followsBlankLine, topOf } from '../../src/engine/syntax/gather.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
-import { bodyOf, contains, descendants, hasModifier, inTypeScript, ownerOf } from '../../src/engine/syntax/nodes.js';
+import {
+  bodyOf,
+  contains,
+  descendants,
+  hasModifier,
+  inTypeScript,
+  ownerOf,
+  squeezed,
+} from '../../src/engine/syntax/nodes.js';
 import { insertAt, wrap } from '../../src/engine/syntax/rewrite.js';
 import { freeName } from '../../src/engine/syntax/scopes.js';
 import { indentOf, startsLine, styleAt } from '../../src/engine/syntax/style.js';
@@ -28,6 +36,8 @@ interface Layout extends Timing {
   server: ServerCode;
   /** The statement before which the branch goes. */
   point: ts.Statement;
+  /** That of its handler, once that is declared for all requests. */
+  name?: string;
   fix: Fix;
   /** The edits of an opener, which its other callers have too. */
   shared: Fix;
@@ -93,7 +103,7 @@ const framedBefore = (point: ts.Statement, code: string, gap: boolean): string =
 
 const startOf = (point: ts.Statement): number => (startsLine(point) ? topOf(point) : point.getStart());
 
-function writeBranch(host: Host, layout: Layout, isModern: string, nameFor: Namer): Rewrite {
+function writeBranch(host: Host, layout: Layout, isModern: string, nameFor: Namer, twin: Layout | undefined): Rewrite {
   const { program } = host;
   const { branch, point, place, isLazy, onerror } = layout;
   const { endpoint, connection, call, serving, requests, hasCloseHooks, closedTransport } = branch;
@@ -118,8 +128,8 @@ function writeBranch(host: Host, layout: Layout, isModern: string, nameFor: Name
       : `if (${isModern}) ${steps[0]}${semicolon}`;
   const written = (offset: number, frame: (code: string) => string): Rewrite => {
     if (!place) return writeHandler(program, handler, point, { start: offset, end: offset }, frame);
-    const name = nameFor(point, modernNameFor(endpoint));
-    const declared = declareHandler(program, handler, place, name);
+    const name = twin?.name ?? (layout.name = nameFor(place, modernNameFor(endpoint)));
+    const declared = twin ? { fix: [], plans: [] } : declareHandler(program, handler, place, name);
     return { ...declared, fix: [...declared.fix, insertAt(point, offset, frame(name))] };
   };
 
@@ -174,6 +184,12 @@ function writeBranch(host: Host, layout: Layout, isModern: string, nameFor: Name
   };
 }
 
+function isSameHandler({ program }: Host, a: Layout, b: Layout): boolean {
+  const textOf = ({ server, onerror, branch: { endpoint } }: Layout): string =>
+    [server.text, onerror, endpoint.kind, ...optionNeedsOf(program, endpoint).map(squeezed)].join();
+  return a.place === b.place && textOf(a) === textOf(b);
+}
+
 /** The statement before which the era can be put in a variable, for the tests in the branch's own function. */
 function placeForEra({ point, branch: { parts } }: Layout, tests: readonly ts.Node[]): ts.Statement | undefined {
   const own = tests.filter((test) => contains(ownerOf(point), test));
@@ -203,7 +219,13 @@ export function withBranches(
     const own = first ? [...tests].filter((node) => contains(first.parent, node) && tests.delete(node)) : [];
     const declaration =
       first && framedBefore(first, `const ${isModern} = !${test.text}${styleAt(point).semicolon}`, false);
-    const { fix, plans } = writeBranch(host, layout, isModern ?? `!${test.text}`, nameFor);
+    const { fix, plans } = writeBranch(
+      host,
+      layout,
+      isModern ?? `!${test.text}`,
+      nameFor,
+      layouts.find((other) => other.name && isSameHandler(host, other, layout)),
+    );
     const isFirstCaller =
       layouts.findIndex((other) => other.shared.length > 0 && other.branch.opener === branch.opener) === index;
     return {

@@ -94,10 +94,10 @@ export function throughOpener(
   build: OpenerBuild,
 ): { server: ServerCode; fix: Fix; shared: Fix } {
   const { call, connection } = opening;
-  const { steps, parameters, expression, declaration } = build;
+  const { steps, parameters, expression, getter, declaration } = build;
   if (expression) return { server: translated(opening, expression), fix: [], shared: [] };
   const code = [...steps, connection.receiver];
-  const [name, isAsync] = [nameFor(program, build, opening), awaits(code)];
+  const [name, isAsync] = [getter ?? nameFor(program, build, opening), awaits(code)];
   const receiver = methodCall(call)?.receiver;
   const from = ts.findAncestor(bindingOf(call.expression)?.declarations[0], ts.isImportDeclaration);
   const imported = from && requestImport(call, (from.moduleSpecifier as ts.StringLiteral).text, name);
@@ -113,6 +113,6 @@ export function throughOpener(
       isAsync,
     },
     fix: imported ? [imported] : [],
-    shared: extraction(opening, build, name, isAsync),
+    shared: getter ? [] : extraction(opening, build, name, isAsync),
   };
 }

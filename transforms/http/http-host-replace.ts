@@ -66,7 +66,7 @@ export function replaceInRoute(host: Host, replacement: Replacement, nameFor: Na
     onerror: transport.onerror ? movedText([transport.onerror], place ?? site) : replacement.onerror,
     closes: replacement.hasCloseHook ? [server.text] : [],
   };
-  const name = nameFor(step, 'mcpHandler');
+  const name = nameFor(place ?? step, 'mcpHandler');
   const { semicolon } = styleAt(step);
   const removed = [...transport.steps, step, ...(build ? [build] : [])];
   const isEmptied = (step.parent as ts.Block).statements.every((statement) => removed.includes(statement));

@@ -10,7 +10,7 @@ import { eraTestAt } from './era-test.js';
 import { codeOf } from './facts/builds.js';
 import type { Endpoint, Host } from './facts/endpoints.js';
 import { requestPartsOf } from './facts/era-tests.js';
-import { isForOtherMethods, stepAround } from './facts/openings.js';
+import { isForOtherMethods, isWholeStep, stepAround } from './facts/openings.js';
 import { replaceableOf } from './facts/replaceable.js';
 import { homeOf } from './facts/start-up-transport.js';
 import { optionNeedsOf, transportOptionsOf } from './facts/transport-options.js';
@@ -18,6 +18,7 @@ import {
   callOf,
   declareHandler,
   movedText,
+  rangeOf,
   writeHandler,
   type Handler,
   type Namer,
@@ -83,13 +84,14 @@ export function serveFromStart(
   };
   const redirects = requests.map((request) => ({ request, ...redirect(host, endpoint, request) }));
   const name = nameFor(step, hasSessions ? modernNameFor(endpoint) : 'mcpHandler');
+  const replacesConnect = !hasSessions && isWholeStep(connection.call) && !ts.isReturnStatement(step);
   const declared = (): Rewrite =>
-    found
+    replacesConnect
       ? writeHandler(
           program,
           handler,
           step,
-          { start: step.getStart(), end: step.end },
+          rangeOf(step),
           (code) => `const ${name} = ${code}${styleAt(step).semicolon}`,
         )
       : declareHandler(program, handler, step, name);

@@ -14,8 +14,8 @@ import { helperCallsFor } from '../../src/mcp/served-wrapper.js';
 import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
 import { addWrapper, type Addition } from '../../src/mcp/serving-site.js';
 import type { Migration, Settings } from '../../src/mcp/settings.js';
-import { stateOfEveryTool, statefulHostsOf } from './facts/barriers.js';
-import { frontsOf, serversAt, type Host } from './facts/endpoints.js';
+import { barriersOf, sharesServer } from './facts/barriers.js';
+import { frontsOf, hostsOf, serversAt, type Host } from './facts/endpoints.js';
 import { divideByHandles, type Division } from './facts/handles.js';
 import { sessionStateOf } from './facts/session-needs.js';
 import type { State } from './facts/session-state.js';
@@ -107,7 +107,7 @@ function migrate(host: Host, { sessionState }: Settings): Observation[] {
     host,
     handling[0] ? toolsIn(handling[0]) : sessionState === 'handle' ? 'all' : new Set(),
   );
-  const staysOld = !division.handled && stateOfEveryTool(host) !== undefined;
+  const staysOld = barriersOf(host, sessionState).length > 0;
   const remarks = sessionStateOf(host)
     .filter((state) => !division.settled.has(state))
     .map((state) => {
@@ -146,7 +146,7 @@ export const sessionState: Migration = {
   messages: MESSAGES,
   run(project, settings) {
     const program = programOf(project);
-    const hosts = statefulHostsOf(program);
+    const hosts = hostsOf(program).filter((host) => !sharesServer(host) && sessionStateOf(host).length > 0);
     const earlier = program.callsOfFunction('requireSession').filter((call) => !hosts.some((host) => host.has(call)));
     return [
       ...hosts.flatMap((host) => migrate(host, settings)),

@@ -239,10 +239,6 @@ export const sharesServer = (host: Host): boolean =>
 export const hopefulHostsOf = (program: Program): Host[] =>
   hostsOf(program).filter((host) => frontsOf(host).length > 0 && barriersInCodeOf(host).length === 0);
 
-/** The hosts that could serve new clients, but for the state of their sessions. */
-export const statefulHostsOf = (program: Program): Host[] =>
-  hopefulHostsOf(program).filter((host) => !sharesServer(host) && sessionStateOf(host).length > 0);
-
 /** The hosts that can serve new clients. */
 export const clearHostsOf = (program: Program, settings?: Settings): Host[] =>
   hopefulHostsOf(program).filter(

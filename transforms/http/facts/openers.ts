@@ -17,6 +17,8 @@ import {
   methodCall,
   ownerOf,
   parametersOf,
+  returnedBy,
+  squeezed,
   unwrap,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, usesArguments } from '../../../src/engine/syntax/scopes.js';
@@ -34,6 +36,8 @@ export interface OpenerBuild {
   parameters: ts.ParameterDeclaration[];
   /** The whole build as one expression, if the route can evaluate that itself. */
   expression: ts.Node | undefined;
+  /** The name of a method of the opener's class that gives the server already. */
+  getter: string | undefined;
   /** The method, or the statement that declares the function. */
   declaration: ts.Node;
 }
@@ -64,13 +68,36 @@ function isPrivateAt({ program }: Host, self: ts.Node, call: ts.CallExpression):
   return thisScopeOf(self) !== thisScopeOf(call) && members.some(isHidden);
 }
 
+function getterFor(opener: ts.Node, server: ts.Node): string | undefined {
+  const siblings = ts.isClassLike(opener.parent) ? opener.parent.members.filter(ts.isMethodDeclaration) : [];
+  const getter = siblings.find(
+    ({ body, parameters, modifiers = [], type }) =>
+      parameters.length === 0 &&
+      modifiers.every(({ kind }) => kind === ts.SyntaxKind.PublicKeyword) &&
+      (!type || ts.isTypeReferenceNode(type)) &&
+      body?.statements.length === 1 &&
+      returnedBy(body.parent).some((result) => squeezed(result) === squeezed(server)),
+  );
+  return getter && keyOf(getter);
+}
+
 /** Whether the route can name a new function that stands beside the opener. */
 function canCallSibling({ program }: Host, { call, opener }: Opening, declaration: ts.Node): boolean {
   const method = methodCall(call);
-  if (calleesOf(program, [call]).length > 1 || ts.isOptionalChain(call) || opener!.typeParameters) return false;
+  if (
+    calleesOf(program, [call]).filter((callee) => !program.inTest(callee)).length > 1 ||
+    ts.isOptionalChain(call) ||
+    opener!.typeParameters
+  )
+    return false;
   // An interface would lack the new method.
   if (ts.isMethodDeclaration(declaration))
-    return method !== undefined && program.flow.valuesOf(method.receiver).every(({ kind }) => kind !== 'shape');
+    return (
+      method !== undefined &&
+      program.flow
+        .valuesOf(method.receiver)
+        .every(({ kind, declared }) => kind !== 'shape' || !declared.has(method.name))
+    );
   const [named] = bindingOf(call.expression)?.declarations ?? [];
   if (!named || !ts.isImportSpecifier(named)) return named !== undefined && contains(declaration, named);
   const { moduleSpecifier } = named.parent.parent.parent;
@@ -140,6 +167,12 @@ export function openerBuildOf(host: Host, opening: Opening): OpenerBuild | undef
       : isPassed(name) || (name.getSourceFile() === call.getSourceFile() && areVisibleAt([name], call));
   const expression = whole && freeNamesIn(whole).every(isAtHand) ? whole : undefined;
   return expression || canCallSibling(host, opening, declaration)
-    ? { steps, parameters, expression, declaration }
+    ? {
+        steps,
+        parameters,
+        expression,
+        getter: steps.length === 0 ? getterFor(declaration, connection.receiver) : undefined,
+        declaration,
+      }
     : undefined;
 }

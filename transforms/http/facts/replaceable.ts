@@ -1,10 +1,12 @@
 // A transport with no sessions that nothing else sees. A handler can take its place.
+import { lastAssignedTo } from '../../../src/analysis/sources.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
   bodyOf,
   contains,
   invocationOf,
+  isArgument,
   isAssignment,
   isInlineFunction,
   isNothing,
@@ -56,6 +58,25 @@ export function withEmptied(steps: readonly ts.Node[]): ts.Node[] | undefined {
   return found.every((step) => step !== undefined) ? [...new Set(found)] : undefined;
 }
 
+const isInCondition = (step: ts.Node, node: ts.Node): boolean =>
+  ts.isIfStatement(step) && contains(step.expression, node);
+
+/** `current = transport`, for a variable that other transports have too, and that is only tested and closed with this one. */
+function isKeptToBeClosed(host: Host, reference: ts.Node): boolean {
+  const { parent } = outermost(reference);
+  const uses =
+    isAssignment(parent) && parent.right === reference && isWholeStep(parent) ? bindingOf(parent.left) : undefined;
+  const isTested = (use: ts.Node): boolean =>
+    !invocationOf(accessOn(use) ?? use) && !isArgument(use) && isInCondition(stepAround(use), use);
+  const isOfOther = (use: ts.Node): boolean => ![undefined, reference].includes(lastAssignedTo(use));
+  return (
+    uses !== undefined &&
+    uses.references.filter(isWritten).length > 1 &&
+    !(ts.getCombinedModifierFlags(uses.declarations[0] as ts.Declaration) & ts.ModifierFlags.Export) &&
+    uses.references.every((use) => isWritten(use) || isOfOther(use) || closingAt(host, use) || isTested(use))
+  );
+}
+
 export interface Replaceable {
   /** The statements that declare it, make it, and set its hooks. */
   steps: ts.Node[];
@@ -91,6 +112,7 @@ export function replaceableOf(host: Host, endpoint: Endpoint): Replaceable | und
     const closing = closingAt(host, reference);
     const namesTransport = hook !== undefined && references.some((use) => contains(hook, use));
     if (closing) found.closings.push(closing);
+    else if (isKeptToBeClosed(host, reference)) found.closings.push(stepAround(reference));
     else if (!hook || namesTransport) return undefined;
     else if (keyOf(access!) === 'onerror' && !found.onerror) found.onerror = hook;
     else if (keyOf(access!) !== 'onclose' || !legacyStepsOf(host).isQuiet(hook)) return undefined;

@@ -10,6 +10,7 @@ import {
   isEquality,
   isInvocation,
   isRepeatable,
+  isWritten,
   literalText,
   methodCall,
   ownerOf,
@@ -192,8 +193,15 @@ export function streamVariablesIn(
   const declarations: ts.Node[] = descendants(body).filter(
     (node) => ts.isVariableDeclaration(node) || ts.isBindingElement(node),
   );
+  const sourcesOf = (declaration: ts.Node): ts.Node[] =>
+    [
+      declaration,
+      ...(bindingOf((declaration as ts.VariableDeclaration).name)?.references ?? [])
+        .filter(isWritten)
+        .map(({ parent }) => parent),
+    ].flatMap((code) => descendants(code));
   const tainted = closure(
-    declarations.filter((declaration) => descendants(declaration).some((node) => isSeed(node) || isIdText(node))),
+    declarations.filter((declaration) => sourcesOf(declaration).some((node) => isSeed(node) || isIdText(node))),
     (declaration) =>
       declarations.filter((other) =>
         descendants(other).some((node) => bindingOf(node)?.declarations.includes(declaration)),
