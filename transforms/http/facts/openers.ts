@@ -1,4 +1,5 @@
 // A function that builds and connects a server for the route that calls it. A handler needs the build alone.
+import { isInstanceOf } from '../../../src/analysis/guards.js';
 import { resolverOf } from '../../../src/analysis/resolve.js';
 import { areVisibleAt, freeNamesIn, thisScopeOf } from '../../../src/analysis/visibility.js';
 import { closure } from '../../../src/engine/collections.js';
@@ -68,6 +69,19 @@ function isPrivateAt({ program }: Host, self: ts.Node, call: ts.CallExpression):
   return thisScopeOf(self) !== thisScopeOf(call) && members.some(isHidden);
 }
 
+/** The statement that does no more than connect, or that has a branch for stdio besides. */
+function connectingStepOf(host: Host, connecting: ts.Node): ts.Statement | undefined {
+  const isForStdio = (test: ts.Node): boolean =>
+    isInstanceOf(test) && host.program.sdkNameOf(test.right) === 'StdioServerTransport';
+  const { parent } = connecting;
+  if (ts.isConditionalExpression(parent) && isForStdio(parent.condition)) return connectingStepOf(host, parent);
+  const step = isWholeStep(connecting) ? stepAround(connecting) : undefined;
+  const { statements, parent: choice } = (step?.parent ?? {}) as Partial<ts.Block>;
+  return choice && ts.isIfStatement(choice) && isForStdio(choice.expression) && statements!.length === 1
+    ? choice
+    : step;
+}
+
 function getterFor(opener: ts.Node, server: ts.Node): string | undefined {
   const siblings = ts.isClassLike(opener.parent) ? opener.parent.members.filter(ts.isMethodDeclaration) : [];
   const getter = siblings.find(
@@ -112,8 +126,8 @@ export function openerBuildOf(host: Host, opening: Opening): OpenerBuild | undef
   const { call, connection } = opening;
   const opener = opening.opener!;
   const legacy = legacyStepsOf(host);
-  const [body, step, declaration] = [bodyOf(opener)!, stepAround(connection.call), declarationOf(opener)];
-  if (!ts.isBlock(body) || step.parent !== body || !isWholeStep(connection.call) || !declaration) return undefined;
+  const [body, step, declaration] = [bodyOf(opener)!, connectingStepOf(host, connection.call), declarationOf(opener)];
+  if (!ts.isBlock(body) || step?.parent !== body || !declaration) return undefined;
   const before = body.statements.filter(({ end }) => end <= step.pos);
   const isResult = (statement: ts.Statement): boolean =>
     ts.isReturnStatement(statement) && !descendants(statement, true).some(isInvocation);
