@@ -380,6 +380,8 @@ describe('the proof', () => {
       'per-request',
       { top: 'let latest; app.get("/latest", (req, res) => res.send(latest));', onOpen: 'latest = req.url;' },
     ],
+    ['per-request', { top: 'const busy = new Map();', onOpen: 'busy.set(req.url, {}); await null; busy.delete(req.url);' }],
+    ['kept', { outside: 'let level = 0; const show = (value) => `${value}`;', inside: 'const first = level; server.description = show(first);', result: 'show(++level)' }],
     ['per-request', { outside: "import { execSync } from 'node:child_process';", inside: "execSync('sync');" }],
   ])('keeps them, with the review %s: %j', async (reason, parts) => {
     const { reasons, verdict, code } = await migrated(parts);

@@ -115,8 +115,9 @@ function needOf(host: Host, hazards: readonly Hazard[]): Need | undefined {
 }
 
 /** What would be left broken, or lost, if the dead code went. */
-function remnantOf(host: Host, dead: DeadCode, doubt: ts.Node | undefined): Need | undefined {
+function remnantOf(host: Host, dead: DeadCode): Need | undefined {
   const { loose } = dead;
+  const doubt = openingHazardsOf(host, 'possible', dead.leftovers.gone)[0]?.node;
   const escaping = escapingValueOf(host, dead);
   const answer = dead.deadRoutes.map((route) => otherAnswerOf(host, route)).find(Boolean);
   return (
@@ -138,9 +139,9 @@ function remnantOf(host: Host, dead: DeadCode, doubt: ts.Node | undefined): Need
 
 function migrate(host: Host, { legacy }: Settings): Observation[] {
   const dead = new DeadCode(host, (route) => !refusalFor(host, route));
-  const { certain: hazards, possible } = openingHazardsOf(host, dead.leftovers.gone);
+  const hazards = openingHazardsOf(host, 'certain', dead.leftovers.gone);
   const remarks = remarksOnOpening(hazards, sessionLimitsOf(host));
-  const need = needOf(host, hazards) ?? (remarks.length === 0 ? remnantOf(host, dead, possible[0]?.node) : undefined);
+  const need = needOf(host, hazards) ?? (remarks.length === 0 ? remnantOf(host, dead) : undefined);
   if (need) return [review(need.node, MESSAGES.kept(need.because, legacy)), ...remarks];
   if (remarks.length > 0) return remarks;
   const fix = [...pruningEdits(dead), ...methodEdits(host, dead)];

@@ -68,7 +68,8 @@ export function capturedStateOf(
   kept: ReadonlySet<Value>,
 ): State[] {
   const sources = [...setUp.nodes].filter((node) => isUnique(program, node, setUp));
-  const captures = new Captures(program, setUp, new Set(handlerNodes), sources);
+  const inHandlers = new Set(handlerNodes);
+  const captures = new Captures(program, setUp, inHandlers, sources);
   const foreign = [...foreignObjectsOf(program, handlerNodes, setUp)].flatMap(([source, uses]) =>
     uses.map((use) => ({ use, source, form: 'foreign' as const })),
   );
@@ -84,7 +85,9 @@ export function capturedStateOf(
       if (program.flow.valuesOf(method!.access).some(({ kind }) => kind === 'builtin'))
         return [{ use, source: bindingOf(method!.receiver)?.declarations[0] ?? method!.receiver, form: 'keyed' }];
     const source = captures.sourceOf(use);
-    return source && !isOnlyLogged(program, use) ? [{ use, source, form: 'held' }] : [];
+    const isHeld =
+      source && !isOnlyLogged(program, use) && (!inHandlers.has(source) || captures.isReachedFromSession(use));
+    return isHeld ? [{ use, source, form: 'held' }] : [];
   });
   return [
     ...groupBy(

@@ -1,9 +1,10 @@
 // Which values that a handler uses were worked out by the set-up, from a source of some kind.
 import { ANY_KEY, type Cell } from '../../../src/analysis/flow/cells.js';
 import { feedersOf } from '../../../src/analysis/sources.js';
-import { getOrCreate } from '../../../src/engine/collections.js';
+import { closure, getOrCreate } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
+  descendants,
   isAccess,
   isArgument,
   isAssignment,
@@ -16,8 +17,9 @@ import {
   unwrap,
   type Invocation,
 } from '../../../src/engine/syntax/nodes.js';
-import { isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
-import { calleesOf } from '../../../src/mcp/call-graph.js';
+import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
+import { calleesOf, callersOf } from '../../../src/mcp/call-graph.js';
+import { isInLogCall } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
 import type { Region } from '../../../src/mcp/region.js';
 
@@ -60,10 +62,11 @@ export class Captures {
   constructor(
     private readonly program: Program,
     private readonly setUp: Region,
-    inHandlers: ReadonlySet<ts.Node>,
+    private readonly inHandlers: ReadonlySet<ts.Node>,
     sources: readonly ts.Node[],
   ) {
-    for (const source of sources) for (const cell of cellsTaking(program, source)) this.sources.set(cell, source);
+    for (const source of sources.filter((node) => !isInLogCall(node)))
+      for (const cell of cellsTaking(program, source)) this.sources.set(cell, source);
     const own = sources.length > 0 ? [...setUp.nodes].filter((node) => !inHandlers.has(node)) : [];
     this.stores = new Set(own.flatMap((node) => placesFilledBy(program, node)));
   }
@@ -74,6 +77,33 @@ export class Captures {
     if (!isRead || this.sources.size === 0) return undefined;
     const cell = this.program.flow.cell(use);
     return this.firstAmong(ts.isIdentifier(use) ? [cell] : feedersOf(this.program, cell), false) || undefined;
+  }
+
+  /** Whether a handler gets to a value from a variable or an object of its session. A helper's parameter holds every caller's. */
+  isReachedFromSession(use: ts.Node): boolean {
+    const { program, setUp, inHandlers } = this;
+    const namesIn = (code: ts.Node | undefined): ts.Node[] =>
+      code
+        ? descendants(code, true).filter((node) => isUseOfBinding(node) || node.kind === ts.SyntaxKind.ThisKeyword)
+        : [];
+    const behind = (name: ts.Node): ts.Node[] => {
+      const declared = ts.isBindingElement(name) ? name : bindingOf(name)?.declarations[0];
+      const variable =
+        declared &&
+        inHandlers.has(declared) &&
+        ts.findAncestor(declared, (outer) => ts.isVariableDeclaration(outer) || ts.isParameter(outer));
+      if (!variable) return [];
+      if (ts.isVariableDeclaration(variable))
+        return namesIn(variable.initializer ?? (variable.parent.parent as ts.ForOfStatement).expression);
+      const calls = callersOf(program, variable.parent).filter((call) => inHandlers.has(call));
+      return calls.flatMap(namesIn);
+    };
+    const isOfSession = (name: ts.Node): boolean =>
+      bindingOf(name)?.declarations.some(
+        (declaration) => setUp.nodes.has(declaration) && !inHandlers.has(declaration),
+      ) ??
+      (name.kind === ts.SyntaxKind.ThisKeyword && program.flow.valuesOf(name).some((value) => setUp.makes(value)));
+    return [...closure(ts.isBindingElement(use) ? [use] : namesIn(use), behind)].some(isOfSession);
   }
 
   private firstAmong(cells: readonly Cell[], isKept: boolean): ts.Node | false {

@@ -62,6 +62,7 @@ export class DeadCode {
     this.findMerges();
     this.leftovers.sweep();
     this.thinClasses();
+    this.removeStoreMembers();
     removeDeadModules(host.program, this.leftovers, (code) => this.machinery.isIdle(code));
   }
 
@@ -106,6 +107,27 @@ export class DeadCode {
       if (uses.length === 0 || leftovers.isGone(method)) continue;
       if (uses.every(({ node }) => leftovers.isGone(node) || this.counts.includes(node))) leftovers.remove(method);
       else if (!outlook.isDead(method) && !uses.some(({ node }) => program.inTest(node))) this.visit(bodyOf(method)!);
+      leftovers.sweep();
+    }
+  }
+
+  /** A store that is one member of an object, as in `{ streamable: {}, sse: {} }`, goes with its line in the type. */
+  private removeStoreMembers(): void {
+    const { host, leftovers } = this;
+    for (const { node } of this.outlook.signs.stores.keys()) {
+      const member = node && outermost(node).parent;
+      const key = member && ts.isPropertyAssignment(member) && !leftovers.isGone(member) ? keyOf(member) : undefined;
+      if (key === undefined || !host.program.readsOf(key).every((read) => leftovers.isGone(read.node))) continue;
+      const isNamesake = (other: ts.Node): boolean =>
+        other !== member && (ts.isObjectLiteralElement(other) || ts.isPropertySignature(other)) && keyOf(other) === key;
+      const [signature, ...others] = host.program.nodes.filter(isNamesake);
+      if (
+        others.length > 0 ||
+        (signature &&
+          !(ts.isPropertySignature(signature) && host.program.flow.valuesOf(signature.type ?? signature).length > 0))
+      )
+        continue;
+      for (const part of [member!, ...(signature ? [signature] : [])]) leftovers.remove(part);
       leftovers.sweep();
     }
   }

@@ -2,6 +2,7 @@
 import type { Value } from '../../../src/analysis/flow/cells.js';
 import { GLOBAL } from '../../../src/analysis/flow/flow.js';
 import type { Memo } from '../../../src/analysis/memoization.js';
+import { memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { bodyOf, isAssignment, isInvocation, parametersOf } from '../../../src/engine/syntax/nodes.js';
 import { calleesOf } from '../../../src/mcp/call-graph.js';
@@ -13,6 +14,9 @@ import { isOfClient } from '../../stdio/facts/libraries.js';
 import { Rerun } from '../../stdio/facts/rerun.js';
 import { isCacheOfProcess } from './changing-state.js';
 import { isTimerStart } from './machinery.js';
+import { handlersFor } from './session-state.js';
+
+const allHandlersOf = memoize((program: Program) => new Set(handlersFor(program, [])));
 
 /** Some code with all that it runs: its callbacks too, and whatever only looks like the filling of a cache. */
 export class Execution {
@@ -41,7 +45,10 @@ export class Execution {
     const callees = realValuesOf(program, node.expression);
     // These keep a function for later. It then runs as often as it did.
     const keeps = (callee: Value): boolean =>
-      callee.kind === 'modelled' || isOfClient(callee) || (callee.module !== GLOBAL && onlyComputes(callee));
+      callee.kind === 'modelled' ||
+      isOfClient(callee) ||
+      callee.module?.startsWith('@modelcontextprotocol/') ||
+      (callee.module !== GLOBAL && onlyComputes(callee));
     const isOwn = callees.every(({ kind }) => kind === 'function' || kind === 'class');
     const given =
       isOwn || callees.some(keeps)
@@ -52,7 +59,9 @@ export class Execution {
       ...(isLogCall(node) && !node.arguments.some((argument) => this.left.has(argument))
         ? calleesOf(program, [node])
         : []),
-    ].flatMap((fn) => [...parametersOf(fn), bodyOf(fn)!]);
+    ]
+      .filter((fn) => !program.inTest(fn) && !allHandlersOf(program).has(fn))
+      .flatMap((fn) => [...parametersOf(fn), bodyOf(fn)!]);
   }
 
   private partsToRun(memo: Memo): ts.Node[] {

@@ -54,7 +54,7 @@ function testBefore(outlook: Outlook, code: ts.Node): ts.Node | undefined {
   return exit && (ts.isIfStatement(exit) ? exit.expression : exit);
 }
 
-export function openingCodeOf(host: Host): OpeningCode {
+export const openingCodeOf = memoize((host: Host): OpeningCode => {
   const [sessionless, inSession] = [sessionlessOutlookOf(host), inSessionOutlookOf(host)];
   const nodes = nodesOfSessions(host).filter((node) => !ts.isSourceFile(ownerOf(node)) && !sessionless.isDead(node));
   const mentionsSession = memoize((test: ts.Node): boolean =>
@@ -83,16 +83,15 @@ export function openingCodeOf(host: Host): OpeningCode {
     certain,
     possible: [...rootsAmong(nodes, mayBeOpening).filter((node) => !inSession.isDead(node)), ...inDoubt],
   };
-}
+});
 
 /** What stands against running the opening code for each request. `gone` is the code that goes with the sessions. */
-export function openingHazardsOf(host: Host, gone: Iterable<ts.Node>): Record<keyof OpeningCode, Hazard[]> {
+export function openingHazardsOf(host: Host, part: keyof OpeningCode, gone: Iterable<ts.Node>): Hazard[] {
   const outlook = sessionlessOutlookOf(host);
   const skipped = new Set([...gone, ...nodesOfSessions(host).filter((node) => outlook.isDead(node))]);
-  const { certain, possible } = openingCodeOf(host);
+
   const isLeft = (code: ts.Node): boolean => !ts.findAncestor(code, (outer) => skipped.has(outer));
-  const hazardsIn = (code: readonly ts.Node[]): Hazard[] => hazardsOf(host.program, code.filter(isLeft), skipped);
-  return { certain: hazardsIn(certain), possible: hazardsIn(possible) };
+  return hazardsOf(host.program, openingCodeOf(host)[part].filter(isLeft), skipped);
 }
 
 /** Something that only a session brings about, and that is more than its upkeep. It would be deleted. */

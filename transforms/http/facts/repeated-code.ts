@@ -1,11 +1,13 @@
 // Code that ran once for each session, and what it takes from the request that it runs in.
 import { Value } from '../../../src/analysis/flow/cells.js';
 import { GLOBAL } from '../../../src/analysis/flow/flow.js';
-import { closure, memoize, unique } from '../../../src/engine/collections.js';
+import { closure, groupBy, memoize, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
   descendants,
+  isInlineFunction,
+  isInvocation,
   isWritten,
   keyOf,
   outermost,
@@ -15,7 +17,7 @@ import {
   type Invocation,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
-import { callersOf } from '../../../src/mcp/call-graph.js';
+import { calleesOf, callersOf } from '../../../src/mcp/call-graph.js';
 import { isLogCall } from '../../../src/mcp/logging.js';
 import { conditionsOf } from '../../../src/mcp/origins.js';
 import type { Program } from '../../../src/mcp/program.js';
@@ -39,6 +41,7 @@ export class RepeatedCode {
   private readonly around: Set<ts.Node>;
 
   private skippedNames: ts.Node[] | undefined;
+  private certain: Set<ts.Node> | undefined;
   private found: Reading[] | undefined;
 
   constructor(
@@ -129,6 +132,19 @@ export class RepeatedCode {
         .flatMap((code) => descendants(code).filter(isUseOfBinding)),
     );
     return isLogged(this.program, node, this.skippedNames);
+  }
+
+  /** The functions that are under way, and those that the code calls beyond doubt: by a name that can mean no other. */
+  get certainFunctions(): Set<ts.Node> {
+    if (this.certain) return this.certain;
+    const { program, opening } = this;
+    const calls = groupBy([...opening.nodes].filter(isInvocation), ownerOf);
+    const surelyCalled = (call: ts.Node): ts.Node[] => {
+      const callees = calleesOf(program, [call]);
+      const inline = ((call as Invocation).arguments ?? []).filter(isInlineFunction);
+      return [...(callees.length === 1 ? callees : []), ...inline];
+    };
+    return (this.certain = closure<ts.Node>(this.around, (fn) => (calls.get(fn) ?? []).flatMap(surelyCalled)));
   }
 
   /** The nodes whose values matter to the code. */

@@ -1,15 +1,18 @@
 // What repeated code does besides computing, reading, logging and answering the request.
 import { Value } from '../../../src/analysis/flow/cells.js';
-import { assignedBy, stepsOfLocalWrite } from '../../../src/analysis/local-writes.js';
+import { assignedBy, objectChangedBy, stepsOfLocalWrite } from '../../../src/analysis/local-writes.js';
 import { writeAt, type Write } from '../../../src/analysis/writes.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
+  bodyOf,
   contains,
   isAssignment,
   isInvocation,
   isWritten,
+  keyOf,
   methodCall,
   outermost,
+  ownerOf,
   rootOf,
   squeezed,
   type Invocation,
@@ -46,6 +49,20 @@ function staysWithin(code: RepeatedCode, name: ts.Node): boolean {
   );
 }
 
+/** A cache drops what the same code put in it. A ticket is issued elsewhere. */
+function emptiesOwnEntry({ program, opening }: RepeatedCode, removal: ts.Node): boolean {
+  const emptied = objectChangedBy(program, removal) ?? removal;
+  const objects = identitiesOf(program, emptied);
+  const fills = (node: ts.Node): boolean => {
+    const target = insertionAt(node)?.target;
+    if (!target) return false;
+    return objects.length > 0
+      ? identitiesOf(program, target).some((made) => objects.includes(made))
+      : squeezed(target) === squeezed(emptied);
+  };
+  return keyOf(assignedBy(removal) ?? removal) !== undefined || [...opening.nodes].some(fills);
+}
+
 /** Whether a write counts, or uses something up, as opposed to setting the same again. */
 function accumulates(code: RepeatedCode, site: ts.Node): boolean {
   const name = methodCall(site)?.name;
@@ -54,6 +71,8 @@ function accumulates(code: RepeatedCode, site: ts.Node): boolean {
     isWritten(use) ? isDiscarded(outermost(use).parent) || code.isLogged(outermost(use).parent) : code.isLogged(use),
   );
   if (isForLogs || (value && holdsServing(code.program, value))) return false;
+  if (name === 'clear' || name === 'delete' || ts.isDeleteExpression(site))
+    return name !== 'clear' && !emptiesOwnEntry(code, site);
   if (name ? !/^(set|add|assign)$/.test(name) : !isAssignment(site) || site.operatorToken.getText() !== '=')
     return true;
   const marks =
@@ -119,6 +138,12 @@ function effectAt(code: RepeatedCode, run: Rerun, node: ts.Node): Hazard | undef
 
 export function effectsIn(code: RepeatedCode): Hazard[] {
   const of = (run: Rerun): Hazard[] => [...run.nodes].flatMap((node) => effectAt(code, run, node) ?? []);
-  // A logger that writes a file may be no more than a logger.
-  return [...of(code.opening), ...of(code.logging).map(({ node }): Hazard => ({ node, kind: 'unproven' }))];
+  const unproven = ({ node }: Hazard): Hazard => ({ node, kind: 'unproven' });
+  return [
+    ...of(code.opening).map((hazard) =>
+      code.certainFunctions.has(ownerOf(hazard.node)) || !bodyOf(ownerOf(hazard.node)) ? hazard : unproven(hazard),
+    ),
+    // A logger that writes a file may be no more than a logger.
+    ...of(code.logging).map(unproven),
+  ];
 }

@@ -70,7 +70,7 @@ export function snapshotsOf(program: Program, servers: readonly Value[], setUp: 
   const captures = new Captures(program, setUp, inHandlers, sources);
   const uses = nodes.flatMap((use) => {
     const source = captures.sourceOf(use);
-    return source && !isOnlyLogged(program, use) ? { use, source } : [];
+    return source && !isOnlyLogged(program, use) && captures.isReachedFromSession(use) ? { use, source } : [];
   });
   return [...groupBy(uses, ({ source }) => holderOf(source))].map(([node, found]) => ({
     node,
