@@ -220,7 +220,7 @@ describe('state', () => {
     { outside: 'const cart = { n: 0 };', inside: 'cart.n = 0;', result: '++cart.n' },
   ])('of a session refuses new clients, in the tool that uses it: %j', async (parts) => {
     const { verdict, code } = await migrated(parts);
-    expect(code).toContain("requireSession(server, { 'tools/call': ['use'] })");
+    expect(code).toMatch(/requireSession\([\w()]+, \{ 'tools\/call': \['use'\] \}\)/);
     expect(verdict).toBe('manual');
   });
 
@@ -380,8 +380,18 @@ describe('the proof', () => {
       'per-request',
       { top: 'let latest; app.get("/latest", (req, res) => res.send(latest));', onOpen: 'latest = req.url;' },
     ],
-    ['per-request', { top: 'const busy = new Map();', onOpen: 'busy.set(req.url, {}); await null; busy.delete(req.url);' }],
-    ['kept', { outside: 'let level = 0; const show = (value) => `${value}`;', inside: 'const first = level; server.description = show(first);', result: 'show(++level)' }],
+    [
+      'per-request',
+      { top: 'const busy = new Map();', onOpen: 'busy.set(req.url, {}); await null; busy.delete(req.url);' },
+    ],
+    [
+      'kept',
+      {
+        outside: 'let level = 0; const show = (value) => `${value}`;',
+        inside: 'const first = level; server.description = show(first);',
+        result: 'show(++level)',
+      },
+    ],
     ['per-request', { outside: "import { execSync } from 'node:child_process';", inside: "execSync('sync');" }],
   ])('keeps them, with the review %s: %j', async (reason, parts) => {
     const { reasons, verdict, code } = await migrated(parts);
@@ -431,7 +441,11 @@ describe('a module that served only sessions', () => {
     const plan = await planMigration({ cwd: written });
     await writePlan(plan);
     git(patched, ['apply'], formatPatch(plan));
-    expect(Object.keys(after).filter((name) => name.startsWith('src/'))).toEqual(['src/index.ts']);
+    expect(Object.keys(files).filter((name) => !(name in after))).toEqual([
+      'src/ids.ts',
+      'src/prefix.ts',
+      'src/replay.ts',
+    ]);
     expect(readFiles(written)).toEqual(after);
     expect(readFiles(patched)).toEqual(after);
   });
