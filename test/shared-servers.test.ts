@@ -79,6 +79,16 @@ describe('a server that all clients share', () => {
     expect(after['src/index.ts']).toMatch(/'SIGTERM', \(\) => void (?!server)\w+\.close\(\)/);
   });
 
+  test('is built for each client of a host that stays on the old protocol', async () => {
+    const tapped = route('server').replace(
+      '  await server',
+      '  transport.onmessage = (message) => void Object.freeze(message);\n$&',
+    );
+    const { plan, after } = await migrate(projectOf(`${BUILD}\nconst server = build();\n${tapped}`));
+    expect(manualWorkIn(plan)).toMatchObject([{ transform: 'http-host', reason: 'old-protocol' }]);
+    expect(await withClients(after, ['old', 'old'])).toMatchObject({ echoes: ['#0', '#1'], sold: ['1', '2'] });
+  });
+
   test('comes through unchanged behind the helper of release 0.1', async () => {
     const { plan, changed } = await fixture('shared-server/declines-first-release').migration();
     expect({ changed, manual: manualWorkIn(plan) }).toEqual({ changed: {}, manual: [] });

@@ -416,25 +416,44 @@ function build(till: { sold: number }) {
 
 ${oneTransport('build({ sold: 0 })')}`,
 
-  'connected by a method of its class': `${STATE}
+  'filled by one function, and served by another': `${STATE}
 
-class Shop {
-  private server = ${NEW};
+let server: McpServer;
 
-  constructor() {
-    ${tools('this.server', 2)}
-  }
-
-  async connect(transport: StreamableHTTPServerTransport | StdioServerTransport) {
-    await this.server.connect(transport);
-  }
+function init(hours: string) {
+  server = ${NEW};
+  server.tool('hours', () => say(hours));
+  ${tools('server', 1)}
 }
 
-const shop = new Shop();
+function listen() {
+  ${route('server', 1)}
+}
+
+init('9 to 5');
+listen();`,
+
+  'closed by a function that is passed it': `${BUILD}
+
+function closeOnExit(mcp: McpServer) {
+  process.on('SIGINT', async () => {
+    await mcp.close();
+    process.exit(0);
+  });
+}
+
+const server = build();
+closeOnExit(server);
+${route('server')}`,
+
+  'sent through by a timer that only stdio starts': `${BUILD}
+
+const server = build();
 if (process.env.PORT) {
-  ${route('shop', 1)}
+  ${route('server', 1)}
 } else {
-  await shop.connect(new StdioServerTransport());
+  await server.connect(new StdioServerTransport());
+  setInterval(() => server.sendToolListChanged(), 1000);
 }`,
 
   'built where it is connected, by code that can fail': `${STATE}

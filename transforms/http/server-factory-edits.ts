@@ -29,7 +29,11 @@ function buildAt(supply: Supply, reference: ts.Node): Edit {
   const code = supply.call(reference);
   const target = withAssertion(reference);
   const isOperand = accessOn(target) !== undefined && target === outermost(target);
-  return replace(target, isOperand && code.startsWith('await ') ? `(${code})` : code);
+  const operand = isOperand && code.startsWith('await ') ? `(${code})` : code;
+  // With no semicolon before it, the parenthesis would call the line above.
+  const joinsLines =
+    operand.startsWith('(') && statementOf(target).getStart() === target.getStart() && !styleAt(target).semicolon;
+  return replace(target, joinsLines ? `;${operand}` : operand);
 }
 
 function passAt(

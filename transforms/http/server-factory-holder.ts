@@ -5,7 +5,15 @@ import { ts } from '../../src/engine/syntax/compiler.js';
 import { gather } from '../../src/engine/syntax/gather.js';
 import { contains, fileOf, isWritten, rootOf, type Access } from '../../src/engine/syntax/nodes.js';
 import { removeAll, tidied } from '../../src/engine/syntax/removal.js';
-import { editedText, removeRange, removeStatement, replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
+import {
+  editedText,
+  endWithComments,
+  insertAt,
+  removeRange,
+  removeStatement,
+  replace,
+  replaceRange,
+} from '../../src/engine/syntax/rewrite.js';
 import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
@@ -25,7 +33,7 @@ import {
   type ServerParameter,
 } from '../stdio/lift.js';
 import type { Uses } from './facts/shared-build.js';
-import { groupsOf, isOneExpression, sdkClassOf } from './facts/shared-liftable.js';
+import { groupsOf, isFilledApart, isOneExpression, sdkClassOf } from './facts/shared-liftable.js';
 import { assertionsIn, checksAt, linesBefore, prepend, type Context, type Supply } from './server-factory-supply.js';
 
 const placesOf = ({ station, elsewhere }: Uses): ts.Node[] => [
@@ -186,6 +194,15 @@ function combine(context: Context, uses: Uses, holder: Holder, first: string, li
   };
 }
 
+function declareFactory({ isAsync }: Uses, holder: Holder, name: string, keepsHolder: boolean): Edit {
+  const statement = statementOf(holder.declaration!);
+  const type = typeOf(holder);
+  const text = `let ${name}${type ? `: () => ${isAsync ? `Promise<${type}>` : type}` : ''}${styleAt(statement).semicolon}`;
+  return keepsHolder
+    ? insertAt(statement, endWithComments(statement), `\n${indentOf(statement)}${text}`)
+    : replace(statement, text);
+}
+
 function liftSteps(context: Context, uses: Uses, holder: Holder, keepsHolder: boolean): Supply {
   const { program } = context;
   const { steps, station } = uses;
@@ -200,6 +217,7 @@ function liftSteps(context: Context, uses: Uses, holder: Holder, keepsHolder: bo
     keepsHolder,
     prebuilt: keepsHolder ? 1 : 0,
     isChecked: !keepsHolder && later.length === 0 && checksAt(context, station),
+    isVariable: isFilledApart(uses, holder),
     hoisted: steps.hoisted,
   };
   const { first, name, fix } = owner
@@ -209,7 +227,11 @@ function liftSteps(context: Context, uses: Uses, holder: Holder, keepsHolder: bo
   const common = [
     ...fix,
     ...others.flatMap(([place]) => importAt(program, place!, holder, source.getSourceFile(), name!)),
-    ...(keepsHolder || owner ? [] : removeSeparateDeclaration(holder)),
+    ...(lift.isVariable
+      ? [declareFactory(uses, holder, name!, keepsHolder)]
+      : keepsHolder || owner
+        ? []
+        : removeSeparateDeclaration(holder)),
     ...passToReaders(uses, locals),
     ...assertionsIn(context, steps.groups.flat()),
   ];

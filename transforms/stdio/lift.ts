@@ -33,6 +33,8 @@ export interface Lift extends Pick<Build, 'isAssigned' | 'prebuilt' | 'keepsHold
   call: ts.Node;
   /** The name of the server inside them, if that is not the holder's. */
   local?: string;
+  /** Whether the factory is assigned to a variable, because its callers are outside the block of the steps. */
+  isVariable?: boolean;
   /** Whether start-up builds a server only so that it fails if the build does. */
   isChecked?: boolean;
 }
@@ -121,7 +123,9 @@ export function liftConstruction(
   const statement = source === declaration ? (declaration.parent.parent as ts.VariableStatement) : undefined;
   const exported = statement && hasModifier(statement, ts.SyntaxKind.ExportKeyword) ? 'export ' : '';
   const type = typeOf(holder);
-  const { head, tail } = frameOf(steps, name, '', type?.includes('ReturnType<') ? undefined : type, isElsewhere);
+  const { head, tail } = lift.isVariable
+    ? { head: `${name} = ${isAsync ? 'async ' : ''}() => {`, tail: `}${semicolon}` }
+    : frameOf(steps, name, '', type?.includes('ReturnType<') ? undefined : type, isElsewhere);
   const first = called(name, isAsync);
   const keyword = isAssigned || !statement ? '' : `${exported}${holder.references.some(isWritten) ? 'let' : 'const'} `;
   const kept = prebuilt > 0 && keepsHolder ? `${keyword}${holder.name} = ${first}` : undefined;

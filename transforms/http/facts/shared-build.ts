@@ -196,7 +196,9 @@ class Analysis {
       const used = isArgument(node) ? (membersUsedBy(program, node, servers) ?? []) : [];
       return used.length > 0 && used.every((use) => keyOf(use) === 'close');
     };
-    const building = running.filter((node) => !this.servedElsewhere.has(node) && !onlyCloses(node));
+    const building = running.filter(
+      (node) => !this.servedElsewhere.has(node) && !onlyCloses(node) && !isApartFrom(program, node, this.connects),
+    );
     const steps = stepsAt(program, station, building, (node) => isPerRequest(this.host, node));
     if (steps instanceof Obstacle) return steps;
     const readers =

@@ -21,6 +21,7 @@ import { typeOf, type Holder } from '../../stdio/facts/holder.js';
 import { leakedBy, liftObstacleOf } from '../../stdio/facts/liftable.js';
 import { immovableIn, meansTheSameAt } from '../../stdio/facts/movable.js';
 import { Obstacle, obstacleAt } from '../../stdio/facts/obstacle.js';
+import { statementOf } from '../../stdio/facts/start-up.js';
 import type { Steps } from '../../stdio/facts/steps.js';
 import type { Uses } from './shared-build.js';
 import { bare, type Link, type Station } from './shared-route.js';
@@ -69,6 +70,21 @@ export function isOneExpression({ station, steps, elsewhere }: Uses, { value, so
   );
 }
 
+/** Whether one function fills a variable that others serve from. The factory then takes the variable's place. */
+export function isFilledApart({ station, steps, elsewhere }: Uses, holder: Holder): boolean {
+  const { source, declaration, owner } = holder;
+  const places = [...station.outgoing.map(({ reference }) => reference), ...elsewhere];
+  return (
+    !owner &&
+    source !== declaration &&
+    (declaration!.parent as ts.VariableDeclarationList).declarations.length === 1 &&
+    steps.groups.length === 1 &&
+    (!inTypeScript(source) || typeOf(holder) !== undefined) &&
+    places.every((place) => fileOf(place) === fileOf(source)) &&
+    places.some((place) => !contains(statementOf(source).parent, place))
+  );
+}
+
 function obstacleOfHolder(uses: Uses, holder: Holder, servers: readonly Value[]): Obstacle | undefined {
   const { station, steps, readers, elsewhere } = uses;
   const { source, owner, declaration } = holder;
@@ -92,7 +108,9 @@ function obstacleOfHolder(uses: Uses, holder: Holder, servers: readonly Value[])
     (node !== source && sdkClassOf(servers) !== undefined);
   return (
     obstacleAt('side-effect', own.length === 0 ? steps.hoisted[0] : undefined) ??
-    places.map((place) => liftObstacleOf(steps, holder, place, false, [], leaked)).find(Boolean) ??
+    (isFilledApart(uses, holder) ? [source] : places)
+      .map((place) => liftObstacleOf(steps, holder, place, false, [], leaked))
+      .find(Boolean) ??
     obstacleAt(
       'immovable',
       isStep && ts.isObjectBindingPattern((declaration?.name ?? source) as ts.Node) === false && typed.every(isNamed)

@@ -36,7 +36,7 @@ function timelineTo(program: Program, holder: Holder, use: ts.Node, isPerRequest
   );
   return unique([
     ...timelineOf(program, holder, anchor),
-    ...(rest ? siblingsOf(rest).filter(({ pos }) => pos >= rest.pos && pos >= holder.source.end) : []),
+    ...(rest ? siblingsOf(rest).filter(({ pos }) => pos >= rest.end && pos >= holder.source.end) : []),
   ]).filter(
     (statement) => !isPerRequest(statement) && !leading.some((call) => statementsAround(call).includes(statement)),
   );
@@ -72,7 +72,11 @@ function stepsOfParameter(
   const body = bodyOf(node.parent)!;
   const statements = ts.isBlock(body) && outgoing.length > 0 && !isPerRequest(node) ? body.statements : [];
   const first = statements.findIndex((statement) => outgoing.some(({ reference }) => contains(statement, reference)));
-  return stepsIn(program, { source: node, owner: undefined, references }, statements.slice(0, Math.max(first, 0)));
+  return stepsIn(
+    program,
+    { name: '', source: node, owner: undefined, references },
+    statements.slice(0, Math.max(first, 0)),
+  );
 }
 
 /** `references` are those that may set the server up. */

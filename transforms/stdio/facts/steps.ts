@@ -125,7 +125,7 @@ function signalHandlersIn(
 /** `setUp` are the places, anywhere, that set up such a server. */
 export function stepsIn(
   program: Program,
-  holder: Pick<Holder, 'source' | 'references' | 'owner'>,
+  holder: Pick<Holder, 'name' | 'source' | 'references' | 'owner'>,
   timeline: ts.Statement[],
   setUp: readonly ts.Node[] = [],
 ): Steps {
@@ -140,7 +140,12 @@ export function stepsIn(
   const isInReach = (statement: ts.Statement): boolean => !holder.owner || contains(holder.owner, statement);
   const steps = timeline.filter((statement) => {
     if (!touching.has(statement) || onlyExports(statement) || !isInReach(statement)) return false;
-    if (ts.isVariableStatement(statement)) touch(referencesTo(statement));
+    if (ts.isVariableStatement(statement))
+      touch(
+        referencesTo(statement).filter(
+          (node) => bindingOf(node)!.name !== holder.name || !contains(statement, holder.source),
+        ),
+      );
     return true;
   });
   const groups = [...groupBy(steps, ({ parent }) => parent).values()].map((group) =>
