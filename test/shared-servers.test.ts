@@ -133,6 +133,12 @@ const REFUSED = [
   ],
   ['outside the build', { after: `process.on('SIGHUP', () => server.tool('late', () => say('')));` }],
   ['start afresh', { inside: `server.tool('more', () => { server.tool('late', () => say('')); return say(''); });` }],
+  ['what other clients use', { inside: 'globalThis.mcp = server;' }],
+  ['outside the build', { after: `await fs.promises.access('menu');\nserver.tool('late', () => say(''));` }],
+  [
+    'outside the build',
+    { after: `class Plugin { onStart = () => server.tool('late', () => say('')); }\nnew Plugin();` },
+  ],
   ['after every request', { inside: 'server.server.onclose = () => process.exit(0);' }],
 ];
 
@@ -145,6 +151,14 @@ const server = build();
 await serve(server);`;
 
 const HELD = {
+  'other code takes it before it is set up': LIFTED['closed by a function that is passed it'].replace(
+    'closeOnExit(server);',
+    `$&\nserver.tool('late', () => say(''));`,
+  ),
+  'the module of its routes sets it up after them': {
+    server: `export const server = ${NEW};`,
+    index: `import { server } from './server.js';\n${STATE}\n${route('server')}\n${tools('server')}`,
+  },
   'stdio would no longer be closed': `${STDIO_TOO}\nprocess.on('SIGTERM', () => void server.close());`,
   'the first request chooses the server': LIFTED['built by the first request'].replace('build();', 'build(req.ip);'),
   'a singleton is given its settings once':

@@ -6,7 +6,6 @@ import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
   contains,
-  fileOf,
   invocationOf,
   isArgument,
   isAssignment,
@@ -16,10 +15,8 @@ import {
   unwrap,
   type Access,
 } from '../../../src/engine/syntax/nodes.js';
-import { isUnused } from '../../../src/mcp/call-graph.js';
 import { Program } from '../../../src/mcp/program.js';
 import { connectionsOf, isStdioTransport, type Connection } from '../../../src/mcp/serving.js';
-import { isPackageEntry } from '../../stdio/facts/holder.js';
 import { memberUsesOf, setsUp } from '../../stdio/facts/later-uses.js';
 import { awaits, isEnvironmentRead, meansTheSameAt, widenedIn } from '../../stdio/facts/movable.js';
 import { Obstacle, obstacleAt } from '../../stdio/facts/obstacle.js';
@@ -34,7 +31,7 @@ import { separationOf, type Separation } from './shared-once.js';
 import { importersOf, readersOf, type Importer, type Readers } from './shared-readers.js';
 import { Route, wholeOf, type Link, type Station } from './shared-route.js';
 import { buildCodeOf, hasSameSteps, stepsAt } from './shared-steps.js';
-import { comesFrom, isApartFrom, membersUsedBy } from './shared-uses.js';
+import { comesFrom, isApartFrom, membersUsedBy, neverRuns } from './shared-uses.js';
 import { isExport } from './shared-variable.js';
 
 /** What becomes of the references to a station. */
@@ -134,7 +131,7 @@ class Analysis {
     const isLate = (use: Access): boolean =>
       setsUp(use) &&
       !run.nodes.has(use) &&
-      !isUnused(program, ownerOf(use)) &&
+      !neverRuns(program, use) &&
       (comesFrom(program, use, held) || ts.findAncestor(use, (outer) => run.nodes.has(outer)) !== undefined) &&
       (route.stations.some((station) => this.passesToOthers(station)) || !isApartFrom(program, use, this.connects));
     return (
@@ -278,8 +275,7 @@ class Analysis {
           return !invocationOf(use) || this.mayClose(use, reference, leavesOthers)
             ? undefined
             : new Obstacle('closed-elsewhere', use.parent);
-        if (key === 'connect' || (isUnused(program, ownerOf(use)) && !isPackageEntry(program, fileOf(use))))
-          return undefined;
+        if (key === 'connect' || neverRuns(program, use)) return undefined;
         return new Obstacle(setsUp(use) ? 'late-set-up' : 'copied', invocationOf(use) ?? use);
       })
       .find(Boolean);

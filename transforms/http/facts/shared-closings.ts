@@ -5,7 +5,6 @@ import {
   accessOn,
   contains,
   descendants,
-  fileOf,
   invocationOf,
   isAccess,
   isAssignment,
@@ -17,20 +16,13 @@ import {
   type Access,
 } from '../../../src/engine/syntax/nodes.js';
 import { isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
-import {
-  callersOf,
-  callsLeadingTo,
-  eagerNodesOf,
-  isMadeForEffect,
-  isUnused,
-  reachOfHooks,
-} from '../../../src/mcp/call-graph.js';
+import { callersOf, callsLeadingTo, eagerNodesOf, isMadeForEffect, reachOfHooks } from '../../../src/mcp/call-graph.js';
 import { Program } from '../../../src/mcp/program.js';
 import { needsAnAwait } from '../../stdio/connect-site.js';
-import { isPackageEntry } from '../../stdio/facts/holder.js';
 import { isInBlock, siblingsOf } from '../../stdio/facts/start-up.js';
 import type { Endpoint } from './endpoints.js';
 import { wholeOf } from './shared-route.js';
+import { neverRuns } from './shared-uses.js';
 
 export function closingAt(program: Program, reference: ts.Node): Access | undefined {
   const access = accessOn(wholeOf(program, reference));
@@ -62,8 +54,7 @@ export function isNeedless(
   endpoints: readonly Endpoint[],
   endsOthers: boolean,
 ): boolean {
-  const fn = ownerOf(closing);
-  if (isUnused(program, fn) && !isPackageEntry(program, fileOf(fn))) return true;
+  if (neverRuns(program, closing)) return true;
   const runsHook = ({ setUp, transport }: Endpoint): boolean =>
     !setUp &&
     program.readsOf('onclose').some(({ node, receiver }) => isWritten(node) && receiver.values.has(transport));

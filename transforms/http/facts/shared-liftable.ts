@@ -86,7 +86,7 @@ export function isFilledApart({ station, steps, elsewhere }: Uses, holder: Holde
 }
 
 function obstacleOfHolder(uses: Uses, holder: Holder, servers: readonly Value[]): Obstacle | undefined {
-  const { station, steps, readers, elsewhere } = uses;
+  const { station, steps, readers, elsewhere, remaining } = uses;
   const { source, owner, declaration } = holder;
   const leaked = leakedBy(steps, holder);
   if (isOneExpression(uses, holder)) return obstacleAt('shared-variable', leaked[0]);
@@ -109,7 +109,7 @@ function obstacleOfHolder(uses: Uses, holder: Holder, servers: readonly Value[])
   return (
     obstacleAt('side-effect', own.length === 0 ? steps.hoisted[0] : undefined) ??
     (isFilledApart(uses, holder) ? [source] : places)
-      .map((place) => liftObstacleOf(steps, holder, place, false, [], leaked))
+      .map((place) => liftObstacleOf(steps, holder, place, false, remaining, leaked))
       .find(Boolean) ??
     obstacleAt(
       'immovable',

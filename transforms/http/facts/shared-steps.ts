@@ -5,6 +5,7 @@ import { bodyOf, contains, fileOf, ownerOf } from '../../../src/engine/syntax/no
 import { callsLeadingTo, mentionsOf } from '../../../src/mcp/call-graph.js';
 import { Program } from '../../../src/mcp/program.js';
 import type { Holder } from '../../stdio/facts/holder.js';
+import { awaits } from '../../stdio/facts/movable.js';
 import { Obstacle, obstacleAt } from '../../stdio/facts/obstacle.js';
 import { codeAfter, siblingsOf, statementOf, statementsAround } from '../../stdio/facts/start-up.js';
 import { stepsIn, timelineOf, type Steps } from '../../stdio/facts/steps.js';
@@ -30,14 +31,13 @@ function anchorOf(program: Program, node: ts.Node, isPerRequest: Test): ts.Node 
 function timelineTo(program: Program, holder: Holder, use: ts.Node, isPerRequest: Test): ts.Statement[] {
   const anchor = anchorOf(program, use, isPerRequest);
   const leading = [...callsLeadingTo(program, [holder.source])].filter((node) => node !== holder.source);
-  // No request comes before the block that makes the route is through.
-  const rest = statementsAround(anchor).find(
+  // No request comes before the block that makes the route ends, or waits.
+  const route = statementsAround(anchor).find(
     ({ parent }) => anchor !== use && parent === statementOf(holder.source)?.parent,
   );
-  return unique([
-    ...timelineOf(program, holder, anchor),
-    ...(rest ? siblingsOf(rest).filter(({ pos }) => pos >= rest.end && pos >= holder.source.end) : []),
-  ]).filter(
+  const rest = route ? siblingsOf(route).filter(({ pos }) => pos >= route.end && pos >= holder.source.end) : [];
+  const waiting = rest.findIndex((statement) => awaits([statement]));
+  return unique([...timelineOf(program, holder, anchor), ...(waiting < 0 ? rest : rest.slice(0, waiting))]).filter(
     (statement) => !isPerRequest(statement) && !leading.some((call) => statementsAround(call).includes(statement)),
   );
 }

@@ -6,14 +6,16 @@ import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
   contains,
+  fileOf,
   isEquality,
   isInlineFunction,
   isWritten,
   ownerOf,
   type Access,
 } from '../../../src/engine/syntax/nodes.js';
-import { callersOf } from '../../../src/mcp/call-graph.js';
+import { callersOf, isUnused } from '../../../src/mcp/call-graph.js';
 import { Program } from '../../../src/mcp/program.js';
+import { isPackageEntry } from '../../stdio/facts/holder.js';
 import { copiesOf, memberUsesOf } from '../../stdio/facts/later-uses.js';
 import { siblingsOf, statementsAround } from '../../stdio/facts/start-up.js';
 import { endsFunction } from '../../stdio/facts/steps.js';
@@ -55,6 +57,23 @@ export function isApartFrom(program: Program, node: ts.Node, connects: readonly 
   const own = choicesOf(program, node);
   return connects.every((call) =>
     choicesOf(program, call).some((theirs) => own.some((ours) => areInOtherBranches(ours, theirs))),
+  );
+}
+
+/** Whether a node is in a function that neither the project nor its users can call. */
+export function neverRuns(program: Program, node: ts.Node): boolean {
+  const fn = ownerOf(node);
+  const isImplicit = ts.isConstructorDeclaration(fn) || ts.isAccessor(fn) || ts.isPropertyDeclaration(fn.parent ?? fn);
+  // A framework calls the hooks of a decorated class, or of one that extends its own.
+  const owner = ts.findAncestor(fn, ts.isClassLike);
+  const hasFramework =
+    owner !== undefined && (owner.heritageClauses !== undefined || ts.getDecorators(owner) !== undefined);
+  return (
+    !ts.isSourceFile(fn) &&
+    !isImplicit &&
+    !hasFramework &&
+    isUnused(program, fn) &&
+    !isPackageEntry(program, fileOf(fn))
   );
 }
 
