@@ -133,7 +133,15 @@ const REFUSED = [
   ],
   ['outside the build', { after: `process.on('SIGHUP', () => server.tool('late', () => say('')));` }],
   ['start afresh', { inside: `server.tool('more', () => { server.tool('late', () => say('')); return say(''); });` }],
-  ['what other clients use', { inside: 'globalThis.mcp = server;' }],
+  ['may not run twice', { inside: 'globalThis.mcp = server;' }],
+  ['needs the one instance', { after: `process.on('SIGHUP', () => (globalThis.mcp = server));` }],
+  [
+    'needs the one instance',
+    {
+      top: `import { watch } from 'watcher';\nconst follow = (mcp: McpServer) => watch(mcp);`,
+      after: `process.on('SIGHUP', () => follow(server));`,
+    },
+  ],
   ['outside the build', { after: `await fs.promises.access('menu');\nserver.tool('late', () => say(''));` }],
   [
     'outside the build',
@@ -151,6 +159,10 @@ const server = build();
 await serve(server);`;
 
 const HELD = {
+  'its routes are made before it is': LIFTED['filled by one function, and served by another'].replace(
+    /^(init.*)\n(listen.*)/m,
+    '$2\n$1',
+  ),
   'other code takes it before it is set up': LIFTED['closed by a function that is passed it'].replace(
     'closeOnExit(server);',
     `$&\nserver.tool('late', () => say(''));`,

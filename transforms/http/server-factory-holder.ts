@@ -217,7 +217,7 @@ function liftSteps(context: Context, uses: Uses, holder: Holder, keepsHolder: bo
     keepsHolder,
     prebuilt: keepsHolder ? 1 : 0,
     isChecked: !keepsHolder && later.length === 0 && checksAt(context, station),
-    isVariable: isFilledApart(uses, holder),
+    isVariable: isFilledApart(program, uses, holder),
     hoisted: steps.hoisted,
   };
   const { first, name, fix } = owner

@@ -15,9 +15,7 @@ import {
   isWritten,
   methodCall,
   outermost,
-  rootOf,
 } from '../../../src/engine/syntax/nodes.js';
-import { isGlobal } from '../../../src/engine/syntax/scopes.js';
 import { isAwaited, requestCodeOf } from '../../../src/mcp/call-graph.js';
 import { isInLogCall } from '../../../src/mcp/logging.js';
 import { Program } from '../../../src/mcp/program.js';
@@ -82,13 +80,7 @@ function harmfulWriteOf(program: Program, run: Rerun): ts.Node | undefined {
     return [...stored].some(isOfServer) || others.some((other) => !run.nodes.has(other)) || varies();
   };
   const found = run.overwritten.find((target) => !run.proven.has(target) && isHarmful(target));
-  // The flow analysis does not see who reads a global.
-  const setsGlobal = (node: ts.Node): boolean => {
-    const root = isAccess(node) && isWritten(node) ? rootOf(node) : undefined;
-    return root !== undefined && isGlobal(root) && root.text !== 'process' && !run.proven.has(node);
-  };
-  const target = found ?? [...run.nodes].find(setsGlobal);
-  return target && siteOf(target);
+  return found && siteOf(found);
 }
 
 /** The state that each build would make anew. */

@@ -177,7 +177,7 @@ class Analysis {
   }
 
   private usesOf(station: Station): Uses | Obstacle {
-    const { program, servers } = this;
+    const { program } = this;
     const { outgoing, incoming } = station;
     const stored =
       'holder' in station && isAssignment(station.holder.source) ? unwrap(station.holder.source.left) : undefined;
@@ -190,7 +190,7 @@ class Analysis {
     ];
 
     const onlyCloses = (node: ts.Node): boolean => {
-      const used = isArgument(node) ? (membersUsedBy(program, node, servers) ?? []) : [];
+      const used = isArgument(node) ? (membersUsedBy(program, node) ?? []) : [];
       return used.length > 0 && used.every((use) => keyOf(use) === 'close');
     };
     const building = running.filter(
@@ -265,7 +265,7 @@ class Analysis {
     const leavesOthers = this.passesToOthers(station);
     const isForOtherTransport = (node: ts.Node): boolean => !leavesOthers && isApartFrom(program, node, connects);
     if (station.outgoing.length === 0 || isForOtherTransport(reference)) return undefined;
-    const members = membersUsedBy(program, reference, this.servers);
+    const members = membersUsedBy(program, reference);
     if (!members) return new Obstacle('copied', wholeOf(program, reference).parent);
     return members
       .filter((use) => !isForOtherTransport(use))

@@ -1,7 +1,7 @@
 // Whether a station of the one server can hand out a factory, or new servers, in its place.
 import { Value } from '../../../src/analysis/flow/cells.js';
 import { narrowedIn } from '../../../src/analysis/narrowing.js';
-import { unique } from '../../../src/engine/collections.js';
+import { closure, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
@@ -12,7 +12,7 @@ import {
   inTypeScript,
   ownerOf,
 } from '../../../src/engine/syntax/nodes.js';
-import { eagerNodesOf, isMadeForEffect } from '../../../src/mcp/call-graph.js';
+import { callersOf, eagerNodesOf, isAwaited, isMadeForEffect, mentionsOf } from '../../../src/mcp/call-graph.js';
 import { bindingsDeclaredBy } from '../../../src/mcp/lifting.js';
 import { Program } from '../../../src/mcp/program.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
@@ -70,8 +70,24 @@ export function isOneExpression({ station, steps, elsewhere }: Uses, { value, so
   );
 }
 
+/** Whether start-up has got through `earlier` when it comes to the code around `later`. */
+function precedes(program: Program, earlier: ts.Node, later: ts.Node): boolean {
+  const waiting = closure([earlier], (node) =>
+    callersOf(program, ownerOf(node)).filter(
+      (call) => !hasModifier(ownerOf(node), ts.SyntaxKind.AsyncKeyword) || isAwaited(call),
+    ),
+  );
+  const leading = closure([later], (node) => {
+    const fn = ownerOf(node);
+    return ts.isSourceFile(fn) ? [] : (mentionsOf(program).get(fn) ?? [fn]);
+  });
+  return [...waiting].some((one) =>
+    [...leading].some((other) => ownerOf(one) === ownerOf(other) && one.end <= other.pos),
+  );
+}
+
 /** Whether one function fills a variable that others serve from. The factory then takes the variable's place. */
-export function isFilledApart({ station, steps, elsewhere }: Uses, holder: Holder): boolean {
+export function isFilledApart(program: Program, { station, steps, elsewhere }: Uses, holder: Holder): boolean {
   const { source, declaration, owner } = holder;
   const places = [...station.outgoing.map(({ reference }) => reference), ...elsewhere];
   return (
@@ -80,12 +96,17 @@ export function isFilledApart({ station, steps, elsewhere }: Uses, holder: Holde
     (declaration!.parent as ts.VariableDeclarationList).declarations.length === 1 &&
     steps.groups.length === 1 &&
     (!inTypeScript(source) || typeOf(holder) !== undefined) &&
-    places.every((place) => fileOf(place) === fileOf(source)) &&
+    places.every((place) => fileOf(place) === fileOf(source) && precedes(program, source, place)) &&
     places.some((place) => !contains(statementOf(source).parent, place))
   );
 }
 
-function obstacleOfHolder(uses: Uses, holder: Holder, servers: readonly Value[]): Obstacle | undefined {
+function obstacleOfHolder(
+  program: Program,
+  uses: Uses,
+  holder: Holder,
+  servers: readonly Value[],
+): Obstacle | undefined {
   const { station, steps, readers, elsewhere, remaining } = uses;
   const { source, owner, declaration } = holder;
   const leaked = leakedBy(steps, holder);
@@ -108,7 +129,7 @@ function obstacleOfHolder(uses: Uses, holder: Holder, servers: readonly Value[])
     (node !== source && sdkClassOf(servers) !== undefined);
   return (
     obstacleAt('side-effect', own.length === 0 ? steps.hoisted[0] : undefined) ??
-    (isFilledApart(uses, holder) ? [source] : places)
+    (isFilledApart(program, uses, holder) ? [source] : places)
       .map((place) => liftObstacleOf(steps, holder, place, false, remaining, leaked))
       .find(Boolean) ??
     obstacleAt(
@@ -177,7 +198,7 @@ export function rewriteObstacleOf(program: Program, uses: Uses, servers: readonl
 
   switch (station.kind) {
     case 'holder':
-      return obstacleOfHolder(uses, station.holder, servers);
+      return obstacleOfHolder(program, uses, station.holder, servers);
     case 'parameter':
       return obstacleOfParameter(uses, station.handover);
     case 'option':
@@ -185,7 +206,7 @@ export function rewriteObstacleOf(program: Program, uses: Uses, servers: readonl
     case 'kept':
       return obstacleAt(
         'copied',
-        remaining.find((node) => program.inTest(node) || membersUsedBy(program, node, servers)?.length !== 0)?.parent,
+        remaining.find((node) => program.inTest(node) || membersUsedBy(program, node)?.length !== 0)?.parent,
       );
     case 'getter': {
       // One call in a test cannot tell that the next would give another server.

@@ -1,5 +1,5 @@
 // What else code does with the one server. Once each client has its own, that code has none of theirs.
-import { Cell, Value } from '../../../src/analysis/flow/cells.js';
+import { Cell } from '../../../src/analysis/flow/cells.js';
 import { feedersAndWholeOf } from '../../../src/analysis/sources.js';
 import { closure } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
@@ -7,17 +7,23 @@ import {
   accessOn,
   contains,
   fileOf,
+  hasModifier,
+  invocationOf,
+  isArgument,
   isEquality,
   isInlineFunction,
   isWritten,
+  keyOf,
   ownerOf,
+  parametersOf,
   type Access,
+  type Invocation,
 } from '../../../src/engine/syntax/nodes.js';
-import { callersOf, isUnused } from '../../../src/mcp/call-graph.js';
+import { bindingOf } from '../../../src/engine/syntax/scopes.js';
+import { calleesOf, callersOf, isUnused } from '../../../src/mcp/call-graph.js';
 import { Program } from '../../../src/mcp/program.js';
 import { isPackageEntry } from '../../stdio/facts/holder.js';
-import { copiesOf, memberUsesOf } from '../../stdio/facts/later-uses.js';
-import { siblingsOf, statementsAround } from '../../stdio/facts/start-up.js';
+import { siblingsOf, statementOf, statementsAround } from '../../stdio/facts/start-up.js';
 import { endsFunction } from '../../stdio/facts/steps.js';
 import { wholeOf } from './shared-route.js';
 import { isExport } from './shared-variable.js';
@@ -91,17 +97,50 @@ function isTested(node: ts.Node): boolean {
     ts.isPrefixUnaryExpression(parent) ||
     ts.isTypeOfExpression(parent) ||
     ts.isExpressionStatement(parent) ||
+    ts.isVoidExpression(parent) ||
     isEquality(parent)
   );
 }
 
+/** The variables and parameters that a value is given to. Undefined if it goes anywhere else. */
+function namesGiven(program: Program, value: ts.Node): ts.Node[] | undefined {
+  const { parent } = value;
+  if (ts.isVariableDeclaration(parent))
+    return hasModifier(statementOf(parent), ts.SyntaxKind.ExportKeyword) ? undefined : [parent.name];
+  const callees = isArgument(value) ? calleesOf(program, [parent]) : [];
+  const parameters = callees.flatMap(
+    (fn) => parametersOf(fn)[(parent as Invocation).arguments!.indexOf(value as ts.Expression)] ?? [],
+  );
+  return callees.length > 0 && parameters.every(({ modifiers, dotDotDotToken }) => !modifiers && !dotDotDotToken)
+    ? parameters.map(({ name }) => name)
+    : undefined;
+}
+
 /** The members that are used through a reference, there or where it is passed. Undefined if that cannot be followed. */
-export function membersUsedBy(program: Program, reference: ts.Node, servers: readonly Value[]): Access[] | undefined {
+export function membersUsedBy(program: Program, reference: ts.Node, seen = new Set<ts.Node>()): Access[] | undefined {
   const whole = wholeOf(program, reference);
   const access = accessOn(whole);
+  // What a `catch` gives on is the server still.
+  if (access && keyOf(access) === 'catch' && invocationOf(access))
+    return membersUsedBy(program, invocationOf(access)!, seen);
   if (access) return [access];
-  if (isWritten(whole) || isTested(whole) || isExport(reference) || ts.findAncestor(reference, ts.isTypeNode))
+  if (
+    seen.has(reference) ||
+    isWritten(whole) ||
+    isTested(whole) ||
+    isExport(reference) ||
+    ts.findAncestor(reference, ts.isTypeNode)
+  )
     return [];
-  const copies = copiesOf(program, whole);
-  return copies?.length ? memberUsesOf(program, servers).filter((use) => comesFrom(program, use, copies)) : undefined;
+  seen.add(reference);
+
+  const copies = namesGiven(program, whole);
+  const isResult = ts.isReturnStatement(whole.parent) && !program.flow.handedOut.has(ownerOf(whole));
+  const next = isResult
+    ? callersOf(program, ownerOf(whole))
+    : copies?.every(ts.isIdentifier)
+      ? copies.flatMap((name) => bindingOf(name)!.references)
+      : undefined;
+  const found = next?.map((node) => membersUsedBy(program, node, seen));
+  return found?.every((members) => members !== undefined) ? found.flat() : undefined;
 }

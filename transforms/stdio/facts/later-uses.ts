@@ -104,7 +104,7 @@ function isGuarded(program: Program, send: Access): boolean {
 }
 
 /** The cells that keep the value which a reference has now. Undefined when another package gets it. */
-export function copiesOf(program: Program, reference: ts.Node): Cell[] | undefined {
+function copiesOf(program: Program, reference: ts.Node): Cell[] | undefined {
   const { flow } = program;
   let value = outermost(reference);
   while (
