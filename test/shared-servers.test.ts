@@ -138,7 +138,7 @@ const REFUSED = [
   [
     'needs the one instance',
     {
-      top: `import { watch } from 'watcher';\nconst follow = (mcp: McpServer) => watch(mcp);`,
+      top: `const all: McpServer[] = [];\nconst follow = (mcp: McpServer) => all.push(mcp);`,
       after: `process.on('SIGHUP', () => follow(server));`,
     },
   ],
