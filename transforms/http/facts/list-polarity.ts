@@ -2,7 +2,7 @@
 import { derivationOf } from '../../../src/analysis/derivation.js';
 import { memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { contains, descendants, isInvocation, keyOf, unwrap } from '../../../src/engine/syntax/nodes.js';
+import { contains, descendants, isInvocation, keyOf, methodCall, unwrap } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { callsLeadingTo } from '../../../src/mcp/call-graph.js';
 import { isInLogCall, isLogCall } from '../../../src/mcp/logging.js';
@@ -54,7 +54,9 @@ function refuses(program: Program, code: readonly ts.Node[]): boolean {
 const isTransport = (program: Program, node: ts.Node): boolean =>
   (isUseOfBinding(node) || isInvocation(node)) && program.withRole(node, 'transport').some(isHttpTransport);
 
-function polarityOfChoice(program: Program, { listed, others }: Choice): Polarity {
+function polarityOfChoice(program: Program, { condition, listed, others }: Choice): Polarity {
+  // Nothing says what becomes of the messages that a filter picks.
+  if (methodCall(condition)?.name === 'filter') return 'selecting';
   if (listed.every(onlyPassesOn)) return others.every(onlyPassesOn) ? 'idle' : 'exempting';
   return refuses(program, others) && !refuses(program, listed) ? 'exempting' : 'selecting';
 }

@@ -4,7 +4,7 @@ import { ingredientsOf, operandsOf } from '../../../src/analysis/ingredients.js'
 import { constantTextOf } from '../../../src/analysis/sources.js';
 import { groupBy, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { isAccess, keyOf, methodCall, outermost, unwrap } from '../../../src/engine/syntax/nodes.js';
+import { isAccess, keyOf, literalText, methodCall, outermost, unwrap } from '../../../src/engine/syntax/nodes.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { choicesBy, membershipTestsAt, type Choice, type MembershipTest } from './membership.js';
 import type { HostCode } from './served-hosts.js';
@@ -39,7 +39,10 @@ export function regExpOf(literal: string): RegExp | undefined {
 export function isFromBody(program: Program, value: ts.Node): boolean {
   const isBody = (node: ts.Node): boolean =>
     /^(body|rawBody|parsedBody)$/.test(isAccess(node) || ts.isBindingElement(node) ? (keyOf(node) ?? '') : '') ||
-    (ts.isCallExpression(node) && /(\.json|^JSON\.parse|^json|[bB]ody)$/.test(node.expression.getText())) ||
+    (ts.isCallExpression(node) && /(json|^JSON\.parse|body)$/i.test(node.expression.getText())) ||
+    (methodCall(node)?.name === 'get' && /body$/i.test(literalText(methodCall(node)!.call.arguments[0]) ?? '')) ||
+    // The flow analysis does not see what a promise is resolved with.
+    (ts.isNewExpression(node) && /^new Promise\b.*\bJSON\.parse\(/s.test(node.getText())) ||
     (ts.isParameter(node) && /^@Body\b/.test(node.getText()));
   return derivationOf(program, value).some(isBody);
 }
