@@ -74,6 +74,20 @@ describe.concurrent('a list of open methods', () => {
   });
 });
 
+test.each([
+  [
+    "const read = (_req: unknown) => new Promise<{ method: string }>((resolve) => resolve(JSON.parse('{}')));",
+    'await read(req)',
+  ],
+  ['', "res.locals.context.get('parsedBody')"],
+])('a list is found however the body is read: %s %s', async (top, message) => {
+  const end = `app.use(async (req, res, next) => {
+  if (['initialize', 'ping'].includes((${message}).method)) return next();
+  ${KEYED}
+});`;
+  expect((await outcomeOf('method-lists', expressHost({ top, end }))).reasons).toEqual(['extended']);
+});
+
 const allowing = (methods: string) =>
   `if (![${methods}].includes(req.body.method)) return void res.status(404).end();\n  next();`;
 const UPDATES = "setInterval(() => void server.server.sendResourceUpdated({ uri: 'shop://stock' }), 1e6).unref();";
