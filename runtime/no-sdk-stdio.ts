@@ -116,7 +116,7 @@ export function supplyHandshake(input: Readable, translation: Translation): void
       typeof chunk === 'string' && (waiting || oldHandshakeId !== undefined)
         ? chunk.replace(/[^\n]+\n?/g, toClient)
         : chunk;
-    return Reflect.apply(write, undefined, [text, ...rest]);
+    return write(text as string, ...(rest as []));
   };
 }
 

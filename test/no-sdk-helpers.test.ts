@@ -44,6 +44,7 @@ test('the helpers compile under the strictest flags with no option, with each al
   }
   const flags = { noUnusedParameters: true, noImplicitReturns: true, noUncheckedIndexedAccess: true };
   expect(typeErrors(projects, flags).flat()).toEqual([]);
+  expect(typeErrors(projects.slice(-4), { strict: false }).flat()).toEqual([]);
 });
 
 test.each([
