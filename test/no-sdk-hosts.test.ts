@@ -4,6 +4,7 @@ import { ENVELOPE, REVISION } from './support/clients.js';
 import { fixture } from './support/fixtures.js';
 import { observeOver, post, withHost } from './support/http.js';
 import { built, installed, typeErrors } from './support/install.js';
+import { load } from './support/no-sdk.js';
 import { migrate, type Files } from './support/projects.js';
 
 const dependenciesOf = (name: string) => {
@@ -262,4 +263,21 @@ test('each of those results compiles', () => {
   const errors = typeErrors(results.map(([, files]) => ({ files, dir: installed(files) })));
   expect(results).not.toEqual([]);
   expect(results.flatMap(([name], index) => errors[index].map((error) => `${name}: ${error}`))).toEqual([]);
+});
+
+test('an entry outside the source folder shares the helpers of the code that it calls', async () => {
+  const { after } = await migrate({
+    'package.json': '{ "name": "shop", "type": "module" }',
+    'src/rpc.ts': `${fixture('no-sdk/express-guarded').input['src/rpc.ts']}
+export const answer = async (request: Request) => Response.json(dispatch((await request.json()) as Rpc));
+`,
+    'worker.ts':
+      "import { answer } from './src/rpc.js';\nexport default { fetch: (request: Request) => answer(request) };\n",
+  });
+  expect(Object.keys(after).filter((name) => name.includes('mcp-compat'))).toEqual(['src/mcp-compat.ts']);
+  const { default: worker } = await load(after, 'worker.js');
+  const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/list', params: { _meta: ENVELOPE } });
+  const headers = { 'mcp-protocol-version': REVISION, 'mcp-method': 'tools/list' };
+  const response = await worker.fetch(new Request('http://shop.test/mcp', { method: 'POST', headers, body }));
+  expect((await response.json()).result.resultType).toBe('complete');
 });

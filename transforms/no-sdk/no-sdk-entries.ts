@@ -5,10 +5,10 @@ import { hasModifier } from '../../src/engine/syntax/nodes.js';
 import { endWithComments, insertAt, replaceRange, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { indentOf, startsLine, styleAt } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
-import { requestHelper } from '../../src/mcp/helper-imports.js';
 import type { Settings } from '../../src/mcp/settings.js';
-import type { HttpKind } from './facts/entries.js';
+import { isWeb, type HttpKind } from './facts/entries.js';
 import { RAW_REQUEST, entriesToWrapOf } from './facts/era-tests.js';
+import { requestServerHelper } from './facts/helper-module.js';
 import { messageSitesOf, type MessageSite } from './facts/message-sites.js';
 import type { RawServer } from './facts/servers.js';
 import { compresses } from './facts/traits.js';
@@ -48,8 +48,8 @@ const wrapHandler = (site: ts.Node, helper: string, otherArguments: string): Edi
 const insertBefore = (node: ts.Node, text: string): Edit =>
   insertAt(node, node.getStart(), `${text}${startsLine(node) ? `\n${indentOf(node)}` : ' '}`);
 
-function putInFront({ program }: RawServer, site: ts.Node, kind: HttpKind): Fix {
-  const helper = requestHelper(program.project, site, IN_FRONT[kind]);
+function putInFront(server: RawServer, site: ts.Node, kind: HttpKind): Fix {
+  const helper = requestServerHelper(server, site, IN_FRONT[kind]);
   const options = optionsNameIn(site.getSourceFile());
   const isMiddleware = kind === 'express' || kind === 'hono';
   return [
@@ -62,12 +62,11 @@ function putInFront({ program }: RawServer, site: ts.Node, kind: HttpKind): Fix 
 
 const nodeOf = (site: MessageSite): ts.Node => ('parsed' in site ? site.parsed : site.block);
 
-function translateMessage({ program }: RawServer, site: MessageSite): Fix {
+function translateMessage(server: RawServer, site: MessageSite): Fix {
   const { entry, request, response } = site;
   const node = nodeOf(site);
-  const isWeb = entry.kind === 'web' || entry.kind === 'hono';
-  const helper = requestHelper(program.project, node, isWeb ? 'translateWebMessage' : 'translateNodeMessage');
-  const raw = [request, ...(isWeb ? [] : [response])].map((name) => `${name}${RAW_REQUEST[entry.kind]}`);
+  const helper = requestServerHelper(server, node, isWeb(entry) ? 'translateWebMessage' : 'translateNodeMessage');
+  const raw = [request, ...(isWeb(entry) ? [] : [response])].map((name) => `${name}${RAW_REQUEST[entry.kind]}`);
   const others = `, ${[...raw, optionsNameIn(node.getSourceFile())].join(', ')}`;
   if ('parsed' in site) return [helper, ...wrapInCall(node, helper.local, others)];
   const [first] = site.block.statements;
@@ -79,15 +78,15 @@ function translateMessage({ program }: RawServer, site: MessageSite): Fix {
 }
 
 /** A web response is returned, so the helper that translates it goes around the handler. */
-function translateReplies({ program }: RawServer, site: ts.Node, kind: HttpKind): Fix {
-  if (kind !== 'web' && kind !== 'hono') return [];
-  const helper = requestHelper(program.project, site, kind === 'web' ? 'withWebReplies' : 'honoReplies');
+function translateReplies(server: RawServer, site: ts.Node, kind: HttpKind): Fix {
+  if (!isWeb({ kind })) return [];
+  const helper = requestServerHelper(server, site, kind === 'web' ? 'withWebReplies' : 'honoReplies');
   return [helper, ...(kind === 'web' ? wrapHandler(site, helper.local, '') : [insertBefore(site, `${helper.local},`)])];
 }
 
 export function attachEdits(server: RawServer, settings: Settings, old: OldEra): Fix {
   const handlers = [...new Map(entriesToWrapOf(server).entries.map(({ site, kind }) => [site, kind]))];
-  const hasFixedHeaders = handlers.some(([, kind]) => kind === 'web' || kind === 'hono');
+  const hasFixedHeaders = server.http.some(isWeb);
   const found = hasFixedHeaders && compresses(server) ? undefined : messageSitesOf(server);
   const sites = found && [...new Map(found.map((site) => [nodeOf(site), site])).values()];
   const httpFiles = (sites?.map(nodeOf) ?? handlers.map(([site]) => site)).map((node) => node.getSourceFile());
@@ -103,7 +102,7 @@ export function attachEdits(server: RawServer, settings: Settings, old: OldEra):
     ...(sites ?? []).flatMap((site) => translateMessage(server, site)),
     ...handlers.flatMap(([site, kind]) => (sites ? translateReplies : putInFront)(server, site, kind)),
     ...server.stdin.flatMap((stream) => {
-      const helper = requestHelper(server.program.project, stream, 'translateStdio');
+      const helper = requestServerHelper(server, stream, 'translateStdio');
       return [helper, ...wrapInCall(stream, helper.local, `, ${optionsNameIn(stream.getSourceFile())}`)];
     }),
   ];

@@ -9,11 +9,12 @@ import { endWithComments, insertAt, replace } from '../../src/engine/syntax/rewr
 import { bindingOf, freeName } from '../../src/engine/syntax/scopes.js';
 import { block, indentOf, quoted, styleAt, type Style } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
-import { requestHelper } from '../../src/mcp/helper-imports.js';
 import type { Settings } from '../../src/mcp/settings.js';
 import { hintFor } from '../catalogue/cache-hints.js';
 import { serverInfoFor, unservedCapabilitiesOf, type ServerInfo } from './facts/description.js';
+import { isWeb } from './facts/entries.js';
 import { entriesToWrapOf } from './facts/era-tests.js';
+import { requestServerHelper } from './facts/helper-module.js';
 import { knownMethodsOf, mayTellCallersApart, missingListsOf, stabilitiesOf } from './facts/lists.js';
 import { outgoingOf } from './facts/outgoing.js';
 import type { RawServer } from './facts/servers.js';
@@ -59,15 +60,15 @@ function flagsFor(
   { isHttp, isStdio, isInFront }: Transports,
   needsHandshake: boolean,
 ): string[] {
-  const isWeb = server.http.every(({ kind }) => kind === 'web' || kind === 'hono');
+  const isOnNode = !server.http.every(isWeb);
   const handlers = unique(entriesToWrapOf(server).entries.map(({ handler }) => handler));
-  const isRepeated = isHttp && !isInFront && !isWeb && handlers.length > 1;
+  const isRepeated = isHttp && !isInFront && isOnNode && handlers.length > 1;
   const isStreaming = isHttp && streams(server);
   const sends = (kind: string): boolean => outgoingOf(server).some((message) => message.kind === kind);
   const flags = {
     needsHandshake,
     sharesInput: (isStdio && sharesInput(server)) || isRepeated,
-    marksRequests: isHttp && ((isInFront && !isWeb) || isRepeated || old.isBypassed),
+    marksRequests: isHttp && ((isInFront && isOnNode) || isRepeated || old.isBypassed),
     takesBatches: takesBatches(server),
     takesLengthFraming: isStdio && takesLengthFraming(server),
     streams: isStreaming,
@@ -220,9 +221,7 @@ export function declareOptions(
         style,
         imported?.local ?? own?.name ?? (info && textOf(info)),
       );
-      const type = inTypeScript(source)
-        ? requestHelper(server.program.project, source, 'Translation', true)
-        : undefined;
+      const type = inTypeScript(source) ? requestServerHelper(server, source, 'Translation', true) : undefined;
       const declaration = `const ${optionsNameIn(source)}${type ? `: ${type.local}` : ''} = ${options}${style.semicolon}`;
       return [
         declareAtTop(

@@ -16,11 +16,11 @@ import {
 import { bindingOf, isUseOfBinding } from '../../src/engine/syntax/scopes.js';
 import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
-import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { isInLogCall } from '../../src/mcp/logging.js';
 import { isLogical } from '../http/facts/outlook.js';
 import { foldEdits } from '../http/http-sessions-edits.js';
 import { codeToBypassOf, eraTestAt, hasWayForHandshake, isKeptFrom, methodAt } from './facts/era-tests.js';
+import { requestServerHelper } from './facts/helper-module.js';
 import type { LegacyCode } from './facts/legacy-code.js';
 import type { RawServer } from './facts/servers.js';
 import { sessionCodeOf, type Gate } from './facts/session-code.js';
@@ -95,7 +95,7 @@ export function bypassEdits(server: RawServer): Fix {
   const { runs, gates } = codeToBypassOf(server);
   const withTest = (place: ts.Node, edit: (isNew: string) => Edit[]): Fix => {
     const { helper, argument } = eraTestAt(server, place)!;
-    const wanted = requestHelper(server.program.project, place, helper);
+    const wanted = requestServerHelper(server, place, helper);
     return [wanted, ...edit(`${wanted.local}(${argument})`)];
   };
   return [

@@ -8,6 +8,7 @@ import { serversOf } from '../../../src/mcp/serving.js';
 import { MESSAGES } from '../no-sdk-messages.js';
 import { admissionCheckOf } from './admission.js';
 import {
+  codeToBypassOf,
   entriesToWrapOf,
   eraTestAt,
   failsWithoutSession,
@@ -16,6 +17,7 @@ import {
   methodAt,
 } from './era-tests.js';
 import { handshakeEffectsOf, handshakeStateOf, ownParameterOf } from './handshake.js';
+import { shareHelperModule } from './helper-module.js';
 import { bypassOfStdout, endpointEventOf, outgoingOf, writeToOtherStream } from './outgoing.js';
 import type { RawServer } from './servers.js';
 import { sessionCodeOf } from './session-code.js';
@@ -59,8 +61,13 @@ function blindCheckOf(server: RawServer): ts.Node | undefined {
   const needsTest = (run: readonly ts.Statement[]): boolean =>
     !isSkippedAnyway(server, run) &&
     run.flatMap((statement) => descendants(statement)).some((node) => missing.has(node));
+  const { runs, gates } = codeToBypassOf(server);
+  const sites = entriesToWrapOf(server).entries.map(({ site }) => site);
+  const asksOtherModule = (place: ts.Node): boolean =>
+    eraTestAt(server, place)?.helper === 'isNewEra' && !shareHelperModule(server, [place, ...sites]);
   return (
     entriesToWrapOf(server).unwrapped[0] ??
+    [...runs.map(([first]) => first!), ...gates.map(({ test }) => test)].find(asksOtherModule) ??
     code.chores.find((run) => needsTest(run) && !eraTestAt(server, run[0]!))?.[0] ??
     code.gates.find(
       (gate) => !eraTestAt(server, gate.whole) || (hasWayForHandshake(server, gate) && !methodAt(server, gate)),

@@ -39,6 +39,9 @@ export interface HttpEntry {
   request: ts.Node | undefined;
 }
 
+/** Whether a handler gets a web `Request`, and not Node's. */
+export const isWeb = ({ kind }: Pick<HttpEntry, 'kind'>): boolean => kind === 'web' || kind === 'hono';
+
 export interface Entries {
   http: HttpEntry[];
   /** Handlers for a server or a framework that is not known. */

@@ -20,14 +20,16 @@ import {
   ownerOf,
   parametersOf,
   rootOf,
+  unwrap,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, type Binding } from '../../../src/engine/syntax/scopes.js';
-import { calleesOf, isAwaited } from '../../../src/mcp/call-graph.js';
+import { calleesOf, callersOf, isAwaited } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { routesOf } from '../../http/facts/routes.js';
 import { nodesReachedFrom } from './branches.js';
-import type { HttpEntry } from './entries.js';
-import { codeToBypassOf, entriesToWrapOf, isUsableAt } from './era-tests.js';
+import { isWeb, type HttpEntry } from './entries.js';
+import { codeToBypassOf, entriesToWrapOf, isUsableAt, requestNamesOf } from './era-tests.js';
+import { shareHelperModule } from './helper-module.js';
 import { aliasesOf } from './requests.js';
 import type { RawServer } from './servers.js';
 import { viewsOf } from './views.js';
@@ -43,8 +45,6 @@ export type MessageSite = { entry: HttpEntry; request: string; response: string 
 /** The packages whose middleware at most parses the body. */
 const BODY_BLIND =
   /^(express|body-parser|cors|helmet|express-rate-limit|passport|hono\/(cors|bearer-auth|jwt|logger))$/;
-
-const isWeb = ({ kind }: HttpEntry): boolean => kind === 'web' || kind === 'hono';
 
 const isExport = ({ flow }: Program, callee: ts.Node, modules: RegExp, names: RegExp): boolean =>
   flow.valuesOf(callee).some(({ module = '', path }) => modules.test(module) && names.test(path.at(-1) ?? ''));
@@ -160,9 +160,22 @@ class EntryMessages {
     );
   }
 
+  /** The reply to a web request is found by that very object. */
+  private mayBeCopy({ declarations: [parameter] }: Binding): boolean {
+    if (!isWeb(this.entry) || !ts.isParameter(parameter!) || parameter.parent === this.entry.handler) return false;
+    const position = parametersOf(parameter.parent).indexOf(parameter);
+    return callersOf(this.program, parameter.parent).some((call) => {
+      const given = (call as ts.CallExpression).arguments?.[position];
+      const alias = given && bindingOf(unwrap(given));
+      return !alias || !requestNamesOf(this.server).has(alias);
+    });
+  }
+
   private namesAt(place: ts.Node): Pick<MessageSite, 'entry' | 'request' | 'response'> | undefined {
     const [request, response] = [this.requests, this.responses].map(
-      (aliases) => [...aliases].find((alias) => isUsableAt(alias, place) && hasPlatformType(alias))?.name,
+      (aliases) =>
+        [...aliases].find((alias) => isUsableAt(alias, place) && hasPlatformType(alias) && !this.mayBeCopy(alias))
+          ?.name,
     );
     return request && (response || isWeb(this.entry)) ? { entry: this.entry, request, response } : undefined;
   }
@@ -255,5 +268,8 @@ export const messageSitesOf = memoize((server: RawServer): MessageSite[] | undef
   // Middleware and a handler that each parse the body may or may not get the same object.
   const hasMiddleware = entries.some(({ handler }) => !server.http.some((entry) => entry.handler === handler));
   const isParsedTwice = hasMiddleware && sites.some((site) => 'parsed' in site);
-  return sites.length === entries.length && !isParsedTwice && !readsVersionElsewhere ? sites : undefined;
+  const isSplit = sites.some(
+    (site) => !shareHelperModule(server, [site.entry.site, 'parsed' in site ? site.parsed : site.block]),
+  );
+  return sites.length === entries.length && !isParsedTwice && !isSplit && !readsVersionElsewhere ? sites : undefined;
 });
