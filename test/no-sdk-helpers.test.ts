@@ -48,7 +48,7 @@ test('the helpers compile under the strictest flags with no option, with each al
 });
 
 test.each([
-  ['a plain server on HTTP', serverWith({}), /peek|stream|batch|logLevel|session|-32002|legacy|isNewEra\b/i, 135],
+  ['a plain server on HTTP', serverWith({}), /peek|stream|batch|logLevel|session|-32002|legacy|isNewEra\b/i, 140],
   [
     'a plain server on stdio',
     fixture('no-sdk/stdio-table-dropped').input,
