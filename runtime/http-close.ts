@@ -1,15 +1,15 @@
-import type { McpHttpHandler, McpServer, Server, Transport } from '@modelcontextprotocol/server';
+import type { McpServer, Server, Transport } from '@modelcontextprotocol/server';
 import { lowLevel } from './low-level.js';
 
 /**
  * Runs the `onclose` of a request's server, and of the transport that was made with it, once the request is over.
  * The SDK does not for a server that it never connects, as when it refuses the request.
  */
-export function withCloseHooks(
-  handler: Pick<McpHttpHandler, 'fetch'>,
+export function withCloseHooks<Given extends unknown[], Answer>(
+  serve: (...given: Given) => Promise<Answer>,
   server: McpServer | Server,
   transport?: Pick<Transport, 'close'>,
-): Pick<McpHttpHandler, 'fetch'> {
+): (...given: Given) => Promise<Answer> {
   const protocol = lowLevel(server);
   const { onclose } = protocol;
   let isClosed = false;
@@ -19,10 +19,8 @@ export function withCloseHooks(
     onclose?.();
     void transport?.close();
   };
-  return {
-    fetch: (request, extra) =>
-      handler.fetch(request, extra).finally(() => {
-        if (!protocol.transport) protocol.onclose?.();
-      }),
-  };
+  return (...given) =>
+    serve(...given).finally(() => {
+      if (!protocol.transport) protocol.onclose?.();
+    });
 }

@@ -74,7 +74,7 @@ test('a second run with handles takes over from one that refused', async () => {
   expect(first.plan.findings.find(({ level }) => level === 'manual')!.message).toContain('--session-state handle');
   const { plan, after } = await migrate(first.after, options);
   expect(plan.verdict).toBe('review');
-  expect(after['src/index.ts']).toContain("withSessionHandles(createServer(), ['add', 'note', 'pay'])");
+  expect(after['src/index.ts']).toContain("withSessionHandles(server, ['add', 'note', 'pay'])");
   expect((await migrate(after)).plan.verdict).not.toBe('manual');
 
   const grown = after['src/server.ts'].replace("say('9 to 5')", 'say(basket.join())');

@@ -2,6 +2,7 @@
 import net from 'node:net';
 import { text } from 'node:stream/consumers';
 import { beforeAll, expect, test } from 'vitest';
+import { fixture } from './support/fixtures.js';
 import { connectOver, post, withHost } from './support/http.js';
 import { built, installed, typeErrors } from './support/install.js';
 import { migrate } from './support/projects.js';
@@ -25,13 +26,6 @@ async function sendBadHost(origin: string, path: string) {
 
 test.each(Object.entries(ROUTES))('a check %s holds for both eras', async (name, route) => {
   const { after, plan, errors } = results.get(name);
-  if (process.env.SHOW)
-    console.log(
-      name,
-      plan.findings.filter((f) => f.level === 'manual').map((f) => f.message),
-      after['src/index.ts'].replace(/^import.*\n/gm, ''),
-      after['src/open.ts'] ?? '',
-    );
   const { path = '/mcp', sse, cleans } = route;
   expect(plan.findings.filter(({ transform, level }) => /-host$/.test(transform) && level === 'manual')).toEqual([]);
   expect(errors).toEqual([]);
@@ -53,4 +47,32 @@ test.each(Object.entries(ROUTES))('a check %s holds for both eras', async (name,
       await expect.poll(async () => (await fetch(`${origin}/leases`)).json()).toBe(0);
     }
   });
+});
+
+test('a transport with plain JSON that served one request on v1 gives plain JSON to every old client', async () => {
+  const { after } = await fixture('http-host/made-at-start').migration();
+  await withHost(built(after), async (origin) => {
+    for (const era of ['old', 'old', 'new'])
+      expect(await post(era, origin, {}), era).toMatchObject({ status: 200, type: 'application/json' });
+  });
+});
+
+test('one run reports all that keeps a host on the old protocol', async () => {
+  const { code, ...rest } = ROUTES['in front'];
+  const blocked = code
+    .replace('sessions.get(id)!;', "sessions.get(id)!;\n    if (req.header('x-role') !== 'admin') return;")
+    .replace('await createServer', 'transport.onmessage = console.log;\n    await createServer');
+  const { plan } = await migrate(projectOf({ ...rest, code: blocked }));
+  const blockers = plan.findings.filter(({ reason }) => reason === 'old-protocol').map(({ message }) => message);
+  expect(blockers).toEqual([expect.stringContaining('x-role'), expect.stringContaining('onmessage')]);
+});
+
+test.each([
+  "const fields = { id, isFirst: isInitializeRequest(req.body) };\n  console.log('Request', fields);",
+  "console.log(id ? id.slice(0, 8) : 'none', [req.body].some(isInitializeRequest));",
+])('a session id or a test for initialize that is only logged is no check: %s', async (line) => {
+  const code = ROUTES['in front'].code.replace('  let transport', `  ${line}\n  let transport`);
+  const { plan, after } = await migrate(projectOf({ code }));
+  expect(plan.verdict).not.toBe('manual');
+  expect(after['src/index.ts']).toContain('isLegacyRequest(');
 });

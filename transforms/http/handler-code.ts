@@ -88,7 +88,6 @@ export function writeHandler(
   const bodyLimit = limits.filter(({ name }) => name?.getText() === 'maxRequestBodySize');
   const layers = [
     ...(checks ? [{ request: requestHelper(project, place, 'checkHosts'), rest: [checks] }] : []),
-    ...(closes.length > 0 ? [{ request: requestHelper(project, place, 'withCloseHooks'), rest: closes }] : []),
     ...(endpoint.kind === 'web'
       ? []
       : [
@@ -119,8 +118,13 @@ export function writeHandler(
   };
   const layered = (created: string): string =>
     layers.reduce((inner, { request, rest }) => `${request.local}(${[inner, ...rest].join(', ')})`, created);
-  const edit = servingEdit(plan, range, (created) => frame(layered(created)), indentOf(place));
-  return { fix: [create, ...layers.map(({ request }) => request), edit], plans: [plan] };
+  const closing = closes.length > 0 ? requestHelper(project, place, 'withCloseHooks') : undefined;
+  const closed = (handler: string): string => {
+    const wrapped = closing && `${closing.local}(${[callOf(endpoint, handler), ...closes].join(', ')})`;
+    return !wrapped ? handler : endpoint.kind === 'web' ? `{ fetch: ${wrapped} }` : wrapped;
+  };
+  const edit = servingEdit(plan, range, (created) => frame(closed(layered(created))), indentOf(place));
+  return { fix: [create, ...layers.map(({ request }) => request), ...(closing ? [closing] : []), edit], plans: [plan] };
 }
 
 export const rangeOf = (node: ts.Node): Range => ({ start: node.getStart(), end: node.end });

@@ -9,7 +9,7 @@ export const MESSAGES = defineMessages({
   transport: (hasSessions: boolean) =>
     `A branch behind the same guards hands new clients to \`createMcpHandler\`. Old clients keep their ${hasSessions ? 'sessions' : 'transport'}.`,
   'unused-transport':
-    '`createMcpHandler` now serves every request. Delete this transport, with the code that holds and closes it.',
+    '`createMcpHandler` now serves every request. Delete this transport, its `connect`, and the code that holds and closes it.',
   'stored-later': (site: ts.Node) => `${excerpt(site)} now waits for the session, as a new client has none.`,
   'store-grows': (site: ts.Node) =>
     `${excerpt(site)} also runs for each request of a new client, which has no session id to be removed by. Move it into \`onsessioninitialized\`.`,

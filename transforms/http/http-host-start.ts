@@ -10,7 +10,7 @@ import { eraTestAt } from './era-test.js';
 import { codeOf } from './facts/builds.js';
 import type { Endpoint, Host } from './facts/endpoints.js';
 import { requestPartsOf } from './facts/era-tests.js';
-import { isForOtherMethods, isWholeStep, stepAround } from './facts/openings.js';
+import { isForOtherMethods, stepAround } from './facts/openings.js';
 import { replaceableOf } from './facts/replaceable.js';
 import { homeOf } from './facts/start-up-transport.js';
 import { optionNeedsOf, transportOptionsOf } from './facts/transport-options.js';
@@ -84,9 +84,8 @@ export function serveFromStart(
   };
   const redirects = requests.map((request) => ({ request, ...redirect(host, endpoint, request) }));
   const name = nameFor(step, hasSessions ? modernNameFor(endpoint) : 'mcpHandler');
-  const replacesConnect = !hasSessions && isWholeStep(connection.call) && !ts.isReturnStatement(step);
   const declared = (): Rewrite =>
-    replacesConnect
+    found
       ? writeHandler(
           program,
           handler,

@@ -5,7 +5,10 @@ import {
   accessOn,
   bodyOf,
   contains,
+  descendants,
+  hasModifier,
   invocationOf,
+  isAccess,
   isArgument,
   isAssignment,
   isInlineFunction,
@@ -30,9 +33,9 @@ export function closingAt(host: Host, reference: ts.Node): ts.Node | undefined {
     const [step, ...others] = ts.isBlock(parent.thenStatement)
       ? parent.thenStatement.statements
       : [parent.thenStatement];
-    const closes = bindingOf(reference)!.references.some(
-      (other) => other !== reference && closingAt(host, other) === step,
-    );
+    const closes = descendants(parent.thenStatement)
+      .filter((node) => node.getText() === reference.getText())
+      .some((other) => other !== reference && closingAt(host, other) === step);
     return closes && others.length === 0 ? parent : undefined;
   }
   if (!call || !legacyStepsOf(host).isClosing(call)) return undefined;
@@ -77,6 +80,35 @@ function isKeptToBeClosed(host: Host, reference: ts.Node): boolean {
   );
 }
 
+/** The variable or the private field that a transport is put in: the code that does so, and its other uses. */
+function holderOf(made: ts.Node): { steps: ts.Node[]; references: ts.Node[] } | undefined {
+  const { parent } = outermost(made);
+  const target = isAssignment(parent) && isWholeStep(parent) ? parent.left : undefined;
+  const isOwnMember = (node: ts.Node, key: string | undefined): boolean =>
+    isAccess(node) && node.expression.kind === ts.SyntaxKind.ThisKeyword && keyOf(node) === key;
+  const field = ts
+    .findAncestor(made, ts.isClassLike)
+    ?.members.filter(ts.isPropertyDeclaration)
+    .find((member) => member === parent || (target && isOwnMember(target, keyOf(member))));
+  const variable = ts.isVariableDeclaration(parent) ? parent : target && bindingOf(target)?.declarations[0];
+  const declaration = field ?? (variable && ts.isVariableDeclaration(variable) ? variable : undefined);
+  const { initializer } = declaration ?? {};
+  if (!declaration || (target && initializer && !isNothing(initializer))) return undefined;
+  const statement = field ? undefined : declaration.parent.parent;
+  const isOwn = statement
+    ? ts.isVariableStatement(statement) && statement.declarationList.declarations.length === 1 && !statement.modifiers
+    : hasModifier(declaration, ts.SyntaxKind.PrivateKeyword) || ts.isPrivateIdentifier(declaration.name);
+  const references = field
+    ? descendants(field.parent).filter((node) => isAccess(node) && keyOf(node) === keyOf(field))
+    : bindingOf(declaration.name)?.references;
+  return isOwn && references
+    ? {
+        steps: [statement ?? declaration, ...(target ? [stepAround(made)] : [])],
+        references: references.filter((use) => use !== target),
+      }
+    : undefined;
+}
+
 export interface Replaceable {
   /** The statements that declare it, make it, and set its hooks. */
   steps: ts.Node[];
@@ -87,24 +119,15 @@ export interface Replaceable {
 /** Undefined unless it is only connected, asked to handle requests and closed, and its hooks at most log. */
 export function replaceableOf(host: Host, endpoint: Endpoint): Replaceable | undefined {
   const { made, connections, requests } = endpoint;
-  const { parent } = outermost(made);
-  const name = ts.isVariableDeclaration(parent) ? parent.name : isAssignment(parent) ? parent.left : undefined;
-  const { declarations: [declaration] = [], references = [] } = (name && bindingOf(name)) ?? {};
   const [connection, ...others] = connections;
-  if (!declaration || !ts.isVariableDeclaration(declaration) || !connection || others.length > 0) return undefined;
-  const { initializer, parent: list } = declaration;
-  const isAlone =
-    ts.isVariableDeclarationList(list) &&
-    list.declarations.length === 1 &&
-    ts.isVariableStatement(list.parent) &&
-    !list.parent.modifiers;
-  const isMadeThere = parent === declaration || (isWholeStep(parent) && (!initializer || isNothing(initializer)));
+  const holder = holderOf(made);
+  if (!holder || !connection || others.length > 0 || !isWholeStep(connection.call)) return undefined;
+  const { steps, references } = holder;
   const served = [connection.transport, ...requests.map(({ receiver }) => receiver)].map(unwrap);
-  if (!isAlone || !isMadeThere || !isWholeStep(connection.call)) return undefined;
-  if (!served.every((use) => references.includes(use as ts.Identifier))) return undefined;
+  if (!served.every((use) => references.includes(use))) return undefined;
 
-  const found: Replaceable = { steps: [list.parent, stepAround(made)], closings: [], onerror: undefined };
-  for (const reference of references.filter((use) => use !== name && !served.includes(use))) {
+  const found: Replaceable = { steps, closings: [], onerror: undefined };
+  for (const reference of references.filter((use) => !served.includes(use))) {
     const access = accessOn(reference);
     const site = access && isWritten(access) ? outermost(access).parent : undefined;
     const hook =
