@@ -74,7 +74,7 @@ function repeatExpression(program: Program, build: Build): Rebuild {
 }
 
 /** With its blank line, where that would be doubled. */
-export const removeDeclaration = (statement: ts.Node): Edit => {
+const removeDeclaration = (statement: ts.Node): Edit => {
   const [removal, ...gaps] = tidied([statement.getSourceFile()], [removeStatement(statement)]) as [Edit, ...Edit[]];
   const all = [removal, ...gaps];
   return { ...removal, start: Math.min(...all.map(({ start }) => start)), end: Math.max(...all.map(({ end }) => end)) };

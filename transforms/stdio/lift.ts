@@ -60,7 +60,7 @@ export const returnTypeOf = (type: string | undefined, isAsync: boolean): string
 export const called = (callee: string, isAsync: boolean, argument = ''): string =>
   `${isAsync ? 'await ' : ''}${callee}(${argument})`;
 
-export function frameOf(
+function frameOf(
   steps: readonly ts.Statement[],
   name: string,
   parameter: string,

@@ -76,7 +76,7 @@ const isInnerServer = (program: Program, node: ts.Node): node is Access =>
   program.withRole(node, 'mcp-server').length === 0;
 
 /** The `McpServer` of an expression that picks the low-level server from it. */
-export function outerOf(program: Program, expression: ts.Node): ts.Node {
+function outerOf(program: Program, expression: ts.Node): ts.Node {
   const node = bare(expression);
   return isInnerServer(program, node) ? bare(node.expression) : node;
 }
