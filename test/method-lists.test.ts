@@ -188,20 +188,31 @@ test.each([
   expect((await outcomeOf('method-lists', expressHost(parts))).reasons).toEqual([]);
 });
 
-describe('beside sessions', () => {
-  const skip = ['http-sessions'];
+describe.each([[[]], [['http-sessions']]])('on a host with sessions, and %j skipped', (skip) => {
+  test.each(['array', 'chain', 'predicate', 'switch', 'pattern'])(
+    'open methods as %s stay the only open ones',
+    async (form) => {
+      const { reasons, after } = await outcomeOf('method-lists', expressHost({ ...OPEN[form], hasSessions: true }), {
+        skip,
+      });
+      expect(reasons).toEqual(['extended']);
+      const statuses = await withHost(built(after), (origin) =>
+        Promise.all(
+          ['server/discover', 'tools/list'].map(async (method) => (await post('new', origin, {}, { method })).status),
+        ),
+      );
+      expect(statuses).toEqual([200, 401]);
+    },
+  );
 
-  test.each(['pattern'])('a list of open methods, as %s, is extended', async (form) => {
-    const { reasons, plan } = await outcomeOf('method-lists', expressHost({ ...OPEN[form], hasSessions: true }), {
+  test.each([
+    "['initialize', 'tools/call'].includes(req.body.method)",
+    '/^(initialize|tools.call)$/.test(req.body.method)',
+    'req.body.method in { initialize: true }',
+  ])('`%s` guards the session, so the host stays on the old protocol', async (guarded) => {
+    const { reasons } = await outcomeOf('http-host', expressHost({ ...open(`!(${guarded})`), hasSessions: true }), {
       skip,
     });
-    expect(reasons).toEqual(['extended']);
-    expect(plan.verdict).not.toBe('manual');
-  });
-
-  test('a list that guards the handshake, and so the session, is work for the owner', async () => {
-    const parts = open("!['initialize', 'tools/call'].includes(req.body.method)");
-    const { plan } = await outcomeOf('method-lists', expressHost({ ...parts, hasSessions: true }), { skip });
-    expect(plan.verdict).toBe('manual');
+    expect(reasons).toContain('old-protocol');
   });
 });

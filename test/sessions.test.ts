@@ -119,7 +119,7 @@ describe('a check that a request with no session would slip past', () => {
     const { reasons, code } = await migrated(parts);
     expect(reasons).toContain('old-protocol');
     expect(code).toContain('sessionIdGenerator');
-    expect(code).not.toContain('isNewEraRequest');
+    expect(code).not.toContain('createMcpHandler');
   });
 
   test.each([

@@ -28,6 +28,7 @@ import { frontsOf, hostsOf, type Endpoint, type Host } from './endpoints.js';
 import { sharedConnectionsOf } from './freshness.js';
 import { divideByHandles } from './handles.js';
 import { setUpWithHooks } from './hook-set-up.js';
+import { listGuardingSession } from './list-polarity.js';
 import { sessionlessOutlookOf } from './outlook.js';
 import { lastingEffectOfClosing, residueOf } from './repetition.js';
 import { replacementOf } from './replacement.js';
@@ -202,6 +203,10 @@ const barriersInCodeOf = memoize((host: Host): Barrier[] => {
     barrier(versionCheck(host), (code) => `${code} is checked against versions from before 2026-07-28`),
     ...(hasSessions ? untracedHandshakes(host) : []).map((node) =>
       barrier(node, (code) => `${code} tests for \`initialize\` in a way that cannot be followed`),
+    ),
+    barrier(
+      hasSessions ? listGuardingSession(host) : undefined,
+      (code) => `the list with ${code} may guard the whole session, and a new client has none`,
     ),
     ...(hasSessions ? sessionOnlyCode(host) : []).map((node) =>
       barrier(node, (code) => `${code} applies only within a session, and a request with none would slip past it`),

@@ -27,6 +27,7 @@ import { isExit } from '../../../src/mcp/origins.js';
 import { isBookkeeping, isHandedIn } from './bookkeeping.js';
 import type { Host } from './endpoints.js';
 import { limitsUse, testsExpiry } from './expiry.js';
+import { isInExemptingList } from './list-polarity.js';
 import { isTimerStart, machineryOf } from './machinery.js';
 import { inSessionOutlookOf, isLogical, sessionlessOutlookOf, type Outlook } from './outlook.js';
 import { messageTestedBy, sessionSignsOf } from './session-signs.js';
@@ -285,6 +286,8 @@ export function untracedHandshakes(host: Host): ts.Node[] {
     ...[...handshakeTests].filter(
       (test) => !isOnlyLogged(program, test) && (!isFollowed(test) || !messageTestedBy(program, test)),
     ),
-    ...host.nodes.filter((node) => near(node) && isOtherTest(node) && !isInTest(node)),
+    ...host.nodes.filter(
+      (node) => near(node) && isOtherTest(node) && !isInTest(node) && !isInExemptingList(host, node),
+    ),
   ];
 }

@@ -22,6 +22,7 @@ import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { callsLeadingTo } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { eraTestsOf, type Endpoint, type Host } from './endpoints.js';
+import { isInExemptingList } from './list-polarity.js';
 
 /** The options of a transport that mean nothing without a session. */
 const SESSION_OPTIONS = [
@@ -134,7 +135,7 @@ export class SessionSigns {
     this.headerReads = new Set(
       relevant.filter((node) => SESSION_HEADER.test(headerReadBy(program, node) ?? '') && !ofSse.has(ownerOf(node))),
     );
-    const tests = relevant.filter((node) => this.testsForHandshake(node));
+    const tests = relevant.filter((node) => this.testsForHandshake(node) && !isInExemptingList(host, node));
     this.handshakeTests = new Set(
       tests.filter((test) => !tests.some((outer) => outer !== test && contains(outer, test))),
     );
