@@ -15,7 +15,7 @@ import { SCOPE, SERVER } from '../../src/mcp/sdk/routes.js';
 import type { ServerPlan } from '../../src/mcp/server-plan.js';
 import { servingEdit } from '../../src/mcp/serving-site.js';
 import type { Connection } from '../../src/mcp/serving.js';
-import type { ServerCode } from './facts/builds.js';
+import { isConstant, type ServerCode } from './facts/builds.js';
 import type { Endpoint } from './facts/endpoints.js';
 import { transportOptionsOf } from './facts/transport-options.js';
 
@@ -60,6 +60,7 @@ function bareFactoryOf({ flow }: Program, { text, needs }: ServerCode, place: ts
   const builders = flow.functionsOf(call.expression);
   const isBare =
     ts.isIdentifier(call.expression) &&
+    isConstant(call.expression) &&
     isVisibleAt(call.expression, place) &&
     builders.length > 0 &&
     builders.every((builder) => parametersOf(builder).length === 0 && !usesArguments(builder));
