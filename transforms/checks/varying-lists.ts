@@ -1,15 +1,19 @@
 // In 2026-07-28 a list may differ by the caller's authorization, and not by connection.
 import type { ts } from 'ts-morph';
-import { clearHostsOf } from '../http/facts/barriers.js';
-import { sessionStateOf } from '../http/facts/session-needs.js';
-import { programOf, type Program } from '../../src/mcp/program.js';
-import { dependentsOf } from '../../src/mcp/dependents.js';
-import { registrationsBySessionOf, sessionIdsInListsOf, sideEffectsOnListsOf } from '../http/facts/varying-lists.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { excerpt, fileOf } from '../../src/engine/syntax/nodes.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
 import { namesOf } from '../../src/mcp/dependents-text.js';
+import { dependentsOf } from '../../src/mcp/dependents.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
 import type { Migration } from '../../src/mcp/settings.js';
+import { clearHostsOf } from '../http/facts/barriers.js';
+import { sessionStateOf } from '../http/sessions/facts/session-needs.js';
+import {
+  registrationsBySessionOf,
+  sessionIdsInListsOf,
+  sideEffectsOnListsOf,
+} from '../http/sessions/facts/varying-lists.js';
 import { byServer } from './by-server.js';
 
 const BY_CALLER = "Go by the caller's authorization, or list the same for everyone.";

@@ -6,7 +6,7 @@ import { descendants, keyOf, memberNamed, valueOfMember } from '../../src/engine
 import { removeMembers, replace, wrap } from '../../src/engine/syntax/rewrite.js';
 import type { Fix } from '../../src/engine/transform.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
-import { responseModeFor } from '../http/handler-code.js';
+import { responseModeFor } from '../http/handler/handler-code.js';
 import { isUndefined } from './facts/options.js';
 import { ROUTING_OPTIONS } from './facts/worker-handlers.js';
 

@@ -18,7 +18,7 @@ import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/s
 import type { Fix } from '../../src/engine/transform.js';
 import { isInLogCall } from '../../src/mcp/logging.js';
 import { isLogical } from '../http/facts/outlook.js';
-import { foldEdits } from '../http/http-sessions-edits.js';
+import { foldEdits } from '../http/sessions/http-sessions-edits.js';
 import { codeToBypassOf, eraTestAt, hasWayForHandshake, isKeptFrom, methodAt } from './facts/era-tests.js';
 import { requestServerHelper } from './facts/helper-module.js';
 import type { LegacyCode } from './facts/legacy-code.js';

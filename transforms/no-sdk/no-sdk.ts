@@ -8,7 +8,7 @@ import { appendMembers, replace } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
 import type { Migration, Settings } from '../../src/mcp/settings.js';
-import { MESSAGES as CORS_MESSAGES, allowNewHeaders } from '../http/cors.js';
+import { MESSAGES as CORS_MESSAGES, allowNewHeaders } from '../http/host/cors.js';
 import { blockerOf } from './facts/blockers.js';
 import { meetsSessionHeader } from './facts/era-tests.js';
 import { LegacyCode } from './facts/legacy-code.js';

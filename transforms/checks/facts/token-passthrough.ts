@@ -1,5 +1,8 @@
 // Where the token that a caller signed in with goes on, as a credential, to another service.
 import { isBuiltin } from 'node:module';
+import { fieldsNamed } from '../../../src/analysis/fields.js';
+import { GLOBAL } from '../../../src/analysis/flow/flow.js';
+import { ingredientsOf, textPartsOf } from '../../../src/analysis/ingredients.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   isAccess,
@@ -11,16 +14,13 @@ import {
   valueUnder,
 } from '../../../src/engine/syntax/nodes.js';
 import { deepReachOf } from '../../../src/mcp/call-graph.js';
-import { fieldsNamed } from '../../../src/analysis/fields.js';
-import { GLOBAL } from '../../../src/analysis/flow/flow.js';
 import { HELPERS } from '../../../src/mcp/helper-module.js';
-import { headerReadBy } from '../../http/facts/session-signs.js';
-import { handlersFor } from '../../http/facts/session-state.js';
-import { ingredientsOf, textPartsOf } from '../../../src/analysis/ingredients.js';
 import type { Program } from '../../../src/mcp/program.js';
+import { isSdk } from '../../../src/mcp/sdk/routes.js';
+import { headerReadBy } from '../../http/facts/session-signs.js';
+import { handlersFor } from '../../http/sessions/facts/session-state.js';
 import { realValuesOf, startUpOf } from '../../questions/facts/constants.js';
 import { ancestorsInFunction } from '../../questions/facts/replay.js';
-import { isSdk } from '../../../src/mcp/sdk/routes.js';
 
 const CREDENTIAL_HEADERS = ['authorization', 'x-api-key', 'api-key', 'private-token', 'x-auth-token', 'x-access-token'];
 const BEFORE_CREDENTIAL = /(^Bearer |[?&](access_token|token|api_?key|key)=)$/i;

@@ -4,8 +4,8 @@ import { methodCall, rootOf } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { isInLogCall } from '../../../src/mcp/logging.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
-import { type Host } from './endpoints.js';
-import { isTimerStart, isTimerStop, onlyReads } from './machinery.js';
+import { isTimerStart, isTimerStop, onlyReads } from '../sessions/facts/machinery.js';
+import type { Host } from './endpoints.js';
 import { sessionSignsOf } from './session-signs.js';
 
 /** Whether an object is the request, the response or something else that a framework handed in. */

@@ -1,4 +1,7 @@
 // How a host keeps its clients' subscriptions, and which of its announcements a new client's listen would miss.
+import type { Cell } from '../../../src/analysis/flow/cells.js';
+import { feedersOf } from '../../../src/analysis/sources.js';
+import { writeAt } from '../../../src/analysis/writes.js';
 import { closure } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -11,21 +14,18 @@ import {
   methodCall,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
-import { calleesOf } from '../../../src/mcp/call-graph.js';
-import type { Cell } from '../../../src/analysis/flow/cells.js';
 import { announcersOf, codeOfHandlers, isChangeCall, onlyGatesAnnouncing } from '../../../src/mcp/announcements.js';
+import { calleesOf } from '../../../src/mcp/call-graph.js';
+import { changesProcess } from '../../../src/mcp/hook-barriers.js';
 import { SUBSCRIBING } from '../../../src/mcp/hooks.js';
 import { isInLogCall } from '../../../src/mcp/logging.js';
 import type { Program, SdkCall } from '../../../src/mcp/program.js';
 import { Region } from '../../../src/mcp/region.js';
 import { serversIn, type Entry } from '../../../src/mcp/serving.js';
-import { feedersOf } from '../../../src/analysis/sources.js';
-import { writeAt } from '../../../src/analysis/writes.js';
+import { onlyReads } from '../sessions/facts/machinery.js';
+import type { State } from '../sessions/facts/session-state.js';
 import { setUpAt, type Host } from './endpoints.js';
-import { changesProcess } from '../../../src/mcp/hook-barriers.js';
-import { onlyReads } from './machinery.js';
 import { sessionSignsOf } from './session-signs.js';
-import type { State } from './session-state.js';
 
 /** `copied`: each server has a list of its own, and subscribing does no more than add to it. `shared`: the process has one. */
 function subscriptionsOf(program: Program, near: ts.Node, setUp: Region): 'copied' | 'shared' | undefined {

@@ -24,10 +24,10 @@ import { isInLogCall, isLogCall } from '../../../src/mcp/logging.js';
 import { conditionsOf } from '../../../src/mcp/origins.js';
 import type { Region } from '../../../src/mcp/region.js';
 import { isServer } from '../../../src/mcp/sdk/roles.js';
+import { isTimerStop } from '../sessions/facts/machinery.js';
 import { isBookkeeping, isHandedIn } from './bookkeeping.js';
 import { serversAt, type Endpoint, type Host } from './endpoints.js';
 import { announcingTimerAt } from './listening.js';
-import { isTimerStop } from './machinery.js';
 import { sessionlessOutlookOf } from './outlook.js';
 
 const unsubscribes = (node: ts.Node): boolean =>

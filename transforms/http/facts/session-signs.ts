@@ -21,8 +21,8 @@ import {
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { callsLeadingTo } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
+import { isInExemptingList } from '../host/facts/list-polarity.js';
 import { eraTestsOf, type Endpoint, type Host } from './endpoints.js';
-import { isInExemptingList } from './list-polarity.js';
 
 /** The options of a transport that mean nothing without a session. */
 const SESSION_OPTIONS = [

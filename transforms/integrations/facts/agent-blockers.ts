@@ -1,23 +1,23 @@
 // Why an `McpAgent` has to stay a Durable Object.
+import type { Cell } from '../../../src/analysis/flow/cells.js';
+import { feedersOf } from '../../../src/analysis/sources.js';
 import { closure, groupBy } from '../../../src/engine/collections.js';
 import type { Message } from '../../../src/engine/messages.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { fileOf, isAccess, keyOf, literalText } from '../../../src/engine/syntax/nodes.js';
 import { nodesOfAll } from '../../../src/engine/syntax/parse.js';
 import { calleesOf } from '../../../src/mcp/call-graph.js';
-import type { Cell } from '../../../src/analysis/flow/cells.js';
-import { heldStateOf } from '../../http/facts/held-state.js';
-import { SESSION_HEADER, headerReadBy } from '../../http/facts/session-signs.js';
 import type { Program } from '../../../src/mcp/program.js';
 import type { Region } from '../../../src/mcp/region.js';
 import { AGENTS } from '../../../src/mcp/sdk/frameworks.js';
 import { agentsHandlersOf } from '../../../src/mcp/serving.js';
-import { feedersOf } from '../../../src/analysis/sources.js';
+import { SESSION_HEADER, headerReadBy } from '../../http/facts/session-signs.js';
+import { heldStateOf } from '../../http/sessions/facts/held-state.js';
+import { MESSAGES } from '../frameworks-messages.js';
 import { memberBlockersOf } from './agent-members.js';
 import { agentsOf, bindingNamesOf, bindingsOf, isStatic, setUpOf, type Agent } from './agents.js';
 import { putsServerAway, sessionBlockersOf, setUpBlockersOf, type Blocker } from './lifetime.js';
 import { optionsIn } from './options.js';
-import { MESSAGES } from '../frameworks-messages.js';
 
 const packageNodesOf = ({ project, graph }: Program, { node }: Agent): readonly ts.Node[] =>
   nodesOfAll(graph.sources.filter(({ fileName }) => project.packageOf(fileName) === project.packageOf(fileOf(node))));

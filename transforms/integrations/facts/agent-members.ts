@@ -1,4 +1,7 @@
 // What a subclass of `McpAgent` takes from the Durable Object that it inherits.
+import type { Read } from '../../../src/analysis/flow/flow.js';
+import { feedersAndWholeOf } from '../../../src/analysis/sources.js';
+import { writeAt } from '../../../src/analysis/writes.js';
 import { closure } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -11,15 +14,12 @@ import {
   keyOf,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
-import type { Read } from '../../../src/analysis/flow/flow.js';
-import { handlerNodesOf } from '../../http/facts/session-state.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { feedersAndWholeOf } from '../../../src/analysis/sources.js';
-import { writeAt } from '../../../src/analysis/writes.js';
+import { handlerNodesOf } from '../../http/sessions/facts/session-state.js';
+import { MESSAGES } from '../frameworks-messages.js';
 import { widerUseOf } from './agent-context.js';
 import { ROUTE_METHODS, isStatic, membersOf, type Agent } from './agents.js';
 import { stateBlocker, type Blocker } from './lifetime.js';
-import { MESSAGES } from '../frameworks-messages.js';
 
 const STORED = /^(state|setState|initialState|sql|ctx)$/;
 

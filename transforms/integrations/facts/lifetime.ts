@@ -1,14 +1,14 @@
 // What changes when a server that a framework kept between requests is built anew for each one.
+import type { Value } from '../../../src/analysis/flow/cells.js';
+import { writeAt } from '../../../src/analysis/writes.js';
 import { unique } from '../../../src/engine/collections.js';
 import type { Message } from '../../../src/engine/messages.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { descendants, isAssignment, isWritten, rootOf, squeezed } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
-import { calleesOf, isAwaited, isMadeForEffect } from '../../../src/mcp/call-graph.js';
-import type { Value } from '../../../src/analysis/flow/cells.js';
-import { heldStateOf } from '../../http/facts/held-state.js';
-import { handlerNodesOf, keyedStateOf } from '../../http/facts/session-state.js';
 import { announcersOf } from '../../../src/mcp/announcements.js';
+import { calleesOf, isAwaited, isMadeForEffect } from '../../../src/mcp/call-graph.js';
+import { lateChangesOf } from '../../../src/mcp/catalogue.js';
 import { clientReadsOf, hooksOf, serverHandlersOf } from '../../../src/mcp/hooks.js';
 import { isLogCall } from '../../../src/mcp/logging.js';
 import { conditionsOf } from '../../../src/mcp/origins.js';
@@ -16,12 +16,12 @@ import type { Program } from '../../../src/mcp/program.js';
 import { onlyComputes } from '../../../src/mcp/purity.js';
 import { askingPlacesOf } from '../../../src/mcp/question-sites.js';
 import type { Region } from '../../../src/mcp/region.js';
-import { lateChangesOf } from '../../../src/mcp/catalogue.js';
-import { obstaclesOf } from '../../questions/facts/obstacles.js';
 import { methodHandlersOf } from '../../../src/mcp/sdk/registrations.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { serversIn } from '../../../src/mcp/serving.js';
-import { writeAt } from '../../../src/analysis/writes.js';
+import { heldStateOf } from '../../http/sessions/facts/held-state.js';
+import { handlerNodesOf, keyedStateOf } from '../../http/sessions/facts/session-state.js';
+import { obstaclesOf } from '../../questions/facts/obstacles.js';
 import { MESSAGES, type SessionFeature } from '../frameworks-messages.js';
 
 /** Something that keeps a server on SDK v1. */

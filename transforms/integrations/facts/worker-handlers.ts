@@ -3,13 +3,13 @@ import { ts } from '../../../src/engine/syntax/compiler.js';
 import { invocationOf, isInvocation, outermost, ownerOf, unwrap } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { callsLeadingTo } from '../../../src/mcp/call-graph.js';
-import { isFresh } from '../../http/facts/freshness.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { Region } from '../../../src/mcp/region.js';
 import { serversIn } from '../../../src/mcp/serving.js';
+import { isFresh } from '../../http/factory/facts/freshness.js';
+import { MESSAGES } from '../frameworks-messages.js';
 import { putsServerAway, setUpBlockersOf, type Blocker } from './lifetime.js';
 import { isUndefined, optionsIn } from './options.js';
-import { MESSAGES } from '../frameworks-messages.js';
 
 /** The options that the helper in front of the server takes as they are. */
 export const ROUTING_OPTIONS = ['route', 'corsOptions', 'authContext'];

@@ -1,4 +1,5 @@
 // What a hand-written `initialize` handler answers, set against what its server was built with.
+import { writesTo } from '../../../src/analysis/writes.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
@@ -16,12 +17,11 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { mentionsOf } from '../../../src/mcp/call-graph.js';
-import { onlyReads } from '../../http/facts/machinery.js';
+import { handlerOf } from '../../../src/mcp/hooks.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { soleDefinitionOf, type MethodHandler } from '../../../src/mcp/sdk/registrations.js';
 import { constructionsOf, serversIn } from '../../../src/mcp/serving.js';
-import { writesTo } from '../../../src/analysis/writes.js';
-import { handlerOf } from '../../../src/mcp/hooks.js';
+import { onlyReads } from '../../http/sessions/facts/machinery.js';
 
 const MOVED = ['serverInfo', 'capabilities', 'instructions'] as const;
 

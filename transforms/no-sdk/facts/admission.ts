@@ -16,10 +16,10 @@ import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js'
 import { calleesOf } from '../../../src/mcp/call-graph.js';
 import { isInLogCall } from '../../../src/mcp/logging.js';
 import { isExit } from '../../../src/mcp/origins.js';
-import { onlyPassesOn } from '../../http/facts/list-polarity.js';
-import { choicesBy, type Choice } from '../../http/facts/membership.js';
-import { isFromBody, listsWith, methodTestsOf } from '../../http/facts/method-lists.js';
 import { isLogical } from '../../http/facts/outlook.js';
+import { onlyPassesOn } from '../../http/host/facts/list-polarity.js';
+import { choicesBy, type Choice } from '../../http/host/facts/membership.js';
+import { isFromBody, listsWith, methodTestsOf } from '../../http/host/facts/method-lists.js';
 import { nodesReachedFrom } from './branches.js';
 import { requestNamesOf } from './era-tests.js';
 import { outsideCallsIn } from './handshake.js';

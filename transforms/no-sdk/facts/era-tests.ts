@@ -12,9 +12,9 @@ import {
   unwrap,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, type Binding } from '../../../src/engine/syntax/scopes.js';
-import { polarityOf } from '../../http/facts/list-polarity.js';
-import { listsWith, methodTestsOf } from '../../http/facts/method-lists.js';
 import { isLogical } from '../../http/facts/outlook.js';
+import { polarityOf } from '../../http/host/facts/list-polarity.js';
+import { listsWith, methodTestsOf } from '../../http/host/facts/method-lists.js';
 import { nodesReachedFrom } from './branches.js';
 import { entriesTo, type HttpEntry, type HttpKind } from './entries.js';
 import { aliasesOf } from './requests.js';

@@ -19,9 +19,9 @@ import { bindingOf, isGlobal, isUseOfBinding } from '../../../src/engine/syntax/
 import { calleesOf, callersOf, deepReachOf, isAwaited, isMadeForEffect } from '../../../src/mcp/call-graph.js';
 import { isInLogCall, isOnlyLogged } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { outcomeOfCall } from '../../http/facts/call-outcome.js';
-import { effectsOf, type Hazard } from '../../http/facts/hazards.js';
 import { isLogged } from '../../http/facts/member-chains.js';
+import { outcomeOfCall } from '../../http/sessions/facts/call-outcome.js';
+import { effectsOf, type Hazard } from '../../http/sessions/facts/hazards.js';
 import { aliasesOf, expressionsBehind } from './requests.js';
 import type { RawServer } from './servers.js';
 import { sessionCodeOf } from './session-code.js';

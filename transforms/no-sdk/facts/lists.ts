@@ -20,7 +20,7 @@ import { conditionsOf, isInput, originsOf } from '../../../src/mcp/origins.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { variesByCall } from '../../../src/mcp/purity.js';
 import { mayBeGuarded } from '../../http/facts/exposure.js';
-import { onlyReads } from '../../http/facts/machinery.js';
+import { onlyReads } from '../../http/sessions/facts/machinery.js';
 import { nodesReachedFrom, objectsIn } from './branches.js';
 import { describedAs } from './description.js';
 import { lastsOneRequest, requestCodeOf } from './handshake.js';

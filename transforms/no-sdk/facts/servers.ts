@@ -10,7 +10,7 @@ import { Program } from '../../../src/mcp/program.js';
 import { isFramework } from '../../../src/mcp/sdk/frameworks.js';
 import { isSdk } from '../../../src/mcp/sdk/routes.js';
 import { namesListMethod } from '../../../src/mcp/sdk/uses-mcp.js';
-import type { HostCode } from '../../http/facts/served-hosts.js';
+import type { HostCode } from '../../http/host/facts/served-hosts.js';
 import { branchAt, describesServer, objectsIn, type Branch } from './branches.js';
 import { entriesTo, isConsumed, isStandardStream, type HttpEntry } from './entries.js';
 import { mcpHeaderAt, type HeaderUse } from './requests.js';

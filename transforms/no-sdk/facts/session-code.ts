@@ -19,7 +19,7 @@ import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js'
 import { calleesOf, callersOf, classesMadeBy } from '../../../src/mcp/call-graph.js';
 import { isLogCall } from '../../../src/mcp/logging.js';
 import { alwaysLeaves } from '../../../src/mcp/origins.js';
-import { isTimerStart, isTimerStop, onlyReads } from '../../http/facts/machinery.js';
+import { isTimerStart, isTimerStop, onlyReads } from '../../http/sessions/facts/machinery.js';
 import { nodesReachedFrom, runsAnyOf } from './branches.js';
 import { isEraTest } from './requests.js';
 import type { RawServer } from './servers.js';

@@ -15,10 +15,10 @@ import {
 import { nodesOf } from '../../../src/engine/syntax/parse.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { callsLeadingTo } from '../../../src/mcp/call-graph.js';
-import { hazardsOf } from '../../http/facts/hazards.js';
-import { isTimerStart, isTimerStop } from '../../http/facts/machinery.js';
 import { isLogged } from '../../http/facts/member-chains.js';
 import { routesOf, type Route } from '../../http/facts/routes.js';
+import { hazardsOf } from '../../http/sessions/facts/hazards.js';
+import { isTimerStart, isTimerStop } from '../../http/sessions/facts/machinery.js';
 import { nodesReachedFrom } from './branches.js';
 import { mayTellCallersApart } from './lists.js';
 import { outgoingOf } from './outgoing.js';

@@ -11,7 +11,7 @@ import {
   unwrap,
 } from '../../../src/engine/syntax/nodes.js';
 import { callersOf, callsLeadingTo } from '../../../src/mcp/call-graph.js';
-import { isTimerStart } from '../../http/facts/machinery.js';
+import { isTimerStart } from '../../http/sessions/facts/machinery.js';
 import { handshakeStateOf, outsideCallsIn } from './handshake.js';
 import { VERSION_HEADER } from './message-sites.js';
 import { expressionsBehind } from './requests.js';

@@ -14,9 +14,9 @@ import {
   valueOfMember,
 } from '../../../src/engine/syntax/nodes.js';
 import { calleesOf, callersOf } from '../../../src/mcp/call-graph.js';
-import { listsWith } from '../../http/facts/method-lists.js';
 import { Outlook, type Signs } from '../../http/facts/outlook.js';
 import type { Store } from '../../http/facts/session-signs.js';
+import { listsWith } from '../../http/host/facts/method-lists.js';
 import { isHandshake, nodesReachedFrom } from './branches.js';
 import { isEraTest } from './requests.js';
 import type { RawServer } from './servers.js';

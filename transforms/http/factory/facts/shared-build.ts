@@ -1,0 +1,350 @@
+// How the one server of all HTTP clients can become one for each, or what keeps it from that.
+import { Value } from '../../../../src/analysis/flow/cells.js';
+import { isConstant } from '../../../../src/analysis/narrowing.js';
+import { memoize, unique } from '../../../../src/engine/collections.js';
+import { ts } from '../../../../src/engine/syntax/compiler.js';
+import {
+  bodyOf,
+  contains,
+  invocationOf,
+  isArgument,
+  isAssignment,
+  isWritten,
+  keyOf,
+  ownerOf,
+  unwrap,
+  type Access,
+} from '../../../../src/engine/syntax/nodes.js';
+import { Program } from '../../../../src/mcp/program.js';
+import { connectionsOf, isStdioTransport, type Connection } from '../../../../src/mcp/serving.js';
+import { memberUsesOf, setsUp } from '../../../stdio/facts/later-uses.js';
+import { awaits, isEnvironmentRead, meansTheSameAt, widenedIn } from '../../../stdio/facts/movable.js';
+import { Obstacle, obstacleAt } from '../../../stdio/facts/obstacle.js';
+import type { Steps } from '../../../stdio/facts/steps.js';
+import { overrideIn } from '../../../stdio/facts/trace.js';
+import type { Endpoint, Host } from '../../facts/endpoints.js';
+import { reconnectionsOf, sharedConnectionsOf } from './freshness.js';
+import { repeatedBuildOf, type BuildCode } from './repeatable-build.js';
+import { closingAt, isNeedless, removableAt } from './shared-closings.js';
+import { rewriteObstacleOf, sdkClassOf } from './shared-liftable.js';
+import { separationOf, type Separation } from './shared-once.js';
+import { importersOf, readersOf, type Importer, type Readers } from './shared-readers.js';
+import { Route, wholeOf, type Link, type Station } from './shared-route.js';
+import { buildCodeOf, hasSameSteps, stepsAt } from './shared-steps.js';
+import { comesFrom, isApartFrom, membersUsedBy, neverRuns } from './shared-uses.js';
+import { isExport } from './shared-variable.js';
+
+/** What becomes of the references to a station. */
+export interface Uses {
+  station: Station;
+  /** The statements that set the server up there. */
+  steps: Steps;
+  readers: Readers;
+  /** For a connection, the references by which its request closes the server. */
+  closedBy: Map<Link, ts.Node[]>;
+  /** The statements that close a server which would serve nobody. */
+  removed: ts.Statement[];
+  /** The references that serve another transport, and can build the server themselves. */
+  elsewhere: ts.Node[];
+  /** The references that go on using one instance. */
+  remaining: ts.Node[];
+  isAsync: boolean;
+}
+
+export interface SharedBuild {
+  /** For each station, after those that pass it the server. */
+  uses: Uses[];
+  servers: Value[];
+  /** Whether the build may throw, wait or log, and so has to run at start-up. */
+  isEager: boolean;
+  /** The settings that were checked before, and need a `!` inside a function. */
+  checkedSettings: ts.Node[];
+  /** The closings that can close the one transport in the server's place. */
+  transportClosings: Map<Access, ts.Node>;
+  isPerRequest(node: ts.Node): boolean;
+}
+
+const NO_READERS: Readers = { functions: new Map(), references: [] };
+const isIn = (code: readonly ts.Node[], node: ts.Node): boolean => code.some((part) => contains(part, node));
+
+class Analysis {
+  private readonly program: Program;
+  private readonly endpoints: Endpoint[];
+  private readonly connects: ts.Node[];
+  private readonly servers: Value[];
+  /** The references on the way to a connection that is not over HTTP. */
+  private readonly servedElsewhere: Set<ts.Node>;
+  private readonly uses = new Map<Station, Uses>();
+  private readonly transportClosings = new Map<Access, ts.Node>();
+  /** Set if the build cannot be repeated as it is. */
+  private unrepeatable: BuildCode | undefined;
+
+  constructor(
+    private readonly host: Host,
+    private readonly connections: readonly Connection[],
+    private readonly route: Route,
+  ) {
+    const { program } = host;
+    this.program = program;
+    this.endpoints = host.endpoints.filter((endpoint) =>
+      endpoint.connections.some((found) => connections.includes(found)),
+    );
+    this.connects = connections.map(({ call }) => call);
+    this.servers = unique(connections.flatMap(({ servers }) => servers));
+    const others = new Route(program, () => false);
+    for (const other of connectionsOf(program))
+      if (!connections.includes(other) && other.servers.some((server) => this.servers.includes(server)))
+        others.follow(other.receiver);
+    this.servedElsewhere = new Set(
+      others.stations.flatMap(({ outgoing }) => outgoing.map(({ reference }) => reference)),
+    );
+  }
+
+  find(): SharedBuild | Obstacle {
+    const { program, servers, connections, route } = this;
+    const members = memberUsesOf(program, servers);
+    const refusal =
+      obstacleAt(
+        'overridden',
+        connections.map((connection) => overrideIn(program, connection, members)).find(Boolean),
+      ) ?? obstacleAt('untraced', route.untraced);
+    if (refusal) return refusal;
+
+    for (const station of route.stations) {
+      const found = this.usesOf(station);
+      if (found instanceof Obstacle) return found;
+      this.uses.set(station, found);
+    }
+    const uses = [...this.uses.values()];
+    const code = buildCodeOf(program, uses, this.connects, (node) => isPerRequest(this.host, node));
+    const run = repeatedBuildOf(program, code, servers);
+    if (run instanceof Obstacle) {
+      this.unrepeatable = code;
+      return run;
+    }
+
+    const widened = [
+      ...uses.flatMap(({ station, steps }) => (station.kind === 'getter' ? [] : steps.groups)),
+      ...code.values.map((value) => [value]),
+    ].flatMap(widenedIn);
+    const held = code.holders.map((node) => program.flow.cell(node));
+    const isLate = (use: Access): boolean =>
+      setsUp(use) &&
+      !run.nodes.has(use) &&
+      !neverRuns(program, use) &&
+      (comesFrom(program, use, held) || ts.findAncestor(use, (outer) => run.nodes.has(outer)) !== undefined) &&
+      (route.stations.some((station) => this.passesToOthers(station)) || !isApartFrom(program, use, this.connects));
+    return (
+      obstacleAt('late-set-up', members.find(isLate)?.parent) ??
+      obstacleAt(
+        'immovable',
+        uses.flatMap(({ remaining }) => remaining).find((node) => run.nodes.has(node) && !isWritten(node)),
+      ) ??
+      obstacleAt(
+        'narrowed',
+        widened.find((node) => !isEnvironmentRead(node)),
+      ) ??
+      uses.map((found) => rewriteObstacleOf(program, found, servers)).find(Boolean) ?? {
+        uses,
+        servers,
+        isEager: run.effect !== 'timeless',
+        checkedSettings: widened,
+        transportClosings: this.transportClosings,
+        isPerRequest: (node) => isPerRequest(this.host, node),
+      }
+    );
+  }
+
+  separation(): Separation | undefined {
+    const [origin, ...others] = this.route.stations.filter(({ incoming }) => incoming.length === 0);
+    const value = origin?.kind === 'holder' ? origin.holder.value : origin?.kind === 'built' ? origin.node : undefined;
+    return (
+      this.unrepeatable &&
+      separationOf(this.program, this.unrepeatable, others.length === 0 ? value : undefined, this.servers)
+    );
+  }
+
+  importers(): Importer[] {
+    return this.route.stations.flatMap((station) =>
+      station.kind === 'holder' && !station.holder.owner && sdkClassOf(this.servers)
+        ? importersOf(
+            this.program,
+            station.holder,
+            station.outgoing.map(({ reference }) => reference),
+          )
+        : [],
+    );
+  }
+
+  private usesOf(station: Station): Uses | Obstacle {
+    const { program } = this;
+    const { outgoing, incoming } = station;
+    const stored =
+      'holder' in station && isAssignment(station.holder.source) ? unwrap(station.holder.source.left) : undefined;
+    const own = station.references.filter(
+      (node) => node !== stored && !outgoing.some(({ reference }) => reference === node),
+    );
+    const [inTests, running] = [true, false].map((isTest) => own.filter((node) => program.inTest(node) === isTest)) as [
+      ts.Node[],
+      ts.Node[],
+    ];
+
+    const onlyCloses = (node: ts.Node): boolean => {
+      const used = isArgument(node) ? (membersUsedBy(program, node) ?? []) : [];
+      return used.length > 0 && used.every((use) => keyOf(use) === 'close');
+    };
+    const building = running.filter(
+      (node) => !this.servedElsewhere.has(node) && !onlyCloses(node) && !isApartFrom(program, node, this.connects),
+    );
+    const steps = stepsAt(program, station, building, (node) => isPerRequest(this.host, node));
+    if (steps instanceof Obstacle) return steps;
+    const readers =
+      station.kind === 'holder'
+        ? readersOf(
+            program,
+            station.holder,
+            steps,
+            building.filter((node) => !isWritten(node)),
+          )
+        : { ...NO_READERS, references: building.filter((node) => isIn(steps.groups.flat(), node)) };
+
+    const outside = running.filter((node) => !readers.references.includes(node));
+    const closedBy = new Map(outgoing.map((link) => [link, outside.filter((node) => this.closesItsOwn(link, node))]));
+    const others = outside.filter((node) => ![...closedBy.values()].flat().includes(node));
+    const obstacle = others.map((node) => this.obstacleOfUse(station, node)).find(Boolean);
+    if (obstacle) return obstacle;
+
+    const isServedElsewhere = others.some((node) => this.servedElsewhere.has(node)) || outgoing.length === 0;
+    const removed = others.flatMap((node) => {
+      const closing = isServedElsewhere || station.kind === 'local' ? undefined : closingAt(program, node);
+      return (
+        (closing && !this.transportClosings.has(closing) && removableAt(program, closing, station.references)) || []
+      );
+    });
+    const left = [...others, ...inTests].filter(
+      (node) => !isIn(removed, node) && !this.transportClosings.has(closingAt(program, node)!),
+    );
+    const [only, ...more] = left.filter((node) => !isExport(node));
+    const isAlone =
+      only !== undefined &&
+      more.length === 0 &&
+      this.servedElsewhere.has(only) &&
+      (station.kind !== 'holder' || hasSameSteps(program, station.holder, steps, building, only));
+    const isAsync =
+      awaits(steps.groups.flat()) ||
+      (station.kind !== 'getter' &&
+        incoming.some(({ from, expression }) => this.uses.get(from)?.isAsync === true || awaits([expression])));
+    return {
+      station,
+      steps,
+      readers,
+      closedBy,
+      removed,
+      elsewhere: isAlone ? [only] : [],
+      remaining: left.filter((node) => !isAlone || node !== only),
+      isAsync,
+    };
+  }
+
+  /** Whether a reference closes the server at the end of the request, or of the session, that a link connects. */
+  private closesItsOwn({ reference, to }: Link, node: ts.Node): boolean {
+    const fn = ownerOf(reference);
+    const isLater = ownerOf(node) !== fn || node.pos > reference.pos;
+    return (
+      !to &&
+      isPerRequest(this.host, reference) &&
+      contains(fn, node) &&
+      isLater &&
+      closingAt(this.program, node) !== undefined &&
+      ts.isBlock(bodyOf(fn)!)
+    );
+  }
+
+  private obstacleOfUse(station: Station, reference: ts.Node): Obstacle | undefined {
+    const { program, connects } = this;
+    const leavesOthers = this.passesToOthers(station);
+    const isForOtherTransport = (node: ts.Node): boolean => !leavesOthers && isApartFrom(program, node, connects);
+    if (station.outgoing.length === 0 || isForOtherTransport(reference)) return undefined;
+    const members = membersUsedBy(program, reference);
+    if (!members) return new Obstacle('copied', wholeOf(program, reference).parent);
+    return members
+      .filter((use) => !isForOtherTransport(use))
+      .map((use) => {
+        const key = keyOf(use) ?? '';
+        if (key === 'close')
+          return !invocationOf(use) || this.mayClose(use, reference, leavesOthers)
+            ? undefined
+            : new Obstacle('closed-elsewhere', use.parent);
+        if (key === 'connect' || neverRuns(program, use)) return undefined;
+        return new Obstacle(setsUp(use) ? 'late-set-up' : 'copied', invocationOf(use) ?? use);
+      })
+      .find(Boolean);
+  }
+
+  /** Whether stdio, or another transport, gets its server the same way as HTTP, and so no longer the one that is here. */
+  private passesToOthers({ outgoing, kind }: Station): boolean {
+    const isMixed = this.connections.some(({ transports }) => transports.some(isStdioTransport));
+    return kind !== 'local' && (isMixed || outgoing.some(({ reference }) => this.servedElsewhere.has(reference)));
+  }
+
+  private mayClose(closing: Access, reference: ts.Node, endsOthers: boolean): boolean {
+    const { program, endpoints, connections } = this;
+    if (isNeedless(program, closing, endpoints, endsOthers)) return true;
+    const [{ transport, transports }, ...others] = connections as [Connection, ...Connection[]];
+    const isTheOne =
+      others.length === 0 &&
+      transports.length === 1 &&
+      this.servedElsewhere.size === 0 &&
+      endpoints.every(({ setUp }) => !setUp);
+    if (
+      !isTheOne ||
+      closingAt(program, reference) !== closing ||
+      !isConstant(transport) ||
+      !meansTheSameAt(transport, closing)
+    )
+      return false;
+    this.transportClosings.set(closing, transport);
+    return true;
+  }
+}
+
+const isPerRequest = ({ endpoints }: Host, node: ts.Node): boolean =>
+  endpoints.some(({ setUp }) => setUp?.nodes.has(node));
+
+/** Connections that get their server from the same place, and how that can become a factory. */
+export interface Sharing {
+  connections: Connection[];
+  build: SharedBuild | Obstacle;
+  /** What could take the obstacle out of the build. */
+  separation(): Separation | undefined;
+  /** The functions that would get the whole build, if their callers passed them the server. */
+  importers: Importer[];
+}
+
+export const sharingsOf = memoize((host: Host): Sharing[] => {
+  // Release 0.1 served such a host through a helper, which the project still has.
+  if (host.program.callsOfFunction('standInFor').some(host.has)) return [];
+  const routeOf = (connections: readonly Connection[]): Route => {
+    const route = new Route(host.program, (node) => isPerRequest(host, node));
+    for (const { receiver } of connections) route.follow(receiver);
+    return route;
+  };
+  let groups: { connections: Connection[]; places: ts.Node[] }[] = [];
+  for (const connection of unique([...sharedConnectionsOf(host), ...reconnectionsOf(host)])) {
+    const places = routeOf([connection]).stations.map(({ node }) => node);
+    const met = groups.filter((group) => group.places.some((place) => places.includes(place)));
+    groups = [
+      ...groups.filter((group) => !met.includes(group)),
+      {
+        connections: [...met.flatMap(({ connections }) => connections), connection],
+        places: [...met.flatMap((group) => group.places), ...places],
+      },
+    ];
+  }
+  return groups.map(({ connections }) => {
+    const analysis = new Analysis(host, connections, routeOf(connections));
+    const build = analysis.find();
+    const importers = build instanceof Obstacle && build.cause === 'late-set-up' ? analysis.importers() : [];
+    return { connections, build, separation: () => analysis.separation(), importers };
+  });
+});

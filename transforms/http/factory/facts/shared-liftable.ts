@@ -1,0 +1,220 @@
+// Whether a station of the one server can hand out a factory, or new servers, in its place.
+import { Value } from '../../../../src/analysis/flow/cells.js';
+import { narrowedIn } from '../../../../src/analysis/narrowing.js';
+import { closure, unique } from '../../../../src/engine/collections.js';
+import { ts } from '../../../../src/engine/syntax/compiler.js';
+import {
+  bodyOf,
+  contains,
+  descendants,
+  fileOf,
+  hasModifier,
+  inTypeScript,
+  ownerOf,
+} from '../../../../src/engine/syntax/nodes.js';
+import { callersOf, eagerNodesOf, isAwaited, isMadeForEffect, mentionsOf } from '../../../../src/mcp/call-graph.js';
+import { bindingsDeclaredBy } from '../../../../src/mcp/lifting.js';
+import { Program } from '../../../../src/mcp/program.js';
+import { hasRole } from '../../../../src/mcp/sdk/roles.js';
+import type { Handover } from '../../../stdio/facts/handover.js';
+import { typeOf, type Holder } from '../../../stdio/facts/holder.js';
+import { leakedBy, liftObstacleOf } from '../../../stdio/facts/liftable.js';
+import { immovableIn, meansTheSameAt } from '../../../stdio/facts/movable.js';
+import { Obstacle, obstacleAt } from '../../../stdio/facts/obstacle.js';
+import { statementOf } from '../../../stdio/facts/start-up.js';
+import type { Steps } from '../../../stdio/facts/steps.js';
+import type { Uses } from './shared-build.js';
+import { bare, type Link, type Station } from './shared-route.js';
+import { membersUsedBy } from './shared-uses.js';
+
+const canAwait = (node: ts.Node): boolean => {
+  const owner = ownerOf(node);
+  return ts.isSourceFile(owner)
+    ? eagerNodesOf(owner).some(ts.isAwaitExpression)
+    : hasModifier(owner, ts.SyntaxKind.AsyncKeyword);
+};
+
+export const passesFactory = ({ to }: Link): boolean =>
+  to !== undefined && ['parameter', 'option', 'kept'].includes(to.kind);
+
+/** The SDK's name for the class of these servers, unless the project has its own. */
+export function sdkClassOf(servers: readonly Value[]): string | undefined {
+  const [name, ...others] = unique(
+    servers.map((server) =>
+      ts.isClassLike(server.node!) ? undefined : hasRole(server, 'mcp-server') ? 'McpServer' : 'Server',
+    ),
+  );
+  return others.length === 0 ? name : undefined;
+}
+
+/** Whether a holder's value is the whole build, and short enough to be written wherever the holder is read. */
+export function isOneExpression({ station, steps, elsewhere }: Uses, { value, source, declaration }: Holder): boolean {
+  const [step, ...others] = steps.groups.flat();
+  const isWhole = ts.isPropertyDeclaration(source)
+    ? !step
+    : step === (source === declaration ? source.parent.parent : source.parent);
+  const isAlone =
+    !declaration ||
+    !ts.isVariableDeclaration(declaration) ||
+    (declaration.parent as ts.VariableDeclarationList).declarations.length === 1;
+  return (
+    isWhole &&
+    isAlone &&
+    others.length === 0 &&
+    ts.isCallExpression(bare(value)) &&
+    !/\n|.{60}/.test(value.getText()) &&
+    !descendants(value).some(ts.isFunctionLike) &&
+    narrowedIn([value], false).length === 0 &&
+    station.incoming.every(({ from }) => from.kind === 'getter') &&
+    [...station.outgoing.map(({ reference }) => reference), ...elsewhere].every((place) => meansTheSameAt(value, place))
+  );
+}
+
+/** Whether start-up has got through `earlier` when it comes to the code around `later`. */
+function precedes(program: Program, earlier: ts.Node, later: ts.Node): boolean {
+  const waiting = closure([earlier], (node) =>
+    callersOf(program, ownerOf(node)).filter(
+      (call) => !hasModifier(ownerOf(node), ts.SyntaxKind.AsyncKeyword) || isAwaited(call),
+    ),
+  );
+  const leading = closure([later], (node) => {
+    const fn = ownerOf(node);
+    return ts.isSourceFile(fn) ? [] : (mentionsOf(program).get(fn) ?? [fn]);
+  });
+  return [...waiting].some((one) =>
+    [...leading].some((other) => ownerOf(one) === ownerOf(other) && one.end <= other.pos),
+  );
+}
+
+/** Whether one function fills a variable that others serve from. The factory then takes the variable's place. */
+export function isFilledApart(program: Program, { station, steps, elsewhere }: Uses, holder: Holder): boolean {
+  const { source, declaration, owner } = holder;
+  const places = [...station.outgoing.map(({ reference }) => reference), ...elsewhere];
+  return (
+    !owner &&
+    source !== declaration &&
+    (declaration!.parent as ts.VariableDeclarationList).declarations.length === 1 &&
+    steps.groups.length === 1 &&
+    (!inTypeScript(source) || typeOf(holder) !== undefined) &&
+    places.every((place) => fileOf(place) === fileOf(source) && precedes(program, source, place)) &&
+    places.some((place) => !contains(statementOf(source).parent, place))
+  );
+}
+
+function obstacleOfHolder(
+  program: Program,
+  uses: Uses,
+  holder: Holder,
+  servers: readonly Value[],
+): Obstacle | undefined {
+  const { station, steps, readers, elsewhere, remaining } = uses;
+  const { source, owner, declaration } = holder;
+  const leaked = leakedBy(steps, holder);
+  if (isOneExpression(uses, holder)) return obstacleAt('shared-variable', leaked[0]);
+
+  const places = [...station.outgoing.map(({ reference }) => reference), ...elsewhere];
+  const all = steps.groups.flat();
+  const { own, later } = groupsOf(steps, holder);
+  const isStep =
+    ts.isPropertyDeclaration(source) || all[0] === (source === declaration ? source.parent.parent : source.parent);
+  const isOutOfReach = (place: ts.Node): boolean =>
+    (later.length > 0 && (fileOf(place) !== fileOf(places[0]!) || (owner !== undefined && !contains(owner, place)))) ||
+    (!owner &&
+      fileOf(place) !== fileOf(source) &&
+      ![place, source].every((node) => ts.isExternalModule(node.getSourceFile()))) ||
+    all.some((step) => ownerOf(step) === ownerOf(place) && contains(step.parent, place) && place.pos < step.end);
+  const typed = [...readers.functions.keys(), ...later.flat(), ...(owner ? [source] : [])].filter(inTypeScript);
+  const isNamed = (node: ts.Node): boolean =>
+    (fileOf(node) === fileOf(source) && typeOf(holder) !== undefined) ||
+    (node !== source && sdkClassOf(servers) !== undefined);
+  return (
+    obstacleAt('side-effect', own.length === 0 ? steps.hoisted[0] : undefined) ??
+    (isFilledApart(program, uses, holder) ? [source] : places)
+      .map((place) => liftObstacleOf(steps, holder, place, false, remaining, leaked))
+      .find(Boolean) ??
+    obstacleAt(
+      'immovable',
+      isStep && ts.isObjectBindingPattern((declaration?.name ?? source) as ts.Node) === false && typed.every(isNamed)
+        ? places.find(isOutOfReach)
+        : source,
+    )
+  );
+}
+
+/** The steps that go with the construction, and the blocks of steps after those. */
+export function groupsOf({ groups }: Steps, { source }: Holder): { own: ts.Statement[]; later: ts.Statement[][] } {
+  const [first = [], ...others] = groups;
+  const isOwn =
+    !ts.isPropertyDeclaration(source) ||
+    (first[0] !== undefined && ts.isConstructorDeclaration(first[0].parent.parent));
+  return isOwn ? { own: first, later: others } : { own: [], later: groups };
+}
+
+function obstacleOfParameter(
+  { station, steps, remaining, isAsync }: Uses,
+  { parameter }: Handover,
+): Obstacle | undefined {
+  const body = bodyOf(parameter.parent)!;
+  const all = steps.groups.flat();
+  const needsInstance = remaining.length + all.length > 0;
+  const canKeep =
+    ts.isBlock(body) &&
+    !parameter.modifiers &&
+    (!isAsync || canAwait(body)) &&
+    (remaining.length === 0 || all.length === 0);
+  const leaked = all
+    .flatMap(bindingsDeclaredBy)
+    .flatMap(({ references }) => references.filter((node) => !all.some((step) => contains(step, node))));
+  return (
+    obstacleAt('copied', needsInstance && !canKeep ? (remaining[0]?.parent ?? station.node) : undefined) ??
+    obstacleAt('shared-variable', leaked[0]) ??
+    immovableIn(all, undefined)
+  );
+}
+
+/** Steps after a fork would have set the server up for its other way too. */
+function forkBefore({ incoming }: Station): ts.Node | undefined {
+  return incoming
+    .map(
+      ({ from, reference }) =>
+        from.outgoing.find((other) => other.reference !== reference)?.reference ?? forkBefore(from),
+    )
+    .find(Boolean);
+}
+
+export function rewriteObstacleOf(program: Program, uses: Uses, servers: readonly Value[]): Obstacle | undefined {
+  const { station, steps, remaining, elsewhere, isAsync } = uses;
+  const inPlace = station.outgoing.filter((link) => !passesFactory(link));
+  const isStuck = ({ to, reference }: Link): boolean =>
+    (to !== undefined && to.kind !== 'local') || !canAwait(reference);
+  const waits = isAsync && !['getter', 'built', 'local'].includes(station.kind);
+  const setsItUp = steps.groups.flat().length > (station.kind === 'holder' ? 1 : 0);
+  const common =
+    obstacleAt(
+      'immovable',
+      waits ? (inPlace.find(isStuck)?.reference ?? elsewhere.find((node) => !canAwait(node))) : undefined,
+    ) ?? obstacleAt('late-set-up', setsItUp && forkBefore(station) ? steps.groups.flat().at(-1) : undefined);
+  if (common) return common;
+
+  switch (station.kind) {
+    case 'holder':
+      return obstacleOfHolder(program, uses, station.holder, servers);
+    case 'parameter':
+      return obstacleOfParameter(uses, station.handover);
+    case 'option':
+      return obstacleAt('copied', remaining[0]?.parent);
+    case 'kept':
+      return obstacleAt(
+        'copied',
+        remaining.find((node) => program.inTest(node) || membersUsedBy(program, node)?.length !== 0)?.parent,
+      );
+    case 'getter': {
+      // One call in a test cannot tell that the next would give another server.
+      const [, again] = remaining.filter((node) => program.inTest(node));
+      const user = remaining.find((node) => !program.inTest(node) && !isMadeForEffect(node));
+      return obstacleAt('copied', user?.parent ?? again);
+    }
+    default:
+      return undefined;
+  }
+}

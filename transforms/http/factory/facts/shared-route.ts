@@ -1,0 +1,235 @@
+// The variables, fields, parameters and getters through which one server gets to its connections.
+import { unique } from '../../../../src/engine/collections.js';
+import { ts } from '../../../../src/engine/syntax/compiler.js';
+import {
+  contains,
+  descendants,
+  isAccess,
+  isWritten,
+  keyOf,
+  outermost,
+  parametersOf,
+  unwrap,
+  valueOfMember,
+  type Access,
+} from '../../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
+import { calleesOf } from '../../../../src/mcp/call-graph.js';
+import { Program } from '../../../../src/mcp/program.js';
+import { serversIn } from '../../../../src/mcp/serving.js';
+import { handoverAt, parameterOf, type Handover } from '../../../stdio/facts/handover.js';
+import { fieldOf, referencesToMember, type Holder } from '../../../stdio/facts/holder.js';
+import { isBuiltBy } from '../../../stdio/facts/trace.js';
+import {
+  callsOfGetter,
+  getterAt,
+  lazyGetterOf,
+  lazyVariableAt,
+  soleResultOf,
+  type LazyGetter,
+} from './shared-getter.js';
+import { optionAt, type Option } from './shared-option.js';
+import { sharedVariableAt } from './shared-variable.js';
+
+export type Place =
+  /** A variable or a field. */
+  | { kind: 'holder'; holder: Holder }
+  | { kind: 'parameter'; handover: Handover }
+  | { kind: 'option'; option: Option }
+  /** A field that only keeps a parameter. */
+  | { kind: 'kept'; holder: Holder }
+  /** Also a variable that the first request fills. */
+  | { kind: 'getter'; lazy: LazyGetter | undefined }
+  /** A variable of one request. */
+  | { kind: 'local' }
+  /** An expression that builds the server where it stands. */
+  | { kind: 'built' };
+
+/** A place that has the server. */
+export type Station = Place & {
+  node: ts.Node;
+  /** All the expressions that read it, or write it. */
+  references: ts.Node[];
+  incoming: Link[];
+  outgoing: Link[];
+};
+
+export interface Link {
+  from: Station;
+  reference: ts.Node;
+  /** The receiver, the argument or the value: `reference`, or the low-level server inside it. */
+  expression: ts.Node;
+  /** Undefined where the server is connected. */
+  to: Station | undefined;
+}
+
+/** An expression without its parentheses, casts and `await`. */
+export function bare(expression: ts.Node): ts.Node {
+  const node = unwrap(expression);
+  return ts.isAwaitExpression(node) ? bare(node.expression) : node;
+}
+
+const isInnerServer = (program: Program, node: ts.Node): node is Access =>
+  isAccess(node) &&
+  keyOf(node) === 'server' &&
+  program.withRole(node.expression, 'mcp-server').length > 0 &&
+  program.withRole(node, 'mcp-server').length === 0;
+
+/** The `McpServer` of an expression that picks the low-level server from it. */
+function outerOf(program: Program, expression: ts.Node): ts.Node {
+  const node = bare(expression);
+  return isInnerServer(program, node) ? bare(node.expression) : node;
+}
+
+/** The whole expression that stands for the server, or for the low-level server inside it. */
+export function wholeOf(program: Program, reference: ts.Node): ts.Node {
+  const node = outermost(reference);
+  return ts.isAwaitExpression(node.parent) || isInnerServer(program, node.parent)
+    ? wholeOf(program, node.parent)
+    : node;
+}
+
+type Found = Place & Pick<Station, 'node' | 'references'> & { sources: ts.Node[] };
+
+export class Route {
+  /** Each after those that pass it the server. */
+  readonly stations: Station[] = [];
+  /** The first expression that could not be followed. */
+  untraced: ts.Node | undefined;
+  private readonly byNode = new Map<ts.Node, Station>();
+
+  constructor(
+    private readonly program: Program,
+    private readonly isPerRequest: (node: ts.Node) => boolean,
+  ) {}
+
+  /** Follows an expression back to where its server is built. */
+  follow(expression: ts.Node, to?: Station): void {
+    const reference = outerOf(this.program, expression);
+    const found = this.placeAt(reference);
+    if (!found) this.untraced ??= reference;
+    else {
+      const link = { from: this.add(found), reference, expression, to };
+      link.from.outgoing.push(link);
+      to?.incoming.push(link);
+    }
+  }
+
+  private add({ sources, ...found }: Found): Station {
+    const known = this.byNode.get(found.node);
+    if (known) return known;
+    const station: Station = { ...found, incoming: [], outgoing: [] };
+    this.byNode.set(found.node, station);
+    for (const source of sources) this.follow(source, station);
+    this.stations.push(station);
+    if (found.kind === 'parameter') this.addOtherImplementations(found.handover);
+    return station;
+  }
+
+  /** The other methods that a call may run get the factory too. */
+  private addOtherImplementations({ parameter, calls }: Handover): void {
+    const position = parametersOf(parameter.parent).indexOf(parameter);
+    for (const fn of calleesOf(
+      this.program,
+      calls.map(({ call }) => call),
+    )) {
+      const other = parametersOf(fn)[position];
+      const found = other && this.parameter(other);
+      if (found) this.add(found);
+      else if (other && !this.program.inTest(other)) this.untraced ??= other;
+    }
+  }
+
+  private parameter(parameter: ts.ParameterDeclaration): Found | undefined {
+    const { program } = this;
+    const handover = ts.isIdentifier(parameter.name) ? handoverAt(program, parameter) : undefined;
+    if (!handover) return undefined;
+    const asField = parameter.modifiers
+      ? referencesToMember(program, parameter.parent.parent, parameter.name.getText())
+      : [];
+    const references = [...bindingOf(parameter.name)!.references, ...asField];
+    const sources = handover.calls.filter(({ call }) => !program.inTest(call)).map(({ argument }) => argument);
+    return references.some(isWritten)
+      ? undefined
+      : { kind: 'parameter', handover, node: parameter, references, sources };
+  }
+
+  private placeAt(node: ts.Node): Found | undefined {
+    const { program } = this;
+    const parameter = parameterOf(node);
+    if (parameter) return this.parameter(parameter);
+
+    const option = optionAt(program, node);
+    if (option) {
+      const sources = option.members.filter((member) => !program.inTest(member)).map(valueOfMember);
+      return { kind: 'option', option, node: option.element, references: bindingOf(node)!.references, sources };
+    }
+    const filled = this.isPerRequest(node) ? lazyVariableAt(program, node) : undefined;
+    if (filled) {
+      const references = filled.references.filter(({ pos }) => pos >= (filled.guard ?? filled.source).end);
+      return { kind: 'getter', lazy: filled, node: filled.source, references, sources: [] };
+    }
+
+    const fn = getterAt(program, node);
+    const lazy = fn && lazyGetterOf(program, fn);
+    if (!lazy && this.builds(node)) return { kind: 'built', node, references: [node], sources: [] };
+    if (fn) {
+      const result = soleResultOf(fn);
+      const references = callsOfGetter(program, fn);
+      return (lazy ?? result) && { kind: 'getter', lazy, node: fn, references, sources: lazy ? [] : [result!] };
+    }
+
+    const holder = sharedVariableAt(program, node);
+    return holder ? this.held(holder) : isAccess(node) ? this.field(node) : undefined;
+  }
+
+  private field(use: Access): Found | undefined {
+    const { program } = this;
+    const key = keyOf(use);
+    const declares = (owner: ts.Node): boolean =>
+      descendants(owner).some(
+        (node) => keyOf(node) === key && (node.parent === owner || ts.isParameter(node) || isWritten(node)),
+      );
+    const holders = program.flow.lineageOf(use.expression).filter(({ node }) => !node || !program.inTest(node));
+    const [owner, ...others] = unique(
+      holders.flatMap(({ kind, node }) =>
+        kind === 'instance' && node && ts.isClassLike(node) && declares(node) ? [node] : [],
+      ),
+    );
+    if (!owner || others.length > 0 || holders.some(({ kind }) => kind === 'shape' || kind === 'object'))
+      return undefined;
+
+    const asParameter = owner.members
+      .findLast(ts.isConstructorDeclaration)
+      ?.parameters.find(({ name, modifiers }) => modifiers && name.getText() === key);
+    if (asParameter) return this.parameter(asParameter);
+    const holder = fieldOf(program, owner, use);
+    if (!holder || (isWritten(use) && !contains(holder.source, use))) return undefined;
+    return this.held({ ...holder, references: [use, ...holder.references] });
+  }
+
+  private held(holder: Holder): Found {
+    const { source, value, references, owner } = holder;
+    const found = { node: source, references, sources: this.builds(value) && !this.isLazy(value) ? [] : [value] };
+    if (!owner && source === holder.declaration && this.isPerRequest(source) && found.sources.length > 0)
+      return { kind: 'local', ...found };
+    return { kind: owner && parameterOf(value) ? 'kept' : 'holder', holder, ...found };
+  }
+
+  private isLazy(value: ts.Node): boolean {
+    const fn = getterAt(this.program, outerOf(this.program, value));
+    return fn !== undefined && lazyGetterOf(this.program, fn) !== undefined;
+  }
+
+  private builds(value: ts.Node): boolean {
+    const { program } = this;
+    const holders = ts.isObjectBindingPattern((value.parent as ts.VariableDeclaration).name ?? value)
+      ? descendants((value.parent as ts.VariableDeclaration).name)
+      : [value];
+    return isBuiltBy(
+      program,
+      value,
+      holders.flatMap((node) => serversIn(program, node)),
+    );
+  }
+}

@@ -1,0 +1,146 @@
+// What else code does with the one server. Once each client has its own, that code has none of theirs.
+import { Cell } from '../../../../src/analysis/flow/cells.js';
+import { feedersAndWholeOf } from '../../../../src/analysis/sources.js';
+import { closure } from '../../../../src/engine/collections.js';
+import { ts } from '../../../../src/engine/syntax/compiler.js';
+import {
+  accessOn,
+  contains,
+  fileOf,
+  hasModifier,
+  invocationOf,
+  isArgument,
+  isEquality,
+  isInlineFunction,
+  isWritten,
+  keyOf,
+  ownerOf,
+  parametersOf,
+  type Access,
+  type Invocation,
+} from '../../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
+import { calleesOf, callersOf, isUnused } from '../../../../src/mcp/call-graph.js';
+import { Program } from '../../../../src/mcp/program.js';
+import { isPackageEntry } from '../../../stdio/facts/holder.js';
+import { siblingsOf, statementOf, statementsAround } from '../../../stdio/facts/start-up.js';
+import { endsFunction } from '../../../stdio/facts/steps.js';
+import { wholeOf } from './shared-route.js';
+import { isExport } from './shared-variable.js';
+
+/** The branches that are taken on the way to a node, in its function and in those that call it. */
+function choicesOf(program: Program, node: ts.Node, seen: readonly ts.Node[] = []): ts.Node[] {
+  const fn = ownerOf(node);
+  const callers = ts.isSourceFile(fn) ? [] : callersOf(program, fn);
+  const ways = (callers.length === 0 && isInlineFunction(fn) && program.flow.handedOut.has(fn) ? [fn] : callers).filter(
+    (way) => !seen.includes(way),
+  );
+  const [first = [], ...others] = ways.map((way) => choicesOf(program, way, [...seen, way]));
+  return [node, ...first.filter((found) => others.every((other) => other.includes(found)))];
+}
+
+function areInOtherBranches(one: ts.Node, other: ts.Node): boolean {
+  const choice = ts.findAncestor(one, (outer) => contains(outer, other));
+  if (
+    !choice ||
+    ownerOf(one) !== ownerOf(other) ||
+    ts.findAncestor(choice, (outer) => ts.isIterationStatement(outer, false))
+  )
+    return false;
+  if (ts.isIfStatement(choice)) return !contains(choice.expression, one) && !contains(choice.expression, other);
+  if (ts.isConditionalExpression(choice)) return !contains(choice.condition, one) && !contains(choice.condition, other);
+  const [earlier] = [one, other].sort((a, b) => a.pos - b.pos) as [ts.Node];
+  return statementsAround(earlier).some((statement) => {
+    const { parent } = statement;
+    const last = siblingsOf(statement).at(-1)!;
+    const ends = endsFunction(last) || (ts.isCaseBlock(choice) && ts.isBreakStatement(last));
+    return parent !== choice && contains(choice, parent) && ends;
+  });
+}
+
+/** Whether a process that gets to `node` never gets to any of the connections. */
+export function isApartFrom(program: Program, node: ts.Node, connects: readonly ts.Node[]): boolean {
+  const own = choicesOf(program, node);
+  return connects.every((call) =>
+    choicesOf(program, call).some((theirs) => own.some((ours) => areInOtherBranches(ours, theirs))),
+  );
+}
+
+/** Whether a node is in a function that neither the project nor its users can call. */
+export function neverRuns(program: Program, node: ts.Node): boolean {
+  const fn = ownerOf(node);
+  const isImplicit = ts.isConstructorDeclaration(fn) || ts.isAccessor(fn) || ts.isPropertyDeclaration(fn.parent ?? fn);
+  // A framework calls the hooks of a decorated class, or of one that extends its own.
+  const owner = ts.findAncestor(fn, ts.isClassLike);
+  const hasFramework =
+    owner !== undefined && (owner.heritageClauses !== undefined || ts.getDecorators(owner) !== undefined);
+  return (
+    !ts.isSourceFile(fn) &&
+    !isImplicit &&
+    !hasFramework &&
+    isUnused(program, fn) &&
+    !isPackageEntry(program, fileOf(fn))
+  );
+}
+
+export const comesFrom = (program: Program, use: Access, cells: readonly Cell[]): boolean => {
+  const feeders = closure([program.flow.cell(use.expression)], (cell) => feedersAndWholeOf(program, cell));
+  return cells.some((cell) => feeders.has(cell));
+};
+
+function isTested(node: ts.Node): boolean {
+  const { parent } = node;
+  if (ts.isBinaryExpression(parent) && parent.operatorToken.getText() === '&&')
+    return parent.left === node || isTested(parent);
+  return (
+    ts.isIfStatement(parent) ||
+    ts.isPrefixUnaryExpression(parent) ||
+    ts.isTypeOfExpression(parent) ||
+    ts.isExpressionStatement(parent) ||
+    ts.isVoidExpression(parent) ||
+    isEquality(parent)
+  );
+}
+
+/** The variables and parameters that a value is given to. Undefined if it goes anywhere else. */
+function namesGiven(program: Program, value: ts.Node): ts.Node[] | undefined {
+  const { parent } = value;
+  if (ts.isVariableDeclaration(parent))
+    return hasModifier(statementOf(parent), ts.SyntaxKind.ExportKeyword) ? undefined : [parent.name];
+  const callees = isArgument(value) ? calleesOf(program, [parent]) : [];
+  const parameters = callees.flatMap(
+    (fn) => parametersOf(fn)[(parent as Invocation).arguments!.indexOf(value as ts.Expression)] ?? [],
+  );
+  return callees.length > 0 && parameters.every(({ modifiers, dotDotDotToken }) => !modifiers && !dotDotDotToken)
+    ? parameters.map(({ name }) => name)
+    : undefined;
+}
+
+/** The members that are used through a reference, there or where it is passed. Undefined if that cannot be followed. */
+export function membersUsedBy(program: Program, reference: ts.Node, seen = new Set<ts.Node>()): Access[] | undefined {
+  const whole = wholeOf(program, reference);
+  const access = accessOn(whole);
+  // What a `catch` gives on is the server still.
+  if (access && keyOf(access) === 'catch' && invocationOf(access))
+    return membersUsedBy(program, invocationOf(access)!, seen);
+  if (access) return [access];
+  if (
+    seen.has(reference) ||
+    isWritten(whole) ||
+    isTested(whole) ||
+    isExport(reference) ||
+    ts.findAncestor(reference, ts.isTypeNode)
+  )
+    return [];
+  seen.add(reference);
+
+  const copies = namesGiven(program, whole);
+  const isResult = ts.isReturnStatement(whole.parent) && !program.flow.handedOut.has(ownerOf(whole));
+  const next = isResult
+    ? callersOf(program, ownerOf(whole))
+    : copies?.every(ts.isIdentifier)
+      ? copies.flatMap((name) => bindingOf(name)!.references)
+      : undefined;
+  const found = next?.map((node) => membersUsedBy(program, node, seen));
+  return found?.every((members) => members !== undefined) ? found.flat() : undefined;
+}

@@ -1,0 +1,142 @@
+// The edits that make each station of the one server hand out a factory, or new servers.
+import { getOrCreate, groupBy, unique } from '../../../src/engine/collections.js';
+import type { Edit } from '../../../src/engine/edits.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { accessOn, contains, fileOf, outermost } from '../../../src/engine/syntax/nodes.js';
+import { removeAll, tidied } from '../../../src/engine/syntax/removal.js';
+import { insertAt, replace, replaceRange, wrap } from '../../../src/engine/syntax/rewrite.js';
+import { firstFreeName, scopesOf } from '../../../src/engine/syntax/scopes.js';
+import { startsLine, styleAt } from '../../../src/engine/syntax/style.js';
+import type { Fix } from '../../../src/engine/transform.js';
+import { Program } from '../../../src/mcp/program.js';
+import { bareCalleeOf } from '../../stdio/factory.js';
+import { awaits } from '../../stdio/facts/movable.js';
+import { statementOf } from '../../stdio/facts/start-up.js';
+import { startUpCheck } from '../../stdio/lift.js';
+import type { SharedBuild, Uses } from './facts/shared-build.js';
+import { passesFactory } from './facts/shared-liftable.js';
+import { bare, type Link } from './facts/shared-route.js';
+import { liftHolder } from './server-factory-holder.js';
+import { fieldNameOf, forgetCache, retypeField, retypeOption, retypeParameter } from './server-factory-passing.js';
+import { assertionsIn, checksAt, linesBefore, type Context, type Supply } from './server-factory-supply.js';
+
+/** A new server is never missing. */
+function withAssertion(reference: ts.Node): ts.Node {
+  return ts.isNonNullExpression(reference.parent) ? withAssertion(reference.parent) : reference;
+}
+
+function buildAt(supply: Supply, reference: ts.Node): Edit {
+  const code = supply.call(reference);
+  const target = withAssertion(reference);
+  const isOperand = accessOn(target) !== undefined && target === outermost(target);
+  const operand = isOperand && code.startsWith('await ') ? `(${code})` : code;
+  // With no semicolon before it, the parenthesis would call the line above.
+  const joinsLines =
+    operand.startsWith('(') && statementOf(target).getStart() === target.getStart() && !styleAt(target).semicolon;
+  return replace(target, joinsLines ? `;${operand}` : operand);
+}
+
+function passAt(
+  context: Context,
+  { isAsync }: Uses,
+  supply: Supply | undefined,
+  { reference, expression }: Link,
+): Edit[] {
+  const key = ts.isShorthandPropertyAssignment(expression.parent) ? fieldNameOf(context) : undefined;
+  const name =
+    bare(expression) === reference
+      ? supply
+        ? supply.name?.(reference)
+        : bareCalleeOf(context.program, reference)
+      : undefined;
+  if (name) return [replace(expression, key && key !== name ? `${key}: ${name}` : name)];
+  const head = `${key ? `${key}: ` : ''}${(supply && isAsync) || awaits([expression]) ? 'async ' : ''}() => `;
+  return [...wrap(expression, head, ''), ...(supply ? [buildAt(supply, reference)] : [])];
+}
+
+/** The request that closes its server gets a variable for it. */
+function localFor(
+  context: Context,
+  { station, remaining }: Uses,
+  supply: Supply,
+  reference: ts.Node,
+  closings: readonly ts.Node[],
+): Edit[] {
+  const all = [reference, ...closings];
+  const block = ts.findAncestor(
+    reference,
+    (outer) => ts.isBlock(outer) && all.every((node) => contains(outer, node)),
+  ) as ts.Block;
+  const first = block.statements.find((statement) => all.some((node) => contains(statement, node)))!;
+  const isFree =
+    ts.isIdentifier(reference) &&
+    remaining.length === 0 &&
+    station.outgoing.every((link) => link.reference === reference || !contains(block, link.reference));
+  const name = isFree ? reference.text : context.nameIn([reference], 'server', 'mcpServer', 'requestServer');
+  const declaration = `const ${name} = ${supply.call(reference)}${styleAt(first).semicolon}`;
+  return [
+    startsLine(first)
+      ? linesBefore(first, declaration)
+      : insertAt(first, first.getStart(), `${declaration.replace(/;?$/, ';')} `),
+    ...all.filter((node) => withAssertion(node).getText() !== name).map((node) => replace(withAssertion(node), name)),
+  ];
+}
+
+function supplyOf(context: Context, uses: Uses): Supply | undefined {
+  const { station } = uses;
+  if (station.kind === 'holder') return liftHolder(context, uses, station.holder);
+  if (station.kind === 'parameter') return retypeParameter(context, uses, station.handover);
+  if (station.kind === 'option') return retypeOption(context, uses, station.option);
+  return station.kind === 'kept' ? retypeField(context, uses, station.holder) : undefined;
+}
+
+/** Start-up built a server for an argument that is a function now. */
+function checksOfArguments(context: Context, { station }: Uses): Edit[] {
+  const isOrigin = station.incoming.length === 0 && checksAt(context, station);
+  return [...new Map(station.outgoing.map((link) => [link.reference, link])).values()]
+    .filter((link) => isOrigin && passesFactory(link) && !context.build.isPerRequest(link.reference))
+    .map(({ expression }) =>
+      linesBefore(statementOf(expression), startUpCheck(expression.getText() + styleAt(expression).semicolon)),
+    );
+}
+
+function editsAt(context: Context, uses: Uses): Fix {
+  const { station, closedBy, elsewhere, removed } = uses;
+  const supply = supplyOf(context, uses);
+  const serve = (link: Link): Edit[] => {
+    if (passesFactory(link)) return passAt(context, uses, supply, link);
+    if (!supply) return [];
+    const closings = closedBy.get(link)!;
+    return closings.length > 0
+      ? localFor(context, uses, supply, link.reference, closings)
+      : [buildAt(supply, link.reference)];
+  };
+  return [
+    ...(supply?.fix ?? checksOfArguments(context, uses)),
+    ...(station.kind === 'built' ? assertionsIn(context, [station.node]) : []),
+    ...(station.kind === 'getter' && station.lazy ? forgetCache(context, station.lazy) : []),
+    // One argument may go to several implementations of a method.
+    ...[...groupBy(station.outgoing, ({ reference }) => reference).values()].flatMap(([link]) => serve(link!)),
+    ...(supply ? elsewhere.map((reference) => buildAt(supply, reference)) : []),
+    ...tidied(unique(removed.map((statement) => statement.getSourceFile())), removeAll(removed)),
+  ];
+}
+
+export function factoryEditsOf(program: Program, build: SharedBuild): Fix {
+  const given = new Map<string, Set<string>>();
+  const nameIn = (near: readonly ts.Node[], ...candidates: string[]): string => {
+    const taken = near.map((node) =>
+      getOrCreate(given, fileOf(node), () => new Set(scopesOf(node.getSourceFile()).names)),
+    );
+    const name = firstFreeName(candidates, (candidate) => taken.some((names) => names.has(candidate)));
+    for (const names of taken) names.add(name);
+    return name;
+  };
+  const context = { program, build, nameIn };
+  return [
+    ...build.uses.flatMap((uses) => editsAt(context, uses)),
+    ...[...build.transportClosings].map(([closing, transport]) =>
+      replaceRange(closing, closing.getStart(), closing.end, `${transport.getText()}.close`),
+    ),
+  ];
+}

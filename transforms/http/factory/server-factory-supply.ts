@@ -1,0 +1,57 @@
+// What the edits for the stations of one server have in common.
+import type { ts } from 'ts-morph';
+import type { Edit } from '../../../src/engine/edits.js';
+import { topOf } from '../../../src/engine/syntax/gather.js';
+import { contains } from '../../../src/engine/syntax/nodes.js';
+import { insertAt, wrap } from '../../../src/engine/syntax/rewrite.js';
+import { indentOf, startsLine } from '../../../src/engine/syntax/style.js';
+import type { Fix } from '../../../src/engine/transform.js';
+import { Program } from '../../../src/mcp/program.js';
+import type { SharedBuild } from './facts/shared-build.js';
+import type { Link, Station } from './facts/shared-route.js';
+
+/** How code gets a new server, where it read a station. */
+export interface Supply {
+  /** The code that builds one. */
+  call(reference: ts.Node): string;
+  /** The name of a function that does just that. */
+  name?(reference: ts.Node): string | undefined;
+  fix: Fix;
+}
+
+/** What the edits of one build share. */
+export interface Context {
+  program: Program;
+  build: SharedBuild;
+  /** Gives out a name that means nothing yet in the files of these nodes. */
+  nameIn(near: readonly ts.Node[], ...candidates: string[]): string;
+}
+
+/** Whether start-up has to build a server here, as no later station will. */
+export function checksAt({ build }: Context, station: Station): boolean {
+  const checksLater = ({ to }: Link): boolean =>
+    to !== undefined &&
+    (build.uses.some((uses) => uses.station === to && uses.steps.groups.length > 0) ||
+      (to.outgoing.length > 0 && to.outgoing.every(checksLater)));
+  return build.isEager && !station.outgoing.every(checksLater);
+}
+
+export const linesBefore = (statement: ts.Node, text: string): Edit =>
+  insertAt(statement, topOf(statement), `${text.replace(/^(?=.)/gm, indentOf(statement))}\n`);
+
+/** The settings among some code that were checked before it, and need a `!` inside a function. */
+export const assertionsIn = ({ build }: Context, code: readonly ts.Node[]): Edit[] =>
+  build.checkedSettings
+    .filter((node) => code.some((part) => contains(part, node)))
+    .flatMap((node) => wrap(node, '', '!'));
+
+/** Adds a first parameter or argument. */
+export function prepend(owner: ts.Node, list: ts.NodeArray<ts.Node>, text: string): Edit {
+  const [first] = list;
+  if (!first) return insertAt(owner, list.pos, text);
+  const start = first.getStart();
+  return {
+    ...insertAt(owner, start, startsLine(first) ? `${text},\n${indentOf(first)}` : `${text}, `),
+    wraps: list.end - start + 1,
+  };
+}

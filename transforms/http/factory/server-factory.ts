@@ -1,0 +1,113 @@
+// An instance serves one client. Over HTTP, the code that built the one instance becomes a factory.
+import { defineMessages } from '../../../src/engine/messages.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { excerpt, fileOf, hasModifier, outermost, unwrap } from '../../../src/engine/syntax/nodes.js';
+import { styleAt } from '../../../src/engine/syntax/style.js';
+import { fixed, review, type Observation } from '../../../src/engine/transform.js';
+import { Program, programOf } from '../../../src/mcp/program.js';
+import type { Migration } from '../../../src/mcp/settings.js';
+import { isPackageEntry, type Holder } from '../../stdio/facts/holder.js';
+import { Obstacle } from '../../stdio/facts/obstacle.js';
+import { statementOf } from '../../stdio/facts/start-up.js';
+import { startUpCheck } from '../../stdio/lift.js';
+import { clearHostsOf, hopefulHostsOf } from '../facts/barriers.js';
+import { hostsOf } from '../facts/endpoints.js';
+import { reconnectionsOf, uncheckedBuildsOf } from './facts/freshness.js';
+import { sharingsOf, type SharedBuild, type Sharing } from './facts/shared-build.js';
+import { factoryEditsOf } from './server-factory-edits.js';
+import { hoist, passServer, splitBuilder } from './server-factory-once.js';
+import { linesBefore } from './server-factory-supply.js';
+
+const MESSAGES = defineMessages({
+  lifted: (receiver: ts.Node, isEager: boolean) =>
+    `Each client gets a server of its own, in place of the one ${excerpt(receiver)}. State outside the build is still shared.${isEager ? ' Start-up still builds one, and so fails if the build does.' : ''}`,
+  split: (name: string) =>
+    `\`${name}\` does more than build the server. It now does the rest once, and returns a factory.`,
+  hoisted: (state: ts.Node) => `${excerpt(state)} has moved out of the build, so that all clients go on sharing it.`,
+  passed: (name: string) => `The module that sets \`${name}\` up now passes it to this function, which imported it.`,
+  checked: (build: ts.Node) =>
+    `${excerpt(build)} is about to run for each request. Start-up still runs it once, and so fails if it does.`,
+  exported: (name: string) =>
+    `The package hands out \`${name}\`, which no longer serves HTTP clients. Check that none of its users registers on it, sends through it or closes it.`,
+});
+
+/** The instances that remain, and that code outside the project can get at. */
+function exportedBy(program: Program, { uses }: SharedBuild): Holder[] {
+  const isHandedOut = (node: ts.Node): boolean =>
+    ts.isReturnStatement(outermost(node).parent) &&
+    isPackageEntry(program, fileOf(node)) &&
+    ts.findAncestor(node, (outer) => hasModifier(outer, ts.SyntaxKind.ExportKeyword)) !== undefined;
+  return uses.flatMap(({ station, remaining }) =>
+    station.kind === 'holder' && ((station.holder.isPublic && !station.holder.owner) || remaining.some(isHandedOut))
+      ? station.holder
+      : [],
+  );
+}
+
+function lift(program: Program, { connections, build }: Sharing): Observation[] {
+  const fix = build instanceof Obstacle ? [] : factoryEditsOf(program, build);
+  const isOutOfReach = fix.some(({ file }) => !program.project.packageOf(file).selected);
+  if (build instanceof Obstacle || fix.length === 0 || isOutOfReach) return [];
+  return [
+    fixed(build.uses[0]!.station.node, MESSAGES.lifted(connections[0]!.receiver, build.isEager), fix),
+    ...exportedBy(program, build).map(({ source, name }) => review(source, MESSAGES.exported(name))),
+  ];
+}
+
+function separate(program: Program, sharing: Sharing): Observation[] {
+  const { builder, hoisted = [] } = sharing.separation() ?? {};
+  return [
+    ...(builder ? [fixed(builder.fn, MESSAGES.split(builder.fn.name!.text), splitBuilder(program, builder))] : []),
+    ...sharing.importers.map((importer) =>
+      fixed(
+        importer.fn,
+        MESSAGES.passed(importer.name),
+        passServer(program, importer, sharing.connections[0]!.servers),
+      ),
+    ),
+    ...hoisted.map((statement) => fixed(statement, MESSAGES.hoisted(statement.declarationList), hoist(statement))),
+  ];
+}
+
+function check(receiver: ts.Node): Observation {
+  const line = startUpCheck(unwrap(receiver).getText() + styleAt(receiver).semicolon);
+  return fixed(receiver, MESSAGES.checked(receiver), [linesBefore(statementOf(receiver), line)]);
+}
+
+/** A host that stays on the old protocol may keep its one instance, as long as it connects that once. */
+function neededSharingsOf(program: Program): Sharing[] {
+  return hostsOf(program).flatMap((host) =>
+    sharingsOf(host).filter(
+      ({ connections }) =>
+        connections.some((connection) => reconnectionsOf(host).includes(connection)) ||
+        hopefulHostsOf(program).includes(host),
+    ),
+  );
+}
+
+export const separateBuild: Migration = {
+  id: 'server-factory',
+  step: 'separate-build',
+  after: ['handshake-handlers'],
+  messages: MESSAGES,
+  run(project) {
+    const program = programOf(project);
+    return neededSharingsOf(program).flatMap((sharing) => separate(program, sharing));
+  },
+};
+
+export const serverFactory: Migration = {
+  id: 'server-factory',
+  after: ['separate-build'],
+  messages: MESSAGES,
+  run(project) {
+    const program = programOf(project);
+    return [
+      ...neededSharingsOf(program).flatMap((sharing) => lift(program, sharing)),
+      ...hostsOf(program)
+        .filter((host) => uncheckedBuildsOf(host).length > 0 && clearHostsOf(program).includes(host))
+        .flatMap(uncheckedBuildsOf)
+        .map(check),
+    ];
+  },
+};

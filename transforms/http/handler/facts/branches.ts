@@ -1,0 +1,77 @@
+// Where a new client's request leaves the old transport's code, on an endpoint that makes a transport for each client.
+import { areVisibleAt } from '../../../../src/analysis/visibility.js';
+import { ts } from '../../../../src/engine/syntax/compiler.js';
+import { hasModifier, isRepeatable, ownerOf, unwrap } from '../../../../src/engine/syntax/nodes.js';
+import type { Endpoint, Host } from '../../facts/endpoints.js';
+import { closeHooksOf, declaredBuildOf } from './builds.js';
+import { requestPartsOf, type RequestParts } from './era-tests.js';
+import { legacyStepsOf } from './legacy-steps.js';
+import { givenFor, openerBuildOf, type OpenerBuild } from './openers.js';
+import { endsWith, isForOtherMethods, isWholeStep, openingsOf, servingStepOf, type Opening } from './openings.js';
+import { optionNeedsOf } from './transport-options.js';
+
+export interface Branch extends Opening {
+  parts: RequestParts;
+  openerBuild: OpenerBuild | undefined;
+  /** The statement that handles the request, if the branch can do that itself and return. */
+  serving: ts.Statement | undefined;
+  /** `const server = build()`, if the branch can run `build()` in its place. */
+  declaredBuild: ReturnType<typeof declaredBuildOf>;
+  hasCloseHooks: boolean;
+  /** The transport, if its close hook has to run too. */
+  closedTransport: ts.Node | undefined;
+}
+
+export type Problem =
+  'unfollowed' | 'tangled-opener' | 'unnamed-request' | 'hidden-options' | 'unchecked-id' | 'close-hook';
+
+export interface Refusal {
+  problem: Problem;
+  node: ts.Node;
+}
+
+function branchAt(host: Host, opening: Opening): Branch | Refusal {
+  const { endpoint, connection, call, step, opener, requests } = opening;
+  const found = servingStepOf(host, opening);
+  const [request] = requests;
+  const isAtHand = (code: readonly ts.Node[]): boolean => areVisibleAt(code, step);
+  const serving = found && endsWith(host, found) && isAtHand(request!.call.arguments) ? found : undefined;
+  const parts = requestPartsOf(endpoint, request!);
+  const hasBody = parts?.body !== undefined && isAtHand([parts.body]);
+  const canTest =
+    parts &&
+    isAtHand([parts.request]) &&
+    (endpoint.kind !== 'web' || ((hasBody || !parts.body) && hasModifier(ownerOf(step), ts.SyntaxKind.AsyncKeyword)));
+  if (!canTest) return { problem: 'unnamed-request', node: request!.call };
+  const openerBuild = opener && openerBuildOf(host, opening);
+  if (opener && !openerBuild) return { problem: 'tangled-opener', node: call };
+  const passed = (openerBuild?.parameters ?? []).flatMap((parameter) => givenFor(opening, parameter) ?? []);
+  const isOnlyCall = !opener || legacyStepsOf(host).onlyCalls(step, call, passed);
+  // Unless the branch returns, the code that follows runs for a new client too, and would miss what the call gives.
+  if (!isOnlyCall || !(isWholeStep(call) || (serving && opener))) return { problem: 'unfollowed', node: call };
+  const options = optionNeedsOf(host.program, endpoint);
+  const hidden = options.find((option) => !isAtHand([option]));
+  if (hidden) return { problem: 'hidden-options', node: hidden };
+  const { onServer, onTransport } = closeHooksOf(host, endpoint);
+  const transport = (opener ? call.arguments : [connection.transport])
+    .map(unwrap)
+    .find((given) => isRepeatable(given) && host.program.flow.valuesOf(given).includes(endpoint.transport));
+  if (onTransport[0] && !transport) return { problem: 'close-hook', node: onTransport[0] };
+  return {
+    ...opening,
+    parts: { request: parts.request, body: hasBody ? parts.body : undefined },
+    openerBuild,
+    serving,
+    declaredBuild: serving && !opener ? declaredBuildOf(host.program, connection.receiver) : undefined,
+    hasCloseHooks: onServer || onTransport.length > 0,
+    closedTransport: onTransport[0] && transport,
+  };
+}
+
+export function branchesOf(host: Host, endpoint: Endpoint): (Branch | Refusal)[] {
+  const openings = openingsOf(host, endpoint);
+  if (!openings) return [{ problem: 'unfollowed', node: endpoint.connections[0]!.call }];
+  return openings.filter(({ call }) => !isForOtherMethods(host, call)).map((opening) => branchAt(host, opening));
+}
+
+export const isRefusal = (found: object): found is Refusal => 'problem' in found;

@@ -1,0 +1,192 @@
+// A function that builds and connects a server for the route that calls it. A handler needs the build alone.
+import { isInstanceOf } from '../../../../src/analysis/guards.js';
+import { resolverOf } from '../../../../src/analysis/resolve.js';
+import { areVisibleAt, freeNamesIn, thisScopeOf } from '../../../../src/analysis/visibility.js';
+import { closure } from '../../../../src/engine/collections.js';
+import { ts } from '../../../../src/engine/syntax/compiler.js';
+import {
+  accessOn,
+  bodyOf,
+  contains,
+  descendants,
+  fileOf,
+  hasModifier,
+  isInvocation,
+  isRepeatable,
+  isWritten,
+  keyOf,
+  methodCall,
+  ownerOf,
+  parametersOf,
+  returnedBy,
+  squeezed,
+  unwrap,
+} from '../../../../src/engine/syntax/nodes.js';
+import { bindingOf, usesArguments } from '../../../../src/engine/syntax/scopes.js';
+import { calleesOf } from '../../../../src/mcp/call-graph.js';
+import { isJump } from '../../../../src/mcp/origins.js';
+import type { Host } from '../../facts/endpoints.js';
+import { declaredBuildOf } from './builds.js';
+import { legacyStepsOf } from './legacy-steps.js';
+import { isWholeStep, stepAround, type Opening } from './openings.js';
+
+export interface OpenerBuild {
+  /** The statements that build the server, or guard it. */
+  steps: ts.Statement[];
+  /** The parameters that those and the server's expression read. */
+  parameters: ts.ParameterDeclaration[];
+  /** The whole build as one expression, if the route can evaluate that itself. */
+  expression: ts.Node | undefined;
+  /** The name of a method of the opener's class that gives the server already. */
+  getter: string | undefined;
+  /** The method, or the statement that declares the function. */
+  declaration: ts.Node;
+}
+
+const declarationsBehind = (code: ts.Node): ts.Node[] =>
+  freeNamesIn(code).flatMap((name) => bindingOf(name)?.declarations ?? []);
+
+export const givenFor = ({ call, opener }: Opening, parameter: ts.Node): ts.Expression | undefined =>
+  call.arguments[parametersOf(opener!).findIndex((own) => own === parameter)];
+
+function declarationOf(opener: ts.FunctionLikeDeclaration): ts.Node | undefined {
+  if (ts.isFunctionDeclaration(opener)) return opener;
+  if (ts.isMethodDeclaration(opener)) return ts.isClassLike(opener.parent) ? opener : undefined;
+  const statement = ts.isVariableDeclaration(opener.parent) ? opener.parent.parent.parent : undefined;
+  return statement && ts.isVariableStatement(statement) ? statement : undefined;
+}
+
+function isPrivateAt({ program }: Host, self: ts.Node, call: ts.CallExpression): boolean {
+  const key = keyOf(accessOn(self) ?? self);
+  const members = program.flow
+    .lineageOf(self)
+    .flatMap(({ node }) => (node && ts.isClassLike(node) ? node.members : []))
+    .flatMap((member): readonly ts.Node[] => (ts.isConstructorDeclaration(member) ? member.parameters : [member]));
+  const isHidden = (member: ts.Node): boolean =>
+    keyOf(member) === key &&
+    (key!.startsWith('#') ||
+      [ts.SyntaxKind.PrivateKeyword, ts.SyntaxKind.ProtectedKeyword].some((kind) => hasModifier(member, kind)));
+  return thisScopeOf(self) !== thisScopeOf(call) && members.some(isHidden);
+}
+
+/** The statement that does no more than connect, or that has a branch for stdio besides. */
+function connectingStepOf(host: Host, connecting: ts.Node): ts.Statement | undefined {
+  const isForStdio = (test: ts.Node): boolean =>
+    isInstanceOf(test) && host.program.sdkNameOf(test.right) === 'StdioServerTransport';
+  const { parent } = connecting;
+  if (ts.isConditionalExpression(parent) && isForStdio(parent.condition)) return connectingStepOf(host, parent);
+  const step = isWholeStep(connecting) ? stepAround(connecting) : undefined;
+  const { statements, parent: choice } = (step?.parent ?? {}) as Partial<ts.Block>;
+  return choice && ts.isIfStatement(choice) && isForStdio(choice.expression) && statements!.length === 1
+    ? choice
+    : step;
+}
+
+function getterFor(opener: ts.Node, server: ts.Node): string | undefined {
+  const siblings = ts.isClassLike(opener.parent) ? opener.parent.members.filter(ts.isMethodDeclaration) : [];
+  const getter = siblings.find(
+    ({ body, parameters, modifiers = [], type }) =>
+      parameters.length === 0 &&
+      modifiers.every(({ kind }) => kind === ts.SyntaxKind.PublicKeyword) &&
+      (!type || ts.isTypeReferenceNode(type)) &&
+      body?.statements.length === 1 &&
+      returnedBy(body.parent).some((result) => squeezed(result) === squeezed(server)),
+  );
+  return getter && keyOf(getter);
+}
+
+/** Whether the route can name a new function that stands beside the opener. */
+function canCallSibling({ program }: Host, { call, opener }: Opening, declaration: ts.Node): boolean {
+  const method = methodCall(call);
+  if (
+    calleesOf(program, [call]).filter((callee) => !program.inTest(callee)).length > 1 ||
+    ts.isOptionalChain(call) ||
+    opener!.typeParameters
+  )
+    return false;
+  // An interface would lack the new method.
+  if (ts.isMethodDeclaration(declaration))
+    return (
+      method !== undefined &&
+      program.flow
+        .valuesOf(method.receiver)
+        .every(({ kind, declared }) => kind !== 'shape' || !declared.has(method.name))
+    );
+  const [named] = bindingOf(call.expression)?.declarations ?? [];
+  if (!named || !ts.isImportSpecifier(named)) return named !== undefined && contains(declaration, named);
+  const { moduleSpecifier } = named.parent.parent.parent;
+  return (
+    resolverOf(program.project).resolve(fileOf(call), (moduleSpecifier as ts.StringLiteral).text) ===
+    declaration.getSourceFile().fileName
+  );
+}
+
+/** Undefined if the build cannot be told from the code of the transport. */
+export function openerBuildOf(host: Host, opening: Opening): OpenerBuild | undefined {
+  const { call, connection } = opening;
+  const opener = opening.opener!;
+  const legacy = legacyStepsOf(host);
+  const [body, step, declaration] = [bodyOf(opener)!, connectingStepOf(host, connection.call), declarationOf(opener)];
+  if (!ts.isBlock(body) || step?.parent !== body || !declaration) return undefined;
+  const before = body.statements.filter(({ end }) => end <= step.pos);
+  const isResult = (statement: ts.Statement): boolean =>
+    ts.isReturnStatement(statement) && !descendants(statement, true).some(isInvocation);
+  const isDone = body.statements.every((later) => later.pos <= step.pos || isResult(later) || legacy.canSkip(later));
+  const declaring = (code: ts.Node): ts.Statement[] =>
+    before.filter((statement) => declarationsBehind(code).some((declared) => contains(statement, declared)));
+  const needed = closure(
+    [...before.filter((statement) => !legacy.canSkip(statement)), ...declaring(connection.receiver)],
+    declaring,
+  );
+  const steps = before.filter((statement) => needed.has(statement));
+  const code = [...steps, connection.receiver];
+  const parameters = parametersOf(opener).filter((parameter) =>
+    code.flatMap(declarationsBehind).some((declared) => contains(parameter, declared)),
+  );
+
+  const server = bindingOf(unwrap(connection.receiver));
+  const isLeftBehind = (name: ts.Node): boolean =>
+    steps.some((statement) => bindingOf(name)?.declarations.some((declared) => contains(statement, declared))) &&
+    !contains(connection.receiver, name) &&
+    (bindingOf(name) !== server || (ownerOf(name) === opener && name.pos < steps.at(-1)!.end));
+  const isTangled =
+    body.statements
+      .filter((statement) => !needed.has(statement))
+      .flatMap(freeNamesIn)
+      .some(isLeftBehind) ||
+    steps.some((statement) => descendants(statement, true).some(isJump) || usesArguments(statement)) ||
+    code.flatMap((part) => descendants(part)).some((node) => ts.isExpression(node) && legacy.isTransport(node)) ||
+    parameters.some(({ name, dotDotDotToken }) => dotDotDotToken ?? bindingOf(name)?.references.some(isWritten)) ||
+    call.arguments.some(ts.isSpreadElement);
+  if (!isDone || isTangled) return undefined;
+
+  const declared = steps.length === 1 ? declaredBuildOf(host.program, connection.receiver) : undefined;
+  const whole = steps.length === 0 ? connection.receiver : declared?.value;
+  const isPassed = (name: ts.Node): boolean => {
+    const parameter = parameters.find((own) => bindingOf(name)?.declarations[0] === own);
+    const given = parameter && givenFor(opening, parameter);
+    return (
+      given !== undefined &&
+      !parameter!.initializer &&
+      isRepeatable(given) &&
+      !ts.isShorthandPropertyAssignment(name.parent)
+    );
+  };
+  const isAtHand = (name: ts.Node): boolean =>
+    name.kind === ts.SyntaxKind.ThisKeyword && ts.isMethodDeclaration(opener)
+      ? methodCall(call) !== undefined &&
+        isRepeatable(methodCall(call)!.receiver) &&
+        !isPrivateAt(host, name, call) &&
+        canCallSibling(host, opening, declaration)
+      : isPassed(name) || (name.getSourceFile() === call.getSourceFile() && areVisibleAt([name], call));
+  const expression = whole && freeNamesIn(whole).every(isAtHand) ? whole : undefined;
+  return expression || canCallSibling(host, opening, declaration)
+    ? {
+        steps,
+        parameters,
+        expression,
+        getter: steps.length === 0 ? getterFor(declaration, connection.receiver) : undefined,
+        declaration,
+      }
+    : undefined;
+}

@@ -1,0 +1,141 @@
+// The way of a request from a new transport to its `handleRequest`, and where a new client's request can turn off it.
+import { areVisibleAt, freeNamesIn } from '../../../../src/analysis/visibility.js';
+import { ts } from '../../../../src/engine/syntax/compiler.js';
+import { contains, descendants, isWritten, outermost, ownerOf } from '../../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
+import { callersOf } from '../../../../src/mcp/call-graph.js';
+import { isExit } from '../../../../src/mcp/origins.js';
+import type { SdkCall } from '../../../../src/mcp/program.js';
+import type { Connection } from '../../../../src/mcp/serving.js';
+import type { Endpoint, Host } from '../../facts/endpoints.js';
+import { inSessionOutlookOf, sessionlessOutlookOf } from '../../facts/outlook.js';
+import { isLogStatement, legacyStepsOf } from './legacy-steps.js';
+
+export interface Opening {
+  endpoint: Endpoint;
+  connection: Connection;
+  /** In the function that handles the request: `connect`, or the call that leads to it. */
+  call: ts.CallExpression;
+  step: ts.Statement;
+  /** The function that the call runs, if `connect` is in there. */
+  opener: ts.FunctionLikeDeclaration | undefined;
+  /** The calls of `handleRequest` that follow. */
+  requests: SdkCall[];
+}
+
+const listOf = ({ parent }: ts.Node): readonly ts.Statement[] | undefined =>
+  parent && (ts.isBlock(parent) || ts.isSourceFile(parent) || ts.isCaseOrDefaultClause(parent))
+    ? parent.statements
+    : undefined;
+
+export const stepAround = (node: ts.Node): ts.Statement =>
+  ts.findAncestor(node, (outer) => listOf(outer)?.includes(outer as ts.Statement) ?? false) as ts.Statement;
+
+/** The statements that run after a step in its function, up to the first that leaves it. */
+export function stepsAfter(host: Host, step: ts.Statement): ts.Statement[] {
+  const later = listOf(step)!.filter(({ pos }) => pos >= step.end);
+  const exit = [step, ...later].findIndex((statement) => sessionlessOutlookOf(host).exits(statement));
+  if (exit >= 0) return later.slice(0, exit);
+  const outer = stepAround(step.parent);
+  return outer && ownerOf(outer) === ownerOf(step) ? [...later, ...stepsAfter(host, outer)] : later;
+}
+
+/** Whether a call is all that a statement does. */
+export function isWholeStep(call: ts.Node): boolean {
+  const { parent } = outermost(call);
+  return ts.isAwaitExpression(parent) || ts.isVoidExpression(parent)
+    ? isWholeStep(parent)
+    : (ts.isExpressionStatement(parent) || ts.isReturnStatement(parent)) && listOf(parent) !== undefined;
+}
+
+/** A new client only posts. */
+export const isForOtherMethods = (host: Host, node: ts.Node): boolean => inSessionOutlookOf(host).servesNoPost(node);
+
+/** Undefined where a transport is connected, and its request cannot be followed to `handleRequest`. */
+export function openingsOf(host: Host, endpoint: Endpoint): Opening[] | undefined {
+  const { program } = host;
+  const outlook = sessionlessOutlookOf(host);
+  const climb = (
+    connection: Connection,
+    call: ts.CallExpression,
+    opener?: ts.FunctionLikeDeclaration,
+  ): (Opening | undefined)[] => {
+    const [fn, step] = [ownerOf(call) as ts.FunctionLikeDeclaration, stepAround(call)];
+    const later = contains(fn, step) ? stepsAfter(host, step) : [];
+    const requests = endpoint.requests.filter(
+      (request) => !outlook.isDead(request.call) && later.some((next) => contains(next, request.call)),
+    );
+    if (requests.length > 0) return [{ endpoint, connection, call, step, opener, requests }];
+    const makesTransport = contains(fn, endpoint.made);
+    const passesTransport = (caller: ts.CallExpression): boolean =>
+      caller.arguments.some((given) => program.flow.valuesOf(given).includes(endpoint.transport));
+    const callers = callersOf(program, fn)
+      .filter(ts.isCallExpression)
+      .filter((caller) => !outlook.isDead(caller) && (makesTransport || passesTransport(caller)));
+    return callers.length === 0 || opener ? [undefined] : callers.flatMap((caller) => climb(connection, caller, fn));
+  };
+  const found = endpoint.connections
+    .filter(({ call }) => !outlook.isDead(call))
+    .flatMap((connection) => climb(connection, connection.call));
+  return found.length > 0 && found.every((opening) => opening !== undefined) ? found : undefined;
+}
+
+/** The statement that handles the request, if all between the step and it is for the old transport. */
+export function servingStepOf(host: Host, { step, requests }: Opening): ts.Statement | undefined {
+  const steps = legacyStepsOf(host);
+  const serving = stepAround(requests[0]!.call);
+  const reaches = (later: readonly ts.Statement[]): boolean => {
+    const next = later.find(
+      (statement) => contains(statement, serving) || !(steps.canSkip(statement) || steps.asksForTransport(statement)),
+    );
+    if (!next || next === serving) return next === serving;
+    // The handler answers a failure itself, so it needs no `catch`.
+    if (ts.isTryStatement(next)) return !next.finallyBlock && reaches(next.tryBlock.statements);
+    if (!ts.isIfStatement(next) || !contains(next.thenStatement, serving)) return false;
+    const isGiven = steps.onlyAsksForSession(next.expression) || steps.isTransport(next.expression);
+    return isGiven && ts.isBlock(next.thenStatement) && reaches(next.thenStatement.statements);
+  };
+  return isWholeStep(requests[0]!.call) && reaches(stepsAfter(host, step)) ? serving : undefined;
+}
+
+/** Whether a request may return as soon as it is handled. */
+export const endsWith = (host: Host, serving: ts.Statement): boolean =>
+  stepsAfter(host, serving).every(
+    (later) => (ts.isReturnStatement(later) && !later.expression) || legacyStepsOf(host).canSkip(later),
+  );
+
+/**
+ * The statement before which a new client's request turns off: after every guard and all other work, and before the
+ * code of the old transport. `needs` is what the branch reads, and `build` a statement that it does in its own way.
+ * With `keepsTests`, the request also has to pass the tests for a session.
+ */
+export function turningPointOf(
+  host: Host,
+  step: ts.Statement,
+  needs: readonly ts.Node[],
+  build: ts.Statement | undefined,
+  keepsTests = false,
+): ts.Statement {
+  const steps = legacyStepsOf(host);
+  const bindings = new Set(needs.flatMap(freeNamesIn).flatMap((name) => bindingOf(name) ?? []));
+  const changesNeed = (code: ts.Node): boolean =>
+    descendants(code).some((node) => bindings.has(bindingOf(node)!) && isWritten(node));
+  let point = step;
+  for (let at: ts.Node = step; ;) {
+    const earlier = listOf(at)?.findLast(({ end }) => end <= at.pos);
+    if (earlier) {
+      if (
+        earlier !== build &&
+        (!steps.canSkip(earlier) || changesNeed(earlier) || (keepsTests && descendants(earlier, true).some(isExit)))
+      )
+        return point;
+      at = earlier;
+    } else {
+      // Out of a block, or out of an arm of an `if`.
+      at = listOf(at) && ts.isBlock(at.parent) ? at.parent.parent : at.parent;
+      if (keepsTests || !ts.isIfStatement(at) || !steps.onlyAsksForSession(at.expression)) return point;
+    }
+    if (!areVisibleAt(needs, at)) return point;
+    if (listOf(at) && !isLogStatement(at) && (at === build || steps.concernsTransport(at))) point = at as ts.Statement;
+  }
+}

@@ -1,0 +1,287 @@
+// The two routes of HTTP+SSE, and what a request has to get past on them.
+import { closure, unique } from '../../../../src/engine/collections.js';
+import { ts } from '../../../../src/engine/syntax/compiler.js';
+import {
+  comparedWith,
+  contains,
+  descendants,
+  excerpt,
+  isAccess,
+  isEquality,
+  isInvocation,
+  isRepeatable,
+  isWritten,
+  literalText,
+  methodCall,
+  ownerOf,
+  rootOf,
+  squeezed,
+} from '../../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
+import { callersOf } from '../../../../src/mcp/call-graph.js';
+import { isLogCall, isOnlyLogged } from '../../../../src/mcp/logging.js';
+import { isBookkeeping } from '../../facts/bookkeeping.js';
+import type { Endpoint, Host } from '../../facts/endpoints.js';
+import { isLogical } from '../../facts/outlook.js';
+import { routesOf, type Route } from '../../facts/routes.js';
+
+/** A route, or the branch of an `if` that tests the path. */
+export interface Gate {
+  statement: ts.Statement;
+  /** Where it is a setting, its default, or what follows the setting. */
+  path: string;
+  isConfigured: boolean;
+  /** Whether a setting comes before `path`. */
+  isPrefixed: boolean;
+  body: ts.ConciseBody;
+  route: Route | undefined;
+  /** The comparison with the path, in a branch. */
+  pathTest: ts.BinaryExpression | undefined;
+  /** The call by which the route hands its request to the function of `body`, which other routes may share. */
+  forwarding: ts.CallExpression | undefined;
+}
+
+const conjunctsOf = (test: ts.Node): ts.Node[] =>
+  ts.isBinaryExpression(test) && test.operatorToken.kind === ts.SyntaxKind.AmpersandAmpersandToken
+    ? [test.left, test.right].flatMap(conjunctsOf)
+    : [test];
+
+const pathIn = (test: ts.Node): string | undefined =>
+  descendants(test)
+    .map(literalText)
+    .find((text) => text?.startsWith('/'));
+
+/** The call that is all that a handler does, if it passes nothing but the handler's parameters and texts. */
+function forwardingIn(handler: ts.FunctionLikeDeclaration): ts.CallExpression | undefined {
+  const { body, parameters } = handler;
+  const [step, ...others] = body && ts.isBlock(body) ? body.statements : [];
+  const isPlainStep = step && others.length === 0 && (ts.isExpressionStatement(step) || ts.isReturnStatement(step));
+  const whole = isPlainStep ? step.expression : body;
+  const call = whole && (ts.isAwaitExpression(whole) || ts.isVoidExpression(whole)) ? whole.expression : whole;
+  const isPassedOn = (argument: ts.Node): boolean =>
+    ts.isStringLiteralLike(argument) || parameters.some((own) => bindingOf(argument)?.declarations[0] === own);
+  return call && ts.isCallExpression(call) && ts.isIdentifier(call.expression) && call.arguments.every(isPassedOn)
+    ? call
+    : undefined;
+}
+
+/** The text that a computed path ends in, as in `${base}/sse`. */
+function endOf(path: ts.Node): string | undefined {
+  if (ts.isTemplateExpression(path)) return path.templateSpans.at(-1)!.literal.text;
+  return ts.isBinaryExpression(path) && path.operatorToken.kind === ts.SyntaxKind.PlusToken
+    ? literalText(path.right)
+    : undefined;
+}
+
+function pathOf({ call, path }: Route): Pick<Gate, 'path' | 'isConfigured' | 'isPrefixed'> {
+  const written = call.arguments[0]!;
+  const isPrefixed = path === undefined && /^\/[\w/-]+$/.test(endOf(written) ?? '');
+  const isNamed = isRepeatable(written) || isLogical(written) || ts.isTemplateExpression(written);
+  return {
+    path: path ?? (isPrefixed ? endOf(written)! : isNamed ? `/${(pathIn(written) ?? '/sse').split('/').at(-1)}` : ''),
+    isConfigured: path === undefined,
+    isPrefixed,
+  };
+}
+
+function gateOf(route: Route, fn: ts.FunctionLikeDeclaration, forwarding: ts.CallExpression | undefined): Gate[] {
+  const { call, app } = route;
+  const named = pathOf(route);
+  const isPlain =
+    named.path.startsWith('/') &&
+    ts.isExpressionStatement(call.parent) &&
+    !ts.isCallExpression(app) &&
+    call.getSourceFile() === fn.getSourceFile();
+  return isPlain && fn.body
+    ? [{ statement: call.parent, ...named, body: fn.body, route, pathTest: undefined, forwarding }]
+    : [];
+}
+
+/** The ways in to the function around a node. Empty unless all of them are known. */
+export function gatesAround({ program }: Host, node: ts.Node): Gate[] {
+  const fn = ownerOf(node) as ts.FunctionLikeDeclaration;
+  const routes = routesOf(program).filter(({ method }) => method !== 'use');
+  const own = routes.filter(({ handlers }) => handlers.includes(fn));
+  if (own.length > 0) return own.length === 1 ? gateOf(own[0]!, fn, undefined) : [];
+  const callers = callersOf(program, fn);
+  const forwarded = routes.flatMap((route) => {
+    const forwarding = route.handlers.length === 1 ? forwardingIn(route.handlers[0]!) : undefined;
+    return forwarding && callers.includes(forwarding) ? gateOf(route, fn, forwarding) : [];
+  });
+  if (forwarded.length > 0) return forwarded.length === callers.length ? forwarded : [];
+  const branch = ts.findAncestor(node, (outer) =>
+    outer === fn
+      ? 'quit'
+      : ts.isIfStatement(outer.parent) &&
+        outer.parent.thenStatement === outer &&
+        pathIn(outer.parent.expression) !== undefined,
+  );
+  if (!branch || !ts.isBlock(branch)) return [];
+  const statement = branch.parent as ts.IfStatement;
+  const [test, ...rest] = conjunctsOf(statement.expression).filter(
+    (part) => !/^[\w.?]+\.method\s*===?\s*['"]\w+['"]$/.test(part.getText()),
+  );
+  return test && rest.length === 0
+    ? [
+        {
+          statement,
+          path: pathIn(test)!,
+          isConfigured: false,
+          isPrefixed: false,
+          body: branch,
+          route: undefined,
+          pathTest: isEquality(test) ? (test as ts.BinaryExpression) : undefined,
+          forwarding: undefined,
+        },
+      ]
+    : [];
+}
+
+/** The parameters of a gate's function that stand for those of its route's handler, in the handler's order. */
+export function parametersAt({ body, forwarding }: Gate): ts.ParameterDeclaration[] {
+  const { parameters = [] } = ownerOf(body) as Partial<ts.FunctionLikeDeclaration>;
+  if (!forwarding) return [...parameters];
+  const found = (ownerOf(forwarding) as ts.FunctionLikeDeclaration).parameters.map(
+    (own) => parameters[forwarding.arguments.findIndex((argument) => bindingOf(argument)?.declarations[0] === own)],
+  );
+  return found.every((parameter) => parameter !== undefined) ? found : [];
+}
+
+/** The other parameters of a function that routes share, each with the text that this route gives it. */
+export function labelsAt(gate: Gate): { parameter: ts.ParameterDeclaration; text: string | undefined }[] {
+  const { parameters = [] } = gate.forwarding ? (ownerOf(gate.body) as ts.FunctionLikeDeclaration) : {};
+  return parameters
+    .map((parameter, index) => ({ parameter, text: literalText(gate.forwarding!.arguments[index]) }))
+    .filter(({ parameter }) => !parametersAt(gate).includes(parameter));
+}
+
+/** Whether routes that share a function differ only in their paths, and in what they log. */
+export function areAlike({ program }: Host, { made }: Endpoint, gates: readonly Gate[]): boolean {
+  const outlineOf = ({ route }: Gate): string =>
+    route ? [route.app, route.access, ...route.call.arguments.slice(1, -1)].map(squeezed).join() : '';
+  const isLabel = ({ parameter, text }: ReturnType<typeof labelsAt>[number]): boolean =>
+    text !== undefined &&
+    (bindingOf(parameter.name)?.references.every((use) => use === made.arguments?.[0] || isOnlyLogged(program, use)) ??
+      false);
+  return gates.every(
+    (gate) =>
+      outlineOf(gate) === outlineOf(gates[0]!) &&
+      gate.statement.parent === gates[0]!.statement.parent &&
+      labelsAt(gate).every(isLabel),
+  );
+}
+
+/** The variables of a block that hold the transport, or something made from it or for it. */
+export function streamVariablesIn(
+  { program }: Host,
+  { transport }: Endpoint,
+  body: ts.Node,
+): (node: ts.Node) => boolean {
+  const isSeed = (node: ts.Node): boolean =>
+    (ts.isIdentifier(node) || ts.isNewExpression(node) || ts.isPropertyAccessExpression(node)) &&
+    (/^session_?id$/i.test((node as ts.PropertyAccessExpression).name?.text ?? '') ||
+      program.flow
+        .valuesOf(node)
+        .some(
+          (value) =>
+            value === transport ||
+            value.contents.values.has(transport) ||
+            [...value.contents.values].some((entry) => entry.contents.values.has(transport) && value.kind !== 'module'),
+        ));
+  const isIdText = (node: ts.Node): boolean =>
+    /^session_?id$/i.test(literalText(node) ?? (ts.isBindingElement(node) ? node.name.getText() : ''));
+  const declarations: ts.Node[] = descendants(body).filter(
+    (node) => ts.isVariableDeclaration(node) || ts.isBindingElement(node),
+  );
+  const sourcesOf = (declaration: ts.Node): ts.Node[] =>
+    [
+      declaration,
+      ...(bindingOf((declaration as ts.VariableDeclaration).name)?.references ?? [])
+        .filter(isWritten)
+        .map(({ parent }) => parent),
+    ].flatMap((code) => descendants(code));
+  const tainted = closure(
+    declarations.filter((declaration) => sourcesOf(declaration).some((node) => isSeed(node) || isIdText(node))),
+    (declaration) =>
+      declarations.filter((other) =>
+        descendants(other).some((node) => bindingOf(node)?.declarations.includes(declaration)),
+      ),
+  );
+  return (code) =>
+    descendants(code).some(
+      (node) => isSeed(node) || bindingOf(node)?.declarations.some((declaration) => tainted.has(declaration)),
+    );
+}
+
+/** Says why a request to a new route could get past less than a message had to. */
+export function unmatchedGuard(
+  host: Host,
+  endpoint: Endpoint,
+  streams: readonly Gate[],
+  posts: readonly Gate[],
+): string | undefined {
+  const { program } = host;
+  const [stream, messages, gates] = [streams[0]!, posts[0]!, [...streams, ...posts]];
+  const mentionsStream = streamVariablesIn(host, endpoint, messages.body);
+  const onStream = new Set(descendants(stream.body).map(squeezed));
+  const own = descendants(messages.body, true).find((node) => {
+    if (
+      ts.findAncestor(
+        node,
+        (outer) =>
+          isLogCall(outer) ||
+          ts.isCatchClause(outer) ||
+          (ts.isIfStatement(outer) && outer !== node && onStream.has(squeezed(outer.expression))),
+      )
+    )
+      return false;
+    if (ts.isIfStatement(node)) return !mentionsStream(node.expression) && !onStream.has(squeezed(node.expression));
+    return (
+      isInvocation(node) &&
+      !onStream.has(squeezed(node)) &&
+      !isBookkeeping(host, node) &&
+      !mentionsStream(rootOf(node)) &&
+      !mentionsStream(node.expression)
+    );
+  });
+  if (own) return `${excerpt(ts.isIfStatement(own) ? own.expression : own)} applies only to the messages of a session`;
+  const middleware = messages.route?.call.arguments.slice(1, -1) ?? [];
+  const bound = middleware.find((argument) =>
+    program.flow.functionsOf(argument).some((fn) => streamVariablesIn(host, endpoint, fn)(fn)),
+  );
+  if (bound) return `${excerpt(bound)} needs the session of a message`;
+  const routing = unique(
+    gates.map(
+      ({ route, statement, forwarding }) =>
+        forwarding ?? route?.call.arguments[0] ?? (statement as ts.IfStatement).expression,
+    ),
+  );
+  const isRouting = (node: ts.Node): boolean =>
+    [...routing, ...host.endpoints.map(({ made }) => made)].some((code) => contains(code, node)) ||
+    routesOf(program).some(({ call }) => call.arguments[0] === node);
+  const isDescription = ({ parent }: ts.Node): boolean =>
+    ts.isPropertyAssignment(parent) ||
+    ts.isVariableDeclaration(parent) ||
+    ts.isBindingElement(parent) ||
+    ts.isParameter(parent) ||
+    (isLogical(parent) && isDescription(parent));
+  const settings = gates.flatMap(({ route, isConfigured, isPrefixed }) =>
+    isConfigured && !isPrefixed
+      ? descendants(route!.call.arguments[0]!)
+          .filter((node) => isRepeatable(node) && !isAccess(node.parent))
+          .map(squeezed)
+      : [],
+  );
+  const isComparedSetting = (node: ts.Node): boolean =>
+    isRepeatable(node) &&
+    settings.includes(squeezed(node)) &&
+    (comparedWith(node) !== undefined || /^(startsWith|includes|has)$/.test(methodCall(node.parent)?.name ?? ''));
+  const test = host.nodes.find(
+    (node) =>
+      (ts.isStringLiteralLike(node) ? gates.some(({ path }) => path === node.text) : isComparedSetting(node)) &&
+      !isRouting(node) &&
+      !isDescription(node) &&
+      !isOnlyLogged(program, node),
+  );
+  return test && `${excerpt(test.parent)} treats the old paths in a way of their own`;
+}

@@ -1,0 +1,133 @@
+// Where a route for new clients can go, beside those of HTTP+SSE.
+import { ts } from '../../../../src/engine/syntax/compiler.js';
+import {
+  contains,
+  excerpt,
+  isInvocation,
+  literalText,
+  ownerOf,
+  rootOf,
+  squeezed,
+  unwrap,
+} from '../../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
+import type { SdkCall } from '../../../../src/mcp/program.js';
+import type { Endpoint, Host } from '../../facts/endpoints.js';
+import { routesOf } from '../../facts/routes.js';
+import { areAlike, gatesAround, parametersAt, unmatchedGuard, type Gate } from './sse-routes.js';
+
+const isUnder = (path: string, prefix: string): boolean => `${path}/`.startsWith(prefix.replace(/\/?\*?$/, '/'));
+
+/** The middleware of both routes, and what `use` mounts on their paths alone. */
+export function middlewareOf({ program }: Host, gates: readonly Gate[], path: string): ts.Node[] {
+  const mounted = routesOf(program).filter(
+    (route) =>
+      route.method === 'use' &&
+      route.path !== undefined &&
+      route.app.getText() === gates[0]!.route!.app.getText() &&
+      !isUnder(path, route.path) &&
+      gates.some((gate) => isUnder(gate.path, route.path!)),
+  );
+  return [
+    ...mounted.flatMap(({ call }) => call.arguments.slice(1)),
+    ...gates.flatMap(({ route }) => route!.call.arguments.slice(1, -1)),
+  ];
+}
+
+function pathMountOf({ program }: Host, [stream]: readonly Gate[]): ts.Node | undefined {
+  const prefix = stream!.isPrefixed
+    ? squeezed(stream!.route!.call.arguments[0]!).slice(0, -stream!.path.length - 1)
+    : undefined;
+  const isPath = (given: ts.Node): boolean =>
+    !isInvocation(unwrap(given)) &&
+    program.flow.valuesOf(given).every(({ kind }) => kind !== 'function' && kind !== 'external');
+  const isWholePrefix = (given: ts.Node): boolean =>
+    ['`${' + squeezed(given) + '}', squeezed(given).slice(0, -1)].includes(prefix!);
+  return routesOf(program)
+    .filter(
+      ({ method, app, call }) =>
+        method === 'use' && call.arguments.length > 1 && app.getText() === stream!.route?.app.getText(),
+    )
+    .find(
+      ({
+        call: {
+          arguments: [given],
+        },
+      }) => isPath(given!) && !isWholePrefix(given!),
+    )?.call;
+}
+
+/** Where the new route goes. */
+export interface Site {
+  /** The stream's gate that it is modelled on. */
+  stream: Gate;
+  gates: Gate[];
+  path: string;
+  /** The route that takes the messages of old clients on the same path. */
+  sharedWith: Gate | undefined;
+  /** What leads from the framework's request and response to Node's, such as `.raw`. */
+  suffix: string;
+}
+
+const besidePath = ({ path }: Gate): string => path.replace(/[^/]*\/?$/, 'mcp');
+
+/** The site, or why there is none. */
+export function siteFor(host: Host, endpoint: Endpoint): Site | string {
+  const { made, connections } = endpoint;
+  const streams = gatesAround(host, made);
+  // Each arm of an `if` may have a pair of routes, with one variable for the transport.
+  const isInSameArm = ({ call }: SdkCall): boolean =>
+    gatesAround(host, call)[0]?.statement.parent === streams[0]?.statement.parent;
+  const requests = endpoint.requests.length > 1 ? endpoint.requests.filter(isInSameArm) : endpoint.requests;
+  const posts = requests.length === 1 ? gatesAround(host, requests[0]!.call) : [];
+  const [stream, messages] = [streams.find((gate) => gate.path === besidePath(gate)) ?? streams[0], posts[0]];
+  const [request, response] = stream ? parametersAt(stream) : [];
+  const given = made.arguments?.[1];
+  const isBeside =
+    stream &&
+    messages &&
+    (stream.route
+      ? stream.statement.parent === messages.statement.parent
+      : stream.pathTest && !messages.route && ownerOf(messages.statement) === ownerOf(made));
+  // The copy of a shared function has to see the names that the function sees.
+  const isInScope =
+    !stream?.forwarding || ts.findAncestor(ownerOf(made), ts.isStatement)?.parent === stream.statement.parent;
+  if (
+    !isBeside ||
+    !isInScope ||
+    !given ||
+    !response ||
+    bindingOf(rootOf(given))?.declarations[0] !== response ||
+    !ts.isIdentifier(request!.name) ||
+    connections.length !== 1 ||
+    !contains(stream.body, connections[0]!.call)
+  )
+    return 'its two routes are not written out side by side';
+  if (!areAlike(host, endpoint, streams) || !areAlike(host, endpoint, posts))
+    return 'the routes that share its code differ in more than their paths';
+  const guard = unmatchedGuard(host, endpoint, streams, posts);
+  if (guard) return guard;
+
+  const [path, gates] = [besidePath(stream), [...streams, ...posts]];
+  // A setting can put the old routes under any mount, and the new one would not follow.
+  const mount = gates.some(({ isConfigured }) => isConfigured) ? pathMountOf(host, gates) : undefined;
+  if (mount) return `${excerpt(mount)} may guard its paths, which are settings`;
+  const suffix = given.getText().slice(rootOf(given).getWidth());
+  // An old client's message passes through the new route first, and must not meet any middleware twice.
+  const canShare =
+    stream.route &&
+    suffix === '' &&
+    requests[0]!.call.arguments.length > 2 &&
+    middlewareOf(host, gates, path).length === 0;
+  const sharedWith = canShare ? posts.find((gate) => gate.path === path) : undefined;
+  const rivals = host.nodes.filter(
+    (node) =>
+      literalText(node) === path &&
+      (ts.isBinaryExpression(node.parent) ||
+        routesOf(host.program).some(({ call, method }) => call.arguments[0] === node && method !== 'use')),
+  );
+  const isOwn = (rival: ts.Node): boolean =>
+    [stream, sharedWith].some((gate) => gate && contains(gate.statement, rival));
+  if (!rivals.every(isOwn) || (path === stream.path && !stream.route)) return `${path} is taken`;
+  return { stream, gates, path, sharedWith, suffix };
+}

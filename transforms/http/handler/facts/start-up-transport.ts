@@ -1,0 +1,30 @@
+// Where the handler goes for a transport that is made once, at start-up.
+import { areVisibleAt } from '../../../../src/analysis/visibility.js';
+import { ts } from '../../../../src/engine/syntax/compiler.js';
+import { contains, hasModifier, isInlineFunction, ownerOf } from '../../../../src/engine/syntax/nodes.js';
+import type { Endpoint, Host } from '../../facts/endpoints.js';
+import { codeOf, keepsTypes } from './builds.js';
+import { requestPartsOf } from './era-tests.js';
+import { isForOtherMethods, stepAround } from './openings.js';
+import { optionNeedsOf } from './transport-options.js';
+
+/** Beside its `connect` if the routes can see that, or else in each route. Undefined if neither will do. */
+export function homeOf(host: Host, endpoint: Endpoint): 'start-up' | 'route' | undefined {
+  const {
+    connections: [connection, ...others],
+    hasSessions,
+    kind,
+  } = endpoint;
+  const requests = endpoint.requests.filter(({ call }) => !hasSessions || !isForOtherMethods(host, call));
+  const canAwait = (fn: ts.Node): boolean =>
+    hasModifier(fn, ts.SyntaxKind.AsyncKeyword) || (isInlineFunction(fn) && !fn.type);
+  const canTest = requests.every(
+    (request) => requestPartsOf(endpoint, request) && (kind !== 'web' || canAwait(ownerOf(request.call))),
+  );
+  if (!connection || others.length > 0 || (hasSessions && !canTest) || !keepsTypes(codeOf(connection.receiver)))
+    return undefined;
+  const step = stepAround(connection.call);
+  const needs = [connection.receiver, ...optionNeedsOf(host.program, endpoint)];
+  if (requests.every(({ call }) => contains(step.parent, call)) && areVisibleAt(needs, step)) return 'start-up';
+  return requests.every(({ call }) => areVisibleAt(needs, call)) ? 'route' : undefined;
+}

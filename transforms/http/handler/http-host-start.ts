@@ -1,0 +1,116 @@
+// A transport that is made once, at start-up. Its requests go to a handler: those of new clients, or with no sessions all.
+import type { Range } from '../../../src/engine/edits.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { hasModifier, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import { insertAt, replaceRange } from '../../../src/engine/syntax/rewrite.js';
+import { styleAt } from '../../../src/engine/syntax/style.js';
+import type { Fix } from '../../../src/engine/transform.js';
+import type { SdkCall } from '../../../src/mcp/program.js';
+import type { Endpoint, Host } from '../facts/endpoints.js';
+import { eraTestAt } from './era-test.js';
+import { codeOf } from './facts/builds.js';
+import { requestPartsOf } from './facts/era-tests.js';
+import { isForOtherMethods, stepAround } from './facts/openings.js';
+import { replaceableOf } from './facts/replaceable.js';
+import { homeOf } from './facts/start-up-transport.js';
+import { optionNeedsOf, transportOptionsOf } from './facts/transport-options.js';
+import {
+  callOf,
+  declareHandler,
+  movedText,
+  rangeOf,
+  writeHandler,
+  type Handler,
+  type Namer,
+  type Rewrite,
+} from './handler-code.js';
+import { argumentsFor, modernNameFor } from './http-host-branch.js';
+import { castRequest, withoutTransport } from './http-host-replace.js';
+
+/** Has a request call a handler: if it is a new client's where there are sessions, and else always. */
+function redirect(
+  host: Host,
+  endpoint: Endpoint,
+  request: SdkCall,
+): { fix: Fix; range: Range; frame: (handler: string) => string } {
+  const { call, access } = request;
+  if (!endpoint.hasSessions)
+    return {
+      fix: castRequest(host, endpoint, request),
+      range: { start: access.getStart(), end: access.end },
+      frame: (handler) => callOf(endpoint, handler),
+    };
+  const test = eraTestAt(host, endpoint, requestPartsOf(endpoint, request)!, call);
+  const given = argumentsFor(host, endpoint, request);
+  const fn = ownerOf(call);
+  const needsAsync = endpoint.kind === 'web' && !hasModifier(fn, ts.SyntaxKind.AsyncKeyword);
+  const { parent } = call;
+  const isBare = ts.isStatement(parent) || ts.isArrowFunction(parent);
+  return {
+    fix: [
+      ...test.imports,
+      ...given.imports,
+      ...(needsAsync ? [insertAt(fn, fn.getStart(), 'async ')] : []),
+      insertAt(call, call.getStart(), `${isBare ? '' : '('}${test.text} ? `),
+    ],
+    range: { start: call.end, end: call.end },
+    frame: (handler) => ` : ${callOf(endpoint, handler)}(${given.text})${isBare ? '' : ')'}`,
+  };
+}
+
+/** `isIdle` says that the transport is left in the code, with no request to serve. */
+export function serveFromStart(
+  host: Host,
+  endpoint: Endpoint,
+  nameFor: Namer,
+  servesOld: boolean,
+): Rewrite & { isIdle: boolean } {
+  const { program } = host;
+  const { hasSessions } = endpoint;
+  const connection = endpoint.connections[0]!;
+  const step = stepAround(connection.call);
+  const requests = endpoint.requests.filter(({ call }) => !hasSessions || !isForOtherMethods(host, call));
+  const home = homeOf(host, endpoint)!;
+  const found = hasSessions ? undefined : replaceableOf(host, endpoint);
+  const handler: Handler = {
+    endpoint,
+    connection,
+    call: connection.call,
+    server: codeOf(connection.receiver),
+    isStrict: hasSessions,
+    isShared: home === 'start-up',
+    keepsJson: !hasSessions && servesOld && transportOptionsOf(program, endpoint).mayBeJson,
+    onerror: found?.onerror && movedText([found.onerror], step),
+  };
+  const redirects = requests.map((request) => ({ request, ...redirect(host, endpoint, request) }));
+  const name = nameFor(step, hasSessions ? modernNameFor(endpoint) : 'mcpHandler');
+  const declared = (): Rewrite =>
+    found
+      ? writeHandler(
+          program,
+          handler,
+          step,
+          rangeOf(step),
+          (code) => `const ${name} = ${code}${styleAt(step).semicolon}`,
+        )
+      : declareHandler(program, handler, step, name);
+  const rewrites =
+    home === 'start-up'
+      ? [
+          declared(),
+          ...redirects.map(({ request, range, frame }) => ({
+            fix: [replaceRange(request.call, range.start, range.end, frame(name))],
+            plans: [],
+          })),
+        ]
+      : redirects.map(({ request: { call }, range, frame }) =>
+          writeHandler(program, { ...handler, call }, call, range, frame),
+        );
+  const fix = [...rewrites, ...redirects].flatMap((part) => part.fix);
+  const spared = [...optionNeedsOf(program, endpoint), ...(found?.onerror ? [found.onerror] : [])];
+  return {
+    fix: found ? [...withoutTransport(host, endpoint, found, home === 'start-up' ? [] : [step], spared), ...fix] : fix,
+    plans: rewrites.flatMap(({ plans }) => plans),
+    isIdle: !hasSessions && !found,
+  };
+}

@@ -1,0 +1,118 @@
+// With `--legacy drop`, a server refuses clients from before 2026-07-28.
+import { removeLeftovers } from '../../../src/analysis/leftover-edits.js';
+import { Leftovers } from '../../../src/analysis/leftovers.js';
+import { hasOption } from '../../../src/analysis/sources.js';
+import type { Edit } from '../../../src/engine/edits.js';
+import { defineMessages } from '../../../src/engine/messages.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import type { Invocation } from '../../../src/engine/syntax/nodes.js';
+import { addOption, replaceRange } from '../../../src/engine/syntax/rewrite.js';
+import { fixed, manual, type Observation } from '../../../src/engine/transform.js';
+import { HELPERS, isHelperModule } from '../../../src/mcp/helper-module.js';
+import { programOf, type Program } from '../../../src/mcp/program.js';
+import { MCP_HANDLER } from '../../../src/mcp/sdk/frameworks.js';
+import { plansOf, type ServerPlan } from '../../../src/mcp/server-plan.js';
+import { addServingOption, optionsPositionOf } from '../../../src/mcp/serving-site.js';
+import { entriesOf } from '../../../src/mcp/serving.js';
+import type { Migration } from '../../../src/mcp/settings.js';
+import { hostsOf, type Endpoint, type Host } from '../facts/endpoints.js';
+import { machineryOf } from '../sessions/facts/machinery.js';
+import { gatesAround } from './facts/sse-routes.js';
+import { strictOption } from './handler-code.js';
+import { withoutOldPath } from './old-path.js';
+
+const MESSAGES = defineMessages({
+  rejected: 'Clients from before 2026-07-28 are refused.',
+  'path-removed': 'The transport of clients from before 2026-07-28 is gone, with the code that only it used.',
+  'path-left':
+    'Old clients can still connect through this transport. Remove it, and send every request to the handler.',
+  'sse-removed': 'The routes of HTTP+SSE are gone.',
+  'sse-left': 'Old clients can still connect over HTTP+SSE. Remove its routes.',
+  'no-option': '`mcp-handler` has no option to refuse old clients, so they are still served.',
+  'old-helper': 'This `serveInstance` cannot refuse old clients. Delete it from the helper module, and run again.',
+});
+
+function rejecting(program: Program, call: Invocation): Observation[] {
+  return hasOption(program, call, 0, 'legacy')
+    ? []
+    : [fixed(call, MESSAGES.rejected(), addOption(call, 0, strictOption(call)))];
+}
+
+function dropOldPath(host: Host, { made }: Endpoint): Observation {
+  const edits = withoutOldPath(host)?.edits;
+  return edits ? fixed(made, MESSAGES['path-removed'](), edits) : manual(made, MESSAGES['path-left']());
+}
+
+function withoutSse(host: Host, { made, requests }: Endpoint): Observation {
+  const gates = [made, ...requests.map(({ call }) => call)].map((node) =>
+    gatesAround(host, node).find(({ forwarding }) => !forwarding),
+  );
+  const leftovers = new Leftovers(host.program, (code) => machineryOf(host).isIdle(code));
+  const branches: Edit[] = [];
+  for (const { statement, route } of gates.flatMap((gate) => gate ?? [])) {
+    const { thenStatement, elseStatement, expression } = statement as ts.IfStatement;
+    if (route || (!elseStatement && !ts.isIfStatement(statement.parent))) leftovers.remove(statement);
+    else {
+      for (const part of [expression, thenStatement]) leftovers.drop(part);
+      const start = elseStatement ? statement.getStart() : (statement.parent as ts.IfStatement).thenStatement.end;
+      branches.push(replaceRange(statement, start, elseStatement?.getStart() ?? statement.end, ''));
+    }
+  }
+  leftovers.sweep();
+  const isLastOfChain = branches.length > 1 && gates.some((gate) => !(gate?.statement as ts.IfStatement).elseStatement);
+  return gates.every(Boolean) && leftovers.stuck.length === 0 && !isLastOfChain
+    ? fixed(made, MESSAGES['sse-removed'](), removeLeftovers(leftovers, branches, [made]))
+    : manual(made, MESSAGES['sse-left']());
+}
+
+/** The helper module is the user's, and its `serveInstance` may have no parameter for options. */
+const takesNoOptions = ({ project }: Program): boolean =>
+  [...project.sources.values()]
+    .filter(isHelperModule)
+    .flatMap(({ statements }) => statements.filter(ts.isFunctionDeclaration))
+    .some(({ name, parameters }) => name?.text === 'serveInstance' && parameters.length < 4);
+
+function rejectingAt(program: Program, plan: ServerPlan): Observation[] {
+  const { call, name } = plan.entry;
+  if (name === MCP_HANDLER) return [manual(call, MESSAGES['no-option']())];
+  if (name === 'serveInstance' && takesNoOptions(program)) return [manual(call, MESSAGES['old-helper']())];
+  if (plan.serving?.options.includes(strictOption(call))) return [];
+  if (name === 'connectHttp' || hasOption(program, call, optionsPositionOf(plan), 'legacy')) return [];
+  return [{ ...fixed(call, MESSAGES.rejected(), []), ...addServingOption(plan, strictOption(call)) }];
+}
+
+/** The option of each call that serves both eras. */
+export const legacyOption: Migration = {
+  id: 'legacy',
+  step: 'legacy-option',
+  after: ['http-sessions'],
+  messages: MESSAGES,
+  run(project, settings) {
+    if (settings.legacy === 'keep') return [];
+    const program = programOf(project);
+    return plansOf(program).flatMap((plan) => rejectingAt(program, plan));
+  },
+};
+
+/** The routes and the transports that old clients came in by. */
+export const legacy: Migration = {
+  id: 'legacy',
+  after: ['advice'],
+  messages: MESSAGES,
+  run(project, settings) {
+    if (settings.legacy === 'keep') return [];
+    const program = programOf(project);
+    const served = hostsOf(program).filter((host) =>
+      entriesOf(program).some(({ call, isHttp }) => isHttp && host.has(call)),
+    );
+    return served.flatMap((host) => {
+      const migrated = host.endpoints.filter(({ isMigrated }) => isMigrated);
+      const branched = migrated.find(({ transport }) => transport.module !== HELPERS);
+      return [
+        ...host.endpoints.filter(({ kind }) => kind === 'sse').map((endpoint) => withoutSse(host, endpoint)),
+        // The transports that release 0.1 wrote take the option themselves.
+        ...(branched ? [dropOldPath(host, branched)] : migrated.flatMap(({ made }) => rejecting(program, made))),
+      ];
+    });
+  },
+};

@@ -1,0 +1,109 @@
+// A server with only HTTP+SSE keeps its two routes, and gains `/mcp` behind the same guards.
+import { unique } from '../../../src/engine/collections.js';
+import { defineMessages } from '../../../src/engine/messages.js';
+import { topOf } from '../../../src/engine/syntax/gather.js';
+import { ownerOf } from '../../../src/engine/syntax/nodes.js';
+import { endWithComments } from '../../../src/engine/syntax/rewrite.js';
+import { bindingOf, freeName } from '../../../src/engine/syntax/scopes.js';
+import { indentOf, quoted, styleAt } from '../../../src/engine/syntax/style.js';
+import { fixed, manual, type Observation } from '../../../src/engine/transform.js';
+import { requestHelper } from '../../../src/mcp/helper-imports.js';
+import { programOf } from '../../../src/mcp/program.js';
+import { plansOf } from '../../../src/mcp/server-plan.js';
+import type { Migration } from '../../../src/mcp/settings.js';
+import { clearHostsOf } from '../facts/barriers.js';
+import { frontsOf, type Endpoint, type Host } from '../facts/endpoints.js';
+import { closeHooksOf } from './facts/builds.js';
+import { parametersAt, type Gate } from './facts/sse-routes.js';
+import { middlewareOf, siteFor } from './facts/sse-site.js';
+import { writeHandler, type Handler } from './handler-code.js';
+import { copyOfSetUp } from './sse-host-copy.js';
+
+const MESSAGES = defineMessages({
+  added: (path: string, streamPath: string | undefined) =>
+    `${path} serves new clients, behind the same guards as ${streamPath}, which stays for the old ones.`,
+  'no-route': (why: string) =>
+    `This server has only HTTP+SSE, which new clients do not speak, and ${why}. Add a route that calls \`createMcpHandler\`, behind the same guards.`,
+});
+
+/** Stands for the handler in the route's code, which is written before the other features have had their say. */
+const HANDLER = '\0';
+
+/** The new route, or why there can be none. */
+function newRoute(host: Host, endpoint: Endpoint): Observation | string {
+  const { program } = host;
+  const site = siteFor(host, endpoint);
+  if (typeof site === 'string') return site;
+  const { stream, gates, path, sharedWith, suffix } = site;
+  const { made, connections } = endpoint;
+  const request = parametersAt(stream)[0]!;
+  const [style, name] = [styleAt(made), request.name.getText()];
+  const isIdle = bindingOf(request.name)!.references.length === 0 && stream.route;
+  const req = isIdle && /^_+\w/.test(name) ? name.replace(/^_+/, '') : name;
+  const serving = `${HANDLER}(${req}${suffix}, ${made.arguments![1]!.getText()}${stream.route ? `, ${req}.body` : ''})`;
+  const last = gates.map(({ statement }) => statement).sort((a, b) => b.pos - a.pos)[0]!;
+  const anchor = sharedWith?.statement ?? (stream.route ? last : stream.statement);
+  const eraTest = sharedWith && requestHelper(program.project, made, 'isModernMessage');
+  const next = /\bnext\b/.test(ownerOf(made).getText()) ? freeName(made.getSourceFile(), 'passOn') : 'next';
+  const opening = eraTest && `if (!${eraTest.local}(${req}.body)) return ${next}()${style.semicolon}`;
+  const copy = copyOfSetUp(host, endpoint, stream, { serving, path, opening, indent: indentOf(anchor) });
+  if (!copy) return 'the code that builds its server cannot be told from the code that keeps its stream';
+  const { body, server } = copy;
+
+  const added = (offset: number, code: string): Observation => {
+    const connection = connections[0]!;
+    const handler: Handler = {
+      endpoint,
+      connection,
+      call: connection.call,
+      server,
+      // A client that tries POST first has to go on falling back to its stream.
+      isStrict: path === stream.path && !sharedWith,
+      isShared: false,
+      closes: closeHooksOf(host, endpoint).onServer ? [server.text] : [],
+    };
+    const range = { start: offset, end: offset };
+    const { fix, plans } = writeHandler(program, handler, connection.call, range, (made) =>
+      code.replace(HANDLER, () => made),
+    );
+    return {
+      ...fixed(made, MESSAGES.added(path, stream.path), [...(eraTest ? [eraTest] : []), ...fix]),
+      onTaken: () => plansOf(program).push(...plans),
+    };
+  };
+  if (!stream.route) {
+    const test = stream.pathTest!.getText().replace(/(['"`])\/.*\1/, quoted(style, path).replaceAll('$', '$$$$'));
+    return added(anchor.getStart(), `if (${test}) ${body} else `);
+  }
+  const middleware = unique(middlewareOf(host, gates, path).map((node) => node.getText()));
+  if (suffix !== '' && middleware.length > 1) return 'its two routes have different options';
+  const parameters = parametersAt(stream).map((parameter) =>
+    parameter === request ? req + parameter.getText().slice(name.length) : parameter.getText(),
+  );
+  if (sharedWith && parameters.length > 2) return `${path} is taken`;
+  const route = `${stream.route.app.getText()}.${path === stream.path || sharedWith ? 'post' : 'all'}(${[pathCodeFor(stream, path), ...middleware].join(', ')}, async (${[...parameters, ...(sharedWith ? [next] : [])].join(', ')}) => ${body})${style.semicolon}`;
+  return sharedWith
+    ? added(topOf(anchor), `${indentOf(anchor)}${route}\n`)
+    : added(endWithComments(anchor), `\n\n${indentOf(anchor)}${route}`);
+}
+
+/** The new path, under the prefix that the stream's has. */
+function pathCodeFor({ route, path: old, isPrefixed }: Gate, path: string): string {
+  const written = route!.call.arguments[0]!;
+  const text = written.getText();
+  return isPrefixed ? text.slice(0, -old.length - 1) + path + text.at(-1)! : quoted(styleAt(written), path);
+}
+
+export const sseHost: Migration = {
+  id: 'sse-host',
+  after: ['http-sessions'],
+  messages: MESSAGES,
+  run: (project, settings) =>
+    clearHostsOf(programOf(project), settings).flatMap((host) => {
+      const streams = frontsOf(host).filter(({ kind }) => kind === 'sse');
+      return streams.map((endpoint) => {
+        const route = newRoute(host, endpoint);
+        return typeof route === 'string' ? manual(endpoint.made, MESSAGES['no-route'](route)) : route;
+      });
+    }),
+};

@@ -1,0 +1,113 @@
+// `subscriptions/listen` is a POST whose response stays open. A host that was written for the old protocol expects none.
+import { hasOption } from '../../../src/analysis/sources.js';
+import { unique } from '../../../src/engine/collections.js';
+import { defineMessages } from '../../../src/engine/messages.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { excerpt, keyOf, outermost } from '../../../src/engine/syntax/nodes.js';
+import { endWithComments, insertAt, wrapInCall } from '../../../src/engine/syntax/rewrite.js';
+import { indentOf, styleAt } from '../../../src/engine/syntax/style.js';
+import { fixed, manual, type Fix, type Observation } from '../../../src/engine/transform.js';
+import { announcementsNear } from '../../../src/mcp/announcements.js';
+import { lateChangesOf } from '../../../src/mcp/catalogue.js';
+import { requestHelper } from '../../../src/mcp/helper-imports.js';
+import { programOf, type Program } from '../../../src/mcp/program.js';
+import { MCP_HANDLER } from '../../../src/mcp/sdk/frameworks.js';
+import { hasRole } from '../../../src/mcp/sdk/roles.js';
+import { plansOf, type ServerPlan } from '../../../src/mcp/server-plan.js';
+import { addServingOption, addWrapper, type Addition } from '../../../src/mcp/serving-site.js';
+import type { Migration } from '../../../src/mcp/settings.js';
+import { needsListensNear } from '../../questions/facts/needs.js';
+import { drainsOf, givesNodeServer } from './facts/drains.js';
+import { bufferOf, streamsResponses } from './facts/open-streams.js';
+import { hostsServing, type ServedHost } from './facts/served-hosts.js';
+import { subscriptionGuardOf } from './facts/subscription-guards.js';
+
+const REFUSED = 'Until then `maxSubscriptions: 0` refuses every listen, and new clients hear of no change.';
+
+const MESSAGES = defineMessages({
+  'no-changes':
+    'This server sends no changes, so new clients keep no `subscriptions/listen` stream open, which could stall a route or a shutdown.',
+  'ended-on-close':
+    "New clients' `subscriptions/listen` streams end when this listener closes, so they do not hold up a shutdown.",
+  refused: '`subscriptions/listen` is refused, as this check would not cover it.',
+  'subscription-guard': (guard: ts.Node, isRefused: boolean) =>
+    `${excerpt(guard)} may keep callers from subscribing to a resource. A new client subscribes with \`subscriptions/listen\`, which it does not see. Check each URI in \`params.notifications.resourceSubscriptions\` too.${isRefused ? ` ${REFUSED}` : ''}`,
+  buffered: (buffer: ts.Node) =>
+    `${excerpt(buffer)} waits for the end of a response, and that of \`subscriptions/listen\` stays open. Send the response as it comes. ${REFUSED}`,
+  'holds-up-shutdown': (drain: ts.Node) =>
+    `${excerpt(drain)} would wait for new clients' \`subscriptions/listen\` streams. End those responses before it. ${REFUSED}`,
+});
+
+const announcesChanges = ({ program, entries }: ServedHost): boolean =>
+  announcementsNear(program, entries[0]!.call).changes.length > 0 ||
+  needsListensNear(program, entries[0]!.call) ||
+  entries.some(({ call, servers }) => servers.some((server) => lateChangesOf(program, server, [call]).length > 0));
+
+/** `McpServer` declares `listChanged` by itself. For a server that declares nothing, the SDK ends a listen at once. */
+const declaresChanges = ({ nodes }: ServedHost, { entry }: ServerPlan): boolean =>
+  entry.servers.length === 0 ||
+  entry.servers.some((server) => hasRole(server, 'mcp-server')) ||
+  nodes.some((node) => ts.isObjectLiteralElementLike(node) && /^(listChanged|subscribe)$/.test(keyOf(node) ?? ''));
+
+function refusal(program: Program, plans: readonly ServerPlan[]): Addition {
+  const additions = plans.flatMap((plan) => [
+    addServingOption(plan, 'maxSubscriptions: 0'),
+    addWrapper(program, plan, requestHelper(program.project, plan.entry.call, 'hideListChanged')),
+  ]);
+  return { fix: additions.flatMap(({ fix }) => fix), onTaken: () => additions.forEach(({ onTaken }) => onTaken?.()) };
+}
+
+/** Undefined for an app that is not known to have a server of Node. */
+function endingListens(program: Program, made: ts.Node): Fix | undefined {
+  const helper = requestHelper(program.project, made, 'endListensOnClose');
+  if (givesNodeServer(program, made)) return [helper, ...wrapInCall(made, helper.local)];
+  const modules = program.flow.valuesOf(made).map(({ module }) => module);
+  const member = modules.includes('fastify') ? '.server' : modules.includes('@nestjs/core') && '.getHttpServer()';
+  const { parent } = outermost(ts.isAwaitExpression(made.parent) ? made.parent : made);
+  if (!member || !ts.isVariableDeclaration(parent) || !ts.isVariableStatement(parent.parent.parent)) return undefined;
+  const statement = parent.parent.parent;
+  const call = `${helper.local}(${parent.name.getText()}${member})${styleAt(made).semicolon}`;
+  return [helper, insertAt(made, endWithComments(statement), `\n${indentOf(statement)}${call}`)];
+}
+
+function migrate(host: ServedHost): Observation[] {
+  const { program } = host;
+  const plans = plansOf(program).filter(({ entry }) => host.entries.includes(entry));
+  // A handler that was there before this run is its owner's choice.
+  const added = plans.filter((plan) => plan.serving && declaresChanges(host, plan));
+  const guard = subscriptionGuardOf(host);
+  if (guard) {
+    const isRefused = plans.every(
+      ({ entry, serving }) => serving ?? hasOption(program, entry.call, 1, 'maxSubscriptions'),
+    );
+    const finding = manual(guard, MESSAGES['subscription-guard'](guard, isRefused));
+    return added.length > 0
+      ? [finding, { ...fixed(guard, MESSAGES.refused(), []), ...refusal(program, added) }]
+      : [finding];
+  }
+  if (added.length === 0) return [];
+  const drains = drainsOf(host);
+  if (!announcesChanges(host))
+    return drains.length === 0 && streamsResponses(host)
+      ? []
+      : [{ ...fixed(added[0]!.entry.call, MESSAGES['no-changes'](), []), ...refusal(program, added) }];
+
+  const buffer = bufferOf(host);
+  if (buffer) return [{ ...manual(buffer, MESSAGES.buffered(buffer)), ...refusal(program, added) }];
+  const fixes = new Map(unique(drains.flatMap(({ made }) => made)).map((made) => [made, endingListens(program, made)]));
+  const stuck = drains.find(({ made }) => made.length === 0 || !made.every((node) => fixes.get(node)))?.node;
+  if (stuck) return [{ ...manual(stuck, MESSAGES['holds-up-shutdown'](stuck)), ...refusal(program, added) }];
+  return [...fixes].map(([made, fix]) => fixed(made, MESSAGES['ended-on-close'](), fix!));
+}
+
+export const listenStreams: Migration = {
+  id: 'listen-streams',
+  after: ['http-sessions'],
+  role: 'needed',
+  messages: MESSAGES,
+  run(project) {
+    const program = programOf(project);
+    const entries = plansOf(program).flatMap(({ entry }) => (entry.name === MCP_HANDLER ? [] : entry));
+    return hostsServing(program, entries).flatMap(migrate);
+  },
+};

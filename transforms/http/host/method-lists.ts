@@ -1,0 +1,150 @@
+// A new client opens with `server/discover` and subscribes with `subscriptions/listen`. A host's lists of methods know neither.
+import { derivationOf } from '../../../src/analysis/derivation.js';
+import { defineMessages } from '../../../src/engine/messages.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import {
+  accessOn,
+  descendants,
+  excerpt,
+  isAccess,
+  keyOf,
+  methodCall,
+  rootOf,
+} from '../../../src/engine/syntax/nodes.js';
+import { fixed, manual, type Observation } from '../../../src/engine/transform.js';
+import { announcementsNear } from '../../../src/mcp/announcements.js';
+import { isInLogCall, isOnlyLogged } from '../../../src/mcp/logging.js';
+import { isInput } from '../../../src/mcp/origins.js';
+import { programOf, type Program } from '../../../src/mcp/program.js';
+import { Region } from '../../../src/mcp/region.js';
+import type { Migration } from '../../../src/mcp/settings.js';
+import { hostsOf } from '../facts/endpoints.js';
+import {
+  holdsWithoutSession,
+  involvesSessionId,
+  onlyPassesOn,
+  polarityOf,
+  polarityOfChoices,
+} from './facts/list-polarity.js';
+import { choicesBy } from './facts/membership.js';
+import { listsWith, methodTestsOf, type MethodList } from './facts/method-lists.js';
+import { isClosedByType } from './facts/method-types.js';
+import { isOffMcpRoutes } from './facts/route-scope.js';
+import { servedHostsOf, type ServedHost } from './facts/served-hosts.js';
+import { updatesResources } from './facts/subscription-guards.js';
+import { extendList } from './method-lists-edits.js';
+
+const DISCOVER = 'server/discover';
+const LISTEN = 'subscriptions/listen';
+
+const OPENS = 'A 2026-07-28 client sends `server/discover` in place of `initialize`';
+
+const MESSAGES = defineMessages({
+  extended: (methods: readonly string[]) =>
+    `This test of the request's method now covers ${methods.map((method) => `\`${method}\``).join(' and ')}, which new clients send.`,
+  'not-extended': (entry: ts.Node) =>
+    `${OPENS}, and ${excerpt(entry)} does not cover it. Treat the two alike here, and in any type that lists the methods.`,
+  'reads-handshake': (read: ts.Node) =>
+    `${OPENS}, so ${excerpt(read)} is never read for it. It sends its name, version and capabilities in \`params._meta\` of every request: read them there too.`,
+  'needs-session': (entry: ts.Node) =>
+    `What ${excerpt(entry)} decides depends on a session, and a 2026-07-28 client has none. Decide what each of its requests has to pass, and name \`server/discover\` here.`,
+  'hidden-list': (list: ts.Node) =>
+    `${OPENS}, and the methods in ${excerpt(list)} can come from outside the code. Add it wherever they have \`initialize\`, then mark this line with \`// mcp-migrate-ignore method-lists\`.`,
+  'listen-left-out':
+    'This list leaves out `subscriptions/listen`, so new clients may not hear of the changes that the server sends. That method also subscribes to resources. Add it, and check `params.notifications.resourceSubscriptions` if not every caller may subscribe.',
+});
+
+const codeForListed = (program: Program, { choices = [], form, entry }: MethodList): ts.Node[] => {
+  const handlers = form === 'table' ? descendants(entry).flatMap((node) => program.flow.functionsOf(node)) : [];
+  return [
+    ...new Region(program, [...choices.flatMap(({ listed }) => listed), ...handlers.map(({ body }) => body!)]).nodes,
+  ];
+};
+
+/** A read of what only `initialize` carries, which would be lost or would throw. */
+function handshakeReadFor(program: Program, list: MethodList): ts.Node | undefined {
+  const isAllowList =
+    polarityOf(program, list) === 'exempting' && !list.choices!.every(({ listed }) => listed.every(onlyPassesOn));
+  const mayThrow = (read: ts.Node): boolean => !!accessOn(read) && !accessOn(read)!.questionDotToken;
+  const tested = (list.choices ?? []).flatMap(({ condition }) => descendants(condition));
+  return (isAllowList ? [] : [...tested, ...codeForListed(program, list)]).find(
+    (node) =>
+      (isAccess(node) || ts.isBindingElement(node)) &&
+      /^(clientInfo|protocolVersion|capabilities)$/.test(keyOf(node) ?? '') &&
+      derivationOf(program, node).some((source) => keyOf(source) === 'params') &&
+      (mayThrow(node) || !(isInLogCall(node) || isOnlyLogged(program, node))),
+  );
+}
+
+/** A dispatch that answers `initialize` itself passes `server/discover` on with the methods that it does not know. */
+const answersItself = (program: Program, list: MethodList): boolean =>
+  codeForListed(program, list).some((node) => ts.isObjectLiteralElementLike(node) && keyOf(node) === 'serverInfo');
+
+function migrateList(host: ServedHost, list: MethodList, hasSessions: boolean): Observation[] {
+  const { program, entries } = host;
+  const { entry, form, tests } = list;
+  const polarity = polarityOf(program, list);
+  if (polarity === 'idle' || answersItself(program, list)) return [];
+  if (tests.length > 0 && tests.every((test) => isOffMcpRoutes(host, test))) return [];
+  if (hasSessions && !holdsWithoutSession(program, list)) {
+    // `http-host` has seen to the tests for the handshake.
+    const isHandshakeTest = /^(comparison|predicate|case)$/.test(form);
+    return isHandshakeTest || list.has(DISCOVER) ? [] : [manual(entry, MESSAGES['needs-session'](entry))];
+  }
+
+  const lacksListen = !list.has(LISTEN) && (list.has('tools/call') || list.has('resources/subscribe'));
+  const mayListen =
+    polarity === 'exempting' && (list.has('resources/subscribe') || !updatesResources(program, entries[0]!.call));
+  const changesLists = announcementsNear(program, entries[0]!.call).changes.some((change) =>
+    /ListChanged|list_changed/.test(change.getText()),
+  );
+  const remarks =
+    lacksListen && !mayListen && polarity === 'exempting' && changesLists
+      ? [manual(entry, MESSAGES['listen-left-out']())]
+      : [];
+  if (list.has(DISCOVER)) return remarks;
+  if (involvesSessionId(program, list)) return [manual(entry, MESSAGES['needs-session'](entry))];
+  const read = handshakeReadFor(program, list);
+  if (read) return [manual(entry, MESSAGES['reads-handshake'](read))];
+
+  const methods = [DISCOVER, ...(lacksListen && mayListen ? [LISTEN] : [])];
+  const edits = isClosedByType(host, list) ? undefined : extendList(program, list, methods);
+  return [
+    edits ? fixed(entry, MESSAGES.extended(methods), edits) : manual(entry, MESSAGES['not-extended'](entry)),
+    ...remarks,
+  ];
+}
+
+/** The lists that come from the environment or from a file, where it matters whether they have the handshake. */
+function hiddenListsOf(host: ServedHost, lists: readonly MethodList[], hasSessions: boolean): Observation[] {
+  const { program } = host;
+  const isSetting = (node: ts.Node): boolean =>
+    isInput(program, node) && program.flow.valuesOf(node).some(({ kind }) => kind === 'external');
+  const matters = (test: ts.Node): boolean =>
+    ['exempting', hasSessions && 'selecting'].includes(polarityOfChoices(program, choicesBy(program, test)));
+  return methodTestsOf(host)
+    .filter(({ node, isByPrefix }) => !isByPrefix && /^(has|includes|indexOf)$/.test(methodCall(node)?.name ?? ''))
+    .filter(({ node }) => !lists.some(({ form, tests }) => form === 'text' && tests.includes(node)))
+    .filter(({ names }) => derivationOf(program, names).some((source) => isSetting(rootOf(source))))
+    .filter(({ node }) => matters(node) && !isOffMcpRoutes(host, node))
+    .map(({ node, names }) => manual(node, MESSAGES['hidden-list'](names)));
+}
+
+export const methodLists: Migration = {
+  id: 'method-lists',
+  after: ['serve-stdio'],
+  messages: MESSAGES,
+  run(project) {
+    const program = programOf(project);
+    return servedHostsOf(program).flatMap((host) => {
+      const hasSessions = hostsOf(program)
+        .flatMap(({ endpoints }) => endpoints)
+        .some(({ made, kind, hasSessions }) => host.has(made) && kind !== 'sse' && hasSessions);
+      const lists = listsWith(host, 'initialize');
+      return [
+        ...lists.flatMap((list) => migrateList(host, list, hasSessions)),
+        ...hiddenListsOf(host, lists, hasSessions),
+      ];
+    });
+  },
+};

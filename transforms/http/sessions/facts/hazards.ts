@@ -1,0 +1,38 @@
+// The proof that code which runs when a session opens may run for each request. It accepts only what is known to be safe.
+import { isIgnoredByComment } from '../../../../src/engine/ignore-comments.js';
+import { ts } from '../../../../src/engine/syntax/compiler.js';
+import type { Program } from '../../../../src/mcp/program.js';
+import { RepeatedCode } from './repeated-code.js';
+import { effectsIn } from './repeated-effects.js';
+import { inputsOf } from './repeated-inputs.js';
+
+export interface Hazard {
+  node: ts.Node;
+  /**
+   * `lasting`: it is known to leave something behind, or to use something up. `unproven`: it is not known to be
+   * harmless. `varying`: it reads what changes, such as the clock, a file or a list that handlers add to. `request`: it
+   * reads a part of the request that later requests need not repeat. `held`: a function changes one of its variables
+   * later.
+   */
+  kind: 'lasting' | 'unproven' | 'varying' | 'request' | 'held';
+}
+
+const NOTHING_SKIPPED: ReadonlySet<ts.Node> = new Set();
+
+/** What some code does, besides computing, reading, logging and answering the request. `skipped` is not looked into. */
+export const effectsOf = (program: Program, code: readonly ts.Node[], skipped = NOTHING_SKIPPED): Hazard[] =>
+  effectsIn(new RepeatedCode(program, code, skipped));
+
+/**
+ * What stands against running `opening` for each request, where it ran once for each session. With none, that is proven
+ * safe. `skipped` is the code that goes with the sessions, or never runs without one: it is not looked into.
+ */
+export function hazardsOf(program: Program, opening: readonly ts.Node[], skipped = NOTHING_SKIPPED): Hazard[] {
+  const code = new RepeatedCode(program, opening, skipped);
+  const all = [...effectsIn(code), ...inputsOf(code)];
+  return all.filter(
+    ({ node }, index) =>
+      all.findIndex((other) => other.node === node) === index &&
+      !isIgnoredByComment(node.getSourceFile(), node.getStart(), 'session-state'),
+  );
+}

@@ -1,0 +1,138 @@
+// Why a host's old clients have to keep their sessions.
+import { loadsOf } from '../../../../src/analysis/loads.js';
+import { memoize, unique } from '../../../../src/engine/collections.js';
+import { isIgnoredByComment } from '../../../../src/engine/ignore-comments.js';
+import { ts } from '../../../../src/engine/syntax/compiler.js';
+import { fileOf, keyOf } from '../../../../src/engine/syntax/nodes.js';
+import { announcersOf } from '../../../../src/mcp/announcements.js';
+import { lateChangesOf } from '../../../../src/mcp/catalogue.js';
+import { SUBSCRIBING, serverHandlersOf } from '../../../../src/mcp/hooks.js';
+import { askingPlacesOf } from '../../../../src/mcp/question-sites.js';
+import { hasRole } from '../../../../src/mcp/sdk/roles.js';
+import { SCOPE } from '../../../../src/mcp/sdk/routes.js';
+import { handshakeUsesNear } from '../../../questions/facts/needs.js';
+import { frontsOf, serversAt, type Host } from '../../facts/endpoints.js';
+import { isOfOldMethods } from '../../facts/listening.js';
+import { SESSION_HEADER, sessionSignsOf } from '../../facts/session-signs.js';
+import { heldStateOf } from './held-state.js';
+import { machineryOf } from './machinery.js';
+import { effectWithinSessionOf } from './opening-code.js';
+import { passedContextOf } from './passed-context.js';
+import { handlerNodesOf, keyedStateOf, type State } from './session-state.js';
+import { snapshotsOf } from './snapshots.js';
+import { storeDecisionOf } from './store-reads.js';
+import { registrationsBySessionOf } from './varying-lists.js';
+
+export const sessionStateOf = memoize((host: Host): State[] => {
+  const { program } = host;
+  const states = frontsOf(host)
+    .filter(({ hasSessions }) => hasSessions)
+    .flatMap((endpoint) => [
+      ...keyedStateOf(program, serversAt(endpoint)),
+      ...(endpoint.setUp
+        ? [
+            ...snapshotsOf(program, serversAt(endpoint), endpoint.setUp),
+            ...heldStateOf(program, serversAt(endpoint), endpoint.setUp),
+          ].filter((state) => !isOfOldMethods(host, endpoint.setUp!, state))
+        : []),
+    ])
+    .filter(({ node }) => !isIgnoredByComment(node.getSourceFile(), node.getStart(), 'session-state'));
+  const merged = new Map<ts.Node, State>();
+  for (const state of states) {
+    const { uses, needsRealSession } = merged.get(state.node) ?? state;
+    merged.set(state.node, {
+      ...state,
+      uses: unique([...uses, ...state.uses]),
+      needsRealSession: needsRealSession || state.needsRealSession,
+    });
+  }
+  return [...merged.values()];
+});
+
+export interface Need {
+  node: ts.Node;
+  /** Finishes the sentence "Sessions stay, because". */
+  because: string;
+}
+
+/** Tests that use a session, or stand in for the transport. */
+function sessionTestOf({ program, endpoints }: Host): ts.Node | undefined {
+  const tests = new Set(program.graph.groupOf(fileOf(endpoints[0]!.made)).filter(program.graph.isTest));
+  const others = program.graph.sources.filter(
+    ({ fileName }) =>
+      program.graph.isTest(fileName) &&
+      (tests.has(fileName) ||
+        program.project.packageOf(fileName) === program.project.packageOf(fileOf(endpoints[0]!.made))),
+  );
+  const search = (node: ts.Node): ts.Node | undefined =>
+    (ts.isStringLiteralLike(node) && SESSION_HEADER.test(node.text)) ||
+    (ts.isPropertyAccessExpression(node) && keyOf(node) === 'terminateSession')
+      ? node
+      : ts.forEachChild(node, search);
+  return others.map(search).find(Boolean);
+}
+
+export const transportMocksOf = ({ program, endpoints }: Host): ts.Node[] =>
+  program.graph
+    .groupOf(fileOf(endpoints[0]!.made))
+    .filter(program.graph.isTest)
+    .flatMap((file) => (program.project.sources.has(file) ? loadsOf(program.project.sources.get(file)!) : []))
+    .filter(
+      ({ kind, module, node }) =>
+        kind === 'mock' &&
+        (module === `${SCOPE}/node` ||
+          (module === `${SCOPE}/server` && node.getText().includes('HTTPServerTransport'))),
+    )
+    .map(({ node }) => node);
+
+export function sessionNeedOf(host: Host): Need | undefined {
+  const { program } = host;
+  const signs = sessionSignsOf(host);
+  const servers = unique(signs.endpoints.flatMap(serversAt));
+  const inHandlers = new Set(handlerNodesOf(program, servers));
+  const need = (node: ts.Node | undefined, because: string): Need | undefined => node && { node, because };
+  const contextRead = (...keys: string[]): ts.Node | undefined =>
+    program
+      .readsOf(...keys)
+      .find(
+        ({ node, receiver }) =>
+          inHandlers.has(node) &&
+          program.flow
+            .lineageOf(receiver)
+            .some((owner) => hasRole(owner, 'flat-context') || /^(mcpReq|http)$/.test(owner.path[0] ?? '')),
+      )?.node;
+  const question = askingPlacesOf(program).find(host.has);
+  const [announcement] = announcersOf(program).filter(({ call }) => host.has(call));
+  const [greeting] = handshakeUsesNear(program, signs.endpoints[0]!.made);
+  const setting = serverHandlersOf(program, 'logging/setLevel', ...SUBSCRIBING).find(({ call }) => host.has(call));
+  const serving = signs.endpoints.flatMap(({ connections, entries }) =>
+    [...connections, ...entries].map(({ call }) => call),
+  );
+  const [change] = servers.flatMap((server) => lateChangesOf(program, server, serving));
+  const busyHook = [...signs.hooks('onsessioninitialized'), ...signs.hooks('onsessionclosed')].find(
+    (hook) => !machineryOf(host).onlyLogs(hook),
+  );
+  return (
+    need(sessionStateOf(host)[0]?.node, 'handlers keep state in them') ??
+    need(registrationsBySessionOf(program).find(host.has), 'what is registered here depends on their id') ??
+    need(question, 'an old client can be asked only within its session') ??
+    need(announcement?.access, `\`${announcement?.name}\` reaches an old client only through its session`) ??
+    need(greeting, 'what an old client says in its handshake lasts only within its session') ??
+    need(setting?.key, `what an old client sets with \`${setting?.method}\` lasts only within its session`) ??
+    need(program.callsOfFunction('asTask').find(host.has), "an old client's tasks belong to its session") ??
+    need(change, 'an old client hears of this change to a list only through its session') ??
+    need(contextRead('signal'), 'an old client can cancel a request, and so abort `signal`, only within its session') ??
+    need(
+      contextRead('closeSSE', 'closeStandaloneSSE', 'closeSSEStream', 'closeStandaloneSSEStream'),
+      'a handler closes a stream that the client then resumes',
+    ) ??
+    need(
+      passedContextOf(program, servers),
+      'this context is passed on whole, and an old client can abort its `signal` only within a session',
+    ) ??
+    need(storeDecisionOf(host), 'what happens here depends on which of them are open') ??
+    need(busyHook, 'this hook does more than keep track of them') ??
+    need(effectWithinSessionOf(host), 'this happens only with one, and does more than keep track of it') ??
+    need(sessionTestOf(host), 'this test uses one')
+  );
+}

@@ -1,0 +1,45 @@
+// The GET and DELETE routes that served only sessions, and what they answer without one.
+import { startsOf } from '../../../../src/analysis/sources.js';
+import { closure } from '../../../../src/engine/collections.js';
+import { ts } from '../../../../src/engine/syntax/compiler.js';
+import { bodyOf, descendants, keyOf, methodCall } from '../../../../src/engine/syntax/nodes.js';
+import { calleesOf, deepReachOf, eagerNodesOf } from '../../../../src/mcp/call-graph.js';
+import type { Program } from '../../../../src/mcp/program.js';
+import { isHandedIn } from '../../facts/bookkeeping.js';
+import type { Host } from '../../facts/endpoints.js';
+import { endsChain } from '../../facts/member-chains.js';
+import { sessionlessOutlookOf } from '../../facts/outlook.js';
+import type { Route } from '../../facts/routes.js';
+
+const ANSWERS = /^(send|sendStatus|sendFile|json|end|text|html|body|render|redirect)$/;
+
+/** Whether an expression is this kind of HTTP status: a number, or a constant for one. */
+export function isStatus(program: Program, node: ts.Node, numbers: RegExp): boolean {
+  if (!ts.isNumericLiteral(node) && !endsChain(node)) return false;
+  const starts = startsOf(program, node);
+  const numberOf = (start: ts.Node): string =>
+    ts.isNumericLiteral(start) ? start.text : ({ BAD_REQUEST: '400', NOT_FOUND: '404' }[keyOf(start) ?? ''] ?? '');
+  return starts.length > 0 && starts.every((start) => numbers.test(numberOf(start)));
+}
+
+/** The functions that a request to the route can run. */
+export const codeOfRoute = (program: Program, { call, handlers }: Route): Set<ts.Node> =>
+  deepReachOf(program, [...handlers, ...descendants(call.arguments.at(-1)!, true).filter(bodyOf)]);
+
+/** Something that a route does for a request with no session, other than to refuse it. A 405 would take its place. */
+export function otherAnswerOf(host: Host, route: Route): ts.Node | undefined {
+  const { program } = host;
+  const outlook = sessionlessOutlookOf(host);
+  const isLive = (node: ts.Node): boolean => !outlook.isDead(node) && !ts.findAncestor(node, ts.isCatchClause);
+  const functions = closure<ts.Node>(route.handlers, (fn) => calleesOf(program, eagerNodesOf(fn).filter(isLive)));
+  const isRefusal = (answer: ts.Node): boolean =>
+    descendants(ts.findAncestor(answer, (outer) => ts.isBlock(outer) || ts.isFunctionLike(outer))!).some(
+      (node) => isLive(node) && isStatus(program, node, /^[45]\d\d$/),
+    );
+  return [...functions]
+    .flatMap(eagerNodesOf)
+    .find(
+      (node) =>
+        isLive(node) && ANSWERS.test(methodCall(node)?.name ?? '') && isHandedIn(host, node) && !isRefusal(node),
+    );
+}

@@ -1,0 +1,88 @@
+// What lives as long as a session, and one request leaves for another to find.
+import type { Value } from '../../../../src/analysis/flow/cells.js';
+import { groupBy, unique } from '../../../../src/engine/collections.js';
+import { ts } from '../../../../src/engine/syntax/compiler.js';
+import { isInvocation, methodCall, outermost } from '../../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
+import { deepReachOf, eagerNodesOf, functionsIn } from '../../../../src/mcp/call-graph.js';
+import { hookFunctionsOf } from '../../../../src/mcp/hooks.js';
+import { isOnlyLogged } from '../../../../src/mcp/logging.js';
+import type { Program } from '../../../../src/mcp/program.js';
+import { SdkModel } from '../../../../src/mcp/sdk/model.js';
+import { hasRole, outerServerOf } from '../../../../src/mcp/sdk/roles.js';
+import { SESSION_HEADER, headerReadBy } from '../../facts/session-signs.js';
+
+export interface State {
+  /** Its declaration, or the place that makes it. */
+  node: ts.Node;
+  /** `foreign`: an object of another package, which may or may not keep state.  */
+  form: 'keyed' | 'held' | 'catalogue' | 'foreign';
+  /** The places in handlers that read or change it. */
+  uses: ts.Node[];
+  /** A handle cannot stand in: the state hangs on the transport or a list, or each new session resets it. */
+  needsRealSession: boolean;
+}
+
+export const handlerSitesFor = (program: Program, servers: readonly Value[]): SdkModel['handlerSites'] =>
+  program.model.handlerSites.filter(({ owner, handler }) => {
+    const server = owner && outerServerOf(hasRole(owner, 'registered') ? (owner.owner ?? owner) : owner);
+    const isNear = servers.length === 0 || servers.some(({ node }) => program.inGroupOf(node!, handler));
+    return !program.inTest(handler) && (server?.node && servers.length > 0 ? servers.includes(server) : isNear);
+  });
+
+/** The functions that answer the requests of these servers. */
+export const handlersFor = (program: Program, servers: readonly Value[]): ts.Node[] =>
+  handlerSitesFor(program, servers)
+    .flatMap(({ cell }) => functionsIn(program, cell))
+    .filter((fn) => !hookFunctionsOf(program).has(fn));
+
+export const handlerNodesOf = (program: Program, servers: readonly Value[]): ts.Node[] =>
+  [...deepReachOf(program, handlersFor(program, servers))].flatMap(eagerNodesOf);
+
+/** The collection that an id is the key of, which is how its author thinks of the state. */
+function keyedBy(id: ts.Node): ts.Node {
+  const name = ts.isBindingElement(id)
+    ? id.name
+    : ts.isVariableDeclaration(outermost(id).parent)
+      ? (outermost(id).parent as ts.VariableDeclaration).name
+      : undefined;
+  const collections = ((name && bindingOf(name)?.references) ?? [id]).flatMap((use) => {
+    const { parent } = outermost(ts.isBinaryExpression(outermost(use).parent) ? outermost(use).parent : use);
+    return ts.isElementAccessExpression(parent)
+      ? parent.expression
+      : isInvocation(parent) && /^(get|set|has|delete)$/.test(methodCall(parent)?.name ?? '')
+        ? methodCall(parent)!.receiver
+        : [];
+  });
+  return collections.flatMap((collection) => bindingOf(collection)?.declarations ?? [])[0] ?? id;
+}
+
+export const isTransport = (value: Value): boolean =>
+  hasRole(value, 'transport') || (hasRole(value, 'member') && value.path[0] === 'transport');
+
+/** State that handlers find by the id of the session. */
+export function keyedStateOf(program: Program, servers: readonly Value[]): State[] {
+  const nodes = handlerNodesOf(program, servers);
+  const inHandlers = new Set(nodes);
+  const idsOn = (isOwner: (owner: Value) => boolean): ts.Node[] =>
+    program
+      .readsOf('sessionId')
+      .filter(({ node, receiver }) => inHandlers.has(node) && program.flow.lineageOf(receiver).some(isOwner))
+      .map(({ node }) => node);
+  const ofTransport = idsOn(isTransport);
+  const ids = unique([...idsOn((owner) => hasRole(owner, 'context', 'flat-context')), ...ofTransport]);
+  const headers = nodes.filter((node) => SESSION_HEADER.test(headerReadBy(program, node) ?? ''));
+  const statementOf = (node: ts.Node): ts.Node | undefined => ts.findAncestor(node, ts.isStatement);
+  // `typeof ctx.sessionId === 'string' ? ctx.sessionId : …` is one use.
+  const isTypeTest = (id: ts.Node): boolean =>
+    ts.isTypeOfExpression(id.parent) &&
+    used.some((other) => other.pos > id.pos && statementOf(other) === statementOf(id));
+  const used = [...ids, ...headers].filter((id) => !isOnlyLogged(program, id));
+  const uses = used.filter((id) => !isTypeTest(id));
+  return [...groupBy(uses, keyedBy)].map(([node, found]) => ({
+    node,
+    form: 'keyed',
+    uses: found,
+    needsRealSession: found.some((id) => ofTransport.includes(id)),
+  }));
+}

@@ -1,0 +1,156 @@
+// A 2026-07-28 client has no session. What depends on one refuses it or takes a handle, so that no state is shared or forgotten unseen.
+import { defineMessages } from '../../../src/engine/messages.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import type { ImportRequest } from '../../../src/engine/syntax/imports.js';
+import { excerpt, isAssignment, literalText } from '../../../src/engine/syntax/nodes.js';
+import { replaceRange } from '../../../src/engine/syntax/rewrite.js';
+import { styleAt } from '../../../src/engine/syntax/style.js';
+import { fixed, manual, review, type Observation } from '../../../src/engine/transform.js';
+import { listOf, literalOf, namesOf } from '../../../src/mcp/dependents-text.js';
+import { dependentsOf, type Dependents } from '../../../src/mcp/dependents.js';
+import { requestHelper } from '../../../src/mcp/helper-imports.js';
+import { programOf, type Program } from '../../../src/mcp/program.js';
+import { helperCallsFor } from '../../../src/mcp/served-wrapper.js';
+import { plansOf, type ServerPlan } from '../../../src/mcp/server-plan.js';
+import { addWrapper, type Addition } from '../../../src/mcp/serving-site.js';
+import type { Migration, Settings } from '../../../src/mcp/settings.js';
+import { barriersOf, sharesServer } from '../facts/barriers.js';
+import { frontsOf, hostsOf, serversAt, type Host } from '../facts/endpoints.js';
+import { divideByHandles, type Division } from './facts/handles.js';
+import { sessionStateOf } from './facts/session-needs.js';
+import type { State } from './facts/session-state.js';
+
+const WHAT: Readonly<Record<State['form'], string>> = {
+  keyed: 'is looked up by session',
+  held: 'lasts as long as a session',
+  catalogue: 'changes what one session is offered',
+  foreign: 'is made for each session by another package, and may keep state',
+};
+
+function describe({ node, form }: State, dependents: Dependents, couldTakeHandles: boolean, staysOld: boolean): string {
+  const nameOf = (holder: ts.Node): ts.Node | undefined =>
+    isAssignment(holder)
+      ? holder.left
+      : ts.isPropertyAccessExpression(holder)
+        ? holder
+        : (holder as ts.NamedDeclaration).name;
+  const named = nameOf(node) ?? (ts.isCallExpression(node) ? undefined : nameOf(node.parent)) ?? node;
+  const advice =
+    form === 'foreign'
+      ? 'If it keeps none, say so with a `mcp-migrate-ignore session-state` comment.'
+      : 'Key it by the signed-in user, or pass it as an argument.';
+  const refusal =
+    dependents.size > 0 ? `so they are refused by ${namesOf(dependents)}` : 'so their lists show it as it starts';
+  const alternative = couldTakeHandles ? ' Or run again with --session-state handle.' : '';
+  if (staysOld) return `${excerpt(named)} ${WHAT[form]}. New clients have no session. ${advice}${alternative}`;
+  return `${excerpt(named)} ${WHAT[form]}. New clients have no session, ${refusal}. ${advice} Then take it out of \`requireSession\`.${alternative}`;
+}
+
+const MESSAGES = defineMessages({
+  keyed: describe,
+  held: describe,
+  catalogue: describe,
+  foreign: describe,
+  refused: 'What depends on a session refuses requests that have none.',
+  handles: (tools: string) =>
+    `New clients pass ${tools} a \`sessionHandle\`. It lasts an hour unused, and works only on the instance that minted it. \`onclose\` runs when it ends, and \`onsessionclosed\` does not.`,
+  'still-refused': 'This refuses new clients what depends on a session. Once nothing does, remove the call.',
+});
+
+/** The tools that a call of `withSessionHandles` lists. */
+function toolsIn({ arguments: [, list] }: ts.CallExpression): Set<string> | 'all' {
+  return list && ts.isArrayLiteralExpression(list)
+    ? new Set(list.elements.flatMap((name) => literalText(name) ?? []))
+    : 'all';
+}
+
+/** The helpers that a server passes through, from the inside out. */
+function layersFor(
+  program: Program,
+  near: ts.Node,
+  { handled, refused }: Division,
+): { helper: ImportRequest; list: string }[] {
+  const style = styleAt(near);
+  return [
+    ...(handled ? [{ name: 'withSessionHandles', list: listOf(handled, style) }] : []),
+    ...(refused.size > 0 ? [{ name: 'requireSession', list: literalOf(refused, style) }] : []),
+  ].map(({ name, list }) => ({ list: `, ${list}`, helper: requestHelper(program.project, near, name) }));
+}
+
+function guardFor(program: Program, plan: ServerPlan, division: Division): Addition {
+  const additions = layersFor(program, plan.entry.call, division).map(({ helper, list }) =>
+    addWrapper(program, plan, helper, list),
+  );
+  return { fix: additions.flatMap(({ fix }) => fix), onTaken: () => additions.forEach(({ onTaken }) => onTaken?.()) };
+}
+
+/** Gives handles where a run without them wrote `requireSession`. */
+function withHandles(program: Program, refusing: ts.CallExpression, division: Division): Addition {
+  const layers = layersFor(program, refusing, division);
+  const open = layers.map(({ helper }) => `${helper.local}(`).toReversed();
+  const inner = refusing.arguments[0]!;
+  return {
+    fix: [
+      ...layers.map(({ helper }) => helper),
+      replaceRange(refusing, refusing.getStart(), inner.getStart(), open.join('')),
+      replaceRange(refusing, inner.end, refusing.end, layers.map(({ list }) => `${list})`).join('')),
+    ],
+  };
+}
+
+function migrate(host: Host, { sessionState }: Settings): Observation[] {
+  const { program } = host;
+  const callsOf = (name: string): ts.CallExpression[] => program.callsOfFunction(name).filter(host.has);
+  const [refusing, handling] = [callsOf('requireSession'), callsOf('withSessionHandles')];
+  const possible = divideByHandles(host, 'all');
+  const division = divideByHandles(
+    host,
+    handling[0] ? toolsIn(handling[0]) : sessionState === 'handle' ? 'all' : new Set(),
+  );
+  const staysOld = barriersOf(host, sessionState).length > 0;
+  const remarks = sessionStateOf(host)
+    .filter((state) => !division.settled.has(state))
+    .map((state) => {
+      const couldTakeHandles = possible.settled.has(state) && handling.length === 0;
+      return manual(
+        state.node,
+        MESSAGES[state.form](state, dependentsOf(program, state.uses), couldTakeHandles, staysOld),
+      );
+    });
+  if (staysOld) return remarks;
+  if (!division.handled && division.refused.size === 0) return remarks;
+  const servers = frontsOf(host).flatMap((endpoint) => (endpoint.hasSessions ? serversAt(endpoint) : []));
+  const unguarded = plansOf(program).filter(
+    ({ entry }) =>
+      entry.isHttp &&
+      host.has(entry.call) &&
+      (servers.length === 0 || entry.servers.some((server) => servers.includes(server))) &&
+      ['requireSession', 'withSessionHandles'].every((name) => helperCallsFor(program, entry, name).length === 0),
+  );
+  const converted = division.handled && handling.length === 0 ? refusing : [];
+  const finding = (at: ts.Node): Observation =>
+    division.handled
+      ? review(at, MESSAGES.handles(namesOf(new Map([['tools/call', division.handled]]))))
+      : fixed(at, MESSAGES.refused(), []);
+  return [
+    ...remarks,
+    ...unguarded.map((plan) => ({ ...finding(plan.entry.call), ...guardFor(program, plan, division) })),
+    ...converted.map((call) => ({ ...finding(call), ...withHandles(program, call, division) })),
+  ];
+}
+
+export const sessionState: Migration = {
+  id: 'session-state',
+  after: ['http-sessions'],
+  role: 'needed',
+  messages: MESSAGES,
+  run(project, settings) {
+    const program = programOf(project);
+    const hosts = hostsOf(program).filter((host) => !sharesServer(host) && sessionStateOf(host).length > 0);
+    const earlier = program.callsOfFunction('requireSession').filter((call) => !hosts.some((host) => host.has(call)));
+    return [
+      ...hosts.flatMap((host) => migrate(host, settings)),
+      ...earlier.map((call) => manual(call, MESSAGES['still-refused']())),
+    ];
+  },
+};
