@@ -79,6 +79,8 @@ function assign(flow: Flow, written: ts.Node, assigned: Cell): void {
 function addBinary(flow: Flow, node: ts.BinaryExpression): void {
   const [operator, out] = [node.operatorToken.kind, flow.cell(node)];
   if (operator === Kind.PlusToken || operator === Kind.PlusEqualsToken) return flow.add(out, flow.string);
+  if (operator === Kind.QuestionQuestionEqualsToken || operator === Kind.BarBarEqualsToken)
+    flow.link(flow.cell(node.left), out);
   if (isAssignment(node)) assign(flow, node.left, flow.cell(node.right));
   else if (operator !== Kind.CommaToken && !EITHER_OPERAND.has(operator)) return flow.add(out, flow.primitive);
   else if (operator !== Kind.CommaToken && operator !== Kind.AmpersandAmpersandToken)

@@ -176,8 +176,8 @@ export function forgetCache(context: Context, { guard, steps, source, result, re
   if (result && contains(result, source))
     return tidied(sources, [
       ...withoutStore,
-      upToValue(result.expression!, ''),
-      replaceRange(result, source.right.end, result.expression!.end, ''),
+      upToValue(result, ''),
+      replaceRange(result, source.right.end, result.end, ''),
     ]);
 
   const isLast = result !== undefined && (!guard || source.parent === steps.at(-1));
@@ -197,7 +197,7 @@ export function forgetCache(context: Context, { guard, steps, source, result, re
         ? hoistBlock(guard, guard.thenStatement)
         : [replaceRange(guard, guard.getStart(), source.getStart(), '')];
   return [
-    ...tidied(sources, [...withoutStore, ...unguarded, ...(isLast ? removeAll([result]) : [])]),
+    ...tidied(sources, [...withoutStore, ...unguarded, ...(isLast ? removeAll([result.parent]) : [])]),
     upToValue(source, isLast ? 'return ' : `const ${name} = `),
     ...renamed.map((node) => replace(node, name)),
   ];

@@ -1,22 +1,18 @@
-// Whether each request gets an object of its own, or can get one that another request has too.
-import type { Cell } from '../../../../src/analysis/flow/cells.js';
+// Whether each connection gets a server of its own, or can get one that another has too.
 import { possibleMemoAt } from '../../../../src/analysis/memoization.js';
-import { feedersOf } from '../../../../src/analysis/sources.js';
-import { closure, memoize, unique } from '../../../../src/engine/collections.js';
+import { memoize, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   descendants,
   isAccess,
   isAssignment,
   isInvocation,
-  methodCall,
   ownerOf,
   squeezed,
   unwrap,
 } from '../../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { startsLine } from '../../../../src/engine/syntax/style.js';
-import { callersOf } from '../../../../src/mcp/call-graph.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { Region } from '../../../../src/mcp/region.js';
 import { isV1 } from '../../../../src/mcp/sdk/routes.js';
@@ -26,51 +22,14 @@ import { Obstacle } from '../../../stdio/facts/obstacle.js';
 import { Rerun } from '../../../stdio/facts/rerun.js';
 import { codeAfter, siblingsOf, statementOf, statementsAround } from '../../../stdio/facts/start-up.js';
 import { frontsOf, serversAt, type Endpoint, type Host } from '../../facts/endpoints.js';
+import { isFresh } from './fresh-value.js';
 import { repeatedBuildOf } from './repeatable-build.js';
-
-/** The objects that a method was called on. Undefined where that is not known. */
-function receiversOf(program: Program, self: ts.Node, setUp: Region): ts.Node[] | undefined {
-  const member = ts.findAncestor(self, (outer) => ts.isClassElement(outer) || ts.isObjectLiteralElement(outer));
-  if (!member) return undefined;
-  const fn = ts.isPropertyDeclaration(member) ? member.initializer! : member;
-  if (!ts.isFunctionLike(fn) || ts.isConstructorDeclaration(fn)) return [];
-  const receivers = callersOf(program, fn)
-    .filter((call) => setUp.nodes.has(call))
-    .map((call) => methodCall(call)?.receiver);
-  return receivers.length > 0 && receivers.every(Boolean) ? (receivers as ts.Node[]) : undefined;
-}
-
-/** True if the value is made while `setUp` runs, and nothing that outlives `setUp` lies on its way here. */
-export function isFresh(program: Program, expression: ts.Node, setUp: Region | undefined): boolean {
-  const { flow } = program;
-  if (!setUp) return false;
-  let isProven = true;
-  const matters = ({ node, values }: Cell): boolean =>
-    (node && ts.isVariableDeclaration(node)) ||
-    [...values].some(({ kind }) => kind !== 'string' && kind !== 'primitive');
-  const holdersOf = (node: ts.Node): ts.Node[] | undefined => {
-    if (isAccess(node)) return [node.expression];
-    if (ts.isBindingElement(node)) return [node.parent];
-    if (node.kind === ts.SyntaxKind.ThisKeyword || node.kind === ts.SyntaxKind.SuperKeyword)
-      return receiversOf(program, node, setUp);
-    if (ts.isVariableDeclaration(node) || ts.isNewExpression(node)) return setUp.nodes.has(node) ? [] : undefined;
-    const isLookup = ts.isCallExpression(node) && flow.valuesOf(node.expression).some(({ kind }) => kind === 'builtin');
-    return isLookup ? undefined : [];
-  };
-  closure([flow.cell(expression)], (cell) => {
-    if (!isProven || (cell.node && isStandIn(program, cell.node))) return [];
-    const holders = cell.node ? holdersOf(cell.node) : [];
-    const isLasting = [...cell.values].some(({ kind }) => ['class', 'module', 'external', 'opaque'].includes(kind));
-    if (!holders || isLasting) isProven = false;
-    return [...feedersOf(program, cell).filter(matters), ...(holders ?? []).map((holder) => flow.cell(holder))];
-  });
-  return isProven;
-}
 
 /** What an expression of start-up does to build a server, if it could as well be evaluated for each request. */
 const repeatableBuildOf = memoize((program: Program) =>
   memoize(({ receiver, call, servers }: Connection): Rerun | undefined => {
-    if (!isInvocation(rootCallOf(receiver))) return undefined;
+    if (!isInvocation(rootCallOf(receiver)) || !isFresh(program, receiver, new Region(program, [receiver])))
+      return undefined;
     const later = codeAfter(program, call);
     const code = { steps: [], values: [receiver], holders: [], sources: [], skipped: [], later, connects: [call] };
     const run = repeatedBuildOf(program, code, servers);

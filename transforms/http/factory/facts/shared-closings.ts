@@ -27,7 +27,7 @@ import { Program } from '../../../../src/mcp/program.js';
 import { needsAnAwait } from '../../../stdio/connect-site.js';
 import { isInBlock, siblingsOf } from '../../../stdio/facts/start-up.js';
 import type { Endpoint } from '../../facts/endpoints.js';
-import { wholeOf } from './shared-route.js';
+import { wholeOf } from './server-expression.js';
 import { neverRuns } from './shared-uses.js';
 
 export function closingAt(program: Program, reference: ts.Node): Access | undefined {

@@ -30,8 +30,8 @@ export interface LazyGetter {
   steps: ts.Statement[];
   /** The assignment that fills the cache. */
   source: ts.BinaryExpression;
-  /** Undefined where the code that fills the cache goes on to use it. */
-  result: ts.ReturnStatement | undefined;
+  /** What the function returns. Undefined where the code that fills the cache goes on to use it. */
+  result: ts.Expression | undefined;
   /** The places that name the cache. */
   references: ts.Node[];
   /** The variable's statement, or the field. A class of JavaScript need not declare its fields. */
@@ -88,13 +88,13 @@ export function lazyGetterOf(program: Program, fn: ts.Node): LazyGetter | undefi
   const body = bodyOf(fn)!;
   const memo = memosOf(program)(fn).find(({ cache, once }) => once.length > 0 && serversIn(program, cache).length > 0);
   const cache = memo && cacheOf(program, memo.cache);
-  if (
-    !cache ||
-    parametersOf(fn).length > 0 ||
-    !ts.isBlock(body) ||
-    !cache.references.every((node) => contains(body, node))
-  )
+  if (!cache || parametersOf(fn).length > 0 || !cache.references.every((node) => contains(body, node)))
     return undefined;
+  const [source, ...others] = cache.references.filter(isWritten).map((node) => outermost(node).parent);
+  if (!source || others.length > 0 || !isAssignment(source)) return undefined;
+  const sole = soleResultOf(fn);
+  if (sole && memo.once[0] === source) return { guard: undefined, steps: [], source, result: sole, ...cache };
+  if (!ts.isBlock(body)) return undefined;
 
   const [first, ...rest] = body.statements;
   const result = body.statements.at(-1)!;
@@ -102,13 +102,12 @@ export function lazyGetterOf(program: Program, fn: ts.Node): LazyGetter | undefi
   const branch = statementsOf(guard?.thenStatement);
   const returnsEarly = guard !== undefined && !contains(guard, memo.once[0]!);
   const steps = returnsEarly ? rest.slice(0, -1) : guard ? [...branch] : body.statements.slice(0, -1);
-  const [source, ...others] = cache.references.filter(isWritten).map((node) => outermost(node).parent);
-  if (!source || others.length > 0 || !isAssignment(source) || !ts.isReturnStatement(result)) return undefined;
+  if (!ts.isReturnStatement(result) || !result.expression) return undefined;
 
   const isCache = (node: ts.Node | undefined): boolean =>
     node !== undefined && [source, source.left].some((same) => squeezed(same) === squeezed(unwrap(node)));
   const returnsSame =
-    isCache(result.expression) || (ts.isIdentifier(source.right) && result.expression?.getText() === source.right.text);
+    isCache(result.expression) || (ts.isIdentifier(source.right) && result.expression.getText() === source.right.text);
   const isPlain = returnsEarly
     ? branch.length === 1 && isCache((branch[0] as ts.ReturnStatement).expression)
     : rest.length <= 1 &&
@@ -117,7 +116,7 @@ export function lazyGetterOf(program: Program, fn: ts.Node): LazyGetter | undefi
   const isStep = steps.some((step) => source.parent === step) || contains(result, source);
   const leaves = steps.some((step) => descendants(step, true).some(ts.isReturnStatement));
   return returnsSame && isPlain && isStep && !leaves
-    ? { guard, steps: guard ? steps : [], source, result, ...cache }
+    ? { guard, steps: guard ? steps : [], source, result: result.expression, ...cache }
     : undefined;
 }
 

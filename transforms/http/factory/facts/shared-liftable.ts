@@ -23,8 +23,9 @@ import { immovableIn, meansTheSameAt } from '../../../stdio/facts/movable.js';
 import { Obstacle, obstacleAt } from '../../../stdio/facts/obstacle.js';
 import { statementOf } from '../../../stdio/facts/start-up.js';
 import type { Steps } from '../../../stdio/facts/steps.js';
+import { bare } from './server-expression.js';
 import type { Uses } from './shared-build.js';
-import { bare, type Link, type Station } from './shared-route.js';
+import type { Link, Station } from './shared-route.js';
 import { membersUsedBy } from './shared-uses.js';
 
 const canAwait = (node: ts.Node): boolean => {

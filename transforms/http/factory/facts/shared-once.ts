@@ -27,7 +27,7 @@ import { Rerun } from '../../../stdio/facts/rerun.js';
 import { statementOf } from '../../../stdio/facts/start-up.js';
 import { stepsIn, type Steps } from '../../../stdio/facts/steps.js';
 import { ownStateOf, repeatedBuildOf, type BuildCode } from './repeatable-build.js';
-import { bare } from './shared-route.js';
+import { bare } from './server-expression.js';
 import { sharedVariableAt } from './shared-variable.js';
 
 /** A function that makes state or has side effects beside building the server that it returns. */

@@ -7,9 +7,7 @@ import {
   isAccess,
   isWritten,
   keyOf,
-  outermost,
   parametersOf,
-  unwrap,
   valueOfMember,
   type Access,
 } from '../../../../src/engine/syntax/nodes.js';
@@ -19,7 +17,9 @@ import { Program } from '../../../../src/mcp/program.js';
 import { serversIn } from '../../../../src/mcp/serving.js';
 import { handoverAt, parameterOf, type Handover } from '../../../stdio/facts/handover.js';
 import { fieldOf, referencesToMember, type Holder } from '../../../stdio/facts/holder.js';
+import { setsUp } from '../../../stdio/facts/later-uses.js';
 import { isBuiltBy } from '../../../stdio/facts/trace.js';
+import { outerOf } from './server-expression.js';
 import {
   callsOfGetter,
   getterAt,
@@ -29,6 +29,7 @@ import {
   type LazyGetter,
 } from './shared-getter.js';
 import { optionAt, type Option } from './shared-option.js';
+import { membersUsedBy } from './shared-uses.js';
 import { sharedVariableAt } from './shared-variable.js';
 
 export type Place =
@@ -61,32 +62,6 @@ export interface Link {
   expression: ts.Node;
   /** Undefined where the server is connected. */
   to: Station | undefined;
-}
-
-/** An expression without its parentheses, casts and `await`. */
-export function bare(expression: ts.Node): ts.Node {
-  const node = unwrap(expression);
-  return ts.isAwaitExpression(node) ? bare(node.expression) : node;
-}
-
-const isInnerServer = (program: Program, node: ts.Node): node is Access =>
-  isAccess(node) &&
-  keyOf(node) === 'server' &&
-  program.withRole(node.expression, 'mcp-server').length > 0 &&
-  program.withRole(node, 'mcp-server').length === 0;
-
-/** The `McpServer` of an expression that picks the low-level server from it. */
-function outerOf(program: Program, expression: ts.Node): ts.Node {
-  const node = bare(expression);
-  return isInnerServer(program, node) ? bare(node.expression) : node;
-}
-
-/** The whole expression that stands for the server, or for the low-level server inside it. */
-export function wholeOf(program: Program, reference: ts.Node): ts.Node {
-  const node = outermost(reference);
-  return ts.isAwaitExpression(node.parent) || isInnerServer(program, node.parent)
-    ? wholeOf(program, node.parent)
-    : node;
 }
 
 type Found = Place & Pick<Station, 'node' | 'references'> & { sources: ts.Node[] };
@@ -213,7 +188,9 @@ export class Route {
     const found = { node: source, references, sources: this.builds(value) && !this.isLazy(value) ? [] : [value] };
     if (!owner && source === holder.declaration && this.isPerRequest(source) && found.sources.length > 0)
       return { kind: 'local', ...found };
-    return { kind: owner && parameterOf(value) ? 'kept' : 'holder', holder, ...found };
+    const isKept =
+      owner && parameterOf(value) && !references.some((node) => membersUsedBy(this.program, node)?.some(setsUp));
+    return { kind: isKept ? 'kept' : 'holder', holder, ...found };
   }
 
   private isLazy(value: ts.Node): boolean {

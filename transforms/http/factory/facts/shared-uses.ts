@@ -25,7 +25,7 @@ import { Program } from '../../../../src/mcp/program.js';
 import { isPackageEntry } from '../../../stdio/facts/holder.js';
 import { siblingsOf, statementOf, statementsAround } from '../../../stdio/facts/start-up.js';
 import { endsFunction } from '../../../stdio/facts/steps.js';
-import { wholeOf } from './shared-route.js';
+import { wholeOf } from './server-expression.js';
 import { isExport } from './shared-variable.js';
 
 /** The branches that are taken on the way to a node, in its function and in those that call it. */
