@@ -18,6 +18,15 @@ const SHARED = {
   'a `once` of the project': `${ONCE}\nconst get = once(build);`,
   'a `once` that the first request makes': `${ONCE}\nlet getter;\nconst get = () => (getter ??= once(build))();`,
   'a `once` of a package': `import once from 'lodash/once.js';\nconst get = once(() => build());`,
+  'a class that caches other things too': `class Lazy<T> {
+  private made?: T;
+  constructor(private make: () => T) {}
+  open() {
+    return (this.made ??= this.make());
+  }
+}
+const [lazy, basket] = [new Lazy(build), new Lazy(() => new Set())];
+const get = () => lazy.open();`,
   'a map by tenant': `const all = new Map<string, McpServer>();
 function get(tenant = 'a') {
   if (!all.has(tenant)) all.set(tenant, build());
@@ -79,12 +88,15 @@ const FRESH = {
   'an instance of a class': `class Shop {\n  server = build();\n  open = () => this.server;\n}\nconst get = () => new Shop().open();`,
 };
 
+const onStdio = (server: string) => `await ${server}.connect(new StdioServerTransport());`;
+
 async function outcomeOf(code: string, serve = route) {
   const [imports] = /^(import .*\n)?/.exec(code)!;
   const served = serve('server').replace(/^( *)await server/m, '$1const server = await get();\n$&');
   const { plan, after } = await migrate(projectOf(`${imports}${BUILD}\n\n${code.slice(imports.length)}\n\n${served}`));
   const manual = plan.findings.filter(({ level }) => level === 'manual').map(({ transform }) => transform);
-  return { manual, code: after['src/index.ts'] };
+  const stdio = plan.findings.filter(({ transform }) => transform === 'serve-stdio').map(({ reason }) => reason);
+  return { manual, stdio, code: after['src/index.ts'] };
 }
 
 describe('a function that gives a request its server', () => {
@@ -94,6 +106,7 @@ describe('a function that gives a request its server', () => {
       expect(manual).toContain('shared-server');
       expect(code).not.toContain('createMcpHandler');
     }
+    expect((await outcomeOf(SHARED[title], onStdio)).stdio).toEqual(['instance']);
   });
 
   test.each(Object.keys(UNCACHED))('loses a cache that it fills with %s', async (title) => {

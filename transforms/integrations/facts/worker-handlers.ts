@@ -6,7 +6,7 @@ import { callsLeadingTo } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { Region } from '../../../src/mcp/region.js';
 import { serversIn } from '../../../src/mcp/serving.js';
-import { isFresh } from '../../http/factory/facts/fresh-value.js';
+import { isFresh } from '../../stdio/facts/fresh-value.js';
 import { MESSAGES } from '../frameworks-messages.js';
 import { putsServerAway, setUpBlockersOf, type Blocker } from './lifetime.js';
 import { isUndefined, optionsIn } from './options.js';

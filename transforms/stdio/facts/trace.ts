@@ -7,6 +7,7 @@ import { loadsTwoCopies } from '../../../src/mcp/lifting.js';
 import type { Program } from '../../../src/mcp/program.js';
 import type { Connection } from '../../../src/mcp/serving.js';
 import { harmfulCloseHookOf } from './close-hooks.js';
+import { isFresh, mayHoldServer } from './fresh-value.js';
 import { routeTo, type Route } from './handover.js';
 import { holderOf, type Holder } from './holder.js';
 import { memberUsesOf, setsUp } from './later-uses.js';
@@ -70,6 +71,12 @@ export function runSteps({ timeline, groups }: Steps, run: Rerun, writes: LaterW
   return undefined;
 }
 
+/** With one connection at a time, the server may also pass through a variable or a field that each run assigns. */
+function givesNewServer(program: Program, value: ts.Node, run: Rerun): boolean {
+  const storesServer = (target: ts.Node): boolean => isWritten(target) && mayHoldServer(program, target);
+  return isFresh(program, value, run) || run.overwritten.some(storesServer);
+}
+
 /** `isShared` says that the call goes on connecting other transports. */
 export function traceOf(program: Program, connection: Connection, isShared: boolean): Trace | Obstacle {
   const { servers, receiver, call: connect } = connection;
@@ -105,10 +112,12 @@ export function traceOf(program: Program, connection: Connection, isShared: bool
   if (holder && ts.isPropertyDeclaration(holder.source)) writes.noteReads(run.run(holder.value));
   const conflict = runSteps(steps, run, writes);
   for (const code of [server, ...lastSteps]) writes.noteReads(run.run(code));
+  const built = holder?.value ?? server;
   const obstacle =
     obstacleAt('state-changes', conflict) ??
     obstacleAt('cached', run.memoHolding(servers)?.cache) ??
     obstacleAt('untraced', servers.length > 0 && servers.every((value) => run.makes(value)) ? undefined : server) ??
+    obstacleAt('cached', singleton || givesNewServer(program, built, run) ? undefined : built) ??
     obstacleAt('side-effect', run.firstWith('once')) ??
     obstacleAt('close-hook', harmfulCloseHookOf(program, servers, uses, run));
   if (obstacle) return obstacle;

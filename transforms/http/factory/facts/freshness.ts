@@ -17,12 +17,12 @@ import type { Program } from '../../../../src/mcp/program.js';
 import { Region } from '../../../../src/mcp/region.js';
 import { isV1 } from '../../../../src/mcp/sdk/routes.js';
 import { isHttpTransport, isStandIn, type Connection } from '../../../../src/mcp/serving.js';
+import { isFresh } from '../../../stdio/facts/fresh-value.js';
 import { awaits } from '../../../stdio/facts/movable.js';
 import { Obstacle } from '../../../stdio/facts/obstacle.js';
 import { Rerun } from '../../../stdio/facts/rerun.js';
 import { codeAfter, siblingsOf, statementOf, statementsAround } from '../../../stdio/facts/start-up.js';
 import { frontsOf, serversAt, type Endpoint, type Host } from '../../facts/endpoints.js';
-import { isFresh } from './fresh-value.js';
 import { repeatedBuildOf } from './repeatable-build.js';
 
 /** What an expression of start-up does to build a server, if it could as well be evaluated for each request. */

@@ -19,6 +19,7 @@ import { Program } from '../../../../src/mcp/program.js';
 import { connectionsOf, isStdioTransport, type Connection } from '../../../../src/mcp/serving.js';
 import { memberUsesOf, setsUp } from '../../../stdio/facts/later-uses.js';
 import { awaits, isEnvironmentRead, meansTheSameAt, widenedIn } from '../../../stdio/facts/movable.js';
+import { neverRuns } from '../../../stdio/facts/never-runs.js';
 import { Obstacle, obstacleAt } from '../../../stdio/facts/obstacle.js';
 import type { Steps } from '../../../stdio/facts/steps.js';
 import { overrideIn } from '../../../stdio/facts/trace.js';
@@ -32,7 +33,7 @@ import { separationOf, type Separation } from './shared-once.js';
 import { importersOf, readersOf, type Importer, type Readers } from './shared-readers.js';
 import { Route, type Link, type Station } from './shared-route.js';
 import { buildCodeOf, hasSameSteps, stepsAt } from './shared-steps.js';
-import { comesFrom, isApartFrom, membersUsedBy, neverRuns } from './shared-uses.js';
+import { comesFrom, isApartFrom, membersUsedBy } from './shared-uses.js';
 import { isExport } from './shared-variable.js';
 
 /** What becomes of the references to a station. */

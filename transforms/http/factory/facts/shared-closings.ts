@@ -25,10 +25,10 @@ import {
 } from '../../../../src/mcp/call-graph.js';
 import { Program } from '../../../../src/mcp/program.js';
 import { needsAnAwait } from '../../../stdio/connect-site.js';
+import { neverRuns } from '../../../stdio/facts/never-runs.js';
 import { isInBlock, siblingsOf } from '../../../stdio/facts/start-up.js';
 import type { Endpoint } from '../../facts/endpoints.js';
 import { wholeOf } from './server-expression.js';
-import { neverRuns } from './shared-uses.js';
 
 export function closingAt(program: Program, reference: ts.Node): Access | undefined {
   const access = accessOn(wholeOf(program, reference));

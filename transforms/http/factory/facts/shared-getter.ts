@@ -1,4 +1,5 @@
 // Functions that only hand out a server: a plain getter, and a singleton's, which builds it on the first call.
+import type { Value } from '../../../../src/analysis/flow/cells.js';
 import { memosOf, possibleMemoAt } from '../../../../src/analysis/memoization.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
@@ -19,6 +20,7 @@ import { bindingOf, isUseOfBinding } from '../../../../src/engine/syntax/scopes.
 import { calleesOf, gettersOf } from '../../../../src/mcp/call-graph.js';
 import { bindingsDeclaredBy } from '../../../../src/mcp/lifting.js';
 import { Program } from '../../../../src/mcp/program.js';
+import { isServer } from '../../../../src/mcp/sdk/roles.js';
 import { serversIn } from '../../../../src/mcp/serving.js';
 import { referencesToMember, variableOf } from '../../../stdio/facts/holder.js';
 import { isInBlock } from '../../../stdio/facts/start-up.js';
@@ -83,6 +85,14 @@ function cacheOf(program: Program, cache: ts.Node): Pick<LazyGetter, 'store' | '
     : undefined;
 }
 
+/** Such as `once`, or a `Lazy` class: its other users need it to go on caching. */
+function isGeneralCache({ flow }: Program, fn: ts.Node, cache: ts.Node): boolean {
+  const isWrapper = flow.functionsOf(flow.slot('returns', ownerOf(fn))).some((result) => result === fn);
+  const isOther = (value: Value): boolean =>
+    value.kind !== 'primitive' && !flow.lineageOf(flow.holding(value)).some(isServer);
+  return isWrapper || flow.valuesOf(cache).some(isOther);
+}
+
 /** Undefined unless the function has the cache to itself, and does nothing but fill it with a server and return that. */
 export function lazyGetterOf(program: Program, fn: ts.Node): LazyGetter | undefined {
   const body = bodyOf(fn)!;
@@ -90,6 +100,7 @@ export function lazyGetterOf(program: Program, fn: ts.Node): LazyGetter | undefi
   const cache = memo && cacheOf(program, memo.cache);
   if (!cache || parametersOf(fn).length > 0 || !cache.references.every((node) => contains(body, node)))
     return undefined;
+  if (isGeneralCache(program, fn, memo.cache)) return undefined;
   const [source, ...others] = cache.references.filter(isWritten).map((node) => outermost(node).parent);
   if (!source || others.length > 0 || !isAssignment(source)) return undefined;
   const sole = soleResultOf(fn);

@@ -6,7 +6,6 @@ import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
   contains,
-  fileOf,
   hasModifier,
   invocationOf,
   isArgument,
@@ -20,9 +19,8 @@ import {
   type Invocation,
 } from '../../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
-import { calleesOf, callersOf, isUnused } from '../../../../src/mcp/call-graph.js';
+import { calleesOf, callersOf } from '../../../../src/mcp/call-graph.js';
 import { Program } from '../../../../src/mcp/program.js';
-import { isPackageEntry } from '../../../stdio/facts/holder.js';
 import { siblingsOf, statementOf, statementsAround } from '../../../stdio/facts/start-up.js';
 import { endsFunction } from '../../../stdio/facts/steps.js';
 import { wholeOf } from './server-expression.js';
@@ -63,23 +61,6 @@ export function isApartFrom(program: Program, node: ts.Node, connects: readonly 
   const own = choicesOf(program, node);
   return connects.every((call) =>
     choicesOf(program, call).some((theirs) => own.some((ours) => areInOtherBranches(ours, theirs))),
-  );
-}
-
-/** Whether a node is in a function that neither the project nor its users can call. */
-export function neverRuns(program: Program, node: ts.Node): boolean {
-  const fn = ownerOf(node);
-  const isImplicit = ts.isConstructorDeclaration(fn) || ts.isAccessor(fn) || ts.isPropertyDeclaration(fn.parent ?? fn);
-  // A framework calls the hooks of a decorated class, or of one that extends its own.
-  const owner = ts.findAncestor(fn, ts.isClassLike);
-  const hasFramework =
-    owner !== undefined && (owner.heritageClauses !== undefined || ts.getDecorators(owner) !== undefined);
-  return (
-    !ts.isSourceFile(fn) &&
-    !isImplicit &&
-    !hasFramework &&
-    isUnused(program, fn) &&
-    !isPackageEntry(program, fileOf(fn))
   );
 }
 

@@ -1,8 +1,8 @@
-// The proof that a value is made for one request: each step on its way belongs to that request.
-import type { Cell } from '../../../../src/analysis/flow/cells.js';
-import { feedersOf } from '../../../../src/analysis/sources.js';
-import { closure } from '../../../../src/engine/collections.js';
-import { ts } from '../../../../src/engine/syntax/compiler.js';
+// The proof that a value is made anew by each run of some code: each step on its way belongs to that run.
+import type { Cell } from '../../../src/analysis/flow/cells.js';
+import { feedersOf } from '../../../src/analysis/sources.js';
+import { closure } from '../../../src/engine/collections.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
   descendants,
@@ -11,19 +11,22 @@ import {
   methodCall,
   parametersOf,
   returnedBy,
-} from '../../../../src/engine/syntax/nodes.js';
-import { calleesOf, callersOf } from '../../../../src/mcp/call-graph.js';
-import type { Program } from '../../../../src/mcp/program.js';
-import type { Region } from '../../../../src/mcp/region.js';
-import { isServer } from '../../../../src/mcp/sdk/roles.js';
-import { isStandIn } from '../../../../src/mcp/serving.js';
-import { neverRuns } from './shared-uses.js';
+} from '../../../src/engine/syntax/nodes.js';
+import { calleesOf, callersOf } from '../../../src/mcp/call-graph.js';
+import type { Program } from '../../../src/mcp/program.js';
+import type { Region } from '../../../src/mcp/region.js';
+import { isServer } from '../../../src/mcp/sdk/roles.js';
+import { isStandIn } from '../../../src/mcp/serving.js';
+import { neverRuns } from './never-runs.js';
 
-/** What has to be fresh as well, for one step to be. Undefined where the step may outlive the request. */
+/** The code that runs each time that a value is wanted. */
+type Run = Pick<Region, 'nodes'>;
+
+/** What has to be fresh as well, for one step to be. Undefined where the step may outlive the run. */
 type Premises = ts.Node[] | undefined;
 
 /** The objects that a method was called on. Undefined where that is not known. */
-function receiversOf(program: Program, self: ts.Node, setUp: Region): Premises {
+function receiversOf(program: Program, self: ts.Node, setUp: Run): Premises {
   const member = ts.findAncestor(self, (outer) => ts.isClassElement(outer) || ts.isObjectLiteralElement(outer));
   if (!member) return undefined;
   const fn = ts.isPropertyDeclaration(member) ? member.initializer! : member;
@@ -37,7 +40,7 @@ function receiversOf(program: Program, self: ts.Node, setUp: Region): Premises {
 const callsBuiltin = ({ flow }: Program, call: ts.Node): boolean =>
   ts.isCallExpression(call) && flow.valuesOf(call.expression).some(({ kind }) => kind === 'builtin');
 
-function premisesOfCall(program: Program, call: ts.CallExpression, setUp: Region): Premises {
+function premisesOfCall(program: Program, call: ts.CallExpression, setUp: Run): Premises {
   const { flow } = program;
   const method = methodCall(call);
   if (method && /^(then|catch|finally)$/.test(method.name)) {
@@ -68,12 +71,12 @@ function spreadsOf(node: ts.Node): ts.Node[] {
     : [];
 }
 
-function mayHoldServer({ flow }: Program, node: ts.Node): boolean {
+export function mayHoldServer({ flow }: Program, node: ts.Node): boolean {
   const held = closure(flow.valuesOf(node), ({ contents, bases }) => [...contents.values, ...bases.values]);
   return [...held].some(isServer);
 }
 
-function premisesOf(program: Program, node: ts.Node, setUp: Region): Premises {
+function premisesOf(program: Program, node: ts.Node, setUp: Run): Premises {
   const isParameter = ts.isParameter(node) && bodyOf(node.parent) !== undefined;
   const runs = isParameter || ts.isExpression(node) || ts.isVariableDeclaration(node) || ts.isFunctionDeclaration(node);
   if (runs && !setUp.nodes.has(node)) return undefined;
@@ -100,7 +103,7 @@ const matters = (cell: Cell): boolean =>
     (ts.isVariableDeclaration(cell.node) || (cell.values.size === 0 && ts.isExpression(cell.node))));
 
 /** The arguments that a parameter gets only from calls that are no part of `setUp`. */
-function argumentsFromElsewhere(program: Program, { node }: Cell, setUp: Region): Cell[] {
+function argumentsFromElsewhere(program: Program, { node }: Cell, setUp: Run): Cell[] {
   if (!node || !ts.isParameter(node) || !bodyOf(node.parent)) return [];
   const position = parametersOf(node.parent).indexOf(node);
   const calls = callersOf(program, node.parent).filter(isInvocation);
@@ -116,7 +119,7 @@ function argumentsFromElsewhere(program: Program, { node }: Cell, setUp: Region)
 }
 
 /** True if the value is made while `setUp` runs, and nothing that outlives `setUp` lies on its way here. */
-export function isFresh(program: Program, expression: ts.Node, setUp: Region | undefined): boolean {
+export function isFresh(program: Program, expression: ts.Node, setUp: Run | undefined): boolean {
   const { flow } = program;
   if (!setUp) return false;
   let isProven = true;
