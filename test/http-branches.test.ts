@@ -76,3 +76,19 @@ test.each([
   expect(plan.verdict).not.toBe('manual');
   expect(after['src/index.ts']).toContain('isLegacyRequest(');
 });
+
+test('a test of the id inside the step that opens a session keeps a host whose check the id waives on the old protocol', async () => {
+  const code = ROUTES['in middleware for requests with no session'].code.replace(
+    /let transport: Transport;[^]*?(?=await transport.handleRequest)/,
+    `const transport: Transport = sessions.get(id ?? '') ?? new Transport({
+      sessionIdGenerator: randomUUID,
+      onsessioninitialized: (made) => void sessions.set(made, transport),
+    });
+    if (!id) await createServer(ada).connect(transport);\n`,
+  );
+  const waived = await migrate(projectOf({ code }));
+  expect(waived.after['src/index.ts']).not.toContain('createMcpHandler');
+  expect(waived.plan.findings.map(({ reason }) => reason)).toContain('old-protocol');
+  const checked = await migrate(projectOf({ code: code.replace(/if \(req.header.*next\(\);/, '') }));
+  expect(checked.after['src/index.ts']).toContain('createMcpHandler');
+});

@@ -22,6 +22,7 @@ const IMPORTS = {
     "{ WebStandardStreamableHTTPServerTransport as WebTransport } from '@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js'",
   isInitializeRequest: "{ isInitializeRequest } from '@modelcontextprotocol/sdk/types.js'",
   'express()': "express from 'express'",
+  'Fastify()': "Fastify from 'fastify'",
   'Hono()': "{ Hono } from 'hono'",
   'createServer(ada': "{ createServer } from './shop.js'",
   'createServer(()': "{ createServer } from './shop.js'",
@@ -228,6 +229,26 @@ http.createServer(async (req, res) => {
 }).${LISTEN}
 `,
   },
+  'before Fastify hands over its response': {
+    code: `
+${ADA}
+${STORE}
+const app = Fastify();
+app.post('/mcp', async (request, reply) => {
+  let transport = sessions.get(String(request.headers['mcp-session-id']));
+  if (!transport) {
+    if (request.headers['x-key'] !== 'sesame') return reply.code(401).send();
+    const created: Transport = new Transport(${OPTIONS('created')});
+    await createServer(ada).connect(created);
+    transport = created;
+  }
+  reply.hijack();
+  await transport.handleRequest(request.raw, reply.raw, request.body);
+});
+app.get('/mcp', (_request, reply) => reply.code(405).send());
+await app.listen({ port: Number(process.env.PORT), host: '127.0.0.1' });
+`,
+  },
   'in front of one web transport': {
     code: `
 ${ADA}
@@ -262,6 +283,7 @@ export function projectOf({ code, files = {}, express = '^5.1.0' }) {
     '@hono/node-server': '^1.19.0',
     '@modelcontextprotocol/sdk': '^1.32.3',
     express,
+    fastify: '^5.0.0',
     hono: '^4.9.0',
     zod: '^3.25.76',
   };

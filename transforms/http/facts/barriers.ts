@@ -3,6 +3,7 @@ import { constantTextOf } from '../../../src/analysis/sources.js';
 import { memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
+  accessOn,
   bodyOf,
   contains,
   excerpt,
@@ -47,13 +48,22 @@ export interface Barrier {
 const barrier = (node: ts.Node | undefined, because: (code: string) => string): Barrier | undefined =>
   node && { node, because: because(excerpt(node)) };
 
+const chainAround = (read: ts.Node): ts.Node => (accessOn(read) ? chainAround(accessOn(read)!) : read);
+
+/** A read of `params` that gives undefined for a request that has other params, or none. */
+const cannotThrow = (read: ts.Node): boolean =>
+  isAccess(read) &&
+  read.questionDotToken !== undefined &&
+  (!accessOn(read) || accessOn(read)!.questionDotToken !== undefined);
+
 const PROBLEMS: Readonly<Record<Problem, (code: string) => string>> = {
   unfollowed: (code) => `the way from ${code} to \`handleRequest\` cannot be followed`,
   'tangled-opener': (code) =>
     `${code} builds its server amid the code of its session, and a handler needs that build alone`,
   'unnamed-request': (code) => `${code} takes a request or a body that has no name where the server is connected`,
   'hidden-options': (code) => `the transport's option ${code} cannot be passed on to a handler`,
-  'unchecked-id': (code) => `${code} may waive a check for a session's id, and only the transport checks that id`,
+  'unchecked-id': (code) =>
+    `${code} may waive a check for a session's id, and a new client's request cannot be held to the test of that id`,
   'close-hook': (code) => `${code} has to run after each request, and the route cannot reach its transport`,
 };
 
@@ -117,6 +127,7 @@ function barriersAt(host: Host, endpoint: Endpoint): Barrier[] {
           .find(
             ({ node }) =>
               setUp.nodes.has(node) &&
+              !(isOnlyLogged(program, chainAround(node)) && cannotThrow(node)) &&
               /\bparams\b/.test((isAccess(node) ? node : ts.findAncestor(node, ts.isStatement)!).getText()),
           )
       : undefined;

@@ -7,7 +7,7 @@ import { topOf } from '../../../src/engine/syntax/gather.js';
 import { requestImport } from '../../../src/engine/syntax/imports.js';
 import { ownerOf, parametersOf, unwrap } from '../../../src/engine/syntax/nodes.js';
 import { firstFreeName, scopesOf, usesArguments } from '../../../src/engine/syntax/scopes.js';
-import { indentOf, quoted, styleAt } from '../../../src/engine/syntax/style.js';
+import { block, indentOf, quoted, startsLine, styleAt } from '../../../src/engine/syntax/style.js';
 import type { Fix } from '../../../src/engine/transform.js';
 import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import type { Program } from '../../../src/mcp/program.js';
@@ -52,7 +52,7 @@ export function responseModeFor(json: ts.Node): string {
 
 export const strictOption = (near: ts.Node): string => `legacy: ${quoted(styleAt(near), 'reject')}`;
 
-/** The function that the code calls, if it can be passed in the factory's place. The SDK gives it an argument. */
+/** A factory that is shorter than the code: the function that it calls, unless the SDK's argument would do that harm. */
 function bareFactoryOf({ flow }: Program, { text, needs }: ServerCode, place: ts.Node): string | undefined {
   const [written] = needs;
   const call = written && unwrap(ts.isAwaitExpression(written) ? written.expression : written);
@@ -64,12 +64,18 @@ function bareFactoryOf({ flow }: Program, { text, needs }: ServerCode, place: ts
     isVisibleAt(call.expression, place) &&
     builders.length > 0 &&
     builders.every((builder) => parametersOf(builder).length === 0 && !usesArguments(builder));
-  return isBare ? call.expression.getText() : undefined;
+  return isBare ? call.expression.getText() : !ts.isAwaitExpression(written) ? undefined : `() => ${call.getText()}`;
 }
 
 /** Code as a list, for another place. */
 export const movedText = (nodes: readonly ts.Node[], place: ts.Node): string =>
   nodes.map((node) => node.getText().replaceAll(`\n${indentOf(node)}`, `\n${indentOf(place)}`)).join(', ');
+
+function objectOf(members: readonly ts.Node[], place: ts.Node): string {
+  if (!members.some(startsLine) || members.length < 3) return `{ ${movedText(members, place)} }`;
+  const lines = members.map((member) => member.getText().replaceAll(`\n${indentOf(member)}`, '\n'));
+  return block(lines, styleAt(place)).replaceAll('\n', `\n${indentOf(place)}`);
+}
 
 /** Writes a handler into a range at `place`. `frame` is given its code: a function for Node, or else an object with `fetch`. */
 export function writeHandler(
@@ -84,8 +90,7 @@ export function writeHandler(
   const create = keepsJson
     ? requestHelper(project, place, 'createJsonHandler')
     : requestImport(place, SERVER, 'createMcpHandler');
-  const checks =
-    guards[0] && (ts.isObjectLiteralElement(guards[0]) ? `{ ${movedText(guards, place)} }` : guards[0].getText());
+  const checks = guards[0] && (ts.isObjectLiteralElement(guards[0]) ? objectOf(guards, place) : guards[0].getText());
   const bodyLimit = limits.filter(({ name }) => name?.getText() === 'maxRequestBodySize');
   const layers = [
     ...(checks ? [{ request: requestHelper(project, place, 'checkHosts'), rest: [checks] }] : []),

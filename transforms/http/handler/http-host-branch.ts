@@ -21,7 +21,7 @@ import { SERVER } from '../../../src/mcp/sdk/routes.js';
 import type { Endpoint, Host } from '../facts/endpoints.js';
 import { argumentFor, eraTestAt, widen, type Code } from './era-test.js';
 import { idUseBefore, testsBefore } from './facts/before-branch.js';
-import type { Branch } from './facts/branches.js';
+import { servingNeedsOf, type Branch } from './facts/branches.js';
 import { codeOf, type ServerCode } from './facts/builds.js';
 import { stepAround, turningPointOf } from './facts/openings.js';
 import { named, timingOf, type Timing } from './facts/timing.js';
@@ -56,7 +56,12 @@ function layoutOf(host: Host, branch: Branch, keepsTests: boolean): Layout {
       ? turningPointOf(
           host,
           step,
-          [...needs, ...options, ...requests[0]!.call.arguments, ...(closedTransport ? [closedTransport] : [])],
+          [
+            ...needs,
+            ...options,
+            ...servingNeedsOf(serving, requests[0]!),
+            ...(closedTransport ? [closedTransport] : []),
+          ],
           build,
           keepsTests,
         )
@@ -86,14 +91,19 @@ function orElse(call: ts.Node, test: string, other: string): Fix {
 }
 
 /** The statements that serve the request and leave, in the manner of the function. `isKept` says that the old path stays. */
-function leavingSteps(point: ts.Statement, serving: ts.Statement, call: string, isKept: boolean): string[] {
+function leavingSteps(
+  point: ts.Statement,
+  { statement, result }: NonNullable<Branch['serving']>,
+  call: string,
+  isKept: boolean,
+): string[] {
   const fn = ownerOf(point);
   const isAsync = hasModifier(fn, ts.SyntaxKind.AsyncKeyword);
   const returns = descendants(bodyOf(fn)!, true).filter(ts.isReturnStatement);
   const isGuarded = ts.findAncestor(point, (outer) => (outer === fn ? 'quit' : ts.isTryStatement(outer))) !== undefined;
   const isKeptBare = ({ expression, pos }: ts.ReturnStatement): boolean => !expression && (isKept || pos < point.pos);
-  const givesResult = ts.isReturnStatement(serving) || (isAsync && !returns.some(isKeptBare));
-  if (!givesResult) return [`${isAsync ? 'await' : 'void'} ${call}`, 'return'];
+  const givesResult = ts.isReturnStatement(statement) || (isAsync && !result && !returns.some(isKeptBare));
+  if (!givesResult) return [`${isAsync ? 'await' : 'void'} ${call}`, result ? `return ${result.getText()}` : 'return'];
   return [`return ${isAsync && isGuarded ? 'await ' : ''}${call}`];
 }
 
@@ -139,6 +149,7 @@ function writeBranch(host: Host, layout: Layout, isModern: string, nameFor: Name
     const { fix, plans } = written(startOf(point), (code) => {
       const steps = [
         ...(own ? [`const ${own} = ${code}`] : []),
+        ...serving.preparations.map((step) => (step as ts.ExpressionStatement).expression.getText()),
         ...leavingSteps(
           point,
           serving,

@@ -2,10 +2,12 @@
 import { removeLeftovers } from '../../../src/analysis/leftover-edits.js';
 import { Leftovers } from '../../../src/analysis/leftovers.js';
 import { areVisibleAt } from '../../../src/analysis/visibility.js';
+import { unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
+import { topOf } from '../../../src/engine/syntax/gather.js';
 import { contains } from '../../../src/engine/syntax/nodes.js';
 import { removeAll } from '../../../src/engine/syntax/removal.js';
-import { editedText, removeRange, replace } from '../../../src/engine/syntax/rewrite.js';
+import { editedText, removeRange, replace, replaceRange } from '../../../src/engine/syntax/rewrite.js';
 import { indentOf, styleAt } from '../../../src/engine/syntax/style.js';
 import type { Fix } from '../../../src/engine/transform.js';
 import type { SdkCall } from '../../../src/mcp/program.js';
@@ -45,15 +47,24 @@ export function withoutTransport(
   for (const step of found.steps) leftovers.drop(step);
   for (const node of spared) leftovers.spare(node);
   leftovers.sweep();
-  // The comments above a step are about the route, and stay.
-  const removals = [...found.steps, ...steps].map((step) => removeRange(step, step.getStart(), step.end));
-  return removeLeftovers(leftovers, [...removals, ...removeAll(withEmptied(found.closings)!)], [made]);
+  const gone = unique([...found.steps, ...steps, ...withEmptied(found.closings)!]);
+  const removals = gone.flatMap((step) => {
+    if (ts.isBlock(step)) return replaceRange(step, (step.parent as ts.TryStatement).catchClause!.end, step.end, '');
+    // Other comments above a step are about the route, and stay.
+    const isExplained = /transport|connect|clos/i.test(step.getSourceFile().text.slice(step.pos, step.getStart()));
+    return isExplained && !ts.isSourceFile(step.parent) ? [] : removeRange(step, step.getStart(), step.end);
+  });
+  const explained = gone.filter(
+    (step) => !removals.some(({ start, end }) => start < step.end && step.getStart() < end),
+  );
+  return removeLeftovers(leftovers, [...removals, ...removeAll(explained)], [made]);
 }
 
 export function replaceInRoute(host: Host, replacement: Replacement, nameFor: Namer): Rewrite {
   const { program } = host;
-  const { endpoint, connection, call, step, requests, transport, server, lines, build, place, options, isDirect } =
+  const { endpoint, connection, call, step, requests, transport, server, lines, build, place, options, movesRequest } =
     replacement;
+  const { continuation } = replacement;
   const { access } = requests[0]!;
   const site = stepAround(access);
   const handler: Handler = {
@@ -68,17 +79,33 @@ export function replaceInRoute(host: Host, replacement: Replacement, nameFor: Na
   };
   const name = nameFor(place ?? step, 'mcpHandler');
   const { semicolon } = styleAt(step);
-  const removed = [...transport.steps, step, ...(build ? [build] : [])];
-  const isEmptied = (step.parent as ts.Block).statements.every((statement) => removed.includes(statement));
+  const built = build ? [build.declaration, build.statement] : [];
+  if (continuation) {
+    const own = (code: string): string =>
+      [...lines, `const ${name} = ${code}${semicolon}`].map((line) => `${indentOf(step)}${line}\n`).join('');
+    const top = { start: topOf(step), end: topOf(step) };
+    const { fix, plans } = place
+      ? declareHandler(program, handler, place, name)
+      : writeHandler(program, handler, step, top, own);
+    return {
+      fix: [
+        ...withoutTransport(host, endpoint, transport, built, options),
+        ...fix,
+        replaceRange(call, call.getStart(), access.end, callOf(endpoint, name)),
+        ...castRequest(host, endpoint, requests[0]!),
+        replaceRange(call, requests[0]!.call.end, continuation.end, ''),
+      ],
+      plans,
+    };
+  }
+
   const called = [replace(access, callOf(endpoint, name)), ...castRequest(host, endpoint, requests[0]!)];
-  // A block that would be left empty takes the call that it led to.
-  const moved =
-    isEmptied && isDirect && place
-      ? editedText(
-          site,
-          called.filter((part) => 'start' in part),
-        )
-      : undefined;
+  const moved = movesRequest
+    ? editedText(
+        site,
+        called.filter((part) => 'start' in part),
+      )
+    : undefined;
   const isDeclaredAtStep = !place && contains(step.parent, site) && areVisibleAt(options, step);
   const { fix, plans } = place
     ? declareHandler(program, handler, place, name)
@@ -88,7 +115,7 @@ export function replaceInRoute(host: Host, replacement: Replacement, nameFor: Na
         )
       : writeHandler(program, handler, site, rangeOf(access), (code) => callOf(endpoint, code));
   const inPlaceOfStep = isDeclaredAtStep ? undefined : (moved ?? lines[0]);
-  const gone = [build, moved && site, isDeclaredAtStep || inPlaceOfStep ? undefined : step].flatMap(
+  const gone = [...built, moved && site, isDeclaredAtStep || inPlaceOfStep ? undefined : step].flatMap(
     (statement) => statement || [],
   );
   const calling = moved ? called.filter((part) => !('start' in part)) : called.slice(place || isDeclaredAtStep ? 0 : 1);

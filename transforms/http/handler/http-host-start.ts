@@ -11,7 +11,7 @@ import { eraTestAt } from './era-test.js';
 import { codeOf } from './facts/builds.js';
 import { requestPartsOf } from './facts/era-tests.js';
 import { isForOtherMethods, stepAround } from './facts/openings.js';
-import { replaceableOf } from './facts/replaceable.js';
+import { fillBlock, replaceableOf } from './facts/replaceable.js';
 import { homeOf } from './facts/start-up-transport.js';
 import { optionNeedsOf, transportOptionsOf } from './facts/transport-options.js';
 import {
@@ -71,21 +71,23 @@ export function serveFromStart(
   const step = stepAround(connection.call);
   const requests = endpoint.requests.filter(({ call }) => !hasSessions || !isForOtherMethods(host, call));
   const home = homeOf(host, endpoint)!;
-  const found = hasSessions ? undefined : replaceableOf(host, endpoint);
+  const replaceable = hasSessions ? undefined : replaceableOf(host, endpoint);
+  const found =
+    replaceable && (home === step || !fillBlock([...replaceable.steps, step], step)) ? replaceable : undefined;
   const handler: Handler = {
     endpoint,
     connection,
     call: connection.call,
     server: codeOf(connection.receiver),
     isStrict: hasSessions,
-    isShared: home === 'start-up',
+    isShared: home !== 'route',
     keepsJson: !hasSessions && servesOld && transportOptionsOf(program, endpoint).mayBeJson,
     onerror: found?.onerror && movedText([found.onerror], step),
   };
   const redirects = requests.map((request) => ({ request, ...redirect(host, endpoint, request) }));
   const name = nameFor(step, hasSessions ? modernNameFor(endpoint) : 'mcpHandler');
-  const declared = (): Rewrite =>
-    found
+  const declared = (place: ts.Statement): Rewrite =>
+    found && place === step
       ? writeHandler(
           program,
           handler,
@@ -93,11 +95,11 @@ export function serveFromStart(
           rangeOf(step),
           (code) => `const ${name} = ${code}${styleAt(step).semicolon}`,
         )
-      : declareHandler(program, handler, step, name);
+      : declareHandler(program, handler, place, name);
   const rewrites =
-    home === 'start-up'
+    home !== 'route'
       ? [
-          declared(),
+          declared(home),
           ...redirects.map(({ request, range, frame }) => ({
             fix: [replaceRange(request.call, range.start, range.end, frame(name))],
             plans: [],
@@ -109,7 +111,7 @@ export function serveFromStart(
   const fix = [...rewrites, ...redirects].flatMap((part) => part.fix);
   const spared = [...optionNeedsOf(program, endpoint), ...(found?.onerror ? [found.onerror] : [])];
   return {
-    fix: found ? [...withoutTransport(host, endpoint, found, home === 'start-up' ? [] : [step], spared), ...fix] : fix,
+    fix: found ? [...withoutTransport(host, endpoint, found, home === step ? [] : [step], spared), ...fix] : fix,
     plans: rewrites.flatMap(({ plans }) => plans),
     isIdle: !hasSessions && !found,
   };

@@ -1,20 +1,34 @@
 // Where a new client's request leaves the old transport's code, on an endpoint that makes a transport for each client.
 import { areVisibleAt } from '../../../../src/analysis/visibility.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
-import { hasModifier, isRepeatable, ownerOf, unwrap } from '../../../../src/engine/syntax/nodes.js';
+import { descendants, hasModifier, isRepeatable, ownerOf, unwrap } from '../../../../src/engine/syntax/nodes.js';
+import { eagerNodesOf } from '../../../../src/mcp/call-graph.js';
+import { isInLogCall } from '../../../../src/mcp/logging.js';
+import type { SdkCall } from '../../../../src/mcp/program.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
+import { sessionlessOutlookOf } from '../../facts/outlook.js';
+import { idUseBefore } from './before-branch.js';
 import { closeHooksOf, declaredBuildOf } from './builds.js';
 import { requestPartsOf, type RequestParts } from './era-tests.js';
 import { legacyStepsOf } from './legacy-steps.js';
 import { givenFor, openerBuildOf, type OpenerBuild } from './openers.js';
-import { endsWith, isForOtherMethods, isWholeStep, openingsOf, servingStepOf, type Opening } from './openings.js';
+import {
+  endingOf,
+  isForOtherMethods,
+  isWholeStep,
+  openingsOf,
+  servingOf,
+  turningPointOf,
+  type Opening,
+  type Serving,
+} from './openings.js';
 import { optionNeedsOf } from './transport-options.js';
 
 export interface Branch extends Opening {
   parts: RequestParts;
   openerBuild: OpenerBuild | undefined;
-  /** The statement that handles the request, if the branch can do that itself and return. */
-  serving: ts.Statement | undefined;
+  /** How the request is handled, if the branch can do that itself and then return `result`. */
+  serving: (Serving & { result: ts.Expression | undefined }) | undefined;
   /** `const server = build()`, if the branch can run `build()` in its place. */
   declaredBuild: ReturnType<typeof declaredBuildOf>;
   hasCloseHooks: boolean;
@@ -30,12 +44,29 @@ export interface Refusal {
   node: ts.Node;
 }
 
+/** What a branch repeats of the code that handles the request. */
+export const servingNeedsOf = (
+  { preparations, result }: NonNullable<Branch['serving']>,
+  { call }: SdkCall,
+): ts.Node[] => [...preparations, ...call.arguments, ...(result ? [result] : [])];
+
+/** Whether a request's session id has a say in whether the step opens one. The branch cannot go behind such a test. */
+function testsIdWithin(host: Host, { step, opener }: Opening): boolean {
+  const outlook = sessionlessOutlookOf(host);
+  return [...descendants(step, true), ...(opener ? eagerNodesOf(opener) : [])].some(
+    (node) =>
+      ts.isExpression(node) && outlook.valueOf(node) !== undefined && outlook.signs.isId(node) && !isInLogCall(node),
+  );
+}
+
 function branchAt(host: Host, opening: Opening): Branch | Refusal {
   const { endpoint, connection, call, step, opener, requests } = opening;
-  const found = servingStepOf(host, opening);
+  const found = servingOf(host, opening);
+  const ending = found && endingOf(host, found.statement);
   const [request] = requests;
   const isAtHand = (code: readonly ts.Node[]): boolean => areVisibleAt(code, step);
-  const serving = found && endsWith(host, found) && isAtHand(request!.call.arguments) ? found : undefined;
+  const whole = found && ending && { ...found, ...ending };
+  const serving = whole && isAtHand(servingNeedsOf(whole, request!)) ? whole : undefined;
   const parts = requestPartsOf(endpoint, request!);
   const hasBody = parts?.body !== undefined && isAtHand([parts.body]);
   const canTest =
@@ -46,9 +77,14 @@ function branchAt(host: Host, opening: Opening): Branch | Refusal {
   const openerBuild = opener && openerBuildOf(host, opening);
   if (opener && !openerBuild) return { problem: 'tangled-opener', node: call };
   const passed = (openerBuild?.parameters ?? []).flatMap((parameter) => givenFor(opening, parameter) ?? []);
-  const isOnlyCall = !opener || legacyStepsOf(host).onlyCalls(step, call, passed);
+  const isWhole = isWholeStep(call);
+  const isOnlyCall = (isWhole && !opener) || legacyStepsOf(host).onlyCalls(step, call, opener ? passed : [call]);
   // Unless the branch returns, the code that follows runs for a new client too, and would miss what the call gives.
-  if (!isOnlyCall || !(isWholeStep(call) || (serving && opener))) return { problem: 'unfollowed', node: call };
+  if (!isOnlyCall || !(isWhole || serving)) return { problem: 'unfollowed', node: call };
+  const idUse = testsIdWithin(host, opening)
+    ? idUseBefore(host, [turningPointOf(host, step, [], undefined)])
+    : undefined;
+  if (idUse) return { problem: 'unchecked-id', node: idUse };
   const options = optionNeedsOf(host.program, endpoint);
   const hidden = options.find((option) => !isAtHand([option]));
   if (hidden) return { problem: 'hidden-options', node: hidden };

@@ -41,22 +41,32 @@ export const codeOf = (expression: ts.Node): ServerCode => ({
 export const isConstant = (node: ts.Node): boolean =>
   bindingOf(node)?.references.every((reference) => !isWritten(reference)) ?? false;
 
+export interface DeclaredBuild {
+  statement: ts.Statement;
+  value: ts.Node;
+  /** The same statement, unless the variable is declared before it is assigned. */
+  declaration: ts.Statement;
+}
+
 /** The statement `const server = build()`, if `build()` can be written elsewhere in the place of the name. */
-export function declaredBuildOf(
-  program: Program,
-  name: ts.Node,
-): { statement: ts.Statement; value: ts.Node } | undefined {
-  const [declaration] = bindingOf(unwrap(name))?.declarations ?? [];
-  if (!declaration || !ts.isVariableDeclaration(declaration) || !isConstant(unwrap(name))) return undefined;
-  const { initializer: value, parent: list } = declaration;
+export function declaredBuildOf(program: Program, name: ts.Node): DeclaredBuild | undefined {
+  const { declarations: [declaration] = [], references = [] } = bindingOf(unwrap(name)) ?? {};
+  const [write, ...others] = references.filter(isWritten);
+  if (!declaration || !ts.isVariableDeclaration(declaration) || others.length > 0) return undefined;
+  const { initializer, parent: list } = declaration;
+  const assignment =
+    write && !initializer && isAssignment(write.parent) && ts.isExpressionStatement(write.parent.parent)
+      ? write.parent
+      : undefined;
+  const value = write ? assignment?.right : initializer;
   const isAlone =
     ts.isVariableDeclarationList(list) && list.declarations.length === 1 && ownerOf(list) === ownerOf(name);
   // Other features add to the construction, so it has to stay in one place.
   const constructs = (): boolean =>
     serversIn(program, name).some((server) => constructionsOf(program, server).some((made) => contains(value!, made)));
-  const namesItself = (): boolean => descendants(value!).some((node) => bindingOf(node) === bindingOf(unwrap(name)));
+  const namesItself = (): boolean => descendants(value!).some((node) => references.includes(node as ts.Identifier));
   return value && isAlone && ts.isVariableStatement(list.parent) && !constructs() && !namesItself()
-    ? { statement: list.parent, value }
+    ? { statement: (assignment?.parent ?? list.parent) as ts.Statement, value, declaration: list.parent }
     : undefined;
 }
 

@@ -163,6 +163,7 @@ export class LegacySteps {
       return false;
     const method = methodCall(node);
     if (method?.name === 'catch' && this.isClosing(method.receiver)) return false;
+    if (/^Promise\.all(Settled)?$/.test(node.expression.getText())) return false;
     const listener = endListenerAt(node);
     if (listener) return !this.isQuiet(listener);
     const callees = calleesOf(program, [node]);

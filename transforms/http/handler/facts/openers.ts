@@ -160,7 +160,10 @@ export function openerBuildOf(host: Host, opening: Opening): OpenerBuild | undef
     call.arguments.some(ts.isSpreadElement);
   if (!isDone || isTangled) return undefined;
 
-  const declared = steps.length === 1 ? declaredBuildOf(host.program, connection.receiver) : undefined;
+  const declared =
+    steps.length === 1 && ts.isVariableStatement(steps[0]!)
+      ? declaredBuildOf(host.program, connection.receiver)
+      : undefined;
   const whole = steps.length === 0 ? connection.receiver : declared?.value;
   const isPassed = (name: ts.Node): boolean => {
     const parameter = parameters.find((own) => bindingOf(name)?.declarations[0] === own);

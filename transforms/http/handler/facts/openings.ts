@@ -1,12 +1,23 @@
 // The way of a request from a new transport to its `handleRequest`, and where a new client's request can turn off it.
 import { areVisibleAt, freeNamesIn } from '../../../../src/analysis/visibility.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
-import { contains, descendants, isWritten, outermost, ownerOf } from '../../../../src/engine/syntax/nodes.js';
+import {
+  bodyOf,
+  contains,
+  descendants,
+  isAssignment,
+  isRepeatable,
+  isWritten,
+  methodCall,
+  outermost,
+  ownerOf,
+} from '../../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { callersOf } from '../../../../src/mcp/call-graph.js';
 import { isExit } from '../../../../src/mcp/origins.js';
 import type { SdkCall } from '../../../../src/mcp/program.js';
 import type { Connection } from '../../../../src/mcp/serving.js';
+import { isHandedIn } from '../../facts/bookkeeping.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { inSessionOutlookOf, sessionlessOutlookOf } from '../../facts/outlook.js';
 import { isLogStatement, legacyStepsOf } from './legacy-steps.js';
@@ -63,7 +74,9 @@ export function openingsOf(host: Host, endpoint: Endpoint): Opening[] | undefine
     const [fn, step] = [ownerOf(call) as ts.FunctionLikeDeclaration, stepAround(call)];
     const later = contains(fn, step) ? stepsAfter(host, step) : [];
     const requests = endpoint.requests.filter(
-      (request) => !outlook.isDead(request.call) && later.some((next) => contains(next, request.call)),
+      (request) =>
+        !outlook.isDead(request.call) &&
+        (later.some((next) => contains(next, request.call)) || continuationOf(connection, request)),
     );
     if (requests.length > 0) return [{ endpoint, connection, call, step, opener, requests }];
     const makesTransport = contains(fn, endpoint.made);
@@ -80,29 +93,65 @@ export function openingsOf(host: Host, endpoint: Endpoint): Opening[] | undefine
   return found.length > 0 && found.every((opening) => opening !== undefined) ? found : undefined;
 }
 
-/** The statement that handles the request, if all between the step and it is for the old transport. */
-export function servingStepOf(host: Host, { step, requests }: Opening): ts.Statement | undefined {
+/** `reply.hijack()`, `ctx.respond = false` and their like, which tell a framework that the handler will answer. */
+function preparesResponse(host: Host, step: ts.Statement): boolean {
+  const done = ts.isExpressionStatement(step) ? step.expression : undefined;
+  if (!done || !isHandedIn(host, isAssignment(done) ? done.left : done)) return false;
+  return isAssignment(done) ? done.right.kind === ts.SyntaxKind.FalseKeyword : methodCall(done)?.name === 'hijack';
+}
+
+export interface Serving {
+  /** The statement that handles the request. */
+  statement: ts.Statement;
+  /** What has to be done to the response before that. */
+  preparations: ts.Statement[];
+}
+
+/** Undefined unless all else between the step and `handleRequest` is for the old transport. */
+export function servingOf(host: Host, { step, requests }: Opening): Serving | undefined {
   const steps = legacyStepsOf(host);
-  const serving = stepAround(requests[0]!.call);
+  const statement = stepAround(requests[0]!.call);
+  const preparations: ts.Statement[] = [];
+  const isPassed = (other: ts.Statement): boolean =>
+    preparesResponse(host, other)
+      ? preparations.push(other) > 0
+      : steps.canSkip(other) || steps.asksForTransport(other);
   const reaches = (later: readonly ts.Statement[]): boolean => {
-    const next = later.find(
-      (statement) => contains(statement, serving) || !(steps.canSkip(statement) || steps.asksForTransport(statement)),
-    );
-    if (!next || next === serving) return next === serving;
+    const next = later.find((other) => contains(other, statement) || !isPassed(other));
+    if (!next || next === statement) return next === statement;
     // The handler answers a failure itself, so it needs no `catch`.
-    if (ts.isTryStatement(next)) return !next.finallyBlock && reaches(next.tryBlock.statements);
-    if (!ts.isIfStatement(next) || !contains(next.thenStatement, serving)) return false;
+    if (ts.isTryStatement(next))
+      return (
+        (next.finallyBlock?.statements ?? []).every((last) => steps.canSkip(last)) && reaches(next.tryBlock.statements)
+      );
+    if (!ts.isIfStatement(next) || !contains(next.thenStatement, statement)) return false;
     const isGiven = steps.onlyAsksForSession(next.expression) || steps.isTransport(next.expression);
     return isGiven && ts.isBlock(next.thenStatement) && reaches(next.thenStatement.statements);
   };
-  return isWholeStep(requests[0]!.call) && reaches(stepsAfter(host, step)) ? serving : undefined;
+  return isWholeStep(requests[0]!.call) && reaches(stepsAfter(host, step)) ? { statement, preparations } : undefined;
 }
 
-/** Whether a request may return as soon as it is handled. */
-export const endsWith = (host: Host, serving: ts.Statement): boolean =>
-  stepsAfter(host, serving).every(
-    (later) => (ts.isReturnStatement(later) && !later.expression) || legacyStepsOf(host).canSkip(later),
-  );
+/** Undefined unless a request may return as soon as it is handled. `result` is what its function then gives. */
+export function endingOf(host: Host, serving: ts.Statement): { result: ts.Expression | undefined } | undefined {
+  const next = stepsAfter(host, serving).find((later) => !legacyStepsOf(host).canSkip(later));
+  if (!next) return { result: undefined };
+  const left =
+    ts.isBreakStatement(next) &&
+    !next.label &&
+    ts.findAncestor(next, (outer) => ts.isSwitchStatement(outer) || ts.isIterationStatement(outer, false));
+  if (left) return ts.isSwitchStatement(left) ? endingOf(host, stepAround(left)) : undefined;
+  const isPlain =
+    ts.isReturnStatement(next) &&
+    (!next.expression || isRepeatable(next.expression) || /^(true|false)$/.test(next.expression.getText()));
+  return isPlain ? { result: next.expression } : undefined;
+}
+
+/** The `.then(…)` of `connect`, if all that its callback does is to handle the request. */
+export function continuationOf({ call }: Connection, request: SdkCall): ts.CallExpression | undefined {
+  const then = methodCall(call.parent.parent);
+  const [callback, ...others] = then?.name === 'then' && then.receiver === call ? then.call.arguments : [];
+  return callback && others.length === 0 && bodyOf(callback) === request.call ? then!.call : undefined;
+}
 
 /**
  * The statement before which a new client's request turns off: after every guard and all other work, and before the

@@ -23,7 +23,7 @@ import {
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { endListenerAt, legacyStepsOf } from './legacy-steps.js';
-import { isWholeStep, stepAround } from './openings.js';
+import { continuationOf, isWholeStep, stepAround } from './openings.js';
 
 /** The statement, or the arrow's body, that does no more than close what a reference names. */
 export function closingAt(host: Host, reference: ts.Node): ts.Node | undefined {
@@ -42,19 +42,24 @@ export function closingAt(host: Host, reference: ts.Node): ts.Node | undefined {
   const stepOf = (node: ts.Node): ts.Node | undefined => {
     const outer = outermost(node).parent;
     if (ts.isAwaitExpression(outer) || ts.isVoidExpression(outer)) return stepOf(outer);
+    const isAllClosed =
+      ts.isArrayLiteralExpression(outer) && outer.elements.every((part) => legacyStepsOf(host).isClosing(part));
+    if (isAllClosed && /^Promise\.all/.test(outer.parent.getText())) return stepOf(outer.parent);
     if (methodCall(outer.parent)?.name === 'catch') return stepOf(outer.parent);
     return ts.isExpressionStatement(outer) ? outer : endListenerAt(outer.parent) === outer ? node : undefined;
   };
   return stepOf(call);
 }
 
-/** What has to go with some steps: a listener for the end of the response that is left with nothing to do. */
+/** What has to go with some steps: a listener for the end of the response, or a `finally`, that is left with nothing to do. */
 export function withEmptied(steps: readonly ts.Node[]): ts.Node[] | undefined {
   const outer = steps.filter((step) => !steps.some((other) => other !== step && contains(other, step)));
   const found = outer.map((step) => {
     const fn = ownerOf(step);
     const isEmptied = !ts.isBlock(step.parent) || step.parent.statements.every((sibling) => outer.includes(sibling));
     if (!isEmptied) return step;
+    const { finallyBlock, catchClause } = step.parent.parent as ts.TryStatement;
+    if (finallyBlock === step.parent && catchClause) return finallyBlock;
     const isListener = [fn, bodyOf(fn)].includes(step.parent) && endListenerAt(fn.parent ?? fn) === fn;
     return isListener && isWholeStep(fn.parent) ? stepAround(fn) : undefined;
   });
@@ -101,12 +106,18 @@ function holderOf(made: ts.Node): { steps: ts.Node[]; references: ts.Node[] } | 
   const references = field
     ? descendants(field.parent).filter((node) => isAccess(node) && keyOf(node) === keyOf(field))
     : bindingOf(declaration.name)?.references;
-  return isOwn && references
-    ? {
-        steps: [statement ?? declaration, ...(target ? [stepAround(made)] : [])],
-        references: references.filter((use) => use !== target),
-      }
-    : undefined;
+  if (!isOwn || !references) return undefined;
+  const uses = references.filter((use) => use !== target);
+  // `const transport = created` is the same transport.
+  const aliases = uses.map((use) => (ts.isVariableDeclaration(use.parent) ? holderOf(use) : undefined));
+  return {
+    steps: [
+      statement ?? declaration,
+      ...(target ? [stepAround(made)] : []),
+      ...aliases.flatMap((alias) => alias?.steps ?? []),
+    ],
+    references: uses.flatMap((use, index) => aliases[index]?.references ?? use),
+  };
 }
 
 export interface Replaceable {
@@ -121,7 +132,9 @@ export function replaceableOf(host: Host, endpoint: Endpoint): Replaceable | und
   const { made, connections, requests } = endpoint;
   const [connection, ...others] = connections;
   const holder = holderOf(made);
-  if (!holder || !connection || others.length > 0 || !isWholeStep(connection.call)) return undefined;
+  if (!holder || !connection || others.length > 0) return undefined;
+  if (!isWholeStep(connection.call) && !(endpoint.setUp && requests[0] && continuationOf(connection, requests[0])))
+    return undefined;
   const { steps, references } = holder;
   const served = [connection.transport, ...requests.map(({ receiver }) => receiver)].map(unwrap);
   if (!served.every((use) => references.includes(use))) return undefined;
@@ -143,3 +156,7 @@ export function replaceableOf(host: Host, endpoint: Endpoint): Replaceable | und
   }
   return withEmptied(found.closings) ? { ...found, steps: [...new Set(found.steps)] } : undefined;
 }
+
+/** Whether a block has nothing but these steps. A linter would object to what is left. */
+export const fillBlock = (steps: readonly ts.Node[], { parent }: ts.Node): boolean =>
+  ts.isBlock(parent) && parent.statements.every((statement) => steps.includes(statement));

@@ -5,31 +5,33 @@ import { contains, ownerOf, unwrap } from '../../../../src/engine/syntax/nodes.j
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { startsIntervals } from '../../facts/repetition.js';
-import { closeHooksOf, codeOf, declaredBuildOf, type ServerCode } from './builds.js';
-import { openingsOf, servingStepOf, stepAround, turningPointOf, type Opening } from './openings.js';
-import { closingAt, replaceableOf, withEmptied, type Replaceable } from './replaceable.js';
+import { closeHooksOf, codeOf, declaredBuildOf, type DeclaredBuild, type ServerCode } from './builds.js';
+import { continuationOf, openingsOf, servingOf, stepAround, turningPointOf, type Opening } from './openings.js';
+import { closingAt, fillBlock, replaceableOf, withEmptied, type Replaceable } from './replaceable.js';
 import { named, timingOf, type Timing } from './timing.js';
 import { needsTransport, optionNeedsOf } from './transport-options.js';
 
-interface Serving extends Omit<Timing, 'isLazy'> {
+interface Supply extends Omit<Timing, 'isLazy'> {
   server: ServerCode;
   /** What builds the server where `connect` was. */
   lines: string[];
-  /** The statement that built it, if the handler does that now. */
-  build?: ts.Statement | undefined;
+  /** What built it, if the handler does that now. */
+  build?: DeclaredBuild | undefined;
 }
 
-export interface Replacement extends Opening, Serving {
+export interface Replacement extends Opening, Supply {
   transport: Replaceable;
+  /** The `.then(…)` of `connect`, if that handles the request. */
+  continuation: ts.CallExpression | undefined;
   hasCloseHook: boolean;
-  /** Whether nothing but the transport's code comes between `connect` and `handleRequest`. */
-  isDirect: boolean;
+  /** Whether the block of `connect` would be left empty, and so takes the statement that handles the request. */
+  movesRequest: boolean;
   /** What the handler repeats of the transport's code. */
   options: ts.Node[];
 }
 
 /** Whether only the transport's code, and the start of a `try`, come between a server's build and a step. */
-function followsAtOnce(host: Host, step: ts.Statement, build: { statement: ts.Statement; value: ts.Node }): boolean {
+function followsAtOnce(host: Host, step: ts.Statement, build: DeclaredBuild): boolean {
   const point = turningPointOf(host, step, [build.value], build.statement);
   const { statements, parent } = point.parent as ts.Block;
   return (
@@ -59,10 +61,11 @@ export function replacementOf(host: Host, endpoint: Endpoint): Replacement | und
   const all = [...found.closings, ...uses.flatMap((use) => closingAt(host, use) ?? [])];
   const closings = withEmptied(all) ? all : found.closings;
   const hasCloseHook = closeHooksOf(host, endpoint).onServer;
-  const isDirect = !hasCloseHook && servingStepOf(host, opening) !== undefined;
-  const lazily = (expression: ts.Node, build?: ts.Statement): Serving | undefined => {
+  const continuation = continuationOf(opening.connection, requests[0]!);
+  const isDirect = !hasCloseHook && (continuation ?? servingOf(host, opening)) !== undefined;
+  const lazily = (expression: ts.Node, build?: DeclaredBuild): Supply | undefined => {
     const server = codeOf(expression);
-    const { isLazy, place, onerror } = timingOf(program, endpoint, build ?? step, server, options, true);
+    const { isLazy, place, onerror } = timingOf(program, endpoint, build?.statement ?? step, server, options, true);
     return isDirect && isLazy && (place ?? areVisibleAt([expression], site))
       ? { server, place, onerror, lines: [], build }
       : undefined;
@@ -70,12 +73,16 @@ export function replacementOf(host: Host, endpoint: Endpoint): Replacement | und
   const declared = declaredBuildOf(program, receiver);
   const isOnlyServed =
     declared &&
-    uses.every((use) => [receiver, ...closings].some((code) => contains(code, use))) &&
+    uses.every((use) => [receiver, declared.statement, ...closings].some((code) => contains(code, use))) &&
     followsAtOnce(host, step, declared);
-  const serving = (isOnlyServed ? lazily(declared.value, declared.statement) : undefined) ??
+  const supply = (isOnlyServed ? lazily(declared.value, declared) : undefined) ??
     lazily(receiver) ?? { ...named(codeOf(receiver), step), place: undefined, onerror: undefined };
-  const isInReach = serving.lines.length > 0 ? contains(step.parent, site) : areVisibleAt(serving.server.needs, site);
-  return (serving.place ?? (isInReach && areVisibleAt(options, site)))
-    ? { ...opening, ...serving, transport: { ...found, closings }, hasCloseHook, isDirect, options }
+  const built = supply.build ? [supply.build.declaration, supply.build.statement] : [];
+  const isKeptFilled = !supply.place && (supply.lines.length > 0 || contains(step.parent, site));
+  const movesRequest = !continuation && !isKeptFilled && fillBlock([...found.steps, step, ...built], step);
+  if (movesRequest && !(supply.place && servingOf(host, opening)?.preparations.length === 0)) return undefined;
+  const isInReach = supply.lines.length > 0 ? contains(step.parent, site) : areVisibleAt(supply.server.needs, site);
+  return (supply.place ?? (isInReach && areVisibleAt(options, site)))
+    ? { ...opening, ...supply, transport: { ...found, closings }, continuation, hasCloseHook, movesRequest, options }
     : undefined;
 }

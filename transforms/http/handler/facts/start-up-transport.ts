@@ -8,8 +8,8 @@ import { requestPartsOf } from './era-tests.js';
 import { isForOtherMethods, stepAround } from './openings.js';
 import { optionNeedsOf } from './transport-options.js';
 
-/** Beside its `connect` if the routes can see that, or else in each route. Undefined if neither will do. */
-export function homeOf(host: Host, endpoint: Endpoint): 'start-up' | 'route' | undefined {
+/** A statement of the start-up code that the routes can see, or else each route. Undefined if neither will do. */
+export function homeOf(host: Host, endpoint: Endpoint): ts.Statement | 'route' | undefined {
   const {
     connections: [connection, ...others],
     hasSessions,
@@ -23,8 +23,9 @@ export function homeOf(host: Host, endpoint: Endpoint): 'start-up' | 'route' | u
   );
   if (!connection || others.length > 0 || (hasSessions && !canTest) || !keepsTypes(codeOf(connection.receiver)))
     return undefined;
-  const step = stepAround(connection.call);
   const needs = [connection.receiver, ...optionNeedsOf(host.program, endpoint)];
-  if (requests.every(({ call }) => contains(step.parent, call)) && areVisibleAt(needs, step)) return 'start-up';
-  return requests.every(({ call }) => areVisibleAt(needs, call)) ? 'route' : undefined;
+  const isSeen = (step: ts.Statement): boolean =>
+    requests.every(({ call }) => contains(step.parent, call)) && areVisibleAt(needs, step);
+  const place = [connection.call, endpoint.made].map(stepAround).find(isSeen);
+  return place ?? (requests.every(({ call }) => areVisibleAt(needs, call)) ? 'route' : undefined);
 }
