@@ -1,7 +1,15 @@
 // The code for sessions that a new client's request still comes to, before its branch.
 import { ts } from '../../../../src/engine/syntax/compiler.js';
-import { contains, fileOf, outermost, ownerOf } from '../../../../src/engine/syntax/nodes.js';
-import { isUseOfBinding } from '../../../../src/engine/syntax/scopes.js';
+import {
+  bodyOf,
+  contains,
+  fileOf,
+  invocationOf,
+  outermost,
+  ownerOf,
+  parametersOf,
+} from '../../../../src/engine/syntax/nodes.js';
+import { bindingOf, isUseOfBinding } from '../../../../src/engine/syntax/scopes.js';
 import { callersOf } from '../../../../src/mcp/call-graph.js';
 import { isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Host } from '../../facts/endpoints.js';
@@ -28,6 +36,17 @@ export const testsBefore = (host: Host, points: readonly ts.Statement[]): ts.Nod
   [...sessionSignsOf(host).handshakeTests].filter(
     (test) => !isOnlyLogged(host.program, test) && !isSkippedFrom(host, points, test),
   );
+
+/** The first statements of the routes that serve open sessions, open none, and pass no request on. */
+function routesWithinSessionsOf({ endpoints }: Host): ts.Statement[] {
+  const passesOn = (fn: ts.Node): boolean =>
+    parametersOf(fn).some(({ name }) => bindingOf(name)?.references.some((use) => invocationOf(use)));
+  return endpoints
+    .flatMap(({ requests, setUp }) => (setUp ? requests : []))
+    .filter(({ call }) => !endpoints.some(({ setUp }) => setUp?.nodes.has(call)))
+    .map(({ call }) => ownerOf(call))
+    .flatMap((fn) => (bodyOf(fn) && !passesOn(fn) ? ((bodyOf(fn) as ts.Block).statements?.[0] ?? []) : []));
+}
 
 /**
  * A use of the session's header that may waive a check, as where only a request without it has to sign in. Anyone can
@@ -56,6 +75,6 @@ export function idUseBefore(host: Host, points: readonly ts.Statement[]): ts.Nod
       !isOnlyLogged(host.program, node) &&
       !sessionlessOutlookOf(host).isDead(node) &&
       !inSessionOutlookOf(host).servesNoPost(node) &&
-      !isSkippedFrom(host, points, node),
+      !isSkippedFrom(host, [...points, ...routesWithinSessionsOf(host)], node),
   );
 }
