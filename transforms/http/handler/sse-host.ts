@@ -3,7 +3,7 @@ import { unique } from '../../../src/engine/collections.js';
 import { defineMessages } from '../../../src/engine/messages.js';
 import { topOf } from '../../../src/engine/syntax/gather.js';
 import { ownerOf } from '../../../src/engine/syntax/nodes.js';
-import { endWithComments } from '../../../src/engine/syntax/rewrite.js';
+import { endWithComments, insertAt } from '../../../src/engine/syntax/rewrite.js';
 import { bindingOf, freeName } from '../../../src/engine/syntax/scopes.js';
 import { indentOf, quoted, styleAt } from '../../../src/engine/syntax/style.js';
 import { fixed, manual, type Observation } from '../../../src/engine/transform.js';
@@ -16,7 +16,7 @@ import { frontsOf, type Endpoint, type Host } from '../facts/endpoints.js';
 import { closeHooksOf } from './facts/builds.js';
 import { parametersAt, type Gate } from './facts/sse-routes.js';
 import { middlewareOf, siteFor } from './facts/sse-site.js';
-import { writeHandler, type Handler } from './handler-code.js';
+import { declareHandler, namer, writeHandler, type Handler, type Namer } from './handler-code.js';
 import { copyOfSetUp } from './sse-host-copy.js';
 
 const MESSAGES = defineMessages({
@@ -30,7 +30,7 @@ const MESSAGES = defineMessages({
 const HANDLER = '\0';
 
 /** The new route, or why there can be none. */
-function newRoute(host: Host, endpoint: Endpoint): Observation | string {
+function newRoute(host: Host, endpoint: Endpoint, nameFor: Namer): Observation | string {
   const { program } = host;
   const site = siteFor(host, endpoint);
   if (typeof site === 'string') return site;
@@ -40,7 +40,9 @@ function newRoute(host: Host, endpoint: Endpoint): Observation | string {
   const [style, name] = [styleAt(made), request.name.getText()];
   const isIdle = bindingOf(request.name)!.references.length === 0 && stream.route;
   const req = isIdle && /^_+\w/.test(name) ? name.replace(/^_+/, '') : name;
-  const serving = `${HANDLER}(${req}${suffix}, ${made.arguments![1]!.getText()}${stream.route ? `, ${req}.body` : ''})`;
+  const handlerName = nameFor(stream.statement, 'mcpHandler');
+  const serving = (isShared: boolean): string =>
+    `${isShared ? handlerName : HANDLER}(${req}${suffix}, ${made.arguments![1]!.getText()}${stream.route ? `, ${req}.body` : ''})`;
   const last = gates.map(({ statement }) => statement).sort((a, b) => b.pos - a.pos)[0]!;
   const anchor = sharedWith?.statement ?? (stream.route ? last : stream.statement);
   const eraTest = sharedWith && requestHelper(program.project, made, 'isModernMessage');
@@ -48,7 +50,7 @@ function newRoute(host: Host, endpoint: Endpoint): Observation | string {
   const opening = eraTest && `if (!${eraTest.local}(${req}.body)) return ${next}()${style.semicolon}`;
   const copy = copyOfSetUp(host, endpoint, stream, { serving, path, opening, indent: indentOf(anchor) });
   if (!copy) return 'the code that builds its server cannot be told from the code that keeps its stream';
-  const { body, server } = copy;
+  const { body, server, place, onerror } = copy;
 
   const added = (offset: number, code: string): Observation => {
     const connection = connections[0]!;
@@ -59,15 +61,23 @@ function newRoute(host: Host, endpoint: Endpoint): Observation | string {
       server,
       // A client that tries POST first has to go on falling back to its stream.
       isStrict: path === stream.path && !sharedWith,
-      isShared: false,
+      isShared: place !== undefined,
+      onerror,
       closes: closeHooksOf(host, endpoint).onServer ? [server.text] : [],
     };
     const range = { start: offset, end: offset };
-    const { fix, plans } = writeHandler(program, handler, connection.call, range, (made) =>
-      code.replace(HANDLER, () => made),
-    );
+    const isApart = place && !code.includes(HANDLER);
+    const { fix, plans } = isApart
+      ? declareHandler(program, handler, place, handlerName)
+      : writeHandler(program, handler, place ? anchor : connection.call, range, (made) =>
+          code.replace(HANDLER, () => made),
+        );
     return {
-      ...fixed(made, MESSAGES.added(path, stream.path), [...(eraTest ? [eraTest] : []), ...fix]),
+      ...fixed(made, MESSAGES.added(path, stream.path), [
+        ...(eraTest ? [eraTest] : []),
+        ...fix,
+        ...(isApart ? [insertAt(anchor, offset, code)] : []),
+      ]),
       onTaken: () => plansOf(program).push(...plans),
     };
   };
@@ -82,9 +92,13 @@ function newRoute(host: Host, endpoint: Endpoint): Observation | string {
   );
   if (sharedWith && parameters.length > 2) return `${path} is taken`;
   const route = `${stream.route.app.getText()}.${path === stream.path || sharedWith ? 'post' : 'all'}(${[pathCodeFor(stream, path), ...middleware].join(', ')}, async (${[...parameters, ...(sharedWith ? [next] : [])].join(', ')}) => ${body})${style.semicolon}`;
-  return sharedWith
-    ? added(topOf(anchor), `${indentOf(anchor)}${route}\n`)
-    : added(endWithComments(anchor), `\n\n${indentOf(anchor)}${route}`);
+  const lines = [
+    ...(place?.parent === anchor.parent ? [`const ${handlerName} = ${HANDLER}${style.semicolon}`] : []),
+    route,
+  ]
+    .map((line) => indentOf(anchor) + line)
+    .join('\n');
+  return sharedWith ? added(topOf(anchor), `${lines}\n`) : added(endWithComments(anchor), `\n\n${lines}`);
 }
 
 /** The new path, under the prefix that the stream's has. */
@@ -101,8 +115,9 @@ export const sseHost: Migration = {
   run: (project, settings) =>
     clearHostsOf(programOf(project), settings).flatMap((host) => {
       const streams = frontsOf(host).filter(({ kind }) => kind === 'sse');
+      const nameFor = namer();
       return streams.map((endpoint) => {
-        const route = newRoute(host, endpoint);
+        const route = newRoute(host, endpoint, nameFor);
         return typeof route === 'string' ? manual(endpoint.made, MESSAGES['no-route'](route)) : route;
       });
     }),

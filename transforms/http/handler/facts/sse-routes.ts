@@ -5,22 +5,19 @@ import {
   comparedWith,
   contains,
   descendants,
-  excerpt,
   isAccess,
   isEquality,
-  isInvocation,
   isRepeatable,
   isWritten,
   literalText,
   methodCall,
   ownerOf,
-  rootOf,
   squeezed,
 } from '../../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { callersOf } from '../../../../src/mcp/call-graph.js';
-import { isLogCall, isOnlyLogged } from '../../../../src/mcp/logging.js';
-import { isBookkeeping } from '../../facts/bookkeeping.js';
+import { isOnlyLogged } from '../../../../src/mcp/logging.js';
+import type { Program } from '../../../../src/mcp/program.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { isLogical } from '../../facts/outlook.js';
 import { routesOf, type Route } from '../../facts/routes.js';
@@ -171,23 +168,23 @@ export function areAlike({ program }: Host, { made }: Endpoint, gates: readonly 
   );
 }
 
+/** Whether an expression can be the transport, an entry that has it, or a store of either. */
+export const holdsTransport = ({ flow }: Program, { transport }: Endpoint, node: ts.Node): boolean =>
+  flow
+    .valuesOf(node)
+    .some(
+      (value) =>
+        value === transport ||
+        value.contents.values.has(transport) ||
+        [...value.contents.values].some((entry) => entry.contents.values.has(transport) && value.kind !== 'module'),
+    );
+
 /** The variables of a block that hold the transport, or something made from it or for it. */
-export function streamVariablesIn(
-  { program }: Host,
-  { transport }: Endpoint,
-  body: ts.Node,
-): (node: ts.Node) => boolean {
+export function streamVariablesIn({ program }: Host, endpoint: Endpoint, body: ts.Node): (node: ts.Node) => boolean {
   const isSeed = (node: ts.Node): boolean =>
     (ts.isIdentifier(node) || ts.isNewExpression(node) || ts.isPropertyAccessExpression(node)) &&
     (/^session_?id$/i.test((node as ts.PropertyAccessExpression).name?.text ?? '') ||
-      program.flow
-        .valuesOf(node)
-        .some(
-          (value) =>
-            value === transport ||
-            value.contents.values.has(transport) ||
-            [...value.contents.values].some((entry) => entry.contents.values.has(transport) && value.kind !== 'module'),
-        ));
+      holdsTransport(program, endpoint, node));
   const isIdText = (node: ts.Node): boolean =>
     /^session_?id$/i.test(literalText(node) ?? (ts.isBindingElement(node) ? node.name.getText() : ''));
   const declarations: ts.Node[] = descendants(body).filter(
@@ -213,43 +210,13 @@ export function streamVariablesIn(
     );
 }
 
-/** Says why a request to a new route could get past less than a message had to. */
-export function unmatchedGuard(
+/** Code that names an old path for something other than its route, a description or a log line. */
+export function otherUseOfPaths(
   host: Host,
-  endpoint: Endpoint,
-  streams: readonly Gate[],
-  posts: readonly Gate[],
-): string | undefined {
+  gates: readonly Gate[],
+  understood: readonly ts.Node[],
+): ts.Node | undefined {
   const { program } = host;
-  const [stream, messages, gates] = [streams[0]!, posts[0]!, [...streams, ...posts]];
-  const mentionsStream = streamVariablesIn(host, endpoint, messages.body);
-  const onStream = new Set(descendants(stream.body).map(squeezed));
-  const own = descendants(messages.body, true).find((node) => {
-    if (
-      ts.findAncestor(
-        node,
-        (outer) =>
-          isLogCall(outer) ||
-          ts.isCatchClause(outer) ||
-          (ts.isIfStatement(outer) && outer !== node && onStream.has(squeezed(outer.expression))),
-      )
-    )
-      return false;
-    if (ts.isIfStatement(node)) return !mentionsStream(node.expression) && !onStream.has(squeezed(node.expression));
-    return (
-      isInvocation(node) &&
-      !onStream.has(squeezed(node)) &&
-      !isBookkeeping(host, node) &&
-      !mentionsStream(rootOf(node)) &&
-      !mentionsStream(node.expression)
-    );
-  });
-  if (own) return `${excerpt(ts.isIfStatement(own) ? own.expression : own)} applies only to the messages of a session`;
-  const middleware = messages.route?.call.arguments.slice(1, -1) ?? [];
-  const bound = middleware.find((argument) =>
-    program.flow.functionsOf(argument).some((fn) => streamVariablesIn(host, endpoint, fn)(fn)),
-  );
-  if (bound) return `${excerpt(bound)} needs the session of a message`;
   const routing = unique(
     gates.map(
       ({ route, statement, forwarding }) =>
@@ -257,7 +224,7 @@ export function unmatchedGuard(
     ),
   );
   const isRouting = (node: ts.Node): boolean =>
-    [...routing, ...host.endpoints.map(({ made }) => made)].some((code) => contains(code, node)) ||
+    [...routing, ...understood, ...host.endpoints.map(({ made }) => made)].some((code) => contains(code, node)) ||
     routesOf(program).some(({ call }) => call.arguments[0] === node);
   const isDescription = ({ parent }: ts.Node): boolean =>
     ts.isPropertyAssignment(parent) ||
@@ -276,12 +243,11 @@ export function unmatchedGuard(
     isRepeatable(node) &&
     settings.includes(squeezed(node)) &&
     (comparedWith(node) !== undefined || /^(startsWith|includes|has)$/.test(methodCall(node.parent)?.name ?? ''));
-  const test = host.nodes.find(
+  return host.nodes.find(
     (node) =>
       (ts.isStringLiteralLike(node) ? gates.some(({ path }) => path === node.text) : isComparedSetting(node)) &&
       !isRouting(node) &&
       !isDescription(node) &&
       !isOnlyLogged(program, node),
   );
-  return test && `${excerpt(test.parent)} treats the old paths in a way of their own`;
 }

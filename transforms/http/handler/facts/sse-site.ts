@@ -1,4 +1,5 @@
 // Where a route for new clients can go, beside those of HTTP+SSE.
+import { areVisibleAt } from '../../../../src/analysis/visibility.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   contains,
@@ -14,25 +15,19 @@ import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import type { SdkCall } from '../../../../src/mcp/program.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { routesOf } from '../../facts/routes.js';
-import { areAlike, gatesAround, parametersAt, unmatchedGuard, type Gate } from './sse-routes.js';
-
-const isUnder = (path: string, prefix: string): boolean => `${path}/`.startsWith(prefix.replace(/\/?\*?$/, '/'));
+import { unmatchedGuard } from './sse-guards.js';
+import { mountsOn } from './sse-middleware.js';
+import { areAlike, gatesAround, parametersAt, type Gate } from './sse-routes.js';
 
 /** The middleware of both routes, and what `use` mounts on their paths alone. */
-export function middlewareOf({ program }: Host, gates: readonly Gate[], path: string): ts.Node[] {
-  const mounted = routesOf(program).filter(
-    (route) =>
-      route.method === 'use' &&
-      route.path !== undefined &&
-      route.app.getText() === gates[0]!.route!.app.getText() &&
-      !isUnder(path, route.path) &&
-      gates.some((gate) => isUnder(gate.path, route.path!)),
-  );
-  return [
-    ...mounted.flatMap(({ call }) => call.arguments.slice(1)),
-    ...gates.flatMap(({ route }) => route!.call.arguments.slice(1, -1)),
-  ];
-}
+export const middlewareOf = (host: Host, gates: readonly Gate[], path: string): ts.Node[] => [
+  ...mountsOn(host, gates, path).flatMap(({ call }) => call.arguments.slice(1)),
+  ...gates.flatMap(({ route }) => route!.call.arguments.slice(1, -1)),
+];
+
+/** The first `if` of a chain of `else if`. */
+const chainOf = (branch: ts.Node): ts.Node =>
+  ts.isIfStatement(branch.parent) && branch.parent.elseStatement === branch ? chainOf(branch.parent) : branch;
 
 function pathMountOf({ program }: Host, [stream]: readonly Gate[]): ts.Node | undefined {
   const prefix = stream!.isPrefixed
@@ -87,8 +82,9 @@ export function siteFor(host: Host, endpoint: Endpoint): Site | string {
     stream &&
     messages &&
     (stream.route
-      ? stream.statement.parent === messages.statement.parent
-      : stream.pathTest && !messages.route && ownerOf(messages.statement) === ownerOf(made));
+      ? stream.statement.parent === messages.statement.parent &&
+        stream.route.app.getText() === messages.route?.app.getText()
+      : stream.pathTest && !messages.route && chainOf(messages.statement).parent === chainOf(stream.statement).parent);
   // The copy of a shared function has to see the names that the function sees.
   const isInScope =
     !stream?.forwarding || ts.findAncestor(ownerOf(made), ts.isStatement)?.parent === stream.statement.parent;
@@ -105,13 +101,18 @@ export function siteFor(host: Host, endpoint: Endpoint): Site | string {
     return 'its two routes are not written out side by side';
   if (!areAlike(host, endpoint, streams) || !areAlike(host, endpoint, posts))
     return 'the routes that share its code differ in more than their paths';
-  const guard = unmatchedGuard(host, endpoint, streams, posts);
-  if (guard) return guard;
 
   const [path, gates] = [besidePath(stream), [...streams, ...posts]];
   // A setting can put the old routes under any mount, and the new one would not follow.
   const mount = gates.some(({ isConfigured }) => isConfigured) ? pathMountOf(host, gates) : undefined;
   if (mount) return `${excerpt(mount)} may guard its paths, which are settings`;
+  const guard = unmatchedGuard(host, endpoint, streams, posts, requests[0]!.call, path);
+  if (guard) return guard;
+  const hidden = mountsOn(host, gates, path).find(
+    ({ call }) =>
+      call.getSourceFile() !== made.getSourceFile() || !areVisibleAt(call.arguments.slice(1), messages.statement),
+  );
+  if (hidden) return `the middleware of ${excerpt(hidden.call)} cannot be named beside its routes`;
   const suffix = given.getText().slice(rootOf(given).getWidth());
   // An old client's message passes through the new route first, and must not meet any middleware twice.
   const canShare =
@@ -120,6 +121,15 @@ export function siteFor(host: Host, endpoint: Endpoint): Site | string {
     requests[0]!.call.arguments.length > 2 &&
     middlewareOf(host, gates, path).length === 0;
   const sharedWith = canShare ? posts.find((gate) => gate.path === path) : undefined;
+  const skipped = routesOf(host.program).find(
+    ({ call, method }) =>
+      method === 'use' &&
+      sharedWith &&
+      contains(sharedWith.statement.parent, call) &&
+      sharedWith.statement.end <= call.pos &&
+      gates.some(({ statement }) => call.end <= statement.pos),
+  );
+  if (skipped) return `${excerpt(skipped.call)} comes after the route that has ${path}`;
   const rivals = host.nodes.filter(
     (node) =>
       literalText(node) === path &&

@@ -1,0 +1,56 @@
+// The proof that a request to the new route passes each check that the stream's GET and a message's POST passed together.
+import { ts } from '../../../../src/engine/syntax/compiler.js';
+import { contains, excerpt, ownerOf } from '../../../../src/engine/syntax/nodes.js';
+import type { Endpoint, Host } from '../../facts/endpoints.js';
+import { MessageChecks, streamIdsAt } from './sse-messages.js';
+import { Front, mountsOn } from './sse-middleware.js';
+import { otherUseOfPaths, streamVariablesIn, type Gate } from './sse-routes.js';
+
+/** What only a message meets where one function tells the paths apart: the code between the two branches. */
+function codeBetween(stream: Gate, messages: Gate): ts.Node[] {
+  const found: ts.Node[] = [];
+  const visit = (node: ts.Node): void => {
+    if (stream.body.end <= node.pos && node.end <= messages.statement.pos) found.push(node);
+    else if (contains(node, stream.statement) || contains(node, messages.statement)) ts.forEachChild(node, visit);
+  };
+  if (!stream.route) visit(ownerOf(stream.statement));
+  return found;
+}
+
+/** Says what stands in the way of that proof. */
+export function unmatchedGuard(
+  host: Host,
+  endpoint: Endpoint,
+  streams: readonly Gate[],
+  posts: readonly Gate[],
+  delivery: ts.CallExpression,
+  path: string,
+): string | undefined {
+  const [stream, messages, gates] = [streams[0]!, posts[0]!, [...streams, ...posts]];
+  const isId = streamIdsAt(host, endpoint, messages);
+  const mounts = mountsOn(host, gates, path);
+  const requests = {
+    // Middleware that is mounted on a path sees only the rest of it.
+    paths: [...gates.map((gate) => gate.path), path, ...(mounts.length > 0 ? ['/'] : [])],
+    isRelative: stream.route !== undefined,
+    isOpen: gates.some((gate) => gate.isConfigured || gate.path.includes(':')),
+    isId,
+  };
+  const front = new Front(host, endpoint, gates, requests, mounts);
+  const checks = new MessageChecks(host, endpoint, stream, messages, delivery, isId);
+  const between = codeBetween(stream, messages).filter((node) => !front.isMoot(node));
+  const own =
+    between.find((node) => ts.isIfStatement(node.parent) && node.parent.expression === node) ??
+    [...between, messages.body].map((code) => checks.unmatchedIn(code, (node) => front.isMoot(node))).find(Boolean);
+  if (own) return `${excerpt(own)} applies only to the messages of a session`;
+  const bound = messages.route?.call.arguments
+    .slice(1, -1)
+    .find((argument) =>
+      host.program.flow.functionsOf(argument).some((fn) => streamVariablesIn(host, endpoint, fn)(fn)),
+    );
+  if (bound) return `${excerpt(bound)} needs the session of a message`;
+  const difference = front.difference(messages);
+  if (difference) return difference;
+  const other = otherUseOfPaths(host, gates, [...front.examined]);
+  return other && `${excerpt(other.parent)} treats the old paths in a way of their own`;
+}
