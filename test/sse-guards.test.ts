@@ -106,6 +106,45 @@ const DECLINED: Record<string, [string, string]> = {
     }),
     'keeps its stream',
   ],
+  'a key in the lookup': [
+    onExpress({
+      messages: `const id = req.query.sessionId;\n  const transport = streams.get(${KEY} ? id : '');\n  ${DELIVER}`,
+    }),
+    'x-key',
+  ],
+  'a schema for messages': [
+    `import { z } from 'zod';\n${posting("z.object({ method: z.literal('ping') }).parse(req.body);")}`,
+    'parse',
+  ],
+  'a changed message': [
+    onExpress({ messages: `${LOOKUP}\n  ${DELIVER.replace('req.body', "{ ...req.body, method: 'ping' }")}` }),
+    '...req.body',
+  ],
+  'a logger that throws': [
+    front(
+      `function log(req) {\n  if (req.method === 'GET' && !(${KEY})) throw new Error('No');\n}\napp.use((req, res, next) => {\n  log(req);\n  next();\n});`,
+    ),
+    'req.method',
+  ],
+  'a chain of routes': [front("app.route('/sse').get(auth);"), 'app.route('],
+  'the rest of the path under a mount': [
+    front("app.use('/v1', (req, res, next) => (req.path === '/sse' ? auth(req, res, next) : next()));").replace(
+      /app\.(get|post)\('/g,
+      '$&/v1',
+    ),
+    'req.path',
+  ],
+  "a mount above the routes' router": [
+    onExpress({ back: "const outer = express();\nouter.use('/v1/sse', auth);\nouter.use('/v1', app);" }),
+    'outer.use(',
+  ],
+  "a package's check that is stored with the stream": [
+    PACKAGE +
+      onExpress({
+        stream: OPEN.replace('streams.set', 'const users = { [transport.sessionId]: guard(req) };\n  streams.set'),
+      }),
+    'keeps its stream',
+  ],
   'the method, on node:http': [onNode(`if (req.method === 'GET' && !(${KEY})) ${REFUSE}`), 'req.method'],
   'a key between the branches': [onNode('', `if (!(${KEY})) ${REFUSE}`), 'x-key'],
 };
@@ -150,6 +189,16 @@ app.use(guard().unless({ path: ['/health'] }));`)}`,
   'a key around the stream': [
     onExpress({ stream: `if (${KEY}) {\n  ${OPEN}\n  return;\n  }\n  res.sendStatus(401);` }),
     'return;\n  }\n  res.sendStatus(401);',
+  ],
+  "a package's check whose result is only logged": [
+    PACKAGE + onExpress({ stream: `const user = guard(req.get('x-key'));\n  console.log(user);\n  ${OPEN}` }),
+    "{\n  guard(req.get('x-key'));",
+  ],
+  'a router under a guarded prefix': [
+    onExpress({
+      back: "const outer = express();\nouter.use('/v1', auth, app);\nouter.get('/health', auth, (req, res, next) => next());",
+    }),
+    'mcpHandler',
   ],
   'the same key on both routes': [
     onExpress({

@@ -1,6 +1,7 @@
 // A server with only HTTP+SSE keeps its two routes, and gains `/mcp` behind the same guards.
-import { unique } from '../../../src/engine/collections.js';
+import { memoize, unique } from '../../../src/engine/collections.js';
 import { defineMessages } from '../../../src/engine/messages.js';
+import type { ts } from '../../../src/engine/syntax/compiler.js';
 import { topOf } from '../../../src/engine/syntax/gather.js';
 import { ownerOf } from '../../../src/engine/syntax/nodes.js';
 import { endWithComments, insertAt } from '../../../src/engine/syntax/rewrite.js';
@@ -30,7 +31,7 @@ const MESSAGES = defineMessages({
 const HANDLER = '\0';
 
 /** The new route, or why there can be none. */
-function newRoute(host: Host, endpoint: Endpoint, nameFor: Namer): Observation | string {
+function newRoute(host: Host, endpoint: Endpoint, namerIn: (block: ts.Node) => Namer): Observation | string {
   const { program } = host;
   const site = siteFor(host, endpoint);
   if (typeof site === 'string') return site;
@@ -40,9 +41,9 @@ function newRoute(host: Host, endpoint: Endpoint, nameFor: Namer): Observation |
   const [style, name] = [styleAt(made), request.name.getText()];
   const isIdle = bindingOf(request.name)!.references.length === 0 && stream.route;
   const req = isIdle && /^_+\w/.test(name) ? name.replace(/^_+/, '') : name;
-  const handlerName = nameFor(stream.statement, 'mcpHandler');
-  const serving = (isShared: boolean): string =>
-    `${isShared ? handlerName : HANDLER}(${req}${suffix}, ${made.arguments![1]!.getText()}${stream.route ? `, ${req}.body` : ''})`;
+  const nameAt = memoize((place: ts.Node) => namerIn(place.parent)(place, 'mcpHandler'));
+  const serving = (place: ts.Node | undefined): string =>
+    `${place ? nameAt(place) : HANDLER}(${req}${suffix}, ${made.arguments![1]!.getText()}${stream.route ? `, ${req}.body` : ''})`;
   const last = gates.map(({ statement }) => statement).sort((a, b) => b.pos - a.pos)[0]!;
   const anchor = sharedWith?.statement ?? (stream.route ? last : stream.statement);
   const eraTest = sharedWith && requestHelper(program.project, made, 'isModernMessage');
@@ -68,7 +69,7 @@ function newRoute(host: Host, endpoint: Endpoint, nameFor: Namer): Observation |
     const range = { start: offset, end: offset };
     const isApart = place && !code.includes(HANDLER);
     const { fix, plans } = isApart
-      ? declareHandler(program, handler, place, handlerName)
+      ? declareHandler(program, handler, place, nameAt(place))
       : writeHandler(program, handler, place ? anchor : connection.call, range, (made) =>
           code.replace(HANDLER, () => made),
         );
@@ -93,7 +94,7 @@ function newRoute(host: Host, endpoint: Endpoint, nameFor: Namer): Observation |
   if (sharedWith && parameters.length > 2) return `${path} is taken`;
   const route = `${stream.route.app.getText()}.${path === stream.path || sharedWith ? 'post' : 'all'}(${[pathCodeFor(stream, path), ...middleware].join(', ')}, async (${[...parameters, ...(sharedWith ? [next] : [])].join(', ')}) => ${body})${style.semicolon}`;
   const lines = [
-    ...(place?.parent === anchor.parent ? [`const ${handlerName} = ${HANDLER}${style.semicolon}`] : []),
+    ...(place?.parent === anchor.parent ? [`const ${nameAt(place)} = ${HANDLER}${style.semicolon}`] : []),
     route,
   ]
     .map((line) => indentOf(anchor) + line)
@@ -115,9 +116,9 @@ export const sseHost: Migration = {
   run: (project, settings) =>
     clearHostsOf(programOf(project), settings).flatMap((host) => {
       const streams = frontsOf(host).filter(({ kind }) => kind === 'sse');
-      const nameFor = namer();
+      const namerIn = memoize<ts.Node, Namer>(namer);
       return streams.map((endpoint) => {
-        const route = newRoute(host, endpoint, nameFor);
+        const route = newRoute(host, endpoint, namerIn);
         return typeof route === 'string' ? manual(endpoint.made, MESSAGES['no-route'](route)) : route;
       });
     }),

@@ -30,8 +30,9 @@ export function unmatchedGuard(
   const isId = streamIdsAt(host, endpoint, messages);
   const mounts = mountsOn(host, gates, path);
   const requests = {
-    // Middleware that is mounted on a path sees only the rest of it.
+    // To middleware that is mounted on an old path, that path is `/`.
     paths: [...gates.map((gate) => gate.path), path, ...(mounts.length > 0 ? ['/'] : [])],
+    newPath: path,
     isRelative: stream.route !== undefined,
     isOpen: gates.some((gate) => gate.isConfigured || gate.path.includes(':')),
     isId,

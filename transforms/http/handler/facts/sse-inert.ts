@@ -28,6 +28,10 @@ export function mayThrow(program: Program, code: ts.Node): boolean {
   );
 }
 
+/** A call of a package that computes, and is made because it throws on bad input. */
+export const isValidation = ({ expression }: ts.CallExpression | ts.NewExpression): boolean =>
+  /(^|\.)(assert|parse|validate|verify)/.test(expression.getText()) && !/^url\./.test(expression.getText());
+
 /** A call of a logger, or of a function of the project that does nothing but call one. */
 export function onlyLogs(program: Program, call: ts.Node, seen: readonly ts.Node[] = []): boolean {
   if (isLogCall(call)) return true;

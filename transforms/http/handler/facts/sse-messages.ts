@@ -25,7 +25,7 @@ import { alwaysLeaves, isExit } from '../../../../src/mcp/origins.js';
 import { isBookkeeping } from '../../facts/bookkeeping.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { isLogical } from '../../facts/outlook.js';
-import { isInert, onlyLogs } from './sse-inert.js';
+import { isInert, isValidation, onlyLogs } from './sse-inert.js';
 import { holdsTransport, parametersAt, type Gate } from './sse-routes.js';
 
 /** An operand of a test, with the value that lets a request go on. */
@@ -169,6 +169,9 @@ export class MessageChecks {
     const test = this.testOf(node);
     if (test && !this.isAboutStream(test)) return test;
     if (isAccess(node) && isWritten(node) && this.isOfRequest(node)) return node.parent;
+    const body = node === this.delivery ? this.delivery.arguments[2] : undefined;
+    if (body && !isNothing(body) && !/^#0 \??\. body( \S+ undefined)?$/.test(spelledOut(body, this.messages)))
+      return body;
     if (isInvocation(node) && node !== this.delivery && !this.isCarried(node)) {
       const found = this.unmatchedCall(node);
       if (found) return found;
@@ -182,7 +185,8 @@ export class MessageChecks {
     const node = unwrap(test);
     const are = (...parts: readonly ts.Node[]): boolean =>
       parts.every((part) => this.isAboutStream(part, [...seen, node]));
-    if (seen.includes(node) || isNothing(node) || /^(true|false|''|"")$/.test(node.getText())) return true;
+    if (node === this.delivery || seen.includes(node) || isNothing(node) || /^(true|false|''|"")$/.test(node.getText()))
+      return true;
     if (ts.isPrefixUnaryExpression(node)) return are(node.operand);
     if (ts.isAwaitExpression(node)) return are(node.expression);
     if (ts.isConditionalExpression(node)) return are(node.condition, node.whenTrue, node.whenFalse);
@@ -235,6 +239,8 @@ export class MessageChecks {
   private testOf(node: ts.Node): ts.Node | undefined {
     const acts = (code: ts.Node): boolean =>
       descendants(code, true).some((part) => isInvocation(part) || isExit(part) || isAssignment(part)) ||
+      descendants(code, true).some((part) => this.isId(fieldReadBy(part) ?? '')) ||
+      (bindingOf(unwrap(code)) !== undefined && this.isAboutStream(code)) ||
       holdsTransport(this.host.program, this.endpoint, code);
     if (ts.isConditionalExpression(node))
       return [node.whenTrue, node.whenFalse].some(acts) ? node.condition : undefined;
@@ -249,7 +255,7 @@ export class MessageChecks {
     if (calleesOf(program, [call]).length === 0) {
       const name = keyOf(call.expression) ?? call.expression.getText();
       const mayRefuse =
-        (/^(assert|parse|validate|verify)/.test(name) && !/^url\./.test(call.expression.getText())) ||
+        isValidation(call) ||
         (this.isOfRequest(call) && !/^(get|header|on|once|toString|trim|split|setTimeout)$/.test(name));
       return mayRefuse || !(isBookkeeping(this.host, call) || this.isAboutStream(call)) ? call : undefined;
     }

@@ -12,6 +12,7 @@ import {
   methodCall,
   ownerOf,
   parametersOf,
+  rootOf,
   unwrap,
   valueOfMember,
 } from '../../../../src/engine/syntax/nodes.js';
@@ -63,6 +64,12 @@ function pathArgumentOf(program: Program, { call, method }: Route): ts.Node | un
   return second && !isCode(unwrap(first!)) ? first : undefined;
 }
 
+/** The path in `app.route(path).get(…).post(…)`. */
+function chainedPathOf(app: ts.Node): ts.Node | undefined {
+  const method = methodCall(app);
+  return method && (method.name === 'route' ? method.call.arguments[0] : chainedPathOf(method.receiver));
+}
+
 /** The calls of `use` that mount middleware on the old paths, and not on the new one. */
 export function mountsOn({ program }: Host, gates: readonly Gate[], path: string): Route[] {
   return routesOf(program).filter((route) => {
@@ -85,7 +92,7 @@ export class Front {
   private readonly selections: ts.Node[] = [];
 
   constructor(
-    private readonly host: Host,
+    host: Host,
     endpoint: Endpoint,
     private readonly gates: readonly Gate[],
     private readonly requests: Requests,
@@ -101,7 +108,7 @@ export class Front {
         if (isGate || mounts.includes(route)) {
           this.examined.add(route.call.arguments[0]!);
           for (const given of route.call.arguments.slice(1, isGate ? -1 : undefined)) this.examine(given);
-        } else if (host.has(route.call) && !this.isBehind(route.call)) this.examineRoute(route);
+        } else if (host.has(route.call) && !this.isBehind(route)) this.examineRoute(route);
       }
       for (const call of host.nodes.filter(ts.isCallExpression)) this.examineHook(call);
     }
@@ -147,9 +154,12 @@ export class Front {
     );
   }
 
-  /** Whether the same function registers it after both routes, so that their requests never come to it. */
-  private isBehind(call: ts.Node): boolean {
-    return this.gates.every(({ statement }) => ownerOf(statement) === ownerOf(call) && statement.end <= call.pos);
+  /** Whether the same function adds it to their app after both routes, so that their requests never come to it. */
+  private isBehind({ call, app }: Route): boolean {
+    return (
+      this.isOwnApp(app) &&
+      this.gates.every(({ statement }) => ownerOf(statement) === ownerOf(call) && statement.end <= call.pos)
+    );
   }
 
   private isOwnApp(node: ts.Node): boolean {
@@ -161,13 +171,14 @@ export class Front {
   /** Which of the three requests come to a route. */
   private reachOf(route: Route, given: ts.Node): Outcome {
     const texts = pathsIn(this.program, given);
-    const isOwn = this.isOwnApp(route.app);
+    const isOwn = this.isOwnApp(route.app) || this.isOwnApp(rootOf(route.app));
     // A computed path around the whole app holds all of its routes, and one on it must be the prefix of its own.
     if (!texts) {
       const isPrefix = route.method === 'use' && this.gates.every((gate) => gate.isPrefixed);
       return isPrefix || route.call.arguments.slice(1).some((mounted) => this.isOwnApp(mounted)) ? 'alike' : 'differs';
     }
     if (texts.some((text) => /^\/?(\*\w*|\{\/?\*\w+\}|\(\.\*\))$/.test(text))) return true;
+    if (isOwn && route.method === 'use' && texts.some((text) => isUnder(this.requests.newPath, text))) return true;
     const paths = this.requests.paths.filter((path) => path !== '/' || this.gates.some((gate) => gate.path === path));
     const requests = { ...this.requests, paths, isRelative: !isOwn, isOpen: false };
     if (texts.some(isPattern)) {
@@ -186,10 +197,11 @@ export class Front {
       method === 'use' ||
       (handlers.length > 0 ? handlers.some((fn) => parametersOf(fn).length > 2) : this.isOwnApp(app));
     if (isForOthers || !mayPassOn) return;
-    const given = pathArgumentOf(this.program, route);
+    const chained = chainedPathOf(app);
+    const given = chained ?? pathArgumentOf(this.program, route);
     const reach = given ? this.reachOf(route, given) : true;
     if (reach === false) return;
-    const middleware = call.arguments.slice(given ? 1 : 0);
+    const middleware = call.arguments.slice(given && !chained ? 1 : 0);
     const isSelective = reach === 'differs' || (method !== 'use' && method !== 'all');
     if (isSelective && !middleware.every((node) => this.checksNobody(node))) this.selections.push(call);
     else for (const node of middleware) this.examine(node);

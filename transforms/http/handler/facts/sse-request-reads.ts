@@ -22,7 +22,7 @@ import { bindingOf, isGlobal, usesArguments } from '../../../../src/engine/synta
 import { calleesOf, callersOf } from '../../../../src/mcp/call-graph.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { isLogical } from '../../facts/outlook.js';
-import { onlyLogs } from './sse-inert.js';
+import { mayThrow, onlyLogs } from './sse-inert.js';
 import { testOn, type Requests } from './sse-requests.js';
 
 /** What an expression holds. `given` is a parameter that may be the request, and `fields` are headers or a body. */
@@ -98,7 +98,10 @@ export class RequestReads {
 
   private follow(node: ts.Node, part: Part): void {
     const parts = getOrCreate(this.seen, node, () => new Set<Part>());
-    if (parts.has(part) || this.isOnlyReported(node)) return;
+    // A function that is named like a logger may still refuse a request that it is given whole.
+    const isHandedOver = (part === 'request' || part === 'given') && isArgument(node);
+    const mayRefuse = isHandedOver && mayThrow(this.program, outermost(node).parent);
+    if (parts.has(part) || (!mayRefuse && this.isOnlyReported(node))) return;
     parts.add(part);
     const outer = outermost(node);
     const { parent } = outer;
@@ -181,7 +184,7 @@ export class RequestReads {
     else this.escape(call, part);
   }
 
-  /** In a log line, in the body of an answer, or in what runs once the answer is sent. */
+  /** In a log line or a logger's fields, in the body of an answer, or in what runs once the answer is sent. */
   private isOnlyReported(node: ts.Node): boolean {
     const isAfterwards = (outer: ts.Node): boolean =>
       ts.isFunctionLike(outer) &&
@@ -194,7 +197,9 @@ export class RequestReads {
       const { parent } = outer;
       if (ts.isStatement(outer) || ts.isFunctionLike(outer)) return 'quit';
       return (
-        isInvocation(parent) && parent.expression !== outer && (onlyLogs(this.program, parent) || isAnswer(parent))
+        isInvocation(parent) &&
+        parent.expression !== outer &&
+        (onlyLogs(this.program, parent) || methodCall(parent)?.name === 'child' || isAnswer(parent))
       );
     });
     return (report ?? ts.findAncestor(node, isAfterwards)) !== undefined;

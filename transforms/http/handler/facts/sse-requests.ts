@@ -17,6 +17,7 @@ import type { Program } from '../../../../src/mcp/program.js';
 export interface Requests {
   /** The old paths and the new one, as their routes have them. */
   paths: string[];
+  newPath: string;
   /** Whether the routes may be mounted under a path that is not in sight. */
   isRelative: boolean;
   /** Whether a path is a setting or a pattern, so that only its end is known. */
@@ -49,12 +50,19 @@ export function pathOutcome(
     ? wanted.flatMap((text) => Array.from(`${text}/`.matchAll(/\//g), ({ index }) => text.slice(0, index)))
     : [];
   const known = paths.map((path) => withoutEndSlash(path.toLowerCase()));
-  const ends = isOpen ? known.map((path) => path.slice(path.lastIndexOf('/'))) : known;
+  const segments = known.map((path) => path.split(/(?=\/)/));
+  // Middleware that is mounted on a path sees only the rest of it.
+  const depths = isRelative ? segments[0]!.map((_, depth) => depth) : [0];
+  const views = isOpen
+    ? [segments.map((parts) => parts.at(-1)!)]
+    : depths.map((depth) => segments.map((parts) => parts.slice(Math.min(depth, parts.length - 1)).join('')));
   const matches = (path: string): boolean =>
     wanted.some((text) =>
       how === 'equals' ? path === withoutEndSlash(text) : `${path}/`[how](text) || path[how](text),
     );
-  return outcomeOf(['', ...prefixes].map((prefix) => ends.map((path) => matches(prefix + path))));
+  return outcomeOf(
+    views.flatMap((view) => ['', ...prefixes].map((prefix) => view.map((path) => matches(prefix + path)))),
+  );
 }
 
 export const methodOutcome = (texts: readonly string[]): Outcome =>

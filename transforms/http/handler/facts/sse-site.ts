@@ -87,7 +87,7 @@ export function siteFor(host: Host, endpoint: Endpoint): Site | string {
       : stream.pathTest && !messages.route && chainOf(messages.statement).parent === chainOf(stream.statement).parent);
   // The copy of a shared function has to see the names that the function sees.
   const isInScope =
-    !stream?.forwarding || ts.findAncestor(ownerOf(made), ts.isStatement)?.parent === stream.statement.parent;
+    !stream || contains(stream.statement, made) || areVisibleAt([ownerOf(made)], stream.statement, true);
   if (
     !isBeside ||
     !isInScope ||
