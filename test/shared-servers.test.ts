@@ -1,5 +1,5 @@
-import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
+import { spawnSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import { fixture } from './support/fixtures.js';
 import { connectOver, withHost } from './support/http.js';
@@ -123,7 +123,10 @@ const REFUSED = [
   ['changing state', { top: `let name = 'a';`, inside: `server.tool(name, () => say((name = 'b')));` }],
   ['changing state', { inside: `server.tool(process.env.NAME!, () => say(''));`, after: 'delete process.env.NAME;' }],
   ['needs the one instance', { after: `setInterval(() => server.sendToolListChanged(), 9);` }],
-  ['needs the one instance', { after: `app.get('/up', (_req, res) => res.json(server.isConnected()));` }],
+  [
+    'needs the one instance',
+    { after: `app.get('/up', (_req, res) => res.sendStatus(server.isConnected() ? 200 : 503));` },
+  ],
   [
     'needs the one instance',
     {

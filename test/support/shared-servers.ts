@@ -240,6 +240,27 @@ class Http {
 const server = build();
 new Http(server).start();`,
 
+  'kept by a class that sets it up': `${STATE}
+
+class Shop {
+  private server: McpServer;
+
+  constructor(server: McpServer) {
+    this.server = server;
+    this.addTools();
+  }
+
+  private addTools() {
+    ${tools('this.server', 2)}
+  }
+
+  start() {
+    ${route('this.server', 2)}
+  }
+}
+
+new Shop(${NEW}).start();`,
+
   'kept by a parameter property': `${BUILD}
 
 class Http {

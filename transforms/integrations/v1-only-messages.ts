@@ -31,6 +31,8 @@ export const MESSAGES = defineMessages({
     `The server in ${excerpt(method)} comes from \`${name}\`, and may be of either SDK. Give it the SDK's type, or move that package to SDK v2.`,
   'handed-to-package': (value: ts.Node, name: string) =>
     `The code passes ${excerpt(value)} to \`${name}\`, which may need an object of SDK v1. If it accepts one of v2, put \`// mcp-migrate-ignore v1-only\` on this call.`,
+  decorator: (value: ts.Node) =>
+    `Fastify hands out ${excerpt(value)} as a decorator, so its uses cannot be found and rewritten. Keep it in a variable that the routes import, then run \`mcp-migrate\` again.`,
   framework: adviceOn,
   'patched-sdk': 'This patches SDK v1, and would be lost. Delete it if SDK v2 does not need it.',
   'patched-class': (node: ts.Node) =>

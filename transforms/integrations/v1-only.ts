@@ -1,27 +1,27 @@
 // Code that cannot work on SDK v2 as it stands, and that no rewrite fixes.
-import { packageNameOf } from '../../src/engine/manifest.js';
 import { builtinModules } from 'node:module';
 import type { Value } from '../../src/analysis/flow/cells.js';
 import { GLOBAL } from '../../src/analysis/flow/flow.js';
-import { isMcpToTool } from './facts/genai.js';
-import { honoTransportOf } from './facts/hono.js';
-import { isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
-import { isTelemetry } from '../../src/mcp/sdk/telemetry.js';
-import { HELPERS } from '../../src/mcp/helper-module.js';
 import { loadsOf } from '../../src/analysis/loads.js';
+import { groupBy } from '../../src/engine/collections.js';
+import { packageNameOf } from '../../src/engine/manifest.js';
+import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { fileOf, methodCall } from '../../src/engine/syntax/nodes.js';
+import type { Observation } from '../../src/engine/transform.js';
+import { HELPERS } from '../../src/mcp/helper-module.js';
+import { hold } from '../../src/mcp/hold.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
+import { isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
 import { hostNameOf, isHost } from '../../src/mcp/sdk/frameworks.js';
 import { handlerIn } from '../../src/mcp/sdk/overloads.js';
 import { patchesOf } from '../../src/mcp/sdk/patches.js';
 import { isV1Object } from '../../src/mcp/sdk/roles.js';
 import { isSdk, isV1 } from '../../src/mcp/sdk/routes.js';
-import { groupBy } from '../../src/engine/collections.js';
-import type { Project } from '../../src/engine/project.js';
-import { ts } from '../../src/engine/syntax/compiler.js';
-import { fileOf, methodCall } from '../../src/engine/syntax/nodes.js';
-import type { Observation } from '../../src/engine/transform.js';
-import { hold } from '../../src/mcp/hold.js';
+import { isTelemetry } from '../../src/mcp/sdk/telemetry.js';
 import type { Migration } from '../../src/mcp/settings.js';
+import { isMcpToTool } from './facts/genai.js';
+import { honoTransportOf } from './facts/hono.js';
 import { changedMethods, fallbacks, inDeclarations, privateMembers, type Found } from './v1-only-members.js';
 import { MESSAGES } from './v1-only-messages.js';
 
@@ -63,6 +63,8 @@ function inCalls(program: Program): Found[] {
       /mcp|modelcontext/i.test(name) &&
       flow.valuesOf(argument).some(({ contents }) => flow.lineageOf(contents).some(isOfV1));
     const handed = given.find((argument) => flow.lineageOf(argument).some(isOfV1) || isInOptions(argument));
+    if (handed && name === 'fastify' && /^decorate(Request|Reply)?$/.test(methodCall(call)?.name ?? ''))
+      return [[handed, MESSAGES.decorator(handed)]];
     return handed ? [[handed, MESSAGES['handed-to-package'](handed, name)]] : [];
   });
 }

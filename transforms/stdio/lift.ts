@@ -119,7 +119,7 @@ export function liftConstruction(
   const { declaration, source, value } = holder;
   const { semicolon } = styleAt(source);
   const isAsync = awaits(steps);
-  const isElsewhere = fileOf(source) !== fileOf(call);
+  const isElsewhere = fileOf(source) !== fileOf(call) && ts.isExternalModule(source.getSourceFile());
   const statement = source === declaration ? (declaration.parent.parent as ts.VariableStatement) : undefined;
   const exported = statement && hasModifier(statement, ts.SyntaxKind.ExportKeyword) ? 'export ' : '';
   const type = typeOf(holder);

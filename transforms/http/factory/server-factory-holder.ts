@@ -34,6 +34,8 @@ import {
 } from '../../stdio/lift.js';
 import type { Uses } from './facts/shared-build.js';
 import { groupsOf, isFilledApart, isOneExpression, sdkClassOf } from './facts/shared-liftable.js';
+import { requirersOf } from './facts/shared-require.js';
+import { requireFactory } from './server-factory-require.js';
 import { assertionsIn, checksAt, linesBefore, prepend, type Context, type Supply } from './server-factory-supply.js';
 
 const placesOf = ({ station, elsewhere }: Uses): ts.Node[] => [
@@ -42,16 +44,22 @@ const placesOf = ({ station, elsewhere }: Uses): ts.Node[] => [
 ];
 
 /** An export that nothing imports any more does not keep the variable. */
-const isKept = ({ remaining }: Uses, { isPublic, owner }: Holder): boolean =>
-  (isPublic && !owner) || remaining.some((node) => !isUnneededExport(node));
+function isKept(program: Program, uses: Uses, holder: Holder): boolean {
+  const replaced = isOneExpression(uses, holder) ? undefined : requirersOf(program, holder, placesOf(uses))?.exported;
+  return (
+    (holder.isPublic && !holder.owner) || uses.remaining.some((node) => !isUnneededExport(node) && node !== replaced)
+  );
+}
 
 const isUnneededExport = ({ parent }: ts.Node): boolean =>
   ts.isExportSpecifier(parent) || ts.isExportAssignment(parent);
 
 function removeExports({ remaining }: Uses): Edit[] {
-  const removed = remaining.map(({ parent }) =>
-    ts.isExportSpecifier(parent) && parent.parent.elements.length === 1 ? parent.parent.parent : parent,
-  );
+  const removed = remaining
+    .filter(isUnneededExport)
+    .map(({ parent }) =>
+      ts.isExportSpecifier(parent) && parent.parent.elements.length === 1 ? parent.parent.parent : parent,
+    );
   return tidied(unique(removed.map((node) => node.getSourceFile())), removeAll(removed));
 }
 
@@ -223,9 +231,11 @@ function liftSteps(context: Context, uses: Uses, holder: Holder, keepsHolder: bo
   const { first, name, fix } = owner
     ? liftField(program, { ...lift, local: locals.nameAt(source) }, holder, own)
     : liftConstruction(program, lift, holder, own, context.nameIn([source, ...places], 'createServer', 'buildServer'));
-  const others = owner ? [] : [...groupBy(places.filter(isOutside), fileOf).values()].slice(1);
+  const requirers = requirersOf(program, holder, places);
+  const others = owner || requirers ? [] : [...groupBy(places.filter(isOutside), fileOf).values()].slice(1);
   const common = [
     ...fix,
+    ...(requirers ? requireFactory(requirers, name!, keepsHolder) : []),
     ...others.flatMap(([place]) => importAt(program, place!, holder, source.getSourceFile(), name!)),
     ...(lift.isVariable
       ? [declareFactory(uses, holder, name!, keepsHolder)]
@@ -249,7 +259,7 @@ export function liftHolder(context: Context, uses: Uses, holder: Holder): Supply
   const { station, steps, remaining } = uses;
   const hasNoPlaceToCheck =
     ts.isPropertyDeclaration(holder.source) && steps.groups.length === 0 && checksAt(context, station);
-  const keepsHolder = isKept(uses, holder) || hasNoPlaceToCheck;
+  const keepsHolder = isKept(program, uses, holder) || hasNoPlaceToCheck;
   const supply = (isOneExpression(uses, holder) ? repeatValue : liftSteps)(context, uses, holder, keepsHolder);
   const isRead = remaining.some((node) => !program.inTest(node) && !isWritten(node));
   return {

@@ -3,7 +3,7 @@ import { defineMessages } from '../../../src/engine/messages.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { excerpt, fileOf, hasModifier, outermost, unwrap } from '../../../src/engine/syntax/nodes.js';
 import { styleAt } from '../../../src/engine/syntax/style.js';
-import { fixed, review, type Observation } from '../../../src/engine/transform.js';
+import { fixed, manual, review, type Observation } from '../../../src/engine/transform.js';
 import { Program, programOf } from '../../../src/mcp/program.js';
 import type { Migration } from '../../../src/mcp/settings.js';
 import { isPackageEntry, type Holder } from '../../stdio/facts/holder.js';
@@ -27,6 +27,8 @@ const MESSAGES = defineMessages({
   passed: (name: string) => `The module that sets \`${name}\` up now passes it to this function, which imported it.`,
   checked: (build: ts.Node) =>
     `${excerpt(build)} is about to run for each request. Start-up still runs it once, and so fails if it does.`,
+  'never-connected': (read: ts.Node) =>
+    `${excerpt(read)} was true while a request was being served. Each request now has a server of its own, so it is always false. Remove it, or count the requests in the route.`,
   exported: (name: string) =>
     `The package hands out \`${name}\`, which no longer serves HTTP clients. Check that none of its users registers on it, sends through it or closes it.`,
 });
@@ -50,6 +52,7 @@ function lift(program: Program, { connections, build }: Sharing): Observation[] 
   if (build instanceof Obstacle || fix.length === 0 || isOutOfReach) return [];
   return [
     fixed(build.uses[0]!.station.node, MESSAGES.lifted(connections[0]!.receiver, build.isEager), fix),
+    ...build.statusReads.map((read) => manual(read, MESSAGES['never-connected'](read.parent))),
     ...exportedBy(program, build).map(({ source, name }) => review(source, MESSAGES.exported(name))),
   ];
 }

@@ -23,11 +23,11 @@ export function leakedBy({ groups }: Steps, holder: Holder): ts.Node[] {
 }
 
 /** Whether the first block's function can be called from `call`, and so can those of the other blocks. */
-function isInReach({ groups }: Steps, holder: Holder, call: ts.Node): boolean {
+function isInReach({ groups }: Steps, holder: Holder, call: ts.Node, isRequired: boolean): boolean {
   return groups.every(([first]) => {
     const block = first!.parent;
     if (holder.owner) return contains(block, call) || ownerOf(first!) === block.parent;
-    return contains(block, call) || (ts.isSourceFile(block) && ts.isExternalModule(block));
+    return contains(block, call) || (ts.isSourceFile(block) && (isRequired || ts.isExternalModule(block)));
   });
 }
 
@@ -62,6 +62,7 @@ export function canPassOn(program: Program, { groups: [first] }: Steps, holder: 
   );
 }
 
+/** `isRequired` says that the caller exports the functions from CommonJS itself. */
 export function liftObstacleOf(
   steps: Steps,
   holder: Holder,
@@ -69,6 +70,7 @@ export function liftObstacleOf(
   isAssigned: boolean,
   readers: readonly ts.Node[],
   leaked: readonly ts.Node[],
+  isRequired = false,
 ): Obstacle | undefined {
   const all = steps.groups.flat();
   const { declaration, source, owner } = holder;
@@ -87,7 +89,7 @@ export function liftObstacleOf(
       ts.isUnionTypeNode(declaration.type) &&
       source !== declaration &&
       !all.includes(source.parent as ts.Statement)) ||
-    !isInReach(steps, holder, call) ||
+    !isInReach(steps, holder, call, isRequired) ||
     (needsType && typeOf(holder) === undefined) ||
     (!owner && !isPlainVariable && (isAssigned || fileOf(source) !== fileOf(call)));
   return (

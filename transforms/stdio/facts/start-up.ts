@@ -1,5 +1,5 @@
 // The order in which start-up code runs, around the place where a server is connected.
-import { loadsOf } from '../../../src/analysis/loads.js';
+import { isDynamicImport, loadsOf, type Load } from '../../../src/analysis/loads.js';
 import { closure, groupBy, memoize, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { bodyOf, contains, fileOf, methodCall, outermost, ownerOf } from '../../../src/engine/syntax/nodes.js';
@@ -77,6 +77,9 @@ export const codeBefore = (program: Program, call: ts.Node, outer: ts.Node): ts.
     .flatMap(statementsAround)
     .flatMap((statement) => siblingsOf(statement).filter(({ end }) => end <= statement.pos));
 
+const isRequiredAtOnce = ({ node, kind }: Load): boolean =>
+  kind === 'load' && ts.isCallExpression(node) && !isDynamicImport(node) && ts.isSourceFile(ownerOf(node));
+
 /** The project's modules that are evaluated before a file's own code, in their order. */
 export function modulesBefore({ graph, project }: Program, entry: ts.SourceFile): ts.SourceFile[] {
   const order: ts.SourceFile[] = [];
@@ -86,7 +89,9 @@ export function modulesBefore({ graph, project }: Program, entry: ts.SourceFile)
       const { node } = load;
       const runs = ts.isImportDeclaration(node)
         ? !node.importClause?.isTypeOnly
-        : ts.isExportDeclaration(node) && !node.isTypeOnly;
+        : ts.isExportDeclaration(node)
+          ? !node.isTypeOnly
+          : isRequiredAtOnce(load);
       for (const loaded of runs ? graph.targetsOf(load).flatMap((file) => project.sources.get(file) ?? []) : []) {
         if (seen.has(loaded)) continue;
         seen.add(loaded);

@@ -11,16 +11,20 @@ import {
   isAssignment,
   isWritten,
   keyOf,
+  methodCall,
+  outermost,
   ownerOf,
   unwrap,
   type Access,
 } from '../../../../src/engine/syntax/nodes.js';
+import { isInLogCall } from '../../../../src/mcp/logging.js';
 import { Program } from '../../../../src/mcp/program.js';
 import { connectionsOf, isStdioTransport, type Connection } from '../../../../src/mcp/serving.js';
 import { memberUsesOf, setsUp } from '../../../stdio/facts/later-uses.js';
 import { awaits, isEnvironmentRead, meansTheSameAt, widenedIn } from '../../../stdio/facts/movable.js';
 import { neverRuns } from '../../../stdio/facts/never-runs.js';
 import { Obstacle, obstacleAt } from '../../../stdio/facts/obstacle.js';
+import { clientCodeOf } from '../../../stdio/facts/start-up.js';
 import type { Steps } from '../../../stdio/facts/steps.js';
 import { overrideIn } from '../../../stdio/facts/trace.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
@@ -63,11 +67,26 @@ export interface SharedBuild {
   checkedSettings: ts.Node[];
   /** The closings that can close the one transport in the server's place. */
   transportClosings: Map<Access, ts.Node>;
+  /** The calls of `isConnected` that go on asking an instance which no client gets. */
+  statusReads: Access[];
   isPerRequest(node: ts.Node): boolean;
 }
 
 const NO_READERS: Readers = { functions: new Map(), references: [] };
 const isIn = (code: readonly ts.Node[], node: ts.Node): boolean => code.some((part) => contains(part, node));
+
+/** Whether a part of a literal goes straight into a response or a log. */
+function isShown(program: Program, part: ts.Node): boolean {
+  const literal = ts.findAncestor(
+    part,
+    ({ parent }) =>
+      !ts.isObjectLiteralExpression(parent) && !ts.isPropertyAssignment(parent) && !ts.isTemplateExpression(parent),
+  )!;
+  const method = methodCall(literal.parent);
+  const isResponse =
+    method !== undefined && /^(json|send|end)$/.test(method.name) && !program.flow.callees.has(method.call);
+  return isResponse || isInLogCall(part);
+}
 
 class Analysis {
   private readonly program: Program;
@@ -78,6 +97,7 @@ class Analysis {
   private readonly servedElsewhere: Set<ts.Node>;
   private readonly uses = new Map<Station, Uses>();
   private readonly transportClosings = new Map<Access, ts.Node>();
+  private readonly statusReads = new Set<Access>();
   /** Set if the build cannot be repeated as it is. */
   private unrepeatable: BuildCode | undefined;
 
@@ -152,6 +172,7 @@ class Analysis {
         isEager: run.effect !== 'timeless',
         checkedSettings: widened,
         transportClosings: this.transportClosings,
+        statusReads: [...this.statusReads],
         isPerRequest: (node) => isPerRequest(this.host, node),
       }
     );
@@ -278,9 +299,27 @@ class Analysis {
             ? undefined
             : new Obstacle('closed-elsewhere', use.parent);
         if (key === 'connect' || neverRuns(program, use)) return undefined;
+        if (key === 'isConnected' && this.onlyShowsStatus(use)) {
+          this.statusReads.add(use);
+          return undefined;
+        }
         return new Obstacle(setsUp(use) ? 'late-set-up' : 'copied', invocationOf(use) ?? use);
       })
       .find(Boolean);
+  }
+
+  /** With no sessions the server was connected only during a request, so a route that shows this mostly showed `false`. */
+  private onlyShowsStatus(use: Access): boolean {
+    const call = invocationOf(use);
+    const { parent } = outermost(call ?? use);
+    return (
+      call !== undefined &&
+      (ts.isPropertyAssignment(parent) || ts.isTemplateSpan(parent)) &&
+      isShown(this.program, parent) &&
+      this.endpoints.every(({ setUp, hasSessions }) => setUp && !hasSessions) &&
+      !isPerRequest(this.host, use) &&
+      !clientCodeOf(this.program).has(ownerOf(use))
+    );
   }
 
   /** Whether stdio, or another transport, gets its server the same way as HTTP, and so no longer the one that is here. */

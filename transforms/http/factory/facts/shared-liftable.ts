@@ -25,6 +25,7 @@ import { statementOf } from '../../../stdio/facts/start-up.js';
 import type { Steps } from '../../../stdio/facts/steps.js';
 import { bare } from './server-expression.js';
 import type { Uses } from './shared-build.js';
+import { requirersOf } from './shared-require.js';
 import type { Link, Station } from './shared-route.js';
 import { membersUsedBy } from './shared-uses.js';
 
@@ -118,9 +119,16 @@ function obstacleOfHolder(
   const { own, later } = groupsOf(steps, holder);
   const isStep =
     ts.isPropertyDeclaration(source) || all[0] === (source === declaration ? source.parent.parent : source.parent);
+  const requirers = requirersOf(program, holder, places);
+  // A module that is the server has no place for a factory beside it.
+  const isRequired =
+    requirers !== undefined &&
+    later.flat().every((step) => fileOf(step) === fileOf(places[0]!)) &&
+    (requirers.form !== 'whole' || (remaining.length === 1 && !holder.isPublic));
   const isOutOfReach = (place: ts.Node): boolean =>
     (later.length > 0 && (fileOf(place) !== fileOf(places[0]!) || (owner !== undefined && !contains(owner, place)))) ||
     (!owner &&
+      !isRequired &&
       fileOf(place) !== fileOf(source) &&
       ![place, source].every((node) => ts.isExternalModule(node.getSourceFile()))) ||
     all.some((step) => ownerOf(step) === ownerOf(place) && contains(step.parent, place) && place.pos < step.end);
@@ -131,7 +139,7 @@ function obstacleOfHolder(
   return (
     obstacleAt('side-effect', own.length === 0 ? steps.hoisted[0] : undefined) ??
     (isFilledApart(program, uses, holder) ? [source] : places)
-      .map((place) => liftObstacleOf(steps, holder, place, false, remaining, leaked))
+      .map((place) => liftObstacleOf(steps, holder, place, false, remaining, leaked, isRequired))
       .find(Boolean) ??
     obstacleAt(
       'immovable',

@@ -1,6 +1,7 @@
 // A variable that holds a server, with all that names it in other modules.
 import { Cell } from '../../../../src/analysis/flow/cells.js';
-import { loadsOf } from '../../../../src/analysis/loads.js';
+import { isDynamicImport, loadsOf } from '../../../../src/analysis/loads.js';
+import { isConstant } from '../../../../src/analysis/narrowing.js';
 import { closure, memoize } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
@@ -19,6 +20,14 @@ import { isPackageEntry, soleSourceOf, variableOf, type Holder } from '../../../
 import { statementOf } from '../../../stdio/facts/start-up.js';
 import { onlyExports } from '../../../stdio/facts/steps.js';
 
+/** The specifier of the `require` that a variable starts as. */
+export function requiredBy(variable: ts.Node): string | undefined {
+  const value = ts.isVariableDeclaration(variable) ? variable.initializer : undefined;
+  return value && !isDynamicImport(value)
+    ? loadsOf(variable.getSourceFile()).find(({ node }) => node === value)?.module
+    : undefined;
+}
+
 function isImported({ flow }: Program, node: ts.Node): boolean {
   const isModule = (source: ts.Node): boolean => flow.valuesOf(source).some(({ kind }) => kind === 'module');
   if (isAccess(node)) return isModule(node.expression) && !isWritten(node);
@@ -27,6 +36,7 @@ function isImported({ flow }: Program, node: ts.Node): boolean {
     declaration !== undefined &&
     (ts.isImportSpecifier(declaration) ||
       ts.isImportClause(declaration) ||
+      (requiredBy(declaration) !== undefined && isConstant(node)) ||
       (ts.isBindingElement(declaration) && isModule(declaration.parent)))
   );
 }
