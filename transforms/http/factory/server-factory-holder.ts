@@ -17,6 +17,7 @@ import {
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { indentOf, styleAt } from '../../../src/engine/syntax/style.js';
 import type { Fix } from '../../../src/engine/transform.js';
+import type { Program } from '../../../src/mcp/program.js';
 import { bareCalleeOf, keyPickedBy } from '../../stdio/factory.js';
 import { typeOf, type Holder } from '../../stdio/facts/holder.js';
 import { statementOf } from '../../stdio/facts/start-up.js';
