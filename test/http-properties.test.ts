@@ -17,17 +17,23 @@ interface Opening {
   opens: string;
   isGuard?: boolean;
   answer?: string;
+  /** A test by which middleware lets a request through. Then a made-up session id is tried too. */
+  admits?: string;
+  middleware?: string;
 }
+
+const AUTHORIZED = "req.headers.authorization === 'Bearer key'";
 
 const HARMLESS: Record<string, Opening> = {
   computation: { opens: "['a', 'b'].map((part) => part.toUpperCase()).join('-')" },
   setting: { opens: "process.env.REGION ?? 'north'" },
   table: { top: 'const PRICES = { tea: 2 };', opens: '({ ...PRICES })', answer: 'held.tea' },
   log: { opens: "(() => { console.error('Opened at', new Date()); return 1; })()" },
-  authorization: { opens: "req.headers.authorization === 'Bearer key'", isGuard: true },
+  authorization: { opens: AUTHORIZED, isGuard: true },
   address: { opens: 'req.url' },
   cache: { top: 'let menu; const load = () => (menu ??= { n: note("loaded") });', opens: 'load()', answer: 'held.n' },
   'shared list': { top: 'const orders = [];', opens: 'orders', answer: 'held.push(1)' },
+  'waived check': { opens: '1', admits: `'mcp-session-id' in req.headers || ${AUTHORIZED}` },
 };
 
 const HARMFUL: Record<string, Opening> = {
@@ -60,6 +66,22 @@ const HARMFUL: Record<string, Opening> = {
   },
   'closing time': { top: 'let isOpen = true;', opens: 'isOpen', isGuard: true, answer: '(isOpen = false)' },
   limit: { opens: 'COUNT < 2', isGuard: true },
+  'table of rules': {
+    top: `const rules = [(req) => Boolean(req.headers['mcp-session-id']), (req) => ${AUTHORIZED}];`,
+    opens: '1',
+    admits: 'rules.some((rule) => rule(req))',
+  },
+  'header by pattern': {
+    opens: '1',
+    admits: `req.rawHeaders.some((name) => /^mcp-session/i.test(name)) || ${AUTHORIZED}`,
+  },
+  'ticket or session': { opens: '1', admits: "req.headers['x-ticket'] || req.headers['mcp-session-id']" },
+  'calls need a session': { opens: '1', admits: "req.body?.method !== 'tools/call' || req.headers['mcp-session-id']" },
+  'limiter that skips sessions': {
+    top: "import { rateLimit } from 'express-rate-limit';",
+    opens: '1',
+    middleware: "rateLimit({ limit: 2, skip: (req) => Boolean(req.headers['mcp-session-id']) })",
+  },
 };
 
 /** Each gives the declarations, and the expression that stands for `code`. */
@@ -106,10 +128,10 @@ const STORES = [
 
 const REFUSE = (status: number) => `{ res.writeHead(${status}).end(); return; }`;
 
-const ROUTES: ((parts: { get: string; guard: string; open: string }) => string)[] = [
-  ({ get, guard, open }) => `
+const ROUTES: ((parts: { get: string; guard: string; open: string; first: string }) => string)[] = [
+  ({ get, guard, open, first }) => `
     const app = express().use(express.json());
-    app.post('/mcp', async (req, res) => {
+    app.post('/mcp', ${first}async (req, res) => {
       const id = req.headers['mcp-session-id'];
       let transport;
       if (id && ${get}) {
@@ -169,7 +191,10 @@ const layouts = fc.record({
   isInBuild: fc.boolean(),
 });
 
-function hostOf(index: number, { top = '', opens, isGuard, answer = 'held' }: Opening, layout) {
+function hostOf(index: number, { top = '', opens, isGuard, answer = 'held', admits, middleware }: Opening, layout) {
+  const before = admits ? `(req, res, next) => { if (${admits}) return next(); res.sendStatus(401); }` : middleware;
+  // Only the first route refuses an unknown id whatever the method is.
+  const route = before ? ROUTES[0] : layout.route;
   const { store, isInBuild } = layout;
   const [helpers, value] = layout.indirection(opens.replace('COUNT', store.count));
   const held = isGuard ? "'fixed'" : value;
@@ -205,13 +230,27 @@ async function build(${isInBuild ? 'req' : 'held'}) {
   server.tool('hours', async () => ({ content: [{ type: 'text', text: '9 to 5' }] }));
   return server;
 }
-${layout.route({ get: store.get, guard: isGuard ? `if (!${value}) ${REFUSE(403)}` : '', open })}
+${route({ first: before ? `${before}, ` : '', get: store.get, guard: isGuard ? `if (!${value}) ${REFUSE(403)}` : '', open })}
 const listener = app.listen(0, '127.0.0.1', () => console.log(${index}, listener.address().port));
 `;
 }
 
+const ERAS = [
+  { headers: {}, params: {} },
+  {
+    headers: { 'mcp-protocol-version': '2026-07-28', 'mcp-method': 'tools/list' },
+    params: {
+      _meta: {
+        'io.modelcontextprotocol/protocolVersion': '2026-07-28',
+        'io.modelcontextprotocol/clientInfo': { name: 'test', version: '1' },
+        'io.modelcontextprotocol/clientCapabilities': {},
+      },
+    },
+  },
+];
+
 /** Three sessions, whose calls alternate. Only the request that opens one has the ticket. */
-async function visit(port: number) {
+async function visit(port: number, triesMadeUpId: boolean) {
   const seen: unknown[] = [];
   async function send({ url, headers }, method: string, params?: object) {
     const id = params && seen.length;
@@ -243,11 +282,17 @@ async function visit(port: number) {
   const others = hasSessions
     ? []
     : ['GET', 'DELETE'].map(async (method) => (await fetch(url, { method, headers })).status);
+  const forged = { accept: headers.accept!, 'content-type': 'application/json', 'mcp-session-id': 'made-up' };
+  for (const era of triesMadeUpId ? ERAS : []) {
+    const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/list', params: era.params });
+    seen.push(['made-up id', (await fetch(url, { method: 'POST', headers: { ...forged, ...era.headers }, body })).ok]);
+  }
   return { seen, hasSessions, others: await Promise.all(others) };
 }
 
 /** All the hosts run in one process. */
-async function observe(files: Files, count: number) {
+async function observe(files: Files, openings: readonly Opening[]) {
+  const count = openings.length;
   const all = Array.from({ length: count }, (_, index) => `import './src/host-${index}.js';`).join('\n');
   const cwd = built({ ...files, 'all.js': all });
   const child = spawn(process.execPath, ['all.js'], { cwd });
@@ -258,7 +303,9 @@ async function observe(files: Files, count: number) {
     for await (const line of createInterface(child.stdout))
       if (ports.set(...(line.split(' ').map(Number) as [number, number])).size === count) break;
     expect(ports.size, stderr).toBe(count);
-    const visits = await Promise.all(Array.from({ length: count }, (_, index) => visit(ports.get(index)!)));
+    const visits = await Promise.all(
+      openings.map(({ admits }, index) => visit(ports.get(index)!, admits !== undefined)),
+    );
     await sleep(100);
     return visits.map((found, index) => ({
       ...found,
@@ -274,14 +321,15 @@ test('old clients get the same statuses, results and effects, and a harmless ope
   const numRuns = kinds.length * Number(process.env.RUNS ?? 1);
   const cases = fc.sample(layouts, { seed: Number(process.env.SEED ?? 18), numRuns }).map((layout, index) => {
     const [name, opening] = kinds[index % kinds.length]!;
-    return { name, code: hostOf(index, opening, layout) };
+    return { name, opening, code: hostOf(index, opening, layout) };
   });
   const files = {
-    'package.json': fixture('http-sessions/own-id-generator').input['package.json'],
+    'package.json': fixture('http-sessions/declines-opening-limit').input['package.json'],
     ...Object.fromEntries(cases.map(({ code }, index) => [`src/host-${index}.js`, code])),
   };
-  const [before, { after: migrated }] = await Promise.all([observe(files, numRuns), migrate(files)]);
-  const after = await observe(migrated, numRuns);
+  const openings = cases.map(({ opening }) => opening);
+  const [before, { after: migrated }] = await Promise.all([observe(files, openings), migrate(files)]);
+  const after = await observe(migrated, openings);
   for (const [index, { name }] of cases.entries()) {
     const [was, is] = [before[index]!, after[index]!];
     const about = `${name}\n${migrated[`src/host-${index}.js`]}`;

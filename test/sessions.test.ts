@@ -96,9 +96,21 @@ describe('a check that a request with no session would slip past', () => {
     lookedUp('process.env.CLOSED'),
     tracked('if (++last.count > 9) { seen.delete(id); return false; }'),
     { middleware: `if (req.header('mcp-session-id') && !isKnown(req)) ${refuse} next();` },
+    { middleware: `if (!req.header('mcp-session-id') || isKnown(req)) next(); else ${refuse}` },
+    { reuse: 'id && transports[id] && isKnown(req)' },
+    { inSession: `if (!isKnown(req)) ${refuse}` },
+    { inSession: `switch (req.header('x-role')) { case 'admin': break; default: ${refuse} }` },
+    { inSession: 'await audit(req.body);' },
+  ])('keeps the server on the old protocol: %j', async (parts) => {
+    const { reasons, code } = await migrated(parts);
+    expect(reasons).toContain('old-protocol');
+    expect(code).toContain('sessionIdGenerator');
+    expect(code).not.toContain('createMcpHandler');
+  });
+
+  test.each([
     { middleware: `if (!isInitializeRequest(req.body) && !isKnown(req)) ${refuse} next();` },
     { middleware: `if (isInitializeRequest(req.body) || isKnown(req)) return next(); ${refuse}` },
-    { middleware: `if (!req.header('mcp-session-id') || isKnown(req)) next(); else ${refuse}` },
     { middleware: `if (req.body.method === 'initialize') return next(); if (!isKnown(req)) ${refuse} next();` },
     { middleware: `const passes = isInitializeRequest(req.body) || isKnown(req); if (!passes) ${refuse} next();` },
     { middleware: `isInitializeRequest(req.body) || isKnown(req) ? next() : res.sendStatus(401);` },
@@ -111,15 +123,11 @@ describe('a check that a request with no session would slip past', () => {
     {
       top: 'const after = (auth) => (req, res, next) => (isInitializeRequest(req.body) ? next() : auth(req, res, next)); app.use(after(passport()));',
     },
-    { reuse: 'id && transports[id] && isKnown(req)' },
-    { inSession: `if (!isKnown(req)) ${refuse}` },
-    { inSession: `switch (req.header('x-role')) { case 'admin': break; default: ${refuse} }` },
-    { inSession: 'await audit(req.body);' },
-  ])('keeps the server on the old protocol: %j', async (parts) => {
-    const { reasons, code } = await migrated(parts);
-    expect(reasons).toContain('old-protocol');
-    expect(code).toContain('sessionIdGenerator');
-    expect(code).not.toContain('createMcpHandler');
+  ])('is not seen where only the handshake is exempt: %j', async (parts) => {
+    const { code } = await migrated(parts);
+    expect(code).toContain(`'server/discover'`);
+    expect(code).toMatch(/isKnown\(req\)|(passport|auth)\(req, res, next\)/);
+    expect(code).not.toContain('isModernMessage');
   });
 
   test.each([
@@ -368,7 +376,6 @@ describe('the proof', () => {
     ['read-again', { onOpen: `if (!req.body.params._meta.invitation) ${refuse}` }],
     ['kept', { middleware: "audit(req.header('mcp-session-id')); next();" }],
     ['read-again', { top: "app.use(passport({ key: (req) => req.header('mcp-session-id') ?? req.ip }));" }],
-    ['kept', { top: "app.use(passport({ skip: (req) => req.method === 'POST' && !req.header('mcp-session-id') }));" }],
     ['read-again', { opens: "req.body.method === 'initialize' && req.body.id !== undefined" }],
     ['read-again', { onOpen: `if (req.body.id === undefined) ${refuse}` }],
     ['read-again', { onOpen: `if (!req.cookies.user) ${refuse}` }],
@@ -429,6 +436,87 @@ describe('the proof', () => {
     expect(reasons).toContain(reason);
     expect(code).toContain('sessionIdGenerator');
     expect(verdict).toBe('manual');
+  });
+});
+
+describe('code that tells requests apart by their session', () => {
+  const refuse = 'return res.status(400).end();';
+  const id = "req.header('mcp-session-id')";
+  const limiter = "import limit from 'express-rate-limit';";
+
+  test.each([
+    { middleware: `if (!${id} && req.body.method.startsWith('tools/')) ${refuse} next();` },
+    { middleware: `if (req.body.method !== 'tools/call') return next(); if (!${id}) ${refuse} next();` },
+    { middleware: `switch (req.body.method) { case 'tools/call': if (!${id}) ${refuse} } next();` },
+    { middleware: `if (req.body.params?.name === 'use' && !${id}) return next(new Error('No')); next();` },
+    { middleware: `if (req.header('mcp-protocol-version') && !${id}) ${refuse} next();` },
+    {
+      top: "const isCall = (body) => ['tools/call'].indexOf(body.method) >= 0;",
+      middleware: `if (isCall(req.body) && !${id}) ${refuse} next();`,
+    },
+    { middleware: `if (!isKnown(req) && ${id}) ${refuse} next();` },
+    { middleware: `if ('mcp-session-id' in req.headers && !isKnown(req)) ${refuse} next();` },
+    { middleware: `if (Object.keys(req.headers).some((name) => /session-id/.test(name))) return next(); ${refuse}` },
+    { middleware: `if (['mcp-session-id', 'x-key'].some((name) => req.headers[name])) return next(); ${refuse}` },
+    { top: `app.use(passport({ skip: (req) => req.method === 'POST' && !${id} }));` },
+    { top: `${limiter} app.use(limit({ skip: (req) => !${id} }));` },
+  ])('keeps the server on the old protocol: %j', async (parts) => {
+    expect((await migrated(parts)).reasons).toContain('old-protocol');
+  });
+
+  test.each([
+    ['opening-limit', { top: `${limiter} app.use(limit({ skip: (req) => Boolean(${id}) }));` }],
+    ['opening-limit', { top: `${limiter} app.use(limit({ skip: (req) => !isInitializeRequest(req.body) }));` }],
+    ['opening-limit', { top: `${limiter} app.use(limit({ limit(req) { if (${id}) return 100; return 2; } }));` }],
+    [
+      'opening-limit',
+      { top: `${limiter} const slow = limit();`, middleware: `${id} ? next() : slow(req, res, next);` },
+    ],
+    ['kept', { top: `app.use(passport({ skip(req) { if (${id}) return true; return false; } }));` }],
+    ['kept', { top: "app.use(passport({ trustedHeader: 'mcp-session-id' }));" }],
+    ['read-again', { middleware: `if (req.header('x-key') === 'sesame' || ${id}) return next(); ${refuse}` }],
+    ['read-again', { middleware: `if (req.body.method === 'ping' && !${id}) return res.json({}); next();` }],
+    [
+      'session-limit',
+      {
+        top: 'let open = 0;',
+        onInitialized: 'open++;',
+        onOpen: `if (open > 5) ${refuse} transport.onclose = () => { open--; };`,
+      },
+    ],
+  ])('keeps the sessions, with %s: %j', async (reason, parts) => {
+    const { reasons, code } = await migrated(parts);
+    expect(reasons).toContain(reason);
+    expect(code).toContain('sessionIdGenerator');
+  });
+
+  test.each([
+    { middleware: `if (Object.hasOwn(req.headers, 'mcp-session-id') || isKnown(req)) return next(); ${refuse}` },
+    {
+      top: "// Only a request with no session signs in.\nfunction check(req, res, next) { if (req.get('mcp-session-id')) return next(); isKnown(req) ? next() : res.sendStatus(401); }\napp.use(check);",
+    },
+    {
+      middleware: `if (req.body.method === 'ping') return res.json({}); if (!${id} && !isKnown(req)) ${refuse} next();`,
+    },
+    { middleware: `if (!${id}) console.log('Body', JSON.stringify(req.body)); next();` },
+    {
+      top: "process.on('exit', () => { console.log(`${Object.keys(transports).length} sessions`); for (const id in transports) transports[id].close(); });",
+    },
+    {
+      top: "let open = 0; app.get('/health', (req, res) => res.json({ open }));",
+      onInitialized: 'open++;',
+      onOpen: 'transport.onclose = () => { open--; };',
+    },
+  ])('leaves no trace of them: %j', async (parts) => {
+    const { reasons, code } = await migrated(parts);
+    expect(reasons).toContain('removed');
+    expect(code).not.toMatch(/session|'Body'|'exit'|let open/i);
+  });
+
+  test('logs no arguments of a new client where sessions stay', async () => {
+    const middleware = `if (${id}) { console.log('Again'); } else { console.log('Body', req.body); } next();`;
+    const { code } = await migrated({ middleware, onOpen: "audit('opened');" });
+    expect(code).toContain("{ console.log('Again'); } next();");
   });
 });
 

@@ -23,16 +23,20 @@ export class Leftovers {
   readonly idleParameters = new Set<ts.ParameterDeclaration>();
   /** Imports from the project's own files that nothing uses now. */
   readonly idleImports = new Set<ts.Node>();
-  /** Declarations that nothing uses now, and that cannot be taken out. */
-  readonly stuck: ts.Node[] = [];
   /** Those, and the code that the caller takes out itself. */
   readonly gone = new Set<ts.Node>();
   private readonly spared = new Set<ts.Node>();
+  private readonly irremovable: ts.Node[] = [];
 
   constructor(
     private readonly program: Analysed,
     private readonly isIdle: (code: ts.Node) => boolean,
   ) {}
+
+  /** Declarations that nothing uses now, and that cannot be taken out. */
+  get stuck(): ts.Node[] {
+    return this.irremovable.filter((declaration) => !this.isGone(declaration));
+  }
 
   /** `spared` is a part of the node that the caller puts elsewhere. */
   remove(node: ts.Node, spared?: ts.Node): void {
@@ -88,7 +92,7 @@ export class Leftovers {
     );
     if (imported) {
       if (/^['"]\./.test(imported.moduleSpecifier.getText())) this.idleImports.add(declaration);
-    } else if (ts.isBindingElement(declaration) && /=\s*require\(\s*['"]\.[^)]*\)$/.test(required?.getText() ?? '')) {
+    } else if (/=\s*require\(\s*['"]\.[^)]*\)$/.test(required?.getText() ?? '')) {
       this.idleImports.add(declaration);
     } else if (ts.isParameter(declaration)) {
       if (!declaration.modifiers) this.removeParameter(declaration);
@@ -108,12 +112,12 @@ export class Leftovers {
       hasRest ||
       (declaration.initializer && !this.isIdle(declaration.initializer) && !isLoad(declaration))
     )
-      this.stuck.push(declaration);
+      this.irremovable.push(declaration);
     else if (!isLast) this.remove(declaration);
     else if (ts.isVariableStatement(parent.parent)) this.remove(parent.parent);
     else if (ts.isVariableDeclaration(parent.parent) || ts.isBindingElement(parent.parent))
       this.removeVariable(parent.parent);
-    else this.stuck.push(declaration);
+    else this.irremovable.push(declaration);
   }
 
   private removeParameter(parameter: ts.ParameterDeclaration): void {
@@ -154,7 +158,7 @@ export class Leftovers {
     if (!member || !this.isUnused(member, uses)) return;
     if (ts.isParameter(member)) this.removeParameter(member);
     else if (ts.isPropertyDeclaration(member) && member.initializer && !this.isIdle(member.initializer))
-      this.stuck.push(member);
+      this.irremovable.push(member);
     else this.remove(member);
   }
 }

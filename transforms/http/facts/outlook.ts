@@ -25,7 +25,7 @@ import { calleesOf, callersOf, gettersOf } from '../../../src/mcp/call-graph.js'
 import { isExit } from '../../../src/mcp/origins.js';
 import { eraTestedBy, type Host } from './endpoints.js';
 import { isSessionMethod, routesOf } from './routes.js';
-import { sessionSignsOf, type SessionSigns } from './session-signs.js';
+import { headerTestAt, sessionSignsOf, type SessionSigns } from './session-signs.js';
 
 /** What an expression evaluates to. Undefined where that does not follow from the kind of request. */
 export type Known = { value: unknown } | undefined;
@@ -70,10 +70,11 @@ export class Outlook<Own extends Signs = SessionSigns> {
   private readonly values = new Map<ts.Node, Known>();
   private readonly deadness = new Map<ts.Node, boolean>();
 
-  /** A request that is `inSession` is a POST with the id of an open session. Any other opens one and finds no other open, and where the eras are told apart it is a new client's. */
+  /** A request that is `inSession` is a POST with the id of an open session. Any other opens one and finds no other open, and where the eras are told apart it is a new client's. One that `ignoresEffects` settles `check() && id` too, and so says nothing of what may be deleted. */
   constructor(
     readonly signs: Own,
     private readonly inSession: boolean,
+    private readonly ignoresEffects = false,
   ) {}
 
   valueOf(written: ts.Node): Known {
@@ -136,12 +137,13 @@ export class Outlook<Own extends Signs = SessionSigns> {
     return this.valueOf(node) ?? literalValue(node);
   }
 
-  private given(node: ts.Node): Known {
+  protected given(node: ts.Node): Known {
     const { signs, inSession } = this;
     if (signs.handshakeTests.has(node))
       return { value: inSession === (ts.isBinaryExpression(node) && node.operatorToken.getText().startsWith('!')) };
     const era = eraTestedBy(signs.program, node);
     if (era) return { value: inSession === (era === 'legacy') };
+    if (signs.isIdSource(node) && headerTestAt(node)) return { value: inSession };
     if (signs.isIdSource(node) && !ts.isVariableDeclaration(node)) return { value: inSession ? SOME_ID : undefined };
     if (inSession && isEquality(node)) {
       const { left, right, operatorToken } = node as ts.BinaryExpression;
@@ -223,7 +225,7 @@ export class Outlook<Own extends Signs = SessionSigns> {
       const settles =
         operatorToken.kind !== Kind.QuestionQuestionToken &&
         this.truthOf(right) === (operatorToken.kind === Kind.BarBarToken);
-      return settles && hasNoEffect(left) ? this.valueOf(right) : undefined;
+      return settles && (this.ignoresEffects || hasNoEffect(left)) ? this.valueOf(right) : undefined;
     }
     const known = this.valueOf(left) ?? this.valueOf(right);
     if (!known) return undefined;
@@ -259,7 +261,7 @@ export class Outlook<Own extends Signs = SessionSigns> {
   }
 
   /** Known only where the kind of request decides it, and not for a function that returns a constant. */
-  private resultOf(fn: ts.Node): Known {
+  resultOf(fn: ts.Node): Known {
     const all = returnedBy(fn);
     const live = all.filter((result) => !this.isDead(result));
     const body = (fn as ts.FunctionLikeDeclaration).body;
@@ -317,7 +319,7 @@ export class Outlook<Own extends Signs = SessionSigns> {
     );
   }
 
-  private isCutOff(node: ts.Node): boolean {
+  protected isCutOff(node: ts.Node): boolean {
     const { parent } = node;
     if (this.signs.options.includes(node as ts.ObjectLiteralElementLike)) return true;
     if (this.inSession && this.isForOtherMethods(node)) return true;
@@ -363,4 +365,4 @@ export class Outlook<Own extends Signs = SessionSigns> {
 /** For a request that has no session, as every request of a 2026-07-28 client. */
 export const sessionlessOutlookOf = memoize((host: Host) => new Outlook(sessionSignsOf(host), false));
 
-export const inSessionOutlookOf = memoize((host: Host) => new Outlook(sessionSignsOf(host), true));
+export const inSessionOutlookOf = memoize((host: Host) => new Outlook(sessionSignsOf(host), true, true));

@@ -24,7 +24,8 @@ import { isInLogCall, isLogCall } from '../../../src/mcp/logging.js';
 import { conditionsOf } from '../../../src/mcp/origins.js';
 import type { Region } from '../../../src/mcp/region.js';
 import { isServer } from '../../../src/mcp/sdk/roles.js';
-import { isTimerStop } from '../sessions/facts/machinery.js';
+import { gaugesOf } from '../sessions/facts/gauges.js';
+import { isTimerStop, machineryOf } from '../sessions/facts/machinery.js';
 import { isBookkeeping, isHandedIn } from './bookkeeping.js';
 import { serversAt, type Endpoint, type Host } from './endpoints.js';
 import { announcingTimerAt } from './listening.js';
@@ -101,6 +102,9 @@ export function lastingEffectOfClosing(host: Host, endpoint: Endpoint): ts.Node 
       ts.isDeleteExpression(outermost(node).parent)
     )
       return false;
+    const isGauge = gaugesOf(outlook.signs).some(({ steps }) => steps.includes(outermost(node).parent));
+    // A hook that does nothing else goes with the sessions, or stays with the old clients.
+    if (isGauge && machineryOf(host).onlyLogs(ownerOf(node))) return false;
     // A count that goes up in the set-up, and down here, stays in step.
     const isCounted = (other: ts.Node): boolean =>
       isWritten(other) && other.getText() === node.getText() && !outlook.isDead(other);

@@ -22,6 +22,7 @@ import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { callsLeadingTo } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { isInExemptingList } from '../host/facts/list-polarity.js';
+import { membershipTestsAt } from '../host/facts/membership.js';
 import { eraTestsOf, type Endpoint, type Host } from './endpoints.js';
 
 /** The options of a transport that mean nothing without a session. */
@@ -43,18 +44,30 @@ function decoratedHeaderOf(program: Program, parameter: ts.ParameterDeclaration)
   return isHeader ? constantTextOf(program, call.arguments[0])?.toLowerCase() : undefined;
 }
 
-/** The name of the request header that an expression reads, in lower case. */
+/** `name in headers`, `headers.has(name)` and `Object.hasOwn(headers, name)`, as the holder and the name. */
+export function headerTestAt(node: ts.Node): [ts.Node, ts.Node] | undefined {
+  const isTest = ts.isBinaryExpression(node)
+    ? node.operatorToken.kind === ts.SyntaxKind.InKeyword
+    : /^(has|hasOwn|hasOwnProperty|call)$/.test(methodCall(node)?.name ?? '');
+  const [test] = isTest ? membershipTestsAt(node) : [];
+  return test && /headers$/i.test(unwrap(test.names).getText()) ? [test.names, test.subject] : undefined;
+}
+
+/** The name of the request header that an expression reads or tests for, in lower case. */
 export function headerReadBy(program: Program, node: ts.Node): string | undefined {
   if (ts.isParameter(node)) return decoratedHeaderOf(program, node);
   const method = methodCall(node);
   const isGetter = method && /^(get|header|getHeader)$/.test(method.name) && method.call.arguments.length === 1;
-  const [holder, name] = isGetter
-    ? [method.receiver, constantTextOf(program, method.call.arguments[0])]
-    : ts.isElementAccessExpression(node)
-      ? [node.expression, constantTextOf(program, node.argumentExpression)]
-      : ts.isBindingElement(node)
-        ? [node.parent, keyOf(node)]
-        : [];
+  const test = headerTestAt(node);
+  const [holder, name] = test
+    ? [test[0], constantTextOf(program, test[1])]
+    : isGetter
+      ? [method.receiver, constantTextOf(program, method.call.arguments[0])]
+      : ts.isElementAccessExpression(node)
+        ? [node.expression, constantTextOf(program, node.argumentExpression)]
+        : ts.isBindingElement(node)
+          ? [node.parent, keyOf(node)]
+          : [];
   // What a call made, such as the response to a `fetch`, is not the request.
   const isHandedIn = holder && program.flow.valuesOf(holder).every((value) => value.kind !== 'opaque' || value.node);
   return isHandedIn && !(isAssignment(node.parent) && node.parent.left === node) ? name?.toLowerCase() : undefined;

@@ -1,6 +1,8 @@
 // The edits that take dead code out.
+import { guardedBy, isInstanceOf } from '../../../src/analysis/guards.js';
 import { removeLeftovers } from '../../../src/analysis/leftover-edits.js';
-import type { Leftovers } from '../../../src/analysis/leftovers.js';
+import { Leftovers } from '../../../src/analysis/leftovers.js';
+import { lastAssignedTo } from '../../../src/analysis/sources.js';
 import { unique } from '../../../src/engine/collections.js';
 import type { Edit } from '../../../src/engine/edits.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
@@ -10,14 +12,19 @@ import {
   descendants,
   isInlineFunction,
   methodCall,
+  outermost,
   ownerOf,
 } from '../../../src/engine/syntax/nodes.js';
 import { hoistBlock, isMarked, keepOnly } from '../../../src/engine/syntax/removal.js';
 import { matchAt, removeRange, replace, replaceRange } from '../../../src/engine/syntax/rewrite.js';
 import { bindingOf, isGlobal } from '../../../src/engine/syntax/scopes.js';
 import { startsLine } from '../../../src/engine/syntax/style.js';
-import { eagerNodesOf } from '../../../src/mcp/call-graph.js';
-import type { DeadCode, Fold, Merge } from './facts/dead-code.js';
+import { calleesOf, eagerNodesOf } from '../../../src/mcp/call-graph.js';
+import type { Host } from '../facts/endpoints.js';
+import { sessionSignsOf } from '../facts/session-signs.js';
+import { dropLogs, type DeadCode, type Fold, type Merge } from './facts/dead-code.js';
+import { gaugesOf } from './facts/gauges.js';
+import { machineryOf } from './facts/machinery.js';
 
 /** Whether the block declares a name that means something else outside it. */
 function hidesName(block: ts.Block, leftovers: Leftovers): boolean {
@@ -64,8 +71,12 @@ const OF_SESSIONS = /session|initiali[sz](e|ation) request|(existing|new) transp
 function staleCommentEdits({ folds, deadRoutes, leftovers }: DeadCode): Edit[] {
   const routes = deadRoutes.map(({ call }) => call.parent).filter(ts.isExpressionStatement);
   const changed = unique([...folds.map(({ whole }) => whole), ...leftovers.removed].map(ownerOf)).filter(bodyOf);
+  const declaring: ts.Node[] = changed.flatMap((fn) => {
+    const statement = ts.findAncestor(fn, ts.isStatement);
+    return statement && ownerOf(statement) === ownerOf(fn) ? statement : [];
+  });
   const isAboutSessions = (statement: ts.Node): boolean =>
-    descendants(statement, true).some(
+    descendants(statement, !declaring.includes(statement)).some(
       (node) =>
         (ts.isIdentifier(node) || ts.isStringLiteralLike(node)) &&
         /session/i.test(node.text) &&
@@ -74,7 +85,7 @@ function staleCommentEdits({ folds, deadRoutes, leftovers }: DeadCode): Edit[] {
   const statements = changed
     .flatMap(eagerNodesOf)
     .filter((node) => ts.isStatement(node) && ts.isBlock(node.parent) && !ts.isBlock(node));
-  return unique([...statements.filter((statement) => !isAboutSessions(statement)), ...routes])
+  return unique([...[...statements, ...declaring].filter((statement) => !isAboutSessions(statement)), ...routes])
     .filter((statement) => !leftovers.isGone(statement) && statement.pos > 0)
     .flatMap((statement) => {
       const { text } = statement.getSourceFile();
@@ -118,9 +129,79 @@ function idleAsyncEdits({ leftovers }: DeadCode): Edit[] {
   });
 }
 
+/** A variable that counted sessions is never assigned again. */
+const gaugeEdits = (host: Host, { leftovers }: DeadCode): Edit[] =>
+  gaugesOf(sessionSignsOf(host)).flatMap(({ declaration, steps }) => {
+    const list = declaration.parent;
+    const isConstant =
+      ts.isVariableDeclarationList(list) &&
+      list.declarations.length === 1 &&
+      !leftovers.isGone(declaration) &&
+      steps.every((step) => leftovers.isGone(step));
+    return isConstant ? replace(list.getFirstToken()!, 'const') : [];
+  });
+
+/** A store that is left to HTTP+SSE need not name the other transport in its type. */
+function storeTypeEdits(host: Host, { leftovers }: DeadCode): Edit[] {
+  const { program, nodes } = host;
+  const signs = sessionSignsOf(host);
+  const classes = signs.endpoints.map(({ made }) => bindingOf(made.expression));
+  const isOwnClass = (name: ts.Node): boolean => bindingOf(name) !== undefined && classes.includes(bindingOf(name));
+  // With one class left in the type, the other arm of such a test would have a value of no type.
+  const needsBoth = (test: ts.BinaryExpression): boolean => {
+    const choice = ts.findAncestor(test, ts.isStatement)!;
+    const uses = bindingOf(test.left)?.references.filter((use) => !leftovers.isGone(use) && use.pos >= test.end);
+    const isNarrowed = (use: ts.Node): boolean =>
+      guardedBy(test).some((code) => contains(code, use)) && contains(choice, use);
+    return isOwnClass(test.right) || !uses || !uses.every(isNarrowed);
+  };
+  const tests = nodes
+    .filter(isInstanceOf)
+    .filter((test) => !leftovers.isGone(test) && program.withRole(test.left, 'transport').length > 0);
+  if (tests.some(needsBoth)) return [];
+  return [...signs.stores].flatMap(([{ node }, { insertions }]) => {
+    const declaration = node && outermost(node).parent;
+    const left = insertions.filter(({ site }) => !leftovers.isGone(site));
+    const isOfSse =
+      left.length > 0 &&
+      left.every(
+        ({ value }) =>
+          ts.isIdentifier(value) &&
+          /^new \w*SSE/.test(
+            (
+              lastAssignedTo(value) ??
+              (bindingOf(value)?.declarations[0] as ts.VariableDeclaration | undefined)?.initializer
+            )?.getText() ?? '',
+          ),
+      );
+    if (!declaration || !isOfSse || leftovers.isGone(declaration) || !ts.isVariableDeclaration(declaration)) return [];
+    const isPassed = bindingOf(declaration.name)?.references.some(
+      (use) => !leftovers.isGone(use) && calleesOf(program, [use.parent]).length > 0,
+    );
+    return (isPassed ? [] : descendants(declaration).filter(ts.isUnionTypeNode)).flatMap((union) => {
+      const others = union.types.filter((type) => !(ts.isTypeReferenceNode(type) && isOwnClass(type.typeName)));
+      return others.length === 1 && union.types.length === 2 ? replace(union, others[0]!.getText()) : [];
+    });
+  });
+}
+
+/** Where sessions stay, a new client's request still comes to the log lines before its branch. */
+export function logEdits(host: Host, parts: readonly ts.Node[]): Edit[] {
+  const leftovers = new Leftovers(host.program, (code) => machineryOf(host).isIdle(code));
+  const folds = dropLogs(host, parts, leftovers);
+  leftovers.sweep();
+  return removeLeftovers(
+    leftovers,
+    folds.flatMap((fold) => foldEdits(fold, leftovers)),
+    parts,
+  );
+}
+
 export function pruningEdits(dead: DeadCode): Edit[] {
-  const { folds, merges, counts, leftovers } = dead;
-  const live = folds.filter(({ whole }) => !leftovers.isGone(whole));
+  const { host, folds, merges, counts, leftovers } = dead;
+  const live = folds.filter(
+    ({ whole, kept }) => !leftovers.isGone(kept ? whole : whole.parent) && !leftovers.removed.has(whole),
+  );
   return [
     ...removeLeftovers(
       leftovers,
@@ -128,6 +209,8 @@ export function pruningEdits(dead: DeadCode): Edit[] {
       live.map(({ whole }) => whole),
     ),
     ...idleAsyncEdits(dead),
+    ...gaugeEdits(host, dead),
+    ...storeTypeEdits(host, dead),
     ...merges.filter(({ assignment }) => !leftovers.isGone(assignment)).map(mergeEdit),
     ...counts.filter((count) => !leftovers.isGone(count)).map(countEdit),
   ];

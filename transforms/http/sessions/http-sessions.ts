@@ -1,7 +1,7 @@
 // Where nothing needs a session, the code that keeps them goes, and any instance can answer any request.
 import { defineMessages } from '../../../src/engine/messages.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { excerpt } from '../../../src/engine/syntax/nodes.js';
+import { contains, excerpt } from '../../../src/engine/syntax/nodes.js';
 import { fixed, manual, review, type Observation } from '../../../src/engine/transform.js';
 import { programOf } from '../../../src/mcp/program.js';
 import type { Migration, Settings } from '../../../src/mcp/settings.js';
@@ -9,13 +9,16 @@ import { clearHostsOf } from '../facts/barriers.js';
 import type { Host } from '../facts/endpoints.js';
 import { sessionSignsOf } from '../facts/session-signs.js';
 import { DeadCode } from './facts/dead-code.js';
+import { gaugesOf } from './facts/gauges.js';
 import type { Hazard } from './facts/hazards.js';
+import { isBesideTransport, messageLogsOf } from './facts/message-logs.js';
 import { openingHazardsOf } from './facts/opening-code.js';
+import { openingLimitsOf } from './facts/package-callbacks.js';
 import { sessionNeedOf, transportMocksOf, type Need } from './facts/session-needs.js';
 import { escapingValueOf } from './facts/session-remnants.js';
 import { otherAnswerOf } from './facts/session-routes.js';
 import { sessionLimitsOf } from './facts/store-reads.js';
-import { pruningEdits } from './http-sessions-edits.js';
+import { logEdits, pruningEdits } from './http-sessions-edits.js';
 import { methodEdits, refusalFor } from './http-sessions-methods.js';
 
 const STORE_READS = {
@@ -41,6 +44,10 @@ const MESSAGES = defineMessages({
     `${excerpt(effect)} has a lasting effect, and ran once for each session. Old clients keep their sessions, but a new client has none, so it runs for each of its requests. Make it safe to repeat, or do it once for each signed-in user.`,
   'session-limit': (limit: ts.Node) =>
     `${excerpt(limit)} limits sessions. Old clients keep theirs, but a new client has none and is not counted. Limit requests or users as well.`,
+  'opening-limit': (limit: ts.Node) =>
+    `${excerpt(limit)} limits how often a session opens. Old clients keep their sessions, but a new client has none, so each of its requests counts. Give new clients a limit of their own.`,
+  'message-log': () =>
+    "This log line printed the request that opens a session. It would now print each call's arguments, so the request is no longer logged.",
   unused: (idle: ts.Node) => `${excerpt(idle)} served only sessions. Delete it, unless other code uses it.`,
 });
 
@@ -60,11 +67,15 @@ function hiddenOptions(host: Host): Need | undefined {
 }
 
 /** What new clients meet on the way that opens a session. Each lasting effect is named, and the first of any other kind. */
-function remarksOnOpening(hazards: readonly Hazard[], limits: readonly ts.Node[]): Observation[] {
+function remarksOnOpening(host: Host, hazards: readonly Hazard[]): Observation[] {
+  const rates = openingLimitsOf(host);
   const ofKind = (kind: Hazard['kind']): ts.Node[] =>
-    hazards.flatMap((hazard) => (hazard.kind === kind ? hazard.node : []));
+    hazards.flatMap((hazard) =>
+      hazard.kind === kind && !rates.some((limit) => contains(limit, hazard.node)) ? hazard.node : [],
+    );
   return [
-    ...limits.map((limit) => manual(limit, MESSAGES['session-limit'](limit))),
+    ...sessionLimitsOf(host).map((limit) => manual(limit, MESSAGES['session-limit'](limit))),
+    ...rates.map((limit) => manual(limit, MESSAGES['opening-limit'](limit))),
     ...ofKind('lasting').map((effect) => manual(effect, MESSAGES['opening-effect'](effect))),
     ...ofKind('unproven')
       .slice(0, 1)
@@ -88,7 +99,7 @@ function remarksOn(host: Host, dead: DeadCode): Observation[] {
   );
   const isEmpty = readers[0] && signs.storesIn(readers[0]).every(({ isForSessionsOnly }) => isForSessionsOnly);
   return [
-    ...counts
+    ...[...counts, ...gaugesOf(signs).map(({ declaration }) => (declaration as ts.NamedDeclaration).name!)]
       .filter((count) => !leftovers.isGone(count))
       .map((count) => review(count, MESSAGES['reads-store'](count, 'count'))),
     ...readers.slice(0, 1).map((reader) => review(reader, MESSAGES['reads-store'](reader, isEmpty ? 'empty' : 'sse'))),
@@ -127,9 +138,14 @@ function remnantOf(host: Host, dead: DeadCode): Need | undefined {
     }) ??
     (escaping && {
       node: escaping,
-      because: `${excerpt(escaping)} would be different with none, and other code takes it`,
+      because: `${excerpt(escaping)} depends on them, and code that stays would still act on it`,
     }) ??
-    (loose && { node: loose, because: `${excerpt(loose)} cannot be taken out` }) ??
+    (loose && {
+      node: loose,
+      because: sessionSignsOf(host).handshakeTests.has(loose)
+        ? `${excerpt(loose)} would still set \`initialize\` apart from other requests`
+        : `${excerpt(loose)} would be left unused without them, and deleting it may lose an effect`,
+    }) ??
     (answer && {
       node: answer,
       because: `${excerpt(answer)} answers a request that has none, where an old client needs 405`,
@@ -140,12 +156,23 @@ function remnantOf(host: Host, dead: DeadCode): Need | undefined {
 function migrate(host: Host, { legacy }: Settings): Observation[] {
   const dead = new DeadCode(host, (route) => !refusalFor(host, route));
   const hazards = openingHazardsOf(host, 'certain', dead.leftovers.gone);
-  const remarks = remarksOnOpening(hazards, sessionLimitsOf(host));
+  const remarks = remarksOnOpening(host, hazards);
   const need = needOf(host, hazards) ?? (remarks.length === 0 ? remnantOf(host, dead) : undefined);
-  if (need) return [review(need.node, MESSAGES.kept(need.because, legacy)), ...remarks];
-  if (remarks.length > 0) return remarks;
+  const logs = messageLogsOf(host);
+  if (need || remarks.length > 0) {
+    const met = logs.filter((log) => !isBesideTransport(host, log));
+    return [
+      ...(need ? [review(need.node, MESSAGES.kept(need.because, legacy))] : []),
+      ...remarks,
+      ...met.slice(0, 1).map((log) => review(log, MESSAGES['message-log'](), logEdits(host, met))),
+    ];
+  }
   const fix = [...pruningEdits(dead), ...methodEdits(host, dead)];
-  return [fixed(sessionSignsOf(host).endpoints[0]!.made, MESSAGES.removed(), fix), ...remarksOn(host, dead)];
+  return [
+    fixed(sessionSignsOf(host).endpoints[0]!.made, MESSAGES.removed(), fix),
+    ...remarksOn(host, dead),
+    ...logs.map((log) => review(log, MESSAGES['message-log'](), [])),
+  ];
 }
 
 export const httpSessions: Migration = {

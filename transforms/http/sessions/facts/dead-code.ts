@@ -5,15 +5,20 @@ import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
   contains,
+  descendants,
   isAssignment,
   isInlineFunction,
+  isInvocation,
+  isRepeatable,
   isWritten,
   keyOf,
+  literalText,
   methodCall,
   outermost,
   ownerOf,
+  returnedBy,
 } from '../../../../src/engine/syntax/nodes.js';
-import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
+import { bindingOf, isGlobal, isUseOfBinding } from '../../../../src/engine/syntax/scopes.js';
 import { callersOf } from '../../../../src/mcp/call-graph.js';
 import { isLogCall, isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Host } from '../../facts/endpoints.js';
@@ -22,6 +27,7 @@ import { isSessionMethod, routesOf, type Route } from '../../facts/routes.js';
 import { removeDeadModules } from './dead-modules.js';
 import { truthOfHandshakeCheck } from './handshake-checks.js';
 import { machineryOf, type Machinery } from './machinery.js';
+import { messageLogsOf, withEmptiedCode } from './message-logs.js';
 import { codeOfRoute } from './session-routes.js';
 
 /** An `if`, a `?:` or a logical expression, of which one part is left, or none. */
@@ -34,6 +40,20 @@ export interface Fold {
 export interface Merge {
   declaration: ts.VariableDeclaration;
   assignment: ts.BinaryExpression;
+}
+
+/** A listener for a signal matters even when it is empty: it keeps the process alive. */
+const CLOSE_HOOKS = /^(addHook (onClose|preClose)|(on|once) (close|finish|exit|beforeExit))$/;
+
+/** Notes parts of log lines in `leftovers`. It gives the branches of an `if` that are emptied. */
+export function dropLogs(host: Host, parts: readonly ts.Node[], leftovers: Leftovers): Fold[] {
+  return parts.flatMap((part) => {
+    const code = ts.isStatement(part) ? withEmptiedCode(part, (test) => machineryOf(host).isIdle(test)) : part;
+    const isBranch = ts.isIfStatement(code.parent);
+    if (isBranch) leftovers.drop(code);
+    else leftovers.remove(code);
+    return isBranch ? { whole: code, kept: undefined } : [];
+  });
 }
 
 export class DeadCode {
@@ -49,7 +69,7 @@ export class DeadCode {
 
   /** `keepsRoute` says which dead routes keep what is left of their handler. The caller replaces that of the others. */
   constructor(
-    private readonly host: Host,
+    readonly host: Host,
     keepsRoute: (route: Route) => boolean,
   ) {
     this.outlook = sessionlessOutlookOf(host);
@@ -58,11 +78,15 @@ export class DeadCode {
     this.deadRoutes = routesOf(host.program).filter((route) => this.isDeadRoute(route));
     for (const route of this.deadRoutes) if (!keepsRoute(route)) this.leftovers.drop(route.call.arguments.at(-1)!);
     for (const member of this.outlook.signs.options) this.leftovers.remove(member);
+    if (!host.endpoints.some(({ isMigrated }) => isMigrated))
+      this.folds.push(...dropLogs(host, messageLogsOf(host), this.leftovers));
     for (const source of host.nodes.filter(ts.isSourceFile)) this.visit(source);
+    this.leftovers.sweep();
     this.findMerges();
     this.leftovers.sweep();
     this.thinClasses();
     this.removeStoreMembers();
+    this.removeIdleSteps();
     removeDeadModules(host.program, this.leftovers, (code) => this.machinery.isIdle(code));
   }
 
@@ -100,15 +124,37 @@ export class DeadCode {
       .filter((node) => (ts.isMethodDeclaration(node) || ts.isGetAccessor(node)) && ts.isClassLike(node.parent))
       .filter((method) => !(method.parent as ts.ClassLikeDeclaration).heritageClauses && keyOf(method) !== undefined)
       .filter((method) => (outlook.isDead(method) || machinery.isMachinery(method)) && isInUse(method.parent));
-    for (const method of methods) {
-      const uses = program
+    const usesOf = (method: ts.Node): ts.Node[] =>
+      program
         .readsOf(keyOf(method)!)
-        .filter(({ receiver }) => program.flow.lineageOf(receiver).some(({ node }) => node === method.parent));
-      if (uses.length === 0 || leftovers.isGone(method)) continue;
-      if (uses.every(({ node }) => leftovers.isGone(node) || this.counts.includes(node))) leftovers.remove(method);
-      else if (!outlook.isDead(method) && !uses.some(({ node }) => program.inTest(node))) this.visit(bodyOf(method)!);
+        .filter(({ receiver }) => program.flow.lineageOf(receiver).some(({ node }) => node === method.parent))
+        .map(({ node }) => node);
+    const used = methods.filter((method) => usesOf(method).length > 0);
+    const removeUnused = (): void => {
       leftovers.sweep();
+      const unused = used.find(
+        (method) =>
+          !leftovers.isGone(method) &&
+          usesOf(method).every((use) => leftovers.isGone(use) || this.counts.includes(use)),
+      );
+      if (!unused) return;
+      leftovers.remove(unused);
+      removeUnused();
+    };
+    const constructors = host.nodes
+      .filter(ts.isConstructorDeclaration)
+      .filter((made) => made.body && !leftovers.isGone(made) && machinery.isMachinery(made) && isInUse(made.parent));
+    for (const { body } of constructors) this.visit(body!);
+    removeUnused();
+    for (const method of used) {
+      if (leftovers.isGone(method) || outlook.isDead(method) || usesOf(method).some((use) => program.inTest(use)))
+        continue;
+      this.visit(bodyOf(method)!);
+      removeUnused();
     }
+    for (const made of constructors)
+      if (!made.modifiers && [...made.parameters, ...made.body!.statements].every((part) => leftovers.isGone(part)))
+        leftovers.remove(made);
   }
 
   /** A store that is one member of an object, as in `{ streamable: {}, sse: {} }`, goes with its line in the type. */
@@ -130,6 +176,59 @@ export class DeadCode {
       for (const part of [member!, ...(signature ? [signature] : [])]) leftovers.remove(part);
       leftovers.sweep();
     }
+  }
+
+  /** A log line that only gave the count, a hook for closing that is now empty, and a `return` that now ends its function. */
+  private removeIdleSteps(): void {
+    const { leftovers, counts, folds } = this;
+    const isLeft = (node: ts.Node): boolean => !leftovers.isGone(node);
+    const remove = (step: ts.Node): void => {
+      if (ts.isStatement(step) && 'statements' in step.parent && isLeft(step)) leftovers.remove(step);
+    };
+    for (const log of counts.flatMap((count) => ts.findAncestor(count, isLogCall) ?? [])) {
+      const names = log.arguments
+        .flatMap((given) => descendants(given))
+        .filter((node) => isUseOfBinding(node) || isGlobal(node) || isInvocation(node));
+      const isAlone =
+        ts.isBlock(log.parent.parent) &&
+        !ts.isFunctionLike(log.parent.parent.parent) &&
+        log.parent.parent.statements.filter(isLeft).length === 1;
+      if (
+        !names.some(isLeft) &&
+        !isAlone &&
+        /session|transport|connection|client/i.test(
+          log.arguments
+            .flatMap((given) => descendants(given))
+            .filter(ts.isTemplateLiteralToken)
+            .map(({ text }) => text)
+            .join() + (literalText(log.arguments[0]) ?? ''),
+        )
+      )
+        remove(log.parent);
+    }
+    for (const fn of unique([...leftovers.removed].map(ownerOf)).filter(isInlineFunction)) {
+      const adding = methodCall(fn.parent);
+      const event = adding && `${adding.name} ${literalText(adding.call.arguments[0])}`;
+      const isEmptied = ts.isBlock(fn.body) && !fn.body.statements.some(isLeft) && fn.parameters.length === 0;
+      if (isEmptied && CLOSE_HOOKS.test(event ?? '') && isRepeatable(adding!.receiver)) remove(fn.parent.parent);
+    }
+    for (const { kept } of folds) {
+      const last = kept && ts.isBlock(kept) && kept.statements.length > 1 ? kept.statements.at(-1)! : undefined;
+      if (last && ts.isReturnStatement(last) && !last.expression && this.endsFunction(last)) remove(last);
+    }
+    leftovers.sweep();
+  }
+
+  /** Whether nothing is left to run after a statement. */
+  private endsFunction(step: ts.Node): boolean {
+    const { parent } = step;
+    const fold = this.folds.find(({ kept }) => kept === step);
+    if (fold) return this.endsFunction(fold.whole);
+    if (ts.isTryStatement(parent)) return this.endsFunction(parent);
+    return ts.isBlock(parent)
+      ? parent.statements.every((other) => other.pos <= step.pos || this.leftovers.isGone(other)) &&
+          this.endsFunction(parent)
+      : ts.isFunctionLike(parent) && !returnedBy(parent).some((result) => !this.leftovers.isGone(result));
   }
 
   private isDeadRoute(route: Route): boolean {
@@ -162,7 +261,9 @@ export class DeadCode {
   private branchOf(statement: ts.Statement | undefined): ts.Statement | undefined {
     if (!statement || !ts.isIfStatement(statement) || !this.isSettled(statement.expression)) return statement;
     const taken = this.truthOf(statement.expression) ? statement.thenStatement : statement.elseStatement;
-    return taken && ts.isBlock(taken) && taken.statements.length === 0 ? undefined : this.branchOf(taken);
+    return this.leftovers.isGone(taken) || (taken && ts.isBlock(taken) && taken.statements.length === 0)
+      ? undefined
+      : this.branchOf(taken);
   }
 
   private truthOf(test: ts.Node): boolean | undefined {

@@ -25,10 +25,16 @@ export const effectsOf = (program: Program, code: readonly ts.Node[], skipped = 
 
 /**
  * What stands against running `opening` for each request, where it ran once for each session. With none, that is proven
- * safe. `skipped` is the code that goes with the sessions, or never runs without one: it is not looked into.
+ * safe. `skipped` is the code that goes with the sessions, or never runs without one: it is not looked into. `tests` ran for each request
+ * already, but their outcome mattered only when a session opened.
  */
-export function hazardsOf(program: Program, opening: readonly ts.Node[], skipped = NOTHING_SKIPPED): Hazard[] {
-  const code = new RepeatedCode(program, opening, skipped);
+export function hazardsOf(
+  program: Program,
+  opening: readonly ts.Node[],
+  skipped = NOTHING_SKIPPED,
+  tests: readonly ts.Node[] = [],
+): Hazard[] {
+  const code = new RepeatedCode(program, opening, skipped, tests);
   const all = [...effectsIn(code), ...inputsOf(code)];
   return all.filter(
     ({ node }, index) =>

@@ -25,6 +25,7 @@ import { onlyComputes, readsSettings, variesByCall } from '../../../../src/mcp/p
 import type { Host } from '../../facts/endpoints.js';
 import { NOTHING, sessionlessOutlookOf, type Outlook } from '../../facts/outlook.js';
 import { SESSION_HEADER, insertionAt, type SessionSigns } from '../../facts/session-signs.js';
+import { gaugesOf } from './gauges.js';
 
 export const isTimerStart = (node: ts.Node): node is ts.CallExpression =>
   ts.isCallExpression(node) && /^set(Interval|Timeout)$/.test(node.expression.getText());
@@ -128,6 +129,7 @@ export class Machinery {
   /** An assignment or a call that matters only to sessions, whatever else is in it. */
   isUpkeep(node: ts.Node): boolean {
     const { program, signs, outlook } = this;
+    if (gaugesOf(signs).some(({ steps }) => steps.includes(node))) return true;
     if (isAssignment(node)) {
       const target = unwrap(node.left);
       if (isAccess(target) && keyOf(target) === 'onclose') {

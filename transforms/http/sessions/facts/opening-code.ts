@@ -11,6 +11,7 @@ import {
   ownerOf,
   valueOfMember,
 } from '../../../../src/engine/syntax/nodes.js';
+import { isLogCall } from '../../../../src/mcp/logging.js';
 import { conditionsOf } from '../../../../src/mcp/origins.js';
 import { Region } from '../../../../src/mcp/region.js';
 import type { Host } from '../../facts/endpoints.js';
@@ -19,6 +20,7 @@ import { sessionSignsOf } from '../../facts/session-signs.js';
 import { identitiesOf } from './changing-state.js';
 import { effectsOf, hazardsOf, type Hazard } from './hazards.js';
 import { isTimerStart, machineryOf } from './machinery.js';
+import { ownTestsOf } from './opening-tests.js';
 
 /** The outermost of some nodes, with a function's body in the place of the function. */
 function rootsAmong(nodes: readonly ts.Node[], isIn: (node: ts.Node) => boolean): ts.Node[] {
@@ -92,13 +94,23 @@ export const openingCodeOf = memoize((host: Host): OpeningCode => {
   };
 });
 
+const onlyLogs = (code: ts.Node): boolean =>
+  ts.isBlock(code)
+    ? code.statements.every(onlyLogs)
+    : isLogCall(ts.isExpressionStatement(code) ? code.expression : code);
+
 /** What stands against running the opening code for each request. `gone` is the code that goes with the sessions. */
 export function openingHazardsOf(host: Host, part: keyof OpeningCode, gone: Iterable<ts.Node>): Hazard[] {
   const outlook = sessionlessOutlookOf(host);
   const skipped = new Set([...gone, ...nodesOfSessions(host).filter((node) => outlook.isDead(node))]);
 
   const isLeft = (code: ts.Node): boolean => !ts.findAncestor(code, (outer) => skipped.has(outer));
-  return hazardsOf(host.program, openingCodeOf(host)[part].filter(isLeft), skipped);
+  const code = openingCodeOf(host)[part].filter(isLeft);
+  const tests = (part === 'certain' ? code : [])
+    .filter((root) => !onlyLogs(root))
+    .flatMap((root) => [testBefore(inSessionOutlookOf(host), root)!, ...ownTestsOf(host, root)])
+    .filter((test) => ts.isExpression(test) && isLeft(test) && !outlook.valueOf(test));
+  return hazardsOf(host.program, code, skipped, unique(tests));
 }
 
 /** Something that only a session brings about, and that is more than its upkeep. It would be deleted. */

@@ -48,6 +48,7 @@ export class RepeatedCode {
     readonly program: Program,
     roots: readonly ts.Node[],
     private readonly skipped: ReadonlySet<ts.Node>,
+    tests: readonly ts.Node[] = [],
   ) {
     // A listener on the request, or the executor of a promise, belongs to the function that it is written in.
     const callersOrHolder = (fn: ts.Node): ts.Node[] => {
@@ -62,11 +63,11 @@ export class RepeatedCode {
     this.opening = new Execution(program, roots, unlogged).run;
     const logs = [...this.opening.nodes].filter(isLogCall);
     this.logging = new Execution(program, logs, skipped).run;
-    this.prepared = new Execution(program, this.inputs(), unlogged).run;
+    this.prepared = new Execution(program, this.inputs(tests), unlogged).run;
   }
 
   /** The expressions that gave their values to the request's variables which the code reads. */
-  private inputs(): ts.Node[] {
+  private inputs(tests: readonly ts.Node[]): ts.Node[] {
     const { program, opening, around } = this;
     const givenTo = (declaration: ts.Node): ts.Node[] => {
       const variable = ts.findAncestor(
@@ -92,7 +93,9 @@ export class RepeatedCode {
         .filter((node) => isUseOfBinding(node) && !isWritten(node) && sourcesOf(node).length > 0)
         .filter((name) => !this.isSkipped(name) && !holdsMessage(program, name) && !this.isLogged(name))
         .flatMap(sourcesOf);
-    const sources = closure(sourcesIn([...opening.nodes, ...this.enclosed]), (code) => sourcesIn(descendants(code)));
+    const sources = closure([...tests, ...sourcesIn([...opening.nodes, ...this.enclosed])], (code) =>
+      sourcesIn(descendants(code)),
+    );
     return [...sources].filter((code) => !this.isSkipped(code));
   }
 

@@ -36,7 +36,10 @@ export const sessionStateOf = memoize((host: Host): State[] => {
           ].filter((state) => !isOfOldMethods(host, endpoint.setUp!, state))
         : []),
     ])
-    .filter(({ node }) => !isIgnoredByComment(node.getSourceFile(), node.getStart(), 'session-state'));
+    .filter(
+      ({ node }) =>
+        !program.inTest(node) && !isIgnoredByComment(node.getSourceFile(), node.getStart(), 'session-state'),
+    );
   const merged = new Map<ts.Node, State>();
   for (const state of states) {
     const { uses, needsRealSession } = merged.get(state.node) ?? state;

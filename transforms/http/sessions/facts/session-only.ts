@@ -26,11 +26,14 @@ import { isInLogCall, isOnlyLogged } from '../../../../src/mcp/logging.js';
 import { isExit } from '../../../../src/mcp/origins.js';
 import { isBookkeeping, isHandedIn } from '../../facts/bookkeeping.js';
 import type { Host } from '../../facts/endpoints.js';
-import { inSessionOutlookOf, isLogical, sessionlessOutlookOf, type Outlook } from '../../facts/outlook.js';
+import { Outlook, inSessionOutlookOf, isLogical } from '../../facts/outlook.js';
 import { messageTestedBy, sessionSignsOf } from '../../facts/session-signs.js';
 import { isInExemptingList } from '../../host/facts/list-polarity.js';
 import { limitsUse, testsExpiry } from './expiry.js';
+import { untracedHeaderTestsOf } from './header-mentions.js';
 import { isTimerStart, machineryOf } from './machinery.js';
+import { waivingCallbacksOf } from './package-callbacks.js';
+import { sessionDemandsOf } from './session-demands.js';
 import { handlerNodesOf } from './session-state.js';
 
 const testOf = (node: ts.Node): ts.Node | undefined =>
@@ -61,7 +64,7 @@ class SessionOnlyCode {
   private readonly forAll: Set<string>;
 
   constructor(private readonly host: Host) {
-    this.sessionless = sessionlessOutlookOf(host);
+    this.sessionless = new Outlook(sessionSignsOf(host), false, true);
     this.inSession = inSessionOutlookOf(host);
     const { files, endpoints } = this.sessionless.signs;
     // What a handler does only within a session is its state.
@@ -249,10 +252,10 @@ export function sessionOnlyCode(host: Host): ts.Node[] {
     outer !== node &&
     (contains(outer, node) || calleesOf(host.program, descendants(outer, true)).includes(ownerOf(node)));
   const whole = found.filter((node) => !found.some((outer) => isPartOf(outer, node) && !isPartOf(node, outer)));
-  return whole.map((node) => testOf(node) ?? node);
+  return [...whole.map((node) => testOf(node) ?? node), ...waivingCallbacksOf(host), ...untracedHeaderTestsOf(host)];
 }
 
-/** The tests for the handshake whose outcome goes where it cannot be followed, or that cannot be widened. */
+/** The tests for the handshake whose outcome goes where it cannot be followed, or that cannot be widened, as one for any other method. */
 export function untracedHandshakes(host: Host): ts.Node[] {
   const { program } = host;
   const { handshakeTests, files, endpoints } = sessionSignsOf(host);
@@ -289,5 +292,6 @@ export function untracedHandshakes(host: Host): ts.Node[] {
     ...host.nodes.filter(
       (node) => near(node) && isOtherTest(node) && !isInTest(node) && !isInExemptingList(host, node),
     ),
+    ...sessionDemandsOf(host),
   ];
 }

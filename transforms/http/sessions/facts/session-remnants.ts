@@ -2,6 +2,8 @@
 import { Leftovers } from '../../../../src/analysis/leftovers.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
+  contains,
+  descendants,
   isArgument,
   isAssignment,
   isInvocation,
@@ -14,21 +16,47 @@ import {
 } from '../../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { calleesOf, callersOf } from '../../../../src/mcp/call-graph.js';
+import { isInLogCall } from '../../../../src/mcp/logging.js';
+import { isExit } from '../../../../src/mcp/origins.js';
 import { isHandedIn } from '../../facts/bookkeeping.js';
 import type { Host } from '../../facts/endpoints.js';
 import { isLogged } from '../../facts/member-chains.js';
-import { sessionlessOutlookOf } from '../../facts/outlook.js';
-import { sessionSignsOf } from '../../facts/session-signs.js';
+import { isLogical, sessionlessOutlookOf } from '../../facts/outlook.js';
+import { headerReadBy, sessionSignsOf } from '../../facts/session-signs.js';
 import { DeadCode } from './dead-code.js';
-import { onlyReads } from './machinery.js';
+import { headerMentionOf } from './header-mentions.js';
+import { machineryOf, onlyReads } from './machinery.js';
+import { sessionCallbacksOf } from './package-callbacks.js';
 import { isTransport } from './session-state.js';
 
-/** Whether a value that hung on the session goes no further than tests, logs, the response and the transport. */
-function isContained(host: Host, node: ts.Node, leftovers: Leftovers, seen = new Set<ts.Node>()): boolean {
+/** An `if` that chooses no more than what is logged, or what is done about sessions. */
+const decidesNothing = (host: Host, { thenStatement, elseStatement }: ts.IfStatement, leftovers: Leftovers): boolean =>
+  [thenStatement, ...(elseStatement ? [elseStatement] : [])]
+    .flatMap((arm) => descendants(arm, true))
+    .every(
+      (node) =>
+        leftovers.isGone(node) ||
+        isInLogCall(node) ||
+        !(isExit(node) || isInvocation(node) || isAssignment(node)) ||
+        machineryOf(host).isUpkeep(node),
+    );
+
+/**
+ * Whether a value that hung on the session goes no further than tests, logs, the response and the transport. One that
+ * `isFromClient` may reach no test: nothing checks the header any more, so anyone could choose the outcome.
+ */
+function isContained(
+  host: Host,
+  node: ts.Node,
+  leftovers: Leftovers,
+  isFromClient: boolean,
+  seen = new Set<ts.Node>(),
+): boolean {
   const { program } = host;
-  if (seen.has(node) || leftovers.isGone(node) || isLogged(program, node)) return true;
+  if (seen.has(node) || leftovers.isGone(node) || sessionlessOutlookOf(host).isDead(node) || isLogged(program, node))
+    return true;
   seen.add(node);
-  const isSafe = (next: ts.Node): boolean => isContained(host, next, leftovers, seen);
+  const isSafe = (next: ts.Node): boolean => isContained(host, next, leftovers, isFromClient, seen);
   const usesAreSafe = (name: ts.Node | undefined): boolean =>
     !name || (bindingOf(name)?.references.every(isSafe) ?? false);
   if (ts.isBindingElement(node)) return usesAreSafe(node.name);
@@ -48,14 +76,22 @@ function isContained(host: Host, node: ts.Node, leftovers: Leftovers, seen = new
     // A route returns what its own calls gave. Any other callback tells another package what to do.
     return calls.length > 0
       ? calls.every(isSafe)
-      : isInvocation(unwrap(node)) ||
+      : (isInvocation(unwrap(node)) && (!isFromClient || isHandedIn(host, node))) ||
           (ts.isConditionalExpression(unwrap(node)) &&
             isHandedIn(host, (unwrap(node) as ts.ConditionalExpression).whenTrue)) ||
           host.endpoints.some(({ takers }) => takers.has(ownerOf(outer)));
   }
   if (isAssignment(parent)) return parent.left === outer || (ts.isIdentifier(parent.left) && usesAreSafe(parent.left));
   if (ts.isElementAccessExpression(parent) && sessionSignsOf(host).storesIn(parent.expression).length > 0) return true;
-  return ts.isStatement(parent) || isSafe(parent);
+  if (!isFromClient) return ts.isStatement(parent) || isSafe(parent);
+  if (ts.isIfStatement(parent)) return decidesNothing(host, parent, leftovers);
+  const chooses = ts.isConditionalExpression(parent)
+    ? parent.condition === outer
+    : isLogical(parent) && parent.left === outer;
+  const acts = (part: ts.Node): boolean =>
+    !contains(outer, part) && isInvocation(part) && isHandedIn(host, part) && !headerReadBy(program, part);
+  if (chooses && descendants(parent, true).some(acts)) return false;
+  return ts.isStatement(parent) ? ts.isExpressionStatement(parent) : isSafe(parent);
 }
 
 /** A session's id, or a choice that was made by the session, which goes on to code that cannot be seen. */
@@ -67,7 +103,12 @@ export function escapingValueOf(host: Host, dead: DeadCode): ts.Node | undefined
   );
   const choices = folds.map(({ whole }) => whole).filter(ts.isExpression);
   const outlook = sessionlessOutlookOf(host);
-  return [...ids, ...choices].find(
-    (node) => !outlook.isDead(node) && !dead.isUnreached(node) && !isContained(host, node, leftovers),
+  const isOver = (node: ts.Node): boolean => leftovers.isGone(node) || outlook.isDead(node) || dead.isUnreached(node);
+  return (
+    [...ids, ...choices].find(
+      (node) => !isOver(node) && !isContained(host, node, leftovers, signs.headerReads.has(node)),
+    ) ??
+    sessionCallbacksOf(host).find(({ fn }) => !isOver(fn))?.fn ??
+    headerMentionOf(host, isOver)
   );
 }

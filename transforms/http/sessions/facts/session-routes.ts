@@ -2,14 +2,23 @@
 import { startsOf } from '../../../../src/analysis/sources.js';
 import { closure } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
-import { bodyOf, descendants, keyOf, methodCall } from '../../../../src/engine/syntax/nodes.js';
+import {
+  bodyOf,
+  descendants,
+  isAssignment,
+  isInvocation,
+  keyOf,
+  methodCall,
+} from '../../../../src/engine/syntax/nodes.js';
 import { calleesOf, deepReachOf, eagerNodesOf } from '../../../../src/mcp/call-graph.js';
+import { isInLogCall } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { isHandedIn } from '../../facts/bookkeeping.js';
 import type { Host } from '../../facts/endpoints.js';
 import { endsChain } from '../../facts/member-chains.js';
 import { sessionlessOutlookOf } from '../../facts/outlook.js';
 import type { Route } from '../../facts/routes.js';
+import { machineryOf } from './machinery.js';
 
 const ANSWERS = /^(send|sendStatus|sendFile|json|end|text|html|body|render|redirect)$/;
 
@@ -36,6 +45,18 @@ export function otherAnswerOf(host: Host, route: Route): ts.Node | undefined {
     descendants(ts.findAncestor(answer, (outer) => ts.isBlock(outer) || ts.isFunctionLike(outer))!).some(
       (node) => isLive(node) && isStatus(program, node, /^[45]\d\d$/),
     );
+  // A DELETE that only ends the session says no more than that it has.
+  const onlyEndsSession = (handler: ts.Node): boolean =>
+    eagerNodesOf(handler).some((node) => isInvocation(node) && machineryOf(host).isMachineryStatement(node)) &&
+    eagerNodesOf(handler).every(
+      (node) =>
+        !(isInvocation(node) || isAssignment(node)) ||
+        !isLive(node) ||
+        isInLogCall(node) ||
+        (methodCall(node) && isHandedIn(host, node)) ||
+        machineryOf(host).isIdle(node),
+    );
+  if (route.method === 'delete' && route.handlers.every(onlyEndsSession)) return undefined;
   return [...functions]
     .flatMap(eagerNodesOf)
     .find(

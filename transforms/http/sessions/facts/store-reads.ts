@@ -3,6 +3,7 @@ import { writeAt } from '../../../../src/analysis/writes.js';
 import { memoize, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
+  accessOn,
   bodyOf,
   contains,
   descendants,
@@ -25,6 +26,7 @@ import { serversAt, type Host } from '../../facts/endpoints.js';
 import { isLogged, isPassedOn } from '../../facts/member-chains.js';
 import { inSessionOutlookOf, sessionlessOutlookOf } from '../../facts/outlook.js';
 import { SessionSigns, sessionSignsOf } from '../../facts/session-signs.js';
+import { gaugesOf } from './gauges.js';
 import { isTimerStop, machineryOf } from './machinery.js';
 import { openingCodeOf } from './opening-code.js';
 import { handlerNodesOf } from './session-state.js';
@@ -32,10 +34,12 @@ import { handlerNodesOf } from './session-state.js';
 /** The counts of sessions that go further than a log. */
 const countsOf = memoize((host: Host): ts.Node[] => {
   const outlook = sessionlessOutlookOf(host);
+  const ofGauges = gaugesOf(outlook.signs).flatMap(({ reads }) => reads);
   return host.nodes.filter(
     (node) =>
-      (isAccess(node) || ts.isCallExpression(node) || isUseOfBinding(node)) &&
-      outlook.valueOf(node)?.value === 0 &&
+      (ofGauges.includes(node) ||
+        ((isAccess(node) || ts.isCallExpression(node) || isUseOfBinding(node)) &&
+          outlook.valueOf(node)?.value === 0)) &&
       !isLogged(host.program, node),
   );
 });
@@ -142,8 +146,15 @@ export function storeDecisionOf(host: Host): ts.Node | undefined {
   const { program } = host;
   const signs = sessionSignsOf(host);
   if (sessionLimitsOf(host).length > 0) return undefined;
+  const holdsGauge = (node: ts.Node): boolean =>
+    !accessOn(node) &&
+    gaugesOf(signs).some(({ declaration }) =>
+      program.flow.valuesOf(node).some((value) => value.node === declaration.parent),
+    );
   const readsStore = (node: ts.Node): boolean =>
-    (isUseOfBinding(node) || isAccess(node)) && signs.storesIn(node).length > 0 && !isLogged(program, node);
+    (isUseOfBinding(node) || isAccess(node)) &&
+    (signs.storesIn(node).length > 0 || holdsGauge(node)) &&
+    !isLogged(program, node);
   return (
     decisiveCountsOf(host)[0] ?? handlerNodesOf(program, unique(signs.endpoints.flatMap(serversAt))).find(readsStore)
   );
