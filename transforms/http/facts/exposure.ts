@@ -1,12 +1,12 @@
 // Whether anyone at all may call a server's HTTP endpoint.
+import { GLOBAL } from '../../../src/analysis/flow/flow.js';
 import { packageNameOf } from '../../../src/engine/manifest.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { fileOf, isAccess, keyOf, methodCall } from '../../../src/engine/syntax/nodes.js';
-import { GLOBAL } from '../../../src/analysis/flow/flow.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { SCOPE } from '../../../src/mcp/sdk/routes.js';
 import { routesOf } from './routes.js';
-import { headerReadBy } from './session-signs.js';
+import { headerReadBy, headerTestAt } from './session-signs.js';
 
 /** Frameworks, and middleware that lets every caller through. */
 const OPEN_PACKAGE =
@@ -39,7 +39,9 @@ export function mayBeGuarded(program: Program, near: ts.Node): boolean {
     if (header !== undefined && holder && !NEUTRAL_HEADER.test(header))
       return (
         ts.isBindingElement(node) ||
-        isFromCaller(methodCall(node)?.receiver ?? (node as ts.ElementAccessExpression).expression)
+        isFromCaller(
+          headerTestAt(node)?.[0] ?? methodCall(node)?.receiver ?? (node as ts.ElementAccessExpression).expression,
+        )
       );
     if (!isAccess(node) && !ts.isBindingElement(node)) return false;
     return (
