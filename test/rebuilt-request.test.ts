@@ -100,6 +100,7 @@ test.each([
   ['req.body.params.arguments.name = req.ip;', false],
   ['req.body.params._meta = { ...req.body.params._meta, user: req.ip };', false],
   ['req.body.params._meta ??= {};\n  req.body.params._meta.user = req.ip;', false],
+  ['if (!req.body.params._meta) req.body.params._meta = { user: req.ip };', false],
   ['req.body.params = req.body.params || {};', false],
   ["req.body = { jsonrpc: '2.0', id: req.body.id, method: req.body.method, params: req.body.params };", false],
   ['req.body = z.object({ method: z.string(), params: z.unknown() }).parse(req.body);', false],

@@ -13,6 +13,7 @@ import {
   methodCall,
   outermost,
   rootOf,
+  squeezed,
   unwrap,
   valueOfMember,
   valueUnder,
@@ -64,6 +65,16 @@ function strippingShapeOf(program: Program, schema: ts.Node, key: 'params' | '_m
   return calls.some(({ name }) => /^(passthrough|loose|catchall)$/.test(name)) ? undefined : shape;
 }
 
+/** `part ??= value` and `if (!part) part = value` leave a part that was sent. */
+function setsDefault({ left, operatorToken, parent }: ts.BinaryExpression): boolean {
+  const branch = ts.isBlock(parent.parent) ? parent.parent : parent;
+  const test =
+    ts.isIfStatement(branch.parent) && branch.parent.thenStatement === branch ? branch.parent.expression : undefined;
+  return (
+    /^(\?\?|\|\|)=$/.test(operatorToken.getText()) || (test !== undefined && squeezed(test) === `!${squeezed(left)}`)
+  );
+}
+
 export function bodyRewritesOf(host: ServedHost): ts.Node[] {
   const { program, nodes } = host;
   const bodies = [
@@ -106,9 +117,7 @@ export function bodyRewritesOf(host: ServedHost): ts.Node[] {
     .filter((access) => isWritten(access) && !accessOn(access) && isPartOfMessage(access))
     .map((access) => ({ key: keyOf(access)!, site: outermost(access).parent }))
     .filter(
-      ({ key, site }) =>
-        !isAssignment(site) ||
-        (!/^(\?\?|\|\|)=$/.test(site.operatorToken.getText()) && changeIn(program, key, unwrap(site.right))),
+      ({ key, site }) => !isAssignment(site) || (!setsDefault(site) && changeIn(program, key, unwrap(site.right))),
     )
     .map(({ site }) => site);
   return [...new Set([...rebuilt, ...stripped, ...written])].filter((node) => !isOffMcpRoutes(host, node));
