@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { Ajv } from 'ajv';
 import { describe, test } from 'vitest';
+import { fixture } from './support/fixtures.js';
 import { startGitHub } from './support/github.js';
 import { typeErrors, installed } from './support/install.js';
 import { ROOT, createProject, git, migrate, readFiles, writeFiles } from './support/projects.js';
@@ -60,6 +61,15 @@ describe.concurrent('pr, with no GitHub', () => {
     const first = filesAt(dir, `${BRANCH}~`);
     expect(first['src/index.ts']).toMatch(/@modelcontextprotocol\/server[^]*server\.connect\(/);
     expect(typeErrors([{ dir: installed(first), files: first }])).toEqual([[]]);
+  });
+
+  test('deletes a module that served only sessions, in the commit for the protocol', async ({ expect }) => {
+    const { input, migration } = fixture('http-sessions/dead-modules');
+    const dir = repository(input);
+    expect((await command(dir, ['pr', '--no-push', '.'])).status).toBe(0);
+    const [first, second] = [filesAt(dir, `${BRANCH}~`), filesAt(dir, BRANCH)];
+    expect(second).toEqual((await migration()).after);
+    expect(Object.keys(first).filter((name) => !(name in second))).not.toEqual([]);
   });
 
   test('keeps CRLF and file modes, whatever the config says, and runs no hook', async ({ expect }) => {

@@ -226,7 +226,7 @@ const barriersInCodeOf = memoize((host: Host): Barrier[] => {
 });
 
 /** A client that speaks both eras would pick the new one, and then have no tool at all. Handles lift this. */
-export const stateOfEveryTool = memoize((host: Host): Barrier | undefined => {
+const stateOfEveryTool = memoize((host: Host): Barrier | undefined => {
   const { program } = host;
   if (host.endpoints.some(({ isMigrated }) => isMigrated)) return undefined;
   const state = sessionStateOf(host).find(({ uses }) => dependentsOf(program, uses).get('tools/call') === 'all');
@@ -244,8 +244,6 @@ export function barriersOf(host: Host, sessionState: Settings['sessionState'] = 
     (one, index) => all.findIndex(({ node, because }) => node === one.node && because === one.because) === index,
   );
 }
-
-export const barrierOf = (host: Host): Barrier | undefined => barriersOf(host)[0];
 
 /** `shared-server` reports this. */
 export const sharesServer = (host: Host): boolean =>

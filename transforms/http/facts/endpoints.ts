@@ -194,7 +194,7 @@ export function frontsOf({ program, endpoints }: Host): Endpoint[] {
 export const serversAt = ({ connections, entries }: Endpoint): Value[] =>
   unique([...connections, ...entries].flatMap(({ servers }) => servers));
 
-export const endpointsAt = (program: Program, entry: Entry): Endpoint[] =>
+const endpointsAt = (program: Program, entry: Entry): Endpoint[] =>
   endpointsOf(program).filter(({ entries }) => entries.includes(entry));
 
 /** What runs for each request that an entry serves. With no transport to go by, that is what builds its server. */

@@ -4,7 +4,7 @@ import { hooksOf, type Hook } from '../../../src/mcp/hooks.js';
 import { Region } from '../../../src/mcp/region.js';
 import type { Endpoint, Host } from './endpoints.js';
 
-export const hooksIn = (host: Host): Hook[] => hooksOf(host.program).filter(({ node }) => host.has(node));
+const hooksIn = (host: Host): Hook[] => hooksOf(host.program).filter(({ node }) => host.has(node));
 
 /** What runs for each client of a host that has hooks. A transport that is made at start has no set-up of its own. */
 export function setUpWithHooks(host: Host, { setUp, connections, entries }: Endpoint): Region | undefined {

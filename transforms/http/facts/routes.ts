@@ -1,9 +1,9 @@
 // Routes, as Express, Hono, Fastify and their kin register them: `app.post(path, ...middleware, handler)`.
+import { constantTextOf } from '../../../src/analysis/sources.js';
 import { memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { methodCall } from '../../../src/engine/syntax/nodes.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { constantTextOf } from '../../../src/analysis/sources.js';
 
 export interface Route {
   call: ts.CallExpression;
@@ -32,9 +32,6 @@ export const routesOf = memoize((program: Program): Route[] =>
       : [];
   }),
 );
-
-export const isOnSamePath = (a: Route, b: Route): boolean =>
-  a.path === undefined ? a.call.arguments[0]!.getText() === b.call.arguments[0]!.getText() : a.path === b.path;
 
 /** The two methods that exist only for a session: one opens its stream, and the other ends it. */
 export const isSessionMethod = (method: string | undefined): boolean => /^(get|delete)$/i.test(method ?? '');

@@ -38,7 +38,7 @@ export function endListenerAt(node: ts.Node): ts.Node | undefined {
   return /^(close|finish)$/.test(literalText(event) ?? '') && listener && bodyOf(listener) ? listener : undefined;
 }
 
-export class LegacySteps {
+class LegacySteps {
   private readonly outlook: Outlook;
   private readonly verdicts = new Map<ts.Node, boolean>();
 

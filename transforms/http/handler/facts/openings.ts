@@ -43,7 +43,7 @@ export const stepAround = (node: ts.Node): ts.Statement =>
   ts.findAncestor(node, (outer) => listOf(outer)?.includes(outer as ts.Statement) ?? false) as ts.Statement;
 
 /** The statements that run after a step in its function, up to the first that leaves it. */
-export function stepsAfter(host: Host, step: ts.Statement): ts.Statement[] {
+function stepsAfter(host: Host, step: ts.Statement): ts.Statement[] {
   const later = listOf(step)!.filter(({ pos }) => pos >= step.end);
   const exit = [step, ...later].findIndex((statement) => sessionlessOutlookOf(host).exits(statement));
   if (exit >= 0) return later.slice(0, exit);
