@@ -1,9 +1,9 @@
 // What runs when: which functions a piece of code calls before it returns, and which ones run later.
+import { isAsync } from '../analysis/downlevel.js';
 import { closure, getOrCreate, groupBy, memoize } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { bodyOf, descendants, isAccess, isInvocation, methodCall, outermost, ownerOf } from '../engine/syntax/nodes.js';
 import { isUseOfBinding } from '../engine/syntax/scopes.js';
-import { isAsync } from '../analysis/downlevel.js';
 import { hookFunctionsOf, messageHooksOf } from './hooks.js';
 import type { Program } from './program.js';
 import { wrappedBy } from './sdk/handlers.js';
@@ -40,14 +40,13 @@ export const classesMadeBy = ({ flow }: Program, node: ts.Node): ts.ClassLikeDec
 export const reachOf = (program: Program, functions: Iterable<ts.Node>): Set<ts.Node> =>
   closure(functions, (fn) => calleesOf(program, eagerNodesOf(fn)));
 
-const deepCalleesOf = (program: Program, fn: ts.Node): ts.Node[] => [
-  ...calleesOf(program, eagerNodesOf(fn)),
-  ...eagerNodesOf(fn).filter(bodyOf),
-];
+const deepCalleesIn = memoize((program: Program) =>
+  memoize((fn: ts.Node): ts.Node[] => [...calleesOf(program, eagerNodesOf(fn)), ...eagerNodesOf(fn).filter(bodyOf)]),
+);
 
 /** The same, with the callbacks that they create. It does not enter `avoided`. */
 export const deepReachOf = (program: Program, functions: Iterable<ts.Node>, avoided?: ts.Node): Set<ts.Node> =>
-  closure(functions, (fn) => deepCalleesOf(program, fn).filter((next) => next !== avoided));
+  closure(functions, (fn) => deepCalleesIn(program)(fn).filter((next) => next !== avoided));
 
 /** The calls of a function, leaving out those that only tests make. */
 export const callersOf = (program: Program, fn: ts.Node): ts.Node[] =>
@@ -85,7 +84,7 @@ export function reachOfHooks(program: Program, hooks: Iterable<ts.Node>): Set<ts
     .flatMap(({ arguments: [given] }) => (given ? program.flow.valuesOf(given) : []))
     .flatMap(({ members }) => [...members.values()].flatMap((member) => program.flow.functionsOf(member)));
   const handlers = new Set([...handlersOf(program), ...ofTasks]);
-  return closure(hooks, (fn) => deepCalleesOf(program, fn).filter((next) => !handlers.has(next)));
+  return closure(hooks, (fn) => deepCalleesIn(program)(fn).filter((next) => !handlers.has(next)));
 }
 
 /** The functions that run for a client, and all that they call. */

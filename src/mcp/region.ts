@@ -1,11 +1,19 @@
 // All the code that runs when some code does, before that returns, and the objects that it makes.
-import { closure } from '../engine/collections.js';
+import type { Value } from '../analysis/flow/cells.js';
+import { closure, getOrCreate, memoize } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { descendants } from '../engine/syntax/nodes.js';
 import { calleesOf, classesMadeBy, eagerNodesOf } from './call-graph.js';
-import type { Value } from '../analysis/flow/cells.js';
 import type { Program } from './program.js';
 import { isServer, outerServerOf } from './sdk/roles.js';
+
+const constructionsByClassOf = memoize((program: Program): Map<ts.Node | undefined, ts.Node[]> => {
+  const found = new Map<ts.Node | undefined, ts.Node[]>();
+  for (const call of program.invocations)
+    if (ts.isNewExpression(call) && !program.inTest(call))
+      for (const { node } of program.flow.lineageOf(call.expression)) getOrCreate(found, node, () => []).push(call);
+  return found;
+});
 
 export class Region {
   readonly nodes: ReadonlySet<ts.Node>;
@@ -39,12 +47,10 @@ export class Region {
     const { node } = isServer(value) ? outerServerOf(value) : value;
     if (!node) return false;
     if (!ts.isClassLike(node)) return this.nodes.has(node);
-    const constructions = this.program.invocations.filter(
-      (call) =>
-        ts.isNewExpression(call) &&
-        !this.program.inTest(call) &&
-        this.program.flow.lineageOf(call.expression).some((made) => made.node === node),
+    return (
+      value.kind !== 'class' &&
+      this.classes.has(node) &&
+      (constructionsByClassOf(this.program).get(node) ?? []).every((call) => this.nodes.has(call))
     );
-    return value.kind !== 'class' && this.classes.has(node) && constructions.every((call) => this.nodes.has(call));
   }
 }

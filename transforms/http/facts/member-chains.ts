@@ -1,7 +1,7 @@
 // Where a value that the flow analysis cannot see into came from: the call or the parameter, and the members read since.
 import type { Cell, Value } from '../../../src/analysis/flow/cells.js';
 import { feedersOf } from '../../../src/analysis/sources.js';
-import { getOrCreate, memoize } from '../../../src/engine/collections.js';
+import { closure, getOrCreate, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
@@ -37,31 +37,55 @@ export const isCalledFromOutside = (program: Program, fn: ts.Node): boolean =>
 const isUnseen = ({ kind, node }: Value): boolean =>
   ['opaque', 'external', 'string', 'shape'].includes(kind) || (node !== undefined && ts.isTypeNode(node));
 
+/** One step back from a cell: what feeds it, the unseen object that it is a member of, and whether a chain starts here. */
+const stepsBackOf = memoize((program: Program) =>
+  memoize((cell: Cell): { feeders: Cell[]; whole: Cell | undefined; root: MemberChain['root'] | undefined } => {
+    const { flow } = program;
+    const { node } = cell;
+    const feeders = feedersOf(program, cell);
+    const whole = node && (isAccess(node) ? node.expression : ts.isBindingElement(node) ? node.parent : undefined);
+    const owners = whole ? flow.lineageOf(whole) : [];
+    const isRoot =
+      node &&
+      (ts.isParameter(node)
+        ? isCalledFromOutside(program, node.parent)
+        : isInvocation(node) && feeders.length === 0 && calleesOf(program, [node]).length === 0);
+    return {
+      feeders,
+      whole: whole && (owners.length === 0 || owners.some(isUnseen)) ? flow.cell(whole) : undefined,
+      root: isRoot ? (node as MemberChain['root']) : undefined,
+    };
+  }),
+);
+
 export const memberChainsOf = memoize((program: Program) =>
   memoize((start: ts.Node): MemberChain[] => {
-    const { flow } = program;
+    const stepBack = stepsBackOf(program);
     const chains: MemberChain[] = [];
     const seen = new Map<Cell, Set<ts.Node | undefined>>();
-    const pending: [Cell, ts.Node[]][] = [[flow.cell(start), []]];
+    const pending: [Cell, ts.Node[]][] = [[program.flow.cell(start), []]];
     for (const [cell, steps] of pending) {
       const visits = getOrCreate(seen, cell, () => new Set());
       if (visits.has(steps[0])) continue;
       visits.add(steps[0]);
-      const { node } = cell;
-      const feeders = feedersOf(program, cell);
-      const whole = node && (isAccess(node) ? node.expression : ts.isBindingElement(node) ? node.parent : undefined);
-      const owners = whole ? flow.lineageOf(whole) : [];
-      if (whole && (owners.length === 0 || owners.some(isUnseen)))
-        pending.push([flow.cell(whole), [node, ...steps].slice(0, MAX_STEPS)]);
-      const isRoot =
-        node &&
-        (ts.isParameter(node)
-          ? isCalledFromOutside(program, node.parent)
-          : isInvocation(node) && feeders.length === 0 && calleesOf(program, [node]).length === 0);
-      if (isRoot) chains.push({ root: node as MemberChain['root'], steps });
+      const { feeders, whole, root } = stepBack(cell);
+      if (whole) pending.push([whole, [cell.node!, ...steps].slice(0, MAX_STEPS)]);
+      if (root) chains.push({ root, steps });
       for (const feeder of feeders) pending.push([feeder, steps]);
     }
     return chains;
+  }),
+);
+
+/** The roots of those chains. Without their steps, each cell is visited once. */
+export const chainRootsOf = memoize((program: Program) =>
+  memoize((start: ts.Node): MemberChain['root'][] => {
+    const stepBack = stepsBackOf(program);
+    const cells = closure([program.flow.cell(start)], (cell) => {
+      const { feeders, whole } = stepBack(cell);
+      return whole ? [whole, ...feeders] : feeders;
+    });
+    return [...cells].flatMap((cell) => stepBack(cell).root ?? []);
   }),
 );
 

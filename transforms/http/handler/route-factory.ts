@@ -13,7 +13,7 @@ import type { Connection } from '../../../src/mcp/serving.js';
 import type { Migration } from '../../../src/mcp/settings.js';
 import { awaits } from '../../stdio/facts/movable.js';
 import { clearHostsOf } from '../facts/barriers.js';
-import { frontsOf, type Endpoint, type Host } from '../facts/endpoints.js';
+import { frontsOf, hostsOf, type Endpoint, type Host } from '../facts/endpoints.js';
 import { isConstant, sharedPlaceOf } from './facts/builds.js';
 import { stepAround } from './facts/openings.js';
 import { closingAt } from './facts/replaceable.js';
@@ -91,12 +91,14 @@ export const routeFactory: Migration = {
   messages: MESSAGES,
   run(project, settings) {
     const nameFor = namer();
-    return clearHostsOf(programOf(project), settings).flatMap((host) =>
+    const program = programOf(project);
+    return hostsOf(program).flatMap((host) =>
       frontsOf(host)
         .filter(({ setUp, isMigrated }) => setUp && !isMigrated)
         .flatMap((endpoint) =>
           endpoint.connections.flatMap((connection) => inlineBuildOf(host, endpoint, connection) ?? []),
         )
+        .filter(() => clearHostsOf(program, settings).includes(host))
         .map((build) => {
           const name = nameFor(build.place, 'createServer', 'buildServer');
           return fixed(build.construction, MESSAGES.factory(name), lift(build, name));

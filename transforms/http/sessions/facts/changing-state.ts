@@ -33,7 +33,7 @@ import {
   laterFunctionsOf,
 } from '../../../../src/mcp/call-graph.js';
 import type { Program } from '../../../../src/mcp/program.js';
-import { isCalledFromOutside, isPassedOn, memberChainsOf } from '../../facts/member-chains.js';
+import { chainRootsOf, isCalledFromOutside, isPassedOn } from '../../facts/member-chains.js';
 import { routesOf } from '../../facts/routes.js';
 import { insertionAt } from '../../facts/session-signs.js';
 
@@ -49,7 +49,7 @@ export function identitiesOf(program: Program, node: ts.Node): Identity[] {
       ({ kind, node: made }) => OBJECTS.includes(kind) && !(made && (ts.isTypeNode(made) || program.inTest(made))),
     );
   const isOfSdk = program.withRole(node, 'mcp-server', 'server', 'transport').length > 0;
-  return objects.length > 0 || isOfSdk ? objects : memberChainsOf(program)(node).map(({ root }) => root);
+  return objects.length > 0 || isOfSdk ? objects : chainRootsOf(program)(node);
 }
 
 const startUpCodeOf = memoize((program: Program): Set<ts.Node> => {
