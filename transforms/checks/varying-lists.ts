@@ -37,13 +37,12 @@ export const varyingLists: Migration = {
   id: 'varying-lists',
   after: ['shared-stdio'],
   messages: MESSAGES,
-  run(project) {
+  run(project, settings) {
     const program = programOf(project);
-    const reported = new Set(
-      clearHostsOf(program)
-        .flatMap(sessionStateOf)
-        .flatMap(({ uses }) => uses),
-    );
+    // Only a list that may vary is worth the search for state.
+    const mayVary = sessionIdsInListsOf(program).length + sideEffectsOnListsOf(program).length > 0;
+    const states = (mayVary ? clearHostsOf(program, settings) : []).flatMap(sessionStateOf);
+    const reported = new Set(states.flatMap(({ uses }) => uses));
     return [
       ...sessionIdsInListsOf(program)
         .filter((id) => !reported.has(id))

@@ -103,12 +103,12 @@ export const serverFactory: Migration = {
   id: 'server-factory',
   after: ['separate-build'],
   messages: MESSAGES,
-  run(project) {
+  run(project, settings) {
     const program = programOf(project);
     return [
       ...neededSharingsOf(program).flatMap((sharing) => lift(program, sharing)),
       ...hostsOf(program)
-        .filter((host) => uncheckedBuildsOf(host).length > 0 && clearHostsOf(program).includes(host))
+        .filter((host) => uncheckedBuildsOf(host).length > 0 && clearHostsOf(program, settings).includes(host))
         .flatMap(uncheckedBuildsOf)
         .map(check),
     ];

@@ -31,6 +31,9 @@ import { homeOf } from '../handler/facts/start-up-transport.js';
 import { transportOptionsOf } from '../handler/facts/transport-options.js';
 import { listGuardingSession } from '../host/facts/list-polarity.js';
 import { divideByHandles } from '../sessions/facts/handles.js';
+import { untracedHeaderTestsOf } from '../sessions/facts/header-mentions.js';
+import { waivingCallbacksOf } from '../sessions/facts/package-callbacks.js';
+import { sessionDemandsOf } from '../sessions/facts/session-demands.js';
 import { sessionStateOf } from '../sessions/facts/session-needs.js';
 import { sessionOnlyCode, untracedHandshakes } from '../sessions/facts/session-only.js';
 import { frontsOf, hostsOf, type Endpoint, type Host } from './endpoints.js';
@@ -201,6 +204,15 @@ function versionCheck({ program, nodes }: Host): ts.Node | undefined {
     : undefined;
 }
 
+/** On a host with sessions: how to find each kind of barrier, and what is said of its code. */
+const SESSION_BARRIERS: readonly [(host: Host) => ts.Node[], string][] = [
+  [untracedHandshakes, 'tests for `initialize` in a way that cannot be followed'],
+  [untracedHeaderTestsOf, "tests for the session's header in a way that cannot be followed"],
+  [sessionDemandsOf, 'turns away a request that has no session, as every request of a new client'],
+  [waivingCallbacksOf, 'may switch middleware off for a request that has no session'],
+  [sessionOnlyCode, 'applies only within a session, and a request with none would slip past it'],
+];
+
 const barriersInCodeOf = memoize((host: Host): Barrier[] => {
   const { program } = host;
   const fronts = frontsOf(host);
@@ -212,15 +224,12 @@ const barriersInCodeOf = memoize((host: Host): Barrier[] => {
     barrier(obstacles.length > 0 ? fronts[0]?.made : undefined, () => `it relies on ${names}`),
     ...fronts.flatMap((endpoint) => barriersAt(host, endpoint)),
     barrier(versionCheck(host), (code) => `${code} is checked against versions from before 2026-07-28`),
-    ...(hasSessions ? untracedHandshakes(host) : []).map((node) =>
-      barrier(node, (code) => `${code} tests for \`initialize\` in a way that cannot be followed`),
-    ),
     barrier(
       hasSessions ? listGuardingSession(host) : undefined,
       (code) => `the list with ${code} may guard the whole session, and a new client has none`,
     ),
-    ...(hasSessions ? sessionOnlyCode(host) : []).map((node) =>
-      barrier(node, (code) => `${code} applies only within a session, and a request with none would slip past it`),
+    ...(hasSessions ? SESSION_BARRIERS : []).flatMap(([find, what]) =>
+      find(host).map((node) => barrier(node, (code) => `${code} ${what}`)),
     ),
   ].flatMap((found) => found ?? []);
 });
@@ -236,7 +245,7 @@ const stateOfEveryTool = memoize((host: Host): Barrier | undefined => {
 });
 
 /** All that keeps a host on the old protocol, so that its owner can settle it in one go. */
-export function barriersOf(host: Host, sessionState: Settings['sessionState'] = 'refuse'): Barrier[] {
+export function barriersOf(host: Host, sessionState: Settings['sessionState']): Barrier[] {
   const state = stateOfEveryTool(host);
   const takesHandles = state && sessionState === 'handle' && divideByHandles(host, 'all').handled;
   const all = [...barriersInCodeOf(host), takesHandles ? undefined : state].flatMap((found) => found ?? []);
@@ -254,7 +263,5 @@ export const hopefulHostsOf = (program: Program): Host[] =>
   hostsOf(program).filter((host) => frontsOf(host).length > 0 && barriersInCodeOf(host).length === 0);
 
 /** The hosts that can serve new clients. */
-export const clearHostsOf = (program: Program, settings?: Settings): Host[] =>
-  hopefulHostsOf(program).filter(
-    (host) => !sharesServer(host) && barriersOf(host, settings?.sessionState).length === 0,
-  );
+export const clearHostsOf = (program: Program, { sessionState }: Settings): Host[] =>
+  hopefulHostsOf(program).filter((host) => !sharesServer(host) && barriersOf(host, sessionState).length === 0);

@@ -180,7 +180,7 @@ export const httpSessions: Migration = {
   after: ['shared-server'],
   messages: MESSAGES,
   run: (project, settings) =>
-    clearHostsOf(programOf(project))
+    clearHostsOf(programOf(project), settings)
       .filter(
         (host) => sessionSignsOf(host).endpoints.length > 0 && !host.endpoints.some(({ isMigrated }) => isMigrated),
       )

@@ -30,10 +30,7 @@ import { Outlook, inSessionOutlookOf, isLogical } from '../../facts/outlook.js';
 import { messageTestedBy, sessionSignsOf } from '../../facts/session-signs.js';
 import { isInExemptingList } from '../../host/facts/list-polarity.js';
 import { limitsUse, testsExpiry } from './expiry.js';
-import { untracedHeaderTestsOf } from './header-mentions.js';
 import { isTimerStart, machineryOf } from './machinery.js';
-import { waivingCallbacksOf } from './package-callbacks.js';
-import { sessionDemandsOf } from './session-demands.js';
 import { handlerNodesOf } from './session-state.js';
 
 const testOf = (node: ts.Node): ts.Node | undefined =>
@@ -252,10 +249,10 @@ export function sessionOnlyCode(host: Host): ts.Node[] {
     outer !== node &&
     (contains(outer, node) || calleesOf(host.program, descendants(outer, true)).includes(ownerOf(node)));
   const whole = found.filter((node) => !found.some((outer) => isPartOf(outer, node) && !isPartOf(node, outer)));
-  return [...whole.map((node) => testOf(node) ?? node), ...waivingCallbacksOf(host), ...untracedHeaderTestsOf(host)];
+  return whole.map((node) => testOf(node) ?? node);
 }
 
-/** The tests for the handshake whose outcome goes where it cannot be followed, or that cannot be widened, as one for any other method. */
+/** The tests for the handshake whose outcome goes where it cannot be followed, or that cannot be widened. */
 export function untracedHandshakes(host: Host): ts.Node[] {
   const { program } = host;
   const { handshakeTests, files, endpoints } = sessionSignsOf(host);
@@ -292,6 +289,5 @@ export function untracedHandshakes(host: Host): ts.Node[] {
     ...host.nodes.filter(
       (node) => near(node) && isOtherTest(node) && !isInTest(node) && !isInExemptingList(host, node),
     ),
-    ...sessionDemandsOf(host),
   ];
 }
