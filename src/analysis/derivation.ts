@@ -3,7 +3,9 @@ import { ts } from '../engine/syntax/compiler.js';
 import { isAccess, isInvocation, methodCall } from '../engine/syntax/nodes.js';
 import type { Analysed } from './analysed.js';
 import { ITERATING_METHODS } from './flow/builtins.js';
+import type { Cell } from './flow/cells.js';
 import { ingredientsOf, textPartsOf } from './ingredients.js';
+import { feedersOf } from './sources.js';
 
 /** The lists whose elements a parameter or the variable of a loop takes. */
 function iteratedInto({ flow }: Analysed, node: ts.Node): ts.Node[] {
@@ -37,3 +39,24 @@ function partsOf(program: Analysed, node: ts.Node): readonly ts.Node[] {
 /** The expressions and declarations that a value is derived from. It does not look behind those that pass `isStart`. */
 export const derivationOf = (program: Analysed, value: ts.Node, isStart?: (node: ts.Node) => boolean): ts.Node[] =>
   ingredientsOf(program, [value], (node) => (isStart?.(node) ? [] : partsOf(program, node)));
+
+/** A test of whether a value is derived from a source. It remembers its answers, so many values cost little more than one. */
+export function derivesFrom(program: Analysed, isSource: (node: ts.Node) => boolean): (value: ts.Node) => boolean {
+  const known = new Map<Cell, boolean>();
+  return (value) => {
+    // Each cell that is reached, with the one that it was reached from. The map grows while it is walked.
+    const reached = new Map<Cell, Cell | undefined>([[program.flow.cell(value), undefined]]);
+    for (const cell of reached.keys()) {
+      if (known.get(cell) === false) continue;
+      const { node } = cell;
+      if (known.has(cell) || (node && isSource(node))) {
+        for (let at: Cell | undefined = cell; at; at = reached.get(at)) known.set(at, true);
+        return true;
+      }
+      const parts = node ? partsOf(program, node).map((part) => program.flow.cell(part)) : [];
+      for (const next of [...feedersOf(program, cell), ...parts]) if (!reached.has(next)) reached.set(next, cell);
+    }
+    for (const cell of reached.keys()) known.set(cell, false);
+    return false;
+  };
+}

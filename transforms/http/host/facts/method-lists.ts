@@ -1,5 +1,5 @@
 // The lists of MCP methods that a host holds a request against, and what being on one means.
-import { derivationOf } from '../../../../src/analysis/derivation.js';
+import { derivationOf, derivesFrom } from '../../../../src/analysis/derivation.js';
 import { ingredientsOf, operandsOf } from '../../../../src/analysis/ingredients.js';
 import { constantTextOf } from '../../../../src/analysis/sources.js';
 import { groupBy, memoize } from '../../../../src/engine/collections.js';
@@ -35,21 +35,25 @@ export function regExpOf(literal: string): RegExp | undefined {
   }
 }
 
-/** Whether a value comes from the body of an HTTP request, which the host has before the SDK does. */
-export function isFromBody(program: Program, value: ts.Node): boolean {
-  const isBody = (node: ts.Node): boolean =>
-    /^(body|rawBody|parsedBody)$/.test(isAccess(node) || ts.isBindingElement(node) ? (keyOf(node) ?? '') : '') ||
-    (ts.isCallExpression(node) && /(json|^JSON\.parse|body)$/i.test(node.expression.getText())) ||
-    (methodCall(node)?.name === 'get' && /body$/i.test(literalText(methodCall(node)!.call.arguments[0]) ?? '')) ||
-    // The flow analysis does not see what a promise is resolved with.
-    (ts.isNewExpression(node) && /^new Promise\b.*\bJSON\.parse\(/s.test(node.getText())) ||
-    (ts.isParameter(node) && /^@Body\b/.test(node.getText()));
-  return derivationOf(program, value).some(isBody);
-}
+const isBody = (node: ts.Node): boolean =>
+  /^(body|rawBody|parsedBody)$/.test(isAccess(node) || ts.isBindingElement(node) ? (keyOf(node) ?? '') : '') ||
+  (ts.isCallExpression(node) && /(json|^JSON\.parse|body)$/i.test(node.expression.getText())) ||
+  (methodCall(node)?.name === 'get' && /body$/i.test(literalText(methodCall(node)!.call.arguments[0]) ?? '')) ||
+  // The flow analysis does not see what a promise is resolved with.
+  (ts.isNewExpression(node) && /^new Promise\b.*\bJSON\.parse\(/s.test(node.getText())) ||
+  (ts.isParameter(node) && /^@Body\b/.test(node.getText()));
 
-export const isMethodOfRequest = (program: Program, subject: ts.Node): boolean =>
-  derivationOf(program, subject).some(
-    (node) => (isAccess(node) || ts.isBindingElement(node)) && keyOf(node) === 'method' && isFromBody(program, node),
+const bodyTestOf = memoize((program: Program) => derivesFrom(program, isBody));
+
+/** Whether a value comes from the body of an HTTP request, which the host has before the SDK does. */
+export const isFromBody = (program: Program, value: ts.Node): boolean => bodyTestOf(program)(value);
+
+/** A test of whether a value comes from a member of that body with such a name. */
+export const comesFromMember = (program: Program, name: RegExp): ((value: ts.Node) => boolean) =>
+  derivesFrom(
+    program,
+    (node) =>
+      (isAccess(node) || ts.isBindingElement(node)) && name.test(keyOf(node) ?? '') && isFromBody(program, node),
   );
 
 /** The operands of the `||` or `&&` that a test is one of. */
@@ -111,10 +115,11 @@ function entriesIn(program: Program, { node, names, isByPrefix }: MembershipTest
 export const methodTestsOf = memoize(({ program, nodes }: HostCode): MembershipTest[] => {
   const reads = program.readsOf('method').filter(({ node }) => isFromBody(program, node));
   if (reads.length === 0) return [];
+  const isMethod = comesFromMember(program, /^method$/);
   return nodes
     .flatMap(membershipTestsAt)
     .filter(({ subject, names }) => !ts.isTypeOfExpression(subject) && !ts.isTypeOfExpression(names))
-    .filter(({ subject }) => isMethodOfRequest(program, subject));
+    .filter(({ subject }) => isMethod(subject));
 });
 
 /** An array of methods that the host gives to another package: to a schema, or to middleware. */

@@ -1,5 +1,5 @@
 // Places that name the session's header, and that are no plain read of it.
-import { derivationOf } from '../../../../src/analysis/derivation.js';
+import { derivesFrom } from '../../../../src/analysis/derivation.js';
 import { memoize } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
@@ -39,12 +39,12 @@ const headerNamesOf = memoize((host: Host): ts.Node[] => host.nodes.filter(names
 const probesOf = memoize((host: Host): ts.Node[] => {
   const { program, nodes } = host;
   const [mentions, signs] = [headerNamesOf(host), sessionSignsOf(host)];
-  const isOfHeaders = (node: ts.Node): boolean =>
-    derivationOf(program, node).some(
-      (part) =>
-        (isAccess(part) || ts.isBindingElement(part)) && /^(headers(Distinct)?|rawHeaders)$/.test(keyOf(part) ?? ''),
-    );
-  const isMention = (node: ts.Node): boolean => derivationOf(program, node).some((part) => mentions.includes(part));
+  const isOfHeaders = derivesFrom(
+    program,
+    (part) =>
+      (isAccess(part) || ts.isBindingElement(part)) && /^(headers(Distinct)?|rawHeaders)$/.test(keyOf(part) ?? ''),
+  );
+  const isMention = derivesFrom(program, (part) => mentions.includes(part));
   const isProbe = (node: ts.Node): boolean => {
     const method = methodCall(node);
     const [name, value] = method?.call.arguments ?? [];

@@ -2,7 +2,7 @@
 import { derivationOf } from '../../../../src/analysis/derivation.js';
 import { unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
-import { descendants, fileOf, isAccess, keyOf, methodCall } from '../../../../src/engine/syntax/nodes.js';
+import { descendants, fileOf, methodCall } from '../../../../src/engine/syntax/nodes.js';
 import { isUseOfBinding } from '../../../../src/engine/syntax/scopes.js';
 import { callsLeadingTo } from '../../../../src/mcp/call-graph.js';
 import { isInLogCall } from '../../../../src/mcp/logging.js';
@@ -12,7 +12,7 @@ import type { Host } from '../../facts/endpoints.js';
 import { Outlook, inSessionOutlookOf, sessionlessOutlookOf, type Known } from '../../facts/outlook.js';
 import { headerReadBy, sessionSignsOf, type SessionSigns } from '../../facts/session-signs.js';
 import { membershipTestsAt, type MembershipTest } from '../../host/facts/membership.js';
-import { isFromBody, methodTestsOf, regExpOf } from '../../host/facts/method-lists.js';
+import { comesFromMember, methodTestsOf, regExpOf } from '../../host/facts/method-lists.js';
 import { openingCodeOf } from './opening-code.js';
 import { isRefusing, ownTestsOf } from './opening-tests.js';
 
@@ -20,14 +20,11 @@ import { isRefusing, ownTestsOf } from './opening-tests.js';
 function messageTestsOf(host: Host): MembershipTest[] {
   const { program, nodes } = host;
   const { files, handshakeTests } = sessionSignsOf(host);
-  const isName = (node: ts.Node): boolean =>
-    (isAccess(node) || ts.isBindingElement(node)) &&
-    /^(name|uri)$/.test(keyOf(node) ?? '') &&
-    isFromBody(program, node);
+  const isName = comesFromMember(program, /^(name|uri)$/);
   const ofNames = nodes
     .filter((node) => files.has(fileOf(node)))
     .flatMap(membershipTestsAt)
-    .filter(({ subject, names }) => !ts.isTypeOfExpression(names) && derivationOf(program, subject).some(isName));
+    .filter(({ subject, names }) => !ts.isTypeOfExpression(names) && isName(subject));
   return [...methodTestsOf(host), ...ofNames].filter(({ node }) => !handshakeTests.has(node));
 }
 
