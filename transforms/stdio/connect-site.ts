@@ -12,7 +12,7 @@ import {
   ownerOf,
   type MethodCall,
 } from '../../src/engine/syntax/nodes.js';
-import { commentsWithin } from '../../src/engine/syntax/rewrite.js';
+import { commentsWithin, rangeOf } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import { eagerNodesOf } from '../../src/mcp/call-graph.js';
@@ -110,7 +110,6 @@ export function replaceConnect(
   const { call } = plan.entry;
   const { semicolon, indent } = styleAt(call);
   const site = plainSiteOf(project, call);
-  const rangeOf = (node: ts.Node): { start: number; end: number } => ({ start: node.getStart(), end: node.end });
   if (!site) {
     const { parent } = call;
     const isIgnored = ts.isAwaitExpression(parent) && ts.isExpressionStatement(parent.parent);

@@ -1,6 +1,6 @@
 // The small edits that transforms are made of. All of them keep comments.
 import { memoize } from '../collections.js';
-import { Revision, type Edit } from '../edits.js';
+import { Revision, type Edit, type Range } from '../edits.js';
 import { ts } from './compiler.js';
 import { fileOf, type Invocation } from './nodes.js';
 import { nodesOf } from './parse.js';
@@ -12,6 +12,8 @@ export const replaceRange = (near: ts.Node, start: number, end: number, text: st
   end,
   text,
 });
+
+export const rangeOf = (node: ts.Node): Range => ({ start: node.getStart(), end: node.end });
 
 export const insertAt = (near: ts.Node, offset: number, text: string): Edit => replaceRange(near, offset, offset, text);
 

@@ -16,7 +16,7 @@ import type { ServerPlan } from '../../../src/mcp/server-plan.js';
 import { servingEdit } from '../../../src/mcp/serving-site.js';
 import type { Connection } from '../../../src/mcp/serving.js';
 import type { Endpoint } from '../facts/endpoints.js';
-import { isConstant, type ServerCode } from './facts/builds.js';
+import { isNeverAssigned, type ServerCode } from './facts/builds.js';
 import { transportOptionsOf } from './facts/transport-options.js';
 
 export const NODE = `${SCOPE}/node`;
@@ -60,7 +60,7 @@ function bareFactoryOf({ flow }: Program, { text, needs }: ServerCode, place: ts
   const builders = flow.functionsOf(call.expression);
   const isBare =
     ts.isIdentifier(call.expression) &&
-    isConstant(call.expression) &&
+    isNeverAssigned(call.expression) &&
     isVisibleAt(call.expression, place) &&
     builders.length > 0 &&
     builders.every((builder) => parametersOf(builder).length === 0 && !usesArguments(builder));
@@ -132,8 +132,6 @@ export function writeHandler(
   const edit = servingEdit(plan, range, (created) => frame(closed(layered(created))), indentOf(place));
   return { fix: [create, ...layers.map(({ request }) => request), ...(closing ? [closing] : []), edit], plans: [plan] };
 }
-
-export const rangeOf = (node: ts.Node): Range => ({ start: node.getStart(), end: node.end });
 
 export const callOf = ({ kind }: Endpoint, handler: string): string => (kind === 'web' ? `${handler}.fetch` : handler);
 

@@ -18,12 +18,13 @@ import { indentOf, startsLine, styleAt } from '../../../src/engine/syntax/style.
 import type { Fix } from '../../../src/engine/transform.js';
 import type { SdkCall } from '../../../src/mcp/program.js';
 import { SERVER } from '../../../src/mcp/sdk/routes.js';
+import { statementOf } from '../../stdio/facts/start-up.js';
 import type { Endpoint, Host } from '../facts/endpoints.js';
 import { argumentFor, eraTestAt, widen, type Code } from './era-test.js';
 import { idUseBefore, testsBefore } from './facts/before-branch.js';
 import { servingNeedsOf, type Branch } from './facts/branches.js';
 import { codeOf, type ServerCode } from './facts/builds.js';
-import { stepAround, turningPointOf } from './facts/openings.js';
+import { turningPointOf } from './facts/openings.js';
 import { named, timingOf, type Timing } from './facts/timing.js';
 import { needsTransport, optionNeedsOf } from './facts/transport-options.js';
 import { NODE, callOf, declareHandler, writeHandler, type Handler, type Namer, type Rewrite } from './handler-code.js';
@@ -166,7 +167,7 @@ function writeBranch(host: Host, layout: Layout, isModern: string, nameFor: Name
   const name = nameFor(point, endpoint.kind === 'web' ? 'mcpHandler' : 'serveRequest');
   const top = ts.findAncestor(
     point,
-    (step) => stepAround(step) === step && requests.every((request) => contains(step.parent, request.call)),
+    (step) => statementOf(step) === step && requests.every((request) => contains(step.parent, request.call)),
   ) as ts.Statement;
   const type =
     endpoint.kind === 'web'

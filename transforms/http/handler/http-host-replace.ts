@@ -7,20 +7,19 @@ import { ts } from '../../../src/engine/syntax/compiler.js';
 import { topOf } from '../../../src/engine/syntax/gather.js';
 import { contains } from '../../../src/engine/syntax/nodes.js';
 import { removeAll } from '../../../src/engine/syntax/removal.js';
-import { editedText, removeRange, replace, replaceRange } from '../../../src/engine/syntax/rewrite.js';
+import { editedText, rangeOf, removeRange, replace, replaceRange } from '../../../src/engine/syntax/rewrite.js';
 import { indentOf, styleAt } from '../../../src/engine/syntax/style.js';
 import type { Fix } from '../../../src/engine/transform.js';
 import type { SdkCall } from '../../../src/mcp/program.js';
+import { statementOf } from '../../stdio/facts/start-up.js';
 import type { Endpoint, Host } from '../facts/endpoints.js';
 import { argumentFor, needsRequestCast } from './era-test.js';
-import { stepAround } from './facts/openings.js';
 import { withEmptied, type Replaceable } from './facts/replaceable.js';
 import type { Replacement } from './facts/replacement.js';
 import {
   callOf,
   declareHandler,
   movedText,
-  rangeOf,
   writeHandler,
   type Handler,
   type Namer,
@@ -66,7 +65,7 @@ export function replaceInRoute(host: Host, replacement: Replacement, nameFor: Na
     replacement;
   const { continuation } = replacement;
   const { access } = requests[0]!;
-  const site = stepAround(access);
+  const site = statementOf(access);
   const handler: Handler = {
     endpoint,
     connection,

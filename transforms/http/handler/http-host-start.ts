@@ -2,15 +2,16 @@
 import type { Range } from '../../../src/engine/edits.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { hasModifier, ownerOf } from '../../../src/engine/syntax/nodes.js';
-import { insertAt, replaceRange } from '../../../src/engine/syntax/rewrite.js';
+import { insertAt, rangeOf, replaceRange } from '../../../src/engine/syntax/rewrite.js';
 import { styleAt } from '../../../src/engine/syntax/style.js';
 import type { Fix } from '../../../src/engine/transform.js';
 import type { SdkCall } from '../../../src/mcp/program.js';
+import { statementOf } from '../../stdio/facts/start-up.js';
 import type { Endpoint, Host } from '../facts/endpoints.js';
 import { eraTestAt } from './era-test.js';
 import { codeOf } from './facts/builds.js';
 import { requestPartsOf } from './facts/era-tests.js';
-import { isForOtherMethods, stepAround } from './facts/openings.js';
+import { isForOtherMethods } from './facts/openings.js';
 import { fillBlock, replaceableOf } from './facts/replaceable.js';
 import { homeOf } from './facts/start-up-transport.js';
 import { optionNeedsOf, transportOptionsOf } from './facts/transport-options.js';
@@ -18,7 +19,6 @@ import {
   callOf,
   declareHandler,
   movedText,
-  rangeOf,
   writeHandler,
   type Handler,
   type Namer,
@@ -68,7 +68,7 @@ export function serveFromStart(
   const { program } = host;
   const { hasSessions } = endpoint;
   const connection = endpoint.connections[0]!;
-  const step = stepAround(connection.call);
+  const step = statementOf(connection.call);
   const requests = endpoint.requests.filter(({ call }) => !hasSessions || !isForOtherMethods(host, call));
   const home = homeOf(host, endpoint)!;
   const replaceable = hasSessions ? undefined : replaceableOf(host, endpoint);

@@ -37,8 +37,8 @@ export const codeOf = (expression: ts.Node): ServerCode => ({
   isAsync: descendants(expression, true).some(ts.isAwaitExpression),
 });
 
-/** A name that means the same later. */
-export const isConstant = (node: ts.Node): boolean =>
+/** A variable, a parameter or a function whose name means the same later. */
+export const isNeverAssigned = (node: ts.Node): boolean =>
   bindingOf(node)?.references.every((reference) => !isWritten(reference)) ?? false;
 
 export interface DeclaredBuild {
@@ -91,7 +91,7 @@ function narrowedAmong(needs: readonly ts.Node[]): ts.Node[] {
 
 /** A callback loses what the compiler knew of a variable that changes, or of a member. */
 export const keepsTypes = ({ needs }: ServerCode): boolean =>
-  narrowedAmong(needs).every((node) => !isAccess(node) && isConstant(node));
+  narrowedAmong(needs).every((node) => !isAccess(node) && isNeverAssigned(node));
 
 /** The statement before which one handler can be declared for all requests, if it needs nothing of theirs. */
 export function sharedPlaceOf({ setUp }: Endpoint, step: ts.Node, needs: readonly ts.Node[]): ts.Statement | undefined {

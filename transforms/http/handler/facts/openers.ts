@@ -25,10 +25,11 @@ import {
 import { bindingOf, usesArguments } from '../../../../src/engine/syntax/scopes.js';
 import { calleesOf } from '../../../../src/mcp/call-graph.js';
 import { isJump } from '../../../../src/mcp/origins.js';
+import { statementOf } from '../../../stdio/facts/start-up.js';
 import type { Host } from '../../facts/endpoints.js';
 import { declaredBuildOf } from './builds.js';
 import { legacyStepsOf } from './legacy-steps.js';
-import { isWholeStep, stepAround, type Opening } from './openings.js';
+import { isWholeStep, type Opening } from './openings.js';
 
 export interface OpenerBuild {
   /** The statements that build the server, or guard it. */
@@ -75,7 +76,7 @@ function connectingStepOf(host: Host, connecting: ts.Node): ts.Statement | undef
     isInstanceOf(test) && host.program.sdkNameOf(test.right) === 'StdioServerTransport';
   const { parent } = connecting;
   if (ts.isConditionalExpression(parent) && isForStdio(parent.condition)) return connectingStepOf(host, parent);
-  const step = isWholeStep(connecting) ? stepAround(connecting) : undefined;
+  const step = isWholeStep(connecting) ? statementOf(connecting) : undefined;
   const { statements, parent: choice } = (step?.parent ?? {}) as Partial<ts.Block>;
   return choice && ts.isIfStatement(choice) && isForStdio(choice.expression) && statements!.length === 1
     ? choice

@@ -17,6 +17,7 @@ import { callersOf } from '../../../../src/mcp/call-graph.js';
 import { isExit } from '../../../../src/mcp/origins.js';
 import type { SdkCall } from '../../../../src/mcp/program.js';
 import type { Connection } from '../../../../src/mcp/serving.js';
+import { isInBlock, siblingsOf, statementOf } from '../../../stdio/facts/start-up.js';
 import { isHandedIn } from '../../facts/bookkeeping.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { inSessionOutlookOf, sessionlessOutlookOf } from '../../facts/outlook.js';
@@ -34,20 +35,15 @@ export interface Opening {
   requests: SdkCall[];
 }
 
-const listOf = ({ parent }: ts.Node): readonly ts.Statement[] | undefined =>
-  parent && (ts.isBlock(parent) || ts.isSourceFile(parent) || ts.isCaseOrDefaultClause(parent))
-    ? parent.statements
-    : undefined;
-
-export const stepAround = (node: ts.Node): ts.Statement =>
-  ts.findAncestor(node, (outer) => listOf(outer)?.includes(outer as ts.Statement) ?? false) as ts.Statement;
+const listOf = (node: ts.Node): readonly ts.Statement[] | undefined =>
+  isInBlock(node) ? siblingsOf(node as ts.Statement) : undefined;
 
 /** The statements that run after a step in its function, up to the first that leaves it. */
 function stepsAfter(host: Host, step: ts.Statement): ts.Statement[] {
   const later = listOf(step)!.filter(({ pos }) => pos >= step.end);
   const exit = [step, ...later].findIndex((statement) => sessionlessOutlookOf(host).exits(statement));
   if (exit >= 0) return later.slice(0, exit);
-  const outer = stepAround(step.parent);
+  const outer = statementOf(step.parent);
   return outer && ownerOf(outer) === ownerOf(step) ? [...later, ...stepsAfter(host, outer)] : later;
 }
 
@@ -71,7 +67,7 @@ export function openingsOf(host: Host, endpoint: Endpoint): Opening[] | undefine
     call: ts.CallExpression,
     opener?: ts.FunctionLikeDeclaration,
   ): (Opening | undefined)[] => {
-    const [fn, step] = [ownerOf(call) as ts.FunctionLikeDeclaration, stepAround(call)];
+    const [fn, step] = [ownerOf(call) as ts.FunctionLikeDeclaration, statementOf(call)];
     const later = contains(fn, step) ? stepsAfter(host, step) : [];
     const requests = endpoint.requests.filter(
       (request) =>
@@ -110,7 +106,7 @@ export interface Serving {
 /** Undefined unless all else between the step and `handleRequest` is for the old transport. */
 export function servingOf(host: Host, { step, requests }: Opening): Serving | undefined {
   const steps = legacyStepsOf(host);
-  const statement = stepAround(requests[0]!.call);
+  const statement = statementOf(requests[0]!.call);
   const preparations: ts.Statement[] = [];
   const isPassed = (other: ts.Statement): boolean =>
     preparesResponse(host, other)
@@ -139,7 +135,7 @@ export function endingOf(host: Host, serving: ts.Statement): { result: ts.Expres
     ts.isBreakStatement(next) &&
     !next.label &&
     ts.findAncestor(next, (outer) => ts.isSwitchStatement(outer) || ts.isIterationStatement(outer, false));
-  if (left) return ts.isSwitchStatement(left) ? endingOf(host, stepAround(left)) : undefined;
+  if (left) return ts.isSwitchStatement(left) ? endingOf(host, statementOf(left)) : undefined;
   const isPlain =
     ts.isReturnStatement(next) &&
     (!next.expression || isRepeatable(next.expression) || /^(true|false)$/.test(next.expression.getText()));

@@ -21,9 +21,10 @@ import {
   unwrap,
 } from '../../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
+import { statementOf } from '../../../stdio/facts/start-up.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { endListenerAt, legacyStepsOf } from './legacy-steps.js';
-import { continuationOf, isWholeStep, stepAround } from './openings.js';
+import { continuationOf, isWholeStep } from './openings.js';
 
 /** The statement, or the arrow's body, that does no more than close what a reference names. */
 export function closingAt(host: Host, reference: ts.Node): ts.Node | undefined {
@@ -61,7 +62,7 @@ export function withEmptied(steps: readonly ts.Node[]): ts.Node[] | undefined {
     const { finallyBlock, catchClause } = step.parent.parent as ts.TryStatement;
     if (finallyBlock === step.parent && catchClause) return finallyBlock;
     const isListener = [fn, bodyOf(fn)].includes(step.parent) && endListenerAt(fn.parent ?? fn) === fn;
-    return isListener && isWholeStep(fn.parent) ? stepAround(fn) : undefined;
+    return isListener && isWholeStep(fn.parent) ? statementOf(fn) : undefined;
   });
   return found.every((step) => step !== undefined) ? [...new Set(found)] : undefined;
 }
@@ -75,7 +76,7 @@ function isKeptToBeClosed(host: Host, reference: ts.Node): boolean {
   const uses =
     isAssignment(parent) && parent.right === reference && isWholeStep(parent) ? bindingOf(parent.left) : undefined;
   const isTested = (use: ts.Node): boolean =>
-    !invocationOf(accessOn(use) ?? use) && !isArgument(use) && isInCondition(stepAround(use), use);
+    !invocationOf(accessOn(use) ?? use) && !isArgument(use) && isInCondition(statementOf(use), use);
   const isOfOther = (use: ts.Node): boolean => ![undefined, reference].includes(lastAssignedTo(use));
   return (
     uses !== undefined &&
@@ -113,7 +114,7 @@ function holderOf(made: ts.Node): { steps: ts.Node[]; references: ts.Node[] } | 
   return {
     steps: [
       statement ?? declaration,
-      ...(target ? [stepAround(made)] : []),
+      ...(target ? [statementOf(made)] : []),
       ...aliases.flatMap((alias) => alias?.steps ?? []),
     ],
     references: uses.flatMap((use, index) => aliases[index]?.references ?? use),
@@ -148,11 +149,11 @@ export function replaceableOf(host: Host, endpoint: Endpoint): Replaceable | und
     const closing = closingAt(host, reference);
     const namesTransport = hook !== undefined && references.some((use) => contains(hook, use));
     if (closing) found.closings.push(closing);
-    else if (isKeptToBeClosed(host, reference)) found.closings.push(stepAround(reference));
+    else if (isKeptToBeClosed(host, reference)) found.closings.push(statementOf(reference));
     else if (!hook || namesTransport) return undefined;
     else if (keyOf(access!) === 'onerror' && !found.onerror) found.onerror = hook;
     else if (keyOf(access!) !== 'onclose' || !legacyStepsOf(host).isQuiet(hook)) return undefined;
-    if (hook) found.steps.push(stepAround(hook));
+    if (hook) found.steps.push(statementOf(hook));
   }
   return withEmptied(found.closings) ? { ...found, steps: [...new Set(found.steps)] } : undefined;
 }

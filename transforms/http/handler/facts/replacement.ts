@@ -3,10 +3,11 @@ import { areVisibleAt } from '../../../../src/analysis/visibility.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { contains, ownerOf, unwrap } from '../../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
+import { statementOf } from '../../../stdio/facts/start-up.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { startsIntervals } from '../../facts/repetition.js';
 import { closeHooksOf, codeOf, declaredBuildOf, type DeclaredBuild, type ServerCode } from './builds.js';
-import { continuationOf, openingsOf, servingOf, stepAround, turningPointOf, type Opening } from './openings.js';
+import { continuationOf, openingsOf, servingOf, turningPointOf, type Opening } from './openings.js';
 import { closingAt, fillBlock, replaceableOf, withEmptied, type Replaceable } from './replaceable.js';
 import { named, timingOf, type Timing } from './timing.js';
 import { needsTransport, optionNeedsOf } from './transport-options.js';
@@ -54,7 +55,7 @@ export function replacementOf(host: Host, endpoint: Endpoint): Replacement | und
     requests,
   } = opening;
   const options = [...optionNeedsOf(program, endpoint), ...(found.onerror ? [found.onerror] : [])];
-  const site = stepAround(requests[0]!.call);
+  const site = statementOf(requests[0]!.call);
 
   // The handler closes the server.
   const uses = bindingOf(unwrap(receiver))?.references.filter((use) => contains(ownerOf(call), use)) ?? [];

@@ -2,10 +2,11 @@
 import { areVisibleAt } from '../../../../src/analysis/visibility.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { contains, hasModifier, isInlineFunction, ownerOf } from '../../../../src/engine/syntax/nodes.js';
+import { statementOf } from '../../../stdio/facts/start-up.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { codeOf, keepsTypes } from './builds.js';
 import { requestPartsOf } from './era-tests.js';
-import { isForOtherMethods, stepAround } from './openings.js';
+import { isForOtherMethods } from './openings.js';
 import { optionNeedsOf } from './transport-options.js';
 
 /** A statement of the start-up code that the routes can see, or else each route. Undefined if neither will do. */
@@ -26,6 +27,6 @@ export function homeOf(host: Host, endpoint: Endpoint): ts.Statement | 'route' |
   const needs = [connection.receiver, ...optionNeedsOf(host.program, endpoint)];
   const isSeen = (step: ts.Statement): boolean =>
     requests.every(({ call }) => contains(step.parent, call)) && areVisibleAt(needs, step);
-  const place = [connection.call, endpoint.made].map(stepAround).find(isSeen);
+  const place = [connection.call, endpoint.made].map(statementOf).find(isSeen);
   return place ?? (requests.every(({ call }) => areVisibleAt(needs, call)) ? 'route' : undefined);
 }
