@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import {
   CLIENT_CAPABILITIES_META_KEY,
+  INVALID_PARAMS,
   ProtocolError,
   ProtocolErrorCode,
   SdkError,
@@ -61,18 +62,24 @@ export function questionKey(question: InputRequest): string {
  * 2026-07-28 client sends it, and the handler runs again. An older client is asked on the spot.
  */
 export async function answerToForm(
-  { mcpReq: { envelope, elicitInput, inputResponses } }: ServerContext,
+  { mcpReq }: ServerContext,
   key: string,
   question: InputRequest,
 ): Promise<ElicitResult | undefined> {
   const form = question.params as ElicitRequestFormParams;
-  if (!envelope) return elicitInput(form);
-  const answer = inputResponses?.[key] as ElicitResult;
+  if (!mcpReq.envelope) return mcpReq.elicitInput(form);
+  const answer = mcpReq.inputResponses?.[key] as ElicitResult;
   if (!isSpecType.ElicitResult(answer)) return undefined;
-  if (answer.action !== 'accept' || !answer.content) return answer;
-  const { issues } = await fromJsonSchema(form.requestedSchema as object)['~standard'].validate(answer.content);
-  if (!issues) return answer;
-  throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Invalid answer: ${issues[0]?.message}`);
+  if (answer.action === 'accept' && answer.content) {
+    const { issues } = await fromJsonSchema(form.requestedSchema as object)['~standard'].validate(answer.content);
+    // In the words of `elicitInput`, since a `catch` or the client may read them.
+    if (issues)
+      throw new ProtocolError(
+        INVALID_PARAMS,
+        `Elicitation response content does not match requested schema: ${issues[0]?.message}`,
+      );
+  }
+  return answer;
 }
 
 /** Like `answerToForm`, with options for the request that an older client gets. */
