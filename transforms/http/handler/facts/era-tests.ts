@@ -2,7 +2,6 @@
 import semver from 'semver';
 import { startsOf } from '../../../../src/analysis/sources.js';
 import { rangeOf } from '../../../../src/analysis/versions.js';
-import { dependencyNames } from '../../../../src/engine/manifest.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   contains,
@@ -47,10 +46,14 @@ export function catchAround(node: ts.Node): ts.CatchClause | undefined {
   )?.catchClause;
 }
 
-/** Frameworks that parse a JSON body unasked. */
-const PARSING_HOSTS = ['fastify', '@nestjs/core'];
+/** Fastify parses a JSON body unasked, and catches what a route throws. A package may hold other hosts beside it. */
+function isInFastifyRoute({ program }: Host, node: ts.Node): boolean {
+  const { parent } = ownerOf(node);
+  const hosts = parent && ts.isCallExpression(parent) ? program.flow.valuesOf(parent.expression) : [];
+  return hosts.length > 0 && hosts.every(({ module }) => module === 'fastify');
+}
 
-function isParsed(host: Host, body: ts.Node, dependencies: readonly string[]): boolean {
+function isParsed(host: Host, body: ts.Node): boolean {
   const { program } = host;
   const isParser = (node: ts.Node): boolean =>
     ts.isCallExpression(node) &&
@@ -71,8 +74,7 @@ function isParsed(host: Host, body: ts.Node, dependencies: readonly string[]): b
   return (
     host.nodes.some(isTested) ||
     (isOfRequest &&
-      (PARSING_HOSTS.some((name) => dependencies.includes(name)) ||
-        host.nodes.some((node) => fileOf(node) === fileOf(body) && isParser(node))))
+      (isInFastifyRoute(host, body) || host.nodes.some((node) => fileOf(node) === fileOf(body) && isParser(node))))
   );
 }
 
@@ -83,7 +85,6 @@ function isParsed(host: Host, body: ts.Node, dependencies: readonly string[]): b
 export function canConvertRequest(host: Host, { body }: RequestParts, place: ts.Node): boolean {
   const { project } = host.program;
   const owner = project.packageOf(fileOf(place));
-  const dependencies = dependencyNames(owner.manifest);
   const express = semver.validRange(rangeOf(project, owner, 'express'));
   const isRouted = !host.nodes.some(
     (node) =>
@@ -92,12 +93,11 @@ export function canConvertRequest(host: Host, { body }: RequestParts, place: ts.
       node.arguments.some((given) => host.program.flow.functionsOf(given).length > 0) &&
       !host.program.flow.callees.has(node),
   );
-  const catches =
-    PARSING_HOSTS.some((name) => dependencies.includes(name)) || (express !== null && semver.ltr('4.999.0', express));
+  const catches = isInFastifyRoute(host, place) || (express !== null && semver.ltr('4.999.0', express));
   return (
     body !== undefined &&
     hasModifier(ownerOf(place), ts.SyntaxKind.AsyncKeyword) &&
     (catchAround(place) !== undefined || (catches && isRouted)) &&
-    isParsed(host, body, dependencies)
+    isParsed(host, body)
   );
 }
