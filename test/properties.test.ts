@@ -141,11 +141,10 @@ test('line endings, byte-order marks, quotes and indentation do not change what 
 test.each(FIXTURES)(
   '$title, saved on Windows, gives the same text as on Linux',
   async ({ input, options, migration }) => {
-    const asOnWindows = (text: string) => `\uFEFF${text.replaceAll('\n', '\r\n')}`;
+    const asOnWindows = (text: string) => `\uFEFF${text.replace(/\r?\n/g, '\r\n')}`;
     const { changed } = await migration();
-    const expected = mapFiles(changed, (text, name) =>
-      name in input ? asOnWindows(text) : asOnWindows(text).slice(1),
-    );
+    // A deleted file has no text.
+    const expected = mapFiles(changed, (text, name) => text && asOnWindows(text).slice(name in input ? 0 : 1));
     expect((await migrate(mapFiles(input, asOnWindows), options)).changed).toEqual(expected);
   },
 );

@@ -32,7 +32,9 @@ serveStdio(() => {
 
 async function declared(code: string, dependencies: object, others = {}, rest = {}) {
   const manifest = JSON.stringify({ type: 'module', dependencies, ...rest });
-  const { after, plan } = await migrate({ 'package.json': manifest, 'src/index.ts': code, ...others });
+  // That transform would bring a helper with `use()` to each of these hosts.
+  const options = { skip: ['listen-streams'] };
+  const { after, plan } = await migrate({ 'package.json': manifest, 'src/index.ts': code, ...others }, options);
   const { message = '' } = plan.findings.find(({ reason }) => reason === 'declared') ?? {};
   const { dependencies: ranges, overrides } = JSON.parse(after['package.json']);
   return { sdk: [ranges[`${SCOPE}/server`], ranges[`${SCOPE}/node`]], zod: ranges.zod, overrides, message };
