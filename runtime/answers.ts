@@ -62,13 +62,13 @@ export function questionKey(question: InputRequest): string {
  * 2026-07-28 client sends it, and the handler runs again. An older client is asked on the spot.
  */
 export async function answerToForm(
-  { mcpReq }: ServerContext,
+  { mcpReq: { envelope, elicitInput, inputResponses } }: ServerContext,
   key: string,
-  question: InputRequest,
+  { params }: InputRequest,
 ): Promise<ElicitResult | undefined> {
-  const form = question.params as ElicitRequestFormParams;
-  if (!mcpReq.envelope) return mcpReq.elicitInput(form);
-  const answer = mcpReq.inputResponses?.[key] as ElicitResult;
+  const form = params as ElicitRequestFormParams;
+  if (!envelope) return elicitInput(form);
+  const answer = inputResponses?.[key] as ElicitResult;
   if (!isSpecType.ElicitResult(answer)) return undefined;
   if (answer.action === 'accept' && answer.content) {
     const { issues } = await fromJsonSchema(form.requestedSchema as object)['~standard'].validate(answer.content);

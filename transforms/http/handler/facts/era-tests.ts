@@ -46,11 +46,15 @@ export function catchAround(node: ts.Node): ts.CatchClause | undefined {
   )?.catchClause;
 }
 
-/** Fastify parses a JSON body unasked, and catches what a route throws. A package may hold other hosts beside it. */
-function isInFastifyRoute({ program }: Host, node: ts.Node): boolean {
-  const { parent } = ownerOf(node);
-  const hosts = parent && ts.isCallExpression(parent) ? program.flow.valuesOf(parent.expression) : [];
-  return hosts.length > 0 && hosts.every(({ module }) => module === 'fastify');
+/** Fastify and Nest parse a JSON body unasked, and catch what a route throws. A package may hold other hosts too. */
+function isInParsingRoute({ program }: Host, node: ts.Node): boolean {
+  const route = ownerOf(node);
+  const calls = (call: ts.Node | undefined, name: string): boolean => {
+    const callees = call && ts.isCallExpression(call) ? program.flow.valuesOf(call.expression) : [];
+    return callees.length > 0 && callees.every(({ module }) => module === name);
+  };
+  const decorators = ts.isMethodDeclaration(route) ? (ts.getDecorators(route) ?? []) : [];
+  return calls(route.parent, 'fastify') || decorators.some(({ expression }) => calls(expression, '@nestjs/common'));
 }
 
 function isParsed(host: Host, body: ts.Node): boolean {
@@ -74,7 +78,7 @@ function isParsed(host: Host, body: ts.Node): boolean {
   return (
     host.nodes.some(isTested) ||
     (isOfRequest &&
-      (isInFastifyRoute(host, body) || host.nodes.some((node) => fileOf(node) === fileOf(body) && isParser(node))))
+      (isInParsingRoute(host, body) || host.nodes.some((node) => fileOf(node) === fileOf(body) && isParser(node))))
   );
 }
 
@@ -93,7 +97,7 @@ export function canConvertRequest(host: Host, { body }: RequestParts, place: ts.
       node.arguments.some((given) => host.program.flow.functionsOf(given).length > 0) &&
       !host.program.flow.callees.has(node),
   );
-  const catches = isInFastifyRoute(host, place) || (express !== null && semver.ltr('4.999.0', express));
+  const catches = isInParsingRoute(host, place) || (express !== null && semver.ltr('4.999.0', express));
   return (
     body !== undefined &&
     hasModifier(ownerOf(place), ts.SyntaxKind.AsyncKeyword) &&
