@@ -1,11 +1,11 @@
 import picomatch from 'picomatch';
 import type { ts } from 'ts-morph';
 import { groupBy, unique } from './collections.js';
+import { isIgnoredByComment } from './comment-markers.js';
 import { Draft, type Pin } from './draft.js';
 import { EditSet, type Edit } from './edits.js';
 import { MigrationError } from './errors.js';
 import { formatChanges } from './format.js';
-import { isIgnoredByComment } from './ignore-comments.js';
 import { ancestorsOf, basename, isWithin, relative } from './paths.js';
 import { byCodeUnit, verdictOf, worstFirst, type FileChange, type Finding, type Plan } from './plan.js';
 import { openProject, type Project, type Relevance } from './project.js';

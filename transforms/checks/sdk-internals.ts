@@ -1,16 +1,16 @@
 // Code on SDK v2 that reaches into the SDK. For v1, `v1-only` says so.
 import type { ts } from 'ts-morph';
+import { groupBy } from '../../src/engine/collections.js';
+import { isIgnoredByComment } from '../../src/engine/comment-markers.js';
+import { defineMessages } from '../../src/engine/messages.js';
+import { excerpt, fileOf } from '../../src/engine/syntax/nodes.js';
+import { manual, review, type Observation } from '../../src/engine/transform.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { patchesOf, prototypePatchesOf } from '../../src/mcp/sdk/patches.js';
 import { privateReadsOf } from '../../src/mcp/sdk/private-members.js';
 import { isKept } from '../../src/mcp/sdk/private-uses.js';
 import { isV2 } from '../../src/mcp/sdk/routes.js';
 import { isWrappedNear } from '../../src/mcp/sdk/stored-handlers.js';
-import { groupBy } from '../../src/engine/collections.js';
-import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
-import { defineMessages } from '../../src/engine/messages.js';
-import { excerpt, fileOf } from '../../src/engine/syntax/nodes.js';
-import { manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
 const UNKNOWN_TOOL = 'For an unknown tool, the stored handler now throws where v1 returned an error result.';

@@ -1,28 +1,28 @@
 // Moves the servers that Cloudflare's `agents`, `mcp-handler` or `@hono/mcp` host, or says why they stay.
-import { packageNameOf } from '../../src/engine/manifest.js';
 import type { ts } from 'ts-morph';
-import { sseRoutesOf } from './facts/agents.js';
-import { honoTransportOf } from './facts/hono.js';
-import { protocolBlockersOf, type Blocker } from './facts/lifetime.js';
-import { isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
-import { programOf, type Program } from '../../src/mcp/program.js';
-import { AGENTS_MCP, HONO_MCP, isMcpHandler } from '../../src/mcp/sdk/frameworks.js';
-import { agentsHandlersOf, pinnedEntriesOf } from '../../src/mcp/serving.js';
 import { groupBy } from '../../src/engine/collections.js';
-import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
+import { isIgnoredByComment } from '../../src/engine/comment-markers.js';
+import { packageNameOf } from '../../src/engine/manifest.js';
 import { basename, isWithin } from '../../src/engine/paths.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { manual, type Observation } from '../../src/engine/transform.js';
 import { shown } from '../../src/engine/workspace.js';
 import { hold } from '../../src/mcp/hold.js';
 import { overrideOf } from '../../src/mcp/overrides.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
+import { AGENTS_MCP, HONO_MCP, isMcpHandler } from '../../src/mcp/sdk/frameworks.js';
+import { agentsHandlersOf, pinnedEntriesOf } from '../../src/mcp/serving.js';
 import type { Migration, Settings } from '../../src/mcp/settings.js';
+import { sseRoutesOf } from './facts/agents.js';
+import { honoTransportOf } from './facts/hono.js';
+import { protocolBlockersOf, type Blocker } from './facts/lifetime.js';
 import { moveFromAgents } from './frameworks-cloudflare.js';
 import { moveFromHono } from './frameworks-hono.js';
 import { moveMcpHandler } from './frameworks-mcp-handler.js';
-import type { Move } from './frameworks-move.js';
 import { MESSAGES } from './frameworks-messages.js';
+import type { Move } from './frameworks-move.js';
 
 const ID = 'frameworks';
 

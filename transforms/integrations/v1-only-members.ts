@@ -1,17 +1,7 @@
 // Uses of members that SDK v2 has dropped, hidden or given other arguments.
 import type { Value } from '../../src/analysis/flow/cells.js';
-import type { Program } from '../../src/mcp/program.js';
-import { literalOf } from '../../src/mcp/sdk/context-reads.js';
-import { isPrivateHandle, isRegisteredHandler } from '../../src/mcp/sdk/internals-model.js';
-import { configTypeIn, signatureCastOf } from '../../src/mcp/sdk/method-casts.js';
-import { prototypePatchesOf } from '../../src/mcp/sdk/patches.js';
-import { PRIVATE_METHODS, privateReadsOf } from '../../src/mcp/sdk/private-members.js';
-import { differencesOf, isKept } from '../../src/mcp/sdk/private-uses.js';
-import { hasRole, isV1Object } from '../../src/mcp/sdk/roles.js';
-import { isV1 } from '../../src/mcp/sdk/routes.js';
-import { constructionsOf, serversIn } from '../../src/mcp/serving.js';
 import { groupBy } from '../../src/engine/collections.js';
-import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
+import { isIgnoredByComment } from '../../src/engine/comment-markers.js';
 import type { Message } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import {
@@ -23,6 +13,16 @@ import {
   literalText,
   outermost,
 } from '../../src/engine/syntax/nodes.js';
+import type { Program } from '../../src/mcp/program.js';
+import { literalOf } from '../../src/mcp/sdk/context-reads.js';
+import { isPrivateHandle, isRegisteredHandler } from '../../src/mcp/sdk/internals-model.js';
+import { configTypeIn, signatureCastOf } from '../../src/mcp/sdk/method-casts.js';
+import { prototypePatchesOf } from '../../src/mcp/sdk/patches.js';
+import { PRIVATE_METHODS, privateReadsOf } from '../../src/mcp/sdk/private-members.js';
+import { differencesOf, isKept } from '../../src/mcp/sdk/private-uses.js';
+import { hasRole, isV1Object } from '../../src/mcp/sdk/roles.js';
+import { isV1 } from '../../src/mcp/sdk/routes.js';
+import { constructionsOf, serversIn } from '../../src/mcp/serving.js';
 import { MESSAGES } from './v1-only-messages.js';
 
 export type Found = [node: ts.Node, message: Message];

@@ -1,24 +1,24 @@
 // Revision 2026-07-28 has no handshake. A helper does what hung on it before a client's first request.
-import { requestHelper } from '../../src/mcp/helper-imports.js';
-import { setUpAt } from '../http/facts/endpoints.js';
-import { clientKeptForAll } from '../../src/mcp/hook-barriers.js';
-import { ROOTS_CHANGED, clientReadsOf, hooksNear, hooksOf, serverHandlersOf } from '../../src/mcp/hooks.js';
-import { handshakeUsesNear } from '../questions/facts/needs.js';
-import { keptRootsNear, listsWithoutRootsOf, looseStepOf } from '../questions/facts/roots.js';
-import { programOf, type Program } from '../../src/mcp/program.js';
-import { waysOf } from '../questions/facts/ways.js';
-import { hookRegistrationsOf } from '../../src/mcp/catalogue.js';
-import { obstaclesOf } from '../questions/facts/obstacles.js';
-import { methodHandlersOf } from '../../src/mcp/sdk/registrations.js';
-import { entriesOf, type Entry } from '../../src/mcp/serving.js';
 import { unique } from '../../src/engine/collections.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt, fileOf, invocationOf } from '../../src/engine/syntax/nodes.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
-import type { Migration } from '../../src/mcp/settings.js';
+import { hookRegistrationsOf } from '../../src/mcp/catalogue.js';
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { clientKeptForAll } from '../../src/mcp/hook-barriers.js';
+import { ROOTS_CHANGED, clientReadsOf, hooksNear, hooksOf, serverHandlersOf } from '../../src/mcp/hooks.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { methodHandlersOf } from '../../src/mcp/sdk/registrations.js';
 import { helperCallsFor, markHandler, wrapServed } from '../../src/mcp/served-wrapper.js';
+import { entriesOf, type Entry } from '../../src/mcp/serving.js';
+import type { Migration } from '../../src/mcp/settings.js';
+import { waysOf } from '../../src/mcp/ways.js';
+import { setUpAt } from '../http/facts/endpoints.js';
+import { handshakeUsesNear } from '../questions/facts/needs.js';
+import { obstaclesOf } from '../questions/facts/obstacles.js';
+import { keptRootsNear, listsWithoutRootsOf, looseStepOf } from '../questions/facts/roots.js';
 
 const SETTLE_MS = 1000;
 

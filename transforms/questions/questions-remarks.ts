@@ -1,16 +1,16 @@
 // What is said of questions, besides their rewrite.
-import { keptRootsNear } from './facts/roots.js';
-import type { Program } from '../../src/mcp/program.js';
-import { causesOf, problemsOf, type Problem } from './facts/problems.js';
-import { ancestorsInFunction } from './facts/replay.js';
-import { completionNoticesOf, requestsOf } from '../../src/mcp/question-sites.js';
-import { waysOf } from './facts/ways.js';
-import { dependentsOf } from '../../src/mcp/dependents.js';
-import { connectionsOf, entriesOf } from '../../src/mcp/serving.js';
 import type { Message } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { keyOf, literalText } from '../../src/engine/syntax/nodes.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
+import { dependentsOf } from '../../src/mcp/dependents.js';
+import { ancestorsInFunction } from '../../src/mcp/precursors.js';
+import type { Program } from '../../src/mcp/program.js';
+import { completionNoticesOf, requestsOf } from '../../src/mcp/question-sites.js';
+import { connectionsOf, entriesOf } from '../../src/mcp/serving.js';
+import { waysOf } from '../../src/mcp/ways.js';
+import { causesOf, problemsOf, type Problem } from './facts/problems.js';
+import { keptRootsNear } from './facts/roots.js';
 import { DEPRECATIONS, MESSAGES } from './questions-messages.js';
 
 function messageFor(program: Program, problem: Problem): Message {

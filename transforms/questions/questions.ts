@@ -1,38 +1,22 @@
 // Revision 2026-07-28 has no requests from server to client. A question is a result, and the answer comes with a retry.
 import { groupBy } from '../../src/engine/collections.js';
-import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
+import { mayChange } from '../../src/mcp/context-passing/context-use.js';
+import { unusedAfter } from '../../src/mcp/context-passing/unused-servers.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { earlyBindingsOf, requestsOf } from '../../src/mcp/question-sites.js';
 import { helperCallsFor } from '../../src/mcp/served-wrapper.js';
 import { entriesOf, type Entry } from '../../src/mcp/serving.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { checksWithinCallsOf } from './facts/problems.js';
-import {
-  capabilityCheckAt,
-  returnableQuestionsOf,
-  stepsOf,
-  type ContextUse,
-  type ReturnedQuestion,
-} from './facts/returned.js';
 import { keptRootsNear } from './facts/roots.js';
-import { unusedAfter } from './facts/unused-servers.js';
 import { MESSAGES } from './questions-messages.js';
 import { remarksOn } from './questions-remarks.js';
-import { returnFix } from './questions-returned.js';
-import { boundLate, serve } from './questions-serving.js';
-
-/** Whether the user lets this run change each function that a rewrite would. */
-function mayChange({ project }: Program, use: ContextUse): boolean {
-  return stepsOf(use).every(
-    (step) =>
-      project.packageOf(fileOf(step)).selected &&
-      !project.isIgnored(fileOf(step)) &&
-      !isIgnoredByComment(step.getSourceFile(), step.getStart(), 'questions'),
-  );
-}
+import { capabilityCheckAt, returnableQuestionsOf, type ReturnedQuestion } from './returned/returnable.js';
+import { returnFix } from './returned/rewrite.js';
+import { boundLate, serve } from './suspended/serving.js';
 
 /** Those that leave no unused declaration behind. */
 function leavingNothingUnused(program: Program, questions: readonly ReturnedQuestion[]): ReturnedQuestion[] {
@@ -54,7 +38,7 @@ function migrate(program: Program, entries: readonly Entry[]): Observation[] {
     (isWrapped ? [] : returnableQuestionsOf(program)).filter(
       (question) =>
         isNear(question.node) &&
-        mayChange(program, question) &&
+        mayChange(program, question, 'questions') &&
         !keptRootsNear(program, question.node).includes(question.node),
     ),
   );
@@ -64,7 +48,7 @@ function migrate(program: Program, entries: readonly Entry[]): Observation[] {
   const checks = checksWithinCallsOf(program).filter(isNear);
   const passable = checks
     .flatMap((check) => (isWrapped ? [] : (capabilityCheckAt(program, check) ?? [])))
-    .filter((check) => mayChange(program, check));
+    .filter((check) => mayChange(program, check, 'questions'));
   // `withQuestions` has every check read the request, so none is rewritten beside it.
   const needsHelper = rest.length > 0 || passable.length < checks.length;
   const rewritten = needsHelper ? [] : passable;

@@ -1,6 +1,6 @@
 // Finds the best repair of each result that the checker accepts. One that fails gives way to the next, and last to a cast.
 import { getOrCreate, unique } from '../../src/engine/collections.js';
-import { isIgnoredByComment } from '../../src/engine/ignore-comments.js';
+import { isIgnoredByComment } from '../../src/engine/comment-markers.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf, isInlineFunction, returnedBy } from '../../src/engine/syntax/nodes.js';

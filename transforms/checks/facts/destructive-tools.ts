@@ -1,13 +1,13 @@
 // The tools that say that they destroy data, and whether anything stands between a call and the deed.
-import { ts } from '../../../src/engine/syntax/compiler.js';
-import { descendants, isInvocation, keyOf, outermost, valueUnder } from '../../../src/engine/syntax/nodes.js';
 import { fieldBeside, fieldsNamed, type Field } from '../../../src/analysis/fields.js';
 import { ingredientsOf } from '../../../src/analysis/ingredients.js';
-import type { Program } from '../../../src/mcp/program.js';
-import { realValuesOf } from '../../questions/facts/constants.js';
-import { requestsOf, returnedQuestionsOf } from '../../../src/mcp/question-sites.js';
 import { constantTextOf, startsOf } from '../../../src/analysis/sources.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { descendants, isInvocation, keyOf, outermost, valueUnder } from '../../../src/engine/syntax/nodes.js';
+import { realValuesOf } from '../../../src/mcp/constants.js';
 import { dependentsOf } from '../../../src/mcp/dependents.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { requestsOf, returnedQuestionsOf } from '../../../src/mcp/question-sites.js';
 
 export interface DestructiveTool {
   /** Where it gets the hint. */

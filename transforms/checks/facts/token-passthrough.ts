@@ -14,13 +14,13 @@ import {
   valueUnder,
 } from '../../../src/engine/syntax/nodes.js';
 import { deepReachOf } from '../../../src/mcp/call-graph.js';
+import { realValuesOf, startUpOf } from '../../../src/mcp/constants.js';
 import { HELPERS } from '../../../src/mcp/helper-module.js';
+import { ancestorsInFunction } from '../../../src/mcp/precursors.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { isSdk } from '../../../src/mcp/sdk/routes.js';
 import { headerReadBy } from '../../http/facts/session-signs.js';
 import { handlersFor } from '../../http/sessions/facts/session-state.js';
-import { realValuesOf, startUpOf } from '../../questions/facts/constants.js';
-import { ancestorsInFunction } from '../../questions/facts/replay.js';
 
 const CREDENTIAL_HEADERS = ['authorization', 'x-api-key', 'api-key', 'private-token', 'x-auth-token', 'x-access-token'];
 const BEFORE_CREDENTIAL = /(^Bearer |[?&](access_token|token|api_?key|key)=)$/i;

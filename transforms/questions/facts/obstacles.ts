@@ -12,13 +12,13 @@ import {
   hooksOf,
   serverHandlersOf,
 } from '../../../src/mcp/hooks.js';
-import { earlyUserOf, keptRootsNear, rootsByHandOf } from './roots.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { asksNear, checksWithinCallsOf, isContained, problemsOf, type Problem } from './problems.js';
 import { capabilityChecksOf } from '../../../src/mcp/question-sites.js';
-import { waysOf } from './ways.js';
 import { methodHandlersOf } from '../../../src/mcp/sdk/registrations.js';
 import { isServer } from '../../../src/mcp/sdk/roles.js';
+import { waysOf } from '../../../src/mcp/ways.js';
+import { asksNear, checksWithinCallsOf, isContained, problemsOf, type Problem } from './problems.js';
+import { earlyUserOf, keptRootsNear, rootsByHandOf } from './roots.js';
 
 interface HandshakeObstacle {
   node: ts.Node;

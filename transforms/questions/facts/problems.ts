@@ -2,7 +2,6 @@
 import { memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { keyOf, literalText, ownerOf } from '../../../src/engine/syntax/nodes.js';
-import { keptRootsNear, listsWithoutRootsOf } from './roots.js';
 import type { Program } from '../../../src/mcp/program.js';
 import {
   QUESTION_METHODS,
@@ -14,7 +13,8 @@ import {
   type ClientCall,
   type Request,
 } from '../../../src/mcp/question-sites.js';
-import { waysOf } from './ways.js';
+import { waysOf } from '../../../src/mcp/ways.js';
+import { keptRootsNear, listsWithoutRootsOf } from './roots.js';
 
 export interface Problem extends ClientCall {
   reason: 'outside-request' | 'other-method' | 'custom-asking' | 'untraced' | 'not-awaited' | 'no-equivalent';

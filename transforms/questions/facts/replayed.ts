@@ -1,9 +1,9 @@
 // Which tools, prompts and resources can be run again for each answer, and which have to wait for it.
-import type { Program } from '../../../src/mcp/program.js';
 import { addDependents, dependentsOf, type Dependents } from '../../../src/mcp/dependents.js';
-import { canReplay } from './replay.js';
+import type { Program } from '../../../src/mcp/program.js';
 import type { Request } from '../../../src/mcp/question-sites.js';
-import { waysOf } from './ways.js';
+import { waysOf } from '../../../src/mcp/ways.js';
+import { canReplay } from './replay.js';
 
 export function divideByReplay(
   program: Program,

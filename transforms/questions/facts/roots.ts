@@ -1,4 +1,5 @@
 // Servers that keep their client's roots, where others ask each time.
+import { isAsync } from '../../../src/analysis/downlevel.js';
 import { memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -19,14 +20,13 @@ import {
   isDiscarded,
   reachOfHooks,
 } from '../../../src/mcp/call-graph.js';
-import { isAsync } from '../../../src/analysis/downlevel.js';
 import { changesProcess } from '../../../src/mcp/hook-barriers.js';
+import { ROOTS_CHANGED, handlerOf, hookFunctionsOf, hooksNear, serverHandlersOf } from '../../../src/mcp/hooks.js';
 import { originsOf } from '../../../src/mcp/origins.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { requestsOf } from '../../../src/mcp/question-sites.js';
-import { canAsk, sitesByHandlerOf, waysOf } from './ways.js';
 import { Region } from '../../../src/mcp/region.js';
-import { ROOTS_CHANGED, handlerOf, serverHandlersOf, hookFunctionsOf, hooksNear } from '../../../src/mcp/hooks.js';
+import { canAsk, sitesByHandlerOf, waysOf } from '../../../src/mcp/ways.js';
 
 const hearsOfRootChanges = (program: Program, near: ts.Node): boolean =>
   hooksNear(program, near).some(({ name }) => name === ROOTS_CHANGED);

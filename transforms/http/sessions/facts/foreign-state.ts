@@ -10,10 +10,10 @@ import {
   outermost,
   type Invocation,
 } from '../../../../src/engine/syntax/nodes.js';
+import { realValuesOf } from '../../../../src/mcp/constants.js';
 import { isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import type { Region } from '../../../../src/mcp/region.js';
-import { realValuesOf } from '../../../questions/facts/constants.js';
 import { isClientRequest, isOfClient, makesNoState } from '../../../stdio/facts/libraries.js';
 import { endsChain, isPassedOn, memberChainsOf, type MemberChain } from '../../facts/member-chains.js';
 

@@ -1,5 +1,5 @@
 // The proof that code which runs when a session opens may run for each request. It accepts only what is known to be safe.
-import { isIgnoredByComment } from '../../../../src/engine/ignore-comments.js';
+import { isIgnoredByComment } from '../../../../src/engine/comment-markers.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { RepeatedCode } from './repeated-code.js';

@@ -12,8 +12,8 @@ import {
   ownerOf,
 } from '../../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
+import { realValuesOf } from '../../../../src/mcp/constants.js';
 import { isLogCall } from '../../../../src/mcp/logging.js';
-import { realValuesOf } from '../../../questions/facts/constants.js';
 import { isOfClient, makesNoState } from '../../../stdio/facts/libraries.js';
 import { endsChain, isPassedOn, memberChainsOf } from '../../facts/member-chains.js';
 import { outcomeOfCall } from './call-outcome.js';

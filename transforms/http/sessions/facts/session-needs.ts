@@ -1,7 +1,7 @@
 // Why a host's old clients have to keep their sessions.
 import { loadsOf } from '../../../../src/analysis/loads.js';
 import { memoize, unique } from '../../../../src/engine/collections.js';
-import { isIgnoredByComment } from '../../../../src/engine/ignore-comments.js';
+import { isIgnoredByComment } from '../../../../src/engine/comment-markers.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { fileOf, keyOf } from '../../../../src/engine/syntax/nodes.js';
 import { announcersOf } from '../../../../src/mcp/announcements.js';

@@ -15,11 +15,11 @@ import {
   type Invocation,
 } from '../../../../src/engine/syntax/nodes.js';
 import { callsLeadingTo } from '../../../../src/mcp/call-graph.js';
+import { realValuesOf } from '../../../../src/mcp/constants.js';
 import { isLogCall, isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { variesByCall } from '../../../../src/mcp/purity.js';
 import type { Region } from '../../../../src/mcp/region.js';
-import { realValuesOf } from '../../../questions/facts/constants.js';
 import { isOfFiles } from '../../../stdio/facts/libraries.js';
 import { isCalledFromOutside } from '../../facts/member-chains.js';
 import { outcomeOfCall } from './call-outcome.js';

@@ -1,5 +1,5 @@
 // What becomes of a promise in the function that makes it.
-import { ts } from '../../../src/engine/syntax/compiler.js';
+import { ts } from '../engine/syntax/compiler.js';
 import {
   bodyOf,
   contains,
@@ -10,8 +10,8 @@ import {
   outermost,
   ownerOf,
   squeezed,
-} from '../../../src/engine/syntax/nodes.js';
-import { bindingOf } from '../../../src/engine/syntax/scopes.js';
+} from '../engine/syntax/nodes.js';
+import { bindingOf } from '../engine/syntax/scopes.js';
 
 /** The `new Promise` that the function around a step resolves. Whoever calls that function, the promise stands for it. */
 export const promiseResolvedAround = (step: ts.Node): ts.Node | undefined =>

@@ -12,12 +12,12 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { isGlobal } from '../../../src/engine/syntax/scopes.js';
 import { callersOf } from '../../../src/mcp/call-graph.js';
+import { isFreshCopy, realValuesOf, writtenValueOf } from '../../../src/mcp/constants.js';
+import { holdersOf } from '../../../src/mcp/context-passing/holders.js';
 import { isLogCall, isOnlyLogged } from '../../../src/mcp/logging.js';
 import { onlyComputes, variesByCall } from '../../../src/mcp/purity.js';
 import { isZod } from '../../../src/mcp/sdk/roles.js';
 import { Computation, askingCallsOf, perRoundReadsOf } from './computation.js';
-import { isFreshCopy, realValuesOf, writtenValueOf } from './constants.js';
-import { holdersOf } from './holders.js';
 import { isDataMethod, isKnownRead, isOverHttp, writesToLog } from './known-reads.js';
 
 const isForeign = ({ kind }: Value): boolean => kind === 'external' || kind === 'opaque';

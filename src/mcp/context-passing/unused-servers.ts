@@ -1,7 +1,7 @@
-// A returned question does not need the server. These are the parameters, variables and fields that only brought it.
-import { Leftovers } from '../../../src/analysis/leftovers.js';
-import { unique } from '../../../src/engine/collections.js';
-import { ts } from '../../../src/engine/syntax/compiler.js';
+// A call that now uses the context does not need the server. These are the parameters, variables and fields that only brought it.
+import { Leftovers } from '../../analysis/leftovers.js';
+import { unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   contains,
   descendants,
@@ -11,10 +11,10 @@ import {
   isWritten,
   keyOf,
   parametersOf,
-} from '../../../src/engine/syntax/nodes.js';
-import { bindingOf } from '../../../src/engine/syntax/scopes.js';
-import type { Program } from '../../../src/mcp/program.js';
-import type { ContextUse, ReturnedQuestion } from './returned.js';
+} from '../../engine/syntax/nodes.js';
+import { bindingOf } from '../../engine/syntax/scopes.js';
+import type { Program } from '../program.js';
+import type { ContextUse } from './context-use.js';
 import type { Signature } from './signatures.js';
 
 const isIdle = (code: ts.Node): boolean => !descendants(code, true).some(isInvocation);
@@ -59,17 +59,17 @@ function removeEmptyConstructor(leftovers: Leftovers, { members }: ts.ClassLikeD
   if (parts.length > 0 && parts.every((part) => leftovers.isGone(part))) leftovers.remove(constructor!);
 }
 
-/** Undefined if something would be left that the compiler or a linter calls unused. */
+/** `replaced` no longer read their receiver. Undefined if something would be left that the compiler or a linter calls unused. */
 export function unusedAfter(
   program: Program,
-  questions: readonly ReturnedQuestion[],
-  checks: readonly ContextUse[] = [],
+  replaced: readonly ContextUse[],
+  others: readonly ContextUse[] = [],
 ): Leftovers | undefined {
-  const signatures = unique([...questions, ...checks].flatMap((use) => use.signatures));
+  const signatures = unique([...replaced, ...others].flatMap((use) => use.signatures));
   const leftovers = new Leftovers(program, isIdle);
   for (const { context } of signatures)
     if (context) for (const use of bindingOf(context.name)!.references) leftovers.spare(use);
-  const callees = questions.map(({ node }) => node.expression);
+  const callees = replaced.map(({ node }) => node.expression);
   for (const callee of callees) leftovers.drop(callee);
 
   const gone = (): ts.Node[] => [...callees, ...leftovers.removed];

@@ -5,8 +5,8 @@ import { packageNameOf } from '../../../src/engine/manifest.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { keyOf, literalText, methodCall, valueUnder, type Invocation } from '../../../src/engine/syntax/nodes.js';
 import { isMadeForEffect } from '../../../src/mcp/call-graph.js';
+import { writtenValueOf } from '../../../src/mcp/constants.js';
 import { isLogCall } from '../../../src/mcp/logging.js';
-import { writtenValueOf } from './constants.js';
 
 /** By package, the functions and methods that only read. */
 const READS: [packages: RegExp, members: RegExp][] = [

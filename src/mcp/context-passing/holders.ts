@@ -1,12 +1,12 @@
 // The places that a value passes through on its way to an expression, and the objects that it is taken from.
-import type { Cell, Value } from '../../../src/analysis/flow/cells.js';
-import { closure } from '../../../src/engine/collections.js';
-import { ts } from '../../../src/engine/syntax/compiler.js';
-import { accessOn, isAccess, keyOf, methodCall, ownerOf } from '../../../src/engine/syntax/nodes.js';
-import type { Program } from '../../../src/mcp/program.js';
-import { isServer } from '../../../src/mcp/sdk/roles.js';
-import { changesWhileServing } from './constants.js';
-import { sitesByHandlerOf, waysOf } from './ways.js';
+import type { Cell, Value } from '../../analysis/flow/cells.js';
+import { closure } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
+import { accessOn, isAccess, keyOf, methodCall, ownerOf } from '../../engine/syntax/nodes.js';
+import { changesWhileServing } from '../constants.js';
+import type { Program } from '../program.js';
+import { isServer } from '../sdk/roles.js';
+import { sitesByHandlerOf, waysOf } from '../ways.js';
 
 function containerOf(node: ts.Node | undefined): ts.Node | undefined {
   if (!node) return undefined;

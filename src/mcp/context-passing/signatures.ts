@@ -1,6 +1,6 @@
 // Which functions can take the request's context and return `input_required`, with every use of them in sight.
-import { groupBy, memoize, unique } from '../../../src/engine/collections.js';
-import { ts } from '../../../src/engine/syntax/compiler.js';
+import { groupBy, memoize, unique } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
 import {
   descendants,
   hasModifier,
@@ -9,13 +9,13 @@ import {
   keyOf,
   methodCall,
   parametersOf,
-} from '../../../src/engine/syntax/nodes.js';
-import { bindingOf, usesArguments } from '../../../src/engine/syntax/scopes.js';
-import { callersOf, mentionsOf } from '../../../src/mcp/call-graph.js';
-import type { Program } from '../../../src/mcp/program.js';
-import { hasRole } from '../../../src/mcp/sdk/roles.js';
+} from '../../engine/syntax/nodes.js';
+import { bindingOf, usesArguments } from '../../engine/syntax/scopes.js';
+import { callersOf, mentionsOf } from '../call-graph.js';
+import type { Program } from '../program.js';
+import { hasRole } from '../sdk/roles.js';
+import { canAsk, sitesByHandlerOf } from '../ways.js';
 import { exportsIt, isNamedInTests, isPublished } from './other-users.js';
-import { canAsk, sitesByHandlerOf } from './ways.js';
 
 export interface Signature {
   fn: ts.FunctionLikeDeclaration;

@@ -1,28 +1,18 @@
-// The edits that pass a request's context down from its handler, and widen what each function returns.
-import type { Leftovers } from '../../src/analysis/leftovers.js';
-import { closure } from '../../src/engine/collections.js';
-import type { Edit } from '../../src/engine/edits.js';
-import { ts } from '../../src/engine/syntax/compiler.js';
-import { requestImport } from '../../src/engine/syntax/imports.js';
-import {
-  descendants,
-  inTypeScript,
-  isRepeatable,
-  methodCall,
-  ownerOf,
-  parametersOf,
-  returnedBy,
-  rootOf,
-} from '../../src/engine/syntax/nodes.js';
-import { appendMembers, endWithComments, insertAt, replace, wrap } from '../../src/engine/syntax/rewrite.js';
-import { bindingOf } from '../../src/engine/syntax/scopes.js';
-import { indentOf, startsLine, styleAt } from '../../src/engine/syntax/style.js';
-import type { Fix } from '../../src/engine/transform.js';
-import { alwaysLeaves } from '../../src/mcp/origins.js';
-import { SERVER } from '../../src/mcp/sdk/routes.js';
-import { promisedBy, type ContextUse } from './facts/returned.js';
-import type { Signature } from './facts/signatures.js';
+// The edits that pass a request's context down from its handler.
+import type { Leftovers } from '../../analysis/leftovers.js';
+import { closure } from '../../engine/collections.js';
+import type { Edit } from '../../engine/edits.js';
+import { ts } from '../../engine/syntax/compiler.js';
+import { requestImport } from '../../engine/syntax/imports.js';
+import { inTypeScript, isRepeatable, methodCall, ownerOf, parametersOf, rootOf } from '../../engine/syntax/nodes.js';
+import { appendMembers, insertAt, replace, wrap } from '../../engine/syntax/rewrite.js';
+import { bindingOf } from '../../engine/syntax/scopes.js';
+import { indentOf, startsLine } from '../../engine/syntax/style.js';
+import type { Fix } from '../../engine/transform.js';
+import { SERVER } from '../sdk/routes.js';
+import type { ContextUse } from './context-use.js';
 import type { LocalNames } from './local-names.js';
+import type { Signature } from './signatures.js';
 
 /** Adds parameters or arguments after `previous`, or else at the start. */
 function insertInto(
@@ -109,30 +99,4 @@ export class ContextPassing {
       ...calls.flatMap((call) => insertInto(call.arguments, call, call.arguments[position - 1], [this.nameAt(call)])),
     );
   }
-}
-
-/** A function that returned nothing now says so on each path, as `noImplicitReturns` asks. */
-function returnUndefined(body: ts.Block): Edit[] {
-  const last = body.statements.at(-1)!;
-  const bare = descendants(body, true).filter((node) => ts.isReturnStatement(node) && !node.expression);
-  return [
-    ...bare.map((statement) => insertAt(statement, statement.getStart() + 'return'.length, ' undefined')),
-    ...(alwaysLeaves(last)
-      ? []
-      : [insertAt(last, endWithComments(last), `\n${indentOf(last)}return undefined${styleAt(last).semicolon}`)]),
-  ];
-}
-
-/** Lets a function return `input_required`. */
-export function widen(fn: ts.FunctionLikeDeclaration): Fix {
-  const promised = promisedBy(fn);
-  const isVoid = promised ? promised.kind === ts.SyntaxKind.VoidKeyword : returnedBy(fn).length === 0;
-  const returns = isVoid && ts.isBlock(fn.body!) ? returnUndefined(fn.body) : [];
-  const result = requestImport(fn, SERVER, 'InputRequiredResult', true);
-  if (!promised || new RegExp(`(^|\\| *)(any|unknown|${result.local})$`).test(promised.getText())) return returns;
-  return [
-    result,
-    ...returns,
-    isVoid ? replace(promised, `${result.local} | undefined`) : insertAt(promised, promised.end, ` | ${result.local}`),
-  ];
 }

@@ -1,7 +1,7 @@
 // Names for new variables and parameters, which neither hide nor are hidden by another.
-import { ts } from '../../src/engine/syntax/compiler.js';
-import { contains, descendants, ownerOf } from '../../src/engine/syntax/nodes.js';
-import { bindingOf, firstFreeName, isGlobal, scopesOf } from '../../src/engine/syntax/scopes.js';
+import { ts } from '../../engine/syntax/compiler.js';
+import { contains, descendants, ownerOf } from '../../engine/syntax/nodes.js';
+import { bindingOf, firstFreeName, isGlobal, scopesOf } from '../../engine/syntax/scopes.js';
 
 export class LocalNames {
   private readonly given: { scope: ts.Node; name: string }[] = [];

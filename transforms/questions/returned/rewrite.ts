@@ -1,10 +1,10 @@
 // The edits that turn an awaited question into `return inputRequired(...)`, and pass that result up to the handler.
-import { isAsync } from '../../src/analysis/downlevel.js';
-import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
-import { unique } from '../../src/engine/collections.js';
-import type { Edit } from '../../src/engine/edits.js';
-import { ts } from '../../src/engine/syntax/compiler.js';
-import { requestImport, type ImportRequest } from '../../src/engine/syntax/imports.js';
+import { isAsync } from '../../../src/analysis/downlevel.js';
+import { removeLeftovers } from '../../../src/analysis/leftover-edits.js';
+import { unique } from '../../../src/engine/collections.js';
+import type { Edit } from '../../../src/engine/edits.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { requestImport, type ImportRequest } from '../../../src/engine/syntax/imports.js';
 import {
   descendants,
   fileOf,
@@ -15,24 +15,26 @@ import {
   returnedBy,
   unwrap,
   valueUnder,
-} from '../../src/engine/syntax/nodes.js';
-import { editedText, endWithComments, insertAt, replaceRange, wrap } from '../../src/engine/syntax/rewrite.js';
-import { bindingOf, firstFreeName, isGlobal, isUseOfBinding } from '../../src/engine/syntax/scopes.js';
-import { indentOf, quoted, styleAt } from '../../src/engine/syntax/style.js';
-import type { Fix } from '../../src/engine/transform.js';
-import { calleesOf } from '../../src/mcp/call-graph.js';
-import { requestHelper } from '../../src/mcp/helper-imports.js';
-import type { Program } from '../../src/mcp/program.js';
-import { returnedQuestionsOf } from '../../src/mcp/question-sites.js';
-import { SERVER } from '../../src/mcp/sdk/routes.js';
-import { isCaught } from './facts/replay.js';
-import { stepsOf, takesWholeRequest, type ContextUse, type ReturnedQuestion } from './facts/returned.js';
-import { unusedAfter } from './facts/unused-servers.js';
-import { isReturned, type Wait } from './facts/waits.js';
-import { waysOf } from './facts/ways.js';
-import { LocalNames } from './local-names.js';
-import { ContextPassing, widen } from './questions-context.js';
-import { constantHolding, hoist, looseComments, reindented, scopeOf } from './questions-hoisting.js';
+} from '../../../src/engine/syntax/nodes.js';
+import { editedText, endWithComments, insertAt, replaceRange, wrap } from '../../../src/engine/syntax/rewrite.js';
+import { bindingOf, firstFreeName, isGlobal, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
+import { indentOf, quoted, styleAt } from '../../../src/engine/syntax/style.js';
+import type { Fix } from '../../../src/engine/transform.js';
+import { calleesOf } from '../../../src/mcp/call-graph.js';
+import { ContextPassing } from '../../../src/mcp/context-passing/context-passing.js';
+import { stepsOf, type ContextUse } from '../../../src/mcp/context-passing/context-use.js';
+import { LocalNames } from '../../../src/mcp/context-passing/local-names.js';
+import { unusedAfter } from '../../../src/mcp/context-passing/unused-servers.js';
+import { requestHelper } from '../../../src/mcp/helper-imports.js';
+import { isCaught } from '../../../src/mcp/precursors.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { returnedQuestionsOf } from '../../../src/mcp/question-sites.js';
+import { SERVER } from '../../../src/mcp/sdk/routes.js';
+import { waysOf } from '../../../src/mcp/ways.js';
+import { constantHolding, hoist, looseComments, reindented, scopeOf } from './hoisting.js';
+import { takesWholeRequest, type ReturnedQuestion } from './returnable.js';
+import { isReturned, type Wait } from './waits.js';
+import { widen } from './widening.js';
 
 const BUILDERS = new Map([
   ['elicitation/create', { builder: 'elicit', result: undefined }],

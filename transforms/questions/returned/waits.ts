@@ -11,7 +11,7 @@ import {
   ownerOf,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
-import { triesAround } from './replay.js';
+import { triesAround } from '../../../src/mcp/precursors.js';
 
 export interface Wait {
   call: ts.CallExpression;

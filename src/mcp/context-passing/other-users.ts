@@ -1,12 +1,12 @@
 // Who else may count on the way a function asks, or on its signature: the project's tests, and its package's users.
-import { loadsOf } from '../../../src/analysis/loads.js';
-import { closure, memoize } from '../../../src/engine/collections.js';
-import { basename } from '../../../src/engine/paths.js';
-import { ts } from '../../../src/engine/syntax/compiler.js';
-import { contains, fileOf, hasModifier, isAssignment, methodCall } from '../../../src/engine/syntax/nodes.js';
-import { nodesOf } from '../../../src/engine/syntax/parse.js';
-import { bindingOf } from '../../../src/engine/syntax/scopes.js';
-import type { Program } from '../../../src/mcp/program.js';
+import { loadsOf } from '../../analysis/loads.js';
+import { closure, memoize } from '../../engine/collections.js';
+import { basename } from '../../engine/paths.js';
+import { ts } from '../../engine/syntax/compiler.js';
+import { contains, fileOf, hasModifier, isAssignment, methodCall } from '../../engine/syntax/nodes.js';
+import { nodesOf } from '../../engine/syntax/parse.js';
+import { bindingOf } from '../../engine/syntax/scopes.js';
+import type { Program } from '../program.js';
 
 /** A name in code, or the name that a spy is put on. */
 const isName = (node: ts.Node): node is ts.Identifier | ts.StringLiteral =>

@@ -1,9 +1,8 @@
 // The questions that can be returned as a result, through each function between them and their handlers.
-import { closure, groupBy, memoize, unique } from '../../../src/engine/collections.js';
+import { groupBy, memoize, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   contains,
-  descendants,
   isRepeatable,
   keyOf,
   literalText,
@@ -13,25 +12,18 @@ import {
   valueOfMember,
   valueUnder,
 } from '../../../src/engine/syntax/nodes.js';
+import { realValuesOf, writtenValueOf } from '../../../src/mcp/constants.js';
+import { contextUseAt, stepsOf, type ContextUse } from '../../../src/mcp/context-passing/context-use.js';
+import { mayReachOtherClient } from '../../../src/mcp/context-passing/holders.js';
+import { isNamedInCode } from '../../../src/mcp/context-passing/other-users.js';
+import type { Signature } from '../../../src/mcp/context-passing/signatures.js';
+import { ancestorsInFunction, precursorsOf } from '../../../src/mcp/precursors.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { askingPlacesOf, isQuestion, requestsOf, type Request } from '../../../src/mcp/question-sites.js';
 import { isSdk } from '../../../src/mcp/sdk/routes.js';
-import { isWrappedNear } from '../../../src/mcp/sdk/stored-handlers.js';
-import { realValuesOf, writtenValueOf } from './constants.js';
-import { mayReachOtherClient } from './holders.js';
-import { isNamedInCode, isNamedInTests } from './other-users.js';
-import { Repetition } from './repetition.js';
-import { ancestorsInFunction, precursorsOf, schemaAt, triesAround } from './replay.js';
-import { signatureOf, type Signature } from './signatures.js';
+import { waysOf } from '../../../src/mcp/ways.js';
+import { isSafeToRepeat } from '../repetition/safe-to-repeat.js';
 import { waitAt, type Wait } from './waits.js';
-import { sitesByHandlerOf, waysOf } from './ways.js';
-
-/** A call that needs the context of the request. */
-export interface ContextUse {
-  node: ts.CallExpression;
-  /** Its own function, and each one on the way to it. */
-  signatures: Signature[];
-}
 
 export interface ReturnedQuestion extends ContextUse, Omit<Request, 'node'> {
   /** For the question itself, and then for each call on the way to it. */
@@ -40,32 +32,6 @@ export interface ReturnedQuestion extends ContextUse, Omit<Request, 'node'> {
 
 /** How long SDK v1 waits for an answer. */
 const DEFAULT_TIMEOUT_MS = 60_000;
-
-export const stepsOf = ({ node, signatures }: ContextUse): ts.CallExpression[] => [
-  node,
-  ...signatures.flatMap(({ calls }) => calls),
-];
-
-function contextUseAt(program: Program, node: ts.Node, name: string): ContextUse | undefined {
-  // A test that stands in for the method would no longer see it called.
-  if (
-    !ts.isCallExpression(node) ||
-    !isRepeatable(node.expression) ||
-    ts.isOptionalChain(node) ||
-    isNamedInTests(program, node, name)
-  )
-    return undefined;
-  const owners = closure([ownerOf(node)], (fn) => signatureOf(program)(fn)?.calls.map(ownerOf) ?? []);
-  const signatures = [...owners].flatMap((fn) => signatureOf(program)(fn) ?? []);
-  const steps: ts.Node[] = stepsOf({ node, signatures });
-  const isWhole =
-    signatures.length === owners.size && [...waysOf(program)(node).steps].every((step) => steps.includes(step));
-  // Other code can call a handler through its registration, and would take the question for its result.
-  const isCalledByOthers =
-    isWrappedNear(program, node) ||
-    program.readsOf('handler', 'callback').some(({ receiver }) => program.withRole(receiver, 'registered').length > 0);
-  return isWhole && !isCalledByOthers ? { node, signatures } : undefined;
-}
 
 /** A call of `getClientCapabilities`, if the context can be passed down to it. */
 export const capabilityCheckAt = (program: Program, node: ts.Node): ContextUse | undefined =>
@@ -154,24 +120,6 @@ function canWiden({ fn }: Signature, waits: readonly Wait[]): boolean {
   if (promised.kind === ts.SyntaxKind.VoidKeyword)
     return returnedBy(fn).every((result) => waits.slice(1).some(({ value }) => value === result));
   return !ts.isFunctionTypeNode(promised) && !ts.isConditionalTypeNode(promised);
-}
-
-/** Whether all that runs in the round that asks can run again in the round that answers. */
-function isSafeToRepeat(program: Program, question: ReturnedQuestion): boolean {
-  const repeated = new Repetition(program);
-  const { params } = question.given!;
-  for (const step of stepsOf(question)) {
-    const finals = triesAround(step).flatMap(({ finallyBlock }) => finallyBlock ?? []);
-    if (finals.some((block) => contains(block, step) || descendants(block, true).some(ts.isReturnStatement)))
-      return false;
-    const operands = step === question.node ? [params ?? []].flat() : [step.expression, ...step.arguments];
-    repeated.add([...precursorsOf(step), ...[...operands, ...finals].flatMap((code) => descendants(code, true))]);
-    repeated.addAlone(step);
-    for (const schema of (sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap(schemaAt))
-      repeated.addConstant(schema);
-  }
-  // A page can differ each time that it is fetched, and a model would then be asked about it for ever.
-  return repeated.leavesNoTrace() && !(repeated.fetches && question.methods[0] === 'sampling/createMessage');
 }
 
 function returnedQuestion(program: Program, request: Request): ReturnedQuestion | undefined {

@@ -16,12 +16,19 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, isGlobal, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, classesMadeBy, eagerNodesOf, gettersOf } from '../../../src/mcp/call-graph.js';
+import {
+  chainFrom,
+  changesWhileServing,
+  constantOf,
+  isFreshCopy,
+  isGivenDate,
+  realValuesOf,
+} from '../../../src/mcp/constants.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { onlyComputes, readsSettings } from '../../../src/mcp/purity.js';
 import { capabilityChecksOf, isQuestion, requestsOf } from '../../../src/mcp/question-sites.js';
 import { hasRole, isServer } from '../../../src/mcp/sdk/roles.js';
 import { isSdk } from '../../../src/mcp/sdk/routes.js';
-import { chainFrom, changesWhileServing, constantOf, isFreshCopy, isGivenDate, realValuesOf } from './constants.js';
 
 /** These differ between the rounds of one call. */
 const PER_ROUND_KEYS = ['id', 'requestId', 'req', 'requestInfo', '_meta', 'sessionId'];

@@ -1,6 +1,7 @@
 // How a piece of code comes to run: under which handlers, and whether they wait for it.
-import { getOrCreate, groupBy, memoize } from '../../../src/engine/collections.js';
-import { ts } from '../../../src/engine/syntax/compiler.js';
+import type { Value } from '../analysis/flow/cells.js';
+import { getOrCreate, groupBy, memoize } from '../engine/collections.js';
+import { ts } from '../engine/syntax/compiler.js';
 import {
   isAccess,
   isArgument,
@@ -12,18 +13,17 @@ import {
   ownerOf,
   unwrap,
   type Invocation,
-} from '../../../src/engine/syntax/nodes.js';
-import { bindingOf } from '../../../src/engine/syntax/scopes.js';
-import { callersOf, functionsIn, isDiscarded, isUnused, mentionsOf } from '../../../src/mcp/call-graph.js';
-import type { Value } from '../../../src/analysis/flow/cells.js';
-import { HELPERS } from '../../../src/mcp/helper-module.js';
-import { hookFunctionsOf } from '../../../src/mcp/hooks.js';
-import type { Program } from '../../../src/mcp/program.js';
-import { KIND_OF_METHOD, type HandlerSite } from '../../../src/mcp/sdk/handlers.js';
-import { methodHandlersOf } from '../../../src/mcp/sdk/registrations.js';
-import { hasRole } from '../../../src/mcp/sdk/roles.js';
+} from '../engine/syntax/nodes.js';
+import { bindingOf } from '../engine/syntax/scopes.js';
 import { isAwaited, promiseResolvedAround } from './awaiting.js';
+import { callersOf, functionsIn, isDiscarded, isUnused, mentionsOf } from './call-graph.js';
 import { realValuesOf } from './constants.js';
+import { HELPERS } from './helper-module.js';
+import { hookFunctionsOf } from './hooks.js';
+import type { Program } from './program.js';
+import { KIND_OF_METHOD, type HandlerSite } from './sdk/handlers.js';
+import { methodHandlersOf } from './sdk/registrations.js';
+import { hasRole } from './sdk/roles.js';
 
 export interface Ways {
   /** The code itself, and each call on the way to it. */

@@ -1,21 +1,21 @@
 // The edits and remarks where a server that waits for answers is served.
-import { ts } from '../../src/engine/syntax/compiler.js';
-import { descendants, keyOf, literalText, methodCall, valueUnder } from '../../src/engine/syntax/nodes.js';
-import { replace } from '../../src/engine/syntax/rewrite.js';
-import { quoted, styleAt } from '../../src/engine/syntax/style.js';
-import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
-import { literalOf } from '../../src/mcp/dependents-text.js';
-import { dependentsOf, type Dependents } from '../../src/mcp/dependents.js';
-import { requestHelper } from '../../src/mcp/helper-imports.js';
-import type { Program } from '../../src/mcp/program.js';
-import type { Request } from '../../src/mcp/question-sites.js';
-import { helperCallsFor, wrapServed } from '../../src/mcp/served-wrapper.js';
-import type { Entry } from '../../src/mcp/serving.js';
-import { causesOf, isContained, problemsOf } from './facts/problems.js';
-import { divideByReplay } from './facts/replayed.js';
-import { keptRootsNear } from './facts/roots.js';
-import { ASKABLE_METHODS } from './facts/ways.js';
-import { MESSAGES } from './questions-messages.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { descendants, keyOf, literalText, methodCall, valueUnder } from '../../../src/engine/syntax/nodes.js';
+import { replace } from '../../../src/engine/syntax/rewrite.js';
+import { quoted, styleAt } from '../../../src/engine/syntax/style.js';
+import { fixed, manual, review, type Observation } from '../../../src/engine/transform.js';
+import { literalOf } from '../../../src/mcp/dependents-text.js';
+import { dependentsOf, type Dependents } from '../../../src/mcp/dependents.js';
+import { requestHelper } from '../../../src/mcp/helper-imports.js';
+import type { Program } from '../../../src/mcp/program.js';
+import type { Request } from '../../../src/mcp/question-sites.js';
+import { helperCallsFor, wrapServed } from '../../../src/mcp/served-wrapper.js';
+import type { Entry } from '../../../src/mcp/serving.js';
+import { ASKABLE_METHODS } from '../../../src/mcp/ways.js';
+import { causesOf, isContained, problemsOf } from '../facts/problems.js';
+import { divideByReplay } from '../facts/replayed.js';
+import { keptRootsNear } from '../facts/roots.js';
+import { MESSAGES } from '../questions-messages.js';
 
 /** Has a method that was bound early find the one that `withQuestions` puts there. */
 export function boundLate(program: Program, binding: ts.CallExpression): Observation {

@@ -1,8 +1,8 @@
 // Which values stay the same while a server runs, and are made from nothing but its code and its settings.
-import type { Value } from '../../../src/analysis/flow/cells.js';
-import { writeAt } from '../../../src/analysis/writes.js';
-import { getOrCreate, memoize } from '../../../src/engine/collections.js';
-import { ts } from '../../../src/engine/syntax/compiler.js';
+import type { Value } from '../analysis/flow/cells.js';
+import { writeAt } from '../analysis/writes.js';
+import { getOrCreate, memoize } from '../engine/collections.js';
+import { ts } from '../engine/syntax/compiler.js';
 import {
   accessOn,
   bodyOf,
@@ -12,13 +12,13 @@ import {
   methodCall,
   ownerOf,
   unwrap,
-} from '../../../src/engine/syntax/nodes.js';
-import { bindingOf, isGlobal } from '../../../src/engine/syntax/scopes.js';
-import { callersOf, callsLeadingTo, deepReachOf, laterFunctionsOf } from '../../../src/mcp/call-graph.js';
-import { isInput, originsOf } from '../../../src/mcp/origins.js';
-import type { Program } from '../../../src/mcp/program.js';
-import { readsSettings } from '../../../src/mcp/purity.js';
-import { constructionsOf, serversOf } from '../../../src/mcp/serving.js';
+} from '../engine/syntax/nodes.js';
+import { bindingOf, isGlobal } from '../engine/syntax/scopes.js';
+import { callersOf, callsLeadingTo, deepReachOf, laterFunctionsOf } from './call-graph.js';
+import { isInput, originsOf } from './origins.js';
+import type { Program } from './program.js';
+import { readsSettings } from './purity.js';
+import { constructionsOf, serversOf } from './serving.js';
 
 /** Without the values that only a declared type or a test accounts for. */
 export const realValuesOf = (program: Program, node: ts.Node): Value[] =>

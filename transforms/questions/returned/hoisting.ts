@@ -1,7 +1,7 @@
 // The edits that put statements in front of the code that uses an answer.
-import type { Edit } from '../../src/engine/edits.js';
-import { ts } from '../../src/engine/syntax/compiler.js';
-import { descendants } from '../../src/engine/syntax/nodes.js';
+import type { Edit } from '../../../src/engine/edits.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { descendants } from '../../../src/engine/syntax/nodes.js';
 import {
   commentRangesWithin,
   endWithComments,
@@ -9,10 +9,10 @@ import {
   insertAt,
   replace,
   replaceRange,
-} from '../../src/engine/syntax/rewrite.js';
-import { bindingOf } from '../../src/engine/syntax/scopes.js';
-import { indentOf, startsLine, styleAt } from '../../src/engine/syntax/style.js';
-import type { Wait } from './facts/waits.js';
+} from '../../../src/engine/syntax/rewrite.js';
+import { bindingOf } from '../../../src/engine/syntax/scopes.js';
+import { indentOf, startsLine, styleAt } from '../../../src/engine/syntax/style.js';
+import type { Wait } from './waits.js';
 
 /** The name in `const name = await …`, if a check that follows narrows it wherever it is used. */
 export function constantHolding({ value: { parent } }: Wait): string | undefined {
