@@ -52,11 +52,13 @@ export function assertCanAnswer(ctx: ServerContext, question: InputRequest): voi
     throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found');
 }
 
+// @short
 /** Names a question by its content, so that the answer to another wording does not count. */
 export function questionKey(question: InputRequest): string {
   return createHash('sha256').update(JSON.stringify(question)).digest('hex');
 }
 
+// @short
 /**
  * The user's answer, checked against the form, which the SDK does not do for `inputRequired`. Undefined until a
  * 2026-07-28 client sends it, and the handler runs again. An older client is asked on the spot.

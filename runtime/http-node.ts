@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { classifyInboundRequest } from '@modelcontextprotocol/server';
 
+// @short
 /** The SDK's `isLegacyRequest` for a request of Node's. It never throws, and with no parsed body it goes by the header. */
 export function isLegacyNodeRequest(
   { method = 'GET', headers }: Pick<IncomingMessage, 'method' | 'headers'>,

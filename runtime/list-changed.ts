@@ -1,5 +1,6 @@
 import type { McpServer, Server, ServerCapabilities } from '@modelcontextprotocol/server';
 
+// @short
 /** Keeps 2026-07-28 clients from asking for a stream of changes. It can go with `maxSubscriptions: 0`. */
 export function hideListChanged<T extends McpServer | Server>(server: T): T {
   const given: McpServer | Server = server;

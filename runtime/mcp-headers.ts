@@ -1,3 +1,4 @@
+// @short
 /** The headers that a 2026-07-28 request must keep. It can go once all of a request's headers are passed on. */
 export function mcpHeadersOf(headers: object | null | undefined): Record<string, string> {
   const entries: [string, unknown][] =

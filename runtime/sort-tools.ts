@@ -1,5 +1,6 @@
 import type { McpServer, Server, Tool } from '@modelcontextprotocol/server';
 
+// @short
 /** Lists tools by name for 2026-07-28 clients, which cache the list. It can go once they are registered in that order. */
 export function sortTools<T extends McpServer | Server>(server: T): T {
   const given: McpServer | Server = server;

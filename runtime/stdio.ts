@@ -24,6 +24,7 @@ export function keepHooks(transport: Transport): Transport {
   return served;
 }
 
+// @short
 /** The SDK drops running requests when its input ends. This can go when no script pipes requests to the server. */
 export function stdinWithoutEnd(): Readable {
   const input = new PassThrough();

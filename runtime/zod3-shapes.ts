@@ -2,6 +2,7 @@ import { z } from 'zod/v3';
 import type { AdapterFor } from './schema-types.js';
 import { fromZod3 } from './zod3.js';
 
+// @short
 /** `fromZod3` for a raw shape, any kind of schema, or none. Not needed once each tool has a `z.object()`. */
 export function fromAnyZod3<Given extends object | undefined>(given: Given): AdapterFor<Given> {
   const adapter = given && fromZod3(('_def' in given ? given : z.object(given as z.ZodRawShape)) as z.ZodTypeAny);
@@ -13,6 +14,7 @@ export function fromAnyZod3<Given extends object | undefined>(given: Given): Ada
   return adapter as AdapterFor<Given>;
 }
 
+// @short
 /** `fromZod3` for a raw shape, a schema, or none, as SDK 1.22 took them. Not needed once each tool has a `z.object()`. */
 export function fromClosedZod3<Given extends object | undefined>(given: Given): AdapterFor<Given> {
   const schema = given && ('_def' in given ? given : z.object(given as z.ZodRawShape));

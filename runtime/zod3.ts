@@ -2,6 +2,7 @@ import type { StandardSchemaWithJSON } from '@modelcontextprotocol/server';
 import { zodToJsonSchema } from 'zod-to-json-schema';
 import type { ZodTypeAny } from 'zod/v3';
 
+// @short
 /** Hands a zod 3 schema to SDK v2. Not needed once this project is on zod 4.2. */
 export function fromZod3<S extends ZodTypeAny>(schema: S): StandardSchemaWithJSON<S['_input'], S['_output']> {
   const convert = zodToJsonSchema as (schema: unknown, options: object) => Record<string, unknown>;

@@ -13,6 +13,15 @@ const declarationIn = (statement: ts.Statement): ts.NamedDeclaration =>
     ? statement.declarationList.declarations[0]!
     : (statement as ts.DeclarationStatement);
 
+const SHORT_MARK = '// @short\n';
+
+function returnsFirstArgument(statement: ts.Node): boolean {
+  if (!ts.isFunctionDeclaration(statement)) return false;
+  const [first, result] = [statement.parameters[0], statement.type?.getText()];
+  const isGeneric = statement.typeParameters?.some(({ name }) => name.text === result) ?? false;
+  return (isGeneric && first?.type?.getText() === result) || result === `typeof ${first?.name.getText()}`;
+}
+
 function helpersIn(source: ts.SourceFile): Helper[] {
   const imported = namedImportsOf(source).flatMap(({ module, braces }) =>
     (braces.elements as readonly ImportedMember[]).map((member) => ({ member, module })),
@@ -24,12 +33,15 @@ function helpersIn(source: ts.SourceFile): Helper[] {
     const named = nodes.flatMap((node) => bindingOf(node)?.declarations ?? []);
     const used = imported.filter(({ member }) => named.includes(member));
     const first = statements[0]!;
+    const comment = source.text.slice(first.pos, first.getStart()).trimStart();
     const code = source.text.slice(first.getStart(), statements.at(-1)!.end);
     const inner = named.filter((found) => nodes.includes(found) && !overloads.includes(found as ts.NamedDeclaration));
     return {
       name,
       isType: ts.isInterfaceDeclaration(first) || ts.isTypeAliasDeclaration(first),
-      comment: source.text.slice(first.pos, first.getStart()).trimStart(),
+      isShort: comment.startsWith(SHORT_MARK),
+      isWrapper: returnsFirstArgument(first),
+      comment: comment.replace(SHORT_MARK, ''),
       code,
       javaScript: toJavaScript(code),
       locals: unique(inner.map((found) => (found as ts.NamedDeclaration).name!.getText())),

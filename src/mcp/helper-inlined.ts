@@ -1,30 +1,14 @@
 // The short helpers that go in the one file that uses them, and how a later run knows them there.
 import { memoize } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
-import { helpersFor, type Helper } from './helper-library.js';
-
-/** Each is a function, with the types that it needs. A later run reads its body like any of the user's code. */
-export const SHORT_HELPERS = [
-  'answerToForm',
-  'asSchema',
-  'fromAnyZod3',
-  'fromClosedZod3',
-  'fromZod3',
-  'endListensOnClose',
-  'hideListChanged',
-  'isLegacyNodeRequest',
-  'isModernMessage',
-  'mcpHeadersOf',
-  'questionKey',
-  'sortTools',
-  'stdinWithoutEnd',
-];
+import { helpersFor, namesOfHelpers, type Helper } from './helper-library.js';
 
 const wordsOf = (comment: string): string => comment.replace(/[\s*/]+/g, ' ').trim();
 
 let commented: Helper[] | undefined;
 
-const commentedHelpers = (): Helper[] => (commented ??= helpersFor(SHORT_HELPERS).filter(({ comment }) => comment));
+const commentedHelpers = (): Helper[] =>
+  (commented ??= helpersFor(namesOfHelpers(({ isShort }) => isShort)).filter(({ comment }) => comment));
 
 /** By the helper's name, the name that a file has for its own copy. The copy is known by its comment. */
 export const inlinedHelpersOf = memoize((source: ts.SourceFile): ReadonlyMap<string, ts.Identifier> => {

@@ -13,6 +13,13 @@ export interface HelperImport {
 export interface Helper {
   name: string;
   isType: boolean;
+  /**
+   * Marked `// @short`: it may go in the one file that uses it, where a later run reads its body like the user's code.
+   * It is a function, and needs only types and other short helpers.
+   */
+  isShort: boolean;
+  /** Its type says that it gives back its first argument. */
+  isWrapper: boolean;
   comment: string;
   /** With its overloads. */
   code: string;
@@ -41,3 +48,6 @@ export function helpersFor(names: Iterable<string>): Helper[] {
   const needed = closure(names, (name) => allHelpers().get(name)?.uses ?? []);
   return [...allHelpers().values()].filter(({ name }) => needed.has(name));
 }
+
+export const namesOfHelpers = (isWanted: (helper: Helper) => boolean): string[] =>
+  [...allHelpers().values()].filter(isWanted).map(({ name }) => name);

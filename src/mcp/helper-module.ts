@@ -1,6 +1,7 @@
 // The module of helpers that the migration leaves in a user's project, and how to know it.
 import type { ts } from 'ts-morph';
 import { basename } from '../engine/paths.js';
+import { namesOfHelpers } from './helper-library.js';
 
 export const HELPER_FILE = 'mcp-compat';
 export const HELPER_HEADER =
@@ -9,10 +10,9 @@ export const HELPER_HEADER =
 /** The name under which analysis knows the helper module, wherever it lies. */
 export const HELPERS = 'mcp-migrate:helpers';
 
-/** The helpers that give back their first argument, or what stands for it. */
-export const WRAPPING_HELPERS = [
+/** The helpers of earlier releases that give back their first argument, or what stands for it. */
+const RELEASED_WRAPPERS = [
   'sortTools',
-  'hideListChanged',
   'standInFor',
   'keepConnected',
   'requireSession',
@@ -20,7 +20,6 @@ export const WRAPPING_HELPERS = [
   'withQuestions',
   'relayQuestions',
   'withHandshake',
-  'withHandshakeMessages',
   'withRoots',
   'withLogs',
   'withChanges',
@@ -30,6 +29,11 @@ export const WRAPPING_HELPERS = [
   'untilClosed',
   'listAsTask',
 ];
+
+let wrappers: ReadonlySet<string> | undefined;
+
+export const isWrappingHelper = (name: string): boolean =>
+  (wrappers ??= new Set([...RELEASED_WRAPPERS, ...namesOfHelpers(({ isWrapper }) => isWrapper)])).has(name);
 
 export const hasHelperName = (path: string): boolean =>
   new RegExp(`^${HELPER_FILE}(-\\d+)?(\\.[cm]?[jt]s)?$`).test(basename(path));

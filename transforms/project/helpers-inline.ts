@@ -28,8 +28,8 @@ import { bindingOf, freeName, isGlobal, scopesOf } from '../../src/engine/syntax
 import { styleOf } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
 import { hasCompilerFlag } from '../../src/engine/tsconfig.js';
-import { SHORT_HELPERS, inlinedHelpersOf } from '../../src/mcp/helper-inlined.js';
-import { helpersFor, type Helper, type HelperImport } from '../../src/mcp/helper-library.js';
+import { inlinedHelpersOf } from '../../src/mcp/helper-inlined.js';
+import { helpersFor, namesOfHelpers, type Helper, type HelperImport } from '../../src/mcp/helper-library.js';
 import { mayBundleOneModule } from './dependencies-bundled.js';
 import { importsFor } from './helpers-imports.js';
 
@@ -118,7 +118,9 @@ export function inline(project: Project, load: Load, sharesModule: boolean): { n
   const present = inlinedHelpersOf(source);
   const needed = helpersFor(requested).filter(({ isType }) => typed || !isType);
   const functions = needed.filter(({ isType }) => !isType).map(({ name }) => name);
-  const areShort = [...requested, ...functions].every((name) => SHORT_HELPERS.includes(name));
+  const areShort = [...requested, ...functions].every((name) =>
+    namesOfHelpers(({ isShort }) => isShort).includes(name),
+  );
   const helpers = needed.filter(({ name }) => !present.has(name));
   if (!imported || !areShort || functions.length === 0 || requested.length > MAX_HELPERS) return undefined;
   if (helpers.length === 0)

@@ -10,7 +10,7 @@ import type { Project } from '../../engine/project.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { fileOf, isInvocation, keyOf, literalText, parametersOf } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
-import { HELPERS, WRAPPING_HELPERS, hasHelperName, isHelperModule } from '../helper-module.js';
+import { HELPERS, hasHelperName, isHelperModule, isWrappingHelper } from '../helper-module.js';
 import { moduleGraphOf } from '../module-graph.js';
 import { isFrameworkOnV1 } from './framework-releases.js';
 import { AGENTS_MCP, hostNameOf, isMcpHandler } from './frameworks.js';
@@ -58,7 +58,8 @@ const CONTEXT_POSITION = new Map([
 ]);
 
 /** A project that release 0.1 migrated may hold `looselyTyped`. */
-const PASSED_THROUGH = new Set(['completable', 'looselyTyped', ...WRAPPING_HELPERS]);
+const isPassedThrough = (name: string): boolean =>
+  name === 'completable' || name === 'looselyTyped' || isWrappingHelper(name);
 
 const SCHEMA_ADAPTERS = new Set([
   'adaptGeneric',
@@ -214,7 +215,7 @@ export class SdkModel implements Model {
 
   private callFunction(flow: Flow, callee: Value, call: Call): boolean {
     const [name = '', path] = [sdkNameOf(callee), callee.path.join('.')];
-    if (PASSED_THROUGH.has(name) || isSentryWrapper(callee)) flow.link(call.argument(0), call.result);
+    if (isPassedThrough(name) || isSentryWrapper(callee)) flow.link(call.argument(0), call.result);
     else if (name === 'wholeRequest' || name === 'wholeNotification') flow.link(call.argument(2), call.result);
     else if (/CallToolResultSchema\.parse$/.test(path)) flow.add(call.result, modelled(flow, 'tool-result'));
     else if (name === 'lateBound' && isInvocation(call.node))

@@ -32,7 +32,8 @@ import { returnedQuestionsOf } from '../../../src/mcp/question-sites.js';
 import { SERVER } from '../../../src/mcp/sdk/routes.js';
 import { waysOf } from '../../../src/mcp/ways.js';
 import { constantHolding, hoist, looseComments, reindented, scopeOf } from './hoisting.js';
-import { takesWholeRequest, type ReturnedQuestion } from './returnable.js';
+import { takesWholeRequest } from './kinds.js';
+import type { ReturnedQuestion } from './returnable.js';
 import { isReturned, type Wait } from './waits.js';
 import { widen } from './widening.js';
 
