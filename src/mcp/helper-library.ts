@@ -51,3 +51,5 @@ export function helpersFor(names: Iterable<string>): Helper[] {
 
 export const namesOfHelpers = (isWanted: (helper: Helper) => boolean): string[] =>
   [...allHelpers().values()].filter(isWanted).map(({ name }) => name);
+
+export const isHelper = (name: string): boolean => allHelpers().has(name);

@@ -1,0 +1,36 @@
+// Where the helpers of an earlier release do a feature's work, so that today's rewrite must not be added to it.
+import type { ts } from 'ts-morph';
+import { isHelper } from './helper-library.js';
+import type { Program } from './program.js';
+
+/** With these, a shared instance answers through a second server, which only their kin know how to reach. */
+const STAND_INS = ['standInFor', 'keepConnected'];
+
+/** The helpers of release 0.1 that a project's own code calls, by the feature that they serve. */
+const EARLIER_HELPERS = {
+  questions: ['withQuestions', 'relayQuestions', ...STAND_INS],
+  handshake: ['withHandshake', 'onHandshake', 'withRoots', 'alsoOnNewRoots', ...STAND_INS],
+  logs: ['withLogs', ...STAND_INS],
+  changes: [
+    'withChanges',
+    'alsoOnListen',
+    'alsoAfterListen',
+    'listenOnStdio',
+    'serveStdioWithListens',
+    'createListeningHandler',
+    ...STAND_INS,
+  ],
+};
+
+export type Feature = keyof typeof EARLIER_HELPERS;
+
+/** The calls, in the group of files of `near`, of a feature's helpers that this release no longer writes. */
+export const earlierHelperCallsAt = (program: Program, near: ts.Node, feature: Feature): ts.CallExpression[] =>
+  EARLIER_HELPERS[feature]
+    .filter((name) => !isHelper(name))
+    .flatMap((name) => program.callsOfFunction(name))
+    .filter((call) => !program.inTest(call) && program.inGroupOf(near, call));
+
+/** `near` is any node of the server's code: an entry's call, a question, a hook. */
+export const isServedByEarlierHelpers = (program: Program, near: ts.Node, feature: Feature): boolean =>
+  earlierHelperCallsAt(program, near, feature).length > 0;
