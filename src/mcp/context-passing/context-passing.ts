@@ -1,18 +1,18 @@
 // The edits that pass a request's context down from its handler.
 import type { Leftovers } from '../../analysis/leftovers.js';
-import { closure } from '../../engine/collections.js';
+import { closure, unique } from '../../engine/collections.js';
 import type { Edit } from '../../engine/edits.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { requestImport } from '../../engine/syntax/imports.js';
-import { inTypeScript, isRepeatable, methodCall, ownerOf, parametersOf, rootOf } from '../../engine/syntax/nodes.js';
-import { appendMembers, insertAt, replace, wrap } from '../../engine/syntax/rewrite.js';
+import { inTypeScript, isRepeatable, methodCall, parametersOf, rootOf } from '../../engine/syntax/nodes.js';
+import { appendMembers, insertAt, replace, replaceRange, wrap } from '../../engine/syntax/rewrite.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { indentOf, startsLine } from '../../engine/syntax/style.js';
 import type { Fix } from '../../engine/transform.js';
 import { SERVER } from '../sdk/routes.js';
 import type { ContextUse } from './context-use.js';
 import type { LocalNames } from './local-names.js';
-import type { Signature } from './signatures.js';
+import { contextOwnerOf, type Signature } from './signatures.js';
 
 /** Adds parameters or arguments after `previous`, or else at the start. */
 function insertInto(
@@ -41,6 +41,13 @@ function isTypedByRegistration(fn: ts.FunctionLikeDeclaration): boolean {
   return server !== undefined && isRepeatable(server) && !isAny && !fn.parameters.some(({ type }) => type);
 }
 
+/** An edit that changes nothing. Two fixes that make it overlap, so the second waits a pass and sees what the first did. */
+function claim(owner: ts.Node): Edit {
+  if (ts.isArrowFunction(owner)) return replace(owner.equalsGreaterThanToken, '=>');
+  const { pos } = ts.isClassLike(owner) ? owner.members : (owner as ts.FunctionLikeDeclaration).parameters;
+  return replaceRange(owner, pos - 1, pos, owner.getSourceFile().text[pos - 1]!);
+}
+
 export class ContextPassing {
   readonly fix: Fix = [];
   private readonly nameByFunction = new Map<ts.Node, string>();
@@ -54,18 +61,21 @@ export class ContextPassing {
     const byFunction = new Map<ts.Node, Signature>(
       uses.flatMap(({ signatures }) => signatures.map((found) => [found.fn, found])),
     );
-    const signatureAt = (node: ts.Node): Signature => byFunction.get(ownerOf(node))!;
+    const signatureAt = (node: ts.Node): Signature => byFunction.get(contextOwnerOf(node))!;
     const needy = closure(
       uses.map(({ node }) => signatureAt(node)),
       ({ context, calls }) => (context ? [] : calls.map(signatureAt)),
     );
     for (const signature of needy) this.nameByFunction.set(signature.fn, this.nameFor(signature));
     for (const signature of needy) if (!signature.context) this.addParameter(signature);
+    // A field may be left unused by two fixes together, and by neither alone.
+    const classes = unique(uses.flatMap(({ node }) => ts.findAncestor(node, ts.isClassLike) ?? []));
+    this.fix.push(...[...this.nameByFunction.keys(), ...classes].map(claim));
   }
 
   /** What the context is called in the function that a node is in. */
   nameAt(node: ts.Node): string {
-    return this.nameByFunction.get(ownerOf(node))!;
+    return this.nameByFunction.get(contextOwnerOf(node))!;
   }
 
   private nameFor({ fn, context }: Signature): string {

@@ -2,12 +2,12 @@
 import { closure } from '../../engine/collections.js';
 import { isIgnoredByComment } from '../../engine/comment-markers.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { fileOf, isRepeatable, ownerOf } from '../../engine/syntax/nodes.js';
+import { contains, fileOf, isRepeatable } from '../../engine/syntax/nodes.js';
 import type { Program } from '../program.js';
 import { isWrappedNear } from '../sdk/stored-handlers.js';
 import { waysOf } from '../ways.js';
 import { isNamedInTests } from './other-users.js';
-import { signatureOf, type Signature } from './signatures.js';
+import { contextOwnerOf, signatureOf, type Signature } from './signatures.js';
 
 /** A call that needs the context of the request. */
 export interface ContextUse {
@@ -21,25 +21,34 @@ export const stepsOf = ({ node, signatures }: ContextUse): ts.CallExpression[] =
   ...signatures.flatMap(({ calls }) => calls),
 ];
 
-export function contextUseAt(program: Program, node: ts.Node, name: string): ContextUse | undefined {
+/** Why the context cannot be passed down to a call, and where it stops. */
+export interface NoContext {
+  reason: 'tested' | 'fixed-signature' | 'indirect';
+  at: ts.Node;
+}
+
+/** `name` is the method that the call would no longer go through. */
+export function passContextTo(program: Program, node: ts.Node, name: string): ContextUse | NoContext {
+  if (!ts.isCallExpression(node) || !isRepeatable(node.expression) || ts.isOptionalChain(node))
+    return { reason: 'indirect', at: node };
   // A test that stands in for the method would no longer see it called.
-  if (
-    !ts.isCallExpression(node) ||
-    !isRepeatable(node.expression) ||
-    ts.isOptionalChain(node) ||
-    isNamedInTests(program, node, name)
-  )
-    return undefined;
-  const owners = closure([ownerOf(node)], (fn) => signatureOf(program)(fn)?.calls.map(ownerOf) ?? []);
-  const signatures = [...owners].flatMap((fn) => signatureOf(program)(fn) ?? []);
-  const steps: ts.Node[] = stepsOf({ node, signatures });
-  const isWhole =
-    signatures.length === owners.size && [...waysOf(program)(node).steps].every((step) => steps.includes(step));
-  // Other code can call a handler through its registration, and would take the question for its result.
+  if (isNamedInTests(program, node, name)) return { reason: 'tested', at: node };
+  const owners = closure([contextOwnerOf(node)], (fn) => signatureOf(program)(fn)?.calls.map(contextOwnerOf) ?? []);
+  const fixed = [...owners].find((fn) => !signatureOf(program)(fn));
+  if (fixed) return { reason: 'fixed-signature', at: fixed };
+  const use = { node, signatures: [...owners].map((fn) => signatureOf(program)(fn)!) };
+  const isSeen = (step: ts.Node): boolean => stepsOf(use).some((own) => contains(step, own));
+  const unseen = [...waysOf(program)(node).steps].find((step) => !isSeen(step) || !owners.has(contextOwnerOf(step)));
+  // Other code can call a handler through its registration, with no context, and would take a question for its result.
   const isCalledByOthers =
     isWrappedNear(program, node) ||
     program.readsOf('handler', 'callback').some(({ receiver }) => program.withRole(receiver, 'registered').length > 0);
-  return isWhole && !isCalledByOthers ? { node, signatures } : undefined;
+  return unseen || isCalledByOthers ? { reason: 'indirect', at: unseen ?? node } : use;
+}
+
+export function contextUseAt(program: Program, node: ts.Node, name: string): ContextUse | undefined {
+  const use = passContextTo(program, node, name);
+  return 'reason' in use ? undefined : use;
 }
 
 /** Whether the user lets this run change each function that a rewrite would. */

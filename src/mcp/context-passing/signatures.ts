@@ -1,4 +1,5 @@
-// Which functions can take the request's context and return `input_required`, with every use of them in sight.
+// Which functions can take the request's context, with every use of them in sight.
+import { ITERATING_METHODS } from '../../analysis/flow/builtins.js';
 import { groupBy, memoize, unique } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import {
@@ -8,13 +9,14 @@ import {
   isWritten,
   keyOf,
   methodCall,
+  ownerOf,
   parametersOf,
 } from '../../engine/syntax/nodes.js';
 import { bindingOf, usesArguments } from '../../engine/syntax/scopes.js';
 import { callersOf, mentionsOf } from '../call-graph.js';
 import type { Program } from '../program.js';
 import { hasRole } from '../sdk/roles.js';
-import { canAsk, sitesByHandlerOf } from '../ways.js';
+import { sitesByHandlerOf } from '../ways.js';
 import { exportsIt, isNamedInTests, isPublished } from './other-users.js';
 
 export interface Signature {
@@ -25,6 +27,13 @@ export interface Signature {
   position: number;
   /** Empty for a handler, which only the SDK calls. */
   calls: ts.CallExpression[];
+}
+
+/** The function whose context a node can read. The callback of `list.map` and its kin reads that of the function around it. */
+export function contextOwnerOf(node: ts.Node): ts.Node {
+  const fn = ownerOf(node);
+  const runsInPlace = isInlineFunction(fn) && ITERATING_METHODS.has(methodCall(fn.parent)?.name ?? '');
+  return runsInPlace ? contextOwnerOf(fn.parent) : fn;
 }
 
 /** What gives a function its name, unless that also gives it a type. */
@@ -134,7 +143,10 @@ function asHandler(program: Program, fn: ts.FunctionLikeDeclaration): Signature 
     given.every((handler) => handler === fn) ||
     (given.every((handler) => program.flow.valuesOf(handler).every(({ node }) => node === fn)) &&
       isOnlyUsedBy(program, fn, isRegistered));
-  return isDirect && sites.every((site) => canAsk(program, site)) ? { fn, context, position, calls: [] } : undefined;
+  const isOfServer = sites.every(
+    ({ positions, owner }) => positions.length > 0 && !(owner && hasRole(owner, 'client')),
+  );
+  return isDirect && isOfServer ? { fn, context, position, calls: [] } : undefined;
 }
 
 function asHelper(program: Program, fn: ts.FunctionLikeDeclaration): Signature | undefined {

@@ -160,13 +160,20 @@ export class Computation {
     else if (!isOnly(({ kind }) => kind === 'function' || kind === 'class')) this.addConstant(last);
   }
 
-  leavesNoTrace(): boolean {
+  /** The nodes that are not proven to leave no trace. */
+  *unproven(): Generator<ts.Node> {
+    const [first] = this.nodes;
+    if (this.takesInput && first) yield first;
     // The set grows while it is walked, by the callbacks in what is taken in.
     for (const node of this.nodes) {
+      this.takesInput = false;
       const isThis = node.kind === ts.SyntaxKind.ThisKeyword && !ts.isConstructorDeclaration(ownerOf(node));
       if (isThis || ts.isMetaProperty(node) || (isReference(node) && !this.isLocal(node))) this.takeIn(node);
-      if (this.takesInput || this.hasEffect(node)) return false;
+      if (this.hasEffect(node) || this.takesInput) yield node;
     }
-    return !this.takesInput;
+  }
+
+  leavesNoTrace(): boolean {
+    return !this.takesInput && this.unproven().next().done === true;
   }
 }
