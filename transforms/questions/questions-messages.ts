@@ -37,6 +37,7 @@ export const MESSAGES = defineMessages({
   capabilities: 'This now reads the request, where a 2026-07-28 client declares its capabilities.',
   replayed: (replayed: Dependents) => `${SERVED} For each answer, ${namesOf(replayed)} can run again on any instance.`,
   suspended: `${SERVED} A handler waits for its answer, so nothing runs twice.`,
+  'not-suspended': 'No handler waits for an answer any more, so the server needs no wrapper for that.',
   'shared-instance': (name: string) =>
     `\`${name}\` reaches no client, because \`standInFor\` shares one server among them all. Build a server for each client in place of that call, then run \`mcp-migrate\` again.`,
   'late-bound': (binding: ts.Node) => `${excerpt(binding)} would keep a method that only old clients can answer.`,

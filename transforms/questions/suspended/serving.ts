@@ -9,9 +9,12 @@ import { dependentsOf, type Dependents } from '../../../src/mcp/dependents.js';
 import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import type { Program } from '../../../src/mcp/program.js';
 import type { Request } from '../../../src/mcp/question-sites.js';
-import { helperCallsFor, wrapServed } from '../../../src/mcp/served-wrapper.js';
+import { helperCallsFor } from '../../../src/mcp/served-wrapper.js';
+import type { ServerPlan } from '../../../src/mcp/server-plan.js';
+import { addWrapper } from '../../../src/mcp/serving-site.js';
 import type { Entry } from '../../../src/mcp/serving.js';
 import { ASKABLE_METHODS } from '../../../src/mcp/ways.js';
+import { removeWrapper } from '../../../src/mcp/wrapper-removal.js';
 import { causesOf, isContained, problemsOf } from '../facts/problems.js';
 import { divideByReplay } from '../facts/replayed.js';
 import { keptRootsNear } from '../facts/roots.js';
@@ -43,12 +46,20 @@ function staleReplays(wrappers: readonly ts.CallExpression[], suspended: Depende
 
 function deployment({ call }: Entry, replayed: Dependents, suspended: Dependents): Observation[] {
   return [
-    ...(suspended.size > 0 ? [review(call, MESSAGES['same-instance'](suspended))] : []),
-    ...(replayed.size + suspended.size > 0 ? [review(call, MESSAGES['state-key'](replayed))] : []),
+    ...(suspended.size > 0 ? [review(call, MESSAGES['same-instance'](suspended), [])] : []),
+    ...(replayed.size + suspended.size > 0 ? [review(call, MESSAGES['state-key'](replayed), [])] : []),
   ];
 }
 
-export function serve(program: Program, entry: Entry, requests: readonly Request[]): Observation[] {
+/** Takes the wrapper of an earlier run off, as no handler waits any more. */
+export const stopSuspending = (program: Program, { entry }: ServerPlan): Observation[] =>
+  helperCallsFor(program, entry, 'withQuestions').map((call) =>
+    fixed(call, MESSAGES['not-suspended'](), removeWrapper(program, call)),
+  );
+
+/** `requests` are those that are not returned. The server may have its wrapper from an earlier run. */
+export function serve(program: Program, plan: ServerPlan, requests: readonly Request[]): Observation[] {
+  const { entry } = plan;
   const { call, isHttp } = entry;
   const problems = problemsOf(program).filter(
     (problem) => isContained(problem) && program.inGroupOf(call, problem.node),
@@ -78,9 +89,12 @@ export function serve(program: Program, entry: Entry, requests: readonly Request
     .filter(([, list]) => list.size > 0)
     .map(([key, list]) => `${key}: ${literalOf(list, styleAt(call))}`);
   const helper = requestHelper(program.project, call, 'withQuestions');
-  const fix = [helper, ...wrapServed(program, entry, helper.local, options[0] ? `, { ${options.join(', ')} }` : '')];
+  const message = replayed.size > 0 ? MESSAGES.replayed(replayed) : MESSAGES.suspended();
   return [
-    replayed.size > 0 ? fixed(call, MESSAGES.replayed(replayed), fix) : fixed(call, MESSAGES.suspended(), fix),
+    {
+      ...fixed(call, message, []),
+      ...addWrapper(program, plan, helper, options[0] ? `, { ${options.join(', ')} }` : ''),
+    },
     ...(isHttp ? deployment(entry, replayed, suspended) : []),
   ];
 }
