@@ -6,6 +6,7 @@ import { replace } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 import { mayChange, type ContextUse } from '../../src/mcp/context-passing/context-use.js';
 import { unusedAfter } from '../../src/mcp/context-passing/unused-servers.js';
+import { isServedByEarlierHelpers } from '../../src/mcp/helper-earlier.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { earlyBindingsOf, requestsOf } from '../../src/mcp/question-sites.js';
 import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
@@ -56,10 +57,10 @@ function rewrite(
 function migrate(program: Program, plans: readonly ServerPlan[]): Observation[] {
   const isNear = (node: ts.Node): boolean => program.inGroupOf(plans[0]!.entry.call, node);
   const requests = requestsOf(program).filter(({ node }) => isNear(node));
-  if (program.callsOfFunction('standInFor').some(isNear))
-    return program.callsOfFunction('withQuestions').some(isNear)
-      ? []
-      : requests.map(({ node, name }) => manual(node, MESSAGES['shared-instance'](name)));
+  const isCalled = (helper: string): boolean => program.callsOfFunction(helper).some(isNear);
+  if (isCalled('standInFor') && !isCalled('withQuestions'))
+    return requests.map(({ node, name }) => manual(node, MESSAGES['shared-instance'](name)));
+  if (isServedByEarlierHelpers(program, plans[0]!.entry.call, 'questions')) return [];
 
   const returned = leavingNothingUnused(
     program,
