@@ -331,6 +331,7 @@ describe('the proof', () => {
     },
     { top: "app.get('/health', (req, res) => res.json({ open: Object.keys(transports).length, at: Date.now() }));" },
     { onOpen: "// mcp-migrate-ignore session-state\n audit('opened');" },
+    { onOpen: "audit('opened'); /* MCP-Migrate: Safe-To-Repeat, it is a log */" },
   ])('deletes the sessions of a usual server: %j', async (parts) => {
     const { reasons, verdict } = await migrated(parts);
     expect(reasons).toContain('removed');
@@ -554,5 +555,43 @@ describe('a module that served only sessions', () => {
     const { plan, after } = await migrate({ ...files, ...more });
     expect(after).toHaveProperty(['src/replay.ts']);
     expect(plan.findings.map(({ reason }) => reason)).toContain('unused');
+  });
+});
+
+describe('an object that its owner calls stateless', () => {
+  const parts = {
+    outside: "import { Geocoder } from 'geocoder';",
+    inside: 'const geocoder = new Geocoder();',
+    result: "await geocoder.find('Oslo')",
+  };
+  const decided = (files) => ({
+    ...files,
+    'src/shop.js': files['src/shop.js'].replace('const geocoder', '// mcp-migrate: stateless\n  $&'),
+  });
+  const filesOf = (parts) => ({
+    'package.json': input['package.json'],
+    'src/index.js': host(parts),
+    'src/shop.js': shop(parts),
+  });
+
+  test('serves new clients, whether that is said before or after the first run', async () => {
+    const first = await migrate(filesOf(parts));
+    expect(first.plan.findings.find(({ reason }) => reason === 'foreign').message).toContain('// mcp-migrate: stateless');
+    expect(first.after['src/index.js']).toContain("{ 'tools/call': ['use'] }");
+    for (const files of [filesOf(parts), first.after]) {
+      const { plan, after } = await migrate(decided(files));
+      expect(plan.verdict).not.toBe('manual');
+      expect(after['src/index.js']).not.toContain('requireSession');
+    }
+  });
+
+  test('does not release a tool that has other state, or that its owner listed', async () => {
+    const counting = { ...parts, inside: `${parts.inside} let calls = 0;`, result: `++calls + (${parts.result})` };
+    const refusing = decided((await migrate(filesOf(counting))).after);
+    expect((await migrate(refusing)).changed).toEqual({});
+
+    const listed = decided((await migrate(filesOf(parts))).after);
+    listed['src/index.js'] = listed['src/index.js'].replace("['use']", "['hours', 'use']");
+    expect((await migrate(listed)).after['src/index.js']).toContain("{ 'tools/call': ['hours'] }");
   });
 });

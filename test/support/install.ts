@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import ts from 'typescript';
+import { inject } from 'vitest';
 import { ROOT, createProject, writeFiles, type Files } from './projects.js';
 
 const V1 = '@modelcontextprotocol/sdk';
@@ -8,7 +9,7 @@ const V1 = '@modelcontextprotocol/sdk';
 export function link(dir: string, name: string, source: string) {
   const target = path.join(dir, 'node_modules', name);
   fs.mkdirSync(path.dirname(target), { recursive: true });
-  fs.symlinkSync(path.join(ROOT, 'node_modules', source), target, 'junction');
+  fs.symlinkSync(path.join(inject('packages'), source), target, 'junction');
 }
 
 /** SDK v1 shares the project's zod. Behind a link it would find this repository's zod 3. */

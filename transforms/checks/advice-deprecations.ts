@@ -1,14 +1,14 @@
 // What 2026-07-28 deprecates. `questions` says so where a server asks for roots or sampling in the old way.
 import { fieldsNamed } from '../../src/analysis/fields.js';
-import type { Program } from '../../src/mcp/program.js';
-import { methodHandlersOf } from '../../src/mcp/sdk/registrations.js';
-import { entriesOf } from '../../src/mcp/serving.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { review, type Observation } from '../../src/engine/transform.js';
+import type { Program } from '../../src/mcp/program.js';
+import { methodHandlersOf } from '../../src/mcp/sdk/registrations.js';
+import { entriesOf } from '../../src/mcp/serving.js';
 import type { Settings } from '../../src/mcp/settings.js';
-import { byServer } from './by-server.js';
 import { MESSAGES, type DeprecatedFeature } from './advice-messages.js';
+import { byServer } from './by-server.js';
 
 const handlersOf = (program: Program, wanted: string): ts.Node[] =>
   methodHandlersOf(program).flatMap(({ method, key }) => (method === wanted ? key : []));

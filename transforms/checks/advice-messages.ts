@@ -4,6 +4,7 @@ import { unique } from '../../src/engine/collections.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { byCodeUnit } from '../../src/engine/plan.js';
 import { excerpt } from '../../src/engine/syntax/nodes.js';
+import { DECISIONS } from '../../src/mcp/decisions.js';
 
 const MAX_NAMED = 8;
 
@@ -24,6 +25,7 @@ const DEPRECATIONS = {
 export type DeprecatedFeature = keyof typeof DEPRECATIONS;
 
 export const MESSAGES = defineMessages({
+  'unknown-decision': `This comment has no effect. After \`mcp-migrate:\`, write one of ${DECISIONS.map((name) => `\`${name}\``).join(', ')}.`,
   'token-passthrough': (token: ts.Node, files: readonly string[]) =>
     `The server sends the caller's token, from ${excerpt(token)}, on to another service in ${listed(files)}. The specification forbids that, as a token is meant for one server. Have this server get a token of its own for that service, as by token exchange.`,
   'unconfirmed-destructive': (tools: readonly (string | undefined)[]) => {

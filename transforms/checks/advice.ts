@@ -1,15 +1,17 @@
 // What works as before and is worth changing. None of it alters the exit status.
-import { passthroughsOf } from './facts/token-passthrough.js';
-import { programOf, type Program } from '../../src/mcp/program.js';
-import { unconfirmedToolsOf } from './facts/destructive-tools.js';
-import { reservedCodesOf } from './facts/error-codes.js';
+import { markersOf } from '../../src/engine/comment-markers.js';
 import { basename } from '../../src/engine/paths.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { review, type Observation } from '../../src/engine/transform.js';
+import { DECISIONS } from '../../src/mcp/decisions.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { deprecations } from './advice-deprecations.js';
-import { byServer } from './by-server.js';
 import { MESSAGES } from './advice-messages.js';
+import { byServer } from './by-server.js';
+import { unconfirmedToolsOf } from './facts/destructive-tools.js';
+import { reservedCodesOf } from './facts/error-codes.js';
+import { passthroughsOf } from './facts/token-passthrough.js';
 
 const passthroughs = (program: Program): Observation[] =>
   byServer(program, passthroughsOf(program)).map((found) =>
@@ -32,12 +34,22 @@ const reservedCodes = (program: Program): Observation[] =>
     review(codes[0], MESSAGES['reserved-code'](codes.map((code) => code.getText()))),
   );
 
+/** A misspelt decision would otherwise do nothing, unseen. */
+const unknownDecisions = ({ graph }: Program): Observation[] =>
+  graph.sources.flatMap((source) =>
+    markersOf(source)
+      .filter(({ kind, words }) => kind === 'decision' && !DECISIONS.some((known) => known === words[0]))
+      .map(({ position }) => review({ file: source.fileName, offset: position }, MESSAGES['unknown-decision']())),
+  );
+
 export const advice: Migration = {
   id: 'advice',
   after: ['notifications'],
   messages: MESSAGES,
   run(project, settings) {
     const program = programOf(project);
-    return [passthroughs, unconfirmedTools, reservedCodes, deprecations].flatMap((find) => find(program, settings));
+    return [passthroughs, unconfirmedTools, reservedCodes, deprecations, unknownDecisions].flatMap((find) =>
+      find(program, settings),
+    );
   },
 };

@@ -3,6 +3,7 @@ import { defineMessages } from '../../../src/engine/messages.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { contains, excerpt } from '../../../src/engine/syntax/nodes.js';
 import { fixed, manual, review, type Observation } from '../../../src/engine/transform.js';
+import { commentFor } from '../../../src/mcp/decisions.js';
 import { programOf } from '../../../src/mcp/program.js';
 import type { Migration, Settings } from '../../../src/mcp/settings.js';
 import { clearHostsOf } from '../facts/barriers.js';
@@ -27,7 +28,7 @@ const STORE_READS = {
   sse: 'held the sessions. Only those of HTTP+SSE are left in it.',
 };
 
-const DECISION = 'If that is harmless, a `mcp-migrate-ignore session-state` comment on it says so.';
+const DECISION = `If it may run for each request, put ${commentFor('safe-to-repeat')} above it.`;
 
 const MESSAGES = defineMessages({
   removed: 'The code that kept sessions is gone. Any instance can answer any request.',

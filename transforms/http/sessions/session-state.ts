@@ -6,6 +6,7 @@ import { excerpt, isAssignment, literalText } from '../../../src/engine/syntax/n
 import { replaceRange } from '../../../src/engine/syntax/rewrite.js';
 import { styleAt } from '../../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Observation } from '../../../src/engine/transform.js';
+import { commentFor } from '../../../src/mcp/decisions.js';
 import { listOf, literalOf, namesOf } from '../../../src/mcp/dependents-text.js';
 import { dependentsOf, type Dependents } from '../../../src/mcp/dependents.js';
 import { requestHelper } from '../../../src/mcp/helper-imports.js';
@@ -19,6 +20,7 @@ import { frontsOf, hostsOf, serversAt, type Host } from '../facts/endpoints.js';
 import { divideByHandles, type Division } from './facts/handles.js';
 import { sessionStateOf } from './facts/session-needs.js';
 import type { State } from './facts/session-state.js';
+import { releasesOf } from './session-state-release.js';
 
 const WHAT: Readonly<Record<State['form'], string>> = {
   keyed: 'is looked up by session',
@@ -35,15 +37,14 @@ function describe({ node, form }: State, dependents: Dependents, couldTakeHandle
         ? holder
         : (holder as ts.NamedDeclaration).name;
   const named = nameOf(node) ?? (ts.isCallExpression(node) ? undefined : nameOf(node.parent)) ?? node;
+  const refusal =
+    dependents.size > 0 ? `so ${namesOf(dependents)} will refuse them` : 'so their lists show it as it starts';
   const advice =
     form === 'foreign'
-      ? 'If it keeps none, say so with a `mcp-migrate-ignore session-state` comment.'
-      : 'Key it by the signed-in user, or pass it as an argument.';
-  const refusal =
-    dependents.size > 0 ? `so they are refused by ${namesOf(dependents)}` : 'so their lists show it as it starts';
+      ? `If it keeps none, put ${commentFor('stateless')} above it, and run again.`
+      : `Key it by the signed-in user, or pass it as an argument.${staysOld ? '' : ' Then take it out of `requireSession`.'}`;
   const alternative = couldTakeHandles ? ' Or run again with --session-state handle.' : '';
-  if (staysOld) return `${excerpt(named)} ${WHAT[form]}. New clients have no session. ${advice}${alternative}`;
-  return `${excerpt(named)} ${WHAT[form]}. New clients have no session, ${refusal}. ${advice} Then take it out of \`requireSession\`.${alternative}`;
+  return `${excerpt(named)} ${WHAT[form]}. New clients have no session${staysOld ? '' : `, ${refusal}`}. ${advice}${alternative}`;
 }
 
 const MESSAGES = defineMessages({
@@ -54,6 +55,7 @@ const MESSAGES = defineMessages({
   refused: 'What depends on a session refuses requests that have none.',
   handles: (tools: string) =>
     `New clients pass ${tools} a \`sessionHandle\`. It lasts an hour unused, and works only on the instance that minted it. \`onclose\` runs when it ends, and \`onsessionclosed\` does not.`,
+  released: (names: string) => `New clients can now use ${names}, since a comment says that no session is needed.`,
   'still-refused': 'This refuses new clients what depends on a session. Once nothing does, remove the call.',
 });
 
@@ -146,9 +148,14 @@ export const sessionState: Migration = {
   messages: MESSAGES,
   run(project, settings) {
     const program = programOf(project);
-    const hosts = hostsOf(program).filter((host) => !sharesServer(host) && sessionStateOf(host).length > 0);
-    const earlier = program.callsOfFunction('requireSession').filter((call) => !hosts.some((host) => host.has(call)));
+    const separate = hostsOf(program).filter((host) => !sharesServer(host));
+    const hosts = separate.filter((host) => sessionStateOf(host).length > 0);
+    const releases = separate.flatMap(releasesOf);
+    const earlier = program
+      .callsOfFunction('requireSession')
+      .filter((call) => !hosts.some((host) => host.has(call)) && !releases.some((release) => release.call === call));
     return [
+      ...releases.map(({ call, released, fix }) => fixed(call, MESSAGES.released(namesOf(released)), fix)),
       ...hosts.flatMap((host) => migrate(host, settings)),
       ...earlier.map((call) => manual(call, MESSAGES['still-refused']())),
     ];

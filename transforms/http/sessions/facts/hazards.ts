@@ -1,10 +1,11 @@
 // The proof that code which runs when a session opens may run for each request. It accepts only what is known to be safe.
-import { isIgnoredByComment } from '../../../../src/engine/comment-markers.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
+import { isDecided } from '../../../../src/mcp/decisions.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { RepeatedCode } from './repeated-code.js';
 import { effectsIn } from './repeated-effects.js';
 import { inputsOf } from './repeated-inputs.js';
+import { isDeclaredStateless } from './session-state.js';
 
 export interface Hazard {
   node: ts.Node;
@@ -39,6 +40,7 @@ export function hazardsOf(
   return all.filter(
     ({ node }, index) =>
       all.findIndex((other) => other.node === node) === index &&
-      !isIgnoredByComment(node.getSourceFile(), node.getStart(), 'session-state'),
+      !isDecided(node, 'safe-to-repeat') &&
+      !isDeclaredStateless(node),
   );
 }

@@ -1,7 +1,6 @@
 // Why a host's old clients have to keep their sessions.
 import { loadsOf } from '../../../../src/analysis/loads.js';
 import { memoize, unique } from '../../../../src/engine/collections.js';
-import { isIgnoredByComment } from '../../../../src/engine/comment-markers.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { fileOf, keyOf } from '../../../../src/engine/syntax/nodes.js';
 import { announcersOf } from '../../../../src/mcp/announcements.js';
@@ -18,12 +17,12 @@ import { heldStateOf } from './held-state.js';
 import { machineryOf } from './machinery.js';
 import { effectWithinSessionOf } from './opening-code.js';
 import { passedContextOf } from './passed-context.js';
-import { handlerNodesOf, keyedStateOf, type State } from './session-state.js';
+import { handlerNodesOf, isDeclaredStateless, keyedStateOf, type State } from './session-state.js';
 import { snapshotsOf } from './snapshots.js';
 import { storeDecisionOf } from './store-reads.js';
 import { registrationsBySessionOf } from './varying-lists.js';
 
-export const sessionStateOf = memoize((host: Host): State[] => {
+const possibleStateOf = memoize((host: Host): State[] => {
   const { program } = host;
   const states = frontsOf(host)
     .filter(({ hasSessions }) => hasSessions)
@@ -36,10 +35,7 @@ export const sessionStateOf = memoize((host: Host): State[] => {
           ].filter((state) => !isOfOldMethods(host, endpoint.setUp!, state))
         : []),
     ])
-    .filter(
-      ({ node }) =>
-        !program.inTest(node) && !isIgnoredByComment(node.getSourceFile(), node.getStart(), 'session-state'),
-    );
+    .filter(({ node }) => !program.inTest(node));
   const merged = new Map<ts.Node, State>();
   for (const state of states) {
     const { uses, needsRealSession } = merged.get(state.node) ?? state;
@@ -51,6 +47,14 @@ export const sessionStateOf = memoize((host: Host): State[] => {
   }
   return [...merged.values()];
 });
+
+export const sessionStateOf = memoize((host: Host): State[] =>
+  possibleStateOf(host).filter(({ node }) => !isDeclaredStateless(node)),
+);
+
+/** What would count as session state, if its owner had not said otherwise. */
+export const declaredStatelessOf = (host: Host): State[] =>
+  possibleStateOf(host).filter(({ node }) => isDeclaredStateless(node));
 
 export interface Need {
   node: ts.Node;

@@ -1,10 +1,12 @@
 // What lives as long as a session, and one request leaves for another to find.
 import type { Value } from '../../../../src/analysis/flow/cells.js';
 import { groupBy, unique } from '../../../../src/engine/collections.js';
+import { isIgnoredByComment } from '../../../../src/engine/comment-markers.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { isInvocation, methodCall, outermost } from '../../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { deepReachOf, eagerNodesOf, functionsIn } from '../../../../src/mcp/call-graph.js';
+import { isDecided } from '../../../../src/mcp/decisions.js';
 import { hookFunctionsOf } from '../../../../src/mcp/hooks.js';
 import { isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
@@ -22,6 +24,10 @@ export interface State {
   /** A handle cannot stand in: the state hangs on the transport or a list, or each new session resets it. */
   needsRealSession: boolean;
 }
+
+/** Whether the owner says that this keeps nothing for a session. */
+export const isDeclaredStateless = (node: ts.Node): boolean =>
+  isDecided(node, 'stateless') || isIgnoredByComment(node.getSourceFile(), node.getStart(), 'session-state');
 
 export const handlerSitesFor = (program: Program, servers: readonly Value[]): SdkModel['handlerSites'] =>
   program.model.handlerSites.filter(({ owner, handler }) => {
