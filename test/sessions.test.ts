@@ -562,7 +562,7 @@ describe('an object that its owner calls stateless', () => {
   const parts = {
     outside: "import { Geocoder } from 'geocoder';",
     inside: 'const geocoder = new Geocoder();',
-    result: "await geocoder.find('Oslo')",
+    result: "await geocoder.locate('Oslo')",
   };
   const decided = (files) => ({
     ...files,
