@@ -29,7 +29,7 @@ export function isLogCall(node: ts.Node): node is ts.CallExpression {
 
 export const isInLogCall = (node: ts.Node): boolean => ts.findAncestor(node, isLogCall) !== undefined;
 
-const SHORTENS = /^(slice|substring|toString)$/;
+const SHORTENS = /^(slice|substring|toString|toFixed|toISOString)$/;
 
 const isPlainChoice = ({ whenTrue, whenFalse }: ts.ConditionalExpression): boolean =>
   [whenTrue, whenFalse]
@@ -68,7 +68,7 @@ export function isOnlyLogged(program: Program, node: ts.Node, seen: Set<ts.Node>
   if (isPart) return isOnlyLogged(program, ts.isSpreadAssignment(parent) ? parent.parent : parent, seen);
   const method = methodCall(parent.parent ?? parent);
   if (method?.receiver === outer && SHORTENS.test(method.name)) return isOnlyLogged(program, method.call, seen);
-  const buildsText = ts.isBinaryExpression(parent) && /^(\+|\?\?|\|\|)$/.test(parent.operatorToken.getText());
+  const buildsText = ts.isBinaryExpression(parent) && /^([-+/]|\?\?|\|\|)$/.test(parent.operatorToken.getText());
   return (
     (buildsText || ts.isTemplateSpan(parent) || ts.isTemplateExpression(parent)) && isOnlyLogged(program, parent, seen)
   );

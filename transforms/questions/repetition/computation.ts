@@ -97,7 +97,7 @@ export class Computation {
     else this.takesInput = true;
   }
 
-  private runBy(node: ts.Node): ts.Node[] {
+  protected runBy(node: ts.Node): ts.Node[] {
     if (!isInvocation(node)) return [];
     const { flow } = this.program;
     const callbacks = (node.arguments ?? []).flatMap((argument) => flow.functionsOf(argument));

@@ -1,16 +1,23 @@
 // The calls of other packages that a handler can make twice: they read, or they write to a log.
 import type { Value } from '../../../src/analysis/flow/cells.js';
 import { GLOBAL } from '../../../src/analysis/flow/flow.js';
-import { packageNameOf } from '../../../src/engine/manifest.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { keyOf, literalText, methodCall, valueUnder, type Invocation } from '../../../src/engine/syntax/nodes.js';
+import { literalText, methodCall, type Invocation } from '../../../src/engine/syntax/nodes.js';
 import { isMadeForEffect } from '../../../src/mcp/call-graph.js';
 import { writtenValueOf } from '../../../src/mcp/constants.js';
+import {
+  FILE_READS,
+  LOGGING_PACKAGES,
+  isClientRead,
+  isGet,
+  libraryOf,
+  makesLazyClient,
+} from '../../../src/mcp/libraries.js';
 import { isLogCall } from '../../../src/mcp/logging.js';
 
 /** By package, the functions and methods that only read. */
 const READS: [packages: RegExp, members: RegExp][] = [
-  [/^fs(-extra)?$/, /^(read(File|dir|link|Json)|exists|pathExists|l?stat|access|realpath)(Sync)?$/],
+  [/^fs(-extra)?$/, FILE_READS],
   [/^fs(-extra)?$/, /^(isFile|isDirectory|isSymbolicLink|replace|match)$/],
   [/^util$/, /^(format|inspect)$/],
   [/^(yaml|js-yaml|json5|jsonc-parser)$/, /^(parse|load|stringify|dump)$/],
@@ -21,16 +28,21 @@ const READS: [packages: RegExp, members: RegExp][] = [
   [/^@prisma\/client$/, /^(find(Unique|First)(OrThrow)?|findMany|count|aggregate|groupBy)$/],
   [/^(sequelize|typeorm)$/, /^(find(One)?(By)?(OrFail)?|findAll|findByPk|count(By)?|exists(By)?|getRepository)$/],
   [/^(io)?redis$/, /^(m?get|hget(all)?|exists|ttl|llen|lrange|scard|smembers|sismember)$/i],
-  [
-    /^(octokit|stripe|googleapis|azure-devops-node-api|jira\.js|@(octokit|notionhq|gitbeaker|kubernetes)\/.*)$/,
-    /^(get|list|retrieve|search)(?!Or|And)([A-Z]|$)/,
-  ],
+  [/^(glob|globby|fast-glob)$/, /^(|glob|globby|sync|globSync|globbySync)$/],
+  [/^(semver|mime|mime-types|minimatch|querystring|change-case|pluralize|dedent|pretty-bytes)$/, /^/],
+  [/^crypto$/, /^(createHash|createHmac|digest|timingSafeEqual)$/],
+  [/^(jose|jsonwebtoken)$/, /^(verify|decode|jwtVerify|decodeJwt)$/],
+  [/^async_hooks$/, /^getStore$/],
+  [/^@azure\/msal-node$/, /^(acquireTokenSilent|getAllAccounts|getTokenCache)$/],
+  [/^(lru-cache|node-cache|keyv)$/, /^(get|has|peek)$/],
+  [/^@aws-sdk\//, /^(Get|List|Describe|Head|Query|Scan)\w*Command$/],
 ];
 
 const READING_GLOBALS =
   /^(AbortController|AbortSignal|Buffer|Headers|Intl|TextDecoder|TextEncoder|URLSearchParams|atob|btoa|process\.cwd)\b/;
 const SQL_CLIENTS = /^(pg|mysql2?|sqlite3?|better-sqlite3|@libsql\/client)$/;
-const LOGGERS = /^(bunyan|consola|log4js|loglevel|pino|tslog|winston|@nestjs\/common)$/;
+/** The calls that write to a span. They reach an operator, as a log does. */
+const TRACING = /^(getTracer|getActiveSpan|startSpan|setAttributes?|addEvent|setStatus|recordException|end)$/;
 
 /** The words before a parenthesis that are known to call nothing with an effect. */
 const SQL_WORDS =
@@ -63,24 +75,31 @@ function runsSelect(call: Invocation): boolean {
   return isSelect((prepared?.name === 'prepare' ? prepared.call : call).arguments?.[0]);
 }
 
-function isGet({ arguments: given }: Invocation): boolean {
-  const options = given?.[1];
-  if (!options) return true;
-  if (!ts.isObjectLiteralExpression(options) || options.properties.some((member) => !keyOf(member))) return false;
-  const method = valueUnder(options, 'method');
-  return !method || /^(get|head)$/i.test(literalText(method) ?? '');
+/** `createHash('sha256').update(text)`, which changes only the hash that it has just made. */
+function feedsHash(call: ts.Node): boolean {
+  const method = methodCall(call);
+  const made = method?.name === 'update' ? method.receiver : undefined;
+  return (
+    made !== undefined &&
+    ts.isCallExpression(made) &&
+    (/\bcreateH(ash|mac)$/.test(made.expression.getText()) || feedsHash(made))
+  );
 }
 
-const packageOf = ({ module = '' }: Value): string => packageNameOf(module.replace(/^node:/, ''));
+/** `client.send(new GetObjectCommand(…))`. The command is judged where it is made. */
+const sendsNewCommand = (call: Invocation): boolean =>
+  methodCall(call)?.name === 'send' && call.arguments?.[0] !== undefined && ts.isNewExpression(call.arguments[0]);
 
 /** `callee` is an `external` or an `opaque` value. */
 export function isKnownRead(callee: Value, call: Invocation): boolean {
   const { kind, module, path } = callee;
   const member = (kind === 'external' ? path.at(-1) : methodCall(call)?.name) ?? '';
-  const name = packageOf(callee);
+  const name = libraryOf(callee);
   if (module === GLOBAL && kind === 'opaque') return /^(json|text|arrayBuffer|encode|decode|format)$/.test(member);
   if (module === GLOBAL) return path.join() === 'fetch' ? isGet(call) : READING_GLOBALS.test(path.join('.'));
   if (kind === 'external' && /^(node-fetch,|undici,fetch)$/.test(`${name},${path.join()}`)) return isGet(call);
+  if (isClientRead(callee, member) || makesLazyClient(callee, call)) return true;
+  if ((name === 'crypto' && feedsHash(call)) || (name.startsWith('@aws-sdk/') && sendsNewCommand(call))) return true;
   if (SQL_CLIENTS.test(name)) return runsSelect(call);
   return READS.some(([packages, members]) => packages.test(name) && members.test(member));
 }
@@ -88,9 +107,11 @@ export function isKnownRead(callee: Value, call: Invocation): boolean {
 export const isOverHttp = (callee: Value): boolean =>
   callee.module === GLOBAL
     ? callee.path.join() === 'fetch'
-    : /^(axios|got|ky|node-fetch|undici)$/.test(packageOf(callee));
+    : /^(axios|got|ky|node-fetch|undici)$/.test(libraryOf(callee));
 
 export function writesToLog(callee: Value, use: ts.Node): boolean {
   if (callee.module === GLOBAL) return /^(console\.\w+|process\.stderr\.write)$/.test(callee.path.join('.'));
-  return LOGGERS.test(packageOf(callee)) ? isLogCall(use) : packageOf(callee) === 'debug';
+  const name = libraryOf(callee);
+  if (name === '@opentelemetry/api') return TRACING.test(methodCall(use)?.name ?? '');
+  return name === 'debug' || ((LOGGING_PACKAGES.has(name) || name === '@nestjs/common') && isLogCall(use));
 }

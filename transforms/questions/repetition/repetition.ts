@@ -5,6 +5,7 @@ import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   isAccess,
   isInlineFunction,
+  isInvocation,
   methodCall,
   ownerOf,
   rootOf,
@@ -14,6 +15,7 @@ import { isGlobal } from '../../../src/engine/syntax/scopes.js';
 import { callersOf } from '../../../src/mcp/call-graph.js';
 import { isFreshCopy, realValuesOf, writtenValueOf } from '../../../src/mcp/constants.js';
 import { holdersOf } from '../../../src/mcp/context-passing/holders.js';
+import { isDecided } from '../../../src/mcp/decisions.js';
 import { isLogCall, isOnlyLogged } from '../../../src/mcp/logging.js';
 import { onlyComputes, variesByCall } from '../../../src/mcp/purity.js';
 import { isZod } from '../../../src/mcp/sdk/roles.js';
@@ -29,8 +31,23 @@ function iterates(call: Invocation): boolean {
 }
 
 export class Repetition extends Computation {
-  /** Whether it makes a request over HTTP. Known once it has been judged. */
-  fetches = false;
+  /** Its requests over HTTP. Known once it has been judged. */
+  readonly fetches = new Set<ts.Node>();
+  private readonly callByNode = new Map<ts.Node, ts.Node>();
+
+  /** The call in the code that was added, by which a node comes to run. */
+  outermostCallOf(node: ts.Node): ts.Node {
+    const call = this.callByNode.get(node);
+    return call ? this.outermostCallOf(call) : node;
+  }
+
+  protected override runBy(node: ts.Node): ts.Node[] {
+    const run = isInvocation(node) && !isDecided(node, 'safe-to-repeat') ? super.runBy(node) : [];
+    for (const inner of run)
+      if (!this.nodes.has(inner) && !this.callByNode.has(inner) && inner !== this.outermostCallOf(node))
+        this.callByNode.set(inner, node);
+    return run;
+  }
 
   /** Any value may be read. What is done with it is judged at each call. */
   protected override takeIn(): void {}
@@ -74,7 +91,7 @@ export class Repetition extends Computation {
     if (super.computes(callee, call)) return true;
     if (!isForeign(callee)) return false;
     if (variesByCall(callee)) return this.staysInLog(call);
-    this.fetches ||= isOverHttp(callee);
+    if (isOverHttp(callee)) this.fetches.add(call);
     const isOnResult = callee.kind === 'opaque' && (isDataMethod(call) || iterates(call));
     return isOnResult || isKnownRead(callee, call) || writesToLog(callee, call);
   }
@@ -112,6 +129,7 @@ export class Repetition extends Computation {
   }
 
   protected override hasEffect(node: ts.Node): boolean {
+    if (isDecided(node, 'safe-to-repeat')) return false;
     if (ts.isForOfStatement(node) && node.awaitModifier) return true;
     return perRoundReadsOf(this.program).has(node) ? !this.staysInLog(node) : super.hasEffect(node);
   }

@@ -1,29 +1,75 @@
 // Whether a handler can run up to a question twice, with nobody able to tell.
+import { groupBy } from '../../../src/engine/collections.js';
+import { markersAt } from '../../../src/engine/comment-markers.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { contains, descendants, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import { descendants, ownerOf } from '../../../src/engine/syntax/nodes.js';
 import { stepsOf } from '../../../src/mcp/context-passing/context-use.js';
+import { isDecided } from '../../../src/mcp/decisions.js';
 import { precursorsOf, triesAround } from '../../../src/mcp/precursors.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { sitesByHandlerOf } from '../../../src/mcp/ways.js';
+import { sitesByHandlerOf, waysOf } from '../../../src/mcp/ways.js';
 import { schemaAt } from '../facts/replay.js';
 import type { ReturnedQuestion } from '../returned/returnable.js';
+import { isKnownWrite } from './known-writes.js';
 import { Repetition } from './repetition.js';
+import { varyingPartOf } from './varying.js';
 
-/** What runs in the round that asks, and is not proven safe to run again in the round that answers. */
-export function unprovenBefore(program: Program, question: ReturnedQuestion): ts.Node[] {
+/** Why the code before a question may not run again in the round that answers. */
+export type NotRepeatable =
+  | { reason: 'side-effect' | 'varying-question'; at: ts.Node }
+  | {
+      reason: 'unproven-call';
+      /** The statement that takes the comment: that of the one call, or else that of the question. */
+      at: ts.Node;
+      calls: ts.Node[];
+    };
+
+const statementOf = (node: ts.Node): ts.Node =>
+  ts.findAncestor(node, (outer) => ts.isStatement(outer) || ts.isClassElement(outer))!;
+
+/** On the question's own statement, the comment stands for all that runs before it, in every caller. */
+function isDecidedForAll(question: ts.Node): boolean {
+  const statement = statementOf(question);
+  const isOwn = ({ start }: { start: number }): boolean => start >= statement.pos;
+  return (
+    isDecided(question, 'safe-to-repeat') &&
+    markersAt(question.getSourceFile(), question.getStart(), 'decision').some(isOwn)
+  );
+}
+
+function repeatedFor(program: Program, question: ReturnedQuestion): Repetition {
   const repeated = new Repetition(program);
-  const { params } = question.given!;
-  for (const step of stepsOf(question)) {
+  for (const step of stepsOf(question).filter((call) => waysOf(program)(question.node).steps.has(call))) {
     const finals = triesAround(step).flatMap(({ finallyBlock }) => finallyBlock ?? []);
-    if (finals.some((block) => contains(block, step) || descendants(block, true).some(ts.isReturnStatement)))
-      return [step];
-    const operands = step === question.node ? [params ?? []].flat() : [step.expression, ...step.arguments];
+    const operands =
+      step === question.node ? [question.given!.params ?? []].flat() : [step.expression, ...step.arguments];
     repeated.add([...precursorsOf(step), ...[...operands, ...finals].flatMap((code) => descendants(code, true))]);
     repeated.addAlone(step);
     for (const schema of (sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap(schemaAt))
       repeated.addConstant(schema);
   }
-  const unproven = [...repeated.unproven()];
+  return repeated;
+}
+
+/** How many calls a finding names as they are. Past that, it names the calls of the handler that lead to them. */
+const FEW_CALLS = 4;
+
+export function whyNotRepeatable(program: Program, question: ReturnedQuestion): NotRepeatable | undefined {
+  const repeated = repeatedFor(program, question);
+  const effects = [...repeated.unproven()];
+  const write = effects.find((node) => isKnownWrite(program, node));
+  if (write) return { reason: 'side-effect', at: write };
+  const { params } = question.given!;
+  const varying = params && varyingPartOf(program, params, repeated.nodes);
+  if (varying) return { reason: 'varying-question', at: varying };
+
   // A page can differ each time that it is fetched, and a model would then be asked about it for ever.
-  return repeated.fetches && question.methods[0] === 'sampling/createMessage' ? [...unproven, question.node] : unproven;
+  const unproven = question.methods[0] === 'sampling/createMessage' ? [...effects, ...repeated.fetches] : effects;
+  if (unproven.length === 0 || isDecidedForAll(question.node)) return undefined;
+  const calls = [...groupBy(unproven, statementOf).values()].map(([outermost]) => outermost!);
+  return {
+    reason: 'unproven-call',
+    at: calls.length === 1 ? calls[0]! : question.node,
+    calls: calls.length > FEW_CALLS ? calls.map((call) => repeated.outermostCallOf(call)) : calls,
+  };
 }

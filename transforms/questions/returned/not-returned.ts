@@ -1,13 +1,17 @@
 // The findings that say what keeps a question from being returned.
+import { unique } from '../../../src/engine/collections.js';
 import { defineMessages } from '../../../src/engine/messages.js';
 import { basename } from '../../../src/engine/paths.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { excerpt, fileOf, keyOf } from '../../../src/engine/syntax/nodes.js';
 import { review, type Observation } from '../../../src/engine/transform.js';
+import { commentFor } from '../../../src/mcp/decisions.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { verdictsOf } from './returnable.js';
 
 const NOT_RETURNED = 'This question is not returned as a result';
+
+const MAX_NAMED = 8;
 
 const placed = (code: ts.Node): string => `${excerpt(code)} in ${basename(fileOf(code))}`;
 
@@ -17,7 +21,19 @@ function functionNamed(fn: ts.Node): string {
 }
 
 export const NOT_RETURNED_MESSAGES = defineMessages({
-  'unproven-call': (at: ts.Node) => `${NOT_RETURNED}: ${placed(at)} runs before it, and may not be safe to repeat.`,
+  'unproven-call': (calls: readonly ts.Node[], commented: ts.Node) => {
+    const named = unique(calls.map(placed));
+    const listed =
+      named.slice(0, MAX_NAMED).join(', ') + (named.length > MAX_NAMED ? ` and ${named.length - MAX_NAMED} more` : '');
+    const [subject, place] = calls.includes(commented)
+      ? ['it is', 'its statement']
+      : ['all that runs before the question is', "the question's statement"];
+    return `${NOT_RETURNED}: ${listed} would run again with the answer. If ${subject} safe to repeat, put ${commentFor('safe-to-repeat')} above ${place}, and run \`mcp-migrate\` again.`;
+  },
+  'side-effect': (at: ts.Node) =>
+    `${NOT_RETURNED}: ${placed(at)} changes something, and would run again with the answer. Move it after the question, and run \`mcp-migrate\` again.`,
+  'varying-question': (at: ts.Node) =>
+    `${NOT_RETURNED}: it shows ${placed(at)}, which differs in each round, so no answer would count.`,
   'fixed-signature': (fn: ts.Node) =>
     `${NOT_RETURNED}: ${functionNamed(fn)} would have to take the context and return \`input_required\`, and other code relies on its signature.`,
   tested: `${NOT_RETURNED}: a test stands in for the method that asks, and would no longer see it called.`,
@@ -33,5 +49,11 @@ export const NOT_RETURNED_MESSAGES = defineMessages({
 export const whyNotReturned = (program: Program, requests: readonly { node: ts.Node }[]): Observation[] =>
   requests.flatMap(({ node }) => {
     const verdict = verdictsOf(program).get(node);
-    return verdict && 'reason' in verdict ? review(node, NOT_RETURNED_MESSAGES[verdict.reason](verdict.at)) : [];
+    if (!verdict || !('reason' in verdict)) return [];
+    return review(
+      node,
+      verdict.reason === 'unproven-call'
+        ? NOT_RETURNED_MESSAGES[verdict.reason](verdict.calls, verdict.at)
+        : NOT_RETURNED_MESSAGES[verdict.reason](verdict.at),
+    );
   });

@@ -15,7 +15,7 @@ import { contextOwnerOf, type Signature } from '../../../src/mcp/context-passing
 import type { Program } from '../../../src/mcp/program.js';
 import { isQuestion, requestsOf, type Request } from '../../../src/mcp/question-sites.js';
 import { waysOf } from '../../../src/mcp/ways.js';
-import { unprovenBefore } from '../repetition/safe-to-repeat.js';
+import { whyNotRepeatable, type NotRepeatable } from '../repetition/safe-to-repeat.js';
 import { asksOnce, isOrdinary } from './kinds.js';
 import { waitAt, type Wait } from './waits.js';
 
@@ -44,11 +44,10 @@ function canWiden({ fn }: Signature, waits: readonly Wait[]): boolean {
 }
 
 /** Why a question is not returned, and the code that is the cause. */
-export interface NotReturned {
-  reason:
-    NoContext['reason'] | 'unusual-question' | 'other-client' | 'no-place-to-return' | 'asks-again' | 'unproven-call';
-  at: ts.Node;
-}
+export type NotReturned =
+  | NoContext
+  | NotRepeatable
+  | { reason: 'unusual-question' | 'other-client' | 'no-place-to-return' | 'asks-again'; at: ts.Node };
 
 function judge(program: Program, request: Request): ReturnedQuestion | NotReturned {
   const { node, name } = request;
@@ -71,8 +70,7 @@ function judge(program: Program, request: Request): ReturnedQuestion | NotReturn
   const narrow = use.signatures.find((signature) => !canWiden(signature, waits));
   if (narrow) return { reason: 'fixed-signature', at: narrow.fn };
   const question = { ...request, ...use, waits };
-  const [unproven] = unprovenBefore(program, question);
-  return unproven ? { reason: 'unproven-call', at: unproven } : question;
+  return whyNotRepeatable(program, question) ?? question;
 }
 
 /** For each question, by its node, how it is returned or why it is not. */

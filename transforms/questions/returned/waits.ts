@@ -2,6 +2,7 @@
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
+  contains,
   descendants,
   isAccess,
   isAssignment,
@@ -88,6 +89,10 @@ export function waitAt(call: ts.CallExpression): Wait | undefined {
   const value = ts.isAwaitExpression(call.parent) ? call.parent : call;
   // A `catch` does not see a promise that is returned fail, and a `finally` does not wait for it.
   if (value === call && (!isReturned(call) || triesAround(call).length > 0)) return undefined;
+  // A `finally` that returns would replace the result, and one that asks would run on the way out.
+  const finals = triesAround(call).flatMap(({ finallyBlock }) => finallyBlock ?? []);
+  if (finals.some((block) => contains(block, call) || descendants(block, true).some(ts.isReturnStatement)))
+    return undefined;
   const place = placeOf(value);
   return place && { call, value, ...place };
 }

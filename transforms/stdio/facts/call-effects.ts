@@ -2,10 +2,10 @@
 import { isDynamicImport } from '../../../src/analysis/loads.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { bodyOf, methodCall, rootOf, type Invocation } from '../../../src/engine/syntax/nodes.js';
+import { effectOfLibraryCall, isReadingMethod, worstOf, type Effect } from '../../../src/mcp/libraries.js';
 import { isLogCall } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { hasRole, isZod } from '../../../src/mcp/sdk/roles.js';
-import { effectOfLibraryCall, isReadingMethod, worstOf, type Effect } from './libraries.js';
 
 /** The flow analysis takes the `length` of a schema for a number, and loses the rest of the chain. */
 export function isOnSchema(program: Program, call: Invocation): boolean {

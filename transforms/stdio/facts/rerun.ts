@@ -22,12 +22,12 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, classesMadeBy, gettersOf } from '../../../src/mcp/call-graph.js';
+import { worstOf, type Effect } from '../../../src/mcp/libraries.js';
 import { isLogCall } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { onlyComputes } from '../../../src/mcp/purity.js';
 import { isServer, outerServerOf } from '../../../src/mcp/sdk/roles.js';
 import { effectOfCall, isOnSchema } from './call-effects.js';
-import { worstOf, type Effect } from './libraries.js';
 import { perClientBuildersOf } from './per-client.js';
 
 const OBJECTS = ['object', 'list', 'map', 'instance', 'class', 'function', 'module'];

@@ -4,11 +4,11 @@ import { isDynamicImport } from '../../../../src/analysis/loads.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { isInvocation, literalText, methodCall, rootOf, type Invocation } from '../../../../src/engine/syntax/nodes.js';
 import { realValuesOf } from '../../../../src/mcp/constants.js';
+import { isOfFiles, isReadingMethod, outcomeOfLibraryCall, type Outcome } from '../../../../src/mcp/libraries.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { hasRole } from '../../../../src/mcp/sdk/roles.js';
 import { isHttpTransport } from '../../../../src/mcp/serving.js';
 import { effectOfCall, isOnSchema } from '../../../stdio/facts/call-effects.js';
-import { isOfFiles, isReadingMethod, outcomeOfLibraryCall, type Outcome } from '../../../stdio/facts/libraries.js';
 
 /** The package's own manifest ships with its code. */
 const readsManifest = (program: Program, call: Invocation): boolean =>

@@ -11,10 +11,10 @@ import {
   type Invocation,
 } from '../../../../src/engine/syntax/nodes.js';
 import { realValuesOf } from '../../../../src/mcp/constants.js';
+import { isClientRequest, isOfClient, makesNoState } from '../../../../src/mcp/libraries.js';
 import { isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import type { Region } from '../../../../src/mcp/region.js';
-import { isClientRequest, isOfClient, makesNoState } from '../../../stdio/facts/libraries.js';
 import { endsChain, isPassedOn, memberChainsOf, type MemberChain } from '../../facts/member-chains.js';
 
 const isMethodOfData = (name: string): boolean =>

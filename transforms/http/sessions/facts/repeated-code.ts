@@ -19,10 +19,10 @@ import {
 import { bindingOf, isUseOfBinding } from '../../../../src/engine/syntax/scopes.js';
 import { calleesOf, callersOf } from '../../../../src/mcp/call-graph.js';
 import { realValuesOf } from '../../../../src/mcp/constants.js';
+import { isOfClient } from '../../../../src/mcp/libraries.js';
 import { isLogCall } from '../../../../src/mcp/logging.js';
 import { conditionsOf } from '../../../../src/mcp/origins.js';
 import type { Program } from '../../../../src/mcp/program.js';
-import { isOfClient } from '../../../stdio/facts/libraries.js';
 import { Rerun } from '../../../stdio/facts/rerun.js';
 import { isLogged, memberChainsOf, type MemberChain } from '../../facts/member-chains.js';
 import { isPerRequest, isStartUp, readingAt, type Identity, type Reading } from './changing-state.js';

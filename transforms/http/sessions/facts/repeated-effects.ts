@@ -20,11 +20,11 @@ import {
 import { bindingOf, isGlobal, isUseOfBinding } from '../../../../src/engine/syntax/scopes.js';
 import { isDiscarded } from '../../../../src/mcp/call-graph.js';
 import { realValuesOf } from '../../../../src/mcp/constants.js';
+import { makesNoState } from '../../../../src/mcp/libraries.js';
 import { isLogCall } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { hasRole, isServer } from '../../../../src/mcp/sdk/roles.js';
 import { isOnSchema } from '../../../stdio/facts/call-effects.js';
-import { makesNoState } from '../../../stdio/facts/libraries.js';
 import { Rerun } from '../../../stdio/facts/rerun.js';
 import { insertionAt } from '../../facts/session-signs.js';
 import { outcomeOfCall } from './call-outcome.js';

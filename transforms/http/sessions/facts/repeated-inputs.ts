@@ -13,8 +13,8 @@ import {
 } from '../../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { realValuesOf } from '../../../../src/mcp/constants.js';
+import { isOfClient, makesNoState } from '../../../../src/mcp/libraries.js';
 import { isLogCall } from '../../../../src/mcp/logging.js';
-import { isOfClient, makesNoState } from '../../../stdio/facts/libraries.js';
 import { endsChain, isPassedOn, memberChainsOf } from '../../facts/member-chains.js';
 import { outcomeOfCall } from './call-outcome.js';
 import type { Hazard } from './hazards.js';

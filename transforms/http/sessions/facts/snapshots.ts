@@ -16,11 +16,11 @@ import {
 } from '../../../../src/engine/syntax/nodes.js';
 import { callsLeadingTo } from '../../../../src/mcp/call-graph.js';
 import { realValuesOf } from '../../../../src/mcp/constants.js';
+import { isOfFiles } from '../../../../src/mcp/libraries.js';
 import { isLogCall, isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { variesByCall } from '../../../../src/mcp/purity.js';
 import type { Region } from '../../../../src/mcp/region.js';
-import { isOfFiles } from '../../../stdio/facts/libraries.js';
 import { isCalledFromOutside } from '../../facts/member-chains.js';
 import { outcomeOfCall } from './call-outcome.js';
 import { holderOf } from './captured-state.js';

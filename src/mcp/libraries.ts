@@ -1,13 +1,13 @@
 // What a call into another package does, as far as running it a second time goes.
-import type { Value } from '../../../src/analysis/flow/cells.js';
-import { GLOBAL } from '../../../src/analysis/flow/flow.js';
-import { packageNameOf } from '../../../src/engine/manifest.js';
-import { ts } from '../../../src/engine/syntax/compiler.js';
-import { keyOf, literalText, unwrap, valueUnder, type Invocation } from '../../../src/engine/syntax/nodes.js';
-import { givesData, givesSameAnswer } from '../../../src/mcp/outside-calls.js';
-import { onlyComputes, variesByCall } from '../../../src/mcp/purity.js';
-import { isZod } from '../../../src/mcp/sdk/roles.js';
-import { isSentryWrapper } from '../../../src/mcp/sdk/telemetry.js';
+import type { Value } from '../analysis/flow/cells.js';
+import { GLOBAL } from '../analysis/flow/flow.js';
+import { packageNameOf } from '../engine/manifest.js';
+import { ts } from '../engine/syntax/compiler.js';
+import { keyOf, literalText, unwrap, valueUnder, type Invocation } from '../engine/syntax/nodes.js';
+import { givesData, givesSameAnswer } from './outside-calls.js';
+import { onlyComputes, variesByCall } from './purity.js';
+import { isZod } from './sdk/roles.js';
+import { isSentryWrapper } from './sdk/telemetry.js';
 
 /**
  * From the mildest. `timeless` code can run at any time. `fallible` code may throw, wait or read what is outside the
@@ -43,7 +43,7 @@ const READING_PACKAGES = words(
   @modelcontextprotocol/ext-apps @mcp-ui/server`,
 );
 
-const LOGGING_PACKAGES = words('bunyan consola debug log4js loglevel pino tslog winston @opentelemetry/api');
+export const LOGGING_PACKAGES = words('bunyan consola debug log4js loglevel pino tslog winston @opentelemetry/api');
 
 /** Packages whose clients open nothing until they are used. */
 const LAZY_CLIENTS =
@@ -52,14 +52,14 @@ const LAZY_CLIENTS =
 /** In those packages, by their own conventions. */
 const CLIENT_READS = /^(use$|(get|list|describe|retrieve|search)([A-Z]|$))/;
 
-const FILE_READS = /^(read(File|dir|link|Json)|exists|pathExists|l?stat|access|realpath)(Sync)?$/;
+export const FILE_READS = /^(read(File|dir|link|Json)|exists|pathExists|l?stat|access|realpath)(Sync)?$/;
 
-function isGet({ arguments: given }: Invocation): boolean {
+export function isGet({ arguments: given }: Invocation): boolean {
   const options = given?.[1];
   if (!options) return true;
-  if (!ts.isObjectLiteralExpression(options) || options.properties.some(ts.isSpreadAssignment)) return false;
+  if (!ts.isObjectLiteralExpression(options) || options.properties.some((member) => !keyOf(member))) return false;
   const method = valueUnder(options, 'method');
-  return !method || literalText(method)?.toUpperCase() === 'GET';
+  return !method || /^(get|head)$/i.test(literalText(method) ?? '');
 }
 
 function ofGlobal({ kind, path }: Value, call: Invocation): Effect {
@@ -112,11 +112,14 @@ const HTTP_REQUESTS =
 /** Clients with a method for each operation of an API. */
 const API_CLIENTS =
   /^(openai|stripe|octokit|openapi-client-axios|googleapis|airtable|algoliasearch|apify-client|contentful|jira\.js|resend|twilio|@(octokit|aws-sdk|anthropic-ai|notionhq|linear|gitbeaker|hubspot|pinecone-database|qdrant|mendable)\/.*|@slack\/web-api|@supabase\/supabase-js)$/;
+/** The same, for clients that also keep tokens or connections. */
+const STATEFUL_API_CLIENTS = /^(azure-devops-node-api|google-auth-library|@(azure|google-cloud|kubernetes)\/.*)$/;
+
 /** The members through which any of these is told how to make its later requests. */
 const CLIENT_SETTINGS =
   /^(interceptors|defaults|hook|auth|config|middlewareStack|use|eject|on|once|channel|realtime|(set|add|remove)(Header|Endpoint|Api|Access|Token|Auth|Credential|Base|Default|Host|Timeout|Config|Middleware|Interceptor)\w*)$/;
 
-const libraryOf = ({ module = '' }: Value): string => packageNameOf(module.replace(/^node:/, ''));
+export const libraryOf = ({ module = '' }: Value): string => packageNameOf(module.replace(/^node:/, ''));
 
 /** Whether a value comes from a library of clients that hold nothing but their settings. */
 export const isOfClient = (value: Value): boolean =>
@@ -151,7 +154,8 @@ export function makesNoState(value: Value): boolean {
 const readsClockOrChance = (callee: Value, call: Invocation): boolean =>
   variesByCall(callee) && !(callee.path.join() === 'Date' && call.arguments?.length);
 
-function changesSomething(callee: Value, call: Invocation): boolean {
+/** Whether a call is known to write: to a file, over HTTP or to a database. */
+export function changesSomething(callee: Value, call: Invocation): boolean {
   const member = keyOf(unwrap(call.expression)) ?? callee.path.at(-1) ?? '';
   const [first, second] = call.arguments ?? [];
   if (isOfFiles(callee)) return FILE_WRITES.test(member);
@@ -159,6 +163,18 @@ function changesSomething(callee: Value, call: Invocation): boolean {
   if (/^\s*(INSERT|UPDATE|DELETE)\b/i.test(literalText(first) ?? '')) return true;
   return callee.module !== GLOBAL && !makesNoState(callee) && !makesClient(callee, call) && CLIENT_WRITES.test(member);
 }
+
+/** Whether a call makes a client that opens nothing until it is used. */
+export const makesLazyClient = (callee: Value, call: Invocation): boolean =>
+  makesClient(callee, call) &&
+  callee.path.filter((key) => key !== 'default').length <= 1 &&
+  !callee.path.at(-1)?.endsWith('Command') &&
+  (isOfClient(callee) || STATEFUL_API_CLIENTS.test(libraryOf(callee)));
+
+/** Whether a call is one that reads, by the conventions of an API's client. */
+export const isClientRead = (callee: Value, member: string): boolean =>
+  (API_CLIENTS.test(libraryOf(callee)) || STATEFUL_API_CLIENTS.test(libraryOf(callee))) &&
+  /^(get|list|describe|retrieve|search)(?!Or[A-Z]|And[A-Z])([A-Z]|$)/.test(member);
 
 function makesClient({ kind, path }: Value, call: Invocation): boolean {
   const name = keyOf(unwrap(call.expression)) ?? path.at(-1) ?? call.expression.getText();
