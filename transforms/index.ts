@@ -37,6 +37,7 @@ import { noSdk } from './no-sdk/no-sdk.js';
 import { dependencies } from './project/dependencies.js';
 import { engines } from './project/engines.js';
 import { helpers } from './project/helpers.js';
+import { helperUpkeep } from './project/helpers-upkeep.js';
 import { leftAlone } from './project/left-alone.js';
 import { libCheck } from './project/lib-check.js';
 import { otherServers } from './project/other-servers.js';
@@ -125,6 +126,7 @@ const PROTOCOL_PHASE = inStages<Settings>([
 /** Helpers, manifests and configs. */
 const PROJECT_PHASE = inStages<Settings>([
   helpers,
+  helperUpkeep,
   resultTypes,
   packageName,
   dependencies,

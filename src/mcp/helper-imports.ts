@@ -1,3 +1,5 @@
+import { loadsOf } from '../analysis/loads.js';
+import { resolverOf } from '../analysis/resolve.js';
 import { getOrCreate, memoize } from '../engine/collections.js';
 import { dependencyNames } from '../engine/manifest.js';
 import { dirname, extname, isTypeScript, isWithin, join, relative } from '../engine/paths.js';
@@ -7,10 +9,9 @@ import { requestImport, type ImportRequest } from '../engine/syntax/imports.js';
 import { scopesOf } from '../engine/syntax/scopes.js';
 import { styleOf } from '../engine/syntax/style.js';
 import type { Package } from '../engine/workspace.js';
+import { suitsCopiesIn } from './helper-copies.js';
 import { HELPER_FILE, isHelperModule } from './helper-module.js';
-import { loadsOf } from '../analysis/loads.js';
 import { moduleGraphOf } from './module-graph.js';
-import { resolverOf } from '../analysis/resolve.js';
 import { isMcpHandler } from './sdk/frameworks.js';
 import { isSdk } from './sdk/routes.js';
 
@@ -88,12 +89,17 @@ function importExtension(project: Project, source: ts.SourceFile): string {
   return extension.replace('t', 'j');
 }
 
-/** How a file names its helper module, which may not exist yet. */
-export function helperSpecifierFor(project: Project, source: ts.SourceFile): string {
+/**
+ * How a file names the module for a helper, which may not exist yet. Where a module has an earlier release's copy of
+ * something that the helper needs, the helper goes in the next.
+ */
+export function helperSpecifierFor(project: Project, source: ts.SourceFile, name?: string): string {
   const home = helperHomeOf(project, source.fileName);
   const isTaken = (base: string): boolean => {
     const file = resolverOf(project).resolve(join(home, 'index'), `./${base}`);
-    return file !== undefined && !(project.sources.has(file) && isHelperModule(project.sources.get(file)!));
+    if (file === undefined) return false;
+    const module = project.sources.get(file);
+    return !module || !isHelperModule(module) || (name !== undefined && !suitsCopiesIn(module, name));
   };
   let base = HELPER_FILE;
   for (let suffix = 2; isTaken(base); suffix++) base = `${HELPER_FILE}-${suffix}`;
@@ -102,9 +108,12 @@ export function helperSpecifierFor(project: Project, source: ts.SourceFile): str
 }
 
 const specifiersOf = memoize((project: Project) =>
-  memoize((source: ts.SourceFile) => helperSpecifierFor(project, source)),
+  memoize((source: ts.SourceFile) => {
+    const known = new Map<string, string>();
+    return (name: string): string => getOrCreate(known, name, () => helperSpecifierFor(project, source, name));
+  }),
 );
 
 /** Asks for an export of `runtime/`. The `helpers` transform then copies it into the project, and decides where. */
 export const requestHelper = (project: Project, near: ts.Node, name: string, typeOnly = false): ImportRequest =>
-  requestImport(near, specifiersOf(project)(near.getSourceFile()), name, typeOnly);
+  requestImport(near, specifiersOf(project)(near.getSourceFile())(name), name, typeOnly);

@@ -52,4 +52,6 @@ export function helpersFor(names: Iterable<string>): Helper[] {
 export const namesOfHelpers = (isWanted: (helper: Helper) => boolean): string[] =>
   [...allHelpers().values()].filter(isWanted).map(({ name }) => name);
 
+export const helperNamed = (name: string): Helper | undefined => allHelpers().get(name);
+
 export const isHelper = (name: string): boolean => allHelpers().has(name);

@@ -1,8 +1,5 @@
 // A package that ships the SDK in a bundle of one re-exporting module, and does not install it.
-import { isHelperModule } from '../../src/mcp/helper-module.js';
 import { loadsOf } from '../../src/analysis/loads.js';
-import { moduleGraphOf } from '../../src/mcp/module-graph.js';
-import { V1, isSdk } from '../../src/mcp/sdk/routes.js';
 import { sectionsDeclaring } from '../../src/engine/manifest.js';
 import { dirname, isWithin } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
@@ -10,6 +7,9 @@ import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { manual, type Observation } from '../../src/engine/transform.js';
 import { shown, type Package } from '../../src/engine/workspace.js';
+import { isHelperModule } from '../../src/mcp/helper-module.js';
+import { moduleGraphOf } from '../../src/mcp/module-graph.js';
+import { V1, isSdk } from '../../src/mcp/sdk/routes.js';
 import { MESSAGES } from './dependencies-messages.js';
 
 const isTypeImport = (node: ts.Node): boolean =>

@@ -1,15 +1,18 @@
 // What the frameworks in a manifest ask of its other entries.
 import { modulesNamedIn } from '../../src/analysis/named-modules.js';
 import { rangeOf, specifierIn } from '../../src/analysis/versions.js';
+import { unique } from '../../src/engine/collections.js';
 import { dependencyNames, packageNameOf } from '../../src/engine/manifest.js';
 import { isCode, isWithin, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { manual, type Observation } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
+import { helpersFor, namesOfHelpers } from '../../src/mcp/helper-library.js';
+import { releasedHelpers } from '../../src/mcp/helper-releases.js';
 import { agentsUsesOf, mayPinSdk, modulesUnder } from '../../src/mcp/sdk/agents-package.js';
 import { isReleaseForV2 } from '../../src/mcp/sdk/framework-releases.js';
 import { AGENTS, FRAMEWORKS, HONO_MCP, MCP_ADAPTER, MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
-import { V1 } from '../../src/mcp/sdk/routes.js';
+import { CLIENT, SERVER, V1, V2_VERSIONS } from '../../src/mcp/sdk/routes.js';
 import { MESSAGES } from './dependencies-messages.js';
 
 /** What releases of `agents` installed, and a project could load without declaring it. */
@@ -76,10 +79,23 @@ function dropsLastUse(project: Project, home: Package, name: string): boolean {
   return isLoadedIn(project.original) && !isNamedIn(project.texts) && !isRun;
 }
 
+/** Frameworks and the SDK's other packages ask for these as peers. */
+const PEERS = ['zod', SERVER, CLIENT];
+
+/** What a migration adds: the SDK's packages, and those that the helpers of any release import. */
+const addedPackages = (): string[] =>
+  unique([
+    ...Object.keys(V2_VERSIONS),
+    ...helpersFor(namesOfHelpers(() => true)).flatMap(({ imports }) =>
+      imports.map(({ module }) => packageNameOf(module)),
+    ),
+    ...[...releasedHelpers().values()].flat().flatMap(({ packages = [] }) => packages),
+  ]).filter((name) => !PEERS.includes(name));
+
 /** The entries of a manifest whose last use the migration took away, with their types. */
 export const droppedDependenciesOf = (project: Project, home: Package): string[] => [
   ...(dropsAgents(project, home) ? [AGENTS] : []),
-  ...[HONO_MCP, ...SESSION_TOOLS]
+  ...[HONO_MCP, ...SESSION_TOOLS, ...addedPackages()]
     .filter((name) => specifierIn(home, name) && dropsLastUse(project, home, name))
     .flatMap((name) => [name, ...(specifierIn(home, `@types/${name}`) ? [`@types/${name}`] : [])]),
 ];

@@ -1,9 +1,9 @@
 // The range at which a package is declared.
 import semver from 'semver';
-import { V2_VERSIONS, isV2 } from '../../src/mcp/sdk/routes.js';
-import { raisedRange, zodOf } from '../../src/mcp/zod.js';
 import type { Project } from '../../src/engine/project.js';
 import type { Package } from '../../src/engine/workspace.js';
+import { V2_VERSIONS, isV2 } from '../../src/mcp/sdk/routes.js';
+import { raisedRange, zodOf } from '../../src/mcp/zod.js';
 import { rangePrefixFor } from './dependencies-ranges.js';
 
 /** What SDK v1 installed, and a project could load without declaring it. */

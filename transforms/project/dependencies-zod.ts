@@ -4,9 +4,9 @@ import { catalogOf, lockedVersionOf, providersOf, rangeOf, specifierIn } from '.
 import { unique } from '../../src/engine/collections.js';
 import type { DataFiles } from '../../src/engine/data-edits.js';
 import { sectionsDeclaring, valueAt } from '../../src/engine/manifest.js';
-import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
+import { fileOf } from '../../src/engine/syntax/nodes.js';
 import type { Package } from '../../src/engine/workspace.js';
 import { packageUsesOf } from '../../src/mcp/package-uses.js';
 import { programOf } from '../../src/mcp/program.js';

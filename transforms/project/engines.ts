@@ -1,8 +1,5 @@
 // SDK v2 needs Node 20 and TypeScript 5.
 import semver from 'semver';
-import { isReleaseForV2 } from '../../src/mcp/sdk/framework-releases.js';
-import { packageUsesOf } from '../../src/mcp/package-uses.js';
-import { MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
 import { rangeOf, versionOrRangeOf } from '../../src/analysis/versions.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
 import { valueAt } from '../../src/engine/manifest.js';
@@ -11,6 +8,9 @@ import { basename, isWithin, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
+import { packageUsesOf } from '../../src/mcp/package-uses.js';
+import { isReleaseForV2 } from '../../src/mcp/sdk/framework-releases.js';
+import { MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
 const MESSAGES = defineMessages({

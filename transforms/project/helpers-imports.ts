@@ -2,6 +2,10 @@
 import semver from 'semver';
 import { isTypeScript } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { namedImportsOf, type ImportedMember } from '../../src/engine/syntax/imports.js';
+import { removeMembers, removeStatement } from '../../src/engine/syntax/rewrite.js';
+import type { Fix } from '../../src/engine/transform.js';
 import type { Helper, HelperImport } from '../../src/mcp/helper-library.js';
 import { packageUsesOf } from '../../src/mcp/package-uses.js';
 import { isZod } from '../../src/mcp/sdk/roles.js';
@@ -21,3 +25,26 @@ export const importsFor = (project: Project, file: string, helpers: readonly Hel
     .flatMap(({ imports }) => imports)
     .filter(({ typeOnly }) => isTypeScript(file) || !typeOnly)
     .map((wanted) => ({ ...wanted, module: zodModuleFor(project, file, wanted.module) }));
+
+/** A module keeps what it imports already, from wherever that is. What it has only as a type is imported anew as a value. */
+export function moduleImportsFor(project: Project, file: string, helpers: readonly Helper[]): Fix {
+  const module = project.sources.get(file);
+  const wanted = importsFor(project, file, helpers);
+  const isTooWeak = (member: ImportedMember): boolean =>
+    ts.isTypeOnlyImportDeclaration(member) &&
+    wanted.some(({ local, typeOnly }) => !typeOnly && local === member.name.text);
+  const present = (module ? namedImportsOf(module) : []).map(({ statement, braces }) => {
+    const members: readonly ImportedMember[] = braces.elements;
+    return { statement, members, weak: members.filter(isTooWeak) };
+  });
+  const isPresent = ({ local }: HelperImport): boolean =>
+    present.some(({ members }) => members.some((member) => member.name.getText() === local && !isTooWeak(member)));
+  return [
+    ...present
+      .filter(({ weak }) => weak.length > 0)
+      .flatMap(({ statement, members, weak }) =>
+        weak.length < members.length ? removeMembers(members, weak) : removeStatement(statement),
+      ),
+    ...wanted.filter((found) => !isPresent(found)).map((found) => ({ ...found, file })),
+  ];
+}

@@ -28,6 +28,7 @@ import { bindingOf, freeName, isGlobal, scopesOf } from '../../src/engine/syntax
 import { styleOf } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
 import { hasCompilerFlag } from '../../src/engine/tsconfig.js';
+import { suitsCopiesIn } from '../../src/mcp/helper-copies.js';
 import { inlinedHelpersOf } from '../../src/mcp/helper-inlined.js';
 import { helpersFor, namesOfHelpers, type Helper, type HelperImport } from '../../src/mcp/helper-library.js';
 import { mayBundleOneModule } from './dependencies-bundled.js';
@@ -108,6 +109,40 @@ function toOwnCopies(members: readonly ImportedMember[]): Fix {
   });
 }
 
+export interface Written {
+  /** Each with its comment, and not yet in the file's style. */
+  declarations: string[];
+  imports: Fix;
+}
+
+/** Helpers as they go in a file of the user's. Undefined if they do not fit there. */
+export function writtenInto(
+  project: Project,
+  source: ts.SourceFile,
+  helpers: readonly Helper[],
+  localOf: (name: string) => string,
+): Written | undefined {
+  if (!fitIn(project, source, helpers)) return undefined;
+  const typed = isTypeScript(source.fileName);
+  const imports = importsFor(project, source.fileName, helpers).map(
+    (wanted) => [wanted.local, importIn(source, wanted)] as const,
+  );
+  const names = new Map([
+    ...helpersFor(helpers.map(({ name }) => name))
+      .filter(({ isType }) => typed || !isType)
+      .map(({ name }) => [name, localOf(name)] as const),
+    ...imports.map(([name, found]) => [name, typeof found === 'string' ? found : found.local] as const),
+  ]);
+  // An inner name of a helper must not hide one that the file has for what the helper uses.
+  if (helpers.some(({ locals }) => [...names.values()].some((name) => locals.includes(name)))) return undefined;
+  return {
+    declarations: helpers.map(
+      ({ comment, code, javaScript }) => comment + renamed((typed ? code : javaScript).replace(/^export /, ''), names),
+    ),
+    imports: imports.flatMap(([, found]) => (typeof found === 'string' ? [] : found)),
+  };
+}
+
 /** Undefined where what `load` asks for belongs in a module. A file that shares one gets no new copy. */
 export function inline(project: Project, load: Load, sharesModule: boolean): { names: string[]; fix: Fix } | undefined {
   const source = load.node.getSourceFile();
@@ -123,28 +158,17 @@ export function inline(project: Project, load: Load, sharesModule: boolean): { n
   );
   const helpers = needed.filter(({ name }) => !present.has(name));
   if (!imported || !areShort || functions.length === 0 || requested.length > MAX_HELPERS) return undefined;
+  if (!requested.every((name) => suitsCopiesIn(source, name))) return undefined;
   if (helpers.length === 0)
     return { names: requested, fix: [removeStatement(imported.statement), ...toOwnCopies(members)] };
-  if (sharesModule || !fitIn(project, source, helpers)) return undefined;
-
-  const imports = importsFor(project, source.fileName, helpers).map(
-    (wanted) => [wanted.local, importIn(source, wanted)] as const,
-  );
   const localOf = (name: string): string =>
     (present.get(name) ?? members[requested.indexOf(name)]?.name)?.getText() ?? freeName(source, name);
-  const names = new Map([
-    ...needed.map(({ name }) => [name, localOf(name)] as const),
-    ...imports.map(([name, found]) => [name, typeof found === 'string' ? found : found.local] as const),
-  ]);
-  // An inner name of a helper must not hide one that the file has for what the helper uses.
-  if (helpers.some(({ locals }) => [...names.values()].some((name) => locals.includes(name)))) return undefined;
-  const declarations = helpers.map(
-    ({ comment, code, javaScript }) => comment + renamed((typed ? code : javaScript).replace(/^export /, ''), names),
-  );
+  const written = sharesModule ? undefined : writtenInto(project, source, helpers, localOf);
+  if (!written) return undefined;
   const { statement } = imported;
   const last = placeAfter(statement, members);
   const isSetApart = matchAt(/[ \t]*\r?\n[ \t]*\r?\n/, source.text, endWithComments(last)) !== undefined;
-  const text = `\n${restyle(`${declarations.join('\n\n')}\n`, styleOf(source)).trimEnd()}${isSetApart ? '' : '\n'}`;
+  const text = `\n${restyle(`${written.declarations.join('\n\n')}\n`, styleOf(source)).trimEnd()}${isSetApart ? '' : '\n'}`;
   return {
     names: requested,
     fix: [
@@ -152,7 +176,7 @@ export function inline(project: Project, load: Load, sharesModule: boolean): { n
         ? [replace(statement, text)]
         : [removeStatement(statement), insertAt(last, endWithComments(last), `\n${text}`)]),
       ...toOwnCopies(members),
-      ...imports.flatMap(([, found]) => (typeof found === 'string' ? [] : found)),
+      ...written.imports,
     ],
   };
 }

@@ -8,6 +8,7 @@ import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf, keyOf, memberNamed, unwrap, valueUnder } from '../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../src/engine/syntax/parse.js';
+import { keepOnly, removeAll } from '../../src/engine/syntax/removal.js';
 import { appendMembers, wrap } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { moduleGraphOf } from '../../src/mcp/module-graph.js';
@@ -62,6 +63,16 @@ function inManifest(project: Project, dir: string, config: unknown, mapping: Map
   return files.edits();
 }
 
+function entryFor(file: string): Omit<Mapping, 'specifiers'> {
+  const name = basename(file).replace(/\.ts$/, '');
+  return { pattern: `^(.+)/${name}[.]js$`, target: `$1/${name}.ts` };
+}
+
+const configsIn = (project: Project, dir: string): ts.SourceFile[] =>
+  [...project.sources.values()].filter(
+    ({ fileName }) => dirname(fileName) === dir && /^jest\..*config\b/.test(basename(fileName)),
+  );
+
 export function mapForJest(project: Project, file: string, loads: readonly Load[]): Edit[] {
   const { dir, manifest } = project.packageOf(file);
   if (!isTypeScript(file) || !dependencyNames(manifest).includes('jest')) return [];
@@ -71,12 +82,27 @@ export function mapForJest(project: Project, file: string, loads: readonly Load[
     .filter(({ node }) => tests.some(({ fileName }) => graph.reach(fileName).has(fileOf(node))))
     .flatMap(({ module }) => (module?.endsWith('.js') ? module : []));
   if (specifiers.length === 0) return [];
-  const name = basename(file).replace(/\.ts$/, '');
-  const mapping = { specifiers, pattern: `^(.+)/${name}[.]js$`, target: `$1/${name}.ts` };
+  const mapping = { specifiers, ...entryFor(file) };
   return [
-    ...graph.sources
-      .filter(({ fileName }) => dirname(fileName) === dir && /^jest\..*config\b/.test(basename(fileName)))
-      .flatMap((source) => inCode(source, mapping)),
+    ...configsIn(project, dir).flatMap((source) => inCode(source, mapping)),
     ...inManifest(project, dir, manifest['jest'], mapping),
   ];
+}
+
+/** Takes out the entry of a module that goes, with a mapper that has no other. */
+export function unmapForJest(project: Project, files: DataFiles, file: string): Edit[] {
+  const { dir } = project.packageOf(file);
+  const { pattern } = entryFor(file);
+  const manifest = join(dir, 'package.json');
+  if (project.texts.has(manifest)) files.get(manifest).remove(['jest', MAPPER], pattern);
+  return configsIn(project, dir)
+    .flatMap(nodesOf)
+    .filter(ts.isPropertyAssignment)
+    .filter((entry) => keyOf(entry) === pattern)
+    .flatMap((entry) => {
+      const mapper = entry.parent;
+      const [other, ...more] = mapper.properties.filter((member) => member !== entry);
+      if (other && more.length === 0 && ts.isSpreadAssignment(other)) return keepOnly(mapper, other.expression);
+      return removeAll([!other && ts.isPropertyAssignment(mapper.parent) ? mapper.parent : entry]);
+    });
 }

@@ -1,19 +1,21 @@
 // Which helpers a module lacks, and which of its copies lack a branch that the code now needs.
 import type { Load } from '../../src/analysis/loads.js';
 import { closure } from '../../src/engine/collections.js';
+import { isTypeScript } from '../../src/engine/paths.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { descendants, inTypeScript, invocationOf, keyOf, unwrap } from '../../src/engine/syntax/nodes.js';
+import { descendants, invocationOf, keyOf, unwrap } from '../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../src/engine/syntax/scopes.js';
-import { helpersFor, type Helper } from '../../src/mcp/helper-library.js';
+import type { Style } from '../../src/engine/syntax/style.js';
 import {
-  OPTIONS_NAME,
   OPTIONS_TYPE,
-  branchOptionsIn,
+  dependsOnOptions,
+  optionsOf,
   optionsReadIn,
   parseHelper,
-  withBranchesFor,
-  withMembers,
-} from './helpers-branches.js';
+  tailored,
+} from '../../src/mcp/helper-branches.js';
+import { copiesIn, type Copy } from '../../src/mcp/helper-copies.js';
+import { helpersFor, type Helper } from '../../src/mcp/helper-library.js';
 
 export interface Selection {
   missing: Helper[];
@@ -39,65 +41,19 @@ export const optionsPassedBy = (loads: readonly Load[]): string[] =>
     .filter(ts.isObjectLiteralExpression)
     .flatMap(({ properties }) => properties.flatMap((member) => keyOf(member) ?? []));
 
-function declarationsOf(module: ts.SourceFile | undefined): Map<string, ts.Statement> {
-  const namesOf = (statement: ts.Statement): string[] =>
-    (ts.isVariableStatement(statement) ? statement.declarationList.declarations : [statement]).flatMap(
-      (declaration) => keyOf(declaration) ?? [],
-    );
-  return new Map(module?.statements.flatMap((statement) => namesOf(statement).map((name) => [name, statement])));
-}
-
-/** What a formatter does not change of some code. */
-const shapeOf = (code: ts.Node): string =>
-  descendants(code)
-    .filter(
-      (node) => !ts.isParenthesizedExpression(node) && !ts.isBlock(node) && node.kind !== ts.SyntaxKind.ExportKeyword,
-    )
-    .map((node) => (node as ts.Identifier).text ?? `${node.kind}:${(node as ts.PrefixUnaryExpression).operator}`)
-    .join();
-
-/** The helper as it is written for these options. */
-function tailored(helper: Helper, options: ReadonlySet<string>): Helper {
-  if (helper.name === OPTIONS_TYPE) return { ...helper, code: withMembers(options, helper.code) };
-  const code = withBranchesFor(options, helper.code);
-  if (code === helper.code) return helper;
-  const names = descendants(parseHelper(code)).flatMap((node) => (ts.isIdentifier(node) ? node.text : []));
-  return {
-    ...helper,
-    code,
-    javaScript: withBranchesFor(options, helper.javaScript),
-    uses: helper.uses.filter((name) => names.includes(name)),
-    imports: helper.imports.filter(({ local }) => names.includes(local)),
-  };
-}
-
 const declarationIn = (code: string): ts.Statement => parseHelper(code).statements[0]!;
-
-/** The options that a declaration is written for. */
-const optionsOf = (declaration: ts.Statement): string[] =>
-  ts.isInterfaceDeclaration(declaration)
-    ? declaration.members.flatMap((member) => keyOf(member) ?? [])
-    : branchOptionsIn(declaration);
-
-function isUnedited(helper: Helper, copy: ts.Statement): boolean {
-  const { code, javaScript } = tailored(helper, new Set(optionsOf(copy)));
-  return shapeOf(copy) === shapeOf(declarationIn(inTypeScript(copy) ? code : javaScript));
-}
-
-const dependsOnOptions = ({ name, code }: Helper): boolean =>
-  name === OPTIONS_TYPE || code.includes(`${OPTIONS_NAME}.`);
 
 export function selectHelpers(
   requested: readonly string[],
   passed: readonly string[],
   module: ts.SourceFile | undefined,
 ): Selection {
-  const copies = declarationsOf(module);
+  const copies = module ? copiesIn(module) : new Map<string, Copy>();
   const library = helpersFor(requested);
   const selection: Selection = { missing: [], outdated: [], edited: [] };
   /** Notes what the module needs of a helper, and gives the helper if it is written now. */
   const select = (helper: Helper, wanted: readonly string[]): Helper | undefined => {
-    const copy = copies.get(helper.name);
+    const copy = copies.get(helper.name)?.statements[0];
     // A branch that a copy has stays: code that was not read may pass its option.
     const present = copy ? optionsOf(copy) : [];
     const written = tailored(helper, new Set([...wanted, ...present]));
@@ -108,7 +64,8 @@ export function selectHelpers(
     const needed = dependsOnOptions(helper) ? optionsOf(declarationIn(written.code)) : [];
     const options = needed.filter((option) => !present.includes(option) && !optionsReadIn(copy).includes(option));
     if (options.length === 0) return undefined;
-    if (!isUnedited(helper, copy)) return void selection.edited.push({ copy, name: helper.name, options });
+    if (copies.get(helper.name)!.state === 'edited')
+      return void selection.edited.push({ copy, name: helper.name, options });
     selection.outdated.push({ copy, helper: written });
     return written;
   };
@@ -126,3 +83,7 @@ export function selectHelpers(
   const rankOf = ({ name }: Helper): number => library.findIndex((helper) => helper.name === name);
   return { ...selection, missing: selection.missing.toSorted((a, b) => rankOf(a) - rankOf(b)) };
 }
+
+/** A helper as it stands in a module, without its comment. */
+export const codeOf = ({ code, javaScript }: Helper, file: string, style: Style): string =>
+  isTypeScript(file) ? code : javaScript.replace(/^export /, style.modules === 'esm' ? '$&' : '');

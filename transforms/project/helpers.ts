@@ -2,10 +2,8 @@
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
 import { resolverOf } from '../../src/analysis/resolve.js';
 import { groupBy } from '../../src/engine/collections.js';
-import { DataFiles } from '../../src/engine/data-edits.js';
-import { lineEndingOf, type Edit } from '../../src/engine/edits.js';
-import { defineMessages } from '../../src/engine/messages.js';
-import { dirname, isTypeScript, join, relative } from '../../src/engine/paths.js';
+import { lineEndingOf } from '../../src/engine/edits.js';
+import { dirname, isTypeScript, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { restyle } from '../../src/engine/syntax/restyle.js';
@@ -18,21 +16,12 @@ import type { Helper } from '../../src/mcp/helper-library.js';
 import { HELPER_HEADER, hasHelperName, isHelperModule } from '../../src/mcp/helper-module.js';
 import { moduleGraphOf } from '../../src/mcp/module-graph.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { importsFor } from './helpers-imports.js';
+import { moduleImportsFor } from './helpers-imports.js';
 import { inline } from './helpers-inline.js';
 import { mapForJest } from './helpers-jest.js';
-import { namesLoadedBy, optionsPassedBy, selectHelpers } from './helpers-selection.js';
-
-const listed = (names: readonly string[]): string => names.map((name) => `\`${name}\``).join(', ');
-
-const MESSAGES = defineMessages({
-  written: (names: readonly string[]) => `This module holds the helpers that the migrated code uses: ${listed(names)}.`,
-  inlined: (names: readonly string[]) => `This file holds the short helpers that it uses: ${listed(names)}.`,
-  edited: (name: string, options: readonly string[]) =>
-    `\`${name}\` was edited, and has no code for ${listed(options)}, which it is now given. Delete it, run \`mcp-migrate\` again, and then put your changes back.`,
-  untyped:
-    'The project checks the types of its JavaScript, and these helpers have none. Add JSDoc types, or leave the file out of the check.',
-});
+import { listInManifest } from './helpers-manifest.js';
+import { MESSAGES } from './helpers-messages.js';
+import { codeOf, namesLoadedBy, optionsPassedBy, selectHelpers } from './helpers-selection.js';
 
 function fileFor(project: Project, { node, module = '' }: Load): string {
   const extension = helperExtensionFor(fileOf(node));
@@ -40,26 +29,11 @@ function fileFor(project: Project, { node, module = '' }: Load): string {
   return resolverOf(project).resolve(fileOf(node), module) ?? wanted;
 }
 
-const codeOf = ({ code, javaScript }: Helper, file: string, style: Style): string =>
-  isTypeScript(file) ? code : javaScript.replace(/^export /, style.modules === 'esm' ? '$&' : '');
-
 function render(helpers: readonly Helper[], file: string, style: Style, isNew: boolean): string {
   const code = helpers.map((helper) => helper.comment + codeOf(helper, file, style));
   const list = `{ ${helpers.map(({ name }) => name).join(', ')} }`;
   const exports = isNew ? `module.exports = ${list};` : `Object.assign(module.exports, ${list});`;
   return [...code, ...(isTypeScript(file) || style.modules === 'esm' ? [] : [exports])].join('\n\n');
-}
-
-/** A package that publishes its source file by file has to list the new one. */
-function listInManifest(project: Project, file: string, importers: readonly string[]): Edit[] {
-  const { dir, manifest } = project.packageOf(file);
-  const published: unknown = manifest['files'];
-  const isListedByName = (other: string): boolean =>
-    Array.isArray(published) && published.some((entry) => join(String(entry), '.') === relative(dir, other));
-  if (!importers.some(isListedByName) || isListedByName(file)) return [];
-  const files = new DataFiles(project.texts);
-  files.get(join(dir, 'package.json')).set([], 'files', [...(published as unknown[]), relative(dir, file)]);
-  return files.edits();
 }
 
 function write(project: Project, file: string, loads: readonly Load[]): Observation[] {
@@ -80,7 +54,7 @@ function write(project: Project, file: string, loads: readonly Load[]): Observat
   const fix: Fix = [
     { file, start: end, end, text },
     ...outdated.map(({ copy, helper }) => replace(copy, restyle(codeOf(helper, file, style), style))),
-    ...importsFor(project, file, [...helpers, ...updated]).map((wanted) => ({ ...wanted, file })),
+    ...moduleImportsFor(project, file, [...helpers, ...updated]),
     ...(existing ? [] : mapForJest(project, file, loads)),
     ...listInManifest(
       project,

@@ -1,9 +1,4 @@
 // Files that cannot be read, or that the user ignores, stay as they are. So must the code that they share objects with.
-import { programOf } from '../../src/mcp/program.js';
-import { contextReadsOf } from '../../src/mcp/sdk/context-reads.js';
-import { methodHandlersOf, registrationsOf } from '../../src/mcp/sdk/registrations.js';
-import { SCOPE, isV1 } from '../../src/mcp/sdk/routes.js';
-import { connectionsOf, serversOf } from '../../src/mcp/serving.js';
 import { groupBy } from '../../src/engine/collections.js';
 import { defineMessages, type Message } from '../../src/engine/messages.js';
 import { basename, isCode } from '../../src/engine/paths.js';
@@ -11,6 +6,11 @@ import type { Project } from '../../src/engine/project.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
 import { hold } from '../../src/mcp/hold.js';
+import { programOf } from '../../src/mcp/program.js';
+import { contextReadsOf } from '../../src/mcp/sdk/context-reads.js';
+import { methodHandlersOf, registrationsOf } from '../../src/mcp/sdk/registrations.js';
+import { SCOPE, isV1 } from '../../src/mcp/sdk/routes.js';
+import { connectionsOf, serversOf } from '../../src/mcp/serving.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
 /** What to do about a file that cannot be read, by what it appears to hold. */

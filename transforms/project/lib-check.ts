@@ -1,6 +1,4 @@
 // The types of SDK v2 name `ErrorOptions`, which the compiler's library has had only since ES2022.
-import { packageUsesOf } from '../../src/mcp/package-uses.js';
-import { V1 } from '../../src/mcp/sdk/routes.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { join } from '../../src/engine/paths.js';
@@ -8,6 +6,8 @@ import type { Project } from '../../src/engine/project.js';
 import { fixed, type Observation } from '../../src/engine/transform.js';
 import { compilerOptionsOf } from '../../src/engine/tsconfig.js';
 import type { Package } from '../../src/engine/workspace.js';
+import { packageUsesOf } from '../../src/mcp/package-uses.js';
+import { V1 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
 const MESSAGES = defineMessages({

@@ -1,9 +1,9 @@
 // Servers that a framework builds with a copy of SDK v1 of its own.
-import { adviceOn, isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
 import { loadsOf } from '../../src/analysis/loads.js';
-import { moduleGraphOf } from '../../src/mcp/module-graph.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { manual } from '../../src/engine/transform.js';
+import { moduleGraphOf } from '../../src/mcp/module-graph.js';
+import { adviceOn, isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
 const MESSAGES = defineMessages({ framework: adviceOn });

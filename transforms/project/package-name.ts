@@ -1,10 +1,8 @@
 // Places that name SDK v1 without loading it: above all, a bundler's list of externals.
-import { packageNameOf } from '../../src/engine/manifest.js';
 import semver from 'semver';
 import { loadsOf } from '../../src/analysis/loads.js';
-import { packageUsesOf } from '../../src/mcp/package-uses.js';
-import { SCOPE, V1, isV1, isV2 } from '../../src/mcp/sdk/routes.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
+import { packageNameOf } from '../../src/engine/manifest.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { basename, isWithin } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
@@ -15,6 +13,8 @@ import { insertAt, removeMembers, replace } from '../../src/engine/syntax/rewrit
 import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import { isLockfile } from '../../src/engine/workspace.js';
+import { packageUsesOf } from '../../src/mcp/package-uses.js';
+import { SCOPE, V1, isV1, isV2 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
 const MESSAGES = defineMessages({
@@ -168,7 +168,7 @@ function inText(file: string, text: string, { modules, keepsV1 }: Successors): O
 
 export const packageName: Migration = {
   id: 'package-name',
-  after: ['helpers'],
+  after: ['helper-upkeep'],
   role: 'needed',
   messages: MESSAGES,
   run: (project) =>

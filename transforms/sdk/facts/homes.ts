@@ -48,7 +48,7 @@ export function destinationOf(
     route.home === 'either'
       ? sharedEntryOf(project, near)
       : route.home === 'helpers'
-        ? helperSpecifierFor(project, near.getSourceFile())
+        ? helperSpecifierFor(project, near.getSourceFile(), route.name)
         : `${SCOPE}/${route.home}`;
   const newName = meansResultOnly(project, near, name) ? name.replace('Response', 'ResultResponse') : route.name;
   return { module, name: newName, isType: route.isType };

@@ -1,15 +1,16 @@
 // A helper is copied without its branches for the options that nothing passes.
-import { unique } from '../../src/engine/collections.js';
-import { Revision, type Edit } from '../../src/engine/edits.js';
-import { ts } from '../../src/engine/syntax/compiler.js';
-import { descendants, isAccess, keyOf } from '../../src/engine/syntax/nodes.js';
-import { nodesOf, parseSource } from '../../src/engine/syntax/parse.js';
-import { removeMembers, removeRange, replace } from '../../src/engine/syntax/rewrite.js';
-import { bindingOf } from '../../src/engine/syntax/scopes.js';
+import { unique } from '../engine/collections.js';
+import { Revision, type Edit } from '../engine/edits.js';
+import { ts } from '../engine/syntax/compiler.js';
+import { descendants, isAccess, keyOf } from '../engine/syntax/nodes.js';
+import { nodesOf, parseSource } from '../engine/syntax/parse.js';
+import { removeMembers, removeRange, replace } from '../engine/syntax/rewrite.js';
+import { bindingOf } from '../engine/syntax/scopes.js';
+import type { Helper } from './helper-library.js';
 
 /** In `runtime/`, options have this type, and a variable that holds them has this name. */
 export const OPTIONS_TYPE = 'Translation';
-export const OPTIONS_NAME = 'translation';
+const OPTIONS_NAME = 'translation';
 
 const isOption = (node: ts.Node): node is ts.PropertyAccessExpression =>
   ts.isPropertyAccessExpression(node) && ts.isIdentifier(node.expression) && node.expression.text === OPTIONS_NAME;
@@ -25,7 +26,7 @@ function optionRequiredBy(test: ts.Node): string | undefined {
 export const parseHelper = (code: string): ts.SourceFile => parseSource('helper.ts', code) as ts.SourceFile;
 
 /** The options that some code has branches for. */
-export const branchOptionsIn = (code: ts.Node): string[] =>
+const branchOptionsIn = (code: ts.Node): string[] =>
   unique(descendants(code).flatMap((node) => (ts.isIfStatement(node) && optionRequiredBy(node.expression)) || []));
 
 /** The options that some code reads. */
@@ -50,7 +51,7 @@ const isUnused = ({ name }: ts.VariableDeclaration | ts.BindingElement): boolean
   ts.isIdentifier(name) ? bindingOf(name)!.references.length === 0 : name.elements.length === 0;
 
 /** The code without the branches for other options, and without the variables that only those use. */
-export function withBranchesFor(options: ReadonlySet<string>, code: string): string {
+function withBranchesFor(options: ReadonlySet<string>, code: string): string {
   if (!code.includes(`if (${OPTIONS_NAME}.`)) return code;
   return pruned(code, (node) => {
     if (ts.isIfStatement(node)) {
@@ -66,7 +67,7 @@ export function withBranchesFor(options: ReadonlySet<string>, code: string): str
 }
 
 /** The type of the options, without the optional members that are not among these. */
-export const withMembers = (options: ReadonlySet<string>, code: string): string =>
+const withMembers = (options: ReadonlySet<string>, code: string): string =>
   pruned(code, (node) =>
     ts.isPropertySignature(node) &&
     ts.isInterfaceDeclaration(node.parent) &&
@@ -75,3 +76,27 @@ export const withMembers = (options: ReadonlySet<string>, code: string): string 
       ? [removeWithComment(node)]
       : [],
   );
+
+/** The helper as it is written for these options. */
+export function tailored(helper: Helper, options: ReadonlySet<string>): Helper {
+  if (helper.name === OPTIONS_TYPE) return { ...helper, code: withMembers(options, helper.code) };
+  const code = withBranchesFor(options, helper.code);
+  if (code === helper.code) return helper;
+  const names = descendants(parseHelper(code)).flatMap((node) => (ts.isIdentifier(node) ? node.text : []));
+  return {
+    ...helper,
+    code,
+    javaScript: withBranchesFor(options, helper.javaScript),
+    uses: helper.uses.filter((name) => names.includes(name)),
+    imports: helper.imports.filter(({ local }) => names.includes(local)),
+  };
+}
+
+/** The options that a declaration is written for. */
+export const optionsOf = (declaration: ts.Statement): string[] =>
+  ts.isInterfaceDeclaration(declaration)
+    ? declaration.members.flatMap((member) => keyOf(member) ?? [])
+    : branchOptionsIn(declaration);
+
+export const dependsOnOptions = ({ name, code }: Helper): boolean =>
+  name === OPTIONS_TYPE || code.includes(`${OPTIONS_NAME}.`);
