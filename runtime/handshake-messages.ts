@@ -5,7 +5,7 @@ import {
   type JSONRPCMessage,
   type MessageExtraInfo,
 } from '@modelcontextprotocol/server';
-import { handshakeParamsFor } from './handshake.js';
+import { handshakeParamsFor } from './initialize.js';
 
 /** Before a 2026-07-28 client's first request, shows `listener` the handshake that an older client would have sent. */
 export function withHandshakeMessages(

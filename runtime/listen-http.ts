@@ -20,8 +20,8 @@ import {
   type SubscriptionFilter,
   type Transport,
 } from '@modelcontextprotocol/server';
-import { handshakeParamsFor } from './handshake.js';
 import { hooksOf } from './hooks.js';
+import { handshakeParamsFor } from './initialize.js';
 import { principalOf } from './question-state.js';
 
 /** An open `subscriptions/listen`. */

@@ -2,78 +2,105 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import {
   ProtocolError,
   ProtocolErrorCode,
+  inputRequired,
+  isInputRequiredResult,
+  isSpecType,
   type ListRootsResult,
   type McpServer,
   type RootsListChangedNotification,
   type Server,
+  type ServerContext,
 } from '@modelcontextprotocol/server';
 import { capabilitiesOf } from './answers.js';
-import { startHook, waitFor, withHandshake, type HandshakeOptions } from './handshake.js';
-import { hooksOf } from './hooks.js';
-import { CALL_METHODS, intercept, speaksNewEra } from './intercept.js';
+import { clientStateOf } from './client.js';
+import { runInitialized, waitForHook, withInitialized } from './initialize.js';
 import { lowLevel } from './low-level.js';
 
-/** Has `withRoots` run this handler too, when a 2026-07-28 client's roots are not what they were. */
-export function alsoOnNewRoots<Reply>(
-  handler: (notification: RootsListChangedNotification) => Reply,
-  server: Server,
-): typeof handler {
-  hooksOf(server).rootsChanged = handler;
-  return handler;
+/** `listRoots`. A 2026-07-28 client cannot be asked here, so this gives the roots that `withKeptRoots` got from it. */
+export function keptRoots(
+  server: Pick<Server, 'listRoots'>,
+  ...args: Parameters<Server['listRoots']>
+): Promise<ListRootsResult> {
+  return clientStateOf(server).listRoots?.() ?? server.listRoots(...args);
 }
 
-export interface RootsOptions extends HandshakeOptions {
-  /** How long a call waits after new roots, for a hook that does not await its `listRoots`. */
-  settleMs?: number;
+/** Runs `handler` when an older client says that its roots have changed, or a newer one's call has other roots. */
+export function onRootsChanged(
+  server: Server,
+  handler: (notification: RootsListChangedNotification) => void | Promise<void>,
+): void {
+  const method = 'notifications/roots/list_changed';
+  clientStateOf(server).onRootsChanged = () => handler({ method });
+  server.setNotificationHandler(method, handler);
 }
 
 /**
- * `withHandshake`, for a server that keeps its client's roots. A 2026-07-28 client does not say when they change, so it
- * is asked before each call, and `listRoots` gives the last answer. `server` comes from `withQuestions`.
+ * A 2026-07-28 client does not say when its roots change, so this asks in each round of each call, and has the server's
+ * hooks apply the answer first. `settleMs` is for a hook that does not await that. It can go once no roots are kept.
  */
-export function withRoots<Instance extends McpServer | Server>(server: Instance, options: RootsOptions = {}): Instance {
-  const [protocol, hooks] = [lowLevel(withHandshake(server, options)), hooksOf(server)];
-  const ask = protocol.listRoots.bind(protocol);
-  const waiting: ((roots: ListRootsResult) => void)[] = [];
-  let stall = (): void => {};
-  hooks.stalled = new Promise((resolve) => (stall = resolve));
-  let known: ListRootsResult | undefined;
-  let applying: Promise<unknown> | undefined;
-  // A list cannot ask, and must not wait for a call that comes only after it.
+export function withKeptRoots<T extends McpServer | Server>(server: T, ownMethods: string[] = [], settleMs = 0): T {
+  const protocol = lowLevel(server);
+  const state = clientStateOf(protocol);
   const inList = new AsyncLocalStorage<boolean>();
-  for (const method of ['tools/list', 'prompts/list'] as const)
+  let hook: Promise<unknown> | undefined;
+  let current: ListRootsResult | undefined;
+  /** Set until the first roots come, if the first request declared any. */
+  let giveFirst: ((roots: ListRootsResult) => void) | undefined;
+
+  withInitialized(protocol, ownMethods, () => {
+    const declaresRoots = state.latest && capabilitiesOf(state.latest).roots;
+    const first = declaresRoots && new Promise<ListRootsResult>((resolve) => (giveFirst = resolve));
+    // A request goes on when the hook has ended, or waits for roots.
+    return new Promise((proceed) => {
+      state.listRoots = async () => {
+        const roots = inList.getStore() ? undefined : (current ?? first);
+        if (!roots) throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found');
+        proceed(undefined);
+        return roots;
+      };
+      hook = runInitialized(protocol).then(proceed);
+    });
+  });
+  // A list cannot ask, and must not wait for a call that comes only after it.
+  for (const method of ['tools/list', 'prompts/list'])
     protocol.use(method, (request, ctx, next) => inList.run(true, next, request, ctx));
 
-  intercept(protocol, 'listRoots', async (_args, own) => {
-    if (!speaksNewEra(protocol)) return own();
-    if (known) return known;
-    if (inList.getStore() || !protocol.getClientCapabilities()?.roots)
-      throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found');
-    stall();
-    return new Promise((resolve) => waiting.push(resolve));
-  });
-  const apply = async (roots: ListRootsResult, isChange: boolean): Promise<void> => {
-    known = roots;
-    for (const resolve of waiting.splice(0)) resolve(roots);
-    const { rootsChanged, work } = hooks;
-    const notification = { method: 'notifications/roots/list_changed' } as const;
-    await waitFor(isChange ? startHook(protocol, () => rootsChanged?.(notification)) : work);
-    if (options.settleMs) await new Promise((resolve) => setTimeout(resolve, options.settleMs));
+  let applied: string | undefined;
+  const apply = async (roots: ListRootsResult | undefined, key: string, ctx: ServerContext): Promise<void> => {
+    if (key === applied || !(roots ?? current ?? giveFirst)) return;
+    if (!roots || !(giveFirst ?? state.onRootsChanged))
+      throw new ProtocolError(ProtocolErrorCode.InvalidRequest, 'Declare the same roots in each request');
+    [current, applied, state.latest] = [roots, undefined, ctx];
+    giveFirst?.(roots);
+    await (giveFirst ? waitForHook(hook) : state.onRootsChanged?.());
+    if (settleMs) await new Promise((resolve) => setTimeout(resolve, settleMs));
+    [giveFirst, applied] = [undefined, key];
   };
 
-  for (const method of CALL_METHODS) {
+  const question = { 'kept-roots': inputRequired.listRoots() };
+  let queued: string | undefined;
+  let ready: Promise<unknown> = Promise.resolve();
+  let idle = ready;
+  for (const method of ['tools/call', 'prompts/get', 'resources/read'])
     protocol.use(method, async (request, ctx, next) => {
-      if (!speaksNewEra(protocol) || !capabilitiesOf(ctx).roots) return next(request, ctx);
-      const hadNone = !hooks.capabilities?.roots;
-      if (hadNone && !hooks.rootsChanged)
-        throw new ProtocolError(ProtocolErrorCode.InvalidRequest, 'Declare `roots` from the first request on');
-      // With no answer the call fails, for it would run with folders that the roots may rule out.
-      const roots = await ask();
-      if (JSON.stringify(roots.roots) !== JSON.stringify(known?.roots))
-        applying = apply(roots, Boolean(known ?? hadNone));
-      await applying;
-      return next(request, ctx);
+      const { envelope, inputResponses, requestState } = ctx.mcpReq;
+      if (!envelope) return next(request, ctx);
+      const [isDeclared, answer] = [capabilitiesOf(ctx).roots, inputResponses?.['kept-roots']];
+      const roots = isDeclared && isSpecType.ListRootsResult(answer) ? answer : undefined;
+      const carried = requestState<string>();
+      if (isDeclared && !roots)
+        return inputRequired({ inputRequests: question, ...(carried && { requestState: carried }) });
+      // Other roots wait until the calls before them have ended.
+      const key = JSON.stringify(roots?.roots ?? null);
+      const change = (): Promise<void> => apply(roots, key, ctx);
+      ready = key === queued ? ready.catch(change) : idle.then(change);
+      queued = key;
+      const call = ready.then(() => next(request, ctx));
+      idle = Promise.allSettled([idle, call]).then(() => undefined);
+      const result = await call;
+      return roots && isInputRequiredResult(result)
+        ? { ...result, inputRequests: { ...result.inputRequests, ...question } }
+        : result;
     });
-  }
   return server;
 }

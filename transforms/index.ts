@@ -18,6 +18,7 @@ import { httpHost } from './http/handler/http-host.js';
 import { legacy, legacyOption } from './http/handler/legacy.js';
 import { routeFactory } from './http/handler/route-factory.js';
 import { sseHost } from './http/handler/sse-host.js';
+import { httpHooks } from './http/hooks.js';
 import { cors } from './http/host/cors.js';
 import { listenStreams } from './http/host/listen-streams.js';
 import { methodLists } from './http/host/method-lists.js';
@@ -110,6 +111,7 @@ const PROTOCOL_PHASE = inStages<Settings>([
   questions,
   rebuiltRequest,
   handshake,
+  httpHooks,
   notifications,
   origin,
   sdkInternals,

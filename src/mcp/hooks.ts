@@ -1,8 +1,9 @@
 // The functions that a server runs on its client's handshake, and when the client's roots change.
+import type { Read } from '../analysis/flow/flow.js';
 import { memoize } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
-import { isAssignment, isWritten, keyOf, outermost } from '../engine/syntax/nodes.js';
-import type { Read } from '../analysis/flow/flow.js';
+import { contains, isAssignment, isWritten, keyOf, outermost } from '../engine/syntax/nodes.js';
+import { inlinedHelpersOf } from './helper-inlined.js';
 import type { Program } from './program.js';
 import { methodHandlersOf, type MethodHandler } from './sdk/registrations.js';
 import { isServer } from './sdk/roles.js';
@@ -10,6 +11,12 @@ import { isServer } from './sdk/roles.js';
 export const HANDSHAKE = ['initialize', 'notifications/initialized'];
 export const ROOTS_CHANGED = 'notifications/roots/list_changed';
 export const SUBSCRIBING = ['resources/subscribe', 'resources/unsubscribe'];
+
+/** The helpers that take a server and a hook, with the message that the hook is for. Release 0.1 wrote the last. */
+const HOOK_HELPERS = { onInitialize: 'initialize', onRootsChanged: ROOTS_CHANGED, onHandshake: 'initialize' };
+
+/** The helpers that give what a client declared, with no context. A wrapper has to note it. */
+export const REMEMBERED_READS = ['latestClientVersion', 'latestCapabilities'];
 
 export interface Hook {
   node: ts.Node;
@@ -45,7 +52,9 @@ export const hooksOf = memoize((program: Program): Hook[] => {
     ...members.flatMap((member) =>
       hook(member, 'oninitialized', ts.isPropertyDeclaration(member) ? member.initializer : member),
     ),
-    ...program.callsOfFunction('onHandshake').flatMap((call) => hook(call, 'onHandshake', call.arguments[1])),
+    ...Object.entries(HOOK_HELPERS).flatMap(([helper, name]) =>
+      program.callsOfFunction(helper).flatMap((call) => hook(call, name, call.arguments[1])),
+    ),
     ...serverHandlersOf(program, 'initialize', 'notifications/initialized', ROOTS_CHANGED).flatMap((found) =>
       hook(found.key, found.method!, handlerOf(found)),
     ),
@@ -59,12 +68,23 @@ export const hookFunctionsOf = memoize(
   (program: Program): Set<ts.Node> => new Set(hooksOf(program).flatMap(({ functions }) => functions)),
 );
 
-/** The mentions of `getClientCapabilities` and `getClientVersion`, outside tests. */
-export const clientReadsOf = memoize((program: Program): Read[] =>
+/** The mentions of `getClientCapabilities` and `getClientVersion`, outside tests and helpers. */
+export const getterReadsOf = memoize((program: Program): Read[] =>
   program
     .readsOf('getClientCapabilities', 'getClientVersion')
-    .filter((read) => !program.inTest(read.node) && readsFromServer(program, read)),
+    .filter((read) => !program.inTest(read.node) && readsFromServer(program, read))
+    .filter(
+      ({ node }) => ![...inlinedHelpersOf(node.getSourceFile()).values()].some(({ parent }) => contains(parent, node)),
+    ),
 );
+
+/** The same, and the helpers that have taken their place or that of a `listRoots` whose answer is kept. */
+export const clientReadsOf = memoize((program: Program): { node: ts.Node }[] => [
+  ...getterReadsOf(program),
+  ...['clientVersion', 'clientCapabilities', 'keptRoots', ...REMEMBERED_READS]
+    .flatMap((name) => program.callsOfFunction(name))
+    .flatMap((call) => (program.inTest(call) ? [] : { node: call.expression })),
+]);
 
 /** The functions that are set as a transport's `onmessage`. */
 export const messageHooksOf = (program: Program): ts.Node[] =>

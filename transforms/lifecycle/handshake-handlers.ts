@@ -32,8 +32,8 @@ import { askingPlacesOf } from '../../src/mcp/question-sites.js';
 import type { MethodHandler } from '../../src/mcp/sdk/registrations.js';
 import { SERVER } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { isListRootsByHand, rootsByHandOf } from '../questions/facts/roots.js';
-import { introductionOf, isIdle, type Introduction } from './facts/introduction.js';
+import { initializeResultOf, isIdle, type InitializeResult } from './facts/initialize-result.js';
+import { isListRootsByHand, rootsByHandOf } from './facts/roots.js';
 
 const MESSAGES = defineMessages({
   moved: ({ addsCapabilities, revealsClient }: { addsCapabilities: boolean; revealsClient: boolean }) =>
@@ -69,7 +69,7 @@ const isInList = ({ parent }: ts.Node): boolean => ts.isBlock(parent) || ts.isSo
 const isOwnStatement = ({ call }: MethodHandler): boolean =>
   ts.isExpressionStatement(call.parent) && isInList(call.parent) && !ts.isOptionalChain(call);
 
-function optionEdits({ construction, news: { serverInfo, instructions }, built }: Introduction): Edit[] {
+function optionEdits({ construction, news: { serverInfo, instructions }, built }: InitializeResult): Edit[] {
   const textOf = (value: ts.Node): string =>
     ts.isObjectLiteralExpression(value)
       ? value.getText().replaceAll(`\n${indentOf(value)}`, `\n${indentOf(built.serverInfo!)}`)
@@ -95,9 +95,9 @@ function isLast(statement: ts.Node, fn: ts.Node): boolean {
   return endsParent && isLast(parent, fn);
 }
 
-function withoutInitialize(program: Program, found: MethodHandler, introduction: Introduction): Fix {
+function withoutInitialize(program: Program, found: MethodHandler, answer: InitializeResult): Fix {
   const { call, receiver, key } = found;
-  const { fn, result, news, built } = introduction;
+  const { fn, result, news, built } = answer;
   const [statement, body, returning] = [call.parent, bodyOf(fn)!, result.parent];
   const sweepAround = (node: ts.Node, isRemoved: boolean): Leftovers => {
     const leftovers = leftoversIn(program);
@@ -116,14 +116,14 @@ function withoutInitialize(program: Program, found: MethodHandler, introduction:
   const rest = ts.isBlock(body) ? sweepAround(returning, endsBody) : undefined;
   if (!rest || (body as ts.Block).statements.every((step) => rest.isGone(step)))
     return [
-      ...optionEdits(introduction),
+      ...optionEdits(answer),
       ...removeLeftovers(sweepAround(statement, !declaring), declaring ? [replace(statement, declaring)] : [], [call]),
     ];
 
-  const helper = requestHelper(program.project, call, 'onHandshake');
+  const helper = requestHelper(program.project, call, 'onInitialize');
   return [
     helper,
-    ...optionEdits(introduction),
+    ...optionEdits(answer),
     ...(declaring ? [insertAt(call, call.getStart(), `${declaring}\n${indentOf(call)}`)] : []),
     replaceRange(call, call.getStart(), key.end, `${helper.local}(${receiver.getText()}`),
     ...(fn.type ? [replaceRange(fn, fn.type.pos - 1, fn.type.end, '')] : []),
@@ -133,12 +133,14 @@ function withoutInitialize(program: Program, found: MethodHandler, introduction:
 
 function initialize(program: Program, found: MethodHandler): Observation[] {
   const { call, key, receiver } = found;
-  const introduction =
-    isOwnStatement(found) && isRepeatable(receiver) ? introductionOf(program, found) : 'it is not set by a plain call';
-  if (typeof introduction === 'string') return [manual(key, MESSAGES['unclear-handler'](introduction))];
+  const answer =
+    isOwnStatement(found) && isRepeatable(receiver)
+      ? initializeResultOf(program, found)
+      : 'it is not set by a plain call';
+  if (typeof answer === 'string') return [manual(key, MESSAGES['unclear-handler'](answer))];
   const readers = [...clientReadsOf(program).map(({ node }) => node), ...askingPlacesOf(program)];
-  const fix = withoutInitialize(program, found, introduction);
-  const addsCapabilities = introduction.news.capabilities !== undefined;
+  const fix = withoutInitialize(program, found, answer);
+  const addsCapabilities = answer.news.capabilities !== undefined;
   const revealsClient = readers.some((node) => program.inGroupOf(call, node));
   return [
     (addsCapabilities || revealsClient ? review : fixed)(key, MESSAGES.moved({ addsCapabilities, revealsClient }), fix),
@@ -175,7 +177,7 @@ function pingOrLevel(program: Program, found: MethodHandler): Observation {
   return fixed(key, MESSAGES.redundant(method), removeLeftovers(leftovers));
 }
 
-/** The helper for kept roots stands in front of `listRoots`. */
+/** `handshake` then rewrites it as it does any other. */
 function asListRoots(program: Program, call: ts.CallExpression): Observation {
   const [request, schema, options] = call.arguments;
   const leftovers = leftoversIn(program);

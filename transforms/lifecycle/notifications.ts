@@ -20,7 +20,7 @@ import type { Migration } from '../../src/mcp/settings.js';
 import { hostsOf, type Host } from '../http/facts/endpoints.js';
 import { subscriptionsAt, unheardChangesOf } from '../http/facts/listening.js';
 import { looseTimersOf } from '../http/facts/repetition.js';
-import { needsListensNear } from '../questions/facts/needs.js';
+import { needsListensNear } from './facts/needs.js';
 
 const MESSAGES = defineMessages({
   logs: 'A new client gets logs within its requests, if they have a log level.',

@@ -10,7 +10,7 @@ import { completionNoticesOf, requestsOf } from '../../src/mcp/question-sites.js
 import { connectionsOf, entriesOf } from '../../src/mcp/serving.js';
 import { waysOf } from '../../src/mcp/ways.js';
 import { causesOf, problemsOf, type Problem } from './facts/problems.js';
-import { keptRootsNear } from './facts/roots.js';
+import { keptRootsNear } from '../../src/mcp/roots.js';
 import { DEPRECATIONS, MESSAGES } from './questions-messages.js';
 
 function messageFor(program: Program, problem: Problem): Message {

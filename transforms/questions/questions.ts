@@ -12,7 +12,7 @@ import { earlyBindingsOf, requestsOf } from '../../src/mcp/question-sites.js';
 import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { checksWithinCallsOf } from './facts/problems.js';
-import { keptRootsNear } from './facts/roots.js';
+import { keptRootsNear } from '../../src/mcp/roots.js';
 import { MESSAGES } from './questions-messages.js';
 import { remarksOn } from './questions-remarks.js';
 import { capabilityCheckAt, returnableQuestionsOf, type ReturnedQuestion } from './returned/returnable.js';

@@ -2,7 +2,7 @@ import type { ts } from 'ts-morph';
 import { defineMessages } from '../../src/engine/messages.js';
 import { basename } from '../../src/engine/paths.js';
 import { excerpt, fileOf } from '../../src/engine/syntax/nodes.js';
-import type { Cause, Obstacle } from './facts/obstacle.js';
+import type { Cause, Blocker } from './facts/blocker.js';
 
 export const CAUSES: Record<Cause, (code: string) => string> = {
   'side-effect': (code) => `${code} is part of building it, and may not run twice`,
@@ -25,7 +25,7 @@ export const CAUSES: Record<Cause, (code: string) => string> = {
   'two-copies': () => 'the project loads the SDK both with `import` and with `require`',
 };
 
-const because = ({ cause, node }: Obstacle): string => CAUSES[cause](`${excerpt(node)} in ${basename(fileOf(node))}`);
+const because = ({ cause, node }: Blocker): string => CAUSES[cause](`${excerpt(node)} in ${basename(fileOf(node))}`);
 
 const whenBuilt = (isEarly: boolean): string => (isEarly ? ' The first server is still built at start-up.' : '');
 
@@ -36,8 +36,8 @@ export const MESSAGES = defineMessages({
     `The code that builds the server is now a factory, from which \`serveStdio\` serves clients of both eras.${whenBuilt(isEarly)}`,
   assigned: (holder: string, isEarly: boolean) =>
     `\`serveStdio\` serves clients of both eras. The factory assigns \`${holder}\`, which other code goes on using.${whenBuilt(isEarly)}`,
-  instance: (obstacle: Obstacle) =>
-    `\`serveInstance\` serves the one server to clients of both eras. \`serveStdio\` needs a factory, but ${because(obstacle)}.`,
+  instance: (blocker: Blocker) =>
+    `\`serveInstance\` serves the one server to clients of both eras. \`serveStdio\` needs a factory, but ${because(blocker)}.`,
   listener: "Before a new client's first request, this is given an `initialize` with what that request declares.",
   'piped-input': (file: string) =>
     `${file} pipes requests in and closes stdin. SDK v2 would drop those that are still running, so the transport is not told of the end.`,

@@ -10,11 +10,11 @@ import { SERVER_STDIO } from '../../src/mcp/sdk/routes.js';
 import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
 import { servingEdit } from '../../src/mcp/serving-site.js';
 import type { Connection } from '../../src/mcp/serving.js';
-import type { Obstacle } from './facts/obstacle.js';
+import type { Blocker } from './facts/blocker.js';
 import { takesOtherTransports } from './facts/transport.js';
 import { MESSAGES } from './messages.js';
 
-export function serveInstance(program: Program, connection: Connection, obstacle: Obstacle): Observation {
+export function serveInstance(program: Program, connection: Connection, blocker: Blocker): Observation {
   const { call, receiver, transport, servers } = connection;
   const helper = requestHelper(program.project, call, 'serveInstance');
   const served = receiver.kind === ts.SyntaxKind.SuperKeyword ? 'this.server' : receiver.getText();
@@ -33,5 +33,5 @@ export function serveInstance(program: Program, connection: Connection, obstacle
     return ts.isReturnStatement(call.parent) || ts.isExpressionStatement(call.parent) ? choice : `(${choice})`;
   };
   const fix = [helper, ...(stdio ? [stdio] : []), servingEdit(plan, { start: call.getStart(), end: call.end }, frame)];
-  return { ...fixed(call, MESSAGES.instance(obstacle), fix), onTaken: () => plansOf(program).push(plan) };
+  return { ...fixed(call, MESSAGES.instance(blocker), fix), onTaken: () => plansOf(program).push(plan) };
 }

@@ -9,10 +9,10 @@ import { hasRole } from '../../src/mcp/sdk/roles.js';
 import { isSdk, isV2 } from '../../src/mcp/sdk/routes.js';
 import { connectionsOf, entriesOf, isHttpTransport, isStdioTransport, type Connection } from '../../src/mcp/serving.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { obstaclesOf } from '../questions/facts/obstacles.js';
+import { oldProtocolNeedsOf } from '../lifecycle/facts/blockers.js';
 import { buildOf } from './facts/build.js';
 import { isShortCall } from './facts/movable.js';
-import { Obstacle } from './facts/obstacle.js';
+import { Blocker } from './facts/blocker.js';
 import { statementOf } from './facts/start-up.js';
 import { handshakeListenersOf } from './facts/taps.js';
 import { plainTransport, takesOtherTransports } from './facts/transport.js';
@@ -60,10 +60,10 @@ function canBeReplaced(program: Program, connection: Connection): boolean {
 function serve(program: Program, connection: Connection): Observation {
   const { project } = program;
   const build = buildOf(program, connection, takesOtherTransports(program, connection));
-  if (build instanceof Obstacle) return serveInstance(program, connection, build);
+  if (build instanceof Blocker) return serveInstance(program, connection, build);
   const served = serveFactory(program, connection, build);
   const needsOtherFiles = served.fix!.some(({ file }) => project.isIgnored(file) || !project.packageOf(file).selected);
-  return needsOtherFiles ? serveInstance(program, connection, new Obstacle('left-alone', build.server)) : served;
+  return needsOtherFiles ? serveInstance(program, connection, new Blocker('left-alone', build.server)) : served;
 }
 
 function migrate(program: Program, connection: Connection): Observation[] {
@@ -74,7 +74,7 @@ function migrate(program: Program, connection: Connection): Observation[] {
     return isAccountedFor ? [] : [manual(transport, MESSAGES['unknown-transport'](transport))];
   }
   const relied = unique(
-    obstaclesOf(program).flatMap(({ node, name }) => (program.inGroupOf(call, node) ? `\`${name}\`` : [])),
+    oldProtocolNeedsOf(program).flatMap(({ node, name }) => (program.inGroupOf(call, node) ? `\`${name}\`` : [])),
   );
   const listeners = plainTransport(program, connection) ? [] : handshakeListenersOf(program, connection);
   if (relied.length > 0 || !listeners)

@@ -7,7 +7,7 @@ import { fixed, manual, review, type Observation } from '../../../src/engine/tra
 import { Program, programOf } from '../../../src/mcp/program.js';
 import type { Migration } from '../../../src/mcp/settings.js';
 import { isPackageEntry, type Holder } from '../../stdio/facts/holder.js';
-import { Obstacle } from '../../stdio/facts/obstacle.js';
+import { Blocker } from '../../stdio/facts/blocker.js';
 import { statementOf } from '../../stdio/facts/start-up.js';
 import { startUpCheck } from '../../stdio/lift.js';
 import { clearHostsOf, hopefulHostsOf } from '../facts/barriers.js';
@@ -47,9 +47,9 @@ function exportedBy(program: Program, { uses }: SharedBuild): Holder[] {
 }
 
 function lift(program: Program, { connections, build }: Sharing): Observation[] {
-  const fix = build instanceof Obstacle ? [] : factoryEditsOf(program, build);
+  const fix = build instanceof Blocker ? [] : factoryEditsOf(program, build);
   const isOutOfReach = fix.some(({ file }) => !program.project.packageOf(file).selected);
-  if (build instanceof Obstacle || fix.length === 0 || isOutOfReach) return [];
+  if (build instanceof Blocker || fix.length === 0 || isOutOfReach) return [];
   return [
     fixed(build.uses[0]!.station.node, MESSAGES.lifted(connections[0]!.receiver, build.isEager), fix),
     ...build.statusReads.map((read) => manual(read, MESSAGES['never-connected'](read.parent))),

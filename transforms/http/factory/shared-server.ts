@@ -7,7 +7,7 @@ import { manual, type Observation } from '../../../src/engine/transform.js';
 import { hold } from '../../../src/mcp/hold.js';
 import { programOf } from '../../../src/mcp/program.js';
 import type { Migration } from '../../../src/mcp/settings.js';
-import { Obstacle, type Cause } from '../../stdio/facts/obstacle.js';
+import { Blocker, type Cause } from '../../stdio/facts/blocker.js';
 import { CAUSES } from '../../stdio/messages.js';
 import { hopefulHostsOf } from '../facts/barriers.js';
 import { hostsOf, type Host } from '../facts/endpoints.js';
@@ -38,19 +38,19 @@ const REMEDIES: Partial<Record<Cause, string>> = {
   'left-alone': 'Include that code and `server-factory` in the run',
 };
 
-function explained({ cause, node }: Obstacle): string {
+function explained({ cause, node }: Blocker): string {
   const problem = PROBLEMS[cause](`${excerpt(node)} in ${basename(fileOf(node))}`);
   const remedy = REMEDIES[cause] ?? 'Build the server in a function, and call that where it is connected';
   return `It cannot be built for each, because ${problem}. ${remedy}, then run \`mcp-migrate\` again.`;
 }
 
 const MESSAGES = defineMessages({
-  reconnected: (receiver: ts.Node, obstacle: Obstacle) =>
-    `${excerpt(receiver)} is one instance for all clients, and SDK v2 refuses to connect it twice. ${explained(obstacle)}`,
+  reconnected: (receiver: ts.Node, blocker: Blocker) =>
+    `${excerpt(receiver)} is one instance for all clients, and SDK v2 refuses to connect it twice. ${explained(blocker)}`,
   stored: (receiver: ts.Node) =>
     `${excerpt(receiver)} outlives the request that builds it, and another request may replace it. So this endpoint stays on the old protocol. Connect a constant of the request, then run \`mcp-migrate\` again.`,
-  'one-instance': (receiver: ts.Node, obstacle: Obstacle) =>
-    `${excerpt(receiver)} is one instance for all clients, so this endpoint stays on the old protocol. ${explained(obstacle)}`,
+  'one-instance': (receiver: ts.Node, blocker: Blocker) =>
+    `${excerpt(receiver)} is one instance for all clients, so this endpoint stays on the old protocol. ${explained(blocker)}`,
 });
 
 function report(host: Host, { connections, build }: Sharing): Observation[] {
@@ -59,14 +59,14 @@ function report(host: Host, { connections, build }: Sharing): Observation[] {
   const { receiver } = again ?? connections[0]!;
   if (!again && host.endpoints.some(({ setUp }) => isJustStored(program, connections[0]!, setUp)))
     return [manual(receiver, MESSAGES.stored(receiver))];
-  const isFound = build instanceof Obstacle;
+  const isFound = build instanceof Blocker;
   // A build with nothing to rewrite is new each time as far as it can be followed.
-  const obstacle = isFound
+  const blocker = isFound
     ? build
-    : new Obstacle(factoryEditsOf(program, build).length > 0 ? 'left-alone' : 'untraced', receiver);
-  if (again) return [hold(program.project, receiver, MESSAGES.reconnected(receiver, obstacle))];
+    : new Blocker(factoryEditsOf(program, build).length > 0 ? 'left-alone' : 'untraced', receiver);
+  if (again) return [hold(program.project, receiver, MESSAGES.reconnected(receiver, blocker))];
   return isFound || hopefulHostsOf(program).includes(host)
-    ? [manual(receiver, MESSAGES['one-instance'](receiver, obstacle))]
+    ? [manual(receiver, MESSAGES['one-instance'](receiver, blocker))]
     : [];
 }
 

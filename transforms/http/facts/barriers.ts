@@ -17,12 +17,12 @@ import {
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { announcersOf } from '../../../src/mcp/announcements.js';
 import { dependentsOf } from '../../../src/mcp/dependents.js';
-import { clientKeptForAll } from '../../../src/mcp/hook-barriers.js';
+import { clientKeptForAll } from '../../../src/mcp/process-state.js';
 import { loadsTwoCopies } from '../../../src/mcp/lifting.js';
 import { isOnlyLogged } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
 import type { Settings } from '../../../src/mcp/settings.js';
-import { obstaclesOf } from '../../questions/facts/obstacles.js';
+import { oldProtocolNeedsOf } from '../../lifecycle/facts/blockers.js';
 import { sharedConnectionsOf } from '../factory/facts/freshness.js';
 import { idUseBefore } from '../handler/facts/before-branch.js';
 import { branchesOf, isRefusal, type Problem, type Refusal } from '../handler/facts/branches.js';
@@ -37,7 +37,8 @@ import { sessionDemandsOf } from '../sessions/facts/session-demands.js';
 import { sessionStateOf } from '../sessions/facts/session-needs.js';
 import { sessionOnlyCode, untracedHandshakes } from '../sessions/facts/session-only.js';
 import { frontsOf, hostsOf, type Endpoint, type Host } from './endpoints.js';
-import { setUpWithHooks } from './hook-set-up.js';
+import { commentFor } from '../../../src/mcp/decisions.js';
+import { hookRunsNear, setUpWithHooks } from './hook-runs.js';
 import { sessionlessOutlookOf } from './outlook.js';
 import { lastingEffectOfClosing, residueOf } from './repetition.js';
 import { headerReadBy, insertionAt, sessionSignsOf } from './session-signs.js';
@@ -135,6 +136,8 @@ function barriersAt(host: Host, endpoint: Endpoint): Barrier[] {
           )
       : undefined;
   const withHooks = setUpWithHooks(host, endpoint);
+  const keptForAll = withHooks && clientKeptForAll(program, made, withHooks);
+  const hookRuns = withHooks && !keptForAll ? hookRunsNear(program, made, withHooks) : undefined;
   const repeated = withHooks ?? (hasSessions ? setUp : undefined);
   const isOpen = !outlook.isDead(made) && (kind === 'sse' || requests.some(({ call }) => !outlook.isDead(call)));
   const isTraced = isOpen && connections.length > 0 && !odd;
@@ -177,8 +180,13 @@ function barriersAt(host: Host, endpoint: Endpoint): Barrier[] {
       (code) => `${code} runs when a session closes, and would run after each request`,
     ),
     barrier(
-      withHooks && clientKeptForAll(program, made, withHooks),
+      keptForAll,
       (code) => `${code} keeps what one client declared for the whole process, and each request would replace it`,
+    ),
+    barrier(
+      hookRuns?.kind === 'needed-once' ? hookRuns.effect : undefined,
+      (code) =>
+        `handlers depend on a hook of the handshake, which would run ${code} for each request. If that is harmless, add ${commentFor('safe-to-repeat')} above the hook`,
     ),
     barrier(
       repeated && residueOf(host, endpoint, repeated),
@@ -217,11 +225,11 @@ const barriersInCodeOf = memoize((host: Host): Barrier[] => {
   const { program } = host;
   const fronts = frontsOf(host);
   if (fronts.some(({ isMigrated }) => isMigrated)) return [];
-  const obstacles = obstaclesOf(program).filter(({ node }) => host.has(node));
-  const names = [...new Set(obstacles.map(({ name }) => `\`${name}\``))].join(', ');
+  const needs = oldProtocolNeedsOf(program).filter(({ node }) => host.has(node));
+  const names = [...new Set(needs.map(({ name }) => `\`${name}\``))].join(', ');
   const hasSessions = sessionSignsOf(host).endpoints.length > 0;
   return [
-    barrier(obstacles.length > 0 ? fronts[0]?.made : undefined, () => `it relies on ${names}`),
+    barrier(needs.length > 0 ? fronts[0]?.made : undefined, () => `it relies on ${names}`),
     ...fronts.flatMap((endpoint) => barriersAt(host, endpoint)),
     barrier(versionCheck(host), (code) => `${code} is checked against versions from before 2026-07-28`),
     barrier(

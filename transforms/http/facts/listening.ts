@@ -16,7 +16,7 @@ import {
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { announcersOf, codeOfHandlers, isChangeCall, onlyGatesAnnouncing } from '../../../src/mcp/announcements.js';
 import { calleesOf } from '../../../src/mcp/call-graph.js';
-import { changesProcess } from '../../../src/mcp/hook-barriers.js';
+import { changesProcess } from '../../../src/mcp/process-state.js';
 import { SUBSCRIBING } from '../../../src/mcp/hooks.js';
 import { isInLogCall } from '../../../src/mcp/logging.js';
 import type { Program, SdkCall } from '../../../src/mcp/program.js';

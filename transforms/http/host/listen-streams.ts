@@ -16,7 +16,7 @@ import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { plansOf, type ServerPlan } from '../../../src/mcp/server-plan.js';
 import { addServingOption, addWrapper, type Addition } from '../../../src/mcp/serving-site.js';
 import type { Migration } from '../../../src/mcp/settings.js';
-import { needsListensNear } from '../../questions/facts/needs.js';
+import { needsListensNear } from '../../lifecycle/facts/needs.js';
 import { drainsOf, givesNodeServer } from './facts/drains.js';
 import { bufferOf, streamsResponses } from './facts/open-streams.js';
 import { hostsServing, type ServedHost } from './facts/served-hosts.js';

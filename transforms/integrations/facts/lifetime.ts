@@ -21,7 +21,7 @@ import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { serversIn } from '../../../src/mcp/serving.js';
 import { heldStateOf } from '../../http/sessions/facts/held-state.js';
 import { handlerNodesOf, keyedStateOf } from '../../http/sessions/facts/session-state.js';
-import { obstaclesOf } from '../../questions/facts/obstacles.js';
+import { oldProtocolNeedsOf } from '../../lifecycle/facts/blockers.js';
 import { MESSAGES, type SessionFeature } from '../frameworks-messages.js';
 
 /** Something that keeps a server on SDK v1. */
@@ -151,7 +151,7 @@ const unhelpedOf = (program: Program): { node: ts.Node; name: string }[] => [
 
 /** A framework's handler for SDK v2 always speaks both protocols, so what must stay off the new one stays on v1. */
 export const protocolBlockersOf = (program: Program, near: ts.Node): Blocker[] =>
-  [...obstaclesOf(program), ...unhelpedOf(program)]
+  [...oldProtocolNeedsOf(program), ...unhelpedOf(program)]
     .filter(({ node }) => program.inGroupOf(near, node))
     .map(({ node, name }) => ({
       node,

@@ -14,7 +14,7 @@ import {
   type Request,
 } from '../../../src/mcp/question-sites.js';
 import { waysOf } from '../../../src/mcp/ways.js';
-import { keptRootsNear, listsWithoutRootsOf } from './roots.js';
+import { keptRootsNear, listsWithoutRootsOf } from '../../../src/mcp/roots.js';
 
 export interface Problem extends ClientCall {
   reason: 'outside-request' | 'other-method' | 'custom-asking' | 'untraced' | 'not-awaited' | 'no-equivalent';

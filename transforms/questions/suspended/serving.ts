@@ -17,7 +17,7 @@ import { ASKABLE_METHODS } from '../../../src/mcp/ways.js';
 import { removeWrapper } from '../../../src/mcp/wrapper-removal.js';
 import { causesOf, isContained, problemsOf } from '../facts/problems.js';
 import { divideByReplay } from '../facts/replayed.js';
-import { keptRootsNear } from '../facts/roots.js';
+import { keptRootsNear } from '../../../src/mcp/roots.js';
 import { MESSAGES } from '../questions-messages.js';
 
 /** Has a method that was bound early find the one that `withQuestions` puts there. */

@@ -8,9 +8,9 @@ import type { Program } from '../../../src/mcp/program.js';
 import { constructionsOf, type Connection } from '../../../src/mcp/serving.js';
 import { baseOf } from './holder.js';
 import { isServedElsewhere, laterUsesOf, type LaterUses } from './later-uses.js';
-import { canPassOn, leakedBy, liftObstacleOf } from './liftable.js';
+import { canPassOn, leakedBy, liftBlockerOf } from './liftable.js';
 import { isEnvironmentRead, meansTheSameAt, widenedIn } from './movable.js';
-import { Obstacle, obstacleAt } from './obstacle.js';
+import { Blocker, blockerAt } from './blocker.js';
 import { backgroundCodeOf, clientCodeOf, isLoadedByTest, siblingsOf, statementOf } from './start-up.js';
 import type { Steps } from './steps.js';
 import { traceOf, type Trace } from './trace.js';
@@ -87,13 +87,13 @@ function isNeededAtStart(program: Program, { holder, steps, call, run }: Trace, 
 }
 
 /** `isShared` says that the call goes on connecting other transports. */
-export function buildOf(program: Program, connection: Connection, isShared: boolean): Build | Obstacle {
+export function buildOf(program: Program, connection: Connection, isShared: boolean): Build | Blocker {
   const trace = traceOf(program, connection, isShared);
-  if (trace instanceof Obstacle) return trace;
+  if (trace instanceof Blocker) return trace;
   const { steps, run, laterChange, ...traced } = trace;
   const { holder, route, server, call } = traced;
   const later = laterUsesOf(program, connection, trace, (closing) => closesHolder(trace, closing));
-  if (later instanceof Obstacle) return later;
+  if (later instanceof Blocker) return later;
 
   const all = steps.groups.flat();
   const canBeOne = isOneExpression(program, trace, connection.servers);
@@ -118,22 +118,22 @@ export function buildOf(program: Program, connection: Connection, isShared: bool
     isNeeded ||
     holder?.owner !== undefined ||
     (hasSeveralBlocks && (isEarly || !canPassOn(program, steps, holder!)));
-  const liftObstacle = holder && liftObstacleOf(steps, holder, call, isAssigned, readers, leaked);
+  const liftBlocker = holder && liftBlockerOf(steps, holder, call, isAssigned, readers, leaked);
   const isLong = holder !== undefined && !holder.owner && /\n|.{45}/.test(holder.value.getText());
-  const isOne = canBeOne && !(isEarly && isLong && !liftObstacle);
+  const isOne = canBeOne && !(isEarly && isLong && !liftBlocker);
   const prebuilt = laterChange ? 2 : isEarly || (isAssigned && (isOne || hasSeveralBlocks)) ? 1 : 0;
   const widened = (isOne ? [[holder?.value ?? server]] : steps.groups).flatMap(widenedIn);
 
-  const obstacle =
-    obstacleAt('copied', readByTransportHook(program, connection, readers)) ??
-    obstacleAt('state-changes', isAssigned || isPassedOn || run.effect === 'observable' ? laterChange : undefined) ??
-    obstacleAt(
+  const blocker =
+    blockerAt('copied', readByTransportHook(program, connection, readers)) ??
+    blockerAt('state-changes', isAssigned || isPassedOn || run.effect === 'observable' ? laterChange : undefined) ??
+    blockerAt(
       'narrowed',
       widened.find((node) => !isEnvironmentRead(node)),
     ) ??
-    obstacleAt('immovable', prebuilt > 0 && ownerOf(statementOf(call)) !== ownerOf(call) ? call : undefined) ??
-    (isOne ? undefined : liftObstacle);
-  if (obstacle) return obstacle;
+    blockerAt('immovable', prebuilt > 0 && ownerOf(statementOf(call)) !== ownerOf(call) ? call : undefined) ??
+    (isOne ? undefined : liftBlocker);
+  if (blocker) return blocker;
   return {
     ...traced,
     ...later,

@@ -33,7 +33,7 @@ import { Region } from '../../../src/mcp/region.js';
 import { KIND_OF_METHOD } from '../../../src/mcp/sdk/handlers.js';
 import { hasRole, isServer, outerServerOf } from '../../../src/mcp/sdk/roles.js';
 import { entriesOf, type Connection } from '../../../src/mcp/serving.js';
-import { Obstacle } from './obstacle.js';
+import { Blocker } from './blocker.js';
 import {
   backgroundCallbacksOf,
   backgroundCodeOf,
@@ -144,7 +144,7 @@ export function laterUsesOf(
   connection: Connection,
   { holder, route, run: build }: Trace,
   canUseHandle: (closing: Access) => boolean,
-): LaterUses | Obstacle {
+): LaterUses | Blocker {
   const { flow } = program;
   const { call, servers } = connection;
   const isShared = isServedElsewhere(program, connection);
@@ -164,7 +164,7 @@ export function laterUsesOf(
     clientCodeOf(program).has(ownerOf(use)) && !background.has(ownerOf(use));
   const usedAfter = (holder?.references ?? []).filter((reference) => after.nodes.has(reference));
   const handedOut = usedAfter.find((reference) => !copiesOf(program, reference));
-  if (handedOut) return new Obstacle('copied', handedOut.parent);
+  if (handedOut) return new Blocker('copied', handedOut.parent);
   // A collection that each build adds its server to keeps the one that answered a probe, unless a hook takes it out.
   const collections = uses.some((use) => keyOf(use) === 'onclose')
     ? []
@@ -195,18 +195,18 @@ export function laterUsesOf(
       const closing = invocationOf(use);
       const isUnheeded = closing && (isMadeForEffect(closing) || flow.handedOut.has(closing.parent));
       if (isUnheeded && canUseHandle(use)) found.closings.push(use);
-      else if (after.nodes.has(use) || !exits(use)) return new Obstacle('closed-elsewhere', use.parent);
+      else if (after.nodes.has(use) || !exits(use)) return new Blocker('closed-elsewhere', use.parent);
     } else if (/^(isConnected|transport)$/.test(key)) {
       const guardsSend = uses.some((other) => ownerOf(other) === ownerOf(use) && SENDS.test(keyOf(other)!));
       if (after.nodes.has(use) || (background.has(ownerOf(use)) && !guardsSend))
-        return new Obstacle('not-connected', use);
+        return new Blocker('not-connected', use);
     } else if (!isSend && !setsUp(use)) continue;
     else if (after.nodes.has(use) && !servers.every((server) => after.makes(server)))
-      return new Obstacle(isSend ? 'early-message' : 'late-set-up', use.parent);
+      return new Blocker(isSend ? 'early-message' : 'late-set-up', use.parent);
     else if (!isSend && build.nodes.has(use)) continue;
-    else if (comesFrom(use, copies)) return new Obstacle('copied', use.parent);
+    else if (comesFrom(use, copies)) return new Blocker('copied', use.parent);
     else if (isForClient(use)) continue;
-    else if (!isSend) return new Obstacle('late-set-up', use.parent);
+    else if (!isSend) return new Blocker('late-set-up', use.parent);
     else if (background.has(ownerOf(use)) && !isGuarded(program, use)) {
       const statement = ts.findAncestor(use, ts.isStatement)!;
       const sent = ts.isExpressionStatement(statement) ? unwrap(statement.expression) : undefined;
@@ -221,7 +221,7 @@ export function laterUsesOf(
         isShared ||
         isLoadedByTest(program, use)
       )
-        return new Obstacle('early-message', use.parent);
+        return new Blocker('early-message', use.parent);
       found.sends.push(use);
     }
   }

@@ -5,7 +5,7 @@ import { bindingsDeclaredBy } from '../../../src/mcp/lifting.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { fieldsSetBy, typeOf, type Holder } from './holder.js';
 import { immovableIn } from './movable.js';
-import { Obstacle, obstacleAt } from './obstacle.js';
+import { Blocker, blockerAt } from './blocker.js';
 import type { Steps } from './steps.js';
 
 /** The variables that the steps declare, where other code uses them. */
@@ -63,7 +63,7 @@ export function canPassOn(program: Program, { groups: [first] }: Steps, holder: 
 }
 
 /** `isRequired` says that the caller exports the functions from CommonJS itself. */
-export function liftObstacleOf(
+export function liftBlockerOf(
   steps: Steps,
   holder: Holder,
   call: ts.Node,
@@ -71,7 +71,7 @@ export function liftObstacleOf(
   readers: readonly ts.Node[],
   leaked: readonly ts.Node[],
   isRequired = false,
-): Obstacle | undefined {
+): Blocker | undefined {
   const all = steps.groups.flat();
   const { declaration, source, owner } = holder;
   const isPlainVariable =
@@ -93,8 +93,8 @@ export function liftObstacleOf(
     (needsType && typeOf(holder) === undefined) ||
     (!owner && !isPlainVariable && (isAssigned || fileOf(source) !== fileOf(call)));
   return (
-    obstacleAt('shared-variable', leaked[0]) ??
+    blockerAt('shared-variable', leaked[0]) ??
     immovableIn(all, declaration?.parent.parent) ??
-    obstacleAt('immovable', isStuck ? source : (untyped ?? usedTooEarly(steps, holder, readers)))
+    blockerAt('immovable', isStuck ? source : (untyped ?? usedTooEarly(steps, holder, readers)))
   );
 }

@@ -14,7 +14,7 @@ import {
 import { commentsWithin, endWithComments } from '../../../src/engine/syntax/rewrite.js';
 import { bindingOf, isUseOfBinding, usesArguments } from '../../../src/engine/syntax/scopes.js';
 import { startsLine } from '../../../src/engine/syntax/style.js';
-import { Obstacle, obstacleAt } from './obstacle.js';
+import { Blocker, blockerAt } from './blocker.js';
 
 function leaves(statement: ts.Node, node: ts.Node): boolean {
   if (ts.isReturnStatement(node) || ts.isYieldExpression(node)) return true;
@@ -25,7 +25,7 @@ function leaves(statement: ts.Node, node: ts.Node): boolean {
 }
 
 /** `exported` is the one statement that may say `export`. */
-export function immovableIn(statements: readonly ts.Statement[], exported: ts.Node | undefined): Obstacle | undefined {
+export function immovableIn(statements: readonly ts.Statement[], exported: ts.Node | undefined): Blocker | undefined {
   const found = statements.find(
     (statement) =>
       (statement !== exported && hasModifier(statement, ts.SyntaxKind.ExportKeyword)) ||
@@ -33,7 +33,7 @@ export function immovableIn(statements: readonly ts.Statement[], exported: ts.No
       usesArguments(statement) ||
       descendants(statement, true).some((node) => leaves(statement, node) || node.kind === ts.SyntaxKind.SuperKeyword),
   );
-  return obstacleAt('immovable', found);
+  return blockerAt('immovable', found);
 }
 
 const keepsNarrowing = (node: ts.Node): boolean => {

@@ -13,7 +13,7 @@ import { holderOf, type Holder } from './holder.js';
 import { memberUsesOf, setsUp } from './later-uses.js';
 import { LaterWrites } from './later-writes.js';
 import { isShortCall } from './movable.js';
-import { Obstacle, obstacleAt } from './obstacle.js';
+import { Blocker, blockerAt } from './blocker.js';
 import { Rerun } from './rerun.js';
 import { singletonIn, type Singleton } from './singleton.js';
 import { backgroundCallbacksOf, codeAfter, codeBefore, statementOf } from './start-up.js';
@@ -78,19 +78,19 @@ function givesNewServer(program: Program, value: ts.Node, run: Rerun): boolean {
 }
 
 /** `isShared` says that the call goes on connecting other transports. */
-export function traceOf(program: Program, connection: Connection, isShared: boolean): Trace | Obstacle {
+export function traceOf(program: Program, connection: Connection, isShared: boolean): Trace | Blocker {
   const { servers, receiver, call: connect } = connection;
   const uses = memberUsesOf(program, servers);
   const refusal =
-    obstacleAt('two-copies', loadsTwoCopies(program, fileOf(connect)) ? connect : undefined) ??
-    obstacleAt('overridden', overrideIn(program, connection, uses));
+    blockerAt('two-copies', loadsTwoCopies(program, fileOf(connect)) ? connect : undefined) ??
+    blockerAt('overridden', overrideIn(program, connection, uses));
   if (refusal) return refusal;
 
   const route = isShared ? undefined : routeTo(program, receiver);
   const { call, server } = route ?? { call: connect, server: receiver };
   const isBuiltInPlace = isBuiltBy(program, server, servers);
   const holder = isBuiltInPlace ? undefined : holderOf(program, server);
-  if (!isBuiltInPlace && !holder) return new Obstacle('untraced', server);
+  if (!isBuiltInPlace && !holder) return new Blocker('untraced', server);
   const steps = holder ? stepsIn(program, holder, timelineOf(program, holder, call), uses.filter(setsUp)) : NO_STEPS;
   const singleton = holder && singletonIn(program, holder.value);
   const inCallees = route ? codeBefore(program, connect, call) : [];
@@ -113,14 +113,14 @@ export function traceOf(program: Program, connection: Connection, isShared: bool
   const conflict = runSteps(steps, run, writes);
   for (const code of [server, ...lastSteps]) writes.noteReads(run.run(code));
   const built = holder?.value ?? server;
-  const obstacle =
-    obstacleAt('state-changes', conflict) ??
-    obstacleAt('cached', run.memoHolding(servers)?.cache) ??
-    obstacleAt('untraced', servers.length > 0 && servers.every((value) => run.makes(value)) ? undefined : server) ??
-    obstacleAt('cached', singleton || givesNewServer(program, built, run) ? undefined : built) ??
-    obstacleAt('side-effect', run.firstWith('once')) ??
-    obstacleAt('close-hook', harmfulCloseHookOf(program, servers, uses, run));
-  if (obstacle) return obstacle;
+  const blocker =
+    blockerAt('state-changes', conflict) ??
+    blockerAt('cached', run.memoHolding(servers)?.cache) ??
+    blockerAt('untraced', servers.length > 0 && servers.every((value) => run.makes(value)) ? undefined : server) ??
+    blockerAt('cached', singleton || givesNewServer(program, built, run) ? undefined : built) ??
+    blockerAt('side-effect', run.firstWith('once')) ??
+    blockerAt('close-hook', harmfulCloseHookOf(program, servers, uses, run));
+  if (blocker) return blocker;
 
   const between = inCallees.filter((statement) => !lastSteps.some((step) => step === statement));
   const laterChange =

@@ -19,7 +19,7 @@ import { isV1 } from '../../../../src/mcp/sdk/routes.js';
 import { isHttpTransport, isStandIn, type Connection } from '../../../../src/mcp/serving.js';
 import { isFresh } from '../../../stdio/facts/fresh-value.js';
 import { awaits } from '../../../stdio/facts/movable.js';
-import { Obstacle } from '../../../stdio/facts/obstacle.js';
+import { Blocker } from '../../../stdio/facts/blocker.js';
 import { Rerun } from '../../../stdio/facts/rerun.js';
 import { codeAfter, siblingsOf, statementOf, statementsAround } from '../../../stdio/facts/start-up.js';
 import { frontsOf, serversAt, type Endpoint, type Host } from '../../facts/endpoints.js';
@@ -33,7 +33,7 @@ const repeatableBuildOf = memoize((program: Program) =>
     const later = codeAfter(program, call);
     const code = { steps: [], values: [receiver], holders: [], sources: [], skipped: [], later, connects: [call] };
     const run = repeatedBuildOf(program, code, servers);
-    return run instanceof Obstacle ? undefined : run;
+    return run instanceof Blocker ? undefined : run;
   }),
 );
 

@@ -24,7 +24,7 @@ import { Region } from '../../../../src/mcp/region.js';
 import { harmfulCloseHookOf } from '../../../stdio/facts/close-hooks.js';
 import { memberUsesOf } from '../../../stdio/facts/later-uses.js';
 import { LaterWrites } from '../../../stdio/facts/later-writes.js';
-import { Obstacle, obstacleAt } from '../../../stdio/facts/obstacle.js';
+import { Blocker, blockerAt } from '../../../stdio/facts/blocker.js';
 import { Rerun } from '../../../stdio/facts/rerun.js';
 import { backgroundCallbacksOf } from '../../../stdio/facts/start-up.js';
 import type { Steps } from '../../../stdio/facts/steps.js';
@@ -99,7 +99,7 @@ export function ownStateOf(
 }
 
 /** Returns the code as it runs again, or what keeps it from that. */
-export function repeatedBuildOf(program: Program, code: BuildCode, servers: readonly Value[]): Rerun | Obstacle {
+export function repeatedBuildOf(program: Program, code: BuildCode, servers: readonly Value[]): Rerun | Blocker {
   const { steps, values, holders, skipped, later, connects } = code;
   const hoisted = steps.flatMap((found) => found.hoisted);
   const run = new Rerun(program, new Set([...hoisted, ...skipped]), holders);
@@ -113,17 +113,17 @@ export function repeatedBuildOf(program: Program, code: BuildCode, servers: read
   ]);
   const isMade = servers.length > 0 && servers.every((server) => run.makes(server));
   return (
-    obstacleAt('cached', run.memoHolding(servers)?.cache) ??
-    obstacleAt('untraced', isMade ? undefined : connects[0]) ??
-    obstacleAt(
+    blockerAt('cached', run.memoHolding(servers)?.cache) ??
+    blockerAt('untraced', isMade ? undefined : connects[0]) ??
+    blockerAt(
       'side-effect',
       run.firstWith('once') ??
         [...run.nodes].find((node) => !run.proven.has(node) && asksAnotherService(program, node)),
     ) ??
-    obstacleAt('overwrites', harmfulWriteOf(program, run)) ??
-    obstacleAt('own-state', ownStateOf(program, code, servers)[0]) ??
-    obstacleAt('close-hook', harmfulCloseHookOf(program, servers, memberUsesOf(program, servers), run)) ??
-    obstacleAt('state-changes', conflict ?? writes.firstAtStartUp(later) ?? writes.firstInBackground(background)) ??
+    blockerAt('overwrites', harmfulWriteOf(program, run)) ??
+    blockerAt('own-state', ownStateOf(program, code, servers)[0]) ??
+    blockerAt('close-hook', harmfulCloseHookOf(program, servers, memberUsesOf(program, servers), run)) ??
+    blockerAt('state-changes', conflict ?? writes.firstAtStartUp(later) ?? writes.firstInBackground(background)) ??
     run
   );
 }

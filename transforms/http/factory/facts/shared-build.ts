@@ -23,7 +23,7 @@ import { connectionsOf, isStdioTransport, type Connection } from '../../../../sr
 import { memberUsesOf, setsUp } from '../../../stdio/facts/later-uses.js';
 import { awaits, isEnvironmentRead, meansTheSameAt, widenedIn } from '../../../stdio/facts/movable.js';
 import { neverRuns } from '../../../stdio/facts/never-runs.js';
-import { Obstacle, obstacleAt } from '../../../stdio/facts/obstacle.js';
+import { Blocker, blockerAt } from '../../../stdio/facts/blocker.js';
 import { clientCodeOf } from '../../../stdio/facts/start-up.js';
 import type { Steps } from '../../../stdio/facts/steps.js';
 import { overrideIn } from '../../../stdio/facts/trace.js';
@@ -32,7 +32,7 @@ import { reconnectionsOf, sharedConnectionsOf } from './freshness.js';
 import { repeatedBuildOf, type BuildCode } from './repeatable-build.js';
 import { wholeOf } from './server-expression.js';
 import { closingAt, isNeedless, removableAt } from './shared-closings.js';
-import { rewriteObstacleOf, sdkClassOf } from './shared-liftable.js';
+import { rewriteBlockerOf, sdkClassOf } from './shared-liftable.js';
 import { separationOf, type Separation } from './shared-once.js';
 import { importersOf, readersOf, type Importer, type Readers } from './shared-readers.js';
 import { Route, type Link, type Station } from './shared-route.js';
@@ -122,25 +122,25 @@ class Analysis {
     );
   }
 
-  find(): SharedBuild | Obstacle {
+  find(): SharedBuild | Blocker {
     const { program, servers, connections, route } = this;
     const members = memberUsesOf(program, servers);
     const refusal =
-      obstacleAt(
+      blockerAt(
         'overridden',
         connections.map((connection) => overrideIn(program, connection, members)).find(Boolean),
-      ) ?? obstacleAt('untraced', route.untraced);
+      ) ?? blockerAt('untraced', route.untraced);
     if (refusal) return refusal;
 
     for (const station of route.stations) {
       const found = this.usesOf(station);
-      if (found instanceof Obstacle) return found;
+      if (found instanceof Blocker) return found;
       this.uses.set(station, found);
     }
     const uses = [...this.uses.values()];
     const code = buildCodeOf(program, uses, this.connects, (node) => isPerRequest(this.host, node));
     const run = repeatedBuildOf(program, code, servers);
-    if (run instanceof Obstacle) {
+    if (run instanceof Blocker) {
       this.unrepeatable = code;
       return run;
     }
@@ -157,16 +157,16 @@ class Analysis {
       (comesFrom(program, use, held) || ts.findAncestor(use, (outer) => run.nodes.has(outer)) !== undefined) &&
       (route.stations.some((station) => this.passesToOthers(station)) || !isApartFrom(program, use, this.connects));
     return (
-      obstacleAt('late-set-up', members.find(isLate)?.parent) ??
-      obstacleAt(
+      blockerAt('late-set-up', members.find(isLate)?.parent) ??
+      blockerAt(
         'immovable',
         uses.flatMap(({ remaining }) => remaining).find((node) => run.nodes.has(node) && !isWritten(node)),
       ) ??
-      obstacleAt(
+      blockerAt(
         'narrowed',
         widened.find((node) => !isEnvironmentRead(node)),
       ) ??
-      uses.map((found) => rewriteObstacleOf(program, found, servers)).find(Boolean) ?? {
+      uses.map((found) => rewriteBlockerOf(program, found, servers)).find(Boolean) ?? {
         uses,
         servers,
         isEager: run.effect !== 'timeless',
@@ -199,7 +199,7 @@ class Analysis {
     );
   }
 
-  private usesOf(station: Station): Uses | Obstacle {
+  private usesOf(station: Station): Uses | Blocker {
     const { program } = this;
     const { outgoing, incoming } = station;
     const stored =
@@ -220,7 +220,7 @@ class Analysis {
       (node) => !this.servedElsewhere.has(node) && !onlyCloses(node) && !isApartFrom(program, node, this.connects),
     );
     const steps = stepsAt(program, station, building, (node) => isPerRequest(this.host, node));
-    if (steps instanceof Obstacle) return steps;
+    if (steps instanceof Blocker) return steps;
     const readers =
       station.kind === 'holder'
         ? readersOf(
@@ -234,8 +234,8 @@ class Analysis {
     const outside = running.filter((node) => !readers.references.includes(node));
     const closedBy = new Map(outgoing.map((link) => [link, outside.filter((node) => this.closesItsOwn(link, node))]));
     const others = outside.filter((node) => ![...closedBy.values()].flat().includes(node));
-    const obstacle = others.map((node) => this.obstacleOfUse(station, node)).find(Boolean);
-    if (obstacle) return obstacle;
+    const blocker = others.map((node) => this.blockerOfUse(station, node)).find(Boolean);
+    if (blocker) return blocker;
 
     const isServedElsewhere = others.some((node) => this.servedElsewhere.has(node)) || outgoing.length === 0;
     const removed = others.flatMap((node) => {
@@ -283,13 +283,13 @@ class Analysis {
     );
   }
 
-  private obstacleOfUse(station: Station, reference: ts.Node): Obstacle | undefined {
+  private blockerOfUse(station: Station, reference: ts.Node): Blocker | undefined {
     const { program, connects } = this;
     const leavesOthers = this.passesToOthers(station);
     const isForOtherTransport = (node: ts.Node): boolean => !leavesOthers && isApartFrom(program, node, connects);
     if (station.outgoing.length === 0 || isForOtherTransport(reference)) return undefined;
     const members = membersUsedBy(program, reference);
-    if (!members) return new Obstacle('copied', wholeOf(program, reference).parent);
+    if (!members) return new Blocker('copied', wholeOf(program, reference).parent);
     return members
       .filter((use) => !isForOtherTransport(use))
       .map((use) => {
@@ -297,13 +297,13 @@ class Analysis {
         if (key === 'close')
           return !invocationOf(use) || this.mayClose(use, reference, leavesOthers)
             ? undefined
-            : new Obstacle('closed-elsewhere', use.parent);
+            : new Blocker('closed-elsewhere', use.parent);
         if (key === 'connect' || neverRuns(program, use)) return undefined;
         if (key === 'isConnected' && this.onlyShowsStatus(use)) {
           this.statusReads.add(use);
           return undefined;
         }
-        return new Obstacle(setsUp(use) ? 'late-set-up' : 'copied', invocationOf(use) ?? use);
+        return new Blocker(setsUp(use) ? 'late-set-up' : 'copied', invocationOf(use) ?? use);
       })
       .find(Boolean);
   }
@@ -355,8 +355,8 @@ const isPerRequest = ({ endpoints }: Host, node: ts.Node): boolean =>
 /** Connections that get their server from the same place, and how that can become a factory. */
 export interface Sharing {
   connections: Connection[];
-  build: SharedBuild | Obstacle;
-  /** What could take the obstacle out of the build. */
+  build: SharedBuild | Blocker;
+  /** What could take the blocker out of the build. */
   separation(): Separation | undefined;
   /** The functions that would get the whole build, if their callers passed them the server. */
   importers: Importer[];
@@ -385,7 +385,7 @@ export const sharingsOf = memoize((host: Host): Sharing[] => {
   return groups.map(({ connections }) => {
     const analysis = new Analysis(host, connections, routeOf(connections));
     const build = analysis.find();
-    const importers = build instanceof Obstacle && build.cause === 'late-set-up' ? analysis.importers() : [];
+    const importers = build instanceof Blocker && build.cause === 'late-set-up' ? analysis.importers() : [];
     return { connections, build, separation: () => analysis.separation(), importers };
   });
 });

@@ -18,9 +18,9 @@ import { Program } from '../../../../src/mcp/program.js';
 import { hasRole } from '../../../../src/mcp/sdk/roles.js';
 import type { Handover } from '../../../stdio/facts/handover.js';
 import { typeOf, type Holder } from '../../../stdio/facts/holder.js';
-import { leakedBy, liftObstacleOf } from '../../../stdio/facts/liftable.js';
+import { leakedBy, liftBlockerOf } from '../../../stdio/facts/liftable.js';
 import { immovableIn, meansTheSameAt } from '../../../stdio/facts/movable.js';
-import { Obstacle, obstacleAt } from '../../../stdio/facts/obstacle.js';
+import { Blocker, blockerAt } from '../../../stdio/facts/blocker.js';
 import { statementOf } from '../../../stdio/facts/start-up.js';
 import type { Steps } from '../../../stdio/facts/steps.js';
 import { bare } from './server-expression.js';
@@ -103,16 +103,11 @@ export function isFilledApart(program: Program, { station, steps, elsewhere }: U
   );
 }
 
-function obstacleOfHolder(
-  program: Program,
-  uses: Uses,
-  holder: Holder,
-  servers: readonly Value[],
-): Obstacle | undefined {
+function blockerOfHolder(program: Program, uses: Uses, holder: Holder, servers: readonly Value[]): Blocker | undefined {
   const { station, steps, readers, elsewhere, remaining } = uses;
   const { source, owner, declaration } = holder;
   const leaked = leakedBy(steps, holder);
-  if (isOneExpression(uses, holder)) return obstacleAt('shared-variable', leaked[0]);
+  if (isOneExpression(uses, holder)) return blockerAt('shared-variable', leaked[0]);
 
   const places = [...station.outgoing.map(({ reference }) => reference), ...elsewhere];
   const all = steps.groups.flat();
@@ -137,11 +132,11 @@ function obstacleOfHolder(
     (fileOf(node) === fileOf(source) && typeOf(holder) !== undefined) ||
     (node !== source && sdkClassOf(servers) !== undefined);
   return (
-    obstacleAt('side-effect', own.length === 0 ? steps.hoisted[0] : undefined) ??
+    blockerAt('side-effect', own.length === 0 ? steps.hoisted[0] : undefined) ??
     (isFilledApart(program, uses, holder) ? [source] : places)
-      .map((place) => liftObstacleOf(steps, holder, place, false, remaining, leaked, isRequired))
+      .map((place) => liftBlockerOf(steps, holder, place, false, remaining, leaked, isRequired))
       .find(Boolean) ??
-    obstacleAt(
+    blockerAt(
       'immovable',
       isStep && ts.isObjectBindingPattern((declaration?.name ?? source) as ts.Node) === false && typed.every(isNamed)
         ? places.find(isOutOfReach)
@@ -159,10 +154,10 @@ export function groupsOf({ groups }: Steps, { source }: Holder): { own: ts.State
   return isOwn ? { own: first, later: others } : { own: [], later: groups };
 }
 
-function obstacleOfParameter(
+function blockerOfParameter(
   { station, steps, remaining, isAsync }: Uses,
   { parameter }: Handover,
-): Obstacle | undefined {
+): Blocker | undefined {
   const body = bodyOf(parameter.parent)!;
   const all = steps.groups.flat();
   const needsInstance = remaining.length + all.length > 0;
@@ -175,8 +170,8 @@ function obstacleOfParameter(
     .flatMap(bindingsDeclaredBy)
     .flatMap(({ references }) => references.filter((node) => !all.some((step) => contains(step, node))));
   return (
-    obstacleAt('copied', needsInstance && !canKeep ? (remaining[0]?.parent ?? station.node) : undefined) ??
-    obstacleAt('shared-variable', leaked[0]) ??
+    blockerAt('copied', needsInstance && !canKeep ? (remaining[0]?.parent ?? station.node) : undefined) ??
+    blockerAt('shared-variable', leaked[0]) ??
     immovableIn(all, undefined)
   );
 }
@@ -191,7 +186,7 @@ function forkBefore({ incoming }: Station): ts.Node | undefined {
     .find(Boolean);
 }
 
-export function rewriteObstacleOf(program: Program, uses: Uses, servers: readonly Value[]): Obstacle | undefined {
+export function rewriteBlockerOf(program: Program, uses: Uses, servers: readonly Value[]): Blocker | undefined {
   const { station, steps, remaining, elsewhere, isAsync } = uses;
   const inPlace = station.outgoing.filter((link) => !passesFactory(link));
   const isStuck = ({ to, reference }: Link): boolean =>
@@ -199,21 +194,21 @@ export function rewriteObstacleOf(program: Program, uses: Uses, servers: readonl
   const waits = isAsync && !['getter', 'built', 'local'].includes(station.kind);
   const setsItUp = steps.groups.flat().length > (station.kind === 'holder' ? 1 : 0);
   const common =
-    obstacleAt(
+    blockerAt(
       'immovable',
       waits ? (inPlace.find(isStuck)?.reference ?? elsewhere.find((node) => !canAwait(node))) : undefined,
-    ) ?? obstacleAt('late-set-up', setsItUp && forkBefore(station) ? steps.groups.flat().at(-1) : undefined);
+    ) ?? blockerAt('late-set-up', setsItUp && forkBefore(station) ? steps.groups.flat().at(-1) : undefined);
   if (common) return common;
 
   switch (station.kind) {
     case 'holder':
-      return obstacleOfHolder(program, uses, station.holder, servers);
+      return blockerOfHolder(program, uses, station.holder, servers);
     case 'parameter':
-      return obstacleOfParameter(uses, station.handover);
+      return blockerOfParameter(uses, station.handover);
     case 'option':
-      return obstacleAt('copied', remaining[0]?.parent);
+      return blockerAt('copied', remaining[0]?.parent);
     case 'kept':
-      return obstacleAt(
+      return blockerAt(
         'copied',
         remaining.find((node) => program.inTest(node) || membersUsedBy(program, node)?.length !== 0)?.parent,
       );
@@ -221,7 +216,7 @@ export function rewriteObstacleOf(program: Program, uses: Uses, servers: readonl
       // One call in a test cannot tell that the next would give another server.
       const [, again] = remaining.filter((node) => program.inTest(node));
       const user = remaining.find((node) => !program.inTest(node) && !isMadeForEffect(node));
-      return obstacleAt('copied', user?.parent ?? again);
+      return blockerAt('copied', user?.parent ?? again);
     }
     default:
       return undefined;

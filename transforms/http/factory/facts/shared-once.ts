@@ -20,9 +20,9 @@ import { calleesOf, callsLeadingTo } from '../../../../src/mcp/call-graph.js';
 import { bindingsDeclaredBy } from '../../../../src/mcp/lifting.js';
 import { Program } from '../../../../src/mcp/program.js';
 import type { Holder } from '../../../stdio/facts/holder.js';
-import { leakedBy, liftObstacleOf } from '../../../stdio/facts/liftable.js';
+import { leakedBy, liftBlockerOf } from '../../../stdio/facts/liftable.js';
 import { widenedIn } from '../../../stdio/facts/movable.js';
-import { Obstacle } from '../../../stdio/facts/obstacle.js';
+import { Blocker } from '../../../stdio/facts/blocker.js';
 import { Rerun } from '../../../stdio/facts/rerun.js';
 import { statementOf } from '../../../stdio/facts/start-up.js';
 import { stepsIn, type Steps } from '../../../stdio/facts/steps.js';
@@ -92,7 +92,7 @@ function builderAt(program: Program, value: ts.Node): Builder | undefined {
   const all = steps.groups.flat();
   const isWhole = holder.references.every((node) => node === result || all.some((step) => contains(step, node)));
   const canMove =
-    !liftObstacleOf(steps, holder, result!, false, [], leakedBy(steps, holder)) && widenedIn(all).length === 0;
+    !liftBlockerOf(steps, holder, result!, false, [], leakedBy(steps, holder)) && widenedIn(all).length === 0;
   return isWhole && canMove && ts.isIdentifier(holder.declaration.name) ? { fn, call, holder, steps } : undefined;
 }
 
@@ -172,7 +172,7 @@ export interface Separation {
   hoisted: ts.VariableStatement[];
 }
 
-/** `origin` is the expression that makes the server. Undefined if that would not get the build past its obstacle. */
+/** `origin` is the expression that makes the server. Undefined if that would not get the build past its blocker. */
 export function separationOf(
   program: Program,
   code: BuildCode,
@@ -181,7 +181,7 @@ export function separationOf(
 ): Separation | undefined {
   const hoistedFrom = (build: BuildCode): ts.VariableStatement[] | undefined => {
     const repeated = repeatedBuildOf(program, build, servers);
-    if (!(repeated instanceof Obstacle)) return [];
+    if (!(repeated instanceof Blocker)) return [];
     const found =
       repeated.cause === 'own-state'
         ? ownStateOf(program, build, servers).map((state) => hoistableAt(program, state))

@@ -6,7 +6,7 @@ import { callsLeadingTo, mentionsOf } from '../../../../src/mcp/call-graph.js';
 import { Program } from '../../../../src/mcp/program.js';
 import type { Holder } from '../../../stdio/facts/holder.js';
 import { awaits } from '../../../stdio/facts/movable.js';
-import { Obstacle, obstacleAt } from '../../../stdio/facts/obstacle.js';
+import { Blocker, blockerAt } from '../../../stdio/facts/blocker.js';
 import { codeAfter, siblingsOf, statementOf, statementsAround } from '../../../stdio/facts/start-up.js';
 import { stepsIn, timelineOf, type Steps } from '../../../stdio/facts/steps.js';
 import { NO_STEPS } from '../../../stdio/facts/trace.js';
@@ -85,18 +85,18 @@ export function stepsAt(
   station: Station,
   references: ts.Node[],
   isPerRequest: Test,
-): Steps | Obstacle {
+): Steps | Blocker {
   if (station.kind === 'parameter') return stepsOfParameter(program, station, references, isPerRequest);
   if (station.kind === 'getter' && station.lazy?.steps.length)
     return { timeline: station.lazy.steps, groups: [station.lazy.steps], hoisted: [] };
   if (station.kind !== 'holder') return NO_STEPS;
 
   const { holder, outgoing } = station;
-  if (isPerRequest(holder.source)) return new Obstacle('cached', holder.source);
+  if (isPerRequest(holder.source)) return new Blocker('cached', holder.source);
   const [steps, ...others] = outgoing.map(({ reference }) =>
     stepsTo(program, holder, references, reference, isPerRequest),
   ) as [Steps, ...Steps[]];
-  return obstacleAt('late-set-up', others.map((other) => differenceOf(steps, other)).find(Boolean)) ?? steps;
+  return blockerAt('late-set-up', others.map((other) => differenceOf(steps, other)).find(Boolean)) ?? steps;
 }
 
 /** The modules that load a file, and whose own code therefore runs after its. */

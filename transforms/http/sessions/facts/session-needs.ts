@@ -9,7 +9,7 @@ import { SUBSCRIBING, serverHandlersOf } from '../../../../src/mcp/hooks.js';
 import { askingPlacesOf } from '../../../../src/mcp/question-sites.js';
 import { hasRole } from '../../../../src/mcp/sdk/roles.js';
 import { SCOPE } from '../../../../src/mcp/sdk/routes.js';
-import { handshakeUsesNear } from '../../../questions/facts/needs.js';
+import { handshakeUsesNear } from '../../../lifecycle/facts/needs.js';
 import { frontsOf, serversAt, type Host } from '../../facts/endpoints.js';
 import { isOfOldMethods } from '../../facts/listening.js';
 import { SESSION_HEADER, sessionSignsOf } from '../../facts/session-signs.js';

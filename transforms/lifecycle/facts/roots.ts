@@ -1,42 +1,29 @@
-// Servers that keep their client's roots, where others ask each time.
+// How a server applies the roots that it keeps, and what needs them before a call can bring them.
 import { isAsync } from '../../../src/analysis/downlevel.js';
-import { memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
   contains,
-  descendants,
   keyOf,
   literalText,
   methodCall,
   ownerOf,
   valueUnder,
 } from '../../../src/engine/syntax/nodes.js';
-import {
-  calleesOf,
-  eagerNodesOf,
-  functionsIn,
-  isAwaited,
-  isDiscarded,
-  reachOfHooks,
-} from '../../../src/mcp/call-graph.js';
-import { changesProcess } from '../../../src/mcp/hook-barriers.js';
-import { ROOTS_CHANGED, handlerOf, hookFunctionsOf, hooksNear, serverHandlersOf } from '../../../src/mcp/hooks.js';
+import { calleesOf, callsLeadingTo, eagerNodesOf, isDiscarded, reachOfHooks } from '../../../src/mcp/call-graph.js';
+import { hookRegistrationsOf } from '../../../src/mcp/catalogue.js';
+import { hookFunctionsOf } from '../../../src/mcp/hooks.js';
 import { originsOf } from '../../../src/mcp/origins.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { requestsOf } from '../../../src/mcp/question-sites.js';
-import { Region } from '../../../src/mcp/region.js';
+import { hearsOfRootChanges, listsWithoutRootsOf } from '../../../src/mcp/roots.js';
 import { canAsk, sitesByHandlerOf, waysOf } from '../../../src/mcp/ways.js';
 
-const hearsOfRootChanges = (program: Program, near: ts.Node): boolean =>
-  hooksNear(program, near).some(({ name }) => name === ROOTS_CHANGED);
+export const isKeptRootsCall = (program: Program, ask: ts.Node): boolean =>
+  ts.isCallExpression(ask) && program.sdkNameOf(ask.expression) === 'keptRoots';
 
-/** The calls of `listRoots` of a server that makes one in a hook, or that hears of changes to the roots. */
-export function keptRootsNear(program: Program, near: ts.Node): ts.Node[] {
-  const asks = requestsOf(program).filter(({ name, node }) => name === 'listRoots' && program.inGroupOf(near, node));
-  const areKept = asks.some(({ node }) => waysOf(program)(node).inHook) || hearsOfRootChanges(program, near);
-  return areKept ? asks.map(({ node }) => node) : [];
-}
+export const isPlainListRoots = (ask: ts.Node): ask is ts.CallExpression =>
+  methodCall(ask)?.name === 'listRoots' && !ts.isOptionalChain(ask);
 
 /** Work that a hook starts and does not await, and that may be what applies the roots. */
 export function looseStepOf(program: Program, asks: readonly ts.Node[]): ts.Node | undefined {
@@ -83,42 +70,6 @@ const completersOf = (program: Program): ts.Node[] =>
       .map(({ contents }) => contents),
   ].flatMap((holder) => program.flow.functionsOf(holder));
 
-/** Whether a `catch` in the same function takes the failure of an awaited call, and goes on. */
-const isCaught = (call: ts.Node): boolean =>
-  isAwaited(call) &&
-  ts.findAncestor(call, (outer) => {
-    if (ts.isFunctionLike(outer)) return 'quit';
-    const handler = ts.isTryStatement(outer) && contains(outer.tryBlock, call) ? outer.catchClause : undefined;
-    return handler !== undefined && (descendants(handler, true).some(ts.isThrowStatement) ? 'quit' : true);
-  }) !== undefined;
-
-/**
- * The handlers for lists of tools and prompts that ask for the roots, go on without them, and keep nothing.
- * Such a list can answer as for a client that has none, and no call is the worse for it.
- */
-export const listsWithoutRootsOf = memoize((program: Program): ts.Node[] => {
-  const asks: ts.Node[] = requestsOf(program).flatMap(({ name, node }) => (name === 'listRoots' ? node : []));
-  const inHooks = reachOfHooks(program, hookFunctionsOf(program));
-  const keepsRoots = (write: ts.Node): boolean =>
-    inHooks.has(ownerOf(write)) &&
-    originsOf(program, [write], [], new Set()).nodes.some((origin) => asks.includes(origin));
-  return (asks.length > 0 ? serverHandlersOf(program, 'tools/list', 'prompts/list') : [])
-    .flatMap((found) => functionsIn(program, handlerOf(found)))
-    .filter((fn) => {
-      if (!bodyOf(fn)) return false;
-      const region = new Region(program, [bodyOf(fn)!]);
-      const own = asks.filter((ask) => region.nodes.has(ask));
-      return (
-        own.length > 0 &&
-        own.every(isCaught) &&
-        ![...region.nodes].some((node) => changesProcess(program, node, region, region.nodes)) &&
-        !originsOf(program, [bodyOf(fn)!], [], new Set()).writes.some(
-          (write) => !region.nodes.has(write) && keepsRoots(write),
-        )
-      );
-    });
-});
-
 /** A handler that cannot ask, and that depends on the roots. It would answer before any call has brought them. */
 export function earlyUserOf(program: Program, asks: readonly ts.Node[]): ts.Node | undefined {
   const handlers = [...sitesByHandlerOf(program)].flatMap(([fn, sites]) =>
@@ -130,5 +81,22 @@ export function earlyUserOf(program: Program, asks: readonly ts.Node[]): ts.Node
       bodyOf(fn) &&
       !listsWithoutRootsOf(program).includes(fn) &&
       originsOf(program, [bodyOf(fn)!], [], new Set()).nodes.some((node) => asks.includes(node)),
+  );
+}
+
+/** A change to a list that a hook makes once it has the roots. A new client lists before any call has brought them. */
+export function registrationAfter(program: Program, asks: readonly ts.Node[]): ts.Node | undefined {
+  const steps = asks.map(waysOf(program)).flatMap(({ steps, unawaited }) =>
+    [...steps].flatMap((step) => {
+      if (!unawaited.has(step)) return { owner: ownerOf(step), end: step.end };
+      // What follows a step that nothing awaits does not wait for it, unless it is chained to it.
+      const chained = methodCall(step.parent.parent ?? step)?.call.arguments ?? [];
+      return chained.flatMap((next) => program.flow.functionsOf(next)).map((owner) => ({ owner, end: 0 }));
+    }),
+  );
+  const waitsForRoots = (call: ts.Node): boolean =>
+    steps.some(({ owner, end }) => contains(owner, call) && end <= call.end && !ts.isSourceFile(owner));
+  return hookRegistrationsOf(program).find(
+    (change) => program.inGroupOf(asks[0]!, change) && [...callsLeadingTo(program, [change])].some(waitsForRoots),
   );
 }

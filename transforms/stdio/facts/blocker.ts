@@ -21,12 +21,12 @@ export type Cause =
   | 'two-copies';
 
 /** What keeps a server from being built by a factory. */
-export class Obstacle {
+export class Blocker {
   constructor(
     readonly cause: Cause,
     readonly node: ts.Node,
   ) {}
 }
 
-export const obstacleAt = (cause: Cause, node: ts.Node | undefined): Obstacle | undefined =>
-  node && new Obstacle(cause, node);
+export const blockerAt = (cause: Cause, node: ts.Node | undefined): Blocker | undefined =>
+  node && new Blocker(cause, node);

@@ -25,7 +25,7 @@ import { onlyReads } from '../../http/sessions/facts/machinery.js';
 
 const MOVED = ['serverInfo', 'capabilities', 'instructions'] as const;
 
-export interface Introduction {
+export interface InitializeResult {
   fn: ts.FunctionLikeDeclaration;
   /** The expression that it returns. */
   result: ts.Node;
@@ -74,7 +74,7 @@ function outlineOf(node: ts.Node): string {
 }
 
 /** The handler taken apart, or why it cannot be. */
-export function introductionOf(program: Program, found: MethodHandler): Introduction | string {
+export function initializeResultOf(program: Program, found: MethodHandler): InitializeResult | string {
   const definitionOf = (node: ts.Node | undefined): ts.Node | undefined => node && soleDefinitionOf(program, node);
   const [fn, ...otherFunctions] = program.flow.functionsOf(handlerOf(found));
   const isOnlyUsedHere = (mentionsOf(program).get(fn!) ?? []).every((mention) => contains(found.call, mention));
@@ -102,7 +102,7 @@ export function introductionOf(program: Program, found: MethodHandler): Introduc
     instructions: valueUnder(options, 'instructions'),
   };
   const textOf = (node: ts.Node | undefined): string | undefined => node && outlineOf(definitionOf(node)!);
-  const news: Introduction['news'] = {};
+  const news: InitializeResult['news'] = {};
   for (const key of MOVED) {
     const value = valueUnder(literal, key);
     if (!value || textOf(value) === textOf(built[key]) || methodCall(value)?.name === 'getCapabilities') continue;

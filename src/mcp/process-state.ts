@@ -1,13 +1,13 @@
 // What a hook of the handshake keeps for the whole process.
+import { writeAt } from '../analysis/writes.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { isWritten, keyOf } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
 import { eagerNodesOf, reachOfHooks } from './call-graph.js';
-import { hooksNear } from './hooks.js';
+import { ROOTS_CHANGED, clientReadsOf, hooksNear } from './hooks.js';
 import { isInLogCall, isOnlyLogged } from './logging.js';
 import type { Program } from './program.js';
 import type { Region } from './region.js';
-import { writeAt } from '../analysis/writes.js';
 
 /** Whether a node changes a variable or an object that is there before `setUp` runs. `own` is code that runs after it. */
 export function changesProcess(program: Program, node: ts.Node, setUp: Region, own: ReadonlySet<ts.Node>): boolean {
@@ -27,14 +27,16 @@ export function changesProcess(program: Program, node: ts.Node, setUp: Region, o
 
 /** Where a hook that learns who the client is, or what its roots are, puts something away for the whole process. */
 export function clientKeptForAll(program: Program, near: ts.Node, setUp: Region): ts.Node | undefined {
+  const reads = new Set(clientReadsOf(program).map(({ node }) => node));
   for (const { name, functions } of hooksNear(program, near)) {
     const code = new Set([...reachOfHooks(program, functions)].flatMap(eagerNodesOf));
     const nodes = [...code].filter((node) => !isInLogCall(node));
     const readsClient =
-      (name === 'onHandshake' && functions.some((fn) => (fn as ts.SignatureDeclaration).parameters.length > 0)) ||
+      name === ROOTS_CHANGED ||
+      (name === 'initialize' && functions.some((fn) => (fn as ts.SignatureDeclaration).parameters.length > 0)) ||
       nodes.some(
         (node) =>
-          /^(getClient(Capabilities|Version)|listRoots|sessionId)$/.test(keyOf(node) ?? '') &&
+          (reads.has(node) || /^(listRoots|sessionId)$/.test(keyOf(node) ?? '')) &&
           !isOnlyLogged(program, ts.isCallExpression(node.parent) ? node.parent : node),
       );
     const write = readsClient ? nodes.find((node) => changesProcess(program, node, setUp, code)) : undefined;

@@ -1,0 +1,78 @@
+import {
+  CLIENT_INFO_META_KEY,
+  type ClientCapabilities,
+  type Implementation,
+  type ListRootsResult,
+  type McpServer,
+  type Server,
+  type ServerContext,
+} from '@modelcontextprotocol/server';
+import { capabilitiesOf } from './answers.js';
+import { lowLevel } from './low-level.js';
+
+// @short
+/** The name in the envelope of a 2026-07-28 request. Such a client need not give one, and `initialize` had to. */
+export function clientInfoIn(envelope: Record<string, unknown> = {}): Implementation {
+  return (envelope[CLIENT_INFO_META_KEY] as Implementation | undefined) ?? { name: 'unknown', version: '0' };
+}
+
+// @short
+/** Who is calling. A 2026-07-28 client says so in each request. The getter can go with the last older client. */
+export function clientVersion(
+  server: Pick<Server, 'getClientVersion'>,
+  { mcpReq: { envelope } }: ServerContext,
+): Implementation | undefined {
+  return envelope ? clientInfoIn(envelope) : server.getClientVersion();
+}
+
+export interface ClientState {
+  /** The latest request of a 2026-07-28 client. */
+  latest?: ServerContext;
+  /** Does what has to come before such a request. */
+  start?: (ctx: ServerContext) => Promise<void>;
+  onInitialize?: (ctx: ServerContext) => unknown;
+  onRootsChanged?: () => unknown;
+  listRoots?: () => Promise<ListRootsResult>;
+}
+
+/** It is kept on the server, since each package of a workspace has its own copy of this module. */
+export function clientStateOf(server?: object | null): ClientState {
+  return (((server ?? {}) as Record<symbol, ClientState | undefined>)[Symbol.for('mcp-client-state')] ??= {});
+}
+
+/** Notes each request of a 2026-07-28 client, and runs `step` before it. A `server/discover` probe does not count. */
+export function beforeRequests(server: Server, ownMethods: string[], step?: (ctx: ServerContext) => unknown): void {
+  const state = clientStateOf(server);
+  state.start = async (ctx) => {
+    state.latest = ctx;
+    await step?.(ctx);
+  };
+  const lists = ['tools/list', 'prompts/list', 'resources/list', 'resources/templates/list'];
+  for (const method of [...lists, 'tools/call', 'prompts/get', 'resources/read', 'completion/complete', ...ownMethods])
+    server.use(method, async (request, ctx, next) => {
+      if (ctx.mcpReq.envelope) await state.start?.(ctx);
+      return next(request, ctx);
+    });
+}
+
+/** Stdio has one client, and this remembers what it last declared. It can go once each read has its request's `ctx`. */
+export function rememberClient<T extends McpServer | Server>(server: T, ownMethods: string[] = []): T {
+  beforeRequests(lowLevel(server), ownMethods);
+  return server;
+}
+
+/** `getClientVersion()`, for code that has no `ctx`. A 2026-07-28 client is known from its first request on. */
+export function latestClientVersion(
+  server?: Partial<Pick<Server, 'getClientVersion'>> | null,
+): Implementation | undefined {
+  const { latest } = clientStateOf(server);
+  return latest ? clientInfoIn(latest.mcpReq.envelope) : server?.getClientVersion?.();
+}
+
+/** `getClientCapabilities()`, for code that has no `ctx`. A 2026-07-28 client is known from its first request on. */
+export function latestCapabilities(
+  server?: Partial<Pick<Server, 'getClientCapabilities'>> | null,
+): ClientCapabilities | undefined {
+  const { latest } = clientStateOf(server);
+  return latest ? capabilitiesOf(latest) : server?.getClientCapabilities?.();
+}

@@ -1,0 +1,81 @@
+// On stdio the SDK's getters know nothing of a 2026-07-28 client, so each read goes to the request.
+import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
+import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { accessOn } from '../../src/engine/syntax/nodes.js';
+import { insertAt, replaceRange } from '../../src/engine/syntax/rewrite.js';
+import { fixed, review, type Fix, type Observation } from '../../src/engine/transform.js';
+import { ContextPassing } from '../../src/mcp/context-passing/context-passing.js';
+import { contextUseAt, mayChange, type ContextUse } from '../../src/mcp/context-passing/context-use.js';
+import { LocalNames } from '../../src/mcp/context-passing/local-names.js';
+import { unusedAfter } from '../../src/mcp/context-passing/unused-servers.js';
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { REMEMBERED_READS, ROOTS_CHANGED, hooksNear } from '../../src/mcp/hooks.js';
+import type { Program } from '../../src/mcp/program.js';
+import { waysOf } from '../../src/mcp/ways.js';
+import { clientReadsNear, type ClientRead } from './facts/client-reads.js';
+import { MESSAGES } from './handshake-messages.js';
+
+const FROM_REQUEST = { getClientVersion: 'clientVersion', getClientCapabilities: 'clientCapabilities' };
+const REMEMBERED = { getClientVersion: 'latestClientVersion', getClientCapabilities: 'latestCapabilities' };
+
+/** `receiver.method(…` becomes `callee(receiver` and `rest`, up to `end`. Comments in between stay. */
+export function asFunctionCall(receiver: ts.Node, callee: string, end: number, rest: string): Edit[] {
+  const { text } = receiver.getSourceFile();
+  const comments = text.slice(receiver.end, end).match(/\/\*[^]*?\*\/|\/\/.*\r?\n/g) ?? [];
+  return [
+    insertAt(receiver, receiver.getStart(), `${callee}(`),
+    replaceRange(receiver, receiver.end, end, comments.map((comment) => ` ${comment}`).join('') + rest),
+  ];
+}
+
+function remembered(program: Program, { call, receiver, getter, isBound }: ClientRead): Observation[] {
+  const helper = requestHelper(program.project, call, REMEMBERED[getter]);
+  // The rest of an optional chain was skipped when there was no server.
+  const next = ts.isOptionalChain(call) ? accessOn(call) : undefined;
+  const unguarded = next && ts.isOptionalChain(next) && !next.questionDotToken ? next : undefined;
+  const fix: Fix = [
+    helper,
+    ...asFunctionCall(receiver, `${isBound ? '() => ' : ''}${helper.local}`, call.end, ')'),
+    ...(unguarded
+      ? [insertAt(call, unguarded.expression.end, ts.isPropertyAccessExpression(unguarded) ? '?' : '?.')]
+      : []),
+  ];
+  return [
+    fixed(call, MESSAGES.remembered('read'), fix),
+    ...(waysOf(program)(call).outside ? [review(call, MESSAGES['read-early'](call), [])] : []),
+  ];
+}
+
+/** One fix for all, as they may share the functions that get a parameter. */
+function fromRequest(program: Program, uses: ReadonlyMap<ClientRead, ContextUse>): Observation[] {
+  if (uses.size === 0) return [];
+  const leftovers = unusedAfter(program, [], [...uses.values()])!;
+  const passing = new ContextPassing([...uses.values()], leftovers, new LocalNames());
+  const reads = [...uses.keys()];
+  const edits = reads.flatMap(({ call, receiver, getter }): Fix => {
+    const helper = requestHelper(program.project, call, FROM_REQUEST[getter]);
+    return [helper, ...asFunctionCall(receiver, helper.local, call.end, `, ${passing.nameAt(call)})`)];
+  });
+  const fix = [...passing.fix, ...removeLeftovers(leftovers), ...edits];
+  return [fixed(reads[0]!.call, MESSAGES['from-request'](), fix)];
+}
+
+/** The rewrites of a group's reads, and whether a wrapper has to remember the client for them. */
+export function rewriteReads(program: Program, near: ts.Node): { found: Observation[]; needsMemory: boolean } {
+  const reads = clientReadsNear(program, near);
+  const uses = new Map(
+    reads.flatMap((read) => {
+      const use = read.isBound ? undefined : contextUseAt(program, read.call, read.getter);
+      return use && mayChange(program, use, 'handshake') ? [[read, use] as const] : [];
+    }),
+  );
+  const needsMemory =
+    uses.size < reads.length ||
+    REMEMBERED_READS.some((name) => program.callsOfFunction(name).some((call) => program.inGroupOf(near, call)));
+  // A client has one name, so no signature need change for it once it is remembered. Capabilities are a request's own.
+  if (needsMemory || hooksNear(program, near).some(({ name }) => name !== ROOTS_CHANGED))
+    for (const read of reads) if (read.getter === 'getClientVersion') uses.delete(read);
+  const rest = reads.filter((read) => !uses.has(read)).flatMap((read) => remembered(program, read));
+  return { found: [...fromRequest(program, uses), ...rest], needsMemory };
+}

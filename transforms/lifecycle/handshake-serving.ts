@@ -1,0 +1,72 @@
+// The wrapper that does a server's part of the handshake for a 2026-07-28 client.
+import { unique } from '../../src/engine/collections.js';
+import type { Message } from '../../src/engine/messages.js';
+import { replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
+import { quoted, styleAt } from '../../src/engine/syntax/style.js';
+import { fixed, review, type Observation } from '../../src/engine/transform.js';
+import { hookRegistrationsOf } from '../../src/mcp/catalogue.js';
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import type { Program } from '../../src/mcp/program.js';
+import { hearsOfRootChanges, keptRootsNear } from '../../src/mcp/roots.js';
+import { methodHandlersOf } from '../../src/mcp/sdk/registrations.js';
+import { helperCallsFor } from '../../src/mcp/served-wrapper.js';
+import type { ServerPlan } from '../../src/mcp/server-plan.js';
+import { addWrapper } from '../../src/mcp/serving-site.js';
+import type { Entry } from '../../src/mcp/serving.js';
+import { looseStepOf } from './facts/roots.js';
+import { MESSAGES, SETTLE_MS } from './handshake-messages.js';
+
+/** Each does all that those before it do. */
+const WRAPPERS = ['rememberClient', 'withInitialized', 'withKeptRoots'] as const;
+
+type Wrapper = (typeof WRAPPERS)[number];
+
+export const hasWrapper = (program: Program, entry: Entry, name: Wrapper): boolean =>
+  WRAPPERS.slice(WRAPPERS.indexOf(name)).some((each) => helperCallsFor(program, entry, each).length > 0);
+
+function ownMethodsOf(program: Program, { call }: Entry): string[] {
+  const methods = methodHandlersOf(program)
+    .filter((found) => found.name === 'setRequestHandler' && found.call.arguments.length > 2)
+    .filter((found) => !program.inTest(found.call) && program.inGroupOf(call, found.call));
+  return unique(methods.flatMap(({ method }) => (method ? quoted(styleAt(call), method) : [])));
+}
+
+/** Adds a wrapper, or puts it in the place of a lesser one that an earlier run wrote. */
+export function wrapWith(
+  program: Program,
+  plan: ServerPlan,
+  name: Wrapper,
+  message: Message,
+  settles = false,
+): Observation[] {
+  const { entry } = plan;
+  if (hasWrapper(program, entry, name)) return [];
+  const helper = requestHelper(program.project, entry.call, name);
+  const methods = ownMethodsOf(program, entry);
+  const options = settles ? `, [${methods.join(', ')}], ${SETTLE_MS}` : methods[0] ? `, [${methods.join(', ')}]` : '';
+  const [lesser] = WRAPPERS.flatMap((each) => helperCallsFor(program, entry, each));
+  if (!lesser) return [{ ...fixed(entry.call, message, []), ...addWrapper(program, plan, helper, options) }];
+  const local = requestHelper(program.project, lesser, name);
+  const rest = replaceRange(lesser, lesser.arguments[0]!.end, lesser.end, `${options})`);
+  return [fixed(lesser, message, [local, replace(lesser.expression, local.local), rest])];
+}
+
+/** Has the hooks run for a new client, with its roots if the server keeps them. */
+export function runHooks(program: Program, plan: ServerPlan): Observation[] {
+  const { call, isHttp } = plan.entry;
+  const asks = keptRootsNear(program, call);
+  const loose = looseStepOf(program, asks);
+  const added =
+    asks.length > 0
+      ? wrapWith(program, plan, 'withKeptRoots', MESSAGES.roots('served'), loose !== undefined)
+      : wrapWith(program, plan, 'withInitialized', MESSAGES[isHttp ? 'per-request' : 'first-request']());
+  const registration = hookRegistrationsOf(program).find((node) => program.inGroupOf(call, node));
+  const isFixed = asks.length > 0 && !isHttp && !hearsOfRootChanges(program, call);
+  const remarks = [
+    loose && review(loose, MESSAGES['roots-not-awaited'](loose)),
+    isFixed ? review(asks[0]!, MESSAGES['fixed-roots']()) : undefined,
+    registration && review(registration, MESSAGES['varying-list']()),
+  ];
+  // A remark with no fix would be lost if the stage took another pass, when the wrapper is there.
+  return added.length > 0 ? [...added, ...remarks.flatMap((remark) => (remark ? { ...remark, fix: [] } : []))] : [];
+}
