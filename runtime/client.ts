@@ -2,7 +2,6 @@ import {
   CLIENT_INFO_META_KEY,
   type ClientCapabilities,
   type Implementation,
-  type ListRootsResult,
   type McpServer,
   type Server,
   type ServerContext,
@@ -31,8 +30,6 @@ export interface ClientState {
   /** Does what has to come before such a request. */
   start?: (ctx: ServerContext) => Promise<void>;
   onInitialize?: (ctx: ServerContext) => unknown;
-  onRootsChanged?: () => unknown;
-  listRoots?: () => Promise<ListRootsResult>;
 }
 
 /** It is kept on the server, since each package of a workspace has its own copy of this module. */

@@ -1,24 +1,24 @@
 import {
+  CLIENT_CAPABILITIES_META_KEY,
   LATEST_PROTOCOL_VERSION,
   type InitializeRequest,
   type McpServer,
   type Server,
   type ServerContext,
 } from '@modelcontextprotocol/server';
-import { capabilitiesOf } from './answers.js';
 import { beforeRequests, clientInfoIn, clientStateOf } from './client.js';
 import { INTRODUCTION_ID } from './introduce.js';
 import { lowLevel } from './low-level.js';
 
 /** What a 2026-07-28 request declares, in the form of `initialize`. */
-export function handshakeParamsFor(meta: object | undefined, capabilities: object): InitializeRequest['params'] {
-  return { protocolVersion: LATEST_PROTOCOL_VERSION, capabilities, clientInfo: clientInfoIn({ ...meta }) };
+export function initializeRequestFor(envelope: Record<string, unknown> = {}): InitializeRequest {
+  const [capabilities, clientInfo] = [envelope[CLIENT_CAPABILITIES_META_KEY] ?? {}, clientInfoIn(envelope)];
+  return { method: 'initialize', params: { protocolVersion: LATEST_PROTOCOL_VERSION, capabilities, clientInfo } };
 }
 
 /** Runs `hook` on an older client's `initialize`, and has `withInitialized` run it for a newer one. A throw refuses. */
 export function onInitialize(server: Server, hook: (request: InitializeRequest, ctx: ServerContext) => unknown): void {
-  clientStateOf(server).onInitialize = (ctx) =>
-    hook({ method: 'initialize', params: handshakeParamsFor(ctx.mcpReq.envelope, capabilitiesOf(ctx)) }, ctx);
+  clientStateOf(server).onInitialize = (ctx) => hook(initializeRequestFor(ctx.mcpReq.envelope), ctx);
   server.use('initialize', async (request, ctx, next) => {
     const result = await next(request, ctx);
     if (request.id !== INTRODUCTION_ID) await hook(request as unknown as InitializeRequest, ctx);
@@ -52,10 +52,7 @@ export function withInitialized<T extends McpServer | Server>(
     await clientStateOf(protocol).onInitialize?.(ctx);
     await waitForHook(start(protocol));
   };
-  beforeRequests(protocol, ownMethods, async (ctx) => {
-    // A client that was refused may try again.
-    started = started?.catch(() => initialize(ctx)) ?? initialize(ctx);
-    await started;
-  });
+  // A client that was refused may try again.
+  beforeRequests(protocol, ownMethods, (ctx) => (started = started?.catch(() => initialize(ctx)) ?? initialize(ctx)));
   return server;
 }

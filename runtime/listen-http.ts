@@ -21,7 +21,7 @@ import {
   type Transport,
 } from '@modelcontextprotocol/server';
 import { hooksOf } from './hooks.js';
-import { handshakeParamsFor } from './initialize.js';
+import { initializeRequestFor } from './initialize.js';
 import { principalOf } from './question-state.js';
 
 /** An open `subscriptions/listen`. */
@@ -128,7 +128,10 @@ export async function serveListen(
   };
 
   try {
-    const greeted = await session.request('initialize', handshakeParamsFor(body.params?._meta, {}));
+    const greeted = await session.request('initialize', {
+      ...initializeRequestFor(body.params?._meta).params,
+      capabilities: {},
+    });
     const { serverInfo, capabilities } = greeted as InitializeResult;
     session.tell({ method: 'notifications/initialized' });
     const wanted = Array.isArray(filter?.resourceSubscriptions) ? filter.resourceSubscriptions : [];

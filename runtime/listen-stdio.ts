@@ -15,6 +15,7 @@ import {
   type StdioServerHandle,
 } from '@modelcontextprotocol/server/stdio';
 import { lowLevel } from './low-level.js';
+import { clientStateOf } from './client.js';
 import { hooksOf } from './hooks.js';
 import { subscribeTo } from './subscriptions.js';
 
@@ -41,7 +42,7 @@ export function followListens(current: () => Server, wire: Transport): void {
       .then(async () => {
         const server = current();
         const [hooks, ctx] = [hooksOf(server), contextOfListen(server, request)];
-        await hooks.greet?.(ctx);
+        await clientStateOf(server).start?.(ctx);
         const wanted = new Set([...listens.values()].flatMap(({ uris }) => uris));
         for (const uri of wanted)
           if (!subscribed.has(uri) && (await subscribeTo(server, uri, ctx))) subscribed.add(uri);

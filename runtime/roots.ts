@@ -12,16 +12,25 @@ import {
   type ServerContext,
 } from '@modelcontextprotocol/server';
 import { capabilitiesOf } from './answers.js';
-import { clientStateOf } from './client.js';
+import { clientStateOf, type ClientState } from './client.js';
 import { runInitialized, waitForHook, withInitialized } from './initialize.js';
 import { lowLevel } from './low-level.js';
+
+export interface RootsState extends ClientState {
+  onRootsChanged?: () => unknown;
+  listRoots?: () => Promise<ListRootsResult>;
+}
+
+export function rootsStateOf(server: object): RootsState {
+  return clientStateOf(server);
+}
 
 /** `listRoots`. A 2026-07-28 client cannot be asked here, so this gives the roots that `withKeptRoots` got from it. */
 export function keptRoots(
   server: Pick<Server, 'listRoots'>,
   ...args: Parameters<Server['listRoots']>
 ): Promise<ListRootsResult> {
-  return clientStateOf(server).listRoots?.() ?? server.listRoots(...args);
+  return rootsStateOf(server).listRoots?.() ?? server.listRoots(...args);
 }
 
 /** Runs `handler` when an older client says that its roots have changed, or a newer one's call has other roots. */
@@ -30,7 +39,7 @@ export function onRootsChanged(
   handler: (notification: RootsListChangedNotification) => void | Promise<void>,
 ): void {
   const method = 'notifications/roots/list_changed';
-  clientStateOf(server).onRootsChanged = () => handler({ method });
+  rootsStateOf(server).onRootsChanged = () => handler({ method });
   server.setNotificationHandler(method, handler);
 }
 
@@ -40,7 +49,7 @@ export function onRootsChanged(
  */
 export function withKeptRoots<T extends McpServer | Server>(server: T, ownMethods: string[] = [], settleMs = 0): T {
   const protocol = lowLevel(server);
-  const state = clientStateOf(protocol);
+  const state = rootsStateOf(protocol);
   const inList = new AsyncLocalStorage<boolean>();
   let hook: Promise<unknown> | undefined;
   let current: ListRootsResult | undefined;

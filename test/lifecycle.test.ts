@@ -81,24 +81,48 @@ describe.each(['roots', 'roots-over-http', 'roots-not-awaited'])('handshake/%s',
     }));
 });
 
-test('roots that come with a later request still narrow the folders', async () => {
-  const wire = openWire((await migrated('handshake/roots')).dir);
-  await wire.send('tools/list');
-  const call = { name: 'allowed', _meta: { ...ENVELOPE, 'io.modelcontextprotocol/clientCapabilities': { roots: {} } } };
-  const { requestState, inputRequests } = (await wire.send('tools/call', call)).result;
-  const inputResponses = { [Object.keys(inputRequests)[0]]: { roots: [{ uri: 'file:///late' }] } };
-  const { result } = await wire.send('tools/call', { ...call, requestState, inputResponses });
-  expect(result.content[0].text).toBe('file:///late');
-  await wire.close();
+describe('each call runs with its own roots', () => {
+  const CAPABILITIES = 'io.modelcontextprotocol/clientCapabilities';
+  const call = (wire, name: string, uri?: string, answers = {}) =>
+    wire.send('tools/call', {
+      name,
+      _meta: { ...ENVELOPE, [CAPABILITIES]: uri ? { roots: {}, elicitation: {} } : {} },
+      inputResponses: { ...answers, ...(uri && { 'kept-roots': { roots: [{ uri }] } }) },
+    });
+  const textIn = ({ result, error }) => error?.message ?? result.content[0].text;
+
+  test('when they come late, overlap or are left out', async () => {
+    const wire = openWire((await migrated('handshake/roots')).dir);
+    expect(textIn(await call(wire, 'allowed'))).toBe('file:///');
+    const uris = ['file:///a', 'file:///b', 'file:///b', 'file:///a'];
+    expect((await Promise.all(uris.map((uri) => call(wire, 'slow', uri)))).map(textIn)).toEqual(uris);
+    expect(textIn(await call(wire, 'allowed'))).toBe('Declare the same roots in each request');
+    expect(textIn(await call(wire, 'allowed', 'file:///a'))).toBe('file:///a');
+
+    const { inputRequests } = (await call(wire, 'clear', 'file:///a')).result;
+    const [key] = Object.keys(inputRequests);
+    expect(inputRequests['kept-roots']).toEqual({ method: 'roots/list' });
+    const answers = { [key]: { action: 'accept', content: {} } };
+    expect(textIn(await call(wire, 'clear', 'file:///b', answers))).toBe('accept file:///b');
+    await wire.close();
+  });
+
+  test('or is refused, by a server that does not follow changes', async () => {
+    const wire = openWire((await migrated('handshake/list-without-roots')).dir);
+    expect(textIn(await call(wire, 'where', 'file:///a'))).toBe('file:///a');
+    expect(textIn(await call(wire, 'where', 'file:///b'))).toBe('Declare the same roots in each request');
+    expect(textIn(await call(wire, 'where', 'file:///a'))).toBe('file:///a');
+    await wire.close();
+  });
 });
 
-test('a list that comes before any call does not wait for the roots', () =>
+test("a list neither waits for the roots, nor uses an earlier call's", () =>
   withServer('handshake/list-without-roots', async (connect) => {
     const client = await connect();
     const listed = async () => (await client.listTools(undefined, { cacheMode: 'bypass' })).tools[0].description;
     expect(await listed()).toBe('file:///notes');
     expect(await textOf(client, 'where')).toBe('file:///shop');
-    expect(await listed()).toBe('file:///shop');
+    expect(await listed()).toBe('file:///notes');
   }));
 
 test("an old client's roots still follow its notification", () =>

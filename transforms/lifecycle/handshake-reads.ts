@@ -8,6 +8,7 @@ import { fixed, review, type Fix, type Observation } from '../../src/engine/tran
 import { ContextPassing } from '../../src/mcp/context-passing/context-passing.js';
 import { contextUseAt, mayChange, type ContextUse } from '../../src/mcp/context-passing/context-use.js';
 import { LocalNames } from '../../src/mcp/context-passing/local-names.js';
+import { isNamedInTests } from '../../src/mcp/context-passing/other-users.js';
 import { unusedAfter } from '../../src/mcp/context-passing/unused-servers.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { REMEMBERED_READS, ROOTS_CHANGED, hooksNear } from '../../src/mcp/hooks.js';
@@ -18,6 +19,14 @@ import { MESSAGES } from './handshake-messages.js';
 
 const FROM_REQUEST = { getClientVersion: 'clientVersion', getClientCapabilities: 'clientCapabilities' };
 const REMEMBERED = { getClientVersion: 'latestClientVersion', getClientCapabilities: 'latestCapabilities' };
+const REGISTRIES = [
+  'registerTool',
+  'registerPrompt',
+  'registerResource',
+  'setRequestHandler',
+  '_registeredTools',
+  '_requestHandlers',
+];
 
 /** `receiver.method(…` becomes `callee(receiver` and `rest`, up to `end`. Comments in between stay. */
 export function asFunctionCall(receiver: ts.Node, callee: string, end: number, rest: string): Edit[] {
@@ -64,9 +73,11 @@ function fromRequest(program: Program, uses: ReadonlyMap<ClientRead, ContextUse>
 /** The rewrites of a group's reads, and whether a wrapper has to remember the client for them. */
 export function rewriteReads(program: Program, near: ts.Node): { found: Observation[]; needsMemory: boolean } {
   const reads = clientReadsNear(program, near);
+  // A test that picks a handler up where it is registered may call it with no context.
+  const isTested = REGISTRIES.some((name) => isNamedInTests(program, near, name));
   const uses = new Map(
     reads.flatMap((read) => {
-      const use = read.isBound ? undefined : contextUseAt(program, read.call, read.getter);
+      const use = read.isBound || isTested ? undefined : contextUseAt(program, read.call, read.getter);
       return use && mayChange(program, use, 'handshake') ? [[read, use] as const] : [];
     }),
   );

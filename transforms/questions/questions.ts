@@ -56,7 +56,9 @@ function rewrite(
 
 function migrate(program: Program, plans: readonly ServerPlan[]): Observation[] {
   const isNear = (node: ts.Node): boolean => program.inGroupOf(plans[0]!.entry.call, node);
-  const requests = requestsOf(program).filter(({ node }) => isNear(node));
+  const requests = requestsOf(program).filter(
+    ({ node }) => isNear(node) && !keptRootsNear(program, node).includes(node),
+  );
   const isCalled = (helper: string): boolean => program.callsOfFunction(helper).some(isNear);
   if (isCalled('standInFor') && !isCalled('withQuestions'))
     return requests.map(({ node, name }) => manual(node, MESSAGES['shared-instance'](name)));
