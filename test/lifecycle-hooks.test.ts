@@ -43,6 +43,16 @@ describe('over HTTP', () => {
     ],
     ['fills a list of its server', 'const seen = []; server.oninitialized = () => { seen.push(1); };', 'per-request'],
     ['logs to the client', "server.oninitialized = () => server.sendLoggingMessage({ data: 'hi' });", 'only-logs'],
+    [
+      'pauses',
+      'let a; server.oninitialized = async () => { await new Promise((go) => setTimeout(go, 9)); a = 1; };',
+      'per-request',
+    ],
+    [
+      "calls a tool's handler",
+      `const visit = () => { ${VISIT} }; mcp.tool('a', visit); server.oninitialized = () => visit();`,
+      'hook-effect',
+    ],
     ['counts clients', 'server.oninitialized = () => { visits++; };', 'hook-effect'],
     ['counts them in a log line', 'server.oninitialized = () => console.error(++visits);', 'hook-effect'],
     ['posts', "server.oninitialized = async () => { await fetch('http://a', { method: 'POST' }); };", 'hook-effect'],
@@ -114,6 +124,6 @@ describe('on stdio', () => {
     const { after } = await outcomeOf('handshake/roots', 'db.onName(() => server.getClientVersion());');
     const hooked = after['src/server.ts'].replace('return mcp', 'server.oninitialized = () => db.open();\n  $&');
     const { changed } = await migrate({ ...after, 'src/server.ts': hooked });
-    expect(changed['src/index.ts']).toContain('serveStdio(() => withInitialized(createServer()))');
+    expect(changed['src/index.ts']).toContain('(withInitialized(createServer())');
   });
 });

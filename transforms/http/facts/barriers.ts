@@ -16,10 +16,12 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { announcersOf } from '../../../src/mcp/announcements.js';
+import { commentFor } from '../../../src/mcp/decisions.js';
 import { dependentsOf } from '../../../src/mcp/dependents.js';
-import { clientKeptForAll } from '../../../src/mcp/process-state.js';
+import { hookFunctionsOf } from '../../../src/mcp/hooks.js';
 import { loadsTwoCopies } from '../../../src/mcp/lifting.js';
 import { isOnlyLogged } from '../../../src/mcp/logging.js';
+import { clientKeptForAll } from '../../../src/mcp/process-state.js';
 import type { Program } from '../../../src/mcp/program.js';
 import type { Settings } from '../../../src/mcp/settings.js';
 import { oldProtocolNeedsOf } from '../../lifecycle/facts/blockers.js';
@@ -37,7 +39,6 @@ import { sessionDemandsOf } from '../sessions/facts/session-demands.js';
 import { sessionStateOf } from '../sessions/facts/session-needs.js';
 import { sessionOnlyCode, untracedHandshakes } from '../sessions/facts/session-only.js';
 import { frontsOf, hostsOf, type Endpoint, type Host } from './endpoints.js';
-import { commentFor } from '../../../src/mcp/decisions.js';
 import { hookRunsNear, setUpWithHooks } from './hook-runs.js';
 import { sessionlessOutlookOf } from './outlook.js';
 import { lastingEffectOfClosing, residueOf } from './repetition.js';
@@ -126,19 +127,20 @@ function barriersAt(host: Host, endpoint: Endpoint): Barrier[] {
   );
   const params =
     hasSessions && setUp
-      ? program
-          .readsOf('clientInfo', 'capabilities', 'protocolVersion')
-          .find(
-            ({ node }) =>
-              setUp.nodes.has(node) &&
-              !(isOnlyLogged(program, chainAround(node)) && cannotThrow(node)) &&
-              /\bparams\b/.test((isAccess(node) ? node : ts.findAncestor(node, ts.isStatement)!).getText()),
-          )
+      ? program.readsOf('clientInfo', 'capabilities', 'protocolVersion').find(
+          ({ node }) =>
+            setUp.nodes.has(node) &&
+            // `onInitialize` gives its hook the params for a new client too.
+            !hookFunctionsOf(program).has(ownerOf(node)) &&
+            !(isOnlyLogged(program, chainAround(node)) && cannotThrow(node)) &&
+            /\bparams\b/.test((isAccess(node) ? node : ts.findAncestor(node, ts.isStatement)!).getText()),
+        )
       : undefined;
   const withHooks = setUpWithHooks(host, endpoint);
   const keptForAll = withHooks && clientKeptForAll(program, made, withHooks);
-  const hookRuns = withHooks && !keptForAll ? hookRunsNear(program, made, withHooks) : undefined;
   const repeated = withHooks ?? (hasSessions ? setUp : undefined);
+  const residue = repeated && residueOf(host, endpoint, repeated);
+  const hookRuns = withHooks && !keptForAll && !residue ? hookRunsNear(program, made, withHooks) : undefined;
   const isOpen = !outlook.isDead(made) && (kind === 'sse' || requests.some(({ call }) => !outlook.isDead(call)));
   const isTraced = isOpen && connections.length > 0 && !odd;
   return [
@@ -188,10 +190,7 @@ function barriersAt(host: Host, endpoint: Endpoint): Barrier[] {
       (code) =>
         `handlers depend on a hook of the handshake, which would run ${code} for each request. If that is harmless, add ${commentFor('safe-to-repeat')} above the hook`,
     ),
-    barrier(
-      repeated && residueOf(host, endpoint, repeated),
-      (code) => `${code} runs for each session, and would pile up with each request`,
-    ),
+    barrier(residue, (code) => `${code} runs for each session, and would pile up with each request`),
   ].flatMap((found) => found ?? []);
 }
 

@@ -6,14 +6,17 @@ import { closure } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
+  isArgument,
   isAssignment,
   isInvocation,
   isWritten,
   methodCall,
   outermost,
+  ownerOf,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
-import { calleesOf, eagerNodesOf, reachOfHooks } from '../../../src/mcp/call-graph.js';
+import { promiseResolvedAround } from '../../../src/mcp/awaiting.js';
+import { calleesOf, eagerNodesOf } from '../../../src/mcp/call-graph.js';
 import { realValuesOf } from '../../../src/mcp/constants.js';
 import { exportsIt } from '../../../src/mcp/context-passing/other-users.js';
 import { isDecided } from '../../../src/mcp/decisions.js';
@@ -27,7 +30,7 @@ import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { isSdk } from '../../../src/mcp/sdk/routes.js';
 import type { Entry } from '../../../src/mcp/serving.js';
 import { effectsOf } from '../sessions/facts/hazards.js';
-import { handlerNodesOf } from '../sessions/facts/session-state.js';
+import { handlerNodesOf, handlersFor } from '../sessions/facts/session-state.js';
 import { hostsOf, setUpAt, type Endpoint, type Host } from './endpoints.js';
 
 const hooksIn = (host: Host): Hook[] => hooksOf(host.program).filter(({ node }) => host.has(node));
@@ -74,10 +77,12 @@ type Change = NonNullable<ReturnType<typeof changeAt>>;
 /** What some hooks run, now or later, apart from loggers. */
 function codeOf(program: Program, hooks: readonly Hook[]): ts.Node[] {
   const functions = hooks.flatMap((hook) => hook.functions);
-  const reach = reachOfHooks(program, functions);
+  const handlers = new Set(handlersFor(program, []));
   const next = (fn: ts.Node): ts.Node[] => {
     const nodes = eagerNodesOf(fn).filter((node) => !isLogCall(node));
-    return [...calleesOf(program, nodes), ...nodes.filter(bodyOf)].filter((other) => reach.has(other));
+    const callbacks = nodes.filter(isArgument).flatMap((node) => program.flow.functionsOf(node));
+    const later = [...nodes.filter(bodyOf), ...callbacks].filter((other) => !handlers.has(other));
+    return [...calleesOf(program, nodes), ...later];
   };
   return [...closure(functions, next)].flatMap(eagerNodesOf);
 }
@@ -110,6 +115,19 @@ function setsFlag({ site, variable }: Change): boolean {
   );
 }
 
+/** The `setTimeout` that gives a promise, or one that only resolves a promise. */
+function isPause(program: Program, node: ts.Node): boolean {
+  if (!ts.isCallExpression(node)) return false;
+  const isPromised = realValuesOf(program, node.expression).some(
+    ({ module, path }) => /^(node:)?timers\/promises$/.test(module ?? '') && path.join() === 'setTimeout',
+  );
+  const resolves = bindingOf(node.arguments[0] ?? node)?.declarations.every((made) => made.parent === ownerOf(node));
+  return isPromised || (node.expression.getText() === 'setTimeout' && Boolean(resolves && promiseResolvedAround(node)));
+}
+
+/** What a hook tells its own client, which is about to get its answer from that same server. */
+const OWN_NOTICES = ['sendLoggingMessage', 'sendToolListChanged', 'sendPromptListChanged', 'sendResourceListChanged'];
+
 function effectOf(program: Program, hook: Hook, setUp: Region): ts.Node | undefined {
   const code = codeOf(program, [hook]);
   const own = new Set(code);
@@ -120,14 +138,17 @@ function effectOf(program: Program, hook: Hook, setUp: Region): ts.Node | undefi
       .map(({ site }) => site),
     ...clientReadsOf(program).map(({ node }) => node.parent),
     ...keptRootsNear(program, hook.node),
+    ...program.callsOfMethod(OWN_NOTICES, 'server', 'mcp-server').map(({ call }) => call),
     ...hooksOf(program).map(({ node }) => node),
   ]);
   const bodies = hook.functions.flatMap((fn) => bodyOf(fn) ?? []);
   // A hook that cannot be followed may do anything.
   if (bodies.length === 0) return isDecided(hook.node, 'safe-to-repeat') ? undefined : hook.node;
-  return effectsOf(program, bodies)
+  // What a logger does is no effect. What is worked out for it may be one.
+  const outsideLogs = effectsOf(program, bodies, new Set(program.invocations.filter(isLogCall)));
+  return [...outsideLogs, ...effectsOf(program, bodies).filter(({ node }) => own.has(node))]
     .map(({ node }) => node)
-    .filter((node) => own.has(node) && !harmless.has(node))
+    .filter((node) => !harmless.has(node) && !isPause(program, node))
     .find((node) => !isDecided(node, 'safe-to-repeat') && !isDecided(hook.node, 'safe-to-repeat'));
 }
 
