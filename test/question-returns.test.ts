@@ -34,6 +34,11 @@ const USES = {
   widelyTyped: "return text((await pose(mcp, { mode: 'form', message: item, requestedSchema })).action);",
   tight: 'return(await ask(mcp, item))?text(1):text(0);',
   nothing: 'await insist(mcp, item);\nreturn text(1);',
+  fallback: 'const sure = item.length > 9 || (await ask(mcp, item));\nreturn text(sure);',
+  arm: "return text(item === 'free' ? 0 : await ask(mcp, item));",
+  overridden: 'return commands[0].run(mcp, item);',
+  table: "const result = await steps[item.length > 9 ? 'skip' : 'ask']({ mcp, item });\nreturn text(result);",
+  implemented: 'return text(await policy.allows(item));',
   afterRead: "const title = fs.readFileSync('title', 'utf8');\nreturn text(`${title} ${await ask(mcp, title)}`);",
 };
 
@@ -83,6 +88,49 @@ class Till {
   }
 }
 
+abstract class Command {
+  protected abstract execute(mcp: McpServer, item: string): Promise<boolean>;
+
+  async run(mcp: McpServer, item: string): Promise<CallToolResult> {
+    return text(await this.execute(mcp, item));
+  }
+}
+
+class Order extends Command {
+  protected async execute(mcp: McpServer, item: string): Promise<boolean> {
+    return (await mcp.server.elicitInput({ message: mcp.server ? item : '', requestedSchema })).action === 'accept';
+  }
+}
+
+class Browse extends Command {
+  protected async execute(): Promise<boolean> {
+    return true;
+  }
+}
+
+const commands: Command[] = [new Order(), new Browse()];
+
+type Step = (input: { mcp: McpServer; item: string }) => Promise<boolean>;
+const steps: Record<string, Step> = { ask: ({ mcp, item }) => ask(mcp, mcp.server ? item : ''), skip: async () => true };
+
+interface Policy {
+  allows(item: string): boolean | Promise<boolean>;
+}
+
+function guarded<Args>(handler: (args: Args) => Promise<CallToolResult>) {
+  return async (args: Args): Promise<CallToolResult> => {
+    try {
+      return await handler(args);
+    } catch {
+      return text('failed');
+    }
+  };
+}
+
+const passing =
+  <Args extends unknown[]>(handler: (...args: Args) => Promise<CallToolResult>) =>
+  async (...args: Args) => ({ ...(await handler(...args)), isError: false });
+
 export function createServer() {
   const mcp = new McpServer({ name: 'shop', version: '1.0.0' });
   const desk = {
@@ -94,6 +142,17 @@ export function createServer() {
       }
     },
   };
+  const policy: Policy = { allows: (item) => ask(mcp, item) };
+  mcp.tool('wrapped', { item: z.string() }, guarded(async ({ item }) => text(await ask(mcp, item))));
+  mcp.tool('unasking', { item: z.string() }, guarded(async ({ item }) => text(item)));
+  mcp.tool('forwarded', { item: z.string() }, passing(async ({ item }: { item: string }) => text(await ask(mcp, item))));
+  const listed: { title: string; callback: (args: { item: string }) => Promise<CallToolResult> }[] = [
+    { title: 'listed', callback: async ({ item }) => text(await ask(mcp, item)) },
+  ];
+  for (const { title, callback } of listed) mcp.tool(title, { item: z.string() }, callback);
+  mcp.tool('destructured', { item: z.string() }, async ({ item }, { signal }) => {
+    return text([await ask(mcp, item), signal.aborted]);
+  });
   const named = async () => text(await ask(mcp, 'Named?'));
   mcp.tool('named', { item: z.string() }, named);
   mcp.tool('short', { item: z.string() }, async (args) => text(await ask(mcp, args.item)));
@@ -130,12 +189,13 @@ test('it compiles with no unused parameter and no implicit return', () => {
 });
 
 test('clients of both eras see what an old one saw', async () => {
-  const calls = [...Object.keys(USES), 'named', 'short'].flatMap((name) =>
-    [ACCEPT, { action: 'decline' }, { action: 'accept', content: { n: 'no number' } }].map((answer) => ({
-      method: 'tools/call',
-      params: { name, arguments: { item: 'tea' } },
-      answers: [answer],
-    })),
+  const calls = [...Object.keys(USES), 'named', 'short', 'wrapped', 'forwarded', 'listed', 'destructured'].flatMap(
+    (name) =>
+      [ACCEPT, { action: 'decline' }, { action: 'accept', content: { n: 'no number' } }].map((answer) => ({
+        method: 'tools/call',
+        params: { name, arguments: { item: 'tea' } },
+        answers: [answer],
+      })),
   );
   const [before, old, current] = await Promise.all([
     observe('old', built(files), calls),

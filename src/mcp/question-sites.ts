@@ -1,4 +1,6 @@
 // Where a server sends a request to its client, or looks at whether it could.
+import type { Cell, Value } from '../analysis/flow/cells.js';
+import { literalsOf } from '../analysis/sources.js';
 import { memoize, unique } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import {
@@ -13,13 +15,12 @@ import {
   unwrap,
   valueUnder,
 } from '../engine/syntax/nodes.js';
-import type { Cell, Value } from '../analysis/flow/cells.js';
 import { inlinedHelpersOf } from './helper-inlined.js';
+import { isLegacyOnly } from './legacy-only.js';
 import type { Program } from './program.js';
 import { hasRole } from './sdk/roles.js';
 import { isSdk } from './sdk/routes.js';
 import { constructionsOf, serversOf } from './serving.js';
-import { literalsOf } from '../analysis/sources.js';
 
 export const QUESTION_METHODS = new Set(['elicitation/create', 'sampling/createMessage', 'roots/list']);
 
@@ -88,7 +89,7 @@ const isInHelper = (node: ts.Node): boolean =>
 function clientCallsOf(program: Program, names: readonly string[]): ClientCall[] {
   const named = (node: ts.Node, callee: ts.Node): ClientCall[] => {
     const name = memberNameOf(program, callee, names);
-    return name && !program.inTest(node) && !isInHelper(node) ? [{ node, name }] : [];
+    return name && !program.inTest(node) && !isInHelper(node) && !isLegacyOnly(node) ? [{ node, name }] : [];
   };
   const calls = program.invocations.flatMap((call) => {
     const method = methodCall(call);

@@ -8,7 +8,7 @@ import { fixed, review, type Fix, type Observation } from '../../src/engine/tran
 import { ContextPassing } from '../../src/mcp/context-passing/context-passing.js';
 import { contextUseAt, mayChange, type ContextUse } from '../../src/mcp/context-passing/context-use.js';
 import { LocalNames } from '../../src/mcp/context-passing/local-names.js';
-import { isNamedInTests } from '../../src/mcp/context-passing/other-users.js';
+import { isNamedInTests } from '../../src/mcp/context-passing/tests.js';
 import { unusedAfter } from '../../src/mcp/context-passing/unused-servers.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { REMEMBERED_READS, ROOTS_CHANGED, hooksNear } from '../../src/mcp/hooks.js';

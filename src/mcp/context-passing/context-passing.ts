@@ -4,10 +4,10 @@ import { closure, unique } from '../../engine/collections.js';
 import type { Edit } from '../../engine/edits.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { requestImport } from '../../engine/syntax/imports.js';
-import { inTypeScript, isRepeatable, methodCall, parametersOf, rootOf } from '../../engine/syntax/nodes.js';
+import { bodyOf, inTypeScript, isRepeatable, methodCall, parametersOf, rootOf } from '../../engine/syntax/nodes.js';
 import { appendMembers, insertAt, replace, replaceRange, wrap } from '../../engine/syntax/rewrite.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
-import { indentOf, startsLine } from '../../engine/syntax/style.js';
+import { indentOf, startsLine, styleAt } from '../../engine/syntax/style.js';
 import type { Fix } from '../../engine/transform.js';
 import { SERVER } from '../sdk/routes.js';
 import type { ContextUse } from './context-use.js';
@@ -51,6 +51,8 @@ function claim(owner: ts.Node): Edit {
 export class ContextPassing {
   readonly fix: Fix = [];
   private readonly nameByFunction = new Map<ts.Node, string>();
+  /** The types and calls that several functions share change once. */
+  private readonly changed = new Set<ts.Node>();
 
   /** A parameter that only brought the server gives its place to the context, and is taken out of `leftovers`. */
   constructor(
@@ -64,13 +66,17 @@ export class ContextPassing {
     const signatureAt = (node: ts.Node): Signature => byFunction.get(contextOwnerOf(node))!;
     const needy = closure(
       uses.map(({ node }) => signatureAt(node)),
-      ({ context, calls }) => (context ? [] : calls.map(signatureAt)),
+      ({ isPassed, calls }) => (isPassed ? [] : calls.map(signatureAt)),
     );
     for (const signature of needy) this.nameByFunction.set(signature.fn, this.nameFor(signature));
     for (const signature of needy) if (!signature.context) this.addParameter(signature);
     // A field may be left unused by two fixes together, and by neither alone.
     const classes = unique(uses.flatMap(({ node }) => ts.findAncestor(node, ts.isClassLike) ?? []));
-    this.fix.push(...[...this.nameByFunction.keys(), ...classes].map(claim));
+    this.fix.push(
+      ...unique(
+        [...this.nameByFunction.keys(), ...this.changed, ...classes].filter((node) => !ts.isCallExpression(node)),
+      ).map(claim),
+    );
   }
 
   /** What the context is called in the function that a node is in. */
@@ -86,13 +92,53 @@ export class ContextPassing {
     return name;
   }
 
-  private addParameter({ fn, position, calls }: Signature): void {
-    const parameters = parametersOf(fn);
-    const type = inTypeScript(fn) && !isTypedByRegistration(fn) && requestImport(fn, SERVER, 'ServerContext', true);
-    const declared = this.nameByFunction.get(fn)! + (type ? `: ${type.local}` : '');
-    if (type) this.fix.push(type);
+  private declare(fn: ts.Node, name: string, isOptional: boolean, isInferred = false): string {
+    if (!inTypeScript(fn) || isInferred) return name;
+    const type = requestImport(fn, SERVER, 'ServerContext', true);
+    this.fix.push(type);
+    return `${name}${isOptional ? '?' : ''}: ${type.local}`;
+  }
 
-    const freed = parameters.slice(0, position).findIndex((parameter) => this.leftovers.removed.has(parameter));
+  private insertParameter(fn: ts.SignatureDeclaration, position: number, declared: string): void {
+    const parameters = parametersOf(fn);
+    const annotation = /\??:/.exec(declared)?.[0];
+    const skipped = Array.from({ length: Math.max(0, position - parameters.length) }, (_, index) => {
+      const name = this.names.add(fn, ['_args', '_variables'][parameters.length + index] ?? '_unused');
+      return annotation ? `${name}${annotation} unknown` : name;
+    });
+    const previous = parameters.slice(0, position).at(-1) ?? fn.parameters.find((own) => !parameters.includes(own));
+    this.fix.push(...insertInto(fn.parameters, fn, previous, [...skipped, declared]));
+  }
+
+  private isNew(node: ts.Node): boolean {
+    return !this.changed.has(node) && Boolean(this.changed.add(node));
+  }
+
+  /** `({ mcpReq })` becomes `(ctx)`, with the pattern as the first statement. */
+  private movePattern(fn: ts.FunctionLikeDeclaration, pattern: ts.Node, name: string): void {
+    const body = fn.body as ts.Block;
+    const [first] = body.statements;
+    const gap = startsLine(first!) ? `\n${indentOf(first!)}` : ' ';
+    this.fix.push(
+      replace(pattern, name),
+      insertAt(
+        body,
+        body.statements.pos,
+        `${gap}const ${pattern.getText()} = ${name}${styleAt(fn).semicolon || (startsLine(first!) ? '' : ';')}`,
+      ),
+    );
+  }
+
+  private addParameter({ fn, types, position, calls, isPassed, isOptional, optionalTypes }: Signature): void {
+    const name = this.nameByFunction.get(fn)!;
+    const parameters = parametersOf(fn);
+    if (isPassed && parameters[position]) return this.movePattern(fn, parameters[position].name, name);
+    const declared = this.declare(fn, name, isOptional, calls.length === 0 && isTypedByRegistration(fn));
+
+    const freed =
+      isPassed || isOptional
+        ? -1
+        : parameters.slice(0, position).findIndex((parameter) => this.leftovers.removed.has(parameter));
     if (freed >= 0) {
       for (const node of [parameters[freed]!, ...calls.map((call) => call.arguments[freed]!)]) {
         this.leftovers.removed.delete(node);
@@ -100,13 +146,21 @@ export class ContextPassing {
       }
       return;
     }
-    const skipped = ['_args', '_variables']
-      .slice(parameters.length, position)
-      .map((name) => this.names.add(fn, name) + (type ? ': unknown' : ''));
-    const previous = parameters.slice(0, position).at(-1) ?? fn.parameters.find((own) => !parameters.includes(own));
-    this.fix.push(
-      ...insertInto(fn.parameters, fn, previous, [...skipped, declared]),
-      ...calls.flatMap((call) => insertInto(call.arguments, call, call.arguments[position - 1], [this.nameAt(call)])),
-    );
+    this.insertParameter(fn, position, declared);
+    for (const type of types) {
+      const hasPlace = parametersOf(type).some((own, index) => index === position || own.dotDotDotToken);
+      if (hasPlace || this.nameByFunction.has(type) || !this.isNew(type)) continue;
+      this.insertParameter(
+        type,
+        position,
+        this.declare(type, bodyOf(type) ? '_ctx' : 'ctx', optionalTypes.includes(type)),
+      );
+    }
+    for (const call of isPassed ? [] : calls.filter((each) => this.isNew(each))) {
+      const skipped = Array<string>(Math.max(0, position - call.arguments.length)).fill('undefined');
+      this.fix.push(
+        ...insertInto(call.arguments, call, call.arguments.slice(0, position).at(-1), [...skipped, this.nameAt(call)]),
+      );
+    }
   }
 }

@@ -1,42 +1,31 @@
-// Who else may count on the way a function asks, or on its signature: the project's tests, and its package's users.
+// Who else may count on the way a function asks, or on its signature: the rest of the code, and its package's users.
 import { loadsOf } from '../../analysis/loads.js';
 import { closure, memoize } from '../../engine/collections.js';
 import { basename } from '../../engine/paths.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { contains, fileOf, hasModifier, isAssignment, methodCall } from '../../engine/syntax/nodes.js';
+import { contains, fileOf, hasModifier, isAssignment } from '../../engine/syntax/nodes.js';
 import { nodesOf } from '../../engine/syntax/parse.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import type { Program } from '../program.js';
 
-/** A name in code, or the name that a spy is put on. */
-const isName = (node: ts.Node): node is ts.Identifier | ts.StringLiteral =>
-  ts.isIdentifier(node) ||
-  (ts.isStringLiteral(node) &&
-    (ts.isElementAccessExpression(node.parent) ||
-      /^(spyOn|spy|stub|method|replace\w*)$/.test(methodCall(node.parent)?.name ?? '')));
-
 const namesIn = memoize((program: Program) =>
-  memoize((group: readonly string[]) => {
-    const namesOfFiles = (inTests: boolean): Set<string> =>
+  memoize(
+    (group: readonly string[]) =>
       new Set(
         group
-          .filter((file) => program.graph.isTest(file) === inTests)
+          .filter((file) => !program.graph.isTest(file))
           .flatMap((file) => program.project.sources.get(file) ?? [])
           .flatMap((source) =>
             nodesOf(source)
-              .filter(isName)
+              .filter(ts.isIdentifier)
               .map(({ text }) => text),
           ),
-      );
-    return { tests: namesOfFiles(true), code: namesOfFiles(false) };
-  }),
+      ),
+  ),
 );
 
-export const isNamedInTests = (program: Program, near: ts.Node, name: string): boolean =>
-  namesIn(program)(program.graph.groupOf(fileOf(near))).tests.has(name);
-
 export const isNamedInCode = (program: Program, near: ts.Node, name: string): boolean =>
-  namesIn(program)(program.graph.groupOf(fileOf(near))).code.has(name);
+  namesIn(program)(program.graph.groupOf(fileOf(near))).has(name);
 
 const stemOf = (file: string): string => basename(file).replace(/\..*/, '');
 
@@ -79,17 +68,18 @@ const publishedFilesOf = memoize((program: Program): Set<string> => {
   );
 });
 
-/** Whether a function, or the class or object that it is a member of, is part of what the package offers to others. */
+/** Whether a function or a type, or the class, object or table that it is in, is part of what the package offers to others. */
 export function isPublished(program: Program, declaration: ts.NamedDeclaration): boolean {
-  const { parent } = declaration;
   if (hasModifier(declaration, ts.SyntaxKind.PrivateKeyword) || !publishedFilesOf(program).has(fileOf(declaration)))
     return false;
-  const named = (
-    ts.isClassLike(parent) ? parent : ts.isObjectLiteralExpression(parent) ? parent.parent : declaration
+  const named = ts.findAncestor(
+    declaration,
+    (outer) => ts.isVariableDeclaration(outer) || ts.isStatement(outer),
   ) as ts.NamedDeclaration;
+  if (ts.isExpressionStatement(named)) return /^(module\.)?exports\b/.test(named.getText());
   return (
+    ts.isExportAssignment(named) ||
     (ts.getCombinedModifierFlags(named) & ts.ModifierFlags.Export) !== 0 ||
-    !named.name ||
-    (bindingOf(named.name)?.references ?? []).some(exportsIt)
+    (named.name !== undefined && (bindingOf(named.name)?.references ?? []).some(exportsIt))
   );
 }

@@ -1,32 +1,39 @@
-// Which functions can take the request's context, with every use of them in sight.
+// Which functions can take the request's context, and where.
 import { ITERATING_METHODS } from '../../analysis/flow/builtins.js';
-import { groupBy, memoize, unique } from '../../engine/collections.js';
+import { closure, memoize, unique } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import {
+  bodyOf,
   descendants,
-  hasModifier,
   isInlineFunction,
   isWritten,
-  keyOf,
   methodCall,
   ownerOf,
   parametersOf,
 } from '../../engine/syntax/nodes.js';
 import { bindingOf, usesArguments } from '../../engine/syntax/scopes.js';
-import { callersOf, mentionsOf } from '../call-graph.js';
+import { realValuesOf } from '../constants.js';
 import type { Program } from '../program.js';
 import { hasRole } from '../sdk/roles.js';
-import { sitesByHandlerOf } from '../ways.js';
-import { exportsIt, isNamedInTests, isPublished } from './other-users.js';
+import { isCalledInTests } from './tests.js';
+import { forwarderOf, usesOf, type Uses } from './uses.js';
 
 export interface Signature {
   fn: ts.FunctionLikeDeclaration;
-  /** The parameter that has the context already. */
-  context: ts.ParameterDeclaration | undefined;
-  /** Where a new parameter for it goes. */
-  position: number;
+  /** The interface members, function types and overridden methods that have to change with it. */
+  types: ts.SignatureDeclaration[];
   /** Empty for a handler, which only the SDK calls. */
   calls: ts.CallExpression[];
+  /** Where the context is among the parameters, or where it goes. */
+  position: number;
+  /** Whether each call passes it there already. */
+  isPassed: boolean;
+  /** The parameter that has the whole context already. */
+  context: ts.ParameterDeclaration | undefined;
+  /** Whether its type lets the context be missing. */
+  isOptional: boolean;
+  /** Those of `types` that do. */
+  optionalTypes: ts.SignatureDeclaration[];
 }
 
 /** The function whose context a node can read. The callback of `list.map` and its kin reads that of the function around it. */
@@ -36,150 +43,131 @@ export function contextOwnerOf(node: ts.Node): ts.Node {
   return runsInPlace ? contextOwnerOf(fn.parent) : fn;
 }
 
-/** What gives a function its name, unless that also gives it a type. */
-function declarationOf(fn: ts.FunctionLikeDeclaration): ts.NamedDeclaration | undefined {
-  const isUntyped = (holder: ts.Node): boolean =>
-    (ts.isVariableDeclaration(holder) || ts.isPropertyDeclaration(holder)) && !holder.type;
-  const declaration = isInlineFunction(fn) ? fn.parent : fn;
-  if (ts.isObjectLiteralExpression(declaration.parent))
-    return isUntyped(declaration.parent.parent) ? (declaration as ts.ObjectLiteralElement) : undefined;
-  return isUntyped(declaration) || ts.isFunctionDeclaration(fn) || ts.isMethodDeclaration(fn)
-    ? (declaration as ts.NamedDeclaration)
-    : undefined;
-}
-
-/** By name: the members of types and classes, and the types that are taken from a value or a member. */
-const typeMentionsOf = memoize((program: Program) =>
-  groupBy(
-    program.nodes.filter(
-      (node) =>
-        ts.isMethodSignature(node) ||
-        (ts.isPropertySignature(node) && !ts.isToken(node.type ?? node)) ||
-        (ts.isClassElement(node) && ts.isClassLike(node.parent)) ||
-        ts.isTypeQueryNode(node) ||
-        ts.isIndexedAccessTypeNode(node),
-    ),
-    (node) =>
-      ts.isTypeQueryNode(node) || ts.isIndexedAccessTypeNode(node)
-        ? /(\w+)\W*$/.exec(node.getText())?.[1]
-        : keyOf(node),
-  ),
-);
-
-/** Whether a type, an overload, a decorator or a related class has to agree with the signature. */
-function isConstrained(program: Program, declaration: ts.NamedDeclaration): boolean {
-  const { parent } = declaration;
-  const isMember = ts.isClassLike(parent) || ts.isObjectLiteralExpression(parent);
-  const inherits = (owner: ts.Node): boolean => ts.isClassLike(owner) && owner.heritageClauses !== undefined;
-  const agrees = (other: ts.Node): boolean =>
-    ts.isTypeNode(other) ||
-    (isMember && (!ts.isClassElement(other) || other.parent === parent || inherits(other.parent) || inherits(parent)));
-  const hasForeignBase =
-    ts.isClassLike(parent) &&
-    !hasModifier(declaration, ts.SyntaxKind.PrivateKeyword) &&
-    (parent.heritageClauses ?? [])
-      .flatMap(({ types }) => types.flatMap(({ expression }) => program.flow.lineageOf(expression)))
-      .some(({ kind }) => kind === 'external' || kind === 'opaque');
-  return (
-    hasForeignBase ||
-    descendants(declaration).some(ts.isDecorator) ||
-    (bindingOf(declaration.name!)?.declarations.length ?? 1) > 1 ||
-    (typeMentionsOf(program).get(keyOf(declaration)) ?? []).some((other) => other !== declaration && agrees(other))
-  );
-}
-
-/** Whether a named function can change, if these are all its uses. */
-function isOnlyUsedBy(program: Program, fn: ts.FunctionLikeDeclaration, isUse: (mention: ts.Node) => boolean): boolean {
-  const declaration = declarationOf(fn);
-  const name = declaration && keyOf(declaration);
-  return (
-    name !== undefined &&
-    !isConstrained(program, declaration!) &&
-    !isPublished(program, declaration!) &&
-    !isNamedInTests(program, fn, name) &&
-    callersOf(program, fn).length === (program.flow.callers.get(fn)?.size ?? 0) &&
-    (mentionsOf(program).get(fn) ?? []).every((mention) => isUse(mention) || exportsIt(mention))
-  );
-}
+const hasContextType = ({ type }: ts.ParameterDeclaration): boolean =>
+  /^(ServerContext|any|)( \| undefined)?$/.test(type?.getText() ?? '');
+const mayBeLeftOut = (parameter: ts.ParameterDeclaration): boolean =>
+  (parameter.questionToken ?? parameter.dotDotDotToken ?? parameter.initializer) !== undefined;
+const hasRest = (fn: ts.Node): boolean => parametersOf(fn).some(({ dotDotDotToken }) => dotDotDotToken);
 
 /** A parameter that stands for the whole context, everywhere in its function. */
-function isWholeContext({
-  name,
-  questionToken,
-  dotDotDotToken,
-  initializer,
-  type,
-  parent,
-}: ts.ParameterDeclaration): boolean {
-  const binding = bindingOf(name);
+function isWholeContext(parameter: ts.ParameterDeclaration): boolean {
+  const binding = bindingOf(parameter.name);
   const isHidden = (node: ts.Node): boolean => bindingOf(node)?.name === binding!.name && bindingOf(node) !== binding;
   return (
     binding !== undefined &&
-    !(questionToken ?? dotDotDotToken ?? initializer) &&
-    /^(ServerContext|)$/.test(type?.getText() ?? '') &&
+    !(parameter.dotDotDotToken ?? parameter.initializer) &&
+    hasContextType(parameter) &&
     !binding.references.some(isWritten) &&
-    !descendants(parent).some(isHidden)
+    !descendants(parameter.parent).some(isHidden)
   );
 }
 
-function asHandler(program: Program, fn: ts.FunctionLikeDeclaration): Signature | undefined {
-  const sites = sitesByHandlerOf(program).get(fn)!;
-  const [position, ...others] = unique(sites.flatMap(({ positions }) => positions));
-  if (position === undefined || others.length > 0 || callersOf(program, fn).length > 0) return undefined;
-  const parameters = parametersOf(fn);
-  const context = parameters[position];
-  if (
-    context
-      ? !isWholeContext(context)
-      : parameters.some(({ dotDotDotToken, questionToken }) => dotDotDotToken ?? questionToken)
-  )
-    return undefined;
-  const given = sites.flatMap(({ handler }) => {
-    const bound = methodCall(handler);
-    return bound?.name === 'bind' && bound.call.arguments.length === 1 ? [handler, bound.receiver] : handler;
-  });
-  const isRegistered = (mention: ts.Node): boolean => given.includes(mention);
-  const isDirect =
-    given.every((handler) => handler === fn) ||
-    (given.every((handler) => program.flow.valuesOf(handler).every(({ node }) => node === fn)) &&
-      isOnlyUsedBy(program, fn, isRegistered));
-  const isOfServer = sites.every(
-    ({ positions, owner }) => positions.length > 0 && !(owner && hasRole(owner, 'client')),
-  );
-  return isDirect && isOfServer ? { fn, context, position, calls: [] } : undefined;
-}
+/** `{ mcpReq }`, which can move into the body. */
+const isMovablePattern = (parameter: ts.ParameterDeclaration): boolean =>
+  ts.isObjectBindingPattern(parameter.name) &&
+  !mayBeLeftOut(parameter) &&
+  hasContextType(parameter) &&
+  ts.isBlock(bodyOf(parameter.parent)!) &&
+  parametersOf(parameter.parent).at(-1) === parameter;
 
-function asHelper(program: Program, fn: ts.FunctionLikeDeclaration): Signature | undefined {
-  const { flow } = program;
-  const calls = callersOf(program, fn).filter(ts.isCallExpression);
-  const isCalled = (mention: ts.Node): boolean => calls.some(({ expression }) => expression === mention);
-  const callsOnlyIt = (call: ts.CallExpression): boolean =>
-    (ts.isIdentifier(call.expression) || ts.isPropertyAccessExpression(call.expression)) &&
-    !ts.isOptionalChain(call) &&
-    !call.arguments.some(ts.isSpreadElement) &&
-    flow.functionsOf(call.expression).length > 0 &&
-    flow.valuesOf(call.expression).every(({ node }) => node === fn);
-  if (calls.length === 0 || calls.length < callersOf(program, fn).length) return undefined;
-  if (!calls.every(callsOnlyIt) || !isOnlyUsedBy(program, fn, isCalled)) return undefined;
-
-  const parameters = parametersOf(fn);
-  const optional = parameters.findIndex((each) => each.questionToken ?? each.dotDotDotToken ?? each.initializer);
-  const position = Math.min(optional < 0 ? parameters.length : optional, ...calls.map((call) => call.arguments.length));
-  const context = parameters.slice(0, position).find((parameter, index) => {
-    const given = calls.map((call) => flow.valuesOf(call.arguments[index]!));
+/** Where a call passes on a context that its own function was given. */
+function contextArgumentOf(program: Program, call: ts.CallExpression): number {
+  const forwarder = forwarderOf(call);
+  if (forwarder) return usesOf(program)(forwarder)?.registeredAt ?? -1;
+  return call.arguments.findIndex((argument) => {
+    const values = realValuesOf(program, argument);
     return (
-      given.every((values) => values.length > 0 && values.every((value) => hasRole(value, 'context'))) &&
-      isWholeContext(parameter)
+      bindingOf(argument)?.declarations.every(ts.isParameter) &&
+      values.length > 0 &&
+      values.every((value) => hasRole(value, 'context'))
     );
   });
-  return { fn, context, position, calls };
 }
+
+/** Where the SDK and each call put the context, if the function can read it there. */
+const passedPositionOf = memoize((program: Program) =>
+  memoize((fn: ts.Node): number | undefined => {
+    const uses = usesOf(program)(fn);
+    if (!uses) return undefined;
+    const [position, ...others] = unique(
+      [uses.registeredAt ?? [], uses.calls.map((call) => contextArgumentOf(program, call))].flat(),
+    );
+    if (position === undefined || position < 0 || others.length > 0) return undefined;
+    const own = parametersOf(fn)[position];
+    const fits = (type: ts.Node): boolean => {
+      const parameter = parametersOf(type)[position];
+      return hasRest(type) || !parameter || hasContextType(parameter);
+    };
+    const isReadable =
+      !bodyOf(fn) || !own || own.dotDotDotToken !== undefined || isWholeContext(own) || isMovablePattern(own);
+    return isReadable && uses.types.every(fits) ? position : undefined;
+  }),
+);
+
+const lastPositionOf = (fn: ts.Node, { types, calls }: Uses): number =>
+  Math.max(
+    ...[fn, ...types].map((member) => parametersOf(member).length),
+    ...calls.map((call) => call.arguments.length),
+  );
+
+/** The context is optional where a test leaves it out, where an optional parameter comes before it, and below those. */
+function takesOptionalContext(program: Program, fn: ts.Node): boolean {
+  const isOptionalItself = (member: ts.Node): boolean => {
+    const position = passedPositionOf(program)(member);
+    const own = position === undefined ? undefined : parametersOf(member)[position];
+    if (own) return own.questionToken !== undefined || /undefined$/.test(own.type?.getText() ?? '');
+    const isLast = !usesOf(program)(member)?.isPlain && !hasRest(member);
+    return isCalledInTests(program, member) || (isLast && parametersOf(member).some(mayBeLeftOut));
+  };
+  const sourcesOf = (member: ts.Node): ts.Node[] => {
+    const { types = [], calls = [] } = usesOf(program)(member) ?? {};
+    const position = passedPositionOf(program)(member);
+    return position !== undefined && parametersOf(member)[position] ? [] : [...types, ...calls.map(contextOwnerOf)];
+  };
+  return [...closure([fn], sourcesOf)].some(isOptionalItself);
+}
+
+/** Where a new parameter can go, if the calls have to pass one more argument. */
+function newPositionOf(fn: ts.Node, uses: Uses, isOptional: boolean): number | undefined {
+  const { types, calls, siblings, registeredAt, isPlain } = uses;
+  if (calls.some(forwarderOf)) return undefined;
+  if (isPlain && !isOptional) {
+    const optional = parametersOf(fn).findIndex(mayBeLeftOut);
+    return Math.min(optional < 0 ? parametersOf(fn).length : optional, ...calls.map((call) => call.arguments.length));
+  }
+  const position = lastPositionOf(fn, uses);
+  const wouldSeeIt = (other: ts.Node): boolean =>
+    parametersOf(other).length > position || usesArguments(other as ts.FunctionDeclaration);
+  const fits =
+    (registeredAt ?? position) === position && ![fn, ...types, ...siblings].some(hasRest) && !siblings.some(wouldSeeIt);
+  return fits ? position : undefined;
+}
+
+/** Whether the function can name its context. One that only forwards its arguments cannot. */
+export const canReadContext = ({ fn, context, isPassed }: Signature): boolean =>
+  context !== undefined || !isPassed || !hasRest(fn);
 
 export const signatureOf = memoize((program: Program) =>
   memoize((owner: ts.Node): Signature | undefined => {
+    const uses = usesOf(program)(owner);
+    if (!uses) return undefined;
     const fn = owner as ts.FunctionLikeDeclaration;
-    if (!ts.isFunctionLike(owner) || fn.asteriskToken || usesArguments(fn) || program.flow.handedOut.has(fn))
-      return undefined;
-    return sitesByHandlerOf(program).has(fn) ? asHandler(program, fn) : asHelper(program, fn);
+    const isOptional = takesOptionalContext(program, fn);
+    const passed = passedPositionOf(program)(fn);
+    const position = passed ?? newPositionOf(fn, uses, isOptional);
+    if (position === undefined) return undefined;
+    const own = passed === undefined ? undefined : parametersOf(fn)[passed];
+    const context = own && isWholeContext(own) ? own : undefined;
+    const optionalTypes = uses.types.filter((type) => takesOptionalContext(program, type));
+    return {
+      fn,
+      types: uses.types,
+      calls: uses.calls,
+      position,
+      isPassed: passed !== undefined,
+      context,
+      isOptional,
+      optionalTypes,
+    };
   }),
 );

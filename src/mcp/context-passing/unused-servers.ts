@@ -69,7 +69,7 @@ export function unusedAfter(
   const leftovers = new Leftovers(program, isIdle);
   for (const { context } of signatures)
     if (context) for (const use of bindingOf(context.name)!.references) leftovers.spare(use);
-  const callees = replaced.map(({ node }) => node.expression);
+  const callees = replaced.flatMap(({ node, keepsCall }) => (keepsCall ? [] : node.expression));
   for (const callee of callees) leftovers.drop(callee);
 
   const gone = (): ts.Node[] => [...callees, ...leftovers.removed];
@@ -87,7 +87,11 @@ export function unusedAfter(
     const left = bindingOf(name)?.references.filter((use) => !leftovers.isGone(use)) ?? [];
     return left.length > 0 && left.every(isWritten);
   };
+  // A parameter that types describe, or that tests fill, keeps its place.
+  const isPinned = ({ fn, types, isOptional }: Signature): boolean =>
+    (types.length > 0 || isOptional) && parametersOf(fn).some((parameter) => leftovers.removed.has(parameter));
   const isClean =
+    !signatures.some(isPinned) &&
     [...leftovers.stuck, ...leftovers.idleParameters].every((node) => leftovers.isGone(node)) &&
     !gone().some((code) => descendants(code).some(isOnlyAssigned));
   return isClean ? leftovers : undefined;

@@ -127,7 +127,8 @@ export class Computation {
     if (kind === 'function' || kind === 'class' || kind === 'builtin') return true;
     if (kind === 'string' || kind === 'primitive' || hasRole(callee, 'payload')) return isOfData(call);
     if (kind === 'opaque' && (module === GLOBAL || isSdk(module))) return isOfData(call);
-    if (isSdk(module)) return kind === 'external' && /Error$|Schema|^is[A-Z]/.test(path[0] ?? '');
+    if (isSdk(module))
+      return kind === 'external' && /Error$|Schema|^is[A-Z]|^input(Required|Response)$/.test(path[0] ?? '');
     return onlyComputes(callee) || readsSettings(callee);
   }
 

@@ -36,7 +36,8 @@ export const NOT_RETURNED_MESSAGES = defineMessages({
     `${NOT_RETURNED}: it shows ${placed(at)}, which differs in each round, so no answer would count.`,
   'fixed-signature': (fn: ts.Node) =>
     `${NOT_RETURNED}: ${functionNamed(fn)} would have to take the context and return \`input_required\`, and other code relies on its signature.`,
-  tested: `${NOT_RETURNED}: a test stands in for the method that asks, and would no longer see it called.`,
+  tested: (at: ts.Node) =>
+    `${NOT_RETURNED}: a test would break, because it ${ts.isFunctionLike(at) ? `may mock ${functionNamed(at)}` : `relies on ${placed(at)}`}.`,
   indirect: (at: ts.Node) => `${NOT_RETURNED}: its result cannot be passed up through ${placed(at)}.`,
   'no-place-to-return': (at: ts.Node) =>
     `${NOT_RETURNED}: no \`return\` fits at ${placed(at)}. Await that in a statement of its own, outside any callback.`,

@@ -1,9 +1,8 @@
 // The questions that can be returned as a result, through each function between them and their handlers.
 import { memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { methodCall, ownerOf, returnedBy } from '../../../src/engine/syntax/nodes.js';
+import { methodCall, ownerOf } from '../../../src/engine/syntax/nodes.js';
 import {
-  contextUseAt,
   passContextTo,
   stepsOf,
   type ContextUse,
@@ -14,10 +13,12 @@ import { isNamedInCode } from '../../../src/mcp/context-passing/other-users.js';
 import { contextOwnerOf, type Signature } from '../../../src/mcp/context-passing/signatures.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { isQuestion, requestsOf, type Request } from '../../../src/mcp/question-sites.js';
-import { waysOf } from '../../../src/mcp/ways.js';
+import { canAsk, sitesByHandlerOf, waysOf } from '../../../src/mcp/ways.js';
 import { whyNotRepeatable, type NotRepeatable } from '../repetition/safe-to-repeat.js';
 import { asksOnce, isOrdinary } from './kinds.js';
-import { waitAt, type Wait } from './waits.js';
+import { testThatWouldBreak } from './tested.js';
+import { waitAt, waitForCallee, type Wait } from './waits.js';
+import { canWiden } from './widening.js';
 
 export interface ReturnedQuestion extends ContextUse, Omit<Request, 'node'> {
   /** For the question itself, and then for each call on the way to it. */
@@ -25,22 +26,12 @@ export interface ReturnedQuestion extends ContextUse, Omit<Request, 'node'> {
 }
 
 /** A call of `getClientCapabilities`, if the context can be passed down to it. */
-export const capabilityCheckAt = (program: Program, node: ts.Node): ContextUse | undefined =>
-  methodCall(node)?.name === 'getClientCapabilities' ? contextUseAt(program, node, 'getClientCapabilities') : undefined;
-
-/** What a function's declared type says that it resolves to. */
-export function promisedBy({ type }: ts.FunctionLikeDeclaration): ts.TypeNode | undefined {
-  return type && ts.isTypeReferenceNode(type) && type.typeName.getText() === 'Promise'
-    ? type.typeArguments?.[0]
-    : undefined;
-}
-
-function canWiden({ fn }: Signature, waits: readonly Wait[]): boolean {
-  const promised = promisedBy(fn);
-  if (!promised) return !fn.type;
-  if (promised.kind === ts.SyntaxKind.VoidKeyword)
-    return returnedBy(fn).every((result) => waits.slice(1).some(({ value }) => value === result));
-  return !ts.isFunctionTypeNode(promised) && !ts.isConditionalTypeNode(promised);
+export function capabilityCheckAt(program: Program, node: ts.Node): ContextUse | undefined {
+  const use =
+    methodCall(node)?.name === 'getClientCapabilities'
+      ? passContextTo(program, node, 'getClientCapabilities')
+      : undefined;
+  return use && ('reason' in use || use.keepsCall) ? undefined : use;
 }
 
 /** Why a question is not returned, and the code that is the cause. */
@@ -57,18 +48,23 @@ function judge(program: Program, request: Request): ReturnedQuestion | NotReturn
     return { reason: 'unusual-question', at: node };
   const use = passContextTo(program, node, name);
   if ('reason' in use) return use;
-  const [other] = waysOf(program)(node).inOtherMethods;
-  if (other) return { reason: 'indirect', at: other };
+  const cannotAsk = ({ fn }: Signature): boolean =>
+    (sitesByHandlerOf(program).get(fn) ?? []).some((site) => !canAsk(program, site));
+  const other = use.signatures.find(cannotAsk);
+  if (other) return { reason: 'fixed-signature', at: other.fn };
+  const test = use.keepsCall ? node : testThatWouldBreak(program, use);
+  if (test) return { reason: 'tested', at: test };
   if (mayReachOtherClient(program, use.node)) return { reason: 'other-client', at: node };
 
   const steps = stepsOf(use);
-  const unplaced = steps.find((step) => !waitAt(step) || ownerOf(step) !== contextOwnerOf(step));
+  const waitFor = (step: ts.CallExpression): Wait | undefined => (step === node ? waitAt(step) : waitForCallee(step));
+  const unplaced = steps.find((step) => !waitFor(step) || ownerOf(step) !== contextOwnerOf(step));
   if (unplaced) return { reason: 'no-place-to-return', at: unplaced };
-  const repeated = steps.find((step) => !asksOnce(program, step));
+  const repeated = steps.find((step) => waysOf(program)(node).steps.has(step) && !asksOnce(program, step));
   if (repeated) return { reason: 'asks-again', at: repeated };
-  const waits = steps.map((step) => waitAt(step)!);
-  const narrow = use.signatures.find((signature) => !canWiden(signature, waits));
-  if (narrow) return { reason: 'fixed-signature', at: narrow.fn };
+  const waits = steps.map((step) => waitFor(step)!);
+  const narrow = use.signatures.flatMap(({ fn, types }) => [fn, ...types]).find((fn) => !canWiden(fn, waits));
+  if (narrow) return { reason: 'fixed-signature', at: narrow };
   const question = { ...request, ...use, waits };
   return whyNotRepeatable(program, question) ?? question;
 }

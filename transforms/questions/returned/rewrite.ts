@@ -100,7 +100,7 @@ class Rewrite {
     for (const question of questions) this.returnQuestion(question);
     const callers = new Map(questions.flatMap(({ waits }) => waits.slice(1).map((wait) => [wait.call, wait])));
     for (const wait of callers.values()) if (!isReturned(wait.value)) this.passUp(wait);
-    for (const { fn } of unique(questions.flatMap(({ signatures }) => signatures))) this.add(widen(fn));
+    this.add(widen(questions.flatMap(({ signatures }) => signatures)));
   }
 
   get fix(): Fix {

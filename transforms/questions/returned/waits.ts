@@ -61,7 +61,7 @@ function canComeFirst(part: ts.Node): boolean {
     if (isAssignment(parent)) return operator === '=' && isRepeatable(parent.left);
     if (/^(&&|\|\||\?\?)$/.test(operator)) return false;
   }
-  if (!ts.isExpression(parent) && !ts.isPropertyAssignment(parent) && !ts.isTemplateSpan(parent)) return false;
+  if (!ts.isExpression(parent) && !ts.isObjectLiteralElement(parent) && !ts.isTemplateSpan(parent)) return false;
   const callee = isInvocation(parent) && isRepeatable(parent.expression) ? parent.expression : undefined;
   return !ts.forEachChild(parent, (sibling) => sibling.end <= part.pos && sibling !== callee && !isSettled(sibling));
 }
@@ -85,10 +85,34 @@ function placeOf(part: ts.Node): Pick<Wait, 'statement' | 'guard'> | undefined {
   return statement && { statement, guard: parent };
 }
 
-export function waitAt(call: ts.CallExpression): Wait | undefined {
-  const value = ts.isAwaitExpression(call.parent) ? call.parent : call;
+/** `given ?? (await ask())` or `known ? value : await ask()`: where the wait runs, its result is that of the whole. */
+function choiceEndingIn(value: ts.Expression): ts.Expression | undefined {
+  const { parent } = value;
+  if (ts.isParenthesizedExpression(parent)) return choiceEndingIn(parent);
+  const isLast = ts.isConditionalExpression(parent)
+    ? parent.condition !== value
+    : ts.isBinaryExpression(parent) &&
+      parent.right === value &&
+      /^(&&|\|\||\?\?)$/.test(parent.operatorToken.getText());
+  // Another wait in it may be for a question too.
+  const waitsOnce = descendants(parent, true)
+    .filter(ts.isAwaitExpression)
+    .every((wait) => contains(value, wait));
+  return isLast && waitsOnce ? (choiceEndingIn(parent as ts.Expression) ?? (parent as ts.Expression)) : undefined;
+}
+
+/** Where a function waits for a call of its own that may return `input_required`. */
+export function waitForCallee(call: ts.CallExpression): Wait | undefined {
+  const choice = choiceEndingIn(ts.isAwaitExpression(call.parent) ? call.parent : call);
+  return waitAt(call) ?? (choice && waitAt(call, choice));
+}
+
+export function waitAt(
+  call: ts.CallExpression,
+  value: ts.Expression = ts.isAwaitExpression(call.parent) ? call.parent : call,
+): Wait | undefined {
   // A `catch` does not see a promise that is returned fail, and a `finally` does not wait for it.
-  if (value === call && (!isReturned(call) || triesAround(call).length > 0)) return undefined;
+  if (!ts.isAwaitExpression(call.parent) && (!isReturned(value) || triesAround(call).length > 0)) return undefined;
   // A `finally` that returns would replace the result, and one that asks would run on the way out.
   const finals = triesAround(call).flatMap(({ finallyBlock }) => finallyBlock ?? []);
   if (finals.some((block) => contains(block, call) || descendants(block, true).some(ts.isReturnStatement)))
