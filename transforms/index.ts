@@ -35,10 +35,11 @@ import { handshake } from './lifecycle/handshake.js';
 import { notifications } from './lifecycle/notifications.js';
 import { noSdkSessions } from './no-sdk/http-sessions.js';
 import { noSdk } from './no-sdk/no-sdk.js';
+import { codemodMarkers } from './project/codemod-markers.js';
 import { dependencies } from './project/dependencies.js';
 import { engines } from './project/engines.js';
-import { helpers } from './project/helpers.js';
 import { helperUpkeep } from './project/helpers-upkeep.js';
+import { helpers } from './project/helpers.js';
 import { leftAlone } from './project/left-alone.js';
 import { libCheck } from './project/lib-check.js';
 import { otherServers } from './project/other-servers.js';
@@ -129,6 +130,7 @@ const PROTOCOL_PHASE = inStages<Settings>([
 const PROJECT_PHASE = inStages<Settings>([
   helpers,
   helperUpkeep,
+  codemodMarkers,
   resultTypes,
   packageName,
   dependencies,

@@ -23,8 +23,16 @@ export interface Copy {
   hasSameSignature: boolean;
 }
 
-/** As release 0.1 wrote them, these take all that they take today, and more. */
-const ONCE_WIDER = new Set(['fromZod3', 'fromZod4', 'fromClosedZod3', 'ArgumentsOf', 'AdaptedSchema', 'AdaptedConfig']);
+/** As release 0.1 wrote them, these have another signature, and take all that they take today. */
+const TAKE_TODAYS_CALLS = new Set([
+  'fromZod3',
+  'fromZod4',
+  'fromClosedZod3',
+  'adaptSchemas',
+  'ArgumentsOf',
+  'AdaptedSchema',
+  'AdaptedConfig',
+]);
 
 function declaredName(statement: ts.Statement): string | undefined {
   if (!ts.isVariableStatement(statement)) return ts.isImportEqualsDeclaration(statement) ? undefined : keyOf(statement);
@@ -110,7 +118,7 @@ export const copiesIn = memoize((source: ts.SourceFile): ReadonlyMap<string, Cop
 
 /** Whether today's code can call it. An outdated one serves no new helper, which may rely on what was mended in it. */
 export const fits = ({ name, state, hasSameSignature }: Copy, user: 'project' | 'helper'): boolean =>
-  ONCE_WIDER.has(name) || (hasSameSignature && (user === 'project' || state !== 'outdated'));
+  TAKE_TODAYS_CALLS.has(name) || (hasSameSignature && (user === 'project' || state !== 'outdated'));
 
 /** Whether a name that the helper takes from a package, or from the platform, means something else in a module. */
 export const isShadowedIn = (module: ts.SourceFile, { globals, imports }: Helper): boolean =>

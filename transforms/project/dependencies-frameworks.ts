@@ -2,17 +2,18 @@
 import { modulesNamedIn } from '../../src/analysis/named-modules.js';
 import { rangeOf, specifierIn } from '../../src/analysis/versions.js';
 import { unique } from '../../src/engine/collections.js';
-import { dependencyNames, packageNameOf } from '../../src/engine/manifest.js';
+import { dependencyNames, packageNameOf, sectionsDeclaring } from '../../src/engine/manifest.js';
 import { isCode, isWithin, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { manual, type Observation } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
 import { helpersFor, namesOfHelpers } from '../../src/mcp/helper-library.js';
 import { releasedHelpers } from '../../src/mcp/helper-releases.js';
+import { packageUsesOf } from '../../src/mcp/package-uses.js';
 import { agentsUsesOf, mayPinSdk, modulesUnder } from '../../src/mcp/sdk/agents-package.js';
 import { isReleaseForV2 } from '../../src/mcp/sdk/framework-releases.js';
 import { AGENTS, FRAMEWORKS, HONO_MCP, MCP_ADAPTER, MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
-import { CLIENT, SERVER, V1, V2_VERSIONS } from '../../src/mcp/sdk/routes.js';
+import { CLIENT, SERVER, V1, V2_VERSIONS, isSdk, isV2 } from '../../src/mcp/sdk/routes.js';
 import { MESSAGES } from './dependencies-messages.js';
 
 /** What releases of `agents` installed, and a project could load without declaring it. */
@@ -59,24 +60,37 @@ const SESSION_TOOLS = [
   'redis',
 ];
 
-/** Whether the package's code named a dependency, and neither it nor a script does now. */
-function dropsLastUse(project: Project, home: Package, name: string): boolean {
-  const isNamedIn = (texts: ReadonlyMap<string, string>): boolean =>
-    [...texts].some(
-      ([file, text]) =>
-        isCode(file) &&
-        isWithin(file, home.dir) &&
-        [`'`, '"', '`'].some((quote) => text.includes(`${quote}${name}${quote}`) || text.includes(`${quote}${name}/`)),
-    );
-  const isLoadedIn = (texts: ReadonlyMap<string, string>): boolean =>
-    [...texts].some(
-      ([file, text]) =>
-        isCode(file) &&
-        isWithin(file, home.dir) &&
-        modulesNamedIn(text).some((module) => packageNameOf(module) === name),
-    );
+/** Whether neither the package's code nor a script names a dependency. */
+function isUnused(project: Project, home: Package, name: string): boolean {
+  const isNamed = [...project.texts, ...[...project.unreadable].map(([file, { text }]) => [file, text] as const)].some(
+    ([file, text]) =>
+      isCode(file) &&
+      isWithin(file, home.dir) &&
+      [`'`, '"', '`'].some((quote) => text.includes(`${quote}${name}${quote}`) || text.includes(`${quote}${name}/`)),
+  );
   const isRun = new RegExp(`[\\s"]${name}\\b`).test(JSON.stringify(Object.values(home.manifest['scripts'] ?? {})));
-  return isLoadedIn(project.original) && !isNamedIn(project.texts) && !isRun;
+  return !isNamed && !isRun;
+}
+
+const dropsLastUse = (project: Project, home: Package, name: string): boolean =>
+  isUnused(project, home, name) &&
+  [...project.original].some(
+    ([file, text]) =>
+      isCode(file) && isWithin(file, home.dir) && modulesNamedIn(text).some((module) => packageNameOf(module) === name),
+  );
+
+/** The SDK's packages that an earlier migration declared for nothing. Another package for MCP may need them as peers. */
+function strayPackagesOf(project: Project, home: Package): string[] {
+  const declared = dependencyNames(home.manifest);
+  const mayBePeers = declared.some((name) => !isSdk(name) && (FRAMEWORKS.has(name) || /mcp|modelcontext/i.test(name)));
+  if (mayBePeers || !packageUsesOf(project)(home).isChanged) return [];
+  return declared.filter(
+    (name) =>
+      isV2(name) &&
+      name !== SERVER &&
+      !sectionsDeclaring(home.manifest, name).includes('peerDependencies') &&
+      isUnused(project, home, name),
+  );
 }
 
 /** Frameworks and the SDK's other packages ask for these as peers. */
@@ -95,6 +109,7 @@ const addedPackages = (): string[] =>
 /** The entries of a manifest whose last use the migration took away, with their types. */
 export const droppedDependenciesOf = (project: Project, home: Package): string[] => [
   ...(dropsAgents(project, home) ? [AGENTS] : []),
+  ...strayPackagesOf(project, home),
   ...[HONO_MCP, ...SESSION_TOOLS, ...addedPackages()]
     .filter((name) => specifierIn(home, name) && dropsLastUse(project, home, name))
     .flatMap((name) => [name, ...(specifierIn(home, `@types/${name}`) ? [`@types/${name}`] : [])]),

@@ -124,7 +124,8 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
       rebundled.push(...bundleZod(project, files, home));
       remarks.push(...externalZodRemarks(project, home));
     }
-    for (const name of narrowRanges(project, files, home)) narrowed.add(name);
+    for (const name of narrowRanges(project, files, home))
+      if (!droppedDependenciesOf(project, home).includes(name)) narrowed.add(name);
     if ([SERVER, CLIENT].some((name) => added.has(name) || narrowed.has(name)))
       remarks.push(...pinningRemarks(project, home));
     if (specifierIn(home, V1) && !frameworkNeedsV1(project, home) && !users.some((user) => uses(user).usesV1)) {

@@ -168,7 +168,7 @@ function inText(file: string, text: string, { modules, keepsV1 }: Successors): O
 
 export const packageName: Migration = {
   id: 'package-name',
-  after: ['helper-upkeep'],
+  after: ['helper-upkeep', 'codemod-markers'],
   role: 'needed',
   messages: MESSAGES,
   run: (project) =>

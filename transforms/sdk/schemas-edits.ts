@@ -1,9 +1,4 @@
 // The edits that put a schema in the form that SDK v2 takes.
-import { requestHelper } from '../../src/mcp/helper-imports.js';
-import type { Program } from '../../src/mcp/program.js';
-import { isZod } from '../../src/mcp/sdk/roles.js';
-import { SERVER } from '../../src/mcp/sdk/routes.js';
-import { flavourOfModule, zodOf } from '../../src/mcp/zod.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
 import { contains, fileOf, keyOf } from '../../src/engine/syntax/nodes.js';
@@ -17,6 +12,11 @@ import {
 import { scopesOf, type Binding } from '../../src/engine/syntax/scopes.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
+import { requestHelper } from '../../src/mcp/helper-imports.js';
+import type { Program } from '../../src/mcp/program.js';
+import { isZod } from '../../src/mcp/sdk/roles.js';
+import { SERVER } from '../../src/mcp/sdk/routes.js';
+import { flavourOfModule, zodOf } from '../../src/mcp/zod.js';
 import { mayBeGeneric, schemaBehind, shapeGivenTo } from './facts/schema-forms.js';
 import { SCHEMA_KEYS, type Site } from './facts/schema-sites.js';
 
@@ -62,6 +62,14 @@ function zodNameAt({ flow, project }: Program, node: ts.Node, module: string): s
   )?.name;
 }
 
+/** The name to write for the zod of `module`, and the import that it needs. */
+export function zodAt(program: Program, node: ts.Node, module: string): { name: string; imports: Fix } {
+  const known = zodNameAt(program, node, module);
+  if (known) return { name: known, imports: [] };
+  const request = requestImport(node, module, 'z');
+  return { name: request.local, imports: [request] };
+}
+
 /** `z.object(shape)`, inside a call of `adapter` if one is named. */
 export function asObject(program: Program, site: Site, module: string, adapter?: string): Fix {
   const { node } = site;
@@ -75,10 +83,15 @@ export function asObject(program: Program, site: Site, module: string, adapter?:
       replaceRange(node, schema.end, node.end, ''),
       ...dropTypeArguments(site),
     ];
-  const known = zodNameAt(program, node, module);
-  const zod = known ? [] : [requestImport(node, module, 'z')];
-  const [opening, closing] = wrapInCall(node, `${before}${known ?? zod[0]!.local}.object`);
-  return [...zod, ...helper, opening!, { ...closing!, text: closing!.text + after }, ...dropTypeArguments(site)];
+  const zod = zodAt(program, node, module);
+  const [opening, closing] = wrapInCall(node, `${before}${zod.name}.object`);
+  return [
+    ...zod.imports,
+    ...helper,
+    opening!,
+    { ...closing!, text: closing!.text + after },
+    ...dropTypeArguments(site),
+  ];
 }
 
 /** Hands the schema, or each schema of a configuration, to a helper. */

@@ -8,6 +8,12 @@ export const MESSAGES = defineMessages({
   'no-arguments': 'An empty shape becomes a whole schema.',
   'method-cast': 'The signature in this cast takes the schemas of SDK v2.',
   'generic-cast': "The handler is cast to the SDK's type for its schema.",
+  'adapter-removed': (schema: string) => `${schema} is of zod 4.2 or later, and needs no adapter.`,
+  'adapter-repointed': 'The adapter for zod 3 takes it from `zod/v3`, as `zod` is now zod 4.',
+  'edited-adapter': (schema: string, adapter: string) =>
+    `${schema} is of zod 4.2 or later, which SDK v2 takes as it is. \`${adapter}\` was edited, so its call stays. Remove it, unless you need your changes.`,
+  'early-zod4': (schema: string, adapter: string, version: string) =>
+    `${schema} may be of zod ${version}, which \`${adapter}\` cannot list. Raise zod to 4.2 or later, then run \`mcp-migrate\` again to remove the adapter.`,
   'zod-range':
     'The range for zod allows both 3 and 4, and no lockfile settles it. These schemas are taken to be zod 4, and the range is raised to say so.',
   'foreign-schema': (schema: string, from: string, version: string) =>

@@ -1,37 +1,28 @@
 // SDK v2 takes a Standard Schema where v1 took zod. zod 3 stays, behind an adapter.
-import { packageNameOf } from '../../src/engine/manifest.js';
 import { GLOBAL } from '../../src/analysis/flow/flow.js';
-import { programOf, type Program } from '../../src/mcp/program.js';
-import { soleDefinitionOf } from '../../src/mcp/sdk/registrations.js';
-import { isZod } from '../../src/mcp/sdk/roles.js';
-import { isSdk } from '../../src/mcp/sdk/routes.js';
-import {
-  asyncChecksOf,
-  flavourOfModule,
-  optionalCompletablesOf,
-  schemaPartsOf,
-  zodModulesAround,
-  zodOf,
-} from '../../src/mcp/zod.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
-import { ts } from '../../src/engine/syntax/compiler.js';
-import {
-  descendants,
-  excerpt,
-  fileOf,
-  inTypeScript,
-  isInlineFunction,
-  keyOf,
-  methodCall,
-} from '../../src/engine/syntax/nodes.js';
+import { packageNameOf } from '../../src/engine/manifest.js';
+import { excerpt, fileOf, inTypeScript, isInlineFunction, keyOf, methodCall } from '../../src/engine/syntax/nodes.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import { hold } from '../../src/mcp/hold.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { isZod } from '../../src/mcp/sdk/roles.js';
+import { isSdk } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { mayBeGeneric, mayNeedEveryKey, mayRepeatAField, provenFormOf, sourceOf } from './facts/schema-forms.js';
+import { flavourOfModule, schemaPartsOf, zodModulesAround, zodOf } from '../../src/mcp/zod.js';
+import {
+  isOneOfSeveralShapes,
+  mayBeGeneric,
+  mayNeedEveryKey,
+  mayRepeatAField,
+  provenFormOf,
+} from './facts/schema-forms.js';
 import { isEmptyLiteral, isSurelyShape, isWholeSchema, sitesOf, type Site } from './facts/schema-sites.js';
+import { differenceAt, hidesADescription } from './facts/zod4-differences.js';
 import { genericCast, methodCast } from './schemas-casts.js';
 import { asEmptyJsonSchema, asObject, throughHelper } from './schemas-edits.js';
 import { MESSAGES } from './schemas-messages.js';
+import { adapterUpgrades } from './schemas-upgrade.js';
 
 /** `inputSchema: {}`, with a handler that cannot tell whether unknown arguments were stripped. */
 function takesNoArguments({ node, call, closesEmptyShape }: Site): boolean {
@@ -53,31 +44,6 @@ function migrateZod3(program: Program, site: Site, module: string): Observation 
   return fixed(node, message, throughHelper(program, site, closesEmptyShape ? 'fromClosedZod3' : 'fromAnyZod3'));
 }
 
-/** SDK v1 listed no description for `describe(…).optional()` of zod 4, and v2 does. */
-const hidesADescription = (program: Program, { node, isPrompt, isConfig }: Site): boolean =>
-  isPrompt &&
-  !isConfig &&
-  (sourceOf(program, node) ?? descendants(soleDefinitionOf(program, node))).some((part) => {
-    const outer = methodCall(part);
-    return (
-      outer &&
-      /^(optional|nullish|nullable|default)$/.test(outer.name) &&
-      methodCall(outer.receiver)?.name === 'describe'
-    );
-  });
-
-/** How SDK v2 would treat a schema of zod 4.2 differently from v1. */
-function differenceAt(program: Program, site: Site): string | undefined {
-  const mayHold = (parts: readonly ts.Node[]): boolean => {
-    const near = parts.filter((part) => program.inGroupOf(site.node, part));
-    return near.length > 0 && (sourceOf(program, site.node)?.some((part) => near.includes(part)) ?? true);
-  };
-  if (mayHold(asyncChecksOf(program))) return 'SDK v2 would run an async check twice';
-  if (site.isPrompt && mayHold(optionalCompletablesOf(program)))
-    return 'SDK v2 would not complete an optional argument';
-  return hidesADescription(program, site) ? 'SDK v2 would list a description that v1 did not' : undefined;
-}
-
 function migrateZod4(program: Program, site: Site, module: string, isNative: boolean): Observation[] {
   const { node, schemas, isConfig, call } = site;
   const difference = isNative ? differenceAt(program, site) : 'SDK v2 reads only the main entry of zod 4.2 or later';
@@ -85,7 +51,7 @@ function migrateZod4(program: Program, site: Site, module: string, isNative: boo
     const option = hidesADescription(program, site) ? 'prompt' : undefined;
     return [fixed(node, MESSAGES.zod4(excerpt(node), difference), throughHelper(program, site, 'fromZod4', option))];
   }
-  const isShape = !isConfig && isSurelyShape(program, node);
+  const isShape = !isConfig && isSurelyShape(program, node) && !isOneOfSeveralShapes(program, site);
   if (isShape && !mayBeGeneric(program, site) && !mayNeedEveryKey(program, site))
     return [fixed(node, MESSAGES['raw-shape'](excerpt(node)), asObject(program, site, module))];
   // At run time SDK v2 still takes a raw shape of zod 4, except in `update()`. Its types are less lenient.
@@ -155,6 +121,7 @@ export const schemas: Migration = {
     return [
       ...sites.flatMap((site) => [...migrate(program, site), ...genericCast(program, site, isWrapped(program, site))]),
       ...casts,
+      ...adapterUpgrades(program),
     ];
   },
 };

@@ -1,4 +1,5 @@
 // What can be proven of the expression that holds a schema: that it is a `z.object()`, or a raw shape with fields.
+import type { Value } from '../../../src/analysis/flow/cells.js';
 import { closure, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -14,7 +15,6 @@ import {
   valueOfMember,
 } from '../../../src/engine/syntax/nodes.js';
 import { isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
-import type { Value } from '../../../src/analysis/flow/cells.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { soleDefinitionOf } from '../../../src/mcp/sdk/registrations.js';
 import { isZod } from '../../../src/mcp/sdk/roles.js';
@@ -147,6 +147,13 @@ export function provenFormOf(program: Program, { node, closesEmptyShape }: Site)
   return values.every(isShape) ? 'shape' : undefined;
 }
 
+/** `tool.shape` in a loop over tools whose shapes differ in type. `z.object()` of it would fit no one handler. */
+export const isOneOfSeveralShapes = (program: Program, { node }: Site): boolean =>
+  inTypeScript(node) &&
+  ts.isPropertyAccessExpression(node) &&
+  program.flow.valuesOf(node.expression).filter(({ kind }) => kind === 'object').length > 1 &&
+  !columnOf(program, node);
+
 /** All the code that makes a schema. Undefined if a part of it is not a constant. */
 export function sourceOf(program: Program, schema: ts.Node): ts.Node[] | undefined {
   const isData = (node: ts.Node): boolean =>
@@ -177,7 +184,7 @@ export const mayBeGeneric = (program: Program, { node }: Site): boolean =>
 const typesRequiringKeys = memoize((program: Program): ts.Node[] =>
   program.nodes.filter((node) => {
     if (ts.isTypeReferenceNode(node))
-      return /^((Tool|Prompt)Callback|ShapeOutput)$/.test(program.v1NameOf(node.typeName) ?? '');
+      return /^((Tool|Prompt)Callback|ShapeOutput)$/.test(program.sdkNameOf(node.typeName) ?? '');
     if (!ts.isPropertySignature(node) || node.questionToken) return false;
     const kinds = node.type && ts.isUnionTypeNode(node.type) ? node.type.types : [node.type];
     return kinds.some((type) => !type || [AnyKeyword, UndefinedKeyword, UnknownKeyword].includes(type.kind));

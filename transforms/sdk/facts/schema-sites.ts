@@ -1,5 +1,7 @@
 // The places where a schema is handed to the SDK, and what kind of value each holds.
 import semver from 'semver';
+import type { Cell } from '../../../src/analysis/flow/cells.js';
+import { versionOrRangeOf } from '../../../src/analysis/versions.js';
 import { closure } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -11,9 +13,7 @@ import {
   unwrap,
   valueOfMember,
 } from '../../../src/engine/syntax/nodes.js';
-import type { Cell } from '../../../src/analysis/flow/cells.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { versionOrRangeOf } from '../../../src/analysis/versions.js';
 import { CONFIG_ADAPTERS } from '../../../src/mcp/sdk/model.js';
 import { isFromZod } from '../../../src/mcp/sdk/overloads.js';
 import { registrationsOf, soleDefinitionOf } from '../../../src/mcp/sdk/registrations.js';
@@ -62,6 +62,13 @@ export function isAdapted(program: Program, node: ts.Node): boolean {
   );
 }
 
+export const schemasInConfig = ({ flow }: Program, config: ts.Node): Cell[] =>
+  flow
+    .lineageOf(config)
+    .flatMap(({ members }) =>
+      SCHEMA_KEYS.flatMap((key) => (members.get(key)?.sources.size ? [members.get(key)!] : [])),
+    );
+
 export function sitesOf(program: Program): Site[] {
   const { flow } = program;
   const configs = [
@@ -72,16 +79,10 @@ export function sitesOf(program: Program): Site[] {
       .callsOfMethod(['update'], 'registered')
       .map((found) => ({ ...found, kind: found.owners[0]!.path[0], config: found.call.arguments[0] })),
   ];
-  const schemasIn = (config: ts.Node): Cell[] =>
-    flow
-      .lineageOf(config)
-      .flatMap(({ members }) =>
-        SCHEMA_KEYS.flatMap((key) => (members.get(key)?.sources.size ? [members.get(key)!] : [])),
-      );
   const mayHoldSchemas = (config: ts.Node): boolean => {
     const parts = flow.lineageOf(config);
     return (
-      schemasIn(config).length > 0 ||
+      schemasInConfig(program, config).length > 0 ||
       parts.length === 0 ||
       parts.some(({ kind }) => kind === 'opaque' || kind === 'external')
     );
@@ -104,7 +105,7 @@ export function sitesOf(program: Program): Site[] {
       !literal.properties.some((member) => ts.isSpreadAssignment(member) && mayHoldSchemas(member.expression));
     if (!isWrittenOut)
       return mayHoldSchemas(config) && name !== 'update'
-        ? [{ ...shared, node: config, isConfig: true, schemas: schemasIn(config) }]
+        ? [{ ...shared, node: config, isConfig: true, schemas: schemasInConfig(program, config) }]
         : [];
     return literal.properties
       .filter((member) => SCHEMA_KEYS.includes(keyOf(member) ?? ''))
