@@ -2,17 +2,24 @@ import { createHash } from 'node:crypto';
 import {
   CLIENT_CAPABILITIES_META_KEY,
   INVALID_PARAMS,
+  MissingRequiredClientCapabilityError,
   ProtocolError,
   ProtocolErrorCode,
   SdkError,
   SdkErrorCode,
   fromJsonSchema,
+  inputRequired,
+  isInputRequiredResult,
   isSpecType,
   specTypeSchemas,
   type ClientCapabilities,
+  type CreateMessageRequestParams,
+  type CreateMessageResultWithTools,
   type ElicitRequestFormParams,
+  type ElicitRequestParams,
   type ElicitResult,
   type InputRequest,
+  type InputRequiredResult,
   type RequestOptions,
   type Server,
   type ServerContext,
@@ -46,10 +53,30 @@ export function assertFormSupport(ctx: ServerContext): void {
     throw new Error('Client does not support form elicitation.');
 }
 
-/** Throws what a client without the capability would reply, so that a `catch` can take over. */
+/** Throws what asking threw for a client without the capability, so that a `catch` can take over. */
 export function assertCanAnswer(ctx: ServerContext, question: InputRequest): void {
-  if (ctx.mcpReq.envelope && !canAnswer(capabilitiesOf(ctx), question))
-    throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found');
+  if (!ctx.mcpReq.envelope || canAnswer(capabilitiesOf(ctx), question)) return;
+  if (question.method === 'elicitation/create')
+    throw new Error(`Client does not support ${question.params.mode ?? 'form'} elicitation.`);
+  if (question.method === 'sampling/createMessage' && (question.params.tools ?? question.params.toolChoice))
+    throw new Error('Client does not support sampling tools capability.');
+  throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found');
+}
+
+/** Like `assertCanAnswer`, but if nothing catches the error, it tells the client which capability it lacks. */
+export function requireCapability(ctx: ServerContext, question: InputRequest): void {
+  try {
+    assertCanAnswer(ctx, question);
+  } catch (error) {
+    const { method, params } = question;
+    const requiredCapabilities =
+      method === 'elicitation/create'
+        ? { elicitation: { [params.mode ?? 'form']: {} } }
+        : method === 'roots/list'
+          ? { roots: {} }
+          : { sampling: (params.tools ?? params.toolChoice) ? { tools: {} } : {} };
+    throw new MissingRequiredClientCapabilityError({ requiredCapabilities }, (error as Error).message);
+  }
 }
 
 // @short
@@ -84,15 +111,18 @@ export async function answerToForm(
   return answer;
 }
 
-/** Like `answerToForm`, with options for the request that an older client gets. */
-export function answerToFormWith(
+/** Like `answerToForm`, for a question that may be a URL to open, or that has options for an older client. */
+export async function answerToElicitation(
   ctx: ServerContext,
   key: string,
   question: InputRequest,
-  options: RequestOptions,
+  options?: RequestOptions,
 ): Promise<ElicitResult | undefined> {
-  if (ctx.mcpReq.envelope) return answerToForm(ctx, key, question);
-  return ctx.mcpReq.elicitInput(question.params as ElicitRequestFormParams, options);
+  const params = question.params as ElicitRequestParams;
+  if (!ctx.mcpReq.envelope) return ctx.mcpReq.elicitInput(params, options);
+  if (params.mode !== 'url') return answerToForm(ctx, key, question);
+  const answer = ctx.mcpReq.inputResponses?.[key] as ElicitResult;
+  return isSpecType.ElicitResult(answer) ? answer : undefined;
 }
 
 /**
@@ -113,4 +143,28 @@ export async function answerToRequest<Schema extends StandardSchemaV1>(
   if (parsed.issues || !('value' in parsed))
     throw new SdkError(SdkErrorCode.InvalidResult, `Invalid result for ${question.method}`);
   return parsed.value;
+}
+
+/** Like `answerToRequest`, for sampling with tools, which the SDK first checks that an older client supports. */
+export function answerWithTools(
+  ctx: ServerContext,
+  key: string,
+  question: InputRequest,
+  options?: RequestOptions,
+): Promise<CreateMessageResultWithTools | undefined> {
+  if (!ctx.mcpReq.envelope) return ctx.mcpReq.requestSampling(question.params as CreateMessageRequestParams, options);
+  return answerToRequest(ctx, key, question, specTypeSchemas.CreateMessageResultWithTools);
+}
+
+export type Answered<Pending> = {
+  -readonly [Key in keyof Pending]: Exclude<Awaited<Pending[Key]>, InputRequiredResult>;
+};
+
+/** `Promise.all` for calls that may ask the client. The questions that are still open go out in one round. */
+export async function allAnswered<Pending extends readonly unknown[] | []>(
+  pending: Pending,
+): Promise<Answered<Pending> | InputRequiredResult> {
+  const results: readonly unknown[] = await Promise.all(pending);
+  const open = results.filter(isInputRequiredResult).flatMap(({ inputRequests = {} }) => Object.entries(inputRequests));
+  return open.length > 0 ? inputRequired({ inputRequests: Object.fromEntries(open) }) : (results as Answered<Pending>);
 }

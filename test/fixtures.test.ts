@@ -71,7 +71,10 @@ describe.each(transformIds)('%s', (id) => {
   });
 
   test('has a page that explains each of its reasons, and is in the index', () => {
-    const page = fs.readFileSync(path.join(ROOT, `docs/transforms/${id}.md`), 'utf8');
+    const read = (name: string) => fs.readFileSync(path.join(ROOT, 'docs/transforms', name), 'utf8');
+    // A long page goes on in pages that are named after it, and that it links to.
+    const further = read(`${id}.md`).match(new RegExp(`(?<=\\()${id}-[a-z-]+\\.md`, 'g')) ?? [];
+    const page = [`${id}.md`, ...further].map(read).join();
     expect([...declared, ...reasonsInFixtures(id)].filter((reason) => !page.includes(`\`${reason}\``))).toEqual([]);
     expect(fs.readFileSync(path.join(ROOT, 'docs/transforms/README.md'), 'utf8')).toContain(`(${id}.md)`);
   });

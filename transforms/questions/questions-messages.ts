@@ -3,9 +3,11 @@ import type { ts } from 'ts-morph';
 import { defineMessages } from '../../src/engine/messages.js';
 import { basename } from '../../src/engine/paths.js';
 import { excerpt, fileOf } from '../../src/engine/syntax/nodes.js';
+import { commentFor } from '../../src/mcp/decisions.js';
 import { namesOf } from '../../src/mcp/dependents-text.js';
 import type { Dependents } from '../../src/mcp/dependents.js';
 import type { ClientCall } from '../../src/mcp/question-sites.js';
+import { MAX_ROUNDS } from './facts/rounds.js';
 
 const SERVED = 'New clients get questions as results, and their capabilities are read from each request.';
 
@@ -43,8 +45,10 @@ export const MESSAGES = defineMessages({
   'late-bound': (binding: ts.Node) => `${excerpt(binding)} would keep a method that only old clients can answer.`,
   'same-instance': (suspended: Dependents) =>
     `${namesOf(suspended)} may act before asking, so a call waits in its process for the answer. With several instances, a new client's retry has to reach the same one.`,
-  'state-key': (replayed: Dependents) =>
-    `Set MCP_REQUEST_STATE_KEY to one secret of 32 characters or more on every instance. Without it, only the process that asked accepts the answer${replayed.size > 0 ? ` for ${namesOf(replayed)}` : ''}.`,
+  carried:
+    'A call that asks several questions carries the earlier answers in `requestState`, so nothing waits in the process.',
+  'state-key':
+    'Set MCP_REQUEST_STATE_KEY to one secret of 32 characters or more on every instance. Without it, only the process that asked accepts the earlier answers of a call.',
   'stale-replay': (stale: ts.Node) =>
     `${stale.getText()} is replayed, and may now do more than compute before it asks. That would run again for each answer. Take it out of \`replay\`.`,
   'outside-request': ({ node, name, cause }: Details) =>
@@ -61,12 +65,17 @@ export const MESSAGES = defineMessages({
     `${excerpt(node)} may send something other than elicitation, sampling or roots, which a 2026-07-28 client cannot be sent. Remove it, or write out its \`method\`. ${refusal(refusing())}`,
   'asks-client': (name: string) =>
     `\`${name}\` fails for a 2026-07-28 client, and the code that serves this server is out of sight. Migrate the two together, or have that code keep \`server.connect\`.`,
-  'many-rounds': (name: string) =>
-    `\`${name}\` runs in a loop. Each turn is a round for a 2026-07-28 client, and the SDK's client stops after 10. Ask for more at once if there can be that many.`,
+  'many-rounds': `This asks as often as the caller or the user chooses. Each question is a round for a 2026-07-28 client, and the SDK's client gives up after ${MAX_ROUNDS}. Ask for more at once if there can be that many, or else put ${commentFor('within-round-limit')} above it.`,
+  'too-many-rounds': (count: number) =>
+    `A call ${count === Infinity ? 'can ask any number of' : `can ask ${count}`} questions in turn here. Each is a round for a 2026-07-28 client, and the SDK's client gives up after ${MAX_ROUNDS}. Ask for more at once, or set a lower bound. If your clients allow as many as this needs, put ${commentFor('within-round-limit')} above it.`,
+  'before-returned': (name: string) =>
+    `This \`${name}\` waits for its answer, and the same call later returns \`inputRequired\`. The call then starts again, and asks this again. Make this question one that can be returned, or ask it last.`,
   'completion-notice':
     'Revision 2026-07-28 has no `notifications/elicitation/complete`, so a new client never hears it. Have the handler wait for the outcome, or tell the user to call again.',
+  'url-question':
+    'A 2026-07-28 client gets the URLs of `UrlElicitationRequiredError` as questions, and sends the request again once the user accepts.',
   'url-error':
-    "A 2026-07-28 client gets an internal error in place of this one, and no URL. Await `elicitInput({ mode: 'url', … })` here.",
+    'A 2026-07-28 client gets an internal error in place of this one, and no URL. Return `inputRequired.elicitUrl(…)` to it from the handler.',
   deprecated: (what: string | ts.Node) =>
     typeof what === 'string' ? DEPRECATIONS.get(what)! : `${excerpt(what)} is deprecated in 2026-07-28. Leave it out.`,
 });

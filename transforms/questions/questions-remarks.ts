@@ -4,14 +4,18 @@ import { ts } from '../../src/engine/syntax/compiler.js';
 import { keyOf, literalText } from '../../src/engine/syntax/nodes.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
 import { dependentsOf } from '../../src/mcp/dependents.js';
-import { ancestorsInFunction } from '../../src/mcp/precursors.js';
+import { isServedByEarlierHelpers } from '../../src/mcp/helper-earlier.js';
 import type { Program } from '../../src/mcp/program.js';
-import { completionNoticesOf, requestsOf } from '../../src/mcp/question-sites.js';
+import { completionNoticesOf, requestsOf, returnedQuestionsOf, type Request } from '../../src/mcp/question-sites.js';
+import { plansOf } from '../../src/mcp/server-plan.js';
 import { connectionsOf, entriesOf } from '../../src/mcp/serving.js';
-import { waysOf } from '../../src/mcp/ways.js';
 import { causesOf, problemsOf, type Problem } from './facts/problems.js';
-import { keptRootsNear } from '../../src/mcp/roots.js';
+import { MAX_ROUNDS, longCallsOf } from './facts/rounds.js';
 import { DEPRECATIONS, MESSAGES } from './questions-messages.js';
+import { NOT_RETURNED_MESSAGES, whyNotReturned } from './returned/not-returned.js';
+import type { Selection } from './returned/selection.js';
+import { questionsBefore } from './returned/sequence.js';
+import { isConverted, urlErrorsOf } from './url-errors.js';
 
 function messageFor(program: Program, problem: Problem): Message {
   const causes = causesOf(program, problem);
@@ -33,30 +37,40 @@ function deprecations(program: Program): Observation[] {
 }
 
 function urlFlows(program: Program): Observation[] {
-  const errors = program.invocations.filter(
-    (call) => !program.inTest(call) && program.sdkNameOf(call.expression) === 'UrlElicitationRequiredError',
-  );
+  const isServed = (error: ts.Node): boolean =>
+    plansOf(program).some(({ entry }) => program.inGroupOf(entry.call, error)) &&
+    !isServedByEarlierHelpers(program, error, 'questions');
+  const errors = urlErrorsOf(program).filter((error) => !isServed(error) && !isConverted(program, error));
   return [
     ...completionNoticesOf(program).map((node) => manual(node, MESSAGES['completion-notice']())),
     ...errors.map((call) => manual(call, MESSAGES['url-error']())),
   ];
 }
 
+/** Why each of these requests goes on waiting for its answer. */
+export function remarksOnWaiting(program: Program, waiting: readonly Request[], { keptBy }: Selection): Observation[] {
+  const questions = waiting.filter(({ node }) => !problemsOf(program).some((problem) => problem.node === node));
+  const beforeReturns = returnedQuestionsOf(program).flatMap(questionsBefore(program));
+  return [
+    ...whyNotReturned(program, questions),
+    ...questions.flatMap(({ node }) =>
+      keptBy.has(node) ? review(node, NOT_RETURNED_MESSAGES['asks-again'](keptBy.get(node)!)) : [],
+    ),
+    ...questions.flatMap(({ node, name }) =>
+      beforeReturns.includes(node) ? manual(node, MESSAGES['before-returned'](name)) : [],
+    ),
+  ];
+}
+
 export function remarksOn(program: Program): Observation[] {
   const serving = [...connectionsOf(program), ...entriesOf(program)];
   const unserved = requestsOf(program).filter(({ node }) => !serving.some(({ call }) => program.inGroupOf(call, node)));
-  // Kept roots are asked for once, ahead of the call.
-  const repeated = requestsOf(program).filter(
-    ({ node }) =>
-      !keptRootsNear(program, node).includes(node) &&
-      [...waysOf(program)(node).steps]
-        .flatMap(ancestorsInFunction)
-        .some((outer) => ts.isIterationStatement(outer, false)),
-  );
   return [
     ...problemsOf(program).map((problem) => manual(problem.node, messageFor(program, problem))),
     ...unserved.map(({ node, name }) => manual(node, MESSAGES['asks-client'](name))),
-    ...repeated.map(({ node, name }) => review(node, MESSAGES['many-rounds'](name))),
+    ...longCallsOf(program).map(({ at, count }) =>
+      count > MAX_ROUNDS ? manual(at, MESSAGES['too-many-rounds'](count)) : review(at, MESSAGES['many-rounds']()),
+    ),
     ...urlFlows(program),
     ...deprecations(program),
   ];

@@ -9,6 +9,7 @@ import { precursorsOf, triesAround } from '../../../src/mcp/precursors.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { sitesByHandlerOf, waysOf } from '../../../src/mcp/ways.js';
 import { schemaAt } from '../facts/replay.js';
+import { gatheringOf } from '../returned/gathering.js';
 import type { ReturnedQuestion } from '../returned/returnable.js';
 import { isKnownWrite } from './known-writes.js';
 import { Repetition } from './repetition.js';
@@ -45,6 +46,9 @@ function repeatedFor(program: Program, question: ReturnedQuestion): Repetition {
       step === question.node ? [question.given!.params ?? []].flat() : [step.expression, ...step.arguments];
     repeated.add([...precursorsOf(step), ...[...operands, ...finals].flatMap((code) => descendants(code, true))]);
     repeated.addAlone(step);
+    // Whatever is started beside the question runs to its end.
+    const gathering = gatheringOf(step);
+    if (gathering) repeated.add([...precursorsOf(gathering), ...descendants(gathering, true)]);
     for (const schema of (sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap(schemaAt))
       repeated.addConstant(schema);
   }

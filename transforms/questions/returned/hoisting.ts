@@ -14,14 +14,19 @@ import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { indentOf, startsLine, styleAt } from '../../../src/engine/syntax/style.js';
 import type { Wait } from './waits.js';
 
-/** The name in `const name = await …`, if a check that follows narrows it wherever it is used. */
-export function constantHolding({ value: { parent } }: Wait): string | undefined {
-  if (!ts.isVariableDeclaration(parent) || parent.type || !(parent.parent.flags & ts.NodeFlags.Const)) return undefined;
+/** The name of a constant, if a check that follows its declaration narrows it wherever it is used. */
+export function narrowableName(name: ts.BindingName): string | undefined {
   const isInHoisted = (use: ts.Node): boolean =>
-    ts.findAncestor(use, ts.isFunctionDeclaration) !== ts.findAncestor(parent, ts.isFunctionDeclaration);
-  const binding = bindingOf(parent.name);
+    ts.findAncestor(use, ts.isFunctionDeclaration) !== ts.findAncestor(name, ts.isFunctionDeclaration);
+  const binding = bindingOf(name);
   return binding?.references.some(isInHoisted) ? undefined : binding?.name;
 }
+
+/** The name in `const name = await …`, if it can be narrowed. */
+export const constantHolding = ({ value: { parent } }: Wait): string | undefined =>
+  ts.isVariableDeclaration(parent) && !parent.type && parent.parent.flags & ts.NodeFlags.Const
+    ? narrowableName(parent.name)
+    : undefined;
 
 /** Whether the new statements need a block of their own. */
 const needsBlock = ({ statement, guard }: Wait): boolean =>
@@ -48,13 +53,31 @@ export function reindented(text: string, from: ts.Node, wait: Wait): string {
 }
 
 /** The comments of the waiting code that are in none of the parts that are kept, each on a line of its own. */
-export function looseComments(wait: Wait, kept: readonly (ts.Node | undefined)[]): string {
+export function looseComments(
+  wait: Wait,
+  kept: readonly (ts.Node | undefined)[],
+  replaced: ts.Node = constantHolding(wait) ? wait.statement : wait.value,
+): string {
   const { text } = wait.value.getSourceFile();
-  return commentRangesWithin(constantHolding(wait) ? wait.statement : wait.value)
+  return commentRangesWithin(replaced)
     .filter(({ pos, end }) => !kept.some((part) => part && part.getStart() <= pos && end <= part.end))
     .map(({ pos, end }) => `${text.slice(pos, end)}\n${indentsOf(wait).inner}`)
     .join('');
 }
+
+export const insertBefore = (statement: ts.Node, lines: readonly string[]): Edit =>
+  insertAt(
+    statement,
+    statement.getStart(),
+    lines.map((line) => `${line}${styleAt(statement).semicolon}\n${indentOf(statement)}`).join(''),
+  );
+
+export const insertAfter = (statement: ts.Node, lines: readonly string[]): Edit =>
+  insertAt(
+    statement,
+    endWithComments(statement),
+    lines.map((line) => `\n${indentOf(statement)}${line}${styleAt(statement).semicolon}`).join(''),
+  );
 
 /** A name needs none, unless they are all that sets it apart from a keyword, as in `return(await x)`. */
 function withParentheses(value: ts.Node): ts.Node {

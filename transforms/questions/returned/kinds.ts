@@ -1,91 +1,84 @@
-// The kinds of question that can be returned, and how many a call may ask.
-import { groupBy, memoize, unique } from '../../../src/engine/collections.js';
+// The kinds of question that can be returned.
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import {
-  contains,
-  isRepeatable,
-  keyOf,
-  literalText,
-  ownerOf,
-  valueOfMember,
-  valueUnder,
-} from '../../../src/engine/syntax/nodes.js';
-import { realValuesOf, writtenValueOf } from '../../../src/mcp/constants.js';
-import { ancestorsInFunction, precursorsOf } from '../../../src/mcp/precursors.js';
+import { isRepeatable, keyOf, literalText, valueOfMember, valueUnder } from '../../../src/engine/syntax/nodes.js';
+import { realValuesOf } from '../../../src/mcp/constants.js';
+import { isCaught } from '../../../src/mcp/precursors.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { askingPlacesOf, type Request } from '../../../src/mcp/question-sites.js';
+import { completionNoticesOf, type Request } from '../../../src/mcp/question-sites.js';
 import { isSdk } from '../../../src/mcp/sdk/routes.js';
 import { waysOf } from '../../../src/mcp/ways.js';
+import { numberOf } from '../facts/numbers.js';
+
+/** `request` is sent whole, with the schema of its result. `elicitation` may be a URL. */
+export type Kind = 'request' | 'form' | 'elicitation' | 'message' | 'message-with-tools' | 'roots';
 
 /** How long SDK v1 waits for an answer. */
 const DEFAULT_TIMEOUT_MS = 60_000;
 
-function numberOf(node: ts.Node): number {
-  const value = writtenValueOf(node);
-  if (ts.isNumericLiteral(value)) return Number(value.text);
-  return ts.isBinaryExpression(value) && value.operatorToken.kind === ts.SyntaxKind.AsteriskToken
-    ? numberOf(value.left) * numberOf(value.right)
-    : NaN;
+/** A `timeout` that may be meant to end the question early. A longer one is for old clients only, like the default. */
+export function shortTimeoutOf({ given }: Request): ts.Node | undefined {
+  const timeout = valueUnder(given?.options, 'timeout');
+  return timeout && !(numberOf(timeout) >= DEFAULT_TIMEOUT_MS) ? timeout : undefined;
 }
 
-/** A new client has no deadline, so a question that is meant to end early keeps waiting in the process. */
-const onlyConcernsOldClients = (options: ts.Node): boolean =>
-  ts.isObjectLiteralExpression(options) &&
-  options.properties.every((member) => {
+/** A late answer can be refused. But no handler is running when the time is up, so no `catch` can take over. */
+function canKeepOptions(program: Program, request: Request, options: ts.Node): boolean {
+  const isKept = (member: ts.ObjectLiteralElementLike): boolean => {
     const [key, value] = [keyOf(member), valueOfMember(member)];
-    if (key === 'timeout') return numberOf(value) >= DEFAULT_TIMEOUT_MS;
+    if (key === 'timeout' && !shortTimeoutOf(request)) return true;
+    if (key === 'timeout')
+      return (isRepeatable(value) || numberOf(value) > 0) && ![...waysOf(program)(request.node).steps].some(isCaught);
     return key === 'signal'
       ? value.getText().endsWith('.mcpReq.signal')
       : key === 'relatedRequestId' && isRepeatable(value);
-  });
-
-/** Whether the call takes `{ method, params }` and the schema of the result. */
-export const takesWholeRequest = ({ name }: Pick<Request, 'name'>): boolean =>
-  /^(request|send|sendRequest)$/.test(name);
-
-/** A form, a message with no tools, or the roots. */
-export function isOrdinary(program: Program, request: Request): boolean {
-  const { methods, given } = request;
-  if (!given || methods.length !== 1 || (given.options && !onlyConcernsOldClients(given.options))) return false;
-  const isWhole = takesWholeRequest(request);
-  if (
-    isWhole &&
-    !(
-      literalText(valueUnder(given.params, 'method')) &&
-      isRepeatable((request.node as ts.CallExpression).arguments[1] ?? request.node)
-    )
-  )
-    return false;
-  const params = isWhole ? valueUnder(given.params, 'params') : given.params;
-  if (methods[0] === 'roots/list' || !params) return methods[0] === 'roots/list' && !params;
-  const written = realValuesOf(program, params)
-    .filter(({ kind, module }) => !(kind === 'opaque' && isSdk(module)))
-    .map(({ node }) => node);
-  return (
-    written.length > 0 &&
-    written.every(
-      (literal) =>
-        literal &&
-        ts.isObjectLiteralExpression(literal) &&
-        !literal.properties.some((member) => /^(|tools|toolChoice|task)$/.test(keyOf(member) ?? '')) &&
-        (!valueUnder(literal, 'mode') || literalText(valueUnder(literal, 'mode')) === 'form'),
-    )
-  );
+  };
+  return ts.isObjectLiteralExpression(options) && options.properties.every(isKept);
 }
 
-/** For each function, the places in it that lead to a question. */
-const askingStepsOf = memoize((program: Program) =>
-  groupBy(unique(askingPlacesOf(program).flatMap((node) => [...waysOf(program)(node).steps])), ownerOf),
-);
+/** The members of each object that an expression can be, with those that it spreads. Undefined if one is out of sight. */
+function shapesOf(
+  program: Program,
+  node: ts.Node,
+  seen: readonly ts.Node[] = [],
+): ts.ObjectLiteralElementLike[][] | undefined {
+  const shapes: ts.ObjectLiteralElementLike[][] = [];
+  for (const { kind, module, node: literal } of realValuesOf(program, node)) {
+    if ((kind === 'opaque' && isSdk(module)) || (kind === 'primitive' && seen.length > 0)) continue;
+    if (!literal || !ts.isObjectLiteralExpression(literal) || seen.includes(literal)) return undefined;
+    const spread = literal.properties
+      .filter(ts.isSpreadAssignment)
+      .map(({ expression }) => shapesOf(program, expression, [...seen, literal]));
+    const own = literal.properties.filter((member) => !ts.isSpreadAssignment(member));
+    if (spread.includes(undefined) || own.some((member) => keyOf(member) === undefined)) return undefined;
+    shapes.push([...own, ...spread.flatMap((found) => found!.flat())]);
+  }
+  return shapes.length > 0 ? shapes : undefined;
+}
 
-/** A retry brings the answers of the last round only, so no run of the function may ask twice. */
-export function asksOnce(program: Program, step: ts.Node): boolean {
-  const follows = (later: ts.Node, earlier: ts.Node): boolean =>
-    contains(later, earlier) || precursorsOf(later).includes(earlier);
-  return (
-    !ancestorsInFunction(step).some((outer) => ts.isIterationStatement(outer, false)) &&
-    askingStepsOf(program)
-      .get(ownerOf(step))!
-      .every((other) => other === step || !(follows(other, step) || follows(step, other)))
-  );
+/** Undefined for a question that has no stateless form, or whose result has a type that the code does not show. */
+export function kindOf(program: Program, request: Request): Kind | undefined {
+  const { node, name, methods, given } = request;
+  if (!given || methods.length !== 1) return undefined;
+  if (given.options && !canKeepOptions(program, request, given.options)) return undefined;
+  const isWhole = /^(request|send|sendRequest)$/.test(name);
+  const schema = (node as ts.CallExpression).arguments[1];
+  if (isWhole && !(literalText(valueUnder(given.params, 'method')) && schema && isRepeatable(schema))) return undefined;
+  const params = isWhole ? valueUnder(given.params, 'params') : given.params;
+  if (methods[0] === 'roots/list') return params ? undefined : isWhole ? 'request' : 'roots';
+  if (!params) return undefined;
+
+  const shapes = shapesOf(program, params);
+  const has = (keys: RegExp, members: readonly ts.Node[]): boolean => members.some((found) => keys.test(keyOf(found)!));
+  if (shapes && has(/^task$/, shapes.flat())) return undefined;
+  if (methods[0] === 'sampling/createMessage') {
+    if (isWhole) return 'request';
+    if (shapes?.every((members) => has(/^(tools|toolChoice)$/, members))) return 'message-with-tools';
+    return shapes && !has(/^(tools|toolChoice)$/, shapes.flat()) ? 'message' : undefined;
+  }
+  const isForm = shapes
+    ?.flat()
+    .every((member) => keyOf(member) !== 'mode' || literalText(valueOfMember(member)) === 'form');
+  // The notice that follows a URL would throw for a new client.
+  if (!isForm && completionNoticesOf(program).some((notice) => program.inGroupOf(node, notice))) return undefined;
+  return isWhole ? 'request' : isForm ? 'form' : 'elicitation';
 }

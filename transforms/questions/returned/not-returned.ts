@@ -41,7 +41,8 @@ export const NOT_RETURNED_MESSAGES = defineMessages({
   indirect: (at: ts.Node) => `${NOT_RETURNED}: its result cannot be passed up through ${placed(at)}.`,
   'no-place-to-return': (at: ts.Node) =>
     `${NOT_RETURNED}: no \`return\` fits at ${placed(at)}. Await that in a statement of its own, outside any callback.`,
-  'asks-again': (at: ts.Node) => `${NOT_RETURNED}: ${placed(at)} is in a loop, or beside another question.`,
+  'asks-again': (other: ts.Node) =>
+    `${NOT_RETURNED}: the same call can first ask ${placed(other)}, and would ask that again.`,
   'unusual-question': `${NOT_RETURNED}: its parameters or options have no stateless form, or are not written out.`,
   'other-client': `${NOT_RETURNED}: it may go to another client than the one that made the request.`,
 });

@@ -1,7 +1,7 @@
 // The questions that can be returned as a result, through each function between them and their handlers.
 import { memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { methodCall, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import { methodCall } from '../../../src/engine/syntax/nodes.js';
 import {
   passContextTo,
   stepsOf,
@@ -10,14 +10,15 @@ import {
 } from '../../../src/mcp/context-passing/context-use.js';
 import { mayReachOtherClient } from '../../../src/mcp/context-passing/holders.js';
 import { isNamedInCode } from '../../../src/mcp/context-passing/other-users.js';
-import { contextOwnerOf, type Signature } from '../../../src/mcp/context-passing/signatures.js';
+import type { Signature } from '../../../src/mcp/context-passing/signatures.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { isQuestion, requestsOf, type Request } from '../../../src/mcp/question-sites.js';
-import { canAsk, sitesByHandlerOf, waysOf } from '../../../src/mcp/ways.js';
+import { canAsk, sitesByHandlerOf } from '../../../src/mcp/ways.js';
 import { whyNotRepeatable, type NotRepeatable } from '../repetition/safe-to-repeat.js';
-import { asksOnce, isOrdinary } from './kinds.js';
+import { waitsFor } from './gathering.js';
+import { kindOf } from './kinds.js';
 import { testThatWouldBreak } from './tested.js';
-import { waitAt, waitForCallee, type Wait } from './waits.js';
+import type { Wait } from './waits.js';
 import { canWiden } from './widening.js';
 
 export interface ReturnedQuestion extends ContextUse, Omit<Request, 'node'> {
@@ -36,13 +37,11 @@ export function capabilityCheckAt(program: Program, node: ts.Node): ContextUse |
 
 /** Why a question is not returned, and the code that is the cause. */
 export type NotReturned =
-  | NoContext
-  | NotRepeatable
-  | { reason: 'unusual-question' | 'other-client' | 'no-place-to-return' | 'asks-again'; at: ts.Node };
+  NoContext | NotRepeatable | { reason: 'unusual-question' | 'other-client' | 'no-place-to-return'; at: ts.Node };
 
 function judge(program: Program, request: Request): ReturnedQuestion | NotReturned {
   const { node, name } = request;
-  if (!isOrdinary(program, request)) return { reason: 'unusual-question', at: node };
+  if (!kindOf(program, request)) return { reason: 'unusual-question', at: node };
   // The helper asks an old client within its request, and a plain JSON response has no room for that.
   if (name !== 'elicitInput' && name !== 'send' && isNamedInCode(program, node, 'enableJsonResponse'))
     return { reason: 'unusual-question', at: node };
@@ -57,12 +56,9 @@ function judge(program: Program, request: Request): ReturnedQuestion | NotReturn
   if (mayReachOtherClient(program, use.node)) return { reason: 'other-client', at: node };
 
   const steps = stepsOf(use);
-  const waitFor = (step: ts.CallExpression): Wait | undefined => (step === node ? waitAt(step) : waitForCallee(step));
-  const unplaced = steps.find((step) => !waitFor(step) || ownerOf(step) !== contextOwnerOf(step));
+  const unplaced = steps.find((step) => !waitsFor(program, step));
   if (unplaced) return { reason: 'no-place-to-return', at: unplaced };
-  const repeated = steps.find((step) => waysOf(program)(node).steps.has(step) && !asksOnce(program, step));
-  if (repeated) return { reason: 'asks-again', at: repeated };
-  const waits = steps.map((step) => waitFor(step)!);
+  const waits = steps.flatMap((step) => waitsFor(program, step)!);
   const narrow = use.signatures.flatMap(({ fn, types }) => [fn, ...types]).find((fn) => !canWiden(fn, waits));
   if (narrow) return { reason: 'fixed-signature', at: narrow };
   const question = { ...request, ...use, waits };

@@ -1,12 +1,11 @@
 // The edits that turn an awaited question into `return inputRequired(...)`, and pass that result up to the handler.
 import { isAsync } from '../../../src/analysis/downlevel.js';
 import { removeLeftovers } from '../../../src/analysis/leftover-edits.js';
-import { unique } from '../../../src/engine/collections.js';
+import { groupBy, unique } from '../../../src/engine/collections.js';
 import type { Edit } from '../../../src/engine/edits.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { requestImport, type ImportRequest } from '../../../src/engine/syntax/imports.js';
 import {
-  descendants,
   fileOf,
   inTypeScript,
   keyOf,
@@ -16,39 +15,73 @@ import {
   unwrap,
   valueUnder,
 } from '../../../src/engine/syntax/nodes.js';
-import { editedText, endWithComments, insertAt, replaceRange, wrap } from '../../../src/engine/syntax/rewrite.js';
-import { bindingOf, firstFreeName, isGlobal, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
-import { indentOf, quoted, styleAt } from '../../../src/engine/syntax/style.js';
+import { editedText, insertAt, replace, replaceRange, wrap } from '../../../src/engine/syntax/rewrite.js';
+import { bindingOf, firstFreeName } from '../../../src/engine/syntax/scopes.js';
+import { quoted, styleAt } from '../../../src/engine/syntax/style.js';
 import type { Fix } from '../../../src/engine/transform.js';
 import { calleesOf } from '../../../src/mcp/call-graph.js';
 import { ContextPassing } from '../../../src/mcp/context-passing/context-passing.js';
-import { stepsOf, type ContextUse } from '../../../src/mcp/context-passing/context-use.js';
+import type { ContextUse } from '../../../src/mcp/context-passing/context-use.js';
 import { LocalNames } from '../../../src/mcp/context-passing/local-names.js';
+import { contextOwnerOf } from '../../../src/mcp/context-passing/signatures.js';
 import { unusedAfter } from '../../../src/mcp/context-passing/unused-servers.js';
 import { requestHelper } from '../../../src/mcp/helper-imports.js';
-import { isCaught } from '../../../src/mcp/precursors.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { returnedQuestionsOf } from '../../../src/mcp/question-sites.js';
 import { SERVER } from '../../../src/mcp/sdk/routes.js';
 import { waysOf } from '../../../src/mcp/ways.js';
-import { constantHolding, hoist, looseComments, reindented, scopeOf } from './hoisting.js';
-import { takesWholeRequest } from './kinds.js';
+import { catchingOf } from './catching.js';
+import { elementFor, isPromiseAll } from './gathering.js';
+import {
+  constantHolding,
+  hoist,
+  insertAfter,
+  insertBefore,
+  looseComments,
+  narrowableName,
+  reindented,
+  scopeOf,
+} from './hoisting.js';
+import { hasFixedWording } from './keys.js';
+import { kindOf, shortTimeoutOf, type Kind } from './kinds.js';
 import type { ReturnedQuestion } from './returnable.js';
+import type { Selection } from './selection.js';
 import { isReturned, type Wait } from './waits.js';
-import { widen } from './widening.js';
+import { widen, widenOne } from './widening.js';
 
-const BUILDERS = new Map([
-  ['elicitation/create', { builder: 'elicit', result: undefined }],
-  ['sampling/createMessage', { builder: 'createMessage', result: 'CreateMessageResult' }],
-  ['roots/list', { builder: 'listRoots', result: 'ListRootsResult' }],
-]);
+/** For each kind, the SDK's builder, the helper that gives its answer, and the schema that this takes. */
+const FORMS: Record<Kind, { builder?: string; helper: string; schema?: string }> = {
+  request: { helper: 'answerToRequest' },
+  form: { builder: 'elicit', helper: 'answerToForm' },
+  // `elicitUrl` takes no `elicitationId`, which old clients need.
+  elicitation: { helper: 'answerToElicitation' },
+  message: { builder: 'createMessage', helper: 'answerToRequest', schema: 'CreateMessageResult' },
+  'message-with-tools': { builder: 'createMessage', helper: 'answerWithTools' },
+  roots: { builder: 'listRoots', helper: 'answerToRequest', schema: 'ListRootsResult' },
+};
 
-/** A question that reads the same each time needs no digest for its key. */
-const isFixedText = ({ given }: ReturnedQuestion): boolean =>
-  !given!.params ||
-  !descendants(given!.params, true).some(
-    (node) => isUseOfBinding(node) || isGlobal(node) || node.kind === ts.SyntaxKind.ThisKeyword,
-  );
+/** What a question is called where one block has several. */
+const NOUNS: Record<string, string> = {
+  'elicitation/create': 'user',
+  'sampling/createMessage': 'sampling',
+  'roots/list': 'roots',
+};
+
+/** `question`, or else `sizeQuestion` for the one that `size` answers. */
+function namesFor(part: string, wait: Wait, noun: string | undefined): string[] {
+  const answer = constantHolding(wait);
+  return noun ? [noun + part] : [part.toLowerCase(), ...(answer ? [answer + part] : [])];
+}
+
+/** The code of one question. */
+interface Asking {
+  /** The statements that come first. */
+  before: string[];
+  /** A promise of the answer, or of undefined. */
+  answer: string;
+  /** Its member of `inputRequests`. */
+  member: string;
+}
 
 /** `inputRequired.elicit` does not take the type that also allows a URL. */
 function isTypedAsForm(program: Program, params: ts.Node): boolean {
@@ -81,9 +114,10 @@ class Rewrite {
 
   constructor(
     private readonly program: Program,
-    questions: readonly ReturnedQuestion[],
+    private readonly selection: Selection,
     checks: readonly ContextUse[],
   ) {
+    const questions = selection.returned;
     const uses = [...questions, ...checks];
     const leftovers = unusedAfter(program, questions, checks)!;
     this.context = new ContextPassing(uses, leftovers, this.names);
@@ -92,19 +126,33 @@ class Rewrite {
       const keys = requests && ts.isObjectLiteralExpression(requests) ? requests.properties.map(keyOf) : [];
       return this.handlersOf(call).flatMap((handler) => keys.map((key) => ({ handler, key })));
     });
-    const asking = unique(questions.map(({ signatures }) => signatures[0]!.fn));
+    const asking = unique(questions.map(({ node }) => ownerOf(node) as ts.FunctionLikeDeclaration));
     this.add(asking.filter((fn) => !isAsync(fn)).map(makeAsync));
     // The edits inside a call come first, as the call may move.
     this.add([...this.context.fix, ...removeLeftovers(leftovers)]);
     for (const { node } of checks) this.readCapabilities(node);
-    for (const question of questions) this.returnQuestion(question);
     const callers = new Map(questions.flatMap(({ waits }) => waits.slice(1).map((wait) => [wait.call, wait])));
-    for (const wait of callers.values()) if (!isReturned(wait.value)) this.passUp(wait);
+    const asked = groupBy(questions, ({ waits }) => waits[0]!.call);
+    const write = (call: ts.CallExpression): void => {
+      if (!asked.has(call)) this.passUp(callers.get(call)!);
+      else if (isPromiseAll(call)) this.returnTogether(asked.get(call)!);
+      else this.returnQuestion(asked.get(call)![0]!);
+    };
+    // A callback is rewritten before the call that it is in, as that may move.
+    const calls = [...asked.keys(), ...callers.keys()];
+    const inCallbacks = calls.filter((call) => ownerOf(call) !== contextOwnerOf(call));
+    inCallbacks.forEach(write);
+    this.add(unique(inCallbacks.map(ownerOf)).flatMap((callback) => widenOne(callback as ts.ArrowFunction)));
+    calls.filter((call) => !inCallbacks.includes(call)).forEach(write);
     this.add(widen(questions.flatMap(({ signatures }) => signatures)));
   }
 
   get fix(): Fix {
-    return [...this.imports, ...this.edits];
+    // A block that is added indents the lines in it, of which another question's rewrite may have replaced some.
+    const isReplaced = ({ file, start, text }: Edit): boolean =>
+      /^[ \t]+$/.test(text) &&
+      this.edits.some((other) => other.file === file && other.start < start && start < other.end);
+    return [...this.imports, ...this.edits.filter((edit) => !isReplaced(edit))];
   }
 
   private add(fix: Fix): void {
@@ -143,77 +191,134 @@ class Rewrite {
     this.add([open!, replaceRange(call, receiver.end, call.end, `, ${this.context.nameAt(call)})`)]);
   }
 
-  /** The key under which the question goes out, as an argument and as the name of a member. */
-  private keyOf(question: ReturnedQuestion, variable: string): { argument: string; member: string } {
-    const { node } = question;
-    if (!isFixedText(question)) {
-      const argument = `${this.helper(node, 'questionKey')}(${variable})`;
-      return { argument, member: `[${argument}]` };
+  /** The key under which the question goes out: a literal, or a constant with its declaration. */
+  private keyOf(
+    question: ReturnedQuestion,
+    variable: string,
+    noun?: string,
+  ): { argument: string; member: string; before: string[] } {
+    const { node, waits } = question;
+    const isCarried = this.selection.carried.has(question);
+    if (isCarried || !hasFixedWording(this.program, question)) {
+      const name = this.names.add(scopeOf(waits[0]!), ...namesFor('Key', waits[0]!, noun));
+      const given = [this.context.nameAt(node), variable, shortTimeoutOf(question)?.getText() ?? []].flat();
+      const key = isCarried
+        ? `${this.helper(node, 'nextKey')}(${given.join(', ')})`
+        : `${this.helper(node, 'questionKey')}(${variable})`;
+      return { argument: name, member: `[${name}]`, before: [`const ${name} = ${key}`] };
     }
     const handlers = this.handlersOf(node);
-    const key = firstFreeName(['answer'], (candidate) =>
+    const key = firstFreeName([noun ?? 'answer'], (candidate) =>
       this.keys.some((used) => used.key === candidate && handlers.includes(used.handler)),
     );
     this.keys.push(...handlers.map((handler) => ({ handler, key })));
-    return { argument: quoted(styleAt(node), key), member: key };
+    return { argument: quoted(styleAt(node), key), member: key, before: [] };
   }
 
   /** What follows the name in the declaration of the question. */
-  private declarationOf(question: ReturnedQuestion): string {
-    const { node, methods, given, waits } = question;
+  private declarationOf({ node, methods, given, waits }: ReturnedQuestion, kind: Kind): string {
     const { params } = given!;
-    const method = methods[0]!;
     const written = params ? reindented(this.take(params), params, waits[0]!) : '';
-    const isWhole = takesWholeRequest(question);
-    if (!isWhole && (!params || method !== 'elicitation/create' || isTypedAsForm(this.program, params)))
-      return ` = ${this.fromSdk(node, 'inputRequired')}.${BUILDERS.get(method)!.builder}(${written})`;
-    const request = isWhole
-      ? written
-      : `{ method: ${quoted(styleAt(node), method)}, ${written === 'params' ? '' : 'params: '}${written} }`;
+    const { builder } = FORMS[kind];
+    if (builder && (kind !== 'form' || isTypedAsForm(this.program, params!)))
+      return ` = ${this.fromSdk(node, 'inputRequired')}.${builder}(${written})`;
+    const request =
+      kind === 'request'
+        ? written
+        : `{ method: ${quoted(styleAt(node), methods[0]!)}, ${written === 'params' ? '' : 'params: '}${written} }`;
     return `${inTypeScript(node) ? `: ${this.fromSdk(node, 'InputRequest', true)}` : ''} = ${request}`;
   }
 
-  private returnQuestion(question: ReturnedQuestion): void {
-    const { node, methods, given, waits } = question;
-    const wait = waits[0]!;
-    const variable = this.names.add(scopeOf(wait), 'question', 'inputRequest');
-    const answer = constantHolding(wait) ?? this.names.add(scopeOf(wait), 'answer', 'reply');
-    const [context, key] = [this.context.nameAt(node), this.keyOf(question, variable)];
-    const { result } = BUILDERS.get(methods[0]!)!;
-    const schema = takesWholeRequest(question)
-      ? node.arguments[1]!.getText()
-      : result && `${this.fromSdk(node, 'specTypeSchemas')}.${result}`;
-    const options = given!.options && reindented(given!.options.getText(), given!.options, wait);
-    const helper = this.helper(node, schema ? 'answerToRequest' : options ? 'answerToFormWith' : 'answerToForm');
-    const assertion = (): string =>
-      schema
-        ? `${this.helper(node, 'assertCanAnswer')}(${context}, ${variable})`
-        : `${this.helper(node, 'assertFormSupport')}(${context})`;
-    const statements = [
-      `${looseComments(wait, [given!.params, given!.options])}const ${variable}${this.declarationOf(question)}`,
-      ...(stepsOf(question).some(isCaught) ? [assertion()] : []),
-      `const ${answer} = await ${helper}(${[context, key.argument, variable, schema, options].filter(Boolean).join(', ')})`,
-      `if (!${answer}) return ${this.fromSdk(node, 'inputRequired')}({ inputRequests: { ${key.member}: ${variable} } })`,
+  /** The check that throws into a `catch` for a client without the capability. */
+  private assertionsFor(question: ReturnedQuestion, kind: Kind, variable: string): string[] {
+    const { node } = question;
+    const [context, catching] = [this.context.nameAt(node), catchingOf(question)];
+    if (catching === 'uncaught') return [];
+    if (catching === 'caught' && kind === 'form') return [`${this.helper(node, 'assertFormSupport')}(${context})`];
+    return [
+      `${this.helper(node, catching === 'both' ? 'requireCapability' : 'assertCanAnswer')}(${context}, ${variable})`,
     ];
-    this.add(hoist(wait, statements, answer));
+  }
+
+  private asking(question: ReturnedQuestion, noun?: string): Asking {
+    const { node, given, waits } = question;
+    const wait = waits[0]!;
+    const kind = kindOf(this.program, question)!;
+    const variable = this.names.add(scopeOf(wait), ...namesFor('Question', wait, noun));
+    const key = this.keyOf(question, variable, noun);
+    const options = given!.options && reindented(given!.options.getText(), given!.options, wait);
+    const { helper, schema } = FORMS[kind === 'form' && options ? 'elicitation' : kind];
+    const result =
+      kind === 'request'
+        ? node.arguments[1]!.getText()
+        : schema && `${this.fromSdk(node, 'specTypeSchemas')}.${schema}`;
+    const operands = [this.context.nameAt(node), key.argument, variable, result, options].filter(Boolean);
+    return {
+      before: [
+        `const ${variable}${this.declarationOf(question, kind)}`,
+        ...this.assertionsFor(question, kind, variable),
+        ...key.before,
+      ],
+      answer: `${this.helper(node, helper)}(${operands.join(', ')})`,
+      member: `${key.member}: ${variable}`,
+    };
+  }
+
+  private returnUnless(near: ts.Node, answers: readonly string[], members: readonly string[]): string {
+    const result = `${this.fromSdk(near, 'inputRequired')}({ inputRequests: { ${members.join(', ')} } })`;
+    return `if (${answers.map((answer) => `!${answer}`).join(' || ')}) return ${result}`;
+  }
+
+  private returnQuestion(question: ReturnedQuestion): void {
+    const { node, given, waits } = question;
+    const wait = waits[0]!;
+    const { before, answer, member } = this.asking(question);
+    const name = constantHolding(wait) ?? this.names.add(scopeOf(wait), 'answer', 'reply');
+    const statements = [...before, `const ${name} = await ${answer}`, this.returnUnless(node, [name], [member])];
+    statements[0] = looseComments(wait, [given!.params, given!.options]) + statements[0]!;
+    this.add(hoist(wait, statements, name));
+  }
+
+  /** The questions of one `const [a, b] = await Promise.all([…])`, which go out in one round. */
+  private returnTogether(questions: readonly ReturnedQuestion[]): void {
+    const wait = questions[0]!.waits[0]!;
+    const { statement } = wait;
+    const parts = questions.map((question) => {
+      const { node, methods, given } = question;
+      const [noun, { name: pattern }] = [NOUNS[methods[0]!]!, elementFor(node)!];
+      const { before, answer, member } = this.asking(question, noun);
+      before[0] = looseComments(wait, [given!.params, given!.options], node) + before[0]!;
+      const own = narrowableName(pattern);
+      const name = own ?? this.names.add(scopeOf(wait), `${noun}Answer`);
+      this.add([replace(node, answer), ...(own ? [] : [replace(pattern, name)])]);
+      return { before, member, name, after: own ? [] : [`const ${pattern.getText()} = ${name}`] };
+    });
+    const check = this.returnUnless(
+      statement,
+      parts.map(({ name }) => name),
+      parts.map(({ member }) => member),
+    );
+    this.add([
+      insertBefore(
+        statement,
+        parts.flatMap(({ before }) => before),
+      ),
+      insertAfter(statement, [check, ...parts.flatMap(({ after }) => after)]),
+    ]);
   }
 
   private passUp(wait: Wait): void {
-    const { value, statement } = wait;
+    const { call, value, statement } = wait;
+    if (isPromiseAll(call)) this.add([replace(call.expression, this.helper(call, 'allAnswered'))]);
+    if (isReturned(value)) return;
     const constant = constantHolding(wait);
     const name = constant ?? this.names.add(scopeOf(wait), 'outcome');
     const check = `if (${this.fromSdk(value, 'isInputRequiredResult')}(${name})) return ${name}`;
-    if (constant)
-      this.add([
-        insertAt(statement, endWithComments(statement), `\n${indentOf(statement)}${check}${styleAt(value).semicolon}`),
-      ]);
+    if (constant) this.add([insertAfter(statement, [check])]);
     else this.add(hoist(wait, [`const ${name} = ${reindented(this.take(value), value, wait)}`, check], name));
   }
 }
 
 /** One fix, as questions can share their callers, and the name by which they knew the server. */
-export const returnFix = (
-  program: Program,
-  questions: readonly ReturnedQuestion[],
-  checks: readonly ContextUse[],
-): Fix => new Rewrite(program, questions, checks).fix;
+export const returnFix = (program: Program, selection: Selection, checks: readonly ContextUse[]): Fix =>
+  new Rewrite(program, selection, checks).fix;

@@ -42,7 +42,7 @@ function returnUndefined(body: ts.Block): Edit[] {
   ];
 }
 
-function widenOne(fn: ts.SignatureDeclaration): Fix {
+export function widenOne(fn: ts.SignatureDeclaration): Fix {
   const body = bodyOf(fn);
   const promised = promisedBy(fn);
   const isVoid = promised ? promised.kind === ts.SyntaxKind.VoidKeyword : returnedBy(fn).length === 0;

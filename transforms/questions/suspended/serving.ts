@@ -47,7 +47,7 @@ function staleReplays(wrappers: readonly ts.CallExpression[], suspended: Depende
 function deployment({ call }: Entry, replayed: Dependents, suspended: Dependents): Observation[] {
   return [
     ...(suspended.size > 0 ? [review(call, MESSAGES['same-instance'](suspended), [])] : []),
-    ...(replayed.size + suspended.size > 0 ? [review(call, MESSAGES['state-key'](replayed), [])] : []),
+    ...(replayed.size + suspended.size > 0 ? [review(call, MESSAGES['state-key'](), [])] : []),
   ];
 }
 

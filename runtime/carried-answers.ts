@@ -1,0 +1,85 @@
+import { randomUUID } from 'node:crypto';
+import {
+  INVALID_PARAMS,
+  ProtocolError,
+  createRequestStateCodec,
+  isInputRequiredResult,
+  type InputRequest,
+  type McpServer,
+  type RequestStateCodec,
+  type Server,
+  type ServerContext,
+} from '@modelcontextprotocol/server';
+import { questionKey } from './answers.js';
+import { CALL_METHODS } from './intercept.js';
+import { lowLevel } from './low-level.js';
+
+/** The earlier answers of a call, and the `requestState` that its handler returned. */
+export interface CarriedState {
+  answers: Record<string, unknown>;
+  inner?: string | undefined;
+}
+
+/** For each run of a handler, the keys of its questions, with the milliseconds that each may stay open. */
+export const ASKED: WeakMap<object, Map<string, number | undefined>> = new WeakMap();
+
+/** Names a question of a call that asks several. The same wording gets another key each time that the call asks it. */
+export function nextKey({ mcpReq }: ServerContext, question: InputRequest, timeout?: number): string {
+  const run = mcpReq.inputResponses ?? mcpReq;
+  const asked = ASKED.get(run) ?? new Map<string, number | undefined>();
+  let key = `#${questionKey(question)}`;
+  while (asked.has(key)) key += '+';
+  ASKED.set(run, asked.set(key, timeout));
+  return key;
+}
+
+export const PROCESS_KEY: { secret?: string } = {};
+
+/** Signs with `MCP_REQUEST_STATE_KEY`. Without it, only this process accepts the state. */
+export function stateCodec(binding: string, ttlSeconds = 86_400): RequestStateCodec<CarriedState> {
+  const configured = process.env['MCP_REQUEST_STATE_KEY'] ?? '';
+  const key = configured || (PROCESS_KEY.secret ??= randomUUID());
+  return createRequestStateCodec({ key, ttlSeconds, bind: () => binding });
+}
+
+/**
+ * A 2026-07-28 client sends only its latest answers. This carries the earlier ones in `requestState`, which opens only
+ * for the same method, arguments and caller. It can go once nothing calls `nextKey`.
+ */
+export function carryAnswers<T extends McpServer | Server>(
+  server: T,
+  identify?: (http: ServerContext['http']) => string,
+): T {
+  const prefix = 'answers.';
+  for (const method of CALL_METHODS) {
+    lowLevel(server).use(method, async (request, ctx, next) => {
+      if (!ctx.mcpReq.envelope) return next(request, ctx);
+      const binding = JSON.stringify([method, { ...request.params, _meta: undefined }, identify?.(ctx.http)]);
+      const sent = ctx.mcpReq.requestState<string>();
+      let state: CarriedState = { answers: {}, inner: sent };
+      try {
+        if (typeof sent === 'string' && sent.startsWith(prefix))
+          state = await stateCodec(binding).verify(sent.slice(prefix.length), ctx);
+      } catch {
+        throw new ProtocolError(INVALID_PARAMS, 'Invalid or expired requestState');
+      }
+
+      const given = { ...state.answers, ...ctx.mcpReq.inputResponses };
+      // The handler may change an answer in place.
+      const inputResponses = structuredClone(given);
+      const requestState = (() => state.inner) as typeof ctx.mcpReq.requestState;
+      const result = await next(request, { ...ctx, mcpReq: { ...ctx.mcpReq, inputResponses, requestState } });
+      const asked = ASKED.get(inputResponses);
+      if (!asked || !isInputRequiredResult(result)) return result;
+
+      // If a question now reads differently, the answers that followed it no longer count.
+      const kept = Object.entries(given).filter(([key]) => asked.has(key) || !key.startsWith('#'));
+      const timeouts = Object.keys(result.inputRequests ?? {}).flatMap((key) => asked.get(key) ?? []);
+      if (kept.length + timeouts.length === 0) return result;
+      const codec = stateCodec(binding, timeouts.length > 0 ? Math.ceil(Math.min(...timeouts) / 1000) : undefined);
+      const carried = { answers: Object.fromEntries(kept), inner: result.requestState };
+      return { ...result, requestState: prefix + (await codec.mint(carried, ctx)) };
+    });
+  }
+  return server;
+}

@@ -1,0 +1,60 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import {
+  INVALID_REQUEST,
+  MissingRequiredClientCapabilityError,
+  ProtocolError,
+  inputRequired,
+  inputResponse,
+  type ElicitRequestURLParams,
+  type McpServer,
+  type Server,
+} from '@modelcontextprotocol/server';
+import { capabilitiesOf } from './answers.js';
+import { CALL_METHODS } from './intercept.js';
+import { lowLevel } from './low-level.js';
+
+/** The URL errors that the current request has made. */
+export const URL_ERRORS: AsyncLocalStorage<ProtocolError[]> = new AsyncLocalStorage();
+
+/** Keeps the error for `askForUrls`, as the SDK replaces it before any middleware sees it. */
+export function asUrlQuestion<T extends ProtocolError>(error: T): T {
+  URL_ERRORS.getStore()?.push(error);
+  return error;
+}
+
+/**
+ * Revision 2026-07-28 has no error that asks the user to open a URL. This returns its URLs as questions, and the call
+ * runs again once the user accepts. It can go when the handlers return `inputRequired.elicitUrl` themselves.
+ */
+export function askForUrls<T extends McpServer | Server>(server: T): T {
+  for (const method of CALL_METHODS) {
+    lowLevel(server).use(method, async (request, ctx, next) => {
+      const { envelope, inputResponses = {} } = ctx.mcpReq;
+      if (!envelope) return next(request, ctx);
+      const answers = Object.keys(inputResponses)
+        .filter((key) => key.startsWith('open-url-'))
+        .map((key) => inputResponse(inputResponses, key));
+      if (answers.some((answer) => answer.kind !== 'elicit' || answer.action !== 'accept'))
+        throw new ProtocolError(INVALID_REQUEST, 'The user did not agree to open the URL that this request needs.');
+
+      const made: ProtocolError[] = [];
+      try {
+        return await URL_ERRORS.run(made, () => next(request, ctx));
+      } catch (error) {
+        const thrown = made.pop();
+        if (!thrown || !String(error).includes('UrlElicitationRequiredError')) throw error;
+        if (!capabilitiesOf(ctx).elicitation?.url) {
+          const requiredCapabilities = { elicitation: { url: {} } };
+          throw new MissingRequiredClientCapabilityError({ requiredCapabilities }, thrown.message);
+        }
+        const { elicitations } = thrown.data as { elicitations: ElicitRequestURLParams[] };
+        const questions = elicitations.map(
+          ({ message, url }, index) =>
+            [`open-url-${String(index)}`, inputRequired.elicitUrl({ message, url })] as const,
+        );
+        return inputRequired({ inputRequests: Object.fromEntries(questions) });
+      }
+    });
+  }
+  return server;
+}

@@ -1,0 +1,28 @@
+// Whether a question needs a digest for its key, so that an answer counts only for the wording that was shown.
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { descendants, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import { isGlobal, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
+import { precursorsOf } from '../../../src/mcp/precursors.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { sitesByHandlerOf, waysOf } from '../../../src/mcp/ways.js';
+import { schemaAt } from '../facts/replay.js';
+import { Computation } from '../repetition/computation.js';
+import type { ReturnedQuestion } from './returnable.js';
+
+const isReference = (node: ts.Node): boolean =>
+  isUseOfBinding(node) || isGlobal(node) || node.kind === ts.SyntaxKind.ThisKeyword;
+
+/** Whether it reads the same in each round: it is fixed text, or computed from the arguments and constants alone. */
+export function hasFixedWording(program: Program, { node, given }: ReturnedQuestion): boolean {
+  const { params } = given!;
+  if (!params || !descendants(params, true).some(isReference)) return true;
+  const computation = new Computation(program);
+  for (const step of waysOf(program)(node).steps) {
+    const operands = descendants(step === node ? params : step, true).filter((part) => part !== step);
+    computation.add([...precursorsOf(step), ...operands]);
+    computation.addAlone(step);
+    for (const schema of (sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap(schemaAt))
+      computation.addConstant(schema);
+  }
+  return computation.leavesNoTrace();
+}

@@ -1,0 +1,64 @@
+// Which of the returnable questions are returned together, and which of those need their answers carried.
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import { valueUnder } from '../../../src/engine/syntax/nodes.js';
+import { mayChange } from '../../../src/mcp/context-passing/context-use.js';
+import { unusedAfter } from '../../../src/mcp/context-passing/unused-servers.js';
+import type { Program } from '../../../src/mcp/program.js';
+import { returnedQuestionsOf } from '../../../src/mcp/question-sites.js';
+import { elementFor } from './gathering.js';
+import { hasFixedWording } from './keys.js';
+import { shortTimeoutOf } from './kinds.js';
+import type { ReturnedQuestion } from './returnable.js';
+import { questionsBefore } from './sequence.js';
+
+export interface Selection {
+  returned: ReturnedQuestion[];
+  /** Those that are keyed by `nextKey`, and need `carryAnswers`. */
+  carried: ReadonlySet<ReturnedQuestion>;
+  /** For a question that is not returned because of an earlier one, that one. */
+  keptBy: ReadonlyMap<ts.Node, ts.Node>;
+}
+
+/** Those that leave no unused declaration behind. */
+function leavingNothingUnused(program: Program, questions: readonly ReturnedQuestion[]): ReturnedQuestion[] {
+  const isClean = (some: readonly ReturnedQuestion[]): boolean => unusedAfter(program, some) !== undefined;
+  if (isClean(questions)) return [...questions];
+  return questions.reduce<ReturnedQuestion[]>((kept, next) => (isClean([...kept, next]) ? [...kept, next] : kept), []);
+}
+
+/** A result that is written already, and whose handler keeps no state of its own that a later question would lose. */
+const isStatelessReturn = (program: Program, node: ts.Node): boolean =>
+  returnedQuestionsOf(program).includes(node) && !valueUnder((node as ts.CallExpression).arguments[0], 'requestState');
+
+function carriedAmong(program: Program, returned: readonly ReturnedQuestion[]): Set<ReturnedQuestion> {
+  const before = questionsBefore(program);
+  const places = [...returned.map(({ node }) => node), ...returnedQuestionsOf(program)];
+  // Questions in one list go out in one round, and are told apart by their places.
+  const needsNoState = (node: ts.Node, other: ts.Node): boolean =>
+    other !== node &&
+    other.parent === node.parent &&
+    elementFor(node) !== undefined &&
+    returned.every((question) => question.node.parent !== node.parent || hasFixedWording(program, question));
+  const isWithOthers = (node: ts.Node): boolean =>
+    [...before(node), ...places.filter((later) => before(later).includes(node))].some(
+      (other) => !needsNoState(node, other),
+    );
+  return new Set(returned.filter((question) => shortTimeoutOf(question) ?? isWithOthers(question.node)));
+}
+
+export function selectReturned(program: Program, returnable: readonly ReturnedQuestion[]): Selection {
+  const keptBy = new Map<ts.Node, ts.Node>();
+  let returned = returnable.filter((question) => mayChange(program, question, 'questions'));
+  for (let count = Infinity; returned.length < count;) {
+    count = returned.length;
+    const clean = leavingNothingUnused(program, returned);
+    const isReturned = (node: ts.Node): boolean =>
+      clean.some((question) => question.node === node) || isStatelessReturn(program, node);
+    for (const { node } of clean) {
+      const waiting = questionsBefore(program)(node).find((earlier) => !isReturned(earlier));
+      if (waiting) keptBy.set(node, waiting);
+    }
+    returned = clean.filter(({ node }) => !keptBy.has(node));
+  }
+  return { returned, carried: carriedAmong(program, returned), keptBy };
+}
