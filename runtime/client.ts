@@ -1,6 +1,5 @@
 import {
   CLIENT_INFO_META_KEY,
-  type ClientCapabilities,
   type Implementation,
   type McpServer,
   type Server,
@@ -58,18 +57,21 @@ export function rememberClient<T extends McpServer | Server>(server: T, ownMetho
   return server;
 }
 
+export type ResultOf<Getter extends (() => unknown) | undefined> = ReturnType<NonNullable<Getter>>;
+
 /** `getClientVersion()`, for code that has no `ctx`. A 2026-07-28 client is known from its first request on. */
-export function latestClientVersion(
-  server?: Partial<Pick<Server, 'getClientVersion'>> | null,
-): Implementation | undefined {
+export function latestClientVersion<T extends { getClientVersion?: () => unknown }>(
+  server: T | null | undefined,
+): ResultOf<T['getClientVersion']> {
   const { latest } = clientStateOf(server);
-  return latest ? clientInfoIn(latest.mcpReq.envelope) : server?.getClientVersion?.();
+  const info = latest ? clientInfoIn(latest.mcpReq.envelope) : server?.getClientVersion?.();
+  return info as ResultOf<T['getClientVersion']>;
 }
 
 /** `getClientCapabilities()`, for code that has no `ctx`. A 2026-07-28 client is known from its first request on. */
-export function latestCapabilities(
-  server?: Partial<Pick<Server, 'getClientCapabilities'>> | null,
-): ClientCapabilities | undefined {
+export function latestCapabilities<T extends { getClientCapabilities?: () => unknown }>(
+  server: T | null | undefined,
+): ResultOf<T['getClientCapabilities']> {
   const { latest } = clientStateOf(server);
-  return latest ? capabilitiesOf(latest) : server?.getClientCapabilities?.();
+  return (latest ? capabilitiesOf(latest) : server?.getClientCapabilities?.()) as ResultOf<T['getClientCapabilities']>;
 }

@@ -43,11 +43,28 @@ export function onRootsChanged(
   server.setNotificationHandler(method, handler);
 }
 
+/** Calls with the same key run side by side. One with another key waits for them to end, and then for its `change`. */
+export function takeTurns(): <R>(key: string, change: () => Promise<void>, call: () => Promise<R>) => Promise<R> {
+  let latest: string | undefined;
+  let ready = Promise.resolve();
+  let idle = ready;
+  return (key, change, call) => {
+    ready = key === latest ? ready.catch(change) : idle.then(change);
+    latest = key;
+    const result = ready.then(call);
+    idle = Promise.allSettled([idle, result]).then(() => undefined);
+    return result;
+  };
+}
+
 /**
  * A 2026-07-28 client does not say when its roots change, so this asks in each round of each call, and has the server's
  * hooks apply the answer first. `settleMs` is for a hook that does not await that. It can go once no roots are kept.
  */
-export function withKeptRoots<T extends McpServer | Server>(server: T, ownMethods: string[] = [], settleMs = 0): T {
+export function withKeptRoots<T extends McpServer | Server>(
+  server: T,
+  { ownMethods = [], settleMs = 0 }: { ownMethods?: string[]; settleMs?: number } = {},
+): T {
   const protocol = lowLevel(server);
   const state = rootsStateOf(protocol);
   const inList = new AsyncLocalStorage<boolean>();
@@ -87,9 +104,7 @@ export function withKeptRoots<T extends McpServer | Server>(server: T, ownMethod
   };
 
   const question = { 'kept-roots': inputRequired.listRoots() };
-  let queued: string | undefined;
-  let ready: Promise<unknown> = Promise.resolve();
-  let idle = ready;
+  const inTurn = takeTurns();
   for (const method of ['tools/call', 'prompts/get', 'resources/read'])
     protocol.use(method, async (request, ctx, next) => {
       const { envelope, inputResponses, requestState } = ctx.mcpReq;
@@ -99,14 +114,12 @@ export function withKeptRoots<T extends McpServer | Server>(server: T, ownMethod
       const carried = requestState<string>();
       if (isDeclared && !roots)
         return inputRequired({ inputRequests: question, ...(carried && { requestState: carried }) });
-      // Other roots wait until the calls before them have ended.
       const key = JSON.stringify(roots?.roots ?? null);
-      const change = (): Promise<void> => apply(roots, key, ctx);
-      ready = key === queued ? ready.catch(change) : idle.then(change);
-      queued = key;
-      const call = ready.then(() => next(request, ctx));
-      idle = Promise.allSettled([idle, call]).then(() => undefined);
-      const result = await call;
+      const result = await inTurn(
+        key,
+        () => apply(roots, key, ctx),
+        () => next(request, ctx),
+      );
       return roots && isInputRequiredResult(result)
         ? { ...result, inputRequests: { ...result.inputRequests, ...question } }
         : result;

@@ -213,5 +213,5 @@ test('no handle for what is filed when a session opens', async () => {
 test('a call is held where a hook applies the roots without waiting', async () => {
   const { input: files } = fixture('handshake/roots');
   const server = files['src/server.ts'].replace(/await sleep\(30\);\n(.*)/, 'sleep(30).then(() => { $1 });');
-  expect((await migrate({ ...files, 'src/server.ts': server })).after['src/index.ts']).toContain('[], 1000)');
+  expect((await migrate({ ...files, 'src/server.ts': server })).after['src/index.ts']).toContain('settleMs');
 });

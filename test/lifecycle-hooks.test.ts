@@ -107,6 +107,7 @@ describe('on stdio', () => {
       "mcp.tool('a', () => say(server /* own */.getClientVersion()));",
       'clientVersion(server /* own */, ctx)',
     ],
+    ["another library's getter", "mcp.tool('a', () => say(db.getClientVersion()));", 'say(db.getClientVersion())'],
   ])('a read with %s', async (_title, inside, expected) => {
     expect((await outcomeOf('handshake/roots', inside)).after['src/server.ts']).toContain(expected);
   });

@@ -1,8 +1,9 @@
 // The functions that a server runs on its client's handshake, and when the client's roots change.
-import type { Read } from '../analysis/flow/flow.js';
+import type { Value } from '../analysis/flow/cells.js';
+import { GLOBAL, type Read } from '../analysis/flow/flow.js';
 import { memoize } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
-import { contains, isAssignment, isWritten, keyOf, outermost } from '../engine/syntax/nodes.js';
+import { contains, invocationOf, isAssignment, isWritten, keyOf, outermost } from '../engine/syntax/nodes.js';
 import { inlinedHelpersOf } from './helper-inlined.js';
 import type { Program } from './program.js';
 import { methodHandlersOf, type MethodHandler } from './sdk/registrations.js';
@@ -25,10 +26,20 @@ export interface Hook {
   functions: ts.Node[];
 }
 
-/** No other library has the handshake's members, so they count even where the receiver cannot be traced. */
-const readsFromServer = (program: Program, { node, receiver }: Read): boolean =>
-  program.flow.lineageOf(receiver).some(isServer) ||
-  (program.flow.functionsOf(node).length === 0 && !ts.isImportSpecifier(node));
+/** A getter counts even where its receiver cannot be traced, unless that comes from a package with no part in MCP. */
+function readsFromServer(program: Program, { node, receiver }: Read): boolean {
+  const owners = program.flow.lineageOf(receiver);
+  if (owners.some(isServer)) return true;
+  const isForeign = ({ kind, module = GLOBAL }: Value): boolean =>
+    (kind === 'external' || kind === 'opaque') &&
+    !/mcp|modelcontextprotocol|^agents\b/.test(module) &&
+    module !== GLOBAL;
+  const isOfOtherLibrary = keyOf(node) === 'getClientVersion' && owners.length > 0 && owners.every(isForeign);
+  const hasArguments = (invocationOf(node)?.arguments?.length ?? 0) > 0;
+  return (
+    program.flow.functionsOf(node).length === 0 && !ts.isImportSpecifier(node) && !isOfOtherLibrary && !hasArguments
+  );
+}
 
 /** The handlers of servers for these methods, outside tests. */
 export const serverHandlersOf = (program: Program, ...methods: string[]): MethodHandler[] =>

@@ -30,7 +30,7 @@ export const MESSAGES = defineMessages({
     'This changes a list after the handshake. It still happens for new clients, but in 2026-07-28 a list should not depend on the client. In time, offer it to all, and check in the handler.',
   'read-early': (node: ts.Node) => `${excerpt(node)} gives undefined for a new client until its first request.`,
   'roots-not-awaited': (step: ts.Node) =>
-    `Nothing waits for ${excerpt(step)}, so a new client's call is held for ${SETTLE_MS} ms after new roots. Await it, and remove that argument of \`withKeptRoots\`.`,
+    `Nothing waits for ${excerpt(step)}, so a new client's call is held for ${SETTLE_MS} ms after new roots. Await it, and remove \`settleMs\`.`,
   'fixed-roots':
     "This server does not handle `notifications/roots/list_changed`, so it refuses a new client's calls while its roots differ from the first. To follow them, add a handler that applies them, and run `mcp-migrate` again.",
   'kept-for-all': (shared: ts.Node) =>

@@ -14,7 +14,7 @@ import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { REMEMBERED_READS, ROOTS_CHANGED, hooksNear } from '../../src/mcp/hooks.js';
 import type { Program } from '../../src/mcp/program.js';
 import { waysOf } from '../../src/mcp/ways.js';
-import { clientReadsNear, type ClientRead } from './facts/client-reads.js';
+import { clientReadsNear, isPlainServer, type ClientRead } from './facts/client-reads.js';
 import { MESSAGES } from './handshake-messages.js';
 
 const FROM_REQUEST = { getClientVersion: 'clientVersion', getClientCapabilities: 'clientCapabilities' };
@@ -28,12 +28,12 @@ const REGISTRIES = [
   '_requestHandlers',
 ];
 
-/** `receiver.method(…` becomes `callee(receiver` and `rest`, up to `end`. Comments in between stay. */
-export function asFunctionCall(receiver: ts.Node, callee: string, end: number, rest: string): Edit[] {
+/** `receiver.method(…` up to `end` becomes `opening`, the receiver and `rest`. Comments in between stay. */
+export function asFunctionCall(receiver: ts.Node, opening: string, end: number, rest: string): Edit[] {
   const { text } = receiver.getSourceFile();
   const comments = text.slice(receiver.end, end).match(/\/\*[^]*?\*\/|\/\/.*\r?\n/g) ?? [];
   return [
-    insertAt(receiver, receiver.getStart(), `${callee}(`),
+    insertAt(receiver, receiver.getStart(), opening),
     replaceRange(receiver, receiver.end, end, comments.map((comment) => ` ${comment}`).join('') + rest),
   ];
 }
@@ -45,7 +45,7 @@ function remembered(program: Program, { call, receiver, getter, isBound }: Clien
   const unguarded = next && ts.isOptionalChain(next) && !next.questionDotToken ? next : undefined;
   const fix: Fix = [
     helper,
-    ...asFunctionCall(receiver, `${isBound ? '() => ' : ''}${helper.local}`, call.end, ')'),
+    ...asFunctionCall(receiver, `${isBound ? '() => ' : ''}${helper.local}(`, call.end, ')'),
     ...(unguarded
       ? [insertAt(call, unguarded.expression.end, ts.isPropertyAccessExpression(unguarded) ? '?' : '?.')]
       : []),
@@ -64,7 +64,7 @@ function fromRequest(program: Program, uses: ReadonlyMap<ClientRead, ContextUse>
   const reads = [...uses.keys()];
   const edits = reads.flatMap(({ call, receiver, getter }): Fix => {
     const helper = requestHelper(program.project, call, FROM_REQUEST[getter]);
-    return [helper, ...asFunctionCall(receiver, helper.local, call.end, `, ${passing.nameAt(call)})`)];
+    return [helper, ...asFunctionCall(receiver, `${helper.local}(`, call.end, `, ${passing.nameAt(call)})`)];
   });
   const fix = [...passing.fix, ...removeLeftovers(leftovers), ...edits];
   return [fixed(reads[0]!.call, MESSAGES['from-request'](), fix)];
@@ -77,7 +77,10 @@ export function rewriteReads(program: Program, near: ts.Node): { found: Observat
   const isTested = REGISTRIES.some((name) => isNamedInTests(program, near, name));
   const uses = new Map(
     reads.flatMap((read) => {
-      const use = read.isBound || isTested ? undefined : contextUseAt(program, read.call, read.getter);
+      const use =
+        read.isBound || isTested || !isPlainServer(program, read.receiver)
+          ? undefined
+          : contextUseAt(program, read.call, read.getter);
       return use && mayChange(program, use, 'handshake') ? [[read, use] as const] : [];
     }),
   );

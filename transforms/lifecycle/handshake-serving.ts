@@ -31,6 +31,13 @@ function ownMethodsOf(program: Program, { call }: Entry): string[] {
   return unique(methods.flatMap(({ method }) => (method ? quoted(styleAt(call), method) : [])));
 }
 
+function optionsOf(name: Wrapper, methods: readonly string[], settles: boolean): string {
+  const list = methods.length > 0 ? `[${methods.join(', ')}]` : '';
+  if (name !== 'withKeptRoots') return list && `, ${list}`;
+  const members = [list && `ownMethods: ${list}`, settles && `settleMs: ${SETTLE_MS}`].filter(Boolean).join(', ');
+  return members && `, { ${members} }`;
+}
+
 /** Adds a wrapper, or puts it in the place of a lesser one that an earlier run wrote. */
 export function wrapWith(
   program: Program,
@@ -42,8 +49,7 @@ export function wrapWith(
   const { entry } = plan;
   if (hasWrapper(program, entry, name)) return [];
   const helper = requestHelper(program.project, entry.call, name);
-  const methods = ownMethodsOf(program, entry);
-  const options = settles ? `, [${methods.join(', ')}], ${SETTLE_MS}` : methods[0] ? `, [${methods.join(', ')}]` : '';
+  const options = optionsOf(name, ownMethodsOf(program, entry), settles);
   const [lesser] = WRAPPERS.flatMap((each) => helperCallsFor(program, entry, each));
   if (!lesser) return [{ ...fixed(entry.call, message, []), ...addWrapper(program, plan, helper, options) }];
   const local = requestHelper(program.project, lesser, name);

@@ -2,6 +2,8 @@
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
+  bodyOf,
+  descendants,
   invocationOf,
   isAccess,
   isRepeatable,
@@ -9,10 +11,12 @@ import {
   outermost,
   squeezed,
 } from '../../../src/engine/syntax/nodes.js';
+import { holdersOf } from '../../../src/mcp/context-passing/holders.js';
 import { getterReadsOf } from '../../../src/mcp/hooks.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { askingPlacesOf } from '../../../src/mcp/question-sites.js';
 import { keptRootsNear } from '../../../src/mcp/roots.js';
+import { isServer } from '../../../src/mcp/sdk/roles.js';
 import { checksWithinCallsOf } from '../../questions/facts/problems.js';
 
 export interface ClientRead {
@@ -47,13 +51,33 @@ export function isPresenceTest(getter: ts.Node): boolean {
   );
 }
 
+/** Whether an expression is a server, with the SDK's own type for it. A read on any other has to keep its own type. */
+export function isPlainServer(program: Program, receiver: ts.Expression): boolean {
+  const values = program.flow.valuesOf(receiver);
+  const hasOwnType = (node: ts.Node): boolean =>
+    [(node as ts.ParameterDeclaration).type, (node.parent as ts.AsExpression | undefined)?.type].some(
+      (type) => type && !ts.isFunctionLike(type.parent) && !descendants(type).some(ts.isTypeReferenceNode),
+    );
+  return (
+    values.length > 0 &&
+    values.every((value) => value.kind === 'instance' || isServer(value)) &&
+    !holdersOf(program, receiver).some(hasOwnType)
+  );
+}
+
 /** The reads in a group of files, except the checks that belong to its questions. */
 export function clientReadsNear(program: Program, near: ts.Node): ClientRead[] {
   const kept = keptRootsNear(program, near);
   const hasQuestions = askingPlacesOf(program).some((node) => program.inGroupOf(near, node) && !kept.includes(node));
   return getterReadsOf(program).flatMap(({ node, key }) => {
     const call = program.inGroupOf(near, node) ? readingCallAt(node) : undefined;
-    if (!call || (hasQuestions && checksWithinCallsOf(program).includes(call))) return [];
+    // A subclass's own getter is its owner's business.
+    if (
+      !call ||
+      program.flow.functionsOf(node).some(bodyOf) ||
+      (hasQuestions && checksWithinCallsOf(program).includes(call))
+    )
+      return [];
     const receiver = (node as ts.PropertyAccessExpression).expression;
     return { call, receiver, getter: key as ClientRead['getter'], isBound: call !== invocationOf(node) };
   });
