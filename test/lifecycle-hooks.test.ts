@@ -121,6 +121,14 @@ describe('on stdio', () => {
     );
   });
 
+  test.each([
+    ['() => console.error(`hello ${server.getClientVersion()?.name}`)', 'only-logs'],
+    ["() => { const log = () => appendFileSync('a', 'b'); log(); }", 'first-request'],
+    ['() => console.error(++visits)', 'first-request'],
+  ])('the hook %s is %s', async (hook, expected) => {
+    expect((await outcomeOf('handshake/roots', `server.oninitialized = ${hook};`)).reasons).toBe(expected);
+  });
+
   test('a hook that is added later gets the wrapper that runs it', async () => {
     const { after } = await outcomeOf('handshake/roots', 'db.onName(() => server.getClientVersion());');
     const hooked = after['src/server.ts'].replace('return mcp', 'server.oninitialized = () => db.open();\n  $&');

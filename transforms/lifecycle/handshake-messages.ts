@@ -19,7 +19,8 @@ export const MESSAGES = defineMessages({
       ask: 'For a new client, this gives the roots that came with its call.',
       handler: "This also runs when a new client's call has other roots.",
     })[at],
-  'only-logs': (hook: string) => `\`${hook}\` only logs. Over HTTP it runs for old clients, and not for new ones.`,
+  'only-logs': (hook: string) =>
+    `\`${hook}\` only logs. It still runs for old clients, and new ones make no handshake.`,
   'hook-effect': (hook: string, effect: ts.Node, isRepeated: boolean) =>
     [
       `\`${hook}\` runs ${excerpt(effect)}, which happened once for each client. Over HTTP a new client has no handshake,`,

@@ -2,16 +2,17 @@
 import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { accessOn } from '../../src/engine/syntax/nodes.js';
+import { accessOn, ownerOf } from '../../src/engine/syntax/nodes.js';
 import { insertAt, replaceRange } from '../../src/engine/syntax/rewrite.js';
 import { fixed, review, type Fix, type Observation } from '../../src/engine/transform.js';
+import { callersOf } from '../../src/mcp/call-graph.js';
 import { ContextPassing } from '../../src/mcp/context-passing/context-passing.js';
 import { contextUseAt, mayChange, type ContextUse } from '../../src/mcp/context-passing/context-use.js';
 import { LocalNames } from '../../src/mcp/context-passing/local-names.js';
 import { isNamedInTests } from '../../src/mcp/context-passing/tests.js';
 import { unusedAfter } from '../../src/mcp/context-passing/unused-servers.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
-import { REMEMBERED_READS, ROOTS_CHANGED, hooksNear } from '../../src/mcp/hooks.js';
+import { REMEMBERED_READS, type Hook } from '../../src/mcp/hooks.js';
 import type { Program } from '../../src/mcp/program.js';
 import { waysOf } from '../../src/mcp/ways.js';
 import { clientReadsNear, isPlainServer, type ClientRead } from './facts/client-reads.js';
@@ -71,8 +72,16 @@ function fromRequest(program: Program, uses: ReadonlyMap<ClientRead, ContextUse>
 }
 
 /** The rewrites of a group's reads, and whether a wrapper has to remember the client for them. */
-export function rewriteReads(program: Program, near: ts.Node): { found: Observation[]; needsMemory: boolean } {
-  const reads = clientReadsNear(program, near);
+export function rewriteReads(
+  program: Program,
+  near: ts.Node,
+  hasHooks: boolean,
+  oldClientsOnly: readonly Hook[],
+): { found: Observation[]; needsMemory: boolean } {
+  const unrun = oldClientsOnly
+    .flatMap(({ functions }) => functions)
+    .filter((fn) => callersOf(program, fn).length === 0);
+  const reads = clientReadsNear(program, near).filter(({ call }) => !unrun.includes(ownerOf(call)));
   // A test that picks a handler up where it is registered may call it with no context.
   const isTested = REGISTRIES.some((name) => isNamedInTests(program, near, name));
   const uses = new Map(
@@ -88,8 +97,7 @@ export function rewriteReads(program: Program, near: ts.Node): { found: Observat
     uses.size < reads.length ||
     REMEMBERED_READS.some((name) => program.callsOfFunction(name).some((call) => program.inGroupOf(near, call)));
   // A client has one name, so no signature need change for it once it is remembered. Capabilities are a request's own.
-  if (needsMemory || hooksNear(program, near).some(({ name }) => name !== ROOTS_CHANGED))
-    for (const read of reads) if (read.getter === 'getClientVersion') uses.delete(read);
+  if (needsMemory || hasHooks) for (const read of reads) if (read.getter === 'getClientVersion') uses.delete(read);
   const rest = reads.filter((read) => !uses.has(read)).flatMap((read) => remembered(program, read));
   return { found: [...fromRequest(program, uses), ...rest], needsMemory };
 }

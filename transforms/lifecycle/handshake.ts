@@ -3,33 +3,34 @@ import { groupBy } from '../../src/engine/collections.js';
 import { basename } from '../../src/engine/paths.js';
 import type { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
-import { manual, type Observation } from '../../src/engine/transform.js';
+import { manual, review, type Observation } from '../../src/engine/transform.js';
 import { isServedByEarlierHelpers } from '../../src/mcp/helper-earlier.js';
-import { ROOTS_CHANGED, hooksNear } from '../../src/mcp/hooks.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
-import { keptRootsNear, listsWithoutRootsOf } from '../../src/mcp/roots.js';
+import { listsWithoutRootsOf } from '../../src/mcp/roots.js';
 import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
 import { connectionsOf } from '../../src/mcp/serving.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { handshakeBlockersOf, type HandshakeBlocker } from './facts/blockers.js';
+import { hooksByNeed } from './facts/logging-hooks.js';
 import { MESSAGES } from './handshake-messages.js';
 import { rewriteReads } from './handshake-reads.js';
 import { rewriteRoots } from './handshake-roots.js';
-import { runHooks, wrapWith } from './handshake-serving.js';
+import { hasWrapper, runHooks, wrapWith } from './handshake-serving.js';
 
 /** Over HTTP the SDK fills in the getters, and `transforms/http/hooks.ts` sees to the hooks. */
 function migrate(program: Program, plans: readonly ServerPlan[]): Observation[] {
   const { call } = plans[0]!.entry;
   const onStdio = plans.filter(({ entry }) => !entry.isHttp);
   if (onStdio.length === 0) return rewriteRoots(program, call);
-  const { found, needsMemory } = rewriteReads(program, call);
-  const hasHooks =
-    hooksNear(program, call).some(({ name }) => name !== ROOTS_CHANGED) || keptRootsNear(program, call).length > 0;
+  const { needed, logging } = hooksByNeed(program, call);
+  const { found, needsMemory } = rewriteReads(program, call, needed.length > 0, logging);
   const serve = (plan: ServerPlan): Observation[] => {
-    if (hasHooks) return runHooks(program, plan);
+    if (needed.length > 0) return runHooks(program, plan);
     return needsMemory ? wrapWith(program, plan, 'rememberClient', MESSAGES.remembered('served')) : [];
   };
-  return [...onStdio.flatMap(serve), ...found, ...rewriteRoots(program, call)];
+  const isLeft = plans.length === onStdio.length && !hasWrapper(program, plans[0]!.entry, 'withInitialized');
+  const remarks = (isLeft ? logging : []).map(({ node, name }) => review(node, MESSAGES['only-logs'](name)));
+  return [...onStdio.flatMap(serve), ...found, ...rewriteRoots(program, call), ...remarks];
 }
 
 function report(program: Program, { node, reason, name }: HandshakeBlocker): Observation[] {

@@ -3,8 +3,9 @@ import { ts } from '../../../src/engine/syntax/compiler.js';
 import { methodCall, rootOf } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { isInLogCall } from '../../../src/mcp/logging.js';
+import { onlyReads } from '../../../src/mcp/only-reads.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
-import { isTimerStart, isTimerStop, onlyReads } from '../sessions/facts/machinery.js';
+import { isTimerStart, isTimerStop } from '../sessions/facts/machinery.js';
 import type { Host } from './endpoints.js';
 import { sessionSignsOf } from './session-signs.js';
 

@@ -16,13 +16,13 @@ import {
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { announcersOf, codeOfHandlers, isChangeCall, onlyGatesAnnouncing } from '../../../src/mcp/announcements.js';
 import { calleesOf } from '../../../src/mcp/call-graph.js';
-import { changesProcess } from '../../../src/mcp/process-state.js';
 import { SUBSCRIBING } from '../../../src/mcp/hooks.js';
 import { isInLogCall } from '../../../src/mcp/logging.js';
+import { onlyReads } from '../../../src/mcp/only-reads.js';
+import { changesProcess } from '../../../src/mcp/process-state.js';
 import type { Program, SdkCall } from '../../../src/mcp/program.js';
 import { Region } from '../../../src/mcp/region.js';
 import { serversIn, type Entry } from '../../../src/mcp/serving.js';
-import { onlyReads } from '../sessions/facts/machinery.js';
 import type { State } from '../sessions/facts/session-state.js';
 import { setUpAt, type Host } from './endpoints.js';
 import { sessionSignsOf } from './session-signs.js';

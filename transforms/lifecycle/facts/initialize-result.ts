@@ -18,10 +18,10 @@ import {
 import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { mentionsOf } from '../../../src/mcp/call-graph.js';
 import { handlerOf } from '../../../src/mcp/hooks.js';
+import { onlyReads } from '../../../src/mcp/only-reads.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { soleDefinitionOf, type MethodHandler } from '../../../src/mcp/sdk/registrations.js';
 import { constructionsOf, serversIn } from '../../../src/mcp/serving.js';
-import { onlyReads } from '../../http/sessions/facts/machinery.js';
 
 const MOVED = ['serverInfo', 'capabilities', 'instructions'] as const;
 

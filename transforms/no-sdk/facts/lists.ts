@@ -16,11 +16,11 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { callersOf, callsLeadingTo, laterFunctionsOf } from '../../../src/mcp/call-graph.js';
 import type { Stability } from '../../../src/mcp/catalogue.js';
+import { onlyReads } from '../../../src/mcp/only-reads.js';
 import { conditionsOf, isInput, originsOf } from '../../../src/mcp/origins.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { variesByCall } from '../../../src/mcp/purity.js';
 import { mayBeGuarded } from '../../http/facts/exposure.js';
-import { onlyReads } from '../../http/sessions/facts/machinery.js';
 import { nodesReachedFrom, objectsIn } from './branches.js';
 import { describedAs } from './description.js';
 import { lastsOneRequest, requestCodeOf } from './handshake.js';

@@ -18,8 +18,9 @@ import {
 import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, callersOf, classesMadeBy } from '../../../src/mcp/call-graph.js';
 import { isLogCall } from '../../../src/mcp/logging.js';
+import { onlyReads } from '../../../src/mcp/only-reads.js';
 import { alwaysLeaves } from '../../../src/mcp/origins.js';
-import { isTimerStart, isTimerStop, onlyReads } from '../../http/sessions/facts/machinery.js';
+import { isTimerStart, isTimerStop } from '../../http/sessions/facts/machinery.js';
 import { nodesReachedFrom, runsAnyOf } from './branches.js';
 import { isEraTest } from './requests.js';
 import type { RawServer } from './servers.js';

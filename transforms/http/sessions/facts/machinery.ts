@@ -19,9 +19,9 @@ import {
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { calleesOf, eagerNodesOf } from '../../../../src/mcp/call-graph.js';
 import { isInLogCall, isLogCall } from '../../../../src/mcp/logging.js';
+import { onlyReads } from '../../../../src/mcp/only-reads.js';
 import { isJump } from '../../../../src/mcp/origins.js';
 import type { Program } from '../../../../src/mcp/program.js';
-import { onlyComputes, readsSettings, variesByCall } from '../../../../src/mcp/purity.js';
 import type { Host } from '../../facts/endpoints.js';
 import { NOTHING, sessionlessOutlookOf, type Outlook } from '../../facts/outlook.js';
 import { SESSION_HEADER, insertionAt, type SessionSigns } from '../../facts/session-signs.js';
@@ -32,21 +32,6 @@ export const isTimerStart = (node: ts.Node): node is ts.CallExpression =>
 
 export const isTimerStop = (node: ts.Node): node is ts.CallExpression =>
   ts.isCallExpression(node) && /^clear(Interval|Timeout)$/.test(node.expression.getText());
-
-/** A call of the standard library that changes nothing. */
-export function onlyReads(program: Program, call: ts.CallExpression | ts.NewExpression): boolean {
-  const callees = program.flow.valuesOf(call.expression);
-  return (
-    callees.length > 0 &&
-    !writeAt(program, call) &&
-    callees.every(
-      (callee) =>
-        callee.kind === 'string' ||
-        callee.kind === 'builtin' ||
-        (callee.kind !== 'modelled' && (onlyComputes(callee) || readsSettings(callee) || variesByCall(callee))),
-    )
-  );
-}
 
 export class Machinery {
   private readonly program: Program;

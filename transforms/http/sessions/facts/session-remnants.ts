@@ -17,6 +17,7 @@ import {
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { calleesOf, callersOf } from '../../../../src/mcp/call-graph.js';
 import { isInLogCall } from '../../../../src/mcp/logging.js';
+import { onlyReads } from '../../../../src/mcp/only-reads.js';
 import { isExit } from '../../../../src/mcp/origins.js';
 import { isHandedIn } from '../../facts/bookkeeping.js';
 import type { Host } from '../../facts/endpoints.js';
@@ -25,7 +26,7 @@ import { isLogical, sessionlessOutlookOf } from '../../facts/outlook.js';
 import { headerReadBy, sessionSignsOf } from '../../facts/session-signs.js';
 import { DeadCode } from './dead-code.js';
 import { headerMentionOf } from './header-mentions.js';
-import { machineryOf, onlyReads } from './machinery.js';
+import { machineryOf } from './machinery.js';
 import { sessionCallbacksOf } from './package-callbacks.js';
 import { isTransport } from './session-state.js';
 
