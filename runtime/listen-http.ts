@@ -20,9 +20,9 @@ import {
   type SubscriptionFilter,
   type Transport,
 } from '@modelcontextprotocol/server';
+import { callerOf } from './caller.js';
 import { hooksOf } from './hooks.js';
 import { initializeRequestFor } from './initialize.js';
-import { principalOf } from './question-state.js';
 
 /** An open `subscriptions/listen`. */
 export interface Listener {
@@ -37,7 +37,7 @@ export const MAX_LISTENERS = 1024;
 
 /** With no session, a request's changes are told to whoever listens at its endpoint as the same caller. */
 export const audienceOf = (ctx: ServerContext): string =>
-  `${new URL(ctx.http?.req?.url ?? 'http://host').pathname} ${principalOf(ctx)}`;
+  `${new URL(ctx.http?.req?.url ?? 'http://host').pathname} ${callerOf(ctx.http)}`;
 
 export function eventOf({ method, params }: Notification): ServerEvent | undefined {
   if (method === 'notifications/resources/updated') return { kind: 'resource_updated', uri: String(params?.['uri']) };

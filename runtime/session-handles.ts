@@ -1,19 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import type { JSONRPCRequest, McpServer, Result, Server, ServerContext, Tool } from '@modelcontextprotocol/server';
+import { callerOf } from './caller.js';
 import { lowLevel } from './low-level.js';
-import { principalOf } from './question-state.js';
-import { oldestOfBusiest } from './question-waiting.js';
 
 /** How long a handle lasts unused. */
 export const HANDLE_IDLE_MS = 3_600_000;
 
+/** For each caller, so that nobody pushes out another's. */
 export const MAX_HANDLES = 10_000;
 
 /** What stands behind a handle: the server that minted it, with all that it holds. */
 export interface HandledSession {
   /** Not the handle, for handlers log it and pass it on. */
   id: string;
-  principal: string;
+  caller: string;
   call: (request: JSONRPCRequest, ctx: ServerContext) => Promise<Result>;
   close: () => void;
   timer: ReturnType<typeof setTimeout>;
@@ -32,7 +32,7 @@ export function endHandle(handle: string): void {
   session?.close();
 }
 
-export function mintHandle(server: Server, principal: string, call: HandledSession['call']): string {
+export function mintHandle(server: Server, caller: string, call: HandledSession['call']): string {
   const handle = randomUUID();
   // The server outlives its request now, so its close hook waits for the handle to end.
   const { onclose } = server;
@@ -42,8 +42,9 @@ export function mintHandle(server: Server, principal: string, call: HandledSessi
       .then(onclose)
       .catch((error: Error) => server.onerror?.(error));
   const timer = setTimeout(endHandle, HANDLE_IDLE_MS, handle).unref();
-  HANDLED_SESSIONS.set(handle, { id: randomUUID(), principal, call, close, timer });
-  if (HANDLED_SESSIONS.size > MAX_HANDLES) endHandle(oldestOfBusiest(HANDLED_SESSIONS));
+  HANDLED_SESSIONS.set(handle, { id: randomUUID(), caller, call, close, timer });
+  const own = [...HANDLED_SESSIONS].filter(([, other]) => other.caller === caller);
+  for (const [oldest] of own.slice(0, -MAX_HANDLES)) endHandle(oldest);
   return handle;
 }
 
@@ -67,6 +68,7 @@ export function withHandleArgument(tool: Tool): Tool {
 export function withSessionHandles<Instance extends McpServer | Server>(
   server: Instance,
   tools: readonly string[] | 'all',
+  headers?: string[],
 ): Instance {
   const protocol = lowLevel(server);
   const lacksSession = (ctx: ServerContext): boolean => ctx.http?.req !== undefined && !ctx.sessionId;
@@ -80,11 +82,11 @@ export function withSessionHandles<Instance extends McpServer | Server>(
   protocol.use('tools/call', async (request, ctx, next) => {
     if (!lacksSession(ctx) || !isListed(request.params?.['name'])) return next(request, ctx);
     const { sessionHandle, ...args } = { ...(request.params?.['arguments'] as Record<string, unknown>) };
-    const [principal, state] = [principalOf(ctx), String(ctx.mcpReq.requestState())];
+    const [caller, state] = [callerOf(ctx.http, headers), String(ctx.mcpReq.requestState())];
     // Models fill an optional argument with an empty text, too.
-    const handle = sessionHandle || UNTOLD_HANDLES.get(state) || mintHandle(protocol, principal, next);
+    const handle = sessionHandle || UNTOLD_HANDLES.get(state) || mintHandle(protocol, caller, next);
     const session = typeof handle === 'string' ? HANDLED_SESSIONS.get(handle) : undefined;
-    if (session?.principal !== principal) {
+    if (session?.caller !== caller) {
       const text = 'This sessionHandle is unknown or has expired. Leave it out to start afresh.';
       return { content: [{ type: 'text', text }], isError: true };
     }

@@ -9,21 +9,15 @@ import {
   type Task,
 } from '@modelcontextprotocol/server';
 import { TasksExtension, type DetailedTask, type TaskStore } from '@modelcontextprotocol/server/ext/tasks';
+import { callerOf } from './caller.js';
 import { anyParams } from './handlers.js';
 import { speaksNewEra } from './intercept.js';
-import {
-  STORED_TASKS,
-  changeTask,
-  isFinished,
-  ownerOfTasks,
-  storedTask,
-  whenFinished,
-  type StoredTask,
-} from './task-store.js';
+import { STORED_TASKS, changeTask, isFinished, storedTask, whenFinished, type StoredTask } from './task-store.js';
 
 /** What `asTask` needs of a call, beyond its context. */
 export interface TaskCall {
   server: Server;
+  principal: string;
   /** The `task` of an older client's request. */
   wish: { ttl?: number } | undefined;
 }
@@ -59,7 +53,7 @@ export function extensionStore(): TaskStore {
 }
 
 /** The methods of 2025-11-25, which SDK v2 no longer serves. */
-export function serveOldTasks(server: Server): void {
+export function serveOldTasks(server: Server, ownerOfTasks: (ctx: ServerContext) => string): void {
   const find = (params: unknown, ctx: ServerContext): StoredTask =>
     storedTask((params as { taskId?: string } | undefined)?.taskId, ownerOfTasks(ctx));
   for (const method of ['tasks/get', 'tasks/cancel']) {
@@ -85,12 +79,21 @@ export function serveOldTasks(server: Server): void {
 export class LocalTaskStore implements ServerExtension {
   readonly id = 'io.modelcontextprotocol/tasks';
 
+  private readonly headers: string[];
+
+  /** `headers` tell callers apart, besides their tokens and cookies. */
+  constructor(headers: string[] = []) {
+    this.headers = headers;
+  }
+
   setup(extension: ServerExtensionContext): void {
+    const ownerOfTasks = (ctx: ServerContext): string => ctx.sessionId ?? callerOf(ctx.http, this.headers);
     const { server } = extension.mcp;
     new TasksExtension(extensionStore(), { principal: ownerOfTasks }).setup(extension);
-    serveOldTasks(server);
+    serveOldTasks(server, ownerOfTasks);
     server.use('tools/call', async (request, ctx, next) => {
-      const taskCall = { server, wish: speaksNewEra(server) ? undefined : request.params?.['task'] } as TaskCall;
+      const wish = speaksNewEra(server) ? undefined : request.params?.['task'];
+      const taskCall = { server, principal: ownerOfTasks(ctx), wish } as TaskCall;
       const result = await next(request, Object.assign({ taskCall }, ctx));
       return taskCall.wish && result['task'] ? { task: result['task'] } : result;
     });

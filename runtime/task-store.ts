@@ -1,13 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import {
-  ProtocolError,
-  ProtocolErrorCode,
-  type Result,
-  type ServerContext,
-  type Task,
-} from '@modelcontextprotocol/server';
-import { principalOf } from './question-state.js';
-import { oldestOfBusiest } from './question-waiting.js';
+import { ProtocolError, ProtocolErrorCode, type Result, type Task } from '@modelcontextprotocol/server';
 
 export interface TaskSettings {
   ttl?: number | null | undefined;
@@ -27,9 +19,8 @@ export interface StoredTask {
 /** The tasks of this process. Over HTTP each request has a server of its own, so none of those can hold them. */
 export const STORED_TASKS = new Map<string, StoredTask>();
 
+/** For each caller, so that nobody pushes out another's. */
 export const MAX_TASKS = 10_000;
-
-export const ownerOfTasks = (ctx: ServerContext): string => ctx.sessionId ?? principalOf(ctx);
 
 export const isFinished = ({ status }: Task): boolean => status !== 'working' && status !== 'input_required';
 
@@ -52,7 +43,9 @@ export function addTask({ ttl = null, pollInterval = 1000 }: TaskSettings, princ
   const stored = { task, principal, watchers: new Set<() => void>() };
   STORED_TASKS.set(task.taskId, stored);
   keepTask(stored);
-  if (STORED_TASKS.size > MAX_TASKS) forgetTask(oldestOfBusiest(STORED_TASKS));
+  const own =
+    STORED_TASKS.size > MAX_TASKS ? [...STORED_TASKS].filter(([, other]) => other.principal === principal) : [];
+  for (const [oldest] of own.slice(0, -MAX_TASKS)) forgetTask(oldest);
   return stored;
 }
 

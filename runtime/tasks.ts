@@ -10,15 +10,7 @@ import { declaresTasksExtension } from '@modelcontextprotocol/server/ext/tasks';
 import { flatContext, type FlatContext } from './context.js';
 import { speaksNewEra } from './intercept.js';
 import { detailsOf, type TaskCall } from './task-serving.js';
-import {
-  addTask,
-  changeTask,
-  ownerOfTasks,
-  resultOfTask,
-  storedTask,
-  whenFinished,
-  type TaskSettings,
-} from './task-store.js';
+import { addTask, changeTask, resultOfTask, storedTask, whenFinished, type TaskSettings } from './task-store.js';
 
 export interface RequestTaskStore {
   createTask(settings: TaskSettings): Promise<Task>;
@@ -44,8 +36,11 @@ export interface TaskHandlers<Args extends unknown[]> {
   getTaskResult?(...args: TaskArguments<Args, { taskId: string }>): unknown;
 }
 
-export function taskContextOf(ctx: ServerContext, { server, wish }: TaskCall, outlastsCall: boolean): TaskContext {
-  const principal = ownerOfTasks(ctx);
+export function taskContextOf(
+  ctx: ServerContext,
+  { server, principal, wish }: TaskCall,
+  outlastsCall: boolean,
+): TaskContext {
   // The work goes on when nobody listens any more.
   const tell: TaskContext['sendNotification'] = async (notification) =>
     speaksNewEra(server) ? undefined : server.notification(notification).catch(() => {});

@@ -178,7 +178,7 @@ beforeAll(async () => {
 
 test('every question is returned, with its comments, and a second run changes nothing', async () => {
   expect(after['src/shop.ts']).not.toMatch(/elicitInput|\.send\(/);
-  expect(after['src/index.ts']).not.toContain('withQuestions');
+  expect(after['src/index.ts']).not.toContain('suspendCalls');
   expect(after['src/shop.ts'].match(/NOTE: .*/g)).toEqual(SHOP.match(/NOTE: .*/g));
   expect((await migrate(after)).plan.files).toEqual([]);
 });
@@ -263,5 +263,5 @@ test.each(
   const shop = SHOP.replace('async function ask', 'export $&');
   const migrated = (await migrate({ ...files, 'src/shop.ts': shop, ...others })).after;
   expect(migrated['src/shop.ts']).toContain('  mcp: McpServer,\n  message: string,\n): Promise<boolean> {');
-  expect(migrated['src/index.ts']).toContain('withQuestions');
+  expect(migrated['src/index.ts']).toContain('suspendCalls');
 });

@@ -1,20 +1,20 @@
-// The rounds of a call, on the wire: what a retry may carry, and what happens when none comes.
-import { spawnSync } from 'node:child_process';
+// The rounds of a suspended call, on the wire: what a retry may carry, and what happens when none comes.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { CAPABILITIES, ENVELOPE, clientOf } from './support/clients.js';
 import { fixture } from './support/fixtures.js';
 import { connectOver, post, withHost } from './support/http.js';
 import { built } from './support/install.js';
-import { migrate, writeFiles } from './support/projects.js';
+import { migrate } from './support/projects.js';
 
-const SHOP = `
+/** Each handler has an effect before it asks. `queued` and `report` decide whether the context can be passed. */
+const shop = (isRouted: boolean) => `
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { z } from 'zod';
 
 export const effects = [];
-const form = (message) => ({ message, requestedSchema: { type: 'object', properties: {} } });
+const form = (message) => ({ message, requestedSchema: { type: 'object', properties: { count: { type: 'number' } } } });
 const done = (text) => ({ content: [{ type: 'text', text }] });
 const pause = () => new Promise((resolve) => setTimeout(resolve, 50));
 
@@ -26,10 +26,9 @@ const enqueue = (job) => new Promise((resolve, reject) => {
 
 export function createServer() {
   const mcp = new McpServer({ name: 'shop', version: '1.0.0' }, { capabilities: { logging: {} } });
-  const { server } = mcp;
-  const ask = async (message, options) => (await server.elicitInput(form(message), options)).action;
+  const ask = async (message, options) => (await mcp.server.elicitInput(form(message), options)).action;
 
-  const pay = async ({ item, timeout }) => {
+  const pay = async (item, timeout) => {
     effects.push('hold');
     try {
       effects.push(await ask(item, { timeout }));
@@ -40,47 +39,41 @@ export function createServer() {
       effects.push('release');
     }
   };
-  mcp.tool('pay', { item: z.string(), timeout: z.number().optional() }, pay);
-  mcp.prompt('pay', { item: z.string() }, async ({ item }) => ({ messages: [], ...(await pay({ item })) }));
+  mcp.tool('pay', { item: z.string(), timeout: z.number().optional() }, ({ item, timeout }) => pay(item, timeout));
+  mcp.prompt('pay', { item: z.string() }, async ({ item }) => ({ messages: [], ...(await pay(item, 1000)) }));
 
-  mcp.tool('book', { item: z.string() }, async ({ item }) => {
-    const answers = [];
-    try {
-      for (const turn of [1, 2]) answers.push((await server.elicitInput(form(item + turn))).action);
-    } catch (error) {
-      return done(error.message);
-    }
-    effects.push(answers.join());
-    return done('booked');
+  mcp.tool('both', async () => {
+    effects.push('both');
+    return done((await Promise.all([ask('Left?'), ask('Right?')])).join());
   });
-
-  // The flood makes a server for each of its calls, and needs no more.
-  if (process.env.FLOOD) return mcp;
-
-  mcp.tool('sure', async () => {
-    const { action } = await server.elicitInput({ message: 'Sure?', requestedSchema: { type: 'object', properties: {} } });
-    return done(action);
+  mcp.tool('impatient', async () => {
+    effects.push('impatient');
+    return done(await ask('Now?', { signal: AbortSignal.timeout(50) }).catch((error) => error.message));
   });
-  mcp.tool('both', async () => done((await Promise.all([ask('Left?'), ask('Right?')])).join()));
-  mcp.tool('careful', async () => done(server.getClientCapabilities()?.elicitation?.form ? await ask('Sure?') : 'unasked'));
-  mcp.tool('queued', { item: z.string() }, async ({ item }) => done(await enqueue(() => ask(item))));
+  mcp.tool('roots', async () => {
+    effects.push('roots');
+    return done((await mcp.server.listRoots()).roots[0].uri);
+  });
+  mcp.tool('queued', { item: z.string() }, async ({ item }) =>
+    done(await enqueue(async () => ${isRouted ? 'ask(item)' : '(await mcp.server.elicitInput(form(item))).action'})),
+  );
 
   mcp.tool('report', async (extra) => {
     const { progressToken } = extra._meta;
-    await pause();
+    effects.push('report');
     await ask('Go on?');
     await extra.sendNotification({ method: 'notifications/progress', params: { progressToken, progress: 50 } });
-    await server.notification({ method: 'notifications/progress', params: { progressToken, progress: 60 } });
-    await server.sendLoggingMessage({ level: 'info', data: 'resumed' });
+    await ${isRouted ? 'mcp.server.notification' : 'extra.sendNotification'}({ method: 'notifications/progress', params: { progressToken, progress: 60 } });
+    await mcp.server.sendLoggingMessage({ level: 'info', data: 'resumed' });
     await pause();
     return done('aborted: ' + extra.signal.aborted);
   });
 
-  mcp.tool('slow', async ({ signal }) => {
+  mcp.tool('slow', async (extra) => {
     await pause();
     await ask('Start?');
     effects.push('started');
-    await new Promise((resolve) => signal.addEventListener('abort', resolve));
+    await new Promise((resolve) => extra.signal.addEventListener('abort', resolve));
     effects.push('cancelled');
     return done('');
   });
@@ -88,196 +81,156 @@ export function createServer() {
 }
 `;
 
-/** The host names the caller as bearer middleware does, shows the effects, and lets a test move its clock. */
+/** The host names the caller as bearer middleware does, checks a key, and shows the effects. */
 const withProbes = (host: string) =>
   host.replace('{ createServer }', '{ createServer, effects }').replace(
     "app.all('/mcp'",
-    `app.use((req, _res, next) => {
-      const [sub, token] = req.header('x-bearer')?.split(' ') ?? [];
-      Object.assign(req, { auth: sub && { token, clientId: 'app', scopes: [], extra: { sub } } });
+    `app.use((req, res, next) => {
+      if (req.header('x-shop-key') === 'revoked') return void res.status(401).end();
+      const [sub, token] = req.header('authorization')?.split(':') ?? [];
+      Object.assign(req, { auth: token && { token, clientId: 'app', scopes: [], extra: { sub } } });
       next();
     });
     app.get('/effects', (_req, res) => void res.json(effects.splice(0)));
-    app.get('/skip/:ms', (req, res) => {
-      const { now } = Date;
-      Date.now = () => now() + Number(req.params.ms);
-      res.end();
-    });
     $&`,
   );
 
 const ACCEPT = { action: 'accept', content: {} };
 const REFUSED = { error: { code: -32602 } };
+const LIMIT = 5;
 const text = (reply) => reply.result.content[0].text;
 
-const answering = ({ result }, answer = ACCEPT) => ({
+const answering = ({ result }, answer: object = ACCEPT) => ({
   requestState: result.requestState,
   inputResponses: Object.fromEntries(Object.keys(result.inputRequests).map((key) => [key, answer])),
 });
 
-let dir: string;
-beforeAll(async () => {
-  const { input } = fixture('questions/replayed');
-  const { after, plan } = await migrate({
-    ...input,
-    'src/index.ts': withProbes(input['src/index.ts']),
-    'src/shop.ts': SHOP,
-  });
-  expect(plan.findings.filter(({ level, transform }) => level === 'manual' && transform === 'questions')).toEqual([]);
-  expect(after['src/index.ts']).toContain("replay: { 'tools/call': ['book', 'both', 'careful'] }");
-  dir = built(after);
-});
-
-function serving(use, env = {}) {
-  return withHost(
-    dir,
-    (origin) => {
-      const call = (name, params = {}, { headers = {}, method = 'tools/call', capabilities = CAPABILITIES } = {}) => {
-        const _meta = { ...ENVELOPE, 'io.modelcontextprotocol/clientCapabilities': capabilities };
-        return post(
-          'new',
-          origin,
-          { headers },
-          { method, params: { _meta, name, arguments: { item: 'tea' }, ...params } },
-        );
-      };
-      const effects = async () => (await fetch(`${origin}/effects`)).json();
-      return use({ origin, call, effects, skip: (ms) => fetch(`${origin}/skip/${ms}`) });
-    },
-    env,
-  );
-}
-
 describe.each([
-  { name: 'pay', started: ['hold'], finished: ['accept', 'release'], rounds: 1 },
-  { name: 'book', started: [], finished: ['accept,accept'], rounds: 2 },
-])('the state of $name', ({ name, started, finished, rounds }) => {
-  async function lastRetry(call, setting = {}) {
-    let retry = {};
-    for (let round = 0; round < rounds; round++) retry = answering(await call(name, retry, setting));
-    return retry;
+  { how: 'through the context', isRouted: false },
+  { how: 'through the server', isRouted: true },
+])('asking $how', ({ isRouted }) => {
+  let origin: string;
+  beforeAll(async () => {
+    const { input } = fixture('questions/suspended-http');
+    const { after, plan } = await migrate({
+      ...input,
+      'src/index.ts': withProbes(input['src/index.ts']),
+      'src/shop.ts': shop(isRouted),
+    });
+    expect(plan.findings.filter(({ level, transform }) => level === 'manual' && transform === 'questions')).toEqual([]);
+    expect(after['src/index.ts'].includes('askThroughContext')).toBe(isRouted);
+    const helpers = after['src/mcp-compat.ts'].replace(/(MAX_CALLS_PER_CALLER = )1000/, `$1${LIMIT}`);
+    const dir = built({ ...after, 'src/mcp-compat.ts': helpers });
+    // One process serves all the tests.
+    return new Promise<() => void>((started, failed) => {
+      withHost(dir, (address) => new Promise<void>((stop) => ((origin = address), started(stop)))).catch(failed);
+    });
+  });
+
+  const effects = async () => (await fetch(`${origin}/effects`)).json();
+  beforeEach(async () => void (await effects()));
+
+  function call(
+    name,
+    params = {},
+    { headers = {}, path = '/mcp', method = 'tools/call', capabilities = CAPABILITIES } = {},
+  ) {
+    const _meta = { ...ENVELOPE, 'io.modelcontextprotocol/clientCapabilities': capabilities };
+    return post(
+      'new',
+      origin,
+      { headers, path },
+      { method, params: { _meta, name, arguments: { item: 'tea' }, ...params } },
+    );
   }
 
-  test('is refused when altered, with other arguments, and on another method', () =>
-    serving(async ({ call, effects }) => {
-      const retry = await lastRetry(call);
-      const state: string = retry.requestState;
-      expect(Buffer.from(state.split('.')[1], 'base64url').toString()).not.toMatch(/accept|expires/);
-      const altered = [0, 20, state.length - 5].map(
-        (at) => state.slice(0, at) + (state[at] === 'A' ? 'B' : 'A') + state.slice(at + 1),
-      );
-      for (const requestState of [...altered, state.slice(0, -6), state.slice(0, 20), ''])
-        expect(await call(name, { ...retry, requestState })).toMatchObject(REFUSED);
-      expect(await call(name, { ...retry, requestState: 7 })).toMatchObject(REFUSED);
-      expect(await call(name, { ...retry, arguments: { item: 'gold' } })).toMatchObject(REFUSED);
-      expect(await call(name === 'pay' ? 'book' : 'pay', retry)).toMatchObject(REFUSED);
-      expect(await call(name, retry, { method: 'prompts/get' })).toMatchObject(REFUSED);
-      expect(await effects()).toEqual(started);
-      await call(name, retry);
-      expect(await effects()).toEqual(finished);
-    }));
+  test('state is refused when altered, with other arguments, and on another method', async () => {
+    const retry = answering(await call('pay'));
+    expect(await call('pay', { ...retry, requestState: retry.requestState.slice(0, -1) })).toMatchObject(REFUSED);
+    expect(await call('pay', { ...retry, arguments: { item: 'gold' } })).toMatchObject(REFUSED);
+    expect(await call('both', retry)).toMatchObject(REFUSED);
+    expect(await call('pay', retry, { method: 'prompts/get' })).toMatchObject(REFUSED);
+    expect(await effects()).toEqual(['hold']);
+    await call('pay', retry);
+    expect(await effects()).toEqual(['accept', 'release']);
+  });
 
   test.each([
-    { own: { 'x-bearer': 'ada one' }, other: { 'x-bearer': 'bo one' }, later: { 'x-bearer': 'ada refreshed' } },
-    { own: { authorization: 'Bearer a' }, other: { authorization: 'Bearer b' }, later: { authorization: 'Bearer a' } },
-    { own: { 'x-api-key': 'a' }, other: {}, later: { 'x-api-key': 'a', 'x-request-id': '2' } },
-  ])('is refused from another caller than $own', ({ own, other, later }) =>
-    serving(async ({ call, effects }) => {
-      const retry = await lastRetry(call, { headers: own });
-      expect(await call(name, retry, { headers: other })).toMatchObject(REFUSED);
-      expect(await effects()).toEqual(started);
-      await call(name, retry, { headers: later });
-      expect(await effects()).toEqual(finished);
-    }),
-  );
+    [{ authorization: 'ada:one' }, { headers: { authorization: 'bo:one' } }, { authorization: 'ada:refreshed' }],
+    [{ authorization: 'a' }, { headers: { authorization: 'b' } }, { authorization: 'a' }],
+    [{ cookie: 'sid=a' }, { headers: { cookie: 'sid=b' } }, { cookie: 'sid=a' }],
+    [{ 'x-shop-key': 'a' }, {}, { 'x-shop-key': 'a', 'x-request-id': '2' }],
+    [{}, { path: '/mcp?user=bo' }, {}],
+  ])('state of %o is refused with %o', async (own, other, later) => {
+    const retry = answering(await call('pay', {}, { headers: own }));
+    expect(await call('pay', retry, other)).toMatchObject(REFUSED);
+    expect(await effects()).toEqual(['hold']);
+    await call('pay', retry, { headers: later });
+    expect(await effects()).toEqual(['accept', 'release']);
+  });
 
-  test('works once, also when it is sent twice at a time', () =>
-    serving(async ({ call, effects }) => {
-      const retry = await lastRetry(call);
-      const replies = [...(await Promise.all([call(name, retry), call(name, retry)])), await call(name, retry)];
-      expect(replies.map(({ error }) => error?.code).sort()).toEqual([-32602, -32602, undefined]);
-      expect(await effects()).toEqual([...started, ...finished]);
-    }));
+  test('a retry works once, also when it is sent twice at a time', async () => {
+    const retry = answering(await call('pay'));
+    const replies = [...(await Promise.all([call('pay', retry), call('pay', retry)])), await call('pay', retry)];
+    expect(replies.map(({ error }) => error?.code).sort()).toEqual([-32602, -32602, undefined]);
+    expect(await effects()).toEqual(['hold', 'accept', 'release']);
+  });
 
-  test('takes a late answer as a timeout, and is refused once it has expired', () =>
-    serving(async ({ call, effects, skip }) => {
-      const [late, expired] = [await lastRetry(call), await lastRetry(call)];
-      await skip(61_000);
-      expect(text(await call(name, late))).toBe('Request timed out');
-      await skip(600_000);
-      expect(await call(name, expired)).toMatchObject(REFUSED);
-      expect((await effects()).join()).not.toContain('accept');
-    }));
+  test('questions asked together go out together, and one with no answer goes out again', async () => {
+    const messagesOf = ({ result }) => Object.values<any>(result.inputRequests).map(({ params }) => params.message);
+    const first = await call('both');
+    expect(messagesOf(first)).toEqual(['Left?', 'Right?']);
+    const inputResponses = { [Object.keys(first.result.inputRequests)[0]]: { action: 'decline' }, unasked: ACCEPT };
+    const second = await call('both', { requestState: first.result.requestState, inputResponses });
+    expect(messagesOf(second)).toEqual(['Right?']);
+    expect(text(await call('both', answering(second)))).toBe('decline,accept');
+  });
 
-  test('asks again for an answer that is missing, and takes none for a question that was not asked', () =>
-    serving(async ({ call, effects }) => {
-      const { requestState, inputResponses } = await lastRetry(call);
-      const again = await call(name, { requestState });
-      expect(Object.keys(again.result.inputRequests)).toEqual(Object.keys(inputResponses));
-      expect((await call(name, { inputResponses })).result.resultType).toBe('input_required');
-      expect(await effects()).toEqual([...started, ...started]);
-    }));
-});
+  test('an answer is checked, in the words of the SDK', async () => {
+    const answer = async (name, given) => text(await call(name, answering(await call(name), given)));
+    expect(await answer('pay', { action: 'accept', content: { count: 'many' } })).toBe(
+      'Elicitation response content does not match requested schema: data/count must be number',
+    );
+    expect(await answer('pay', { action: 'shrug' })).toContain('Invalid result for elicitation/create');
+    expect(await answer('roots', { roots: [{ uri: 'file:///work' }] })).toBe('file:///work');
+  });
 
-test('another instance takes a replayed call only with the same key, and a suspended one never', async () => {
-  const key = { MCP_REQUEST_STATE_KEY: 'k'.repeat(32) };
-  const start = ({ call }) =>
-    Promise.all(['both', 'pay', 'sure'].map(async (name) => [name, answering(await call(name))]));
-  const finish =
-    (retries) =>
-    ({ call }) =>
-      Promise.all(retries.map(async ([name, retry]) => (await call(name, retry)).error?.code));
-  expect(await serving(finish(await serving(start, key)), key)).toEqual([undefined, -32602, undefined]);
-  expect(await serving(finish(await serving(start)))).toEqual([-32602, -32602, undefined]);
-});
-
-test('a short key is refused by name', () =>
-  serving(async ({ call }) => expect((await call('book')).error.message).toContain('MCP_REQUEST_STATE_KEY'), {
-    MCP_REQUEST_STATE_KEY: 'short',
-  }));
-
-test('a question that gets no answer times out by itself, and a late retry learns how the call went on', () =>
-  serving(async ({ call, effects }) => {
+  test('a question with no answer ends by itself, and a late retry learns how the call went on', async () => {
     const args = { arguments: { item: 'tea', timeout: 100 } };
-    const retry = answering(await call('pay', args));
+    const [retry, aborted] = [answering(await call('pay', args)), answering(await call('impatient'))];
     const seen = [];
-    await expect.poll(async () => (seen.push(...(await effects())), seen)).toEqual(['hold', 'release']);
+    await expect.poll(async () => (seen.push(...(await effects())), seen)).toContain('release');
+    await sleep(60);
     expect(text(await call('pay', { ...args, ...retry }))).toBe('Request timed out');
-    expect(await effects()).toEqual([]);
-  }));
+    expect(text(await call('impatient', aborted))).toContain('aborted');
+    expect([...seen, ...(await effects())]).not.toContain('accept');
+  });
 
-test('questions asked together go out in one round', () =>
-  serving(async ({ call }) => {
-    const { inputRequests } = (await call('both')).result;
-    expect(Object.values(inputRequests).map(({ params }) => params.message)).toEqual(['Left?', 'Right?']);
-  }));
-
-test('capabilities are those of the request, and a bare `elicitation` means forms', () =>
-  serving(async ({ call }) => {
-    const bare = { capabilities: { elicitation: {} } };
-    for (const name of ['careful', 'sure'])
-      expect((await call(name, {}, bare)).result.resultType).toBe('input_required');
-    expect(text(await call('careful', {}, { capabilities: {} }))).toBe('unasked');
+  test('a missing capability reaches a `catch`, and is -32021 without one', async () => {
     const formless = { capabilities: { elicitation: { url: {} } } };
     expect(text(await call('pay', {}, formless))).toBe('Client does not support form elicitation.');
-    expect((await call('sure', {}, formless)).error.code).toBe(-32021);
-  }));
+    expect((await call('both', {}, formless)).error).toMatchObject({
+      code: -32021,
+      data: { requiredCapabilities: { elicitation: { form: {} } } },
+    });
+    expect(text(await call('pay', answering(await call('pay', {}, { capabilities: { elicitation: {} } }))))).toBe(
+      'paid',
+    );
+  });
 
-test('a queue that runs one call in the context of another still asks each its own client', () =>
-  serving(async ({ origin }) => {
+  test('a queue that runs one call in the context of another still asks each its own client', async () => {
     const peers = await Promise.all((['new', 'old', 'new'] as const).map((era) => connectOver(era, origin, {})));
     await Promise.all(
       peers.map(async ({ client }, index) => {
-        client.answer = () => sleep(100, ACCEPT);
+        client.answer = () => sleep(50, ACCEPT);
         await client.callTool({ name: 'queued', arguments: { item: `item ${index}` } });
         expect(client.asked.map(({ message }) => message)).toEqual([`item ${index}`]);
         await client.close();
       }),
     );
-  }));
+  });
 
-test('progress and cancellation follow the current round', () =>
-  serving(async ({ origin, effects }) => {
+  test('progress and cancellation follow the current round', async () => {
     const { client } = await connectOver('new', origin, {});
     client.answer = () => ACCEPT;
     const progress = [];
@@ -285,7 +238,12 @@ test('progress and cancellation follow the current round', () =>
       { name: 'report' },
       { onprogress: (step) => progress.push(step.progress) },
     );
-    expect([content[0].text, ...progress.slice(-2)]).toEqual(['aborted: false', 50, 60]);
+    expect([content[0].text, ...progress.slice(-2), ...(await effects())]).toEqual([
+      'aborted: false',
+      50,
+      60,
+      'report',
+    ]);
 
     const cancellation = new AbortController();
     const slow = client.callTool({ name: 'slow' }, { signal: cancellation.signal }).catch(() => {});
@@ -293,7 +251,29 @@ test('progress and cancellation follow the current round', () =>
     cancellation.abort();
     await expect.poll(effects).toEqual(['cancelled']);
     await Promise.all([slow, client.close()]);
-  }));
+  });
+
+  test("a flood releases its own oldest calls, and spares another caller's", async () => {
+    const as = (user) => ({ headers: { cookie: `sid=${user}` } });
+    const patient = answering(await call('pay', {}, as('patient')));
+    const flood = [];
+    for (let count = 0; count < LIMIT + 3; count++) flood.push(answering(await call('pay', {}, as('flood'))));
+    expect((await effects()).filter((effect) => effect === 'release')).toHaveLength(3);
+    expect(await call('pay', flood[2], as('flood'))).toMatchObject(REFUSED);
+    expect(text(await call('pay', flood[3], as('flood')))).toBe('paid');
+    expect(text(await call('pay', patient, as('patient')))).toBe('paid');
+  });
+
+  test('on stdio, calls that overlap or share a queue each get their own answer', async () => {
+    const client = await overStdio({ ...fixture('questions/returned').input, 'src/shop.ts': shop(isRouted) });
+    const actions = ['accept', 'decline', 'cancel'];
+    client.answer = ({ message }) => sleep(50, { action: actions.includes(message) ? message : 'accept' });
+    const calls = [...actions.map((item) => ({ name: 'queued', arguments: { item } })), { name: 'both' }];
+    const results = await Promise.all(calls.map((params) => client.callTool(params)));
+    expect(results.map(({ content }) => content[0].text)).toEqual([...actions, 'accept,accept']);
+    await client.close();
+  });
+});
 
 async function overStdio(files) {
   const client = clientOf('new');
@@ -302,71 +282,11 @@ async function overStdio(files) {
   return client;
 }
 
-test('on stdio, calls that overlap or share a queue each get their own answer', async () => {
-  const client = await overStdio({ ...fixture('questions/returned').input, 'src/shop.ts': SHOP });
-  const actions = ['accept', 'decline', 'cancel'];
-  client.answer = ({ message }) => sleep(50, { action: actions.includes(message) ? message : 'accept' });
-  const calls = [
-    ...actions.map((item) => ({ name: 'queued', arguments: { item } })),
-    { name: 'both' },
-    { name: 'careful' },
-  ];
-  const results = await Promise.all(calls.map((params) => client.callTool(params)));
-  expect(results.map(({ content }) => content[0].text)).toEqual([...actions, 'accept,accept', 'accept']);
-  await client.close();
-});
-
 test('what has no equivalent refuses a new client, and the rest serves it', async () => {
   const client = await overStdio(fixture('questions/declines-no-equivalent').input);
   client.answer = () => ({ action: 'accept' });
   for (const name of ['survey', 'alive'])
-    expect((await client.callTool({ name })).content[0].text).toBe(
-      `${name} needs a client for MCP 2025-11-25 or older.`,
-    );
+    expect((await client.callTool({ name })).content[0].text).toMatch(`${name} sends requests that this client cannot`);
   expect((await client.callTool({ name: 'link' })).content[0].text).toBe('accept');
   await client.close();
-});
-
-const FLOOD = `
-import { createMcpHandler } from '@modelcontextprotocol/server';
-import { withQuestions } from './mcp-compat.js';
-import { createServer, effects } from './shop.js';
-
-const { fetch } = createMcpHandler(() => withQuestions(createServer(), { replay: { 'tools/call': ['book'] } }));
-const _meta = ${JSON.stringify({ ...ENVELOPE, 'io.modelcontextprotocol/clientCapabilities': CAPABILITIES })};
-async function call(name, authorization, retry) {
-  const headers = { authorization, 'content-type': 'application/json', 'mcp-method': 'tools/call', 'mcp-name': name, 'mcp-protocol-version': '2026-07-28' };
-  const params = { _meta, name, arguments: { item: 'tea', timeout: 600000 }, ...retry };
-  const body = JSON.stringify({ jsonrpc: '2.0', id: 1, method: 'tools/call', params });
-  return (await (await fetch(new Request('http://localhost/mcp', { method: 'POST', headers, body }))).json()).result;
-}
-
-const { requestState, inputRequests } = await call('pay', 'patient');
-const heaps = [];
-let held = 0;
-// With the replayed ones, these are over 10,000.
-for (let count = 1; count <= 8400; count++) {
-  await Promise.all([call('pay', 'flood'), count % 5 === 0 && call('book', 'flood')]);
-  for (const effect of effects.splice(0)) held += effect === 'hold' ? 1 : -1;
-  if (count % 2100 > 0) continue;
-  gc();
-  heaps.push(process.memoryUsage().heapUsed);
-}
-const last = await call('pay', 'patient', { requestState, inputResponses: { [Object.keys(inputRequests)[0]]: { action: 'accept' } } });
-console.log(JSON.stringify({ heaps, held, last }));
-process.exit();
-`;
-
-test("10,000 abandoned calls leave memory bounded, are released, and spare another caller's call", () => {
-  writeFiles(dir, { 'src/flood.js': FLOOD });
-  const { stdout, stderr } = spawnSync(process.execPath, ['--expose-gc', 'src/flood.js'], {
-    cwd: dir,
-    env: { ...process.env, FLOOD: '1' },
-    encoding: 'utf8',
-  });
-  expect(stderr).toBe('');
-  const { heaps, held, last } = JSON.parse(stdout);
-  expect((heaps[3] - heaps[0]) / 6300, 'bytes for each further call').toBeLessThan(300);
-  expect(held).toBe(1000);
-  expect(last.content[0].text).toBe('paid');
 });

@@ -23,6 +23,7 @@ import { cors } from './http/host/cors.js';
 import { listenStreams } from './http/host/listen-streams.js';
 import { methodLists } from './http/host/method-lists.js';
 import { origin } from './http/host/origin.js';
+import { questionRounds } from './http/host/question-rounds.js';
 import { rebuiltRequest } from './http/host/rebuilt-request.js';
 import { httpSessions } from './http/sessions/http-sessions.js';
 import { sessionState } from './http/sessions/session-state.js';
@@ -110,6 +111,7 @@ const PROTOCOL_PHASE = inStages<Settings>([
   methodLists,
   needlessBranches,
   questions,
+  questionRounds,
   rebuiltRequest,
   handshake,
   httpHooks,

@@ -26,6 +26,8 @@ export interface Credentials {
   sign: ts.Node | undefined;
   /** A place where it may do so by something that `callerOf` cannot be given. */
   unknown: ts.Node | undefined;
+  /** All such places. */
+  unnamed: ts.Node[];
 }
 
 const ALWAYS_READ = /^(authorization|cookie)$/;
@@ -140,7 +142,11 @@ const credentialsIn = memoize((program: Program) =>
       const names = typeof name === 'string' ? [name] : literalsOf(program, name)?.map(({ text }) => text);
       return [{ node, names: names?.map((text) => text.toLowerCase()).filter((text) => !PER_REQUEST.test(text)) }];
     });
-    const unknown = reads.find(({ names }) => !names)?.node ?? nodes.find((node) => readsUnnamed(program, node));
+    const unnamed = [
+      ...reads.flatMap(({ node, names }) => (names ? [] : node)),
+      ...nodes.filter((node) => readsUnnamed(program, node)),
+    ];
+    const [unknown] = unnamed;
     const names = unique(reads.flatMap((read) => read.names ?? []));
     return {
       // `Headers` throws on a name that no header can have.
@@ -148,6 +154,7 @@ const credentialsIn = memoize((program: Program) =>
       sign:
         reads.find((read) => read.names?.length)?.node ?? unknown ?? nodes.find((node) => showsIdentity(program, node)),
       unknown,
+      unnamed,
     };
   }),
 );

@@ -2,7 +2,7 @@
 import type { ts } from 'ts-morph';
 import { markersAt } from '../engine/comment-markers.js';
 
-export const DECISIONS = ['safe-to-repeat', 'stateless', 'within-round-limit'] as const;
+export const DECISIONS = ['safe-to-repeat', 'stateless', 'within-round-limit', 'safe-to-suspend'] as const;
 
 export type Decision = (typeof DECISIONS)[number];
 

@@ -36,7 +36,7 @@ const METHOD_OF_NAME = new Map([
 const SENDERS = ['request', 'send', 'sendRequest'];
 const NAMES = [...METHOD_OF_NAME.keys(), ...SENDERS];
 
-/** The methods of a server that `withQuestions` stands in front of. */
+/** The methods of a server that the questions of a new client do not go through. */
 const INTERCEPTED = ['elicitInput', 'createMessage', 'listRoots', 'request', 'getClientCapabilities'];
 
 /** No other library has these, so they count even where the receiver cannot be traced. */
@@ -60,6 +60,16 @@ export const isQuestion = ({ methods }: Request): boolean =>
 
 const isOfContext = (owner: Value): boolean =>
   (hasRole(owner, 'context', 'flat-context') || owner.path[0] === 'mcpReq') && !/\/client\b/.test(owner.module ?? '');
+
+/** Whether a request is sent with a method of the handler's context, and not of the server. */
+export function isOnContext({ flow }: Program, { node, name }: ClientCall): boolean {
+  const callee = ts.isCallExpression(node) ? unwrap(node.expression) : node;
+  const owners = flow.valuesOf(callee).flatMap((value) => (hasRole(value, 'member') && value.owner) || []);
+  if (owners.length > 0) return owners.every(isOfContext);
+  return (
+    /^(send|sendRequest|requestSampling)$/.test(name) || (isAccess(callee) && keyOf(callee.expression) === 'mcpReq')
+  );
+}
 
 function memberNameOf(program: Program, node: ts.Node, names: readonly string[]): string | undefined {
   const traced = program.flow
@@ -150,7 +160,7 @@ const interceptedReadsOf = (program: Program): ts.Node[] =>
     .filter(({ node, receiver }) => !program.inTest(node) && program.withRole(receiver, 'server').length > 0)
     .map(({ node }) => node);
 
-/** `server.elicitInput.bind(server)`, which would keep the method that `withQuestions` replaces. */
+/** `server.elicitInput.bind(server)`, which would keep the method that `askThroughContext` replaces. */
 export const earlyBindingsOf = (program: Program): ts.CallExpression[] =>
   interceptedReadsOf(program).flatMap((node) => {
     const binding = isAccess(node) ? methodCall(accessOn(node)?.parent ?? node) : undefined;

@@ -4,12 +4,10 @@ import { defineMessages } from '../../src/engine/messages.js';
 import { basename } from '../../src/engine/paths.js';
 import { excerpt, fileOf } from '../../src/engine/syntax/nodes.js';
 import { commentFor } from '../../src/mcp/decisions.js';
-import { namesOf } from '../../src/mcp/dependents-text.js';
 import type { Dependents } from '../../src/mcp/dependents.js';
 import type { ClientCall } from '../../src/mcp/question-sites.js';
 import { MAX_ROUNDS } from './facts/rounds.js';
-
-const SERVED = 'New clients get questions as results, and their capabilities are read from each request.';
+import { SUSPENSION_WORDINGS, untilThen } from './suspended/messages.js';
 
 export const DEPRECATIONS = new Map([
   [
@@ -31,26 +29,16 @@ interface Details extends ClientCall {
 const byWayOf = (node: ts.Node, cause: ts.Node): string =>
   cause === node ? '' : `, by way of ${excerpt(cause)} in ${basename(fileOf(cause))}`;
 
-const refusal = (refusing: Dependents): string =>
-  `New clients are refused by ${namesOf(refusing)} until you take that out of \`refuse\`.`;
-
 export const MESSAGES = defineMessages({
   returned: (name: string) => `The handler returns this \`${name}\` as its result, and runs again with the answer.`,
   capabilities: 'This now reads the request, where a 2026-07-28 client declares its capabilities.',
-  replayed: (replayed: Dependents) => `${SERVED} For each answer, ${namesOf(replayed)} can run again on any instance.`,
-  suspended: `${SERVED} A handler waits for its answer, so nothing runs twice.`,
-  'not-suspended': 'No handler waits for an answer any more, so the server needs no wrapper for that.',
+  ...SUSPENSION_WORDINGS,
   'shared-instance': (name: string) =>
     `\`${name}\` reaches no client, because \`standInFor\` shares one server among them all. Build a server for each client in place of that call, then run \`mcp-migrate\` again.`,
-  'late-bound': (binding: ts.Node) => `${excerpt(binding)} would keep a method that only old clients can answer.`,
-  'same-instance': (suspended: Dependents) =>
-    `${namesOf(suspended)} may act before asking, so a call waits in its process for the answer. With several instances, a new client's retry has to reach the same one.`,
   carried:
     'A call that asks several questions carries the earlier answers in `requestState`, so nothing waits in the process.',
   'state-key':
     'Set MCP_REQUEST_STATE_KEY to one secret of 32 characters or more on every instance. Without it, only the process that asked accepts the earlier answers of a call.',
-  'stale-replay': (stale: ts.Node) =>
-    `${stale.getText()} is replayed, and may now do more than compute before it asks. That would run again for each answer. Take it out of \`replay\`.`,
   'outside-request': ({ node, name, cause }: Details) =>
     `\`${name}\` can run outside any request${byWayOf(node, cause)}. A 2026-07-28 client is asked only within its own. Ask in the tool, prompt or resource that needs the answer.`,
   'other-method': ({ node, name, cause }: Details) =>
@@ -60,9 +48,9 @@ export const MESSAGES = defineMessages({
   untraced: ({ name }: Details) =>
     `This \`${name}\` request cannot be followed to where it is sent. Send it with the server's or the context's own method.`,
   'not-awaited': ({ cause, refusing }: Details) =>
-    `Nothing waits for ${excerpt(cause)}, and a 2026-07-28 client can answer only before it has its result. Await it. ${refusal(refusing())}`,
+    `Nothing waits for ${excerpt(cause)}, and a 2026-07-28 client can answer only before it has its result. Await it. ${untilThen(refusing())}`,
   'no-equivalent': ({ node, refusing }: Details) =>
-    `${excerpt(node)} may send something other than elicitation, sampling or roots, which a 2026-07-28 client cannot be sent. Remove it, or write out its \`method\`. ${refusal(refusing())}`,
+    `${excerpt(node)} may send something other than elicitation, sampling or roots, which a 2026-07-28 client cannot be sent. Remove it, or write out its \`method\`. ${untilThen(refusing())}`,
   'asks-client': (name: string) =>
     `\`${name}\` fails for a 2026-07-28 client, and the code that serves this server is out of sight. Migrate the two together, or have that code keep \`server.connect\`.`,
   'many-rounds': `This asks as often as the caller or the user chooses. Each question is a round for a 2026-07-28 client, and the SDK's client gives up after ${MAX_ROUNDS}. Ask for more at once if there can be that many, or else put ${commentFor('within-round-limit')} above it.`,

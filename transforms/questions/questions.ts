@@ -4,10 +4,10 @@ import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { replace } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
-import { mayChange, type ContextUse } from '../../src/mcp/context-passing/context-use.js';
+import type { ContextUse } from '../../src/mcp/context-passing/context-use.js';
 import { isServedByEarlierHelpers } from '../../src/mcp/helper-earlier.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
-import { earlyBindingsOf, requestsOf } from '../../src/mcp/question-sites.js';
+import { requestsOf } from '../../src/mcp/question-sites.js';
 import { keptRootsNear } from '../../src/mcp/roots.js';
 import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
 import type { Migration } from '../../src/mcp/settings.js';
@@ -19,7 +19,7 @@ import { NOT_RETURNED_MESSAGES } from './returned/not-returned.js';
 import { capabilityCheckAt, returnableQuestionsOf } from './returned/returnable.js';
 import { returnFix } from './returned/rewrite.js';
 import { selectReturned, type Selection } from './returned/selection.js';
-import { boundLate, serve, stopSuspending } from './suspended/serving.js';
+import { suspend } from './suspended/serving.js';
 import { convertUrlErrors } from './url-errors.js';
 
 /** One fix for all, as questions can share their callers. */
@@ -65,23 +65,14 @@ function migrate(program: Program, plans: readonly ServerPlan[]): Observation[] 
     returnableQuestionsOf(program).filter(({ node }) => requests.some((request) => request.node === node)),
   );
   const rest = requests.filter(({ node }) => !selection.returned.some((question) => question.node === node));
-  const checks = checksWithinCallsOf(program).filter(isNear);
-  const passable = checks
-    .flatMap((check) => capabilityCheckAt(program, check) ?? [])
-    .filter((check) => mayChange(program, check, 'questions'));
-  const needsSuspension = rest.length > 0 || passable.length < checks.length;
+  const checks = checksWithinCallsOf(program).flatMap((node) =>
+    isNear(node) ? capabilityCheckAt(program, node)! : [],
+  );
   // The wrappers go on in this order, and the first one's middleware sees a request first.
   return [
-    ...rewrite(program, plans, selection, needsSuspension ? [] : passable),
+    ...rewrite(program, plans, selection, checks),
     ...(selection.carried.size > 0 || isCalled('nextKey') ? plans.flatMap((plan) => carryAnswers(program, plan)) : []),
-    ...(needsSuspension
-      ? [
-          ...plans.flatMap((plan) => serve(program, plan, rest)),
-          ...earlyBindingsOf(program)
-            .filter(isNear)
-            .map((binding) => boundLate(program, binding)),
-        ]
-      : plans.flatMap((plan) => stopSuspending(program, plan))),
+    ...suspend(program, plans, rest),
     ...convertUrlErrors(program, plans),
     ...remarksOnWaiting(program, rest, selection),
   ];

@@ -1,8 +1,6 @@
 // SDK v2 has no built-in tasks. Tools on v1's in-memory store move to a helper, which serves the tasks of both eras.
-import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
 import { Leftovers } from '../../src/analysis/leftovers.js';
-import { programOf, type Program } from '../../src/mcp/program.js';
-import { taskUsesOf, type TaskSetUp, type TaskTool, type TaskUse } from './facts/tasks.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -19,9 +17,12 @@ import {
 import { replace, replaceRange, wrap, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { manual, review, type Fix, type Observation } from '../../src/engine/transform.js';
+import { headersArgumentAt } from '../../src/mcp/credentials.js';
+import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { hold } from '../../src/mcp/hold.js';
-import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
 import type { Migration } from '../../src/mcp/settings.js';
+import { taskUsesOf, type TaskSetUp, type TaskTool, type TaskUse } from './facts/tasks.js';
 
 const WHAT: Readonly<Record<TaskUse['kind'], (node: ts.Node) => string>> = {
   member: (node) => `${excerpt(node)} belongs to tasks`,
@@ -74,9 +75,13 @@ function moveFix(program: Program, tools: readonly TaskTool[], setUps: readonly 
         replaceRange(store, value.end, value.end, ']'),
       ];
     }),
-    ...unique(setUps.flatMap(({ made }) => made)).flatMap(({ expression }): Fix => {
-      const helper = requestHelper(program.project, expression, 'LocalTaskStore');
-      return [helper, replace(expression, helper.local)];
+    ...unique(setUps.flatMap(({ made }) => made)).flatMap((made): Fix => {
+      const helper = requestHelper(program.project, made, 'LocalTaskStore');
+      const headers = headersArgumentAt(program, made).replace(', ', '');
+      return [
+        helper,
+        headers ? replace(made, `new ${helper.local}(${headers})`) : replace(made.expression, helper.local),
+      ];
     }),
     ...removeLeftovers(leftovers),
   ];

@@ -6,6 +6,7 @@ import { excerpt, isAssignment, literalText } from '../../../src/engine/syntax/n
 import { replaceRange } from '../../../src/engine/syntax/rewrite.js';
 import { styleAt } from '../../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Observation } from '../../../src/engine/transform.js';
+import { headersArgumentAt } from '../../../src/mcp/credentials.js';
 import { commentFor } from '../../../src/mcp/decisions.js';
 import { listOf, literalOf, namesOf } from '../../../src/mcp/dependents-text.js';
 import { dependentsOf, type Dependents } from '../../../src/mcp/dependents.js';
@@ -74,7 +75,9 @@ function layersFor(
 ): { helper: ImportRequest; list: string }[] {
   const style = styleAt(near);
   return [
-    ...(handled ? [{ name: 'withSessionHandles', list: listOf(handled, style) }] : []),
+    ...(handled
+      ? [{ name: 'withSessionHandles', list: listOf(handled, style) + headersArgumentAt(program, near) }]
+      : []),
     ...(refused.size > 0 ? [{ name: 'requireSession', list: literalOf(refused, style) }] : []),
   ].map(({ name, list }) => ({ list: `, ${list}`, helper: requestHelper(program.project, near, name) }));
 }

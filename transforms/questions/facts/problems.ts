@@ -1,7 +1,8 @@
 // The requests to a client that revision 2026-07-28 has no way to make.
 import { memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { keyOf, literalText, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import { keyOf, literalText, methodCall, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import { contextUseAt, mayChange } from '../../../src/mcp/context-passing/context-use.js';
 import type { Program } from '../../../src/mcp/program.js';
 import {
   QUESTION_METHODS,
@@ -13,8 +14,8 @@ import {
   type ClientCall,
   type Request,
 } from '../../../src/mcp/question-sites.js';
-import { waysOf } from '../../../src/mcp/ways.js';
 import { keptRootsNear, listsWithoutRootsOf } from '../../../src/mcp/roots.js';
+import { waysOf } from '../../../src/mcp/ways.js';
 
 export interface Problem extends ClientCall {
   reason: 'outside-request' | 'other-method' | 'custom-asking' | 'untraced' | 'not-awaited' | 'no-equivalent';
@@ -69,12 +70,12 @@ export const problemsOf = memoize((program: Program): Problem[] => {
   ];
 });
 
-/** The checks of a client's capabilities that belong to a question, and so can read the current request. */
+/** The checks of a client's capabilities that belong to a question, and can be given the context of its request. */
 export const checksWithinCallsOf = memoize((program: Program): ts.Node[] =>
-  capabilityChecksOf(program)
-    .map(({ node }) => node)
-    .filter((node) => {
-      const { outside, inHook, inOtherMethods } = waysOf(program)(node);
-      return !outside && !inHook && inOtherMethods.size === 0 && asksNear(program, node);
-    }),
+  capabilityChecksOf(program).flatMap(({ node, name }) => {
+    const { outside, inHook, inOtherMethods } = waysOf(program)(node);
+    if (outside || inHook || inOtherMethods.size > 0 || !asksNear(program, node)) return [];
+    const use = methodCall(node)?.name === name ? contextUseAt(program, node, name) : undefined;
+    return use && mayChange(program, use, 'questions') ? node : [];
+  }),
 );

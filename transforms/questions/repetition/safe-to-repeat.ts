@@ -2,18 +2,28 @@
 import { groupBy } from '../../../src/engine/collections.js';
 import { markersAt } from '../../../src/engine/comment-markers.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { descendants, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import { descendants, methodCall, ownerOf, valueUnder } from '../../../src/engine/syntax/nodes.js';
 import { stepsOf } from '../../../src/mcp/context-passing/context-use.js';
 import { isDecided } from '../../../src/mcp/decisions.js';
 import { precursorsOf, triesAround } from '../../../src/mcp/precursors.js';
 import type { Program } from '../../../src/mcp/program.js';
+import { INPUT_KEY, KIND_OF_METHOD, type HandlerSite } from '../../../src/mcp/sdk/handlers.js';
 import { sitesByHandlerOf, waysOf } from '../../../src/mcp/ways.js';
-import { schemaAt } from '../facts/replay.js';
 import { gatheringOf } from '../returned/gathering.js';
 import type { ReturnedQuestion } from '../returned/returnable.js';
 import { isKnownWrite } from './known-writes.js';
 import { Repetition } from './repetition.js';
 import { varyingPartOf } from './varying.js';
+
+/** The SDK parses the arguments again too, and a schema can have defaults and checks of its own. */
+export function schemaAt({ handler }: HandlerSite): ts.Node[] {
+  const registration = methodCall(handler.parent);
+  const kind = KIND_OF_METHOD.get(registration?.name ?? '');
+  const config = registration?.call.arguments[1];
+  if (!config || !kind || kind === 'resource') return [];
+  const isWrittenOut = ts.isObjectLiteralExpression(config) && !config.properties.some(ts.isSpreadAssignment);
+  return isWrittenOut ? [valueUnder(config, INPUT_KEY[kind]) ?? []].flat() : [config];
+}
 
 /** Why the code before a question may not run again in the round that answers. */
 export type NotRepeatable =

@@ -5,8 +5,8 @@ import { isGlobal, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { precursorsOf } from '../../../src/mcp/precursors.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { sitesByHandlerOf, waysOf } from '../../../src/mcp/ways.js';
-import { schemaAt } from '../facts/replay.js';
 import { Computation } from '../repetition/computation.js';
+import { schemaAt } from '../repetition/safe-to-repeat.js';
 import type { ReturnedQuestion } from './returnable.js';
 
 const isReference = (node: ts.Node): boolean =>

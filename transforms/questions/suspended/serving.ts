@@ -1,27 +1,33 @@
-// The edits and remarks where a server that waits for answers is served.
+// The last rung: a handler waits in the process for its answer.
+import { unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { descendants, keyOf, literalText, methodCall, valueUnder } from '../../../src/engine/syntax/nodes.js';
-import { replace } from '../../../src/engine/syntax/rewrite.js';
+import { keyOf, methodCall, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import { replace, wrapInCall } from '../../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Observation } from '../../../src/engine/transform.js';
-import { literalOf } from '../../../src/mcp/dependents-text.js';
+import { deepReachOf } from '../../../src/mcp/call-graph.js';
+import { headersArgumentAt } from '../../../src/mcp/credentials.js';
+import { isDecided } from '../../../src/mcp/decisions.js';
 import { dependentsOf, type Dependents } from '../../../src/mcp/dependents.js';
 import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import type { Program } from '../../../src/mcp/program.js';
-import type { Request } from '../../../src/mcp/question-sites.js';
+import { earlyBindingsOf, isOnContext, isQuestion, type Request } from '../../../src/mcp/question-sites.js';
+import { refuse } from '../../../src/mcp/refusal.js';
+import { keptRootsNear } from '../../../src/mcp/roots.js';
 import { helperCallsFor } from '../../../src/mcp/served-wrapper.js';
 import type { ServerPlan } from '../../../src/mcp/server-plan.js';
 import { addWrapper } from '../../../src/mcp/serving-site.js';
-import type { Entry } from '../../../src/mcp/serving.js';
-import { ASKABLE_METHODS } from '../../../src/mcp/ways.js';
+import { waysOf } from '../../../src/mcp/ways.js';
 import { removeWrapper } from '../../../src/mcp/wrapper-removal.js';
 import { causesOf, isContained, problemsOf } from '../facts/problems.js';
-import { divideByReplay } from '../facts/replayed.js';
-import { keptRootsNear } from '../../../src/mcp/roots.js';
 import { MESSAGES } from '../questions-messages.js';
+import { canBind, jobsAround, sharedWorkOf } from './async-context.js';
+import { throughContextFix } from './through-context.js';
 
-/** Has a method that was bound early find the one that `withQuestions` puts there. */
-export function boundLate(program: Program, binding: ts.CallExpression): Observation {
+const REFUSAL = 'sends requests that this client cannot answer';
+
+/** Has a method that was bound early find the one that `askThroughContext` puts there. */
+function boundLate(program: Program, binding: ts.CallExpression): Observation {
   const helper = requestHelper(program.project, binding, 'lateBound');
   const name = quoted(styleAt(binding), keyOf(methodCall(binding)!.receiver)!);
   return fixed(binding, MESSAGES['late-bound'](binding), [
@@ -30,71 +36,119 @@ export function boundLate(program: Program, binding: ts.CallExpression): Observa
   ]);
 }
 
-/** An earlier run listed these for replay, and the code has changed since. */
-function staleReplays(wrappers: readonly ts.CallExpression[], suspended: Dependents): Observation[] {
-  return wrappers.flatMap(({ arguments: [, options] }) =>
-    [...suspended].flatMap(([method, names]) => {
-      const listed = valueUnder(valueUnder(options, 'replay'), method);
-      const stale = (listed ? descendants(listed) : []).find((name) => {
-        const text = literalText(name);
-        return text !== undefined && (name === listed || names === 'all' || names.has(text));
-      });
-      return stale ? manual(stale, MESSAGES['stale-replay'](stale)) : [];
-    }),
-  );
+function boundToCall(program: Program, job: ts.Node): Observation {
+  const helper = requestHelper(program.project, job, 'inThisCall');
+  return fixed(job, MESSAGES['bound-job'](), [helper, ...wrapInCall(job, helper.local)]);
 }
 
-function deployment({ call }: Entry, replayed: Dependents, suspended: Dependents): Observation[] {
-  return [
-    ...(suspended.size > 0 ? [review(call, MESSAGES['same-instance'](suspended), [])] : []),
-    ...(replayed.size + suspended.size > 0 ? [review(call, MESSAGES['state-key'](), [])] : []),
-  ];
+/** Whether a waiting handler sends through its server what has to follow the current round. */
+function notifiesThroughServer(program: Program, requests: readonly Request[]): boolean {
+  const handlers = requests.flatMap(({ node }) => [...waysOf(program)(node).firstSteps].map(ownerOf));
+  const code = deepReachOf(program, handlers);
+  return program
+    .callsOfMethod(['notification', 'createElicitationCompletionNotifier'], 'server')
+    .some(({ call }) => code.has(ownerOf(call)));
 }
 
-/** Takes the wrapper of an earlier run off, as no handler waits any more. */
-export const stopSuspending = (program: Program, { entry }: ServerPlan): Observation[] =>
-  helperCallsFor(program, entry, 'withQuestions').map((call) =>
-    fixed(call, MESSAGES['not-suspended'](), removeWrapper(program, call)),
-  );
+/** How the questions that are asked through the server find their calls. */
+interface Routing {
+  observations: Observation[];
+  needsWrapper: boolean;
+  /** The questions that cannot be tied to a call. */
+  unrouted: ts.Node[];
+}
 
-/** `requests` are those that are not returned. The server may have its wrapper from an earlier run. */
-export function serve(program: Program, plan: ServerPlan, requests: readonly Request[]): Observation[] {
-  const { entry } = plan;
-  const { call, isHttp } = entry;
-  const problems = problemsOf(program).filter(
-    (problem) => isContained(problem) && program.inGroupOf(call, problem.node),
-  );
-  const refused = dependentsOf(
-    program,
-    problems.flatMap((problem) => causesOf(program, problem)),
-  );
-  const wrappers = helperCallsFor(program, entry, 'withQuestions');
-  if (wrappers.length > 0) return staleReplays(wrappers, divideByReplay(program, requests).suspended);
+function routingOf(program: Program, waiting: readonly Request[]): Routing {
+  const onServer = waiting.filter((request) => !isOnContext(program, request));
+  const notifies = notifiesThroughServer(program, waiting);
+  const isShared = onServer.some(({ node }) => sharedWorkOf(program, node));
+  const fix = isShared ? undefined : throughContextFix(program, onServer);
+  if (fix) {
+    let isTaken = false;
+    const observations = onServer.map(({ node, name }, index) => ({
+      ...fixed(node, MESSAGES['through-context'](name), index === 0 ? fix : []),
+      ...(index === 0 ? { onTaken: (): boolean => (isTaken = true) } : { stillApplies: () => isTaken }),
+    }));
+    return { observations, needsWrapper: notifies, unrouted: [] };
+  }
+  const unrouted = onServer.flatMap(({ node, name }) => {
+    const cause = sharedWorkOf(program, node) ?? jobsAround(program, node).find((job) => !canBind(program, job));
+    return cause && !isDecided(node, 'safe-to-suspend') ? [{ node, name, cause }] : [];
+  });
+  const jobs = unique(onServer.flatMap(({ node }) => jobsAround(program, node)));
+  const bindings = earlyBindingsOf(program).filter((binding) => program.inGroupOf(onServer[0]!.node, binding));
+  return {
+    observations: [
+      ...unrouted.map(({ node, name, cause }) =>
+        manual(node, MESSAGES['other-call'](name, cause, dependentsOf(program, [node]))),
+      ),
+      ...jobs.filter((job) => canBind(program, job)).map((job) => boundToCall(program, job)),
+      ...bindings.map((binding) => boundLate(program, binding)),
+    ],
+    needsWrapper: true,
+    unrouted: unrouted.map(({ node }) => node),
+  };
+}
 
-  // Kept roots are asked for ahead of every call.
-  const keepsRoots = keptRootsNear(program, call).length > 0;
-  // One process has no use for replay.
-  const mayReplay = isHttp && !keepsRoots;
-  const { replayed, suspended } = mayReplay
-    ? divideByReplay(program, requests)
-    : {
-        replayed: new Map() as Dependents,
-        suspended: dependentsOf(
-          program,
-          requests.map(({ node }) => node),
-        ),
-      };
-  if (keepsRoots) for (const method of ASKABLE_METHODS) suspended.set(method, 'all');
-  const options = Object.entries({ replay: replayed, refuse: refused })
-    .filter(([, list]) => list.size > 0)
-    .map(([key, list]) => `${key}: ${literalOf(list, styleAt(call))}`);
-  const helper = requestHelper(program.project, call, 'withQuestions');
-  const message = replayed.size > 0 ? MESSAGES.replayed(replayed) : MESSAGES.suspended();
-  return [
+/** Adds the wrappers that a plan lacks, and takes off those of an earlier run that it no longer needs. */
+function wrap(program: Program, plan: ServerPlan, isSuspended: boolean, isRouted: boolean): Observation[] {
+  const { call, isHttp } = plan.entry;
+  // The first is the outermost middleware, which gives the second its context.
+  const layers = [
     {
-      ...fixed(call, message, []),
-      ...addWrapper(program, plan, helper, options[0] ? `, { ${options.join(', ')} }` : ''),
+      name: isHttp ? 'suspendHttpCalls' : 'suspendCalls',
+      isNeeded: isSuspended,
+      message: MESSAGES.suspended(),
+      otherArguments: isHttp && isSuspended ? headersArgumentAt(program, call) : '',
     },
-    ...(isHttp ? deployment(entry, replayed, suspended) : []),
+    { name: 'askThroughContext', isNeeded: isRouted, message: MESSAGES['through-server'](), otherArguments: '' },
+  ];
+  return layers.flatMap(({ name, isNeeded, message, otherArguments }): Observation[] => {
+    const earlier = helperCallsFor(program, plan.entry, name);
+    if (!isNeeded) return earlier.map((old) => fixed(old, MESSAGES['not-suspended'](), removeWrapper(program, old)));
+    if (earlier.length > 0) return [];
+    const helper = requestHelper(program.project, call, name);
+    return [{ ...fixed(call, message, []), ...addWrapper(program, plan, helper, otherArguments) }];
+  });
+}
+
+const covers = (all: Dependents, some: Dependents): boolean =>
+  [...some].every(([method, names]) => {
+    const listed = all.get(method);
+    return listed === 'all' || (names !== 'all' && [...names].every((name) => listed?.has(name)));
+  });
+
+/** The questions for which a handler has to wait, of those that are not returned. */
+export const waitingAmong = (program: Program, requests: readonly Request[]): Request[] =>
+  requests.filter((request) => isQuestion(request) && !keptRootsNear(program, request.node).includes(request.node));
+
+/** `plans` are those of one group of files, and `requests` its requests that are not returned. */
+export function suspend(program: Program, plans: readonly ServerPlan[], requests: readonly Request[]): Observation[] {
+  const causes = problemsOf(program)
+    .filter((problem) => isContained(problem) && program.inGroupOf(plans[0]!.entry.call, problem.node))
+    .flatMap((problem) => causesOf(program, problem));
+  const unserved = dependentsOf(program, causes);
+  const waiting = waitingAmong(program, requests).filter(
+    ({ node }) => !covers(unserved, dependentsOf(program, [node])),
+  );
+  const { observations, needsWrapper, unrouted } = routingOf(program, waiting);
+  const refused = dependentsOf(program, [...causes, ...unrouted]);
+  const suspended = dependentsOf(
+    program,
+    waiting.map(({ node }) => node),
+  );
+  return [
+    ...observations,
+    ...plans.flatMap((plan) => {
+      const { call, isHttp } = plan.entry;
+      const wrappers = wrap(program, plan, waiting.length > 0, needsWrapper);
+      const isNew = isHttp && wrappers.some(({ reason }) => reason === 'suspended');
+      const refusal = refuse(program, plan, refused, REFUSAL);
+      return [
+        ...wrappers,
+        ...(isNew ? [review(call, MESSAGES['same-instance'](suspended), [])] : []),
+        ...(refusal ? [{ ...fixed(call, MESSAGES.refused(refused), []), ...refusal }] : []),
+      ];
+    }),
   ];
 }

@@ -1,0 +1,65 @@
+import {
+  INVALID_PARAMS,
+  MissingRequiredClientCapabilityError,
+  ProtocolError,
+  SdkError,
+  SdkErrorCode,
+  fromJsonSchema,
+  specTypeSchemas,
+  type ElicitResult,
+  type RequestOptions,
+  type ServerContext,
+  type StandardSchemaV1,
+} from '@modelcontextprotocol/server';
+import { capabilitiesOf } from './answers.js';
+
+export interface Question {
+  method: string;
+  params?: { mode?: string; tools?: unknown; toolChoice?: unknown };
+}
+
+export function resultSchemaOf({ method, params }: Question): StandardSchemaV1 {
+  if (method === 'elicitation/create') return specTypeSchemas.ElicitResult;
+  if (method === 'roots/list') return specTypeSchemas.ListRootsResult;
+  return specTypeSchemas[params?.tools ? 'CreateMessageResultWithTools' : 'CreateMessageResult'];
+}
+
+/** Throws in the words of an older client's failure, for a `catch` to read. Uncaught, it is error -32021. */
+export function requireSupport(ctx: ServerContext, { method, params = {} }: Question): void {
+  const [name = ''] = method.split('/');
+  const part =
+    name === 'elicitation' ? (params.mode ?? 'form') : params.tools || params.toolChoice ? 'tools' : undefined;
+  const declared = (capabilitiesOf(ctx) as Record<string, Record<string, unknown> | undefined>)[name];
+  if (part ? declared?.[part] : declared) return;
+  const lacking = part === 'tools' ? 'sampling tools capability' : part && `${part} elicitation`;
+  throw new MissingRequiredClientCapabilityError(
+    { requiredCapabilities: { [name]: part ? { [part]: {} } : {} } },
+    lacking ? `Client does not support ${lacking}.` : 'Method not found',
+  );
+}
+
+/** The context's ways to ask, with the checks that the SDK makes for an older client. `wait` gets the raw answer. */
+export function askingMethods(
+  ctx: ServerContext,
+  wait: (question: Question, options?: RequestOptions) => Promise<unknown>,
+): object {
+  async function send(question: Question, schema?: object, options?: RequestOptions): Promise<unknown> {
+    if (!schema || !('~standard' in schema)) return send(question, resultSchemaOf(question), schema);
+    requireSupport(ctx, question);
+    const parsed = await (schema as StandardSchemaV1)['~standard'].validate(await wait(question, options));
+    if ('value' in parsed && !parsed.issues) return parsed.value;
+    throw new SdkError(SdkErrorCode.InvalidResult, `Invalid result for ${question.method}`);
+  }
+  return {
+    send,
+    requestSampling: (params: object, options?: object) => send({ method: 'sampling/createMessage', params }, options),
+    async elicitInput({ mode = 'form', ...form }: { mode?: string; requestedSchema?: object }, options?: object) {
+      const answer = (await send({ method: 'elicitation/create', params: { ...form, mode } }, options)) as ElicitResult;
+      if (answer.action !== 'accept' || !answer.content || !form.requestedSchema) return answer;
+      const { issues } = await fromJsonSchema(form.requestedSchema)['~standard'].validate(answer.content);
+      if (!issues?.[0]) return answer;
+      const message = `Elicitation response content does not match requested schema: ${issues[0].message}`;
+      throw new ProtocolError(INVALID_PARAMS, message);
+    },
+  };
+}

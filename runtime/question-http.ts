@@ -1,0 +1,18 @@
+import type { McpServer, Server } from '@modelcontextprotocol/server';
+import { callerOf } from './caller.js';
+import { SUSPENDED_CALLS, suspendCalls } from './question-suspension.js';
+
+export const MAX_CALLS_PER_CALLER = 1000;
+
+/** `suspendCalls` for many callers. Only a call's own caller can resume it, or push it out with newer calls. */
+export function suspendHttpCalls<Instance extends McpServer | Server>(server: Instance, headers?: string[]): Instance {
+  return suspendCalls(server, (ctx, isRetry) => {
+    const caller = callerOf(ctx.http, headers);
+    const own = [...SUSPENDED_CALLS].filter(([, { origin }]) => origin.caller === caller);
+    for (const [state, { questions }] of isRetry ? [] : own.slice(0, 1 - MAX_CALLS_PER_CALLER)) {
+      SUSPENDED_CALLS.delete(state);
+      for (const { expire } of questions.values()) expire();
+    }
+    return caller;
+  });
+}

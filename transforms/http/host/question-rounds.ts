@@ -1,0 +1,93 @@
+// A new client answers a question with another HTTP request. The host's own code sees each one start and end.
+import type { ts } from 'ts-morph';
+import { defineMessages } from '../../../src/engine/messages.js';
+import { excerpt, fileOf, isInvocation, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import { fixed, manual, review, type Observation } from '../../../src/engine/transform.js';
+import { eagerNodesOf } from '../../../src/mcp/call-graph.js';
+import { credentialsNear } from '../../../src/mcp/credentials.js';
+import { commentFor, isDecided } from '../../../src/mcp/decisions.js';
+import { dependentsOf, type Dependents } from '../../../src/mcp/dependents.js';
+import { isServedByEarlierHelpers } from '../../../src/mcp/helper-earlier.js';
+import { HELPERS } from '../../../src/mcp/helper-module.js';
+import { programOf, type Program } from '../../../src/mcp/program.js';
+import { requestsOf, returnedQuestionsOf } from '../../../src/mcp/question-sites.js';
+import { refuse } from '../../../src/mcp/refusal.js';
+import type { Migration } from '../../../src/mcp/settings.js';
+import { SUSPENSION_WORDINGS, untilThen } from '../../questions/suspended/messages.js';
+import { waitingAmong } from '../../questions/suspended/serving.js';
+import { hostsOf } from '../facts/endpoints.js';
+import { sessionlessOutlookOf } from '../facts/outlook.js';
+import { metersOf, type Meter } from './facts/metering.js';
+import { requestScopesOf } from './facts/request-scope.js';
+import { servedHostsOf, type ServedHost } from './facts/served-hosts.js';
+
+const REFUSAL = 'cannot ask its questions over several requests';
+
+const described = ({ at, effect }: Meter): string =>
+  at === effect ? excerpt(at) : `${excerpt(at)}, with ${excerpt(effect)},`;
+
+const MESSAGES = defineMessages({
+  metered: (meter: Meter, refusing: Dependents) =>
+    `${described(meter)} runs for each request, and a 2026-07-28 client sends its call again with each answer. If it bills or counts calls, move it into the handlers, after their questions: any caller can make a request look like a retry. If it may run for each round, add ${commentFor('safe-to-repeat')}. ${untilThen(refusing)}`,
+  'rate-limited': (meter: Meter) =>
+    `${described(meter)} limits requests, and a 2026-07-28 client sends its call again with each answer. Leave room for those rounds.`,
+  'request-scope': (scope: ts.Node, refusing: Dependents) =>
+    `${excerpt(scope)} ties something to the HTTP request. For a 2026-07-28 client that request ends at the question, while the handler waits. Have the handler get and release what it uses itself, or add ${commentFor('safe-to-suspend')} if no handler uses this after a question. ${untilThen(refusing)}`,
+  'unknown-caller': (read: ts.Node, refusing: Dependents) =>
+    `${excerpt(read)} may tell callers apart by something that a waiting call is not bound to, so another caller could resume it. If it reads a header that is a credential, add that to the list that \`suspendHttpCalls\` takes. Then add ${commentFor('safe-to-suspend')}. ${untilThen(refusing)}`,
+  refused: SUSPENSION_WORDINGS.refused,
+});
+
+/** Whoever wrote `inputRequired` by hand knows of its rounds. */
+function isConverted(program: Program, question: ts.Node): boolean {
+  const callsHelper = (node: ts.Node): boolean =>
+    isInvocation(node) && program.flow.valuesOf(node.expression).some(({ module }) => module === HELPERS);
+  return (
+    !program.project.original.get(fileOf(question))?.includes('inputRequired') ||
+    eagerNodesOf(ownerOf(question)).some(callsHelper)
+  );
+}
+
+function check(host: ServedHost): Observation[] {
+  const { program, entries } = host;
+  const near = entries[0]!.call;
+  if (isServedByEarlierHelpers(program, near, 'questions')) return [];
+  const waiting = waitingAmong(program, requestsOf(program)).flatMap(({ node }) => (host.has(node) ? node : []));
+  const returned = returnedQuestionsOf(program).filter((node) => host.has(node) && isConverted(program, node));
+  const asking = [...waiting, ...returned];
+  const withSessions = asking.length > 0 ? hostsOf(program).find((other) => other.has(near)) : undefined;
+  const isDead = (node: ts.Node): boolean =>
+    withSessions !== undefined && sessionlessOutlookOf(withSessions).isDead(node);
+
+  const meters = asking.length > 0 ? metersOf(host, isDead) : [];
+  const scopes = waiting.length > 0 ? requestScopesOf(host, isDead) : [];
+  const unknown = (waiting.length > 0 ? credentialsNear(program, near).unnamed : []).filter(
+    (read) => !isDecided(read, 'safe-to-suspend'),
+  );
+  const isMetered = meters.some(({ isRateLimit }) => !isRateLimit);
+  const refused = dependentsOf(program, isMetered ? asking : scopes.length + unknown.length > 0 ? waiting : []);
+  const suspended = dependentsOf(program, waiting);
+  return [
+    ...meters.map((meter) =>
+      meter.isRateLimit
+        ? review(meter.at, MESSAGES['rate-limited'](meter))
+        : manual(meter.at, MESSAGES.metered(meter, refused)),
+    ),
+    ...scopes.map((scope) => manual(scope, MESSAGES['request-scope'](scope, suspended))),
+    ...unknown.map((read) => manual(read, MESSAGES['unknown-caller'](read, suspended))),
+    ...entries.flatMap((entry) => {
+      const refusal = refuse(program, { entry }, refused, REFUSAL);
+      return refusal ? [{ ...fixed(entry.call, MESSAGES.refused(refused), []), ...refusal }] : [];
+    }),
+  ];
+}
+
+/** It comes once the questions are converted and the branch for new clients is placed. */
+export const questionRounds: Migration = {
+  id: 'questions',
+  step: 'question-rounds',
+  after: ['questions', 'http-host'],
+  role: 'needed',
+  messages: MESSAGES,
+  run: (project) => servedHostsOf(programOf(project)).flatMap(check),
+};
