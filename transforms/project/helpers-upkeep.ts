@@ -4,11 +4,12 @@ import type { Edit } from '../../src/engine/edits.js';
 import { basename, isWithin } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { keyOf } from '../../src/engine/syntax/nodes.js';
+import { namedImportsOf, type ImportedMember } from '../../src/engine/syntax/imports.js';
+import { contains, keyOf } from '../../src/engine/syntax/nodes.js';
 import { removeAll, removeFile, tidied } from '../../src/engine/syntax/removal.js';
 import { restyle } from '../../src/engine/syntax/restyle.js';
 import { removeRange, removeStatement, replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
-import { freeName } from '../../src/engine/syntax/scopes.js';
+import { bindingOf, freeName } from '../../src/engine/syntax/scopes.js';
 import { styleOf } from '../../src/engine/syntax/style.js';
 import { fixed, review, type Fix, type Observation } from '../../src/engine/transform.js';
 import { copiesIn, type Copy } from '../../src/mcp/helper-copies.js';
@@ -60,6 +61,20 @@ function exportEdits(source: ts.SourceFile, { updates }: Upkeep, removed: readon
   });
 }
 
+/** The planner removes unused imports too, but would leave a gap where all of a module's go. */
+function importCuts(source: ts.SourceFile, { updates }: Upkeep, removed: readonly Copy[]): Edit[] {
+  const gone = [...removed, ...updates.keys()].flatMap(({ statements }) => statements);
+  const wanted = [...updates.values()].flat().flatMap(({ imports }) => imports.map(({ local }) => local));
+  const isIdle = ({ name }: ImportedMember): boolean => {
+    const references = bindingOf(name)?.references ?? [];
+    const isGone = (use: ts.Node): boolean => gone.some((statement) => contains(statement, use));
+    return references.length > 0 && references.every(isGone) && !wanted.includes(name.getText());
+  };
+  return (isHelperModule(source) ? namedImportsOf(source) : [])
+    .filter(({ braces }) => (braces.elements as readonly ImportedMember[]).every(isIdle))
+    .map(({ statement }) => removeStatement(statement));
+}
+
 /** Undefined if a script, a config or a mock would miss the file. */
 function moduleRemoval(project: Project, module: ts.SourceFile): Edit[] | undefined {
   const { fileName } = module;
@@ -95,7 +110,11 @@ function keepUp(project: Project, source: ts.SourceFile, mayUpdate: boolean): Ob
   if (removal) return [fixed(top, MESSAGES['module-removed'](), [...removal, ...bare])];
 
   const cuts = removed.map((copy) => removeRange(source, startOf(copy), copy.statements.at(-1)!.end));
-  const fix = [...tidied([source], [...cuts, ...exportEdits(source, upkeep, removed)]), ...updates, ...bare];
+  const fix = [
+    ...tidied([source], [...cuts, ...importCuts(source, upkeep, removed), ...exportEdits(source, upkeep, removed)]),
+    ...updates,
+    ...bare,
+  ];
   const [updated] = upkeep.updates.keys();
   return [
     // One fix, as an update is what frees the helpers that its old copy used.

@@ -6,7 +6,9 @@ import type { Edit } from '../../../src/engine/edits.js';
 import { defineMessages } from '../../../src/engine/messages.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import type { Invocation } from '../../../src/engine/syntax/nodes.js';
-import { addOption, replaceRange } from '../../../src/engine/syntax/rewrite.js';
+import { requestImport } from '../../../src/engine/syntax/imports.js';
+import { SERVER } from '../../../src/mcp/sdk/routes.js';
+import { addOption, replace, replaceRange } from '../../../src/engine/syntax/rewrite.js';
 import { fixed, manual, type Observation } from '../../../src/engine/transform.js';
 import { HELPERS, isHelperModule } from '../../../src/mcp/helper-module.js';
 import { programOf, type Program } from '../../../src/mcp/program.js';
@@ -28,6 +30,7 @@ const MESSAGES = defineMessages({
     'Old clients can still connect through this transport. Remove it, and send every request to the handler.',
   'sse-removed': 'The routes of HTTP+SSE are gone.',
   'sse-left': 'Old clients can still connect over HTTP+SSE. Remove its routes.',
+  'plain-handler': '`createMcpHandler` takes the place of a helper that only old clients needed.',
   'no-option': '`mcp-handler` has no option to refuse old clients, so they are still served.',
   'old-helper': 'This `serveInstance` cannot refuse old clients. Delete it from the helper module, and run again.',
 });
@@ -81,6 +84,16 @@ function rejectingAt(program: Program, plan: ServerPlan): Observation[] {
   return [{ ...fixed(call, MESSAGES.rejected(), []), ...addServingOption(plan, strictOption(call)) }];
 }
 
+/** `createJsonHandler` differs from the SDK's own only for old clients. */
+const plainHandlers = (program: Program): Observation[] =>
+  program
+    .callsOfFunction('createJsonHandler')
+    .filter((call) => hasOption(program, call, 1, 'legacy'))
+    .map((call) => {
+      const handler = requestImport(call, SERVER, 'createMcpHandler');
+      return fixed(call, MESSAGES['plain-handler'](), [handler, replace(call.expression, handler.local)]);
+    });
+
 /** The option of each call that serves both eras. */
 export const legacyOption: Migration = {
   id: 'legacy',
@@ -105,7 +118,7 @@ export const legacy: Migration = {
     const served = hostsOf(program).filter((host) =>
       entriesOf(program).some(({ call, isHttp }) => isHttp && host.has(call)),
     );
-    return served.flatMap((host) => {
+    const transports = served.flatMap((host) => {
       const migrated = host.endpoints.filter(({ isMigrated }) => isMigrated);
       const branched = migrated.find(({ transport }) => transport.module !== HELPERS);
       return [
@@ -114,5 +127,6 @@ export const legacy: Migration = {
         ...(branched ? [dropOldPath(host, branched)] : migrated.flatMap(({ made }) => rejecting(program, made))),
       ];
     });
+    return [...transports, ...plainHandlers(program)];
   },
 };
