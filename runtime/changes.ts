@@ -1,58 +1,62 @@
-import type { McpServer, Notification, Server } from '@modelcontextprotocol/server';
-import { hooksOf } from './hooks.js';
-import { CALL_METHODS, intercept, speaksNewEra } from './intercept.js';
-import { LISTENERS, audienceOf, type Listener } from './listen-http.js';
-import { isChange, withLogs } from './logs.js';
-import { lowLevel } from './low-level.js';
-import { subscribeTo } from './subscriptions.js';
+import {
+  InMemoryServerEventBus,
+  createMcpHandler,
+  type CreateMcpHandlerOptions,
+  type McpHttpHandler,
+  type McpServerFactory,
+  type ServerEvent,
+  type ServerEventBus,
+} from '@modelcontextprotocol/server';
+import { callerOf } from './caller.js';
 
-export interface ChangeOptions {
-  /**
-   * `copied`: each instance has a list of its own, so the caller's subscriptions are made again for each call.
-   * `shared`: there is one list for all, so a resource stays on it while anyone listens.
-   */
-  subscriptions?: 'copied' | 'shared';
+/** Carries changes to the `subscriptions/listen` streams of this process. With several instances, put a shared bus here. */
+export const changeBus: ServerEventBus = new InMemoryServerEventBus();
+
+export interface CallerHandlerOptions extends CreateMcpHandlerOptions {
+  bus: ServerEventBus;
+  /** The headers that tell callers apart, beside `Authorization` and `Cookie`. */
+  callerHeaders?: string[];
+  /** Takes the place of `createMcpHandler`. */
+  create?: (...given: Parameters<typeof createMcpHandler>) => Pick<McpHttpHandler, 'fetch'>;
 }
 
-/** `withLogs`, for a server that announces changes over HTTP. Those of a call go to its caller's open listens. */
-export function withChanges<Instance extends McpServer | Server>(
-  server: Instance,
-  { subscriptions }: ChangeOptions = {},
-): Instance {
-  const protocol = lowLevel(withLogs(server));
-  const [hooks, { onclose }] = [hooksOf(server), protocol];
-  hooks.sharesSubscriptions = subscriptions === 'shared';
-  protocol.onclose = () => {
-    for (const timer of hooks.timers ?? []) clearInterval(timer);
-    onclose?.();
+/** What one caller publishes here, only that caller hears. A shared bus has to carry the event's `caller`. */
+export function busOfCaller(bus: ServerEventBus, caller: string): ServerEventBus {
+  return {
+    publish(event) {
+      const addressed: ServerEvent & { caller: string } = { ...event, caller };
+      bus.publish(addressed);
+    },
+    subscribe: (listener) =>
+      bus.subscribe((event) => {
+        if (!('caller' in event) || event.caller === caller) listener(event);
+      }),
   };
-  let audience: string | undefined;
-  const listeners = (): Listener[] => [...LISTENERS].filter((listener) => listener.audience === audience);
-  intercept(protocol, 'notification', async (args, own) => {
-    const notification = args[0] as Notification;
-    // A timer can outlast its connection.
-    if (!speaksNewEra(protocol) || !isChange(notification)) return protocol.transport ? own() : undefined;
-    for (const { hear } of listeners()) hear(notification);
-    return undefined;
-  });
-  // A change that a list caused would have the client ask for that list again.
-  for (const method of CALL_METHODS) {
-    protocol.use(method, async (request, ctx, next) => {
-      if (!speaksNewEra(protocol)) return next(request, ctx);
-      audience = audienceOf(ctx);
-      const copied = subscriptions === 'copied' ? listeners().flatMap(({ uris }) => uris) : [];
-      for (const uri of new Set(copied)) await subscribeTo(protocol, uri, ctx);
-      return next(request, ctx);
-    });
-  }
-  return server;
 }
 
-/** Stops a timer when its server closes, which over HTTP is after one request. `server` has to pass `withChanges`. */
-export function untilClosed<Timer extends Parameters<typeof clearInterval>[0]>(
-  timer: Timer,
-  server: McpServer | Server,
-): Timer {
-  (hooksOf(server).timers ??= []).push(timer);
-  return timer;
+export const CALLER_BUSES: WeakMap<object, ServerEventBus> = new WeakMap();
+
+/** The bus of the caller that a server, or a web request, is of. A session has none: its server tells it. */
+export function changesOf(source: object | undefined): ServerEventBus | undefined {
+  return source && CALLER_BUSES.get(source);
+}
+
+/** `createMcpHandler`, with a view of the bus for each caller. It can go if all callers may hear of each other's changes. */
+export function createCallerHandler(
+  factory: McpServerFactory,
+  { callerHeaders, create = createMcpHandler, ...options }: CallerHandlerOptions,
+): Pick<McpHttpHandler, 'fetch'> {
+  return {
+    fetch(req, extra) {
+      const bus = busOfCaller(options.bus, callerOf({ req, ...extra }, callerHeaders));
+      const build: McpServerFactory = async (context) => {
+        const server = await factory(context);
+        for (const source of [req, server, 'setRequestHandler' in server ? server : server.server])
+          CALLER_BUSES.set(source, bus);
+        return server;
+      };
+      // The SDK would warn of plain JSON for each request.
+      return create(build, { logger: {}, ...options, bus }).fetch(req, extra);
+    },
+  };
 }

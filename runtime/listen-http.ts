@@ -1,174 +1,147 @@
 import { randomUUID } from 'node:crypto';
 import {
   InMemoryServerEventBus,
-  ProtocolError,
   ProtocolErrorCode,
   Server,
-  createMcpHandler,
   isJSONRPCRequest,
   readRequestBody,
-  type CreateMcpHandlerOptions,
-  type InitializeResult,
   type JSONRPCMessage,
   type McpHttpHandler,
   type McpServer,
   type McpServerFactory,
   type MessageExtraInfo,
-  type Notification,
-  type ServerContext,
   type ServerEvent,
+  type ServerEventBus,
   type SubscriptionFilter,
   type Transport,
 } from '@modelcontextprotocol/server';
 import { callerOf } from './caller.js';
-import { hooksOf } from './hooks.js';
-import { initializeRequestFor } from './initialize.js';
+import { createCallerHandler, type CallerHandlerOptions } from './changes.js';
+import { lowLevel } from './low-level.js';
 
-/** An open `subscriptions/listen`. */
-export interface Listener {
-  audience: string;
-  uris: string[];
-  hear: (notification: Notification) => void;
-}
+export const LISTEN_TIMERS: WeakMap<Server, Parameters<typeof clearInterval>[0][]> = new WeakMap();
 
-export const LISTENERS = new Set<Listener>();
-
-export const MAX_LISTENERS = 1024;
-
-/** With no session, a request's changes are told to whoever listens at its endpoint as the same caller. */
-export const audienceOf = (ctx: ServerContext): string =>
-  `${new URL(ctx.http?.req?.url ?? 'http://host').pathname} ${callerOf(ctx.http)}`;
-
-export function eventOf({ method, params }: Notification): ServerEvent | undefined {
-  if (method === 'notifications/resources/updated') return { kind: 'resource_updated', uri: String(params?.['uri']) };
-  const list = /^notifications\/(tools|prompts|resources)\/list_changed$/.exec(method)?.[1];
-  return list ? ({ kind: `${list}_list_changed` } as ServerEvent) : undefined;
-}
-
-export const jsonOf = (request: Request, maxBytes: number | undefined): Promise<unknown> =>
-  readRequestBody(request, maxBytes)
-    .then((body): unknown => 'text' in body && JSON.parse(body.text))
-    .catch(() => undefined);
-
-/** Connects to a server within the process, as an older client with a session would. */
-export async function openSession(
+/** Has `createListenHandler` stop a timer of the server's set-up, which each request would leave behind. */
+export function whileListening<Timer extends Parameters<typeof clearInterval>[0]>(
+  timer: Timer,
   server: McpServer | Server,
+): Timer {
+  LISTEN_TIMERS.set(lowLevel(server), [...(LISTEN_TIMERS.get(lowLevel(server)) ?? []), timer]);
+  return timer;
+}
+
+export function stopTimers<T extends McpServer | Server>(server: T): T {
+  for (const timer of LISTEN_TIMERS.get(lowLevel(server)) ?? []) clearInterval(timer);
+  return server;
+}
+
+/** Connects a server to a bus, which gets its changes. The result sends it a request about a URI, and tells whether it agreed. */
+export async function connectToBus(
+  server: Server,
+  bus: ServerEventBus,
   extra: MessageExtraInfo,
-  hear: Listener['hear'],
-): Promise<{ tell: (message: object) => void; request: (method: string, params: object) => Promise<unknown> }> {
-  const replies = new Map<unknown, (reply: JSONRPCMessage) => void>();
-  const tell = (message: object): void => line.onmessage?.({ jsonrpc: '2.0', ...message } as JSONRPCMessage, extra);
+): Promise<(method: string, uri: string) => Promise<boolean>> {
+  const replies: ((reply: JSONRPCMessage) => void)[] = [];
   const line: Transport = {
     sessionId: randomUUID(),
-    start: async () => {},
-    close: async () => line.onclose?.(),
-    send: async (message) => {
-      if (!('method' in message)) return replies.get(message.id)?.(message);
-      if (!('id' in message)) return hear(message);
-      tell({ id: message.id, error: { code: ProtocolErrorCode.MethodNotFound, message: 'Method not found' } });
+    start: () => Promise.resolve(),
+    close: () => Promise.resolve(line.onclose?.()),
+    send(message) {
+      const { method = '', params, id } = message as { method?: string; params?: { uri?: string }; id?: number };
+      const list = /^notifications\/(tools|prompts|resources)\/list_changed$/.exec(method)?.[1];
+      if (!method) replies[Number(id)]?.(message);
+      else if (list) bus.publish({ kind: `${list}_list_changed` } as ServerEvent);
+      else if (method === 'notifications/resources/updated')
+        bus.publish({ kind: 'resource_updated', uri: String(params?.uri) });
+      return Promise.resolve();
     },
   };
   await server.connect(line);
-  const request = (method: string, params: object): Promise<unknown> =>
-    new Promise((resolve, reject) => {
-      const id = replies.size;
-      replies.set(id, (reply) =>
-        'error' in reply
-          ? reject(new ProtocolError(reply.error.code, reply.error.message))
-          : resolve('result' in reply && reply.result),
-      );
-      tell({ id, method, params });
+  return async (method, uri) => {
+    const reply = await new Promise<JSONRPCMessage>((resolve) => {
+      line.onmessage?.({ jsonrpc: '2.0', id: replies.push(resolve) - 1, method, params: { uri } }, extra);
     });
-  return { tell, request };
+    // A server with no handler for subscriptions refuses none.
+    return !('error' in reply) || reply.error.code === (ProtocolErrorCode.MethodNotFound as number);
+  };
+}
+
+/** The URIs of each open listen, and its caller. */
+export const OPEN_LISTENS: Map<string[], string> = new Map();
+
+export interface ListenHandlerOptions extends CallerHandlerOptions {
+  /**
+   * `shared`: the process has one list of them, so a URI stays on it while anyone listens.
+   * `copied`: calls go by their server's own list, so it is filled with what the caller listens to.
+   */
+  subscriptions?: 'shared' | 'copied';
 }
 
 /**
- * Gives `subscriptions/listen` a server that lives as long as the stream, as a session's did. Its own handlers take the
- * subscriptions, and what they refuse is not sent.
+ * Gives each `subscriptions/listen` a server for as long as its stream lasts, whose handlers take or refuse the
+ * subscriptions and whose timers and listeners reach it. It can go when all changes are published on the bus.
  */
-export async function serveListen(
+export function createListenHandler(
   factory: McpServerFactory,
-  request: Request,
-  extra: NonNullable<Parameters<McpHttpHandler['fetch']>[1]>,
-  options: CreateMcpHandlerOptions,
-): Promise<Response> {
-  const body = extra.parsedBody ?? (await jsonOf(request.clone(), options.maxRequestBodySize));
-  if (!isJSONRPCRequest(body) || body.method !== 'subscriptions/listen')
-    return createMcpHandler(factory, { ...options, legacy: 'reject' }).fetch(request, extra);
-  const server = await factory({ era: 'modern', requestInfo: request });
-  const filter = body.params?.['notifications'] as SubscriptionFilter | undefined;
-  const http = { req: request, ...(extra.authInfo && { authInfo: extra.authInfo }) };
-  const events = new InMemoryServerEventBus();
-  const listener: Listener = {
-    audience: audienceOf({ http } as ServerContext),
-    uris: [],
-    hear(notification) {
-      const event = eventOf(notification);
-      if (event) events.publish(event);
-    },
-  };
-  const session = await openSession(server, { ...http, request }, listener.hear);
-  const leave = async (): Promise<void> => {
-    LISTENERS.delete(listener);
-    const others = hooksOf(server).sharesSubscriptions ? [...LISTENERS].flatMap(({ uris }) => uris) : [];
-    const unheard = listener.uris.filter((uri) => !others.includes(uri));
-    await Promise.allSettled(unheard.map((uri) => session.request('resources/unsubscribe', { uri })));
-    await server.close();
-  };
-  const bus: McpHttpHandler['bus'] = {
-    publish: (event) => events.publish(event),
-    subscribe(hear) {
-      LISTENERS.add(listener);
-      const stop = events.subscribe(hear);
-      return () => {
-        stop();
-        leave().catch((error: Error) => options.onerror?.(error));
-      };
-    },
-  };
-
-  try {
-    const greeted = await session.request('initialize', {
-      ...initializeRequestFor(body.params?._meta).params,
-      capabilities: {},
-    });
-    const { serverInfo, capabilities } = greeted as InitializeResult;
-    session.tell({ method: 'notifications/initialized' });
-    const wanted = Array.isArray(filter?.resourceSubscriptions) ? filter.resourceSubscriptions : [];
-    // A server with no handler for subscriptions refuses none.
-    const isRefusal = ({ code }: ProtocolError): boolean => code !== ProtocolErrorCode.MethodNotFound;
-    for (const uri of new Set(wanted))
-      if (!(await session.request('resources/subscribe', { uri }).then(() => false, isRefusal)))
-        listener.uris.push(uri);
-
-    const notifications = wanted.length > 0 ? { ...filter, resourceSubscriptions: listener.uris } : filter;
-    const maxSubscriptions = Math.max((options.maxSubscriptions ?? MAX_LISTENERS) - LISTENERS.size, 0);
-    const settings = { ...options, bus, maxSubscriptions };
-    const handler = createMcpHandler(() => new Server(serverInfo, { capabilities }), settings);
-    return await handler.fetch(request, {
-      ...extra,
-      parsedBody: { ...body, params: { ...body.params, notifications } },
-    });
-  } catch (error) {
-    const { code = ProtocolErrorCode.InternalError, message } = error as ProtocolError;
-    const refusal = JSON.stringify({ jsonrpc: '2.0', id: body.id, error: { code, message } });
-    return new Response(refusal, { headers: { 'content-type': 'application/json' } });
-  } finally {
-    if (!LISTENERS.has(listener)) await leave();
-  }
-}
-
-/** `createMcpHandler`, for a server whose own handlers take subscriptions, and that announces its changes itself. */
-export function createListeningHandler(
-  factory: McpServerFactory,
-  options: CreateMcpHandlerOptions = {},
-  create: (...given: Parameters<typeof createMcpHandler>) => Pick<McpHttpHandler, 'fetch'> = createMcpHandler,
+  { subscriptions, ...options }: ListenHandlerOptions,
 ): Pick<McpHttpHandler, 'fetch'> {
-  const handler = create(factory, options);
+  const build: McpServerFactory = async (context) => {
+    const [server, { requestInfo: req, ...extra }] = [stopTimers(await factory(context)), context];
+    if (subscriptions !== 'copied' || !req) return server;
+    const [protocol, caller] = [lowLevel(server), callerOf({ req, ...extra }, options.callerHeaders)];
+    const ask = await connectToBus(protocol, new InMemoryServerEventBus(), { request: req, ...extra });
+    for (const [uris, listener] of OPEN_LISTENS)
+      for (const uri of listener === caller ? uris : []) await ask('resources/subscribe', uri);
+    // The server's own hook is for the end of the request.
+    const { onclose } = protocol;
+    await Object.assign(protocol, { onclose: undefined }).close();
+    Object.assign(protocol, { onclose });
+    return server;
+  };
+  const handler = createCallerHandler(build, options);
   return {
-    fetch: (request, extra) =>
-      request.headers.get('mcp-method') === 'subscriptions/listen'
-        ? serveListen(factory, request, extra ?? {}, options)
-        : handler.fetch(request, extra),
+    async fetch(request, extra = {}) {
+      if (request.headers.get('mcp-method') !== 'subscriptions/listen' || options.maxSubscriptions === 0)
+        return handler.fetch(request, extra);
+      const body =
+        extra.parsedBody ??
+        (await readRequestBody(request.clone(), options.maxRequestBodySize)
+          .then((read): unknown => 'text' in read && JSON.parse(read.text))
+          .catch(() => undefined));
+      if (!isJSONRPCRequest(body) || body.method !== 'subscriptions/listen') return handler.fetch(request, extra);
+
+      const server = lowLevel(await factory({ era: 'modern', requestInfo: request, ...extra }));
+      const own = new InMemoryServerEventBus();
+      const ask = await connectToBus(server, own, { request, ...extra });
+      const filter = body.params?.['notifications'] as SubscriptionFilter | undefined;
+      const uris: string[] = [];
+      for (const uri of new Set(Array.isArray(filter?.resourceSubscriptions) ? filter.resourceSubscriptions : []))
+        if (await ask('resources/subscribe', uri)) uris.push(uri);
+      const leave = async (): Promise<void> => {
+        OPEN_LISTENS.delete(uris);
+        const kept = subscriptions === 'shared' ? [...OPEN_LISTENS.keys()].flat() : [];
+        for (const uri of uris) if (!kept.includes(uri)) await ask('resources/unsubscribe', uri);
+        await stopTimers(server).close();
+      };
+      const bus: ServerEventBus = {
+        publish: () => undefined,
+        subscribe(listener) {
+          OPEN_LISTENS.set(uris, callerOf({ req: request, ...extra }, options.callerHeaders));
+          const stops = [own.subscribe(listener), options.bus.subscribe(listener)];
+          return () => {
+            for (const stop of stops) stop();
+            leave().catch((error: unknown) => options.onerror?.(error as Error));
+          };
+        },
+      };
+      // The SDK reads the capabilities of the server that it is given, and closes that.
+      const describe = (): Server =>
+        new Server({ name: 'listen', version: '0' }, { capabilities: server.getCapabilities() });
+      const notifications = filter?.resourceSubscriptions ? { ...filter, resourceSubscriptions: uris } : filter;
+      const parsedBody = { ...body, params: { ...body.params, notifications } };
+      return createCallerHandler(describe, { ...options, bus })
+        .fetch(request, { ...extra, parsedBody })
+        .finally(() => (OPEN_LISTENS.has(uris) ? undefined : leave()));
+    },
   };
 }

@@ -1,12 +1,13 @@
 import {
   SUBSCRIPTION_ID_META_KEY,
-  type JSONRPCMessage,
   type JSONRPCRequest,
   type McpServerFactory,
   type Server,
   type ServerContext,
+  type SubscribeRequest,
   type SubscriptionFilter,
   type Transport,
+  type UnsubscribeRequest,
 } from '@modelcontextprotocol/server';
 import {
   StdioServerTransport,
@@ -14,77 +15,98 @@ import {
   type ServeStdioOptions,
   type StdioServerHandle,
 } from '@modelcontextprotocol/server/stdio';
-import { lowLevel } from './low-level.js';
 import { clientStateOf } from './client.js';
-import { hooksOf } from './hooks.js';
-import { subscribeTo } from './subscriptions.js';
+import { lowLevel } from './low-level.js';
 
-/** The SDK answers `subscriptions/listen` without the server, so no handler's context comes with it. */
-export function contextOfListen(server: Server, { id, method, params }: JSONRPCRequest): ServerContext {
-  const mcpReq: Partial<ServerContext['mcpReq']> = {
-    id,
-    method,
-    envelope: { ...params?._meta },
-    signal: new AbortController().signal,
-    notify: (notification) => server.notification(notification),
-    log: async () => {},
-  };
-  return { mcpReq } as ServerContext;
+export const ON_LISTEN: WeakMap<Server, (request: SubscribeRequest, ctx: ServerContext) => unknown> = new WeakMap();
+export const AFTER_LISTEN: WeakMap<Server, (request: UnsubscribeRequest, ctx: ServerContext) => unknown> =
+  new WeakMap();
+
+/** Runs this handler too for each resource that a 2026-07-28 client names in `subscriptions/listen` on stdio. */
+export function onListen<Reply>(
+  handler: (request: SubscribeRequest, ctx: ServerContext) => Reply,
+  server: Server,
+): typeof handler {
+  ON_LISTEN.set(server, handler);
+  return handler;
+}
+
+/** Runs this handler too when a 2026-07-28 client on stdio stops listening to a resource. */
+export function afterListen<Reply>(
+  handler: (request: UnsubscribeRequest, ctx: ServerContext) => Reply,
+  server: Server,
+): typeof handler {
+  AFTER_LISTEN.set(server, handler);
+  return handler;
 }
 
 /** Tells a server's own handlers what a 2026-07-28 client listens to on stdio. What they refuse is not sent. */
-export function followListens(current: () => Server, wire: Transport): void {
-  const listens = new Map<unknown, { request: JSONRPCRequest; uris: string[] }>();
+export function reportListens(current: Server | (() => Server), wire: Transport): void {
+  const listens = new Map<unknown, string[]>();
   const subscribed = new Set<string>();
-  let settled: Promise<unknown> = Promise.resolve();
-  const settle = (request: JSONRPCRequest): Promise<unknown> =>
-    (settled = settled
-      .then(async () => {
-        const server = current();
-        const [hooks, ctx] = [hooksOf(server), contextOfListen(server, request)];
-        await clientStateOf(server).start?.(ctx);
-        const wanted = new Set([...listens.values()].flatMap(({ uris }) => uris));
-        for (const uri of wanted)
-          if (!subscribed.has(uri) && (await subscribeTo(server, uri, ctx))) subscribed.add(uri);
-        for (const uri of [...subscribed].filter((held) => !wanted.has(held))) {
-          subscribed.delete(uri);
-          await hooks.unsubscribe?.({ method: 'resources/unsubscribe', params: { uri } }, ctx);
-        }
-      })
-      .catch((error: Error) => current().onerror?.(error)));
+  let settled = Promise.resolve();
+  let envelope = {};
+  const settle = async (): Promise<void> => {
+    const server = typeof current === 'function' ? current() : current;
+    // The SDK answers a listen without the server, so no context comes with it.
+    const mcpReq: Partial<ServerContext['mcpReq']> = {
+      envelope,
+      signal: new AbortController().signal,
+      notify: (notification) => server.notification(notification),
+      log: () => Promise.resolve(),
+    };
+    const ctx = { mcpReq } as ServerContext;
+    const wanted = [...listens.values()].flat();
+    await clientStateOf(server)
+      .start?.(ctx)
+      .catch((error: unknown) => server.onerror?.(error as Error));
+    for (const uri of new Set([...wanted, ...subscribed])) {
+      try {
+        if (!subscribed.has(uri)) {
+          await ON_LISTEN.get(server)?.({ method: 'resources/subscribe', params: { uri } }, ctx);
+          subscribed.add(uri);
+        } else if (!wanted.includes(uri) && subscribed.delete(uri))
+          await AFTER_LISTEN.get(server)?.({ method: 'resources/unsubscribe', params: { uri } }, ctx);
+      } catch {
+        // The handler refuses this resource.
+      }
+    }
+  };
 
   const [send, { onmessage }] = [wire.send.bind(wire), wire];
   wire.onmessage = (message, extra) => {
     onmessage?.(message, extra);
-    const request = message as JSONRPCRequest;
-    if (request.method === 'subscriptions/listen') listens.set(request.id, { request, uris: [] });
-    const ended = request.method === 'notifications/cancelled' && listens.get(request.params?.['requestId']);
-    if (ended && listens.delete(ended.request.id)) void settle(ended.request);
+    const { id, method, params } = message as JSONRPCRequest;
+    if (method === 'subscriptions/listen') {
+      listens.set(id, []);
+      envelope = { ...params?._meta };
+    }
+    const cancelled = method === 'notifications/cancelled' && listens.get(params?.['requestId']);
+    if (cancelled && listens.delete(params?.['requestId']) && cancelled.length > 0) settled = settled.then(settle);
   };
   wire.send = async (message, options) => {
-    const { id, method, params } = message as JSONRPCRequest;
-    if (!method) listens.delete(id);
-    const listen = listens.get(params?._meta?.[SUBSCRIPTION_ID_META_KEY]);
-    if (!listen) return send(message, options);
+    const { method, params } = message as JSONRPCRequest;
+    const id = params?._meta?.[SUBSCRIPTION_ID_META_KEY];
+    if (!listens.has(id)) return send(message, options);
     const filter = params?.['notifications'] as SubscriptionFilter | undefined;
-    if (filter) listen.uris = filter.resourceSubscriptions ?? [];
+    const uris = filter?.resourceSubscriptions;
+    if (filter) {
+      listens.set(id, uris ?? []);
+      settled = settled.then(settle);
+    }
     // The acknowledgement waits here first, and so goes out first.
-    await (filter ? settle(listen.request) : settled);
+    await settled;
     if (method === 'notifications/resources/updated' && !subscribed.has(String(params?.['uri']))) return;
-    if (!filter?.resourceSubscriptions) return send(message, options);
-    listen.uris = listen.uris.filter((uri) => subscribed.has(uri));
-    const notifications = { ...filter, resourceSubscriptions: listen.uris };
-    return send({ ...message, params: { ...params, notifications } } as JSONRPCMessage, options);
+    const notifications = { ...filter, resourceSubscriptions: uris?.filter((uri) => subscribed.has(uri)) };
+    return send(uris ? { jsonrpc: '2.0', method, params: { ...params, notifications } } : message, options);
   };
-}
-
-/** The `listen` option of `serveInstance`. */
-export function listenOnStdio(server: Server, wire: Transport): void {
-  followListens(() => server, wire);
 }
 
 /** `serveStdio` answers `subscriptions/listen` by itself. This can go when the server sends each change, subscribed to or not. */
-export function serveStdioWithListens(factory: McpServerFactory, options: ServeStdioOptions = {}): StdioServerHandle {
+export function serveStdioWithSubscriptions(
+  factory: McpServerFactory,
+  options: ServeStdioOptions = {},
+): StdioServerHandle {
   const transport = options.transport ?? new StdioServerTransport();
   let current: Server;
   const build: McpServerFactory = async (context) => {
@@ -93,6 +115,6 @@ export function serveStdioWithListens(factory: McpServerFactory, options: ServeS
     return server;
   };
   const handle = serveStdio(build, { ...options, transport });
-  followListens(() => current, transport);
+  reportListens(() => current, transport);
   return handle;
 }

@@ -1,58 +1,72 @@
-import {
-  LOG_LEVEL_META_KEY,
-  type LoggingMessageNotification,
-  type McpServer,
-  type Notification,
-  type Server,
-  type ServerContext,
+import type {
+  JSONRPCMessage,
+  LoggingMessageNotification,
+  McpServer,
+  Notification,
+  Server,
+  ServerContext,
+  Transport,
 } from '@modelcontextprotocol/server';
-import { WORKING_METHODS, intercept, speaksNewEra } from './intercept.js';
-import { INTRODUCTION_ID } from './introduce.js';
-import { lowLevel } from './low-level.js';
 
-export const isChange = ({ method }: Notification): boolean =>
-  /^notifications\/((tools|prompts|resources)\/list_changed|resources\/updated)$/.test(method);
+// @short
+/** Logs within the request of a 2026-07-28 client, and as before to an older one. `ctx.mcpReq.log` does once those are gone. */
+export function sendLog(
+  server: Pick<Server, 'sendLoggingMessage'> | undefined,
+  ctx: Partial<ServerContext> | undefined,
+  ...given: Parameters<Server['sendLoggingMessage']>
+): Promise<void> {
+  const [{ level, data, logger }] = given;
+  if (!server) return Promise.resolve();
+  if (!ctx?.mcpReq?.envelope) return server.sendLoggingMessage(...given);
+  // The request may be over, as when its client has gone.
+  return ctx.mcpReq.log(level, data, logger).catch(() => undefined);
+}
 
-export const MAX_EARLY_LOGS = 1000;
+// @short
+/** `ctx.mcpReq.notify`, which would send a 2026-07-28 client logs that it did not ask for. Older clients get them all, as before. */
+export function notifyAtLevel({ mcpReq }: Pick<ServerContext, 'mcpReq'>, notification: Notification): Promise<void> {
+  if (!mcpReq.envelope || notification.method !== 'notifications/message') return mcpReq.notify(notification);
+  const { level, data, logger } = (notification as LoggingMessageNotification).params;
+  return mcpReq.log(level, data, logger);
+}
 
-/**
- * A 2026-07-28 client hears of logs and progress only within a request, and of logs only if that has a log level.
- * This sends them that way, and drops what comes when no request is under way.
- */
-export function withLogs<Instance extends McpServer | Server>(server: Instance): Instance {
-  const protocol = lowLevel(server);
-  const underWay = new Set<ServerContext>();
-  // What is sent before the first request waits for that to show the client's era.
-  let early: (() => unknown)[] | undefined = [];
-  const send = async (notification: Notification, ctx: ServerContext | undefined): Promise<void> => {
-    if (isChange(notification)) return protocol.notification(notification);
-    if (notification.method !== 'notifications/message') return ctx?.mcpReq.notify(notification);
-    const { level, data, logger } = (notification as LoggingMessageNotification).params;
-    return ctx?.mcpReq.log(level, data, logger);
-  };
+// @short
+/** Notifies a 2026-07-28 client within its request, and an older one as before. `ctx.mcpReq.notify` does once those are gone. */
+export function notifyClient(
+  server: Pick<Server, 'notification'> | undefined,
+  ctx: Partial<ServerContext> | undefined,
+  ...given: Parameters<Server['notification']>
+): Promise<void> {
+  if (!server) return Promise.resolve();
+  if (!ctx?.mcpReq?.envelope) return server.notification(...given);
+  // The request may be over, as when its client has gone.
+  return notifyAtLevel({ mcpReq: ctx.mcpReq }, given[0]).catch(() => undefined);
+}
 
-  intercept(protocol, 'notification', async (args, own) => {
-    const notification = args[0] as Notification;
-    const isLog = notification.method === 'notifications/message';
-    if (!speaksNewEra(protocol)) {
-      if (!early || !protocol.transport) return own();
-      return void (early.length < MAX_EARLY_LOGS && early.push(own));
-    }
-    const requests = [...underWay].filter(({ mcpReq }) => !isLog || LOG_LEVEL_META_KEY in (mcpReq.envelope ?? {}));
-    const isForRequest = isLog || requests[0]?.http || !protocol.transport;
-    return isForRequest && !isChange(notification) ? send(notification, requests.pop()) : own();
-  });
-  for (const method of [...WORKING_METHODS, 'initialize']) {
-    protocol.use(method, async (request, ctx, next) => {
-      if (request.id === INTRODUCTION_ID) return next(request, ctx);
-      const held = early ?? [];
-      early = undefined;
-      if (!speaksNewEra(protocol)) return Promise.allSettled(held.map((log) => log())).then(() => next(request, ctx));
-      const notify = async (notification: Notification): Promise<void> =>
-        send(notification, underWay.has(ctx) ? ctx : undefined);
-      underWay.add(ctx);
-      return next(request, { ...ctx, mcpReq: { ...ctx.mcpReq, notify } }).finally(() => underWay.delete(ctx));
-    });
-  }
+// @short
+/** Keeps a handler's `notify` from sending a 2026-07-28 client logs that it did not ask for. It can go when they use `log`. */
+export function withLogLevels<T extends McpServer | Server>(server: T): T {
+  const given: McpServer | Server = server;
+  for (const method of ['tools/call', 'prompts/get', 'resources/read'])
+    ('setRequestHandler' in given ? given : given.server).use(method, (request, ctx, next) =>
+      next(request, { ...ctx, mcpReq: { ...ctx.mcpReq, notify: (notification) => notifyAtLevel(ctx, notification) } }),
+    );
   return server;
+}
+
+/** Keeps the logs of the start-up until a client has shown its protocol, as only an older one takes them. It can go with those logs. */
+export function holdEarlyLogs<T extends Transport>(wire: T): T {
+  const [send, { onmessage }] = [wire.send.bind(wire), wire];
+  let held: JSONRPCMessage[] | undefined = [];
+  wire.send = async (message, options) => {
+    if (held && 'method' in message && message.method === 'notifications/message') held.push(message);
+    else await send(message, options);
+  };
+  wire.onmessage = (message, extra) => {
+    onmessage?.(message, extra);
+    if (!held || !('method' in message) || message.method === 'server/discover') return;
+    if (message.method === 'initialize') void Promise.allSettled(held.map((log) => send(log)));
+    held = undefined;
+  };
+  return wire;
 }

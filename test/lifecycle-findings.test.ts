@@ -185,20 +185,6 @@ test.each([
   expect(await manualWork(serverWith(outside, inside), undefined, { sessionState: 'handle' })).toBe(expected);
 });
 
-test.each([
-  'for (const id of Object.keys(servers)) servers[id].sendToolListChanged();',
-  'Object.values(servers).forEach((one) => one.sendToolListChanged());',
-  'const one = servers[req.query.id]; one?.server.sendToolListChanged();',
-])('a change that goes through a store of sessions is reported: %s', async (broadcast) => {
-  const host = input['src/index.ts']
-    .replace('const app =', 'const servers = {};\nconst app =')
-    .replace('const created', 'const mine = createServer();\n    const created')
-    .replace('createServer().connect', 'mine.connect')
-    .replace('void sessions.set(id, created)', '{ sessions.set(id, created); servers[id] = mine; }')
-    .replace('app.listen', `app.post('/deployed', (req) => { ${broadcast} });\napp.listen`);
-  expect(await manualWork(serverWith('', ''), host)).toBe('unheard');
-});
-
 test('no handle for what is filed when a session opens', async () => {
   const host = input['src/index.ts']
     .replace('{ createServer }', '{ createServer, roles }')

@@ -191,3 +191,19 @@ test.each(['over-http', 'loose-timer-no-sessions'])(
       expect(heard[1]).toEqual([]);
     }),
 );
+
+test.each(['per-caller', 'copied-subscriptions', 'subscription-test'])(
+  'notifications/%s tells a caller of its own changes, and logs only when asked',
+  (name) =>
+    withServer(`notifications/${name}`, async (connect, origin) => {
+      const as = (user: string) => connect({ headers: { [name === 'per-caller' ? 'x-api-key' : 'cookie']: user } });
+      const clients = await Promise.all((origin ? ['ann', 'bob'] : ['ann']).map(as));
+      const heard = clients.map(hear);
+      await Promise.all(clients.map((client) => client.listen({ resourceSubscriptions: ['news://sport'] })));
+      await textOf(clients[0], 'publish', { uri: 'news://weather' });
+      await textOf(clients[0], 'publish', { uri: 'news://sport' }, { 'io.modelcontextprotocol/logLevel': 'info' });
+      await expect.poll(() => heard[0].toSorted(), { timeout: 10_000 }).toEqual(['news://sport', 'published']);
+      await clients.at(-1).listTools();
+      expect(heard.slice(1).flat()).toEqual([]);
+    }),
+);

@@ -2,9 +2,8 @@ import { setImmediate } from 'node:timers/promises';
 import { InMemoryTransport, Server } from '@modelcontextprotocol/server';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { listenOnStdio } from '../runtime/listen-stdio.js';
+import { afterListen, onListen, reportListens } from '../runtime/listen-stdio.js';
 import { serveInstance } from '../runtime/serve-instance.js';
-import { alsoAfterListen, alsoOnListen } from '../runtime/subscriptions.js';
 import { ENVELOPE } from './support/clients.js';
 
 const URIS = ['a://1', 'a://2', 'a://3', 'a://secret'];
@@ -15,18 +14,18 @@ test("whatever a client listens to and cancels, the server's handlers end up hol
     fc.asyncProperty(fc.array(step, { maxLength: 10 }), async (steps) => {
       const server = new Server({ name: 'news', version: '1' }, { capabilities: { resources: { subscribe: true } } });
       const held: string[] = [];
-      alsoOnListen(async ({ params: { uri } }) => {
+      onListen(async ({ params: { uri } }) => {
         await Promise.resolve();
         if (uri === 'a://secret') throw new Error('Not for you');
         held.push(uri);
       }, server);
-      alsoAfterListen(({ params: { uri } }) => held.splice(held.indexOf(uri), 1), server);
+      afterListen(({ params: { uri } }) => held.splice(held.indexOf(uri), 1), server);
       const [client, wire] = InMemoryTransport.createLinkedPair();
       const heard: string[] = [];
       client.onmessage = ({ params }) => {
         if (params?.uri) heard.push(`${params._meta['io.modelcontextprotocol/subscriptionId']} ${params.uri}`);
       };
-      await serveInstance(server, wire, {}, { listen: listenOnStdio });
+      await serveInstance(server, wire, {}, { listen: reportListens });
 
       const open = new Map<number, string[]>();
       for (const [id, { action, pauses }] of steps.entries()) {

@@ -19,6 +19,7 @@ import { legacy, legacyOption } from './http/handler/legacy.js';
 import { routeFactory } from './http/handler/route-factory.js';
 import { sseHost } from './http/handler/sse-host.js';
 import { httpHooks } from './http/hooks.js';
+import { changesOverHttp } from './http/host/changes.js';
 import { cors } from './http/host/cors.js';
 import { listenStreams } from './http/host/listen-streams.js';
 import { methodLists } from './http/host/method-lists.js';
@@ -105,6 +106,7 @@ const PROTOCOL_PHASE = inStages<Settings>([
   sessionState,
   cacheHints,
   toolOrder,
+  changesOverHttp,
   listenStreams,
   legacyOption,
   cors,

@@ -45,11 +45,11 @@ import { constructionsOf, serversIn, type Entry } from './serving.js';
 /** `fixed`: by the code alone. `per-process`: by the environment at start. `changing`: while the server runs. */
 export type Stability = 'fixed' | 'per-process' | 'changing';
 
-const LISTS: readonly { method: string; kind: Kind; announcer: string }[] = [
-  { method: 'tools/list', kind: 'tool', announcer: 'sendToolListChanged' },
-  { method: 'prompts/list', kind: 'prompt', announcer: 'sendPromptListChanged' },
-  { method: 'resources/list', kind: 'resource', announcer: 'sendResourceListChanged' },
-  { method: 'resources/templates/list', kind: 'resource', announcer: 'sendResourceListChanged' },
+const LISTS: readonly { method: string; kind: Kind; sender: string }[] = [
+  { method: 'tools/list', kind: 'tool', sender: 'sendToolListChanged' },
+  { method: 'prompts/list', kind: 'prompt', sender: 'sendPromptListChanged' },
+  { method: 'resources/list', kind: 'resource', sender: 'sendResourceListChanged' },
+  { method: 'resources/templates/list', kind: 'resource', sender: 'sendResourceListChanged' },
 ];
 
 const UPDATES = ['enable', 'disable', 'update', 'remove'];
@@ -243,7 +243,7 @@ class Catalogue {
       : 'fixed';
   }
 
-  listStability({ method, kind, announcer }: (typeof LISTS)[number]): Stability | undefined {
+  listStability({ method, kind, sender }: (typeof LISTS)[number]): Stability | undefined {
     const { program, server } = this;
     const own = <Call extends SdkCall>(calls: Call[]): Call[] =>
       calls.filter((call) => concerns(program, call, server));
@@ -264,7 +264,7 @@ class Catalogue {
           program.withRole(receiver, 'registered').some(({ path }) => path[0] === kind),
       )
       .map(({ node }) => outermost(node).parent);
-    const announcements = own(program.callsOfMethod([announcer], 'mcp-server', 'server'));
+    const sends = own(program.callsOfMethod([sender], 'mcp-server', 'server'));
     const templates =
       method === 'resources/list' && registrations.length > 0
         ? program.model.handlerSites.filter(
@@ -285,7 +285,7 @@ class Catalogue {
         ...updates.flatMap(({ call }) => call.arguments),
         ...assignments.filter(isAssignment).map(({ right }) => right),
       ],
-      [...[...registrations, ...handlers, ...updates, ...announcements].map(({ call }) => call), ...assignments],
+      [...[...registrations, ...handlers, ...updates, ...sends].map(({ call }) => call), ...assignments],
       [...handlers.map(handlerOf), ...templates.map(({ cell }) => cell)],
     );
   }

@@ -55,6 +55,7 @@ export function isOnlyLogged(program: Program, node: ts.Node, seen: Set<ts.Node>
   if (isInvocation(parent) && isArgument(node)) {
     const position = parent.arguments!.indexOf(outer as ts.Expression);
     if (keyOf(parent.expression) === 'sendLoggingMessage') return position === 1;
+    if (program.sdkNameOf(parent.expression) === 'sendLog') return position === 3;
     const parameters = calleesOf(program, [parent]).map((callee) => parametersOf(callee)[position]);
     return parameters.length > 0 && parameters.every((parameter) => !parameter || allLogged(parameter.name));
   }

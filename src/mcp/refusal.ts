@@ -6,7 +6,7 @@ import { literalOf } from './dependents-text.js';
 import type { Dependents } from './dependents.js';
 import { requestHelper } from './helper-imports.js';
 import type { Program } from './program.js';
-import { helperCallsFor } from './served-wrapper.js';
+import { helperCallsFor } from './serving.js';
 import type { ServerPlan } from './server-plan.js';
 import { addWrapper, type Addition } from './serving-site.js';
 import { removeWrapper } from './wrapper-removal.js';

@@ -1,5 +1,6 @@
 // The plan for each place where a server is served. The features of a stage fill it in, and `serving-site.ts` writes it.
-import { memoize } from '../engine/collections.js';
+import { groupBy, memoize } from '../engine/collections.js';
+import { fileOf } from '../engine/syntax/nodes.js';
 import type { Program } from './program.js';
 import { entriesOf, type Entry } from './serving.js';
 
@@ -40,3 +41,12 @@ export interface ServerPlan {
 
 /** At first, a plan for each entry that is there. A feature that serves a connection adds one. */
 export const plansOf = memoize((program: Program): ServerPlan[] => entriesOf(program).map((entry) => ({ entry })));
+
+/** The plans of each group of files that can share SDK objects. */
+export const plansByGroupOf = (program: Program): ServerPlan[][] => [
+  ...groupBy(plansOf(program), ({ entry }) => program.graph.groupOf(fileOf(entry.call))).values(),
+];
+
+/** Whether the project had this serving call before the run. */
+export const wasServedBefore = ({ project }: Program, { entry: { call }, serving }: ServerPlan): boolean =>
+  !serving && (project.original.get(fileOf(call))?.includes(call.expression.getText()) ?? false);

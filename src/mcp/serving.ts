@@ -3,7 +3,7 @@ import type { Value } from '../analysis/flow/cells.js';
 import { lastAssignedTo, startsOf } from '../analysis/sources.js';
 import { memoize, unique } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
-import { descendants, type Invocation } from '../engine/syntax/nodes.js';
+import { contains, descendants, type Invocation } from '../engine/syntax/nodes.js';
 import type { Program, SdkCall } from './program.js';
 import { MCP_HANDLER, hostNameOf, isMcpHandler } from './sdk/frameworks.js';
 import { hasRole, outerServerOf } from './sdk/roles.js';
@@ -81,9 +81,17 @@ export interface Entry {
   servers: Value[];
 }
 
-const STDIO_ENTRIES = ['serveStdio', 'serveStdioWithListens', 'serveInstance'];
-/** The functions that make an HTTP handler from a factory. Release 0.1 wrote the last. */
-export const HANDLER_MAKERS = ['createMcpHandler', 'createJsonHandler', 'createListeningHandler', 'createHttpHandler'];
+/** Release 0.1 wrote the last. */
+const STDIO_ENTRIES = ['serveStdio', 'serveStdioWithSubscriptions', 'serveInstance', 'serveStdioWithListens'];
+/** The functions that make an HTTP handler from a factory. Release 0.1 wrote the last two. */
+export const HANDLER_MAKERS = [
+  'createMcpHandler',
+  'createJsonHandler',
+  'createCallerHandler',
+  'createListenHandler',
+  'createListeningHandler',
+  'createHttpHandler',
+];
 
 /** Release 0.1 wrote `connectHttp`. */
 const HTTP_ENTRIES = [...HANDLER_MAKERS, 'connectHttp'];
@@ -138,3 +146,15 @@ export function standInsIn(program: Program, served: ts.Node): ts.CallExpression
   const results = program.flow.functionsOf(served).map((factory) => program.flow.slot('returns', factory));
   return [served, ...results].flatMap((source) => startsOf(program, source, isWanted)).filter(isWanted);
 }
+
+/** The calls of a helper that an entry's servers pass through: in the entry itself, or where they are built. */
+export const helperCallsFor = (program: Program, { call, servers }: Entry, helper: string): ts.CallExpression[] =>
+  program
+    .callsOfFunction(helper)
+    .filter(
+      (found) =>
+        contains(call, found) ||
+        (servers.length > 0 &&
+          servers.every((server) => serversIn(program, found).includes(server)) &&
+          !entriesOf(program).some((entry) => contains(entry.call, found))),
+    );

@@ -11,10 +11,9 @@ import { concerns } from '../../src/mcp/catalogue.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { methodHandlersOf, registrationsOf } from '../../src/mcp/sdk/registrations.js';
-import { helperCallsFor } from '../../src/mcp/served-wrapper.js';
 import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
 import { addWrapper } from '../../src/mcp/serving-site.js';
-import { pinnedEntriesOf, type Entry } from '../../src/mcp/serving.js';
+import { helperCallsFor, pinnedEntriesOf, type Entry } from '../../src/mcp/serving.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { isNewList, isSorted, ownListsOf } from './own-lists.js';
 

@@ -9,10 +9,9 @@ import { requestHelper } from '../../src/mcp/helper-imports.js';
 import type { Program } from '../../src/mcp/program.js';
 import { hearsOfRootChanges, keptRootsNear } from '../../src/mcp/roots.js';
 import { methodHandlersOf } from '../../src/mcp/sdk/registrations.js';
-import { helperCallsFor } from '../../src/mcp/served-wrapper.js';
 import type { ServerPlan } from '../../src/mcp/server-plan.js';
 import { addWrapper } from '../../src/mcp/serving-site.js';
-import type { Entry } from '../../src/mcp/serving.js';
+import { helperCallsFor, type Entry } from '../../src/mcp/serving.js';
 import { looseStepOf } from './facts/roots.js';
 import { MESSAGES, SETTLE_MS } from './handshake-messages.js';
 

@@ -59,7 +59,8 @@ const CONTEXT_POSITION = new Map([
 
 /** A project that release 0.1 migrated may hold `looselyTyped`. */
 const isPassedThrough = (name: string): boolean =>
-  name === 'completable' || name === 'looselyTyped' || isWrappingHelper(name);
+  ['completable', 'unlessModern', 'ifConnected', 'onListen', 'afterListen', 'looselyTyped'].includes(name) ||
+  isWrappingHelper(name);
 
 const SCHEMA_ADAPTERS = new Set([
   'adaptGeneric',
@@ -77,7 +78,10 @@ export const CONFIG_ADAPTERS = new Set(['adaptSchemas', 'withZod3Schemas', 'with
 
 const FACTORY_CALLERS = new Set([
   'serveStdio',
+  'serveStdioWithSubscriptions',
   'serveStdioWithListens',
+  'createCallerHandler',
+  'createListenHandler',
   'createMcpHandler',
   'createJsonHandler',
   'createListeningHandler',

@@ -15,12 +15,12 @@ import {
   rootOf,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
-import { announcersOf } from '../../../src/mcp/announcements.js';
 import { commentFor } from '../../../src/mcp/decisions.js';
 import { dependentsOf } from '../../../src/mcp/dependents.js';
 import { hookFunctionsOf } from '../../../src/mcp/hooks.js';
 import { loadsTwoCopies } from '../../../src/mcp/lifting.js';
 import { isOnlyLogged } from '../../../src/mcp/logging.js';
+import { serverSendsOf } from '../../../src/mcp/notifications/sends.js';
 import { clientKeptForAll } from '../../../src/mcp/process-state.js';
 import type { Program } from '../../../src/mcp/program.js';
 import type { Settings } from '../../../src/mcp/settings.js';
@@ -114,7 +114,7 @@ function barriersAt(host: Host, endpoint: Endpoint): Barrier[] {
                 .some((holder) => holder.kind !== 'modelled' && setUp.makes(holder)),
           )
       : undefined;
-  const lateUse = announcersOf(program).find(({ call }) =>
+  const lateUse = serverSendsOf(program).find(({ call }) =>
     connections.some(
       (connection) =>
         ownerOf(connection.call) === ownerOf(call) &&

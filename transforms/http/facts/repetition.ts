@@ -28,7 +28,7 @@ import { gaugesOf } from '../sessions/facts/gauges.js';
 import { isTimerStop, machineryOf } from '../sessions/facts/machinery.js';
 import { isBookkeeping, isHandedIn } from './bookkeeping.js';
 import { serversAt, type Endpoint, type Host } from './endpoints.js';
-import { announcingTimerAt } from './listening.js';
+import { serverOfChangingTimer } from './listening.js';
 import { sessionlessOutlookOf } from './outlook.js';
 
 const unsubscribes = (node: ts.Node): boolean =>
@@ -131,11 +131,11 @@ function stopsOnClose(host: Host, endpoint: Endpoint, timer: ts.Node): boolean {
     );
 }
 
-/** The set-up's timers that nothing stops, and that announce changes, each with its server. */
+/** The set-up's timers that nothing stops, and that send changes, each with its server. */
 export const looseTimersOf = (host: Host, endpoint: Endpoint): [ts.CallExpression, ts.Node][] =>
   [...endpoint.setUp!.nodes].filter(isInterval).flatMap((timer): [ts.CallExpression, ts.Node][] => {
-    const server = announcingTimerAt(host, timer, endpoint.setUp!);
-    const isTied = isInvocation(timer.parent) && host.program.sdkNameOf(timer.parent.expression) === 'untilClosed';
+    const server = serverOfChangingTimer(host, timer, endpoint.setUp!);
+    const isTied = isInvocation(timer.parent) && host.program.sdkNameOf(timer.parent.expression) === 'whileListening';
     return server && !isTied && !stopsOnClose(host, endpoint, timer) ? [[timer, server]] : [];
   });
 
@@ -161,7 +161,7 @@ export function residueOf(host: Host, endpoint: Endpoint, setUp: Region): ts.Nod
   const canStop = (timer: ts.CallExpression): boolean =>
     kind !== 'sse' &&
     setUp === endpoint.setUp &&
-    (stopsOnClose(host, endpoint, timer) || announcingTimerAt(host, timer, setUp) !== undefined);
+    (stopsOnClose(host, endpoint, timer) || serverOfChangingTimer(host, timer, setUp) !== undefined);
   // Sending to a closed server no longer fails.
   const isOnFailure = (write: ts.Node): boolean =>
     ts.findAncestor(

@@ -7,16 +7,14 @@ import { excerpt, keyOf, outermost } from '../../../src/engine/syntax/nodes.js';
 import { endWithComments, insertAt, wrapInCall } from '../../../src/engine/syntax/rewrite.js';
 import { indentOf, styleAt } from '../../../src/engine/syntax/style.js';
 import { fixed, manual, type Fix, type Observation } from '../../../src/engine/transform.js';
-import { announcementsNear } from '../../../src/mcp/announcements.js';
-import { lateChangesOf } from '../../../src/mcp/catalogue.js';
 import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../../src/mcp/program.js';
 import { MCP_HANDLER } from '../../../src/mcp/sdk/frameworks.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { plansOf, type ServerPlan } from '../../../src/mcp/server-plan.js';
-import { addServingOption, addWrapper, type Addition } from '../../../src/mcp/serving-site.js';
+import { addServingOption, addWrapper, allOf, type Addition } from '../../../src/mcp/serving-site.js';
 import type { Migration } from '../../../src/mcp/settings.js';
-import { needsListensNear } from '../../lifecycle/facts/needs.js';
+import { sendsChanges } from './facts/change-routes.js';
 import { drainsOf, givesNodeServer } from './facts/drains.js';
 import { bufferOf, streamsResponses } from './facts/open-streams.js';
 import { hostsServing, type ServedHost } from './facts/served-hosts.js';
@@ -38,24 +36,19 @@ const MESSAGES = defineMessages({
     `${excerpt(drain)} would wait for new clients' \`subscriptions/listen\` streams. End those responses before it. ${REFUSED}`,
 });
 
-const announcesChanges = ({ program, entries }: ServedHost): boolean =>
-  announcementsNear(program, entries[0]!.call).changes.length > 0 ||
-  needsListensNear(program, entries[0]!.call) ||
-  entries.some(({ call, servers }) => servers.some((server) => lateChangesOf(program, server, [call]).length > 0));
-
 /** `McpServer` declares `listChanged` by itself. For a server that declares nothing, the SDK ends a listen at once. */
 const declaresChanges = ({ nodes }: ServedHost, { entry }: ServerPlan): boolean =>
   entry.servers.length === 0 ||
   entry.servers.some((server) => hasRole(server, 'mcp-server')) ||
   nodes.some((node) => ts.isObjectLiteralElementLike(node) && /^(listChanged|subscribe)$/.test(keyOf(node) ?? ''));
 
-function refusal(program: Program, plans: readonly ServerPlan[]): Addition {
-  const additions = plans.flatMap((plan) => [
-    addServingOption(plan, 'maxSubscriptions: 0'),
-    addWrapper(program, plan, requestHelper(program.project, plan.entry.call, 'hideListChanged')),
-  ]);
-  return { fix: additions.flatMap(({ fix }) => fix), onTaken: () => additions.forEach(({ onTaken }) => onTaken?.()) };
-}
+const refusal = (program: Program, plans: readonly ServerPlan[]): Addition =>
+  allOf(
+    plans.flatMap((plan) => [
+      addServingOption(plan, 'maxSubscriptions: 0'),
+      addWrapper(program, plan, requestHelper(program.project, plan.entry.call, 'hideListChanged')),
+    ]),
+  );
 
 /** Undefined for an app that is not known to have a server of Node. */
 function endingListens(program: Program, made: ts.Node): Fix | undefined {
@@ -75,7 +68,8 @@ function migrate(host: ServedHost): Observation[] {
   const plans = plansOf(program).filter(({ entry }) => host.entries.includes(entry));
   // A handler that was there before this run is its owner's choice.
   const added = plans.filter((plan) => plan.serving && declaresChanges(host, plan));
-  const guard = subscriptionGuardOf(host);
+  const hasChanges = sendsChanges(program, plans);
+  const guard = hasChanges ? subscriptionGuardOf(host) : undefined;
   if (guard) {
     const isRefused = plans.every(
       ({ entry, serving }) => serving ?? hasOption(program, entry.call, 1, 'maxSubscriptions'),
@@ -87,7 +81,7 @@ function migrate(host: ServedHost): Observation[] {
   }
   if (added.length === 0) return [];
   const drains = drainsOf(host);
-  if (!announcesChanges(host))
+  if (!hasChanges)
     return drains.length === 0 && streamsResponses(host)
       ? []
       : [{ ...fixed(added[0]!.entry.call, MESSAGES['no-changes'](), []), ...refusal(program, added) }];

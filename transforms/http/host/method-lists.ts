@@ -12,8 +12,8 @@ import {
   rootOf,
 } from '../../../src/engine/syntax/nodes.js';
 import { fixed, manual, type Observation } from '../../../src/engine/transform.js';
-import { announcementsNear } from '../../../src/mcp/announcements.js';
 import { isInLogCall, isOnlyLogged } from '../../../src/mcp/logging.js';
+import { RESOURCE_UPDATED, changeMethodsNear } from '../../../src/mcp/notifications/sends.js';
 import { isInput } from '../../../src/mcp/origins.js';
 import { programOf, type Program } from '../../../src/mcp/program.js';
 import { Region } from '../../../src/mcp/region.js';
@@ -95,9 +95,7 @@ function migrateList(host: ServedHost, list: MethodList, hasSessions: boolean): 
   const lacksListen = !list.has(LISTEN) && (list.has('tools/call') || list.has('resources/subscribe'));
   const mayListen =
     polarity === 'exempting' && (list.has('resources/subscribe') || !updatesResources(program, entries[0]!.call));
-  const changesLists = announcementsNear(program, entries[0]!.call).changes.some((change) =>
-    /ListChanged|list_changed/.test(change.getText()),
-  );
+  const changesLists = changeMethodsNear(program, entries[0]!.call).some((method) => method !== RESOURCE_UPDATED);
   const remarks =
     lacksListen && !mayListen && polarity === 'exempting' && changesLists
       ? [manual(entry, MESSAGES['listen-left-out']())]

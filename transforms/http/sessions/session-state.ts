@@ -12,9 +12,9 @@ import { listOf, literalOf, namesOf } from '../../../src/mcp/dependents-text.js'
 import { dependentsOf, type Dependents } from '../../../src/mcp/dependents.js';
 import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../../src/mcp/program.js';
-import { helperCallsFor } from '../../../src/mcp/served-wrapper.js';
 import { plansOf, type ServerPlan } from '../../../src/mcp/server-plan.js';
 import { addWrapper, type Addition } from '../../../src/mcp/serving-site.js';
+import { helperCallsFor } from '../../../src/mcp/serving.js';
 import type { Migration, Settings } from '../../../src/mcp/settings.js';
 import { barriersOf, sharesServer } from '../facts/barriers.js';
 import { frontsOf, hostsOf, serversAt, type Host } from '../facts/endpoints.js';

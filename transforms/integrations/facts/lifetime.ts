@@ -6,11 +6,11 @@ import type { Message } from '../../../src/engine/messages.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { descendants, isAssignment, isWritten, rootOf, squeezed } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
-import { announcersOf } from '../../../src/mcp/announcements.js';
 import { calleesOf, isAwaited, isMadeForEffect } from '../../../src/mcp/call-graph.js';
 import { lateChangesOf } from '../../../src/mcp/catalogue.js';
 import { clientReadsOf, hooksOf, serverHandlersOf } from '../../../src/mcp/hooks.js';
 import { isLogCall } from '../../../src/mcp/logging.js';
+import { serverSendsOf } from '../../../src/mcp/notifications/sends.js';
 import { conditionsOf } from '../../../src/mcp/origins.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { onlyComputes } from '../../../src/mcp/purity.js';
@@ -116,7 +116,7 @@ export function sessionBlockersOf(program: Program, servers: readonly Value[], n
     ...keyedStateOf(program, servers).map(({ node }) => stateBlocker(node)),
     ...blockers(askingPlacesOf(program), 'questions'),
     ...blockers(
-      announcersOf(program).map(({ access }) => access),
+      serverSendsOf(program).map(({ call }) => call.expression),
       'notifications',
     ),
     ...blockers(

@@ -4,7 +4,7 @@ import { fixed, review, type Observation } from '../../../src/engine/transform.j
 import { headersArgumentAt } from '../../../src/mcp/credentials.js';
 import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { helperCallsFor } from '../../../src/mcp/served-wrapper.js';
+import { helperCallsFor } from '../../../src/mcp/serving.js';
 import type { ServerPlan } from '../../../src/mcp/server-plan.js';
 import { addWrapper } from '../../../src/mcp/serving-site.js';
 import { MESSAGES } from '../questions-messages.js';

@@ -14,7 +14,7 @@ import type { Program } from '../../../src/mcp/program.js';
 import { earlyBindingsOf, isOnContext, isQuestion, type Request } from '../../../src/mcp/question-sites.js';
 import { refuse } from '../../../src/mcp/refusal.js';
 import { keptRootsNear } from '../../../src/mcp/roots.js';
-import { helperCallsFor } from '../../../src/mcp/served-wrapper.js';
+import { helperCallsFor } from '../../../src/mcp/serving.js';
 import type { ServerPlan } from '../../../src/mcp/server-plan.js';
 import { addWrapper } from '../../../src/mcp/serving-site.js';
 import { waysOf } from '../../../src/mcp/ways.js';

@@ -4,8 +4,8 @@ import { constantTextOf } from '../../../../src/analysis/sources.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { accessOn, isAccess, keyOf } from '../../../../src/engine/syntax/nodes.js';
 import { isUseOfBinding } from '../../../../src/engine/syntax/scopes.js';
-import { announcementsNear } from '../../../../src/mcp/announcements.js';
 import { isInLogCall, isOnlyLogged } from '../../../../src/mcp/logging.js';
+import { RESOURCE_UPDATED, changeMethodsNear } from '../../../../src/mcp/notifications/sends.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { polarityOf } from './list-polarity.js';
 import { isFromBody, listsWith, methodTestsOf } from './method-lists.js';
@@ -14,7 +14,7 @@ import { dispatchesOf, type ServedHost } from './served-hosts.js';
 
 /** Whether a listen could hear that a resource has changed. */
 export const updatesResources = (program: Program, near: ts.Node): boolean =>
-  announcementsNear(program, near).changes.some((change) => !/ListChanged|list_changed/.test(change.getText()));
+  changeMethodsNear(program, near).includes(RESOURCE_UPDATED);
 
 /** A look at a request, before the SDK has it, that tells `resources/subscribe` from a listen, or goes by its `params.uri`. */
 export function subscriptionGuardOf(host: ServedHost): ts.Node | undefined {

@@ -3,9 +3,9 @@ import { loadsOf } from '../../../../src/analysis/loads.js';
 import { memoize, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { fileOf, keyOf } from '../../../../src/engine/syntax/nodes.js';
-import { announcersOf } from '../../../../src/mcp/announcements.js';
 import { lateChangesOf } from '../../../../src/mcp/catalogue.js';
 import { SUBSCRIBING, serverHandlersOf } from '../../../../src/mcp/hooks.js';
+import { serverSendsOf } from '../../../../src/mcp/notifications/sends.js';
 import { askingPlacesOf } from '../../../../src/mcp/question-sites.js';
 import { hasRole } from '../../../../src/mcp/sdk/roles.js';
 import { SCOPE } from '../../../../src/mcp/sdk/routes.js';
@@ -32,7 +32,7 @@ const possibleStateOf = memoize((host: Host): State[] => {
         ? [
             ...snapshotsOf(program, serversAt(endpoint), endpoint.setUp),
             ...heldStateOf(program, serversAt(endpoint), endpoint.setUp),
-          ].filter((state) => !isOfOldMethods(host, endpoint.setUp!, state))
+          ].filter((state) => !isOfOldMethods(host, state))
         : []),
     ])
     .filter(({ node }) => !program.inTest(node));
@@ -109,7 +109,7 @@ export function sessionNeedOf(host: Host): Need | undefined {
             .some((owner) => hasRole(owner, 'flat-context') || /^(mcpReq|http)$/.test(owner.path[0] ?? '')),
       )?.node;
   const question = askingPlacesOf(program).find(host.has);
-  const [announcement] = announcersOf(program).filter(({ call }) => host.has(call));
+  const [send] = serverSendsOf(program).filter(({ call }) => host.has(call));
   const [greeting] = handshakeUsesNear(program, signs.endpoints[0]!.made);
   const setting = serverHandlersOf(program, 'logging/setLevel', ...SUBSCRIBING).find(({ call }) => host.has(call));
   const serving = signs.endpoints.flatMap(({ connections, entries }) =>
@@ -123,7 +123,7 @@ export function sessionNeedOf(host: Host): Need | undefined {
     need(sessionStateOf(host)[0]?.node, 'handlers keep state in them') ??
     need(registrationsBySessionOf(program).find(host.has), 'what is registered here depends on their id') ??
     need(question, 'an old client can be asked only within its session') ??
-    need(announcement?.access, `\`${announcement?.name}\` reaches an old client only through its session`) ??
+    need(send?.call.expression, `\`${send?.name}\` reaches an old client only through its session`) ??
     need(greeting, 'what an old client says in its handshake lasts only within its session') ??
     need(setting?.key, `what an old client sets with \`${setting?.method}\` lasts only within its session`) ??
     need(program.callsOfFunction('asTask').find(host.has), "an old client's tasks belong to its session") ??

@@ -1,0 +1,280 @@
+// How each change of an HTTP host reaches the listens of those who would have heard it in a session.
+import { writeAt } from '../../../../src/analysis/writes.js';
+import { memoize, unique } from '../../../../src/engine/collections.js';
+import { ts } from '../../../../src/engine/syntax/compiler.js';
+import {
+  isAssignment,
+  isInvocation,
+  isRepeatable,
+  keyOf,
+  methodCall,
+  outermost,
+  ownerOf,
+  rootOf,
+} from '../../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
+import {
+  calleesOf,
+  callsLeadingTo,
+  eagerNodesOf,
+  mentionsOf,
+  reachOf,
+  reachOfHooks,
+} from '../../../../src/mcp/call-graph.js';
+import { credentialsNear } from '../../../../src/mcp/credentials.js';
+import { hookFunctionsOf } from '../../../../src/mcp/hooks.js';
+import { RESOURCE_UPDATED, changeMethodsNear } from '../../../../src/mcp/notifications/sends.js';
+import { codeOfHandlers, isOnlyForLogs, subscriptionsNear } from '../../../../src/mcp/notifications/subscriptions.js';
+import { changesProcess } from '../../../../src/mcp/process-state.js';
+import type { Program } from '../../../../src/mcp/program.js';
+import type { ServerPlan } from '../../../../src/mcp/server-plan.js';
+import { waysOf } from '../../../../src/mcp/ways.js';
+import {
+  changeHostOf,
+  changesOf,
+  collectionsBehind,
+  holderOf,
+  type Change,
+  type ChangeHost,
+} from './change-sources.js';
+import { processListenerFor } from './process-listeners.js';
+import { publishPlacesOf, type Operand, type PublishPlace } from './publish-places.js';
+
+/** Why a change cannot be published. */
+export type Unheard = 'some-sessions' | 'latest-server' | 'out-of-reach' | 'in-hook' | 'unknown-caller';
+
+export interface Route {
+  change: Change;
+  /** Each has the URI, if there is one, as its first operand, and with `toCaller` the server or the context as its last. */
+  places: PublishPlace[];
+  /** Whether only the caller's own listens may hear it. */
+  toCaller: boolean;
+  unheard?: Unheard;
+  /** Whether it is published inside the tests of the server's subscriptions, which listens then have to fill. */
+  keepsTests?: boolean;
+  /** Whether it reaches a listen only if that has a server. */
+  wantsServer?: boolean;
+}
+
+export interface ChangeRoutes {
+  host: ChangeHost;
+  routes: Route[];
+  /** Whether a listen needs a server of its own: for the subscribe handler, or for the timers and listeners of the set-up. */
+  needsServer: boolean;
+  /** The option of that name of `createListenHandler`. */
+  subscriptions: 'shared' | 'copied' | undefined;
+}
+
+const LISTS = ['tools/list', 'prompts/list', 'resources/list', 'resources/templates/list'];
+
+const isTimer = (step: ts.Node): boolean =>
+  isInvocation(step) && /^set(Interval|Timeout)$/.test(step.expression.getText());
+
+class Router {
+  private readonly program: Program;
+  private readonly subscriptions: ReturnType<typeof subscriptionsNear>;
+  private readonly inHooks: Set<ts.Node>;
+  private readonly inLists: Set<ts.Node>;
+  private readonly hasOneServer: boolean;
+  private readonly isKeptByProcess: boolean;
+  /** Whether the process has one list of subscriptions, which does not say whose they are. */
+  readonly sharesSubscriptions: boolean;
+
+  constructor(private readonly host: ChangeHost) {
+    const { program, near, plans, setUp } = host;
+    this.program = program;
+    const { writes, code } = (this.subscriptions = subscriptionsNear(program, near));
+    this.inHooks = new Set([...reachOf(program, hookFunctionsOf(program))].flatMap(eagerNodesOf));
+    this.inLists = new Set(codeOfHandlers(program, near, ...LISTS));
+    const [first, ...others] = plans.map(({ entry }) => entry.servers);
+    this.hasOneServer = others.every(
+      (servers) => servers.length === first!.length && servers.every((one) => first!.includes(one)),
+    );
+    this.isKeptByProcess = writes.some((write) => changesProcess(program, write, setUp, code));
+    this.sharesSubscriptions =
+      this.isKeptByProcess && ![...code].some((node) => keyOf(node) === 'sessionId' && !isOnlyForLogs(program, node));
+  }
+
+  /** The calls and assignments by which a function on the way to a change is kept for later. */
+  private handoversOf({ call }: Change): ts.Node[] {
+    const { program } = this;
+    const { steps, unawaited } = waysOf(program)(call);
+    const handed = [...unawaited].filter(
+      (step) =>
+        step !== call &&
+        isInvocation(step) &&
+        calleesOf(program, [step]).length === 0 &&
+        !/^(off|remove\w*Listener)$/.test(methodCall(step)?.name ?? ''),
+    );
+    const stored = unique([...steps].map(ownerOf))
+      .flatMap((fn) => [fn, ...(mentionsOf(program).get(fn) ?? [])])
+      .filter((mention) => !ts.isSourceFile(mention))
+      .map((mention) => outermost(mention).parent)
+      .filter((write) => {
+        const target = isAssignment(write) ? write.left : writeAt(program, write) && write;
+        return target && changesProcess(program, target, this.host.setUp, this.host.setUp.nodes);
+      });
+    return [...handed, ...stored];
+  }
+
+  /** Whether the server of a listen would send this change by itself. */
+  isSentByOwnServer(change: Change): boolean {
+    const { setUp } = this.host;
+    const holder = change.receiver && holderOf(this.host, change.receiver);
+    if (holder?.kind === 'collected') return holder.joins.length > 0;
+    const isKept = (step: ts.Node): boolean =>
+      this.subscriptions.code.has(step) || (setUp.nodes.has(step) && !this.inHooks.has(step));
+    return (
+      holder?.kind === 'own' && (this.handoversOf(change).some(isKept) || this.subscriptions.code.has(change.call))
+    );
+  }
+
+  private placesOf(
+    change: Change,
+    collections: ts.Node[],
+    source: ts.Node | undefined,
+    keepsTests: boolean,
+  ): PublishPlace[] | undefined {
+    const { program, subscriptions } = this;
+    const { call, kind, uri, send } = change;
+    const params = send?.params && isRepeatable(send.params) ? { node: send.params, suffix: '.uri' } : undefined;
+    const given = uri ? { node: uri, suffix: '' } : params;
+    if (!kind || (kind === 'resource_updated' && !given)) return undefined;
+    const operands: Operand[] = [
+      ...(kind === 'resource_updated' ? [given!] : []),
+      ...(source ? [{ node: source, suffix: source === change.context ? '.http?.req' : '' }] : []),
+    ];
+    const isSilent = (step: ts.Node): boolean =>
+      this.host.setUp.nodes.has(step) ||
+      this.inHooks.has(step) ||
+      this.inLists.has(step) ||
+      subscriptions.code.has(step);
+    return publishPlacesOf(
+      { program, subscriptions: keepsTests ? undefined : subscriptions, collections, isSilent },
+      call,
+      operands,
+    );
+  }
+
+  /** A test that may have turned a subscription down has to stay in front of the change. */
+  private outsideTests(change: Change, collections: ts.Node[], source?: ts.Node): PublishPlace[] | undefined {
+    const places = this.placesOf(change, collections, source, false);
+    if (!this.subscriptions.isSelective || !places) return places;
+    const inside = this.placesOf(change, collections, source, true);
+    return inside?.length === places.length && inside.every(({ anchor }, index) => anchor === places[index]!.anchor)
+      ? places
+      : undefined;
+  }
+
+  /** With `needsServer`, each listen has a server. `wantsServer` says that this change reaches it only so. */
+  route(change: Change, needsServer: boolean): Route {
+    const { program, host } = this;
+    const nowhere = { change, places: [], toCaller: false };
+    const holder = change.receiver ? holderOf(host, change.receiver) : ({ kind: 'own' } as const);
+    const { sign, unknown } = credentialsNear(program, host.near);
+    const isSentAnyway = this.isSentByOwnServer(change);
+    const canFill = (source: ts.Node | undefined): boolean =>
+      this.sharesSubscriptions || (source !== undefined && !this.isKeptByProcess && !this.subscriptions.startsWork);
+    const published = (collections: ts.Node[], source: ts.Node | undefined, unheard: Unheard): Route => {
+      const places = this.outsideTests(change, collections, source);
+      const inside = !places && canFill(source) ? this.placesOf(change, collections, source, true) : undefined;
+      const found = places ?? inside;
+      return found
+        ? { change, places: found, toCaller: source !== undefined, keepsTests: !places, wantsServer: !places }
+        : { ...nowhere, unheard };
+    };
+
+    if (holder.kind === 'latest') return { ...nowhere, unheard: 'latest-server' };
+    if (holder.kind === 'collected') {
+      const isForAll = this.hasOneServer && !holder.mayLackSome && !(isSentAnyway && this.subscriptions.isSelective);
+      const route = isForAll
+        ? published(collectionsBehind(host, change.receiver!), undefined, 'some-sessions')
+        : undefined;
+      if (isSentAnyway && (needsServer || !route || route.unheard)) return { ...nowhere, wantsServer: true };
+      return route ?? { ...nowhere, unheard: 'some-sessions' };
+    }
+    if (holder.kind === 'lasting')
+      return this.hasOneServer ? published([], undefined, 'out-of-reach') : { ...nowhere, unheard: 'some-sessions' };
+
+    const { firstSteps, inOtherMethods, outside } = waysOf(program)(change.call);
+    const handovers = this.handoversOf(change);
+    if (!isSentAnyway && handovers.some((step) => this.inHooks.has(step))) return { ...nowhere, unheard: 'in-hook' };
+    const isInCall =
+      firstSteps.size > 0 ||
+      [...inOtherMethods].some((step) => !this.subscriptions.code.has(step) && !this.inLists.has(step));
+    // What a server's own emitter tells it comes from a call on that server.
+    const hasOwnEmitter = handovers.some(
+      (step) =>
+        host.setUp.nodes.has(step) &&
+        !isTimer(step) &&
+        methodCall(step) &&
+        !bindingOf(rootOf(step))?.declarations.some((one) => ts.isSourceFile(ownerOf(one))),
+    );
+    const senders = new Set([...callsLeadingTo(program, [change.call])].map(ownerOf));
+    const [registration, ...others] = handovers.filter(
+      (step) =>
+        !isInvocation(step) ||
+        step.arguments?.some((given) => program.flow.functionsOf(given).some((fn) => senders.has(fn))),
+    );
+    const isOnlyListener = registration && others.length === 0 && !isInCall && !needsServer && this.hasOneServer;
+    const [inListener] = (isOnlyListener && this.outsideTests(change, [])) || [];
+    const once = inListener && processListenerFor(host, registration!, inListener);
+    // With no sessions, the route may have kept no stream open, and what the change is about would be news to all.
+    if (once && (host.hasSessions || !sign)) return { ...nowhere, places: [once] };
+    const isSetUp =
+      host.setUp.nodes.has(change.call) || reachOfHooks(program, hookFunctionsOf(program)).has(ownerOf(change.call));
+    if (!isInCall && !hasOwnEmitter)
+      return isSentAnyway || isSetUp || !outside
+        ? { ...nowhere, wantsServer: isSentAnyway }
+        : { ...nowhere, unheard: 'out-of-reach' };
+    // With no sessions, no client heard what the server of a call sent.
+    if (!host.hasSessions) return { ...nowhere, wantsServer: isSentAnyway };
+    const toAll =
+      sign === undefined && this.hasOneServer && !needsServer && !isSentAnyway
+        ? published([], undefined, 'out-of-reach')
+        : undefined;
+    if (toAll && !toAll.unheard) return toAll;
+    const source = change.server ?? change.context;
+    const route: Route =
+      unknown || !source
+        ? { ...nowhere, unheard: unknown ? 'unknown-caller' : 'out-of-reach' }
+        : published([], source, 'out-of-reach');
+    // What only a listener or a timer sends, the listen's own server sends too.
+    return {
+      ...(route.unheard && !isInCall ? nowhere : route),
+      wantsServer: isSentAnyway || route.keepsTests === true,
+    };
+  }
+}
+
+const routesByFirstPlan = memoize((_program: Program) => new Map<ServerPlan, ChangeRoutes>());
+
+function routeChanges(program: Program, plans: readonly ServerPlan[]): ChangeRoutes {
+  const host = changeHostOf(program, plans);
+  const changes = changesOf(host);
+  if (changes.length === 0) return { host, routes: [], needsServer: false, subscriptions: undefined };
+  const router = new Router(host);
+  const first = changes.map((change) => router.route(change, false));
+  const { mayRefuse, startsWork } = subscriptionsNear(program, host.near);
+  const hasWork =
+    (mayRefuse || startsWork) &&
+    changeMethodsNear(program, host.near).includes(RESOURCE_UPDATED) &&
+    first.some(({ places, unheard }) => places.length > 0 || unheard);
+  const needsServer = hasWork || first.some(({ wantsServer }) => wantsServer);
+  const routes = needsServer ? changes.map((change) => router.route(change, true)) : first;
+  const copied = routes.some(({ keepsTests }) => keepsTests) ? 'copied' : undefined;
+  return { host, routes, needsServer, subscriptions: needsServer && router.sharesSubscriptions ? 'shared' : copied };
+}
+
+/** For the HTTP plans of one group of files. */
+export function changeRoutesOf(program: Program, plans: readonly ServerPlan[]): ChangeRoutes {
+  const known = routesByFirstPlan(program);
+  if (!known.has(plans[0]!)) known.set(plans[0]!, routeChanges(program, plans));
+  return known.get(plans[0]!)!;
+}
+
+/** Whether a listen can hear anything, now or once its owner has seen to the findings. */
+export function sendsChanges(program: Program, plans: readonly ServerPlan[]): boolean {
+  const { routes, needsServer } = changeRoutesOf(program, plans);
+  return needsServer || routes.some(({ places, unheard }) => places.length > 0 || unheard);
+}

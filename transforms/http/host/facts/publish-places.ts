@@ -1,0 +1,227 @@
+// Where a change is published: beside its send, outside the tests of a session's subscriptions and the loops over sessions.
+import { areVisibleAt } from '../../../../src/analysis/visibility.js';
+import { closure } from '../../../../src/engine/collections.js';
+import { ts } from '../../../../src/engine/syntax/compiler.js';
+import {
+  contains,
+  descendants,
+  fileOf,
+  isInvocation,
+  isRepeatable,
+  isWritten,
+  keyOf,
+  methodCall,
+  ownerOf,
+  parametersOf,
+  rootOf,
+  unwrap,
+} from '../../../../src/engine/syntax/nodes.js';
+import { bindingOf, isUseOfBinding } from '../../../../src/engine/syntax/scopes.js';
+import { callersOf, callsLeadingTo } from '../../../../src/mcp/call-graph.js';
+import { holdersOf } from '../../../../src/mcp/context-passing/holders.js';
+import { contextOwnerOf } from '../../../../src/mcp/context-passing/signatures.js';
+import { guardsOf, type Guard, type Term } from '../../../../src/mcp/notifications/guards.js';
+import {
+  isSubscriptionTest,
+  readsSubscriptions,
+  type Subscriptions,
+} from '../../../../src/mcp/notifications/subscriptions.js';
+import type { Program } from '../../../../src/mcp/program.js';
+
+/** An expression of the project, with the members that are read of it. */
+export interface Operand {
+  node: ts.Node;
+  suffix: string;
+}
+
+export interface PublishPlace {
+  /** A statement, or the body of an arrow function. */
+  anchor: ts.Node;
+  isBefore: boolean;
+  /** The tests that the send is under, and the anchor is not. */
+  conditions: Term[];
+  /** Those of the `PlaceSearch`, as they are written here. */
+  operands: Operand[];
+  /** For a publish in a new listener: `emitter.on(event, (parameter) =>`. */
+  listenerHead?: string;
+}
+
+export interface PlaceSearch {
+  program: Program;
+  /** Undefined if their tests stay in front of the publish. */
+  subscriptions: Subscriptions | undefined;
+  /** For a change that goes to every session: the collections of those. */
+  collections: readonly ts.Node[];
+  /** Code that runs for any request, so that a change that it published would have clients ask for ever. */
+  isSilent: (step: ts.Node) => boolean;
+}
+
+const isInert = (code: ts.Node): boolean =>
+  descendants(code).every(
+    (node) =>
+      !isWritten(node) &&
+      !ts.isAwaitExpression(node) &&
+      (!isInvocation(node) ||
+        /^(encodeURI(Component)?|String)$|\.(toString|startsWith|endsWith|includes|has)$/.test(
+          node.expression.getText(),
+        )),
+  );
+
+function anchorOf(node: ts.Node): ts.Node {
+  return ts.findAncestor(
+    node,
+    (outer) =>
+      (ts.isStatement(outer) && !ts.isBlock(outer)) ||
+      (ts.isArrowFunction(outer.parent) && outer.parent.body === outer),
+  )!;
+}
+
+/** A loop over the whole of a collection, or over the subscribers of the URI, and not over what is picked for one user. */
+function isLoopOverAll(
+  { program, collections, subscriptions }: PlaceSearch,
+  { iterable }: Guard,
+  uri: Operand | undefined,
+): boolean {
+  if (!iterable || collections.length === 0 || !ts.isExpression(iterable)) return false;
+  const values = new Set(collections.flatMap((node) => program.flow.valuesOf(node)));
+  const written = closure([iterable as ts.Node], (code) =>
+    descendants(code)
+      .flatMap((name) => (isUseOfBinding(name) ? bindingOf(name)!.declarations : []))
+      .flatMap(
+        (declaration) =>
+          (ts.isVariableDeclaration(declaration) &&
+            ownerOf(declaration) === ownerOf(iterable) &&
+            declaration.initializer) ||
+          [],
+      ),
+  );
+  const parts = [...written].flatMap((code) => descendants(code));
+  const isByUri = (holder: ts.Node, key: ts.Node | undefined): boolean =>
+    subscriptions !== undefined &&
+    readsSubscriptions(subscriptions, holder) &&
+    uri !== undefined &&
+    key?.getText() === uri.node.getText() + uri.suffix;
+  const picks = (node: ts.Node): boolean => {
+    if (ts.isElementAccessExpression(node))
+      return keyOf(node) === undefined && !isByUri(node.expression, node.argumentExpression);
+    const method = methodCall(node);
+    if (method?.name === 'get') return !isByUri(method.receiver, method.call.arguments[0]);
+    return ts.isCallExpression(node) && !/^(values|keys|entries|from)$/.test(method?.name ?? '');
+  };
+  // A collection that is handed in may have been picked by the caller.
+  const isHandedIn = (node: ts.Node): boolean =>
+    (bindingOf(node)?.declarations.some(ts.isParameter) ?? false) &&
+    node.getText() !== uri?.node.getText() &&
+    holdersOf(program, node).some(picks);
+  return (
+    parts.some((node) => program.flow.valuesOf(node).some((value) => values.has(value))) &&
+    !parts.some((node) => picks(node) || isHandedIn(node))
+  );
+}
+
+/** `if (server)`, `if (session.server.isConnected())` and their kin. */
+function testsPresence({ node, isNegated }: Term): boolean {
+  if (ts.isPrefixUnaryExpression(node) && node.operator === ts.SyntaxKind.ExclamationToken)
+    return testsPresence({ node: unwrap(node.operand), isNegated: !isNegated });
+  return !isNegated && (methodCall(node)?.name === 'isConnected' || /(^|\.)(transport|server)$/.test(node.getText()));
+}
+
+/** The guards of a step that the publish goes outside of, and whether a loop over all sessions is among them. */
+function placeAround(
+  search: PlaceSearch,
+  step: ts.Node,
+  operands: Operand[],
+): (PublishPlace & { passesLoop: boolean }) | undefined {
+  const { program, subscriptions } = search;
+  const guards = guardsOf(step);
+  const readsState = (node: ts.Node): boolean => subscriptions !== undefined && readsSubscriptions(subscriptions, node);
+  const isPassed = (guard: Guard): boolean =>
+    isLoopOverAll(search, guard, operands[0]) ||
+    (guard.iterable && readsState(guard.iterable)) ||
+    guard.terms.some(({ node }) => readsState(node));
+  const outer = guards.findLast(isPassed);
+  const anchor = anchorOf(outer?.node ?? step);
+  const passed = guards.filter(
+    (guard, index) => (outer && index <= guards.indexOf(outer)) || contains(anchor, guard.node),
+  );
+  const loops = passed.filter(({ iterable }) => iterable);
+  if (!loops.every((guard) => isLoopOverAll(search, guard, operands[0]))) return undefined;
+
+  const isOfSession = (node: ts.Node): boolean => loops.length > 0 && !areVisibleAt([node], anchor);
+  const holdsServer = ({ node }: Term): boolean => {
+    const tested = ts.isPrefixUnaryExpression(node) ? node.operand : node;
+    return (
+      isRepeatable(tested) &&
+      program.flow.valuesOf(tested).some(({ kind }) => ['modelled', 'object', 'instance', 'list', 'map'].includes(kind))
+    );
+  };
+  const conditions = passed
+    .flatMap(({ terms }) => terms)
+    .filter((term) => !(subscriptions && isSubscriptionTest(program, subscriptions, term)))
+    .filter((term) => !(isOfSession(term.node) && (testsPresence(term) || holdsServer(term))))
+    .reverse();
+  const needs = [...conditions, ...operands].map(({ node }) => node);
+  if (
+    needs.some(readsState) ||
+    !conditions.every(({ node }) => ts.isExpression(node)) ||
+    !needs.every(isInert) ||
+    !areVisibleAt(needs, anchor)
+  )
+    return undefined;
+  const leaves = descendants(anchor, true).some(
+    (node) =>
+      ts.isReturnStatement(node) ||
+      ts.isThrowStatement(node) ||
+      (ts.isBreakOrContinueStatement(node) && loops.length === 0),
+  );
+  return { anchor, isBefore: leaves || !ts.isStatement(anchor), conditions, operands, passesLoop: loops.length > 0 };
+}
+
+/** An operand as a caller has it. */
+function atCall(operand: Operand, fn: ts.Node, call: ts.Node): Operand | undefined {
+  const { node, suffix } = operand;
+  if (ts.isStringLiteralLike(node) || (fileOf(node) === fileOf(call) && areVisibleAt([node], call))) return operand;
+  const root = isRepeatable(node) ? rootOf(node) : node;
+  const binding = bindingOf(root);
+  const position = parametersOf(fn).indexOf(binding?.declarations[0] as ts.ParameterDeclaration);
+  const given = isInvocation(call) && !binding?.references.some(isWritten) ? call.arguments?.[position] : undefined;
+  return given && !ts.isSpreadElement(given)
+    ? { node: given, suffix: node.getText().slice(root.getWidth()) + suffix }
+    : undefined;
+}
+
+/** Undefined if no place has the change at hand, with just the tests that it depends on. */
+export function publishPlacesOf(
+  search: PlaceSearch,
+  step: ts.Node,
+  operands: Operand[],
+  seen: ReadonlySet<ts.Node> = new Set(),
+): PublishPlace[] | undefined {
+  const { program, subscriptions, collections, isSilent } = search;
+  if (seen.has(step)) return [];
+  const fn = contextOwnerOf(step);
+  const callers = callersOf(program, fn);
+  if (isSilent(step) && callers.length === 0) return [];
+  const place = placeAround(search, step, operands);
+  const isTestedByCaller = [...callsLeadingTo(program, callers)]
+    .flatMap(guardsOf)
+    .some(({ terms, iterable }) =>
+      [...terms.map(({ node }) => node), ...(iterable ? [iterable] : [])].some(
+        (node) => subscriptions && readsSubscriptions(subscriptions, node),
+      ),
+    );
+  const lacksLoop = collections.length > 0 && !place?.passesLoop;
+  if (place && !isSilent(step) && !isTestedByCaller && !lacksLoop) return [place];
+  // A test that picks among the sessions cannot be left behind.
+  const picks = guardsOf(step).some(({ terms }) =>
+    terms.some((term) => !testsPresence(term) && !(subscriptions && isSubscriptionTest(program, subscriptions, term))),
+  );
+  if (!place || callers.length === 0 || (collections.length > 0 && picks)) return undefined;
+  const further = { ...search, collections: lacksLoop ? collections : [] };
+  const found = callers.map((call) => {
+    const given = operands.flatMap((operand) => atCall(operand, fn, call) ?? []);
+    if (given.length === operands.length) return publishPlacesOf(further, call, given, new Set([...seen, step]));
+    return [...callsLeadingTo(program, [call])].every(isSilent) ? [] : undefined;
+  });
+  return found.every((places) => places !== undefined) ? found.flat() : undefined;
+}
