@@ -1,7 +1,8 @@
 // Who else may count on the way a function asks, or on its signature: the rest of the code, and its package's users.
+import type { Package } from '../../engine/workspace.js';
 import { loadsOf } from '../../analysis/loads.js';
 import { closure, memoize } from '../../engine/collections.js';
-import { basename } from '../../engine/paths.js';
+import { basename, relative } from '../../engine/paths.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { contains, fileOf, hasModifier, isAssignment } from '../../engine/syntax/nodes.js';
 import { nodesOf } from '../../engine/syntax/parse.js';
@@ -39,15 +40,25 @@ export function exportsIt({ parent }: ts.Node): boolean {
   );
 }
 
-/** The files whose exports another package can load. A built file is matched to its source by name. */
+/** A path without its extension, and without the folders that set a build apart from its source. */
+const modulePathOf = (file: string): string =>
+  file.replace(/^(\.\/)?((src|source|dist|build|lib|out|esm|cjs|types)\/)*/, '').replace(/\.[^/]*$/, '');
+
+/** The sources of the files that a manifest offers. One that is not found by its path is matched by its name. */
+function entriesOf(program: Program, { dir, manifest }: Package): string[] {
+    if (manifest['private'] === true) return [];
+    const files = program.graph.sources.map(({ fileName }) => fileName).filter((file) => program.project.packageOf(file).dir === dir);
+    const listed = JSON.stringify(['exports', 'main', 'module', 'types'].map((key) => manifest[key]));
+    return (listed.match(/[^"]+(?="[,\]}])/g) ?? []).flatMap((built) => {
+      const byPath = files.filter((file) => modulePathOf(relative(dir, file)) === modulePathOf(built));
+      return byPath.length > 0 ? byPath : files.filter((file) => [stemOf(file), '*'].includes(stemOf(built)));
+    });
+}
+
+/** The files whose exports another package can load. */
 const publishedFilesOf = memoize((program: Program): Set<string> => {
   const { project, graph } = program;
-  const entries = graph.sources.filter(({ fileName }) => {
-    const { manifest } = project.packageOf(fileName);
-    const listed = JSON.stringify(['exports', 'main', 'module', 'types'].map((key) => manifest[key]));
-    const stems = (listed.match(/[^"]+(?="[,\]}])/g) ?? []).map(stemOf);
-    return manifest['private'] !== true && (stems.includes('*') || stems.includes(stemOf(fileName)));
-  });
+  const entries = project.packages.flatMap((own) => entriesOf(program, own));
   const passesOn = (load: ts.Node): boolean =>
     ts.isExportDeclaration(load) ||
     exportsIt(load) ||
@@ -58,7 +69,7 @@ const publishedFilesOf = memoize((program: Program): Set<string> => {
         bindingOf(node)?.declarations.some((from) => contains(ts.findAncestor(load, ts.isStatement)!, from)),
     );
   return closure(
-    entries.map(({ fileName }) => fileName),
+    entries,
     (file) => {
       const source = project.sources.get(file);
       return (source ? loadsOf(source) : [])

@@ -7,6 +7,7 @@ import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   fileOf,
   inTypeScript,
+  isArgument,
   isInvocation,
   literalText,
   methodCall,
@@ -72,7 +73,11 @@ const replacesSdk = (node: ts.Node): boolean =>
   literalText((node as ts.CallExpression).arguments[0]) === SERVER;
 
 export function testThatWouldBreak(program: Program, { node, signatures, keepsCall }: ContextUse): ts.Node | undefined {
-  const calls = signatures.flatMap(({ fn, types }) => [fn, ...types]).flatMap((fn) => callsInTestsOf(program, fn));
+  // A test gets an inline handler from a fake of its own, and gives it a type of its own.
+  const calls = signatures
+    .flatMap(({ fn, types }) => [fn, ...types])
+    .filter((fn) => !isArgument(fn))
+    .flatMap((fn) => callsInTestsOf(program, fn));
   return (
     calls.find((call) => !takesAnyType(call) && mayBeTypeChecked(program.project, call)) ??
     (keepsCall ? testsNear(program, node).flatMap(nodesOf).find(replacesSdk) : undefined)
