@@ -1,0 +1,125 @@
+// What keeps a question from being returned, and the comments with which an owner settles it. These only plan.
+import { describe, expect, test } from 'vitest';
+import { fixture } from './support/fixtures.js';
+import { migrate } from './support/projects.js';
+
+const { input } = fixture('questions/returned');
+const SAFE = '// mcp-migrate: safe-to-repeat';
+
+const IMPORTS = `import { createHash, randomUUID } from 'node:crypto';
+import fs from 'node:fs';
+import { GetObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import { DefaultAzureCredential } from '@azure/identity';
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
+import { trace } from '@opentelemetry/api';
+import { store } from 'own-store';
+
+const requestedSchema = { type: 'object' as const, properties: {} };
+const s3 = new S3Client({});
+let calls = 0;
+let token = '';
+`;
+
+interface Tool {
+  before: string;
+  /** A function of its own, outside the handler. */
+  helper?: string;
+  message?: string;
+  /** What stands above the question. */
+  comment?: string;
+}
+
+const shopOf = (tools: Tool[]): string => `${IMPORTS}
+${tools.map(({ helper = '' }) => helper).join('\n')}
+
+export function createServer() {
+  const mcp = new McpServer({ name: 'shop', version: '1.0.0' });
+${tools
+  .map(
+    ({ before, message = "'Sure?'", comment = '' }, index) => `  mcp.tool('tool${index}', async () => {
+    ${before}
+    ${comment}
+    const { action } = await mcp.server.elicitInput({ message: ${message}, requestedSchema });
+    return { content: [{ type: 'text', text: action }] };
+  });`,
+  )
+  .join('\n')}
+  return mcp;
+}
+`;
+
+const findingsOf = ({ findings }) =>
+  findings
+    .filter(({ transform, file }) => transform === 'questions' && file === 'src/shop.ts')
+    .sort((a, b) => a.line - b.line);
+
+const CASES: Record<string, [reason: string, tool: Tool]> = {
+  'a hash': ['returned', { before: "createHash('sha1').update('a').digest('hex');" }],
+  'a token getter': ['returned', { before: "await new DefaultAzureCredential().getToken('scope');" }],
+  'a command that reads': ['returned', { before: 'await s3.send(new GetObjectCommand({}));' }],
+  'a span': ['returned', { before: "trace.getActiveSpan()?.addEvent('asking');" }],
+  'a duration in a log': ['returned', { before: 'const start = Date.now();\nconsole.error(Date.now() - start);' }],
+  'an unknown call': ['unproven-call', { before: 'await store.lookUp(1);' }],
+  'a cache': ['unproven-call', { before: "token ||= 'new';" }],
+  'a deadline': ['unproven-call', { before: 'const start = Date.now();\nif (Date.now() - start > 9) throw new Error();' }],
+  'a comment on the call': ['returned', { before: `${SAFE}\nawait store.lookUp(1);` }],
+  'a comment on another call': ['unproven-call', { before: `${SAFE}\nawait store.lookUp(1);\nawait store.touch(1);` }],
+  'a comment on a function': [
+    'returned',
+    { helper: `${SAFE}\nconst load = () => inner();\nconst inner = () => store.lookUp(1);`, before: 'await load();' },
+  ],
+  'a comment on the question': ['returned', { before: 'await store.lookUp(1);\nawait store.touch(1);', comment: SAFE }],
+  'a file that grows': ['side-effect', { before: "await store.lookUp(1);\nfs.appendFileSync('log', 'a');" }],
+  'a POST': ['side-effect', { before: "await fetch('https://example.com', { method: 'POST' });" }],
+  'an INSERT': ['side-effect', { before: 'await store.run(`INSERT INTO t VALUES (${calls})`);' }],
+  'a command that writes': ['side-effect', { before: 'await s3.send(new PutObjectCommand({}));' }],
+  'a counter': ['side-effect', { before: 'calls++;' }],
+  'a write before a comment on the question': ['side-effect', { before: 'calls++;', comment: SAFE }],
+  'a comment on the write itself': ['returned', { before: `${SAFE}\ncalls++;` }],
+  'a random wording, whatever the comments': [
+    'varying-question',
+    { before: `${SAFE}\nconst code = randomUUID();`, message: '`Type ${code}`', comment: SAFE },
+  ],
+};
+
+describe('before a question', async () => {
+  const { plan } = await migrate({ ...input, 'src/shop.ts': shopOf(Object.values(CASES).map(([, tool]) => tool)) });
+  const found = findingsOf(plan);
+  test.each(Object.entries(CASES).map(([title, [reason]], index) => [title, reason, index] as const))(
+    '%s: %s',
+    (_title, reason, index) => {
+      expect(found[index].reason).toBe(reason);
+      expect(found[index].message.includes(SAFE)).toBe(reason === 'unproven-call');
+    },
+  );
+});
+
+test('one comment settles a helper for all its callers, also after the first run', async () => {
+  const shop = `${IMPORTS}
+async function confirm(mcp: McpServer) {
+  const { action } = await mcp.server.elicitInput({ message: 'Sure?', requestedSchema });
+  return action;
+}
+
+export function createServer() {
+  const mcp = new McpServer({ name: 'shop', version: '1.0.0' });
+${['lookUp', 'peek', 'browse']
+  .map(
+    (name) => `  mcp.tool('${name}', async () => {
+    await store.${name}();
+    return { content: [{ type: 'text', text: await confirm(mcp) }] };
+  });`,
+  )
+  .join('\n')}
+  return mcp;
+}
+`;
+  const first = await migrate({ ...input, 'src/shop.ts': shop });
+  expect(findingsOf(first.plan).map(({ message }) => message)).toEqual([
+    expect.stringMatching(/store\.lookUp.*store\.peek.*store\.browse.*above the question's statement/),
+  ]);
+  const decided = first.after['src/shop.ts'].replace('  const { action }', `  ${SAFE}\n$&`);
+  const second = await migrate({ ...first.after, 'src/shop.ts': decided });
+  expect(findingsOf(second.plan).map(({ reason }) => reason)).toEqual(['returned']);
+  expect(second.after['src/shop.ts'].match(/isInputRequiredResult\(/g)).toHaveLength(3);
+});
