@@ -59,9 +59,20 @@ const CASES: Record<string, [reason: string, tool: Tool]> = {
   'a command that reads': ['returned', { before: 'await s3.send(new GetObjectCommand({}));' }],
   'a span': ['returned', { before: "trace.getActiveSpan()?.addEvent('asking');" }],
   'a duration in a log': ['returned', { before: 'const start = Date.now();\nconsole.error(Date.now() - start);' }],
+  'a getter': [
+    'returned',
+    { helper: 'const site = { get title() { return token; } };', before: 'console.error(site.title);' },
+  ],
+  'a getter that counts': [
+    'side-effect',
+    { helper: 'const ids = { get fresh() { return calls++; } };', before: 'console.error(ids.fresh);' },
+  ],
   'an unknown call': ['unproven-call', { before: 'await store.lookUp(1);' }],
   'a cache': ['unproven-call', { before: "token ||= 'new';" }],
-  'a deadline': ['unproven-call', { before: 'const start = Date.now();\nif (Date.now() - start > 9) throw new Error();' }],
+  'a deadline': [
+    'unproven-call',
+    { before: 'const start = Date.now();\nif (Date.now() - start > 9) throw new Error();' },
+  ],
   'a comment on the call': ['returned', { before: `${SAFE}\nawait store.lookUp(1);` }],
   'a comment on another call': ['unproven-call', { before: `${SAFE}\nawait store.lookUp(1);\nawait store.touch(1);` }],
   'a comment on a function': [

@@ -1,7 +1,8 @@
 // Each way to write a helper, and to use its answer, compiles after its question is returned, and behaves as before.
 import fs from 'node:fs';
 import path from 'node:path';
-import { beforeAll, expect, test } from 'vitest';
+import { spawnSync } from 'node:child_process';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { ENVELOPE, observe, openWire } from './support/clients.js';
 import { fixture } from './support/fixtures.js';
 import { built, typeErrors } from './support/install.js';
@@ -168,12 +169,24 @@ ${Object.entries(USES)
 
 const files = { ...input, 'src/shop.ts': SHOP, title: 'draft' };
 const ACCEPT = { action: 'accept', content: { n: 1 } };
+const UNCHANGED = '  mcp: McpServer,\n  message: string,\n): Promise<boolean> {';
+const STRICTER = { noUnusedParameters: true, noImplicitReturns: true, allowUnreachableCode: false };
+const CALLS = [...Object.keys(USES), 'named', 'short', 'wrapped', 'forwarded', 'listed', 'destructured'].flatMap(
+  (name) =>
+    [ACCEPT, { action: 'decline' }, { action: 'accept', content: { n: 'no number' } }].map((answer) => ({
+      method: 'tools/call',
+      params: { name, arguments: { item: 'tea' } },
+      answers: [answer],
+    })),
+);
+let before;
 let after;
 let dir;
 
 beforeAll(async () => {
   ({ after } = await migrate(files));
   dir = built(after);
+  before = await observe('old', built(files), CALLS);
 });
 
 test('every question is returned, with its comments, and a second run changes nothing', async () => {
@@ -184,25 +197,12 @@ test('every question is returned, with its comments, and a second run changes no
 });
 
 test('it compiles with no unused parameter and no implicit return', () => {
-  const flags = { noUnusedParameters: true, noImplicitReturns: true, allowUnreachableCode: false };
-  expect(typeErrors([{ dir, files: after }], flags)).toEqual([[]]);
+  expect(typeErrors([{ dir, files: after }], STRICTER)).toEqual([[]]);
 });
 
 test('clients of both eras see what an old one saw', async () => {
-  const calls = [...Object.keys(USES), 'named', 'short', 'wrapped', 'forwarded', 'listed', 'destructured'].flatMap(
-    (name) =>
-      [ACCEPT, { action: 'decline' }, { action: 'accept', content: { n: 'no number' } }].map((answer) => ({
-        method: 'tools/call',
-        params: { name, arguments: { item: 'tea' } },
-        answers: [answer],
-      })),
-  );
-  const [before, old, current] = await Promise.all([
-    observe('old', built(files), calls),
-    observe('old', dir, calls),
-    observe('new', dir, calls),
-  ]);
-  expect(before.outcomes.filter(({ asked }) => asked.length === 1)).toHaveLength(calls.length);
+  const [old, current] = await Promise.all([observe('old', dir, CALLS), observe('new', dir, CALLS)]);
+  expect(before.outcomes.filter(({ asked }) => asked.length === 1)).toHaveLength(CALLS.length);
   expect(old).toEqual(before);
   expect(current).toEqual(before);
 });
@@ -247,21 +247,59 @@ test('a missing capability goes to the `catch`, and to the client where there is
     expect((await call('method', {}, {})).error.code).toBe(-32021);
   }));
 
-test.each(
-  Object.entries({
-    'a test that calls the helper': { 'test/shop.test.ts': "import { ask } from '../src/shop.js';\nvoid ask;\n" },
-    'a package that exports the helper': {
-      'package.json': JSON.stringify({
-        ...JSON.parse(input['package.json']),
-        private: false,
-        exports: './dist/lib.js',
-      }),
-      'src/lib.ts': "export * from './shop.js';\n",
-    },
-  }),
-)('%s keeps its signature', async (_title, others) => {
+describe('with tests that mock `elicitInput`, and call a helper with no context', () => {
   const shop = SHOP.replace('async function ask', 'export $&');
-  const migrated = (await migrate({ ...files, 'src/shop.ts': shop, ...others })).after;
-  expect(migrated['src/shop.ts']).toContain('  mcp: McpServer,\n  message: string,\n): Promise<boolean> {');
-  expect(migrated['src/index.ts']).toContain('suspendCalls');
+  const withTest = (use: string) => ({
+    ...files,
+    'src/shop.ts': shop,
+    'tsconfig.json': JSON.stringify({ compilerOptions: { module: 'nodenext' }, include: ['src'] }),
+    'src/shop.test.ts': `import assert from 'node:assert';
+import type { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
+import { ask } from './shop.js';
+
+const asked: unknown[] = [];
+const elicitInput = async (params: { message: string }) => ({ action: 'accept', asked: asked.push(params.message) });
+const fake = { server: { elicitInput }, send: elicitInput } as unknown as McpServer;
+${use}
+assert.deepEqual(asked, ['Sure?']);
+`,
+  });
+
+  test('the tests pass as they are, and clients of both eras see what an old one saw', async () => {
+    const project = withTest("assert.equal(await ask(fake, 'Sure?'), true);");
+    const tested = (await migrate(project)).after;
+    const testedDir = built(tested);
+    expect(tested['src/shop.ts'].match(/hasEnvelope\(/g)).toHaveLength(SHOP.match(/elicitInput|sendRequest/g)!.length);
+    expect(tested['src/shop.ts'].match(/NOTE: .*/g)).toEqual(SHOP.match(/NOTE: .*/g));
+    expect(typeErrors([{ dir: testedDir, files: tested }], STRICTER)).toEqual([[]]);
+    expect(spawnSync(process.execPath, ['src/shop.test.js'], { cwd: testedDir }).status).toBe(0);
+    expect(await Promise.all([observe('old', testedDir, CALLS), observe('new', testedDir, CALLS)])).toEqual([
+      before,
+      before,
+    ]);
+    expect((await migrate(tested)).plan.files).toEqual([]);
+  });
+
+  test.each([
+    ['reads a result whose type would widen', "const sure: boolean = await ask(fake, 'Sure?');\nassert(sure);"],
+    ['may mock the helper', 'assert({ ask });'],
+  ])('one that %s keeps the question from being returned', async (_title, use) => {
+    const { plan, after: kept } = await migrate(withTest(use));
+    expect(kept['src/shop.ts']).toContain(UNCHANGED);
+    expect(plan.findings.map(({ reason }) => reason)).toContain('tested');
+  });
+});
+
+test.each([
+  ['src/lib.ts', true],
+  ['src/tools/lib.ts', false],
+])('a helper that %s exports is published by `dist/lib.js`: %s', async (barrel, isPublished) => {
+  const { after: migrated } = await migrate({
+    ...files,
+    'package.json': JSON.stringify({ ...JSON.parse(input['package.json']), private: false, exports: './dist/lib.js' }),
+    'src/shop.ts': SHOP.replace('async function ask', 'export $&'),
+    'src/lib.ts': 'export {};\n',
+    [barrel]: `export * from '${isPublished ? '.' : '..'}/shop.js';\n`,
+  });
+  expect(migrated['src/shop.ts'].includes(UNCHANGED)).toBe(isPublished);
 });

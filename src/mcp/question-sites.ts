@@ -93,13 +93,13 @@ function memberNameOf(program: Program, node: ts.Node, names: readonly string[])
 }
 
 /** `answerToForm` asks an old client itself, and may have been copied into the file that uses it. */
-const isInHelper = (node: ts.Node): boolean =>
+export const isInHelper = (node: ts.Node): boolean =>
   [...inlinedHelpersOf(node.getSourceFile()).values()].some(({ parent }) => contains(parent, node));
 
 function clientCallsOf(program: Program, names: readonly string[]): ClientCall[] {
   const named = (node: ts.Node, callee: ts.Node): ClientCall[] => {
     const name = memberNameOf(program, callee, names);
-    return name && !program.inTest(node) && !isInHelper(node) && !isLegacyOnly(node) ? [{ node, name }] : [];
+    return name && !program.inTest(node) && !isInHelper(node) && !isLegacyOnly(program, node) ? [{ node, name }] : [];
   };
   const calls = program.invocations.flatMap((call) => {
     const method = methodCall(call);

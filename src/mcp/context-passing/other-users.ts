@@ -1,12 +1,13 @@
 // Who else may count on the way a function asks, or on its signature: the rest of the code, and its package's users.
-import type { Package } from '../../engine/workspace.js';
 import { loadsOf } from '../../analysis/loads.js';
 import { closure, memoize } from '../../engine/collections.js';
 import { basename, relative } from '../../engine/paths.js';
+import type { Project } from '../../engine/project.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { contains, fileOf, hasModifier, isAssignment } from '../../engine/syntax/nodes.js';
 import { nodesOf } from '../../engine/syntax/parse.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
+import type { Package } from '../../engine/workspace.js';
 import type { Program } from '../program.js';
 
 const namesIn = memoize((program: Program) =>
@@ -45,20 +46,22 @@ const modulePathOf = (file: string): string =>
   file.replace(/^(\.\/)?((src|source|dist|build|lib|out|esm|cjs|types)\/)*/, '').replace(/\.[^/]*$/, '');
 
 /** The sources of the files that a manifest offers. One that is not found by its path is matched by its name. */
-function entriesOf(program: Program, { dir, manifest }: Package): string[] {
-    if (manifest['private'] === true) return [];
-    const files = program.graph.sources.map(({ fileName }) => fileName).filter((file) => program.project.packageOf(file).dir === dir);
-    const listed = JSON.stringify(['exports', 'main', 'module', 'types'].map((key) => manifest[key]));
-    return (listed.match(/[^"]+(?="[,\]}])/g) ?? []).flatMap((built) => {
-      const byPath = files.filter((file) => modulePathOf(relative(dir, file)) === modulePathOf(built));
-      return byPath.length > 0 ? byPath : files.filter((file) => [stemOf(file), '*'].includes(stemOf(built)));
-    });
+function entriesOf(project: Project, { dir, manifest }: Package): string[] {
+  if (manifest['private'] === true) return [];
+  const files = [...project.sources.keys(), ...project.unparsed.keys()].filter(
+    (file) => project.packageOf(file).dir === dir,
+  );
+  const listed = JSON.stringify(['exports', 'main', 'module', 'types'].map((key) => manifest[key]));
+  return (listed.match(/[^"]+(?="[,\]}])/g) ?? []).flatMap((built) => {
+    const byPath = files.filter((file) => modulePathOf(relative(dir, file)) === modulePathOf(built));
+    return byPath.length > 0 ? byPath : files.filter((file) => [stemOf(file), '*'].includes(stemOf(built)));
+  });
 }
 
 /** The files whose exports another package can load. */
 const publishedFilesOf = memoize((program: Program): Set<string> => {
   const { project, graph } = program;
-  const entries = project.packages.flatMap((own) => entriesOf(program, own));
+  const entries = project.packages.flatMap((own) => entriesOf(project, own));
   const passesOn = (load: ts.Node): boolean =>
     ts.isExportDeclaration(load) ||
     exportsIt(load) ||
@@ -68,15 +71,12 @@ const publishedFilesOf = memoize((program: Program): Set<string> => {
         exportsIt(node) &&
         bindingOf(node)?.declarations.some((from) => contains(ts.findAncestor(load, ts.isStatement)!, from)),
     );
-  return closure(
-    entries,
-    (file) => {
-      const source = project.sources.get(file);
-      return (source ? loadsOf(source) : [])
-        .filter(({ node }) => passesOn(node))
-        .flatMap((load) => graph.targetsOf(load));
-    },
-  );
+  return closure(entries, (file) => {
+    const source = project.sources.get(file);
+    return (source ? loadsOf(source) : [])
+      .filter(({ node }) => passesOn(node))
+      .flatMap((load) => graph.targetsOf(load));
+  });
 });
 
 /** Whether a function or a type, or the class, object or table that it is in, is part of what the package offers to others. */

@@ -113,6 +113,7 @@ const lastPositionOf = (fn: ts.Node, { types, calls }: Uses): number =>
 /** The context is optional where a test leaves it out, where an optional parameter comes before it, and below those. */
 function takesOptionalContext(program: Program, fn: ts.Node): boolean {
   const isOptionalItself = (member: ts.Node): boolean => {
+    if (!usesOf(program)(member)) return false;
     const position = passedPositionOf(program)(member);
     const own = position === undefined ? undefined : parametersOf(member)[position];
     if (own) return own.questionToken !== undefined || /undefined$/.test(own.type?.getText() ?? '');

@@ -71,7 +71,8 @@ export class Computation {
   private readonly functions = new Set<ts.Node>();
   /** The nodes whose calls have been followed. */
   private readonly whole = new Set<ts.Node>();
-  private takesInput = false;
+  /** The values from outside that may differ between processes, or over time. */
+  private readonly inputs: ts.Node[] = [];
 
   constructor(protected readonly program: Program) {}
 
@@ -94,7 +95,7 @@ export class Computation {
   addConstant(value: ts.Node): void {
     const callbacks = constantOf(this.program)(value);
     if (callbacks) this.add(callbacks.flatMap(eagerNodesOf));
-    else this.takesInput = true;
+    else this.inputs.push(value);
   }
 
   protected runBy(node: ts.Node): ts.Node[] {
@@ -157,24 +158,23 @@ export class Computation {
       realValuesOf(this.program, last).length > 0 && realValuesOf(this.program, last).every(test);
     // What is done with a server is judged where it is called.
     if (isOnly((value) => isServer(value) || (hasRole(value, 'member') && isServer(value.owner ?? value)))) return;
-    if (chain.some((link) => changesWhileServing(this.program, link))) this.takesInput = true;
+    if (chain.some((link) => changesWhileServing(this.program, link))) this.inputs.push(last);
     else if (!isOnly(({ kind }) => kind === 'function' || kind === 'class')) this.addConstant(last);
   }
 
   /** The nodes that are not proven to leave no trace. */
   *unproven(): Generator<ts.Node> {
-    const [first] = this.nodes;
-    if (this.takesInput && first) yield first;
+    yield* this.inputs.splice(0);
     // The set grows while it is walked, by the callbacks in what is taken in.
     for (const node of this.nodes) {
-      this.takesInput = false;
       const isThis = node.kind === ts.SyntaxKind.ThisKeyword && !ts.isConstructorDeclaration(ownerOf(node));
       if (isThis || ts.isMetaProperty(node) || (isReference(node) && !this.isLocal(node))) this.takeIn(node);
-      if (this.hasEffect(node) || this.takesInput) yield node;
+      const hasEffect = this.hasEffect(node);
+      if (this.inputs.splice(0).length > 0 || hasEffect) yield node;
     }
   }
 
   leavesNoTrace(): boolean {
-    return !this.takesInput && this.unproven().next().done === true;
+    return this.unproven().next().done === true;
   }
 }

@@ -6,21 +6,32 @@ import {
   isAccess,
   isInlineFunction,
   isInvocation,
+  isWritten,
+  keyOf,
   methodCall,
   ownerOf,
   rootOf,
   type Invocation,
 } from '../../../src/engine/syntax/nodes.js';
 import { isGlobal } from '../../../src/engine/syntax/scopes.js';
-import { callersOf } from '../../../src/mcp/call-graph.js';
+import { callersOf, eagerNodesOf, gettersOf } from '../../../src/mcp/call-graph.js';
 import { isFreshCopy, realValuesOf, writtenValueOf } from '../../../src/mcp/constants.js';
 import { holdersOf } from '../../../src/mcp/context-passing/holders.js';
 import { isDecided } from '../../../src/mcp/decisions.js';
+import { HELPERS } from '../../../src/mcp/helper-module.js';
+import { isLegacyOnly } from '../../../src/mcp/legacy-only.js';
 import { isLogCall, isOnlyLogged } from '../../../src/mcp/logging.js';
 import { onlyComputes, variesByCall } from '../../../src/mcp/purity.js';
-import { isZod } from '../../../src/mcp/sdk/roles.js';
+import { isInHelper } from '../../../src/mcp/question-sites.js';
+import { hasRole, isZod } from '../../../src/mcp/sdk/roles.js';
 import { Computation, askingCallsOf, perRoundReadsOf } from './computation.js';
 import { isDataMethod, isKnownRead, isOverHttp, writesToLog } from './known-reads.js';
+
+const SERVER_READS = ['getClientVersion', 'getCapabilities', 'isConnected'];
+
+/** Those that ask, or read the request. The others may notify the client. */
+const READING_HELPERS =
+  /^(answer|assert|client|from|kept|latest)[A-Z]|^(allAnswered|asSchema|capabilitiesOf|flatContext|hasEnvelope|nextKey|questionKey|requireCapability)$/;
 
 const isForeign = ({ kind }: Value): boolean => kind === 'external' || kind === 'opaque';
 
@@ -41,8 +52,16 @@ export class Repetition extends Computation {
     return call ? this.outermostCallOf(call) : node;
   }
 
+  private gettersRunBy(node: ts.Node): ts.Node[] {
+    const isRead = (isAccess(node) && !isWritten(node)) || ts.isBindingElement(node);
+    return (isRead && gettersOf(this.program).get(keyOf(node) ?? '')) || [];
+  }
+
   protected override runBy(node: ts.Node): ts.Node[] {
-    const run = isInvocation(node) && !isDecided(node, 'safe-to-repeat') ? super.runBy(node) : [];
+    const run = [...super.runBy(node), ...this.gettersRunBy(node).flatMap(eagerNodesOf)].filter(
+      (inner) => !isInHelper(inner),
+    );
+    if (run.length > 0 && isDecided(node, 'safe-to-repeat')) return [];
     for (const inner of run)
       if (!this.nodes.has(inner) && !this.callByNode.has(inner) && inner !== this.outermostCallOf(node))
         this.callByNode.set(inner, node);
@@ -88,7 +107,9 @@ export class Repetition extends Computation {
   }
 
   protected override computes(callee: Value, call: Invocation): boolean {
+    if (callee.module === HELPERS && callee.kind === 'external') return READING_HELPERS.test(callee.path[0] ?? '');
     if (super.computes(callee, call)) return true;
+    if (hasRole(callee, 'member') && SERVER_READS.includes(callee.path[0]!)) return true;
     if (!isForeign(callee)) return false;
     if (variesByCall(callee)) return this.staysInLog(call);
     if (isOverHttp(callee)) this.fetches.add(call);
@@ -130,6 +151,8 @@ export class Repetition extends Computation {
 
   protected override hasEffect(node: ts.Node): boolean {
     if (isDecided(node, 'safe-to-repeat')) return false;
+    if (this.gettersRunBy(node).length > 0 && !perRoundReadsOf(this.program).has(node)) return false;
+    if (isInvocation(node) && isLegacyOnly(this.program, node)) return false;
     if (ts.isForOfStatement(node) && node.awaitModifier) return true;
     return perRoundReadsOf(this.program).has(node) ? !this.staysInLog(node) : super.hasEffect(node);
   }

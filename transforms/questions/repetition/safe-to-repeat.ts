@@ -2,7 +2,14 @@
 import { groupBy } from '../../../src/engine/collections.js';
 import { markersAt } from '../../../src/engine/comment-markers.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { descendants, methodCall, ownerOf, valueUnder } from '../../../src/engine/syntax/nodes.js';
+import {
+  descendants,
+  isWritten,
+  methodCall,
+  outermost,
+  ownerOf,
+  valueUnder,
+} from '../../../src/engine/syntax/nodes.js';
 import { stepsOf } from '../../../src/mcp/context-passing/context-use.js';
 import { isDecided } from '../../../src/mcp/decisions.js';
 import { precursorsOf, triesAround } from '../../../src/mcp/precursors.js';
@@ -65,14 +72,16 @@ function repeatedFor(program: Program, question: ReturnedQuestion): Repetition {
   return repeated;
 }
 
+const withItsAssignment = (node: ts.Node): ts.Node => (isWritten(node) ? outermost(node).parent : node);
+
 /** How many calls a finding names as they are. Past that, it names the calls of the handler that lead to them. */
 const FEW_CALLS = 4;
 
 export function whyNotRepeatable(program: Program, question: ReturnedQuestion): NotRepeatable | undefined {
   const repeated = repeatedFor(program, question);
-  const effects = [...repeated.unproven()];
+  const effects = [...repeated.unproven()].filter((node) => !isDecided(node, 'safe-to-repeat'));
   const write = effects.find((node) => isKnownWrite(program, node));
-  if (write) return { reason: 'side-effect', at: write };
+  if (write) return { reason: 'side-effect', at: withItsAssignment(write) };
   const { params } = question.given!;
   const varying = params && varyingPartOf(program, params, repeated.nodes);
   if (varying) return { reason: 'varying-question', at: varying };
@@ -80,10 +89,10 @@ export function whyNotRepeatable(program: Program, question: ReturnedQuestion): 
   // A page can differ each time that it is fetched, and a model would then be asked about it for ever.
   const unproven = question.methods[0] === 'sampling/createMessage' ? [...effects, ...repeated.fetches] : effects;
   if (unproven.length === 0 || isDecidedForAll(question.node)) return undefined;
-  const calls = [...groupBy(unproven, statementOf).values()].map(([outermost]) => outermost!);
+  const calls = [...groupBy(unproven, statementOf).values()].map(([first]) => first!);
   return {
     reason: 'unproven-call',
-    at: calls.length === 1 ? calls[0]! : question.node,
-    calls: calls.length > FEW_CALLS ? calls.map((call) => repeated.outermostCallOf(call)) : calls,
+    at: calls.length === 1 ? withItsAssignment(calls[0]!) : question.node,
+    calls: calls.map((call) => withItsAssignment(calls.length > FEW_CALLS ? repeated.outermostCallOf(call) : call)),
   };
 }

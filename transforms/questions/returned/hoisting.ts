@@ -37,7 +37,7 @@ export const scopeOf = (wait: Wait): ts.Node =>
   needsBlock(wait) ? wait.statement : ts.findAncestor(wait.statement, ts.isBlock)!;
 
 /** The blanks before each new statement, and before the brace that closes their block. */
-function indentsOf(wait: Wait): { inner: string; outer: string } {
+export function indentsOf(wait: Wait): { inner: string; outer: string } {
   const { statement, guard } = wait;
   if (!needsBlock(wait)) return { inner: indentOf(statement), outer: '' };
   const outer = indentOf(!guard && startsLine(statement) ? statement.parent : statement);
@@ -92,7 +92,7 @@ export function hoist(wait: Wait, statements: readonly string[], name: string): 
   const { value, statement, guard } = wait;
   const { semicolon } = styleAt(statement);
   const { inner, outer } = indentsOf(wait);
-  const added = statements.map((line) => line + semicolon).join(`\n${inner}`);
+  const added = statements.map((line) => (/^if [^]*\}$/.test(line) ? line : line + semicolon)).join(`\n${inner}`);
   const replacesStatement =
     statement === value.parent ? ts.isExpressionStatement(statement) : constantHolding(wait) === name;
   const replaced = replacesStatement ? statement : withParentheses(value);

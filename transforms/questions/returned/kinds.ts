@@ -1,7 +1,7 @@
 // The kinds of question that can be returned.
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { isRepeatable, keyOf, literalText, valueOfMember, valueUnder } from '../../../src/engine/syntax/nodes.js';
-import { realValuesOf } from '../../../src/mcp/constants.js';
+import { realValuesOf, writtenValueOf } from '../../../src/mcp/constants.js';
 import { isCaught } from '../../../src/mcp/precursors.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { completionNoticesOf, type Request } from '../../../src/mcp/question-sites.js';
@@ -62,8 +62,9 @@ export function kindOf(program: Program, request: Request): Kind | undefined {
   if (given.options && !canKeepOptions(program, request, given.options)) return undefined;
   const isWhole = /^(request|send|sendRequest)$/.test(name);
   const schema = (node as ts.CallExpression).arguments[1];
-  if (isWhole && !(literalText(valueUnder(given.params, 'method')) && schema && isRepeatable(schema))) return undefined;
-  const params = isWhole ? valueUnder(given.params, 'params') : given.params;
+  const whole = given.params && writtenValueOf(given.params);
+  if (isWhole && !(literalText(valueUnder(whole, 'method')) && schema && isRepeatable(schema))) return undefined;
+  const params = isWhole ? valueUnder(whole, 'params') : given.params;
   if (methods[0] === 'roots/list') return params ? undefined : isWhole ? 'request' : 'roots';
   if (!params) return undefined;
 

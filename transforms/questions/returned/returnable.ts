@@ -32,7 +32,7 @@ export function capabilityCheckAt(program: Program, node: ts.Node): ContextUse |
     methodCall(node)?.name === 'getClientCapabilities'
       ? passContextTo(program, node, 'getClientCapabilities')
       : undefined;
-  return use && ('reason' in use || use.keepsCall) ? undefined : use;
+  return use && 'reason' in use ? undefined : use;
 }
 
 /** Why a question is not returned, and the code that is the cause. */
@@ -51,7 +51,7 @@ function judge(program: Program, request: Request): ReturnedQuestion | NotReturn
     (sitesByHandlerOf(program).get(fn) ?? []).some((site) => !canAsk(program, site));
   const other = use.signatures.find(cannotAsk);
   if (other) return { reason: 'fixed-signature', at: other.fn };
-  const test = use.keepsCall ? node : testThatWouldBreak(program, use);
+  const test = use.keepsCall && ts.isArrayLiteralExpression(node.parent) ? node : testThatWouldBreak(program, use);
   if (test) return { reason: 'tested', at: test };
   if (mayReachOtherClient(program, use.node)) return { reason: 'other-client', at: node };
 

@@ -42,6 +42,7 @@ import {
   reindented,
   scopeOf,
 } from './hoisting.js';
+import { assignableName, branches, oldCallWith, typeOfParams } from './kept-call.js';
 import { hasFixedWording } from './keys.js';
 import { kindOf, shortTimeoutOf, type Kind } from './kinds.js';
 import type { ReturnedQuestion } from './returnable.js';
@@ -130,12 +131,13 @@ class Rewrite {
     this.add(asking.filter((fn) => !isAsync(fn)).map(makeAsync));
     // The edits inside a call come first, as the call may move.
     this.add([...this.context.fix, ...removeLeftovers(leftovers)]);
-    for (const { node } of checks) this.readCapabilities(node);
+    for (const check of checks) this.readCapabilities(check);
     const callers = new Map(questions.flatMap(({ waits }) => waits.slice(1).map((wait) => [wait.call, wait])));
     const asked = groupBy(questions, ({ waits }) => waits[0]!.call);
     const write = (call: ts.CallExpression): void => {
       if (!asked.has(call)) this.passUp(callers.get(call)!);
       else if (isPromiseAll(call)) this.returnTogether(asked.get(call)!);
+      else if (asked.get(call)![0]!.keepsCall) this.returnBesideCall(asked.get(call)![0]!);
       else this.returnQuestion(asked.get(call)![0]!);
     };
     // A callback is rewritten before the call that it is in, as that may move.
@@ -185,7 +187,13 @@ class Rewrite {
     return [...waysOf(this.program)(node).firstSteps].map(ownerOf);
   }
 
-  private readCapabilities(call: ts.CallExpression): void {
+  private readCapabilities({ node: call, keepsCall }: ContextUse): void {
+    if (keepsCall) {
+      const context = this.context.nameAt(call);
+      const choice = `${this.helper(call, 'hasEnvelope')}(${context}) ? ${this.helper(call, 'capabilitiesOf')}(${context}) : `;
+      const standsAlone = ts.isVariableDeclaration(call.parent) || ts.isReturnStatement(call.parent);
+      return this.add(standsAlone ? wrap(call, choice, '') : wrap(call, `(${choice}`, ')'));
+    }
     const { receiver } = methodCall(call)!;
     const [open] = wrap(call, `${this.helper(call, 'clientCapabilities')}(`, '');
     this.add([open!, replaceRange(call, receiver.end, call.end, `, ${this.context.nameAt(call)})`)]);
@@ -216,9 +224,9 @@ class Rewrite {
   }
 
   /** What follows the name in the declaration of the question. */
-  private declarationOf({ node, methods, given, waits }: ReturnedQuestion, kind: Kind): string {
+  private declarationOf({ node, methods, given, waits }: ReturnedQuestion, kind: Kind, named?: string): string {
     const { params } = given!;
-    const written = params ? reindented(this.take(params), params, waits[0]!) : '';
+    const written = named ?? (params ? reindented(this.take(params), params, waits[0]!) : '');
     const { builder } = FORMS[kind];
     if (builder && (kind !== 'form' || isTypedAsForm(this.program, params!)))
       return ` = ${this.fromSdk(node, 'inputRequired')}.${builder}(${written})`;
@@ -240,11 +248,12 @@ class Rewrite {
     ];
   }
 
-  private asking(question: ReturnedQuestion, noun?: string): Asking {
+  private asking(question: ReturnedQuestion, noun?: string, params?: string): Asking {
     const { node, given, waits } = question;
     const wait = waits[0]!;
     const kind = kindOf(this.program, question)!;
-    const variable = this.names.add(scopeOf(wait), ...namesFor('Question', wait, noun));
+    const isDeclared = kind === 'request' && params !== undefined;
+    const variable = isDeclared ? params : this.names.add(scopeOf(wait), ...namesFor('Question', wait, noun));
     const key = this.keyOf(question, variable, noun);
     const options = given!.options && reindented(given!.options.getText(), given!.options, wait);
     const { helper, schema } = FORMS[kind === 'form' && options ? 'elicitation' : kind];
@@ -255,7 +264,7 @@ class Rewrite {
     const operands = [this.context.nameAt(node), key.argument, variable, result, options].filter(Boolean);
     return {
       before: [
-        `const ${variable}${this.declarationOf(question, kind)}`,
+        ...(isDeclared ? [] : [`const ${variable}${this.declarationOf(question, kind, params)}`]),
         ...this.assertionsFor(question, kind, variable),
         ...key.before,
       ],
@@ -276,6 +285,39 @@ class Rewrite {
     const name = constantHolding(wait) ?? this.names.add(scopeOf(wait), 'answer', 'reply');
     const statements = [...before, `const ${name} = await ${answer}`, this.returnUnless(node, [name], [member])];
     statements[0] = looseComments(wait, [given!.params, given!.options]) + statements[0]!;
+    this.add(hoist(wait, statements, name));
+  }
+
+  private returnBesideCall(question: ReturnedQuestion): void {
+    const { node, given, waits } = question;
+    const [wait, { params }, kind] = [waits[0]!, given!, kindOf(this.program, question)!];
+    const isWritten = params !== undefined && !ts.isIdentifier(params);
+    const shared = isWritten
+      ? this.names.add(scopeOf(wait), ...namesFor(kind === 'request' ? 'Request' : 'Params', wait, undefined))
+      : params?.getText();
+    const type =
+      isWritten && ts.isObjectLiteralExpression(params) && inTypeScript(node)
+        ? `: ${this.fromSdk(node, typeOfParams(question, kind), true)}`
+        : '';
+    const declared = isWritten ? [`const ${shared}${type} = ${reindented(this.take(params), params, wait)}`] : [];
+    const { before, answer, member } = this.asking(question, undefined, shared);
+    const name = assignableName(wait) ?? this.names.add(scopeOf(wait), 'answer', 'reply');
+    const statements = [
+      ...declared,
+      `let ${name}`,
+      branches(
+        wait,
+        `${this.helper(node, 'hasEnvelope')}(${this.context.nameAt(node)})`,
+        [...before, `${name} = await ${answer}`, this.returnUnless(node, [name], [member])],
+        [`${name} = ${oldCallWith(node, shared)}`],
+      ),
+    ];
+    statements[0] =
+      looseComments(
+        wait,
+        [params, ...node.arguments.slice(1)],
+        name === constantHolding(wait) ? wait.statement : wait.value,
+      ) + statements[0]!;
     this.add(hoist(wait, statements, name));
   }
 
