@@ -255,3 +255,19 @@ test('the manual lists the helpers that transforms ask for, and none that is gon
     missing: outermost.map(({ name }) => name).filter((name) => !listed.includes(name)),
   }).toEqual({ gone: [], missing: [] });
 });
+
+test('a fault of release 0.1 is reported again by the next run', async () => {
+  const { after } = await fixture('earlier-release/beside-sse').migration();
+  expect((await migrate(after)).plan.verdict).toBe('manual');
+});
+
+test.each([
+  ['the host reads only Authorization', 'src/index.js', "'cookie'", "'authorization'"],
+  ['principalOf was edited', 'src/mcp-compat.js', '(authorization|', '(cookie|authorization|'],
+])('release 0.1 tells users apart if %s', async (_, file, before, after) => {
+  const { input } = fixture('earlier-release/http');
+  const { plan } = await migrate({ ...input, [file]: input[file].replace(before, after) });
+  const reasons = plan.findings.map(({ reason }) => reason);
+  expect(reasons).toContain('metered');
+  expect(reasons.filter((reason) => /shared-caller|across-users/.test(reason))).toEqual([]);
+});

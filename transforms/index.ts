@@ -4,6 +4,7 @@ import { cacheHints } from './catalogue/cache-hints.js';
 import { toolOrder } from './catalogue/tool-order.js';
 import { advice } from './checks/advice.js';
 import { browserEntry } from './checks/browser-entry.js';
+import { earlierRelease } from './checks/earlier-release.js';
 import { oauthClient } from './checks/oauth-client.js';
 import { oauthServer } from './checks/oauth-server.js';
 import { ownTransport } from './checks/own-transport.js';
@@ -125,6 +126,7 @@ const PROTOCOL_PHASE = inStages<Settings>([
   oauthServer,
   resumption,
   advice,
+  earlierRelease,
   legacy,
   noSdkSessions,
   noSdk,

@@ -2,11 +2,13 @@
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
 import { resolverOf } from '../../src/analysis/resolve.js';
 import { memoize } from '../../src/engine/collections.js';
+import type { Edit } from '../../src/engine/edits.js';
 import { basename, isCode, isWithin } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { importedName, namedImportsOf, type ImportedMember } from '../../src/engine/syntax/imports.js';
 import { contains, fileOf, hasModifier } from '../../src/engine/syntax/nodes.js';
+import { removeStatement } from '../../src/engine/syntax/rewrite.js';
 import { copiesIn, topLevelNamesIn } from '../../src/mcp/helper-copies.js';
 import { isHelperModule } from '../../src/mcp/helper-module.js';
 
@@ -24,6 +26,8 @@ export const isBare = ({ node }: Load): boolean =>
   ts.isImportDeclaration(node)
     ? !node.importClause
     : ts.isExpressionStatement(node.parent) && /^require\(/.test(node.getText());
+
+export const removeBare = ({ node }: Load): Edit => removeStatement(ts.findAncestor(node, ts.isStatement)!);
 
 /** Undefined if it takes the module whole. */
 function namesTakenBy(load: Load): string[] | undefined {

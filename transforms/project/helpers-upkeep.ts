@@ -14,6 +14,7 @@ import { styleOf } from '../../src/engine/syntax/style.js';
 import { fixed, review, type Fix, type Observation } from '../../src/engine/transform.js';
 import { copiesIn, type Copy } from '../../src/mcp/helper-copies.js';
 import { commentsAbove } from '../../src/mcp/helper-digests.js';
+import { faultyModulesOf } from '../../src/mcp/helper-earlier.js';
 import { isHelperModule } from '../../src/mcp/helper-module.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { moduleImportsFor } from './helpers-imports.js';
@@ -21,7 +22,15 @@ import { writtenInto, type Written } from './helpers-inline.js';
 import { unmapForJest } from './helpers-jest.js';
 import { unlistInManifest } from './helpers-manifest.js';
 import { MESSAGES } from './helpers-messages.js';
-import { exportListsOf, isBare, loadsOfModule, namesUsedFrom, ownStatementsOf, stemOf } from './helpers-needs.js';
+import {
+  exportListsOf,
+  isBare,
+  loadsOfModule,
+  namesUsedFrom,
+  ownStatementsOf,
+  removeBare,
+  stemOf,
+} from './helpers-needs.js';
 import { codeOf } from './helpers-selection.js';
 import { upkeepOf, type Upkeep } from './helpers-updates.js';
 
@@ -91,7 +100,7 @@ function moduleRemoval(project: Project, module: ts.SourceFile): Edit[] | undefi
 /** A helper module does nothing when it is loaded. */
 function bareImportEdits(project: Project, module: ts.SourceFile): Edit[] {
   const loads = ownStatementsOf(module).length === 0 ? loadsOfModule(project, module) : [];
-  return loads.filter(isBare).map(({ node }) => removeStatement(ts.findAncestor(node, ts.isStatement)!));
+  return loads.filter(isBare).map(removeBare);
 }
 
 function keepUp(project: Project, source: ts.SourceFile, mayUpdate: boolean): Observation[] {
@@ -135,5 +144,7 @@ export const helperUpkeep: Migration = {
   run: (project, { legacy }) =>
     [...project.sources.values()]
       .filter(({ fileName }) => project.original.has(fileName))
-      .flatMap((source) => keepUp(project, source, legacy === 'keep')),
+      .flatMap((source) =>
+        keepUp(project, source, legacy === 'keep' && !faultyModulesOf(project).has(source.fileName)),
+      ),
 };

@@ -21,6 +21,7 @@ import { inline } from './helpers-inline.js';
 import { mapForJest } from './helpers-jest.js';
 import { listInManifest } from './helpers-manifest.js';
 import { MESSAGES } from './helpers-messages.js';
+import { isBare, removeBare } from './helpers-needs.js';
 import { codeOf, namesLoadedBy, optionsPassedBy, selectHelpers } from './helpers-selection.js';
 
 function fileFor(project: Project, { node, module = '' }: Load): string {
@@ -39,6 +40,9 @@ function render(helpers: readonly Helper[], file: string, style: Style, isNew: b
 function write(project: Project, file: string, loads: readonly Load[]): Observation[] {
   const existing = project.sources.get(file);
   if (existing && !isHelperModule(existing)) return [];
+  // JavaScript keeps the import of a helper whose call an earlier step took out again.
+  if (!existing && loads.every(isBare))
+    return loads.map((load) => fixed(load.node, MESSAGES.removed([load.module!]), [removeBare(load)]));
   const requested = loads.flatMap(namesLoadedBy).map(({ text }) => text);
   const { missing, outdated, edited } = selectHelpers(requested, optionsPassedBy(loads), existing);
   const helpers = missing.filter(({ isType }) => isTypeScript(file) || !isType);

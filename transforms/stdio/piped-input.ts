@@ -28,7 +28,7 @@ const pipesInCode = (text: string): boolean =>
   (/\bstdin[!?]?\.end\(|\binput\s*[:,}]/.test(text) || PIPED.test(text));
 
 /** A script, a workflow or a test that sends a package's server its requests, and then ends the input. */
-function pipingFileOf({ original, packageOf }: Project, { dir, installRoot }: Package): string | undefined {
+export function pipingFileOf({ original, packageOf }: Project, { dir, installRoot }: Package): string | undefined {
   return [...original].find(([file, text]) => {
     if (isLockfile(file) || !(isWithin(file, dir) || packageOf(file).dir === installRoot)) return false;
     if (basename(file) !== 'package.json') return isCode(file) ? pipesInCode(text) : pipesInShell(text);

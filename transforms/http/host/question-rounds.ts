@@ -7,7 +7,7 @@ import { eagerNodesOf } from '../../../src/mcp/call-graph.js';
 import { credentialsNear } from '../../../src/mcp/credentials.js';
 import { commentFor, isDecided } from '../../../src/mcp/decisions.js';
 import { dependentsOf, type Dependents } from '../../../src/mcp/dependents.js';
-import { isServedByEarlierHelpers } from '../../../src/mcp/helper-earlier.js';
+import { isAnsweredByEarlierHelper, isServedByEarlierHelpers } from '../../../src/mcp/helper-earlier.js';
 import { HELPERS } from '../../../src/mcp/helper-module.js';
 import { programOf, type Program } from '../../../src/mcp/program.js';
 import { requestsOf, returnedQuestionsOf } from '../../../src/mcp/question-sites.js';
@@ -53,7 +53,9 @@ function check(host: ServedHost): Observation[] {
   const near = entries[0]!.call;
   if (isServedByEarlierHelpers(program, near, 'questions')) return [];
   const waiting = waitingAmong(program, requestsOf(program)).flatMap(({ node }) => (host.has(node) ? node : []));
-  const returned = returnedQuestionsOf(program).filter((node) => host.has(node) && isConverted(program, node));
+  const returned = returnedQuestionsOf(program).filter(
+    (node) => host.has(node) && isConverted(program, node) && !isAnsweredByEarlierHelper(program, node),
+  );
   const asking = [...waiting, ...returned];
   const withSessions = asking.length > 0 ? hostsOf(program).find((other) => other.has(near)) : undefined;
   const isDead = (node: ts.Node): boolean =>
