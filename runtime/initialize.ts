@@ -7,7 +7,7 @@ import {
   type ServerContext,
 } from '@modelcontextprotocol/server';
 import { beforeRequests, clientInfoIn, clientStateOf } from './client.js';
-import { INTRODUCTION_ID } from './introduce.js';
+import { OWN_REQUEST_ID } from './describe-server.js';
 import { lowLevel } from './low-level.js';
 
 /** What a 2026-07-28 request declares, in the form of `initialize`. */
@@ -21,7 +21,7 @@ export function onInitialize(server: Server, hook: (request: InitializeRequest, 
   clientStateOf(server).onInitialize = (ctx) => hook(initializeRequestFor(ctx.mcpReq.envelope), ctx);
   server.use('initialize', async (request, ctx, next) => {
     const result = await next(request, ctx);
-    if (request.id !== INTRODUCTION_ID) await hook(request as unknown as InitializeRequest, ctx);
+    if (request.id !== OWN_REQUEST_ID) await hook(request as unknown as InitializeRequest, ctx);
     return result;
   });
 }

@@ -6,7 +6,7 @@ import {
   type Transport,
 } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
-import { introduce } from './introduce.js';
+import { describeServer } from './describe-server.js';
 import { lowLevel } from './low-level.js';
 
 /**
@@ -26,16 +26,16 @@ export async function serveInstance(
     close: () => wire.close(),
   });
   const [opening, probes, requests] = [branch(), branch(), branch()];
-  let introduction: Promise<InitializeResult> | undefined;
+  let description: Promise<InitializeResult> | undefined;
   let isSettled = false;
 
   const standIn = async (): Promise<Server> => {
-    introduction = introduce(opening);
-    const { serverInfo, capabilities, instructions = '' } = await introduction;
+    description = describeServer(opening);
+    const { serverInfo, capabilities, instructions = '' } = await description;
     return new Server(serverInfo, { capabilities, instructions, cacheHints: { 'server/discover': discoverHint } });
   };
   const takeOver = async (): Promise<McpServer | Server> => {
-    await Promise.allSettled([introduction]);
+    await Promise.allSettled([description]);
     isSettled = true;
     // Leaving the opening connection is no close for the server's own hook.
     const { onclose } = protocol;

@@ -116,6 +116,16 @@ describe('each call runs with its own roots', () => {
   });
 });
 
+test("kept roots are asked for beside a call's own questions, returned or suspended", () =>
+  withServer('handshake/roots-with-questions', async (connect) => {
+    const client = await connect();
+    client.setRequestHandler('elicitation/create', ({ params }) =>
+      params.message === 'Clear?' ? { action: 'accept', content: {} } : { action: 'decline' },
+    );
+    expect(await textOf(client, 'clear')).toBe('accept decline file:///shop');
+    expect(await textOf(client, 'count')).toBe('decline 1 file:///shop');
+  }));
+
 test("a list neither waits for the roots, nor uses an earlier call's", () =>
   withServer('handshake/list-without-roots', async (connect) => {
     const client = await connect();

@@ -19,6 +19,7 @@ export const MESSAGES = defineMessages({
       ask: 'For a new client, this gives the roots that came with its call.',
       handler: "This also runs when a new client's call has other roots.",
     })[at],
+  unneeded: (wrapper: string) => `No hook and no read of the client needs \`${wrapper}\` any more.`,
   'only-logs': (hook: string) =>
     `\`${hook}\` only logs. It still runs for old clients, and new ones make no handshake.`,
   'hook-effect': (hook: string, effect: ts.Node, isRepeated: boolean) =>

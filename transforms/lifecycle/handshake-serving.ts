@@ -12,6 +12,8 @@ import { methodHandlersOf } from '../../src/mcp/sdk/registrations.js';
 import type { ServerPlan } from '../../src/mcp/server-plan.js';
 import { addWrapper } from '../../src/mcp/serving-site.js';
 import { helperCallsFor, type Entry } from '../../src/mcp/serving.js';
+import { removeWrapper } from '../../src/mcp/wrapper-removal.js';
+import { handshakeUsesNear } from './facts/needs.js';
 import { looseStepOf } from './facts/roots.js';
 import { MESSAGES, SETTLE_MS } from './handshake-messages.js';
 
@@ -74,4 +76,14 @@ export function runHooks(program: Program, plan: ServerPlan): Observation[] {
   ];
   // A remark with no fix would be lost if the stage took another pass, when the wrapper is there.
   return added.length > 0 ? [...added, ...remarks.flatMap((remark) => (remark ? { ...remark, fix: [] } : []))] : [];
+}
+
+/** Takes out the wrapper of an earlier run, once the hooks and the reads that it served are gone. */
+export function removeUnneeded(program: Program, { entry }: ServerPlan): Observation[] {
+  if (handshakeUsesNear(program, entry.call).length > 0) return [];
+  return WRAPPERS.flatMap((name) =>
+    helperCallsFor(program, entry, name).map((call) =>
+      fixed(call, MESSAGES.unneeded(name), removeWrapper(program, call)),
+    ),
+  );
 }

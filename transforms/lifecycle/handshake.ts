@@ -15,7 +15,7 @@ import { hooksByNeed } from './facts/logging-hooks.js';
 import { MESSAGES } from './handshake-messages.js';
 import { rewriteReads } from './handshake-reads.js';
 import { rewriteRoots } from './handshake-roots.js';
-import { hasWrapper, runHooks, wrapWith } from './handshake-serving.js';
+import { hasWrapper, removeUnneeded, runHooks, wrapWith } from './handshake-serving.js';
 
 /** Over HTTP the SDK fills in the getters, and `transforms/http/hooks.ts` sees to the hooks. */
 function migrate(program: Program, plans: readonly ServerPlan[]): Observation[] {
@@ -62,6 +62,7 @@ export const handshake: Migration = {
       ...listsWithoutRootsOf(program)
         .filter(isServed)
         .map((list) => manual(list, MESSAGES['list-without-roots']())),
+      ...plans.flatMap((plan) => removeUnneeded(program, plan)),
       ...[...groups.values()].flatMap((group) => migrate(program, group)),
     ];
   },

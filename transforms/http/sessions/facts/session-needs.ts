@@ -110,7 +110,7 @@ export function sessionNeedOf(host: Host): Need | undefined {
       )?.node;
   const question = askingPlacesOf(program).find(host.has);
   const [send] = serverSendsOf(program).filter(({ call }) => host.has(call));
-  const [greeting] = handshakeUsesNear(program, signs.endpoints[0]!.made);
+  const [handshakeUse] = handshakeUsesNear(program, signs.endpoints[0]!.made);
   const setting = serverHandlersOf(program, 'logging/setLevel', ...SUBSCRIBING).find(({ call }) => host.has(call));
   const serving = signs.endpoints.flatMap(({ connections, entries }) =>
     [...connections, ...entries].map(({ call }) => call),
@@ -124,7 +124,7 @@ export function sessionNeedOf(host: Host): Need | undefined {
     need(registrationsBySessionOf(program).find(host.has), 'what is registered here depends on their id') ??
     need(question, 'an old client can be asked only within its session') ??
     need(send?.call.expression, `\`${send?.name}\` reaches an old client only through its session`) ??
-    need(greeting, 'what an old client says in its handshake lasts only within its session') ??
+    need(handshakeUse, 'what an old client says in its handshake lasts only within its session') ??
     need(setting?.key, `what an old client sets with \`${setting?.method}\` lasts only within its session`) ??
     need(program.callsOfFunction('asTask').find(host.has), "an old client's tasks belong to its session") ??
     need(change, 'an old client hears of this change to a list only through its session') ??

@@ -1,11 +1,11 @@
 import { LATEST_PROTOCOL_VERSION, type InitializeResult, type Transport } from '@modelcontextprotocol/server';
 
-/** No client can send this id, which marks a handshake that is none. */
-export const INTRODUCTION_ID = `introduction-${Math.random()}`;
+/** No client can send this id, which marks the `initialize` that `describeServer` sends. */
+export const OWN_REQUEST_ID = `own-${Math.random()}`;
 
 /** Asks a connected server for its name and instructions, which it has no getter for. */
-export function introduce(connection: Transport): Promise<InitializeResult> {
-  const id = INTRODUCTION_ID;
+export function describeServer(connection: Transport): Promise<InitializeResult> {
+  const id = OWN_REQUEST_ID;
   const { send } = connection;
   return new Promise((resolve, reject) => {
     connection.send = async (message, options) => {
@@ -17,7 +17,7 @@ export function introduce(connection: Transport): Promise<InitializeResult> {
     const params = {
       protocolVersion: LATEST_PROTOCOL_VERSION,
       capabilities: {},
-      clientInfo: { name: 'introduction', version: '0' },
+      clientInfo: { name: 'unknown', version: '0' },
     };
     connection.onmessage?.({ jsonrpc: '2.0', id, method: 'initialize', params });
   });
