@@ -1,4 +1,4 @@
-// Which rewrite each spelling of a question gets. Replaying one that is not pure would run something twice.
+// Which rewrite each spelling of a question gets. Returning one after an effect would run that twice.
 import { describe, expect, test } from 'vitest';
 import { fixture } from './support/fixtures.js';
 import { migrate } from './support/projects.js';
@@ -39,14 +39,19 @@ const RATES = 'export let rate = 1;\nsetInterval(() => rate++, 1000);\n';
 const FORM = "{ message: item, requestedSchema: { type: 'object', properties: {} } }";
 const ASK = `const { action } = await server.elicitInput(${FORM});`;
 
-async function rewriteOf(shape: Shape | string) {
+async function findingsOf(shape: Shape | string) {
   const source = shop(typeof shape === 'string' ? { body: shape } : shape);
-  const { plan, after } = await migrate({ ...input, 'src/shop.ts': source, 'src/rates.ts': RATES });
-  const reasons = plan.findings.filter(({ transform }) => transform === 'questions').map(({ reason }) => reason);
-  if (plan.findings.some(({ reason }) => reason === 'old-protocol')) return `old protocol: ${reasons}`;
-  if (/refuse: .*'buy'/.test(after['src/index.ts'])) return `refused: ${reasons[0]}`;
-  if (/replay: .*('buy'|'tools\/call': 'all')/.test(after['src/index.ts'])) return 'replayed';
-  return reasons.includes('same-instance') ? 'suspended' : reasons.includes('returned') ? 'returned' : String(reasons);
+  return (await migrate({ ...input, 'src/shop.ts': source, 'src/rates.ts': RATES })).plan.findings;
+}
+
+async function rewriteOf(shape: Shape | string) {
+  const findings = await findingsOf(shape);
+  const reasons = findings.filter(({ transform }) => transform === 'questions').map(({ reason }) => reason);
+  if (findings.some(({ reason }) => reason === 'old-protocol')) return `old protocol: ${reasons[0]}`;
+  if (/^(not-awaited|no-equivalent)$/.test(reasons[0])) return `refused: ${reasons[0]}`;
+  return ['suspended', 'replayed', 'carried', 'returned']
+    .find((rung) => reasons.includes(rung))
+    ?.replace('replayed', 'suspended');
 }
 
 function expectAll(expected: string, shapes: Record<string, Shape | string>) {
@@ -96,38 +101,45 @@ expectAll('returned', {
   'a finally that logs': `try { await ask(item); } finally { console.error('done'); }`,
 });
 
-expectAll('replayed', {
-  'beside a tool that is not pure': {
-    inside: "mcp.tool('sell', async () => { db.save(1); await ask('Sell?'); return { content: [] }; });",
-    body: 'await ask(item);',
-  },
-  'a helper that is also a value': { inside: 'const steps = [ask];', body: 'await steps[0](item);' },
-  'a helper whose type is used': { inside: 'type Ask = typeof ask;', body: 'await ask(item);' },
-  'a method of an interface': {
-    outside: `interface Asks { sure(): Promise<unknown> }
-      class Consent implements Asks { constructor(readonly server) {} async sure() { return this.server.elicitInput(form('Sure?')); } }`,
-    inside: 'const consent = new Consent(server);',
-    body: 'await consent.sure();',
-  },
-  'an answer that only one arm needs': "const action = item ? (await ask(item)).action : 'none';",
+expectAll('returned', {
+  'a URL': "await server.elicitInput({ mode: 'url', message: item, url: 'https://example.com', elicitationId: 'a' });",
+  'parameters from elsewhere': 'await server.elicitInput(JSON.parse(item));',
+  'sampling with tools': 'await server.createMessage({ messages: [], maxTokens: 9, tools: [] });',
+  'two in one list': `const [reply, { roots }] = await Promise.all([server.elicitInput(${FORM}), server.listRoots()]);`,
+});
+
+expectAll('carried', {
   'a helper that is called twice': {
     inside: 'const relay = (text) => ask(text);',
     body: "await relay('One?'); await ask('Two?');",
   },
   'two questions': `await ask('One?'); await ask('Two?');`,
+  'a loop': `const seen: string[] = []; for (const part of item.split(',')) seen.push((await ask(part)).action);`,
+  'a recursion': {
+    inside: "async function insist() { if ((await ask('Sure?')).action === 'decline') await insist(); }",
+    body: 'await insist();',
+  },
+  'two at once': `await Promise.all([ask('One?'), ask('Two?')]);`,
+  'two at once, in a try': `try { await Promise.all([ask('One?'), ask('Two?')]); } catch {}`,
+  'two in one list, after a read': `item = fs.readFileSync(item, 'utf8'); const [a, b] = await Promise.all([server.elicitInput(${FORM}), server.elicitInput(${FORM})]);`,
+  'a map': `await Promise.all(item.split(',').map((part) => ask(part)));`,
+  'a timeout that ends the call': `await server.elicitInput(${FORM}, { timeout: 5000 });`,
+  'a read between two questions': `await ask('One?'); await ask(fs.readFileSync(item, 'utf8'));`,
+});
+
+expectAll('suspended', {
   'a handler that may be called through its registration': {
     inside:
       "const gift = mcp.tool('gift', () => ({ content: [] })); mcp.tool('again', (extra) => gift.handler(extra));",
     body: ASK,
   },
-  'a loop': `const seen: string[] = []; for (const part of item.split(',')) seen.push((await ask(part)).action);`,
-  'two at once': `await Promise.all([ask('One?'), server.listRoots()]);`,
-  'a map': `await Promise.all(item.split(',').map((part) => ask(part)));`,
-  'a timeout that ends the call': `await server.elicitInput(${FORM}, { timeout: 5000 });`,
-  'a pure wrapper': {
-    outside: 'const checked = (run) => async (args, extra) => { extra.signal.throwIfAborted(); return run(args); };',
-    handler: 'checked(async ({ item }) => { await ask(item); return { content: [] }; })',
-  },
+  'a helper beside a question': `const [a, b] = await Promise.all([ask('One?'), server.listRoots()]);`,
+  'two waits in one statement': "const both = [await ask('One?'), await ask('Two?')];",
+  'an effect after the answer, in a map': `await Promise.all([...item].map(async (part) => { await ask(part); db.save(part); }));`,
+  'an effect before a map': `db.save(1); await Promise.all([...item].map((part) => ask(part)));`,
+  'a question in a finally': `try { await server.listRoots(); } finally { await ask(item); }`,
+  'a timeout that a try catches': `try { await server.elicitInput(${FORM}, { timeout: 5000 }); } catch {}`,
+  'sampling that may have tools': 'await server.createMessage(JSON.parse(item));',
 });
 
 const changedElsewhere = (declaration: string, change: string, read: string): Shape => ({
@@ -195,20 +207,7 @@ const READS: Record<string, Shape | string> = {
   'a time that is only logged': `const started = Date.now(); ${ASK} console.error(Date.now() - started);`,
 };
 
-const askedTwice = (shape: Shape | string): Shape => {
-  const whole = typeof shape === 'string' ? { body: shape } : shape;
-  return { ...whole, body: `${whole.body} await ask('Again?');` };
-};
-
 expectAll('returned', READS);
-
-// Replay keeps earlier answers, so it allows no read at all.
-expectAll(
-  'suspended',
-  Object.fromEntries(
-    Object.entries(READS).map(([title, shape]) => [`${title}, before two questions`, askedTwice(shape)]),
-  ),
-);
 
 expectAll('suspended', {
   'a page for a model': `const page = await (await fetch(item)).text(); await server.createMessage({ messages: [page], maxTokens: 9 });`,
@@ -408,9 +407,74 @@ expectAll('old protocol: custom-asking', {
   'a method that is replaced': { inside: 'server.elicitInput = traced(() => db.ask());', body: 'await ask(item);' },
 });
 
-test('a second run reports a tool that is listed for replay and has gained an effect', async () => {
-  const { after } = await migrate({ ...input, 'src/shop.ts': shop({ body: "await ask(item); await ask('Again?');" }) });
-  const edited = after['src/shop.ts'].replace('await ask(item);', 'db.hold(item); await ask(item);');
-  const { plan } = await migrate({ ...after, 'src/shop.ts': edited });
-  expect(plan.findings.filter(({ level }) => level === 'manual')).toMatchObject([{ reason: 'stale-replay' }]);
+const SAMPLE = 'await server.createMessage({ messages: [], maxTokens: 9 })';
+
+const ROUNDS: Record<string, Record<string, Shape | string>> = {
+  none: {
+    'ten turns': 'for (let n = 0; n < 10; n++) await ask(item);',
+    'a short list': {
+      outside: "const SIZES = ['s', 'm'] as const;",
+      body: 'for (const size of SIZES) await ask(size);',
+    },
+    'the head of a list': 'for (const row of (await db.all()).slice(0, 3)) await ask(row);',
+    'a few tries': "let tries = 0; while (tries++ < 3) if ((await ask(item)).action === 'accept') break;",
+    'a loop that ends with its question': 'for (const row of db.all()) if (row.due) { await ask(row); break; }',
+    'many at once': 'await Promise.all(db.all().map((row) => ask(row)));',
+    'a decision': '// mcp-migrate: within-round-limit\nfor (const row of db.all()) await ask(row);',
+  },
+  'many-rounds': {
+    'an argument': 'for (let n = 0; n < Number(item); n++) await ask(item);',
+    'an argument that is passed on': {
+      inside: 'async function each(parts) { for (const part of parts) await ask(part); }',
+      body: "await each(item.split(','));",
+    },
+    'a retry': "while (true) { const { action } = await ask(item); if (action !== 'cancel') break; }",
+    'a retry by recursion': {
+      inside: "async function insist() { if ((await ask('Sure?')).action === 'decline') await insist(); }",
+      body: 'await insist();',
+    },
+  },
+  'too-many-rounds': {
+    'eleven turns': 'for (let n = 0; n <= 10; n++) await ask(item);',
+    'two questions in each of six turns': 'for (let n = 0; n < 6; n++) { await ask(item); await ask(item); }',
+    'nested loops': {
+      inside: 'async function row() { for (const n of [1, 2, 3, 4]) await ask(`${n}`); }',
+      body: 'for (const n of [1, 2, 3]) await row();',
+    },
+    'eleven in a row': 'await ask(item);'.repeat(11),
+    'a list that grows': 'const rows = []; rows.push(...db.all()); for (const row of rows) await ask(row);',
+    'found data, with a way out for the user':
+      "for (const row of db.all()) if ((await ask(row)).action === 'cancel') break;",
+    pages:
+      "while (true) { const page = db.next(); if (!page) break; if ((await ask(page)).action === 'cancel') break; }",
+    'a counter that is set back': 'for (let n = 0; n < 3; n++) { await ask(item); if (db.more()) n = 0; }',
+    'until the model stops': `while (true) { const reply = ${SAMPLE}; if (reply.stopReason !== 'toolUse') break; }`,
+    'a walk of a tree': {
+      inside: 'async function visit(node) { await ask(node.name); if (node.next) await visit(node.next); }',
+      body: 'await visit(db.root());',
+    },
+  },
+};
+
+describe.each(Object.entries(ROUNDS))('rounds: %s', (expected, shapes) =>
+  test.each(Object.entries(shapes))('%s', async (_title, shape) => {
+    const found = (await findingsOf(shape)).find(({ reason }) => reason.endsWith('many-rounds'));
+    expect(found?.reason ?? 'none').toBe(expected);
+  }),
+);
+
+test('a second run still reports a loop that it returned from', async () => {
+  const body = `for (let n = 0; n < 12; n++) ${SAMPLE};`;
+  const { after } = await migrate({ ...input, 'src/shop.ts': shop({ body }) });
+  expect((await migrate(after)).plan.findings.filter(({ level }) => level === 'manual')).toMatchObject([
+    { reason: 'too-many-rounds' },
+  ]);
+});
+
+test('a question that is added to a migrated handler is carried with the one that was there', async () => {
+  const { after } = await migrate({ ...input, 'src/shop.ts': shop({ body: ASK }) });
+  const edited = after['src/shop.ts'].replace('db.save(item);', "await extra.mcpReq.elicitInput(form('Again?'));\n$&");
+  const again = (await migrate({ ...after, 'src/shop.ts': edited })).after;
+  expect(again['src/shop.ts']).toContain('nextKey(extra, ');
+  expect(again['src/index.ts']).toContain('carryAnswers(');
 });
