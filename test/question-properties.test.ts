@@ -23,6 +23,7 @@ const QUESTIONS = [
   `seen.push((await extra.sendRequest({ method: 'elicitation/create', params: ${form('raw')} }, ElicitResultSchema)).action);`,
   `seen.push((await server.listRoots()).roots[0].uri);`,
   `seen.push(...(await Promise.all([confirm(server, 'left ' + word), confirm(server, 'right ' + word)])));`,
+  `seen.push(...(await Promise.all(['same', 'same'].map((side) => own(server, side)))));`,
   `{ const { content } = await server.createMessage({ messages: [{ role: 'user', content: { type: 'text', text: word } }], maxTokens: 9 }); word = content.text + '~'; }`,
 ];
 const COMPUTATION = [
@@ -153,12 +154,12 @@ function observe(era: 'old' | 'new', cwd: string, waiting: string[] = []) {
 test('clients of both eras see the questions, effects and results that an old one saw', async () => {
   const input = { ...fixture('questions/replayed').input, 'src/shop.ts': shop(handlers.map(({ body }) => body)) };
   const { plan, after } = await migrate(input);
-  expect(plan.verdict).toBe('review');
+  // These clients allow more rounds than the SDK's default.
+  expect(plan.findings.filter(({ level, reason }) => level === 'manual' && reason !== 'too-many-rounds')).toEqual([]);
   const withReason = (reason: string) => plan.findings.filter((finding) => finding.reason === reason);
-  const [waiting, replayed] = ['same-instance', 'replayed'].map((reason) =>
-    withReason(reason)[0].message.match(/t\d+/g),
-  );
-  for (const rewritten of [waiting, replayed, withReason('returned')]) expect(rewritten.length).toBeGreaterThan(5);
+  const waiting = withReason('same-instance')[0].message.match(/t\d+/g);
+  const keys = [/nextKey\(/g, /questionKey\(|, 'answer', /g].map((key) => after['src/shop.ts'].match(key));
+  for (const rewritten of [waiting, ...keys]) expect(rewritten.length).toBeGreaterThan(5);
 
   const dir = built(after);
   const [before, old, current] = await Promise.all([
