@@ -2,9 +2,7 @@ import { createHash } from 'node:crypto';
 import {
   CLIENT_CAPABILITIES_META_KEY,
   INVALID_PARAMS,
-  MissingRequiredClientCapabilityError,
   ProtocolError,
-  ProtocolErrorCode,
   SdkError,
   SdkErrorCode,
   fromJsonSchema,
@@ -33,12 +31,6 @@ export function capabilitiesOf({ mcpReq }: ServerContext): ClientCapabilities {
   return 'value' in parsed ? parsed.value : {};
 }
 
-export function canAnswer({ elicitation, sampling, roots }: ClientCapabilities, question: InputRequest): boolean {
-  if (question.method === 'elicitation/create') return Boolean(elicitation?.[question.params.mode ?? 'form']);
-  if (question.method !== 'sampling/createMessage') return question.method === 'roots/list' && Boolean(roots);
-  return Boolean(question.params.tools || question.params.toolChoice ? sampling?.tools : sampling);
-}
-
 /** What the client can do. A 2026-07-28 client says so in each request, and an older one in its handshake. */
 export function clientCapabilities(
   server: Pick<Server, 'getClientCapabilities'>,
@@ -51,32 +43,6 @@ export function clientCapabilities(
 export function assertFormSupport(ctx: ServerContext): void {
   if (ctx.mcpReq.envelope && !capabilitiesOf(ctx).elicitation?.form)
     throw new Error('Client does not support form elicitation.');
-}
-
-/** Throws what asking threw for a client without the capability, so that a `catch` can take over. */
-export function assertCanAnswer(ctx: ServerContext, question: InputRequest): void {
-  if (!ctx.mcpReq.envelope || canAnswer(capabilitiesOf(ctx), question)) return;
-  if (question.method === 'elicitation/create')
-    throw new Error(`Client does not support ${question.params.mode ?? 'form'} elicitation.`);
-  if (question.method === 'sampling/createMessage' && (question.params.tools ?? question.params.toolChoice))
-    throw new Error('Client does not support sampling tools capability.');
-  throw new ProtocolError(ProtocolErrorCode.MethodNotFound, 'Method not found');
-}
-
-/** Like `assertCanAnswer`, but if nothing catches the error, it tells the client which capability it lacks. */
-export function requireCapability(ctx: ServerContext, question: InputRequest): void {
-  try {
-    assertCanAnswer(ctx, question);
-  } catch (error) {
-    const { method, params } = question;
-    const requiredCapabilities =
-      method === 'elicitation/create'
-        ? { elicitation: { [params.mode ?? 'form']: {} } }
-        : method === 'roots/list'
-          ? { roots: {} }
-          : { sampling: (params.tools ?? params.toolChoice) ? { tools: {} } : {} };
-    throw new MissingRequiredClientCapabilityError({ requiredCapabilities }, (error as Error).message);
-  }
 }
 
 // @short

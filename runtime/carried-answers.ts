@@ -54,7 +54,13 @@ export function carryAnswers<T extends McpServer | Server>(
   for (const method of CALL_METHODS) {
     lowLevel(server).use(method, async (request, ctx, next) => {
       if (!ctx.mcpReq.envelope) return next(request, ctx);
-      const binding = JSON.stringify([method, { ...request.params, _meta: undefined }, identify?.(ctx.http)]);
+      // Each instance may be reached under a host name or a port of its own.
+      const { req } = ctx.http ?? {};
+      const http = req && {
+        ...ctx.http,
+        req: new Request(req.url.replace(/\/\/[^/]*/, '//host'), { headers: req.headers }),
+      };
+      const binding = JSON.stringify([method, { ...request.params, _meta: undefined }, identify?.(http)]);
       const sent = ctx.mcpReq.requestState<string>();
       let state: CarriedState = { answers: {}, inner: sent };
       try {

@@ -49,9 +49,7 @@ async function rewriteOf(shape: Shape | string) {
   const reasons = findings.filter(({ transform }) => transform === 'questions').map(({ reason }) => reason);
   if (findings.some(({ reason }) => reason === 'old-protocol')) return `old protocol: ${reasons[0]}`;
   if (/^(not-awaited|no-equivalent)$/.test(reasons[0])) return `refused: ${reasons[0]}`;
-  return ['suspended', 'replayed', 'carried', 'returned']
-    .find((rung) => reasons.includes(rung))
-    ?.replace('replayed', 'suspended');
+  return ['suspended', 'carried', 'returned'].find((rung) => reasons.includes(rung));
 }
 
 function expectAll(expected: string, shapes: Record<string, Shape | string>) {
@@ -429,6 +427,10 @@ const ROUNDS: Record<string, Record<string, Shape | string>> = {
       body: "await each(item.split(','));",
     },
     'a retry': "while (true) { const { action } = await ask(item); if (action !== 'cancel') break; }",
+    'a retry with a flag':
+      "let done = false; while (!done) { if ((await ask(item)).action === 'accept') done = true; }",
+    'a retry until a name is free':
+      'for (;;) { const { content } = await ask(item); if (!(await db.has(content.name))) break; }',
     'a retry by recursion': {
       inside: "async function insist() { if ((await ask('Sure?')).action === 'decline') await insist(); }",
       body: 'await insist();',
@@ -447,6 +449,8 @@ const ROUNDS: Record<string, Record<string, Shape | string>> = {
       "for (const row of db.all()) if ((await ask(row)).action === 'cancel') break;",
     pages:
       "while (true) { const page = db.next(); if (!page) break; if ((await ask(page)).action === 'cancel') break; }",
+    'a cursor':
+      "let cursor = db.first(); while (cursor) { if ((await ask(item)).action === 'cancel') break; cursor = db.next(); }",
     'a counter that is set back': 'for (let n = 0; n < 3; n++) { await ask(item); if (db.more()) n = 0; }',
     'until the model stops': `while (true) { const reply = ${SAMPLE}; if (reply.stopReason !== 'toolUse') break; }`,
     'a walk of a tree': {

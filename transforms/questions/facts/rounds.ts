@@ -1,17 +1,17 @@
 // How many rounds a call can need. Each question that waits for the one before it is a round.
 import { groupBy, memoize, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { contains, methodCall, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import { contains, descendants, methodCall, ownerOf } from '../../../src/engine/syntax/nodes.js';
 import { calleesOf } from '../../../src/mcp/call-graph.js';
 import { writtenValueOf } from '../../../src/mcp/constants.js';
 import { isDecided } from '../../../src/mcp/decisions.js';
-import { conditionsOf, originsOf } from '../../../src/mcp/origins.js';
+import { conditionsOf, isInput, originsOf } from '../../../src/mcp/origins.js';
 import { ancestorsInFunction, precursorsOf } from '../../../src/mcp/precursors.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { isQuestion, requestsOf } from '../../../src/mcp/question-sites.js';
+import { keptRootsNear } from '../../../src/mcp/roots.js';
 import { waysOf } from '../../../src/mcp/ways.js';
 import { gatheringOf } from '../returned/gathering.js';
-import { keptRootsNear } from '../../../src/mcp/roots.js';
 import { CHOSEN, TurnCounter, type Turns } from './turns.js';
 
 /** After this many, the SDK's client gives up by default. */
@@ -48,6 +48,9 @@ function repeated(once: Rounds, turns: Turns, at: ts.Node): Rounds {
   return { ...once, count: once.count && turns && once.count * turns, cause: isMainCause ? at : once.cause };
 }
 
+/** With all code taken as certain to run, only data leads from one value to another. */
+const allNodesOf = memoize((program: Program) => new Set(program.nodes));
+
 class RoundCounter {
   private readonly stepsByFunction: Map<ts.Node, ts.Node[]>;
   private readonly turns: TurnCounter;
@@ -60,8 +63,14 @@ class RoundCounter {
     forUser: readonly ts.Node[],
   ) {
     this.stepsByFunction = groupBy(unique(questions.flatMap((node) => [...waysOf(program)(node).steps])), ownerOf);
+    const isAnswered = (test: ts.Node, certain: ReadonlySet<ts.Node>): boolean =>
+      originsOf(program, [test], [], certain).nodes.some((origin) => forUser.includes(origin));
+    // A flag that is set after an answer counts. The next page that is fetched after one does not.
     const isUpToUser = (test: ts.Node): boolean =>
-      originsOf(program, [test], [], new Set(questions)).nodes.some((origin) => forUser.includes(origin));
+      isAnswered(
+        test,
+        descendants(test).some((part) => isInput(program, part)) ? allNodesOf(program) : new Set(questions),
+      );
     this.turns = new TurnCounter(program, isUpToUser, MAX_ROUNDS);
   }
 

@@ -28,13 +28,32 @@ export const constantHolding = ({ value: { parent } }: Wait): string | undefined
     ? narrowableName(parent.name)
     : undefined;
 
+/** The `case` that gets braces around all its statements, as it declares nothing that another could use. */
+export function clauseToBrace({ statement: { parent } }: Wait): ts.CaseOrDefaultClause | undefined {
+  const isPlain = (statement: ts.Node): boolean =>
+    startsLine(statement) &&
+    !ts.isVariableStatement(statement) &&
+    !ts.isFunctionDeclaration(statement) &&
+    !ts.isClassDeclaration(statement);
+  return ts.isCaseOrDefaultClause(parent) && parent.statements.every(isPlain) ? parent : undefined;
+}
+
+export const braced = (clause: ts.CaseOrDefaultClause): Edit[] => [
+  insertAt(clause, clause.statements.pos, ' {'),
+  insertAt(clause, endWithComments(clause), `\n${indentOf(clause)}}`),
+];
+
 /** Whether the new statements need a block of their own. */
-const needsBlock = ({ statement, guard }: Wait): boolean =>
-  guard !== undefined || !(ts.isBlock(statement.parent) || ts.isVariableStatement(statement));
+function needsBlock(wait: Wait): boolean {
+  const { statement, guard } = wait;
+  return (
+    guard !== undefined || !(ts.isBlock(statement.parent) || ts.isVariableStatement(statement) || clauseToBrace(wait))
+  );
+}
 
 /** The code in which the names of the new statements are visible. */
 export const scopeOf = (wait: Wait): ts.Node =>
-  needsBlock(wait) ? wait.statement : ts.findAncestor(wait.statement, ts.isBlock)!;
+  needsBlock(wait) ? wait.statement : (clauseToBrace(wait) ?? ts.findAncestor(wait.statement, ts.isBlock)!);
 
 /** The blanks before each new statement, and before the brace that closes their block. */
 export function indentsOf(wait: Wait): { inner: string; outer: string } {
@@ -129,6 +148,22 @@ export function hoist(wait: Wait, statements: readonly string[], name: string): 
     `${isBody ? semicolon : ''}\n${outer}}`,
   );
   return [...(guard ? [] : [open]), ...edits, ...deeper, close];
+}
+
+const isIndentation = ({ start, end, text }: Edit): boolean => start === end && /^[ \t]+$/.test(text);
+
+/** A new block indents the lines in it. Where another question's rewrite has written those, that text is indented. */
+export function withNestedIndentation(edits: readonly Edit[], textOf: (file: string) => string): Edit[] {
+  const indents = edits.filter(isIndentation);
+  const isReplaced = ({ file, start }: Edit): boolean =>
+    edits.some((other) => other.file === file && other.start < start && start < other.end);
+  return edits.flatMap((edit) => {
+    if (isIndentation(edit)) return isReplaced(edit) ? [] : edit;
+    const line = textOf(edit.file).lastIndexOf('\n', edit.start - 1) + 1;
+    const deeper = indents.filter(({ file, start }) => file === edit.file && start === line).map(({ text }) => text);
+    const hasTallText = edit.text.split('\n').some((text) => text.split('`').length % 2 === 0);
+    return hasTallText ? edit : { ...edit, text: edit.text.replaceAll('\n', `\n${deeper.join('')}`) };
+  });
 }
 
 const commentsAround = ({ left, right }: ts.BinaryExpression, indent: string): string =>

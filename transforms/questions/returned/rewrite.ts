@@ -33,6 +33,8 @@ import { waysOf } from '../../../src/mcp/ways.js';
 import { catchingOf } from './catching.js';
 import { elementFor, isPromiseAll } from './gathering.js';
 import {
+  braced,
+  clauseToBrace,
   constantHolding,
   hoist,
   insertAfter,
@@ -41,6 +43,7 @@ import {
   narrowableName,
   reindented,
   scopeOf,
+  withNestedIndentation,
 } from './hoisting.js';
 import { assignableName, branches, oldCallWith, typeOfParams } from './kept-call.js';
 import { hasFixedWording } from './keys.js';
@@ -146,15 +149,17 @@ class Rewrite {
     inCallbacks.forEach(write);
     this.add(unique(inCallbacks.map(ownerOf)).flatMap((callback) => widenOne(callback as ts.ArrowFunction)));
     calls.filter((call) => !inCallbacks.includes(call)).forEach(write);
+    this.add(
+      unique(questions.flatMap(({ waits }) => waits.flatMap((wait) => clauseToBrace(wait) ?? []))).flatMap(braced),
+    );
     this.add(widen(questions.flatMap(({ signatures }) => signatures)));
   }
 
   get fix(): Fix {
-    // A block that is added indents the lines in it, of which another question's rewrite may have replaced some.
-    const isReplaced = ({ file, start, text }: Edit): boolean =>
-      /^[ \t]+$/.test(text) &&
-      this.edits.some((other) => other.file === file && other.start < start && start < other.end);
-    return [...this.imports, ...this.edits.filter((edit) => !isReplaced(edit))];
+    return [
+      ...this.imports,
+      ...withNestedIndentation(this.edits, (file) => this.program.project.sources.get(file)!.text),
+    ];
   }
 
   private add(fix: Fix): void {
