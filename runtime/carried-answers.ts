@@ -51,8 +51,10 @@ export function carryAnswers<T extends McpServer | Server>(
   identify?: (http: ServerContext['http']) => string,
 ): T {
   const prefix = 'answers.';
+  // A test's fake has no middleware.
+  const protocol = lowLevel(server) as Partial<Server> | undefined;
   for (const method of CALL_METHODS) {
-    lowLevel(server).use(method, async (request, ctx, next) => {
+    protocol?.use?.(method, async (request, ctx, next) => {
       if (!ctx.mcpReq.envelope) return next(request, ctx);
       // Each instance may be reached under a host name or a port of its own.
       const { req } = ctx.http ?? {};

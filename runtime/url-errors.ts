@@ -27,8 +27,10 @@ export function asUrlQuestion<T extends ProtocolError>(error: T): T {
  * runs again once the user accepts. It can go when the handlers return `inputRequired.elicitUrl` themselves.
  */
 export function askForUrls<T extends McpServer | Server>(server: T): T {
+  // A test's fake has no middleware.
+  const protocol = lowLevel(server) as Partial<Server> | undefined;
   for (const method of CALL_METHODS) {
-    lowLevel(server).use(method, async (request, ctx, next) => {
+    protocol?.use?.(method, async (request, ctx, next) => {
       const { envelope, inputResponses = {} } = ctx.mcpReq;
       if (!envelope) return next(request, ctx);
       const answers = Object.keys(inputResponses)

@@ -162,7 +162,8 @@ export function withNestedIndentation(edits: readonly Edit[], textOf: (file: str
     const line = textOf(edit.file).lastIndexOf('\n', edit.start - 1) + 1;
     const deeper = indents.filter(({ file, start }) => file === edit.file && start === line).map(({ text }) => text);
     const hasTallText = edit.text.split('\n').some((text) => text.split('`').length % 2 === 0);
-    return hasTallText ? edit : { ...edit, text: edit.text.replaceAll('\n', `\n${deeper.join('')}`) };
+    const closesBlock = /^;?\n\s*}$/.test(edit.text);
+    return hasTallText || closesBlock ? edit : { ...edit, text: edit.text.replaceAll('\n', `\n${deeper.join('')}`) };
   });
 }
 
