@@ -74,7 +74,7 @@ let stop: () => void;
 let hosts: Promise<void>;
 
 beforeAll(async () => {
-  const { after, plan } = await migrate({ ...fixture('questions/replayed').input, 'src/shop.ts': SHOP });
+  const { after, plan } = await migrate({ ...fixture('questions/suspended-over-http').input, 'src/shop.ts': SHOP });
   expect(plan.verdict).toBe('review');
   dir = built({ ...after, 'src/shop.ts': after['src/shop.ts'].replace('// OWN', OWN) });
   origins = await new Promise((resolve, reject) => {

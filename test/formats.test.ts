@@ -1,10 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
-import { Ajv } from 'ajv';
-import { Ajv2020 } from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
 import fc from 'fast-check';
 import MarkdownIt from 'markdown-it';
+import { Ajv } from 'ajv';
+import { Ajv2020 } from 'ajv/dist/2020.js';
 import { describe, expect, test } from 'vitest';
 import { formatReport, transformIds } from '../dist/src/index.js';
 import { FOR_DEPLOYING, FOR_OLD_CLIENTS, SETTINGS } from '../dist/src/report/consequences.js';
@@ -176,7 +176,9 @@ describe('Markdown', () => {
   };
 
   test('says what to set before deploying, and how to roll back, and folds the routine away', async () => {
-    const sections = await sectionsOf('questions/replayed', { installs: [{ command: 'pnpm install', dir: 'app' }] });
+    const sections = await sectionsOf('questions/suspended-over-http', {
+      installs: [{ command: 'pnpm install', dir: 'app' }],
+    });
     expect(Object.keys(sections)).not.toContain('Needs a person');
     expect(sections['Before deploying']).toMatch(/MCP_REQUEST_STATE_KEY[^]*`pnpm install` in `app`[^]*Mcp-Method/);
     expect(sections['What old clients will see differently']).not.toContain('no session');

@@ -1,7 +1,7 @@
 import path from 'node:path';
+import fc from 'fast-check';
 import { pathToFileURL } from 'node:url';
 import { structuredPatch } from 'diff';
-import fc from 'fast-check';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { formatFleetHtml } from '../dist/src/batch/fleet-html.js';
@@ -42,7 +42,7 @@ test('the two columns are the two texts, line for line', () => {
 test('a hunk has the findings that made it, also far from where they are reported', async () => {
   const gap = '\n// Far apart.\n'.repeat(5);
   const { plan } = await migrate({
-    'package.json': fixture('questions/replayed').input['package.json'],
+    'package.json': fixture('questions/suspended-over-http').input['package.json'],
     'src/tools.ts': [
       "import type { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';\nimport { z } from 'zod';",
       "export function add(server: McpServer) {\n  server.tool('a', { n: z.number() }, (_args, extra) => {",

@@ -152,7 +152,10 @@ function observe(era: 'old' | 'new', cwd: string, waiting: string[] = []) {
 }
 
 test('clients of both eras see the questions, effects and results that an old one saw', async () => {
-  const input = { ...fixture('questions/replayed').input, 'src/shop.ts': shop(handlers.map(({ body }) => body)) };
+  const input = {
+    ...fixture('questions/suspended-over-http').input,
+    'src/shop.ts': shop(handlers.map(({ body }) => body)),
+  };
   const { plan, after } = await migrate(input);
   // These clients allow more rounds than the SDK's default.
   expect(plan.findings.filter(({ level, reason }) => level === 'manual' && reason !== 'too-many-rounds')).toEqual([]);

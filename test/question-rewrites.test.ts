@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { fixture } from './support/fixtures.js';
 import { migrate } from './support/projects.js';
 
-const { input } = fixture('questions/replayed');
+const { input } = fixture('questions/suspended-over-http');
 
 interface Shape {
   outside?: string;
@@ -35,7 +35,8 @@ export function createServer() {
 }
 `;
 
-const RATES = 'export let rate = 1;\nsetInterval(() => rate++, 1000);\n';
+const RATES =
+  'export let rate = 1;\nsetInterval(() => rate++, 1000);\nexport const TRIES = 3, WAIT = 5 * 60_000, SIZES = [1, 2];\n';
 const FORM = "{ message: item, requestedSchema: { type: 'object', properties: {} } }";
 const ASK = `const { action } = await server.elicitInput(${FORM});`;
 
@@ -101,6 +102,10 @@ expectAll('returned', {
 
 expectAll('returned', {
   'a URL': "await server.elicitInput({ mode: 'url', message: item, url: 'https://example.com', elicitationId: 'a' });",
+  'a long timeout from another file, in a try': {
+    outside: "import { WAIT } from './rates.js';",
+    body: `try { await server.elicitInput(${FORM}, { timeout: WAIT }); } catch {}`,
+  },
   'parameters from elsewhere': 'await server.elicitInput(JSON.parse(item));',
   'sampling with tools': 'await server.createMessage({ messages: [], maxTokens: 9, tools: [] });',
   'two in one list': `const [reply, { roots }] = await Promise.all([server.elicitInput(${FORM}), server.listRoots()]);`,
@@ -414,6 +419,14 @@ const ROUNDS: Record<string, Record<string, Shape | string>> = {
       outside: "const SIZES = ['s', 'm'] as const;",
       body: 'for (const size of SIZES) await ask(size);',
     },
+    'constants of another file': {
+      outside: "import { SIZES, TRIES } from './rates.js';",
+      body: 'for (const size of SIZES) for (let n = 0; n < TRIES; n++) await ask(size);',
+    },
+    'a setting': {
+      outside: 'const LIMITS = { tries: 3 };',
+      body: 'for (let n = 0; n < LIMITS.tries; n++) await ask(item);',
+    },
     'the head of a list': 'for (const row of (await db.all()).slice(0, 3)) await ask(row);',
     'a few tries': "let tries = 0; while (tries++ < 3) if ((await ask(item)).action === 'accept') break;",
     'a loop that ends with its question': 'for (const row of db.all()) if (row.due) { await ask(row); break; }',
@@ -451,6 +464,11 @@ const ROUNDS: Record<string, Record<string, Shape | string>> = {
       "while (true) { const page = db.next(); if (!page) break; if ((await ask(page)).action === 'cancel') break; }",
     'a cursor':
       "let cursor = db.first(); while (cursor) { if ((await ask(item)).action === 'cancel') break; cursor = db.next(); }",
+    'a bound that changes': {
+      outside: "import { rate } from './rates.js';",
+      body: 'for (let n = 0; n < rate; n++) await ask(item);',
+    },
+    'a bound from the environment': 'for (let n = 0; n < Number(process.env.TRIES ?? 3); n++) await ask(item);',
     'a counter that is set back': 'for (let n = 0; n < 3; n++) { await ask(item); if (db.more()) n = 0; }',
     'until the model stops': `while (true) { const reply = ${SAMPLE}; if (reply.stopReason !== 'toolUse') break; }`,
     'a walk of a tree': {

@@ -94,7 +94,7 @@ describe.concurrent('a baseline', () => {
 });
 
 describe.concurrent('a server on the real SDK', () => {
-  test.each(['questions/returned', 'questions/replayed', 'schemas/zod4', 'sse-host/keep-alive'])(
+  test.each(['questions/returned', 'questions/suspended-over-http', 'schemas/zod4', 'sse-host/keep-alive'])(
     '%s fails before its migration, and passes after it',
     async (title) => {
       const { input, calls, http } = fixture(title);

@@ -1,6 +1,8 @@
 // The numbers that the code spells out.
+import { startsOf } from '../../../src/analysis/sources.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { writtenValueOf } from '../../../src/mcp/constants.js';
+import type { Program } from '../../../src/mcp/program.js';
 
 /** A literal, a product of literals, or a constant that is set to one. NaN for anything else. */
 export function numberOf(node: ts.Node): number {
@@ -10,3 +12,11 @@ export function numberOf(node: ts.Node): number {
     ? numberOf(value.left) * numberOf(value.right)
     : NaN;
 }
+
+/** The expressions that a value is set to, across files, without looking inside an operation, a list or a call. */
+export const writtenStartsOf = (program: Program, node: ts.Node): ts.Node[] =>
+  startsOf(
+    program,
+    node,
+    (start) => ts.isBinaryExpression(start) || ts.isCallExpression(start) || ts.isArrayLiteralExpression(start),
+  );

@@ -16,7 +16,7 @@ import { alwaysLeaves, isExit } from '../../../src/mcp/origins.js';
 import { ancestorsInFunction } from '../../../src/mcp/precursors.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
-import { numberOf } from './numbers.js';
+import { numberOf, writtenStartsOf } from './numbers.js';
 
 /** As many as the caller's arguments or the user's answers ask for. */
 export const CHOSEN = 'chosen';
@@ -204,13 +204,10 @@ export class TurnCounter {
         ? CHOSEN
         : Infinity;
     if (isAccess(node) && keyOf(node.expression) === 'content' && this.isUpToUser(node)) return CHOSEN;
-    // A constant of another file.
-    const sizes = values.map(({ node: made }) => {
-      if (made && ts.isObjectLiteralExpression(made) && !made.properties.some(ts.isSpreadAssignment))
-        return made.properties.length;
-      return made && made !== node && (ts.isArrayLiteralExpression(made) || ts.isNumericLiteral(made))
-        ? this.of(made)
-        : Infinity;
+    // A constant of another file, a field, or a member of some settings.
+    const sizes = writtenStartsOf(this.program, node).map((start) => {
+      if (!ts.isObjectLiteralExpression(start)) return start === node ? Infinity : this.of(start);
+      return start.properties.some(ts.isSpreadAssignment) ? Infinity : start.properties.length;
     });
     return changesWhileServing(this.program, node) ? Infinity : larger(sizes, this.limit);
   }

@@ -7,7 +7,7 @@ import type { Program } from '../../../src/mcp/program.js';
 import { completionNoticesOf, type Request } from '../../../src/mcp/question-sites.js';
 import { isSdk } from '../../../src/mcp/sdk/routes.js';
 import { waysOf } from '../../../src/mcp/ways.js';
-import { numberOf } from '../facts/numbers.js';
+import { numberOf, writtenStartsOf } from '../facts/numbers.js';
 
 /** `request` is sent whole, with the schema of its result. `elicitation` may be a URL. */
 export type Kind = 'request' | 'form' | 'elicitation' | 'message' | 'message-with-tools' | 'roots';
@@ -16,16 +16,17 @@ export type Kind = 'request' | 'form' | 'elicitation' | 'message' | 'message-wit
 const DEFAULT_TIMEOUT_MS = 60_000;
 
 /** A `timeout` that may be meant to end the question early. A longer one is for old clients only, like the default. */
-export function shortTimeoutOf({ given }: Request): ts.Node | undefined {
+export function shortTimeoutOf(program: Program, { given }: Request): ts.Node | undefined {
   const timeout = valueUnder(given?.options, 'timeout');
-  return timeout && !(numberOf(timeout) >= DEFAULT_TIMEOUT_MS) ? timeout : undefined;
+  const starts = timeout ? writtenStartsOf(program, timeout) : [];
+  return starts.length > 0 && starts.every((start) => numberOf(start) >= DEFAULT_TIMEOUT_MS) ? undefined : timeout;
 }
 
 /** A late answer can be refused. But no handler is running when the time is up, so no `catch` can take over. */
 function canKeepOptions(program: Program, request: Request, options: ts.Node): boolean {
   const isKept = (member: ts.ObjectLiteralElementLike): boolean => {
     const [key, value] = [keyOf(member), valueOfMember(member)];
-    if (key === 'timeout' && !shortTimeoutOf(request)) return true;
+    if (key === 'timeout' && !shortTimeoutOf(program, request)) return true;
     if (key === 'timeout')
       return (isRepeatable(value) || numberOf(value) > 0) && ![...waysOf(program)(request.node).steps].some(isCaught);
     return key === 'signal'

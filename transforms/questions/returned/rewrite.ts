@@ -214,7 +214,11 @@ class Rewrite {
     const isCarried = this.selection.carried.has(question);
     if (isCarried || !hasFixedWording(this.program, question)) {
       const name = this.names.add(scopeOf(waits[0]!), ...namesFor('Key', waits[0]!, noun));
-      const given = [this.context.nameAt(node), variable, shortTimeoutOf(question)?.getText() ?? []].flat();
+      const given = [
+        this.context.nameAt(node),
+        variable,
+        shortTimeoutOf(this.program, question)?.getText() ?? [],
+      ].flat();
       const key = isCarried
         ? `${this.helper(node, 'nextKey')}(${given.join(', ')})`
         : `${this.helper(node, 'questionKey')}(${variable})`;

@@ -43,7 +43,7 @@ function carriedAmong(program: Program, returned: readonly ReturnedQuestion[]): 
     [...before(node), ...places.filter((later) => before(later).includes(node))].some(
       (other) => !needsNoState(node, other),
     );
-  return new Set(returned.filter((question) => shortTimeoutOf(question) ?? isWithOthers(question.node)));
+  return new Set(returned.filter((question) => shortTimeoutOf(program, question) ?? isWithOthers(question.node)));
 }
 
 export function selectReturned(program: Program, returnable: readonly ReturnedQuestion[]): Selection {
