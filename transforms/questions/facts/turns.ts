@@ -209,6 +209,6 @@ export class TurnCounter {
       if (!ts.isObjectLiteralExpression(start)) return start === node ? Infinity : this.of(start);
       return start.properties.some(ts.isSpreadAssignment) ? Infinity : start.properties.length;
     });
-    return changesWhileServing(this.program, node) ? Infinity : larger(sizes, this.limit);
+    return larger(sizes, this.limit);
   }
 }
