@@ -129,6 +129,17 @@ describe('on stdio', () => {
     expect((await outcomeOf('handshake/roots', `server.oninitialized = ${hook};`)).reasons).toBe(expected);
   });
 
+  test('a read is rewritten although a test passes a mock for its server', async () => {
+    const { after } = await migrate({
+      ...fixture('handshake/roots').input,
+      'src/server.ts': `import { canSample } from './checks.js';${serverWith("mcp.tool('a', () => say(canSample(server)));")}`,
+      'src/checks.ts': 'export const canSample = (server) => server.getClientCapabilities()?.sampling;',
+      'src/checks.test.ts':
+        "import { canSample } from './checks.js'; canSample({ getClientCapabilities: () => ({}) });",
+    });
+    expect(after['src/checks.ts']).toContain('latestCapabilities(server)?.sampling');
+  });
+
   test('a hook that is added later gets the wrapper that runs it', async () => {
     const { after } = await outcomeOf('handshake/roots', 'db.onName(() => server.getClientVersion());');
     const hooked = after['src/server.ts'].replace('return mcp', 'server.oninitialized = () => db.open();\n  $&');

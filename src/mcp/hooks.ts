@@ -3,7 +3,7 @@ import type { Value } from '../analysis/flow/cells.js';
 import { GLOBAL, type Read } from '../analysis/flow/flow.js';
 import { memoize } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
-import { contains, invocationOf, isAssignment, isWritten, keyOf, outermost } from '../engine/syntax/nodes.js';
+import { bodyOf, contains, invocationOf, isAssignment, isWritten, keyOf, outermost } from '../engine/syntax/nodes.js';
 import { inlinedHelpersOf } from './helper-inlined.js';
 import type { Program } from './program.js';
 import { methodHandlersOf, type MethodHandler } from './sdk/registrations.js';
@@ -26,6 +26,10 @@ export interface Hook {
   functions: ts.Node[];
 }
 
+/** Whether a member may be a function of the project's own. A test's mock and a type's signature are none. */
+export const hasOwnImplementation = (program: Program, member: ts.Node): boolean =>
+  program.flow.functionsOf(member).some((fn) => bodyOf(fn) && !program.inTest(fn));
+
 /** A getter counts even where its receiver cannot be traced, unless that comes from a package with no part in MCP. */
 function readsFromServer(program: Program, { node, receiver }: Read): boolean {
   const owners = program.flow.lineageOf(receiver);
@@ -36,9 +40,7 @@ function readsFromServer(program: Program, { node, receiver }: Read): boolean {
     module !== GLOBAL;
   const isOfOtherLibrary = keyOf(node) === 'getClientVersion' && owners.length > 0 && owners.every(isForeign);
   const hasArguments = (invocationOf(node)?.arguments?.length ?? 0) > 0;
-  return (
-    program.flow.functionsOf(node).length === 0 && !ts.isImportSpecifier(node) && !isOfOtherLibrary && !hasArguments
-  );
+  return !hasOwnImplementation(program, node) && !ts.isImportSpecifier(node) && !isOfOtherLibrary && !hasArguments;
 }
 
 /** The handlers of servers for these methods, outside tests. */

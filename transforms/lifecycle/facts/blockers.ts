@@ -7,6 +7,7 @@ import {
   HANDSHAKE,
   SUBSCRIBING,
   getterReadsOf,
+  hasOwnImplementation,
   hookFunctionsOf,
   hooksOf,
   serverHandlersOf,
@@ -45,6 +46,7 @@ const looseReadsOf = (program: Program): HandshakeBlocker[] =>
     .filter(({ node, key }) => {
       const call = readingCallAt(node);
       if (!call) return !isPresenceTest(node);
+      if (hasOwnImplementation(program, node)) return true;
       return key === 'getClientCapabilities' && (call !== invocationOf(node) || waysOf(program)(call).outside);
     })
     .map(({ node, key }) => blockerFor('handshake-state', key)(node));

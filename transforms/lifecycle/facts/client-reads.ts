@@ -2,7 +2,6 @@
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
-  bodyOf,
   descendants,
   invocationOf,
   isAccess,
@@ -71,13 +70,7 @@ export function clientReadsNear(program: Program, near: ts.Node): ClientRead[] {
   const hasQuestions = askingPlacesOf(program).some((node) => program.inGroupOf(near, node) && !kept.includes(node));
   return getterReadsOf(program).flatMap(({ node, key }) => {
     const call = program.inGroupOf(near, node) ? readingCallAt(node) : undefined;
-    // A subclass's own getter is its owner's business.
-    if (
-      !call ||
-      program.flow.functionsOf(node).some(bodyOf) ||
-      (hasQuestions && checksWithinCallsOf(program).includes(call))
-    )
-      return [];
+    if (!call || (hasQuestions && checksWithinCallsOf(program).includes(call))) return [];
     const receiver = (node as ts.PropertyAccessExpression).expression;
     return { call, receiver, getter: key as ClientRead['getter'], isBound: call !== invocationOf(node) };
   });
