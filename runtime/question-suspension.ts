@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import {
-  DEFAULT_REQUEST_TIMEOUT_MSEC,
   INVALID_PARAMS,
   ProtocolError,
   SdkError,
@@ -47,7 +46,7 @@ export function runInRounds(
   let isDone = false;
   let state = '';
 
-  function wait(request: Question, { timeout = DEFAULT_REQUEST_TIMEOUT_MSEC, signal }: RequestOptions = {}) {
+  function wait(request: Question, { timeout = 60_000, signal }: RequestOptions = {}) {
     const key = randomUUID();
     let timer: ReturnType<typeof setTimeout>;
     return new Promise((answer, reject) => {

@@ -66,6 +66,10 @@ const TABLES = {
     'plain store': middleware(`storage.run({ token: req.headers.authorization }, () => next());`),
     body: middleware(`const chunks = []; req.on('data', (chunk) => chunks.push(chunk)); req.on('end', () => next());`),
     'other route': `app.post('/orders', async (req, res) => { await pool.query('insert into orders'); res.on('close', () => pool.end()); });`,
+    'another library': `import Turndown from 'turndown'; import { gfm } from 'turndown-plugin-gfm'; new Turndown().use(gfm);`,
+    'parts of a header': middleware(`req.token = req.headers.authorization?.split(' ')[1]; next();`),
+    'headers of its own': `export class Api { headers = new Map(); read(key) { return this.headers.get(key); } }`,
+    'reads afterwards': middleware(`const reply = await next(); const text = await reply.clone().text(); console.log(text);`),
     'other prefix': `app.use('/admin', (req, res, next) => { redis.incr('visits'); next(); });`,
     errors: `app.use((error, req, res, next) => { redis.incr('errors'); next(error); });`,
   },
@@ -119,6 +123,7 @@ const TABLES = {
   },
   'unknown-caller': {
     computed: middleware(`req.user = req.headers[process.env.KEY_HEADER]; next();`),
+    copied: middleware(`req.user = new Headers(req.headers).get(process.env.KEY_HEADER); next();`),
     certificate: middleware(`req.user = req.socket.getPeerCertificate().subject; next();`),
   },
 };
@@ -159,6 +164,16 @@ test('a waiting call is bound to each header that the host takes for a credentia
     console.log(req.headers['x-only-logged']); req.other = (await fetch('https://example.invalid')).headers.get('x-of-response'); next();`;
   const { index } = await reasonsByRow({ reads: middleware(reads) });
   expect(index).toContain("['apikey', 'x-api-key', 'x-team']");
+});
+
+test('a returned question is refused behind a meter too, but needs nothing that lasts', async () => {
+  const shop = input['src/shop.ts'].replace('holds.add(cents);', '').replace('holds.delete(cents);', '');
+  const indexWith = async (body: string) => {
+    const index = IMPORTS + input['src/index.ts'].replace("app.all('/mcp'", () => `${middleware(body)}\napp.all('/mcp'`);
+    return (await migrate({ ...input, 'src/index.ts': index, 'src/shop.ts': shop })).after['src/index.ts'];
+  };
+  expect(await indexWith(`await redis.incr('calls'); next();`)).toContain("refuseNewClients(createServer(), { 'tools/call': ['pay'] }");
+  expect(await indexWith(`res.on('close', () => pool.release()); next();`)).toContain('createMcpHandler(createServer');
 });
 
 describe('a later run', () => {

@@ -1,5 +1,4 @@
 // What an HTTP host reads of a request to tell its callers apart.
-import { derivesFrom } from '../analysis/derivation.js';
 import { constantTextOf, literalsOf, startsOf } from '../analysis/sources.js';
 import { memoize, unique } from '../engine/collections.js';
 import { byCodeUnit } from '../engine/plan.js';
@@ -16,6 +15,7 @@ import {
   unwrap,
 } from '../engine/syntax/nodes.js';
 import { quoted, styleAt } from '../engine/syntax/style.js';
+import { callersOf } from './call-graph.js';
 import { isOnlyLogged } from './logging.js';
 import type { Program } from './program.js';
 
@@ -50,29 +50,34 @@ const AUTH_PACKAGE = /auth|passport|jwt|jose|clerk|oidc|session|cookie/i;
 const isHeadersName = (node: ts.Node): boolean =>
   (isAccess(node) || ts.isBindingElement(node)) && /^headers(Distinct)?$/.test(keyOf(node) ?? '');
 
-/** Not what the project has made or fetched, such as a response. */
-function mayBeHandedIn(program: Program, holder: ts.Node): boolean {
-  const values = program.flow.valuesOf(holder);
-  return values.length === 0 || values.some(({ kind, node }) => kind !== 'object' && (kind !== 'opaque' || node));
+/** These pass their callbacks the requests that the project itself makes, and the responses to them. */
+const HTTP_CLIENT = /^(axios|got|ky|undici|node-fetch|superagent|openapi-fetch|ofetch|playwright|puppeteer|@octokit)/;
+
+/** Whether an expression may be the request that a client sent, as opposed to something that the project made or fetched. */
+function isIncoming(program: Program, node: ts.Node): boolean {
+  const isGiven = (start: ts.Node): boolean => {
+    if (isAccess(start) || ts.isBindingElement(start))
+      return /^(req|raw|request|requestInfo|event)$/.test(keyOf(start) ?? '');
+    if (!ts.isParameter(start) || callersOf(program, start.parent).length > 0) return false;
+    const { call, callee } = program.flow.handedOut.get(start.parent) ?? {};
+    return !HTTP_CLIENT.test(callee?.module ?? '') && !(call && methodCall(call)?.name === 'then');
+  };
+  return startsOf(program, node, isGiven).some(isGiven);
 }
 
-const headersTestOf = memoize((program: Program) =>
-  derivesFrom(
-    program,
-    (node) =>
-      (isHeadersName(node) && mayBeHandedIn(program, isAccess(node) ? node.expression : node.parent)) ||
-      (ts.isCallExpression(node) &&
-        program.flow.valuesOf(node.expression).some(({ module }) => module === 'next/headers')),
-  ),
-);
-
-/** Whether an expression is a request's headers themselves, and not a value that is taken from them. */
-function isHeaders(program: Program, holder: ts.Node): boolean {
-  const isWhole = (node: ts.Node): boolean => isHeadersName(node) || isInvocation(node) || ts.isAwaitExpression(node);
-  const starts = startsOf(program, holder, isHeadersName).filter(isWhole);
-  return starts.some(
-    (start) => (isHeadersName(start) || /headers/i.test(start.getText())) && headersTestOf(program)(start),
-  );
+/** Whether an expression is a request's headers themselves, or a copy of them. */
+function isHeaders(program: Program, holder: ts.Node, seen: readonly ts.Node[] = []): boolean {
+  const isCopyOf = (source: ts.Node | undefined): boolean =>
+    source !== undefined && !seen.includes(source) && isHeaders(program, source, [...seen, source]);
+  return startsOf(program, holder, isHeadersName).some((start) => {
+    if (isHeadersName(start)) return isIncoming(program, isAccess(start) ? start.expression : start.parent);
+    if (ts.isObjectLiteralExpression(start))
+      return start.properties.some((member) => ts.isSpreadAssignment(member) && isCopyOf(member.expression));
+    if (!isInvocation(start)) return false;
+    if (program.flow.valuesOf(start.expression).some(({ module }) => module === 'next/headers')) return true;
+    if (methodCall(start)?.name === 'entries' && !start.arguments?.length) return isCopyOf(methodCall(start)!.receiver);
+    return /^(Headers|Object\.fromEntries)$/.test(start.expression.getText()) && isCopyOf(start.arguments?.[0]);
+  });
 }
 
 /** The name of the header that a node reads: as text, or as the expression that gives it. */
@@ -96,16 +101,13 @@ function headerNameAt(program: Program, node: ts.Node): string | ts.Node | undef
   const method = methodCall(node);
   const [name, value] = method?.call.arguments ?? [];
   if (!method || !name || value || program.flow.callees.has(node)) return undefined;
-  if (method.name === 'header') return name;
+  if (method.name === 'header') return isIncoming(program, method.receiver) ? name : undefined;
   if (method.name !== 'get') return undefined;
   const isOfExpress = /^[a-z]+(-[a-z\d]+)+$|^(authorization|cookie)$/i.test(constantTextOf(program, name) ?? '');
-  return isHeaders(program, method.receiver) || (isOfExpress && isParameter(program, method.receiver))
+  return isHeaders(program, method.receiver) || (isOfExpress && isIncoming(program, method.receiver))
     ? name
     : undefined;
 }
-
-const isParameter = (program: Program, node: ts.Node): boolean =>
-  startsOf(program, node).some((start) => ts.isParameter(start) || ts.isTypeNode(start));
 
 /** A walk over all the headers that picks some by their names, or a look at the client's certificate. */
 function readsUnnamed(program: Program, node: ts.Node): boolean {

@@ -1,4 +1,5 @@
 // Which tools, prompts and resources can run a piece of code.
+import { constantTextOf, literalsOf, startsOf } from '../analysis/sources.js';
 import { getOrCreate, groupBy, memoize, unique } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { contains, isAccess, isArgument, isEquality, isInvocation, keyOf, methodCall } from '../engine/syntax/nodes.js';
@@ -6,7 +7,6 @@ import { bindingOf } from '../engine/syntax/scopes.js';
 import { callersOf, functionsIn, mentionsOf } from './call-graph.js';
 import { clausesFallingInto } from './origins.js';
 import type { Program } from './program.js';
-import { constantTextOf, literalsOf, startsOf } from '../analysis/sources.js';
 import { KIND_OF_METHOD } from './sdk/handlers.js';
 import { methodHandlersOf } from './sdk/registrations.js';
 
@@ -188,3 +188,10 @@ export function dependentsOf(program: Program, uses: readonly ts.Node[]): Depend
   }
   return found;
 }
+
+/** Whether the first list has all that the second has. */
+export const covers = (all: Dependents, some: Dependents): boolean =>
+  [...some].every(([method, names]) => {
+    const listed = all.get(method);
+    return listed === 'all' || (names !== 'all' && [...names].every((name) => listed?.has(name)));
+  });

@@ -1,14 +1,14 @@
 // The wrapper that has some tools, prompts and resources return an error to 2026-07-28 clients.
 import { literalText, squeezed } from '../engine/syntax/nodes.js';
-import { replace } from '../engine/syntax/rewrite.js';
+import { replace, wrapInCall } from '../engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../engine/syntax/style.js';
 import { literalOf } from './dependents-text.js';
 import type { Dependents } from './dependents.js';
 import { requestHelper } from './helper-imports.js';
 import type { Program } from './program.js';
-import { helperCallsFor } from './serving.js';
 import type { ServerPlan } from './server-plan.js';
 import { addWrapper, type Addition } from './serving-site.js';
+import { helperCallsFor } from './serving.js';
 import { removeWrapper } from './wrapper-removal.js';
 
 /** A formatter may have changed the quotes and the commas. */
@@ -28,5 +28,10 @@ export function refuse(program: Program, plan: ServerPlan, refused: Dependents, 
   const listed = earlier?.arguments[1];
   if (listed) return wordsOf(squeezed(listed)) === wordsOf(list) ? undefined : { fix: [replace(listed, list)] };
   const helper = requestHelper(program.project, call, 'refuseNewClients');
-  return addWrapper(program, plan, helper, `, ${list}, ${quoted(styleAt(call), reason)}`);
+  const otherArguments = `, ${list}, ${quoted(styleAt(call), reason)}`;
+  // That wrapper asks for roots before it passes a request on, so the refusal has to see the request first.
+  const [asking] = helperCallsFor(program, plan.entry, 'withKeptRoots');
+  return asking
+    ? { fix: [helper, ...wrapInCall(asking.arguments[0]!, helper.local, otherArguments)] }
+    : addWrapper(program, plan, helper, otherArguments);
 }

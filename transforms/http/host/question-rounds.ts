@@ -1,22 +1,24 @@
 // A new client answers a question with another HTTP request. The host's own code sees each one start and end.
 import type { ts } from 'ts-morph';
 import { defineMessages } from '../../../src/engine/messages.js';
-import { excerpt, fileOf, isInvocation, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import { excerpt, fileOf, isAssignment, isInvocation, keyOf, ownerOf } from '../../../src/engine/syntax/nodes.js';
 import { fixed, manual, review, type Observation } from '../../../src/engine/transform.js';
 import { eagerNodesOf } from '../../../src/mcp/call-graph.js';
 import { credentialsNear } from '../../../src/mcp/credentials.js';
 import { commentFor, isDecided } from '../../../src/mcp/decisions.js';
-import { dependentsOf, type Dependents } from '../../../src/mcp/dependents.js';
+import { covers, dependentsOf, type Dependents } from '../../../src/mcp/dependents.js';
 import { isAnsweredByEarlierHelper, isServedByEarlierHelpers } from '../../../src/mcp/helper-earlier.js';
 import { HELPERS } from '../../../src/mcp/helper-module.js';
 import { programOf, type Program } from '../../../src/mcp/program.js';
 import { requestsOf, returnedQuestionsOf } from '../../../src/mcp/question-sites.js';
 import { refuse } from '../../../src/mcp/refusal.js';
 import type { Migration } from '../../../src/mcp/settings.js';
+import { ASKABLE_METHODS } from '../../../src/mcp/ways.js';
 import { SUSPENSION_WORDINGS, untilThen } from '../../questions/suspended/messages.js';
 import { waitingAmong } from '../../questions/suspended/serving.js';
 import { hostsOf } from '../facts/endpoints.js';
 import { sessionlessOutlookOf } from '../facts/outlook.js';
+import { toolsIn } from '../sessions/session-state.js';
 import { metersOf, type Meter } from './facts/metering.js';
 import { requestScopesOf } from './facts/request-scope.js';
 import { servedHostsOf, type ServedHost } from './facts/served-hosts.js';
@@ -48,6 +50,14 @@ function isConverted(program: Program, question: ts.Node): boolean {
   );
 }
 
+/** A server that has minted a handle closes when that ends, and not with its request. */
+const waitsForHandle = ({ program, has }: ServedHost, scope: ts.Node, suspended: Dependents): boolean =>
+  isAssignment(scope) &&
+  keyOf(scope.left) === 'onclose' &&
+  program
+    .callsOfFunction('withSessionHandles')
+    .some((call) => has(call) && covers(new Map([['tools/call', toolsIn(call)]]), suspended));
+
 function check(host: ServedHost): Observation[] {
   const { program, entries } = host;
   const near = entries[0]!.call;
@@ -57,18 +67,24 @@ function check(host: ServedHost): Observation[] {
     (node) => host.has(node) && isConverted(program, node) && !isAnsweredByEarlierHelper(program, node),
   );
   const asking = [...waiting, ...returned];
-  const withSessions = asking.length > 0 ? hostsOf(program).find((other) => other.has(near)) : undefined;
+  // Kept roots are asked for ahead of every call.
+  const keepsRoots = program.callsOfFunction('withKeptRoots').some(host.has);
+  const hasRounds = keepsRoots || asking.length > 0;
+  const withSessions = hasRounds ? hostsOf(program).find((other) => other.has(near)) : undefined;
   const isDead = (node: ts.Node): boolean =>
     withSessions !== undefined && sessionlessOutlookOf(withSessions).isDead(node);
 
-  const meters = asking.length > 0 ? metersOf(host, isDead) : [];
-  const scopes = waiting.length > 0 ? requestScopesOf(host, isDead) : [];
+  const suspended = dependentsOf(program, waiting);
+  const meters = hasRounds ? metersOf(host, isDead) : [];
+  const scopes = (waiting.length > 0 ? requestScopesOf(host, isDead) : []).filter(
+    (scope) => !waitsForHandle(host, scope, suspended),
+  );
   const unknown = (waiting.length > 0 ? credentialsNear(program, near).unnamed : []).filter(
     (read) => !isDecided(read, 'safe-to-suspend'),
   );
   const isMetered = meters.some(({ isRateLimit }) => !isRateLimit);
   const refused = dependentsOf(program, isMetered ? asking : scopes.length + unknown.length > 0 ? waiting : []);
-  const suspended = dependentsOf(program, waiting);
+  if (isMetered && keepsRoots) for (const method of ASKABLE_METHODS) refused.set(method, 'all');
   return [
     ...meters.map((meter) =>
       meter.isRateLimit

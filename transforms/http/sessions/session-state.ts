@@ -61,7 +61,7 @@ const MESSAGES = defineMessages({
 });
 
 /** The tools that a call of `withSessionHandles` lists. */
-function toolsIn({ arguments: [, list] }: ts.CallExpression): Set<string> | 'all' {
+export function toolsIn({ arguments: [, list] }: ts.CallExpression): Set<string> | 'all' {
   return list && ts.isArrayLiteralExpression(list)
     ? new Set(list.elements.flatMap((name) => literalText(name) ?? []))
     : 'all';

@@ -8,15 +8,15 @@ import { fixed, manual, review, type Observation } from '../../../src/engine/tra
 import { deepReachOf } from '../../../src/mcp/call-graph.js';
 import { headersArgumentAt } from '../../../src/mcp/credentials.js';
 import { isDecided } from '../../../src/mcp/decisions.js';
-import { dependentsOf, type Dependents } from '../../../src/mcp/dependents.js';
+import { covers, dependentsOf } from '../../../src/mcp/dependents.js';
 import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { earlyBindingsOf, isOnContext, isQuestion, type Request } from '../../../src/mcp/question-sites.js';
 import { refuse } from '../../../src/mcp/refusal.js';
 import { keptRootsNear } from '../../../src/mcp/roots.js';
-import { helperCallsFor } from '../../../src/mcp/serving.js';
 import type { ServerPlan } from '../../../src/mcp/server-plan.js';
 import { addWrapper } from '../../../src/mcp/serving-site.js';
+import { helperCallsFor } from '../../../src/mcp/serving.js';
 import { waysOf } from '../../../src/mcp/ways.js';
 import { removeWrapper } from '../../../src/mcp/wrapper-removal.js';
 import { causesOf, isContained, problemsOf } from '../facts/problems.js';
@@ -111,12 +111,6 @@ function wrap(program: Program, plan: ServerPlan, isSuspended: boolean, isRouted
     return [{ ...fixed(call, message, []), ...addWrapper(program, plan, helper, otherArguments) }];
   });
 }
-
-const covers = (all: Dependents, some: Dependents): boolean =>
-  [...some].every(([method, names]) => {
-    const listed = all.get(method);
-    return listed === 'all' || (names !== 'all' && [...names].every((name) => listed?.has(name)));
-  });
 
 /** The questions for which a handler has to wait, of those that are not returned. */
 export const waitingAmong = (program: Program, requests: readonly Request[]): Request[] =>

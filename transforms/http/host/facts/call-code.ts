@@ -27,7 +27,7 @@ import { isInLogCall } from '../../../../src/mcp/logging.js';
 import { ancestorsInFunction, precursorsOf, triesAround } from '../../../../src/mcp/precursors.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { sitesByHandlerOf } from '../../../../src/mcp/ways.js';
-import { routesOf } from '../../facts/routes.js';
+import { routesOf, type Route } from '../../facts/routes.js';
 import { isOffMcpRoutes } from './route-scope.js';
 import { dispatchesOf, type ServedHost } from './served-hosts.js';
 
@@ -55,11 +55,30 @@ const STARTING_HOOK = /^(onRequest|pre(Parsing|Validation|Handler))$/;
 const ENDING_EVENT = /^(close|finish|abort(ed)?)$/;
 const NEST_METHOD = /^(use|canActivate|intercept)$/;
 
+const WEB_FRAMEWORK = /express|fastify|hono|koa|connect|polka|restify|h3|elysia|router|nestjs|modelcontextprotocol/;
+
+/** Other libraries have a `use` and a `post` too. */
+function mayBeApp(program: Program, app: ts.Node): boolean {
+  const values = realValuesOf(program, app);
+  return values.length === 0 || values.some(({ module }) => module === undefined || WEB_FRAMEWORK.test(module));
+}
+
+/** Two routes of one app whose paths differ from their first segment on. */
+function areApart(one: Route, other: Route): boolean {
+  const [first, second] = [one, other].map(({ path = '' }) => /^\/([\w.-]+)(\/|$)/.exec(path.toLowerCase())?.[1]);
+  const app = bindingOf(one.app);
+  return app !== undefined && app === bindingOf(other.app) && Boolean(first && second) && first !== second;
+}
+
 /** What is given to an app to run for a POST: middleware, handlers, plugins and Fastify's hooks. */
-function mountedIn(host: ServedHost): { at: ts.Node; isEnding: boolean }[] {
+function mountedIn(host: ServedHost, steps: readonly ts.Node[]): { at: ts.Node; isEnding: boolean }[] {
   const { program, nodes } = host;
-  const ofRoutes = routesOf(program)
-    .filter(({ call, method }) => host.has(call) && /^(use|all|post)$/.test(method))
+  const routes = routesOf(program).filter(
+    ({ call, app, method }) => host.has(call) && /^(use|all|post)$/.test(method) && mayBeApp(program, app),
+  );
+  const serving = routes.filter(({ call }) => steps.some((step) => contains(call, step)));
+  const ofRoutes = routes
+    .filter((route) => serving.length === 0 || !serving.every((own) => areApart(route, own)))
     .flatMap(({ call }) => call.arguments.map((at) => ({ at, isEnding: false })));
   const ofFastify = nodes.flatMap((node) => {
     const method = methodCall(node);
@@ -169,7 +188,7 @@ function codeOf(program: Program, callback: ts.Node): ts.Node[] {
 export const callCodeOf = memoize((host: ServedHost): CallCode => {
   const { program } = host;
   const steps = stepsToHandler(host);
-  const mounted = mountedIn(host).map((found) => ({ ...found, values: valuesAndElementsOf(program, found.at) }));
+  const mounted = mountedIn(host, steps).map((found) => ({ ...found, values: valuesAndElementsOf(program, found.at) }));
   const middleware = unique([
     ...mounted.flatMap(({ values, isEnding }) =>
       values.flatMap(({ kind, node }) => (kind === 'function' && !isEnding ? node! : [])),

@@ -1,7 +1,7 @@
 // What a call of another package's does, as far as a host's middleware is concerned.
 import type { Value } from '../../../../src/analysis/flow/cells.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
-import { isAccess, keyOf, rootOf, unwrap, type Invocation } from '../../../../src/engine/syntax/nodes.js';
+import { isAccess, keyOf, methodCall, rootOf, unwrap, type Invocation } from '../../../../src/engine/syntax/nodes.js';
 import { calleesOf } from '../../../../src/mcp/call-graph.js';
 import { realValuesOf } from '../../../../src/mcp/constants.js';
 import type { Program } from '../../../../src/mcp/program.js';
@@ -44,6 +44,8 @@ const isHarmless = (callee: Value): boolean =>
 
 /** Whether a call leaves the project's sight, for anything but computation, the SDK, or the request and its response. */
 export function goesOutside(program: Program, call: Invocation): boolean {
+  if (call.expression.kind === ts.SyntaxKind.SuperKeyword || keyOf(methodCall(call)?.receiver ?? call) === 'headers')
+    return false;
   if (ts.isNewExpression(call) || calleesOf(program, [call]).length > 0 || isOnExchange(program, call)) return false;
   if (/^(then|catch|finally|forEach|on|once|off|unref|(set|clear)(Timeout|Immediate))$/.test(calleeNameOf(call)))
     return false;

@@ -10,12 +10,13 @@ import {
   isInvocation,
   keyOf,
   methodCall,
+  outermost,
   ownerOf,
   parametersOf,
   rootOf,
 } from '../../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
-import { calleesOf, eagerNodesOf } from '../../../../src/mcp/call-graph.js';
+import { calleesOf, eagerNodesOf, isAwaited, isDiscarded, isMadeForEffect } from '../../../../src/mcp/call-graph.js';
 import { startUpOf } from '../../../../src/mcp/constants.js';
 import { isDecided } from '../../../../src/mcp/decisions.js';
 import type { Program } from '../../../../src/mcp/program.js';
@@ -43,6 +44,10 @@ function releases(program: Program, node: ts.Node): boolean {
     return /^(true|false|null|undefined|['"]|\[\])/.test(node.right.getText());
   }
   if (!isInvocation(node) || !goesOutside(program, node)) return false;
+  // Nothing uses the answer to a release, unless it is a promise that is passed on.
+  const { parent } = outermost(isAwaited(node) ? outermost(node).parent : node);
+  const isPassedOn = ts.isArrowFunction(parent) || ts.isReturnStatement(parent) || ts.isArrayLiteralExpression(parent);
+  if (!isMadeForEffect(node) && !isPassedOn && !(ts.isBinaryExpression(parent) && isDiscarded(parent))) return false;
   return (
     !readsOrChecks(node) && !isOfPackage(program, node, OBSERVES) && !/^(append|write)File/.test(calleeNameOf(node))
   );
@@ -76,14 +81,18 @@ const isOnStorage = ({ flow }: Program, call: ts.Node): boolean =>
   flow.valuesOf(methodCall(call)!.access).some(({ kind }) => kind === 'builtin');
 
 /** The response is put where handlers find it: in an `AsyncLocalStorage`, or in the server that is built for it. */
-function sharesResponse(program: Program, call: ts.Node): boolean {
+function sharesResponse(program: Program, call: ts.Node, owners: ReadonlySet<ts.Node>): boolean {
   if (!isInvocation(call)) return false;
+  const isOfRoute = (name: ts.Node): boolean => {
+    const fn = bindingOf(name)!.declarations[0]!.parent;
+    return owners.has(fn) || program.flow.handedOut.has(fn);
+  };
   const isStore = isOnStorage(program, call);
   const builds = startUpOf(program).has(call) && calleesOf(program, [call]).length > 0;
   const given = isStore ? call.arguments?.slice(0, 1) : builds ? call.arguments : [];
   return (given ?? [])
     .flatMap((value) => descendants(value, true))
-    .some((part) => positionOf(program, part) === 1 && !isAccess(part.parent));
+    .some((part) => positionOf(program, part) === 1 && !isAccess(part.parent) && isOfRoute(part));
 }
 
 /** The signal of the HTTP request, as opposed to that of the call. */
@@ -118,7 +127,7 @@ export function requestScopesOf(host: ServedHost, isDead: (node: ts.Node) => boo
     ...[...running].filter(
       (node) =>
         lendsForCallback(program, node, handovers) ||
-        ((!steps.has(node) || isOnStorage(program, node)) && sharesResponse(program, node)) ||
+        ((!steps.has(node) || isOnStorage(program, node)) && sharesResponse(program, node, owners)) ||
         (isDisposed(node) && owners.has(ownerOf(node))),
     ),
     ...host.nodes.filter((node) => isSignalOfRequest(program, node, running) || isScopedByNest(program, node)),
