@@ -47,7 +47,7 @@ export function askingMethods(
     if (!schema || !('~standard' in schema)) return send(question, resultSchemaOf(question), schema);
     requireSupport(ctx, question);
     const parsed = await (schema as StandardSchemaV1)['~standard'].validate(await wait(question, options));
-    if ('value' in parsed && !parsed.issues) return parsed.value;
+    if (!parsed.issues && 'value' in parsed) return parsed.value;
     throw new SdkError(SdkErrorCode.InvalidResult, `Invalid result for ${question.method}`);
   }
   return {

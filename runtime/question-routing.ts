@@ -15,8 +15,9 @@ export function inThisCall<Job extends (...args: never[]) => unknown>(job: Job):
 
 /** Has `forward` take the calls of a method while the client is of 2026-07-28. If it returns nothing, the method runs. */
 export function forwardMethod(server: Server, name: keyof Server, forward: (...args: never[]) => unknown): void {
-  const own = server[name] as (...args: never[]) => unknown;
-  const method = (...args: never[]) => (speaksNewEra(server) ? forward(...args) : undefined) ?? own.apply(server, args);
+  const own = Reflect.get(server, name) as (...args: never[]) => unknown;
+  const method = (...args: never[]): unknown =>
+    (speaksNewEra(server) ? forward(...args) : undefined) ?? own.apply(server, args);
   Object.assign(server, { [name]: method });
 }
 
@@ -24,7 +25,7 @@ export function forwardMethod(server: Server, name: keyof Server, forward: (...a
  * Hands what a handler asks through the server itself to the context of its call, where it can be suspended.
  * It can go once every handler asks and notifies through `ctx.mcpReq`.
  */
-export function askThroughContext<Instance extends McpServer | Server>(server: Instance): Instance {
+export function askThroughContext<T extends McpServer | Server>(server: T): T {
   const protocol = lowLevel(server);
   const calls = new Set<ServerContext['mcpReq']>();
   for (const method of CALL_METHODS) {
@@ -34,7 +35,7 @@ export function askThroughContext<Instance extends McpServer | Server>(server: I
       return RUNNING_CALL.run(ctx.mcpReq, async () => next(request, ctx)).finally(() => calls.delete(ctx.mcpReq));
     });
   }
-  const running = () => RUNNING_CALL.getStore();
+  const running = (): ServerContext['mcpReq'] | undefined => RUNNING_CALL.getStore();
   forwardMethod(protocol, 'elicitInput', (params, options) => running()?.elicitInput(params, options));
   forwardMethod(protocol, 'createMessage', (params, options) => running()?.requestSampling(params, options));
   forwardMethod(protocol, 'request', (request, schema, options) => running()?.send(request, schema, options));
@@ -54,5 +55,5 @@ export function askThroughContext<Instance extends McpServer | Server>(server: I
 
 /** Like `server[name].bind(server)`, but it finds what `askThroughContext` puts there later. */
 export function lateBound<Name extends keyof Server>(server: Server, name: Name): Server[Name] {
-  return ((...args: unknown[]) => Reflect.apply(server[name] as () => unknown, server, args)) as Server[Name];
+  return ((...args: unknown[]): unknown => Reflect.apply(server[name] as () => unknown, server, args)) as Server[Name];
 }

@@ -17,9 +17,11 @@ import { CALL_METHODS } from './intercept.js';
 import { lowLevel } from './low-level.js';
 import { askingMethods, type Question } from './question-asking.js';
 
+/** What a retry has to have in common with the first request: its method, its parameters and its caller. */
+export type Origin = Record<string, unknown>;
+
 export interface SuspendedCall {
-  /** What a retry has to have in common with the first request. */
-  origin: { method: string; params: object; caller: string | undefined };
+  origin: Origin;
   questions: Map<string, { request: Question; answer: (value: unknown) => void; expire: () => void }>;
   resume: (ctx: ServerContext) => Promise<Result>;
 }
@@ -35,7 +37,7 @@ export function forgetLater(state: string): void {
 /** Runs a handler once. Each round lasts until it ends, or waits for an answer. */
 export function runInRounds(
   first: ServerContext,
-  origin: SuspendedCall['origin'],
+  origin: Origin,
   handler: (ctx: ServerContext) => Promise<Result>,
 ): Promise<Result> {
   const questions: SuspendedCall['questions'] = new Map();
@@ -46,11 +48,11 @@ export function runInRounds(
   let isDone = false;
   let state = '';
 
-  function wait(request: Question, { timeout = 60_000, signal }: RequestOptions = {}) {
+  function wait(request: Question, { timeout = 60_000, signal }: RequestOptions = {}): Promise<unknown> {
     const key = randomUUID();
     let timer: ReturnType<typeof setTimeout>;
     return new Promise((answer, reject) => {
-      const expire = () => {
+      const expire = (): void => {
         const message = signal?.aborted ? String(signal.reason) : 'Request timed out';
         reject(new SdkError(SdkErrorCode.RequestTimeout, message, { timeout }));
       };
@@ -64,7 +66,7 @@ export function runInRounds(
     });
   }
 
-  async function notify({ method, params }: Notification) {
+  async function notify({ method, params }: Notification): Promise<void> {
     if (method === 'notifications/elicitation/complete') return;
     // Each round has a progress token of its own.
     const progressToken = round?._meta?.progressToken;
@@ -74,7 +76,7 @@ export function runInRounds(
 
   async function resume({ mcpReq }: ServerContext): Promise<Result> {
     round = mcpReq;
-    const cancel = () => {
+    const cancel = (): void => {
       if (round === mcpReq && mcpReq.signal.aborted) cancellation.abort(mcpReq.signal.reason);
     };
     cancel();
@@ -94,10 +96,15 @@ export function runInRounds(
     return { resultType: 'input_required', inputRequests, requestState: state };
   }
 
-  const log: ServerContext['mcpReq']['log'] = async (...line) => round?.log(...line);
-  const mcpReq = { ...first.mcpReq, ...askingMethods(first, wait), signal: cancellation.signal, notify, log };
+  const mcpReq: ServerContext['mcpReq'] = {
+    ...first.mcpReq,
+    ...askingMethods(first, wait),
+    signal: cancellation.signal,
+    notify,
+    log: async (...line) => round?.log(...line),
+  };
   const result = handler({ ...first, mcpReq });
-  const finish = () => {
+  const finish = (): void => {
     isDone = true;
     wake?.();
     if (SUSPENDED_CALLS.has(state)) forgetLater(state);
@@ -110,10 +117,10 @@ export function runInRounds(
  * Lets handlers await the questions that they ask through `ctx.mcpReq`. A 2026-07-28 client gets a question as its
  * result, and the handler waits in this process for the retry. It can go once every handler returns `inputRequired`.
  */
-export function suspendCalls<Instance extends McpServer | Server>(
-  server: Instance,
+export function suspendCalls<T extends McpServer | Server>(
+  server: T,
   admit?: (ctx: ServerContext, isRetry: boolean) => string,
-): Instance {
+): T {
   for (const method of CALL_METHODS) {
     lowLevel(server).use(method, (request, ctx, next) => {
       if (!ctx.mcpReq.envelope) return next(request, ctx);

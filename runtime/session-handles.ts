@@ -40,7 +40,7 @@ export function mintHandle(server: Server, caller: string, call: HandledSession[
   const close = (): void =>
     void Promise.resolve()
       .then(onclose)
-      .catch((error: Error) => server.onerror?.(error));
+      .catch((error: unknown) => server.onerror?.(error as Error));
   const timer = setTimeout(endHandle, HANDLE_IDLE_MS, handle).unref();
   HANDLED_SESSIONS.set(handle, { id: randomUUID(), caller, call, close, timer });
   const own = [...HANDLED_SESSIONS].filter(([, other]) => other.caller === caller);
@@ -49,7 +49,7 @@ export function mintHandle(server: Server, caller: string, call: HandledSession[
 }
 
 export function withSessionId(ctx: ServerContext, sessionId: string): ServerContext {
-  const { url, method, headers } = ctx.http!.req!;
+  const { url, method, headers } = ctx.http?.req as Request;
   const req = new Request(url, { method, headers });
   req.headers.set('mcp-session-id', sessionId);
   return { ...ctx, sessionId, http: { ...ctx.http, req } };
@@ -84,24 +84,24 @@ export function withSessionHandles<Instance extends McpServer | Server>(
     const { sessionHandle, ...args } = { ...(request.params?.['arguments'] as Record<string, unknown>) };
     const [caller, state] = [callerOf(ctx.http, headers), String(ctx.mcpReq.requestState())];
     // Models fill an optional argument with an empty text, too.
-    const handle = sessionHandle || UNTOLD_HANDLES.get(state) || mintHandle(protocol, caller, next);
-    const session = typeof handle === 'string' ? HANDLED_SESSIONS.get(handle) : undefined;
+    const handle = ((sessionHandle || UNTOLD_HANDLES.get(state)) ?? mintHandle(protocol, caller, next)) as string;
+    const session = HANDLED_SESSIONS.get(handle);
     if (session?.caller !== caller) {
       const text = 'This sessionHandle is unknown or has expired. Leave it out to start afresh.';
       return { content: [{ type: 'text', text }], isError: true };
     }
     session.timer.refresh();
     // The order of the map is that of last use.
-    HANDLED_SESSIONS.delete(String(handle));
-    HANDLED_SESSIONS.set(String(handle), session);
+    HANDLED_SESSIONS.delete(handle);
+    HANDLED_SESSIONS.set(handle, session);
     UNTOLD_HANDLES.delete(state);
     const params = { ...request.params, arguments: args };
     const result = await session.call({ ...request, params }, withSessionId(ctx, session.id));
     if (sessionHandle) return result;
-    if (typeof result['requestState'] === 'string') UNTOLD_HANDLES.set(result['requestState'], String(handle));
+    if (typeof result['requestState'] === 'string') UNTOLD_HANDLES.set(result['requestState'], handle);
     const content = result['content'];
     return Array.isArray(content)
-      ? { ...result, content: [...content, { type: 'text', text: `sessionHandle: ${String(handle)}` }] }
+      ? { ...result, content: [...(content as unknown[]), { type: 'text', text: `sessionHandle: ${handle}` }] }
       : result;
   });
   return server;

@@ -159,6 +159,17 @@ test("Fastify's hooks count", async () => {
   expect((await reasonsByRow(rows, host)).found).toEqual({ start: 'metered', end: 'request-scope', log: '' });
 });
 
+test("Nest's interceptors and request scope count", async () => {
+  const host = `import { Injectable, Scope } from '@nestjs/common';\nimport { finalize } from 'rxjs';\n${input['src/index.ts']}`;
+  const rows = {
+    guard: `@Injectable() export class Quota { async canActivate(context) { return (await redis.decr('left')) > 0; } }`,
+    interceptor: `@Injectable() export class Lend { intercept(context, next) { return next.handle().pipe(finalize(() => pool.release())); } }`,
+    scope: `@Injectable({ scope: Scope.REQUEST }) export class Unit {}`,
+  };
+  const expected = { guard: 'metered', interceptor: 'request-scope', scope: 'request-scope' };
+  expect((await reasonsByRow(rows, host)).found).toEqual(expected);
+});
+
 test('a waiting call is bound to each header that the host takes for a credential', async () => {
   const reads = `const { 'x-team': team } = req.headers; req.user = [team, req.get('X-Api-Key'), req.headers.apikey, req.headers.traceparent];
     console.log(req.headers['x-only-logged']); req.other = (await fetch('https://example.invalid')).headers.get('x-of-response'); next();`;

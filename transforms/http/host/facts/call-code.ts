@@ -142,7 +142,7 @@ function followersOf(step: ts.Node): ts.Node[] {
   const later: ts.Node[] = [];
   for (const outer of ancestorsInFunction(step)) {
     const method = methodCall(outer);
-    if (method && /^(then|finally)$/.test(method.name) && contains(method.receiver, step))
+    if (method && /^(then|finally|pipe)$/.test(method.name) && contains(method.receiver, step))
       later.push(...method.call.arguments.flatMap((given) => bodyOf(given) ?? given));
     if (ts.isReturnStatement(outer)) break;
     if (!ts.isBlock(outer)) continue;

@@ -58,3 +58,8 @@ export const readsOrChecks = (call: Invocation): boolean =>
   /^(get|find|read|list|has|is|select|count|exists|lookup|check|assert|validate|auth|parse|safeParse|decode|now|to)([A-Z]|$)|[vV]erify/.test(
     calleeNameOf(call),
   );
+
+const WRITING_VERB =
+  /^(h?(incr|decr)|insert|update|upsert|create$|save|charge|consume|deduct|debit|record|track|publish|append|[lr]push|[xz]add)|AndUpdate$/i;
+
+export const writesRecord = (call: Invocation): boolean => WRITING_VERB.test(calleeNameOf(call));

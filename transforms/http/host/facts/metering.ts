@@ -23,7 +23,15 @@ import { isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { onlyComputes } from '../../../../src/mcp/purity.js';
 import { callCodeOf, runFrom } from './call-code.js';
-import { LIMITS_RATE, OBSERVES, calleeNameOf, goesOutside, isOfPackage, readsOrChecks } from './host-calls.js';
+import {
+  LIMITS_RATE,
+  OBSERVES,
+  calleeNameOf,
+  goesOutside,
+  isOfPackage,
+  readsOrChecks,
+  writesRecord,
+} from './host-calls.js';
 import type { ServedHost } from './served-hosts.js';
 
 export interface Meter {
@@ -37,8 +45,6 @@ export interface Meter {
 const KEEPS_NO_ACCOUNT =
   /^(express|fastify|hono|koa|cors|helmet|hpp|compression|multer|raw-body|serve-\w+|swagger-ui-express|connect-timeout|response-time|express-(validator|async-\w+|request-id|http-context)|@(fastify|hono|koa|nestjs)\/[\w-]+)(\/|$)|body-?parser|cookie|session|auth|passport|jwt|oidc|openid|clerk|csrf/;
 
-const WRITING_VERB =
-  /^(h?(incr|decr)|insert|update|upsert|create|save|charge|consume|deduct|debit|record|track|publish|append|[lr]push|[xz]add)|AndUpdate$/i;
 const SETS_THE_SAME = /^(set|put|p?expire|touch|refresh|resume|pause|use)([A-Z]|ex$|$)/;
 const LENDS = /^(connect|acquire|release|close|end|destroy|dispose|abort|unlock|disconnect|(on)?finished)$/i;
 
@@ -65,7 +71,7 @@ function callActs(program: Program, call: Invocation): boolean {
     isOfPackage(program, call, OBSERVES) ||
     (isOfPackage(program, call, /^(node:)?fs\b/) && /\blogs?\b/i.test(texts.join()));
   if (isLog) return looksAtCalls(program, call) && /^(inc|add|append)/.test(name);
-  if (WRITING_VERB.test(name) && !/^create[A-Z]/.test(name)) return true;
+  if (writesRecord(call)) return true;
   if ([...texts, ...textsIn(call.expression)].some((text) => /^\s*(insert|update)\s/i.test(text))) return true;
   if (readsOrChecks(call) || SETS_THE_SAME.test(name) || LENDS.test(name)) return false;
   // A call whose answer is used is taken for a check of the caller, unless it is made for tool calls.

@@ -22,7 +22,15 @@ import { isDecided } from '../../../../src/mcp/decisions.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { hasRole } from '../../../../src/mcp/sdk/roles.js';
 import { callCodeOf, isHandedIn, runFrom, type Ending } from './call-code.js';
-import { OBSERVES, calleeNameOf, goesOutside, isOfPackage, isOnExchange, readsOrChecks } from './host-calls.js';
+import {
+  OBSERVES,
+  calleeNameOf,
+  goesOutside,
+  isOfPackage,
+  isOnExchange,
+  readsOrChecks,
+  writesRecord,
+} from './host-calls.js';
 import { accumulates } from './metering.js';
 import type { ServedHost } from './served-hosts.js';
 
@@ -49,7 +57,10 @@ function releases(program: Program, node: ts.Node): boolean {
   const isPassedOn = ts.isArrowFunction(parent) || ts.isReturnStatement(parent) || ts.isArrayLiteralExpression(parent);
   if (!isMadeForEffect(node) && !isPassedOn && !(ts.isBinaryExpression(parent) && isDiscarded(parent))) return false;
   return (
-    !readsOrChecks(node) && !isOfPackage(program, node, OBSERVES) && !/^(append|write)File/.test(calleeNameOf(node))
+    !readsOrChecks(node) &&
+    !isOfPackage(program, node, OBSERVES) &&
+    !writesRecord(node) &&
+    !/^write(File)?/.test(calleeNameOf(node))
   );
 }
 
