@@ -249,7 +249,8 @@ test('the manual lists the helpers that transforms ask for, and none that is gon
   const table = /## The helpers([^]*?)\n## /.exec(page)![1];
   const listed = [...table.matchAll(/`(\w+)`/g)].map(([, name]) => name);
   const library = JSON.parse(fs.readFileSync(path.join(ROOT, 'dist/helpers.json'), 'utf8'));
-  const outermost = library.filter(({ name, isType }) => !isType && !library.some(({ uses }) => uses.includes(name)));
+  const isInner = (name: string) => library.some((other) => other.name !== name && other.uses.includes(name));
+  const outermost = library.filter(({ name, isType }) => !isType && !isInner(name));
   expect({
     gone: listed.filter((name) => !library.some((helper) => helper.name === name)),
     missing: outermost.map(({ name }) => name).filter((name) => !listed.includes(name)),
