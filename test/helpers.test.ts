@@ -161,9 +161,12 @@ test.each([
   expect(after['package.json'].includes('zod-to-json-schema')).toBe(needsAll);
 });
 
-test('a module that a mock names stays, without its helpers', async () => {
-  const mock = "import { vi } from 'vitest';\nvi.mock('../src/mcp-compat.js');\n";
-  const { after } = await migrate({ ...UNUSED, 'test/a.test.ts': mock });
+test.each([
+  ['test/a.test.ts', "import { vi } from 'vitest';\nvi.mock('../src/mcp-compat.js');\n"],
+  ['Dockerfile', 'FROM node:22\nCOPY src/index.ts src/mcp-compat.ts src/\n'],
+  ['tsup.config.ts', "export default { entry: ['src/index.ts', 'src/mcp-compat.ts'] };\n"],
+])('a module that %s names stays, without its helpers', async (file, text) => {
+  const { after } = await migrate({ ...UNUSED, [file]: text });
   expect(after[MODULE]).not.toMatch(/function|import/);
   expect((await migrate(after)).changed).toEqual({});
 });

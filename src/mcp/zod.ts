@@ -1,17 +1,18 @@
 // Which zod made the schemas that reach the SDK.
 import semver from 'semver';
+import { isAsync } from '../analysis/downlevel.js';
+import type { Value } from '../analysis/flow/cells.js';
+import { GLOBAL } from '../analysis/flow/flow.js';
+import { lockedVersionOf, rangeOf, versionOrRangeOf } from '../analysis/versions.js';
 import { closure, memoize, unique } from '../engine/collections.js';
 import { dependencyNames } from '../engine/manifest.js';
 import type { Project } from '../engine/project.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { descendants, methodCall } from '../engine/syntax/nodes.js';
 import type { Package } from '../engine/workspace.js';
-import { isAsync } from '../analysis/downlevel.js';
-import type { Value } from '../analysis/flow/cells.js';
 import type { Program } from './program.js';
 import { isZod } from './sdk/roles.js';
-import { V1 } from './sdk/routes.js';
-import { lockedVersionOf, rangeOf, versionOrRangeOf } from '../analysis/versions.js';
+import { V1, isSdk } from './sdk/routes.js';
 
 const LAST_ZOD_3 = '3.25.76';
 export const FIRST_NATIVE_ZOD = '4.2.0';
@@ -79,6 +80,12 @@ export const zodModulesAround = ({ graph }: Program, file: string): string[] =>
 /** A schema, or the fields of a plain object of them. */
 export const schemaPartsOf = ({ flow }: Program, source: Parameters<Program['withRole']>[0]): Value[] =>
   flow.lineageOf(source).flatMap((value) => (value.kind === 'object' ? flow.valuesOf(value.contents) : [value]));
+
+/** Whether a part of a schema comes from another npm package, whose zod is not known. */
+export const isForeignPart = ({ kind, module = GLOBAL, node }: Value): boolean =>
+  (kind === 'opaque' || kind === 'external') &&
+  !node &&
+  !(module === GLOBAL || isZod(module) || isSdk(module) || /^(node:|\.|mcp-migrate:)/.test(module));
 
 const CHECKS = new Set(['refine', 'superRefine', 'transform', 'check', 'overwrite', 'preprocess']);
 

@@ -1,5 +1,6 @@
 // What a project needs of the helpers that a file holds.
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
+import { modulesNamedIn } from '../../src/analysis/named-modules.js';
 import { resolverOf } from '../../src/analysis/resolve.js';
 import { memoize } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
@@ -62,6 +63,19 @@ function isUsedOutOfSight(project: Project, { fileName }: ts.SourceFile): boolea
         new RegExp(`/${stem}(\\.[cm]?[jt]s)?['"\`]`).test(text),
     )
   );
+}
+
+/** Whether a script, a config or a Dockerfile names the file, apart from the entries that a run wrote for it. */
+export function isNamedByTooling(project: Project, module: string): boolean {
+  const stem = stemOf(module);
+  const { dir, manifest } = project.packageOf(module);
+  const isTooling = (file: string): boolean =>
+    isWithin(file, dir) &&
+    (isCode(file) ? /^(?!jest\.).*\b(config|build)\b/.test(basename(file)) : basename(file) !== 'package.json');
+  const texts = [...project.texts].flatMap(([file, text]) =>
+    isTooling(file) && !modulesNamedIn(text).some((named) => stemOf(named) === stem) ? text : [],
+  );
+  return [JSON.stringify(manifest['scripts'] ?? {}), ...texts].some((text) => new RegExp(`${stem}(?!-)`).test(text));
 }
 
 /** The lists in `module.exports = { … }` and `Object.assign(module.exports, { … })`, as runs write them. */

@@ -1,7 +1,6 @@
 // Updates the helpers that an earlier run wrote, and removes those that nothing needs. An edited one is left, and named.
 import { DataFiles } from '../../src/engine/data-edits.js';
 import type { Edit } from '../../src/engine/edits.js';
-import { basename, isWithin } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { namedImportsOf, type ImportedMember } from '../../src/engine/syntax/imports.js';
@@ -25,11 +24,11 @@ import { MESSAGES } from './helpers-messages.js';
 import {
   exportListsOf,
   isBare,
+  isNamedByTooling,
   loadsOfModule,
   namesUsedFrom,
   ownStatementsOf,
   removeBare,
-  stemOf,
 } from './helpers-needs.js';
 import { codeOf } from './helpers-selection.js';
 import { upkeepOf, type Upkeep } from './helpers-updates.js';
@@ -87,11 +86,7 @@ function importCuts(source: ts.SourceFile, { updates }: Upkeep, removed: readonl
 /** Undefined if a script, a config or a mock would miss the file. */
 function moduleRemoval(project: Project, module: ts.SourceFile): Edit[] | undefined {
   const { fileName } = module;
-  const loads = loadsOfModule(project, module);
-  const { dir, manifest } = project.packageOf(fileName);
-  const configs = [...project.texts].filter(([file]) => isWithin(file, dir) && /^tsconfig/.test(basename(file)));
-  const named = [JSON.stringify(manifest['scripts'] ?? {}), ...configs.map(([, text]) => text)];
-  if (!loads.every(isBare) || named.some((text) => text.includes(stemOf(fileName)))) return undefined;
+  if (!loadsOfModule(project, module).every(isBare) || isNamedByTooling(project, fileName)) return undefined;
   const files = new DataFiles(project.texts);
   unlistInManifest(project, files, fileName);
   return [removeFile(module), ...unmapForJest(project, files, fileName), ...files.edits()];

@@ -1,5 +1,4 @@
 // SDK v2 takes a Standard Schema where v1 took zod. zod 3 stays, behind an adapter.
-import { GLOBAL } from '../../src/analysis/flow/flow.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import { packageNameOf } from '../../src/engine/manifest.js';
 import { excerpt, fileOf, inTypeScript, isInlineFunction, keyOf, methodCall } from '../../src/engine/syntax/nodes.js';
@@ -9,7 +8,7 @@ import { programOf, type Program } from '../../src/mcp/program.js';
 import { isZod } from '../../src/mcp/sdk/roles.js';
 import { isSdk } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { flavourOfModule, schemaPartsOf, zodModulesAround, zodOf } from '../../src/mcp/zod.js';
+import { flavourOfModule, isForeignPart, schemaPartsOf, zodModulesAround, zodOf } from '../../src/mcp/zod.js';
 import {
   isOneOfSeveralShapes,
   mayBeGeneric,
@@ -83,15 +82,7 @@ function migrate(program: Program, site: Site): Observation[] {
   )
     return [hold(project, node, MESSAGES['mixed-zod'](excerpt(node)))];
 
-  const foreign = parts.find(
-    ({ kind, module = GLOBAL, node: maker }) =>
-      (kind === 'opaque' || kind === 'external') &&
-      !maker &&
-      module !== GLOBAL &&
-      !isZod(module) &&
-      !isSdk(module) &&
-      !/^(node:|\.|mcp-migrate:)/.test(module),
-  );
+  const foreign = parts.find(isForeignPart);
   const module = modules[0] ?? 'zod';
   return [
     ...(foreign && seen.length === 0

@@ -1,6 +1,5 @@
 // The calls of the zod adapters that an earlier run wrote, and the zod of the schemas that they are given.
 import semver from 'semver';
-import { GLOBAL } from '../../../src/analysis/flow/flow.js';
 import { lockedVersionOf, rangeOf } from '../../../src/analysis/versions.js';
 import { memoize } from '../../../src/engine/collections.js';
 import type { Project } from '../../../src/engine/project.js';
@@ -11,8 +10,14 @@ import { copiesIn, type Copy } from '../../../src/mcp/helper-copies.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { registrationsOf } from '../../../src/mcp/sdk/registrations.js';
 import { isZod } from '../../../src/mcp/sdk/roles.js';
-import { isSdk } from '../../../src/mcp/sdk/routes.js';
-import { flavourOfModule, packagesUsedBy, schemaPartsOf, zodModulesAround, zodOf } from '../../../src/mcp/zod.js';
+import {
+  flavourOfModule,
+  isForeignPart,
+  packagesUsedBy,
+  schemaPartsOf,
+  zodModulesAround,
+  zodOf,
+} from '../../../src/mcp/zod.js';
 import { schemasInConfig, type Site } from './schema-sites.js';
 
 /** Release 0.1 wrote those that take a whole configuration. */
@@ -89,14 +94,8 @@ export function zod4Behind(program: Program, { site }: AdapterCall): { version: 
   const [version] = semver.sort(owners.map((used) => sureZodOf(project, used) ?? '0.0.0'));
   if (version === undefined || semver.major(version) < 4) return undefined;
   const parts = site.schemas.flatMap((schema) => schemaPartsOf(program, schema));
-  const isForeign = parts.some(
-    ({ kind, module = GLOBAL, node }) =>
-      (kind === 'opaque' || kind === 'external') &&
-      !node &&
-      !(module === GLOBAL || isZod(module) || isSdk(module) || /^(node:|\.|mcp-migrate:)/.test(module)),
-  );
   const seen = parts.flatMap(({ module }) => (isZod(module) ? module! : []));
   const modules = seen.length > 0 ? seen : zodModulesAround(program, fileOf(site.node));
   const isNative = modules.every((module) => flavourOfModule(module, zodOf(project, owner)) === 'native');
-  return isNative && !isForeign ? { version, module: modules[0] ?? 'zod' } : undefined;
+  return isNative && !parts.some(isForeignPart) ? { version, module: modules[0] ?? 'zod' } : undefined;
 }
