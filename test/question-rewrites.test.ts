@@ -271,7 +271,7 @@ expectAll('suspended', {
 
 expectAll('suspended', {
   'a call of another package': `await db.find(item); ${ASK}`,
-  'a notification': `await extra.sendNotification({ method: 'notifications/message', params: {} }); ${ASK}`,
+  'a notification': `await extra.sendNotification({ method: 'shop/reserved', params: {} }); ${ASK}`,
   'the clock': `item += Date.now(); ${ASK}`,
   'a date': `item += new Date(); ${ASK}`,
   chance: `item += Math.random(); ${ASK}`,
@@ -295,7 +295,10 @@ expectAll('suspended', {
   },
   'a shared list that was split': { outside: "const queue = 'a,b'.split(',');", body: `queue.shift(); ${ASK}` },
   'a global regular expression': { outside: 'const WORD = /\\w/g;', body: `WORD.test(item); ${ASK}` },
-  'a getter': { outside: 'const clock = { get now() { return Date.now(); } };', body: `const { now } = clock; ${ASK}` },
+  'a getter': {
+    outside: 'const clock = { get now() { return Date.now(); } };',
+    body: `const { now } = clock; item += now; ${ASK}`,
+  },
   "an object of another package with a method named like a list's": {
     outside: 'const users = db.table();',
     body: `users.find(item); ${ASK}`,
@@ -347,7 +350,6 @@ expectAll('suspended', {
     body: `store.values().push(item); ${ASK}`,
   },
   'a pause': `await new Promise((resolve) => setTimeout(resolve, 5)); ${ASK}`,
-  'a log through the server': `await server.sendLoggingMessage({ level: 'info', data: item }); ${ASK}`,
   'an alias of a shared object': { outside: 'const shared = { n: 0 };', body: `const mine = shared; mine.n++; ${ASK}` },
   'a failure beside another question, in a branch': `try { await (item ? Promise.all([ask(item), server.listRoots()]) : null); } catch {}`,
   'a race': `await Promise.race([ask(item), server.listRoots()]);`,
