@@ -50,7 +50,10 @@ ${tools
 
 const findingsOf = ({ findings }) =>
   findings
-    .filter(({ transform, file }) => transform === 'questions' && file === 'src/shop.ts')
+    .filter(
+      ({ transform, file, reason }) =>
+        transform === 'questions' && file === 'src/shop.ts' && reason !== 'through-context',
+    )
     .sort((a, b) => a.line - b.line);
 
 const CASES: Record<string, [reason: string, tool: Tool]> = {
@@ -67,6 +70,7 @@ const CASES: Record<string, [reason: string, tool: Tool]> = {
     'side-effect',
     { helper: 'const ids = { get fresh() { return calls++; } };', before: 'console.error(ids.fresh);' },
   ],
+  'a log to the client': ['returned', { before: "await mcp.server.sendLoggingMessage({ level: 'info', data: 'a' });" }],
   'an unknown call': ['unproven-call', { before: 'await store.lookUp(1);' }],
   'a cache': ['unproven-call', { before: "token ||= 'new';" }],
   'a deadline': [

@@ -12,6 +12,7 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { holdersOf } from '../../../src/mcp/context-passing/holders.js';
 import { getterReadsOf } from '../../../src/mcp/hooks.js';
+import { isLegacyOnly } from '../../../src/mcp/legacy-only.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { askingPlacesOf } from '../../../src/mcp/question-sites.js';
 import { keptRootsNear } from '../../../src/mcp/roots.js';
@@ -70,7 +71,8 @@ export function clientReadsNear(program: Program, near: ts.Node): ClientRead[] {
   const hasQuestions = askingPlacesOf(program).some((node) => program.inGroupOf(near, node) && !kept.includes(node));
   return getterReadsOf(program).flatMap(({ node, key }) => {
     const call = program.inGroupOf(near, node) ? readingCallAt(node) : undefined;
-    if (!call || (hasQuestions && checksWithinCallsOf(program).includes(call))) return [];
+    if (!call || isLegacyOnly(program, call) || (hasQuestions && checksWithinCallsOf(program).includes(call)))
+      return [];
     const receiver = (node as ts.PropertyAccessExpression).expression;
     return { call, receiver, getter: key as ClientRead['getter'], isBound: call !== invocationOf(node) };
   });

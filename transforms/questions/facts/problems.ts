@@ -2,7 +2,7 @@
 import { memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { keyOf, literalText, methodCall, ownerOf } from '../../../src/engine/syntax/nodes.js';
-import { contextUseAt, mayChange } from '../../../src/mcp/context-passing/context-use.js';
+import { mayChange, passContextTo } from '../../../src/mcp/context-passing/context-use.js';
 import type { Program } from '../../../src/mcp/program.js';
 import {
   QUESTION_METHODS,
@@ -75,7 +75,7 @@ export const checksWithinCallsOf = memoize((program: Program): ts.Node[] =>
   capabilityChecksOf(program).flatMap(({ node, name }) => {
     const { outside, inHook, inOtherMethods } = waysOf(program)(node);
     if (outside || inHook || inOtherMethods.size > 0 || !asksNear(program, node)) return [];
-    const use = methodCall(node)?.name === name ? contextUseAt(program, node, name) : undefined;
-    return use && mayChange(program, use, 'questions') ? node : [];
+    const use = methodCall(node)?.name === name ? passContextTo(program, node, name) : undefined;
+    return use && !('reason' in use) && mayChange(program, use, 'questions') ? node : [];
   }),
 );

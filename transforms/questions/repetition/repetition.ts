@@ -1,37 +1,63 @@
 // Whether some code of a handler is safe to run twice: it computes, logs and reads, and changes nothing.
 import { ITERATING_METHODS } from '../../../src/analysis/flow/builtins.js';
 import type { Value } from '../../../src/analysis/flow/cells.js';
+import { memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
+  bodyOf,
+  invocationOf,
   isAccess,
+  isArgument,
   isInlineFunction,
   isInvocation,
   isWritten,
   keyOf,
   methodCall,
+  outermost,
   ownerOf,
   rootOf,
   type Invocation,
 } from '../../../src/engine/syntax/nodes.js';
 import { isGlobal } from '../../../src/engine/syntax/scopes.js';
 import { callersOf, eagerNodesOf, gettersOf } from '../../../src/mcp/call-graph.js';
-import { isFreshCopy, realValuesOf, writtenValueOf } from '../../../src/mcp/constants.js';
+import {
+  changesWhileServing,
+  isFreshCopy,
+  realValuesOf,
+  startUpOf,
+  writtenValueOf,
+} from '../../../src/mcp/constants.js';
 import { holdersOf } from '../../../src/mcp/context-passing/holders.js';
 import { isDecided } from '../../../src/mcp/decisions.js';
 import { HELPERS } from '../../../src/mcp/helper-module.js';
 import { isLegacyOnly } from '../../../src/mcp/legacy-only.js';
 import { isLogCall, isOnlyLogged } from '../../../src/mcp/logging.js';
+import { LOG, sendsOf } from '../../../src/mcp/notifications/sends.js';
+import { originsOf } from '../../../src/mcp/origins.js';
+import type { Program } from '../../../src/mcp/program.js';
 import { onlyComputes, variesByCall } from '../../../src/mcp/purity.js';
 import { isInHelper } from '../../../src/mcp/question-sites.js';
 import { hasRole, isZod } from '../../../src/mcp/sdk/roles.js';
 import { Computation, askingCallsOf, perRoundReadsOf } from './computation.js';
 import { isDataMethod, isKnownRead, isOverHttp, writesToLog } from './known-reads.js';
 
+const SCHEMA_CALLBACKS = /^(default|prefault|catch|transform|refine|superRefine|check|overwrite|preprocess|custom)$/;
 const SERVER_READS = ['getClientVersion', 'getCapabilities', 'isConnected'];
 
 /** Those that ask, or read the request. The others may notify the client. */
 const READING_HELPERS =
-  /^(answer|assert|client|from|kept|latest)[A-Z]|^(allAnswered|asSchema|capabilitiesOf|flatContext|hasEnvelope|nextKey|questionKey|requireCapability)$/;
+  /^(answer|assert|client|from|kept|latest)[A-Z]|^(allAnswered|asSchema|capabilitiesOf|flatContext|hasEnvelope|hasModernClient|ifConnected|unlessModern|nextKey|questionKey|requireCapability)$/;
+
+/** The logs that go to the client. It hears each round's lines with that round. */
+const clientLogsOf = memoize(
+  (program: Program) =>
+    new Set<ts.Node>([
+      ...sendsOf(program).flatMap(({ call, methods }) => (methods.join() === LOG ? call : [])),
+      ...program
+        .readsOf('log')
+        .flatMap(({ node }) => (isAccess(node) && keyOf(node.expression) === 'mcpReq' && invocationOf(node)) || []),
+    ]),
+);
 
 const isForeign = ({ kind }: Value): boolean => kind === 'external' || kind === 'opaque';
 
@@ -50,6 +76,22 @@ export class Repetition extends Computation {
   outermostCallOf(node: ts.Node): ts.Node {
     const call = this.callByNode.get(node);
     return call ? this.outermostCallOf(call) : node;
+  }
+
+  /** Adds what an input schema runs. It may be built from anything but the clock, chance and changing state. */
+  addSchema(schema: ts.Node): void {
+    const { program } = this;
+    const { nodes } = originsOf(program, [schema], [], startUpOf(program));
+    const isForeignCallback = (node: ts.Node): boolean =>
+      isArgument(node) &&
+      SCHEMA_CALLBACKS.test(methodCall(outermost(node).parent)?.name ?? '') &&
+      realValuesOf(program, node).some((value) => isForeign(value) && !onlyComputes(value));
+    const varies = (node: ts.Node): boolean =>
+      isForeignCallback(node) ||
+      changesWhileServing(program, node) ||
+      (isInvocation(node) && realValuesOf(program, node.expression).some(variesByCall));
+    if (nodes.some(varies)) this.addConstant(schema);
+    else this.add(nodes.filter(bodyOf).flatMap(eagerNodesOf));
   }
 
   private gettersRunBy(node: ts.Node): ts.Node[] {
@@ -135,6 +177,7 @@ export class Repetition extends Computation {
 
   protected override isComputingCall(call: Invocation): boolean {
     if (askingCallsOf(this.program).has(call)) return true;
+    if (clientLogsOf(this.program).has(call)) return true;
     if (this.runsForeignCallback(call)) return false;
     const method = methodCall(call);
     const callees = realValuesOf(this.program, call.expression);

@@ -67,7 +67,7 @@ function repeatedFor(program: Program, question: ReturnedQuestion): Repetition {
     const gathering = gatheringOf(step);
     if (gathering) repeated.add([...precursorsOf(gathering), ...descendants(gathering, true)]);
     for (const schema of (sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap(schemaAt))
-      repeated.addConstant(schema);
+      repeated.addSchema(schema);
   }
   return repeated;
 }
