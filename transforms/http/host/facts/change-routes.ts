@@ -1,8 +1,9 @@
 // How each change of an HTTP host reaches the listens of those who would have heard it in a session.
 import { writeAt } from '../../../../src/analysis/writes.js';
-import { memoize, unique } from '../../../../src/engine/collections.js';
+import { closure, memoize, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
+  descendants,
   isAssignment,
   isInvocation,
   isRepeatable,
@@ -22,9 +23,9 @@ import {
   reachOfHooks,
 } from '../../../../src/mcp/call-graph.js';
 import { credentialsNear } from '../../../../src/mcp/credentials.js';
-import { hookFunctionsOf } from '../../../../src/mcp/hooks.js';
+import { handlerOf, hookFunctionsOf, serverHandlersOf } from '../../../../src/mcp/hooks.js';
 import { RESOURCE_UPDATED, changeMethodsNear } from '../../../../src/mcp/notifications/sends.js';
-import { codeOfHandlers, isOnlyForLogs, subscriptionsNear } from '../../../../src/mcp/notifications/subscriptions.js';
+import { isOnlyForLogs, subscriptionsNear } from '../../../../src/mcp/notifications/subscriptions.js';
 import { changesProcess } from '../../../../src/mcp/process-state.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import type { ServerPlan } from '../../../../src/mcp/server-plan.js';
@@ -70,6 +71,18 @@ const LISTS = ['tools/list', 'prompts/list', 'resources/list', 'resources/templa
 const isTimer = (step: ts.Node): boolean =>
   isInvocation(step) && /^set(Interval|Timeout)$/.test(step.expression.getText());
 
+/** What the handlers of lists run. A wrapper that they share with other handlers does not lead to those. */
+function codeOfLists(program: Program, near: ts.Node): Set<ts.Node> {
+  const written = serverHandlersOf(program, ...LISTS)
+    .filter(({ call }) => program.inGroupOf(near, call))
+    .flatMap((found) => descendants(handlerOf(found)))
+    .flatMap((node) => (ts.isExpression(node) && !isInvocation(node) ? program.flow.functionsOf(node) : []));
+  const callsByName = (node: ts.Node): boolean =>
+    isInvocation(node) && !bindingOf(node.expression)?.declarations.some(ts.isParameter);
+  const reached = closure<ts.Node>(written, (fn) => calleesOf(program, eagerNodesOf(fn).filter(callsByName)));
+  return new Set([...reached].flatMap(eagerNodesOf));
+}
+
 class Router {
   private readonly program: Program;
   private readonly subscriptions: ReturnType<typeof subscriptionsNear>;
@@ -85,7 +98,7 @@ class Router {
     this.program = program;
     const { writes, code } = (this.subscriptions = subscriptionsNear(program, near));
     this.inHooks = new Set([...reachOf(program, hookFunctionsOf(program))].flatMap(eagerNodesOf));
-    this.inLists = new Set(codeOfHandlers(program, near, ...LISTS));
+    this.inLists = codeOfLists(program, near);
     const [first, ...others] = plans.map(({ entry }) => entry.servers);
     this.hasOneServer = others.every(
       (servers) => servers.length === first!.length && servers.every((one) => first!.includes(one)),
@@ -179,6 +192,8 @@ class Router {
       const places = this.outsideTests(change, collections, source);
       const inside = !places && canFill(source) ? this.placesOf(change, collections, source, true) : undefined;
       const found = places ?? inside;
+      // No place is left if the calls that send it cannot be told from the code that every request runs.
+      if (found?.length === 0 && waysOf(program)(change.call).firstSteps.size > 0) return { ...nowhere, unheard };
       return found
         ? { change, places: found, toCaller: source !== undefined, keepsTests: !places, wantsServer: !places }
         : { ...nowhere, unheard };
