@@ -28,7 +28,7 @@ import { RESOURCE_UPDATED, changeMethodsNear } from '../../../../src/mcp/notific
 import { isOnlyForLogs, subscriptionsNear } from '../../../../src/mcp/notifications/subscriptions.js';
 import { changesProcess } from '../../../../src/mcp/process-state.js';
 import type { Program } from '../../../../src/mcp/program.js';
-import type { ServerPlan } from '../../../../src/mcp/server-plan.js';
+import { plansOf, type ServerPlan } from '../../../../src/mcp/server-plan.js';
 import { waysOf } from '../../../../src/mcp/ways.js';
 import {
   changeHostOf,
@@ -128,6 +128,20 @@ class Router {
         return target && changesProcess(program, target, this.host.setUp, this.host.setUp.nodes);
       });
     return [...handed, ...stored];
+  }
+
+  /** A server that the start-up builds into a variable of its own, and that no HTTP transport gets. */
+  private isOfStdio({ server }: Change): boolean {
+    const { program, near, setUp, endpoints } = this.host;
+    const binding = server && bindingOf(rootOf(server));
+    const isOfStartUp = (node: ts.Node): boolean => !setUp.nodes.has(node) && !ts.isParameter(node);
+    return (
+      binding !== undefined &&
+      plansOf(program).some(({ entry }) => !entry.isHttp && program.inGroupOf(near, entry.call)) &&
+      [...binding.declarations, ...binding.references].every(isOfStartUp) &&
+      binding.declarations.every(ts.isVariableDeclaration) &&
+      !endpoints.some(({ connections }) => connections.some(({ receiver }) => bindingOf(rootOf(receiver)) === binding))
+    );
   }
 
   /** Whether the server of a listen would send this change by itself. */
@@ -239,7 +253,7 @@ class Router {
     const isSetUp =
       host.setUp.nodes.has(change.call) || reachOfHooks(program, hookFunctionsOf(program)).has(ownerOf(change.call));
     if (!isInCall && !hasOwnEmitter)
-      return isSentAnyway || isSetUp || !outside
+      return isSentAnyway || isSetUp || !outside || this.isOfStdio(change)
         ? { ...nowhere, wantsServer: isSentAnyway }
         : { ...nowhere, unheard: 'out-of-reach' };
     // With no sessions, no client heard what the server of a call sent.

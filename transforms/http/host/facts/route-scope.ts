@@ -74,7 +74,11 @@ interface Mount {
   isPrefix: boolean;
 }
 
+/** More than this comes only of mounts that the analysis cannot tell apart. */
+const MAX_ADDRESSES = 64;
+
 class RouteScope {
+  private readonly addressesByMount = new Map<Mount, Address[]>();
   private readonly mounts: Mount[];
   private readonly endpoints: Address[];
   private readonly codeOf = memoize(({ call }: Mount): Set<ts.Node> => {
@@ -133,7 +137,25 @@ class RouteScope {
     return found.length > 0 && !found.includes(undefined) ? found.flatMap((paths) => paths!) : undefined;
   }
 
-  private addressesOfMount(mount: Mount, seen: readonly Mount[] = []): Address[] {
+  /** Each mount is worked out once: a mount that is met again within its own parents may be anywhere. */
+  private addressesOfMount(mount: Mount): Address[] {
+    const known = this.addressesByMount.get(mount);
+    if (known) return known;
+    this.addressesByMount.set(mount, [ANYWHERE]);
+    const found = this.traceMount(mount);
+    const distinct = found.filter(
+      (address, index) =>
+        index ===
+        found.findIndex(
+          ({ app, path, isPrefix }) => app === address.app && path === address.path && isPrefix === address.isPrefix,
+        ),
+    );
+    const addresses = distinct.length > MAX_ADDRESSES ? [ANYWHERE] : distinct;
+    this.addressesByMount.set(mount, addresses);
+    return addresses;
+  }
+
+  private traceMount(mount: Mount): Address[] {
     const { program } = this.host;
     const { call, app, isPrefix } = mount;
     if (!app) return [{ ...ANYWHERE, app: call }];
@@ -141,14 +163,14 @@ class RouteScope {
     const isMiddleware = isPrefix && (call.arguments.length === 1 || program.flow.functionsOf(first).length > 0);
     const path = isMiddleware ? '' : (constantTextOf(program, first) ?? '*');
     const starts = startsOf(program, app);
-    if (starts.length === 0 || seen.includes(mount)) return [ANYWHERE];
+    if (starts.length === 0) return [ANYWHERE];
     return starts.flatMap((made) => {
       const name = isInvocation(made) ? made.expression.getText() : '';
       const parents = this.mounts.filter((other) => other !== mount && this.codeOf(other).has(made));
       const isApp = /^(express|createMcp\w+App|[fF]astify|Hono)$/.test(name);
       if (parents.length === 0) return isApp ? addressAt(made, path, isPrefix) : ANYWHERE;
       return parents
-        .flatMap((parent) => this.addressesOfMount(parent, [...seen, mount]).map((outer) => ({ parent, outer })))
+        .flatMap((parent) => this.addressesOfMount(parent).map((outer) => ({ parent, outer })))
         .map(({ parent, outer }) => {
           const isRouter = isApp || /\bRouter$/.test(name);
           const isExact =
