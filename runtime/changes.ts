@@ -1,6 +1,5 @@
 import {
   InMemoryServerEventBus,
-  createMcpHandler,
   type CreateMcpHandlerOptions,
   type McpHttpHandler,
   type McpServerFactory,
@@ -16,8 +15,8 @@ export interface CallerHandlerOptions extends CreateMcpHandlerOptions {
   bus: ServerEventBus;
   /** The headers that tell callers apart, beside `Authorization` and `Cookie`. */
   callerHeaders?: string[];
-  /** Takes the place of `createMcpHandler`. */
-  create?: (...given: Parameters<typeof createMcpHandler>) => Pick<McpHttpHandler, 'fetch'>;
+  /** `createMcpHandler`, or a function like it. */
+  create: (factory: McpServerFactory, options: CreateMcpHandlerOptions) => Pick<McpHttpHandler, 'fetch'>;
 }
 
 /** What one caller publishes here, only that caller hears. A shared bus has to carry the event's `caller`. */
@@ -44,7 +43,7 @@ export function changesOf(source: object | undefined): ServerEventBus | undefine
 /** `createMcpHandler`, with a view of the bus for each caller. It can go if all callers may hear of each other's changes. */
 export function createCallerHandler(
   factory: McpServerFactory,
-  { callerHeaders, create = createMcpHandler, ...options }: CallerHandlerOptions,
+  { callerHeaders, create, ...options }: CallerHandlerOptions,
 ): Pick<McpHttpHandler, 'fetch'> {
   return {
     fetch(req, extra) {

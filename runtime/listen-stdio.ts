@@ -11,7 +11,6 @@ import {
 } from '@modelcontextprotocol/server';
 import {
   StdioServerTransport,
-  serveStdio,
   type ServeStdioOptions,
   type StdioServerHandle,
 } from '@modelcontextprotocol/server/stdio';
@@ -105,7 +104,10 @@ export function reportListens(current: Server | (() => Server), wire: Transport)
 /** `serveStdio` answers `subscriptions/listen` by itself. This can go when the server sends each change, subscribed to or not. */
 export function serveStdioWithSubscriptions(
   factory: McpServerFactory,
-  options: ServeStdioOptions = {},
+  {
+    serve,
+    ...options
+  }: ServeStdioOptions & { serve: (factory: McpServerFactory, options: ServeStdioOptions) => StdioServerHandle },
 ): StdioServerHandle {
   const transport = options.transport ?? new StdioServerTransport();
   let current: Server;
@@ -114,7 +116,7 @@ export function serveStdioWithSubscriptions(
     current = lowLevel(server);
     return server;
   };
-  const handle = serveStdio(build, { ...options, transport });
+  const handle = serve(build, { ...options, transport });
   reportListens(() => current, transport);
   return handle;
 }

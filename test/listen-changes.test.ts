@@ -160,7 +160,7 @@ test.each([
     STDIO,
     'let sent = 0;',
     WATCH + tool(`if (watched.has('a://b')) { sent++; await ${CHANGE}; }`),
-    'serveStdioWithSubscriptions(',
+    'serveStdioWithSubscriptions(createServer, { serve: serveStdio })',
   ],
   [
     'the context takes the place of the server',

@@ -114,7 +114,11 @@ export const addServingArgument = (plan: ServerPlan, argument: string): Addition
     () => appendMembers(plan.entry.call, plan.entry.call.arguments, [argument]),
   );
 
-/** Has a helper with the same arguments serve in the place of the SDK's function. */
+/** The function that serves, as the code names it. */
+export const servingFunctionOf = ({ entry, serving }: ServerPlan): string =>
+  serving?.callee ?? entry.call.expression.getText();
+
+/** Has a helper with the same arguments serve. Give it the function that it replaces as an option, as that is imported. */
 export function replaceServingFunction(plan: ServerPlan, helper: ImportRequest): Addition {
   const { fix, ...rest } = addition(
     plan,

@@ -32,7 +32,13 @@ import {
 } from '../../src/mcp/notifications/subscriptions.js';
 import type { Program } from '../../src/mcp/program.js';
 import { wasServedBefore, type ServerPlan } from '../../src/mcp/server-plan.js';
-import { addServingOption, allOf, replaceServingFunction, type Addition } from '../../src/mcp/serving-site.js';
+import {
+  addServingOption,
+  allOf,
+  replaceServingFunction,
+  servingFunctionOf,
+  type Addition,
+} from '../../src/mcp/serving-site.js';
 import { waysOf } from '../../src/mcp/ways.js';
 import { MESSAGES } from './notifications-messages.js';
 
@@ -99,7 +105,10 @@ const reportsListens = (program: Program, { entry: { call, name }, serving }: Se
 function reportingListens(program: Program, plan: ServerPlan): Addition {
   const { call, name } = plan.entry;
   if (name === 'serveStdio')
-    return replaceServingFunction(plan, requestHelper(program.project, call, 'serveStdioWithSubscriptions'));
+    return allOf([
+      addServingOption(plan, `serve: ${servingFunctionOf(plan)}`),
+      replaceServingFunction(plan, requestHelper(program.project, call, 'serveStdioWithSubscriptions')),
+    ]);
   const helper = requestHelper(program.project, call, 'reportListens');
   return allOf([{ fix: [helper] }, addServingOption(plan, `listen: ${helper.local}`)]);
 }

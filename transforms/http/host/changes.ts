@@ -25,7 +25,13 @@ import { programOf, type Program } from '../../../src/mcp/program.js';
 import { MCP_HANDLER } from '../../../src/mcp/sdk/frameworks.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { plansByGroupOf, plansOf, wasServedBefore, type ServerPlan } from '../../../src/mcp/server-plan.js';
-import { addServingOption, allOf, replaceServingFunction, type Addition } from '../../../src/mcp/serving-site.js';
+import {
+  addServingOption,
+  allOf,
+  replaceServingFunction,
+  servingFunctionOf,
+  type Addition,
+} from '../../../src/mcp/serving-site.js';
 import type { Migration } from '../../../src/mcp/settings.js';
 import { looseTimersOf } from '../facts/repetition.js';
 import { publishEdits } from './changes-edits.js';
@@ -55,12 +61,11 @@ function withBus(
   const { call } = plan.entry;
   const bus = requestHelper(program.project, call, 'changeBus');
   const headers = maker && headersArgumentAt(program, call).slice(2);
-  const own = plan.serving?.callee ?? call.expression.getText();
   const options = [
     `bus: ${bus.local}`,
     ...(headers ? [`callerHeaders: ${headers}`] : []),
     ...(subscriptions ? [`subscriptions: ${quoted(styleAt(call), subscriptions)}`] : []),
-    ...(maker && own.startsWith('createJsonHandler') ? [`create: ${own}`] : []),
+    ...(maker ? [`create: ${servingFunctionOf(plan)}`] : []),
   ];
   return allOf([
     { fix: [bus] },

@@ -1,6 +1,6 @@
 // How each change of an HTTP host reaches the listens of those who would have heard it in a session.
 import { writeAt } from '../../../../src/analysis/writes.js';
-import { closure, memoize, unique } from '../../../../src/engine/collections.js';
+import { closure, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   descendants,
@@ -276,7 +276,7 @@ class Router {
   }
 }
 
-const routesByFirstPlan = memoize((_program: Program) => new Map<ServerPlan, ChangeRoutes>());
+const routesByFirstPlan = new WeakMap<ServerPlan, ChangeRoutes>();
 
 function routeChanges(program: Program, plans: readonly ServerPlan[]): ChangeRoutes {
   const host = changeHostOf(program, plans);
@@ -297,9 +297,9 @@ function routeChanges(program: Program, plans: readonly ServerPlan[]): ChangeRou
 
 /** For the HTTP plans of one group of files. */
 export function changeRoutesOf(program: Program, plans: readonly ServerPlan[]): ChangeRoutes {
-  const known = routesByFirstPlan(program);
-  if (!known.has(plans[0]!)) known.set(plans[0]!, routeChanges(program, plans));
-  return known.get(plans[0]!)!;
+  const known = routesByFirstPlan.get(plans[0]!) ?? routeChanges(program, plans);
+  routesByFirstPlan.set(plans[0]!, known);
+  return known;
 }
 
 /** Whether a listen can hear anything, now or once its owner has seen to the findings. */
