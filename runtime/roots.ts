@@ -96,11 +96,14 @@ export function withKeptRoots<T extends McpServer | Server>(
     if (key === applied || !(roots ?? current ?? giveFirst)) return;
     if (!roots || !(giveFirst ?? state.onRootsChanged))
       throw new ProtocolError(ProtocolErrorCode.InvalidRequest, 'Declare the same roots in each request');
-    [current, applied, state.latest] = [roots, undefined, ctx];
+    current = roots;
+    applied = undefined;
+    state.latest = ctx;
     giveFirst?.(roots);
     await (giveFirst ? waitForHook(hook) : state.onRootsChanged?.());
     if (settleMs) await new Promise((resolve) => setTimeout(resolve, settleMs));
-    [giveFirst, applied] = [undefined, key];
+    giveFirst = undefined;
+    applied = key;
   };
 
   const question = { 'kept-roots': inputRequired.listRoots() };
