@@ -46,7 +46,10 @@ const TABLES = {
     log: middleware(
       `const start = Date.now(); res.on('finish', () => console.log(req.url, Date.now() - start)); next();`,
     ),
-    'log file': middleware(`appendFileSync('access.log', req.url); next();`),
+    'log file': middleware(
+      `appendFileSync(file, req.url); next();`,
+      `import { join } from 'node:path'; const file = join('.', 'access.log');`,
+    ),
     'request id': middleware(`res.setHeader('x-request-id', String(++serial)); next();`, 'let serial = 0;'),
     gauge: middleware(
       `active++; res.on('close', () => active--); next();`,
@@ -69,7 +72,9 @@ const TABLES = {
     'another library': `import Turndown from 'turndown'; import { gfm } from 'turndown-plugin-gfm'; new Turndown().use(gfm);`,
     'parts of a header': middleware(`req.token = req.headers.authorization?.split(' ')[1]; next();`),
     'headers of its own': `export class Api { headers = new Map(); read(key) { return this.headers.get(key); } }`,
-    'reads afterwards': middleware(`const reply = await next(); const text = await reply.clone().text(); console.log(text);`),
+    'reads afterwards': middleware(
+      `const reply = await next(); const text = await reply.clone().text(); console.log(text);`,
+    ),
     'other prefix': `app.use('/admin', (req, res, next) => { redis.incr('visits'); next(); });`,
     errors: `app.use((error, req, res, next) => { redis.incr('errors'); next(error); });`,
   },
@@ -180,10 +185,13 @@ test('a waiting call is bound to each header that the host takes for a credentia
 test('a returned question is refused behind a meter too, but needs nothing that lasts', async () => {
   const shop = input['src/shop.ts'].replace('holds.add(cents);', '').replace('holds.delete(cents);', '');
   const indexWith = async (body: string) => {
-    const index = IMPORTS + input['src/index.ts'].replace("app.all('/mcp'", () => `${middleware(body)}\napp.all('/mcp'`);
+    const index =
+      IMPORTS + input['src/index.ts'].replace("app.all('/mcp'", () => `${middleware(body)}\napp.all('/mcp'`);
     return (await migrate({ ...input, 'src/index.ts': index, 'src/shop.ts': shop })).after['src/index.ts'];
   };
-  expect(await indexWith(`await redis.incr('calls'); next();`)).toContain("refuseNewClients(createServer(), { 'tools/call': ['pay'] }");
+  expect(await indexWith(`await redis.incr('calls'); next();`)).toContain(
+    "refuseNewClients(createServer(), { 'tools/call': ['pay'] }",
+  );
   expect(await indexWith(`res.on('close', () => pool.release()); next();`)).toContain('createMcpHandler(createServer');
 });
 

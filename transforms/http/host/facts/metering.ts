@@ -1,5 +1,6 @@
 // What a host does for each call that it would now do for each round of one: billing, counting, and other effects.
 import { GLOBAL } from '../../../../src/analysis/flow/flow.js';
+import { ingredientsOf, textPartsOf } from '../../../../src/analysis/ingredients.js';
 import { assignedBy, stepsOfLocalWrite } from '../../../../src/analysis/local-writes.js';
 import { writeAt } from '../../../../src/analysis/writes.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
@@ -64,12 +65,20 @@ const looksAtCalls = (program: Program, node: ts.Node): boolean =>
     (part) => literalText(part) === 'tools/call' || (ts.isNumericLiteral(part) && part.text === '402'),
   );
 
+function writesLogFile(program: Program, call: Invocation): boolean {
+  if (!isOfPackage(program, call, /^(node:)?fs\b/)) return false;
+  const partsOf = (node: ts.Node): readonly ts.Node[] =>
+    isInvocation(node) ? (node.arguments ?? []) : textPartsOf(node);
+  const path = ingredientsOf(program, call.arguments?.slice(0, 1) ?? [], partsOf);
+  return path.some((part) =>
+    /\blogs?\b/i.test(ts.isTemplateExpression(part) ? textsIn(part).join() : (literalText(part) ?? '')),
+  );
+}
+
 function callActs(program: Program, call: Invocation): boolean {
   if (!goesOutside(program, call) || writeAt(program, call)) return false;
   const [name, texts] = [calleeNameOf(call), (call.arguments ?? []).flatMap(textsIn)];
-  const isLog =
-    isOfPackage(program, call, OBSERVES) ||
-    (isOfPackage(program, call, /^(node:)?fs\b/) && /\blogs?\b/i.test(texts.join()));
+  const isLog = isOfPackage(program, call, OBSERVES) || writesLogFile(program, call);
   if (isLog) return looksAtCalls(program, call) && /^(inc|add|append)/.test(name);
   if (writesRecord(call)) return true;
   if ([...texts, ...textsIn(call.expression)].some((text) => /^\s*(insert|update)\s/i.test(text))) return true;
