@@ -177,7 +177,7 @@ describe.each([
   });
 
   test('questions asked together go out together, and one with no answer goes out again', async () => {
-    const messagesOf = ({ result }) => Object.values<any>(result.inputRequests).map(({ params }) => params.message);
+    const messagesOf = ({ result }) => Object.values(result.inputRequests).map(({ params }) => params.message);
     const first = await call('both');
     expect(messagesOf(first)).toEqual(['Left?', 'Right?']);
     const inputResponses = { [Object.keys(first.result.inputRequests)[0]]: { action: 'decline' }, unasked: ACCEPT };
