@@ -188,3 +188,14 @@ export const parametersOf = (fn: ts.Node): ts.ParameterDeclaration[] =>
   (fn as ts.SignatureDeclaration).parameters.filter(({ name }) => !(ts.isIdentifier(name) && name.text === 'this'));
 
 export const isNothing = (node: ts.Node): boolean => /^(null|undefined)$/.test(node.getText());
+
+/** An assignment of `null` or `undefined`, as shutdown code makes. */
+export const isEmptying = (node: ts.Node): boolean => isAssignment(node) && isNothing(node.right);
+
+/** The operands of a chain of `&&`. */
+export function conjunctsOf(test: ts.Node): ts.Node[] {
+  const node = unwrap(test);
+  return ts.isBinaryExpression(node) && node.operatorToken.kind === ts.SyntaxKind.AmpersandAmpersandToken
+    ? [node.left, node.right].flatMap(conjunctsOf)
+    : [node];
+}

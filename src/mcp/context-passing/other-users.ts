@@ -4,7 +4,8 @@ import { closure, memoize } from '../../engine/collections.js';
 import { basename, relative } from '../../engine/paths.js';
 import type { Project } from '../../engine/project.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { contains, fileOf, hasModifier, isAssignment } from '../../engine/syntax/nodes.js';
+import { exportsIt } from '../../engine/syntax/exports.js';
+import { contains, fileOf, hasModifier } from '../../engine/syntax/nodes.js';
 import { nodesOf } from '../../engine/syntax/parse.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import type { Package } from '../../engine/workspace.js';
@@ -30,16 +31,6 @@ export const isNamedInCode = (program: Program, near: ts.Node, name: string): bo
   namesIn(program)(program.graph.groupOf(fileOf(near))).has(name);
 
 const stemOf = (file: string): string => basename(file).replace(/\..*/, '');
-
-/** `export { f }`, `export default f`, `exports.f = f` or `module.exports = { f }`. */
-export function exportsIt({ parent }: ts.Node): boolean {
-  const holder = ts.isShorthandPropertyAssignment(parent) ? parent.parent.parent : parent;
-  return (
-    ts.isExportSpecifier(parent) ||
-    ts.isExportAssignment(parent) ||
-    (isAssignment(holder) && /^(module\.)?exports\b/.test(holder.left.getText()))
-  );
-}
 
 /** A path without its extension, and without the folders that set a build apart from its source. */
 const modulePathOf = (file: string): string =>

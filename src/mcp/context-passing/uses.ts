@@ -1,6 +1,7 @@
 // All that calls a function or registers it, if every use of it is in sight.
 import { memoize, unique } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
+import { exportsIt } from '../../engine/syntax/exports.js';
 import { accessOn, bodyOf, invocationOf, keyOf, methodCall, ownerOf, parametersOf } from '../../engine/syntax/nodes.js';
 import { bindingOf, usesArguments } from '../../engine/syntax/scopes.js';
 import { calleesOf, callersOf, mentionsOf } from '../call-graph.js';
@@ -9,7 +10,7 @@ import type { Program } from '../program.js';
 import { hasRole } from '../sdk/roles.js';
 import { sitesByHandlerOf } from '../ways.js';
 import { declarationOf, declaredTypesOf, hasOnlyKnownTypes, isConstrained } from './declared-types.js';
-import { exportsIt, isPublished } from './other-users.js';
+import { isPublished } from './other-users.js';
 
 export interface Uses {
   types: ts.SignatureDeclaration[];

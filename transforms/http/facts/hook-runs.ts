@@ -4,6 +4,7 @@ import { GLOBAL } from '../../../src/analysis/flow/flow.js';
 import { writeAt } from '../../../src/analysis/writes.js';
 import { closure } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
+import { isExported } from '../../../src/engine/syntax/exports.js';
 import {
   bodyOf,
   isArgument,
@@ -18,7 +19,6 @@ import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { promiseResolvedAround } from '../../../src/mcp/awaiting.js';
 import { calleesOf, eagerNodesOf } from '../../../src/mcp/call-graph.js';
 import { realValuesOf } from '../../../src/mcp/constants.js';
-import { exportsIt } from '../../../src/mcp/context-passing/other-users.js';
 import { isDecided } from '../../../src/mcp/decisions.js';
 import { HELPERS } from '../../../src/mcp/helper-module.js';
 import { ROOTS_CHANGED, clientReadsOf, hooksNear, hooksOf, type Hook } from '../../../src/mcp/hooks.js';
@@ -181,12 +181,7 @@ function isSharedWithHandlers(program: Program, code: readonly ts.Node[], change
         program.flow.valuesOf(object).length === 0 || program.flow.valuesOf(object).some((value) => values.has(value))
       );
     const binding = bindingOf(variable!);
-    const isExported =
-      binding?.references.some(exportsIt) ||
-      binding?.declarations.some(
-        (made) => ts.getCombinedModifierFlags(made as ts.Declaration) & ts.ModifierFlags.Export,
-      );
-    return !binding || bindings.has(binding) || Boolean(isExported);
+    return !binding || bindings.has(binding) || isExported(binding);
   };
   return changes.some(isShared) || packagesCalledIn(code).some((name) => packages.has(name));
 }

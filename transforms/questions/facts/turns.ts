@@ -1,6 +1,7 @@
 // How often a loop can turn.
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
+  conjunctsOf,
   contains,
   descendants,
   isAccess,
@@ -75,7 +76,7 @@ export class TurnCounter {
   ofLoop(loop: ts.IterationStatement): Turns {
     if (ts.isForOfStatement(loop) || ts.isForInStatement(loop)) return this.of(loop.expression);
     const condition = ts.isForStatement(loop) ? loop.condition : (loop as ts.WhileStatement).expression;
-    const tests = condition && condition.kind !== ts.SyntaxKind.TrueKeyword ? this.conjunctsOf(condition) : [];
+    const tests = condition && condition.kind !== ts.SyntaxKind.TrueKeyword ? conjunctsOf(condition) : [];
     const counted = smaller(
       tests.map((test) => this.ofCounter(loop, test)),
       this.limit,
@@ -96,11 +97,6 @@ export class TurnCounter {
     const isRetry = ways.length > 0 && ways.every((way) => way.some(this.isUpToUser));
     // With a count, a way out that the user takes may be no more than giving up, unless the loop itself tests it.
     return isRetry && (counted === Infinity || uncounted.length > 0) ? CHOSEN : counted;
-  }
-
-  private conjunctsOf(test: ts.Node): ts.Node[] {
-    const inner = unwrap(test);
-    return isOperator(inner, /^&&$/) ? [inner.left, inner.right].flatMap((side) => this.conjunctsOf(side)) : [inner];
   }
 
   /** The bound of `index < end` or `left > 0`, if each turn moves the variable towards it. */

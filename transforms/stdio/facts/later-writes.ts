@@ -8,6 +8,7 @@ import {
   isAccess,
   isArgument,
   isAssignment,
+  isEmptying,
   isInvocation,
   isWritten,
   keyOf,
@@ -64,9 +65,6 @@ function isOnlyPassedOn(program: Program, node: ts.Node): boolean {
     ? ts.isIdentifier(parent.name)
     : ts.isReturnStatement(parent) || ts.isIfStatement(parent) || isAssignment(parent);
 }
-
-/** As shutdown code does. */
-const isEmptying = (write: ts.Node): boolean => /=\s*(null|undefined)$/.test(write.getText());
 
 /** Collects what the build has read so far, and holds later code against it. */
 export class LaterWrites {

@@ -4,15 +4,8 @@ import { isDynamicImport, loadsOf } from '../../../../src/analysis/loads.js';
 import { isConstant } from '../../../../src/analysis/narrowing.js';
 import { closure, memoize } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
-import {
-  accessOn,
-  fileOf,
-  hasModifier,
-  isAccess,
-  isArgument,
-  isWritten,
-  ownerOf,
-} from '../../../../src/engine/syntax/nodes.js';
+import { isExported } from '../../../../src/engine/syntax/exports.js';
+import { accessOn, fileOf, isAccess, isArgument, isWritten, ownerOf } from '../../../../src/engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding, type Binding } from '../../../../src/engine/syntax/scopes.js';
 import { Program } from '../../../../src/mcp/program.js';
 import { serversIn } from '../../../../src/mcp/serving.js';
@@ -62,9 +55,6 @@ export const isExport = (reference: ts.Node): boolean =>
   !accessOn(reference) &&
   ts.isSourceFile(ownerOf(reference)) &&
   !isArgument(reference);
-
-const isExported = ({ declarations, references }: Binding): boolean =>
-  hasModifier(statementOf(declarations[0]!), ts.SyntaxKind.ExportKeyword) || references.some(isExport);
 
 export function isPublicVariable(program: Program, binding: Binding): boolean {
   const file = fileOf(binding.declarations[0]!);

@@ -3,6 +3,7 @@ import { closure, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   comparedWith,
+  conjunctsOf,
   contains,
   descendants,
   isAccess,
@@ -37,11 +38,6 @@ export interface Gate {
   /** The call by which the route hands its request to the function of `body`, which other routes may share. */
   forwarding: ts.CallExpression | undefined;
 }
-
-const conjunctsOf = (test: ts.Node): ts.Node[] =>
-  ts.isBinaryExpression(test) && test.operatorToken.kind === ts.SyntaxKind.AmpersandAmpersandToken
-    ? [test.left, test.right].flatMap(conjunctsOf)
-    : [test];
 
 const pathIn = (test: ts.Node): string | undefined =>
   descendants(test)

@@ -4,6 +4,7 @@ import { ingredientsOf, textPartsOf } from '../../../../src/analysis/ingredients
 import { assignedBy, stepsOfLocalWrite } from '../../../../src/analysis/local-writes.js';
 import { writeAt } from '../../../../src/analysis/writes.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
+import { isExported } from '../../../../src/engine/syntax/exports.js';
 import {
   descendants,
   isAssignment,
@@ -125,10 +126,7 @@ function isBookkeeping(program: Program, site: ts.Node, running: ReadonlySet<ts.
   const isUnread = (use: ts.Node): boolean =>
     isWritten(use) ? !isCompared(outermost(use).parent) : isOnlyLogged(program, use);
   const binding = bindingOf(counter);
-  const isExported = binding?.declarations.some(
-    (own) => ts.getCombinedModifierFlags(own as ts.Declaration) & ts.ModifierFlags.Export,
-  );
-  return isUndone || (!isExported && (binding?.references.every(isUnread) ?? false));
+  return isUndone || (binding !== undefined && !isExported(binding) && binding.references.every(isUnread));
 }
 
 /** The chunks of a body are gathered in a variable of the function around their listener. */

@@ -14,7 +14,7 @@ import {
   isAccess,
   isArgument,
   isAssignment,
-  isNothing,
+  isEmptying,
   isWritten,
   keyOf,
   methodCall,
@@ -166,9 +166,6 @@ function declarationsOf(program: Program, node: ts.Node): ts.Node[] {
     : own.some((declaration) => ts.findAncestor(declaration, ts.isImportDeclaration));
   return (isImported ? startsOf(program, node, ts.isVariableDeclaration) : own).filter(ts.isVariableDeclaration);
 }
-
-/** As shutdown code does, to what was filled on first use. */
-const isEmptying = (site: ts.Node): boolean => isAssignment(site) && isNothing(site.right);
 
 export interface Reading {
   /** The variable that is read, or the expression that looks into an object. */

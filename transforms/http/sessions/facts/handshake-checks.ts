@@ -1,16 +1,9 @@
 // A test for the handshake often checks the message's shape as well. With no sessions, the SDK does that for every message.
 import { ts } from '../../../../src/engine/syntax/compiler.js';
-import { bodyOf, contains, returnedBy, squeezed, unwrap } from '../../../../src/engine/syntax/nodes.js';
+import { bodyOf, conjunctsOf, contains, returnedBy, squeezed, unwrap } from '../../../../src/engine/syntax/nodes.js';
 import { calleesOf } from '../../../../src/mcp/call-graph.js';
-import { isLogical, type Outlook } from '../../facts/outlook.js';
+import type { Outlook } from '../../facts/outlook.js';
 import { messageTestedBy } from '../../facts/session-signs.js';
-
-const conjunctsOf = (test: ts.Node): ts.Node[] => {
-  const node = unwrap(test);
-  return isLogical(node) && node.operatorToken.getText() === '&&'
-    ? [node.left, node.right].flatMap(conjunctsOf)
-    : [node];
-};
 
 function checksShape(check: ts.Node, message: string): boolean {
   const text = squeezed(check)
