@@ -47,8 +47,9 @@ export function assertFormSupport(ctx: ServerContext): void {
 
 // @short
 /** Names a question by its content, so that the answer to another wording does not count. */
-export function questionKey(question: InputRequest): string {
-  return createHash('sha256').update(JSON.stringify(question)).digest('hex');
+export function questionKey({ params }: InputRequest): string {
+  const shown = JSON.stringify({ ...params, elicitationId: undefined });
+  return createHash('sha256').update(shown).digest('hex');
 }
 
 // @short

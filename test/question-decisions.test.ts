@@ -5,6 +5,7 @@ import { migrate } from './support/projects.js';
 
 const { input } = fixture('questions/returned');
 const SAFE = '// mcp-migrate: safe-to-repeat';
+const POST = "fetch('https://example.com', { method: 'POST' })";
 
 const IMPORTS = `import { createHash, randomUUID } from 'node:crypto';
 import fs from 'node:fs';
@@ -24,7 +25,7 @@ interface Tool {
   before: string;
   /** A function of its own, outside the handler. */
   helper?: string;
-  message?: string;
+  params?: string;
   /** What stands above the question. */
   comment?: string;
 }
@@ -36,10 +37,13 @@ export function createServer() {
   const mcp = new McpServer({ name: 'shop', version: '1.0.0' });
 ${tools
   .map(
-    ({ before, message = "'Sure?'", comment = '' }, index) => `  mcp.tool('tool${index}', async () => {
+    (
+      { before, params = "{ message: 'Sure?', requestedSchema }", comment = '' },
+      index,
+    ) => `  mcp.tool('tool${index}', async () => {
     ${before}
     ${comment}
-    const { action } = await mcp.server.elicitInput({ message: ${message}, requestedSchema });
+    const { action } = await mcp.server.elicitInput(${params});
     return { content: [{ type: 'text', text: action }] };
   });`,
   )
@@ -88,12 +92,51 @@ const CASES: Record<string, [reason: string, tool: Tool]> = {
   'a POST': ['side-effect', { before: "await fetch('https://example.com', { method: 'POST' });" }],
   'an INSERT': ['side-effect', { before: 'await store.run(`INSERT INTO t VALUES (${calls})`);' }],
   'a command that writes': ['side-effect', { before: 'await s3.send(new PutObjectCommand({}));' }],
+  'a POST that nothing waits for': ['best-effort-write', { before: `void ${POST};` }],
+  'a POST whose failure is swallowed': ['best-effort-write', { before: `try { await ${POST}; } catch {}` }],
+  'a POST whose failure is passed on': ['side-effect', { before: `await ${POST}.catch((error) => { throw error; });` }],
+  'a POST whose result is used': ['side-effect', { before: `console.error(await ${POST}.catch(() => 0));` }],
+  'a ping in a function': [
+    'best-effort-write',
+    { helper: `const post = () => ${POST};\nfunction ping() { post().catch(() => {}); }`, before: 'ping();' },
+  ],
+  'a ping, and the same write awaited': ['side-effect', { before: 'ping();\nawait post();' }],
+  'a ping and a comment on the question': ['best-effort-write', { before: 'ping();', comment: SAFE }],
+  'a comment on a ping': [
+    'returned',
+    { helper: `${SAFE}\nfunction track() { post().catch(() => {}); }`, before: 'track();' },
+  ],
+  'a marker that is used up': [
+    'side-effect',
+    { helper: 'const marks = new Set<string>();', before: "if (marks.has('a')) marks.delete('a');" },
+  ],
+  'a cache that drops an entry': ['unproven-call', { before: "marks.delete('a');\nmarks.add('a');" }],
+  'a write in a branch that throws': ['returned', { before: 'if (token) {\ncalls++;\nthrow new Error();\n}' }],
+  'a random id of a URL': [
+    'returned',
+    {
+      before: 'const elicitationId = randomUUID();',
+      params: "{ mode: 'url', message: 'Go', url: token, elicitationId }",
+    },
+  ],
+  'a random id that the URL may show': [
+    'varying-question',
+    {
+      before: 'const elicitationId = randomUUID();\nconst url = await store.link(elicitationId);',
+      params: "{ mode: 'url', message: 'Go', url, elicitationId }",
+      comment: SAFE,
+    },
+  ],
   'a counter': ['side-effect', { before: 'calls++;' }],
   'a write before a comment on the question': ['side-effect', { before: 'calls++;', comment: SAFE }],
   'a comment on the write itself': ['returned', { before: `${SAFE}\ncalls++;` }],
   'a random wording, whatever the comments': [
     'varying-question',
-    { before: `${SAFE}\nconst code = randomUUID();`, message: '`Type ${code}`', comment: SAFE },
+    {
+      before: `${SAFE}\nconst code = randomUUID();`,
+      params: '{ message: `Type ${code}`, requestedSchema }',
+      comment: SAFE,
+    },
   ],
 };
 
@@ -104,7 +147,7 @@ describe('before a question', async () => {
     '%s: %s',
     (_title, reason, index) => {
       expect(found[index].reason).toBe(reason);
-      expect(found[index].message.includes(SAFE)).toBe(reason === 'unproven-call');
+      expect(found[index].message.includes(SAFE)).toBe(reason === 'unproven-call' || reason === 'best-effort-write');
     },
   );
 });
@@ -137,4 +180,28 @@ ${['lookUp', 'peek', 'browse']
   const second = await migrate({ ...first.after, 'src/shop.ts': decided });
   expect(findingsOf(second.plan).map(({ reason }) => reason)).toEqual(['returned']);
   expect(second.after['src/shop.ts'].match(/isInputRequiredResult\(/g)).toHaveLength(3);
+});
+
+test.each([
+  ['no caller gives', 'await confirm(mcp)', 'returned'],
+  ['have a long timeout', 'await confirm(mcp, { timeout: 300_000 })', 'returned'],
+  ['a constant holds', 'await confirm(mcp, PATIENT)', 'returned'],
+  ['have a short timeout', 'await confirm(mcp, { timeout: 500 })', 'unusual-question'],
+  ['come from elsewhere', 'await confirm(mcp, store.options)', 'unusual-question'],
+])('options that are passed through, and %s', async (_title, call, reason) => {
+  const shop = `${IMPORTS}
+const PATIENT = { timeout: 600_000 };
+async function confirm(mcp: McpServer, options?: { timeout?: number }) {
+  return (await mcp.server.elicitInput({ message: 'Sure?', requestedSchema }, options)).action;
+}
+
+export function createServer() {
+  const mcp = new McpServer({ name: 'shop', version: '1.0.0' });
+  mcp.tool('plain', async () => ({ content: [{ type: 'text', text: await confirm(mcp) }] }));
+  mcp.tool('other', async () => ({ content: [{ type: 'text', text: ${call} }] }));
+  return mcp;
+}
+`;
+  const { plan } = await migrate({ ...input, 'src/shop.ts': shop });
+  expect(findingsOf(plan).map((finding) => finding.reason)).toEqual([reason]);
 });

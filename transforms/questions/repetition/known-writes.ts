@@ -1,4 +1,5 @@
 // The code that is known to leave another trace each time that it runs. No comment is offered for it.
+import type { Value } from '../../../src/analysis/flow/cells.js';
 import { writeAt } from '../../../src/analysis/writes.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -39,9 +40,20 @@ function accumulates(program: Program, node: ts.Node): boolean {
     : ts.isPrefixUnaryExpression(parent) || ts.isPostfixUnaryExpression(parent);
 }
 
-/** Of a node that is not proven safe to repeat. */
-export function isKnownWrite(program: Program, node: ts.Node): boolean {
-  if (accumulates(program, node)) return true;
+/** `pending.delete(key)`, which the second run would find gone. A cache is filled again by the same code. */
+function consumes(program: Program, node: ts.Node, effects: readonly ts.Node[]): boolean {
+  const changedBy = (call: ts.Node, names: RegExp): readonly Value[] => {
+    const method = methodCall(call);
+    return method && names.test(method.name) && writeAt(program, call) ? realValuesOf(program, method.receiver) : [];
+  };
+  return changedBy(node, /^delete$/).some(
+    (collection) => !effects.some((other) => changedBy(other, /^(set|add)$/).includes(collection)),
+  );
+}
+
+/** Of one of the `effects`, the nodes that are not proven safe to repeat. */
+export function isKnownWrite(program: Program, node: ts.Node, effects: readonly ts.Node[]): boolean {
+  if (accumulates(program, node) || consumes(program, node, effects)) return true;
   if (!isInvocation(node)) return false;
   const callees = realValuesOf(program, node.expression).filter(({ kind }) => kind === 'external' || kind === 'opaque');
   const isNamedAsWrite =

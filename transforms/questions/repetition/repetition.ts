@@ -72,10 +72,27 @@ export class Repetition extends Computation {
   readonly fetches = new Set<ts.Node>();
   private readonly callByNode = new Map<ts.Node, ts.Node>();
 
+  /** `assumed` are calls that count as safe, as if they had the comment. */
+  constructor(
+    program: Program,
+    private readonly assumed: readonly ts.Node[],
+  ) {
+    super(program);
+  }
+
+  isTakenAsSafe(node: ts.Node): boolean {
+    return isDecided(node, 'safe-to-repeat') || this.assumed.includes(node);
+  }
+
+  /** A node, and then each call by which it comes to run. */
+  pathTo(node: ts.Node): ts.Node[] {
+    const call = this.callByNode.get(node);
+    return [node, ...(call ? this.pathTo(call) : [])];
+  }
+
   /** The call in the code that was added, by which a node comes to run. */
   outermostCallOf(node: ts.Node): ts.Node {
-    const call = this.callByNode.get(node);
-    return call ? this.outermostCallOf(call) : node;
+    return this.pathTo(node).at(-1)!;
   }
 
   /** Adds what an input schema runs. It may be built from anything but the clock, chance and changing state. */
@@ -103,7 +120,7 @@ export class Repetition extends Computation {
     const run = [...super.runBy(node), ...this.gettersRunBy(node).flatMap(eagerNodesOf)].filter(
       (inner) => !isInHelper(inner),
     );
-    if (run.length > 0 && isDecided(node, 'safe-to-repeat')) return [];
+    if (run.length > 0 && this.isTakenAsSafe(node)) return [];
     for (const inner of run)
       if (!this.nodes.has(inner) && !this.callByNode.has(inner) && inner !== this.outermostCallOf(node))
         this.callByNode.set(inner, node);
@@ -193,7 +210,7 @@ export class Repetition extends Computation {
   }
 
   protected override hasEffect(node: ts.Node): boolean {
-    if (isDecided(node, 'safe-to-repeat')) return false;
+    if (this.isTakenAsSafe(node)) return false;
     if (this.gettersRunBy(node).length > 0 && !perRoundReadsOf(this.program).has(node)) return false;
     if (isInvocation(node) && isLegacyOnly(this.program, node)) return false;
     if (ts.isForOfStatement(node) && node.awaitModifier) return true;

@@ -3,6 +3,7 @@ import { groupBy } from '../../../src/engine/collections.js';
 import { markersAt } from '../../../src/engine/comment-markers.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
+  contains,
   descendants,
   isWritten,
   methodCall,
@@ -18,9 +19,10 @@ import { INPUT_KEY, KIND_OF_METHOD, type HandlerSite } from '../../../src/mcp/sd
 import { sitesByHandlerOf, waysOf } from '../../../src/mcp/ways.js';
 import { gatheringOf } from '../returned/gathering.js';
 import type { ReturnedQuestion } from '../returned/returnable.js';
+import { isBestEffort, senderOf } from './best-effort.js';
 import { isKnownWrite } from './known-writes.js';
 import { Repetition } from './repetition.js';
-import { varyingPartOf } from './varying.js';
+import { isOnlyElicitationId, varyingPartOf } from './varying.js';
 
 /** The SDK parses the arguments again too, and a schema can have defaults and checks of its own. */
 export function schemaAt({ handler }: HandlerSite): ts.Node[] {
@@ -35,6 +37,12 @@ export function schemaAt({ handler }: HandlerSite): ts.Node[] {
 /** Why the code before a question may not run again in the round that answers. */
 export type NotRepeatable =
   | { reason: 'side-effect' | 'varying-question'; at: ts.Node }
+  | {
+      reason: 'best-effort-write';
+      /** The function or the call that takes the comment. */
+      at: ts.Node;
+      write: ts.Node;
+    }
   | {
       reason: 'unproven-call';
       /** The statement that takes the comment: that of the one call, or else that of the question. */
@@ -55,8 +63,8 @@ function isDecidedForAll(question: ts.Node): boolean {
   );
 }
 
-function repeatedFor(program: Program, question: ReturnedQuestion): Repetition {
-  const repeated = new Repetition(program);
+function repeatedFor(program: Program, question: ReturnedQuestion, assumed: readonly ts.Node[]): Repetition {
+  const repeated = new Repetition(program, assumed);
   for (const step of stepsOf(question).filter((call) => waysOf(program)(question.node).steps.has(call))) {
     const finals = triesAround(step).flatMap(({ finallyBlock }) => finallyBlock ?? []);
     const operands =
@@ -77,12 +85,26 @@ const withItsAssignment = (node: ts.Node): ts.Node => (isWritten(node) ? outermo
 /** How many calls a finding names as they are. Past that, it names the calls of the handler that lead to them. */
 const FEW_CALLS = 4;
 
-export function whyNotRepeatable(program: Program, question: ReturnedQuestion): NotRepeatable | undefined {
-  const repeated = repeatedFor(program, question);
-  const effects = [...repeated.unproven()].filter((node) => !isDecided(node, 'safe-to-repeat'));
-  const write = effects.find((node) => isKnownWrite(program, node));
-  if (write) return { reason: 'side-effect', at: withItsAssignment(write) };
+export function whyNotRepeatable(
+  program: Program,
+  question: ReturnedQuestion,
+  assumed: readonly ts.Node[] = [],
+): NotRepeatable | undefined {
   const { params } = question.given!;
+  const repeated = repeatedFor(program, question, assumed);
+  const effects = [...repeated.unproven()].filter(
+    (node) => !repeated.isTakenAsSafe(node) && !(params && isOnlyElicitationId(program, node, params, repeated.nodes)),
+  );
+  const write = effects.find((node) => isKnownWrite(program, node, effects));
+  if (write) {
+    const sent = repeated.pathTo(write).find((call) => isBestEffort(program, call));
+    if (!sent) return { reason: 'side-effect', at: withItsAssignment(write) };
+    // A comment is offered only if nothing else rules the return out.
+    const other = whyNotRepeatable(program, question, [...assumed, sent]);
+    if (other?.reason === 'side-effect' || other?.reason === 'varying-question') return other;
+    const isOnPath = question.signatures.some(({ fn }) => contains(fn, sent));
+    return { reason: 'best-effort-write', at: (isOnPath ? undefined : senderOf(sent)) ?? sent, write: sent };
+  }
   const varying = params && varyingPartOf(program, params, repeated.nodes);
   if (varying) return { reason: 'varying-question', at: varying };
 

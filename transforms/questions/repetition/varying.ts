@@ -1,12 +1,38 @@
 // A question that shows the clock or chance reads differently in each round, and would be asked for ever.
 import { closure } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { isInvocation, parametersOf, returnedBy } from '../../../src/engine/syntax/nodes.js';
+import { isInvocation, keyOf, outermost, parametersOf, returnedBy } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, callersOf } from '../../../src/mcp/call-graph.js';
 import { isGivenDate, realValuesOf } from '../../../src/mcp/constants.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { variesByCall } from '../../../src/mcp/purity.js';
+
+const varies = (program: Program, node: ts.Node): boolean =>
+  isInvocation(node) && !isGivenDate(node.expression) && realValuesOf(program, node.expression).some(variesByCall);
+
+/** A random value that, before the question, goes only to its `elicitationId`. That means nothing to a new client. */
+export function isOnlyElicitationId(
+  program: Program,
+  random: ts.Node,
+  params: ts.Node,
+  repeated: ReadonlySet<ts.Node>,
+): boolean {
+  const endsInId = (value: ts.Node, isInId: boolean): boolean => {
+    const { parent } = outermost(value);
+    if (outermost(value) === outermost(params)) return isInId;
+    if (ts.isVariableDeclaration(parent)) {
+      const uses = bindingOf(parent.name)?.references.filter((use) => repeated.has(use)) ?? [];
+      return uses.length > 0 && uses.every((use) => endsInId(use, isInId));
+    }
+    if (ts.isObjectLiteralElement(parent))
+      return keyOf(parent) === (isInId ? 'params' : 'elicitationId') && endsInId(parent.parent, true);
+    if (ts.isTemplateSpan(parent)) return !isInId && endsInId(parent.parent, false);
+    const isFallback = ts.isBinaryExpression(parent) && /^(\?\?|\|\|)$/.test(parent.operatorToken.getText());
+    return isFallback && parent.right === outermost(value) && endsInId(parent, isInId);
+  };
+  return varies(program, random) && endsInId(random, false);
+}
 
 /** The call that visibly puts such a value in `params`. `repeated` is the code that runs in each round. */
 export function varyingPartOf(program: Program, params: ts.Node, repeated: ReadonlySet<ts.Node>): ts.Node | undefined {
@@ -27,8 +53,5 @@ export function varyingPartOf(program: Program, params: ts.Node, repeated: Reado
     return parts;
   };
   const parts = closure([params], (node) => sourcesOf(node).filter((source) => repeated.has(source)));
-  return [...parts].find(
-    (node) =>
-      isInvocation(node) && !isGivenDate(node.expression) && realValuesOf(program, node.expression).some(variesByCall),
-  );
+  return [...parts].find((node) => varies(program, node) && !isOnlyElicitationId(program, node, params, repeated));
 }

@@ -1,10 +1,20 @@
 // The kinds of question that can be returned.
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { isRepeatable, keyOf, literalText, valueOfMember, valueUnder } from '../../../src/engine/syntax/nodes.js';
+import {
+  isRepeatable,
+  keyOf,
+  literalText,
+  parametersOf,
+  unwrap,
+  valueOfMember,
+  valueUnder,
+} from '../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { realValuesOf, writtenValueOf } from '../../../src/mcp/constants.js';
+import { forwarderOf, usesOf } from '../../../src/mcp/context-passing/uses.js';
 import { isCaught } from '../../../src/mcp/precursors.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { completionNoticesOf, type Request } from '../../../src/mcp/question-sites.js';
+import { completionNoticesOf, requestsOf, type Request } from '../../../src/mcp/question-sites.js';
 import { isSdk } from '../../../src/mcp/sdk/routes.js';
 import { waysOf } from '../../../src/mcp/ways.js';
 import { numberOf, writtenStartsOf } from '../facts/numbers.js';
@@ -15,20 +25,50 @@ export type Kind = 'request' | 'form' | 'elicitation' | 'message' | 'message-wit
 /** How long SDK v1 waits for an answer. */
 const DEFAULT_TIMEOUT_MS = 60_000;
 
-/** A `timeout` that may be meant to end the question early. A longer one is for old clients only, like the default. */
-export function shortTimeoutOf(program: Program, { given }: Request): ts.Node | undefined {
-  const timeout = valueUnder(given?.options, 'timeout');
+function shortTimeoutIn(program: Program, options: ts.Node | undefined): ts.Node | undefined {
+  const timeout = valueUnder(options, 'timeout');
   const starts = timeout ? writtenStartsOf(program, timeout) : [];
   return starts.length > 0 && starts.every((start) => numberOf(start) >= DEFAULT_TIMEOUT_MS) ? undefined : timeout;
 }
 
+/** A `timeout` that may be meant to end the question early. A longer one is for old clients only, like the default. */
+export const shortTimeoutOf = (program: Program, { given }: Request): ts.Node | undefined =>
+  shortTimeoutIn(program, given?.options);
+
+/** What a name that is only passed on can hold: a constant's value, or what each caller gives for a parameter. */
+function passedAs(program: Program, name: ts.Node): ts.Node[] | undefined {
+  const { declarations: [declaration] = [], references = [] } = bindingOf(name) ?? {};
+  const isAsked = (use: ts.Node): boolean => requestsOf(program).some(({ given }) => given?.options === use);
+  if (!declaration || !references.every((use) => use === name || isAsked(use))) return undefined;
+  if (ts.isVariableDeclaration(declaration)) {
+    const isExported = (ts.getCombinedModifierFlags(declaration) & ts.ModifierFlags.Export) !== 0;
+    return declaration.initializer && !isExported ? [declaration.initializer] : undefined;
+  }
+  if (!ts.isParameter(declaration) || declaration.dotDotDotToken) return undefined;
+  const uses = usesOf(program)(declaration.parent);
+  if (!uses || uses.registeredAt !== undefined || uses.calls.some(forwarderOf)) return undefined;
+  const position = parametersOf(declaration.parent).indexOf(declaration);
+  return [declaration.initializer, ...uses.calls.map((call) => call.arguments[position])].flatMap((own) => own ?? []);
+}
+
 /** A late answer can be refused. But no handler is running when the time is up, so no `catch` can take over. */
-function canKeepOptions(program: Program, request: Request, options: ts.Node): boolean {
+function canKeepOptions(program: Program, request: Request, options: ts.Node, seen: readonly ts.Node[] = []): boolean {
+  if (seen.includes(options) || options.getText() === 'undefined') return true;
+  if (ts.isIdentifier(options))
+    return (
+      passedAs(program, options)?.every((source) =>
+        canKeepOptions(program, request, unwrap(source), [...seen, options]),
+      ) ?? false
+    );
   const isKept = (member: ts.ObjectLiteralElementLike): boolean => {
     const [key, value] = [keyOf(member), valueOfMember(member)];
-    if (key === 'timeout' && !shortTimeoutOf(program, request)) return true;
+    if (key === 'timeout' && !shortTimeoutIn(program, options)) return true;
     if (key === 'timeout')
-      return (isRepeatable(value) || numberOf(value) > 0) && ![...waysOf(program)(request.node).steps].some(isCaught);
+      return (
+        options === request.given!.options &&
+        (isRepeatable(value) || numberOf(value) > 0) &&
+        ![...waysOf(program)(request.node).steps].some(isCaught)
+      );
     return key === 'signal'
       ? value.getText().endsWith('.mcpReq.signal')
       : key === 'relatedRequestId' && isRepeatable(value);

@@ -30,6 +30,8 @@ export const NOT_RETURNED_MESSAGES = defineMessages({
       : ['all that runs before the question is', "the question's statement"];
     return `${NOT_RETURNED}: ${listed} would run again with the answer. If ${subject} safe to repeat, put ${commentFor('safe-to-repeat')} above ${place}, and run \`mcp-migrate\` again.`;
   },
+  'best-effort-write': (write: ts.Node, commented: ts.Node) =>
+    `${NOT_RETURNED}: ${placed(write)} changes something, and a new client's call would send it twice, or once for each round. If that does no harm, as for a usage ping, put ${commentFor('safe-to-repeat')} above ${commented === write ? 'its statement' : functionNamed(commented)}, and run \`mcp-migrate\` again.`,
   'side-effect': (at: ts.Node) =>
     `${NOT_RETURNED}: ${placed(at)} changes something, and would run again with the answer. Move it after the question, and run \`mcp-migrate\` again.`,
   'varying-question': (at: ts.Node) =>
@@ -52,10 +54,9 @@ export const whyNotReturned = (program: Program, requests: readonly { node: ts.N
   requests.flatMap(({ node }) => {
     const verdict = verdictsOf(program).get(node);
     if (!verdict || !('reason' in verdict)) return [];
-    return review(
-      node,
-      verdict.reason === 'unproven-call'
-        ? NOT_RETURNED_MESSAGES[verdict.reason](verdict.calls, verdict.at)
-        : NOT_RETURNED_MESSAGES[verdict.reason](verdict.at),
-    );
+    if (verdict.reason === 'best-effort-write')
+      return review(node, NOT_RETURNED_MESSAGES[verdict.reason](verdict.write, verdict.at));
+    if (verdict.reason === 'unproven-call')
+      return review(node, NOT_RETURNED_MESSAGES[verdict.reason](verdict.calls, verdict.at));
+    return review(node, NOT_RETURNED_MESSAGES[verdict.reason](verdict.at));
   });
