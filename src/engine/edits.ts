@@ -22,7 +22,7 @@ export interface Range {
 }
 
 /** An insertion at either end of a range is outside it, unless it wraps code that is inside. */
-const isInside = ({ start, end, wraps = 0 }: Edit, range: Range): boolean =>
+export const isInside = ({ start, end, wraps = 0 }: Edit, range: Range): boolean =>
   range.start <= start && end <= range.end && (end > range.start || wraps > 0) && (start < range.end || wraps < 0);
 
 /** Insertions at one offset: closers from the inside out, plain text, openers from the outside in. */

@@ -14,6 +14,10 @@ import type { ContextUse } from './context-use.js';
 import type { LocalNames } from './local-names.js';
 import { contextOwnerOf, type Signature } from './signatures.js';
 
+/** Whatever else is inserted at the end of a member belongs to that member, and so does what is inserted at its start. */
+const afterOthers = (edit: Edit): Edit => ({ ...edit, wraps: 1 });
+const beforeOthers = (edit: Edit): Edit => ({ ...edit, wraps: -1 });
+
 /** Adds parameters or arguments after `previous`, or else at the start. */
 function insertInto(
   list: ts.NodeArray<ts.Node>,
@@ -25,11 +29,13 @@ function insertInto(
   if (!first) return [insertAt(owner, list.pos, text)];
   if (owner.getSourceFile().text[list.pos - 1] !== '(')
     return previous ? wrap(first, '(', `, ${text})`) : wrap(first, `(${text}, `, ')');
-  if (previous === list.at(-1)) return appendMembers(owner, list, added);
+  if (previous === list.at(-1)) return appendMembers(owner, list, added).map(afterOthers);
   const next = previous ? list[list.indexOf(previous) + 1]! : first;
   const separator = startsLine(next) ? `,\n${indentOf(next)}` : ', ';
   return [
-    previous ? insertAt(owner, previous.end, separator + text) : insertAt(owner, first.getStart(), text + separator),
+    previous
+      ? afterOthers(insertAt(owner, previous.end, separator + text))
+      : beforeOthers(insertAt(owner, first.getStart(), text + separator)),
   ];
 }
 

@@ -52,7 +52,8 @@ const hasRest = (fn: ts.Node): boolean => parametersOf(fn).some(({ dotDotDotToke
 /** A parameter that stands for the whole context, everywhere in its function. */
 function isWholeContext(parameter: ts.ParameterDeclaration): boolean {
   const binding = bindingOf(parameter.name);
-  const isHidden = (node: ts.Node): boolean => bindingOf(node)?.name === binding!.name && bindingOf(node) !== binding;
+  const isHidden = (node: ts.Node): boolean =>
+    bindingOf(node)?.name === binding!.name && bindingOf(node) !== binding && !ts.findAncestor(node, ts.isTypeNode);
   return (
     binding !== undefined &&
     !(parameter.dotDotDotToken ?? parameter.initializer) &&

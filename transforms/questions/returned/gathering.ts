@@ -7,7 +7,8 @@ import { contextOwnerOf } from '../../../src/mcp/context-passing/signatures.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { requestsOf } from '../../../src/mcp/question-sites.js';
 import { waysOf } from '../../../src/mcp/ways.js';
-import { waitAt, waitForCallee, type Wait } from './waits.js';
+import { annotationFor } from './contextual-types.js';
+import { isReturned, waitAt, waitForCallee, type Wait } from './waits.js';
 
 export function isPromiseAll(node: ts.Node): node is ts.CallExpression {
   const method = methodCall(node);
@@ -74,5 +75,10 @@ export function waitsFor(program: Program, step: ts.CallExpression): Wait[] | un
       (other) => other.end < call.end && ts.isAwaitExpression(other.parent) && askingStepsOf(program).has(other),
     );
   const isPlaced = waits.length === calls.length && ownerOf(outermost) === contextOwnerOf(outermost);
-  return isPlaced && !waits.some(isSecond) ? waits : undefined;
+  const losesType = ({ call, value }: Wait): boolean => {
+    const expected = isReturned(value) ? 'none' : annotationFor(program, value);
+    // `allAnswered` does not hand an expected type on to its list.
+    return expected === 'unwritten' || (expected !== 'none' && call === gathering);
+  };
+  return isPlaced && !waits.some(isSecond) && !waits.some(losesType) ? waits : undefined;
 }

@@ -7,6 +7,7 @@ import {
   endWithComments,
   indentLines,
   insertAt,
+  matchAt,
   replace,
   replaceRange,
 } from '../../../src/engine/syntax/rewrite.js';
@@ -84,19 +85,22 @@ export function looseComments(
     .join('');
 }
 
+/** Where insertions meet, these two go around all that belongs to a part of the statement. */
+const openerOf = (statement: ts.Node, text: string): Edit => ({
+  ...insertAt(statement, statement.getStart(), text),
+  wraps: statement.getWidth() + 1,
+});
+
+const closerOf = (statement: ts.Node, text: string): Edit => ({
+  ...insertAt(statement, ts.isStatement(statement) ? endWithComments(statement) : statement.end, text),
+  wraps: -statement.getWidth() - 1,
+});
+
 export const insertBefore = (statement: ts.Node, lines: readonly string[]): Edit =>
-  insertAt(
-    statement,
-    statement.getStart(),
-    lines.map((line) => `${line}${styleAt(statement).semicolon}\n${indentOf(statement)}`).join(''),
-  );
+  openerOf(statement, lines.map((line) => `${line}${styleAt(statement).semicolon}\n${indentOf(statement)}`).join(''));
 
 export const insertAfter = (statement: ts.Node, lines: readonly string[]): Edit =>
-  insertAt(
-    statement,
-    endWithComments(statement),
-    lines.map((line) => `\n${indentOf(statement)}${line}${styleAt(statement).semicolon}`).join(''),
-  );
+  closerOf(statement, lines.map((line) => `\n${indentOf(statement)}${line}${styleAt(statement).semicolon}`).join(''));
 
 /** A name needs none, unless they are all that sets it apart from a keyword, as in `return(await x)`. */
 function withParentheses(value: ts.Node): ts.Node {
@@ -131,7 +135,7 @@ export function hoist(wait: Wait, statements: readonly string[], name: string): 
       ]
     : replacesStatement
       ? [replace(statement, added)]
-      : [insertAt(statement, statement.getStart(), `${added}\n${inner}${opening}`), replace(replaced, name)];
+      : [openerOf(statement, `${added}\n${inner}${opening}`), replace(replaced, name)];
   if (!needsBlock(wait)) return edits;
 
   const isOnOwnLine = !guard && startsLine(statement);
@@ -139,15 +143,20 @@ export function hoist(wait: Wait, statements: readonly string[], name: string): 
   const deeper = (isOnOwnLine ? [] : indentLines(statement, start, statement.end)).filter(
     (edit) => edit.start < replaced.getStart() || edit.start > replaced.end,
   );
-  const open = isOnOwnLine
-    ? insertAt(statement, statement.pos, ' {')
-    : insertAt(statement, statement.getStart(), `{\n${inner}`);
-  const close = insertAt(
-    statement,
-    isBody ? statement.end : endWithComments(statement),
-    `${isBody ? semicolon : ''}\n${outer}}`,
-  );
-  return [...(guard ? [] : [open]), ...edits, ...deeper, close];
+  const open = isOnOwnLine ? insertAt(statement, statement.pos, ' {') : openerOf(statement, `{\n${inner}`);
+  const close = closerOf(statement, `${isBody ? semicolon : ''}\n${outer}}`);
+  return [...(guard ? [] : [open]), ...edits, ...deeper, close, ...joinElse(statement)];
+}
+
+/** Puts the `else` that follows a new block on the line of its brace, unless the file has it below. */
+function joinElse(statement: ts.Node): Edit[] {
+  const { text } = statement.getSourceFile();
+  const end = endWithComments(statement);
+  const gap = matchAt(/\s*\n\s*(?=else\b)/, text, end);
+  const isBranch = ts.isIfStatement(statement.parent) && statement.parent.thenStatement === statement;
+  return gap && isBranch && !/^\s*}\s*\n\s*else\b/m.test(text)
+    ? [replaceRange(statement, end, end + gap.length, ' ')]
+    : [];
 }
 
 const isIndentation = ({ start, end, text }: Edit): boolean => start === end && /^[ \t]+$/.test(text);

@@ -2,7 +2,7 @@
 import { isAsync } from '../../../src/analysis/downlevel.js';
 import { removeLeftovers } from '../../../src/analysis/leftover-edits.js';
 import { groupBy, unique } from '../../../src/engine/collections.js';
-import type { Edit } from '../../../src/engine/edits.js';
+import { isInside, type Edit } from '../../../src/engine/edits.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { requestImport, type ImportRequest } from '../../../src/engine/syntax/imports.js';
 import {
@@ -15,7 +15,7 @@ import {
   unwrap,
   valueUnder,
 } from '../../../src/engine/syntax/nodes.js';
-import { editedText, insertAt, replace, replaceRange, wrap } from '../../../src/engine/syntax/rewrite.js';
+import { editedText, insertAt, rangeOf, replace, replaceRange, wrap } from '../../../src/engine/syntax/rewrite.js';
 import { bindingOf, firstFreeName } from '../../../src/engine/syntax/scopes.js';
 import { quoted, styleAt } from '../../../src/engine/syntax/style.js';
 import type { Fix } from '../../../src/engine/transform.js';
@@ -31,6 +31,7 @@ import { returnedQuestionsOf } from '../../../src/mcp/question-sites.js';
 import { SERVER } from '../../../src/mcp/sdk/routes.js';
 import { waysOf } from '../../../src/mcp/ways.js';
 import { catchingOf } from './catching.js';
+import { annotationFor } from './contextual-types.js';
 import { elementFor, isPromiseAll } from './gathering.js';
 import {
   braced,
@@ -181,10 +182,10 @@ class Rewrite {
 
   /** The text of code that moves, with the edits so far inside it. */
   private take(code: ts.Node): string {
-    const isInside = ({ file, start, end, wraps = 0 }: Edit): boolean =>
-      file === fileOf(code) && start >= code.getStart() && end <= code.end && (end > code.getStart() || wraps > 0);
-    const text = editedText(code, this.edits.filter(isInside));
-    this.edits = this.edits.filter((edit) => !isInside(edit));
+    const isTaken = (edit: Edit): boolean =>
+      edit.file === fileOf(code) && isInside(edit, rangeOf(code)) && Math.abs(edit.wraps ?? 0) <= code.getWidth();
+    const text = editedText(code, this.edits.filter(isTaken));
+    this.edits = this.edits.filter((edit) => !isTaken(edit));
     return text;
   }
 
@@ -365,8 +366,13 @@ class Rewrite {
     const constant = constantHolding(wait);
     const name = constant ?? this.names.add(scopeOf(wait), 'outcome');
     const check = `if (${this.fromSdk(value, 'isInputRequiredResult')}(${name})) return ${name}`;
-    if (constant) this.add([insertAfter(statement, [check])]);
-    else this.add(hoist(wait, [`const ${name} = ${reindented(this.take(value), value, wait)}`, check], name));
+    if (constant) return this.add([insertAfter(statement, [check])]);
+    const expected = annotationFor(this.program, value);
+    const type =
+      typeof expected === 'string'
+        ? ''
+        : `: ${expected.getText()} | ${this.fromSdk(value, 'InputRequiredResult', true)}`;
+    this.add(hoist(wait, [`const ${name}${type} = ${reindented(this.take(value), value, wait)}`, check], name));
   }
 }
 

@@ -35,7 +35,7 @@ function returnUndefined(body: ts.Block): Edit[] {
   const last = body.statements.at(-1)!;
   const bare = descendants(body, true).filter((node) => ts.isReturnStatement(node) && !node.expression);
   return [
-    ...bare.map((statement) => insertAt(statement, statement.getStart() + 'return'.length, ' undefined')),
+    ...bare.map((statement) => replace(statement.getFirstToken()!, 'return undefined')),
     ...(alwaysLeaves(last)
       ? []
       : [insertAt(last, endWithComments(last), `\n${indentOf(last)}return undefined${styleAt(last).semicolon}`)]),
