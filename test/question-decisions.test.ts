@@ -111,7 +111,10 @@ const CASES: Record<string, [reason: string, tool: Tool]> = {
     { helper: 'const marks = new Set<string>();', before: "if (marks.has('a')) marks.delete('a');" },
   ],
   'a cache that drops an entry': ['unproven-call', { before: "marks.delete('a');\nmarks.add('a');" }],
-  'a write in a branch that throws': ['returned', { before: 'if (token) {\ncalls++;\nthrow new Error();\n}' }],
+  'a write in a branch that throws': [
+    'returned',
+    { before: 'if (token) {\nif (calls) {\ncalls++;\nthrow new Error();\n}\n}' },
+  ],
   'a random id of a URL': [
     'returned',
     {

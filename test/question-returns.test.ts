@@ -43,7 +43,8 @@ const USES = {
   afterRead: "const title = fs.readFileSync('title', 'utf8');\nreturn text(`${title} ${await ask(mcp, title)}`);",
 };
 
-const SHOP = `import fs from 'node:fs';
+const SHOP = `import { randomUUID } from 'node:crypto';
+import fs from 'node:fs';
 import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import type { RequestHandlerExtra } from '@modelcontextprotocol/sdk/shared/protocol.js';
@@ -154,6 +155,10 @@ export function createServer() {
   mcp.tool('destructured', { item: z.string() }, async ({ item }, { signal }) => {
     return text([await ask(mcp, item), signal.aborted]);
   });
+  mcp.tool('link', { item: z.string() }, async ({ item }) => {
+    const elicitationId = randomUUID();
+    return text((await mcp.server.elicitInput({ mode: 'url', message: item, url: 'https://example.com', elicitationId })).action);
+  });
   const named = async () => text(await ask(mcp, 'Named?'));
   mcp.tool('named', { item: z.string() }, named);
   mcp.tool('short', { item: z.string() }, async (args) => text(await ask(mcp, args.item)));
@@ -238,6 +243,13 @@ test('an answer counts only for the question that was asked', () =>
     const second = await call('afterRead', accepting(first));
     expect(Object.values(second.result.inputRequests)).toMatchObject([{ params: { message: 'final' } }]);
     expect((await call('afterRead', accepting(second))).result.content[0].text).toBe('final true');
+  }));
+
+test('the answer to a URL counts, though its `elicitationId` differs in each round', () =>
+  onWire(async (call) => {
+    const capabilities = { elicitation: { url: {} } };
+    const { result } = await call('link', accepting(await call('link', {}, capabilities)), capabilities);
+    expect(result.content[0].text).toBe('accept');
   }));
 
 test('a missing capability goes to the `catch`, and to the client where there is none', () =>

@@ -5,6 +5,7 @@ import { alwaysLeaves, clausesFallingInto } from './origins.js';
 
 /** The parts of a statement that can run when the one after it does. */
 function passedParts(node: ts.Node): ts.Node[] {
+  if (ts.isBlock(node)) return node.statements.flatMap(passedParts);
   if (!ts.isIfStatement(node)) return [node];
   const branches = [node.thenStatement, node.elseStatement ?? []].flat().filter((branch) => !alwaysLeaves(branch));
   return [node.expression, ...branches.flatMap(passedParts)];

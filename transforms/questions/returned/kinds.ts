@@ -27,7 +27,8 @@ const DEFAULT_TIMEOUT_MS = 60_000;
 
 function shortTimeoutIn(program: Program, options: ts.Node | undefined): ts.Node | undefined {
   const timeout = valueUnder(options, 'timeout');
-  const starts = timeout ? writtenStartsOf(program, timeout) : [];
+  if (!timeout || numberOf(timeout) >= DEFAULT_TIMEOUT_MS) return undefined;
+  const starts = writtenStartsOf(program, timeout);
   return starts.length > 0 && starts.every((start) => numberOf(start) >= DEFAULT_TIMEOUT_MS) ? undefined : timeout;
 }
 
