@@ -18,9 +18,6 @@ import { isLogCall } from '../../../src/mcp/logging.js';
 /** By package, the functions and methods that only read. */
 const READS: [packages: RegExp, members: RegExp][] = [
   [/^fs(-extra)?$/, FILE_READS],
-  [/^fs(-extra)?$/, /^(isFile|isDirectory|isSymbolicLink|replace|match)$/],
-  [/^util$/, /^(format|inspect)$/],
-  [/^(yaml|js-yaml|json5|jsonc-parser)$/, /^(parse|load|stringify|dump)$/],
   [/^(axios|got|ky)$/, /^(get|head)$/],
   [/^(got|ky|node-fetch|undici)$/, /^(json|text)$/],
   [/^mongo(db|ose)$/, /^(find(One|ById)?|countDocuments|estimatedDocumentCount|distinct|exists)$/],
@@ -29,13 +26,20 @@ const READS: [packages: RegExp, members: RegExp][] = [
   [/^(sequelize|typeorm)$/, /^(find(One)?(By)?(OrFail)?|findAll|findByPk|count(By)?|exists(By)?|getRepository)$/],
   [/^(io)?redis$/, /^(m?get|hget(all)?|exists|ttl|llen|lrange|scard|smembers|sismember)$/i],
   [/^(glob|globby|fast-glob)$/, /^(|glob|globby|sync|globSync|globbySync)$/],
+  [/^@azure\/msal-node$/, /^(acquireTokenSilent|getAllAccounts|getTokenCache)$/],
+  [/^(lru-cache|node-cache|keyv)$/, /^(get|has|peek)$/],
+  [/^@aws-sdk\//, /^(Get|List|Describe|Head|Query|Scan)\w*Command$/],
+];
+
+/** Likewise, the members that only work with what they are given. */
+const COMPUTATIONS: typeof READS = [
+  [/^fs(-extra)?$/, /^(isFile|isDirectory|isSymbolicLink|replace|match)$/],
+  [/^util$/, /^(format|inspect)$/],
+  [/^(yaml|js-yaml|json5|jsonc-parser)$/, /^(parse|load|stringify|dump)$/],
   [/^(semver|mime|mime-types|minimatch|querystring|change-case|pluralize|dedent|pretty-bytes)$/, /^/],
   [/^crypto$/, /^(createHash|createHmac|digest|timingSafeEqual)$/],
   [/^(jose|jsonwebtoken)$/, /^(verify|decode|jwtVerify|decodeJwt)$/],
   [/^async_hooks$/, /^getStore$/],
-  [/^@azure\/msal-node$/, /^(acquireTokenSilent|getAllAccounts|getTokenCache)$/],
-  [/^(lru-cache|node-cache|keyv)$/, /^(get|has|peek)$/],
-  [/^@aws-sdk\//, /^(Get|List|Describe|Head|Query|Scan)\w*Command$/],
 ];
 
 const READING_GLOBALS =
@@ -90,18 +94,31 @@ function feedsHash(call: ts.Node): boolean {
 const sendsNewCommand = (call: Invocation): boolean =>
   methodCall(call)?.name === 'send' && call.arguments?.[0] !== undefined && ts.isNewExpression(call.arguments[0]);
 
-/** `callee` is an `external` or an `opaque` value. */
+const memberOf = ({ kind, path }: Value, call: Invocation): string =>
+  (kind === 'external' ? path.at(-1) : methodCall(call)?.name) ?? '';
+
+const isListedIn = (table: typeof READS, callee: Value, call: Invocation): boolean =>
+  table.some(([packages, members]) => packages.test(libraryOf(callee)) && members.test(memberOf(callee, call)));
+
+/** A read of a file, a database or a service. `callee` is an `external` or an `opaque` value. */
+export function readsOutside(callee: Value, call: Invocation): boolean {
+  const { kind, module, path } = callee;
+  const name = libraryOf(callee);
+  if (module === GLOBAL) return kind === 'external' && path.join() === 'fetch' && isGet(call);
+  if (kind === 'external' && /^(node-fetch,|undici,fetch)$/.test(`${name},${path.join()}`)) return isGet(call);
+  if (isClientRead(callee, memberOf(callee, call))) return true;
+  if (name.startsWith('@aws-sdk/') && sendsNewCommand(call)) return true;
+  return SQL_CLIENTS.test(name) ? runsSelect(call) : isListedIn(READS, callee, call);
+}
+
 export function isKnownRead(callee: Value, call: Invocation): boolean {
   const { kind, module, path } = callee;
-  const member = (kind === 'external' ? path.at(-1) : methodCall(call)?.name) ?? '';
-  const name = libraryOf(callee);
-  if (module === GLOBAL && kind === 'opaque') return /^(json|text|arrayBuffer|encode|decode|format)$/.test(member);
-  if (module === GLOBAL) return path.join() === 'fetch' ? isGet(call) : READING_GLOBALS.test(path.join('.'));
-  if (kind === 'external' && /^(node-fetch,|undici,fetch)$/.test(`${name},${path.join()}`)) return isGet(call);
-  if (isClientRead(callee, member) || makesLazyClient(callee, call)) return true;
-  if ((name === 'crypto' && feedsHash(call)) || (name.startsWith('@aws-sdk/') && sendsNewCommand(call))) return true;
-  if (SQL_CLIENTS.test(name)) return runsSelect(call);
-  return READS.some(([packages, members]) => packages.test(name) && members.test(member));
+  if (readsOutside(callee, call)) return true;
+  if (module === GLOBAL && kind === 'opaque')
+    return /^(json|text|arrayBuffer|encode|decode|format)$/.test(memberOf(callee, call));
+  if (module === GLOBAL) return READING_GLOBALS.test(path.join('.'));
+  if (makesLazyClient(callee, call) || (libraryOf(callee) === 'crypto' && feedsHash(call))) return true;
+  return isListedIn(COMPUTATIONS, callee, call);
 }
 
 export const isOverHttp = (callee: Value): boolean =>

@@ -39,6 +39,7 @@ import { onlyComputes, variesByCall } from '../../../src/mcp/purity.js';
 import { isInHelper } from '../../../src/mcp/question-sites.js';
 import { hasRole, isZod } from '../../../src/mcp/sdk/roles.js';
 import { Computation, askingCallsOf, perRoundReadsOf } from './computation.js';
+import { hasHiddenEffect } from './hidden-effects.js';
 import { isDataMethod, isKnownRead, isOverHttp, writesToLog } from './known-reads.js';
 
 const SCHEMA_CALLBACKS = /^(default|prefault|catch|transform|refine|superRefine|check|overwrite|preprocess|custom)$/;
@@ -214,6 +215,7 @@ export class Repetition extends Computation {
     if (this.gettersRunBy(node).length > 0 && !perRoundReadsOf(this.program).has(node)) return false;
     if (isInvocation(node) && isLegacyOnly(this.program, node)) return false;
     if (ts.isForOfStatement(node) && node.awaitModifier) return true;
+    if (hasHiddenEffect(this.program, node, this.nodes)) return true;
     return perRoundReadsOf(this.program).has(node) ? !this.staysInLog(node) : super.hasEffect(node);
   }
 }

@@ -1,4 +1,5 @@
 // Whether a handler can run up to a question twice, with nobody able to tell.
+import { writesTo } from '../../../src/analysis/writes.js';
 import { groupBy } from '../../../src/engine/collections.js';
 import { markersAt } from '../../../src/engine/comment-markers.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
@@ -20,8 +21,10 @@ import { sitesByHandlerOf, waysOf } from '../../../src/mcp/ways.js';
 import { gatheringOf } from '../returned/gathering.js';
 import type { ReturnedQuestion } from '../returned/returnable.js';
 import { isBestEffort, senderOf } from './best-effort.js';
+import { ChangingReads, type ChangingRead } from './changing-reads.js';
 import { isKnownWrite } from './known-writes.js';
 import { Repetition } from './repetition.js';
+import { varyingArgumentOf } from './varying-arguments.js';
 import { isOnlyElicitationId, varyingPartOf } from './varying.js';
 
 /** The SDK parses the arguments again too, and a schema can have defaults and checks of its own. */
@@ -48,7 +51,8 @@ export type NotRepeatable =
       /** The statement that takes the comment: that of the one call, or else that of the question. */
       at: ts.Node;
       calls: ts.Node[];
-    };
+    }
+  | { reason: 'changing-read'; at: ts.Node; read: ChangingRead; calls: ts.Node[] };
 
 const statementOf = (node: ts.Node): ts.Node =>
   ts.findAncestor(node, (outer) => ts.isStatement(outer) || ts.isClassElement(outer))!;
@@ -78,6 +82,30 @@ function repeatedFor(program: Program, question: ReturnedQuestion, assumed: read
       repeated.addSchema(schema);
   }
   return repeated;
+}
+
+/** A read that may give the answer another meaning, or what rules the return out beyond any comment. */
+function judgeReads(
+  program: Program,
+  question: ReturnedQuestion,
+  repeated: Repetition,
+  unproven: readonly ts.Node[],
+): ChangingRead | NotRepeatable | undefined {
+  const steps = stepsOf(question).filter((call) => waysOf(program)(question.node).steps.has(call));
+  const reads = new ChangingReads(program, repeated.nodes, unproven);
+  const { params } = question.given!;
+  const shown = params ? reads.sourcesOf(params) : new Set<ts.Node>();
+  for (const schema of steps.flatMap((step) => sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap(schemaAt)) {
+    const varying = varyingArgumentOf(program, schema, shown);
+    if (varying) return { reason: 'varying-question', at: varying };
+  }
+  const skipping = steps.flatMap((step) => reads.skipping(step) ?? []);
+  // The first round would itself turn the second away from the question.
+  const own = skipping
+    .flatMap(({ node }) => writesTo(program, node))
+    .find((write) => repeated.nodes.has(write) && steps.some((step) => ownerOf(step) === ownerOf(write)));
+  if (own) return { reason: 'side-effect', at: own };
+  return skipping[0] ?? steps.flatMap((step) => reads.unseen(step, shown) ?? [])[0];
 }
 
 const withItsAssignment = (node: ts.Node): ts.Node => (isWritten(node) ? outermost(node).parent : node);
@@ -110,11 +138,13 @@ export function whyNotRepeatable(
 
   // A page can differ each time that it is fetched, and a model would then be asked about it for ever.
   const unproven = question.methods[0] === 'sampling/createMessage' ? [...effects, ...repeated.fetches] : effects;
-  if (unproven.length === 0 || isDecidedForAll(question.node)) return undefined;
+  const read = judgeReads(program, question, repeated, effects);
+  if (read && 'reason' in read) return read;
+  if ((unproven.length === 0 && !read) || isDecidedForAll(question.node)) return undefined;
   const calls = [...groupBy(unproven, statementOf).values()].map(([first]) => first!);
-  return {
-    reason: 'unproven-call',
-    at: calls.length === 1 ? withItsAssignment(calls[0]!) : question.node,
-    calls: calls.map((call) => withItsAssignment(calls.length > FEW_CALLS ? repeated.outermostCallOf(call) : call)),
-  };
+  const named = calls.map((call) =>
+    withItsAssignment(calls.length > FEW_CALLS ? repeated.outermostCallOf(call) : call),
+  );
+  if (read) return { reason: 'changing-read', at: question.node, read, calls: named };
+  return { reason: 'unproven-call', at: calls.length === 1 ? named[0]! : question.node, calls: named };
 }

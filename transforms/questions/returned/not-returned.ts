@@ -7,6 +7,7 @@ import { excerpt, fileOf, keyOf } from '../../../src/engine/syntax/nodes.js';
 import { review, type Observation } from '../../../src/engine/transform.js';
 import { commentFor } from '../../../src/mcp/decisions.js';
 import type { Program } from '../../../src/mcp/program.js';
+import type { ChangingRead } from '../repetition/changing-reads.js';
 import { verdictsOf } from './returnable.js';
 
 const NOT_RETURNED = 'This question is not returned as a result';
@@ -20,18 +21,29 @@ function functionNamed(fn: ts.Node): string {
   return `${name ? `\`${name}\`` : 'a function'} in ${basename(fileOf(fn))}`;
 }
 
+function listed(calls: readonly ts.Node[]): string {
+  const named = unique(calls.map(placed));
+  return (
+    named.slice(0, MAX_NAMED).join(', ') + (named.length > MAX_NAMED ? ` and ${named.length - MAX_NAMED} more` : '')
+  );
+}
+
+const RISKS: Readonly<Record<ChangingRead['risk'], string>> = {
+  skips: 'the call would go on without the answer, even after a no',
+  unseen: 'the answer would count for something that the question did not show',
+};
+
 export const NOT_RETURNED_MESSAGES = defineMessages({
   'unproven-call': (calls: readonly ts.Node[], commented: ts.Node) => {
-    const named = unique(calls.map(placed));
-    const listed =
-      named.slice(0, MAX_NAMED).join(', ') + (named.length > MAX_NAMED ? ` and ${named.length - MAX_NAMED} more` : '');
     const [subject, place] = calls.includes(commented)
       ? ['it is', 'its statement']
       : ['all that runs before the question is', "the question's statement"];
-    return `${NOT_RETURNED}: ${listed} would run again with the answer. If ${subject} safe to repeat, put ${commentFor('safe-to-repeat')} above ${place}, and run \`mcp-migrate\` again.`;
+    return `${NOT_RETURNED}: ${listed(calls)} would run again with the answer. If ${subject} safe to repeat, put ${commentFor('safe-to-repeat')} above ${place}, and run \`mcp-migrate\` again.`;
   },
   'best-effort-write': (write: ts.Node, commented: ts.Node) =>
     `${NOT_RETURNED}: ${placed(write)} changes something, and a new client's call would send it twice, or once for each round. If that does no harm, as for a usage ping, put ${commentFor('safe-to-repeat')} above ${commented === write ? 'its statement' : functionNamed(commented)}, and run \`mcp-migrate\` again.`,
+  'changing-read': ({ node, risk }: ChangingRead, calls: readonly ts.Node[]) =>
+    `${NOT_RETURNED}: ${placed(node)} would be read again with the answer. If it changed meanwhile, ${RISKS[risk]}. ${calls.length > 0 ? `${listed(calls)} would run again too. ` : ''}If that does no harm, put ${commentFor('safe-to-repeat')} above the question's statement, and run \`mcp-migrate\` again.`,
   'side-effect': (at: ts.Node) =>
     `${NOT_RETURNED}: ${placed(at)} changes something, and would run again with the answer. Move it after the question, and run \`mcp-migrate\` again.`,
   'varying-question': (at: ts.Node) =>
@@ -54,6 +66,8 @@ export const whyNotReturned = (program: Program, requests: readonly { node: ts.N
   requests.flatMap(({ node }) => {
     const verdict = verdictsOf(program).get(node);
     if (!verdict || !('reason' in verdict)) return [];
+    if (verdict.reason === 'changing-read')
+      return review(node, NOT_RETURNED_MESSAGES[verdict.reason](verdict.read, verdict.calls));
     if (verdict.reason === 'best-effort-write')
       return review(node, NOT_RETURNED_MESSAGES[verdict.reason](verdict.write, verdict.at));
     if (verdict.reason === 'unproven-call')
