@@ -7,7 +7,7 @@ import {
   type Task,
 } from '@modelcontextprotocol/server';
 import { declaresTasksExtension } from '@modelcontextprotocol/server/ext/tasks';
-import { flatContext, type FlatContext } from './context.js';
+import type { FlatContext } from './context.js';
 import { speaksNewEra } from './intercept.js';
 import { detailsOf, type TaskCall } from './task-serving.js';
 import { addTask, changeTask, resultOfTask, storedTask, whenFinished, type TaskSettings } from './task-store.js';
@@ -20,24 +20,27 @@ export interface RequestTaskStore {
   updateTaskStatus(taskId: string, status: Task['status'], statusMessage?: string): Promise<void>;
 }
 
-export interface TaskContext extends FlatContext {
+export interface TaskContext {
+  signal: AbortSignal;
+  sendRequest: ServerContext['mcpReq']['send'];
+  sendNotification: ServerContext['mcpReq']['notify'];
   taskStore: RequestTaskStore;
   taskRequestedTtl?: number | undefined;
 }
 
-export type TaskArguments<Args extends unknown[], More = unknown> = Args extends [...infer Leading, unknown]
-  ? [...Leading, TaskContext & More]
-  : [TaskContext & More];
+export type TaskArguments<Args extends unknown[], Context> = Args extends [...infer Leading, unknown]
+  ? [...Leading, Context & TaskContext]
+  : [Context & TaskContext];
 
-export interface TaskHandlers<Args extends unknown[]> {
-  createTask(...args: TaskArguments<Args>): { task: Task } | Promise<{ task: Task }>;
+export interface TaskHandlers<Args extends unknown[], Context> {
+  createTask(...args: TaskArguments<Args, Context>): { task: Task } | Promise<{ task: Task }>;
   /** As on SDK v1, the store answers for these two. */
-  getTask?(...args: TaskArguments<Args, { taskId: string }>): unknown;
-  getTaskResult?(...args: TaskArguments<Args, { taskId: string }>): unknown;
+  getTask?(...args: TaskArguments<Args, Context & { taskId: string }>): unknown;
+  getTaskResult?(...args: TaskArguments<Args, Context & { taskId: string }>): unknown;
 }
 
 export function taskContextOf(
-  ctx: ServerContext,
+  { mcpReq }: ServerContext,
   { server, principal, wish }: TaskCall,
   outlastsCall: boolean,
 ): TaskContext {
@@ -55,18 +58,29 @@ export function taskContextOf(
     storeTaskResult: async (taskId, status, result) => changeTask(storedTask(taskId, principal), status, '', result),
     updateTaskStatus: async (taskId, status, message) => changeTask(storedTask(taskId, principal), status, message),
   };
-  const lasting = {
-    signal: new AbortController().signal,
-    sendNotification: tell,
-    sendRequest: server.request.bind(server) as TaskContext['sendRequest'],
+  return {
+    signal: outlastsCall ? new AbortController().signal : mcpReq.signal,
+    sendRequest: outlastsCall ? server.request.bind(server) : mcpReq.send,
+    sendNotification: outlastsCall ? tell : mcpReq.notify,
+    taskStore,
+    taskRequestedTtl: wish?.ttl,
   };
-  return { ...flatContext(ctx), ...(outlastsCall && lasting), taskStore, taskRequestedTtl: wish?.ttl };
 }
 
 /** The handlers of SDK v1's `registerToolTask`, as the callback of a tool. Its server needs a `LocalTaskStore`. */
 export function asTask<Args extends unknown[]>(
-  handlers: TaskHandlers<Args>,
+  handlers: TaskHandlers<Args, ServerContext>,
   taskSupport: 'required' | 'optional',
+): (...args: Args) => Promise<CallToolResult>;
+export function asTask<Args extends unknown[]>(
+  handlers: TaskHandlers<Args, FlatContext>,
+  taskSupport: 'required' | 'optional',
+  flatten: (ctx: ServerContext) => FlatContext,
+): (...args: Args) => Promise<CallToolResult>;
+export function asTask<Args extends unknown[]>(
+  handlers: TaskHandlers<Args, object>,
+  taskSupport: 'required' | 'optional',
+  flatten?: (ctx: ServerContext) => object,
 ): (...args: Args) => Promise<CallToolResult> {
   return async (...args) => {
     const ctx = args[args.length - 1] as ServerContext & { taskCall: TaskCall };
@@ -76,8 +90,8 @@ export function asTask<Args extends unknown[]>(
       const requiredCapabilities = { extensions: { 'io.modelcontextprotocol/tasks': {} } };
       throw new MissingRequiredClientCapabilityError({ requiredCapabilities }, 'This tool runs only as a task');
     }
-    const given = [...args.slice(0, -1), taskContextOf(ctx, ctx.taskCall, takesTask)] as TaskArguments<Args>;
-    const { task } = await handlers.createTask(...given);
+    const context = { ...(flatten?.(ctx) ?? ctx), ...taskContextOf(ctx, ctx.taskCall, takesTask) };
+    const { task } = await handlers.createTask(...([...args.slice(0, -1), context] as TaskArguments<Args, object>));
     const stored = storedTask(task.taskId);
     if (!takesTask) return (await whenFinished(stored)) as CallToolResult;
     // In either era, the type gets it past the check of the tool's output.

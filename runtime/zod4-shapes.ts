@@ -7,3 +7,13 @@ export function asSchema<Given extends object | undefined>(given: Given): Adapte
   const schema: unknown = !given || '_zod' in given ? given : z4.object(given as z4.ZodRawShape);
   return schema as AdapterFor<Given>;
 }
+
+// @short
+/** As SDK v1 did, lists an argument's description only if `describe()` comes last. `z.object()` lists them all. */
+export function asPromptSchema<Shape extends object>(shape: Shape): AdapterFor<Shape> {
+  const fields = Object.entries(shape as Record<string, z4.ZodType>).map(
+    ([name, field]) => [name, field.meta({ description: field.description })] as const,
+  );
+  const schema: unknown = z4.object(Object.fromEntries(fields));
+  return schema as AdapterFor<Shape>;
+}

@@ -8,7 +8,7 @@ import { closure, memoize, unique } from '../engine/collections.js';
 import { dependencyNames } from '../engine/manifest.js';
 import type { Project } from '../engine/project.js';
 import { ts } from '../engine/syntax/compiler.js';
-import { descendants, methodCall } from '../engine/syntax/nodes.js';
+import { descendants, methodCall, squeezed } from '../engine/syntax/nodes.js';
 import type { Package } from '../engine/workspace.js';
 import type { Program } from './program.js';
 import { isZod } from './sdk/roles.js';
@@ -104,7 +104,7 @@ export const asyncChecksOf = memoize(({ flow, invocations }: Program): ts.Node[]
 export const optionalCompletablesOf = memoize((program: Program): ts.Node[] => {
   const isSurelyRequired = (schema: ts.Node): boolean =>
     ts.isCallExpression(schema) &&
-    /^\w+\.(string|enum)\(/.test(schema.getText()) &&
+    /^\w+\.(string|enum)\(/.test(squeezed(schema)) &&
     !descendants(schema).some((part) => /^(optional|nullish)$/.test(methodCall(part)?.name ?? ''));
   return program
     .callsOfFunction('completable')

@@ -5,11 +5,13 @@ import { isArgument, valueUnder } from '../../src/engine/syntax/nodes.js';
 import { wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { fixed, type Observation } from '../../src/engine/transform.js';
 import { classesMadeBy } from '../../src/mcp/call-graph.js';
+import { covers, dependentsOf } from '../../src/mcp/dependents.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import type { Program } from '../../src/mcp/program.js';
-import { helperCallsFor } from '../../src/mcp/serving.js';
 import type { ServerPlan } from '../../src/mcp/server-plan.js';
 import { addWrapper } from '../../src/mcp/serving-site.js';
+import { helperCallsFor } from '../../src/mcp/serving.js';
+import { unservedCausesNear } from './facts/problems.js';
 import { MESSAGES } from './questions-messages.js';
 
 function makesUrlError(program: Program, made: ts.NewExpression): boolean {
@@ -36,7 +38,12 @@ export const isConverted = (program: Program, error: ts.Node): boolean =>
   isArgument(error) && program.callsOfFunction('asUrlQuestion').includes(error.parent as ts.CallExpression);
 
 export function convertUrlErrors(program: Program, plans: readonly ServerPlan[]): Observation[] {
-  const errors = urlErrorsOf(program).filter((error) => program.inGroupOf(plans[0]!.entry.call, error));
+  const unserved = dependentsOf(program, unservedCausesNear(program, plans[0]!.entry.call));
+  const errors = urlErrorsOf(program).filter(
+    (error) =>
+      program.inGroupOf(plans[0]!.entry.call, error) &&
+      (unserved.size === 0 || !covers(unserved, dependentsOf(program, [error]))),
+  );
   const marks = errors
     .filter((error) => !isConverted(program, error))
     .map((error) => {

@@ -17,7 +17,7 @@ import {
   provenFormOf,
 } from './facts/schema-forms.js';
 import { isEmptyLiteral, isSurelyShape, isWholeSchema, sitesOf, type Site } from './facts/schema-sites.js';
-import { differenceAt, hidesADescription } from './facts/zod4-differences.js';
+import { differenceAt, differsOnlyInDescriptions, hidesADescription } from './facts/zod4-differences.js';
 import { genericCast, methodCast } from './schemas-casts.js';
 import { asEmptyJsonSchema, asObject, throughHelper } from './schemas-edits.js';
 import { MESSAGES } from './schemas-messages.js';
@@ -47,8 +47,11 @@ function migrateZod4(program: Program, site: Site, module: string, isNative: boo
   const { node, schemas, isConfig, call } = site;
   const difference = isNative ? differenceAt(program, site) : 'SDK v2 reads only the main entry of zod 4.2 or later';
   if (difference) {
-    const option = hidesADescription(program, site) ? 'prompt' : undefined;
-    return [fixed(node, MESSAGES.zod4(excerpt(node), difference), throughHelper(program, site, 'fromZod4', option))];
+    const fix =
+      isNative && differsOnlyInDescriptions(program, site)
+        ? throughHelper(program, site, 'asPromptSchema')
+        : throughHelper(program, site, 'fromZod4', hidesADescription(program, site) ? 'prompt' : undefined);
+    return [fixed(node, MESSAGES.zod4(excerpt(node), difference), fix)];
   }
   const isShape = !isConfig && isSurelyShape(program, node) && !isOneOfSeveralShapes(program, site);
   if (isShape && !mayBeGeneric(program, site) && !mayNeedEveryKey(program, site))

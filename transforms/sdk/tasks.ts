@@ -45,15 +45,17 @@ const MESSAGES = defineMessages({
   },
 });
 
-function toolFix({ project }: Program, { call, server, handlers, support }: TaskTool): Fix {
+function toolFix({ project }: Program, { call, server, handlers, support, needsFlatContext }: TaskTool): Fix {
   const [asTask, listAsTask] = [requestHelper(project, call, 'asTask'), requestHelper(project, call, 'listAsTask')];
   const given = `, ${quoted(styleAt(call), support)}`;
+  const flatten = needsFlatContext ? requestHelper(project, call, 'flatContext') : undefined;
   return [
+    ...(flatten ? [flatten] : []),
     asTask,
     listAsTask,
     ...wrapInCall(call, listAsTask.local, given),
     replaceRange(call, server.end, call.expression.end, '.registerTool'),
-    ...wrapInCall(handlers, asTask.local, given),
+    ...wrapInCall(handlers, asTask.local, flatten ? `${given}, ${flatten.local}` : given),
   ];
 }
 

@@ -64,6 +64,7 @@ const isPassedThrough = (name: string): boolean =>
 
 const SCHEMA_ADAPTERS = new Set([
   'adaptGeneric',
+  'asPromptSchema',
   'asSchema',
   'fromAnyZod3',
   'fromClosedZod3',

@@ -20,6 +20,7 @@ import { isServer } from '../../../src/mcp/sdk/roles.js';
 import { waysOf } from '../../../src/mcp/ways.js';
 import { isContained, problemsOf } from '../../questions/facts/problems.js';
 import { isPresenceTest, readingCallAt } from './client-reads.js';
+import { isPolledForHandlers } from './polled-reads.js';
 import { earlyUserOf, isKeptRootsCall, isPlainListRoots, registrationAfter, rootsByHandOf } from './roots.js';
 
 export interface HandshakeBlocker {
@@ -47,7 +48,8 @@ const looseReadsOf = (program: Program): HandshakeBlocker[] =>
       const call = readingCallAt(node);
       if (!call) return !isPresenceTest(node);
       if (hasOwnImplementation(program, node)) return true;
-      return key === 'getClientCapabilities' && (call !== invocationOf(node) || waysOf(program)(call).outside);
+      if (key !== 'getClientCapabilities') return isPolledForHandlers(program, call);
+      return call !== invocationOf(node) || waysOf(program)(call).outside;
     })
     .map(({ node, key }) => blockerFor('handshake-state', key)(node));
 

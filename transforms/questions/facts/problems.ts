@@ -70,6 +70,12 @@ export const problemsOf = memoize((program: Program): Problem[] => {
   ];
 });
 
+/** The places in a group of files that make a tool, prompt or resource refuse new clients. */
+export const unservedCausesNear = (program: Program, near: ts.Node): ts.Node[] =>
+  problemsOf(program)
+    .filter((problem) => isContained(problem) && program.inGroupOf(near, problem.node))
+    .flatMap((problem) => causesOf(program, problem));
+
 /** The checks of a client's capabilities that belong to a question, and can be given the context of its request. */
 export const checksWithinCallsOf = memoize((program: Program): ts.Node[] =>
   capabilityChecksOf(program).flatMap(({ node, name }) => {

@@ -19,7 +19,7 @@ import { addWrapper } from '../../../src/mcp/serving-site.js';
 import { helperCallsFor } from '../../../src/mcp/serving.js';
 import { waysOf } from '../../../src/mcp/ways.js';
 import { removeWrapper } from '../../../src/mcp/wrapper-removal.js';
-import { causesOf, isContained, problemsOf } from '../facts/problems.js';
+import { unservedCausesNear } from '../facts/problems.js';
 import { MESSAGES } from '../questions-messages.js';
 import { canBind, jobsAround, sharedWorkOf } from './async-context.js';
 import { throughContextFix } from './through-context.js';
@@ -118,9 +118,7 @@ export const waitingAmong = (program: Program, requests: readonly Request[]): Re
 
 /** `plans` are those of one group of files, and `requests` its requests that are not returned. */
 export function suspend(program: Program, plans: readonly ServerPlan[], requests: readonly Request[]): Observation[] {
-  const causes = problemsOf(program)
-    .filter((problem) => isContained(problem) && program.inGroupOf(plans[0]!.entry.call, problem.node))
-    .flatMap((problem) => causesOf(program, problem));
+  const causes = unservedCausesNear(program, plans[0]!.entry.call);
   const unserved = dependentsOf(program, causes);
   const waiting = waitingAmong(program, requests).filter(
     ({ node }) => !covers(unserved, dependentsOf(program, [node])),

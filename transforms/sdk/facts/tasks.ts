@@ -1,22 +1,25 @@
 // The uses of SDK v1's experimental tasks, and whether a server's are all of the kind that a helper can carry.
+import type { Value } from '../../../src/analysis/flow/cells.js';
+import { loadsOf } from '../../../src/analysis/loads.js';
+import { startsOf } from '../../../src/analysis/sources.js';
 import { groupBy, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
+  bodyOf,
   fileOf,
   invocationOf,
   keyOf,
   literalText,
   memberNamed,
   methodCall,
+  parametersOf,
   unwrap,
   valueOfMember,
   valueUnder,
 } from '../../../src/engine/syntax/nodes.js';
-import type { Value } from '../../../src/analysis/flow/cells.js';
-import { loadsOf } from '../../../src/analysis/loads.js';
+import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { startsOf } from '../../../src/analysis/sources.js';
 import { methodHandlersOf, soleDefinitionOf, type MethodHandler } from '../../../src/mcp/sdk/registrations.js';
 import { isV1Object } from '../../../src/mcp/sdk/roles.js';
 import { isV1, v1ModuleOf } from '../../../src/mcp/sdk/routes.js';
@@ -28,6 +31,8 @@ export interface TaskTool {
   /** The `execution` of its config. */
   execution: ts.ObjectLiteralElementLike | undefined;
   support: 'required' | 'optional';
+  /** Whether a handler may read what SDK v2's context has in another place. */
+  needsFlatContext: boolean;
 }
 
 export interface TaskSetUp {
@@ -44,6 +49,24 @@ export interface TaskUse {
   move: TaskTool | TaskSetUp | 'none' | undefined;
 }
 
+/** What a task's context has in the same place as on SDK v1. */
+const UNMOVED = /^(signal|sessionId|sendRequest|sendNotification|taskStore|taskId|taskRequestedTtl)$/;
+
+/** Whether a handler is written out, and each use of its last parameter is a read of one of those. */
+function readsOnlyUnmoved(handler: ts.Node): boolean {
+  if (!bodyOf(handler) || /\barguments\b/.test(handler.getText())) return false;
+  const parameters = parametersOf(handler);
+  if (parameters.some(({ dotDotDotToken }) => dotDotDotToken)) return false;
+  const { name, type } = parameters.at(-1) ?? {};
+  if (!name) return true;
+  const reads = ts.isIdentifier(name)
+    ? bindingOf(name)!.references.map(accessOn)
+    : [...name.elements].map((element) =>
+        ts.isBindingElement(element) && !element.dotDotDotToken ? element : undefined,
+      );
+  return !type && reads.every((read) => read && UNMOVED.test(keyOf(read) ?? ''));
+}
+
 function toolAt(program: Program, experimental: ts.Node): TaskTool | undefined {
   const tasks = accessOn(experimental);
   const access = tasks && accessOn(tasks);
@@ -57,7 +80,14 @@ function toolAt(program: Program, experimental: ts.Node): TaskTool | undefined {
   const isPlain = handlers && ts.isObjectLiteralExpression(handlers) && valueUnder(handlers, 'createTask');
   const listsTasks = program.readsOf('listTasks').some(({ node }) => program.inGroupOf(call, node));
   return isPlain && !listsTasks && (support === 'required' || support === 'optional') && ts.isCallExpression(call)
-    ? { call, server: (experimental as ts.PropertyAccessExpression).expression, handlers, execution, support }
+    ? {
+        call,
+        server: (experimental as ts.PropertyAccessExpression).expression,
+        handlers,
+        execution,
+        support,
+        needsFlatContext: !handlers.properties.map(valueOfMember).every(readsOnlyUnmoved),
+      }
     : undefined;
 }
 

@@ -5,7 +5,7 @@ import type { Program } from '../../../src/mcp/program.js';
 import { soleDefinitionOf } from '../../../src/mcp/sdk/registrations.js';
 import { asyncChecksOf, optionalCompletablesOf } from '../../../src/mcp/zod.js';
 import { sourceOf } from './schema-forms.js';
-import type { Site } from './schema-sites.js';
+import { isSurelyShape, type Site } from './schema-sites.js';
 
 /** SDK v1 listed no description for `describe(…).optional()` of zod 4, and v2 does. */
 export const hidesADescription = (program: Program, { node, isPrompt, isConfig }: Site): boolean =>
@@ -36,3 +36,12 @@ export function runtimeDifferenceAt(program: Program, site: Site): string | unde
 export const differenceAt = (program: Program, site: Site): string | undefined =>
   runtimeDifferenceAt(program, site) ??
   (hidesADescription(program, site) ? 'SDK v2 would list a description that v1 did not' : undefined);
+
+/** Whether its descriptions are all that differs, in a raw shape whose fields can be copied. A copy has no completer. */
+export const differsOnlyInDescriptions = (program: Program, site: Site): boolean =>
+  hidesADescription(program, site) &&
+  !runtimeDifferenceAt(program, site) &&
+  isSurelyShape(program, site.node) &&
+  sourceOf(program, site.node)?.every(
+    (part) => !program.callsOfFunction('completable').some((call) => call === part),
+  ) === true;
