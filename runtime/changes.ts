@@ -33,6 +33,9 @@ export function busOfCaller(bus: ServerEventBus, caller: string): ServerEventBus
   };
 }
 
+/** The SDK's default for `maxSubscriptions`. It counts for one handler, and here each request has its own. */
+export const MAX_LISTENS = 1024;
+
 export const CALLER_BUSES: WeakMap<object, ServerEventBus> = new WeakMap();
 
 /** The bus of the caller that a server, or a web request, is of. A session has none: its server tells it. */
@@ -45,9 +48,22 @@ export function createCallerHandler(
   factory: McpServerFactory,
   { callerHeaders, create, ...options }: CallerHandlerOptions,
 ): Pick<McpHttpHandler, 'fetch'> {
+  const listens = new Set<unknown>();
+  const counted: ServerEventBus = {
+    publish: options.bus.publish.bind(options.bus),
+    subscribe(listener) {
+      const stop = options.bus.subscribe(listener);
+      listens.add(listener);
+      return () => {
+        listens.delete(listener);
+        stop();
+      };
+    },
+  };
   return {
     fetch(req, extra) {
-      const bus = busOfCaller(options.bus, callerOf({ req, ...extra }, callerHeaders));
+      const maxSubscriptions = Math.max(0, (options.maxSubscriptions ?? MAX_LISTENS) - listens.size);
+      const bus = busOfCaller(counted, callerOf({ req, ...extra }, callerHeaders));
       const build: McpServerFactory = async (context) => {
         const server = await factory(context);
         for (const source of [req, server, 'setRequestHandler' in server ? server : server.server])
@@ -55,7 +71,7 @@ export function createCallerHandler(
         return server;
       };
       // The SDK would warn of plain JSON for each request.
-      return create(build, { logger: {}, ...options, bus }).fetch(req, extra);
+      return create(build, { logger: {}, ...options, bus, maxSubscriptions }).fetch(req, extra);
     },
   };
 }

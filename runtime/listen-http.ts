@@ -16,7 +16,7 @@ import {
   type Transport,
 } from '@modelcontextprotocol/server';
 import { callerOf } from './caller.js';
-import { createCallerHandler, type CallerHandlerOptions } from './changes.js';
+import { MAX_LISTENS, createCallerHandler, type CallerHandlerOptions } from './changes.js';
 import { lowLevel } from './low-level.js';
 
 export const LISTEN_TIMERS: WeakMap<Server, Parameters<typeof clearInterval>[0][]> = new WeakMap();
@@ -69,6 +69,9 @@ export async function connectToBus(
 /** The URIs of each open listen, and its caller. */
 export const OPEN_LISTENS: Map<string[], string> = new Map();
 
+/** The same, with those that are still being opened. `maxSubscriptions` counts these. */
+export const LISTENS_WITH_SERVERS: Set<string[]> = new Set();
+
 export interface ListenHandlerOptions extends CallerHandlerOptions {
   /**
    * `shared`: the process has one list of them, so a URI stays on it while anyone listens.
@@ -115,9 +118,11 @@ export function createListenHandler(
       const ask = await connectToBus(server, own, { request, ...extra });
       const filter = body.params?.['notifications'] as SubscriptionFilter | undefined;
       const uris: string[] = [];
+      const hasRoom = LISTENS_WITH_SERVERS.add(uris).size <= (options.maxSubscriptions ?? MAX_LISTENS);
       for (const uri of new Set(Array.isArray(filter?.resourceSubscriptions) ? filter.resourceSubscriptions : []))
-        if (await ask('resources/subscribe', uri)) uris.push(uri);
+        if (hasRoom && (await ask('resources/subscribe', uri))) uris.push(uri);
       const leave = async (): Promise<void> => {
+        LISTENS_WITH_SERVERS.delete(uris);
         OPEN_LISTENS.delete(uris);
         const kept = subscriptions === 'shared' ? [...OPEN_LISTENS.keys()].flat() : [];
         for (const uri of uris) if (!kept.includes(uri)) await ask('resources/unsubscribe', uri);
@@ -139,7 +144,7 @@ export function createListenHandler(
         new Server({ name: 'listen', version: '0' }, { capabilities: server.getCapabilities() });
       const notifications = filter?.resourceSubscriptions ? { ...filter, resourceSubscriptions: uris } : filter;
       const parsedBody = { ...body, params: { ...body.params, notifications } };
-      return createCallerHandler(describe, { ...options, bus })
+      return createCallerHandler(describe, { ...options, bus, maxSubscriptions: hasRoom ? 1 : 0 })
         .fetch(request, { ...extra, parsedBody })
         .finally(() => (OPEN_LISTENS.has(uris) ? undefined : leave()));
     },

@@ -33,6 +33,12 @@ describe.each(FIXTURES)('$id/$name', ({ id, name, dir, own, options, migration }
     const second = await migrate(after, options);
     expect(second.changed).toEqual({});
     if (plan.verdict !== 'manual') expect(second.plan.verdict).not.toBe('manual');
+    // What new clients still miss does not pass for done.
+    const missed = (found: typeof plan) =>
+      found.findings.flatMap(({ transform, level, reason }) =>
+        level === 'manual' && /^(notifications|listen-streams|questions)$/.test(transform) ? reason : [],
+      );
+    expect(missed(second.plan).sort()).toEqual(missed(plan).sort());
   });
 });
 

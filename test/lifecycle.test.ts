@@ -181,6 +181,20 @@ test('an old client gets the logs that it got, those from before its handshake t
   await wire.close();
 });
 
+test.each(['shared-logger', 'shared-logger-over-http'])('notifications/%s logs within a call, at its level', (name) =>
+  withServer(`notifications/${name}`, async (connect) => {
+    const client = await connect();
+    const heard = hear(client);
+    client.answer = () => ({ action: 'accept', content: {} });
+    const at = (level: string) => ({ 'io.modelcontextprotocol/logLevel': level });
+    await Promise.all([textOf(client, 'save', { id: 'a' }, at('info')), textOf(client, 'save', { id: 'b' })]);
+    await textOf(client, 'drop', {}, at('info'));
+    await textOf(client, 'save', { id: 'c' }, at('debug'));
+    await sleep(100);
+    expect(heard).toEqual(['saved a', 'dropped', 'saving c', 'saved c']);
+  }),
+);
+
 test.each(['over-http', 'loose-timer-no-sessions'])(
   'notifications/%s keeps callers apart, and leaves no timer',
   (name) =>

@@ -8,12 +8,20 @@ const OPEN = input['src/index.ts'];
 const KEYED = fixture('notifications/per-caller').input['src/index.ts'];
 const STDIO = fixture('notifications/subscription-test').input['src/index.ts'];
 
-const withStore = (broadcast: string) =>
+const withStore = (broadcast: string, helpers = '') =>
   OPEN.replace('const app =', 'const servers = {};\nconst app =')
     .replace('const created', 'const mine = createServer();\n    const created')
     .replace('createServer().connect', 'mine.connect')
     .replace('void sessions.set(id, created)', '{ sessions.set(id, created); servers[id] = mine; }')
-    .replace('app.listen', `app.post('/deployed', (req) => { ${broadcast} });\napp.listen`);
+    .replace('app.listen', `${helpers}\napp.post('/deployed', async (req) => { ${broadcast} });\napp.listen`);
+
+const EACH = 'for (const one of Object.values(servers)) one.sendToolListChanged();';
+const HELPERS = `
+const mine = (user) => Object.values(servers).filter((one) => one.user === user);
+const isIdle = () => sessions.size === 0;
+let version = 0;`;
+const TELL_ALL = `function tellAll() { ${EACH} }`;
+const PUBLISH = "changeBus.publish({ kind: 'tools_list_changed' });";
 
 const serverWith = (outside: string, inside: string) => `
 import { EventEmitter } from 'node:events';
@@ -44,15 +52,18 @@ const tellEach = (key: string) =>
 const joinBy = (key: string) =>
   onSubscribe(`if (!subs.has(${key})) subs.set(${key}, new Set()); subs.get(${key}).add(server);`);
 
+const manualOf = ({ findings }) => findings.flatMap(({ level, reason }) => (level === 'manual' ? reason : []));
+
 async function migrated(host: string, outside: string, inside: string) {
   const { plan, after } = await migrate({
     ...input,
     'src/index.ts': host,
     'src/server.ts': serverWith(outside, inside),
   });
-  expect((await migrate(after)).changed).toEqual({});
-  const manual = plan.findings.flatMap(({ level, reason }) => (level === 'manual' ? reason : []));
-  return { code: after['src/index.ts'] + after['src/server.ts'], manual };
+  const second = await migrate(after);
+  expect(second.changed).toEqual({});
+  expect(manualOf(second.plan)).toEqual(manualOf(plan));
+  return { code: after['src/index.ts'] + after['src/server.ts'], manual: manualOf(plan), after };
 }
 
 test.each([
@@ -133,11 +144,47 @@ test.each([
     '',
     'unheard',
   ],
+  ...[
+    ['by a function that picks', 'for (const one of mine(req.user)) one.sendToolListChanged();'],
+    ['that is made only while a session is open', `if (!sessions.size) return; version++; ${EACH}`],
+    ['that throws with no session', `if (!sessions.size) throw new Error('Nobody'); ${EACH}`],
+    ['by a count that a function gives', `if (isIdle()) return; ${EACH}`],
+    ['by a count in a variable', `const open = sessions.size; if (open < 2) return; ${EACH}`],
+    ['once for each session', `for (const _ of sessions) { ${EACH} }`],
+    ['from a timer that needs a session', 'if (sessions.size) setTimeout(tellAll, 9);', TELL_ALL],
+    [
+      'from an event that needs a session',
+      "if (isIdle()) return; process.emit('news');",
+      `${TELL_ALL} process.on('news', tellAll);`,
+    ],
+  ].map(([title, code, more = '']) => [`to a store, ${title}`, withStore(code, HELPERS + more), '', '', 'unheard']),
 ])('a change %s', async (_title, host, outside, inside, expected) => {
   const { code, manual } = await migrated(host, outside, inside);
   const signs = { all: 'changeBus.publish', caller: 'changesOf(', 'server for each listen': 'createListenHandler' };
   const found = Object.entries(signs).flatMap(([name, sign]) => (code.includes(sign) ? name : []));
   expect([...found, ...manual].join(', ')).toBe(expected);
+});
+
+test.each([
+  ['await Promise.all([...Object.values(servers)].map((one) => one.sendToolListChanged())); HERE'],
+  ['await Promise.allSettled(Array.from(Object.values(servers), (one) => one.sendToolListChanged())); HERE'],
+  [`HERE if (Object.keys(servers).length === 0) return; ${EACH}`],
+  [`if (Object.keys(servers).length !== 0) { ${EACH} } HERE`],
+  ['if (sessions.size) { tellAll(); } HERE', TELL_ALL],
+  [`if (req.query.count) { if (!sessions.size) return; return; } ${EACH} HERE`],
+])('a broadcast is published once, whatever sessions are open: %s', async (broadcast, helpers = '') => {
+  const { code, manual } = await migrated(withStore(broadcast.replace(/HERE | HERE/, ''), helpers), '', '');
+  expect(code).toContain(broadcast.replace('HERE', PUBLISH));
+  expect(code.split(PUBLISH)).toHaveLength(2);
+  expect(manual).toEqual([]);
+});
+
+test('a change stays unheard, beside one that is published, until its owner publishes it', async () => {
+  const some = 'for (const one of mine(req.user)) one.sendToolListChanged();';
+  const { manual, after } = await migrated(withStore(`${EACH} version++; ${some}`, HELPERS), '', '');
+  expect(manual).toEqual(['unheard']);
+  const mended = { ...after, 'src/index.ts': after['src/index.ts'].replace(some, some + PUBLISH) };
+  expect(manualOf((await migrate(mended)).plan)).toEqual([]);
 });
 
 test.each([

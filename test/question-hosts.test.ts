@@ -116,6 +116,9 @@ const TABLES = {
       `const client = await pool.connect(); res.once('close', () => client.release()); storage.run(client, next);`,
     ),
     'on the request': middleware(`req.db = await pool.connect(); res.on('finish', () => req.db.release()); next();`),
+    'unknown event': middleware(
+      `const db = { open: true }; const done = () => { db.open = false; }; for (const event of ['finish', 'close']) res.once(event, done); storage.run({ db }, next);`,
+    ),
     'by reference': middleware(`const { release } = await pool.connect(); res.on('finish', release); next();`),
     'on-finished': middleware(`onFinished(res, () => users.delete(req.ip)); next();`, 'const users = new Map();'),
     finally: middleware(`const client = await pool.connect(); try { await next(); } finally { client.release(); }`),

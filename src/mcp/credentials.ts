@@ -1,4 +1,5 @@
 // What an HTTP host reads of a request to tell its callers apart.
+import { derivesFrom } from '../analysis/derivation.js';
 import { constantTextOf, literalsOf, startsOf } from '../analysis/sources.js';
 import { memoize, unique } from '../engine/collections.js';
 import { byCodeUnit } from '../engine/plan.js';
@@ -65,8 +66,17 @@ function isIncoming(program: Program, node: ts.Node): boolean {
   return startsOf(program, node, isGiven).some(isGiven);
 }
 
+const isFromNext = ({ flow }: Program, node: ts.Node): boolean =>
+  isInvocation(node) && flow.valuesOf(node.expression).some(({ module }) => module === 'next/headers');
+
+/** A test that remembers its answers, and spares most expressions of a program a search of their own. */
+const mayBeHeadersIn = memoize((program: Program) =>
+  derivesFrom(program, (node) => isHeadersName(node) || isFromNext(program, node)),
+);
+
 /** Whether an expression is a request's headers themselves, or a copy of them. */
 function isHeaders(program: Program, holder: ts.Node, seen: readonly ts.Node[] = []): boolean {
+  if (!mayBeHeadersIn(program)(holder)) return false;
   const isCopyOf = (source: ts.Node | undefined): boolean =>
     source !== undefined && !seen.includes(source) && isHeaders(program, source, [...seen, source]);
   return startsOf(program, holder, isHeadersName).some((start) => {
@@ -74,7 +84,7 @@ function isHeaders(program: Program, holder: ts.Node, seen: readonly ts.Node[] =
     if (ts.isObjectLiteralExpression(start))
       return start.properties.some((member) => ts.isSpreadAssignment(member) && isCopyOf(member.expression));
     if (!isInvocation(start)) return false;
-    if (program.flow.valuesOf(start.expression).some(({ module }) => module === 'next/headers')) return true;
+    if (isFromNext(program, start)) return true;
     if (methodCall(start)?.name === 'entries' && !start.arguments?.length) return isCopyOf(methodCall(start)!.receiver);
     return /^(Headers|Object\.fromEntries)$/.test(start.expression.getText()) && isCopyOf(start.arguments?.[0]);
   });

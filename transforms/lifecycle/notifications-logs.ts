@@ -1,9 +1,18 @@
 // A 2026-07-28 client takes logs only within a request that has a log level.
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { descendants, isInvocation, keyOf, memberNamed, unwrap, valueOfMember } from '../../src/engine/syntax/nodes.js';
+import {
+  descendants,
+  isInvocation,
+  keyOf,
+  memberNamed,
+  ownerOf,
+  unwrap,
+  valueOfMember,
+} from '../../src/engine/syntax/nodes.js';
 import { commentsWithin, replaceRange } from '../../src/engine/syntax/rewrite.js';
 import { indentOf, startsLine } from '../../src/engine/syntax/style.js';
 import { fixed, review, type Fix, type Observation } from '../../src/engine/transform.js';
+import { isWranglerConfig } from '../../src/engine/workspace.js';
 import { isNamedInTests } from '../../src/mcp/context-passing/tests.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import {
@@ -23,6 +32,7 @@ import {
   type Send,
   type ServerSend,
 } from '../../src/mcp/notifications/sends.js';
+import { emitsFor } from '../../src/mcp/notifications/triggers.js';
 import type { Program } from '../../src/mcp/program.js';
 import { wasServedBefore, type ServerPlan } from '../../src/mcp/server-plan.js';
 import { addWrapper, wrapServingTransport } from '../../src/mcp/serving-site.js';
@@ -68,6 +78,14 @@ function atLevel(program: Program, { call, context }: Send): Fix {
   return [helper, replaceRange(call, call.getStart(), call.arguments.pos, `${helper.local}(${context!.getText()}, `)];
 }
 
+const wrapping = (program: Program, plans: readonly ServerPlan[], helper: string): Observation[] =>
+  plans
+    .filter(({ entry }) => helperCallsFor(program, entry, helper).length === 0)
+    .map((plan) => ({
+      ...fixed(plan.entry.call, MESSAGES.logs(), []),
+      ...addWrapper(program, plan, requestHelper(program.project, plan.entry.call, helper)),
+    }));
+
 function fromContexts(program: Program, plans: readonly ServerPlan[], sends: readonly Send[]): Observation[] {
   const near = plans[0]!.entry.call;
   const isOutOfReach =
@@ -76,12 +94,20 @@ function fromContexts(program: Program, plans: readonly ServerPlan[], sends: rea
       ({ node, method, isRaw }) => method === LOG && !isRaw && program.inGroupOf(near, node),
     );
   if (!isOutOfReach) return sends.map((send) => fixed(send.call, MESSAGES.logs(), atLevel(program, send)));
-  return plans
-    .filter(({ entry }) => helperCallsFor(program, entry, 'withLogLevels').length === 0)
-    .map((plan) => ({
-      ...fixed(plan.entry.call, MESSAGES.logs(), []),
-      ...addWrapper(program, plan, requestHelper(program.project, plan.entry.call, 'withLogLevels')),
-    }));
+  return wrapping(program, plans, 'withLogLevels');
+}
+
+/** Whether a log may be sent while a handler's call is under way. */
+function mayBeInCall(program: Program, { call }: Send): boolean {
+  const { steps, firstSteps, outside } = waysOf(program)(call);
+  const { parent: taker } = ownerOf(call);
+  if (taker && isInvocation(taker) && taker.expression.getText() === 'setTimeout') return false;
+  return (
+    firstSteps.size > 0 ||
+    // A logging library calls the methods of its sinks.
+    (outside !== undefined && ts.isMethodDeclaration(outside)) ||
+    emitsFor(program, steps).some((emit) => waysOf(program)(emit).firstSteps.size > 0)
+  );
 }
 
 /** `serveInstance` connects its server before any client has spoken. */
@@ -105,9 +131,14 @@ function fromServers(program: Program, plans: readonly ServerPlan[], sends: read
     connectionsOf(program).some(
       ({ call, transports }) => program.inGroupOf(near, call) && transports.some(isHttpTransport),
     );
+  // A Worker may have no `node:async_hooks`.
+  const hasStorage = ![...program.project.texts.keys()].some(isWranglerConfig);
+  const findsCall = (send: ServerSend): boolean => hasStorage && mayBeInCall(program, send);
   const guardsFor = (send: ServerSend): ServerGuard[] => {
     // A test may spy on a server that it never connects.
     const mayBeClosed = servesHttp && maySendLate(program, send) && !isNamedInTests(program, send.call, send.name);
+    // A call that waited for an answer goes on after its first request's server has closed.
+    if (findsCall(send)) return mayBeClosed ? ['ifConnected', 'logsOf'] : ['logsOf'];
     if (!mayBeClosed) return ['unlessModern'];
     return plans.every(({ entry }) => entry.isHttp) ? ['ifConnected'] : ['unlessModern', 'ifConnected'];
   };
@@ -119,13 +150,15 @@ function fromServers(program: Program, plans: readonly ServerPlan[], sends: read
   });
   const passed = inRequests.length > 0 ? sendInRequests(program, inRequests) : [];
   const guarded = pending.filter((send) => passed.length === 0 || !inRequests.some((one) => one.send === send));
+  const needsCalls =
+    guarded.some(findsCall) || sends.some(({ server }) => guardsAround(program, server).names.includes('logsOf'));
   return [
+    ...(needsCalls ? wrapping(program, plans, 'withCallLogs') : []),
     ...(passed.length > 0 ? [fixed(inRequests[0]!.send.call, MESSAGES.logs(), passed)] : []),
     ...guarded.map((send) => {
       const fix = guardServer(program, send, guardsFor(send));
-      return fix.length > 0
-        ? review(send.call, MESSAGES['no-context'](), fix)
-        : review(send.call, MESSAGES['raw-log']());
+      if (fix.length === 0) return review(send.call, MESSAGES['raw-log']());
+      return review(send.call, MESSAGES[findsCall(send) ? 'call-logs' : 'no-context'](), fix);
     }),
     ...(guarded.some(({ call }) => waysOf(program)(call).outside) ? holdingEarlyLogs(program, plans) : []),
   ];

@@ -4,6 +4,8 @@ export const MESSAGES = defineMessages({
   logs: 'A new client gets these logs within its requests, if they have a log level.',
   'no-context':
     "Only old clients get this log. A new client takes logs within a request, and no request's context can be passed here. If it should get this one, send it with a handler's `ctx.mcpReq.log`.",
+  'call-logs':
+    "No request's context can be passed to this log, so `logsOf` finds the call that is under way. Outside a call, only old clients get it.",
   'early-logs': 'The logs of the start-up wait for the first request, and go only to an old client.',
   'raw-log':
     'This log does not go through the server, so a new client may get it without having asked for logs. Send it with `ctx.mcpReq.log`.',

@@ -74,7 +74,7 @@ export function callBuiltin(flow: Flow, { owner, path: [name = ''] }: Value, cal
 }
 
 /** Returns whether it knows the function. */
-export function callGlobal(flow: Flow, { kind, module, path }: Value, call: Call): boolean {
+export function callGlobal(flow: Flow, { kind, module, path }: Value, call: Call, invoke: Invoke): boolean {
   if (kind !== 'external' || module !== GLOBAL) return false;
   const first = call.argument(0);
   const name = path.join('.');
@@ -92,7 +92,11 @@ export function callGlobal(flow: Flow, { kind, module, path }: Value, call: Call
   } else if (name === 'Object.keys') giveList(flow.holding(flow.string));
   else if (name === 'Object.values') giveList(read(flow, first, undefined));
   else if (name === 'Object.entries') giveList(flow.holding(entryOf(flow, call.node, read(flow, first, undefined))));
-  else if (name === 'Array.from') giveList(iterate(flow, first));
+  else if (name === 'Array.from' && call.count > 1) {
+    const returned = new Cell();
+    invoke(flow, call.argument(1), flow.callOf(call.node, [iterate(flow, first)], returned));
+    giveList(returned);
+  } else if (name === 'Array.from') giveList(iterate(flow, first));
   else if (name === 'Object.fromEntries') {
     const object = flow.madeBy(call.node, 'object');
     read(flow, iterate(flow, first), '1', flow.member(object, ANY_KEY));

@@ -64,7 +64,7 @@ export function invoke(flow: Flow, callees: Cell, call: Call): void {
     if (callee.kind === 'function') enter(flow, callee.node!, call);
     else if (callee.kind === 'string') flow.add(call.result, callee);
     else if (callee.kind === 'builtin') callBuiltin(flow, callee, call, invoke);
-    else if (flow.model.call(flow, callee, call) || callGlobal(flow, callee, call)) return;
+    else if (flow.model.call(flow, callee, call) || callGlobal(flow, callee, call, invoke)) return;
     else if (callee.kind === 'external' || callee.kind === 'opaque') callOutside(flow, callee, call);
   });
 }

@@ -39,7 +39,8 @@ export interface Signature {
 /** The function whose context a node can read. The callback of `list.map` and its kin reads that of the function around it. */
 export function contextOwnerOf(node: ts.Node): ts.Node {
   const fn = ownerOf(node);
-  const runsInPlace = isInlineFunction(fn) && ITERATING_METHODS.has(methodCall(fn.parent)?.name ?? '');
+  const taker = isInlineFunction(fn) ? methodCall(fn.parent) : undefined;
+  const runsInPlace = taker && (ITERATING_METHODS.has(taker.name) || taker.access.getText() === 'Array.from');
   return runsInPlace ? contextOwnerOf(fn.parent) : fn;
 }
 

@@ -43,6 +43,12 @@ function exitsBefore(child: ts.Node, { statements }: ts.BlockLike): Guard[] {
     .reverse();
 }
 
+/** The list whose elements a callback takes, if it is one of `forEach`, `Array.from` and their kin. */
+export function iteratedFor({ parent }: ts.Node): ts.Node | undefined {
+  const method = methodCall(parent);
+  return method?.access.getText() === 'Array.from' ? method.call.arguments[0] : method?.receiver;
+}
+
 function guardsOn(child: ts.Node): Guard[] {
   const node = child.parent;
   const tested = (test: ts.Node, isNegated: boolean): Guard[] =>
@@ -59,7 +65,7 @@ function guardsOn(child: ts.Node): Guard[] {
     const iterable = ts.isForOfStatement(node) || ts.isForInStatement(node) ? node.expression : node;
     return [{ node, terms: [], iterable, guarded: [child] }];
   }
-  const iterable = ts.isFunctionLike(child) ? methodCall(node)?.receiver : undefined;
+  const iterable = ts.isFunctionLike(child) ? iteratedFor(child) : undefined;
   return iterable ? [{ node, terms: [], iterable, guarded: [child] }] : [];
 }
 

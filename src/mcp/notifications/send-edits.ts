@@ -27,13 +27,14 @@ import { isWrappedNear } from '../sdk/stored-handlers.js';
 import { sitesByHandlerOf, waysOf } from '../ways.js';
 import type { Send, ServerSend } from './sends.js';
 
-export type ServerGuard = 'unlessModern' | 'ifConnected';
+const SERVER_GUARDS = ['unlessModern', 'logsOf', 'ifConnected'] as const;
+export type ServerGuard = (typeof SERVER_GUARDS)[number];
 
 /** The guards that an earlier pass or run put around a send's server, and that server. */
 export function guardsAround(program: Program, server: ts.Node): { names: string[]; server: ts.Node } {
   const call = unwrap(server);
   const name = ts.isCallExpression(call) ? program.sdkNameOf(call.expression) : undefined;
-  if (name !== 'unlessModern' && name !== 'ifConnected') return { names: [], server };
+  if (!name || !SERVER_GUARDS.some((guard) => guard === name)) return { names: [], server };
   const inner = guardsAround(program, (call as ts.CallExpression).arguments[0]!);
   return { ...inner, names: [name, ...inner.names] };
 }
@@ -61,6 +62,12 @@ export function isIgnoredResult({ flow }: Program, { parent: fn }: ts.Node): boo
   );
 }
 
+/** The callback of `Promise.all(list.map(…))`, which may give any value. */
+function isGathered(fn: ts.Node): boolean {
+  if (!isInlineFunction(fn) || fn.type || !/^(map|from)$/.test(methodCall(fn.parent)?.name ?? '')) return false;
+  return /^Promise\.all(Settled)?$/.test(methodCall(fn.parent.parent)?.access.getText() ?? '');
+}
+
 /** Whether it matters that the call may now give `undefined` for a promise. */
 function needsPromise(program: Program, call: ts.Node): boolean {
   const { parent } = outermost(call);
@@ -72,6 +79,7 @@ function needsPromise(program: Program, call: ts.Node): boolean {
     isMadeForEffect(call) ||
     ts.isAwaitExpression(parent) ||
     (isResult && isAsync) ||
+    (isResult && isGathered(ownerOf(call))) ||
     isIgnoredResult(program, call)
   );
 }

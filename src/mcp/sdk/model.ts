@@ -59,7 +59,7 @@ const CONTEXT_POSITION = new Map([
 
 /** A project that release 0.1 migrated may hold `looselyTyped`. */
 const isPassedThrough = (name: string): boolean =>
-  ['completable', 'unlessModern', 'ifConnected', 'onListen', 'afterListen', 'looselyTyped'].includes(name) ||
+  ['completable', 'unlessModern', 'logsOf', 'ifConnected', 'onListen', 'afterListen', 'looselyTyped'].includes(name) ||
   isWrappingHelper(name);
 
 const SCHEMA_ADAPTERS = new Set([

@@ -6,9 +6,9 @@ import type { Unheard } from './facts/change-routes.js';
 const ON_THE_BUS = "Publish it on the handler's `bus`";
 
 const UNHEARD: Record<Unheard, string> = {
-  'some-sessions': `goes to some of the sessions, and a new client has none. ${ON_THE_BUS} if every caller may hear of it. Or keep each server in a set from when it is built until its \`onclose\`, send to those, and run \`mcp-migrate\` again.`,
+  'some-sessions': `goes to some of the sessions, or depends on which are open, and a new client has none. ${ON_THE_BUS} if every caller may hear of it. Or keep each server in a set from when it is built until its \`onclose\`, send to those, and run \`mcp-migrate\` again.`,
   'latest-server': `goes to the server that was built last, which is not that of a new client's listen. ${ON_THE_BUS} if every caller may hear of it.`,
-  'out-of-reach': `does not reach \`subscriptions/listen\`, and no place was found where the change is known outside the session's own subscriptions. ${ON_THE_BUS}, for the callers who may hear of it.`,
+  'out-of-reach': `does not reach \`subscriptions/listen\`, and no place was found where the change is known whatever sessions and subscriptions there are. ${ON_THE_BUS}, for the callers who may hear of it.`,
   'in-hook': `is started by a hook of the handshake, which a new client's listen does not run. ${ON_THE_BUS} from code that runs once for the process.`,
   'unknown-caller': `goes to the caller's own session, and this host tells callers apart in a way that could not be read. ${ON_THE_BUS}, with a view of that bus for each caller.`,
 };

@@ -17,12 +17,26 @@ import { mayBeSet } from '../facts/endpoints.js';
 import { MESSAGES } from './changes-messages.js';
 import type { ChangeHost } from './facts/change-sources.js';
 
-export function migrateProgress({ program, near, endpoints, hasSessions }: ChangeHost): Observation[] {
-  const sends = sendsNear(program, near).filter(
+const progressOf = ({ program, near }: ChangeHost): ServerSend[] =>
+  sendsNear(program, near).filter(
     (send): send is ServerSend => send.server !== undefined && !send.isMigrated && !isLog(send) && !isChange(send),
   );
+
+const namesRequest = ({ program }: ChangeHost, { call }: ServerSend): boolean =>
+  hasOption(program, call, 1, 'relatedRequestId');
+
+/** What an earlier run could only guard, in a project that needs no other rewrite. */
+export const progressStillLost = (host: ChangeHost): Observation[] =>
+  progressOf(host)
+    .filter((send) => host.hasSessions && !namesRequest(host, send))
+    .filter(({ server }) => guardsAround(host.program, server).names.length > 0)
+    .map(({ call }) => manual(call, MESSAGES['lost-progress']()));
+
+export function migrateProgress(host: ChangeHost): Observation[] {
+  const { program, near, endpoints, hasSessions } = host;
+  const sends = progressOf(host);
   if (sends.length === 0) return [];
-  const isRelated = ({ call }: ServerSend): boolean => hasOption(program, call, 1, 'relatedRequestId');
+  const isRelated = (send: ServerSend): boolean => namesRequest(host, send);
   // A handler that waits for an answer goes on in a later request, when its server has closed.
   const asks = askingPlacesOf(program).some((place) => program.inGroupOf(near, place));
   // Plain JSON has no room for it, so an old client got it on the stream of its session.

@@ -36,9 +36,10 @@ import type { Migration } from '../../../src/mcp/settings.js';
 import { looseTimersOf } from '../facts/repetition.js';
 import { publishEdits } from './changes-edits.js';
 import { MESSAGES } from './changes-messages.js';
-import { migrateProgress } from './changes-progress.js';
+import { migrateProgress, progressStillLost } from './changes-progress.js';
 import { changeRoutesOf, type ChangeRoutes, type Route } from './facts/change-routes.js';
 import { holderOf } from './facts/change-sources.js';
+import { hasHelperBus, unpublishedAmong } from './facts/publishes.js';
 
 /** Files with different helper modules would each have a bus of their own. */
 function helperModuleOf({ project }: Program, node: ts.Node): string {
@@ -131,19 +132,21 @@ function migrate(program: Program, plans: readonly ServerPlan[]): Observation[] 
   const { near } = host;
   const routes = found.routes.map((route) => reachable(program, plans, route));
   const isPublishing = publishes(program, plans);
-  if (isPublishing && plans.every((plan) => wasServedBefore(program, plan))) return [];
-
   const untraced = untracedNotificationsOf(program).filter(
     ({ node, method, isRaw }) => host.hasSessions && method !== LOG && !isRaw && program.inGroupOf(near, node),
   );
-  const remarks = [
-    ...routes.flatMap(({ change: { call }, unheard }) =>
-      unheard ? manual(call, MESSAGES.unheard(call.expression, unheard)) : [],
+  const unheard = new Map<ts.Node, Observation>([
+    ...routes.flatMap(({ change: { call }, unheard: cause }) =>
+      cause ? [[call, manual(call, MESSAGES.unheard(call.expression, cause))] as const] : [],
     ),
-    ...untraced.map(({ node }) => manual(node, MESSAGES.unheard(node, 'out-of-reach'))),
-    ...migrateProgress(host),
-    ...guardClosedServers(found),
-  ];
+    ...untraced.map(({ node }) => [node, manual(node, MESSAGES.unheard(node, 'out-of-reach'))] as const),
+  ]);
+  if (isPublishing && plans.every((plan) => wasServedBefore(program, plan))) {
+    const left = hasHelperBus(found) ? unpublishedAmong(found, [...unheard.keys()]) : [];
+    return [...left.map((send) => unheard.get(send)!), ...progressStillLost(host)];
+  }
+
+  const remarks = [...unheard.values(), ...migrateProgress(host), ...guardClosedServers(found)];
   if (!needsServer && routes.every(({ places }) => places.length === 0)) return remarks;
   const toCaller = routes.some((route) => route.toCaller && route.places.length > 0);
   const maker = needsServer ? 'createListenHandler' : toCaller ? 'createCallerHandler' : undefined;

@@ -13,6 +13,7 @@ import { MCP_HANDLER } from '../../../src/mcp/sdk/frameworks.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { plansOf, type ServerPlan } from '../../../src/mcp/server-plan.js';
 import { addServingOption, addWrapper, allOf, type Addition } from '../../../src/mcp/serving-site.js';
+import { helperCallsFor } from '../../../src/mcp/serving.js';
 import type { Migration } from '../../../src/mcp/settings.js';
 import { sendsChanges } from './facts/change-routes.js';
 import { drainsOf, givesNodeServer } from './facts/drains.js';
@@ -79,7 +80,14 @@ function migrate(host: ServedHost): Observation[] {
       ? [finding, { ...fixed(guard, MESSAGES.refused(), []), ...refusal(program, added) }]
       : [finding];
   }
-  if (added.length === 0) return [];
+  // An earlier run's refusal stands, and so does its finding.
+  const isStillRefused = plans.some(
+    ({ entry, serving }) =>
+      !serving &&
+      hasOption(program, entry.call, 1, 'maxSubscriptions') &&
+      helperCallsFor(program, entry, 'hideListChanged').length > 0,
+  );
+  if (added.length === 0 && !(isStillRefused && hasChanges)) return [];
   const drains = drainsOf(host);
   if (!hasChanges)
     return drains.length === 0 && streamsResponses(host)
@@ -91,6 +99,7 @@ function migrate(host: ServedHost): Observation[] {
   const fixes = new Map(unique(drains.flatMap(({ made }) => made)).map((made) => [made, endingListens(program, made)]));
   const stuck = drains.find(({ made }) => made.length === 0 || !made.every((node) => fixes.get(node)))?.node;
   if (stuck) return [{ ...manual(stuck, MESSAGES['holds-up-shutdown'](stuck)), ...refusal(program, added) }];
+  if (added.length === 0) return [];
   return [...fixes].map(([made, fix]) => fixed(made, MESSAGES['ended-on-close'](), fix!));
 }
 

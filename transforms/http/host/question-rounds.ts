@@ -1,7 +1,15 @@
 // A new client answers a question with another HTTP request. The host's own code sees each one start and end.
 import type { ts } from 'ts-morph';
 import { defineMessages } from '../../../src/engine/messages.js';
-import { excerpt, fileOf, isAssignment, isInvocation, keyOf, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import {
+  excerpt,
+  fileOf,
+  isAssignment,
+  isInvocation,
+  keyOf,
+  literalText,
+  ownerOf,
+} from '../../../src/engine/syntax/nodes.js';
 import { fixed, manual, review, type Observation } from '../../../src/engine/transform.js';
 import { eagerNodesOf } from '../../../src/mcp/call-graph.js';
 import { credentialsNear } from '../../../src/mcp/credentials.js';
@@ -63,8 +71,11 @@ function check(host: ServedHost): Observation[] {
   const near = entries[0]!.call;
   if (isServedByEarlierHelpers(program, near, 'questions')) return [];
   const waiting = waitingAmong(program, requestsOf(program)).flatMap(({ node }) => (host.has(node) ? node : []));
+  const wasRefused = program
+    .callsOfFunction('refuseNewClients')
+    .some((call) => host.has(call) && literalText(call.arguments[2]) === REFUSAL);
   const returned = returnedQuestionsOf(program).filter(
-    (node) => host.has(node) && isConverted(program, node) && !isAnsweredByEarlierHelper(program, node),
+    (node) => host.has(node) && (wasRefused || isConverted(program, node)) && !isAnsweredByEarlierHelper(program, node),
   );
   const asking = [...waiting, ...returned];
   // Kept roots are asked for ahead of every call.

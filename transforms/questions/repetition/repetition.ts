@@ -47,7 +47,7 @@ const SERVER_READS = ['getClientVersion', 'getCapabilities', 'isConnected'];
 
 /** Those that ask, or read the request. The others may notify the client. */
 const READING_HELPERS =
-  /^(answer|assert|client|from|kept|latest)[A-Z]|^(allAnswered|asSchema|capabilitiesOf|flatContext|hasEnvelope|hasModernClient|ifConnected|unlessModern|nextKey|questionKey|requireCapability)$/;
+  /^(answer|assert|client|from|kept|latest)[A-Z]|^(allAnswered|asSchema|capabilitiesOf|flatContext|hasEnvelope|hasModernClient|ifConnected|logsOf|unlessModern|nextKey|questionKey|requireCapability)$/;
 
 /** The logs that go to the client. It hears each round's lines with that round. */
 const clientLogsOf = memoize(

@@ -1,5 +1,7 @@
 // The code of a host that runs for a new client's call, outside the MCP server: its middleware and its route.
+import { derivationOf } from '../../../../src/analysis/derivation.js';
 import type { Value } from '../../../../src/analysis/flow/cells.js';
+import { constantTextOf } from '../../../../src/analysis/sources.js';
 import { closure, memoize, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
@@ -53,6 +55,7 @@ export interface CallCode {
 const ENDING_HOOK = /^on(Response|Send|RequestAbort)$/;
 const STARTING_HOOK = /^(onRequest|pre(Parsing|Validation|Handler))$/;
 const ENDING_EVENT = /^(close|finish|abort(ed)?)$/;
+const LISTENS = /^(on|once|(add(Event)?|prepend(Once)?)Listener)$/;
 const NEST_METHOD = /^(use|canActivate|intercept)$/;
 
 const WEB_FRAMEWORK = /express|fastify|hono|koa|connect|polka|restify|h3|elysia|router|nestjs|modelcontextprotocol/;
@@ -158,9 +161,15 @@ function endingCallbacksAt(program: Program, node: ts.Node): readonly ts.Node[] 
   if (isAssignment(node))
     return isAccess(node.left) && /^(end|onclose)$/.test(keyOf(node.left) ?? '') ? [node.right] : [];
   if (!ts.isCallExpression(node)) return [];
-  const listens =
-    /^(on|once|addListener|addEventListener)$/.test(methodCall(node)?.name ?? '') &&
-    ENDING_EVENT.test(literalText(node.arguments[0]) ?? '');
+  const method = methodCall(node);
+  const mayEnd = (emitter: ts.Node): boolean => {
+    const event = constantTextOf(program, node.arguments[0]);
+    if (event !== undefined) return ENDING_EVENT.test(event);
+    return derivationOf(program, emitter).some((source) =>
+      isHandedIn(program, ts.isParameter(source) ? source.name : rootOf(source)),
+    );
+  };
+  const listens = method && LISTENS.test(method.name) && mayEnd(method.receiver);
   const waits = program.flow
     .valuesOf(node.expression)
     .some(({ module, path }) => module === 'on-finished' || path.at(-1) === 'finished');

@@ -40,6 +40,7 @@ import {
 } from './change-sources.js';
 import { processListenerFor } from './process-listeners.js';
 import { publishPlacesOf, type Operand, type PublishPlace } from './publish-places.js';
+import { openSessionsOf } from './session-dependence.js';
 
 /** Why a change cannot be published. */
 export type Unheard = 'some-sessions' | 'latest-server' | 'out-of-reach' | 'in-hook' | 'unknown-caller';
@@ -176,8 +177,9 @@ class Router {
       this.inHooks.has(step) ||
       this.inLists.has(step) ||
       subscriptions.code.has(step);
+    const sessions = openSessionsOf(this.host);
     return publishPlacesOf(
-      { program, subscriptions: keepsTests ? undefined : subscriptions, collections, isSilent },
+      { program, subscriptions: keepsTests ? undefined : subscriptions, collections, sessions, isSilent },
       call,
       operands,
     );
@@ -198,7 +200,6 @@ class Router {
     const { program, host } = this;
     const nowhere = { change, places: [], toCaller: false };
     const holder = change.receiver ? holderOf(host, change.receiver) : ({ kind: 'own' } as const);
-    const { sign, unknown } = credentialsNear(program, host.near);
     const isSentAnyway = this.isSentByOwnServer(change);
     const canFill = (source: ts.Node | undefined): boolean =>
       this.sharesSubscriptions || (source !== undefined && !this.isKeptByProcess && !this.subscriptions.startsWork);
@@ -249,7 +250,7 @@ class Router {
     const [inListener] = (isOnlyListener && this.outsideTests(change, [])) || [];
     const once = inListener && processListenerFor(host, registration!, inListener);
     // With no sessions, the route may have kept no stream open, and what the change is about would be news to all.
-    if (once && (host.hasSessions || !sign)) return { ...nowhere, places: [once] };
+    if (once && (host.hasSessions || !credentialsNear(program, host.near).sign)) return { ...nowhere, places: [once] };
     const isSetUp =
       host.setUp.nodes.has(change.call) || reachOfHooks(program, hookFunctionsOf(program)).has(ownerOf(change.call));
     if (!isInCall && !hasOwnEmitter)
@@ -258,6 +259,7 @@ class Router {
         : { ...nowhere, unheard: 'out-of-reach' };
     // With no sessions, no client heard what the server of a call sent.
     if (!host.hasSessions) return { ...nowhere, wantsServer: isSentAnyway };
+    const { sign, unknown } = credentialsNear(program, host.near);
     const toAll =
       sign === undefined && this.hasOneServer && !needsServer && !isSentAnyway
         ? published([], undefined, 'out-of-reach')

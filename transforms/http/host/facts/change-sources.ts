@@ -1,4 +1,5 @@
 // The places where the servers of an HTTP host send a change, and which servers those are.
+import { ITERATING_METHODS } from '../../../../src/analysis/flow/builtins.js';
 import type { Cell, Value } from '../../../../src/analysis/flow/cells.js';
 import { feedersOf } from '../../../../src/analysis/sources.js';
 import { isVisibleAt } from '../../../../src/analysis/visibility.js';
@@ -19,7 +20,7 @@ import {
 } from '../../../../src/engine/syntax/nodes.js';
 import { callsLeadingTo, requestCodeOf } from '../../../../src/mcp/call-graph.js';
 import { catalogueChangesOf, lateChangesOf } from '../../../../src/mcp/catalogue.js';
-import { guardsOf, type Guard } from '../../../../src/mcp/notifications/guards.js';
+import { guardsOf, iteratedFor, type Guard } from '../../../../src/mcp/notifications/guards.js';
 import { guardsAround } from '../../../../src/mcp/notifications/send-edits.js';
 import { isChange, sendsNear, type Send } from '../../../../src/mcp/notifications/sends.js';
 import { subscriptionsNear } from '../../../../src/mcp/notifications/subscriptions.js';
@@ -148,10 +149,14 @@ function cellsBehind(program: Program, node: ts.Node): Cell[] {
   const { flow } = program;
   const containersOf = ({ node }: Cell): Cell[] => {
     const holder = node && (ts.isBindingElement(node) ? node.parent : isAccess(node) ? node.expression : undefined);
-    const lookup = node && !flow.callees.has(node) ? methodCall(node)?.receiver : undefined;
+    const method = node && methodCall(node);
+    const lookup =
+      method && (!flow.callees.has(node) || ITERATING_METHODS.has(method.name)) ? method.receiver : undefined;
+    const spread = node && ts.isArrayLiteralExpression(node) ? node.elements.filter(ts.isSpreadElement) : [];
     const loop = node && ts.findAncestor(node, ts.isVariableDeclarationList)?.parent;
-    const caller = node && ts.isParameter(node) ? methodCall(node.parent.parent)?.receiver : undefined;
-    return [holder, lookup, loop && ts.isForOfStatement(loop) ? loop.expression : undefined, caller]
+    const caller = node && ts.isParameter(node) ? iteratedFor(node.parent) : undefined;
+    const looped = loop && ts.isForOfStatement(loop) ? loop.expression : undefined;
+    return [holder, lookup, looped, caller, ...spread.map(({ expression }) => expression)]
       .flatMap((part) => (part && ts.isCallExpression(part) ? [part, ...part.arguments] : (part ?? [])))
       .map((part) => flow.cell(part));
   };

@@ -20,13 +20,17 @@ import { bindingOf, isUseOfBinding } from '../../../../src/engine/syntax/scopes.
 import { callersOf, callsLeadingTo } from '../../../../src/mcp/call-graph.js';
 import { holdersOf } from '../../../../src/mcp/context-passing/holders.js';
 import { contextOwnerOf } from '../../../../src/mcp/context-passing/signatures.js';
+import { isInLogCall } from '../../../../src/mcp/logging.js';
 import { guardsOf, type Guard, type Term } from '../../../../src/mcp/notifications/guards.js';
 import {
   isSubscriptionTest,
   readsSubscriptions,
   type Subscriptions,
 } from '../../../../src/mcp/notifications/subscriptions.js';
+import { triggersOf } from '../../../../src/mcp/notifications/triggers.js';
+import { precursorsOf } from '../../../../src/mcp/precursors.js';
 import type { Program } from '../../../../src/mcp/program.js';
+import type { OpenSessions } from './session-dependence.js';
 
 /** An expression of the project, with the members that are read of it. */
 export interface Operand {
@@ -52,6 +56,7 @@ export interface PlaceSearch {
   subscriptions: Subscriptions | undefined;
   /** For a change that goes to every session: the collections of those. */
   collections: readonly ts.Node[];
+  sessions: OpenSessions;
   /** Code that runs for any request, so that a change that it published would have clients ask for ever. */
   isSilent: (step: ts.Node) => boolean;
 }
@@ -76,15 +81,14 @@ function anchorOf(node: ts.Node): ts.Node {
   )!;
 }
 
-/** A loop over the whole of a collection, or over the subscribers of the URI, and not over what is picked for one user. */
-function isLoopOverAll(
-  { program, collections, subscriptions }: PlaceSearch,
-  { iterable }: Guard,
-  uri: Operand | undefined,
+/** The whole of a collection, or the subscribers of the URI, and not what is picked for one user. */
+function isWhole(
+  { program, subscriptions }: PlaceSearch,
+  iterable: ts.Node,
+  isCollection: (node: ts.Node) => boolean,
+  uri?: Operand,
 ): boolean {
-  if (!iterable || collections.length === 0 || !ts.isExpression(iterable)) return false;
-  const values = new Set(collections.flatMap((node) => program.flow.valuesOf(node)));
-  const written = closure([iterable as ts.Node], (code) =>
+  const written = closure([iterable], (code) =>
     descendants(code)
       .flatMap((name) => (isUseOfBinding(name) ? bindingOf(name)!.declarations : []))
       .flatMap(
@@ -106,18 +110,55 @@ function isLoopOverAll(
       return keyOf(node) === undefined && !isByUri(node.expression, node.argumentExpression);
     const method = methodCall(node);
     if (method?.name === 'get') return !isByUri(method.receiver, method.call.arguments[0]);
-    return ts.isCallExpression(node) && !/^(values|keys|entries|from)$/.test(method?.name ?? '');
+    return ts.isCallExpression(node) && !/^(values|keys|entries|from|map)$/.test(method?.name ?? '');
   };
   // A collection that is handed in may have been picked by the caller.
   const isHandedIn = (node: ts.Node): boolean =>
     (bindingOf(node)?.declarations.some(ts.isParameter) ?? false) &&
     node.getText() !== uri?.node.getText() &&
     holdersOf(program, node).some(picks);
+  return parts.some(isCollection) && !parts.some((node) => picks(node) || isHandedIn(node));
+}
+
+function isLoopOverAll(search: PlaceSearch, { iterable }: Guard, uri: Operand | undefined): boolean {
+  const { flow } = search.program;
+  const values = new Set(search.collections.flatMap((node) => flow.valuesOf(node)));
+  const isCollection = (node: ts.Node): boolean => flow.valuesOf(node).some((value) => values.has(value));
+  return iterable !== undefined && ts.isExpression(iterable) && isWhole(search, iterable, isCollection, uri);
+}
+
+/** Whether a term holds just when some session is open: `sessions.size > 0`, `Object.keys(sessions).length`. */
+function testsForSessions(search: PlaceSearch, { node, isNegated }: Term): boolean {
+  if (ts.isPrefixUnaryExpression(node) && node.operator === ts.SyntaxKind.ExclamationToken)
+    return testsForSessions(search, { node: unwrap(node.operand), isNegated: !isNegated });
+  if (ts.isBinaryExpression(node)) {
+    const comparison = node.operatorToken.getText() + node.right.getText();
+    const isForNone = /^(===?0|<1|<=0)$/.test(comparison);
+    return (
+      (isForNone || /^(>0|!==?0|>=1)$/.test(comparison)) &&
+      testsForSessions(search, { node: unwrap(node.left), isNegated: isNegated !== isForNone })
+    );
+  }
   return (
-    parts.some((node) => program.flow.valuesOf(node).some((value) => values.has(value))) &&
-    !parts.some((node) => picks(node) || isHandedIn(node))
+    !isNegated &&
+    ts.isPropertyAccessExpression(node) &&
+    /^(size|length)$/.test(node.name.text) &&
+    isWhole(search, node.expression, search.sessions.isStore)
   );
 }
+
+/** Whether the code before a step may make the change itself, so that a test in front of it decides on more than the send. */
+const worksSince = (position: number, step: ts.Node): boolean =>
+  precursorsOf(step).some(
+    (node) =>
+      node.pos >= position &&
+      node.end <= step.end &&
+      !contains(step, node) &&
+      !isInLogCall(node) &&
+      (isWritten(node) ||
+        ts.isAwaitExpression(node) ||
+        (isInvocation(node) && !/^(values|keys|entries|from)$/.test(methodCall(node)?.name ?? '') && !isInert(node))),
+  );
 
 /** `if (server)`, `if (session.server.isConnected())` and their kin. */
 function testsPresence({ node, isNegated }: Term): boolean {
@@ -138,7 +179,7 @@ function placeAround(
   const isPassed = (guard: Guard): boolean =>
     isLoopOverAll(search, guard, operands[0]) ||
     (guard.iterable && readsState(guard.iterable)) ||
-    guard.terms.some(({ node }) => readsState(node));
+    guard.terms.some((term) => readsState(term.node) || testsForSessions(search, term));
   const outer = guards.findLast(isPassed);
   const anchor = anchorOf(outer?.node ?? step);
   const passed = guards.filter(
@@ -146,6 +187,8 @@ function placeAround(
   );
   const loops = passed.filter(({ iterable }) => iterable);
   if (!loops.every((guard) => isLoopOverAll(search, guard, operands[0]))) return undefined;
+  const counts = passed.flatMap(({ terms }) => terms).filter((term) => testsForSessions(search, term));
+  if (counts.some(({ node }) => worksSince(node.end, loops.at(-1)?.node ?? step))) return undefined;
 
   const isOfSession = (node: ts.Node): boolean => loops.length > 0 && !areVisibleAt([node], anchor);
   const holdsServer = ({ node }: Term): boolean => {
@@ -157,7 +200,7 @@ function placeAround(
   };
   const conditions = passed
     .flatMap(({ terms }) => terms)
-    .filter((term) => !(subscriptions && isSubscriptionTest(program, subscriptions, term)))
+    .filter((term) => !counts.includes(term) && !(subscriptions && isSubscriptionTest(program, subscriptions, term)))
     .filter((term) => !(isOfSession(term.node) && (testsPresence(term) || holdsServer(term))))
     .reverse();
   const needs = [...conditions, ...operands].map(({ node }) => node);
@@ -165,7 +208,8 @@ function placeAround(
     needs.some(readsState) ||
     !conditions.every(({ node }) => ts.isExpression(node)) ||
     !needs.every(isInert) ||
-    !areVisibleAt(needs, anchor)
+    !areVisibleAt(needs, anchor) ||
+    conditions.some(({ node }) => search.sessions.areReadBy(node))
   )
     return undefined;
   const leaves = descendants(anchor, true).some(
@@ -197,7 +241,7 @@ export function publishPlacesOf(
   operands: Operand[],
   seen: ReadonlySet<ts.Node> = new Set(),
 ): PublishPlace[] | undefined {
-  const { program, subscriptions, collections, isSilent } = search;
+  const { program, subscriptions, collections, sessions, isSilent } = search;
   if (seen.has(step)) return [];
   const fn = contextOwnerOf(step);
   const callers = callersOf(program, fn);
@@ -211,12 +255,23 @@ export function publishPlacesOf(
       ),
     );
   const lacksLoop = collections.length > 0 && !place?.passesLoop;
-  if (place && !isSilent(step) && !isTestedByCaller && !lacksLoop) return [place];
+  if (place && !isSilent(step) && sessions.decideOn(place.anchor)) return undefined;
+  const triggers = (from: ts.Node): ts.Node[] => triggersOf(program, from).filter((call) => !isSilent(call));
+  const needsSessions = [...closure(triggers(step), triggers)].some(sessions.decideOn);
+  if (place && !isSilent(step) && !isTestedByCaller && !lacksLoop && !needsSessions) return [place];
   // A test that picks among the sessions cannot be left behind.
   const picks = guardsOf(step).some(({ terms }) =>
-    terms.some((term) => !testsPresence(term) && !(subscriptions && isSubscriptionTest(program, subscriptions, term))),
+    terms.some(
+      (term) =>
+        !testsPresence(term) &&
+        !testsForSessions(search, term) &&
+        !(subscriptions && isSubscriptionTest(program, subscriptions, term)),
+    ),
   );
-  if (!place || callers.length === 0 || (collections.length > 0 && picks)) return undefined;
+  if (!place || callers.length === 0 || ((collections.length > 0 || needsSessions) && picks)) return undefined;
+  // Only a call can take the publish over, and only from a function that does nothing but send.
+  const isCallback = triggers(step).some((call) => !callers.includes(call));
+  if (needsSessions && (isCallback || worksSince(fn.pos, place.anchor))) return undefined;
   const further = { ...search, collections: lacksLoop ? collections : [] };
   const found = callers.map((call) => {
     const given = operands.flatMap((operand) => atCall(operand, fn, call) ?? []);

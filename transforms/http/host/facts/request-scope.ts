@@ -19,6 +19,7 @@ import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { calleesOf, eagerNodesOf, isAwaited, isDiscarded, isMadeForEffect } from '../../../../src/mcp/call-graph.js';
 import { startUpOf } from '../../../../src/mcp/constants.js';
 import { isDecided } from '../../../../src/mcp/decisions.js';
+import { isInLogCall } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { hasRole } from '../../../../src/mcp/sdk/roles.js';
 import { callCodeOf, isHandedIn, runFrom, type Ending } from './call-code.js';
@@ -42,12 +43,22 @@ const holdsServing = (program: Program, list: ts.Node): boolean =>
     .flatMap((entry) => [entry, ...entry.contents.values])
     .some((entry) => hasRole(entry, 'transport', 'server', 'mcp-server'));
 
+/** An object from around a callback that other code is given too, as through an `AsyncLocalStorage`. */
+function isHandedOn(target: ts.Node): boolean {
+  const { declarations = [], references = [] } = bindingOf(rootOf(target)) ?? {};
+  return (
+    declarations.some((declaration) => ownerOf(declaration) !== ownerOf(target)) &&
+    references.some((use) => !isAccess(outermost(use).parent) && !isInLogCall(use))
+  );
+}
+
 /** Whether a step may take something away from code that still runs. */
 function releases(program: Program, node: ts.Node): boolean {
   if (accumulates(program, node)) return false;
   const target = writeAt(program, assignedBy(node) ?? node)?.target;
   if (isAssignment(node) || ts.isDeleteExpression(node) || (target && isInvocation(node))) {
-    if (stepsOfLocalWrite(program, node) || (target && holdsServing(program, target))) return false;
+    const isPrivate = stepsOfLocalWrite(program, node) && !(target && isHandedOn(target));
+    if (isPrivate || (target && holdsServing(program, target))) return false;
     if (!isAssignment(node)) return ts.isDeleteExpression(node) || !/^(set|add|assign)$/.test(methodCall(node)!.name);
     return /^(true|false|null|undefined|['"]|\[\])/.test(node.right.getText());
   }

@@ -67,7 +67,9 @@ export const dispatchesOf = memoize(({ program, entries, nodes }: ServedHost): D
       return [{ call, request, response: second, body: third }];
     const method = methodCall(call);
     return ofTransports.has(call) ||
-      (method?.name === 'fetch' ? isHandler(method.receiver) : isMadeBy(handlers, call.expression))
+      (method?.name === 'fetch'
+        ? [method.receiver, method.access].some(isHandler)
+        : isMadeBy(handlers, call.expression))
       ? [{ call, request, response: undefined, body: valueUnder(second, 'parsedBody') }]
       : [];
   });
