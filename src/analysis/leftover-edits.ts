@@ -19,6 +19,7 @@ export function removeLeftovers(
   return [
     ...[...leftovers.files].map(removeFile),
     ...tidied(sources, [...removeAll(removed), ...others]),
-    ...idle.map(({ name }) => insertAt(name, name.getStart(), '_')),
+    // As an opener, it comes after a parenthesis that the parameter gets.
+    ...idle.map(({ name }) => ({ ...insertAt(name, name.getStart(), '_'), wraps: 1 })),
   ];
 }

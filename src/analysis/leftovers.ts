@@ -129,7 +129,10 @@ export class Leftovers {
     const isOnlyCalled = (
       bindingOf((fn as ts.FunctionDeclaration).name ?? (fn.parent as ts.VariableDeclaration).name ?? fn)?.references ??
       []
-    ).every((reference) => invocationOf(reference) || ts.isExportSpecifier(reference.parent));
+    ).every(
+      (reference) =>
+        invocationOf(reference) || ts.isExportSpecifier(reference.parent) || ts.isTypeReferenceNode(reference.parent),
+    );
     const isPlainCall = (call: ts.CallExpression): boolean =>
       flow.callees.get(call)!.size === 1 &&
       !contains(call, fn) &&

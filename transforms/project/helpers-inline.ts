@@ -20,6 +20,7 @@ import {
   endWithComments,
   insertAt,
   matchAt,
+  removeMembers,
   removeStatement,
   renameReference,
   replace,
@@ -157,7 +158,15 @@ export function inline(project: Project, load: Load, sharesModule: boolean): { n
     namesOfHelpers(({ isShort }) => isShort).includes(name),
   );
   const helpers = needed.filter(({ name }) => !present.has(name));
-  if (!imported || !areShort || functions.length === 0 || requested.length > MAX_HELPERS) return undefined;
+  if (!imported) return undefined;
+  const held = members.filter((_, index) => present.has(requested[index]!) && suitsCopiesIn(source, requested[index]!));
+  // The next pass finds a place for the others.
+  if (held.length > 0 && held.length < members.length)
+    return {
+      names: held.map((member) => importedName(member)!),
+      fix: [...removeMembers(members, held), ...toOwnCopies(held)],
+    };
+  if (!areShort || functions.length === 0 || requested.length > MAX_HELPERS) return undefined;
   if (!requested.every((name) => suitsCopiesIn(source, name))) return undefined;
   if (helpers.length === 0)
     return { names: requested, fix: [removeStatement(imported.statement), ...toOwnCopies(members)] };

@@ -12,7 +12,7 @@ import { connectionsOf, entriesOf } from '../../src/mcp/serving.js';
 import { causesOf, problemsOf, type Problem } from './facts/problems.js';
 import { MAX_ROUNDS, longCallsOf } from './facts/rounds.js';
 import { DEPRECATIONS, MESSAGES } from './questions-messages.js';
-import { NOT_RETURNED_MESSAGES, whyNotReturned } from './returned/not-returned.js';
+import { whyNotReturned } from './returned/not-returned.js';
 import type { Selection } from './returned/selection.js';
 import { questionsBefore } from './returned/sequence.js';
 import { isConverted, urlErrorsOf } from './url-errors.js';
@@ -52,10 +52,7 @@ export function remarksOnWaiting(program: Program, waiting: readonly Request[], 
   const questions = waiting.filter(({ node }) => !problemsOf(program).some((problem) => problem.node === node));
   const beforeReturns = returnedQuestionsOf(program).flatMap(questionsBefore(program));
   return [
-    ...whyNotReturned(program, questions),
-    ...questions.flatMap(({ node }) =>
-      keptBy.has(node) ? review(node, NOT_RETURNED_MESSAGES['asks-again'](keptBy.get(node)!)) : [],
-    ),
+    ...whyNotReturned(program, questions, keptBy),
     ...questions.flatMap(({ node, name }) =>
       beforeReturns.includes(node) ? manual(node, MESSAGES['before-returned'](name)) : [],
     ),

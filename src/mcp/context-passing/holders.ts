@@ -1,11 +1,12 @@
 // The places that a value passes through on its way to an expression, and the objects that it is taken from.
 import type { Cell, Value } from '../../analysis/flow/cells.js';
-import { closure } from '../../engine/collections.js';
+import { closure, unique } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { accessOn, isAccess, keyOf, methodCall, ownerOf } from '../../engine/syntax/nodes.js';
 import { changesWhileServing } from '../constants.js';
 import type { Program } from '../program.js';
 import { isServer } from '../sdk/roles.js';
+import { connectionsOf, entriesOf } from '../serving.js';
 import { sitesByHandlerOf, waysOf } from '../ways.js';
 
 function containerOf(node: ts.Node | undefined): ts.Node | undefined {
@@ -26,6 +27,13 @@ export function holdersOf(program: Program, expression: ts.Node): ts.Node[] {
 
 const constructionOf = (server: Value): ts.Node | undefined => server.node ?? server.owner?.node;
 
+/** Whether all that is served near this code is one server on stdio, which has one client. */
+function hasOneClient(program: Program, near: ts.Node): boolean {
+  const isNear = ({ call }: { call: ts.Node }): boolean => program.inGroupOf(call, near);
+  const [entry, ...others] = entriesOf(program).filter(isNear);
+  return entry?.isHttp === false && others.length === 0 && !connectionsOf(program).some(isNear);
+}
+
 /** Whether a call may go to another server than the one that handles the request, and so to another client. */
 export function mayReachOtherClient(program: Program, call: ts.CallExpression): boolean {
   const { flow } = program;
@@ -42,6 +50,13 @@ export function mayReachOtherClient(program: Program, call: ts.CallExpression): 
     (ts.isCallExpression(node) && flow.valuesOf(node.expression).some(({ kind }) => kind === 'builtin'));
   const isReplaced = (node: ts.Node): boolean =>
     (ts.isVariableDeclaration(node) || accessOn(node) !== undefined) && changesWhileServing(program, node);
+  if (
+    unique([...asked, ...handling]).length === 1 &&
+    asked.length > 0 &&
+    handling.length > 0 &&
+    hasOneClient(program, call)
+  )
+    return false;
   return (
     (handling.length > 0 && asked.some((made) => !handling.includes(made))) ||
     holdersOf(program, call.expression).some((node) => isPicked(node) || isReplaced(node))

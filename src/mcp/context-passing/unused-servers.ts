@@ -90,9 +90,15 @@ export function unusedAfter(
   // A parameter that types describe, or that tests fill, keeps its place.
   const isPinned = ({ fn, types, isOptional }: Signature): boolean =>
     (types.length > 0 || isOptional) && parametersOf(fn).some((parameter) => leftovers.removed.has(parameter));
+  // Where the signature changes anyway, one that has to keep its place gets a `_`.
+  const canBeMarked = (node: ts.Node): boolean =>
+    ts.isParameter(node) &&
+    ts.isIdentifier(node.name) &&
+    signatures.some(({ fn }) => fn === node.parent) &&
+    !node.parent.getText().includes(`_${node.name.text}`);
   const isClean =
     !signatures.some(isPinned) &&
-    [...leftovers.stuck, ...leftovers.idleParameters].every((node) => leftovers.isGone(node)) &&
+    [...leftovers.stuck, ...leftovers.idleParameters].every((node) => leftovers.isGone(node) || canBeMarked(node)) &&
     !gone().some((code) => descendants(code).some(isOnlyAssigned));
   return isClean ? leftovers : undefined;
 }

@@ -8,7 +8,7 @@ import type { Program } from '../../../src/mcp/program.js';
 import { requestsOf } from '../../../src/mcp/question-sites.js';
 import { waysOf } from '../../../src/mcp/ways.js';
 import { annotationFor } from './contextual-types.js';
-import { isReturned, waitAt, waitForCallee, type Wait } from './waits.js';
+import { isReturned, isSoleConstant, waitAt, waitForCallee, type Wait } from './waits.js';
 
 export function isPromiseAll(node: ts.Node): node is ts.CallExpression {
   const method = methodCall(node);
@@ -42,7 +42,8 @@ export function elementFor(question: ts.Node): ts.BindingElement | undefined {
   const { parent: awaited } = list.parent;
   const declaration = awaited.parent;
   if (!ts.isAwaitExpression(awaited) || !ts.isVariableDeclaration(declaration) || declaration.type) return undefined;
-  if (!ts.isArrayBindingPattern(declaration.name) || !(declaration.parent.flags & ts.NodeFlags.Const)) return undefined;
+  if (!isSoleConstant(declaration)) return undefined;
+  if (!ts.isArrayBindingPattern(declaration.name)) return undefined;
   const element = declaration.name.elements[list.elements.indexOf(question as ts.Expression)];
   return element && ts.isBindingElement(element) && !element.dotDotDotToken && !element.initializer
     ? element
@@ -67,7 +68,9 @@ export function waitsFor(program: Program, step: ts.CallExpression): Wait[] | un
     if (!elementFor(step) || isBesideHelper) return undefined;
   }
   const calls = [...(isListed ? [] : [step]), ...(gathering ? [gathering] : [])];
-  const waits = calls.flatMap((call) => (requests.includes(step) ? waitAt(call) : waitForCallee(call)) ?? []);
+  const waits = calls.flatMap(
+    (call) => (requests.includes(step) ? waitAt(program, call) : waitForCallee(program, call)) ?? [],
+  );
   const outermost = calls.at(-1)!;
   // The new statements of two waits would go in the same place.
   const isSecond = ({ call, statement }: Wait): boolean =>
@@ -75,10 +78,10 @@ export function waitsFor(program: Program, step: ts.CallExpression): Wait[] | un
       (other) => other.end < call.end && ts.isAwaitExpression(other.parent) && askingStepsOf(program).has(other),
     );
   const isPlaced = waits.length === calls.length && ownerOf(outermost) === contextOwnerOf(outermost);
-  const losesType = ({ call, value }: Wait): boolean => {
+  const losesType = ({ call, value, condition }: Wait): boolean => {
     const expected = isReturned(value) ? 'none' : annotationFor(program, value);
     // `allAnswered` does not hand an expected type on to its list.
-    return expected === 'unwritten' || (expected !== 'none' && call === gathering);
+    return expected === 'unwritten' || (expected !== 'none' && (call === gathering || condition !== undefined));
   };
   return isPlaced && !waits.some(isSecond) && !waits.some(losesType) ? waits : undefined;
 }

@@ -13,7 +13,7 @@ import {
 } from '../../../src/engine/syntax/rewrite.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { indentOf, startsLine, styleAt } from '../../../src/engine/syntax/style.js';
-import type { Wait } from './waits.js';
+import { isSoleConstant, type Wait } from './waits.js';
 
 /** The name of a constant, if a check that follows its declaration narrows it wherever it is used. */
 export function narrowableName(name: ts.BindingName): string | undefined {
@@ -25,9 +25,7 @@ export function narrowableName(name: ts.BindingName): string | undefined {
 
 /** The name in `const name = await …`, if it can be narrowed. */
 export const constantHolding = ({ value: { parent } }: Wait): string | undefined =>
-  ts.isVariableDeclaration(parent) && !parent.type && parent.parent.flags & ts.NodeFlags.Const
-    ? narrowableName(parent.name)
-    : undefined;
+  ts.isVariableDeclaration(parent) && !parent.type && isSoleConstant(parent) ? narrowableName(parent.name) : undefined;
 
 /** The `case` that gets braces around all its statements, as it declares nothing that another could use. */
 export function clauseToBrace({ statement: { parent } }: Wait): ts.CaseOrDefaultClause | undefined {

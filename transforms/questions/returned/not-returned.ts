@@ -58,14 +58,26 @@ export const NOT_RETURNED_MESSAGES = defineMessages({
   'asks-again': (other: ts.Node) =>
     `${NOT_RETURNED}: the same call can first ask ${placed(other)}, and would ask that again.`,
   'unusual-question': `${NOT_RETURNED}: its parameters or options have no stateless form, or are not written out.`,
+  'out-of-reach': `${NOT_RETURNED}: that would change code which this run leaves alone, or leave a declaration unused that cannot be removed.`,
   'other-client': `${NOT_RETURNED}: it may go to another client than the one that made the request.`,
 });
 
-/** A finding for each of these requests that is a question, and cannot be returned. */
-export const whyNotReturned = (program: Program, requests: readonly { node: ts.Node }[]): Observation[] =>
+/** A finding for each of these requests that is a question, and is not returned. */
+export const whyNotReturned = (
+  program: Program,
+  requests: readonly { node: ts.Node }[],
+  keptBy: ReadonlyMap<ts.Node, ts.Node>,
+): Observation[] =>
   requests.flatMap(({ node }) => {
     const verdict = verdictsOf(program).get(node);
-    if (!verdict || !('reason' in verdict)) return [];
+    if (!verdict) return [];
+    if (!('reason' in verdict)) {
+      const earlier = keptBy.get(node);
+      return review(
+        node,
+        earlier ? NOT_RETURNED_MESSAGES['asks-again'](earlier) : NOT_RETURNED_MESSAGES['out-of-reach'](),
+      );
+    }
     if (verdict.reason === 'changing-read')
       return review(node, NOT_RETURNED_MESSAGES[verdict.reason](verdict.read, verdict.calls));
     if (verdict.reason === 'best-effort-write')

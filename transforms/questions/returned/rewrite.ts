@@ -360,7 +360,7 @@ class Rewrite {
   }
 
   private passUp(wait: Wait): void {
-    const { call, value, statement } = wait;
+    const { call, value, statement, condition } = wait;
     if (isPromiseAll(call)) this.add([replace(call.expression, this.helper(call, 'allAnswered'))]);
     if (isReturned(value)) return;
     const constant = constantHolding(wait);
@@ -372,7 +372,11 @@ class Rewrite {
       typeof expected === 'string'
         ? ''
         : `: ${expected.getText()} | ${this.fromSdk(value, 'InputRequiredResult', true)}`;
-    this.add(hoist(wait, [`const ${name}${type} = ${reindented(this.take(value), value, wait)}`, check], name));
+    const awaited = this.take(value);
+    const code = condition
+      ? `${condition.left.getText()} ${condition.operatorToken.getText().slice(0, 2)} (${awaited})`
+      : awaited;
+    this.add(hoist(wait, [`const ${name}${type} = ${reindented(code, value, wait)}`, check], name));
   }
 }
 

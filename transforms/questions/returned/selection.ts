@@ -19,11 +19,14 @@ export interface Selection {
   keptBy: ReadonlyMap<ts.Node, ts.Node>;
 }
 
-/** Those that leave no unused declaration behind. */
+/** A question that would leave an unused declaration behind keeps its old call, for old clients. One in a list cannot. */
 function leavingNothingUnused(program: Program, questions: readonly ReturnedQuestion[]): ReturnedQuestion[] {
   const isClean = (some: readonly ReturnedQuestion[]): boolean => unusedAfter(program, some) !== undefined;
   if (isClean(questions)) return [...questions];
-  return questions.reduce<ReturnedQuestion[]>((kept, next) => (isClean([...kept, next]) ? [...kept, next] : kept), []);
+  return questions.reduce<ReturnedQuestion[]>((kept, next) => {
+    if (isClean([...kept, next])) return [...kept, next];
+    return ts.isArrayLiteralExpression(next.node.parent) ? kept : [...kept, { ...next, keepsCall: true }];
+  }, []);
 }
 
 /** A result that is written already, and whose handler keeps no state of its own that a later question would lose. */
