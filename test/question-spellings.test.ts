@@ -11,7 +11,7 @@ const ASK = 'mcp.server.elicitInput({ message, requestedSchema })';
 const HEAD = `import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { z } from 'zod';
 
-const requestedSchema = { type: 'object' as const, properties: {} };
+export const requestedSchema = { type: 'object' as const, properties: {} };
 const shape = { id: z.string().optional() };
 const say = (text: string) => ({ content: [{ type: 'text' as const, text }] });
 `;
@@ -21,7 +21,8 @@ const HELPERS = {
   pick: `async function pick(message: string): Promise<string> {\n    return (await ${ASK}).action;\n  }`,
   form: `async function form<T>(message: string): Promise<T> {\n    return (await ${ASK}).content as T;\n  }`,
   relay: 'const relay = async <T>(run: () => Promise<T>): Promise<T> => run();',
-  order: 'const order = async <T>(run: () => Promise<T>, label?: string): Promise<T> => { console.error(label); return run(); };',
+  order:
+    'const order = async <T>(run: () => Promise<T>, label?: string): Promise<T> => { console.error(label); return run(); };',
   show: 'const show = (data: { ok?: boolean }) => say(String(data.ok));',
   echo: 'const echo = async (text: string) => say(text + (await mcp.server.getClientCapabilities())?.roots);',
 };
