@@ -1,12 +1,12 @@
 // The places that a value passes through on its way to an expression, and the objects that it is taken from.
 import type { Cell, Value } from '../../analysis/flow/cells.js';
-import { closure, unique } from '../../engine/collections.js';
+import { closure } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { accessOn, isAccess, keyOf, methodCall, ownerOf } from '../../engine/syntax/nodes.js';
+import { accessOn, isAccess, isAssignment, isWritten, keyOf, methodCall, ownerOf } from '../../engine/syntax/nodes.js';
 import { changesWhileServing } from '../constants.js';
 import type { Program } from '../program.js';
 import { isServer } from '../sdk/roles.js';
-import { connectionsOf, entriesOf } from '../serving.js';
+import { connectionsOf, entriesOf, type Connection } from '../serving.js';
 import { sitesByHandlerOf, waysOf } from '../ways.js';
 
 function containerOf(node: ts.Node | undefined): ts.Node | undefined {
@@ -30,8 +30,15 @@ const constructionOf = (server: Value): ts.Node | undefined => server.node ?? se
 /** Whether all that is served near this code is one server on stdio, which has one client. */
 function hasOneClient(program: Program, near: ts.Node): boolean {
   const isNear = ({ call }: { call: ts.Node }): boolean => program.inGroupOf(call, near);
-  const [entry, ...others] = entriesOf(program).filter(isNear);
-  return entry?.isHttp === false && others.length === 0 && !connectionsOf(program).some(isNear);
+  const isStdio = ({ transports }: Connection): boolean =>
+    transports.length > 0 && transports.every(({ path }) => path[0] === 'StdioServerTransport');
+  const areOnStdio = [
+    ...entriesOf(program)
+      .filter(isNear)
+      .map(({ isHttp }) => !isHttp),
+    ...connectionsOf(program).filter(isNear).map(isStdio),
+  ];
+  return areOnStdio.length === 1 && areOnStdio[0]!;
 }
 
 /** Whether a call may go to another server than the one that handles the request, and so to another client. */
@@ -50,15 +57,20 @@ export function mayReachOtherClient(program: Program, call: ts.CallExpression): 
     (ts.isCallExpression(node) && flow.valuesOf(node.expression).some(({ kind }) => kind === 'builtin'));
   const isReplaced = (node: ts.Node): boolean =>
     (ts.isVariableDeclaration(node) || accessOn(node) !== undefined) && changesWhileServing(program, node);
-  if (
-    unique([...asked, ...handling]).length === 1 &&
-    asked.length > 0 &&
-    handling.length > 0 &&
-    hasOneClient(program, call)
-  )
-    return false;
+  // On stdio, a field that only its factory fills holds the server of the one client.
+  const isFilledByFactory = (node: ts.Node): boolean => {
+    const access = accessOn(node);
+    const writes = program.readsOf((access && keyOf(access)) ?? '').filter((read) => isWritten(read.node));
+    const isMade = ({ parent }: ts.Node): boolean => isAssignment(parent) && handling.includes(parent.right);
+    return (
+      node.kind === ts.SyntaxKind.ThisKeyword &&
+      writes.length === 1 &&
+      isMade(writes[0]!.node) &&
+      hasOneClient(program, call)
+    );
+  };
   return (
     (handling.length > 0 && asked.some((made) => !handling.includes(made))) ||
-    holdersOf(program, call.expression).some((node) => isPicked(node) || isReplaced(node))
+    holdersOf(program, call.expression).some((node) => isPicked(node) || (isReplaced(node) && !isFilledByFactory(node)))
   );
 }
