@@ -20,7 +20,12 @@ beforeAll(async () => {
   const projects = [];
   for (const fixture of typed)
     projects.push(fixture.input, await afterSdkMove(fixture), (await fixture.migration()).after);
-  const found = typeErrors(projects.map((files) => ({ files, dir: installed(files) })));
+  // Many fixtures are the same halfway as before or after.
+  const distinct = [...new Set(projects.map((files) => JSON.stringify(files)))];
+  const checked = typeErrors(
+    distinct.map((text) => JSON.parse(text)).map((files) => ({ files, dir: installed(files) })),
+  );
+  const found = projects.map((files) => checked[distinct.indexOf(JSON.stringify(files))]);
   typed.forEach(({ title }, index) => errors.set(title, found.slice(3 * index, 3 * index + 3)));
 });
 

@@ -502,3 +502,12 @@ test('a question that is added to a migrated handler is carried with the one tha
   expect(again['src/shop.ts']).toContain('nextKey(extra, ');
   expect(again['src/index.ts']).toContain('carryAnswers(');
 });
+
+test.each([
+  ['await db.queue(job);', true],
+  ['db.save(JSON.stringify({ job }));', false],
+])('a function that asks may run within another call after %s: %s', async (use, isReported) => {
+  const inside = "const job = () => server.elicitInput(form('Sure?'));";
+  const findings = await findingsOf({ inside, body: `db.save(item); await job(); ${use}` });
+  expect(findings.some(({ level }) => level === 'manual')).toBe(isReported);
+});

@@ -1,5 +1,7 @@
 // Whether a question runs in the async context of the call that needs its answer.
 import { ITERATING_METHODS } from '../../../src/analysis/flow/builtins.js';
+import type { Value } from '../../../src/analysis/flow/cells.js';
+import { GLOBAL } from '../../../src/analysis/flow/flow.js';
 import { memoize, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -19,6 +21,7 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { deepReachOf, mentionsOf, requestCodeOf } from '../../../src/mcp/call-graph.js';
+import { isLogCall } from '../../../src/mcp/logging.js';
 import { ancestorsInFunction } from '../../../src/mcp/precursors.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { sitesByHandlerOf, waysOf } from '../../../src/mcp/ways.js';
@@ -30,6 +33,15 @@ const KEEPING_PACKAGES = /^(p-(retry|timeout|map)|async-retry)$/;
 
 const callCodeOf = memoize((program: Program) => deepReachOf(program, requestCodeOf(program)));
 
+/** As `JSON.stringify`, `fetch` and a log do. They keep nothing that they are given. */
+function onlyLooks(program: Program, call: Invocation): boolean {
+  const callees = program.flow.valuesOf(call.expression);
+  const isLooking = (callee: Value): boolean =>
+    callee.module === GLOBAL &&
+    /^(JSON|String|Array\.isArray|Object\.(keys|values|entries)|fetch)\b/.test(callee.path.join('.'));
+  return isLogCall(call) || (callees.length > 0 && callees.every(isLooking));
+}
+
 function keepsContext(program: Program, call: Invocation): boolean {
   const callee = unwrap(call.expression);
   const name = (ts.isIdentifier(callee) ? callee.text : keyOf(callee)) ?? '';
@@ -38,6 +50,7 @@ function keepsContext(program: Program, call: Invocation): boolean {
   return (
     ITERATING_METHODS.has(name) ||
     KEEPS_CONTEXT.test(name) ||
+    onlyLooks(program, call) ||
     (name === 'run' && program.flow.valuesOf(callee).some(({ kind }) => kind === 'builtin')) ||
     program.sdkNameOf(callee) !== undefined ||
     program.flow.valuesOf(callee).some(({ module = '' }) => KEEPING_PACKAGES.test(module))
