@@ -38,7 +38,7 @@ describe.concurrent('batch', () => {
     const summary = summaryIn(out);
     expect(summary.repos.map(({ repo }) => repo)).toEqual(repos);
     expect(summary.repos).toMatchObject([
-      { status: 'manual', blockers: [{ reason: 'keyed' }, { reason: 'held' }] },
+      { status: 'manual', blockers: [{ reason: 'keyed' }, { reason: 'held' }, { reason: 'request-scope' }] },
       { status: 'ready', commit: git(ready, ['rev-parse', 'HEAD']).trim() },
       { status: 'failed', cause: expect.stringContaining('not found') },
       { status: 'no-server' },

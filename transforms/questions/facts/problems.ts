@@ -49,7 +49,7 @@ function reasonFor(program: Program, request: Request): Problem['reason'] | unde
   return !isQuestion(request) ? 'no-equivalent' : unawaited.size > 0 ? 'not-awaited' : undefined;
 }
 
-export const asksNear = (program: Program, near: ts.Node): boolean =>
+const asksNear = (program: Program, near: ts.Node): boolean =>
   askingPlacesOf(program).some((node) => program.inGroupOf(near, node));
 
 export const problemsOf = memoize((program: Program): Problem[] => {
