@@ -30,14 +30,16 @@ const sseTransportsOf = (program: Program, { legacy }: Settings): ts.Node[] =>
 
 /** A server that sends logs is told so where it declares that it does, as its calls may have other findings. */
 function loggingOf(program: Program): ts.Node[] {
-  const calls = program
-    .callsOfMethod(['sendLoggingMessage', 'log'], 'mcp-server', 'server', 'member')
-    .filter(({ call }) => !program.inTest(call));
+  const calls = [
+    ...program.callsOfMethod(['log'], 'member').map(({ call }) => call),
+    ...program.readsOf('sendLoggingMessage').map(({ node }) => node),
+    ...program.callsOfFunction('sendLog'),
+  ].filter((call) => !program.inTest(call));
   const declared = fieldsNamed(program, 'capabilities').flatMap(({ value }) => program.flow.lineageOf(value));
   return fieldsNamed(program, 'logging')
     .filter(({ holder }) => declared.some(({ node }) => node === holder))
     .map(({ site }) => site)
-    .filter((site) => calls.some(({ call }) => program.inGroupOf(site, call)));
+    .filter((site) => calls.some((call) => program.inGroupOf(site, call)));
 }
 
 const FEATURES: readonly [feature: DeprecatedFeature, find: (program: Program, settings: Settings) => ts.Node[]][] = [

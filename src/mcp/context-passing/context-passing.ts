@@ -108,8 +108,9 @@ export class ContextPassing {
   private insertParameter(fn: ts.SignatureDeclaration, position: number, declared: string): void {
     const parameters = parametersOf(fn);
     const annotation = /\??:/.exec(declared)?.[0];
+    const first = methodCall(fn.parent)?.name === 'setRequestHandler' ? '_request' : '_args';
     const skipped = Array.from({ length: Math.max(0, position - parameters.length) }, (_, index) => {
-      const name = this.names.add(fn, ['_args', '_variables'][parameters.length + index] ?? '_unused');
+      const name = this.names.add(fn, [first, '_variables'][parameters.length + index] ?? '_unused');
       return annotation ? `${name}${annotation} unknown` : name;
     });
     const previous = parameters.slice(0, position).at(-1) ?? fn.parameters.find((own) => !parameters.includes(own));
