@@ -180,7 +180,10 @@ describe('Markdown', () => {
       installs: [{ command: 'pnpm install', dir: 'app' }],
     });
     expect(Object.keys(sections)).not.toContain('Needs a person');
-    expect(sections['Before deploying']).toMatch(/MCP_REQUEST_STATE_KEY[^]*`pnpm install` in `app`[^]*Mcp-Method/);
+    expect(sections['Before deploying']).toMatch(/reach the same one[^]*`pnpm install` in `app`[^]*Mcp-Method/);
+    expect((await sectionsOf('frameworks/mcp-handler-question'))['Before deploying']).toContain(
+      'MCP_REQUEST_STATE_KEY',
+    );
     expect(sections['What old clients will see differently']).not.toContain('no session');
     expect(sections['Rolling back']).toMatch(/Revert[^]*<details>[^]*\*\*registration\*\* \(2\)[^]*<\/details>/);
   });

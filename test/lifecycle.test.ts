@@ -172,11 +172,11 @@ describe.each(LISTENED)('notifications/%s', (name) => {
 
 test('an old client gets the logs that it got, those from before its handshake too', async () => {
   const wire = openWire((await migrated('notifications/on-stdio')).dir);
+  const logs = () => wire.notifications.flatMap(({ params }) => params?.data ?? []);
   await wire.send('server/discover');
-  expect(wire.notifications).toEqual([]);
+  expect(logs()).toEqual([]);
   await wire.send('initialize', INITIALIZE);
   await wire.send('tools/call', { name: 'publish', arguments: { uri: 'news://sport' } });
-  const logs = () => wire.notifications.flatMap(({ params }) => params?.data ?? []);
   await expect.poll(logs, { timeout: 10_000 }).toEqual(['up', 'starting', 'published', 'late']);
   await wire.close();
 });

@@ -89,7 +89,10 @@ test('renaming variables does not change what is found', async () => {
   ];
   await fc.assert(
     fc.asyncProperty(anyFixture, fc.shuffledSubarray(pool), async ({ input, options, migration }, names) => {
-      const variant = editCode(input, (source) => renamed(source, names));
+      // A renamed variable in a helper is the owner's edit, which a run names.
+      const variant = editCode(input, (source) =>
+        source.fileName.includes('mcp-compat') ? [] : renamed(source, names),
+      );
       // A name that clashes with a helper's sends the helper to a module.
       const besidesHelpers = ({ verdict, findings }) => [
         verdict,

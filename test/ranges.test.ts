@@ -59,7 +59,10 @@ test.each([
   const { sdk } = await declared(
     onV2(extra),
     { [`${SCOPE}/server`]: '^2.4.0', [`${SCOPE}/node`]: '^2.1.0' },
-    { 'package-lock.json': JSON.stringify({ packages }, null, 2) },
+    {
+      'package-lock.json': JSON.stringify({ packages }, null, 2),
+      'src/node.ts': `export { toNodeHandler } from '${SCOPE}/node';`,
+    },
   );
   expect(sdk).toEqual(['~2.8.1', '2.1.2']);
 });

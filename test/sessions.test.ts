@@ -576,7 +576,9 @@ describe('an object that its owner calls stateless', () => {
 
   test('serves new clients, whether that is said before or after the first run', async () => {
     const first = await migrate(filesOf(parts));
-    expect(first.plan.findings.find(({ reason }) => reason === 'foreign').message).toContain('// mcp-migrate: stateless');
+    expect(first.plan.findings.find(({ reason }) => reason === 'foreign').message).toContain(
+      '// mcp-migrate: stateless',
+    );
     expect(first.after['src/index.js']).toContain("{ 'tools/call': ['use'] }");
     for (const files of [filesOf(parts), first.after]) {
       const { plan, after } = await migrate(decided(files));
