@@ -1,4 +1,5 @@
 // One or two short helpers go in the one file that uses them, in place of its import of the helper module.
+import { hasCompilerFlag } from '../../src/analysis/compiler/builds.js';
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
 import { providersOf } from '../../src/analysis/versions.js';
 import { Revision } from '../../src/engine/edits.js';
@@ -28,7 +29,6 @@ import {
 import { bindingOf, freeName, isGlobal, scopesOf } from '../../src/engine/syntax/scopes.js';
 import { styleOf } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
-import { hasCompilerFlag } from '../../src/engine/tsconfig.js';
 import { suitsCopiesIn } from '../../src/mcp/helper-copies.js';
 import { inlinedHelpersOf } from '../../src/mcp/helper-inlined.js';
 import { helpersFor, namesOfHelpers, type Helper, type HelperImport } from '../../src/mcp/helper-library.js';
@@ -53,7 +53,7 @@ function fitIn(project: Project, source: ts.SourceFile, helpers: readonly Helper
   const taken = topLevelNamesOf(source);
   const isCheckedJavaScript =
     !isTypeScript(source.fileName) &&
-    (/^\s*\/\/\s*@ts-check/m.test(source.text) || hasCompilerFlag(project.texts, home.dir, 'checkJs'));
+    (/^\s*\/\/\s*@ts-check/m.test(source.text) || hasCompilerFlag(project, source.fileName, 'checkJs'));
   // A linter's config may be code, so whether it forbids shadowing is not known.
   const isLinted = providersOf(project, home).some(({ manifest }) =>
     dependencyNames(manifest).some((name) => LINTERS.test(name)),

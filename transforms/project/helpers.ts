@@ -1,4 +1,5 @@
 // Writes the helpers that the other transforms asked for into the file that uses them, or into one module.
+import { hasCompilerFlag } from '../../src/analysis/compiler/builds.js';
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
 import { resolverOf } from '../../src/analysis/resolve.js';
 import { groupBy } from '../../src/engine/collections.js';
@@ -10,7 +11,6 @@ import { restyle } from '../../src/engine/syntax/restyle.js';
 import { replace } from '../../src/engine/syntax/rewrite.js';
 import { styleOf, type Style } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
-import { hasCompilerFlag } from '../../src/engine/tsconfig.js';
 import { helperExtensionFor } from '../../src/mcp/helper-imports.js';
 import type { Helper } from '../../src/mcp/helper-library.js';
 import { HELPER_HEADER, hasHelperName, isHelperModule } from '../../src/mcp/helper-module.js';
@@ -67,8 +67,7 @@ function write(project: Project, file: string, loads: readonly Load[]): Observat
     ),
   ];
   const names = [...helpers.filter(({ name }) => requested.includes(name)), ...updated].map(({ name }) => name);
-  const checksJavaScript =
-    !isTypeScript(file) && hasCompilerFlag(project.texts, project.packageOf(file).dir, 'checkJs');
+  const checksJavaScript = !isTypeScript(file) && hasCompilerFlag(project, file, 'checkJs');
   return [
     fixed({ file, offset: 0 }, MESSAGES.written(names), fix),
     ...conflicts,

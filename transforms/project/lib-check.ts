@@ -1,10 +1,12 @@
 // The types of SDK v2 name `ErrorOptions`, which the compiler's library has had only since ES2022.
+import { configAt } from '../../src/analysis/compiler/config.js';
+import { ownFilesOf } from '../../src/analysis/compiler/files.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { fixed, type Observation } from '../../src/engine/transform.js';
-import { compilerOptionsOf } from '../../src/engine/tsconfig.js';
 import type { Package } from '../../src/engine/workspace.js';
 import { packageUsesOf } from '../../src/mcp/package-uses.js';
 import { V1 } from '../../src/mcp/sdk/routes.js';
@@ -14,14 +16,13 @@ const MESSAGES = defineMessages({
   'old-library': 'The types of SDK v2 need the library of ES2022, so `skipLibCheck` is now on.',
 });
 
-const HAS_ERROR_OPTIONS = /^es(next|202[2-9]|20[3-9]\d)$|^es(next|2022)\.error$/i;
+const HAS_ERROR_OPTIONS = /^lib\.es((next|202[2-9]|20[3-9]\d)(\.full)?|(next|2022)\.error)\.d\.ts$/;
 
 function inPackage(project: Project, owner: Package): Observation[] {
   const file = join(owner.dir, 'tsconfig.json');
-  const { skipLibCheck, lib, target } = compilerOptionsOf(project.texts, file) ?? {};
-  const libraries = [lib ?? target ?? []].flat().map(String);
-  if (skipLibCheck === true || libraries.length === 0 || libraries.some((name) => HAS_ERROR_OPTIONS.test(name)))
-    return [];
+  const { options, isComplete } = configAt(ownFilesOf(project), file);
+  const libraries = options.lib ?? [ts.getDefaultLibFileName(options)];
+  if (!isComplete || options.skipLibCheck || libraries.some((name) => HAS_ERROR_OPTIONS.test(name))) return [];
   const files = new DataFiles(project.texts);
   files.get(file).set(['compilerOptions'], 'skipLibCheck', true, true);
   const offset = Math.max(0, project.texts.get(file)!.indexOf('"compilerOptions"'));

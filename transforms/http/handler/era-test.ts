@@ -1,10 +1,10 @@
 // The code that tells a new client's request from an old one's.
+import { hasCompilerFlag } from '../../../src/analysis/compiler/builds.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { requestImport, type ImportRequest } from '../../../src/engine/syntax/imports.js';
 import { fileOf, inTypeScript, methodCall, unwrap } from '../../../src/engine/syntax/nodes.js';
 import { wrap } from '../../../src/engine/syntax/rewrite.js';
 import type { Fix } from '../../../src/engine/transform.js';
-import { hasCompilerFlag } from '../../../src/engine/tsconfig.js';
 import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { SERVER } from '../../../src/mcp/sdk/routes.js';
@@ -26,7 +26,7 @@ export const needsRequestCast = ({ project }: Program, { kind }: Endpoint, reque
   kind !== 'web' &&
   inTypeScript(request) &&
   !castsToAny(request) &&
-  hasCompilerFlag(project.texts, project.packageOf(fileOf(request)).dir, 'exactOptionalPropertyTypes');
+  hasCompilerFlag(project, fileOf(request), 'exactOptionalPropertyTypes');
 
 /** An argument of `handleRequest`, for a call of a handler. It copies no `any`. */
 export function argumentFor(program: Program, endpoint: Endpoint, argument: ts.Node, position: number): Code {

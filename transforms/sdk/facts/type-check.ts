@@ -1,14 +1,14 @@
 // The compiler's checker over some of the project's texts. It never reads the project's node_modules.
 import semver from 'semver';
+import { configsFor } from '../../../src/analysis/compiler/builds.js';
+import { ownFilesOf } from '../../../src/analysis/compiler/files.js';
 import { resolverOf } from '../../../src/analysis/resolve.js';
-import { rangeOf } from '../../../src/analysis/versions.js';
 import { getOrCreate, memoize } from '../../../src/engine/collections.js';
 import { packageNameOf } from '../../../src/engine/manifest.js';
-import { ancestorsOf, basename, dirname, isTypeScript, isWithin } from '../../../src/engine/paths.js';
+import { dirname, isTypeScript, isWithin } from '../../../src/engine/paths.js';
 import type { Project } from '../../../src/engine/project.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { parseSource } from '../../../src/engine/syntax/parse.js';
-import { compilerOptionsOf } from '../../../src/engine/tsconfig.js';
 import { zodOf } from '../../../src/mcp/zod.js';
 import {
   NODE_TYPES,
@@ -34,36 +34,14 @@ const OTHER_FLAGS = [
   'noUnusedLocals',
 ];
 
-const configsOf = memoize((project: Project) =>
-  [...project.texts.keys()].filter((file) => /^[jt]sconfig.*\.json$/.test(basename(file))),
-);
-
-/** The configs of the nearest folder that has any. Any of them may cover the file. */
-function configsFor(project: Project, file: string): string[] {
-  const within = (dir: string): string[] => configsOf(project).filter((config) => dirname(config) === dir);
-  return within(ancestorsOf(dirname(file)).find((dir) => within(dir).length > 0) ?? '');
-}
-
-/** Whether the project has the compiler check a file. */
-export const isTypeChecked = (project: Project, source: ts.SourceFile): boolean =>
-  !/^\s*\/\/\s*@ts-nocheck\b/m.test(source.text.slice(0, source.getStart())) &&
-  (isTypeScript(source.fileName) ||
-    /^\s*\/\/\s*@ts-check\b/m.test(source.text.slice(0, source.getStart())) ||
-    configsFor(project, source.fileName).some(
-      (config) =>
-        compilerOptionsOf(project.texts, config)?.['checkJs'] ??
-        /"checkJs"\s*:\s*true/.test(project.texts.get(config)!),
-    ));
-
 /** A check is on if any config may turn it on. With no config, the code is taken to be `strict`. */
 export function checkerOptionsFor(project: Project, file: string): ts.CompilerOptions {
-  const configs = configsFor(project, file).map((config) => compilerOptionsOf(project.texts, config));
-  const isStrictByDefault = semver.intersects(rangeOf(project, project.packageOf(file), 'typescript') ?? '*', '>=6');
+  const configs = configsFor(ownFilesOf(project), file);
   const isOn = (flag: string): boolean => {
     const isStrictFlag = STRICT_FLAGS.includes(flag);
     if (configs.length === 0) return isStrictFlag;
     return configs.some(
-      (options) => !options || (options[flag] ?? (isStrictFlag && (options['strict'] ?? isStrictByDefault))),
+      ({ options, isComplete }) => options[flag] ?? (!isComplete || (isStrictFlag && options.strict)),
     );
   };
   return {

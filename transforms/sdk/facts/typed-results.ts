@@ -1,4 +1,5 @@
 // The low-level handlers whose results the compiler may now refuse. SDK v1 took any object, and v2 checks the type.
+import { isTypeChecked } from '../../../src/analysis/compiler/builds.js';
 import type { Project } from '../../../src/engine/project.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -17,7 +18,6 @@ import type { Program } from '../../../src/mcp/program.js';
 import { methodHandlersOf, type MethodHandler } from '../../../src/mcp/sdk/registrations.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { CLIENT, SERVER } from '../../../src/mcp/sdk/routes.js';
-import { isTypeChecked } from './type-check.js';
 
 /** The names of the SDK's types for a method. The first of `results` is the usual one. */
 export interface MethodTypes {
