@@ -4,7 +4,6 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod4';
 import { compare } from '../dist/src/verify/compare.js';
-import { canonicalSchema } from '../dist/src/verify/json-schema.js';
 import { fixture, migrated } from './support/fixtures.js';
 import { freePort } from './support/http.js';
 import { built } from './support/install.js';
@@ -157,10 +156,10 @@ describe('a comparison', () => {
       fc.property(schemas, (inner) => {
         const shared = z.object({ inner }).meta({ id: 'Shared' });
         const schema = z.object({ one: shared, two: shared.describe('Again'), parts: z.lazy(() => z.array(schema)) });
-        const [old, current] = ['draft-7', 'draft-2020-12'].map((target) =>
-          canonicalSchema(z.toJSONSchema(schema, { target, io: 'input' })),
-        );
-        expect(old).toEqual(current);
+        const [old, current] = ['draft-7', 'draft-2020-12'].map((target) => ({
+          tools: [{ name: 't', inputSchema: z.toJSONSchema(schema, { target, io: 'input' }) }],
+        }));
+        expect(statusesOf(old, current)).toEqual([]);
       }),
       SETTINGS,
     ));

@@ -2,9 +2,10 @@
 import { unique } from '../engine/collections.js';
 import { isRecord, valueAt } from '../engine/manifest.js';
 import type { Call } from './calls-file.js';
-import type { Json } from './json.js';
+import { ownValue, type Json } from './json.js';
 import type { Era, Observation } from './observe.js';
 import { failed, warning, type Remark } from './results.js';
+import { schemaDifferences, type Difference } from './schema-differences.js';
 import { identityOf, keysOf, subjectsOf, type Subject } from './subjects.js';
 
 export interface Reference {
@@ -16,12 +17,6 @@ export interface Reference {
   second: Observation | undefined;
 }
 
-interface Difference {
-  path: string;
-  was: unknown;
-  now: unknown;
-}
-
 const SHOWN_PER_SUBJECT = 3;
 const SHOWN_CHARACTERS = 80;
 
@@ -29,14 +24,15 @@ const SHOWN_CHARACTERS = 80;
 const SDK_WORDING =
   /^(Input validation error|Output validation error|Invalid (arguments|structured content|params)|Elicitation response|(Tool|Prompt|Resource) .* (not found|disabled)$|\[\s+\{\s+"(code|expected)")/;
 
-const own = (holder: Json, key: string): unknown => (Object.hasOwn(holder, key) ? holder[key] : undefined);
+const SCHEMA_PATH = /^(inputSchema|outputSchema|asked\[\d+\]\.requestedSchema)$/;
 
 function differences(was: unknown, now: unknown, path = ''): Difference[] {
+  if (SCHEMA_PATH.test(path)) return schemaDifferences(was, now, path);
   if (Array.isArray(was) && Array.isArray(now) && was.length === now.length)
     return was.flatMap((item, index) => differences(item, now[index], `${path}[${index}]`));
   if (isRecord(was) && isRecord(now))
     return unique([...Object.keys(was), ...Object.keys(now)]).flatMap((key) =>
-      differences(own(was, key), own(now, key), path === '' ? key : `${path}.${key}`),
+      differences(ownValue(was, key), ownValue(now, key), path === '' ? key : `${path}.${key}`),
     );
   return was === now ? [] : [{ path, was, now }];
 }

@@ -1,6 +1,7 @@
 // JSON from the user's files and from the server, within limits.
 import { MigrationError } from '../engine/errors.js';
-import { parseJson } from '../engine/manifest.js';
+import { isRecord, parseJson } from '../engine/manifest.js';
+import { byCodeUnit } from '../engine/plan.js';
 import { readText, withoutByteOrderMark } from '../engine/read.js';
 
 const MAX_DEPTH = 200;
@@ -28,3 +29,10 @@ export const without = (value: Json, isDropped: (key: string, inner: unknown) =>
   Object.fromEntries(Object.entries(value).filter(([key, inner]) => !isDropped(key, inner)));
 
 export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
+
+export const sortedJson = (value: unknown): string =>
+  JSON.stringify(value, (_key, inner: unknown) =>
+    isRecord(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => byCodeUnit(a, b))) : inner,
+  );
+
+export const ownValue = (holder: Json, key: string): unknown => (Object.hasOwn(holder, key) ? holder[key] : undefined);

@@ -1,8 +1,6 @@
 // An observation as the things that are compared, without what the SDK or the era adds to them.
 import { isRecord, valueAt } from '../engine/manifest.js';
-import { byCodeUnit } from '../engine/plan.js';
-import { canonicalSchema } from './json-schema.js';
-import { listOf, without, type Json } from './json.js';
+import { listOf, sortedJson, without, type Json } from './json.js';
 import type { CallRecord, Era, Observation } from './observe.js';
 
 export interface Subject {
@@ -19,7 +17,7 @@ function withoutProtocolMeta({ _meta, ...rest }: Json): Json {
   return Object.keys(own).length > 0 ? { ...rest, _meta: own } : rest;
 }
 
-function toolOf({ inputSchema, outputSchema, execution, ...rest }: Json, era: Era): Json {
+function toolOf({ inputSchema, execution, ...rest }: Json, era: Era): Json {
   const properties = valueAt(inputSchema, 'properties');
   const input = isRecord(properties)
     ? { ...(inputSchema as Json), properties: without(properties, (key) => key === HANDLE) }
@@ -28,8 +26,7 @@ function toolOf({ inputSchema, outputSchema, execution, ...rest }: Json, era: Er
   const isShown = era === 'old' && valueAt(execution, 'taskSupport') !== 'forbidden';
   return {
     ...rest,
-    inputSchema: canonicalSchema(era === 'new' ? input : inputSchema),
-    outputSchema: canonicalSchema(outputSchema),
+    inputSchema: era === 'new' ? input : inputSchema,
     execution: isShown ? execution : undefined,
   };
 }
@@ -55,11 +52,6 @@ function callOf(record: CallRecord, era: Era): Json {
   const failure = failureOf(record);
   return failure === undefined ? { asked, result: resultOf(record.result ?? {}, era) } : { asked, failure };
 }
-
-const sortedJson = (value: unknown): string =>
-  JSON.stringify(value, (_key, inner: unknown) =>
-    isRecord(inner) ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => byCodeUnit(a, b))) : inner,
-  );
 
 export const labelOf = ({ kind, name }: Pick<CallRecord, 'kind' | 'name'>): string =>
   `${kind === 'resource' ? 'reading' : kind === 'tool' ? 'calling' : 'getting'} \`${name}\``;
