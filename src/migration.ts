@@ -1,5 +1,6 @@
 // From the user's options to plans.
 import { DEFAULT_SETTINGS } from './mcp/settings.js';
+import type { EntryPoints } from './mcp/entry-points/entry-points.js';
 import { relevantFilesOf } from './mcp/relevant-files.js';
 import { mentionsMcp, usesMcp } from './mcp/sdk/uses-mcp.js';
 import { MigrationError } from './engine/errors.js';
@@ -7,6 +8,8 @@ import { isCode } from './engine/paths.js';
 import type { Plan } from './engine/plan.js';
 import type { Relevance } from './engine/project.js';
 import { readWorkspace, type Workspace } from './engine/workspace.js';
+
+export type { EntryPoints, ServerProgram, ServingSite, TransportName } from './mcp/entry-points/entry-points.js';
 
 export interface MigrationOptions {
   /** Files or folders, relative to `cwd`. The default is `cwd` itself. */
@@ -35,6 +38,8 @@ export interface Migration {
   plan: Plan;
   /** The part of it that moves to SDK v2, and leaves the protocol as it is. */
   planSdkMove(): Promise<Plan>;
+  /** Of the project as it was read. */
+  findEntryPoints(): Promise<EntryPoints>;
 }
 
 function hasSdkCode({ texts, unreadable, packageOf }: Workspace): boolean {
@@ -72,10 +77,12 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
     throw new MigrationError('`sessionState` must be "refuse" or "handle".');
   onProgress?.('Reading the project');
   const workspace = readWorkspace(cwd, paths.length > 0 ? paths : ['.'], usesMcp);
+  const findEntryPoints = async (): Promise<EntryPoints> =>
+    (await import('./mcp/entry-points/entry-points.js')).entryPointsOf(workspace);
   // The ids that were chosen are checked against the transforms, and so need them loaded.
   if ([codemods, options.only, options.skip].every((given) => !given?.length) && hasNothingOfMcp(workspace)) {
     const plan: Plan = { cwd: workspace.cwd, verdict: 'no-server', files: [], findings: [], installIn: [] };
-    return { plan, planSdkMove: async () => plan };
+    return { plan, planSdkMove: async () => plan, findEntryPoints };
   }
   const { SDK_MOVE_STAGES, STAGES } = await import('../transforms/index.js');
   const { openPlanner } = await import('./engine/planner.js');
@@ -88,5 +95,6 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
   return {
     plan: plan.verdict === 'up-to-date' && !hasSdkCode(workspace) ? { ...plan, verdict: 'no-server' } : plan,
     planSdkMove: () => planner(SDK_MOVE_STAGES),
+    findEntryPoints,
   };
 }

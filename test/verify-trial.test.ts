@@ -3,34 +3,18 @@ import path from 'node:path';
 import { Ajv } from 'ajv';
 import { describe, expect, test, vi } from 'vitest';
 import { readWorkspace } from '../dist/src/engine/workspace.js';
+import { entryPointsOf } from '../dist/src/mcp/entry-points/entry-points.js';
 import { judgeRun } from '../dist/src/verify/trial-judge.js';
-import { startsFor, tasksFor } from '../dist/src/verify/trial-steps.js';
+import { launchesFor } from '../dist/src/verify/trial-starts.js';
+import { tasksFor } from '../dist/src/verify/trial-steps.js';
 import { fixture } from './support/fixtures.js';
 import { ROOT, commitAll, createProject, readFiles, start } from './support/projects.js';
+import { PATH, SERVER, shop } from './support/trials.js';
 import { callsFile } from './support/verify.js';
-
-// The tests have no network. This package manager links what package.json declares, and leaves scripts to npm.
-const TOOLS = createProject({
-  yarn: `#!/bin/sh\n[ "$1" = run ] && exec npm --silent "$@"\nexec node "$(dirname "$0")/install.cjs"\n`,
-  'install.cjs': `const fs = require('node:fs');
-    for (const name of Object.keys(require(process.cwd() + '/package.json').dependencies)) {
-      if (name === process.env.UNPUBLISHED) throw new Error('404 ' + name);
-      fs.mkdirSync(require('node:path').dirname('node_modules/' + name), { recursive: true });
-      fs.symlinkSync(${JSON.stringify(`${ROOT}/node_modules/`)} + name, 'node_modules/' + name);
-    }`,
-});
-fs.chmodSync(path.join(TOOLS, 'yarn'), 0o755);
 
 const isValid = new Ajv().compile(JSON.parse(fs.readFileSync(path.join(ROOT, 'schemas/report.schema.json'), 'utf8')));
 
-const SERVER = `import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
-import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
-
-if (process.env.NO_KEY) throw new Error('Set SHOP_KEY');
-const server = new McpServer({ name: 'shop', version: '1.0.0' });
-server.tool('greet', () => ({ content: [{ type: 'text', text: 'Hello' }] }));
-await server.connect(new StdioServerTransport());
-`;
+const [SERVER_IMPORTS, SERVER_BODY] = SERVER.split('\n\n');
 
 /** It passes only while the server is registered in the old way. */
 const BRITTLE_TEST = `import assert from 'node:assert';
@@ -40,23 +24,8 @@ test('is spelled as ever', () => assert.match(fs.readFileSync('src/index.js', 'u
 `;
 const FAILING_TEST = "import test from 'node:test';\ntest('never worked', () => { throw new Error('No'); });\n";
 
-const shop = (more = {}, manifest = {}) => ({
-  'package.json': JSON.stringify({
-    name: 'shop',
-    type: 'module',
-    bin: 'dist/index.js',
-    scripts: { build: 'cp -r src dist', test: 'node --test' },
-    dependencies: { '@modelcontextprotocol/sdk': '^1.32.3' },
-    ...manifest,
-  }),
-  'yarn.lock': '',
-  'src/index.js': SERVER,
-  ...more,
-});
-
 async function tryOn(files, args: string[] = [], env = {}) {
   const [dir, TMPDIR] = [createProject(files), createProject({})];
-  const PATH = `${TOOLS}${path.delimiter}${process.env.PATH}`;
   const result = await start(dir, ['--verify', '--format', 'json', ...args], { PATH, TMPDIR, ...env });
   expect(fs.readdirSync(TMPDIR).filter((name) => name.startsWith('mcp-migrate'))).toEqual([]);
   expect(fs.readdirSync(dir).filter((name) => ['dist', 'node_modules'].includes(name))).toEqual([]);
@@ -87,6 +56,9 @@ describe.concurrent('--verify', () => {
       isWritten: true,
       steps: ['install', 'build', 'test', 'server'].map((name) => `${name} passed passed`),
       findings: [],
+      stderr: expect.stringMatching(
+        /^Before the migration: `yarn install`\n[^]*\nAfter the migration: checking `node dist\/index.js` on stdio\n$/,
+      ),
     });
   });
 
@@ -160,8 +132,60 @@ describe.concurrent('--verify', () => {
     });
   });
 
+  test('runs the format check and the linter last, so that what they rewrite is neither tried nor written', async () => {
+    const scripts = {
+      lint: 'grep -q registerTool src/index.js; migrated=$?; echo > src/index.js; exit $migrated',
+      'format:check': 'grep -q server.tool src/index.js',
+      format: 'exit 1',
+    };
+    expect(await tryOn(shop({}, { scripts }), ['--start', 'exit 1'])).toMatchObject({
+      status: 1,
+      isWritten: false,
+      steps: ['install passed passed', 'format passed failed', 'lint failed passed', 'server failed skipped'],
+    });
+  });
+
+  test('asks on stdio and over HTTP, finds what breaks only there, and names what it could not ask', async () => {
+    const index = `${SERVER_IMPORTS}
+      import http from 'node:http';
+      import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+      function createServer(description) {
+        const server = new McpServer({ name: 'shop', version: '1.0.0' });
+        server.tool('greet', description, () => ({ content: [] }));
+        return server;
+      }
+      if (process.argv.includes('--http'))
+        http.createServer(async (req, res) => {
+          if (req.url === '/rpc') {
+            const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
+            await createServer('Remote').connect(transport);
+            await transport.handleRequest(req, res);
+          } else res.writeHead(404).end();
+        }).listen(process.env.SHOP_PORT ?? 3000);
+      else await createServer('Local').connect(new StdioServerTransport());`;
+    const files = shop({ 'src/index.js': index, 'examples/tiny.js': SERVER }, { bin: 'src/index.js', scripts: {} });
+    const { stdout, ...result } = await tryOn(files, sabotage('Remote', 'Broken'));
+    expect(JSON.parse(stdout).verification.steps.slice(1)).toMatchObject([
+      { command: 'node src/index.js', transport: 'stdio', after: 'passed' },
+      { command: 'node src/index.js --http', transport: 'http', route: '/rpc', after: 'failed' },
+      { file: 'examples/tiny.js', transport: 'stdio', unasked: 'No command of its package is known to start it.' },
+    ]);
+    expect(result).toMatchObject({
+      status: 1,
+      isWritten: false,
+      findings: [
+        expect.stringMatching(/^got-worse: .*--http` over HTTP at \/rpc.*"Remote".*"Broken"/),
+        expect.stringMatching(/^not-asked: `examples\/tiny.js` on stdio/),
+      ],
+    });
+  });
+
   test.each([
-    [shop({}, { bin: undefined }), {}, /--start/],
+    [
+      shop({ 'src/index.js': `export async function serve() {${SERVER_BODY}}\n${SERVER_IMPORTS}` }, { bin: undefined }),
+      {},
+      /--start/,
+    ],
     [shop(), { UNPUBLISHED: '@modelcontextprotocol/sdk' }, /fails before the migration[^]*404/],
   ])('exits 2 where it can prove nothing: %#', async (files, env, message) => {
     expect(await tryOn(files, [], env)).toMatchObject({
@@ -178,7 +202,7 @@ describe.concurrent('--verify', () => {
     const dir = commitAll(createProject({ ...Object.fromEntries(files), 'shared.txt': 'shared' }));
     fs.symlinkSync(path.join(dir, 'app/src'), path.join(dir, 'app/link'));
     const before = readFiles(dir);
-    const run = start(dir, ['app', '--verify'], { PATH: `${TOOLS}${path.delimiter}${process.env.PATH}`, TMPDIR });
+    const run = start(dir, ['app', '--verify'], { PATH, TMPDIR });
     await vi.waitFor(() => expect(fs.readFileSync(signal, 'utf8')).toBe('shared'), 90_000);
     run.child.kill('SIGINT');
     await run;
@@ -190,6 +214,8 @@ describe.concurrent('--verify', () => {
 });
 
 describe('what --verify runs', () => {
+  const startsFor = (workspace, packages, given) =>
+    launchesFor(workspace, entryPointsOf(workspace), packages, given).flatMap(({ starts }) => starts);
   const workspaceOf = (manifests: Record<string, object>) => {
     const files = Object.entries(manifests).map(([dir, manifest]) => [`${dir}/package.json`, JSON.stringify(manifest)]);
     return readWorkspace(createProject(Object.fromEntries(files)), ['.'], () => false);
@@ -240,9 +266,34 @@ describe('what --verify runs', () => {
     ['Tests:       1 failed, 9 passed', 'Tests:       3 failed, 7 passed'],
     ['  1 failing', '  2 failing'],
     ['a.ts(1,1): error TS2322: x', 'a.ts(1,1): error TS2322: x\nb.ts(1,1): error TS2307: y'],
+    ['/a.ts\n  1:1  error  No  no-var\n', '/b.ts\n  1:1  error  No  no-var\n  2:1  error  Why  @scope/rule\n'],
+    ['[warn] a.ts\n', '[warn] a.ts\n[warn] b.ts\n'],
+    ['a.ts:3:1 lint/style/useConst  FIXABLE  ━━\n', 'a.ts:4:1 lint/style/useConst  FIXABLE  ━━\na.ts format ━━\n'],
+    ['Diagnostics not shown: 2.\nFound 22 errors.', 'Diagnostics not shown: 3.\nFound 23 errors.'],
+    ['from /a.ts:\n', 'from /a.ts:\nfrom /b.ts:\n'],
   ])('counts the failures in %j', (few, many) => {
     const isWorse = (before: string, after: string) =>
       judgeRun('', { result: 'failed', output: before }, { result: 'failed', output: after }).isWorse;
     expect([isWorse(few, many), isWorse(few, few), isWorse(many, few)]).toEqual([true, false, false]);
+  });
+
+  test.each([
+    ['an error that takes the place of another', '/a.ts\n  1:1  error  No  semi\n', true],
+    ['an old error that has moved', '/b.ts\n  9:1  error  No  no-var\n', false],
+    ['a warning', '/a.ts\n  1:1  error  No  no-var\n  2:1  warning  Hm  semi\n', false],
+    ['a warning past the limit', '/a.ts\n  2:1  warning  Hm  semi\nESLint found too many warnings', true],
+    ['an error in a built file', '/dist/a.js\n  1:1  error  No  semi\n[warn] dist/a.js\n', false],
+  ])('judges %s', (_, output, isWorse) => {
+    const before = { result: 'failed', output: '/a.ts\n  1:1  error  No  no-var\n' };
+    expect(judgeRun('', before, { result: 'failed', output }).isWorse).toBe(isWorse);
+  });
+
+  test.each([
+    [{ format: 'prettier --check .' }, ['format']],
+    [{ format: 'prettier --write .', 'lint:fmt': 'dprint check' }, ['lint:fmt']],
+    [{ format: 'biome format --write .', 'lint:fix': 'eslint --fix', 'type-check': 'tsc' }, ['type-check']],
+  ])('of %j runs %j', async (scripts, expected) => {
+    const workspace = workspaceOf({ '.': { name: 'shop', scripts } });
+    expect((await tasksFor(workspace, workspace.packages)).slice(1).map(({ words }) => words[2])).toEqual(expected);
   });
 });

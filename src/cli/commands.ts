@@ -23,7 +23,12 @@ function withMigrationOptions(command: Command): Command {
     .option('--check', 'write nothing, and exit 1 if anything would change or manual work remains');
   withPlanOptions(withReportOptions(command))
     .option('--allow-dirty', 'rewrite files that have uncommitted changes')
-    .addOption(new Option('--install', "run the project's package manager afterwards").conflicts(['dryRun', 'check']));
+    .addOption(
+      new Option('--install', "run the project's package manager and its formatter afterwards").conflicts([
+        'dryRun',
+        'check',
+      ]),
+    );
   return withServerOptions(withTrialOptions(command));
 }
 

@@ -11,10 +11,10 @@ import type { Format } from '../report/formats.js';
 import type { Outcome } from '../report/outcome.js';
 import { inert } from '../report/text.js';
 import type { Flags } from './flags.js';
-import { runInstall } from './install.js';
+import { formatWritten, runInstall } from './install.js';
 import { assertWritable, showProgress } from './output.js';
 import { formatChosenBy, prepareReport, type OnReport } from './report.js';
-import { migrationOptionsOf, trialOptionsOf } from './settings.js';
+import { inMilliseconds, migrationOptionsOf, trialOptionsOf } from './settings.js';
 
 /** These name files from the top of the work tree. */
 const FOR_GIT: readonly Format[] = ['diff', 'sarif', 'github', 'markdown'];
@@ -46,28 +46,36 @@ export async function migrate(paths: readonly string[], flags: Flags, onReport?:
   const isDryRun = Boolean(flags.dryRun || flags.check);
   const trialOptions = await trialOptionsOf(paths, flags);
   recover(paths, isDryRun);
-  const { plan: planned } = await openMigration({
+  const migration = await openMigration({
     ...migrationOptionsOf(flags),
     paths,
     onProgress: showProgress,
   }).finally(() => showProgress(''));
+  const { plan: planned } = migration;
   if (!isDryRun && !flags.allowDirty) assertCommitted(planned);
   if (flags.output !== undefined)
     assertWritable(flags.output, [flags.calls, ...(flags.transform ?? []), ...planned.files.map(({ path }) => path)]);
 
-  const { plan, trial } =
+  const { plan: tried, trial } =
     trialOptions && planned.files.length > 0
-      ? await (await import('../verify/trial.js')).tryPlan(planned, trialOptions).finally(() => showProgress(''))
+      ? await (await import('../verify/trial.js')).tryPlan(migration, trialOptions).finally(() => showProgress(''))
       : { plan: planned, trial: undefined };
-  const installs = await installsFor(plan);
+  const installs = await installsFor(tried);
   const isWritten = !isDryRun && !trial?.isWorse;
-  const root = (FOR_GIT.includes(formatChosenBy(flags)) ? workTreeOf(plan.cwd) : undefined) ?? plan.cwd;
+  const root = (FOR_GIT.includes(formatChosenBy(flags)) ? workTreeOf(tried.cwd) : undefined) ?? tried.cwd;
   const outcome: Outcome = { isWritten, installs: flags.install ? [] : installs, root, trial };
-  const showReport = prepareReport(plan, outcome, flags);
 
-  if (isWritten) await writePlan(plan);
-  showReport(isWritten ? 'The migration is written.' : '');
-  onReport?.(plan, outcome);
-  for (const install of flags.install && isWritten ? installs : []) await runInstall(plan.cwd, install);
+  if (isWritten) await writePlan(tried);
+  let plan = tried;
+  try {
+    if (flags.install && isWritten) {
+      for (const install of installs) await runInstall(plan.cwd, install);
+      // A trial has formatted it already.
+      if (!trial && plan.files.length > 0) plan = await formatWritten(plan, paths, inMilliseconds(flags.stepTimeout));
+    }
+  } finally {
+    prepareReport(plan, outcome, flags)(isWritten ? 'The migration is written.' : '');
+    onReport?.(plan, outcome);
+  }
   return plan.verdict === 'manual' || (flags.check && plan.files.length > 0) ? 1 : 0;
 }

@@ -46,9 +46,12 @@ export const withPlanOptions = (command: Command): Command =>
 /** It opens a group of the help, which the options after it join. */
 export const withTrialOptions = (command: Command): Command =>
   command
-    .option('--verify', 'first install, build, test and ask the server in a copy; go on only if nothing got worse')
+    .option(
+      '--verify',
+      'first install, build, test, lint and ask the server in a copy; go on only if nothing got worse',
+    )
     .optionsGroup('With --verify:')
-    .option('--start <command>', 'the shell command that starts the server (default: from bin or main)')
+    .option('--start <command>', 'the shell command that starts the server (default: each that is found)')
     .option(
       '--server-timeout <seconds>',
       'how long to wait for the start, and for each answer',

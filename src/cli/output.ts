@@ -23,6 +23,12 @@ export function showProgress(step: string): void {
   if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${step}`);
 }
 
+/** For a step that may take minutes. With no terminal, as in a CI log, each gets a line of its own. */
+export function showLongStep(step: string): void {
+  if (process.stderr.isTTY) showProgress(inert(step).slice(0, (process.stderr.columns || Infinity) - 1));
+  else tell(step);
+}
+
 /** picocolors also turns colour on wherever `CI` is set, which would put it into redirected output. */
 export const colorsFor = (stream: NodeJS.WriteStream): Colors =>
   picocolors.createColors(

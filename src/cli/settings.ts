@@ -3,7 +3,7 @@ import { MigrationError } from '../engine/errors.js';
 import type { MigrationOptions } from '../migration.js';
 import type { TrialOptions } from '../verify/trial.js';
 import type { PlanFlags, TrialFlags } from './flags.js';
-import { showProgress } from './output.js';
+import { showLongStep } from './output.js';
 
 export const inMilliseconds = (seconds: number): number => Math.ceil(seconds * 1000);
 
@@ -20,5 +20,5 @@ export async function trialOptionsOf(paths: readonly string[], flags: TrialFlags
   }
   const { readServerFlags } = await import('./verify.js');
   const [timeoutMs, stepTimeoutMs] = [inMilliseconds(flags.serverTimeout), inMilliseconds(flags.stepTimeout)];
-  return { ...readServerFlags(flags), paths, start, legacy, timeoutMs, stepTimeoutMs, onProgress: showProgress };
+  return { ...readServerFlags(flags), paths, start, legacy, timeoutMs, stepTimeoutMs, onProgress: showLongStep };
 }

@@ -41,7 +41,7 @@ export class CheckoutMigration {
   private constructor(
     private readonly checkout: Git,
     private readonly options: CheckoutOptions,
-    private readonly migration: Migration,
+    private readonly planSdkMove: Migration['planSdkMove'],
     public plan: Plan,
     public outcome: Outcome,
   ) {}
@@ -49,12 +49,13 @@ export class CheckoutMigration {
   /** It changes nothing in the checkout. */
   static async open(checkout: Git, options: CheckoutOptions): Promise<CheckoutMigration> {
     const migration = await openMigration(options.migration, process.cwd());
-    const { plan, trial } =
+    const { plan, sdkMove, trial } =
       options.trial && migration.plan.files.length > 0
-        ? await (await import('../verify/trial.js')).tryPlan(migration.plan, options.trial)
-        : { plan: migration.plan, trial: undefined };
+        ? await (await import('../verify/trial.js')).tryPlan(migration, options.trial, migration.planSdkMove)
+        : { plan: migration.plan, sdkMove: undefined, trial: undefined };
     const outcome = { isWritten: false, installs: await installsFor(plan), root: checkout.dir, trial };
-    return new CheckoutMigration(checkout, options, migration, plan, outcome);
+    const planSdkMove = sdkMove ? async () => sdkMove : migration.planSdkMove;
+    return new CheckoutMigration(checkout, options, planSdkMove, plan, outcome);
   }
 
   get prospect(): Prospect {
@@ -66,7 +67,7 @@ export class CheckoutMigration {
     const { checkout, options } = this;
     const base = await checkout.run(['rev-parse', 'HEAD']);
     const steps = [
-      [SDK_MOVE, await this.migration.planSdkMove()],
+      [SDK_MOVE, await this.planSdkMove()],
       [PROTOCOL_CHANGE, this.plan],
     ] as const;
     const refreshes = new Map<string, Promise<Refresh>>();

@@ -2,7 +2,7 @@
 import { join, relative } from '../engine/paths.js';
 import type { Finding, Plan, Position } from '../engine/plan.js';
 import type { Proposal } from './proposal.js';
-import type { Step, Trial } from '../verify/results.js';
+import { describeEntry, type Step, type Trial } from '../verify/results.js';
 import { atLevel, count } from './text.js';
 
 export interface Outcome {
@@ -45,8 +45,12 @@ export function headlineOf(plan: Plan, { isWritten, trial }: Outcome): string {
 export const installCommandsOf = ({ installs }: Outcome): string =>
   installs.map(({ command, dir }) => `\`${command}\`${dir === '.' ? '' : ` in \`${dir}\``}`).join(' and ');
 
-export const describeStep = ({ name, dir, before, after }: Step): string =>
-  `${name}${dir === '.' ? '' : ` in \`${dir}\``}: ${before === after ? `${after} before and after` : `${before} before, ${after} after`}`;
+export function describeStep(step: Step): string {
+  const { name, dir, before, after, unasked } = step;
+  const subject = name === 'server' || name === 'format' ? `${name} ${describeEntry(step)}` : name;
+  const result = before === after ? `${after} before and after` : `${before} before, ${after} after`;
+  return `${subject}${dir === '.' ? '' : ` in \`${dir}\``}: ${unasked === undefined ? result : `not asked. ${unasked}`}`;
+}
 
 export const describeProposal = ({ message, url }: Proposal): string => (url ? `${message} ${url}` : message);
 

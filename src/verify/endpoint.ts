@@ -8,6 +8,8 @@ export interface Endpoint {
   /** Where old clients connect over HTTP+SSE, if not at the first URL. */
   sseUrl?: URL | undefined;
   headers: Readonly<Record<string, string>>;
+  /** We found the URL, and the user did not give it. It is touched only while the process that we start listens there. */
+  isPortOwned?: boolean;
 }
 
 export type Conceal = <Value>(value: Value) => Value;

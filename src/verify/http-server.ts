@@ -9,6 +9,7 @@ import { valueAt } from '../engine/manifest.js';
 import { shownUrl, type Endpoint } from './endpoint.js';
 import type { Json } from './json.js';
 import { Running, lastLinesOf, within, type Command } from '../engine/processes.js';
+import { isTaken, originsOf } from './ports.js';
 import { ServerUnavailable } from './results.js';
 import { Exchange, META, parseMessage, type Request, type Server, type Wire } from './wire.js';
 
@@ -17,7 +18,7 @@ const PORT_RELEASE_MS = 5000;
 
 const portOf = ({ port, protocol }: URL): number => Number(port || (protocol === 'https:' ? 443 : 80));
 
-export async function isListening(url: URL, timeoutMs = 1000): Promise<boolean> {
+async function isListening(url: URL, timeoutMs = 1000): Promise<boolean> {
   const socket = net.connect({ host: url.hostname.replace(/^\[|\]$/g, ''), port: portOf(url) });
   const isOpen = await within(timeoutMs, once(socket, 'connect')).then(Boolean, () => false);
   socket.destroy();
@@ -93,8 +94,8 @@ export class HttpServer implements Server {
   }
 
   async start(command: Command): Promise<void> {
-    const { urls } = this.endpoint;
-    for (const url of urls)
+    const { urls, isPortOwned } = this.endpoint;
+    for (const url of isPortOwned ? [] : urls)
       if (await isListening(url))
         throw new MigrationError(
           `Something listens at ${url.origin} already, and would be tested in the server's place.`,
@@ -103,11 +104,17 @@ export class HttpServer implements Server {
     this.running.keep(this.running.child.stdout);
   }
 
+  private async isReady(url: URL, timeoutMs: number): Promise<boolean> {
+    return this.endpoint.isPortOwned
+      ? (await originsOf(this.running!)).some(({ origin }) => origin === url.origin)
+      : isListening(url, timeoutMs);
+  }
+
   /** A script may have started it just before. */
   async untilListening(): Promise<void> {
     const deadline = Date.now() + this.timeoutMs;
     for (const url of this.endpoint.urls)
-      while (!(await isListening(url, Math.max(1000, deadline - Date.now())))) {
+      while (!(await this.isReady(url, Math.max(1000, deadline - Date.now())))) {
         if (this.ending() !== undefined) throw new ServerUnavailable(`The server ${this.ending()}.`);
         if (Date.now() > deadline)
           throw new ServerUnavailable(`Nothing listened at ${url.origin} within ${this.timeoutMs / 1000} s.`);
@@ -171,6 +178,8 @@ export class HttpServer implements Server {
     await this.running.stop();
     // Under a shell or a package manager, the server can outlast the process that was started by a moment.
     const deadline = Date.now() + PORT_RELEASE_MS;
-    while (Date.now() < deadline && (await isListening(this.endpoint.urls[0]!))) await sleep(20);
+    const { urls, isPortOwned } = this.endpoint;
+    const isHeld = (url: URL): Promise<boolean> => (isPortOwned ? isTaken(portOf(url)) : isListening(url));
+    while (Date.now() < deadline && (await isHeld(urls[0]!))) await sleep(20);
   }
 }

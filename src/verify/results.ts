@@ -1,5 +1,6 @@
 // What `verify` and `--verify` find.
 import { ProgramError } from '../engine/errors.js';
+import type { TransportName } from '../migration.js';
 
 export type Status = 'passed' | 'warning' | 'failed' | 'skipped';
 
@@ -46,15 +47,27 @@ export const checkOf = (id: string, remarks: Remark[]): Check => ({
 /** The server did not start, or did not answer in time. */
 export class ServerUnavailable extends ProgramError {}
 
+export const orUnavailable = <Value>(work: Promise<Value>): Promise<Value | ServerUnavailable> =>
+  work.catch((error: unknown) => (error instanceof ServerUnavailable ? error : Promise.reject(error)));
+
 export type StepResult = 'passed' | 'failed' | 'skipped';
 
 /** One thing that `--verify` does on both sides of the migration. */
 export interface Step {
-  name: 'install' | 'build' | 'typecheck' | 'test' | 'server';
+  name: 'install' | 'build' | 'typecheck' | 'test' | 'format' | 'lint' | 'server';
   dir: string;
+  /** Undefined for a server that no command is known to start. */
+  command?: string | undefined;
+  transport?: TransportName | undefined;
+  /** The path of a server on HTTP. */
+  route?: string | undefined;
+  /** Where a server's transport is made. */
+  file?: string | undefined;
   before: StepResult;
   after: StepResult;
   isWorse: boolean;
+  /** Why a server could not be asked. */
+  unasked?: string | undefined;
   /** The end of what it printed, if it got worse or the server did not start. */
   output?: string | undefined;
 }
@@ -63,3 +76,10 @@ export interface Trial {
   steps: Step[];
   isWorse: boolean;
 }
+
+const OVER: Record<TransportName, string> = { stdio: 'on stdio', http: 'over HTTP', sse: 'over HTTP+SSE' };
+
+export const describeEntry = ({ command, file, transport, route }: Partial<Step>): string =>
+  [(command ?? file) && `\`${command ?? file}\``, transport && OVER[transport], route && `at ${route}`]
+    .filter(Boolean)
+    .join(' ');

@@ -20,6 +20,11 @@ export class StdioServer implements Server {
     readonly timeoutMs: number,
   ) {}
 
+  /** The latest. */
+  get process(): Running | undefined {
+    return this.current;
+  }
+
   private async start(onMessage: (message: Json, line: string) => void): Promise<Running> {
     await this.stop();
     const running = (this.current = new Running(this.command));

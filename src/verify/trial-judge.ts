@@ -1,6 +1,8 @@
 // Whether a step got worse, and what that means for the plan.
 import type { Level } from '../engine/plan.js';
 import { lastLinesOf } from '../engine/processes.js';
+import { newFailureIn } from './failures.js';
+import type { FormatFailure } from './formatters.js';
 import { ServerUnavailable, type Check, type Step, type StepResult, type Verification } from './results.js';
 
 export interface Run {
@@ -8,25 +10,19 @@ export interface Run {
   output: string;
 }
 
-export interface Judgement extends Omit<Step, 'name' | 'dir'> {
+export interface Judgement extends Pick<Step, 'before' | 'after' | 'isWorse' | 'unasked' | 'output'> {
   remarks: { reason: string; level: Level; message: string }[];
 }
 
-/** The totals of the common test runners, and the compiler's errors. */
-function failuresIn(output: string): number {
-  const totals = output.matchAll(/^(?:#|ℹ) fail (\d+)$|\b(\d{1,6}) (?:failed|failing)\b/gm);
-  return [...totals].reduce((sum, [, a, b]) => sum + Number(a ?? b), output.match(/\berror TS\d+/g)?.length ?? 0);
-}
-
 export function judgeRun(label: string, before: Run, after: Run): Judgement {
-  const [was, now] = [failuresIn(before.output), failuresIn(after.output)];
-  const isWorse = after.result === 'failed' && (before.result === 'passed' || now > was);
+  const grown = newFailureIn(before.output, after.output);
+  const isWorse = after.result === 'failed' && (before.result === 'passed' || grown !== undefined);
   const results = { before: before.result, after: after.result, isWorse };
   if (isWorse) {
     const message =
       before.result === 'passed'
         ? `${label} passed before the migration, and fails after it.`
-        : `${label} failed before the migration too, but counts more failures after it: ${now} against ${was}.`;
+        : `${label} failed before the migration too, but after it counts more ${grown}.`;
     return {
       ...results,
       output: lastLinesOf(after.output),
@@ -40,26 +36,35 @@ export function judgeRun(label: string, before: Run, after: Run): Judgement {
   };
 }
 
-export function judgeUnstarted({ message, output }: ServerUnavailable): Judgement {
-  const advice = 'Give it what it needs in the environment, or say how to reach it with --start and --url.';
-  return {
-    before: 'failed',
-    after: 'skipped',
-    isWorse: false,
-    output,
-    remarks: [
-      {
-        reason: 'not-compared',
-        level: 'review',
-        message: `The server could not be recorded before the migration, so nothing of it was compared. ${message} ${advice}`,
-      },
-    ],
-  };
+export function judgeFormatter(name: string, failure: FormatFailure | undefined): Judgement {
+  const after: Run = failure ? { result: 'failed', output: failure.output } : { result: 'passed', output: '' };
+  const before: Run = failure?.isNew ? { result: 'passed', output: '' } : after;
+  return { output: failure?.output, ...judgeRun(`\`${name}\``, before, after) };
 }
 
-export function judgeServer(before: readonly Check[], after: Verification | ServerUnavailable): Judgement {
+export function judgeUnstarted(entry: string, { message: unasked, output }: ServerUnavailable): Judgement {
+  const advice = 'Give it what it needs in the environment, or say how to reach it with --start and --url.';
+  const message = `${entry} could not be recorded before the migration, so nothing of it was compared. ${unasked} ${advice}`;
+  const remarks: Judgement['remarks'] = [{ reason: 'not-compared', level: 'review', message }];
+  return { before: 'failed', after: 'skipped', isWorse: false, unasked, output, remarks };
+}
+
+export function judgeUnasked(entry: string, isGiven: boolean): Judgement {
+  const unasked = isGiven
+    ? 'With --start or --url, only that server is asked.'
+    : 'No command of its package is known to start it.';
+  const message = `${entry} was not asked. ${unasked} To ask it, run --dry-run --verify with --start and its command.`;
+  const remarks: Judgement['remarks'] = [{ reason: 'not-asked', level: 'review', message }];
+  return { before: 'skipped', after: 'skipped', isWorse: false, unasked, remarks };
+}
+
+export function judgeServer(
+  entry: string,
+  before: readonly Check[],
+  after: Verification | ServerUnavailable,
+): Judgement {
   if (after instanceof ServerUnavailable) {
-    const message = `The server answered before the migration, and does not after it. ${after.message}`;
+    const message = `${entry} answered before the migration, and does not after it. ${after.message}`;
     return {
       before: 'passed',
       after: 'failed',
@@ -71,7 +76,7 @@ export function judgeServer(before: readonly Check[], after: Verification | Serv
   const remarks = after.checks.flatMap(({ id, remarks: found }) =>
     found.flatMap(({ status, message: text }): Judgement['remarks'] => {
       const wasThere = before.some((check) => check.id === id && check.status === status);
-      const message = `The check \`${id}\`: ${text}`;
+      const message = `The check \`${id}\` of ${entry}: ${text}`;
       // To lack this check is worth a warning. To have lost it is a fault of the migration.
       const isLost = id === 'origin' && before.some((check) => check.id === id && check.status === 'passed');
       if (status === 'warning' && isLost) return [{ reason: 'got-worse', level: 'manual', message }];

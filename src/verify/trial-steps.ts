@@ -1,10 +1,9 @@
 // What `--verify` runs of a project, read from its manifests.
-import { groupBy, unique } from '../engine/collections.js';
-import { MigrationError } from '../engine/errors.js';
-import { dependencyNames, isRecord, valueAt } from '../engine/manifest.js';
+import { groupBy } from '../engine/collections.js';
+import { dependencyNames, isRecord } from '../engine/manifest.js';
 import { installCommandOf, packageManagerOf } from '../engine/package-manager.js';
-import { isWithin, join } from '../engine/paths.js';
-import { shown, type Package, type Workspace } from '../engine/workspace.js';
+import { join } from '../engine/paths.js';
+import type { Package, Workspace } from '../engine/workspace.js';
 import type { Step } from './results.js';
 
 export interface Task {
@@ -13,16 +12,28 @@ export interface Task {
   words: string[];
 }
 
-/** A file for Node to run, or a line for the shell. */
-export type Start = { dir: string } & ({ file: string } | { line: string });
+const FORMAT_NAME = /\b(format|fmt|prettier)\b/;
+const FORMAT_CHECK_NAME = /^(format|fmt|prettier)[:-]check$|^check[:-](format|fmt)$/;
+const FORMAT_CHECK =
+  /^(?!.* --(write|fix|apply)).*\b((prettier|oxfmt)\b.* (--check|--list-different|-c|-l)\b|biome (format|check|ci)|dprint check)/;
 
-const SCRIPTS = ['build', 'typecheck', 'test'] as const;
+/** The scripts that may stand for each step. The first that a package has is run. */
+const SCRIPTS: readonly [Task['name'], isWanted: (name: string, line: string) => boolean][] = [
+  ['build', (name) => name === 'build'],
+  ['typecheck', (name) => /^type-?check$/.test(name)],
+  ['test', (name) => name === 'test'],
+  ['format', (name, line) => FORMAT_CHECK_NAME.test(name) || (FORMAT_NAME.test(name) && FORMAT_CHECK.test(line))],
+  ['lint', (name) => name === 'lint'],
+];
 
-function scriptOf({ manifest }: Package, name: string): string | undefined {
-  const script = valueAt(manifest, 'scripts', name);
-  // `npm init` writes a test script that only fails.
-  return typeof script === 'string' && !script.includes('no test specified') ? script : undefined;
-}
+/** `npm init` writes a test script that only fails. */
+export const scriptsOf = ({ manifest: { scripts } }: Package): [name: string, line: string][] =>
+  Object.entries(isRecord(scripts) ? scripts : {}).filter(
+    (script): script is [string, string] => typeof script[1] === 'string' && !script[1].includes('no test specified'),
+  );
+
+export const scriptOf = (found: Package, wanted: string): string | undefined =>
+  scriptsOf(found).find(([name]) => name === wanted)?.[1];
 
 /** The packages and the workspace members that they use, each after what it depends on. */
 function inBuildOrder({ packages }: Workspace, changed: readonly Package[]): Package[] {
@@ -46,41 +57,13 @@ export async function tasksFor(workspace: Workspace, changed: readonly Package[]
     if (!workspace.texts.has(join(root, 'package.json'))) continue;
     const manager = await packageManagerOf(root);
     tasks.push({ name: 'install', dir: root, words: installCommandOf(manager).split(' ') });
-    for (const name of SCRIPTS) {
-      const owners = scriptOf(top, name) ? [top] : members.filter((member) => scriptOf(member, name));
-      tasks.push(...owners.map(({ dir }) => ({ name, dir, words: [manager.name, 'run', name] })));
+    for (const [name, isWanted] of SCRIPTS) {
+      const taskIn = (owner: Package): Task[] => {
+        const [script] = scriptsOf(owner).find((found) => isWanted(...found)) ?? [];
+        return script === undefined ? [] : [{ name, dir: owner.dir, words: [manager.name, 'run', script] }];
+      };
+      tasks.push(...(taskIn(top).length > 0 ? taskIn(top) : members.flatMap(taskIn)));
     }
   }
   return tasks;
-}
-
-/** Of several commands, `npx` runs the one with the package's name. The others could do anything. */
-function binOf({ manifest: { bin, name } }: Package): unknown {
-  if (!isRecord(bin)) return bin;
-  const files = unique(Object.values(bin));
-  return files.length === 1 ? files[0] : valueAt(bin, String(name).replace(/^@.*\//, ''));
-}
-
-function startOf(found: Package, isLibrary: boolean): Start[] {
-  const { dir, manifest } = found;
-  const file = binOf(found) ?? (isLibrary || manifest['bin'] !== undefined ? undefined : manifest['main']);
-  const line = isLibrary ? undefined : scriptOf(found, 'start');
-  // `npm init` also writes a `main`, whether or not there is such a file.
-  const isDefault = manifest['bin'] === undefined && file === 'index.js';
-  if (typeof file === 'string' && !(isDefault && line)) return [{ dir, file: join(dir, file) }];
-  return line ? [{ dir, line }] : [];
-}
-
-export function startsFor(workspace: Workspace, changed: readonly Package[], given: string | undefined): Start[] {
-  if (given !== undefined) {
-    const { installRoot } = changed[0]!;
-    return [{ dir: isWithin(workspace.cwd, installRoot) ? workspace.cwd : installRoot, line: given }];
-  }
-  const used = new Set(changed.flatMap(({ manifest }) => dependencyNames(manifest)));
-  const starts = changed.flatMap((found) => startOf(found, used.has(found.manifest.name ?? '')));
-  if (starts.length === 0)
-    throw new MigrationError(
-      `--verify cannot tell how to start the server: ${shown(workspace, join(changed[0]!.dir, 'package.json'))} has no single \`bin\`, no \`main\` and no \`start\` script. Give the command, as in --start "node dist/index.js".`,
-    );
-  return starts;
 }

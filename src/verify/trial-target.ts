@@ -1,45 +1,107 @@
-// Finds out whether a command serves on stdio or on the port that it is given.
-import { once } from 'node:events';
-import net from 'node:net';
+// Starts a command once, to find out whether it serves on stdio, and where it serves over HTTP.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { HttpServer, isListening } from './http-server.js';
-import type { Command } from '../engine/processes.js';
+import { EventSourceParserStream } from 'eventsource-parser/stream';
+import { unique } from '../engine/collections.js';
+import { within, type Command } from '../engine/processes.js';
+import type { TransportName } from '../migration.js';
+import { concealerFor } from './endpoint.js';
+import { HttpServer } from './http-server.js';
+import { originsOf } from './ports.js';
+import { ServerUnavailable } from './results.js';
 import { StdioServer } from './stdio-server.js';
 import type { Target } from './verify.js';
 import { INITIALIZE, ask, isResponse } from './wire.js';
 
-/** A server on stdio may open a port as well, a moment earlier. */
-const STDIO_GRACE_MS = 1000;
+/** A server may be on stdio and on a port, and be ready on one a moment before the other. */
+const GRACE_MS = 1000;
+const POLL_MS = 100;
+const USUAL_ROUTES = ['/mcp', '/sse'];
 
-async function freePort(): Promise<number> {
-  const holder = net.createServer().listen(0, '127.0.0.1');
-  await once(holder, 'listening');
-  const { port } = holder.address() as net.AddressInfo;
-  await once(holder.close(), 'close');
-  return port;
+export interface Located {
+  transport: TransportName;
+  /** The path at which old clients reach it over HTTP. */
+  route: string | undefined;
+  target: Target;
 }
 
-export async function locate(given: Target & { command: Command }): Promise<Target> {
-  if (given.urls.length > 0) return given;
-  const { timeoutMs } = given;
-  const port = await freePort();
-  const target = { ...given, command: { ...given.command, env: { ...given.command.env, PORT: String(port) } } };
-  const urls = [new URL(`http://localhost:${port}/mcp`)];
-  const stdio = new StdioServer(target.command, timeoutMs);
-  const http = new HttpServer({ ...given, urls }, timeoutMs);
+type Given = Target & { command: Command };
+
+/** A stream of HTTP+SSE starts by saying where messages go. One of Streamable HTTP may say nothing. */
+async function opensStream(url: URL, { headers, timeoutMs }: Given): Promise<boolean> {
+  const init: RequestInit = { headers: { ...headers, accept: 'text/event-stream' }, redirect: 'manual' };
+  const response = await fetch(url, { ...init, signal: AbortSignal.timeout(timeoutMs) }).catch(() => undefined);
+  const events = response?.body
+    ?.pipeThrough(new TextDecoderStream())
+    .pipeThrough(new EventSourceParserStream())
+    .getReader();
+  const first =
+    events &&
+    (await within(
+      GRACE_MS,
+      events.read().catch(() => undefined),
+    ));
+  await events?.cancel().catch(() => {});
+  return first?.value?.event === 'endpoint';
+}
+
+async function endpointsAt(origin: URL, routes: readonly string[], given: Given): Promise<Located[]> {
+  const at = (route: string, sseUrl?: URL): Target => ({
+    ...given,
+    urls: [new URL(route, origin)],
+    sseUrl,
+    isPortOwned: true,
+  });
+  const [served, refused, streams]: [string[], string[], string[]] = [[], [], []];
+  for (const route of unique([...routes, ...USUAL_ROUTES])) {
+    if (await opensStream(new URL(route, origin), given)) streams.push(route);
+    // Some servers answer at every path.
+    if (served.length > 0 && (!routes.includes(route) || streams.includes(route))) continue;
+    const http = new HttpServer(at(route), given.timeoutMs);
+    const { result, status } = await ask(await http.wire(), INITIALIZE).finally(() => http.stop());
+    if (result) served.push(route);
+    else if (status === 401 || status === 403) refused.push(route);
+  }
+  // A guard in front of every path refuses those that do not exist too.
+  const open = served.length + streams.length > 0 ? served : refused.slice(0, 1);
+  return [
+    ...open.map((route): Located => ({ transport: 'http', route, target: at(route) })),
+    ...streams.map((route): Located => {
+      // A server with only HTTP+SSE gets `/mcp` from the migration.
+      const target = at(served[0] ?? '/mcp', new URL(route, origin));
+      return { transport: 'sse', route, target };
+    }),
+  ];
+}
+
+/** `routes` is undefined if only stdio is wanted. No port is then touched. */
+export async function locate(given: Given, routes: readonly string[] | undefined): Promise<Located[]> {
+  const { command, timeoutMs } = given;
+  const stdio = new StdioServer(command, timeoutMs);
   try {
     const exchange = (await stdio.wire()).open(INITIALIZE);
-    const isSilent = (): boolean => exchange.ending === undefined && !exchange.messages.some(isResponse);
-    const deadline = Date.now() + timeoutMs;
-    while (!(await isListening(urls[0]!))) {
-      if (!isSilent() || Date.now() > deadline) return target;
-      await sleep(50);
+    const running = stdio.process!;
+    const isOnStdio = (): boolean => exchange.messages.some(isResponse);
+    let [deadline, origins]: [number, URL[]] = [Date.now() + timeoutMs, []];
+    while (running.ending === undefined && Date.now() < deadline && !(isOnStdio() && !routes)) {
+      await sleep(POLL_MS);
+      origins = await originsOf(running);
+      if (isOnStdio() || origins.length > 0) deadline = Math.min(deadline, Date.now() + GRACE_MS);
     }
-    if (await exchange.first(isResponse, STDIO_GRACE_MS)) return target;
-    const { status } = await ask(await http.wire(), { method: 'server/discover' });
-    // A server with only HTTP+SSE gets `/mcp` from the migration.
-    return { ...target, urls, sseUrl: status === 404 ? new URL('/sse', urls[0]) : undefined };
+    const found: Located[] = isOnStdio() ? [{ transport: 'stdio', route: undefined, target: given }] : [];
+    const paths = unique([...(routes ?? []), ...USUAL_ROUTES]);
+    const { ending } = running;
+    if (routes && ending === undefined)
+      for (const origin of origins) found.push(...(await endpointsAt(origin, routes, given)));
+    if (found.length > 0) return found;
+    const problem =
+      ending ??
+      (origins.length === 0
+        ? `neither answered on stdio nor opened a port within ${timeoutMs / 1000} s`
+        : routes
+          ? `opened a port, and has no MCP endpoint at ${paths.join(', ')}`
+          : 'opened a port, and did not answer on stdio');
+    throw new ServerUnavailable(`It ${problem}.`, concealerFor(given)(stdio.stderr()));
   } finally {
-    await Promise.all([stdio.stop(), http.stop()]);
+    await stdio.stop();
   }
 }

@@ -1,0 +1,119 @@
+// The commands that may start a project's servers, read from its manifests and its code.
+import { groupBy, unique } from '../engine/collections.js';
+import { MigrationError } from '../engine/errors.js';
+import { dependencyNames, isRecord, valueAt } from '../engine/manifest.js';
+import { isTypeScript, isWithin, join, relative } from '../engine/paths.js';
+import { compilerPaths } from '../engine/tsconfig.js';
+import { shown, type Package, type Workspace } from '../engine/workspace.js';
+import type { EntryPoints, ServerProgram } from '../migration.js';
+import { scriptOf, scriptsOf } from './trial-steps.js';
+
+/** A file for Node to run, or a line for the shell. */
+export type Start = { dir: string } & ({ file: string } | { line: string });
+
+/** One program, with each command that runs it. */
+export interface Launch {
+  starts: Start[];
+  /** Undefined if its source is not known, as for a server with no SDK. */
+  program: ServerProgram | undefined;
+  /** It is what the package is known to run. Any other could do anything, so it has to be seen to serve. */
+  isMain: boolean;
+}
+
+/** One runner with one file, so that arguments can be added. */
+const PLAIN_LINE =
+  /^(?:cross-env +)?(?:\w+=[^\s&|;]* +)*(?:npx +)?(?:node|tsx|ts-node|bun(?: run)?) +(?:(?:--import|--loader|--require|-r) +\S+ +|--?[\w-]+(?:=\S+)? +)*([\w./@-]+)(?: [^&|;<>`#]*)?$/;
+
+/** Another script may run the server's file in order to do something else. */
+const SERVING_SCRIPT =
+  /^(start|serve|server|dev)$|^((start|serve|server|dev)[:-])?(mcp[:-])?(stdio|sse|http|streamable[\w-]*|mcp)$/i;
+
+const NO_PRODUCT = /(^|\/)(examples?|samples?|demos?|docs?|scripts|bench(marks?)?|evals?)\//i;
+
+export function fileRunBy(start: Start): string | undefined {
+  if ('file' in start) return start.file;
+  const name = PLAIN_LINE.exec(start.line)?.[1];
+  return name === undefined || name === 'watch' ? undefined : join(start.dir, name === '.' ? 'index' : name);
+}
+
+/** Of several commands, `npx` runs the one with the package's name. */
+function binOf({ manifest: { bin, name } }: Package): unknown {
+  if (!isRecord(bin)) return bin;
+  const files = unique(Object.values(bin));
+  return files.length === 1 ? files[0] : valueAt(bin, String(name).replace(/^@.*\//, ''));
+}
+
+function mainStartOf(found: Package, isLibrary: boolean): Start | undefined {
+  const { dir, manifest } = found;
+  const file = binOf(found) ?? (isLibrary || manifest['bin'] !== undefined ? undefined : manifest['main']);
+  const line = isLibrary ? undefined : scriptOf(found, 'start');
+  // `npm init` also writes a `main`, whether or not there is such a file.
+  const isDefault = manifest['bin'] === undefined && file === 'index.js';
+  if (typeof file === 'string' && !(isDefault && line)) return { dir, file: join(dir, file) };
+  return line ? { dir, line } : undefined;
+}
+
+function otherStartsOf(found: Package): Start[] {
+  const { dir, manifest } = found;
+  const files = Object.values(isRecord(manifest['bin']) ? manifest['bin'] : {});
+  const scripts = scriptsOf(found).filter(
+    ([name, line]) => SERVING_SCRIPT.test(name) && !/\b(watch|inspect)\b/.test(line),
+  );
+  return [
+    ...files.map((file) => ({ dir, file: join(dir, String(file)) })),
+    ...scripts.map(([, line]) => ({ dir, line })),
+  ];
+}
+
+/** For a file that no manifest names. */
+function startOfSource({ texts }: Workspace, found: Package, file: string): Start[] {
+  const { dir, manifest } = found;
+  if (NO_PRODUCT.test(relative(dir, file))) return [];
+  if (!isTypeScript(file)) return [{ dir, file }];
+  const { outDir, rootDir = isWithin(file, join(dir, 'src')) ? join(dir, 'src') : dir } = compilerPaths(texts, dir);
+  if (outDir && /\btsc\b/.test(scriptOf(found, 'build') ?? '') && isWithin(file, rootDir))
+    return [{ dir, file: join(outDir, relative(rootDir, file)).replace(/\.([cm]?)tsx?$/, '.$1js') }];
+  const start = { dir, line: `tsx ${relative(dir, file)}` };
+  return dependencyNames(manifest).includes('tsx') && fileRunBy(start) === file ? [start] : [];
+}
+
+function launchesOf(workspace: Workspace, entries: EntryPoints, found: Package, isLibrary: boolean): Launch[] {
+  const programOf = (start: Start): ServerProgram | undefined => entries.programAt(fileRunBy(start) ?? '');
+  const main = mainStartOf(found, isLibrary);
+  const roots = entries.roots.filter((file) => workspace.packageOf(file) === found);
+  const named = [...(main ? [main] : []), ...otherStartsOf(found)];
+  const unnamed = roots.filter((file) => !named.some((start) => programOf(start)?.file === file));
+  const starts = [...named, ...unnamed.flatMap((file) => startOfSource(workspace, found, file))];
+  const launches = [...groupBy(starts, programOf)].flatMap(([program, own]): Launch[] =>
+    program ? [{ program, starts: own, isMain: own[0] === main }] : [],
+  );
+  if (!main || programOf(main)) return launches;
+  // What the main command runs is bundled, or behind another tool.
+  const product = roots.filter((file) => !NO_PRODUCT.test(relative(found.dir, file)));
+  const program = product.length === 1 ? entries.programAt(product[0]!) : undefined;
+  return [{ starts: [main], program, isMain: true }, ...launches.filter((other) => other.program !== program)];
+}
+
+export function launchesFor(
+  workspace: Workspace,
+  entries: EntryPoints,
+  changed: readonly Package[],
+  given: string | undefined,
+): Launch[] {
+  if (given !== undefined) {
+    const { installRoot } = changed[0]!;
+    const start = { dir: isWithin(workspace.cwd, installRoot) ? workspace.cwd : installRoot, line: given };
+    const [only, ...others] = entries.roots;
+    const program = entries.programAt(fileRunBy(start) ?? (others.length === 0 ? only : undefined) ?? '');
+    return [{ starts: [start], program, isMain: true }];
+  }
+  const used = new Set(changed.flatMap(({ manifest }) => dependencyNames(manifest)));
+  const launches = changed.flatMap((found) =>
+    launchesOf(workspace, entries, found, used.has(found.manifest.name ?? '')),
+  );
+  if (launches.length === 0)
+    throw new MigrationError(
+      `--verify cannot tell how to start the server: ${shown(workspace, join(changed[0]!.dir, 'package.json'))} has no \`bin\`, \`main\` or \`start\` script that runs it. Give the command, as in --start "node dist/index.js".`,
+    );
+  return launches;
+}
