@@ -4,6 +4,7 @@ import { providersOf } from '../../src/mcp/oauth-clients.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
 import { isV1, v1ModuleOf } from '../../src/mcp/sdk/routes.js';
+import { unique } from '../../src/engine/collections.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import {
   descendants,
@@ -18,23 +19,35 @@ import { removeMembers } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { capabilities, structuredContent } from './client-types.js';
+import { lists } from './client-lists.js';
+import { cachedReads, dialects, overriddenHeaders, readsAfterClose, refreshedLists } from './client-options.js';
+import { fakesOf } from './facts/clients.js';
+import { Recordings } from './facts/recordings.js';
 import { MESSAGES } from './client-messages.js';
-
-const LISTS = ['listTools', 'listPrompts', 'listResources', 'listResourceTemplates'];
 
 const mentions = (scope: ts.Node, key: string): boolean => descendants(scope).some((node) => keyOf(node) === key);
 
 function resultSchemas(program: Program): Observation[] {
-  return program.callsOfMethod(['callTool'], 'client').flatMap(({ call, owners }) => {
-    const [, schema] = call.arguments;
-    if (!schema || !owners.some(({ module }) => isV1(module))) return [];
-    if (
-      schema.getText() === 'undefined' ||
-      /^(Compatibility)?CallToolResultSchema$/.test(program.sdkNameOf(schema) ?? '')
-    )
-      return fixed(schema, MESSAGES['result-schema'](), removeMembers(call.arguments, [schema]));
-    return manual(schema, MESSAGES['own-result-schema'](schema));
-  });
+  const calls = program
+    .callsOfMethod(['callTool'], 'client')
+    .filter(({ call, owners }) => call.arguments.length > 1 && owners.some(({ module }) => isV1(module)));
+  const isDefault = (schema: ts.Node): boolean =>
+    schema.getText() === 'undefined' || /^(Compatibility)?CallToolResultSchema$/.test(program.sdkNameOf(schema) ?? '');
+  const dropped = (call: ts.CallExpression, schema: ts.Expression): Observation =>
+    fixed(schema, MESSAGES['result-schema'](), removeMembers(call.arguments, [schema]));
+  const fakes = new Recordings(unique(calls.flatMap((found) => fakesOf(program, found))));
+  return [
+    ...calls.map(({ call }) => {
+      const schema = call.arguments[1]!;
+      return isDefault(schema) ? dropped(call, schema) : manual(schema, MESSAGES['own-result-schema'](schema));
+    }),
+    ...fakes.expectations.flatMap(({ call, expected: [, schema] }) =>
+      schema && (isDefault(schema) || schema.getText().startsWith('expect.any')) ? dropped(call, schema) : [],
+    ),
+    ...[...fakes.picks.filter((pick) => keyOf(pick) !== '0'), ...fakes.lists.flatMap((list) => list[2] ?? [])].map(
+      (read) => manual(read, MESSAGES['moved-options'](read)),
+    ),
+  ];
 }
 
 function unknownTools(program: Program): Observation[] {
@@ -76,9 +89,6 @@ function resultUnions(program: Program): Observation[] {
 }
 
 function behaviour(program: Program): Observation[] {
-  const paged = program
-    .callsOfMethod(LISTS, 'client')
-    .filter(({ call }) => !program.inTest(call) && mentions(ownerOf(call), 'nextCursor'));
   const clients = program.invocations.filter(
     (call) => program.v1NameOf(call.expression) === 'Client' && !program.inTest(call),
   );
@@ -96,11 +106,25 @@ function behaviour(program: Program): Observation[] {
   );
   return [
     ...clients.map((call) => review(call, MESSAGES['client-behaviour']())),
-    ...paged.map(({ access }) => review(access, MESSAGES['whole-list'](access))),
     ...[...oauth, ...providers].map(({ node }) => manual(node, MESSAGES['oauth-client']())),
     ...oauthErrors.map(({ node }) => manual(node, MESSAGES['oauth-errors']())),
   ];
 }
+
+const FINDERS = [
+  resultSchemas,
+  unknownTools,
+  structuredContent,
+  capabilities,
+  resultUnions,
+  lists,
+  refreshedLists,
+  dialects,
+  cachedReads,
+  readsAfterClose,
+  overriddenHeaders,
+  behaviour,
+];
 
 export const client: Migration = {
   id: 'client',
@@ -109,8 +133,6 @@ export const client: Migration = {
   messages: MESSAGES,
   run(project) {
     const program = programOf(project);
-    return [resultSchemas, unknownTools, structuredContent, capabilities, resultUnions, behaviour]
-      .flatMap((find) => find(program))
-      .filter(({ at }) => program.graph.usesV1(fileOf(at as ts.Node)));
+    return FINDERS.flatMap((find) => find(program)).filter(({ at }) => program.graph.usesV1(fileOf(at as ts.Node)));
   },
 };

@@ -222,7 +222,8 @@ export class SdkModel implements Model {
     const [name = '', path] = [sdkNameOf(callee), callee.path.join('.')];
     if (isPassedThrough(name) || isSentryWrapper(callee)) flow.link(call.argument(0), call.result);
     else if (name === 'wholeRequest' || name === 'wholeNotification') flow.link(call.argument(2), call.result);
-    else if (/CallToolResultSchema\.parse$/.test(path)) flow.add(call.result, modelled(flow, 'tool-result'));
+    else if (name === 'callListedTool' || /CallToolResultSchema\.parse$/.test(path))
+      flow.add(call.result, modelled(flow, 'tool-result'));
     else if (name === 'lateBound' && isInvocation(call.node))
       read(flow, call.argument(0), literalText(call.node.arguments?.[1]), call.result);
     else if (name === 'flatContext') flow.add(call.result, modelled(flow, 'flat-context'));

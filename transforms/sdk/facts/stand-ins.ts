@@ -61,7 +61,7 @@ export function standInsOf(program: Program, source: ts.SourceFile, name: string
   });
 }
 
-const testsOf = memoize(({ graph }: Program): ts.SourceFile[] =>
+export const testsOf = memoize(({ graph }: Program): ts.SourceFile[] =>
   graph.sources.filter(({ fileName }) => graph.isTest(fileName)),
 );
 
