@@ -39,6 +39,8 @@ import { notifications } from './lifecycle/notifications.js';
 import { noSdkSessions } from './no-sdk/http-sessions.js';
 import { noSdk } from './no-sdk/no-sdk.js';
 import { codemodMarkers } from './project/codemod-markers.js';
+import { externalZod } from './project/dependencies-externals.js';
+import { sdkOverrides } from './project/dependencies-overrides.js';
 import { dependencies } from './project/dependencies.js';
 import { engines } from './project/engines.js';
 import { helperUpkeep } from './project/helpers-upkeep.js';
@@ -140,6 +142,8 @@ const PROJECT_PHASE = inStages<Settings>([
   resultTypes,
   packageName,
   dependencies,
+  sdkOverrides,
+  externalZod,
   engines,
   libCheck,
   browserEntry,

@@ -1,6 +1,6 @@
 // Changes to JSON and YAML files that leave their comments and layout alone.
 import { findNodeAtLocation, parseTree } from 'jsonc-parser';
-import { isMap, isScalar, parseDocument } from 'yaml';
+import { isAlias, isMap, isScalar, parseDocument } from 'yaml';
 import { lineEndingOf, type Edit } from './edits.js';
 import { indentAt, lineStartAt } from './syntax/style.js';
 
@@ -35,7 +35,7 @@ function yamlMapping(text: string, path: readonly string[]): Mapping | undefined
   const node = parseDocument(text).getIn(path, true);
   if (!isMap(node)) return undefined;
   const entries = node.items.flatMap(({ key, value }) =>
-    isScalar(key) && isScalar(value)
+    isScalar(key) && (isScalar(value) || isAlias(value))
       ? [{ key: String(key.value), start: key.range![0], valueStart: value.range![0], end: value.range![1] }]
       : [],
   );
@@ -57,6 +57,10 @@ export class DataFile {
 
   keys(path: readonly string[]): string[] {
     return this.mapping(path)?.entries.map(({ key }) => key) ?? [];
+  }
+
+  offsetOf(path: readonly string[], key: string): number {
+    return this.mapping(path)?.entries.find((entry) => entry.key === key)?.start ?? 0;
   }
 
   /** A new key goes where it belongs by the alphabet, or last with `atEnd`. A missing JSON object is made. */

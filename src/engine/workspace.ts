@@ -32,9 +32,15 @@ export interface Workspace {
 const MAX_LOCKFILE_BYTES = 64 * 1024 * 1024;
 const CONFIGURATION =
   /^(package\.json|[jt]sconfig.*\.json|deno\.jsonc?|.*\.config\.json|\.prettierrc.*|\.eslintrc(\.json)?|makefile|justfile|dockerfile.*|.*\.(ya?ml|sh|patch|vue|svelte|astro))$/i;
+/** These show which package manager a project uses. What they hold does not matter. */
+const MARKERS = ['bun.lockb', 'bunfig.toml', '.yarnrc'];
 const NEVER_SOURCE = ['**/node_modules', '**/.git', '**/.yarn', '**/.pnp.*', '**/.next', '**/.wrangler', '**/*.min.js'];
 
 export const isLockfile = (file: string): boolean => LOCKFILES.includes(basename(file));
+
+/** Whether a change to it calls for an install. */
+export const declaresDependencies = (file: string): boolean =>
+  ['package.json', 'pnpm-workspace.yaml', '.yarnrc.yml'].includes(basename(file));
 
 export const isWranglerConfig = (file: string): boolean => /^wrangler\b.*\.(toml|jsonc?)$/i.test(basename(file));
 
@@ -78,7 +84,9 @@ function readTree(root: string): Map<string, string | Unreadable> {
       ? readLink(file, root)
       : dirent.isFile() && isWanted(file)
         ? readText(file, isLockfile(file) ? MAX_LOCKFILE_BYTES : undefined)
-        : undefined;
+        : MARKERS.includes(dirent.name)
+          ? ''
+          : undefined;
     if (found !== undefined) files.set(file, found);
   }
   return files;

@@ -3,7 +3,7 @@ import semver from 'semver';
 import { isAsync } from '../analysis/downlevel.js';
 import type { Value } from '../analysis/flow/cells.js';
 import { GLOBAL } from '../analysis/flow/flow.js';
-import { lockedVersionOf, rangeOf, versionOrRangeOf } from '../analysis/versions.js';
+import { installedRangeOf, lockedVersionOf, rangeOf, versionOrRangeOf } from '../analysis/versions.js';
 import { closure, memoize, unique } from '../engine/collections.js';
 import { dependencyNames } from '../engine/manifest.js';
 import type { Project } from '../engine/project.js';
@@ -39,7 +39,7 @@ export function zodOf(project: Project, owner: Package): InstalledZod {
   const locked = lockedVersionOf(project, declaring, 'zod');
   if (locked) return { version: locked, isAmbiguous: false };
   const sdk = versionOrRangeOf(project, owner, V1) ?? '*';
-  const range = rangeOf(project, declaring, 'zod') ?? (semver.intersects(sdk, '>=1.23.0') ? '*' : '3');
+  const range = installedRangeOf(project, declaring, 'zod') ?? (semver.intersects(sdk, '>=1.23.0') ? '*' : '3');
   if (range === '*') return { version: FIRST_NATIVE_ZOD, isAmbiguous: false };
   const oldest = semver.minVersion(range)?.version ?? LAST_ZOD_3;
   if (semver.major(oldest) >= 4) return { version: oldest, isAmbiguous: false };

@@ -2,8 +2,9 @@
 import fs from 'node:fs';
 import { getOrCreate } from '../engine/collections.js';
 import { installsFor } from '../engine/package-manager.js';
-import { basename, join } from '../engine/paths.js';
+import { join } from '../engine/paths.js';
 import { withFindings, type Plan } from '../engine/plan.js';
+import { declaresDependencies } from '../engine/workspace.js';
 import { writePlan } from '../engine/write.js';
 import type { Git } from '../git/git.js';
 import { commitSealed } from '../git/sealed-commits.js';
@@ -31,8 +32,7 @@ const PROTOCOL_CHANGE = `Serve MCP 2026-07-28
 Clients of this revision send no handshake and keep no session, and a
 server cannot send them requests.`;
 
-const manifestsOf = ({ files }: Plan): string =>
-  JSON.stringify(files.filter(({ path }) => ['package.json', 'pnpm-workspace.yaml'].includes(basename(path))));
+const manifestsOf = ({ files }: Plan): string => JSON.stringify(files.filter(({ path }) => declaresDependencies(path)));
 
 export class CheckoutMigration {
   /** What the package manager printed, if it failed. */

@@ -9,7 +9,7 @@ import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { manual, type Observation } from '../../src/engine/transform.js';
 import { shown } from '../../src/engine/workspace.js';
 import { hold } from '../../src/mcp/hold.js';
-import { overrideOf } from '../../src/mcp/overrides.js';
+import { overrideOf } from '../../src/analysis/overrides.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
 import { AGENTS_MCP, HONO_MCP, isMcpHandler } from '../../src/mcp/sdk/frameworks.js';

@@ -8,7 +8,7 @@ import type { Edit } from '../../src/engine/edits.js';
 import { dependencyNames, sectionsDeclaring } from '../../src/engine/manifest.js';
 import { join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
-import { overrideOf } from '../../src/mcp/overrides.js';
+import { overrideOf } from '../../src/analysis/overrides.js';
 
 /** The SDKs that have versions of their own. The build plugins and the CLI are on lower majors. */
 const OWN_VERSIONS = /^@sentry\/(electron|react-native|capacitor|wizard)$/;

@@ -1,3 +1,4 @@
+import type { Manager } from '../../src/analysis/package-managers.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { AGENTS } from '../../src/mcp/sdk/frameworks.js';
 import type { UnstableApi } from './dependencies-ranges.js';
@@ -9,8 +10,6 @@ interface Changes {
   /** Dependencies whose last use the migration took away. */
   unused: readonly string[];
   isZodRaised: boolean;
-  /** The scripts that no longer leave zod out of a bundle. */
-  rebundled: readonly string[];
   narrowFor: UnstableApi | undefined;
   /** What a narrow range makes exact. */
   exact: readonly string[];
@@ -24,12 +23,11 @@ const UNSTABLE: Record<UnstableApi, string> = {
 };
 
 export const MESSAGES = defineMessages({
-  declared: ({ added, narrowed, removed, unused, isZodRaised, rebundled, narrowFor, exact }: Changes) =>
+  declared: ({ added, narrowed, removed, unused, isZodRaised, narrowFor, exact }: Changes) =>
     [
       added.length > 0 && `Added ${listed(added)}.`,
       narrowed.length > 0 && `Narrowed the range of ${listed(narrowed)}.`,
       isZodRaised && 'Raised `zod` to 4.2, the first release whose schemas SDK v2 reads in full.',
-      rebundled.length > 0 && `zod is now bundled by ${listed(rebundled)}, because SDK v2 needs its own zod 4.`,
       removed.length > 0 && `Removed ${listed(removed)}.`,
       unused.length > 0 && `Removed ${listed(unused)}, which nothing loads now.`,
       narrowFor &&
@@ -40,8 +38,19 @@ export const MESSAGES = defineMessages({
     ]
       .filter(Boolean)
       .join(' '),
+  'zod-exception': (names: readonly string[]) =>
+    `An override forces an older zod on every package, so ${listed(names)} now have an exception. They need zod 4.2.`,
+  'forced-zod': (managers: readonly Manager[]) =>
+    `This override forces an older zod on SDK v2, which needs its own zod 4.2. ${
+      managers.includes('Bun')
+        ? 'Bun cannot make an exception for one package. Remove the override: your code keeps the zod that it declares.'
+        : `${managers.join(' and ')} write an exception in different ways. Name yours in \`packageManager\` and run again, or remove the override.`
+    }`,
+  'held-back': (name: string) =>
+    `A resolution keeps the SDK's \`${name}\` on version 1. Yarn 1 would pick version 2, and refuse to install it on Node 20.`,
+  'bundled-zod': 'The bundle holds the SDK, so it now holds the zod 4 that SDK v2 needs too.',
   'external-zod':
-    "The bundle holds the SDK and leaves zod out, so SDK v2 would look for `zod/v4` in this project's zod, which has none. Bundle zod too, or leave the SDK out as well.",
+    "The bundle holds the SDK and leaves zod out, so SDK v2 would look for `zod/v4` in this project's zod, which has none. Bundle `zod/v4` too, or leave the SDK out as well.",
   'peer-dependency':
     'The users of this package now have to provide SDK v2 in place of v1. Publish it as a new major version.',
   'no-manifest': (packages: readonly string[]) => `There is no package.json to change. Install ${listed(packages)}.`,

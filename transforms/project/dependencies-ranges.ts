@@ -1,9 +1,9 @@
 // The packages of SDK v2 need ranges that move together, or a later install finds no set of versions that fits.
 import semver from 'semver';
-import { catalogOf, lockedVersionOf, rangeOf, specifierIn } from '../../src/analysis/versions.js';
+import { catalogOf, lockedVersionOf, plainSpecifier, rangeOf, specifierIn } from '../../src/analysis/versions.js';
 import { memoize } from '../../src/engine/collections.js';
 import type { DataFiles } from '../../src/engine/data-edits.js';
-import { sectionsDeclaring, valueAt } from '../../src/engine/manifest.js';
+import { sectionsDeclaring } from '../../src/engine/manifest.js';
 import { join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -70,7 +70,7 @@ export function narrowRanges(project: Project, files: DataFiles, home: Package):
   return declared.filter((name) => {
     const specifier = specifierIn(home, name)!;
     const catalog = catalogOf(project, home, specifier);
-    const range = semver.validRange(catalog ? String(valueAt(catalog.entries, name)) : specifier);
+    const range = semver.validRange(plainSpecifier(project, home, name, specifier));
     if (!range) return false;
     const floors = [V2_VERSIONS[name], semver.minVersion(range)?.version, lockedVersionOf(project, home, name)];
     const narrow = narrowPrefixFor(name) + semver.rsort(floors.filter((floor) => floor !== undefined))[0]!;

@@ -1,5 +1,6 @@
 // The range at which a package is declared.
 import semver from 'semver';
+import { forcedRangeOf } from '../../src/analysis/versions.js';
 import type { Project } from '../../src/engine/project.js';
 import type { Package } from '../../src/engine/workspace.js';
 import { V2_VERSIONS, isV2 } from '../../src/mcp/sdk/routes.js';
@@ -35,11 +36,19 @@ const CONVERTER_FOR_ZOD: readonly [zod: string, converter: string][] = [
   ['*', '~3.22.5'],
 ];
 
-export function versionFor(project: Project, home: Package, name: string): string | undefined {
+function usualRangeOf(project: Project, home: Package, name: string): string | undefined {
   const zod = (): string => zodOf(project, home).version;
   if (name === NODE_TYPES) return '^20.19.0';
   if (name === 'zod') return semver.major(zod()) < 4 ? `^${zod()}` : raisedRange(`^${zod()}`);
   if (name === 'zod-to-json-schema') return CONVERTER_FOR_ZOD.find(([range]) => semver.satisfies(zod(), range))![1];
   if (!isV2(name)) return Object.hasOwn(BROUGHT_BY_V1, name) ? BROUGHT_BY_V1[name] : undefined;
   return rangePrefixFor(project, home, name) + V2_VERSIONS[name];
+}
+
+/** npm refuses a dependency whose range is not, letter for letter, that of its override. */
+export function versionFor(project: Project, home: Package, name: string): string | undefined {
+  const usual = usualRangeOf(project, home, name);
+  const forced = usual && forcedRangeOf(project, home, name);
+  if (!forced) return usual;
+  return name === 'zod' && semver.major(zodOf(project, home).version) >= 4 ? raisedRange(forced) : forced;
 }

@@ -1,9 +1,16 @@
 // SDK v2 reads a zod 4 schema through an interface that came with zod 4.2.
 import semver from 'semver';
-import { catalogOf, lockedVersionOf, providersOf, rangeOf, specifierIn } from '../../src/analysis/versions.js';
+import {
+  catalogOf,
+  installedRangeOf,
+  lockedVersionOf,
+  plainSpecifier,
+  providersOf,
+  specifierIn,
+} from '../../src/analysis/versions.js';
 import { unique } from '../../src/engine/collections.js';
 import type { DataFiles } from '../../src/engine/data-edits.js';
-import { sectionsDeclaring, valueAt } from '../../src/engine/manifest.js';
+import { sectionsDeclaring } from '../../src/engine/manifest.js';
 import { join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
@@ -16,7 +23,7 @@ import { FIRST_NATIVE_ZOD, packagesUsedBy, raisedRange, zodOf } from '../../src/
 
 /** Whether the range lets in a zod 4 before 4.2. One that takes any version does so only through its lockfile. */
 function allowsEarlyZod4(project: Project, owner: Package): boolean {
-  const range = rangeOf(project, owner, 'zod') ?? '*';
+  const range = installedRangeOf(project, owner, 'zod') ?? '*';
   const oldest = range === '*' ? lockedVersionOf(project, owner, 'zod') : semver.minVersion(range)?.version;
   return (
     semver.major(zodOf(project, owner).version) === 4 && oldest !== undefined && semver.lt(oldest, FIRST_NATIVE_ZOD)
@@ -42,7 +49,7 @@ export function raiseZod(project: Project, files: DataFiles, members: readonly P
     for (const section of sectionsDeclaring(home.manifest, 'zod')) {
       const specifier = home.manifest[section]!['zod']!;
       const catalog = catalogOf(project, home, specifier);
-      const raised = raisedRange(catalog ? String(valueAt(catalog.entries, 'zod')) : specifier);
+      const raised = raisedRange(plainSpecifier(project, home, 'zod', specifier));
       if (catalog) files.get(catalog.file).set(catalog.path, 'zod', raised);
       else files.get(join(home.dir, 'package.json')).set([section], 'zod', raised);
     }

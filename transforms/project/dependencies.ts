@@ -1,5 +1,6 @@
 // Declares what the migrated code loads, where SDK v1 stood, and drops v1 once nothing needs it.
-import { catalogOf, providersOf, specifierIn } from '../../src/analysis/versions.js';
+import semver from 'semver';
+import { catalogOf, plainSpecifier, providersOf, specifierIn } from '../../src/analysis/versions.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
 import { sectionsDeclaring, valueAt, type DependencySection } from '../../src/engine/manifest.js';
@@ -8,16 +9,16 @@ import type { Project } from '../../src/engine/project.js';
 import { fixed, manual, review, type Observation, type Place } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
 import { isHelperModule } from '../../src/mcp/helper-module.js';
-import { settleOverrides } from '../../src/mcp/overrides.js';
 import { packageUsesOf, packagesLoadedBy } from '../../src/mcp/package-uses.js';
 import { isReleaseForV2 } from '../../src/mcp/sdk/framework-releases.js';
 import { MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
 import { CLIENT, SCOPE, SERVER, V1, isV2 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
+import { zodOf } from '../../src/mcp/zod.js';
 import { unbundledHelpers } from './dependencies-bundled.js';
-import { bundleZod, externalZodRemarks } from './dependencies-externals.js';
 import { droppedDependenciesOf, frameworkNeedsV1, pinningRemarks } from './dependencies-frameworks.js';
 import { MESSAGES } from './dependencies-messages.js';
+import { settleOverrides } from './dependencies-overrides.js';
 import { WITH_PEER_RANGE, narrowRanges, unstableApiOf } from './dependencies-ranges.js';
 import { NODE_TYPES, versionFor } from './dependencies-versions.js';
 import { raiseZod } from './dependencies-zod.js';
@@ -79,8 +80,13 @@ function declare(
   const manifest = files.get(join(home.dir, 'package.json'));
   const like = specifierIn(home, V1) ?? '';
   const catalog = specifierIn(home, name) === undefined ? catalogOf(project, home, like) : undefined;
-  if (catalog && valueAt(catalog.entries, name) === undefined) files.get(catalog.file).set(catalog.path, name, version);
-  for (const section of sections) manifest.set([section], name, specifierIn(home, name) ?? (catalog ? like : version));
+  const isNew = catalog !== undefined && valueAt(catalog.entries, name) === undefined;
+  if (isNew) files.get(catalog.file).set(catalog.path, name, version);
+  // Other members may have put the package in the catalog, at a version that does not serve here.
+  const listed = catalog && semver.validRange(plainSpecifier(project, home, name, like));
+  const fits = listed && (name === 'zod' ? semver.intersects(listed, version) : semver.subset(listed, version));
+  for (const section of sections)
+    manifest.set([section], name, specifierIn(home, name) ?? (isNew || fits ? like : version));
   if (!sections.includes('devDependencies')) manifest.remove(['devDependencies'], name);
   if (isV2(name) && valueAt(home.manifest, 'peerDependenciesMeta', V1) && sections.includes('peerDependencies'))
     manifest.set(['peerDependenciesMeta'], name, valueAt(home.manifest, 'peerDependenciesMeta', V1));
@@ -96,7 +102,6 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
   const files = new DataFiles(project.texts);
   const [added, dropped, remarks]: [Set<string>, Package[], Observation[]] = [new Set(), [], []];
   const narrowed = new Set<string>();
-  const rebundled: string[] = [];
   let first: string | undefined;
   for (const [home, users] of groupBy(
     members,
@@ -120,10 +125,6 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
       declare(project, files, home, name, version, sectionsFor(home, name, isTestOnly));
     for (const { name } of wanted) added.add(name);
     remarks.push(...unbundledHelpers(project, home));
-    if (wanted.some(({ name, isTestOnly }) => isV2(name) && !isTestOnly)) {
-      rebundled.push(...bundleZod(project, files, home));
-      remarks.push(...externalZodRemarks(project, home));
-    }
     for (const name of narrowRanges(project, files, home))
       if (!droppedDependenciesOf(project, home).includes(name)) narrowed.add(name);
     if ([SERVER, CLIENT].some((name) => added.has(name) || narrowed.has(name)))
@@ -151,9 +152,10 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
       files.get(catalog.file).remove(catalog.path, V1);
   }
   const isZodRaised = raiseZod(project, files, members);
-  settleOverrides(project, files, members[0]!.installRoot, {
-    isZodRaised,
-    added: [...added, ...narrowed],
+  const root = project.packageOf(join(members[0]!.installRoot, 'package.json'));
+  settleOverrides(project, files, root, {
+    isZodRaised: isZodRaised || (added.has('zod') && semver.major(zodOf(project, root).version) >= 4),
+    removed: [...(dropped.includes(root) ? [V1] : []), ...droppedDependenciesOf(project, root)],
     isV1Gone: dropped.length > 0 && remaining.length === 0,
   });
   const versioned = [...added, ...narrowed].filter(isV2);
@@ -163,7 +165,6 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
     removed: dropped.length > 0 ? [V1] : [],
     unused: unique(unused.map(({ name }) => name)),
     isZodRaised,
-    rebundled,
     narrowFor: versioned.length > 0 ? unstableApiOf(project, members[0]!) : undefined,
     exact: versioned.filter((name) => WITH_PEER_RANGE.includes(name)).sort(),
   });

@@ -4,7 +4,7 @@ import { loadsOf } from '../../src/analysis/loads.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import { packageNameOf } from '../../src/engine/manifest.js';
 import { defineMessages } from '../../src/engine/messages.js';
-import { basename, isWithin } from '../../src/engine/paths.js';
+import { isWithin } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { keyOf, literalText } from '../../src/engine/syntax/nodes.js';
@@ -12,7 +12,7 @@ import { nodesOf } from '../../src/engine/syntax/parse.js';
 import { insertAt, removeMembers, replace } from '../../src/engine/syntax/rewrite.js';
 import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
-import { isLockfile } from '../../src/engine/workspace.js';
+import { declaresDependencies, isLockfile } from '../../src/engine/workspace.js';
 import { packageUsesOf } from '../../src/mcp/package-uses.js';
 import { SCOPE, V1, isV1, isV2 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
@@ -149,7 +149,7 @@ function inText(file: string, text: string, { modules, keepsV1 }: Successors): O
     ]);
   });
   const isManaged = (offset: number): boolean =>
-    /^(package\.json|pnpm-workspace\.yaml)$/.test(basename(file)) &&
+    declaresDependencies(file) &&
     (text[offset - 1] === '$' || /^[^\s"']*["']?:/.test(text.slice(offset, offset + 200)));
   const stale = keepsV1
     ? []

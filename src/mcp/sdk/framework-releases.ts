@@ -1,26 +1,15 @@
 // Which release of a framework a package has, and so which SDK.
 import semver from 'semver';
 import { groupBy, memoize } from '../../engine/collections.js';
-import { packageNameOf, parseJsonObject } from '../../engine/manifest.js';
-import { isCode, join } from '../../engine/paths.js';
+import { packageNameOf } from '../../engine/manifest.js';
+import { isCode } from '../../engine/paths.js';
 import type { Project } from '../../engine/project.js';
 import type { Package } from '../../engine/workspace.js';
 import { loadsOf } from '../../analysis/loads.js';
 import { modulesNamedIn } from '../../analysis/named-modules.js';
 import { AGENTS_MCP, FRAMEWORKS, MCP_ADAPTER, MCP_HANDLER, isFramework, isMcpHandler } from './frameworks.js';
 import { SERVER } from './routes.js';
-import { providersOf, rangeOf, specifierIn, versionOrRangeOf } from '../../analysis/versions.js';
-
-/** The project with its manifests as they are now. The later stages have to see that a framework has moved. */
-const asItStands = memoize((project: Project): Project => {
-  const packages = project.packages.map((owner): Package => {
-    const file = join(owner.dir, 'package.json');
-    const text = project.texts.get(file);
-    return text && text !== project.original.get(file) ? { ...owner, manifest: parseJsonObject(text, file) } : owner;
-  });
-  const packageOf = (file: string): Package => packages[project.packages.indexOf(project.packageOf(file))]!;
-  return { ...project, original: project.texts, packages, packageOf };
-});
+import { asItStands, providersOf, rangeOf, specifierIn, versionOrRangeOf } from '../../analysis/versions.js';
 
 /** The locked version that a file gets, or else the range. */
 export const releaseOf = (project: Project, file: string, name: string): string =>

@@ -6,6 +6,7 @@ import type { Project } from '../../engine/project.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { accessOn, fileOf, isArgument, isWritten, methodCall, outermost } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
+import { declaresDependencies } from '../../engine/workspace.js';
 import { loadsOf } from '../../analysis/loads.js';
 import type { Program } from '../program.js';
 import { SCOPE, isSdk } from './routes.js';
@@ -24,8 +25,7 @@ const PATCH_FILE = /^@modelcontextprotocol(?:\+|__|-|%2F)([a-z]+(?:-legacy)?)\b.
 const PATCH_ENTRY = /@modelcontextprotocol\/([a-z-]+)[^\s,]*:[ \t]*['"]?(?:patch:|[^\s,]+\.patch\b)/g;
 
 function namesPatchedIn(file: string, text: string): string[] {
-  if (/^(package\.json|pnpm-workspace\.yaml)$/.test(basename(file)))
-    return Array.from(text.matchAll(PATCH_ENTRY), (match) => match[1]!);
+  if (declaresDependencies(file)) return Array.from(text.matchAll(PATCH_ENTRY), (match) => match[1]!);
   return PATCH_FILE.exec(basename(file))?.slice(1) ?? [];
 }
 
