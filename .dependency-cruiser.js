@@ -11,6 +11,7 @@ const FEATURES = [
   'no-sdk',
   'integrations',
   'checks',
+  'types',
 ].map((name) => `transforms/${name}`);
 const COMMANDS = ['git', 'verify', 'report', 'codemods', 'github', 'pr', 'batch', 'cli'].map((name) => `src/${name}`);
 const LAYERS = [...CORE, ...FEATURES, ...COMMANDS];

@@ -29,6 +29,8 @@ export interface MigrationOptions {
   legacy?: 'keep' | 'drop' | undefined;
   /** `handle` gives tools that keep state in a session a `sessionHandle` argument. By default they refuse new clients. */
   sessionState?: 'refuse' | 'handle' | undefined;
+  /** `false` leaves the types of the result unchecked. */
+  typeCheck?: boolean | undefined;
   /** Files of jscodeshift codemods, relative to `cwd`. They are run, in turn, as the last stages. */
   codemods?: readonly string[] | undefined;
   onProgress?: ((step: string) => void) | undefined;
@@ -64,6 +66,7 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
     toolOrder = DEFAULT_SETTINGS.toolOrder,
     legacy = DEFAULT_SETTINGS.legacy,
     sessionState = DEFAULT_SETTINGS.sessionState,
+    typeCheck = DEFAULT_SETTINGS.checksTypes,
     codemods = [],
     onProgress,
   } = options;
@@ -75,6 +78,7 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
   if (!['keep', 'drop'].includes(legacy)) throw new MigrationError('`legacy` must be "keep" or "drop".');
   if (!['refuse', 'handle'].includes(sessionState))
     throw new MigrationError('`sessionState` must be "refuse" or "handle".');
+  const checksTypes = typeCheck && !options.skip?.includes('type-check');
   onProgress?.('Reading the project');
   const workspace = readWorkspace(cwd, paths.length > 0 ? paths : ['.'], usesMcp);
   const findEntryPoints = async (): Promise<EntryPoints> =>
@@ -84,14 +88,14 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
     const plan: Plan = { cwd: workspace.cwd, verdict: 'no-server', files: [], findings: [], installIn: [] };
     return { plan, planSdkMove: async () => plan, findEntryPoints };
   }
-  const { SDK_MOVE_STAGES, STAGES } = await import('../transforms/index.js');
+  const { SDK_MOVE_STAGES, stagesWith } = await import('../transforms/index.js');
   const { openPlanner } = await import('./engine/planner.js');
   const ownStages =
     codemods.length > 0 ? await (await import('./codemods/stages.js')).stagesOf(codemodsIn ?? cwd, codemods) : [];
-  const settings = { ttlMs, cacheScope, toolOrder, legacy, sessionState };
+  const settings = { ttlMs, cacheScope, toolOrder, legacy, sessionState, checksTypes };
   const relevance = codemods.length > 0 ? allCode : relevantFilesOf;
-  const planner = openPlanner(workspace, relevance, [...STAGES, ...ownStages], settings, options, onProgress);
-  const plan = await planner();
+  const planner = openPlanner(workspace, relevance, stagesWith(ownStages), settings, options, onProgress);
+  const plan = { ...(await planner()), ...(!checksTypes && { skipsTypeCheck: true }) };
   return {
     plan: plan.verdict === 'up-to-date' && !hasSdkCode(workspace) ? { ...plan, verdict: 'no-server' } : plan,
     planSdkMove: () => planner(SDK_MOVE_STAGES),

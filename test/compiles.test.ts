@@ -12,7 +12,7 @@ const errors = new Map();
 
 /** The files as the first commit of a pull request has them. */
 async function afterSdkMove({ input, options }) {
-  const migration = await openMigration({ cwd: createProject(input), ...options });
+  const migration = await openMigration({ cwd: createProject(input), typeCheck: false, ...options });
   return { ...input, ...changesIn(await migration.planSdkMove()) };
 }
 
@@ -34,12 +34,19 @@ const FOR_OLDER_SDK = [
   'server-info/stray-capabilities',
   'server-info/loose-capabilities',
   'imports/result-only-response',
+  'type-check/early-sdk',
 ];
 
-test.each(typed)('$title compiles against the real SDK, before, halfway and after', ({ id, title }) => {
-  const [before, halfway, after] = errors.get(title);
-  // No framework is installed in a release for SDK v1.
-  expect(before.length > 0, before.join('\n')).toBe(FOR_OLDER_SDK.includes(title) || id === 'frameworks');
-  expect(halfway).toEqual([]);
-  expect(after).toEqual([]);
-});
+test.each(typed)(
+  '$title compiles against the real SDK, before, halfway and after',
+  async ({ id, title, migration }) => {
+    const [before, halfway, after] = errors.get(title);
+    // No framework is installed in a release for SDK v1.
+    expect(before.length > 0, before.join('\n')).toBe(FOR_OLDER_SDK.includes(title) || id === 'frameworks');
+    const reported = (await migration()).plan.findings
+      .filter(({ reason }) => reason === 'new-error')
+      .map(({ file, migrated }) => expect.stringContaining(`${file}:${migrated.line} `));
+    expect(halfway).toEqual(reported);
+    expect(after).toEqual(reported);
+  },
+);

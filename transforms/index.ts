@@ -1,4 +1,5 @@
 import { inStages } from '../src/engine/stages.js';
+import type { Stage } from '../src/engine/transform.js';
 import type { Settings } from '../src/mcp/settings.js';
 import { cacheHints } from './catalogue/cache-hints.js';
 import { toolOrder } from './catalogue/tool-order.js';
@@ -66,6 +67,9 @@ import { capturedSchemas } from './sdk/test-doubles-schemas.js';
 import { testDoubles } from './sdk/test-doubles.js';
 import { pipedInput } from './stdio/piped-input.js';
 import { serveStdio, sharedStdio } from './stdio/serve-stdio.js';
+import { nodeTypes } from './types/node-types.js';
+import { typeRepairs } from './types/repairs.js';
+import { typeCheck } from './types/type-check.js';
 
 /** Local rewrites to SDK v2. Imports move last, as they say what is v1. */
 const SDK_PHASE = inStages<Settings>([
@@ -149,10 +153,19 @@ const PROJECT_PHASE = inStages<Settings>([
   browserEntry,
 ]);
 
-export const STAGES = [...SDK_PHASE, ...PROTOCOL_PHASE, ...PROJECT_PHASE];
+/** The compiler judges the result, with what the user's own codemods did to it. */
+export const stagesWith = (codemods: readonly Stage<Settings>[]): Stage<Settings>[] => [
+  ...SDK_PHASE,
+  ...PROTOCOL_PHASE,
+  ...PROJECT_PHASE,
+  ...codemods,
+  ...inStages<Settings>([nodeTypes, typeRepairs, typeCheck]),
+];
+
+export const STAGES = stagesWith([]);
 
 /** The move to SDK v2 with its manifests: a project that builds, and speaks the old protocol. */
-export const SDK_MOVE_STAGES = [...SDK_PHASE, ...PROJECT_PHASE];
+export const SDK_MOVE_STAGES = [...SDK_PHASE, ...PROJECT_PHASE, ...inStages<Settings>([nodeTypes, typeRepairs])];
 
 /** The move to SDK v2 alone, and the report of what that move can break. */
 export const SDK_ONLY_STAGES = [...SDK_PHASE, [oauthServer], [helpers], [resultTypes]];

@@ -12,6 +12,7 @@ export interface PlanFlags {
   toolOrder: 'name' | 'source';
   legacy: 'keep' | 'drop';
   sessionState: 'refuse' | 'handle';
+  typeCheck: boolean;
 }
 
 export interface ReportFlags {

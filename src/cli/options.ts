@@ -41,7 +41,8 @@ export const withPlanOptions = (command: Command): Command =>
         'refuse',
         'handle',
       ]).default('refuse'),
-    );
+    )
+    .option('--no-type-check', 'do not check that the migrated code compiles');
 
 /** It opens a group of the help, which the options after it join. */
 export const withTrialOptions = (command: Command): Command =>

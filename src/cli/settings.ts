@@ -8,8 +8,19 @@ import { showLongStep } from './output.js';
 export const inMilliseconds = (seconds: number): number => Math.ceil(seconds * 1000);
 
 export function migrationOptionsOf(flags: PlanFlags): Omit<MigrationOptions, 'cwd' | 'paths' | 'onProgress'> {
-  const { only, skip, ignore, ttlMs, cacheScope, toolOrder, legacy, sessionState, transform: codemods } = flags;
-  return { only, skip, ignore, ttlMs, cacheScope, toolOrder, legacy, sessionState, codemods };
+  const {
+    only,
+    skip,
+    ignore,
+    ttlMs,
+    cacheScope,
+    toolOrder,
+    legacy,
+    sessionState,
+    typeCheck,
+    transform: codemods,
+  } = flags;
+  return { only, skip, ignore, ttlMs, cacheScope, toolOrder, legacy, sessionState, typeCheck, codemods };
 }
 
 export async function trialOptionsOf(paths: readonly string[], flags: TrialFlags): Promise<TrialOptions | undefined> {

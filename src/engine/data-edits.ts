@@ -42,6 +42,12 @@ function yamlMapping(text: string, path: readonly string[]): Mapping | undefined
   return { start: node.range![0], entries, hasCommas: node.flow === true };
 }
 
+/** A formatter keeps a short list on one line. */
+const asJson = (value: unknown, unit: string): string =>
+  Array.isArray(value)
+    ? `[${value.map((item) => JSON.stringify(item)).join(', ')}]`
+    : JSON.stringify(value, null, unit);
+
 /** A file under edit. Each change works on the text that the last one left. */
 export class DataFile {
   private text: string;
@@ -74,7 +80,7 @@ export class DataFile {
     const isTall = first ? !hasCommas || lineStartAt(this.text, first.start) > start : this.text.trim().includes('\n');
     const indent = first ? indentAt(this.text, first.start) : indentAt(this.text, start) + unit;
     const written = this.isJson
-      ? JSON.stringify(value, null, isTall ? unit : '').replaceAll('\n', `\n${indent}`)
+      ? asJson(value, isTall ? unit : '').replaceAll('\n', `\n${indent}`)
       : /^[\^~\d][\w.]*$/.test(String(value))
         ? String(value)
         : JSON.stringify(value);

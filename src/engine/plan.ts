@@ -48,6 +48,8 @@ export interface Plan {
   findings: Finding[];
   /** The folders in which the package manager has to run once the plan is written. */
   installIn: string[];
+  /** Set if the user asked for no type check. */
+  skipsTypeCheck?: boolean;
 }
 
 const LEVELS: Level[] = ['manual', 'review', 'fixed'];

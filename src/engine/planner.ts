@@ -39,6 +39,7 @@ class Attempt<Settings> {
   readonly newlyHeld = new Set<string>();
   /** Why files are held. The next attempt may not get as far as finding these again. */
   readonly holding: Noted[] = [];
+  private formatted: Project['texts'] | undefined;
 
   constructor(
     project: Project,
@@ -49,7 +50,16 @@ class Attempt<Settings> {
     this.draft = new Draft(project);
   }
 
+  /** Formats the files that have changed since it last did. */
+  async format(): Promise<void> {
+    const { draft, formatted } = this;
+    const files = draft.changedFiles().filter((file) => draft.project.texts.get(file) !== formatted?.get(file));
+    draft.rewrite(await formatChanges(draft.project, files));
+    this.formatted = draft.project.texts;
+  }
+
   async runStage(stage: Stage<Settings>): Promise<void> {
+    if (stage.some(({ judgesResult }) => judgesResult)) await this.format();
     for (let pass = 0; pass < MAX_PASSES; pass++) if (await this.runPass(stage)) return;
     throw new Error(`the fixes of ${stage.map(({ id }) => id).join(', ')} keep overlapping`);
   }
@@ -104,7 +114,9 @@ class Attempt<Settings> {
     const { project } = this.draft;
     const { file, offset } = placeOf(observation.at);
     const source = project.sources.get(file);
-    if (source && (!project.packageOf(file).selected || isIgnoredByComment(source, offset, transform.id))) return false;
+    if (source && isIgnoredByComment(source, offset, transform.id)) return false;
+    if (transform.judgesResult && !observation.fix) return true;
+    if (source && !project.packageOf(file).selected) return false;
     if (observation.holds) {
       for (const kept of observation.holds) if (!this.held.has(kept)) this.newlyHeld.add(kept);
       this.holding.push(this.note(transform, observation));
@@ -231,7 +243,7 @@ export function openPlanner<Settings>(
 
       const { draft, omitted } = attempt;
       const noted = attempt.noted.filter(({ stillApplies }) => stillApplies?.(draft.project) ?? true);
-      draft.rewrite(await formatChanges(draft.project, draft.changedFiles()));
+      await attempt.format();
       return toPlan(draft, draft.changedFiles().length > 0 ? [...noted, ...omitted.values()] : noted, holding.values());
     }
   };

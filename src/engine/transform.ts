@@ -40,6 +40,8 @@ export interface Transform<Settings> {
   role?: 'needed' | 'always';
   /** Its edits are the whole change: the imports that they leave unused stay. */
   isVerbatim?: boolean;
+  /** It gets the text as the formatter leaves it, and what it reports counts also in a file that may not change. */
+  judgesResult?: boolean;
   run(project: Project, settings: Settings): Observation[] | Promise<Observation[]>;
 }
 

@@ -10,6 +10,7 @@ export interface Settings {
   legacy: 'keep' | 'drop';
   /** What a tool that keeps state in a session does for a client that has none. */
   sessionState: 'refuse' | 'handle';
+  checksTypes: boolean;
 }
 
 export const DEFAULT_SETTINGS: Settings = {
@@ -18,6 +19,7 @@ export const DEFAULT_SETTINGS: Settings = {
   toolOrder: 'name',
   legacy: 'keep',
   sessionState: 'refuse',
+  checksTypes: true,
 };
 
 export type Migration = Transform<Settings>;

@@ -11,6 +11,7 @@ export const formatJson = (plan: Plan, { isWritten, installs, trial, proposal }:
     toolVersion: VERSION,
     verdict: plan.verdict === 'no-server' ? 'up-to-date' : plan.verdict,
     serverFound: plan.verdict !== 'no-server',
+    typeChecked: !plan.skipsTypeCheck,
     written: isWritten && plan.files.length > 0,
     files: plan.files.map((file) => ({
       path: file.path,

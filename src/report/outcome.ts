@@ -37,9 +37,10 @@ export function headlineOf(plan: Plan, { isWritten, trial }: Outcome): string {
   const [manual, review] = [atLevel(plan, 'manual').length, atLevel(plan, 'review').length];
   const changed =
     files.length === 0 ? 'No file changes' : `${count(files.length, 'file')} ${isWritten ? 'changed' : 'would change'}`;
+  const caveat = plan.skipsTypeCheck && files.length > 0 ? ' Types were not checked.' : '';
   if (verdict === 'manual')
-    return `Not done. ${changed}, and ${count(manual, 'place')} ${manual === 1 ? 'needs' : 'need'} manual work.`;
-  return `${isWritten ? 'Done' : 'Ready'}. ${changed}${review > 0 ? `, with ${count(review, 'thing')} to review` : ''}.`;
+    return `Not done. ${changed}, and ${count(manual, 'place')} ${manual === 1 ? 'needs' : 'need'} manual work.${caveat}`;
+  return `${isWritten ? 'Done' : 'Ready'}. ${changed}${review > 0 ? `, with ${count(review, 'thing')} to review` : ''}.${caveat}`;
 }
 
 export const installCommandsOf = ({ installs }: Outcome): string =>

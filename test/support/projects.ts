@@ -40,8 +40,9 @@ export function createProject(files: Record<string, string | Buffer>) {
 
 export const changesIn = ({ files }): Files => Object.fromEntries(files.map(({ path: name, after }) => [name, after]));
 
+/** The type check takes longer than all the rest, so a test that is about it asks for it. */
 export async function migrate(files: Files, options = {}) {
-  const plan = await planMigration({ cwd: createProject(files), ...options });
+  const plan = await planMigration({ cwd: createProject(files), typeCheck: false, ...options });
   const changed = changesIn(plan);
   const after = { ...files, ...changed };
   for (const { path: name, isDeleted } of plan.files) if (isDeleted) delete after[name];

@@ -19,8 +19,12 @@ export const ISOLATED = {
   no_proxy: '*',
 };
 
+/** Each `pr` and each worker of a `batch` would load the compiler's types anew. */
+const withoutTypeCheck = ([name, ...rest]: string[]) =>
+  /^(pr|batch)$/.test(name) ? [name, '--no-type-check', ...rest] : [name, ...rest];
+
 export const command = (cwd: string, args: string[], env = {}, program?: string) =>
-  start(cwd, args, { ...ISOLATED, ...env }, program);
+  start(cwd, withoutTypeCheck(args), { ...ISOLATED, ...env }, program);
 
 export function commit(dir: string, files, message = 'Change') {
   writeFiles(dir, files);

@@ -1,7 +1,7 @@
 // The edits that make a result fit. They change types, and nothing that runs.
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { requestImport, type ImportRequest } from '../../src/engine/syntax/imports.js';
-import { fileOf, hasModifier, inTypeScript } from '../../src/engine/syntax/nodes.js';
+import { fileOf, hasModifier, inTypeScript, isAccess, isAssignment } from '../../src/engine/syntax/nodes.js';
 import { insertAt, replace, wrap } from '../../src/engine/syntax/rewrite.js';
 import { freeName } from '../../src/engine/syntax/scopes.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
@@ -42,6 +42,13 @@ const needsParentheses = (node: ts.Node): boolean =>
   ts.isAwaitExpression(node) ||
   ts.isYieldExpression(node);
 
+/** Whether what stands around an expression binds tighter than a cast of it, or reads as if it did. */
+const isOperand = (node: ts.Node): boolean =>
+  (isAccess(node.parent) && node.parent.expression === node) ||
+  ts.isNonNullExpression(node.parent) ||
+  ts.isSpreadAssignment(node.parent) ||
+  (ts.isBinaryExpression(node.parent) && !isAssignment(node.parent));
+
 /** Casts to each of the types in turn. */
 export function cast(node: ts.Node, ...types: WrittenType[]): Fix {
   if (!inTypeScript(node))
@@ -53,7 +60,7 @@ export function cast(node: ts.Node, ...types: WrittenType[]): Fix {
   let [open, close] = needsParentheses(node) ? ['(', ')'] : ['', ''];
   for (const [index, { text }] of types.entries()) {
     // What follows a function type would read as part of it.
-    const isEnclosed = index < types.length - 1 ? text.startsWith('(') : ts.isPropertyAccessExpression(node.parent);
+    const isEnclosed = index < types.length - 1 ? text.startsWith('(') : isOperand(node);
     [open, close] = isEnclosed ? [`(${open}`, `${close} as ${text})`] : [open, `${close} as ${text}`];
   }
   return [...wrap(node, open, close), ...types.flatMap(({ imports }) => imports)];

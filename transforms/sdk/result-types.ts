@@ -7,7 +7,7 @@ import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { fixed } from '../../src/engine/transform.js';
 import { programOf } from '../../src/mcp/program.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { NODE_TYPES } from './facts/shipped-types.js';
+import { NODE_TYPES } from '../../src/mcp/types/shipped.js';
 import { checkerOptionsFor } from './facts/type-check.js';
 import { handlersToCheck, type TypedHandler } from './facts/typed-results.js';
 import { RepairSearch, type Repair } from './result-repairs.js';

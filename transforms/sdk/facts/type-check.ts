@@ -5,20 +5,21 @@ import { ownFilesOf } from '../../../src/analysis/compiler/files.js';
 import { resolverOf } from '../../../src/analysis/resolve.js';
 import { getOrCreate, memoize } from '../../../src/engine/collections.js';
 import { packageNameOf } from '../../../src/engine/manifest.js';
-import { dirname, isTypeScript, isWithin } from '../../../src/engine/paths.js';
+import { isTypeScript } from '../../../src/engine/paths.js';
 import type { Project } from '../../../src/engine/project.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { parseSource } from '../../../src/engine/syntax/parse.js';
+import { isV2 } from '../../../src/mcp/sdk/routes.js';
+import { compilerHost, entryOf, resolveShipped } from '../../../src/mcp/types/shipped.js';
 import { zodOf } from '../../../src/mcp/zod.js';
-import {
-  NODE_TYPES,
-  SDK_PACKAGES,
-  createProgram,
-  entryOf,
-  resolveShipped,
-  resolveZod,
-  shippedSource,
-} from './shipped-types.js';
+
+const BASE_OPTIONS: ts.CompilerOptions = {
+  module: ts.ModuleKind.Preserve,
+  target: ts.ScriptTarget.ESNext,
+  lib: ['lib.esnext.d.ts'],
+  types: [],
+  noEmit: true,
+};
 
 const STRICT_FLAGS = [
   'noImplicitAny',
@@ -77,18 +78,15 @@ export class TypeCheck {
     const isOwn = (file: string): boolean => project.texts.has(file);
     const sourceAt = (file: string): ts.SourceFile | undefined =>
       edited.has(file) ? parsed(file, edited.get(file)) : sourceOf(project, file);
-    const shipped = new Set(files.filter((file) => !isOwn(file)).map(entryOf));
-    const isOfNode = (file: string): boolean =>
-      files.includes(NODE_TYPES) && isWithin(file, dirname(entryOf(NODE_TYPES)));
-    this.program = createProgram(
-      [...files.filter(isOwn), ...shipped],
-      options,
-      (file) => (shipped.has(file) || isOfNode(file) ? shippedSource(file) : sourceAt(file)),
-      (specifier, from) => {
-        const found = isOwn(from) ? this.resolveImport(specifier, from) : resolveInPackage(specifier, from);
-        if (found && !isOwn(found.resolvedFileName)) shipped.add(found.resolvedFileName);
-        return found;
-      },
+    const resolve = (specifier: string, from: string): ts.ResolvedModuleFull | undefined =>
+      isOwn(from) ? this.resolveImport(specifier, from) : resolveInPackage(specifier, from);
+    this.program = ts.createProgram(
+      files.map((file) => (isOwn(file) ? file : entryOf(file))),
+      { ...options, ...BASE_OPTIONS },
+      compilerHost(sourceAt, {
+        resolveModuleNameLiterals: (literals, from) =>
+          literals.map(({ text }) => ({ resolvedModule: resolve(text, from) })),
+      }),
     );
     this.checker = this.program.getTypeChecker();
   }
@@ -127,12 +125,12 @@ export class TypeCheck {
   private resolveImport(specifier: string, from: string): ts.ResolvedModuleFull | undefined {
     const { project } = this;
     const name = packageNameOf(specifier);
-    if (SDK_PACKAGES.includes(name)) return resolveShipped(specifier);
+    if (isV2(name)) return resolveShipped(specifier);
     if (specifier === 'zod') {
       const { version, isAmbiguous } = zodOf(project, project.packageOf(from));
-      return isAmbiguous ? undefined : resolveZod(`zod/v${semver.major(version)}`);
+      return isAmbiguous ? undefined : resolveShipped(`zod/v${semver.major(version)}`);
     }
-    if (name === 'zod') return resolveZod(specifier);
+    if (name === 'zod') return resolveShipped(specifier);
     const file = resolverOf(project).resolve(from, specifier);
     if (file === undefined) return undefined;
     const typed = isTypeScript(file) ? file : file.replace(/\.([cm]?)jsx?$/, '.d.$1ts');

@@ -8,7 +8,7 @@ import {
   returnedBy,
   valueOfMember,
 } from '../../../src/engine/syntax/nodes.js';
-import { isShipped } from './shipped-types.js';
+import { isShipped } from '../../../src/mcp/types/shipped.js';
 import type { TypeCheck } from './type-check.js';
 
 const { Any, Unknown } = ts.TypeFlags;
@@ -25,7 +25,7 @@ const isTop = (type: ts.Type): boolean => (type.flags & (Any | Unknown)) !== 0;
 
 export const isPromise = (type: ts.Type): boolean => type.getProperty('then') !== undefined;
 
-const membersOf = (type: ts.Type): readonly ts.Type[] => (type.isUnion() ? type.types : [type]);
+export const membersOf = (type: ts.Type): readonly ts.Type[] => (type.isUnion() ? type.types : [type]);
 
 /** The operands of `?:`, `||` and `??` that can be the value. */
 export function alternativesOf(node: ts.Node): ts.Expression[] | undefined {
@@ -87,7 +87,7 @@ function aliasNamedBy({ checker }: TypeCheck, reference: ts.TypeReferenceNode): 
 }
 
 /** The checker has an `any` of its own for what it could not resolve. */
-export const isUnresolved = ({ checker }: TypeCheck, type: ts.Type): boolean =>
+export const isUnresolved = ({ checker }: { checker: ts.TypeChecker }, type: ts.Type): boolean =>
   isAny(type) && type !== checker.getAnyType();
 
 const hasUnresolvedName = (check: TypeCheck, annotation: ts.TypeNode): boolean =>

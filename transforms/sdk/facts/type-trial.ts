@@ -1,25 +1,15 @@
 // Tries edits that change only types, and tells what they would break.
-import { possibleSpecifiersIn } from '../../../src/analysis/named-modules.js';
-import { resolverOf } from '../../../src/analysis/resolve.js';
-import { closure, groupBy, memoize, unique } from '../../../src/engine/collections.js';
+import { withImporters } from '../../../src/analysis/importers.js';
+import { groupBy, memoize } from '../../../src/engine/collections.js';
 import { Revision, type Edit } from '../../../src/engine/edits.js';
-import { isCode } from '../../../src/engine/paths.js';
 import type { Project } from '../../../src/engine/project.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { importEdits, type ImportRequest } from '../../../src/engine/syntax/imports.js';
 import { fileOf, isAssignment, isInvocation, methodCall, outermost, unwrap } from '../../../src/engine/syntax/nodes.js';
 import type { Fix } from '../../../src/engine/transform.js';
-import { isShipped } from './shipped-types.js';
+import { isShipped } from '../../../src/mcp/types/shipped.js';
 import type { TypeCheck } from './type-check.js';
 import { isAny, isUncertain, isUnresolved } from './type-fit.js';
-
-const importsByTarget = memoize((project: Project) => {
-  const { resolve } = resolverOf(project);
-  const imports = [...project.texts]
-    .filter(([file]) => isCode(file))
-    .flatMap(([from, text]) => unique(possibleSpecifiersIn(text)).map((name) => ({ from, to: resolve(from, name) })));
-  return groupBy(imports, ({ to }) => to);
-});
 
 /** The files in which the inferred type of some code may show. It cannot leave a handler, or an annotated function. */
 export function filesAffectedBy(project: Project, node: ts.Node): string[] {
@@ -28,11 +18,7 @@ export function filesAffectedBy(project: Project, node: ts.Node): string[] {
     (outer) =>
       (ts.isFunctionLike(outer) && outer.type !== undefined) || methodCall(outer)?.name === 'setRequestHandler',
   );
-  const importersOf = (file: string): string[] =>
-    importsByTarget(project)
-      .get(file)
-      ?.map(({ from }) => from) ?? [];
-  return isEnclosed ? [fileOf(node)] : [...closure([fileOf(node)], importersOf)];
+  return isEnclosed ? [fileOf(node)] : [...withImporters(project, [fileOf(node)])];
 }
 
 /** The nodes that such edits neither add nor remove, so that the two trees of a file list the same ones. */

@@ -1,0 +1,93 @@
+// What each import will mean once the migrated project is installed.
+import semver from 'semver';
+import { isInstalled, type CompilerFiles } from '../../../src/analysis/compiler/files.js';
+import { resolverOf } from '../../../src/analysis/resolve.js';
+import { versionOrRangeOf } from '../../../src/analysis/versions.js';
+import { packageNameOf, parseJsonObject, sectionsDeclaring } from '../../../src/engine/manifest.js';
+import { extname, isTypeScript, join } from '../../../src/engine/paths.js';
+import { ts } from '../../../src/engine/syntax/compiler.js';
+import type { Package } from '../../../src/engine/workspace.js';
+import { V1, isV1 } from '../../../src/mcp/sdk/routes.js';
+import { NODE_TYPES, entryOf, isShippedFile, isShippedModule, resolveShipped } from '../../../src/mcp/types/shipped.js';
+import { zodOf } from '../../../src/mcp/zod.js';
+
+const LIKE_SHIPPED_V1 = '>=1.25.0';
+
+export class Resolution {
+  private readonly cache: ts.ModuleResolutionCache;
+
+  /** `home` is the package whose build this is. */
+  constructor(
+    private readonly files: CompilerFiles,
+    private readonly options: ts.CompilerOptions,
+    private readonly home: Package,
+  ) {
+    this.cache = ts.createModuleResolutionCache(home.dir, String, options);
+  }
+
+  module(specifier: string, from: string, mode: ts.ResolutionMode): ts.ResolvedModuleFull | undefined {
+    if (isShippedFile(from))
+      return resolveShipped(specifier, from) ?? this.byCompiler(specifier, join(this.home.dir, 'index.ts'), mode);
+    if (isShippedModule(specifier)) return this.shipped(specifier, from, mode);
+    if (isV1(specifier)) return this.byCompiler(specifier, from, mode) ?? this.shippedV1(specifier, from);
+    const found = this.inWorkspace(specifier, from) ?? this.byCompiler(specifier, from, mode);
+    return found && !isInstalled(from) && this.isOutdated(found, from) ? undefined : found;
+  }
+
+  /** Node's types are the project's own if they are installed. */
+  typeReference(name: string, from: string): ts.ResolvedTypeReferenceDirective | undefined {
+    const asked = isShippedFile(from) ? join(this.home.dir, 'index.ts') : from;
+    const found = ts.resolveTypeReferenceDirective(
+      name,
+      asked,
+      this.options,
+      this.files,
+    ).resolvedTypeReferenceDirective;
+    return found?.resolvedFileName === undefined && name === 'node'
+      ? { primary: true, resolvedFileName: entryOf(NODE_TYPES), isExternalLibraryImport: true }
+      : found;
+  }
+
+  /** One copy of zod serves all, as the compiler takes the classes of two copies for different ones. */
+  private shipped(specifier: string, from: string, mode: ts.ResolutionMode): ts.ResolvedModuleFull | undefined {
+    if (specifier !== 'zod') return resolveShipped(specifier);
+    const { project } = this.files;
+    const own = zodOf(project, project.packageOf(from));
+    const installed = isInstalled(from) || own.isAmbiguous ? this.byCompiler('zod', from, mode) : undefined;
+    const version = installed?.packageId?.version ?? (own.isAmbiguous ? undefined : own.version);
+    return version === undefined ? undefined : resolveShipped(`zod/v${semver.major(version)}`);
+  }
+
+  /** An earlier release took more, so an error with these types would excuse one that is new. */
+  private shippedV1(specifier: string, from: string): ts.ResolvedModuleFull | undefined {
+    const { project } = this.files;
+    const version = versionOrRangeOf(project, project.packageOf(from), V1) ?? '*';
+    return semver.subset(version, LIKE_SHIPPED_V1) ? resolveShipped(specifier) : undefined;
+  }
+
+  /** The sources of another member, since its built types are those from before the migration. */
+  private inWorkspace(specifier: string, from: string): ts.ResolvedModuleFull | undefined {
+    const { project, texts } = this.files;
+    const isMember = project.packages.some(({ manifest }) => manifest.name === packageNameOf(specifier));
+    const file = isMember && !isInstalled(from) ? resolverOf(project).resolve(from, specifier) : undefined;
+    return file !== undefined && texts.has(file) && isTypeScript(file)
+      ? { resolvedFileName: file, extension: extname(file) }
+      : undefined;
+  }
+
+  private byCompiler(specifier: string, from: string, mode: ts.ResolutionMode): ts.ResolvedModuleFull | undefined {
+    return ts.resolveModuleName(specifier, from, this.options, this.files, this.cache, undefined, mode).resolvedModule;
+  }
+
+  /** Whether the manifest now asks for another release than the installed one. */
+  private isOutdated({ packageId }: ts.ResolvedModuleFull, from: string): boolean {
+    if (!packageId) return false;
+    const { project, texts } = this.files;
+    const file = join(project.packageOf(from).dir, 'package.json');
+    if (texts.get(file) === project.original.get(file)) return false;
+    const manifest = parseJsonObject(texts.get(file)!, file);
+    const [section] = sectionsDeclaring(manifest, packageId.name);
+    const range = section && semver.validRange((manifest[section] as Record<string, string>)[packageId.name]);
+    return typeof range === 'string' && !semver.satisfies(packageId.version, range);
+  }
+}

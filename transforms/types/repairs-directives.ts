@@ -1,0 +1,93 @@
+// Keeps each `@ts-expect-error` and `@ts-ignore` above the error that it suppresses.
+import { groupBy } from '../../src/engine/collections.js';
+import { lineEndingOf, type Edit } from '../../src/engine/edits.js';
+import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import { isInvocation } from '../../src/engine/syntax/nodes.js';
+import { indentAt, lineStartAt } from '../../src/engine/syntax/style.js';
+import { fixed } from '../../src/engine/transform.js';
+import { markedBy, withoutLayout, type CompilerError } from './facts/errors.js';
+import { UNUSED_DIRECTIVE } from './facts/missing-types.js';
+import { lineOf, nodeAround, nodeAt, nodesBelow } from './facts/positions.js';
+import { MESSAGES } from './messages.js';
+import type { Mended, Repair } from './repairs.js';
+
+/** A directive on a line of its own, and the line after it. */
+const DIRECTIVE =
+  /^[ \t]*(\/\/\/?[ \t]*(@ts-expect-error|@ts-ignore).*|\/\*+[ \t]*(@ts-expect-error|@ts-ignore).*\*\/)\r?\n(?=(.*))/gm;
+
+/** A call that fits no signature is reported at its name or at an argument, by how many signatures there are. */
+const OF_MISFIT_CALL = [2322, 2345, 2353, 2589, 2739, 2740, 2741, 2769];
+
+/** The checker's errors before comments have suppressed any, which its public types leave out. */
+type WithAllErrors = ts.TypeChecker & { getDiagnostics(source: ts.SourceFile): ts.Diagnostic[] };
+
+/** The call whose name or argument an error marks, unless that is in the body of a function. */
+const callAbout = ({ source, start, end }: CompilerError): ts.Node | undefined =>
+  ts.findAncestor(nodeAround(source, start, end).parent, (node) =>
+    ts.isStatement(node) ? 'quit' : isInvocation(node),
+  );
+
+/** A comment on a line that starts inside a template or JSX would be text. */
+function startsInText(source: ts.SourceFile, lineStart: number): boolean {
+  const node = nodeAt(source, lineStart);
+  return node.getStart() < lineStart ? ts.isTemplateLiteralToken(node) : ts.isJsxText(node);
+}
+
+function mendDirective(project: Project, match: RegExpExecArray, errors: readonly CompilerError[]): Mended | undefined {
+  const { source, program } = errors[0]!;
+  const { fileName: file, text } = source;
+  const [whole, comment = '', name = match[3]!] = match;
+  const below = nodesBelow(source, match.index + whole.indexOf(comment));
+  const [first] = below;
+  if (!first) return undefined;
+  const line = lineOf(source, first.getStart());
+  const linesBefore = [...(project.original.get(file) ?? '').matchAll(DIRECTIVE)]
+    .filter((earlier) => earlier[1] === comment)
+    .map((earlier) => withoutLayout(earlier[4]!));
+  const statement = ts.findAncestor(first, ts.isStatement) ?? first;
+  const wasOnItsLine = (error: CompilerError): boolean =>
+    first.getStart() <= error.start &&
+    error.end <= statement.end &&
+    linesBefore.some((earlier) => earlier.includes(markedBy(error)));
+  const isOfItsCall = (error: CompilerError): boolean => {
+    const call = OF_MISFIT_CALL.includes(error.code) ? callAbout(error) : undefined;
+    return call !== undefined && (below.includes(call) || first.parent === call);
+  };
+  const moved = errors.filter(
+    (error) => error.code !== UNUSED_DIRECTIVE && (wasOnItsLine(error) || isOfItsCall(error)),
+  );
+  const unused = errors.filter(
+    ({ code, start }) => code === UNUSED_DIRECTIVE && lineStartAt(text, start) === match.index,
+  );
+  if (moved.length + unused.length === 0) return undefined;
+
+  const isStillNeeded = (program.getTypeChecker() as WithAllErrors)
+    .getDiagnostics(source)
+    .some(({ start = 0 }) => lineOf(source, start) === line);
+  const removal: Edit[] = isStillNeeded
+    ? []
+    : [{ file, start: match.index, end: match.index + whole.length, text: '' }];
+  const copies = [...groupBy(moved, ({ start }) => lineStartAt(text, start)).keys()].map((start): Edit => ({
+    file,
+    start,
+    end: start,
+    text: indentAt(text, start) + comment + lineEndingOf(text),
+  }));
+  if (copies.some(({ start }) => startsInText(source, start))) return undefined;
+  const message = moved.length > 0 ? MESSAGES['moved-error'](name) : MESSAGES['unused-directive']();
+  const at = { file, offset: (moved[0] ?? unused[0]!).start };
+  return { errors: [...moved, ...unused], observation: fixed(at, message, [...removal, ...copies]) };
+}
+
+export const OF_DIRECTIVES: Repair = {
+  mayApply: (_project, _file, text) => /@ts-(expect-error|ignore)/.test(text),
+  mend(project, errors) {
+    const left = new Set(errors);
+    return [...(errors[0]?.source.text.matchAll(DIRECTIVE) ?? [])].flatMap((match) => {
+      const mended = left.size > 0 ? mendDirective(project, match, [...left]) : undefined;
+      for (const error of mended?.errors ?? []) left.delete(error);
+      return mended ?? [];
+    });
+  },
+};
