@@ -1,15 +1,14 @@
 // Dry runs of this tool and of the official codemod, as whole processes. Exits 1 if a target is missed.
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { writeManyFiles, writeOneFile, writeWithoutMcp } from './generated-projects.js';
+import { BIN, ROOT, ROUNDS, scratch, timesOf } from './timing.js';
 
-const ROOT = path.join(path.dirname(fileURLToPath(import.meta.url)), '..');
-const OURS = [path.join(ROOT, 'bin/mcp-migrate.js')];
+// The official codemod checks no types.
+const OURS = [BIN, '--no-type-check'];
 const OFFICIAL = [path.join(ROOT, 'node_modules/@modelcontextprotocol/codemod/dist/cli.mjs'), 'v1-to-v2'];
-const ROUNDS = 5;
 
 /** Each with the folder of its code. */
 const PUBLISHED = {
@@ -20,33 +19,8 @@ const PUBLISHED = {
   '@azure-devops/mcp@2.9.0': 'dist',
 };
 
-const scratch = fs.mkdtempSync(path.join(os.tmpdir(), 'mcp-migrate-bench-'));
-process.on('exit', () => fs.rmSync(scratch, { recursive: true }));
-
-const PEAK_REPORTER = path.join(scratch, 'peak.cjs');
-fs.writeFileSync(
-  PEAK_REPORTER,
-  "process.on('exit', () => require('node:fs').writeSync(3, String(process.resourceUsage().maxRSS)));",
-);
-
-function runOnce(cwd, args) {
-  const started = process.hrtime.bigint();
-  const { status, output } = spawnSync(process.execPath, ['--require', PEAK_REPORTER, ...args], {
-    cwd,
-    stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
-    encoding: 'utf8',
-  });
-  if (status !== 0) throw new Error(`${args.join(' ')} exited with status ${status} in ${cwd}:\n${output[2]}`);
-  return { seconds: Number(process.hrtime.bigint() - started) / 1e9, megabytes: (Number(output[3]) * 1024) / 1e6 };
-}
-
-/** The commands take turns, so that a slow spell of the machine falls on all of them. */
 function measure(label, cwd, ...commands) {
-  const rounds = Array.from({ length: ROUNDS }, () => commands.map((args) => runOnce(cwd, args)));
-  const [ours, official] = commands.map((_, index) => ({
-    seconds: rounds.map((round) => round[index].seconds).sort((a, b) => a - b)[ROUNDS >> 1],
-    megabytes: Math.max(...rounds.map((round) => round[index].megabytes)),
-  }));
+  const [ours, official] = timesOf(cwd, commands);
   const shown = (found) => `${found.seconds.toFixed(2)} s, ${found.megabytes.toFixed(0)} MB`.padEnd(18);
   const gain = official && official.seconds / ours.seconds;
   console.log(label.padEnd(52), shown(ours), official ? `${shown(official)} ${gain.toFixed(1)}x` : '');

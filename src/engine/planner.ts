@@ -6,13 +6,13 @@ import { Draft, type Pin } from './draft.js';
 import { EditSet, type Edit } from './edits.js';
 import { MigrationError } from './errors.js';
 import { formatChanges } from './format.js';
-import { ancestorsOf, basename, isWithin, relative } from './paths.js';
+import { ancestorsOf, isWithin, relative } from './paths.js';
 import { byCodeUnit, verdictOf, worstFirst, type FileChange, type Finding, type Plan } from './plan.js';
 import { openProject, type Project, type Relevance } from './project.js';
 import { BYTE_ORDER_MARK } from './read.js';
 import { importEdits, orphanedImportEdits, type ImportRequest } from './syntax/imports.js';
 import { placeOf, type Observation, type Stage, type Transform } from './transform.js';
-import { shown, type Workspace } from './workspace.js';
+import { declaresDependencies, shown, type Workspace } from './workspace.js';
 
 export interface Selection {
   only?: readonly string[] | undefined;
@@ -206,7 +206,7 @@ function toPlan(draft: Draft, noted: Noted[], holding: Iterable<Finding>): Plan 
     };
   });
   const findings = [...holding, ...noted.map((found) => toFinding(draft, found))].sort(worstFirst);
-  const manifests = changed.filter((file) => ['package.json', 'pnpm-workspace.yaml'].includes(basename(file)));
+  const manifests = changed.filter(declaresDependencies);
   const installIn = unique(manifests.map((file) => shown(project, project.packageOf(file).installRoot)));
   return { cwd: project.cwd, verdict: verdictOf(files, findings), files, findings, installIn };
 }
