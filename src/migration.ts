@@ -31,6 +31,8 @@ export interface MigrationOptions {
   sessionState?: 'refuse' | 'handle' | undefined;
   /** `false` leaves the types of the result unchecked. */
   typeCheck?: boolean | undefined;
+  /** Report what has to change in `.github/workflows`, and leave it. GitHub refuses that push from most tokens. */
+  keepsWorkflows?: boolean | undefined;
   /** Files of jscodeshift codemods, relative to `cwd`. They are run, in turn, as the last stages. */
   codemods?: readonly string[] | undefined;
   onProgress?: ((step: string) => void) | undefined;
@@ -67,6 +69,7 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
     legacy = DEFAULT_SETTINGS.legacy,
     sessionState = DEFAULT_SETTINGS.sessionState,
     typeCheck = DEFAULT_SETTINGS.checksTypes,
+    keepsWorkflows = DEFAULT_SETTINGS.keepsWorkflows,
     codemods = [],
     onProgress,
   } = options;
@@ -92,7 +95,7 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
   const { openPlanner } = await import('./engine/planner.js');
   const ownStages =
     codemods.length > 0 ? await (await import('./codemods/stages.js')).stagesOf(codemodsIn ?? cwd, codemods) : [];
-  const settings = { ttlMs, cacheScope, toolOrder, legacy, sessionState, checksTypes };
+  const settings = { ttlMs, cacheScope, toolOrder, legacy, sessionState, checksTypes, keepsWorkflows };
   const relevance = codemods.length > 0 ? allCode : relevantFilesOf;
   const planner = openPlanner(workspace, relevance, stagesWith(ownStages), settings, options, onProgress);
   const plan = { ...(await planner()), ...(!checksTypes && { skipsTypeCheck: true }) };

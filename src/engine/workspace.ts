@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { globbySync } from 'globby';
 import { closure, groupBy, unique } from './collections.js';
+import { deploymentKindOf } from './deployment-files.js';
 import { MigrationError, messageOf } from './errors.js';
 import { dependencyNames, parseJsonObject, type Manifest } from './manifest.js';
 import { ancestorsOf, basename, dirname, isCode, isWithin, join, relative, toPosix } from './paths.js';
@@ -31,7 +32,7 @@ export interface Workspace {
 
 const MAX_LOCKFILE_BYTES = 64 * 1024 * 1024;
 const CONFIGURATION =
-  /^(package\.json|[jt]sconfig.*\.json|deno\.jsonc?|.*\.config\.json|\.prettierrc.*|\.eslintrc(\.json)?|makefile|justfile|dockerfile.*|.*\.(ya?ml|sh|patch|vue|svelte|astro))$/i;
+  /^((package|manifest)\.json|[jt]sconfig.*\.json|deno\.jsonc?|.*\.config\.json|\.prettierrc.*|\.eslintrc(\.json)?|makefile|justfile|dockerfile.*|.*\.(ya?ml|sh|patch|vue|svelte|astro))$/i;
 /** These show which package manager a project uses. What they hold does not matter. */
 const MARKERS = ['bun.lockb', 'bunfig.toml', '.yarnrc'];
 const NEVER_SOURCE = ['**/node_modules', '**/.git', '**/.yarn', '**/.pnp.*', '**/.next', '**/.wrangler', '**/*.min.js'];
@@ -45,7 +46,11 @@ export const declaresDependencies = (file: string): boolean =>
 export const isWranglerConfig = (file: string): boolean => /^wrangler\b.*\.(toml|jsonc?)$/i.test(basename(file));
 
 const isWanted = (file: string): boolean =>
-  isCode(file) || isLockfile(file) || isWranglerConfig(file) || CONFIGURATION.test(basename(file));
+  isCode(file) ||
+  isLockfile(file) ||
+  isWranglerConfig(file) ||
+  CONFIGURATION.test(basename(file)) ||
+  deploymentKindOf(file) !== undefined;
 
 function readLink(link: string, root: string): Unreadable | undefined {
   if (!fs.existsSync(link)) return undefined;

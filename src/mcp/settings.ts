@@ -11,6 +11,8 @@ export interface Settings {
   /** What a tool that keeps state in a session does for a client that has none. */
   sessionState: 'refuse' | 'handle';
   checksTypes: boolean;
+  /** Whether `.github/workflows` is left as it is. */
+  keepsWorkflows: boolean;
 }
 
 export const DEFAULT_SETTINGS: Settings = {
@@ -20,6 +22,7 @@ export const DEFAULT_SETTINGS: Settings = {
   legacy: 'keep',
   sessionState: 'refuse',
   checksTypes: true,
+  keepsWorkflows: false,
 };
 
 export type Migration = Transform<Settings>;

@@ -48,7 +48,7 @@ export class CheckoutMigration {
 
   /** It changes nothing in the checkout. */
   static async open(checkout: Git, options: CheckoutOptions): Promise<CheckoutMigration> {
-    const migration = await openMigration(options.migration, process.cwd());
+    const migration = await openMigration({ ...options.migration, keepsWorkflows: true }, process.cwd());
     const { plan, sdkMove, trial } =
       options.trial && migration.plan.files.length > 0
         ? await (await import('../verify/trial.js')).tryPlan(migration, options.trial, migration.planSdkMove)
