@@ -13,6 +13,12 @@ const TITLES = [
   'serve-stdio/test-with-another-transport',
 ];
 
+test('a rewritten test passes under node:test', async () => {
+  const cwd = built((await fixture('test-doubles/other-libraries').migration()).after);
+  const { status, stdout } = spawnSync(process.execPath, ['test/node.test.js'], { cwd, encoding: 'utf8' });
+  expect(status, stdout).toBe(0);
+});
+
 test('rewritten tests pass', async () => {
   const projects = await Promise.all(TITLES.map(async (title) => (await fixture(title).migration()).after));
   const files = projects.flatMap((project, index) =>

@@ -51,6 +51,7 @@ import { libCheck } from './project/lib-check.js';
 import { otherServers } from './project/other-servers.js';
 import { packageName } from './project/package-name.js';
 import { questions } from './questions/questions.js';
+import { unknownTools } from './sdk/client-unknown-tools.js';
 import { client } from './sdk/client.js';
 import { context } from './sdk/context.js';
 import { errors } from './sdk/errors.js';
@@ -65,6 +66,7 @@ import { serverInfo } from './sdk/server-info.js';
 import { tasks } from './sdk/tasks.js';
 import { capturedSchemas } from './sdk/test-doubles-schemas.js';
 import { testDoubles } from './sdk/test-doubles.js';
+import { mockedConnections } from './stdio/mocked-connection.js';
 import { pipedInput } from './stdio/piped-input.js';
 import { serveStdio, sharedStdio } from './stdio/serve-stdio.js';
 import { nodeTypes } from './types/node-types.js';
@@ -97,6 +99,7 @@ const SDK_PHASE = inStages<Settings>([
 
 /** How each server is served. */
 const PROTOCOL_PHASE = inStages<Settings>([
+  unknownTools,
   handshakeHandlers,
   auth,
   separateBuild,
@@ -119,6 +122,7 @@ const PROTOCOL_PHASE = inStages<Settings>([
   cors,
   methodLists,
   needlessBranches,
+  mockedConnections,
   questions,
   questionRounds,
   rebuiltRequest,
@@ -168,4 +172,4 @@ export const STAGES = stagesWith([]);
 export const SDK_MOVE_STAGES = [...SDK_PHASE, ...PROJECT_PHASE, ...inStages<Settings>([nodeTypes, typeRepairs])];
 
 /** The move to SDK v2 alone, and the report of what that move can break. */
-export const SDK_ONLY_STAGES = [...SDK_PHASE, [oauthServer], [helpers], [resultTypes]];
+export const SDK_ONLY_STAGES = [...SDK_PHASE, [oauthServer, unknownTools], [helpers], [resultTypes]];

@@ -4,8 +4,9 @@ import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { excerpt, fileOf, methodCall, type Invocation } from '../../src/engine/syntax/nodes.js';
+import { excerpt, fileOf, invocationOf, keyOf, methodCall, type Invocation } from '../../src/engine/syntax/nodes.js';
 import { appendMembers, insertAt, wrap } from '../../src/engine/syntax/rewrite.js';
+import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { block, indentOf, quoted, startsLine, styleAt, type Style } from '../../src/engine/syntax/style.js';
 import { fixed, review, type Observation } from '../../src/engine/transform.js';
 import { stabilitiesOf, type Stability } from '../../src/mcp/catalogue.js';
@@ -66,6 +67,16 @@ function addOption(call: Invocation, member: string): Edit[] {
   ];
 }
 
+/** A mock that a test's fake of the class is, or that its constructor passes all its arguments to. */
+function recordsConstruction(subject: ts.Node, className: string): boolean {
+  return (bindingOf(subject)?.references ?? []).some((use) => {
+    const member = ts.findAncestor(use, (outer) => ts.isPropertyAssignment(outer) && keyOf(outer) === className);
+    const passesAll =
+      invocationOf(use)?.arguments?.some(ts.isSpreadElement) && !ts.findAncestor(use, ts.isMethodDeclaration);
+    return member !== undefined && (use.parent === member || passesAll);
+  });
+}
+
 /** `expect(Server).toHaveBeenCalledWith(info, options)` has to allow for the new option. */
 function expectations(program: Program, construction: Invocation): Edit[] {
   const name = program.sdkNameOf(construction.expression);
@@ -76,7 +87,7 @@ function expectations(program: Program, construction: Invocation): Edit[] {
       !name ||
       !subject ||
       !/CalledWith$/.test(matcher!.name) ||
-      program.sdkNameOf(subject) !== name ||
+      (program.sdkNameOf(subject) !== name && !recordsConstruction(subject, name)) ||
       !program.graph.reach(fileOf(call)).has(fileOf(construction))
     )
       return [];

@@ -8,8 +8,10 @@ export const MESSAGES = defineMessages({
   'result-schema': '`callTool` no longer takes a result schema.',
   'own-result-schema': (schema: ts.Node) =>
     `\`callTool\` no longer takes a result schema. Remove ${excerpt(schema)} here, and parse the result with it.`,
-  'unknown-tool': (name: string) =>
-    `A call of a tool that does not exist, such as \`${name}\`, now rejects with code -32602. It used to give a result with \`isError\`.`,
+  'unknown-tool': (name: string, isRewritten: boolean) =>
+    `A call of an unknown or disabled tool, such as \`${name}\`, now fails with error -32602. It used to give a result with \`isError\`. ${isRewritten ? 'The test expects that error.' : 'Expect the error here.'}`,
+  'refused-arguments': (name: string) =>
+    `If the arguments do not fit the schema of \`${name}\`, the call now gives a result with \`isError\`. Before SDK 1.21 it failed with an error. Expect the result here.`,
   'structured-content': '`structuredContent` is `unknown` in SDK v2, and keeps its old type here.',
   'loose-capability': 'SDK v2 has a narrower type for capabilities. The client declares these as before, with a cast.',
   'result-union': (test: ts.Node) =>

@@ -107,7 +107,7 @@ export function cachedReads(program: Program): Observation[] {
       const option = `cacheMode: ${quoted(styleAt(call), 'bypass')}`;
       const expected = new Recordings(fakesOf(program, found)).expectations
         .flatMap(({ call: matcher, expected: { length } }) =>
-          addOption(matcher, matcher.arguments.length - length + 1, option),
+          ts.isCallExpression(matcher) ? addOption(matcher, matcher.arguments.length - length + 1, option) : [],
         )
         .filter(isNew);
       return call.arguments.some(ts.isSpreadElement)

@@ -2,19 +2,10 @@
 import { loadsOf } from '../../src/analysis/loads.js';
 import { providersOf } from '../../src/mcp/oauth-clients.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
-import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
 import { isV1, v1ModuleOf } from '../../src/mcp/sdk/routes.js';
 import { unique } from '../../src/engine/collections.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import {
-  descendants,
-  fileOf,
-  inTypeScript,
-  keyOf,
-  literalText,
-  ownerOf,
-  valueUnder,
-} from '../../src/engine/syntax/nodes.js';
+import { descendants, fileOf, inTypeScript, keyOf, literalText, ownerOf } from '../../src/engine/syntax/nodes.js';
 import { removeMembers } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
@@ -42,35 +33,14 @@ function resultSchemas(program: Program): Observation[] {
       return isDefault(schema) ? dropped(call, schema) : manual(schema, MESSAGES['own-result-schema'](schema));
     }),
     ...fakes.expectations.flatMap(({ call, expected: [, schema] }) =>
-      schema && (isDefault(schema) || schema.getText().startsWith('expect.any')) ? dropped(call, schema) : [],
+      schema && ts.isCallExpression(call) && (isDefault(schema) || schema.getText().startsWith('expect.any'))
+        ? dropped(call, schema)
+        : [],
     ),
     ...[...fakes.picks.filter((pick) => keyOf(pick) !== '0'), ...fakes.lists.flatMap((list) => list[2] ?? [])].map(
       (read) => manual(read, MESSAGES['moved-options'](read)),
     ),
   ];
-}
-
-function unknownTools(program: Program): Observation[] {
-  if (registrationsOf(program).length === 0) return [];
-  const calls = new Set<ts.Node>(program.callsOfMethod(['callTool'], 'client').map(({ call }) => call));
-  const written = new Set(
-    program.nodes
-      .filter(ts.isStringLiteralLike)
-      .filter((node) => !program.inTest(node) && !calls.has(node.parent.parent?.parent))
-      .map(({ text }) => text),
-  );
-  for (const { call } of registrationsOf(program)) written.add(literalText(call.arguments[0]) ?? '');
-  return program.callsOfMethod(['callTool'], 'client').flatMap(({ call }) => {
-    const name = literalText(valueUnder(call.arguments[0], 'name'));
-    if (
-      name === undefined ||
-      written.has(name) ||
-      !mentions(ownerOf(call), 'isError') ||
-      !/not found|unknown|exist|missing|invalid/i.test(ownerOf(call).parent?.getText() ?? name)
-    )
-      return [];
-    return manual(call, MESSAGES['unknown-tool'](name));
-  });
 }
 
 /** Every result of SDK v2 has `content`, so the compiler finds nothing left for the other branch. */
@@ -113,7 +83,6 @@ function behaviour(program: Program): Observation[] {
 
 const FINDERS = [
   resultSchemas,
-  unknownTools,
   structuredContent,
   capabilities,
   resultUnions,

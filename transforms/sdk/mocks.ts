@@ -2,6 +2,7 @@
 import semver from 'semver';
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
 import { moduleGraphOf } from '../../src/mcp/module-graph.js';
+import { actualModuleIn, moduleMockOf, type ModuleMock } from '../../src/mcp/module-mocks.js';
 import { destinationOf, mainDestinationOf } from './facts/homes.js';
 import { METHOD_OF_SCHEMA, isV1, routesOf } from '../../src/mcp/sdk/routes.js';
 import { versionOrRangeOf } from '../../src/analysis/versions.js';
@@ -10,16 +11,7 @@ import type { Edit } from '../../src/engine/edits.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import {
-  fileOf,
-  hasModifier,
-  inTypeScript,
-  isInlineFunction,
-  keyOf,
-  methodCall,
-  returnedBy,
-  unwrap,
-} from '../../src/engine/syntax/nodes.js';
+import { fileOf, hasModifier, inTypeScript, keyOf } from '../../src/engine/syntax/nodes.js';
 import {
   appendMembers,
   commentsWithin,
@@ -41,45 +33,26 @@ const MESSAGES = defineMessages({
     `This mock of \`${module}\` no longer has an effect. Mock the SDK v2 module, and spread its real exports into the mock.`,
 });
 
-interface Mock extends Load {
+interface Mock extends ModuleMock {
   module: string;
-  call: ts.CallExpression;
-  /** `vi` or `jest`, and the method. */
-  runner: string;
-  method: string;
-  factory: ts.ArrowFunction | ts.FunctionExpression | undefined;
-  /** The object that the factory returns, if it is written out. */
-  exported: ts.ObjectLiteralExpression | undefined;
   homes: (string | undefined)[];
 }
 
 function describe(project: Project, load: Load): Mock {
-  const { call, receiver, name } = methodCall(load.node)!;
-  const [module, second] = [load.module!, call.arguments[1]];
-  const factory = second && isInlineFunction(second) ? second : undefined;
-  const [returned, ...others] = factory ? returnedBy(factory).map(unwrap) : [];
-  const exported = returned && others.length === 0 && ts.isObjectLiteralExpression(returned) ? returned : undefined;
+  const mock = moduleMockOf(load);
+  const [module, { call, exported }] = [load.module!, mock];
   const keys =
     exported?.properties.flatMap((member) => keyOf(member) ?? []).filter((key) => routesOf(module).has(key)) ?? [];
   const homes =
     keys.length > 0
       ? keys.map((key) => (METHOD_OF_SCHEMA.has(key) ? undefined : destinationOf(project, call, module, key)?.module))
       : [mainDestinationOf(project, call, module)];
-  return {
-    ...load,
-    module,
-    call,
-    runner: unwrap(receiver).getText(),
-    method: name,
-    factory,
-    exported,
-    homes: unique(homes),
-  };
+  return { ...mock, module, homes: unique(homes) };
 }
 
 function actualOf({ runner, call, homes }: Mock): string {
-  const argument = `${inTypeScript(call) ? '<object>' : ''}(${quoted(styleAt(call), homes[0]!)})`;
-  return runner === 'jest' ? `jest.requireActual${argument}` : `(await ${runner}.importActual${argument})`;
+  const actual = actualModuleIn(call, runner, homes[0]!);
+  return runner === 'jest' ? actual : `(${actual})`;
 }
 
 /** What an automatic mock of the v1 module replaced, as members of an object. */

@@ -38,9 +38,9 @@ const MESSAGES = defineMessages({
 export const keyOfPart = (kind: Kind, part: Part): string =>
   part === 'schema' && kind !== 'resource' ? INPUT_KEY[kind] : part;
 
-/** Gathers the arguments before a call's last into a configuration object. */
-export function configuration(call: ts.CallExpression, kind: Kind, parts: ReadonlyMap<Part, ts.Expression>): Edit[] {
-  const handler = call.arguments.at(-1)!;
+/** Gathers the arguments before the handler into a configuration object. */
+export function configuration(handler: ts.Node, kind: Kind, parts: ReadonlyMap<Part, ts.Expression>): Edit[] {
+  const call = handler.parent;
   if (parts.size === 0)
     return [insertAt(handler, handler.getStart(), `{},${startsLine(handler) ? `\n${indentOf(handler)}` : ' '}`)];
   if (kind === 'resource') return [];
@@ -102,7 +102,7 @@ export const registration: Migration = {
         return fixed(access, MESSAGES[kind](access), [
           renameKey(access, NEW_NAME[kind]),
           ...removeTypeArguments(call),
-          ...configuration(call, kind, parts),
+          ...configuration(call.arguments.at(-1)!, kind, parts),
         ]);
       });
     return [...reserved, ...rewritten];

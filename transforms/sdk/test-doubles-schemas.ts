@@ -9,6 +9,7 @@ import {
   isArgument,
   isRepeatable,
   keyOf,
+  literalText,
   methodCall,
   outermost,
   unwrap,
@@ -21,8 +22,10 @@ import { programOf, type Program } from '../../src/mcp/program.js';
 import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
+import { flavourOfModule, zodModulesAround, zodOf } from '../../src/mcp/zod.js';
+import { provenFormOf } from './facts/schema-forms.js';
 import { capturedSchemasOf } from './facts/captured-schemas.js';
-import { isAdapted, isSurelyShape, isWholeSchema, sitesOf } from './facts/schema-sites.js';
+import { isAdapted, isEmptyLiteral, isSurelyShape, isWholeSchema, sitesOf } from './facts/schema-sites.js';
 import { suitesOf, type Suite } from './facts/stand-ins.js';
 import { isOnlyTested, isUntyped, matcherOn, methodOn, trailOf } from './facts/trails.js';
 import { isWrapped } from './schemas.js';
@@ -30,11 +33,16 @@ import { MESSAGES } from './test-doubles-messages.js';
 
 const METHODS = ['registerTool', 'registerPrompt'];
 
+/** An expected value that any object meets, or that looks inside the wrapper already. */
+const TAKES_WRAPPED = /^(expect\.(anything\(|any\(Object)|(expect\.objectContaining\()?\{\s*(shape|_def):)/;
+
 /** What the registrations that a test runs have under one key of their configuration. */
 interface Registered {
   isChanged: boolean;
   /** Each was a plain object of fields, so `.shape` gives back just what the test saw. */
   wasPlain: boolean;
+  /** Each was a plain object of fields, if perhaps one of several. */
+  wasShape: boolean;
   /** Each was a zod schema, which an adapter keeps. */
   wasWhole: boolean;
   /** Some are still plain objects, as an empty one is. */
@@ -55,6 +63,7 @@ function registeredUnder(program: Program, calls: readonly ts.CallExpression[], 
   return {
     isChanged: values.some(({ site }) => site),
     wasPlain: values.every(({ site, value }) => !value || (!site?.isConfig && isSurelyShape(program, value))),
+    wasShape: sites.length > 0 && sites.every((site) => !site.isConfig && provenFormOf(program, site) === 'shape'),
     wasWhole: values.every(({ site, value }) => !value || (!site?.isConfig && isWholeSchema(program, value))),
     mayStayPlain: values.some(({ site, value }) => value && !site && isSurelyShape(program, value)),
     mayBeMissing: values.some(({ value }) => !value),
@@ -107,6 +116,43 @@ function restore(program: Program, end: ts.Node, schemas: Registered): Fix | und
   return [helper, ...wrapInCall(target, helper.local)];
 }
 
+/** Has an expected configuration ask the same of what is now registered around the schema. */
+function compareInside(
+  program: Program,
+  member: ts.PropertyAssignment,
+  calls: readonly ts.CallExpression[],
+): Fix | undefined {
+  const expected = member.initializer;
+  const matcher = ts.findAncestor(member, (outer) => /^to[A-Z]/.test(methodCall(outer)?.name ?? ''));
+  if (!matcher) return undefined;
+  const { name, call } = methodCall(matcher)!;
+  const named = calls.filter(
+    ({ arguments: [first] }) => literalText(first) && literalText(first) === literalText(call.arguments[0]),
+  );
+  const compared = named.length > 0 ? named : calls;
+  const schemas = registeredUnder(program, compared, keyOf(member)!);
+  if (!schemas.isChanged) return [];
+  const isShape = ts.isObjectLiteralExpression(expected) || methodCall(expected)?.name === 'objectContaining';
+  const isPartial = name === 'toMatchObject' && call.arguments[0] === member.parent;
+  const around = (key: string, suffix = ''): Edit[] =>
+    isPartial
+      ? wrap(expected, `{ ${key}: `, `${suffix} }`)
+      : wrap(expected, `expect.objectContaining({ ${key}: `, `${suffix} })`);
+  if (isWholeSchema(program, expected) && !isShape) {
+    const flavours = zodModulesAround(program, fileOf(member)).map((module) =>
+      flavourOfModule(module, zodOf(program.project, program.project.packageOf(fileOf(member)))),
+    );
+    return isRepeatable(expected) && flavours.every((flavour) => flavour === 'Zod3')
+      ? around('_def', '._def')
+      : undefined;
+  }
+  // A shape that is written as `{}` gets no zod object.
+  const mayBeEmpty = !isShape || isEmptyLiteral(expected);
+  const hasEmpty = compared.some((other) => isEmptyLiteral(valueUnder(other.arguments[1], keyOf(member)!) ?? other));
+  const isSure = isShape || schemas.wasPlain || isSurelyShape(program, expected) || schemas.wasShape;
+  return isSure && !(mayBeEmpty && hasEmpty) ? around('shape') : undefined;
+}
+
 function migrate(program: Program, suite: Suite, name: string): Observation[] {
   const calls = registrationsOf(program)
     .filter((found) => found.name === name && suite.runs(found.call))
@@ -125,14 +171,19 @@ function migrate(program: Program, suite: Suite, name: string): Observation[] {
 
   const uses = new Map(changed(reads).flatMap((read) => usesOf(read).map((end) => [end, read] as const)));
   const { shared } = trailOf(reads.map((read) => (ts.isBindingElement(read) ? read.name : read)));
-  const outcomes = [...uses].map(([end, read]) => ({
-    end,
-    edits: shared.length > 0 ? undefined : restore(program, end, registered.get(keyOf(read)!)!),
-  }));
+  const outcomes = [
+    ...[...uses].map(([end, read]) => ({
+      end,
+      edits: shared.length > 0 ? undefined : restore(program, end, registered.get(keyOf(read)!)!),
+    })),
+    ...changed(unique(expected))
+      .filter(({ initializer }) => !TAKES_WRAPPED.test(initializer.getText()))
+      .map((member) => ({ end: member, edits: compareInside(program, member, calls) }))
+      .filter(({ edits }) => edits?.length !== 0),
+  ];
   const unclear = [
     ...outcomes.flatMap(({ end, edits }) => (edits ? [] : end)),
     ...changed(possibleReads).filter((read) => usesOf(read).length > 0),
-    ...changed(expected).filter(({ initializer }) => !/^expect\.(anything\(|any\(Object)/.test(initializer.getText())),
   ];
   return [
     ...outcomes.flatMap(({ end, edits }) => (edits ? fixed(end, MESSAGES['captured-schema'](end, true), edits) : [])),

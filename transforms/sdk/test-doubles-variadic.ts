@@ -1,15 +1,23 @@
 // A test double for `.tool()` becomes one for `registerTool()`, and what reads its arguments follows them.
-import { Recordings, type Receiver } from './facts/recordings.js';
+import { Recordings, type Expectation, type Receiver } from './facts/recordings.js';
 import { spiedNameOf, standInsOf, suitesOf, type Suite } from './facts/stand-ins.js';
 import { isUntyped } from './facts/trails.js';
 import type { Program } from '../../src/mcp/program.js';
 import { partsOf, type Kind, type Part } from '../../src/mcp/sdk/overloads.js';
-import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
+import { registrationsOf, soleDefinitionOf } from '../../src/mcp/sdk/registrations.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import type { Message } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { invocationOf, isAccess, isWritten, keyOf, literalText, type Access } from '../../src/engine/syntax/nodes.js';
+import {
+  invocationOf,
+  isAccess,
+  isWritten,
+  keyOf,
+  literalText,
+  rootOf,
+  type Access,
+} from '../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../src/engine/syntax/parse.js';
 import { commentsWithin, renameKey, replace, replaceRange, replaceString } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf, freeName } from '../../src/engine/syntax/scopes.js';
@@ -21,6 +29,17 @@ import { MESSAGES } from './test-doubles-messages.js';
 /** What the arguments after the name, and after a resource's URI, are. */
 type Layout = (Part | 'handler')[];
 
+/** A registration as a test sees it. */
+interface Signature {
+  /** Undefined where it is computed. */
+  name: string | undefined;
+  layout: Layout;
+}
+
+const layoutsOf = (signatures: readonly Signature[]): Layout[] => [
+  ...new Map(signatures.map(({ layout }) => [layout.join(), layout])).values(),
+];
+
 /** The edits for one place, or the place itself if there are none that are sure to be right. */
 type Outcome = Edit[] | ts.Node;
 
@@ -29,21 +48,30 @@ const isEdits = (outcome: Outcome): outcome is Edit[] => Array.isArray(outcome);
 const isRead = (receiver: Receiver): receiver is ts.ParameterDeclaration | ts.BindingElement =>
   !ts.isOmittedExpression(receiver) && bindingOf(receiver.name)?.references.length !== 0;
 
+/** The record of a stub or a spy, whose type follows the method's. */
+function isTypedBySdk(pick: Access): boolean {
+  const declaration = bindingOf(rootOf(pick))?.declarations[0];
+  return !/\bunknown\b|\[\]/.test(declaration?.getText() ?? '');
+}
+
 class Rearrangement {
   /** The position of the configuration object. */
   private readonly start: number;
 
   constructor(
     private readonly kind: Kind,
-    private readonly layouts: readonly Layout[],
+    private readonly signatures: readonly Signature[],
+    /** Those that the test may look up, if it takes calls only by name. */
+    private readonly lookedUp: readonly Signature[],
   ) {
     this.start = kind === 'resource' ? 2 : 1;
   }
 
   /** Undefined where the calls that the test may see do not agree. */
   private partAt(position: number): Layout[number] | undefined {
-    const parts = unique(this.layouts.flatMap((layout) => layout[position - this.start] ?? []));
-    return parts.length === 1 ? parts[0] : undefined;
+    return [this.signatures, this.lookedUp]
+      .map((signatures) => unique(signatures.flatMap(({ layout }) => layout[position - this.start] ?? [])))
+      .find(({ length }) => length === 1)?.[0];
   }
 
   of({ unclear, lists, picks, expectations }: Recordings): Outcome[] {
@@ -61,7 +89,7 @@ class Rearrangement {
     if (position < this.start || part === 'metadata') return [];
     const index = (pick as ts.ElementAccessExpression).argumentExpression;
     if (part === 'handler') return [replace(index, String(this.start + 1))];
-    return part && isUntyped(pick)
+    return part && (isUntyped(pick) || (part !== 'schema' && isTypedBySdk(pick)))
       ? [replaceRange(pick, index.getStart(), pick.end, `${this.start}].${keyOfPart(this.kind, part)}`)]
       : pick;
   }
@@ -99,17 +127,30 @@ class Rearrangement {
     ];
   }
 
-  private ofExpectation({ call, expected }: Recordings['expectations'][number]): Outcome {
-    const middle = expected.slice(this.start, -1);
-    const fitting = this.layouts.filter(({ length }) => length === expected.length - this.start);
-    if (fitting.length !== 1) return call;
-    return configuration(call, this.kind, new Map(middle.map((value, index) => [fitting[0]![index] as Part, value])));
+  private ofExpectation({ call, expected, isPrefix, sliceEnd }: Expectation): Outcome {
+    const count = expected.length - this.start;
+    if (count <= 0) return isPrefix || sliceEnd ? [] : call;
+    const named = this.signatures.filter(({ name }) => name !== undefined && name === literalText(expected[0]));
+    const layouts = layoutsOf(named.length > 0 ? named : this.signatures);
+    // Only the handler may be left out, as a part of the configuration cannot be.
+    const fitting = layouts.filter(
+      ({ length }) => length === count || ((isPrefix || sliceEnd) && length === count + 1),
+    );
+    const [layout] = fitting;
+    if (!layout || fitting.length > 1 || (sliceEnd && sliceEnd.getText() !== String(expected.length))) return call;
+    const parts = layout.slice(0, -1).map((part, index) => [part as Part, expected[this.start + index]!] as const);
+    const end = this.start + (layout.length === count ? 2 : 1);
+    return [
+      ...configuration(expected.at(-1)!, this.kind, new Map(parts)),
+      ...(sliceEnd ? [replace(sliceEnd, String(end))] : []),
+    ];
   }
 }
 
 /** The other mentions of the method: types follow the double, and a call or a pattern cannot. */
 function ofMention(program: Program, node: ts.Node, kind: Kind): Outcome {
-  const isMock = (type: ts.Node | undefined): boolean => /^(any$|[\w.]*Mock$|ReturnType<)/.test(type?.getText() ?? '');
+  const isMock = (type: ts.Node | undefined): boolean =>
+    /^(any$|[\w.]*(Mock|SinonStub|SinonSpy)$|ReturnType<)/.test(type?.getText() ?? '');
   if (ts.isLiteralTypeNode(node))
     return literalText(node.literal) === kind && ts.isIndexedAccessTypeNode(node.parent) ? node : [];
   if (keyOf(node) !== kind) return [];
@@ -139,7 +180,8 @@ function takesCallsAsTheyAre(standIns: readonly ts.Node[], successors: readonly 
 function migrate(program: Program, suite: Suite, kind: Kind): Observation[] {
   const { standIns, sources } = suite;
   const seen = registrationsOf(program).filter((found) => found.kind === kind && suite.runs(found.call));
-  const parts = seen.filter(({ isVariadic }) => isVariadic).map(({ call }) => partsOf(program.flow, kind, call));
+  const variadic = seen.filter(({ isVariadic }) => isVariadic);
+  const parts = variadic.map(({ call }) => partsOf(program.flow, kind, call));
   const successors = sources.flatMap((source) => standInsOf(program, source, NEW_NAME[kind]));
   if (parts.length === 0 || successors.some((node) => isBridge(node, kind))) return [];
   if (takesCallsAsTheyAre(standIns, successors)) return [];
@@ -149,9 +191,13 @@ function migrate(program: Program, suite: Suite, kind: Kind): Observation[] {
   const mayMeetBoth = parts.length < seen.length && isReplaced;
   if (mayMeetBoth || successors.length > 0) return report(MESSAGES['both-methods'](kind));
 
-  const layouts = unique(parts.map((found) => [...(found?.keys() ?? []), 'handler'].join())).map(
-    (layout) => layout.split(',') as Layout,
-  );
+  const signatures = variadic.map(({ call }, index): Signature => ({
+    name: call.arguments[0] && literalText(soleDefinitionOf(program, call.arguments[0])),
+    layout: [...(parts[index]?.keys() ?? []), 'handler'],
+  }));
+  const recordings = new Recordings(standIns);
+  const mentioned = new Set(sources.flatMap(nodesOf).map(literalText));
+  const lookedUp = signatures.filter(({ name }) => recordings.picksByOrder || !name || mentioned.has(name));
   const known = new Set(standIns);
   const renames: Outcome[] = [
     ...standIns.map((node) => [
@@ -160,9 +206,9 @@ function migrate(program: Program, suite: Suite, kind: Kind): Observation[] {
     ...sources.flatMap(nodesOf).flatMap((node) => (known.has(node) ? [] : [ofMention(program, node, kind)])),
   ];
   // A resource with metadata has the same arguments as before.
-  const outcomes = layouts.every(([part]) => part === 'metadata')
+  const outcomes = signatures.every(({ layout: [part] }) => part === 'metadata')
     ? renames
-    : [...renames, ...new Rearrangement(kind, layouts).of(new Recordings(standIns))];
+    : [...renames, ...new Rearrangement(kind, signatures, lookedUp).of(recordings)];
   const unclear = outcomes.find((outcome): outcome is ts.Node => !isEdits(outcome));
   const fix = !unclear ? outcomes.filter(isEdits).flat() : isReplaced ? undefined : bridges(standIns, kind);
   if (!fix) return report(MESSAGES['unclear-double'](kind, unclear!));

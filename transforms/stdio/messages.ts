@@ -51,6 +51,10 @@ export const MESSAGES = defineMessages({
     'Nothing here connects this server, so it speaks only the old protocol. Have the code that hosts it use `serveStdio` or `createMcpHandler`.',
   'raw-transport':
     'This code takes messages from stdio itself, with no server of the SDK. Check that it answers or passes on the requests of 2026-07-28, which come with no handshake.',
-  'mocked-connection':
-    'This test stands in for the connection to stdio, which `serveStdio` or `serveInstance` now makes. If it runs that code, have it mock that function.',
+  'mocked-connection': ({ isRewritten }: { isRewritten: boolean }) =>
+    isRewritten
+      ? 'This test gets a `serveStdio` that builds the server and connects it, as the code did.'
+      : 'This test stands in for the server or its connection to stdio, which `serveStdio` or `serveInstance` now makes. Have it mock that function.',
+  'failing-connection':
+    'This test has `connect` fail or hang. `serveStdio` returns at once, and gives its errors to its `onerror` option. Delete the case, or handle and test the failure there.',
 });

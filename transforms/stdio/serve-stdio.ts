@@ -21,7 +21,6 @@ import { MESSAGES } from './messages.js';
 import { serveFactory } from './serve-factory.js';
 import { serveInstance } from './serve-instance.js';
 import { relays, unserved } from './unserved.js';
-import { watchingTests } from './watching-tests.js';
 
 /** Whether the call is the other branch of a choice that serves stdio. */
 function isForOtherTransports(program: Program, call: ts.Node): boolean {
@@ -80,11 +79,7 @@ function migrate(program: Program, connection: Connection): Observation[] {
   if (relied.length > 0 || !listeners)
     return [manual(call, MESSAGES['old-protocol'](relied.length > 0 ? relied : ['the `initialize` message']))];
   if (!canBeReplaced(program, connection)) return [manual(call, MESSAGES['unclear-connection'](call))];
-  return [
-    serve(program, connection),
-    ...listeners.flatMap((listener) => showHandshake(program, listener)),
-    ...watchingTests(program, connection),
-  ];
+  return [serve(program, connection), ...listeners.flatMap((listener) => showHandshake(program, listener))];
 }
 
 const isSharedWithHttp = ({ transports }: Connection): boolean =>

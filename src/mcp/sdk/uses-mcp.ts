@@ -16,4 +16,4 @@ export const mayServeMcp = (text: string): boolean => REGISTRATION.test(text) ||
 
 /** False only for a file that no transform would find by itself. */
 export const mentionsMcp = (text: string): boolean =>
-  /mcp|modelcontextprotocol|terminateSession/i.test(text) || mayServeMcp(text);
+  /mcp|modelcontextprotocol|terminateSession|tools\/call/i.test(text) || mayServeMcp(text);

@@ -15,8 +15,10 @@ export const MESSAGES = defineMessages({
     `${excerpt(site)} also runs for each request of a new client, which has no session id to be removed by. Move it into \`onsessioninitialized\`.`,
   'old-protocol': (because: string) =>
     `This server stays on the old protocol over HTTP, because ${because}. Change that, then run \`mcp-migrate\` again.`,
-  'mocked-transport':
-    'This test stands in for the HTTP transport, and the route now calls `createMcpHandler` or `isLegacyRequest`. If it runs that code, have it mock those.',
+  'mocked-transport': ({ isRewritten }: { isRewritten: boolean }) =>
+    isRewritten
+      ? "This test stands in for the HTTP transport. Its requests now count as an old client's, so they still reach it."
+      : 'This test stands in for the HTTP transport, and the route now calls `createMcpHandler` or reads the headers of the request first. If it runs that code, have it mock that function, or give each request `headers`.',
   'origin-check':
     'On localhost, this app now refuses browsers from other origins. List those that need it in `allowedOrigins`.',
 });

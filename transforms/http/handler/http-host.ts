@@ -7,7 +7,7 @@ import { plansOf } from '../../../src/mcp/server-plan.js';
 import type { Migration, Settings } from '../../../src/mcp/settings.js';
 import { barriersOf, sharesServer } from '../facts/barriers.js';
 import { frontsOf, hostsOf, type Host } from '../facts/endpoints.js';
-import { transportMocksOf } from '../sessions/facts/session-needs.js';
+import { transportMocksOf } from '../facts/transport-mocks.js';
 import { isSkippedFrom } from './facts/before-branch.js';
 import { branchesOf, type Branch } from './facts/branches.js';
 import { replacementOf } from './facts/replacement.js';
@@ -17,6 +17,7 @@ import { MESSAGES } from './http-host-messages.js';
 import { replaceInRoute } from './http-host-replace.js';
 import { serveFromStart } from './http-host-start.js';
 import { growingStores } from './http-host-stores.js';
+import { mockedTransport } from './mocked-transport.js';
 
 function migrate(host: Host, { legacy, sessionState }: Settings): Observation[] {
   const { program } = host;
@@ -59,7 +60,9 @@ function migrate(host: Host, { legacy, sessionState }: Settings): Observation[] 
       .filter(({ isIdle }) => isIdle)
       .map(({ endpoint }) => review(endpoint.made, MESSAGES['unused-transport'](), [])),
     ...(hasSessions ? growingStores(host, (site) => isSkippedFrom(host, branched.points, site)) : []),
-    ...transportMocksOf(host).map((mock) => ({ ...manual(mock, MESSAGES['mocked-transport']()), fix: [] })),
+    ...transportMocksOf(program, pending[0]!.made).flatMap((mock) =>
+      mockedTransport(mock, kept.length === pending.length && legacy === 'keep' ? branched.fix : undefined),
+    ),
   ];
 }
 

@@ -15,7 +15,8 @@ import type { Hazard } from './facts/hazards.js';
 import { isBesideTransport, messageLogsOf } from './facts/message-logs.js';
 import { openingHazardsOf } from './facts/opening-code.js';
 import { openingLimitsOf } from './facts/package-callbacks.js';
-import { sessionNeedOf, transportMocksOf, type Need } from './facts/session-needs.js';
+import { transportMocksOf } from '../facts/transport-mocks.js';
+import { sessionNeedOf, type Need } from './facts/session-needs.js';
 import { escapingValueOf } from './facts/session-remnants.js';
 import { otherAnswerOf } from './facts/session-routes.js';
 import { sessionLimitsOf } from './facts/store-reads.js';
@@ -112,7 +113,7 @@ function remarksOn(host: Host, dead: DeadCode): Observation[] {
 
 /** Why the sessions stay, apart from what `remarksOnOpening` says. */
 function needOf(host: Host, hazards: readonly Hazard[]): Need | undefined {
-  const [mock] = transportMocksOf(host);
+  const mock = transportMocksOf(host.program, host.endpoints[0]!.made)[0]?.node;
   const [snapshot, held] = ['varying', 'held'].map((wanted) => hazards.find(({ kind }) => kind === wanted)?.node);
   return (
     sessionNeedOf(host) ??

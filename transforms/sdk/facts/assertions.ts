@@ -1,5 +1,36 @@
 // What a test asserts of a value, in the words of `expect`, chai or `node:assert`.
 import { ts } from '../../../src/engine/syntax/compiler.js';
+import { accessOn, invocationOf, keyOf, outermost, type Access } from '../../../src/engine/syntax/nodes.js';
+
+export interface Assertion {
+  /** `expect` for Jest, Vitest and chai, or the object that has the method: `assert`, `sinon.assert`, `t.assert`. */
+  library: string;
+  /** The last word: `toBe`, `equal`, `calledOnce`, `true`. */
+  name: string;
+  /** Undefined for one of chai's that takes nothing. */
+  call: ts.CallExpression | undefined;
+  expected: readonly ts.Expression[];
+  isNegated: boolean;
+}
+
+/** The assertion that has this expression as its subject. */
+export function assertionOn(subject: ts.Node): Assertion | undefined {
+  const outer = outermost(subject);
+  const { parent } = outer;
+  if (!ts.isCallExpression(parent) || parent.arguments[0] !== outer) return undefined;
+  const callee = parent.expression.getText();
+  const [, library, name = 'ok'] = /^((?:\w+\.)?assert(?:\.strict)?)(?:\.(\w+))?$/.exec(callee) ?? [];
+  if (library)
+    return { library, name, call: parent, expected: parent.arguments.slice(1), isNegated: /not|never/i.test(name) };
+  if (!/^expect(\.soft)?$/.test(callee)) return undefined;
+  const words: Access[] = [];
+  for (let next = accessOn(parent); next; next = accessOn(next)) words.push(next);
+  const last = words.at(-1);
+  if (!last) return undefined;
+  const call = invocationOf(last) as ts.CallExpression | undefined;
+  const isNegated = words.some((word) => keyOf(word) === 'not');
+  return { library: 'expect', name: keyOf(last) ?? '', call, expected: call?.arguments ?? [], isNegated };
+}
 
 /** Whether a call is inside `expect(…).rejects`, `assert.rejects(…)` or the like. */
 export const isExpectedToReject = (call: ts.Node): boolean =>

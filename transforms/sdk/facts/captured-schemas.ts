@@ -6,7 +6,8 @@ import type { Program } from '../../../src/mcp/program.js';
 import { SCHEMA_KEYS } from './schema-sites.js';
 import { Recordings } from './recordings.js';
 import type { Suite } from './stand-ins.js';
-import { matcherOn, trailOf } from './trails.js';
+import { assertionOn } from './assertions.js';
+import { trailOf } from './trails.js';
 
 export interface CapturedSchemas {
   /** The accesses, and the elements of patterns, that surely read a schema from a recorded call. */
@@ -39,7 +40,7 @@ export function capturedSchemasOf(program: Program, { standIns, sources }: Suite
   const reads = shared.length > 0 ? [] : members.filter(isOfSchema);
   const isLost =
     unclear.length + shared.length > 0 ||
-    ends.some((end) => !ts.isObjectBindingPattern(end) && !accessOn(end) && !matcherOn(end));
+    ends.some((end) => !ts.isObjectBindingPattern(end) && !accessOn(end) && !assertionOn(end));
   const isOwnData = (node: ts.Node): boolean =>
     isAccess(node) && program.flow.valuesOf(node.expression).some(({ kind }) => kind === 'instance');
   const others = isLost ? sources.flatMap(nodesOf).filter((node) => isOfSchema(node) && !reads.includes(node)) : [];
@@ -48,7 +49,7 @@ export function capturedSchemasOf(program: Program, { standIns, sources }: Suite
     possibleReads: others.filter((node) => (isAccess(node) || ts.isBindingElement(node)) && !isOwnData(node)),
     expected: [
       ...expectations.flatMap(({ expected }) => schemasIn(expected[1])),
-      ...ends.flatMap((end) => schemasIn(matcherOn(end)?.call.arguments[0])),
+      ...ends.flatMap((end) => schemasIn(assertionOn(end)?.expected[0])),
       ...others
         .filter(ts.isPropertyAssignment)
         .filter(

@@ -16,13 +16,29 @@ import {
   type Access,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, usesArguments } from '../../../src/engine/syntax/scopes.js';
-import { spiedNameOf } from './stand-ins.js';
+import { assertionOn } from './assertions.js';
+import { isRehearsed, spiedNameOf } from './stand-ins.js';
 import { isOnlyTested, localFunction, matcherOn, methodOn, trailOf } from './trails.js';
 
 export type Receiver = ts.ParameterDeclaration | ts.ArrayBindingElement;
 
+const MAKES_MOCK = /^(fn|stub|spy|fake)$/;
 const PASSES_EACH_CALL = /^(find|findLast|findIndex|filter|map|flatMap|forEach|some|every)$/;
-const SETS_UP_MOCK = /^mock(Clear|Reset|Restore|Name|Return\w+|Implementation(Once)?)$/;
+const SETS_UP_MOCK =
+  /^(mock(Clear|Reset|Restore|Name|Return\w+|Re(solved|jected)Value(Once)?|Implementation(Once)?)|returns(This)?|resolves|throws|callsFake|callThrough|reset(History|Behavior|Calls)?|restore)$/;
+const COUNTS_CALLS = /(^(not)?[cC]alled|Called)(Times|Once|Twice|Thrice)?$|^callCount$/;
+const COMPARES_ARGUMENTS = /[cC]alled(Once|ExactlyOnce)?With(Exactly)?$/;
+
+/** Arguments that a test expects of a call. */
+export interface Expectation {
+  /** The matcher, or the array that the arguments are compared with. */
+  call: ts.CallExpression | ts.ArrayLiteralExpression;
+  expected: ts.Expression[];
+  /** Whether the call may have further arguments, as in sinon's `calledWith`. */
+  isPrefix?: boolean;
+  /** The `2` of `call.slice(0, 2)`. */
+  sliceEnd?: ts.Expression;
+}
 
 function picksByValue(predicate: ts.Node | undefined): boolean {
   const fn = localFunction(predicate);
@@ -36,11 +52,13 @@ export class Recordings {
   /** `call[2]`. */
   readonly picks: Access[] = [];
   /** `toHaveBeenCalledWith(…)`, with those of its arguments that stand for a call's. */
-  readonly expectations: { call: ts.CallExpression; expected: ts.Expression[] }[] = [];
+  readonly expectations: Expectation[] = [];
   /** Uses that are none of these, and may depend on the arguments in any way. */
   readonly unclear: ts.Node[] = [];
   /** Whether further calls could make a difference. They make none to a test that only looks up the call that it wants. */
   mindsOtherCalls = false;
+  /** Whether a call is taken by its place among the others. */
+  picksByOrder = false;
   private readonly mocks: ts.Node[] = [];
   private readonly histories: ts.Node[] = [];
   private readonly calls: ts.Node[] = [];
@@ -76,8 +94,13 @@ export class Recordings {
     else if (ts.isShorthandPropertyAssignment(node)) this.addDefinition(node.name);
     else if (ts.isPropertyAssignment(node) || ts.isPropertyDeclaration(node)) this.addDefinition(node.initializer!);
     else if (isWritten(node) && isAssignment(parent)) this.addDefinition(parent.right);
-    else if (spiedNameOf(node) && methodCall(node)!.name !== 'spyOn') this.unclear.push(node);
-    else this.mocks.push(node);
+    else if (isRehearsed(node) || /^(expects|replace)/.test(spiedNameOf(node) ? methodCall(node)!.name : ''))
+      this.unclear.push(node);
+    else {
+      const implementation = spiedNameOf(node) && (node as ts.CallExpression).arguments[2];
+      if (implementation) this.addFunction(implementation);
+      this.mocks.push(node);
+    }
   }
 
   private addDefinition(value: ts.Node): void {
@@ -94,7 +117,7 @@ export class Recordings {
   /** A function, or `vi.fn(…)` with what is chained to it. */
   private addMaker(maker: ts.Node, isNamed: boolean): void {
     let made = methodCall(unwrap(maker));
-    while (made && made.name !== 'fn') made = methodCall(unwrap(made.receiver));
+    while (made && !MAKES_MOCK.test(made.name)) made = methodCall(unwrap(made.receiver));
     if (!made) return this.addFunction(maker);
     if (made.call.typeArguments) this.unclear.push(made.call);
     if (made.call.arguments[0]) this.addFunction(made.call.arguments[0]);
@@ -103,7 +126,7 @@ export class Recordings {
 
   private addFunction(given: ts.Node): void {
     const fn = ts.isMethodDeclaration(given) ? given : unwrap(given);
-    if (methodCall(fn)?.name === 'fn') return this.addMaker(fn, false);
+    if (MAKES_MOCK.test(methodCall(fn)?.name ?? '')) return this.addMaker(fn, false);
     const { parameters } = fn as ts.FunctionLikeDeclaration;
     this.mindsOtherCalls = true;
     if (!bodyOf(fn) || usesArguments(fn)) this.unclear.push(given);
@@ -111,25 +134,60 @@ export class Recordings {
     else this.lists.push(parameters);
   }
 
+  private addCallByOrder(call: ts.Node): void {
+    this.picksByOrder = true;
+    this.mindsOtherCalls = true;
+    this.calls.push(call);
+  }
+
+  /** `toHaveBeenCalledWith(…)` and its kin, in any library. */
+  private compareArguments(name: string, call: ts.CallExpression, given: readonly ts.Expression[]): boolean {
+    const expected = given.slice(/nth/i.test(name) ? 1 : 0);
+    this.expectations.push({ call, expected, isPrefix: /^(always|never)?called(Once)?With$/i.test(name) });
+    return !expected.some(ts.isSpreadElement);
+  }
+
+  /** A call's arguments, or the first few, against an array. */
+  private compareCall(compared: ts.Node, slice: ts.CallExpression | undefined): boolean {
+    const assertion = assertionOn(compared);
+    const array = assertion?.expected[0];
+    const [from, sliceEnd] = slice?.arguments ?? [];
+    if (!array || !ts.isArrayLiteralExpression(array) || !/eql$|equal$/i.test(assertion.name)) return false;
+    this.expectations.push({ call: array, expected: [...array.elements], ...(sliceEnd && { sliceEnd }) });
+    return (!slice || (from?.getText() === '0' && sliceEnd !== undefined)) && !array.elements.some(ts.isSpreadElement);
+  }
+
   private useMock(end: ts.Node): boolean {
-    const [matcher, method, member] = [matcherOn(end), methodOn(end), accessOn(end)];
-    if (matcher && (matcher.name !== 'toHaveBeenCalledWith' || isAccess(matcher.receiver))) this.mindsOtherCalls = true;
-    if (matcher && /CalledWith$|CalledExactlyOnceWith$/.test(matcher.name)) {
-      const expected = matcher.call.arguments.slice(/nth/i.test(matcher.name) ? 1 : 0);
-      this.expectations.push({ call: matcher.call, expected });
-      return !expected.some(ts.isSpreadElement);
+    const [assertion, method, member] = [assertionOn(end), methodOn(end), accessOn(end)];
+    if (assertion) {
+      const { name, call, expected, isNegated } = assertion;
+      if (name !== 'toHaveBeenCalledWith' || isNegated) this.mindsOtherCalls = true;
+      return call && COMPARES_ARGUMENTS.test(name)
+        ? this.compareArguments(name, call, expected)
+        : COUNTS_CALLS.test(name);
     }
-    if (matcher) return /Called(Times|Once)?$/.test(matcher.name);
-    if (method) {
-      if (method.name.startsWith('mockImplementation') && method.call.arguments[0])
+    const key = (member && keyOf(member)) ?? '';
+    if (method && SETS_UP_MOCK.test(key)) {
+      if (/^(mockImplementation|callsFake)/.test(key) && method.call.arguments[0])
         this.addFunction(method.call.arguments[0]);
-      this.mocks.push(method.call);
-      return SETS_UP_MOCK.test(method.name);
+      return this.mocks.push(method.call) > 0;
     }
-    const record = member && keyOf(member) === 'mock' ? accessOn(member) : undefined;
+    if (member && key !== 'mock') {
+      this.mindsOtherCalls = true;
+      const read = method?.call ?? member;
+      if (method && COMPARES_ARGUMENTS.test(key)) return this.compareArguments(key, method.call, method.call.arguments);
+      if (/^(args|getCalls)$/.test(key)) return this.histories.push(read) > 0;
+      if (!/^(first|second|third|last|get)Call$/.test(key)) return COUNTS_CALLS.test(key);
+      this.addCallByOrder(read);
+      return true;
+    }
+    const record = member && accessOn(member);
     if (record && keyOf(record) === 'calls') this.histories.push(record);
     else if (record) this.mindsOtherCalls = true;
-    if (record && keyOf(record) === 'lastCall') this.calls.push(record);
+    if (record && keyOf(record) === 'lastCall') this.addCallByOrder(record);
+    const implementation =
+      keyOf(record ?? end)?.startsWith('mockImplementation') && methodOn(member!)?.call.arguments[0];
+    if (implementation) this.addFunction(implementation);
     // What is left is the place where the mock is put into the fake server.
     const { parent } = end;
     const holder = isAssignment(parent) ? parent.left : parent;
@@ -140,6 +198,7 @@ export class Recordings {
     const [method, member, { parent }] = [methodOn(end), accessOn(end), end];
     if (method?.name !== 'find' || !picksByValue(method.call.arguments[0])) this.mindsOtherCalls = true;
     if (ts.isArrayBindingPattern(end)) {
+      this.picksByOrder = true;
       for (const element of end.elements.filter(ts.isBindingElement))
         (element.dotDotDotToken ? this.histories : this.calls).push(element.name);
       return true;
@@ -149,10 +208,11 @@ export class Recordings {
       return true;
     }
     if (!method) {
-      if (member && ts.isElementAccessExpression(member)) this.calls.push(member);
+      if (member && ts.isElementAccessExpression(member)) this.addCallByOrder(member);
       return member !== undefined || matcherOn(end)?.name === 'toHaveLength';
     }
-    if (/^(find|findLast|at)$/.test(method.name)) this.calls.push(method.call);
+    if (/^(find|findLast)$/.test(method.name)) this.calls.push(method.call);
+    if (method.name === 'at') this.addCallByOrder(method.call);
     if (/^(filter|slice)$/.test(method.name)) this.histories.push(method.call);
     if (!PASSES_EACH_CALL.test(method.name)) return /^(at|slice)$/.test(method.name);
     const callback = localFunction(method.call.arguments[0]);
@@ -161,11 +221,15 @@ export class Recordings {
   }
 
   private useCall(end: ts.Node): boolean {
+    const slice = methodOn(end)?.name === 'slice' ? methodOn(end)!.call : undefined;
+    if (slice || assertionOn(end)) return this.compareCall(slice ?? end, slice);
     if (ts.isArrayBindingPattern(end)) {
       this.lists.push(end.elements);
       return true;
     }
     const member = accessOn(end);
+    // sinon and `node:test` keep the arguments in a record of the call.
+    if (member && /^(args|arguments)$/.test(keyOf(member) ?? '')) return this.calls.push(member) > 0;
     if (member && /^\d+$/.test(keyOf(member) ?? '')) {
       this.picks.push(member);
       return true;

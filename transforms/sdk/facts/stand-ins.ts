@@ -16,24 +16,38 @@ import {
 import { nodesOf } from '../../../src/engine/syntax/parse.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { soleDefinitionOf } from '../../../src/mcp/sdk/registrations.js';
-import { matcherOn } from './trails.js';
+import { assertionOn } from './assertions.js';
 
 /** The name that `vi.spyOn(server, 'tool')` and its kin are given. */
 export function spiedNameOf(node: ts.Node): ts.Node | undefined {
   const spy = methodCall(node);
-  return spy && /^(spyOn|stub|spy|method)$/.test(spy.name) ? spy.call.arguments[1] : undefined;
+  if (spy?.name === 'expects') return spy.call.arguments[0];
+  const isReplacement =
+    spy && /^replace(Property)?$/.test(spy.name) && /^(sinon|sandbox|td|jest)$/.test(spy.receiver.getText());
+  return spy && (isReplacement || /^(spyOn|stub|spy|method)$/.test(spy.name)) ? spy.call.arguments[1] : undefined;
+}
+
+/** The members of a mock in Jest, Vitest and `node:test`, and those of a sinon stub. */
+const OF_MOCK =
+  /^(mock([A-Z]|$)|(always|never|not)?[cC]alled|call(Count|sFake|sArg)|(first|second|third|last)Call$|getCalls?$|args$|returns|withArgs$|on(\w*)Call$)/;
+
+/** `verify(server.tool(…))` and `when(server.tool(…))`, in which ts-mockito and testdouble take a call for a pattern. */
+export function isRehearsed(access: ts.Node): boolean {
+  const { parent } = outermost(invocationOf(access) ?? access);
+  return ts.isCallExpression(parent) && /^(\w+\.)?(verify|when|capture|explain)$/.test(parent.expression.getText());
 }
 
 const isTreatedAsMock = (node: ts.Node): boolean =>
-  /^mock([A-Z]|$)/.test(keyOf(accessOn(node) ?? node.getSourceFile()) ?? '') ||
-  /Called/.test(matcherOn(node)?.name ?? '') ||
+  OF_MOCK.test(keyOf(accessOn(node) ?? node.getSourceFile()) ?? '') ||
+  /[cC]alled|callCount/.test(assertionOn(node)?.name ?? '') ||
   methodCall(outermost(node).parent)?.name === 'mocked' ||
-  /\bMock/.test(ts.isAsExpression(node.parent) ? node.parent.type.getText() : '');
+  /\b(Mock|Sinon)/.test(ts.isAsExpression(node.parent) ? node.parent.type.getText() : '');
 
 /** The members, accesses and spies by which a file stands in for a method of this name. */
 export function standInsOf(program: Program, source: ts.SourceFile, name: string): ts.Node[] {
   if (!source.text.includes(name)) return [];
-  const isMock = (node: ts.Node): boolean => /^(vi|jest|mock|sinon)\./.test(soleDefinitionOf(program, node).getText());
+  const isMock = (node: ts.Node): boolean =>
+    /^(vi|jest|(t\.)?mock|sinon|sandbox)\./.test(soleDefinitionOf(program, node).getText());
   const isFunction = (node: ts.Node): boolean => program.flow.functionsOf(node).length > 0 || isMock(node);
   const isFake = (receiver: ts.Node): boolean =>
     program.flow
@@ -48,11 +62,12 @@ export function standInsOf(program: Program, source: ts.SourceFile, name: string
     if (keyOf(node) !== name) return false;
     if (isAccess(node))
       return (
-        !invocationOf(node) &&
-        (isTreatedAsMock(node) ||
-          isWritten(node) ||
-          isFake(node.expression) ||
-          program.withRole(node.expression, 'mcp-server', 'server').length > 0)
+        isRehearsed(node) ||
+        (!invocationOf(node) &&
+          (isTreatedAsMock(node) ||
+            isWritten(node) ||
+            isFake(node.expression) ||
+            program.withRole(node.expression, 'mcp-server', 'server').length > 0))
       );
     if (ts.isPropertyAssignment(node) || ts.isPropertyDeclaration(node))
       return node.initializer !== undefined && isFunction(node.initializer) && !isAccess(node.initializer);

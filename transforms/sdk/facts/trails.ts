@@ -18,6 +18,7 @@ import {
   type MethodCall,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
+import { assertionOn } from './assertions.js';
 
 export interface Trail {
   /** The expressions, with their casts, and the patterns that make use of the value. */
@@ -129,13 +130,15 @@ export function isOnlyTested(end: ts.Node): boolean {
     ts.isIfStatement(parent) ||
     ts.isExpressionStatement(parent) ||
     (ts.isPrefixUnaryExpression(parent) && parent.operator === ts.SyntaxKind.ExclamationToken) ||
-    /^toBe(Defined|Undefined|Truthy|Falsy)$/.test(matcherOn(end)?.name ?? '')
+    /^(toBe(Defined|Undefined|Truthy|Falsy)|ok|exist|undefined|isDefined)$/.test(assertionOn(end)?.name ?? '')
   );
 }
 
 /** `any`, or a mock of no particular function. */
 const isLoose = (type: ts.Node): boolean =>
-  /^(any(\[\])*|((jest|vi)\.)?(Mock|SpyInstance|MockInstance)|ReturnType<typeof \w+\.fn>)$/.test(type.getText());
+  /^(any(\[\])*|((jest|vi)\.)?(Mock|SpyInstance|MockInstance)|(sinon\.)?Sinon(Stub|Spy)|ReturnType<typeof \w+\.fn>)$/.test(
+    type.getText(),
+  );
 
 /** Whether the compiler takes an expression for `any`, so that what is read from it can change with no new error. */
 export function isUntyped(node: ts.Node): boolean {
@@ -144,7 +147,7 @@ export function isUntyped(node: ts.Node): boolean {
   if (ts.isParenthesizedExpression(node) || ts.isNonNullExpression(node) || isAccess(node))
     return isUntyped(node.expression);
   if (ts.isCallExpression(node))
-    return methodCall(node)?.name === 'fn'
+    return /^(fn|stub|spy)$/.test(methodCall(node)?.name ?? '')
       ? node.arguments.length === 0 && !node.typeArguments
       : isUntyped(node.expression);
   const declaration = ts.findAncestor(

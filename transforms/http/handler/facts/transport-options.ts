@@ -3,6 +3,7 @@ import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { isRepeatable, keyOf, memberNamed, unwrap, valueOfMember } from '../../../../src/engine/syntax/nodes.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { mayBeSet, type Endpoint } from '../../facts/endpoints.js';
+import { transportMocksOf } from '../../facts/transport-mocks.js';
 
 const GUARDS = ['enableDnsRebindingProtection', 'allowedHosts', 'allowedOrigins'];
 /** `createMcpHandler` takes these under the same names. */
@@ -62,6 +63,8 @@ export function optionNeedsOf(program: Program, endpoint: Endpoint): ts.Node[] {
   return [...guards, ...limits, ...(json ? [json] : [])];
 }
 
-/** Whether old clients get something of the transport that a handler cannot give them. */
+/** Whether old clients get something of the transport that a handler cannot give them, or a test stands in for it. */
 export const needsTransport = (program: Program, endpoint: Endpoint): boolean =>
-  endpoint.hasSessions || transportOptionsOf(program, endpoint).mayBeJson;
+  endpoint.hasSessions ||
+  transportOptionsOf(program, endpoint).mayBeJson ||
+  transportMocksOf(program, endpoint.made).length > 0;

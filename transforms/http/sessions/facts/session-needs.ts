@@ -1,5 +1,4 @@
 // Why a host's old clients have to keep their sessions.
-import { loadsOf } from '../../../../src/analysis/loads.js';
 import { memoize, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { fileOf, keyOf } from '../../../../src/engine/syntax/nodes.js';
@@ -8,7 +7,6 @@ import { SUBSCRIBING, serverHandlersOf } from '../../../../src/mcp/hooks.js';
 import { serverSendsOf } from '../../../../src/mcp/notifications/sends.js';
 import { askingPlacesOf } from '../../../../src/mcp/question-sites.js';
 import { hasRole } from '../../../../src/mcp/sdk/roles.js';
-import { SCOPE } from '../../../../src/mcp/sdk/routes.js';
 import { handshakeUsesNear } from '../../../lifecycle/facts/needs.js';
 import { frontsOf, serversAt, type Host } from '../../facts/endpoints.js';
 import { isOfOldMethods } from '../../facts/listening.js';
@@ -78,19 +76,6 @@ function sessionTestOf({ program, endpoints }: Host): ts.Node | undefined {
       : ts.forEachChild(node, search);
   return others.map(search).find(Boolean);
 }
-
-export const transportMocksOf = ({ program, endpoints }: Host): ts.Node[] =>
-  program.graph
-    .groupOf(fileOf(endpoints[0]!.made))
-    .filter(program.graph.isTest)
-    .flatMap((file) => (program.project.sources.has(file) ? loadsOf(program.project.sources.get(file)!) : []))
-    .filter(
-      ({ kind, module, node }) =>
-        kind === 'mock' &&
-        (module === `${SCOPE}/node` ||
-          (module === `${SCOPE}/server` && node.getText().includes('HTTPServerTransport'))),
-    )
-    .map(({ node }) => node);
 
 export function sessionNeedOf(host: Host): Need | undefined {
   const { program } = host;

@@ -1,0 +1,241 @@
+// A test that stands in for the connection to stdio gets a `serveStdio` that builds the server and connects it.
+import { isAsync } from '../../src/analysis/downlevel.js';
+import { groupBy } from '../../src/engine/collections.js';
+import type { Edit } from '../../src/engine/edits.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
+import {
+  accessOn,
+  contains,
+  descendants,
+  fileOf,
+  inTypeScript,
+  memberNamed,
+  methodCall,
+  returnedBy,
+  valueOfMember,
+  valueUnder,
+} from '../../src/engine/syntax/nodes.js';
+import { nodesOf, parseSource } from '../../src/engine/syntax/parse.js';
+import {
+  appendMembers,
+  commentsWithin,
+  insertAt,
+  renameKey,
+  replace,
+  replaceRange,
+  wrap,
+} from '../../src/engine/syntax/rewrite.js';
+import { bindingOf, freeName } from '../../src/engine/syntax/scopes.js';
+import { block, indentOf, quoted, styleAt } from '../../src/engine/syntax/style.js';
+import { fixed, manual, type Observation } from '../../src/engine/transform.js';
+import { isWrappingHelper } from '../../src/mcp/helper-module.js';
+import { actualModuleIn, type ModuleMock } from '../../src/mcp/module-mocks.js';
+import { programOf, type Program } from '../../src/mcp/program.js';
+import { SERVER_STDIO } from '../../src/mcp/sdk/routes.js';
+import { wasServedBefore } from '../../src/mcp/server-plan.js';
+import { entriesOf, type Entry } from '../../src/mcp/serving.js';
+import type { Migration } from '../../src/mcp/settings.js';
+import { TRANSPORT, behavioursOf, testedStartsOf, type MockPlace, type TestedStart } from './facts/tested-start.js';
+import { MESSAGES } from './messages.js';
+
+const indented = (text: string, indent: string): string => text.replace(/\n(?!\n)/g, `\n${indent}`);
+
+/** `transport` is the code of what the server is connected to, unless the call passes that. */
+function fakeServeStdio(near: ts.Node, transport: string | undefined): string {
+  const { indent, semicolon } = styleAt(near);
+  const typed = (name: string, type: string): string => (inTypeScript(near) ? `${name}: ${type}` : name);
+  const parameters = [
+    typed('factory', '() => { connect(transport: unknown): unknown }'),
+    ...(transport ? [] : [typed('options', '{ transport: unknown }')]),
+  ];
+  const lines = ['const server = factory()', `server.connect(${transport ?? 'options.transport'})`, 'return server'];
+  return `serveStdio: (${parameters.join(', ')}) => {${lines.map((line) => `\n${indent}${line}${semicolon}`).join('')}\n}`;
+}
+
+/** The body of a factory that declares a constant, and then returns the members. */
+function bodyWith(near: ts.Node, declaration: string, members: readonly string[]): string {
+  const style = styleAt(near);
+  const statements = [declaration, `return ${block(members, style)}`].map((text) => `\n${text}${style.semicolon}`);
+  return `{${indented(statements.join(''), style.indent)}\n}`;
+}
+
+/** For a test with no mock of stdio. The server is connected to the real transport, as it was. */
+function newMock({ after, callee, runner }: MockPlace, passesTransport: boolean): Edit[] {
+  const style = styleAt(after);
+  const module = quoted(style, SERVER_STDIO);
+  const actual = actualModuleIn(after, runner, SERVER_STDIO, `{ ${TRANSPORT}: new () => unknown }`);
+  const fake = fakeServeStdio(after, passesTransport ? undefined : `new actual.${TRANSPORT}()`);
+  const factory = `${runner === 'jest' ? '' : 'async '}() => ${bodyWith(after, `const actual = ${actual}`, ['...actual', fake])}`;
+  const text = `\n\n${callee}(${module}, ${factory})${style.semicolon}`;
+  return [insertAt(after, after.end, indented(text, indentOf(after)))];
+}
+
+/** An automatic mock would replace `serveStdio` with a function that builds nothing. */
+function fromAutomock({ call, runner }: ModuleMock, passesTransport: boolean): Edit[] {
+  const name = freeName(call.getSourceFile(), 'MockTransport');
+  const members = [`${TRANSPORT}: ${name}`, fakeServeStdio(call, passesTransport ? undefined : `new ${name}()`)];
+  const factory = `, () => ${bodyWith(call, `const ${name} = ${runner}.fn()`, members)}`;
+  return [insertAt(call, call.arguments[0]!.end, indented(factory, indentOf(call)))];
+}
+
+function extended(
+  { factory, exported }: ModuleMock,
+  passesTransport: boolean,
+  isTransportUsed: boolean,
+): Edit[] | undefined {
+  const member = exported && memberNamed(exported, TRANSPORT);
+  if (!factory || !exported || !member || ts.isMethodDeclaration(member)) return undefined;
+  const append = (transport: string | undefined): Edit[] =>
+    appendMembers(exported, exported.properties, [fakeServeStdio(member, transport)]);
+  const value = valueOfMember(member);
+  if (passesTransport) return append(undefined);
+  if (ts.isIdentifier(value)) return append(`new ${value.text}()`);
+  if (!isTransportUsed && commentsWithin(member).length === 0)
+    return [replace(member, indented(fakeServeStdio(member, '{}'), indentOf(member)))];
+  if (/`[^`]*\n/.test(exported.getText())) return undefined;
+
+  const name = freeName(member.getSourceFile(), 'MockTransport');
+  const dedented = (node: ts.Node): string => node.getText().replaceAll(`\n${indentOf(node)}`, '\n');
+  const declaration = `const ${name} = ${dedented(value)}`;
+  if (ts.isBlock(factory.body)) {
+    const statement = ts.findAncestor(exported, ts.isReturnStatement)!;
+    const text = indented(`${declaration}${styleAt(member).semicolon}\n`, indentOf(statement));
+    return [insertAt(statement, statement.getStart(), text), replace(value, name), ...append(`new ${name}()`)];
+  }
+  const members = exported.properties.map((other) => (other === member ? `${TRANSPORT}: ${name}` : dedented(other)));
+  const body = bodyWith(member, declaration, [...members, fakeServeStdio(member, `new ${name}()`)]);
+  return commentsWithin(factory.body).every((comment) => body.includes(comment))
+    ? [replace(factory.body, indented(body, indentOf(factory)))]
+    : undefined;
+}
+
+/** Whether the code waited for `connect`, so that its failure was thrown where that of `serveStdio` now would be. */
+function wasAwaited({ project }: Program, { call }: Entry): boolean {
+  const original = parseSource(fileOf(call), project.original.get(fileOf(call)) ?? '') as ts.SourceFile;
+  const connects = nodesOf(original).filter((node) => methodCall(node)?.name === 'connect');
+  return connects.every(
+    (node) =>
+      !accessOn(node) && ts.findAncestor(node, (at) => (ts.isStatement(at) ? 'quit' : ts.isAwaitExpression(at))),
+  );
+}
+
+/** `serveStdio` gives no promise, so a `connect` that the test has reject now throws. Gives the call that cannot. */
+function failures(program: Program, entry: Entry, start: TestedStart): Edit[] | ts.Node {
+  const failing = behavioursOf(start).filter((call) =>
+    /reject|throw|new Promise/i.test(
+      methodCall(call)!.name + call.arguments.map((argument) => argument.getText()).join(),
+    ),
+  );
+  const unclear = failing.find(
+    (call) =>
+      !/^mockRejectedValue(Once)?$/.test(methodCall(call)!.name) ||
+      call.arguments.length !== 1 ||
+      !wasAwaited(program, entry),
+  );
+  return (
+    unclear ??
+    failing.flatMap((call) => {
+      const { access, name } = methodCall(call)!;
+      const [{ indent, semicolon }, line] = [styleAt(call), `\n${indentOf(call)}`];
+      return [
+        renameKey(access, name.replace('RejectedValue', 'Implementation')),
+        ...wrap(call.arguments[0]!, `() => {${line}${indent}throw `, `${semicolon}${line}}`),
+        replaceRange(call, call.arguments[0]!.end, call.end - 1, ''),
+      ];
+    })
+  );
+}
+
+/** Whether the fake can do without the SDK: the factory gives the server at once, and needs nothing of a real one. */
+function canBeFaked(program: Program, entry: Entry, { hasFakeServer }: TestedStart): boolean {
+  const factories = program.flow.functionsOf(entry.served);
+  const isLater = (fn: ts.Node): boolean =>
+    isAsync(fn) || returnedBy(fn).some((result) => [...(program.flow.callees.get(result) ?? [])].some(isAsync));
+  const needsRealServer = descendants(entry.served)
+    .filter(ts.isCallExpression)
+    .some(({ expression }) => {
+      const name = program.sdkNameOf(expression) ?? '';
+      return isWrappingHelper(name) && name !== 'sortTools';
+    });
+  return entry.name === 'serveStdio' && !factories.some(isLater) && !(hasFakeServer && needsRealServer);
+}
+
+/** Whether anything may still make the transport of this mock, or look at it. */
+function usesTransport({ project, graph }: Program, mock: ModuleMock, starts: readonly TestedStart[]): boolean {
+  const member = mock.exported && memberNamed(mock.exported, TRANSPORT);
+  const isOuter = (node: ts.Node): boolean =>
+    ts.isIdentifier(node) &&
+    node.text !== mock.runner &&
+    (bindingOf(node)?.declarations.some((declared) => !contains(member!, declared)) ?? false);
+  return (
+    !member ||
+    descendants(valueOfMember(member)).some(isOuter) ||
+    starts.some(
+      ({ test, hasFakeServer }) =>
+        !hasFakeServer ||
+        /connect\w*\)?\.(mock\.calls|\w*With\()/i.test(test.text) ||
+        [...graph.reach(test.fileName)]
+          .flatMap((file) => project.sources.get(file) ?? [])
+          .some((source) =>
+            nodesOf(source).some(
+              (node) => ts.isIdentifier(node) && node.text === TRANSPORT && !contains(mock.call, node),
+            ),
+          ),
+    )
+  );
+}
+
+type Tested = TestedStart & { entry: Entry };
+
+/** The tests that share one mock of stdio, or one mock beside which it goes. */
+function migrate(program: Program, starts: readonly Tested[]): Observation[] {
+  const [{ stdioMock, place, connects, test }] = starts as [Tested];
+  const runner = (stdioMock ?? place)?.runner ?? '';
+  const at = stdioMock?.node ?? connects[0] ?? place?.after ?? test;
+  const report = (node: ts.Node): Observation[] => [
+    manual(node, MESSAGES['mocked-connection']({ isRewritten: false })),
+  ];
+  const passes = new Set(starts.map(({ entry }) => valueUnder(entry.call.arguments[1], 'transport') !== undefined));
+  const isFakeable = starts.every((start) => canBeFaked(program, start.entry, start));
+  if (!/^(vi|vitest|jest)$/.test(runner) || passes.size > 1 || !isFakeable)
+    return stdioMock || starts.some((start) => start.connects.length > 0 || start.entry.name === 'serveStdio')
+      ? report(at)
+      : [];
+  const outcomes = [...new Map(starts.map((start) => [start.test, start])).values()].map((start) =>
+    failures(program, start.entry, start),
+  );
+  const unclear = outcomes.find((outcome): outcome is ts.Node => !Array.isArray(outcome));
+  const isAutomock = stdioMock?.call.arguments.length === 1;
+  const needsMethods = starts.some(
+    (start) => !start.hasFakeServer || start.test.text.includes(`${TRANSPORT}.prototype`),
+  );
+  const edits = !stdioMock
+    ? newMock(place!, passes.has(true))
+    : isAutomock
+      ? needsMethods
+        ? undefined
+        : fromAutomock(stdioMock, passes.has(true))
+      : extended(stdioMock, passes.has(true), usesTransport(program, stdioMock, starts));
+  if (!edits) return report(at);
+  const served = fixed(at, MESSAGES['mocked-connection']({ isRewritten: true }), [
+    ...edits,
+    ...outcomes.filter(Array.isArray).flat(),
+  ]);
+  return [served, ...(unclear ? [{ ...manual(unclear, MESSAGES['failing-connection']()), fix: [] }] : [])];
+}
+
+export const mockedConnections: Migration = {
+  id: 'serve-stdio',
+  step: 'mocked-connections',
+  after: ['serve-stdio'],
+  messages: MESSAGES,
+  run(project) {
+    const program = programOf(project);
+    const starts = entriesOf(program)
+      .filter((entry) => !entry.isHttp && !wasServedBefore(program, { entry }))
+      .flatMap((entry) => testedStartsOf(program, entry).map((start) => ({ ...start, entry })))
+      .filter(({ stdioMock }) => !stdioMock?.call.getText().includes('serveStdio'));
+    const groups = groupBy(starts, ({ stdioMock, place, test }) => stdioMock ?? place?.after ?? test);
+    return [...groups.values()].flatMap((group) => migrate(program, group));
+  },
+};
