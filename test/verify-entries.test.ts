@@ -83,6 +83,7 @@ describe.concurrent('the entry points', () => {
 test.each([
   ["process.env.MCP_TRANSPORT === 'streamable-http'", { env: { MCP_TRANSPORT: 'streamable-http' } }],
   ["process.env['USE_HTTP']", { env: { USE_HTTP: 'true' } }],
+  ["process.env.CLOUD === 'yes'", { env: { CLOUD: 'yes' } }],
   ["process.argv[2] === 'http'", { args: ['http'] }],
   ["cli.option('-t, --transport <name>').opts().transport === 'http'", { args: ['--transport', 'http'] }],
   ["parseArgs({ options: { http: { type: 'boolean' } } }).values.http", { args: ['--http'] }],
@@ -114,3 +115,11 @@ test.runIf(process.platform === 'linux')(
     expect(listed).not.toContain(`127.0.0.1 ${port}`);
   },
 );
+
+test('the route of a transport that is made at start-up is found', () => {
+  const main = `const transport = new StreamableHTTPServerTransport({});
+    await build().connect(transport);
+    express().post('/rpc', (req, res) => transport.handleRequest(req, res)).post('/deploy', deploy).listen(3000);`;
+  const workspace = readWorkspace(createProject({ 'a.js': SERVERS + main }), ['.'], () => false);
+  expect(entryPointsOf(workspace).programAt(`${workspace.cwd}/a.js`).routes).toEqual(['/rpc']);
+});

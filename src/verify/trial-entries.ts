@@ -38,7 +38,7 @@ interface Attempt {
 }
 
 const TRANSPORTS: readonly TransportName[] = ['stdio', 'http', 'sse'];
-const MAX_SWITCHES = 4;
+const MAX_SWITCHES = 5;
 
 const PRELOAD = `--require ${JSON.stringify(shippedFile('dist/src/verify/loopback.cjs'))}`;
 
@@ -54,7 +54,10 @@ function attemptsFor({ starts, program }: Launch, transport: TransportName | und
   const portFor = (start: Start): Attempt['port'] =>
     transport === 'stdio' ? 'none' : program?.switches.portFlag && takesArguments(start) ? 'flag' : 'variables';
   const plain = (start: Start, port = portFor(start)): Attempt => ({ start, args: [], env: {}, port });
-  const switches = !isGiven && program && transport ? program.switches.byTransport[transport] : [];
+  const byTransport = isGiven ? undefined : program?.switches.byTransport;
+  // HTTP+SSE is often a route of the same host.
+  const switches =
+    byTransport && transport ? [...byTransport[transport], ...(transport === 'sse' ? byTransport.http : [])] : [];
   return [
     plain(first),
     ...starts
@@ -108,7 +111,8 @@ async function entryPointsIn(launch: Launch, sites: ServingSite[], copy: Copy, s
   const run = async (attempt: Attempt): Promise<Located[] | ServerUnavailable> => {
     const key = `${attempt.port} ${labelOf(attempt)}`;
     if (!tried.has(key)) {
-      search.onProgress(`Before the migration: starting \`${labelOf(attempt)}\``);
+      const given = attempt.port === 'none' ? '' : ' with a free port';
+      search.onProgress(`Before the migration: starting \`${labelOf(attempt)}\`${given}`);
       const command = commandOf(await withFreePorts(attempt, launch), copy);
       const routes = attempt.port === 'none' ? undefined : (launch.program?.routes ?? []);
       tried.set(key, await orUnavailable(locate({ ...search, command }, routes)));

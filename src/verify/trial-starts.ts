@@ -90,7 +90,8 @@ function launchesOf(workspace: Workspace, entries: EntryPoints, found: Package, 
   if (!main || programOf(main)) return launches;
   // What the main command runs is bundled, or behind another tool.
   const product = roots.filter((file) => !NO_PRODUCT.test(relative(found.dir, file)));
-  const program = product.length === 1 ? entries.programAt(product[0]!) : undefined;
+  const [only, ...others] = product.length > 0 ? product : roots;
+  const program = only !== undefined && others.length === 0 ? entries.programAt(only) : undefined;
   return [{ starts: [main], program, isMain: true }, ...launches.filter((other) => other.program !== program)];
 }
 

@@ -84,8 +84,14 @@ export function entryPointsOf(workspace: Workspace): EntryPoints {
     const own = sites.filter((site) => loaded.has(site.file));
     if (own.length === 0) return undefined;
     const sources = graph.sources.filter(({ fileName }) => loaded.has(fileName));
-    const steps = own.flatMap((site) => (site.transport === 'stdio' ? [] : leads.get(site)!));
-    return { file, sites: own, switches: switchesOf(program, sources), routes: routesOf(program, steps, sources) };
+    const stepsTo = (transport: TransportName): ts.Node[] =>
+      own.flatMap((site) => (site.transport === transport ? leads.get(site)! : []));
+    // A transport that is made at start-up meets its route only there.
+    const handling = program
+      .callsOfMethod(['handleRequest'], 'transport')
+      .flatMap(({ call }) => (loaded.has(fileOf(call)) ? leadsTo(program, call) : []));
+    const routes = routesOf(program, [...stepsTo('http'), ...handling, ...stepsTo('sse')], sources);
+    return { file, sites: own, switches: switchesOf(program, sources, stepsTo), routes };
   });
   const code = graph.sources.map(({ fileName }) => fileName).filter((file) => !graph.isTest(file));
   return {

@@ -1,9 +1,9 @@
 // The flags, variables and paths that a program's own code names for choosing a transport and a port.
 import { unique } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { descendants, isAccess, keyOf, methodCall } from '../../engine/syntax/nodes.js';
+import { descendants, isAccess, keyOf, literalText, methodCall, unwrap } from '../../engine/syntax/nodes.js';
 import { ingredientsOf, operandsOf, textPartsOf } from '../../analysis/ingredients.js';
-import { constantTextOf } from '../../analysis/sources.js';
+import { constantTextOf, startsOf } from '../../analysis/sources.js';
 import type { Program } from '../program.js';
 
 export type TransportName = 'stdio' | 'http' | 'sse';
@@ -26,7 +26,7 @@ const SPELLINGS: Record<TransportName, string> = {
   sse: 'sse',
 };
 
-const TRANSPORT_FLAGS = ['transport', 'transport-type', 'mode'];
+const TRANSPORT_FLAGS = ['transport', 'transport-type', 'mode', 'protocol'];
 const TRANSPORT_VARIABLE = /^([A-Z\d]+_)*(TRANSPORT(_TYPE|_MODE)?|MCP_MODE)$|^(SERVER_|RUN_)?MODE$/;
 const PORT_VARIABLE = /^((MCP|HTTP|SSE|SERVER)_)*PORT$|_MCP_PORT$/;
 
@@ -49,8 +49,8 @@ const flagsIn = (nodes: readonly ts.Node[]): string[] =>
     const isOption =
       ts.isPropertyAssignment(node) &&
       ts.isObjectLiteralExpression(node.initializer) &&
-      /\btype: ['"](string|boolean|number)['"]/.test(node.initializer.getText()) &&
-      /\b(parseArgs|yargs|meow)\b/.test(node.getSourceFile().text);
+      /\btype: ['"]?(string|boolean|number)\b/i.test(node.initializer.getText()) &&
+      /\b(parseArgs|yargs|meow|cleye|citty)\b/.test(node.getSourceFile().text);
     return isOption ? (keyOf(node) ?? []) : [];
   });
 
@@ -66,24 +66,68 @@ function portVariablesOf(program: Program, nodes: readonly ts.Node[]): string[] 
   ]);
 }
 
-export function switchesOf(program: Program, sources: readonly ts.SourceFile[]): Switches {
+const variableOf = (node: ts.Node): string | undefined =>
+  isAccess(node) && node.expression.getText() === 'process.env' ? keyOf(node) : undefined;
+
+/** The settings of the environment that a condition asks for, as in `process.env.REMOTE === 'true'`. */
+function settingsIn(program: Program, condition: ts.Node): Switch['env'][] {
+  const node = unwrap(condition);
+  const variable = variableOf(node);
+  if (variable !== undefined)
+    return variable.endsWith('PORT') && !variable.endsWith('TRANSPORT') ? [] : [{ [variable]: 'true' }];
+  if (!ts.isBinaryExpression(node)) return [];
+  const { left, right } = node;
+  const operator = node.operatorToken.getText();
+  if (operator === '||' || operator === '&&') return [left, right].flatMap((part) => settingsIn(program, part));
+  const value = /^===?$/.test(operator) ? literalText(right) : undefined;
+  if (value === undefined) return [];
+  return ingredientsOf(program, [left], textPartsOf)
+    .flatMap((part) => variableOf(part) ?? [])
+    .map((name) => ({ [name]: value }));
+}
+
+/** Those of the `if` statements whose first branch a node is in. */
+function conditionsAround(node: ts.Node): ts.Node[] {
+  const { parent } = node;
+  if (!parent) return [];
+  const isThen = ts.isIfStatement(parent) && parent.thenStatement === node;
+  return [...(isThen ? [parent.expression] : []), ...conditionsAround(parent)];
+}
+
+function settingsAround(program: Program, steps: readonly ts.Node[]): Switch[] {
+  const conditions = unique(steps.flatMap(conditionsAround));
+  // A constant stands for the comparison that it holds.
+  const comparisons = conditions
+    .flatMap((condition) => descendants(condition).filter(ts.isIdentifier))
+    .flatMap((name) => startsOf(program, name, ts.isBinaryExpression).filter(ts.isBinaryExpression));
+  return [...conditions, ...comparisons].flatMap((test) => settingsIn(program, test)).map((env) => ({ args: [], env }));
+}
+
+/** `stepsTo` gives the calls that lead to a transport. */
+export function switchesOf(
+  program: Program,
+  sources: readonly ts.SourceFile[],
+  stepsTo: (transport: TransportName) => ts.Node[],
+): Switches {
   const nodes = sources.flatMap((source) => descendants(source));
   const [keys, flags] = [keysIn(nodes), unique(flagsIn(nodes))];
   const texts = unique(nodes.filter(ts.isStringLiteralLike).map(({ text }) => text));
-  const variables = keys.filter((key) => TRANSPORT_VARIABLE.test(key));
+  const variables = keys.filter((key) => TRANSPORT_VARIABLE.test(key) && !/SSE|HTTP|STDIO/.test(key));
   const transportFlag = TRANSPORT_FLAGS.find((name) => flags.includes(name));
   const hasSubcommands = sources.some(({ text }) => /\bargv(\[2\]|\.slice\(2\))|\.command\(/.test(text));
   const withArgs = (...args: string[]): Switch => ({ args, env: {} });
   const withEnv = (names: readonly string[], value: string): Switch[] =>
     names.length > 0 ? [{ args: [], env: Object.fromEntries(names.map((name) => [name, value])) }] : [];
 
-  const choosing = (spelling: string): Switch[] => {
+  const choosing = (transport: TransportName): Switch[] => {
+    const spelling = SPELLINGS[transport];
     const isName = (text: string): boolean => new RegExp(`^(${spelling})$`, 'i').test(text);
     const toggle = new RegExp(`^(([A-Z]+_)?MCP_)?(USE_|ENABLE_)?(${spelling.toUpperCase()})(_MODE|_ENABLED)?$`);
     // `http` is also the name of a module and of a scheme, so any other spelling is likelier.
     const values = texts.filter(isName).sort((a, b) => b.length - a.length);
-    return [
+    const found = [
       ...flags.filter(isName).map((flag) => withArgs(`--${flag}`)),
+      ...settingsAround(program, stepsTo(transport)),
       ...values.flatMap((value) => [
         ...(transportFlag ? [withArgs(`--${transportFlag}`, value)] : []),
         ...withEnv(variables, value),
@@ -94,9 +138,10 @@ export function switchesOf(program: Program, sources: readonly ts.SourceFile[]):
       ),
       ...(hasSubcommands ? values.map((value) => withArgs(value)) : []),
     ];
+    return [...new Map(found.map((chosen) => [JSON.stringify(chosen), chosen])).values()];
   };
   return {
-    byTransport: { stdio: choosing(SPELLINGS.stdio), http: choosing(SPELLINGS.http), sse: choosing(SPELLINGS.sse) },
+    byTransport: { stdio: choosing('stdio'), http: choosing('http'), sse: choosing('sse') },
     portFlag: ['--http-port', '--port'].find((flag) => flags.includes(flag.slice(2))),
     portVariables: portVariablesOf(program, nodes),
   };
@@ -116,14 +161,14 @@ function pathsAround(program: Program, node: ts.Node): string[] {
   for (let at = node; at.parent; at = at.parent) {
     const { parent } = at;
     const route = methodCall(parent);
-    if (route && /^(all|get|post|use)$/.test(route.name)) found.push(...pathOf(route.call.arguments[0]));
+    if (route && route.call.expression !== at && /^(all|get|post|use)$/.test(route.name))
+      found.push(...pathOf(route.call.arguments[0]));
     if (ts.isCaseClause(parent)) found.push(...pathOf(parent.expression));
-    if (ts.isIfStatement(parent) && parent.thenStatement === at)
-      found.push(
-        ...descendants(parent.expression).flatMap((part) => (ts.isBinaryExpression(part) ? pathOf(part.right) : [])),
-      );
   }
-  return found;
+  const comparisons = conditionsAround(node).flatMap((condition) =>
+    descendants(condition).filter(ts.isBinaryExpression),
+  );
+  return [...found, ...comparisons.flatMap(({ right }) => pathOf(right))];
 }
 
 /** Any other route might act on a request that is meant for MCP. `steps` are the calls that lead to a transport. */
