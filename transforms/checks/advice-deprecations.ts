@@ -3,6 +3,7 @@ import { fieldsNamed } from '../../src/analysis/fields.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { review, type Observation } from '../../src/engine/transform.js';
+import { loggingPlacesOf } from '../../src/mcp/notifications/sends.js';
 import type { Program } from '../../src/mcp/program.js';
 import { methodHandlersOf } from '../../src/mcp/sdk/registrations.js';
 import { entriesOf } from '../../src/mcp/serving.js';
@@ -30,11 +31,7 @@ const sseTransportsOf = (program: Program, { legacy }: Settings): ts.Node[] =>
 
 /** A server that sends logs is told so where it declares that it does, as its calls may have other findings. */
 function loggingOf(program: Program): ts.Node[] {
-  const calls = [
-    ...program.callsOfMethod(['log'], 'member').map(({ call }) => call),
-    ...program.readsOf('sendLoggingMessage').map(({ node }) => node),
-    ...program.callsOfFunction('sendLog'),
-  ].filter((call) => !program.inTest(call));
+  const calls = loggingPlacesOf(program);
   const declared = fieldsNamed(program, 'capabilities').flatMap(({ value }) => program.flow.lineageOf(value));
   return fieldsNamed(program, 'logging')
     .filter(({ holder }) => declared.some(({ node }) => node === holder))

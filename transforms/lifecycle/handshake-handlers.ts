@@ -27,6 +27,7 @@ import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, placeOf, review, type Fix, type Observation } from '../../src/engine/transform.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { clientReadsOf, handlerOf, hooksNear, serverHandlersOf } from '../../src/mcp/hooks.js';
+import { loggingPlacesOf } from '../../src/mcp/notifications/sends.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { askingPlacesOf } from '../../src/mcp/question-sites.js';
 import type { MethodHandler } from '../../src/mcp/sdk/registrations.js';
@@ -170,7 +171,9 @@ function onlyAcknowledges(found: MethodHandler): boolean {
 
 function pingOrLevel(program: Program, found: MethodHandler): Observation {
   const { call, key, method } = found;
-  if (!onlyAcknowledges(found)) return review(key, MESSAGES['old-clients-only'](method));
+  // The SDK's own handler would hold back the logs below an old client's level, which this one let through.
+  const keepsLogs = method !== 'ping' && loggingPlacesOf(program).some((place) => program.inGroupOf(call, place));
+  if (keepsLogs || !onlyAcknowledges(found)) return review(key, MESSAGES['old-clients-only'](method));
   const leftovers = leftoversIn(program);
   leftovers.remove(call.parent, found.receiver);
   leftovers.sweep();

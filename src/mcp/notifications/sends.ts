@@ -118,6 +118,16 @@ export const sendsOf = memoize((program: Program): Send[] =>
     .sort((a, b) => a.call.pos - b.call.pos),
 );
 
+/** Also where the request's own `log` is called, and where the server's method is bound or passed on. */
+export const loggingPlacesOf = (program: Program): ts.Node[] =>
+  [
+    ...sendsOf(program)
+      .filter(isLog)
+      .map(({ call }) => call),
+    ...program.callsOfMethod(['log'], 'member').map(({ call }) => call),
+    ...program.readsOf('sendLoggingMessage').flatMap(({ node }) => (invocationOf(node) ? [] : node)),
+  ].filter((node) => !program.inTest(node));
+
 export const sendsNear = (program: Program, near: ts.Node): Send[] =>
   sendsOf(program).filter(({ call }) => program.inGroupOf(near, call));
 
