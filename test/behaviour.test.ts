@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { observe } from './support/clients.js';
-import { FIXTURES } from './support/fixtures.js';
+import { INITIALIZE, observe, openWire } from './support/clients.js';
+import { FIXTURES, migrated } from './support/fixtures.js';
 import { built, installed } from './support/install.js';
 import { ROOT } from './support/projects.js';
 
@@ -24,6 +24,15 @@ test.each(FIXTURES.filter(({ calls }) => calls))(
     expect(current).toEqual(before);
   },
 );
+
+test("a server's own list of tools is sorted for new clients only", async () => {
+  const { dir } = await migrated('tool-order/own-handler');
+  const [old, current] = [openWire(dir), openWire(dir)];
+  await old.send('initialize', INITIALIZE);
+  const lists = await Promise.all([old.send('tools/list', {}), current.send('tools/list')]);
+  await Promise.all([old.close(), current.close()]);
+  expect(lists.map(({ result }) => result.tools.map(({ name }) => name).join())).toEqual(['b,a', 'a,b']);
+});
 
 const withTests = FIXTURES.filter(
   ({ name, input }) => !name.startsWith('declines-') && JSON.parse(input['package.json']).devDependencies?.vitest,

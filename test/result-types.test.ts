@@ -300,21 +300,18 @@ test('a list that this run sorts still compiles, also where it was on SDK v2', a
   const manifest = MANIFEST.replace('sdk": "^1.32.3', 'server": "^2.6.0');
   const bare = (name: string) => `{ name: '${name}', description: kind(), inputSchema: { type: 'object' } }`;
   const projects = [];
-  for (const [handler, reasons] of [
-    [`async () => ({ tools: [${bare('b')}, ${bare('a')}] })`, ['literal-type']],
-    ['async () => ({ tools: others })', []],
-    ['async (): Promise<ListToolsResult> => ({ tools: others })', []],
-    [`async (): Promise<ListToolsResult> => ({ tools: ${TOOLS} })`, ['result-annotation']],
-    [
-      "(): ListToolsResult => ({ tools: ['b', 'a'].map((name) => ({ name, inputSchema: { type: 'object' } })) })",
-      ['result-annotation'],
-    ],
-    [`() => ({ tools: ${TOOLS} }) as ListToolsResult`, ['result-annotation']],
-  ] as const) {
+  for (const handler of [
+    `async () => ({ tools: [${bare('b')}, ${bare('a')}] })`,
+    'async () => ({ tools: others })',
+    'async (): Promise<ListToolsResult> => ({ tools: others })',
+    `async (): Promise<ListToolsResult> => ({ tools: ${TOOLS} })`,
+    "(): ListToolsResult => ({ tools: ['b', 'a'].map((name) => ({ name, inputSchema: { type: 'object' } })) })",
+    `() => ({ tools: ${TOOLS} }) as ListToolsResult`,
+  ]) {
     const before = { 'package.json': manifest, 'src/index.ts': onV2(handler) };
     const { plan, after } = await migrate(before);
     expect(after['src/index.ts']).toContain('.sort(');
-    expect(reasonsIn(plan)).toEqual(reasons);
+    expect(reasonsIn(plan)).toEqual([]);
     projects.push(withVendor(before), withVendor(after));
   }
   expect(typeErrors(projects).flat()).toEqual([]);

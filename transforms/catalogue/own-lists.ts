@@ -4,17 +4,20 @@ import { byCodeUnit } from '../../src/engine/plan.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import {
   fileOf,
-  inTypeScript,
+  isRepeatable,
   keyOf,
   literalText,
   methodCall,
+  ownerOf,
   returnedBy,
   unwrap,
   valueUnder,
 } from '../../src/engine/syntax/nodes.js';
 import { functionsIn } from '../../src/mcp/call-graph.js';
 import { concerns } from '../../src/mcp/catalogue.js';
+import { canReadContext, signatureOf, type Signature } from '../../src/mcp/context-passing/signatures.js';
 import { handlerOf, serverHandlersOf } from '../../src/mcp/hooks.js';
+import { isLegacyOnly } from '../../src/mcp/legacy-only.js';
 import type { Program } from '../../src/mcp/program.js';
 import { registrationsOf, soleDefinitionOf } from '../../src/mcp/sdk/registrations.js';
 import type { Entry } from '../../src/mcp/serving.js';
@@ -44,13 +47,13 @@ const isLooselyDeclared = (program: Program, list: ts.Node): boolean =>
     /^(readonly |Promise<|(Readonly)?Array<)*(unknown|object|Record<|\{ \[)|\| (undefined|null)$/.test(type),
   );
 
-/** A test that lists the tools may expect their order. */
+/** A test that lists the tools may expect their order, or call the handler with no context. */
 const isListedByTests = ({ graph }: Program, handler: ts.Node): boolean =>
   graph.sources.some(
     ({ fileName, text }) =>
       graph.isTest(fileName) &&
       graph.groupOf(fileOf(handler)).includes(fileName) &&
-      /listTools|tools\/list|ListTools/.test(text),
+      /listTools|tools\/list|ListTools|setRequestHandler|_requestHandlers/.test(text),
   );
 
 /** Undefined unless every tool of the entry's servers comes from a list that can be sorted where it is returned. */
@@ -64,10 +67,16 @@ export function ownListsOf(program: Program, { servers }: Entry): ts.Expression[
     const results = functionsIn(program, handler).flatMap(returnedBy);
     return results.length === 0 || isListedByTests(program, handler) ? [undefined] : results.map(listIn);
   });
-  return lists.every((list) => list && !isLooselyDeclared(program, list)) ? (lists as ts.Expression[]) : undefined;
+  const isSortable = (list: ts.Expression | undefined): boolean =>
+    list !== undefined &&
+    (isSorted(program, list) || (!isLooselyDeclared(program, list) && sortingHandlerOf(program, list) !== undefined));
+  return lists.every(isSortable) ? (lists as ts.Expression[]) : undefined;
 }
 
+/** For a new client. */
 export function isSorted(program: Program, list: ts.Node): boolean {
+  if (ts.isConditionalExpression(list) && isLegacyOnly(program, list.whenFalse))
+    return isSorted(program, list.whenTrue);
   const method = methodCall(unwrap(list));
   if (method)
     return /^(sort|toSorted)$/.test(method.name) && /\bname\b/.test(method.call.arguments[0]?.getText() ?? '');
@@ -80,11 +89,19 @@ export function isSorted(program: Program, list: ts.Node): boolean {
   );
 }
 
-/** Whether it is a new list that may be sorted in place, and whose elements have a type. */
-export function isNewList(program: Program, list: ts.Expression): boolean {
-  const method = methodCall(list);
-  if (!method || !/^(map|filter|flatMap)$/.test(method.name)) return ts.isArrayLiteralExpression(list);
-  const values = program.flow.valuesOf(method.receiver);
-  const isList = values.length > 0 && values.every(({ kind }) => kind === 'list');
-  return isList && (!inTypeScript(list) || !declaredTypesOf(program, method.receiver).some((type) => type === 'any'));
+/** A name, or a call that passes only names, such as `await registry.list(user)`. */
+function readsWellTwice(node: ts.Node): boolean {
+  if (ts.isAwaitExpression(node)) return readsWellTwice(node.expression);
+  if (!ts.isCallExpression(node)) return isRepeatable(node);
+  return (
+    !/^(map|filter|flatMap|concat|slice|from|values)$/.test(methodCall(node)?.name ?? '') &&
+    [node.expression, ...node.arguments].every(isRepeatable)
+  );
+}
+
+/** The handler that returns it, if that can read its context, and the list can be written once for each era. */
+export function sortingHandlerOf(program: Program, list: ts.Expression): Signature | undefined {
+  if (!readsWellTwice(list)) return undefined;
+  const handler = signatureOf(program)(ownerOf(list));
+  return handler?.calls.length === 0 && !handler.isOptional && canReadContext(handler) ? handler : undefined;
 }

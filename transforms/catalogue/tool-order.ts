@@ -1,25 +1,28 @@
 // A client can only cache a list that comes in the same order each time.
+import { Leftovers } from '../../src/analysis/leftovers.js';
 import { unique } from '../../src/engine/collections.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { byCodeUnit } from '../../src/engine/plan.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { contains, literalText, ownerOf } from '../../src/engine/syntax/nodes.js';
-import { wrap } from '../../src/engine/syntax/rewrite.js';
+import { replace } from '../../src/engine/syntax/rewrite.js';
 import { freeName, scopesOf } from '../../src/engine/syntax/scopes.js';
 import { fixed, review, type Observation } from '../../src/engine/transform.js';
 import { concerns } from '../../src/mcp/catalogue.js';
+import { ContextPassing } from '../../src/mcp/context-passing/context-passing.js';
+import { LocalNames } from '../../src/mcp/context-passing/local-names.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { methodHandlersOf, registrationsOf } from '../../src/mcp/sdk/registrations.js';
 import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
 import { addWrapper } from '../../src/mcp/serving-site.js';
 import { helperCallsFor, pinnedEntriesOf, type Entry } from '../../src/mcp/serving.js';
-import type { Migration } from '../../src/mcp/settings.js';
-import { isNewList, isSorted, ownListsOf } from './own-lists.js';
+import type { Migration, Settings } from '../../src/mcp/settings.js';
+import { isSorted, ownListsOf, sortingHandlerOf } from './own-lists.js';
 
 const MESSAGES = defineMessages({
   sorted: 'New clients get the tools in the order of their names.',
-  'sorted-in-handler': 'This handler lists the tools in the order of their names, for clients of both eras.',
+  'sorted-in-handler': 'This handler gives new clients the tools in the order of their names.',
   'pinned-sdk':
     '`agents` pins a release of the SDK in which the list cannot be sorted, so tools are listed as they are registered. Keep that order the same for every request.',
 });
@@ -72,7 +75,7 @@ function sort(program: Program, plan: ServerPlan): Observation[] {
   return [{ ...fixed(entry.call, MESSAGES.sorted(), []), ...addWrapper(program, plan, helper) }];
 }
 
-function sortInHandler(program: Program, list: ts.Expression): Observation {
+function sortInHandler(program: Program, list: ts.Expression, { legacy }: Settings): Observation {
   const source = list.getSourceFile();
   const wouldShadow = scopesOf(source).bindings.some(
     ({ name, declarations }) => /^[ab]$/.test(name) && contains(ownerOf(declarations[0]!), list),
@@ -80,12 +83,15 @@ function sortInHandler(program: Program, list: ts.Expression): Observation {
   const [a, b] = wouldShadow ? [freeName(source, 'left'), freeName(source, 'right')] : ['a', 'b'];
   const sorting = `.sort((${a}, ${b}) => (${a}.name < ${b}.name ? -1 : 1))`;
   const key = ts.isShorthandPropertyAssignment(list.parent) ? 'tools: ' : '';
-  const [before, after] = isNewList(program, list)
-    ? ['', '']
-    : ts.isLeftHandSideExpression(list)
-      ? ['[...', ']']
-      : ['[...(', ')]'];
-  return fixed(list, MESSAGES['sorted-in-handler'](), wrap(list, key + before, after + sorting));
+  const text = list.getText();
+  const sorted = `[...${ts.isLeftHandSideExpression(list) ? text : `(${text})`}]${sorting}`;
+  if (legacy === 'drop') return fixed(list, MESSAGES['sorted-in-handler'](), [replace(list, key + sorted)]);
+  const use = { node: list, signatures: [sortingHandlerOf(program, list)!] };
+  const passing = new ContextPassing([use], new Leftovers(program, () => false), new LocalNames());
+  return fixed(list, MESSAGES['sorted-in-handler'](), [
+    ...passing.fix,
+    replace(list, `${key}${passing.nameAt(list)}.mcpReq.envelope ? ${sorted} : ${text}`),
+  ]);
 }
 
 export const toolOrder: Migration = {
@@ -102,7 +108,7 @@ export const toolOrder: Migration = {
     return [
       ...unique(unsorted.flatMap((entry) => ownListsOf(program, entry) ?? []))
         .filter((list) => !isSorted(program, list))
-        .map((list) => sortInHandler(program, list)),
+        .map((list) => sortInHandler(program, list, settings)),
       ...plansOf(program).flatMap((plan) => sort(program, plan)),
       ...pinnedEntriesOf(program)
         .filter((entry) => !isInOrder(program, entry) && !ownListsOf(program, entry))

@@ -10,7 +10,6 @@ import { bindingOf } from '../../engine/syntax/scopes.js';
 import { indentOf, startsLine, styleAt } from '../../engine/syntax/style.js';
 import type { Fix } from '../../engine/transform.js';
 import { SERVER } from '../sdk/routes.js';
-import type { ContextUse } from './context-use.js';
 import type { LocalNames } from './local-names.js';
 import { contextOwnerOf, type Signature } from './signatures.js';
 
@@ -62,7 +61,7 @@ export class ContextPassing {
 
   /** A parameter that only brought the server gives its place to the context, and is taken out of `leftovers`. */
   constructor(
-    uses: readonly ContextUse[],
+    uses: readonly { node: ts.Node; signatures: Signature[] }[],
     private readonly leftovers: Leftovers,
     private readonly names: LocalNames,
   ) {
