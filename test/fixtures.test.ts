@@ -49,6 +49,8 @@ const LEFT_OUT = 'left-out';
 const WITHOUT_FIXTURE = {
   'left-alone': ['too-big', 'not-utf8', 'outside-link', 'cannot-read'],
   'no-sdk': ['not-analysed'],
+  // See `type-check.test.ts`.
+  'type-check': ['not-checked'],
   // Every fixture has a manifest. See `ranges.test.ts`.
   dependencies: ['no-manifest'],
 };

@@ -128,6 +128,14 @@ describe('only new errors count', () => {
     expect(await check({ ...SHOP, 'src/a.ts': BREAKS + old })).toEqual(['src/a.ts:2 TS2339']);
   });
 
+  test('a registration that did not compile is no new error where SDK v2 reports it', async () => {
+    const tools = `import type { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
+const price = (args: { item: string }) => ({ content: [], ...args });
+export const add = (server: McpServer) => server.registerTool('price', { inputSchema: {} }, price);
+`;
+    expect(await check({ ...SHOP, 'src/a.ts': tools })).toEqual([]);
+  });
+
   test('an old one excuses no second one like it', async () => {
     const old = 'export const other = (tool: { required: {} }) => tool.required.length;\n';
     expect(await check({ ...SHOP, 'src/a.ts': BREAKS + old })).toHaveLength(1);
@@ -220,4 +228,10 @@ test('a new error is exit 1, and --no-type-check says that it did not look', () 
   expect(JSON.parse(run(dir, ['--dry-run', '--skip', 'type-check', '--format', 'json']).stdout).typeChecked).toBe(
     false,
   );
+});
+
+test('a build that the compiler cannot take is not passed as checked', async () => {
+  const deep = `export const deep = ${'['.repeat(50_000)}${']'.repeat(50_000)};`;
+  const { plan } = await migrate({ ...SHOP, 'src/deep.ts': deep }, { typeCheck: true });
+  expect(plan.findings[0]).toMatchObject({ level: 'manual', reason: 'not-checked', file: 'tsconfig.json' });
 });

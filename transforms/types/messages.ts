@@ -8,6 +8,8 @@ const wordsOf = ({ code, lines: [first, ...more] }: CompilerError): string =>
 export const MESSAGES = defineMessages({
   'new-error': (error: CompilerError, isInstalled: boolean) =>
     `The migrated code does not compile here, and has to be changed to fit SDK v2. ${wordsOf(error)}${isInstalled ? '' : ' If the error was there before, install the dependencies and run again.'}`,
+  'not-checked': (limit: number) =>
+    `The types of this build were not checked: it has over ${limit} MiB of code, or code that is nested too deeply. Run again with --no-type-check, and then run your own compiler.`,
   'union-member': (member: string) =>
     `SDK v1 before 1.22 let \`${member}\` be read from any kind of content. It is now read through a cast.`,
   'extra-member': (type: string) =>

@@ -3,12 +3,11 @@ import { groupBy } from '../../src/engine/collections.js';
 import { lineEndingOf, type Edit } from '../../src/engine/edits.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { isInvocation } from '../../src/engine/syntax/nodes.js';
 import { indentAt, lineStartAt } from '../../src/engine/syntax/style.js';
 import { fixed } from '../../src/engine/transform.js';
-import { markedBy, withoutLayout, type CompilerError } from './facts/errors.js';
+import { markedBy, misfitCallOf, withoutLayout, type CompilerError } from './facts/errors.js';
 import { UNUSED_DIRECTIVE } from './facts/missing-types.js';
-import { lineOf, nodeAround, nodeAt, nodesBelow } from './facts/positions.js';
+import { lineOf, nodeAt, nodesBelow } from './facts/positions.js';
 import { MESSAGES } from './messages.js';
 import type { Mended, Repair } from './repairs.js';
 
@@ -16,17 +15,8 @@ import type { Mended, Repair } from './repairs.js';
 const DIRECTIVE =
   /^[ \t]*(\/\/\/?[ \t]*(@ts-expect-error|@ts-ignore).*|\/\*+[ \t]*(@ts-expect-error|@ts-ignore).*\*\/)\r?\n(?=(.*))/gm;
 
-/** A call that fits no signature is reported at its name or at an argument, by how many signatures there are. */
-const OF_MISFIT_CALL = [2322, 2345, 2353, 2589, 2739, 2740, 2741, 2769];
-
 /** The checker's errors before comments have suppressed any, which its public types leave out. */
 type WithAllErrors = ts.TypeChecker & { getDiagnostics(source: ts.SourceFile): ts.Diagnostic[] };
-
-/** The call whose name or argument an error marks, unless that is in the body of a function. */
-const callAbout = ({ source, start, end }: CompilerError): ts.Node | undefined =>
-  ts.findAncestor(nodeAround(source, start, end).parent, (node) =>
-    ts.isStatement(node) ? 'quit' : isInvocation(node),
-  );
 
 /** A comment on a line that starts inside a template or JSX would be text. */
 function startsInText(source: ts.SourceFile, lineStart: number): boolean {
@@ -51,7 +41,7 @@ function mendDirective(project: Project, match: RegExpExecArray, errors: readonl
     error.end <= statement.end &&
     linesBefore.some((earlier) => earlier.includes(markedBy(error)));
   const isOfItsCall = (error: CompilerError): boolean => {
-    const call = OF_MISFIT_CALL.includes(error.code) ? callAbout(error) : undefined;
+    const call = misfitCallOf(error);
     return call !== undefined && (below.includes(call) || first.parent === call);
   };
   const moved = errors.filter(

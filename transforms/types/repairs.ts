@@ -41,14 +41,16 @@ export const typeRepairs: Migration = {
       (file) => isCode(file) && project.packageOf(file).selected && repairsFor(file).length > 0,
     );
     if (files.length === 0) return [];
-    const byFile = groupBy(newErrorsIn(project, new Set(files)), ({ source }) => source.fileName);
-    return [...byFile].flatMap(([file, errors]) => {
+    const mend = ([file, errors]: [string, CompilerError[]]): Observation[] => {
       const left = new Set(errors);
       return repairsFor(file).flatMap((repair) => {
         const mended = repair.mend(project, [...left]);
         for (const error of mended.flatMap(({ errors: own }) => own)) left.delete(error);
         return mended.map(({ observation }) => observation);
       });
-    });
+    };
+    return Array.from(newErrorsIn(project, new Set(files)), ({ errors = [] }) =>
+      [...groupBy(errors, ({ source }) => source.fileName)].flatMap(mend),
+    ).flat();
   },
 };

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { join } from '../../src/engine/paths.js';
 import { manual } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { allNewErrors, changedFilesOf } from './facts/new-errors.js';
+import { MAX_BUILD_MIB, allNewErrors, changedFilesOf } from './facts/new-errors.js';
 import { MESSAGES } from './messages.js';
 
 export const typeCheck: Migration = {
@@ -17,8 +17,12 @@ export const typeCheck: Migration = {
     const isInstalled = changedFilesOf(project).some((file) =>
       fs.existsSync(join(project.packageOf(file).installRoot, 'node_modules')),
     );
-    return allNewErrors(project, isInstalled).map((error) =>
-      manual({ file: error.source.fileName, offset: error.start }, MESSAGES['new-error'](error, isInstalled)),
-    );
+    return Array.from(allNewErrors(project, isInstalled), ({ build, errors }) =>
+      errors
+        ? errors.map((error) =>
+            manual({ file: error.source.fileName, offset: error.start }, MESSAGES['new-error'](error, isInstalled)),
+          )
+        : manual({ file: build.config ?? build.roots[0]!, offset: 0 }, MESSAGES['not-checked'](MAX_BUILD_MIB)),
+    ).flat();
   },
 };

@@ -1,6 +1,8 @@
 // What the compiler finds wrong with one file.
 import { ts } from '../../../src/engine/syntax/compiler.js';
+import { isInvocation, type Invocation } from '../../../src/engine/syntax/nodes.js';
 import { comesOfMissingTypes } from './missing-types.js';
+import { nodeAround } from './positions.js';
 
 export interface CompilerError {
   program: ts.Program;
@@ -16,6 +18,16 @@ export const withoutLayout = (code: string): string => code.replace(/[\s,;'"]/g,
 
 /** The code that an error marks. */
 export const markedBy = ({ source, start, end }: CompilerError): string => withoutLayout(source.text.slice(start, end));
+
+const NOT_ASSIGNABLE = [2322, 2345, 2353, 2589, 2739, 2740, 2741, 2769];
+
+/** The call that fits no signature. The compiler marks its name or an argument, by how many signatures there are. */
+export const misfitCallOf = ({ source, start, end, code }: CompilerError): Invocation | undefined =>
+  NOT_ASSIGNABLE.includes(code)
+    ? (ts.findAncestor(nodeAround(source, start, end).parent, (node) =>
+        ts.isStatement(node) ? 'quit' : isInvocation(node),
+      ) as Invocation | undefined)
+    : undefined;
 
 /** Declarations are slow to work out, so they are only for the files that `isChanged`. */
 export function errorsIn(program: ts.Program, file: string, isChanged: boolean): CompilerError[] {

@@ -4,9 +4,10 @@ import { CompilerFiles, ownFilesOf } from '../../../src/analysis/compiler/files.
 import { withImporters } from '../../../src/analysis/importers.js';
 import { getOrCreate, groupBy, memoize } from '../../../src/engine/collections.js';
 import type { Project } from '../../../src/engine/project.js';
+import { methodCall } from '../../../src/engine/syntax/nodes.js';
 import { buildsOf, type Build } from './builds.js';
 import { compile, optionsThatCheck, type Trees } from './compilation.js';
-import { errorsIn, markedBy, type CompilerError } from './errors.js';
+import { errorsIn, markedBy, misfitCallOf, withoutLayout, type CompilerError } from './errors.js';
 
 const isChanged = ({ texts, original }: Project, file: string): boolean => texts.get(file) !== original.get(file);
 
@@ -16,19 +17,27 @@ export const changedFilesOf = (project: Project): string[] =>
 /** The files that have changed, and those that may load one. */
 export const reachedByChanges = memoize((project: Project) => withImporters(project, changedFilesOf(project)));
 
-/** From the surest sign that two errors are one. A rewrite moves code, and changes either the marked code or the names of its types. */
-const LIKENESSES: ((error: CompilerError) => string)[] = [
-  (error) => `${markedBy(error)} ${error.lines.join()}`,
-  markedBy,
-  ({ lines }) => lines.join(),
+/** A registration is known by its first argument, which no rewrite changes. */
+function registrationOf(error: CompilerError): string | undefined {
+  const call = misfitCallOf(error);
+  const method = call && methodCall(call)?.name;
+  const kind = /^(?:register)?(tool|prompt|resource)$/i.exec(method ?? '')?.[1];
+  return kind && `${kind.toLowerCase()} ${withoutLayout(call!.arguments![0]?.getText() ?? '')}`;
+}
+
+/** From the surest sign that two errors are one. A rewrite moves code, and changes the marked code or the names of its types. */
+const LIKENESSES: ((error: CompilerError) => string | undefined)[] = [
+  (error) => `${error.code} ${markedBy(error)} ${error.lines.join()}`,
+  (error) => `${error.code} ${markedBy(error)}`,
+  ({ code, lines }) => `${code} ${lines.join()}`,
+  registrationOf,
 ];
 
 /** Each old error excuses one. */
 function without(errors: CompilerError[], old: CompilerError[]): CompilerError[] {
   for (const likeness of LIKENESSES) {
-    const keyOf = (error: CompilerError): string => `${error.code} ${likeness(error)}`;
-    const unmatched = groupBy(old, keyOf);
-    errors = errors.filter((error) => !unmatched.get(keyOf(error))?.pop());
+    const unmatched = groupBy(old, likeness);
+    errors = errors.filter((error) => likeness(error) === undefined || !unmatched.get(likeness(error))?.pop());
     old = [...unmatched.values()].flat();
   }
   return errors;
@@ -69,32 +78,58 @@ function newErrorsOf(sides: Sides, build: Build, claim: (file: string) => boolea
 const signatureOf = ({ options }: Build): string =>
   JSON.stringify(Object.entries({ ...optionsThatCheck(options), configFilePath: undefined }).sort());
 
-function newErrorsAcross(sides: Sides, builds: readonly Build[], isWanted: (file: string) => boolean): CompilerError[] {
+/** What fits in Node's default heap, checked twice. */
+export const MAX_BUILD_MIB = 48;
+
+/** Its errors are undefined if it is too large, or nested too deeply, for the compiler. */
+export interface CheckedBuild {
+  build: Build;
+  errors: CompilerError[] | undefined;
+}
+
+function withinLimits(sides: Sides, build: Build, claim: (file: string) => boolean): CheckedBuild['errors'] {
+  const size = build.roots.reduce((sum, file) => sum + (sides.after.texts.get(file)?.length ?? 0), 0);
+  try {
+    return size > MAX_BUILD_MIB * 1024 * 1024 ? undefined : newErrorsOf(sides, build, claim);
+  } catch (error) {
+    if (error instanceof RangeError) return undefined;
+    throw error;
+  }
+}
+
+/** One build at a time, as an error keeps its whole program in memory. */
+function* newErrorsAcross(
+  sides: Sides,
+  builds: readonly Build[],
+  isWanted: (file: string) => boolean,
+): Generator<CheckedBuild> {
   const { project } = sides.after;
   const checked = new Map<string, Set<string>>();
-  const errors = builds.flatMap((build) => {
+  const given = new Set<string>();
+  const isFirst = ({ source, start, code }: CompilerError): boolean =>
+    given.size < given.add(`${source.fileName} ${start} ${code}`).size;
+  for (const build of builds) {
     const done = getOrCreate(checked, signatureOf(build), () => new Set());
     // A config at the top of a monorepo is a base for those of its packages.
     const isOfAnother = (file: string): boolean =>
       project.packageOf(file) !== build.home &&
       configsFor(sides.after, file).some((config) => project.packageOf(config.file) === project.packageOf(file));
     const isLeft = (file: string): boolean => project.texts.has(file) && !done.has(file) && !isOfAnother(file);
-    if (!build.roots.some((file) => isLeft(file) && reachedByChanges(project).has(file))) return [];
-    return newErrorsOf(sides, build, (file) => isLeft(file) && isWanted(file) && Boolean(done.add(file)));
-  });
-  const alike = groupBy(errors, ({ source, start, code }) => `${source.fileName} ${start} ${code}`);
-  return [...alike.values()].map(([error]) => error!);
+    const claim = (file: string): boolean => isLeft(file) && isWanted(file) && Boolean(done.add(file));
+    if (build.roots.some((file) => isLeft(file) && reachedByChanges(project).has(file)))
+      yield { build, errors: withinLimits(sides, build, claim)?.filter(isFirst) };
+  }
 }
 
 /** In every build that a change can reach. */
-export function allNewErrors(project: Project, readsInstalled: boolean): CompilerError[] {
+export function allNewErrors(project: Project, readsInstalled: boolean): Iterable<CheckedBuild> {
   const after = new CompilerFiles(project, project.texts, readsInstalled);
   const before = new CompilerFiles(project, project.original, readsInstalled);
   return newErrorsAcross({ before, after }, buildsOf(after), () => true);
 }
 
 /** In some files, whatever is installed. */
-export function newErrorsIn(project: Project, files: ReadonlySet<string>): CompilerError[] {
+export function newErrorsIn(project: Project, files: ReadonlySet<string>): Iterable<CheckedBuild> {
   const sides = { before: new CompilerFiles(project, project.original, false), after: ownFilesOf(project) };
   const leading = withImporters(project, files);
   const builds = buildsOf(sides.after).flatMap((build) => {
