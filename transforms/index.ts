@@ -54,6 +54,7 @@ import { questions } from './questions/questions.js';
 import { unknownTools } from './sdk/client-unknown-tools.js';
 import { client } from './sdk/client.js';
 import { context } from './sdk/context.js';
+import { expectedAnswers } from './sdk/errors-expected.js';
 import { errors } from './sdk/errors.js';
 import { imports } from './sdk/imports.js';
 import { mocks } from './sdk/mocks.js';
@@ -100,6 +101,7 @@ const SDK_PHASE = inStages<Settings>([
 /** How each server is served. */
 const PROTOCOL_PHASE = inStages<Settings>([
   unknownTools,
+  expectedAnswers,
   handshakeHandlers,
   auth,
   separateBuild,
@@ -172,4 +174,4 @@ export const STAGES = stagesWith([]);
 export const SDK_MOVE_STAGES = [...SDK_PHASE, ...PROJECT_PHASE, ...inStages<Settings>([nodeTypes, typeRepairs])];
 
 /** The move to SDK v2 alone, and the report of what that move can break. */
-export const SDK_ONLY_STAGES = [...SDK_PHASE, [oauthServer, unknownTools], [helpers], [resultTypes]];
+export const SDK_ONLY_STAGES = [...SDK_PHASE, [oauthServer, unknownTools, expectedAnswers], [helpers], [resultTypes]];

@@ -14,7 +14,6 @@ import {
   ownerOf,
   unwrap,
 } from '../../src/engine/syntax/nodes.js';
-import { nodesOf } from '../../src/engine/syntax/parse.js';
 import { commentsWithin, removeStatement, replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { styleAt } from '../../src/engine/syntax/style.js';
@@ -25,25 +24,13 @@ import { V1 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { MESSAGES } from './client-messages.js';
 import { assertionOn, isExpectedToReject, type Assertion } from './facts/assertions.js';
-import { hasMoved } from './facts/moved.js';
+import { mayMeetMovedServer, ownStringsOf } from './facts/moved.js';
 import { toolRequestsIn, type ToolRequest } from './facts/tool-requests.js';
 
 const CODE = '-32602';
 const MADE_UP_NAME = /un(known|registered)|exist|no.?such|not.?(a|found|real)|nope|bogus|missing|invalid|fake/i;
 const TITLE =
   /\b(unknown|invalid|missing|non.?exist\w*|unregistered|disabled|removed|hidden) tools?\b(?! (arg|input|param))|\btools? (that )?((is|are|was|does) )?(disabled|not (found|registered|exist))/i;
-
-/** The strings of the project's code that may be a tool's name or the text of its own error. */
-const ownStringsOf = memoize((program: Program): string[] =>
-  program.graph.sources
-    .filter(({ fileName }) => !program.graph.isTest(fileName))
-    .flatMap(nodesOf)
-    .filter(
-      (node) =>
-        !ts.findAncestor(node, (at) => ts.isCallExpression(at) && /call(Listed)?Tool$/.test(at.expression.getText())),
-    )
-    .flatMap((node) => (ts.isStringLiteralLike(node) || ts.isTemplateLiteralToken(node) ? node.text : [])),
-);
 
 const toolNamesOf = memoize((program: Program): (string | undefined)[] =>
   registrationsOf(program)
@@ -191,20 +178,15 @@ function refusedArguments(program: Program, { name, call }: ToolRequest): Observ
   return isEarly && isKnown && isExpectedToReject(call) ? [manual(call, MESSAGES['refused-arguments'](name))] : [];
 }
 
-/** It runs once the servers have moved, since a test that starts one as a process has no other tie to it. */
+/** It runs once the servers have moved, so that a server that stays on SDK v1 keeps its tests. */
 export const unknownTools: Migration = {
   id: 'client',
   step: 'unknown-tools',
   messages: MESSAGES,
   run(project) {
     const program = programOf(project);
-    const moved = registrationsOf(program).filter((found) => found.kind === 'tool' && hasMoved(program, found));
-    const packages = new Set(moved.map(({ call }) => project.packageOf(fileOf(call))));
-    const meetsMovedServer = ({ fileName }: ts.SourceFile): boolean =>
-      packages.has(project.packageOf(fileName)) ||
-      moved.some(({ call }) => program.graph.reach(fileName).has(fileOf(call)));
     return program.graph.sources
-      .filter((source) => /isError|reject/.test(source.text) && meetsMovedServer(source))
+      .filter((source) => /isError|reject/.test(source.text) && mayMeetMovedServer(program, source.fileName, 'tool'))
       .filter(({ fileName, text }) => program.graph.isTest(fileName) || /call(Listed)?Tool\b|tools\/call/.test(text))
       .flatMap((source) => toolRequestsIn(program, source))
       .filter(({ call, name }) => program.inTest(call) || MADE_UP_NAME.test(name))

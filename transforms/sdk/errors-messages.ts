@@ -24,5 +24,12 @@ export const MESSAGES = defineMessages({
     `In SDK v2 a message has no \`MCP error <code>:\` before it. ${isRewritten ? 'The test expects the same error without that.' : 'Match on `error.code`.'}`,
   'code-in-result': ({ isRewritten }: { isRewritten: boolean }) =>
     `In SDK v2 the text of an error result has no code in it. ${isRewritten ? 'The test expects the words that go with it.' : 'Match on its words.'}`,
+  'reworded-error': (expected: ts.Node, answer: string) =>
+    `SDK v2 answers with ${answer}, which this test needs in place of ${excerpt(expected)}.`,
+  'listed-execution': 'SDK v2 lists no `execution` for a tool that is no task, and the test no longer expects one.',
+  'listed-dialect':
+    'SDK v2 lists the schemas of zod 4 as JSON Schema 2020-12, and this test expects draft-07. Update it from the new list.',
+  'outdated-snapshot':
+    'This snapshot has an error with `MCP error <code>:`, which SDK v2 does not write. Run the test, and update the snapshot.',
   'resource-not-found': 'SDK v2 sends -32602 in place of -32002, to clients of both eras.',
 });

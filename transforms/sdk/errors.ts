@@ -5,26 +5,18 @@ import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { requestsOf } from '../../src/mcp/question-sites.js';
 import { sharedEntryOf } from './facts/homes.js';
-import { SERVER } from '../../src/mcp/sdk/routes.js';
+import { SERVER, isV1 } from '../../src/mcp/sdk/routes.js';
 import { memoize } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
-import {
-  comparedWith,
-  descendants,
-  fileOf,
-  isAccess,
-  isArgument,
-  keyOf,
-  methodCall,
-} from '../../src/engine/syntax/nodes.js';
+import { comparedWith, descendants, fileOf, isAccess, isArgument, keyOf } from '../../src/engine/syntax/nodes.js';
 import { replace, replaceString } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { httpErrors } from './errors-http.js';
-import { messagePrefix, prefixesInTests } from './errors-prefix.js';
+import { PREFIX, isMatched, messagePrefix, prefixesInTests } from './errors-prefix.js';
 import { MESSAGES } from './errors-messages.js';
 
 const LOCAL_CODES = new Map([
@@ -36,8 +28,6 @@ const NEW_CLASS_NAMES = new Map([
   ['StreamableHTTPError', 'SdkHttpError'],
 ]);
 const OUTBOUND = ['request', 'callTool', 'connect', 'ping', 'sendRequest', 'readResource', 'getPrompt', 'listTools'];
-const MATCHERS =
-  /^(includes|startsWith|match|test|exec|replace(All)?|indexOf|split|to(Throw(Error)?|Contain|Match|Be|Equal)|string(Containing|Matching))$/;
 
 const outboundCallsOf = memoize((program: Program) => {
   const calls = program.callsOfMethod(OUTBOUND, 'client', 'server', 'context', 'flat-context');
@@ -137,17 +127,11 @@ function literals(program: Program): Observation[] {
         : [];
     }
     if (!ts.isStringLiteralLike(node) && !ts.isRegularExpressionLiteral(node)) return [];
-    const isMatched =
-      comparedWith(node) !== undefined ||
-      MATCHERS.test(
-        methodCall(ts.isRegularExpressionLiteral(node) && isAccess(node.parent) ? node.parent.parent : node.parent)
-          ?.name ?? '',
-      );
-    if (!isMatched) return [];
+    if (!isMatched(node)) return [];
     const name = NEW_CLASS_NAMES.get(node.text);
     if (name && !ownClasses.has(node.text))
       return [fixed(node, MESSAGES['class-name'](name), [replaceString(node, name)])];
-    return /MCP error(?! ?[a-z])/.test(node.text) ? [messagePrefix(program, node)] : [];
+    return PREFIX.test(node.text) && !program.inTest(node) ? [messagePrefix(program, node)] : [];
   });
 }
 
@@ -158,11 +142,17 @@ export const errors: Migration = {
   messages: MESSAGES,
   run(project) {
     const program = programOf(project);
+    const usesV1 = ({ at }: Observation): boolean => program.graph.usesV1(fileOf(at as ts.Node));
+    const packages = new Set(
+      program.graph.sources.flatMap(({ fileName }) =>
+        program.graph.modulesNamedBy(fileName).some(isV1) ? project.packageOf(fileName) : [],
+      ),
+    );
     return [
-      ...localCodes(project, program),
-      ...httpErrors(program),
-      ...literals(program),
-      ...prefixesInTests(program),
-    ].filter(({ at }) => program.graph.usesV1(fileOf(at as ts.Node)));
+      ...[...localCodes(project, program), ...httpErrors(program), ...literals(program)].filter(usesV1),
+      ...prefixesInTests(program).filter(
+        (found) => usesV1(found) || packages.has(project.packageOf(fileOf(found.at as ts.Node))),
+      ),
+    ];
   },
 };

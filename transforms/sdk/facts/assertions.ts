@@ -1,6 +1,15 @@
 // What a test asserts of a value, in the words of `expect`, chai or `node:assert`.
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { accessOn, invocationOf, keyOf, outermost, type Access } from '../../../src/engine/syntax/nodes.js';
+import {
+  accessOn,
+  contains,
+  descendants,
+  invocationOf,
+  keyOf,
+  methodCall,
+  outermost,
+  type Access,
+} from '../../../src/engine/syntax/nodes.js';
 
 export interface Assertion {
   /** `expect` for Jest, Vitest and chai, or the object that has the method: `assert`, `sinon.assert`, `t.assert`. */
@@ -35,3 +44,23 @@ export function assertionOn(subject: ts.Node): Assertion | undefined {
 /** Whether a call is inside `expect(…).rejects`, `assert.rejects(…)` or the like. */
 export const isExpectedToReject = (call: ts.Node): boolean =>
   /\b(rejects|rejected(With)?|throwsAsync)\b|\.catch\(/.test(ts.findAncestor(call, ts.isStatement)!.getText());
+
+/** The assertion that has this node among what it expects. */
+export function assertionExpecting(node: ts.Node): Assertion | undefined {
+  for (
+    let call = ts.findAncestor(node.parent, ts.isCallExpression);
+    call;
+    call = ts.findAncestor(call.parent, ts.isCallExpression)
+  ) {
+    const [subject] = descendants(call.expression).find(ts.isCallExpression)?.arguments ?? call.arguments;
+    const assertion = subject && assertionOn(subject);
+    if (assertion?.expected.some((expected) => contains(expected, node))) return assertion;
+  }
+  return undefined;
+}
+
+/** Whether a test fails unless it finds this value: as what an assertion expects, or in `assert(text.includes(…))`. */
+export function isExpected(node: ts.Node): boolean {
+  const assertion = assertionExpecting(node) ?? (methodCall(node.parent) && assertionOn(node.parent));
+  return assertion !== undefined && !assertion.isNegated;
+}
