@@ -3,8 +3,9 @@ import { DEFAULT_SETTINGS } from './mcp/settings.js';
 import type { EntryPoints } from './mcp/entry-points/entry-points.js';
 import { relevantFilesOf } from './mcp/relevant-files.js';
 import { mentionsMcp, usesMcp } from './mcp/sdk/uses-mcp.js';
+import { withUnreadCode } from './mcp/unread-code.js';
 import { MigrationError } from './engine/errors.js';
-import { isCode } from './engine/paths.js';
+import { embedsCode, isCode } from './engine/paths.js';
 import type { Plan } from './engine/plan.js';
 import type { Relevance } from './engine/project.js';
 import { readWorkspace, type Workspace } from './engine/workspace.js';
@@ -53,8 +54,8 @@ function hasSdkCode({ texts, unreadable, packageOf }: Workspace): boolean {
 
 /** Whether no transform could have anything to say. */
 const hasNothingOfMcp = ({ texts, unreadable }: Workspace): boolean =>
-  [...texts].every(([file, text]) => !isCode(file) || !mentionsMcp(text)) &&
-  [...unreadable.values()].every(({ defect, text }) => defect !== 'cannot-read' && !mentionsMcp(text));
+  [...texts].every(([file, text]) => !(isCode(file) || embedsCode(file, text)) || !mentionsMcp(text)) &&
+  [...unreadable.values()].every(({ isUnknown, text }) => !isUnknown && !mentionsMcp(text));
 
 const allCode: Relevance = ({ unparsed }) => unparsed.keys();
 
@@ -83,7 +84,7 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
     throw new MigrationError('`sessionState` must be "refuse" or "handle".');
   const checksTypes = typeCheck && !options.skip?.includes('type-check');
   onProgress?.('Reading the project');
-  const workspace = readWorkspace(cwd, paths.length > 0 ? paths : ['.'], usesMcp);
+  const workspace = withUnreadCode(readWorkspace(cwd, paths.length > 0 ? paths : ['.'], usesMcp));
   const findEntryPoints = async (): Promise<EntryPoints> =>
     (await import('./mcp/entry-points/entry-points.js')).entryPointsOf(workspace);
   // The ids that were chosen are checked against the transforms, and so need them loaded.

@@ -45,9 +45,9 @@ describe.each(FIXTURES)('$id/$name', ({ id, name, dir, own, options, migration }
 /** The planner gives this reason for any transform that the others need. */
 const LEFT_OUT = 'left-out';
 
-/** Causes that no small text file can show. `nothing-lost.test.ts` makes their inputs. */
+/** Causes that no small text file can show. `nothing-lost.test.ts` and `unread-code.test.ts` make their inputs. */
 const WITHOUT_FIXTURE = {
-  'left-alone': ['too-big', 'not-utf8', 'outside-link', 'cannot-read'],
+  'left-alone': ['too-big', 'not-utf8', 'outside-link', 'cannot-read', 'excluded', 'outside-project'],
   'no-sdk': ['not-analysed'],
   // See `type-check.test.ts`.
   'type-check': ['not-checked'],

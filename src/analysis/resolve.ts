@@ -28,7 +28,17 @@ function mapped(patterns: unknown, specifier: string): string[] {
   });
 }
 
+/** The files that an import of a path may stand for. */
+export const spellingsOf = (path: string): string[] => [
+  path,
+  ...[path.replace(EXTENSION, ''), join(path, 'index')].flatMap((stem) =>
+    EXTENSIONS.map((extension) => stem + extension),
+  ),
+];
+
 export interface Resolver {
+  /** The paths at which a specifier is looked for. */
+  candidates(from: string, specifier: string): string[];
   resolve(from: string, specifier: string): string | undefined;
   compilerPaths(owner: Package): CompilerPaths;
 }
@@ -40,12 +50,10 @@ function createResolver(project: Project): Resolver {
   const byName = groupBy(project.packages, ({ manifest }) => manifest.name);
   const files = new Set([project.sources, project.unparsed, project.unreadable].flatMap((known) => [...known.keys()]));
   const exists = (file: string): boolean => files.has(file);
+  const throughLink = (file: string): string[] =>
+    [...project.links].flatMap(([link, real]) => (isWithin(file, link) ? real + file.slice(link.length) : []));
   const withExtension = (file: string): string | undefined =>
-    exists(file)
-      ? file
-      : [file.replace(EXTENSION, ''), join(file, 'index')]
-          .flatMap((stem) => EXTENSIONS.map((extension) => stem + extension))
-          .find(exists);
+    exists(file) ? file : (spellingsOf(file).find(exists) ?? spellingsOf(file).flatMap(throughLink).find(exists));
 
   /** A path into a package's build output stands for the source that it is built from. */
   const fileAt = (target: string): string | undefined => {
@@ -98,6 +106,7 @@ function createResolver(project: Project): Resolver {
   return {
     resolve: (from, specifier) =>
       getOrCreate(resolved, `${from}\0${specifier}`, () => candidates(from, specifier).map(fileAt)).find(Boolean),
+    candidates,
     compilerPaths: pathsOf,
   };
 }

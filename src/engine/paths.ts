@@ -17,3 +17,7 @@ export function ancestorsOf(dir: string): string[] {
 export const isCode = (file: string): boolean => /\.[cm]?[jt]sx?$/i.test(file);
 
 export const isTypeScript = (file: string): boolean => /\.[cm]?tsx?$/i.test(file);
+
+/** A component with a script in it, or a script with no extension. */
+export const embedsCode = (file: string, text: string): boolean =>
+  /\.(vue|svelte|astro)$/i.test(file) || (extname(file) === '' && /^#!.*\b(node|bun|deno|tsx|ts-node)\b/.test(text));

@@ -1,11 +1,10 @@
 import type { ts } from 'ts-morph';
-import { closure, groupBy } from './collections.js';
 import { MigrationError } from './errors.js';
-import { dependencyNames } from './manifest.js';
 import { isCode } from './paths.js';
 import type { Unreadable } from './read.js';
 import { parseSource } from './syntax/parse.js';
 import { setNeighbours, setPredecessor } from './syntax/style.js';
+import { unparsedProject } from './unparsed-project.js';
 import type { Workspace } from './workspace.js';
 
 /** The workspace at one moment of the migration, parsed. It never changes, so facts about it can be cached. */
@@ -28,23 +27,8 @@ const MAX_PROJECT_MIB = 16;
 /** Given a project with nothing parsed, the files to parse. */
 export type Relevance = (project: Project) => Iterable<string>;
 
-function codeOf(workspace: Workspace): Map<string, string> {
-  const byName = groupBy(workspace.packages, ({ manifest }) => manifest.name);
-  const needed = closure(
-    workspace.packages.filter(({ selected }) => selected),
-    ({ manifest }) => dependencyNames(manifest).flatMap((name) => byName.get(name) ?? []),
-  );
-  return new Map([...workspace.texts].filter(([file]) => isCode(file) && needed.has(workspace.packageOf(file))));
-}
-
 export function openProject(workspace: Workspace, isIgnored: (file: string) => boolean, relevance: Relevance): Project {
-  const unread = {
-    ...workspace,
-    sources: new Map(),
-    unparsed: codeOf(workspace),
-    original: workspace.texts,
-    isIgnored,
-  };
+  const unread = unparsedProject(workspace, isIgnored);
   const relevant = new Set(relevance(unread));
   const toParse = [...unread.unparsed].filter(([file]) => relevant.has(file));
   if (toParse.reduce((size, [, text]) => size + text.length, 0) > MAX_PROJECT_MIB * 1024 * 1024)

@@ -4,9 +4,9 @@ import { closure, groupBy, unique } from './collections.js';
 import { deploymentKindOf } from './deployment-files.js';
 import { MigrationError, messageOf } from './errors.js';
 import { dependencyNames, parseJsonObject, type Manifest } from './manifest.js';
-import { ancestorsOf, basename, dirname, isCode, isWithin, join, relative, toPosix } from './paths.js';
+import { ancestorsOf, basename, dirname, extname, isCode, isWithin, join, relative, toPosix } from './paths.js';
 import { byCodeUnit } from './plan.js';
-import { BYTE_ORDER_MARK, readText, withoutByteOrderMark, type Unreadable } from './read.js';
+import { BYTE_ORDER_MARK, readText, startsAsScript, withoutByteOrderMark, type Unreadable } from './read.js';
 import { LOCKFILES, installRootOf, isPackage, resolveTarget, rootOf } from './roots.js';
 import { compilerPaths } from './tsconfig.js';
 
@@ -27,6 +27,10 @@ export interface Workspace {
   texts: Map<string, string>;
   withByteOrderMark: Set<string>;
   unreadable: Map<string, Unreadable>;
+  /** Each symbolic link, with where it leads. */
+  links: Map<string, string>;
+  /** The paths whose content cannot be seen, each with the reason. */
+  closed: Map<string, string>;
   packageOf(file: string): Package;
 }
 
@@ -52,21 +56,53 @@ const isWanted = (file: string): boolean =>
   CONFIGURATION.test(basename(file)) ||
   deploymentKindOf(file) !== undefined;
 
-function readLink(link: string, root: string): Unreadable | undefined {
-  if (!fs.existsSync(link)) return undefined;
-  const real = toPosix(fs.realpathSync(link));
-  const isFolder = fs.statSync(real).isDirectory();
-  // A link within the tree is a second name for a file that is read anyway.
-  if (isWithin(real, root) || !(isFolder || isWanted(link))) return undefined;
-  const found = fs.statSync(real).isFile() ? readText(real) : '';
-  return {
-    defect: 'outside-link',
-    detail: 'is a link that leaves the project',
-    text: typeof found === 'string' ? found : found.text,
-  };
+interface Tree extends Pick<Workspace, 'links' | 'closed'> {
+  files: Map<string, string | Unreadable>;
 }
 
-function readTree(root: string): Map<string, string | Unreadable> {
+function readLink(link: string, root: string, { files, links, closed }: Tree): void {
+  if (!fs.existsSync(link)) {
+    if (isCode(link) || extname(link) === '') closed.set(link, 'is a link that leads nowhere');
+    return;
+  }
+  const real = toPosix(fs.realpathSync(link));
+  const isFolder = fs.statSync(real).isDirectory();
+  if (!isFolder && !isWanted(link)) return;
+  links.set(link, real);
+  // A link within the tree is a second name for a file that is read anyway.
+  if (isWithin(real, root)) return;
+  const found = fs.statSync(real).isFile() ? readText(real) : '';
+  const text = typeof found === 'string' ? found : found.text;
+  files.set(link, { defect: 'outside-link', detail: 'is a link that leaves the project', text });
+}
+
+function whyClosed(dir: string, submodules: readonly string[]): string | undefined {
+  try {
+    fs.accessSync(dir, fs.constants.R_OK | fs.constants.X_OK);
+  } catch (error) {
+    return `cannot be read (${messageOf(error)})`;
+  }
+  return submodules.includes(dir) && fs.readdirSync(dir).length === 0
+    ? 'is a submodule that is not checked out'
+    : undefined;
+}
+
+function submodulesAround(root: string): string[] {
+  const file = ancestorsOf(root)
+    .map((dir) => join(dir, '.gitmodules'))
+    .find(fs.existsSync);
+  const text = file && readText(file);
+  if (!file || typeof text !== 'string') return [];
+  return Array.from(text.matchAll(/^\s*path\s*=\s*"?(.*?)"?\s*$/gim), ([, path]) => join(dirname(file), path!, '.'));
+}
+
+function readFile(file: string): string | Unreadable | undefined {
+  if (MARKERS.includes(basename(file))) return '';
+  if (isLockfile(file)) return readText(file, MAX_LOCKFILE_BYTES);
+  return isWanted(file) || (extname(file) === '' && startsAsScript(file)) ? readText(file) : undefined;
+}
+
+function readTree(root: string, tree: Tree): void {
   // `**` matches no line break, and `*` does.
   const entries = globbySync('**/*', {
     cwd: root,
@@ -78,23 +114,19 @@ function readTree(root: string): Map<string, string | Unreadable> {
     ignore: NEVER_SOURCE,
     ignoreFiles: '**/.gitignore',
   });
-  const files = new Map<string, string | Unreadable>();
+  const submodules = submodulesAround(root);
   for (const { path, dirent } of entries.sort((a, b) => byCodeUnit(a.path, b.path))) {
     const file = join(root, path);
     if (dirent.isDirectory() && /[\r\n\u2028\u2029]/.test(path))
       throw new MigrationError(
         `The folder ${file} has a line break in its name, and cannot be read. Rename it, or list it in .gitignore.`,
       );
-    const found = dirent.isSymbolicLink()
-      ? readLink(file, root)
-      : dirent.isFile() && isWanted(file)
-        ? readText(file, isLockfile(file) ? MAX_LOCKFILE_BYTES : undefined)
-        : MARKERS.includes(dirent.name)
-          ? ''
-          : undefined;
-    if (found !== undefined) files.set(file, found);
+    if (dirent.isSymbolicLink()) readLink(file, root, tree);
+    const reason = dirent.isDirectory() ? whyClosed(file, submodules) : undefined;
+    if (reason) tree.closed.set(file, reason);
+    const found = dirent.isFile() ? readFile(file) : undefined;
+    if (found !== undefined) tree.files.set(file, found);
   }
-  return files;
 }
 
 function findPackages(
@@ -168,7 +200,9 @@ export function readWorkspace(cwd: string, paths: readonly string[], concerns: (
   const texts = new Map<string, string>();
   const unreadable = new Map<string, Unreadable>();
   const withByteOrderMark = new Set<string>();
-  for (const [file, found] of roots.flatMap((root) => [...readTree(root)])) {
+  const tree: Tree = { files: new Map(), links: new Map(), closed: new Map() };
+  for (const root of roots) readTree(root, tree);
+  for (const [file, found] of tree.files) {
     if (typeof found !== 'string') unreadable.set(file, found);
     else {
       texts.set(file, withoutByteOrderMark(found));
@@ -185,6 +219,8 @@ export function readWorkspace(cwd: string, paths: readonly string[], concerns: (
     texts,
     withByteOrderMark,
     unreadable,
+    links: tree.links,
+    closed: tree.closed,
     packageOf,
   };
   dropBuildOutput(workspace);

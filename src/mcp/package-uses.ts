@@ -4,11 +4,13 @@ import { getOrCreate, groupBy, memoize } from '../engine/collections.js';
 import { isCode } from '../engine/paths.js';
 import type { Project } from '../engine/project.js';
 import { ts } from '../engine/syntax/compiler.js';
+import { fileOf } from '../engine/syntax/nodes.js';
 import { nodesOf } from '../engine/syntax/parse.js';
 import type { Package } from '../engine/workspace.js';
 import { loadsOf } from '../analysis/loads.js';
+import { embeddedScriptsOf, runStringsOf } from './embedded-code.js';
 import { moduleGraphOf } from './module-graph.js';
-import { V1, isV2 } from './sdk/routes.js';
+import { V1, isV1, isV2 } from './sdk/routes.js';
 
 export interface PackageUses {
   /** The specifiers that it loads or mocks, and for each whether only tests do. */
@@ -38,9 +40,13 @@ function namesV1(project: Project, file: string, text: string): boolean {
 export const packageUsesOf = memoize((project: Project): ((owner: Package) => PackageUses) => {
   const graph = moduleGraphOf(project);
   const texts = [...project.texts, ...[...project.unreadable].map(([file, { text }]) => [file, text] as const)].filter(
-    ([file]) => isCode(file) || /\.(vue|svelte|astro)$/i.test(file),
+    ([file]) => isCode(file),
   );
   const byPackage = groupBy(texts, ([file]) => project.packageOf(file));
+  const embedding = [
+    ...embeddedScriptsOf(project).flatMap(({ file, loads }) => (loads.some(({ module }) => isV1(module)) ? file : [])),
+    ...runStringsOf(project).map(fileOf),
+  ];
   return memoize((owner: Package) => {
     const files = byPackage.get(owner) ?? [];
     const modules = new Map<string, { isTestOnly: boolean }>();
@@ -49,7 +55,9 @@ export const packageUsesOf = memoize((project: Project): ((owner: Package) => Pa
         getOrCreate(modules, module, () => ({ isTestOnly: true })).isTestOnly &&= graph.isTest(file);
     return {
       modules,
-      usesV1: files.some(([file, text]) => namesV1(project, file, text)),
+      usesV1:
+        files.some(([file, text]) => namesV1(project, file, text)) ||
+        embedding.some((file) => project.packageOf(file) === owner),
       usesV2: [...modules.keys()].some(isV2),
       isChanged: files.some(
         ([file]) => project.texts.get(file) !== project.original.get(file) && !project.unreadable.has(file),

@@ -31,6 +31,12 @@ export const MESSAGES = defineMessages({
     `The server in ${excerpt(method)} comes from \`${name}\`, and may be of either SDK. Give it the SDK's type, or move that package to SDK v2.`,
   'handed-to-package': (value: ts.Node, name: string) =>
     `The code passes ${excerpt(value)} to \`${name}\`, which may need an object of SDK v1. If it accepts one of v2, put \`// mcp-migrate-ignore v1-only\` on this call.`,
+  'reached-by-package': (name: string) =>
+    `\`${name}\` gets an object of SDK v1 from here, and may not work with one of v2. If it does, put \`// mcp-migrate-ignore v1-only\` on this statement.`,
+  'handed-to-unread': (value: ts.Node, module: string | undefined) =>
+    `The code passes ${excerpt(value)} to ${module ? `\`${module}\`, which could not be read` : 'a module that is chosen at run time'}, and that code may need SDK v1. If it works with v2, put \`// mcp-migrate-ignore v1-only\` on this call.`,
+  'computed-member': (node: ts.Node) =>
+    `${excerpt(node)} may reach a member that is private or different in SDK v2, and its key does not show which. Write the name out, then run \`mcp-migrate\` again.`,
   decorator: (value: ts.Node) =>
     `Fastify hands out ${excerpt(value)} as a decorator, so its uses cannot be found and rewritten. Keep it in a variable that the routes import, then run \`mcp-migrate\` again.`,
   framework: adviceOn,

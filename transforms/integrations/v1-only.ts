@@ -1,73 +1,23 @@
 // Code that cannot work on SDK v2 as it stands, and that no rewrite fixes.
-import { builtinModules } from 'node:module';
-import type { Value } from '../../src/analysis/flow/cells.js';
-import { GLOBAL } from '../../src/analysis/flow/flow.js';
 import { loadsOf } from '../../src/analysis/loads.js';
 import { groupBy } from '../../src/engine/collections.js';
 import { packageNameOf } from '../../src/engine/manifest.js';
 import type { Project } from '../../src/engine/project.js';
-import { ts } from '../../src/engine/syntax/compiler.js';
-import { fileOf, methodCall } from '../../src/engine/syntax/nodes.js';
+import { fileOf } from '../../src/engine/syntax/nodes.js';
 import type { Observation } from '../../src/engine/transform.js';
-import { HELPERS } from '../../src/mcp/helper-module.js';
 import { hold } from '../../src/mcp/hold.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
-import { hostNameOf, isHost } from '../../src/mcp/sdk/frameworks.js';
+import { isHost } from '../../src/mcp/sdk/frameworks.js';
 import { handlerIn } from '../../src/mcp/sdk/overloads.js';
 import { patchesOf } from '../../src/mcp/sdk/patches.js';
-import { isV1Object } from '../../src/mcp/sdk/roles.js';
-import { isSdk, isV1 } from '../../src/mcp/sdk/routes.js';
-import { isTelemetry } from '../../src/mcp/sdk/telemetry.js';
+import { isV1 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { isMcpToTool } from './facts/genai.js';
 import { honoTransportOf } from './facts/hono.js';
+import { computedMembers } from './v1-only-computed.js';
+import { handovers } from './v1-only-handovers.js';
 import { changedMethods, fallbacks, inDeclarations, privateMembers, type Found } from './v1-only-members.js';
 import { MESSAGES } from './v1-only-messages.js';
-
-function isOtherPackage(value: Value): boolean {
-  const { kind, module = GLOBAL } = value;
-  const isOurs =
-    /McpHandler$/.test(hostNameOf(value) ?? '') ||
-    isTelemetry(value) ||
-    isMcpToTool(value) ||
-    [GLOBAL, HELPERS].includes(module) ||
-    isSdk(module) ||
-    /^(node:|\.|\()/.test(module) ||
-    builtinModules.includes(module);
-  return (kind === 'external' || kind === 'opaque') && !isOurs;
-}
-
-/** Instrumentation is given a whole module, and patches the classes in it. */
-const isOfV1 = (value: Value): boolean =>
-  isV1Object(value) || (value.kind === 'external' && isV1(value.module) && value.path.length === 0);
-
-function inCalls(program: Program): Found[] {
-  const { flow } = program;
-  return program.invocations.flatMap((call): Found[] => {
-    const given = call.arguments ?? [];
-    const other = flow.valuesOf(call.expression).find(isOtherPackage);
-    // What a dependency-injection container gives back is the project's own.
-    const isOwnMethod = other?.kind === 'opaque' && program.declaresMethod(methodCall(call)?.name ?? '');
-    if (!other || isOwnMethod || program.inTest(call) || flow.callees.has(call)) return [];
-    const name = packageNameOf(other.module!);
-    if (
-      /^(register(Tool|Prompt|Resource)|setRequestHandler)$/.test(methodCall(call)?.name ?? '') &&
-      given.length > 1 &&
-      !program.withRole(call.expression, 'member').length
-    )
-      return [[call.expression, MESSAGES['foreign-server'](call.expression, name)]];
-    // `inLoads` reports the framework itself.
-    if (!isHost(other.module) && isFrameworkOnV1(program.project, fileOf(call), other.module)) return [];
-    const isInOptions = (argument: ts.Node): boolean =>
-      /mcp|modelcontext/i.test(name) &&
-      flow.valuesOf(argument).some(({ contents }) => flow.lineageOf(contents).some(isOfV1));
-    const handed = given.find((argument) => flow.lineageOf(argument).some(isOfV1) || isInOptions(argument));
-    if (handed && name === 'fastify' && /^decorate(Request|Reply)?$/.test(methodCall(call)?.name ?? ''))
-      return [[handed, MESSAGES.decorator(handed)]];
-    return handed ? [[handed, MESSAGES['handed-to-package'](handed, name)]] : [];
-  });
-}
 
 /** One finding for each framework in each group. The `frameworks` transform sees to those that can be moved. */
 function inLoads(program: Program): Found[] {
@@ -109,7 +59,16 @@ export const v1Only: Migration = {
   messages: MESSAGES,
   run(project) {
     const program = programOf(project);
-    const found = [privateMembers, changedMethods, fallbacks, inDeclarations, afterHandlers, inCalls, inLoads]
+    const found = [
+      privateMembers,
+      computedMembers,
+      changedMethods,
+      fallbacks,
+      inDeclarations,
+      afterHandlers,
+      handovers,
+      inLoads,
+    ]
       .flatMap((find) => find(program))
       .filter(([node]) => program.graph.usesV1(fileOf(node)));
     return [...found.map(([node, message]) => hold(project, node, message)), ...inPatches(project, program)];

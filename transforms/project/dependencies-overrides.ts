@@ -11,6 +11,7 @@ import type { Project } from '../../src/engine/project.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
 import { packageUsesOf, packagesLoadedBy } from '../../src/mcp/package-uses.js';
+import { othersNeedV1 } from '../../src/mcp/sdk/framework-releases.js';
 import { CLIENT, SCOPE, SERVER, V1, isV2 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { FIRST_NATIVE_ZOD, raisedRange } from '../../src/mcp/zod.js';
@@ -18,14 +19,6 @@ import { MESSAGES } from './dependencies-messages.js';
 
 /** What the packages of SDK v2 ask for. */
 const SDK_ZOD = `^${FIRST_NATIVE_ZOD}`;
-
-/** Every lockfile lists the project's own packages before the installed ones, or not at all. */
-function othersNeedV1(lockfile = ''): boolean {
-  const installed = lockfile
-    .slice(Math.max(0, lockfile.search(/"node_modules\/|^packages:|^ {2}"packages": \{\r?\n {4}"[^"]/m)))
-    .replace(/^"[^"\n]*@workspace:.*\r?\n( .*\r?\n)*/gm, '');
-  return new RegExp(`\\s['"]${V1}['"]:? ['"]?[\\^~>\\d*n]`).test(installed);
-}
 
 /** The specifier that an override stands for, if it refers to a manifest or to a catalog. */
 function resolved(project: Project, root: Package, { name, specifier }: Override): string {

@@ -1,15 +1,19 @@
 // Files that cannot be read, or that the user ignores, stay as they are. So must the code that they share objects with.
+import { resolverOf } from '../../src/analysis/resolve.js';
 import { groupBy } from '../../src/engine/collections.js';
 import { defineMessages, type Message } from '../../src/engine/messages.js';
-import { basename, isCode } from '../../src/engine/paths.js';
+import { basename, embedsCode, isCode, isWithin } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
+import { embeddedScriptsOf, runStringsOf } from '../../src/mcp/embedded-code.js';
 import { hold } from '../../src/mcp/hold.js';
 import { programOf } from '../../src/mcp/program.js';
 import { contextReadsOf } from '../../src/mcp/sdk/context-reads.js';
 import { methodHandlersOf, registrationsOf } from '../../src/mcp/sdk/registrations.js';
 import { SCOPE, isV1 } from '../../src/mcp/sdk/routes.js';
+import { isHandWrittenServer, usesMcp } from '../../src/mcp/sdk/uses-mcp.js';
 import { connectionsOf, serversOf } from '../../src/mcp/serving.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
@@ -18,6 +22,8 @@ const ADVICE = {
   manifest: 'So was the code of its package. Fix the file, and run again.',
   unknown: 'It may use the SDK: make it readable and run again, or ignore it.',
   sdk: 'It uses the SDK: fix it and run again, or migrate it by hand.',
+  elsewhere:
+    'It uses the SDK, and the run changes nothing there. Move it among the sources and run again, or migrate it by hand.',
   other: 'It does not appear to use the SDK.',
 };
 
@@ -33,6 +39,12 @@ const MESSAGES = defineMessages({
   'too-deep': skipped,
   'outside-link': skipped,
   'cannot-read': skipped,
+  excluded: skipped,
+  'outside-project': skipped,
+  'embedded-script':
+    'This script uses SDK v1, and only JavaScript and TypeScript files are rewritten. Move that code into a module which it imports, and run again.',
+  'code-in-string':
+    'This string is code for SDK v1, and is run or saved. Strings are not rewritten, so v1 stays installed. Move the code into a file and run again, or migrate it by hand.',
   ignored:
     'This file is ignored, but shares SDK objects with files that are not, and v1 and v2 do not mix. Stop ignoring it, or migrate it by hand.',
 });
@@ -42,21 +54,47 @@ const V1_IDIOM =
 
 function unreadable(project: Project): Observation[] {
   const { graph } = programOf(project);
-  return [...project.unreadable]
-    .filter(([file]) => project.packageOf(file).selected && !project.isIgnored(file))
-    .map(([file, { defect, detail, text, offset = 0 }]) => {
+  const codeOf = (dir: string): string[] =>
+    [...project.sources.keys()].filter((source) => project.packageOf(source).dir === dir).flatMap(graph.groupOf);
+  const files = [...project.unreadable].filter(([file]) => !project.isIgnored(file));
+  return files
+    .filter(([file, { holds }]) => holds ?? project.packageOf(file).selected)
+    .flatMap(([file, { defect, detail, text, offset = 0, isUnknown, holds }]) => {
       const at = { file, offset };
       const told = (contents: Contents): Message => MESSAGES[defect](detail, contents);
-      if (basename(file) === 'package.json' && text.includes(SCOPE)) {
-        const holds = [...project.sources.keys()]
-          .filter((source) => project.packageOf(source) === project.packageOf(file))
-          .flatMap(graph.groupOf);
-        return { ...manual(at, told('manifest')), holds };
-      }
-      if (defect === 'cannot-read' && isCode(file)) return hold(project, at, told('unknown'));
-      const matters = isCode(file) && (text.includes(SCOPE) || (V1_IDIOM.test(text) && graph.usesV1(file)));
-      return matters ? hold(project, at, told('sdk')) : review(at, told('other'));
+      if (basename(file) === 'package.json' && text.includes(SCOPE))
+        return { ...manual(at, told('manifest')), holds: codeOf(project.packageOf(file).dir) };
+      if (holds)
+        return { ...manual(at, told(isUnknown ? 'unknown' : 'elsewhere')), holds: codeOf(holds).filter(graph.usesV1) };
+      if (isUnknown) return hold(project, at, told('unknown'));
+      const showsMcp = text.includes(SCOPE) || usesMcp(text) || isHandWrittenServer(text);
+      if ((isCode(file) || embedsCode(file, text)) && (showsMcp || (V1_IDIOM.test(text) && graph.usesV1(file))))
+        return hold(project, at, told('sdk'));
+      // What matters behind a linked folder is named file by file.
+      return files.some(([other]) => other !== file && isWithin(other, file)) ? [] : review(at, told('other'));
     });
+}
+
+/** Those of a client too, which a component is more likely to be given. */
+const V1_CLIENT_IDIOM = /\.(setNotificationHandler|callTool(?=\([^()]*,\s*(undefined|\w+Schema)\b))\b/;
+
+function embedded(project: Project): Observation[] {
+  const { graph } = programOf(project);
+  const { resolve } = resolverOf(project);
+  const scripts = embeddedScriptsOf(project).flatMap(({ file, text, loads }) => {
+    if (!project.packageOf(file).selected || project.isIgnored(file)) return [];
+    const onV1 = loads.flatMap((load) => {
+      const target = resolve(file, load.module);
+      return target && graph.loadsSdk(target) && graph.usesV1(target) ? { ...load, target } : [];
+    });
+    const usesObjects = V1_IDIOM.test(text) || V1_CLIENT_IDIOM.test(text);
+    const load = loads.find(({ module }) => isV1(module)) ?? (usesObjects ? onV1[0] : undefined);
+    if (!load) return [];
+    const holds = onV1.flatMap(({ target }) => graph.groupOf(target));
+    return { ...manual({ file, offset: load.offset }, MESSAGES['embedded-script']()), holds };
+  });
+  const strings = groupBy(runStringsOf(project), (node) => ts.findAncestor(node, ts.isStatement));
+  return [...scripts, ...[...strings.values()].map(([first]) => manual(first!, MESSAGES['code-in-string']()))];
 }
 
 function ignored(project: Project): Observation[] {
@@ -85,5 +123,5 @@ export const leftAlone: Migration = {
   after: ['tasks'],
   role: 'always',
   messages: MESSAGES,
-  run: (project) => [...unreadable(project), ...ignored(project)],
+  run: (project) => [...unreadable(project), ...embedded(project), ...ignored(project)],
 };

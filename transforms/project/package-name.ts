@@ -4,7 +4,7 @@ import { loadsOf } from '../../src/analysis/loads.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import { packageNameOf } from '../../src/engine/manifest.js';
 import { defineMessages } from '../../src/engine/messages.js';
-import { isWithin } from '../../src/engine/paths.js';
+import { embedsCode, isWithin } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { keyOf, literalText } from '../../src/engine/syntax/nodes.js';
@@ -160,7 +160,8 @@ function inText(file: string, text: string, { modules, keepsV1 }: Successors): O
   return [
     ...edited,
     ...stale.map(({ index }) => {
-      const isPath = text.slice(0, index).endsWith('node_modules/');
+      const before = text.slice(text.lastIndexOf('\n', index) + 1, index);
+      const isPath = /node_modules\/$|^(?!\s*#).*\b(from|import|require|resolve)[ (]*\\?['"`]$/.test(before);
       return (isPath ? manual : review)({ file, offset: index }, MESSAGES['stale-name']({ isPath }));
     }),
   ];
@@ -174,7 +175,11 @@ export const packageName: Migration = {
   run: (project) =>
     [...project.texts]
       .filter(
-        ([file, text]) => /@modelcontextprotocol\\*\/sdk/.test(text) && !isLockfile(file) && !file.endsWith('.patch'),
+        ([file, text]) =>
+          /@modelcontextprotocol\\*\/sdk/.test(text) &&
+          !isLockfile(file) &&
+          !embedsCode(file, text) &&
+          !file.endsWith('.patch'),
       )
       .flatMap(([file, text]) => {
         const successors = successorsAt(project, file);

@@ -8,7 +8,7 @@ import type { Package } from '../../engine/workspace.js';
 import { loadsOf } from '../../analysis/loads.js';
 import { modulesNamedIn } from '../../analysis/named-modules.js';
 import { AGENTS_MCP, FRAMEWORKS, MCP_ADAPTER, MCP_HANDLER, isFramework, isMcpHandler } from './frameworks.js';
-import { SERVER } from './routes.js';
+import { SERVER, V1 } from './routes.js';
 import { asItStands, providersOf, rangeOf, specifierIn, versionOrRangeOf } from '../../analysis/versions.js';
 
 /** The locked version that a file gets, or else the range. */
@@ -25,6 +25,14 @@ export function isReleaseForV2(project: Project, file: string, name: string): bo
     !semver.intersects(release, `<${framework.firstOnV2}-0`) ||
     rangeOf(project, project.packageOf(file), SERVER) !== undefined
   );
+}
+
+/** Whether an installed package asks for SDK v1. The project's own come first in a lockfile, or are marked. */
+export function othersNeedV1(lockfile = ''): boolean {
+  const installed = lockfile
+    .slice(Math.max(0, lockfile.search(/"node_modules\/|^packages:|^ {2}"packages": \{\r?\n {4}"[^"]/m)))
+    .replace(/^"[^"\n]*@workspace:.*\r?\n( .*\r?\n)*/gm, '');
+  return new RegExp(`\\s['"]${V1}['"]:? ['"]?[\\^~>\\d*n]`).test(installed);
 }
 
 /** What `agents` keeps on SDK v1 in its releases for v2. */

@@ -11,6 +11,12 @@ export const REGISTRATION =
 
 export const namesListMethod = (text: string): boolean => /(tools|resources|prompts)\/list/.test(text);
 
+/** It answers the protocol itself, with no SDK. */
+export const isHandWrittenServer = (text: string): boolean =>
+  /['"](tools|resources|prompts)\/list['"]/.test(text) &&
+  /\bprotocolVersion\b/.test(text) &&
+  /\bserverInfo\b/.test(text);
+
 /** It may register on a server that it is given, or answer the protocol itself. */
 export const mayServeMcp = (text: string): boolean => REGISTRATION.test(text) || namesListMethod(text) || usesMcp(text);
 
