@@ -33,22 +33,22 @@ function withExpandedTypes(checker, source) {
   const inferred = source.statements
     .filter(ts.isTypeAliasDeclaration)
     .filter(({ typeParameters, type }) => !typeParameters && /<typeof \w+Schema\b/.test(type.getText()));
-  // Those of JSON are recursive, and so need a name. The loop below visits those that are added meanwhile.
-  const recursive = new Map();
-  const print = (type, outer) => {
-    if (type.isUnionOrIntersection())
-      return `(${type.types.map((member) => print(member, outer)).join(type.isUnion() ? ' | ' : ' & ')})`;
+  const valuesIn = (type) => {
+    const value = checker.isArrayType(type) ? type.getNumberIndexType() : type.getStringIndexType();
+    return value?.isUnion() ? value.types : [];
+  };
+  const isJson = (type) => valuesIn(type).includes(type);
+  const print = (type) => {
+    if (type.isUnionOrIntersection()) return `(${type.types.map(print).join(type.isUnion() ? ' | ' : ' & ')})`;
     if (!(type.flags & ts.TypeFlags.Object)) return checker.typeToString(type);
-    if (outer.includes(type) && !recursive.has(type))
-      recursive.set(type, checker.isArrayType(type) ? 'JsonArray' : 'JsonObject');
-    if (outer.length > 0 && recursive.has(type)) return recursive.get(type);
-    const inner = (part) => print(part, [...outer, type]);
-    if (checker.isArrayType(type)) return `${inner(type.getNumberIndexType())}[]`;
+    // Only those of JSON are recursive, and the SDK has names for them.
+    if (isJson(type)) return `import('./index.mjs').${checker.isArrayType(type) ? 'JSONValue[]' : 'JSONObject'}`;
+    if (checker.isArrayType(type)) return `${print(type.getNumberIndexType())}[]`;
     const members = [
-      ...checker.getIndexInfosOfType(type).map((info) => `[key: ${inner(info.keyType)}]: ${inner(info.type)}`),
+      ...checker.getIndexInfosOfType(type).map((info) => `[key: ${print(info.keyType)}]: ${print(info.type)}`),
       ...type.getProperties().map((member) => {
         const mark = member.flags & ts.SymbolFlags.Optional ? '?' : '';
-        return `${JSON.stringify(member.name)}${mark}: ${inner(checker.getTypeOfSymbol(member))}`;
+        return `${JSON.stringify(member.name)}${mark}: ${print(checker.getTypeOfSymbol(member))}`;
       }),
     ];
     return `{ ${members.join('; ')} }`;
@@ -56,11 +56,9 @@ function withExpandedTypes(checker, source) {
   const edits = inferred.map(({ type }) => ({
     start: type.getStart(),
     end: type.end,
-    text: print(checker.getTypeFromTypeNode(type), []),
+    text: print(checker.getTypeFromTypeNode(type)),
   }));
-  const lines = [new Revision(source.text, edits).text];
-  for (const [type, name] of recursive) lines.push(`type ${name} = ${print(type, [])};`);
-  return lines.join('\n');
+  return new Revision(source.text, edits).text;
 }
 
 const sdk = ts.createProgram(

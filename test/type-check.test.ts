@@ -97,6 +97,14 @@ describe('the files that are checked', () => {
     expect(await check({ ...files, 'tsconfig.json': config({ checkJs: true }) })).toEqual(['src/a.js:2 TS2339']);
   });
 
+  test('a file that imports nothing counts if a global declaration has changed', async () => {
+    const files = {
+      'src/globals.ts': "import type { Tool } from './types.js';\ndeclare global { var tool: Tool; }\n",
+      'src/a.ts': 'export const count = tool.outputSchema?.required?.length;\n',
+    };
+    expect(await check({ ...SHOP, ...files })).toEqual(['src/a.ts:1 TS2339']);
+  });
+
   test('an ignored file counts', async () => {
     expect(await check({ ...SHOP, 'src/a.ts': BREAKS }, { ignore: ['a.ts'] })).toEqual(['src/a.ts:2 TS2339']);
   });
@@ -134,6 +142,28 @@ const price = (args: { item: string }) => ({ content: [], ...args });
 export const add = (server: McpServer) => server.registerTool('price', { inputSchema: {} }, price);
 `;
     expect(await check({ ...SHOP, 'src/a.ts': tools })).toEqual([]);
+  });
+
+  test.each(['1.12.0', '^1.32.3'])(
+    "a value that only a missing package's type narrows is none, after SDK %s",
+    async (sdk) => {
+      const handler = `import type { CallToolRequest } from '@modelcontextprotocol/sdk/types.js';
+import { assertOrder } from 'orders';
+export function count({ params: { arguments: order = {} } }: CallToolRequest) {
+  assertOrder(order);
+  return order.lines?.length;
+}
+`;
+      expect(await check({ ...SHOP, 'package.json': manifest({}, sdk), 'src/a.ts': handler })).toEqual([]);
+    },
+  );
+
+  test("a declaration can name the SDK's inferred types", async () => {
+    const client = `import type { Client } from '@modelcontextprotocol/sdk/client/index.js';
+export const toolsOf = async (client: Client) => (await client.listTools()).tools.map((tool) => tool.inputSchema);
+`;
+    const files = { 'tsconfig.json': config({ strict: true, declaration: true }), 'src/a.ts': client };
+    expect(await check({ ...SHOP, ...files })).toEqual([]);
   });
 
   test('an old one excuses no second one like it', async () => {

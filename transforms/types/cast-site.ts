@@ -13,8 +13,9 @@ import type { TypeName } from '../sdk/facts/result-sources.js';
 import { membersOf } from '../sdk/facts/type-fit.js';
 import { sdkType, type WrittenType } from '../sdk/result-edits.js';
 import type { CompilerError } from './facts/errors.js';
+import type { Response } from './facts/new-errors.js';
 import { nodeAround } from './facts/positions.js';
-import type { Mended, Repair } from './repairs.js';
+import type { Repair } from './repairs.js';
 
 const parsedAgain = memoize(({ fileName, text }: ts.SourceFile) => parseSource(fileName, text) as ts.SourceFile);
 
@@ -95,7 +96,7 @@ export const castRepair = (
 ): Repair => ({
   mayApply,
   mend(project, errors) {
-    const byFix = new Map<string, Mended>();
+    const byFix = new Map<string, Response>();
     for (const error of errors.filter(({ code }) => codes.includes(code))) {
       const mended = mendOne(new CastSite(project, error));
       if (!mended) continue;

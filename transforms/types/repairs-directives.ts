@@ -7,9 +7,10 @@ import { indentAt, lineStartAt } from '../../src/engine/syntax/style.js';
 import { fixed } from '../../src/engine/transform.js';
 import { markedBy, misfitCallOf, withoutLayout, type CompilerError } from './facts/errors.js';
 import { UNUSED_DIRECTIVE } from './facts/missing-types.js';
+import type { Response } from './facts/new-errors.js';
 import { lineOf, nodeAt, nodesBelow } from './facts/positions.js';
 import { MESSAGES } from './messages.js';
-import type { Mended, Repair } from './repairs.js';
+import type { Repair } from './repairs.js';
 
 /** A directive on a line of its own, and the line after it. */
 const DIRECTIVE =
@@ -24,7 +25,11 @@ function startsInText(source: ts.SourceFile, lineStart: number): boolean {
   return node.getStart() < lineStart ? ts.isTemplateLiteralToken(node) : ts.isJsxText(node);
 }
 
-function mendDirective(project: Project, match: RegExpExecArray, errors: readonly CompilerError[]): Mended | undefined {
+function mendDirective(
+  project: Project,
+  match: RegExpExecArray,
+  errors: readonly CompilerError[],
+): Response | undefined {
   const { source, program } = errors[0]!;
   const { fileName: file, text } = source;
   const [whole, comment = '', name = match[3]!] = match;

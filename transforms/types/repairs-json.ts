@@ -11,8 +11,7 @@ import { castRepair, continuesChain, isOfSdk, type CastSite } from './cast-site.
 import { MESSAGES } from './messages.js';
 import type { Repair } from './repairs.js';
 
-/** build-types.js gives the SDK's two recursive types these names. */
-const JSON_TYPE = /\bJson(Object|Array)\b/;
+const JSON_TYPE = /\bJSON(Object|Array|Value)\b/;
 
 const jsonValueIn = (type: ts.Type): ts.Type | undefined =>
   membersOf(type)

@@ -1,11 +1,11 @@
 // Mends the new errors whose kinds recur. Each repair changes only types or comments, and none depends on what is installed.
-import { groupBy } from '../../src/engine/collections.js';
 import { isCode } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
-import type { Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
+import { changedFilesOf, reachedByChanges } from './facts/changes.js';
+import { checkFiles } from './facts/checked-builds.js';
 import type { CompilerError } from './facts/errors.js';
-import { changedFilesOf, newErrorsIn, reachedByChanges } from './facts/new-errors.js';
+import type { Response } from './facts/new-errors.js';
 import { MESSAGES } from './messages.js';
 import { OF_GENERIC_ARGUMENTS } from './repairs-context.js';
 import { OF_DIRECTIVES } from './repairs-directives.js';
@@ -16,12 +16,7 @@ export interface Repair {
   /** Told from a file's text, since only the files that pass are compiled for this. */
   mayApply(project: Project, file: string, text: string): boolean;
   /** The errors are those of one file that no repair before it has taken. */
-  mend(project: Project, errors: readonly CompilerError[]): Mended[];
-}
-
-export interface Mended {
-  errors: readonly CompilerError[];
-  observation: Observation;
+  mend(project: Project, errors: readonly CompilerError[]): Response[];
 }
 
 const REPAIRS: readonly Repair[] = [OF_DIRECTIVES, ...OF_OPEN_TYPES, ...OF_JSON, OF_GENERIC_ARGUMENTS];
@@ -41,16 +36,13 @@ export const typeRepairs: Migration = {
       (file) => isCode(file) && project.packageOf(file).selected && repairsFor(file).length > 0,
     );
     if (files.length === 0) return [];
-    const mend = ([file, errors]: [string, CompilerError[]]): Observation[] => {
+    return checkFiles(project, new Set(files), (errors) => {
       const left = new Set(errors);
-      return repairsFor(file).flatMap((repair) => {
-        const mended = repair.mend(project, [...left]);
-        for (const error of mended.flatMap(({ errors: own }) => own)) left.delete(error);
-        return mended.map(({ observation }) => observation);
+      return repairsFor(errors[0]!.source.fileName).flatMap((repair) => {
+        const responses = repair.mend(project, [...left]);
+        for (const error of responses.flatMap((response) => response.errors)) left.delete(error);
+        return responses;
       });
-    };
-    return Array.from(newErrorsIn(project, new Set(files)), ({ errors = [] }) =>
-      [...groupBy(errors, ({ source }) => source.fileName)].flatMap(mend),
-    ).flat();
+    }).observations;
   },
 };

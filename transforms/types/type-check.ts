@@ -3,7 +3,8 @@ import fs from 'node:fs';
 import { join } from '../../src/engine/paths.js';
 import { manual } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { MAX_BUILD_MIB, allNewErrors, changedFilesOf } from './facts/new-errors.js';
+import { changedFilesOf } from './facts/changes.js';
+import { MAX_BUILD_MIB, checkAll } from './facts/checked-builds.js';
 import { MESSAGES } from './messages.js';
 
 export const typeCheck: Migration = {
@@ -17,12 +18,20 @@ export const typeCheck: Migration = {
     const isInstalled = changedFilesOf(project).some((file) =>
       fs.existsSync(join(project.packageOf(file).installRoot, 'node_modules')),
     );
-    return Array.from(allNewErrors(project, isInstalled), ({ build, errors }) =>
-      errors
-        ? errors.map((error) =>
-            manual({ file: error.source.fileName, offset: error.start }, MESSAGES['new-error'](error, isInstalled)),
-          )
-        : manual({ file: build.config ?? build.roots[0]!, offset: 0 }, MESSAGES['not-checked'](MAX_BUILD_MIB)),
-    ).flat();
+    const { observations, unchecked } = checkAll(project, isInstalled, (errors) =>
+      errors.map((error) => ({
+        errors: [error],
+        observation: manual(
+          { file: error.source.fileName, offset: error.start },
+          MESSAGES['new-error'](error, isInstalled),
+        ),
+      })),
+    );
+    return [
+      ...observations,
+      ...unchecked.map(({ config, roots }) =>
+        manual({ file: config ?? roots[0]!, offset: 0 }, MESSAGES['not-checked'](MAX_BUILD_MIB)),
+      ),
+    ];
   },
 };

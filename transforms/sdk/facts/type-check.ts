@@ -140,8 +140,8 @@ export class TypeCheck {
   }
 }
 
-/** With its types written out, the SDK needs no other package for requests and results. Nor does zod its locales. */
+/** With its types written out, the SDK needs no zod for requests and results. Nor does zod its locales. */
 const resolveInPackage = (specifier: string, from: string): ts.ResolvedModuleFull | undefined =>
-  /^(\.|undici-types$)/.test(specifier) && !specifier.includes('/locales/')
+  /^(\.|undici-types$|@modelcontextprotocol\/core)/.test(specifier) && !specifier.includes('/locales/')
     ? resolveShipped(specifier, from)
     : undefined;

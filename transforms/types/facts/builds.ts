@@ -3,7 +3,7 @@ import { configsFor, configsInUse } from '../../../src/analysis/compiler/builds.
 import type { CompilerFiles } from '../../../src/analysis/compiler/files.js';
 import { looksLikeTest } from '../../../src/analysis/test-files.js';
 import { rangeOf } from '../../../src/analysis/versions.js';
-import { groupBy } from '../../../src/engine/collections.js';
+import { groupBy, memoize } from '../../../src/engine/collections.js';
 import { isTypeScript } from '../../../src/engine/paths.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import type { Package } from '../../../src/engine/workspace.js';
@@ -30,7 +30,7 @@ const WITH_NO_CONFIG: ts.CompilerOptions = {
 /** These check each test that they run, also one that the config leaves out. */
 const CHECKING_RUNNERS = ['ts-jest', 'ts-node'];
 
-export function buildsOf(files: CompilerFiles): Build[] {
+export const buildsOf = memoize((files: CompilerFiles): Build[] => {
   const { project, texts } = files;
   const byConfig = groupBy([...texts.keys()].filter(isTypeScript), (file) => configsFor(files, file)[0]);
   const configured = configsInUse(files).map((config): Build => {
@@ -46,4 +46,4 @@ export function buildsOf(files: CompilerFiles): Build[] {
     roots,
   }));
   return [...configured, ...loose];
-}
+});

@@ -2,6 +2,7 @@
 import type { CompilerFiles } from '../../../src/analysis/compiler/files.js';
 import { getOrCreate } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
+import { isV1 } from '../../../src/mcp/sdk/routes.js';
 import { NODE_TYPES, compilerHost } from '../../../src/mcp/types/shipped.js';
 import type { Build } from './builds.js';
 import { Resolution } from './resolution.js';
@@ -41,9 +42,19 @@ function typesOf(files: CompilerFiles, { home, options }: Build): string[] {
   return hasNodeTypes || named.includes('node') ? named : [...named, 'node'];
 }
 
-export function compile(files: CompilerFiles, build: Build, trees: Trees): ts.Program {
+export interface Compilation {
+  program: ts.Program;
+  /** By file, those that name it in an import. */
+  importers: ReadonlyMap<string, readonly string[]>;
+  /** Whether it loads SDK v1, and has no types for it. */
+  lacksV1: boolean;
+}
+
+export function compile(files: CompilerFiles, build: Build, trees: Trees, { takesAnyV1 = false } = {}): Compilation {
+  let lacksV1 = false;
+  const importers = new Map<string, string[]>();
   const options = { ...optionsThatCheck(build.options), types: typesOf(files, build) };
-  const resolution = new Resolution(files, options, build.home);
+  const resolution = new Resolution(files, options, build.home, takesAnyV1);
   const sourceAt: ts.CompilerHost['getSourceFile'] = (file, parsing) => {
     const isChanged = files.texts.get(file) !== files.project.original.get(file);
     const parse = (): ts.SourceFile => ts.createSourceFile(file, files.readFile(file)!, parsing);
@@ -55,9 +66,12 @@ export function compile(files: CompilerFiles, build: Build, trees: Trees): ts.Pr
     getCurrentDirectory: () => build.home.dir,
     jsDocParsingMode: ts.JSDocParsingMode.ParseForTypeErrors,
     resolveModuleNameLiterals: (literals, from, _reference, _options, source) =>
-      literals.map((literal) => ({
-        resolvedModule: resolution.module(literal.text, from, ts.getModeForUsageLocation(source, literal, options)),
-      })),
+      literals.map((literal) => {
+        const found = resolution.module(literal.text, from, ts.getModeForUsageLocation(source, literal, options));
+        if (found) getOrCreate(importers, found.resolvedFileName, () => []).push(from);
+        else lacksV1 ||= isV1(literal.text);
+        return { resolvedModule: found };
+      }),
     resolveTypeReferenceDirectiveReferences: (references, from) =>
       references.map((reference) => ({
         resolvedTypeReferenceDirective: resolution.typeReference(
@@ -66,5 +80,6 @@ export function compile(files: CompilerFiles, build: Build, trees: Trees): ts.Pr
         ),
       })),
   });
-  return ts.createProgram(build.roots.filter(files.fileExists), options, host);
+  const program = ts.createProgram(build.roots.filter(files.fileExists), options, host);
+  return { program, importers, lacksV1 };
 }

@@ -21,6 +21,7 @@ export class Resolution {
     private readonly files: CompilerFiles,
     private readonly options: ts.CompilerOptions,
     private readonly home: Package,
+    private readonly takesAnyV1: boolean,
   ) {
     this.cache = ts.createModuleResolutionCache(home.dir, String, options);
   }
@@ -62,7 +63,7 @@ export class Resolution {
   private shippedV1(specifier: string, from: string): ts.ResolvedModuleFull | undefined {
     const { project } = this.files;
     const version = versionOrRangeOf(project, project.packageOf(from), V1) ?? '*';
-    return semver.subset(version, LIKE_SHIPPED_V1) ? resolveShipped(specifier) : undefined;
+    return this.takesAnyV1 || semver.subset(version, LIKE_SHIPPED_V1) ? resolveShipped(specifier) : undefined;
   }
 
   /** The sources of another member, since its built types are those from before the migration. */

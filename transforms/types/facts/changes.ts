@@ -1,0 +1,14 @@
+// The files that the run has changed so far.
+import { withImporters } from '../../../src/analysis/importers.js';
+import { memoize } from '../../../src/engine/collections.js';
+import type { Project } from '../../../src/engine/project.js';
+
+export const isChanged = ({ texts, original }: Project, file: string): boolean =>
+  texts.get(file) !== original.get(file);
+
+export const changedFilesOf = memoize((project: Project): readonly string[] =>
+  [...project.texts.keys()].filter((file) => isChanged(project, file)),
+);
+
+/** With those that may load one, as far as that shows without the compiler. */
+export const reachedByChanges = memoize((project: Project) => withImporters(project, changedFilesOf(project)));
