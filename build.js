@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { build } from 'esbuild';
+import { format, resolveConfig } from 'prettier';
 import { tuneV8 } from './dist/src/engine/v8-flags.js';
 import { saveCodeCache } from './dist/src/engine/syntax/compiler-loader.js';
 import { parseSource } from './dist/src/engine/syntax/parse.js';
@@ -65,4 +66,9 @@ saveCodeCache();
 tuneV8();
 saveCodeCache();
 
-fs.writeFileSync(HELPER_INDEX, JSON.stringify(indexHelpers(new Map(runtime))));
+const helpers = indexHelpers(new Map(runtime));
+// Without its types, much of the code fits on fewer lines.
+const layout = { ...(await resolveConfig('runtime/helper.js')), parser: 'babel' };
+for (const { javaScript } of helpers)
+  for (const key of ['code', 'checkedCode']) javaScript[key] = (await format(javaScript[key], layout)).trim();
+fs.writeFileSync(HELPER_INDEX, JSON.stringify(helpers));

@@ -11,16 +11,14 @@ import {
   isSpecType,
   specTypeSchemas,
   type ClientCapabilities,
-  type CreateMessageRequestParams,
-  type CreateMessageResultWithTools,
   type ElicitRequestFormParams,
   type ElicitRequestParams,
   type ElicitResult,
   type InputRequest,
   type InputRequiredResult,
   type RequestOptions,
-  type Server,
   type ServerContext,
+  type SpecTypes,
   type StandardSchemaV1,
 } from '@modelcontextprotocol/server';
 
@@ -33,15 +31,15 @@ export function capabilitiesOf({ mcpReq }: ServerContext): ClientCapabilities {
 
 /** What the client can do. A 2026-07-28 client says so in each request, and an older one in its handshake. */
 export function clientCapabilities(
-  server: Pick<Server, 'getClientCapabilities'>,
-  ctx: ServerContext,
+  server: { getClientCapabilities(): ClientCapabilities | undefined },
+  context: ServerContext,
 ): ClientCapabilities | undefined {
-  return ctx.mcpReq.envelope ? capabilitiesOf(ctx) : server.getClientCapabilities();
+  return context.mcpReq.envelope ? capabilitiesOf(context) : server.getClientCapabilities();
 }
 
 /** Throws as `elicitInput` does for a client that cannot show a form, so that a `catch` can take over. */
-export function assertFormSupport(ctx: ServerContext): void {
-  if (ctx.mcpReq.envelope && !capabilitiesOf(ctx).elicitation?.form)
+export function assertFormSupport(context: ServerContext): void {
+  if (context.mcpReq.envelope && !capabilitiesOf(context).elicitation?.form)
     throw new Error('Client does not support form elicitation.');
 }
 
@@ -58,37 +56,36 @@ export function questionKey({ params }: InputRequest): string {
  * 2026-07-28 client sends it, and the handler runs again. An older client is asked on the spot.
  */
 export async function answerToForm(
-  { mcpReq: { envelope, elicitInput, inputResponses } }: ServerContext,
+  { mcpReq }: ServerContext,
   key: string,
   { params }: InputRequest,
 ): Promise<ElicitResult | undefined> {
   const form = params as ElicitRequestFormParams;
-  if (!envelope) return elicitInput(form);
-  const answer = inputResponses?.[key] as ElicitResult;
+  // Deprecated, and still the way to ask an older client.
+  if (!mcpReq.envelope) return Reflect.get(mcpReq, 'elicitInput')(form);
+  const answer = mcpReq.inputResponses?.[key] as ElicitResult;
   if (!isSpecType.ElicitResult(answer)) return undefined;
-  if (answer.action === 'accept' && answer.content) {
-    const { issues } = await fromJsonSchema(form.requestedSchema as object)['~standard'].validate(answer.content);
-    // In the words of `elicitInput`, since a `catch` or the client may read them.
-    if (issues)
-      throw new ProtocolError(
-        INVALID_PARAMS,
-        `Elicitation response content does not match requested schema: ${issues[0]?.message}`,
-      );
-  }
-  return answer;
+  if (answer.action !== 'accept' || !answer.content) return answer;
+  const { issues } = await fromJsonSchema(form.requestedSchema as object)['~standard'].validate(answer.content);
+  if (!issues?.[0]) return answer;
+  // In the words of `elicitInput`, since a `catch` or the client may read them.
+  throw new ProtocolError(
+    INVALID_PARAMS,
+    `Elicitation response content does not match requested schema: ${issues[0].message}`,
+  );
 }
 
 /** Like `answerToForm`, for a question that may be a URL to open, or that has options for an older client. */
 export async function answerToElicitation(
-  ctx: ServerContext,
+  context: ServerContext,
   key: string,
   question: InputRequest,
   options?: RequestOptions,
 ): Promise<ElicitResult | undefined> {
-  const params = question.params as ElicitRequestParams;
-  if (!ctx.mcpReq.envelope) return ctx.mcpReq.elicitInput(params, options);
-  if (params.mode !== 'url') return answerToForm(ctx, key, question);
-  const answer = ctx.mcpReq.inputResponses?.[key] as ElicitResult;
+  const parameters = question.params as ElicitRequestParams;
+  if (!context.mcpReq.envelope) return Reflect.get(context.mcpReq, 'elicitInput')(parameters, options);
+  if (parameters.mode !== 'url') return answerToForm(context, key, question);
+  const answer = context.mcpReq.inputResponses?.[key] as ElicitResult;
   return isSpecType.ElicitResult(answer) ? answer : undefined;
 }
 
@@ -114,13 +111,14 @@ export async function answerToRequest<Schema extends StandardSchemaV1>(
 
 /** Like `answerToRequest`, for sampling with tools, which the SDK first checks that an older client supports. */
 export function answerWithTools(
-  ctx: ServerContext,
+  context: ServerContext,
   key: string,
   question: InputRequest,
   options?: RequestOptions,
-): Promise<CreateMessageResultWithTools | undefined> {
-  if (!ctx.mcpReq.envelope) return ctx.mcpReq.requestSampling(question.params as CreateMessageRequestParams, options);
-  return answerToRequest(ctx, key, question, specTypeSchemas.CreateMessageResultWithTools);
+): Promise<SpecTypes['CreateMessageResultWithTools'] | undefined> {
+  const sampling = question.params as SpecTypes['CreateMessageRequestParams'];
+  if (!context.mcpReq.envelope) return Reflect.get(context.mcpReq, 'requestSampling')(sampling, options);
+  return answerToRequest(context, key, question, specTypeSchemas.CreateMessageResultWithTools);
 }
 
 export type Answered<Pending> = {
@@ -132,6 +130,8 @@ export async function allAnswered<Pending extends readonly unknown[] | []>(
   pending: Pending,
 ): Promise<Answered<Pending> | InputRequiredResult> {
   const results: readonly unknown[] = await Promise.all(pending);
-  const open = results.filter(isInputRequiredResult).flatMap(({ inputRequests = {} }) => Object.entries(inputRequests));
+  const open = results.flatMap((result) =>
+    isInputRequiredResult(result) ? Object.entries(result.inputRequests ?? {}) : [],
+  );
   return open.length > 0 ? inputRequired({ inputRequests: Object.fromEntries(open) }) : (results as Answered<Pending>);
 }

@@ -1,27 +1,33 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import type { McpServer, Server, ServerContext } from '@modelcontextprotocol/server';
+import type { McpServer } from '@modelcontextprotocol/server';
 import { notifyAtLevel } from './logs.js';
 import { lowLevel } from './low-level.js';
 import { unlessModern } from './send-guards.js';
 
-export type CallLogs = Pick<Server, 'sendLoggingMessage' | 'notification'>;
+export interface CallLogs {
+  notification: McpServer['server']['notification'];
+  sendLoggingMessage: McpServer['server']['sendLoggingMessage'];
+}
 
 /** For each name of the server, the logs of the call that is under way. It is emptied when the call ends. */
-export const CALL_LOGS: AsyncLocalStorage<Map<unknown, CallLogs>> = new AsyncLocalStorage();
+export const CALL_LOGS: AsyncLocalStorage<Map<unknown, CallLogs>> = new AsyncLocalStorage<Map<unknown, CallLogs>>();
 
 /** Lets `logsOf` find the call of a 2026-07-28 client. It can go when the code that logs is given the handler's `ctx`. */
-export function withCallLogs<T extends McpServer | Server>(server: T): T {
-  const logsFor = (ctx: ServerContext): CallLogs => {
-    // The request may be over, as when its client has gone.
-    const notification: CallLogs['notification'] = (given) => notifyAtLevel(ctx, given).catch(() => undefined);
-    return { notification, sendLoggingMessage: (params) => notification({ method: 'notifications/message', params }) };
-  };
+export function withCallLogs<T extends McpServer | McpServer['server']>(server: T): T {
   for (const method of ['tools/call', 'prompts/get', 'resources/read'])
-    lowLevel(server).use(method, async (request, ctx, next) => {
-      if (!ctx.mcpReq.envelope) return next(request, ctx);
-      const logs = new Map([server, lowLevel(server)].map((name) => [name, logsFor(ctx)]));
+    lowLevel(server).use(method, async (request, context, next) => {
+      if (!context.mcpReq.envelope) return next(request, context);
+      const notification: CallLogs['notification'] = (given) =>
+        notifyAtLevel(context, given).catch(() => {
+          // The request may be over, as when its client has gone.
+        });
+      const own: CallLogs = {
+        notification,
+        sendLoggingMessage: (log) => notification({ method: 'notifications/message', params: log }),
+      };
+      const logs = new Map([server, lowLevel(server)].map((name) => [name, own]));
       try {
-        return await CALL_LOGS.run(logs, () => next(request, ctx));
+        return await CALL_LOGS.run(logs, () => next(request, context));
       } finally {
         logs.clear();
       }

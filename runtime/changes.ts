@@ -36,7 +36,7 @@ export function busOfCaller(bus: ServerEventBus, caller: string): ServerEventBus
 /** The SDK's default for `maxSubscriptions`. It counts for one handler, and here each request has its own. */
 export const MAX_LISTENS = 1024;
 
-export const CALLER_BUSES: WeakMap<object, ServerEventBus> = new WeakMap();
+export const CALLER_BUSES: WeakMap<object, ServerEventBus> = new WeakMap<object, ServerEventBus>();
 
 /** The bus of the caller that a server, or a web request, is of. A session has none: its server tells it. */
 export function changesOf(source: object | undefined): ServerEventBus | undefined {
@@ -61,17 +61,17 @@ export function createCallerHandler(
     },
   };
   return {
-    fetch(req, extra) {
+    fetch(request, extra) {
       const maxSubscriptions = Math.max(0, (options.maxSubscriptions ?? MAX_LISTENS) - listens.size);
-      const bus = busOfCaller(counted, callerOf({ req, ...extra }, callerHeaders));
+      const bus = busOfCaller(counted, callerOf({ req: request, ...extra }, callerHeaders));
       const build: McpServerFactory = async (context) => {
         const server = await factory(context);
-        for (const source of [req, server, 'setRequestHandler' in server ? server : server.server])
+        for (const source of [request, server, 'setRequestHandler' in server ? server : server.server])
           CALLER_BUSES.set(source, bus);
         return server;
       };
       // The SDK would warn of plain JSON for each request.
-      return create(build, { logger: {}, ...options, bus, maxSubscriptions }).fetch(req, extra);
+      return create(build, { logger: {}, ...options, bus, maxSubscriptions }).fetch(request, extra);
     },
   };
 }

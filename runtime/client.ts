@@ -2,7 +2,6 @@ import {
   CLIENT_INFO_META_KEY,
   type Implementation,
   type McpServer,
-  type Server,
   type ServerContext,
 } from '@modelcontextprotocol/server';
 import { capabilitiesOf } from './answers.js';
@@ -17,7 +16,7 @@ export function clientInfoIn(envelope: Record<string, unknown> = {}): Implementa
 // @short
 /** Who is calling. A 2026-07-28 client says so in each request. The getter can go with the last older client. */
 export function clientVersion(
-  server: Pick<Server, 'getClientVersion'>,
+  server: { getClientVersion(): Implementation | undefined },
   { mcpReq: { envelope } }: ServerContext,
 ): Implementation | undefined {
   return envelope ? clientInfoIn(envelope) : server.getClientVersion();
@@ -27,32 +26,40 @@ export interface ClientState {
   /** The latest request of a 2026-07-28 client. */
   latest?: ServerContext;
   /** Does what has to come before such a request. */
-  start?: (ctx: ServerContext) => Promise<void>;
-  onInitialize?: (ctx: ServerContext) => unknown;
+  start?: (context: ServerContext) => Promise<void>;
+  onInitialize?: (context: ServerContext) => unknown;
 }
 
 /** It is kept on the server, since each package of a workspace has its own copy of this module. */
 export function clientStateOf(server?: object | null): ClientState {
-  return (((server ?? {}) as Record<symbol, ClientState | undefined>)[Symbol.for('mcp-client-state')] ??= {});
+  const holder = (server ?? {}) as Record<symbol, ClientState | undefined>;
+  const key = Symbol.for('mcp-client-state');
+  const state = holder[key] ?? {};
+  holder[key] = state;
+  return state;
 }
 
 /** Notes each request of a 2026-07-28 client, and runs `step` before it. A `server/discover` probe does not count. */
-export function beforeRequests(server: Server, ownMethods: string[], step?: (ctx: ServerContext) => unknown): void {
+export function beforeRequests(
+  server: McpServer['server'],
+  ownMethods: string[],
+  step?: (context: ServerContext) => unknown,
+): void {
   const state = clientStateOf(server);
-  state.start = async (ctx) => {
-    state.latest = ctx;
-    await step?.(ctx);
+  state.start = async (context) => {
+    state.latest = context;
+    await step?.(context);
   };
   const lists = ['tools/list', 'prompts/list', 'resources/list', 'resources/templates/list'];
   for (const method of [...lists, 'tools/call', 'prompts/get', 'resources/read', 'completion/complete', ...ownMethods])
-    server.use(method, async (request, ctx, next) => {
-      if (ctx.mcpReq.envelope) await state.start?.(ctx);
-      return next(request, ctx);
+    server.use(method, async (request, context, next) => {
+      if (context.mcpReq.envelope) await state.start?.(context);
+      return next(request, context);
     });
 }
 
 /** Stdio has one client, and this remembers what it last declared. It can go once each read has its request's `ctx`. */
-export function rememberClient<T extends McpServer | Server>(server: T, ownMethods: string[] = []): T {
+export function rememberClient<T extends McpServer | McpServer['server']>(server: T, ownMethods: string[] = []): T {
   beforeRequests(lowLevel(server), ownMethods);
   return server;
 }

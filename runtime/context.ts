@@ -10,13 +10,13 @@ export interface RequestInfo {
 /** The HTTP request with its headers as a plain object, which can be indexed, spread and listed. */
 export function plainRequestInfo(request: Request | undefined): RequestInfo | undefined {
   if (!request) return undefined;
-  const headers: [string, string][] = [];
-  request.headers.forEach((value, name) => headers.push([name, value]));
-  return { headers: Object.fromEntries(headers), url: new URL(request.url) };
+  // Without `dom.iterable`, the compiler's own type of the headers cannot be iterated.
+  const headers: unknown = request.headers;
+  return { headers: Object.fromEntries(headers as Iterable<[string, string]>), url: new URL(request.url) };
 }
 
-/** The handler context, laid out as on SDK v1. */
-export interface FlatContext {
+/** The handler context, laid out as on SDK v1. Unlike an interface, it passes for a `Record<string, unknown>`. */
+export type FlatContext = {
   signal: AbortSignal;
   requestId: ServerContext['mcpReq']['id'];
   _meta?: NonNullable<ServerContext['mcpReq']['_meta']>;
@@ -26,12 +26,13 @@ export interface FlatContext {
     options?: RequestOptions,
   ) => Promise<StandardSchemaV1.InferOutput<Schema>>;
   sendNotification: ServerContext['mcpReq']['notify'];
+} & {
   sessionId?: string;
   authInfo?: AuthInfo;
   requestInfo?: RequestInfo;
   closeSSEStream?: () => void;
   closeStandaloneSSEStream?: () => void;
-}
+};
 
 export type Flattened<Value> = Value extends { mcpReq: object } ? FlatContext : Value;
 
@@ -54,17 +55,17 @@ export function flatContext<Value>(value: Value): Flattened<Value> {
 }
 
 /** With no schema there is nothing to infer `Args` from, and the context comes alone. */
-export type FlatArguments<Args extends unknown[]> = Args extends [...infer Leading, unknown]
+export type FlatArguments<Inputs extends unknown[]> = Inputs extends [...infer Leading, unknown]
   ? [...Leading, FlatContext]
   : [FlatContext];
 
-export type FlatCallback<Callback> = Callback extends (...args: infer Args) => infer Reply
-  ? (...args: FlatArguments<Args>) => Reply
+export type FlatCallback<Callback> = Callback extends (...inputs: infer Inputs) => infer Reply
+  ? (...inputs: FlatArguments<Inputs>) => Reply
   : never;
 
 /** Calls a handler with the context of SDK v1. */
-export function withFlatContext<Args extends unknown[], Reply>(
-  handler: (...args: FlatArguments<Args>) => Reply,
-): (...args: Args) => Reply {
-  return (...args) => handler(...(args.map(flatContext) as FlatArguments<Args>));
+export function withFlatContext<Inputs extends unknown[], Reply>(
+  handler: (...inputs: FlatArguments<Inputs>) => Reply,
+): (...inputs: Inputs) => Reply {
+  return (...inputs) => handler(...(inputs.map((input) => flatContext(input)) as FlatArguments<Inputs>));
 }

@@ -8,6 +8,8 @@ export function endListensOnClose<T extends NetServer>(listener: T): T {
     if (request.headers['mcp-method'] !== 'subscriptions/listen') return;
     // A listener has no event for the start of its closing.
     const timer = setInterval(() => listener.listening || response.destroy(), 500).unref();
-    response.on('close', () => clearInterval(timer));
+    response.on('close', () => {
+      clearInterval(timer);
+    });
   });
 }

@@ -3,7 +3,7 @@ import type { ServerContext } from '@modelcontextprotocol/server';
 // @short
 /** Whether a 2026-07-28 client made the request. A test may pass a context of its own making, or none. */
 export function hasEnvelope(
-  ctx: Partial<ServerContext> | undefined,
-): ctx is ServerContext & { mcpReq: { envelope: object } } {
-  return ctx?.mcpReq?.envelope !== undefined;
+  context: Partial<ServerContext> | undefined,
+): context is ServerContext & { mcpReq: { envelope: object } } {
+  return context?.mcpReq?.envelope !== undefined;
 }

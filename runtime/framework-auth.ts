@@ -10,7 +10,7 @@ export interface McpAuthContext {
 export function authContexts(): AsyncLocalStorage<McpAuthContext | undefined> {
   const key = Symbol.for('mcp-compat.auth-contexts');
   if (!Reflect.has(globalThis, key)) Reflect.set(globalThis, key, new AsyncLocalStorage());
-  return Reflect.get(globalThis, key);
+  return Reflect.get(globalThis, key) as AsyncLocalStorage<McpAuthContext | undefined>;
 }
 
 /** The caller of the current request, as the function of this name in `agents` gave it. */
@@ -24,9 +24,9 @@ export function workerHandlerWithAuth(
   options: WorkerHandlerOptions & { authContext?: McpAuthContext | undefined } = {},
 ): WorkerFetch {
   const serve = workerHandler(handler, options);
-  return (request, env, ctx) => {
-    const props = (ctx?.props ?? {}) as McpAuthContext['props'];
-    const context = options.authContext ?? (Object.keys(props).length > 0 ? { props } : undefined);
-    return authContexts().run(context, () => serve(request, env, ctx));
+  return (request, environment, context) => {
+    const properties = ({ ...context }.props ?? {}) as McpAuthContext['props'];
+    const caller = options.authContext ?? (Object.keys(properties).length > 0 ? { props: properties } : undefined);
+    return authContexts().run(caller, () => serve(request, environment, context));
   };
 }

@@ -6,7 +6,7 @@ export interface WorkerContext {
   waitUntil(promise: Promise<unknown>): void;
 }
 
-export type WorkerFetch = (request: Request, env: unknown, ctx: WorkerContext) => Promise<Response>;
+export type WorkerFetch = (request: Request, environment: unknown, context: WorkerContext) => Promise<Response>;
 
 export interface CorsOptions {
   origin?: string;
@@ -29,35 +29,44 @@ export async function withCors(
   options: CorsOptions | undefined,
   answer: () => Promise<Response>,
 ): Promise<Response> {
-  const given = request.method === 'OPTIONS' ? new Response(null) : await answer();
+  const given = request.method === 'OPTIONS' ? new Response() : await answer();
   const response = new Response(given.body, given);
-  const allowed = options?.headers || 'Content-Type, Accept, Authorization, mcp-session-id, mcp-protocol-version';
-  response.headers.set('Access-Control-Allow-Headers', `${allowed}, Mcp-Method, Mcp-Name`);
-  response.headers.set('Access-Control-Allow-Methods', options?.methods || 'GET, POST, DELETE, OPTIONS');
-  response.headers.set('Access-Control-Allow-Origin', options?.origin || '*');
-  response.headers.set('Access-Control-Expose-Headers', options?.exposeHeaders || 'mcp-session-id');
-  response.headers.set('Access-Control-Max-Age', String(options?.maxAge || 86400));
+  // As in `agents`, an empty setting counts as none.
+  const {
+    headers = 'Content-Type, Accept, Authorization, mcp-session-id, mcp-protocol-version',
+    methods = 'GET, POST, DELETE, OPTIONS',
+    origin = '*',
+    exposeHeaders = 'mcp-session-id',
+    maxAge = 86_400,
+  }: CorsOptions = Object.fromEntries(Object.entries(options ?? {}).filter(([, value]) => value));
+  response.headers.set('Access-Control-Allow-Headers', `${headers}, Mcp-Method, Mcp-Name`);
+  response.headers.set('Access-Control-Allow-Methods', methods);
+  response.headers.set('Access-Control-Allow-Origin', origin);
+  response.headers.set('Access-Control-Expose-Headers', exposeHeaders);
+  response.headers.set('Access-Control-Max-Age', String(maxAge));
   return response;
 }
 
 /** As for `McpAgent`, a path is a URL pattern, and `/` stands for every path. */
 export function matchesPath(path: string, { url }: Request): boolean {
   if (!/[*:({]/.test(path)) return path === '/' || path === new URL(url).pathname;
-  const Pattern: new (parts: object) => { test(url: string): boolean } = Reflect.get(globalThis, 'URLPattern');
-  return new Pattern({ pathname: path }).test(url);
+  const pattern: unknown = Reflect.construct(Reflect.get(globalThis, 'URLPattern') as () => void, [{ pathname: path }]);
+  return (pattern as RegExp).test(url);
 }
+
+export type HandlerFor<Bindings> = (context: WorkerContext, environment: Bindings) => Pick<McpHttpHandler, 'fetch'>;
 
 /** A Worker's handler for one path, in place of what `McpAgent.serve` returned. */
 export function workerRoute<Bindings>(
   path: string,
   options: RouteOptions | undefined,
-  handlerFor: (ctx: WorkerContext, env: Bindings) => Pick<McpHttpHandler, 'fetch'>,
+  handlerFor: HandlerFor<Bindings>,
 ): { fetch: WorkerFetch } {
   return {
-    fetch: (request, env, ctx) =>
+    fetch: (request, environment, context) =>
       withCors(request, options?.corsOptions, async () =>
         matchesPath(path, request)
-          ? handlerFor(ctx, env as Bindings).fetch(request)
+          ? handlerFor(context, environment as Bindings).fetch(request)
           : new Response('Not found', { status: 404 }),
       ),
   };

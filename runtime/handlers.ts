@@ -1,7 +1,7 @@
 import type { Result, StandardSchemaV1 } from '@modelcontextprotocol/server';
 
 /** Lets the params of a method of your own through, for its own schema to check. */
-export function anyParams(): { params: StandardSchemaV1 } {
+export function anyParameters(): { params: StandardSchemaV1 } {
   return { params: { '~standard': { version: 1, vendor: 'none', validate: (value) => ({ value }) } } };
 }
 
@@ -9,9 +9,9 @@ export function anyParams(): { params: StandardSchemaV1 } {
 export function wholeRequest<Message, Context>(
   method: string,
   schema: { parse(message: unknown): Message },
-  handler: (request: Message, ctx: Context) => unknown,
-): (params: unknown, ctx: Context) => Result {
-  return (params, ctx) => handler(schema.parse({ method, params }), ctx) as Result;
+  handler: (request: Message, context: Context) => unknown,
+): (parameters: unknown, context: Context) => Result {
+  return (parameters, context) => handler(schema.parse({ method, params: parameters }), context) as Result;
 }
 
 /** SDK v2 gives the handler of a notification of your own only the params. This gives it all of it, as v1 did. */
@@ -19,6 +19,6 @@ export function wholeNotification<Message>(
   method: string,
   schema: { parse(message: unknown): Message },
   handler: (notification: Message) => void | Promise<void>,
-): (params: unknown) => void | Promise<void> {
-  return (params) => handler(schema.parse({ method, params }));
+): (parameters: unknown) => void | Promise<void> {
+  return (parameters) => handler(schema.parse({ method, params: parameters }));
 }

@@ -1,4 +1,4 @@
-import type { McpServer, Server, Transport } from '@modelcontextprotocol/server';
+import type { McpServer, Transport } from '@modelcontextprotocol/server';
 import { lowLevel } from './low-level.js';
 
 /**
@@ -7,18 +7,19 @@ import { lowLevel } from './low-level.js';
  */
 export function withCloseHooks<Given extends unknown[], Answer>(
   serve: (...given: Given) => Promise<Answer>,
-  server: McpServer | Server,
+  server: McpServer | McpServer['server'],
   transport?: Pick<Transport, 'close'>,
 ): (...given: Given) => Promise<Answer> {
   const protocol = lowLevel(server);
   const { onclose } = protocol;
   let isClosed = false;
-  protocol.onclose = () => {
+  const close = (): void => {
     if (isClosed) return;
     isClosed = true;
     onclose?.();
     void transport?.close();
   };
+  Object.assign(protocol, { onclose: close });
   return (...given) =>
     serve(...given).finally(() => {
       if (!protocol.transport) protocol.onclose?.();

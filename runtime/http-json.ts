@@ -19,7 +19,8 @@ export function createJsonHandler(
       if (!needsJson || !(await isLegacyRequest(request, extra?.parsedBody, options)))
         return handler.fetch(request, extra);
       const transport = new WebStandardStreamableHTTPServerTransport({ ...options, enableJsonResponse: true });
-      await (await factory({ era: 'legacy', requestInfo: request })).connect(transport);
+      const server = await factory({ era: 'legacy', requestInfo: request });
+      await server.connect(transport);
       return transport.handleRequest(request, extra).finally(() => void transport.close());
     },
   };

@@ -3,7 +3,6 @@ import {
   LATEST_PROTOCOL_VERSION,
   type InitializeRequest,
   type McpServer,
-  type Server,
   type ServerContext,
 } from '@modelcontextprotocol/server';
 import { beforeRequests, clientInfoIn, clientStateOf } from './client.js';
@@ -17,11 +16,14 @@ export function initializeRequestFor(envelope: Record<string, unknown> = {}): In
 }
 
 /** Runs `hook` on an older client's `initialize`, and has `withInitialized` run it for a newer one. A throw refuses. */
-export function onInitialize(server: Server, hook: (request: InitializeRequest, ctx: ServerContext) => unknown): void {
-  clientStateOf(server).onInitialize = (ctx) => hook(initializeRequestFor(ctx.mcpReq.envelope), ctx);
-  server.use('initialize', async (request, ctx, next) => {
-    const result = await next(request, ctx);
-    if (request.id !== OWN_REQUEST_ID) await hook(request as unknown as InitializeRequest, ctx);
+export function onInitialize(
+  server: McpServer['server'],
+  hook: (request: InitializeRequest, context: ServerContext) => unknown,
+): void {
+  clientStateOf(server).onInitialize = (context) => hook(initializeRequestFor(context.mcpReq.envelope), context);
+  server.use('initialize', async (request, context, next) => {
+    const result = await next(request, context);
+    if (request.id !== OWN_REQUEST_ID) await hook(request as unknown as InitializeRequest, context);
     return result;
   });
 }
@@ -29,30 +31,36 @@ export function onInitialize(server: Server, hook: (request: InitializeRequest, 
 /** Waits ten seconds at most, since no older client waited for a hook, and it may be written never to end. */
 export async function waitForHook(hook: unknown): Promise<void> {
   let timer: ReturnType<typeof setTimeout> | undefined;
-  await Promise.race([hook, new Promise((resolve) => (timer = setTimeout(resolve, 10_000)))]);
+  const late = new Promise((resolve) => {
+    timer = setTimeout(resolve, 10_000);
+  });
+  await Promise.race([hook, late]);
   clearTimeout(timer);
 }
 
 /** As with any notification, a failure goes to `onerror`, and not to the client. */
-export function runInitialized(server: Server): Promise<unknown> {
+export function runInitialized(server: McpServer['server']): Promise<unknown> {
   return Promise.resolve()
     .then(() => server.oninitialized?.())
     .catch((error: unknown) => server.onerror?.(error as Error));
 }
 
 /** A 2026-07-28 client makes no handshake, so this runs `oninitialized` before its first request. It can go with the hook. */
-export function withInitialized<T extends McpServer | Server>(
+export function withInitialized<T extends McpServer | McpServer['server']>(
   server: T,
   ownMethods: string[] = [],
-  start: (protocol: Server) => unknown = runInitialized,
+  start: (protocol: McpServer['server']) => unknown = runInitialized,
 ): T {
   const protocol = lowLevel(server);
   let started: Promise<void> | undefined;
-  const initialize = async (ctx: ServerContext): Promise<void> => {
-    await clientStateOf(protocol).onInitialize?.(ctx);
+  const initialize = async (context: ServerContext): Promise<void> => {
+    await clientStateOf(protocol).onInitialize?.(context);
     await waitForHook(start(protocol));
   };
   // A client that was refused may try again.
-  beforeRequests(protocol, ownMethods, (ctx) => (started = started?.catch(() => initialize(ctx)) ?? initialize(ctx)));
+  beforeRequests(protocol, ownMethods, (context) => {
+    started = started?.catch(() => initialize(context)) ?? initialize(context);
+    return started;
+  });
   return server;
 }

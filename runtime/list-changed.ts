@@ -1,13 +1,15 @@
-import type { McpServer, Server, ServerCapabilities } from '@modelcontextprotocol/server';
+import type { McpServer, ServerCapabilities } from '@modelcontextprotocol/server';
 
 // @short
 /** Keeps 2026-07-28 clients from asking for a stream of changes. It can go with `maxSubscriptions: 0`. */
-export function hideListChanged<T extends McpServer | Server>(server: T): T {
-  const given: McpServer | Server = server;
-  ('setRequestHandler' in given ? given : given.server).use('server/discover', async (request, ctx, next) => {
-    const result = await next(request, ctx);
-    const capabilities = structuredClone(result['capabilities']) as ServerCapabilities;
-    for (const list of [capabilities.tools, capabilities.prompts, capabilities.resources]) delete list?.listChanged;
+export function hideListChanged<T extends McpServer | McpServer['server']>(server: T): T {
+  const given: McpServer | McpServer['server'] = server;
+  const protocol = 'setRequestHandler' in given ? given : given.server;
+  protocol.use('server/discover', async (request, context, next) => {
+    const result = await next(request, context);
+    const { capabilities } = structuredClone(result) as { capabilities: ServerCapabilities };
+    for (const list of [capabilities.tools, capabilities.prompts, capabilities.resources])
+      Reflect.deleteProperty(list ?? {}, 'listChanged');
     return { ...result, capabilities };
   });
   return server;

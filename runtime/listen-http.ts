@@ -1,13 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import {
   InMemoryServerEventBus,
+  McpServer,
   ProtocolErrorCode,
-  Server,
   isJSONRPCRequest,
   readRequestBody,
   type JSONRPCMessage,
   type McpHttpHandler,
-  type McpServer,
   type McpServerFactory,
   type MessageExtraInfo,
   type ServerEvent,
@@ -19,25 +18,30 @@ import { callerOf } from './caller.js';
 import { MAX_LISTENS, createCallerHandler, type CallerHandlerOptions } from './changes.js';
 import { lowLevel } from './low-level.js';
 
-export const LISTEN_TIMERS: WeakMap<Server, Parameters<typeof clearInterval>[0][]> = new WeakMap();
+export type ListenTimer = Parameters<typeof clearInterval>[0];
+
+export const LISTEN_TIMERS: WeakMap<McpServer['server'], ListenTimer[]> = new WeakMap<
+  McpServer['server'],
+  ListenTimer[]
+>();
 
 /** Has `createListenHandler` stop a timer of the server's set-up, which each request would leave behind. */
-export function whileListening<Timer extends Parameters<typeof clearInterval>[0]>(
+export function whileListening<Timer extends ListenTimer>(
   timer: Timer,
-  server: McpServer | Server,
+  server: McpServer | McpServer['server'],
 ): Timer {
   LISTEN_TIMERS.set(lowLevel(server), [...(LISTEN_TIMERS.get(lowLevel(server)) ?? []), timer]);
   return timer;
 }
 
-export function stopTimers<T extends McpServer | Server>(server: T): T {
+export function stopTimers<T extends McpServer | McpServer['server']>(server: T): T {
   for (const timer of LISTEN_TIMERS.get(lowLevel(server)) ?? []) clearInterval(timer);
   return server;
 }
 
 /** Connects a server to a bus, which gets its changes. The result sends it a request about a URI, and tells whether it agreed. */
 export async function connectToBus(
-  server: Server,
+  server: McpServer['server'],
   bus: ServerEventBus,
   extra: MessageExtraInfo,
 ): Promise<(method: string, uri: string) => Promise<boolean>> {
@@ -67,10 +71,10 @@ export async function connectToBus(
 }
 
 /** The URIs of each open listen, and its caller. */
-export const OPEN_LISTENS: Map<string[], string> = new Map();
+export const OPEN_LISTENS: Map<string[], string> = new Map<string[], string>();
 
 /** The same, with those that are still being opened. `maxSubscriptions` counts these. */
-export const LISTENS_WITH_SERVERS: Set<string[]> = new Set();
+export const LISTENS_WITH_SERVERS: Set<string[]> = new Set<string[]>();
 
 export interface ListenHandlerOptions extends CallerHandlerOptions {
   /**
@@ -89,10 +93,10 @@ export function createListenHandler(
   { subscriptions, ...options }: ListenHandlerOptions,
 ): Pick<McpHttpHandler, 'fetch'> {
   const build: McpServerFactory = async (context) => {
-    const [server, { requestInfo: req, ...extra }] = [stopTimers(await factory(context)), context];
-    if (subscriptions !== 'copied' || !req) return server;
-    const [protocol, caller] = [lowLevel(server), callerOf({ req, ...extra }, options.callerHeaders)];
-    const ask = await connectToBus(protocol, new InMemoryServerEventBus(), { request: req, ...extra });
+    const [server, { requestInfo: request, ...extra }] = [stopTimers(await factory(context)), context];
+    if (subscriptions !== 'copied' || !request) return server;
+    const [protocol, caller] = [lowLevel(server), callerOf({ req: request, ...extra }, options.callerHeaders)];
+    const ask = await connectToBus(protocol, new InMemoryServerEventBus(), { request: request, ...extra });
     for (const [uris, listener] of OPEN_LISTENS)
       for (const uri of listener === caller ? uris : []) await ask('resources/subscribe', uri);
     // The server's own hook is for the end of the request.
@@ -110,13 +114,13 @@ export function createListenHandler(
         extra.parsedBody ??
         (await readRequestBody(request.clone(), options.maxRequestBodySize)
           .then((read): unknown => 'text' in read && JSON.parse(read.text))
-          .catch(() => undefined));
+          .catch(() => false));
       if (!isJSONRPCRequest(body) || body.method !== 'subscriptions/listen') return handler.fetch(request, extra);
 
       const server = lowLevel(await factory({ era: 'modern', requestInfo: request, ...extra }));
       const own = new InMemoryServerEventBus();
       const ask = await connectToBus(server, own, { request, ...extra });
-      const filter = body.params?.['notifications'] as SubscriptionFilter | undefined;
+      const { notifications: filter } = { ...body.params } as { notifications?: SubscriptionFilter };
       const uris: string[] = [];
       const hasRoom = LISTENS_WITH_SERVERS.add(uris).size <= (options.maxSubscriptions ?? MAX_LISTENS);
       for (const uri of new Set(Array.isArray(filter?.resourceSubscriptions) ? filter.resourceSubscriptions : []))
@@ -129,7 +133,9 @@ export function createListenHandler(
         await stopTimers(server).close();
       };
       const bus: ServerEventBus = {
-        publish: () => undefined,
+        publish: () => {
+          // A listen only hears.
+        },
         subscribe(listener) {
           OPEN_LISTENS.set(uris, callerOf({ req: request, ...extra }, options.callerHeaders));
           const stops = [own.subscribe(listener), options.bus.subscribe(listener)];
@@ -140,8 +146,11 @@ export function createListenHandler(
         },
       };
       // The SDK reads the capabilities of the server that it is given, and closes that.
-      const describe = (): Server =>
-        new Server({ name: 'listen', version: '0' }, { capabilities: server.getCapabilities() });
+      const describe = (): McpServer['server'] => {
+        const described = new McpServer({ name: 'listen', version: '0' }).server;
+        described.registerCapabilities(server.getCapabilities());
+        return described;
+      };
       const notifications = filter?.resourceSubscriptions ? { ...filter, resourceSubscriptions: uris } : filter;
       const parsedBody = { ...body, params: { ...body.params, notifications } };
       return createCallerHandler(describe, { ...options, bus, maxSubscriptions: hasRoom ? 1 : 0 })

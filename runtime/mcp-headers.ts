@@ -3,7 +3,7 @@
 export function mcpHeadersOf(headers: object | null | undefined): Record<string, string> {
   const entries: [string, unknown][] =
     headers && Symbol.iterator in headers
-      ? Array.from(headers as Iterable<[string, string]>)
+      ? [...(headers as Iterable<[string, string]>)]
       : Object.entries(headers ?? {});
   const kept = entries.filter(([name]) => /^mcp-(protocol-version|method|name|param-.+)$/i.test(name));
   return Object.fromEntries(kept.map(([name, value]) => [name.toLowerCase(), String(value)]));

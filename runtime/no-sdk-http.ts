@@ -1,7 +1,8 @@
 import {
   MAX_MESSAGE_LENGTH,
   NEW_REVISION,
-  addClientParams,
+  NULL_ID,
+  addClientParameters,
   envelopeField,
   holdsRequest,
   isChangeNotification,
@@ -22,9 +23,9 @@ export type HeaderReader = (name: string) => string | undefined;
 /** Gives the status and the JSON that a new client gets. Undefined for a response that stands, such as a guard's. */
 export type ReplyTranslator = (status: number, text: string) => [number, string] | undefined;
 
-export const MAX_REQUEST_BYTES = 4 * 1024 * 1024;
+export const MAX_REQUEST_BYTES = 4_194_304;
 
-export const newEraRequests = new WeakSet<object>();
+export const newEraRequests: WeakSet<object> = new WeakSet();
 
 /** Whether an HTTP request is from a 2026-07-28 client, which has no session. */
 export function isNewEra(request: object): boolean {
@@ -44,12 +45,12 @@ export function headerMismatch(request: McpMessage, header: HeaderReader): RpcEr
   const { method = '', params } = request;
   let name = params?.[method === 'resources/read' ? 'uri' : 'name'];
   if (typeof name === 'string' && header('mcp-name')?.startsWith('=?base64?'))
-    name = `=?base64?${btoa(Array.from(new TextEncoder().encode(name), (byte) => String.fromCharCode(byte)).join(''))}?=`;
+    name = `=?base64?${btoa(Array.from(new TextEncoder().encode(name), (byte) => String.fromCodePoint(byte)).join(''))}?=`;
   const agrees =
     header('mcp-protocol-version') === envelopeField(request, 'protocolVersion') &&
     header('mcp-method') === method &&
     (header('mcp-name') === name || !['tools/call', 'prompts/get', 'resources/read'].includes(method));
-  return agrees ? undefined : { code: -32020, message: 'The headers do not match the body' };
+  return agrees ? undefined : { code: -32_020, message: 'The headers do not match the body' };
 }
 
 /** Makes a new client's message what an older client would have sent. Undefined for one that is left as it is. */
@@ -65,38 +66,40 @@ export function translateBody(
   let refusal: RpcError | undefined;
   if (translation.legacy && !isNew && holdsRequest(message))
     refusal = refusalOfOldClient(request, header('mcp-protocol-version'));
-  else if (translation.takesBatches && Array.isArray(body) && (isNew || body.some(isNewEraMessage)))
-    refusal = { code: -32600, message: 'Batches are not supported' };
+  else if (translation.takesBatches && Array.isArray(body) && (isNew || body.some((part) => isNewEraMessage(part))))
+    refusal = { code: -32_600, message: 'Batches are not supported' };
   else if (!isNew || typeof method !== 'string') return undefined;
   else if (id !== undefined || !method.startsWith('notifications/')) {
     refusal = refusalOf(request);
-    if (refusal?.code !== -32602) refusal = headerMismatch(request, header) ?? refusal;
+    if (refusal?.code !== -32_602) refusal = headerMismatch(request, header) ?? refusal;
     if (translation.removedMethods?.includes(method) && !refusal)
-      refusal = { code: -32601, message: 'Method not found' };
+      refusal = { code: -32_601, message: 'Method not found' };
     if (translation.methods && !translation.methods.includes(method) && !refusal)
-      refusal = { code: -32601, message: 'Method not found' };
+      refusal = { code: -32_601, message: 'Method not found' };
   }
   if (translation.revision && method === 'server/discover')
     message.params = { ...message.params, protocolVersion: translation.revision };
-  if (translation.readsClient && method === 'server/discover') addClientParams(message);
+  if (translation.readsClient && method === 'server/discover') addClientParameters(message);
   if (translation.handshake && method === 'server/discover') message.method = translation.handshake;
   // A refused request goes on as a ping, so that the server's guards speak first.
   if (refusal) Object.assign(message, { method: 'ping', params: { _meta: request.params?._meta } });
   if (translation.takesBatches && Array.isArray(body))
     body.splice(0, body.length, { jsonrpc: '2.0', id: 1, method: 'ping' });
 
-  return (status, text) => {
+  return (status, text): ReturnType<ReplyTranslator> => {
     const given = parseMessage(text);
     if (translation.sendsLogs && isUnwantedLog(given, [request])) return [status, ''];
     if (translation.sendsChanges && isChangeNotification(given)) return [status, ''];
     const isDenied = status > 400 && status < 500 && !(status === 404 && given.error);
     if (isDenied || !(refusal || given.jsonrpc)) return undefined;
     const reply = refusal
-      ? { jsonrpc: '2.0', id: id ?? null, error: refusal }
+      ? { jsonrpc: '2.0', id: id ?? NULL_ID, error: refusal }
       : translateReply(request, given, translation);
     // Servers also use -32601 for an unknown tool, which is no reason for a 404.
-    const lacksMethod = reply.error?.code === -32601 && method !== 'tools/call';
-    return [lacksMethod ? 404 : refusal ? 400 : reply.error ? status : 200, JSON.stringify(reply)];
+    const json = JSON.stringify(reply);
+    if (reply.error?.code === -32_601 && method !== 'tools/call') return [404, json];
+    if (refusal) return [400, json];
+    return [reply.error ? status : 200, json];
   };
 }
 
@@ -114,11 +117,14 @@ export interface EventsPart {
 }
 
 /** Takes the chunks of an event stream, and translates it up to the reply. */
-export function eventTranslator(request: McpMessage, translate: ReplyTranslator) {
+export function eventTranslator(
+  request: McpMessage,
+  translate: ReplyTranslator,
+): (chunk: string | Uint8Array, isLast: boolean) => EventsPart {
   const decoder = new TextDecoder();
   let held = '';
   let hasBegun = false;
-  return (chunk: string | Uint8Array, isLast: boolean): EventsPart => {
+  return (chunk, isLast) => {
     // What the server makes of the ping that stands for a refused request does not matter.
     if (request.method === 'ping') return { text: '', soleReply: '', isOver: true };
     held += typeof chunk === 'string' ? chunk : decoder.decode(chunk, { stream: true });
@@ -129,7 +135,7 @@ export function eventTranslator(request: McpMessage, translate: ReplyTranslator)
     for (const event of events.filter(Boolean)) {
       const data = (event.match(/(?<=(^|\n)data:)[^\r\n]*/g) ?? []).join('\n');
       const message = parseMessage(data);
-      const json = translate(200, data)?.[1];
+      const json = translate(200, data)?.[1] ?? '';
       if (data !== '' && !json) continue;
       if (message.result || message.error) {
         if (!hasBegun) return { text, soleReply: data, isOver: true };
@@ -143,11 +149,12 @@ export function eventTranslator(request: McpMessage, translate: ReplyTranslator)
 }
 
 /** Puts `serve` before a handler. Its type is left open, so that its parameters are still inferred from where it goes. */
-export function interpose<Handler, Args>(
+export function interpose<Handler, Inputs>(
   handler: Handler,
-  serve: (args: Args, next: () => unknown) => unknown,
+  serve: (inputs: NonNullable<Inputs>, next: () => unknown) => unknown,
 ): Handler {
   return new Proxy(handler as Handler & object, {
-    apply: (target, self, args) => serve(args as Args, () => Reflect.apply(target as () => void, self, args)),
+    apply: (target, self, inputs) =>
+      serve(inputs as NonNullable<Inputs>, () => Reflect.apply(target as () => void, self, inputs)),
   });
 }

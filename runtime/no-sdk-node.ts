@@ -14,11 +14,14 @@ import { NEW_REVISION, isJsonObject, parseMessage, type McpMessage, type Transla
 
 export type NodeRequest = IncomingMessage & { body?: unknown };
 
+/** Taken off a response, to be put back on it. */
+export type ResponseMethods = Record<'writeHead' | 'write' | 'end', (...inputs: never[]) => unknown>;
+
 /** Gathers what is written to a response, for its `end`. */
-export function gatherWrites(res: ServerResponse): void {
-  const end = res.end.bind(res);
+export function gatherWrites(response: ServerResponse): void {
+  const end = response.end.bind(response);
   const chunks: Buffer[] = [];
-  Object.assign(res, {
+  Object.assign(response, {
     write: (chunk: string) => chunks.push(Buffer.from(chunk)) > 0,
     end: (chunk?: string) => end(Buffer.concat([...chunks, Buffer.from(chunk ?? '')])),
   });
@@ -26,36 +29,39 @@ export function gatherWrites(res: ServerResponse): void {
 
 /** Sends the events of a response as they come. `direct` has the methods that nothing holds back. */
 export function streamEvents(
-  res: ServerResponse,
-  direct: Pick<ServerResponse, 'writeHead' | 'write' | 'end'>,
+  response: ServerResponse,
+  direct: ResponseMethods,
   translate: (chunk: string | Uint8Array, isLast: boolean) => EventsPart,
 ): void {
-  gatherWrites(res);
-  const held = { write: res.write.bind(res), end: res.end.bind(res) };
+  gatherWrites(response);
+  const held = { write: response.write.bind(response), end: response.end.bind(response) };
   let isOver = false;
-  const send = (args: unknown[], isLast: boolean): unknown => {
-    const chunk = typeof args[0] === 'string' || args[0] instanceof Uint8Array ? args[0] : '';
-    for (const done of args) if (typeof done === 'function') process.nextTick(done);
+  const send = (inputs: unknown[], isLast: boolean): unknown => {
+    const chunk = typeof inputs[0] === 'string' || inputs[0] instanceof Uint8Array ? inputs[0] : '';
+    for (const done of inputs) if (typeof done === 'function') queueMicrotask(done as () => void);
     if (isOver) return true;
-    if (!String(res.getHeader('content-type')).includes('event-stream')) return held[isLast ? 'end' : 'write'](chunk);
+    if (!String(response.getHeader('content-type')).includes('event-stream'))
+      return held[isLast ? 'end' : 'write'](chunk);
     const part = translate(chunk, isLast);
     isOver = part.isOver;
     if (part.soleReply !== undefined) {
       held.end(part.soleReply);
       // The server does not know that its response is over.
-      return Object.assign(res, { end: () => res });
+      return Object.assign(response, { end: () => response });
     }
     if (part.text === '' && !isOver) return true;
-    if (!res.headersSent) for (const name of ['content-length', 'mcp-session-id']) res.removeHeader(name);
-    res.writeHead = direct.writeHead;
-    return Reflect.apply(isOver ? direct.end : direct.write, res, [part.text]);
+    if (!response.headersSent) for (const name of ['content-length', 'mcp-session-id']) response.removeHeader(name);
+    Object.assign(response, { writeHead: direct.writeHead });
+    return Reflect.apply(isOver ? direct.end : direct.write, response, [part.text]);
   };
-  Object.assign(res, {
-    flushHeaders: () => undefined,
-    write: (...args: unknown[]) => Boolean(send(args, false)),
-    end(...args: unknown[]) {
-      send(args, true);
-      return res;
+  Object.assign(response, {
+    flushHeaders: () => {
+      // The first event decides the status.
+    },
+    write: (...inputs: unknown[]) => Boolean(send(inputs, false)),
+    end(...inputs: unknown[]) {
+      send(inputs, true);
+      return response;
     },
   });
 }
@@ -66,113 +72,121 @@ export function streamEvents(
  */
 export function translateNodeMessage<Body>(
   body: Body,
-  req: IncomingMessage,
-  res: ServerResponse,
+  request: IncomingMessage,
+  response: ServerResponse,
   translation: Translation,
 ): Body {
-  if (translation.sharesInput && isNewEra(req)) return body;
-  const translate = translateBody(body, (name) => req.headers?.[name]?.toString(), translation);
+  if (translation.sharesInput && isNewEra(request)) return body;
+  // A test's request may have no headers.
+  const translate = translateBody(body, (name) => ({ ...request.headers })[name]?.toString(), translation);
   if (!translate) return body;
-  if (translation.marksRequests) newEraRequests.add(req);
-  if (translation.revision) req.headers['mcp-protocol-version'] = translation.revision;
-  if (translation.sessionHeader) delete req.headers[translation.sessionHeader];
-  if (translation.compresses) delete req.headers['accept-encoding'];
-  const { writeHead, write, end } = res;
-  Object.assign(res, {
+  if (translation.marksRequests) newEraRequests.add(request);
+  if (translation.revision) request.headers['mcp-protocol-version'] = translation.revision;
+  if (translation.sessionHeader) Reflect.deleteProperty(request.headers, translation.sessionHeader);
+  if (translation.compresses) Reflect.deleteProperty(request.headers, 'accept-encoding');
+  const direct: ResponseMethods = response;
+  const { writeHead, write, end } = direct;
+  Object.assign(response, {
     writeHead(statusCode: number, ...rest: unknown[]) {
-      for (const [name, value] of Object.entries(rest.find(isJsonObject) ?? {}))
-        res.setHeader(name, (value ?? '') as string);
+      for (const [name, value] of Object.entries(rest.find((given) => isJsonObject(given)) ?? {}))
+        response.setHeader(name, (value ?? '') as string);
       if (translation.sendsHeaderLists) {
-        const list = (rest.find(Array.isArray) ?? []).flat();
-        for (let index = 0; index < list.length; index += 2) res.setHeader(list[index], list[index + 1]);
+        const list = rest
+          .filter((given) => Array.isArray(given))
+          .flat()
+          .flat();
+        for (let index = 0; index < list.length; index += 2)
+          response.setHeader(list[index] as string, list[index + 1] as string);
       }
-      return Object.assign(res, { statusCode });
+      return Object.assign(response, { statusCode });
     },
     end(chunk?: string | Buffer) {
-      const reply = translate(res.statusCode, String(chunk));
-      Object.assign(res, { writeHead, end });
-      if (translation.sessionHeader) res.removeHeader(translation.sessionHeader);
-      if (!reply) return res.end(chunk);
-      res.removeHeader('content-length');
-      return res.writeHead(reply[0], { 'content-type': 'application/json' }).end(reply[1]);
+      const reply = translate(response.statusCode, String(chunk));
+      Object.assign(response, { writeHead, end });
+      if (translation.sessionHeader) response.removeHeader(translation.sessionHeader);
+      if (!reply) return response.end(chunk);
+      response.removeHeader('content-length');
+      return response.writeHead(reply[0], { 'content-type': 'application/json' }).end(reply[1]);
     },
   });
-  if (translation.writesInParts) gatherWrites(res);
-  if (translation.streams) streamEvents(res, { writeHead, write, end }, eventTranslator(body as McpMessage, translate));
+  if (translation.writesInParts) gatherWrites(response);
+  if (translation.streams)
+    streamEvents(response, { writeHead, write, end }, eventTranslator(body as McpMessage, translate));
   return body;
 }
 
 /** Reads the body, and puts it back for the server's own code. Undefined if it is too long. */
-export function peekNodeBody(req: IncomingMessage): Promise<string | undefined> {
+export function peekNodeBody(request: IncomingMessage): Promise<string | undefined> {
   return new Promise((resolve) => {
     const chunks: string[] = [];
     let size = 0;
     const take = (): boolean => {
-      while (req.readableLength > 0) {
-        const chunk = Buffer.from(req.read()).toString('latin1');
+      while (request.readableLength > 0) {
+        const chunk = Buffer.from(request.read()).toString('latin1');
         chunks.push(chunk);
         size += chunk.length;
       }
-      const length = req.headers['content-length'];
-      if (size <= MAX_REQUEST_BYTES && (length ? size < Number(length) : !req.complete)) return false;
+      const length = request.headers['content-length'];
+      if (size <= MAX_REQUEST_BYTES && (length ? size < Number(length) : !request.complete)) return false;
       const body = Buffer.from(chunks.join(''), 'latin1');
-      req.off('readable', take).unshift(body);
+      request.off('readable', take).unshift(body);
       resolve(size > MAX_REQUEST_BYTES ? undefined : body.toString());
       return true;
     };
     if (take()) return;
     // With a read under way, the listener does not end an empty stream.
-    req.read(0);
-    req.on('readable', take);
+    request.read(0);
+    request.on('readable', take);
   });
 }
 
-export function replaceNodeBody(req: NodeRequest, body: object): void {
+export function replaceNodeBody(request: NodeRequest, body: object): void {
   const text = JSON.stringify(body);
-  req.headers['content-length'] = String(Buffer.byteLength(text));
-  if (req.readable) {
-    req.read();
-    req.unshift(text);
-  } else {
-    req.body = typeof req.body === 'string' ? text : Buffer.isBuffer(req.body) ? Buffer.from(text) : body;
-  }
+  request.headers['content-length'] = String(Buffer.byteLength(text));
+  if (request.readable) {
+    request.read();
+    request.unshift(text);
+  } else if (typeof request.body === 'string') request.body = text;
+  else request.body = Buffer.isBuffer(request.body) ? Buffer.from(text) : body;
 }
 
 /** Translates a request before the server's own code gets it, whether or not its body has been read. */
 export function translateNodeRequest(
-  req: NodeRequest,
-  res: ServerResponse,
+  request: NodeRequest,
+  response: ServerResponse,
   translation: Translation,
   next: () => unknown,
 ): unknown {
-  const header = (name: string): string | undefined => req.headers?.[name]?.toString();
-  if (isNewEra(req) || !isWorthReading(req.method, header, translation)) return next();
+  const header = (name: string): string | undefined => ({ ...request.headers })[name]?.toString();
+  if (isNewEra(request) || !isWorthReading(request.method, header, translation)) return next();
   const serve = (given: unknown): unknown => {
     const body = typeof given === 'string' || Buffer.isBuffer(given) ? parseMessage(String(given)) : given;
-    translateNodeMessage(body, req, res, translation);
-    if (isNewEra(req) && body !== given && isSubstitute(body)) replaceNodeBody(req, body as object);
+    translateNodeMessage(body, request, response, translation);
+    if (isNewEra(request) && body !== given && isSubstitute(body)) replaceNodeBody(request, body as object);
     return next();
   };
-  if (!req.readable) return serve(req.body);
+  if (!request.readable) return serve(request.body);
   // Node drains a request that nobody reads, but not one that was peeked at.
-  res.once('finish', () => req.resume());
-  return peekNodeBody(req).then((text) => {
+  response.once('finish', () => request.resume());
+  return peekNodeBody(request).then((text) => {
     if (text !== undefined) return serve(text);
-    return header('mcp-protocol-version') === NEW_REVISION ? res.writeHead(413, { connection: 'close' }).end() : next();
+    return header('mcp-protocol-version') === NEW_REVISION
+      ? response.writeHead(413, { connection: 'close' }).end()
+      : next();
   });
 }
 
 /** Lets a Node request handler serve 2026-07-28 clients. It gets their requests as it would an older client's. */
 export function withNodeTranslation<Handler>(handler: Handler, translation: Translation): Handler {
-  return interpose(handler, ([req, res]: [NodeRequest, ServerResponse], next) =>
-    translateNodeRequest(req, res, translation, next),
+  return interpose(handler, ([request, response]: [NodeRequest, ServerResponse], next) =>
+    translateNodeRequest(request, response, translation, next),
   );
 }
 
 /** Lets the Express handlers after it serve 2026-07-28 clients. They get their requests as they would an older client's. */
 export function expressTranslation(translation: Translation) {
-  return (req: IncomingMessage, res: ServerResponse, next: () => void): void => {
-    void translateNodeRequest(req, res, translation, next);
+  return (request: IncomingMessage, response: ServerResponse, next: () => void): void => {
+    void translateNodeRequest(request, response, translation, next);
   };
 }
 

@@ -1,7 +1,8 @@
 import type { Readable } from 'node:stream';
 import {
   MAX_MESSAGE_LENGTH,
-  addClientParams,
+  NULL_ID,
+  addClientParameters,
   holdsRequest,
   isChangeNotification,
   isFromNewClient,
@@ -33,14 +34,18 @@ export function lineByLine(translate: (message: McpMessage, line: string) => str
     }
     const lines = held + text.slice(0, end);
     held = text.slice(end);
-    return lines.replace(/[^\n]+\n?/g, (line) => translate(parseMessage(line), line));
+    return lines
+      .split(/(?<=\n)/)
+      .map((line) => translate(parseMessage(line), line))
+      .join('');
   };
 }
 
 /** Progress is not reported for a request that is cancelled or answered. */
-export function isStaleProgress({ method, params }: McpMessage, requests: (McpMessage | null)[]): boolean {
-  const tokens = requests.flatMap((request) => (request ? [request.params?._meta?.['progressToken']] : []));
-  return method === 'notifications/progress' && !tokens.includes(params?.['progressToken']);
+export function isStaleProgress({ method, params }: McpMessage, requests: (McpMessage | undefined)[]): boolean {
+  const { progressToken } = { ...params };
+  const isItsOwn = ({ progressToken: token }: Record<string, unknown> = {}): boolean => token === progressToken;
+  return method === 'notifications/progress' && !requests.some((request) => request && isItsOwn(request.params?._meta));
 }
 
 /** A new client makes no handshake, so this makes one for it, once. It takes whole lines. */
@@ -68,9 +73,9 @@ export function supplyHandshake(input: Readable, translation: Translation): void
     if (!description) {
       waiting = [line];
       const method = translation.handshake ?? 'server/discover';
-      const params = { protocolVersion: translation.revision, _meta: { ...request.params?._meta } };
-      const handshake = { jsonrpc: '2.0', id: ownId, method, params };
-      addClientParams(handshake);
+      const parameters = { protocolVersion: translation.revision, _meta: { ...request.params?._meta } };
+      const handshake = { jsonrpc: '2.0', id: ownId, method, params: parameters };
+      addClientParameters(handshake);
       return push(toLine(handshake));
     }
     if (isHandshake || !description.result) {
@@ -84,9 +89,9 @@ export function supplyHandshake(input: Readable, translation: Translation): void
   const resume = (): void => {
     const lines = waiting ?? [];
     waiting = undefined;
-    lines.forEach(toServer);
+    for (const line of lines) toServer(line);
     // Input was paused while lines waited, and an empty chunk makes the stream read again.
-    if (!lines.includes(null)) push('');
+    if (lines.every((line) => typeof line === 'string')) push('');
   };
   const toClient = (line: string): string => {
     const reply = parseMessage(line);
@@ -94,33 +99,38 @@ export function supplyHandshake(input: Readable, translation: Translation): void
     if (method || id === undefined || (id !== ownId && id !== oldHandshakeId)) return line;
     oldHandshakeId = undefined;
     if (result && id !== ownId) isReady = true;
-    if (result) translation.serverInfo = result['serverInfo'];
+    const { serverInfo } = { ...result };
+    if (result) translation.serverInfo = serverInfo;
     if (result || id === ownId) description = reply;
     if (id === ownId) setImmediate(resume);
     // A client may probe and then fall back, and some servers refuse a second handshake.
     const isRepeat = description?.result && /already/i.test(error?.message ?? '');
-    return id === ownId ? '' : isRepeat ? toLine({ ...description, id }) : line;
+    if (id === ownId) return '';
+    return isRepeat ? toLine({ ...description, id }) : line;
   };
 
   input.push = (chunk: unknown) => {
-    if (typeof chunk !== 'string') return chunk === null ? toServer(null) : push(chunk);
+    if (typeof chunk !== 'string') return chunk ? push(chunk) : toServer(chunk as null);
     return (
       chunk
         .split(/(?<=\n)/)
-        .map(toServer)
+        .map((line) => toServer(line))
         .every(Boolean) && push('')
     );
   };
   process.stdout.write = (chunk: unknown, ...rest: unknown[]) => {
     const text =
       typeof chunk === 'string' && (waiting || oldHandshakeId !== undefined)
-        ? chunk.replace(/[^\n]+\n?/g, toClient)
+        ? chunk
+            .split(/(?<=\n)/)
+            .map((line) => toClient(line))
+            .join('')
         : chunk;
     return write(text as string, ...(rest as []));
   };
 }
 
-export const translatedInputs = new WeakSet<object>();
+export const translatedInputs: WeakSet<object> = new WeakSet();
 
 /**
  * Lets the code that reads this stream, and answers on stdout, serve 2026-07-28 clients.
@@ -132,8 +142,8 @@ export function translateStdio<Input extends Readable>(input: Input, translation
   if (translation.needsHandshake) supplyHandshake(input, translation);
   const push = input.push.bind(input);
   const write = process.stdout.write.bind(process.stdout);
-  /** A new client's requests that have no reply yet. Null for one that is cancelled. */
-  const open = new Map<unknown, McpMessage | null>();
+  /** A new client's requests that have no reply yet. Undefined for one that is cancelled. */
+  const open = new Map<unknown, McpMessage | undefined>();
   // A client may probe, and then fall back.
   let isNewClient = false;
 
@@ -143,23 +153,23 @@ export function translateStdio<Input extends Readable>(input: Input, translation
   };
   const fromClient = lineByLine((message, line) => {
     const { id, method } = message;
-    const cancelledId = method === 'notifications/cancelled' && message.params?.['requestId'];
-    if (open.has(cancelledId)) open.set(cancelledId, null);
-    if (translation.takesBatches && Array.isArray(message) && message.some(isNewEraMessage))
-      return refuse(null, { code: -32600, message: 'Batches are not supported' });
+    const cancelledId = method === 'notifications/cancelled' && message.params?.requestId;
+    if (open.has(cancelledId)) open.set(cancelledId, undefined);
+    if (translation.takesBatches && Array.isArray(message) && message.some((part) => isNewEraMessage(part)))
+      return refuse(NULL_ID, { code: -32_600, message: 'Batches are not supported' });
     if (translation.legacy && !isFromNewClient(message) && holdsRequest(message))
-      return refuse(id ?? null, refusalOfOldClient(message));
+      return refuse(id ?? NULL_ID, refusalOfOldClient(message));
     if (translation.notifies && id !== undefined && method) isNewClient = isFromNewClient(message);
     if (id === undefined || !method || !isFromNewClient(message)) return line;
     const error = refusalOf(message);
     if (error) return refuse(id, error);
-    if (translation.removedMethods?.includes(method)) return refuse(id, { code: -32601, message: 'Method not found' });
+    if (translation.removedMethods?.includes(method)) return refuse(id, { code: -32_601, message: 'Method not found' });
     if (translation.methods && !translation.methods.includes(method))
-      return refuse(id, { code: -32601, message: 'Method not found' });
+      return refuse(id, { code: -32_601, message: 'Method not found' });
     open.set(id, message);
     if (method !== 'server/discover') return line;
     if (translation.revision) message.params = { ...message.params, protocolVersion: translation.revision };
-    if (translation.readsClient) addClientParams(message);
+    if (translation.readsClient) addClientParameters(message);
     return toLine({ ...message, method: translation.handshake ?? method });
   });
   const fromServer = lineByLine((message, line) => {
@@ -178,7 +188,7 @@ export function translateStdio<Input extends Readable>(input: Input, translation
       return push(chunk);
     }
     const wantsMore = push(fromClient(chunk));
-    return chunk ? wantsMore : push(null);
+    return chunk ? wantsMore : push(chunk);
   };
   process.stdout.write = (chunk: string | Uint8Array, ...rest: unknown[]) => {
     if (translation.notifies && isNewClient) return write(fromServer(chunk), ...(rest as []));

@@ -21,32 +21,41 @@ export async function translateWebEvents(
   response: Response,
   translate: (chunk: string | Uint8Array, isLast: boolean) => EventsPart,
 ): Promise<string | ReadableStream> {
-  const reader = response.body?.getReader();
+  const reader = (response.body as ReadableStream<Uint8Array> | null)?.getReader();
   const nextPart = async (): Promise<EventsPart> => {
     const read = await reader?.read();
     const part = translate(read?.value ?? '', read?.done ?? true);
-    if (part.isOver) reader?.cancel().catch(() => undefined);
+    if (part.isOver)
+      reader?.cancel().catch(() => {
+        // Nobody waits for the rest.
+      });
     return part.text === '' && !part.isOver ? nextPart() : part;
   };
-  const send = (controller: ReadableStreamDefaultController, { text, isOver }: EventsPart): void => {
-    controller.enqueue(new TextEncoder().encode(text));
-    if (isOver) controller.close();
-  };
+
   const first = await nextPart();
   if (first.soleReply !== undefined) return first.soleReply;
+  let held: EventsPart | undefined = first;
   return new ReadableStream({
-    start: (controller) => send(controller, first),
-    pull: async (controller) => send(controller, await nextPart()),
+    async pull(controller) {
+      const { text, isOver } = held ?? (await nextPart());
+      held = undefined;
+      controller.enqueue(new TextEncoder().encode(text));
+      if (isOver) controller.close();
+    },
     cancel: (reason) => reader?.cancel(reason),
   });
 }
 
+export type ResponseTranslators = WeakMap<Request, (response: Response) => Promise<Response>>;
+
 /** For each new client's request, what translates its response. */
-export const responseTranslators = new WeakMap<Request, (response: Response) => Promise<Response>>();
+export const responseTranslators: ResponseTranslators = new WeakMap();
 
 /** Gives a 2026-07-28 client's message as an older client would have sent it. */
 export function translateWebMessage<Body>(body: Body, request: Request, translation: Translation): Body {
-  const translate = translateBody(body, (name) => request.headers?.get(name) ?? undefined, translation);
+  // A test's request may have no headers.
+  const given = request as Partial<Request>;
+  const translate = translateBody(body, (name) => given.headers?.get(name) ?? undefined, translation);
   if (!translate) return body;
   if (translation.marksRequests) newEraRequests.add(request);
   responseTranslators.set(request, async (response) => {
@@ -54,17 +63,18 @@ export function translateWebMessage<Body>(body: Body, request: Request, translat
     const headers = new Headers(response.headers);
     headers.delete('content-length');
     if (translation.sessionHeader) headers.delete(translation.sessionHeader);
+    const replyTo = (text: string): Response => {
+      const reply = translate(status, text);
+      if (!reply) return new Response(text || undefined, { status, headers });
+      headers.set('content-type', 'application/json');
+      return new Response(reply[1], { status: reply[0], headers });
+    };
     if (translation.streams && headers.get('content-type')?.includes('event-stream')) {
       headers.delete('transfer-encoding');
       const events = await translateWebEvents(response, eventTranslator(body as McpMessage, translate));
-      response = new Response(events, { status, headers });
-      if (typeof events !== 'string') return response;
+      return typeof events === 'string' ? replyTo(events) : new Response(events, { status, headers });
     }
-    const text = await response.text();
-    const reply = translate(status, text);
-    if (!reply) return new Response(text || null, { status, headers });
-    headers.set('content-type', 'application/json');
-    return new Response(reply[1], { status: reply[0], headers });
+    return replyTo(await response.text());
   });
   return body;
 }
@@ -93,16 +103,19 @@ export async function honoReplies(context: HonoContext, next: () => Promise<void
 
 /** Reads a copy of the body. Undefined if it is too long. */
 export async function peekWebBody(request: Request): Promise<string | undefined> {
-  const reader = request.clone().body?.getReader();
+  const reader = (request.clone().body as ReadableStream<Uint8Array> | null)?.getReader();
   const decoder = new TextDecoder();
   let text = '';
-  for (let size = 0; size <= MAX_REQUEST_BYTES;) {
+  let size = 0;
+  while (size <= MAX_REQUEST_BYTES) {
     const part = await reader?.read();
     if (!part || part.done) return text;
     size += part.value.length;
     text += decoder.decode(part.value, { stream: true });
   }
-  reader?.cancel().catch(() => undefined);
+  reader?.cancel().catch(() => {
+    // Nobody waits for the rest.
+  });
   return undefined;
 }
 
@@ -136,11 +149,11 @@ export function withWebTranslation<Handler>(handler: Handler, translation: Trans
   // Some frameworks pass a context that holds the request.
   return interpose(handler, ([given]: [Request & { request?: Request }], next) => {
     const request = given.request ?? given;
-    const header = (name: string): string | undefined => request.headers?.get(name) ?? undefined;
+    const header = (name: string): string | undefined => (request as Partial<Request>).headers?.get(name) ?? undefined;
     if (isNewEra(request) || request.bodyUsed || !isWorthReading(request.method, header, translation)) return next();
     return peekWebBody(request).then(async (text) => {
       if (text === undefined)
-        return header('mcp-protocol-version') === NEW_REVISION ? new Response(null, { status: 413 }) : next();
+        return header('mcp-protocol-version') === NEW_REVISION ? new Response(undefined, { status: 413 }) : next();
       translateWebInPlace(request, text, translation);
       return translateWebReply(request, (await next()) as Response);
     });
@@ -148,15 +161,19 @@ export function withWebTranslation<Handler>(handler: Handler, translation: Trans
 }
 
 /** Lets the Hono handlers after it serve 2026-07-28 clients. They get their requests as they would an older client's. */
-export function honoTranslation(translation: Translation) {
-  return async (context: HonoContext, next: () => Promise<void>): Promise<Response | void> => {
+export function honoTranslation(
+  translation: Translation,
+): (context: HonoContext, next: () => Promise<void>) => Promise<Response | undefined> {
+  return async (context, next): Promise<Response | undefined> => {
     const { req } = context;
     const header = (name: string): string | undefined => req.raw.headers.get(name) ?? undefined;
-    if (isNewEra(req.raw) || !isWorthReading(req.raw.method, header, translation)) return next();
-    const text = await (req.raw.bodyUsed ? req.text() : peekWebBody(req.raw));
-    if (text === undefined)
-      return header('mcp-protocol-version') === NEW_REVISION ? new Response(null, { status: 413 }) : next();
-    if (translateWebInPlace(req.raw, text, translation)) req.bodyCache = {};
-    return honoReplies(context, next);
+    if (!isNewEra(req.raw) && isWorthReading(req.raw.method, header, translation)) {
+      const text = await (req.raw.bodyUsed ? req.text() : peekWebBody(req.raw));
+      if (text === undefined && header('mcp-protocol-version') === NEW_REVISION)
+        return new Response(undefined, { status: 413 });
+      if (text !== undefined && translateWebInPlace(req.raw, text, translation)) req.bodyCache = {};
+      await honoReplies(context, next);
+    } else await next();
+    return undefined;
   };
 }

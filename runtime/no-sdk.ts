@@ -8,7 +8,7 @@ export interface McpMessage {
   jsonrpc?: string;
   id?: unknown;
   method?: string;
-  params?: { _meta?: Record<string, unknown>; [key: string]: unknown };
+  params?: { _meta?: Record<string, unknown>; requestId?: unknown; [key: string]: unknown };
   result?: Record<string, unknown>;
   error?: RpcError;
 }
@@ -60,7 +60,10 @@ export const NEW_REVISION = '2026-07-28';
 
 export const META_PREFIX = 'io.modelcontextprotocol/';
 
-export const MAX_MESSAGE_LENGTH = 64 * 1024 * 1024;
+export const MAX_MESSAGE_LENGTH = 67_108_864;
+
+/** The `id` of an error that answers no request in particular. */
+export const NULL_ID: unknown = JSON.parse('null');
 
 export function isJsonObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -68,7 +71,7 @@ export function isJsonObject(value: unknown): value is Record<string, unknown> {
 
 export function parseMessage(text: string): McpMessage {
   try {
-    return JSON.parse(text) ?? {};
+    return (JSON.parse(text) ?? {}) as McpMessage;
   } catch {
     return {};
   }
@@ -90,26 +93,28 @@ export function isNewEraMessage(message: unknown): boolean {
 
 /** Whether a body holds a request of any revision, or a batch of them. */
 export function holdsRequest(body: McpMessage): boolean {
-  return [body].flat().some((message) => message?.jsonrpc && message.method && message.id !== undefined);
+  return [body].flat().some((message?: McpMessage) => message?.jsonrpc && message.method && message.id !== undefined);
 }
 
 export function refusalOfOldClient({ params }: McpMessage, version = 'none'): RpcError {
-  const data = { supported: [NEW_REVISION], requested: params?.['protocolVersion'] ?? version };
-  return { code: -32022, message: `Use protocol ${NEW_REVISION}`, data };
+  const { protocolVersion } = { ...params };
+  const data = { supported: [NEW_REVISION], requested: protocolVersion ?? version };
+  return { code: -32_022, message: `Use protocol ${NEW_REVISION}`, data };
 }
 
 export function refusalOf(request: McpMessage): RpcError | undefined {
   const requested = envelopeField(request, 'protocolVersion');
   const client = [envelopeField(request, 'clientCapabilities'), envelopeField(request, 'clientInfo') ?? {}];
-  if (typeof requested !== 'string' || !client.every(isJsonObject)) return { code: -32602, message: 'Invalid _meta' };
+  if (typeof requested !== 'string' || !client.every((part) => isJsonObject(part)))
+    return { code: -32_602, message: 'Invalid _meta' };
   if (requested !== NEW_REVISION)
-    return { code: -32022, message: 'Unsupported version', data: { supported: [NEW_REVISION], requested } };
+    return { code: -32_022, message: 'Unsupported version', data: { supported: [NEW_REVISION], requested } };
   const isRemoved = ['initialize', 'ping'].includes(request.method ?? '');
-  return isRemoved ? { code: -32601, message: 'Method not found' } : undefined;
+  return isRemoved ? { code: -32_601, message: 'Method not found' } : undefined;
 }
 
 /** Says in the parameters of a handshake what a new client says in `_meta`. */
-export function addClientParams(request: McpMessage): void {
+export function addClientParameters(request: McpMessage): void {
   request.params = {
     ...request.params,
     capabilities: envelopeField(request, 'clientCapabilities'),
@@ -120,16 +125,18 @@ export function addClientParams(request: McpMessage): void {
 /** The server's reply to a request, as a new client expects it. */
 export function translateReply(request: McpMessage, reply: McpMessage, translation: Translation): McpMessage {
   const { method = '' } = request;
-  if (translation.emptyLists?.[method] && reply.error?.code === -32601) {
-    delete reply.error;
+  if (translation.emptyLists?.[method] && reply.error?.code === -32_601) {
+    Reflect.deleteProperty(reply, 'error');
     reply.result = translation.emptyLists[method];
   }
-  if (translation.notFoundCode && reply.error?.code === translation.notFoundCode)
-    reply.error = { data: { uri: request.params?.['uri'] }, ...reply.error, code: -32602 };
+  if (translation.notFoundCode && reply.error?.code === translation.notFoundCode) {
+    const { uri } = { ...request.params };
+    reply.error = { data: { uri }, ...reply.error, code: -32_602 };
+  }
   if (!reply.result) return reply;
   const { capabilities, instructions, serverInfo, tools, _meta } = reply.result;
   if (translation.sortTools && method === 'tools/list' && Array.isArray(tools))
-    tools.sort((a, b) => (a.name < b.name ? -1 : 1));
+    tools.sort((a: { name: string }, b: { name: string }) => (a.name < b.name ? -1 : 1));
   if (translation.capabilities && method === 'server/discover' && isJsonObject(capabilities)) {
     for (const [name, offer] of Object.entries(translation.capabilities))
       if (name in capabilities) capabilities[name] = offer;
@@ -146,10 +153,11 @@ export function translateReply(request: McpMessage, reply: McpMessage, translati
 }
 
 /** A new client gets log messages only at the level that a request of its own asks for. */
-export function isUnwantedLog({ method, params }: McpMessage, requests: (McpMessage | null)[]): boolean {
+export function isUnwantedLog({ method, params }: McpMessage, requests: (McpMessage | undefined)[]): boolean {
   const levels: unknown[] = ['debug', 'info', 'notice', 'warning', 'error', 'critical', 'alert', 'emergency'];
   const wanted = requests.map((request) => levels.indexOf(request && envelopeField(request, 'logLevel')));
-  const isWanted = wanted.some((level) => level >= 0 && level <= levels.indexOf(params?.['level']));
+  const { level } = { ...params };
+  const isWanted = wanted.some((lowest) => lowest >= 0 && lowest <= levels.indexOf(level));
   return method === 'notifications/message' && !isWanted;
 }
 

@@ -25,11 +25,11 @@ export function resultSchemaOf({ method, params }: Question): StandardSchemaV1 {
 }
 
 /** Throws in the words of an older client's failure, for a `catch` to read. Uncaught, it is error -32021. */
-export function requireSupport(ctx: ServerContext, { method, params = {} }: Question): void {
+export function requireSupport(context: ServerContext, { method, params }: Question): void {
   const [name = ''] = method.split('/');
-  const part =
-    name === 'elicitation' ? (params.mode ?? 'form') : params.tools || params.toolChoice ? 'tools' : undefined;
-  const declared = (capabilitiesOf(ctx) as Record<string, Record<string, unknown> | undefined>)[name];
+  const tools = (params?.tools ?? params?.toolChoice) ? 'tools' : undefined;
+  const part = name === 'elicitation' ? (params?.mode ?? 'form') : tools;
+  const declared = (capabilitiesOf(context) as Record<string, Record<string, unknown> | undefined>)[name];
   if (part ? declared?.[part] : declared) return;
   const lacking = part === 'tools' ? 'sampling tools capability' : part && `${part} elicitation`;
   throw new MissingRequiredClientCapabilityError(
@@ -40,19 +40,20 @@ export function requireSupport(ctx: ServerContext, { method, params = {} }: Ques
 
 /** The context's ways to ask, with the checks that the SDK makes for an older client. `wait` gets the raw answer. */
 export function askingMethods(
-  ctx: ServerContext,
+  context: ServerContext,
   wait: (question: Question, options?: RequestOptions) => Promise<unknown>,
 ): object {
   async function send(question: Question, schema?: object, options?: RequestOptions): Promise<unknown> {
     if (!schema || !('~standard' in schema)) return send(question, resultSchemaOf(question), schema);
-    requireSupport(ctx, question);
+    requireSupport(context, question);
     const parsed = await (schema as StandardSchemaV1)['~standard'].validate(await wait(question, options));
     if (!parsed.issues && 'value' in parsed) return parsed.value;
     throw new SdkError(SdkErrorCode.InvalidResult, `Invalid result for ${question.method}`);
   }
   return {
     send,
-    requestSampling: (params: object, options?: object) => send({ method: 'sampling/createMessage', params }, options),
+    requestSampling: (parameters: object, options?: object) =>
+      send({ method: 'sampling/createMessage', params: parameters }, options),
     async elicitInput({ mode = 'form', ...form }: { mode?: string; requestedSchema?: object }, options?: object) {
       const answer = (await send({ method: 'elicitation/create', params: { ...form, mode } }, options)) as ElicitResult;
       if (answer.action !== 'accept' || !answer.content || !form.requestedSchema) return answer;

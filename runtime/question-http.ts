@@ -1,14 +1,14 @@
-import type { McpServer, Server } from '@modelcontextprotocol/server';
+import type { McpServer } from '@modelcontextprotocol/server';
 import { callerOf } from './caller.js';
 import { SUSPENDED_CALLS, suspendCalls } from './question-suspension.js';
 
 export const MAX_CALLS_PER_CALLER = 1000;
 
 /** `suspendCalls` for many callers. Only a call's own caller can resume it, or push it out with newer calls. */
-export function suspendHttpCalls<T extends McpServer | Server>(server: T, headers?: string[]): T {
-  return suspendCalls(server, (ctx, isRetry) => {
-    const caller = callerOf(ctx.http, headers);
-    const own = [...SUSPENDED_CALLS].filter(([, { origin }]) => origin['caller'] === caller);
+export function suspendHttpCalls<T extends McpServer | McpServer['server']>(server: T, headers?: string[]): T {
+  return suspendCalls(server, (context, isRetry) => {
+    const caller = callerOf(context.http, headers);
+    const own = [...SUSPENDED_CALLS].filter(([, { origin }]) => origin.caller === caller);
     for (const [state, { questions }] of isRetry ? [] : own.slice(0, 1 - MAX_CALLS_PER_CALLER)) {
       SUSPENDED_CALLS.delete(state);
       for (const { expire } of questions.values()) expire();

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import {
   INVALID_PARAMS,
@@ -10,7 +10,6 @@ import {
   type Notification,
   type RequestOptions,
   type Result,
-  type Server,
   type ServerContext,
 } from '@modelcontextprotocol/server';
 import { CALL_METHODS } from './intercept.js';
@@ -18,16 +17,20 @@ import { lowLevel } from './low-level.js';
 import { askingMethods, type Question } from './question-asking.js';
 
 /** What a retry has to have in common with the first request: its method, its parameters and its caller. */
-export type Origin = Record<string, unknown>;
+export interface Origin {
+  method: string;
+  params: unknown;
+  caller: unknown;
+}
 
 export interface SuspendedCall {
   origin: Origin;
   questions: Map<string, { request: Question; answer: (value: unknown) => void; expire: () => void }>;
-  resume: (ctx: ServerContext) => Promise<Result>;
+  resume: (context: ServerContext) => Promise<Result>;
 }
 
 /** The calls that wait in this process, by the `requestState` that resumes each, once. */
-export const SUSPENDED_CALLS = new Map<string, SuspendedCall>();
+export const SUSPENDED_CALLS: Map<string, SuspendedCall> = new Map<string, SuspendedCall>();
 
 /** For ten minutes, a late retry can still learn how a call went on without its answer. */
 export function forgetLater(state: string): void {
@@ -38,7 +41,7 @@ export function forgetLater(state: string): void {
 export function runInRounds(
   first: ServerContext,
   origin: Origin,
-  handler: (ctx: ServerContext) => Promise<Result>,
+  handler: (context: ServerContext) => Promise<Result>,
 ): Promise<Result> {
   const questions: SuspendedCall['questions'] = new Map();
   const cancellation = new AbortController();
@@ -84,10 +87,12 @@ export function runInRounds(
     for (const [key, value] of Object.entries(mcpReq.inputResponses ?? {})) questions.get(key)?.answer(value);
     for (;;) {
       // Questions that are asked together have all come by then.
-      await setImmediate();
+      await nextTurn();
       if (isDone) return result;
       if (questions.size > 0) break;
-      await new Promise((resolve) => (wake = resolve));
+      await new Promise((resolve) => {
+        wake = resolve;
+      });
     }
     round = undefined;
     state = `suspended:${randomUUID()}`;
@@ -96,14 +101,9 @@ export function runInRounds(
     return { resultType: 'input_required', inputRequests, requestState: state };
   }
 
-  const mcpReq: ServerContext['mcpReq'] = {
-    ...first.mcpReq,
-    ...askingMethods(first, wait),
-    signal: cancellation.signal,
-    notify,
-    log: async (...line) => round?.log(...line),
-  };
-  const result = handler({ ...first, mcpReq });
+  const log: ServerContext['mcpReq']['log'] = async (...line) => round && Reflect.get(round, 'log')(...line);
+  const own = { ...askingMethods(first, wait), signal: cancellation.signal, notify, log };
+  const result = handler({ ...first, mcpReq: { ...first.mcpReq, ...own } });
   const finish = (): void => {
     isDone = true;
     wake?.();
@@ -117,23 +117,23 @@ export function runInRounds(
  * Lets handlers await the questions that they ask through `ctx.mcpReq`. A 2026-07-28 client gets a question as its
  * result, and the handler waits in this process for the retry. It can go once every handler returns `inputRequired`.
  */
-export function suspendCalls<T extends McpServer | Server>(
+export function suspendCalls<T extends McpServer | McpServer['server']>(
   server: T,
-  admit?: (ctx: ServerContext, isRetry: boolean) => string,
+  admit?: (context: ServerContext, isRetry: boolean) => string,
 ): T {
   for (const method of CALL_METHODS) {
-    lowLevel(server).use(method, (request, ctx, next) => {
-      if (!ctx.mcpReq.envelope) return next(request, ctx);
-      const state = String(ctx.mcpReq.requestState());
+    lowLevel(server).use(method, (request, context, next) => {
+      if (!context.mcpReq.envelope) return next(request, context);
+      const state = String(context.mcpReq.requestState());
       const isRetry = state.startsWith('suspended:');
-      const params = structuredClone({ ...request.params, _meta: undefined });
-      const origin = { method, params, caller: admit?.(ctx, isRetry) };
-      if (!isRetry) return runInRounds(ctx, origin, (own) => next(request, own));
+      const parameters = structuredClone({ ...request.params, _meta: undefined });
+      const origin = { method, params: parameters, caller: admit?.(context, isRetry) };
+      if (!isRetry) return runInRounds(context, origin, (own) => next(request, own));
       const call = SUSPENDED_CALLS.get(state);
       if (!call || !isDeepStrictEqual(call.origin, origin))
         throw new ProtocolError(INVALID_PARAMS, 'Invalid or expired requestState');
       SUSPENDED_CALLS.delete(state);
-      return call.resume(ctx);
+      return call.resume(context);
     });
   }
   return server;

@@ -12,9 +12,11 @@ export type AnyObjectSchema = ZodType;
 
 export type ZodRawShapeCompat = Record<string, AnySchema>;
 
-export type SchemaInput<Schema> = Schema extends { _input: infer Input } | { _zod: { input: infer Input } }
-  ? Input
-  : never;
+export type SchemaInput<Schema> = Schema extends { _input: unknown }
+  ? Schema['_input']
+  : Schema extends { _zod: { input: infer Input } }
+    ? Input
+    : never;
 
 export type SchemaOutput<Schema> = Schema extends { _output: unknown }
   ? Schema['_output']
@@ -43,24 +45,24 @@ export type AdaptedConfig<Config> = {
 };
 
 /** A handler, typed by a raw shape. The SDK's own callback types take a whole schema. */
-export type ShapeCallback<Args, Reply> = Args extends object
-  ? (args: ArgumentsOf<Args>, ctx: ServerContext) => Reply | Promise<Reply>
-  : (ctx: ServerContext) => Reply | Promise<Reply>;
+export type ShapeCallback<Inputs, Reply> = Inputs extends object
+  ? (inputs: ArgumentsOf<Inputs>, context: ServerContext) => Reply | Promise<Reply>
+  : (context: ServerContext) => Reply | Promise<Reply>;
 
-export type ToolCallback<Args = undefined> = ShapeCallback<Args, CallToolResult>;
+export type ToolCallback<Inputs = undefined> = ShapeCallback<Inputs, CallToolResult>;
 
-export type PromptCallback<Args = undefined> = ShapeCallback<Args, GetPromptResult>;
+export type PromptCallback<Inputs = undefined> = ShapeCallback<Inputs, GetPromptResult>;
 
 /** Adapts the schemas in a tool's or a prompt's configuration. Not needed once each is a `z.object()` of zod 4.2. */
 export function adaptSchemas<Config extends object>(
   config: Config,
   adapt: (schema: object) => unknown,
 ): AdaptedConfig<Config> {
-  const entries = Object.entries(config).map(([key, value]) => [
+  const entries = Object.entries(config as Record<string, object>).map(([key, value]) => [
     key,
     /^(input|output|args)Schema$/.test(key) ? adapt(value) : value,
   ]);
-  return Object.fromEntries(entries);
+  return Object.fromEntries(entries) as AdaptedConfig<Config>;
 }
 
 /** Adapts a schema of a generic type, for which the compiler cannot resolve `AdapterFor`. It can go with `adapt`. */

@@ -1,10 +1,4 @@
-import {
-  Server,
-  type CacheHint,
-  type InitializeResult,
-  type McpServer,
-  type Transport,
-} from '@modelcontextprotocol/server';
+import { McpServer, type CacheHint, type InitializeResult, type Transport } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { describeServer } from './describe-server.js';
 import { lowLevel } from './low-level.js';
@@ -14,10 +8,10 @@ import { lowLevel } from './low-level.js';
  * `server/discover` before it settles on one. So a stand-in answers that, and `server` takes over from there.
  */
 export async function serveInstance(
-  server: McpServer | Server,
+  server: McpServer | McpServer['server'],
   wire: Transport,
   discoverHint: CacheHint = {},
-  { listen, ...options }: { legacy?: 'reject'; listen?: (server: Server, wire: Transport) => void } = {},
+  { listen, ...options }: { legacy?: 'reject'; listen?: (server: McpServer['server'], wire: Transport) => void } = {},
 ): Promise<void> {
   const protocol = lowLevel(server);
   const branch = (): Transport => ({
@@ -29,12 +23,15 @@ export async function serveInstance(
   let description: Promise<InitializeResult> | undefined;
   let isSettled = false;
 
-  const standIn = async (): Promise<Server> => {
+  const standIn = async (): Promise<McpServer['server']> => {
     description = describeServer(opening);
     const { serverInfo, capabilities, instructions = '' } = await description;
-    return new Server(serverInfo, { capabilities, instructions, cacheHints: { 'server/discover': discoverHint } });
+    const described = new McpServer(serverInfo, { instructions, cacheHints: { 'server/discover': discoverHint } })
+      .server;
+    described.registerCapabilities(capabilities);
+    return described;
   };
-  const takeOver = async (): Promise<McpServer | Server> => {
+  const takeOver = async (): Promise<McpServer | McpServer['server']> => {
     await Promise.allSettled([description]);
     isSettled = true;
     // Leaving the opening connection is no close for the server's own hook.
@@ -43,7 +40,7 @@ export async function serveInstance(
     opening.onclose?.();
     Object.assign(protocol, { onclose });
     // Telemetry wraps the `connect` of the outer server, which `serveStdio` knows only if it is of the same copy of the SDK.
-    return protocol instanceof Server ? server : protocol;
+    return server instanceof McpServer ? server : protocol;
   };
 
   // Connected from the start, the server can send notifications before any client has spoken.
@@ -53,18 +50,20 @@ export async function serveInstance(
 
   listen?.(protocol, wire);
   const { onmessage, onerror, onclose } = wire;
-  wire.onmessage = (message, extra) => {
-    onmessage?.(message, extra);
-    const target = !isSettled && 'method' in message && message.method === 'server/discover' ? probes : requests;
-    target.onmessage?.(message, extra);
+  const hooks: Partial<Transport> = {
+    onmessage(message, extra) {
+      onmessage?.(message, extra);
+      const target = !isSettled && 'method' in message && message.method === 'server/discover' ? probes : requests;
+      target.onmessage?.(message, extra);
+    },
+    onerror(error) {
+      onerror?.(error);
+      protocol.onerror?.(error);
+    },
+    onclose() {
+      onclose?.();
+      for (const connection of [probes, isSettled ? requests : opening]) connection.onclose?.();
+    },
   };
-  wire.onerror = (error) => {
-    onerror?.(error);
-    protocol.onerror?.(error);
-  };
-  wire.onclose = () => {
-    onclose?.();
-    for (const connection of [probes, isSettled ? requests : opening]) connection.onclose?.();
-  };
-  await wire.start();
+  await Object.assign(wire, hooks).start();
 }

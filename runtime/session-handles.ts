@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { JSONRPCRequest, McpServer, Result, Server, ServerContext, Tool } from '@modelcontextprotocol/server';
+import type { JSONRPCRequest, McpServer, Result, ServerContext, Tool } from '@modelcontextprotocol/server';
 import { callerOf } from './caller.js';
 import { lowLevel } from './low-level.js';
 
@@ -14,15 +14,15 @@ export interface HandledSession {
   /** Not the handle, for handlers log it and pass it on. */
   id: string;
   caller: string;
-  call: (request: JSONRPCRequest, ctx: ServerContext) => Promise<Result>;
+  call: (request: JSONRPCRequest, context: ServerContext) => Promise<Result>;
   close: () => void;
   timer: ReturnType<typeof setTimeout>;
 }
 
-export const HANDLED_SESSIONS = new Map<string, HandledSession>();
+export const HANDLED_SESSIONS: Map<string, HandledSession> = new Map<string, HandledSession>();
 
 /** The handle of a first call that has asked a question, by the state that its retry brings. */
-export const UNTOLD_HANDLES = new Map<string, string>();
+export const UNTOLD_HANDLES: Map<string, string> = new Map<string, string>();
 
 export function endHandle(handle: string): void {
   const session = HANDLED_SESSIONS.get(handle);
@@ -32,7 +32,7 @@ export function endHandle(handle: string): void {
   session?.close();
 }
 
-export function mintHandle(server: Server, caller: string, call: HandledSession['call']): string {
+export function mintHandle(server: McpServer['server'], caller: string, call: HandledSession['call']): string {
   const handle = randomUUID();
   // The server outlives its request now, so its close hook waits for the handle to end.
   const { onclose } = server;
@@ -48,11 +48,11 @@ export function mintHandle(server: Server, caller: string, call: HandledSession[
   return handle;
 }
 
-export function withSessionId(ctx: ServerContext, sessionId: string): ServerContext {
-  const { url, method, headers } = ctx.http?.req as Request;
-  const req = new Request(url, { method, headers });
-  req.headers.set('mcp-session-id', sessionId);
-  return { ...ctx, sessionId, http: { ...ctx.http, req } };
+export function withSessionId(context: ServerContext, sessionId: string): ServerContext {
+  const { url, method, headers } = (context.http as { req: Request }).req;
+  const request = new Request(url, { method, headers });
+  request.headers.set('mcp-session-id', sessionId);
+  return { ...context, sessionId, http: { ...context.http, req: request } };
 }
 
 export function withHandleArgument(tool: Tool): Tool {
@@ -61,30 +61,34 @@ export function withHandleArgument(tool: Tool): Tool {
   return { ...tool, inputSchema: { ...tool.inputSchema, properties } };
 }
 
+export const lacksSession = ({ http, sessionId }: ServerContext): boolean => http?.req !== undefined && !sessionId;
+
 /**
  * Gives these tools a `sessionHandle` argument, for requests that have no session. A call without one starts a session
  * in this process, and its result tells the handle. Only the same caller can use that.
  */
-export function withSessionHandles<Instance extends McpServer | Server>(
+export function withSessionHandles<Instance extends McpServer | McpServer['server']>(
   server: Instance,
   tools: readonly string[] | 'all',
   headers?: string[],
 ): Instance {
   const protocol = lowLevel(server);
-  const lacksSession = (ctx: ServerContext): boolean => ctx.http?.req !== undefined && !ctx.sessionId;
+
   const isListed = (name: unknown): boolean => tools === 'all' || tools.includes(String(name));
-  protocol.use('tools/list', async (request, ctx, next) => {
-    const result = await next(request, ctx);
-    if (!lacksSession(ctx)) return result;
-    const listed = result['tools'] as Tool[];
+  protocol.use('tools/list', async (request, context, next) => {
+    const result = await next(request, context);
+    if (!lacksSession(context)) return result;
+    const listed = (result as { tools: Tool[] }).tools;
     return { ...result, tools: listed.map((tool) => (isListed(tool.name) ? withHandleArgument(tool) : tool)) };
   });
-  protocol.use('tools/call', async (request, ctx, next) => {
-    if (!lacksSession(ctx) || !isListed(request.params?.['name'])) return next(request, ctx);
-    const { sessionHandle, ...args } = { ...(request.params?.['arguments'] as Record<string, unknown>) };
-    const [caller, state] = [callerOf(ctx.http, headers), String(ctx.mcpReq.requestState())];
+  protocol.use('tools/call', async (request, context, next) => {
+    const { name, arguments: given } = { ...request.params };
+    if (!lacksSession(context) || !isListed(name)) return next(request, context);
+    const { sessionHandle, ...inputs } = { ...(given as Record<string, unknown>) };
+    const [caller, state] = [callerOf(context.http, headers), String(context.mcpReq.requestState())];
     // Models fill an optional argument with an empty text, too.
-    const handle = ((sessionHandle || UNTOLD_HANDLES.get(state)) ?? mintHandle(protocol, caller, next)) as string;
+    const told = Boolean(sessionHandle) && (sessionHandle as string);
+    const handle = told || (UNTOLD_HANDLES.get(state) ?? mintHandle(protocol, caller, next));
     const session = HANDLED_SESSIONS.get(handle);
     if (session?.caller !== caller) {
       const text = 'This sessionHandle is unknown or has expired. Leave it out to start afresh.';
@@ -95,11 +99,11 @@ export function withSessionHandles<Instance extends McpServer | Server>(
     HANDLED_SESSIONS.delete(handle);
     HANDLED_SESSIONS.set(handle, session);
     UNTOLD_HANDLES.delete(state);
-    const params = { ...request.params, arguments: args };
-    const result = await session.call({ ...request, params }, withSessionId(ctx, session.id));
+    const parameters = { ...request.params, arguments: inputs };
+    const result = await session.call({ ...request, params: parameters }, withSessionId(context, session.id));
     if (sessionHandle) return result;
-    if (typeof result['requestState'] === 'string') UNTOLD_HANDLES.set(result['requestState'], handle);
-    const content = result['content'];
+    const { requestState, content } = result;
+    if (typeof requestState === 'string') UNTOLD_HANDLES.set(requestState, handle);
     return Array.isArray(content)
       ? { ...result, content: [...(content as unknown[]), { type: 'text', text: `sessionHandle: ${handle}` }] }
       : result;

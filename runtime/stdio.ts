@@ -9,18 +9,21 @@ export function keepHooks(transport: Transport): Transport {
     send: (message, options) => transport.send(message, options),
     close: () => transport.close(),
   };
-  transport.onmessage = (message, extra) => {
-    onmessage?.(message, extra);
-    served.onmessage?.(message, extra);
+  const hooks: Partial<Transport> = {
+    onmessage(message, extra) {
+      onmessage?.(message, extra);
+      served.onmessage?.(message, extra);
+    },
+    onerror(error) {
+      onerror?.(error);
+      served.onerror?.(error);
+    },
+    onclose() {
+      onclose?.();
+      served.onclose?.();
+    },
   };
-  transport.onerror = (error) => {
-    onerror?.(error);
-    served.onerror?.(error);
-  };
-  transport.onclose = () => {
-    onclose?.();
-    served.onclose?.();
-  };
+  Object.assign(transport, hooks);
   return served;
 }
 

@@ -1,22 +1,30 @@
 import {
   ProtocolErrorCode,
   RELATED_TASK_META_KEY,
+  type McpServer,
   type Result,
-  type Server,
   type ServerContext,
   type ServerExtension,
   type ServerExtensionContext,
-  type Task,
+  type SpecTypes,
 } from '@modelcontextprotocol/server';
 import { TasksExtension, type DetailedTask, type TaskStore } from '@modelcontextprotocol/server/ext/tasks';
 import { callerOf } from './caller.js';
-import { anyParams } from './handlers.js';
+import { anyParameters } from './handlers.js';
 import { speaksNewEra } from './intercept.js';
-import { STORED_TASKS, changeTask, isFinished, storedTask, whenFinished, type StoredTask } from './task-store.js';
+import {
+  STORED_TASKS,
+  changeTask,
+  isFinished,
+  promised,
+  storedTask,
+  whenFinished,
+  type StoredTask,
+} from './task-store.js';
 
 /** What `asTask` needs of a call, beyond its context. */
 export interface TaskCall {
-  server: Server;
+  server: McpServer['server'];
   principal: string;
   /** The `task` of an older client's request. */
   wish: { ttl?: number } | undefined;
@@ -31,46 +39,44 @@ export function detailsOf({ task: { ttl, pollInterval, ...task }, result }: Stor
       ...base,
       status: 'completed',
       result: { ...(task.status === 'failed' && { isError: true }), ...result },
-    } as DetailedTask;
-  if (task.status === 'failed' || task.status === 'completed')
-    return { ...base, status: 'failed', error } as DetailedTask;
-  return { ...base, status: task.status === 'cancelled' ? 'cancelled' : 'working' } as DetailedTask;
+    };
+  if (task.status === 'failed' || task.status === 'completed') return { ...base, status: 'failed', error };
+  return { ...base, status: task.status === 'cancelled' ? 'cancelled' : 'working' };
 }
 
 export function extensionStore(): TaskStore {
-  const find = (taskId: string, { principal = '' }: { principal?: string } = {}): StoredTask =>
-    storedTask(taskId, principal);
   return {
     create: () => Promise.reject(new Error('`asTask` creates the tasks')),
-    get: async (taskId, access) => detailsOf(find(taskId, access)),
-    update: async (taskId, _responses, access) => Boolean(find(taskId, access)),
-    async cancel(taskId, access) {
-      const stored = find(taskId, access);
-      if (!isFinished(stored.task)) changeTask(stored, 'cancelled');
-      return true;
-    },
+    get: (taskId, access) => promised(() => detailsOf(storedTask(taskId, access?.principal ?? ''))),
+    update: (taskId, _responses, access) => promised(() => Boolean(storedTask(taskId, access?.principal ?? ''))),
+    cancel: (taskId, access) =>
+      promised(() => {
+        const stored = storedTask(taskId, access?.principal ?? '');
+        if (!isFinished(stored.task)) changeTask(stored, 'cancelled');
+        return true;
+      }),
   };
 }
 
 /** The methods of 2025-11-25, which SDK v2 no longer serves. */
-export function serveOldTasks(server: Server, ownerOfTasks: (ctx: ServerContext) => string): void {
-  const find = (params: unknown, ctx: ServerContext): StoredTask =>
-    storedTask((params as { taskId?: string } | undefined)?.taskId, ownerOfTasks(ctx));
+export function serveOldTasks(server: McpServer['server'], ownerOfTasks: (context: ServerContext) => string): void {
+  const find = (parameters: unknown, context: ServerContext): StoredTask =>
+    storedTask((parameters as { taskId?: string } | undefined)?.taskId, ownerOfTasks(context));
   for (const method of ['tasks/get', 'tasks/cancel']) {
-    server.use(method, async (request, ctx, next) => {
-      if (speaksNewEra(server)) return next(request, ctx);
-      const stored = find(request.params, ctx);
+    server.use(method, async (request, context, next) => {
+      if (speaksNewEra(server)) return next(request, context);
+      const stored = find(request.params, context);
       if (method === 'tasks/cancel') changeTask(stored, 'cancelled', 'Client cancelled task execution.');
       return { ...stored.task };
     });
   }
-  server.setRequestHandler('tasks/result', anyParams(), async (params, ctx) => {
-    const stored = find(params, ctx);
+  server.setRequestHandler('tasks/result', anyParameters(), async (parameters, context) => {
+    const stored = find(parameters, context);
     const result = await whenFinished(stored);
     return { ...result, _meta: { ...result._meta, [RELATED_TASK_META_KEY]: { taskId: stored.task.taskId } } };
   });
-  server.setRequestHandler('tasks/list', anyParams(), (_params, ctx) => {
-    const owner = ownerOfTasks(ctx);
+  server.setRequestHandler('tasks/list', anyParameters(), (_parameters, context) => {
+    const owner = ownerOfTasks(context);
     return { tasks: [...STORED_TASKS.values()].flatMap(({ task, principal }) => (principal === owner ? task : [])) };
   });
 }
@@ -87,26 +93,32 @@ export class LocalTaskStore implements ServerExtension {
   }
 
   setup(extension: ServerExtensionContext): void {
-    const ownerOfTasks = (ctx: ServerContext): string => ctx.sessionId ?? callerOf(ctx.http, this.headers);
+    const ownerOfTasks = (context: ServerContext): string => context.sessionId ?? callerOf(context.http, this.headers);
     const { server } = extension.mcp;
     new TasksExtension(extensionStore(), { principal: ownerOfTasks }).setup(extension);
     serveOldTasks(server, ownerOfTasks);
-    server.use('tools/call', async (request, ctx, next) => {
-      const wish = speaksNewEra(server) ? undefined : request.params?.['task'];
-      const taskCall = { server, principal: ownerOfTasks(ctx), wish } as TaskCall;
-      const result = await next(request, Object.assign({ taskCall }, ctx));
-      return taskCall.wish && result['task'] ? { task: result['task'] } : result;
+    server.use('tools/call', async (request, context, next) => {
+      const { task: wish } = { ...(!speaksNewEra(server) && request.params) };
+      const taskCall = { server, principal: ownerOfTasks(context), wish } as TaskCall;
+      const result = await next(request, Object.assign({ taskCall }, context));
+      const { task } = result;
+      return taskCall.wish && task ? { task } : result;
     });
   }
 
-  async updateTaskStatus(taskId: string, status: Task['status'], statusMessage?: string): Promise<void> {
-    changeTask(storedTask(taskId), status, statusMessage);
+  updateTaskStatus(taskId: string, status: SpecTypes['Task']['status'], statusMessage?: string): Promise<void> {
+    return promised(() => {
+      changeTask(storedTask(taskId), status, statusMessage);
+    });
   }
 
-  async storeTaskResult(taskId: string, status: 'completed' | 'failed', result: Result): Promise<void> {
-    changeTask(storedTask(taskId), status, undefined, result);
+  storeTaskResult(taskId: string, status: 'completed' | 'failed', result: Result): Promise<void> {
+    return promised(() => {
+      changeTask(storedTask(taskId), status, undefined, result);
+    });
   }
 
-  /** A task outlasts the request that made it, and its timer does not keep the process alive. */
-  cleanup(): void {}
+  cleanup(): void {
+    // A task outlasts the request that made it, and its timer does not keep the process alive.
+  }
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { ProtocolError, ProtocolErrorCode, type Result, type Task } from '@modelcontextprotocol/server';
+import { ProtocolError, ProtocolErrorCode, type Result, type SpecTypes } from '@modelcontextprotocol/server';
 
 export interface TaskSettings {
   ttl?: number | null | undefined;
@@ -8,7 +8,7 @@ export interface TaskSettings {
 }
 
 export interface StoredTask {
-  task: Task;
+  task: SpecTypes['Task'];
   principal: string;
   result?: Result;
   timer?: ReturnType<typeof setTimeout>;
@@ -17,12 +17,13 @@ export interface StoredTask {
 }
 
 /** The tasks of this process. Over HTTP each request has a server of its own, so none of those can hold them. */
-export const STORED_TASKS = new Map<string, StoredTask>();
+export const STORED_TASKS: Map<string, StoredTask> = new Map<string, StoredTask>();
 
 /** For each caller, so that nobody pushes out another's. */
 export const MAX_TASKS = 10_000;
 
-export const isFinished = ({ status }: Task): boolean => status !== 'working' && status !== 'input_required';
+export const isFinished = ({ status }: SpecTypes['Task']): boolean =>
+  status !== 'working' && status !== 'input_required';
 
 export function forgetTask(taskId: string): void {
   const stored = STORED_TASKS.get(taskId);
@@ -37,9 +38,18 @@ export function keepTask(stored: StoredTask): void {
   if (ttl) stored.timer = setTimeout(forgetTask, Math.min(ttl, 2 ** 31 - 1), taskId).unref();
 }
 
-export function addTask({ ttl = null, pollInterval = 1000 }: TaskSettings, principal: string): StoredTask {
+export function addTask({ ttl: wanted, pollInterval = 1000 }: TaskSettings, principal: string): StoredTask {
+  // The protocol has `null` for no limit.
+  const ttl = wanted ?? (JSON.parse('null') as null);
   const now = new Date().toISOString();
-  const task: Task = { taskId: randomUUID(), status: 'working', ttl, createdAt: now, lastUpdatedAt: now, pollInterval };
+  const task: SpecTypes['Task'] = {
+    taskId: randomUUID(),
+    status: 'working',
+    ttl,
+    createdAt: now,
+    lastUpdatedAt: now,
+    pollInterval,
+  };
   const stored = { task, principal, watchers: new Set<() => void>() };
   STORED_TASKS.set(task.taskId, stored);
   keepTask(stored);
@@ -52,11 +62,16 @@ export function addTask({ ttl = null, pollInterval = 1000 }: TaskSettings, princ
 /** Another caller's task is as good as none. */
 export function storedTask(taskId: unknown, principal?: string): StoredTask {
   const stored = STORED_TASKS.get(String(taskId));
-  if (stored && (principal ?? stored.principal) === stored.principal) return stored;
+  if (stored && [undefined, stored.principal].includes(principal)) return stored;
   throw new ProtocolError(ProtocolErrorCode.InvalidParams, 'Task not found');
 }
 
-export function changeTask(stored: StoredTask, status: Task['status'], statusMessage?: string, result?: Result): void {
+export function changeTask(
+  stored: StoredTask,
+  status: SpecTypes['Task']['status'],
+  statusMessage?: string,
+  result?: Result,
+): void {
   if (isFinished(stored.task))
     throw new ProtocolError(ProtocolErrorCode.InvalidParams, `The task is ${stored.task.status} already`);
   const lastUpdatedAt = new Date().toISOString();
@@ -64,6 +79,13 @@ export function changeTask(stored: StoredTask, status: Task['status'], statusMes
   if (result) stored.result = result;
   if (isFinished(stored.task)) keepTask(stored);
   for (const watcher of stored.watchers) watcher();
+}
+
+/** Does some work at once, and gives its result or its failure as a promise. */
+export function promised<T>(work: () => T): Promise<T> {
+  return new Promise((resolve) => {
+    resolve(work());
+  });
 }
 
 export function resultOfTask({ task, result }: StoredTask): Result {

@@ -4,20 +4,28 @@ import {
   type RegisteredTool,
   type Result,
   type ServerContext,
-  type Task,
+  type SpecTypes,
 } from '@modelcontextprotocol/server';
 import { declaresTasksExtension } from '@modelcontextprotocol/server/ext/tasks';
 import type { FlatContext } from './context.js';
 import { speaksNewEra } from './intercept.js';
 import { detailsOf, type TaskCall } from './task-serving.js';
-import { addTask, changeTask, resultOfTask, storedTask, whenFinished, type TaskSettings } from './task-store.js';
+import {
+  addTask,
+  changeTask,
+  promised,
+  resultOfTask,
+  storedTask,
+  whenFinished,
+  type TaskSettings,
+} from './task-store.js';
 
 export interface RequestTaskStore {
-  createTask(settings: TaskSettings): Promise<Task>;
-  getTask(taskId: string): Promise<Task>;
+  createTask(settings: TaskSettings): Promise<SpecTypes['Task']>;
+  getTask(taskId: string): Promise<SpecTypes['Task']>;
   getTaskResult(taskId: string): Promise<Result>;
   storeTaskResult(taskId: string, status: 'completed' | 'failed', result: Result): Promise<void>;
-  updateTaskStatus(taskId: string, status: Task['status'], statusMessage?: string): Promise<void>;
+  updateTaskStatus(taskId: string, status: SpecTypes['Task']['status'], statusMessage?: string): Promise<void>;
 }
 
 export interface TaskContext {
@@ -28,15 +36,17 @@ export interface TaskContext {
   taskRequestedTtl?: number | undefined;
 }
 
-export type TaskArguments<Args extends unknown[], Context> = Args extends [...infer Leading, unknown]
+export type TaskArguments<Inputs extends unknown[], Context> = Inputs extends [...infer Leading, unknown]
   ? [...Leading, Context & TaskContext]
   : [Context & TaskContext];
 
-export interface TaskHandlers<Args extends unknown[], Context> {
-  createTask(...args: TaskArguments<Args, Context>): { task: Task } | Promise<{ task: Task }>;
+export interface TaskHandlers<Inputs extends unknown[], Context> {
+  createTask(
+    ...inputs: TaskArguments<Inputs, Context>
+  ): { task: SpecTypes['Task'] } | Promise<{ task: SpecTypes['Task'] }>;
   /** As on SDK v1, the store answers for these two. */
-  getTask?(...args: TaskArguments<Args, Context & { taskId: string }>): unknown;
-  getTaskResult?(...args: TaskArguments<Args, Context & { taskId: string }>): unknown;
+  getTask?(...inputs: TaskArguments<Inputs, Context & { taskId: string }>): unknown;
+  getTaskResult?(...inputs: TaskArguments<Inputs, Context & { taskId: string }>): unknown;
 }
 
 export function taskContextOf(
@@ -44,19 +54,28 @@ export function taskContextOf(
   { server, principal, wish }: TaskCall,
   outlastsCall: boolean,
 ): TaskContext {
-  // The work goes on when nobody listens any more.
   const tell: TaskContext['sendNotification'] = async (notification) =>
-    speaksNewEra(server) ? undefined : server.notification(notification).catch(() => {});
+    speaksNewEra(server)
+      ? undefined
+      : server.notification(notification).catch(() => {
+          // The work goes on when nobody listens any more.
+        });
   const taskStore: RequestTaskStore = {
-    async createTask(settings) {
+    createTask(settings) {
       const stored = addTask(settings, principal);
       stored.watchers.add(() => void tell({ method: 'notifications/tasks/status', params: { ...stored.task } }));
-      return stored.task;
+      return Promise.resolve(stored.task);
     },
-    getTask: async (taskId) => storedTask(taskId, principal).task,
-    getTaskResult: async (taskId) => resultOfTask(storedTask(taskId, principal)),
-    storeTaskResult: async (taskId, status, result) => changeTask(storedTask(taskId, principal), status, '', result),
-    updateTaskStatus: async (taskId, status, message) => changeTask(storedTask(taskId, principal), status, message),
+    getTask: (taskId) => promised(() => storedTask(taskId, principal).task),
+    getTaskResult: (taskId) => promised(() => resultOfTask(storedTask(taskId, principal))),
+    storeTaskResult: (taskId, status, result) =>
+      promised(() => {
+        changeTask(storedTask(taskId, principal), status, '', result);
+      }),
+    updateTaskStatus: (taskId, status, message) =>
+      promised(() => {
+        changeTask(storedTask(taskId, principal), status, message);
+      }),
   };
   return {
     signal: outlastsCall ? new AbortController().signal : mcpReq.signal,
@@ -68,30 +87,31 @@ export function taskContextOf(
 }
 
 /** The handlers of SDK v1's `registerToolTask`, as the callback of a tool. Its server needs a `LocalTaskStore`. */
-export function asTask<Args extends unknown[]>(
-  handlers: TaskHandlers<Args, ServerContext>,
+export function asTask<Inputs extends unknown[]>(
+  handlers: TaskHandlers<Inputs, ServerContext>,
   taskSupport: 'required' | 'optional',
-): (...args: Args) => Promise<CallToolResult>;
-export function asTask<Args extends unknown[]>(
-  handlers: TaskHandlers<Args, FlatContext>,
+): (...inputs: Inputs) => Promise<CallToolResult>;
+export function asTask<Inputs extends unknown[]>(
+  handlers: TaskHandlers<Inputs, FlatContext>,
   taskSupport: 'required' | 'optional',
-  flatten: (ctx: ServerContext) => FlatContext,
-): (...args: Args) => Promise<CallToolResult>;
-export function asTask<Args extends unknown[]>(
-  handlers: TaskHandlers<Args, object>,
+  flatten: (context: ServerContext) => FlatContext,
+): (...inputs: Inputs) => Promise<CallToolResult>;
+export function asTask<Inputs extends unknown[]>(
+  handlers: TaskHandlers<Inputs, object>,
   taskSupport: 'required' | 'optional',
-  flatten?: (ctx: ServerContext) => object,
-): (...args: Args) => Promise<CallToolResult> {
-  return async (...args) => {
-    const ctx = args[args.length - 1] as ServerContext & { taskCall: TaskCall };
-    const isNew = speaksNewEra(ctx.taskCall.server);
-    const takesTask = isNew ? declaresTasksExtension(ctx) : ctx.taskCall.wish !== undefined;
+  flatten?: (context: ServerContext) => object,
+): (...inputs: Inputs) => Promise<CallToolResult> {
+  return async (...inputs) => {
+    const context = [...inputs].pop() as ServerContext & { taskCall: TaskCall };
+    const isNew = speaksNewEra(context.taskCall.server);
+    const takesTask = isNew ? declaresTasksExtension(context) : context.taskCall.wish !== undefined;
     if (!takesTask && taskSupport === 'required') {
       const requiredCapabilities = { extensions: { 'io.modelcontextprotocol/tasks': {} } };
       throw new MissingRequiredClientCapabilityError({ requiredCapabilities }, 'This tool runs only as a task');
     }
-    const context = { ...(flatten?.(ctx) ?? ctx), ...taskContextOf(ctx, ctx.taskCall, takesTask) };
-    const { task } = await handlers.createTask(...([...args.slice(0, -1), context] as TaskArguments<Args, object>));
+    const extended = { ...(flatten?.(context) ?? context), ...taskContextOf(context, context.taskCall, takesTask) };
+    const given = [...inputs.slice(0, -1), extended] as TaskArguments<Inputs, object>;
+    const { task } = await handlers.createTask(...given);
     const stored = storedTask(task.taskId);
     if (!takesTask) return (await whenFinished(stored)) as CallToolResult;
     // In either era, the type gets it past the check of the tool's output.

@@ -13,12 +13,13 @@ import { Ajv, AjvJsonSchemaValidator, addFormats } from '@modelcontextprotocol/c
 /** Reads every schema as draft-07, whatever it declares. It can go once your servers all name a dialect from draft-06 on. */
 export function draft7Validator(): AjvJsonSchemaValidator {
   const ajv = new Ajv({ strict: false, validateSchema: false, allErrors: true });
-  addFormats(ajv);
+  const extend = addFormats as (target: unknown) => void;
+  extend(ajv);
   return new AjvJsonSchemaValidator(ajv);
 }
 
 /** The tools on the page that each client listed last. */
-export const listedTools = new WeakMap<object, Tool[]>();
+export const listedTools: WeakMap<object, Tool[]> = new WeakMap<object, Tool[]>();
 
 /** One page of tools. It can go, with `callListedTool`, if you want all pages at once from `client.listTools()`. */
 export async function listToolsPage(

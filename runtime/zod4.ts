@@ -7,13 +7,13 @@ import type { AdapterFor } from './schema-types.js';
  * twice, or completable() holds an optional(). A `prompt` lists a description only if `describe()` comes last.
  */
 export function fromZod4<Given extends object | undefined>(given: Given, use?: 'prompt'): AdapterFor<Given> {
-  if (!given) return undefined as AdapterFor<Given>;
+  if (!given) return given as AdapterFor<Given> & Given;
   const schema = ('_zod' in given ? given : z4.object(given as z4.ZodRawShape)) as z4.ZodObject;
-  const { shape } = schema._zod.def;
+  const { shape } = schema._zod.def as { shape?: Record<string, z4.ZodType> };
   const describe = (io: 'input' | 'output') => () => {
     const json = shape ? z4.toJSONSchema(schema, { target: 'draft-7', io }) : { type: 'object', properties: {} };
     for (const [name, property] of Object.entries((use && json.properties) ?? {}))
-      Object.assign(property as object, { description: (shape[name] as z4.ZodType).description });
+      Object.assign(property as object, { description: shape?.[name]?.description });
     return json;
   };
   const jsonSchema = { input: describe('input'), output: describe('output') };
@@ -22,10 +22,9 @@ export function fromZod4<Given extends object | undefined>(given: Given, use?: '
     return error ? { issues: error.issues } : { value: data };
   };
   // The SDK looks past a field whose `type` is optional, and so past the completer on it.
-  const fields = Object.entries(shape ?? {}).map(([name, field]) => [
-    name,
-    isCompletable(field) ? Object.create(field, { type: {} }) : field,
-  ]);
+  const fields = Object.entries(shape ?? {}).map(
+    ([name, field]) => [name, isCompletable(field) ? (Object.create(field, { type: {} }) as object) : field] as const,
+  );
   const standard = { version: 1, vendor: 'zod', validate, jsonSchema };
   return { shape: Object.fromEntries(fields), source: schema, '~standard': standard } as unknown as AdapterFor<Given>;
 }

@@ -4,13 +4,18 @@ import { describe, expect, test } from 'vitest';
 import { transformIds } from '../dist/src/index.js';
 import { STAGES } from '../dist/transforms/index.js';
 import { FIXTURES } from './support/fixtures.js';
-import { ROOT, migrate, readFiles, writeFiles } from './support/projects.js';
+import { ROOT, migrate, readFiles, withoutHelpers, writeFiles } from './support/projects.js';
 
 describe.each(FIXTURES)('$id/$name', ({ id, name, dir, own, options, migration }) => {
   test('gives the expected files and findings, and a second run changes nothing', async () => {
     const { plan, changed, after } = await migration();
-    // The helper module has fixtures of its own, and so has the manifest.
-    const files = Object.fromEntries(Object.entries(changed).filter(([file]) => file in own || id === 'helpers'));
+    // The helpers have fixtures of their own, and so has the manifest.
+    const files =
+      id === 'helpers'
+        ? changed
+        : Object.fromEntries(
+            Object.entries(changed).flatMap(([file, text]) => (file in own ? [[file, withoutHelpers(text)]] : [])),
+          );
     const findings = plan.findings
       .filter(({ transform, level }) => transform === id || level !== 'fixed')
       .map(

@@ -26,6 +26,8 @@ await createServer().connect(new StdioServerTransport());
 `,
 });
 
+const withPart = (files: Files): Files => ({ ...files, 'src/part.ts': '' });
+
 const withTool = (files: Files, schema: string): Files => ({
   ...files,
   'src/index.ts': files['src/index.ts'].replace(
@@ -48,8 +50,12 @@ async function expectToServe(files: Files) {
 test.each([
   ['nothing in its way', project(''), false],
   ['a name that it would shadow', project('export const schema = 1;'), false],
-  ['the same, with a linter', project('export const schema = 1;', { devDependencies: { eslint: '^9' } }), true],
-  ['a global that it reads', project('export type Record = string;'), true],
+  [
+    'the same, with a linter',
+    withPart(project("import './part.js';\nexport const schema = 1;", { devDependencies: { eslint: '^9' } })),
+    true,
+  ],
+  ['a global that it reads', project('export type Record = string;'), false],
   ['a second user', { ...project("import './more.js';"), 'src/more.ts': project('')['src/index.ts'] }, true],
 ])('an adapter with %s', async (_, files, hasModule) => {
   const { after } = await migrate(files);

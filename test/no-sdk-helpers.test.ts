@@ -7,7 +7,7 @@ import { fixture } from './support/fixtures.js';
 import { post, withHost } from './support/http.js';
 import { built, installed, typeErrors } from './support/install.js';
 import { serverWith } from './support/no-sdk.js';
-import { ROOT, migrate, readFiles, type Files } from './support/projects.js';
+import { ROOT, helpersIn, migrate, readFiles, type Files } from './support/projects.js';
 
 const runtime = fs.readFileSync(path.join(ROOT, 'runtime/no-sdk.ts'), 'utf8');
 const OPTIONS = [.../interface Translation \{([^]*?)\n\}/.exec(runtime)![1].matchAll(/^ {2}(\w+)\?/gm)].map(
@@ -34,7 +34,7 @@ test('the helpers compile under the strictest flags with no option, with each al
   const projects = [];
   for (const options of [[], ...OPTIONS.map((name) => [name]), OPTIONS]) {
     const { after } = await migrate(using(Object.values(ENTRIES).join(', '), options));
-    const tested = new Set(after['src/mcp-compat.ts'].match(/(?<=if \(translation\.)\w+/g));
+    const tested = new Set(helpersIn(after).match(/(?<=if \(translation\.)\w+/g));
     expect([...tested].filter((name) => !options.includes(name))).toEqual([]);
     projects.push({ files: after, dir: installed(after) });
   }
@@ -48,7 +48,7 @@ test('the helpers compile under the strictest flags with no option, with each al
 });
 
 test.each([
-  ['a plain server on HTTP', serverWith({}), /peek|stream|batch|logLevel|session|-32002|legacy|isNewEra\b/i, 140],
+  ['a plain server on HTTP', serverWith({}), /peek|stream|batch|logLevel|session|-32002|legacy|isNewEra\b/i, 142],
   [
     'a plain server on stdio',
     fixture('no-sdk/stdio-table-dropped').input,
@@ -57,7 +57,7 @@ test.each([
   ],
 ])('%s gets no code for what it does not do', async (_, files, unneeded, limit) => {
   const { after } = await migrate(files);
-  const helpers = after['src/mcp-compat.ts'] ?? after['src/mcp-compat.js'];
+  const helpers = helpersIn(after);
   const code = helpers.replace(/^\s*(\/?\*|\/\/).*\n/gm, '').replace('{ stream: true }', '');
   expect(code).not.toMatch(unneeded);
   expect(code.replace(/\s/g, '').length / 40).toBeLessThan(limit);
@@ -65,8 +65,8 @@ test.each([
 
 test('a later run adds a branch to a helper that only a formatter has changed', async () => {
   const { after } = await migrate(fixture('no-sdk/stdio-table-dropped').input);
-  const formatted = after['src/mcp-compat.js'].replace(/;$/gm, '').replace(/'([\w/.-]+)'/g, '"$1"');
-  const later = await migrate({ ...after, 'src/mcp-compat.js': formatted }, { legacy: 'drop' });
+  const formatted = after['src/index.js'].replace(/;$/gm, '').replace(/'([\w/.-]+)'/g, '"$1"');
+  const later = await migrate({ ...after, 'src/index.js': formatted }, { legacy: 'drop' });
   expect(later.plan.verdict).not.toBe('manual');
   expect((await migrate(later.after, { legacy: 'drop' })).changed).toEqual({});
   const dir = built(later.after);

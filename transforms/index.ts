@@ -44,6 +44,7 @@ import { externalZod } from './project/dependencies-externals.js';
 import { sdkOverrides } from './project/dependencies-overrides.js';
 import { dependencies } from './project/dependencies.js';
 import { engines } from './project/engines.js';
+import { formatting } from './project/formatting.js';
 import { helperUpkeep } from './project/helpers-upkeep.js';
 import { helpers } from './project/helpers.js';
 import { leftAlone } from './project/left-alone.js';
@@ -157,6 +158,7 @@ const PROJECT_PHASE = inStages<Settings>([
   engines,
   libCheck,
   browserEntry,
+  formatting,
 ]);
 
 /** The compiler judges the result, with what the user's own codemods did to it. */

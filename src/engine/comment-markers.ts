@@ -1,7 +1,7 @@
 // The comments with which users speak to mcp-migrate, and the code that each one covers.
 import { memoize } from './collections.js';
 import { ts } from './syntax/compiler.js';
-import { nodesOf } from './syntax/parse.js';
+import { allNodesOf } from './syntax/parse.js';
 
 const MARKER = /(?:\/\/|\/\*+)[ \t]*mcp-migrate(-ignore\b|[ \t]*:)[ \t,]*((?:[a-z][\w-]*(?:[ \t,]+[a-z][\w-]*)*)?)/gi;
 
@@ -20,7 +20,7 @@ export const markersOf = memoize((source: ts.SourceFile): Marker[] => {
   const { text } = source;
   if (!/mcp-migrate(-ignore|[ \t]*:)/i.test(text)) return [];
   const markers = new Map<number, Marker>();
-  for (const node of nodesOf(source)) {
+  for (const node of allNodesOf(source)) {
     if (ts.isSourceFile(node)) continue;
     const comments = [
       ...(ts.getLeadingCommentRanges(text, node.pos) ?? []),

@@ -44,6 +44,16 @@ export class Draft {
     );
   }
 
+  /** Whether some edit wrote a character of the current text. */
+  isWritten(file: string, offset: number): boolean {
+    let at = offset;
+    for (const revision of this.revisions.get(file)?.toReversed() ?? []) {
+      if (!revision.isCopied(at)) return true;
+      at = revision.carry(at, 'after');
+    }
+    return false;
+  }
+
   pin(place: Place): Pin {
     return { ...place, revision: this.revisions.get(place.file)?.length ?? 0 };
   }

@@ -95,6 +95,11 @@ export class Revision {
     };
   }
 
+  /** Whether a character of the new text was in the old one. */
+  isCopied(offset: number): boolean {
+    return this.spans.after[countUpTo(this.spans.after, offset, ({ after }) => after.start) - 1]?.isCopy ?? false;
+  }
+
   /** An offset inside rewritten text goes to the start of its counterpart. */
   carry(offset: number, from: Side): number {
     const spans = this.spans[from];

@@ -5,11 +5,11 @@ import { isIgnoredByComment } from './comment-markers.js';
 import { Draft, type Pin } from './draft.js';
 import { EditSet, type Edit } from './edits.js';
 import { MigrationError } from './errors.js';
-import { formatChanges } from './format.js';
 import { ancestorsOf, isWithin, relative } from './paths.js';
 import { byCodeUnit, verdictOf, worstFirst, type FileChange, type Finding, type Plan } from './plan.js';
 import { openProject, type Project, type Relevance } from './project.js';
 import { BYTE_ORDER_MARK } from './read.js';
+import { finish } from './style/finish.js';
 import { importEdits, orphanedImportEdits, type ImportRequest } from './syntax/imports.js';
 import { placeOf, type Observation, type Stage, type Transform } from './transform.js';
 import { declaresDependencies, shown, type Workspace } from './workspace.js';
@@ -54,7 +54,7 @@ class Attempt<Settings> {
   async format(): Promise<void> {
     const { draft, formatted } = this;
     const files = draft.changedFiles().filter((file) => draft.project.texts.get(file) !== formatted?.get(file));
-    draft.rewrite(await formatChanges(draft.project, files));
+    await finish(draft, files);
     this.formatted = draft.project.texts;
   }
 

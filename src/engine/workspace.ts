@@ -36,7 +36,7 @@ export interface Workspace {
 
 const MAX_LOCKFILE_BYTES = 64 * 1024 * 1024;
 const CONFIGURATION =
-  /^((package|manifest)\.json|[jt]sconfig.*\.json|deno\.jsonc?|.*\.config\.json|\.prettierrc.*|\.eslintrc(\.json)?|makefile|justfile|dockerfile.*|.*\.(ya?ml|sh|patch|snap(shot)?|vue|svelte|astro))$/i;
+  /^((package|manifest)\.json|[jt]sconfig.*\.json|deno\.jsonc?|.*\.config\.json|\.prettierrc.*|\.eslintrc(\.json)?|\.oxlintrc\.json|\.editorconfig|\.?(biome|dprint)\.jsonc?|makefile|justfile|dockerfile.*|.*\.dockerfile|.*\.(ya?ml|sh|patch|snap(shot)?|vue|svelte|astro))$/i;
 /** These show which package manager a project uses. What they hold does not matter. */
 const MARKERS = ['bun.lockb', 'bunfig.toml', '.yarnrc'];
 const NEVER_SOURCE = ['**/node_modules', '**/.git', '**/.yarn', '**/.pnp.*', '**/.next', '**/.wrangler', '**/*.min.js'];

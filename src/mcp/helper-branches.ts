@@ -86,7 +86,11 @@ export function tailored(helper: Helper, options: ReadonlySet<string>): Helper {
   return {
     ...helper,
     code,
-    javaScript: withBranchesFor(options, helper.javaScript),
+    javaScript: {
+      ...helper.javaScript,
+      code: withBranchesFor(options, helper.javaScript.code),
+      checkedCode: withBranchesFor(options, helper.javaScript.checkedCode),
+    },
     uses: helper.uses.filter((name) => names.includes(name)),
     imports: helper.imports.filter(({ local }) => names.includes(local)),
   };

@@ -1,13 +1,13 @@
 // The copies of helpers that a file holds: whether each is as a release wrote it, and whether today's code can use it.
-import { closure, groupBy, memoize } from '../engine/collections.js';
+import { closure, memoize } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { importedName } from '../engine/syntax/imports.js';
-import { descendants, inTypeScript, keyOf } from '../engine/syntax/nodes.js';
+import { descendants, inTypeScript } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
 import { optionsOf, tailored } from './helper-branches.js';
 import { digestsOf, headDigestOf, parsedHelper, signatureOf, type Naming } from './helper-digests.js';
-import { inlinedHelpersOf } from './helper-inlined.js';
-import { helperNamed, isHelper, type Helper } from './helper-library.js';
+import { declarationsOf, declaredName, helperBehind, inlinedHelpersOf, isKnownHelper } from './helper-inlined.js';
+import { helperNamed, type Helper } from './helper-library.js';
 import { isHelperModule } from './helper-module.js';
 import { releasesOf } from './helper-releases.js';
 
@@ -34,17 +34,27 @@ const TAKE_TODAYS_CALLS = new Set([
   'AdaptedConfig',
 ]);
 
-function declaredName(statement: ts.Statement): string | undefined {
-  if (!ts.isVariableStatement(statement)) return ts.isImportEqualsDeclaration(statement) ? undefined : keyOf(statement);
-  const [first, second] = statement.declarationList.declarations;
-  const isRequire = /^require\(/.test(first!.initializer?.getText() ?? '');
-  return second || isRequire ? undefined : keyOf(first!);
-}
-
-/** The statements that declare each name at the top of a file. */
-export const declarationsOf = memoize((source: ts.SourceFile): ReadonlyMap<string | undefined, ts.Statement[]> =>
-  groupBy(source.statements, declaredName),
-);
+/** Release 0.1 spelled the signatures of these otherwise, and meant the same. */
+const RESPELLED = new Set([
+  'FlatArguments',
+  'FlatCallback',
+  'FlatContext',
+  'Flattened',
+  'flatContext',
+  'withFlatContext',
+  'MAX_MESSAGE_LENGTH',
+  'MAX_REQUEST_BYTES',
+  'STORED_TASKS',
+  'SchemaInput',
+  'SseAgent',
+  'StatelessAgent',
+  'UNTOLD_HANDLES',
+  'addTask',
+  'forGenai',
+  'newEraRequests',
+  'translatedInputs',
+  'workerRoute',
+]);
 
 /** The statement at the top of its file that declares what an identifier names. */
 function topLevelDeclarationOf(identifier: ts.Identifier): ts.Node | undefined {
@@ -81,7 +91,7 @@ function copyOf(name: string, statements: readonly ts.Statement[], nameOf: Namin
   const today = helper && parsedHelper(tailored(helper, new Set(optionsOf(first))), inTypeScript(first));
   if (today && isAmong(digestsOf(...today))) return { ...found, state: 'current', hasSameSignature: true };
   const isSame = ({ signature }: { signature: string }): boolean =>
-    helper !== undefined && signature === todaysSignatureOf(helper);
+    helper !== undefined && (RESPELLED.has(name) || signature === todaysSignatureOf(helper));
   const release = releasesOf(name).find(({ digests: known }) => isAmong(known));
   if (release) return { ...found, state: 'outdated', hasSameSignature: isSame(release) };
   const hasSameSignature =
@@ -89,8 +99,6 @@ function copyOf(name: string, statements: readonly ts.Statement[], nameOf: Namin
     (releasesOf(name).every(isSame) || headDigestOf(statements, nameOf) === headDigestOf(...today));
   return { ...found, state: 'edited', hasSameSignature };
 }
-
-const isKnown = (name: string): boolean => isHelper(name) || releasesOf(name).length > 0;
 
 /** By their names in `runtime/`. Outside the helper module, one without a comment counts only if it is unedited. */
 export const copiesIn = memoize((source: ts.SourceFile): ReadonlyMap<string, Copy> => {
@@ -103,8 +111,7 @@ export const copiesIn = memoize((source: ts.SourceFile): ReadonlyMap<string, Cop
     : closure(inlined.keys(), (local) => topLevelNamesIn(declarations.get(local) ?? []));
   const names = new Map(
     [...locals].flatMap((local) => {
-      // A copy gets a number if its name is taken.
-      const name = inlined.get(local) ?? [local, ...(isModule ? [] : [local.replace(/\d$/, '')])].find(isKnown);
+      const name = inlined.get(local) ?? (isModule ? [local].find(isKnownHelper) : helperBehind(local));
       return name && declarations.has(local) ? [[local, name]] : [];
     }),
   );

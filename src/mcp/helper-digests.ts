@@ -14,7 +14,11 @@ const digest = (text: string): string => createHash('sha256').update(text).diges
 
 const wordsOf = (comment: string): string => comment.replace(/[\s*/]+/g, ' ').trim();
 
-export const commentDigestOf = (comment: string): string => digest(wordsOf(comment));
+/** The types in JSDoc depend on the project, and do not count. */
+const withoutTags = (comment: string): string =>
+  comment.replace(/@(param|returns|template|type|overload|extends|private|protected)\b[^]*/, '');
+
+export const commentDigestOf = (comment: string): string => digest(wordsOf(withoutTags(comment)));
 
 /** The comments right above a node, with no blank line between. */
 export function commentsAbove(node: ts.Node): ts.CommentRange[] {
@@ -41,6 +45,14 @@ function shapeOf(node: ts.Node, nameOf: Naming): string {
   if (ts.isParenthesizedTypeNode(node)) return shapeOf(node.type, nameOf);
   if (ts.isEmptyStatement(node) || ts.isSemicolonClassElement(node) || node.kind === ts.SyntaxKind.ExportKeyword)
     return '';
+  // A copy names a global so where its file has another meaning for the name.
+  if (ts.isPropertyAccessExpression(node) && node.expression.getText() === 'globalThis')
+    return shapeOf(node.name, nameOf);
+  if (ts.isQualifiedName(node) && node.left.getText() === 'globalThis') return shapeOf(node.right, nameOf);
+  // Release 0.1 named these types directly, which the SDK has deprecated.
+  const respelled =
+    ts.isIndexedAccessTypeNode(node) && /^(?:McpServer\d?\[.server.|SpecTypes\d?\[.(\w+).)\]$/.exec(node.getText());
+  if (respelled) return `TypeReference("${respelled[1] ?? 'Server'}",)`;
   if (ts.isIdentifier(node)) return `${JSON.stringify(nameOf(node))},`;
   if (ts.isLiteralExpression(node) || ts.isTemplateLiteralToken(node) || ts.isPrivateIdentifier(node))
     return `${JSON.stringify(node.text)},`;
@@ -55,7 +67,7 @@ function shapeOf(node: ts.Node, nameOf: Naming): string {
 
 function digestOf(nodes: readonly ts.Node[], nameOf: Naming): string {
   const comments = nodes.flatMap((node) => [...commentTextsAbove(node), ...commentsWithin(node)]);
-  return digest(nodes.map((node) => shapeOf(node, nameOf)).join('') + wordsOf(comments.join(' ')));
+  return digest(nodes.map((node) => shapeOf(node, nameOf)).join('') + wordsOf(comments.map(withoutTags).join(' ')));
 }
 
 /** One for a declaration with its overloads. The type of the options, whose members come and go, has one for each. */
@@ -89,7 +101,7 @@ export function headDigestOf(statements: readonly ts.Statement[], nameOf: Naming
 
 /** A helper of `runtime/` as it is written into a project, ready for the functions above. */
 export function parsedHelper(helper: Helper, isTyped: boolean): [readonly ts.Statement[], Naming] {
-  const { statements } = parseHelper(helper.comment + (isTyped ? helper.code : helper.javaScript));
+  const { statements } = parseHelper(helper.comment + (isTyped ? helper.code : helper.javaScript.code));
   const importedAs = (node: ts.Identifier): string | undefined =>
     isGlobal(node) ? helper.imports.find(({ local }) => local === node.text)?.name : undefined;
   return [statements, (node) => importedAs(node) ?? node.text];

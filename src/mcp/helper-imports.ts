@@ -2,7 +2,7 @@ import { loadsOf } from '../analysis/loads.js';
 import { resolverOf } from '../analysis/resolve.js';
 import { getOrCreate, memoize } from '../engine/collections.js';
 import { dependencyNames } from '../engine/manifest.js';
-import { dirname, extname, isTypeScript, isWithin, join, relative } from '../engine/paths.js';
+import { dirname, isTypeScript, join, relative } from '../engine/paths.js';
 import type { Project } from '../engine/project.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { requestImport, type ImportRequest } from '../engine/syntax/imports.js';
@@ -10,38 +10,9 @@ import { scopesOf } from '../engine/syntax/scopes.js';
 import { styleOf } from '../engine/syntax/style.js';
 import type { Package } from '../engine/workspace.js';
 import { suitsCopiesIn } from './helper-copies.js';
+import { helperExtensionFor, helperHomeOf } from './helper-home.js';
 import { HELPER_FILE, isHelperModule } from './helper-module.js';
 import { moduleGraphOf } from './module-graph.js';
-import { isMcpHandler } from './sdk/frameworks.js';
-import { isSdk } from './sdk/routes.js';
-
-/** The extension of a helper module that this file can load: the same language, and the same module format. */
-export const helperExtensionFor = (file: string): string => extname(file).toLowerCase().replace(/x$/, '');
-
-/** The top folder of a file's source tree, which its build and its `files` list already cover. */
-function sourceRootOf(project: Project, file: string): string {
-  const owner = project.packageOf(file);
-  const { rootDir } = resolverOf(project).compilerPaths(owner);
-  if (rootDir && rootDir !== owner.dir && isWithin(rootDir, owner.dir) && isWithin(file, rootDir)) return rootDir;
-  const top = relative(owner.dir, dirname(file)).split('/')[0]!;
-  // Vercel deploys each file in `api` as a function.
-  return top === 'api' && dependencyNames(owner.manifest).some(isMcpHandler) ? owner.dir : join(owner.dir, top);
-}
-
-/** A test shares the helper module of the code that it tests. */
-function helperHomeOf(project: Project, file: string): string {
-  const graph = moduleGraphOf(project);
-  const tested = graph.isTest(file)
-    ? [...graph.reach(file)].find(
-        (other) =>
-          !graph.isTest(other) &&
-          project.packageOf(other) === project.packageOf(file) &&
-          helperExtensionFor(other) === helperExtensionFor(file) &&
-          graph.modulesNamedBy(other).some(isSdk),
-      )
-    : undefined;
-  return sourceRootOf(project, tested ?? file);
-}
 
 const relativeImportsByPackage = memoize((project: Project): Map<Package, string[]> => {
   const graph = moduleGraphOf(project);

@@ -2,9 +2,9 @@
 import { groupBy, unique } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { importedName, namedImportsOf, type ImportedMember } from '../engine/syntax/imports.js';
+import { toJavaScript } from '../engine/syntax/javascript.js';
 import { descendants } from '../engine/syntax/nodes.js';
 import { parseSource } from '../engine/syntax/parse.js';
-import { toJavaScript } from '../engine/syntax/restyle.js';
 import { bindingOf, isGlobal } from '../engine/syntax/scopes.js';
 import type { Helper } from './helper-library.js';
 
@@ -26,6 +26,13 @@ function helpersIn(source: ts.SourceFile): Helper[] {
   const imported = namedImportsOf(source).flatMap(({ module, braces }) =>
     (braces.elements as readonly ImportedMember[]).map((member) => ({ member, module })),
   );
+  // JSDoc that names its packages in place needs no import, in any release of the compiler.
+  const qualify = (name: string): string => {
+    const found = imported.find(({ member, module }) => member.name.getText() === name && !module.startsWith('.'));
+    if (!found) return name;
+    const exported = importedName(found.member);
+    return `import('${found.module}')${exported === 'z' ? '' : `.${exported}`}`;
+  };
   const declarations = source.statements.filter((statement) => !ts.isImportDeclaration(statement)).map(declarationIn);
   return [...groupBy(declarations, ({ name }) => name!.getText())].map(([name, overloads]) => {
     const statements = overloads.map((declaration) => ts.findAncestor(declaration, ({ parent }) => parent === source)!);
@@ -43,7 +50,7 @@ function helpersIn(source: ts.SourceFile): Helper[] {
       isWrapper: returnsFirstArgument(first),
       comment: comment.replace(SHORT_MARK, ''),
       code,
-      javaScript: toJavaScript(code),
+      javaScript: toJavaScript(comment.replace(SHORT_MARK, ''), code, qualify),
       locals: unique(inner.map((found) => (found as ts.NamedDeclaration).name!.getText())),
       globals: unique(nodes.filter(isGlobal).map(({ text }) => text)),
       uses: [

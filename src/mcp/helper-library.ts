@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import { closure } from '../engine/collections.js';
 import { shippedFile } from '../engine/own-package.js';
+import type { JavaScript } from '../engine/syntax/javascript.js';
 
 export interface HelperImport {
   module: string;
@@ -23,8 +24,7 @@ export interface Helper {
   comment: string;
   /** With its overloads. */
   code: string;
-  /** The same without its types. */
-  javaScript: string;
+  javaScript: JavaScript;
   /** The names that it declares inside, and the globals that it reads. */
   locals: string[];
   globals: string[];

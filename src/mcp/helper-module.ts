@@ -7,6 +7,10 @@ export const HELPER_FILE = 'mcp-compat';
 export const HELPER_HEADER =
   '// Helpers for MCP 2026-07-28, written by mcp-migrate. This file is yours: edit it, and delete what you stop using.';
 
+/** Around the helpers in a file of the user's, unless they are few and short. */
+export const REGION_START = '// #region Helpers for MCP 2026-07-28, written by mcp-migrate';
+export const REGION_END = '// #endregion';
+
 /** The name under which analysis knows the helper module, wherever it lies. */
 export const HELPERS = 'mcp-migrate:helpers';
 

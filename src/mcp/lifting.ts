@@ -2,7 +2,7 @@
 import { isDynamicImport, loadsOf } from '../analysis/loads.js';
 import { packageNameOf } from '../engine/manifest.js';
 import { ts } from '../engine/syntax/compiler.js';
-import { descendants } from '../engine/syntax/nodes.js';
+import { descendants, isAccess, keyOf, outermost } from '../engine/syntax/nodes.js';
 import { bindingOf, type Binding } from '../engine/syntax/scopes.js';
 import type { Program } from './program.js';
 import { SERVER } from './sdk/routes.js';
@@ -28,6 +28,18 @@ export function bindingsDeclaredBy(statement: ts.Node): Binding[] {
   return names.flatMap((name) => (name && bindingOf(name)?.declarations.includes(name.parent) ? bindingOf(name)! : []));
 }
 
+/** The SDK's names in capitals are strings and numbers, which are the same in each copy. */
+function takesOnlyConstants(load: ts.Node): boolean {
+  const { parent } = outermost(load);
+  const holder = ts.isAwaitExpression(parent) ? outermost(parent).parent : parent;
+  const isConstant = (node: ts.Node): boolean => /^[A-Z][A-Z\d_]+$/.test(keyOf(node) ?? '');
+  if (!ts.isVariableDeclaration(holder)) return isAccess(holder) && isConstant(holder);
+  return (
+    ts.isObjectBindingPattern(holder.name) &&
+    holder.name.elements.every((element) => !element.dotDotDotToken && isConstant(element))
+  );
+}
+
 /** `require` and `import` each load a copy of the SDK, and `serveStdio` knows only the `McpServer` of its own. */
 export function loadsTwoCopies({ graph, project }: Program, file: string): boolean {
   const sources = graph
@@ -40,7 +52,10 @@ export function loadsTwoCopies({ graph, project }: Program, file: string): boole
       (!/\.c[jt]s$/i.test(fileName) && project.packageOf(fileName).manifest['type'] === 'module');
     return loadsOf(source).some(
       ({ node, module }) =>
-        packageNameOf(module ?? '') === SERVER && ts.isCallExpression(node) && isDynamicImport(node) !== isEsm,
+        packageNameOf(module ?? '') === SERVER &&
+        ts.isCallExpression(node) &&
+        isDynamicImport(node) !== isEsm &&
+        !takesOnlyConstants(node),
     );
   });
 }

@@ -4,6 +4,7 @@ import { dirname, isCode, isWithin, join } from '../engine/paths.js';
 import type { Project } from '../engine/project.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { descendants } from '../engine/syntax/nodes.js';
+import { pastedRangeOf } from '../engine/syntax/parse.js';
 import { filesMovingWith, isFrameworkOnV1 } from './sdk/framework-releases.js';
 import { hasHelperName, isHelperModule } from './helper-module.js';
 import { loadsOf, type Load } from '../analysis/loads.js';
@@ -108,7 +109,10 @@ export const moduleGraphOf = memoize((project: Project): ModuleGraph => {
       (file) => importers.get(file) ?? [],
     );
   const usesSdk = loadersOf((module) => isSdk(module) || isHost(module));
-  const usesHelpers = loadersOf(hasHelperName);
+  const usesHelpers = closure(
+    [...loadersOf(hasHelperName), ...sources.filter(pastedRangeOf).map(({ fileName }) => fileName)],
+    (file) => importers.get(file) ?? [],
+  );
   const groups = new Map<string, string[]>();
   const reaches = new Map<string, Set<string>>();
   const reach = (file: string): Set<string> =>

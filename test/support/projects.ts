@@ -40,6 +40,17 @@ export function createProject(files: Record<string, string | Buffer>) {
 
 export const changesIn = ({ files }): Files => Object.fromEntries(files.map(({ path: name, after }) => [name, after]));
 
+const REGION = /(?<=^\/\/ #region Helpers.*\r?\n)[^]*?(?=^\/\/ #endregion)/m;
+
+/** A migrated file with its region of helpers emptied. */
+export const withoutHelpers = (text: string) => text.replace(REGION, '');
+
+/** The helpers of a migrated project, from their module or their region. */
+export const helpersIn = (files: Files) =>
+  Object.entries(files)
+    .map(([name, text]) => (name.includes('mcp-compat') ? text : (REGION.exec(text)?.[0] ?? '')))
+    .join('');
+
 /** The type check takes longer than all the rest, so a test that is about it asks for it. */
 export async function migrate(files: Files, options = {}) {
   const plan = await planMigration({ cwd: createProject(files), typeCheck: false, ...options });

@@ -8,6 +8,7 @@ import { isRecord } from '../../src/engine/manifest.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { basename, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
+import { pastedRangeOf } from '../../src/engine/syntax/parse.js';
 import { manual, type Observation } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
 import type { Migration } from '../../src/mcp/settings.js';
@@ -37,7 +38,7 @@ function inPackage(project: Project, { dir, manifest: { exports, browser } }: Pa
   return unique(entries).flatMap((entry) =>
     [...moduleGraphOf(project).reach(entry)].flatMap((reached) => {
       const source = project.sources.get(reached);
-      if (!source || !isHelperModule(source)) return [];
+      if (!source || !(isHelperModule(source) || pastedRangeOf(source))) return [];
       const added = loadsOf(source)
         .flatMap(({ module }) => (module?.startsWith('node:') ? module : []))
         .filter((module) => !project.original.get(reached)?.includes(module));

@@ -8,7 +8,7 @@ import { join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf, literalText, methodCall } from '../../src/engine/syntax/nodes.js';
-import { nodesOf } from '../../src/engine/syntax/parse.js';
+import { allNodesOf, isPasted } from '../../src/engine/syntax/parse.js';
 import type { Package } from '../../src/engine/workspace.js';
 import { isHelperModule } from '../../src/mcp/helper-module.js';
 import { moduleGraphOf } from '../../src/mcp/module-graph.js';
@@ -28,13 +28,13 @@ const METHODS = new Set(METHOD_OF_SCHEMA.values());
 const middlewareCallsOf = memoize((project: Project): ts.Node[] => {
   const graph = moduleGraphOf(project);
   return [...project.sources.values()]
-    .filter(({ fileName, text }) => text.includes('.use(') && !graph.isTest(fileName))
-    .flatMap(nodesOf)
+    .filter(({ fileName, text }) => /\.use(\?\.)?\(/.test(text) && !graph.isTest(fileName))
+    .flatMap(allNodesOf)
     .filter((node) => {
       const found = methodCall(node);
       if (found?.name !== 'use' || found.call !== node || found.call.arguments.length !== 2) return false;
       const method = literalText(found.call.arguments[0]) ?? '';
-      if (METHODS.has(method) || isHelperModule(node.getSourceFile())) return true;
+      if (METHODS.has(method) || isHelperModule(node.getSourceFile()) || isPasted(node)) return true;
       if (method.startsWith('/') || !graph.loadsSdk(fileOf(node))) return false;
       return programOf(project).withRole(found.receiver, 'server', 'client').length > 0;
     });

@@ -6,6 +6,8 @@ import { DataFiles } from '../../src/engine/data-edits.js';
 import { sectionsDeclaring, valueAt, type DependencySection } from '../../src/engine/manifest.js';
 import { isTypeScript, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
+import type { ts } from '../../src/engine/syntax/compiler.js';
+import { pastedRangeOf } from '../../src/engine/syntax/parse.js';
 import { fixed, manual, review, type Observation, type Place } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
 import { isHelperModule } from '../../src/mcp/helper-module.js';
@@ -34,11 +36,13 @@ function sectionsFor(home: Package, name: string, isTestOnly: boolean): Dependen
 /** Some helpers import Node's own modules, which a small server may never have done. */
 function lacksNodeTypes(project: Project, user: Package): boolean {
   if (providersOf(project, user).some((provider) => specifierIn(provider, NODE_TYPES))) return false;
+  const usesNode = (text = ''): boolean => /['"]node:|\bprocess\./.test(text);
   const needing = [...project.sources.values()].filter(
-    ({ fileName, text }) =>
-      isTypeScript(fileName) && project.packageOf(fileName) === user && /['"]node:|\bprocess\./.test(text),
+    ({ fileName, text }) => isTypeScript(fileName) && project.packageOf(fileName) === user && usesNode(text),
   );
-  return needing.length > 0 && needing.every(isHelperModule);
+  const isForHelpers = (source: ts.SourceFile): boolean =>
+    isHelperModule(source) || (pastedRangeOf(source) !== undefined && !usesNode(project.original.get(source.fileName)));
+  return needing.length > 0 && needing.every(isForHelpers);
 }
 
 function needsOf(project: Project, users: readonly Package[]): Map<string, boolean> {

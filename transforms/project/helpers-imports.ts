@@ -12,7 +12,7 @@ import { isZod } from '../../src/mcp/sdk/roles.js';
 import { zodOf } from '../../src/mcp/zod.js';
 
 /** The helpers are written for a project with both majors of zod at hand. They have to use the project's own. */
-function zodModuleFor(project: Project, file: string, module: string): string {
+export function zodModuleFor(project: Project, file: string, module: string): string {
   const owner = project.packageOf(file);
   const used = [...packageUsesOf(project)(owner).modules.keys()].filter(isZod);
   if (module === 'zod') return used.includes('zod') ? module : (used.find((name) => /^zod\/v\d$/.test(name)) ?? module);

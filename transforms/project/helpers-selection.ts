@@ -1,11 +1,10 @@
 // Which helpers a module lacks, and which of its copies lack a branch that the code now needs.
 import type { Load } from '../../src/analysis/loads.js';
 import { closure } from '../../src/engine/collections.js';
-import { isTypeScript } from '../../src/engine/paths.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { descendants, invocationOf, keyOf, unwrap } from '../../src/engine/syntax/nodes.js';
+import { isPasted } from '../../src/engine/syntax/parse.js';
 import { bindingOf } from '../../src/engine/syntax/scopes.js';
-import type { Style } from '../../src/engine/syntax/style.js';
 import {
   OPTIONS_TYPE,
   dependsOnOptions,
@@ -30,10 +29,10 @@ export const namesLoadedBy = ({ node }: Load): ts.Identifier[] =>
   descendants(ts.isCallExpression(node) ? node.parent : node).filter(ts.isIdentifier);
 
 /** The keys of the objects that the helpers are given last, written out there or in a variable. */
-export const optionsPassedBy = (loads: readonly Load[]): string[] =>
-  loads
-    .flatMap(namesLoadedBy)
+export const optionsPassedTo = (names: readonly ts.Node[]): string[] =>
+  names
     .flatMap((name) => bindingOf(name)?.references ?? [])
+    .filter((use) => !isPasted(use))
     .flatMap((helper) => invocationOf(helper)?.arguments?.at(-1) ?? [])
     .map((last) =>
       unwrap((bindingOf(last)?.declarations[0] as ts.VariableDeclaration | undefined)?.initializer ?? last),
@@ -83,7 +82,3 @@ export function selectHelpers(
   const rankOf = ({ name }: Helper): number => library.findIndex((helper) => helper.name === name);
   return { ...selection, missing: selection.missing.toSorted((a, b) => rankOf(a) - rankOf(b)) };
 }
-
-/** A helper as it stands in a module, without its comment. */
-export const codeOf = ({ code, javaScript }: Helper, file: string, style: Style): string =>
-  isTypeScript(file) ? code : javaScript.replace(/^export /, style.modules === 'esm' ? '$&' : '');

@@ -2,6 +2,7 @@
 import { closure } from '../../src/engine/collections.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { descendants, inTypeScript, isInvocation } from '../../src/engine/syntax/nodes.js';
+import { pastedRangeOf } from '../../src/engine/syntax/parse.js';
 import { optionsOf, tailored } from '../../src/mcp/helper-branches.js';
 import { copiesIn, fits, isShadowedIn, topLevelNamesIn, type Copy } from '../../src/mcp/helper-copies.js';
 import { helperNamed, helpersFor, type Helper } from '../../src/mcp/helper-library.js';
@@ -52,7 +53,7 @@ export function upkeepOf(source: ts.SourceFile, used: ReadonlySet<string>, mayUp
           ? !fits(copies.get(part)!, 'helper')
           : isHelperModule(source)
             ? isShadowedIn(source, todays(part))
-            : !todays(part).isShort && !todays(part).isType;
+            : !pastedRangeOf(source) && !todays(part).isShort && !todays(part).isType;
       const leavesState = (part: string): boolean =>
         kept.has(part) && !after.has(part) && holdsState(copies.get(part)!);
       return (

@@ -1,10 +1,11 @@
 // Updates the helpers that an earlier run wrote, and removes those that nothing needs. An edited one is left, and named.
 import { DataFiles } from '../../src/engine/data-edits.js';
-import type { Edit } from '../../src/engine/edits.js';
+import type { Edit, Range } from '../../src/engine/edits.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { namedImportsOf, type ImportedMember } from '../../src/engine/syntax/imports.js';
 import { contains, keyOf } from '../../src/engine/syntax/nodes.js';
+import { isPasted, pastedRangeOf } from '../../src/engine/syntax/parse.js';
 import { removeAll, removeFile, tidied } from '../../src/engine/syntax/removal.js';
 import { restyle } from '../../src/engine/syntax/restyle.js';
 import { removeRange, removeStatement, replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
@@ -17,7 +18,7 @@ import { faultyModulesOf } from '../../src/mcp/helper-earlier.js';
 import { isHelperModule } from '../../src/mcp/helper-module.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { moduleImportsFor } from './helpers-imports.js';
-import { writtenInto, type Written } from './helpers-inline.js';
+import { writtenInto, type Written } from './helpers-fit.js';
 import { unmapForJest } from './helpers-jest.js';
 import { unlistInManifest } from './helpers-manifest.js';
 import { MESSAGES } from './helpers-messages.js';
@@ -30,7 +31,7 @@ import {
   ownStatementsOf,
   removeBare,
 } from './helpers-needs.js';
-import { codeOf } from './helpers-selection.js';
+import { declarationsFor, destinationIn, textOf, typedefsIn } from './helpers-text.js';
 import { upkeepOf, type Upkeep } from './helpers-updates.js';
 
 const startOf = ({ statements: [first] }: Copy): number => commentsAbove(first!)[0]?.pos ?? first!.getStart();
@@ -41,16 +42,20 @@ const namesOf = (copies: Iterable<Copy>): string[] => [...copies].map(({ local }
 function updateEdits(project: Project, source: ts.SourceFile, { updates }: Upkeep): Fix | undefined {
   const { fileName } = source;
   const style = styleOf(source);
-  const helpers = [...updates.values()].flat();
+  const destination = destinationIn(project, source);
+  const helpers = declarationsFor(destination, [...updates.values()].flat());
   const written: Written | undefined = isHelperModule(source)
     ? {
-        declarations: helpers.map((helper) => helper.comment + codeOf(helper, fileName, style)),
+        declarations: helpers.map((helper) => textOf(destination, helper)),
         imports: moduleImportsFor(project, fileName, helpers),
       }
     : writtenInto(project, source, helpers, (name) => copiesIn(source).get(name)?.local ?? freeName(source, name));
   if (!written) return undefined;
-  const edits = [...updates].map(([copy, own]) => {
-    const code = own.map((helper) => written.declarations[helpers.indexOf(helper)]!).join('\n\n');
+  const typedefs = helpers.filter((helper) => ![...updates.values()].flat().includes(helper));
+  const edits = [...updates].map(([copy, own], index) => {
+    const code = [...(index === 0 ? typedefs : []), ...own]
+      .map((helper) => written.declarations[helpers.indexOf(helper)]!)
+      .join('\n\n');
     return replaceRange(source, startOf(copy), copy.statements.at(-1)!.end, restyle(code, style));
   });
   return [...edits, ...written.imports];
@@ -83,6 +88,17 @@ function importCuts(source: ts.SourceFile, { updates }: Upkeep, removed: readonl
     .map(({ statement }) => removeStatement(statement));
 }
 
+/** The types in JSDoc that only the code which goes has named. */
+function typedefCuts(source: ts.SourceFile, cuts: readonly Range[]): Edit[] {
+  const isCut = ({ end }: ts.Node): boolean => cuts.some((cut) => cut.start < end && end <= cut.end);
+  const idle = typedefsIn(source).filter((tag) => {
+    const uses = bindingOf(tag.name!)!.references.filter((use) => !contains(tag.parent, use));
+    return !isCut(tag) && uses.length > 0 && uses.every(isCut);
+  });
+  const more = idle.map(({ parent }) => removeRange(source, parent.pos, parent.end));
+  return more.length > 0 ? [...more, ...typedefCuts(source, [...cuts, ...more])] : [];
+}
+
 /** Undefined if a script, a config or a mock would miss the file. */
 function moduleRemoval(project: Project, module: ts.SourceFile): Edit[] | undefined {
   const { fileName } = module;
@@ -96,6 +112,21 @@ function moduleRemoval(project: Project, module: ts.SourceFile): Edit[] | undefi
 function bareImportEdits(project: Project, module: ts.SourceFile): Edit[] {
   const loads = ownStatementsOf(module).length === 0 ? loadsOfModule(project, module) : [];
   return loads.filter(isBare).map(removeBare);
+}
+
+/** A region goes with the last of its helpers. */
+function cutsFor(source: ts.SourceFile, removed: readonly Copy[]): Edit[] {
+  const region = pastedRangeOf(source);
+  const gone = removed.flatMap(({ statements }) => statements);
+  const isEmptied =
+    region !== undefined && source.statements.filter(isPasted).every((statement) => gone.includes(statement));
+  const cuts = [
+    ...(isEmptied ? [removeRange(source, region.start, region.end)] : []),
+    ...removed
+      .filter(({ statements }) => !(isEmptied && isPasted(statements[0]!)))
+      .map((copy) => removeRange(source, startOf(copy), copy.statements.at(-1)!.end)),
+  ];
+  return [...cuts, ...typedefCuts(source, cuts)];
 }
 
 function keepUp(project: Project, source: ts.SourceFile, mayUpdate: boolean): Observation[] {
@@ -113,7 +144,7 @@ function keepUp(project: Project, source: ts.SourceFile, mayUpdate: boolean): Ob
   const removal = isEmpty ? moduleRemoval(project, source) : undefined;
   if (removal) return [fixed(top, MESSAGES['module-removed'](), [...removal, ...bare])];
 
-  const cuts = removed.map((copy) => removeRange(source, startOf(copy), copy.statements.at(-1)!.end));
+  const cuts = cutsFor(source, removed);
   const fix = [
     ...tidied([source], [...cuts, ...importCuts(source, upkeep, removed), ...exportEdits(source, upkeep, removed)]),
     ...updates,
@@ -125,7 +156,10 @@ function keepUp(project: Project, source: ts.SourceFile, mayUpdate: boolean): Ob
     ...(updated ? [fixed(updated.statements[0]!, MESSAGES.updated(namesOf(upkeep.updates.keys())), fix)] : []),
     ...(removed[0] ? [fixed(removed[0].statements[0]!, MESSAGES.removed(namesOf(removed)), updated ? [] : fix)] : []),
     ...copies
-      .filter((copy) => copy.state === 'edited' && (isModule || upkeep.unneeded.includes(copy)))
+      .filter(
+        (copy) =>
+          copy.state === 'edited' && (isModule || isPasted(copy.statements[0]!) || upkeep.unneeded.includes(copy)),
+      )
       .map((copy) => review(copy.statements[0]!, MESSAGES['kept-edited'](copy.local, !upkeep.unneeded.includes(copy)))),
   ];
 }

@@ -1,28 +1,34 @@
 // Writes the helpers that the other transforms asked for into the file that uses them, or into one module.
-import { hasCompilerFlag } from '../../src/analysis/compiler/builds.js';
+
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
 import { resolverOf } from '../../src/analysis/resolve.js';
-import { groupBy } from '../../src/engine/collections.js';
+import { groupBy, unique } from '../../src/engine/collections.js';
 import { lineEndingOf } from '../../src/engine/edits.js';
-import { dirname, isTypeScript, join } from '../../src/engine/paths.js';
+import { dirname, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
+import { pastedRangeOf } from '../../src/engine/syntax/parse.js';
 import { restyle } from '../../src/engine/syntax/restyle.js';
 import { replace } from '../../src/engine/syntax/rewrite.js';
-import { styleOf, type Style } from '../../src/engine/syntax/style.js';
+import { styleOf } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
-import { helperExtensionFor } from '../../src/mcp/helper-imports.js';
+import { shown } from '../../src/engine/workspace.js';
+import { helperExtensionFor } from '../../src/mcp/helper-home.js';
+import { inlinedHelpersOf } from '../../src/mcp/helper-inlined.js';
 import type { Helper } from '../../src/mcp/helper-library.js';
-import { HELPER_HEADER, hasHelperName, isHelperModule } from '../../src/mcp/helper-module.js';
+import { hasHelperName, isHelperModule } from '../../src/mcp/helper-module.js';
 import { moduleGraphOf } from '../../src/mcp/module-graph.js';
 import type { Migration } from '../../src/mcp/settings.js';
+import { headerFor } from './helpers-header.js';
 import { moduleImportsFor } from './helpers-imports.js';
-import { inline } from './helpers-inline.js';
+import { inline, requestOf, useOwnCopies } from './helpers-inline.js';
 import { mapForJest } from './helpers-jest.js';
 import { listInManifest } from './helpers-manifest.js';
 import { MESSAGES } from './helpers-messages.js';
 import { isBare, removeBare } from './helpers-needs.js';
-import { codeOf, namesLoadedBy, optionsPassedBy, selectHelpers } from './helpers-selection.js';
+import { belongsInFile, copierOf, holdsState, type WantedModule } from './helpers-placement.js';
+import { namesLoadedBy, optionsPassedTo, selectHelpers } from './helpers-selection.js';
+import { codeOf, declarationsFor, textOf, type Destination } from './helpers-text.js';
 
 function fileFor(project: Project, { node, module = '' }: Load): string {
   const extension = helperExtensionFor(fileOf(node));
@@ -30,34 +36,57 @@ function fileFor(project: Project, { node, module = '' }: Load): string {
   return resolverOf(project).resolve(fileOf(node), module) ?? wanted;
 }
 
-function render(helpers: readonly Helper[], file: string, style: Style, isNew: boolean): string {
-  const code = helpers.map((helper) => helper.comment + codeOf(helper, file, style));
-  const list = `{ ${helpers.map(({ name }) => name).join(', ')} }`;
+function render(destination: Destination, helpers: readonly Helper[], isNew: boolean): string {
+  const list = `{ ${helpers.flatMap(({ name, isType }) => (isType ? [] : name)).join(', ')} }`;
   const exports = isNew ? `module.exports = ${list};` : `Object.assign(module.exports, ${list});`;
-  return [...code, ...(isTypeScript(file) || style.modules === 'esm' ? [] : [exports])].join('\n\n');
+  const needsList = styleOf(destination.example).modules === 'commonjs' && helpers.some(({ isType }) => !isType);
+  return [...helpers.map((helper) => textOf(destination, helper)), ...(needsList ? [exports] : [])].join('\n\n');
 }
 
-function write(project: Project, file: string, loads: readonly Load[]): Observation[] {
+/** What keeps a new module from working, which no rewrite of ours can mend. */
+function faultsOf(project: Project, module: WantedModule, helpers: readonly Helper[]): Observation[] {
+  const { file, loads } = module;
+  const copier = project.texts.has(file) ? undefined : copierOf(project, module);
+  const graph = moduleGraphOf(project);
+  const related = unique(loads.flatMap(({ node }) => graph.groupOf(fileOf(node)))).flatMap(
+    (other) => project.sources.get(other) ?? [],
+  );
+  const doubles = helpers
+    .filter(holdsState)
+    .flatMap(({ name }) =>
+      related
+        .filter((source) => inlinedHelpersOf(source).has(name))
+        .map(({ fileName }) => MESSAGES['second-copy'](name, shown(project, fileName))),
+    );
+  return [
+    ...(copier ? [manual({ file: copier, offset: 0 }, MESSAGES['not-copied'](shown(project, file)))] : []),
+    ...doubles.map((message) => manual({ file, offset: 0 }, message)),
+  ];
+}
+
+function write(project: Project, { file, loads }: WantedModule): Observation[] {
   const existing = project.sources.get(file);
   if (existing && !isHelperModule(existing)) return [];
   // JavaScript keeps the import of a helper whose call an earlier step took out again.
   if (!existing && loads.every(isBare))
     return loads.map((load) => fixed(load.node, MESSAGES.removed([load.module!]), [removeBare(load)]));
-  const requested = loads.flatMap(namesLoadedBy).map(({ text }) => text);
-  const { missing, outdated, edited } = selectHelpers(requested, optionsPassedBy(loads), existing);
-  const helpers = missing.filter(({ isType }) => isTypeScript(file) || !isType);
+  const loaded = loads.flatMap(namesLoadedBy);
+  const requested = loaded.map(({ text }) => text);
+  const { missing, outdated, edited } = selectHelpers(requested, optionsPassedTo(loaded), existing);
+  const example = existing ?? loads[0]!.node.getSourceFile();
+  const destination = { project, file, example };
+  const updated = outdated.map(({ helper }) => helper);
+  const helpers = declarationsFor(destination, [...missing, ...updated]).filter((helper) => !updated.includes(helper));
   const conflicts = edited.map(({ name, copy, options }) => manual(copy, MESSAGES.edited(name, options)));
   if (existing && helpers.length + outdated.length === 0) return conflicts;
 
-  const example = existing ?? loads[0]!.node.getSourceFile();
   const style = styleOf(example);
-  const code = helpers.length > 0 ? `\n${restyle(render(helpers, file, style, !existing), style)}\n` : '';
-  const text = `${existing ? '' : `${HELPER_HEADER}\n`}${code}`.replaceAll('\n', lineEndingOf(example.text));
-  const updated = outdated.map(({ helper }) => helper);
+  const code = helpers.length > 0 ? `\n${restyle(render(destination, helpers, !existing), style)}\n` : '';
+  const text = `${existing ? '' : headerFor(project, file)}${code}`.replaceAll('\n', lineEndingOf(example.text));
   const end = existing?.text.length ?? 0;
   const fix: Fix = [
     { file, start: end, end, text },
-    ...outdated.map(({ copy, helper }) => replace(copy, restyle(codeOf(helper, file, style), style))),
+    ...outdated.map(({ copy, helper }) => replace(copy, restyle(codeOf(destination, helper), style))),
     ...moduleImportsFor(project, file, [...helpers, ...updated]),
     ...(existing ? [] : mapForJest(project, file, loads)),
     ...listInManifest(
@@ -67,43 +96,60 @@ function write(project: Project, file: string, loads: readonly Load[]): Observat
     ),
   ];
   const names = [...helpers.filter(({ name }) => requested.includes(name)), ...updated].map(({ name }) => name);
-  const checksJavaScript = !isTypeScript(file) && hasCompilerFlag(project, file, 'checkJs');
   return [
     fixed({ file, offset: 0 }, MESSAGES.written(names), fix),
     ...conflicts,
-    ...(checksJavaScript && !existing ? [manual({ file, offset: 0 }, MESSAGES.untyped())] : []),
+    ...faultsOf(project, { file, loads }, helpers),
   ];
 }
 
-const loadsByModule = (project: Project): [file: string, loads: Load[]][] => [
-  ...groupBy(
-    moduleGraphOf(project)
-      .sources.flatMap(loadsOf)
-      .filter(({ module, kind }) => kind === 'load' && module?.startsWith('.') && hasHelperName(module)),
-    (load) => fileFor(project, load),
-  ),
-];
+function wantedModulesOf(project: Project): WantedModule[] {
+  const loads = moduleGraphOf(project)
+    .sources.flatMap(loadsOf)
+    .filter(({ module, kind }) => kind === 'load' && module?.startsWith('.') && hasHelperName(module));
+  return [...groupBy(loads, (load) => fileFor(project, load))].map(([file, same]) => ({ file, loads: same }));
+}
+
+/** Undefined where what `load` asks for belongs in the module. */
+function placeInFile(
+  project: Project,
+  load: Load,
+  module: WantedModule,
+  all: readonly WantedModule[],
+): Observation[] | undefined {
+  const request = requestOf(load);
+  if (!request || request.names.length === 0) return undefined;
+  const held = useOwnCopies(request);
+  if (held) return [held];
+  return belongsInFile(project, request, module, all) ? inline(project, load.node.getSourceFile(), request) : undefined;
+}
 
 export const helpers: Migration = {
   id: 'helpers',
   role: 'always',
   messages: MESSAGES,
-  run: (project) =>
-    loadsByModule(project).flatMap(([file, loads]) => {
-      const sharesModule = project.texts.has(file) || loads.length > 1;
-      const inlined = loads.map((load) => ({ load, found: inline(project, load, sharesModule) }));
-      const rest = inlined.flatMap(({ load, found }) => (found ? [] : load));
-      return [
-        ...inlined.flatMap(({ load, found }) =>
-          found ? fixed(load.node, MESSAGES.inlined(found.names), found.fix) : [],
-        ),
-        ...(rest.length > 0 ? write(project, file, rest) : []),
-      ];
-    }),
+  run(project) {
+    const modules = wantedModulesOf(project);
+    const asking = modules.flatMap(({ loads }) => loads.map(({ node }) => node.getSourceFile()));
+    const holding = moduleGraphOf(project).sources.filter(
+      (source) => pastedRangeOf(source) && !asking.includes(source),
+    );
+    return [
+      ...holding.flatMap((source) => inline(project, source) ?? []),
+      ...modules.flatMap((module) => {
+        const placed = module.loads.map((load) => placeInFile(project, load, module, modules));
+        const loads = module.loads.filter((_, index) => !placed[index]);
+        return [
+          ...placed.flatMap((found) => found ?? []),
+          ...(loads.length > 0 ? write(project, { ...module, loads }) : []),
+        ];
+      }),
+    ];
+  },
 };
 
 /** For a plan that must be the same for a file whether or not the other files are at hand. */
 export const helpersInModule: Migration = {
   ...helpers,
-  run: (project) => loadsByModule(project).flatMap(([file, loads]) => write(project, file, loads)),
+  run: (project) => wantedModulesOf(project).flatMap((module) => write(project, module)),
 };

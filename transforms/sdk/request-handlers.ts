@@ -55,7 +55,7 @@ function specMethod(program: Program, found: MethodHandler, method: string): Obs
 /** v2 hands such a handler the params alone. The helper gives it the whole message, parsed by its own schema. */
 function customMethod(project: Project, { call, key, name: registrar }: MethodHandler, method: string): Observation {
   const [params, message] = [
-    requestHelper(project, call, 'anyParams'),
+    requestHelper(project, call, 'anyParameters'),
     requestHelper(project, call, registrar === 'setRequestHandler' ? 'wholeRequest' : 'wholeNotification'),
   ];
   const name = quoted(styleAt(key), method);

@@ -5,6 +5,7 @@ import { isTypeScript } from '../paths.js';
 import { byCodeUnit } from '../plan.js';
 import { ts } from './compiler.js';
 import { fileOf, keyOf, literalText, unwrap } from './nodes.js';
+import { isPasted, pastedRangeOf } from './parse.js';
 import {
   appendMembers,
   endWithComments,
@@ -118,6 +119,8 @@ function insertStatement(source: ts.SourceFile, module: string, text: string, fi
   if (previous) return insertAt(source, endWithComments(previous), `\n${text}`);
   const first = statements[0];
   if (!first) return insertAt(source, source.end, `${text}\n`);
+  const pasted = pastedRangeOf(source);
+  if (pasted && isPasted(first)) return insertAt(source, pasted.start, `${text}\n`);
   const attached = ts.getLeadingCommentRanges(source.text, first.pos)?.at(-1);
   const isDocumentation =
     attached &&

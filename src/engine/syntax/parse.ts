@@ -1,3 +1,5 @@
+import { memoize } from '../collections.js';
+import type { Range } from '../edits.js';
 import { isTypeScript } from '../paths.js';
 import type { Unreadable } from '../read.js';
 import { ts } from './compiler.js';
@@ -11,7 +13,23 @@ type Documented = ts.Node & { jsDoc?: ts.JSDoc[] };
 const nodeLists = new WeakMap<ts.SourceFile, ts.Node[]>();
 
 /** Every node of a file, JSDoc included, parents first. */
-export const nodesOf = (source: ts.SourceFile): readonly ts.Node[] => nodeLists.get(source)!;
+export const allNodesOf = (source: ts.SourceFile): readonly ts.Node[] => nodeLists.get(source)!;
+
+/** The lines that we pasted into a file. Like another package's code, they are known by their names, and not analysed. */
+export const pastedRangeOf = memoize(({ text }: ts.SourceFile): Range | undefined => {
+  const found = /^\/\/ ?#region .*written by mcp-migrate[^]*?^\/\/ ?#endregion\b.*/m.exec(text);
+  return found ? { start: found.index, end: found.index + found[0].length } : undefined;
+});
+
+export function isPasted(node: ts.Node): boolean {
+  const range = pastedRangeOf(node.getSourceFile());
+  return range !== undefined && node.parent !== undefined && range.start < node.end && node.end < range.end;
+}
+
+/** The nodes of a file's own code. */
+export const nodesOf = memoize((source: ts.SourceFile): readonly ts.Node[] =>
+  pastedRangeOf(source) ? allNodesOf(source).filter((node) => !isPasted(node)) : allNodesOf(source),
+);
 
 export const nodesOfAll = (sources: readonly ts.SourceFile[]): ts.Node[] =>
   ([] as ts.Node[]).concat(...sources.map(nodesOf));

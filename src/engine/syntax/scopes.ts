@@ -1,7 +1,7 @@
 import { getOrCreate, memoize } from '../collections.js';
 import { ts } from './compiler.js';
 import { descendants } from './nodes.js';
-import { nodesOf } from './parse.js';
+import { allNodesOf } from './parse.js';
 
 /** A declared name. A value and a type of the same name in one scope share a binding. */
 export interface Binding {
@@ -81,7 +81,7 @@ export const scopesOf = memoize((source: ts.SourceFile): Scopes => {
   const byIdentifier = new Map<ts.Node, Binding>();
   const names = new Set<string>();
   const references: ts.Identifier[] = [];
-  for (const node of nodesOf(source)) {
+  for (const node of allNodesOf(source)) {
     if (!ts.isIdentifier(node)) continue;
     const scope = (node.parent as ts.NamedDeclaration).name === node ? scopeOf(node.parent) : undefined;
     if (scope) {

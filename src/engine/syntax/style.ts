@@ -55,6 +55,9 @@ export const setNeighbours = (source: ts.SourceFile, find: () => Iterable<ts.Sou
 export const setPredecessor = (source: ts.SourceFile, earlier: ts.SourceFile): void =>
   void predecessors.set(source, predecessors.get(earlier) ?? earlier);
 
+/** A file before any edit. */
+export const asRead = (source: ts.SourceFile): ts.SourceFile => predecessors.get(source) ?? source;
+
 function indentFor(source: ts.SourceFile): string {
   const own = indentStepOf(source);
   if (own) return own;

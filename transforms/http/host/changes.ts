@@ -4,13 +4,15 @@ import { hasOption } from '../../../src/analysis/sources.js';
 import { unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { fileOf, isArgument, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import { pastedRangeOf } from '../../../src/engine/syntax/parse.js';
 import { wrapInCall } from '../../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Observation } from '../../../src/engine/transform.js';
 import { requestCodeOf } from '../../../src/mcp/call-graph.js';
 import { headersArgumentAt } from '../../../src/mcp/credentials.js';
 import { isServedByEarlierHelpers } from '../../../src/mcp/helper-earlier.js';
-import { helperExtensionFor, helperSpecifierFor, requestHelper } from '../../../src/mcp/helper-imports.js';
+import { helperExtensionFor } from '../../../src/mcp/helper-home.js';
+import { helperSpecifierFor, requestHelper } from '../../../src/mcp/helper-imports.js';
 import { guardsOf } from '../../../src/mcp/notifications/guards.js';
 import { guardServer, maySendLate } from '../../../src/mcp/notifications/send-edits.js';
 import {
@@ -43,6 +45,7 @@ import { hasHelperBus, unpublishedAmong } from './facts/publishes.js';
 
 /** Files with different helper modules would each have a bus of their own. */
 function helperModuleOf({ project }: Program, node: ts.Node): string {
+  if (pastedRangeOf(node.getSourceFile())) return fileOf(node);
   const specifier = helperSpecifierFor(project, node.getSourceFile()).replace(/\.[cm]?[jt]s$/, '');
   return join(dirname(fileOf(node)), specifier) + helperExtensionFor(fileOf(node));
 }

@@ -3,7 +3,8 @@ import { dirname, join, relative } from '../../../src/engine/paths.js';
 import type { ts } from '../../../src/engine/syntax/compiler.js';
 import { requestImport, type ImportRequest } from '../../../src/engine/syntax/imports.js';
 import { fileOf } from '../../../src/engine/syntax/nodes.js';
-import { helperExtensionFor, helperSpecifierFor } from '../../../src/mcp/helper-imports.js';
+import { helperExtensionFor } from '../../../src/mcp/helper-home.js';
+import { helperSpecifierFor } from '../../../src/mcp/helper-imports.js';
 import { isWeb } from './entries.js';
 import type { RawServer } from './servers.js';
 

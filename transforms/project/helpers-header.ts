@@ -1,0 +1,21 @@
+// The first lines of a new helper module.
+import { groupBy } from '../../src/engine/collections.js';
+import type { Project } from '../../src/engine/project.js';
+import { HELPER_HEADER } from '../../src/mcp/helper-module.js';
+
+const OPENING_COMMENT = /^(?:#!.*\n)?\s*(\/\*[^]*?\*\/|(?:\/\/.*\n)*\/\/.*)/;
+
+/** The licence notice that most of a package's files start with. Linters ask it of each file. */
+function noticeOf(project: Project, file: string): string | undefined {
+  const comments = [...project.sources.keys()]
+    .filter((other) => project.original.has(other) && project.packageOf(other) === project.packageOf(file))
+    .map((other) => OPENING_COMMENT.exec(project.original.get(other)!.replaceAll('\r\n', '\n'))?.[1] ?? '');
+  const notices = comments.filter((comment) => /copyright|licen[cs]e/i.test(comment));
+  const [commonest] = [...groupBy(notices, (notice) => notice).values()].sort((a, b) => b.length - a.length);
+  return notices.length * 2 > comments.length ? commonest![0] : undefined;
+}
+
+export function headerFor(project: Project, file: string): string {
+  const notice = noticeOf(project, file);
+  return `${notice ? `${notice}\n\n` : ''}${HELPER_HEADER}\n`;
+}
