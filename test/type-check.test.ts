@@ -198,6 +198,21 @@ test("an installed package's types add findings, and change no edit", async () =
   expect(changesIn(withPackages)).toEqual(changesIn(bare));
 });
 
+test('a package under an alias keeps its installed types', async () => {
+  const dependencies = { '@modelcontextprotocol/sdk': '^1.32.3', orders: '^3.0.0', 'old-orders': 'npm:orders@^1.0.0' };
+  const files = {
+    ...SHOP,
+    'package.json': manifest({ dependencies }),
+    'node_modules/old-orders/package.json': '{ "name": "orders", "version": "1.0.0" }',
+    'node_modules/old-orders/index.d.ts': 'export function isList(value: unknown): value is string[];',
+    'src/a.ts': `import { isList } from 'old-orders';
+import type { Tool } from './types.js';
+export const count = (tool: Tool, value: unknown) => (isList(value) ? value.length : tool.name.length);
+`,
+  };
+  expect(await check(files)).toEqual([]);
+});
+
 test("it runs neither a plugin nor the project's compiler, and reads no file outside the project", async () => {
   const outside = createProject({ 'secret.ts': "export type Secret = 'hunter2';" });
   const trap = `require('node:fs').writeFileSync(${JSON.stringify(path.join(outside, 'ran'))}, '');`;

@@ -10,7 +10,7 @@ import { isV1 } from '../../src/mcp/sdk/routes.js';
 import { isAccepted, slotOf, takesRequest, verdictOn } from './facts/handler-fit.js';
 import { SourceTracer, type Source } from './facts/result-sources.js';
 import { TypeCheck } from './facts/type-check.js';
-import { isAssignable, isPromise } from './facts/type-fit.js';
+import { isPromise } from './facts/type-fit.js';
 import { TypeTrial, filesAffectedBy } from './facts/type-trial.js';
 import type { TypedHandler } from './facts/typed-results.js';
 import { castResult } from './result-casts.js';
@@ -84,26 +84,6 @@ export class RepairSearch {
   }
 
   repairs(): Repair[] {
-    return [...this.retypedLists(), ...this.search()];
-  }
-
-  /** Gives a sorted list back the type that its literals had. */
-  private retypedLists(): Repair[] {
-    const { check } = this;
-    const sorts = new Map(
-      this.handlers.flatMap((handler) =>
-        handler.declaredSorts.map(({ call, receiver }) => [call, { receiver, handler }] as const),
-      ),
-    );
-    return [...sorts].flatMap(([call, { receiver, handler }]): Repair[] => {
-      const wanted = check.source(fileOf(call)) && check.checker.getContextualType(call);
-      if (!wanted || isAssignable(check, check.typeOf(call), [wanted])) return [];
-      const fix = cast(receiver, sdkType(call, handler.module, { name: 'Tool', isList: true }));
-      return [{ handler, kind: 'result-annotation', fix }];
-    });
-  }
-
-  private search(): Repair[] {
     const files = unique([
       ...this.files,
       ...this.activeSources().flatMap((source) => filesAffectedBy(this.project, source.node)),

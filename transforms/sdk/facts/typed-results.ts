@@ -3,16 +3,12 @@ import { isTypeChecked } from '../../../src/analysis/compiler/builds.js';
 import type { Project } from '../../../src/engine/project.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
-  descendants,
   fileOf,
   isInlineFunction,
-  keyOf,
   literalText,
-  methodCall,
   returnedBy,
   squeezed,
   valueUnder,
-  type MethodCall,
 } from '../../../src/engine/syntax/nodes.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { methodHandlersOf, type MethodHandler } from '../../../src/mcp/sdk/registrations.js';
@@ -57,8 +53,6 @@ export interface TypedHandler extends MethodHandler, MethodTypes {
   module: string;
   /** It compiled on SDK v2 before this run, so its unresolved parts are known to fit. */
   wasOnV2: boolean;
-  /** Its calls of `sort` whose lists the code declares a type for. The call keeps that type from the list's literals. */
-  declaredSorts: MethodCall[];
 }
 
 function isPlainString(node: ts.Node | undefined): boolean {
@@ -89,25 +83,12 @@ function isPlainResult(node: ts.Node, type: string): boolean {
 }
 
 /** The checker takes a second to start, and these need none. */
-function plainlyFits(program: Program, { handler, results: [result], declaredSorts }: TypedHandler): boolean {
-  if (declaredSorts.length > 0 || !isInlineFunction(handler) || handler.parameters.some(({ type }) => type))
-    return false;
+function plainlyFits(program: Program, { handler, results: [result] }: TypedHandler): boolean {
+  if (!isInlineFunction(handler) || handler.parameters.some(({ type }) => type)) return false;
   if (!handler.type) return returnedBy(handler).every((returned) => isPlainResult(returned, result));
   const isPromise = ts.isTypeReferenceNode(handler.type) && handler.type.typeName.getText() === 'Promise';
   const type = (isPromise && handler.type.typeArguments?.[0]) || handler.type;
   return ts.isTypeReferenceNode(type) && program.sdkNameOf(type.typeName) === result;
-}
-
-function declaredSortsIn(fn: ts.Node): MethodCall[] {
-  const isDeclared = (node: ts.Node): boolean =>
-    ts.isAssertionExpression(node) ||
-    ts.isSatisfiesExpression(node) ||
-    (node === fn && Boolean((fn as ts.HasType).type));
-  return returnedBy(fn)
-    .flatMap((returned) => descendants(returned, true))
-    .flatMap((node) => methodCall(node) ?? [])
-    .filter(({ name, call }) => name === 'sort' && keyOf(call.parent) === 'tools')
-    .filter(({ call }) => ts.findAncestor(call, (outer) => isDeclared(outer) || (outer === fn && 'quit')));
 }
 
 /** Whether the file held this code when it was read, blanks aside. */
@@ -127,8 +108,7 @@ export function handlersToCheck(program: Program): TypedHandler[] {
     const wasOnV2 = wasThere(project, call, `${name}(${squeezed(key)},`);
     if (wasOnV2 && [handler, ...flow.functionsOf(handler)].every(isUnchanged)) return [];
     const module = owners.every((owner) => hasRole(owner, 'client')) ? CLIENT : SERVER;
-    const declaredSorts = flow.functionsOf(handler).flatMap(declaredSortsIn);
-    const typed = { ...found, ...types, handler, module, wasOnV2, declaredSorts };
+    const typed = { ...found, ...types, handler, module, wasOnV2 };
     return isTypeChecked(project, call.getSourceFile()) && !plainlyFits(program, typed) ? [typed] : [];
   });
 }

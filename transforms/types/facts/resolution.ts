@@ -2,16 +2,31 @@
 import semver from 'semver';
 import { isInstalled, type CompilerFiles } from '../../../src/analysis/compiler/files.js';
 import { resolverOf } from '../../../src/analysis/resolve.js';
-import { versionOrRangeOf } from '../../../src/analysis/versions.js';
-import { packageNameOf, parseJsonObject, sectionsDeclaring } from '../../../src/engine/manifest.js';
+import { providersOf, specifierIn, versionOrRangeOf } from '../../../src/analysis/versions.js';
+import { memoize } from '../../../src/engine/collections.js';
+import { dependencyNames, packageNameOf, parseJsonObject } from '../../../src/engine/manifest.js';
 import { extname, isTypeScript, join } from '../../../src/engine/paths.js';
+import type { Project } from '../../../src/engine/project.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import type { Package } from '../../../src/engine/workspace.js';
 import { V1, isV1 } from '../../../src/mcp/sdk/routes.js';
 import { NODE_TYPES, entryOf, isShippedFile, isShippedModule, resolveShipped } from '../../../src/mcp/types/shipped.js';
 import { zodOf } from '../../../src/mcp/zod.js';
+import { isChanged } from './changes.js';
 
 const LIKE_SHIPPED_V1 = '>=1.25.0';
+
+/** The dependencies of a package whose range the run has changed. */
+const raisedBy = memoize((project: Project) =>
+  memoize((owner: Package): string[] => {
+    const file = join(owner.dir, 'package.json');
+    if (!isChanged(project, file)) return [];
+    const migrated = { ...owner, manifest: parseJsonObject(project.texts.get(file)!, file) };
+    return dependencyNames(migrated.manifest).filter(
+      (name) => specifierIn(migrated, name) !== (specifierIn(owner, name) ?? specifierIn(migrated, name)),
+    );
+  }),
+);
 
 export class Resolution {
   private readonly cache: ts.ModuleResolutionCache;
@@ -31,8 +46,8 @@ export class Resolution {
       return resolveShipped(specifier, from) ?? this.byCompiler(specifier, join(this.home.dir, 'index.ts'), mode);
     if (isShippedModule(specifier)) return this.shipped(specifier, from, mode);
     if (isV1(specifier)) return this.byCompiler(specifier, from, mode) ?? this.shippedV1(specifier, from);
-    const found = this.inWorkspace(specifier, from) ?? this.byCompiler(specifier, from, mode);
-    return found && !isInstalled(from) && this.isOutdated(found, from) ? undefined : found;
+    if (!isInstalled(from) && this.isRaised(packageNameOf(specifier), from)) return undefined;
+    return this.inWorkspace(specifier, from) ?? this.byCompiler(specifier, from, mode);
   }
 
   /** Node's types are the project's own if they are installed. */
@@ -80,15 +95,9 @@ export class Resolution {
     return ts.resolveModuleName(specifier, from, this.options, this.files, this.cache, undefined, mode).resolvedModule;
   }
 
-  /** Whether the manifest now asks for another release than the installed one. */
-  private isOutdated({ packageId }: ts.ResolvedModuleFull, from: string): boolean {
-    if (!packageId) return false;
-    const { project, texts } = this.files;
-    const file = join(project.packageOf(from).dir, 'package.json');
-    if (texts.get(file) === project.original.get(file)) return false;
-    const manifest = parseJsonObject(texts.get(file)!, file);
-    const [section] = sectionsDeclaring(manifest, packageId.name);
-    const range = section && semver.validRange((manifest[section] as Record<string, string>)[packageId.name]);
-    return typeof range === 'string' && !semver.satisfies(packageId.version, range);
+  /** The installed release of such a package is not the one that the migrated code gets. Neither side has it, so that they compare. */
+  private isRaised(name: string, from: string): boolean {
+    const { project } = this.files;
+    return providersOf(project, project.packageOf(from)).some((provider) => raisedBy(project)(provider).includes(name));
   }
 }
