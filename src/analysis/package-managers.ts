@@ -1,6 +1,6 @@
 // Which package managers install a project, told from its own files.
 import semver from 'semver';
-import { parseDocument } from 'yaml';
+import { parse } from 'yaml';
 import { getOrCreate, memoize, unique } from '../engine/collections.js';
 import { valueAt } from '../engine/manifest.js';
 import { basename, join } from '../engine/paths.js';
@@ -31,8 +31,11 @@ const yamlCacheOf = memoize<Project['original'], Map<string, unknown>>(() => new
 export function dataIn(project: Project, file: string): unknown {
   if (basename(file) === 'package.json') return project.packageOf(file).manifest;
   return getOrCreate(yamlCacheOf(project.original), file, (): unknown => {
-    const document = parseDocument(project.original.get(file) ?? '', { schema: 'failsafe', merge: true });
-    return document.errors.length > 0 ? null : document.toJS();
+    try {
+      return parse(project.original.get(file) ?? '', { schema: 'failsafe', merge: true, logLevel: 'error' });
+    } catch {
+      return null;
+    }
   });
 }
 

@@ -46,6 +46,8 @@ export const MESSAGES = defineMessages({
         ? 'Bun cannot make an exception for one package. Remove the override: your code keeps the zod that it declares.'
         : `${managers.join(' and ')} write an exception in different ways. Name yours in \`packageManager\` and run again, or remove the override.`
     }`,
+  'unknown-zod': (specifier: string) =>
+    `No lockfile or catalog here says which zod \`${specifier}\` is, and SDK v2 needs an adapter for zod 3. Run again with the lockfile in place, or declare a range. Until then this server stays on SDK v1.`,
   'held-back': (name: string) =>
     `A resolution keeps the SDK's \`${name}\` on version 1. Yarn 1 would pick version 2, and refuse to install it on Node 20.`,
   'bundled-zod': 'The bundle holds the SDK, so it now holds the zod 4 that SDK v2 needs too.',
@@ -53,7 +55,8 @@ export const MESSAGES = defineMessages({
     "The bundle holds the SDK and leaves zod out, so SDK v2 would look for `zod/v4` in this project's zod, which has none. Bundle `zod/v4` too, or leave the SDK out as well.",
   'peer-dependency':
     'The users of this package now have to provide SDK v2 in place of v1. Publish it as a new major version.',
-  'no-manifest': (packages: readonly string[]) => `There is no package.json to change. Install ${listed(packages)}.`,
+  'no-manifest': (packages: readonly string[]) =>
+    `There is no package.json to change, or it is ignored. Install ${listed(packages)}.`,
   'pinned-sdk': `This release of \`${AGENTS}\` accepts one exact release of SDK v2, older than the migrated code needs, so npm refuses to install both. Allow it with an override, or keep the two in separate packages.`,
   unbundled: (helperFile: string) =>
     `The SDK is not installed with this package, and was loaded only through this file. ${helperFile} loads its packages directly. If your bundle is made from this file alone, re-export them here and import them from here.`,

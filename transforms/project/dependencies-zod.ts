@@ -14,12 +14,14 @@ import { sectionsDeclaring } from '../../src/engine/manifest.js';
 import { join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
+import { manual, type Observation } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
 import { packageUsesOf } from '../../src/mcp/package-uses.js';
 import { programOf } from '../../src/mcp/program.js';
 import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
-import { isV2 } from '../../src/mcp/sdk/routes.js';
+import { V1, isV2 } from '../../src/mcp/sdk/routes.js';
 import { FIRST_NATIVE_ZOD, packagesUsedBy, raisedRange, zodOf } from '../../src/mcp/zod.js';
+import { MESSAGES } from './dependencies-messages.js';
 
 /** Whether the range lets in a zod 4 before 4.2. One that takes any version does so only through its lockfile. */
 function allowsEarlyZod4(project: Project, owner: Package): boolean {
@@ -35,6 +37,20 @@ const registersSchemas = (project: Project, user: Package): boolean =>
     ({ call, kind, owners }) =>
       kind !== 'resource' && project.packageOf(fileOf(call)) === user && owners.some(({ module }) => isV2(module)),
   );
+
+/** With no version to go by, the schemas have been taken for those of zod 4.2. */
+export function unknownZodRemarks(project: Project, user: Package): Observation[] {
+  const home = providersOf(project, user).find((provider) => specifierIn(provider, 'zod'));
+  const specifier = home && specifierIn(home, 'zod');
+  if (!specifier || installedRangeOf(project, user, 'zod') !== '*' || lockedVersionOf(project, user, 'zod')) return [];
+  const plain = plainSpecifier(project, home, 'zod', specifier);
+  if (semver.validRange(plain) || plain === 'latest' || !registersSchemas(project, user)) return [];
+  const file = join(home.dir, 'package.json');
+  const offset = Math.max(0, project.texts.get(file)!.indexOf('"zod"'));
+  const holds = [...project.sources.keys()].filter((source) => project.packageOf(source) === user);
+  const wasOnV1 = providersOf(project, user).some((provider) => specifierIn(provider, V1));
+  return wasOnV1 ? [{ ...manual({ file, offset }, MESSAGES['unknown-zod'](specifier)), holds }] : [];
+}
 
 /** Raises zod wherever the schemas of a migrated server get it from. Returns whether any has zod 4.0 or 4.1. */
 export function raiseZod(project: Project, files: DataFiles, members: readonly Package[]): boolean {

@@ -23,7 +23,7 @@ import { MESSAGES } from './dependencies-messages.js';
 import { settleOverrides } from './dependencies-overrides.js';
 import { WITH_PEER_RANGE, narrowRanges, unstableApiOf } from './dependencies-ranges.js';
 import { NODE_TYPES, versionFor } from './dependencies-versions.js';
-import { raiseZod } from './dependencies-zod.js';
+import { raiseZod, unknownZodRemarks } from './dependencies-zod.js';
 
 function sectionsFor(home: Package, name: string, isTestOnly: boolean): DependencySection[] {
   const old = sectionsDeclaring(home.manifest, V1);
@@ -96,6 +96,16 @@ function declare(
     manifest.set(['peerDependenciesMeta'], name, valueAt(home.manifest, 'peerDependenciesMeta', V1));
 }
 
+/** A package whose tarball held SDK v1 now holds what takes its place. */
+function repack(files: DataFiles, { dir, manifest }: Package, successors: readonly string[]): void {
+  for (const key of ['bundleDependencies', 'bundledDependencies']) {
+    const packed: unknown = manifest[key];
+    if (!Array.isArray(packed) || !packed.includes(V1)) continue;
+    const names = packed.map(String).flatMap((name) => (name === V1 ? successors : name));
+    files.get(join(dir, 'package.json')).set([], key, unique(names));
+  }
+}
+
 const placeOfV1 = (project: Project, file: string): Place => ({
   file,
   offset: Math.max(0, project.texts.get(file)!.indexOf(`"${V1}"`)),
@@ -116,7 +126,7 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
     const wanted = [...needsOf(project, users)].flatMap(([name, isTestOnly]) =>
       versionFor(project, home, name) ? [{ name, isTestOnly, version: versionFor(project, home, name)! }] : [],
     );
-    if (!project.texts.has(file)) {
+    if (!project.texts.has(file) || project.isIgnored(file)) {
       const at = {
         file: [...project.sources.keys()].find((source) => project.texts.get(source) !== project.original.get(source))!,
         offset: 0,
@@ -128,7 +138,7 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
     for (const { name, version, isTestOnly } of wanted)
       declare(project, files, home, name, version, sectionsFor(home, name, isTestOnly));
     for (const { name } of wanted) added.add(name);
-    remarks.push(...unbundledHelpers(project, home));
+    remarks.push(...unbundledHelpers(project, home), ...users.flatMap((user) => unknownZodRemarks(project, user)));
     for (const name of narrowRanges(project, files, home))
       if (!droppedDependenciesOf(project, home).includes(name)) narrowed.add(name);
     if ([SERVER, CLIENT].some((name) => added.has(name) || narrowed.has(name)))
@@ -137,6 +147,11 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
       for (const section of [...sectionsDeclaring(home.manifest, V1), 'peerDependenciesMeta'])
         files.get(file).remove([section], V1);
       dropped.push(home);
+      repack(
+        files,
+        home,
+        wanted.flatMap(({ name, isTestOnly }) => (isTestOnly ? [] : name)),
+      );
       if (sectionsDeclaring(home.manifest, V1).includes('peerDependencies'))
         remarks.push(review(placeOfV1(project, file), MESSAGES['peer-dependency']()));
     }

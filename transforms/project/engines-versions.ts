@@ -36,9 +36,9 @@ export function raisedVersion(version: string): string {
 const hasImage = (version: string, variant: string): boolean =>
   ANY_RELEASE.test(variant) || (LATEST_RELEASE.test(variant) && !version.includes('.'));
 
-/** With spaces for its comments, so that offsets stay. */
+/** With spaces for its comments, so that offsets stay. A very long word is data, on which the patterns would be slow. */
 const withoutComments = (text: string): string =>
-  text.replace(/(?<=^|[ \t])(#|\/\/ ).*/gm, (comment) => ' '.repeat(comment.length));
+  text.replace(/(?<=^|[ \t])(?:(?:#|\/\/ ).*|\S{300,})/gm, (comment) => ' '.repeat(comment.length));
 
 /** Each pattern's first group is the version. */
 function find(text: string, pattern: string, isPlain: (...groups: string[]) => boolean, flags = 'i'): OldNode[] {
@@ -91,7 +91,7 @@ function inImages(text: string): OldNode[] {
 
 function inSettings(text: string, keys: string): OldNode[] {
   const variables = variablesIn(text);
-  const assigned = String.raw`(?<![\w/.-])(?:${keys})['"]?(?:[ \t]*=|:-|:[ \t]|:(?=['"])|[ \t])[ \t]*['"]?`;
+  const assigned = String.raw`(?<![\w/.-])(?:${keys})['"]?(?:[ \t]{0,40}=|:-|:[ \t]|:(?=['"])|[ \t])[ \t]{0,40}['"]?`;
   // A download that is checked needs a new digest too.
   const isChecked = /sha(256|512)|checksum/i.test(text.replace(/@sha256:/g, ''));
   const isPlain = (version: string, variant: string): boolean =>
@@ -163,6 +163,6 @@ export function oldNodesIn(file: string, written: string): OldNode[] {
     String.raw`(?:[=!]=|-eq|-ne|(?:startsWith|contains)\([^,\n]*,)[ \t]*['"]?${OLD}|\bmatrix\.[\w-]+ *[<>]`,
     'i',
   ).test(text);
-  const isPlain = !isTested && !(lists.length > 0 && /^\s*(in|ex)clude:/m.test(text) && found.length > lists.length);
+  const isPlain = !isTested && !(lists.length > 0 && /\b(in|ex)clude:/.test(text) && found.length > lists.length);
   return found.map((place) => (isPlain ? place : { ...place, raised: undefined })).sort((a, b) => a.start - b.start);
 }

@@ -117,7 +117,7 @@ function isForServer(
       : (kind === 'ci' && around.some(({ installRoot }) => installRoot === home.dir)) || undefined;
   }
   const isAtTop = dirname(file) === home.dir || /devcontainer/.test(file);
-  return kind === 'ci' || isAtTop || /^\s*(COPY|ADD)\s.*(\s\.\/?\s|package|\bdist\b)/im.test(text) || undefined;
+  return kind === 'ci' || isAtTop || /^[ \t]*(COPY|ADD)\b.*(\s\.\/?\s|package|\bdist\b)/im.test(text) || undefined;
 }
 
 function inDeployment(project: Project, owners: readonly Package[], { keepsWorkflows }: Settings): Observation[] {

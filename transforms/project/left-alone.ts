@@ -1,8 +1,9 @@
 // Files that cannot be read, or that the user ignores, stay as they are. So must the code that they share objects with.
+import { loadsOf } from '../../src/analysis/loads.js';
 import { resolverOf } from '../../src/analysis/resolve.js';
 import { groupBy } from '../../src/engine/collections.js';
 import { defineMessages, type Message } from '../../src/engine/messages.js';
-import { basename, embedsCode, isCode, isWithin } from '../../src/engine/paths.js';
+import { basename, embedsCode, isCode, isWithin, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
@@ -12,7 +13,7 @@ import { hold } from '../../src/mcp/hold.js';
 import { programOf } from '../../src/mcp/program.js';
 import { contextReadsOf } from '../../src/mcp/sdk/context-reads.js';
 import { methodHandlersOf, registrationsOf } from '../../src/mcp/sdk/registrations.js';
-import { SCOPE, isV1 } from '../../src/mcp/sdk/routes.js';
+import { SCOPE, isSdk, isV1 } from '../../src/mcp/sdk/routes.js';
 import { isHandWrittenServer, usesMcp } from '../../src/mcp/sdk/uses-mcp.js';
 import { connectionsOf, serversOf } from '../../src/mcp/serving.js';
 import type { Migration } from '../../src/mcp/settings.js';
@@ -20,7 +21,7 @@ import type { Migration } from '../../src/mcp/settings.js';
 /** What to do about a file that cannot be read, by what it appears to hold. */
 const ADVICE = {
   manifest: 'So was the code of its package. Fix the file, and run again.',
-  unknown: 'It may use the SDK: make it readable and run again, or ignore it.',
+  unknown: 'It may use the SDK: make it readable and run again, or pass `--ignore` for it.',
   sdk: 'It uses the SDK: fix it and run again, or migrate it by hand.',
   elsewhere:
     'It uses the SDK, and the run changes nothing there. Move it among the sources and run again, or migrate it by hand.',
@@ -43,6 +44,9 @@ const MESSAGES = defineMessages({
   'outside-project': skipped,
   'embedded-script':
     'This script uses SDK v1, and only JavaScript and TypeScript files are rewritten. Move that code into a module which it imports, and run again.',
+  'versioned-import':
+    'This loads SDK v1 by a URL or an `npm:` specifier, which is not rewritten. Declare the SDK in a package.json, import it by its name, and run again.',
+  'all-ignored': '`--ignore` covers all the code of this package that uses SDK v1, so it has not been migrated.',
   'code-in-string':
     'This string is code for SDK v1, and is run or saved. Strings are not rewritten, so v1 stays installed. Move the code into a file and run again, or migrate it by hand.',
   ignored:
@@ -97,6 +101,25 @@ function embedded(project: Project): Observation[] {
   return [...scripts, ...[...strings.values()].map(([first]) => manual(first!, MESSAGES['code-in-string']()))];
 }
 
+/** As Deno and browsers write it. */
+const V1_BY_URL = /^(npm:|https?:\/\/).*@modelcontextprotocol\/sdk\b/;
+
+const versionedImports = (project: Project): Observation[] =>
+  programOf(project).graph.sources.flatMap((source) => {
+    const load = loadsOf(source).find(({ module = '' }) => V1_BY_URL.test(module));
+    return load && !project.isIgnored(source.fileName) ? hold(project, load.node, MESSAGES['versioned-import']()) : [];
+  });
+
+function allIgnored(project: Project): Observation[] {
+  const { graph } = programOf(project);
+  const users = [...project.sources.keys()].filter((file) => graph.modulesNamedBy(file).some(isSdk));
+  return [...groupBy(users, project.packageOf)].flatMap(([{ dir, selected }, files]) => {
+    const file = join(dir, 'package.json');
+    const isSkipped = selected && files.every(project.isIgnored) && files.some(graph.usesV1) && project.texts.has(file);
+    return isSkipped ? review({ file, offset: 0 }, MESSAGES['all-ignored']()) : [];
+  });
+}
+
 function ignored(project: Project): Observation[] {
   if (![...project.sources.keys()].some(project.isIgnored)) return [];
   const program = programOf(project);
@@ -123,5 +146,5 @@ export const leftAlone: Migration = {
   after: ['tasks'],
   role: 'always',
   messages: MESSAGES,
-  run: (project) => [...unreadable(project), ...embedded(project), ...ignored(project)],
+  run: (project) => [unreadable, embedded, versionedImports, ignored, allIgnored].flatMap((find) => find(project)),
 };

@@ -4,7 +4,7 @@ import { loadsOf } from '../../src/analysis/loads.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import { packageNameOf } from '../../src/engine/manifest.js';
 import { defineMessages } from '../../src/engine/messages.js';
-import { embedsCode, isWithin } from '../../src/engine/paths.js';
+import { basename, embedsCode, isWithin } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { keyOf, literalText } from '../../src/engine/syntax/nodes.js';
@@ -24,7 +24,7 @@ const MESSAGES = defineMessages({
 });
 
 const LIST_OF_PACKAGES =
-  /external|^(transpilePackages|inline|include|exclude|allowlist|neverBundle|alwaysBundle|bundledPackages)$/i;
+  /external|^(transpilePackages|inline|include|exclude|allowlist|neverBundle|alwaysBundle|bundledPackages|allowModules)$/i;
 const FLAG = new RegExp(`(--external[:= ]|-e )(\\\\?['"]?)${V1}(/[\\w./*-]*)?\\2`, 'g');
 
 interface Successors {
@@ -73,7 +73,12 @@ function inList(
       ? `${name}: ${first.initializer.getText().replace(new RegExp(`${V1}[\\w./-]*`), module)}`
       : name;
   };
-  const missing = modules.filter((module) => !new RegExp(`['"]${module}['"]`).test(list)).map(textFor);
+  // This option of eslint-plugin-n refuses a subpath.
+  const takesSubpaths = keyOf(first.parent.parent) !== 'allowModules';
+  const missing = modules
+    .filter((module) => takesSubpaths || module === packageNameOf(module))
+    .filter((module) => !new RegExp(`['"]${module}['"]`).test(list))
+    .map(textFor);
   const separator = startsLine(first) ? `,\n${indentOf(first)}` : ', ';
   if (keepsV1)
     return missing.length > 0
@@ -148,9 +153,12 @@ function inText(file: string, text: string, { modules, keepsV1 }: Successors): O
       { file, start: isLater ? index - 1 : index, end: index + flag.length, text: replacement },
     ]);
   });
+  const isImportMap = /^deno\.jsonc?$/.test(basename(file));
   const isManaged = (offset: number): boolean =>
     declaresDependencies(file) &&
-    (text[offset - 1] === '$' || /^[^\s"']*["']?:/.test(text.slice(offset, offset + 200)));
+    (text[offset - 1] === '$' ||
+      /"bundled?Dependencies":\s*\[[^\]]*$/.test(text.slice(0, offset)) ||
+      /^[^\s"']*["']?:/.test(text.slice(offset, offset + 200)));
   const stale = keepsV1
     ? []
     : [...text.matchAll(new RegExp(`${V1}\\b`, 'g'))].filter(
@@ -161,7 +169,8 @@ function inText(file: string, text: string, { modules, keepsV1 }: Successors): O
     ...edited,
     ...stale.map(({ index }) => {
       const before = text.slice(text.lastIndexOf('\n', index) + 1, index);
-      const isPath = /node_modules\/$|^(?!\s*#).*\b(from|import|require|resolve)[ (]*\\?['"`]$/.test(before);
+      const isPath =
+        isImportMap || /node_modules\/$|^(?!\s*#).*\b(from|import|require|resolve)[ (]*\\?['"`]$/.test(before);
       return (isPath ? manual : review)({ file, offset: index }, MESSAGES['stale-name']({ isPath }));
     }),
   ];
