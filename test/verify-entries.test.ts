@@ -84,6 +84,7 @@ test.each([
   ["process.env.MCP_TRANSPORT === 'streamable-http'", { env: { MCP_TRANSPORT: 'streamable-http' } }],
   ["process.env['USE_HTTP']", { env: { USE_HTTP: 'true' } }],
   ["process.env.CLOUD === 'yes'", { env: { CLOUD: 'yes' } }],
+  ["argument.startsWith('--transport=') && argument.endsWith('http')", { args: ['--transport=http'] }],
   ["process.argv[2] === 'http'", { args: ['http'] }],
   ["cli.option('-t, --transport <name>').opts().transport === 'http'", { args: ['--transport', 'http'] }],
   ["parseArgs({ options: { http: { type: 'boolean' } } }).values.http", { args: ['--http'] }],

@@ -90,13 +90,21 @@ async function withFreePorts({ start, args, env, port }: Attempt, { program }: L
   const line = lineOf(start).replace(
     /(?<=^|\s)(\w+|--[\w-]+)([= ])\d+(?=\s|$)/g,
     (whole, name: string, sign: string) => {
-      const free = name === flag ? ports['PORT'] : sign === '=' && Object.hasOwn(ports, name) ? ports[name] : undefined;
+      const free =
+        name === flag?.replace('=', '')
+          ? ports['PORT']
+          : sign === '=' && Object.hasOwn(ports, name)
+            ? ports[name]
+            : undefined;
       return free === undefined ? whole : name + sign + free;
     },
   );
   return {
     start: 'line' in start ? { ...start, line } : start,
-    args: flag === undefined || line.includes(flag) ? args : [...args, flag, ports['PORT']!],
+    args:
+      flag === undefined || line.includes(flag)
+        ? args
+        : [...args, ...(flag.endsWith('=') ? [flag + ports['PORT']!] : [flag, ports['PORT']!])],
     env: { ...env, ...ports, NODE_OPTIONS },
   };
 }

@@ -16,6 +16,7 @@ export interface Switch {
 export interface Switches {
   /** What may select each transport, the likeliest first. */
   byTransport: Record<TransportName, Switch[]>;
+  /** It ends in `=` if its value has to follow in the same argument. */
   portFlag: string | undefined;
   portVariables: string[];
 }
@@ -113,7 +114,11 @@ export function switchesOf(
   const [keys, flags] = [keysIn(nodes), unique(flagsIn(nodes))];
   const texts = unique(nodes.filter(ts.isStringLiteralLike).map(({ text }) => text));
   const variables = keys.filter((key) => TRANSPORT_VARIABLE.test(key) && !/SSE|HTTP|STDIO/.test(key));
-  const transportFlag = TRANSPORT_FLAGS.find((name) => flags.includes(name));
+  const flagAmong = (names: readonly string[]): string | undefined => {
+    const name = names.find((wanted) => flags.includes(wanted));
+    return name && (texts.some((text) => text.startsWith(`--${name}=`)) ? `--${name}=` : `--${name}`);
+  };
+  const transportFlag = flagAmong(TRANSPORT_FLAGS);
   const hasSubcommands = sources.some(({ text }) => /\bargv(\[2\]|\.slice\(2\))|\.command\(/.test(text));
   const withArgs = (...args: string[]): Switch => ({ args, env: {} });
   const withEnv = (names: readonly string[], value: string): Switch[] =>
@@ -129,7 +134,9 @@ export function switchesOf(
       ...flags.filter(isName).map((flag) => withArgs(`--${flag}`)),
       ...settingsAround(program, stepsTo(transport)),
       ...values.flatMap((value) => [
-        ...(transportFlag ? [withArgs(`--${transportFlag}`, value)] : []),
+        ...(transportFlag
+          ? [withArgs(...(transportFlag.endsWith('=') ? [transportFlag + value] : [transportFlag, value]))]
+          : []),
         ...withEnv(variables, value),
       ]),
       ...withEnv(
@@ -142,7 +149,7 @@ export function switchesOf(
   };
   return {
     byTransport: { stdio: choosing('stdio'), http: choosing('http'), sse: choosing('sse') },
-    portFlag: ['--http-port', '--port'].find((flag) => flags.includes(flag.slice(2))),
+    portFlag: flagAmong(['http-port', 'port']),
     portVariables: portVariablesOf(program, nodes),
   };
 }
