@@ -10,7 +10,7 @@ import { lowLevel } from './low-level.js';
 // @short
 /** The name in the envelope of a 2026-07-28 request. Such a client need not give one, and `initialize` had to. */
 export function clientInfoIn(envelope: Record<string, unknown> = {}): Implementation {
-  return (envelope[CLIENT_INFO_META_KEY] as Implementation | undefined) ?? { name: 'unknown', version: '0' };
+  return (envelope[CLIENT_INFO_META_KEY] ?? { name: 'unknown', version: '0' }) as Implementation;
 }
 
 // @short
@@ -34,9 +34,8 @@ export interface ClientState {
 export function clientStateOf(server?: object | null): ClientState {
   const holder = (server ?? {}) as Record<symbol, ClientState | undefined>;
   const key = Symbol.for('mcp-client-state');
-  const state = holder[key] ?? {};
-  holder[key] = state;
-  return state;
+  holder[key] ??= {};
+  return holder[key];
 }
 
 /** Notes each request of a 2026-07-28 client, and runs `step` before it. A `server/discover` probe does not count. */
@@ -50,8 +49,17 @@ export function beforeRequests(
     state.latest = context;
     await step?.(context);
   };
-  const lists = ['tools/list', 'prompts/list', 'resources/list', 'resources/templates/list'];
-  for (const method of [...lists, 'tools/call', 'prompts/get', 'resources/read', 'completion/complete', ...ownMethods])
+  for (const method of [
+    'tools/list',
+    'prompts/list',
+    'resources/list',
+    'resources/templates/list',
+    'tools/call',
+    'prompts/get',
+    'resources/read',
+    'completion/complete',
+    ...ownMethods,
+  ])
     server.use(method, async (request, context, next) => {
       if (context.mcpReq.envelope) await state.start?.(context);
       return next(request, context);

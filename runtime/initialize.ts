@@ -11,8 +11,14 @@ import { lowLevel } from './low-level.js';
 
 /** What a 2026-07-28 request declares, in the form of `initialize`. */
 export function initializeRequestFor(envelope: Record<string, unknown> = {}): InitializeRequest {
-  const [capabilities, clientInfo] = [envelope[CLIENT_CAPABILITIES_META_KEY] ?? {}, clientInfoIn(envelope)];
-  return { method: 'initialize', params: { protocolVersion: LATEST_PROTOCOL_VERSION, capabilities, clientInfo } };
+  return {
+    method: 'initialize',
+    params: {
+      protocolVersion: LATEST_PROTOCOL_VERSION,
+      capabilities: envelope[CLIENT_CAPABILITIES_META_KEY] ?? {},
+      clientInfo: clientInfoIn(envelope),
+    },
+  };
 }
 
 /** Runs `hook` on an older client's `initialize`, and has `withInitialized` run it for a newer one. A throw refuses. */
@@ -31,10 +37,12 @@ export function onInitialize(
 /** Waits ten seconds at most, since no older client waited for a hook, and it may be written never to end. */
 export async function waitForHook(hook: unknown): Promise<void> {
   let timer: ReturnType<typeof setTimeout> | undefined;
-  const late = new Promise((resolve) => {
-    timer = setTimeout(resolve, 10_000);
-  });
-  await Promise.race([hook, late]);
+  await Promise.race([
+    hook,
+    new Promise((resolve) => {
+      timer = setTimeout(resolve, 10_000);
+    }),
+  ]);
   clearTimeout(timer);
 }
 
@@ -49,7 +57,7 @@ export function runInitialized(server: McpServer['server']): Promise<unknown> {
 export function withInitialized<T extends McpServer | McpServer['server']>(
   server: T,
   ownMethods: string[] = [],
-  start: (protocol: McpServer['server']) => unknown = runInitialized,
+  start: typeof runInitialized = runInitialized,
 ): T {
   const protocol = lowLevel(server);
   let started: Promise<void> | undefined;

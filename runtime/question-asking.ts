@@ -52,8 +52,8 @@ export function askingMethods(
   }
   return {
     send,
-    requestSampling: (parameters: object, options?: object) =>
-      send({ method: 'sampling/createMessage', params: parameters }, options),
+    requestSampling: (given: object, options?: object) =>
+      send({ method: 'sampling/createMessage', params: given }, options),
     async elicitInput({ mode = 'form', ...form }: { mode?: string; requestedSchema?: object }, options?: object) {
       const answer = (await send({ method: 'elicitation/create', params: { ...form, mode } }, options)) as ElicitResult;
       if (answer.action !== 'accept' || !answer.content || !form.requestedSchema) return answer;

@@ -18,8 +18,6 @@ import { askingMethods, type Question } from './question-asking.js';
 
 /** What a retry has to have in common with the first request: its method, its parameters and its caller. */
 export interface Origin {
-  method: string;
-  params: unknown;
   caller: unknown;
 }
 
@@ -102,8 +100,8 @@ export function runInRounds(
   }
 
   const log: ServerContext['mcpReq']['log'] = async (...line) => round && Reflect.get(round, 'log')(...line);
-  const own = { ...askingMethods(first, wait), signal: cancellation.signal, notify, log };
-  const result = handler({ ...first, mcpReq: { ...first.mcpReq, ...own } });
+  const own = { ...first.mcpReq, ...askingMethods(first, wait), signal: cancellation.signal, notify, log };
+  const result = handler({ ...first, mcpReq: own });
   const finish = (): void => {
     isDone = true;
     wake?.();
@@ -126,8 +124,11 @@ export function suspendCalls<T extends McpServer | McpServer['server']>(
       if (!context.mcpReq.envelope) return next(request, context);
       const state = String(context.mcpReq.requestState());
       const isRetry = state.startsWith('suspended:');
-      const parameters = structuredClone({ ...request.params, _meta: undefined });
-      const origin = { method, params: parameters, caller: admit?.(context, isRetry) };
+      const origin = {
+        method,
+        params: structuredClone({ ...request.params, _meta: undefined }),
+        caller: admit?.(context, isRetry),
+      };
       if (!isRetry) return runInRounds(context, origin, (own) => next(request, own));
       const call = SUSPENDED_CALLS.get(state);
       if (!call || !isDeepStrictEqual(call.origin, origin))

@@ -5,8 +5,11 @@ import type { ZodTypeAny } from 'zod/v3';
 // @short
 /** Hands a zod 3 schema to SDK v2. Not needed once this project is on zod 4.2. */
 export function fromZod3<S extends ZodTypeAny>(schema: S): StandardSchemaWithJSON<S['_input'], S['_output']> {
-  const convert = zodToJsonSchema as (schema: unknown, options: object) => Record<string, unknown>;
-  const describe = (pipeStrategy: string) => () => convert(schema, { strictUnions: true, pipeStrategy });
+  const describe = (pipeStrategy: string) => () =>
+    (zodToJsonSchema as (schema: unknown, options: object) => Record<string, unknown>)(schema, {
+      strictUnions: true,
+      pipeStrategy,
+    });
   return Object.assign(Object.create(schema) as object, {
     '~standard': {
       version: 1 as const,

@@ -250,7 +250,8 @@ export const POST = ${code(before)});
   test('moves in a catalog, and is found by Next.js', async () => {
     const { after } = await migrate({
       ...route({}),
-      'package.json': manifest({ 'mcp-handler': 'catalog:', next: '^15.0.0' }),
+'app/api/other/[transport]/route.ts': route({})['app/api/[transport]/route.ts'],
+'package.json': manifest({ 'mcp-handler': 'catalog:', next: '^15.0.0' }),
       'pnpm-workspace.yaml': 'catalog:\n  mcp-handler: ^1.1.0 # hosts the route\n',
     });
     expect(after['pnpm-workspace.yaml']).toBe('catalog:\n  mcp-handler: ^2.4.0 # hosts the route\n');

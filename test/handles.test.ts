@@ -54,7 +54,7 @@ test('a handle that lies unused ends, and its server closes', async () => {
   const { after } = await migrate({ ...input, 'src/server.ts': server }, options);
   const dir = built({
     ...after,
-    'src/index.ts': after['src/index.ts'].replace('HANDLE_IDLE_MS = 3_600_000', 'HANDLE_IDLE_MS = 1'),
+    'src/mcp-compat.ts': after['src/mcp-compat.ts'].replace('HANDLE_IDLE_MS = 3_600_000', 'HANDLE_IDLE_MS = 1'),
     'src/server.ts':
       after['src/server.ts'].replace("notes.delete('x')", "(hours = 'closed')").replace("say('9 to 5')", 'say(hours)') +
       "let hours = 'open';",

@@ -84,6 +84,18 @@ test.each<[string, Files, object, string[]]>([
   expect((await migrate(after, { typeCheck: false })).changed).toEqual({});
 });
 
+test('a module exports what the project loads, and more once it loads more', async () => {
+  const { after } = await plan(NESTED);
+  expect(after['src/mcp-compat.js']).toMatch(/^function lowLevel/m);
+  const later = await migrate({
+    ...after,
+    'src/more.js': "// MCP\nimport { lowLevel } from './mcp-compat.js';\nlowLevel();\n",
+  });
+  expect(later.changed).toEqual({
+    'src/mcp-compat.js': after['src/mcp-compat.js'].replace('function lowLevel', 'export $&'),
+  });
+});
+
 test('helpers in a file keep their meaning where the file has taken their names', async () => {
   const names = 'export const lowLevel = 1, structuredClone = 2, randomUUID = 3;\nexport type Record = string;';
   const { after } = await plan({ 'src/index.ts': server(names) });

@@ -119,8 +119,8 @@ describe.each([
     });
     expect(plan.findings.filter(({ level, transform }) => level === 'manual' && transform === 'questions')).toEqual([]);
     expect(after['src/index.ts'].includes('askThroughContext')).toBe(isRouted);
-    const helpers = after['src/index.ts'].replace(/(MAX_CALLS_PER_CALLER = )1000/, `$1${LIMIT}`);
-    const dir = built({ ...after, 'src/index.ts': helpers });
+    const helpers = after['src/mcp-compat.ts'].replace(/(MAX_CALLS_PER_CALLER = )1000/, `$1${LIMIT}`);
+    const dir = built({ ...after, 'src/mcp-compat.ts': helpers });
     // One process serves all the tests.
     return new Promise<() => void>((started, failed) => {
       withHost(dir, (address) => new Promise<void>((stop) => ((origin = address), started(stop)))).catch(failed);

@@ -40,6 +40,14 @@ const nameOfKind = (kind: unknown): string =>
     Object.entries(ts.SyntaxKind).flatMap(([name, value]) => (/^(First|Last)[A-Z]/.test(name) ? [] : [[value, name]])),
   )).get(kind) ?? '';
 
+/** Release 0.1 named these types directly, which the SDK has deprecated. */
+function deprecatedNameOf({ objectType, indexType }: ts.IndexedAccessTypeNode, nameOf: Naming): string | undefined {
+  if (!ts.isTypeReferenceNode(objectType) || !ts.isIdentifier(objectType.typeName)) return undefined;
+  const [holder, key] = [nameOf(objectType.typeName), indexType.getText().slice(1, -1)];
+  if (holder === 'SpecTypes') return key;
+  return holder === 'McpServer' && key === 'server' ? 'Server' : undefined;
+}
+
 function shapeOf(node: ts.Node, nameOf: Naming): string {
   if (ts.isParenthesizedExpression(node)) return shapeOf(node.expression, nameOf);
   if (ts.isParenthesizedTypeNode(node)) return shapeOf(node.type, nameOf);
@@ -49,10 +57,8 @@ function shapeOf(node: ts.Node, nameOf: Naming): string {
   if (ts.isPropertyAccessExpression(node) && node.expression.getText() === 'globalThis')
     return shapeOf(node.name, nameOf);
   if (ts.isQualifiedName(node) && node.left.getText() === 'globalThis') return shapeOf(node.right, nameOf);
-  // Release 0.1 named these types directly, which the SDK has deprecated.
-  const respelled =
-    ts.isIndexedAccessTypeNode(node) && /^(?:McpServer\d?\[.server.|SpecTypes\d?\[.(\w+).)\]$/.exec(node.getText());
-  if (respelled) return `TypeReference("${respelled[1] ?? 'Server'}",)`;
+  const respelled = ts.isIndexedAccessTypeNode(node) && deprecatedNameOf(node, nameOf);
+  if (respelled) return `TypeReference("${respelled}",)`;
   if (ts.isIdentifier(node)) return `${JSON.stringify(nameOf(node))},`;
   if (ts.isLiteralExpression(node) || ts.isTemplateLiteralToken(node) || ts.isPrivateIdentifier(node))
     return `${JSON.stringify(node.text)},`;

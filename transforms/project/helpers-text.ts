@@ -5,10 +5,12 @@ import { Revision } from '../../src/engine/edits.js';
 import { isTypeScript } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
+import { hasModifier } from '../../src/engine/syntax/nodes.js';
 import { allNodesOf, parseSource } from '../../src/engine/syntax/parse.js';
 import { renameReference } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf, isGlobal } from '../../src/engine/syntax/scopes.js';
 import { styleOf } from '../../src/engine/syntax/style.js';
+import { copiesIn } from '../../src/mcp/helper-copies.js';
 import { isHelperModule } from '../../src/mcp/helper-module.js';
 import { helperNamed, helpersFor, type Helper } from '../../src/mcp/helper-library.js';
 import { zodModuleFor } from './helpers-imports.js';
@@ -18,24 +20,29 @@ export interface Destination {
   project: Project;
   file: string;
   example: ts.SourceFile;
+  /** The helpers that other files load. A module exports these, and the types, which their declarations may need. */
+  loaded: readonly string[];
 }
+
+export const isExported = (statement: ts.Statement): boolean => hasModifier(statement, ts.SyntaxKind.ExportKeyword);
 
 export const destinationIn = (project: Project, source: ts.SourceFile): Destination => ({
   project,
   file: source.fileName,
   example: source,
+  loaded: [...copiesIn(source).values()].filter(({ statements }) => isExported(statements[0]!)).map(({ name }) => name),
 });
 
 const parsedFor = (file: string, code: string): ts.SourceFile =>
   parseSource(isTypeScript(file) ? 'helper.ts' : 'helper.js', code) as ts.SourceFile;
 
 /** Without its comment. */
-export function codeOf({ project, file, example }: Destination, helper: Helper): string {
+export function codeOf({ project, file, example, loaded }: Destination, helper: Helper): string {
   const isModule = file !== example.fileName || isHelperModule(example);
   const { code, checkedCode } = helper.javaScript;
   const text = isTypeScript(file) ? helper.code : isTypeChecked(project, example) ? checkedCode : code;
-  const isExported = isModule && styleOf(example).modules === 'esm';
-  return withOwnZod(project, file, isExported ? text : text.replace(/^export /gm, ''));
+  const exports = isModule && styleOf(example).modules === 'esm' && (helper.isType || loaded.includes(helper.name));
+  return withOwnZod(project, file, exports ? text : text.replace(/^export /gm, ''));
 }
 
 const withOwnZod = (project: Project, file: string, text: string): string =>

@@ -3,16 +3,18 @@
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
 import { resolverOf } from '../../src/analysis/resolve.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
-import { lineEndingOf } from '../../src/engine/edits.js';
+import { lineEndingOf, type Edit } from '../../src/engine/edits.js';
 import { dirname, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
+import type { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { pastedRangeOf } from '../../src/engine/syntax/parse.js';
 import { restyle } from '../../src/engine/syntax/restyle.js';
-import { replace } from '../../src/engine/syntax/rewrite.js';
+import { insertAt, replace } from '../../src/engine/syntax/rewrite.js';
 import { styleOf } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
 import { shown } from '../../src/engine/workspace.js';
+import { copiesIn } from '../../src/mcp/helper-copies.js';
 import { helperExtensionFor } from '../../src/mcp/helper-home.js';
 import { inlinedHelpersOf } from '../../src/mcp/helper-inlined.js';
 import type { Helper } from '../../src/mcp/helper-library.js';
@@ -28,7 +30,7 @@ import { MESSAGES } from './helpers-messages.js';
 import { isBare, removeBare } from './helpers-needs.js';
 import { belongsInFile, copierOf, holdsState, type WantedModule } from './helpers-placement.js';
 import { namesLoadedBy, optionsPassedTo, selectHelpers } from './helpers-selection.js';
-import { codeOf, declarationsFor, textOf, type Destination } from './helpers-text.js';
+import { codeOf, declarationsFor, destinationIn, isExported, textOf, type Destination } from './helpers-text.js';
 
 function fileFor(project: Project, { node, module = '' }: Load): string {
   const extension = helperExtensionFor(fileOf(node));
@@ -41,6 +43,16 @@ function render(destination: Destination, helpers: readonly Helper[], isNew: boo
   const exports = isNew ? `module.exports = ${list};` : `Object.assign(module.exports, ${list});`;
   const needsList = styleOf(destination.example).modules === 'commonjs' && helpers.some(({ isType }) => !isType);
   return [...helpers.map((helper) => textOf(destination, helper)), ...(needsList ? [exports] : [])].join('\n\n');
+}
+
+/** For the helpers that only the module itself has used so far. */
+function exportEdits(module: ts.SourceFile, requested: readonly string[], replaced: readonly ts.Node[]): Edit[] {
+  const copies = styleOf(module).modules === 'esm' ? [...copiesIn(module).values()] : [];
+  return copies
+    .filter(({ name }) => requested.includes(name))
+    .flatMap(({ statements }) => statements)
+    .filter((statement) => !isExported(statement) && !replaced.includes(statement))
+    .map((statement) => insertAt(statement, statement.getStart(), 'export '));
 }
 
 /** What keeps a new module from working, which no rewrite of ours can mend. */
@@ -74,11 +86,18 @@ function write(project: Project, { file, loads }: WantedModule): Observation[] {
   const requested = loaded.map(({ text }) => text);
   const { missing, outdated, edited } = selectHelpers(requested, optionsPassedTo(loaded), existing);
   const example = existing ?? loads[0]!.node.getSourceFile();
-  const destination = { project, file, example };
+  const destination = { project, file, example, loaded: [...requested, ...destinationIn(project, example).loaded] };
   const updated = outdated.map(({ helper }) => helper);
   const helpers = declarationsFor(destination, [...missing, ...updated]).filter((helper) => !updated.includes(helper));
   const conflicts = edited.map(({ name, copy, options }) => manual(copy, MESSAGES.edited(name, options)));
-  if (existing && helpers.length + outdated.length === 0) return conflicts;
+  const exports = existing
+    ? exportEdits(
+        existing,
+        requested,
+        outdated.map(({ copy }) => copy),
+      )
+    : [];
+  if (existing && helpers.length + outdated.length + exports.length === 0) return conflicts;
 
   const style = styleOf(example);
   const code = helpers.length > 0 ? `\n${restyle(render(destination, helpers, !existing), style)}\n` : '';
@@ -87,6 +106,7 @@ function write(project: Project, { file, loads }: WantedModule): Observation[] {
   const fix: Fix = [
     { file, start: end, end, text },
     ...outdated.map(({ copy, helper }) => replace(copy, restyle(codeOf(destination, helper), style))),
+    ...exports,
     ...moduleImportsFor(project, file, [...helpers, ...updated]),
     ...(existing ? [] : mapForJest(project, file, loads)),
     ...listInManifest(
@@ -97,7 +117,7 @@ function write(project: Project, { file, loads }: WantedModule): Observation[] {
   ];
   const names = [...helpers.filter(({ name }) => requested.includes(name)), ...updated].map(({ name }) => name);
   return [
-    fixed({ file, offset: 0 }, MESSAGES.written(names), fix),
+    fixed({ file, offset: 0 }, MESSAGES.written(names.length > 0 ? names : unique(requested)), fix),
     ...conflicts,
     ...faultsOf(project, { file, loads }, helpers),
   ];

@@ -1,7 +1,8 @@
 // The factory that `serveStdio` gets for a build, and the edits that make it work.
 import type { Edit } from '../../src/engine/edits.js';
+import { hasLinter } from '../../src/engine/style/linters.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { contains, ownerOf, parametersOf, unwrap } from '../../src/engine/syntax/nodes.js';
+import { contains, fileOf, ownerOf, parametersOf, unwrap } from '../../src/engine/syntax/nodes.js';
 import { removeAll, tidied } from '../../src/engine/syntax/removal.js';
 import {
   editedText,
@@ -167,8 +168,14 @@ function rebuildFor(program: Program, build: Build, nameFor: Namer): { factory: 
   const { holder, server, isOneExpression, isAssigned, singleton } = build;
   const rebuild = isOneExpression ? repeatExpression(program, build) : liftSteps(program, build, holder!, nameFor);
   const { first, rest, isAsync } = rebuild;
-  const result = rest.length > 0 ? server.getText() : throughHolder(build, first);
-  const steps = rest.length > 0 ? [isAssigned ? first : `const ${holder!.use.getText()} = ${first}`, ...rest] : [];
+  // Linters forbid an assignment inside an expression.
+  const assignment =
+    isAssigned && hasLinter(program.project, fileOf(server)) && /^\(([\w$.#]+ = [^]*)\)$/.exec(first)?.[1];
+  const hasSteps = rest.length > 0 || Boolean(assignment);
+  const result = hasSteps ? server.getText() : throughHolder(build, first);
+  const steps = hasSteps
+    ? [isAssigned ? assignment || first : `const ${holder!.use.getText()} = ${first}`, ...rest]
+    : [];
   return {
     factory: { steps, result, isAsync, name: result === first ? rebuild.name : undefined },
     fix: [...rebuild.fix, ...(singleton ? forgetInstance(singleton) : [])],

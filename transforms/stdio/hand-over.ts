@@ -18,7 +18,7 @@ export const factoryTypeOf = ({ type }: { type?: ts.TypeNode | undefined }, isAs
 
 /** A test passes a server that it made itself. */
 export const giving = (server: ts.Expression): string =>
-  `() => ${isRepeatable(server) ? server.getText() : `(${server.getText()})`}`;
+  `() => ${isRepeatable(server) || /^[\w$]/.test(server.getText()) ? server.getText() : `(${server.getText()})`}`;
 
 function replacing({ parameter }: Handover, isInnermost: boolean, isAsync: boolean): Edit[] {
   const type = factoryTypeOf(parameter, isAsync);
