@@ -252,6 +252,14 @@ export function addTools(server: McpServer): void {
   },
 );
 
+test.each(['sse-host/node-branches', 'http-host/beside-v1-client'])(
+  "%s hands Node's request on with the type that exactOptionalPropertyTypes asks for",
+  async (title) => {
+    const strict = config({ strict: true, checkJs: true, exactOptionalPropertyTypes: true, target: 'es2022' });
+    expect(await check({ ...fixture(title).input, 'tsconfig.json': strict })).toEqual([]);
+  },
+);
+
 test('a read in the middle of an optional chain is not cast, as the cast would end the chain', async () => {
   const read =
     "import type { CallToolResult } from './types.js';\nexport const of = (result?: CallToolResult) => result?.content[0].text;\n";

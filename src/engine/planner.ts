@@ -123,12 +123,17 @@ class Attempt<Settings> {
       return false;
     }
     const touched = observation.fix?.map((part) => part.file) ?? [];
-    if (touched.some((changed) => this.held.has(changed)) || [file, ...touched].some(project.isIgnored)) return false;
+    if (touched.some((changed) => this.held.has(changed))) return false;
     // What follows from a change is no news in a file that does not change.
     if (this.held.has(file) && (observation.level === 'review' || transform.role === 'needed')) return false;
-    if (this.isSelected(transform)) return true;
-    if (transform.role === 'needed' && observation.fix && !this.omitted.has(transform.id)) {
-      const message = `\`${transform.id}\` was left out of this run, and the other changes do not work without it. Run again with it, or make its changes by hand.`;
+    const ignored = [file, ...touched].find(project.isIgnored);
+    if (ignored === undefined && this.isSelected(transform)) return true;
+    if (ignored !== undefined && !transform.servesOtherFiles) return false;
+    if (transform.role !== undefined && observation.fix && !this.omitted.has(transform.id)) {
+      const message =
+        ignored === undefined
+          ? `\`${transform.id}\` was left out of this run, and the other changes do not work without it. Run again with it, or make its changes by hand.`
+          : `\`${transform.id}\` has to change ${shown(project, ignored)}, which is ignored, and the other changes do not work without that. Run again without ignoring it, or change it by hand.`;
       this.omitted.set(
         transform.id,
         this.note(transform, { at: observation.at, reason: 'left-out', level: 'manual', message }),

@@ -38,6 +38,8 @@ export interface Transform<Settings> {
   messages: Messages;
   /** `needed`: leaving it out breaks what the others did, which is reported. `always`: it cannot be left out. */
   role?: 'needed' | 'always';
+  /** What it changes serves the other files' changes, so `--ignore` cannot make it needless. */
+  servesOtherFiles?: boolean;
   /** Its edits are the whole change: the imports that they leave unused stay. */
   isVerbatim?: boolean;
   /** It gets the text as the formatter leaves it, and what it reports counts also in a file that may not change. */

@@ -147,6 +147,7 @@ function placeInFile(
 export const helpers: Migration = {
   id: 'helpers',
   role: 'always',
+  servesOtherFiles: true,
   messages: MESSAGES,
   run(project) {
     const modules = wantedModulesOf(project);

@@ -12,7 +12,7 @@ import { programOf } from '../../src/mcp/program.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { MESSAGES } from './messages.js';
 
-const RUNNER = String.raw`(?:(?:timeout \S+|env|\w+=\S*) +)*(?:node|tsx|ts-node|bun|deno|npx|docker run|(?:npm|pnpm|yarn) (?:-\S+ )*(?:run )?(?:-\S+ )*(?:start|dev|serve)\S*|\.{0,2}/\S*\.[cm]?js|"?\$\w+"?)(?=\s|$)`;
+const RUNNER = String.raw`(?:(?:timeout \S+|env|\b\w+=\S*) +)*(?:node|tsx|ts-node|bun|deno|npx|docker run|(?:npm|pnpm|yarn) (?:-\S+ )*(?:run )?(?:-\S+ )*(?:start|dev|serve)\S*|\.{0,2}/\S*\.[cm]?js|"?\$\w+"?)(?=\s|$)`;
 
 /** A program whose input is a file of requests, or text that is one. */
 const REDIRECTED = new RegExp(String.raw`${RUNNER}[^|;&\n<]*<\s*\S*(?:jsonl?|ndjson|req|input|smoke|session)`, 'im');

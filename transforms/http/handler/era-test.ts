@@ -1,5 +1,5 @@
 // The code that tells a new client's request from an old one's.
-import { hasCompilerFlag } from '../../../src/analysis/compiler/builds.js';
+import { hasCompilerFlag, isTypeChecked } from '../../../src/analysis/compiler/builds.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { requestImport, type ImportRequest } from '../../../src/engine/syntax/imports.js';
 import { fileOf, inTypeScript, methodCall, unwrap } from '../../../src/engine/syntax/nodes.js';
@@ -8,6 +8,7 @@ import type { Fix } from '../../../src/engine/transform.js';
 import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { SERVER } from '../../../src/mcp/sdk/routes.js';
+import { sdkType } from '../../sdk/result-edits.js';
 import type { Endpoint, Host } from '../facts/endpoints.js';
 import { messageTestedBy } from '../facts/session-signs.js';
 import { canConvertRequest, type RequestParts } from './facts/era-tests.js';
@@ -24,21 +25,31 @@ const castsToAny = (node: ts.Node): boolean => ts.isAsExpression(node) && node.t
 /** With this flag, Node's request does not fit the type that the SDK declares for it. */
 export const needsRequestCast = ({ project }: Program, { kind }: Endpoint, request: ts.Node): boolean =>
   kind !== 'web' &&
-  inTypeScript(request) &&
+  isTypeChecked(project, request.getSourceFile()) &&
   !castsToAny(request) &&
   hasCompilerFlag(project, fileOf(request), 'exactOptionalPropertyTypes');
 
+/** The code of Node's request, as a handler takes it. */
+export function requestFor(program: Program, endpoint: Endpoint, near: ts.Node, text: string): Code {
+  if (!needsRequestCast(program, endpoint, near)) return { text, imports: [] };
+  const type = sdkType(near, NODE, { name: 'NodeIncomingMessageLike' });
+  return {
+    text: inTypeScript(near) ? `${text} as ${type.text}` : `/** @type {${type.text}} */ (${text})`,
+    imports: type.imports,
+  };
+}
+
 /** An argument of `handleRequest`, for a call of a handler. It copies no `any`. */
 export function argumentFor(program: Program, endpoint: Endpoint, argument: ts.Node, position: number): Code {
+  if (!castsToAny(argument))
+    return position === 0
+      ? requestFor(program, endpoint, argument, argument.getText())
+      : { text: argument.getText(), imports: [] };
   const name = endpoint.kind === 'web' ? undefined : ['NodeIncomingMessageLike', 'NodeServerResponseLike'][position];
-  const isCast = castsToAny(argument) || (position === 0 && needsRequestCast(program, endpoint, argument));
-  if (!isCast) return { text: argument.getText(), imports: [] };
   const type = name ? requestImport(argument, NODE, name, true) : undefined;
   const target = type?.local ?? (position === 0 ? 'Request' : undefined);
-  const text = castsToAny(argument)
-    ? `${unwrap(argument).getText()}${target ? ' as unknown' : ''}`
-    : argument.getText();
-  return { text: target ? `${text} as ${target}` : text, imports: type ? [type] : [] };
+  const text = unwrap(argument).getText();
+  return { text: target ? `${text} as unknown as ${target}` : text, imports: type ? [type] : [] };
 }
 
 /** True for an old client's request. It can be an operand. */

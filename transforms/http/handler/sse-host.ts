@@ -18,6 +18,7 @@ import { closeHooksOf } from './facts/builds.js';
 import { parametersAt, type Gate } from './facts/sse-routes.js';
 import { middlewareOf, siteFor } from './facts/sse-site.js';
 import { declareHandler, namer, writeHandler, type Handler, type Namer } from './handler-code.js';
+import { requestFor } from './era-test.js';
 import { copyOfSetUp } from './sse-host-copy.js';
 
 const MESSAGES = defineMessages({
@@ -41,9 +42,10 @@ function newRoute(host: Host, endpoint: Endpoint, namerIn: (block: ts.Node) => N
   const [style, name] = [styleAt(made), request.name.getText()];
   const isIdle = bindingOf(request.name)!.references.length === 0 && stream.route;
   const req = isIdle && /^_+\w/.test(name) ? name.replace(/^_+/, '') : name;
+  const given = requestFor(program, endpoint, made, req + suffix);
   const nameAt = memoize((place: ts.Node) => namerIn(place.parent)(place, 'mcpHandler'));
   const serving = (place: ts.Node | undefined): string =>
-    `${place ? nameAt(place) : HANDLER}(${req}${suffix}, ${made.arguments![1]!.getText()}${stream.route ? `, ${req}.body` : ''})`;
+    `${place ? nameAt(place) : HANDLER}(${given.text}, ${made.arguments![1]!.getText()}${stream.route ? `, ${req}.body` : ''})`;
   const last = gates.map(({ statement }) => statement).sort((a, b) => b.pos - a.pos)[0]!;
   const anchor = sharedWith?.statement ?? (stream.route ? last : stream.statement);
   const eraTest = sharedWith && requestHelper(program.project, made, 'isModernMessage');
@@ -76,6 +78,7 @@ function newRoute(host: Host, endpoint: Endpoint, namerIn: (block: ts.Node) => N
     return {
       ...fixed(made, MESSAGES.added(path, stream.path), [
         ...(eraTest ? [eraTest] : []),
+        ...given.imports,
         ...fix,
         ...(isApart ? [insertAt(anchor, offset, code)] : []),
       ]),
