@@ -34,6 +34,10 @@ function isRequire(callee: ts.Node): boolean {
 export const isDynamicImport = (node: ts.Node): node is ts.ImportCall =>
   ts.isCallExpression(node) && node.expression.kind === ts.SyntaxKind.ImportKeyword;
 
+/** `esmock('./tools.js', mocks)` and its kin, which load a module with some of its imports replaced. */
+export const isMockingLoader = (callee: ts.Node): boolean =>
+  /^((esmock|proxyquire|rewire)(\.\w+(\(\))?)*|t\.mock(Import|Require))$/.test(callee.getText());
+
 function mockedSpecifier(node: ts.Node): ts.Node | undefined {
   const found = methodCall(node);
   const [first] = found?.call.arguments ?? [];
@@ -49,6 +53,7 @@ function loadedSpecifier(node: ts.Node): ts.Node | undefined {
   if (ts.isImportTypeNode(node)) return ts.isLiteralTypeNode(node.argument) ? node.argument.literal : undefined;
   if (!ts.isCallExpression(node)) return undefined;
   if (isDynamicImport(node)) return mockedSpecifier(node.parent) === node.arguments[0] ? undefined : node.arguments[0];
+  if (literalText(node.arguments[0])?.startsWith('.') && isMockingLoader(node.expression)) return node.arguments[0];
   return isRequire(node.expression) || RUNNER_LOADS.has(methodCall(node)?.name ?? '') ? node.arguments[0] : undefined;
 }
 

@@ -25,7 +25,14 @@ import type { Migration } from '../../src/mcp/settings.js';
 import { flavourOfModule, zodModulesAround, zodOf } from '../../src/mcp/zod.js';
 import { provenFormOf } from './facts/schema-forms.js';
 import { capturedSchemasOf } from './facts/captured-schemas.js';
-import { isAdapted, isEmptyLiteral, isSurelyShape, isWholeSchema, sitesOf } from './facts/schema-sites.js';
+import {
+  isAdapted,
+  isAlwaysShape,
+  isEmptyLiteral,
+  isSurelyShape,
+  isWholeSchema,
+  sitesOf,
+} from './facts/schema-sites.js';
 import { suitesOf, type Suite } from './facts/stand-ins.js';
 import { isOnlyTested, isUntyped, matcherOn, methodOn, trailOf } from './facts/trails.js';
 import { isWrapped } from './schemas.js';
@@ -149,7 +156,7 @@ function compareInside(
   // A shape that is written as `{}` gets no zod object.
   const mayBeEmpty = !isShape || isEmptyLiteral(expected);
   const hasEmpty = compared.some((other) => isEmptyLiteral(valueUnder(other.arguments[1], keyOf(member)!) ?? other));
-  const isSure = isShape || schemas.wasPlain || isSurelyShape(program, expected) || schemas.wasShape;
+  const isSure = isShape || schemas.wasPlain || isAlwaysShape(program, expected) || schemas.wasShape;
   return isSure && !(mayBeEmpty && hasEmpty) ? around('shape') : undefined;
 }
 

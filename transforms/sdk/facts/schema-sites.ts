@@ -124,6 +124,17 @@ export function isSurelyShape(program: Program, node: ts.Node): boolean {
   return ts.isObjectLiteralExpression(definition) || (keyOf(definition) === 'shape' && !ts.isOptionalChain(definition));
 }
 
+/** Each expression that it may come from is an object literal, or the shape of a schema. */
+export function isAlwaysShape({ flow }: Program, schema: ts.Node): boolean {
+  const isShape = ({ node }: Cell): boolean =>
+    node !== undefined && (ts.isObjectLiteralExpression(node) || keyOf(node) === 'shape');
+  const cells = [...closure([flow.cell(schema)], (cell) => (isShape(cell) ? [] : cell.sources))];
+  const origins = cells.filter(
+    (cell) => isShape(cell) || (cell.sources.size === 0 && cell.node && ts.isExpression(cell.node)),
+  );
+  return origins.length > 0 && origins.every(isShape);
+}
+
 /** The analysis does not look inside zod, so `.shape` is known by its name. */
 function mayBeShape({ flow }: Program, schema: ts.Node | Cell): boolean {
   const cells = closure(['values' in schema ? schema : flow.cell(schema)], ({ node, sources }) =>
