@@ -124,7 +124,15 @@ export function testedStartsOf(program: Program, entry: Entry): TestedStart[] {
         return [];
       const hasFakeServer =
         serverMock !== undefined || connects.some((node) => ts.isObjectLiteralElement(node) || ts.isClassElement(node));
-      return [{ test, stdioMock, place: placeFor(test, serverMock ?? mocksIn(test)[0]), connects, hasFakeServer }];
+      // With `doMock`, each case may have a mock of its own.
+      const own = stdioMock && mocksIn(stdioMock.call.getSourceFile()).filter(({ module }) => module === SERVER_STDIO);
+      return (own ?? [undefined]).map((mock) => ({
+        test,
+        stdioMock: mock,
+        place: placeFor(test, serverMock ?? mocksIn(test)[0]),
+        connects,
+        hasFakeServer,
+      }));
     });
 }
 
