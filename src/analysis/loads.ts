@@ -35,7 +35,7 @@ export const isDynamicImport = (node: ts.Node): node is ts.ImportCall =>
   ts.isCallExpression(node) && node.expression.kind === ts.SyntaxKind.ImportKeyword;
 
 /** `esmock('./tools.js', mocks)` and its kin, which load a module with some of its imports replaced. */
-export const isMockingLoader = (callee: ts.Node): boolean =>
+const isMockingLoader = (callee: ts.Node): boolean =>
   /^((esmock|proxyquire|rewire)(\.\w+(\(\))?)*|t\.mock(Import|Require))$/.test(callee.getText());
 
 function mockedSpecifier(node: ts.Node): ts.Node | undefined {

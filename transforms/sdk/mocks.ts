@@ -1,6 +1,6 @@
 // Several v1 modules are one in v2. A mock of one must not take the exports of the others with it.
 import semver from 'semver';
-import { isMockingLoader, loadsOf, type Load } from '../../src/analysis/loads.js';
+import { loadsOf, type Load } from '../../src/analysis/loads.js';
 import { moduleGraphOf } from '../../src/mcp/module-graph.js';
 import { actualModuleIn, moduleMockOf, type ModuleMock } from '../../src/mcp/module-mocks.js';
 import { destinationOf, mainDestinationOf } from './facts/homes.js';
@@ -12,7 +12,6 @@ import { defineMessages } from '../../src/engine/messages.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf, hasModifier, inTypeScript, keyOf } from '../../src/engine/syntax/nodes.js';
-import { nodesOf } from '../../src/engine/syntax/parse.js';
 import {
   appendMembers,
   commentsWithin,
@@ -165,14 +164,6 @@ function migrate(project: Project, mocks: Mock[]): Observation[] {
   return mocks.map((mock) => manual(mock.specifier, MESSAGES['unclear-mock'](mock.module)));
 }
 
-/** The modules that a loader such as esmock replaces are the keys of an object, which may be written anywhere. */
-function replacedByLoader(source: ts.SourceFile): Observation[] {
-  if (!loadsOf(source).some(({ node }) => ts.isCallExpression(node) && isMockingLoader(node.expression))) return [];
-  return nodesOf(source)
-    .filter((node) => ts.isPropertyAssignment(node) && isV1(keyOf(node)))
-    .map((member) => manual(member, MESSAGES['unclear-mock'](keyOf(member)!)));
-}
-
 export const mocks: Migration = {
   id: 'mocks',
   after: ['frameworks'],
@@ -185,10 +176,7 @@ export const mocks: Migration = {
         .map((load) => describe(project, load));
       const keyOfMock = ({ call, method, homes }: Mock): string =>
         `${call.parent.parent.pos} ${method} ${homes.length === 1 && homes[0] ? homes[0] : call.pos}`;
-      return [
-        ...[...groupBy(found, keyOfMock).values()].flatMap((group) => migrate(project, group)),
-        ...replacedByLoader(source),
-      ];
+      return [...groupBy(found, keyOfMock).values()].flatMap((group) => migrate(project, group));
     });
   },
 };
