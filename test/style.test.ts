@@ -147,6 +147,25 @@ test('groups of imports stay apart, and types in statements of their own', async
   expect(codeOf(after)).not.toMatch(/[{,]\s+type \w/);
 });
 
+test('under a linter, a factory has no `!` and no assignment inside an expression', async () => {
+  for (const title of ['serve-stdio/checked-settings', 'serve-stdio/wrapped-with-cleanup']) {
+    const { input } = fixture(title);
+    const manifest = { ...JSON.parse(input['package.json']), devDependencies: { eslint: '*' } };
+    const { after } = await migrate({ ...input, 'package.json': JSON.stringify(manifest) });
+    expect(after['src/index.ts']).toContain('serveStdio(');
+    expect(after['src/index.ts']).not.toMatch(/\w![,)]|\?\? \(.* = /);
+  }
+});
+
+test('under a linter, a class that is left in use only as a type is imported as one', async () => {
+  const { input } = fixture('server-factory/imported-by-the-routes');
+  const manifest = { ...JSON.parse(input['package.json']), devDependencies: { '@biomejs/biome': '*' } };
+  const files = { ...input, 'package.json': JSON.stringify(manifest) };
+  const rules = (given: Files) =>
+    biome(createProject(given), ['lint', 'src']).filter(({ rule }) => rule.endsWith('useImportType'));
+  expect(rules((await migrate(files)).after)).toHaveLength(rules(files).length);
+});
+
 test('a new module has the licence notice of the other files', async () => {
   const notice = '// Copyright (c) Acme.\n// Licensed under the MIT License.\n\n';
   const { after } = await migrated(project({}, [], (text) => notice + text));

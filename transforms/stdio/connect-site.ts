@@ -118,6 +118,8 @@ export function replaceConnect(
       : commentsWithin(call).map((comment) =>
           comment.startsWith('//') ? `${comment}\n${indentOf(call)}` : `${comment} `,
         );
+    if (isIgnored && assignment && !condition && comments.length === 0 && commentsWithin(parent).length === 0)
+      return servingEdit(plan, rangeOf(parent), (served) => `${assignment}await Promise.resolve(${served})`);
     return servingEdit(plan, rangeOf(call), (served) => {
       const value = assignment ? `(${assignment}${served})` : served;
       const promise = `Promise.resolve(${comments.join('')}${isIgnored ? value : `void ${value}`})`;

@@ -1,6 +1,6 @@
 // The factory that `serveStdio` gets for a build, and the edits that make it work.
 import type { Edit } from '../../src/engine/edits.js';
-import { hasLinter } from '../../src/engine/style/linters.js';
+import { assertString, hasLinter } from '../../src/engine/style/linters.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { contains, fileOf, ownerOf, parametersOf, unwrap } from '../../src/engine/syntax/nodes.js';
 import { removeAll, tidied } from '../../src/engine/syntax/removal.js';
@@ -11,7 +11,6 @@ import {
   replace,
   replaceRange,
   verbatimLines,
-  wrap,
 } from '../../src/engine/syntax/rewrite.js';
 import { usesArguments } from '../../src/engine/syntax/scopes.js';
 import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
@@ -57,7 +56,7 @@ function repeatExpression(program: Program, build: Build): Rebuild {
   const value = holder?.value ?? server;
   const written = editedText(
     value,
-    checkedSettings.flatMap((node) => wrap(node, '', '!')),
+    checkedSettings.flatMap((node) => assertString(program.project, node)),
   );
   const isOperand = ts.isAwaitExpression(value) || (ts.isLeftHandSideExpression(value) && !written.startsWith('{'));
   const text = isOperand ? written : `(${written})`;
@@ -109,7 +108,7 @@ function liftSteps(program: Program, build: Build, holder: Holder, nameFor: Name
     isAsync: [construction, ...setUps].some(({ isAsync }) => isAsync),
     fix: [construction, ...setUps]
       .flatMap(({ fix }) => fix)
-      .concat(checkedSettings.flatMap((node) => wrap(node, '', '!'))),
+      .concat(checkedSettings.flatMap((node) => assertString(program.project, node))),
   };
 }
 
@@ -163,14 +162,17 @@ export function keyPickedBy({ elements }: ts.ObjectBindingPattern, name: string)
   return (element.propertyName ?? element.name).getText();
 }
 
+/** An assignment in parentheses, as a statement. One to a pattern needs them. */
+const statementIn = (code: string): string | undefined =>
+  /^\(\{[^{}]*\} = [^]*\)$/.exec(code)?.[0] ?? /^\(([\w$.#]+ = [^]*)\)$/.exec(code)?.[1];
+
 /** The factory that builds a new server each time. */
 function rebuildFor(program: Program, build: Build, nameFor: Namer): { factory: Factory; fix: Fix } {
   const { holder, server, isOneExpression, isAssigned, singleton } = build;
   const rebuild = isOneExpression ? repeatExpression(program, build) : liftSteps(program, build, holder!, nameFor);
   const { first, rest, isAsync } = rebuild;
   // Linters forbid an assignment inside an expression.
-  const assignment =
-    isAssigned && hasLinter(program.project, fileOf(server)) && /^\(([\w$.#]+ = [^]*)\)$/.exec(first)?.[1];
+  const assignment = isAssigned && hasLinter(program.project, fileOf(server)) && statementIn(first);
   const hasSteps = rest.length > 0 || Boolean(assignment);
   const result = hasSteps ? server.getText() : throughHolder(build, first);
   const steps = hasSteps

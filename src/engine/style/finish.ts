@@ -9,11 +9,12 @@ import { conform } from './conform.js';
 import { formattedText } from './format.js';
 import { formatterFor, lineLimitFor } from './formatters.js';
 import { memberOrderEdits, statementOrderEdits } from './import-order.js';
-import { typeImportEdits } from './type-imports.js';
+import { typeImportEdits, typeMarkEdits } from './type-imports.js';
 
 async function finishFile(draft: Draft, file: string): Promise<void> {
   const edit = (find: (project: Project, source: ts.SourceFile) => Edit[]): void =>
     draft.apply(new Map([[file, find(draft.project, draft.project.sources.get(file)!)]]));
+  edit(typeMarkEdits);
   edit(typeImportEdits);
   conform(draft, file);
   edit(memberOrderEdits);

@@ -1,8 +1,12 @@
 // What can be told of a project's linters without running their configs.
 import { memoize } from '../collections.js';
+import type { Edit } from '../edits.js';
 import { dependencyNames } from '../manifest.js';
 import { basename, dirname, isWithin } from '../paths.js';
 import type { Project } from '../project.js';
+import type { ts } from '../syntax/compiler.js';
+import { fileOf } from '../syntax/nodes.js';
+import { wrap } from '../syntax/rewrite.js';
 import type { Package } from '../workspace.js';
 
 const LINTERS = /^(eslint|xo|oxlint|standard|ts-standard|gts|@biomejs\/biome)$/;
@@ -17,6 +21,10 @@ export const toolsFor = (project: Project, file: string): string[] =>
 
 export const hasLinter = (project: Project, file: string): boolean =>
   toolsFor(project, file).some((name) => LINTERS.test(name));
+
+/** Says that a setting which was checked is a string. Linters forbid `!`, and some `as string` too. */
+export const assertString = (project: Project, setting: ts.Node): Edit[] =>
+  hasLinter(project, fileOf(setting)) ? wrap(setting, 'String(', ')') : wrap(setting, '', '!');
 
 const configsIn = memoize((texts: Project['original']) =>
   [...texts].filter(([file]) => LINT_CONFIG.test(basename(file))),

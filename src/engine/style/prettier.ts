@@ -23,9 +23,17 @@ function nullishEdits(node: ts.Node): Edit[] {
   return [node.getStart(), node.end - 1].map((at) => replaceRange(node, at, at + 1, ''));
 }
 
-const CHANGES: [before: string, undo: (node: ts.Node) => Edit[]][] = [
+/** Before 3.0, `es5` puts no comma after the last type parameter. */
+function typeParameterEdits(node: ts.Node, { trailingComma }: Options): Edit[] {
+  const list = (node as Partial<ts.SignatureDeclaration>).typeParameters;
+  const isTall = list?.hasTrailingComma && startsLine(list[0]!);
+  return isTall && trailingComma === 'es5' ? [replaceRange(node, list.end - 1, list.end, '')] : [];
+}
+
+const CHANGES: [before: string, undo: (node: ts.Node, options: Options) => Edit[]][] = [
   ['3.9.0', unionEdits],
   ['3.4.0', nullishEdits],
+  ['3.0.0', typeParameterEdits],
 ];
 
 /** `release` is the release of Prettier to print like. */
@@ -40,6 +48,6 @@ export async function printed(file: string, text: string, options: Options, rele
   );
   return new Revision(
     ours,
-    undone.flatMap(([, undo]) => nodes.flatMap(undo)),
+    undone.flatMap(([, undo]) => nodes.flatMap((node) => undo(node, options))),
   ).text;
 }

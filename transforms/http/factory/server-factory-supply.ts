@@ -1,9 +1,10 @@
 // What the edits for the stations of one server have in common.
 import type { ts } from 'ts-morph';
 import type { Edit } from '../../../src/engine/edits.js';
+import { assertString } from '../../../src/engine/style/linters.js';
 import { topOf } from '../../../src/engine/syntax/gather.js';
 import { contains } from '../../../src/engine/syntax/nodes.js';
-import { insertAt, wrap } from '../../../src/engine/syntax/rewrite.js';
+import { insertAt } from '../../../src/engine/syntax/rewrite.js';
 import { indentOf, startsLine } from '../../../src/engine/syntax/style.js';
 import type { Fix } from '../../../src/engine/transform.js';
 import { Program } from '../../../src/mcp/program.js';
@@ -39,11 +40,11 @@ export function checksAt({ build }: Context, station: Station): boolean {
 export const linesBefore = (statement: ts.Node, text: string): Edit =>
   insertAt(statement, topOf(statement), `${text.replace(/^(?=.)/gm, indentOf(statement))}\n`);
 
-/** The settings among some code that were checked before it, and need a `!` inside a function. */
-export const assertionsIn = ({ build }: Context, code: readonly ts.Node[]): Edit[] =>
+/** The settings among some code that were checked before it, and would lose their type inside a function. */
+export const assertionsIn = ({ program, build }: Context, code: readonly ts.Node[]): Edit[] =>
   build.checkedSettings
     .filter((node) => code.some((part) => contains(part, node)))
-    .flatMap((node) => wrap(node, '', '!'));
+    .flatMap((node) => assertString(program.project, node));
 
 /** Adds a first parameter or argument. */
 export function prepend(owner: ts.Node, list: ts.NodeArray<ts.Node>, text: string): Edit {
