@@ -282,10 +282,7 @@ test.each([
   expect(reasons.filter((reason) => /shared-caller|across-users/.test(reason))).toEqual([]);
 });
 
-test.each([
-  ['src/mcp-compat.js', 'helpers'],
-  ['package.json', 'dependencies'],
-])('ignoring %s, which the other changes need, is manual work', async (file, transform) => {
-  const { plan } = await migrate(fixture('questions/no-longer-suspended').input, { ignore: [file] });
-  expect(plan.findings[0]).toMatchObject({ level: 'manual', transform, reason: 'left-out' });
+test('ignoring a helper module that the changes need is manual work', async () => {
+  const { plan } = await migrate(fixture('questions/no-longer-suspended').input, { ignore: ['src/mcp-compat.js'] });
+  expect(plan.findings[0]).toMatchObject({ level: 'manual', transform: 'helpers', reason: 'left-out' });
 });

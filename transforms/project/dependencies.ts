@@ -194,7 +194,6 @@ export const dependencies: Migration = {
   id: 'dependencies',
   after: ['package-name'],
   role: 'needed',
-  servesOtherFiles: true,
   messages: MESSAGES,
   run: (project) =>
     [...groupBy(project.packages, ({ installRoot }) => installRoot).values()].flatMap((members) =>
