@@ -1,5 +1,5 @@
 import { defineMessages } from '../../src/engine/messages.js';
-import type { CompilerError } from './facts/errors.js';
+import { markedBy, type CompilerError } from './facts/errors.js';
 
 /** The first line says what is wrong and the last says why. Those between can fill a screen. */
 const wordsOf = ({ code, lines: [first, ...more] }: CompilerError): string =>
@@ -8,6 +8,8 @@ const wordsOf = ({ code, lines: [first, ...more] }: CompilerError): string =>
 export const MESSAGES = defineMessages({
   'new-error': (error: CompilerError, isInstalled: boolean) =>
     `The migrated code does not compile here, and has to be changed to fit SDK v2. ${wordsOf(error)}${isInstalled ? '' : ' If the error was there before, install the dependencies and run again.'}`,
+  deprecated: (error: CompilerError) =>
+    `SDK v2 deprecates \`${markedBy(error)}\`, which still works, and your linter forbids deprecated code. Turn its \`no-deprecated\` rule off for this line, or use what the SDK's comment on it names.`,
   'not-checked': (limit: number) =>
     `The types of this build were not checked: it has over ${limit} MiB of code, or code that is nested too deeply. Run again with --no-type-check, and then run your own compiler.`,
   'union-member': (member: string) =>

@@ -5,6 +5,7 @@ import { manual } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { changedFilesOf } from './facts/changes.js';
 import { MAX_BUILD_MIB, checkAll } from './facts/checked-builds.js';
+import { DEPRECATED } from './facts/deprecations.js';
 import { MESSAGES } from './messages.js';
 
 export const typeCheck: Migration = {
@@ -23,7 +24,7 @@ export const typeCheck: Migration = {
         errors: [error],
         observation: manual(
           { file: error.source.fileName, offset: error.start },
-          MESSAGES['new-error'](error, isInstalled),
+          DEPRECATED.includes(error.code) ? MESSAGES.deprecated(error) : MESSAGES['new-error'](error, isInstalled),
         ),
       })),
     );

@@ -5,7 +5,7 @@ import { packageNameOf } from '../../engine/manifest.js';
 import { shippedFile } from '../../engine/own-package.js';
 import { dirname, join } from '../../engine/paths.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { isV2 } from '../sdk/routes.js';
+import { SCOPE, isV2 } from '../sdk/routes.js';
 
 /** Where the compiler is told that they are: above every project, so that a declaration can name them as packages. */
 const MOUNT = '/node_modules/';
@@ -38,14 +38,18 @@ export const resolveShipped = (specifier: string, from = '/index.ts'): ts.Resolv
 
 export const entryOf = (module: string): string => resolveShipped(module)!.resolvedFileName;
 
-const PARSING = { languageVersion: ts.ScriptTarget.Latest, jsDocParsingMode: ts.JSDocParsingMode.ParseNone };
+/** Of the comments, only the SDK's `@deprecated` counts. */
+const parsingOf = (file: string): ts.CreateSourceFileOptions => ({
+  languageVersion: ts.ScriptTarget.Latest,
+  jsDocParsingMode: file.startsWith(MOUNT + SCOPE) ? ts.JSDocParsingMode.ParseAll : ts.JSDocParsingMode.ParseNone,
+});
 
 const sources = new Map<string, ts.SourceFile>();
 
 /** It is parsed once in a process. */
 const shippedSource = (file: string): ts.SourceFile | undefined =>
   sources.has(file) || SHIPPED_FILES.fileExists(file)
-    ? getOrCreate(sources, file, () => ts.createSourceFile(file, SHIPPED_FILES.readFile(file)!, PARSING, true))
+    ? getOrCreate(sources, file, () => ts.createSourceFile(file, SHIPPED_FILES.readFile(file)!, parsingOf(file), true))
     : undefined;
 
 export const isShipped = (source: ts.SourceFile): boolean => sources.get(source.fileName) === source;

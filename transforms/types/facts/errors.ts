@@ -1,6 +1,9 @@
 // What the compiler finds wrong with one file.
+import type { Project } from '../../../src/engine/project.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { isInvocation, type Invocation } from '../../../src/engine/syntax/nodes.js';
+import { isChanged } from './changes.js';
+import { deprecationsIn, forbidsDeprecated } from './deprecations.js';
 import { comesOfMissingTypes } from './missing-types.js';
 import { nodeAround } from './positions.js';
 
@@ -29,17 +32,18 @@ export const misfitCallOf = ({ source, start, end, code }: CompilerError): Invoc
       ) as Invocation | undefined)
     : undefined;
 
-/** Declarations are slow to work out, so they are only for the files that `isChanged`. */
-export function errorsIn(program: ts.Program, file: string, isChanged: boolean): CompilerError[] {
+/** Declarations are slow to work out, so they are only for the files that have changed. */
+export function errorsIn(project: Project, program: ts.Program, file: string): CompilerError[] {
   const source = program.getSourceFile(file);
   if (!source) return [];
   const diagnostics = [
     ...program.getSyntacticDiagnostics(source),
     ...program.getSemanticDiagnostics(source),
-    ...(isChanged && program.getCompilerOptions().declaration ? program.getDeclarationDiagnostics(source) : []),
-  ];
-  return diagnostics
-    .filter(({ file: about, category }) => about === source && category === ts.DiagnosticCategory.Error)
+    ...(isChanged(project, file) && program.getCompilerOptions().declaration
+      ? program.getDeclarationDiagnostics(source)
+      : []),
+  ].filter(({ file: about, category }) => about === source && category === ts.DiagnosticCategory.Error);
+  return [...diagnostics, ...(forbidsDeprecated(project, file) ? deprecationsIn(program, source) : [])]
     .map(({ start = 0, length = 0, code, messageText }) => ({
       program,
       source,

@@ -38,7 +38,7 @@ function checkMigrated(files: CompilerFiles, after: Compilation, before: Compila
     .filter((file) => after.program.getSourceFile(file) && inquiry.claim(file))
     .flatMap((file) => {
       // Before an install, the unknown names of old code are the globals of a package, such as a test runner.
-      const found = errorsIn(after.program, file, isChanged(project, file)).filter(
+      const found = errorsIn(project, after.program, file).filter(
         (error) => readsInstalled || isChanged(project, file) || !isUnknownName(error),
       );
       const prints = new Map(found.map((error) => [error, fingerprintOf(error)]));
@@ -58,8 +58,7 @@ export function respondToNewErrors(sides: Sides, build: Build, inquiry: Inquiry)
   const old = { ...build, options: (earlier ?? build).options };
   let before = compile(sides.before, old, trees);
   const checked = checkMigrated(sides.after, compile(sides.after, build, trees), before, inquiry);
-  const oldErrorsIn = (file: string): Fingerprint[] =>
-    errorsIn(before.program, file, isChanged(project, file)).map(fingerprintOf);
+  const oldErrorsIn = (file: string): Fingerprint[] => errorsIn(project, before.program, file).map(fingerprintOf);
   for (const one of checked) one.errors = withoutOld(one.errors, oldErrorsIn(one.file));
 
   // With no types of SDK v1, its values were `any`. A later release of it shows which were `unknown` all along.
