@@ -171,3 +171,12 @@ test('a new module has the licence notice of the other files', async () => {
   const { after } = await migrated(project({}, [], (text) => notice + text));
   expect(after['src/mcp-compat.ts'].startsWith(`${notice}// Helpers`)).toBe(true);
 });
+
+test("under airbnb's preset, a new module turns off only the rules that its code may break", async () => {
+  const exceptionsIn = async (config: string) =>
+    /eslint-disable (.*) \*\//.exec(
+      (await migrated(project({ '.eslintrc.json': config }))).after['src/mcp-compat.ts'],
+    )?.[1];
+  expect(await exceptionsIn('{ "extends": "airbnb-base" }')).toMatch(/^(?!.*class-methods).*no-restricted-syntax/);
+  expect(await exceptionsIn('{ "extends": "eslint:recommended" }')).toBeUndefined();
+});

@@ -43,8 +43,11 @@ const STAGES = SDK_ONLY_STAGES.map((stage) =>
   stage.map((found) => (found.id === helpersInModule.id ? helpersInModule : found)),
 );
 
-const planOf = (workspace: Workspace): Promise<Plan> =>
-  openPlanner(workspace, relevantFilesOf, STAGES, DEFAULT_SETTINGS, {})();
+/** The whole has passed this check, which would take the files that are left out for unreadable. */
+const STAGES_ALONE = STAGES.map((stage) => stage.filter(({ id }) => id !== 'v1-only'));
+
+const planOf = (workspace: Workspace, stages = STAGES): Promise<Plan> =>
+  openPlanner(workspace, relevantFilesOf, stages, DEFAULT_SETTINGS, {})();
 
 const alone = (workspace: Workspace, kept: string): Workspace => ({
   ...workspace,
@@ -65,7 +68,7 @@ async function planMove(root: string): Promise<Move> {
     throw declined(`${obstacle.file}:${obstacle.line} needs more than a rewrite of one file (${obstacle.transform}).`);
   const own = files.filter(({ path, before }) => isCode(path) && before !== undefined && !hasHelperName(path));
   for (const { path, after } of own) {
-    const single = await planOf(alone(workspace, join(root, path)));
+    const single = await planOf(alone(workspace, join(root, path)), STAGES_ALONE);
     const text = single.files.find((file) => file.path === path)?.after;
     if (text?.replace(HELPER_SPECIFIER, '') !== after.replace(HELPER_SPECIFIER, ''))
       throw declined(`The rewrite of ${path} depends on other files.`);

@@ -101,7 +101,7 @@ function write(project: Project, { file, loads }: WantedModule): Observation[] {
 
   const style = styleOf(example);
   const code = helpers.length > 0 ? `\n${restyle(render(destination, helpers, !existing), style)}\n` : '';
-  const text = `${existing ? '' : headerFor(project, file)}${code}`.replaceAll('\n', lineEndingOf(example.text));
+  const text = `${existing ? '' : headerFor(project, file, code)}${code}`.replaceAll('\n', lineEndingOf(example.text));
   const end = existing?.text.length ?? 0;
   const fix: Fix = [
     { file, start: end, end, text },
