@@ -155,7 +155,7 @@ describe('a set-up that now runs for each request', () => {
   });
 
   test.each(["audit('opened');", "await audit('opened');"])('is reported when it calls %s', async (onOpen) => {
-    expect((await migrated({ onOpen })).reasons).toContain('per-request');
+    expect((await migrated({ onOpen })).reasons).toContain('unknown-effect');
   });
 });
 
@@ -388,10 +388,9 @@ describe('the proof', () => {
       'per-request',
       { top: 'let latest; app.get("/latest", (req, res) => res.send(latest));', onOpen: 'latest = req.url;' },
     ],
-    [
-      'per-request',
-      { top: 'const busy = new Map();', onOpen: 'busy.set(req.url, {}); await null; busy.delete(req.url);' },
-    ],
+    ['per-request', { top: "import { Shop } from 'shop-api';", onOpen: 'new Shop(process.env.KEY);' }],
+    ['per-request', { top: "import { db } from 'db';", onOpen: "await db.query('SELECT 1');" }],
+    ['per-request', { onOpen: 'req.openedAt = req.url;' }],
     [
       'kept',
       {
@@ -400,7 +399,6 @@ describe('the proof', () => {
         result: 'show(++level)',
       },
     ],
-    ['per-request', { outside: "import { execSync } from 'node:child_process';", inside: "execSync('sync');" }],
   ])('keeps them, with the review %s: %j', async (reason, parts) => {
     const { reasons, verdict, code } = await migrated(parts);
     expect(reasons).toContain(reason);
@@ -409,6 +407,14 @@ describe('the proof', () => {
   });
 
   test.each([
+    ['unknown-effect', { outside: "import { execSync } from 'node:child_process';", inside: "execSync('sync');" }],
+    ['unknown-effect', { top: "import { Pool } from 'pg';", onOpen: 'new Pool();' }],
+    ['unknown-effect', { top: "import { db } from 'db';", onOpen: 'await db.findUser(); await db.getOrCreateCart();' }],
+    ['unknown-effect', { outside: 'let cart = [];', inside: 'cart = [];', result: 'cart.push(1)' }],
+    [
+      'unknown-effect',
+      { top: 'const busy = new Map();', onOpen: 'busy.set(req.url, {}); await null; busy.delete(req.url);' },
+    ],
     ['opening-effect', { onOpen: "await fetch('https://example.com/seats', { method: 'POST' });" }],
     ['opening-effect', { top: axios, onOpen: "await axios.post('https://example.com/seats');" }],
     ['opening-effect', { top: "import { db } from 'db';", onOpen: "await db.query('INSERT INTO visits VALUES (1)');" }],

@@ -42,6 +42,8 @@ const MESSAGES = defineMessages({
     `${excerpt(read)} is read only when a session opens, so old clients keep their sessions. A new client has to send it with every request.`,
   'per-request': (work: ts.Node) =>
     `${excerpt(work)} runs when a session opens and is not known to be safe to repeat, so old clients keep their sessions. It now also runs for every request of a new client. ${DECISION}`,
+  'unknown-effect': (work: ts.Node) =>
+    `${excerpt(work)} ran once for each session, and may have an effect. Old clients keep their sessions, but a new client has none, so it runs for each of its requests. Do it once at start-up, or once for each signed-in user. ${DECISION}`,
   'opening-effect': (effect: ts.Node) =>
     `${excerpt(effect)} has a lasting effect, and ran once for each session. Old clients keep their sessions, but a new client has none, so it runs for each of its requests. Make it safe to repeat, or do it once for each signed-in user.`,
   'session-limit': (limit: ts.Node) =>
@@ -68,18 +70,22 @@ function hiddenOptions(host: Host): Need | undefined {
   return hidden && { node: hidden.made, because: 'the options of this transport are not all written out' };
 }
 
-/** What new clients meet on the way that opens a session. Each lasting effect is named, and the first of any other kind. */
+/** What new clients meet on the way that opens a session. Each effect is named, and the first of any other kind. */
 function remarksOnOpening(host: Host, hazards: readonly Hazard[]): Observation[] {
   const rates = openingLimitsOf(host);
-  const ofKind = (kind: Hazard['kind']): ts.Node[] =>
-    hazards.flatMap((hazard) =>
-      hazard.kind === kind && !rates.some((limit) => contains(limit, hazard.node)) ? hazard.node : [],
-    );
+  const ofKind = (kind: Hazard['kind'], isHarmless = false): ts.Node[] =>
+    hazards
+      .filter((hazard) => hazard.kind === kind && (hazard.isHarmless ?? false) === isHarmless)
+      .flatMap(({ node }) => (rates.some((limit) => contains(limit, node)) ? [] : node));
+  const effects = [...ofKind('lasting'), ...ofKind('unproven')];
   return [
     ...sessionLimitsOf(host).map((limit) => manual(limit, MESSAGES['session-limit'](limit))),
     ...rates.map((limit) => manual(limit, MESSAGES['opening-limit'](limit))),
     ...ofKind('lasting').map((effect) => manual(effect, MESSAGES['opening-effect'](effect))),
     ...ofKind('unproven')
+      .filter((work) => !effects.some((outer) => outer !== work && contains(outer, work)))
+      .map((work) => manual(work, MESSAGES['unknown-effect'](work))),
+    ...ofKind('unproven', true)
       .slice(0, 1)
       .map((work) => review(work, MESSAGES['per-request'](work))),
     ...ofKind('request')

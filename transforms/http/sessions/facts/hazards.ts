@@ -16,6 +16,8 @@ export interface Hazard {
    * later.
    */
   kind: 'lasting' | 'unproven' | 'varying' | 'request' | 'held';
+  /** An `unproven` step that only reads, checks, logs or prepares. It is no proof, and no work for a person either. */
+  isHarmless?: boolean;
 }
 
 const NOTHING_SKIPPED: ReadonlySet<ts.Node> = new Set();

@@ -1,7 +1,7 @@
 // What repeated code does besides computing, reading, logging and answering the request.
 import { Value } from '../../../../src/analysis/flow/cells.js';
 import { assignedBy, objectChangedBy, stepsOfLocalWrite } from '../../../../src/analysis/local-writes.js';
-import { writeAt, type Write } from '../../../../src/analysis/writes.js';
+import { writeAt, writesTo, type Write } from '../../../../src/analysis/writes.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
@@ -29,6 +29,7 @@ import { Rerun } from '../../../stdio/facts/rerun.js';
 import { insertionAt } from '../../facts/session-signs.js';
 import { outcomeOfCall } from './call-outcome.js';
 import { fillsCache, identitiesOf, type Identity } from './changing-state.js';
+import { isHarmlessCall } from './harmless-calls.js';
 import type { Hazard } from './hazards.js';
 import { RepeatedCode } from './repeated-code.js';
 
@@ -63,14 +64,16 @@ function emptiesOwnEntry({ program, opening }: RepeatedCode, removal: ts.Node): 
   return keyOf(assignedBy(removal) ?? removal) !== undefined || [...opening.nodes].some(fills);
 }
 
+const isForLogs = (code: RepeatedCode, site: ts.Node): boolean =>
+  bindingOf(assignedBy(site) ?? site)?.references.every((use) =>
+    isWritten(use) ? isDiscarded(outermost(use).parent) || code.isLogged(outermost(use).parent) : code.isLogged(use),
+  ) ?? false;
+
 /** Whether a write counts, or uses something up, as opposed to setting the same again. */
 function accumulates(code: RepeatedCode, site: ts.Node): boolean {
   const name = methodCall(site)?.name;
   const value = isAssignment(site) ? site.right : insertionAt(site)?.value;
-  const isForLogs = bindingOf(assignedBy(site) ?? site)?.references.every((use) =>
-    isWritten(use) ? isDiscarded(outermost(use).parent) || code.isLogged(outermost(use).parent) : code.isLogged(use),
-  );
-  if (isForLogs || (value && holdsServing(code.program, value))) return false;
+  if (isForLogs(code, site) || (value && holdsServing(code.program, value))) return false;
   if (name === 'clear' || name === 'delete' || ts.isDeleteExpression(site))
     return name !== 'clear' && !emptiesOwnEntry(code, site);
   if (name ? !/^(set|add|assign)$/.test(name) : !isAssignment(site) || site.operatorToken.getText() !== '=')
@@ -81,12 +84,29 @@ function accumulates(code: RepeatedCode, site: ts.Node): boolean {
   return marks && code.readings.some(({ changes }) => changes.includes(site));
 }
 
+/** It resets nothing that other code has changed. A server that is kept is judged with the host. */
+function onlyReplaces({ program }: RepeatedCode, site: ts.Node): boolean {
+  const value = isAssignment(site) ? site.right : insertionAt(site)?.value;
+  if (value && holdsServing(program, value)) return true;
+  return (
+    isAssignment(site) &&
+    (ts.isIdentifier(site.left) || keyOf(site.left) !== undefined) &&
+    writesTo(program, site.left).every((write) => write === site)
+  );
+}
+
+/** A timer or a listener that is left behind keeps the host on the old protocol. */
+const isJudgedAsResidue = (call: Invocation): boolean =>
+  call.expression.getText() === 'setInterval' ||
+  /^(on|once|addListener|addEventListener|unref)$/.test(methodCall(call)?.name ?? '');
+
 /** A write to what outlives the request. */
 function ofLastingWrite(code: RepeatedCode, run: Rerun, site: ts.Node): Hazard | undefined {
   // The filling of a true cache is not run, unless it may leave the cache empty.
   const isRefused = run.memos.some(({ once }) => once.some((part) => contains(part, site)));
   if (fillsCache(code.program, site) && !isRefused) return undefined;
-  return { node: site, kind: accumulates(code, site) ? 'lasting' : 'unproven' };
+  if (accumulates(code, site)) return { node: site, kind: 'lasting' };
+  return { node: site, kind: 'unproven', isHarmless: isForLogs(code, site) || onlyReplaces(code, site) };
 }
 
 function ofAssignment(code: RepeatedCode, run: Rerun, name: ts.Node): Hazard | undefined {
@@ -94,7 +114,7 @@ function ofAssignment(code: RepeatedCode, run: Rerun, name: ts.Node): Hazard | u
   if (bindingOf(name) && !run.isOuterVariable(name)) return undefined;
   if (!bindingOf(name)?.declarations.every((declaration) => code.isOwn(declaration)))
     return ofLastingWrite(code, run, site);
-  return staysWithin(code, name) ? undefined : { node: site, kind: 'unproven' };
+  return staysWithin(code, name) ? undefined : { node: site, kind: 'unproven', isHarmless: true };
 }
 
 function changesOwnObject(code: RepeatedCode, run: Rerun, { site, target }: Write): boolean {
@@ -115,7 +135,8 @@ function changesOwnObject(code: RepeatedCode, run: Rerun, { site, target }: Writ
 function ofCall(code: RepeatedCode, call: Invocation): Hazard | undefined {
   const outcome = code.configuresOwnClient(call) ? 'same' : outcomeOfCall(code.program, call);
   if (outcome === 'same' || outcome === 'varies') return undefined;
-  return { node: call, kind: outcome === 'lasts' ? 'lasting' : 'unproven' };
+  if (outcome === 'lasts') return { node: call, kind: 'lasting' };
+  return { node: call, kind: 'unproven', isHarmless: isJudgedAsResidue(call) || isHarmlessCall(code.program, call) };
 }
 
 function effectAt(code: RepeatedCode, run: Rerun, node: ts.Node): Hazard | undefined {
@@ -129,7 +150,7 @@ function effectAt(code: RepeatedCode, run: Rerun, node: ts.Node): Hazard | undef
     return undefined;
   const write = writeAt(program, node);
   if (write && code.isOnRequest(write.target))
-    return write.key === 'statusCode' ? undefined : { node: write.site, kind: 'unproven' };
+    return write.key === 'statusCode' ? undefined : { node: write.site, kind: 'unproven', isHarmless: true };
   if (write && !changesOwnObject(code, run, write)) return ofLastingWrite(code, run, write.site);
   const isOnData =
     write && realValuesOf(program, write.target).every((value) => value.kind !== 'opaque' || makesNoState(value));
@@ -138,12 +159,12 @@ function effectAt(code: RepeatedCode, run: Rerun, node: ts.Node): Hazard | undef
 
 export function effectsIn(code: RepeatedCode): Hazard[] {
   const of = (run: Rerun): Hazard[] => [...run.nodes].flatMap((node) => effectAt(code, run, node) ?? []);
-  const unproven = ({ node }: Hazard): Hazard => ({ node, kind: 'unproven' });
+  const unproven = (hazard: Hazard): Hazard => ({ ...hazard, kind: 'unproven' });
   return [
     ...of(code.opening).map((hazard) =>
       code.certainFunctions.has(ownerOf(hazard.node)) || !bodyOf(ownerOf(hazard.node)) ? hazard : unproven(hazard),
     ),
     // A logger that writes a file may be no more than a logger.
-    ...of(code.logging).map(unproven),
+    ...of(code.logging).map((hazard) => ({ ...unproven(hazard), isHarmless: true })),
   ];
 }
