@@ -90,6 +90,26 @@ describe('over HTTP', () => {
   });
 });
 
+describe('an `initialize` handler', () => {
+  const asked = 'protocolVersion: params.protocolVersion';
+  const [stdio, http] = ['handshake/state-and-hooks', 'handshake/over-http'];
+  const tool = "mcp.tool('a', () => say(''));";
+
+  test.each([
+    ['moved', stdio, `${asked} ?? '2024-11-05', capabilities: { tools: {} }`, tool],
+    ['moved', http, asked, ''],
+    ['unclear-handler', http, "protocolVersion: '2024-11-05'", ''],
+    ['unclear-handler', stdio, "protocolVersion: params.clientInfo.name === 'x' ? '2024-11-05' : '2025-03-26'", ''],
+    ['unclear-handler', stdio, `${asked}, capabilities: { logging: {} }`, tool],
+    ['unclear-handler', stdio, asked, "mcp.tool('a', () => say(server.getClientVersion()?.name));"],
+  ])('is %s in %s, if it answers %s', async (expected, host, answer, rest) => {
+    const handler = `server.setRequestHandler(InitializeRequestSchema, ({ params }) => ({ ${answer}, serverInfo: info }));`;
+    const { plan } = await migrate({ ...fixture(host).input, 'src/server.ts': serverWith(handler + rest) });
+    const found = plan.findings.filter(({ transform }) => transform === 'handshake-handlers');
+    expect(found.map(({ reason }) => reason)).toEqual([expected]);
+  });
+});
+
 describe('on stdio', () => {
   test.each([
     [

@@ -52,6 +52,16 @@ describe('the handshake', () => {
     }),
   );
 
+  test('an old client still gets the version that the handler fixed, and a new one is served', async () => {
+    const { dir } = await migrated('handshake-handlers/fixed-version');
+    const [current, old] = [openWire(dir), openWire(dir)];
+    expect((await current.send('server/discover')).result.supportedVersions).toContain('2026-07-28');
+    expect((await current.send('tools/list', { _meta: ENVELOPE })).result.tools).toEqual([]);
+    await old.send('server/discover');
+    expect((await old.send('initialize', INITIALIZE)).result.protocolVersion).toBe('2024-11-05');
+    await Promise.all([current.close(), old.close()]);
+  });
+
   test('a client that the handler refused is refused in both eras, and a probe is no client', async () => {
     const { dir } = await migrated('handshake-handlers/with-effects');
     const clientInfo = { name: 'crawler', version: '1' };

@@ -37,15 +37,7 @@ import { initializeResultOf, isIdle, type InitializeResult } from './facts/initi
 import { isListRootsByHand, rootsByHandOf } from './facts/roots.js';
 
 const MESSAGES = defineMessages({
-  moved: ({ addsCapabilities, revealsClient }: { addsCapabilities: boolean; revealsClient: boolean }) =>
-    [
-      "The SDK answers `initialize`, and agrees on the version. The server's options say what this did.",
-      addsCapabilities && "Clients see its capabilities together with those in the server's options.",
-      revealsClient &&
-        "It hid the client's name and capabilities from the SDK, which now knows them, and can ask the client.",
-    ]
-      .filter(Boolean)
-      .join(' '),
+  moved: "The SDK answers `initialize`. The server's options say what this did.",
   hook: 'This is now `oninitialized`, which can run for clients of both eras.',
   redundant: (method: string | undefined) => `The SDK answers \`${method}\` itself.`,
   'list-roots': 'This is now `listRoots`, which can be answered for clients of both eras.',
@@ -63,6 +55,9 @@ const MESSAGES = defineMessages({
     'This test stands in for a server whose handlers for the handshake are gone. If it looks for them, update it, and give its mock a `use` method.',
 });
 
+const HIDES_CLIENT =
+  "it hides the client's name and capabilities from the SDK, and code that reads them or asks the client would start to act";
+
 const leftoversIn = (program: Program): Leftovers => new Leftovers(program, (code) => isIdle(program, code));
 
 const isInList = ({ parent }: ts.Node): boolean => ts.isBlock(parent) || ts.isSourceFile(parent);
@@ -70,7 +65,8 @@ const isInList = ({ parent }: ts.Node): boolean => ts.isBlock(parent) || ts.isSo
 const isOwnStatement = ({ call }: MethodHandler): boolean =>
   ts.isExpressionStatement(call.parent) && isInList(call.parent) && !ts.isOptionalChain(call);
 
-function optionEdits({ construction, news: { serverInfo, instructions }, built }: InitializeResult): Edit[] {
+function optionEdits({ construction, news, built }: InitializeResult): Edit[] {
+  const { serverInfo, instructions, protocolVersion } = news;
   const textOf = (value: ts.Node): string =>
     ts.isObjectLiteralExpression(value)
       ? value.getText().replaceAll(`\n${indentOf(value)}`, `\n${indentOf(built.serverInfo!)}`)
@@ -78,13 +74,15 @@ function optionEdits({ construction, news: { serverInfo, instructions }, built }
   const member =
     instructions?.getText() === 'instructions' ? 'instructions' : `instructions: ${instructions?.getText()}`;
   const earlier = built.instructions?.parent;
+  const replaces = instructions && earlier && contains(construction, earlier);
+  const added = [
+    ...(instructions && !replaces ? [member] : []),
+    ...(protocolVersion ? [`supportedProtocolVersions: [${protocolVersion.getText()}]`] : []),
+  ];
   return [
     ...(serverInfo ? [replace(built.serverInfo!, textOf(serverInfo))] : []),
-    ...(!instructions
-      ? []
-      : earlier && contains(construction, earlier)
-        ? [replace(earlier, member)]
-        : addOption(construction, 1, member)),
+    ...(replaces ? [replace(earlier, member)] : []),
+    ...(added.length > 0 ? addOption(construction, 1, added.join(', ')) : []),
   ];
 }
 
@@ -140,12 +138,9 @@ function initialize(program: Program, found: MethodHandler): Observation[] {
       : 'it is not set by a plain call';
   if (typeof answer === 'string') return [manual(key, MESSAGES['unclear-handler'](answer))];
   const readers = [...clientReadsOf(program).map(({ node }) => node), ...askingPlacesOf(program)];
-  const fix = withoutInitialize(program, found, answer);
-  const addsCapabilities = answer.news.capabilities !== undefined;
-  const revealsClient = readers.some((node) => program.inGroupOf(call, node));
-  return [
-    (addsCapabilities || revealsClient ? review : fixed)(key, MESSAGES.moved({ addsCapabilities, revealsClient }), fix),
-  ];
+  if (readers.some((node) => program.inGroupOf(call, node)))
+    return [manual(key, MESSAGES['unclear-handler'](HIDES_CLIENT))];
+  return [fixed(key, MESSAGES.moved(), withoutInitialize(program, found, answer))];
 }
 
 function initialized(program: Program, found: MethodHandler): Observation {

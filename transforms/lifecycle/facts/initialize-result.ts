@@ -21,7 +21,8 @@ import { handlerOf } from '../../../src/mcp/hooks.js';
 import { onlyReads } from '../../../src/mcp/only-reads.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { soleDefinitionOf, type MethodHandler } from '../../../src/mcp/sdk/registrations.js';
-import { constructionsOf, serversIn } from '../../../src/mcp/serving.js';
+import { connectionsOf, constructionsOf, isHttpTransport, serversIn } from '../../../src/mcp/serving.js';
+import { hiddenCapabilityOf, isFixedVersion, negotiatesAsSdk } from './initialize-differences.js';
 
 const MOVED = ['serverInfo', 'capabilities', 'instructions'] as const;
 
@@ -31,7 +32,7 @@ export interface InitializeResult {
   result: ts.Node;
   construction: Invocation;
   /** The members of the result that the server was not built with. */
-  news: Partial<Record<(typeof MOVED)[number], ts.Node>>;
+  news: Partial<Record<(typeof MOVED)[number] | 'protocolVersion', ts.Node>>;
   /** What the server was built with, in their place. */
   built: Partial<Record<(typeof MOVED)[number], ts.Node | undefined>>;
 }
@@ -92,8 +93,15 @@ export function initializeResultOf(program: Program, found: MethodHandler): Init
     return 'it does not return one object that is written out';
   if (!literal.properties.every(isPlain) || writesTo(program, unwrap(result)).length > 0)
     return 'its result has members that no option of the server stands for';
-  const version = definitionOf(valueUnder(literal, 'protocolVersion'));
-  if (version && contains(fn, version) && !isIdle(program, version)) return 'code of yours picks its `protocolVersion`';
+  const version = valueUnder(literal, 'protocolVersion');
+  const pinned = version && !negotiatesAsSdk(program, fn, version) ? version : undefined;
+  if (pinned && !(isFixedVersion(program, pinned) && isAvailableAt(program, pinned, construction)))
+    return 'code of yours picks its `protocolVersion`, where the SDK goes by `supportedProtocolVersions`';
+  const servesHttp = connectionsOf(program).some(
+    ({ call, transports }) => program.inGroupOf(found.call, call) && transports.some(isHttpTransport),
+  );
+  if (pinned && servesHttp)
+    return 'its `protocolVersion` is fixed, and over HTTP `supportedProtocolVersions` also refuses requests that name another';
 
   const options = definitionOf(construction.arguments[1]);
   const built = {
@@ -102,7 +110,7 @@ export function initializeResultOf(program: Program, found: MethodHandler): Init
     instructions: valueUnder(options, 'instructions'),
   };
   const textOf = (node: ts.Node | undefined): string | undefined => node && outlineOf(definitionOf(node)!);
-  const news: InitializeResult['news'] = {};
+  const news: InitializeResult['news'] = pinned ? { protocolVersion: pinned } : {};
   for (const key of MOVED) {
     const value = valueUnder(literal, key);
     if (!value || textOf(value) === textOf(built[key]) || methodCall(value)?.name === 'getCapabilities') continue;
@@ -110,5 +118,7 @@ export function initializeResultOf(program: Program, found: MethodHandler): Init
       return `its \`${key}\` may not be known yet where the server is built`;
     news[key] = value;
   }
+  const hidden = news.capabilities && hiddenCapabilityOf(program, news.capabilities, built.capabilities);
+  if (hidden) return `it leaves out the server's capability \`${hidden}\`, which the SDK would tell clients of`;
   return { fn, result, construction, news, built };
 }
