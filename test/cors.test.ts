@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
+import { fixture } from './support/fixtures.js';
 import { expressHost, outcomeOf } from './support/hosts.js';
+import { migrate } from './support/projects.js';
 
 const CORS = "cors({ allowedHeaders: ['Content-Type'] })";
 const ALLOW = "res.setHeader('Access-Control-Allow-Headers', 'Content-Type')";
@@ -34,4 +36,16 @@ test.each([
   `app.use((req, res, next) => {\n  if (req.path === '/files') ${ALLOW};\n  next();\n});`,
 ])('a list of other routes stays: %s', async (code) => {
   expect(await isExtended(code)).toBe(false);
+});
+
+test.each([
+  ['`${process.env.ALLOWED_HEADERS}, MCP-Protocol-Version, Mcp-Method, Mcp-Name`', ''],
+  ['process.env.ALLOWED_HEADERS', '// mcp-migrate-ignore cors\n'],
+  ['undefined', ''],
+])('a list that is not in the code is no manual work as %s, after %j', async (list, comment) => {
+  const { input } = fixture('cors/declines-open-and-hidden-lists');
+  const code = input['src/index.ts']
+    .replace('process.env.ALLOWED_HEADERS', list)
+    .replace("app.use('/mcp'", `${comment}$&`);
+  expect((await migrate({ ...input, 'src/index.ts': code })).plan.verdict).not.toBe('manual');
 });

@@ -50,7 +50,6 @@ export const SETTINGS = [
   'http-sessions kept',
   'session-state handles',
   'tasks moved',
-  'cors hidden-list',
   'http-host origin-check',
   'frameworks binding',
   'dependencies peer-dependency',

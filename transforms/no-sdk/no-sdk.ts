@@ -69,7 +69,7 @@ function migrate(server: RawServer, settings: Settings): Observation[] {
   if (blocker) return [manual(blocker.node, blocker.message)];
   return [
     ...serve(server, settings),
-    ...(server.http.length > 0 ? allowNewHeaders(server.program, server.nodes) : []),
+    ...(server.http.length > 0 ? allowNewHeaders(server.program, server.nodes, 'no-sdk') : []),
     ...remarksOn(server),
   ];
 }

@@ -15,7 +15,7 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { appendMembers, replaceRange } from '../../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../../src/engine/syntax/style.js';
-import { fixed, review, type Observation } from '../../../src/engine/transform.js';
+import { fixed, manual, type Observation } from '../../../src/engine/transform.js';
 import { programOf, type Program } from '../../../src/mcp/program.js';
 import { hostedNodesOf } from '../../../src/mcp/sdk/hosted.js';
 import type { Migration } from '../../../src/mcp/settings.js';
@@ -25,8 +25,8 @@ import { servedHostsOf } from './facts/served-hosts.js';
 
 export const MESSAGES = defineMessages({
   allowed: (missing: readonly string[]) => `Browsers may now send ${missing.join(', ')}.`,
-  'hidden-list': (list: ts.Node) =>
-    `${excerpt(list)} lists the headers that browsers may send. Add ${STANDARD_HEADERS.join(', ')} to it, or new clients in a browser are refused.`,
+  'hidden-list': (list: ts.Node, transform: string) =>
+    `${excerpt(list)} lists the headers that browsers may send. New clients in a browser are refused unless it has ${STANDARD_HEADERS.join(', ')}. Add them here. If you add them where the list comes from, put \`// mcp-migrate-ignore ${transform}\` above this line.`,
 });
 
 const RESPONSE_HEADER = /^access-control-allow-headers$/i;
@@ -81,7 +81,8 @@ const copiesInTests = (program: Program, list: ts.Node): ts.Node[] =>
 const append = (text: ts.Node, added: string): Edit =>
   replaceRange(text, text.end - 1, text.end, added + text.getText().at(-1)!);
 
-function extend(program: Program, list: ts.Node): Observation[] {
+function extend(program: Program, list: ts.Node, transform: string): Observation[] {
+  if (list.getText() === 'undefined') return [];
   const entries = ts.isArrayLiteralExpression(list)
     ? list.elements.flatMap((element) =>
         ts.isSpreadElement(element)
@@ -105,12 +106,16 @@ function extend(program: Program, list: ts.Node): Observation[] {
     : ts.isStringLiteralLike(list) || ts.isTemplateExpression(list)
       ? [list, ...copiesInTests(program, list)].map((text) => append(text, `, ${missing.join(', ')}`))
       : undefined;
-  return [edits ? fixed(list, MESSAGES.allowed(missing), edits) : review(list, MESSAGES['hidden-list'](list))];
+  return [
+    edits ? fixed(list, MESSAGES.allowed(missing), edits) : manual(list, MESSAGES['hidden-list'](list, transform)),
+  ];
 }
 
-export function allowNewHeaders(program: Program, nodes: readonly ts.Node[]): Observation[] {
+export function allowNewHeaders(program: Program, nodes: readonly ts.Node[], transform = 'cors'): Observation[] {
   const values = nodes.flatMap((node) => allowListAt(program, node) ?? []);
-  return unique(values.flatMap((value) => listsBehind(program, value))).flatMap((list) => extend(program, list));
+  return unique(values.flatMap((value) => listsBehind(program, value))).flatMap((list) =>
+    extend(program, list, transform),
+  );
 }
 
 export const cors: Migration = {
