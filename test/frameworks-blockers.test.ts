@@ -209,6 +209,9 @@ describe('mcp-handler', () => {
     ['', { ...COUNTER, version: '^1.1.0' }],
     ['', { ...COUNTER, perRequest: true }],
     ['repeated-set-up', { setUp: `await fetch('/started');` }],
+    ['repeated-set-up', { setUp: `const cart = await fetch('/carts', { method: 'POST' });`, tool: 'cart.ok' }],
+    ['', { setUp: `const hours = await fetch('/hours');`, tool: 'hours.ok' }],
+    ['', { config: `{ onEvent(event) { if (event.type === 'REQUEST_COMPLETED') bill(event.method); } }` }],
     ['sse', { config: `{ ${REDIS} }` }],
     ['', { config: `{ ${REDIS}, disableSse: true }` }],
     ['options', { config: '{ ...JSON.parse(process.env.CONFIG) }' }],
@@ -216,6 +219,14 @@ describe('mcp-handler', () => {
     ['', { config: `{ onEvent(event) { console.log(event.type); } }` }],
     ['old-protocol', { setUp: 'server.server.oninitialized = () => {};', version: '^1.1.0' }],
   ])('gives "%s" for %j', async (reason, parts) => expect(await reasonsFor(route(parts))).toBe(reason));
+
+  test.each(['bill(event.method);', "if (event.type === 'ERROR') alarm(); else bill(event.method);"])(
+    'leaves a listener that acts on new events to a person: %s',
+    async (code) => {
+      const { plan } = await migrate(route({ config: `{ onEvent(event) { ${code} } }` }));
+      expect(plan.findings.filter(({ level }) => level === 'manual').map(({ reason }) => reason)).toEqual(['events']);
+    },
+  );
 
   test('gives up HTTP+SSE when old clients are dropped', async () => {
     const { after } = await migrate(route({ config: `{ ${REDIS} }` }), { legacy: 'drop' });
@@ -250,8 +261,8 @@ export const POST = ${code(before)});
   test('moves in a catalog, and is found by Next.js', async () => {
     const { after } = await migrate({
       ...route({}),
-'app/api/other/[transport]/route.ts': route({})['app/api/[transport]/route.ts'],
-'package.json': manifest({ 'mcp-handler': 'catalog:', next: '^15.0.0' }),
+      'app/api/other/[transport]/route.ts': route({})['app/api/[transport]/route.ts'],
+      'package.json': manifest({ 'mcp-handler': 'catalog:', next: '^15.0.0' }),
       'pnpm-workspace.yaml': 'catalog:\n  mcp-handler: ^1.1.0 # hosts the route\n',
     });
     expect(after['pnpm-workspace.yaml']).toBe('catalog:\n  mcp-handler: ^2.4.0 # hosts the route\n');

@@ -174,7 +174,12 @@ test.each([
     'keyed',
   ],
   ["the context's id", 'const notes = new Map();', "mcp.tool('a', (extra) => say(notes.get(extra.sessionId)));", ''],
-  ['a variable that each session resets', 'let count;', "count = 0; mcp.tool('a', () => say(count++));", 'held'],
+  [
+    'a variable that each session resets',
+    'let count;',
+    "count = 0; mcp.tool('a', () => say(count++));",
+    'held,unknown-effect',
+  ],
   [
     'an argument of the same name',
     '',

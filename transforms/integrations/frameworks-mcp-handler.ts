@@ -1,4 +1,5 @@
 // Routes on `mcp-handler` 1, or on `@vercel/mcp-adapter`, move to `mcp-handler` 2.
+import { actsOnAnyEvent } from './facts/event-listener.js';
 import type { Blocker } from './facts/lifetime.js';
 import {
   handlerRouteOf,
@@ -62,9 +63,9 @@ function sse(route: HandlerRoute): Move {
   return { blockers: node ? [{ node, message: MESSAGES.sse() }] : [], observations: [] };
 }
 
-function events({ config }: HandlerRoute): Observation[] {
+function events(program: Program, { config }: HandlerRoute): Observation[] {
   const listener = config?.get('onEvent');
-  return listener ? [review(listener, MESSAGES.events())] : [];
+  return listener ? [(actsOnAnyEvent(program, listener) ? manual : review)(listener, MESSAGES.events())] : [];
 }
 
 /** `loads` are those of one group of files. */
@@ -92,7 +93,7 @@ export function moveMcpHandler(program: Program, loads: readonly Load[], { legac
   const observations = [
     fixed(at, MESSAGES.upgraded(RANGE), fix),
     ...streams.flatMap((found) => found.observations),
-    ...routes.flatMap((route) => [...events(route), ...repeatedReads(program, sharedSetUpOf(program, route))]),
+    ...routes.flatMap((route) => [...events(program, route), ...repeatedReads(program, sharedSetUpOf(program, route))]),
   ];
   return { blockers, observations };
 }

@@ -65,7 +65,7 @@ export const MESSAGES = defineMessages({
   },
   'per-request': repeatedPerRequest,
   events:
-    '`onEvent` now also gets `REQUEST_RECEIVED`, with the body of the request, and gets `REQUEST_COMPLETED` when the answer starts.',
+    'The route has moved, and `onEvent` now also gets `REQUEST_RECEIVED`, with the body of the request, and gets `REQUEST_COMPLETED` when the answer starts. If it counts or passes on events, have it test `event.type`.',
   'sse-dropped': `${NO_SSE}. This route served it wherever REDIS_URL or KV_URL is set. If one is, move those clients to \`/mcp\` before you deploy.`,
   'sse-left': 'Old clients can still connect over HTTP+SSE. Remove this route.',
   test: ({ module, kind }: Load) =>

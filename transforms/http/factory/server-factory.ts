@@ -30,7 +30,7 @@ const MESSAGES = defineMessages({
   'never-connected': (read: ts.Node) =>
     `${excerpt(read)} was true while a request was being served. Each request now has a server of its own, so it is always false. Remove it, or count the requests in the route.`,
   exported: (name: string) =>
-    `The package hands out \`${name}\`, which no longer serves HTTP clients. Check that none of its users registers on it, sends through it or closes it.`,
+    `The package hands out \`${name}\`, which no longer serves HTTP clients. If its users register on it, send through it or close it, give them a way into the function that builds each server.`,
 });
 
 /** The instances that remain, and that code outside the project can get at. */
@@ -46,6 +46,12 @@ function exportedBy(program: Program, { uses }: SharedBuild): Holder[] {
   );
 }
 
+/** Other packages are meant to import it. An application often has a `main` too. */
+function isLibrary({ project }: Program, node: ts.Node): boolean {
+  const { manifest } = project.packageOf(fileOf(node));
+  return !manifest.private && !manifest.bin && ['exports', 'types', 'typings', 'files'].some((key) => key in manifest);
+}
+
 function lift(program: Program, { connections, build }: Sharing): Observation[] {
   const fix = build instanceof Blocker ? [] : factoryEditsOf(program, build);
   const isOutOfReach = fix.some(({ file }) => !program.project.packageOf(file).selected);
@@ -53,7 +59,9 @@ function lift(program: Program, { connections, build }: Sharing): Observation[] 
   return [
     fixed(build.uses[0]!.station.node, MESSAGES.lifted(connections[0]!.receiver, build.isEager), fix),
     ...build.statusReads.map((read) => manual(read, MESSAGES['never-connected'](read.parent))),
-    ...exportedBy(program, build).map(({ source, name }) => review(source, MESSAGES.exported(name))),
+    ...exportedBy(program, build).map(({ source, name }) =>
+      (isLibrary(program, source) ? manual : review)(source, MESSAGES.exported(name)),
+    ),
   ];
 }
 

@@ -19,6 +19,8 @@ import type { Region } from '../../../src/mcp/region.js';
 import { methodHandlersOf } from '../../../src/mcp/sdk/registrations.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { serversIn } from '../../../src/mcp/serving.js';
+import { outcomeOfCall } from '../../http/sessions/facts/call-outcome.js';
+import { isHarmlessCall } from '../../http/sessions/facts/harmless-calls.js';
 import { heldStateOf } from '../../http/sessions/facts/held-state.js';
 import { handlerNodesOf, keyedStateOf } from '../../http/sessions/facts/session-state.js';
 import { oldProtocolNeedsOf } from '../../lifecycle/facts/blockers.js';
@@ -51,10 +53,18 @@ const foreignCallsIn = (program: Program, setUp: Region): ts.CallExpression[] =>
     );
 
 /** The answers that a set-up waits for. */
-export const repeatedReadsOf = (program: Program, setUp: Region): ts.Node[] =>
+const awaitedCallsIn = (program: Program, setUp: Region): ts.CallExpression[] =>
   foreignCallsIn(program, setUp).filter(
     (call) => (isAwaited(call) || /Sync$/.test(call.expression.getText())) && !isMadeForEffect(call),
   );
+
+function mayAct(program: Program, call: ts.CallExpression): boolean {
+  const outcome = outcomeOfCall(program, call);
+  return outcome === 'lasts' || (outcome === 'unknown' && !isHarmlessCall(program, call));
+}
+
+export const repeatedReadsOf = (program: Program, setUp: Region): ts.Node[] =>
+  awaitedCallsIn(program, setUp).filter((call) => !mayAct(program, call));
 
 const isOutside = (target: ts.Node, setUp: Region): boolean =>
   bindingOf(rootOf(target))?.declarations.every((found) => !setUp.nodes.has(found) && !ts.isParameter(found)) ?? false;
@@ -65,7 +75,7 @@ export const putsServerAway = (program: Program, setUp: Region): boolean =>
     .filter(isAssignment)
     .some(({ left, right }) => isOutside(left, setUp) && serversIn(program, right).length > 0);
 
-/** Calls whose answer nobody wants, and changes to what lies outside the set-up. */
+/** Calls whose answer nobody wants or that may do more than read, and changes to what lies outside the set-up. */
 function effectsIn(program: Program, setUp: Region): ts.Node[] {
   // A variable that is filled on first use is still filled once.
   const isLazy = (node: ts.Node): boolean =>
@@ -87,7 +97,7 @@ function effectsIn(program: Program, setUp: Region): ts.Node[] {
   const calls = foreignCallsIn(program, setUp).filter(
     (call) => isMadeForEffect(call) && (isAwaited(call) || !isOnOwnObject(call)),
   );
-  return unique([...calls, ...writes]);
+  return unique([...calls, ...awaitedCallsIn(program, setUp).filter((call) => mayAct(program, call)), ...writes]);
 }
 
 /** What a set-up that ran once leaves behind, or does. */

@@ -4,6 +4,7 @@ import { descendants, type Invocation } from '../../../../src/engine/syntax/node
 import { realValuesOf, writtenValueOf } from '../../../../src/mcp/constants.js';
 import { isOfClient } from '../../../../src/mcp/libraries.js';
 import type { Program } from '../../../../src/mcp/program.js';
+import { isServer } from '../../../../src/mcp/sdk/roles.js';
 import { OBSERVES, calleeNameOf, isOfPackage, readsOrChecks } from '../../host/facts/host-calls.js';
 
 const PREPARES = /^(authenticate|authorize|introspect|load|decrypt|mkdir|ensureDir)([A-Z]|$)/;
@@ -21,9 +22,15 @@ const selects = (call: Invocation): boolean =>
     return (ts.isStringLiteralLike(text) || ts.isTemplateHead(text)) && /^\s*select\s/i.test(text.text);
   });
 
+/** What a server sends goes to its own client. */
+const isOfServing = (program: Program, call: Invocation): boolean =>
+  program.sdkNameOf(call.expression) === 'serveStdio' ||
+  program.withRole(call.expression, 'member').some(({ owner }) => owner !== undefined && isServer(owner));
+
 export function isHarmlessCall(program: Program, call: Invocation): boolean {
   const name = calleeNameOf(call);
   if (ts.isNewExpression(call)) return !HOLDS_RESOURCE.test(name) && !isOfPackage(program, call, HOLDS_RESOURCE);
+  if (isOfServing(program, call)) return true;
   if (name === 'init' && realValuesOf(program, call.expression).some(isOfClient)) return true;
   if (isOfPackage(program, call, OBSERVES) || selects(call)) return true;
   return (readsOrChecks(call) || PREPARES.test(name)) && !DOES_MORE.test(name);
