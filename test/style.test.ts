@@ -180,3 +180,25 @@ test("under airbnb's preset, a new module turns off only the rules that its code
   expect(await exceptionsIn('{ "extends": "airbnb-base" }')).toMatch(/^(?!.*class-methods).*no-restricted-syntax/);
   expect(await exceptionsIn('{ "extends": "eslint:recommended" }')).toBeUndefined();
 });
+
+const AFTER_THE_SIGN = ' =\n  S extends WithMessages<Server, any, any, infer R> ? R : never;';
+const ON_ITS_LINE = ' = S extends WithMessages<Server, any, any, infer R>\n  ? R\n  : never;';
+
+test.each([
+  ['@biomejs/biome', '1.9.4', ON_ITS_LINE],
+  ['@biomejs/biome', '^2.3.8', AFTER_THE_SIGN],
+  ['prettier', '~3.1.1', ON_ITS_LINE],
+  ['prettier', '^3.2.0', AFTER_THE_SIGN],
+])('a conditional type is broken as %s %s breaks it', async (name, range, layout) => {
+  const config: Files =
+    name === 'prettier' ? { '.prettierrc': '{}' } : { 'biome.json': '{ "formatter": { "indentStyle": "space" } }' };
+  const { after } = await migrated({
+    ...project(config),
+    'package.json': JSON.stringify({ ...MANIFEST, devDependencies: { [name]: range } }),
+    'src/types.ts': `import type { Server } from "@modelcontextprotocol/sdk/server/index.js";
+
+export type ExtractResult<S> = S extends Server<any, any, infer R> ? R : never;
+`,
+  });
+  expect(after['src/types.ts']).toContain(`export type ExtractResult<S>${layout}\n`);
+});

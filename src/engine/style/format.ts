@@ -7,7 +7,7 @@ import type { ts } from '../syntax/compiler.js';
 import { styleOf } from '../syntax/style.js';
 import type { Formatter } from './formatters.js';
 import { examplesFor, habitsOf } from './habits.js';
-import { printed } from './prettier.js';
+import { printed, type Release } from './prettier.js';
 
 /** A file in which a formatter would change more than this share is not kept by it. */
 const MAX_DRIFT = 0.2;
@@ -42,7 +42,7 @@ function hunksOf(file: string, before: string, after: string): Edit[] {
 const sizeOf = (hunks: readonly Edit[]): number => hunks.reduce((size, { start, end }) => size + end - start, 0);
 
 /** Where a formatter would change a file as it was read. */
-const driftIn = async ({ fileName, text }: ts.SourceFile, options: Options, release?: string): Promise<Edit[]> =>
+const driftIn = async ({ fileName, text }: ts.SourceFile, options: Options, release?: Release): Promise<Edit[]> =>
   hunksOf(fileName, text, await printed(fileName, text, options, release));
 
 /** The width at which the examples are laid out most nearly as they are. */

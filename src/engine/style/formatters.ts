@@ -8,14 +8,14 @@ import { ancestorsOf, dirname, isCode, join, relative } from '../paths.js';
 import type { Project } from '../project.js';
 import { LOCKFILES } from '../roots.js';
 import { lintConfigOf, packagesAround, toolsFor } from './linters.js';
+import type { Release } from './prettier.js';
 
 export interface Formatter {
   /** Prettier's, which lay code out as Biome does too. */
   options: Options;
   /** Whether these are all of its options. The others are then taken from the code. */
   isComplete: boolean;
-  /** The release of Prettier that prints as it does. */
-  release?: string | undefined;
+  release?: Release | undefined;
   /** A config that could not be read. */
   unread?: string;
 }
@@ -31,8 +31,11 @@ const PRETTIER_CONFIGS = [
 ];
 
 /** As npm, Yarn, and pnpm and Bun write it. */
-const LOCKED_PRETTIER =
-  /(?:node_modules\/prettier": \{\s*"version": "|^"?prettier@.*:\s+version:? "?|[\s"/]prettier@)(\d+\.\d+\.\d+)/gm;
+const lockedVersionsOf = (name: Release['name']): RegExp =>
+  new RegExp(
+    String.raw`(?:node_modules/${name}": \{\s*"version": "|^"?${name}@.*:\s+version:? "?|[\s"'/]${name}@)(\d+\.\d+\.\d+)`,
+    'gm',
+  );
 
 function parseData(text: string | undefined): Data | undefined {
   for (const parse of [(json: string) => parseJsonObject(json, ''), parseYaml]) {
@@ -96,20 +99,21 @@ function prettierIn(project: Project, dir: string, file: string): Formatter | un
   return { options: Object.assign({}, config, ...overrides.map(({ options }) => options)), isComplete: true };
 }
 
-/** Biome prints as this release does. */
-const PRETTIER_OF_BIOME = '3.8.0';
+/** A stand-in for the last release of each major. */
+const LAST_RELEASES = { prettier: ['2.8.8', '3.99.0'], '@biomejs/biome': ['1.9.4', '2.99.0'] };
 
 /** The release in the lockfile, or else the newest that the range may stand for. */
-function prettierReleaseFor(project: Project, file: string): string | undefined {
+function releaseOf(name: Release['name'], project: Project, file: string): Release | undefined {
   const range = packagesAround(project, file)
-    .flatMap(({ manifest }) => manifest.devDependencies?.['prettier'] ?? manifest.dependencies?.['prettier'] ?? [])
+    .flatMap(({ manifest }) => manifest.devDependencies?.[name] ?? manifest.dependencies?.[name] ?? [])
     .at(-1);
   const { installRoot } = project.packageOf(file);
-  const locked = LOCKFILES.flatMap((name) => [
-    ...(project.original.get(join(installRoot, name)) ?? '').matchAll(LOCKED_PRETTIER),
+  const locked = LOCKFILES.flatMap((lockfile) => [
+    ...(project.original.get(join(installRoot, lockfile)) ?? '').matchAll(lockedVersionsOf(name)),
   ]).map(([, version]) => version!);
-  const candidates = locked.length > 0 ? locked : [semver.coerce(range)?.version ?? [], '2.8.8', '3.99.0'].flat();
-  return semver.maxSatisfying(candidates, semver.validRange(range) ?? '*') ?? undefined;
+  const candidates = locked.length > 0 ? locked : [semver.coerce(range)?.version ?? [], LAST_RELEASES[name]].flat();
+  const version = semver.maxSatisfying(candidates, semver.validRange(range) ?? '*');
+  return version === null ? undefined : { name, version };
 }
 
 /** Undefined for a config that is not in the project. */
@@ -156,9 +160,10 @@ function biomeIn(project: Project, dir: string, file: string): Formatter | undef
     bracketSpacing: settings['bracketSpacing'],
     quoteProps: is('quoteProperties', 'preserve') ? 'preserve' : undefined,
   });
-  if (layers.includes(undefined)) return { options, release: PRETTIER_OF_BIOME, isComplete: false, unread: path };
+  const release = releaseOf('@biomejs/biome', project, file);
+  if (layers.includes(undefined)) return { options, release, isComplete: false, unread: path };
   const { useTabs = true } = editorConfigFor(project, file);
-  return { options: { useTabs, ...options }, release: PRETTIER_OF_BIOME, isComplete: true };
+  return { options: { useTabs, ...options }, release, isComplete: true };
 }
 
 export function formatterFor(project: Project, file: string): Formatter | undefined {
@@ -166,8 +171,11 @@ export function formatterFor(project: Project, file: string): Formatter | undefi
     .map((dir) => prettierIn(project, dir, file) ?? biomeIn(project, dir, file))
     .find(Boolean);
   if (!configured && !toolsFor(project, file).includes('prettier')) return undefined;
-  const { options = {}, release = prettierReleaseFor(project, file) } = configured ?? {};
-  const defaults: Options = release?.startsWith('2.') && !configured?.unread ? { trailingComma: 'es5' } : {};
+  const { options = {}, release = releaseOf('prettier', project, file) } = configured ?? {};
+  const defaults: Options =
+    release?.name === 'prettier' && release.version.startsWith('2.') && !configured?.unread
+      ? { trailingComma: 'es5' }
+      : {};
   return {
     isComplete: false,
     ...configured,

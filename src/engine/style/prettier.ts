@@ -30,24 +30,51 @@ function typeParameterEdits(node: ts.Node, { trailingComma }: Options): Edit[] {
   return isTall && trailingComma === 'es5' ? [replaceRange(node, list.end - 1, list.end, '')] : [];
 }
 
-const CHANGES: [before: string, undo: (node: ts.Node, options: Options) => Edit[]][] = [
-  ['3.9.0', unionEdits],
-  ['3.4.0', nullishEdits],
-  ['3.0.0', typeParameterEdits],
+/** Before 3.2, a conditional type starts on the line of its alias, as it still does in an annotation. */
+async function conditionalAliasEdits(node: ts.Node, options: Options): Promise<Edit[]> {
+  if (!ts.isTypeAliasDeclaration(node) || !ts.isSourceFile(node.parent)) return [];
+  const { type } = node;
+  if (!ts.isConditionalTypeNode(type) || !/^\s*\n\s*$/.test(type.getFullText().slice(0, type.getLeadingTriviaWidth())))
+    return [];
+  const head = node.getSourceFile().text.slice(node.getStart(), type.pos);
+  if (head.includes('\n')) return [];
+  const annotation = `${'let '.padEnd(head.length - 1, 'x')}:`;
+  const { format } = await import('prettier');
+  const laidOut = await format(`${annotation} ${type.getText()}`, options);
+  return [replaceRange(node, type.pos, node.end, laidOut.slice(annotation.length).trimEnd())];
+}
+
+export interface Release {
+  name: 'prettier' | '@biomejs/biome';
+  version: string;
+}
+
+type Undo = (node: ts.Node, options: Options) => Edit[] | Promise<Edit[]>;
+
+/** Each with the releases that print it the earlier way. */
+const CHANGES: [ranges: Partial<Record<Release['name'], string>>, undo: Undo][] = [
+  [{ prettier: '<3.2.0', '@biomejs/biome': '<2.3.8' }, conditionalAliasEdits],
+  [{ prettier: '<3.9.0', '@biomejs/biome': '*' }, unionEdits],
+  [{ prettier: '<3.4.0' }, nullishEdits],
+  [{ prettier: '<3.0.0' }, typeParameterEdits],
 ];
 
-/** `release` is the release of Prettier to print like. */
-export async function printed(file: string, text: string, options: Options, release?: string): Promise<string> {
+/** `release` is the one to print like. */
+export async function printed(file: string, text: string, options: Options, release?: Release): Promise<string> {
   const { format } = await import('prettier');
   const endOfLine = lineEndingOf(text) === '\n' ? 'lf' : 'crlf';
-  const ours = await format(text, { ...options, plugins: [], filepath: file, endOfLine });
-  const undone = CHANGES.filter(([before]) => release && semver.lt(release, before));
-  if (undone.length === 0) return ours;
-  const nodes = allNodesOf(parseSource(file, ours) as ts.SourceFile).filter(
-    ({ flags }) => !(flags & ts.NodeFlags.JSDoc),
-  );
-  return new Revision(
-    ours,
-    undone.flatMap(([, undo]) => nodes.flatMap((node) => undo(node, options))),
-  ).text;
+  const all: Options = { ...options, plugins: [], filepath: file, endOfLine };
+  let result = await format(text, all);
+  // One at a time, as a conditional type may have another of these in it.
+  for (const [ranges, undo] of CHANGES) {
+    const range = release && ranges[release.name];
+    if (range === undefined || !semver.satisfies(release!.version, range)) continue;
+    const nodes = allNodesOf(parseSource(file, result) as ts.SourceFile).filter(
+      ({ flags }) => !(flags & ts.NodeFlags.JSDoc),
+    );
+    const edits: Edit[] = [];
+    for (const node of nodes) edits.push(...(await undo(node, all)));
+    result = new Revision(result, edits).text;
+  }
+  return result;
 }
