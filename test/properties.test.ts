@@ -3,7 +3,7 @@ import { ts } from 'ts-morph';
 import { expect, test } from 'vitest';
 import { DataFile } from '../dist/src/engine/data-edits.js';
 import { Revision } from '../dist/src/engine/edits.js';
-import { nodesOf, parseSource } from '../dist/src/engine/syntax/parse.js';
+import { isPasted, nodesOf, parseSource } from '../dist/src/engine/syntax/parse.js';
 import { insertAt, renameReference, replace } from '../dist/src/engine/syntax/rewrite.js';
 import { scopesOf } from '../dist/src/engine/syntax/scopes.js';
 import { formatPatch } from '../dist/src/index.js';
@@ -46,6 +46,8 @@ function renamed(source: ts.SourceFile, pool: string[]) {
       ts.isImportSpecifier(declaration);
     if (
       !isVariable ||
+      // A renamed helper is the owner's edit, which a run names.
+      isPasted(declaration) ||
       others.length > 0 ||
       ts.getCombinedModifierFlags(declaration) ||
       declaration.flags & ts.NodeFlags.JSDoc ||

@@ -116,7 +116,7 @@ describe.concurrent('a check', () => {
     const verified = async (faults: string) =>
       JSON.parse((await askFaulty(faults, { http: true, args: ['--format', 'json'] })).stdout);
     const [before, after] = await Promise.all([verified(`old-only,${was}`), verified(now)]);
-    expect(judgeServer(before.checks, after).remarks.map(({ level }) => level)).toEqual(levels);
+    expect(judgeServer('The server', before.checks, after).remarks.map(({ level }) => level)).toEqual(levels);
   });
 
   test('has a server here that does not pass it, and a row in the docs', () => {
