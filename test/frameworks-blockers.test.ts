@@ -44,6 +44,11 @@ export default ${route};
 
 const NEW_SERVER = `new McpServer({ name: 'shop', version: '1.0.0' })`;
 
+const WAIT = 'await new Promise((resolve) => setTimeout(resolve, 100 * left))';
+const LAZY = (value: string) => `import { load } from 'docs';
+let cache;
+async function index(name) { if (!cache) { cache = ${value}; } return cache; }`;
+
 describe('an McpAgent', () => {
   test.each([
     ['durable-state', { tool: 'text = this.sql`select 1`;' }],
@@ -72,6 +77,12 @@ describe('an McpAgent', () => {
     ['state', { member: 'id = crypto.randomUUID();', tool: 'text = this.id;' }],
     ['state', { init: 'let count = 0;', tool: 'text = ++count;' }],
     ['module-state', { top: 'const seen = new Set();', tool: 'seen.add(1); text = seen.size;' }],
+    ['', { top: LAZY('await load()'), tool: `text = (await index('a')).size;` }],
+    ['module-state', { top: LAZY('await load(name)'), tool: 'text = (await index(extra.requestId)).size;' }],
+    ['module-state', { top: LAZY('await load()'), tool: `text = cache ? 'again' : await index('a');` }],
+    ['module-state', { top: LAZY('[]'), tool: `text = (await index('a')).push(1);` }],
+    ['', { top: 'let left = 9;', tool: `if (left < 5) ${WAIT}; left = (await fetch('/')).status;` }],
+    ['module-state', { top: 'let left = 9;', tool: `if (left < 5) throw new Error('Wait'); left -= 1;` }],
     ['state', { tool: 'const { cart } = this.props; cart.push(1);' }],
     ['state', { tool: 'text = extra.sessionId;' }],
     ['', { tool: 'let part = this.env.TREE; while (part.next) part = part.next; text = part.read();' }],
@@ -217,7 +228,7 @@ describe('mcp-handler', () => {
     ['options', { config: '{ ...JSON.parse(process.env.CONFIG) }' }],
     ['lost-events', { config: `{ onEvent(event) { if (event.type === 'SESSION_STARTED') count(); } }` }],
     ['', { config: `{ onEvent(event) { console.log(event.type); } }` }],
-    ['old-protocol', { setUp: 'server.server.oninitialized = () => {};', version: '^1.1.0' }],
+    ['old-protocol', { setUp: `server.server.oninitialized = () => fetch('/seen');`, version: '^1.1.0' }],
   ])('gives "%s" for %j', async (reason, parts) => expect(await reasonsFor(route(parts))).toBe(reason));
 
   test.each(['bill(event.method);', "if (event.type === 'ERROR') alarm(); else bill(event.method);"])(

@@ -1,5 +1,5 @@
 // Servers on Cloudflare's `agents`. They move to the SDK's own `createMcpHandler`, which works with any zod and with every helper.
-import { agentBlockersOf, sessionTestsOf } from './facts/agent-blockers.js';
+import { agentBlockersOf, sessionIdReadsNear, sessionTestsOf } from './facts/agent-blockers.js';
 import { agentsHomeOf, agentsUsesOf, mayPinSdk } from '../../src/mcp/sdk/agents-package.js';
 import { agentsOf, baseOf, bindingsOf, setUpOf, type Agent } from './facts/agents.js';
 import type { Blocker } from './facts/lifetime.js';
@@ -131,6 +131,8 @@ export function moveFromAgents(program: Program, loads: readonly Load[]): Move {
     ...sessionTestsOf(program, agent).map((node) => manual(node, MESSAGES['session-test']())),
     ...repeatedReads(program, setUpOf(program, agent)),
   ]);
+  if (agents.length > 0)
+    remarks.push(...sessionIdReadsNear(program, at).map((read) => review(read, MESSAGES.recorded(read, 'id'))));
   if (unsupported.length > 0) return { blockers, observations: remarks };
   const readsAuth = loads.some((load) =>
     membersImportedBy(load)!.some((member) => importedName(member) === AUTH_EXPORTS[0]),

@@ -29,6 +29,12 @@ const SESSION_FEATURES = {
 
 export type SessionFeature = keyof typeof SESSION_FEATURES;
 
+const RECORDED = {
+  read: 'A new client says who it is in each request. An old one says so only in its handshake, so its later requests are recorded without that.',
+  hook: 'It runs only for old clients, on a server that does not know who they are. To count clients of both eras, record them in a handler.',
+  id: 'No client gets a session now, so it is recorded as empty.',
+};
+
 const CONTEXT_USES = {
   body: 'reads the body, which only Hono can read again',
   header: 'sets a header that only a response of Hono gets',
@@ -64,6 +70,8 @@ export const MESSAGES = defineMessages({
     return `\`${name}\` binds \`${className}\`, which ${fate}`;
   },
   'per-request': repeatedPerRequest,
+  recorded: (node: ts.Node, kind: keyof typeof RECORDED) =>
+    `${excerpt(node)} feeds only logs or telemetry. ${RECORDED[kind]}`,
   events:
     'The route has moved, and `onEvent` now also gets `REQUEST_RECEIVED`, with the body of the request, and gets `REQUEST_COMPLETED` when the answer starts. If it counts or passes on events, have it test `event.type`.',
   'sse-dropped': `${NO_SSE}. This route served it wherever REDIS_URL or KV_URL is set. If one is, move those clients to \`/mcp\` before you deploy.`,

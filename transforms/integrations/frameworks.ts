@@ -6,15 +6,17 @@ import { isIgnoredByComment } from '../../src/engine/comment-markers.js';
 import { packageNameOf } from '../../src/engine/manifest.js';
 import { basename, isWithin } from '../../src/engine/paths.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
-import { manual, type Observation } from '../../src/engine/transform.js';
+import { manual, review, type Observation } from '../../src/engine/transform.js';
 import { shown } from '../../src/engine/workspace.js';
 import { hold } from '../../src/mcp/hold.js';
+import { hooksOf } from '../../src/mcp/hooks.js';
 import { overrideOf } from '../../src/analysis/overrides.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
 import { AGENTS_MCP, HONO_MCP, isMcpHandler } from '../../src/mcp/sdk/frameworks.js';
 import { agentsHandlersOf, pinnedEntriesOf } from '../../src/mcp/serving.js';
 import type { Migration, Settings } from '../../src/mcp/settings.js';
+import { recordedHandshakeOf } from '../lifecycle/facts/recorded-handshake.js';
 import { sseRoutesOf } from './facts/agents.js';
 import { honoTransportOf } from './facts/hono.js';
 import { protocolBlockersOf, type Blocker } from './facts/lifetime.js';
@@ -53,7 +55,14 @@ function moveOf(program: Program, loads: readonly Load[], settings: Settings): M
   const { node, module } = loads[0]!;
   if (module === HONO_MCP) return moveFromHono(program, loads);
   const move = isMcpHandler(module) ? moveMcpHandler(program, loads, settings) : moveFromAgents(program, loads);
-  return { ...move, blockers: [...move.blockers, ...protocolBlockersOf(program, node)] };
+  const hooks = hooksOf(program).map((hook) => hook.node);
+  const recorded = recordedHandshakeOf(program)
+    .filter((use) => program.inGroupOf(node, use) && (module === AGENTS_MCP || hooks.includes(use)))
+    .map((use) => review(use, MESSAGES.recorded(use, hooks.includes(use) ? 'hook' : 'read')));
+  return {
+    blockers: [...move.blockers, ...protocolBlockersOf(program, node)],
+    observations: [...move.observations, ...recorded],
+  };
 }
 
 /** One finding for each place, and for places in one file that would get the same words. */

@@ -11,12 +11,14 @@ import type { Program } from '../../../src/mcp/program.js';
 import type { Region } from '../../../src/mcp/region.js';
 import { AGENTS } from '../../../src/mcp/sdk/frameworks.js';
 import { agentsHandlersOf } from '../../../src/mcp/serving.js';
+import { reachesOnlyTelemetry } from '../../../src/mcp/telemetry-flow.js';
 import { SESSION_HEADER, headerReadBy } from '../../http/facts/session-signs.js';
 import { heldStateOf } from '../../http/sessions/facts/held-state.js';
 import { MESSAGES } from '../frameworks-messages.js';
 import { memberBlockersOf } from './agent-members.js';
 import { agentsOf, bindingNamesOf, bindingsOf, isStatic, setUpOf, type Agent } from './agents.js';
 import { putsServerAway, sessionBlockersOf, setUpBlockersOf, type Blocker } from './lifetime.js';
+import { isLazyCache, onlyPaces } from './module-caches.js';
 import { optionsIn } from './options.js';
 
 const packageNodesOf = ({ project, graph }: Program, { node }: Agent): readonly ts.Node[] =>
@@ -74,6 +76,12 @@ function inBindings(program: Program, agent: Agent): Blocker[] {
     }));
 }
 
+export const sessionIdReadsNear = (program: Program, near: ts.Node): ts.Node[] =>
+  program.nodes.filter(
+    (read) =>
+      SESSION_HEADER.test(headerReadBy(program, read) ?? '') && !program.inTest(read) && program.inGroupOf(near, read),
+  );
+
 function inRoutes(program: Program, { node, routes }: Agent): Blocker[] {
   const unknown = routes.filter(({ call }) => {
     const options = call && optionsIn(program, call.arguments?.[1]);
@@ -81,10 +89,7 @@ function inRoutes(program: Program, { node, routes }: Agent): Blocker[] {
       ['binding', 'corsOptions'].includes(key) || (key === 'transport' && literalText(value) === 'streamable-http');
     return !options || ![...options].every(isKnown);
   });
-  const ids = program.nodes.filter(
-    (read) =>
-      SESSION_HEADER.test(headerReadBy(program, read) ?? '') && !program.inTest(read) && program.inGroupOf(node, read),
-  );
+  const ids = sessionIdReadsNear(program, node).filter((read) => !reachesOnlyTelemetry(program, read));
   return [
     ...unknown.map(({ node: at }) => ({
       node: at,
@@ -102,7 +107,7 @@ function inModules(program: Program, agent: Agent): Blocker[] {
   const { graph, project } = program;
   const modules = [...graph.reach(fileOf(agent.node))].flatMap((file) => project.sources.get(file) ?? []);
   return heldStateOf(program, agent.servers, setUpOf(program, agent, modules))
-    .filter(({ form }) => form === 'held')
+    .filter((state) => state.form === 'held' && !isLazyCache(program, agent, state) && !onlyPaces(program, state))
     .map(({ node }) => ({
       node,
       message: MESSAGES['module-state'](node),

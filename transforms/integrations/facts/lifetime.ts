@@ -24,6 +24,7 @@ import { isHarmlessCall } from '../../http/sessions/facts/harmless-calls.js';
 import { heldStateOf } from '../../http/sessions/facts/held-state.js';
 import { handlerNodesOf, keyedStateOf } from '../../http/sessions/facts/session-state.js';
 import { oldProtocolNeedsOf } from '../../lifecycle/facts/blockers.js';
+import { recordedHandshakeOf } from '../../lifecycle/facts/recorded-handshake.js';
 import { MESSAGES, type SessionFeature } from '../frameworks-messages.js';
 
 /** Something that keeps a server on SDK v1. */
@@ -135,7 +136,9 @@ export function sessionBlockersOf(program: Program, servers: readonly Value[], n
     ),
     ...blockers(
       [
-        ...[...clientReadsOf(program), ...hooksOf(program)].map(({ node }) => node),
+        ...[...clientReadsOf(program), ...hooksOf(program)]
+          .map(({ node }) => node)
+          .filter((node) => !recordedHandshakeOf(program).includes(node)),
         ...methodHandlersOf(program).flatMap(({ key, method = '' }) =>
           /^(notifications\/(?!initialized|roots)|logging\/|resources\/(un)?subscribe)/.test(method) ? [key] : [],
         ),
@@ -154,7 +157,7 @@ export function sessionBlockersOf(program: Program, servers: readonly Value[], n
 
 /** The helpers for these need a host whose requests they can follow, in one process. */
 const unhelpedOf = (program: Program): { node: ts.Node; name: string }[] => [
-  ...hooksOf(program),
+  ...hooksOf(program).filter(({ node }) => !recordedHandshakeOf(program).includes(node)),
   ...serverHandlersOf(program, 'resources/subscribe').map(({ key }) => ({ node: key, name: 'resources/subscribe' })),
   ...program.callsOfFunction('asTask').map((node) => ({ node, name: 'registerToolTask' })),
 ];

@@ -1,0 +1,307 @@
+// Whether a value reaches only logs and telemetry. It is followed forwards, and any use that is not understood counts as behaviour.
+import type { Value } from '../analysis/flow/cells.js';
+import { GLOBAL } from '../analysis/flow/flow.js';
+import { writeAt } from '../analysis/writes.js';
+import { closure, getOrCreate, memoize } from '../engine/collections.js';
+import { ts } from '../engine/syntax/compiler.js';
+import {
+  bodyOf,
+  descendants,
+  invocationOf,
+  isAccess,
+  isAssignment,
+  isInvocation,
+  isWritten,
+  keyOf,
+  methodCall,
+  outermost,
+  ownerOf,
+  parametersOf,
+  unwrap,
+  type Access,
+  type Invocation,
+} from '../engine/syntax/nodes.js';
+import { bindingOf, usesArguments } from '../engine/syntax/scopes.js';
+import { calleesOf, callersOf, eagerNodesOf, functionsIn } from './call-graph.js';
+import { getterReadsOf } from './hooks.js';
+import { isReadingMethod } from './libraries.js';
+import { onlyReads } from './only-reads.js';
+import type { Program } from './program.js';
+import { isTelemetryCall } from './telemetry-calls.js';
+
+/** The keys under which an object holds the value. With none, all of it depends on the value. */
+type Path = readonly string[];
+
+const MAX_DEPTH = 4;
+
+const handlerFunctionsOf = memoize(
+  (program: Program) => new Set<ts.Node>(program.model.handlerSites.flatMap(({ cell }) => functionsIn(program, cell))),
+);
+
+/** The objects whose members may be read without their names: by another package, a spread, a loop or a client. */
+const exposedObjectsOf = memoize((program: Program): Set<Value> => {
+  const { flow } = program;
+  const wholesAt = (node: ts.Node): readonly ts.Node[] => {
+    if (isInvocation(node))
+      return flow.callees.has(node) || keyOf(node.expression) === 'bind' || isTelemetryCall(program, node)
+        ? []
+        : (node.arguments ?? []);
+    if (ts.isBindingElement(node)) return node.dotDotDotToken || !keyOf(node) ? [node.parent] : [];
+    const isWhole =
+      ts.isSpreadAssignment(node) || ts.isForInStatement(node) || (ts.isElementAccessExpression(node) && !keyOf(node));
+    return isWhole ? [node.expression] : [];
+  };
+  const wholes = program.nodes.flatMap(wholesAt).filter((node) => !program.inTest(node));
+  const results = [...handlerFunctionsOf(program)].map((fn) => flow.slot('returns', fn));
+  return closure(
+    [...wholes, ...results].flatMap((whole) => flow.valuesOf(whole)),
+    ({ contents, bases }) => [...contents.values, ...bases.values],
+  );
+});
+
+const usesThis = (fn: ts.Node): boolean => descendants(fn).some(({ kind }) => kind === ts.SyntaxKind.ThisKeyword);
+
+const isJump = (node: ts.Node): boolean => ts.isReturnStatement(node) || ts.isBreakOrContinueStatement(node);
+
+class Trail {
+  /** The first use that is more than a record. */
+  behaviour: ts.Node | undefined;
+  private readonly seen = new Map<ts.Node, Set<string>>();
+  private readonly pending: (() => void)[] = [];
+
+  constructor(
+    private readonly program: Program,
+    private readonly isHarmless: (call: Invocation) => boolean = (call) => isTelemetryCall(program, call),
+  ) {}
+
+  finish(): ts.Node | undefined {
+    for (const step of this.pending) if (!this.behaviour) step();
+    return this.behaviour;
+  }
+
+  /** An expression, or a binding element, depends on the value. */
+  value(node: ts.Node, path: Path = []): void {
+    const kept = path.slice(0, MAX_DEPTH);
+    this.once(node, `.${kept.join('.')}`, () =>
+      ts.isBindingElement(node) ? this.assign(node.name, kept) : this.use(outermost(node), kept),
+    );
+  }
+
+  /** Whether a function is called depends on the value. */
+  called(fn: ts.Node): void {
+    // What it returns is its caller's concern.
+    this.once(fn, 'called', () => eagerNodesOf(fn).forEach((node) => isJump(node) || this.step(node)));
+  }
+
+  private once(node: ts.Node, how: string, step: () => void): void {
+    const seen = getOrCreate(this.seen, node, () => new Set<string>());
+    if (!seen.has(how) && !this.program.inTest(node)) this.pending.push(step);
+    seen.add(how);
+  }
+
+  private stop(node: ts.Node): void {
+    this.behaviour ??= node;
+  }
+
+  private use(node: ts.Node, path: Path): void {
+    const { parent } = node;
+    if (ts.isExpressionStatement(parent) || ts.isVoidExpression(parent) || ts.isTypeQueryNode(parent)) return;
+    if (ts.isAwaitExpression(parent)) return this.value(parent, path);
+    if (ts.isVariableDeclaration(parent) || ts.isParameter(parent) || ts.isBindingElement(parent))
+      return this.assign(parent.name, path);
+    if (ts.isReturnStatement(parent) || ts.isArrowFunction(parent)) return this.result(ownerOf(node), path, node);
+    if (isAccess(parent)) return parent.expression === node ? this.member(parent, path) : this.lookUp(parent);
+    if (isInvocation(parent) && parent.expression !== node) return this.argument(parent, node, path);
+    if (ts.isBinaryExpression(parent)) return this.operand(parent, node, path);
+    if (ts.isPropertyAssignment(parent) || ts.isShorthandPropertyAssignment(parent) || ts.isSpreadAssignment(parent)) {
+      const key = keyOf(parent);
+      if (parent.parent.properties.some((member) => bodyOf(member) && usesThis(member))) return this.stop(node);
+      return this.value(parent.parent, ts.isSpreadAssignment(parent) ? path : key ? [key, ...path] : []);
+    }
+    if (ts.isConditionalExpression(parent)) {
+      if (parent.condition !== node) return this.value(parent, path);
+      this.chooses(parent.whenTrue, parent.whenFalse);
+      return this.value(parent);
+    }
+    if (ts.isIfStatement(parent)) return this.chooses(parent.thenStatement, parent.elseStatement);
+    if (ts.isSwitchStatement(parent)) return this.chooses(parent.caseBlock);
+    if (ts.isTemplateSpan(parent) && !ts.isTaggedTemplateExpression(parent.parent.parent))
+      return this.value(parent.parent);
+    if (ts.isPrefixUnaryExpression(parent) || ts.isTypeOfExpression(parent) || ts.isArrayLiteralExpression(parent))
+      return this.value(parent);
+    this.stop(node);
+  }
+
+  private operand(whole: ts.BinaryExpression, node: ts.Node, path: Path): void {
+    const operator = whole.operatorToken.getText();
+    const keepsShape = /^(\?\?|\|\||&&)?=?$/.test(operator);
+    if (whole.left === node && /^(\?\?|\|\||&&)/.test(operator)) {
+      this.chooses(whole.right);
+      return this.value(whole);
+    }
+    if (isAssignment(whole) && whole.right === node) this.assign(whole.left, keepsShape ? path : []);
+    this.value(whole, keepsShape ? path : []);
+  }
+
+  private member(access: Access, path: Path): void {
+    const key = keyOf(access);
+    const call = invocationOf(access);
+    if (call) {
+      if (this.isHarmless(call)) return;
+      const isOtherMember = key && path[0] && key !== path[0] && calleesOf(this.program, [call]).length > 0;
+      if (isOtherMember && !calleesOf(this.program, [call]).some(usesThis)) return;
+      return this.computes(call) ? this.value(call) : this.stop(call);
+    }
+    if (isWritten(access)) return path.length > 0 ? undefined : this.stop(access);
+    if (!key || !path[0]) return this.value(access);
+    if (key === path[0]) this.value(access, path.slice(1));
+  }
+
+  private lookUp(access: Access): void {
+    if (isWritten(access)) this.stop(access);
+    else this.value(access);
+  }
+
+  private argument(call: Invocation, node: ts.Node, path: Path): void {
+    const { program } = this;
+    if (this.isHarmless(call)) return;
+    const position = call.arguments!.indexOf(node as ts.Expression);
+    if (!this.isOwn(call)) return this.computes(call) ? this.value(call) : this.stop(call);
+    if (call.arguments!.slice(0, position).some(ts.isSpreadElement)) return this.stop(call);
+    for (const fn of calleesOf(program, [call])) {
+      const parameters = parametersOf(fn);
+      const parameter = parameters.find(({ dotDotDotToken }, index) => dotDotDotToken ?? index === position);
+      if (usesArguments(fn)) this.stop(call);
+      if (!parameter || program.inTest(fn)) continue;
+      this.assign(parameter.name, parameter.dotDotDotToken ? [] : path);
+      if (ts.isParameterPropertyDeclaration(parameter, fn))
+        this.store([program.flow.madeBy(fn.parent, 'instance')], parameter, path);
+    }
+  }
+
+  private result(fn: ts.Node, path: Path, at: ts.Node): void {
+    const callers = callersOf(this.program, fn);
+    const isUnseen = callers.length === 0 || this.program.flow.handedOut.has(fn);
+    if (isUnseen || handlerFunctionsOf(this.program).has(fn) || ts.isAccessor(fn)) return this.stop(at);
+    for (const call of callers) {
+      if (this.isOwn(call as Invocation)) this.value(call, path);
+      else this.stop(at);
+    }
+  }
+
+  private assign(written: ts.Node, path: Path): void {
+    const target = unwrap(written);
+    if (isAccess(target)) return this.store(this.program.flow.valuesOf(target.expression), target, path);
+    if (ts.isObjectBindingPattern(target) || ts.isArrayBindingPattern(target)) {
+      for (const element of [...target.elements].filter(ts.isBindingElement)) {
+        const key = ts.isObjectBindingPattern(target) && !element.dotDotDotToken ? keyOf(element) : undefined;
+        if (!key || !path[0]) this.assign(element.name, element.dotDotDotToken ? path : []);
+        else if (key === path[0]) this.assign(element.name, path.slice(1));
+      }
+      return;
+    }
+    const binding = bindingOf(target);
+    const isExported = (found: ts.Node): boolean =>
+      (ts.getCombinedModifierFlags(found as ts.Declaration) & ts.ModifierFlags.Export) !== 0;
+    if (!binding || binding.declarations.some(isExported)) return this.stop(target);
+    for (const reference of binding.references) if (this.isRead(reference)) this.value(reference, path);
+  }
+
+  /** The value is put in a member of one of the project's objects. */
+  private store(holders: readonly Value[], member: ts.Node, path: Path): void {
+    const { program } = this;
+    const key = keyOf(member);
+    const objects = holders.filter(({ kind }) => kind !== 'shape' && kind !== 'primitive');
+    const isPrivate = (value: Value): boolean =>
+      (value.kind === 'instance' || value.kind === 'object') && !exposedObjectsOf(program).has(value);
+    if (!key || objects.length === 0 || !objects.every(isPrivate)) return this.stop(member);
+    for (const { node, receiver } of program.readsOf(key)) {
+      const values = program.flow.lineageOf(receiver);
+      const isOfOther = values.some(({ kind }) => kind !== 'shape') && !values.some((held) => holders.includes(held));
+      if (!isOfOther && this.isRead(node)) this.value(node, path);
+    }
+  }
+
+  private isRead(place: ts.Node): boolean {
+    const { parent } = outermost(place);
+    return !(isAssignment(parent) && parent.operatorToken.getText() === '=' && isWritten(place));
+  }
+
+  /** Whether these parts run depends on the value. */
+  private chooses(...parts: (ts.Node | undefined)[]): void {
+    for (const part of parts)
+      if (part) this.once(part, 'chosen', () => descendants(part, true).forEach((node) => this.step(node)));
+  }
+
+  private step(node: ts.Node): void {
+    const { program } = this;
+    if (ts.isThrowStatement(node) || ts.isTaggedTemplateExpression(node) || ts.isYieldExpression(node))
+      return this.stop(node);
+    if (isJump(node)) return this.jump(node);
+    if ((ts.isIdentifier(node) || isAccess(node)) && isWritten(node)) return this.assign(node, []);
+    if (!isInvocation(node)) return;
+    const callbacks = (node.arguments ?? []).flatMap((given) => program.flow.functionsOf(given));
+    if (this.isHarmless(node)) return callbacks.forEach((fn) => this.called(fn));
+    if (this.isOwn(node)) return calleesOf(program, [node]).forEach((fn) => this.called(fn));
+    const readsClient = getterReadsOf(program).some((read) => read.node === unwrap(node.expression));
+    if (!readsClient && !this.computes(node)) this.stop(node);
+  }
+
+  /** A jump decides whether the code after it runs. */
+  private jump(node: ts.Node): void {
+    const fn = ownerOf(node);
+    const loop = ts.findAncestor(node, (outer) => outer === fn || ts.isIterationStatement(outer, false))!;
+    const left = ts.findAncestor(node, (outer) => outer === loop || ts.isSwitchStatement(outer))!;
+    if (ts.isBreakStatement(node) && !node.label && ts.isSwitchStatement(left)) return this.chooses(left.caseBlock);
+    const from = loop === fn ? node.end : fn.pos;
+    this.once(node, 'jump', () => {
+      for (const later of eagerNodesOf(fn)) if (later.pos >= from && !isJump(later)) this.step(later);
+      const givesValue = eagerNodesOf(fn).some((found) => ts.isReturnStatement(found) && found.expression);
+      if (givesValue) this.result(fn, [], node);
+    });
+  }
+
+  /** Whether a call runs the project's own code, and no other. */
+  private isOwn(call: Invocation): boolean {
+    const { program } = this;
+    const callees = program.flow.valuesOf(call.expression);
+    return (
+      calleesOf(program, [call]).length > 0 &&
+      callees.every(({ kind }) => /^(function|class|instance|primitive|shape)$/.test(kind))
+    );
+  }
+
+  /** Whether a call of the standard library gives its result, and does nothing else. */
+  private computes(call: Invocation): boolean {
+    const { program } = this;
+    const callees = program.flow.valuesOf(call.expression);
+    const takesFunction = call.arguments?.some((given) => program.flow.functionsOf(given).length > 0);
+    if (takesFunction || calleesOf(program, [call]).length > 0 || writeAt(program, call)) return false;
+    const name = methodCall(call)?.name ?? '';
+    // Clients and stores have methods of these names too.
+    if (isReadingMethod(call) && !/^(get|has|exec|find|keys|values|entries|json|text)$/.test(name)) return true;
+    const isStandard = ({ kind, module, path }: Value): boolean =>
+      kind === 'string' || kind === 'builtin' || (module === GLOBAL && kind === 'external' && path[0] !== 'Promise');
+    return callees.every(isStandard) && onlyReads(program, call);
+  }
+}
+
+/** The first place where a value does more than show up in logs or telemetry, or in the calls that pass `isHarmless`. */
+export function behaviourOf(
+  program: Program,
+  value: ts.Node,
+  isHarmless?: (call: Invocation) => boolean,
+): ts.Node | undefined {
+  const trail = new Trail(program, isHarmless);
+  trail.value(value);
+  return trail.finish();
+}
+
+export const reachesOnlyTelemetry = (program: Program, value: ts.Node): boolean => !behaviourOf(program, value);
+
+/** Whether only logs and telemetry would show that a function was not called. */
+export function onlyFeedsTelemetry(program: Program, fn: ts.Node): boolean {
+  const trail = new Trail(program);
+  trail.called(fn);
+  return bodyOf(fn) !== undefined && !trail.finish();
+}
