@@ -34,6 +34,21 @@ export function closure<Item>(seeds: Iterable<Item>, next: (item: Item) => Itera
   return reached;
 }
 
+/** The same. Whenever `next` leads no further, `more` may give items to go on from. */
+export function closureInRounds<Item>(
+  seeds: Iterable<Item>,
+  next: (item: Item) => Iterable<Item>,
+  more: () => Iterable<Item>,
+): Set<Item> {
+  const reached = new Set(seeds);
+  let visited = 0;
+  for (const item of reached) {
+    for (const found of next(item)) reached.add(found);
+    if (++visited === reached.size) for (const found of more()) reached.add(found);
+  }
+  return reached;
+}
+
 /** Computes once for each object that it is asked about. */
 export function memoize<Key extends object, Result>(compute: (key: Key) => Result): (key: Key) => Result {
   const results = new WeakMap<Key, Result>();

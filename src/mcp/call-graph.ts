@@ -1,6 +1,7 @@
 // What runs when: which functions a piece of code calls before it returns, and which ones run later.
+import { CallWalk, edgesAt } from '../analysis/callbacks.js';
 import { isAsync } from '../analysis/downlevel.js';
-import { closure, getOrCreate, groupBy, memoize } from '../engine/collections.js';
+import { closure, closureInRounds, getOrCreate, groupBy, memoize } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { bodyOf, descendants, isAccess, isInvocation, methodCall, outermost, ownerOf } from '../engine/syntax/nodes.js';
 import { isUseOfBinding } from '../engine/syntax/scopes.js';
@@ -44,9 +45,25 @@ const deepCalleesIn = memoize((program: Program) =>
   memoize((fn: ts.Node): ts.Node[] => [...calleesOf(program, eagerNodesOf(fn)), ...eagerNodesOf(fn).filter(bodyOf)]),
 );
 
-/** The same, with the callbacks that they create. It does not enter `avoided`. */
-export const deepReachOf = (program: Program, functions: Iterable<ts.Node>, avoided?: ts.Node): Set<ts.Node> =>
-  closure(functions, (fn) => deepCalleesIn(program)(fn).filter((next) => next !== avoided));
+const stepsIn = memoize((program: Program) =>
+  memoize((fn: ts.Node) => ({
+    edges: eagerNodesOf(fn).flatMap((node) => edgesAt(program, node)),
+    created: eagerNodesOf(fn).filter(bodyOf),
+  })),
+);
+
+/** The same, with the callbacks that they create, and without those that only other code passes. It does not enter `avoided`. */
+export function deepReachOf(program: Program, functions: Iterable<ts.Node>, avoided?: ts.Node): Set<ts.Node> {
+  const starts = [...functions];
+  const walk = new CallWalk(program, starts);
+  const isOpen = (fn: ts.Node): boolean => fn !== avoided;
+  const next = (fn: ts.Node): ts.Node[] => {
+    const { edges, created } = stepsIn(program)(fn);
+    for (const inner of created) walk.create(inner);
+    return [...edges.filter((edge) => walk.follow(edge)).map(({ callee }) => callee), ...created].filter(isOpen);
+  };
+  return closureInRounds(starts, next, () => walk.callbacks().filter(isOpen));
+}
 
 /** The calls of a function, leaving out those that only tests make. */
 export const callersOf = (program: Program, fn: ts.Node): ts.Node[] =>

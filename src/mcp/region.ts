@@ -1,9 +1,10 @@
 // All the code that runs when some code does, before that returns, and the objects that it makes.
+import { CallWalk, edgesAt } from '../analysis/callbacks.js';
 import type { Value } from '../analysis/flow/cells.js';
-import { closure, getOrCreate, memoize } from '../engine/collections.js';
+import { closureInRounds, getOrCreate, memoize } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
-import { descendants } from '../engine/syntax/nodes.js';
-import { calleesOf, classesMadeBy, eagerNodesOf } from './call-graph.js';
+import { descendants, isInvocation, ownerOf } from '../engine/syntax/nodes.js';
+import { classesMadeBy, eagerNodesOf } from './call-graph.js';
 import type { Program } from './program.js';
 import { isServer, outerServerOf } from './sdk/roles.js';
 
@@ -24,22 +25,24 @@ export class Region {
     protected readonly program: Program,
     roots: readonly ts.Node[],
   ) {
-    this.nodes = closure(
+    const walk = new CallWalk(program, roots.map(ownerOf));
+    const entered = new Set<ts.Node>();
+    const enter = (fn: ts.Node): ts.Node[] => (entered.has(fn) || !entered.add(fn) ? [] : eagerNodesOf(fn));
+    const calledAt = (node: ts.Node): ts.Node[] =>
+      edgesAt(program, node).flatMap((edge) => (walk.follow(edge) ? enter(edge.callee) : []));
+    this.nodes = closureInRounds(
       roots.flatMap((root) => descendants(root, true)),
-      (node) => this.runBy(node),
+      (node) => (isInvocation(node) ? [...calledAt(node), ...this.fieldsMadeBy(node)] : []),
+      () => walk.callbacks().flatMap(enter),
     );
   }
 
-  private runBy(node: ts.Node): ts.Node[] {
-    const called = calleesOf(this.program, [node]).flatMap(eagerNodesOf);
+  private fieldsMadeBy(node: ts.Node): ts.Node[] {
     const classes = classesMadeBy(this.program, node);
     for (const declaration of classes) this.classes.add(declaration);
-    return [
-      ...called,
-      ...classes.flatMap(({ members }) =>
-        members.filter(ts.isPropertyDeclaration).flatMap((field) => descendants(field, true)),
-      ),
-    ];
+    return classes.flatMap(({ members }) =>
+      members.filter(ts.isPropertyDeclaration).flatMap((field) => descendants(field, true)),
+    );
   }
 
   /** Whether the value is made anew each time that the region runs. */
