@@ -60,6 +60,7 @@ import { errors } from './sdk/errors.js';
 import { imports } from './sdk/imports.js';
 import { mocks } from './sdk/mocks.js';
 import { privateMembers } from './sdk/private-members.js';
+import { plainCalls } from './sdk/registration-plain-calls.js';
 import { registration } from './sdk/registration.js';
 import { requestHandlers } from './sdk/request-handlers.js';
 import { resultTypes } from './sdk/result-types.js';
@@ -78,6 +79,7 @@ import { typeCheck } from './types/type-check.js';
 /** Local rewrites to SDK v2. Imports move last, as they say what is v1. */
 const SDK_PHASE = inStages<Settings>([
   tasks,
+  plainCalls,
   leftAlone,
   otherServers,
   v1Only,

@@ -4,7 +4,7 @@ import { isInvocation, keyOf, literalText, squeezed, unwrap } from '../../src/en
 import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { writtenValueOf } from '../../src/mcp/constants.js';
 import type { Program } from '../../src/mcp/program.js';
-import { PRIVATE_METHODS } from '../../src/mcp/sdk/private-members.js';
+import { isPrivateMember } from '../../src/mcp/sdk/member-names.js';
 import { isServer } from '../../src/mcp/sdk/roles.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
 import type { Found } from './v1-only-members.js';
@@ -13,8 +13,6 @@ import { MESSAGES } from './v1-only-messages.js';
 /** The public members of a server that some transform has to see. */
 const SERVER_MEMBERS =
   /^(tool|prompt|resource|server|connect|request|notification|elicitInput|createMessage|listRoots|oninitialized|(register|send|getClient|fallback)\w+|set\w+Handler)$/;
-
-const isPrivate = (key: string): boolean => /^_[a-z]/.test(key) || PRIVATE_METHODS.test(key);
 
 /** The names that a key can be. Undefined if they are not known, and none for a symbol. */
 function namesOf(key: ts.Node, depth = 0): string[] | undefined {
@@ -74,7 +72,9 @@ export function computedMembers(program: Program): Found[] {
           program.flow.lineageOf(program.flow.holding(value)).some(isServer),
       );
     const isHidden = names
-      ? names.some((name) => isPrivate(name) || (SERVER_MEMBERS.test(name) && owners.some(isServer)))
+      ? names.some((name) =>
+          owners.some((owner) => isPrivateMember(owner, name) || (SERVER_MEMBERS.test(name) && isServer(owner))),
+        )
       : isOnlyServers || (key !== undefined && /^[`'"]_/.test(writtenValueOf(key).getText()));
     return isHidden ? [[node, MESSAGES['computed-member'](node)]] : [];
   });

@@ -16,13 +16,15 @@ import {
 import type { Program } from '../../src/mcp/program.js';
 import { literalOf } from '../../src/mcp/sdk/context-reads.js';
 import { isPrivateHandle, isRegisteredHandler } from '../../src/mcp/sdk/internals-model.js';
+import { PRIVATE_METHODS, isRemovedMethod } from '../../src/mcp/sdk/member-names.js';
 import { configTypeIn, signatureCastOf } from '../../src/mcp/sdk/method-casts.js';
 import { prototypePatchesOf } from '../../src/mcp/sdk/patches.js';
-import { PRIVATE_METHODS, privateReadsOf } from '../../src/mcp/sdk/private-members.js';
+import { privateReadsOf } from '../../src/mcp/sdk/private-members.js';
 import { differencesOf, isKept } from '../../src/mcp/sdk/private-uses.js';
-import { hasRole, isV1Object } from '../../src/mcp/sdk/roles.js';
+import { hasRole, isV1Object, isV1Prototype } from '../../src/mcp/sdk/roles.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
 import { constructionsOf, serversIn } from '../../src/mcp/serving.js';
+import { onlyThrows, unusedBindingOf } from '../sdk/facts/idle-code.js';
 import { MESSAGES } from './v1-only-messages.js';
 
 export type Found = [node: ts.Node, message: Message];
@@ -90,6 +92,8 @@ export const privateMembers = (program: Program): Found[] => [
 export function changedMethods(program: Program): Found[] {
   return program.flow.reads.flatMap(({ node, key, receiver }): Found[] => {
     const owners = CHANGED_METHODS.test(key) && !program.inTest(node) ? program.flow.lineageOf(receiver) : [];
+    // `prototypePatchesOf` has the writes.
+    if (owners.some(isV1Prototype) && !isWritten(node)) return [[node, MESSAGES['indirect-method'](node)]];
     if (!owners.some((owner) => isV1Object(owner) && hasMethod(owner, key))) return [];
     const isRenamed = !key.startsWith('register');
     if (
@@ -103,7 +107,9 @@ export function changedMethods(program: Program): Found[] {
     );
     if (cast && isSpelledOut && (isRenamed || !configTypeIn(cast))) return [[node, MESSAGES['cast-method'](node)]];
     const isCalled = isAccess(node) && invocationOf(node) !== undefined;
-    return isCalled || (!isRenamed && ts.isTypeOfExpression(node.parent))
+    return isCalled ||
+      (!isRemovedMethod(key) && unusedBindingOf(node)) ||
+      (!isRenamed && ts.isTypeOfExpression(node.parent))
       ? []
       : [[node, MESSAGES['indirect-method'](node)]];
   });
@@ -139,6 +145,7 @@ export function inDeclarations(program: Program): Found[] {
       (CHANGED_METHODS.test(keyOf(node) ?? '') || PRIVATE_METHODS.test(keyOf(node) ?? ''));
     if (
       isMember &&
+      !(isRemovedMethod(keyOf(node)!) && onlyThrows(node)) &&
       flow.lineageOf(flow.slot('this', node.parent)).some((base) => isV1Object(base) && hasMethod(base, keyOf(node)!))
     )
       return [[node, MESSAGES['overridden-method'](node)]];

@@ -9,7 +9,7 @@ import { hold } from '../../src/mcp/hold.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
 import { isHost } from '../../src/mcp/sdk/frameworks.js';
-import { handlerIn } from '../../src/mcp/sdk/overloads.js';
+import { strayArgumentOf } from '../../src/mcp/sdk/overloads.js';
 import { patchesOf } from '../../src/mcp/sdk/patches.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
@@ -45,10 +45,10 @@ function inPatches(project: Project, program: Program): Observation[] {
   });
 }
 
-/** SDK v1 found the handler by counting from the front. */
+/** `registration` has removed those that have no effect. */
 const afterHandlers = (program: Program): Found[] =>
   program.callsOfMethod(['tool', 'prompt', 'resource'], 'mcp-server').flatMap(({ call, name }): Found[] => {
-    const extra = call.arguments[call.arguments.indexOf(handlerIn(program.flow, call)) + 1];
+    const extra = strayArgumentOf(program.flow, call);
     return extra ? [[extra, MESSAGES['stray-argument'](extra, name)]] : [];
   });
 

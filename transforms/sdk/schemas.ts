@@ -75,9 +75,10 @@ function migrate(program: Program, site: Site): Observation[] {
     parts.filter(({ kind }) => kind !== 'modelled').flatMap(({ module }) => (isZod(module) ? module! : [])),
   );
   const modules = seen.length > 0 ? seen : zodModulesAround(program, file);
-  if (modules.length === 0 && wasV1 && isEmptyLiteral(node))
-    return [fixed(node, MESSAGES['no-arguments'](), asEmptyJsonSchema(site))];
   const flavours = unique((modules.length > 0 ? modules : ['zod']).map((module) => flavourOfModule(module, zod)));
+  const isZodUnknown = modules.length === 0 || (flavours.includes('Zod3') && flavours.length > 1);
+  if (isZodUnknown && wasV1 && isEmptyLiteral(node))
+    return [fixed(node, MESSAGES['no-arguments'](), asEmptyJsonSchema(site))];
   if (!wasV1 && (seen.length === 0 || flavours.join() !== 'Zod3')) return [];
   if (
     flavours.includes('Zod3') &&

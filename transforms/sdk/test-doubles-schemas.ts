@@ -19,10 +19,11 @@ import { replace, wrap, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
-import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
+import { registrationsOf, soleDefinitionOf } from '../../src/mcp/sdk/registrations.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { flavourOfModule, zodModulesAround, zodOf } from '../../src/mcp/zod.js';
+import { assertionOn } from './facts/assertions.js';
 import { provenFormOf } from './facts/schema-forms.js';
 import { capturedSchemasOf } from './facts/captured-schemas.js';
 import {
@@ -113,11 +114,27 @@ function takesSchema(program: Program, end: ts.Node): boolean {
   return methodOn(end) !== undefined || (other !== undefined && isWholeSchema(program, other));
 }
 
+const hasOnlyZod3 = (program: Program, near: ts.Node): boolean =>
+  zodModulesAround(program, fileOf(near)).every(
+    (module) => flavourOfModule(module, zodOf(program.project, program.project.packageOf(fileOf(near)))) === 'Zod3',
+  );
+
+/** An object of zod 3 gives back the very shape that it was made from, and one of zod 4 a copy. */
+function isComparedWithShape(program: Program, end: ts.Node): boolean {
+  const { name = '', expected: [other] = [] } = assertionOn(end) ?? {};
+  if (!other || !isSurelyShape(program, other) || isEmptyLiteral(soleDefinitionOf(program, other))) return false;
+  return (
+    /^(to(Strict)?Equal|deep(Strict)?Equal)$/.test(name) ||
+    (/^(toBe|is|strictEqual)$/.test(name) && hasOnlyZod3(program, end))
+  );
+}
+
 /** Gives the use what it got before. */
 function restore(program: Program, end: ts.Node, schemas: Registered): Fix | undefined {
   const target = ts.isExpression(end) ? [unwrap(end), end].find(isUntyped) : undefined;
   if (!target) return undefined;
-  if (schemas.wasPlain || (!schemas.wasWhole && takesFields(end))) return toShape(target, schemas);
+  if (schemas.wasPlain || (!schemas.wasWhole && (takesFields(end) || isComparedWithShape(program, end))))
+    return toShape(target, schemas);
   if (!schemas.wasWhole && !takesSchema(program, end)) return undefined;
   const helper = requestHelper(program.project, end, 'zodSchemaOf');
   return [helper, ...wrapInCall(target, helper.local)];
@@ -146,12 +163,7 @@ function compareInside(
       ? wrap(expected, `{ ${key}: `, `${suffix} }`)
       : wrap(expected, `expect.objectContaining({ ${key}: `, `${suffix} })`);
   if (isWholeSchema(program, expected) && !isShape) {
-    const flavours = zodModulesAround(program, fileOf(member)).map((module) =>
-      flavourOfModule(module, zodOf(program.project, program.project.packageOf(fileOf(member)))),
-    );
-    return isRepeatable(expected) && flavours.every((flavour) => flavour === 'Zod3')
-      ? around('_def', '._def')
-      : undefined;
+    return isRepeatable(expected) && hasOnlyZod3(program, member) ? around('_def', '._def') : undefined;
   }
   // A shape that is written as `{}` gets no zod object.
   const mayBeEmpty = !isShape || isEmptyLiteral(expected);

@@ -34,12 +34,15 @@ export interface Model {
   targetsOf(load: Load): readonly string[];
   /** The name under which the model knows those files, if it describes them as it does a package. */
   modelledModuleOf(load: Load): string | undefined;
+  inTest(node: ts.Node): boolean;
   /** Whether `export *` from a package provides a name. Undefined when the package is unknown. */
   exports(module: string, name: string): boolean | undefined;
   construct(flow: Flow, external: Value, node: ts.Node): Value | undefined;
   /** What a place holds that is declared with an external type. */
   declared(flow: Flow, external: Value, node: ts.Node): Value | undefined;
   member(flow: Flow, modelled: Value, key: string): Value | undefined;
+  /** Whether a modelled value keeps what the code writes under this key, as any object does. */
+  keepsWritten(modelled: Value, key: string): boolean;
   /** Returns whether it knows the callee. */
   call(flow: Flow, callee: Value, call: Call): boolean;
   /** A function is declared with a modelled type. */

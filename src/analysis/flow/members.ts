@@ -35,6 +35,7 @@ function readOwn(flow: Flow, value: Value, key: string, out: Cell): boolean {
   else if (value.kind === 'modelled') {
     const member = flow.model.member(flow, value, key);
     if (member) flow.add(out, member);
+    if (flow.model.keepsWritten(value, key)) flow.link(flow.member(value, key), out);
   } else if (value.kind === 'map' || (value.kind === 'list' && !isIndex(key))) {
     flow.add(
       out,
@@ -71,7 +72,8 @@ export function readAt(flow: Flow, node: ts.Node, receiver: Cell, key: string | 
 
 export function write(flow: Flow, receiver: Cell, key: string | undefined, assigned: Cell): void {
   flow.on(receiver, (value) => {
-    if (holdsMembers(value)) flow.link(assigned, flow.member(value, key ?? ANY_KEY));
+    const isKept = value.kind === 'modelled' && key !== undefined && flow.model.keepsWritten(value, key);
+    if (isKept || holdsMembers(value)) flow.link(assigned, flow.member(value, key ?? ANY_KEY));
   });
 }
 

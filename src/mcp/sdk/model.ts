@@ -23,6 +23,7 @@ import {
   type HandlerSite,
 } from './handlers.js';
 import { callInternal, fillInternal, memberOfInternal } from './internals-model.js';
+import { isAddedMember } from './member-names.js';
 import { handlerIn } from './overloads.js';
 import { hasRole, isZod, modelled, type Role } from './roles.js';
 import { SERVER, V1, isSdk, isV1, routesOf } from './routes.js';
@@ -124,6 +125,10 @@ export class SdkModel implements Model {
     return isHelpers ? HELPERS : undefined;
   }
 
+  inTest(node: ts.Node): boolean {
+    return moduleGraphOf(this.project).isTest(fileOf(node));
+  }
+
   exports(module: string, name: string): boolean | undefined {
     return isV1(module) ? routesOf(module).has(name) : undefined;
   }
@@ -176,6 +181,10 @@ export class SdkModel implements Model {
     return hasMembers
       ? fillInternal(flow, modelled(flow, 'member', { owner, module, path: [key] }))
       : memberOfInternal(flow, owner, key);
+  }
+
+  keepsWritten(owner: Value, key: string): boolean {
+    return isAddedMember(owner, key);
   }
 
   call(flow: Flow, callee: Value, call: Call): boolean {

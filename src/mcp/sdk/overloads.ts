@@ -36,12 +36,17 @@ function evidenceOfObject(flow: Flow, object: Value): Evidence | undefined {
 
 function evidenceOf(flow: Flow, argument: ts.Node): Evidence[] {
   if (keyOf(unwrap(argument)) === 'shape') return ['schema'];
-  const found = flow.valuesOf(argument).flatMap((value): Evidence | [] => {
-    if (value.kind === 'string') return 'description';
-    if (hasRole(value, 'zod-shape') || isFromZod(value)) return 'schema';
-    if (hasRole(value, 'annotations')) return 'annotations';
-    return ((value.kind === 'object' || value.kind === 'shape') && evidenceOfObject(flow, value)) || [];
-  });
+  // A test gives a wrapper anything at all, since its fake server does not look.
+  const isOfTest = ({ node }: Value): boolean => !!node && flow.model.inTest(node) && !flow.model.inTest(argument);
+  const found = flow
+    .valuesOf(argument)
+    .filter((value) => !isOfTest(value))
+    .flatMap((value): Evidence | [] => {
+      if (value.kind === 'string') return 'description';
+      if (hasRole(value, 'zod-shape') || isFromZod(value)) return 'schema';
+      if (hasRole(value, 'annotations')) return 'annotations';
+      return ((value.kind === 'object' || value.kind === 'shape') && evidenceOfObject(flow, value)) || [];
+    });
   return unique(found);
 }
 
@@ -52,6 +57,10 @@ export function handlerIn(flow: Flow, { arguments: given }: ts.CallExpression): 
   const isData = values.length > 0 && values.every(({ kind }) => kind === 'object' || kind === 'primitive');
   return previous && isData && flow.functionsOf(previous).length > 0 ? previous : last;
 }
+
+/** An argument after the handler. SDK v1 found the handler by counting from the front, and ignored it. */
+export const strayArgumentOf = (flow: Flow, call: ts.CallExpression): ts.Expression | undefined =>
+  call.arguments[call.arguments.indexOf(handlerIn(flow, call)) + 1];
 
 /** The arguments between the name and the handler, by what they are. Undefined when the code does not tell. */
 export function partsOf(flow: Flow, kind: Kind, call: ts.CallExpression): Map<Part, ts.Expression> | undefined {

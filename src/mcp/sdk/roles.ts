@@ -41,6 +41,10 @@ export const isServer = (value: Value): boolean => hasRole(value, 'mcp-server', 
 export const isV1Object = (value: Value): boolean =>
   isV1(value.module) && (isServer(value) || hasRole(value, 'client'));
 
+/** `McpServer.prototype` or `Server.prototype`. */
+export const isV1Prototype = ({ kind, module, path }: Value): boolean =>
+  kind === 'external' && isV1(module) && /^(Mcp)?Server\.prototype$/.test(path.join('.'));
+
 /** One value for each role, module, path and anchor. */
 export function modelled(
   flow: Flow,

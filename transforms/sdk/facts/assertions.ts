@@ -1,4 +1,4 @@
-// What a test asserts of a value, in the words of `expect`, chai or `node:assert`.
+// What a test asserts of a value, in the words of `expect`, chai, AVA or `node:assert`.
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
@@ -22,6 +22,9 @@ export interface Assertion {
   isNegated: boolean;
 }
 
+/** The assertions of AVA. */
+const OF_TEST_OBJECT = /^t\.(is|not|true|false|truthy|falsy|deepEqual|notDeepEqual|like|regex|notRegex)$/;
+
 /** The assertion that has this expression as its subject. */
 export function assertionOn(subject: ts.Node): Assertion | undefined {
   const outer = outermost(subject);
@@ -31,6 +34,15 @@ export function assertionOn(subject: ts.Node): Assertion | undefined {
   const [, library, name = 'ok'] = /^((?:\w+\.)?assert(?:\.strict)?)(?:\.(\w+))?$/.exec(callee) ?? [];
   if (library)
     return { library, name, call: parent, expected: parent.arguments.slice(1), isNegated: /not|never/i.test(name) };
+  const own = OF_TEST_OBJECT.exec(callee)?.[1];
+  if (own)
+    return {
+      library: 't',
+      name: own,
+      call: parent,
+      expected: parent.arguments.slice(1),
+      isNegated: /^(not|fals)/.test(own),
+    };
   if (!/^expect(\.soft)?$/.test(callee)) return undefined;
   const words: Access[] = [];
   for (let next = accessOn(parent); next; next = accessOn(next)) words.push(next);
@@ -40,6 +52,11 @@ export function assertionOn(subject: ts.Node): Assertion | undefined {
   const isNegated = words.some((word) => keyOf(word) === 'not');
   return { library: 'expect', name: keyOf(last) ?? '', call, expected: call?.arguments ?? [], isNegated };
 }
+
+/** Whether a test only asks if a method is there: `typeof server.connect`, `expect(server.connect).toBeDefined()`. */
+export const isOnlyPresenceTest = (method: ts.Node): boolean =>
+  ts.isTypeOfExpression(outermost(method).parent) ||
+  /^(toBe(Defined|TypeOf|InstanceOf)|isFunction)$/.test(assertionOn(method)?.name ?? '');
 
 /** Whether a call is inside `expect(…).rejects`, `assert.rejects(…)` or the like. */
 export const isExpectedToReject = (call: ts.Node): boolean =>

@@ -130,7 +130,9 @@ export function isOnlyTested(end: ts.Node): boolean {
     ts.isIfStatement(parent) ||
     ts.isExpressionStatement(parent) ||
     (ts.isPrefixUnaryExpression(parent) && parent.operator === ts.SyntaxKind.ExclamationToken) ||
-    /^(toBe(Defined|Undefined|Truthy|Falsy)|ok|exist|undefined|isDefined)$/.test(assertionOn(end)?.name ?? '')
+    /^(toBe(Defined|Undefined|Truthy|Falsy)|ok|truthy|falsy|exist|undefined|isDefined)$/.test(
+      assertionOn(end)?.name ?? '',
+    )
   );
 }
 

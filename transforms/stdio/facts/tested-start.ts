@@ -18,6 +18,7 @@ import { filesRunBy, hasTestCases, mocksIn, supportOf, type ModuleMock } from '.
 import type { Program } from '../../../src/mcp/program.js';
 import { SERVER, SERVER_STDIO, isSdk } from '../../../src/mcp/sdk/routes.js';
 import type { Entry } from '../../../src/mcp/serving.js';
+import { isOnlyPresenceTest } from '../../sdk/facts/assertions.js';
 
 export const TRANSPORT = 'StdioServerTransport';
 
@@ -78,7 +79,8 @@ function connectsIn(program: Program, source: ts.SourceFile): ts.Node[] {
   return nodesOf(source).filter((node) => {
     if (ts.isCallExpression(node)) return literalText(node.arguments[1]) === 'connect' && isOnServer(node.arguments[0]);
     if (keyOf(node) !== 'connect' || ts.isVariableDeclaration(node) || ts.isBindingElement(node)) return false;
-    if (isAccess(node)) return methodCall(node.parent)?.access !== node && isOnServer(node.expression);
+    if (isAccess(node))
+      return methodCall(node.parent)?.access !== node && !isOnlyPresenceTest(node) && isOnServer(node.expression);
     const isBesideRegistration = descendants(node.parent).some((part) =>
       /^(register[A-Z]|setRequestHandler)/.test(keyOf(part) ?? ''),
     );
