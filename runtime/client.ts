@@ -27,7 +27,7 @@ export interface ClientState {
   latest?: ServerContext;
   /** Does what has to come before such a request. */
   start?: (context: ServerContext) => Promise<void>;
-  onInitialize?: (context: ServerContext) => unknown;
+  onInitialize?: ClientState['start'];
 }
 
 /** It is kept on the server, since each package of a workspace has its own copy of this module. */
@@ -38,17 +38,12 @@ export function clientStateOf(server?: object | null): ClientState {
   return holder[key];
 }
 
-/** Notes each request of a 2026-07-28 client, and runs `step` before it. A `server/discover` probe does not count. */
-export function beforeRequests(
-  server: McpServer['server'],
-  ownMethods: string[],
-  step?: (context: ServerContext) => unknown,
-): void {
-  const state = clientStateOf(server);
-  state.start = async (context) => {
-    state.latest = context;
-    await step?.(context);
-  };
+/**
+ * Stdio has one client, and this remembers what it last declared. A `server/discover` probe does not count.
+ * It can go once each read has its request's `ctx`.
+ */
+export function rememberClient<T extends McpServer | McpServer['server']>(server: T, ownMethods: string[] = []): T {
+  const state = clientStateOf(lowLevel(server));
   for (const method of [
     'tools/list',
     'prompts/list',
@@ -60,15 +55,13 @@ export function beforeRequests(
     'completion/complete',
     ...ownMethods,
   ])
-    server.use(method, async (request, context, next) => {
-      if (context.mcpReq.envelope) await state.start?.(context);
+    lowLevel(server).use(method, async (request, context, next) => {
+      if (context.mcpReq.envelope) {
+        state.latest = context;
+        await state.start?.(context);
+      }
       return next(request, context);
     });
-}
-
-/** Stdio has one client, and this remembers what it last declared. It can go once each read has its request's `ctx`. */
-export function rememberClient<T extends McpServer | McpServer['server']>(server: T, ownMethods: string[] = []): T {
-  beforeRequests(lowLevel(server), ownMethods);
   return server;
 }
 

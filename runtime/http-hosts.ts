@@ -1,10 +1,7 @@
-import type { McpHttpHandler, WebStandardStreamableHTTPServerTransportOptions } from '@modelcontextprotocol/server';
+import type { McpHttpHandler } from '@modelcontextprotocol/server';
 
 /** Puts a transport's checks of `Host` and `Origin` before a handler. The SDK's own middleware ignores the port. */
-export function checkHosts(
-  handler: Pick<McpHttpHandler, 'fetch'>,
-  options: WebStandardStreamableHTTPServerTransportOptions,
-): Pick<McpHttpHandler, 'fetch'> {
+export function checkHosts(handler: Pick<McpHttpHandler, 'fetch'>, options: object): Pick<McpHttpHandler, 'fetch'> {
   const { enableDnsRebindingProtection, allowedHosts, allowedOrigins } = options as {
     enableDnsRebindingProtection?: boolean;
     allowedHosts?: string[];
@@ -17,8 +14,7 @@ export function checkHosts(
       const isWrongOrigin = allowedOrigins?.length && origin && !allowedOrigins.includes(origin);
       if (!enableDnsRebindingProtection || !(isWrongHost || isWrongOrigin)) return handler.fetch(request, extra);
       const message = isWrongHost ? `Invalid Host header: ${String(host)}` : `Invalid Origin header: ${String(origin)}`;
-      const error = JSON.stringify({ code: -32_000, message });
-      const body = `{"jsonrpc":"2.0","error":${error},"id":null}`;
+      const body = `{"jsonrpc":"2.0","error":${JSON.stringify({ code: -32_000, message })},"id":null}`;
       return new Response(body, { status: 403, headers: { 'content-type': 'application/json' } });
     },
   };

@@ -5,7 +5,7 @@ import {
   type McpServer,
   type ServerContext,
 } from '@modelcontextprotocol/server';
-import { beforeRequests, clientInfoIn, clientStateOf } from './client.js';
+import { clientInfoIn, clientStateOf, rememberClient } from './client.js';
 import { OWN_REQUEST_ID } from './describe-server.js';
 import { lowLevel } from './low-level.js';
 
@@ -26,7 +26,13 @@ export function onInitialize(
   server: McpServer['server'],
   hook: (request: InitializeRequest, context: ServerContext) => unknown,
 ): void {
-  clientStateOf(server).onInitialize = (context) => hook(initializeRequestFor(context.mcpReq.envelope), context);
+  let accepted: Promise<unknown> | undefined;
+  clientStateOf(server).onInitialize = async (context) => {
+    const run = (): unknown => hook(initializeRequestFor(context.mcpReq.envelope), context);
+    // A client that was refused may try again.
+    accepted = accepted?.catch(run) ?? Promise.resolve(run());
+    await accepted;
+  };
   server.use('initialize', async (request, context, next) => {
     const result = await next(request, context);
     if (request.id !== OWN_REQUEST_ID) await hook(request as unknown as InitializeRequest, context);
@@ -60,15 +66,12 @@ export function withInitialized<T extends McpServer | McpServer['server']>(
   start: typeof runInitialized = runInitialized,
 ): T {
   const protocol = lowLevel(server);
+  const state = clientStateOf(protocol);
   let started: Promise<void> | undefined;
-  const initialize = async (context: ServerContext): Promise<void> => {
-    await clientStateOf(protocol).onInitialize?.(context);
-    await waitForHook(start(protocol));
+  state.start = async (context) => {
+    await state.onInitialize?.(context);
+    started ??= waitForHook(start(protocol));
+    await started;
   };
-  // A client that was refused may try again.
-  beforeRequests(protocol, ownMethods, (context) => {
-    started = started?.catch(() => initialize(context)) ?? initialize(context);
-    return started;
-  });
-  return server;
+  return rememberClient(server, ownMethods);
 }

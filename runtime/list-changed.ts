@@ -1,4 +1,4 @@
-import type { McpServer, ServerCapabilities } from '@modelcontextprotocol/server';
+import type { DiscoverResult, McpServer } from '@modelcontextprotocol/server';
 
 // @short
 /** Keeps 2026-07-28 clients from asking for a stream of changes. It can go with `maxSubscriptions: 0`. */
@@ -6,11 +6,9 @@ export function hideListChanged<T extends McpServer | McpServer['server']>(serve
   const given: McpServer | McpServer['server'] = server;
   const protocol = 'setRequestHandler' in given ? given : given.server;
   protocol.use('server/discover', async (request, context, next) => {
-    const result = await next(request, context);
-    const { capabilities } = structuredClone(result) as { capabilities: ServerCapabilities };
-    for (const list of [capabilities.tools, capabilities.prompts, capabilities.resources])
-      Reflect.deleteProperty(list ?? {}, 'listChanged');
-    return { ...result, capabilities };
+    const result = structuredClone(await next(request, context)) as DiscoverResult;
+    for (const list of ['tools', 'prompts', 'resources'] as const) delete result.capabilities[list]?.listChanged;
+    return result;
   });
   return server;
 }

@@ -53,9 +53,9 @@ export function reportListens(current: McpServer['server'] | (() => McpServer['s
     const own: object = { envelope, signal: new AbortController().signal, notify, log: () => Promise.resolve() };
     const context = { mcpReq: own } as ServerContext;
     const wanted = [...listens.values()].flat();
-    await clientStateOf(server)
-      .start?.(context)
-      .catch((error: unknown) => server.onerror?.(error as Error));
+    const state = clientStateOf(server);
+    state.latest = context;
+    await state.start?.(context).catch((error: unknown) => server.onerror?.(error as Error));
     for (const uri of new Set([...wanted, ...subscribed])) {
       try {
         if (!subscribed.has(uri)) {

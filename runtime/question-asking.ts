@@ -38,11 +38,42 @@ export function requireSupport(context: ServerContext, { method, params }: Quest
   );
 }
 
-/** The context's ways to ask, with the checks that the SDK makes for an older client. `wait` gets the raw answer. */
-export function askingMethods(
-  context: ServerContext,
-  wait: (question: Question, options?: RequestOptions) => Promise<unknown>,
-): object {
+/** Sends a question as a round's result, and gives the raw answer. */
+export type WaitForAnswer = (question: Question, options?: RequestOptions) => Promise<unknown>;
+
+/** As `elicitInput` does for an older client, and in its words, since a `catch` or the client may read them. */
+export async function checkedAnswer(answer: ElicitResult, form: object | undefined): Promise<ElicitResult> {
+  if (answer.action !== 'accept' || !answer.content || !form) return answer;
+  const { issues } = await fromJsonSchema(form)['~standard'].validate(answer.content);
+  if (!issues?.[0]) return answer;
+  throw new ProtocolError(
+    INVALID_PARAMS,
+    `Elicitation response content does not match requested schema: ${issues[0].message}`,
+  );
+}
+
+/** The context's `elicitInput`, with the checks that the SDK makes for an older client. Other questions need `askingMethods`. */
+export function elicitingMethods(context: ServerContext, wait: WaitForAnswer): object {
+  return {
+    async elicitInput(
+      { mode = 'form', ...form }: { mode?: 'form' | 'url'; requestedSchema?: object },
+      options?: object,
+    ) {
+      if (!capabilitiesOf(context).elicitation?.[mode])
+        throw new MissingRequiredClientCapabilityError(
+          { requiredCapabilities: { elicitation: { [mode]: {} } } },
+          `Client does not support ${mode} elicitation.`,
+        );
+      const answer = await wait({ method: 'elicitation/create', params: { ...form, mode } }, options);
+      const parsed = specTypeSchemas.ElicitResult['~standard'].validate(answer);
+      if ('value' in parsed) return checkedAnswer(parsed.value as ElicitResult, form.requestedSchema);
+      throw new SdkError(SdkErrorCode.InvalidResult, 'Invalid result for elicitation/create');
+    },
+  };
+}
+
+/** All the context's ways to ask, with the checks that the SDK makes for an older client. */
+export function askingMethods(context: ServerContext, wait: WaitForAnswer): object {
   async function send(question: Question, schema?: object, options?: RequestOptions): Promise<unknown> {
     if (!schema || !('~standard' in schema)) return send(question, resultSchemaOf(question), schema);
     requireSupport(context, question);
@@ -55,12 +86,8 @@ export function askingMethods(
     requestSampling: (given: object, options?: object) =>
       send({ method: 'sampling/createMessage', params: given }, options),
     async elicitInput({ mode = 'form', ...form }: { mode?: string; requestedSchema?: object }, options?: object) {
-      const answer = (await send({ method: 'elicitation/create', params: { ...form, mode } }, options)) as ElicitResult;
-      if (answer.action !== 'accept' || !answer.content || !form.requestedSchema) return answer;
-      const { issues } = await fromJsonSchema(form.requestedSchema)['~standard'].validate(answer.content);
-      if (!issues?.[0]) return answer;
-      const message = `Elicitation response content does not match requested schema: ${issues[0].message}`;
-      throw new ProtocolError(INVALID_PARAMS, message);
+      const answer = await send({ method: 'elicitation/create', params: { ...form, mode } }, options);
+      return checkedAnswer(answer as ElicitResult, form.requestedSchema);
     },
   };
 }

@@ -14,7 +14,7 @@ import {
 } from '@modelcontextprotocol/server';
 import { CALL_METHODS } from './intercept.js';
 import { lowLevel } from './low-level.js';
-import { askingMethods, type Question } from './question-asking.js';
+import type { Question, WaitForAnswer } from './question-asking.js';
 
 /** What a retry has to have in common with the first request: its method, its parameters and its caller. */
 export interface Origin {
@@ -30,6 +30,9 @@ export interface SuspendedCall {
 /** The calls that wait in this process, by the `requestState` that resumes each, once. */
 export const SUSPENDED_CALLS: Map<string, SuspendedCall> = new Map<string, SuspendedCall>();
 
+/** `askingMethods`, or `elicitingMethods` where handlers ask only through `elicitInput`. */
+export type AskingMethods = (context: ServerContext, wait: WaitForAnswer) => object;
+
 /** For ten minutes, a late retry can still learn how a call went on without its answer. */
 export function forgetLater(state: string): void {
   setTimeout(() => SUSPENDED_CALLS.delete(state), 600_000).unref();
@@ -39,6 +42,7 @@ export function forgetLater(state: string): void {
 export function runInRounds(
   first: ServerContext,
   origin: Origin,
+  methods: AskingMethods,
   handler: (context: ServerContext) => Promise<Result>,
 ): Promise<Result> {
   const questions: SuspendedCall['questions'] = new Map();
@@ -100,7 +104,7 @@ export function runInRounds(
   }
 
   const log: ServerContext['mcpReq']['log'] = async (...line) => round && Reflect.get(round, 'log')(...line);
-  const own = { ...first.mcpReq, ...askingMethods(first, wait), signal: cancellation.signal, notify, log };
+  const own = { ...first.mcpReq, ...methods(first, wait), signal: cancellation.signal, notify, log };
   const result = handler({ ...first, mcpReq: own });
   const finish = (): void => {
     isDone = true;
@@ -117,6 +121,7 @@ export function runInRounds(
  */
 export function suspendCalls<T extends McpServer | McpServer['server']>(
   server: T,
+  methods: AskingMethods,
   admit?: (context: ServerContext, isRetry: boolean) => string,
 ): T {
   for (const method of CALL_METHODS) {
@@ -129,7 +134,7 @@ export function suspendCalls<T extends McpServer | McpServer['server']>(
         params: structuredClone({ ...request.params, _meta: undefined }),
         caller: admit?.(context, isRetry),
       };
-      if (!isRetry) return runInRounds(context, origin, (own) => next(request, own));
+      if (!isRetry) return runInRounds(context, origin, methods, (own) => next(request, own));
       const call = SUSPENDED_CALLS.get(state);
       if (!call || !isDeepStrictEqual(call.origin, origin))
         throw new ProtocolError(INVALID_PARAMS, 'Invalid or expired requestState');

@@ -1,4 +1,5 @@
 // A client can only cache a list that comes in the same order each time.
+import type { Value } from '../../src/analysis/flow/cells.js';
 import { Leftovers } from '../../src/analysis/leftovers.js';
 import { unique } from '../../src/engine/collections.js';
 import { defineMessages } from '../../src/engine/messages.js';
@@ -14,11 +15,13 @@ import { LocalNames } from '../../src/mcp/context-passing/local-names.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { methodHandlersOf, registrationsOf } from '../../src/mcp/sdk/registrations.js';
+import { hasRole } from '../../src/mcp/sdk/roles.js';
 import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
 import { addWrapper } from '../../src/mcp/serving-site.js';
 import { helperCallsFor, pinnedEntriesOf, type Entry } from '../../src/mcp/serving.js';
 import type { Migration, Settings } from '../../src/mcp/settings.js';
 import { isSorted, ownListsOf, sortingHandlerOf } from './own-lists.js';
+import { constructionOf, sortingMiddleware, type Construction } from './sorting-middleware.js';
 
 const MESSAGES = defineMessages({
   sorted: 'New clients get the tools in the order of their names.',
@@ -53,26 +56,40 @@ function isInOrder(program: Program, { servers }: Entry): boolean {
   );
 }
 
-const hasMiddleware = (program: Program, { servers }: Entry): boolean =>
-  program
+function hasMiddleware(program: Program, server: Value): boolean {
+  return program
     .callsOfMethod(['use'], 'server')
-    .some(
-      (found) =>
-        literalText(found.call.arguments[0]) === 'tools/list' &&
-        servers.some((server) => concerns(program, found, server)),
-    );
+    .some((found) => literalText(found.call.arguments[0]) === 'tools/list' && concerns(program, found, server));
+}
 
-function sort(program: Program, plan: ServerPlan): Observation[] {
-  const { entry } = plan;
-  if (
-    helperCallsFor(program, entry, 'sortTools').length > 0 ||
-    hasMiddleware(program, entry) ||
-    isInOrder(program, entry)
-  )
-    return [];
-  if (ownListsOf(program, entry)) return [];
-  const helper = requestHelper(program.project, entry.call, 'sortTools');
-  return [{ ...fixed(entry.call, MESSAGES.sorted(), []), ...addWrapper(program, plan, helper) }];
+const isSortedAlready = (program: Program, entry: Entry): boolean =>
+  helperCallsFor(program, entry, 'sortTools').length > 0 ||
+  (entry.servers.length > 0 && entry.servers.every((server) => hasMiddleware(program, server)));
+
+/** Each server is sorted where it is made. If one of a plan's cannot be, the plan goes through a helper. */
+function sortThroughMiddleware(program: Program, plans: readonly ServerPlan[]): Observation[] {
+  const constructions = new Map<Value, Construction>();
+  const wrapped = plans.flatMap((plan) => {
+    const { call, servers } = plan.entry;
+    const unsorted = servers.filter((server) => !hasMiddleware(program, server));
+    const own = unsorted.flatMap((server) => constructionOf(program, server) ?? []);
+    if (own.length > 0 && own.length === unsorted.length) {
+      for (const construction of own) constructions.set(construction.server, construction);
+      return [];
+    }
+    const helper = requestHelper(program.project, call, 'sortTools');
+    return [{ ...fixed(call, MESSAGES.sorted(), []), ...addWrapper(program, plan, helper) }];
+  });
+  // Only the handler of `McpServer` itself is known to make a new array for each request.
+  const mayShareList = (server: Value): boolean =>
+    !hasRole(server, 'mcp-server') ||
+    methodHandlersOf(program).some((handler) => handler.method === 'tools/list' && concerns(program, handler, server));
+  return [
+    ...wrapped,
+    ...[...constructions].map(([server, construction]) =>
+      fixed(server.node!, MESSAGES.sorted(), sortingMiddleware(construction, mayShareList(server))),
+    ),
+  ];
 }
 
 function sortInHandler(program: Program, list: ts.Expression, { legacy }: Settings): Observation {
@@ -102,14 +119,17 @@ export const toolOrder: Migration = {
     if (settings.toolOrder === 'source') return [];
     const program = programOf(project);
     const entries = [...plansOf(program).map(({ entry }) => entry), ...pinnedEntriesOf(program)];
-    const unsorted = entries.filter(
-      (entry) => helperCallsFor(program, entry, 'sortTools').length === 0 && !hasMiddleware(program, entry),
-    );
+    const unsorted = entries.filter((entry) => !isSortedAlready(program, entry));
+    const needsMiddleware = (entry: Entry): boolean =>
+      unsorted.includes(entry) && !isInOrder(program, entry) && !ownListsOf(program, entry);
     return [
       ...unique(unsorted.flatMap((entry) => ownListsOf(program, entry) ?? []))
         .filter((list) => !isSorted(program, list))
         .map((list) => sortInHandler(program, list, settings)),
-      ...plansOf(program).flatMap((plan) => sort(program, plan)),
+      ...sortThroughMiddleware(
+        program,
+        plansOf(program).filter(({ entry }) => needsMiddleware(entry)),
+      ),
       ...pinnedEntriesOf(program)
         .filter((entry) => !isInOrder(program, entry) && !ownListsOf(program, entry))
         .map(({ call }) => review(call, MESSAGES['pinned-sdk']())),

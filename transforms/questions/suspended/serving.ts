@@ -90,26 +90,41 @@ function routingOf(program: Program, waiting: readonly Request[]): Routing {
   };
 }
 
-/** Adds the wrappers that a plan lacks, and takes off those of an earlier run that it no longer needs. */
-function wrap(program: Program, plan: ServerPlan, isSuspended: boolean, isRouted: boolean): Observation[] {
+/** The helper that makes the methods through which these questions wait. */
+const askingHelperFor = (waiting: readonly Request[]): string =>
+  waiting.every(({ name }) => name === 'elicitInput') ? 'elicitingMethods' : 'askingMethods';
+
+const takenOff = (program: Program, wrappers: readonly ts.CallExpression[]): Observation[] =>
+  wrappers.map((old) => fixed(old, MESSAGES['not-suspended'](), removeWrapper(program, old)));
+
+/** Adds the wrapper, widens that of an earlier run to new kinds of question, or takes it off. */
+function wrapToSuspend(program: Program, plan: ServerPlan, waiting: readonly Request[]): Observation[] {
   const { call, isHttp } = plan.entry;
-  // The first is the outermost middleware, which gives the second its context.
-  const layers = [
-    {
-      name: isHttp ? 'suspendHttpCalls' : 'suspendCalls',
-      isNeeded: isSuspended,
-      message: MESSAGES.suspended(),
-      otherArguments: isHttp && isSuspended ? headersArgumentAt(program, call) : '',
-    },
-    { name: 'askThroughContext', isNeeded: isRouted, message: MESSAGES['through-server'](), otherArguments: '' },
-  ];
-  return layers.flatMap(({ name, isNeeded, message, otherArguments }): Observation[] => {
-    const earlier = helperCallsFor(program, plan.entry, name);
-    if (!isNeeded) return earlier.map((old) => fixed(old, MESSAGES['not-suspended'](), removeWrapper(program, old)));
-    if (earlier.length > 0) return [];
-    const helper = requestHelper(program.project, call, name);
-    return [{ ...fixed(call, message, []), ...addWrapper(program, plan, helper, otherArguments) }];
-  });
+  const name = isHttp ? 'suspendHttpCalls' : 'suspendCalls';
+  const earlier = helperCallsFor(program, plan.entry, name);
+  if (waiting.length === 0) return takenOff(program, earlier);
+  const needed = askingHelperFor(waiting);
+  if (earlier.length > 0)
+    return earlier
+      .flatMap(({ arguments: [, given] }) => (given && program.sdkNameOf(given) === 'elicitingMethods' ? given : []))
+      .filter(() => needed === 'askingMethods')
+      .map((given) => {
+        const methods = requestHelper(program.project, given, needed);
+        return fixed(given, MESSAGES.suspended(), [methods, replace(given, methods.local)]);
+      });
+  const methods = requestHelper(program.project, call, needed);
+  const otherArguments = `, ${methods.local}${isHttp ? headersArgumentAt(program, call) : ''}`;
+  const addition = addWrapper(program, plan, requestHelper(program.project, call, name), otherArguments);
+  return [{ ...fixed(call, MESSAGES.suspended(), []), ...addition, fix: [methods, ...addition.fix] }];
+}
+
+function wrapToRoute(program: Program, plan: ServerPlan, isNeeded: boolean): Observation[] {
+  const { call } = plan.entry;
+  const earlier = helperCallsFor(program, plan.entry, 'askThroughContext');
+  if (!isNeeded) return takenOff(program, earlier);
+  if (earlier.length > 0) return [];
+  const helper = requestHelper(program.project, call, 'askThroughContext');
+  return [{ ...fixed(call, MESSAGES['through-server'](), []), ...addWrapper(program, plan, helper) }];
 }
 
 /** The questions for which a handler has to wait, of those that are not returned. */
@@ -133,7 +148,8 @@ export function suspend(program: Program, plans: readonly ServerPlan[], requests
     ...observations,
     ...plans.flatMap((plan) => {
       const { call, isHttp } = plan.entry;
-      const wrappers = wrap(program, plan, waiting.length > 0, needsWrapper);
+      // The first is the outermost middleware, which gives the second its context.
+      const wrappers = [...wrapToSuspend(program, plan, waiting), ...wrapToRoute(program, plan, needsWrapper)];
       const isNew = isHttp && wrappers.some(({ reason }) => reason === 'suspended');
       const refusal = refuse(program, plan, refused, REFUSAL);
       return [
