@@ -1,5 +1,5 @@
 // The places outside the code that name a version of Node.
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { fixture } from './support/fixtures.js';
 import { migrate, type Files } from './support/projects.js';
 
@@ -44,6 +44,16 @@ const PLAIN: Files = {
     'matrix:\n  node: [22, 20«, 18→»]\n',
     'matrix:\n  v:\n«    - 16\n→»    - «18→20»\nwith:\n  node-version: ${{ matrix.v }}\n',
     'container: node:«18→20»\n',
+    [
+      'node: [«18.x, →»20.x]',
+      'steps:',
+      '  - run: npm test',
+      "«    if: matrix.node != '18.x'\n→»  - «if: ${{ matrix.node != '18.x' }}\n    →»run: npm run lint",
+      '«\n  # It must still start\n  - name: Smoke test on Node 18',
+      "    if: matrix.node == '18.x'",
+      '    run: |\n      node dist/index.js\n→»',
+      '  - run: npm pack\n',
+    ].join('\n'),
   ),
   Containerfile: 'FROM node:«18→20»\n',
   'docker/server.Dockerfile': 'FROM node:«18→20»\nCOPY package.json .\n',
@@ -87,6 +97,7 @@ test('any other is reported, and its file stays as it is', async () => {
     ),
     ...workflows(
       "node-version: [18.x, 20.x]\nif: matrix.node-version == '18.x'\n",
+      'node: [18, 20]\nsteps:\n  - run: npm test\n  - name: Publish\n    if: matrix.node == 18\n    run: npm publish\n',
       'node: [18, 20]\nexclude:\n  - node: 18\n    os: windows\n',
     ),
     '.circleci/config.yml': 'docker:\n  - image: cimg/node:18.17\n',
@@ -140,4 +151,29 @@ test('a workflow is only reported where the change is to be pushed', async () =>
     files,
     reported: [`${WORKFLOW} review`],
   });
+});
+
+describe('TypeScript 4', () => {
+  const INDEX = "import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';\nexport type Shop = McpServer;\n";
+  async function raised(files: Files, others = {}, compilerOptions = {}, typeCheck = true) {
+    const manifest = { ...JSON.parse(MANIFEST), devDependencies: { typescript: '~4.9.5', ...others } };
+    const config = JSON.stringify({ compilerOptions: { strict: true, module: 'node16', ...compilerOptions } });
+    const { plan, after } = await migrate(
+      { 'package.json': JSON.stringify(manifest), 'tsconfig.json': config, 'src/index.ts': INDEX, ...files },
+      { typeCheck },
+    );
+    const manual = plan.findings.flatMap(({ level, file, reason }) => (level === 'manual' ? `${file} ${reason}` : []));
+    return [JSON.parse(after['package.json']).devDependencies.typescript, ...manual];
+  }
+
+  test('is raised, and then every error of the package counts', async () => {
+    const rejectedSince5 = 'export const isBig = (size: number | string) => size > 4;\n';
+    expect(await raised({ 'src/size.ts': rejectedSince5 })).toEqual(['~5.9.3', 'src/size.ts new-error']);
+  });
+
+  test.each([
+    ['a package loads the compiler', () => raised({}, { 'ts-jest': '^28.0.0' })],
+    ['an option is gone', () => raised({}, {}, { suppressImplicitAnyIndexErrors: true })],
+    ['the types are not checked', () => raised({}, {}, {}, false)],
+  ])('stays if %s', async (_, outcome) => expect(await outcome()).toEqual(['~4.9.5', 'package.json typescript']));
 });

@@ -52,7 +52,15 @@ const LEFT_OUT = 'left-out';
 
 /** Causes that no small text file can show. `nothing-lost.test.ts` and `unread-code.test.ts` make their inputs. */
 const WITHOUT_FIXTURE = {
-  'left-alone': ['too-big', 'not-utf8', 'outside-link', 'cannot-read', 'excluded', 'outside-project'],
+  'left-alone': [
+    'too-big',
+    'not-utf8',
+    'outside-link',
+    'cannot-read',
+    'excluded',
+    'outside-project',
+    'unread-submodule',
+  ],
   'no-sdk': ['not-analysed'],
   // See `type-check.test.ts`.
   'type-check': ['not-checked'],

@@ -64,11 +64,31 @@ describe('code that is not read', () => {
     ['src cannot-read', { src: '-> ../nowhere' }],
     ['server cannot-read', submodule('server')],
     ['vendor cannot-read', { 'src/index.js': server('', "import '../vendor/a.js';"), ...submodule('vendor') }],
+    ...[
+      "server.tool('a', lib.handler);",
+      "server.tool('a', (extra) => lib.run({ extra }));",
+      "lib.build().tool('a', () => ({ content: [] }));",
+      'lib.state.server = server;',
+    ].map((code): [string, Files] => [
+      'vendor cannot-read',
+      { 'src/index.js': server(code, "import * as lib from '../vendor/a.js';"), ...submodule('vendor') },
+    ]),
     ['src/index.js handed-to-unread', { 'src/index.js': WITH_TOOLS }],
     ['src/index.js handed-to-unread', { 'src/index.js': server('(await import(process.argv[2])).add(server);') }],
     ['bin/shop embedded-script', { 'bin/shop': `#!/usr/bin/env node\n${server()}` }],
   ])('is manual work, and nothing moves: %s (%#)', async ([finding, entries]) => {
     expect(await planned(entries)).toEqual({ manual: [finding], changed: {} });
+  });
+
+  test('a submodule that meets nothing of the SDK only keeps v1 installed', async () => {
+    const code = "server.tool('a', () => ({ content: [{ type: 'text', text: lib.format(1) }] }));";
+    const index = server(code, "import * as lib from '../vendor/a.js';");
+    const { manual, changed } = await planned({ 'src/index.js': index, ...submodule('vendor') });
+    expect(manual).toEqual([]);
+    expect(changed['src/index.js']).toContain('registerTool');
+    expect(Object.keys(JSON.parse(changed['package.json']).dependencies)).toEqual(
+      expect.arrayContaining(['@modelcontextprotocol/sdk', '@modelcontextprotocol/server']),
+    );
   });
 
   test.for<[string, Files]>([

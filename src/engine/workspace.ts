@@ -76,15 +76,15 @@ function readLink(link: string, root: string, { files, links, closed }: Tree): v
   files.set(link, { defect: 'outside-link', detail: 'is a link that leaves the project', text });
 }
 
+export const NOT_CHECKED_OUT = 'is a submodule that is not checked out';
+
 function whyClosed(dir: string, submodules: readonly string[]): string | undefined {
   try {
     fs.accessSync(dir, fs.constants.R_OK | fs.constants.X_OK);
   } catch (error) {
     return `cannot be read (${messageOf(error)})`;
   }
-  return submodules.includes(dir) && fs.readdirSync(dir).length === 0
-    ? 'is a submodule that is not checked out'
-    : undefined;
+  return submodules.includes(dir) && fs.readdirSync(dir).length === 0 ? NOT_CHECKED_OUT : undefined;
 }
 
 function submodulesAround(root: string): string[] {

@@ -6,7 +6,7 @@ import type { Project } from '../engine/project.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { fileOf } from '../engine/syntax/nodes.js';
 import { nodesOf } from '../engine/syntax/parse.js';
-import type { Package } from '../engine/workspace.js';
+import { NOT_CHECKED_OUT, type Package } from '../engine/workspace.js';
 import { loadsOf } from '../analysis/loads.js';
 import { embeddedScriptsOf, runStringsOf } from './embedded-code.js';
 import { moduleGraphOf } from './module-graph.js';
@@ -46,6 +46,7 @@ export const packageUsesOf = memoize((project: Project): ((owner: Package) => Pa
   const embedding = [
     ...embeddedScriptsOf(project).flatMap(({ file, loads }) => (loads.some(({ module }) => isV1(module)) ? file : [])),
     ...runStringsOf(project).map(fileOf),
+    ...[...project.unreadable].flatMap(([dir, { detail }]) => (detail === NOT_CHECKED_OUT ? dir : [])),
   ];
   return memoize((owner: Package) => {
     const files = byPackage.get(owner) ?? [];

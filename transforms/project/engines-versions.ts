@@ -1,5 +1,5 @@
 // Where a file that is not code names a Node before 20, and what can take its place.
-import { isScalar, isSeq, parseAllDocuments, visit, type Scalar } from 'yaml';
+import { isMap, isScalar, isSeq, parseAllDocuments, visit, type Scalar } from 'yaml';
 import { basename } from '../../src/engine/paths.js';
 import { lineStartAt } from '../../src/engine/syntax/style.js';
 
@@ -148,13 +148,51 @@ function inLists(text: string, keys: string): OldNode[] {
   return found;
 }
 
+/**
+ * The steps that go by a version which leaves the matrix. One that skips it loses its condition. One that runs only on
+ * it goes too, if its name says that it is about that version: any other may be there to run once.
+ */
+function inConditions(text: string, keys: string, dropped: readonly string[]): OldNode[] {
+  const found: OldNode[] = [];
+  const test = new RegExp(String.raw`^(?:\$\{\{)? *matrix\.(?:${keys}) *([=!])= *'?([\w.]+)'? *(?:\}\})?$`, 'i');
+  const lineEndAt = (offset: number): number => text.indexOf('\n', offset) + 1 || text.length;
+  for (const document of parseAllDocuments(text, { schema: 'failsafe' }))
+    visit(document, {
+      Pair(_, { key, value: steps }) {
+        if (!isScalar(key) || key.value !== 'steps' || !isSeq(steps) || steps.flow) return;
+        for (const step of steps.items.filter(isMap<Scalar, Scalar>)) {
+          const condition = step.items.find((pair) => pair.key.value === 'if');
+          const [, operator, version = ''] = test.exec(String(condition?.value?.value)) ?? [];
+          if (step.flow || !dropped.includes(version)) continue;
+          const namesVersion = new RegExp(`node\\D{0,10}${parseInt(version)}\\b`, 'i').test(String(step.get('name')));
+          if (operator === '!') {
+            const [start, end] = [condition!.key.range![0], lineEndAt(condition!.value!.range![1])];
+            const next = condition === step.items[0] ? step.items[1]?.key.range![0] : undefined;
+            found.push({ start: next ? start : lineStartAt(text, start), end: next ?? end, raised: '' });
+          } else if (namesVersion && !step.has('id') && steps.items.length > 1) {
+            const start = lineStartAt(text, step.range![0]);
+            const above = /(^[ \t]*\r?\n)?(^[ \t]*#.*\r?\n)*$(?![^])/m.exec(text.slice(0, start))?.[0] ?? '';
+            const end = lineEndAt(text.slice(0, step.items.at(-1)!.value!.range![1]).trimEnd().length);
+            found.push({ start: start - above.length, end, raised: '' });
+          }
+        }
+      },
+    });
+  return found;
+}
+
 export function oldNodesIn(file: string, written: string): OldNode[] {
   const text = withoutComments(written);
   if (/^\.(nvmrc|node-version)$/i.test(basename(file)))
     return find(text, String.raw`^[ \t]*(${PREFIX}${OLD})`, () => true);
   const keys = [VERSION_KEY, ...variablesIn(text).map(({ name }) => name)].join('|');
   const lists = /\.ya?ml$/i.test(file) ? inLists(written, keys) : [];
-  const all = [...lists, ...inImages(text), ...inRuntimes(text), ...inSettings(text, keys)];
+  const dropped = lists.flatMap(({ start, end, raised }) =>
+    raised === '' ? (/[\w.]+/.exec(text.slice(start, end)) ?? []) : [],
+  );
+  // Where another job's matrix keeps its entry as Node 20, the conditions would have to be told apart.
+  const conditions = dropped.length > 0 && dropped.length === lists.length ? inConditions(written, keys, dropped) : [];
+  const all = [...lists, ...conditions, ...inImages(text), ...inRuntimes(text), ...inSettings(text, keys)];
   const found = all.filter(
     (place, index) => !all.slice(0, index).some(({ start, end }) => start < place.end && place.start < end),
   );
@@ -162,7 +200,8 @@ export function oldNodesIn(file: string, written: string): OldNode[] {
   const isTested = new RegExp(
     String.raw`(?:[=!]=|-eq|-ne|(?:startsWith|contains)\([^,\n]*,)[ \t]*['"]?${OLD}|\bmatrix\.[\w-]+ *[<>]`,
     'i',
-  ).test(text);
-  const isPlain = !isTested && !(lists.length > 0 && /\b(in|ex)clude:/.test(text) && found.length > lists.length);
+  ).test(conditions.reduce((rest, { start, end }) => rest.slice(0, start).padEnd(end) + rest.slice(end), text));
+  const isPlain =
+    !isTested && !(lists.length > 0 && /\b(in|ex)clude:/.test(text) && found.length > lists.length + conditions.length);
   return found.map((place) => (isPlain ? place : { ...place, raised: undefined })).sort((a, b) => a.start - b.start);
 }

@@ -1,6 +1,6 @@
 // SDK v2 needs Node 20 and TypeScript 5.
 import semver from 'semver';
-import { providersOf, rangeOf, versionOrRangeOf } from '../../src/analysis/versions.js';
+import { providersOf } from '../../src/analysis/versions.js';
 import { unique } from '../../src/engine/collections.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
 import { deploymentKindOf, type DeploymentKind } from '../../src/engine/deployment-files.js';
@@ -14,6 +14,7 @@ import { packageUsesOf } from '../../src/mcp/package-uses.js';
 import { isReleaseForV2 } from '../../src/mcp/sdk/framework-releases.js';
 import { MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
 import type { Migration, Settings } from '../../src/mcp/settings.js';
+import { TYPESCRIPT, hasOldTypeScript, raiseTypeScript } from './engines-typescript.js';
 import { isOldNode, oldNodesIn, raisedVersion } from './engines-versions.js';
 
 const OR_IGNORE = 'If it has nothing to do with the server, pass `--ignore` for this file.';
@@ -25,6 +26,8 @@ const MESSAGES = defineMessages({
       ? 'SDK v2 needs Node 20, so this matrix no longer has an older one. If a branch requires that job, change its rule.'
       : 'SDK v2 needs Node 20, so this file no longer names an older one.',
   typescript: 'The types of SDK v2 need TypeScript 5.0 or later. Upgrade it.',
+  'typescript-raised': (version: string) =>
+    `The types of SDK v2 need TypeScript 5, so it is now ${version}. The type check has covered the whole package.`,
   image: `SDK v2 needs Node 20, and this image has an older one. Use a newer image. ${OR_IGNORE}`,
   workflow: 'SDK v2 needs Node 20, and this job runs on an older one. Raise its version, and any condition on it.',
   runtime: `SDK v2 needs Node 20, and this names an older one. Raise it. ${OR_IGNORE}`,
@@ -88,12 +91,12 @@ function inManifests(project: Project, { dir }: Package, isOwner: boolean): Obse
   });
 }
 
-function oldTypeScript(project: Project, owner: Package): Observation[] {
+function oldTypeScript(project: Project, owner: Package, { checksTypes }: Settings): Observation[] {
   const file = join(owner.dir, 'package.json');
-  const version = rangeOf(project, owner, 'typescript') && versionOrRangeOf(project, owner, 'typescript');
-  if (!version || semver.intersects(version, '>=5.0.0')) return [];
-  const offset = Math.max(0, project.texts.get(file)?.indexOf('"typescript"') ?? 0);
-  return [manual({ file, offset }, MESSAGES.typescript())];
+  if (!hasOldTypeScript(project, owner)) return [];
+  const at = { file, offset: Math.max(0, project.texts.get(file)?.indexOf('"typescript"') ?? 0) };
+  const edits = checksTypes ? raiseTypeScript(project, owner) : undefined;
+  return [edits ? fixed(at, MESSAGES['typescript-raised'](TYPESCRIPT), edits) : manual(at, MESSAGES.typescript())];
 }
 
 /** Whether a file is for the server. Undefined if that is not known: an image may be a sandbox, or another member's. */
@@ -169,7 +172,7 @@ export const engines: Migration = {
     const homes = unique(owners.flatMap((owner) => providersOf(project, owner)));
     return [
       ...homes.flatMap((home) => inManifests(project, home, owners.includes(home))),
-      ...owners.flatMap((owner) => oldTypeScript(project, owner)),
+      ...owners.flatMap((owner) => oldTypeScript(project, owner, settings)),
       ...inDeployment(project, owners, settings),
       ...inInfrastructure(project, owners),
     ];

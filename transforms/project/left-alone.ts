@@ -8,6 +8,7 @@ import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
+import { NOT_CHECKED_OUT } from '../../src/engine/workspace.js';
 import { embeddedScriptsOf, runStringsOf } from '../../src/mcp/embedded-code.js';
 import { hold } from '../../src/mcp/hold.js';
 import { programOf } from '../../src/mcp/program.js';
@@ -17,6 +18,7 @@ import { SCOPE, isSdk, isV1 } from '../../src/mcp/sdk/routes.js';
 import { isHandWrittenServer, usesMcp } from '../../src/mcp/sdk/uses-mcp.js';
 import { connectionsOf, serversOf } from '../../src/mcp/serving.js';
 import type { Migration } from '../../src/mcp/settings.js';
+import { mayMeetSdk } from './left-alone-submodules.js';
 
 /** What to do about a file that cannot be read, by what it appears to hold. */
 const ADVICE = {
@@ -42,6 +44,8 @@ const MESSAGES = defineMessages({
   'cannot-read': skipped,
   excluded: skipped,
   'outside-project': skipped,
+  'unread-submodule':
+    'This submodule is not checked out. Your code gives it no object of the SDK, but it may import SDK v1 itself, so that stays installed. Check it out and run again to remove v1.',
   'embedded-script':
     'This script uses SDK v1, and only JavaScript and TypeScript files are rewritten. Move that code into a module which it imports, and run again.',
   'versioned-import':
@@ -68,6 +72,8 @@ function unreadable(project: Project): Observation[] {
       const told = (contents: Contents): Message => MESSAGES[defect](detail, contents);
       if (basename(file) === 'package.json' && text.includes(SCOPE))
         return { ...manual(at, told('manifest')), holds: codeOf(project.packageOf(file).dir) };
+      if (holds && detail === NOT_CHECKED_OUT && !mayMeetSdk(programOf(project), file))
+        return review(at, MESSAGES['unread-submodule']());
       if (holds)
         return { ...manual(at, told(isUnknown ? 'unknown' : 'elsewhere')), holds: codeOf(holds).filter(graph.usesV1) };
       if (isUnknown) return hold(project, at, told('unknown'));

@@ -6,8 +6,8 @@ const wordsOf = ({ code, lines: [first, ...more] }: CompilerError): string =>
   [`TS${code}:`, first!, ...more.slice(-1)].map((line) => line.trim()).join(' ');
 
 export const MESSAGES = defineMessages({
-  'new-error': (error: CompilerError, isInstalled: boolean) =>
-    `The migrated code does not compile here, and has to be changed to fit SDK v2. ${wordsOf(error)}${isInstalled ? '' : ' If the error was there before, install the dependencies and run again.'}`,
+  'new-error': (error: CompilerError, isInstalled: boolean, hasNewCompiler: boolean) =>
+    `The migrated code does not compile here, and has to be changed to fit SDK v2${hasNewCompiler ? ' and TypeScript 5' : ''}. ${wordsOf(error)}${isInstalled ? '' : ' If the error was there before, install the dependencies and run again.'}`,
   deprecated: (error: CompilerError) =>
     `SDK v2 deprecates \`${markedBy(error)}\`, which still works, and your linter forbids deprecated code. Turn its \`no-deprecated\` rule off for this line, or use what the SDK's comment on it names.`,
   'not-checked': (limit: number) =>

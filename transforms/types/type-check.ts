@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { join } from '../../src/engine/paths.js';
 import { manual } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { changedFilesOf } from './facts/changes.js';
+import { changedFilesOf, hasNewCompiler } from './facts/changes.js';
 import { MAX_BUILD_MIB, checkAll } from './facts/checked-builds.js';
 import { DEPRECATED } from './facts/deprecations.js';
 import { MESSAGES } from './messages.js';
@@ -24,7 +24,9 @@ export const typeCheck: Migration = {
         errors: [error],
         observation: manual(
           { file: error.source.fileName, offset: error.start },
-          DEPRECATED.includes(error.code) ? MESSAGES.deprecated(error) : MESSAGES['new-error'](error, isInstalled),
+          DEPRECATED.includes(error.code)
+            ? MESSAGES.deprecated(error)
+            : MESSAGES['new-error'](error, isInstalled, hasNewCompiler(project, error.source.fileName)),
         ),
       })),
     );

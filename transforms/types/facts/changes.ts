@@ -1,5 +1,6 @@
 // The files that the run has changed so far.
 import { withImporters } from '../../../src/analysis/importers.js';
+import { asItStands, specifierIn } from '../../../src/analysis/versions.js';
 import { memoize } from '../../../src/engine/collections.js';
 import type { Project } from '../../../src/engine/project.js';
 
@@ -12,3 +13,7 @@ export const changedFilesOf = memoize((project: Project): readonly string[] =>
 
 /** With those that may load one, as far as that shows without the compiler. */
 export const reachedByChanges = memoize((project: Project) => withImporters(project, changedFilesOf(project)));
+
+/** Whether the run has raised the TypeScript of a file's package. No error there is then excused as an old one. */
+export const hasNewCompiler = (project: Project, file: string): boolean =>
+  specifierIn(project.packageOf(file), 'typescript') !== specifierIn(asItStands(project).packageOf(file), 'typescript');

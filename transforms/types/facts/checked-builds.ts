@@ -7,7 +7,7 @@ import { isCode } from '../../../src/engine/paths.js';
 import type { Project } from '../../../src/engine/project.js';
 import { placeOf, type Observation } from '../../../src/engine/transform.js';
 import { buildsOf, type Build } from './builds.js';
-import { changedFilesOf, reachedByChanges } from './changes.js';
+import { changedFilesOf, hasNewCompiler, reachedByChanges } from './changes.js';
 import { optionsThatCheck } from './compilation.js';
 import { respondToNewErrors, type Inquiry, type Sides } from './new-errors.js';
 
@@ -63,7 +63,8 @@ function check(sides: Sides, builds: readonly Build[], { claim, respond }: Inqui
 export function checkAll(project: Project, readsInstalled: boolean, respond: Inquiry['respond']): Checked {
   const after = new CompilerFiles(project, project.texts, readsInstalled);
   const before = new CompilerFiles(project, project.original, readsInstalled);
-  return check({ before, after }, buildsOf(after), { claim: () => true, respond });
+  const countsOldErrors = (config: string): boolean => hasNewCompiler(project, config);
+  return check({ before, after, countsOldErrors }, buildsOf(after), { claim: () => true, respond });
 }
 
 /** Whatever is installed. Only what leads to these files, and what they lead to, is loaded. */

@@ -11,6 +11,8 @@ import { filesInReach } from './reach.js';
 export interface Sides {
   before: CompilerFiles;
   after: CompilerFiles;
+  /** Whether the old errors of this config's build count too. */
+  countsOldErrors?: (config: string) => boolean;
 }
 
 /** What is said or done about some errors. It counts if they are all new. */
@@ -32,9 +34,15 @@ interface CheckedFile {
   responses: { errors: Fingerprint[]; observation: Observation }[];
 }
 
-function checkMigrated(files: CompilerFiles, after: Compilation, before: Compilation, inquiry: Inquiry): CheckedFile[] {
+function checkMigrated(
+  files: CompilerFiles,
+  after: Compilation,
+  before: Compilation,
+  changed: readonly string[],
+  inquiry: Inquiry,
+): CheckedFile[] {
   const { project, readsInstalled } = files;
-  return [...filesInReach(before, after, changedFilesOf(project))]
+  return [...filesInReach(before, after, changed)]
     .filter((file) => after.program.getSourceFile(file) && inquiry.claim(file))
     .flatMap((file) => {
       // Before an install, the unknown names of old code are the globals of a package, such as a test runner.
@@ -57,8 +65,13 @@ export function respondToNewErrors(sides: Sides, build: Build, inquiry: Inquiry)
   const earlier = buildsOf(sides.before).find(({ config, home }) => config === build.config && home === build.home);
   const old = { ...build, options: (earlier ?? build).options };
   let before = compile(sides.before, old, trees);
-  const checked = checkMigrated(sides.after, compile(sides.after, build, trees), before, inquiry);
-  const oldErrorsIn = (file: string): Fingerprint[] => errorsIn(project, before.program, file).map(fingerprintOf);
+  const countsOld = build.config !== undefined && sides.countsOldErrors?.(build.config);
+  const changed = [...changedFilesOf(project), ...(countsOld ? build.roots : [])];
+  const checked = checkMigrated(sides.after, compile(sides.after, build, trees), before, changed, inquiry);
+  const oldErrorsIn = (file: string): Fingerprint[] =>
+    errorsIn(project, before.program, file)
+      .filter((error) => !countsOld || (!sides.after.readsInstalled && isUnknownName(error)))
+      .map(fingerprintOf);
   for (const one of checked) one.errors = withoutOld(one.errors, oldErrorsIn(one.file));
 
   // With no types of SDK v1, its values were `any`. A later release of it shows which were `unknown` all along.
