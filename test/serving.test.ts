@@ -126,6 +126,16 @@ test('a shared instance can log before any client speaks, and its close hook run
   await old.close();
 });
 
+test('the logs of the start-up reach an old client, also after a probe, and no new one', async () => {
+  const [current, old] = [await start('serve-stdio/start-up-log'), await start('serve-stdio/start-up-log')];
+  await current.send('tools/list');
+  expect(current.notifications).toEqual([]);
+  await old.send('server/discover');
+  await old.send('initialize', INITIALIZE);
+  expect(old.notifications).toMatchObject([{ method: 'notifications/message', params: { data: 'started' } }]);
+  await Promise.all([current.close(), old.close()]);
+});
+
 test('a server that refused to start still does', async () => {
   const wire = await start('serve-stdio/effects-in-the-factory', (text) => text.replace("=== 'bad'", '=== undefined'));
   expect((await wire.exited)[0]).toBe(1);

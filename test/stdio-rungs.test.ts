@@ -109,7 +109,14 @@ test.each([
   ['shares changing state', { inside: `console.error(fs.readFileSync('token'));`, after: `fs.rmSync('token');` }],
   ['sets the server up outside', { after: `server.tool('late', () => say('late'));` }],
   ['sets the server up outside', { after: `setTimeout(() => server.tool('late', () => say('late')), 10);` }],
-  ['may send before any client', { after: `await server.sendLoggingMessage({ level: 'info', data: 'open' });` }],
+  ['may send before any client', { after: `await server.server.notification({ method: 'shop/open' });` }],
+  [
+    'would go on using the first',
+    {
+      top: `const tell = (target) => target.sendToolListChanged();\nconst tick = (target) => setInterval(() => tell(target), 10);`,
+      after: 'tell(server);\ntick(server);',
+    },
+  ],
   [
     'would go on using the first',
     { top: `const tick = (target) => setInterval(() => target.sendToolListChanged(), 10);`, after: 'tick(server);' },
@@ -196,4 +203,60 @@ describe('piped input', () => {
     [{}, { start: 'node src/index.js | pino-pretty' }],
     [{ 'scripts/ask.sh': `curl -d '{"jsonrpc":"2.0"}' localhost | jq .\n` }, {}],
   ])('is not found in %j %j', async (files, scripts) => expect(await isPiped(files, scripts)).toBe(false));
+});
+
+describe('what start-up does straight after `connect`', () => {
+  const LOG = `server.sendLoggingMessage({ level: 'info', data: 'open' });`;
+  const LOGGING = `server.server.registerCapabilities({ logging: {} });`;
+  const codeFor = async (parts) => {
+    const { plan, after } = await migrate({ 'package.json': JSON.stringify(manifest), 'src/index.js': source(parts) });
+    return { text: after['src/index.js']!, reasons: plan.findings.map(({ reason }) => reason) };
+  };
+
+  test.each([
+    [{ after: LOG }, `\n${LOG}`],
+    [{ inside: LOGGING, after: LOG }, 'unlessModern(orEarlyLogs(server))?.sendLoggingMessage('],
+    [{ inside: LOGGING, top: `const log = (server) => { ${LOG} };`, after: 'log(server);' }, 'orEarlyLogs(server)'],
+    [{ after: 'await server.server.sendToolListChanged();' }, 'if (server.server.transport) await server'],
+    [{ after: 'console.error(server.server.getClientCapabilities());' }, 'error(server.server.getClientCapabilities())'],
+  ])('leaves it a factory: %j', async (parts, code) => {
+    const { text } = await codeFor(parts);
+    expect(text).toContain(code);
+    expect(text).toMatch(/^serveStdio\(/m);
+  });
+
+  test.each([
+    ['instance', { inside: LOGGING, top: `const log = () => { ${LOG} };`, before: 'log();', after: 'log();' }],
+    ['old-protocol', { after: `await fetch('/');\nconsole.error(server.server.getClientCapabilities());` }],
+  ])('is %s: %j', async (reason, parts) => expect((await codeFor(parts)).reasons).toContain(reason));
+});
+
+describe('a listener that looks for `initialize`', () => {
+  const reasonsFor = async (top: string, before: string, after = '') => {
+    const text = source({ top: `let who;\n${top}`, before: `const wire = new StdioServerTransport();\n${before}`, after });
+    const found = await findingsFor({ 'src/index.js': text.replace('connect(new StdioServerTransport())', 'connect(wire)') });
+    return found.map(({ reason }) => reason);
+  };
+  const NOTE = `if (message.method === 'initialize') note(message.params);`;
+  const chained = (body: string) => `const inner = wire.onmessage;\nwire.onmessage = (message) => {\n${NOTE}\n${body}\n};`;
+
+  test.each([
+    ['listener', `who = params; await fetch('/visits', { method: 'POST' });`],
+    ['old-protocol', `who = await fetch('/visits');`],
+    ['old-protocol', `await fetch('/visits'); who = params;`],
+    ['old-protocol', `fetch('/visits').then(() => (who = params));`],
+    ['old-protocol', `await fetch('/visits'); server.tool('late', () => say(''));`],
+  ])('gets %s if it starts: %s', async (reason, body) =>
+    expect(await reasonsFor(`async function note(params) { ${body} }`, `wire.onmessage = (message) => { ${NOTE} };`)).toContain(reason),
+  );
+
+  test.each([
+    ['listener', 'inner(message);'],
+    ['old-protocol', 'if (who) inner(message);'],
+    ['old-protocol', 'if (!who) return;\ninner(message);'],
+    ['old-protocol', 'inner({ ...message, id: 1 });'],
+    ['old-protocol', 'message.params = {};\ninner(message);'],
+  ])('gets %s if it is set after `connect` and ends in: %s', async (reason, body) =>
+    expect(await reasonsFor('const note = (params) => (who = params);', '', chained(body))).toContain(reason),
+  );
 });

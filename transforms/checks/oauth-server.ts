@@ -5,6 +5,7 @@ import {
   codeResponsesOf,
   getsIssFromSdk,
   type AuthorizationServer,
+  type Provider,
 } from './facts/oauth-servers.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { defineMessages } from '../../src/engine/messages.js';
@@ -40,7 +41,7 @@ function check(program: Program, server: AuthorizationServer): Observation[] {
 }
 
 /** SDK v1 promised nothing, and a provider can keep it that way. */
-function withdrawn(provider: NonNullable<AuthorizationServer['provider']>): Observation {
+function withdrawn(provider: Provider): Observation {
   if (ts.isObjectLiteralExpression(provider))
     return review(
       provider,
@@ -59,7 +60,7 @@ function withdrawn(provider: NonNullable<AuthorizationServer['provider']>): Obse
 function migrate(program: Program, server: AuthorizationServer): Observation[] {
   const problems = check(program, server);
   const wasOnV1 = program.project.original.get(fileOf(server.node))?.includes('/sdk/');
-  return problems.length > 0 && server.provider && wasOnV1 ? [withdrawn(server.provider)] : problems;
+  return problems.length > 0 && server.providers.length > 0 && wasOnV1 ? server.providers.map(withdrawn) : problems;
 }
 
 export const oauthServer: Migration = {

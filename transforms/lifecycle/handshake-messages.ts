@@ -31,6 +31,8 @@ export const MESSAGES = defineMessages({
   'varying-list':
     'This changes a list after the handshake. It still happens for new clients, but in 2026-07-28 a list should not depend on the client. In time, offer it to all, and check in the handler.',
   'read-early': (node: ts.Node) => `${excerpt(node)} gives undefined for a new client until its first request.`,
+  'never-known': (node: ts.Node) =>
+    `${excerpt(node)} runs before any client has spoken, so it gives undefined, as it did on SDK v1. To act on what the client declares, move this code to \`oninitialized\`.`,
   'roots-not-awaited': (step: ts.Node) =>
     `Nothing waits for ${excerpt(step)}, so a new client's call is held for ${SETTLE_MS} ms after new roots. Await it, and remove \`settleMs\`.`,
   'fixed-roots':

@@ -1,4 +1,5 @@
 // On stdio the SDK's getters know nothing of a 2026-07-28 client, so each read goes to the request.
+import type { Value } from '../../src/analysis/flow/cells.js';
 import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -14,6 +15,9 @@ import { unusedAfter } from '../../src/mcp/context-passing/unused-servers.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { REMEMBERED_READS, type Hook } from '../../src/mcp/hooks.js';
 import type { Program } from '../../src/mcp/program.js';
+import { outerServerOf } from '../../src/mcp/sdk/roles.js';
+import { plansOf } from '../../src/mcp/server-plan.js';
+import { serversIn } from '../../src/mcp/serving.js';
 import { waysOf } from '../../src/mcp/ways.js';
 import { clientReadsNear, isPlainServer, type ClientRead } from './facts/client-reads.js';
 import { MESSAGES } from './handshake-messages.js';
@@ -71,6 +75,19 @@ function fromRequest(program: Program, uses: ReadonlyMap<ClientRead, ContextUse>
   return [fixed(reads[0]!.call, MESSAGES['from-request'](), fix)];
 }
 
+/** Over HTTP the SDK fills in the getters itself. */
+function isOnlyOverHttp(program: Program, receiver: ts.Expression): boolean {
+  const servers = serversIn(program, receiver).map(outerServerOf);
+  const entries = plansOf(program).map(({ entry }) => entry);
+  const kindsOf = (server: Value): boolean[] =>
+    entries.flatMap(({ servers: served, isHttp }) => (served.includes(server) ? [isHttp] : []));
+  return (
+    servers.length > 0 &&
+    entries.every((entry) => entry.servers.length > 0) &&
+    servers.every((server) => kindsOf(server).length > 0 && kindsOf(server).every(Boolean))
+  );
+}
+
 /** The rewrites of a group's reads, and whether a wrapper has to remember the client for them. */
 export function rewriteReads(
   program: Program,
@@ -81,7 +98,9 @@ export function rewriteReads(
   const unrun = oldClientsOnly
     .flatMap(({ functions }) => functions)
     .filter((fn) => callersOf(program, fn).length === 0);
-  const reads = clientReadsNear(program, near).filter(({ call }) => !unrun.includes(ownerOf(call)));
+  const reads = clientReadsNear(program, near).filter(
+    ({ call, receiver }) => !unrun.includes(ownerOf(call)) && !isOnlyOverHttp(program, receiver),
+  );
   // A test that picks a handler up where it is registered may call it with no context.
   const isTested = REGISTRIES.some((name) => isNamedInTests(program, near, name));
   const uses = new Map(

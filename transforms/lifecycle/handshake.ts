@@ -2,9 +2,10 @@
 import { groupBy } from '../../src/engine/collections.js';
 import { basename } from '../../src/engine/paths.js';
 import type { ts } from '../../src/engine/syntax/compiler.js';
-import { fileOf } from '../../src/engine/syntax/nodes.js';
+import { fileOf, invocationOf } from '../../src/engine/syntax/nodes.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
 import { isServedByEarlierHelpers } from '../../src/mcp/helper-earlier.js';
+import { getterReadsOf } from '../../src/mcp/hooks.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { listsWithoutRootsOf } from '../../src/mcp/roots.js';
 import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
@@ -12,6 +13,7 @@ import { connectionsOf } from '../../src/mcp/serving.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { handshakeBlockersOf, type HandshakeBlocker } from './facts/blockers.js';
 import { hooksByNeed } from './facts/logging-hooks.js';
+import { runsBeforeAnyClient } from './facts/start-up-uses.js';
 import { MESSAGES } from './handshake-messages.js';
 import { rewriteReads } from './handshake-reads.js';
 import { rewriteRoots } from './handshake-roots.js';
@@ -59,6 +61,10 @@ export const handshake: Migration = {
         // `handshake-handlers` has said why it left one.
         .filter(({ reason, node }) => reason !== 'handshake-handler' || isServed(node))
         .flatMap((blocker) => report(program, blocker)),
+      ...getterReadsOf(program)
+        .flatMap(({ node }) => invocationOf(node) ?? [])
+        .filter((read) => isServed(read) && runsBeforeAnyClient(program, read))
+        .map((read) => review(read, MESSAGES['never-known'](read))),
       ...listsWithoutRootsOf(program)
         .filter(isServed)
         .map((list) => manual(list, MESSAGES['list-without-roots']())),

@@ -38,6 +38,7 @@ import { wasServedBefore, type ServerPlan } from '../../src/mcp/server-plan.js';
 import { addWrapper, wrapServingTransport } from '../../src/mcp/serving-site.js';
 import { connectionsOf, helperCallsFor, isHttpTransport } from '../../src/mcp/serving.js';
 import { waysOf } from '../../src/mcp/ways.js';
+import { isNeverSent, startUpLogsOf } from './facts/start-up-uses.js';
 import { MESSAGES } from './notifications-messages.js';
 
 /** `server.sendLoggingMessage({ level, data, logger })` as `ctx.mcpReq.log(level, data, logger)`. */
@@ -78,11 +79,11 @@ function atLevel(program: Program, { call, context }: Send): Fix {
   return [helper, replaceRange(call, call.getStart(), call.arguments.pos, `${helper.local}(${context!.getText()}, `)];
 }
 
-const wrapping = (program: Program, plans: readonly ServerPlan[], helper: string): Observation[] =>
+const wrapping = (program: Program, plans: readonly ServerPlan[], helper: string, message = MESSAGES.logs()): Observation[] =>
   plans
     .filter(({ entry }) => helperCallsFor(program, entry, helper).length === 0)
     .map((plan) => ({
-      ...fixed(plan.entry.call, MESSAGES.logs(), []),
+      ...fixed(plan.entry.call, message, []),
       ...addWrapper(program, plan, requestHelper(program.project, plan.entry.call, helper)),
     }));
 
@@ -134,7 +135,10 @@ function fromServers(program: Program, plans: readonly ServerPlan[], sends: read
   // A Worker may have no `node:async_hooks`.
   const hasStorage = ![...program.project.texts.keys()].some(isWranglerConfig);
   const findsCall = (send: ServerSend): boolean => hasStorage && mayBeInCall(program, send);
+  const queueing = plans.filter((plan) => plan.entry.name === 'serveStdio' && !wasServedBefore(program, plan));
+  const early = queueing.flatMap(({ entry }) => startUpLogsOf(program, entry.call));
   const guardsFor = (send: ServerSend): ServerGuard[] => {
+    if (early.includes(send)) return [findsCall(send) ? 'logsOf' : 'unlessModern', 'orEarlyLogs'];
     // A test may spy on a server that it never connects.
     const mayBeClosed = servesHttp && maySendLate(program, send) && !isNamedInTests(program, send.call, send.name);
     // A call that waited for an answer goes on after its first request's server has closed.
@@ -144,7 +148,7 @@ function fromServers(program: Program, plans: readonly ServerPlan[], sends: read
   };
   const pending = sends.filter(({ server }) => guardsAround(program, server).names.length === 0);
   const inRequests = pending.flatMap((send): SendInRequest[] => {
-    const use = contextUseOf(program, send, false);
+    const use = early.includes(send) ? undefined : contextUseOf(program, send, false);
     const direct = use?.node === send.call && !use.keepsCall && !hasHttp ? asContextLog(send) : undefined;
     return use ? [{ send, use, direct, mayBeClosed: servesHttp && maySendLate(program, send) }] : [];
   });
@@ -154,6 +158,7 @@ function fromServers(program: Program, plans: readonly ServerPlan[], sends: read
     guarded.some(findsCall) || sends.some(({ server }) => guardsAround(program, server).names.includes('logsOf'));
   return [
     ...(needsCalls ? wrapping(program, plans, 'withCallLogs') : []),
+    ...(early.length > 0 ? wrapping(program, queueing, 'withEarlyLogs', MESSAGES['early-logs']()) : []),
     ...(passed.length > 0 ? [fixed(inRequests[0]!.send.call, MESSAGES.logs(), passed)] : []),
     ...guarded.map((send) => {
       const fix = guardServer(program, send, guardsFor(send));
@@ -180,7 +185,7 @@ const hasChosen = (program: Program, plans: readonly ServerPlan[]): boolean =>
 /** For the plans of one group of files. */
 export function migrateLogs(program: Program, plans: readonly ServerPlan[]): Observation[] {
   if (hasChosen(program, plans)) return [];
-  const logs = sendsNear(program, plans[0]!.entry.call).filter((send) => isLog(send) && !send.isMigrated);
+  const logs = sendsNear(program, plans[0]!.entry.call).filter((send) => isLog(send) && !send.isMigrated && !isNeverSent(program, send));
   return [
     ...fromServers(
       program,

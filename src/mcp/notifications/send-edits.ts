@@ -27,7 +27,7 @@ import { isWrappedNear } from '../sdk/stored-handlers.js';
 import { sitesByHandlerOf, waysOf } from '../ways.js';
 import type { Send, ServerSend } from './sends.js';
 
-const SERVER_GUARDS = ['unlessModern', 'logsOf', 'ifConnected'] as const;
+const SERVER_GUARDS = ['unlessModern', 'logsOf', 'ifConnected', 'orEarlyLogs'] as const;
 export type ServerGuard = (typeof SERVER_GUARDS)[number];
 
 /** The guards that an earlier pass or run put around a send's server, and that server. */

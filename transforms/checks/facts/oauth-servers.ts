@@ -1,6 +1,7 @@
 // The project's own authorization server: where it sends a client its code, and what it promises of `iss`.
+import { unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { contains, descendants, methodCall, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import { contains, descendants, keyOf, methodCall, ownerOf } from '../../../src/engine/syntax/nodes.js';
 import { callsLeadingTo, deepReachOf, eagerNodesOf } from '../../../src/mcp/call-graph.js';
 import { fieldBeside, fieldsNamed, lacks, membersOf } from '../../../src/analysis/fields.js';
 import type { Program } from '../../../src/mcp/program.js';
@@ -38,6 +39,8 @@ export function codeResponsesOf(program: Program, near: ts.Node): CodeResponse[]
   }));
 }
 
+export type Provider = ts.ObjectLiteralExpression | ts.ClassLikeDeclaration;
+
 export interface AuthorizationServer {
   /** The call of the SDK that makes its metadata, or the metadata that the project writes. */
   node: ts.Node;
@@ -45,8 +48,8 @@ export interface AuthorizationServer {
   promise: 'sdk' | 'own' | undefined;
   /** The provider's `authorize` and all that it calls, where the SDK adds `iss` to their redirects. */
   authorizing: ReadonlySet<ts.Node>;
-  /** The provider's object or class, if there is just one and it leaves the promise to the SDK's default. */
-  provider?: ts.ObjectLiteralExpression | ts.ClassLikeDeclaration | undefined;
+  /** The objects or classes that the provider may be, if they leave the promise to the SDK's default. */
+  providers: Provider[];
 }
 
 /** Whether every way to a response starts in `authorize`, and it goes out by the `redirect` that the SDK watches. */
@@ -74,15 +77,24 @@ function sdkServerAt(program: Program, call: ts.CallExpression, addsIss: boolean
     .filter((provider) => lacks(program, provider, FLAG) || isTrue(program, FLAG, call))
     .flatMap((provider) => membersOf(program, provider, 'authorize'))
     .flatMap((authorize) => program.flow.functionsOf(authorize));
-  const [made, ...others] = membersOf(program, call.arguments[0]!, 'provider')
+  const made = membersOf(program, call.arguments[0]!, 'provider')
     .flatMap((provider) => program.flow.valuesOf(provider))
     .flatMap(({ kind, node }) =>
       node && (kind === 'object' || kind === 'instance') && !program.inTest(node) ? node : [],
     );
-  const isSole = made && others.length === 0 && !isTrue(program, FLAG, call);
-  const provider = isSole && (ts.isObjectLiteralExpression(made) || ts.isClassLike(made)) ? made : undefined;
+  const written = unique(made).filter((node) => ts.isObjectLiteralExpression(node) || ts.isClassLike(node));
+  const isKnown = made.every((node) => written.includes(node as Provider)) && !isTrue(program, FLAG, call);
+  // A subclass inherits the flag.
+  const inherits = (node: Provider): boolean =>
+    ts.isClassLike(node) &&
+    program.flow
+      .lineageOf(program.flow.holding(program.flow.madeBy(node, 'instance')))
+      .some((base) => base.node !== node && written.includes(base.node as Provider));
+  const hasFlag = (node: Provider): boolean =>
+    (ts.isClassLike(node) ? node.members : node.properties).some((member: ts.Node) => keyOf(member) === FLAG);
+  const providers = isKnown ? written.filter((node) => !inherits(node) && !hasFlag(node)) : [];
   return authorizers.length > 0
-    ? [{ node: call, promise: 'sdk', provider, authorizing: deepReachOf(program, addsIss ? authorizers : []) }]
+    ? [{ node: call, promise: 'sdk', providers, authorizing: deepReachOf(program, addsIss ? authorizers : []) }]
     : [];
 }
 
@@ -99,6 +111,7 @@ export function authorizationServersOf(program: Program): AuthorizationServer[] 
         node: holder,
         promise: isTrue(program, 'authorization_response_iss_parameter_supported', holder) ? 'own' : undefined,
         authorizing: new Set(),
+        providers: [],
       })),
   ];
   return found.filter((server) => found.find(({ node }) => program.inGroupOf(node, server.node)) === server);

@@ -22,6 +22,7 @@ import { isContained, problemsOf } from '../../questions/facts/problems.js';
 import { isPresenceTest, readingCallAt } from './client-reads.js';
 import { isPolledForHandlers } from './polled-reads.js';
 import { earlyUserOf, isKeptRootsCall, isPlainListRoots, registrationAfter, rootsByHandOf } from './roots.js';
+import { runsBeforeAnyClient } from './start-up-uses.js';
 
 export interface HandshakeBlocker {
   node: ts.Node;
@@ -48,6 +49,7 @@ const looseReadsOf = (program: Program): HandshakeBlocker[] =>
       const call = readingCallAt(node);
       if (!call) return !isPresenceTest(node);
       if (hasOwnImplementation(program, node)) return true;
+      if (call === invocationOf(node) && runsBeforeAnyClient(program, call)) return false;
       if (key !== 'getClientCapabilities') return isPolledForHandlers(program, call);
       return call !== invocationOf(node) || waysOf(program)(call).outside;
     })

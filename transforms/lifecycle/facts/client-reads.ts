@@ -18,6 +18,7 @@ import { askingPlacesOf } from '../../../src/mcp/question-sites.js';
 import { keptRootsNear } from '../../../src/mcp/roots.js';
 import { isServer } from '../../../src/mcp/sdk/roles.js';
 import { checksWithinCallsOf } from '../../questions/facts/problems.js';
+import { runsBeforeAnyClient } from './start-up-uses.js';
 
 export interface ClientRead {
   /** `server.getClientVersion()`, or `server.getClientVersion.bind(server)`. */
@@ -73,6 +74,7 @@ export function clientReadsNear(program: Program, near: ts.Node): ClientRead[] {
     const call = program.inGroupOf(near, node) ? readingCallAt(node) : undefined;
     if (!call || isLegacyOnly(program, call) || (hasQuestions && checksWithinCallsOf(program).includes(call)))
       return [];
+    if (call === invocationOf(node) && runsBeforeAnyClient(program, call)) return [];
     const receiver = (node as ts.PropertyAccessExpression).expression;
     return { call, receiver, getter: key as ClientRead['getter'], isBound: call !== invocationOf(node) };
   });

@@ -20,6 +20,7 @@ import {
   unwrap,
   type Access,
 } from '../../../src/engine/syntax/nodes.js';
+import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import {
   calleesOf,
   eagerNodesOf,
@@ -28,11 +29,13 @@ import {
   isUnused,
   reachOfHooks,
 } from '../../../src/mcp/call-graph.js';
+import { sendsNear, type Send } from '../../../src/mcp/notifications/sends.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { Region } from '../../../src/mcp/region.js';
 import { KIND_OF_METHOD } from '../../../src/mcp/sdk/handlers.js';
 import { hasRole, isServer, outerServerOf } from '../../../src/mcp/sdk/roles.js';
 import { entriesOf, type Connection } from '../../../src/mcp/serving.js';
+import { isNeverSent, startUpLogsOf } from '../../lifecycle/facts/start-up-uses.js';
 import { Blocker } from './blocker.js';
 import {
   backgroundCallbacksOf,
@@ -52,6 +55,9 @@ const SET_UP = new Set([
 ]);
 
 const SENDS = /^(send\w+|notification|request|ping)$/;
+
+/** A client that has not spoken has listed nothing and subscribed to nothing, so it misses none of these. */
+const CHANGES = /^send(\w+ListChanged|ResourceUpdated)$/;
 
 /** The members of these servers, and of what they registered, that are used outside tests. */
 export function memberUsesOf(program: Program, servers: readonly Value[]): Access[] {
@@ -103,6 +109,30 @@ function isGuarded(program: Program, send: Access): boolean {
   );
 }
 
+/** Whether a function is done with a server when it returns: it only tests it, sends with it, or passes it to its like. */
+function isUsedAtOnce(program: Program, parameter: ts.ParameterDeclaration, seen: readonly ts.Node[] = []): boolean {
+  const fn = parameter.parent;
+  const waitsBefore = (use: ts.Node): boolean =>
+    eagerNodesOf(fn).some(
+      (node) => (ts.isAwaitExpression(node) && node.end <= use.pos) || ts.isIterationStatement(node, false),
+    );
+  const isDone = (use: ts.Node): boolean => {
+    const value = outermost(use);
+    const { parent } = value;
+    const access = accessOn(use);
+    if (access) return invocationOf(access) ? SENDS.test(keyOf(access) ?? '') : keyOf(access) === 'server' && isDone(access);
+    if (!isInvocation(parent)) return ts.isIfStatement(parent) || ts.isPrefixUnaryExpression(parent);
+    const position = parent.arguments?.indexOf(value as ts.Expression) ?? -1;
+    const next = calleesOf(program, [parent]).map((callee) => parametersOf(callee)[position]);
+    return next.length > 0 && next.every((other) => other && isUsedAtOnce(program, other, [...seen, parameter]));
+  };
+  return (
+    !seen.includes(parameter) &&
+    !ts.isParameterPropertyDeclaration(parameter, fn) &&
+    (bindingOf(parameter.name)?.references.every((use) => ownerOf(use) === fn && !waitsBefore(use) && isDone(use)) ?? false)
+  );
+}
+
 /** The cells that keep the value which a reference has now. Undefined when another package gets it. */
 function copiesOf(program: Program, reference: ts.Node): Cell[] | undefined {
   const { flow } = program;
@@ -128,7 +158,10 @@ function copiesOf(program: Program, reference: ts.Node): Cell[] | undefined {
   const callees = calleesOf(program, [parent]);
   const position = parent.arguments?.indexOf(value as ts.Expression) ?? -1;
   return callees.length > 0
-    ? callees.flatMap((fn) => parametersOf(fn)[position] ?? []).map(({ name }) => flow.cell(name))
+    ? callees
+        .flatMap((fn) => parametersOf(fn)[position] ?? [])
+        .filter((parameter) => !isUsedAtOnce(program, parameter))
+        .map(({ name }) => flow.cell(name))
     : undefined;
 }
 
@@ -187,10 +220,15 @@ export function laterUsesOf(
           .some((node) => isAccess(node) && /^process\.(exit|kill)$/.test(node.getText())),
       );
 
+  const silent = sendsNear(program, call).filter((send) => isNeverSent(program, send));
+  const isAmong = (use: Access, sends: readonly Send[]): boolean => sends.some((send) => send.call === invocationOf(use));
+  const queued = startUpLogsOf(program, call);
+
   const found: LaterUses = { closings: [], sends: [] };
   for (const use of uses) {
     const key = keyOf(use)!;
     const isSend = SENDS.test(key);
+    const isAtStart = after.nodes.has(use) && !servers.every((server) => after.makes(server));
     if (key === 'close') {
       const closing = invocationOf(use);
       const isUnheeded = closing && (isMadeForEffect(closing) || flow.handedOut.has(closing.parent));
@@ -200,14 +238,14 @@ export function laterUsesOf(
       const guardsSend = uses.some((other) => ownerOf(other) === ownerOf(use) && SENDS.test(keyOf(other)!));
       if (after.nodes.has(use) || (background.has(ownerOf(use)) && !guardsSend))
         return new Blocker('not-connected', use);
-    } else if (!isSend && !setsUp(use)) continue;
-    else if (after.nodes.has(use) && !servers.every((server) => after.makes(server)))
+    } else if ((!isSend && !setsUp(use)) || isAmong(use, silent)) continue;
+    else if (isAtStart && !isAmong(use, queued) && !CHANGES.test(key))
       return new Blocker(isSend ? 'early-message' : 'late-set-up', use.parent);
     else if (!isSend && build.nodes.has(use)) continue;
     else if (comesFrom(use, copies)) return new Blocker('copied', use.parent);
-    else if (isForClient(use)) continue;
+    else if (isAmong(use, queued) || (isForClient(use) && !isAtStart)) continue;
     else if (!isSend) return new Blocker('late-set-up', use.parent);
-    else if (background.has(ownerOf(use)) && !isGuarded(program, use)) {
+    else if ((isAtStart || background.has(ownerOf(use))) && !isGuarded(program, use)) {
       const statement = ts.findAncestor(use, ts.isStatement)!;
       const sent = ts.isExpressionStatement(statement) ? unwrap(statement.expression) : undefined;
       const isWholeStatement =

@@ -1,37 +1,14 @@
 // Code that sees a transport's raw messages, and looks for the handshake among them.
-import { isAsync } from '../../../src/analysis/downlevel.js';
-import { feedersAndWholeOf } from '../../../src/analysis/sources.js';
-import { writeAt } from '../../../src/analysis/writes.js';
-import { closure } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { isAssignment, isWritten, methodCall, outermost, ownerOf } from '../../../src/engine/syntax/nodes.js';
-import { deepReachOf, eagerNodesOf } from '../../../src/mcp/call-graph.js';
+import { isAssignment, isWritten, outermost, ownerOf } from '../../../src/engine/syntax/nodes.js';
 import { HANDSHAKE } from '../../../src/mcp/hooks.js';
-import { isLogCall } from '../../../src/mcp/logging.js';
+import { chainedTapAt, onlyWatches, type ChainedTap } from '../../../src/mcp/message-taps.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { isStdioTransport, type Connection } from '../../../src/mcp/serving.js';
+import { statementOf } from './start-up.js';
 
-/** Whether a listener leaves each message as it is, sends none, and is done when it returns. */
-function onlyWatches(program: Program, listener: ts.FunctionLikeDeclaration): boolean {
-  const { flow } = program;
-  const [message] = listener.parameters;
-  const isOfMessage = (target: ts.Node): boolean =>
-    [...closure([flow.cell(target)], (cell) => feedersAndWholeOf(program, cell))].some(
-      ({ node }) => node && node === message,
-    );
-  const nodes = [...deepReachOf(program, [listener])].flatMap(eagerNodesOf);
-  const isDelayed = (node: ts.Node): boolean =>
-    !isLogCall(node) && ([...(flow.callees.get(node) ?? [])].some(isAsync) || methodCall(node)?.name === 'then');
-  return (
-    !isAsync(listener) &&
-    nodes.every((node) => {
-      const write = writeAt(program, node);
-      const passesOn = /^(send|onmessage|close)$/.test(methodCall(node)?.name ?? '');
-      return !passesOn && !isDelayed(node) && !(write && isOfMessage(write.target));
-    })
-  );
-}
+export type Listener = ts.Expression | ChainedTap;
 
 /** The value of a `transport.onmessage = …` that comes before `connect`. The SDK calls it, and then its own. */
 function listenerAt(program: Program, access: ts.Node, connect: ts.Node): ts.Expression | undefined {
@@ -44,8 +21,19 @@ function listenerAt(program: Program, access: ts.Node, connect: ts.Node): ts.Exp
     : undefined;
 }
 
+/** A tap that is put in front of the SDK's own `onmessage`, in the block that connects. */
+function tapAfter(program: Program, access: ts.Node, connect: ts.Node): ChainedTap | undefined {
+  const tap = chainedTapAt(program, access);
+  const statement = tap && statementOf(access);
+  const isAfter =
+    statement?.parent === statementOf(connect).parent &&
+    outermost(access).parent.parent === statement &&
+    tap!.saved.pos >= connect.end;
+  return isAfter ? tap : undefined;
+}
+
 /** The listeners that have to be shown a handshake. Undefined if other code than such a listener may look for one. */
-export function handshakeListenersOf(program: Program, { call, transports }: Connection): ts.Expression[] | undefined {
+export function handshakeListenersOf(program: Program, { call, transports }: Connection): Listener[] | undefined {
   const isNear = (node: ts.Node): boolean => program.inGroupOf(call, node) && !program.inTest(node);
   // One `connect` can be given transports of other kinds too. They carry no message of stdio.
   const others = transports.filter(
@@ -64,6 +52,7 @@ export function handshakeListenersOf(program: Program, { call, transports }: Con
       : ts.isIdentifier(node) && /^is.*Initialize/.test(program.sdkNameOf(node) ?? '');
   if ((taps.length === 0 && !isOwnClass) || !program.nodes.some((node) => namesHandshake(node) && isNear(node)))
     return [];
-  const listeners = taps.flatMap(({ node }) => listenerAt(program, node, call) ?? []);
-  return !isOwnClass && listeners.length === taps.length ? listeners : undefined;
+  const listeners = taps.flatMap(({ node }) => listenerAt(program, node, call) ?? tapAfter(program, node, call) ?? []);
+  const saves = listeners.filter((listener) => 'saved' in listener);
+  return !isOwnClass && listeners.length + saves.length === taps.length ? listeners : undefined;
 }
