@@ -1,7 +1,7 @@
 import { inStages } from '../src/engine/stages.js';
 import type { Stage } from '../src/engine/transform.js';
 import type { Settings } from '../src/mcp/settings.js';
-import { cacheHints } from './catalogue/cache-hints.js';
+import { cacheHints, copiedHints } from './catalogue/cache-hints.js';
 import { toolOrder } from './catalogue/tool-order.js';
 import { advice } from './checks/advice.js';
 import { browserEntry } from './checks/browser-entry.js';
@@ -127,6 +127,7 @@ const PROTOCOL_PHASE = inStages<Settings>([
   cors,
   methodLists,
   needlessBranches,
+  copiedHints,
   mockedConnections,
   questions,
   questionRounds,

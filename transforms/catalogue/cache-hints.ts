@@ -1,4 +1,5 @@
 // A 2026-07-28 client is told how long it may keep each list. The SDK's default is not at all.
+import type { Value } from '../../src/analysis/flow/cells.js';
 import { hasOption } from '../../src/analysis/sources.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
@@ -98,11 +99,11 @@ function expectations(program: Program, construction: Invocation): Edit[] {
   });
 }
 
-function migrate(program: Program, settings: Settings): Observation[] {
+function migrate(program: Program, settings: Settings, isWanted: (server: Value) => boolean = () => true): Observation[] {
   const entries = [...plansOf(program).map(({ entry }) => entry), ...pinnedEntriesOf(program)];
   // Release 0.1 gave the hints of a shared server to `standInFor`.
   const hinted = program.callsOfFunction('standInFor').flatMap((call) => serversIn(program, call));
-  const unhinted = unique(entries.flatMap(({ servers }) => servers)).filter((server) => !hinted.includes(server));
+  const unhinted = unique(entries.flatMap(({ servers }) => servers)).filter((server) => !hinted.includes(server) && isWanted(server));
   return unhinted.flatMap((server) => {
     const own = entries.filter(({ servers }) => servers.includes(server));
     const stabilities = stabilitiesOf(program, server, entries);
@@ -149,4 +150,18 @@ export const cacheHints: Migration = {
   after: ['http-sessions'],
   messages: MESSAGES,
   run: (project, settings) => migrate(programOf(project), settings),
+};
+
+/** A new route may be given a copy of a construction, which the code has only once that route is written. */
+export const copiedHints: Migration = {
+  id: 'cache-hints',
+  step: 'copied-hints',
+  after: ['cache-hints'],
+  messages: MESSAGES,
+  run(project, settings) {
+    const program = programOf(project);
+    const lacksHints = (server: Value): boolean =>
+      constructionsOf(program, server).some((call) => !hasOption(program, call, 1, 'cacheHints'));
+    return migrate(program, settings, lacksHints).filter(({ fix }) => fix);
+  },
 };

@@ -18,6 +18,7 @@ import { isInput } from '../../../src/mcp/origins.js';
 import { programOf, type Program } from '../../../src/mcp/program.js';
 import { Region } from '../../../src/mcp/region.js';
 import type { Migration } from '../../../src/mcp/settings.js';
+import { reachesOnlyTelemetry } from '../../../src/mcp/telemetry-flow.js';
 import { hostsOf } from '../facts/endpoints.js';
 import {
   holdsWithoutSession,
@@ -72,7 +73,7 @@ function handshakeReadFor(program: Program, list: MethodList): ts.Node | undefin
       (isAccess(node) || ts.isBindingElement(node)) &&
       /^(clientInfo|protocolVersion|capabilities)$/.test(keyOf(node) ?? '') &&
       derivationOf(program, node).some((source) => keyOf(source) === 'params') &&
-      (mayThrow(node) || !(isInLogCall(node) || isOnlyLogged(program, node))),
+      (mayThrow(node) || !(isInLogCall(node) || isOnlyLogged(program, node) || reachesOnlyTelemetry(program, node))),
   );
 }
 
@@ -101,9 +102,9 @@ function migrateList(host: ServedHost, list: MethodList, hasSessions: boolean): 
       ? [manual(entry, MESSAGES['listen-left-out']())]
       : [];
   if (list.has(DISCOVER)) return remarks;
-  if (involvesSessionId(program, list)) return [manual(entry, MESSAGES['needs-session'](entry))];
   const read = handshakeReadFor(program, list);
   if (read) return [manual(entry, MESSAGES['reads-handshake'](read))];
+  if (involvesSessionId(program, list)) return [manual(entry, MESSAGES['needs-session'](entry))];
 
   const methods = [DISCOVER, ...(lacksListen && mayListen ? [LISTEN] : [])];
   const edits = isClosedByType(host, list) ? undefined : extendList(program, list, methods);
