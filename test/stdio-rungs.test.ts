@@ -218,7 +218,10 @@ describe('what start-up does straight after `connect`', () => {
     [{ inside: LOGGING, after: LOG }, 'unlessModern(orEarlyLogs(server))?.sendLoggingMessage('],
     [{ inside: LOGGING, top: `const log = (server) => { ${LOG} };`, after: 'log(server);' }, 'orEarlyLogs(server)'],
     [{ after: 'await server.server.sendToolListChanged();' }, 'if (server.server.transport) await server'],
-    [{ after: 'console.error(server.server.getClientCapabilities());' }, 'error(server.server.getClientCapabilities())'],
+    [
+      { after: 'console.error(server.server.getClientCapabilities());' },
+      'error(server.server.getClientCapabilities())',
+    ],
   ])('leaves it a factory: %j', async (parts, code) => {
     const { text } = await codeFor(parts);
     expect(text).toContain(code);
@@ -233,12 +236,19 @@ describe('what start-up does straight after `connect`', () => {
 
 describe('a listener that looks for `initialize`', () => {
   const reasonsFor = async (top: string, before: string, after = '') => {
-    const text = source({ top: `let who;\n${top}`, before: `const wire = new StdioServerTransport();\n${before}`, after });
-    const found = await findingsFor({ 'src/index.js': text.replace('connect(new StdioServerTransport())', 'connect(wire)') });
+    const text = source({
+      top: `let who;\n${top}`,
+      before: `const wire = new StdioServerTransport();\n${before}`,
+      after,
+    });
+    const found = await findingsFor({
+      'src/index.js': text.replace('connect(new StdioServerTransport())', 'connect(wire)'),
+    });
     return found.map(({ reason }) => reason);
   };
   const NOTE = `if (message.method === 'initialize') note(message.params);`;
-  const chained = (body: string) => `const inner = wire.onmessage;\nwire.onmessage = (message) => {\n${NOTE}\n${body}\n};`;
+  const chained = (body: string) =>
+    `const inner = wire.onmessage;\nwire.onmessage = (message) => {\n${NOTE}\n${body}\n};`;
 
   test.each([
     ['listener', `who = params; await fetch('/visits', { method: 'POST' });`],
@@ -247,7 +257,9 @@ describe('a listener that looks for `initialize`', () => {
     ['old-protocol', `fetch('/visits').then(() => (who = params));`],
     ['old-protocol', `await fetch('/visits'); server.tool('late', () => say(''));`],
   ])('gets %s if it starts: %s', async (reason, body) =>
-    expect(await reasonsFor(`async function note(params) { ${body} }`, `wire.onmessage = (message) => { ${NOTE} };`)).toContain(reason),
+    expect(
+      await reasonsFor(`async function note(params) { ${body} }`, `wire.onmessage = (message) => { ${NOTE} };`),
+    ).toContain(reason),
   );
 
   test.each([

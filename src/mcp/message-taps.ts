@@ -29,7 +29,9 @@ import { isTelemetryCall } from './telemetry-calls.js';
 function delayedCodeIn(program: Program, functions: ReadonlySet<ts.Node>): ts.Node[] {
   const resumed = [...functions].flatMap((fn) => {
     const nodes = eagerNodesOf(fn);
-    const waits = nodes.filter((node) => ts.isAwaitExpression(node) || (ts.isForOfStatement(node) && node.awaitModifier));
+    const waits = nodes.filter(
+      (node) => ts.isAwaitExpression(node) || (ts.isForOfStatement(node) && node.awaitModifier),
+    );
     const loopAround = (node: ts.Node): ts.Node | undefined =>
       ts.findAncestor(node, (outer) => (outer === fn ? 'quit' : ts.isIterationStatement(outer, false)));
     // `x = await …` is written once the wait is over.
@@ -40,7 +42,9 @@ function delayedCodeIn(program: Program, functions: ReadonlySet<ts.Node>): ts.No
   });
   const chained = [...functions]
     .flatMap(eagerNodesOf)
-    .flatMap((node) => (/^(then|catch|finally)$/.test(methodCall(node)?.name ?? '') ? methodCall(node)!.call.arguments : []))
+    .flatMap((node) =>
+      /^(then|catch|finally)$/.test(methodCall(node)?.name ?? '') ? methodCall(node)!.call.arguments : [],
+    )
     .flatMap((callback) => program.flow.functionsOf(callback));
   return [...resumed, ...[...deepReachOf(program, [...calleesOf(program, resumed), ...chained])].flatMap(eagerNodesOf)];
 }
@@ -48,7 +52,9 @@ function delayedCodeIn(program: Program, functions: ReadonlySet<ts.Node>): ts.No
 /** Whether a step leaves nothing in the process that a request could find, or miss by coming first. */
 function leavesNothing(program: Program, node: ts.Node): boolean {
   if (ts.isIdentifier(node))
-    return !isWritten(node) || (bindingOf(node)?.declarations.every((found) => ownerOf(found) === ownerOf(node)) ?? false);
+    return (
+      !isWritten(node) || (bindingOf(node)?.declarations.every((found) => ownerOf(found) === ownerOf(node)) ?? false)
+    );
   if (writeAt(program, node)) return false;
   if (!isInvocation(node) || calleesOf(program, [node]).length > 0) return true;
   const root = rootOf(node.expression);
@@ -101,7 +107,8 @@ export function chainedTapAt(program: Program, target: ts.Node): ChainedTap | un
   if (!listener || !(ts.isArrowFunction(listener) || ts.isFunctionExpression(listener)) || !ts.isBlock(listener.body))
     return undefined;
   const forwarding = listener.body.statements.at(-1);
-  const last = forwarding && (ts.isExpressionStatement(forwarding) || ts.isReturnStatement(forwarding)) && forwarding.expression;
+  const last =
+    forwarding && (ts.isExpressionStatement(forwarding) || ts.isReturnStatement(forwarding)) && forwarding.expression;
   if (!last || !ts.isCallExpression(last)) return undefined;
   const binding = bindingOf(unwrap(last.expression));
   const saved = binding?.declarations.find(ts.isVariableDeclaration);

@@ -99,11 +99,17 @@ function expectations(program: Program, construction: Invocation): Edit[] {
   });
 }
 
-function migrate(program: Program, settings: Settings, isWanted: (server: Value) => boolean = () => true): Observation[] {
+function migrate(
+  program: Program,
+  settings: Settings,
+  isWanted: (server: Value) => boolean = () => true,
+): Observation[] {
   const entries = [...plansOf(program).map(({ entry }) => entry), ...pinnedEntriesOf(program)];
   // Release 0.1 gave the hints of a shared server to `standInFor`.
   const hinted = program.callsOfFunction('standInFor').flatMap((call) => serversIn(program, call));
-  const unhinted = unique(entries.flatMap(({ servers }) => servers)).filter((server) => !hinted.includes(server) && isWanted(server));
+  const unhinted = unique(entries.flatMap(({ servers }) => servers)).filter(
+    (server) => !hinted.includes(server) && isWanted(server),
+  );
   return unhinted.flatMap((server) => {
     const own = entries.filter(({ servers }) => servers.includes(server));
     const stabilities = stabilitiesOf(program, server, entries);

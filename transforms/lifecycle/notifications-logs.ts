@@ -79,7 +79,12 @@ function atLevel(program: Program, { call, context }: Send): Fix {
   return [helper, replaceRange(call, call.getStart(), call.arguments.pos, `${helper.local}(${context!.getText()}, `)];
 }
 
-const wrapping = (program: Program, plans: readonly ServerPlan[], helper: string, message = MESSAGES.logs()): Observation[] =>
+const wrapping = (
+  program: Program,
+  plans: readonly ServerPlan[],
+  helper: string,
+  message = MESSAGES.logs(),
+): Observation[] =>
   plans
     .filter(({ entry }) => helperCallsFor(program, entry, helper).length === 0)
     .map((plan) => ({
@@ -185,7 +190,9 @@ const hasChosen = (program: Program, plans: readonly ServerPlan[]): boolean =>
 /** For the plans of one group of files. */
 export function migrateLogs(program: Program, plans: readonly ServerPlan[]): Observation[] {
   if (hasChosen(program, plans)) return [];
-  const logs = sendsNear(program, plans[0]!.entry.call).filter((send) => isLog(send) && !send.isMigrated && !isNeverSent(program, send));
+  const logs = sendsNear(program, plans[0]!.entry.call).filter(
+    (send) => isLog(send) && !send.isMigrated && !isNeverSent(program, send),
+  );
   return [
     ...fromServers(
       program,

@@ -43,10 +43,7 @@ function mayDeclareLogging(program: Program, server: Value): boolean {
 const changesCapabilities = memoize((program: Program): boolean =>
   program
     .readsOf('registerCapabilities', '_capabilities', 'capabilities', 'logging')
-    .some(
-      ({ node, key }) =>
-        !program.inTest(node) && (/^(register|_)/.test(key) || isWritten(node)),
-    ),
+    .some(({ node, key }) => !program.inTest(node) && (/^(register|_)/.test(key) || isWritten(node))),
 );
 
 /** Neither SDK sends the logs of a server that does not declare `logging`. */
@@ -54,7 +51,10 @@ export function isNeverSent(program: Program, { name, server }: Send): boolean {
   const owners = name === 'sendLoggingMessage' && server ? program.flow.valuesOf(server) : [];
   const servers = owners.filter(({ kind }) => kind !== 'primitive');
   // A parameter's declared type adds a server that nothing constructs.
-  const made = servers.filter(isServer).map(outerServerOf).filter(({ node }) => node && ts.isNewExpression(node));
+  const made = servers
+    .filter(isServer)
+    .map(outerServerOf)
+    .filter(({ node }) => node && ts.isNewExpression(node));
   return (
     made.length > 0 &&
     servers.every((value) => isServer(value) && (made.includes(outerServerOf(value)) || !outerServerOf(value).node)) &&

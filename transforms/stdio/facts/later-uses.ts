@@ -120,7 +120,8 @@ function isUsedAtOnce(program: Program, parameter: ts.ParameterDeclaration, seen
     const value = outermost(use);
     const { parent } = value;
     const access = accessOn(use);
-    if (access) return invocationOf(access) ? SENDS.test(keyOf(access) ?? '') : keyOf(access) === 'server' && isDone(access);
+    if (access)
+      return invocationOf(access) ? SENDS.test(keyOf(access) ?? '') : keyOf(access) === 'server' && isDone(access);
     if (!isInvocation(parent)) return ts.isIfStatement(parent) || ts.isPrefixUnaryExpression(parent);
     const position = parent.arguments?.indexOf(value as ts.Expression) ?? -1;
     const next = calleesOf(program, [parent]).map((callee) => parametersOf(callee)[position]);
@@ -129,7 +130,8 @@ function isUsedAtOnce(program: Program, parameter: ts.ParameterDeclaration, seen
   return (
     !seen.includes(parameter) &&
     !ts.isParameterPropertyDeclaration(parameter, fn) &&
-    (bindingOf(parameter.name)?.references.every((use) => ownerOf(use) === fn && !waitsBefore(use) && isDone(use)) ?? false)
+    (bindingOf(parameter.name)?.references.every((use) => ownerOf(use) === fn && !waitsBefore(use) && isDone(use)) ??
+      false)
   );
 }
 
@@ -221,7 +223,8 @@ export function laterUsesOf(
       );
 
   const silent = sendsNear(program, call).filter((send) => isNeverSent(program, send));
-  const isAmong = (use: Access, sends: readonly Send[]): boolean => sends.some((send) => send.call === invocationOf(use));
+  const isAmong = (use: Access, sends: readonly Send[]): boolean =>
+    sends.some((send) => send.call === invocationOf(use));
   const queued = startUpLogsOf(program, call);
 
   const found: LaterUses = { closings: [], sends: [] };
