@@ -61,6 +61,14 @@ describe('an McpAgent', () => {
     ['durable-context', { top: `import { trace } from 'tracer';`, tool: 'trace({ scope: { ctx: this.ctx } });' }],
     ['durable-context', { top: `const log = (ctx: DurableObjectState) => ctx.waitUntil(0);`, tool: 'log(this.ctx);' }],
     ['', { tool: `this.ctx.waitUntil(this.env.LOG.put('a', this.props.user));` }],
+    [
+      '',
+      {
+        top: `import { Toucan } from 'toucan-js';`,
+        init: 'const sentry = new Toucan({ context: this.ctx }); sentry.setUser({ id: this.props.user });',
+        tool: `sentry.captureMessage('act');`,
+      },
+    ],
     ['', { tool: `await this.env.CACHE.delete(this.props.user);` }],
     ['durable-object', { tool: `await this.schedule(5, 'remind');` }],
     ['durable-object,session', { tool: `await this.elicitInput({ message: 'Sure?' });` }],

@@ -56,6 +56,13 @@ describe('over HTTP', () => {
     ['counts clients', 'server.oninitialized = () => { visits++; };', 'hook-effect'],
     ['counts them in a log line', 'server.oninitialized = () => console.error(++visits);', 'hook-effect'],
     ['posts', "server.oninitialized = async () => { await fetch('http://a', { method: 'POST' }); };", 'hook-effect'],
+    [
+      'tells a telemetry service',
+      `const { captureMessage } = require('@sentry/node');
+      server.oninitialized = () => { captureMessage(server.getClientVersion().name); };
+      mcp.tool('a', () => say(captureMessage('call')));`,
+      'only-logs',
+    ],
     ['cannot be followed', 'server.oninitialized = db.connected;', 'hook-effect'],
     [
       'counts for a tool',

@@ -143,7 +143,7 @@ export function makesNoState(value: Value): boolean {
     variesByCall(value) ||
     givesData(value) ||
     LOGGING_PACKAGES.has(name) ||
-    /^(jose|jsonwebtoken|os|dns|glob|globby|fast-glob|process)$/.test(name) ||
+    /^(jose|jsonwebtoken|os|dns|glob|globby|fast-glob|process|toucan-js)$/.test(name) ||
     (READING_PACKAGES.has(name) &&
       !STATEFUL_READERS.has(name) &&
       !/debounce|throttle|once/.test(`${value.module} ${value.path}`))

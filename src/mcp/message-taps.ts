@@ -1,5 +1,4 @@
 // Functions that are set as a transport's `onmessage` in order to watch its messages.
-import { isAsync } from '../analysis/downlevel.js';
 import { feedersAndWholeOf } from '../analysis/sources.js';
 import { writeAt } from '../analysis/writes.js';
 import { closure } from '../engine/collections.js';
@@ -82,7 +81,6 @@ export function onlyWatches(program: Program, listener: ts.FunctionLikeDeclarati
     /^(send|onmessage|close)$/.test(methodCall(node)?.name ?? '') &&
     (calleesOf(program, [node]).length === 0 || methodCall(node)!.name === 'onmessage');
   return (
-    !isAsync(listener) &&
     [...functions].flatMap(eagerNodesOf).every((node) => {
       const write = writeAt(program, node);
       return !passesOn(node) && !(write && isOfMessage(write.target));

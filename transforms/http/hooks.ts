@@ -6,9 +6,10 @@ import { clientKeptForAll } from '../../src/mcp/process-state.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
 import type { Migration } from '../../src/mcp/settings.js';
+import { isTelemetryCall } from '../../src/mcp/telemetry-calls.js';
 import { MESSAGES } from '../lifecycle/handshake-messages.js';
 import { hasWrapper, runHooks } from '../lifecycle/handshake-serving.js';
-import { hookRunsNear, setUpWithHooksAt } from './facts/hook-runs.js';
+import { hookRunsNear, onlyRecord, setUpWithHooksAt } from './facts/hook-runs.js';
 
 function migrate(program: Program, plan: ServerPlan): Observation[] {
   const { entry } = plan;
@@ -20,6 +21,8 @@ function migrate(program: Program, plan: ServerPlan): Observation[] {
   if (!runs) return [];
   const { node, name } = runs.hook;
   const isRun = hasWrapper(program, entry, 'withInitialized');
+  if ('effect' in runs && !isRun && isTelemetryCall(program, runs.effect) && onlyRecord(program, hooksNear(program, entry.call)))
+    return [review(node, MESSAGES['only-logs'](name, true))];
   if ('effect' in runs) return [manual(node, MESSAGES['hook-effect'](name, runs.effect, isRun))];
   if (runs.kind === 'repeatable') return runHooks(program, plan);
   return isRun ? [] : [review(node, MESSAGES['only-logs'](name))];

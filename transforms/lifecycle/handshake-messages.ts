@@ -20,8 +20,8 @@ export const MESSAGES = defineMessages({
       handler: "This also runs when a new client's call has other roots.",
     })[at],
   unneeded: (wrapper: string) => `No hook and no read of the client needs \`${wrapper}\` any more.`,
-  'only-logs': (hook: string) =>
-    `\`${hook}\` only logs. It still runs for old clients, and new ones make no handshake.`,
+  'only-logs': (hook: string, isTelemetry = false) =>
+    `\`${hook}\` only ${isTelemetry ? 'feeds telemetry' : 'logs'}. It still runs for old clients, and new ones make no handshake.${isTelemetry ? ' To count those too, record them in a handler.' : ''}`,
   'hook-effect': (hook: string, effect: ts.Node, isRepeated: boolean) =>
     [
       `\`${hook}\` runs ${excerpt(effect)}, which happened once for each client. Over HTTP a new client has no handshake,`,

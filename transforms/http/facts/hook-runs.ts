@@ -29,6 +29,7 @@ import { keptRootsNear } from '../../../src/mcp/roots.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { isSdk } from '../../../src/mcp/sdk/routes.js';
 import type { Entry } from '../../../src/mcp/serving.js';
+import { recordedHandshakeOf } from '../../lifecycle/facts/recorded-handshake.js';
 import { effectsOf } from '../sessions/facts/hazards.js';
 import { handlerNodesOf, handlersFor } from '../sessions/facts/session-state.js';
 import { hostsOf, setUpAt, type Endpoint, type Host } from './endpoints.js';
@@ -186,6 +187,10 @@ function isSharedWithHandlers(program: Program, code: readonly ts.Node[], change
   return changes.some(isShared) || packagesCalledIn(code).some((name) => packages.has(name));
 }
 
+/** Whether only logs and telemetry would show that these hooks did not run. */
+export const onlyRecord = (program: Program, hooks: readonly Hook[]): boolean =>
+  hooks.every(({ node }) => recordedHandshakeOf(program).includes(node));
+
 export function hookRunsNear(program: Program, near: ts.Node, setUp: Region): HookRuns | undefined {
   const asks = keptRootsNear(program, near);
   // A request's roots do not change while its server lives.
@@ -204,7 +209,8 @@ export function hookRunsNear(program: Program, near: ts.Node, setUp: Region): Ho
   const decidesForRequests = asks.length > 0 || mayRefuse || code.some((node) => changesServer(program, node));
   for (const hook of hooks) {
     const effect = effectOf(program, hook, setUp);
-    const isNeeded = (): boolean => decidesForRequests || isSharedWithHandlers(program, code, changes);
+    const isNeeded = (): boolean => 
+      decidesForRequests || (!onlyRecord(program, hooks) && isSharedWithHandlers(program, code, changes));
     if (effect) return { kind: isNeeded() ? 'needed-once' : 'once', hook, effect };
   }
   const isWanted = [...hooks.map(({ node }) => node), ...code].some((node) => isDecided(node, 'safe-to-repeat'));

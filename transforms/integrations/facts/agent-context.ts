@@ -3,7 +3,7 @@ import { closure, getOrCreate, memoize } from '../../../src/engine/collections.j
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { accessOn, keyOf } from '../../../src/engine/syntax/nodes.js';
 import { calleesOf, classesMadeBy } from '../../../src/mcp/call-graph.js';
-import type { Cell } from '../../../src/analysis/flow/cells.js';
+import type { Cell, Value } from '../../../src/analysis/flow/cells.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { feedersOf } from '../../../src/analysis/sources.js';
 
@@ -13,6 +13,10 @@ interface Sinks {
   /** For each cell on the way to those, the cells that it feeds. */
   fed: Map<Cell, Cell[]>;
 }
+
+/** Of its `context`, the Sentry client for Workers uses only `waitUntil`. */
+const onlyWaitsUntil = ({ kind, module, path }: Value): boolean =>
+  kind === 'external' && module === 'toucan-js' && path.join() === 'Toucan';
 
 const stateTypesOf = memoize(({ nodes }: Program): ts.Node[] =>
   nodes.filter((node) => ts.isTypeReferenceNode(node) && /\bDurableObjectState$/.test(node.typeName.getText())),
@@ -31,6 +35,7 @@ const sinksOf = memoize((program: Program): Sinks => {
   for (const call of program.invocations) {
     if (program.inTest(call) || calleesOf(program, [call]).length > 0 || classesMadeBy(program, call).length > 0)
       continue;
+    if (flow.valuesOf(call.expression).some(onlyWaitsUntil)) continue;
     const given = (call.arguments ?? []).map((argument) => flow.cell(argument));
     for (const cell of closure(areNew(given), (whole) => areNew(partsOf(whole)))) {
       handedOut.add(cell);

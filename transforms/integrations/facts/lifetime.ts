@@ -4,7 +4,7 @@ import { writeAt } from '../../../src/analysis/writes.js';
 import { unique } from '../../../src/engine/collections.js';
 import type { Message } from '../../../src/engine/messages.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { descendants, isAssignment, isWritten, rootOf, squeezed } from '../../../src/engine/syntax/nodes.js';
+import { descendants, isAssignment, isWritten, methodCall, rootOf, squeezed } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, isAwaited, isMadeForEffect } from '../../../src/mcp/call-graph.js';
 import { lateChangesOf } from '../../../src/mcp/catalogue.js';
@@ -19,6 +19,7 @@ import type { Region } from '../../../src/mcp/region.js';
 import { methodHandlersOf } from '../../../src/mcp/sdk/registrations.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { serversIn } from '../../../src/mcp/serving.js';
+import { isTelemetryCall } from '../../../src/mcp/telemetry-calls.js';
 import { outcomeOfCall } from '../../http/sessions/facts/call-outcome.js';
 import { isHarmlessCall } from '../../http/sessions/facts/harmless-calls.js';
 import { heldStateOf } from '../../http/sessions/facts/held-state.js';
@@ -38,10 +39,14 @@ export const stateBlocker = (node: ts.Node): Blocker => ({
   message: MESSAGES.state(node),
 });
 
+/** `setUser`, `setTag` and their kin send nothing, and come to the same each time. */
+const labelsTelemetry = (program: Program, node: ts.Node): boolean =>
+  /^set(User|Tags?|Context|Extras?)$/.test(methodCall(node)?.name ?? '') && isTelemetryCall(program, node);
+
 /** The calls that a set-up makes into other packages, apart from those that only compute or log. */
 const foreignCallsIn = (program: Program, setUp: Region): ts.CallExpression[] =>
   [...setUp.nodes]
-    .filter((node) => !isLogCall(node))
+    .filter((node) => !isLogCall(node) && !labelsTelemetry(program, node))
     .filter(ts.isCallExpression)
     .filter(
       (call) =>

@@ -21,6 +21,7 @@ import { waysOf } from '../../../src/mcp/ways.js';
 import { isContained, problemsOf } from '../../questions/facts/problems.js';
 import { isPresenceTest, readingCallAt } from './client-reads.js';
 import { isPolledForHandlers } from './polled-reads.js';
+import { recordedHandshakeOf } from './recorded-handshake.js';
 import { earlyUserOf, isKeptRootsCall, isPlainListRoots, registrationAfter, rootsByHandOf } from './roots.js';
 import { runsBeforeAnyClient } from './start-up-uses.js';
 
@@ -50,6 +51,7 @@ const looseReadsOf = (program: Program): HandshakeBlocker[] =>
       if (!call) return !isPresenceTest(node);
       if (hasOwnImplementation(program, node)) return true;
       if (call === invocationOf(node) && runsBeforeAnyClient(program, call)) return false;
+      if (recordedHandshakeOf(program).includes(node)) return false;
       if (key !== 'getClientCapabilities') return isPolledForHandlers(program, call);
       return call !== invocationOf(node) || waysOf(program)(call).outside;
     })
