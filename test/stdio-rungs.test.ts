@@ -230,7 +230,10 @@ describe('what start-up does straight after `connect`', () => {
 
   test.each([
     ['instance', { inside: LOGGING, top: `const log = () => { ${LOG} };`, before: 'log();', after: 'log();' }],
-    ['old-protocol', { after: `await fetch('/');\nfs.writeFileSync('client', server.server.getClientCapabilities());` }],
+    [
+      'old-protocol',
+      { after: `await fetch('/');\nfs.writeFileSync('client', server.server.getClientCapabilities());` },
+    ],
     ['read-early', { after: `await fetch('/');\nconsole.error(server.server.getClientCapabilities());` }],
   ])('is %s: %j', async (reason, parts) => expect((await codeFor(parts)).reasons).toContain(reason));
 });

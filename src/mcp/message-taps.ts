@@ -84,8 +84,7 @@ export function onlyWatches(program: Program, listener: ts.FunctionLikeDeclarati
     [...functions].flatMap(eagerNodesOf).every((node) => {
       const write = writeAt(program, node);
       return !passesOn(node) && !(write && isOfMessage(write.target));
-    }) &&
-    delayedCodeIn(program, functions).every((node) => leavesNothing(program, node))
+    }) && delayedCodeIn(program, functions).every((node) => leavesNothing(program, node))
   );
 }
 

@@ -11,12 +11,14 @@ import {
   isAccess,
   isAssignment,
   isInvocation,
+  isNothing,
   isWritten,
   keyOf,
   methodCall,
   outermost,
   ownerOf,
   parametersOf,
+  squeezed,
   unwrap,
   type Access,
   type Invocation,
@@ -25,6 +27,7 @@ import { bindingOf, usesArguments } from '../engine/syntax/scopes.js';
 import { calleesOf, callersOf, eagerNodesOf, functionsIn } from './call-graph.js';
 import { getterReadsOf } from './hooks.js';
 import { isReadingMethod } from './libraries.js';
+import { guardsOf } from './notifications/guards.js';
 import { onlyReads } from './only-reads.js';
 import type { Program } from './program.js';
 import { isTelemetryCall } from './telemetry-calls.js';
@@ -32,7 +35,22 @@ import { isTelemetryCall } from './telemetry-calls.js';
 /** The keys under which an object holds the value. With none, all of it depends on the value. */
 type Path = readonly string[];
 
-const MAX_DEPTH = 4;
+const MAX_DEPTH = 5;
+
+/** Ends a path at which there may now be `undefined`, so that a read of a member would throw. */
+const MISSING = '?';
+
+const ifPresent = (path: Path): Path => (path[0] === MISSING ? [] : path);
+
+/** Whether a test on the way to an expression looks at it. */
+function isTested(node: ts.Node): boolean {
+  const textOf = (code: ts.Node): string => squeezed(code).replace(/[?!]/g, '');
+  return guardsOf(node)
+    .flatMap(({ terms }) => terms.map((term) => term.node))
+    .filter(ts.isExpression)
+    .flatMap((test) => descendants(test, true))
+    .some((part) => part.kind === node.kind && textOf(part) === textOf(node));
+}
 
 const handlerFunctionsOf = memoize(
   (program: Program) => new Set<ts.Node>(program.model.handlerSites.flatMap(({ cell }) => functionsIn(program, cell))),
@@ -46,6 +64,10 @@ const exposedObjectsOf = memoize((program: Program): Set<Value> => {
       return flow.callees.has(node) || keyOf(node.expression) === 'bind' || isTelemetryCall(program, node)
         ? []
         : (node.arguments ?? []);
+    if (isAssignment(node) && isAccess(node.left))
+      return flow.valuesOf(node.left.expression).some(({ kind }) => kind === 'external' || kind === 'opaque')
+        ? [node.right]
+        : [];
     if (ts.isBindingElement(node)) return node.dotDotDotToken || !keyOf(node) ? [node.parent] : [];
     const isWhole =
       ts.isSpreadAssignment(node) || ts.isForInStatement(node) || (ts.isElementAccessExpression(node) && !keyOf(node));
@@ -55,13 +77,22 @@ const exposedObjectsOf = memoize((program: Program): Set<Value> => {
   const results = [...handlerFunctionsOf(program)].map((fn) => flow.slot('returns', fn));
   return closure(
     [...wholes, ...results].flatMap((whole) => flow.valuesOf(whole)),
-    ({ contents, bases }) => [...contents.values, ...bases.values],
+    ({ kind, node, contents, bases }) => [
+      ...contents.values,
+      ...bases.values,
+      ...(kind === 'function' ? flow.valuesOf(flow.slot('returns', node!)) : []),
+    ],
   );
 });
 
 const usesThis = (fn: ts.Node): boolean => descendants(fn).some(({ kind }) => kind === ts.SyntaxKind.ThisKeyword);
 
 const isJump = (node: ts.Node): boolean => ts.isReturnStatement(node) || ts.isBreakOrContinueStatement(node);
+
+function startsEmpty(place: ts.Node): boolean {
+  const declaration = bindingOf(place)?.declarations.find(ts.isVariableDeclaration);
+  return !declaration?.initializer || isNothing(declaration.initializer);
+}
 
 class Trail {
   /** The first use that is more than a record. */
@@ -81,7 +112,8 @@ class Trail {
 
   /** An expression, or a binding element, depends on the value. */
   value(node: ts.Node, path: Path = []): void {
-    const kept = path.slice(0, MAX_DEPTH);
+    if (path.length > MAX_DEPTH) return this.stop(node);
+    const kept = path[0] === MISSING && isTested(node) ? [] : path;
     this.once(node, `.${kept.join('.')}`, () =>
       ts.isBindingElement(node) ? this.assign(node.name, kept) : this.use(outermost(node), kept),
     );
@@ -116,7 +148,7 @@ class Trail {
     if (ts.isPropertyAssignment(parent) || ts.isShorthandPropertyAssignment(parent) || ts.isSpreadAssignment(parent)) {
       const key = keyOf(parent);
       if (parent.parent.properties.some((member) => bodyOf(member) && usesThis(member))) return this.stop(node);
-      return this.value(parent.parent, ts.isSpreadAssignment(parent) ? path : key ? [key, ...path] : []);
+      return this.value(parent.parent, ts.isSpreadAssignment(parent) ? ifPresent(path) : key ? [key, ...path] : []);
     }
     if (ts.isConditionalExpression(parent)) {
       if (parent.condition !== node) return this.value(parent, path);
@@ -137,7 +169,7 @@ class Trail {
     const keepsShape = /^(\?\?|\|\||&&)?=?$/.test(operator);
     if (whole.left === node && /^(\?\?|\|\||&&)/.test(operator)) {
       this.chooses(whole.right);
-      return this.value(whole);
+      return this.value(whole, operator === '&&' && path[0] === MISSING ? path : []);
     }
     if (isAssignment(whole) && whole.right === node) this.assign(whole.left, keepsShape ? path : []);
     this.value(whole, keepsShape ? path : []);
@@ -146,6 +178,11 @@ class Trail {
   private member(access: Access, path: Path): void {
     const key = keyOf(access);
     const call = invocationOf(access);
+    if (path[0] === MISSING) {
+      if (!ts.isOptionalChain(access) || (call && !this.isHarmless(call) && !this.computes(call)))
+        return this.stop(access);
+      return this.value(call ?? access, path);
+    }
     if (call) {
       if (this.isHarmless(call)) return;
       const isOtherMember = key && path[0] && key !== path[0] && calleesOf(this.program, [call]).length > 0;
@@ -166,14 +203,19 @@ class Trail {
     const { program } = this;
     if (this.isHarmless(call)) return;
     const position = call.arguments!.indexOf(node as ts.Expression);
-    if (!this.isOwn(call)) return this.computes(call) ? this.value(call) : this.stop(call);
+    if (!this.isOwn(call)) {
+      const callee = squeezed(call.expression);
+      const takesNothing = path[0] !== MISSING || /^(String|Boolean|Number|JSON\.stringify)$/.test(callee);
+      const given = path[0] === MISSING && callee === 'JSON.stringify' ? path : [];
+      return takesNothing && this.computes(call) ? this.value(call, given) : this.stop(call);
+    }
     if (call.arguments!.slice(0, position).some(ts.isSpreadElement)) return this.stop(call);
     for (const fn of calleesOf(program, [call])) {
       const parameters = parametersOf(fn);
       const parameter = parameters.find(({ dotDotDotToken }, index) => dotDotDotToken ?? index === position);
       if (usesArguments(fn)) this.stop(call);
       if (!parameter || program.inTest(fn)) continue;
-      this.assign(parameter.name, parameter.dotDotDotToken ? [] : path);
+      this.assign(parameter.name, parameter.dotDotDotToken ? [] : parameter.initializer ? ifPresent(path) : path);
       if (ts.isParameterPropertyDeclaration(parameter, fn))
         this.store([program.flow.madeBy(fn.parent, 'instance')], parameter, path);
     }
@@ -193,6 +235,7 @@ class Trail {
     const target = unwrap(written);
     if (isAccess(target)) return this.store(this.program.flow.valuesOf(target.expression), target, path);
     if (ts.isObjectBindingPattern(target) || ts.isArrayBindingPattern(target)) {
+      if (path[0] === MISSING) return this.stop(target);
       for (const element of [...target.elements].filter(ts.isBindingElement)) {
         const key = ts.isObjectBindingPattern(target) && !element.dotDotDotToken ? keyOf(element) : undefined;
         if (!key || !path[0]) this.assign(element.name, element.dotDotDotToken ? path : []);
@@ -217,7 +260,9 @@ class Trail {
     if (!key || objects.length === 0 || !objects.every(isPrivate)) return this.stop(member);
     for (const { node, receiver } of program.readsOf(key)) {
       const values = program.flow.lineageOf(receiver);
-      const isOfOther = values.some(({ kind }) => kind !== 'shape') && !values.some((held) => holders.includes(held));
+      const isOfOther =
+        values.some(({ kind }) => kind !== 'shape' && kind !== 'primitive') &&
+        !values.some((held) => holders.includes(held));
       if (!isOfOther && this.isRead(node)) this.value(node, path);
     }
   }
@@ -238,7 +283,8 @@ class Trail {
     if (ts.isThrowStatement(node) || ts.isTaggedTemplateExpression(node) || ts.isYieldExpression(node))
       return this.stop(node);
     if (isJump(node)) return this.jump(node);
-    if ((ts.isIdentifier(node) || isAccess(node)) && isWritten(node)) return this.assign(node, []);
+    if ((ts.isIdentifier(node) || isAccess(node)) && isWritten(node))
+      return this.assign(node, startsEmpty(node) ? [MISSING] : []);
     if (!isInvocation(node)) return;
     const callbacks = (node.arguments ?? []).flatMap((given) => program.flow.functionsOf(given));
     if (this.isHarmless(node)) return callbacks.forEach((fn) => this.called(fn));
@@ -286,14 +332,18 @@ class Trail {
   }
 }
 
-/** The first place where a value does more than show up in logs or telemetry, or in the calls that pass `isHarmless`. */
+/**
+ * The first place where a value does more than show up in logs or telemetry, or in the calls that pass `isHarmless`.
+ * With `mayBeMissing`, so does a place that would throw if the value were `undefined`.
+ */
 export function behaviourOf(
   program: Program,
   value: ts.Node,
   isHarmless?: (call: Invocation) => boolean,
+  mayBeMissing = true,
 ): ts.Node | undefined {
   const trail = new Trail(program, isHarmless);
-  trail.value(value);
+  trail.value(value, mayBeMissing ? [MISSING] : []);
   return trail.finish();
 }
 

@@ -21,7 +21,12 @@ function migrate(program: Program, plan: ServerPlan): Observation[] {
   if (!runs) return [];
   const { node, name } = runs.hook;
   const isRun = hasWrapper(program, entry, 'withInitialized');
-  if ('effect' in runs && !isRun && isTelemetryCall(program, runs.effect) && onlyRecord(program, hooksNear(program, entry.call)))
+  if (
+    'effect' in runs &&
+    !isRun &&
+    isTelemetryCall(program, runs.effect) &&
+    onlyRecord(program, hooksNear(program, entry.call))
+  )
     return [review(node, MESSAGES['only-logs'](name, true))];
   if ('effect' in runs) return [manual(node, MESSAGES['hook-effect'](name, runs.effect, isRun))];
   if (runs.kind === 'repeatable') return runHooks(program, plan);

@@ -209,7 +209,7 @@ export function hookRunsNear(program: Program, near: ts.Node, setUp: Region): Ho
   const decidesForRequests = asks.length > 0 || mayRefuse || code.some((node) => changesServer(program, node));
   for (const hook of hooks) {
     const effect = effectOf(program, hook, setUp);
-    const isNeeded = (): boolean => 
+    const isNeeded = (): boolean =>
       decidesForRequests || (!onlyRecord(program, hooks) && isSharedWithHandlers(program, code, changes));
     if (effect) return { kind: isNeeded() ? 'needed-once' : 'once', hook, effect };
   }

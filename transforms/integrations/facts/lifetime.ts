@@ -4,7 +4,14 @@ import { writeAt } from '../../../src/analysis/writes.js';
 import { unique } from '../../../src/engine/collections.js';
 import type { Message } from '../../../src/engine/messages.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { descendants, isAssignment, isWritten, methodCall, rootOf, squeezed } from '../../../src/engine/syntax/nodes.js';
+import {
+  descendants,
+  isAssignment,
+  isWritten,
+  methodCall,
+  rootOf,
+  squeezed,
+} from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, isAwaited, isMadeForEffect } from '../../../src/mcp/call-graph.js';
 import { lateChangesOf } from '../../../src/mcp/catalogue.js';

@@ -97,5 +97,5 @@ export const onlyPaces = (program: Program, { uses }: State): boolean =>
   uses.every(
     (use) =>
       (isWritten(use) && ts.isExpressionStatement(outermost(use).parent.parent)) ||
-      !behaviourOf(program, use, (call) => isWait(call) || isTelemetryCall(program, call)),
+      !behaviourOf(program, use, (call) => isWait(call) || isTelemetryCall(program, call), false),
   );
