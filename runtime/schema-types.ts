@@ -49,6 +49,10 @@ export type ShapeCallback<Inputs, Reply> = Inputs extends object
   ? (inputs: ArgumentsOf<Inputs>, context: ServerContext) => Reply | Promise<Reply>
   : (context: ServerContext) => Reply | Promise<Reply>;
 
+export type BaseToolCallback<Reply, Context, Inputs = undefined> = Inputs extends object
+  ? (inputs: ArgumentsOf<Inputs>, context: Context) => Reply | Promise<Reply>
+  : (context: Context) => Reply | Promise<Reply>;
+
 export type ToolCallback<Inputs = undefined> = ShapeCallback<Inputs, CallToolResult>;
 
 export type PromptCallback<Inputs = undefined> = ShapeCallback<Inputs, GetPromptResult>;

@@ -30,6 +30,7 @@ import { questionRounds } from './http/host/question-rounds.js';
 import { rebuiltRequest } from './http/host/rebuilt-request.js';
 import { httpSessions } from './http/sessions/http-sessions.js';
 import { sessionState } from './http/sessions/session-state.js';
+import { extApps } from './integrations/ext-apps.js';
 import { frameworks } from './integrations/frameworks.js';
 import { genai } from './integrations/genai.js';
 import { telemetry } from './integrations/telemetry.js';
@@ -168,6 +169,7 @@ const PROJECT_PHASE = inStages<Settings>([
 export const stagesWith = (codemods: readonly Stage<Settings>[]): Stage<Settings>[] => [
   ...SDK_PHASE,
   ...PROTOCOL_PHASE,
+  [extApps],
   ...PROJECT_PHASE,
   ...codemods,
   ...inStages<Settings>([nodeTypes, typeRepairs, typeCheck]),
@@ -176,7 +178,7 @@ export const stagesWith = (codemods: readonly Stage<Settings>[]): Stage<Settings
 export const STAGES = stagesWith([]);
 
 /** The move to SDK v2 with its manifests: a project that builds, and speaks the old protocol. */
-export const SDK_MOVE_STAGES = [...SDK_PHASE, ...PROJECT_PHASE, ...inStages<Settings>([nodeTypes, typeRepairs])];
+export const SDK_MOVE_STAGES = [...SDK_PHASE, [extApps], ...PROJECT_PHASE, ...inStages<Settings>([nodeTypes, typeRepairs])];
 
 /** The move to SDK v2 alone, and the report of what that move can break. */
-export const SDK_ONLY_STAGES = [...SDK_PHASE, [oauthServer, unknownTools, expectedAnswers], [helpers], [resultTypes]];
+export const SDK_ONLY_STAGES = [...SDK_PHASE, [oauthServer, unknownTools, expectedAnswers], [extApps], [helpers], [resultTypes]];

@@ -281,7 +281,7 @@ class Catalogue {
     if (announcedByHand) return 'changing';
     return this.stabilityOf(
       [
-        ...registrations.flatMap(({ call }) => call.arguments.slice(0, -1)),
+        ...registrations.flatMap(({ inputs }) => inputs.slice(0, -1)),
         ...updates.flatMap(({ call }) => call.arguments),
         ...assignments.filter(isAssignment).map(({ right }) => right),
       ],

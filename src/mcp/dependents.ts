@@ -2,13 +2,12 @@
 import { constantTextOf, literalsOf, startsOf } from '../analysis/sources.js';
 import { getOrCreate, groupBy, memoize, unique } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
-import { contains, isAccess, isArgument, isEquality, isInvocation, keyOf, methodCall } from '../engine/syntax/nodes.js';
+import { contains, isAccess, isArgument, isEquality, isInvocation, keyOf } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
 import { callersOf, functionsIn, mentionsOf } from './call-graph.js';
 import { clausesFallingInto } from './origins.js';
 import type { Program } from './program.js';
-import { KIND_OF_METHOD } from './sdk/handlers.js';
-import { methodHandlersOf } from './sdk/registrations.js';
+import { methodHandlersOf, registrationAt } from './sdk/registrations.js';
 
 /** For each method, the names or URIs. `all` where they cannot be told apart. */
 export type Dependents = Map<string, Set<string> | 'all'>;
@@ -157,10 +156,10 @@ function namesAt(
   { handler, labels }: Arrival,
   trail: ReadonlySet<ts.Node>,
 ): [string, string[] | undefined] | undefined {
-  const registration = methodCall(handler.parent);
-  const kind = KIND_OF_METHOD.get(registration?.name ?? '');
-  if (registration && kind) {
-    const candidates = literalsOf(program, registration.call.arguments[kind === 'resource' ? 1 : 0]!);
+  const registration = registrationAt(program, handler.parent);
+  if (registration) {
+    const { kind, inputs } = registration;
+    const candidates = literalsOf(program, inputs[kind === 'resource' ? 1 : 0]!);
     const beside = candidates && namesAlong(trail, candidates);
     return [METHOD_OF_KIND[kind], beside?.length ? beside : candidates?.map(({ text }) => text)];
   }

@@ -30,7 +30,8 @@ import { SERVER, V1, isSdk, isV1 } from './sdk/routes.js';
 /** A call of a method of one of the SDK's objects. */
 export interface SdkCall {
   call: ts.CallExpression;
-  access: Access;
+  /** What is called. */
+  access: ts.Expression;
   receiver: ts.Expression;
   name: string;
   owners: Value[];
@@ -128,7 +129,7 @@ export class Program implements Analysed {
     return [...(this.callsBySdkName.get(name) ?? [])];
   }
 
-  callsOfMethod(names: Iterable<string>, ...roles: Role[]): SdkCall[] {
+  callsOfMethod(names: Iterable<string>, ...roles: Role[]): (SdkCall & { access: Access })[] {
     return this.readsOf(...names)
       .flatMap(({ node }) => {
         const found = methodCall(ts.findAncestor(node.parent, ts.isCallExpression) ?? node);

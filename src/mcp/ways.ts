@@ -21,8 +21,8 @@ import { realValuesOf } from './constants.js';
 import { HELPERS } from './helper-module.js';
 import { hookFunctionsOf } from './hooks.js';
 import type { Program } from './program.js';
-import { KIND_OF_METHOD, type HandlerSite } from './sdk/handlers.js';
-import { methodHandlersOf } from './sdk/registrations.js';
+import type { HandlerSite } from './sdk/handlers.js';
+import { methodHandlersOf, registrationAt } from './sdk/registrations.js';
 import { hasRole } from './sdk/roles.js';
 
 export interface Ways {
@@ -52,7 +52,7 @@ export const sitesByHandlerOf = memoize((program: Program): Map<ts.Node, Handler
 
 export function canAsk(program: Program, { handler, owner }: HandlerSite): boolean {
   if (owner && hasRole(owner, 'registered')) return true;
-  if (KIND_OF_METHOD.has(methodCall(handler.parent)?.name ?? '')) return true;
+  if (registrationAt(program, handler.parent)) return true;
   return methodHandlersOf(program).some(
     ({ call, method = '' }) => call === handler.parent && ASKABLE_METHODS.includes(method),
   );

@@ -36,10 +36,8 @@ function isInOrder(program: Program, { servers }: Entry): boolean {
     servers.length === 0 || servers.some((server) => concerns(program, call, server));
   if (methodHandlersOf(program).some((handler) => handler.method === 'tools/list' && isOwn(handler))) return false;
   if (program.callsOfMethod(['update'], 'registered').some(isOwn)) return false;
-  const calls = registrationsOf(program)
-    .filter((found) => found.kind === 'tool' && isOwn(found))
-    .map(({ call }) => call);
-  const names = calls.map((call) => literalText(call.arguments[0]));
+  const tools = registrationsOf(program).filter((found) => found.kind === 'tool' && isOwn(found));
+  const [calls, names] = [tools.map(({ call }) => call), tools.map(({ inputs }) => literalText(inputs[0]))];
   const isOneBlock = calls.every(
     (call) =>
       ts.isExpressionStatement(call.parent) &&

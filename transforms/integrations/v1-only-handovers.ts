@@ -10,6 +10,7 @@ import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf, isAccess, isAssignment, methodCall, unwrap, type Invocation } from '../../src/engine/syntax/nodes.js';
 import { HELPERS } from '../../src/mcp/helper-module.js';
 import type { Program } from '../../src/mcp/program.js';
+import { APPS_SERVER, appMethodOf } from '../../src/mcp/sdk/ext-apps.js';
 import { isFrameworkOnV1, othersNeedV1 } from '../../src/mcp/sdk/framework-releases.js';
 import { hostNameOf, isHost } from '../../src/mcp/sdk/frameworks.js';
 import { isServer, isV1Object } from '../../src/mcp/sdk/roles.js';
@@ -39,6 +40,7 @@ function isOtherPackage(value: Value): boolean {
     /McpHandler$/.test(hostNameOf(value) ?? '') ||
     isTelemetry(value) ||
     isMcpToTool(value) ||
+    appMethodOf(value) !== undefined ||
     [GLOBAL, HELPERS].includes(module) ||
     isSdk(module) ||
     /^(node:|\.|\()/.test(module) ||
@@ -111,7 +113,7 @@ function inCall(program: Program, call: Invocation): Found[] {
   )
     return [[call.expression, MESSAGES['foreign-server'](call.expression, name)]];
   // `inLoads` reports the framework itself.
-  if (!isHost(other.module) && isFrameworkOnV1(program.project, fileOf(call), other.module)) return [];
+  if (!isHost(other.module) && other.module !== APPS_SERVER && isFrameworkOnV1(program.project, fileOf(call), other.module)) return [];
   const handed = given.find((argument) => flow.lineageOf(argument).some(isOfV1));
   if (handed && name === 'fastify' && /^decorate(Request|Reply)?$/.test(methodCall(call)?.name ?? ''))
     return [[handed, MESSAGES.decorator(handed)]];

@@ -13,6 +13,7 @@ import { strayArgumentOf } from '../../src/mcp/sdk/overloads.js';
 import { patchesOf } from '../../src/mcp/sdk/patches.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
+import { worksOnV2 } from './facts/ext-apps.js';
 import { honoTransportOf } from './facts/hono.js';
 import { computedMembers } from './v1-only-computed.js';
 import { handovers } from './v1-only-handovers.js';
@@ -27,7 +28,7 @@ function inLoads(program: Program): Found[] {
     .filter(
       ({ node, module, kind }) => kind !== 'mock' && !isHost(module) && isFrameworkOnV1(project, fileOf(node), module),
     )
-    .filter((load) => !honoTransportOf(load))
+    .filter((load) => !honoTransportOf(load) && !worksOnV2(project, load))
     .sort((a, b) => Number(program.inTest(a.node)) - Number(program.inTest(b.node)));
   return [...groupBy(loads, ({ node }) => graph.groupOf(fileOf(node))).values()]
     .flatMap((ofGroup) => [...groupBy(ofGroup, ({ module }) => packageNameOf(module!)).values()])

@@ -28,6 +28,8 @@ const REGISTRIES = [
   'registerTool',
   'registerPrompt',
   'registerResource',
+  'registerAppTool',
+  'registerAppResource',
   'setRequestHandler',
   '_registeredTools',
   '_requestHandlers',

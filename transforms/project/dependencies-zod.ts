@@ -6,6 +6,7 @@ import {
   lockedVersionOf,
   plainSpecifier,
   providersOf,
+  rangeOf,
   specifierIn,
 } from '../../src/analysis/versions.js';
 import { unique } from '../../src/engine/collections.js';
@@ -18,6 +19,8 @@ import { manual, type Observation } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
 import { packageUsesOf } from '../../src/mcp/package-uses.js';
 import { programOf } from '../../src/mcp/program.js';
+import { isReleaseForV2 } from '../../src/mcp/sdk/framework-releases.js';
+import { EXT_APPS } from '../../src/mcp/sdk/frameworks.js';
 import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
 import { V1, isV2 } from '../../src/mcp/sdk/routes.js';
 import { FIRST_NATIVE_ZOD, packagesUsedBy, raisedRange, zodOf } from '../../src/mcp/zod.js';
@@ -58,7 +61,8 @@ export function raiseZod(project: Project, files: DataFiles, members: readonly P
     .filter((member) => packageUsesOf(project)(member).isChanged)
     .flatMap((user) => {
       const early = packagesUsedBy(project, user).filter((used) => allowsEarlyZod4(project, used));
-      return early.length > 0 && registersSchemas(project, user) ? early : [];
+      const isPeer = isReleaseForV2(project, join(user.dir, 'package.json'), EXT_APPS) && rangeOf(project, user, EXT_APPS);
+      return early.length > 0 && (isPeer || registersSchemas(project, user)) ? early : [];
     });
   const homes = owners.flatMap((owner) => providersOf(project, owner).find((home) => specifierIn(home, 'zod')) ?? []);
   for (const home of unique(homes))

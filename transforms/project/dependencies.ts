@@ -3,7 +3,7 @@ import semver from 'semver';
 import { catalogOf, plainSpecifier, providersOf, specifierIn } from '../../src/analysis/versions.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
-import { sectionsDeclaring, valueAt, type DependencySection } from '../../src/engine/manifest.js';
+import { packageNameOf, sectionsDeclaring, valueAt, type DependencySection } from '../../src/engine/manifest.js';
 import { isTypeScript, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import type { ts } from '../../src/engine/syntax/compiler.js';
@@ -12,8 +12,9 @@ import { fixed, manual, review, type Observation, type Place } from '../../src/e
 import type { Package } from '../../src/engine/workspace.js';
 import { isHelperModule } from '../../src/mcp/helper-module.js';
 import { packageUsesOf, packagesLoadedBy } from '../../src/mcp/package-uses.js';
+import { APPS_SERVER } from '../../src/mcp/sdk/ext-apps.js';
 import { isReleaseForV2 } from '../../src/mcp/sdk/framework-releases.js';
-import { MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
+import { EXT_APPS, MCP_HANDLER } from '../../src/mcp/sdk/frameworks.js';
 import { CLIENT, SCOPE, SERVER, V1, isV2 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { zodOf } from '../../src/mcp/zod.js';
@@ -57,6 +58,9 @@ function needsOf(project: Project, users: readonly Package[]): Map<string, boole
     if (loaded.has(`${SCOPE}/node`) && !loaded.has(SERVER)) loaded.set(SERVER, loaded.get(`${SCOPE}/node`)!);
     if (loaded.has(MCP_HANDLER) && isReleaseForV2(project, join(user.dir, 'package.json'), MCP_HANDLER))
       loaded.set(SERVER, loaded.get(MCP_HANDLER)!);
+    const view = [...uses.modules].find(([module]) => packageNameOf(module) === EXT_APPS && module !== APPS_SERVER);
+    if (view && isReleaseForV2(project, join(user.dir, 'package.json'), EXT_APPS))
+      for (const peer of [CLIENT, `${SCOPE}/core`]) if (loaded.get(peer)?.isTestOnly ?? true) loaded.set(peer, view[1]);
     for (const [name, { isTestOnly }] of loaded) {
       // A devDependency that v1 also installed was there in production too.
       const isEnough = (provider: Package): boolean =>

@@ -3,6 +3,7 @@ import { loadsOf } from '../../src/analysis/loads.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { manual } from '../../src/engine/transform.js';
 import { moduleGraphOf } from '../../src/mcp/module-graph.js';
+import { APPS_SERVER } from '../../src/mcp/sdk/ext-apps.js';
 import { adviceOn, isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
@@ -16,7 +17,8 @@ export const otherServers: Migration = {
     const graph = moduleGraphOf(project);
     return graph.sources.flatMap((source) => {
       const { fileName } = source;
-      const load = loadsOf(source).find(({ module }) => isFrameworkOnV1(project, fileName, module));
+      const load = loadsOf(source).find(
+({ module }) => module !== APPS_SERVER && isFrameworkOnV1(project, fileName, module));
       return load && !graph.isTest(fileName) && !graph.usesV1(fileName)
         ? manual(load.node, MESSAGES.framework(load.module!))
         : [];

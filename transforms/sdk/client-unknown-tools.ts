@@ -35,7 +35,7 @@ const TITLE =
 const toolNamesOf = memoize((program: Program): (string | undefined)[] =>
   registrationsOf(program)
     .filter(({ kind }) => kind === 'tool')
-    .map(({ call }) => call.arguments[0] && literalText(soleDefinitionOf(program, call.arguments[0]))),
+    .map(({ inputs: [name] }) => name && literalText(soleDefinitionOf(program, name))),
 );
 
 /** What one statement asserts of the answer: that it is an error, or something of its text. */

@@ -21,6 +21,7 @@ import { HELPERS } from '../helper-module.js';
 import type { Program } from '../program.js';
 import { CONTEXT_KEYS } from './context-keys.js';
 import { isAddedMember } from './member-names.js';
+import { appMethodOf } from './ext-apps.js';
 import { hasRole } from './roles.js';
 import { isSdk, isV1 } from './routes.js';
 
@@ -132,7 +133,7 @@ function exitsAtCall(program: Program, call: Invocation): Exit[] {
   const isShallow =
     callees.length > 0 &&
     callees.every(
-      (value) => hasRole(value, 'member') || isSdk(value.module) || OPENING_GLOBALS.test(globalNameOf(value)),
+      (value) => hasRole(value, 'member') || isSdk(value.module) || appMethodOf(value) || OPENING_GLOBALS.test(globalNameOf(value)),
     );
   return given
     .filter((node) => !isFollowedCallback(node))

@@ -10,7 +10,7 @@ export const MCP_HANDLER = 'mcp-handler';
 /** The earlier name of `mcp-handler`. */
 export const MCP_ADAPTER = '@vercel/mcp-adapter';
 export const HONO_MCP = '@hono/mcp';
-const EXT_APPS = `${SCOPE}/ext-apps`;
+export const EXT_APPS = `${SCOPE}/ext-apps`;
 
 /** The first release for SDK v2, or else the latest one that was checked, and is on v1. */
 export type Framework = { firstOnV2: string } | { latestOnV1: string };

@@ -12,6 +12,7 @@ import { fileOf, isInvocation, keyOf, literalText, parametersOf } from '../../en
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { HELPERS, hasHelperName, isHelperModule, isWrappingHelper } from '../helper-module.js';
 import { moduleGraphOf } from '../module-graph.js';
+import { appMethodOf } from './ext-apps.js';
 import { isFrameworkOnV1 } from './framework-releases.js';
 import { AGENTS_MCP, hostNameOf, isMcpHandler } from './frameworks.js';
 import {
@@ -60,7 +61,7 @@ const CONTEXT_POSITION = new Map([
 
 /** A project that release 0.1 migrated may hold `looselyTyped`. */
 const isPassedThrough = (name: string): boolean =>
-  ['completable', 'unlessModern', 'logsOf', 'ifConnected', 'onListen', 'afterListen', 'looselyTyped'].includes(name) ||
+  ['completable', 'unlessModern', 'logsOf', 'ifConnected', 'onListen', 'afterListen', 'looselyTyped', 'throughApps'].includes(name) ||
   isWrappingHelper(name);
 
 const SCHEMA_ADAPTERS = new Set([
@@ -242,6 +243,7 @@ export class SdkModel implements Model {
     else if (CONFIG_ADAPTERS.has(name)) flow.link(call.argument(0), call.result);
     else if (FACTORY_CALLERS.has(name)) invoke(flow, call.argument(0), flow.callOf(call.node, []));
     else if (isMcpHandler(callee.module) && hostNameOf(callee) === 'createMcpHandler') this.host(flow, callee, call);
+    else if (appMethodOf(callee)) this.registerApp(flow, appMethodOf(callee)!, call);
     else return name === 'serveInstance';
     return true;
   }
@@ -255,7 +257,16 @@ export class SdkModel implements Model {
     invoke(flow, argument(0), flow.callOf(node, [flow.holding(server)]));
   }
 
-  private callMethod(flow: Flow, owner: Value, name: string, { node, result, isCallback, argument }: Call): void {
+  private registerApp(flow: Flow, method: string, call: Call): void {
+    flow.on(call.argument(0), (given) => {
+      for (const server of flow.lineageOf(flow.holding(given)))
+        if (hasRole(server, 'mcp-server')) this.callMethod(flow, server, method, call, 1);
+    });
+  }
+
+  /** The method's own arguments start at `first`. */
+  private callMethod(flow: Flow, owner: Value, name: string, call: Call, first = 0): void {
+    const { node, result, isCallback, argument } = call;
     const module = owner.module!;
     const handler = !isCallback && ts.isCallExpression(node) ? node.arguments.at(-1) : undefined;
     if (!handler) return;
@@ -265,7 +276,7 @@ export class SdkModel implements Model {
       flow.later(() =>
         this.addHandler(flow, {
           handler: handlerIn(flow, node as ts.CallExpression),
-          positions: contextPositions(flow, name, node as ts.CallExpression),
+          positions: contextPositions(flow, name, node as ts.CallExpression, (node as ts.CallExpression).arguments[first + 1]),
           owner,
           module,
         }),

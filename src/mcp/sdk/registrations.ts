@@ -3,6 +3,7 @@ import { memoize } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { descendants, keyOf, literalText, unwrap, valueOfMember } from '../../engine/syntax/nodes.js';
 import type { Program, SdkCall } from '../program.js';
+import { APPS_SERVER, appMethodOf } from './ext-apps.js';
 import { KIND_OF_METHOD } from './handlers.js';
 import type { Kind } from './overloads.js';
 import { METHOD_OF_SCHEMA } from './routes.js';
@@ -11,14 +12,38 @@ export interface Registration extends SdkCall {
   kind: Kind;
   /** `.tool()`, `.prompt()` or `.resource()`, which v2 does not have. */
   isVariadic: boolean;
+  /** The arguments of the method, from the name on. */
+  inputs: readonly ts.Expression[];
 }
 
+/** The calls of `registerAppTool` and `registerAppResource`, as those of the methods that they call. */
+export const appRegistrationsOf = memoize((program: Program): Registration[] => {
+  if (!program.graph.sdkSources.some(({ text }) => text.includes(APPS_SERVER))) return [];
+  return program.invocations.filter(ts.isCallExpression).flatMap((call): Registration[] => {
+    const [receiver, ...inputs] = call.arguments;
+    const name = receiver && inputs[2] && program.flow.valuesOf(call.expression).map(appMethodOf).find(Boolean);
+    if (!name) return [];
+    const [kind, owners] = [KIND_OF_METHOD.get(name)!, program.withRole(receiver, 'mcp-server')];
+    return [{ call, access: call.expression, receiver, name, owners, kind, isVariadic: false, inputs }];
+  });
+});
+
 export const registrationsOf = memoize((program: Program): Registration[] =>
-  program.callsOfMethod(KIND_OF_METHOD.keys(), 'mcp-server').map((found) => {
-    const kind = KIND_OF_METHOD.get(found.name)!;
-    return { ...found, kind, isVariadic: kind === found.name };
-  }),
+  [
+    ...program.callsOfMethod(KIND_OF_METHOD.keys(), 'mcp-server').map((found) => {
+      const kind = KIND_OF_METHOD.get(found.name)!;
+      return { ...found, kind, isVariadic: kind === found.name, inputs: found.call.arguments };
+    }),
+    ...appRegistrationsOf(program).filter(({ owners }) => owners.length > 0),
+  ].sort((a, b) => a.call.pos - b.call.pos),
 );
+
+const registrationsByCallOf = memoize(
+  (program: Program) => new Map(registrationsOf(program).map((found): [ts.Node, Registration] => [found.call, found])),
+);
+
+export const registrationAt = (program: Program, call: ts.Node): Registration | undefined =>
+  registrationsByCallOf(program).get(call);
 
 export interface MethodHandler extends SdkCall {
   /** The first argument: a schema on v1, and the method's name on v2. */

@@ -71,6 +71,7 @@ const KEPT_BY_HELPERS = new Set([
   'ShapeOutput',
   'IsomorphicHeaders',
   'RequestInfo',
+  'BaseToolCallback',
   'ToolCallback',
   'PromptCallback',
 ]);
@@ -98,9 +99,17 @@ for (const { module, home, values = '', types = '' } of V1_EXPORTS) {
       });
 }
 
+export const isExperimental = (specifier: string): boolean => isV1(specifier) && specifier.includes('/experimental');
+
+/** The modules under `experimental/` export the protocol's types again, beside their own. */
+const EXPERIMENTAL_ROUTES = new Map([
+  ...ROUTES.get('types')!,
+  ['BaseToolCallback', { home: 'helpers', name: 'BaseToolCallback', isType: true }],
+]);
+
 /** The exports of a v1 module, by their v1 names. */
 export const routesOf = (specifier: string): ReadonlyMap<string, Route> =>
-  ROUTES.get(v1ModuleOf(specifier)) ?? new Map();
+  isExperimental(specifier) ? EXPERIMENTAL_ROUTES : (ROUTES.get(v1ModuleOf(specifier)) ?? new Map());
 
 /** The method that each of v1's request and notification schemas stood for. */
 export const METHOD_OF_SCHEMA: ReadonlyMap<string, string> = new Map([

@@ -28,6 +28,7 @@ import { Region } from '../../../src/mcp/region.js';
 import { keptRootsNear } from '../../../src/mcp/roots.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { isSdk } from '../../../src/mcp/sdk/routes.js';
+import { registrationAt } from '../../../src/mcp/sdk/registrations.js';
 import type { Entry } from '../../../src/mcp/serving.js';
 import { recordedHandshakeOf } from '../../lifecycle/facts/recorded-handshake.js';
 import { effectsOf } from '../sessions/facts/hazards.js';
@@ -155,6 +156,7 @@ function effectOf(program: Program, hook: Hook, setUp: Region): ts.Node | undefi
 
 /** A call on a server or a registration that does more than read or log. */
 function changesServer(program: Program, node: ts.Node): boolean {
+  if (registrationAt(program, node)) return true;
   const method = methodCall(node);
   return (
     method !== undefined &&

@@ -4,7 +4,7 @@ import { ts } from '../../../src/engine/syntax/compiler.js';
 import { contains, keyOf, methodCall, rootOf, unwrap, valueUnder } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { soleDefinitionOf } from '../../../src/mcp/sdk/registrations.js';
+import { registrationsOf, soleDefinitionOf } from '../../../src/mcp/sdk/registrations.js';
 
 /** Whether an expression is the version that the client asks for, with or without a default. */
 function isAsked(fn: ts.Node, written: ts.Node): boolean {
@@ -36,13 +36,6 @@ export const isFixedVersion = (program: Program, version: ts.Node): boolean =>
   program.sdkNameOf(version) === 'LATEST_PROTOCOL_VERSION' ||
   /^202[45]-\d\d-\d\d$/.test(constantTextOf(program, version) ?? '');
 
-/** An `McpServer` declares a capability when one of these is called. */
-const REGISTERED_BY = {
-  tools: ['tool', 'registerTool'],
-  prompts: ['prompt', 'registerPrompt'],
-  resources: ['resource', 'registerResource'],
-};
-
 /** A capability of the server that the handler's answer leaves out, and that the SDK would tell clients of. */
 export function hiddenCapabilityOf(
   program: Program,
@@ -62,9 +55,10 @@ export function hiddenCapabilityOf(
       key,
       ...keysOn(valueUnder(literalOf(capabilities), key)).map((flag) => `${key}.${flag}`),
     ]);
-  const registered = Object.entries(REGISTERED_BY).flatMap(([capability, methods]) =>
-    program.callsOfMethod(methods, 'mcp-server').some(({ call }) => program.inGroupOf(answered, call))
-      ? capability
+  // An `McpServer` declares a capability when something of that kind is registered.
+  const registered = ['tool', 'prompt', 'resource'].flatMap((wanted) =>
+    registrationsOf(program).some(({ call, kind }) => kind === wanted && program.inGroupOf(answered, call))
+      ? `${wanted}s`
       : [],
   );
   const shown = namesIn(answered);

@@ -7,7 +7,6 @@ import {
   contains,
   descendants,
   isWritten,
-  methodCall,
   outermost,
   ownerOf,
   valueUnder,
@@ -16,7 +15,8 @@ import { stepsOf } from '../../../src/mcp/context-passing/context-use.js';
 import { isDecided } from '../../../src/mcp/decisions.js';
 import { precursorsOf, triesAround } from '../../../src/mcp/precursors.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { INPUT_KEY, KIND_OF_METHOD, type HandlerSite } from '../../../src/mcp/sdk/handlers.js';
+import { INPUT_KEY, type HandlerSite } from '../../../src/mcp/sdk/handlers.js';
+import { registrationAt } from '../../../src/mcp/sdk/registrations.js';
 import { sitesByHandlerOf, waysOf } from '../../../src/mcp/ways.js';
 import { gatheringOf } from '../returned/gathering.js';
 import type { ReturnedQuestion } from '../returned/returnable.js';
@@ -28,10 +28,9 @@ import { varyingArgumentOf } from './varying-arguments.js';
 import { isOnlyElicitationId, varyingPartOf } from './varying.js';
 
 /** The SDK parses the arguments again too, and a schema can have defaults and checks of its own. */
-export function schemaAt({ handler }: HandlerSite): ts.Node[] {
-  const registration = methodCall(handler.parent);
-  const kind = KIND_OF_METHOD.get(registration?.name ?? '');
-  const config = registration?.call.arguments[1];
+export function schemaAt(program: Program, { handler }: HandlerSite): ts.Node[] {
+  const { kind, inputs } = registrationAt(program, handler.parent) ?? {};
+  const config = inputs?.[1];
   if (!config || !kind || kind === 'resource') return [];
   const isWrittenOut = ts.isObjectLiteralExpression(config) && !config.properties.some(ts.isSpreadAssignment);
   return isWrittenOut ? [valueUnder(config, INPUT_KEY[kind]) ?? []].flat() : [config];
@@ -78,7 +77,7 @@ function repeatedFor(program: Program, question: ReturnedQuestion, assumed: read
     // Whatever is started beside the question runs to its end.
     const gathering = gatheringOf(step);
     if (gathering) repeated.add([...precursorsOf(gathering), ...descendants(gathering, true)]);
-    for (const schema of (sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap(schemaAt))
+    for (const schema of (sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap((site) => schemaAt(program, site)))
       repeated.addSchema(schema);
   }
   return repeated;
@@ -95,7 +94,7 @@ function judgeReads(
   const reads = new ChangingReads(program, repeated.nodes, unproven);
   const { params } = question.given!;
   const shown = params ? reads.sourcesOf(params) : new Set<ts.Node>();
-  for (const schema of steps.flatMap((step) => sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap(schemaAt)) {
+  for (const schema of steps.flatMap((step) => sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap((site) => schemaAt(program, site))) {
     const varying = varyingArgumentOf(program, schema, shown);
     if (varying) return { reason: 'varying-question', at: varying };
   }

@@ -74,7 +74,7 @@ export function sitesOf(program: Program): Site[] {
   const configs = [
     ...registrationsOf(program)
       .filter(({ isVariadic, kind }) => !isVariadic && kind !== 'resource')
-      .map((found) => ({ ...found, config: found.call.arguments[1] })),
+      .map((found) => ({ ...found, config: found.inputs[1] })),
     ...program
       .callsOfMethod(['update'], 'registered')
       .map((found) => ({ ...found, kind: found.owners[0]!.path[0], config: found.call.arguments[0] })),

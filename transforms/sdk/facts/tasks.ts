@@ -1,6 +1,6 @@
 // The uses of SDK v1's experimental tasks, and whether a server's are all of the kind that a helper can carry.
 import type { Value } from '../../../src/analysis/flow/cells.js';
-import { loadsOf } from '../../../src/analysis/loads.js';
+import { loadsOf, type Load } from '../../../src/analysis/loads.js';
 import { startsOf } from '../../../src/analysis/sources.js';
 import { groupBy, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
@@ -18,11 +18,12 @@ import {
   valueOfMember,
   valueUnder,
 } from '../../../src/engine/syntax/nodes.js';
+import { importedName } from '../../../src/engine/syntax/imports.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { methodHandlersOf, soleDefinitionOf, type MethodHandler } from '../../../src/mcp/sdk/registrations.js';
 import { isV1Object } from '../../../src/mcp/sdk/roles.js';
-import { isV1, v1ModuleOf } from '../../../src/mcp/sdk/routes.js';
+import { isExperimental, routesOf } from '../../../src/mcp/sdk/routes.js';
 
 export interface TaskTool {
   call: ts.CallExpression;
@@ -120,6 +121,16 @@ export const handlesTasks = (program: Program, { key, method }: MethodHandler): 
   !program.inTest(key) &&
   /Task\w*(Request|Notification)Schema$/.test(program.v1NameOf(key) ?? '');
 
+/** Whether each name of an import has a place after the move, as the protocol's types do. */
+function isRouted({ node, module }: Load): boolean {
+  const named = ts.isImportDeclaration(node) ? node.importClause?.namedBindings : undefined;
+  return (
+    named !== undefined &&
+    ts.isNamedImports(named) &&
+    named.elements.every((member) => (routesOf(module!).get(importedName(member)!)?.home ?? 'none') !== 'none')
+  );
+}
+
 /** What each group of files does with tasks. */
 export const taskUsesOf = memoize((program: Program): TaskUse[][] => {
   const { flow } = program;
@@ -147,10 +158,7 @@ export const taskUsesOf = memoize((program: Program): TaskUse[][] => {
   });
   const imports = program.graph.sources
     .flatMap(loadsOf)
-    .filter(
-      ({ module = '', kind }) =>
-        kind !== 'mock' && isV1(module) && module.includes('/experimental') && v1ModuleOf(module) === 'types',
-    )
+    .filter((load) => load.kind !== 'mock' && isExperimental(load.module ?? '') && !isRouted(load))
     .map(({ node }): TaskUse => ({ node, kind: 'import', move: 'none' }));
   const handlers = methodHandlersOf(program)
     .filter((found) => handlesTasks(program, found))

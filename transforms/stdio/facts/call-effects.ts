@@ -5,6 +5,7 @@ import { bodyOf, methodCall, rootOf, type Invocation } from '../../../src/engine
 import { effectOfLibraryCall, isReadingMethod, worstOf, type Effect } from '../../../src/mcp/libraries.js';
 import { isLogCall } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
+import { appMethodOf } from '../../../src/mcp/sdk/ext-apps.js';
 import { hasRole, isZod } from '../../../src/mcp/sdk/roles.js';
 
 /** The flow analysis takes the `length` of a schema for a number, and loses the rest of the chain. */
@@ -25,6 +26,7 @@ export function effectOfCall(program: Program, call: Invocation): Effect {
   if (callees.length === 0) return isReadingMethod(call) || ts.isOptionalChain(call) ? 'fallible' : 'once';
   return worstOf(
     callees.map((callee) => {
+      if (appMethodOf(callee)) return 'timeless';
       if (callee.kind === 'external' || callee.kind === 'opaque') return effectOfLibraryCall(callee, call);
       if (!hasRole(callee, 'member')) return 'timeless';
       const [name = ''] = callee.path;

@@ -33,6 +33,7 @@ import { sendsNear, type Send } from '../../../src/mcp/notifications/sends.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { Region } from '../../../src/mcp/region.js';
 import { KIND_OF_METHOD } from '../../../src/mcp/sdk/handlers.js';
+import { appRegistrationsOf } from '../../../src/mcp/sdk/registrations.js';
 import { hasRole, isServer, outerServerOf } from '../../../src/mcp/sdk/roles.js';
 import { entriesOf, type Connection } from '../../../src/mcp/serving.js';
 import { isNeverSent, startUpLogsOf } from '../../lifecycle/facts/start-up-uses.js';
@@ -195,7 +196,7 @@ export function laterUsesOf(
     .filter((use) => !isShared || comesFrom(use, held));
   const after = new Region(program, codeAfter(program, call));
   const background = backgroundCodeOf(program, call);
-  const isForClient = (use: Access): boolean =>
+  const isForClient = (use: ts.Node): boolean =>
     clientCodeOf(program).has(ownerOf(use)) && !background.has(ownerOf(use));
   const usedAfter = (holder?.references ?? []).filter((reference) => after.nodes.has(reference));
   const handedOut = usedAfter.find((reference) => !copiesOf(program, reference));
@@ -226,6 +227,17 @@ export function laterUsesOf(
   const isAmong = (use: Access, sends: readonly Send[]): boolean =>
     sends.some((send) => send.call === invocationOf(use));
   const queued = startUpLogsOf(program, call);
+
+  // `registerAppTool` and its kin set the server up too, though they read no member of it here.
+  const lateApp = appRegistrationsOf(program).find(
+    ({ call: app, owners }) =>
+      owners.some((owner) => servers.includes(owner)) &&
+      !program.inTest(app) &&
+      (after.nodes.has(app) ? !servers.every((server) => after.makes(server)) : !build.nodes.has(app)) &&
+      (ts.isSourceFile(ownerOf(app)) || !isUnused(program, ownerOf(app))) &&
+      (after.nodes.has(app) || !isForClient(app)),
+  );
+  if (lateApp) return new Blocker('late-set-up', lateApp.call);
 
   const found: LaterUses = { closings: [], sends: [] };
   for (const use of uses) {

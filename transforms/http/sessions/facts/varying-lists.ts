@@ -9,7 +9,7 @@ import { startUpOf } from '../../../../src/mcp/constants.js';
 import { handlerOf } from '../../../../src/mcp/hooks.js';
 import { conditionsOf } from '../../../../src/mcp/origins.js';
 import type { Program, SdkCall } from '../../../../src/mcp/program.js';
-import { methodHandlersOf } from '../../../../src/mcp/sdk/registrations.js';
+import { methodHandlersOf, registrationAt } from '../../../../src/mcp/sdk/registrations.js';
 import { connectionsOf, entriesOf } from '../../../../src/mcp/serving.js';
 import { waysOf } from '../../../../src/mcp/ways.js';
 import { hostsOf } from '../../facts/endpoints.js';
@@ -72,7 +72,7 @@ function conditionsWithinSetUp(program: Program, call: ts.Node): ts.Node[] {
 export const registrationsBySessionOf = memoize((program: Program): ts.Node[] => {
   const inputsOf = ({ call, name }: SdkCall): ts.Node[] => [
     ...conditionsWithinSetUp(program, call),
-    ...call.arguments.slice(0, name === 'registerResource' ? 2 : 1),
+    ...(registrationAt(program, call)?.inputs ?? call.arguments).slice(0, name === 'registerResource' ? 2 : 1),
   ];
   return hostsOf(program).flatMap((host) => {
     const isId = (node: ts.Node): boolean => sessionSignsOf(host).isIdSource(node) || isIdHeader(program, node);

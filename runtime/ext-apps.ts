@@ -1,0 +1,11 @@
+import type { McpServer } from '@modelcontextprotocol/server';
+
+// @short
+/** The functions of `ext-apps` 1 work on a server of SDK v2, but have the types of v1. `ext-apps` 2 has no need of this. */
+export function throughApps(
+  server: unknown,
+  register: (...inputs: never[]) => unknown,
+): Pick<McpServer, 'registerTool' | 'registerResource'> {
+  const bound = Function.prototype.bind.call(register, undefined, server) as McpServer['registerTool'] & McpServer['registerResource'];
+  return { registerTool: bound, registerResource: bound };
+}
