@@ -50,6 +50,7 @@ async function rewriteOf(shape: Shape | string) {
   const reasons = findings.filter(({ transform }) => transform === 'questions').map(({ reason }) => reason);
   if (findings.some(({ reason }) => reason === 'old-protocol')) return `old protocol: ${reasons[0]}`;
   if (/^(not-awaited|no-equivalent)$/.test(reasons[0])) return `refused: ${reasons[0]}`;
+  if (reasons[0] === 'not-asked') return reasons.includes('refused') || reasons.includes('suspended') ? '' : 'not asked';
   return ['suspended', 'carried', 'returned'].find((rung) => reasons.includes(rung));
 }
 
@@ -372,7 +373,38 @@ expectAll('suspended', {
   },
 });
 
+expectAll('not asked', {
+  'a catch that logs': 'ask(item).then((answer) => db.save(answer)).catch(console.error);',
+  'a second callback': 'void ask(item).then((answer) => db.save(answer), () => {});',
+  'a try in the background': {
+    inside: 'async function followUp() { try { db.save(await ask("Well?")); } catch (error) { console.error(error); } }',
+    body: 'void followUp();',
+  },
+  'a catch further up': {
+    inside: 'async function followUp() { await ask("Well?"); db.save(1); }',
+    body: 'followUp().catch(() => {});',
+  },
+  'roots with a fallback': {
+    inside: 'async function refresh() { try { db.save(await server.listRoots()); } catch { db.save([]); } db.flush(); }',
+    body: 'void refresh();',
+  },
+  'a ping from a timer': { inside: 'setInterval(() => { server.ping().catch(() => {}); }, 1000);' },
+});
+
 expectAll('refused: not-awaited', {
+  'a catch that goes ahead': 'ask(item).catch(() => db.save(item));',
+  'work after the catch': 'ask(item).catch(console.error).then(() => db.save(item));',
+  'a catch that throws again': 'server.listRoots().catch((error) => { throw error; });',
+  'work after the try': {
+    inside: 'async function erase() { try { if ((await ask("Sure?")).action !== "accept") return; } catch {} db.save(0); }',
+    body: 'void erase();',
+  },
+  'work after a helper that catches': {
+    inside: `async function vetoes() { try { return (await ask("Sure?")).action !== "accept"; } catch {} }
+      async function erase() { if (!(await vetoes())) db.save(0); }`,
+    body: 'void erase();',
+  },
+  'a try that does not wait': 'try { void server.listRoots(); } catch {}',
   'a statement': 'ask(item);',
   void: 'void ask(item).then((answer) => db.save(answer));',
   forEach: "item.split(',').forEach(async (part) => { await ask(part); });",

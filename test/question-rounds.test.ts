@@ -285,8 +285,9 @@ async function overStdio(files) {
 test('what has no equivalent refuses a new client, and the rest serves it', async () => {
   const client = await overStdio(fixture('questions/declines-no-equivalent').input);
   client.answer = () => ({ action: 'accept' });
-  for (const name of ['survey', 'alive'])
+  for (const name of ['close', 'alive'])
     expect((await client.callTool({ name })).content[0].text).toMatch(`${name} sends requests that this client cannot`);
+  expect((await client.callTool({ name: 'survey' })).content[0].text).toBe('Thanks');
   expect((await client.callTool({ name: 'link' })).content[0].text).toBe('accept');
   await client.close();
 });

@@ -11,7 +11,7 @@ import { requestsOf } from '../../src/mcp/question-sites.js';
 import { keptRootsNear } from '../../src/mcp/roots.js';
 import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { checksWithinCallsOf } from './facts/problems.js';
+import { checksWithinCallsOf, problemsOf } from './facts/problems.js';
 import { MESSAGES } from './questions-messages.js';
 import { remarksOn, remarksOnWaiting } from './questions-remarks.js';
 import { carryAnswers } from './returned/carrying.js';
@@ -64,7 +64,8 @@ function migrate(program: Program, plans: readonly ServerPlan[]): Observation[] 
     program,
     returnableQuestionsOf(program).filter(({ node }) => requests.some((request) => request.node === node)),
   );
-  const rest = requests.filter(({ node }) => !selection.returned.some((question) => question.node === node));
+  const settled = [...selection.returned, ...problemsOf(program).filter(({ reason }) => reason === 'not-asked')];
+  const rest = requests.filter(({ node }) => !settled.some((question) => question.node === node));
   const checks = checksWithinCallsOf(program).flatMap((node) =>
     isNear(node) ? capabilityCheckAt(program, node)! : [],
   );

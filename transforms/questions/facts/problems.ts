@@ -16,13 +16,17 @@ import {
 } from '../../../src/mcp/question-sites.js';
 import { keptRootsNear, listsWithoutRootsOf } from '../../../src/mcp/roots.js';
 import { waysOf } from '../../../src/mcp/ways.js';
+import { isDetached } from './detached.js';
 
 export interface Problem extends ClientCall {
-  reason: 'outside-request' | 'other-method' | 'custom-asking' | 'untraced' | 'not-awaited' | 'no-equivalent';
+  reason: 'outside-request' | 'other-method' | 'custom-asking' | 'untraced' | 'not-awaited' | 'no-equivalent' | 'not-asked';
 }
 
 /** True if it lies within tools, prompts or resources, which can refuse new clients while the rest serves them. */
-export const isContained = ({ reason }: Problem): boolean => reason === 'not-awaited' || reason === 'no-equivalent';
+const needsRefusal = ({ reason }: Problem): boolean => reason === 'not-awaited' || reason === 'no-equivalent';
+
+/** True if the server can serve new clients all the same. */
+export const isContained = (problem: Problem): boolean => needsRefusal(problem) || problem.reason === 'not-asked';
 
 /** Where a method that cannot ask needs the answer. */
 const inOtherMethodOf = (program: Program, { node, name }: ClientCall): ts.Node | undefined =>
@@ -33,7 +37,7 @@ const inOtherMethodOf = (program: Program, { node, name }: ClientCall): ts.Node 
 /** The places that make it a problem. */
 export function causesOf(program: Program, problem: Problem): ts.Node[] {
   const { node, reason } = problem;
-  if (reason === 'custom-asking' || reason === 'untraced' || reason === 'no-equivalent') return [node];
+  if (['custom-asking', 'untraced', 'no-equivalent', 'not-asked'].includes(reason)) return [node];
   const { outside, inHook, unawaited } = waysOf(program)(node);
   if (reason === 'not-awaited') return [...unawaited];
   return [(reason === 'other-method' ? inOtherMethodOf(program, problem) : (outside ?? inHook))!];
@@ -43,6 +47,7 @@ function reasonFor(program: Program, request: Request): Problem['reason'] | unde
   const { outside, inHook, unawaited, firstSteps } = waysOf(program)(request.node);
   // Roots that are kept are asked for before the call, whoever then reads them.
   const isKept = keptRootsNear(program, request.node).includes(request.node);
+  if (!isKept && unawaited.size > 0 && isDetached(program, request)) return 'not-asked';
   if (outside || (inHook && !isKept)) return 'outside-request';
   if (inOtherMethodOf(program, request)) return 'other-method';
   if (firstSteps.size === 0 || isKept) return undefined;
@@ -73,7 +78,7 @@ export const problemsOf = memoize((program: Program): Problem[] => {
 /** The places in a group of files that make a tool, prompt or resource refuse new clients. */
 export const unservedCausesNear = (program: Program, near: ts.Node): ts.Node[] =>
   problemsOf(program)
-    .filter((problem) => isContained(problem) && program.inGroupOf(near, problem.node))
+    .filter((problem) => needsRefusal(problem) && program.inGroupOf(near, problem.node))
     .flatMap((problem) => causesOf(program, problem));
 
 /** The checks of a client's capabilities that belong to a question, and can be given the context of its request. */

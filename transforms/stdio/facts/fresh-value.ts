@@ -8,6 +8,7 @@ import {
   descendants,
   isAccess,
   isInvocation,
+  keyOf,
   methodCall,
   parametersOf,
   returnedBy,
@@ -118,6 +119,16 @@ function argumentsFromElsewhere(program: Program, { node }: Cell, setUp: Run): C
         .filter((cell) => !isOwn(cell));
 }
 
+/** The same for one option, which a parameter is destructured for: its value in each object that such a call writes out. */
+function optionsFromElsewhere(program: Program, { node }: Cell, setUp: Run): Cell[] {
+  const { flow } = program;
+  const key = node && ts.isBindingElement(node) && !node.dotDotDotToken ? keyOf(node) : undefined;
+  if (key === undefined || !ts.isParameter(node!.parent.parent)) return [];
+  return argumentsFromElsewhere(program, flow.cell(node!.parent.parent), setUp).flatMap(({ node: given }) =>
+    given && ts.isObjectLiteralExpression(given) ? flow.member(flow.madeBy(given, 'object'), key) : [],
+  );
+}
+
 /** True if the value is made while `setUp` runs, and nothing that outlives `setUp` lies on its way here. */
 export function isFresh(program: Program, expression: ts.Node, setUp: Run | undefined): boolean {
   const { flow } = program;
@@ -128,7 +139,7 @@ export function isFresh(program: Program, expression: ts.Node, setUp: Run | unde
     const premises = cell.node ? premisesOf(program, cell.node, setUp) : [];
     const isLasting = [...cell.values].some(({ kind }) => ['class', 'module', 'external', 'opaque'].includes(kind));
     if (!premises || isLasting) isProven = false;
-    const foreign = argumentsFromElsewhere(program, cell, setUp);
+    const foreign = [...argumentsFromElsewhere(program, cell, setUp), ...optionsFromElsewhere(program, cell, setUp)];
     return [
       ...feedersOf(program, cell).filter((feeder) => matters(feeder) && !foreign.includes(feeder)),
       ...(premises ?? []).map((premise) => flow.cell(premise)),
