@@ -6,6 +6,6 @@ export function throughApps(
   server: unknown,
   register: (...inputs: never[]) => unknown,
 ): Pick<McpServer, 'registerTool' | 'registerResource'> {
-  const bound = Function.prototype.bind.call(register, undefined, server) as McpServer['registerTool'] & McpServer['registerResource'];
-  return { registerTool: bound, registerResource: bound };
+  const bound: unknown = (...inputs: unknown[]): unknown => Reflect.apply(register, undefined, [server, ...inputs]);
+  return { registerTool: bound, registerResource: bound } as McpServer;
 }

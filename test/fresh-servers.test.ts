@@ -45,6 +45,7 @@ function get() {
   'the values of a record': `const all = {};\nfunction get() {\n  all.a ??= build();\n  return Object.values(all)[0];\n}`,
   'a copy of an object': `const all = {};\nfunction get() {\n  all.a ??= build();\n  return { ...all }.a;\n}`,
   'a default parameter': `${CACHED}\nconst get = (server = (cached ??= build())) => server;`,
+  'an option of start-up': `const make = ({ server }: { server?: McpServer }) => server ?? build();\nconst options = { server: build() };\nmake(options);\nconst get = () => make(options);`,
   'a parameter of start-up': `const getter = (server?: McpServer) => () => server ?? build();\nconst get = getter(build());`,
   'what a promise falls back on': `const spare = build();\nconst load = async () => build();\nconst get = () => load().catch(() => spare);`,
   'a constructor that returns its first instance': `let first;
@@ -79,6 +80,7 @@ const get = () => Shop.open();`,
 };
 
 const FRESH = {
+  'an option that only start-up gives': `const make = ({ server }: { server?: McpServer }) => server ?? build();\nmake({ server: build() });\nconst get = () => make({});`,
   'a variable of the call': `function get() {\n  let server;\n  return (server ??= build());\n}`,
   'a default parameter': `const get = (server = build()) => server;`,
   'a closure of the call': `${ONCE}\nconst get = () => once(build)();`,

@@ -388,7 +388,7 @@ expectAll('not asked', {
     inside: 'async function refresh() { try { db.save(await server.listRoots()); } catch { db.save([]); } db.flush(); }',
     body: 'void refresh();',
   },
-  'a ping from a timer': { inside: 'setInterval(() => { server.ping().catch(() => {}); }, 1000);' },
+  'a ping from a timer': 'setTimeout(() => { server.ping().catch(() => {}); }, 1000);',
 });
 
 expectAll('refused: not-awaited', {

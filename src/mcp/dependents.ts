@@ -1,8 +1,8 @@
 // Which tools, prompts and resources can run a piece of code.
 import { constantTextOf, literalsOf, startsOf } from '../analysis/sources.js';
-import { getOrCreate, groupBy, memoize, unique } from '../engine/collections.js';
+import { closure, getOrCreate, groupBy, memoize, unique } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
-import { contains, isAccess, isArgument, isEquality, isInvocation, keyOf } from '../engine/syntax/nodes.js';
+import { isAccess, isArgument, isEquality, isInvocation, keyOf } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
 import { callersOf, functionsIn, mentionsOf } from './call-graph.js';
 import { clausesFallingInto } from './origins.js';
@@ -45,14 +45,30 @@ class Climb {
     });
   }
 
+  /** The first node around some code at which the way depends on more than the parent. */
+  firstForkAbove(node: ts.Node): ts.Node {
+    return ts.findAncestor(
+      node,
+      (outer) =>
+        ts.isSourceFile(outer) ||
+        ts.isFunctionLike(outer) ||
+        handlerExpressionsOf(this.program).has(outer) ||
+        this.labelsOn(outer) !== undefined ||
+        this.holdsFunction(outer),
+    )!;
+  }
+
+  private holdsFunction(node: ts.Node): node is ts.VariableDeclaration {
+    return ts.isVariableDeclaration(node) && this.program.flow.functionsOf(node).length > 0;
+  }
+
   private outward(node: ts.Node, known: string[] | undefined): Arrival[] {
     const { program } = this;
     if (ts.isSourceFile(node)) return [];
     if (handlerExpressionsOf(program).has(node)) return [{ handler: node, labels: known }];
     const labels = this.labelsOn(node) ?? known;
     if (ts.isFunctionLike(node)) return this.fromUsesOf(node, labels);
-    const holdsFunction = ts.isVariableDeclaration(node) && program.flow.functionsOf(node).length > 0;
-    const references = holdsFunction ? (bindingOf(node.name)?.references ?? []) : [];
+    const references = this.holdsFunction(node) ? (bindingOf(node.name)?.references ?? []) : [];
     return [...references.flatMap((reference) => this.from(reference, labels)), ...this.outward(node.parent, labels)];
   }
 
@@ -61,9 +77,7 @@ class Climb {
     const { program } = this;
     this.trail.add(fn);
     const mentions = mentionsOf(program).get(fn) ?? [];
-    const isThroughParameter = (node: ts.Node): boolean =>
-      isParameter(isInvocation(node) ? node.expression : node) ||
-      (ts.isCallExpression(node) && program.flow.functionsOf(node).length > 1 && isParameterReturned(program, node));
+    const isThroughParameter = parameterTestOf(program);
     const implicit = ts.isConstructorDeclaration(fn)
       ? callersOf(program, fn)
       : ts.isAccessor(fn)
@@ -120,6 +134,14 @@ const isParameterReturned = (program: Program, call: ts.CallExpression): boolean
     program.flow.functionsOf(argument).some((fn) => program.flow.functionsOf(call).includes(fn)),
   );
 
+const parameterTestOf = memoize((program: Program) =>
+  memoize(
+    (node: ts.Node): boolean =>
+      isParameter(isInvocation(node) ? node.expression : node) ||
+      (ts.isCallExpression(node) && program.flow.functionsOf(node).length > 1 && isParameterReturned(program, node)),
+  ),
+);
+
 /** The object, class or call in which a name is written beside its handler. */
 const definitionAround = (name: ts.Node): ts.Node | undefined =>
   ts.findAncestor(name, (outer) => ts.isObjectLiteralExpression(outer) || ts.isClassLike(outer) || isInvocation(outer));
@@ -140,33 +162,49 @@ function listedNames(program: Program): ts.StringLiteralLike[] | undefined {
   return names.length > 0 && names.every(Boolean) ? unique(names.flatMap((found) => found!)) : undefined;
 }
 
-function namesAlong(trail: ReadonlySet<ts.Node>, candidates: readonly ts.StringLiteralLike[]): string[] {
-  const keys = [...trail].map((step) =>
-    keyOf(ts.isPropertyAssignment(step.parent) || ts.isShorthandPropertyAssignment(step.parent) ? step.parent : step),
-  );
+/** The steps of a climb with all that is around them, and the keys that they are written under. */
+interface Trail {
+  around: Set<ts.Node>;
+  keys: Set<string | undefined>;
+}
+
+function trailOf(steps: Iterable<ts.Node>): Trail {
+  const isValue = ({ parent }: ts.Node): boolean =>
+    parent && (ts.isPropertyAssignment(parent) || ts.isShorthandPropertyAssignment(parent));
+  return {
+    around: closure(steps, ({ parent }) => (parent ? [parent] : [])),
+    keys: new Set([...steps].map((step) => keyOf(isValue(step) ? step.parent : step))),
+  };
+}
+
+function namesAlong(trails: readonly Trail[], candidates: readonly ts.StringLiteralLike[]): string[] {
   const definitions = [...groupBy(candidates, definitionAround)];
   const beside = definitions.flatMap(([definition, names]) =>
-    definition && [...trail].some((step) => contains(definition, step)) ? names : [],
+    definition && trails.some(({ around }) => around.has(definition)) ? names : [],
   );
-  return (beside.length > 0 ? beside : candidates.filter(({ text }) => keys.includes(text))).map(({ text }) => text);
+  const isKey = ({ text }: ts.StringLiteralLike): boolean => trails.some(({ keys }) => keys.has(text));
+  return (beside.length > 0 ? beside : candidates.filter(isKey)).map(({ text }) => text);
 }
+
+const namesGivenOf = memoize((program: Program) => memoize((given: ts.Node) => literalsOf(program, given)));
+const listedNamesOf = memoize(listedNames);
 
 function namesAt(
   program: Program,
   { handler, labels }: Arrival,
-  trail: ReadonlySet<ts.Node>,
+  trails: readonly Trail[],
 ): [string, string[] | undefined] | undefined {
   const registration = registrationAt(program, handler.parent);
   if (registration) {
     const { kind, inputs } = registration;
-    const candidates = literalsOf(program, inputs[kind === 'resource' ? 1 : 0]!);
-    const beside = candidates && namesAlong(trail, candidates);
+    const candidates = namesGivenOf(program)(inputs[kind === 'resource' ? 1 : 0]!);
+    const beside = candidates && namesAlong(trails, candidates);
     return [METHOD_OF_KIND[kind], beside?.length ? beside : candidates?.map(({ text }) => text)];
   }
   const method = methodHandlersOf(program).find(({ call }) => call === handler.parent)?.method;
   if (method === undefined) return ['tools/call', undefined];
   if (!NAMED_METHODS.has(method)) return undefined;
-  const beside = labels ?? (method === 'tools/call' ? namesAlong(trail, listedNames(program) ?? []) : []);
+  const beside = labels ?? (method === 'tools/call' ? namesAlong(trails, listedNamesOf(program) ?? []) : []);
   return [method, beside.length > 0 ? beside : undefined];
 }
 
@@ -175,11 +213,20 @@ export function addDependents(list: Dependents, method: string, names: Iterable<
   list.set(method, names === 'all' || earlier === 'all' ? 'all' : new Set([...earlier, ...names]));
 }
 
+/** The uses in one function share their climb. */
+const climbsOf = memoize((program: Program) =>
+  memoize((fork: ts.Node) => {
+    const climb = new Climb(program);
+    return { reached: climb.from(fork), trail: trailOf(climb.trail) };
+  }),
+);
+
 export function dependentsOf(program: Program, uses: readonly ts.Node[]): Dependents {
   const found: Dependents = new Map();
   for (const use of uses) {
-    const climb = new Climb(program);
-    const arrivals = climb.from(use).map((arrival) => namesAt(program, arrival, climb.trail));
+    const { reached, trail } = climbsOf(program)(new Climb(program).firstForkAbove(use));
+    const trails = [trail, trailOf([use])];
+    const arrivals = reached.map((arrival) => namesAt(program, arrival, trails));
     // Code that a handler runs, by a way that cannot be followed back, may be any tool's.
     const entries: [string, string[] | undefined][] =
       arrivals.length > 0 ? arrivals.flatMap((entry) => (entry ? [entry] : [])) : [['tools/call', undefined]];
