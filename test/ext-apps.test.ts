@@ -12,7 +12,8 @@ const server = (from: string, to: string) => ({ 'src/index.js': input['src/index
 
 async function outcomeOf(files: Files) {
   const { plan, after } = await migrate({ ...input, ...files });
-  const reasonsOf = (id: string) => plan.findings.filter(({ transform }) => transform === id).map(({ reason }) => reason);
+  const reasonsOf = (id: string) =>
+    plan.findings.filter(({ transform }) => transform === id).map(({ reason }) => reason);
   return { reasonsOf, after, declared: JSON.parse(after['package.json']).dependencies };
 }
 

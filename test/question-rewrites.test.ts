@@ -50,7 +50,8 @@ async function rewriteOf(shape: Shape | string) {
   const reasons = findings.filter(({ transform }) => transform === 'questions').map(({ reason }) => reason);
   if (findings.some(({ reason }) => reason === 'old-protocol')) return `old protocol: ${reasons[0]}`;
   if (/^(not-awaited|no-equivalent)$/.test(reasons[0])) return `refused: ${reasons[0]}`;
-  if (reasons[0] === 'not-asked') return reasons.includes('refused') || reasons.includes('suspended') ? '' : 'not asked';
+  if (reasons[0] === 'not-asked')
+    return reasons.includes('refused') || reasons.includes('suspended') ? '' : 'not asked';
   return ['suspended', 'carried', 'returned'].find((rung) => reasons.includes(rung));
 }
 
@@ -377,7 +378,8 @@ expectAll('not asked', {
   'a catch that logs': 'ask(item).then((answer) => db.save(answer)).catch(console.error);',
   'a second callback': 'void ask(item).then((answer) => db.save(answer), () => {});',
   'a try in the background': {
-    inside: 'async function followUp() { try { db.save(await ask("Well?")); } catch (error) { console.error(error); } }',
+    inside:
+      'async function followUp() { try { db.save(await ask("Well?")); } catch (error) { console.error(error); } }',
     body: 'void followUp();',
   },
   'a catch further up': {
@@ -385,7 +387,8 @@ expectAll('not asked', {
     body: 'followUp().catch(() => {});',
   },
   'roots with a fallback': {
-    inside: 'async function refresh() { try { db.save(await server.listRoots()); } catch { db.save([]); } db.flush(); }',
+    inside:
+      'async function refresh() { try { db.save(await server.listRoots()); } catch { db.save([]); } db.flush(); }',
     body: 'void refresh();',
   },
   'a ping from a timer': 'setTimeout(() => { server.ping().catch(() => {}); }, 1000);',
@@ -396,7 +399,8 @@ expectAll('refused: not-awaited', {
   'work after the catch': 'ask(item).catch(console.error).then(() => db.save(item));',
   'a catch that throws again': 'server.listRoots().catch((error) => { throw error; });',
   'work after the try': {
-    inside: 'async function erase() { try { if ((await ask("Sure?")).action !== "accept") return; } catch {} db.save(0); }',
+    inside:
+      'async function erase() { try { if ((await ask("Sure?")).action !== "accept") return; } catch {} db.save(0); }',
     body: 'void erase();',
   },
   'work after a helper that catches': {

@@ -178,7 +178,18 @@ export const stagesWith = (codemods: readonly Stage<Settings>[]): Stage<Settings
 export const STAGES = stagesWith([]);
 
 /** The move to SDK v2 with its manifests: a project that builds, and speaks the old protocol. */
-export const SDK_MOVE_STAGES = [...SDK_PHASE, [extApps], ...PROJECT_PHASE, ...inStages<Settings>([nodeTypes, typeRepairs])];
+export const SDK_MOVE_STAGES = [
+  ...SDK_PHASE,
+  [extApps],
+  ...PROJECT_PHASE,
+  ...inStages<Settings>([nodeTypes, typeRepairs]),
+];
 
 /** The move to SDK v2 alone, and the report of what that move can break. */
-export const SDK_ONLY_STAGES = [...SDK_PHASE, [oauthServer, unknownTools, expectedAnswers], [extApps], [helpers], [resultTypes]];
+export const SDK_ONLY_STAGES = [
+  ...SDK_PHASE,
+  [oauthServer, unknownTools, expectedAnswers],
+  [extApps],
+  [helpers],
+  [resultTypes],
+];

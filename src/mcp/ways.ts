@@ -78,7 +78,8 @@ const unresolvedCallsOf = memoize((program: Program): Map<string | undefined, ts
 function isOutOfSight(program: Program, call: Invocation): boolean {
   const isForeign = ({ kind, module }: Value): boolean =>
     (kind === 'external' || kind === 'opaque') && module !== HELPERS;
-  if (program.flow.callees.has(call) || methodCall(call)?.name === 'bind' || registrationAt(program, call)) return false;
+  if (program.flow.callees.has(call) || methodCall(call)?.name === 'bind' || registrationAt(program, call))
+    return false;
   return program.isUnresolved(call.expression) || program.flow.valuesOf(call.expression).some(isForeign);
 }
 

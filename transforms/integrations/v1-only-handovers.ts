@@ -113,7 +113,12 @@ function inCall(program: Program, call: Invocation): Found[] {
   )
     return [[call.expression, MESSAGES['foreign-server'](call.expression, name)]];
   // `inLoads` reports the framework itself.
-  if (!isHost(other.module) && other.module !== APPS_SERVER && isFrameworkOnV1(program.project, fileOf(call), other.module)) return [];
+  if (
+    !isHost(other.module) &&
+    other.module !== APPS_SERVER &&
+    isFrameworkOnV1(program.project, fileOf(call), other.module)
+  )
+    return [];
   const handed = given.find((argument) => flow.lineageOf(argument).some(isOfV1));
   if (handed && name === 'fastify' && /^decorate(Request|Reply)?$/.test(methodCall(call)?.name ?? ''))
     return [[handed, MESSAGES.decorator(handed)]];

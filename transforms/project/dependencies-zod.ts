@@ -61,7 +61,8 @@ export function raiseZod(project: Project, files: DataFiles, members: readonly P
     .filter((member) => packageUsesOf(project)(member).isChanged)
     .flatMap((user) => {
       const early = packagesUsedBy(project, user).filter((used) => allowsEarlyZod4(project, used));
-      const isPeer = isReleaseForV2(project, join(user.dir, 'package.json'), EXT_APPS) && rangeOf(project, user, EXT_APPS);
+      const isPeer =
+        isReleaseForV2(project, join(user.dir, 'package.json'), EXT_APPS) && rangeOf(project, user, EXT_APPS);
       return early.length > 0 && (isPeer || registersSchemas(project, user)) ? early : [];
     });
   const homes = owners.flatMap((owner) => providersOf(project, owner).find((home) => specifierIn(home, 'zod')) ?? []);

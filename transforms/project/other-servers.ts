@@ -18,7 +18,8 @@ export const otherServers: Migration = {
     return graph.sources.flatMap((source) => {
       const { fileName } = source;
       const load = loadsOf(source).find(
-({ module }) => module !== APPS_SERVER && isFrameworkOnV1(project, fileName, module));
+        ({ module }) => module !== APPS_SERVER && isFrameworkOnV1(project, fileName, module),
+      );
       return load && !graph.isTest(fileName) && !graph.usesV1(fileName)
         ? manual(load.node, MESSAGES.framework(load.module!))
         : [];

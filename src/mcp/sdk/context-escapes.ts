@@ -133,7 +133,11 @@ function exitsAtCall(program: Program, call: Invocation): Exit[] {
   const isShallow =
     callees.length > 0 &&
     callees.every(
-      (value) => hasRole(value, 'member') || isSdk(value.module) || appMethodOf(value) || OPENING_GLOBALS.test(globalNameOf(value)),
+      (value) =>
+        hasRole(value, 'member') ||
+        isSdk(value.module) ||
+        appMethodOf(value) ||
+        OPENING_GLOBALS.test(globalNameOf(value)),
     );
   return given
     .filter((node) => !isFollowedCallback(node))

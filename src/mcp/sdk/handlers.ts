@@ -33,7 +33,12 @@ export const KIND_OF_METHOD: ReadonlyMap<string, Kind> = new Map([
 export const INPUT_KEY = { tool: 'inputSchema', prompt: 'argsSchema' } as const;
 
 /** With no schema, the context is a handler's first argument. */
-export function contextPositions(flow: Flow, method: string, call: ts.CallExpression, second = call.arguments[1]): number[] {
+export function contextPositions(
+  flow: Flow,
+  method: string,
+  call: ts.CallExpression,
+  second = call.arguments[1],
+): number[] {
   const kind = KIND_OF_METHOD.get(method)!;
   if (!second) return [0, 1, 2];
   if (kind === 'resource') {

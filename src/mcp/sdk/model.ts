@@ -61,8 +61,16 @@ const CONTEXT_POSITION = new Map([
 
 /** A project that release 0.1 migrated may hold `looselyTyped`. */
 const isPassedThrough = (name: string): boolean =>
-  ['completable', 'unlessModern', 'logsOf', 'ifConnected', 'onListen', 'afterListen', 'looselyTyped', 'throughApps'].includes(name) ||
-  isWrappingHelper(name);
+  [
+    'completable',
+    'unlessModern',
+    'logsOf',
+    'ifConnected',
+    'onListen',
+    'afterListen',
+    'looselyTyped',
+    'throughApps',
+  ].includes(name) || isWrappingHelper(name);
 
 const SCHEMA_ADAPTERS = new Set([
   'adaptGeneric',
@@ -276,7 +284,12 @@ export class SdkModel implements Model {
       flow.later(() =>
         this.addHandler(flow, {
           handler: handlerIn(flow, node as ts.CallExpression),
-          positions: contextPositions(flow, name, node as ts.CallExpression, (node as ts.CallExpression).arguments[first + 1]),
+          positions: contextPositions(
+            flow,
+            name,
+            node as ts.CallExpression,
+            (node as ts.CallExpression).arguments[first + 1],
+          ),
           owner,
           module,
         }),

@@ -55,9 +55,7 @@ export const loadsView = ({ node, module = '' }: Load): boolean =>
   !/^import\s*\{(\s*RESOURCE_\w+,?)+\s*\}/.test(node.getText());
 
 export type NotUpgraded =
-  | { reason: 'zod' | 'manifest' }
-  | { reason: 'other-file'; file: string }
-  | { reason: 'changed-api'; node: ts.Node };
+  { reason: 'zod' | 'manifest' } | { reason: 'other-file'; file: string } | { reason: 'changed-api'; node: ts.Node };
 
 /** A catalog, an override or a patch may be there for other packages too, and a peer is for the package's users to choose. */
 function isPlainEntry(project: Project, home: Package): boolean {

@@ -79,7 +79,9 @@ export function isDetached(program: Program, { node, methods }: Request): boolea
     if (recovery && mustStop && !(recovery.isLast && onlyLogs(recovery.code))) return false;
     if (unawaited.has(step)) return isCaught;
     const above = stepsAbove(step);
-    return !firstSteps.has(step) && above.length > 0 && above.every((next) => isSettled(next, isCaught, [...trail, step]));
+    return (
+      !firstSteps.has(step) && above.length > 0 && above.every((next) => isSettled(next, isCaught, [...trail, step]))
+    );
   };
   return !inHook && isSettled(node, false, []);
 }

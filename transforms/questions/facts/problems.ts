@@ -19,7 +19,8 @@ import { waysOf } from '../../../src/mcp/ways.js';
 import { isDetached } from './detached.js';
 
 export interface Problem extends ClientCall {
-  reason: 'outside-request' | 'other-method' | 'custom-asking' | 'untraced' | 'not-awaited' | 'no-equivalent' | 'not-asked';
+  reason:
+    'outside-request' | 'other-method' | 'custom-asking' | 'untraced' | 'not-awaited' | 'no-equivalent' | 'not-asked';
 }
 
 /** True if it lies within tools, prompts or resources, which can refuse new clients while the rest serves them. */

@@ -3,14 +3,7 @@ import { writesTo } from '../../../src/analysis/writes.js';
 import { groupBy } from '../../../src/engine/collections.js';
 import { markersAt } from '../../../src/engine/comment-markers.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import {
-  contains,
-  descendants,
-  isWritten,
-  outermost,
-  ownerOf,
-  valueUnder,
-} from '../../../src/engine/syntax/nodes.js';
+import { contains, descendants, isWritten, outermost, ownerOf, valueUnder } from '../../../src/engine/syntax/nodes.js';
 import { stepsOf } from '../../../src/mcp/context-passing/context-use.js';
 import { isDecided } from '../../../src/mcp/decisions.js';
 import { precursorsOf, triesAround } from '../../../src/mcp/precursors.js';
@@ -77,7 +70,9 @@ function repeatedFor(program: Program, question: ReturnedQuestion, assumed: read
     // Whatever is started beside the question runs to its end.
     const gathering = gatheringOf(step);
     if (gathering) repeated.add([...precursorsOf(gathering), ...descendants(gathering, true)]);
-    for (const schema of (sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap((site) => schemaAt(program, site)))
+    for (const schema of (sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap((site) =>
+      schemaAt(program, site),
+    ))
       repeated.addSchema(schema);
   }
   return repeated;
@@ -94,7 +89,9 @@ function judgeReads(
   const reads = new ChangingReads(program, repeated.nodes, unproven);
   const { params } = question.given!;
   const shown = params ? reads.sourcesOf(params) : new Set<ts.Node>();
-  for (const schema of steps.flatMap((step) => sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap((site) => schemaAt(program, site))) {
+  for (const schema of steps
+    .flatMap((step) => sitesByHandlerOf(program).get(ownerOf(step)) ?? [])
+    .flatMap((site) => schemaAt(program, site))) {
     const varying = varyingArgumentOf(program, schema, shown);
     if (varying) return { reason: 'varying-question', at: varying };
   }

@@ -21,7 +21,9 @@ export function hasFixedWording(program: Program, { node, given }: ReturnedQuest
     const operands = descendants(step === node ? params : step, true).filter((part) => part !== step);
     computation.add([...precursorsOf(step), ...operands]);
     computation.addAlone(step);
-    for (const schema of (sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap((site) => schemaAt(program, site)))
+    for (const schema of (sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap((site) =>
+      schemaAt(program, site),
+    ))
       computation.addConstant(schema);
   }
   return computation.leavesNoTrace();

@@ -41,9 +41,7 @@ function adapterCall(program: Program, call: ts.CallExpression, name: string, pa
   const [node] = call.arguments;
   if (!node || ts.isSpreadElement(node) || isInCopy(call)) return [];
   const isConfig = /Schemas$/.test(program.sdkNameOf(call.expression)!);
-  const around = registrationsOf(program).find(
-    ({ inputs: given }) => given[1] && contains(given[1], call),
-  );
+  const around = registrationsOf(program).find(({ inputs: given }) => given[1] && contains(given[1], call));
   const site: Site = {
     call: around?.call ?? call,
     node,
