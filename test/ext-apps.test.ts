@@ -32,6 +32,12 @@ test.each([
   expect('@modelcontextprotocol/sdk' in declared).toBe(expected === 'kept');
 });
 
+test('it is upgraded beside a test that keeps an export of SDK v1', async () => {
+  const kept = "import { takeResult } from '@modelcontextprotocol/sdk/shared/responseMessage.js';";
+  const { reasonsOf } = await outcomeOf({ 'test/a.test.js': `${kept}\nimport '../src/index.js';\ntakeResult();\n` });
+  expect(reasonsOf('ext-apps')).toEqual(['upgraded']);
+});
+
 test('a function that is bound to the server holds it on SDK v1', async () => {
   const { reasonsOf } = await outcomeOf(server('registerAppTool(\n  server,', 'registerAppTool.bind(null, server)('));
   expect(reasonsOf('v1-only')).toEqual(['handed-to-package']);

@@ -19,7 +19,7 @@ import { isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
 import { EXT_APPS } from '../../src/mcp/sdk/frameworks.js';
 import { appRegistrationsOf, type Registration } from '../../src/mcp/sdk/registrations.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { appsHomeOf, appsLoadsOf, whyNotUpgraded, type NotUpgraded } from './facts/ext-apps.js';
+import { appsHomeOf, appsLoadsOf, hasMoved, whyNotUpgraded, type NotUpgraded } from './facts/ext-apps.js';
 
 const RANGE = '^2.2.0';
 
@@ -48,15 +48,12 @@ function throughHelper(project: Project, { call, receiver, inputs: [next], name 
 
 function migrate(project: Project, home: Package | undefined, loads: readonly Load[]): Observation[] {
   const graph = moduleGraphOf(project);
-  const hasMoved = (file: string): boolean =>
-    !graph.usesV1(file) &&
-    graph.groupOf(file).some((other) => project.texts.get(other) !== project.original.get(other));
   const serving = loads.find(
-    ({ node, module }) => module === APPS_SERVER && !graph.isTest(fileOf(node)) && hasMoved(fileOf(node)),
+    ({ node, module }) => module === APPS_SERVER && !graph.isTest(fileOf(node)) && hasMoved(project, fileOf(node)),
   );
   if (!serving || !isFrameworkOnV1(project, fileOf(serving.node), APPS_SERVER)) return [];
   const typed = appRegistrationsOf(programOf(project)).filter(
-    ({ call }) => inTypeScript(call) && appsHomeOf(project, fileOf(call)) === home && hasMoved(fileOf(call)),
+    ({ call }) => inTypeScript(call) && appsHomeOf(project, fileOf(call)) === home && hasMoved(project, fileOf(call)),
   );
   // Only the compiler can tell whether release 2 still has that error, and it is not installed yet.
   const excused = typed.find(({ call }) =>

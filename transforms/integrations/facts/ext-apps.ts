@@ -14,6 +14,7 @@ import { moduleGraphOf } from '../../../src/mcp/module-graph.js';
 import { APPS_SERVER } from '../../../src/mcp/sdk/ext-apps.js';
 import { releaseOf } from '../../../src/mcp/sdk/framework-releases.js';
 import { EXT_APPS } from '../../../src/mcp/sdk/frameworks.js';
+import { isV2 } from '../../../src/mcp/sdk/routes.js';
 import { zodOf } from '../../../src/mcp/zod.js';
 
 /** The types of handlers, whose context is that of SDK v1. */
@@ -28,6 +29,13 @@ export const worksOnV2 = (project: Project, { node, module }: Load): boolean =>
 /** The package whose manifest gives a file its `ext-apps`. */
 export const appsHomeOf = (project: Project, file: string): Package | undefined =>
   providersOf(project, project.packageOf(file)).find((provider) => specifierIn(provider, EXT_APPS));
+
+/** Whether this run has taken a file's group to SDK v2. An export that v2 lacks may still come from v1. */
+export function hasMoved(project: Project, file: string): boolean {
+  const graph = moduleGraphOf(project);
+  const isChanged = (other: string): boolean => project.texts.get(other) !== project.original.get(other);
+  return graph.groupOf(file).some((other) => isChanged(other) && graph.modulesNamedBy(other).some(isV2));
+}
 
 /** What `ext-apps` 2 drops, or gives other arguments or errors. */
 const CHANGED_EXPORTS = /^(ProtocolWithEvents|App(Request|Notification|Result|Bridge))$/;
@@ -76,7 +84,7 @@ export function whyNotUpgraded(project: Project, home: Package, loads: readonly 
   if (zod.isAmbiguous || semver.major(zod.version) < 4) return { reason: 'zod' };
   if (!isPlainEntry(project, home)) return { reason: 'manifest' };
   const stuck = [
-    ...loads.map(({ node }) => fileOf(node)).filter((file) => graph.usesV1(file) || !project.packageOf(file).selected),
+    ...loads.map(({ node }) => fileOf(node)).filter((file) => (graph.usesV1(file) && !hasMoved(project, file)) || !project.packageOf(file).selected),
     ...[...project.unreadable].flatMap(([file, { text }]) =>
       text.includes(EXT_APPS) && appsHomeOf(project, file) === home ? file : [],
     ),
