@@ -70,6 +70,8 @@ import { serverInfo } from './sdk/server-info.js';
 import { tasks } from './sdk/tasks.js';
 import { capturedSchemas } from './sdk/test-doubles-schemas.js';
 import { testDoubles } from './sdk/test-doubles.js';
+import { storedWrappers } from './sdk/wrappers-stored.js';
+import { wrappers } from './sdk/wrappers.js';
 import { mockedConnections } from './stdio/mocked-connection.js';
 import { pipedInput } from './stdio/piped-input.js';
 import { serveStdio, sharedStdio } from './stdio/serve-stdio.js';
@@ -81,12 +83,14 @@ import { typeCheck } from './types/type-check.js';
 const SDK_PHASE = inStages<Settings>([
   tasks,
   plainCalls,
+  storedWrappers,
   leftAlone,
   otherServers,
   v1Only,
   context,
   testDoubles,
   registration,
+  wrappers,
   requestHandlers,
   errors,
   serverInfo,

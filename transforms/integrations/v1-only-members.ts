@@ -25,11 +25,14 @@ import { hasRole, isV1Object, isV1Prototype } from '../../src/mcp/sdk/roles.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
 import { constructionsOf, serversIn } from '../../src/mcp/serving.js';
 import { onlyThrows, unusedBindingOf } from '../sdk/facts/idle-code.js';
+import { isInMovableWrapper, isReturnTypeOfMethod } from '../sdk/facts/wrapped-methods.js';
 import { MESSAGES } from './v1-only-messages.js';
 
 export type Found = [node: ts.Node, message: Message];
 
 const CHANGED_METHODS = /^(tool|prompt|resource|register(Tool|Prompt)|set(Request|Notification)Handler)$/;
+
+const keepsHandle = (method: string): boolean => /^(register)?(tool|prompt)$/i.test(method);
 
 const hasMethod = (owner: Value, name: string): boolean =>
   hasRole(owner, 'mcp-server') !== /^set(Request|Notification)Handler$/.test(name);
@@ -95,6 +98,7 @@ export function changedMethods(program: Program): Found[] {
     // `prototypePatchesOf` has the writes.
     if (owners.some(isV1Prototype) && !isWritten(node)) return [[node, MESSAGES['indirect-method'](node)]];
     if (!owners.some((owner) => isV1Object(owner) && hasMethod(owner, key))) return [];
+    if (isInMovableWrapper(program, node) || (isReturnTypeOfMethod(node) && keepsHandle(key))) return [];
     const isRenamed = !key.startsWith('register');
     if (
       isRenamed &&
@@ -132,10 +136,6 @@ export function fallbacks(program: Program): Found[] {
     .map(({ node }) => [node, MESSAGES['shadowed-fallback']()]);
 }
 
-/** `registerTool` and `registerPrompt` return a handle in both SDKs. */
-const isReturnTypeOfKept = ({ parent }: ts.Node, method: string): boolean =>
-  method.startsWith('register') && ts.isTypeReferenceNode(parent) && parent.typeName.getText() === 'ReturnType';
-
 export function inDeclarations(program: Program): Found[] {
   const { flow } = program;
   return program.nodes.flatMap((node): Found[] => {
@@ -156,7 +156,8 @@ export function inDeclarations(program: Program): Found[] {
     if (
       key &&
       CHANGED_METHODS.test(key) &&
-      !isReturnTypeOfKept(node, key) &&
+      !(isReturnTypeOfMethod(node) && keepsHandle(key)) &&
+      !isInMovableWrapper(program, node) &&
       flow.lineageOf((node as ts.IndexedAccessTypeNode).objectType).some(isV1Object)
     )
       return [[node, MESSAGES['derived-type'](node)]];

@@ -63,6 +63,7 @@ const receiverCell = (flow: Flow, node: ts.Node): Cell =>
 
 function assign(flow: Flow, written: ts.Node, assigned: Cell): void {
   const target = unwrap(written);
+  if (flow.model.describesWrite(target)) return;
   if (isModuleExports(target)) flow.link(assigned, receiverCell(flow, target));
   else if (isAccess(target)) write(flow, receiverCell(flow, target.expression), keyOf(target), assigned);
   else if (ts.isArrayLiteralExpression(target))

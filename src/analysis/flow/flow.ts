@@ -43,6 +43,8 @@ export interface Model {
   member(flow: Flow, modelled: Value, key: string): Value | undefined;
   /** Whether a modelled value keeps what the code writes under this key, as any object does. */
   keepsWritten(modelled: Value, key: string): boolean;
+  /** Whether it knows what assigning to this expression does, so that the assignment is not followed. */
+  describesWrite(target: ts.Node): boolean;
   /** Returns whether it knows the callee. */
   call(flow: Flow, callee: Value, call: Call): boolean;
   /** A function is declared with a modelled type. */

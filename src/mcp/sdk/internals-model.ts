@@ -29,6 +29,10 @@ export const isStoredHandler = (value: Value): boolean => hasRole(value, 'callba
 export const isRegisteredHandler = (value: Value): boolean =>
   hasRole(value, 'callback-type') && value.path[1] === 'registered';
 
+/** The handler that a wrapper around a server's method is given. */
+export const isWrappedHandler = (value: Value): boolean =>
+  hasRole(value, 'callback-type') && value.path[1] === 'wrapped';
+
 const handleOf = (flow: Flow, server: Value, kind: Kind): Value =>
   modelled(flow, 'registered', { owner: server, module: server.module!, path: [kind, 'private'] });
 

@@ -8,7 +8,7 @@ import type { Load } from '../../analysis/loads.js';
 import { isTestRunner } from '../../analysis/test-files.js';
 import type { Project } from '../../engine/project.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { fileOf, isInvocation, keyOf, literalText, parametersOf } from '../../engine/syntax/nodes.js';
+import { fileOf, isAccess, isInvocation, keyOf, literalText, parametersOf } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { HELPERS, hasHelperName, isHelperModule, isWrappingHelper } from '../helper-module.js';
 import { moduleGraphOf } from '../module-graph.js';
@@ -25,6 +25,7 @@ import {
 } from './handlers.js';
 import { callInternal, fillInternal, memberOfInternal } from './internals-model.js';
 import { isAddedMember } from './member-names.js';
+import { WRAPPABLE_METHODS, methodWrapperAround, methodWrapperAt, type MethodWrapper } from './method-wrappers.js';
 import { handlerIn } from './overloads.js';
 import { hasRole, isZod, modelled, type Role } from './roles.js';
 import { SERVER, V1, isSdk, isV1, routesOf } from './routes.js';
@@ -196,6 +197,10 @@ export class SdkModel implements Model {
     return isAddedMember(owner, key);
   }
 
+  describesWrite(target: ts.Node): boolean {
+    return isAccess(target) && WRAPPABLE_METHODS.includes(keyOf(target) ?? '') && methodWrapperAt(target) !== undefined;
+  }
+
   call(flow: Flow, callee: Value, call: Call): boolean {
     if (callInternal(flow, callee, call)) return true;
     if (hasRole(callee, 'flat-handler')) callFlatHandler(flow, callee.node as ts.CallExpression, call);
@@ -265,6 +270,14 @@ export class SdkModel implements Model {
     invoke(flow, argument(0), flow.callOf(node, [flow.holding(server)]));
   }
 
+  /** The callers' handlers have sites of their own, so here they are only functions that take the context. */
+  private addWrapper(flow: Flow, { method, handlerReads, replacements }: MethodWrapper, owner: Value): void {
+    const [module, positions] = [owner.module!, method === 'setRequestHandler' ? [1] : [0, 1]];
+    const given = modelled(flow, 'callback-type', { module, path: ['1', 'wrapped'] });
+    for (const handler of handlerReads) flow.add(flow.cell(handler), given);
+    for (const handler of replacements) this.addHandler(flow, { handler, positions, owner, module });
+  }
+
   private registerApp(flow: Flow, method: string, call: Call): void {
     flow.on(call.argument(0), (given) => {
       for (const server of flow.lineageOf(flow.holding(given)))
@@ -279,8 +292,11 @@ export class SdkModel implements Model {
     const handler = !isCallback && ts.isCallExpression(node) ? node.arguments.at(-1) : undefined;
     if (!handler) return;
     const kind = hasRole(owner, 'mcp-server') ? KIND_OF_METHOD.get(name) : undefined;
-    if (kind) {
-      flow.add(result, modelled(flow, 'registered', { owner, module, path: [kind] }));
+    const wrapper = kind || name === 'setRequestHandler' ? methodWrapperAround(node) : undefined;
+    if (kind) flow.add(result, modelled(flow, 'registered', { owner, module, path: [kind] }));
+    if (wrapper) {
+      if (node === wrapper.calls[0]) this.addWrapper(flow, wrapper, owner);
+    } else if (kind) {
       flow.later(() =>
         this.addHandler(flow, {
           handler: handlerIn(flow, node as ts.CallExpression),

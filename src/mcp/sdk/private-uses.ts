@@ -3,7 +3,7 @@ import { packageNameOf } from '../../engine/manifest.js';
 import { memoize } from '../../engine/collections.js';
 import type { Project } from '../../engine/project.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { fileOf, isAccess, isWritten, keyOf, squeezed } from '../../engine/syntax/nodes.js';
+import { fileOf, isAccess, isWritten, keyOf, ownerOf, squeezed, valueUnder } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import type { Package } from '../../engine/workspace.js';
 import type { Cell, Value } from '../../analysis/flow/cells.js';
@@ -95,6 +95,12 @@ function originOf(value: Value): string | undefined {
   return keptAs(value)?.keys || REGISTRIES.has(name) ? name : undefined;
 }
 
+/** Whether a function that reads the handler of a tool also gives one a new handler, as it does to wrap it. */
+const isRewrapped = (program: Program, read: ts.Node): boolean =>
+  program
+    .callsOfMethod(['update'], 'registered')
+    .some(({ call }) => ownerOf(call) === ownerOf(read) && valueUnder(call.arguments[0], 'callback'));
+
 function troubleWithKey(program: Program, value: Value, node: ts.Node, key: string | undefined): string | undefined {
   const isChanged = isAccess(node) && isWritten(node);
   if (isStoredHandler(value))
@@ -102,7 +108,8 @@ function troubleWithKey(program: Program, value: Value, node: ts.Node, key: stri
   if (isPrivateHandle(value)) {
     const isAdapted = SCHEMA_KEYS.includes(key ?? '') && isAccess(node);
     const isCallback = key === 'readCallback' || (key === 'handler' && value.path[0] === 'tool');
-    return HANDLE_KEYS.test(key ?? '') || (!isChanged && (isAdapted || (isCallback && program.inTest(node))))
+    return HANDLE_KEYS.test(key ?? '') ||
+      (!isChanged && (isAdapted || (isCallback && (program.inTest(node) || isRewrapped(program, node)))))
       ? undefined
       : `is different in SDK v2, which does not see it being replaced either. Keep your own reference, and change the ${value.path[0]} with \`update()\``;
   }

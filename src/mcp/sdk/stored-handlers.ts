@@ -14,6 +14,7 @@ import type { Value } from '../../analysis/flow/cells.js';
 import type { Program } from '../program.js';
 import { literalOf } from './context-reads.js';
 import { isStoredHandler } from './internals-model.js';
+import { WRAPPABLE_METHODS, methodWrapperAt, type MethodWrapper } from './method-wrappers.js';
 import { soleDefinitionOf } from './registrations.js';
 import { METHOD_OF_SCHEMA } from './routes.js';
 
@@ -76,8 +77,23 @@ export function fakesGivenTo(
     : undefined;
 }
 
+export const methodWrappersOf = memoize((program: Program): MethodWrapper[] =>
+  program
+    .readsOf(...WRAPPABLE_METHODS)
+    .flatMap(
+      ({ node, receiver }) =>
+        (!program.inTest(node) &&
+          program.withRole(receiver, 'mcp-server', 'server').length > 0 &&
+          methodWrapperAt(node)) ||
+        [],
+    ),
+);
+
 /** Whether a handler of the project's own stands around the one for calls, and so sees each of their results. */
 export const isWrappedNear = (program: Program, node: ts.Node): boolean =>
+  methodWrappersOf(program).some(
+    ({ target, replacements }) => replacements.length > 0 && program.inGroupOf(node, target),
+  ) ||
   storedCallsOf(program).some(
     ({ call, readsRequestState }) => readsRequestState && !program.inTest(call) && program.inGroupOf(node, call),
   );
