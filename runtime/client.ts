@@ -26,7 +26,7 @@ export interface ClientState {
   /** The latest request of a 2026-07-28 client. */
   latest?: ServerContext;
   /** Does what has to come before such a request. */
-  start?: (context: ServerContext) => Promise<void>;
+  start?: (context: ServerContext) => Promise<unknown>;
   onInitialize?: ClientState['start'];
 }
 

@@ -59,6 +59,13 @@ export function runInitialized(server: McpServer['server']): Promise<unknown> {
     .catch((error: unknown) => server.onerror?.(error as Error));
 }
 
+/** A 2026-07-28 client makes no handshake, so this runs a synchronous `oninitialized` first. It can go with the hook. */
+export function withInitializedSync<T extends McpServer | McpServer['server']>(server: T, ownMethods?: string[]): T {
+  let started: Promise<unknown> | undefined;
+  clientStateOf(lowLevel(server)).start = () => (started ??= runInitialized(lowLevel(server)));
+  return rememberClient(server, ownMethods);
+}
+
 /** A 2026-07-28 client makes no handshake, so this runs `oninitialized` before its first request. It can go with the hook. */
 export function withInitialized<T extends McpServer | McpServer['server']>(
   server: T,

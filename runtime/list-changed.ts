@@ -6,9 +6,10 @@ export function hideListChanged<T extends McpServer | McpServer['server']>(serve
   const given: McpServer | McpServer['server'] = server;
   const protocol = 'setRequestHandler' in given ? given : given.server;
   protocol.use('server/discover', async (request, context, next) => {
-    const result = structuredClone(await next(request, context)) as DiscoverResult;
-    for (const list of ['tools', 'prompts', 'resources'] as const) delete result.capabilities[list]?.listChanged;
-    return result;
+    const result = (await next(request, context)) as DiscoverResult;
+    const capabilities = structuredClone(result.capabilities);
+    for (const list of ['tools', 'prompts', 'resources'] as const) delete capabilities[list]?.listChanged;
+    return { ...result, capabilities };
   });
   return server;
 }

@@ -66,7 +66,7 @@ export function elicitingMethods(context: ServerContext, wait: WaitForAnswer): o
         );
       const answer = await wait({ method: 'elicitation/create', params: { ...form, mode } }, options);
       const parsed = specTypeSchemas.ElicitResult['~standard'].validate(answer);
-      if ('value' in parsed) return checkedAnswer(parsed.value as ElicitResult, form.requestedSchema);
+      if ('value' in parsed) return checkedAnswer(parsed.value, form.requestedSchema);
       throw new SdkError(SdkErrorCode.InvalidResult, 'Invalid result for elicitation/create');
     },
   };

@@ -1,6 +1,15 @@
+import type { StandardSchemaWithJSON } from '@modelcontextprotocol/server';
 import { z } from 'zod/v3';
 import type { AdapterFor } from './schema-types.js';
 import { fromZod3 } from './zod3.js';
+
+// @short
+/** `fromZod3` for the fields of a `z.object()`. Not needed once this project is on zod 4.2. */
+export function fromShape<Shape extends z.ZodRawShape>(
+  shape: Shape,
+): StandardSchemaWithJSON<unknown, z.infer<z.ZodObject<Shape, 'strip'>>> {
+  return fromZod3(z.object(shape));
+}
 
 // @short
 /** `fromZod3` for a raw shape, any kind of schema, or none. Not needed once each tool has a `z.object()`. */

@@ -92,7 +92,7 @@ describe('over HTTP', () => {
     expect(after['src/index.ts']).not.toContain('withInitialized');
     const decided = after['src/server.ts'].replace('server.oninitialized', '// mcp-migrate: safe-to-repeat\n  $&');
     const { plan, changed } = await migrate({ ...after, 'src/server.ts': decided });
-    expect(changed['src/index.ts']).toContain('withInitialized(createServer())');
+    expect(changed['src/index.ts']).toContain('withInitializedSync(createServer())');
     expect(plan.findings.filter(({ level }) => level === 'manual')).toEqual([]);
   });
 });

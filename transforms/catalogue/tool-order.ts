@@ -1,4 +1,5 @@
 // A client can only cache a list that comes in the same order each time.
+import { isTypeChecked } from '../../src/analysis/compiler/builds.js';
 import type { Value } from '../../src/analysis/flow/cells.js';
 import { Leftovers } from '../../src/analysis/leftovers.js';
 import { unique } from '../../src/engine/collections.js';
@@ -96,10 +97,14 @@ function sortInHandler(program: Program, list: ts.Expression, { legacy }: Settin
     ({ name, declarations }) => /^[ab]$/.test(name) && contains(ownerOf(declarations[0]!), list),
   );
   const [a, b] = wouldShadow ? [freeName(source, 'left'), freeName(source, 'right')] : ['a', 'b'];
-  const sorting = `.sort((${a}, ${b}) => (${a}.name < ${b}.name ? -1 : 1))`;
+  const comparison = `(${a}, ${b}) => (${a}.name < ${b}.name ? -1 : 1)`;
   const key = ts.isShorthandPropertyAssignment(list.parent) ? 'tools: ' : '';
   const text = list.getText();
-  const sorted = `[...${ts.isLeftHandSideExpression(list) ? text : `(${text})`}]${sorting}`;
+  const operand = ts.isLeftHandSideExpression(list) ? text : `(${text})`;
+  // Linters ask for `toSorted`, which Node 20 has and a compiler's library may lack.
+  const sorted = isTypeChecked(program.project, source)
+    ? `[...${operand}].sort(${comparison})`
+    : `${operand}.toSorted(${comparison})`;
   if (legacy === 'drop') return fixed(list, MESSAGES['sorted-in-handler'](), [replace(list, key + sorted)]);
   const use = { node: list, signatures: [sortingHandlerOf(program, list)!] };
   const passing = new ContextPassing([use], new Leftovers(program, () => false), new LocalNames());

@@ -20,7 +20,7 @@ function migrate(program: Program, plan: ServerPlan): Observation[] {
   const runs = hookRunsNear(program, entry.call, setUp);
   if (!runs) return [];
   const { node, name } = runs.hook;
-  const isRun = hasWrapper(program, entry, 'withInitialized');
+  const isRun = hasWrapper(program, entry, 'withInitializedSync');
   if (
     'effect' in runs &&
     !isRun &&

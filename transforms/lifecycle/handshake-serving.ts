@@ -1,11 +1,15 @@
 // The wrapper that does a server's part of the handshake for a 2026-07-28 client.
+import { isAsync } from '../../src/analysis/downlevel.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Message } from '../../src/engine/messages.js';
+import type { ts } from '../../src/engine/syntax/compiler.js';
+import { returnedBy } from '../../src/engine/syntax/nodes.js';
 import { replace, replaceRange } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, review, type Observation } from '../../src/engine/transform.js';
 import { hookRegistrationsOf } from '../../src/mcp/catalogue.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
+import { hooksNear } from '../../src/mcp/hooks.js';
 import type { Program } from '../../src/mcp/program.js';
 import { hearsOfRootChanges, keptRootsNear } from '../../src/mcp/roots.js';
 import { methodHandlersOf } from '../../src/mcp/sdk/registrations.js';
@@ -18,7 +22,7 @@ import { looseStepOf } from './facts/roots.js';
 import { MESSAGES, SETTLE_MS } from './handshake-messages.js';
 
 /** Each does all that those before it do. */
-const WRAPPERS = ['rememberClient', 'withInitialized', 'withKeptRoots'] as const;
+const WRAPPERS = ['rememberClient', 'withInitializedSync', 'withInitialized', 'withKeptRoots'] as const;
 
 type Wrapper = (typeof WRAPPERS)[number];
 
@@ -58,15 +62,24 @@ export function wrapWith(
   return [fixed(lesser, message, [local, replace(lesser.expression, local.local), rest])];
 }
 
+/** Whether the only hook is `oninitialized`, and it gives back no promise to wait for. */
+function hasOnlySyncHooks(program: Program, near: ts.Node): boolean {
+  const endsAtOnce = (fn: ts.Node): boolean => !isAsync(fn) && returnedBy(fn).length === 0;
+  return hooksNear(program, near).every(
+    ({ name, functions }) => name === 'oninitialized' && functions.length > 0 && functions.every(endsAtOnce),
+  );
+}
+
 /** Has the hooks run for a new client, with its roots if the server keeps them. */
 export function runHooks(program: Program, plan: ServerPlan): Observation[] {
   const { call, isHttp } = plan.entry;
   const asks = keptRootsNear(program, call);
   const loose = looseStepOf(program, asks);
+  const runner = hasOnlySyncHooks(program, call) ? 'withInitializedSync' : 'withInitialized';
   const added =
     asks.length > 0
       ? wrapWith(program, plan, 'withKeptRoots', MESSAGES.roots('served'), loose !== undefined)
-      : wrapWith(program, plan, 'withInitialized', MESSAGES[isHttp ? 'per-request' : 'first-request']());
+      : wrapWith(program, plan, runner, MESSAGES[isHttp ? 'per-request' : 'first-request']());
   const registration = hookRegistrationsOf(program).find((node) => program.inGroupOf(call, node));
   const isFixed = asks.length > 0 && !isHttp && !hearsOfRootChanges(program, call);
   const remarks = [

@@ -30,7 +30,7 @@ function migrate(program: Program, plans: readonly ServerPlan[]): Observation[] 
     if (needed.length > 0) return runHooks(program, plan);
     return needsMemory ? wrapWith(program, plan, 'rememberClient', MESSAGES.remembered('served')) : [];
   };
-  const isLeft = plans.length === onStdio.length && !hasWrapper(program, plans[0]!.entry, 'withInitialized');
+  const isLeft = plans.length === onStdio.length && !hasWrapper(program, plans[0]!.entry, 'withInitializedSync');
   const remarks = (isLeft ? logging : []).map(({ node, name }) => review(node, MESSAGES['only-logs'](name)));
   return [...onStdio.flatMap(serve), ...found, ...rewriteRoots(program, call), ...remarks];
 }

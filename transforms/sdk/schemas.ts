@@ -1,8 +1,10 @@
 // SDK v2 takes a Standard Schema where v1 took zod. zod 3 stays, behind an adapter.
-import { groupBy, unique } from '../../src/engine/collections.js';
+import { groupBy, memoize, unique } from '../../src/engine/collections.js';
 import { packageNameOf } from '../../src/engine/manifest.js';
+import { ts } from '../../src/engine/syntax/compiler.js';
 import { excerpt, fileOf, inTypeScript, isInlineFunction, keyOf, methodCall } from '../../src/engine/syntax/nodes.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
+import type { Package } from '../../src/engine/workspace.js';
 import { hold } from '../../src/mcp/hold.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { isZod } from '../../src/mcp/sdk/roles.js';
@@ -30,6 +32,16 @@ function takesNoArguments({ node, call, closesEmptyShape }: Site): boolean {
   return isEmptyLiteral(node) && keyOf(node.parent) !== 'outputSchema' && ignoresThem && !closesEmptyShape;
 }
 
+/** With this many shapes written out in a package, a helper that adds `z.object()` is less code than adding it to each. */
+const MANY_SHAPES = 20;
+
+const packagesWithManyShapes = memoize((program: Program): Package[] => {
+  const shapes = sitesOf(program).filter(({ node }) => ts.isObjectLiteralExpression(node) && !isEmptyLiteral(node));
+  return [...groupBy(shapes, ({ node }) => program.project.packageOf(fileOf(node)))].flatMap(([owner, own]) =>
+    own.length >= MANY_SHAPES ? owner : [],
+  );
+});
+
 function migrateZod3(program: Program, site: Site, module: string): Observation {
   const { node, isConfig, isPrompt, closesEmptyShape } = site;
   if (takesNoArguments(site)) return fixed(node, MESSAGES['no-arguments'](), asEmptyJsonSchema(site));
@@ -38,8 +50,16 @@ function migrateZod3(program: Program, site: Site, module: string): Observation 
     return fixed(node, message, throughHelper(program, site, 'fromZod3Prompt'));
   const form = isConfig || mayBeGeneric(program, site) ? undefined : provenFormOf(program, site);
   if (form === 'object') return fixed(node, message, throughHelper(program, site, 'fromZod3'));
-  if (form === 'shape' && !mayNeedEveryKey(program, site))
-    return fixed(node, message, asObject(program, site, module, 'fromZod3'));
+  if (form === 'shape' && !mayNeedEveryKey(program, site)) {
+    const isOneOfMany =
+      ts.isObjectLiteralExpression(node) &&
+      packagesWithManyShapes(program).includes(program.project.packageOf(fileOf(node)));
+    return fixed(
+      node,
+      message,
+      isOneOfMany ? throughHelper(program, site, 'fromShape') : asObject(program, site, module, 'fromZod3'),
+    );
+  }
   return fixed(node, message, throughHelper(program, site, closesEmptyShape ? 'fromClosedZod3' : 'fromAnyZod3'));
 }
 

@@ -80,6 +80,7 @@ const SCHEMA_ADAPTERS = new Set([
   'fromAnyZod3',
   'fromClosedZod3',
   'fromJsonSchema',
+  'fromShape',
   'fromZod3',
   'fromZod3Prompt',
   'fromZod4',

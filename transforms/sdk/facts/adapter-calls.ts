@@ -21,7 +21,14 @@ import {
 import { schemasInConfig, type Site } from './schema-sites.js';
 
 /** Release 0.1 wrote those that take a whole configuration. */
-export const ZOD3_ADAPTERS = ['fromZod3', 'fromAnyZod3', 'fromClosedZod3', 'fromZod3Prompt', 'withZod3Schemas'];
+export const ZOD3_ADAPTERS = [
+  'fromZod3',
+  'fromShape',
+  'fromAnyZod3',
+  'fromClosedZod3',
+  'fromZod3Prompt',
+  'withZod3Schemas',
+];
 const ZOD4_ADAPTERS = ['fromZod4', 'withZod4Schemas'];
 
 export interface AdapterCall {
