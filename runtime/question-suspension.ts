@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import {
   INVALID_PARAMS,
@@ -89,7 +88,7 @@ export function runInRounds(
     for (const [key, value] of Object.entries(mcpReq.inputResponses ?? {})) questions.get(key)?.answer(value);
     for (;;) {
       // Questions that are asked together have all come by then.
-      await nextTurn();
+      await new Promise((resolve) => setImmediate(resolve));
       if (isDone) return result;
       if (questions.size > 0) break;
       await new Promise((resolve) => {

@@ -5,13 +5,12 @@ import { fixture } from './support/fixtures.js';
 import { built, typeErrors } from './support/install.js';
 import { helpersIn, migrate, type Files } from './support/projects.js';
 
-const projectWith = (code: string, others: Files = {}): Files => ({
+const projectWith = (code: string, others: Files = {}, imports = ''): Files => ({
   'package.json': fixture('helpers/added-to').input['package.json'],
   'src/index.ts': `import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
-import { appendFileSync } from 'node:fs';
 import { z } from 'zod';
-
+${imports}
 const info = { name: 'shop', version: '1.0.0' };
 const say = (text: string) => ({ content: [{ type: 'text' as const, text }] });
 ${code}
@@ -26,6 +25,7 @@ async function migrated(files: Files): Promise<Files> {
   return after;
 }
 
+const WRITES = "import { appendFileSync } from 'node:fs';";
 const SERVER = 'const server = new McpServer(info);';
 
 describe('the middleware that sorts tools', () => {
@@ -88,7 +88,7 @@ test('a suspended handler that comes to ask for more than input gets the other w
   const { action } = await server.server.elicitInput({ message: 'Pay?', requestedSchema: { type: 'object', properties: {} } });
   return say(action);
 });`;
-  const after = await migrated(projectWith(`${SERVER}\n${asking}`));
+  const after = await migrated(projectWith(`${SERVER}\n${asking}`, {}, WRITES));
   expect(after['src/index.ts']).toContain('suspendCalls(createServer(), elicitingMethods)');
   expect(helpersIn(after)).not.toContain('requestSampling');
 
@@ -103,7 +103,7 @@ test('a suspended handler that comes to ask for more than input gets the other w
 
 test('a hook that becomes async is waited for, with a limit', async () => {
   const hook = "server.server.oninitialized = () => {\n  appendFileSync('visits', '1');\n};";
-  const after = await migrated(projectWith(`${SERVER}\n${hook}`));
+  const after = await migrated(projectWith(`${SERVER}\n${hook}`, {}, WRITES));
   expect(after['src/index.ts']).toContain('withInitializedSync(createServer())');
   expect(helpersIn(after)).not.toContain('waitForHook');
 
