@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import {
   INVALID_PARAMS,
@@ -88,7 +89,7 @@ export function runInRounds(
     for (const [key, value] of Object.entries(mcpReq.inputResponses ?? {})) questions.get(key)?.answer(value);
     for (;;) {
       // Questions that are asked together have all come by then.
-      await new Promise((resolve) => setImmediate(resolve));
+      await nextTurn();
       if (isDone) return result;
       if (questions.size > 0) break;
       await new Promise((resolve) => {
@@ -98,8 +99,11 @@ export function runInRounds(
     round = undefined;
     state = `suspended:${randomUUID()}`;
     SUSPENDED_CALLS.set(state, { origin, questions, resume });
-    const inputRequests = Object.fromEntries([...questions].map(([key, { request }]) => [key, request]));
-    return { resultType: 'input_required', inputRequests, requestState: state };
+    return {
+      resultType: 'input_required',
+      inputRequests: Object.fromEntries([...questions].map(([key, { request }]) => [key, request])),
+      requestState: state,
+    };
   }
 
   const log: ServerContext['mcpReq']['log'] = async (...line) => round && Reflect.get(round, 'log')(...line);
