@@ -11,7 +11,7 @@ export function orEarlyLogs<T>(server: T): T | Pick<McpServer, 'sendLoggingMessa
   // A test's fake has no protocol version.
   if (!protocol?.getNegotiatedProtocolVersion || protocol.transport) return server;
   return {
-    sendLoggingMessage(log) {
+    sendLoggingMessage: (log) => {
       EARLY_LOGS.push(log);
       return Promise.resolve();
     },
