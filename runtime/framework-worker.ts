@@ -50,7 +50,9 @@ export async function withCors(
 /** As for `McpAgent`, a path is a URL pattern, and `/` stands for every path. */
 export function matchesPath(path: string, { url }: Request): boolean {
   if (!/[*:({]/.test(path)) return path === '/' || path === new URL(url).pathname;
-  const pattern: unknown = Reflect.construct(Reflect.get(globalThis, 'URLPattern') as () => void, [{ pathname: path }]);
+  const pattern: unknown = Reflect.construct(Reflect.get(globalThis as object, 'URLPattern') as () => void, [
+    { pathname: path },
+  ]);
   return (pattern as RegExp).test(url);
 }
 

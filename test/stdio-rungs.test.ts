@@ -217,6 +217,15 @@ describe('what start-up does straight after `connect`', () => {
     [{ after: LOG }, `\n${LOG}`],
     [{ inside: LOGGING, after: LOG }, 'unlessModern(orEarlyLogs(server))?.sendLoggingMessage('],
     [{ inside: LOGGING, top: `const log = (server) => { ${LOG} };`, after: 'log(server);' }, 'orEarlyLogs(server)'],
+    [
+      {
+        inside: LOGGING,
+        top: `let isUp;\nconst log = () => { if (isUp) ${LOG} };`,
+        before: 'log();',
+        after: 'isUp = true;\nlog();',
+      },
+      'orEarlyLogs(server)',
+    ],
     [{ after: 'await server.server.sendToolListChanged();' }, 'if (server.server.transport) await server'],
     [
       { after: 'console.error(server.server.getClientCapabilities());' },
@@ -229,7 +238,15 @@ describe('what start-up does straight after `connect`', () => {
   });
 
   test.each([
-    ['instance', { inside: LOGGING, top: `const log = () => { ${LOG} };`, before: 'log();', after: 'log();' }],
+    [
+      'instance',
+      {
+        inside: LOGGING,
+        top: `const log = () => server.sendLoggingMessage({ data: 'open' }).catch(console.error);`,
+        before: 'log();',
+        after: 'log();',
+      },
+    ],
     [
       'old-protocol',
       { after: `await fetch('/');\nfs.writeFileSync('client', server.server.getClientCapabilities());` },
@@ -268,11 +285,24 @@ describe('a listener that looks for `initialize`', () => {
 
   test.each([
     ['listener', 'inner(message);'],
+    ['listener', 'if (inner) inner.call(wire, message);'],
     ['old-protocol', 'if (who) inner(message);'],
     ['old-protocol', 'if (!who) return;\ninner(message);'],
     ['old-protocol', 'inner({ ...message, id: 1 });'],
     ['old-protocol', 'message.params = {};\ninner(message);'],
   ])('gets %s if it is set after `connect` and ends in: %s', async (reason, body) =>
-    expect(await reasonsFor('const note = (params) => (who = params);', '', chained(body))).toContain(reason),
+    expect(
+      await reasonsFor(`const note = (params) => { process.env.WHO = params.clientInfo.name; };`, '', chained(body)),
+    ).toContain(reason),
   );
+
+  test('may wrap an earlier listener', async () =>
+    expect(await reasonsFor('const note = (params) => { who = params; };', chained('inner?.(message);'))).toContain(
+      'listener',
+    ));
+
+  test('is left as it is if it only logs the handshake, whatever else it does', async () => {
+    const tap = chained('if (message.id !== 0) inner(message);');
+    expect(await reasonsFor('const note = (params) => { console.error(params); };', '', tap)).toEqual(['factory']);
+  });
 });

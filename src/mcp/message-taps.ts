@@ -5,7 +5,6 @@ import { closure } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import {
   contains,
-  invocationOf,
   isAccess,
   isAssignment,
   isInvocation,
@@ -97,6 +96,18 @@ export interface ChainedTap {
   forwarding: ts.Statement;
 }
 
+/** The call that is all of a statement, also behind `if (callee)`. */
+function callMadeBy(statement: ts.Node): ts.CallExpression | undefined {
+  if (ts.isBlock(statement))
+    return statement.statements.length === 1 ? callMadeBy(statement.statements[0]!) : undefined;
+  if (ts.isIfStatement(statement)) {
+    const call = statement.elseStatement ? undefined : callMadeBy(statement.thenStatement);
+    return call && squeezed(rootOf(call)) === squeezed(statement.expression) ? call : undefined;
+  }
+  const made = (ts.isExpressionStatement(statement) || ts.isReturnStatement(statement)) && statement.expression;
+  return made && ts.isCallExpression(made) ? made : undefined;
+}
+
 /** The tap that an assignment to `onmessage` makes, if it only watches and then calls the function that it replaces. */
 export function chainedTapAt(program: Program, target: ts.Node): ChainedTap | undefined {
   const { parent: assignment } = outermost(target);
@@ -104,17 +115,18 @@ export function chainedTapAt(program: Program, target: ts.Node): ChainedTap | un
   if (!listener || !(ts.isArrowFunction(listener) || ts.isFunctionExpression(listener)) || !ts.isBlock(listener.body))
     return undefined;
   const forwarding = listener.body.statements.at(-1);
-  const last =
-    forwarding && (ts.isExpressionStatement(forwarding) || ts.isReturnStatement(forwarding)) && forwarding.expression;
-  if (!last || !ts.isCallExpression(last)) return undefined;
-  const binding = bindingOf(unwrap(last.expression));
+  const last = forwarding && callMadeBy(forwarding);
+  if (!last) return undefined;
+  const isBound = methodCall(last)?.name === 'call';
+  const binding = bindingOf(unwrap(isBound ? methodCall(last)!.receiver : last.expression));
+  const passed = last.arguments.slice(isBound ? 1 : 0);
   const saved = binding?.declarations.find(ts.isVariableDeclaration);
   const read = saved?.initializer && unwrap(saved.initializer);
   const source = read && methodCall(read)?.name === 'bind' ? unwrap(methodCall(read)!.receiver) : read;
   const isSame = source && isAccess(source) && keyOf(source) === 'onmessage' && squeezed(source) === squeezed(target);
   const passesAll =
-    last.arguments.length > 0 &&
-    last.arguments.every(
+    passed.length > 0 &&
+    passed.every(
       (given, index) =>
         ts.isIdentifier(given) &&
         given.text === listener.parameters[index]?.name.getText() &&
@@ -123,7 +135,7 @@ export function chainedTapAt(program: Program, target: ts.Node): ChainedTap | un
   const leavesEarly = eagerNodesOf(listener).some(
     (node) => (ts.isReturnStatement(node) || ts.isThrowStatement(node)) && !contains(forwarding, node),
   );
-  const isOnlyUse = binding?.references.every((reference) => invocationOf(reference) === last);
+  const isOnlyUse = binding?.references.every((reference) => contains(forwarding, reference));
   return isSame && passesAll && !leavesEarly && isOnlyUse && onlyWatches(program, listener, last)
     ? { saved: saved!, listener, forwarding }
     : undefined;

@@ -1,11 +1,19 @@
 // Code that sees a transport's raw messages, and looks for the handshake among them.
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { isAssignment, isWritten, outermost, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import {
+  invocationOf,
+  isAssignment,
+  isEquality,
+  isWritten,
+  outermost,
+  ownerOf,
+} from '../../../src/engine/syntax/nodes.js';
 import { HANDSHAKE } from '../../../src/mcp/hooks.js';
 import { chainedTapAt, onlyWatches, type ChainedTap } from '../../../src/mcp/message-taps.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { isStdioTransport, type Connection } from '../../../src/mcp/serving.js';
+import { reachesOnlyTelemetry } from '../../../src/mcp/telemetry-flow.js';
 import { statementOf } from './start-up.js';
 
 export type Listener = ts.Expression | ChainedTap;
@@ -32,6 +40,14 @@ function tapAfter(program: Program, access: ts.Node, connect: ts.Node): ChainedT
   return isAfter ? tap : undefined;
 }
 
+/** Whether only logs and telemetry depend on a test for the handshake. */
+function onlyPicksLogs(program: Program, mention: ts.Node): boolean {
+  if (ts.isImportSpecifier(mention.parent)) return true;
+  const { parent } = outermost(mention);
+  const test = invocationOf(mention) ?? (isEquality(parent) ? parent : undefined);
+  return test !== undefined && reachesOnlyTelemetry(program, test);
+}
+
 /** The listeners that have to be shown a handshake. Undefined if other code than such a listener may look for one. */
 export function handshakeListenersOf(program: Program, { call, transports }: Connection): Listener[] | undefined {
   const isNear = (node: ts.Node): boolean => program.inGroupOf(call, node) && !program.inTest(node);
@@ -50,9 +66,10 @@ export function handshakeListenersOf(program: Program, { call, transports }: Con
     ts.isStringLiteralLike(node)
       ? HANDSHAKE.includes(node.text)
       : ts.isIdentifier(node) && /^is.*Initialize/.test(program.sdkNameOf(node) ?? '');
-  if ((taps.length === 0 && !isOwnClass) || !program.nodes.some((node) => namesHandshake(node) && isNear(node)))
-    return [];
+  if (taps.length === 0 && !isOwnClass) return [];
+  const mentions = program.nodes.filter((node) => namesHandshake(node) && isNear(node));
   const listeners = taps.flatMap(({ node }) => listenerAt(program, node, call) ?? tapAfter(program, node, call) ?? []);
-  const saves = listeners.filter((listener) => 'saved' in listener);
-  return !isOwnClass && listeners.length + saves.length === taps.length ? listeners : undefined;
+  const saves = taps.filter(({ node }) => chainedTapAt(program, node));
+  if (mentions.length > 0 && !isOwnClass && listeners.length + saves.length === taps.length) return listeners;
+  return mentions.every((mention) => onlyPicksLogs(program, mention)) ? [] : undefined;
 }
