@@ -4,68 +4,7 @@ import { JOURNAL, undoUnfinishedWrite, writeJournal } from '../dist/src/engine/j
 import { formatPatch, planMigration, writePlan } from '../dist/src/index.js';
 import { fixture } from './support/fixtures.js';
 import { commitAll, createProject, git, migrate, readFiles } from './support/projects.js';
-
-const { input } = fixture('http-host/declines-check-within-session');
-
-const host = ({
-  top = '',
-  middleware = '',
-  reuse = 'id && transports[id]',
-  inSession = '',
-  onOpen = '',
-  onInitialized = '',
-  opens = 'isInitializeRequest(req.body)',
-}) => `
-import { randomUUID } from 'node:crypto';
-import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
-import { isInitializeRequest } from '@modelcontextprotocol/sdk/types.js';
-import express from 'express';
-import { audit, passport } from 'gatekeeper';
-import { createServer } from './shop.js';
-
-const app = express();
-const transports = {};
-const isKnown = (req) => req.header('authorization') === 'sesame';
-${top}
-app.use(express.json());
-${middleware && `app.use((req, res, next) => { ${middleware} });`}
-app.post('/mcp', async (req, res) => {
-  const id = req.header('mcp-session-id');
-  let transport;
-  if (${reuse}) {
-    ${inSession}
-    transport = transports[id];
-  } else if (!id && ${opens}) {
-    transport = new StreamableHTTPServerTransport({
-      sessionIdGenerator: randomUUID,
-      onsessioninitialized: (made) => { transports[made] = transport; ${onInitialized} },
-    });
-    const server = createServer();
-    ${onOpen}
-    await server.connect(transport);
-  } else return res.status(400).end();
-  await transport.handleRequest(req, res, req.body);
-});
-app.listen(3000);
-`;
-
-const shop = ({ outside = '', inside = '', result = "'fresh'" }) => `
-import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
-${outside}
-export function createServer() {
-  const server = new McpServer({ name: 'shop', version: '1.0.0' });
-  ${inside}
-  server.tool('use', async (extra) => ({ content: [{ type: 'text', text: String(${result}) }] }));
-  server.tool('hours', async () => ({ content: [{ type: 'text', text: '9 to 5' }] }));
-  return server;
-}
-`;
-
-async function migrated(parts) {
-  const files = { 'package.json': input['package.json'], 'src/index.js': host(parts), 'src/shop.js': shop(parts) };
-  const { plan, after } = await migrate(files);
-  return { reasons: plan.findings.map(({ reason }) => reason), verdict: plan.verdict, code: after['src/index.js'] };
-}
+import { host, input, migrated, shop } from './support/session-host.js';
 
 describe('a check that a request with no session would slip past', () => {
   const refuse = 'return res.status(401).end();';

@@ -13,6 +13,7 @@ import {
   isWritten,
   keyOf,
   methodCall,
+  squeezed,
   unwrap,
 } from '../engine/syntax/nodes.js';
 import { quoted, styleAt } from '../engine/syntax/style.js';
@@ -126,9 +127,13 @@ function readsUnnamed(program: Program, node: ts.Node): boolean {
   const [walked] = method?.call.arguments ?? [];
   if (!walked || !/^Object\.(keys|entries)$/.test(method!.access.getText()) || !isHeaders(program, walked))
     return false;
-  return descendants(ts.findAncestor(node, ts.isStatement)!).some((part) =>
-    /^(startsWith|endsWith|match|test)$/.test(methodCall(part)?.name ?? ''),
+  const parts = descendants(ts.findAncestor(node, ts.isStatement)!);
+  const entries = parts.filter(
+    (part) => ts.isElementAccessExpression(part) && squeezed(part.expression) === squeezed(walked),
   );
+  // To blank some of them out is not to read them.
+  const onlyRedacts = method!.name === 'keys' && entries.length > 0 && entries.every(isWritten);
+  return !onlyRedacts && parts.some((part) => /^(startsWith|endsWith|match|test)$/.test(methodCall(part)?.name ?? ''));
 }
 
 function showsIdentity(program: Program, node: ts.Node): boolean {

@@ -12,10 +12,21 @@ const EVERY: Readonly<Record<string, string>> = {
 
 const sorted = (names: Iterable<string>): string[] => [...names].sort(byCodeUnit);
 
-export const namesOf = (dependents: Dependents): string =>
-  [...dependents]
-    .flatMap(([method, names]) => (names === 'all' ? EVERY[method]! : sorted(names).map((name) => `\`${name}\``)))
-    .join(', ');
+const labelsOf = (dependents: Dependents): string[] =>
+  [...dependents].flatMap(([method, names]) =>
+    names === 'all' ? EVERY[method]! : sorted(names).map((name) => `\`${name}\``),
+  );
+
+export const namesOf = (dependents: Dependents): string => labelsOf(dependents).join(', ');
+
+const MOST_NAMED = 6;
+
+/** The same, cut short for a server with many tools. */
+export function someNamesOf(dependents: Dependents): string {
+  const names = labelsOf(dependents);
+  const rest = names.length - MOST_NAMED;
+  return rest > 1 ? `${names.slice(0, MOST_NAMED).join(', ')} and ${rest} more` : names.join(', ');
+}
 
 export const listOf = (names: Set<string> | 'all', style: Style): string =>
   names === 'all'

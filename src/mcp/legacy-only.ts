@@ -1,6 +1,6 @@
 // Code that only a legacy client's request reaches: a 2026-07-28 request has an envelope.
 import { ts } from '../engine/syntax/compiler.js';
-import { contains, isAccess, keyOf, unwrap } from '../engine/syntax/nodes.js';
+import { contains, isAccess, keyOf, ownerOf, unwrap } from '../engine/syntax/nodes.js';
 import { ancestorsInFunction } from './precursors.js';
 import type { Program } from './program.js';
 
@@ -19,4 +19,19 @@ export function isLegacyOnly(program: Program, node: ts.Node): boolean {
       ? isOtherwise(outer.expression, outer.elseStatement)
       : ts.isConditionalExpression(outer) && isOtherwise(outer.condition, outer.whenFalse),
   );
+}
+
+/** Whether a node runs only once a transport has opened a session, in its `onsessioninitialized` or a timer that this starts. */
+export function followsSessionOpening(program: Program, node: ts.Node, seen: readonly ts.Node[] = []): boolean {
+  const fn = ownerOf(node);
+  if (ts.isSourceFile(fn) || seen.includes(fn)) return false;
+  if (keyOf(ts.isMethodDeclaration(fn) ? fn : fn.parent) === 'onsessioninitialized') return true;
+  const isTimed = ts.isCallExpression(fn.parent) && /^set(Interval|Timeout)$/.test(fn.parent.expression.getText());
+  const starts = isTimed
+    ? [fn.parent]
+    : program.flow.handedOut.has(fn)
+      ? []
+      : [...(program.flow.callers.get(fn) ?? [])];
+  const real = starts.filter((start) => !program.inTest(start));
+  return real.length > 0 && real.every((start) => followsSessionOpening(program, start, [...seen, fn]));
 }

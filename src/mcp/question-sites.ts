@@ -16,7 +16,7 @@ import {
   valueUnder,
 } from '../engine/syntax/nodes.js';
 import { inlinedHelpersOf } from './helper-inlined.js';
-import { isLegacyOnly } from './legacy-only.js';
+import { followsSessionOpening, isLegacyOnly } from './legacy-only.js';
 import type { Program } from './program.js';
 import { hasRole } from './sdk/roles.js';
 import { isSdk } from './sdk/routes.js';
@@ -99,6 +99,7 @@ export const isInHelper = (node: ts.Node): boolean =>
 function clientCallsOf(program: Program, names: readonly string[]): ClientCall[] {
   const named = (node: ts.Node, callee: ts.Node): ClientCall[] => {
     const name = memberNameOf(program, callee, names);
+    if (name === 'ping' && followsSessionOpening(program, node)) return [];
     return name && !program.inTest(node) && !isInHelper(node) && !isLegacyOnly(program, node) ? [{ node, name }] : [];
   };
   const calls = program.invocations.flatMap((call) => {

@@ -1,19 +1,23 @@
 // Whether a value reaches only logs and telemetry. It is followed forwards, and any use that is not understood counts as behaviour.
 import type { Value } from '../analysis/flow/cells.js';
 import { GLOBAL } from '../analysis/flow/flow.js';
+import { runsInPlace } from '../analysis/local-writes.js';
 import { writeAt } from '../analysis/writes.js';
 import { closure, getOrCreate, memoize } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import {
+  accessOn,
   bodyOf,
   descendants,
   invocationOf,
   isAccess,
   isAssignment,
+  isInlineFunction,
   isInvocation,
   isNothing,
   isWritten,
   keyOf,
+  literalText,
   methodCall,
   outermost,
   ownerOf,
@@ -26,7 +30,8 @@ import {
 import { bindingOf, usesArguments } from '../engine/syntax/scopes.js';
 import { calleesOf, callersOf, eagerNodesOf, functionsIn } from './call-graph.js';
 import { getterReadsOf } from './hooks.js';
-import { isReadingMethod } from './libraries.js';
+import { implementationsOf, isInjected } from './injection.js';
+import { isReadingMethod, libraryOf } from './libraries.js';
 import { guardsOf } from './notifications/guards.js';
 import { onlyReads } from './only-reads.js';
 import type { Program } from './program.js';
@@ -87,11 +92,39 @@ const exposedObjectsOf = memoize((program: Program): Set<Value> => {
 
 const usesThis = (fn: ts.Node): boolean => descendants(fn).some(({ kind }) => kind === ts.SyntaxKind.ThisKeyword);
 
+const isOfCrypto = (callees: readonly Value[]): boolean =>
+  callees.length > 0 && callees.every((callee) => libraryOf(callee) === 'crypto');
+
 const isJump = (node: ts.Node): boolean => ts.isReturnStatement(node) || ts.isBreakOrContinueStatement(node);
 
 function startsEmpty(place: ts.Node): boolean {
   const declaration = bindingOf(place)?.declarations.find(ts.isVariableDeclaration);
   return !declaration?.initializer || isNothing(declaration.initializer);
+}
+
+const isInside = ([key]: Path): boolean => key !== undefined && key !== MISSING;
+
+/** Whether an object is tested for being there, or for its kind. The value inside it has no say in that. */
+function asksOnlyOfHolder(holder: ts.Node, [key]: Path): boolean {
+  const { parent } = holder;
+  if (ts.isConditionalExpression(parent)) return parent.condition === holder;
+  if (!ts.isBinaryExpression(parent))
+    return ts.isIfStatement(parent) || ts.isTypeOfExpression(parent) || ts.isPrefixUnaryExpression(parent);
+  const operator = parent.operatorToken.getText();
+  if (operator === 'in') return parent.right === holder && (literalText(parent.left) ?? key) !== key;
+  return /^[!=]==$/.test(operator) || (parent.left === holder && /^(&&|instanceof)$/.test(operator));
+}
+
+/** The variable behind `data.key`, if it starts as an object that its own function writes out, and is only passed on later. */
+function localObjectAt({ expression }: Access): ts.Node | undefined {
+  const { declarations: [declaration] = [], references = [] } = bindingOf(unwrap(expression)) ?? {};
+  const start = declaration && ts.isVariableDeclaration(declaration) ? declaration.initializer : undefined;
+  const isUnshared = references.every(
+    (use) => ownerOf(use) === ownerOf(declaration!) && (use.pos >= expression.pos || accessOn(use)),
+  );
+  return start && ts.isObjectLiteralExpression(unwrap(start)) && !ts.isSourceFile(ownerOf(start)) && isUnshared
+    ? expression
+    : undefined;
 }
 
 class Trail {
@@ -138,6 +171,7 @@ class Trail {
   private use(node: ts.Node, path: Path): void {
     const { parent } = node;
     if (ts.isExpressionStatement(parent) || ts.isVoidExpression(parent) || ts.isTypeQueryNode(parent)) return;
+    if (isInside(path) && asksOnlyOfHolder(node, path)) return;
     if (ts.isAwaitExpression(parent)) return this.value(parent, path);
     if (ts.isVariableDeclaration(parent) || ts.isParameter(parent) || ts.isBindingElement(parent))
       return this.assign(parent.name, path);
@@ -156,6 +190,10 @@ class Trail {
       return this.value(parent);
     }
     if (ts.isIfStatement(parent)) return this.chooses(parent.thenStatement, parent.elseStatement);
+    if (ts.isForOfStatement(parent) && path[0] !== MISSING && ts.isVariableDeclarationList(parent.initializer)) {
+      this.assign(parent.initializer.declarations[0]!.name, []);
+      return this.chooses(parent.statement);
+    }
     if (ts.isSwitchStatement(parent)) return this.chooses(parent.caseBlock);
     if (ts.isTemplateSpan(parent) && !ts.isTaggedTemplateExpression(parent.parent.parent))
       return this.value(parent.parent);
@@ -167,7 +205,7 @@ class Trail {
   private operand(whole: ts.BinaryExpression, node: ts.Node, path: Path): void {
     const operator = whole.operatorToken.getText();
     const keepsShape = /^(\?\?|\|\||&&)?=?$/.test(operator);
-    if (whole.left === node && /^(\?\?|\|\||&&)/.test(operator)) {
+    if (whole.left === node && !isInside(path) && /^(\?\?|\|\||&&)/.test(operator)) {
       this.chooses(whole.right);
       return this.value(whole, operator === '&&' && path[0] === MISSING ? path : []);
     }
@@ -185,17 +223,23 @@ class Trail {
     }
     if (call) {
       if (this.isHarmless(call)) return;
+      const [callback] = call.arguments ?? [];
+      if (callback && isInlineFunction(callback) && this.iterates(callback)) {
+        for (const { name } of callback.parameters) this.assign(name, []);
+        this.called(callback);
+        return this.value(call);
+      }
       const isOtherMember = key && path[0] && key !== path[0] && calleesOf(this.program, [call]).length > 0;
       if (isOtherMember && !calleesOf(this.program, [call]).some(usesThis)) return;
       return this.computes(call) ? this.value(call) : this.stop(call);
     }
-    if (isWritten(access)) return path.length > 0 ? undefined : this.stop(access);
+    if (isWritten(access)) return path.length > 0 || localObjectAt(access) ? undefined : this.stop(access);
     if (!key || !path[0]) return this.value(access);
     if (key === path[0]) this.value(access, path.slice(1));
   }
 
   private lookUp(access: Access): void {
-    if (isWritten(access)) this.stop(access);
+    if (isWritten(access)) this.assign(access, []);
     else this.value(access);
   }
 
@@ -203,14 +247,15 @@ class Trail {
     const { program } = this;
     if (this.isHarmless(call)) return;
     const position = call.arguments!.indexOf(node as ts.Expression);
-    if (!this.isOwn(call)) {
+    const functions = this.isOwn(call) ? calleesOf(program, [call]) : implementationsOf(program, call);
+    if (functions.length === 0) {
       const callee = squeezed(call.expression);
       const takesNothing = path[0] !== MISSING || /^(String|Boolean|Number|JSON\.stringify)$/.test(callee);
       const given = path[0] === MISSING && callee === 'JSON.stringify' ? path : [];
       return takesNothing && this.computes(call) ? this.value(call, given) : this.stop(call);
     }
     if (call.arguments!.slice(0, position).some(ts.isSpreadElement)) return this.stop(call);
-    for (const fn of calleesOf(program, [call])) {
+    for (const fn of functions) {
       const parameters = parametersOf(fn);
       const parameter = parameters.find(({ dotDotDotToken }, index) => dotDotDotToken ?? index === position);
       if (usesArguments(fn)) this.stop(call);
@@ -222,6 +267,7 @@ class Trail {
   }
 
   private result(fn: ts.Node, path: Path, at: ts.Node): void {
+    if (this.iterates(fn)) return this.value(outermost(fn).parent);
     const callers = callersOf(this.program, fn);
     const isUnseen = callers.length === 0 || this.program.flow.handedOut.has(fn);
     if (isUnseen || handlerFunctionsOf(this.program).has(fn) || ts.isAccessor(fn)) return this.stop(at);
@@ -233,6 +279,8 @@ class Trail {
 
   private assign(written: ts.Node, path: Path): void {
     const target = unwrap(written);
+    const local = isAccess(target) ? localObjectAt(target) : undefined;
+    if (local) return this.assign(local, keyOf(target) ? [keyOf(target)!, ...path] : []);
     if (isAccess(target)) return this.store(this.program.flow.valuesOf(target.expression), target, path);
     if (ts.isObjectBindingPattern(target) || ts.isArrayBindingPattern(target)) {
       if (path[0] === MISSING) return this.stop(target);
@@ -307,13 +355,24 @@ class Trail {
     });
   }
 
+  /** The callback of a list's `map` or `filter`. */
+  private iterates(fn: ts.Node): boolean {
+    const { flow } = this.program;
+    const method = runsInPlace(fn) ? methodCall(outermost(fn).parent) : undefined;
+    return (
+      method !== undefined &&
+      !/^(sort|reduce)$/.test(method.name) &&
+      flow.valuesOf(method.access).every(({ kind, module }) => kind === 'builtin' || module === GLOBAL)
+    );
+  }
+
   /** Whether a call runs the project's own code, and no other. */
   private isOwn(call: Invocation): boolean {
     const { program } = this;
     const callees = program.flow.valuesOf(call.expression);
     return (
       calleesOf(program, [call]).length > 0 &&
-      callees.every(({ kind }) => /^(function|class|instance|primitive|shape)$/.test(kind))
+      callees.every((callee) => /^(function|class|instance|primitive|shape)$/.test(callee.kind) || isInjected(callee))
     );
   }
 
@@ -324,6 +383,7 @@ class Trail {
     const takesFunction = call.arguments?.some((given) => program.flow.functionsOf(given).length > 0);
     if (takesFunction || calleesOf(program, [call]).length > 0 || writeAt(program, call)) return false;
     const name = methodCall(call)?.name ?? '';
+    if (/^(createHash|update|digest)$/.test(name || call.expression.getText()) && isOfCrypto(callees)) return true;
     // Clients and stores have methods of these names too.
     if (isReadingMethod(call) && !/^(get|has|exec|find|keys|values|entries|json|text)$/.test(name)) return true;
     const isStandard = ({ kind, module, path }: Value): boolean =>

@@ -107,7 +107,7 @@ export function callGlobal(flow: Flow, { kind, module, path }: Value, call: Call
       if (target.kind === 'object' || target.kind === 'instance')
         for (const source of argumentsOf(call).slice(1)) flow.link(source, target.bases);
     });
-  } else return false;
+  } else return name === 'Promise.reject';
   return true;
 }
 

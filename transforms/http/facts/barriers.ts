@@ -1,6 +1,7 @@
 // What would go wrong, unseen, if a host served requests with no session. It then stays on the old protocol.
+import { basename } from 'node:path';
 import { constantTextOf } from '../../../src/analysis/sources.js';
-import { memoize } from '../../../src/engine/collections.js';
+import { groupBy, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
@@ -38,11 +39,13 @@ import { waivingCallbacksOf } from '../sessions/facts/package-callbacks.js';
 import { sessionDemandsOf } from '../sessions/facts/session-demands.js';
 import { sessionStateOf } from '../sessions/facts/session-needs.js';
 import { sessionOnlyCode, untracedHandshakes } from '../sessions/facts/session-only.js';
+import { nameOfState } from '../sessions/facts/session-state.js';
 import { frontsOf, hostsOf, type Endpoint, type Host } from './endpoints.js';
 import { hookRunsNear, setUpWithHooks } from './hook-runs.js';
 import { sessionlessOutlookOf } from './outlook.js';
 import { lastingEffectOfClosing, residueOf } from './repetition.js';
 import { headerReadBy, insertionAt, sessionSignsOf } from './session-signs.js';
+import { bypassedTapOf } from './taps.js';
 
 export interface Barrier {
   node: ts.Node;
@@ -69,6 +72,8 @@ const PROBLEMS: Readonly<Record<Problem, (code: string) => string>> = {
   'hidden-options': (code) => `the transport's option ${code} cannot be passed on to a handler`,
   'unchecked-id': (code) =>
     `${code} may waive a check for a session's id, and a new client's request cannot be held to the test of that id`,
+  'hidden-watcher': (code) =>
+    `${code} sees its messages, and the route cannot reach that listener to show it those of new clients`,
   'close-hook': (code) => `${code} has to run after each request, and the route cannot reach its transport`,
 };
 
@@ -93,9 +98,7 @@ function barriersAt(host: Host, endpoint: Endpoint): Barrier[] {
     program.flow
       .lineageOf(node)
       .some((value) => value === transport || (value.kind === 'object' && value.contents.values.has(transport)));
-  const tap = program
-    .readsOf('onmessage', 'send', 'start')
-    .find(({ node, receiver }) => !program.inTest(node) && receiver.values.has(transport));
+  const tap = bypassedTapOf(program, endpoint);
   const odd = connections.find(
     ({ call, receiver }) =>
       receiver.kind === ts.SyntaxKind.SuperKeyword || ts.isOptionalChain(call) || call.arguments.length > 1,
@@ -148,8 +151,8 @@ function barriersAt(host: Host, endpoint: Endpoint): Barrier[] {
       ts.isClassLike(transport.node!) ? made : undefined,
       () => 'its transport is a subclass, whose code new clients would bypass',
     ),
-    barrier(tap?.node, (code) =>
-      invocationOf(tap!.node)
+    barrier(tap, (code) =>
+      invocationOf(tap!)
         ? `${code} is called on the transport itself, which carries no new client's messages`
         : `${code} sees its messages, and those of new clients would bypass it`,
     ),
@@ -236,7 +239,12 @@ const barriersInCodeOf = memoize((host: Host): Barrier[] => {
       (code) => `the list with ${code} may guard the whole session, and a new client has none`,
     ),
     ...(hasSessions ? SESSION_BARRIERS : []).flatMap(([find, what]) =>
-      find(host).map((node) => barrier(node, (code) => `${code} ${what}`)),
+      [...groupBy(find(host), ownerOf).values()].map(([first, ...others]) =>
+        barrier(
+          first,
+          (code) => `${code} ${what}${others.length > 0 ? `. So it is with ${others.map(excerpt).join(', ')}` : ''}`,
+        ),
+      ),
     ),
   ].flatMap((found) => found ?? []);
 });
@@ -247,7 +255,10 @@ const stateOfEveryTool = memoize((host: Host): Barrier | undefined => {
   if (host.endpoints.some(({ isMigrated }) => isMigrated)) return undefined;
   const state = sessionStateOf(host).find(({ uses }) => dependentsOf(program, uses).get('tools/call') === 'all');
   return state && sharedConnectionsOf(host).length === 0
-    ? { node: frontsOf(host)[0]!.made, because: 'every tool depends on the session, and would refuse new clients' }
+    ? {
+        node: frontsOf(host)[0]!.made,
+        because: `any tool may depend on the session through ${excerpt(nameOfState(state))} in ${basename(fileOf(state.node))}, so all would refuse new clients`,
+      }
     : undefined;
 });
 

@@ -24,12 +24,14 @@ import { isInLogCall, isLogCall } from '../../../src/mcp/logging.js';
 import { conditionsOf } from '../../../src/mcp/origins.js';
 import type { Region } from '../../../src/mcp/region.js';
 import { isServer } from '../../../src/mcp/sdk/roles.js';
+import { closeHooksOf } from '../handler/facts/builds.js';
 import { gaugesOf } from '../sessions/facts/gauges.js';
 import { isTimerStop, machineryOf } from '../sessions/facts/machinery.js';
 import { isBookkeeping, isHandedIn } from './bookkeeping.js';
 import { serversAt, type Endpoint, type Host } from './endpoints.js';
 import { serverOfChangingTimer } from './listening.js';
 import { sessionlessOutlookOf } from './outlook.js';
+import { countsDown, isBalanced, onlyRecords } from './session-metrics.js';
 
 const unsubscribes = (node: ts.Node): boolean =>
   /^(off|removeListener|removeEventListener|unsubscribe)$/.test(methodCall(node)?.name ?? '');
@@ -39,7 +41,7 @@ const removesOwnListener = (call: Invocation, isOwn: (node: ts.Node) => boolean)
   unsubscribes(call) && (call.arguments ?? []).some(isOwn);
 
 /** What the close hooks run for a request with no session. */
-function closingCodeOf(host: Host, endpoint: Endpoint): ts.Node[] {
+export function closingCodeOf(host: Host, endpoint: Endpoint): ts.Node[] {
   const { program } = host;
   const { transport, kind, setUp } = endpoint;
   const outlook = sessionlessOutlookOf(host);
@@ -86,11 +88,19 @@ export function lastingEffectOfClosing(host: Host, endpoint: Endpoint): ts.Node 
   };
   const isLocal = (node: ts.Node): boolean =>
     bindingOf(rootOf(node))?.declarations.some((declaration) => ownerOf(declaration) === ownerOf(node)) ?? false;
+  // The hook of a transport that serves no session is left out, if it does no more than this.
+  const isLeftOut = (): boolean =>
+    endpoint.kind !== 'sse' &&
+    closeHooksOf(host, endpoint).onTransport.length === 0 &&
+    program.readsOf('onclose').every(({ receiver }) => program.withRole(receiver, 'server').length === 0);
+  const keepsMetricsRight = (call: ts.Node): boolean =>
+    onlyRecords(host, call) && (!countsDown(call) || isBalanced(host, call) || isLeftOut());
   return closingCodeOf(host, endpoint).find((node) => {
     if (isInvocation(node))
       return (
         calleesOf(program, [node]).length === 0 &&
         !isBookkeeping(host, node) &&
+        !keepsMetricsRight(node) &&
         !isOwn(node) &&
         !removesOwnListener(node, isOwn)
       );

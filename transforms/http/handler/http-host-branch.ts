@@ -29,6 +29,7 @@ import { named, timingOf, type Timing } from './facts/timing.js';
 import { needsTransport, optionNeedsOf } from './facts/transport-options.js';
 import { NODE, callOf, declareHandler, writeHandler, type Handler, type Namer, type Rewrite } from './handler-code.js';
 import { throughOpener } from './http-host-opener.js';
+import { watched } from './watched-server.js';
 
 export const modernNameFor = ({ kind }: Endpoint): string => (kind === 'web' ? 'modernHandler' : 'serveModern');
 
@@ -67,15 +68,17 @@ function layoutOf(host: Host, branch: Branch, keepsTests: boolean): Layout {
           keepsTests,
         )
       : step;
+  const withWatcher = (server: ServerCode): { server: ServerCode; fix: Fix } =>
+    branch.watcher ? watched(program, server, branch.watcher) : { server, fix: [] };
   if (declaredBuild) {
-    const server = codeOf(declaredBuild.value);
+    const { server, fix } = withWatcher(codeOf(declaredBuild.value));
     const [timing, point] = [timed(server), pointFor(server, declaredBuild.statement)];
     if (timing.isLazy && point.pos <= declaredBuild.statement.pos)
-      return { branch, server, ...timing, point, fix: [], shared: [] };
+      return { branch, server, ...timing, point, fix, shared: [] };
   }
   const { server, ...edits } = openerBuild
     ? throughOpener(program, branch, openerBuild)
-    : { server: codeOf(connection.receiver), fix: [], shared: [] };
+    : { ...withWatcher(codeOf(connection.receiver)), shared: [] };
   return { branch, server, ...timed(server), point: pointFor(server), ...edits };
 }
 

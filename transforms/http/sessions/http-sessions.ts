@@ -16,9 +16,10 @@ import { isBesideTransport, messageLogsOf } from './facts/message-logs.js';
 import { openingHazardsOf } from './facts/opening-code.js';
 import { openingLimitsOf } from './facts/package-callbacks.js';
 import { transportMocksOf } from '../facts/transport-mocks.js';
-import { sessionNeedOf, type Need } from './facts/session-needs.js';
+import { sessionCachesOf, sessionNeedOf, type Need } from './facts/session-needs.js';
 import { escapingValueOf } from './facts/session-remnants.js';
 import { otherAnswerOf } from './facts/session-routes.js';
+import { nameOfState } from './facts/session-state.js';
 import { sessionLimitsOf } from './facts/store-reads.js';
 import { logEdits, pruningEdits } from './http-sessions-edits.js';
 import { methodEdits, refusalFor } from './http-sessions-methods.js';
@@ -46,6 +47,8 @@ const MESSAGES = defineMessages({
     `${excerpt(work)} ran once for each session, and may have an effect. Old clients keep their sessions, but a new client has none, so it runs for each of its requests. Do it once at start-up, or once for each signed-in user. ${DECISION}`,
   'opening-effect': (effect: ts.Node) =>
     `${excerpt(effect)} has a lasting effect, and ran once for each session. Old clients keep their sessions, but a new client has none, so it runs for each of its requests. Make it safe to repeat, or do it once for each signed-in user.`,
+  cache: (caches: readonly ts.Node[]) =>
+    `Each session caches reads in ${caches.map(excerpt).join(', ')}, so old clients keep their sessions. A new client's request starts with nothing cached, and reads again. If that costs too much, keep the cache for the process, by the signed-in user.`,
   'session-limit': (limit: ts.Node) =>
     `${excerpt(limit)} limits sessions. Old clients keep theirs, but a new client has none and is not counted. Limit requests or users as well.`,
   'opening-limit': (limit: ts.Node) =>
@@ -164,7 +167,11 @@ function remnantOf(host: Host, dead: DeadCode): Need | undefined {
 function migrate(host: Host, { legacy }: Settings): Observation[] {
   const dead = new DeadCode(host, (route) => !refusalFor(host, route));
   const hazards = openingHazardsOf(host, 'certain', dead.leftovers.gone);
-  const remarks = remarksOnOpening(host, hazards);
+  const caches = sessionCachesOf(host).map(nameOfState);
+  const remarks = [
+    ...remarksOnOpening(host, hazards),
+    ...caches.slice(0, 1).map((first) => review(first, MESSAGES.cache(caches))),
+  ];
   const need = needOf(host, hazards) ?? (remarks.length === 0 ? remnantOf(host, dead) : undefined);
   const logs = messageLogsOf(host);
   if (need || remarks.length > 0) {

@@ -1,14 +1,15 @@
 // A 2026-07-28 client has no session. What depends on one refuses it or takes a handle, so that no state is shared or forgotten unseen.
+import { groupBy, unique } from '../../../src/engine/collections.js';
 import { defineMessages } from '../../../src/engine/messages.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import type { ImportRequest } from '../../../src/engine/syntax/imports.js';
-import { excerpt, isAssignment, literalText } from '../../../src/engine/syntax/nodes.js';
+import { excerpt, literalText, ownerOf } from '../../../src/engine/syntax/nodes.js';
 import { replaceRange } from '../../../src/engine/syntax/rewrite.js';
 import { styleAt } from '../../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Observation } from '../../../src/engine/transform.js';
 import { headersArgumentAt } from '../../../src/mcp/credentials.js';
 import { commentFor } from '../../../src/mcp/decisions.js';
-import { listOf, literalOf, namesOf } from '../../../src/mcp/dependents-text.js';
+import { listOf, literalOf, namesOf, someNamesOf } from '../../../src/mcp/dependents-text.js';
 import { dependentsOf, type Dependents } from '../../../src/mcp/dependents.js';
 import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../../src/mcp/program.js';
@@ -20,32 +21,50 @@ import { barriersOf, sharesServer } from '../facts/barriers.js';
 import { frontsOf, hostsOf, serversAt, type Host } from '../facts/endpoints.js';
 import { divideByHandles, type Division } from './facts/handles.js';
 import { sessionStateOf } from './facts/session-needs.js';
-import type { State } from './facts/session-state.js';
+import { nameOfState, type State } from './facts/session-state.js';
 import { releasesOf } from './session-state-release.js';
 
-const WHAT: Readonly<Record<State['form'], string>> = {
-  keyed: 'is looked up by session',
-  held: 'lasts as long as a session',
-  catalogue: 'changes what one session is offered',
-  foreign: 'is made for each session by another package, and may keep state',
+const WHAT: Readonly<Record<State['form'], readonly [one: string, several: string]>> = {
+  keyed: ['is looked up by session', 'are looked up by session'],
+  held: ['lasts as long as a session', 'last as long as a session'],
+  catalogue: ['changes what one session is offered', 'change what one session is offered'],
+  foreign: ['is made for each session by another package, and may keep state', ''],
 };
 
-function describe({ node, form }: State, dependents: Dependents, couldTakeHandles: boolean, staysOld: boolean): string {
-  const nameOf = (holder: ts.Node): ts.Node | undefined =>
-    isAssignment(holder)
-      ? holder.left
-      : ts.isPropertyAccessExpression(holder)
-        ? holder
-        : (holder as ts.NamedDeclaration).name;
-  const named = nameOf(node) ?? (ts.isCallExpression(node) ? undefined : nameOf(node.parent)) ?? node;
+const ADVICE: Readonly<Record<State['form'], string>> = {
+  keyed: 'Key it by the signed-in user, or pass it as an argument.',
+  held: 'Key it by the signed-in user, or pass it as an argument.',
+  catalogue: 'Choose what is offered as the server is built, from the signed-in user or from state of the process.',
+  foreign: `If it keeps none, put ${commentFor('stateless')} above it, and run again.`,
+};
+
+function describe(
+  states: readonly State[],
+  dependents: Dependents,
+  couldTakeHandles: boolean,
+  staysOld: boolean,
+): string {
+  const { form } = states[0]!;
+  const names = unique(states.map((state) => excerpt(nameOfState(state))));
   const refusal =
-    dependents.size > 0 ? `so ${namesOf(dependents)} will refuse them` : 'so their lists show it as it starts';
-  const advice =
-    form === 'foreign'
-      ? `If it keeps none, put ${commentFor('stateless')} above it, and run again.`
-      : `Key it by the signed-in user, or pass it as an argument.${staysOld ? '' : ' Then take it out of `requireSession`.'}`;
+    dependents.size > 0 ? `so ${someNamesOf(dependents)} will refuse them` : 'so their lists show it as it starts';
+  const release = staysOld || form === 'foreign' ? '' : ' Then take it out of `requireSession`.';
   const alternative = couldTakeHandles ? ' Or run again with --session-state handle.' : '';
-  return `${excerpt(named)} ${WHAT[form]}. New clients have no session${staysOld ? '' : `, ${refusal}`}. ${advice}${alternative}`;
+  return `${names.join(', ')} ${WHAT[form][Number(names.length > 1)]}. New clients have no session${staysOld ? '' : `, ${refusal}`}. ${ADVICE[form]}${release}${alternative}`;
+}
+
+/**
+ * The states that have one cause: the fields of a class, the locals of a function, or a member that the same code
+ * changes in many objects. Another package's objects are decided one by one.
+ */
+function byCause(states: readonly State[]): State[][] {
+  const homeOf = ({ form, node }: State): ts.Node =>
+    form === 'foreign' ? node : (ts.findAncestor(node, ts.isClassLike) ?? ownerOf(node));
+  const isAlike = (one: State, other: State): boolean =>
+    one.form !== 'foreign' &&
+    one.uses[0] === other.uses[0] &&
+    nameOfState(one).getText() === nameOfState(other).getText();
+  return [...groupBy(states, (state) => homeOf(states.find((other) => isAlike(other, state)) ?? state)).values()];
 }
 
 const MESSAGES = defineMessages({
@@ -113,13 +132,17 @@ function migrate(host: Host, { sessionState }: Settings): Observation[] {
     handling[0] ? toolsIn(handling[0]) : sessionState === 'handle' ? 'all' : new Set(),
   );
   const staysOld = barriersOf(host, sessionState).length > 0;
-  const remarks = sessionStateOf(host)
-    .filter((state) => !division.settled.has(state))
-    .map((state) => {
-      const couldTakeHandles = possible.settled.has(state) && handling.length === 0;
+  const couldTakeHandles = (state: State): boolean => possible.settled.has(state) && handling.length === 0;
+  const unsettled = sessionStateOf(host).filter((state) => !division.settled.has(state));
+  const remarks = byCause(unsettled)
+    .flatMap((related) => [...groupBy(related, (state) => `${state.form} ${couldTakeHandles(state)}`).values()])
+    .map((related) => {
+      const states = related.toSorted((a, b) => a.node.pos - b.node.pos);
+      const [first] = states as [State];
+      const uses = staysOld ? [] : states.flatMap((state) => state.uses);
       return manual(
-        state.node,
-        MESSAGES[state.form](state, dependentsOf(program, state.uses), couldTakeHandles, staysOld),
+        first.node,
+        MESSAGES[first.form](states, dependentsOf(program, uses), couldTakeHandles(first), staysOld),
       );
     });
   if (staysOld) return remarks;

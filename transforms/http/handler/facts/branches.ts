@@ -7,6 +7,7 @@ import { isInLogCall } from '../../../../src/mcp/logging.js';
 import type { SdkCall } from '../../../../src/mcp/program.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { sessionlessOutlookOf } from '../../facts/outlook.js';
+import { watcherOf, type Watcher } from '../../facts/taps.js';
 import { idUseBefore } from './before-branch.js';
 import { closeHooksOf, declaredBuildOf } from './builds.js';
 import { requestPartsOf, type RequestParts } from './era-tests.js';
@@ -27,6 +28,7 @@ import { optionNeedsOf } from './transport-options.js';
 export interface Branch extends Opening {
   parts: RequestParts;
   openerBuild: OpenerBuild | undefined;
+  watcher: Watcher | undefined;
   /** How the request is handled, if the branch can do that itself and then return `result`. */
   serving: (Serving & { result: ts.Expression | undefined }) | undefined;
   /** `const server = build()`, if the branch can run `build()` in its place. */
@@ -37,7 +39,13 @@ export interface Branch extends Opening {
 }
 
 export type Problem =
-  'unfollowed' | 'tangled-opener' | 'unnamed-request' | 'hidden-options' | 'unchecked-id' | 'close-hook';
+  | 'unfollowed'
+  | 'tangled-opener'
+  | 'unnamed-request'
+  | 'hidden-options'
+  | 'unchecked-id'
+  | 'close-hook'
+  | 'hidden-watcher';
 
 export interface Refusal {
   problem: Problem;
@@ -76,6 +84,9 @@ function branchAt(host: Host, opening: Opening): Branch | Refusal {
   if (!canTest) return { problem: 'unnamed-request', node: request!.call };
   const openerBuild = opener && openerBuildOf(host, opening);
   if (opener && !openerBuild) return { problem: 'tangled-opener', node: call };
+  const watcher = watcherOf(host.program, endpoint);
+  if (watcher && (opener ?? !isAtHand(watcher.needs)))
+    return { problem: 'hidden-watcher', node: watcher.accesses.at(-1)! };
   const passed = (openerBuild?.parameters ?? []).flatMap((parameter) => givenFor(opening, parameter) ?? []);
   const isWhole = isWholeStep(call);
   const isOnlyCall = (isWhole && !opener) || legacyStepsOf(host).onlyCalls(step, call, opener ? passed : [call]);
@@ -97,6 +108,7 @@ function branchAt(host: Host, opening: Opening): Branch | Refusal {
     ...opening,
     parts: { request: parts.request, body: hasBody ? parts.body : undefined },
     openerBuild,
+    watcher,
     serving,
     declaredBuild: serving && !opener ? declaredBuildOf(host.program, connection.receiver) : undefined,
     hasCloseHooks: onServer || onTransport.length > 0,

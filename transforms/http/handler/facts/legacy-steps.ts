@@ -26,6 +26,7 @@ import { serversIn } from '../../../../src/mcp/serving.js';
 import { isHandedIn } from '../../facts/bookkeeping.js';
 import type { Host } from '../../facts/endpoints.js';
 import { isLogical, sessionlessOutlookOf, type Outlook } from '../../facts/outlook.js';
+import { isBalanced, onlyRecords } from '../../facts/session-metrics.js';
 import { headerReadBy } from '../../facts/session-signs.js';
 import { machineryOf } from '../../sessions/facts/machinery.js';
 
@@ -161,6 +162,8 @@ class LegacySteps {
       isHandedIn(this.host, node)
     )
       return false;
+    const hasSessions = this.outlook.signs.endpoints.length > 0;
+    if (hasSessions && onlyRecords(this.host, node) && !isBalanced(this.host, node)) return false;
     const method = methodCall(node);
     if (method?.name === 'catch' && this.isClosing(method.receiver)) return false;
     if (/^Promise\.all(Settled)?$/.test(node.expression.getText())) return false;

@@ -3,6 +3,7 @@ import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { isRepeatable, keyOf, memberNamed, unwrap, valueOfMember } from '../../../../src/engine/syntax/nodes.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { mayBeSet, type Endpoint } from '../../facts/endpoints.js';
+import { watcherOf } from '../../facts/taps.js';
 import { transportMocksOf } from '../../facts/transport-mocks.js';
 
 const GUARDS = ['enableDnsRebindingProtection', 'allowedHosts', 'allowedOrigins'];
@@ -67,4 +68,5 @@ export function optionNeedsOf(program: Program, endpoint: Endpoint): ts.Node[] {
 export const needsTransport = (program: Program, endpoint: Endpoint): boolean =>
   endpoint.hasSessions ||
   transportOptionsOf(program, endpoint).mayBeJson ||
+  watcherOf(program, endpoint) !== undefined ||
   transportMocksOf(program, endpoint.made).length > 0;

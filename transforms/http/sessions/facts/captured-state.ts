@@ -11,7 +11,6 @@ import {
   outermost,
 } from '../../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
-import { isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { variesByCall } from '../../../../src/mcp/purity.js';
 import type { Region } from '../../../../src/mcp/region.js';
@@ -19,7 +18,7 @@ import { hasRole } from '../../../../src/mcp/sdk/roles.js';
 import { SESSION_HEADER, headerReadBy } from '../../facts/session-signs.js';
 import { Captures } from './captures.js';
 import { foreignObjectsOf } from './foreign-state.js';
-import { isTransport, type State } from './session-state.js';
+import { isOnlyRecorded, isTransport, type State } from './session-state.js';
 
 /** The nearest declaration that holds what some code makes. */
 export const holderOf = (node: ts.Node): ts.Node =>
@@ -86,7 +85,7 @@ export function capturedStateOf(
         return [{ use, source: bindingOf(method!.receiver)?.declarations[0] ?? method!.receiver, form: 'keyed' }];
     const source = captures.sourceOf(use);
     const isHeld =
-      source && !isOnlyLogged(program, use) && (!inHandlers.has(source) || captures.isReachedFromSession(use));
+      source && !isOnlyRecorded(program, use) && (!inHandlers.has(source) || captures.isReachedFromSession(use));
     return isHeld ? [{ use, source, form: 'held' }] : [];
   });
   return [

@@ -158,6 +158,8 @@ const changesByObject = memoize((program: Program): Map<Identity, Write[]> => {
   return found;
 });
 
+export const isChangedWhileServing = (program: Program, made: Identity): boolean => changesByObject(program).has(made);
+
 /** The declarations of a variable, in whichever file it is imported from. */
 function declarationsOf(program: Program, node: ts.Node): ts.Node[] {
   const own = isUseOfBinding(node) ? bindingOf(node)!.declarations : [];

@@ -2,6 +2,7 @@
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { isDecided } from '../../../../src/mcp/decisions.js';
 import type { Program } from '../../../../src/mcp/program.js';
+import { missesOfProcessIn } from './process-caches.js';
 import { RepeatedCode } from './repeated-code.js';
 import { effectsIn } from './repeated-effects.js';
 import { inputsOf } from './repeated-inputs.js';
@@ -26,6 +27,15 @@ const NOTHING_SKIPPED: ReadonlySet<ts.Node> = new Set();
 export const effectsOf = (program: Program, code: readonly ts.Node[], skipped = NOTHING_SKIPPED): Hazard[] =>
   effectsIn(new RepeatedCode(program, code, skipped));
 
+/** A cache of the process is filled as seldom as before, however often the code looks in it. */
+function effectsBesideMisses(code: RepeatedCode, opening: readonly ts.Node[], skipped: ReadonlySet<ts.Node>): Hazard[] {
+  const effects = effectsIn(code);
+  const misses = effects.some(({ isHarmless }) => !isHarmless) ? missesOfProcessIn(code) : [];
+  if (misses.length === 0) return effects;
+  const onHit = new Set(effectsOf(code.program, opening, new Set([...skipped, ...misses])).map(({ node }) => node));
+  return effects.map((effect) => (onHit.has(effect.node) ? effect : { node: effect.node, kind: 'varying' }));
+}
+
 /**
  * What stands against running `opening` for each request, where it ran once for each session. With none, that is proven
  * safe. `skipped` is the code that goes with the sessions, or never runs without one: it is not looked into. `tests` ran for each request
@@ -38,7 +48,7 @@ export function hazardsOf(
   tests: readonly ts.Node[] = [],
 ): Hazard[] {
   const code = new RepeatedCode(program, opening, skipped, tests);
-  const all = [...effectsIn(code), ...inputsOf(code)];
+  const all = [...effectsBesideMisses(code, opening, skipped), ...inputsOf(code)];
   return all.filter(
     ({ node }, index) =>
       all.findIndex((other) => other.node === node) === index &&

@@ -20,13 +20,13 @@ import {
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { calleesOf, deepReachOf, eagerNodesOf } from '../../../../src/mcp/call-graph.js';
 import { catalogueChangesOf, concerns } from '../../../../src/mcp/catalogue.js';
-import { isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import type { Region } from '../../../../src/mcp/region.js';
 import { hasRole, isServer } from '../../../../src/mcp/sdk/roles.js';
 import { insertionAt } from '../../facts/session-signs.js';
 import { capturedStateOf, holderOf, isKept } from './captured-state.js';
-import { handlersFor, type State } from './session-state.js';
+import { isRedoneBySetUp } from './redone-changes.js';
+import { handlerCodeOf, isOnlyRecorded, type State } from './session-state.js';
 
 /** A write whose result nothing reads, such as `count++;`. */
 const onlyWrites = (node: ts.Node): boolean => {
@@ -86,9 +86,8 @@ class HeldState {
     private readonly servers: readonly Value[],
     private readonly setUp: Region,
   ) {
-    const handlers = handlersFor(program, servers);
-    const whole = deepReachOf(program, handlers);
-    this.nodes = [...whole].flatMap(eagerNodesOf);
+    const { entries: handlers, functions: whole, nodes } = handlerCodeOf(program, servers);
+    this.nodes = nodes;
     this.kept = keptForProcess(program, setUp);
     this.reachWithout = memoize((fn) =>
       whole.has(fn)
@@ -158,7 +157,7 @@ class HeldState {
 
   private isRead(uses: readonly ts.Node[]): boolean {
     const { program } = this;
-    return uses.some((use) => !onlyWrites(use) && !isOnlyLogged(program, use));
+    return uses.some((use) => !onlyWrites(use) && !isOnlyRecorded(program, use));
   }
 
   /** The objects of the process that each new session empties, or gives a new member. */
@@ -267,7 +266,8 @@ class HeldState {
       .filter(
         (found) =>
           inHandlers.has(found.call) &&
-          this.servers.some((server) => this.isPerSession(server) && concerns(program, found, server)),
+          this.servers.some((server) => this.isPerSession(server) && concerns(program, found, server)) &&
+          !isRedoneBySetUp(program, found, this.servers, this.setUp, (node, fn) => this.outlasts(node, fn)),
       )
       .map(({ call }) => ({ node: call, form: 'catalogue', uses: [call], needsRealSession: true }));
   }

@@ -4,17 +4,22 @@ import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { fileOf, keyOf } from '../../../../src/engine/syntax/nodes.js';
 import { lateChangesOf } from '../../../../src/mcp/catalogue.js';
 import { SUBSCRIBING, serverHandlersOf } from '../../../../src/mcp/hooks.js';
+import { isLogCall } from '../../../../src/mcp/logging.js';
 import { serverSendsOf } from '../../../../src/mcp/notifications/sends.js';
 import { askingPlacesOf } from '../../../../src/mcp/question-sites.js';
 import { hasRole } from '../../../../src/mcp/sdk/roles.js';
 import { handshakeUsesNear } from '../../../lifecycle/facts/needs.js';
 import { frontsOf, serversAt, type Host } from '../../facts/endpoints.js';
 import { isOfOldMethods } from '../../facts/listening.js';
+import { closingCodeOf } from '../../facts/repetition.js';
+import { onlyRecords } from '../../facts/session-metrics.js';
 import { SESSION_HEADER, sessionSignsOf } from '../../facts/session-signs.js';
+import { keepAlivesOf, watcherOf } from '../../facts/taps.js';
 import { heldStateOf } from './held-state.js';
 import { machineryOf } from './machinery.js';
 import { effectWithinSessionOf } from './opening-code.js';
 import { passedContextOf } from './passed-context.js';
+import { cachesAmong } from './session-caches.js';
 import { handlerNodesOf, isDeclaredStateless, keyedStateOf, type State } from './session-state.js';
 import { snapshotsOf } from './snapshots.js';
 import { storeDecisionOf } from './store-reads.js';
@@ -46,8 +51,15 @@ const possibleStateOf = memoize((host: Host): State[] => {
   return [...merged.values()];
 });
 
+/** What sessions keep that a request with none can do without. */
+export const sessionCachesOf = memoize((host: Host): State[] => {
+  const states = possibleStateOf(host).filter(({ node }) => !isDeclaredStateless(node));
+  const servers = unique(frontsOf(host).flatMap(serversAt));
+  return states.length > 0 ? cachesAmong(host.program, handlerNodesOf(host.program, servers), states) : [];
+});
+
 export const sessionStateOf = memoize((host: Host): State[] =>
-  possibleStateOf(host).filter(({ node }) => !isDeclaredStateless(node)),
+  possibleStateOf(host).filter((state) => !isDeclaredStateless(state.node) && !sessionCachesOf(host).includes(state)),
 );
 
 /** What would count as session state, if its owner had not said otherwise. */
@@ -104,6 +116,11 @@ export function sessionNeedOf(host: Host): Need | undefined {
   const busyHook = [...signs.hooks('onsessioninitialized'), ...signs.hooks('onsessionclosed')].find(
     (hook) => !machineryOf(host).onlyLogs(hook),
   );
+  const record = signs.endpoints
+    .flatMap((endpoint) => closingCodeOf(host, endpoint))
+    .find((node) => !isLogCall(node) && onlyRecords(host, node));
+  const [ping] = signs.endpoints.flatMap((endpoint) => keepAlivesOf(program, endpoint));
+  const [watcher] = signs.endpoints.flatMap((endpoint) => watcherOf(program, endpoint) ?? []);
   return (
     need(sessionStateOf(host)[0]?.node, 'handlers keep state in them') ??
     need(registrationsBySessionOf(program).find(host.has), 'what is registered here depends on their id') ??
@@ -124,6 +141,9 @@ export function sessionNeedOf(host: Host): Need | undefined {
     ) ??
     need(storeDecisionOf(host), 'what happens here depends on which of them are open') ??
     need(busyHook, 'this hook does more than keep track of them') ??
+    need(record, 'this records the end of one') ??
+    need(ping, 'this keeps one alive') ??
+    need(watcher?.listener, 'this watches the messages of each') ??
     need(effectWithinSessionOf(host), 'this happens only with one, and does more than keep track of it') ??
     need(sessionTestOf(host), 'this test uses one')
   );

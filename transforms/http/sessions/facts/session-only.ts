@@ -16,6 +16,7 @@ import {
   outermost,
   ownerOf,
   returnedBy,
+  rootOf,
   squeezed,
   unwrap,
   type Invocation,
@@ -27,6 +28,7 @@ import { isExit } from '../../../../src/mcp/origins.js';
 import { isBookkeeping, isHandedIn } from '../../facts/bookkeeping.js';
 import type { Host } from '../../facts/endpoints.js';
 import { Outlook, inSessionOutlookOf, isLogical } from '../../facts/outlook.js';
+import { onlyRecords } from '../../facts/session-metrics.js';
 import { messageTestedBy, sessionSignsOf } from '../../facts/session-signs.js';
 import { isInExemptingList } from '../../host/facts/list-polarity.js';
 import { limitsUse, testsExpiry } from './expiry.js';
@@ -78,7 +80,9 @@ class SessionOnlyCode {
         this.inSession.isDead(node) &&
         endpoints.some(({ setUp }) => setUp?.nodes.has(node)),
     );
-    this.forAll = new Set(opening.flatMap((node) => operandsOf(testOf(node) ?? node, () => false)).map(squeezed));
+    this.forAll = new Set(
+      opening.flatMap((node) => operandsOf(testOf(node) ?? node, () => false)).map((node) => this.textOf(node)),
+    );
   }
 
   find(): ts.Node[] {
@@ -89,6 +93,18 @@ class SessionOnlyCode {
         (sessionless.isDead(node) ? !this.isHarmless(node) : this.isWaived(node)) &&
         this.isMet(node),
     );
+  }
+
+  /** A wrapper is the same step on both ways, though each gives it its own code to run. That code is judged in its turn. */
+  private textOf(node: ts.Node): string {
+    if (!ts.isCallExpression(node) || calleesOf(this.host.program, [node]).length === 0) return squeezed(node);
+    const isOwnCode = (given: ts.Node): boolean => {
+      const functions = this.host.program.flow.functionsOf(given);
+      return (
+        functions.length > 0 && functions.every((fn) => ownerOf(fn) === ownerOf(node) && fn.parameters.length === 0)
+      );
+    };
+    return `${squeezed(node.expression)}(${node.arguments.map((given) => (isOwnCode(given) ? '' : squeezed(given))).join()})`;
   }
 
   private isOfSession(node: ts.Node): boolean {
@@ -145,7 +161,7 @@ class SessionOnlyCode {
     const open = operandsOf(test, (node) => this.inSession.valueOf(node) !== undefined);
     const others = open.filter(
       (node) =>
-        !this.asksAboutSession(node) && !this.forAll.has(squeezed(node)) && !(isEquality(node) && isRouting(node)),
+        !this.asksAboutSession(node) && !this.forAll.has(this.textOf(node)) && !(isEquality(node) && isRouting(node)),
     );
     // A setting may switch a question about the session on or off.
     return open.some((node) => this.asksAboutSession(node))
@@ -170,7 +186,7 @@ class SessionOnlyCode {
         ts.isReturnStatement(part) || ts.isThrowStatement(part) || (isInvocation(part) && isHandedIn(host, part));
       return !descendants(node, true).some(refuses) || !this.isGuard(test);
     }
-    if (this.forAll.has(squeezed(node))) return true;
+    if (this.forAll.has(this.textOf(node))) return true;
     if (isAssignment(node))
       return (
         !isAccess(node.left) ||
@@ -185,6 +201,7 @@ class SessionOnlyCode {
       // The test that leads to a `throw` is judged in its turn.
       ts.isThrowStatement(outermost(node).parent) ||
       isBookkeeping(host, node) ||
+      onlyRecords(host, node) ||
       this.onlyKeepsSession(node) ||
       (callees.length > 0 &&
         (callees.every((callee) => this.isLookedAt(callee)) || this.inSession.valueOf(node) !== undefined))
@@ -203,12 +220,13 @@ class SessionOnlyCode {
       !ts.isThrowStatement(node) &&
       (!isInvocation(node) ||
         calleesOf(host.program, [node]).length > 0 ||
+        onlyRecords(host, node) ||
         (isBookkeeping(host, node) && !isHandedIn(host, node)) ||
         signs.storesIn(methodCall(node)?.receiver ?? node).length > 0);
     return (
       callees.length > 0 &&
       isMadeForEffect(call) &&
-      given.some(isSession) &&
+      (given.some(isSession) || this.isOfSession(rootOf(call))) &&
       given.every((node) => isSession(node) || !descendants(node).some((part) => isHandedIn(host, part))) &&
       [...reachOf(host.program, callees)].every((fn) =>
         eagerNodesOf(fn).every((node) => isInLogCall(node) || isNote(node)),

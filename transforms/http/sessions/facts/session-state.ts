@@ -1,17 +1,27 @@
 // What lives as long as a session, and one request leaves for another to find.
 import type { Value } from '../../../../src/analysis/flow/cells.js';
-import { groupBy, unique } from '../../../../src/engine/collections.js';
+import type { Read } from '../../../../src/analysis/flow/flow.js';
+import { groupBy, memoize, unique } from '../../../../src/engine/collections.js';
 import { isIgnoredByComment } from '../../../../src/engine/comment-markers.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
-import { isInvocation, methodCall, outermost } from '../../../../src/engine/syntax/nodes.js';
+import {
+  isAssignment,
+  isInvocation,
+  methodCall,
+  outermost,
+  type Invocation,
+} from '../../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
-import { deepReachOf, eagerNodesOf, functionsIn } from '../../../../src/mcp/call-graph.js';
+import { calleesOf, deepReachOf, eagerNodesOf, functionsIn } from '../../../../src/mcp/call-graph.js';
 import { isDecided } from '../../../../src/mcp/decisions.js';
 import { hookFunctionsOf } from '../../../../src/mcp/hooks.js';
+import { implementationsOf } from '../../../../src/mcp/injection.js';
 import { isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { SdkModel } from '../../../../src/mcp/sdk/model.js';
 import { hasRole, outerServerOf } from '../../../../src/mcp/sdk/roles.js';
+import { isTelemetryCall } from '../../../../src/mcp/telemetry-calls.js';
+import { behaviourOf, reachesOnlyTelemetry } from '../../../../src/mcp/telemetry-flow.js';
 import { SESSION_HEADER, headerReadBy } from '../../facts/session-signs.js';
 
 export interface State {
@@ -23,6 +33,17 @@ export interface State {
   uses: ts.Node[];
   /** A handle cannot stand in: the state hangs on the transport or a list, or each new session resets it. */
   needsRealSession: boolean;
+}
+
+/** What its author calls a state. */
+export function nameOfState({ node }: State): ts.Node {
+  const nameOf = (holder: ts.Node): ts.Node | undefined =>
+    isAssignment(holder)
+      ? holder.left
+      : ts.isPropertyAccessExpression(holder)
+        ? holder
+        : (holder as ts.NamedDeclaration).name;
+  return nameOf(node) ?? (ts.isCallExpression(node) ? undefined : nameOf(node.parent)) ?? node;
 }
 
 /** Whether the owner says that this keeps nothing for a session. */
@@ -42,8 +63,38 @@ export const handlersFor = (program: Program, servers: readonly Value[]): ts.Nod
     .flatMap(({ cell }) => functionsIn(program, cell))
     .filter((fn) => !hookFunctionsOf(program).has(fn));
 
-export const handlerNodesOf = (program: Program, servers: readonly Value[]): ts.Node[] =>
-  [...deepReachOf(program, handlersFor(program, servers))].flatMap(eagerNodesOf);
+export interface HandlerCode {
+  /** The handlers, and the functions that they call by a type alone. */
+  entries: ts.Node[];
+  functions: Set<ts.Node>;
+  nodes: ts.Node[];
+}
+
+const knownCodeOf = memoize((_: Program) => [] as { servers: readonly Value[]; code: HandlerCode }[]);
+
+function codeFrom(program: Program, entries: ts.Node[]): HandlerCode {
+  const functions = deepReachOf(program, entries);
+  const nodes = [...functions].flatMap(eagerNodesOf);
+  const hidden = nodes
+    .flatMap((node) =>
+      isInvocation(node) && calleesOf(program, [node]).length === 0 ? implementationsOf(program, node) : [],
+    )
+    .filter((fn) => !functions.has(fn));
+  return hidden.length > 0 ? codeFrom(program, unique([...entries, ...hidden])) : { entries, functions, nodes };
+}
+
+/** All that may run when these servers answer a request. */
+export function handlerCodeOf(program: Program, servers: readonly Value[]): HandlerCode {
+  const known = knownCodeOf(program);
+  const isSame = (others: readonly Value[]): boolean =>
+    others.length === servers.length && others.every((server) => servers.includes(server));
+  let found = known.find((entry) => isSame(entry.servers));
+  if (!found) known.push((found = { servers, code: codeFrom(program, handlersFor(program, servers)) }));
+  return found.code;
+}
+
+export const handlerNodesOf = (program: Program, servers: readonly Value[]): readonly ts.Node[] =>
+  handlerCodeOf(program, servers).nodes;
 
 /** The collection that an id is the key of, which is how its author thinks of the state. */
 function keyedBy(id: ts.Node): ts.Node {
@@ -61,6 +112,28 @@ function keyedBy(id: ts.Node): ts.Node {
         : [];
   });
   return collections.flatMap((collection) => bindingOf(collection)?.declarations ?? [])[0] ?? id;
+}
+
+/** Whether a value shows only in logs and telemetry. */
+export const isOnlyRecorded = (program: Program, value: ts.Node): boolean =>
+  isOnlyLogged(program, value) || reachesOnlyTelemetry(program, value);
+
+const makesError = (program: Program, call: Invocation): boolean =>
+  ts.isNewExpression(call) &&
+  program.flow
+    .lineageOf(call.expression)
+    .some(({ kind, path }) => kind === 'external' && /Error$/.test(path.at(-1) ?? ''));
+
+/** Whether a session's id only labels logs, telemetry and errors. A new client's are right to have none. */
+function onlyLabels(program: Program, id: ts.Node, inHandlers: ReadonlySet<ts.Node>): boolean {
+  const isLabel = (call: Invocation): boolean => isTelemetryCall(program, call) || makesError(program, call);
+  // What a `catch` takes out of an error cannot be traced to where it went in.
+  const isUntraced = ({ node, receiver }: Read): boolean =>
+    inHandlers.has(node) && !receiver.values.size && !isOnlyRecorded(program, node);
+  return (
+    reachesOnlyTelemetry(program, id) ||
+    (!behaviourOf(program, id, isLabel) && !program.readsOf('sessionId').some(isUntraced))
+  );
 }
 
 export const isTransport = (value: Value): boolean =>
@@ -83,7 +156,7 @@ export function keyedStateOf(program: Program, servers: readonly Value[]): State
   const isTypeTest = (id: ts.Node): boolean =>
     ts.isTypeOfExpression(id.parent) &&
     used.some((other) => other.pos > id.pos && statementOf(other) === statementOf(id));
-  const used = [...ids, ...headers].filter((id) => !isOnlyLogged(program, id));
+  const used = [...ids, ...headers].filter((id) => !isOnlyLogged(program, id) && !onlyLabels(program, id, inHandlers));
   const uses = used.filter((id) => !isTypeTest(id));
   return [...groupBy(uses, keyedBy)].map(([node, found]) => ({
     node,

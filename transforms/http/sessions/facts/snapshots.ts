@@ -17,7 +17,7 @@ import {
 import { callsLeadingTo } from '../../../../src/mcp/call-graph.js';
 import { realValuesOf } from '../../../../src/mcp/constants.js';
 import { isOfFiles } from '../../../../src/mcp/libraries.js';
-import { isLogCall, isOnlyLogged } from '../../../../src/mcp/logging.js';
+import { isLogCall } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { variesByCall } from '../../../../src/mcp/purity.js';
 import type { Region } from '../../../../src/mcp/region.js';
@@ -26,7 +26,7 @@ import { outcomeOfCall } from './call-outcome.js';
 import { holderOf } from './captured-state.js';
 import { Captures } from './captures.js';
 import { isCacheOfProcess, readingAt, type Identity } from './changing-state.js';
-import { handlerNodesOf, type State } from './session-state.js';
+import { handlerNodesOf, isOnlyRecorded, type State } from './session-state.js';
 
 /** The caller's own record is looked up by what the request brings, and each request brings that again. */
 function isLookUpOfCaller(program: Program, read: ts.Node, setUp: Region): boolean {
@@ -70,7 +70,7 @@ export function snapshotsOf(program: Program, servers: readonly Value[], setUp: 
   const captures = new Captures(program, setUp, inHandlers, sources);
   const uses = nodes.flatMap((use) => {
     const source = captures.sourceOf(use);
-    return source && !isOnlyLogged(program, use) && captures.isReachedFromSession(use) ? { use, source } : [];
+    return source && !isOnlyRecorded(program, use) && captures.isReachedFromSession(use) ? { use, source } : [];
   });
   return [...groupBy(uses, ({ source }) => holderOf(source))].map(([node, found]) => ({
     node,
