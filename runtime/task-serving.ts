@@ -1,124 +1,124 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import {
-  ProtocolErrorCode,
+  INVALID_PARAMS,
+  ProtocolError,
   RELATED_TASK_META_KEY,
+  type CallToolRequest,
   type McpServer,
   type Result,
   type ServerContext,
   type ServerExtension,
-  type ServerExtensionContext,
   type SpecTypes,
 } from '@modelcontextprotocol/server';
-import { TasksExtension, type DetailedTask, type TaskStore } from '@modelcontextprotocol/server/ext/tasks';
+import { TasksExtension, type DetailedTask } from '@modelcontextprotocol/server/ext/tasks';
 import { callerOf } from './caller.js';
 import { anyParameters } from './handlers.js';
-import { speaksNewEra } from './intercept.js';
-import {
-  STORED_TASKS,
-  changeTask,
-  isFinished,
-  promised,
-  storedTask,
-  whenFinished,
-  type StoredTask,
-} from './task-store.js';
+import { isTerminal, type TaskStore } from './task-store.js';
 
-/** What `asTask` needs of a call, beyond its context. */
-export interface TaskCall {
+/** The tasks of one caller. */
+export interface CallerTasks {
+  store: TaskStore;
+  owner: string | undefined;
+}
+
+/** What `runAsTask` needs of a call, beyond its context. */
+export interface TaskScope extends CallerTasks {
   server: McpServer['server'];
-  principal: string;
-  /** The `task` of an older client's request. */
-  wish: { ttl?: number } | undefined;
+  request: CallToolRequest;
+  /** Whether a new client's next request would find its task. */
+  canPoll: boolean;
+}
+
+export async function findTask({ store, owner }: CallerTasks, taskId: string): Promise<SpecTypes['Task']> {
+  const task = await store.getTask(taskId, owner);
+  if (task) return task;
+  throw new ProtocolError(INVALID_PARAMS, 'Task not found');
+}
+
+export async function awaitTask(tasks: CallerTasks, taskId: string, signal: AbortSignal): Promise<Result> {
+  for (;;) {
+    const { status, pollInterval = 1000 } = await findTask(tasks, taskId);
+    if (isTerminal(status)) return tasks.store.getTaskResult(taskId, tasks.owner);
+    await pause(pollInterval, undefined, { signal });
+  }
+}
+
+/** Returns whether the task was still running. */
+export async function cancelTask(tasks: CallerTasks, taskId: string): Promise<boolean> {
+  const { status } = await findTask(tasks, taskId);
+  if (isTerminal(status)) return false;
+  await tasks.store.updateTaskStatus(taskId, 'cancelled', 'Client cancelled task execution.', tasks.owner);
+  return true;
 }
 
 /** A task as the extension shows it. There a tool that fails has still completed, and only an error is `failed`. */
-export function detailsOf({ task: { ttl, pollInterval, ...task }, result }: StoredTask): DetailedTask {
+export async function describeTask(tasks: CallerTasks, taskId: string): Promise<DetailedTask> {
+  const { ttl, pollInterval, status, ...task } = await findTask(tasks, taskId);
   const base = { ...task, ttlMs: ttl, pollIntervalMs: pollInterval };
-  const error = { code: ProtocolErrorCode.InternalError, message: task.statusMessage ?? 'The task failed' };
-  if (result)
-    return {
+  if (status === 'cancelled') return { ...base, status };
+  if (!isTerminal(status)) return { ...base, status: 'working' };
+  return tasks.store.getTaskResult(taskId, tasks.owner).then(
+    (result) => ({
       ...base,
       status: 'completed',
-      result: { ...(task.status === 'failed' && { isError: true }), ...result },
-    };
-  if (task.status === 'failed' || task.status === 'completed') return { ...base, status: 'failed', error };
-  return { ...base, status: task.status === 'cancelled' ? 'cancelled' : 'working' };
-}
-
-export function extensionStore(): TaskStore {
-  return {
-    create: () => Promise.reject(new Error('`asTask` creates the tasks')),
-    get: (taskId, access) => promised(() => detailsOf(storedTask(taskId, access?.principal ?? ''))),
-    update: (taskId, _responses, access) => promised(() => Boolean(storedTask(taskId, access?.principal ?? ''))),
-    cancel: (taskId, access) =>
-      promised(() => {
-        const stored = storedTask(taskId, access?.principal ?? '');
-        if (!isFinished(stored.task)) changeTask(stored, 'cancelled');
-        return true;
-      }),
-  };
+      result: { ...(status === 'failed' && { isError: true }), ...result },
+    }),
+    () => ({ ...base, status: 'failed', error: { code: -32_603, message: task.statusMessage ?? 'The task failed' } }),
+  );
 }
 
 /** The methods of 2025-11-25, which SDK v2 no longer serves. */
-export function serveOldTasks(server: McpServer['server'], ownerOfTasks: (context: ServerContext) => string): void {
-  const find = (parameters: unknown, context: ServerContext): StoredTask =>
-    storedTask((parameters as { taskId?: string } | undefined)?.taskId, ownerOfTasks(context));
+export function serveLegacyTasks(server: McpServer['server'], tasksFor: (context: ServerContext) => CallerTasks): void {
   for (const method of ['tasks/get', 'tasks/cancel']) {
     server.use(method, async (request, context, next) => {
-      if (speaksNewEra(server)) return next(request, context);
-      const stored = find(request.params, context);
-      if (method === 'tasks/cancel') changeTask(stored, 'cancelled', 'Client cancelled task execution.');
-      return { ...stored.task };
+      if (context.mcpReq.envelope) return next(request, context);
+      const { taskId } = request.params as { taskId: string };
+      if (method === 'tasks/get' || (await cancelTask(tasksFor(context), taskId)))
+        return { ...(await findTask(tasksFor(context), taskId)) };
+      throw new ProtocolError(INVALID_PARAMS, 'Cannot cancel a task that has ended');
     });
   }
   server.setRequestHandler('tasks/result', anyParameters(), async (parameters, context) => {
-    const stored = find(parameters, context);
-    const result = await whenFinished(stored);
-    return { ...result, _meta: { ...result._meta, [RELATED_TASK_META_KEY]: { taskId: stored.task.taskId } } };
+    const { taskId } = parameters as { taskId: string };
+    const result = await awaitTask(tasksFor(context), taskId, context.mcpReq.signal);
+    return { ...result, _meta: { ...result._meta, [RELATED_TASK_META_KEY]: { taskId } } };
   });
-  server.setRequestHandler('tasks/list', anyParameters(), (_parameters, context) => {
-    const owner = ownerOfTasks(context);
-    return { tasks: [...STORED_TASKS.values()].flatMap(({ task, principal }) => (principal === owner ? task : [])) };
+  server.setRequestHandler('tasks/list', anyParameters(), (parameters, context) => {
+    const { store, owner } = tasksFor(context);
+    return store.listTasks((parameters as { cursor?: string } | undefined)?.cursor, owner);
   });
 }
 
-/** Stands for the `InMemoryTaskStore` of SDK v1. As one of a server's `extensions`, it serves tasks to both eras. */
-export class LocalTaskStore implements ServerExtension {
-  readonly id = 'io.modelcontextprotocol/tasks';
-
-  private readonly headers: string[];
-
-  /** `headers` tell callers apart, besides their tokens and cookies. */
-  constructor(headers: string[] = []) {
-    this.headers = headers;
-  }
-
-  setup(extension: ServerExtensionContext): void {
-    const ownerOfTasks = (context: ServerContext): string => context.sessionId ?? callerOf(context.http, this.headers);
-    const { server } = extension.mcp;
-    new TasksExtension(extensionStore(), { principal: ownerOfTasks }).setup(extension);
-    serveOldTasks(server, ownerOfTasks);
-    server.use('tools/call', async (request, context, next) => {
-      const { task: wish } = { ...(!speaksNewEra(server) && request.params) };
-      const taskCall = { server, principal: ownerOfTasks(context), wish } as TaskCall;
-      const result = await next(request, Object.assign({ taskCall }, context));
-      const { task } = result;
-      return taskCall.wish && task ? { task } : result;
-    });
-  }
-
-  updateTaskStatus(taskId: string, status: SpecTypes['Task']['status'], statusMessage?: string): Promise<void> {
-    return promised(() => {
-      changeTask(storedTask(taskId), status, statusMessage);
-    });
-  }
-
-  storeTaskResult(taskId: string, status: 'completed' | 'failed', result: Result): Promise<void> {
-    return promised(() => {
-      changeTask(storedTask(taskId), status, undefined, result);
-    });
-  }
-
-  cleanup(): void {
-    // A task outlasts the request that made it, and its timer does not keep the process alive.
-  }
+/**
+ * Serves the tasks of a store to both eras. `headers` tell callers apart, besides their tokens and cookies. A store
+ * that is made for each server is not `isLasting` over HTTP, and new clients then wait for the result.
+ */
+export function tasksExtension(store: TaskStore, headers: string[] = [], isLasting = true): ServerExtension {
+  const tasksFor = ({ sessionId, http, mcpReq }: ServerContext): CallerTasks => ({
+    store,
+    owner: sessionId ?? (mcpReq.envelope || 'isShared' in store ? callerOf(http, headers) : undefined),
+  });
+  const tasks = new TasksExtension(
+    {
+      create: () => Promise.reject(new Error('`runAsTask` creates the tasks')),
+      get: (taskId, access) => describeTask({ store, owner: access?.principal }, taskId),
+      update: (taskId, _responses, access) => findTask({ store, owner: access?.principal }, taskId).then(Boolean),
+      cancel: (taskId, access) => cancelTask({ store, owner: access?.principal }, taskId).then(() => true),
+    },
+    { principal: (context) => tasksFor(context).owner },
+  );
+  return {
+    id: tasks.id,
+    setup(extension) {
+      const { server } = extension.mcp;
+      tasks.setup(extension);
+      serveLegacyTasks(server, tasksFor);
+      server.use('tools/call', async (request, context, next) => {
+        const taskScope = { ...tasksFor(context), server, request, canPoll: isLasting || !context.http };
+        const result = await next(request, Object.assign({ taskScope }, context));
+        const { task } = result;
+        return task && result['resultType'] === 'task' ? { task } : result;
+      });
+    },
+  };
 }

@@ -1,104 +1,114 @@
 import { randomUUID } from 'node:crypto';
-import { ProtocolError, ProtocolErrorCode, type Result, type SpecTypes } from '@modelcontextprotocol/server';
+import type { Request, RequestId, Result, SpecTypes } from '@modelcontextprotocol/server';
 
-export interface TaskSettings {
+export interface CreateTaskOptions {
   ttl?: number | null | undefined;
   pollInterval?: number | undefined;
   context?: Record<string, unknown> | undefined;
 }
 
-export interface StoredTask {
+/** Where tasks are kept, as on SDK v1. `sessionId` says whose they are. */
+export interface TaskStore {
+  createTask(
+    options: CreateTaskOptions,
+    id: RequestId,
+    request: Request,
+    sessionId?: string,
+  ): Promise<SpecTypes['Task']>;
+  getTask(taskId: string, sessionId?: string): Promise<SpecTypes['Task'] | null>;
+  storeTaskResult(taskId: string, status: 'completed' | 'failed', result: Result, sessionId?: string): Promise<void>;
+  getTaskResult(taskId: string, sessionId?: string): Promise<Result>;
+  updateTaskStatus(
+    taskId: string,
+    status: SpecTypes['Task']['status'],
+    text?: string,
+    sessionId?: string,
+  ): Promise<void>;
+  listTasks(cursor?: string, sessionId?: string): Promise<{ tasks: SpecTypes['Task'][]; nextCursor?: string }>;
+}
+
+// @short
+export const isTerminal = (status: SpecTypes['Task']['status']): boolean =>
+  status !== 'working' && status !== 'input_required';
+
+export interface KeptTask {
   task: SpecTypes['Task'];
-  principal: string;
+  owner: string | undefined;
   result?: Result;
   timer?: ReturnType<typeof setTimeout>;
-  /** Called on each change, and when the task is forgotten. */
-  watchers: Set<() => void>;
 }
 
 /** The tasks of this process. Over HTTP each request has a server of its own, so none of those can hold them. */
-export const STORED_TASKS: Map<string, StoredTask> = new Map<string, StoredTask>();
+export const KEPT_TASKS: Map<string, KeptTask> = new Map<string, KeptTask>();
 
-/** For each caller, so that nobody pushes out another's. */
-export const MAX_TASKS = 10_000;
-
-export const isFinished = ({ status }: SpecTypes['Task']): boolean =>
-  status !== 'working' && status !== 'input_required';
-
-export function forgetTask(taskId: string): void {
-  const stored = STORED_TASKS.get(taskId);
-  STORED_TASKS.delete(taskId);
-  clearTimeout(stored?.timer);
-  for (const watcher of stored?.watchers ?? []) watcher();
-}
-
-export function keepTask(stored: StoredTask): void {
-  const { taskId, ttl } = stored.task;
-  clearTimeout(stored.timer);
-  if (ttl) stored.timer = setTimeout(forgetTask, Math.min(ttl, 2 ** 31 - 1), taskId).unref();
-}
-
-export function addTask({ ttl: wanted, pollInterval = 1000 }: TaskSettings, principal: string): StoredTask {
-  // The protocol has `null` for no limit.
-  const ttl = wanted ?? (JSON.parse('null') as null);
-  const now = new Date().toISOString();
-  const task: SpecTypes['Task'] = {
-    taskId: randomUUID(),
-    status: 'working',
-    ttl,
-    createdAt: now,
-    lastUpdatedAt: now,
-    pollInterval,
-  };
-  const stored = { task, principal, watchers: new Set<() => void>() };
-  STORED_TASKS.set(task.taskId, stored);
-  keepTask(stored);
-  const own =
-    STORED_TASKS.size > MAX_TASKS ? [...STORED_TASKS].filter(([, other]) => other.principal === principal) : [];
-  for (const [oldest] of own.slice(0, -MAX_TASKS)) forgetTask(oldest);
-  return stored;
+export function expireTask(kept: KeptTask): void {
+  const { taskId, ttl } = kept.task;
+  clearTimeout(kept.timer);
+  if (ttl) kept.timer = setTimeout(() => KEPT_TASKS.delete(taskId), Math.min(ttl, 2 ** 31 - 1)).unref();
 }
 
 /** Another caller's task is as good as none. */
-export function storedTask(taskId: unknown, principal?: string): StoredTask {
-  const stored = STORED_TASKS.get(String(taskId));
-  if (stored && [undefined, stored.principal].includes(principal)) return stored;
-  throw new ProtocolError(ProtocolErrorCode.InvalidParams, 'Task not found');
+export function keptTask(taskId: string, owner?: string): KeptTask | undefined {
+  const kept = KEPT_TASKS.get(taskId);
+  return [undefined, kept?.owner].includes(owner) ? kept : undefined;
 }
 
-export function changeTask(
-  stored: StoredTask,
-  status: SpecTypes['Task']['status'],
-  statusMessage?: string,
-  result?: Result,
-): void {
-  if (isFinished(stored.task))
-    throw new ProtocolError(ProtocolErrorCode.InvalidParams, `The task is ${stored.task.status} already`);
-  const lastUpdatedAt = new Date().toISOString();
-  stored.task = { ...stored.task, status, lastUpdatedAt, ...(statusMessage && { statusMessage }) };
-  if (result) stored.result = result;
-  if (isFinished(stored.task)) keepTask(stored);
-  for (const watcher of stored.watchers) watcher();
+export function changeKeptTask(kept: KeptTask | undefined, changes: object, result?: Result): Promise<void> {
+  if (!kept || isTerminal(kept.task.status)) return Promise.reject(new Error('The task has ended, or is not known'));
+  kept.task = { ...kept.task, ...changes, lastUpdatedAt: new Date().toISOString() };
+  if (result) kept.result = result;
+  if (isTerminal(kept.task.status)) expireTask(kept);
+  return Promise.resolve();
 }
 
-/** Does some work at once, and gives its result or its failure as a promise. */
-export function promised<T>(work: () => T): Promise<T> {
-  return new Promise((resolve) => {
-    resolve(work());
-  });
-}
+export const tasksOf = (caller?: string): SpecTypes['Task'][] =>
+  [...KEPT_TASKS.values()].flatMap(({ task, owner }) => (owner === caller ? task : []));
 
-export function resultOfTask({ task, result }: StoredTask): Result {
-  if (!result) throw new Error(`Task ${task.taskId} has no result stored`);
-  return result;
-}
+/** Stands for the `InMemoryTaskStore` of SDK v1. All instances share their tasks, and keep 10,000 for each caller. */
+export class SharedTaskStore implements TaskStore {
+  readonly isShared = true;
 
-export function whenFinished(stored: StoredTask): Promise<Result> {
-  return new Promise<void>((resolve) => {
-    const check = (): void => {
-      if (isFinished(stored.task) || !STORED_TASKS.has(stored.task.taskId)) resolve();
+  createTask(options: CreateTaskOptions, _id: unknown, _request: unknown, owner?: string): Promise<SpecTypes['Task']> {
+    // The protocol has `null` for no limit.
+    const { ttl = JSON.parse('null') as null, pollInterval = 1000 } = options;
+    const now = new Date().toISOString();
+    const task = {
+      taskId: randomUUID(),
+      status: 'working' as const,
+      ttl,
+      createdAt: now,
+      lastUpdatedAt: now,
+      pollInterval,
     };
-    stored.watchers.add(check);
-    check();
-  }).then(() => resultOfTask(stored));
+    const kept = { task, owner };
+    KEPT_TASKS.set(task.taskId, kept);
+    expireTask(kept);
+    for (const { taskId } of tasksOf(owner).slice(0, -10_000)) KEPT_TASKS.delete(taskId);
+    return Promise.resolve(task);
+  }
+
+  getTask(taskId: string, owner?: string): Promise<SpecTypes['Task'] | null> {
+    return Promise.resolve(keptTask(taskId, owner)?.task ?? (JSON.parse('null') as null));
+  }
+
+  getTaskResult(taskId: string, owner?: string): Promise<Result> {
+    const result = keptTask(taskId, owner)?.result;
+    return result ? Promise.resolve(result) : Promise.reject(new Error(`Task ${taskId} has no result stored`));
+  }
+
+  storeTaskResult(taskId: string, status: 'completed' | 'failed', result: Result, owner?: string): Promise<void> {
+    return changeKeptTask(keptTask(taskId, owner), { status }, result);
+  }
+
+  updateTaskStatus(taskId: string, status: SpecTypes['Task']['status'], text?: string, owner?: string): Promise<void> {
+    return changeKeptTask(keptTask(taskId, owner), { status, ...(text && { statusMessage: text }) });
+  }
+
+  listTasks(_cursor?: string, owner?: string): Promise<{ tasks: SpecTypes['Task'][] }> {
+    return Promise.resolve({ tasks: tasksOf(owner) });
+  }
+
+  cleanup(): void {
+    // A task outlasts the request that made it, and its timer does not keep the process alive.
+  }
 }

@@ -1,7 +1,7 @@
 // `--session-state handle`, and tasks: state that a new client names, for want of a session.
 import { CallToolResultSchema, ResultSchema } from '@modelcontextprotocol/sdk/types.js';
 import { expect, test } from 'vitest';
-import { ENVELOPE } from './support/clients.js';
+import { ENVELOPE, INITIALIZE, openWire } from './support/clients.js';
 import { fixture, migrated } from './support/fixtures.js';
 import { connectOver, post, withHost } from './support/http.js';
 import { built } from './support/install.js';
@@ -106,16 +106,17 @@ async function tasksSeenByOldClient(origin: string) {
   return seen;
 }
 
-test('an old client sees the tasks that it saw', async () => {
-  const title = 'tasks/in-memory-store';
+const STORES = ['tasks/in-memory-store', 'tasks/own-store'];
+
+test.each(STORES)('%s: an old client sees the tasks that it saw', async (title) => {
   const dirs = [built(fixture(title).input), (await migrated(title)).dir];
   const [before, after] = await Promise.all(dirs.map((dir) => withHost(dir, tasksSeenByOldClient)));
   expect(before.outcomes).toContainEqual(['result', [{ type: 'text', text: 'TART' }]]);
   expect(after).toEqual(before);
 });
 
-test('a new client gets tasks through the extension, or else their result', async () =>
-  withHost((await migrated('tasks/in-memory-store')).dir, async (origin) => {
+test.each(STORES)('%s: a new client gets tasks through the extension, or else their result', async (title) =>
+  withHost((await migrated(title)).dir, async (origin) => {
     const extensions = { 'io.modelcontextprotocol/tasks': {} };
     const _meta = { ...ENVELOPE, 'io.modelcontextprotocol/clientCapabilities': { extensions } };
     const send = (method: string, params, user = 'ann') =>
@@ -144,4 +145,30 @@ test('a new client gets tasks through the extension, or else their result', asyn
     const plain = await send('tools/call', { _meta: ENVELOPE, name: 'bake', arguments: { cake: 'pie', ms: 0 } });
     expect(plain.result).toMatchObject({ resultType: 'complete', content: [{ text: 'PIE' }] });
     expect((await send('tools/call', { _meta: ENVELOPE, name: 'clean' })).error.code).toBe(-32021);
-  }));
+  }),
+);
+
+test('with a store for each server, a new client waits for the result', async () => {
+  const { input } = fixture('tasks/own-store');
+  const { after } = await migrate({
+    ...input,
+    'src/store.ts': input['src/store.ts'].replace('taskStore = new', 'openStore = () => new'),
+    'src/server.ts': input['src/server.ts']
+      .replace('{ taskStore }', '{ openStore }')
+      .replace('  const mcp', '  const taskStore = openStore();\n  const mcp'),
+  });
+  expect(after['src/server.ts']).toContain('tasksExtension(taskStore, [], false)');
+});
+
+test("a server's own handlers keep serving old clients, and a new one gets the result", async () => {
+  const { dir } = await migrated('tasks/own-handlers');
+  const [old, current] = [openWire(dir), openWire(dir)];
+  const order = { name: 'order', task: {} };
+  await old.send('initialize', INITIALIZE);
+  const { task } = (await old.send('tools/call', order)).result;
+  expect((await old.send('tasks/get', { taskId: task.taskId })).result).toEqual(task);
+  expect((await old.send('tasks/result', { taskId: task.taskId })).result.content[0].text).toBe('Ready');
+  expect((await current.send('tools/call', { ...order, _meta: ENVELOPE })).result.content[0].text).toBe('Ready');
+  expect((await current.send('tasks/get', { taskId: '0', _meta: ENVELOPE })).error.code).toBe(-32601);
+  await Promise.all([old.close(), current.close()]);
+});

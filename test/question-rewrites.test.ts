@@ -408,6 +408,7 @@ expectAll('refused: not-awaited', {
       async function erase() { if (!(await vetoes())) db.save(0); }`,
     body: 'void erase();',
   },
+  'a request that throws at once': "extra.sendRequest({ method: 'roots/list' }, EmptyResultSchema).catch(() => {});",
   'a try that does not wait': 'try { void server.listRoots(); } catch {}',
   'a statement': 'ask(item);',
   void: 'void ask(item).then((answer) => db.save(answer));',

@@ -7,6 +7,7 @@ import { bodyOf, descendants, isAccess, isInvocation, methodCall, outermost, own
 import { isUseOfBinding } from '../engine/syntax/scopes.js';
 import { hookFunctionsOf, messageHooksOf } from './hooks.js';
 import type { Program } from './program.js';
+import { TASK_WRAPPERS } from './sdk/handlers.js';
 import { wrappedBy } from './sdk/handlers.js';
 import { hasRole } from './sdk/roles.js';
 
@@ -94,10 +95,12 @@ const handlersOf = memoize((program: Program): ts.Node[] =>
   program.model.handlerSites.flatMap(({ cell }) => functionsIn(program, cell)).filter((fn) => !program.inTest(fn)),
 );
 
+export const taskCallsOf = (program: Program): ts.CallExpression[] =>
+  TASK_WRAPPERS.flatMap((name) => program.callsOfFunction(name));
+
 /** What hooks run, now or later, without the handlers that they register. */
 export function reachOfHooks(program: Program, hooks: Iterable<ts.Node>): Set<ts.Node> {
-  const ofTasks = program
-    .callsOfFunction('asTask')
+  const ofTasks = taskCallsOf(program)
     .flatMap(({ arguments: [given] }) => (given ? program.flow.valuesOf(given) : []))
     .flatMap(({ members }) => [...members.values()].flatMap((member) => program.flow.functionsOf(member)));
   const handlers = new Set([...handlersOf(program), ...ofTasks]);

@@ -1,4 +1,4 @@
-// SDK v2 has no built-in tasks. Tools on v1's in-memory store move to a helper, which serves the tasks of both eras.
+// SDK v2 has no built-in tasks. A helper serves those of a store to both eras, and a project's own handlers keep serving old clients.
 import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
 import { Leftovers } from '../../src/analysis/leftovers.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
@@ -12,17 +12,35 @@ import {
   inTypeScript,
   isInvocation,
   keyOf,
+  literalText,
+  ownerOf,
+  unwrap,
   valueOfMember,
 } from '../../src/engine/syntax/nodes.js';
-import { replace, replaceRange, wrap, wrapInCall } from '../../src/engine/syntax/rewrite.js';
+import {
+  insertAt,
+  removeTypeArguments,
+  replace,
+  replaceRange,
+  wrap,
+  wrapInCall,
+} from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { manual, review, type Fix, type Observation } from '../../src/engine/transform.js';
+import { isUnused } from '../../src/mcp/call-graph.js';
 import { headersArgumentAt } from '../../src/mcp/credentials.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { hold } from '../../src/mcp/hold.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { taskUsesOf, type TaskSetUp, type TaskTool, type TaskUse } from './facts/tasks.js';
+import {
+  taskResultsOf,
+  taskUsesOf,
+  type TaskHandler,
+  type TaskSetUp,
+  type TaskTool,
+  type TaskUse,
+} from './facts/tasks.js';
 
 const WHAT: Readonly<Record<TaskUse['kind'], (node: ts.Node) => string>> = {
   member: (node) => `${excerpt(node)} belongs to tasks`,
@@ -33,7 +51,11 @@ const WHAT: Readonly<Record<TaskUse['kind'], (node: ts.Node) => string>> = {
 
 const MESSAGES = defineMessages({
   moved:
-    "New clients get these tools' tasks through the `io.modelcontextprotocol/tasks` extension, and old clients as before. A task is known only to the process that runs it.",
+    "New clients get these tools' tasks through the `io.modelcontextprotocol/tasks` extension, and old clients as before. With a store in memory, a task is known only to the process that runs it.",
+  'own-handlers':
+    'Old clients keep these tasks. A new client does not ask for one, and so gets the result of its call. To give it tasks too, use the `io.modelcontextprotocol/tasks` extension.',
+  'task-only':
+    'This tool runs only as a task of 2025-11-25, which a new client cannot ask for. Let it run as a plain call too.',
   asks: (request: ts.Node) =>
     `A task's \`${keyOf(request)}\` now goes straight to an old client, and not through \`tasks/result\`. It cannot reach a new client. Ask before the task starts, or use the extension's \`requireInput\`.`,
   'in-test':
@@ -41,12 +63,12 @@ const MESSAGES = defineMessages({
   'not-mechanical': ({ node, kind }: TaskUse, otherFiles: number) => {
     const extent =
       otherFiles > 0 ? ` Tasks are also used in ${otherFiles} other ${otherFiles > 1 ? 'files' : 'file'}.` : '';
-    return `${WHAT[kind](node)}, which SDK v2 does not have. \`mcp-migrate\` can move only \`registerToolTask\` on an \`InMemoryTaskStore\`. Remove the rest, or move it to the \`io.modelcontextprotocol/tasks\` extension.${extent}`;
+    return `${WHAT[kind](node)}, which SDK v2 does not have. \`mcp-migrate\` can move a \`registerToolTask\` whose store it can see, and a low-level server's own handlers. Remove the rest, or move it to the \`io.modelcontextprotocol/tasks\` extension.${extent}`;
   },
 });
 
 function toolFix({ project }: Program, { call, server, handlers, support, needsFlatContext }: TaskTool): Fix {
-  const [asTask, listAsTask] = [requestHelper(project, call, 'asTask'), requestHelper(project, call, 'listAsTask')];
+  const [asTask, listAsTask] = [requestHelper(project, call, 'runAsTask'), requestHelper(project, call, 'listAsTask')];
   const given = `, ${quoted(styleAt(call), support)}`;
   const flatten = needsFlatContext ? requestHelper(project, call, 'flatContext') : undefined;
   return [
@@ -70,22 +92,50 @@ function moveFix(program: Program, tools: readonly TaskTool[], setUps: readonly 
   leftovers.sweep();
   return [
     ...tools.flatMap((tool) => toolFix(program, tool)),
-    ...setUps.flatMap(({ store }): Fix => {
-      const value = valueOfMember(store);
+    ...setUps.flatMap(({ store, isLasting }): Fix => {
+      const [value, helper] = [valueOfMember(store), requestHelper(program.project, store, 'tasksExtension')];
+      const headers = headersArgumentAt(program, store);
       return [
-        replaceRange(store, store.getStart(), value.getStart(), 'extensions: ['),
-        replaceRange(store, value.end, value.end, ']'),
+        helper,
+        replaceRange(store, store.getStart(), value.getStart(), `extensions: [${helper.local}(`),
+        replaceRange(store, value.end, value.end, `${isLasting ? headers : `${headers || ', []'}, false`})]`),
       ];
     }),
     ...unique(setUps.flatMap(({ made }) => made)).flatMap((made): Fix => {
-      const helper = requestHelper(program.project, made, 'LocalTaskStore');
-      const headers = headersArgumentAt(program, made).replace(', ', '');
-      return [
-        helper,
-        headers ? replace(made, `new ${helper.local}(${headers})`) : replace(made.expression, helper.local),
-      ];
+      const helper = requestHelper(program.project, made, 'SharedTaskStore');
+      return [helper, replace(made.expression, helper.local)];
     }),
     ...removeLeftovers(leftovers),
+  ];
+}
+
+/** SDK v2 takes a result of `tools/call` only if it has `content`. */
+function keepHandlers(
+  program: Program,
+  handlers: readonly TaskHandler[],
+  results: readonly ts.ObjectLiteralExpression[],
+): Observation[] {
+  const { project } = program;
+  const near = handlers[0]!.key;
+  const fix: Fix = [
+    ...handlers.flatMap(({ call, key, method }): Fix => {
+      const [params, request] = [
+        requestHelper(project, call, 'anyParameters'),
+        requestHelper(project, call, 'legacyTaskRequest'),
+      ];
+      const name = quoted(styleAt(key), method);
+      const opening = `${name}, ${params.local}(), ${request.local}(${name}, `;
+      return [params, request, ...removeTypeArguments(call), ...wrap(key, opening, ')', call.arguments[1])];
+    }),
+    ...results.map((result) => insertAt(result, result.properties[0]!.getStart(), 'content: [], ')),
+  ];
+  const required = program.nodes
+    .filter(ts.isPropertyAssignment)
+    .filter((member) => keyOf(member) === 'taskSupport' && literalText(unwrap(member.initializer)) === 'required')
+    .filter((member) => !program.inTest(member) && program.inGroupOf(near, member));
+  return [
+    review(near, MESSAGES['own-handlers'](), fix),
+    ...required.map((member) => manual(member, MESSAGES['task-only']())),
   ];
 }
 
@@ -112,16 +162,31 @@ function compilingFix(read: ts.Node): Fix {
     : [];
 }
 
+const inTestFindings = (uses: readonly ts.Node[]): Observation[] =>
+  [...groupBy(uses, fileOf).values()].map(([node]) => manual(node!, MESSAGES['in-test']()));
+
+const isNeverCalled = (program: Program, call: ts.Node): boolean =>
+  !ts.isSourceFile(ownerOf(call)) && isUnused(program, ownerOf(call));
+
 function migrate(program: Program, uses: readonly TaskUse[]): Observation[] {
   const [own, inTests] = [false, true].map((isTest) => uses.filter(({ node }) => program.inTest(node) === isTest)) as [
     TaskUse[],
     TaskUse[],
   ];
   const moves = own.flatMap(({ move }) => (move && move !== 'none' ? move : []));
-  const tools = moves.filter((move) => 'call' in move);
+  const tools = moves.filter((move) => 'support' in move);
+  const handlers = moves.filter((move) => 'method' in move);
   const setUps = moves.filter((move) => 'store' in move);
   const unclear = own.filter(({ move }) => !move);
-  if (unclear.length > 0 || tools.length === 0 || setUps.length === 0)
+  const results = handlers[0] ? taskResultsOf(program, handlers[0].key) : [];
+  if (unclear.length === 0 && handlers.length === moves.length && results.length > 0)
+    return [
+      ...keepHandlers(program, handlers, results),
+      ...inTestFindings(inTests.flatMap(({ node, kind }) => (kind === 'import' ? [] : node))),
+    ];
+  // A tool that nothing registers has no server, and so no store.
+  const lacksStore = setUps.length === 0 && !tools.every(({ call }) => isNeverCalled(program, call));
+  if (unclear.length > 0 || handlers.length > 0 || tools.length === 0 || lacksStore)
     return notMechanical(
       program,
       [unclear, own, inTests.filter(({ kind }) => kind === 'import')].find((found) => found[0]) ?? [],
@@ -142,7 +207,7 @@ function migrate(program: Program, uses: readonly TaskUse[]): Observation[] {
       ...unique(testing).flatMap(compilingFix),
     ]),
     ...questions.map(({ node }) => manual(node, MESSAGES.asks(node))),
-    ...[...groupBy(testing, fileOf).values()].map(([node]) => manual(node!, MESSAGES['in-test']())),
+    ...inTestFindings(testing),
   ];
 }
 

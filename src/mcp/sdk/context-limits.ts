@@ -10,6 +10,7 @@ import { CONTEXT_KEYS, hasMoved } from './context-keys.js';
 import { ContextReads, contextReadsOf, copiedContextOf } from './context-reads.js';
 import { flatRegionOf } from './context-regions.js';
 import { troublesWithSyntax, troublesWithUses } from './context-troubles.js';
+import { TASK_WRAPPERS } from './handlers.js';
 import { hasRole } from './roles.js';
 import { isV1 } from './routes.js';
 
@@ -104,7 +105,7 @@ function needsOnlySignal(program: Program, given: readonly ts.Node[], followed: 
 
 /** The rewrite that goes on through parameters with types of their own. The analysis cannot tell them from a flattened context. */
 function followedRewriteOf(program: Program): Rewrite | undefined {
-  if (['withFlatContext', 'asTask'].some((name) => program.callsOfFunction(name).length > 0)) return undefined;
+  if (['withFlatContext', ...TASK_WRAPPERS].some((name) => program.callsOfFunction(name).length > 0)) return undefined;
   const uses = new ContextReads(program, (value) => hasRole(value, 'context') || isBehindOwnType(value));
   const rewrite = rewriteOf(program, uses, (value) => isV1Context(value) || isBehindOwnType(value));
   const flattened: ts.Node[] = program.callsOfFunction('flatContext');

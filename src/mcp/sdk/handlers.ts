@@ -98,7 +98,10 @@ export function callWithContext(
   }
 }
 
-/** The function that `withFlatContext` or `asTask` calls. */
+/** Release 0.1 wrote the second. */
+export const TASK_WRAPPERS = ['runAsTask', 'asTask'];
+
+/** The function that `withFlatContext` or `runAsTask` calls. */
 export const wrappedBy = ({ arguments: [given] }: ts.CallExpression): ts.Node | undefined =>
   valueUnder(given, 'createTask') ?? given;
 

@@ -17,6 +17,7 @@ import { isFrameworkOnV1 } from './framework-releases.js';
 import { AGENTS_MCP, hostNameOf, isMcpHandler } from './frameworks.js';
 import {
   KIND_OF_METHOD,
+  TASK_WRAPPERS,
   callFlatHandler,
   callWithContext,
   contextPositions,
@@ -245,13 +246,13 @@ export class SdkModel implements Model {
   private callFunction(flow: Flow, callee: Value, call: Call): boolean {
     const [name = '', path] = [sdkNameOf(callee), callee.path.join('.')];
     if (isPassedThrough(name) || isSentryWrapper(callee)) flow.link(call.argument(0), call.result);
-    else if (name === 'wholeRequest' || name === 'wholeNotification') flow.link(call.argument(2), call.result);
+    else if (/^(whole(Request|Notification)|legacyTaskRequest)$/.test(name)) flow.link(call.argument(2), call.result);
     else if (name === 'callListedTool' || /CallToolResultSchema\.parse$/.test(path))
       flow.add(call.result, modelled(flow, 'tool-result'));
     else if (name === 'lateBound' && isInvocation(call.node))
       read(flow, call.argument(0), literalText(call.node.arguments?.[1]), call.result);
     else if (name === 'flatContext') flow.add(call.result, modelled(flow, 'flat-context'));
-    else if (name === 'withFlatContext' || name === 'asTask')
+    else if (name === 'withFlatContext' || TASK_WRAPPERS.includes(name))
       flow.add(call.result, modelled(flow, 'flat-handler', { node: call.node }));
     else if (SCHEMA_ADAPTERS.has(name)) flow.add(call.result, modelled(flow, 'adapted-schema'));
     else if (CONFIG_ADAPTERS.has(name)) flow.link(call.argument(0), call.result);

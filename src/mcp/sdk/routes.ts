@@ -71,6 +71,7 @@ const KEPT_BY_HELPERS = new Set([
   'ShapeOutput',
   'IsomorphicHeaders',
   'RequestInfo',
+  'RequestTaskStore',
   'BaseToolCallback',
   'ToolCallback',
   'PromptCallback',
@@ -104,7 +105,9 @@ export const isExperimental = (specifier: string): boolean => isV1(specifier) &&
 /** The modules under `experimental/` export the protocol's types again, beside their own. */
 const EXPERIMENTAL_ROUTES = new Map([
   ...ROUTES.get('types')!,
-  ['BaseToolCallback', { home: 'helpers', name: 'BaseToolCallback', isType: true }],
+  ...'BaseToolCallback TaskStore CreateTaskOptions CreateTaskRequestHandlerExtra TaskRequestHandlerExtra isTerminal'
+    .split(' ')
+    .map((name): [string, Route] => [name, { home: 'helpers', name, isType: name !== 'isTerminal' }]),
 ]);
 
 /** The exports of a v1 module, by their v1 names. */

@@ -13,7 +13,7 @@ import {
   squeezed,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
-import { calleesOf, isAwaited, isMadeForEffect } from '../../../src/mcp/call-graph.js';
+import { calleesOf, isAwaited, isMadeForEffect, taskCallsOf } from '../../../src/mcp/call-graph.js';
 import { lateChangesOf } from '../../../src/mcp/catalogue.js';
 import { clientReadsOf, hooksOf, serverHandlersOf } from '../../../src/mcp/hooks.js';
 import { isLogCall } from '../../../src/mcp/logging.js';
@@ -171,7 +171,7 @@ export function sessionBlockersOf(program: Program, servers: readonly Value[], n
 const unhelpedOf = (program: Program): { node: ts.Node; name: string }[] => [
   ...hooksOf(program).filter(({ node }) => !recordedHandshakeOf(program).includes(node)),
   ...serverHandlersOf(program, 'resources/subscribe').map(({ key }) => ({ node: key, name: 'resources/subscribe' })),
-  ...program.callsOfFunction('asTask').map((node) => ({ node, name: 'registerToolTask' })),
+  ...taskCallsOf(program).map((node) => ({ node, name: 'registerToolTask' })),
 ];
 
 /** A framework's handler for SDK v2 always speaks both protocols, so what must stay off the new one stays on v1. */

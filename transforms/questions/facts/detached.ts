@@ -1,4 +1,5 @@
 // The questions that nothing waits for, and whose failure the code catches.
+import { isAsync } from '../../../src/analysis/downlevel.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
@@ -57,7 +58,7 @@ const onlyLogs = (code: ts.Node): boolean =>
  * For a new client such a question fails, as it does for an old one without the capability. Roots and sampling may have
  * any fallback. An elicitation may ask for consent, and a ping may decide on closing, so only a log may follow their failure.
  */
-export function isDetached(program: Program, { node, methods }: Request): boolean {
+export function isDetached(program: Program, { node, name, methods }: Request): boolean {
   const { steps, firstSteps, unawaited, inHook } = waysOf(program)(node);
   const mustStop = methods.length === 0 || !methods.every((method) => /^(roots|sampling)\//.test(method));
   const mayThrow = (code: ts.Node): boolean =>
@@ -74,7 +75,9 @@ export function isDetached(program: Program, { node, methods }: Request): boolea
     if (trail.length > 8 || !steps.has(step)) return false;
     // What goes on after a failure that was caught further down may be what the user was asked about.
     if (wasCaught && mustStop) return unawaited.has(step) && !accessOn(step) && isStatementOfItsOwn(step);
-    const recovery = wasCaught ? undefined : (recoveryInChain(step) ?? recoveryInTry(step));
+    // The methods that take a whole request throw at once, before there is a promise to catch on.
+    const hasPromise = !/^(request|send|sendRequest)$/.test(name) || trail.some((below) => isAsync(ownerOf(below)));
+    const recovery = wasCaught ? undefined : ((hasPromise ? recoveryInChain(step) : undefined) ?? recoveryInTry(step));
     const isCaught = wasCaught || (recovery !== undefined && !mayThrow(recovery.code));
     if (recovery && mustStop && !(recovery.isLast && onlyLogs(recovery.code))) return false;
     if (unawaited.has(step)) return isCaught;

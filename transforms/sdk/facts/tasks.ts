@@ -2,7 +2,7 @@
 import type { Value } from '../../../src/analysis/flow/cells.js';
 import { loadsOf, type Load } from '../../../src/analysis/loads.js';
 import { startsOf } from '../../../src/analysis/sources.js';
-import { groupBy, memoize } from '../../../src/engine/collections.js';
+import { groupBy, memoize, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
@@ -13,6 +13,7 @@ import {
   literalText,
   memberNamed,
   methodCall,
+  ownerOf,
   parametersOf,
   unwrap,
   valueOfMember,
@@ -22,8 +23,8 @@ import { importedName } from '../../../src/engine/syntax/imports.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { methodHandlersOf, soleDefinitionOf, type MethodHandler } from '../../../src/mcp/sdk/registrations.js';
-import { isV1Object } from '../../../src/mcp/sdk/roles.js';
-import { isExperimental, routesOf } from '../../../src/mcp/sdk/routes.js';
+import { hasRole, isV1Object } from '../../../src/mcp/sdk/roles.js';
+import { isExperimental, isV1, routesOf } from '../../../src/mcp/sdk/routes.js';
 
 export interface TaskTool {
   call: ts.CallExpression;
@@ -39,15 +40,19 @@ export interface TaskTool {
 export interface TaskSetUp {
   store: ts.ObjectLiteralElementLike;
   queue: ts.ObjectLiteralElementLike | undefined;
-  /** Where the stores are made. */
+  /** Where SDK v1's own store is made. */
   made: ts.NewExpression[];
+  /** Whether the store outlasts the server that it is given to. */
+  isLasting: boolean;
 }
+
+export type TaskHandler = MethodHandler & { method: string };
 
 export interface TaskUse {
   node: ts.Node;
   kind: 'member' | 'options' | 'handler' | 'import';
   /** Undefined where no rewrite fits. An import needs none of its own. */
-  move: TaskTool | TaskSetUp | 'none' | undefined;
+  move: TaskTool | TaskSetUp | TaskHandler | 'none' | undefined;
 }
 
 /** What a task's context has in the same place as on SDK v1. */
@@ -79,8 +84,7 @@ function toolAt(program: Program, experimental: ts.Node): TaskTool | undefined {
   const execution = memberNamed(config, 'execution');
   const support = execution ? literalText(valueUnder(valueOfMember(execution), 'taskSupport')) : 'required';
   const isPlain = handlers && ts.isObjectLiteralExpression(handlers) && valueUnder(handlers, 'createTask');
-  const listsTasks = program.readsOf('listTasks').some(({ node }) => program.inGroupOf(call, node));
-  return isPlain && !listsTasks && (support === 'required' || support === 'optional') && ts.isCallExpression(call)
+  return isPlain && (support === 'required' || support === 'optional') && ts.isCallExpression(call)
     ? {
         call,
         server: (experimental as ts.PropertyAccessExpression).expression,
@@ -90,6 +94,16 @@ function toolAt(program: Program, experimental: ts.Node): TaskTool | undefined {
         needsFlatContext: !handlers.properties.map(valueOfMember).every(readsOnlyUnmoved),
       }
     : undefined;
+}
+
+/** An object or a class of the project, with nothing of SDK v1's store in it. */
+function isOwnStore({ flow }: Program, start: ts.Node): boolean {
+  const lineage = flow.lineageOf(start);
+  return (
+    (ts.isNewExpression(start) || ts.isObjectLiteralExpression(start)) &&
+    lineage.some(({ kind }) => kind === 'instance' || kind === 'object') &&
+    !lineage.some(({ module, path }) => isV1(module) && path.at(-1) !== 'TaskStore')
+  );
 }
 
 function setUpAt(program: Program, construction: ts.Node, options: ts.Node): TaskSetUp | undefined {
@@ -103,18 +117,48 @@ function setUpAt(program: Program, construction: ts.Node, options: ts.Node): Tas
       ts.isNewExpression(start) && program.v1NameOf(start.expression) === name;
     return starts.length > 0 && starts.every(isInMemory) ? starts : undefined;
   };
-  const made = store && madeFor(store, 'InMemoryTaskStore');
+  const starts = store ? startsOf(program, valueOfMember(store)) : [];
+  const isOwn = (start: ts.Node): boolean => isOwnStore(program, start);
+  const made = starts.length > 0 && starts.every(isOwn) ? [] : store && madeFor(store, 'InMemoryTaskStore');
+  const isLasting = made?.length !== 0 || starts.every((start) => ts.isSourceFile(ownerOf(start)));
   const needsMore = (node: ts.Node): boolean => {
     const method = methodCall(node);
     return (
       method !== undefined &&
-      /^(createTask|getTask|getTaskResult|getAllTasks)$/.test(method.name) &&
+      /^(createTask|listTasks|getAllTasks)$/.test(method.name) &&
       startsOf(program, method.receiver).some((start) => made!.includes(start as ts.NewExpression))
     );
   };
   const isQueuePlain = !queue || madeFor(queue, 'InMemoryTaskMessageQueue');
-  return made && isQueuePlain && !program.invocations.some(needsMore) ? { store, queue, made } : undefined;
+  return store && made && isQueuePlain && !program.invocations.some(needsMore)
+    ? { store, queue, made, isLasting }
+    : undefined;
 }
+
+const METHOD_OF_TASK_SCHEMA = new Map([
+  ['GetTaskRequestSchema', 'tasks/get'],
+  ['GetTaskPayloadRequestSchema', 'tasks/result'],
+  ['ListTasksRequestSchema', 'tasks/list'],
+  ['CancelTaskRequestSchema', 'tasks/cancel'],
+]);
+
+/** The project's own handler of one of the methods of 2025-11-25, on a low-level server. */
+function handlerAt(program: Program, found: MethodHandler): TaskHandler | undefined {
+  const method = METHOD_OF_TASK_SCHEMA.get(program.v1NameOf(found.key) ?? '');
+  const isLowLevel = found.owners.every((server) => hasRole(server, 'server') && !server.owner);
+  return method && isLowLevel && found.call.arguments.length === 2 ? { ...found, method } : undefined;
+}
+
+/** The objects that a handler of `tools/call` returns for a task. */
+export const taskResultsOf = (program: Program, near: ts.Node): ts.ObjectLiteralExpression[] =>
+  unique(
+    methodHandlersOf(program)
+      .filter(({ method, call }) => method === 'tools/call' && !program.inTest(call) && program.inGroupOf(near, call))
+      .flatMap(({ call }) => program.flow.functionsOf(call.arguments.at(-1)!))
+      .flatMap((handler) => program.flow.valuesOf(program.flow.slot('returns', handler)))
+      .flatMap(({ node }) => (node && ts.isObjectLiteralExpression(node) && !program.inTest(node) ? node : []))
+      .filter((result) => memberNamed(result, 'task') && !memberNamed(result, 'content')),
+  );
 
 export const handlesTasks = (program: Program, { key, method }: MethodHandler): boolean =>
   method === undefined &&
@@ -162,7 +206,7 @@ export const taskUsesOf = memoize((program: Program): TaskUse[][] => {
     .map(({ node }): TaskUse => ({ node, kind: 'import', move: 'none' }));
   const handlers = methodHandlersOf(program)
     .filter((found) => handlesTasks(program, found))
-    .map(({ key }): TaskUse => ({ node: key, kind: 'handler', move: undefined }));
+    .map((found): TaskUse => ({ node: found.key, kind: 'handler', move: handlerAt(program, found) }));
   const uses = [...members, ...options, ...handlers, ...imports].filter(({ node }) =>
     program.graph.usesV1(fileOf(node)),
   );

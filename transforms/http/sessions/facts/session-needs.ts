@@ -2,6 +2,7 @@
 import { memoize, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { fileOf, keyOf } from '../../../../src/engine/syntax/nodes.js';
+import { taskCallsOf } from '../../../../src/mcp/call-graph.js';
 import { lateChangesOf } from '../../../../src/mcp/catalogue.js';
 import { SUBSCRIBING, serverHandlersOf } from '../../../../src/mcp/hooks.js';
 import { isLogCall } from '../../../../src/mcp/logging.js';
@@ -128,7 +129,10 @@ export function sessionNeedOf(host: Host): Need | undefined {
     need(send?.call.expression, `\`${send?.name}\` reaches an old client only through its session`) ??
     need(handshakeUse, 'what an old client says in its handshake lasts only within its session') ??
     need(setting?.key, `what an old client sets with \`${setting?.method}\` lasts only within its session`) ??
-    need(program.callsOfFunction('asTask').find(host.has), "an old client's tasks belong to its session") ??
+    need(
+      [...taskCallsOf(program), ...program.callsOfFunction('legacyTaskRequest')].find(host.has),
+      "an old client's tasks belong to its session",
+    ) ??
     need(change, 'an old client hears of this change to a list only through its session') ??
     need(contextRead('signal'), 'an old client can cancel a request, and so abort `signal`, only within its session') ??
     need(
