@@ -6,6 +6,7 @@ export function throughApps(
   server: unknown,
   register: (...inputs: never[]) => unknown,
 ): Pick<McpServer, 'registerTool' | 'registerResource'> {
-  const bound: unknown = (...inputs: unknown[]): unknown => Reflect.apply(register, undefined, [server, ...inputs]);
-  return { registerTool: bound, registerResource: bound } as McpServer;
+  const bound = (register as (given: unknown) => unknown).bind(undefined, server);
+  const methods: unknown = { registerTool: bound, registerResource: bound };
+  return methods as McpServer;
 }

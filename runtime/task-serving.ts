@@ -116,8 +116,8 @@ export function tasksExtension(store: TaskStore, headers: string[] = [], isLasti
       server.use('tools/call', async (request, context, next) => {
         const taskScope = { ...tasksFor(context), server, request, canPoll: isLasting || !context.http };
         const result = await next(request, Object.assign({ taskScope }, context));
-        const { task } = result;
-        return task && result['resultType'] === 'task' ? { task } : result;
+        const { task, resultType } = result;
+        return task && resultType === 'task' ? { task } : result;
       });
     },
   };

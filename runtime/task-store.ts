@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Request, RequestId, Result, SpecTypes } from '@modelcontextprotocol/server';
+import type { RequestId, Result, SpecTypes } from '@modelcontextprotocol/server';
 
 export interface CreateTaskOptions {
   ttl?: number | null | undefined;
@@ -12,7 +12,7 @@ export interface TaskStore {
   createTask(
     options: CreateTaskOptions,
     id: RequestId,
-    request: Request,
+    request: SpecTypes['Request'],
     sessionId?: string,
   ): Promise<SpecTypes['Task']>;
   getTask(taskId: string, sessionId?: string): Promise<SpecTypes['Task'] | null>;

@@ -98,7 +98,8 @@ export function runAsTask<Inputs extends unknown[]>(
     }
     const getsTask = wantsTask && (scope.canPoll || !mcpReq.envelope);
     const extended = { ...(flatten?.(context) ?? context), ...taskExtraOf(context, scope, getsTask) };
-    const { task } = await handlers.createTask(...([...inputs.slice(0, -1), extended] as TaskInputs<Inputs, object>));
+    const given = [...inputs.slice(0, -1), extended] as TaskInputs<Inputs, object>;
+    const { task } = await handlers.createTask(...given);
     if (!getsTask) return (await awaitTask(scope, task.taskId, mcpReq.signal)) as CallToolResult;
     // In either era, the type gets it past the check of the tool's output.
     return {
