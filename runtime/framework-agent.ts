@@ -6,7 +6,7 @@ export abstract class StatelessAgent<Bindings = unknown, _State = unknown, Prope
   /** Lets the types of a Durable Object binding go on naming the class. */
   declare readonly __DURABLE_OBJECT_BRAND: never;
   /** Keeps the type parameters where `McpAgent` had them. Nothing is stored. */
-  declare protected readonly __STATE?: _State;
+  declare readonly __STATE?: _State;
   abstract server: McpServer | McpServer['server'] | Promise<McpServer | McpServer['server']>;
   props: Properties;
   protected ctx: WorkerContext;

@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { McpHttpHandler } from '@modelcontextprotocol/server';
-import { workerHandler, type WorkerFetch, type WorkerHandlerOptions } from './framework-worker.js';
+import { workerHandler, type WorkerContext, type WorkerFetch, type WorkerHandlerOptions } from './framework-worker.js';
 
 export interface McpAuthContext {
   props: Record<string, unknown>;
@@ -25,7 +25,7 @@ export function workerHandlerWithAuth(
 ): WorkerFetch {
   const serve = workerHandler(handler, options);
   return (request, environment, context) => {
-    const properties = ({ ...context }.props ?? {}) as McpAuthContext['props'];
+    const properties = ({ ...(context as WorkerContext) }.props ?? {}) as McpAuthContext['props'];
     const caller = options.authContext ?? (Object.keys(properties).length > 0 ? { props: properties } : undefined);
     return authContexts().run(caller, () => serve(request, environment, context));
   };

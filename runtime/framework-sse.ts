@@ -1,6 +1,6 @@
 import { parseJSONRPCMessage, type McpServer, type Transport } from '@modelcontextprotocol/server';
 import { StatelessAgent } from './framework-agent.js';
-import { matchesPath, withCors, type RouteOptions, type WorkerFetch } from './framework-worker.js';
+import { matchesPath, withCors, type RouteOptions, type WorkerContext, type WorkerFetch } from './framework-worker.js';
 
 export interface SessionNamespace {
   idFromName(name: string): unknown;
@@ -36,7 +36,7 @@ export abstract class SseAgent<
       if (!opens) return session.fetch(request);
       url.pathname = `${path}/message`;
       url.searchParams.set('sessionId', sessionId);
-      const body = JSON.stringify({ endpoint: url.pathname + url.search, props: context.props });
+      const body = JSON.stringify({ endpoint: url.pathname + url.search, props: (context as WorkerContext).props });
       // No client's PUT is passed on, so no client can choose its own `props`.
       return session.fetch(new Request(url.href, { method: 'PUT', body }));
     };

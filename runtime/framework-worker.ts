@@ -6,7 +6,7 @@ export interface WorkerContext {
   waitUntil(promise: Promise<unknown>): void;
 }
 
-export type WorkerFetch = (request: Request, environment: unknown, context: WorkerContext) => Promise<Response>;
+export type WorkerFetch = (request: Request, environment: unknown, context: unknown) => Promise<Response>;
 
 export interface CorsOptions {
   origin?: string;
@@ -68,7 +68,7 @@ export function workerRoute<Bindings>(
     fetch: (request, environment, context) =>
       withCors(request, options?.corsOptions, async () =>
         matchesPath(path, request)
-          ? handlerFor(context, environment as Bindings).fetch(request)
+          ? handlerFor(context as WorkerContext, environment as Bindings).fetch(request)
           : new Response('Not found', { status: 404 }),
       ),
   };

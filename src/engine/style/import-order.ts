@@ -31,11 +31,11 @@ const moduleOf = ({ moduleSpecifier }: ts.ImportDeclaration): string => literalT
 
 const isTypeImport = ({ importClause }: ts.ImportDeclaration): number => Number(importClause?.isTypeOnly);
 
-/** Node's modules, packages, aliases, parents and siblings. */
+/** A runtime's modules, packages, aliases, parents and siblings. */
 function groupOf(statement: ts.ImportDeclaration, needsPrefix = true): number {
   const module = moduleOf(statement);
   if (module.startsWith('.')) return module.startsWith('..') ? 3 : 4;
-  if (module.startsWith('node:') || (!needsPrefix && isBuiltin(module))) return 0;
+  if (needsPrefix ? /^[a-z]+:/.test(module) : module.startsWith('node:') || isBuiltin(module)) return 0;
   return /^([#~$%]|@\/)/.test(module) ? 2 : 1;
 }
 
