@@ -54,6 +54,7 @@ const LEFT_OUT = 'left-out';
 const WITHOUT_FIXTURE = {
   'left-alone': [
     'too-big',
+    'too-complex',
     'not-utf8',
     'outside-link',
     'cannot-read',

@@ -107,12 +107,17 @@ test('more code than the limit is refused', async () => {
   await expect(planMigration({ cwd: dir })).rejects.toThrow('more than 16 MiB of code');
 });
 
-const TANGLE = `const same = (x) => x;\n${Array.from({ length: 2000 }, (_, index) => `same((x) => x + ${index})(same);\n`).join('')}`;
+const TANGLE = `const same = (x) => [...x];\n${Array.from({ length: 2000 }, (_, index) => `same([(x) => x + ${index}])[0]([same]);\n`).join('')}`;
 
-test('code in which every value reaches every place is refused', async () => {
-  const index = `import './tangle.js';\n${input['src/index.ts']}`;
-  const cwd = createProject({ ...input, 'src/index.ts': index, 'src/tangle.js': TANGLE });
-  await expect(planMigration({ cwd })).rejects.toThrow('too tangled');
+test('code in which every value reaches every place is named, and spoils only its own package', async () => {
+  const within = (dir, files) => Object.entries(files).map(([name, text]) => [`${dir}/${name}`, text]);
+  const tangled = { 'src/index.ts': `import './tangle.js';\n${input['src/index.ts']}`, 'src/tangle.js': TANGLE };
+  const cwd = createProject(Object.fromEntries([...within('a', { ...input, ...tangled }), ...within('b', input)]));
+  const { files, findings } = await planMigration({ cwd, paths: ['a', 'b'], typeCheck: false });
+  expect(findings.filter(({ level }) => level === 'manual')).toMatchObject([
+    { transform: 'left-alone', reason: 'too-complex', file: 'a/src/tangle.js' },
+  ]);
+  expect([...new Set(files.map(({ path }) => path.split('/')[0]))]).toEqual(['b']);
 });
 
 test('a server with no SDK in such code is left alone and named', async () => {

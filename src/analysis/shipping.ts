@@ -53,10 +53,10 @@ const listsOf = memoize((project: Project) =>
   }),
 );
 
-function covers(patterns: readonly string[], file: string): boolean {
-  const matches = picomatch([...patterns], { dot: true });
-  return ancestorsOf(file).some((path) => patterns.includes(path) || matches(path));
-}
+const matcherOf = memoize((patterns: readonly string[]) => picomatch([...patterns], { dot: true }));
+
+const covers = (patterns: readonly string[], file: string): boolean =>
+  ancestorsOf(file).some((path) => patterns.includes(path) || matcherOf(patterns)(path));
 
 const leavesOut = (patterns: readonly string[], old: string, added: string): boolean =>
   patterns.length > 0 && covers(patterns, old) && !covers(patterns, added);

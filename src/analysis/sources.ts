@@ -7,8 +7,13 @@ import type { Cell } from './flow/cells.js';
 import type { Analysed } from './analysed.js';
 
 /** The cells that feed one, without those that only a type or a test accounts for. */
-export const feedersOf = (program: Analysed, { sources }: Cell): Cell[] =>
-  [...sources].filter(({ node }) => !node || !(ts.isTypeNode(node) || program.inTest(node)));
+export function feedersOf(program: Analysed, { sources }: Cell): Cell[] {
+  const feeders: Cell[] = [];
+  sources.forEach((cell) => {
+    if (!cell.node || !(ts.isTypeNode(cell.node) || program.inTest(cell.node))) feeders.push(cell);
+  });
+  return feeders;
+}
 
 /** Also the object that a member is read or destructured from, for a value whose members the flow analysis does not see. */
 export function feedersAndWholeOf(program: Analysed, cell: Cell): Cell[] {
@@ -20,23 +25,37 @@ export function feedersAndWholeOf(program: Analysed, cell: Cell): Cell[] {
 
 /** The expressions that a value can start from. `isStart` ends the search early. */
 export function startsOf(program: Analysed, source: ts.Node | Cell, isStart?: (node: ts.Node) => boolean): ts.Node[] {
-  const next = (cell: Cell): Cell[] => (cell.node && isStart?.(cell.node) ? [] : feedersOf(program, cell));
-  return [...closure(['kind' in source ? program.flow.cell(source) : source], next)].flatMap((cell) =>
-    cell.node && next(cell).length === 0 ? [cell.node] : [],
-  );
+  const starts: ts.Node[] = [];
+  closure([cellOf(program, source)], (cell) => {
+    const feeders = cell.node && isStart?.(cell.node) ? [] : feedersOf(program, cell);
+    if (cell.node && feeders.length === 0) starts.push(cell.node);
+    return feeders;
+  });
+  return starts;
+}
+
+const cellOf = ({ flow }: Analysed, source: ts.Node | Cell): Cell => ('kind' in source ? flow.cell(source) : source);
+
+/** Gives up at the first start that is no string literal, or that is one too many. */
+function literalStartsOf(program: Analysed, source: ts.Node | Cell, most: number): ts.StringLiteralLike[] | undefined {
+  if (!program.flow.valuesOf(source).every(({ kind }) => kind === 'string')) return undefined;
+  const literals: ts.StringLiteralLike[] = [];
+  const reached = new Set([cellOf(program, source)]);
+  for (const cell of reached) {
+    const feeders = feedersOf(program, cell);
+    for (const feeder of feeders) reached.add(feeder);
+    if (!cell.node || feeders.length > 0) continue;
+    if (!ts.isStringLiteralLike(cell.node) || literals.push(cell.node) > most) return undefined;
+  }
+  return literals.length > 0 ? literals : undefined;
 }
 
 /** The string literals that a value can be. Undefined if it can be anything else. */
-export function literalsOf(program: Analysed, source: ts.Node | Cell): ts.StringLiteralLike[] | undefined {
-  const starts = startsOf(program, source);
-  const isOnlyText = program.flow.valuesOf(source).every(({ kind }) => kind === 'string');
-  return isOnlyText && starts.length > 0 && starts.every(ts.isStringLiteralLike) ? starts : undefined;
-}
+export const literalsOf = (program: Analysed, source: ts.Node | Cell): ts.StringLiteralLike[] | undefined =>
+  literalStartsOf(program, source, Infinity);
 
-export function constantTextOf(program: Analysed, node: ts.Node | undefined): string | undefined {
-  const [first, ...others] = (node && literalsOf(program, node)) ?? [];
-  return others.length === 0 ? first?.text : undefined;
-}
+export const constantTextOf = (program: Analysed, node: ts.Node | undefined): string | undefined =>
+  node && literalStartsOf(program, node, 1)?.[0]!.text;
 
 /** What a variable was given by a statement on the way here, with no other assignment in between. */
 export function lastAssignedTo(reference: ts.Node): ts.Node | undefined {

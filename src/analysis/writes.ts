@@ -2,7 +2,7 @@
 import { getOrCreate, memoize } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { accessOn, isAccess, isWritten, keyOf, methodCall, outermost } from '../engine/syntax/nodes.js';
-import { bindingOf } from '../engine/syntax/scopes.js';
+import { bindingOf, type Binding } from '../engine/syntax/scopes.js';
 import type { Value } from './flow/cells.js';
 import type { Analysed } from './analysed.js';
 
@@ -49,25 +49,34 @@ const writesByValue = memoize((program: Analysed): Map<Value, Write[]> => {
   for (const node of program.nodes) {
     const write = writeAt(program, node);
     if (write && !program.inTest(node))
-      for (const value of program.flow.valuesOf(write.target))
+      for (const value of program.flow.aliasesOf(write.target))
         if (value.node) getOrCreate(found, value, () => []).push(write);
   }
   return found;
 });
 
-/** The places that can change what an expression evaluates to, or what is inside that. */
-export function writesTo(program: Analysed, node: ts.Node): ts.Node[] {
+const reassignmentsOf = memoize(({ references }: Binding): ts.Node[] =>
+  references.filter(isWritten).map((reference) => outermost(reference).parent),
+);
+
+/**
+ * The places that can change what an expression evaluates to, or what is inside that. A search through many expressions
+ * gives `isNew`, to get the writes to each object only once.
+ */
+export function writesTo(
+  program: Analysed,
+  node: ts.Node,
+  isNew?: (value: Value, key: string | undefined) => boolean,
+): ts.Node[] {
   if (ts.isIdentifier(node) && !bindingOf(node)) return [];
-  const reassignments =
-    bindingOf(node)
-      ?.references.filter(isWritten)
-      .map((reference) => outermost(reference).parent) ?? [];
+  const binding = bindingOf(node);
+  const reassignments = binding ? reassignmentsOf(binding) : [];
   const access = accessOn(node);
   const key = access && keyOf(access);
   const changes = program.flow
     .valuesOf(node)
-    .filter(({ kind }) => kind !== 'modelled')
-    .flatMap((value) => writesByValue(program).get(value) ?? [])
+    .filter((value) => value.kind !== 'modelled' && writesByValue(program).has(value) && (isNew?.(value, key) ?? true))
+    .flatMap((value) => writesByValue(program).get(value)!)
     .filter((write) => key === undefined || write.key === undefined || write.key === key);
   return [...reassignments, ...changes.map(({ site }) => site)];
 }

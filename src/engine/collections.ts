@@ -49,6 +49,24 @@ export function closureInRounds<Item>(
   return reached;
 }
 
+/** Tells whether a goal can be reached from some seeds. What one search has ruled out, the next does not enter. */
+export function searchFor<Item>(
+  isGoal: (item: Item) => boolean,
+  next: (item: Item) => Iterable<Item>,
+): (seeds: Iterable<Item>) => boolean {
+  const ruledOut = new Set<Item>();
+  return (seeds) => {
+    const reached = new Set(seeds);
+    for (const item of reached) {
+      if (ruledOut.has(item)) continue;
+      if (isGoal(item)) return true;
+      for (const found of next(item)) reached.add(found);
+    }
+    for (const item of reached) ruledOut.add(item);
+    return false;
+  };
+}
+
 /** Computes once for each object that it is asked about. */
 export function memoize<Key extends object, Result>(compute: (key: Key) => Result): (key: Key) => Result {
   const results = new WeakMap<Key, Result>();

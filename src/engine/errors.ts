@@ -13,6 +13,16 @@ export class ProgramError extends MigrationError {
   }
 }
 
+/** The analysis of some code passed its limit. `file` took the most of that work. */
+export class TooComplexError extends MigrationError {
+  constructor(
+    message: string,
+    readonly file: string,
+  ) {
+    super(message);
+  }
+}
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** For the user. Any error but a `MigrationError` is a fault of ours. */

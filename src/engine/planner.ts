@@ -4,10 +4,10 @@ import { groupBy, unique } from './collections.js';
 import { isIgnoredByComment } from './comment-markers.js';
 import { Draft, type Pin } from './draft.js';
 import { EditSet, type Edit } from './edits.js';
-import { MigrationError } from './errors.js';
+import { MigrationError, TooComplexError } from './errors.js';
 import { ancestorsOf, isWithin, relative } from './paths.js';
 import { byCodeUnit, verdictOf, worstFirst, type FileChange, type Finding, type Plan } from './plan.js';
-import { openProject, type Project, type Relevance } from './project.js';
+import { openProject, withoutPackageOf, type Project, type Relevance } from './project.js';
 import { BYTE_ORDER_MARK } from './read.js';
 import { finish } from './style/finish.js';
 import { importEdits, orphanedImportEdits, type ImportRequest } from './syntax/imports.js';
@@ -228,16 +228,22 @@ export function openPlanner<Settings>(
   onProgress?: (step: string) => void,
 ): Planner<Settings> {
   const isSelected = selector(allStages, selection);
-  const project = openProject(workspace, ignoreMatcher(workspace, selection.ignore), relevance);
+  let project = openProject(workspace, ignoreMatcher(workspace, selection.ignore), relevance);
   const held = new Set<string>();
   const holding = new Map<string, Finding>();
   return async (stages = allStages) => {
     for (;;) {
       // A copy, which has none of the facts of an earlier attempt.
       const attempt = new Attempt({ ...project }, settings, isSelected, held);
-      for (const [index, stage] of stages.entries()) {
-        onProgress?.(`Planning, step ${index + 1} of ${stages.length}`);
-        if (attempt.newlyHeld.size === 0) await attempt.runStage(stage);
+      try {
+        for (const [index, stage] of stages.entries()) {
+          onProgress?.(`Planning, step ${index + 1} of ${stages.length}`);
+          if (attempt.newlyHeld.size === 0) await attempt.runStage(stage);
+        }
+      } catch (error) {
+        if (!(error instanceof TooComplexError && project.sources.has(error.file))) throw error;
+        project = withoutPackageOf(project, error);
+        continue;
       }
       for (const found of attempt.holding.map((noted) => toFinding(attempt.draft, noted))) {
         const { transform, reason, file, line, column } = found;

@@ -1,5 +1,5 @@
 import type { ts } from 'ts-morph';
-import { MigrationError } from './errors.js';
+import { MigrationError, type TooComplexError } from './errors.js';
 import { isCode } from './paths.js';
 import type { Unreadable } from './read.js';
 import { parseSource } from './syntax/parse.js';
@@ -48,6 +48,18 @@ export function openProject(workspace: Workspace, isIgnored: (file: string) => b
   for (const source of sources.values()) setNeighbours(source, () => sources.values());
   const unparsed = new Map([...unread.unparsed].filter(([file]) => !relevant.has(file)));
   return { ...unread, texts, unreadable, sources, unparsed };
+}
+
+/** Takes the package of a file that could not be analysed for unreadable. Only that file gets the error's message. */
+export function withoutPackageOf(project: Project, { file, message }: TooComplexError): Project {
+  const [sources, texts, unreadable] = [new Map(project.sources), new Map(project.texts), new Map(project.unreadable)];
+  for (const [own, { text }] of project.sources) {
+    if (project.packageOf(own) !== project.packageOf(file)) continue;
+    sources.delete(own);
+    texts.delete(own);
+    unreadable.set(own, { defect: 'too-complex', detail: own === file ? message : '', text });
+  }
+  return { ...project, sources, texts, unreadable };
 }
 
 /** Parses every changed file again. One that no longer parses is our own fault, and stops the run. */

@@ -15,6 +15,7 @@ export type Defect =
   | 'cannot-read'
   | 'syntax-error'
   | 'too-deep'
+  | 'too-complex'
   | 'excluded'
   | 'outside-project';
 

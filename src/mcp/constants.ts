@@ -61,7 +61,7 @@ const lateChangesOf = memoize((program: Program): Map<Value, Set<string | undefi
     const owner = write && ownerOf(node);
     if (!write || !owner || !lateCodeOf(program).has(owner) || isFreshCopy(program, write.target)) continue;
     if (ts.isConstructorDeclaration(owner) && write.target.kind === ts.SyntaxKind.ThisKeyword) continue;
-    for (const value of program.flow.valuesOf(write.target))
+    for (const value of program.flow.aliasesOf(write.target))
       if (!value.node || ownerOf(value.node) !== owner) getOrCreate(found, value, () => new Set()).add(write.key);
   }
   return found;

@@ -34,7 +34,7 @@ const writesOf = memoize((program: Program): Write[] =>
 const writesByValue = memoize((program: Program): Map<Value, Write[]> => {
   const found = new Map<Value, Write[]>();
   for (const write of writesOf(program))
-    for (const value of program.flow.valuesOf(write.target)) getOrCreate(found, value, () => []).push(write);
+    for (const value of program.flow.aliasesOf(write.target)) getOrCreate(found, value, () => []).push(write);
   return found;
 });
 

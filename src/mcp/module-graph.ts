@@ -122,21 +122,17 @@ export const moduleGraphOf = memoize((project: Project): ModuleGraph => {
   const groupOf = (file: string): string[] => {
     const known = groups.get(file);
     if (known) return known;
-    if (tests.has(file) && !usesSdk.has(file))
-      return getOrCreate(groups, file, () =>
-        unique([file, ...[...reach(file)].filter((tested) => !tests.has(tested)).flatMap(groupOf)]),
-      );
-    const linked = closure([file], (from) => [
+    const isPlainTest = tests.has(file) && !usesSdk.has(file);
+    const linked = closure(isPlainTest ? [...reach(file)].filter((tested) => !tests.has(tested)) : [file], (from) => [
       ...(importers.get(from) ?? []),
       ...(imports.get(from) ?? []).filter((target) => usesSdk.has(target)),
       ...filesMovingWith(project, from),
     ]);
     const loaded = closure(linked, (from) => imports.get(from) ?? []);
-    const group = [
-      ...closure(loaded, (from) =>
-        (importers.get(from) ?? []).filter((importer) => tests.has(importer) && !usesSdk.has(importer)),
-      ),
-    ];
+    const tested = closure(loaded, (from) =>
+      (importers.get(from) ?? []).filter((importer) => tests.has(importer) && !usesSdk.has(importer)),
+    );
+    const group = unique([file, ...tested]);
     for (const member of usesSdk.has(file) ? [...linked].filter((other) => usesSdk.has(other)) : [file])
       groups.set(member, group);
     return group;

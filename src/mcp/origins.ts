@@ -12,11 +12,12 @@ import {
   keyOf,
   outermost,
   ownerOf,
+  sourceOf,
 } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
 import { calleesOf, callersOf, eagerNodesOf } from './call-graph.js';
 import { ITERATING_METHODS } from '../analysis/flow/builtins.js';
-import { Cell } from '../analysis/flow/cells.js';
+import { Cell, type Value } from '../analysis/flow/cells.js';
 import { GLOBAL } from '../analysis/flow/flow.js';
 import { loadsOf } from '../analysis/loads.js';
 import type { Program } from './program.js';
@@ -98,6 +99,7 @@ export interface Origins {
 class Slice {
   readonly writes = new Set<ts.Node>();
   readonly siteOf = memoize((node: ts.Node) => new Site(node));
+  private readonly keysSeenOf = memoize<Value, Set<string>>(() => new Set());
   private readonly identityOf = memoize((of: ts.Node | Cell) => new Identity(of));
 
   constructor(
@@ -181,7 +183,7 @@ class Slice {
       ts.isFunctionLike(node) ||
       ts.isClassLike(node) ||
       ts.isTypeNode(node) ||
-      loadsOf(node.getSourceFile()).some((load) => load.node === node)
+      loadsOf(sourceOf(node)).some((load) => load.node === node)
     )
       return [];
     const parts: Item[] = [];
@@ -196,9 +198,13 @@ class Slice {
     });
     if (ts.isBindingElement(node)) parts.push(node.parent.parent);
     if (ts.isVariableDeclaration(node) && !node.initializer) parts.push(...conditionsOn(node.parent));
+    const isNew = (value: Value, key: string | undefined): boolean => {
+      const [seen, asked] = [this.keysSeenOf(value), `${isWhole} ${key === undefined ? '' : `.${key}`}`];
+      return !seen.has(asked) && Boolean(seen.add(asked));
+    };
     const changes = isWritten(node)
       ? []
-      : [...(isWhole ? writesTo(program, node) : []), ...(receiver ? writesTo(program, receiver) : [])];
+      : [...(isWhole ? writesTo(program, node, isNew) : []), ...(receiver ? writesTo(program, receiver, isNew) : [])];
     const returns = isInvocation(node)
       ? calleesOf(program, [node]).flatMap((fn): ts.Node[] =>
           ts.isBlock(bodyOf(fn)!) ? eagerNodesOf(fn).filter(ts.isReturnStatement) : [bodyOf(fn)!],

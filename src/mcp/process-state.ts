@@ -14,7 +14,7 @@ export function changesProcess(program: Program, node: ts.Node, setUp: Region, o
   const isOwn = (made: ts.Node): boolean => setUp.nodes.has(made) || own.has(made);
   if (ts.isIdentifier(node)) return isWritten(node) && !bindingOf(node)?.declarations.every(isOwn);
   const target = writeAt(program, node)?.target;
-  return (target ? program.flow.valuesOf(target) : []).some(
+  return (target ? program.flow.aliasesOf(target) : []).some(
     (value) =>
       value.node &&
       ['object', 'list', 'map', 'instance', 'class'].includes(value.kind) &&

@@ -99,7 +99,7 @@ export class Program implements Analysed {
 
   /** The values of an expression that have one of the roles, a subclass's included. */
   withRole(node: ts.Node | Read['receiver'], ...roles: Role[]): Value[] {
-    return this.flow.lineageOf(node).filter((value) => hasRole(value, ...roles));
+    return this.flow.modelledOf(node).filter((value) => hasRole(value, ...roles));
   }
 
   readsOf(...keys: string[]): Read[] {
@@ -109,16 +109,16 @@ export class Program implements Analysed {
   /** The name of the SDK export, or of the helper, that an expression stands for. */
   sdkNameOf(node: ts.Node): string | undefined {
     return this.flow
-      .valuesOf(node)
-      .find(({ kind, module }) => kind === 'external' && (isSdk(module) || module === HELPERS))
+      .valuesOfKind('external', node)
+      .find(({ module }) => isSdk(module) || module === HELPERS)
       ?.path.join('.');
   }
 
   /** The same, for an export of SDK v1 alone. */
   v1NameOf(node: ts.Node): string | undefined {
     return this.flow
-      .valuesOf(node)
-      .find(({ kind, module }) => kind === 'external' && isV1(module))
+      .valuesOfKind('external', node)
+      .find(({ module }) => isV1(module))
       ?.path.join('.');
   }
 

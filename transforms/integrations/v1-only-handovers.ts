@@ -4,7 +4,7 @@ import type { Value } from '../../src/analysis/flow/cells.js';
 import { GLOBAL } from '../../src/analysis/flow/flow.js';
 import { loadsOf } from '../../src/analysis/loads.js';
 import { lockfileIn } from '../../src/analysis/package-managers.js';
-import { closure, memoize } from '../../src/engine/collections.js';
+import { memoize, searchFor } from '../../src/engine/collections.js';
 import { packageNameOf } from '../../src/engine/manifest.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf, isAccess, isAssignment, methodCall, unwrap, type Invocation } from '../../src/engine/syntax/nodes.js';
@@ -61,17 +61,27 @@ function mayUseSdk({ project }: Program, at: ts.Node, name: string): boolean {
   return bundlesSdk || !lockfile?.includes(name) || othersNeedV1(lockfile);
 }
 
+const searchForV1 = ({ flow }: Program, knowsMcp: boolean): ((seeds: Value[]) => boolean) =>
+  searchFor<Value>(
+    (value) => isOfV1(value) && (isServer(value) || knowsMcp),
+    (value) => {
+      if (value.kind === 'function') return flow.lineageOf(flow.slot('returns', value.node!));
+      if (value.kind === 'class') return flow.lineageOf(flow.slot('this', value.node!));
+      // Any object of the application may have the server in some field.
+      const isOpen = ['object', 'list', 'map'].includes(value.kind) || (value.kind === 'instance' && knowsMcp);
+      return isOpen ? flow.lineageOf(value.contents) : [];
+    },
+  );
+
+const searchesOf = memoize((program: Program) => ({
+  byMcpPackage: searchForV1(program, true),
+  byOther: searchForV1(program, false),
+}));
+
 /** Whether a package finds an SDK object in a value: in its members, or in what its functions return. */
-function leadsToV1({ flow }: Program, source: ts.Node, name: string): boolean {
-  const reached = closure(flow.lineageOf(ts.isSpreadElement(source) ? source.expression : source), (value) => {
-    if (value.kind === 'function') return flow.lineageOf(flow.slot('returns', value.node!));
-    if (value.kind === 'class') return flow.lineageOf(flow.slot('this', value.node!));
-    // Any object of the application may have the server in some field.
-    const isOpen =
-      ['object', 'list', 'map'].includes(value.kind) || (value.kind === 'instance' && NAMES_MCP.test(name));
-    return isOpen ? flow.lineageOf(value.contents) : [];
-  });
-  return [...reached].some((value) => isOfV1(value) && (isServer(value) || NAMES_MCP.test(name)));
+function leadsToV1(program: Program, source: ts.Node, name: string): boolean {
+  const search = searchesOf(program)[NAMES_MCP.test(name) ? 'byMcpPackage' : 'byOther'];
+  return search(program.flow.lineageOf(ts.isSpreadElement(source) ? source.expression : source));
 }
 
 /** The specifiers whose code is not there. A file that cannot be read has a finding of its own if it shows MCP code. */

@@ -40,6 +40,8 @@ const MESSAGES = defineMessages({
   'not-utf8': skipped,
   'too-big': skipped,
   'too-deep': skipped,
+  'too-complex': (detail: string) =>
+    `Could not analyse this file, so its package was left alone. ${detail} If the file is generated, list it in .gitignore. Otherwise move it to a package of its own, or migrate this package by hand.`,
   'outside-link': skipped,
   'cannot-read': skipped,
   excluded: skipped,
@@ -69,6 +71,17 @@ function unreadable(project: Project): Observation[] {
     .filter(([file, { holds }]) => holds ?? project.packageOf(file).selected)
     .flatMap(([file, { defect, detail, text, offset = 0, isUnknown, holds }]) => {
       const at = { file, offset };
+      if (defect === 'too-complex') {
+        if (!detail) return [];
+        const own = [...project.unreadable.keys()].filter(
+          (other) => project.packageOf(other) === project.packageOf(file),
+        );
+        const manifest = join(project.packageOf(file).dir, 'package.json');
+        return {
+          ...manual(at, MESSAGES[defect](detail)),
+          holds: [manifest, ...new Set(own.map(graph.groupOf))].flat(),
+        };
+      }
       const told = (contents: Contents): Message => MESSAGES[defect](detail, contents);
       if (basename(file) === 'package.json' && text.includes(SCOPE))
         return { ...manual(at, told('manifest')), holds: codeOf(project.packageOf(file).dir) };

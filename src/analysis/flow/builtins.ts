@@ -53,8 +53,9 @@ export function callIterating(flow: Flow, name: string, receiver: Cell, call: Ca
 }
 
 export function callBuiltin(flow: Flow, { owner, path: [name = ''] }: Value, call: Call, invoke: Invoke): void {
-  const collection = owner!;
-  const stored = flow.member(collection, ANY_KEY);
+  if (!owner) return;
+  const collection = owner;
+  const stored = flow.writtenMember(collection, ANY_KEY);
   if (STORES.has(name)) for (const argument of argumentsOf(call)) flow.link(argument, stored);
   if (TAKES.has(name)) flow.link(collection.contents, call.result);
   if (COPIES.has(name)) flow.add(call.result, collection);
@@ -105,7 +106,7 @@ export function callGlobal(flow: Flow, { kind, module, path }: Value, call: Call
     flow.link(first, call.result);
     flow.on(first, (target) => {
       if (target.kind === 'object' || target.kind === 'instance')
-        for (const source of argumentsOf(call).slice(1)) flow.link(source, target.bases);
+        for (const source of argumentsOf(call).slice(1)) flow.link(source, flow.writtenBases(target));
     });
   } else return name === 'Promise.reject';
   return true;

@@ -1,10 +1,12 @@
 // Calling and constructing values.
 import { ts } from '../../engine/syntax/compiler.js';
-import { isInvocation, parametersOf } from '../../engine/syntax/nodes.js';
-import { callBuiltin, callGlobal, constructCollection } from './builtins.js';
+import { isInvocation, methodCall, parametersOf } from '../../engine/syntax/nodes.js';
+import { ITERATING_METHODS, callBuiltin, callGlobal, constructCollection } from './builtins.js';
 import { Cell, Value } from './cells.js';
 import { GLOBAL, type Call, type Flow } from './flow.js';
 import { read } from './members.js';
+import { summaryOf } from './summaries.js';
+import { linkBetween } from './test-data.js';
 import { annotationOf } from './types.js';
 
 /** How many arguments a spread is taken to supply. No handler has more. */
@@ -22,10 +24,34 @@ export function callAt(flow: Flow, node: ts.Node, written: readonly ts.Expressio
   return call;
 }
 
+const admits = (flow: Flow, value: Value, parameter: ts.ParameterDeclaration, call: Call): boolean =>
+  value.kind !== 'modelled' || !annotationOf(parameter) || flow.model.admits(flow, value, parameter, call);
+
 function pass(flow: Flow, argument: Cell, parameter: ts.ParameterDeclaration, call: Call): void {
-  const annotation = annotationOf(parameter);
-  if (!annotation || call.isCallback) return flow.link(argument, flow.cell(parameter));
-  flow.link(argument, flow.cell(parameter), (value) => flow.model.admits(flow, value, parameter, call));
+  const filter =
+    annotationOf(parameter) && !call.isCallback ? (value: Value) => admits(flow, value, parameter, call) : undefined;
+  linkBetween(flow, call.node, argument, parameter, flow.cell(parameter), filter);
+}
+
+/** A library's call passes values that its model adds to the parameters, so it gets all that the function returns. */
+function giveBack(flow: Flow, fn: ts.Node, call: Call): void {
+  const give = (source: ts.Node, cell: Cell): void => linkBetween(flow, source, cell, call.node, call.result);
+  const summary = call.isCallback ? undefined : summaryOf(fn);
+  if (!summary) return give(fn, flow.slot('returns', fn));
+  for (const node of summary.others) give(fn, flow.cell(node));
+  for (const position of summary.passed) {
+    const parameter = parametersOf(fn)[position]!;
+    flow.link(call.argument(position), call.result, (value) => {
+      const isKept = admits(flow, value, parameter, call);
+      if (!isKept) give(fn, flow.cell(parameter));
+      return isKept;
+    });
+  }
+  for (const [inner, position] of summary.called)
+    flow.on(call.argument(position), ({ kind, node }) => {
+      if (kind === 'function') give(node!, flow.slot('returns', node!));
+      else if (kind !== 'primitive') give(fn, flow.cell(inner));
+    });
 }
 
 function enter(flow: Flow, fn: ts.Node, call: Call): void {
@@ -33,11 +59,17 @@ function enter(flow: Flow, fn: ts.Node, call: Call): void {
     if (!parameter.dotDotDotToken)
       return position < call.count ? pass(flow, call.argument(position), parameter, call) : undefined;
     for (let index = position; index < call.count; index++)
-      flow.link(call.argument(index), flow.member(flow.madeBy(parameter, 'list'), String(index - position)));
+      linkBetween(
+        flow,
+        call.node,
+        call.argument(index),
+        parameter,
+        flow.member(flow.madeBy(parameter, 'list'), String(index - position)),
+      );
   });
   if (call.receiver && (ts.isFunctionExpression(fn) || ts.isFunctionDeclaration(fn)))
     flow.link(call.receiver, flow.slot('this', fn));
-  flow.link(flow.slot('returns', fn), call.result);
+  giveBack(flow, fn, call);
   if (!isInvocation(call.node)) return;
   flow.callees.add(call.node, fn);
   flow.callers.add(fn, call.node);
@@ -47,13 +79,15 @@ function enter(flow: Flow, fn: ts.Node, call: Call): void {
 function callOutside(flow: Flow, callee: Value, call: Call): void {
   const module = callee.module!;
   flow.add(call.result, flow.opaque(module));
+  // `callIterating` has given such a callback its elements.
+  const iterates = ITERATING_METHODS.has(methodCall(call.node)?.name ?? '') && !call.isCallback;
   for (let index = 0; index < call.count; index++) {
     flow.on(call.argument(index), (fn) => {
       if (fn.kind !== 'function') return;
-      if (module !== GLOBAL && !/^zod\b/.test(module)) flow.add(call.result, fn);
+      if (!iterates && module !== GLOBAL && !/^zod\b/.test(module)) flow.add(call.result, fn);
       if (flow.handedOut.has(fn.node!)) return;
       flow.handedOut.set(fn.node!, { call: call.node, callee });
-      const given = new Value('opaque', { module, node: fn.node! });
+      const given = iterates ? flow.opaque(module) : new Value('opaque', { module, node: fn.node! });
       for (const parameter of parametersOf(fn.node!)) flow.add(flow.cell(parameter), given);
     });
   }

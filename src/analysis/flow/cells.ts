@@ -40,12 +40,50 @@ export const nextSerial = (): number => cellsMade;
 /** Every value that one place in the code can hold. */
 export class Cell {
   readonly serial = cellsMade++;
-  values: Few<Value> = NOTHING;
+  held: Few<Value> = NOTHING;
+  holdsPool = false;
   /** The cells that feed this one. */
   sources: Few<Cell> = NOTHING;
   listeners: Listener[] | undefined;
 
   constructor(readonly node?: ts.Node) {}
+
+  get values(): Few<Value> {
+    return this.holdsPool ? new WithPool(this.held) : this.held;
+  }
+}
+
+/** Data that is too widespread to follow value by value. */
+export interface Pool {
+  /** Stands for all the values, and has the members of all. */
+  whole: Value;
+  /** Takes what is written to the whole. */
+  writes: Value;
+  /** Has that, as far as it is followed. Each of the values inherits from it. */
+  written: Value;
+  values: Cell;
+}
+
+/** A cell with a pool may hold any of the pool's values, and so nothing can be said of all that it holds. */
+class WithPool implements Few<Value> {
+  constructor(private readonly held: Few<Value>) {}
+
+  get size(): number {
+    return this.held.size + (this.held.has(UNKNOWN) ? 0 : 1);
+  }
+
+  has(value: Value): boolean {
+    return value === UNKNOWN || this.held.has(value) || (value.pool !== undefined && this.held.has(value.pool.whole));
+  }
+
+  forEach(visit: (value: Value) => void): void {
+    this.held.forEach(visit);
+    if (!this.held.has(UNKNOWN)) visit(UNKNOWN);
+  }
+
+  [Symbol.iterator](): Iterator<Value> {
+    return new Set([...this.held, UNKNOWN]).values();
+  }
 }
 
 const NO_PATH: readonly string[] = [];
@@ -60,6 +98,8 @@ export class Value {
   readonly owner: Value | undefined;
   /** Shared by all the cells that hold only this value. */
   alone: Few<Value> | undefined;
+  /** The pool that it has joined, or that it stands for. */
+  pool: Pool | undefined;
   members: ReadonlyMap<string, Cell> = NO_MEMBERS;
   /** Members that hide those of the bases. */
   declared: Few<string> = NOTHING;
@@ -79,7 +119,14 @@ export class Value {
     this.owner = details.owner;
   }
 
+  get isPool(): boolean {
+    return this.pool?.whole === this;
+  }
+
   declare(key: string): void {
     this.declared = including(this.declared, key);
   }
 }
+
+/** Stands for what was lost in a pool. As with another package's value, nothing is known of it. */
+export const UNKNOWN = new Value('opaque', { module: 'shared data' });

@@ -1,4 +1,5 @@
 // What each kind of expression does with values.
+import { bulkDataOf } from '../../engine/syntax/bulk-data.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import {
   hasModifier,
@@ -10,6 +11,7 @@ import {
   methodCall,
   ownerOf,
   parametersOf,
+  sourceOf,
   unwrap,
   valueOfMember,
 } from '../../engine/syntax/nodes.js';
@@ -92,6 +94,10 @@ function addBinary(flow: Flow, node: ts.BinaryExpression): void {
 function addLiteral(flow: Flow, node: ts.ObjectLiteralExpression | ts.ArrayLiteralExpression): void {
   const value = flow.madeBy(node, ts.isObjectLiteralExpression(node) ? 'object' : 'list');
   flow.add(flow.cell(node), value);
+  if (bulkDataOf(sourceOf(node)).has(node)) {
+    for (const part of [value, flow.string, flow.primitive]) flow.add(flow.member(value, ANY_KEY), part);
+    return;
+  }
   if (ts.isObjectLiteralExpression(node)) {
     for (const member of node.properties) {
       if (ts.isSpreadAssignment(member)) flow.link(flow.cell(member.expression), value.bases);

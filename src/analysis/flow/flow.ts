@@ -1,11 +1,14 @@
 // Which values can reach which places, across files. The order of statements and the caller are not taken into account.
-import { closure, getOrCreate, groupBy } from '../../engine/collections.js';
+import { closure, getOrCreate, groupBy, unique } from '../../engine/collections.js';
+import { TooComplexError } from '../../engine/errors.js';
+import { basename } from '../../engine/paths.js';
 import { ts } from '../../engine/syntax/compiler.js';
+import { fileOf } from '../../engine/syntax/nodes.js';
 import { bindingOf, type Binding } from '../../engine/syntax/scopes.js';
 import type { Load } from '../loads.js';
 import { Cell, Value, type ValueKind } from './cells.js';
 import { LayeredMap, LayeredSets } from './layered-map.js';
-import { Network } from './network.js';
+import { PoolingNetwork } from './pools.js';
 
 export const GLOBAL = 'globalThis';
 
@@ -49,6 +52,9 @@ export interface Model {
   call(flow: Flow, callee: Value, call: Call): boolean;
   /** A function is declared with a modelled type. */
   conform(flow: Flow, fn: Value, modelled: Value): void;
+  inTest(node: ts.Node): boolean;
+  /** Whether it is one of the library's objects, for which a test may pass a literal. */
+  canBeFaked(value: Value): boolean;
   /** Whether an argument keeps its identity in a parameter that has a declared type. */
   admits(flow: Flow, argument: Value, parameter: ts.ParameterDeclaration, call: Call): boolean;
 }
@@ -57,7 +63,7 @@ type Slot = 'returns' | 'this' | 'exports';
 
 const { Identifier, ParenthesizedExpression, NonNullExpression, AwaitExpression, SatisfiesExpression } = ts.SyntaxKind;
 
-export class Flow extends Network {
+export class Flow extends PoolingNetwork {
   readonly string = new Value('string');
   readonly primitive = new Value('primitive');
   readonly reads: Read[] = [];
@@ -71,6 +77,7 @@ export class Flow extends Network {
   private readonly cells = new LayeredMap<ts.Node | Binding | string, Cell>();
   private readonly slots = new Map<Slot, LayeredMap<ts.Node, Cell>>();
   private readonly interned = new Map<string, LayeredMap<unknown, Value>>();
+  private readonly derivations = new Map<string, LayeredMap<Cell, Cell>>();
   private keptReads = { count: 0, byKey: new Map<string, Read[]>() };
   private laterReads: Map<string, Read[]> | undefined;
 
@@ -79,8 +86,19 @@ export class Flow extends Network {
   }
 
   private get layers(): LayeredMap<unknown, unknown>[] {
-    const { callees, callers, handedOut, conformed, cells, slots, interned } = this;
-    return [callees, callers, handedOut, conformed, cells, ...slots.values(), ...interned.values()];
+    const { callees, callers, handedOut, conformed, cells, slots, interned, derivations } = this;
+    return [
+      this.departures,
+      this.pools,
+      callees,
+      callers,
+      handedOut,
+      conformed,
+      cells,
+      ...slots.values(),
+      ...interned.values(),
+      ...derivations.values(),
+    ];
   }
 
   override keep(): void {
@@ -94,6 +112,21 @@ export class Flow extends Network {
     for (const layer of this.layers) layer.restore();
     this.reads.length = this.keptReads.count;
     this.laterReads = undefined;
+  }
+
+  protected override limitError(): Error {
+    const work = new Map<string, number>();
+    for (const [key, { held }] of this.cells) {
+      if (typeof key === 'string' || held.size < 2) continue;
+      const file = fileOf('kind' in key ? key : key.declarations[0]!);
+      work.set(file, (work.get(file) ?? 0) + held.size);
+    }
+    const [file] = [...work].reduce((most, entry) => (entry[1] > most[1] ? entry : most));
+    const millions = Math.round(this.maxSteps / 1e6);
+    return new TooComplexError(
+      `Following the values of ${basename(file)} takes more than ${millions} million steps.`,
+      file,
+    );
   }
 
   /** Once all the code has been added. */
@@ -125,6 +158,16 @@ export class Flow extends Network {
   slot(name: Slot, node: ts.Node): Cell {
     const cells = getOrCreate(this.slots, name, () => new LayeredMap<ts.Node, Cell>());
     return cells.get(node) ?? cells.set(node, new Cell());
+  }
+
+  /** The same cell for the same source and name. `fill` runs once. */
+  derived(source: Cell, name: string, fill: (cell: Cell) => void): Cell {
+    const cells = getOrCreate(this.derivations, name, () => new LayeredMap<Cell, Cell>());
+    const known = cells.get(source);
+    if (known) return known;
+    const cell = cells.set(source, new Cell());
+    fill(cell);
+    return cell;
   }
 
   /** The same value for the same anchor and name. */
@@ -164,17 +207,39 @@ export class Flow extends Network {
     return found;
   }
 
-  /** The same, with all that those values extend or spread. */
+  /** What a write to the expression may change, under each name by which `valuesOf` can give that elsewhere. */
+  aliasesOf(target: ts.Node): Value[] {
+    const values = this.valuesOf(target);
+    const others = values.flatMap(({ isPool, pool }) => (isPool ? [...pool!.values.held] : (pool?.whole ?? [])));
+    return others.length > 0 ? unique([...values, ...others]) : values;
+  }
+
+  /** Its values, with all that those values extend or spread. */
   lineageOf(source: ts.Node | Cell): Value[] {
     const values = this.valuesOf(source);
-    return values.some(({ bases }) => bases.values.size > 0)
-      ? [...closure(values, ({ bases }) => bases.values)]
-      : values;
+    return values.some(({ bases }) => bases.held.size > 0) ? [...closure(values, ({ bases }) => bases.values)] : values;
+  }
+
+  valuesOfKind(kind: 'function' | 'external' | 'modelled', source: ts.Node | Cell): Value[] {
+    const found: Value[] = [];
+    (source instanceof Cell ? source : this.cell(source)).held.forEach(
+      (value) => value.kind === kind && found.push(value),
+    );
+    return found;
+  }
+
+  /** The modelled values of its lineage. */
+  modelledOf(source: ts.Node | Cell): Value[] {
+    const { held } = source instanceof Cell ? source : this.cell(source);
+    let inherits = false;
+    held.forEach(({ bases }) => (inherits ||= bases.held.size > 0));
+    if (!inherits) return this.valuesOfKind('modelled', source);
+    const values = [...held].filter(({ kind }) => kind !== 'type-name');
+    return [...closure(values, ({ bases }) => bases.held)].filter(({ kind }) => kind === 'modelled');
   }
 
   functionsOf(source: ts.Node | Cell): ts.FunctionLikeDeclaration[] {
-    return this.valuesOf(source).flatMap(({ kind, node }) =>
-      kind === 'function' && (node as ts.FunctionLikeDeclaration).body ? [node as ts.FunctionLikeDeclaration] : [],
-    );
+    const functions = this.valuesOfKind('function', source).map(({ node }) => node as ts.FunctionLikeDeclaration);
+    return functions.filter(({ body }) => body);
   }
 }

@@ -1,8 +1,10 @@
 // Reading, writing and iterating over values.
-import type { ts } from 'ts-morph';
 import { closure } from '../../engine/collections.js';
+import { ts } from '../../engine/syntax/compiler.js';
+import { keyOf, outermost, unwrap } from '../../engine/syntax/nodes.js';
 import { ANY_KEY, Cell, Value } from './cells.js';
 import type { Flow } from './flow.js';
+import { isCrowded } from './pools.js';
 
 const MAX_EXTERNAL_PATH = 3;
 
@@ -27,6 +29,17 @@ function readExports(flow: Flow, module: Value, key: string, out: Cell): void {
       flow.add(out, readExternal(flow, source, key));
 }
 
+/** Any key may be read from a value that is sometimes a list, so only a method that is called knows its collection. */
+function methodOf(flow: Flow, collection: Value, key: string, { node }: Cell): Value {
+  const user = node && outermost(node).parent;
+  const isCalled =
+    user &&
+    ((ts.isCallExpression(user) && unwrap(user.expression) === node) || /^(call|apply|bind)$/.test(keyOf(user) ?? ''));
+  return isCalled
+    ? flow.intern(collection, key, () => new Value('builtin', { owner: collection, path: [key] }))
+    : flow.intern('builtin', 'builtin', () => new Value('builtin'));
+}
+
 /** Returns whether the value's bases have a say. */
 function readOwn(flow: Flow, value: Value, key: string, out: Cell): boolean {
   if (value.kind === 'external') flow.add(out, readExternal(flow, value, key));
@@ -37,12 +50,7 @@ function readOwn(flow: Flow, value: Value, key: string, out: Cell): boolean {
     if (member) flow.add(out, member);
     if (flow.model.keepsWritten(value, key)) flow.link(flow.member(value, key), out);
   } else if (value.kind === 'map' || (value.kind === 'list' && !isIndex(key))) {
-    flow.add(
-      out,
-      ['length', 'size'].includes(key)
-        ? flow.primitive
-        : flow.intern(value, key, () => new Value('builtin', { owner: value, path: [key] })),
-    );
+    flow.add(out, ['length', 'size'].includes(key) ? flow.primitive : methodOf(flow, value, key, out));
   } else if (holdsMembers(value) || value.kind === 'shape') {
     flow.link(flow.member(value, key), out);
     if (value.declared.has(key)) return false;
@@ -52,10 +60,24 @@ function readOwn(flow: Flow, value: Value, key: string, out: Cell): boolean {
   return false;
 }
 
+/** Once for each key, as a pool has many bases. */
+const readPool = (flow: Flow, pool: Value, key: string | undefined): Cell =>
+  flow.derived(key === undefined ? pool.contents : flow.member(pool, key), 'read', (out) => {
+    if (key === undefined) flow.link(pool.contents, out);
+    else readOwn(flow, pool, key, out);
+    read(flow, pool.bases, key, out);
+  });
+
 /** With no key, any member may be the one that is read. */
 export function read(flow: Flow, receiver: Cell, key: string | undefined, out: Cell = new Cell()): Cell {
   flow.onInherited(receiver, (value) => {
-    if (key !== undefined) return readOwn(flow, value, key, out);
+    if (value.isPool && (value.kind === 'object' || value.kind === 'shape')) {
+      flow.link(readPool(flow, value, key), out);
+      return false;
+    }
+    // Where all data meets, each key would be read from each other's result.
+    const isMixedIn = value.kind === 'external' && value.path.length > 0 && isCrowded(receiver);
+    if (key !== undefined && !isMixedIn) return readOwn(flow, value, key, out);
     if (value.kind === 'external' || value.kind === 'opaque') flow.add(out, flow.opaque(value.module!));
     else if (value.kind === 'string') flow.add(out, value);
     else flow.link(value.contents, out);
@@ -73,7 +95,7 @@ export function readAt(flow: Flow, node: ts.Node, receiver: Cell, key: string | 
 export function write(flow: Flow, receiver: Cell, key: string | undefined, assigned: Cell): void {
   flow.on(receiver, (value) => {
     const isKept = value.kind === 'modelled' && key !== undefined && flow.model.keepsWritten(value, key);
-    if (isKept || holdsMembers(value)) flow.link(assigned, flow.member(value, key ?? ANY_KEY));
+    if (isKept || holdsMembers(value)) flow.link(assigned, flow.writtenMember(value, key ?? ANY_KEY));
   });
 }
 

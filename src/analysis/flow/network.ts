@@ -1,12 +1,8 @@
-import { MigrationError } from '../../engine/errors.js';
 import { Cell, NO_MEMBERS, nextSerial, type Listener, type Value } from './cells.js';
 import { copyOf, including } from './few.js';
 
-const TOO_TANGLED =
-  'The values in this code are too tangled to follow. That happens in a bundle, or where many hundreds of handlers share their helpers. List bundled and generated files in .gitignore, and run again.';
-
 /** Carries values between cells until nothing new arrives anywhere. It can go back to a state that it has kept. */
-export class Network {
+export abstract class Network {
   maxSteps = 0;
   private steps = 0;
   private pendingListeners: Listener[] = [];
@@ -34,23 +30,33 @@ export class Network {
   private prepareToChange(cell: Cell): void {
     if (!this.isKept(cell) || this.changedSinceKept.has(cell)) return;
     this.changedSinceKept.add(cell);
-    const { values, sources, listeners } = cell;
-    this.undoings.push(() => Object.assign(cell, { values, sources, listeners }));
-    cell.values = copyOf(values);
+    const { held, holdsPool, sources, listeners } = cell;
+    this.undoings.push(() => Object.assign(cell, { held, holdsPool, sources, listeners }));
+    cell.held = copyOf(held);
     cell.sources = copyOf(sources);
     cell.listeners = listeners?.slice();
   }
 
   private tell(listener: Listener, value: Value): void {
+    if (typeof listener !== 'function' && listener.held.has(value)) return;
     this.pendingListeners.push(listener);
     this.pendingValues.push(value);
   }
 
+  /** For a change to whatever owns the cell. */
+  protected onRestore(cell: Cell, undo: () => void): void {
+    if (this.isKept(cell)) this.undoings.push(undo);
+  }
+
   add(cell: Cell, value: Value): void {
-    if (cell.values.has(value)) return;
+    this.put(cell, value);
+  }
+
+  protected put(cell: Cell, value: Value): void {
+    if (cell.held.has(value)) return;
     this.prepareToChange(cell);
-    cell.values =
-      cell.values.size === 0 ? (value.alone ??= including(cell.values, value)) : including(cell.values, value);
+    cell.held = cell.held.size === 0 ? (value.alone ??= including(cell.held, value)) : including(cell.held, value);
+    if (value.isPool) cell.holdsPool = true;
     if (cell.listeners) for (const listener of cell.listeners) this.tell(listener, value);
   }
 
@@ -60,11 +66,12 @@ export class Network {
     return cell;
   }
 
-  on(cell: Cell, listener: Listener): void {
+  /** `isTold` picks among the values that the cell already has. */
+  on(cell: Cell, listener: Listener, isTold?: (value: Value) => boolean): void {
     this.prepareToChange(cell);
     if (cell.listeners) cell.listeners.push(listener);
     else cell.listeners = [listener];
-    if (cell.values.size > 0) cell.values.forEach((value) => this.tell(listener, value));
+    if (cell.held.size > 0) cell.held.forEach((value) => (!isTold || isTold(value)) && this.tell(listener, value));
   }
 
   link(from: Cell, to: Cell, admits?: (value: Value) => boolean): void {
@@ -78,10 +85,13 @@ export class Network {
   onInherited(cell: Cell, visit: (value: Value) => boolean): void {
     // A cell for a set, so that `restore` covers it.
     const seen = new Cell();
+    const inherit = (base: Value): void => {
+      if (seen.held.has(base)) return;
+      this.put(seen, base);
+      step(base);
+    };
     const step = (value: Value): void => {
-      if (seen.values.has(value)) return;
-      this.add(seen, value);
-      if (visit(value)) this.on(value.bases, step);
+      if (visit(value)) this.on(value.bases, inherit);
     };
     this.on(cell, step);
   }
@@ -92,10 +102,14 @@ export class Network {
     const cell = new Cell();
     const members = value.members === NO_MEMBERS ? new Map<string, Cell>() : (value.members as Map<string, Cell>);
     value.members = members.set(key, cell);
-    if (this.isKept(value.contents)) this.undoings.push(() => members.delete(key));
-    this.link(cell, value.contents);
+    this.onRestore(value.contents, () => members.delete(key));
+    this.memberMade(value, key, cell);
     return cell;
   }
+
+  protected abstract memberMade(value: Value, key: string, cell: Cell): void;
+
+  protected abstract limitError(): Error;
 
   /** Runs `task` once the network is at rest, for a decision that needs to see whole cells. */
   later(task: () => void): void {
@@ -109,7 +123,7 @@ export class Network {
       [this.pendingListeners, this.pendingValues] = [[], []];
       this.steps += values.length;
       for (let index = 0; index < values.length; index++) {
-        if (this.steps + this.pendingValues.length > this.maxSteps) throw new MigrationError(TOO_TANGLED);
+        if (this.steps + this.pendingValues.length > this.maxSteps) throw this.limitError();
         const listener = listeners[index]!;
         if (typeof listener === 'function') listener(values[index]!);
         else this.add(listener, values[index]!);

@@ -140,22 +140,27 @@ export function addTypeNode(flow: Flow, node: ts.Node): void {
 
 /** Contextual typing: a function that is declared to be of some type gets that type's parameters. */
 export function conform(flow: Flow, values: Cell, types: Cell): void {
-  flow.onInherited(types, (type) => {
-    if (!['function', 'shape', 'list', 'modelled'].includes(type.kind)) return type.kind !== 'type-name';
-    flow.on(values, (value) => {
-      if (value === type || flow.conformed.get(type)?.has(value)) return;
-      flow.conformed.add(type, value);
-      if (value.kind === 'function' && type.kind === 'modelled') flow.model.conform(flow, value, type);
-      else if (value.kind === 'function' && type.kind === 'function') {
-        const own = parametersOf(value.node!);
-        parametersOf(type.node!).forEach(
-          (parameter, i) => own[i] && !own[i].dotDotDotToken && flow.link(flow.cell(parameter), flow.cell(own[i])),
-        );
-      } else if (value.kind === 'list' && type.kind === 'list') conform(flow, value.contents, type.contents);
-      else if ((value.kind === 'object' || value.kind === 'instance') && type.kind === 'shape')
-        for (const key of value.declared)
-          conform(flow, flow.member(value, key), flow.member(type, type.declared.has(key) ? key : ANY_KEY));
+  flow.on(values, (value) => {
+    if (value.isPool || !['function', 'object', 'instance', 'list'].includes(value.kind)) return;
+    flow.onInherited(types, (type) => {
+      if (type.isPool || !['function', 'shape', 'list', 'modelled'].includes(type.kind))
+        return !type.isPool && type.kind !== 'type-name';
+      if (value !== type && !flow.conformed.get(type)?.has(value)) conformTo(flow, value, type);
+      return true;
     });
-    return true;
   });
+}
+
+function conformTo(flow: Flow, value: Value, type: Value): void {
+  flow.conformed.add(type, value);
+  if (value.kind === 'function' && type.kind === 'modelled') flow.model.conform(flow, value, type);
+  else if (value.kind === 'function' && type.kind === 'function') {
+    const own = parametersOf(value.node!);
+    parametersOf(type.node!).forEach(
+      (parameter, i) => own[i] && !own[i].dotDotDotToken && flow.link(flow.cell(parameter), flow.cell(own[i])),
+    );
+  } else if (value.kind === 'list' && type.kind === 'list') conform(flow, value.contents, type.contents);
+  else if ((value.kind === 'object' || value.kind === 'instance') && type.kind === 'shape')
+    for (const key of value.declared)
+      conform(flow, flow.member(value, key), flow.member(type, type.declared.has(key) ? key : ANY_KEY));
 }

@@ -5,7 +5,12 @@ export type Invocation = ts.CallExpression | ts.NewExpression;
 export type Access = ts.PropertyAccessExpression | ts.ElementAccessExpression;
 type Wrapper = ts.ParenthesizedExpression | ts.AssertionExpression | ts.SatisfiesExpression | ts.NonNullExpression;
 
-export const fileOf = (node: ts.Node): string => node.getSourceFile().fileName;
+/** `parseSource` tells each node its file, as `getSourceFile` climbs the whole tree. */
+export type Located = ts.Node & { source?: ts.SourceFile };
+
+export const sourceOf = (node: Located): ts.SourceFile => node.source ?? node.getSourceFile();
+
+export const fileOf = (node: ts.Node): string => sourceOf(node).fileName;
 
 export const inTypeScript = (node: ts.Node): boolean => isTypeScript(fileOf(node));
 
@@ -137,7 +142,7 @@ export function valueUnder(node: ts.Node | undefined, key: string): ts.Node | un
 }
 
 export const contains = (outer: ts.Node, inner: ts.Node): boolean =>
-  outer.pos <= inner.pos && inner.end <= outer.end && outer.getSourceFile() === inner.getSourceFile();
+  outer.pos <= inner.pos && inner.end <= outer.end && sourceOf(outer) === sourceOf(inner);
 
 /** The function that a node runs in, or the file for top-level code. */
 export const ownerOf = (node: ts.Node): ts.Node =>

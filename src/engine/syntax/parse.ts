@@ -2,13 +2,15 @@ import { memoize } from '../collections.js';
 import type { Range } from '../edits.js';
 import { isTypeScript } from '../paths.js';
 import type { Unreadable } from '../read.js';
+import { bulkDataOf } from './bulk-data.js';
 import { ts } from './compiler.js';
+import { sourceOf, type Located } from './nodes.js';
 
 const MAX_DEPTH = 600;
 
 /** Two fields that the parser fills and its public types leave out. */
 type Parsed = ts.SourceFile & { parseDiagnostics: ts.DiagnosticWithLocation[] };
-type Documented = ts.Node & { jsDoc?: ts.JSDoc[] };
+type Documented = Located & { jsDoc?: ts.JSDoc[] };
 
 const nodeLists = new WeakMap<ts.SourceFile, ts.Node[]>();
 
@@ -22,14 +24,22 @@ export const pastedRangeOf = memoize(({ text }: ts.SourceFile): Range | undefine
 });
 
 export function isPasted(node: ts.Node): boolean {
-  const range = pastedRangeOf(node.getSourceFile());
+  const range = pastedRangeOf(sourceOf(node));
   return range !== undefined && node.parent !== undefined && range.start < node.end && node.end < range.end;
 }
 
-/** The nodes of a file's own code. */
-export const nodesOf = memoize((source: ts.SourceFile): readonly ts.Node[] =>
-  pastedRangeOf(source) ? allNodesOf(source).filter((node) => !isPasted(node)) : allNodesOf(source),
-);
+/** The nodes of a file's own code, without the insides of bulk data. */
+export const nodesOf = memoize((source: ts.SourceFile): readonly ts.Node[] => {
+  const own = pastedRangeOf(source) ? allNodesOf(source).filter((node) => !isPasted(node)) : allNodesOf(source);
+  const bulk = bulkDataOf(source);
+  let last: ts.Node | undefined;
+  const isOutside = (node: ts.Node): boolean => {
+    if (last && last.pos < node.pos && node.end < last.end) return false;
+    if (bulk.has(node)) last = node;
+    return true;
+  };
+  return bulk.size > 0 ? own.filter(isOutside) : own;
+});
 
 export const nodesOfAll = (sources: readonly ts.SourceFile[]): ts.Node[] =>
   ([] as ts.Node[]).concat(...sources.map(nodesOf));
@@ -40,6 +50,7 @@ function listNodes(source: ts.SourceFile): ts.Node[] {
   const above: ts.Node[] = [];
   const visit = (node: Documented): void => {
     (node as { parent: ts.Node | undefined }).parent = above.at(-1);
+    node.source = source;
     if (above.push(node) > MAX_DEPTH) throw new RangeError('too deep');
     nodes.push(node);
     node.jsDoc?.forEach(visit);

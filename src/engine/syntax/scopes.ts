@@ -1,6 +1,6 @@
 import { getOrCreate, memoize } from '../collections.js';
 import { ts } from './compiler.js';
-import { descendants } from './nodes.js';
+import { descendants, sourceOf } from './nodes.js';
 import { allNodesOf } from './parse.js';
 
 /** A declared name. A value and a type of the same name in one scope share a binding. */
@@ -110,7 +110,7 @@ export const scopesOf = memoize((source: ts.SourceFile): Scopes => {
 
 /** What an identifier declares or refers to. Undefined for a global, and for any other node. */
 export const bindingOf = (node: ts.Node): Binding | undefined =>
-  ts.isIdentifier(node) ? scopesOf(node.getSourceFile()).byIdentifier.get(node) : undefined;
+  ts.isIdentifier(node) ? scopesOf(sourceOf(node)).byIdentifier.get(node) : undefined;
 
 export const isGlobal = (node: ts.Node): node is ts.Identifier =>
   ts.isIdentifier(node) && !bindingOf(node) && isReference(node);

@@ -67,7 +67,7 @@ function stateTestOf(
     changed.some(
       (write) =>
         write.key === key &&
-        (flow.valuesOf(write.target).some((value) => value.node && flow.valuesOf(node).includes(value)) ||
+        (flow.aliasesOf(write.target).some((value) => value.node && flow.valuesOf(node).includes(value)) ||
           (!code.has(bindingOf(node)?.declarations[0] ?? write.target) && bindingOf(node) === bindingOf(write.target))),
     );
   return (node) =>

@@ -82,8 +82,9 @@ export class ContextReads {
     private readonly isContext: (value: Value) => boolean,
   ) {
     const { flow } = program;
-    const isStandIn = (value: Value): boolean =>
-      literalOf(value) !== undefined && !flow.lineageOf(flow.holding(value)).some(isContext);
+    const isStandIn = memoize(
+      (value: Value) => literalOf(value) !== undefined && !flow.lineageOf(flow.holding(value)).some(isContext),
+    );
     const isOwnType = memoize((value: Value) => canRegroupType(program, value));
     const reads = program.readsOf(...CONTEXT_KEYS.keys());
     const ownTyped = declarationsOf(program).filter(({ type }) => flow.lineageOf(type).some(listsMovedMembers));
@@ -97,12 +98,12 @@ export class ContextReads {
       program.withRole(node.type, 'context').length > 0 ? flow.valuesOf(node).filter(isStandIn) : [],
     );
     const captured = contexts.length > 0 ? fakesForCapturedHandlers(program) : [];
+    const places = new Set<Cell>();
     this.regrouped = closure([...contexts, ...declared, ...captured], (value) =>
-      (placesOf.get(value) ?? []).flatMap((place) =>
-        flow.lineageOf(place).filter((other) => isStandIn(other) || isOwnType(other)),
-      ),
+      (placesOf.get(value) ?? [])
+        .filter((place) => !places.has(place) && places.add(place))
+        .flatMap((place) => flow.lineageOf(place).filter((other) => isStandIn(other) || isOwnType(other))),
     );
-    const places = new Set([...this.regrouped].flatMap((value) => placesOf.get(value) ?? []));
     this.reads = reads.filter(({ receiver }) => places.has(receiver));
     this.declarations = ownTyped.filter((node) => places.has(flow.cell(node)));
     this.fakes = [...this.regrouped].filter(isStandIn);

@@ -141,6 +141,20 @@ export class SdkModel implements Model {
     return moduleGraphOf(this.project).isTest(fileOf(node));
   }
 
+  canBeFaked(value: Value): boolean {
+    return hasRole(
+      value,
+      'mcp-server',
+      'server',
+      'client',
+      'transport',
+      'registered',
+      'context',
+      'flat-context',
+      'member',
+    );
+  }
+
   exports(module: string, name: string): boolean | undefined {
     return isV1(module) ? routesOf(module).has(name) : undefined;
   }

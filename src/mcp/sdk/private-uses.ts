@@ -174,7 +174,7 @@ export const differencesOf = memoize((program: Program): Difference[] => {
     holder: Cell | ts.Node,
     troubleWith: (value: Value) => string | undefined,
   ): Difference[] =>
-    flow.valuesOf(holder).flatMap((value) => {
+    flow.valuesOfKind('modelled', holder).flatMap((value) => {
       const member = originOf(value);
       const why = member && troubleWith(value);
       return why ? [{ node, member, why }] : [];

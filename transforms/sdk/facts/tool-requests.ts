@@ -1,5 +1,5 @@
 // The places where a test calls a tool by its name, through a client or with a raw request, and what it reads of the answer.
-import { closure, memoize } from '../../../src/engine/collections.js';
+import { closure, groupBy, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   contains,
@@ -42,6 +42,10 @@ const clientCallsOf = memoize(
 const namesToolCall = (node: ts.Node): boolean =>
   literalText(node) === 'tools/call' || /^(callTool|callListedTool)$/.test(ts.isIdentifier(node) ? node.text : '');
 
+const functionsByName = memoize((source: ts.SourceFile) =>
+  groupBy(nodesOf(source).filter(ts.isFunctionLike), (node) => keyOf(node) ?? keyOf(node.parent)),
+);
+
 /** The functions of the tests that a call runs. */
 function helpersOf(program: Program, call: ts.CallExpression): ts.Node[] {
   const local = localFunction(call.expression);
@@ -49,8 +53,7 @@ function helpersOf(program: Program, call: ts.CallExpression): ts.Node[] {
   const name = methodCall(call)?.name ?? call.expression.getText();
   return [...program.graph.reach(fileOf(call))]
     .flatMap((file) => (program.graph.isTest(file) ? (program.project.sources.get(file) ?? []) : []))
-    .flatMap(nodesOf)
-    .filter((node) => ts.isFunctionLike(node) && (keyOf(node) ?? keyOf(node.parent)) === name);
+    .flatMap((source) => functionsByName(source).get(name) ?? []);
 }
 
 function stepsAndUses(call: ts.Node): Pick<ToolRequest, 'steps' | 'uses'> {

@@ -138,7 +138,7 @@ export class LaterWrites {
         return sites.has(node.parent) && !isEmptying(node.parent) ? node.parent : undefined;
       const write = writeAt(program, node);
       if (!write || later.isNewObject(write.target)) return undefined;
-      const changed = program.flow.valuesOf(write.target).filter((value) => value.node && !later.makes(value));
+      const changed = program.flow.aliasesOf(write.target).filter((value) => value.node && !later.makes(value));
       // The build of another client's server writes to its own objects, which the flow analysis does not tell apart.
       const isOfBuild = build.isNewObject(write.target) || build.proven.has(write.site);
       const isSeen = changed.length > 0 && sites.has(write.site) && !isOfBuild;

@@ -165,7 +165,7 @@ export class Rerun {
 
   private objectsIn(target: ts.Node): Value[] {
     return this.program.flow
-      .valuesOf(target)
+      .aliasesOf(target)
       .filter(({ kind, node }) => OBJECTS.includes(kind) && node && !ts.isTypeNode(node) && !this.program.inTest(node));
   }
 
@@ -194,7 +194,7 @@ export class Rerun {
     if (isVariable && this.isOuterVariable(target)) return false;
     if (this.isNewObject(target)) return true;
     const objects = this.objectsIn(target);
-    const values = this.program.flow.valuesOf(target);
+    const values = this.program.flow.aliasesOf(target);
     if (objects.length > 0) return objects.every((value) => this.makes(value));
     if (values.some((value) => value.kind === 'modelled')) return true;
     // Another package made it, or nothing is known of it: it is as old as the variable that it came from.

@@ -171,7 +171,7 @@ class HeldState {
       const overwrites = isAssignment(write.site)
         ? write.key !== undefined && write.site.operatorToken.getText() === '=' && !fillsLazily(write.site, node)
         : /^(clear|splice|fill|assign)$/.test(methodCall(write.site)?.name ?? '');
-      for (const value of overwrites ? program.flow.valuesOf(write.target) : [])
+      for (const value of overwrites ? program.flow.aliasesOf(write.target) : [])
         if (
           value.node &&
           ['object', 'list', 'map', 'instance'].includes(value.kind) &&
@@ -225,7 +225,7 @@ class HeldState {
       this.isPerSession(value) &&
       this.makersOf(value).some((maker) => this.outlasts(site, maker));
     for (const write of this.nodes.flatMap((node) => writeAt(program, node) ?? []))
-      for (const value of program.flow.valuesOf(write.target))
+      for (const value of program.flow.aliasesOf(write.target))
         if (isOwn(value, write) || isReset(value, write))
           getOrCreate(changed, value, () => new Set<string | undefined>()).add(write.key);
     const holders = this.nodes.filter(isHolder);
