@@ -142,6 +142,28 @@ describe("the project's tests", () => {
   });
 
   test.each([
+    ['a raw shape', '{ item: z.string() }', [], 'inputSchema?.shape).toEqual(tool.input)'],
+    ['either form', 'process.env.A ? z.object({}) : { item: z.string() }', ['captured-schema'], '.toBe(tool.input)'],
+  ])('a registered schema of zod 4 is compared with %s', async (_, input, reasons, expected) => {
+    const { manual, after } = await outcomeOf(stdio('add(server);', "import { add } from './table.js';"), {
+      'package.json': manifest('^4.2.0'),
+      'src/table.ts': `import { z } from 'zod';
+        export const tools: any[] = [{ name: 'a', input: ${input} }, { name: 'b' }];
+        export function add(server: any) {
+          for (const tool of tools) server.registerTool(tool.name, { inputSchema: tool.input }, () => ({ content: [] }));
+        }`,
+      'test/table.test.js': `import { vi } from 'vitest'; import { add, tools } from '../src/table.js';
+        it.each(tools)('adds', (tool) => {
+          const server = { registerTool: vi.fn() };
+          add(server);
+          expect(server.registerTool.mock.calls.find((call) => call[0] === tool.name)[1].inputSchema).toBe(tool.input);
+        });`,
+    });
+    expect(manual).toEqual(reasons);
+    expect(after['test/table.test.js']).toContain(expected);
+  });
+
+  test.each([
     ["expect(typeof server.connect).toBe('function');", []],
     ['expect(server.connect).toBeDefined();', []],
     ['server.connect = () => {};', ['mocked-connection']],

@@ -26,11 +26,14 @@ const NEW = `server.registerTool('greet', { inputSchema: { name: z.string() } },
 const LOW = `server.setRequestHandler(ListToolsRequestSchema, async () => ({ tools: [] }));
   server.setRequestHandler(CallToolRequestSchema, async ({ params }) => text(params.name));`;
 
+const LOW_LEVEL = "new Server({ name: 'shop', version: '1' }, { capabilities: { tools: {} } })";
+const HIGH_LEVEL = "new McpServer({ name: 'shop', version: '1' })";
+
 const project = (body: string): Files => ({
   'package.json': MANIFEST,
   'src/index.ts': `${HEAD}
 function createServer() {
-  const server = ${body.includes(LOW) ? "new Server({ name: 'shop', version: '1' }, { capabilities: { tools: {} } })" : "new McpServer({ name: 'shop', version: '1' })"};
+  ${body.includes('const server') ? '' : `const server = ${body.includes(LOW) ? LOW_LEVEL : HIGH_LEVEL};`}
   ${body}
   return server;
 }
@@ -53,6 +56,21 @@ const fixedPlaces = (body: string) =>
 
 const WRAPPED = 'async (...given: any[]) => marked(await handler(...given), name)';
 
+const LAST = `const handler = rest.pop(); return (super.tool as any)(name, ...rest, ${WRAPPED});`;
+
+const override = (signature: string, body: string) =>
+  `class Shop extends McpServer { override ${signature} { ${body} } }
+  const server = new Shop({ name: 'shop', version: '1' });`;
+
+const OWN_HANDLER = `server.server.setRequestHandler(CallToolRequestSchema, async ({ params }, extra) => {
+  const inside = server as any;
+  const tool = inside._registeredTools[params.name];
+  if (tool.execution?.taskSupport === 'optional') return inside.handleAutomaticTaskPolling(tool, params, extra);
+  const result = await inside.executeToolHandler(tool, await inside.validateToolInput(tool, params.arguments, params.name), extra);
+  await inside.validateToolOutput(tool, result, params.name);
+  return marked(result, params.name);
+});`;
+
 const MOVED = {
   'a wrapper that uses `pop` and `apply`': `const add: any = server.tool;
     (server as any).tool = function (...all: any[]) {
@@ -69,6 +87,8 @@ const MOVED = {
         const result = await handler(request, extra);
         return schema === CallToolRequestSchema ? marked(result, schema.shape.method.value) : result;
       }); ${LOW}`,
+  'an override': `${override('tool(name: string, ...rest: any[]): any', LAST)} ${OLD}`,
+  "a handler that is made of the SDK's steps": `${NEW} ${OWN_HANDLER}`,
   'the handlers of registered tools': `${NEW}
     for (const [name, tool] of Object.entries<any>((server as any)._registeredTools)) {
       const handler = tool.handler;
@@ -166,4 +186,18 @@ test('what a wrapper keeps for a session is session state', async () => {
   const { plan, after } = await migrate(files);
   expect(manualIn(plan)).toContain('held');
   expect(after['src/index.ts']).toContain('sessionIdGenerator');
+});
+
+test.each([
+  [
+    'overridden-method',
+    `${override('registerTool<Input>(name: string, config: { inputSchema?: Input }, handler: any): any', `return super.registerTool(name, config, ${WRAPPED});`)} ${NEW}`,
+  ],
+  ['overridden-method', `${override('tool(name: string, ...rest: any[]): any', LAST)} ${NEW}`],
+  ['changed-member', `${NEW} ${OWN_HANDLER.replace('params.name), extra', 'params.name), { signal: extra.signal }')}`],
+  ['changed-member', `${NEW} ${OWN_HANDLER.replace('execution?.', 'execution.')}`],
+])('%s keeps it there too (%#)', async (reason, body) => {
+  const { plan } = await migrate(project(body));
+  expect(manualIn(plan)).toContain(reason);
+  expect(plan.files).toEqual([]);
 });

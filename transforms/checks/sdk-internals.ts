@@ -36,7 +36,9 @@ const isChecked = (node: ts.Node): boolean => isIgnoredByComment(node.getSourceF
 
 function privateMembers(program: Program): Observation[] {
   const reads = privateReadsOf(program, isV2).filter(({ node }) => !program.inTest(node) && !isChecked(node));
-  return [...groupBy(reads, ({ node, key }) => `${fileOf(node)} ${key}`).values()].map(([first]) => {
+  // The polling of tasks is gone, and a server with no task never got there.
+  const live = reads.filter((read) => read.key !== 'handleAutomaticTaskPolling' || !isKept(program, read));
+  return [...groupBy(live, ({ node, key }) => `${fileOf(node)} ${key}`).values()].map(([first]) => {
     const { node, key } = first!;
     if (isKept(program, first!))
       return review(node, MESSAGES['private-member'](key, isWrappedNear(program, node) && key === '_requestHandlers'));

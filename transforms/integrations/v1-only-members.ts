@@ -145,6 +145,7 @@ export function inDeclarations(program: Program): Found[] {
       (CHANGED_METHODS.test(keyOf(node) ?? '') || PRIVATE_METHODS.test(keyOf(node) ?? ''));
     if (
       isMember &&
+      !isInMovableWrapper(program, node) &&
       !(isRemovedMethod(keyOf(node)!) && onlyThrows(node)) &&
       flow.lineageOf(flow.slot('this', node.parent)).some((base) => isV1Object(base) && hasMethod(base, keyOf(node)!))
     )

@@ -11,6 +11,7 @@ import { isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
 import { isHost } from '../../src/mcp/sdk/frameworks.js';
 import { strayArgumentOf } from '../../src/mcp/sdk/overloads.js';
 import { patchesOf } from '../../src/mcp/sdk/patches.js';
+import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { worksOnV2 } from './facts/ext-apps.js';
@@ -48,10 +49,12 @@ function inPatches(project: Project, program: Program): Observation[] {
 
 /** `registration` has removed those that have no effect. */
 const afterHandlers = (program: Program): Found[] =>
-  program.callsOfMethod(['tool', 'prompt', 'resource'], 'mcp-server').flatMap(({ call, name }): Found[] => {
-    const extra = strayArgumentOf(program.flow, call);
-    return extra ? [[extra, MESSAGES['stray-argument'](extra, name)]] : [];
-  });
+  registrationsOf(program)
+    .filter(({ isVariadic }) => isVariadic)
+    .flatMap(({ call, name }): Found[] => {
+      const extra = strayArgumentOf(program.flow, call);
+      return extra ? [[extra, MESSAGES['stray-argument'](extra, name)]] : [];
+    });
 
 export const v1Only: Migration = {
   id: 'v1-only',

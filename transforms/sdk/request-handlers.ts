@@ -2,15 +2,18 @@
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { methodHandlersOf, type MethodHandler } from '../../src/mcp/sdk/registrations.js';
-import { isV1 } from '../../src/mcp/sdk/routes.js';
+import { hasRole } from '../../src/mcp/sdk/roles.js';
+import { METHOD_OF_SCHEMA, isV1 } from '../../src/mcp/sdk/routes.js';
 import { handlesTasks } from './facts/tasks.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { excerpt, keyOf } from '../../src/engine/syntax/nodes.js';
+import { excerpt, keyOf, unwrap } from '../../src/engine/syntax/nodes.js';
 import { insertAt, removeTypeArguments, replace, wrap } from '../../src/engine/syntax/rewrite.js';
+import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, type Fix, type Observation } from '../../src/engine/transform.js';
+import { writtenValueOf } from '../../src/mcp/constants.js';
 import { hold } from '../../src/mcp/hold.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
@@ -18,6 +21,7 @@ const MESSAGES = defineMessages({
   'method-name': (schema: string, method: string) => `${schema} becomes the method's name, \`${method}\`.`,
   'custom-method': (method: string) =>
     `\`${method}\` is registered by name, and its handler still gets the whole message.`,
+  'method-of-schema': (schema: string) => `${schema} stands for several notifications, so the name is read from it.`,
   'unknown-method': (schema: string) =>
     `The code does not tell which method ${schema} stands for, or SDK v2 has dropped it. Register each method in a call of its own, with a schema that names it.`,
 });
@@ -68,6 +72,22 @@ function customMethod(project: Project, { call, key, name: registrar }: MethodHa
   return fixed(key, MESSAGES['custom-method'](method), fix);
 }
 
+const METHOD_NAME = '.shape.method.value';
+
+/** A loop over the SDK's schemas of notifications. No later step has to know which of them a client handles. */
+function takesSeveralNotifications(program: Program, { name, key, owners }: MethodHandler): boolean {
+  const loop = bindingOf(key)?.declarations[0]?.parent.parent;
+  const isOfClient = name === 'setNotificationHandler' && owners.every((owner) => hasRole(owner, 'client'));
+  if (!isOfClient || !loop || !ts.isForOfStatement(loop)) return false;
+  const list = writtenValueOf(loop.expression);
+  const isKept = (schema: ts.Node): boolean =>
+    /^notifications\/(?!tasks)/.test(METHOD_OF_SCHEMA.get(program.v1NameOf(schema) ?? '') ?? '');
+  const isInPlace = list === unwrap(loop.expression) || bindingOf(loop.expression)?.references.length === 1;
+  return ts.isArrayLiteralExpression(list)
+    ? isInPlace && list.elements.every(isKept)
+    : program.v1NameOf(list) === 'ServerNotificationSchema.options';
+}
+
 export const requestHandlers: Migration = {
   id: 'request-handlers',
   after: ['context'],
@@ -79,11 +99,14 @@ export const requestHandlers: Migration = {
       const { call, key, method, customSchema, owners } = found;
       const values = program.flow.valuesOf(key);
       const isMigrated = values.length > 0 && values.every(({ kind }) => kind === 'string');
+      if (found.name === 'setNotificationHandler' && key.getText().endsWith(METHOD_NAME)) return [];
       if (isMigrated || (method === undefined && !owners.some(({ module }) => isV1(module)))) return [];
       // The `tasks` transform reports these.
       if (handlesTasks(program, found)) return [];
       if (method !== undefined && call.arguments.length === 2)
         return customSchema ? customMethod(project, found, method) : specMethod(program, found, method);
+      if (takesSeveralNotifications(program, found))
+        return fixed(key, MESSAGES['method-of-schema'](excerpt(key)), [insertAt(key, key.end, METHOD_NAME)]);
       return hold(project, key, MESSAGES['unknown-method'](excerpt(key)));
     });
   },

@@ -1,4 +1,5 @@
 // A test that looks into a registered schema now meets what `schemas` put around it, whose fields are under `.shape`.
+import type { Value } from '../../src/analysis/flow/cells.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -15,11 +16,12 @@ import {
   unwrap,
   valueUnder,
 } from '../../src/engine/syntax/nodes.js';
-import { replace, wrap, wrapInCall } from '../../src/engine/syntax/rewrite.js';
+import { renameKey, replace, wrap, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { registrationsOf, soleDefinitionOf } from '../../src/mcp/sdk/registrations.js';
+import { hasRole } from '../../src/mcp/sdk/roles.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { flavourOfModule, zodModulesAround, zodOf } from '../../src/mcp/zod.js';
@@ -41,6 +43,13 @@ import { MESSAGES } from './test-doubles-messages.js';
 
 const METHODS = ['registerTool', 'registerPrompt'];
 
+/** The assertions of identity in `expect`, AVA and `node:assert`, each with its kin that compares values. */
+const BY_VALUE = new Map([
+  ['toBe', 'toEqual'],
+  ['is', 'deepEqual'],
+  ['strictEqual', 'deepStrictEqual'],
+]);
+
 /** An expected value that any object meets, or that looks inside the wrapper already. */
 const TAKES_WRAPPED = /^(expect\.(anything\(|any\(Object)|(expect\.objectContaining\()?\{\s*(shape|_def):)/;
 
@@ -51,11 +60,20 @@ interface Registered {
   wasPlain: boolean;
   /** Each was a plain object of fields, if perhaps one of several. */
   wasShape: boolean;
+  /** None was a zod schema, or came from code that is not read. */
+  wasNeverWhole: boolean;
   /** Each was a zod schema, which an adapter keeps. */
   wasWhole: boolean;
   /** Some are still plain objects, as an empty one is. */
   mayStayPlain: boolean;
   mayBeMissing: boolean;
+}
+
+function isNeverWhole({ flow }: Program, schema: ts.Node): boolean {
+  const values = flow.valuesOf(schema);
+  const isPlain = (value: Value): boolean =>
+    /^(object|shape|primitive)$/.test(value.kind) || hasRole(value, 'zod-shape');
+  return values.some(({ kind }) => kind === 'object') && values.every(isPlain);
 }
 
 function registeredUnder(program: Program, calls: readonly ts.CallExpression[], key: string): Registered {
@@ -72,6 +90,7 @@ function registeredUnder(program: Program, calls: readonly ts.CallExpression[], 
     isChanged: values.some(({ site }) => site),
     wasPlain: values.every(({ site, value }) => !value || (!site?.isConfig && isSurelyShape(program, value))),
     wasShape: sites.length > 0 && sites.every((site) => !site.isConfig && provenFormOf(program, site) === 'shape'),
+    wasNeverWhole: sites.length > 0 && sites.every((site) => !site.isConfig && isNeverWhole(program, site.node)),
     wasWhole: values.every(({ site, value }) => !value || (!site?.isConfig && isWholeSchema(program, value))),
     mayStayPlain: values.some(({ site, value }) => value && !site && isSurelyShape(program, value)),
     mayBeMissing: values.some(({ value }) => !value),
@@ -119,22 +138,25 @@ const hasOnlyZod3 = (program: Program, near: ts.Node): boolean =>
     (module) => flavourOfModule(module, zodOf(program.project, program.project.packageOf(fileOf(near)))) === 'Zod3',
   );
 
-/** An object of zod 3 gives back the very shape that it was made from, and one of zod 4 a copy. */
-function isComparedWithShape(program: Program, end: ts.Node): boolean {
-  const { name = '', expected: [other] = [] } = assertionOn(end) ?? {};
-  if (!other || !isSurelyShape(program, other) || isEmptyLiteral(soleDefinitionOf(program, other))) return false;
-  return (
-    /^(to(Strict)?Equal|deep(Strict)?Equal)$/.test(name) ||
-    (/^(toBe|is|strictEqual)$/.test(name) && hasOnlyZod3(program, end))
-  );
+/** Compares the fields. An object of zod 4 keeps a copy of its shape, so they can be equal, but not the same. */
+function compareFields(program: Program, end: ts.Node, target: ts.Node, schemas: Registered): Edit[] | undefined {
+  const { name = '', call, expected: [other] = [] } = assertionOn(end) ?? {};
+  const isShape = other && isSurelyShape(program, other) && !isEmptyLiteral(soleDefinitionOf(program, other));
+  const byValue = BY_VALUE.get(name);
+  if (!other || !(isShape || schemas.wasNeverWhole) || !(byValue ?? /^(to|deep)(Strict)?Equal$/.test(name)))
+    return undefined;
+  const edits = toShape(target, { ...schemas, mayBeMissing: !isShape });
+  const isCopied = byValue && !hasOnlyZod3(program, end);
+  return edits && [...edits, ...(isCopied ? [renameKey(methodCall(call!)!.access, byValue)] : [])];
 }
 
 /** Gives the use what it got before. */
 function restore(program: Program, end: ts.Node, schemas: Registered): Fix | undefined {
   const target = ts.isExpression(end) ? [unwrap(end), end].find(isUntyped) : undefined;
   if (!target) return undefined;
-  if (schemas.wasPlain || (!schemas.wasWhole && (takesFields(end) || isComparedWithShape(program, end))))
-    return toShape(target, schemas);
+  const compared = schemas.wasWhole ? undefined : compareFields(program, end, target, schemas);
+  if (compared) return compared;
+  if (schemas.wasPlain || (!schemas.wasWhole && takesFields(end))) return toShape(target, schemas);
   if (!schemas.wasWhole && !takesSchema(program, end)) return undefined;
   const helper = requestHelper(program.project, end, 'zodSchemaOf');
   return [helper, ...wrapInCall(target, helper.local)];

@@ -20,14 +20,13 @@ import type { MethodWrapper } from '../../src/mcp/sdk/method-wrappers.js';
 import { isV1Object } from '../../src/mcp/sdk/roles.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { annotate } from './context-edits.js';
-import { comparedMethodOf, methodNameFrom, wrappersOnV1, statementOf, twinOf } from './facts/wrapped-methods.js';
+import { comparedMethodOf, methodNameFrom, wrappersOnV1, declarationsOf, twinOf } from './facts/wrapped-methods.js';
 import { NEW_NAME } from './registration.js';
 
 const MESSAGES = defineMessages({
-  'wrapped-method': (method: ts.Node, name: string) =>
-    `The wrapper around ${excerpt(method)} now takes the calls of SDK v2's \`${name}\`.`,
-  'twin-wrapper': (method: ts.Node, name: string) =>
-    `The calls of ${excerpt(method)} now go through \`${name}\`, which has the same wrapper.`,
+  'wrapped-method': (name: string) => `This wrapper now takes the calls of SDK v2's \`${name}\`.`,
+  'twin-wrapper': (method: string, name: string) =>
+    `The calls of \`${method}\` now go through \`${name}\`, which has the same wrapper.`,
   'method-type': (type: ts.Node, name: string) => `${excerpt(type)} now names \`${name}\`.`,
 });
 
@@ -36,9 +35,9 @@ const isRenamed = (method: string | undefined): method is 'tool' | 'prompt' => m
 /** The methods are overloaded in SDK v2, so the compiler no longer infers the parameters of what replaces one. */
 const parameterTypes = ({ fn, original }: MethodWrapper): Edit[] =>
   parametersOf(fn).flatMap((parameter, index) => {
-    const all = `Parameters<typeof ${original.name.getText()}>`;
+    const all = `Parameters<typeof ${original?.name.getText()}>`;
     const type = parameter.dotDotDotToken ? 'any[]' : index === 0 ? 'string' : `${all}[${index}]`;
-    return inTypeScript(fn) && !parameter.type ? annotate(parameter, type) : [];
+    return original && inTypeScript(fn) && !parameter.type ? annotate(parameter, type) : [];
   });
 
 const keyEdits = (program: Program, { method, keyReads }: MethodWrapper): Edit[] =>
@@ -52,16 +51,16 @@ const isDropped = (program: Program, wrapper: MethodWrapper): boolean =>
   isRenamed(wrapper.method) && twinOf(program, wrapper) !== undefined;
 
 function migrate(program: Program, wrapper: MethodWrapper): Observation[] {
-  const { method, target, source } = wrapper;
+  const { method, target, sources } = wrapper;
   const name = isRenamed(method) ? NEW_NAME[method] : method;
   if (isDropped(program, wrapper))
-    return [fixed(target, MESSAGES['twin-wrapper'](target, name), removeAll([source, target].map(statementOf)))];
+    return [fixed(target, MESSAGES['twin-wrapper'](method, name), removeAll(declarationsOf(wrapper)))];
   const fix = [
-    ...(name === method ? [] : [renameKey(source, name), renameKey(target, name)]),
+    ...(name === method ? [] : [target, ...sources].map((node) => renameKey(node, name))),
     ...parameterTypes(wrapper),
     ...keyEdits(program, wrapper),
   ];
-  return fix.length > 0 ? [fixed(target, MESSAGES['wrapped-method'](target, name), fix)] : [];
+  return fix.length > 0 ? [fixed(target, MESSAGES['wrapped-method'](name), fix)] : [];
 }
 
 /** `McpServer['tool']` and `typeof server.tool`. `v1-only` has held the server unless they mean the same afterwards. */
@@ -81,7 +80,7 @@ function methodTypes(program: Program): Observation[] {
     );
   const dropped = wrappersOnV1(program)
     .filter((wrapper) => isDropped(program, wrapper))
-    .flatMap(({ source, target }) => [source, target].map(statementOf));
+    .flatMap(declarationsOf);
   return [...queried, ...indexed].flatMap(({ node, key }) => {
     if (!isRenamed(key) || program.inTest(node) || dropped.some((statement) => contains(statement, node))) return [];
     const edit = ts.isQualifiedName(node) ? renameKey(node, NEW_NAME[key]) : replaceString(node, NEW_NAME[key]);

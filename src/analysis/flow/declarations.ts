@@ -63,6 +63,7 @@ function addClass(flow: Flow, node: ts.ClassLikeDeclaration): void {
   flow.add(flow.slot('this', node), instance);
   if (node.name) flow.link(flow.cell(node), flow.cell(node.name));
   for (const member of node.members) {
+    if (flow.model.describesWrite(member)) continue;
     if (!ts.isConstructorDeclaration(member))
       addMember(flow, hasModifier(member, ts.SyntaxKind.StaticKeyword) ? constructor : instance, member);
     else

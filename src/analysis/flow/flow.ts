@@ -46,7 +46,7 @@ export interface Model {
   member(flow: Flow, modelled: Value, key: string): Value | undefined;
   /** Whether a modelled value keeps what the code writes under this key, as any object does. */
   keepsWritten(modelled: Value, key: string): boolean;
-  /** Whether it knows what assigning to this expression does, so that the assignment is not followed. */
+  /** Whether it knows what assigning to this expression, or declaring this member, does. That is then not followed. */
   describesWrite(target: ts.Node): boolean;
   /** Returns whether it knows the callee. */
   call(flow: Flow, callee: Value, call: Call): boolean;

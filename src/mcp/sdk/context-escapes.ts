@@ -20,6 +20,7 @@ import { functionsIn } from '../call-graph.js';
 import { HELPERS } from '../helper-module.js';
 import type { Program } from '../program.js';
 import { CONTEXT_KEYS } from './context-keys.js';
+import { runsTool } from './internals-model.js';
 import { isAddedMember } from './member-names.js';
 import { appMethodOf } from './ext-apps.js';
 import { hasRole } from './roles.js';
@@ -73,7 +74,7 @@ function destinationOf(callee: Value, call: Invocation): Destination | undefined
   const { kind, module, node, path } = callee;
   if (kind === 'function') return usesArguments(node!) ? 'lost' : undefined;
   if (kind === 'builtin' || kind === 'class' || module === HELPERS) return 'followed';
-  if (hasRole(callee, 'callback-type', 'flat-handler')) return 'followed';
+  if (hasRole(callee, 'callback-type', 'flat-handler') || runsTool(callee)) return 'followed';
   if (hasRole(callee, 'member')) return callee.owner && isAddedMember(callee.owner, path[0]!) ? undefined : 'outside';
   if (kind !== 'external' && kind !== 'opaque') return undefined;
   if (ts.isNewExpression(call) && collectionKindOf(path.at(-1))) return 'followed';

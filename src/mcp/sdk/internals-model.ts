@@ -19,6 +19,10 @@ export const REGISTRIES: ReadonlyMap<string, Kind> = new Map([
 export const memberNameOf = (value: Value): string | undefined =>
   hasRole(value, 'member') && value.owner ? value.path[0] : undefined;
 
+/** The private methods that run a registered tool, with the context that they are given. */
+export const runsTool = (value: Value): boolean =>
+  /^(executeToolHandler|handleAutomaticTaskPolling)$/.test(memberNameOf(value) ?? '');
+
 /** A handle that was taken from the SDK's insides, where no type of the SDK describes it. */
 export const isPrivateHandle = (value: Value): boolean => hasRole(value, 'registered') && value.path[1] === 'private';
 

@@ -1,4 +1,4 @@
-// A method of a server that the code replaces with a function which wraps the handler, and calls the original.
+// A method of a server that the code replaces, or overrides, with a function which wraps the handler, and calls the original.
 import { memoize } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import {
@@ -13,6 +13,7 @@ import {
   keyOf,
   methodCall,
   outermost,
+  ownerOf,
   parametersOf,
   squeezed,
   unwrap,
@@ -22,12 +23,13 @@ import { bindingOf, usesArguments } from '../../engine/syntax/scopes.js';
 
 export interface MethodWrapper {
   method: string;
-  /** `server.registerTool`, where it is assigned to. */
-  target: Access;
-  fn: ts.ArrowFunction | ts.FunctionExpression;
-  /** The constant that keeps the method, and the access that reads it. */
-  original: ts.VariableDeclaration;
-  source: Access;
+  /** `server.registerTool`, where it is assigned to, or the method of a subclass. */
+  target: Access | ts.MethodDeclaration;
+  fn: ts.FunctionLikeDeclaration & { body: ts.Node };
+  /** The constant that keeps the method. A subclass has `super` for that. */
+  original: ts.VariableDeclaration | undefined;
+  /** The accesses that read the method which is wrapped. */
+  sources: [Access, ...Access[]];
   calls: ts.CallExpression[];
   /** The uses of the first argument, other than passing it on. */
   keyReads: ts.Node[];
@@ -53,8 +55,10 @@ const isPlainKey = (node: ts.Node): boolean => /^(title|description|annotations|
 const usesOf = (name: ts.Node | undefined): ts.Node[] =>
   ((name && bindingOf(name)?.references) ?? []).filter((use) => !ts.isTypeQueryNode(use.parent));
 
+type Original = Pick<MethodWrapper, 'original' | 'sources'> & { uses: ts.Node[] };
+
 /** `const original = server.method.bind(server)`, with or without the `bind`. */
-function originalIn(fn: ts.Node, target: Access): Pick<MethodWrapper, 'original' | 'source'> | undefined {
+function originalIn(fn: ts.Node, target: Access): Original | undefined {
   for (const node of descendants(fn, false)) {
     const original = bindingOf(node)?.declarations[0];
     if (!original || !ts.isVariableDeclaration(original) || !original.initializer || contains(fn, original)) continue;
@@ -64,9 +68,24 @@ function originalIn(fn: ts.Node, target: Access): Pick<MethodWrapper, 'original'
       isAccess(source) &&
       keyOf(source) === keyOf(target) &&
       squeezed(unwrap(source.expression)) === squeezed(unwrap(target.expression));
-    if (isSame && (bound?.call.arguments.length ?? 1) === 1) return { original, source };
+    if (isSame && (bound?.call.arguments.length ?? 1) === 1)
+      return { original, sources: [source], uses: usesOf(original.name) };
   }
   return undefined;
+}
+
+/** `super.method`, in the one declaration of that method in a subclass of a server. */
+function inheritedBy(method: ts.MethodDeclaration): Original | undefined {
+  const { parent } = method;
+  const base = ts.isClassLike(parent) ? parent.heritageClauses?.[0]?.types[0]?.getText() : undefined;
+  if (!ts.isClassLike(parent) || !/^(Mcp)?Server$/.test(base ?? '')) return undefined;
+  const [first, ...others] = descendants(method)
+    .filter(isAccess)
+    .filter((node) => node.expression.kind === ts.SyntaxKind.SuperKeyword && keyOf(node) === keyOf(method));
+  const isOverloaded = parent.members.some((other) => other !== method && keyOf(other) === keyOf(method));
+  return first && !isOverloaded
+    ? { original: undefined, sources: [first, ...others], uses: [first, ...others] }
+    : undefined;
 }
 
 interface Argument {
@@ -182,26 +201,31 @@ function isLastIndex(index: ts.Node, list: ts.Node): boolean {
   return squeezed((isConstant && declaration.initializer) || index) === `${list.getText()}.length-1`;
 }
 
-/** Undefined unless this access is assigned a function that leaves all arguments but the handler as they are. */
-export const methodWrapperAt = memoize((target: ts.Node): MethodWrapper | undefined => {
-  const [method = '', { parent }] = [keyOf(target), outermost(target)];
-  const handlerAt = HANDLER_AT.get(method);
-  const fn = isAssignment(parent) && isWritten(target) ? unwrap(parent.right) : undefined;
-  if (handlerAt === undefined || !isAccess(target) || !fn || !isInlineFunction(fn) || usesArguments(fn))
-    return undefined;
-  const kept = originalIn(fn, target);
-  const calls = usesOf(kept?.original.name).map((use) => (contains(fn, use) ? callThrough(use) : undefined));
+function functionAt(target: ts.Node): MethodWrapper['fn'] | undefined {
+  if (ts.isMethodDeclaration(target)) return target.body && (target as MethodWrapper['fn']);
+  const { parent } = outermost(target);
+  const value = isAssignment(parent) && isWritten(target) ? unwrap(parent.right) : undefined;
+  return value && isInlineFunction(value) ? value : undefined;
+}
+
+const analyse = memoize((target: MethodWrapper['target']): MethodWrapper | undefined => {
+  const [method, fn] = [keyOf(target)!, functionAt(target)];
+  const handlerAt = HANDLER_AT.get(method)!;
+  const kept = fn && !usesArguments(fn) && (isAccess(target) ? originalIn(fn, target) : inheritedBy(target));
+  if (!kept) return undefined;
+  const calls = kept.uses.map((use) => (contains(fn, use) ? callThrough(use) : undefined));
   const { named, rest } = argumentNamesOf(fn);
   const hasPlaces = rest ? named.length <= (handlerAt === Infinity ? 1 : handlerAt) : named.length === handlerAt + 1;
-  if (!kept || !hasPlaces || !named.every(ts.isIdentifier)) return undefined;
+  if (!hasPlaces || !named.every(ts.isIdentifier)) return undefined;
   const uses = new ArgumentUses(named, rest, handlerAt);
   if (!calls.every((found) => found && uses.addCall(found.given)) || !uses.addOtherUses()) return undefined;
-  const { keyReads, handlerReads, replacements } = uses;
+  const [{ original, sources }, { keyReads, handlerReads, replacements }] = [kept, uses];
   return {
     method,
     target,
     fn,
-    ...kept,
+    original,
+    sources,
     calls: calls.map((found) => found!.call),
     keyReads,
     handlerReads,
@@ -209,11 +233,17 @@ export const methodWrapperAt = memoize((target: ts.Node): MethodWrapper | undefi
   };
 });
 
+/** Undefined unless this access is assigned, or this member is, a function that leaves all arguments but the handler as they are. */
+export const methodWrapperAt = (target: ts.Node): MethodWrapper | undefined =>
+  (isAccess(target) || ts.isMethodDeclaration(target)) && HANDLER_AT.has(keyOf(target) ?? '')
+    ? analyse(target)
+    : undefined;
+
 /** The wrapper whose call of the original this is. */
 export function methodWrapperAround(call: ts.Node): MethodWrapper | undefined {
-  for (let fn = ts.findAncestor(call, isInlineFunction); fn; fn = ts.findAncestor(fn.parent, isInlineFunction)) {
+  for (let fn = ownerOf(call); !ts.isSourceFile(fn); fn = ownerOf(fn)) {
     const { parent } = outermost(fn);
-    const wrapper = isAssignment(parent) ? methodWrapperAt(unwrap(parent.left)) : undefined;
+    const wrapper = methodWrapperAt(isAssignment(parent) ? unwrap(parent.left) : fn);
     if (wrapper?.calls.includes(call as ts.CallExpression)) return wrapper;
   }
   return undefined;

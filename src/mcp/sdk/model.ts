@@ -8,7 +8,7 @@ import type { Load } from '../../analysis/loads.js';
 import { isTestRunner } from '../../analysis/test-files.js';
 import type { Project } from '../../engine/project.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { fileOf, isAccess, isInvocation, keyOf, literalText, parametersOf } from '../../engine/syntax/nodes.js';
+import { fileOf, isInvocation, keyOf, literalText, parametersOf } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { HELPERS, hasHelperName, isHelperModule, isWrappingHelper } from '../helper-module.js';
 import { moduleGraphOf } from '../module-graph.js';
@@ -26,7 +26,7 @@ import {
 } from './handlers.js';
 import { callInternal, fillInternal, memberOfInternal } from './internals-model.js';
 import { isAddedMember } from './member-names.js';
-import { WRAPPABLE_METHODS, methodWrapperAround, methodWrapperAt, type MethodWrapper } from './method-wrappers.js';
+import { methodWrapperAround, methodWrapperAt, type MethodWrapper } from './method-wrappers.js';
 import { handlerIn } from './overloads.js';
 import { hasRole, isZod, modelled, type Role } from './roles.js';
 import { SERVER, V1, isSdk, isV1, routesOf } from './routes.js';
@@ -214,7 +214,7 @@ export class SdkModel implements Model {
   }
 
   describesWrite(target: ts.Node): boolean {
-    return isAccess(target) && WRAPPABLE_METHODS.includes(keyOf(target) ?? '') && methodWrapperAt(target) !== undefined;
+    return methodWrapperAt(target) !== undefined;
   }
 
   call(flow: Flow, callee: Value, call: Call): boolean {

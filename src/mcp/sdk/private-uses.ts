@@ -3,7 +3,18 @@ import { packageNameOf } from '../../engine/manifest.js';
 import { memoize } from '../../engine/collections.js';
 import type { Project } from '../../engine/project.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { fileOf, isAccess, isWritten, keyOf, ownerOf, squeezed, valueUnder } from '../../engine/syntax/nodes.js';
+import {
+  accessOn,
+  fileOf,
+  invocationOf,
+  outermost,
+  isAccess,
+  isWritten,
+  keyOf,
+  ownerOf,
+  squeezed,
+  valueUnder,
+} from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import type { Package } from '../../engine/workspace.js';
 import type { Cell, Value } from '../../analysis/flow/cells.js';
@@ -12,7 +23,7 @@ import { moduleGraphOf } from '../module-graph.js';
 import { programOf, type Program } from '../program.js';
 import { contextLimitsOf, holdsV1Context } from './context-limits.js';
 import { literalOf } from './context-reads.js';
-import { REGISTRIES, isPrivateHandle, isStoredHandler, memberNameOf } from './internals-model.js';
+import { REGISTRIES, isPrivateHandle, isStoredHandler, memberNameOf, runsTool } from './internals-model.js';
 import { privateReadsOf } from './private-members.js';
 import { hasRole, type Role } from './roles.js';
 import { SCOPE, SERVER, isV2 } from './routes.js';
@@ -21,6 +32,7 @@ import {
   methodOfStored,
   onlyForwardsContext,
   storedCallsOf,
+  toolRunsOf,
   type StoredCall,
 } from './stored-handlers.js';
 
@@ -42,6 +54,9 @@ const KEPT: ReadonlyMap<string, Kept> = new Map([
   ...[...REGISTRIES.keys()].map((name): [string, Kept] => [name, { on: ['mcp-server'] }]),
   ['validateToolInput', { on: ['mcp-server'], isReplaceable: true }],
   ['createToolError', { on: ['mcp-server'], isReplaceable: true }],
+  ['setToolRequestHandlers', { on: ['mcp-server'], isReplaceable: true }],
+  ['executeToolHandler', { on: ['mcp-server'] }],
+  ['validateToolOutput', { on: ['mcp-server'] }],
   ['_serverInfo', { on: ['server'] }],
   ['_instructions', { on: ['server'] }],
   ['_process', { on: ['StdioClientTransport'] }],
@@ -78,9 +93,14 @@ function keptAs(value: Value): Kept | undefined {
   return kept?.on.includes(hasRole(owner!, 'transport') ? owner!.path[0]! : owner!.role!) ? kept : undefined;
 }
 
+const hasNoTasks = (program: Program): boolean => program.readsOf('registerToolTask').length === 0;
+
 /** Whether SDK v2 has the member that is read here, and lets it be replaced if it is. */
-export function isKept({ flow }: Program, { node, key }: Read): boolean {
-  const members = flow.valuesOf(node).filter((value) => memberNameOf(value) === key);
+export function isKept(program: Program, { node, key }: Read): boolean {
+  // With no task, a call of it was never reached, or failed.
+  if (key === 'handleAutomaticTaskPolling') return hasNoTasks(program) && invocationOf(node) !== undefined;
+  if (key === 'executeToolHandler' && !invocationOf(node)) return false;
+  const members = program.flow.valuesOf(node).filter((value) => memberNameOf(value) === key);
   const isReplaced = isAccess(node) && isWritten(node);
   return members.length > 0 && members.map(keptAs).every((kept) => kept && (!isReplaced || kept.isReplaceable));
 }
@@ -101,6 +121,17 @@ const isRewrapped = (program: Program, read: ts.Node): boolean =>
     .callsOfMethod(['update'], 'registered')
     .some(({ call }) => ownerOf(call) === ownerOf(read) && valueUnder(call.arguments[0], 'callback'));
 
+/** `tool.execution?.taskSupport` and `'createTask' in tool.handler`. SDK v2 has no `execution` where v1 had `forbidden`. */
+function asksForTask(node: ts.Node, key: string | undefined): boolean {
+  const { parent } = outermost(node);
+  if (key === 'handler') return ts.isBinaryExpression(parent) && parent.operatorToken.kind === ts.SyntaxKind.InKeyword;
+  return (
+    key === 'execution' &&
+    accessOn(node)?.questionDotToken !== undefined &&
+    !ownerOf(node).getText().includes('forbidden')
+  );
+}
+
 function troubleWithKey(program: Program, value: Value, node: ts.Node, key: string | undefined): string | undefined {
   const isChanged = isAccess(node) && isWritten(node);
   if (isStoredHandler(value))
@@ -109,6 +140,7 @@ function troubleWithKey(program: Program, value: Value, node: ts.Node, key: stri
     const isAdapted = SCHEMA_KEYS.includes(key ?? '') && isAccess(node);
     const isCallback = key === 'readCallback' || (key === 'handler' && value.path[0] === 'tool');
     return HANDLE_KEYS.test(key ?? '') ||
+      (asksForTask(node, key) && hasNoTasks(program)) ||
       (!isChanged && (isAdapted || (isCallback && (program.inTest(node) || isRewrapped(program, node)))))
       ? undefined
       : `is different in SDK v2, which does not see it being replaced either. Keep your own reference, and change the ${value.path[0]} with \`update()\``;
@@ -133,7 +165,11 @@ const containedBy = ({ flow }: Program, node: ts.Node): Cell[] =>
 /** Whether a call does no more with an argument than the analysis sees. */
 function isFollowed({ flow }: Program, call: ts.CallExpression | ts.NewExpression, given: Value): boolean {
   const callees = flow.valuesOf(call.expression);
-  if (flow.callees.has(call) || callees.some((callee) => callee.kind === 'builtin' || keptAs(callee))) return true;
+  if (
+    flow.callees.has(call) ||
+    callees.some((callee) => callee.kind === 'builtin' || keptAs(callee) || runsTool(callee))
+  )
+    return true;
   const lists = /^Object\.(keys|values|entries|hasOwn|prototype\.hasOwnProperty\.call)$/;
   return (
     squeezed(call.expression) === 'Boolean' ||
@@ -153,6 +189,10 @@ function troubleWithCall(program: Program, { call, handlers, readsRequestState }
   }
   if (methods.some((method) => method === undefined || CHANGED_REQUESTS.test(method)))
     return 'may call a handler that SDK v2 does not have, or that a new client does not pass through. Wrap your own handlers instead';
+  return troubleWithContext(program, call, context);
+}
+
+function troubleWithContext(program: Program, call: ts.Node, context: ts.Expression | undefined): string | undefined {
   const { flatFiles, boundaries } = contextLimitsOf(program);
   const isOwnContext =
     context &&
@@ -199,6 +239,10 @@ export const differencesOf = memoize((program: Program): Difference[] => {
           ),
         ),
       ),
+    ...toolRunsOf(program).flatMap((call) => {
+      const why = troubleWithContext(program, call, call.arguments[2]);
+      return why ? [{ node: call, member: 'executeToolHandler', why }] : [];
+    }),
     ...storedCallsOf(program).flatMap((stored) => {
       const why = troubleWithCall(program, stored);
       return why ? [{ node: stored.call, member: '_requestHandlers', why }] : [];

@@ -5,6 +5,7 @@ import { descendants, keyOf, literalText, unwrap, valueOfMember } from '../../en
 import type { Program, SdkCall } from '../program.js';
 import { APPS_SERVER, appMethodOf } from './ext-apps.js';
 import { KIND_OF_METHOD } from './handlers.js';
+import { methodWrapperAround } from './method-wrappers.js';
 import type { Kind } from './overloads.js';
 import { METHOD_OF_SCHEMA } from './routes.js';
 
@@ -28,12 +29,18 @@ export const appRegistrationsOf = memoize((program: Program): Registration[] => 
   });
 });
 
+/** An override's call of `super` only passes on what its callers register. */
+const isOutsideWrapper = ({ call }: SdkCall): boolean => !methodWrapperAround(call);
+
 export const registrationsOf = memoize((program: Program): Registration[] =>
   [
-    ...program.callsOfMethod(KIND_OF_METHOD.keys(), 'mcp-server').map((found) => {
-      const kind = KIND_OF_METHOD.get(found.name)!;
-      return { ...found, kind, isVariadic: kind === found.name, inputs: found.call.arguments };
-    }),
+    ...program
+      .callsOfMethod(KIND_OF_METHOD.keys(), 'mcp-server')
+      .filter(isOutsideWrapper)
+      .map((found) => {
+        const kind = KIND_OF_METHOD.get(found.name)!;
+        return { ...found, kind, isVariadic: kind === found.name, inputs: found.call.arguments };
+      }),
     ...appRegistrationsOf(program).filter(({ owners }) => owners.length > 0),
   ].sort((a, b) => a.call.pos - b.call.pos),
 );
@@ -85,13 +92,16 @@ function customMethodOf(program: Program, key: ts.Node): Pick<MethodHandler, 'me
 }
 
 export const methodHandlersOf = memoize((program: Program): MethodHandler[] =>
-  program.callsOfMethod(['setRequestHandler', 'setNotificationHandler'], 'server', 'client').flatMap((found) => {
-    const [key] = found.call.arguments;
-    if (!key) return [];
-    const isSingle = program.flow.valuesOf(key).length === 1;
-    const method =
-      literalText(soleDefinitionOf(program, key)) ??
-      (isSingle ? METHOD_OF_SCHEMA.get(program.sdkNameOf(key) ?? '') : undefined);
-    return [{ ...found, key, ...(method === undefined ? customMethodOf(program, key) : { method }) }];
-  }),
+  program
+    .callsOfMethod(['setRequestHandler', 'setNotificationHandler'], 'server', 'client')
+    .filter(isOutsideWrapper)
+    .flatMap((found) => {
+      const [key] = found.call.arguments;
+      if (!key) return [];
+      const isSingle = program.flow.valuesOf(key).length === 1;
+      const method =
+        literalText(soleDefinitionOf(program, key)) ??
+        (isSingle ? METHOD_OF_SCHEMA.get(program.sdkNameOf(key) ?? '') : undefined);
+      return [{ ...found, key, ...(method === undefined ? customMethodOf(program, key) : { method }) }];
+    }),
 );

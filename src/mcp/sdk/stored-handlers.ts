@@ -1,11 +1,12 @@
 // Request handlers that the code takes out of a server's private `_requestHandlers`, and calls.
-import { memoize } from '../../engine/collections.js';
+import { memoize, unique } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import {
   isAccess,
   isInlineFunction,
   literalText,
   methodCall,
+  ownerOf,
   squeezed,
   valueUnder,
 } from '../../engine/syntax/nodes.js';
@@ -77,20 +78,24 @@ export function fakesGivenTo(
     : undefined;
 }
 
+/** The calls by which a `tools/call` handler of the project's own runs a registered tool. */
+export const toolRunsOf = (program: Program): ts.CallExpression[] =>
+  program.callsOfMethod(['executeToolHandler'], 'mcp-server').map(({ call }) => call);
+
 export const methodWrappersOf = memoize((program: Program): MethodWrapper[] =>
-  program
-    .readsOf(...WRAPPABLE_METHODS)
-    .flatMap(
-      ({ node, receiver }) =>
-        (!program.inTest(node) &&
-          program.withRole(receiver, 'mcp-server', 'server').length > 0 &&
-          methodWrapperAt(node)) ||
-        [],
-    ),
+  unique(
+    program
+      .readsOf(...WRAPPABLE_METHODS)
+      .filter(
+        ({ node, receiver }) => !program.inTest(node) && program.withRole(receiver, 'mcp-server', 'server').length > 0,
+      )
+      .flatMap(({ node }) => methodWrapperAt(node) ?? methodWrapperAt(ownerOf(node)) ?? []),
+  ),
 );
 
 /** Whether a handler of the project's own stands around the one for calls, and so sees each of their results. */
 export const isWrappedNear = (program: Program, node: ts.Node): boolean =>
+  toolRunsOf(program).some((call) => !program.inTest(call) && program.inGroupOf(node, call)) ||
   methodWrappersOf(program).some(
     ({ target, replacements }) => replacements.length > 0 && program.inGroupOf(node, target),
   ) ||

@@ -13,6 +13,7 @@ import {
   outermost,
   parametersOf,
   unwrap,
+  type Access,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, isGlobal, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { constantOf } from '../../../src/mcp/constants.js';
@@ -28,17 +29,19 @@ import { methodWrappersOf } from '../../../src/mcp/sdk/stored-handlers.js';
 import { contextLimitsOf, holdsV1Context } from '../../../src/mcp/sdk/context-limits.js';
 
 export const wrappersOnV1 = memoize((program: Program): MethodWrapper[] =>
-  methodWrappersOf(program).filter(({ target }) => program.flow.lineageOf(target.expression).some(isV1Object)),
+  methodWrappersOf(program).filter(({ sources }) => program.flow.lineageOf(sources[0].expression).some(isV1Object)),
 );
 
-export const statementOf = (node: ts.Node): ts.Statement => ts.findAncestor(node, ts.isStatement)!;
+/** The method of a subclass, or the statements that replace a method and keep the original. */
+export const declarationsOf = ({ target, sources }: MethodWrapper): ts.Node[] =>
+  isAccess(target) ? [target, ...sources].map((node) => ts.findAncestor(node, ts.isStatement)!) : [target];
 
 /** The wrapper beside this one that does the same for the other method of its kind: `tool` and `registerTool`. */
 export function twinOf(program: Program, wrapper: MethodWrapper): MethodWrapper | undefined {
-  const codeOf = ({ target, fn, original, method }: MethodWrapper): string =>
-    [unwrap(target.expression), fn]
+  const codeOf = ({ sources, fn, original, method }: MethodWrapper): string =>
+    [unwrap(sources[0].expression), fn]
       .map((node) =>
-        node.getText().replace(/[\w$]+/g, (word) => ([method, original.name.getText()].includes(word) ? '#' : word)),
+        node.getText().replace(/[\w$]+/g, (word) => ([method, original?.name.getText()].includes(word) ? '#' : word)),
       )
       .join()
       .replace(/,?\s*\)|\s/g, (found) => (found.endsWith(')') ? ')' : ''));
@@ -46,7 +49,7 @@ export function twinOf(program: Program, wrapper: MethodWrapper): MethodWrapper 
     (other) =>
       other.method !== wrapper.method &&
       KIND_OF_METHOD.get(other.method) === KIND_OF_METHOD.get(wrapper.method) &&
-      statementOf(other.target).parent === statementOf(wrapper.target).parent &&
+      declarationsOf(other)[0]!.parent === declarationsOf(wrapper)[0]!.parent &&
       codeOf(other) === codeOf(wrapper),
   );
 }
@@ -76,9 +79,9 @@ export function comparedMethodOf(program: Program, key: ts.Node): string | undef
 }
 
 /** An `McpServer` of v2 may set its handlers before they can be wrapped, and a method of the project's own takes a third argument. */
-function wrapsRequestsAlike(program: Program, { target, fn, keyReads }: MethodWrapper): boolean {
+function wrapsRequestsAlike(program: Program, { target, sources, fn, keyReads }: MethodWrapper): boolean {
   return (
-    program.withRole(target.expression, 'server').every(({ owner }) => !owner) &&
+    program.withRole(sources[0].expression, 'server').every(({ owner }) => !owner) &&
     !methodHandlersOf(program).some(({ call, customSchema }) => customSchema && program.inGroupOf(target, call)) &&
     keyReads.every((key) => methodNameFrom(key) ?? comparedMethodOf(program, key)) &&
     (!inTypeScript(fn) || /^(any|unknown)(\[\])?$/.test(parametersOf(fn)[0]!.type?.getText() ?? ''))
@@ -147,24 +150,31 @@ const wrappedCallsOf = memoize((program: Program): ts.CallExpression[] =>
   }),
 );
 
+/** An override has to fit the overloads of SDK v2, which one that spells out the types of v1 does not. */
+const fitsBaseClass = ({ target }: MethodWrapper): boolean =>
+  isAccess(target) ||
+  !inTypeScript(target) ||
+  (!target.typeParameters &&
+    target.parameters.every(({ type }) => /^(any|unknown|string)(\[\])?$/.test(type?.getText() ?? 'any')));
+
 const movableWrappersOf = memoize((program: Program): MethodWrapper[] =>
   wrappersOnV1(program).filter(
     (wrapper) =>
       (wrapper.method === 'setRequestHandler'
         ? wrapsRequestsAlike(program, wrapper)
         : !wouldWrapMore(program, wrapper)) &&
+      fitsBaseClass(wrapper) &&
       decidesAlikeForAll(program, wrapper) &&
       passesContextOn(program, wrapper),
   ),
 );
 
-/** Whether a node is in the two statements that install a wrapper which can move. */
+/** Whether a node is the method, or a type of it, in a wrapper that can move. */
 export const isInMovableWrapper = (program: Program, node: ts.Node): boolean =>
   movableWrappersOf(program).some(
-    ({ target, source, original, fn }) =>
-      node === target ||
-      node === source ||
-      (!isAccess(node) && [original, outermost(fn)].some((part) => contains(part, node))),
+    (wrapper) =>
+      [wrapper.target, ...wrapper.sources].includes(node as Access) ||
+      (!isAccess(node) && declarationsOf(wrapper).some((part) => contains(part, node))),
   );
 
 /** `ReturnType<McpServer['tool']>` or `ReturnType<typeof server.tool>`: the same handle in both SDKs. */
