@@ -73,7 +73,7 @@ function isNeverWhole({ flow }: Program, schema: ts.Node): boolean {
   const values = flow.valuesOf(schema);
   const isPlain = (value: Value): boolean =>
     /^(object|shape|primitive)$/.test(value.kind) || hasRole(value, 'zod-shape');
-  return values.some(({ kind }) => kind === 'object') && values.every(isPlain);
+  return !isEmptyLiteral(schema) && values.some(({ kind }) => kind === 'object') && values.every(isPlain);
 }
 
 function registeredUnder(program: Program, calls: readonly ts.CallExpression[], key: string): Registered {
