@@ -9,18 +9,21 @@ import { versionOrRangeOf } from '../../src/analysis/versions.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { defineMessages } from '../../src/engine/messages.js';
+import { basename } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf, hasModifier, inTypeScript, keyOf } from '../../src/engine/syntax/nodes.js';
 import {
   appendMembers,
   commentsWithin,
+  endWithComments,
   insertAt,
   removeRange,
   removeStatement,
   renameKey,
   replaceString,
 } from '../../src/engine/syntax/rewrite.js';
+import { freeName } from '../../src/engine/syntax/scopes.js';
 import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
@@ -93,7 +96,8 @@ function movableMembers(project: Project, mock: Mock): string[] | undefined {
   return exported.properties.map(dedent);
 }
 
-function merge(project: Project, mocks: Mock[]): Edit[] | undefined {
+/** `imported` is the name of the real module, where the runner has no way to load it. */
+function merge(project: Project, mocks: Mock[], imported?: string): Edit[] | undefined {
   const host =
     mocks.find((mock) => !movableMembers(project, mock)) ?? mocks.find(({ exported }) => exported) ?? mocks[0]!;
   const guests = mocks.filter((mock) => mock !== host);
@@ -114,10 +118,11 @@ function merge(project: Project, mocks: Mock[]): Edit[] | undefined {
     const outside = commentsWithin(guest.parent).some((comment) => !members.some((member) => member.includes(comment)));
     edits.push(outside ? removeStatement(guest.parent) : removeRange(guest, guest.parent.getStart(), guest.parent.end));
   }
-  const prefix = runner === 'jest' ? '' : 'async ';
+  const prefix = runner === 'jest' || imported ? '' : 'async ';
+  const actual = imported ?? actualOf(host);
   if (!factory || !exported) {
     const [line, { indent, trailingComma }] = [`\n${indentOf(call)}`, styleAt(call)];
-    const list = [`...${actualOf(host)}`, ...members].map((member) => line + indent + member).join(',');
+    const list = [`...${actual}`, ...members].map((member) => line + indent + member).join(',');
     return [...edits, insertAt(call, call.arguments[0]!.end, `, ${prefix}() => ({${list}${trailingComma}${line}})`)];
   }
   const [first] = exported.properties;
@@ -127,8 +132,8 @@ function merge(project: Project, mocks: Mock[]): Edit[] | undefined {
   ) {
     edits.push(
       first
-        ? insertAt(first, first.getStart(), `...${actualOf(host)},${startsLine(first) ? `\n${indentOf(first)}` : ' '}`)
-        : insertAt(exported, exported.getStart() + 1, ` ...${actualOf(host)}${members.length > 0 ? ',' : ' '}`),
+        ? insertAt(first, first.getStart(), `...${actual},${startsLine(first) ? `\n${indentOf(first)}` : ' '}`)
+        : insertAt(exported, exported.getStart() + 1, ` ...${actual}${members.length > 0 ? ',' : ' '}`),
     );
     if (!hasModifier(factory, ts.SyntaxKind.AsyncKeyword)) edits.push(insertAt(factory, factory.getStart(), prefix));
   }
@@ -143,6 +148,38 @@ function isRunByBun(project: Project, near: ts.Node): boolean {
   return /\bbun test\b/.test(String(scripts?.['test']));
 }
 
+/** Bun does not hoist a mock, so an import at the top of the file gets the real module first. */
+function mergeForBun(project: Project, mocks: Mock[]): Edit[] | undefined {
+  const [
+    {
+      call,
+      homes: [home],
+    },
+  ] = mocks as [Mock];
+  const source = call.getSourceFile();
+  const lastImport = source.statements.findLast(ts.isImportDeclaration);
+  const hasOthers = loadsOf(source).some(
+    (load) =>
+      load.kind === 'mock' &&
+      isV1(load.module) &&
+      !mocks.some(({ node }) => node === load.node) &&
+      describe(project, load).homes.includes(home),
+  );
+  if (
+    !lastImport ||
+    hasOthers ||
+    mocks.some(({ factory }) => factory?.parameters.length !== 0 || /Actual/.test(factory.getText()))
+  )
+    return undefined;
+  const [name, style] = [
+    freeName(source, `actual${basename(home!).replace(/(?:^|-)(\w)/g, (_, first: string) => first.toUpperCase())}`),
+    styleAt(call),
+  ];
+  const edits = merge(project, mocks, name);
+  const statement = `\nimport * as ${name} from ${quoted(style, home!)}${style.semicolon}`;
+  return edits && [...edits, insertAt(source, endWithComments(lastImport), statement)];
+}
+
 function migrate(project: Project, mocks: Mock[]): Observation[] {
   const [{ specifier, method, homes, runner, call }] = mocks as [Mock];
   const [home] = homes;
@@ -155,9 +192,11 @@ function migrate(project: Project, mocks: Mock[]): Observation[] {
     ? undefined
     : leavesRealCode || (home.endsWith('/stdio') && call.arguments.length === 1)
       ? repoint
-      : /^(vi|vitest|jest)$/.test(runner) && !isRunByBun(project, call)
-        ? merge(project, mocks)
-        : undefined;
+      : isRunByBun(project, call)
+        ? mergeForBun(project, mocks)
+        : /^(vi|vitest|jest)$/.test(runner)
+          ? merge(project, mocks)
+          : undefined;
   const renames = mocks.map((mock) => (mock.factory?.parameters.length ? renamesFor(project, mock, home ?? '') : []));
   if (fix && !renames.includes(undefined))
     return [fixed(specifier, MESSAGES.mock(home!), [...fix, ...renames.flatMap((edits) => edits!)])];
