@@ -5,13 +5,13 @@ import type { GuardedServer } from './send-guards.js';
 export const EARLY_LOGS: SpecTypes['LoggingMessageNotification']['params'][] = [];
 
 /** The server, or until a client has spoken a queue for its logs. It can go when the start-up logs to stderr. */
-export function orEarlyLogs<T>(server: T): T | Pick<McpServer, 'sendLoggingMessage'> {
+export function orEarlyLogs<T>(server: T): T | { sendLoggingMessage: McpServer['sendLoggingMessage'] } {
   const given = server as GuardedServer | undefined;
   const protocol = given?.server ?? given;
   // A test's fake has no protocol version.
   if (!protocol?.getNegotiatedProtocolVersion || protocol.transport) return server;
   return {
-    sendLoggingMessage: (log) => {
+    sendLoggingMessage(log) {
       EARLY_LOGS.push(log);
       return Promise.resolve();
     },
