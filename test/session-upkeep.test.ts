@@ -32,8 +32,22 @@ describe('a wrapper that the set-up and the tools share', () => {
     expect(code).not.toContain('requireSession');
   });
 
+  test('tells callbacks apart that are passed in an object', async () => {
+    const named = `${outside} const within = (options) => { const { run } = options; return run(); };`;
+    const parts = { inside: 'const ready = within({ run: () => 1 });', result: '[ready, within({ run: report })]' };
+    await expectServed({ outside: named, ...parts }, 'removed');
+  });
+
+  test('is no state if both change only what it has just made for them', () =>
+    expectServed({ outside, inside: 'draft();', result: 'draft().lines.push(1)' }, 'removed'));
+
   test.each([
     { inside: 'const made = traced(draft);' },
+    { inside: 'const within = ({ run }) => run(); const made = within({ run: draft });' },
+    {
+      inside:
+        'const within = (all) => all.run(); const given = { run: draft }; const made = within({ run: Date, ...given });',
+    },
     { inside: 'const twice = (run) => traced(() => traced(run)); const made = twice(draft);' },
     { inside: 'const later = (run) => () => run(); const made = later(draft)();' },
     { inside: 'const orDraft = (run = draft) => run(); orDraft(() => 1); const made = orDraft();' },

@@ -24,12 +24,13 @@ describe('a check that a request with no session would slip past', () => {
     top: `function find(id) { if (${check}) return new Error('Gone'); return transports[id]; }`,
     inSession: `const found = find(id); if (found instanceof Error) ${refuse}`,
   });
-  test.each([tracked('if (age > 1e6) { seen.delete(id); audit(id); return false; }'), lookedUp('!transports[id]')])(
-    'is not seen in the expiry of a session: %j',
-    async (parts) => {
-      expect((await migrated(parts)).reasons).not.toContain('old-protocol');
-    },
-  );
+  test.each([
+    tracked('if (age > 1e6) { seen.delete(id); audit(id); return false; }'),
+    lookedUp('!transports[id]'),
+    { reuse: 'id && (transport = transports[id])' },
+  ])('is not seen in the expiry of a session: %j', async (parts) => {
+    expect((await migrated(parts)).reasons).not.toContain('old-protocol');
+  });
 
   test.each([
     lookedUp('process.env.CLOSED'),

@@ -5,10 +5,12 @@ import {
   bodyOf,
   isInvocation,
   isWritten,
+  keyOf,
   methodCall,
   ownerOf,
   parametersOf,
   unwrap,
+  valueUnder,
   type Invocation,
 } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
@@ -40,7 +42,9 @@ const edgesOfCall = memoize((program: Analysed) =>
         callee,
         holders: [...(isCalled ? [call.expression] : []), ...callbacks].map(unwrap),
         passesArguments:
-          (isCalled || ts.isConstructorDeclaration(callee)) && callbacks.length === 0 && !given.some(ts.isSpreadElement),
+          (isCalled || ts.isConstructorDeclaration(callee)) &&
+          callbacks.length === 0 &&
+          !given.some(ts.isSpreadElement),
       };
     });
   }),
@@ -52,18 +56,56 @@ export const edgesAt = (program: Analysed, node: ts.Node): readonly CallEdge[] =
 const argumentFor = (parameter: ts.ParameterDeclaration, call: ts.Node): ts.Node | undefined =>
   (call as Invocation).arguments?.[parametersOf(parameter.parent).indexOf(parameter)];
 
-/** The functions that a parameter gets as an argument, and in no other way. */
-const passedOnlyOf = memoize((program: Analysed) =>
-  memoize((parameter: ts.ParameterDeclaration): Set<ts.Node> => {
-    const { flow } = program;
-    const calls = [...(flow.callers.get(parameter.parent) ?? [])];
-    const isBound = (call: ts.Node): boolean => methodCall(call)?.name === 'bind';
-    if (parameter.dotDotDotToken || bindingOf(parameter.name)!.references.some(isWritten) || calls.some(isBound))
-      return new Set();
-    const passed = calls.flatMap((call) => argumentFor(parameter, call) ?? []).flatMap((node) => flow.functionsOf(node));
-    return new Set(passed.filter((fn) => !parameter.initializer || !holds(program, parameter.initializer, fn)));
-  }),
-);
+/** A parameter, or one member of it: the `run` of `withContext({ run })`. */
+interface Slot {
+  parameter: ts.ParameterDeclaration;
+  key: string | undefined;
+}
+
+/** The slot that an expression reads, if nothing but the arguments fills it. `key` is a member of the expression. */
+function slotOf(expression: ts.Node, key?: string): Slot | undefined {
+  const node = unwrap(expression);
+  if (ts.isPropertyAccessExpression(node)) return key ? undefined : slotOf(node.expression, node.name.text);
+  const { declarations: [declaration, ...others] = [], references = [] } = bindingOf(node) ?? {};
+  if (!declaration || others.length > 0 || references.some(isWritten)) return undefined;
+  if (!ts.isParameter(declaration) && !ts.isBindingElement(declaration)) return undefined;
+  if (declaration.dotDotDotToken) return undefined;
+  if (ts.isParameter(declaration)) return { parameter: declaration, key };
+  const [member, whole] = [keyOf(declaration), declaration.parent.parent];
+  if (key || !member || declaration.initializer || !ts.isObjectBindingPattern(declaration.parent)) return undefined;
+  if (ts.isParameter(whole)) return { parameter: whole, key: member };
+  const isBeside = ts.isVariableDeclaration(whole) && whole.initializer;
+  const slot = isBeside ? slotOf(whole.initializer!, member) : undefined;
+  return slot?.parameter.parent === ownerOf(whole) ? slot : undefined;
+}
+
+function functionsAt({ flow }: Analysed, node: ts.Node, key: string | undefined): ts.Node[] {
+  const cells = key ? flow.lineageOf(node).flatMap(({ members }) => members.get(key) ?? []) : [flow.cell(node)];
+  return cells.flatMap((cell) => flow.functionsOf(cell));
+}
+
+const hasSpreadOf = (program: Analysed, literal: ts.Node, key: string, fn: ts.Node): boolean =>
+  (literal as ts.ObjectLiteralExpression).properties.some(
+    (member) => ts.isSpreadAssignment(member) && functionsAt(program, member.expression, key).includes(fn),
+  );
+
+/** The functions that a slot gets as an argument, and in no other way. */
+const passedOnlyOf = memoize((program: Analysed) => {
+  const known = new Map<ts.Node, Map<string | undefined, Set<ts.Node>>>();
+  const compute = ({ parameter, key }: Slot): Set<ts.Node> => {
+    const calls = [...(program.flow.callers.get(parameter.parent) ?? [])];
+    if (calls.some((call) => methodCall(call)?.name === 'bind')) return new Set();
+    const defaults = parameter.initializer ? functionsAt(program, parameter.initializer, key) : [];
+    const given = calls.flatMap((call) => argumentFor(parameter, call) ?? []);
+    return new Set(given.flatMap((node) => functionsAt(program, node, key)).filter((fn) => !defaults.includes(fn)));
+  };
+  return (slot: Slot): Set<ts.Node> =>
+    getOrCreate(
+      getOrCreate(known, slot.parameter, () => new Map<string | undefined, Set<ts.Node>>()),
+      slot.key,
+      () => compute(slot),
+    );
+});
 
 /** Follows the calls of one piece of code. It holds a callback back until a call in that code passes it. */
 export class CallWalk {
@@ -95,7 +137,7 @@ export class CallWalk {
   /** Whether the code takes this edge, as far as is known now. */
   follow(edge: CallEdge): boolean {
     if (!this.startsInTest && this.program.inTest(edge.callee)) return false;
-    if (edge.holders.some((holder) => this.parameterFor(holder, edge.callee))) this.throughParameters.push(edge);
+    if (edge.holders.some((holder) => this.slotFor(holder, edge.callee))) this.throughParameters.push(edge);
     return this.take(edge);
   }
 
@@ -113,7 +155,8 @@ export class CallWalk {
   }
 
   private take({ call, callee, holders, passesArguments }: CallEdge): boolean {
-    const sources = holders.length > 0 ? holders.flatMap((holder) => this.sourcesOf(holder, callee, new Set())) : [call];
+    const sources =
+      holders.length > 0 ? holders.flatMap((holder) => this.sourcesOf(holder, callee, new Set())) : [call];
     if (sources.length === 0) return false;
     if (sources.some((source) => source !== callee)) this.createdElsewhere.add(callee);
     if (passesArguments) getOrCreate(this.callsOf, callee, () => new Set()).add(call);
@@ -121,11 +164,9 @@ export class CallWalk {
     return true;
   }
 
-  /** The parameter that a name stands for, if the function can be in it only as an argument. */
-  private parameterFor(name: ts.Node, fn: ts.Node): ts.ParameterDeclaration | undefined {
-    const [declaration, ...others] = bindingOf(name)?.declarations ?? [];
-    const isParameter = declaration && others.length === 0 && ts.isParameter(declaration);
-    return isParameter && passedOnlyOf(this.program)(declaration).has(fn) ? declaration : undefined;
+  private slotFor(holder: ts.Node, fn: ts.Node, key?: string): Slot | undefined {
+    const slot = slotOf(holder, key);
+    return slot && passedOnlyOf(this.program)(slot).has(fn) ? slot : undefined;
   }
 
   /** Whether a parameter holds only what the followed calls passed, where this name reads it. */
@@ -135,15 +176,20 @@ export class CallWalk {
     return !this.calledElsewhere.has(wrapper);
   }
 
-  /** The expressions from which the function comes to a holder. */
-  private sourcesOf(holder: ts.Node, fn: ts.Node, seen: Set<ts.Node>): ts.Node[] {
-    const parameter = this.parameterFor(holder, fn);
-    if (!parameter || !this.isFollowed(holder, parameter)) return [holder];
-    if (seen.has(parameter)) return [];
-    seen.add(parameter);
-    return [...(this.callsOf.get(parameter.parent) ?? [])].flatMap((call) => {
-      const given = argumentFor(parameter, call);
-      return given && holds(this.program, given, fn) ? this.sourcesOf(unwrap(given), fn, seen) : [];
+  /** The expressions from which the function comes to a holder, or to its member `key`. */
+  private sourcesOf(holder: ts.Node, fn: ts.Node, seen: Set<ts.Node>, key?: string): ts.Node[] {
+    const written = key ? valueUnder(holder, key) : undefined;
+    if (written && holds(this.program, written, fn) && !hasSpreadOf(this.program, holder, key!, fn))
+      return this.sourcesOf(unwrap(written), fn, seen);
+    const slot = this.slotFor(holder, fn, key);
+    if (!slot || !this.isFollowed(holder, slot.parameter)) return [holder];
+    if (seen.has(holder)) return [];
+    seen.add(holder);
+    return [...(this.callsOf.get(slot.parameter.parent) ?? [])].flatMap((call) => {
+      const given = argumentFor(slot.parameter, call);
+      const isHeld =
+        given && (slot.key ? functionsAt(this.program, given, slot.key).includes(fn) : holds(this.program, given, fn));
+      return isHeld ? this.sourcesOf(unwrap(given), fn, seen, slot.key) : [];
     });
   }
 }

@@ -26,6 +26,9 @@ type Entry = Omit<MethodList, 'tests' | 'choices'>;
 
 const METHOD = /^(ping|(tools|prompts|resources|notifications|logging|completion|server|subscriptions)\/[\w/]*)$/;
 
+/** A pattern with none of these, such as one for base64, matches a method by chance. */
+const METHOD_WORD = /init|ping|tool|prompt|resource|notif|log|complet|server|subscri|list|call|read|get/i;
+
 export function regExpOf(literal: string): RegExp | undefined {
   const end = literal.lastIndexOf('/');
   try {
@@ -87,7 +90,9 @@ function entriesIn(program: Program, { node, names, isByPrefix }: MembershipTest
   const isByKey = !ts.isCaseClause(node) && (!ts.isBinaryExpression(node) || node.operatorToken.getText() === 'in');
   const inCollection = (source: ts.Node, wanted: string): Omit<Entry, 'has'>[] => {
     if (ts.isRegularExpressionLiteral(source))
-      return regExpOf(source.text)?.test(wanted) ? [{ form: 'pattern', entry: source, name: source }] : [];
+      return METHOD_WORD.test(source.text) && regExpOf(source.text)?.test(wanted)
+        ? [{ form: 'pattern', entry: source, name: source }]
+        : [];
     if (ts.isObjectLiteralExpression(source) && isByKey && !isByPrefix)
       return source.properties
         .filter((member) => keyIs(member, wanted))

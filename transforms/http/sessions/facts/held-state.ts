@@ -25,6 +25,7 @@ import type { Region } from '../../../../src/mcp/region.js';
 import { hasRole, isServer } from '../../../../src/mcp/sdk/roles.js';
 import { insertionAt } from '../../facts/session-signs.js';
 import { capturedStateOf, holderOf, isKept } from './captured-state.js';
+import { objectsFoundBy } from './kept-objects.js';
 import { isRedoneBySetUp } from './redone-changes.js';
 import { handlerCodeOf, isOnlyRecorded, type State } from './session-state.js';
 
@@ -218,11 +219,15 @@ class HeldState {
     const { program } = this;
     const changed = new Map<Value, Set<string | undefined>>();
     const resets = this.resets();
+    let found: Set<Value> | undefined;
+    const isFound = (value: Value): boolean =>
+      (found ??= objectsFoundBy(program, handlerCodeOf(program, this.servers))).has(value);
     const isReset = (value: Value, { key }: Write): boolean =>
       resets.get(value)?.some((reset) => [key, 'length', undefined].includes(reset.key)) ?? false;
     const isOwn = (value: Value, { key, site }: Write): boolean =>
       (value.kind !== 'modelled' || (isServer(value) && !/^(on|fallback)/.test(key ?? 'on'))) &&
       this.isPerSession(value) &&
+      (value.kind === 'modelled' || isFound(value)) &&
       this.makersOf(value).some((maker) => this.outlasts(site, maker));
     for (const write of this.nodes.flatMap((node) => writeAt(program, node) ?? []))
       for (const value of program.flow.aliasesOf(write.target))

@@ -1,4 +1,5 @@
 // Callbacks that tell another package's middleware what to do, and whose answer depends on the session.
+import { ITERATING_METHODS } from '../../../../src/analysis/flow/builtins.js';
 import { GLOBAL } from '../../../../src/analysis/flow/flow.js';
 import { memoize } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
@@ -7,6 +8,7 @@ import {
   fileOf,
   isAssignment,
   isInvocation,
+  methodCall,
   returnedBy,
   unwrap,
   type Invocation,
@@ -43,6 +45,7 @@ const callbacksOf = memoize((host: Host): Callback[] => {
   const { program } = host;
   const { flow } = program;
   return host.nodes.filter(isInvocation).flatMap((call) => {
+    if (ITERATING_METHODS.has(methodCall(call)?.name ?? '')) return [];
     const modules = flow
       .valuesOf(call.expression)
       .flatMap(({ kind, module }) => (kind === 'external' || kind === 'opaque' ? (module ?? []) : []));

@@ -42,6 +42,7 @@ const testOf = (node: ts.Node): ts.Node | undefined =>
 function operandsOf(test: ts.Node, isSettled: (node: ts.Node) => boolean): ts.Node[] {
   const node = unwrap(test);
   if (isSettled(node)) return [];
+  if (isAssignment(node) && node.operatorToken.getText() === '=') return operandsOf(node.right, isSettled);
   const [declaration] = bindingOf(node)?.declarations ?? [];
   const isConstant = declaration && declaration.end <= node.pos && !bindingOf(node)!.references.some(isWritten);
   const held = isConstant && ts.isVariableDeclaration(declaration) ? declaration.initializer : undefined;
