@@ -10,7 +10,7 @@ import { programOf, type Program } from '../../src/mcp/program.js';
 import { isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
 import { isHost } from '../../src/mcp/sdk/frameworks.js';
 import { strayArgumentOf } from '../../src/mcp/sdk/overloads.js';
-import { patchesOf } from '../../src/mcp/sdk/patches.js';
+import { patchedModulesIn, patchesOf } from '../../src/mcp/sdk/patches.js';
 import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
@@ -41,7 +41,7 @@ function inPatches(project: Project, program: Program): Observation[] {
   return patchesOf(project, program).flatMap(({ file, module, users }) => {
     const held = users
       .filter((user) => project.packageOf(fileOf(user)).selected)
-      .map((user) => hold(project, user, MESSAGES['patched-sdk']()));
+      .map((user) => hold(project, user, MESSAGES['patched-sdk'](patchedModulesIn(project.texts.get(file)!))));
     const at = { file, offset: Math.max(0, project.texts.get(file)!.indexOf(module)) };
     return isV1(module) && held[0] ? { ...held[0], at, holds: held.flatMap(({ holds = [] }) => holds) } : [];
   });

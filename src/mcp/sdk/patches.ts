@@ -1,6 +1,6 @@
 // The project's changes to the SDK itself: patches to its files, and to its classes at run time.
 import { packageNameOf } from '../../engine/manifest.js';
-import { groupBy } from '../../engine/collections.js';
+import { groupBy, unique } from '../../engine/collections.js';
 import { basename } from '../../engine/paths.js';
 import type { Project } from '../../engine/project.js';
 import { ts } from '../../engine/syntax/compiler.js';
@@ -28,6 +28,10 @@ function namesPatchedIn(file: string, text: string): string[] {
   if (declaresDependencies(file)) return Array.from(text.matchAll(PATCH_ENTRY), (match) => match[1]!);
   return PATCH_FILE.exec(basename(file))?.slice(1) ?? [];
 }
+
+/** The modules of SDK v1 that a patch changes, such as `server/mcp`. */
+export const patchedModulesIn = (patch: string): string[] =>
+  unique(Array.from(patch.matchAll(/^\+\+\+ \S*dist\/(?:esm\/|cjs\/)?([\w/-]+)\./gm), (match) => match[1]!));
 
 export function patchesOf(project: Project, program: Program): Patch[] {
   const patches = new Map<string, Patch>();
