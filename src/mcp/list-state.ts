@@ -1,5 +1,5 @@
 // The code that runs each time a list is asked for, and the state that it reads.
-import { closure, getOrCreate, memoize, unique } from '../engine/collections.js';
+import { closure, getOrCreate, memoize, searchFor, unique } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import {
   contains,
@@ -174,17 +174,18 @@ export class ListState {
   /** The flow analysis does not tell apart the objects of another package, such as parsed settings, but by the calls that made them. */
   private writesToForeignData(): ts.Node[] {
     const { flow } = this.program;
-    const isForeign = (source: ts.Node | Cell): boolean => flow.valuesOf(source).some(({ kind }) => kind === 'opaque');
-    const makersOf = (nodes: readonly ts.Node[]): Cell[] => {
-      const behind = closure(
-        nodes.filter(isForeign).map((node) => flow.cell(node)),
-        ({ node, sources }) =>
-          [...sources, ...(node && isAccess(node) ? [flow.cell(node.expression)] : [])].filter(isForeign),
-      );
-      return [...behind].filter(({ node }) => node && isInvocation(node) && !flow.callees.has(node));
-    };
+    const isForeign = memoize((cell: Cell) => flow.valuesOf(cell).some(({ kind }) => kind === 'opaque'));
+    const foreignCellsOf = (nodes: readonly ts.Node[]): Cell[] =>
+      nodes.map((node) => flow.cell(node)).filter(isForeign);
+    const behind = ({ node, sources }: Cell): Cell[] =>
+      [...sources, ...(node && isAccess(node) ? [flow.cell(node.expression)] : [])].filter(isForeign);
     const read = this.nodes.filter((node) => ts.isIdentifier(node) || isAccess(node));
-    const makers = new Set(makersOf(read));
+    const makers = new Set(
+      [...closure(foreignCellsOf(read), behind)].filter(
+        ({ node }) => node && isInvocation(node) && !flow.callees.has(node),
+      ),
+    );
+    const sharesMaker = searchFor((cell) => makers.has(cell), behind);
     const keys = new Set(this.nodes.filter((node) => isAccess(node) || ts.isBindingElement(node)).map(keyOf));
     const readsEnvironment = read.some((node) => squeezed(node) === 'process.env');
     return writesOf(this.program)
@@ -192,7 +193,7 @@ export class ListState {
       .filter(
         ({ target }) =>
           (readsEnvironment && squeezed(target) === 'process.env') ||
-          (makers.size > 0 && makersOf([target]).some((maker) => makers.has(maker))),
+          (makers.size > 0 && sharesMaker(foreignCellsOf([target]))),
       )
       .map(({ site }) => site);
   }
