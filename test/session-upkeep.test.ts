@@ -38,6 +38,9 @@ describe('a wrapper that the set-up and the tools share', () => {
     await expectServed({ outside: named, ...parts }, 'removed');
   });
 
+  test('is no state if a tool sorts its own copy', () =>
+    expectServed({ inside: "const days = ['b', 'a'];", result: 'days.filter(Boolean).sort()' }, 'removed'));
+
   test('is no state if both change only what it has just made for them', () =>
     expectServed({ outside, inside: 'draft();', result: 'draft().lines.push(1)' }, 'removed'));
 

@@ -31,16 +31,23 @@ const NO_EDGES: readonly CallEdge[] = [];
 const holds = ({ flow }: Analysed, node: ts.Node, fn: ts.Node): boolean =>
   flow.cell(node).values.has(flow.madeBy(fn, 'function'));
 
+/** `run.call(receiver, …)`, as opposed to a method of the project that has that name. */
+const isIndirect = ({ flow }: Analysed, call: ts.Node): boolean =>
+  methodCall(call)?.name === 'call' &&
+  flow.functionsOf(methodCall(call)!.receiver).length > 0 &&
+  flow.functionsOf(methodCall(call)!.access).length === 0;
+
 const edgesOfCall = memoize((program: Analysed) =>
   memoize((call: Invocation): CallEdge[] => {
     const given = call.arguments ?? [];
+    const called = isIndirect(program, call) ? methodCall(call)!.receiver : call.expression;
     return [...program.flow.callees.get(call)!].filter(bodyOf).map((callee) => {
-      const isCalled = holds(program, call.expression, callee);
+      const isCalled = holds(program, called, callee);
       const callbacks = given.filter((argument) => holds(program, argument, callee));
       return {
         call,
         callee,
-        holders: [...(isCalled ? [call.expression] : []), ...callbacks].map(unwrap),
+        holders: [...(isCalled ? [called] : []), ...callbacks].map(unwrap),
         passesArguments:
           (isCalled || ts.isConstructorDeclaration(callee)) &&
           callbacks.length === 0 &&
@@ -53,8 +60,10 @@ const edgesOfCall = memoize((program: Analysed) =>
 export const edgesAt = (program: Analysed, node: ts.Node): readonly CallEdge[] =>
   isInvocation(node) && program.flow.callees.has(node) ? edgesOfCall(program)(node) : NO_EDGES;
 
-const argumentFor = (parameter: ts.ParameterDeclaration, call: ts.Node): ts.Node | undefined =>
-  (call as Invocation).arguments?.[parametersOf(parameter.parent).indexOf(parameter)];
+const argumentFor = (program: Analysed, parameter: ts.ParameterDeclaration, call: ts.Node): ts.Node | undefined =>
+  (call as Invocation).arguments?.[
+    parametersOf(parameter.parent).indexOf(parameter) + Number(isIndirect(program, call))
+  ];
 
 /** A parameter, or one member of it: the `run` of `withContext({ run })`. */
 interface Slot {
@@ -96,7 +105,7 @@ const passedOnlyOf = memoize((program: Analysed) => {
     const calls = [...(program.flow.callers.get(parameter.parent) ?? [])];
     if (calls.some((call) => methodCall(call)?.name === 'bind')) return new Set();
     const defaults = parameter.initializer ? functionsAt(program, parameter.initializer, key) : [];
-    const given = calls.flatMap((call) => argumentFor(parameter, call) ?? []);
+    const given = calls.flatMap((call) => argumentFor(program, parameter, call) ?? []);
     return new Set(given.flatMap((node) => functionsAt(program, node, key)).filter((fn) => !defaults.includes(fn)));
   };
   return (slot: Slot): Set<ts.Node> =>
@@ -186,7 +195,7 @@ export class CallWalk {
     if (seen.has(holder)) return [];
     seen.add(holder);
     return [...(this.callsOf.get(slot.parameter.parent) ?? [])].flatMap((call) => {
-      const given = argumentFor(slot.parameter, call);
+      const given = argumentFor(this.program, slot.parameter, call);
       const isHeld =
         given && (slot.key ? functionsAt(this.program, given, slot.key).includes(fn) : holds(this.program, given, fn));
       return isHeld ? this.sourcesOf(unwrap(given), fn, seen, slot.key) : [];

@@ -1,11 +1,12 @@
 // What a hook of the handshake keeps for the whole process.
 import { writeAt } from '../analysis/writes.js';
+import { closure } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
-import { isWritten, keyOf } from '../engine/syntax/nodes.js';
+import { bodyOf, isWritten, keyOf, ownerOf } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
-import { eagerNodesOf, reachOfHooks } from './call-graph.js';
+import { calleesOf, eagerNodesOf, reachOfHooks } from './call-graph.js';
 import { ROOTS_CHANGED, clientReadsOf, hooksNear } from './hooks.js';
-import { isInLogCall, isOnlyLogged } from './logging.js';
+import { isInLogCall, isLogCall, isOnlyLogged } from './logging.js';
 import type { Program } from './program.js';
 import type { Region } from './region.js';
 
@@ -39,7 +40,14 @@ export function clientKeptForAll(program: Program, near: ts.Node, setUp: Region)
           (reads.has(node) || /^(listRoots|sessionId)$/.test(keyOf(node) ?? '')) &&
           !isOnlyLogged(program, ts.isCallExpression(node.parent) ? node.parent : node),
       );
-    const write = readsClient ? nodes.find((node) => changesProcess(program, node, setUp, code)) : undefined;
+    // What a logger buffers is not kept for any client.
+    const besideLogs = closure<ts.Node>(functions, (fn) => {
+      const steps = eagerNodesOf(fn).filter((node) => !isLogCall(node));
+      return [...calleesOf(program, steps), ...steps.filter(bodyOf)];
+    });
+    const isKept = (node: ts.Node): boolean =>
+      besideLogs.has(ownerOf(node)) && changesProcess(program, node, setUp, code);
+    const write = readsClient ? nodes.find(isKept) : undefined;
     if (write) return ts.isIdentifier(write) ? write.parent : write;
   }
   return undefined;

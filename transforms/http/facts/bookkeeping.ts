@@ -34,6 +34,7 @@ export function isBookkeeping(host: Host, call: ts.CallExpression | ts.NewExpres
     onlyReads(program, call) ||
     isTimerStart(call) ||
     isTimerStop(call) ||
+    call.expression.getText() === 'AbortSignal.timeout' ||
     /^(then|catch|finally|unref|refresh|delete|splice)$/.test(method?.name ?? '') ||
     (isOfSdk && /^(close|handleRequest|handlePostMessage)$/.test(method?.name ?? '')) ||
     (receiver !== undefined && sessionSignsOf(host).storesIn(receiver).length > 0) ||

@@ -1,5 +1,6 @@
 // State that is made along with a session's server, or started afresh for it.
 import type { Value } from '../../../../src/analysis/flow/cells.js';
+import { stepsOfLocalWrite } from '../../../../src/analysis/local-writes.js';
 import { feedersAndWholeOf } from '../../../../src/analysis/sources.js';
 import { writeAt, type Write } from '../../../../src/analysis/writes.js';
 import { closure, getOrCreate, groupBy, memoize, unique } from '../../../../src/engine/collections.js';
@@ -228,6 +229,7 @@ class HeldState {
       (value.kind !== 'modelled' || (isServer(value) && !/^(on|fallback)/.test(key ?? 'on'))) &&
       this.isPerSession(value) &&
       (value.kind === 'modelled' || isFound(value)) &&
+      !stepsOfLocalWrite(program, site) &&
       this.makersOf(value).some((maker) => this.outlasts(site, maker));
     for (const write of this.nodes.flatMap((node) => writeAt(program, node) ?? []))
       for (const value of program.flow.aliasesOf(write.target))

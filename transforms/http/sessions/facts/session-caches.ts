@@ -52,6 +52,9 @@ function writeBy(program: Program, use: ts.Node): ts.Node | undefined {
   return undefined;
 }
 
+/** Its functions take and give plain data. */
+const isOfOAuth = ({ module }: Value): boolean => module === 'oauth4webapi';
+
 const isInMiss = ({ miss }: Lookup, node: ts.Node): boolean => miss.some((part) => contains(part, node));
 
 class SessionCaches {
@@ -186,7 +189,7 @@ class SessionCaches {
     const values = closure(realValuesOf(program, stored), ({ contents, kind }) =>
       kind === 'instance' ? [...contents.values].filter((part) => part.kind !== 'function') : contents.values,
     );
-    const keepsNothing = (value: Value): boolean => makesNoState(value) || isOfClient(value);
+    const keepsNothing = (value: Value): boolean => makesNoState(value) || isOfClient(value) || isOfOAuth(value);
     const isInert = (made: Value | ts.Node): boolean =>
       !isChangedWhileServing(program, made) &&
       (made instanceof Value
@@ -204,7 +207,7 @@ class SessionCaches {
     const namesGrant = (node: ts.Node): boolean =>
       /\bclient_credentials\b/.test(literalText(node) ?? (ts.isTemplateHead(node) ? node.text : '')) ||
       (isInvocation(node) && /^clientCredentialsGrant/.test(calleeNameOf(node)));
-    const isHttp = ({ module = '', path }: Value): boolean => path[0] === 'fetch' || /oauth|openid/.test(module);
+    const isHttp = (callee: Value): boolean => callee.path[0] === 'fetch' || isOfOAuth(callee);
     return (
       isInvocation(call) &&
       realValuesOf(this.program, call.expression).some((callee) => isHttp(callee) || isOfClient(callee)) &&

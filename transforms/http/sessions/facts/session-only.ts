@@ -7,6 +7,7 @@ import {
   descendants,
   fileOf,
   isAccess,
+  isArgument,
   isAssignment,
   isEquality,
   isInvocation,
@@ -22,7 +23,7 @@ import {
   type Invocation,
 } from '../../../../src/engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding } from '../../../../src/engine/syntax/scopes.js';
-import { calleesOf, eagerNodesOf, isMadeForEffect, reachOf } from '../../../../src/mcp/call-graph.js';
+import { calleesOf, callersOf, eagerNodesOf, isMadeForEffect, reachOf } from '../../../../src/mcp/call-graph.js';
 import { isInLogCall, isOnlyLogged } from '../../../../src/mcp/logging.js';
 import { isExit } from '../../../../src/mcp/origins.js';
 import { isBookkeeping, isHandedIn } from '../../facts/bookkeeping.js';
@@ -245,9 +246,17 @@ class SessionOnlyCode {
       const isLoop =
         ts.isIterationStatement(outer.parent, false) ||
         (ts.isFunctionLike(outer) && this.isOfSession(methodCall(outer.parent)?.receiver ?? outer));
-      return isLoop || ts.isCatchClause(outer) || isTimerStart(outer);
+      return isLoop || ts.isCatchClause(outer) || isTimerStart(outer) || this.isRunByTimer(outer);
     };
     return ts.findAncestor(node, excuses) !== undefined;
+  }
+
+  /** A callback of the project's own wrapper around `setTimeout`. */
+  private isRunByTimer(fn: ts.Node): boolean {
+    const { flow } = this.host.program;
+    const handedTo = flow.handedOut.get(fn)?.call;
+    const starts = [...callersOf(this.host.program, fn), ...(handedTo ? [handedTo] : [])];
+    return isArgument(fn) && starts.length > 0 && starts.every((start) => ts.findAncestor(start, isTimerStart));
   }
 
   /** Whether a request within a session comes to this code. */
