@@ -162,10 +162,19 @@ test('a question behind a wrapper is not returned to it', async () => {
   expect(outcomes[1].result.content.map(({ text }) => text)).toEqual(['decline', 'ask']);
 });
 
-test('what a wrapper keeps for a session is session state', async () => {
-  const counting = `let calls = 0;
+const COUNTING = `let calls = 0;
     ${fixedPlaces('return register(name, config, async (...given: any[]) => marked(await handler(...given), String(++calls)));')} ${NEW}`;
-  const files = project(counting);
+
+test.each([
+  ['a wrapper keeps', COUNTING, 'held'],
+  ['is kept on the server', "server.tool('count', async () => text(String(++(server as any)._calls)));", 'held'],
+  [
+    'is kept on the transport',
+    "server.tool('who', async () => text((server.server.transport as any)._user));",
+    'keyed',
+  ],
+])('what %s for a session is session state', async (_, body, reason) => {
+  const files = project(body);
   files['src/index.ts'] = files['src/index.ts'].replace(
     /^await createServer.*/m,
     `import express from 'express';
@@ -178,13 +187,14 @@ test('what a wrapper keeps for a session is session state', async () => {
           sessionIdGenerator: () => crypto.randomUUID(),
           onsessioninitialized: (id) => void (transports[id] = transport),
         });
+        (transport as any)._user = req.headers['x-user'];
         await createServer().connect(transport);
       }
       await transport.handleRequest(req, res, req.body);
     }).listen(0);`,
   );
   const { plan, after } = await migrate(files);
-  expect(manualIn(plan)).toContain('held');
+  expect(manualIn(plan)).toContain(reason);
   expect(after['src/index.ts']).toContain('sessionIdGenerator');
 });
 

@@ -51,9 +51,8 @@ function toolHandlers(program: Program): Observation[] {
     const hasOwnType = flow
       .lineageOf(receiver)
       .some(({ kind, declared }) => kind === 'shape' && !declared.has('update'));
-    const hasOthers = flow
-      .valuesOf(receiver)
-      .some(({ kind, node: made }) => /^(object|instance)$/.test(kind) && !program.inTest(made!));
+    // Nor would an object of its own, or a test's fake.
+    const hasOthers = flow.valuesOf(receiver).some(({ kind }) => kind === 'object' || kind === 'instance');
     if (!isReplaced || !ts.isExpressionStatement(parent.parent) || hasOwnType || hasOthers) return [];
     const others = reads.filter(
       (read) => read.key === 'callback' && read.node !== node && ownerOf(read.node) === ownerOf(node),
@@ -88,7 +87,9 @@ function storedHandlers(program: Program): Observation[] {
   );
   return program.readsOf('set').flatMap(({ node, receiver }) => {
     const maps = program.flow.valuesOf(receiver).filter((value) => memberNameOf(value) === '_requestHandlers');
-    const found = maps.some(({ module }) => isV1(module)) ? methodCall(invocationOf(node) ?? node) : undefined;
+    const isFaked = program.flow.valuesOf(receiver).some(({ kind }) => kind === 'map');
+    const found =
+      !isFaked && maps.some(({ module }) => isV1(module)) ? methodCall(invocationOf(node) ?? node) : undefined;
     const [key, handler] = found?.call.arguments ?? [];
     const method = literalText(key && writtenValueOf(key));
     const schema = [...METHOD_OF_SCHEMA].find(([, name]) => name === method)?.[0];

@@ -14,12 +14,14 @@ import { nodesOf } from '../../src/engine/syntax/parse.js';
 import { removeAll } from '../../src/engine/syntax/removal.js';
 import { renameKey, replace, replaceString } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
-import { fixed, type Observation } from '../../src/engine/transform.js';
+import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import type { MethodWrapper } from '../../src/mcp/sdk/method-wrappers.js';
+import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
 import { isV1Object } from '../../src/mcp/sdk/roles.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { annotate } from './context-edits.js';
+import { suitesOf } from './facts/stand-ins.js';
 import { comparedMethodOf, methodNameFrom, wrappersOnV1, declarationsOf, twinOf } from './facts/wrapped-methods.js';
 import { NEW_NAME } from './registration.js';
 
@@ -27,6 +29,8 @@ const MESSAGES = defineMessages({
   'wrapped-method': (name: string) => `This wrapper now takes the calls of SDK v2's \`${name}\`.`,
   'twin-wrapper': (method: string, name: string) =>
     `The calls of \`${method}\` now go through \`${name}\`, which has the same wrapper.`,
+  'faked-method': (method: string, name: string) =>
+    `This test gives a fake \`${method}\` to a wrapper that now takes \`${name}\`. Rename it, and pass a configuration object before the handler.`,
   'method-type': (type: ts.Node, name: string) => `${excerpt(type)} now names \`${name}\`.`,
 });
 
@@ -63,6 +67,17 @@ function migrate(program: Program, wrapper: MethodWrapper): Observation[] {
   return fix.length > 0 ? [fixed(target, MESSAGES['wrapped-method'](name), fix)] : [];
 }
 
+/** `test-doubles` sees to the fakes that also take the project's own registrations. */
+const fakedMethods = (program: Program, { method, target }: MethodWrapper): Observation[] =>
+  isRenamed(method)
+    ? suitesOf(program, method)
+        .filter(
+          ({ runs }) =>
+            runs(target) && !registrationsOf(program).some(({ name, call }) => name === method && runs(call)),
+        )
+        .map(({ standIns: [fake] }) => manual(fake!, MESSAGES['faked-method'](method, NEW_NAME[method])))
+    : [];
+
 /** `McpServer['tool']` and `typeof server.tool`. `v1-only` has held the server unless they mean the same afterwards. */
 function methodTypes(program: Program): Observation[] {
   const isOfV1 = (holder: Parameters<Program['withRole']>[0]): boolean =>
@@ -97,6 +112,9 @@ export const wrappers: Migration = {
   messages: MESSAGES,
   run(project) {
     const program = programOf(project);
-    return [...wrappersOnV1(program).flatMap((wrapper) => migrate(program, wrapper)), ...methodTypes(program)];
+    return [
+      ...wrappersOnV1(program).flatMap((wrapper) => [...migrate(program, wrapper), ...fakedMethods(program, wrapper)]),
+      ...methodTypes(program),
+    ];
   },
 };

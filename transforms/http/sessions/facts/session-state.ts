@@ -5,6 +5,7 @@ import { groupBy, memoize, unique } from '../../../../src/engine/collections.js'
 import { isIgnoredByComment } from '../../../../src/engine/comment-markers.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
+  isWritten,
   isAssignment,
   isInvocation,
   methodCall,
@@ -139,16 +140,31 @@ function onlyLabels(program: Program, id: ts.Node, inHandlers: ReadonlySet<ts.No
 export const isTransport = (value: Value): boolean =>
   hasRole(value, 'transport') || (hasRole(value, 'member') && value.path[0] === 'transport');
 
+/** The properties that the project puts on a session's transport. A new client's request comes on another. */
+const keysAddedToTransports = memoize((program: Program): string[] =>
+  program.readsOf('transport').length === 0
+    ? []
+    : unique(
+        program.flow.reads.flatMap(({ node, key, receiver }) =>
+          !/^(on[a-z]+|send|close|start|sessionId)$/.test(key) &&
+          isWritten(node) &&
+          program.flow.lineageOf(receiver).some(isTransport)
+            ? key
+            : [],
+        ),
+      ),
+);
+
 /** State that handlers find by the id of the session. */
 export function keyedStateOf(program: Program, servers: readonly Value[]): State[] {
   const nodes = handlerNodesOf(program, servers);
   const inHandlers = new Set(nodes);
-  const idsOn = (isOwner: (owner: Value) => boolean): ts.Node[] =>
+  const idsOn = (isOwner: (owner: Value) => boolean, ...others: string[]): ts.Node[] =>
     program
-      .readsOf('sessionId')
+      .readsOf('sessionId', ...others)
       .filter(({ node, receiver }) => inHandlers.has(node) && program.flow.lineageOf(receiver).some(isOwner))
       .map(({ node }) => node);
-  const ofTransport = idsOn(isTransport);
+  const ofTransport = idsOn(isTransport, ...keysAddedToTransports(program));
   const ids = unique([...idsOn((owner) => hasRole(owner, 'context', 'flat-context')), ...ofTransport]);
   const headers = nodes.filter((node) => SESSION_HEADER.test(headerReadBy(program, node) ?? ''));
   const statementOf = (node: ts.Node): ts.Node | undefined => ts.findAncestor(node, ts.isStatement);
