@@ -142,6 +142,26 @@ describe("the project's tests", () => {
   });
 
   test.each([
+    ['{ tool: keep, registerTool: keep }', []],
+    ['{ tool(...all) { keep(...all); }, registerTool(...all) { keep(...all); } }', ['both-methods']],
+    ['{ tool(...all) { kept.set(all[0], all.at(-1)); }, registerTool(...all) { kept.set(all[0], all.at(-1)); } }', []],
+    [
+      '{ tool(...all) { kept.set(all[0], all[3]); }, registerTool(...all) { kept.set(all[0], all[3]); } }',
+      ['both-methods'],
+    ],
+    ['{ tool: keep, registerTool: () => {} }', ['both-methods']],
+  ])('a fake with both methods: %s', async (fake, reasons) => {
+    const { manual } = await outcomeOf(stdio('add(server);', "import { add } from './tools.js';"), {
+      'src/tools.js': tools,
+      'test/tools.test.js': `import { add } from '../src/tools.js';
+        const kept = new Map();
+        const keep = (...all) => kept.set(all[0], all[all.length - 1]);
+        it('adds', () => { add(${fake}); expect(kept.has('a')).toBe(true); });`,
+    });
+    expect(manual).toEqual(reasons);
+  });
+
+  test.each([
     ['a raw shape', '{ item: z.string() }', [], 'inputSchema?.shape).toEqual(tool.input)'],
     ['either form', 'process.env.A ? z.object({}) : { item: z.string() }', ['captured-schema'], '.toBe(tool.input)'],
   ])('a registered schema of zod 4 is compared with %s', async (_, input, reasons, expected) => {

@@ -16,6 +16,7 @@ import {
   keyOf,
   literalText,
   rootOf,
+  squeezed,
   type Access,
 } from '../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../src/engine/syntax/parse.js';
@@ -177,6 +178,26 @@ function takesCallsAsTheyAre(standIns: readonly ts.Node[], successors: readonly 
   return !mindsOtherCalls && unclear.length === 0;
 }
 
+/** A fake whose two methods are one function, which takes only the name and the last argument, and is asked nothing. */
+function treatsBothAlike(standIns: readonly ts.Node[], successors: readonly ts.Node[]): boolean {
+  const codeOf = (node: ts.Node): string | undefined =>
+    ts.isPropertyAssignment(node)
+      ? squeezed(node.initializer)
+      : ts.isMethodDeclaration(node)
+        ? squeezed(node).replace(keyOf(node)!, '')
+        : undefined;
+  const hasTwin = (node: ts.Node): boolean =>
+    codeOf(node) !== undefined &&
+    successors.some((other) => other.parent === node.parent && codeOf(other) === codeOf(node));
+  if (standIns.length !== successors.length || !standIns.every(hasTwin)) return false;
+  const { lists, picks, unclear, expectations } = new Recordings(standIns);
+  return (
+    unclear.length + expectations.length === 0 &&
+    lists.every((list) => !list.slice(1).some(isRead)) &&
+    picks.every((pick) => keyOf(pick) === '0')
+  );
+}
+
 function migrate(program: Program, suite: Suite, kind: Kind): Observation[] {
   const { standIns, sources } = suite;
   const seen = registrationsOf(program).filter((found) => found.kind === kind && suite.runs(found.call));
@@ -184,7 +205,7 @@ function migrate(program: Program, suite: Suite, kind: Kind): Observation[] {
   const parts = variadic.map(({ call }) => partsOf(program.flow, kind, call));
   const successors = sources.flatMap((source) => standInsOf(program, source, NEW_NAME[kind]));
   if (parts.length === 0 || successors.some((node) => isBridge(node, kind))) return [];
-  if (takesCallsAsTheyAre(standIns, successors)) return [];
+  if (takesCallsAsTheyAre(standIns, successors) || treatsBothAlike(standIns, successors)) return [];
   const report = (message: Message): Observation[] => [manual(standIns[0]!, message)];
   // A fake with no `registerTool` cannot have met a call of it. A real server that is spied on can.
   const isReplaced = standIns.some((node) => spiedNameOf(node) || isWritten(node));
