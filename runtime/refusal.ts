@@ -1,7 +1,7 @@
 import { INVALID_REQUEST, ProtocolError, type McpServer, type ServerContext } from '@modelcontextprotocol/server';
 import { lowLevel } from './low-level.js';
 
-/** For each method, the names or URIs. */
+/** For each method, the names or URIs. `*name` stands for that name with any prefix. */
 export type RequestNames = Record<string, string[] | 'all'>;
 
 // @short
@@ -16,7 +16,9 @@ export function refuseNewClients<Instance extends McpServer | McpServer['server'
     lowLevel(server).use(method, (request, context, next) => {
       const { name, uri } = { ...request.params } as { name?: string; uri?: string };
       const asked = name ?? uri ?? method;
-      if (!isRefused(context) || (names !== 'all' && !names.includes(asked))) return next(request, context);
+      const isListed =
+        names === 'all' || names.some((one) => (one.startsWith('*') ? asked.endsWith(one.slice(1)) : asked === one));
+      if (!isRefused(context) || !isListed) return next(request, context);
       const text = `${asked} ${reason}. Use a client for MCP 2025-11-25 or older.`;
       if (method === 'tools/call') return { content: [{ type: 'text', text }], isError: true };
       throw new ProtocolError(INVALID_REQUEST, text);

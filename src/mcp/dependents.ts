@@ -187,17 +187,40 @@ function namesAlong(trails: readonly Trail[], candidates: readonly ts.StringLite
 }
 
 const namesGivenOf = memoize((program: Program) => memoize((given: ts.Node) => literalsOf(program, given)));
+
+/** The literals that a name ends with, where it is put together as `${prefix}${tool.name}`. */
+const endingsGivenOf = memoize((program: Program) =>
+  memoize((given: ts.Node): ts.StringLiteralLike[] | undefined => {
+    const endOf = (name: ts.Node): ts.Node => {
+      const last = ts.isTemplateExpression(name) ? name.templateSpans.at(-1)! : undefined;
+      if (last) return last.literal.text === '' ? last.expression : name;
+      return ts.isBinaryExpression(name) && name.operatorToken.getText() === '+' ? name.right : name;
+    };
+    const ends = startsOf(program, given).map((name) => literalsOf(program, endOf(name)));
+    return ends.length > 0 && ends.every((found) => found?.every(({ text }) => text !== ''))
+      ? ends.flatMap((found) => found!)
+      : undefined;
+  }),
+);
+
+/** Stands for the unknown start of a name. No tool's name has it. */
+export const ANY_PREFIX = '*';
+
 const listedNamesOf = memoize(listedNames);
 
 function namesAt(
   program: Program,
   { handler, labels }: Arrival,
   trails: readonly Trail[],
+  byEnding: boolean,
 ): [string, string[] | undefined] | undefined {
   const registration = registrationAt(program, handler.parent);
   if (registration) {
     const { kind, inputs } = registration;
     const candidates = namesGivenOf(program)(inputs[kind === 'resource' ? 1 : 0]!);
+    const endings = !candidates && byEnding && kind !== 'resource' ? endingsGivenOf(program)(inputs[0]!) : undefined;
+    const prefixed = endings ? namesAlong(trails, endings).map((name) => ANY_PREFIX + name) : [];
+    if (prefixed.length > 0) return [METHOD_OF_KIND[kind], prefixed];
     const beside = candidates && namesAlong(trails, candidates);
     return [METHOD_OF_KIND[kind], beside?.length ? beside : candidates?.map(({ text }) => text)];
   }
@@ -221,12 +244,13 @@ const climbsOf = memoize((program: Program) =>
   }),
 );
 
-export function dependentsOf(program: Program, uses: readonly ts.Node[]): Dependents {
+/** With `byEnding`, a name whose start is a setting is given as `*` and its end, which `refuseNewClients` understands. */
+export function dependentsOf(program: Program, uses: readonly ts.Node[], { byEnding = false } = {}): Dependents {
   const found: Dependents = new Map();
   for (const use of uses) {
     const { reached, trail } = climbsOf(program)(new Climb(program).firstForkAbove(use));
     const trails = [trail, trailOf([use])];
-    const arrivals = reached.map((arrival) => namesAt(program, arrival, trails));
+    const arrivals = reached.map((arrival) => namesAt(program, arrival, trails, byEnding));
     // Code that a handler runs, by a way that cannot be followed back, may be any tool's.
     const entries: [string, string[] | undefined][] =
       arrivals.length > 0 ? arrivals.flatMap((entry) => (entry ? [entry] : [])) : [['tools/call', undefined]];

@@ -17,7 +17,6 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { commentFor } from '../../../src/mcp/decisions.js';
-import { dependentsOf } from '../../../src/mcp/dependents.js';
 import { hookFunctionsOf } from '../../../src/mcp/hooks.js';
 import { loadsTwoCopies } from '../../../src/mcp/lifting.js';
 import { isOnlyLogged } from '../../../src/mcp/logging.js';
@@ -39,7 +38,7 @@ import { waivingCallbacksOf } from '../sessions/facts/package-callbacks.js';
 import { sessionDemandsOf } from '../sessions/facts/session-demands.js';
 import { sessionStateOf } from '../sessions/facts/session-needs.js';
 import { sessionOnlyCode, untracedHandshakes } from '../sessions/facts/session-only.js';
-import { nameOfState } from '../sessions/facts/session-state.js';
+import { nameOfState, usersOf } from '../sessions/facts/session-state.js';
 import { frontsOf, hostsOf, type Endpoint, type Host } from './endpoints.js';
 import { hookRunsNear, setUpWithHooks } from './hook-runs.js';
 import { sessionlessOutlookOf } from './outlook.js';
@@ -253,7 +252,7 @@ const barriersInCodeOf = memoize((host: Host): Barrier[] => {
 const stateOfEveryTool = memoize((host: Host): Barrier | undefined => {
   const { program } = host;
   if (host.endpoints.some(({ isMigrated }) => isMigrated)) return undefined;
-  const state = sessionStateOf(host).find(({ uses }) => dependentsOf(program, uses).get('tools/call') === 'all');
+  const state = sessionStateOf(host).find((found) => usersOf(program, [found]).get('tools/call') === 'all');
   return state && sharedConnectionsOf(host).length === 0
     ? {
         node: frontsOf(host)[0]!.made,

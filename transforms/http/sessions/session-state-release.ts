@@ -5,11 +5,11 @@ import { replace } from '../../../src/engine/syntax/rewrite.js';
 import { styleAt } from '../../../src/engine/syntax/style.js';
 import type { Fix } from '../../../src/engine/transform.js';
 import { literalOf } from '../../../src/mcp/dependents-text.js';
-import { dependentsOf, type Dependents } from '../../../src/mcp/dependents.js';
+import type { Dependents } from '../../../src/mcp/dependents.js';
 import { removeWrapper } from '../../../src/mcp/wrapper-removal.js';
 import type { Host } from '../facts/endpoints.js';
 import { declaredStatelessOf, sessionStateOf } from './facts/session-needs.js';
-import type { State } from './facts/session-state.js';
+import { usersOf } from './facts/session-state.js';
 
 export interface Release {
   call: ts.CallExpression;
@@ -36,12 +36,7 @@ export function releasesOf(host: Host): Release[] {
   const { program } = host;
   const calls = program.callsOfFunction('requireSession').filter(host.has);
   if (calls.length === 0) return [];
-  const usersOf = (states: readonly State[]): Dependents =>
-    dependentsOf(
-      program,
-      states.flatMap(({ uses }) => uses),
-    );
-  const [freed, bound] = [usersOf(declaredStatelessOf(host)), usersOf(sessionStateOf(host))];
+  const [freed, bound] = [usersOf(program, declaredStatelessOf(host)), usersOf(program, sessionStateOf(host))];
   // A name that no comment accounts for stays, since the owner may have listed it.
   const isFree = (method: string, name: string): boolean => {
     const [free, held] = [freed.get(method), bound.get(method)];

@@ -10,7 +10,7 @@ import { fixed, manual, review, type Observation } from '../../../src/engine/tra
 import { headersArgumentAt } from '../../../src/mcp/credentials.js';
 import { commentFor } from '../../../src/mcp/decisions.js';
 import { listOf, literalOf, namesOf, someNamesOf } from '../../../src/mcp/dependents-text.js';
-import { dependentsOf, type Dependents } from '../../../src/mcp/dependents.js';
+import type { Dependents } from '../../../src/mcp/dependents.js';
 import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../../src/mcp/program.js';
 import { plansOf, type ServerPlan } from '../../../src/mcp/server-plan.js';
@@ -21,7 +21,7 @@ import { barriersOf, sharesServer } from '../facts/barriers.js';
 import { frontsOf, hostsOf, serversAt, type Host } from '../facts/endpoints.js';
 import { divideByHandles, type Division } from './facts/handles.js';
 import { sessionStateOf } from './facts/session-needs.js';
-import { nameOfState, type State } from './facts/session-state.js';
+import { nameOfState, usersOf, type State } from './facts/session-state.js';
 import { releasesOf } from './session-state-release.js';
 
 const WHAT: Readonly<Record<State['form'], readonly [one: string, several: string]>> = {
@@ -139,10 +139,9 @@ function migrate(host: Host, { sessionState }: Settings): Observation[] {
     .map((related) => {
       const states = related.toSorted((a, b) => a.node.pos - b.node.pos);
       const [first] = states as [State];
-      const uses = staysOld ? [] : states.flatMap((state) => state.uses);
       return manual(
         first.node,
-        MESSAGES[first.form](states, dependentsOf(program, uses), couldTakeHandles(first), staysOld),
+        MESSAGES[first.form](states, usersOf(program, staysOld ? [] : states), couldTakeHandles(first), staysOld),
       );
     });
   if (staysOld) return remarks;

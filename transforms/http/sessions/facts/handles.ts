@@ -1,12 +1,12 @@
 // Which of a host's session state a handle can stand for.
 import { memoize, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
-import { addDependents, dependentsOf, type Dependents } from '../../../../src/mcp/dependents.js';
+import { ANY_PREFIX, addDependents, type Dependents } from '../../../../src/mcp/dependents.js';
 import { frontsOf, serversAt, type Host } from '../../facts/endpoints.js';
 import { sessionSignsOf } from '../../facts/session-signs.js';
 import { machineryOf } from './machinery.js';
 import { sessionStateOf } from './session-needs.js';
-import { handlerNodesOf, type State } from './session-state.js';
+import { handlerNodesOf, usersOf, type State } from './session-state.js';
 
 type Tools = Set<string> | 'all';
 
@@ -33,6 +33,9 @@ const usesHandleName = memoize((host: Host): boolean =>
   host.nodes.some((node) => (ts.isIdentifier(node) || ts.isStringLiteralLike(node)) && node.text === 'sessionHandle'),
 );
 
+/** A handle goes by a tool's whole name. */
+const isPrefixed = (names: Tools): boolean => names !== 'all' && [...names].some((name) => name.startsWith(ANY_PREFIX));
+
 const includes = (tools: Tools, names: Tools): boolean =>
   tools === 'all' || (names !== 'all' && [...names].every((name) => tools.has(name)));
 
@@ -43,21 +46,18 @@ export function divideByHandles(host: Host, allowed: Tools): Division {
   for (const state of sessionStateOf(host)) {
     const isPortable =
       !usesHandleName(host) && !state.needsRealSession && !(state.form === 'keyed' && preparesSessions(host));
-    const dependents = [...dependentsOf(host.program, state.uses)];
+    const dependents = [...usersOf(host.program, [state])];
     const takesHandle = ([method, names]: (typeof dependents)[number]): boolean =>
-      isPortable && method === 'tools/call' && includes(allowed, names);
+      isPortable && method === 'tools/call' && !isPrefixed(names) && includes(allowed, names);
     for (const dependent of dependents) addDependents(takesHandle(dependent) ? handled : refused, ...dependent);
     if (dependents.length > 0 && dependents.every(takesHandle)) settled.add(state);
   }
   // A handle would get a tool past `requireSession`.
   const [wanted, barred = new Set<string>()] = [handled.get('tools/call'), refused.get('tools/call')];
-  if (!wanted || barred === 'all' || (wanted === 'all' && barred.size > 0))
+  if (!wanted || barred === 'all' || isPrefixed(barred) || (wanted === 'all' && barred.size > 0))
     return {
       handled: undefined,
-      refused: dependentsOf(
-        host.program,
-        sessionStateOf(host).flatMap(({ uses }) => uses),
-      ),
+      refused: usersOf(host.program, sessionStateOf(host)),
       settled: new Set(),
     };
   const rest = wanted === 'all' ? wanted : new Set([...wanted].filter((name) => !barred.has(name)));

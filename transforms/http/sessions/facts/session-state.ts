@@ -15,6 +15,7 @@ import {
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { calleesOf, deepReachOf, eagerNodesOf, functionsIn } from '../../../../src/mcp/call-graph.js';
 import { isDecided } from '../../../../src/mcp/decisions.js';
+import { dependentsOf, type Dependents } from '../../../../src/mcp/dependents.js';
 import { hookFunctionsOf } from '../../../../src/mcp/hooks.js';
 import { implementationsOf } from '../../../../src/mcp/injection.js';
 import { isOnlyLogged } from '../../../../src/mcp/logging.js';
@@ -136,6 +137,14 @@ function onlyLabels(program: Program, id: ts.Node, inHandlers: ReadonlySet<ts.No
     (!behaviourOf(program, id, isLabel) && !program.readsOf('sessionId').some(isUntraced))
   );
 }
+
+/** What has to refuse new clients on account of some state. */
+export const usersOf = (program: Program, states: readonly State[]): Dependents =>
+  dependentsOf(
+    program,
+    states.flatMap(({ uses }) => uses),
+    { byEnding: true },
+  );
 
 export const isTransport = (value: Value): boolean =>
   hasRole(value, 'transport') || (hasRole(value, 'member') && value.path[0] === 'transport');
