@@ -120,6 +120,8 @@ describe('a cache of a session', () => {
     reading('let cart;', '(cart ??= new Cart()).add()', 'class Cart { n = 0; add() { return ++this.n; } }'),
     reading('let next;', '(next ??= counter())()', 'const counter = () => { let n = 0; return () => ++n; };'),
     getter('const all = new Map();', 'if (!all.has(id)) all.set(id, await read(text)); return all.get(id);'),
+    getter('const all = new Map();', 'if (!all.has(id)) all.set(id, await read(id)); return [...all.keys()];'),
+    getter('let busy;', "await busy; busy = read('a'); return 'Done';"),
     getter('let asked;', "if (!asked) { asked = await read('a'); return 'Call again'; } return 'Done';"),
     getter('let asked;', "if (asked) return; asked = await read('a'); throw new Error('Call again');"),
     getter('let seen;', "if (seen) return; seen = await read('a'); return seen;"),

@@ -21,9 +21,11 @@ import {
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { calleesOf, deepReachOf, eagerNodesOf } from '../../../../src/mcp/call-graph.js';
 import { catalogueChangesOf, concerns } from '../../../../src/mcp/catalogue.js';
+import { isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import type { Region } from '../../../../src/mcp/region.js';
 import { hasRole, isServer } from '../../../../src/mcp/sdk/roles.js';
+import { isTelemetryCall } from '../../../../src/mcp/telemetry-calls.js';
 import { insertionAt } from '../../facts/session-signs.js';
 import { capturedStateOf, holderOf, isKept } from './captured-state.js';
 import { objectsFoundBy } from './kept-objects.js';
@@ -159,7 +161,11 @@ class HeldState {
 
   private isRead(uses: readonly ts.Node[]): boolean {
     const { program } = this;
-    return uses.some((use) => !onlyWrites(use) && !isOnlyRecorded(program, use));
+    // A value that merely goes nowhere may still be waited for, as a lock is.
+    const isRecorded = (use: ts.Node): boolean =>
+      isOnlyLogged(program, use) ||
+      (ts.findAncestor(use, (outer) => isTelemetryCall(program, outer)) !== undefined && isOnlyRecorded(program, use));
+    return uses.some((use) => !onlyWrites(use) && !isRecorded(use));
   }
 
   /** The objects of the process that each new session empties, or gives a new member. */

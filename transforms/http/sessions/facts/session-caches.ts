@@ -17,7 +17,7 @@ import {
   squeezed,
 } from '../../../../src/engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding } from '../../../../src/engine/syntax/scopes.js';
-import { calleesOf, callersOf, eagerNodesOf } from '../../../../src/mcp/call-graph.js';
+import { calleesOf, callersOf, eagerNodesOf, isDiscarded } from '../../../../src/mcp/call-graph.js';
 import { realValuesOf } from '../../../../src/mcp/constants.js';
 import { isOfClient, makesNoState } from '../../../../src/mcp/libraries.js';
 import { isInLogCall, isOnlyLogged } from '../../../../src/mcp/logging.js';
@@ -57,6 +57,18 @@ const isOfOAuth = ({ module }: Value): boolean => module === 'oauth4webapi';
 
 const isInMiss = ({ miss }: Lookup, node: ts.Node): boolean => miss.some((part) => contains(part, node));
 
+/** The other entries of a map, and their number, tell what earlier calls asked for. */
+function readsOwnKey(lookup: Lookup, use: ts.Node): boolean {
+  const keys = keysOf(lookup).map(squeezed);
+  const [key] = ts.isElementAccessExpression(use) ? [use.argumentExpression] : (invocationOf(use)?.arguments ?? []);
+  return (
+    keys.length === 0 || (key !== undefined && keys.includes(squeezed(key)) && ownerOf(use) === ownerOf(lookup.guard))
+  );
+}
+
+const dropsEntry = (site: ts.Node): boolean =>
+  isEviction(site) && (isDiscarded(site) || ts.isArrowFunction(site.parent));
+
 class SessionCaches {
   private readonly inHandlers: Set<ts.Node>;
   private readonly isProven = memoize((lookup: Lookup) => this.onlySparesRead(lookup));
@@ -77,7 +89,7 @@ class SessionCaches {
     const isOfLookup = (use: ts.Node): boolean =>
       lookups.some((lookup) => this.covers(lookup, use) && this.isProven(lookup));
     return states.filter(({ uses }) => {
-      const counted = uses.filter((use) => !isInLogCall(use) && !isEviction(writeBy(program, use) ?? use));
+      const counted = uses.filter((use) => !isInLogCall(use) && !dropsEntry(writeBy(program, use) ?? use));
       return counted.some((use) => writeBy(program, use)) && counted.every(isOfLookup);
     });
   }
@@ -88,6 +100,7 @@ class SessionCaches {
     const { guard, tested, missNodes } = lookup;
     const getter = ownerOf(guard);
     if (writeBy(program, use)) return this.runsOnlyIn(use, (node) => isInMiss(lookup, node));
+    if (!readsOwnKey(lookup, use)) return false;
     if (contains(guard.parent, use) && ts.isIfStatement(guard.parent) && !isInMiss(lookup, use)) return true;
     if (tested.includes(use)) return this.runsOnlyIn(use, (node) => ownerOf(node) === getter && tested.includes(node));
     const writes = descendants(ownerOf(use)).filter((site) => site.end <= use.pos && this.changesState(site));
