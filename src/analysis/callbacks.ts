@@ -15,6 +15,7 @@ import {
 } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
 import type { Analysed } from './analysed.js';
+import type { Cell } from './flow/cells.js';
 
 /** One function that a call may run. */
 export interface CallEdge {
@@ -88,10 +89,19 @@ function slotOf(expression: ts.Node, key?: string): Slot | undefined {
   return slot?.parameter.parent === ownerOf(whole) ? slot : undefined;
 }
 
-function functionsAt({ flow }: Analysed, node: ts.Node, key: string | undefined): ts.Node[] {
-  const cells = key ? flow.lineageOf(node).flatMap(({ members }) => members.get(key) ?? []) : [flow.cell(node)];
-  return cells.flatMap((cell) => flow.functionsOf(cell));
-}
+const functionsUnder = memoize(({ flow }: Analysed) => {
+  const known = new Map<Cell, Map<string, ts.Node[]>>();
+  return (cell: Cell, key: string): ts.Node[] =>
+    getOrCreate(
+      getOrCreate(known, cell, () => new Map<string, ts.Node[]>()),
+      key,
+      () =>
+        flow.lineageOf(cell).flatMap(({ members }) => (members.has(key) ? flow.functionsOf(members.get(key)!) : [])),
+    );
+});
+
+const functionsAt = (program: Analysed, node: ts.Node, key: string | undefined): ts.Node[] =>
+  key ? functionsUnder(program)(program.flow.cell(node), key) : program.flow.functionsOf(node);
 
 const hasSpreadOf = (program: Analysed, literal: ts.Node, key: string, fn: ts.Node): boolean =>
   (literal as ts.ObjectLiteralExpression).properties.some(

@@ -24,6 +24,9 @@ export type ValueKind =
   /** Defined by the model, and told apart by `role`. */
   | 'modelled';
 
+/** The module of the globals. */
+export const GLOBAL = 'globalThis';
+
 /** The member that stands for every computed key. */
 export const ANY_KEY = '*';
 

@@ -6,11 +6,11 @@ import { ts } from '../../engine/syntax/compiler.js';
 import { fileOf } from '../../engine/syntax/nodes.js';
 import { bindingOf, type Binding } from '../../engine/syntax/scopes.js';
 import type { Load } from '../loads.js';
-import { Cell, Value, type ValueKind } from './cells.js';
+import { Cell, GLOBAL, Value, type ValueKind } from './cells.js';
 import { LayeredMap, LayeredSets } from './layered-map.js';
 import { PoolingNetwork } from './pools.js';
 
-export const GLOBAL = 'globalThis';
+export { GLOBAL };
 
 /** One call: of the user's code, or one that a library makes on its behalf. */
 export interface Call {

@@ -4,7 +4,6 @@ import { ts } from '../../engine/syntax/compiler.js';
 import { keyOf, outermost, unwrap } from '../../engine/syntax/nodes.js';
 import { ANY_KEY, Cell, Value } from './cells.js';
 import type { Flow } from './flow.js';
-import { isCrowded } from './pools.js';
 
 const MAX_EXTERNAL_PATH = 3;
 
@@ -76,7 +75,7 @@ export function read(flow: Flow, receiver: Cell, key: string | undefined, out: C
       return false;
     }
     // Where all data meets, each key would be read from each other's result.
-    const isMixedIn = value.kind === 'external' && value.path.length > 0 && isCrowded(receiver);
+    const isMixedIn = value.kind === 'external' && value.path.length > 0 && flow.isCrowded(receiver);
     if (key !== undefined && !isMixedIn) return readOwn(flow, value, key, out);
     if (value.kind === 'external' || value.kind === 'opaque') flow.add(out, flow.opaque(value.module!));
     else if (value.kind === 'string') flow.add(out, value);

@@ -1,6 +1,6 @@
 // A logger or a sanitizer gets most of a program's data, and each of its cells would hold all of it. Data that has left
 // such cells often enough goes on as one value, a pool, which has the members of all. That keeps the work linear.
-import { ANY_KEY, Cell, UNKNOWN, Value, type Listener, type Pool, type ValueKind } from './cells.js';
+import { ANY_KEY, Cell, GLOBAL, UNKNOWN, Value, type Listener, type Pool, type ValueKind } from './cells.js';
 import { LayeredMap } from './layered-map.js';
 import { Network } from './network.js';
 
@@ -12,8 +12,6 @@ const MAX_DEPARTURES_WITH_CODE = 20 * MAX_DEPARTURES;
 const FEW = 4;
 const MAX_TABLE_DEPTH = 4;
 
-export const isCrowded = ({ held, holdsPool }: Cell): boolean => holdsPool || held.size >= CROWD;
-
 export const isData = ({ kind }: Value): boolean =>
   kind === 'object' || kind === 'list' || kind === 'map' || kind === 'shape';
 
@@ -21,9 +19,10 @@ const isCode = ({ kind }: Value): boolean => kind === 'function' || kind === 'cl
 
 const isLost = (value: Value): boolean => isCode(value) || ['opaque', 'external', 'instance'].includes(value.kind);
 
-/** Whether code, or an object of the modelled library, is written into it at some depth. */
+/** Whether code, or a package's object such as a schema, is written into it at some depth. */
 function holdsCode(value: Value, depth: number = 0): boolean {
   if (isCode(value) || value.kind === 'modelled') return value.role !== 'payload';
+  if (value.kind === 'opaque') return value !== UNKNOWN && value.module !== GLOBAL;
   if (!isData(value) || value.isPool || depth === MAX_TABLE_DEPTH) return false;
   const members =
     value.kind === 'object' ? [...value.declared].map((key) => value.members.get(key)!) : [value.contents];
@@ -37,16 +36,22 @@ function collectsCode({ kind, members, contents }: Value): boolean {
 }
 
 export abstract class PoolingNetwork extends Network {
+  /** Most programs are solved exactly, in fewer steps than this. */
+  exactSteps = 0;
   protected readonly departures = new LayeredMap<Value, number>();
   protected readonly pools = new LayeredMap<ValueKind, Pool>();
 
+  isCrowded({ held, holdsPool }: Cell): boolean {
+    return holdsPool || (held.size >= CROWD && this.work > this.exactSteps);
+  }
+
   override add(cell: Cell, value: Value): void {
-    const isCounted = (isCrowded(cell) || (value.pool && cell.held.size >= FEW)) && !cell.held.has(value);
+    const isCounted = (this.isCrowded(cell) || (value.pool && cell.held.size >= FEW)) && !cell.held.has(value);
     this.put(cell, isCounted ? this.depart(cell, value, cell.listeners?.length ?? 1) : value);
   }
 
   override on(cell: Cell, listener: Listener): void {
-    if (!isCrowded(cell)) return super.on(cell, listener);
+    if (!this.isCrowded(cell)) return super.on(cell, listener);
     const replaced = new Set<Value>();
     cell.held.forEach((value) => {
       const leaving = this.depart(cell, value, 1);
