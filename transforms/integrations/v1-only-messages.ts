@@ -41,7 +41,7 @@ export const MESSAGES = defineMessages({
     `Fastify hands out ${excerpt(value)} as a decorator, so its uses cannot be found and rewritten. Keep it in a variable that the routes import, then run \`mcp-migrate\` again.`,
   framework: adviceOn,
   'patched-sdk': (modules: readonly string[]) =>
-    `This patches ${modules.map((module) => `\`${module}\` of `).join('and ')}SDK v1, and the server would behave differently without it. Make the change in your own code, or check that SDK v2 does not need it. Then delete the patch.${modules.includes('server/mcp') ? " You can replace a server's `validateToolInput`, `validateToolOutput` and `createToolError` in both SDKs." : ''}`,
+    `This patches ${modules.map((module) => `\`${module}\` of `).join('and ')}SDK v1, and the server would behave differently without it. Make the change in your own code, or check that SDK v2 does not need it. Then delete the patch.`,
   'patched-class': (node: ts.Node) =>
     `${excerpt(node)} changes a class of SDK v1, and v2 calls its methods differently or not at all. Wrap your own handlers instead.`,
 });

@@ -53,7 +53,6 @@ const KEPT: ReadonlyMap<string, Kept> = new Map([
   ['_notificationHandlers', { on: PEERS, keys: /^(has|keys|size)$/ }],
   ...[...REGISTRIES.keys()].map((name): [string, Kept] => [name, { on: ['mcp-server'] }]),
   ['validateToolInput', { on: ['mcp-server'], isReplaceable: true }],
-  ['validateToolOutput', { on: ['mcp-server'], isReplaceable: true }],
   ['_oninitialize', { on: ['server'] }],
   ['createToolError', { on: ['mcp-server'], isReplaceable: true }],
   ['setToolRequestHandlers', { on: ['mcp-server'], isReplaceable: true }],

@@ -1,5 +1,5 @@
 // State that is made along with a session's server, or started afresh for it.
-import type { Value } from '../../../../src/analysis/flow/cells.js';
+import type { Cell, Value } from '../../../../src/analysis/flow/cells.js';
 import { stepsOfLocalWrite } from '../../../../src/analysis/local-writes.js';
 import { feedersAndWholeOf } from '../../../../src/analysis/sources.js';
 import { writeAt, type Write } from '../../../../src/analysis/writes.js';
@@ -201,11 +201,11 @@ class HeldState {
       (node.expression.getText() === 'structuredClone' ||
         calleesOf(program, [node]).some((callee) => (callee as ts.FunctionDeclaration).asteriskToken) ||
         (!flow.callees.has(node) && !flow.valuesOf(node).some((value) => value.role ?? value.node)));
-    const callsBehind = memoize((use: ts.Node): ts.Node[] =>
-      [...closure([flow.cell(use)], (cell) => (isUnseen(cell.node) ? [] : feedersAndWholeOf(program, cell)))]
+    const cellsBefore = memoize((cell: Cell): Cell[] => (isUnseen(cell.node) ? [] : feedersAndWholeOf(program, cell)));
+    const callsBehind = (use: ts.Node): ts.Node[] =>
+      [...closure([flow.cell(use)], cellsBefore)]
         .flatMap(({ node }) => (isUnseen(node) ? node! : []))
-        .filter((call) => this.outlasts(use, ownerOf(call)) && !isKept(program, call, this.kept)),
-    );
+        .filter((call) => this.outlasts(use, ownerOf(call)) && !isKept(program, call, this.kept));
     const changed = unique(
       this.nodes.flatMap((node) => {
         const method = methodCall(node);
@@ -214,12 +214,18 @@ class HeldState {
       }),
     );
     const holders = changed.length > 0 ? this.nodes.filter(isHolder) : [];
-    return changed.map((call) => ({
-      node: holderOf(call),
-      form: 'held',
-      uses: holders.filter((holder) => callsBehind(holder).includes(call)),
-      needsRealSession: false,
-    }));
+    // There are far more holders than calls, so the search starts from the calls.
+    const cellsAfter = new Map<Cell, Cell[]>();
+    for (const cell of closure(
+      holders.map((holder) => flow.cell(holder)),
+      cellsBefore,
+    ))
+      for (const before of cellsBefore(cell)) getOrCreate(cellsAfter, before, () => []).push(cell);
+    return changed.map((call) => {
+      const fed = closure([flow.cell(call)], (cell) => cellsAfter.get(cell) ?? []);
+      const uses = holders.filter((holder) => fed.has(flow.cell(holder)) && this.outlasts(holder, ownerOf(call)));
+      return { node: holderOf(call), form: 'held', uses, needsRealSession: false };
+    });
   }
 
   private objects(): State[] {
