@@ -394,6 +394,11 @@ expectAll('not asked', {
   'a ping from a timer': 'setTimeout(() => { server.ping().catch(() => {}); }, 1000);',
 });
 
+test('a question that new clients can do without is no manual work', async () => {
+  const findings = await findingsOf(`// mcp-migrate-ignore questions\nserver.elicitInput(${FORM}).catch(() => {});`);
+  expect(findings.filter(({ level, reason }) => level === 'manual' || reason === 'refused')).toEqual([]);
+});
+
 expectAll('refused: not-awaited', {
   'a catch that goes ahead': 'ask(item).catch(() => db.save(item));',
   'work after the catch': 'ask(item).catch(console.error).then(() => db.save(item));',

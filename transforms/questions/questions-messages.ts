@@ -50,7 +50,7 @@ export const MESSAGES = defineMessages({
   'not-awaited': ({ cause, refusing }: Details) =>
     `Nothing waits for ${excerpt(cause)}, and a 2026-07-28 client can answer only before it has its result. Await it. ${untilThen(refusing())}`,
   'not-asked': ({ name }: Details) =>
-    `Nothing waits for this \`${name}\`, and a 2026-07-28 client can be asked only before it has its result. For such a client it fails, and your \`catch\` runs. Await it in a handler if these clients should be asked too.`,
+    `Nothing waits for this \`${name}\`, and a 2026-07-28 client can be asked only before it has its result. For such a client it fails, and your \`catch\` runs. Await it in a handler, or put \`// mcp-migrate-ignore questions\` above it if these clients can do without it.`,
   'no-equivalent': ({ node, refusing }: Details) =>
     `${excerpt(node)} may send something other than elicitation, sampling or roots, which a 2026-07-28 client cannot be sent. Remove it, or write out its \`method\`. ${untilThen(refusing())}`,
   'asks-client': (name: string) =>
