@@ -14,6 +14,8 @@ export async function serveInstance(
   { listen, ...options }: { legacy?: 'reject'; listen?: (server: McpServer['server'], wire: Transport) => void } = {},
 ): Promise<void> {
   const protocol = lowLevel(server);
+  // A test's fake speaks no protocol.
+  if (!('getNegotiatedProtocolVersion' in Object(protocol))) return server.connect(wire);
   const branch = (): Transport => ({
     start: () => Promise.resolve(),
     send: (message, options) => wire.send(message, options),

@@ -11,6 +11,7 @@ const TITLES = [
   'test-doubles/captured-schemas',
   'errors/prefix-in-tests',
   'serve-stdio/test-with-another-transport',
+  'serve-stdio/faked-servers',
 ];
 
 test('a rewritten test passes under node:test', async () => {

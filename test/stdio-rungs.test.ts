@@ -296,6 +296,13 @@ describe('a listener that looks for `initialize`', () => {
     ).toContain(reason),
   );
 
+  test.each([
+    ['factory', `export const opens = (req) => req.body.method === 'initialize';`],
+    ['old-protocol', `export const opens = (message) => message.method === 'initialize';`],
+  ])('one that changes messages gets %s beside: %s', async (reason, top) =>
+    expect(await reasonsFor(top, 'wire.onmessage = (message) => { delete message.params.old; };')).toEqual([reason]),
+  );
+
   test('may wrap an earlier listener', async () =>
     expect(await reasonsFor('const note = (params) => { who = params; };', chained('inner?.(message);'))).toContain(
       'listener',

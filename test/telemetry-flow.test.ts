@@ -37,6 +37,7 @@ export default Shop.serve('/mcp');
 const KIND = `function kindOf(name) { if (name.toLowerCase().includes('code')) return 'editor'; return 'other'; }`;
 const PAIR = `const describe = (name) => ({ name, greeting: 'hello' });`;
 const EVENT = `class Visit { constructor(private who) {} toPoint() { return { blobs: [this.who?.name] }; } }`;
+const VISIT = `async function visit(name) { await posthog.flush(); posthog.capture({ event: name }); }`;
 const HOOK = (body: string) => `this.server.server.oninitialized = () => { ${body} };`;
 
 test.each([
@@ -44,6 +45,7 @@ test.each([
   { tool: `posthog.capture({ event: 'call', properties: { ...client } });` },
   { tool: `text = await Sentry.startSpan({ name: \`call of \${client?.name}\` }, async () => 'traced');` },
   { top: KIND, tool: `console.log(kindOf(client?.name ?? ''));` },
+  { top: VISIT, tool: `if (client) visit(client.name).catch((error) => console.warn(error));` },
   { top: PAIR, tool: `const { name, greeting } = describe(client?.name); console.log(name); text = greeting;` },
   { top: EVENT, tool: `this.env.METRICS.writeDataPoint(new Visit(client).toPoint());` },
   { init: HOOK(`Sentry.setTag('client', this.server.server.getClientVersion()?.name);`) },
@@ -59,6 +61,7 @@ test.each([
   { tool: `const headers = {}; headers.agent = client?.name; posthog.options = { headers };` },
   { init: `let who; ${HOOK(`who = 'someone';`)}`, tool: 'console.log(who.length);' },
   { tool: `if (!client) throw new Error('Who is this?');` },
+  { top: VISIT, tool: `if (client) visit(client.name).then(() => fetch('/seen'));` },
   { tool: `client && (await fetch('/seen'));` },
   { tool: `if (client) await Sentry.startSpan({ name: 'call' }, () => fetch('/seen'));` },
   { tool: `if (await posthog.isFeatureEnabled('beta', client?.name)) text = 'beta';` },

@@ -1,4 +1,5 @@
 // Functions that are set as a transport's `onmessage` in order to watch its messages.
+import type { Value } from '../analysis/flow/cells.js';
 import { feedersAndWholeOf } from '../analysis/sources.js';
 import { writeAt } from '../analysis/writes.js';
 import { closure } from '../engine/collections.js';
@@ -19,6 +20,7 @@ import {
 } from '../engine/syntax/nodes.js';
 import { bindingOf, isGlobal } from '../engine/syntax/scopes.js';
 import { calleesOf, deepReachOf, eagerNodesOf } from './call-graph.js';
+import { isReadingMethod } from './libraries.js';
 import { onlyReads } from './only-reads.js';
 import type { Program } from './program.js';
 import { isTelemetryCall } from './telemetry-calls.js';
@@ -47,6 +49,8 @@ function delayedCodeIn(program: Program, functions: ReadonlySet<ts.Node>): ts.No
   return [...resumed, ...[...deepReachOf(program, [...calleesOf(program, resumed), ...chained])].flatMap(eagerNodesOf)];
 }
 
+const isOpaque = ({ kind }: Value): boolean => kind === 'opaque';
+
 /** Whether a step leaves nothing in the process that a request could find, or miss by coming first. */
 function leavesNothing(program: Program, node: ts.Node): boolean {
   if (ts.isIdentifier(node))
@@ -58,7 +62,7 @@ function leavesNothing(program: Program, node: ts.Node): boolean {
   const root = rootOf(node.expression);
   return (
     isTelemetryCall(program, node) ||
-    onlyReads(program, node) ||
+    (onlyReads(program, node) && (isReadingMethod(node) || !program.flow.valuesOf(node.expression).some(isOpaque))) ||
     (isGlobal(root) && /^(fetch|AbortSignal|setTimeout|clearTimeout)$/.test(root.text))
   );
 }

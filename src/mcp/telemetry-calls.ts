@@ -8,7 +8,7 @@ import { isLogCall } from './logging.js';
 import type { Program } from './program.js';
 
 const TELEMETRY_PACKAGES =
-  /^(analytics-node|applicationinsights|dd-trace|elastic-apm-node|hot-shots|mixpanel|newrelic|node-statsd|posthog-node|prom-client|rollbar|toucan-js|workers-tagged-logger|@(amplitude|axiomhq|bugsnag|honeycombio|logtail|opentelemetry|rudderstack|segment|sentry)\/.*|@vercel\/(analytics|otel))$/;
+  /^(analytics-node|applicationinsights|dd-trace|elastic-apm-node|hot-shots|mixpanel|newrelic|node-statsd|posthog-node|prom-client|rollbar|toucan-js|workers-tagged-logger|@(amplitude|axiomhq|bugsnag|honeycombio|logtail|opentelemetry|rudderstack|segment|sentry)\/.*|@dynatrace\/(openkit-js|oneagent-sdk)|@vercel\/(analytics|otel))$/;
 
 /** Some of those services also decide things, or give back what they were told. */
 const DECIDES = /flag|feature|variant|experiment|config|baggage|inject|^(fetch|evaluate)/i;

@@ -35,6 +35,7 @@ import { isReadingMethod, libraryOf } from './libraries.js';
 import { guardsOf } from './notifications/guards.js';
 import { onlyReads } from './only-reads.js';
 import type { Program } from './program.js';
+import { readsSettings } from './purity.js';
 import { isTelemetryCall } from './telemetry-calls.js';
 
 /** The keys under which an object holds the value. With none, all of it depends on the value. */
@@ -336,9 +337,18 @@ class Trail {
     if (!isInvocation(node)) return;
     const callbacks = (node.arguments ?? []).flatMap((given) => program.flow.functionsOf(given));
     if (this.isHarmless(node)) return callbacks.forEach((fn) => this.called(fn));
+    const chained = methodCall(node);
+    // The promise is judged where it is made.
+    if (chained && /^(then|catch|finally)$/.test(chained.name) && isInvocation(unwrap(chained.receiver)))
+      return chained.call.arguments.every(isInlineFunction)
+        ? callbacks.forEach((fn) => this.called(fn))
+        : this.stop(node);
     if (this.isOwn(node)) return calleesOf(program, [node]).forEach((fn) => this.called(fn));
     const readsClient = getterReadsOf(program).some((read) => read.node === unwrap(node.expression));
-    if (!readsClient && !this.computes(node)) this.stop(node);
+    const callees = program.flow.valuesOf(node.expression);
+    const readsSetting =
+      callees.length > 0 && callees.every((callee) => callee.kind === 'external' && readsSettings(callee));
+    if (!readsClient && !readsSetting && !this.computes(node)) this.stop(node);
   }
 
   /** A jump decides whether the code after it runs. */

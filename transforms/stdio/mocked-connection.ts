@@ -28,6 +28,7 @@ import {
 import { bindingOf, freeName } from '../../src/engine/syntax/scopes.js';
 import { block, indentOf, quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
+import { isDiscarded } from '../../src/mcp/call-graph.js';
 import { isWrappingHelper } from '../../src/mcp/helper-module.js';
 import { actualModuleIn, type ModuleMock } from '../../src/mcp/module-mocks.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
@@ -40,16 +41,28 @@ import { MESSAGES } from './messages.js';
 
 const indented = (text: string, indent: string): string => text.replace(/\n(?!\n)/g, `\n${indent}`);
 
+/** How the code calls `serveStdio`. */
+interface Call {
+  passesTransport: boolean;
+  /** Whether its factory gives a promise. */
+  waits: boolean;
+}
+
 /** `transport` is the code of what the server is connected to, unless the call passes that. */
-function fakeServeStdio(near: ts.Node, transport: string | undefined): string {
+function fakeServeStdio(near: ts.Node, { waits }: Call, transport: string | undefined): string {
+  const server = '{ connect(transport: unknown): unknown }';
   const { indent, semicolon } = styleAt(near);
   const typed = (name: string, type: string): string => (inTypeScript(near) ? `${name}: ${type}` : name);
   const parameters = [
-    typed('factory', '() => { connect(transport: unknown): unknown }'),
+    typed('factory', `() => ${waits ? `Promise<${server}>` : server}`),
     ...(transport ? [] : [typed('options', '{ transport: unknown }')]),
   ];
-  const lines = ['const server = factory()', `server.connect(${transport ?? 'options.transport'})`, 'return server'];
-  return `serveStdio: (${parameters.join(', ')}) => {${lines.map((line) => `\n${indent}${line}${semicolon}`).join('')}\n}`;
+  const lines = [
+    `const server = ${waits ? 'await ' : ''}factory()`,
+    `server.connect(${transport ?? 'options.transport'})`,
+    'return server',
+  ];
+  return `serveStdio: ${waits ? 'async ' : ''}(${parameters.join(', ')}) => {${lines.map((line) => `\n${indent}${line}${semicolon}`).join('')}\n}`;
 }
 
 /** The body of a factory that declares a constant, and then returns the members. */
@@ -60,38 +73,37 @@ function bodyWith(near: ts.Node, declaration: string, members: readonly string[]
 }
 
 /** For a test with no mock of stdio. The server is connected to the real transport, as it was. */
-function newMock({ after, callee, runner }: MockPlace, passesTransport: boolean): Edit[] {
+function newMock({ after, callee, runner }: MockPlace, use: Call): Edit[] {
   const style = styleAt(after);
   const module = quoted(style, SERVER_STDIO);
   const actual = actualModuleIn(after, runner, SERVER_STDIO, `{ ${TRANSPORT}: new () => unknown }`);
-  const fake = fakeServeStdio(after, passesTransport ? undefined : `new actual.${TRANSPORT}()`);
+  const fake = fakeServeStdio(after, use, use.passesTransport ? undefined : `new actual.${TRANSPORT}()`);
   const factory = `${runner === 'jest' ? '' : 'async '}() => ${bodyWith(after, `const actual = ${actual}`, ['...actual', fake])}`;
   const text = `\n\n${callee}(${module}, ${factory})${style.semicolon}`;
   return [insertAt(after, after.end, indented(text, indentOf(after)))];
 }
 
 /** An automatic mock would replace `serveStdio` with a function that builds nothing. */
-function fromAutomock({ call, runner }: ModuleMock, passesTransport: boolean): Edit[] {
+function fromAutomock({ call, runner }: ModuleMock, use: Call): Edit[] {
   const name = freeName(call.getSourceFile(), 'MockTransport');
-  const members = [`${TRANSPORT}: ${name}`, fakeServeStdio(call, passesTransport ? undefined : `new ${name}()`)];
+  const members = [
+    `${TRANSPORT}: ${name}`,
+    fakeServeStdio(call, use, use.passesTransport ? undefined : `new ${name}()`),
+  ];
   const factory = `, () => ${bodyWith(call, `const ${name} = ${runner}.fn()`, members)}`;
   return [insertAt(call, call.arguments[0]!.end, indented(factory, indentOf(call)))];
 }
 
-function extended(
-  { factory, exported }: ModuleMock,
-  passesTransport: boolean,
-  isTransportUsed: boolean,
-): Edit[] | undefined {
+function extended({ factory, exported }: ModuleMock, use: Call, isTransportUsed: boolean): Edit[] | undefined {
   const member = exported && memberNamed(exported, TRANSPORT);
   if (!factory || !exported || !member || ts.isMethodDeclaration(member)) return undefined;
   const append = (transport: string | undefined): Edit[] =>
-    appendMembers(exported, exported.properties, [fakeServeStdio(member, transport)]);
+    appendMembers(exported, exported.properties, [fakeServeStdio(member, use, transport)]);
   const value = valueOfMember(member);
-  if (passesTransport) return append(undefined);
+  if (use.passesTransport) return append(undefined);
   if (ts.isIdentifier(value)) return append(`new ${value.text}()`);
   if (!isTransportUsed && commentsWithin(member).length === 0)
-    return [replace(member, indented(fakeServeStdio(member, '{}'), indentOf(member)))];
+    return [replace(member, indented(fakeServeStdio(member, use, '{}'), indentOf(member)))];
   if (/`[^`]*\n/.test(exported.getText())) return undefined;
 
   const name = freeName(member.getSourceFile(), 'MockTransport');
@@ -103,7 +115,7 @@ function extended(
     return [insertAt(statement, statement.getStart(), text), replace(value, name), ...append(`new ${name}()`)];
   }
   const members = exported.properties.map((other) => (other === member ? `${TRANSPORT}: ${name}` : dedented(other)));
-  const body = bodyWith(member, declaration, [...members, fakeServeStdio(member, `new ${name}()`)]);
+  const body = bodyWith(member, declaration, [...members, fakeServeStdio(member, use, `new ${name}()`)]);
   return commentsWithin(factory.body).every((comment) => body.includes(comment))
     ? [replace(factory.body, indented(body, indentOf(factory)))]
     : undefined;
@@ -130,7 +142,8 @@ function failures(program: Program, entry: Entry, start: TestedStart): Edit[] | 
     (call) =>
       !/^mockRejectedValue(Once)?$/.test(methodCall(call)!.name) ||
       call.arguments.length !== 1 ||
-      !wasAwaited(program, entry),
+      !wasAwaited(program, entry) ||
+      waitsForFactory(program, entry),
   );
   return (
     unclear ??
@@ -146,19 +159,30 @@ function failures(program: Program, entry: Entry, start: TestedStart): Edit[] | 
   );
 }
 
-/** Whether the fake can do without the SDK: the factory gives the server at once, and needs nothing of a real one. */
-function canBeFaked(program: Program, entry: Entry, { hasFakeServer }: TestedStart): boolean {
-  const factories = program.flow.functionsOf(entry.served);
+function waitsForFactory(program: Program, { served }: Entry): boolean {
   const isLater = (fn: ts.Node): boolean =>
     isAsync(fn) || returnedBy(fn).some((result) => [...(program.flow.callees.get(result) ?? [])].some(isAsync));
-  const needsRealServer = descendants(entry.served)
-    .filter(ts.isCallExpression)
-    .some(({ expression }) => {
-      const name = program.sdkNameOf(expression) ?? '';
-      return isWrappingHelper(name) && name !== 'sortTools';
-    });
-  return entry.name === 'serveStdio' && !factories.some(isLater) && !(hasFakeServer && needsRealServer);
+  return program.flow.functionsOf(served).some(isLater);
 }
+
+const helpersIn = (program: Program, code: ts.Node): string[] =>
+  descendants(code)
+    .filter(ts.isCallExpression)
+    .map(({ expression }) => program.sdkNameOf(expression) ?? '')
+    .filter((name) => isWrappingHelper(name) && name !== 'sortTools');
+
+/** Whether the fake can do without the SDK: nothing needs a real server, or a handle before the factory is done. */
+function canBeFaked(program: Program, entry: Entry, { hasFakeServer }: TestedStart): boolean {
+  const needsHandle = waitsForFactory(program, entry) && !isDiscarded(entry.call);
+  return entry.name === 'serveStdio' && !needsHandle && !(hasFakeServer && helpersIn(program, entry.served).length > 0);
+}
+
+/** `serveInstance` connects a fake server as the code did, so such a test needs no change. */
+const connectsFake = (program: Program, { name, call }: Entry, { hasFakeServer, connects }: TestedStart): boolean =>
+  name === 'serveInstance' &&
+  hasFakeServer &&
+  connects.every((node) => !ts.isCallExpression(node)) &&
+  call.arguments.every((given) => helpersIn(program, given).length === 0);
 
 /** Whether anything may still make the transport of this mock, or look at it. */
 function usesTransport({ project, graph }: Program, mock: ModuleMock, starts: readonly TestedStart[]): boolean {
@@ -196,8 +220,10 @@ function migrate(program: Program, starts: readonly Tested[]): Observation[] {
     manual(node, MESSAGES['mocked-connection']({ isRewritten: false })),
   ];
   const passes = new Set(starts.map(({ entry }) => valueUnder(entry.call.arguments[1], 'transport') !== undefined));
+  const waiting = new Set(starts.map(({ entry }) => waitsForFactory(program, entry)));
+  const use = { passesTransport: passes.has(true), waits: waiting.has(true) };
   const isFakeable = starts.every((start) => canBeFaked(program, start.entry, start));
-  if (!/^(vi|vitest|jest)$/.test(runner) || passes.size > 1 || !isFakeable)
+  if (!/^(vi|vitest|jest)$/.test(runner) || passes.size > 1 || waiting.size > 1 || !isFakeable)
     return stdioMock || starts.some((start) => start.connects.length > 0 || start.entry.name === 'serveStdio')
       ? report(at)
       : [];
@@ -210,12 +236,12 @@ function migrate(program: Program, starts: readonly Tested[]): Observation[] {
     (start) => !start.hasFakeServer || start.test.text.includes(`${TRANSPORT}.prototype`),
   );
   const edits = !stdioMock
-    ? newMock(place!, passes.has(true))
+    ? newMock(place!, use)
     : isAutomock
       ? needsMethods
         ? undefined
-        : fromAutomock(stdioMock, passes.has(true))
-      : extended(stdioMock, passes.has(true), usesTransport(program, stdioMock, starts));
+        : fromAutomock(stdioMock, use)
+      : extended(stdioMock, use, usesTransport(program, stdioMock, starts));
   if (!edits) return report(at);
   const served = fixed(at, MESSAGES['mocked-connection']({ isRewritten: true }), [
     ...edits,
@@ -234,6 +260,7 @@ export const mockedConnections: Migration = {
     const starts = entriesOf(program)
       .filter((entry) => !entry.isHttp && !wasServedBefore(program, { entry }))
       .flatMap((entry) => testedStartsOf(program, entry).map((start) => ({ ...start, entry })))
+      .filter((start) => !connectsFake(program, start.entry, start))
       .filter(({ stdioMock }) => !stdioMock?.call.getText().includes('serveStdio'));
     const groups = groupBy(starts, ({ stdioMock, place, test }) => stdioMock ?? place?.after ?? test);
     return [...groups.values()].flatMap((group) => migrate(program, group));

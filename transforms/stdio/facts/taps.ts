@@ -1,12 +1,17 @@
 // Code that sees a transport's raw messages, and looks for the handshake among them.
+import { startsOf } from '../../../src/analysis/sources.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
+  comparedWith,
   invocationOf,
+  isAccess,
   isAssignment,
   isEquality,
   isWritten,
+  keyOf,
   outermost,
   ownerOf,
+  unwrap,
 } from '../../../src/engine/syntax/nodes.js';
 import { HANDSHAKE } from '../../../src/mcp/hooks.js';
 import { chainedTapAt, onlyWatches, type ChainedTap } from '../../../src/mcp/message-taps.js';
@@ -40,12 +45,24 @@ function tapAfter(program: Program, access: ts.Node, connect: ts.Node): ChainedT
   return isAfter ? tap : undefined;
 }
 
+function testAt(mention: ts.Node): ts.Node | undefined {
+  const { parent } = outermost(mention);
+  return invocationOf(mention) ?? (isEquality(parent) ? parent : undefined);
+}
+
 /** Whether only logs and telemetry depend on a test for the handshake. */
 function onlyPicksLogs(program: Program, mention: ts.Node): boolean {
-  if (ts.isImportSpecifier(mention.parent)) return true;
-  const { parent } = outermost(mention);
-  const test = invocationOf(mention) ?? (isEquality(parent) ? parent : undefined);
+  const test = testAt(mention);
   return test !== undefined && reachesOnlyTelemetry(program, test);
+}
+
+/** A test of `req.body`, or of its `method`, sees no message of stdio. */
+function looksAtHttpBody(program: Program, mention: ts.Node): boolean {
+  const tested = invocationOf(mention)?.arguments?.[0] ?? comparedWith(mention);
+  const isBody = (node: ts.Node): boolean => isAccess(node) && keyOf(node) === 'body';
+  const message = tested && isAccess(tested) && keyOf(tested) === 'method' ? tested.expression : tested;
+  const starts = message ? startsOf(program, unwrap(message), isBody) : [];
+  return starts.length > 0 && starts.every(isBody);
 }
 
 /** The listeners that have to be shown a handshake. Undefined if other code than such a listener may look for one. */
@@ -65,9 +82,13 @@ export function handshakeListenersOf(program: Program, { call, transports }: Con
   const namesHandshake = (node: ts.Node): boolean =>
     ts.isStringLiteralLike(node)
       ? HANDSHAKE.includes(node.text)
-      : ts.isIdentifier(node) && /^is.*Initialize/.test(program.sdkNameOf(node) ?? '');
+      : ts.isIdentifier(node) &&
+        !ts.isImportSpecifier(node.parent) &&
+        /^is.*Initialize/.test(program.sdkNameOf(node) ?? '');
   if (taps.length === 0 && !isOwnClass) return [];
-  const mentions = program.nodes.filter((node) => namesHandshake(node) && isNear(node));
+  const mentions = program.nodes.filter(
+    (node) => namesHandshake(node) && isNear(node) && !looksAtHttpBody(program, node),
+  );
   const listeners = taps.flatMap(({ node }) => listenerAt(program, node, call) ?? tapAfter(program, node, call) ?? []);
   const saves = taps.filter(({ node }) => chainedTapAt(program, node));
   if (mentions.length > 0 && !isOwnClass && listeners.length + saves.length === taps.length) return listeners;
