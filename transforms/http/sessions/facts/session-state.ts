@@ -72,7 +72,7 @@ export interface HandlerCode {
   nodes: ts.Node[];
 }
 
-const knownCodeOf = memoize((_: Program) => [] as { servers: readonly Value[]; code: HandlerCode }[]);
+const knownCodeOf = memoize<Program, { servers: readonly Value[]; code: HandlerCode }[]>(() => []);
 
 function codeFrom(program: Program, entries: ts.Node[]): HandlerCode {
   const functions = deepReachOf(program, entries);
