@@ -39,6 +39,6 @@ describe('a server that a CommonJS module exports', () => {
     [WHOLE, "process.on('SIGHUP', () => require('./shop').close());"],
   ])('is reported for %j, if another module has `%s`', async ([exported, required], other) => {
     const { manual } = await migrated(exported, `${required}\nrequire('./other');`, { 'src/other.js': other });
-    expect(manual).toEqual(['reconnected']);
+    expect(manual).toEqual(['one-instance']);
   });
 });

@@ -246,6 +246,19 @@ describe('the upkeep of sessions', () => {
   ])('keeps the old protocol where a new client would disturb it: %j', expectOldProtocol);
 });
 
+describe('a check that both ways of the route make', () => {
+  const top = "const mayCall = (req, session) => req.header('authorization') === (session?.key ?? 'sesame');";
+  const unless = (given: string) => `if (!mayCall(${given})) return res.status(401).end();`;
+
+  test('holds for new clients, though only one way has a session to pass', async () => {
+    const { reasons } = await migrated({ top, inSession: unless('req, transports[id]'), onOpen: unless('req') });
+    expect(reasons).not.toContain('old-protocol');
+  });
+
+  test('does not, if they ask for different things', () =>
+    expectOldProtocol({ top, inSession: unless("req, { key: 'admin' }"), onOpen: unless('req') }));
+});
+
 describe('a listener on the messages of a transport', () => {
   test('is shown the requests of new clients', async () => {
     const top = 'const note = (message) => console.error(message.method);';

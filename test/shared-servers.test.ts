@@ -95,6 +95,50 @@ describe('a server that all clients share', () => {
   });
 });
 
+describe('a shared server that other code names', () => {
+  const logging = (host: string) =>
+    projectOf({
+      hours: `import { server } from './server.js';
+export const definition = {
+  async run() {
+    await server.server.sendLoggingMessage({ level: 'info', data: 'asked' });
+    return { content: [{ type: 'text' as const, text: '9 to 5' }] };
+  },
+};`,
+      server: `import { definition } from './hours.js';
+${STATE}
+export const server = new McpServer({ name: 'shop', version: '1.0.0' }, { capabilities: { logging: {} } });
+${tools('server')}
+server.tool('hours', definition.run);`,
+      stdio: `import { server } from './server.js';
+export const serve = () => server.connect(new StdioServerTransport());`,
+      index: `import { server } from './server.js';
+import { serve } from './stdio.js';
+if (process.env.STDIO) await serve();
+else {
+${host}
+}`,
+    });
+
+  test("skips a handler's log that reached no client without sessions", async () => {
+    const { plan, after } = await migrate(logging(route('server', 1)));
+    expect(manualWorkIn(plan)).toEqual([]);
+    const { seen } = await withClients(after, ['old', 'new'], (client) => textOf(client, 'hours'));
+    expect(seen).toEqual(['9 to 5', '9 to 5']);
+  });
+
+  test('is left if that log did reach a client', async () => {
+    const { plan } = await migrate(logging(oneTransport('server', 1)));
+    expect(manualWorkIn(plan).map(({ reason }) => reason)).toContain('one-instance');
+  });
+
+  test('is the server of the request, where the route tells its client of a change', async () => {
+    const host = route('server').replace('await transport.handle', 'server.sendToolListChanged();\n  $&');
+    const { after } = await migrate(projectOf(`${STATE}\nconst server = ${NEW};\n${tools('server')}\n\n${host}`));
+    expect(after['src/index.ts']).toMatch(/const server = createServer\(\);\s+await server\.connect/);
+  });
+});
+
 const REFUSED = [
   ['may not run twice', { inside: `fs.writeFileSync('pid', '1');` }],
   ['may not run twice', { inside: `setInterval(() => server.sendToolListChanged(), 9);` }],
@@ -180,14 +224,27 @@ const HELD = {
     LIFTED['a singleton that returns early'].replace('= () =>', '= (name?: string) =>') + `\ngetServer('shop');`,
 };
 
+/** One that lets a second `connect` replace the transport. */
+const onOlderSdk = (files: Files): Files => ({
+  ...files,
+  'package.json': files['package.json']!.replace('^1.32.3', '^1.20.0'),
+});
+
 describe('a shared server that cannot be built again', () => {
+  test('moves to SDK v2 if its v1 refused a second connection too', async () => {
+    const { plan, after } = await migrate(projectOf(HELD['the first request chooses the server']));
+    expect(manualWorkIn(plan)).toMatchObject([{ reason: 'one-instance' }]);
+    expect(after['package.json']).not.toContain('@modelcontextprotocol/sdk');
+    expect((await migrate(after)).changed).toEqual({});
+  });
+
   test.each(Object.keys(HELD))('holds its project on v1, because %s', async (title) => {
-    const { plan, changed } = await migrate(projectOf(HELD[title]));
+    const { plan, changed } = await migrate(onOlderSdk(projectOf(HELD[title])));
     expect(manualWorkIn(plan)).toMatchObject([{ reason: 'reconnected' }]);
     expect(changed).toEqual({});
   });
   test.each(REFUSED)('holds its project on v1, because something %s: %j', async (cause, parts) => {
-    const { plan, changed } = await migrate(projectOf(sharedWith(parts)));
+    const { plan, changed } = await migrate(onOlderSdk(projectOf(sharedWith(parts))));
     expect(manualWorkIn(plan)).toMatchObject([{ reason: 'reconnected', message: expect.stringContaining(cause) }]);
     expect(changed).toEqual({});
   });
@@ -200,7 +257,7 @@ describe('a shared server that cannot be built again', () => {
   });
 
   test('is held if the factory is left out of the run', async () => {
-    const { plan, changed } = await migrate(projectOf(sharedWith({})), { skip: ['server-factory'] });
+    const { plan, changed } = await migrate(onOlderSdk(projectOf(sharedWith({}))), { skip: ['server-factory'] });
     expect(manualWorkIn(plan)).toMatchObject([{ message: expect.stringContaining('this run leaves alone') }]);
     expect(changed).toEqual({});
   });

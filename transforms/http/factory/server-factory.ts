@@ -1,7 +1,9 @@
 // An instance serves one client. Over HTTP, the code that built the one instance becomes a factory.
+import type { Edit } from '../../../src/engine/edits.js';
 import { defineMessages } from '../../../src/engine/messages.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { excerpt, fileOf, hasModifier, outermost, unwrap } from '../../../src/engine/syntax/nodes.js';
+import { insertAt } from '../../../src/engine/syntax/rewrite.js';
 import { styleAt } from '../../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Observation } from '../../../src/engine/transform.js';
 import { Program, programOf } from '../../../src/mcp/program.js';
@@ -13,7 +15,7 @@ import { startUpCheck } from '../../stdio/lift.js';
 import { clearHostsOf, hopefulHostsOf } from '../facts/barriers.js';
 import { hostsOf } from '../facts/endpoints.js';
 import { reconnectionsOf, uncheckedBuildsOf } from './facts/freshness.js';
-import { sharingsOf, type SharedBuild, type Sharing } from './facts/shared-build.js';
+import { sharingsOf, type SharedBuild, type Sharing, type UndeliveredLog } from './facts/shared-build.js';
 import { factoryEditsOf } from './server-factory-edits.js';
 import { hoist, passServer, splitBuilder } from './server-factory-once.js';
 import { linesBefore } from './server-factory-supply.js';
@@ -52,12 +54,20 @@ function isLibrary({ project }: Program, node: ts.Node): boolean {
   return !manifest.private && !manifest.bin && ['exports', 'types', 'typings', 'files'].some((key) => key in manifest);
 }
 
+function onlyIfConnected(program: Program, { statement, server, isShared }: UndeliveredLog): Edit {
+  const member = program.withRole(server, 'mcp-server').length > 0 ? 'isConnected()' : 'transport';
+  return insertAt(statement, statement.getStart(), `if (${server.text}${isShared ? '?.' : '.'}${member}) `);
+}
+
 function lift(program: Program, { connections, build }: Sharing): Observation[] {
   const fix = build instanceof Blocker ? [] : factoryEditsOf(program, build);
   const isOutOfReach = fix.some(({ file }) => !program.project.packageOf(file).selected);
   if (build instanceof Blocker || fix.length === 0 || isOutOfReach) return [];
   return [
-    fixed(build.uses[0]!.station.node, MESSAGES.lifted(connections[0]!.receiver, build.isEager), fix),
+    fixed(build.uses[0]!.station.node, MESSAGES.lifted(connections[0]!.receiver, build.isEager), [
+      ...fix,
+      ...build.undeliveredLogs.map((log) => onlyIfConnected(program, log)),
+    ]),
     ...build.statusReads.map((read) => manual(read, MESSAGES['never-connected'](read.parent))),
     ...exportedBy(program, build).map(({ source, name }) =>
       (isLibrary(program, source) ? manual : review)(source, MESSAGES.exported(name)),

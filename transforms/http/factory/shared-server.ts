@@ -1,11 +1,14 @@
 // An instance serves one client. One that all HTTP clients share, and that cannot be built anew, is reported.
+import semver from 'semver';
 import type { ts } from 'ts-morph';
+import { versionOrRangeOf } from '../../../src/analysis/versions.js';
 import { defineMessages } from '../../../src/engine/messages.js';
 import { basename } from '../../../src/engine/paths.js';
 import { excerpt, fileOf } from '../../../src/engine/syntax/nodes.js';
 import { manual, type Observation } from '../../../src/engine/transform.js';
 import { hold } from '../../../src/mcp/hold.js';
-import { programOf } from '../../../src/mcp/program.js';
+import { programOf, type Program } from '../../../src/mcp/program.js';
+import { SERVER, V1 } from '../../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../../src/mcp/settings.js';
 import { Blocker, type Cause } from '../../stdio/facts/blocker.js';
 import { CAUSES } from '../../stdio/messages.js';
@@ -53,6 +56,14 @@ const MESSAGES = defineMessages({
     `${excerpt(receiver)} is one instance for all clients, so this endpoint stays on the old protocol. ${explained(blocker)}`,
 });
 
+/** From 1.26 on, SDK v1 refuses a second `connect` as v2 does, so the move changes nothing for that server. */
+function refusesReconnecting({ project }: Program, near: ts.Node): boolean {
+  const owner = project.packageOf(fileOf(near));
+  const range = versionOrRangeOf(project, owner, V1);
+  if (range === undefined) return versionOrRangeOf(project, owner, SERVER) !== undefined;
+  return semver.validRange(range) !== null && semver.subset(range, '>=1.26.0');
+}
+
 function report(host: Host, { connections, build }: Sharing): Observation[] {
   const { program } = host;
   const again = connections.find((connection) => reconnectionsOf(host).includes(connection));
@@ -64,8 +75,9 @@ function report(host: Host, { connections, build }: Sharing): Observation[] {
   const blocker = isFound
     ? build
     : new Blocker(factoryEditsOf(program, build).length > 0 ? 'left-alone' : 'untraced', receiver);
-  if (again) return [hold(program.project, receiver, MESSAGES.reconnected(receiver, blocker))];
-  return isFound || hopefulHostsOf(program).includes(host)
+  if (again && !refusesReconnecting(program, receiver))
+    return [hold(program.project, receiver, MESSAGES.reconnected(receiver, blocker))];
+  return isFound || again || hopefulHostsOf(program).includes(host)
     ? [manual(receiver, MESSAGES['one-instance'](receiver, blocker))]
     : [];
 }

@@ -229,16 +229,19 @@ const barriersInCodeOf = memoize((host: Host): Barrier[] => {
   const needs = oldProtocolNeedsOf(program).filter(({ node }) => host.has(node));
   const names = [...new Set(needs.map(({ name }) => `\`${name}\``))].join(', ');
   const hasSessions = sessionSignsOf(host).endpoints.length > 0;
+  const guarding = hasSessions ? listGuardingSession(host) : undefined;
   return [
     barrier(needs.length > 0 ? fronts[0]?.made : undefined, () => `it relies on ${names}`),
     ...fronts.flatMap((endpoint) => barriersAt(host, endpoint)),
     barrier(versionCheck(host), (code) => `${code} is checked against versions from before 2026-07-28`),
-    barrier(
-      hasSessions ? listGuardingSession(host) : undefined,
-      (code) => `the list with ${code} may guard the whole session, and a new client has none`,
-    ),
+    barrier(guarding, (code) => `the list with ${code} may guard the whole session, and a new client has none`),
     ...(hasSessions ? SESSION_BARRIERS : []).flatMap(([find, what]) =>
-      [...groupBy(find(host), ownerOf).values()].map(([first, ...others]) =>
+      [
+        ...groupBy(
+          find(host).filter((node) => !guarding || !contains(guarding, node)),
+          ownerOf,
+        ).values(),
+      ].map(([first, ...others]) =>
         barrier(
           first,
           (code) => `${code} ${what}${others.length > 0 ? `. So it is with ${others.map(excerpt).join(', ')}` : ''}`,

@@ -35,7 +35,7 @@ export function timelineOf(program: Program, { source, owner }: Holder, call: ts
   const file = call.getSourceFile();
   const onTheWay = [
     ...(fileOf(source) === fileOf(call) ? [] : modulesBefore(program, file).flatMap(({ statements }) => statements)),
-    ...(owner || path[0]!.parent === file ? [] : file.statements),
+    ...(owner || path[0]?.parent === file ? [] : file.statements),
     ...path.flatMap(before),
   ];
   const start = statementsAround(source).find((statement) => onTheWay.includes(statement));

@@ -4,6 +4,7 @@ import { isConstant } from '../../../../src/analysis/narrowing.js';
 import { memoize, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
+  accessOn,
   bodyOf,
   contains,
   invocationOf,
@@ -14,9 +15,11 @@ import {
   methodCall,
   outermost,
   ownerOf,
+  rootOf,
   unwrap,
   type Access,
 } from '../../../../src/engine/syntax/nodes.js';
+import { isMadeForEffect, requestCodeOf } from '../../../../src/mcp/call-graph.js';
 import { isInLogCall } from '../../../../src/mcp/logging.js';
 import { Program } from '../../../../src/mcp/program.js';
 import { connectionsOf, isStdioTransport, type Connection } from '../../../../src/mcp/serving.js';
@@ -57,6 +60,13 @@ export interface Uses {
   isAsync: boolean;
 }
 
+export interface UndeliveredLog {
+  statement: ts.Statement;
+  server: ts.Identifier;
+  /** Whether stdio serves that instance. Its variable may then come to be set only once stdio is served. */
+  isShared: boolean;
+}
+
 export interface SharedBuild {
   /** For each station, after those that pass it the server. */
   uses: Uses[];
@@ -69,6 +79,8 @@ export interface SharedBuild {
   transportClosings: Map<Access, ts.Node>;
   /** The calls of `isConnected` that go on asking an instance which no client gets. */
   statusReads: Access[];
+  /** The logs that go on using that instance. They reached no HTTP client, and would now throw. */
+  undeliveredLogs: UndeliveredLog[];
   isPerRequest(node: ts.Node): boolean;
 }
 
@@ -98,6 +110,7 @@ class Analysis {
   private readonly uses = new Map<Station, Uses>();
   private readonly transportClosings = new Map<Access, ts.Node>();
   private readonly statusReads = new Set<Access>();
+  private readonly undeliveredLogs = new Set<UndeliveredLog>();
   /** Set if the build cannot be repeated as it is. */
   private unrepeatable: BuildCode | undefined;
 
@@ -173,6 +186,7 @@ class Analysis {
         checkedSettings: widened,
         transportClosings: this.transportClosings,
         statusReads: [...this.statusReads],
+        undeliveredLogs: [...this.undeliveredLogs],
         isPerRequest: (node) => isPerRequest(this.host, node),
       }
     );
@@ -269,16 +283,17 @@ class Analysis {
     };
   }
 
-  /** Whether a reference closes the server at the end of the request, or of the session, that a link connects. */
+  /** Whether a reference means the server of the request that a link connects: to close it, to tell its client, or to read its lists. */
   private closesItsOwn({ reference, to }: Link, node: ts.Node): boolean {
     const fn = ownerOf(reference);
     const isLater = ownerOf(node) !== fn || node.pos > reference.pos;
+    const key = keyOf(accessOn(node) ?? node.parent) ?? '';
+    const concernsOneClient = /^_registered[A-Z]/.test(key) || (isLater && /^send\w+ListChanged$/.test(key));
     return (
       !to &&
       isPerRequest(this.host, reference) &&
       contains(fn, node) &&
-      isLater &&
-      closingAt(this.program, node) !== undefined &&
+      ((isLater && closingAt(this.program, node) !== undefined) || (ownerOf(node) === fn && concernsOneClient)) &&
       ts.isBlock(bodyOf(fn)!)
     );
   }
@@ -303,9 +318,27 @@ class Analysis {
           this.statusReads.add(use);
           return undefined;
         }
+        const log = this.undeliveredLogAt(use, reference);
+        if (log) {
+          this.undeliveredLogs.add(log);
+          return undefined;
+        }
         return new Blocker(setsUp(use) ? 'late-set-up' : 'copied', invocationOf(use) ?? use);
       })
       .find(Boolean);
+  }
+
+  /** A handler's log went to the transport of the latest request. With no sessions, that has no stream for it. */
+  private undeliveredLogAt(use: Access, server: ts.Node): UndeliveredLog | undefined {
+    const { program, endpoints } = this;
+    const call = invocationOf(use);
+    const statement = call && isMadeForEffect(call) ? ts.findAncestor(call, ts.isStatement) : undefined;
+    const isDropped =
+      keyOf(use) === 'sendLoggingMessage' &&
+      endpoints.every(({ setUp, hasSessions }) => setUp && !hasSessions) &&
+      requestCodeOf(program).has(ownerOf(use));
+    const canGuard = statement && ts.isBlock(statement.parent) && ts.isIdentifier(server) && rootOf(use) === server;
+    return isDropped && canGuard ? { statement, server, isShared: this.servedElsewhere.size > 0 } : undefined;
   }
 
   /** With no sessions the server was connected only during a request, so a route that shows this mostly showed `false`. */

@@ -106,7 +106,12 @@ class SessionOnlyCode {
         functions.length > 0 && functions.every((fn) => ownerOf(fn) === ownerOf(node) && fn.parameters.length === 0)
       );
     };
-    return `${squeezed(node.expression)}(${node.arguments.map((given) => (isOwnCode(given) ? '' : squeezed(given))).join()})`;
+    // The same check may be told of the session where there is one.
+    const isRecord = (given: ts.Node): boolean =>
+      this.isOfSession(given) && this.sessionless.valueOf(given)!.value === undefined;
+    const given = node.arguments.slice(0, node.arguments.findLastIndex((argument) => !isRecord(argument)) + 1);
+    const texts = given.map((argument) => (isOwnCode(argument) ? '' : squeezed(argument)));
+    return given.length > 0 ? `${squeezed(node.expression)}(${texts.join()})` : squeezed(node);
   }
 
   private isOfSession(node: ts.Node): boolean {
