@@ -55,6 +55,7 @@ const PLAIN: Files = {
       '  - run: npm pack\n',
     ].join('\n'),
   ),
+  'docker/published/Dockerfile': `FROM node:«16→20»\nRUN npm install -g ${JSON.parse(MANIFEST).name}@latest\n`,
   Containerfile: 'FROM node:«18→20»\n',
   'docker/server.Dockerfile': 'FROM node:«18→20»\nCOPY package.json .\n',
   'compose.yaml':

@@ -120,7 +120,16 @@ function isForServer(
       : (kind === 'ci' && around.some(({ installRoot }) => installRoot === home.dir)) || undefined;
   }
   const isAtTop = dirname(file) === home.dir || /devcontainer/.test(file);
-  return kind === 'ci' || isAtTop || /^[ \t]*(COPY|ADD)\b.*(\s\.\/?\s|package|\bdist\b)/im.test(text) || undefined;
+  const installsIt =
+    text.split(/\s+/).some((word) => word.replace(/(?<=.)@.*/, '') === home.manifest.name) &&
+    /\b(npm|npx|pnpm|yarn)\b/.test(text);
+  return (
+    kind === 'ci' ||
+    isAtTop ||
+    installsIt ||
+    /^[ \t]*(COPY|ADD)\b.*(\s\.\/?\s|package|\bdist\b)/im.test(text) ||
+    undefined
+  );
 }
 
 function inDeployment(project: Project, owners: readonly Package[], { keepsWorkflows }: Settings): Observation[] {

@@ -15,6 +15,7 @@ export const MESSAGES = defineMessages({
     `${outdated(kind)} The test or the code already uses \`${NEW_NAME[kind]}\`, so what watches that method now sees these calls too. Update the test by hand.`,
   'unclear-double': (kind: Kind, use: ts.Node) =>
     `${outdated(kind)} Could not tell which arguments ${excerpt(use)} needs. Update the test by hand.`,
+  'fake-handle': "SDK v2's `RegisteredTool` has an `executor` too.",
   'schema-key': (method: string) => `The handler is now registered as \`${method}\`.`,
   'schema-shape':
     'SDK v2 registers a handler by the name of its method, so this test double gets a string where it got a schema. Use that string as the method.',

@@ -17,6 +17,7 @@ import {
   valueUnder,
 } from '../../src/engine/syntax/nodes.js';
 import { renameKey, replace, wrap, wrapInCall } from '../../src/engine/syntax/rewrite.js';
+import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
@@ -127,6 +128,14 @@ function toShape(end: ts.Node, { mayStayPlain, mayBeMissing }: Registered): Edit
   return [replace(end, key || ts.isCallExpression(end.parent) ? key + either : `(${either})`)];
 }
 
+/** A fake that types its configuration still gets fields of that type. An assertion takes any. */
+function toTypedShape(end: ts.Node, { mayBeMissing }: Registered): Edit[] | undefined {
+  const parameter = ts.isPropertyAccessExpression(end) && bindingOf(end.expression)?.declarations[0];
+  const isOfFake = parameter && ts.isParameter(parameter) && parameter.type && !ts.isOptionalChain(end);
+  const type = isOfFake ? `typeof ${end.getText()}` : assertionOn(end) && 'object';
+  return type ? wrap(end, '(', ` as unknown as { shape: ${type} })${mayBeMissing ? '?.' : '.'}shape`) : undefined;
+}
+
 /** A use that makes sense only of a zod schema: a call of its methods, or a comparison with one. */
 function takesSchema(program: Program, end: ts.Node): boolean {
   const other = matcherOn(end)?.call.arguments[0];
@@ -153,7 +162,7 @@ function compareFields(program: Program, end: ts.Node, target: ts.Node, schemas:
 /** Gives the use what it got before. */
 function restore(program: Program, end: ts.Node, schemas: Registered): Fix | undefined {
   const target = ts.isExpression(end) ? [unwrap(end), end].find(isUntyped) : undefined;
-  if (!target) return undefined;
+  if (!target) return schemas.wasPlain && !schemas.mayStayPlain ? toTypedShape(end, schemas) : undefined;
   const compared = schemas.wasWhole ? undefined : compareFields(program, end, target, schemas);
   if (compared) return compared;
   if (schemas.wasPlain || (!schemas.wasWhole && takesFields(end))) return toShape(target, schemas);

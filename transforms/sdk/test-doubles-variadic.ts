@@ -1,5 +1,7 @@
 // A test double for `.tool()` becomes one for `registerTool()`, and what reads its arguments follows them.
+import { assertionOn } from './facts/assertions.js';
 import { Recordings, type Expectation, type Receiver } from './facts/recordings.js';
+import { isEmptyLiteral } from './facts/schema-sites.js';
 import { spiedNameOf, standInsOf, suitesOf, type Suite } from './facts/stand-ins.js';
 import { isUntyped } from './facts/trails.js';
 import type { Program } from '../../src/mcp/program.js';
@@ -15,6 +17,7 @@ import {
   isWritten,
   keyOf,
   literalText,
+  methodCall,
   rootOf,
   squeezed,
   type Access,
@@ -90,7 +93,7 @@ class Rearrangement {
     if (position < this.start || part === 'metadata') return [];
     const index = (pick as ts.ElementAccessExpression).argumentExpression;
     if (part === 'handler') return [replace(index, String(this.start + 1))];
-    return part && (isUntyped(pick) || (part !== 'schema' && isTypedBySdk(pick)))
+    return part && (isUntyped(pick) || ((part !== 'schema' || assertionOn(pick)) && isTypedBySdk(pick)))
       ? [replaceRange(pick, index.getStart(), pick.end, `${this.start}].${keyOfPart(this.kind, part)}`)]
       : pick;
   }
@@ -148,8 +151,19 @@ class Rearrangement {
   }
 }
 
+/** A test that calls its own fake, as the code did. */
+function ofOwnCall(program: Program, node: ts.Node, kind: Kind, standIns: readonly ts.Node[]): Edit[] | undefined {
+  const { call, access } = methodCall(node)!;
+  const isOfFake = standIns.some((standIn) => squeezed(standIn) === squeezed(access));
+  const parts = isOfFake ? partsOf(program.flow, kind, call) : undefined;
+  const schema = parts?.get('schema');
+  // No adapter would be put around a schema here.
+  if (!parts || (schema && !isEmptyLiteral(schema))) return undefined;
+  return [renameKey(access, NEW_NAME[kind]), ...configuration(call.arguments.at(-1)!, kind, parts)];
+}
+
 /** The other mentions of the method: types follow the double, and a call or a pattern cannot. */
-function ofMention(program: Program, node: ts.Node, kind: Kind): Outcome {
+function ofMention(program: Program, node: ts.Node, kind: Kind, standIns: readonly ts.Node[]): Outcome {
   const isMock = (type: ts.Node | undefined): boolean =>
     /^(any$|[\w.]*(Mock|SinonStub|SinonSpy)$|ReturnType<)/.test(type?.getText() ?? '');
   if (ts.isLiteralTypeNode(node))
@@ -160,7 +174,11 @@ function ofMention(program: Program, node: ts.Node, kind: Kind): Outcome {
   if (ts.isMethodSignature(node) || (ts.isPropertySignature(node) && node.type && ts.isFunctionTypeNode(node.type)))
     return node;
   const call = isAccess(node) && invocationOf(node);
-  if (call) return registrationsOf(program).some((found) => found.call === call) ? [] : node;
+  if (call)
+    return registrationsOf(program).some((found) => found.call === call)
+      ? []
+      : (ofOwnCall(program, call, kind, standIns) ?? node);
+  if (isAccess(node)) return standIns.some((standIn) => squeezed(standIn) === squeezed(node)) ? node : [];
   return ts.isBindingElement(node) && /\.mock\b|toHaveBeenCalled/.test(usesOf(node)) ? node : [];
 }
 
@@ -171,7 +189,7 @@ const usesOf = ({ name }: ts.BindingElement): string =>
 function takesCallsAsTheyAre(standIns: readonly ts.Node[], successors: readonly ts.Node[]): boolean {
   const isIdle = (node: ts.Node): boolean =>
     ts.isPropertyAssignment(node) &&
-    /^\w+\.fn\(\)$/.test(node.initializer.getText()) &&
+    /^\w+\.fn\(\)(\.mockReturnThis\(\))?$/.test(node.initializer.getText()) &&
     successors.some(({ parent }) => parent === node.parent);
   if (!standIns.every(isIdle)) return false;
   const { mindsOtherCalls, unclear } = new Recordings(successors);
@@ -224,7 +242,7 @@ function migrate(program: Program, suite: Suite, kind: Kind): Observation[] {
     ...standIns.map((node) => [
       spiedNameOf(node) ? replaceString(spiedNameOf(node)!, NEW_NAME[kind]) : renameKey(node, NEW_NAME[kind]),
     ]),
-    ...sources.flatMap(nodesOf).flatMap((node) => (known.has(node) ? [] : [ofMention(program, node, kind)])),
+    ...sources.flatMap(nodesOf).flatMap((node) => (known.has(node) ? [] : [ofMention(program, node, kind, standIns)])),
   ];
   // A resource with metadata has the same arguments as before.
   const outcomes = signatures.every(({ layout: [part] }) => part === 'metadata')

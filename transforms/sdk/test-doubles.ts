@@ -4,9 +4,9 @@ import { programOf, type Program } from '../../src/mcp/program.js';
 import { methodHandlersOf } from '../../src/mcp/sdk/registrations.js';
 import { METHOD_OF_SCHEMA, V1 } from '../../src/mcp/sdk/routes.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { accessOn, isAccess } from '../../src/engine/syntax/nodes.js';
+import { accessOn, inTypeScript, isAccess, memberNamed, valueUnder } from '../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../src/engine/syntax/parse.js';
-import { replace } from '../../src/engine/syntax/rewrite.js';
+import { appendMembers, replace } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf, isUseOfBinding } from '../../src/engine/syntax/scopes.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
@@ -36,9 +36,24 @@ function schemaKeys(program: Program, source: ts.SourceFile): Observation[] {
   });
 }
 
+/** The type of a tool's handle has gained `executor`, which a fake that lists every member then lacks. */
+const fakeHandles = (source: ts.SourceFile): Observation[] =>
+  (inTypeScript(source) && source.text.includes('disable') ? nodesOf(source) : [])
+    .filter(ts.isObjectLiteralExpression)
+    .flatMap((fake) => {
+      const stub = valueUnder(fake, 'handler')?.getText() ?? '';
+      const isWhole = ['enabled', 'enable', 'disable', 'update', 'remove'].every((key) => memberNamed(fake, key));
+      const isOfSdk =
+        ts.isVariableDeclaration(fake.parent) && (fake.parent.type?.getText() ?? 'RegisteredTool') === 'RegisteredTool';
+      return isWhole && isOfSdk && /^\w+\.(fn|stub)\(\)$/.test(stub) && !memberNamed(fake, 'executor')
+        ? fixed(fake, MESSAGES['fake-handle'](), appendMembers(fake, fake.properties, [`executor: ${stub}`]))
+        : [];
+    });
+
 function inTest(program: Program, source: ts.SourceFile): Observation[] {
   if (source.fileName.includes(`/__mocks__/${V1}`)) return [manual(source, MESSAGES['mock-folder']())];
-  return standInsOf(program, source, 'setRequestHandler').length > 0 ? schemaKeys(program, source) : [];
+  const keys = standInsOf(program, source, 'setRequestHandler').length > 0 ? schemaKeys(program, source) : [];
+  return [...keys, ...fakeHandles(source)];
 }
 
 export const testDoubles: Migration = {

@@ -58,6 +58,7 @@ const KEPT: ReadonlyMap<string, Kept> = new Map([
   ['setToolRequestHandlers', { on: ['mcp-server'], isReplaceable: true }],
   ['executeToolHandler', { on: ['mcp-server'] }],
   ['validateToolOutput', { on: ['mcp-server'] }],
+  ['_capabilities', { on: ['server'] }],
   ['_serverInfo', { on: ['server'] }],
   ['_instructions', { on: ['server'] }],
   ['_process', { on: ['StdioClientTransport'] }],

@@ -14,6 +14,7 @@ import {
   valueOfMember,
 } from '../../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../../src/engine/syntax/parse.js';
+import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { soleDefinitionOf } from '../../../src/mcp/sdk/registrations.js';
 import { assertionOn } from './assertions.js';
@@ -43,6 +44,12 @@ const isTreatedAsMock = (node: ts.Node): boolean =>
   methodCall(outermost(node).parent)?.name === 'mocked' ||
   /\b(Mock|Sinon)/.test(ts.isAsExpression(node.parent) ? node.parent.type.getText() : '');
 
+/** `const tool = server.tool`, followed by `tool.calledOnce`. */
+function isNamedMock(node: ts.Node): boolean {
+  const { parent } = outermost(node);
+  return ts.isVariableDeclaration(parent) && (bindingOf(parent.name)?.references.some(isTreatedAsMock) ?? false);
+}
+
 /** The members, accesses and spies by which a file stands in for a method of this name. */
 export function standInsOf(program: Program, source: ts.SourceFile, name: string): ts.Node[] {
   if (!source.text.includes(name)) return [];
@@ -65,6 +72,7 @@ export function standInsOf(program: Program, source: ts.SourceFile, name: string
         isRehearsed(node) ||
         (!invocationOf(node) &&
           (isTreatedAsMock(node) ||
+            isNamedMock(node) ||
             isWritten(node) ||
             isFake(node.expression) ||
             program.withRole(node.expression, 'mcp-server', 'server').length > 0))

@@ -10,11 +10,14 @@ import {
   isInlineFunction,
   isNothing,
   isWritten,
+  keyOf,
   methodCall,
   outermost,
   ownerOf,
   returnedBy,
   unwrap,
+  valueUnder,
+  type Access,
   type MethodCall,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
@@ -142,10 +145,20 @@ const isLoose = (type: ts.Node): boolean =>
     type.getText(),
   );
 
+/** What `fake.member` is, where `fake` is an object literal with no declared type. */
+function memberOfPlainFake(access: Access): ts.Node | undefined {
+  const declaration = bindingOf(access.expression)?.declarations[0];
+  const isInferred = declaration && ts.isVariableDeclaration(declaration) && !declaration.type;
+  const value = isInferred ? valueUnder(declaration.initializer, keyOf(access) ?? '') : undefined;
+  return value && ts.isCallExpression(value) && value.end <= access.pos ? value : undefined;
+}
+
 /** Whether the compiler takes an expression for `any`, so that what is read from it can change with no new error. */
 export function isUntyped(node: ts.Node): boolean {
   if (!inTypeScript(node)) return true;
   if (ts.isAssertionExpression(node)) return isLoose(node.type);
+  const member = isAccess(node) && memberOfPlainFake(node);
+  if (member) return isUntyped(member);
   if (ts.isParenthesizedExpression(node) || ts.isNonNullExpression(node) || isAccess(node))
     return isUntyped(node.expression);
   if (ts.isCallExpression(node))
