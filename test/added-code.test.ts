@@ -114,3 +114,40 @@ test('a hook that becomes async is waited for, with a limit', async () => {
   expect(widened['src/index.ts']).toContain('withInitialized(createServer())');
   expect(widened['src/index.ts']).not.toContain('withInitializedSync');
 });
+
+describe('a checked member that is passed to the factory', () => {
+  const startWith = (argument: string): Files =>
+    projectWith(`const settings: { API_KEY?: string; region: string } = JSON.parse(process.argv[2] ?? '{ "API_KEY": "k" }');
+function build(key: string | false, options: { region: string }) {
+  ${SERVER}
+  server.tool('key', { size: z.number() }, () => say(key + options.region));
+  return server;
+}
+if (!settings.API_KEY) throw new Error('No key');
+const server = build(${argument}, { region: settings.region });`);
+
+  test('goes into a constant, and needs no `serveInstance`', async () => {
+    const after = await migrated(startWith('settings.API_KEY'));
+    expect(after['src/index.ts']).toMatch(
+      /const checkedApiKey = settings\.API_KEY;[^]*serveStdio\(.*build\(checkedApiKey,/,
+    );
+    expect(typeErrors([{ dir: built(after), files: after }])).toEqual([[]]);
+  });
+
+  test('stays where it is if it is not always read', async () => {
+    const { after } = await migrate(startWith('process.argv.length > 2 && settings.API_KEY'));
+    expect(after['src/index.ts']).toContain('await serveInstance(');
+  });
+});
+
+test('a log that followed `connect` keeps its comment, and needs no promise', async () => {
+  const files = projectWith(SERVER);
+  const chained = `void $1.then(() => {\n  // NOTE: stdout is taken.\n  console.error('started');\n});`;
+  const after = await migrated({
+    ...files,
+    'src/index.ts': files['src/index.ts'].replace(/await (server\.connect.*);/, chained),
+  });
+  expect(after['src/index.ts']).toContain(
+    "serveStdio(createServer);\n// NOTE: stdout is taken.\nconsole.error('started');\n",
+  );
+});

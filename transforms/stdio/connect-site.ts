@@ -16,6 +16,7 @@ import { commentsWithin, rangeOf } from '../../src/engine/syntax/rewrite.js';
 import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import { eagerNodesOf } from '../../src/mcp/call-graph.js';
+import { commentTextsAbove } from '../../src/mcp/helper-digests.js';
 import { isLogCall } from '../../src/mcp/logging.js';
 import type { ServerPlan } from '../../src/mcp/server-plan.js';
 import { servingEdit } from '../../src/mcp/serving-site.js';
@@ -36,6 +37,10 @@ function logsIn({ call }: MethodCall): ts.Node[] | undefined {
     : [body];
   return calls.every((found) => isLogCall(found) && !found.getText().includes('\n')) ? calls : undefined;
 }
+
+/** The line comments above a log, which go along with it. */
+const commentsOf = ({ parent }: ts.Node): string[] =>
+  ts.isExpressionStatement(parent) ? commentTextsAbove(parent).filter((comment) => comment.startsWith('//')) : [];
 
 /** Whether a variable or a function would be unused without this code. */
 const isOnlyUser = (code: readonly ts.Node[]): boolean => {
@@ -74,7 +79,9 @@ export function plainSiteOf(project: Project, call: ts.CallExpression): PlainSit
   const isPlain =
     (ts.isExpressionStatement(statement) || endsAsyncFunction) &&
     (logs.length === 0 || (isInBlock(statement) && (isAwaited || isLast())));
-  return isPlain && commentsWithin(statement).length === 0 && !needsAnAwait(project, statement)
+  return isPlain &&
+    commentsWithin(statement).length === logs.flatMap(commentsOf).length &&
+    !needsAnAwait(project, statement)
     ? { statement: statement as ts.Statement, logs }
     : undefined;
 }
@@ -128,8 +135,10 @@ export function replaceConnect(
   }
   const { statement, logs } = site;
   const outer = indentOf(statement);
-  const linesOf = (served: string): string[] =>
-    [`${assignment}${served}`, ...logs.map((log) => log.getText())].map((line) => line + semicolon);
+  const linesOf = (served: string): string[] => [
+    `${assignment}${served}${semicolon}`,
+    ...logs.flatMap((log) => [...commentsOf(log), log.getText() + semicolon]),
+  ];
   if (!condition) return servingEdit(plan, rangeOf(statement), (served) => linesOf(served).join(`\n${outer}`));
   const branch = (lines: readonly string[]): string =>
     `{${lines.map((line) => `\n${outer}${indent}${line}`).join('')}\n${outer}}`;

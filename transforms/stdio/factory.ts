@@ -2,7 +2,7 @@
 import type { Edit } from '../../src/engine/edits.js';
 import { assertString, hasLinter } from '../../src/engine/style/linters.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { contains, fileOf, ownerOf, parametersOf, unwrap } from '../../src/engine/syntax/nodes.js';
+import { contains, fileOf, keyOf, ownerOf, parametersOf, unwrap } from '../../src/engine/syntax/nodes.js';
 import { removeAll, tidied } from '../../src/engine/syntax/removal.js';
 import {
   editedText,
@@ -51,13 +51,35 @@ export function bareCalleeOf({ flow }: Program, value: ts.Node): string | undefi
   return takesNothing ? call.expression.text : undefined;
 }
 
-function repeatExpression(program: Program, build: Build): Rebuild {
-  const { holder, server, isAssigned, keepsHolder, checkedSettings } = build;
-  const value = holder?.value ?? server;
-  const written = editedText(
-    value,
-    checkedSettings.flatMap((node) => assertString(program.project, node)),
+/** By its text, the constant for each member that was checked: `checkedApiKey` for `env.API_KEY`. */
+type Constants = ReadonlyMap<string, string>;
+
+function constantsFor({ checkedMembers }: Build, nameFor: Namer): Constants {
+  const capitalized = (word: string): string =>
+    word[0]!.toUpperCase() + (word === word.toUpperCase() ? word.slice(1).toLowerCase() : word.slice(1));
+  const keys = new Map(checkedMembers.map((member) => [member.getText(), keyOf(member)!]));
+  return new Map(
+    [...keys].map(([text, key]) => [
+      text,
+      nameFor(
+        `checked${
+          key
+            .match(/[^#_]+/g)
+            ?.map(capitalized)
+            .join('') ?? ''
+        }`,
+      ),
+    ]),
   );
+}
+
+function repeatExpression(program: Program, build: Build, constants: Constants): Rebuild {
+  const { holder, server, isAssigned, keepsHolder, checkedSettings, checkedMembers } = build;
+  const value = holder?.value ?? server;
+  const written = editedText(value, [
+    ...checkedSettings.flatMap((node) => assertString(program.project, node)),
+    ...checkedMembers.map((node) => replace(node, constants.get(node.getText())!)),
+  ]);
   const isOperand = ts.isAwaitExpression(value) || (ts.isLeftHandSideExpression(value) && !written.startsWith('{'));
   const text = isOperand ? written : `(${written})`;
   const rebuild = { first: text, name: bareCalleeOf(program, value), rest: [], isAsync: awaits([value]), fix: [] };
@@ -167,9 +189,16 @@ const statementIn = (code: string): string | undefined =>
   /^\(\{[^{}]*\} = [^]*\)$/.exec(code)?.[0] ?? /^\(([\w$.#]+ = [^]*)\)$/.exec(code)?.[1];
 
 /** The factory that builds a new server each time. */
-function rebuildFor(program: Program, build: Build, nameFor: Namer): { factory: Factory; fix: Fix } {
+function rebuildFor(
+  program: Program,
+  build: Build,
+  nameFor: Namer,
+  constants: Constants,
+): { factory: Factory; fix: Fix } {
   const { holder, server, isOneExpression, isAssigned, singleton } = build;
-  const rebuild = isOneExpression ? repeatExpression(program, build) : liftSteps(program, build, holder!, nameFor);
+  const rebuild = isOneExpression
+    ? repeatExpression(program, build, constants)
+    : liftSteps(program, build, holder!, nameFor);
   const { first, rest, isAsync } = rebuild;
   // Linters forbid an assignment inside an expression.
   const assignment = isAssigned && hasLinter(program.project, fileOf(server)) && statementIn(first);
@@ -217,7 +246,8 @@ function prebuiltFirst(
 /** `receiver` is what `connect` was called on. */
 export function factoryFor(program: Program, build: Build, receiver: ts.Expression, nameFor: Namer): Rewrite {
   const { route, prebuilt, keepsHolder, server, lastSteps } = build;
-  const { factory, fix } = rebuildFor(program, build, nameFor);
+  const constants = constantsFor(build, nameFor);
+  const { factory, fix } = rebuildFor(program, build, nameFor, constants);
   if (route && !route.replacesServer) {
     const passed = handOver(program, route, factory);
     const steps = [
@@ -235,5 +265,6 @@ export function factoryFor(program: Program, build: Build, receiver: ts.Expressi
       ? { factory, prelude: [] }
       : prebuiltFirst(factory, build, keepsHolder ? server : undefined, nameFor);
   const passed = route && handOver(program, route, own.factory);
-  return { ...own, ...passed, fix: [...fix, ...(passed?.fix ?? [])] };
+  const declarations = [...constants].map(([text, name]) => `const ${name} = ${text}${styleAt(server).semicolon}`);
+  return { ...own, prelude: [...declarations, ...own.prelude], ...passed, fix: [...fix, ...(passed?.fix ?? [])] };
 }

@@ -9,7 +9,7 @@ import { constructionsOf, type Connection } from '../../../src/mcp/serving.js';
 import { baseOf } from './holder.js';
 import { isServedElsewhere, laterUsesOf, type LaterUses } from './later-uses.js';
 import { canPassOn, leakedBy, liftBlockerOf } from './liftable.js';
-import { isEnvironmentRead, meansTheSameAt, widenedIn } from './movable.js';
+import { canBeReadFirst, isEnvironmentRead, meansTheSameAt, widenedIn } from './movable.js';
 import { Blocker, blockerAt } from './blocker.js';
 import { backgroundCodeOf, clientCodeOf, isLoadedByTest, siblingsOf, statementOf } from './start-up.js';
 import type { Steps } from './steps.js';
@@ -28,6 +28,8 @@ export interface Build extends LaterUses, Omit<Steps, 'timeline'>, Omit<Trace, '
   isServedElsewhere: boolean;
   /** The settings that were checked before, and need a `!` inside a function. */
   checkedSettings: ts.Node[];
+  /** The other members that were checked. A constant keeps the narrowed type of each for the factory. */
+  checkedMembers: ts.Node[];
 }
 
 /** Whether a `close` is called on the very expression that is connected, where a handle beside the holder can be seen. */
@@ -120,9 +122,17 @@ export function buildOf(program: Program, connection: Connection, isShared: bool
     (hasSeveralBlocks && (isEarly || !canPassOn(program, steps, holder!)));
   const liftBlocker = holder && liftBlockerOf(steps, holder, call, isAssigned, readers, leaked);
   const isLong = holder !== undefined && !holder.owner && /\n|.{45}/.test(holder.value.getText());
-  const isOne = canBeOne && !(isEarly && isLong && !liftBlocker);
+  const value = holder?.value ?? server;
+  const servesInSameBlock = !route && statementOf(value).parent === statementOf(call).parent;
+  const checkedMembers =
+    canBeOne && servesInSameBlock && !laterChange
+      ? widenedIn([value]).filter((node) => !isEnvironmentRead(node) && canBeReadFirst(node, value))
+      : [];
+  const isOne = canBeOne && (checkedMembers.length > 0 || !(isEarly && isLong && !liftBlocker));
   const prebuilt = laterChange ? 2 : isEarly || (isAssigned && (isOne || hasSeveralBlocks)) ? 1 : 0;
-  const widened = (isOne ? [[holder?.value ?? server]] : steps.groups).flatMap(widenedIn);
+  const widened = (isOne ? [[value]] : steps.groups)
+    .flatMap(widenedIn)
+    .filter((node) => !checkedMembers.includes(node));
 
   const blocker =
     blockerAt('copied', readByTransportHook(program, connection, readers)) ??
@@ -147,5 +157,6 @@ export function buildOf(program: Program, connection: Connection, isShared: bool
     isServedElsewhere:
       (isShared || readers.length > 0 || holder?.isPublic === true) && isServedElsewhere(program, connection),
     checkedSettings: widened,
+    checkedMembers,
   };
 }

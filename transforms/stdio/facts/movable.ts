@@ -7,6 +7,9 @@ import {
   hasModifier,
   inTypeScript,
   invocationOf,
+  isArgument,
+  isInvocation,
+  isRepeatable,
   isWritten,
   outermost,
   ownerOf,
@@ -101,6 +104,23 @@ export function widenedIn(code: readonly ts.Node[]): ts.Node[] {
     ),
     ...code.flatMap((part) => descendants(part, true)).filter((node) => isNarrowedByAssignment(node, code)),
   ].filter((node) => !takesAnyType(node));
+}
+
+/** A member that is read whenever `value` runs, and before it calls anything. A constant can hold it, with its narrowed type. */
+export function canBeReadFirst(node: ts.Node, value: ts.Node): boolean {
+  const isPassed = (part: ts.Node): boolean =>
+    part === value ||
+    (((isArgument(part) && !ts.isOptionalChain(part.parent)) ||
+      ts.isPropertyAssignment(part.parent) ||
+      ts.isObjectLiteralExpression(part.parent) ||
+      ts.isAwaitExpression(part.parent)) &&
+      isPassed(part.parent));
+  return (
+    ts.isPropertyAccessExpression(node) &&
+    isRepeatable(node) &&
+    isPassed(node) &&
+    !descendants(value, true).some((part) => isInvocation(part) && part.end <= node.pos)
+  );
 }
 
 /** A declared function is hoisted, and so keeps no narrowing. It has its own `this`, too. */
