@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { observe } from './support/clients.js';
 import { fixture } from './support/fixtures.js';
 import { built, typeErrors } from './support/install.js';
-import { helpersIn, migrate, type Files } from './support/projects.js';
+import { helpersIn, migrate, withoutHelpers, type Files } from './support/projects.js';
 
 const projectWith = (code: string, others: Files = {}, imports = ''): Files => ({
   'package.json': fixture('helpers/added-to').input['package.json'],
@@ -150,4 +150,32 @@ test('a log that followed `connect` keeps its comment, and needs no promise', as
   expect(after['src/index.ts']).toContain(
     "serveStdio(createServer);\n// NOTE: stdout is taken.\nconsole.error('started');\n",
   );
+});
+
+test.each([
+  ['return serve();', "'menu'", 'serveStdio('],
+  ['await serve();\n    return;', "'menu'", 'serveStdio('],
+  ['await serve();', "'menu'", 'await serveInstance('],
+  ['try {\n      return await serve();\n    } catch {}', "'menu'", 'await serveInstance('],
+  ['await serve();', "new URL('../package.json', import.meta.url)", 'serveStdio('],
+  ['await serve();', "'package.json'", 'await serveInstance('],
+])('a write of another command, after `%s` has read %s, leaves %s', async (command, file, expected) => {
+  const files = projectWith(
+    `async function serve() {
+  ${SERVER}
+  console.error(readFileSync(${file}, 'utf8'), server.tool('a', () => say('')));
+  await server.connect(new StdioServerTransport());
+}
+async function main() {
+  if (process.argv.includes('--mcp')) {
+    ${command}
+  }
+  writeFileSync('menu', '');
+}
+await main();`,
+    {},
+    "import { readFileSync, writeFileSync } from 'node:fs';",
+  );
+  const { after } = await migrate({ ...files, 'src/index.ts': files['src/index.ts'].replace(/^await server.*/m, '') });
+  expect(withoutHelpers(after['src/index.ts'])).toContain(expected);
 });

@@ -53,14 +53,19 @@ function chainedTo(call: ts.Node): ts.Node[] {
   return [...(callback && next.name !== 'catch' ? [bodyOf(callback) ?? callback] : []), ...chainedTo(next.call)];
 }
 
+/** The statements of its function that can run after a node. None follows a `return`, unless an error is caught. */
+function statementsAfter(node: ts.Node): ts.Statement[] {
+  const around = statementsAround(node);
+  const following = around.map((statement) => siblingsOf(statement).filter(({ pos }) => pos >= statement.end));
+  const [own] = around;
+  const next = own && ts.isExpressionStatement(own) ? following[0]![0] : own;
+  const returns = next !== undefined && ts.isReturnStatement(next) && !around.some(ts.isTryStatement);
+  return returns ? following[0]! : following.flat();
+}
+
 /** The code that start-up goes on to once a call has returned, in its function and in those that called it. */
 export const codeAfter = (program: Program, call: ts.Node): ts.Node[] =>
-  unique(
-    [...callsLeadingTo(program, [call])].flatMap((node) => [
-      ...chainedTo(node),
-      ...statementsAround(node).flatMap((statement) => siblingsOf(statement).filter(({ pos }) => pos >= statement.end)),
-    ]),
-  );
+  unique([...callsLeadingTo(program, [call])].flatMap((node) => [...chainedTo(node), ...statementsAfter(node)]));
 
 /** The statements that run after `earlier` and before `call`, in the functions that lead to the call. */
 export function codeBetween(program: Program, earlier: ts.Node, call: ts.Node): ts.Statement[] {
