@@ -34,6 +34,19 @@ export function forwardMethod(
   Object.assign(server, { [name]: method });
 }
 
+/** Hands a handler's `server.elicitInput` to the context of its call, on stdio. It can go once each uses `ctx.mcpReq`. */
+export function elicitThroughContext<T extends McpServer | McpServer['server']>(server: T): T {
+  const protocol = lowLevel(server);
+  for (const method of CALL_METHODS)
+    protocol.use(method, (request, context, next) =>
+      context.mcpReq.envelope ? RUNNING_CALL.run(context.mcpReq, next, request, context) : next(request, context),
+    );
+  forwardMethod(protocol, 'elicitInput', (parameters, options) =>
+    RUNNING_CALL.getStore()?.elicitInput(parameters, options),
+  );
+  return server;
+}
+
 /**
  * Hands what a handler asks through the server itself to the context of its call, where it can be suspended.
  * It can go once every handler asks and notifies through `ctx.mcpReq`.

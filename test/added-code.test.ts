@@ -153,17 +153,15 @@ test('a log that followed `connect` keeps its comment, and needs no promise', as
 });
 
 test.each([
-  ['return serve();', "'menu'", 'serveStdio('],
-  ['await serve();\n    return;', "'menu'", 'serveStdio('],
-  ['await serve();', "'menu'", 'await serveInstance('],
-  ['try {\n      return await serve();\n    } catch {}', "'menu'", 'await serveInstance('],
-  ['await serve();', "new URL('../package.json', import.meta.url)", 'serveStdio('],
-  ['await serve();', "'package.json'", 'await serveInstance('],
-])('a write of another command, after `%s` has read %s, leaves %s', async (command, file, expected) => {
+  ['return serve();', 'serveStdio('],
+  ['await serve();\n    return;', 'serveStdio('],
+  ['await serve();', 'await serveInstance('],
+  ['try {\n      return await serve();\n    } catch {}', 'await serveInstance('],
+])('a write of another command, after `%s`, leaves %s', async (command, expected) => {
   const files = projectWith(
     `async function serve() {
   ${SERVER}
-  console.error(readFileSync(${file}, 'utf8'), server.tool('a', () => say('')));
+  console.error(readFileSync('menu', 'utf8'), server.tool('a', () => say('')));
   await server.connect(new StdioServerTransport());
 }
 async function main() {
@@ -178,4 +176,22 @@ await main();`,
   );
   const { after } = await migrate({ ...files, 'src/index.ts': files['src/index.ts'].replace(/^await server.*/m, '') });
   expect(withoutHelpers(after['src/index.ts'])).toContain(expected);
+});
+
+test('a question that stays on the server gets the full routing once its handler also notifies there', async () => {
+  const asking = `server.tool('pay', async () => {
+  appendFileSync('holds', '1');
+  const answer = await server.server?.elicitInput({ message: 'Pay?', requestedSchema: { type: 'object', properties: {} } });
+  return say(answer.action);
+});`;
+  const after = await migrated(projectWith(`${SERVER}\n${asking}`, {}, WRITES));
+  expect(after['src/index.ts']).toContain('elicitThroughContext(suspendCalls(');
+
+  const progress = "await server.server.notification({ method: 'notifications/progress', params: {} });\n$&";
+  const widened = await migrated({
+    ...after,
+    'src/index.ts': after['src/index.ts'].replace('return say(answer', progress),
+  });
+  expect(widened['src/index.ts']).toContain('askThroughContext(suspendCalls(');
+  expect(widened['src/index.ts']).not.toContain('elicitThroughContext');
 });

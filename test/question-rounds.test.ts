@@ -118,7 +118,7 @@ describe.each([
       'src/shop.ts': shop(isRouted),
     });
     expect(plan.findings.filter(({ level, transform }) => level === 'manual' && transform === 'questions')).toEqual([]);
-    expect(after['src/index.ts'].includes('askThroughContext')).toBe(isRouted);
+    expect(after['src/index.ts'].includes('ThroughContext(')).toBe(isRouted);
     const helpers = after['src/mcp-compat.ts'].replace(/(MAX_CALLS_PER_CALLER = )1000/, `$1${LIMIT}`);
     const dir = built({ ...after, 'src/mcp-compat.ts': helpers });
     // One process serves all the tests.

@@ -26,6 +26,8 @@ import { throughContextFix } from './through-context.js';
 
 const REFUSAL = 'sends requests that this client cannot answer';
 
+const NOTIFYING = ['notification', 'createElicitationCompletionNotifier'];
+
 /** Has a method that was bound early find the one that `askThroughContext` puts there. */
 function boundLate(program: Program, binding: ts.CallExpression): Observation {
   const helper = requestHelper(program.project, binding, 'lateBound');
@@ -45,9 +47,7 @@ function boundToCall(program: Program, job: ts.Node): Observation {
 function notifiesThroughServer(program: Program, requests: readonly Request[]): boolean {
   const handlers = requests.flatMap(({ node }) => [...waysOf(program)(node).firstSteps].map(ownerOf));
   const code = deepReachOf(program, handlers);
-  return program
-    .callsOfMethod(['notification', 'createElicitationCompletionNotifier'], 'server')
-    .some(({ call }) => code.has(ownerOf(call)));
+  return program.callsOfMethod(NOTIFYING, 'server').some(({ call }) => code.has(ownerOf(call)));
 }
 
 /** How the questions that are asked through the server find their calls. */
@@ -118,13 +118,29 @@ function wrapToSuspend(program: Program, plan: ServerPlan, waiting: readonly Req
   return [{ ...fixed(call, MESSAGES.suspended(), []), ...addition, fix: [methods, ...addition.fix] }];
 }
 
-function wrapToRoute(program: Program, plan: ServerPlan, isNeeded: boolean): Observation[] {
+/** The second does all that the first does. */
+const ROUTERS = ['elicitThroughContext', 'askThroughContext'] as const;
+
+/** Over HTTP the server is closed after the first round, so its logs have to be handed on too. */
+function routerFor(program: Program, { entry }: ServerPlan, waiting: readonly Request[]): (typeof ROUTERS)[number] {
+  const onlyElicits = waiting.every((request) => request.name === 'elicitInput' || isOnContext(program, request));
+  // A server that a question was not traced to may hide a notification too.
+  const mayNotify = program
+    .readsOf(...NOTIFYING)
+    .some(({ node }) => !program.inTest(node) && program.inGroupOf(entry.call, node));
+  return !entry.isHttp && onlyElicits && !mayNotify ? ROUTERS[0] : ROUTERS[1];
+}
+
+/** Adds the wrapper that is `needed`, puts it in the place of the lesser one, or takes off that of an earlier run. */
+function wrapToRoute(program: Program, plan: ServerPlan, needed: string | undefined): Observation[] {
   const { call } = plan.entry;
-  const earlier = helperCallsFor(program, plan.entry, 'askThroughContext');
-  if (!isNeeded) return takenOff(program, earlier);
-  if (earlier.length > 0) return [];
-  const helper = requestHelper(program.project, call, 'askThroughContext');
-  return [{ ...fixed(call, MESSAGES['through-server'](), []), ...addWrapper(program, plan, helper) }];
+  const [lesser = [], full = []] = ROUTERS.map((name) => helperCallsFor(program, plan.entry, name));
+  if (!needed) return takenOff(program, [...lesser, ...full]);
+  if (full.length > 0 || (lesser.length > 0 && needed === ROUTERS[0])) return [];
+  const helper = requestHelper(program.project, lesser[0] ?? call, needed);
+  return lesser[0]
+    ? [fixed(lesser[0], MESSAGES['through-server'](), [helper, replace(lesser[0].expression, helper.local)])]
+    : [{ ...fixed(call, MESSAGES['through-server'](), []), ...addWrapper(program, plan, helper) }];
 }
 
 /** The questions for which a handler has to wait, of those that are not returned. */
@@ -148,8 +164,9 @@ export function suspend(program: Program, plans: readonly ServerPlan[], requests
     ...observations,
     ...plans.flatMap((plan) => {
       const { call, isHttp } = plan.entry;
+      const router = needsWrapper ? routerFor(program, plan, waiting) : undefined;
       // The first is the outermost middleware, which gives the second its context.
-      const wrappers = [...wrapToSuspend(program, plan, waiting), ...wrapToRoute(program, plan, needsWrapper)];
+      const wrappers = [...wrapToSuspend(program, plan, waiting), ...wrapToRoute(program, plan, router)];
       const isNew = isHttp && wrappers.some(({ reason }) => reason === 'suspended');
       const refusal = refuse(program, plan, refused, REFUSAL);
       return [

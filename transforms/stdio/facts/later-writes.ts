@@ -1,13 +1,10 @@
 // Code that runs after a part of the build, and changes what that part read or made. A second build would differ.
 import type { Value } from '../../../src/analysis/flow/cells.js';
-import { isConstant } from '../../../src/analysis/narrowing.js';
 import { writeAt, writesTo } from '../../../src/analysis/writes.js';
-import { closure } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
   bodyOf,
-  descendants,
   isAccess,
   isArgument,
   isAssignment,
@@ -18,7 +15,7 @@ import {
   methodCall,
   outermost,
 } from '../../../src/engine/syntax/nodes.js';
-import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
+import { isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { Rerun } from './rerun.js';
@@ -28,27 +25,6 @@ interface Ambient {
   store: 'environment' | 'files';
   key: string | undefined;
   isWrite: boolean;
-}
-
-/** A read of the package.json beside the running code, as for its version. It is as fixed as that code. */
-function readsOwnManifest(node: ts.Node): boolean {
-  const path = isInvocation(node) && /readFile(Sync)?$/.test(node.expression.getText()) && node.arguments?.[0];
-  if (!path) return false;
-  const valueOf = (name: ts.Node): ts.Node[] => {
-    const [declaration] = isUseOfBinding(name) && isConstant(name) ? bindingOf(name)!.declarations : [];
-    return declaration && ts.isVariableDeclaration(declaration) && declaration.initializer
-      ? [declaration.initializer]
-      : [];
-  };
-  const code = [...closure<ts.Node>([path], (part) => descendants(part).flatMap(valueOf))];
-  const isComputed = (part: ts.Node): boolean =>
-    ts.isConditionalExpression(part) || ts.isBinaryExpression(part) || ts.isTemplateExpression(part);
-  const text = code.map((part) => part.getText()).join();
-  return (
-    /package\.json['"`]/.test(text) &&
-    /\bimport\.meta\.|\b__dirname\b/.test(text) &&
-    !code.flatMap((part) => descendants(part)).some(isComputed)
-  );
 }
 
 function ambientAt({ flow }: Program, node: ts.Node): Ambient | undefined {
@@ -107,7 +83,7 @@ export class LaterWrites {
     const { program, build } = this;
     for (const node of nodes) {
       const ambient = ambientAt(program, node);
-      if (ambient && !readsOwnManifest(node)) this.ambient.push(ambient);
+      if (ambient) this.ambient.push(ambient);
       if (!isUseOfBinding(node) && !isAccess(node) && node.kind !== ts.SyntaxKind.ThisKeyword) continue;
       const isOlder =
         build.isOuterVariable(node) || program.flow.valuesOf(node).some((value) => value.node && !build.makes(value));
