@@ -1,7 +1,7 @@
 // Code that looks in a cache, and fills it on a miss. Unlike a `Memo`, its entries may expire or be dropped.
 import { assignedBy } from '../../../../src/analysis/local-writes.js';
 import { writeAt } from '../../../../src/analysis/writes.js';
-import { closure, memoize } from '../../../../src/engine/collections.js';
+import { closure, memoize, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
@@ -138,12 +138,23 @@ function answersAlike(program: Program, { cache, miss, fills }: Lookup, hit: Sha
 export const readsClock = (node: ts.Node): boolean =>
   isInvocation(node) && /^(Date(\.now)?|performance\.now)$/.test(node.expression.getText());
 
-const testedBy = (program: Program, test: ts.Node): ts.Node[] => [
-  ...closure(descendants(test), (part) => {
+/** A cache is tested in a few lines. A test that runs more code than this is left alone. */
+const MAX_TESTED_NODES = 400;
+
+function testedBy(program: Program, test: ts.Node): ts.Node[] {
+  let count = 0;
+  const next = (part: ts.Node): ts.Node[] => {
+    if (++count > MAX_TESTED_NODES) return [];
     const value = localValueOf(part);
     return value ? descendants(value) : calleesOf(program, [part]).flatMap(eagerNodesOf);
-  }),
-];
+  };
+  return [...closure(descendants(test), next)];
+}
+
+const isFill = (site: ts.Node): boolean =>
+  (isAssignment(site) || methodCall(site)?.name === 'set') && !isEviction(site);
+
+const fillsIn = memoize((code: ts.Node): ts.Node[] => descendants(code).filter(isFill));
 
 /** Whether a test asks of the cache only if it has an entry, and how old that is. `isHit` is what its truth stands for. */
 function asksForEntry(program: Program, cache: ts.Node, test: ts.Node, isHit: boolean, depth = 0): boolean {
@@ -168,6 +179,7 @@ function lookupsAt(program: Program, node: ts.Node): Lookup[] {
   const { guard, miss, hit } = shapeAt(node) ?? {};
   if (!guard || !miss) return [];
   const tested = testedBy(program, guard);
+  if (tested.length > MAX_TESTED_NODES) return [];
   const places = [...tested, ...(hit ? descendants(hit) : [])].filter(
     (part) => (isUseOfBinding(part) || isAccess(part)) && isRepeatable(part) && !localValueOf(part),
   );
@@ -179,9 +191,7 @@ function lookupsAt(program: Program, node: ts.Node): Lookup[] {
           own.filter((part) => !isInLogCall(part)),
         )
       : [];
-  const isFill = (site: ts.Node): boolean =>
-    (isAssignment(site) || methodCall(site)?.name === 'set') && !isEviction(site);
-  const writes = [...own, ...called.flatMap((fn) => descendants(fn))].filter(isFill);
+  const writes = unique([...miss, ...called]).flatMap(fillsIn);
   const fillsOf = (cache: ts.Node): ts.Node[] =>
     writes.filter((site) => isSamePlace(placeWrittenAt(program, site) ?? site, cache));
   const changes = (part: ts.Node): boolean => placeWrittenAt(program, part) !== undefined && !isEviction(part);

@@ -240,7 +240,7 @@ class HeldState {
     const isOwn = (value: Value, { key, site }: Write): boolean =>
       (value.kind !== 'modelled' || (isServer(value) && !/^(on|fallback)/.test(key ?? 'on'))) &&
       this.isPerSession(value) &&
-      (value.kind === 'modelled' || isFound(value)) &&
+      (value.kind === 'modelled' || value.pool !== undefined || isFound(value)) &&
       !stepsOfLocalWrite(program, site) &&
       this.makersOf(value).some((maker) => this.outlasts(site, maker));
     for (const write of this.nodes.flatMap((node) => writeAt(program, node) ?? []))
