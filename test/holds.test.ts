@@ -40,7 +40,7 @@ describe('members of a server', () => {
     ['server._names = new Set(); server.__seen ??= 0; server.server._cache = {}; server._names.add(1);'],
     ["for (const key of ['_mine', '_ours']) server[key] = 1;"],
     ['console.error(server.server._capabilities.tools);'],
-    ['server.server._capabilities.tools = {};', 'changed-member'],
+    ['server.server._capabilities.tools = {};', 'private-member'],
     ['server._toolHandlersInitialized = false;', 'private-member'],
     // Only SDK v2 has these, and they would be overwritten.
     ['server._toolInputSchemaJson = new Map();', 'private-member'],

@@ -95,12 +95,16 @@ function keptAs(value: Value): Kept | undefined {
   return kept?.on.includes(hasRole(owner!, 'transport') ? owner!.path[0]! : owner!.role!) ? kept : undefined;
 }
 
+const isWrittenWithin = (node: ts.Node | undefined): boolean =>
+  node !== undefined && (isWritten(node) || isWrittenWithin(accessOn(node)));
+
 const hasNoTasks = (program: Program): boolean => program.readsOf('registerToolTask').length === 0;
 
 /** Whether SDK v2 has the member that is read here, and lets it be replaced if it is. */
 export function isKept(program: Program, { node, key }: Read): boolean {
   // With no task, a call of it was never reached, or failed.
   if (key === 'handleAutomaticTaskPolling') return hasNoTasks(program) && invocationOf(node) !== undefined;
+  if (key === '_capabilities' && isWrittenWithin(node)) return false;
   if (key === 'executeToolHandler' && !invocationOf(node)) return false;
   const members = program.flow.valuesOf(node).filter((value) => memberNameOf(value) === key);
   const isReplaced = isAccess(node) && isWritten(node);
