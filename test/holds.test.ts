@@ -194,3 +194,16 @@ describe("the project's tests", () => {
     expect((await outcomeOf(stdio(''), { 'test/index.test.js': test })).manual).toEqual(reasons);
   });
 });
+
+test.each([
+  ['type { ToolReply }', '^1.32.3', false],
+  ['type { ToolReply }', '~1.10.0', true],
+  ['{ ToolReply }', '^1.32.3', true],
+])('a test that imports %s, which SDK %s may not have, keeps v1 installed: %s', async (clause, range, isKept) => {
+  const { after } = await migrate({
+    'package.json': manifest().replace('^1.32.3', range),
+    'src/index.ts': stdio(''),
+    'test/shop.test.ts': `import ${clause} from '@modelcontextprotocol/sdk/types.js';\nexport let reply: ToolReply;\n`,
+  });
+  expect(after['package.json'].includes('@modelcontextprotocol/sdk')).toBe(isKept);
+});

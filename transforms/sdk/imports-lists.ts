@@ -2,7 +2,7 @@
 import { namespaceOf } from '../../src/analysis/flow/modules.js';
 import type { Load } from '../../src/analysis/loads.js';
 import { programOf } from '../../src/mcp/program.js';
-import { destinationOf, mainDestinationOf, type Destination } from './facts/homes.js';
+import { destinationOf, destinationOfUnknownType, mainDestinationOf, type Destination } from './facts/homes.js';
 import { isV1, routesOf } from '../../src/mcp/sdk/routes.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';
@@ -40,15 +40,18 @@ function hasComments(statement: ts.Statement): boolean {
   return hasLeading || endWithComments(statement) > statement.end || commentsWithin(statement).length > 0;
 }
 
+function destinationOfMember(project: Project, member: ImportedMember, module: string): Destination | undefined {
+  const name = importedName(member) ?? '';
+  return destinationOf(project, member, module, name) ?? destinationOfUnknownType(project, member, module, name);
+}
+
 /** The module that each statement keeps. Its other names join the first statement that has theirs. */
 function keptModuleOf(project: Project, named: NamedImports): string | undefined {
   const all = namedImportsOf(named.statement.getSourceFile());
   const taken = new Set(all.map(({ typeOnly, module }) => `${typeOnly} ${module}`));
   for (const { statement, module, braces, typeOnly } of all.filter((found) => isV1(found.module))) {
     const members: readonly ImportedMember[] = braces.elements;
-    const homes = members.map(
-      (member) => destinationOf(project, statement, module, importedName(member) ?? '')?.module,
-    );
+    const homes = members.map((member) => destinationOfMember(project, member, module)?.module);
     const kept = homes.includes(undefined)
       ? module
       : (homes.find((home) => !taken.has(`${typeOnly} ${home}`)) ?? (hasComments(statement) ? homes[0] : undefined));
@@ -65,7 +68,7 @@ export function moveNamedImports(project: Project, { specifier }: Load, named: N
   const [fix, leaving, removed, homes]: [Fix, ImportedMember[], Observation[], string[]] = [[], [], [], []];
   for (const member of members) {
     const [name, old] = [importedName(member)!, member.name.getText()];
-    const to = destinationOf(project, member, module, name);
+    const to = destinationOfMember(project, member, module);
     if (!to) {
       removed.push(removedExport(member, module, name));
       continue;

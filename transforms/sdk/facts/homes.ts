@@ -1,6 +1,6 @@
 // The v2 module that a file should import a v1 export from.
 import semver from 'semver';
-import type { ts } from 'ts-morph';
+import { ts } from '../../../src/engine/syntax/compiler.js';
 import { memoize } from '../../../src/engine/collections.js';
 import type { Project } from '../../../src/engine/project.js';
 import { fileOf } from '../../../src/engine/syntax/nodes.js';
@@ -8,7 +8,7 @@ import type { Package } from '../../../src/engine/workspace.js';
 import { helperSpecifierFor } from '../../../src/mcp/helper-imports.js';
 import { moduleGraphOf } from '../../../src/mcp/module-graph.js';
 import { versionOrRangeOf } from '../../../src/analysis/versions.js';
-import { CLIENT, SCOPE, SERVER, V1, isSdk, routesOf, type Route } from '../../../src/mcp/sdk/routes.js';
+import { CLIENT, SCOPE, SERVER, V1, isSdk, isExperimental, routesOf, type Route } from '../../../src/mcp/sdk/routes.js';
 
 const clientOnlyPackages = memoize((project: Project): Set<Package> => {
   const graph = moduleGraphOf(project);
@@ -52,6 +52,21 @@ export function destinationOf(
         : `${SCOPE}/${route.home}`;
   const newName = meansResultOnly(project, near, name) ? name.replace('Response', 'ResultResponse') : route.name;
   return { module, name: newName, isType: route.isType };
+}
+
+/** A type that SDK v1 does not have either, in code that no compiler checks, is no reason to keep v1 installed. */
+export function destinationOfUnknownType(
+  project: Project,
+  member: ts.Node,
+  v1Module: string,
+  name: string,
+): Destination | undefined {
+  if (!ts.isTypeOnlyImportDeclaration(member) || isExperimental(v1Module) || routesOf(v1Module).has(name))
+    return undefined;
+  // An earlier release may have had it.
+  const release = versionOrRangeOf(project, project.packageOf(fileOf(member)), V1) ?? '*';
+  const module = semver.subset(release, '>=1.25.0') ? mainDestinationOf(project, member, v1Module) : undefined;
+  return module === undefined ? undefined : { module, name, isType: true };
 }
 
 /** Where a v1 module as a whole went: the home of its first value, or else of its first type. */
