@@ -105,6 +105,7 @@ describe('an `initialize` handler', () => {
   test.each([
     ['moved', stdio, `${asked} ?? '2024-11-05', capabilities: { tools: {} }`, tool],
     ['moved', http, asked, ''],
+    ['moved', stdio, `${asked}, capabilities: server.getCapabilities() || {}`, tool],
     ['unclear-handler', http, "protocolVersion: '2024-11-05'", ''],
     ['unclear-handler', stdio, "protocolVersion: params.clientInfo.name === 'x' ? '2024-11-05' : '2025-03-26'", ''],
     ['unclear-handler', stdio, `${asked}, capabilities: { logging: {} }`, tool],
@@ -114,6 +115,15 @@ describe('an `initialize` handler', () => {
     const { plan } = await migrate({ ...fixture(host).input, 'src/server.ts': serverWith(handler + rest) });
     const found = plan.findings.filter(({ transform }) => transform === 'handshake-handlers');
     expect(found.map(({ reason }) => reason)).toEqual([expected]);
+  });
+
+  test('is moved although a test still mocks SDK v1', async () => {
+    const { plan } = await migrate({
+      ...fixture(stdio).input,
+      'src/server.ts': serverWith(onInitialize('')),
+      'src/server.test.ts': `import './server.js';\nvi.mock('@modelcontextprotocol/sdk/server/index.js');`,
+    });
+    expect(plan.findings.map(({ reason }) => reason)).toContain('moved');
   });
 });
 

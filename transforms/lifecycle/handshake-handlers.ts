@@ -6,15 +6,7 @@ import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import {
-  bodyOf,
-  contains,
-  fileOf,
-  isInlineFunction,
-  isRepeatable,
-  returnedBy,
-  unwrap,
-} from '../../src/engine/syntax/nodes.js';
+import { bodyOf, contains, isInlineFunction, isRepeatable, returnedBy, unwrap } from '../../src/engine/syntax/nodes.js';
 import {
   addOption,
   commentsWithin,
@@ -34,6 +26,7 @@ import type { MethodHandler } from '../../src/mcp/sdk/registrations.js';
 import { SERVER } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { initializeResultOf, isIdle, type InitializeResult } from './facts/initialize-result.js';
+import { isOnV2 } from './facts/on-v2.js';
 import { isListRootsByHand, rootsByHandOf } from './facts/roots.js';
 
 const MESSAGES = defineMessages({
@@ -206,7 +199,7 @@ export const handshakeHandlers: Migration = {
   run(project) {
     const program = programOf(project);
     const handlers = (...methods: string[]): MethodHandler[] =>
-      serverHandlersOf(program, ...methods).filter(({ call }) => !program.graph.usesV1(fileOf(call)));
+      serverHandlersOf(program, ...methods).filter(({ call }) => isOnV2(program, call));
     const found = [
       ...handlers('initialize').flatMap((found) => initialize(program, found)),
       ...handlers('notifications/initialized').map((found) => initialized(program, found)),
@@ -214,7 +207,7 @@ export const handshakeHandlers: Migration = {
     ];
     const asks = rootsByHandOf(program)
       .filter((node) => isListRootsByHand(program, node))
-      .filter((call) => !program.graph.usesV1(fileOf(call)) && commentsWithin(call).length === 0);
+      .filter((call) => isOnV2(program, call) && commentsWithin(call).length === 0);
     return [
       ...found,
       ...asks.map((call) => asListRoots(program, call)),

@@ -13,6 +13,7 @@ import { connectionsOf } from '../../src/mcp/serving.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { handshakeBlockersOf, type HandshakeBlocker } from './facts/blockers.js';
 import { hooksByNeed } from './facts/logging-hooks.js';
+import { isOnV2 } from './facts/on-v2.js';
 import { runsBeforeAnyClient } from './facts/start-up-uses.js';
 import { MESSAGES } from './handshake-messages.js';
 import { rewriteReads } from './handshake-reads.js';
@@ -57,7 +58,7 @@ export const handshake: Migration = {
     const groups = groupBy(plans, ({ entry }) => program.graph.groupOf(fileOf(entry.call)));
     return [
       ...handshakeBlockersOf(program)
-        .filter(({ node }) => isOurs(node) && !program.graph.usesV1(fileOf(node)))
+        .filter(({ node }) => isOurs(node) && isOnV2(program, node))
         // `handshake-handlers` has said why it left one.
         .filter(({ reason, node }) => reason !== 'handshake-handler' || isServed(node))
         .flatMap((blocker) => report(program, blocker)),

@@ -74,6 +74,14 @@ function outlineOf(node: ts.Node): string {
   return ts.isToken(node) ? node.getText() : `${node.kind}(${parts.join()})`;
 }
 
+/** `server.getCapabilities()`, with or without a default, which it never needs. */
+function readsCapabilities(value: ts.Node): boolean {
+  const node = unwrap(value);
+  return ts.isBinaryExpression(node) && /^(\?\?|\|\|)$/.test(node.operatorToken.getText())
+    ? readsCapabilities(node.left)
+    : methodCall(node)?.name === 'getCapabilities';
+}
+
 /** The handler taken apart, or why it cannot be. */
 export function initializeResultOf(program: Program, found: MethodHandler): InitializeResult | string {
   const definitionOf = (node: ts.Node | undefined): ts.Node | undefined => node && soleDefinitionOf(program, node);
@@ -113,7 +121,7 @@ export function initializeResultOf(program: Program, found: MethodHandler): Init
   const news: InitializeResult['news'] = pinned ? { protocolVersion: pinned } : {};
   for (const key of MOVED) {
     const value = valueUnder(literal, key);
-    if (!value || textOf(value) === textOf(built[key]) || methodCall(value)?.name === 'getCapabilities') continue;
+    if (!value || textOf(value) === textOf(built[key]) || readsCapabilities(value)) continue;
     if (!isAvailableAt(program, value, key === 'capabilities' ? found.call : construction))
       return `its \`${key}\` may not be known yet where the server is built`;
     news[key] = value;
