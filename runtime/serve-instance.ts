@@ -15,7 +15,8 @@ export async function serveInstance(
 ): Promise<void> {
   const protocol = lowLevel(server);
   // A test's fake speaks no protocol.
-  if (!('getNegotiatedProtocolVersion' in Object(protocol))) return server.connect(wire);
+  if (!(protocol as { getNegotiatedProtocolVersion?: unknown } | undefined)?.getNegotiatedProtocolVersion)
+    return server.connect(wire);
   const branch = (): Transport => ({
     start: () => Promise.resolve(),
     send: (message, options) => wire.send(message, options),
