@@ -9,6 +9,7 @@ import { ROOT } from './support/projects.js';
 const TITLES = [
   'test-doubles/recorded-calls',
   'test-doubles/captured-schemas',
+  'test-doubles/mock-beside-fake',
   'errors/prefix-in-tests',
   'serve-stdio/test-with-another-transport',
   'serve-stdio/faked-servers',

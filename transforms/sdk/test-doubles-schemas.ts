@@ -21,7 +21,7 @@ import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { fixed, manual, type Fix, type Observation } from '../../src/engine/transform.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
-import { registrationsOf, soleDefinitionOf } from '../../src/mcp/sdk/registrations.js';
+import { registrationAt, registrationsOf, soleDefinitionOf } from '../../src/mcp/sdk/registrations.js';
 import { hasRole } from '../../src/mcp/sdk/roles.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
@@ -80,11 +80,12 @@ function isNeverWhole({ flow }: Program, schema: ts.Node): boolean {
 function registeredUnder(program: Program, calls: readonly ts.CallExpression[], key: string): Registered {
   const sites = sitesOf(program).filter((site) => calls.includes(site.call) && isWrapped(program, site));
   const values = calls.map((call) => {
-    const config = call.arguments[1] && unwrap(call.arguments[1]);
+    const [, given] = registrationAt(program, call)!.inputs;
+    const config = given && unwrap(given);
     const value = valueUnder(config, key);
     // An earlier pass of this stage may have put the adapter there, and a raw shape no longer shows as one.
     if (value && isAdapted(program, value)) return { site: { isConfig: false }, value };
-    const site = sites.find(({ node, isConfig }) => node === (isConfig ? call.arguments[1] : value));
+    const site = sites.find(({ node, isConfig }) => node === (isConfig ? given : value));
     return { site, value: site?.isConfig ? config : value };
   });
   return {

@@ -4,6 +4,7 @@ import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
   bodyOf,
+  invocationOf,
   isAccess,
   isAssignment,
   isWritten,
@@ -15,6 +16,7 @@ import {
   unwrap,
   type Access,
 } from '../../../src/engine/syntax/nodes.js';
+import { nodesOf } from '../../../src/engine/syntax/parse.js';
 import { bindingOf, usesArguments } from '../../../src/engine/syntax/scopes.js';
 import { assertionOn } from './assertions.js';
 import { isRehearsed, spiedNameOf } from './stand-ins.js';
@@ -46,6 +48,17 @@ function picksByValue(predicate: ts.Node | undefined): boolean {
   return test !== undefined && ts.isBinaryExpression(test) && test.operatorToken.getText() === '===';
 }
 
+/** Where a file takes a mock out of an object that has it beside the fake, as in `const { spy, server } = setUp()`. */
+function takenUnder(member: ts.Node): ts.Node[] {
+  const key = keyOf(member);
+  return nodesOf(member.getSourceFile()).flatMap((node) => {
+    if (key === undefined || keyOf(node) !== key) return [];
+    // Every mock has a `mock` of its own.
+    const isRead = isAccess(node) && !isWritten(node) && !invocationOf(node) && key !== 'mock';
+    return ts.isBindingElement(node) ? node.name : isRead ? node : [];
+  });
+}
+
 export class Recordings {
   /** Parameters, and patterns, that take the arguments in their order. */
   readonly lists: (readonly Receiver[])[] = [];
@@ -63,7 +76,7 @@ export class Recordings {
   private readonly histories: ts.Node[] = [];
   private readonly calls: ts.Node[] = [];
 
-  constructor(standIns: readonly ts.Node[]) {
+  constructor(private readonly standIns: readonly ts.Node[]) {
     for (const standIn of standIns) this.addStandIn(standIn);
     this.follow(this.mocks, (end) => this.useMock(end), true);
     this.follow(this.histories, (end) => this.useHistory(end));
@@ -191,6 +204,8 @@ export class Recordings {
     // What is left is the place where the mock is put into the fake server.
     const { parent } = end;
     const holder = isAssignment(parent) ? parent.left : parent;
+    if (!member && ts.isObjectLiteralElement(holder) && !this.standIns.includes(holder))
+      this.mocks.push(...takenUnder(holder).filter((taken) => !this.standIns.includes(taken)));
     return record !== undefined || (!member && keyOf(holder) !== undefined && !ts.isVariableDeclaration(holder));
   }
 
