@@ -1,9 +1,10 @@
 // Lays out what a run changed as the project's formatter would, and leaves the other lines alone.
 import type { Options } from 'prettier';
+import { getOrCreate, memoize } from '../collections.js';
 import { lineEdits } from '../draft.js';
 import { Revision, type Edit } from '../edits.js';
 import type { Project } from '../project.js';
-import type { ts } from '../syntax/compiler.js';
+import { ts } from '../syntax/compiler.js';
 import { styleOf } from '../syntax/style.js';
 import type { Formatter } from './formatters.js';
 import { examplesFor, habitsOf } from './habits.js';
@@ -41,9 +42,15 @@ function hunksOf(file: string, before: string, after: string): Edit[] {
 
 const sizeOf = (hunks: readonly Edit[]): number => hunks.reduce((size, { start, end }) => size + end - start, 0);
 
-/** Where a formatter would change a file as it was read. */
-const driftIn = async ({ fileName, text }: ts.SourceFile, options: Options, release?: Release): Promise<Edit[]> =>
-  hunksOf(fileName, text, await printed(fileName, text, options, release));
+const driftsOf = memoize<ts.SourceFile, Map<string, Promise<Edit[]>>>(() => new Map());
+
+/** Where a formatter would change a file as it was read. Many files have the same examples. */
+function driftIn(source: ts.SourceFile, options: Options, release?: Release): Promise<Edit[]> {
+  const { fileName, text } = source;
+  return getOrCreate(driftsOf(source), JSON.stringify([options, release]), async () =>
+    hunksOf(fileName, text, await printed(fileName, text, options, release)),
+  );
+}
 
 /** The width at which the examples are laid out most nearly as they are. */
 async function widthOf(examples: readonly ts.SourceFile[], options: Options): Promise<number> {
@@ -53,6 +60,14 @@ async function widthOf(examples: readonly ts.SourceFile[], options: Options): Pr
     ),
   );
   return COMMON_WIDTHS[drifts.indexOf(Math.min(...drifts))]!;
+}
+
+/** The text before the first statement from which on nothing has changed. In most files only the imports do. */
+function changedHeadOf({ original, sources }: Project, file: string): string | undefined {
+  const { text, statements } = sources.get(file)!;
+  const rest = statements.findLast(ts.isImportDeclaration)?.end;
+  const first = statements.find(({ pos }) => pos === rest);
+  return first && original.get(file)?.endsWith(text.slice(first.getStart())) ? text.slice(0, first.getStart()) : undefined;
 }
 
 async function layOut(
@@ -65,9 +80,12 @@ async function layOut(
   const examples = examplesFor(project, file).slice(0, 3);
   const example = examples[0]!;
   const options = isComplete || known.printWidth ? known : { ...known, printWidth: await widthOf(examples, known) };
+  const head = changedHeadOf(project, file);
+  if (head && (await printed(file, `${head}run()`, options, release)).startsWith(head)) return undefined;
+  const whole = await printed(file, text, options, release);
+  if (whole === text) return undefined;
   const drift = await driftIn(example, options, release);
   if (sizeOf(drift) > MAX_DRIFT * example.text.length) return undefined;
-  const whole = await printed(file, text, options, release);
   if (example.fileName !== file || drift.length === 0) return whole;
   // Our release of Prettier is not the project's, so what it would have changed before stays as it is.
   const old = new Set(drift.map(({ start, end, text: to }) => `${example.text.slice(start, end)}\0${to}`));
