@@ -1,5 +1,4 @@
 // Where a value was written down, followed back through variables, parameters and members.
-import { closure } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { contains, isAccess, isAssignment, isWritten, unwrap, type Invocation } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
@@ -24,30 +23,34 @@ export function feedersAndWholeOf(program: Analysed, cell: Cell): Cell[] {
 }
 
 /** The expressions that a value can start from. `isStart` ends the search early. */
-export function startsOf(program: Analysed, source: ts.Node | Cell, isStart?: (node: ts.Node) => boolean): ts.Node[] {
-  const starts: ts.Node[] = [];
-  closure([cellOf(program, source)], (cell) => {
-    const feeders = cell.node && isStart?.(cell.node) ? [] : feedersOf(program, cell);
-    if (cell.node && feeders.length === 0) starts.push(cell.node);
-    return feeders;
-  });
-  return starts;
-}
+export const startsOf = (program: Analysed, source: ts.Node | Cell, isStart?: (node: ts.Node) => boolean): ts.Node[] =>
+  acceptedStartsOf(program, source, () => true, isStart)!;
 
 const cellOf = ({ flow }: Analysed, source: ts.Node | Cell): Cell => ('kind' in source ? flow.cell(source) : source);
 
-/** Gives up at the first start that is no string literal, or that is one too many. */
-function literalStartsOf(program: Analysed, source: ts.Node | Cell, most: number): ts.StringLiteralLike[] | undefined {
-  if (!program.flow.valuesOf(source).every(({ kind }) => kind === 'string')) return undefined;
-  const literals: ts.StringLiteralLike[] = [];
+/** The same, or undefined as soon as one is not accepted. Most values have an odd start close by, and thousands beyond. */
+export function acceptedStartsOf(
+  program: Analysed,
+  source: ts.Node | Cell,
+  isAccepted: (start: ts.Node, before: number) => boolean,
+  isStart?: (node: ts.Node) => boolean,
+): ts.Node[] | undefined {
+  const starts: ts.Node[] = [];
   const reached = new Set([cellOf(program, source)]);
   for (const cell of reached) {
-    const feeders = feedersOf(program, cell);
+    const feeders = cell.node && isStart?.(cell.node) ? [] : feedersOf(program, cell);
     for (const feeder of feeders) reached.add(feeder);
     if (!cell.node || feeders.length > 0) continue;
-    if (!ts.isStringLiteralLike(cell.node) || literals.push(cell.node) > most) return undefined;
+    if (!isAccepted(cell.node, starts.length)) return undefined;
+    starts.push(cell.node);
   }
-  return literals.length > 0 ? literals : undefined;
+  return starts;
+}
+
+function literalStartsOf(program: Analysed, source: ts.Node | Cell, most: number): ts.StringLiteralLike[] | undefined {
+  if (!program.flow.valuesOf(source).every(({ kind }) => kind === 'string')) return undefined;
+  const starts = acceptedStartsOf(program, source, (start, before) => ts.isStringLiteralLike(start) && before < most);
+  return starts?.length ? (starts as ts.StringLiteralLike[]) : undefined;
 }
 
 /** The string literals that a value can be. Undefined if it can be anything else. */

@@ -1,5 +1,5 @@
 // Which tools, prompts and resources can run a piece of code.
-import { constantTextOf, literalsOf, startsOf } from '../analysis/sources.js';
+import { acceptedStartsOf, constantTextOf, literalsOf, startsOf } from '../analysis/sources.js';
 import { closure, getOrCreate, groupBy, memoize, unique } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { isAccess, isArgument, isEquality, isInvocation, keyOf } from '../engine/syntax/nodes.js';
@@ -94,14 +94,10 @@ class Climb {
   }
 
   private isRequestedName(node: ts.Node): boolean {
-    const starts = startsOf(this.program, node);
+    const isName = (start: ts.Node): boolean =>
+      /^(name|uri)$/.test(keyOf(start) ?? '') && !/\barguments\b|\bargs\b/.test(isAccess(start) ? start.getText() : '');
     return (
-      this.program.withRole(node, 'payload').length > 0 &&
-      starts.every(
-        (start) =>
-          /^(name|uri)$/.test(keyOf(start) ?? '') &&
-          !/\barguments\b|\bargs\b/.test(isAccess(start) ? start.getText() : ''),
-      )
+      this.program.withRole(node, 'payload').length > 0 && acceptedStartsOf(this.program, node, isName) !== undefined
     );
   }
 

@@ -1,6 +1,6 @@
 // The parts of a host's code that deal with sessions: ids, stores, hooks, and tests for the handshake.
 import type { Value } from '../../../src/analysis/flow/cells.js';
-import { constantTextOf, lastAssignedTo, startsOf } from '../../../src/analysis/sources.js';
+import { acceptedStartsOf, constantTextOf, lastAssignedTo } from '../../../src/analysis/sources.js';
 import { getOrCreate, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -204,12 +204,10 @@ export class SessionSigns {
 
   /** Whether an expression is a session's id, wherever it came from. */
   isId(node: ts.Node): boolean {
-    const starts = startsOf(this.program, node, (start) => this.ids.has(start));
+    const isId = (start: ts.Node): boolean => this.ids.has(start);
     const isFiller = (start: ts.Node): boolean =>
       ts.isStringLiteralLike(start) || start.kind === ts.SyntaxKind.NullKeyword;
-    return (
-      starts.some((start) => this.ids.has(start)) && starts.every((start) => this.ids.has(start) || isFiller(start))
-    );
+    return acceptedStartsOf(this.program, node, (start) => isId(start) || isFiller(start), isId)?.some(isId) ?? false;
   }
 
   /** Empty unless everything that the expression can be is a store. */

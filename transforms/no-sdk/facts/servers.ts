@@ -2,7 +2,7 @@
 import { closure, groupBy, unique } from '../../../src/engine/collections.js';
 import type { Project } from '../../../src/engine/project.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
-import { fileOf, keyOf, literalText, ownerOf } from '../../../src/engine/syntax/nodes.js';
+import { fileOf, keyOf, literalText, methodCall, ownerOf } from '../../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../../src/engine/syntax/parse.js';
 import { requestCodeOf } from '../../../src/mcp/call-graph.js';
 import { moduleGraphOf } from '../../../src/mcp/module-graph.js';
@@ -52,6 +52,11 @@ function filesAround(project: Project, files: readonly string[]): Set<string> {
   return new Set(users.flatMap((file) => [...graph.reach(file)]));
 }
 
+/** SDK v2 takes the names of methods for its handlers, its middleware and its cache hints. */
+const isGivenToSdk = ({ parent }: ts.Node): boolean =>
+  /^(setRequestHandler|use)$/.test(methodCall(parent)?.name ?? '') ||
+  (ts.isPropertyAssignment(parent) && keyOf(parent.parent.parent) === 'cacheHints');
+
 /** The files that name a list method, unless that is for the SDK to answer. Most projects have none. */
 export function suspectsOf(project: Project): ts.SourceFile[] {
   const graph = moduleGraphOf(project);
@@ -62,7 +67,9 @@ export function suspectsOf(project: Project): ts.SourceFile[] {
   return sources.filter(
     (source) =>
       namesListMethod(source.text) &&
-      nodesOf(source).some((node) => LIST.test(literalText(node) ?? '')) &&
+      nodesOf(source).some(
+        (node) => LIST.test(literalText(node) ?? '') && !(isGivenToSdk(node) && isNearSdk(project, source.fileName)),
+      ) &&
       mayAnswer(source.fileName),
   );
 }

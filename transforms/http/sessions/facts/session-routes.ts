@@ -1,5 +1,5 @@
 // The GET and DELETE routes that served only sessions, and what they answer without one.
-import { startsOf } from '../../../../src/analysis/sources.js';
+import { acceptedStartsOf, startsOf } from '../../../../src/analysis/sources.js';
 import { closure } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
@@ -25,10 +25,9 @@ const ANSWERS = /^(send|sendStatus|sendFile|json|end|text|html|body|render|redir
 /** Whether an expression is this kind of HTTP status: a number, or a constant for one. */
 export function isStatus(program: Program, node: ts.Node, numbers: RegExp): boolean {
   if (!ts.isNumericLiteral(node) && !endsChain(node)) return false;
-  const starts = startsOf(program, node);
   const numberOf = (start: ts.Node): string =>
     ts.isNumericLiteral(start) ? start.text : ({ BAD_REQUEST: '400', NOT_FOUND: '404' }[keyOf(start) ?? ''] ?? '');
-  return starts.length > 0 && starts.every((start) => numbers.test(numberOf(start)));
+  return Boolean(acceptedStartsOf(program, node, (start) => numbers.test(numberOf(start)))?.length);
 }
 
 /** The functions that a request to the route can run. */
