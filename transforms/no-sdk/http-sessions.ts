@@ -50,7 +50,7 @@ export const noSdkSessions: Migration = {
     const mayHaveSessions =
       suspects.length > 0 && [...project.sources.values()].some(({ text }) => /mcp-session-id/i.test(text));
     try {
-      return mayHaveSessions ? rawServersOf(project, suspects).flatMap(migrate) : [];
+      return mayHaveSessions ? rawServersOf(project).flatMap(migrate) : [];
     } catch (error) {
       // `no-sdk` meets the same limit, and reports it.
       if (error instanceof MigrationError) return [];

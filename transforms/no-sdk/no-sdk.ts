@@ -82,7 +82,7 @@ export const noSdk: Migration = {
     const suspects = suspectsOf(project);
     if (suspects.length === 0) return [];
     try {
-      return rawServersOf(project, suspects).flatMap((server) => migrate(server, settings));
+      return rawServersOf(project).flatMap((server) => migrate(server, settings));
     } catch (error) {
       if (!(error instanceof MigrationError)) throw error;
       return [manual(suspects[0]!, MESSAGES['not-analysed'](error.message))];

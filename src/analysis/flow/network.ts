@@ -13,11 +13,6 @@ export abstract class Network {
   private readonly changedSinceKept = new Set<Cell>();
   private readonly undoings: (() => void)[] = [];
 
-  /** The steps that were taken, and those that wait. */
-  protected get work(): number {
-    return this.steps + this.pendingValues.length;
-  }
-
   keep(): void {
     this.kept = { cells: nextSerial(), steps: this.steps };
   }
@@ -128,7 +123,7 @@ export abstract class Network {
       [this.pendingListeners, this.pendingValues] = [[], []];
       this.steps += values.length;
       for (let index = 0; index < values.length; index++) {
-        if (this.work > this.maxSteps) throw this.limitError();
+        if (this.steps + this.pendingValues.length > this.maxSteps) throw this.limitError();
         const listener = listeners[index]!;
         if (typeof listener === 'function') listener(values[index]!);
         else this.add(listener, values[index]!);

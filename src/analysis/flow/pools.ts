@@ -5,6 +5,8 @@ import { LayeredMap } from './layered-map.js';
 import { Network } from './network.js';
 
 const CROWD = 16;
+/** Nothing is pooled until values have left crowded cells this often, which in most programs they never do. */
+const EXACT_DEPARTURES = 300_000;
 /** How often a value is passed on from crowded cells. A table of tools is worth following for longer. */
 const MAX_DEPARTURES = 100;
 const MAX_DEPARTURES_WITH_CODE = 20 * MAX_DEPARTURES;
@@ -36,21 +38,35 @@ function collectsCode({ kind, members, contents }: Value): boolean {
 }
 
 export abstract class PoolingNetwork extends Network {
-  /** Most programs are solved exactly, in fewer steps than this. */
-  exactSteps = 0;
   protected readonly departures = new LayeredMap<Value, number>();
   protected readonly pools = new LayeredMap<ValueKind, Pool>();
+  private allDepartures = 0;
+  private keptDepartures = 0;
+
+  override keep(): void {
+    super.keep();
+    this.keptDepartures = this.allDepartures;
+  }
+
+  override restore(): void {
+    super.restore();
+    this.allDepartures = this.keptDepartures;
+  }
 
   isCrowded({ held, holdsPool }: Cell): boolean {
-    return holdsPool || (held.size >= CROWD && this.work > this.exactSteps);
+    return holdsPool || (held.size >= CROWD && this.allDepartures > EXACT_DEPARTURES);
   }
 
   override add(cell: Cell, value: Value): void {
-    const isCounted = (this.isCrowded(cell) || (value.pool && cell.held.size >= FEW)) && !cell.held.has(value);
-    this.put(cell, isCounted ? this.depart(cell, value, cell.listeners?.length ?? 1) : value);
+    if (cell.held.has(value)) return;
+    const count = cell.listeners?.length ?? 1;
+    if (cell.held.size >= CROWD) this.allDepartures += count;
+    const isCounted = this.isCrowded(cell) || (value.pool && cell.held.size >= FEW);
+    this.put(cell, isCounted ? this.depart(cell, value, count) : value);
   }
 
   override on(cell: Cell, listener: Listener): void {
+    if (cell.held.size >= CROWD) this.allDepartures += cell.held.size;
     if (!this.isCrowded(cell)) return super.on(cell, listener);
     const replaced = new Set<Value>();
     cell.held.forEach((value) => {
@@ -96,13 +112,12 @@ export abstract class PoolingNetwork extends Network {
     else this.link(cell, target);
   }
 
-  /** Without a key to tell them apart, the pool's functions would reach every place that reads it. */
+  /**
+   * Without a key to tell them apart, the pool's functions would reach every place that reads it, and each such place
+   * would have the whole program among its sources. So this is like the way through another package.
+   */
   private linkData(from: Cell, to: Cell): void {
-    this.link(from, to, (value) => {
-      const isKept = !isLost(value);
-      if (!isKept) this.put(to, UNKNOWN);
-      return isKept;
-    });
+    this.on(from, (value) => this.add(to, isLost(value) ? UNKNOWN : value));
   }
 
   private poolFor({ kind, node }: Value): Pool {

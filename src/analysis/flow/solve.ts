@@ -22,8 +22,8 @@ const {
 
 // Most servers take under 2 steps for each node. Where data floods, pools keep it under 10. Only functions that are
 // passed to each other can still make the work grow with the cube of the code.
-const EXACT_STEPS = { perNode: 2, free: 400_000 };
-const MAX_STEPS = { perNode: 20, free: 2_000_000 };
+const STEPS_PER_NODE = 20;
+const FREE_STEPS = 2_000_000;
 
 /** The nodes of a file that each round has to look at. Most files are the same in the next stage. */
 const partsOf = memoize((source: ts.SourceFile) => {
@@ -57,14 +57,12 @@ function addSources(flow: Flow, project: Project, sources: readonly ts.SourceFil
   flow.settle();
 }
 
-function budgetFor(sources: readonly ts.SourceFile[]): Pick<Flow, 'exactSteps' | 'maxSteps'> {
-  const nodes = sources.reduce((count, source) => count + nodesOf(source).length, 0);
-  const steps = ({ perNode, free }: typeof MAX_STEPS): number => free + perNode * nodes;
-  return { exactSteps: steps(EXACT_STEPS), maxSteps: steps(MAX_STEPS) };
-}
+const stepsFor = (sources: readonly ts.SourceFile[]): number =>
+  sources.reduce((steps, source) => steps + STEPS_PER_NODE * nodesOf(source).length, FREE_STEPS);
 
 export function solve(project: Project, sources: readonly ts.SourceFile[], model: Model): Flow {
-  const flow = Object.assign(new Flow(model), budgetFor(sources));
+  const flow = new Flow(model);
+  flow.maxSteps = stepsFor(sources);
   addSources(flow, project, sources);
   return flow;
 }
@@ -86,7 +84,7 @@ export function solveNextStage(
   const isSame = last?.plain.length === plain.length && plain.every((source, index) => source === last.plain[index]);
   foundations.delete(project.original);
   const flow = isSame ? last.flow : new Flow(model);
-  Object.assign(flow, { model }, budgetFor([...plain, ...changing]));
+  Object.assign(flow, { model, maxSteps: stepsFor([...plain, ...changing]) });
   if (isSame) flow.restore();
   else {
     addSources(flow, project, plain);

@@ -1,5 +1,5 @@
 // The servers of a project that answer JSON-RPC themselves.
-import { closure, groupBy, unique } from '../../../src/engine/collections.js';
+import { closure, groupBy, memoize, unique  } from '../../../src/engine/collections.js';
 import type { Project } from '../../../src/engine/project.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { fileOf, keyOf, literalText, methodCall, ownerOf } from '../../../src/engine/syntax/nodes.js';
@@ -117,7 +117,9 @@ const answersDiscovery = ({ branches, nodes, adapters }: RawServer): boolean =>
   branches.some(({ method }) => method === 'server/discover') &&
   (adapters.length > 0 || nodes.some((node) => keyOf(node) === 'resultType'));
 
-export function rawServersOf(project: Project, suspects: readonly ts.SourceFile[]): RawServer[] {
+export const rawServersOf = memoize((project: Project) => serversAmong(project, suspectsOf(project)));
+
+function serversAmong(project: Project, suspects: readonly ts.SourceFile[]): RawServer[] {
   const graph = moduleGraphOf(project);
   const files = filesAround(
     project,

@@ -1,5 +1,5 @@
 // The GET and DELETE routes that served only sessions, and what they answer without one.
-import { acceptedStartsOf, startsOf } from '../../../../src/analysis/sources.js';
+import { acceptedStartsOf } from '../../../../src/analysis/sources.js';
 import { closure } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
