@@ -1,5 +1,5 @@
 // What a value is made from. Unlike its origins, that leaves out whatever only decides whether code runs.
-import { closure } from '../engine/collections.js';
+import { closure, searchFor } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { isInvocation, keyOf, methodCall } from '../engine/syntax/nodes.js';
 import type { Cell } from './flow/cells.js';
@@ -34,16 +34,28 @@ export function operandsOf(node: ts.Node): readonly ts.Node[] {
   return ts.isBinaryExpression(node) ? [node.left, node.right] : textPartsOf(node);
 }
 
+type PartsOf = (node: ts.Node) => readonly ts.Node[];
+
+const cellsOf = ({ flow }: Analysed, nodes: readonly ts.Node[]): Cell[] => nodes.map((node) => flow.cell(node));
+
+const behind = (program: Analysed, cell: Cell, partsOf: PartsOf): Cell[] =>
+  feedersOf(program, cell).concat(cell.node ? cellsOf(program, partsOf(cell.node)) : []);
+
 /** The expressions that flow into these, and into the parts of each in turn. */
-export function ingredientsOf(
-  program: Analysed,
-  values: readonly ts.Node[],
-  partsOf: (node: ts.Node) => readonly ts.Node[] = () => [],
-): ts.Node[] {
-  const cellsOf = (nodes: readonly ts.Node[]): Cell[] => nodes.map((node) => program.flow.cell(node));
-  const cells = closure(cellsOf(values), (cell) => [
-    ...feedersOf(program, cell),
-    ...(cell.node ? cellsOf(partsOf(cell.node)) : []),
-  ]);
+export function ingredientsOf(program: Analysed, values: readonly ts.Node[], partsOf: PartsOf = () => []): ts.Node[] {
+  const cells = closure(cellsOf(program, values), (cell) => behind(program, cell, partsOf));
   return [...cells].flatMap(({ node }) => node ?? []);
+}
+
+/** Tells of one list of expressions after another whether it has such an ingredient. The searches share their work. */
+export function searchForIngredient(
+  program: Analysed,
+  isWanted: (node: ts.Node) => boolean,
+  partsOf: PartsOf,
+): (values: readonly ts.Node[]) => boolean {
+  const search = searchFor<Cell>(
+    ({ node }) => node !== undefined && isWanted(node),
+    (cell) => behind(program, cell, partsOf),
+  );
+  return (values) => search(cellsOf(program, values));
 }

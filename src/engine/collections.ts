@@ -49,20 +49,24 @@ export function closureInRounds<Item>(
   return reached;
 }
 
-/** Tells whether a goal can be reached from some seeds. What one search has ruled out, the next does not enter. */
+/** Tells whether a goal can be reached from some seeds. Each search builds on what the earlier ones have found. */
 export function searchFor<Item>(
   isGoal: (item: Item) => boolean,
   next: (item: Item) => Iterable<Item>,
 ): (seeds: Iterable<Item>) => boolean {
-  const ruledOut = new Set<Item>();
+  const leadsToGoal = new Map<Item, boolean>();
   return (seeds) => {
-    const reached = new Set(seeds);
-    for (const item of reached) {
-      if (ruledOut.has(item)) continue;
-      if (isGoal(item)) return true;
-      for (const found of next(item)) reached.add(found);
+    const reachedFrom = new Map<Item, Item | undefined>([...seeds].map((seed) => [seed, undefined]));
+    for (const item of reachedFrom.keys()) {
+      const known = leadsToGoal.get(item);
+      if (known === false) continue;
+      if (known ?? isGoal(item)) {
+        for (let on: Item | undefined = item; on !== undefined; on = reachedFrom.get(on)) leadsToGoal.set(on, true);
+        return true;
+      }
+      for (const found of next(item)) if (!reachedFrom.has(found)) reachedFrom.set(found, item);
     }
-    for (const item of reached) ruledOut.add(item);
+    for (const item of reachedFrom.keys()) leadsToGoal.set(item, false);
     return false;
   };
 }

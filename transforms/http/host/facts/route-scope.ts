@@ -1,6 +1,6 @@
 // Whether some code of a host runs only for other routes than MCP's, or in another app.
 import { guardedBy } from '../../../../src/analysis/guards.js';
-import { ingredientsOf } from '../../../../src/analysis/ingredients.js';
+import { searchForIngredient } from '../../../../src/analysis/ingredients.js';
 import { constantTextOf, startsOf } from '../../../../src/analysis/sources.js';
 import { memoize } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
@@ -81,15 +81,17 @@ class RouteScope {
   private readonly addressesByMount = new Map<Mount, Address[]>();
   private readonly mounts: Mount[];
   private readonly endpoints: Address[];
-  private readonly codeOf = memoize(({ call }: Mount): Set<ts.Node> => {
+  /** The mounts that are given code with this node in it. */
+  private readonly mountsOf = memoize((node: ts.Node): Mount[] => {
     const calls = new Set<ts.Node>(this.mounts.map((mount) => mount.call));
-    const childrenOf = (node: ts.Node): ts.Node[] => {
+    const childrenOf = (parent: ts.Node): ts.Node[] => {
       const children: ts.Node[] = [];
-      if (!calls.has(node) && !ts.isTypeNode(node) && !ts.isClassLike(node))
-        ts.forEachChild(node, (child) => void (ts.isParameter(child) || children.push(child)));
+      if (!calls.has(parent) && !ts.isTypeNode(parent) && !ts.isClassLike(parent))
+        ts.forEachChild(parent, (child) => void (ts.isParameter(child) || children.push(child)));
       return children;
     };
-    return new Set(ingredientsOf(this.host.program, call.arguments, childrenOf));
+    const hasNode = searchForIngredient(this.host.program, (found) => found === node, childrenOf);
+    return this.mounts.filter(({ call }) => hasNode(call.arguments));
   });
 
   constructor(private readonly host: ServedHost) {
@@ -117,9 +119,7 @@ class RouteScope {
   }
 
   private addressesOf(node: ts.Node): Address[] {
-    const mounted = this.mounts
-      .filter((mount) => this.codeOf(mount).has(node))
-      .flatMap((mount) => this.addressesOfMount(mount));
+    const mounted = this.mountsOf(node).flatMap((mount) => this.addressesOfMount(mount));
     const paths = this.pathsTestedFor(node, []);
     // Within a mount that has a path, a tested path may be relative to it.
     return (mounted.length > 0 ? mounted : [ANYWHERE]).flatMap((address) =>
@@ -166,7 +166,7 @@ class RouteScope {
     if (starts.length === 0) return [ANYWHERE];
     return starts.flatMap((made) => {
       const name = isInvocation(made) ? made.expression.getText() : '';
-      const parents = this.mounts.filter((other) => other !== mount && this.codeOf(other).has(made));
+      const parents = this.mountsOf(made).filter((other) => other !== mount);
       const isApp = /^(express|createMcp\w+App|[fF]astify|Hono)$/.test(name);
       if (parents.length === 0) return isApp ? addressAt(made, path, isPrefix) : ANYWHERE;
       return parents

@@ -1,6 +1,6 @@
 // What a session notes of changing state when it opens. With no session, a handler would find it as it is now.
 import { Value } from '../../../../src/analysis/flow/cells.js';
-import { ingredientsOf } from '../../../../src/analysis/ingredients.js';
+import { searchForIngredient } from '../../../../src/analysis/ingredients.js';
 import { memosOf } from '../../../../src/analysis/memoization.js';
 import { startsOf } from '../../../../src/analysis/sources.js';
 import { groupBy } from '../../../../src/engine/collections.js';
@@ -29,15 +29,20 @@ import { isCacheOfProcess, readingAt, type Identity } from './changing-state.js'
 import { handlerNodesOf, isOnlyRecorded, type State } from './session-state.js';
 
 /** The caller's own record is looked up by what the request brings, and each request brings that again. */
-function isLookUpOfCaller(program: Program, read: ts.Node, setUp: Region): boolean {
-  const inputs = ts.isElementAccessExpression(read)
-    ? [read.argumentExpression]
-    : ((isInvocation(read) ? read : invocationOf(read))?.arguments ?? []);
+function lookUpsOfCallerIn(program: Program, setUp: Region): (read: ts.Node) => boolean {
   const partsOf = (node: ts.Node): readonly ts.Node[] =>
     setUp.nodes.has(node) ? descendants(node).filter((part) => part !== node && ts.isExpression(part)) : [];
-  return ingredientsOf(program, inputs, (node) => (ts.isBindingElement(node) ? [node.parent] : partsOf(node))).some(
+  const comesFromRequest = searchForIngredient(
+    program,
     (node) => ts.isParameter(node) && setUp.nodes.has(node) && isCalledFromOutside(program, node.parent),
+    (node) => (ts.isBindingElement(node) ? [node.parent] : partsOf(node)),
   );
+  return (read) =>
+    comesFromRequest(
+      ts.isElementAccessExpression(read)
+        ? [read.argumentExpression]
+        : ((isInvocation(read) ? read : invocationOf(read))?.arguments ?? []),
+    );
 }
 
 /** What names the file of a call of `fs`: its text, and the declarations that it is made from. */
@@ -64,9 +69,10 @@ export function snapshotsOf(program: Program, servers: readonly Value[], setUp: 
     const names = fileNamesOf(program, node);
     return names.length === 0 || names.some((name) => handledFiles.has(name));
   };
+  const isLookUpOfCaller = lookUpsOfCallerIn(program, setUp);
   const sources = [...setUp.nodes]
     .flatMap((node) => (asksOutside(node) ? node : (readingAt(program, node, isOwn)?.node ?? [])))
-    .filter((source) => !isLookUpOfCaller(program, source, setUp) && !isInCache(program, source));
+    .filter((source) => !isLookUpOfCaller(source) && !isInCache(program, source));
   const captures = new Captures(program, setUp, inHandlers, sources);
   const uses = nodes.flatMap((use) => {
     const source = captures.sourceOf(use);
