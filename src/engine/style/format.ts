@@ -67,7 +67,9 @@ function changedHeadOf({ original, sources }: Project, file: string): string | u
   const { text, statements } = sources.get(file)!;
   const rest = statements.findLast(ts.isImportDeclaration)?.end;
   const first = statements.find(({ pos }) => pos === rest);
-  return first && original.get(file)?.endsWith(text.slice(first.getStart())) ? text.slice(0, first.getStart()) : undefined;
+  return first && original.get(file)?.endsWith(text.slice(first.getStart()))
+    ? text.slice(0, first.getStart())
+    : undefined;
 }
 
 async function layOut(

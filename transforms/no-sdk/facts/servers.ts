@@ -1,5 +1,5 @@
 // The servers of a project that answer JSON-RPC themselves.
-import { closure, groupBy, memoize, unique  } from '../../../src/engine/collections.js';
+import { closure, groupBy, memoize, unique } from '../../../src/engine/collections.js';
 import type { Project } from '../../../src/engine/project.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { fileOf, keyOf, literalText, methodCall, ownerOf } from '../../../src/engine/syntax/nodes.js';

@@ -1,7 +1,7 @@
 // Which values that a handler uses were worked out by the set-up, from a source of some kind.
 import { ANY_KEY, type Cell } from '../../../../src/analysis/flow/cells.js';
 import { feedersOf } from '../../../../src/analysis/sources.js';
-import { closure, getOrCreate } from '../../../../src/engine/collections.js';
+import { getOrCreate, searchFor } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   descendants,
@@ -52,6 +52,9 @@ function placesFilledBy({ flow }: Program, node: ts.Node): Cell[] {
   return isDeclared ? [flow.cell(node)] : [];
 }
 
+const namesIn = (code: ts.Node | undefined): ts.Node[] =>
+  code ? descendants(code, true).filter((node) => isUseOfBinding(node) || node.kind === ts.SyntaxKind.ThisKeyword) : [];
+
 export class Captures {
   private readonly sources = new Map<Cell, ts.Node>();
   /** The places that only the set-up fills. A helper that handlers call as well keeps nothing by itself. */
@@ -81,29 +84,37 @@ export class Captures {
 
   /** Whether a handler gets to a value from a variable or an object of its session. A helper's parameter holds every caller's. */
   isReachedFromSession(use: ts.Node): boolean {
+    return this.leadsToSession(ts.isBindingElement(use) ? [use] : namesIn(use));
+  }
+
+  private readonly leadsToSession = searchFor<ts.Node>(
+    (name) => this.isOfSession(name),
+    (name) => this.namesBehind(name),
+  );
+
+  private namesBehind(name: ts.Node): ts.Node[] {
+    const { program, inHandlers } = this;
+    const declared = ts.isBindingElement(name) ? name : bindingOf(name)?.declarations[0];
+    const variable =
+      declared &&
+      inHandlers.has(declared) &&
+      ts.findAncestor(declared, (outer) => ts.isVariableDeclaration(outer) || ts.isParameter(outer));
+    if (!variable) return [];
+    if (ts.isVariableDeclaration(variable))
+      return namesIn(variable.initializer ?? (variable.parent.parent as ts.ForOfStatement).expression);
+    return callersOf(program, variable.parent)
+      .filter((call) => inHandlers.has(call))
+      .flatMap(namesIn);
+  }
+
+  private isOfSession(name: ts.Node): boolean {
     const { program, setUp, inHandlers } = this;
-    const namesIn = (code: ts.Node | undefined): ts.Node[] =>
-      code
-        ? descendants(code, true).filter((node) => isUseOfBinding(node) || node.kind === ts.SyntaxKind.ThisKeyword)
-        : [];
-    const behind = (name: ts.Node): ts.Node[] => {
-      const declared = ts.isBindingElement(name) ? name : bindingOf(name)?.declarations[0];
-      const variable =
-        declared &&
-        inHandlers.has(declared) &&
-        ts.findAncestor(declared, (outer) => ts.isVariableDeclaration(outer) || ts.isParameter(outer));
-      if (!variable) return [];
-      if (ts.isVariableDeclaration(variable))
-        return namesIn(variable.initializer ?? (variable.parent.parent as ts.ForOfStatement).expression);
-      const calls = callersOf(program, variable.parent).filter((call) => inHandlers.has(call));
-      return calls.flatMap(namesIn);
-    };
-    const isOfSession = (name: ts.Node): boolean =>
+    return (
       bindingOf(name)?.declarations.some(
         (declaration) => setUp.nodes.has(declaration) && !inHandlers.has(declaration),
       ) ??
-      (name.kind === ts.SyntaxKind.ThisKeyword && program.flow.valuesOf(name).some((value) => setUp.makes(value)));
-    return [...closure(ts.isBindingElement(use) ? [use] : namesIn(use), behind)].some(isOfSession);
+      (name.kind === ts.SyntaxKind.ThisKeyword && program.flow.valuesOf(name).some((value) => setUp.makes(value)))
+    );
   }
 
   private firstAmong(cells: readonly Cell[], isKept: boolean): ts.Node | false {

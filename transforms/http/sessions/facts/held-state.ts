@@ -135,6 +135,8 @@ class HeldState {
     const { setUp } = this;
     return [...groupBy(this.nodes.filter(bindingOf), (node) => bindingOf(node)!)].flatMap(
       ([{ declarations, references }, found]): State[] => {
+        const writes = references.filter(isWritten);
+        if (writes.length === 0) return [];
         const declaration = declarations[0]!;
         const isDeclaredThere = setUp.nodes.has(declaration);
         const uses = found.filter(
@@ -142,7 +144,6 @@ class HeldState {
             references.includes(node as ts.Identifier) &&
             (!isDeclaredThere || this.outlasts(node, ownerOf(declaration))),
         );
-        const writes = references.filter(isWritten);
         // A variable of the process that each new session starts afresh is the newest session's.
         const isReset = (write: ts.Node): boolean =>
           setUp.nodes.has(write) &&
