@@ -238,6 +238,16 @@ describe('what start-up does straight after `connect`', () => {
   });
 
   test.each([
+    [`{ instructions: 'Be kind' }`, false],
+    ['{ capabilities: { logging: {} } }', true],
+  ])('with the options %s, a log gets a guard: %s, and a second run agrees', async (options, isGuarded) => {
+    const text = source({ after: LOG }).replace("'1.0.0' }", `$&, process.env.KIND ? ${options} : {}`);
+    const { after } = await migrate({ 'package.json': JSON.stringify(manifest), 'src/index.js': text });
+    expect(after['src/index.js']!.includes('unlessModern')).toBe(isGuarded);
+    expect((await migrate(after)).changed).toEqual({});
+  });
+
+  test.each([
     [
       'instance',
       {

@@ -10,17 +10,22 @@ import type { Program } from '../../../src/mcp/program.js';
 import { isServer, outerServerOf } from '../../../src/mcp/sdk/roles.js';
 import { connectionsOf, constructionsOf, entriesOf, isStdioTransport } from '../../../src/mcp/serving.js';
 
-/** Whether an expression is an object that is written out, with no spread, and passes a test of its members. */
+/** Whether an expression is an object that is written out, with all that it spreads, and passes a test of its members. */
 function isWrittenOut(
   program: Program,
   source: ts.Node,
   accepts: (member: ts.ObjectLiteralElementLike) => boolean,
+  seen: readonly ts.Node[] = [],
 ): boolean {
   const values = program.flow.valuesOf(source).filter(({ kind }) => kind !== 'primitive');
   const isAccepted = ({ node }: Value): boolean =>
     node !== undefined &&
     ts.isObjectLiteralExpression(node) &&
-    node.properties.every((member) => keyOf(member) !== undefined && accepts(member));
+    node.properties.every((member) =>
+      ts.isSpreadAssignment(member)
+        ? !seen.includes(member) && isWrittenOut(program, member.expression, accepts, [...seen, member])
+        : keyOf(member) !== undefined && accepts(member),
+    );
   return values.length > 0 && values.every(isAccepted);
 }
 
