@@ -77,9 +77,9 @@ function slotOf(expression: ts.Node, key?: string): Slot | undefined {
   const node = unwrap(expression);
   if (ts.isPropertyAccessExpression(node)) return key ? undefined : slotOf(node.expression, node.name.text);
   const { declarations: [declaration, ...others] = [], references = [] } = bindingOf(node) ?? {};
-  if (!declaration || others.length > 0 || references.some(isWritten)) return undefined;
-  if (!ts.isParameter(declaration) && !ts.isBindingElement(declaration)) return undefined;
-  if (declaration.dotDotDotToken) return undefined;
+  if (!declaration || others.length > 0 || !(ts.isParameter(declaration) || ts.isBindingElement(declaration)))
+    return undefined;
+  if (declaration.dotDotDotToken || references.some(isWritten)) return undefined;
   if (ts.isParameter(declaration)) return { parameter: declaration, key };
   const [member, whole] = [keyOf(declaration), declaration.parent.parent];
   if (key || !member || declaration.initializer || !ts.isObjectBindingPattern(declaration.parent)) return undefined;

@@ -241,18 +241,29 @@ class HeldState {
     const isOwn = (value: Value, { key, site }: Write): boolean =>
       (value.kind !== 'modelled' || (isServer(value) && !/^(on|fallback)/.test(key ?? 'on'))) &&
       this.isPerSession(value) &&
-      (value.kind === 'modelled' || value.pool !== undefined || isFound(value)) &&
+      (value.kind === 'modelled' || isFound(value) || (value.pool !== undefined && isFound(value.pool.whole))) &&
       !stepsOfLocalWrite(program, site) &&
       this.makersOf(value).some((maker) => this.outlasts(site, maker));
+    const changedPools = new Set<Value>();
+    const candidatesOf = memoize((held: Value): Value[] =>
+      held.isPool ? [...held.pool!.values.held].filter((one) => this.isPerSession(one) || resets.has(one)) : [held],
+    );
     for (const write of this.nodes.flatMap((node) => writeAt(program, node) ?? []))
-      for (const value of program.flow.aliasesOf(write.target))
-        if (isOwn(value, write) || isReset(value, write))
-          getOrCreate(changed, value, () => new Set<string | undefined>()).add(write.key);
-    const holders = this.nodes.filter(isHolder);
+      for (const held of program.flow.valuesOf(write.target)) {
+        // One value of a pool is enough to refuse every tool that writes to the pool.
+        if (held.isPool && changedPools.has(held)) continue;
+        const value = candidatesOf(held).find((one) => isOwn(one, write) || isReset(one, write));
+        if (!value) continue;
+        if (held.isPool) changedPools.add(held);
+        getOrCreate(changed, value, () => new Set<string | undefined>()).add(held.isPool ? undefined : write.key);
+      }
+    const holders = this.nodes.filter(isHolder).map((node) => ({ node, cell: program.flow.cell(node) }));
+    const holdersOf = memoize((value: Value) =>
+      holders.filter(({ cell }) => cell.values.has(value)).map(({ node }) => node),
+    );
     return [...changed].flatMap(([value, keys]) =>
       [...keys].flatMap((key): State[] => {
-        const holding = holders.filter((node) => program.flow.cell(node).values.has(value));
-        const uses = holding.flatMap((node): ts.Node[] => {
+        const uses = holdersOf(value).flatMap((node): ts.Node[] => {
           const access = accessOn(node);
           if (access) return key === undefined || [key, undefined].includes(keyOf(access)) ? [access] : [];
           // Within the project, its uses are found where it arrives. Anywhere else it gives away every member.
