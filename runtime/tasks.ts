@@ -1,7 +1,9 @@
 import {
+  INVALID_PARAMS,
   METHOD_NOT_FOUND,
   MissingRequiredClientCapabilityError,
   ProtocolError,
+  type CallToolRequest,
   type CallToolResult,
   type RegisteredTool,
   type Result,
@@ -123,5 +125,17 @@ export function legacyTaskRequest<Message>(
   return (parameters, context) => {
     if (context.mcpReq.envelope) throw new ProtocolError(METHOD_NOT_FOUND, 'Method not found');
     return handler(schema.parse({ method, params: parameters }), context) as Result;
+  };
+}
+
+/** A handler of `tools/call` that returns a task to a client that asks for one. SDK v2 takes a result only with `content`. */
+export function withTaskResults(
+  handler: (request: CallToolRequest, context: ServerContext) => object | Promise<object>,
+): (request: CallToolRequest, context: ServerContext) => Promise<CallToolResult> {
+  return async (request, context) => {
+    const result = await handler(request, context);
+    if (!request.params.task) return result as CallToolResult;
+    if ('task' in result) return { content: [], ...result };
+    throw new ProtocolError(INVALID_PARAMS, 'Invalid task creation result');
   };
 }

@@ -168,6 +168,7 @@ test("a server's own handlers keep serving old clients, and a new one gets the r
   const { task } = (await old.send('tools/call', order)).result;
   expect((await old.send('tasks/get', { taskId: task.taskId })).result).toEqual(task);
   expect((await old.send('tasks/result', { taskId: task.taskId })).result.content[0].text).toBe('Ready');
+  expect((await old.send('tools/call', { ...order, arguments: { isUrgent: true } })).error.code).toBe(-32602);
   expect((await current.send('tools/call', { ...order, _meta: ENVELOPE })).result.content[0].text).toBe('Ready');
   expect((await current.send('tasks/get', { taskId: '0', _meta: ENVELOPE })).error.code).toBe(-32601);
   await Promise.all([old.close(), current.close()]);

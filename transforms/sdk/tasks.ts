@@ -18,7 +18,6 @@ import {
   valueOfMember,
 } from '../../src/engine/syntax/nodes.js';
 import {
-  insertAt,
   removeTypeArguments,
   replace,
   replaceRange,
@@ -34,7 +33,7 @@ import { hold } from '../../src/mcp/hold.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import {
-  taskResultsOf,
+  callHandlersBeside,
   taskUsesOf,
   type TaskHandler,
   type TaskSetUp,
@@ -109,11 +108,10 @@ function moveFix(program: Program, tools: readonly TaskTool[], setUps: readonly 
   ];
 }
 
-/** SDK v2 takes a result of `tools/call` only if it has `content`. */
 function keepHandlers(
   program: Program,
   handlers: readonly TaskHandler[],
-  results: readonly ts.ObjectLiteralExpression[],
+  callHandlers: readonly ts.Node[],
 ): Observation[] {
   const { project } = program;
   const near = handlers[0]!.key;
@@ -127,7 +125,10 @@ function keepHandlers(
       const opening = `${name}, ${params.local}(), ${request.local}(${name}, `;
       return [params, request, ...removeTypeArguments(call), ...wrap(key, opening, ')', call.arguments[1])];
     }),
-    ...results.map((result) => insertAt(result, result.properties[0]!.getStart(), 'content: [], ')),
+    ...callHandlers.flatMap((handler): Fix => {
+      const helper = requestHelper(project, handler, 'withTaskResults');
+      return [helper, ...wrapInCall(handler, helper.local)];
+    }),
   ];
   const required = program.nodes
     .filter(ts.isPropertyAssignment)
@@ -178,10 +179,10 @@ function migrate(program: Program, uses: readonly TaskUse[]): Observation[] {
   const handlers = moves.filter((move) => 'method' in move);
   const setUps = moves.filter((move) => 'store' in move);
   const unclear = own.filter(({ move }) => !move);
-  const results = handlers[0] ? taskResultsOf(program, handlers[0].key) : [];
-  if (unclear.length === 0 && handlers.length === moves.length && results.length > 0)
+  const callHandlers = callHandlersBeside(program, handlers);
+  if (unclear.length === 0 && handlers.length === moves.length && callHandlers.length > 0)
     return [
-      ...keepHandlers(program, handlers, results),
+      ...keepHandlers(program, handlers, callHandlers),
       ...inTestFindings(inTests.flatMap(({ node, kind }) => (kind === 'import' ? [] : node))),
     ];
   // A tool that nothing registers has no server, and so no store.

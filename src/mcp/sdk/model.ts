@@ -72,6 +72,7 @@ const isPassedThrough = (name: string): boolean =>
     'afterListen',
     'looselyTyped',
     'throughApps',
+    'withTaskResults',
   ].includes(name) || isWrappingHelper(name);
 
 const SCHEMA_ADAPTERS = new Set([

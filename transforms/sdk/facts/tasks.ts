@@ -2,7 +2,7 @@
 import type { Value } from '../../../src/analysis/flow/cells.js';
 import { loadsOf, type Load } from '../../../src/analysis/loads.js';
 import { startsOf } from '../../../src/analysis/sources.js';
-import { groupBy, memoize, unique } from '../../../src/engine/collections.js';
+import { groupBy, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
@@ -149,16 +149,12 @@ function handlerAt(program: Program, found: MethodHandler): TaskHandler | undefi
   return method && isLowLevel && found.call.arguments.length === 2 ? { ...found, method } : undefined;
 }
 
-/** The objects that a handler of `tools/call` returns for a task. */
-export const taskResultsOf = (program: Program, near: ts.Node): ts.ObjectLiteralExpression[] =>
-  unique(
-    methodHandlersOf(program)
-      .filter(({ method, call }) => method === 'tools/call' && !program.inTest(call) && program.inGroupOf(near, call))
-      .flatMap(({ call }) => program.flow.functionsOf(call.arguments.at(-1)!))
-      .flatMap((handler) => program.flow.valuesOf(program.flow.slot('returns', handler)))
-      .flatMap(({ node }) => (node && ts.isObjectLiteralExpression(node) && !program.inTest(node) ? node : []))
-      .filter((result) => memberNamed(result, 'task') && !memberNamed(result, 'content')),
-  );
+/** The handlers of `tools/call` on the servers that have these. */
+export const callHandlersBeside = (program: Program, handlers: readonly TaskHandler[]): ts.Node[] =>
+  methodHandlersOf(program)
+    .filter(({ method, call }) => method === 'tools/call' && !program.inTest(call))
+    .filter(({ owners }) => handlers.some((handler) => handler.owners.some((server) => owners.includes(server))))
+    .map(({ call }) => call.arguments.at(-1)!);
 
 export const handlesTasks = (program: Program, { key, method }: MethodHandler): boolean =>
   method === undefined &&
