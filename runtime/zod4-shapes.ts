@@ -9,11 +9,12 @@ export function asSchema<Given extends object | undefined>(given: Given): Adapte
 }
 
 // @short
-/** As SDK v1 did, lists an argument's description only if `describe()` comes last. `z.object()` lists them all. */
+/** As SDK v1 did, lists an argument's description only if `describe()` comes last, and one with a default as required. */
 export function asPromptSchema<Shape extends object>(shape: Shape): AdapterFor<Shape> {
   const fields = Object.entries(shape as Record<string, z4.ZodType>).map(
     ([name, field]) => [name, field.meta({ description: field.description })] as const,
   );
-  const schema: unknown = z4.object(Object.fromEntries(fields));
+  const required = fields.flatMap(([name, field]) => (field.def.type === 'optional' ? [] : name));
+  const schema: unknown = z4.object(Object.fromEntries(fields)).meta({ required });
   return schema as AdapterFor<Shape>;
 }

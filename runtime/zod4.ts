@@ -4,7 +4,7 @@ import type { AdapterFor } from './schema-types.js';
 
 /**
  * Hands a zod 4 schema, or a raw shape, to SDK v2. Not needed on zod 4.2, unless a refinement is async, which would run
- * twice, or completable() holds an optional(). A `prompt` lists a description only if `describe()` comes last.
+ * twice, or completable() holds an optional(). A `prompt` lists its arguments as SDK v1 did.
  */
 export function fromZod4<Given extends object | undefined>(given: Given, use?: 'prompt'): AdapterFor<Given> {
   if (!given) return given as AdapterFor<Given> & Given;
@@ -14,7 +14,8 @@ export function fromZod4<Given extends object | undefined>(given: Given, use?: '
     const json = shape ? z4.toJSONSchema(schema, { target: 'draft-7', io }) : { type: 'object', properties: {} };
     for (const [name, property] of Object.entries((use && json.properties) ?? {}))
       Object.assign(property as object, { description: shape?.[name]?.description });
-    return json;
+    const required = Object.keys(shape ?? {}).filter((name) => shape?.[name]?._zod.def.type !== 'optional');
+    return use ? { ...json, required } : json;
   };
   const jsonSchema = { input: describe('input'), output: describe('output') };
   const validate = async (value: unknown): Promise<object> => {

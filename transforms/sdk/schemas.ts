@@ -19,7 +19,7 @@ import {
   provenFormOf,
 } from './facts/schema-forms.js';
 import { isEmptyLiteral, isSurelyShape, isWholeSchema, sitesOf, type Site } from './facts/schema-sites.js';
-import { differenceAt, differsOnlyInDescriptions, hidesADescription } from './facts/zod4-differences.js';
+import { differenceAt, differsOnlyInListing, isListedDifferently } from './facts/zod4-differences.js';
 import { genericCast, methodCast } from './schemas-casts.js';
 import { asEmptyJsonSchema, asObject, throughHelper } from './schemas-edits.js';
 import { MESSAGES } from './schemas-messages.js';
@@ -68,9 +68,9 @@ function migrateZod4(program: Program, site: Site, module: string, isNative: boo
   const difference = isNative ? differenceAt(program, site) : 'SDK v2 reads only the main entry of zod 4.2 or later';
   if (difference) {
     const fix =
-      isNative && differsOnlyInDescriptions(program, site)
+      isNative && differsOnlyInListing(program, site)
         ? throughHelper(program, site, 'asPromptSchema')
-        : throughHelper(program, site, 'fromZod4', hidesADescription(program, site) ? 'prompt' : undefined);
+        : throughHelper(program, site, 'fromZod4', isListedDifferently(program, site) ? 'prompt' : undefined);
     return [fixed(node, MESSAGES.zod4(excerpt(node), difference), fix)];
   }
   const isShape = !isConfig && isSurelyShape(program, node) && !isOneOfSeveralShapes(program, site);

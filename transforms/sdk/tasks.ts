@@ -17,13 +17,7 @@ import {
   unwrap,
   valueOfMember,
 } from '../../src/engine/syntax/nodes.js';
-import {
-  removeTypeArguments,
-  replace,
-  replaceRange,
-  wrap,
-  wrapInCall,
-} from '../../src/engine/syntax/rewrite.js';
+import { removeTypeArguments, replace, replaceRange, wrap, wrapInCall } from '../../src/engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../../src/engine/syntax/style.js';
 import { manual, review, type Fix, type Observation } from '../../src/engine/transform.js';
 import { isUnused } from '../../src/mcp/call-graph.js';

@@ -1,22 +1,22 @@
 // Where SDK v2 treats a schema of zod 4.2 differently from v1, so that it needs an adapter all the same.
+import { startsOf } from '../../../src/analysis/sources.js';
 import type { ts } from '../../../src/engine/syntax/compiler.js';
 import { descendants, methodCall } from '../../../src/engine/syntax/nodes.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { soleDefinitionOf } from '../../../src/mcp/sdk/registrations.js';
 import { asyncChecksOf, optionalCompletablesOf } from '../../../src/mcp/zod.js';
 import { sourceOf } from './schema-forms.js';
 import { isSurelyShape, type Site } from './schema-sites.js';
 
-/** SDK v1 listed no description for `describe(…).optional()` of zod 4, and v2 does. */
-export const hidesADescription = (program: Program, { node, isPrompt, isConfig }: Site): boolean =>
+/** SDK v1 listed no description for `describe(…).optional()` of zod 4, and listed a `default(…)` as required. */
+export const isListedDifferently = (program: Program, { node, isPrompt, isConfig }: Site): boolean =>
   isPrompt &&
   !isConfig &&
-  (sourceOf(program, node) ?? descendants(soleDefinitionOf(program, node))).some((part) => {
+  (sourceOf(program, node) ?? startsOf(program, node).flatMap((start) => descendants(start))).some((part) => {
     const outer = methodCall(part);
     return (
       outer &&
-      /^(optional|nullish|nullable|default)$/.test(outer.name) &&
-      methodCall(outer.receiver)?.name === 'describe'
+      (outer.name === 'default' ||
+        (/^(optional|nullish|nullable)$/.test(outer.name) && methodCall(outer.receiver)?.name === 'describe'))
     );
   });
 
@@ -35,11 +35,11 @@ export function runtimeDifferenceAt(program: Program, site: Site): string | unde
 /** The same, or how it would list one differently. */
 export const differenceAt = (program: Program, site: Site): string | undefined =>
   runtimeDifferenceAt(program, site) ??
-  (hidesADescription(program, site) ? 'SDK v2 would list a description that v1 did not' : undefined);
+  (isListedDifferently(program, site) ? 'SDK v2 would list its arguments differently' : undefined);
 
-/** Whether its descriptions are all that differs, in a raw shape whose fields can be copied. A copy has no completer. */
-export const differsOnlyInDescriptions = (program: Program, site: Site): boolean =>
-  hidesADescription(program, site) &&
+/** Whether its listing is all that differs, in a raw shape whose fields can be copied. A copy has no completer. */
+export const differsOnlyInListing = (program: Program, site: Site): boolean =>
+  isListedDifferently(program, site) &&
   !runtimeDifferenceAt(program, site) &&
   isSurelyShape(program, site.node) &&
   sourceOf(program, site.node)?.every(
