@@ -1,7 +1,7 @@
 // Where a value that the flow analysis cannot see into came from: the call or the parameter, and the members read since.
 import type { Cell, Value } from '../../../src/analysis/flow/cells.js';
 import { feedersOf } from '../../../src/analysis/sources.js';
-import { closure, getOrCreate, memoize } from '../../../src/engine/collections.js';
+import { closure, getOrCreate, memoize, searchFor } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
@@ -58,33 +58,52 @@ const stepsBackOf = memoize((program: Program) =>
   }),
 );
 
+function chainsFrom(program: Program, start: ts.Node, isFollowed: (cell: Cell) => boolean): MemberChain[] {
+  const stepBack = stepsBackOf(program);
+  const chains: MemberChain[] = [];
+  const seen = new Map<Cell, Set<ts.Node | undefined>>();
+  const pending: [Cell, ts.Node[]][] = [[program.flow.cell(start), []]];
+  for (const [cell, steps] of pending) {
+    const visits = getOrCreate(seen, cell, () => new Set());
+    if (visits.has(steps[0]) || !isFollowed(cell)) continue;
+    visits.add(steps[0]);
+    const { feeders, whole, root } = stepBack(cell);
+    if (whole) pending.push([whole, [cell.node!, ...steps].slice(0, MAX_STEPS)]);
+    if (root) chains.push({ root, steps });
+    for (const feeder of feeders) pending.push([feeder, steps]);
+  }
+  return chains;
+}
+
 export const memberChainsOf = memoize((program: Program) =>
-  memoize((start: ts.Node): MemberChain[] => {
-    const stepBack = stepsBackOf(program);
-    const chains: MemberChain[] = [];
-    const seen = new Map<Cell, Set<ts.Node | undefined>>();
-    const pending: [Cell, ts.Node[]][] = [[program.flow.cell(start), []]];
-    for (const [cell, steps] of pending) {
-      const visits = getOrCreate(seen, cell, () => new Set());
-      if (visits.has(steps[0])) continue;
-      visits.add(steps[0]);
-      const { feeders, whole, root } = stepBack(cell);
-      if (whole) pending.push([whole, [cell.node!, ...steps].slice(0, MAX_STEPS)]);
-      if (root) chains.push({ root, steps });
-      for (const feeder of feeders) pending.push([feeder, steps]);
-    }
-    return chains;
-  }),
+  memoize((start: ts.Node): MemberChain[] => chainsFrom(program, start, () => true)),
 );
+
+function cellsBefore(program: Program, cell: Cell): Cell[] {
+  const { feeders, whole } = stepsBackOf(program)(cell);
+  return whole ? [whole, ...feeders] : feeders;
+}
+
+/** Only the chains from some roots, which spares the search most of the program. */
+export function memberChainsFrom(
+  program: Program,
+  isWanted: (root: MemberChain['root']) => boolean,
+): (start: ts.Node) => MemberChain[] {
+  const leadsToRoot = searchFor<Cell>(
+    (cell) => {
+      const { root } = stepsBackOf(program)(cell);
+      return root !== undefined && isWanted(root);
+    },
+    (cell) => cellsBefore(program, cell),
+  );
+  return (start) => chainsFrom(program, start, (cell) => leadsToRoot([cell])).filter(({ root }) => isWanted(root));
+}
 
 /** The roots of those chains. Without their steps, each cell is visited once. */
 export const chainRootsOf = memoize((program: Program) =>
   memoize((start: ts.Node): MemberChain['root'][] => {
     const stepBack = stepsBackOf(program);
-    const cells = closure([program.flow.cell(start)], (cell) => {
-      const { feeders, whole } = stepBack(cell);
-      return whole ? [whole, ...feeders] : feeders;
-    });
+    const cells = closure([program.flow.cell(start)], (cell) => cellsBefore(program, cell));
     return [...cells].flatMap((cell) => stepBack(cell).root ?? []);
   }),
 );

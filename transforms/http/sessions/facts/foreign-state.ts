@@ -1,4 +1,5 @@
 // Objects that another package makes for each session. They keep state, unless a table of libraries says otherwise.
+import type { Value } from '../../../../src/analysis/flow/cells.js';
 import { hasOption } from '../../../../src/analysis/sources.js';
 import { groupBy, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
@@ -15,7 +16,7 @@ import { isClientRequest, isOfClient, makesNoState } from '../../../../src/mcp/l
 import { isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import type { Region } from '../../../../src/mcp/region.js';
-import { endsChain, isPassedOn, memberChainsOf, type MemberChain } from '../../facts/member-chains.js';
+import { endsChain, isPassedOn, memberChainsFrom, type MemberChain } from '../../facts/member-chains.js';
 
 const isMethodOfData = (name: string): boolean =>
   !/^(push|pop|shift|unshift|splice)$/.test(name) &&
@@ -24,15 +25,17 @@ const isMethodOfData = (name: string): boolean =>
 /** The objects of the standard library that are made like data, and that these methods change. */
 const CHANGES_DATA = /^(append|update)$/;
 
+/** What the request itself gives, such as a header, comes again with each request. */
+const makersIn = (program: Program, { expression }: Invocation): Value[] =>
+  realValuesOf(program, expression).filter(({ kind, node }) => kind === 'external' || (kind === 'opaque' && !node));
+
 /** Whether this use may leave something in the object, or find what another call left. */
 function mayKeepState(program: Program, use: ts.Node, { root, steps }: MemberChain): boolean {
   const maker = root as Invocation;
   const keys = steps.map(keyOf);
   const isCalled = invocationOf(use) !== undefined;
   const isGivenAway = !isCalled && !isPassedOn(program, use) && isInArgument(use);
-  return realValuesOf(program, maker.expression).some((library) => {
-    // What the request itself gives, such as a header, comes again with each request.
-    if (library.kind !== 'external' && (library.kind !== 'opaque' || library.node)) return false;
+  return makersIn(program, maker).some((library) => {
     if (makesNoState(library)) return isCalled && CHANGES_DATA.test(keys.at(-1) ?? '');
     if (!isOfClient(library))
       return isCalled
@@ -58,6 +61,11 @@ export function foreignObjectsOf(
   setUp: Region,
 ): Map<ts.Node, ts.Node[]> {
   const inHandlers = new Set(handlerNodes);
+  const chainsTo = memberChainsFrom(
+    program,
+    (root) =>
+      isInvocation(root) && setUp.nodes.has(root) && !inHandlers.has(root) && makersIn(program, root).length > 0,
+  );
   const uses = handlerNodes
     .filter(
       (node) =>
@@ -65,8 +73,7 @@ export function foreignObjectsOf(
         program.flow.valuesOf(node).some(({ kind }) => kind === 'opaque') &&
         !isOnlyLogged(program, node),
     )
-    .flatMap((use) => memberChainsOf(program)(use).map((chain) => ({ use, chain })))
-    .filter(({ chain: { root } }) => isInvocation(root) && setUp.nodes.has(root) && !inHandlers.has(root));
+    .flatMap((use) => chainsTo(use).map((chain) => ({ use, chain })));
   return new Map(
     [...groupBy(uses, ({ chain }) => chain.root)]
       .filter(([, found]) => found.some(({ use, chain }) => mayKeepState(program, use, chain)))
