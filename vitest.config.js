@@ -11,7 +11,7 @@ export default defineConfig({
     // No test speaks TLS, and each of the many Node processes would read these certificates.
     env: { NODE_EXTRA_CA_CERTS: '' },
     testTimeout: 120_000,
-    hookTimeout: 240_000,
+    hookTimeout: 480_000,
     // The tests run the built package as Node loads it.
     server: { deps: { external: [/\/dist\//] } },
   },

@@ -29,7 +29,7 @@ import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { SubscribeRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 ${outside}
 export function createServer() {
-  const mcp = new McpServer({ name: 'shop', version: '1.0.0' });
+  const mcp = new McpServer({ name: 'shop', version: '1.0.0' }, { capabilities: { logging: {} } });
   const { server } = mcp;
   ${inside}
   return mcp;

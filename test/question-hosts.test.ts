@@ -209,7 +209,9 @@ describe('a later run', () => {
     const index = decide(decide(counted, /res\.on\('close'/, 'safe-to-suspend'), /const account/, 'safe-to-suspend');
     const { plan, after: decided } = await migrate({ ...after, 'src/index.ts': index });
     expect(plan.findings.filter(({ level }) => level === 'manual')).toEqual([]);
-    expect(decided['src/index.ts']).toContain('createMcpHandler(() => suspendHttpCalls(createServer(), elicitingMethods)');
+    expect(decided['src/index.ts']).toContain(
+      'createMcpHandler(() => suspendHttpCalls(createServer(), elicitingMethods)',
+    );
     expect(Object.values(decided).join()).not.toContain('refuseNewClients');
   });
 });

@@ -82,7 +82,7 @@ describe('a server that all clients share', () => {
   test('is built for each client of a host that stays on the old protocol', async () => {
     const tapped = route('server').replace(
       '  await server',
-      '  transport.onmessage = (message) => void Object.freeze(message);\n$&',
+      '  transport.onmessage = (message) => void Object.assign(message, { jsonrpc: "2.0" });\n$&',
     );
     const { plan, after } = await migrate(projectOf(`${BUILD}\nconst server = build();\n${tapped}`));
     expect(manualWorkIn(plan)).toMatchObject([{ transform: 'http-host', reason: 'old-protocol' }]);

@@ -3,9 +3,10 @@ import { ts } from './compiler.js';
 import { isAssignment } from './nodes.js';
 import type { Binding } from './scopes.js';
 
-/** `export { f }`, `export default f`, `exports.f = f` or `module.exports = { f }`. */
+/** `export { f }`, `export default f`, `exports.f = f` or `module.exports = { f, g: f }`. */
 export function exportsIt({ parent }: ts.Node): boolean {
-  const holder = ts.isShorthandPropertyAssignment(parent) ? parent.parent.parent : parent;
+  const isMember = ts.isShorthandPropertyAssignment(parent) || ts.isPropertyAssignment(parent);
+  const holder = isMember ? parent.parent.parent : parent;
   return (
     ts.isExportSpecifier(parent) ||
     ts.isExportAssignment(parent) ||

@@ -84,7 +84,9 @@ export function whyNotUpgraded(project: Project, home: Package, loads: readonly 
   if (zod.isAmbiguous || semver.major(zod.version) < 4) return { reason: 'zod' };
   if (!isPlainEntry(project, home)) return { reason: 'manifest' };
   const stuck = [
-    ...loads.map(({ node }) => fileOf(node)).filter((file) => (graph.usesV1(file) && !hasMoved(project, file)) || !project.packageOf(file).selected),
+    ...loads
+      .map(({ node }) => fileOf(node))
+      .filter((file) => (graph.usesV1(file) && !hasMoved(project, file)) || !project.packageOf(file).selected),
     ...[...project.unreadable].flatMap(([file, { text }]) =>
       text.includes(EXT_APPS) && appsHomeOf(project, file) === home ? file : [],
     ),
