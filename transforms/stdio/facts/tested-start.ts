@@ -73,7 +73,7 @@ function connectsIn(program: Program, source: ts.SourceFile): ts.Node[] {
   };
   const isOnServer = (target: ts.Node | undefined): boolean =>
     target !== undefined &&
-    (/^(Mcp)?Server\.prototype$/.test(unwrap(target).getText()) ||
+    (/^(Mcp)?Server\.prototype$/.test(program.sdkNameOf(target) ?? unwrap(target).getText()) ||
       program.withRole(target, 'mcp-server', 'server').length > 0);
   const hasServerMock = mocksIn(source).some(({ module }) => isSdk(module));
   return nodesOf(source).filter((node) => {
