@@ -1,5 +1,5 @@
 // The wrappers around a server's methods that can move to SDK v2, and what each needs there.
-import { memoize } from '../../../src/engine/collections.js';
+import { memoize, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
@@ -36,12 +36,32 @@ export const wrappersOnV1 = memoize((program: Program): MethodWrapper[] =>
 export const declarationsOf = ({ target, sources }: MethodWrapper): ts.Node[] =>
   isAccess(target) ? [target, ...sources].map((node) => ts.findAncestor(node, ts.isStatement)!) : [target];
 
+/** The text of some code, the same whatever it calls its own variables. */
+function withLocalsNumbered(code: ts.Node): string {
+  const isLocal = (node: ts.Node): boolean =>
+    bindingOf(node)?.declarations.every((made) => contains(code, made)) ?? false;
+  // Such a name is a key too.
+  const isShorthand = ({ parent }: ts.Node): boolean =>
+    ts.isShorthandPropertyAssignment(parent) ||
+    (ts.isBindingElement(parent) && !parent.propertyName && ts.isObjectBindingPattern(parent.parent));
+  const names = descendants(code).filter((node) => isLocal(node) && !isShorthand(node));
+  const bindings = unique(names.map(bindingOf));
+  const start = code.getStart();
+  return names.reduceRight(
+    (text, name) =>
+      `${text.slice(0, name.getStart() - start)}@${bindings.indexOf(bindingOf(name))}${text.slice(name.end - start)}`,
+    code.getText(),
+  );
+}
+
 /** The wrapper beside this one that does the same for the other method of its kind: `tool` and `registerTool`. */
 export function twinOf(program: Program, wrapper: MethodWrapper): MethodWrapper | undefined {
   const codeOf = ({ sources, fn, original, method }: MethodWrapper): string =>
     [unwrap(sources[0].expression), fn]
       .map((node) =>
-        node.getText().replace(/[\w$]+/g, (word) => ([method, original?.name.getText()].includes(word) ? '#' : word)),
+        withLocalsNumbered(node).replace(/[\w$]+/g, (word) =>
+          [method, original?.name.getText()].includes(word) ? '#' : word,
+        ),
       )
       .join()
       .replace(/,?\s*\)|\s/g, (found) => (found.endsWith(')') ? ')' : ''));
