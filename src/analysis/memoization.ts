@@ -84,7 +84,7 @@ function storesOfResults(statements: readonly ts.Statement[], cache: ts.Node): t
     .filter((node) => isAssignment(node) && squeezed(node.left) === squeezed(cache) && isReturnedNext(node));
 }
 
-const statementsOf = (statement: ts.Statement): readonly ts.Statement[] =>
+export const statementsOf = (statement: ts.Statement): readonly ts.Statement[] =>
   ts.isBlock(statement) ? statement.statements : [statement];
 
 function memoOfStatement(program: Analysed, statement: ts.Statement, rest: readonly ts.Statement[]): Memo[] {

@@ -44,14 +44,15 @@ export function writeAt(program: Analysed, node: ts.Node): Write | undefined {
     : undefined;
 }
 
+export const writesOf = memoize((program: Analysed): Write[] =>
+  program.nodes.flatMap((node) => (program.inTest(node) ? [] : (writeAt(program, node) ?? []))),
+);
+
 const writesByValue = memoize((program: Analysed): Map<Value, Write[]> => {
   const found = new Map<Value, Write[]>();
-  for (const node of program.nodes) {
-    const write = writeAt(program, node);
-    if (write && !program.inTest(node))
-      for (const value of program.flow.aliasesOf(write.target))
-        if (value.node) getOrCreate(found, value, () => []).push(write);
-  }
+  for (const write of writesOf(program))
+    for (const value of program.flow.aliasesOf(write.target))
+      if (value.node) getOrCreate(found, value, () => []).push(write);
   return found;
 });
 

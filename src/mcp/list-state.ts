@@ -17,7 +17,7 @@ import { isAsync } from '../analysis/downlevel.js';
 import type { Cell, Value } from '../analysis/flow/cells.js';
 import { assignedBy, objectChangedBy } from '../analysis/local-writes.js';
 import { memosOf, type Memo } from '../analysis/memoization.js';
-import { writeAt, writesTo, type Write } from '../analysis/writes.js';
+import { writesTo, type Write, writesOf } from '../analysis/writes.js';
 import { calleesOf, eagerNodesOf, gettersOf } from './call-graph.js';
 import { conditionsOf, originsOf } from './origins.js';
 import type { Program } from './program.js';
@@ -26,10 +26,6 @@ const CONTAINERS = new Set(['object', 'list', 'map', 'instance']);
 
 /** The members of a tool, a prompt or a resource, and of their schemas. */
 const LISTED_KEYS = /^(name|title|description|uri|arguments|annotations|_meta|\w+Schema|properties|required|enum)$/;
-
-const writesOf = memoize((program: Program): Write[] =>
-  program.nodes.flatMap((node) => (program.inTest(node) ? [] : (writeAt(program, node) ?? []))),
-);
 
 const writesByValue = memoize((program: Program): Map<Value, Write[]> => {
   const found = new Map<Value, Write[]>();

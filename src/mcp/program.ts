@@ -99,7 +99,7 @@ export class Program implements Analysed {
 
   /** The values of an expression that have one of the roles, a subclass's included. */
   withRole(node: ts.Node | Read['receiver'], ...roles: Role[]): Value[] {
-    return this.flow.modelledOf(node).filter((value) => hasRole(value, ...roles));
+    return this.flow.lineageOf(node).filter((value) => hasRole(value, ...roles));
   }
 
   readsOf(...keys: string[]): Read[] {

@@ -37,6 +37,7 @@ import { onlyReads } from './only-reads.js';
 import type { Program } from './program.js';
 import { readsSettings } from './purity.js';
 import { isTelemetryCall } from './telemetry-calls.js';
+import { isJump } from './origins.js';
 
 /** The keys under which an object holds the value. With none, all of it depends on the value. */
 type Path = readonly string[];
@@ -95,8 +96,6 @@ const usesThis = (fn: ts.Node): boolean => descendants(fn).some(({ kind }) => ki
 
 const isOfCrypto = (callees: readonly Value[]): boolean =>
   callees.length > 0 && callees.every((callee) => libraryOf(callee) === 'crypto');
-
-const isJump = (node: ts.Node): boolean => ts.isReturnStatement(node) || ts.isBreakOrContinueStatement(node);
 
 function startsEmpty(place: ts.Node): boolean {
   const declaration = bindingOf(place)?.declarations.find(ts.isVariableDeclaration);

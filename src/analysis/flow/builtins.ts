@@ -52,9 +52,13 @@ export function callIterating(flow: Flow, name: string, receiver: Cell, call: Ca
     flow.add(call.result, listOf(flow, call.node, name, name === 'map' ? returned : flattened(flow, returned)));
 }
 
-export function callBuiltin(flow: Flow, { owner, path: [name = ''] }: Value, call: Call, invoke: Invoke): void {
-  if (!owner) return;
-  const collection = owner;
+export function callBuiltin(
+  flow: Flow,
+  { owner: collection, path: [name = ''] }: Value,
+  call: Call,
+  invoke: Invoke,
+): void {
+  if (!collection) return;
   const stored = flow.writtenMember(collection, ANY_KEY);
   if (STORES.has(name)) for (const argument of argumentsOf(call)) flow.link(argument, stored);
   if (TAKES.has(name)) flow.link(collection.contents, call.result);

@@ -52,7 +52,6 @@ export interface Model {
   call(flow: Flow, callee: Value, call: Call): boolean;
   /** A function is declared with a modelled type. */
   conform(flow: Flow, fn: Value, modelled: Value): void;
-  inTest(node: ts.Node): boolean;
   /** Whether it is one of the library's objects, for which a test may pass a literal. */
   canBeFaked(value: Value): boolean;
   /** Whether an argument keeps its identity in a parameter that has a declared type. */
@@ -226,16 +225,6 @@ export class Flow extends PoolingNetwork {
       (value) => value.kind === kind && found.push(value),
     );
     return found;
-  }
-
-  /** The modelled values of its lineage. */
-  modelledOf(source: ts.Node | Cell): Value[] {
-    const { held } = source instanceof Cell ? source : this.cell(source);
-    let inherits = false;
-    held.forEach(({ bases }) => (inherits ||= bases.held.size > 0));
-    if (!inherits) return this.valuesOfKind('modelled', source);
-    const values = [...held].filter(({ kind }) => kind !== 'type-name');
-    return [...closure(values, ({ bases }) => bases.held)].filter(({ kind }) => kind === 'modelled');
   }
 
   functionsOf(source: ts.Node | Cell): ts.FunctionLikeDeclaration[] {

@@ -2,6 +2,7 @@
 import { ts } from '../../engine/syntax/compiler.js';
 import { descendants, methodCall, unwrap } from '../../engine/syntax/nodes.js';
 import { contextOwnerOf } from '../context-passing/signatures.js';
+import { isJump } from '../origins.js';
 
 /** The call runs only if `node` is truthy or, with `isNegated`, falsy. */
 export interface Term {
@@ -27,8 +28,6 @@ function termsOf(test: ts.Node, isNegated: boolean): Term[] {
     ? [node.left, node.right].flatMap((side) => termsOf(side, isNegated))
     : [{ node, isNegated }];
 }
-
-const isJump = (node: ts.Node): boolean => ts.isReturnStatement(node) || ts.isBreakOrContinueStatement(node);
 
 /** The statements before `child` that may leave its block. */
 function exitsBefore(child: ts.Node, { statements }: ts.BlockLike): Guard[] {

@@ -1,8 +1,8 @@
 // State in a Worker's module that gives a caller the same answers in whichever isolate it lands.
 import { derivesFrom } from '../../../src/analysis/derivation.js';
 import { feedersAndWholeOf } from '../../../src/analysis/sources.js';
-import { writeAt, type Write } from '../../../src/analysis/writes.js';
-import { closure, memoize } from '../../../src/engine/collections.js';
+import { type Write, writesOf } from '../../../src/analysis/writes.js';
+import { closure } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   contains,
@@ -46,10 +46,6 @@ function fillAt(use: ts.Node): ts.Node | undefined {
   const isFill = ts.isIfStatement(statement) && !statement.elseStatement && emptyIn(statement.expression).includes(use);
   return isFill ? statement : undefined;
 }
-
-const writesOf = memoize((program: Program): Write[] =>
-  program.nodes.flatMap((node) => writeAt(program, node) ?? []).filter(({ site }) => !program.inTest(site)),
-);
 
 /** A variable that one function fills on first use, from nothing that a caller gave, and that is read only after that. */
 export function isLazyCache(program: Program, { servers }: Agent, { node }: State): boolean {

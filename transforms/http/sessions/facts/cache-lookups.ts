@@ -28,6 +28,7 @@ import { isInLogCall, isLogCall } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { isLogical } from '../../facts/outlook.js';
 import { insertionAt } from '../../facts/session-signs.js';
+import { statementsOf } from '../../../../src/analysis/memoization.js';
 
 export interface Lookup {
   guard: ts.Node;
@@ -78,9 +79,6 @@ export function readsEntryOf(cache: ts.Node, code: ts.Node): boolean {
         : localValueOf(node);
   return inner !== undefined && readsEntryOf(cache, inner);
 }
-
-const statementsOf = (statement: ts.Statement): readonly ts.Statement[] =>
-  ts.isBlock(statement) ? statement.statements : [statement];
 
 const storedBy = (fill: ts.Node): ts.Node => insertionAt(fill)?.value ?? (fill as ts.BinaryExpression).right;
 
