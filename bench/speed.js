@@ -42,7 +42,7 @@ function published(name, folder) {
   execFileSync('tar', ['-xzf', tarball], options);
   // The official codemod passes over folders with the names of build output.
   fs.renameSync(path.join(dir, 'package', folder), path.join(dir, 'package/src'));
-  measure(name, path.join(dir, 'package'), ...dryRunsOf('src', OURS, OFFICIAL));
+  return measure(name, path.join(dir, 'package'), ...dryRunsOf('src', OURS, OFFICIAL));
 }
 
 console.log(
@@ -57,12 +57,13 @@ const files = generated('200 files: 20 use the SDK, and load 80', (dir) => write
 const moreFiles = generated('2,000 files: 200 use the SDK, and load 800', (dir) => writeManyFiles(dir, 2000, 4), OURS);
 const tools = generated('One file with 50 tools', (dir) => writeOneFile(dir, 50), OURS, OFFICIAL);
 const moreTools = generated('One file with 500 tools', (dir) => writeOneFile(dir, 500), OURS);
-for (const [name, folder] of Object.entries(PUBLISHED)) published(name, folder);
+const packages = Object.entries(PUBLISHED).map(([name, folder]) => published(name, folder));
 
 const targets = {
-  'Twice as fast on 200 files, of which the SDK code loads 20': few.gain >= 2,
-  'Twice as fast on 200 files, of which it loads 80': files.gain >= 2,
-  'Five times as fast on 50 tools': tools.gain >= 5,
+  '2.5 times as fast on 200 files, of which the SDK code loads 20': few.gain >= 2.5,
+  '2.5 times as fast on 200 files, of which it loads 80': files.gain >= 2.5,
+  'Seven times as fast on 50 tools': tools.gain >= 7,
+  'At least as fast on each published package': packages.every(({ gain }) => gain >= 1),
   'Ten times the files take at most ten times as long': moreFiles.seconds <= 10 * files.seconds,
   'Ten times the tools take at most ten times as long': moreTools.seconds <= 10 * tools.seconds,
   '2,000 files need under 500 MB': moreFiles.megabytes < 500,
