@@ -121,8 +121,8 @@ export function createCommand(actions: Actions, onStatus: (status: number) => vo
 
   program
     .command('explain')
-    .description('say what a transform does, and what to do about each of its findings')
-    .argument('<id>', 'as a finding or `list` gives it')
+    .description('describe a transform, or one reason for a finding with its before and after')
+    .argument('<id>', '<transform> as `list` gives it, or <transform>/<reason> as a finding gives it')
     .action((id: string) => actions.explain(id).then(onStatus));
 
   // `mcp-migrate --dry-run verify` would lose the flag.

@@ -1,10 +1,18 @@
 // Text that stays text in GitHub's Markdown.
 import { piecesOf, printable } from './text.js';
 
+const longestRunOfBackticks = (text: string): number =>
+  (text.match(/`+/g) ?? []).reduce((longest, { length }) => Math.max(longest, length), 0);
+
+/** A block of code, which nothing in the text can close. */
+export function fenced(text: string, language = ''): string {
+  const fence = '`'.repeat(Math.max(3, longestRunOfBackticks(text) + 1));
+  return [fence + language, ...text.split('\n').map(printable), fence].join('\n');
+}
+
 export function code(raw: string): string {
   const text = printable(raw);
-  const longestRun = (text.match(/`+/g) ?? []).reduce((longest, { length }) => Math.max(longest, length), 0);
-  const fence = '`'.repeat(longestRun + 1);
+  const fence = '`'.repeat(longestRunOfBackticks(text) + 1);
   const padding = /^[` ]|[` ]$/.test(text) ? ' ' : '';
   return `${fence}${padding}${text}${padding}${fence}`;
 }
