@@ -13,7 +13,9 @@ const FEATURES = [
   'checks',
   'types',
 ].map((name) => `transforms/${name}`);
-const COMMANDS = ['git', 'verify', 'report', 'codemods', 'github', 'pr', 'batch', 'cli'].map((name) => `src/${name}`);
+const COMMANDS = ['git', 'verify', 'report', 'config', 'codemods', 'github', 'pr', 'batch', 'cli'].map(
+  (name) => `src/${name}`,
+);
 const LAYERS = [...CORE, ...FEATURES, ...COMMANDS];
 
 const within = (folders) => `^(${folders.join('|')})/`;

@@ -21,6 +21,8 @@ export interface MigrationOptions {
   skip?: readonly string[] | undefined;
   /** Globs of files to leave alone. */
   ignore?: readonly string[] | undefined;
+  /** A further folder that those globs may start from, relative to `cwd`. */
+  ignoreFrom?: string | undefined;
   /** How long a client may keep a list that does not change. The default is one hour. */
   ttlMs?: number | undefined;
   /** The default is `public` for a list that is provably the same for everyone, and `private` for any other. */
@@ -32,6 +34,8 @@ export interface MigrationOptions {
   sessionState?: 'refuse' | 'handle' | undefined;
   /** `false` leaves the types of the result unchecked. */
   typeCheck?: boolean | undefined;
+  /** Adds a test that connects a client of each era, in the project's own test runner. */
+  addTest?: boolean | undefined;
   /** Report what has to change in `.github/workflows`, and leave it. GitHub refuses that push from most tokens. */
   keepsWorkflows?: boolean | undefined;
   /** Files of jscodeshift codemods, relative to `cwd`. They are run, in turn, as the last stages. */
@@ -70,6 +74,7 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
     legacy = DEFAULT_SETTINGS.legacy,
     sessionState = DEFAULT_SETTINGS.sessionState,
     typeCheck = DEFAULT_SETTINGS.checksTypes,
+    addTest: addsTest = DEFAULT_SETTINGS.addsTest,
     keepsWorkflows = DEFAULT_SETTINGS.keepsWorkflows,
     codemods = [],
     onProgress,
@@ -96,7 +101,7 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
   const { openPlanner } = await import('./engine/planner.js');
   const ownStages =
     codemods.length > 0 ? await (await import('./codemods/stages.js')).stagesOf(codemodsIn ?? cwd, codemods) : [];
-  const settings = { ttlMs, cacheScope, toolOrder, legacy, sessionState, checksTypes, keepsWorkflows };
+  const settings = { ttlMs, cacheScope, toolOrder, legacy, sessionState, checksTypes, addsTest, keepsWorkflows };
   const relevance = codemods.length > 0 ? allCode : relevantFilesOf;
   const planner = openPlanner(workspace, relevance, stagesWith(ownStages), settings, options, onProgress);
   const plan = { ...(await planner()), ...(!checksTypes && { skipsTypeCheck: true }) };

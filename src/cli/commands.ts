@@ -13,23 +13,31 @@ import {
 
 const REPOSITORY_TIMEOUT_SECONDS = 600;
 
-const EXIT_STATUS = '\nExit status: 0 done, perhaps with things to review; 1 manual work remains; 2 could not run.';
+const EXAMPLES = `
+Examples:
+  mcp-migrate --dry-run              see what would change
+  mcp-migrate --install --add-test   migrate, add a test and install
+  mcp-migrate pr                     migrate on a branch and open a pull request`;
+const EXIT_STATUS = `
+Exit status:
+  0  The migration is complete. There may be findings to review.
+  1  Manual work remains, or --check found changes, or --verify failed.
+  2  mcp-migrate could not run.`;
 const FLEET_EXIT_STATUS = '\nExit status: 2 if a repository failed; else 1 if one has manual work; else 0.';
 const ENVIRONMENT = '\nThe token is read from GITHUB_TOKEN, and the address of GitHub Enterprise from GITHUB_API_URL.';
 
 function withMigrationOptions(command: Command): Command {
   command
-    .option('--dry-run', 'show the changes, and write nothing')
-    .option('--check', 'write nothing, and exit 1 if anything would change or manual work remains');
-  withPlanOptions(withReportOptions(command))
-    .option('--allow-dirty', 'rewrite files that have uncommitted changes')
+    .option('--dry-run', 'show the changes without writing them')
+    .option('--check', 'write nothing, and exit 1 if a file would change or manual work remains')
+    .option('--allow-dirty', 'also change files that have uncommitted changes')
     .addOption(
-      new Option('--install', "run the project's package manager and its formatter afterwards").conflicts([
+      new Option('--install', "afterwards, install the dependencies and run the project's formatter").conflicts([
         'dryRun',
         'check',
       ]),
     );
-  return withServerOptions(withTrialOptions(command));
+  return withServerOptions(withTrialOptions(withPlanOptions(withReportOptions(command))));
 }
 
 function addPullRequestCommand(program: Command): Command {
@@ -40,7 +48,7 @@ function addPullRequestCommand(program: Command): Command {
     .option('--base <branch>', "the branch to migrate (default: the remote's default branch)", nonEmpty)
     .option('--no-push', 'stop at the local branch, which starts from the one that is checked out')
     .option('--dry-run', 'show the changes, and commit nothing')
-    .addHelpText('after', ENVIRONMENT + EXIT_STATUS);
+    .addHelpText('after', `${ENVIRONMENT}\n${EXIT_STATUS}`);
   return withServerOptions(withTrialOptions(withPlanOptions(withReportOptions(command))));
 }
 
@@ -64,13 +72,15 @@ function addBatchCommand(program: Command): Command {
 
 export function createCommand(actions: Actions, onStatus: (status: number) => void): Command {
   const program = new Command('mcp-migrate')
-    .description('Moves an MCP server from SDK v1 to SDK v2, to serve 2026-07-28 clients beside its old ones.')
-    .version(VERSION)
-    .helpOption('-h, --help', 'display help for command')
-    .argument('[paths...]', 'files or folders; the packages that own them are migrated (default: .)')
+    .description(
+      'Migrates an MCP server from SDK v1 to SDK v2, so that it serves both 2026-07-28 clients and legacy clients.',
+    )
+    .version(VERSION, '-V, --version', 'print the version')
+    .helpOption('-h, --help', 'print this help')
+    .argument('[paths...]', 'migrate the packages that contain these files or folders (default: .)')
     .enablePositionalOptions()
     .exitOverride()
-    .addHelpText('after', EXIT_STATUS)
+    .addHelpText('after', `${EXAMPLES}\n${EXIT_STATUS}`)
     .action((paths: string[], flags: Flags) => actions.migrate(paths, flags).then(onStatus));
 
   addPullRequestCommand(program).action((paths: string[], flags: PullRequestFlags) =>
@@ -90,9 +100,9 @@ export function createCommand(actions: Actions, onStatus: (status: number) => vo
     .action((dirs: string[], { out }: { out: string }) => actions.merge(dirs, out).then(onStatus));
 
   withServerOptions(program.command('verify'))
-    .description('ask a running server whether it serves clients of both eras')
+    .description('check that a server works with both 2026-07-28 clients and legacy clients')
     .usage('[options] [-- command...]')
-    .argument('[command...]', 'starts the server; with no --url, it is asked on stdio')
+    .argument('[command...]', 'the command that starts the server; without --url, clients connect over stdio')
     .addOption(
       new Option('--record <file>', 'save what the server offers, and check nothing').conflicts([
         'baseline',
@@ -101,10 +111,12 @@ export function createCommand(actions: Actions, onStatus: (status: number) => vo
       ]),
     )
     .option('--baseline <file>', 'compare with what --record saved')
-    .addOption(oneOf('--legacy <mode>', '"drop" does not ask for old clients', ['keep', 'drop']).default('keep'))
+    .addOption(
+      oneOf('--legacy <mode>', '"drop" skips the checks with a legacy client', ['keep', 'drop']).default('keep'),
+    )
     .option(
       '--timeout <seconds>',
-      'how long to wait for the start, and for each answer',
+      'how long to wait for the server to start, and for each response',
       seconds,
       SERVER_TIMEOUT_SECONDS,
     )

@@ -9,10 +9,15 @@ export interface PlanFlags {
   transform?: string[];
   ttlMs?: number;
   cacheScope?: 'public' | 'private';
-  toolOrder: 'name' | 'source';
-  legacy: 'keep' | 'drop';
-  sessionState: 'refuse' | 'handle';
-  typeCheck: boolean;
+  toolOrder?: 'name' | 'source';
+  legacy?: 'keep' | 'drop';
+  sessionState?: 'refuse' | 'handle';
+  typeCheck?: boolean;
+  addTest?: boolean;
+  /** `false` for --no-config. */
+  config?: string | false;
+  /** No flag: the folder of the config file that `ignore` comes from. */
+  ignoreFrom?: string;
 }
 
 export interface ReportFlags {
@@ -28,7 +33,7 @@ export interface ServerFlags {
   sseUrl?: string;
   header?: string[];
   calls?: string;
-  legacy: 'keep' | 'drop';
+  legacy?: 'keep' | 'drop';
 }
 
 export interface TrialFlags extends ServerFlags {
@@ -60,6 +65,7 @@ export interface BatchFlags extends PlanFlags, TrialFlags {
 }
 
 export interface VerifyFlags extends ServerFlags {
+  legacy: 'keep' | 'drop';
   record?: string;
   baseline?: string;
   timeout: number;

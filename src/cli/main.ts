@@ -3,7 +3,7 @@ import { MigrationError, ProgramError, explanationOf } from '../engine/errors.js
 import { tuneV8 } from '../engine/v8-flags.js';
 import { inert, quotedOutput } from '../report/text.js';
 import { createCommand } from './commands.js';
-import type { Actions } from './flags.js';
+import type { Actions, PlanFlags } from './flags.js';
 import type { OnReport } from './report.js';
 
 const COULD_NOT_RUN = 2;
@@ -13,10 +13,15 @@ export interface Observer {
   onFailure(message: string): void;
 }
 
+const configured = async <Given extends PlanFlags>(paths: readonly string[], flags: Given): Promise<Given> =>
+  (await import('./config.js')).withConfig(paths, flags);
+
 /** Each is loaded late, so that --help does not wait for the compiler. */
 const actionsFor = (onReport: OnReport | undefined): Actions => ({
-  migrate: async (paths, flags) => (await import('./migrate.js')).migrate(paths, flags, onReport),
-  pullRequest: async (paths, flags) => (await import('./pull-request.js')).pullRequest(paths, flags, onReport),
+  migrate: async (paths, flags) =>
+    (await import('./migrate.js')).migrate(paths, await configured(paths, flags), onReport),
+  pullRequest: async (paths, flags) =>
+    (await import('./pull-request.js')).pullRequest(paths, await configured(paths, flags), onReport),
   batch: async (list, flags) => (await import('./batch.js')).batch(list, flags),
   merge: async (dirs, out) => (await import('./batch.js')).merge(dirs, out),
   verify: async (command, flags) => (await import('./verify.js')).verifyServer(command, flags),

@@ -1,7 +1,7 @@
 // The options that several commands share.
 import type { Command } from 'commander';
 import type { Format } from '../report/formats.js';
-import { collect, collectIds, oneOf, seconds, wholeNumberFrom } from './option-values.js';
+import { collect, collectIds, nonEmpty, oneOf, seconds, wholeNumberFrom } from './option-values.js';
 
 const FORMATS: readonly Format[] = ['text', 'diff', 'json', 'sarif', 'github', 'markdown', 'html'];
 const STEP_TIMEOUT_SECONDS = 600;
@@ -10,52 +10,69 @@ export const SERVER_TIMEOUT_SECONDS = 15;
 
 export const withReportOptions = (command: Command): Command =>
   command
-    .addOption(oneOf('--format <format>', 'the report (default: text, or what the name of --output says)', FORMATS))
-    .option('--output <file>', 'write the report there, and print a summary');
+    .addOption(
+      oneOf(
+        '--format <format>',
+        'the format of the report; the default is text, or follows the extension of --output',
+        FORMATS,
+      ),
+    )
+    .option('--output <file>', 'write the report to this file, and print a summary');
 
+/** They have no defaults here, so that a config file can fill in those that are not given. */
 export const withPlanOptions = (command: Command): Command =>
   command
-    .option('--only <ids>', 'run only these transforms (comma-separated)', collectIds)
-    .option('--skip <ids>', 'leave these transforms out (comma-separated)', collectIds)
-    .option('--ignore <glob>', 'leave these files alone (repeatable)', collect)
-    .option('--transform <file>', 'run your own jscodeshift codemod as a last stage (repeatable)', collect)
+    .optionsGroup('What to migrate:')
+    .option('--only <ids>', 'run only these transforms (comma-separated; see `list`)', collectIds)
+    .option('--skip <ids>', 'do not run these transforms (comma-separated)', collectIds)
+    .option('--ignore <glob>', 'do not change files that match (repeatable)', collect)
+    .option('--transform <file>', 'run your own jscodeshift codemod afterwards (repeatable)', collect)
+    .option('--add-test', 'add a test that connects a legacy client and a 2026-07-28 client')
+    .option('--no-add-test', 'add no test, even if the config file asks for one')
+    .option('--type-check', 'check that the migrated code compiles (the default)')
+    .option('--no-type-check', 'skip that check')
+    .optionsGroup('How the migrated server behaves:')
+    .addOption(
+      oneOf('--legacy <mode>', 'whether it still serves clients from before 2026-07-28; the default is "keep"', [
+        'keep',
+        'drop',
+      ]),
+    )
+    .addOption(
+      oneOf(
+        '--session-state <mode>',
+        'whether a tool that needs a session refuses 2026-07-28 clients (the default) or takes a sessionHandle argument',
+        ['refuse', 'handle'],
+      ),
+    )
+    .addOption(oneOf('--tool-order <order>', 'how it sorts tools/list; the default is "name"', ['name', 'source']))
     .option(
       '--ttl-ms <ms>',
-      'how long clients may keep a list that does not change (default: one hour)',
+      'how long a client may cache a list that does not change (default: one hour)',
       wholeNumberFrom(0, 'a whole number of milliseconds'),
     )
     .addOption(
-      oneOf('--cache-scope <scope>', 'who may share a cached list (default: worked out for each list)', [
+      oneOf('--cache-scope <scope>', 'whether callers may share a cached list; by default, decided for each list', [
         'public',
         'private',
       ]),
     )
-    .addOption(
-      oneOf('--tool-order <order>', 'the order of tools/list for new clients', ['name', 'source']).default('name'),
-    )
-    .addOption(
-      oneOf('--legacy <mode>', '"drop" stops serving clients from before 2026-07-28', ['keep', 'drop']).default('keep'),
-    )
-    .addOption(
-      oneOf('--session-state <mode>', '"handle" gives tools that need a session a sessionHandle argument', [
-        'refuse',
-        'handle',
-      ]).default('refuse'),
-    )
-    .option('--no-type-check', 'do not check that the migrated code compiles');
+    .optionsGroup('Config file:')
+    .option('--config <file>', 'read defaults from this file (default: the nearest mcp-migrate.config.json)', nonEmpty)
+    .option('--no-config', 'read no config file');
 
 /** It opens a group of the help, which the options after it join. */
 export const withTrialOptions = (command: Command): Command =>
   command
+    .optionsGroup('Testing the migration in a copy first:')
     .option(
       '--verify',
-      'first install, build, test, lint and ask the server in a copy; go on only if nothing got worse',
+      'install, build, test, lint and start the server in a copy, before and after; stop if anything got worse',
     )
-    .optionsGroup('With --verify:')
-    .option('--start <command>', 'the shell command that starts the server (default: each that is found)')
+    .option('--start <command>', 'the shell command that starts the server (default: found in package.json)')
     .option(
       '--server-timeout <seconds>',
-      'how long to wait for the start, and for each answer',
+      'how long to wait for the server to start, and for each response',
       seconds,
       SERVER_TIMEOUT_SECONDS,
     )
@@ -69,7 +86,11 @@ export const withTrialOptions = (command: Command): Command =>
 /** Their values are checked later, as commander would repeat a bad one, credentials and all. */
 export const withServerOptions = (command: Command): Command =>
   command
-    .option('--url <url>', 'the HTTP endpoint (repeat it for several instances)', collect)
-    .option('--sse-url <url>', 'where old clients connect, if that is a separate HTTP+SSE endpoint')
-    .option('--header <header>', '"Name: value" for each request; never shown or saved (repeatable)', collect)
-    .option('--calls <file>', 'the tools that may be called, with arguments and answers');
+    .option('--url <url>', "the server's HTTP endpoint (repeat it for several instances)", collect)
+    .option('--sse-url <url>', 'the HTTP+SSE endpoint, if legacy clients use a separate one')
+    .option(
+      '--header <header>',
+      'send "Name: value" with each request; it is never printed or saved (repeatable)',
+      collect,
+    )
+    .option('--calls <file>', 'a file that lists the tool calls to make, with their arguments');

@@ -8,23 +8,14 @@ import { showLongStep } from './output.js';
 export const inMilliseconds = (seconds: number): number => Math.ceil(seconds * 1000);
 
 export function migrationOptionsOf(flags: PlanFlags): Omit<MigrationOptions, 'cwd' | 'paths' | 'onProgress'> {
-  const {
-    only,
-    skip,
-    ignore,
-    ttlMs,
-    cacheScope,
-    toolOrder,
-    legacy,
-    sessionState,
-    typeCheck,
-    transform: codemods,
-  } = flags;
-  return { only, skip, ignore, ttlMs, cacheScope, toolOrder, legacy, sessionState, typeCheck, codemods };
+  const { only, skip, ignore, ignoreFrom, typeCheck, addTest, transform: codemods } = flags;
+  const { ttlMs, cacheScope, toolOrder, legacy, sessionState } = flags;
+  const behaviour = { ttlMs, cacheScope, toolOrder, legacy, sessionState };
+  return { only, skip, ignore, ignoreFrom, ...behaviour, typeCheck, addTest, codemods };
 }
 
 export async function trialOptionsOf(paths: readonly string[], flags: TrialFlags): Promise<TrialOptions | undefined> {
-  const { start, url, sseUrl, header, calls, legacy } = flags;
+  const { start, url, sseUrl, header, calls, legacy = 'keep' } = flags;
   if (!flags.verify) {
     if ([start, url, sseUrl, header, calls].every((value) => value === undefined)) return undefined;
     throw new MigrationError('--start, --url, --sse-url, --header and --calls go with --verify.');

@@ -5,7 +5,7 @@ import { isIgnoredByComment } from './comment-markers.js';
 import { Draft, type Pin } from './draft.js';
 import { EditSet, type Edit } from './edits.js';
 import { MigrationError, TooComplexError } from './errors.js';
-import { ancestorsOf, isWithin, relative } from './paths.js';
+import { ancestorsOf, isWithin, join, relative } from './paths.js';
 import { byCodeUnit, verdictOf, worstFirst, type FileChange, type Finding, type Plan } from './plan.js';
 import { openProject, withoutPackageOf, type Project, type Relevance } from './project.js';
 import { BYTE_ORDER_MARK } from './read.js';
@@ -18,6 +18,7 @@ export interface Selection {
   only?: readonly string[] | undefined;
   skip?: readonly string[] | undefined;
   ignore?: readonly string[] | undefined;
+  ignoreFrom?: string | undefined;
 }
 
 type Noted = Pick<Finding, 'transform' | 'reason' | 'level' | 'message'> & {
@@ -163,8 +164,8 @@ function selector<Settings>(
 }
 
 /** As in .gitignore, a pattern that matches a folder covers what is in it, and one with no slash matches at any depth. */
-function ignoreMatcher(workspace: Workspace, patterns: readonly string[] = []): (file: string) => boolean {
-  const globs = patterns
+function ignoreMatcher(workspace: Workspace, { ignore = [], ignoreFrom = '.' }: Selection): (file: string) => boolean {
+  const globs = ignore
     .map((pattern) => pattern.replace(/\/+$/, ''))
     .filter(Boolean)
     .flatMap((glob) => (glob.includes('/') ? [glob] : [glob, `**/${glob}`]));
@@ -172,11 +173,12 @@ function ignoreMatcher(workspace: Workspace, patterns: readonly string[] = []): 
   const matches = picomatch(globs, { dot: true });
   return (file) => {
     const { installRoot } = workspace.packageOf(file);
+    const bases = [workspace.cwd, join(workspace.cwd, ignoreFrom), installRoot];
     return ancestorsOf(file).some(
       (at) =>
         at !== installRoot &&
         isWithin(at, installRoot) &&
-        [at, relative(workspace.cwd, at), relative(installRoot, at)].some((name) => name !== '' && matches(name)),
+        [at, ...bases.map((base) => relative(base, at))].some((name) => name !== '' && matches(name)),
     );
   };
 }
@@ -228,7 +230,7 @@ export function openPlanner<Settings>(
   onProgress?: (step: string) => void,
 ): Planner<Settings> {
   const isSelected = selector(allStages, selection);
-  let project = openProject(workspace, ignoreMatcher(workspace, selection.ignore), relevance);
+  let project = openProject(workspace, ignoreMatcher(workspace, selection), relevance);
   const held = new Set<string>();
   const holding = new Map<string, Finding>();
   return async (stages = allStages) => {

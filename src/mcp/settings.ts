@@ -11,6 +11,7 @@ export interface Settings {
   /** What a tool that keeps state in a session does for a client that has none. */
   sessionState: 'refuse' | 'handle';
   checksTypes: boolean;
+  addsTest: boolean;
   /** Whether `.github/workflows` is left as it is. */
   keepsWorkflows: boolean;
 }
@@ -22,6 +23,7 @@ export const DEFAULT_SETTINGS: Settings = {
   legacy: 'keep',
   sessionState: 'refuse',
   checksTypes: true,
+  addsTest: false,
   keepsWorkflows: false,
 };
 

@@ -1,0 +1,60 @@
+// The keys of mcp-migrate.config.json, and the values that each takes. schemas/config.schema.json says the same to editors.
+import { listTransforms } from '../report/manual.js';
+
+export interface Config {
+  only?: string[];
+  skip?: string[];
+  ignore?: string[];
+  ttlMs?: number;
+  cacheScope?: 'public' | 'private';
+  toolOrder?: 'name' | 'source';
+  legacy?: 'keep' | 'drop';
+  sessionState?: 'refuse' | 'handle';
+  typeCheck?: boolean;
+  addTest?: boolean;
+  branch?: string;
+  commitMessage?: string;
+  title?: string;
+  labels?: string[];
+  reviewers?: string[];
+}
+
+export type ValueType =
+  | { kind: 'boolean' | 'count' | 'text' }
+  | { kind: 'choice'; choices: () => readonly string[]; noun?: string }
+  | { kind: 'list'; item: ValueType };
+
+const TEXT: ValueType = { kind: 'text' };
+const TEXTS: ValueType = { kind: 'list', item: TEXT };
+const oneOf = (...choices: string[]): ValueType => ({ kind: 'choice', choices: () => choices });
+
+const TRANSFORM_IDS: ValueType = {
+  kind: 'list',
+  item: { kind: 'choice', choices: () => listTransforms().map(({ id }) => id), noun: 'the id of a transform' },
+};
+
+export const KEYS: Readonly<Record<keyof Config | '$schema', ValueType>> = {
+  $schema: TEXT,
+  only: TRANSFORM_IDS,
+  skip: TRANSFORM_IDS,
+  ignore: TEXTS,
+  ttlMs: { kind: 'count' },
+  cacheScope: oneOf('public', 'private'),
+  toolOrder: oneOf('name', 'source'),
+  legacy: oneOf('keep', 'drop'),
+  sessionState: oneOf('refuse', 'handle'),
+  typeCheck: { kind: 'boolean' },
+  addTest: { kind: 'boolean' },
+  branch: TEXT,
+  commitMessage: TEXT,
+  title: TEXT,
+  labels: TEXTS,
+  reviewers: TEXTS,
+};
+
+/** Anyone who can commit to a repository can write its file, so these stay with the person who runs the command. */
+export const FLAGS_ONLY: readonly [why: string, flags: readonly string[]][] = [
+  ['runs code', ['install', 'verify', 'start', 'transform', 'calls']],
+  ['says where requests and pushes go', ['url', 'sse-url', 'header', 'remote', 'base', 'org', 'group', 'pr']],
+  ['says what is written, and where', ['output', 'out', 'format', 'allow-dirty', 'dry-run', 'check']],
+];

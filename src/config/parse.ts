@@ -1,0 +1,97 @@
+// From the text of a config file to its values, or to an error that gives the place.
+import { diffChars } from 'diff';
+import { parseTree, printParseErrorCode, type Node, type ParseError } from 'jsonc-parser';
+import { MigrationError } from '../engine/errors.js';
+import { FLAGS_ONLY, KEYS, type Config, type ValueType } from './keys.js';
+
+const MAX_QUOTED_LENGTH = 60;
+
+const shortened = (text: string): string =>
+  text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH)}…` : text;
+
+const lettersOf = (name: string): string => shortened(name).toLowerCase().replace(/[-_ ]/g, '');
+
+/** Undefined if none shares enough letters with it. */
+function nearestTo(given: string, known: readonly string[]): string | undefined {
+  const likenessOf = (name: string): number => {
+    const [a, b] = [lettersOf(given), lettersOf(name)];
+    const shared = diffChars(a, b).reduce((sum, part) => sum + (part.added || part.removed ? 0 : part.count), 0);
+    return (2 * shared) / (a.length + b.length);
+  };
+  const [best] = known.map((name) => ({ name, likeness: likenessOf(name) })).sort((a, b) => b.likeness - a.likeness);
+  return best && best.likeness > 0.55 ? best.name : undefined;
+}
+
+function whyUnknown(key: string): string {
+  for (const [why, flags] of FLAGS_ONLY) {
+    const flag = flags.find((name) => [lettersOf(name), `${lettersOf(name)}s`].includes(lettersOf(key)));
+    if (flag) return `A config file cannot set "${key}", because it ${why}. Pass --${flag} on the command line.`;
+  }
+  const known = Object.keys(KEYS).filter((name) => name !== '$schema');
+  const nearest = nearestTo(key, Object.keys(KEYS));
+  const advice = nearest ? `Did you mean "${nearest}"?` : `The keys are ${known.join(', ')}.`;
+  return `Unknown key "${shortened(key)}". ${advice}`;
+}
+
+function describe(type: ValueType): string {
+  if (type.kind === 'list') return 'a list in square brackets';
+  if (type.kind === 'choice') return type.noun ?? `"${type.choices().join('" or "')}"`;
+  return { boolean: 'true or false', count: 'a whole number, 0 or more', text: 'a string that is not empty' }[
+    type.kind
+  ];
+}
+
+/** `label` names the file in errors. */
+export function parseConfig(text: string, label: string): Config {
+  const errorAt = (offset: number, problem: string): MigrationError => {
+    const lines = text.slice(0, offset).split(/\r\n?|\n/);
+    return new MigrationError(`${label}:${lines.length}:${lines.at(-1)!.length + 1}: ${problem}`);
+  };
+
+  const valueOf = (node: Node, type: ValueType, subject: string): unknown => {
+    const value: unknown = node.value;
+    if (type.kind === 'list' && node.type === 'array')
+      return node.children!.map((item) => valueOf(item, type.item, `Each item of ${subject}`));
+    if (type.kind === 'boolean' && typeof value === 'boolean') return value;
+    if (type.kind === 'count' && Number.isSafeInteger(value) && Number(value) >= 0) return value;
+    if (type.kind === 'text' && typeof value === 'string' && value.trim() !== '') return value;
+    let advice = '';
+    if (type.kind === 'choice' && typeof value === 'string') {
+      // As on the command line.
+      const choice = value.trim().toLowerCase();
+      if (type.choices().includes(choice)) return choice;
+      const nearest = type.noun && nearestTo(value, type.choices());
+      if (type.noun) advice = nearest ? ` Did you mean "${nearest}"?` : ' `mcp-migrate list` names them all.';
+    }
+    const given = shortened(text.slice(node.offset, node.offset + node.length).replace(/\s+/g, ' '));
+    throw errorAt(node.offset, `${subject} must be ${describe(type)}, but it is ${given}.${advice}`);
+  };
+
+  const errors: ParseError[] = [];
+  let root: Node | undefined;
+  try {
+    root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  } catch {
+    throw new MigrationError(`${label} is nested too deeply to read.`);
+  }
+  if (errors[0]) {
+    const cause = printParseErrorCode(errors[0].error).replace(/\B[A-Z]/g, ' $&');
+    throw errorAt(errors[0].offset, `This is not valid JSON (${cause.toLowerCase()}).`);
+  }
+  if (root && root.type !== 'object') throw errorAt(root.offset, 'The file must hold one JSON object.');
+
+  const values = new Map<string, unknown>();
+  for (const { offset, children } of root?.children ?? []) {
+    const [{ value: key }, value] = children as [Node & { value: string }, Node];
+    if (!Object.hasOwn(KEYS, key)) throw errorAt(offset, whyUnknown(key));
+    if (values.has(key)) throw errorAt(offset, `"${key}" is set twice. Delete one of the two.`);
+    if (key === 'only' && value.children?.length === 0)
+      throw errorAt(
+        value.offset,
+        '"only" is empty, so nothing would be migrated. Delete the key to run every transform.',
+      );
+    values.set(key, valueOf(value, KEYS[key as keyof Config], `"${key}"`));
+  }
+  values.delete('$schema');
+  return Object.fromEntries(values);
+}

@@ -1,0 +1,141 @@
+// mcp-migrate.config.json: what it may hold, where it is found, and what wins.
+import fs from 'node:fs';
+import path from 'node:path';
+import { Ajv } from 'ajv';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { findConfigFile, readConfig } from '../dist/src/config/files.js';
+import { KEYS } from '../dist/src/config/keys.js';
+import { overlay } from '../dist/src/config/merge.js';
+import { parseConfig } from '../dist/src/config/parse.js';
+import { transformIds } from '../dist/src/index.js';
+import { ROOT, createProject, readFiles, run } from './support/projects.js';
+
+const NAME = 'mcp-migrate.config.json';
+const PANTRY = readFiles(path.join(ROOT, 'examples/pantry'));
+const SCHEMA = JSON.parse(fs.readFileSync(path.join(ROOT, 'schemas/config.schema.json'), 'utf8'));
+
+describe('the file', () => {
+  test('may have comments, trailing commas, CRLF and a byte-order mark', () => {
+    const text = '\uFEFF// Ours\r\n{\r\n\t"$schema": "x", /* why */ "legacy": "Drop",\r\n\t"skip": ["CORS",],\r\n}\r\n';
+    expect(readConfig(path.join(createProject({ [NAME]: text }), NAME))).toEqual({ legacy: 'drop', skip: ['cors'] });
+    expect(parseConfig('// Nothing yet\n', NAME)).toEqual({});
+  });
+
+  test.each([
+    ['{\n  "ttl-ms": 5\n}', ':2:3: Unknown key "ttl-ms". Did you mean "ttlMs"?'],
+    ['{ "reveiwer": [] }', ':1:3: Unknown key "reveiwer". Did you mean "reviewers"?'],
+    ['{ "__proto__": {} }', 'Unknown key "__proto__". The keys are only, skip,'],
+    ['{ "ttlMs": "5" }', ':1:12: "ttlMs" must be a whole number, 0 or more, but it is "5".'],
+    ['{ "legacy": true }', '"legacy" must be "keep" or "drop", but it is true.'],
+    ['{ "labels": "mcp" }', '"labels" must be a list in square brackets, but it is "mcp".'],
+    ['{ "skip": ["cors", "cache-hint"] }', ':1:20: Each item of "skip" must be the id of a transform, but it is'],
+    ['{ "skip": ["cache-hint"] }', 'Did you mean "cache-hints"?'],
+    ['{ "only": [] }', '"only" is empty'],
+    ['{ "title": "a", "title": "b" }', ':1:17: "title" is set twice.'],
+    ['{ "title": "a"\r\n "branch": "b" }', ':2:2: This is not valid JSON (comma expected).'],
+    ['[]', 'must hold one JSON object'],
+    ['['.repeat(100_000), 'is nested too deeply'],
+  ])('is refused with the place of its fault (%#)', (text, message) => {
+    expect(() => parseConfig(text, NAME)).toThrow(message);
+  });
+
+  test.each(['install', 'verify', 'start', 'transform', 'transforms', 'url', 'remote', 'output', 'allowDirty', 'pr'])(
+    'cannot set %s',
+    (key) =>
+      expect(() => parseConfig(`{ "${key}": true }`, NAME)).toThrow(/cannot set .* Pass --[\w-]+ on the command/),
+  );
+
+  test('is refused if it is large, or a link out of the project', () => {
+    const big = createProject({ [NAME]: ' '.repeat(2 ** 20 + 1) });
+    expect(() => readConfig(path.join(big, NAME))).toThrow('is larger than 1 MiB');
+    const linked = createProject({ 'package.json': '{ "name": "a" }' });
+    fs.symlinkSync(path.join(big, NAME), path.join(linked, NAME));
+    expect(() => findConfigFile(linked, [])).toThrow('is a link that leads to no file in the project');
+  });
+});
+
+describe('the schema', () => {
+  test('has the keys and the transforms of the code, and the manual has each key', () => {
+    expect(Object.keys(SCHEMA.properties)).toEqual(Object.keys(KEYS));
+    expect(SCHEMA.definitions.transform.enum).toEqual(transformIds.toSorted());
+    const page = fs.readFileSync(path.join(ROOT, 'docs/config.md'), 'utf8');
+    expect(Object.keys(KEYS).filter((key) => !page.includes(`\`${key}\``))).toEqual([]);
+  });
+
+  test('accepts what the code accepts', () => {
+    const validate = new Ajv().compile(SCHEMA);
+    const words = ['public', 'private', 'name', 'source', 'keep', 'drop', 'refuse', 'handle', 'cors', 'other', '', ' '];
+    const scalar = fc.constantFrom<unknown>(...words, true, false, null, 0, 7, -1, 1.5, 2 ** 53, {});
+    const value = fc.oneof(scalar, fc.array(scalar, { maxLength: 2 }));
+    fc.assert(
+      fc.property(fc.constantFrom(...Object.keys(KEYS), 'verify'), value, (key, given) => {
+        const parse = () => parseConfig(JSON.stringify({ [key]: given }), NAME);
+        if (validate({ [key]: given })) expect(parse()).toEqual(key === '$schema' ? {} : { [key]: given });
+        else expect(parse).toThrow(NAME);
+      }),
+      { seed: 1, numRuns: 1500 },
+    );
+  });
+});
+
+test('the nearest file counts, up to the top of the repository', () => {
+  const dir = createProject({
+    [NAME]: '{}',
+    'plain/.git/HEAD': '',
+    'repo/.git/HEAD': '',
+    [`repo/${NAME}`]: '{}',
+    'repo/a/package.json': '{ "name": "a" }',
+    [`repo/b/${NAME}`]: '{}',
+    'repo/b/src/index.ts': '',
+    'loose/package.json': '{ "name": "loose" }',
+  });
+  expect(findConfigFile(path.join(dir, 'repo/a'), [])).toBe(`../${NAME}`);
+  expect(findConfigFile(dir, ['repo/b/src/index.ts'])).toBe(`repo/b/${NAME}`);
+  expect(findConfigFile(dir, ['plain', 'loose'])).toBeUndefined();
+  expect(() => findConfigFile(dir, ['repo/a', 'repo/b'])).toThrow('These paths have different configs');
+});
+
+test('a flag replaces a list, and --only wins over what the file skips', () => {
+  const file = { ignore: ['a'], skip: ['cors', 'origin'], addTest: true, ttlMs: 5 };
+  expect(overlay(file, { ignore: ['b'], only: ['cors'], addTest: false, ttlMs: undefined })).toEqual({
+    ignore: ['b'],
+    only: ['cors'],
+    skip: ['origin'],
+    addTest: false,
+    ttlMs: 5,
+  });
+});
+
+describe('the command', () => {
+  const files = {
+    ...PANTRY,
+    [NAME]: '{ "ttlMs": 1234, "typeCheck": false }',
+    'team.json': '{ "ttlMs": 77, "typeCheck": false }',
+  };
+  const ttlWith = (...flags: string[]) =>
+    /ttlMs: ([\d_]+)/.exec(run(createProject(files), ['--dry-run', ...flags]).stdout)?.[1].replaceAll('_', '');
+
+  test('takes a flag before the file, and --config in place of it', () => {
+    expect([ttlWith(), ttlWith('--ttl-ms', '9'), ttlWith('--config', 'team.json')]).toEqual(['1234', '9', '77']);
+    expect(ttlWith('--no-config', '--no-type-check')).toBe('3600000');
+  });
+
+  test('starts the globs of a file from its folder', () => {
+    const inner = Object.fromEntries(Object.entries(PANTRY).map(([name, text]) => [`apps/pantry/${name}`, text]));
+    const dir = createProject({ ...inner, '.git/HEAD': '', [NAME]: '{ "ignore": ["apps/pantry/src/*.ts"] }' });
+    const { stdout, stderr } = run(path.join(dir, 'apps/pantry'), ['--dry-run', '--format', 'json']);
+    expect([stderr, JSON.parse(stdout).files]).toEqual([`Using the options in ../../${NAME}.\n`, []]);
+  });
+
+  test('exits 2 for a faulty or missing file, and writes nothing', () => {
+    const faulty = { ...PANTRY, [NAME]: '{ "install": true }' };
+    const dir = createProject(faulty);
+    expect(run(dir, [])).toMatchObject({ status: 2, stderr: expect.stringContaining(`${NAME}:1:3: A config file`) });
+    expect(run(dir, ['--config', 'no.json'])).toMatchObject({
+      status: 2,
+      stderr: 'The config no.json does not exist.\n',
+    });
+    expect(readFiles(dir)).toEqual(faulty);
+  });
+});
