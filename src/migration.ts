@@ -5,7 +5,7 @@ import { relevantFilesOf } from './mcp/relevant-files.js';
 import { mentionsMcp, usesMcp } from './mcp/sdk/uses-mcp.js';
 import { withUnreadCode } from './mcp/unread-code.js';
 import { MigrationError } from './engine/errors.js';
-import { embedsCode, isCode } from './engine/paths.js';
+import { embedsCode, isCode, join } from './engine/paths.js';
 import type { Plan } from './engine/plan.js';
 import type { Relevance } from './engine/project.js';
 import { readWorkspace, type Workspace } from './engine/workspace.js';
@@ -61,6 +61,15 @@ const hasNothingOfMcp = ({ texts, unreadable }: Workspace): boolean =>
   [...texts].every(([file, text]) => !(isCode(file) || embedsCode(file, text)) || !mentionsMcp(text)) &&
   [...unreadable.values()].every(({ isUnknown, text }) => !isUnknown && !mentionsMcp(text));
 
+function unchangedFilesOf({ files, findings }: Plan, { cwd, texts }: Workspace): { path: string; text: string }[] {
+  const paths = new Set(findings.flatMap(({ level, file }) => (level === 'manual' ? file : [])));
+  for (const { path } of files) paths.delete(path);
+  return [...paths].flatMap((path) => {
+    const text = texts.get(join(cwd, path));
+    return text === undefined ? [] : { path, text };
+  });
+}
+
 const allCode: Relevance = ({ unparsed }) => unparsed.keys();
 
 /** `codemodsIn` is the folder that their names start from, if that is not `cwd`. */
@@ -104,7 +113,13 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
   const settings = { ttlMs, cacheScope, toolOrder, legacy, sessionState, checksTypes, addsTest, keepsWorkflows };
   const relevance = codemods.length > 0 ? allCode : relevantFilesOf;
   const planner = openPlanner(workspace, relevance, stagesWith(ownStages), settings, options, onProgress);
-  const plan = { ...(await planner()), ...(!checksTypes && { skipsTypeCheck: true }) };
+  const planned = await planner();
+  const plan: Plan = {
+    ...planned,
+    ...(!checksTypes && { skipsTypeCheck: true }),
+    supportCode: (await import('./mcp/helper-size.js')).supportCodeIn(planned),
+    unchangedFiles: unchangedFilesOf(planned, workspace),
+  };
   return {
     plan: plan.verdict === 'up-to-date' && !hasSdkCode(workspace) ? { ...plan, verdict: 'no-server' } : plan,
     planSdkMove: () => planner(SDK_MOVE_STAGES),

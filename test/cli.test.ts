@@ -46,7 +46,7 @@ describe('a real run', () => {
     fs.chmodSync(path.join(dir, 'src/index.ts'), 0o755);
     expect(run(dir, [])).toMatchObject({
       status: 0,
-      stdout: expect.stringContaining('the lockfile needs an install, so run `pnpm install'),
+      stdout: expect.stringContaining('Next: run `pnpm install'),
     });
     expect(fs.statSync(path.join(dir, 'src/index.ts')).mode & 0o777).toBe(0o755);
     expect(run(dir, [])).toMatchObject({ status: 0, stdout: 'Up to date: there is nothing to change.\n' });

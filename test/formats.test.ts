@@ -264,7 +264,9 @@ describe('list and explain', () => {
   test.each([
     ['Cache-Hints', 0, /^# cache-hints\n[^]*`hidden-options`/],
     ['verify', 0, /`got-worse`/],
-    ['cache', 2, /Did you mean cache-hints\?/],
+    ['cache-hint', 2, /Did you mean cache-hints\?/],
+    ['patched-sdk', 2, /Did you mean v1-only\/patched-sdk/],
+    ['cors/none', 2, /no reason called "none". Its reasons are: .*hidden-list/],
     ['../command', 2, /no transform called/],
   ])('explain %s exits %d', (id, status, words) => {
     const result = run(ROOT, ['explain', id]);

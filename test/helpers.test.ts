@@ -6,6 +6,7 @@ import { expect, test } from 'vitest';
 import { observe } from './support/clients.js';
 import { fixture } from './support/fixtures.js';
 import { built, installed, typeErrors } from './support/install.js';
+import { listPurposes } from '../dist/src/report/support-code.js';
 import { ROOT, migrate, readFiles, type Files } from './support/projects.js';
 
 const MANIFEST = JSON.parse(fixture('schemas/zod3').input['package.json']);
@@ -254,9 +255,7 @@ test("the helpers of the package's version are on record", () => {
 });
 
 test('the manual lists the helpers that transforms ask for, and none that is gone', () => {
-  const page = fs.readFileSync(path.join(ROOT, 'docs/transforms/helpers.md'), 'utf8');
-  const table = /## The helpers([^]*?)\n## /.exec(page)![1];
-  const listed = [...table.matchAll(/`(\w+)`/g)].map(([, name]) => name);
+  const listed = listPurposes().flatMap(({ helpers, why }) => (why ? helpers : []));
   const library = JSON.parse(fs.readFileSync(path.join(ROOT, 'dist/helpers.json'), 'utf8'));
   const isInner = (name: string) => library.some((other) => other.name !== name && other.uses.includes(name));
   const outermost = library.filter(({ name, isType }) => !isType && !isInner(name));

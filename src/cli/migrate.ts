@@ -16,8 +16,8 @@ import { assertWritable, showProgress } from './output.js';
 import { formatChosenBy, prepareReport, type OnReport } from './report.js';
 import { inMilliseconds, migrationOptionsOf, trialOptionsOf } from './settings.js';
 
-/** These name files from the top of the work tree. */
-const FOR_GIT: readonly Format[] = ['diff', 'sarif', 'github', 'markdown'];
+/** These name files, or the working folder, from the top of the work tree. */
+const FOR_GIT: readonly Format[] = ['diff', 'sarif', 'github', 'markdown', 'brief'];
 
 function recover(paths: readonly string[], isDryRun: boolean): void {
   for (const dir of unfinishedWrites(process.cwd(), paths.length > 0 ? paths : ['.'])) {
@@ -46,11 +46,8 @@ export async function migrate(paths: readonly string[], flags: Flags, onReport?:
   const isDryRun = Boolean(flags.dryRun || flags.check);
   const trialOptions = await trialOptionsOf(paths, flags);
   recover(paths, isDryRun);
-  const migration = await openMigration({
-    ...migrationOptionsOf(flags),
-    paths,
-    onProgress: showProgress,
-  }).finally(() => showProgress(''));
+  const options = { ...migrationOptionsOf(flags), paths };
+  const migration = await openMigration({ ...options, onProgress: showProgress }).finally(() => showProgress(''));
   const { plan: planned } = migration;
   if (!isDryRun && !flags.allowDirty) assertCommitted(planned);
   if (flags.output !== undefined)
@@ -63,7 +60,8 @@ export async function migrate(paths: readonly string[], flags: Flags, onReport?:
   const installs = await installsFor(tried);
   const isWritten = !isDryRun && !trial?.isWorse;
   const root = (FOR_GIT.includes(formatChosenBy(flags)) ? workTreeOf(tried.cwd) : undefined) ?? tried.cwd;
-  const outcome: Outcome = { isWritten, installs: flags.install ? [] : installs, root, trial };
+  const invocation = { migration: options, trial: trialOptions };
+  const outcome: Outcome = { isWritten, installs: flags.install ? [] : installs, root, trial, invocation };
 
   if (isWritten) await writePlan(tried);
   let plan = tried;

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import type { Format } from '../report/formats.js';
 import { collect, collectIds, nonEmpty, oneOf, seconds, wholeNumberFrom } from './option-values.js';
 
-const FORMATS: readonly Format[] = ['text', 'diff', 'json', 'sarif', 'github', 'markdown', 'html'];
+const FORMATS: readonly Format[] = ['text', 'diff', 'json', 'sarif', 'github', 'markdown', 'html', 'brief'];
 const STEP_TIMEOUT_SECONDS = 600;
 
 export const SERVER_TIMEOUT_SECONDS = 15;

@@ -39,6 +39,14 @@ export interface FileChange {
   outsidePaths: boolean;
 }
 
+/** The helpers that a plan copies into the project. */
+export interface SupportCode {
+  lines: number;
+  files: string[];
+  /** Those that the project's own code names. */
+  helpers: string[];
+}
+
 /** Everything that a run would do. Paths are relative to `cwd`, with forward slashes. */
 export interface Plan {
   cwd: string;
@@ -50,6 +58,9 @@ export interface Plan {
   installIn: string[];
   /** Set if the user asked for no type check. */
   skipsTypeCheck?: boolean;
+  supportCode?: SupportCode | undefined;
+  /** The files that have manual findings and do not change, so that a report can quote them. */
+  unchangedFiles?: { path: string; text: string }[];
 }
 
 const LEVELS: Level[] = ['manual', 'review', 'fixed'];

@@ -53,7 +53,13 @@ export class CheckoutMigration {
       options.trial && migration.plan.files.length > 0
         ? await (await import('../verify/trial.js')).tryPlan(migration, options.trial, migration.planSdkMove)
         : { plan: migration.plan, sdkMove: undefined, trial: undefined };
-    const outcome = { isWritten: false, installs: await installsFor(plan), root: checkout.dir, trial };
+    const outcome = {
+      isWritten: false,
+      installs: await installsFor(plan),
+      root: checkout.dir,
+      trial,
+      invocation: options,
+    };
     const planSdkMove = sdkMove ? async () => sdkMove : migration.planSdkMove;
     return new CheckoutMigration(checkout, options, planSdkMove, plan, outcome);
   }

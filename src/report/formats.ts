@@ -1,6 +1,7 @@
 import picocolors from 'picocolors';
 import type { Plan } from '../engine/plan.js';
 import { formatAnnotations } from './annotations.js';
+import { formatBrief } from './brief.js';
 import { formatHtml } from './html.js';
 import { formatJson } from './json.js';
 import { formatMarkdown } from './markdown.js';
@@ -9,7 +10,7 @@ import { formatPatch } from './patch.js';
 import { formatSarif } from './sarif.js';
 import { formatDiffs, formatSummary } from './terminal.js';
 
-export type Format = 'text' | 'diff' | 'json' | 'sarif' | 'github' | 'markdown' | 'html';
+export type Format = 'text' | 'diff' | 'json' | 'sarif' | 'github' | 'markdown' | 'html' | 'brief';
 
 const PLAIN = picocolors.createColors(false);
 
@@ -21,6 +22,7 @@ const FORMATTERS: Record<Format, (plan: Plan, outcome: Outcome) => string> = {
   github: formatAnnotations,
   markdown: formatMarkdown,
   html: formatHtml,
+  brief: formatBrief,
 };
 
 /** By default the plan is taken to be unwritten, and paths start from its `cwd`. */

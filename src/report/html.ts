@@ -6,9 +6,11 @@ import { basename, join } from '../engine/paths.js';
 import type { FileChange, Finding, Level, Plan } from '../engine/plan.js';
 import { ROLLING_BACK, differencesForOldClients, isSetting, stepsBeforeDeploying } from './consequences.js';
 import { markup, page, withCode, type Markup } from './html-page.js';
+import { jobsOf, type Job } from './jobs.js';
 import { describeStep, headlineOf, positionOf, type Outcome } from './outcome.js';
 import { hunksOf, lineCountsOf } from './patch.js';
 import { causesOf, rowsOf, type Cell, type Row } from './side-by-side.js';
+import { supportCodeOf } from './support-code.js';
 import { atLevel } from './text.js';
 
 const LEVELS: Level[] = ['manual', 'review', 'fixed'];
@@ -68,17 +70,35 @@ function filtersOf(plan: Plan): Markup {
 <p id="nothing" hidden>Nothing matches these filters.</p>`;
 }
 
+const listOf = (items: readonly string[]): Markup =>
+  markup`<ul>${items.map((item) => markup`<li>${withCode(item)}</li>`)}</ul>`;
+
 const noteOf = (title: string, items: readonly string[]): Markup =>
-  markup`<details><summary>${title}</summary><ul>${items.map((item) => markup`<li>${withCode(item)}</li>`)}</ul></details>\n`;
+  markup`<details><summary>${title}</summary>${listOf(items)}</details>\n`;
+
+function beforeAndAfterOf({ reasons, findings, example }: Job): Markup[] {
+  if (!example) return [];
+  const lines = example.diff
+    .split('\n')
+    .map(
+      (line) =>
+        markup`<span class="${line[0] === '+' ? 'added' : line[0] === '-' ? 'removed' : 'same'}">${line}\n</span>`,
+    );
+  return [
+    markup`<li class="example" data-level="manual" data-transform="${findings[0]!.transform}"><div><b>How to fix ${reasons.join(', ')}:</b> ${withCode(example.advice)}<pre><code>${lines}</code></pre></div></li>\n`,
+  ];
+}
 
 export function formatHtml(plan: Plan, outcome: Outcome): string {
   const title = `Migration of ${basename(join(plan.cwd, plan.installIn.length === 1 ? plan.installIn[0]! : '.'))} to MCP 2026-07-28`;
   const causes = causesOf(plan);
-  const forPeople = plan.findings
-    .filter(({ level }) => level !== 'fixed')
-    .map((finding) =>
-      reasonOf(finding, markup`<code class="place">${finding.file}:${positionOf(finding, outcome).line}</code>`),
-    );
+  const placed = (finding: Finding): Markup =>
+    reasonOf(finding, markup`<code class="place">${finding.file}:${positionOf(finding, outcome).line}</code>`);
+  const forPeople = [
+    ...jobsOf(plan).flatMap((job) => [...job.findings.map(placed), ...beforeAndAfterOf(job)]),
+    ...atLevel(plan, 'review').map(placed),
+  ];
+  const support = supportCodeOf(plan);
   const notes = [
     ...(outcome.trial ? [noteOf('Tried in a copy', outcome.trial.steps.map(describeStep))] : []),
     noteOf('What old clients will see differently', differencesForOldClients(plan)),
@@ -94,13 +114,14 @@ export function formatHtml(plan: Plan, outcome: Outcome): string {
     markup`<header>
 <h1>${title}</h1>
 <p class="verdict ${plan.verdict}">${headlineOf(plan, outcome)}</p>
+${support && markup`<div id="support">${withCode(support.summary)}${listOf(support.purposes)}</div>`}
 ${hasChanges && notes}</header>
 <main>
 ${plan.findings.length > 0 && filtersOf(plan)}
-${forPeople.length > 0 && markup`<section id="findings" class="filtered"><h2>For a person</h2><ul class="reasons">${forPeople}</ul></section>`}
+${forPeople.length > 0 && markup`<section id="findings" class="filtered"><h2>To fix and to review</h2><ul class="reasons">${forPeople}</ul></section>`}
 ${hasChanges && markup`<section id="changes" class="filtered"><h2>Changes <small>Blue lines differ only in indentation.</small></h2>\n${plan.files.map((file) => fileOf(file, causes))}</section>`}
 </main>
-<footer>Written by mcp-migrate ${VERSION}. <code>mcp-migrate explain &lt;id&gt;</code> describes each transform.</footer>`,
+<footer>Written by mcp-migrate ${VERSION}. <code>mcp-migrate explain &lt;transform&gt;</code> describes each transform.</footer>`,
     { style: 'report.css', script: 'report.js' },
   );
 }

@@ -3,6 +3,7 @@ import { VERSION } from '../engine/own-package.js';
 import type { Plan } from '../engine/plan.js';
 import type { Outcome } from './outcome.js';
 import { lineCountsOf } from './patch.js';
+import { purposesOf } from './support-code.js';
 import { asJson } from './text.js';
 
 export const formatJson = (plan: Plan, { isWritten, installs, trial, proposal }: Outcome): string =>
@@ -29,6 +30,11 @@ export const formatJson = (plan: Plan, { isWritten, installs, trial, proposal }:
       message,
       migrated,
     })),
+    supportCode: plan.supportCode && {
+      lines: plan.supportCode.lines,
+      files: plan.supportCode.files,
+      helpers: purposesOf(plan).flatMap(({ helpers, why }) => helpers.map((name) => ({ name, why }))),
+    },
     installs,
     verification: trial && {
       refused: trial.isWorse,

@@ -1,18 +1,21 @@
 // The body of a pull request.
-import { groupBy } from '../engine/collections.js';
 import { VERSION } from '../engine/own-package.js';
 import type { Finding, Plan } from '../engine/plan.js';
 import { ROLLING_BACK, differencesForOldClients, isSetting, stepsBeforeDeploying } from './consequences.js';
-import { listEntries } from './manual.js';
-import { code, inline } from './markdown-text.js';
-import { describeStep, headlineOf, pathFromRoot, positionOf, type Outcome } from './outcome.js';
+import { jobsOf, type Job } from './jobs.js';
+import { code, fenced, inline } from './markdown-text.js';
+import { describeStep, headlineOf, pathFromRoot, positionOf, routineChangesOf, type Outcome } from './outcome.js';
 import { lineCountsOf } from './patch.js';
+import { nameOfReason } from './reasons.js';
+import { supportCodeOf } from './support-code.js';
 import { atLevel, count } from './text.js';
 
 /** GitHub refuses a longer body. */
 const MAX_LENGTH = 65_536;
 
 export const MANUAL_HEADING = 'Needs a person';
+
+const BRIEF_HINT = '`mcp-migrate --check --format brief` writes these jobs out for a colleague or a coding agent.';
 
 function render(plan: Plan, outcome: Outcome, maxItems: number): string {
   const list = (items: readonly string[], mark = '-'): string =>
@@ -24,11 +27,18 @@ function render(plan: Plan, outcome: Outcome, maxItems: number): string {
     items.length > 0 ? [`### ${title}`, list(items, mark)] : [];
   const placed = (finding: Finding): string => {
     const place = `${pathFromRoot(plan, outcome, finding.file)}:${positionOf(finding, outcome).line}`;
-    return `${code(place)} (${finding.transform}): ${inline(finding.message)}`;
+    return `${code(place)} (${nameOfReason(finding)}): ${inline(finding.message)}`;
+  };
+  const jobOf = ({ reasons, findings, example }: Job, index: number): string[] => {
+    const places = list(findings.map(placed), '- [ ]');
+    if (!example) return [places];
+    if (index >= maxItems) return [places, `\`mcp-migrate explain ${reasons[0]}\` shows a before and after.`];
+    return [places, `**How to fix ${reasons.map(code).join(', ')}:** ${example.advice}`, fenced(example.diff, 'diff')];
   };
 
   const reviews = atLevel(plan, 'review');
-  const fixes = groupBy(atLevel(plan, 'fixed'), ({ transform }) => transform);
+  const jobs = jobsOf(plan);
+  const support = supportCodeOf(plan);
   const aboutChanges = [
     ...section('What old clients will see differently', differencesForOldClients(plan).map(inline)),
     ...section(
@@ -39,9 +49,8 @@ function render(plan: Plan, outcome: Outcome, maxItems: number): string {
     '### Rolling back',
     ROLLING_BACK,
     `<details>\n<summary>Routine changes in ${count(plan.files.length, 'file')}</summary>`,
-    listEntries()
-      .filter(({ id }) => fixes.has(id))
-      .map(({ id, summary }) => `- **${id}** (${fixes.get(id)!.length}): ${summary}`)
+    routineChangesOf(plan)
+      .map(({ id, summary, amount }) => `- **${id}** (${amount}): ${summary}`)
       .join('\n'),
     'Files:',
     list(
@@ -57,16 +66,17 @@ function render(plan: Plan, outcome: Outcome, maxItems: number): string {
   const blocks = [
     '## Migration to MCP 2026-07-28',
     `**${headlineOf(plan, outcome)}**`,
-    ...section(MANUAL_HEADING, atLevel(plan, 'manual').map(placed), '- [ ]'),
+    ...(support ? [inline(support.summary), list(support.purposes.map(inline))] : []),
+    ...(jobs.length > 0 ? [`### ${MANUAL_HEADING}`, ...jobs.flatMap(jobOf), BRIEF_HINT] : []),
     ...section('Worth a look', toReview.map(placed)),
     ...section('Tried in a copy', outcome.trial?.steps.map((step) => inline(describeStep(step))) ?? []),
     ...(hasChanges ? aboutChanges : []),
-    `Written by mcp-migrate ${VERSION}. \`mcp-migrate explain <id>\` describes each transform.`,
+    `Written by mcp-migrate ${VERSION}. \`mcp-migrate explain <transform>/<reason>\` explains a finding.`,
   ];
   return `${blocks.filter(Boolean).join('\n\n')}\n`;
 }
 
-/** Long lists are cut until the body fits, so that no section is lost. */
+/** Long lists, and the examples of the last jobs, are cut until the body fits, so that no section is lost. */
 export function formatMarkdown(plan: Plan, outcome: Outcome): string {
   for (let maxItems = 1024; ; maxItems >>= 1) {
     const body = render(plan, outcome, maxItems);

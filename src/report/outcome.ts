@@ -1,6 +1,9 @@
 // What became of a plan, which each format tells beside the plan itself.
+import { groupBy } from '../engine/collections.js';
 import { join, relative } from '../engine/paths.js';
 import type { Finding, Plan, Position } from '../engine/plan.js';
+import type { Invocation } from './command-line.js';
+import { listEntries, type Entry } from './manual.js';
 import type { Proposal } from './proposal.js';
 import { describeEntry, type Step, type Trial } from '../verify/results.js';
 import { atLevel, count } from './text.js';
@@ -15,6 +18,8 @@ export interface Outcome {
   trial?: Trial | undefined;
   /** What `pr` did with it. */
   proposal?: Proposal | undefined;
+  /** The run's options, which the brief repeats in its commands. */
+  invocation?: Invocation | undefined;
 }
 
 /** The place in the file as it now is on disk. */
@@ -41,6 +46,14 @@ export function headlineOf(plan: Plan, { isWritten, trial }: Outcome): string {
   if (verdict === 'manual')
     return `Not done. ${changed}, and ${count(manual, 'place')} ${manual === 1 ? 'needs' : 'need'} manual work.${caveat}`;
   return `${isWritten ? 'Done' : 'Ready'}. ${changed}${review > 0 ? `, with ${count(review, 'thing')} to review` : ''}.${caveat}`;
+}
+
+/** The transforms that rewrote something, in the order in which they ran. */
+export function routineChangesOf(plan: Plan): (Entry & { amount: number })[] {
+  const fixes = groupBy(atLevel(plan, 'fixed'), ({ transform }) => transform);
+  return listEntries().flatMap((entry) =>
+    fixes.has(entry.id) ? { ...entry, amount: fixes.get(entry.id)!.length } : [],
+  );
 }
 
 export const installCommandsOf = ({ installs }: Outcome): string =>

@@ -4,9 +4,13 @@ import { groupBy } from '../engine/collections.js';
 import type { FileChange, Finding, Plan } from '../engine/plan.js';
 import { describeProposal, describeStep, headlineOf, installCommandsOf, positionOf, type Outcome } from './outcome.js';
 import { hunkHeader, hunksOf } from './patch.js';
+import { exampleOf, nameOfReason } from './reasons.js';
+import { supportCodeOf } from './support-code.js';
 import { atLevel, inert, quotedOutput } from './text.js';
 
 export type Colors = ReturnType<typeof picocolors.createColors>;
+
+const BRIEF_HINT = 'To hand the manual work to a colleague or a coding agent, add --format brief.';
 
 function diffOf(file: FileChange, colors: Colors): string {
   const paint = (line: string): string =>
@@ -18,10 +22,28 @@ function diffOf(file: FileChange, colors: Colors): string {
   );
 }
 
-function findingOf(finding: Finding, outcome: Outcome, colors: Colors): string {
+function findingOf(finding: Finding, showsExample: boolean, outcome: Outcome, colors: Colors): string {
   const { line, column } = positionOf(finding, outcome);
   const level = (finding.level === 'manual' ? colors.red : colors.yellow)(finding.level);
-  return `${inert(`${finding.file}:${line}:${column}`)}  ${level}  ${finding.transform}\n  ${inert(finding.message)}`;
+  return [
+    `${inert(`${finding.file}:${line}:${column}`)}  ${level}  ${nameOfReason(finding)}`,
+    inert(finding.message),
+    ...(showsExample ? [colors.dim(`For a before and after, run: mcp-migrate explain ${nameOfReason(finding)}`)] : []),
+  ].join('\n  ');
+}
+
+/** The first manual finding of each reason points to the example. */
+function findingsOf(plan: Plan, outcome: Outcome, colors: Colors): string[] {
+  const firsts = [...groupBy(atLevel(plan, 'manual'), nameOfReason).values()].map(([first]) => first!);
+  const withExample = new Set(firsts.filter(exampleOf));
+  return plan.findings
+    .filter(({ level }) => level !== 'fixed')
+    .map((finding) => findingOf(finding, withExample.has(finding), outcome, colors));
+}
+
+function supportOf(plan: Plan): string[] {
+  const support = supportCodeOf(plan);
+  return support ? [inert(support.summary), ...support.purposes.map((purpose) => `  ${purpose}`)] : [];
 }
 
 function changesOf(plan: Plan, { isWritten }: Outcome, colors: Colors): string[] {
@@ -48,26 +70,28 @@ const trialOf = ({ trial }: Outcome, colors: Colors): string[] =>
 
 function nextStepOf({ verdict, files }: Plan, outcome: Outcome): string[] {
   if (outcome.proposal) return [inert(describeProposal(outcome.proposal))];
-  if (outcome.trial?.isWorse) return ['Next: see to the cause, or migrate without --verify and mend it afterwards.'];
-  if (files.length === 0) return verdict === 'manual' ? ['Next: see to what is marked manual, and run again.'] : [];
+  if (outcome.trial?.isWorse) return ['Next: fix what got worse, or migrate without --verify and fix it afterwards.'];
+  if (files.length === 0) return verdict === 'manual' ? ['Next: fix the manual findings, then run again.'] : [];
   if (!outcome.isWritten) return ['Next: run again without --dry-run or --check.'];
   const steps = [
-    ...(outcome.installs.length > 0 ? [`the lockfile needs an install, so run ${installCommandsOf(outcome)}`] : []),
-    ...(verdict === 'manual' ? ['see to what is marked manual'] : []),
+    ...(outcome.installs.length > 0 ? [`run ${installCommandsOf(outcome)} to update the lockfile`] : []),
+    ...(verdict === 'manual' ? ['fix the manual findings'] : []),
     'build and test',
   ];
   return [inert(`Next: ${steps.join('; then ')}.`)];
 }
 
 export function formatSummary(plan: Plan, outcome: Outcome, colors: Colors): string {
-  const findings = plan.findings
-    .filter(({ level }) => level !== 'fixed')
-    .map((finding) => findingOf(finding, outcome, colors));
   const sections = [
-    ...findings,
+    supportOf(plan).join('\n'),
+    ...findingsOf(plan, outcome, colors),
     changesOf(plan, outcome, colors).join('\n'),
     trialOf(outcome, colors).join('\n'),
-    [colors.bold(headlineOf(plan, outcome)), ...nextStepOf(plan, outcome)].join('\n'),
+    [
+      colors.bold(headlineOf(plan, outcome)),
+      ...nextStepOf(plan, outcome),
+      ...(plan.verdict === 'manual' ? [BRIEF_HINT] : []),
+    ].join('\n'),
   ];
   return `${sections.filter(Boolean).join('\n\n')}\n`;
 }

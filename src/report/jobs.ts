@@ -1,0 +1,48 @@
+// The manual findings as jobs, in the order in which to do them.
+import { groupBy, unique } from '../engine/collections.js';
+import type { Finding as Found, Plan } from '../engine/plan.js';
+import { listEntries } from './manual.js';
+import { exampleOf, nameOfReason, type Example } from './reasons.js';
+import { atLevel } from './text.js';
+
+export type Finding = Found & {
+  blocks?: 'sdk' | 'protocol';
+  isForecast?: true;
+  checkedBy?: 'tests' | 'build' | 'lint' | 'install';
+};
+
+/** The findings that one kind of change settles. */
+export interface Job {
+  /** Each as `explain` takes it. */
+  reasons: string[];
+  findings: Finding[];
+  example: Example | undefined;
+}
+
+/** Causes come before their consequences. A finding is in the last of these stages that it matches. */
+const STAGES: readonly ((finding: Finding) => boolean)[] = [
+  ({ blocks, transform, reason }) => blocks === 'sdk' || transform === 'left-alone' || reason === 'left-out',
+  ({ blocks }) => blocks === 'protocol',
+  ({ blocks, transform, reason }) => !blocks && transform !== 'left-alone' && reason !== 'left-out',
+  // These sum up what the others cause.
+  ({ blocks, reason }) => blocks !== 'sdk' && reason.endsWith('old-protocol'),
+  ({ isForecast }) => isForecast === true,
+  ({ transform }) => transform === 'type-check',
+  ({ checkedBy }) => checkedBy === 'tests',
+  ({ transform }) => transform === 'lockfile' || transform === 'verify',
+];
+
+const stageOf = (finding: Finding): number => STAGES.findLastIndex((matches) => matches(finding));
+
+/** Reasons that share an example make one job. Within a stage, jobs follow the order in which the transforms run. */
+export function jobsOf(plan: Plan): Job[] {
+  const ids = listEntries().map(({ id }) => id);
+  const ordered = atLevel(plan, 'manual').sort(
+    (a, b) => stageOf(a) - stageOf(b) || ids.indexOf(a.transform) - ids.indexOf(b.transform),
+  );
+  return [...groupBy(ordered, (finding) => exampleOf(finding) ?? nameOfReason(finding)).values()].map((findings) => ({
+    reasons: unique(findings.map(nameOfReason)),
+    findings,
+    example: exampleOf(findings[0]!),
+  }));
+}
