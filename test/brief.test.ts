@@ -121,10 +121,18 @@ describe('the command that repeats a run', () => {
     const migration = await optionsFrom([
       ...["it's here", '$(exit 3)', './list', '--ignore', '**/*.gen.ts', '--ignore=-a b', '--skip', 'cors,auth'],
       ...['--only', 'imports', '--transform', 'my mod.js', '--ttl-ms', '0', '--cache-scope', 'private'],
-      ...['--tool-order', 'source', '--legacy', 'drop', '--session-state', 'handle', '--no-type-check'],
+      ...['--tool-order', 'source', '--legacy', 'drop', '--session-state', 'handle', '--no-type-check', '--add-test'],
     ]);
     const words = inShell('.', commandFor({ migration }), "printf '%s\\n'").stdout.trimEnd().split('\n');
     expect(await optionsFrom(words)).toEqual(migration);
+  });
+
+  test("leaves the project's config file to be read again, unless the run did not read it", () => {
+    const migration = { ignore: ['gen/**'], legacy: 'keep' };
+    expect(commandFor({ migration: { ...migration, ignoreFrom: '/shop' } })).toBe('mcp-migrate --legacy keep');
+    expect(commandFor({ migration, skipsOwnConfig: true })).toBe(
+      "mcp-migrate --ignore 'gen/**' --legacy keep --no-config",
+    );
   });
 
   test('keeps a path from passing for a flag or a command, and leaves credentials out', () => {

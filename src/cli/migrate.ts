@@ -60,7 +60,7 @@ export async function migrate(paths: readonly string[], flags: Flags, onReport?:
   const installs = await installsFor(tried);
   const isWritten = !isDryRun && !trial?.isWorse;
   const root = (FOR_GIT.includes(formatChosenBy(flags)) ? workTreeOf(tried.cwd) : undefined) ?? tried.cwd;
-  const invocation = { migration: options, trial: trialOptions };
+  const invocation = { migration: options, trial: trialOptions, skipsOwnConfig: flags.config !== undefined };
   const outcome: Outcome = { isWritten, installs: flags.install ? [] : installs, root, trial, invocation };
 
   if (isWritten) await writePlan(tried);

@@ -59,7 +59,8 @@ export async function pullRequest(
   }).finally(() => showProgress(''));
 
   const plan = { ...migration.plan, cwd: join(place.top, place.cwd) };
-  const outcome = { ...migration.outcome, root: place.top, proposal };
+  const invocation = { ...migration.outcome.invocation!, skipsOwnConfig: flags.config !== undefined };
+  const outcome = { ...migration.outcome, root: place.top, proposal, invocation };
   if (migration.lockfileOutput !== '')
     process.stderr.write(['The package manager said:', ...quotedOutput(migration.lockfileOutput), ''].join('\n'));
   if (proposal?.state === 'pushed') {
