@@ -13,7 +13,7 @@ const FEATURES = [
   'checks',
   'types',
 ].map((name) => `transforms/${name}`);
-const COMMANDS = ['git', 'verify', 'report', 'config', 'codemods', 'github', 'pr', 'batch', 'cli'].map(
+const COMMANDS = ['git', 'verify', 'report', 'config', 'codemods', 'forge', 'pr', 'batch', 'cli'].map(
   (name) => `src/${name}`,
 );
 const LAYERS = [...CORE, ...FEATURES, ...COMMANDS];

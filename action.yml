@@ -16,6 +16,21 @@ inputs:
   base:
     description: The branch that the pull request is for. The default is the repository's default branch.
     default: ''
+  branch:
+    description: The branch to commit to. The default is mcp-migrate/2026-07-28.
+    default: ''
+  commit-message:
+    description: Makes one commit with this message. With `{step}` in it, each step of the migration gets its own commit.
+    default: ''
+  title:
+    description: The title of the pull request
+    default: ''
+  labels:
+    description: Labels to add, separated by commas or line breaks
+    default: ''
+  reviewers:
+    description: Users, or teams as org/team, to ask for a review, separated by commas or line breaks
+    default: ''
   args:
     description: More flags, as in `--verify --ignore "old code"`. Quotes group words, and no shell sees them.
     default: ''
@@ -62,6 +77,11 @@ runs:
         MCP_MIGRATE_MODE: ${{ inputs.mode }}
         MCP_MIGRATE_PATHS: ${{ inputs.paths }}
         MCP_MIGRATE_BASE: ${{ inputs.base }}
+        MCP_MIGRATE_BRANCH: ${{ inputs.branch }}
+        MCP_MIGRATE_COMMIT_MESSAGE: ${{ inputs.commit-message }}
+        MCP_MIGRATE_TITLE: ${{ inputs.title }}
+        MCP_MIGRATE_LABELS: ${{ inputs.labels }}
+        MCP_MIGRATE_REVIEWERS: ${{ inputs.reviewers }}
         MCP_MIGRATE_ARGS: ${{ inputs.args }}
         GITHUB_TOKEN: ${{ inputs.mode == 'pull-request' && inputs.token || '' }}
         GIT_AUTHOR_NAME: ${{ env.GIT_AUTHOR_NAME || 'github-actions[bot]' }}

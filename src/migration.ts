@@ -36,8 +36,6 @@ export interface MigrationOptions {
   typeCheck?: boolean | undefined;
   /** Adds a test that connects a client of each era, in the project's own test runner. */
   addTest?: boolean | undefined;
-  /** Report what has to change in `.github/workflows`, and leave it. GitHub refuses that push from most tokens. */
-  keepsWorkflows?: boolean | undefined;
   /** Files of jscodeshift codemods, relative to `cwd`. They are run, in turn, as the last stages. */
   codemods?: readonly string[] | undefined;
   onProgress?: ((step: string) => void) | undefined;
@@ -84,7 +82,6 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
     sessionState = DEFAULT_SETTINGS.sessionState,
     typeCheck = DEFAULT_SETTINGS.checksTypes,
     addTest: addsTest = DEFAULT_SETTINGS.addsTest,
-    keepsWorkflows = DEFAULT_SETTINGS.keepsWorkflows,
     codemods = [],
     onProgress,
   } = options;
@@ -110,7 +107,7 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
   const { openPlanner } = await import('./engine/planner.js');
   const ownStages =
     codemods.length > 0 ? await (await import('./codemods/stages.js')).stagesOf(codemodsIn ?? cwd, codemods) : [];
-  const settings = { ttlMs, cacheScope, toolOrder, legacy, sessionState, checksTypes, addsTest, keepsWorkflows };
+  const settings = { ttlMs, cacheScope, toolOrder, legacy, sessionState, checksTypes, addsTest };
   const relevance = codemods.length > 0 ? allCode : relevantFilesOf;
   const planner = openPlanner(workspace, relevance, stagesWith(ownStages), settings, options, onProgress);
   const planned = await planner();

@@ -3,19 +3,24 @@ import path from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseList, shardOf } from '../dist/src/batch/list.js';
-import { hostOf } from '../dist/src/github/host.js';
+import { hostsOf } from '../dist/src/forge/hosts.js';
 import { createProject } from './support/projects.js';
 
-const HOST = hostOf('https://ghe.example.invalid/api/v3', 'a-token-of-ours');
+const HOSTS = hostsOf(
+  { GITHUB_API_URL: 'https://ghe.example.invalid/api/v3', GITLAB_URL: 'https://lab.example.invalid:8443/code' },
+  { github: 'a-token-of-ours', gitlab: 'another-token-of-ours' },
+);
 const SEEDED = { seed: 20260728, numRuns: 100 };
 
-const sourcesIn = (text: string) => parseList(text, HOST).entries.map(({ source }) => source);
+const sourcesIn = (text: string) => parseList(text, HOSTS).entries.map(({ source }) => source);
 const names = fc.stringMatching(/^[a-z][a-z\d-]{0,8}\/[a-z][a-z\d_-]{0,8}$/).map((name) => `x${name}`);
 
 test.each([
   ['acme/shop', 'https://ghe.example.invalid/acme/shop.git'],
   ['ghe.example.invalid/acme/shop/', 'https://ghe.example.invalid/acme/shop.git'],
   ['"acme/shop.git"', 'https://ghe.example.invalid/acme/shop.git'],
+  ['lab.example.invalid:8443/code/a/b/c', 'https://lab.example.invalid:8443/code/a/b/c.git'],
+  ['git@lab.example.invalid:a/b/c.git', 'git@lab.example.invalid:a/b/c.git'],
   ['git+HTTPS://other.invalid/a/b/c.git', 'https://other.invalid/a/b/c.git'],
   ['git@other.invalid:a/b.git', 'git@other.invalid:a/b.git'],
   ['./acme/shop', path.resolve('acme/shop')],
@@ -29,7 +34,7 @@ test('line endings, blanks and comments change nothing', () => {
   const lines = fc.uniqueArray(fc.tuple(pad, names, pad, comment, end), { minLength: 1, selector: ([, name]) => name });
   fc.assert(
     fc.property(lines, (all) => {
-      expect(parseList(all.flat().join(''), HOST)).toEqual(parseList(all.map(([, name]) => name).join('\n'), HOST));
+      expect(parseList(all.flat().join(''), HOSTS)).toEqual(parseList(all.map(([, name]) => name).join('\n'), HOSTS));
       expect(sourcesIn(all.flat().join(''))).toHaveLength(all.length);
     }),
     SEEDED,
@@ -40,19 +45,26 @@ test('another spelling of a repository is left out, and named', () => {
   const dir = createProject({ 'real/HEAD': '' });
   fs.symlinkSync(path.join(dir, 'real'), path.join(dir, 'link'));
   const remote = ['acme/shop', 'ACME/Shop', 'git@ghe.example.invalid:acme/shop.git'];
-  const { entries, notes } = parseList([...remote, `${dir}/real`, `file://${dir}/link/`].join('\n'), HOST);
+  const { entries, notes } = parseList([...remote, `${dir}/real`, `file://${dir}/link/`].join('\n'), HOSTS);
   expect(entries.map(({ repo }) => repo)).toEqual(['acme/shop', `${dir}/real`]);
   expect(notes.map((note) => /^Line (\d) names/.exec(note)[1])).toEqual(['2', '3', '5']);
+});
+
+test('one name on two hosts is two repositories, and two spellings on GitLab are one', () => {
+  const lines = ['a/b', 'lab.example.invalid:8443/code/a/b', 'ssh://git@lab.example.invalid:2222/A/b.git'];
+  expect(parseList(lines.join('\n'), HOSTS).entries.map(({ repo }) => repo)).toEqual(lines.slice(0, 2));
 });
 
 test.each([
   ['a password', 'a/b\nhttps://me:hunter2@other.invalid/a/b', /^Line 2 .* a password(?!.*hunter2)/],
   ['our token', 'https://a-token-of-ours@other.invalid/a/b', /^Line 1 .* a token(?!.*of-ours)/],
+  ['our GitLab token', 'https://another-token-of-ours@other.invalid/a/b', /^Line 1 .* a token(?!.*of-ours)/],
+  ["another's GitLab token", 'https://glpat-x@other.invalid/a/b', /^Line 1 .* a token/],
   ['columns', 'a/b\tmain', /^Line 1 .* a tab/],
   ['a long line', 'a'.repeat(2001), /too long/],
   ['too many lines', 'a/b\n'.repeat(50_001), /more than 50000/],
   ['only comments', '# a/b\n', /names no repository/],
-])('a list with %s is refused', (_, text, words) => expect(() => parseList(text, HOST)).toThrow(words));
+])('a list with %s is refused', (_, text, words) => expect(() => parseList(text, HOSTS)).toThrow(words));
 
 test('a repository is in one shard, in any letter case', () => {
   fc.assert(

@@ -196,7 +196,7 @@ describe.concurrent('batch', () => {
   });
 
   test.for([
-    [['batch', '--out', 'o'], 'Give either a list of repositories, or --org'],
+    [['batch', '--out', 'o'], 'a list of repositories, --org for GitHub, or --group for GitLab'],
     [['batch', 'nope.txt', '--out', 'o'], 'The list nope.txt cannot be read'],
     [['batch', 'utf16.txt', '--out', 'o'], 'not valid for encoding utf-8'],
     [['batch', 'list.txt', '--out', 'o', '--shard', '0/2'], 'i from 1 to n'],

@@ -146,14 +146,6 @@ test("a monorepo's root is raised for the server, and not for another member", a
   expect(old).toEqual(['apps/web/.nvmrc', 'Dockerfile.web']);
 });
 
-test('a workflow is only reported where the change is to be pushed', async () => {
-  const files = { [WORKFLOW]: 'node-version: 18\n' };
-  expect(await migrated(files, {}, { keepsWorkflows: true })).toMatchObject({
-    files,
-    reported: [`${WORKFLOW} review`],
-  });
-});
-
 describe('TypeScript 4', () => {
   const INDEX = "import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';\nexport type Shop = McpServer;\n";
   async function raised(files: Files, others = {}, compilerOptions = {}, typeCheck = true) {

@@ -1,21 +1,27 @@
 import { describe, expect, test } from 'vitest';
+import { Forges } from '../dist/src/forge/forges.js';
+import { GitHub } from '../dist/src/forge/github.js';
+import { hostsOf } from '../dist/src/forge/hosts.js';
 import { parseAddress } from '../dist/src/git/address.js';
-import { GitHub } from '../dist/src/github/api.js';
-import { hostOf } from '../dist/src/github/host.js';
-import { forgeAt } from '../dist/src/github/locate.js';
 import { formatReport } from '../dist/src/index.js';
 import { openPullRequest } from '../dist/src/pr/pull-request.js';
 import { TOKEN, startGitHub } from './support/github.js';
 import { git, migrate } from './support/projects.js';
 import { BRANCH, MANUAL, NO_SERVER } from './support/repositories.js';
 
+const SHOP = { fullName: 'acme/shop' };
+
 async function connect(context, options = {}, token = TOKEN) {
   const [hub, notices] = [await startGitHub(context, options), []];
-  const github = new GitHub(hostOf(hub.env.GITHUB_API_URL, token), (notice) => notices.push(notice));
+  const github = new GitHub(hostsOf(hub.env, { github: token }).github, (notice) => notices.push(notice));
   hub.add('acme/shop', NO_SERVER);
   git(hub.dirOf('acme/shop'), ['branch', BRANCH]);
-  const open = (body = 'Body', isManual = false) =>
-    openPullRequest({ github, fullName: 'acme/shop' }, 'main', { tip: '', body, isManual });
+  const route = { source: SHOP, target: SHOP };
+  const open = (body = 'Body', isManual = false, more = {}) =>
+    openPullRequest({
+      ...{ forge: github, route, base: 'main', commits: { body, isManual } },
+      conventions: { branch: BRANCH, labels: [], reviewers: [], ...more },
+    });
   return { hub, github, notices, open };
 }
 
@@ -23,7 +29,8 @@ describe.concurrent("GitHub's API", () => {
   test('is read to its last page', async (context) => {
     const { hub, github } = await connect(context);
     for (let index = 0; index < 230; index++) hub.add(`acme/r${index}`);
-    context.expect([await github.repositoriesOf('acme'), hub.requests.length]).toEqual([hub.repos, 3]);
+    const names = (await github.repositoriesOf('acme')).map(({ fullName }) => fullName);
+    context.expect([names, hub.requests.length]).toEqual([hub.repos.map(({ full_name: name }) => name), 3]);
   });
 
   test('is not asked again after a 401', async (context) => {
@@ -43,10 +50,55 @@ describe.concurrent("GitHub's API", () => {
       response.status(status).set(headers()).json({ message: 'API rate limit exceeded' }),
     );
     const found = await Promise.all([github.repository('acme/shop'), github.repositoriesOf('acme')]);
-    context.expect(found).toEqual([hub.repos[0], hub.repos]);
+    context.expect(found).toMatchObject([{ fullName: 'acme/shop' }, [{ fullName: 'acme/shop' }]]);
     const [refused, ...later] = hub.requests;
     context.expect(later.map(({ at }) => at - refused.at > 950)).toEqual([true, true]);
     context.expect(notices[0]).toContain("GitHub's rate limit is reached");
+  });
+
+  test.for([
+    [422, { message: 'Validation Failed', errors: [{ code: 'custom', message: 'was submitted too quickly' }] }],
+    [403, { message: 'You have exceeded a secondary rate limit' }],
+  ])('gets a pull request again after a %i that means a rate limit', async ([status, body], context) => {
+    const { hub, open, notices } = await connect(context);
+    hub.once('POST', /pulls/, (_request, response) => response.status(status).set('retry-after', '1').json(body));
+    context.expect([(await open()).state, hub.pulls.length, notices.length]).toEqual(['opened', 1, 1]);
+  });
+
+  test.for([
+    ['REST', 422, (forge) => forge.open({ source: SHOP, target: SHOP }, { branch: BRANCH, base: 'main' })],
+    ['GraphQL', 200, (forge) => forge.setDraft({}, { number: 1 }, true)],
+  ])(
+    'is left for a minute when %s says "submitted too quickly" and names no time',
+    async ([, status, send], context) => {
+      const { hub } = await connect(context);
+      const notices = [];
+      // Throwing spares the test the wait.
+      const forge = new GitHub(hostsOf(hub.env, { github: TOKEN }).github, (notice) => {
+        notices.push(notice);
+        throw new DOMException('Stopped', 'AbortError');
+      });
+      hub.once('POST', /./, (_request, response) =>
+        response.status(status).json({ errors: [{ message: 'was submitted too quickly' }] }),
+      );
+      await context.expect(send(forge)).rejects.toThrow('Stopped');
+      context.expect([notices[0], hub.requests.length]).toEqual([expect.stringContaining('Waiting 60 seconds'), 1]);
+    },
+  );
+
+  test('is not asked again after a 422 that is no rate limit', async (context) => {
+    const { hub, open, notices } = await connect(context);
+    await context.expect(open('Body', false, { branch: 'missing' })).rejects.toThrow('422 Validation Failed: head');
+    context.expect([hub.requests.length, notices]).toEqual([1, []]);
+  });
+
+  test('gets the other reviewers when it refuses one, and never the author', async (context) => {
+    const { hub, open } = await connect(context);
+    const { state, message } = await open('Body', false, { reviewers: ['outsider', 'ada', 'Robot'] });
+    context
+      .expect([state, message])
+      .toEqual(['opened', expect.stringContaining('could not ask outsider for a review')]);
+    context.expect(hub.pulls[0].requested_reviewers).toEqual([{ login: 'ada' }]);
   });
 
   test('is not asked again after a 403 for a missing permission', async (context) => {
@@ -96,7 +148,7 @@ test.each([
   ['https://api.acme.ghe.com/', 'https://acme.ghe.com'],
   ['https://git.example.invalid/api/v3/', 'https://git.example.invalid'],
 ])('the API at %s belongs to %s', (apiUrl, origin) => {
-  expect(hostOf(apiUrl, undefined).origin).toBe(origin);
+  expect(hostsOf({ GITHUB_API_URL: apiUrl }, {}).github.baseUrl).toBe(origin);
 });
 
 test.each([
@@ -109,8 +161,8 @@ test.each([
   ['../github.com/acme/shop', undefined],
 ])('the remote %s is %s on github.com', async (url, fullName) => {
   // For github.com this is decided with no request.
-  const github = { host: hostOf('https://api.github.com', TOKEN) };
-  expect((await forgeAt(github, [url]))?.fullName).toBe(fullName);
+  const forges = new Forges(hostsOf({}, { github: TOKEN }));
+  expect((await forges.locate([url]))?.fullName).toBe(fullName);
 });
 
 test.each(['C:\\code\\shop', 'ext::sh -c id', '-oProxyCommand=id:x', '/srv/a:b'])('%s is no address', (text) => {

@@ -97,7 +97,7 @@ describe.concurrent('pr, with no GitHub', () => {
     commit(dir, { 'secret.txt': 'Not pushed\n' });
     const { status, stdout, stderr } = await command(dir, ['pr', '--base', 'origin/next']);
     expect(status).toBe(0);
-    expect(stdout).toMatch(/^## Migration to MCP 2026-07-28\n[^]*The remote is not on GitHub/);
+    expect(stdout).toMatch(/^## Migration to MCP 2026-07-28\n[^]*Open the request yourself/);
     expect(stderr).toContain('not the commit that is checked out');
     expect(git(bare, ['rev-parse', `${BRANCH}~2`]).trim()).toBe(base);
   });
@@ -215,7 +215,7 @@ describe.concurrent('pr, on GitHub', () => {
     const { hub, dir, tip } = await onGitHub(context, READY);
     for (const [GITHUB_TOKEN, words] of [
       [undefined, /needs GITHUB_TOKEN/],
-      ['ghp_expiredLongAgo', /Authentication failed.*GITHUB_TOKEN/],
+      ['ghp_expiredLongAgo', /401 Bad credentials.*GITHUB_TOKEN/],
     ]) {
       const { status, stderr } = await command(dir, ['pr'], { ...hub.env, GITHUB_TOKEN });
       context.expect([status, stderr, tip()]).toEqual([2, context.expect.stringMatching(words), '']);

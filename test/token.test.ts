@@ -1,11 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
-import express from 'express';
 import { describe, test } from 'vitest';
+import { hostsOf } from '../dist/src/forge/hosts.js';
 import { Git } from '../dist/src/git/git.js';
 import { Remote } from '../dist/src/git/remote.js';
-import { BASIC, TOKEN, listen, startGitHub } from './support/github.js';
+import { BASIC, TOKEN, startGitHub } from './support/github.js';
+import { otherHost } from './support/loopback-host.js';
 import { createProject, git, readFiles } from './support/projects.js';
 import { READY, cloneOf, command, withPrograms } from './support/repositories.js';
 
@@ -43,15 +44,6 @@ function watched() {
 const holdersIn = (texts) =>
   Object.keys(texts).filter((name) => texts[name].includes(TOKEN) || texts[name].includes(BASIC));
 
-async function otherHost(context) {
-  const seen = [];
-  const app = express().use((request, response) => {
-    seen.push(request.headers.authorization);
-    response.status(401).set('www-authenticate', 'Basic realm="Other"').end();
-  });
-  return { seen, origin: await listen(app, context) };
-}
-
 describe.concurrent('the token', () => {
   test.for(['pr', 'batch'])(
     "reaches no log, report, argument, config or project's code in %s",
@@ -78,7 +70,7 @@ describe.concurrent('the token', () => {
     const [hub, other] = [await startGitHub(context), await otherHost(context)];
     const url = hub.add('acme/shop', READY);
     const dir = cloneOf(hub.dirOf('acme/shop'), url);
-    const remoteAt = (target: string) => new Remote(new Git(dir), target, { origin: hub.origin, token: TOKEN });
+    const remoteAt = (target: string) => new Remote(new Git(dir), target, [hostsOf(hub.env, { github: TOKEN }).github]);
     const { default: main } = await remoteAt('origin').heads();
 
     async function expectKept(attempt: Promise<unknown>) {

@@ -1,12 +1,12 @@
 // --max-prs, counted on disk so that it holds over a kill.
 import { ProgramError } from '../engine/errors.js';
-import { GitHubError } from '../github/api.js';
+import { ForgeError } from '../forge/errors.js';
 import type { Allowance } from '../pr/propose.js';
 import type { Store } from './store.js';
 
 /** After any other error the pull request may exist. */
 const surelyOpenedNone = (error: unknown): boolean =>
-  error instanceof ProgramError || (error instanceof GitHubError && (error.status ?? 500) < 500);
+  error instanceof ProgramError || (error instanceof ForgeError && (error.status ?? 500) < 500);
 
 export function allowancesFor(store: Store, repos: readonly string[], max: number): (repo: string) => Allowance {
   const holders = new Set(repos.filter((repo) => store.hasOpened(repo)));

@@ -4,7 +4,9 @@ import fs from 'node:fs';
 import pLimit from 'p-limit';
 import { MigrationError, messageOf } from '../engine/errors.js';
 import { VERSION } from '../engine/own-package.js';
-import type { GitHub } from '../github/api.js';
+import type { Forges } from '../forge/forges.js';
+import type { Host } from '../forge/hosts.js';
+import type { Conventions } from '../report/proposal.js';
 import { allowancesFor } from './allowance.js';
 import { shardOf, type Entry, type Shard } from './list.js';
 import { handleRepository, type Handled } from './repository.js';
@@ -17,7 +19,8 @@ import type { Settings } from './worker-process.js';
 export interface BatchOptions {
   out: string;
   shard: Shard | undefined;
-  github: GitHub;
+  forges: Forges;
+  conventions: Conventions;
   settings: Settings;
   base: string | undefined;
   isProposing: boolean;
@@ -35,9 +38,10 @@ function textOfCodemod(file: string): string {
   }
 }
 
-function digestOf({ settings, base, isProposing, github }: BatchOptions): string {
+function digestOf({ settings, base, isProposing, forges, conventions }: BatchOptions): string {
   const codemods = settings.migration.codemods?.map(textOfCodemod);
-  const bearing = [VERSION, settings.migration, settings.trial, codemods, base, isProposing && github.host.apiUrl];
+  const hosts = Object.values(forges.hosts).map(({ apiUrl, isSetUp }: Host) => isSetUp && apiUrl);
+  const bearing = [VERSION, settings.migration, settings.trial, codemods, base, isProposing && [hosts, conventions]];
   return createHash('sha256').update(JSON.stringify(bearing)).digest('hex');
 }
 

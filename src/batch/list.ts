@@ -4,12 +4,13 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { getOrCreate } from '../engine/collections.js';
+import { getOrCreate, groupBy } from '../engine/collections.js';
 import { MigrationError } from '../engine/errors.js';
+import type { Forge, Repository } from '../forge/forge.js';
+import type { Location } from '../forge/forges.js';
+import { fullNameOn, isFullNameOn, type Host, type Hosts } from '../forge/hosts.js';
 import { parseAddress } from '../git/address.js';
-import { concealToken } from '../git/token.js';
-import type { GitHub } from '../github/api.js';
-import { isFullName, isHostname, type Host } from '../github/host.js';
+import { concealTokens } from '../git/token.js';
 
 export interface Entry {
   /** As the list spells it. */
@@ -17,8 +18,8 @@ export interface Entry {
   /** A URL, or an absolute path. */
   source: string;
   isLocal: boolean;
-  /** `owner/name`, where GitHub itself has named it. */
-  fullName?: string;
+  /** Where the host itself has listed it. */
+  location?: Location;
 }
 
 export interface Shard {
@@ -35,43 +36,57 @@ export interface Listing {
 
 const MAX_REPOSITORIES = 50_000;
 const MAX_LINE_LENGTH = 2000;
+const SHOWN_NAMES = 10;
 
 export const isRepository = (dir: string): boolean =>
   ['.git', 'HEAD'].some((sign) => fs.existsSync(path.join(dir, sign)));
 
-function entryOf(repo: string, host: Host): Entry {
+/** For a URL that lacks its scheme, such as `gitlab.example.com/group/name`. */
+function completedUrlOf(repo: string, { github, gitlab }: Hosts): string | undefined {
+  for (const host of [github, gitlab]) {
+    const address = parseAddress(`${new URL(host.baseUrl).protocol}//${repo}`);
+    const fullName = address && !repo.includes('@') ? fullNameOn(host, address) : undefined;
+    if (fullName !== undefined) return `${host.baseUrl}/${fullName}.git`;
+  }
+  return undefined;
+}
+
+function entryOf(repo: string, hosts: Hosts): Entry {
   const remote = (source: string): Entry => ({ repo, source, isLocal: false });
-  if (parseAddress(repo))
-    return remote(repo.replace(/^(?:git\+)?([a-z]+:\/\/)/i, (_, scheme: string) => scheme.toLowerCase()));
   const isFileUrl = /^file:\/\/\/(?!.*%2f)/i.test(repo);
   const dir = path.resolve(isFileUrl ? fileURLToPath(repo) : repo.replace(/^~(?=\/|$)/, os.homedir()));
-  if (!isRepository(dir)) {
-    const [hostname = '', ...rest] = repo.split('/');
-    const name = (isHostname(host, hostname.toLowerCase()) ? rest.join('/') : repo).replace(/(\.git)?\/?$/, '');
-    if (isFullName(name) && !fs.existsSync(dir)) return remote(`${host.origin}/${name}.git`);
-  }
+  // First, because git would take `host:8443/group/name` for an SSH address.
+  const completed = /^\w/.test(repo) && !fs.existsSync(dir) ? completedUrlOf(repo, hosts) : undefined;
+  if (completed !== undefined) return remote(completed);
+  if (parseAddress(repo))
+    return remote(repo.replace(/^(?:git\+)?([a-z]+:\/\/)/i, (_, scheme: string) => scheme.toLowerCase()));
+  const name = repo.replace(/(\.git)?\/?$/, '');
+  if (isFullNameOn(hosts.github, name) && !fs.existsSync(dir)) return remote(`${hosts.github.baseUrl}/${name}.git`);
   return { repo, source: dir, isLocal: true };
 }
 
 /** The same for each spelling of one repository. */
-function identityOf({ source, isLocal }: Entry, host: Host): string {
-  if (isLocal) return fs.existsSync(source) ? fs.realpathSync(source) : source;
-  const address = parseAddress(source)!;
-  const isOnGitHub = isHostname(host, address.hostname) && isFullName(address.path);
-  return isOnGitHub ? address.path.toLowerCase() : source.replace(/(\.git)?\/?$/, '');
+function identityOf({ source, isLocal }: Entry, { github, gitlab }: Hosts): string {
+  if (isLocal) return fs.existsSync(source) ? fs.realpathSync.native(source) : source;
+  for (const host of [github, gitlab]) {
+    const fullName = fullNameOn(host, parseAddress(source)!);
+    if (fullName !== undefined) return `${host.name} ${fullName.toLowerCase()}`;
+  }
+  return source.replace(/(\.git)?\/?$/, '');
 }
 
-function assertSafe(line: string, number: number, { token }: Host): void {
+function assertSafe(line: string, number: number, { github, gitlab }: Hosts): void {
   const fault =
     line.length > MAX_LINE_LENGTH || /\p{Cc}/u.test(line)
       ? 'is not one repository: it is too long, or has a tab or a control character within it'
-      : /:\/\/(?:[^/]*:|gh[pousr]_|github_pat_)[^/]*@/.test(line) || concealToken(line, token) !== line
-        ? 'has a password or a token, which would end up in reports. Use GITHUB_TOKEN or a credential helper'
+      : /:\/\/(?:[^/]*:|gh[pousr]_|github_pat_|gl(?:pat|cbt|dt|oas)-)[^/]*@/.test(line) ||
+          concealTokens(line, [github.token, gitlab.token]) !== line
+        ? 'has a password or a token, which would end up in reports. Use GITHUB_TOKEN, GITLAB_TOKEN or a credential helper'
         : undefined;
   if (fault) throw new MigrationError(`Line ${number} of the list ${fault}.`);
 }
 
-export function parseList(text: string, host: Host): Listing {
+export function parseList(text: string, hosts: Hosts): Listing {
   const lines = text
     .split(/\r\n|[\r\n]/)
     .map((line, index) => ({
@@ -87,31 +102,50 @@ export function parseList(text: string, host: Host): Listing {
   const first = new Map<string, Entry>();
   const notes: string[] = [];
   for (const { number, repo } of lines) {
-    assertSafe(repo, number, host);
-    const entry = entryOf(repo, host);
-    const kept = getOrCreate(first, identityOf(entry, host), () => entry);
+    assertSafe(repo, number, hosts);
+    const entry = entryOf(repo, hosts);
+    const kept = getOrCreate(first, identityOf(entry, hosts), () => entry);
     if (kept !== entry) notes.push(`Line ${number} names ${kept.repo} again, and is left out.`);
   }
   if (first.size === 0) throw new MigrationError('The list names no repository.');
   return { entries: [...first.values()], notes };
 }
 
-export async function listOrganisation(org: string, github: GitHub): Promise<Listing> {
-  const listed = await github.repositoriesOf(org);
+/** As a list would spell it. */
+const spellingOf = ({ name, baseUrl }: Host, fullName: string): string =>
+  name === 'GitHub' ? fullName : `${baseUrl.replace(/^\w+:\/\//, '')}/${fullName}`;
+
+const LEFT_OUT = {
+  archived: 'Archived repositories are left out',
+  disabled: 'Repositories that are disabled or about to be deleted are left out',
+  mirror: 'Mirrors are left out',
+  fork: 'Forks are left out unless you pass --forks',
+};
+
+/** The repositories of a GitHub organisation, or of a GitLab group and its subgroups. */
+export async function listOwner(owner: string, forge: Forge, includesForks: boolean): Promise<Listing> {
+  const { host } = forge;
   // One that is made meanwhile pushes another onto a second page.
-  const all = [...new Map(listed.map((found) => [found.full_name, found])).values()];
-  const entries = all
-    .filter(({ archived }) => !archived)
-    .map(({ full_name: fullName, clone_url: url }) => ({
-      repo: fullName,
-      fullName,
-      source: url ?? `${github.host.origin}/${fullName}.git`,
-      isLocal: false,
-    }));
-  if (entries.length === 0)
-    throw new MigrationError(`${org} has no repository that GITHUB_TOKEN can see, but archived ones.`);
-  const archived = all.length - entries.length;
-  return { entries, notes: archived > 0 ? [`Archived repositories are left out: ${archived}.`] : [] };
+  const all = new Map((await forge.repositoriesOf(owner)).map((found) => [found.fullName, found]));
+  const byReason = groupBy(
+    all.values(),
+    ({ readOnly, isFork }: Repository): keyof typeof LEFT_OUT | undefined =>
+      readOnly ?? (isFork && !includesForks ? 'fork' : undefined),
+  );
+  const entries = (byReason.get(undefined) ?? []).map(({ fullName, cloneUrl: url }) => ({
+    repo: spellingOf(host, fullName),
+    source: url,
+    isLocal: false,
+    location: { host, fullName, url },
+  }));
+  const notes = [...byReason].flatMap(([reason, alike]) => {
+    const names = alike.slice(0, SHOWN_NAMES).map(({ fullName }) => fullName);
+    const more = alike.length > SHOWN_NAMES ? ' and more' : '';
+    return reason ? `${LEFT_OUT[reason]}: ${alike.length} (${names.join(', ')}${more}).` : [];
+  });
+  if (host.token === undefined) notes.push(`Without ${host.tokenVariable}, only public repositories are listed.`);
+  if (entries.length === 0) throw new MigrationError([`${owner} has no repository to migrate.`, ...notes].join(' '));
+  return { entries, notes };
 }
 
 /** By its name alone, so that it stays in its shard when the list changes. */

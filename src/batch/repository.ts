@@ -4,15 +4,18 @@ import path from 'node:path';
 import { ProgramError, explanationOf } from '../engine/errors.js';
 import { join } from '../engine/paths.js';
 import { TimeLimit } from '../engine/time-limit.js';
+import type { Forges, Location } from '../forge/forges.js';
 import { Git } from '../git/git.js';
-import { Remote, baseAmong, type Branch } from '../git/remote.js';
-import type { GitHub } from '../github/api.js';
-import { BRANCH } from '../report/proposal.js';
-import { propose, type Allowance, type Destination } from '../pr/propose.js';
+import { Remote, baseAmong, type Branch, type Heads } from '../git/remote.js';
+import { assertMayCommitTo } from '../pr/branch.js';
+import { propose, type Allowance } from '../pr/propose.js';
+import type { Target } from '../pr/pull-request.js';
+import { fetchSubmodules } from '../pr/submodules.js';
+import type { Conventions, Submodule } from '../report/proposal.js';
 import type { Entry } from './list.js';
 import { OUTPUT_FILES, type RepoResult } from './results.js';
 import { removeQuietly } from './scratch.js';
-import { sourceOf } from './source.js';
+import { sourceOf, type Source } from './source.js';
 import type { Store } from './store.js';
 import { Worker, type Settings } from './worker-process.js';
 
@@ -20,7 +23,8 @@ export interface Context {
   store: Store;
   run: string;
   scratch: string;
-  github: GitHub;
+  forges: Forges;
+  conventions: Conventions;
   settings: Settings;
   /** Of the tool's version and of every option that bears on a result. */
   digest: string;
@@ -39,10 +43,19 @@ type Found = Omit<RepoResult, 'repo' | 'outputs'>;
 
 /** What may go better next time with nothing changed. */
 const isWorthRetrying = ({ status, pullRequest, blockers = [] }: RepoResult): boolean =>
-  status === 'failed' || pullRequest?.state === 'deferred' || blockers.some(({ reason }) => reason === 'not-refreshed');
+  status === 'failed' ||
+  pullRequest?.state === 'deferred' ||
+  blockers.some(({ reason }) => reason === 'not-refreshed' || reason === 'not-pushed');
 
 /** The HTML report is named after the folder. */
 const folderNameOf = (url: string): string => /([a-z\d][\w.-]*?)(?:\/?\.git)?\/?$/i.exec(url)?.[1] ?? 'project';
+
+/** The pull request goes to the repository that the list names, also if that is a fork. */
+async function targetAt(forges: Forges, { host, fullName }: Location): Promise<Target> {
+  const forge = await forges.clientOf(host);
+  const repository = await forge.repository(fullName);
+  return { forge, route: { source: repository, target: repository } };
+}
 
 class Visit {
   private readonly home: string;
@@ -72,45 +85,52 @@ class Visit {
   }
 
   private async examine(reusable: RepoResult | undefined): Promise<Found> {
-    const { store, github, allowanceFor } = this.context;
-    const { url, forge } = await sourceOf(this.entry, this.git, github, allowanceFor !== undefined);
-    const remote = new Remote(this.git, url, github.host);
-    const heads = await remote.heads();
+    const { store, forges, conventions, allowanceFor } = this.context;
+    const source = await sourceOf(this.entry, this.git, forges, allowanceFor !== undefined);
+    const remote = new Remote(this.git, source.url, forges.logins);
+    const heads = await remote.heads(conventions.branch);
     const base = heads.default || heads.branches.size > 0 ? baseAmong(heads, this.context.base) : undefined;
     if (reusable && reusable.commit === base?.commit) return reusable;
 
     const outputDir = store.clear(this.entry.repo);
     if (!base) return { status: 'no-server' };
-    const checkout = this.git.in(join(this.home, 'clone', folderNameOf(url)));
+    const checkout = this.git.in(join(this.home, 'clone', folderNameOf(source.url)));
     await remote.cloneInto(checkout.dir, base.name);
-    const origin = new Remote(checkout, 'origin', github.host);
-    const destination: Destination = {
-      remote: { fetch: (branch) => origin.fetch(branch, ['--depth=1']), push: (...args) => origin.push(...args) },
-      tip: heads.branches.get(BRANCH),
-      forge,
-    };
     // The branch may have moved since it was listed.
     const commit = await checkout.run(['rev-parse', 'HEAD']);
-    return this.migrate(checkout, { ...base, commit }, destination, path.resolve(outputDir));
+    return this.migrate(checkout, { ...base, commit }, source, heads, path.resolve(outputDir));
   }
 
-  private async migrate(checkout: Git, base: Branch, destination: Destination, outputDir: string): Promise<Found> {
-    const { settings, allowanceFor } = this.context;
+  private async migrate(checkout: Git, base: Branch, source: Source, heads: Heads, outputDir: string): Promise<Found> {
+    const { forges, settings, conventions, allowanceFor } = this.context;
     const worker = new Worker(this.home, this.limit);
     try {
       let progress = await worker.ask({ step: 'plan', job: { ...settings, checkout: checkout.dir, outputDir } });
-      const pullRequest =
-        allowanceFor &&
-        (await propose({
-          git: checkout,
-          base,
-          isBaseChosen: this.context.base !== undefined,
-          destination,
-          prospect: progress.prospect,
-          commit: async () => (progress = await worker.ask({ step: 'commit' })).commits!,
-          allowance: allowanceFor(this.entry.repo),
-        }));
-      return { ...progress.assessment, commit: base.commit, ...(pullRequest && { pullRequest }) };
+      if (!allowanceFor) return { ...progress.assessment, commit: base.commit };
+
+      assertMayCommitTo(conventions.branch, base, heads.default);
+      const origin = new Remote(checkout, 'origin', forges.logins);
+      let submodules: Submodule[] | undefined;
+      const pullRequest = await propose({
+        git: checkout,
+        base,
+        isBaseChosen: this.context.base !== undefined,
+        conventions,
+        destination: {
+          remote: { fetch: (branch) => origin.fetch(branch, ['--depth=1']), push: (...args) => origin.push(...args) },
+          tip: heads.branches.get(conventions.branch),
+          target:
+            source.location && progress.prospect === 'changes' ? await targetAt(forges, source.location) : undefined,
+        },
+        prospect: progress.prospect,
+        commit: async (options) => {
+          submodules ??= await fetchSubmodules({ git: checkout, url: source.url }, forges.logins, this.home);
+          progress = await worker.ask({ step: 'commit', options, submodules });
+          return progress.commits!;
+        },
+        allowance: allowanceFor(this.entry.repo),
+      });
+      return { ...progress.assessment, commit: base.commit, pullRequest };
     } finally {
       await worker.stop();
     }

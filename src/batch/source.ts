@@ -2,15 +2,15 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { MigrationError } from '../engine/errors.js';
+import { assertCanPropose, type Forges, type Location } from '../forge/forges.js';
 import { parseAddress, withoutLogins } from '../git/address.js';
 import type { Git } from '../git/git.js';
-import type { GitHub } from '../github/api.js';
-import { forgeAt, type Forge } from '../github/locate.js';
 import { isRepository, type Entry } from './list.js';
 
 export interface Source {
   url: string;
-  forge: Forge | undefined;
+  /** Undefined in a dry run, and where the repository is on neither GitHub nor GitLab. */
+  location: Location | undefined;
 }
 
 /** A clone's pull request belongs where it was cloned from. */
@@ -20,15 +20,17 @@ async function originOf(git: Git, dir: string): Promise<string> {
   return parseAddress(url) || url.includes('://') ? withoutLogins(url) : path.resolve(dir, url);
 }
 
-export async function sourceOf(entry: Entry, git: Git, github: GitHub, isProposing: boolean): Promise<Source> {
-  const { source, isLocal, fullName } = entry;
+export async function sourceOf(entry: Entry, git: Git, forges: Forges, isProposing: boolean): Promise<Source> {
+  const { source, isLocal, location } = entry;
   if (isLocal && !isRepository(source))
     throw new MigrationError(
       fs.existsSync(source)
         ? 'This is not the top folder of a git repository.'
-        : 'There is no such folder, and it is no `owner/name` or git URL.',
+        : 'There is no such folder, and this is not a git URL, `owner/name` on GitHub or `host/group/name` on GitLab.',
     );
-  if (!isProposing) return { url: source, forge: undefined };
+  if (!isProposing) return { url: source, location: undefined };
   const url = isLocal ? await originOf(git, source) : source;
-  return { url, forge: await forgeAt(github, [url], fullName) };
+  const found = location ?? (await forges.locate([url]));
+  if (found) assertCanPropose(found);
+  return { url, location: found };
 }

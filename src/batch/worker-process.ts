@@ -4,7 +4,7 @@ import { shippedFile } from '../engine/own-package.js';
 import { Running, lastLinesOf } from '../engine/processes.js';
 import type { TimeLimit } from '../engine/time-limit.js';
 import type { MigrationOptions } from '../migration.js';
-import type { Commits, Prospect } from '../report/proposal.js';
+import type { CommitOptions, Commits, Prospect, Submodule } from '../report/proposal.js';
 import type { TrialOptions } from '../verify/trial.js';
 import type { Assessment } from './results.js';
 
@@ -21,7 +21,7 @@ export interface Job extends Settings {
   outputDir: string;
 }
 
-export type Request = { step: 'plan'; job: Job } | { step: 'commit' };
+export type Request = { step: 'plan'; job: Job } | { step: 'commit'; options: CommitOptions; submodules: Submodule[] };
 
 export interface Progress {
   assessment: Assessment;

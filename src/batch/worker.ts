@@ -30,7 +30,8 @@ function saveOutputs(dir: string, { plan, outcome, lockfileOutput }: CheckoutMig
 async function answer(request: Request): Promise<Progress> {
   if (request.step === 'plan') current = { job: request.job, migration: await open(request.job) };
   const { job, migration } = current;
-  const commits = request.step === 'commit' ? { commits: await migration.commit() } : {};
+  const commits =
+    request.step === 'commit' ? { commits: await migration.commit(request.options, request.submodules) } : {};
   saveOutputs(job.outputDir, migration);
   return { assessment: assess(migration.plan), prospect: migration.prospect, ...commits };
 }

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { split } from 'shlex';
 import { MigrationError, explanationOf, messageOf } from '../engine/errors.js';
-import { takeToken } from '../git/token.js';
+import { takeTokens } from '../git/token.js';
 import { errorCommand } from '../report/annotations.js';
 import { inline } from '../report/markdown-text.js';
 import { formatMarkdown } from '../report/markdown.js';
@@ -25,8 +25,21 @@ function wordsOf(args: string): string[] {
   }
 }
 
+const FLAGS_BY_INPUT = {
+  BASE: '--base',
+  BRANCH: '--branch',
+  COMMIT_MESSAGE: '--commit-message',
+  TITLE: '--title',
+  LABELS: '--label',
+  REVIEWERS: '--reviewer',
+};
+
+/** An empty input gives no flag, so that the config file's value applies. */
+const pullRequestFlags = (): string[] =>
+  Object.entries(FLAGS_BY_INPUT).flatMap(([name, flag]) => (input(name) ? `${flag}=${input(name)}` : []));
+
 function commandLine(): string[] {
-  const [mode, base] = [input('MODE').toLowerCase(), input('BASE')];
+  const mode = input('MODE').toLowerCase();
   const paths = input('PATHS')
     .split('\n')
     .map((line) => line.trim())
@@ -34,10 +47,10 @@ function commandLine(): string[] {
     // Or a folder could be taken for a flag or a command.
     .map((name) => (/^([./]|[a-z]:)/i.test(name) ? name : `./${name}`));
   const shared = ['--format=github', ...paths, ...wordsOf(input('ARGS'))];
-  if (mode === 'pull-request') return ['pr', ...(base ? [`--base=${base}`] : []), ...shared];
+  if (mode === 'pull-request') return ['pr', ...pullRequestFlags(), ...shared];
   if (mode !== 'check') throw new MigrationError(`The input \`mode\` is "${mode}". Give check, pull-request or setup.`);
   // The workflow may have set one for every step, and `--verify` runs the project's code.
-  takeToken();
+  takeTokens();
   return ['--check', ...shared];
 }
 

@@ -4,19 +4,20 @@ import os from 'node:os';
 import path from 'node:path';
 import { runBatch } from '../batch/batch.js';
 import { detailOf, headlineOfFleet, headlineOfProposals } from '../batch/fleet-text.js';
-import { listOrganisation, parseList, type Listing } from '../batch/list.js';
+import { listOwner, parseList, type Listing } from '../batch/list.js';
 import { mergeBatches } from '../batch/merge.js';
 import type { Handled } from '../batch/repository.js';
 import type { Fleet } from '../batch/results.js';
 import { SUMMARY_FILES } from '../batch/store.js';
 import type { Settings } from '../batch/worker-process.js';
 import { MigrationError, messageOf } from '../engine/errors.js';
-import { GitHub } from '../github/api.js';
-import { hostFromEnvironment } from '../github/host.js';
+import { Forges, assertCanPropose } from '../forge/forges.js';
+import { hostsFromEnvironment } from '../forge/hosts.js';
 import { listTransforms } from '../report/manual.js';
 import { inert } from '../report/text.js';
 import type { BatchFlags } from './flags.js';
 import { tell } from './output.js';
+import { conventionsOf } from './proposal-options.js';
 import { inMilliseconds, migrationOptionsOf } from './settings.js';
 
 const MAX_LIST_BYTES = 16 * 1024 * 1024;
@@ -41,10 +42,20 @@ async function readList(file: string): Promise<string> {
   }
 }
 
-async function listingOf(list: string | undefined, org: string | undefined, github: GitHub): Promise<Listing> {
-  if (list !== undefined && org === undefined) return parseList(await readList(list), github.host);
-  if (org !== undefined && list === undefined) return listOrganisation(org.trim(), github);
-  throw new MigrationError('Give either a list of repositories, or --org.');
+async function listingOf(list: string | undefined, flags: BatchFlags, forges: Forges): Promise<Listing> {
+  const { org, group, forks = false, pr } = flags;
+  if ([list, org, group].filter((source) => source !== undefined).length !== 1)
+    throw new MigrationError('Give one of these: a list of repositories, --org for GitHub, or --group for GitLab.');
+  if (list !== undefined) return parseList(await readList(list), forges.hosts);
+  const host = org === undefined ? forges.hosts.gitlab : forges.hosts.github;
+  const given = (org ?? group!).trim();
+  const owner = given.replace(`${host.baseUrl}/`, '').replace(/^\/+|\/+$/g, '');
+  if (!/^\w[\w./-]*$/.test(owner))
+    throw new MigrationError(
+      `Give the ${org === undefined ? 'path of the group, such as acme/tools, and set GITLAB_URL' : 'name of the organisation, and set GITHUB_API_URL'} if it is not on ${host.baseUrl}.`,
+    );
+  if (pr) assertCanPropose({ host, fullName: owner });
+  return listOwner(owner, await forges.clientOf(host), forks);
 }
 
 /** The planner would say the same, but once for each repository, and after cloning it. */
@@ -87,15 +98,16 @@ function conclude(fleet: Fleet, out: string): number {
 }
 
 export async function batch(list: string | undefined, flags: BatchFlags): Promise<number> {
-  const github = new GitHub(hostFromEnvironment(), tell);
+  const forges = new Forges(hostsFromEnvironment(), tell);
   const { out, shard, base, pr: isProposing = false, maxPrs: maxPullRequests = Infinity } = flags;
-  const settings = settingsOf(flags);
-  const { entries, notes } = await listingOf(list, flags.org, github);
+  const [settings, conventions] = [settingsOf(flags), conventionsOf(flags)];
+  const { entries, notes } = await listingOf(list, flags, forges);
   notes.forEach(tell);
   const fleet = await runBatch(entries, {
     out,
     shard,
-    github,
+    forges,
+    conventions,
     settings,
     base,
     isProposing,

@@ -10,6 +10,7 @@ import {
   withServerOptions,
   withTrialOptions,
 } from './options.js';
+import { withProposalOptions } from './proposal-options.js';
 
 const REPOSITORY_TIMEOUT_SECONDS = 600;
 
@@ -23,8 +24,17 @@ Exit status:
   0  The migration is complete. There may be findings to review.
   1  Manual work remains, or --check found changes, or --verify failed.
   2  mcp-migrate could not run.`;
-const FLEET_EXIT_STATUS = '\nExit status: 2 if a repository failed; else 1 if one has manual work; else 0.';
-const ENVIRONMENT = '\nThe token is read from GITHUB_TOKEN, and the address of GitHub Enterprise from GITHUB_API_URL.';
+const FLEET_EXIT_STATUS = `
+Exit status:
+  0  no repository has manual work or failed
+  1  manual work remains in a repository
+  2  a repository failed, or the command could not run`;
+const ENVIRONMENT = `
+Environment:
+  GITHUB_TOKEN     a token with write access to contents and pull requests
+  GITHUB_API_URL   for GitHub Enterprise, such as https://github.example.com/api/v3
+  GITLAB_TOKEN     an access token with the api scope (CI_JOB_TOKEN cannot open merge requests)
+  GITLAB_URL       for a self-hosted GitLab, such as https://gitlab.example.com`;
 
 function withMigrationOptions(command: Command): Command {
   command
@@ -43,31 +53,43 @@ function withMigrationOptions(command: Command): Command {
 function addPullRequestCommand(program: Command): Command {
   const command = program
     .command('pr')
-    .description('migrate on a branch, push it, and open a pull request; your checkout is not touched')
-    .argument('[paths...]', 'files or folders; the packages that own them are migrated (default: .)')
+    .description('migrate on a branch and open a pull request or merge request, without changing your checkout')
+    .argument('[paths...]', 'migrate the packages that contain these files or folders (default: .)')
     .option('--base <branch>', "the branch to migrate (default: the remote's default branch)", nonEmpty)
-    .option('--no-push', 'stop at the local branch, which starts from the one that is checked out')
-    .option('--dry-run', 'show the changes, and commit nothing')
+    .option('--remote <name>', 'the remote to push to (default: remote.pushDefault, or origin)', nonEmpty)
+    .option('--into-fork', 'in a fork, open the request in the fork and not in the repository it was forked from')
+    .option('--no-push', 'only commit to a local branch, starting from the branch that is checked out')
+    .option('--dry-run', 'show the changes without committing them')
     .addHelpText('after', `${ENVIRONMENT}\n${EXIT_STATUS}`);
-  return withServerOptions(withTrialOptions(withPlanOptions(withReportOptions(command))));
+  return withServerOptions(withTrialOptions(withPlanOptions(withReportOptions(withProposalOptions(command)))));
 }
 
 function addBatchCommand(program: Command): Command {
   const command = program
     .command('batch')
-    .description('plan the migration of many repositories, and with --pr open their pull requests')
-    .argument('[list]', 'a file, or -, with one owner/name, git URL or local path per line')
-    .option('--org <name>', "take a GitHub organisation's repositories, in place of a list", nonEmpty)
-    .requiredOption('--out <dir>', 'the folder for the results; a later run into it resumes', nonEmpty)
-    .option('--pr', 'push, and open pull requests')
-    .addOption(new Option('--dry-run', 'push nothing, which is the default').conflicts('pr'))
-    .option('--max-prs <count>', 'open no more than this, over all the runs into --out', wholeNumberFrom(0))
-    .option('--base <branch>', "the branch to migrate (default: each one's default branch)", nonEmpty)
-    .option('--concurrency <count>', 'how many at once (default: one for each core, up to 8)', wholeNumberFrom(1))
+    .description('report what the migration would do in many repositories, and with --pr open their requests')
+    .argument('[list]', 'a file, or - for stdin, with one owner/name, git URL or local path on each line')
+    .option('--org <name>', 'take the repositories of a GitHub organisation instead of a list', nonEmpty)
+    .option('--group <path>', 'take the projects of a GitLab group and its subgroups instead of a list', nonEmpty)
+    .option('--forks', 'with --org or --group, also take forks')
+    .requiredOption('--out <dir>', 'the folder for the results; run again with the same folder to resume', nonEmpty)
+    .option('--pr', 'push the branches, and open pull requests and merge requests')
+    .addOption(new Option('--dry-run', 'push nothing (the default)').conflicts('pr'))
+    .option(
+      '--max-prs <count>',
+      'open at most this many requests, counting earlier runs into --out',
+      wholeNumberFrom(0),
+    )
+    .option('--base <branch>', "the branch to migrate (default: each repository's default branch)", nonEmpty)
+    .option(
+      '--concurrency <count>',
+      'how many repositories to migrate at once (default: one for each core, up to 8)',
+      wholeNumberFrom(1),
+    )
     .option('--timeout <seconds>', 'how long one repository may take', seconds, REPOSITORY_TIMEOUT_SECONDS)
-    .option('--shard <i/n>', 'take only part i of n, from 1; `merge` joins the parts', shard)
-    .addHelpText('after', ENVIRONMENT + FLEET_EXIT_STATUS);
-  return withTrialOptions(withPlanOptions(command));
+    .option('--shard <i/n>', 'take only part i of n, such as 1/4; `merge` joins the parts', shard)
+    .addHelpText('after', `${ENVIRONMENT}\n${FLEET_EXIT_STATUS}`);
+  return withTrialOptions(withPlanOptions(withProposalOptions(command)));
 }
 
 export function createCommand(actions: Actions, onStatus: (status: number) => void): Command {
@@ -93,7 +115,7 @@ export function createCommand(actions: Actions, onStatus: (status: number) => vo
 
   program
     .command('merge')
-    .description('join the results of several batches')
+    .description('join the results of several batches, such as the shards of one list')
     .argument('<dirs...>', 'their --out folders')
     .requiredOption('--out <dir>', 'the folder for the joined results')
     .addHelpText('after', FLEET_EXIT_STATUS)

@@ -48,13 +48,25 @@ export interface Flags extends PlanFlags, ReportFlags, TrialFlags {
   install?: boolean;
 }
 
-export interface PullRequestFlags extends PlanFlags, ReportFlags, TrialFlags {
+export interface ProposalFlags {
+  branch?: string;
+  commitMessage?: string;
+  title?: string;
+  label?: string[];
+  reviewer?: string[];
+}
+
+export interface PullRequestFlags extends PlanFlags, ReportFlags, TrialFlags, ProposalFlags {
+  remote?: string;
+  intoFork?: boolean;
   base?: string;
   push: boolean;
 }
 
-export interface BatchFlags extends PlanFlags, TrialFlags {
+export interface BatchFlags extends PlanFlags, TrialFlags, ProposalFlags {
   org?: string;
+  group?: string;
+  forks?: boolean;
   out: string;
   pr?: boolean;
   maxPrs?: number;

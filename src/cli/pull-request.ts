@@ -2,19 +2,23 @@
 import fs from 'node:fs';
 import { MigrationError } from '../engine/errors.js';
 import { join } from '../engine/paths.js';
+import { Forges } from '../forge/forges.js';
+import { hostsFromEnvironment } from '../forge/hosts.js';
 import { Git } from '../git/git.js';
 import type { Branch } from '../git/remote.js';
 import { inTemporaryWorktree } from '../git/temporary-worktree.js';
-import { GitHub } from '../github/api.js';
-import { hostFromEnvironment } from '../github/host.js';
 import { CheckoutMigration } from '../pr/checkout-migration.js';
+import { placeOf, type Place } from '../pr/place.js';
 import { propose } from '../pr/propose.js';
-import { localStart, placeOf, remoteStart, type Place } from '../pr/user-repository.js';
+import { localStart, remoteStart } from '../pr/start.js';
+import { fetchSubmodules } from '../pr/submodules.js';
 import { formatMarkdown } from '../report/markdown.js';
+import type { CommitOptions, Commits, Submodule } from '../report/proposal.js';
 import { inert, quotedOutput } from '../report/text.js';
 import type { TrialOptions } from '../verify/trial.js';
 import type { PullRequestFlags } from './flags.js';
 import { assertWritable, showProgress, tell } from './output.js';
+import { conventionsOf } from './proposal-options.js';
 import { isStdoutTaken, prepareReport, type OnReport } from './report.js';
 import { inMilliseconds, migrationOptionsOf, trialOptionsOf } from './settings.js';
 
@@ -27,7 +31,9 @@ function openIn(
 ): Promise<CheckoutMigration> {
   const missing = paths.map((name) => join(cwd, name)).find((name) => !fs.existsSync(join(worktree.dir, name)));
   if (missing !== undefined)
-    throw new MigrationError(`${missing} is not on \`${base.name}\`, which is what is migrated.`);
+    throw new MigrationError(
+      `${missing} is not on \`${base.name}\`, the branch that \`pr\` migrates. Commit and push it first, or pass --base.`,
+    );
   fs.mkdirSync(join(worktree.dir, cwd), { recursive: true });
   return CheckoutMigration.open(worktree, {
     migration: { ...migrationOptionsOf(flags), cwd: join(worktree.dir, cwd), paths, onProgress: showProgress },
@@ -42,19 +48,32 @@ export async function pullRequest(
   flags: PullRequestFlags,
   onReport?: OnReport,
 ): Promise<number> {
-  const github = new GitHub(hostFromEnvironment(), tell);
+  const forges = new Forges(hostsFromEnvironment(), tell);
+  const conventions = conventionsOf(flags);
   const place = placeOf(given);
   const trial = await trialOptionsOf(place.paths, flags);
   if (flags.output !== undefined) assertWritable(flags.output, [flags.calls, ...(flags.transform ?? [])]);
   const git = new Git(place.top, { isAttended: true });
-  const { base, destination } = await (flags.push ? remoteStart(git, github, flags) : localStart(git, flags.base));
+  const options = { ...flags, branch: conventions.branch };
+  const { base, baseUrl, destination } = await (flags.push
+    ? remoteStart(git, forges, options)
+    : localStart(git, options));
   if (base.commit !== (await git.commitAt('HEAD')))
     tell(`Migrating \`${base.name}\` at ${base.commit.slice(0, 7)}, which is not the commit that is checked out.`);
 
-  const { migration, proposal } = await inTemporaryWorktree(git, base.commit, async (worktree) => {
+  const { migration, proposal } = await inTemporaryWorktree(git, base.commit, async (worktree, scratch) => {
     const migration = await openIn(worktree, place, base, flags, trial);
-    const proposing = { git, base, isBaseChosen: flags.base !== undefined, destination, prospect: migration.prospect };
-    const proposal = flags.dryRun ? undefined : await propose({ ...proposing, commit: () => migration.commit() });
+    let submodules: Submodule[] | undefined;
+    const commit = async (commitOptions: CommitOptions): Promise<Commits> => {
+      submodules ??= await fetchSubmodules(
+        { git: worktree, url: baseUrl, localDir: place.top },
+        forges.logins,
+        scratch,
+      );
+      return migration.commit(commitOptions, submodules);
+    };
+    const proposing = { git, base, isBaseChosen: flags.base !== undefined, conventions, destination, commit };
+    const proposal = flags.dryRun ? undefined : await propose({ ...proposing, prospect: migration.prospect });
     return { migration, proposal };
   }).finally(() => showProgress(''));
 

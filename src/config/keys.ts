@@ -55,6 +55,9 @@ export const KEYS: Readonly<Record<keyof Config | '$schema', ValueType>> = {
 /** Anyone who can commit to a repository can write its file, so these stay with the person who runs the command. */
 export const FLAGS_ONLY: readonly [why: string, flags: readonly string[]][] = [
   ['runs code', ['install', 'verify', 'start', 'transform', 'calls']],
-  ['says where requests and pushes go', ['url', 'sse-url', 'header', 'remote', 'base', 'org', 'group', 'pr']],
+  [
+    'says where requests and pushes go',
+    ['url', 'sse-url', 'header', 'remote', 'into-fork', 'base', 'org', 'group', 'forks', 'pr'],
+  ],
   ['says what is written, and where', ['output', 'out', 'format', 'allow-dirty', 'dry-run', 'check']],
 ];

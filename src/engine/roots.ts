@@ -22,7 +22,7 @@ function manifestIn(dir: string): Manifest | undefined {
   return text === undefined ? undefined : parseJsonObject(text, file);
 }
 
-function memberPatterns(dir: string): string[] {
+export function memberPatterns(dir: string): string[] {
   const file = join(dir, 'pnpm-workspace.yaml');
   const yaml = readWhole(file);
   let patterns: unknown;
@@ -74,7 +74,7 @@ export const isPackage = (dir: string, manifest: Manifest): boolean =>
 export function resolveTarget(cwd: string, given: string): string {
   const target = path.resolve(cwd, given);
   if (!fs.existsSync(target)) throw new MigrationError(`There is no file or folder at ${given}.`);
-  return toPosix(fs.realpathSync(target));
+  return toPosix(fs.realpathSync.native(target));
 }
 
 /** The folder to read for a given path: its monorepo, its package or, with neither, the path's own folder. */

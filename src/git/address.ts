@@ -5,6 +5,8 @@ export interface Address {
   /** `https`, `http`, `ssh` or `git`. */
   scheme: string;
   hostname: string;
+  /** Empty for the default of the scheme. */
+  port: string;
   /** With no slash at either end, and no `.git`. */
   path: string;
 }
@@ -16,12 +18,14 @@ export function parseAddress(url: string): Address | undefined {
   const scheme = /^(?:git\+)?(https?|ssh|git):\/\//i.exec(url)?.[1]?.toLowerCase();
   if (scheme !== undefined) {
     if (!URL.canParse(url)) return undefined;
-    const { hostname, pathname } = new URL(url);
-    return { scheme, hostname: hostname.toLowerCase(), path: trimmed(pathname) };
+    const { hostname, port, pathname } = new URL(url);
+    return { scheme, hostname: hostname.toLowerCase(), port, path: trimmed(pathname) };
   }
   // As scp writes it. One letter before the colon is a Windows drive.
   const [, hostname, path] = /^(?:\w[\w.-]*@)?(\w[\w.-]+):(?!:|\/\/)(.+)$/.exec(url) ?? [];
-  return hostname && path ? { scheme: 'ssh', hostname: hostname.toLowerCase(), path: trimmed(path) } : undefined;
+  return hostname && path
+    ? { scheme: 'ssh', hostname: hostname.toLowerCase(), port: '', path: trimmed(path) }
+    : undefined;
 }
 
 /** Takes the login out of each HTTP URL in a text. */

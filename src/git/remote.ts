@@ -1,13 +1,17 @@
 // Everything that git does over the network.
 import { MigrationError, ProgramError } from '../engine/errors.js';
 import { withoutLogins } from './address.js';
-import type { Git } from './git.js';
-import { concealToken } from './token.js';
+import type { Git, GitCall } from './git.js';
+import { concealTokens } from './token.js';
 
-/** A token, and the one origin that may see it. */
+/** A token, and the one host that may see it. */
 export interface Login {
-  origin: string;
+  /** What the URLs of its repositories start with. It has no slash at the end. */
+  baseUrl: string;
+  username: string;
   token: string | undefined;
+  /** Where the user sets the token. */
+  tokenVariable: string;
 }
 
 export interface Branch {
@@ -24,14 +28,29 @@ export interface Heads {
 /** The name of the default of a repository that is on no branch. */
 export const DETACHED = 'HEAD';
 
-/** `printf` is built into the shell, so the token is no process's argument. */
-const HELPER = `!f() { test "$1" != get || printf 'username=x-access-token\\npassword=%s\\n' "$GITHUB_TOKEN"; }; f`;
+/** GitLab CI puts this login in the URL of its checkout. git would prefer it to ours, and it may not push. */
+const JOB_LOGIN = /^https?:\/\/gitlab-ci-token[:@]/;
 
-function adviceOn(message: string, hasSentToken: boolean): string {
+/** The remote was reached, and a rule of its own refused the commits. */
+export const isPushRejected = (error: unknown): boolean =>
+  error instanceof ProgramError && error.output.includes('[remote rejected]');
+
+const isUnder = ({ baseUrl }: Login, url: string): boolean =>
+  URL.canParse(url) && `${new URL(url).origin}${new URL(url).pathname}`.startsWith(`${baseUrl}/`);
+
+function credentialsOf({ baseUrl, username, token }: Login): Required<Pick<GitCall, 'config' | 'env'>> {
+  // `printf` is built into the shell, so the token is no process's argument.
+  const helper = `!f() { test "$1" != get || printf 'username=${username}\\npassword=%s\\n' "$MCP_MIGRATE_TOKEN"; }; f`;
+  // The empty helper clears the user's own, which would be asked to store the token.
+  const config = ['credential.helper=', `credential.${new URL(baseUrl).origin}.helper=${helper}`];
+  return { config, env: { MCP_MIGRATE_TOKEN: token } };
+}
+
+function adviceOn(message: string, login: Login | undefined): string {
   if (/could not read (Username|Password)/.test(message))
-    return '. The repository is missing, or needs GITHUB_TOKEN or a credential helper.';
-  return hasSentToken && /Authentication failed|error: 403/.test(message)
-    ? '. Check GITHUB_TOKEN: it is wrong, has expired, or lacks access to the contents.'
+    return `. Either the repository does not exist, or git needs ${login?.tokenVariable ?? 'an SSH URL'} or a credential helper to log in.`;
+  return login?.token !== undefined && /Authentication failed|error: 403/.test(message)
+    ? `. Check ${login.tokenVariable}: it is wrong, has expired, or has too little access to the repository.`
     : '';
 }
 
@@ -50,10 +69,11 @@ export class Remote {
   constructor(
     private readonly git: Git,
     private readonly target: string,
-    private readonly login: Login,
+    private readonly logins: readonly Login[],
   ) {}
 
-  async heads(): Promise<Heads> {
+  /** `ownBranch` is the migration's, which is never taken for the default. */
+  async heads(ownBranch?: string): Promise<Heads> {
     const listing = await this.call('ls-remote', ['--symref'], ['HEAD', 'refs/heads/*']);
     const found = listing.matchAll(/^([\da-f]+)\trefs\/heads\/(.+)$/gm);
     const branches = new Map(Array.from(found, ([, commit, name]) => [name!, commit!]));
@@ -61,7 +81,7 @@ export class Remote {
     if (commit !== undefined)
       return { branches, default: { name: /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(listing)?.[1] ?? DETACHED, commit } };
     // `git init --bare` points HEAD at a name that may never have been pushed.
-    const [only, ...others] = [...branches].filter(([name]) => !name.startsWith('mcp-migrate/'));
+    const [only, ...others] = [...branches].filter(([name]) => name !== ownBranch && !name.startsWith('mcp-migrate/'));
     return { branches, default: only && others.length === 0 ? { name: only[0], commit: only[1] } : undefined };
   }
 
@@ -78,6 +98,11 @@ export class Remote {
     await this.call('fetch', ['--no-tags', '--no-recurse-submodules', ...options], [ref]);
   }
 
+  /** One commit, and no history. */
+  async fetchCommit(commit: string): Promise<void> {
+    await this.call('fetch', ['--no-tags', '--no-recurse-submodules', '--depth=1'], [commit]);
+  }
+
   /** Fails unless the branch is still at `seen`, or is still missing, so that nobody's new commit is lost. */
   async push({ name, commit }: Branch, seen: string | undefined): Promise<void> {
     const ref = `refs/heads/${name}`;
@@ -92,19 +117,18 @@ export class Remote {
   }
 
   private async call(command: string, options: readonly string[], operands: readonly string[]): Promise<string> {
-    const { origin, token } = this.login;
-    const isAtOrigin = (url: string): boolean => URL.canParse(url) && new URL(url).origin === origin;
-    // The empty helper clears the user's own, which would be asked to store the token.
-    const config = ['credential.helper=', `credential.${origin}.helper=${HELPER}`];
-    const call =
-      token !== undefined && (await this.urlsFor(command)).every(isAtOrigin)
-        ? { config, env: { GITHUB_TOKEN: token } }
-        : {};
-    const conceal = (text: string): string => concealToken(withoutLogins(text), token);
-    return this.git.run([command, ...options, '--', this.target, ...operands], call).catch((error: unknown) => {
+    const urls = await this.urlsFor(command);
+    const login = this.logins.find((candidate) => urls.every((url) => isUnder(candidate, url)));
+    const { config = [], env } = login?.token === undefined ? ({} as GitCall) : credentialsOf(login);
+    const plainUrl = env && JOB_LOGIN.test(urls[0]!) ? withoutLogins(urls[0]!) : undefined;
+    // The longest `insteadOf` wins, so no other one puts the job's login back.
+    const call = { config: plainUrl ? [...config, `url.${plainUrl}.insteadOf=${plainUrl}`] : config, env };
+    const tokens = this.logins.map(({ token }) => token);
+    const conceal = (text: string): string => concealTokens(withoutLogins(text), tokens);
+    const args = [command, ...options, '--', plainUrl ?? this.target, ...operands];
+    return this.git.run(args, call).catch((error: unknown) => {
       if (!(error instanceof ProgramError)) throw error;
-      const advice = adviceOn(error.message, 'env' in call);
-      throw new ProgramError(conceal(error.message) + advice, conceal(error.output));
+      throw new ProgramError(conceal(error.message) + adviceOn(error.message, login), conceal(error.output));
     });
   }
 }

@@ -6,6 +6,7 @@ export interface OwnCommit {
   tree: string;
   /** The commit that the migration started from. */
   base: string;
+  message: string;
 }
 
 const FALLBACK_IDENTITY = { 'user.name': 'mcp-migrate', 'user.email': 'mcp-migrate@noreply.invalid' };
@@ -16,7 +17,9 @@ const sealOf = (tree: string, parent: string, message: string): string =>
 
 /** Commits what is staged. */
 export async function commitSealed(git: Git, base: string, text: string): Promise<void> {
-  const message = `${text}\n\nMcp-Migrate-Base: ${base}\n`;
+  // git reads trailers, such as the user's `Signed-off-by`, only from the last paragraph.
+  const gap = /\n(\n[\w-]+: .+)+$/.test(text) ? '' : '\n';
+  const message = `${text}\n${gap}Mcp-Migrate-Base: ${base}\n`;
   const seal = sealOf(await git.run(['write-tree']), await git.run(['rev-parse', 'HEAD']), message);
   const config: string[] = [];
   for (const [key, value] of Object.entries(FALLBACK_IDENTITY))
@@ -33,5 +36,7 @@ export async function readOwnCommit(git: Git, commit: string): Promise<OwnCommit
   const [, tree, parent] = /^tree (\w+)\nparent (\w+)\nauthor /.exec(raw) ?? [];
   const text = raw.slice(raw.indexOf('\n\n') + 2);
   const [, message, base, seal] = /^([^]*\nMcp-Migrate-Base: (\w+)\n)Mcp-Migrate-Seal: (\w+)$/.exec(text) ?? [];
-  return tree && parent && message && base && seal === sealOf(tree, parent, message) ? { tree, base } : undefined;
+  return tree && parent && message && base && seal === sealOf(tree, parent, message)
+    ? { tree, base, message }
+    : undefined;
 }

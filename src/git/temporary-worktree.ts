@@ -7,11 +7,11 @@ import { onExit } from 'signal-exit';
 import { toPosix } from '../engine/paths.js';
 import { gitCommand, type Git } from './git.js';
 
-/** It is on no branch, so one that a killed run leaves behind is in nobody's way. */
+/** It is on no branch, so one that a killed run leaves behind is in nobody's way. `scratch` is removed with it. */
 export async function inTemporaryWorktree<Result>(
   repository: Git,
   commit: string,
-  work: (worktree: Git) => Promise<Result>,
+  work: (worktree: Git, scratch: string) => Promise<Result>,
 ): Promise<Result> {
   const home = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'mcp-migrate-')));
   const dir = toPosix(path.join(home, path.basename(repository.dir) || 'project'));
@@ -23,7 +23,7 @@ export async function inTemporaryWorktree<Result>(
   const release = onExit(remove, { alwaysLast: true });
   try {
     await repository.run(['worktree', 'add', '--quiet', '--detach', dir, commit]);
-    return await work(repository.in(dir));
+    return await work(repository.in(dir), toPosix(home));
   } finally {
     release();
     remove();

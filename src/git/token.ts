@@ -1,28 +1,46 @@
-// The GitHub token, kept away from every program but those that need it.
+// The tokens for GitHub and GitLab, kept away from every program but those that need them.
 import { MigrationError } from '../engine/errors.js';
 
-/** Other tools read the same kind of token from these. */
-const TOKEN_VARIABLES = ['GITHUB_TOKEN', 'GH_TOKEN', 'GITHUB_ENTERPRISE_TOKEN', 'GH_ENTERPRISE_TOKEN'];
+export interface Tokens {
+  github?: string | undefined;
+  gitlab?: string | undefined;
+  /** The one that GitLab CI gives each job. We never send it. */
+  gitlabJob?: string | undefined;
+}
+
+/** Other tools read the same kinds of token from these. */
+const OTHER_VARIABLES = [
+  'GH_TOKEN',
+  'GITHUB_ENTERPRISE_TOKEN',
+  'GH_ENTERPRISE_TOKEN',
+  'GL_TOKEN',
+  'GITLAB_ACCESS_TOKEN',
+  'GITLAB_PRIVATE_TOKEN',
+];
 
 /** Anything shorter is a placeholder, and could be a part of any path. */
 const MIN_LENGTH = 8;
 
+/** As it is, and as git sends it. */
 const formsOf = (token: string | undefined): string[] =>
   token === undefined || token.length < MIN_LENGTH
     ? []
-    : [token, Buffer.from(`x-access-token:${token}`).toString('base64')];
+    : [token, ...['x-access-token', 'oauth2'].map((user) => Buffer.from(`${user}:${token}`).toString('base64'))];
 
-export const concealToken = (text: string, token: string | undefined): string =>
-  formsOf(token).reduce((concealed, form) => concealed.replaceAll(form, '[redacted]'), text);
+export const concealTokens = (text: string, tokens: readonly (string | undefined)[]): string =>
+  tokens.flatMap(formsOf).reduce((concealed, form) => concealed.replaceAll(form, '[redacted]'), text);
 
-/** Reads the token and takes it out of our environment, with its copies, so that no child process inherits it. */
-export function takeToken(): string | undefined {
-  const token = process.env['GITHUB_TOKEN']?.trim() || undefined;
+/** Reads the tokens and takes them out of our environment, with their copies, so that no child process inherits them. */
+export function takeTokens(): Tokens {
+  const variables = ['GITHUB_TOKEN', 'GITLAB_TOKEN', 'CI_JOB_TOKEN'];
+  const tokens = variables.map((name) => process.env[name]?.trim() || undefined);
   for (const [name, value = ''] of Object.entries(process.env)) {
-    if (TOKEN_VARIABLES.includes(name) || value.trim() === token) delete process.env[name];
-    else if (concealToken(value, token) !== value) process.env[name] = concealToken(value, token);
+    if ([...variables, ...OTHER_VARIABLES].includes(name) || tokens.includes(value.trim())) delete process.env[name];
+    else if (concealTokens(value, tokens) !== value) process.env[name] = concealTokens(value, tokens);
   }
-  if (token !== undefined && !/^[!-~]+$/.test(token))
-    throw new MigrationError('GITHUB_TOKEN has a space or another character that no token has. Copy it again.');
-  return token;
+  const damaged = variables.find((_, index) => /[^!-~]/.test(tokens[index] ?? ''));
+  if (damaged)
+    throw new MigrationError(`${damaged} has a space or another character that no token has. Copy it again.`);
+  const [github, gitlab, gitlabJob] = tokens;
+  return { github, gitlab, gitlabJob };
 }

@@ -1,4 +1,5 @@
 import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
 import { groupBy } from '../engine/collections.js';
 import { MigrationError } from '../engine/errors.js';
 import { dirname, join } from '../engine/paths.js';
@@ -24,8 +25,24 @@ export function workTreeOf(dir: string): string | undefined {
   if (problem === undefined) return output.replace(/\n$/, '');
   if (/not a git repository|ENOENT/.test(problem)) return undefined;
   throw new MigrationError(
-    `git cannot read the repository (${problem.split('\n')[0]}). Mend that, or pass --allow-dirty.`,
+    `git cannot read the repository (${problem.split('\n')[0]}). Fix that, or pass --allow-dirty.`,
   );
+}
+
+/** The same for each name of one file. Where the file system numbers no files, it is the real path. */
+function identityOf(file: string): string {
+  try {
+    const { dev, ino } = fs.statSync(file, { bigint: true });
+    return ino === 0n ? fs.realpathSync.native(file) : `${dev}:${ino}`;
+  } catch {
+    return file;
+  }
+}
+
+/** macOS and Windows open a file by a name in any letter case, and macOS in either Unicode form. git reports only one. */
+function keysIn(root: string): (file: string) => string[] {
+  const ignoresCase = git(root, ['config', '--type=bool', 'core.ignoreCase']).output.trim() === 'true';
+  return (file) => [identityOf(file), ignoresCase ? file.normalize().toLowerCase() : file];
 }
 
 /** The files, of those given, that git could not bring back: changed since the last commit, or never added. */
@@ -36,10 +53,12 @@ export function uncommittedAmong(files: readonly string[]): string[] {
     const { output, problem } = git(root, ['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all']);
     if (problem !== undefined)
       throw new MigrationError(
-        `git cannot tell whether there are uncommitted changes (${problem.split('\n')[0]}). Mend that, or pass --allow-dirty.`,
+        `git cannot tell whether there are uncommitted changes (${problem.split('\n')[0]}). Fix that, or pass --allow-dirty.`,
       );
-    const changed = new Set(output.split('\0').map((entry) => join(root, entry.slice('XY '.length))));
-    return folders.flatMap(([, members]) => members).filter((file) => changed.has(file));
+    const keysOf = keysIn(root);
+    const entries = output.split('\0').filter(Boolean);
+    const changed = new Set(entries.flatMap((entry) => keysOf(join(root, entry.slice('XY '.length)))));
+    return folders.flatMap(([, members]) => members).filter((file) => keysOf(file).some((key) => changed.has(key)));
   });
 }
 

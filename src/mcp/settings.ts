@@ -12,8 +12,6 @@ export interface Settings {
   sessionState: 'refuse' | 'handle';
   checksTypes: boolean;
   addsTest: boolean;
-  /** Whether `.github/workflows` is left as it is. */
-  keepsWorkflows: boolean;
 }
 
 export const DEFAULT_SETTINGS: Settings = {
@@ -24,7 +22,6 @@ export const DEFAULT_SETTINGS: Settings = {
   sessionState: 'refuse',
   checksTypes: true,
   addsTest: false,
-  keepsWorkflows: false,
 };
 
 export type Migration = Transform<Settings>;

@@ -1,25 +1,36 @@
 // The migration's branch, here and on the remote, and whether it is ours to replace.
+import { MigrationError } from '../engine/errors.js';
+import type { PullRequest } from '../forge/forge.js';
 import type { Git } from '../git/git.js';
 import type { Branch } from '../git/remote.js';
 import { readOwnCommit } from '../git/sealed-commits.js';
-import { BRANCH } from '../report/proposal.js';
+import { DEFAULT_BRANCH } from '../report/proposal.js';
 
-const REF = `refs/heads/${BRANCH}`;
+export const localTipOf = (git: Git, name: string): Promise<string | undefined> => git.commitAt(`refs/heads/${name}`);
 
-export const localTipOf = (git: Git): Promise<string | undefined> => git.commitAt(REF);
+export const isCheckedOut = async (git: Git, name: string): Promise<boolean> =>
+  (await git.run(['worktree', 'list', '--porcelain'])).split('\n').includes(`branch refs/heads/${name}`);
 
-export const isCheckedOut = async (git: Git): Promise<boolean> =>
-  (await git.run(['worktree', 'list', '--porcelain'])).split('\n').includes(`branch ${REF}`);
+export function assertMayCommitTo(name: string, base: Branch, defaultBranch?: Branch): void {
+  const role = name === base.name ? 'the base' : name === defaultBranch?.name ? 'the default branch' : undefined;
+  if (role)
+    throw new MigrationError(
+      `\`${name}\` is ${role}, so the migration cannot go there. Pass another name to --branch.`,
+    );
+}
 
-/** Whether replacing it would lose a person's work. `merged` is the last commit of a merged pull request. */
-export async function holdsOthersWork(
+/** Whether replacing it would lose a person's work, or take over a branch that people use. */
+export async function belongsToOthers(
   git: Git,
-  tip: string | undefined,
+  { name, commit }: Branch,
   base: Branch,
-  merged: string | undefined,
+  pull: PullRequest | undefined,
 ): Promise<boolean> {
-  if (tip === undefined || tip === merged || (await readOwnCommit(git, tip))) return false;
-  return (await git.ask(['merge-base', '--is-ancestor', tip, base.commit])) === undefined;
+  if (await readOwnCommit(git, commit)) return false;
+  const wasMerged = pull?.state === 'merged' && pull.headCommit === commit;
+  // A name that the user chose may be that of a release branch, whose commits the base has too.
+  if (name !== DEFAULT_BRANCH) return !(wasMerged && pull.body.includes('mcp-migrate'));
+  return !wasMerged && (await git.ask(['merge-base', '--is-ancestor', commit, base.commit])) === undefined;
 }
 
 /** An earlier run's commits stay if they say the same, so that checks and approvals on them stay too. */
@@ -27,12 +38,12 @@ export async function preferEarlier(git: Git, tip: string, earlier: readonly (st
   const now = await readOwnCommit(git, tip);
   for (const commit of earlier) {
     const then = commit === undefined ? undefined : await readOwnCommit(git, commit);
-    if (then && then.tree === now?.tree && then.base === now.base) return commit!;
+    if (then && then.tree === now?.tree && then.base === now.base && then.message === now.message) return commit!;
   }
   return tip;
 }
 
 /** Fails if the branch has moved since it was `seen`. */
-export async function setLocalTip(git: Git, tip: string, seen: string | undefined): Promise<void> {
-  await git.run(['update-ref', '-m', 'mcp-migrate pr', REF, tip, seen ?? '']);
+export async function setLocalTip(git: Git, { name, commit }: Branch, seen: string | undefined): Promise<void> {
+  await git.run(['update-ref', '-m', 'mcp-migrate pr', `refs/heads/${name}`, commit, seen ?? '']);
 }

@@ -11,9 +11,10 @@ import { commitSealed } from '../git/sealed-commits.js';
 import { openMigration, type Migration, type MigrationOptions } from '../migration.js';
 import { formatMarkdown } from '../report/markdown.js';
 import type { Outcome } from '../report/outcome.js';
-import type { Commits, Prospect } from '../report/proposal.js';
+import type { CommitOptions, Commits, Prospect, Submodule } from '../report/proposal.js';
 import type { TrialOptions } from '../verify/trial.js';
 import { refreshLockfiles, type Refresh } from './lockfiles.js';
+import { withoutWorkflows, workflowsIn } from './workflows.js';
 
 export interface CheckoutOptions {
   /** Its `cwd` is in the checkout. Codemods are found from the process's own. */
@@ -32,11 +33,23 @@ const PROTOCOL_CHANGE = `Serve MCP 2026-07-28
 Clients of this revision send no handshake and keep no session, and a
 server cannot send them requests.`;
 
+const STEP_PLACEHOLDER = '{step}';
+
+/** A step's subject goes into the middle of the user's, as in `chore: move to MCP SDK v2`. */
+function messageFor(step: string, template: string | undefined): string {
+  const subject = step.split('\n')[0]!;
+  const inLowerCase = subject[0]!.toLowerCase() + subject.slice(1);
+  return template?.replaceAll(STEP_PLACEHOLDER, (_, index) => (index === 0 ? subject : inLowerCase)) ?? step;
+}
+
 const manifestsOf = ({ files }: Plan): string => JSON.stringify(files.filter(({ path }) => declaresDependencies(path)));
 
 export class CheckoutMigration {
   /** What the package manager printed, if it failed. */
   lockfileOutput = '';
+  private readonly refreshes = new Map<string, Promise<Refresh>>();
+  /** As they were before the first commit. */
+  private start: { base: string; plan: Plan } | undefined;
 
   private constructor(
     private readonly checkout: Git,
@@ -48,7 +61,7 @@ export class CheckoutMigration {
 
   /** It changes nothing in the checkout. */
   static async open(checkout: Git, options: CheckoutOptions): Promise<CheckoutMigration> {
-    const migration = await openMigration({ ...options.migration, keepsWorkflows: true }, process.cwd());
+    const migration = await openMigration(options.migration, process.cwd());
     const { plan, sdkMove, trial } =
       options.trial && migration.plan.files.length > 0
         ? await (await import('../verify/trial.js')).tryPlan(migration, options.trial, migration.planSdkMove)
@@ -68,22 +81,29 @@ export class CheckoutMigration {
     return this.outcome.trial?.isWorse ? 'refused' : this.plan.files.length > 0 ? 'changes' : 'nothing';
   }
 
-  /** Each commit has the lockfile for its own manifests, so that each can be installed. */
-  async commit(): Promise<Commits> {
-    const { checkout, options } = this;
-    const base = await checkout.run(['rev-parse', 'HEAD']);
+  /** Each commit has the lockfile for its own manifests, so that each can be installed. A second call starts again. */
+  async commit(commitOptions: CommitOptions, submodules: readonly Submodule[]): Promise<Commits> {
+    const { checkout, options, refreshes } = this;
+    const { message: template, maxBodyBytes, leavesWorkflows } = commitOptions;
+    const { base, plan: planned } = (this.start ??= {
+      base: await checkout.run(['rev-parse', 'HEAD']),
+      plan: this.plan,
+    });
+    await checkout.run(['update-ref', '--no-deref', 'HEAD', base]);
+    const pushable = (plan: Plan): Plan => (leavesWorkflows ? withoutWorkflows(plan, checkout.dir) : plan);
+    const whole = pushable(planned);
+    const hasSteps = template === undefined || template.includes(STEP_PLACEHOLDER);
     const steps = [
-      [SDK_MOVE, await this.planSdkMove()],
-      [PROTOCOL_CHANGE, this.plan],
-    ] as const;
-    const refreshes = new Map<string, Promise<Refresh>>();
+      ...(hasSteps ? [[SDK_MOVE, pushable(await this.planSdkMove())] as const] : []),
+      [PROTOCOL_CHANGE, whole] as const,
+    ];
     const refreshFor = (plan: Plan): Promise<Refresh> =>
       getOrCreate(refreshes, manifestsOf(plan), () => {
         options.migration.onProgress?.('Refreshing the lockfile');
-        return refreshLockfiles(checkout, plan, options.lockfileTimeoutMs);
+        return refreshLockfiles(checkout, plan, submodules, options.lockfileTimeoutMs);
       });
 
-    for (const [message, plan] of steps) {
+    for (const [step, plan] of steps) {
       // Both plans start from the base.
       await checkout.run(['read-tree', '--reset', '-u', base]);
       await checkout.run(['clean', '-ffdxq']);
@@ -94,17 +114,18 @@ export class CheckoutMigration {
       for (const [file, contents] of lockfiles) fs.writeFileSync(file, contents);
       await this.stage([...lockfiles.keys()]);
       if (await checkout.run(['diff-index', '--cached', '--name-only', 'HEAD']))
-        await commitSealed(checkout, base, message);
+        await commitSealed(checkout, base, messageFor(step, template));
     }
 
-    const { findings, output } = await refreshFor(this.plan);
+    const { findings, output } = await refreshFor(whole);
     this.lockfileOutput = output;
-    this.plan = withFindings(this.plan, findings);
+    this.plan = withFindings(whole, findings);
     this.outcome = { ...this.outcome, isWritten: true, installs: [] };
     return {
       tip: await checkout.run(['rev-parse', 'HEAD']),
-      body: formatMarkdown(this.plan, this.outcome),
+      body: formatMarkdown(this.plan, this.outcome, maxBodyBytes),
       isManual: this.plan.verdict === 'manual',
+      changesWorkflows: workflowsIn(whole, checkout.dir).length > 0,
     };
   }
 

@@ -8,6 +8,8 @@ export const LOCKFILES_BY_MANAGER: Readonly<Record<string, readonly string[]>> =
   bun: ['bun.lock', 'bun.lockb'],
 };
 
+export const ALL_LOCKFILES = [...Object.values(LOCKFILES_BY_MANAGER).flat(), 'deno.lock'];
+
 export interface Failure {
   /** It goes into the pull request, and the output does not: that can name a private registry and its login. */
   why: string;

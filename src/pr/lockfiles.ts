@@ -4,7 +4,9 @@ import { installCommandOf, packageManagerOf } from '../engine/package-manager.js
 import { basename, dirname, join, relative } from '../engine/paths.js';
 import { findingAtTopOf, type Finding, type Plan } from '../engine/plan.js';
 import type { Git } from '../git/git.js';
-import { LOCKFILES_BY_MANAGER, formatOf, runRefresh, type Failure } from './lockfile-commands.js';
+import type { Submodule } from '../report/proposal.js';
+import { ALL_LOCKFILES, LOCKFILES_BY_MANAGER, formatOf, runRefresh, type Failure } from './lockfile-commands.js';
+import { withSubmodules } from './submodules.js';
 
 export interface Refresh {
   /** The new contents, by absolute path. */
@@ -13,8 +15,6 @@ export interface Refresh {
   /** What the package managers that failed have printed. */
   output: string;
 }
-
-const ALL_LOCKFILES = [...Object.values(LOCKFILES_BY_MANAGER).flat(), 'deno.lock'];
 
 async function refreshOne(
   manager: string,
@@ -31,7 +31,12 @@ async function refreshOne(
     : { why: `it has format ${was}, and the installed ${manager} writes format ${now}`, output: '' };
 }
 
-export async function refreshLockfiles(checkout: Git, plan: Plan, timeoutMs: number): Promise<Refresh> {
+export async function refreshLockfiles(
+  checkout: Git,
+  plan: Plan,
+  submodules: readonly Submodule[],
+  timeoutMs: number,
+): Promise<Refresh> {
   const refresh: Refresh = { lockfiles: new Map(), findings: [], output: '' };
   if (!plan.findings.some(({ transform, level }) => transform === 'dependencies' && level === 'fixed')) return refresh;
   const tracked = new Set((await checkout.run(['ls-files', '-z'])).split('\0').map((name) => join(checkout.dir, name)));
@@ -56,11 +61,18 @@ export async function refreshLockfiles(checkout: Git, plan: Plan, timeoutMs: num
     const [file] = lockfilesIn(root, LOCKFILES_BY_MANAGER[manager.name] ?? []).filter((name) => before.has(name));
     if (file === undefined) continue;
     const advice = `Run \`${installCommandOf(manager)}\` on this branch, and commit what it changes.`;
-    const failure = await refreshOne(manager.name, file, before.get(file)!, timeoutMs);
+    const needed = submodules.filter(({ neededBy }) => neededBy.includes(root));
+    const missing = needed.find(({ copy }) => copy === undefined);
+    const failure = missing
+      ? {
+          why: `it needs the submodule \`${relative(checkout.dir, missing.dir)}\`, which could not be fetched`,
+          output: '',
+        }
+      : await withSubmodules(needed, () => refreshOne(manager.name, file, before.get(file)!, timeoutMs));
     if (failure) {
       unsettled.delete(file);
       refresh.output += `${failure.output}\n`;
-      note(file, 'not-refreshed', 'manual', `The lockfile is out of date, as ${failure.why}. ${advice}`);
+      note(file, 'not-refreshed', 'manual', `The lockfile is out of date, because ${failure.why}. ${advice}`);
     } else if (tracked.has(join(root, '.pnp.cjs')))
       note(file, 'committed-install', 'manual', `The committed \`.pnp.cjs\` lacks the new packages. ${advice}`);
   }

@@ -1,25 +1,26 @@
-// From a plan to a pull request, unless a person has had a say.
+// Commits a plan, pushes it and opens its pull request, unless that would undo what a person did.
+import type { PullRequest } from '../forge/forge.js';
 import type { Git } from '../git/git.js';
-import type { Branch, Remote } from '../git/remote.js';
-import type { PullRequest } from '../github/api.js';
-import type { Forge } from '../github/locate.js';
-import { holdsOthersWork, isCheckedOut, localTipOf, preferEarlier, setLocalTip } from './branch.js';
-import { BRANCH, type Commits, type Proposal, type Prospect } from '../report/proposal.js';
-import { openPullRequest, placeOf, underPresentName, updatePullRequest, type Told } from './pull-request.js';
+import { isPushRejected, type Branch, type Remote } from '../git/remote.js';
+import { DEFAULT_BRANCH } from '../report/proposal.js';
+import type { CommitOptions, Commits, Conventions, Proposal, Prospect } from '../report/proposal.js';
+import { belongsToOthers, isCheckedOut, localTipOf, preferEarlier, setLocalTip } from './branch.js';
+import { findPullRequest, openPullRequest, referenceTo, updatePullRequest } from './pull-request.js';
+import type { ProposalResult, Target } from './pull-request.js';
 
 /** Limits how many pull requests are opened. */
 export interface Allowance {
   isLeft(): boolean;
   /** Resolves to undefined, and does not open it, if none is left. */
-  spendOn(open: () => Promise<Told>): Promise<Told | undefined>;
+  spendOn(open: () => Promise<ProposalResult>): Promise<ProposalResult | undefined>;
 }
 
 export interface Destination {
   remote: Pick<Remote, 'fetch' | 'push'>;
   /** Where the branch was on the remote when the run began. */
   tip: string | undefined;
-  /** Undefined where the remote is not on GitHub. */
-  forge: Forge | undefined;
+  /** Undefined where the remote is on neither GitHub nor GitLab. */
+  target: Target | undefined;
 }
 
 export interface Proposing {
@@ -27,79 +28,118 @@ export interface Proposing {
   base: Branch;
   /** Whether the user named the base. */
   isBaseChosen: boolean;
+  conventions: Conventions;
   /** Undefined to stop at the local branch. */
   destination: Destination | undefined;
   prospect: Prospect;
-  commit(): Promise<Commits>;
+  commit(options: CommitOptions): Promise<Commits>;
   allowance?: Allowance | undefined;
 }
 
 const UNLIMITED: Allowance = { isLeft: () => true, spendOn: (open) => open() };
 
-const DEFERRED: Told = { state: 'deferred', message: 'No pull request yet, as --max-prs is reached.' };
+const nounOf = ({ destination }: Proposing): string => destination?.target?.forge.host.noun ?? 'pull request';
 
-async function objectionTo(
-  { git, base, isBaseChosen, destination }: Proposing,
+const deferred = (proposing: Proposing): ProposalResult => ({
+  state: 'deferred',
+  message: `No ${nounOf(proposing)} was opened yet, because --max-prs is reached.`,
+});
+
+const leftAlone = (message: string, pull: PullRequest | undefined): ProposalResult => ({
+  state: 'left-alone',
+  message,
+  ...(pull && referenceTo(pull)),
+});
+
+async function reasonToLeaveAlone(
+  proposing: Proposing,
   pull: PullRequest | undefined,
   localTip: string | undefined,
 ): Promise<string | undefined> {
-  if (pull?.state === 'closed' && pull.merged_at === null)
-    return 'The pull request was closed, so it is left alone. Reopen it to have it updated.';
-  if (pull?.state === 'open' && pull.base.ref !== base.name && !isBaseChosen)
-    return `The pull request is against \`${pull.base.ref}\`, so it is left alone. Name a base with --base.`;
-  if (destination?.tip !== undefined) await destination.remote.fetch({ name: BRANCH, commit: destination.tip });
-  const merged = pull?.merged_at ? pull.head.sha : undefined;
-  if (await holdsOthersWork(git, destination?.tip, base, merged))
-    return `A person has committed to \`${BRANCH}\` on the remote, so it is left alone.`;
-  if (await holdsOthersWork(git, localTip, base, merged))
-    return `A person has committed to the local branch \`${BRANCH}\`, so it is left alone.`;
+  const { git, base, isBaseChosen, destination } = proposing;
+  const [name, noun] = [proposing.conventions.branch, nounOf(proposing)];
+  if (pull?.state === 'closed') return `The ${noun} was closed, so nothing was changed. Reopen it to have it updated.`;
+  if (pull?.state === 'open' && pull.base !== base.name && !isBaseChosen)
+    return `The ${noun} targets \`${pull.base}\`, so nothing was changed. Pass --base to say which branch it should target.`;
+  const advice = name === DEFAULT_BRANCH ? 'Delete the branch to start again.' : 'Pass another name to --branch.';
+  if (destination?.tip !== undefined) {
+    const remoteBranch = { name, commit: destination.tip };
+    await destination.remote.fetch(remoteBranch);
+    if (await belongsToOthers(git, remoteBranch, base, pull))
+      return `A person has committed to \`${name}\` on the remote, so nothing was changed. ${advice}`;
+  }
+  if (localTip !== undefined && (await belongsToOthers(git, { name, commit: localTip }, base, pull)))
+    return `A person has committed to the local branch \`${name}\`, so nothing was changed. ${advice}`;
   return undefined;
 }
 
-async function publish(
-  proposing: Proposing,
-  commits: Commits,
-  forge: Forge | undefined,
-  open: PullRequest | undefined,
-): Promise<Told> {
-  const { base, destination, allowance = UNLIMITED } = proposing;
-  if (!destination) return { state: 'committed', message: `Committed to \`${BRANCH}\`, and pushed nothing.` };
-  const { remote, tip: seen } = destination;
+async function publish(proposing: Proposing, commits: Commits, open: PullRequest | undefined): Promise<ProposalResult> {
+  const { base, conventions, destination, allowance = UNLIMITED } = proposing;
+  const name = conventions.branch;
+  if (!destination) return { state: 'committed', message: `Committed to \`${name}\`, and pushed nothing.` };
+  const { remote, tip: seen, target } = destination;
   const push = async (): Promise<void> => {
-    if (commits.tip !== seen) await remote.push({ name: BRANCH, commit: commits.tip }, seen);
+    if (commits.tip !== seen) await remote.push({ name, commit: commits.tip }, seen);
   };
-  if (forge && !open)
-    return (await allowance.spendOn(() => push().then(() => openPullRequest(forge, base.name, commits)))) ?? DEFERRED;
+  const submission = target && { ...target, base: base.name, commits, conventions };
+  if (submission && !open)
+    return (await allowance.spendOn(() => push().then(() => openPullRequest(submission)))) ?? deferred(proposing);
   await push();
-  if (forge && open) return updatePullRequest(forge, open, base.name, commits, commits.tip !== seen);
-  return { state: 'pushed', message: `Pushed \`${BRANCH}\`. The remote is not on GitHub, so open the request there.` };
+  if (submission && open) return updatePullRequest(submission, open, commits.tip !== seen);
+  return {
+    state: 'pushed',
+    message: `Pushed \`${name}\`. Open the request yourself, or name the host: GITLAB_URL and GITLAB_TOKEN for GitLab, GITHUB_API_URL for GitHub Enterprise.`,
+  };
 }
 
-async function decide(proposing: Proposing): Promise<Told> {
-  const { git, destination, prospect, allowance = UNLIMITED } = proposing;
+async function commitAndPublish(
+  proposing: Proposing,
+  open: PullRequest | undefined,
+  localTip: string | undefined,
+  leavesWorkflows = false,
+): Promise<ProposalResult> {
+  const { git, base, conventions, destination } = proposing;
+  const { branch: name, commitMessage: message } = conventions;
+  const maxBodyBytes = destination?.target?.forge.host.maxBodyBytes;
+  const commits = await proposing.commit({ message, maxBodyBytes, leavesWorkflows });
+  if (commits.tip === base.commit && leavesWorkflows)
+    return { state: 'refused', message: 'Only workflows have to change, and the remote refused them from this token.' };
+  const tip = await preferEarlier(git, commits.tip, [destination?.tip, localTip]);
+  if (tip !== localTip) {
+    if (await isCheckedOut(git, name))
+      return leftAlone(`\`${name}\` is checked out, so nothing was changed. Switch to another branch first.`, open);
+    await setLocalTip(git, { name, commit: tip }, localTip);
+  }
+  try {
+    return await publish(proposing, { ...commits, tip }, open);
+  } catch (error) {
+    // Only the push shows whether this token may change a workflow.
+    if (!commits.changesWorkflows || !isPushRejected(error)) throw error;
+    const result = await commitAndPublish(proposing, open, tip, true);
+    if (result.state === 'refused') return result;
+    return {
+      ...result,
+      message: `${result.message} The remote refused the changes in \`.github/workflows\`, so they are left out.`,
+    };
+  }
+}
+
+async function decide(proposing: Proposing): Promise<ProposalResult> {
+  const { git, conventions, destination, prospect, allowance = UNLIMITED } = proposing;
   if (prospect === 'refused') return { state: 'refused', message: 'Nothing was committed, as --verify refused it.' };
   if (prospect === 'nothing') return { state: 'not-needed', message: 'There is nothing to commit.' };
 
-  const forge = destination?.forge && (await underPresentName(destination.forge));
-  const pull = await forge?.github.pullRequestFrom(forge.fullName, BRANCH);
-  const leftAlone = (message: string): Told => ({ state: 'left-alone', message, ...(pull && placeOf(pull)) });
-  const localTip = await localTipOf(git);
-  const objection = await objectionTo(proposing, pull, localTip);
-  if (objection !== undefined) return leftAlone(objection);
+  const target = destination?.target;
+  const pull = target && (await findPullRequest(target, conventions.branch));
+  const localTip = await localTipOf(git, conventions.branch);
+  const reason = await reasonToLeaveAlone(proposing, pull, localTip);
+  if (reason !== undefined) return leftAlone(reason, pull);
   const open = pull?.state === 'open' ? pull : undefined;
-  if (forge && !open && !allowance.isLeft()) return DEFERRED;
-
-  const commits = await proposing.commit();
-  const tip = await preferEarlier(git, commits.tip, [destination?.tip, localTip]);
-  if (tip !== localTip) {
-    if (await isCheckedOut(git))
-      return leftAlone(`\`${BRANCH}\` is checked out, so it is left alone. Switch to another branch.`);
-    await setLocalTip(git, tip, localTip);
-  }
-  return publish(proposing, { ...commits, tip }, forge, open);
+  if (target && !open && !allowance.isLeft()) return deferred(proposing);
+  return commitAndPublish(proposing, open, localTip);
 }
 
 export async function propose(proposing: Proposing): Promise<Proposal> {
   const { state, ...rest } = await decide(proposing);
-  return { state, branch: BRANCH, base: proposing.base.name, ...rest };
+  return { state, branch: proposing.conventions.branch, base: proposing.base.name, ...rest };
 }

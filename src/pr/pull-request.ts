@@ -1,76 +1,122 @@
 // Opens the pull request for a branch that has been pushed, or brings the open one up to date.
-import { GitHubError, type PullRequest } from '../github/api.js';
-import type { Forge } from '../github/locate.js';
+import { ForgeError, isRefusedWith } from '../forge/errors.js';
+import { missingFrom, type Forge, type PullRequest, type Route } from '../forge/forge.js';
 import { MANUAL_HEADING } from '../report/markdown.js';
-import { BRANCH, type Commits, type Proposal } from '../report/proposal.js';
+import type { Commits, Conventions, Proposal } from '../report/proposal.js';
 
-export type Told = Omit<Proposal, 'branch' | 'base'>;
+export type ProposalResult = Omit<Proposal, 'branch' | 'base'>;
+
+/** Where the pull request goes. */
+export interface Target {
+  forge: Forge;
+  route: Route;
+}
+
+export interface Submission extends Target {
+  base: string;
+  commits: Commits;
+  conventions: Conventions;
+}
 
 const TITLE = 'Migrate to MCP 2026-07-28';
 
-export const placeOf = ({ number, html_url: url, draft = false }: PullRequest): Omit<Told, 'state' | 'message'> => ({
+export const referenceTo = ({ number, url, isDraft }: PullRequest): Pick<Proposal, 'number' | 'url' | 'draft'> => ({
   number,
   url,
-  draft,
+  draft: isDraft,
 });
 
-/** Pull requests are looked up by their branch's owner, who changes when a repository moves. */
-export const underPresentName = async ({ github, fullName }: Forge): Promise<Forge> => ({
-  github,
-  fullName: (await github.repository(fullName)).full_name,
-});
-
-const isRefusedWith = (error: unknown, words: RegExp): boolean =>
-  error instanceof GitHubError && error.status === 422 && words.test(error.message);
-
-/** A person who ticks a box changes the body, and a browser changes its line endings. */
-const unticked = (body: string | null): string =>
-  (body ?? '')
-    .replaceAll('\r\n', '\n')
-    .replace(/^- \[x\]/gim, '- [ ]')
-    .trim();
-
-export async function updatePullRequest(
-  { github, fullName }: Forge,
-  pull: PullRequest,
-  base: string,
-  { body, isManual }: Commits,
-  hasPushed: boolean,
-): Promise<Told> {
-  // While the verdict is the same, a person's choice between draft and ready stands.
-  const wasManual = unticked(pull.body).includes(`### ${MANUAL_HEADING}\n`);
-  const draft = wasManual === isManual ? Boolean(pull.draft) : isManual;
-  let failure = '';
-  if (draft !== Boolean(pull.draft))
-    await github.setDraft(pull, draft).catch((error: GitHubError) => (failure = ` ${error.message}`));
-  const fields = { ...(unticked(pull.body) !== unticked(body) && { body }), ...(pull.base.ref !== base && { base }) };
-  const isEdited = Object.keys(fields).length > 0;
-  if (isEdited) await github.edit(fullName, pull, fields);
-  const place = placeOf(failure ? pull : { ...pull, draft });
-  return hasPushed || isEdited
-    ? { ...place, state: 'updated', message: `Updated the ${place.draft ? 'draft ' : ''}pull request.${failure}` }
-    : { ...place, state: 'unchanged', message: 'The pull request already has these changes.' };
+/** The open one, or else the newest. */
+export async function findPullRequest({ forge, route }: Target, branch: string): Promise<PullRequest | undefined> {
+  const all = (await forge.pullRequestsFrom(route, branch)).sort((a, b) => b.number - a.number);
+  return all.find(({ state }) => state === 'open') ?? all[0];
 }
 
-export async function openPullRequest(forge: Forge, base: string, commits: Commits): Promise<Told> {
-  const { github, fullName } = forge;
-  const fields = { title: TITLE, head: BRANCH, base, body: commits.body, draft: commits.isManual };
-  try {
-    const pull = await github.open(fullName, fields).catch((error: unknown) => {
-      // Some plans have no drafts in private repositories.
-      if (!isRefusedWith(error, /draft pull requests are not supported/i)) throw error;
-      return github.open(fullName, { ...fields, title: `${TITLE} (manual work remains)`, draft: false });
-    });
-    const remark = commits.isManual && !pull.draft ? ' It is no draft, as the repository cannot have any.' : '';
-    return {
-      ...placeOf(pull),
-      state: 'opened',
-      message: `Opened a ${pull.draft ? 'draft ' : ''}pull request.${remark}`,
-    };
-  } catch (error) {
-    // Another run was faster, or our own request got through and its answer was lost.
-    const pull = isRefusedWith(error, /already exists/i) ? await github.pullRequestFrom(fullName, BRANCH) : undefined;
-    if (pull?.state !== 'open') throw error;
-    return updatePullRequest(forge, pull, base, commits, true);
+/** A person who ticks a box changes the body, and a browser changes its line endings. */
+const unticked = (body: string): string =>
+  body
+    .replaceAll('\r\n', '\n')
+    .replace(/^- \[[x~]\]/gim, '- [ ]')
+    .trim();
+
+/** The steps that may fail while the pull request stands. */
+class OptionalSteps {
+  hasChanged = false;
+  /** Each sentence has a space before it. */
+  failures = '';
+
+  /** `step` may resolve to false to say that it had nothing to do. */
+  async run(step: Promise<boolean | void>): Promise<boolean> {
+    try {
+      if ((await step) !== false) this.hasChanged = true;
+      return true;
+    } catch (error) {
+      if (!(error instanceof ForgeError)) throw error;
+      this.failures += ` ${error.message}`;
+      return false;
+    }
   }
+}
+
+/** It only adds, so those that people have set stay. */
+async function addLabelsAndReviewers(submission: Submission, pull: PullRequest, steps: OptionalSteps): Promise<void> {
+  const { forge, route, conventions } = submission;
+  const labels = missingFrom(pull.labels, conventions.labels);
+  if (labels.length > 0) await steps.run(forge.addLabels(route, pull, labels));
+  // The team's list may include whoever runs the command.
+  const reviewers = missingFrom([...pull.reviewers, pull.author], conventions.reviewers);
+  if (reviewers.length > 0) await steps.run(forge.addReviewers(route, pull, reviewers));
+}
+
+const kindOf = ({ host }: Forge, { isDraft }: PullRequest): string => (isDraft ? `draft ${host.noun}` : host.noun);
+
+export async function updatePullRequest(
+  submission: Submission,
+  found: PullRequest,
+  hasPushed: boolean,
+): Promise<ProposalResult> {
+  const { forge, route, base, commits, conventions } = submission;
+  const [steps, body, { title }] = [new OptionalSteps(), forge.escapeBody(commits.body), conventions];
+  let pull = found;
+  // While the verdict is the same, a person's choice between draft and ready stands.
+  const wasManual = unticked(pull.body).includes(`### ${MANUAL_HEADING}\n`);
+  const isDraft = wasManual === commits.isManual ? pull.isDraft : commits.isManual;
+  if (isDraft !== pull.isDraft && (await steps.run(forge.setDraft(route, pull, isDraft)))) pull = { ...pull, isDraft };
+  const fields = {
+    ...(title !== undefined && title !== pull.title && { title }),
+    ...(unticked(pull.body) !== unticked(body) && { body }),
+    ...(pull.base !== base && { base }),
+  };
+  const isEdited = Object.keys(fields).length > 0;
+  if (isEdited) pull = await forge.edit(route, pull, fields);
+  await addLabelsAndReviewers(submission, pull, steps);
+  const [state, summary] =
+    hasPushed || isEdited || steps.hasChanged
+      ? (['updated', `Updated the ${kindOf(forge, pull)}.`] as const)
+      : (['unchanged', `The ${forge.host.noun} already has these changes.`] as const);
+  return { ...referenceTo(pull), state, message: summary + steps.failures };
+}
+
+export async function openPullRequest(submission: Submission): Promise<ProposalResult> {
+  const { forge, route, base, commits, conventions } = submission;
+  const { branch, title = TITLE, labels } = conventions;
+  const fields = { branch, base, title, labels, body: forge.escapeBody(commits.body), isDraft: commits.isManual };
+  const isFromFork = route.source.fullName !== route.target.fullName;
+  let pull: PullRequest;
+  try {
+    pull = await forge.open(route, fields);
+  } catch (error) {
+    if (isFromFork && error instanceof ForgeError && error.status === 403)
+      throw new ForgeError(`${error.message} To open it in ${route.source.fullName} instead, pass --into-fork.`, 403);
+    // Another run was faster, or our own request got through and its answer was lost.
+    const other = isRefusedWith(error, /already exists/i) ? await findPullRequest(submission, branch) : undefined;
+    if (other?.state !== 'open') throw error;
+    return updatePullRequest(submission, other, true);
+  }
+  const steps = new OptionalSteps();
+  await addLabelsAndReviewers(submission, pull, steps);
+  const place = isFromFork ? ` in ${route.target.fullName}, from the fork ${route.source.fullName}` : '';
+  const remark = commits.isManual && !pull.isDraft ? ' Manual work remains, but this repository has no drafts.' : '';
+  const message = `Opened a ${kindOf(forge, pull)}${place}.${remark}${steps.failures}`;
+  return { ...referenceTo(pull), state: 'opened', message };
 }

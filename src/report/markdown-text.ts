@@ -1,4 +1,4 @@
-// Text that stays text in GitHub's Markdown.
+// Text that stays text in the Markdown of GitHub and GitLab.
 import { piecesOf, printable } from './text.js';
 
 const longestRunOfBackticks = (text: string): number =>
@@ -19,8 +19,12 @@ export function code(raw: string): string {
 
 const PLAIN_WORD = /^(?!\W*www\.|\W*gh-\d)[("'-]*[\p{L}\p{N}.,'"()+-]*[:;?]?$/iu;
 
+/** A commit, or an issue in a tracker such as Jira, which the host would link and notify. */
+const PLAIN_REFERENCE = /\b(?:[\da-f]{7,64}|[A-Z][A-Z\d]+-\d+)\b/;
+
 /** A backslash stops no mention, issue reference or bare link. A code span does, so any odd word goes into one. */
-const prose = (text: string): string => text.replace(/\S+/g, (word) => (PLAIN_WORD.test(word) ? word : code(word)));
+const prose = (text: string): string =>
+  text.replace(/\S+/g, (word) => (PLAIN_WORD.test(word) && !PLAIN_REFERENCE.test(word) ? word : code(word)));
 
 /** For the middle of a line. */
 export const inline = (message: string): string =>

@@ -11,7 +11,7 @@ import { supportCodeOf } from './support-code.js';
 import { atLevel, count } from './text.js';
 
 /** GitHub refuses a longer body. */
-const MAX_LENGTH = 65_536;
+const MAX_BYTES = 65_536;
 
 export const MANUAL_HEADING = 'Needs a person';
 
@@ -77,9 +77,9 @@ function render(plan: Plan, outcome: Outcome, maxItems: number): string {
 }
 
 /** Long lists, and the examples of the last jobs, are cut until the body fits, so that no section is lost. */
-export function formatMarkdown(plan: Plan, outcome: Outcome): string {
+export function formatMarkdown(plan: Plan, outcome: Outcome, maxBytes: number = MAX_BYTES): string {
   for (let maxItems = 1024; ; maxItems >>= 1) {
     const body = render(plan, outcome, maxItems);
-    if (body.length <= MAX_LENGTH || maxItems === 0) return body;
+    if (Buffer.byteLength(body) <= maxBytes || maxItems === 0) return body;
   }
 }

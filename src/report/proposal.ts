@@ -1,13 +1,40 @@
 // What is proposed to a repository's maintainers, and what became of it.
-export const BRANCH = 'mcp-migrate/2026-07-28';
+export const DEFAULT_BRANCH = 'mcp-migrate/2026-07-28';
+
+/** How a team wants the branch, the commits and the pull request to look. */
+export interface Conventions {
+  branch: string;
+  commitMessage: string | undefined;
+  title: string | undefined;
+  labels: readonly string[];
+  reviewers: readonly string[];
+}
 
 /** Whether a plan has anything to commit. `--verify` may have refused it. */
 export type Prospect = 'changes' | 'nothing' | 'refused';
+
+export interface CommitOptions {
+  message: string | undefined;
+  maxBodyBytes: number | undefined;
+  /** Set once the remote has refused a change in `.github/workflows`. */
+  leavesWorkflows: boolean;
+}
+
+/** One that a lockfile depends on. The paths are absolute. */
+export interface Submodule {
+  /** Its place in the checkout. */
+  dir: string;
+  /** The folders of those lockfiles. */
+  neededBy: string[];
+  /** A folder that has its files. Undefined if it could not be fetched. */
+  copy: string | undefined;
+}
 
 export interface Commits {
   tip: string;
   body: string;
   isManual: boolean;
+  changesWorkflows: boolean;
 }
 
 export type ProposalState =

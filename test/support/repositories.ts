@@ -16,6 +16,12 @@ export const ISOLATED = {
   GIT_CONFIG_NOSYSTEM: '1',
   GITHUB_TOKEN: undefined,
   GITHUB_API_URL: undefined,
+  GITLAB_TOKEN: undefined,
+  GITLAB_URL: undefined,
+  GITLAB_API_URL: undefined,
+  GITLAB_HOST: undefined,
+  CI_SERVER_URL: undefined,
+  CI_JOB_TOKEN: undefined,
   no_proxy: '*',
 };
 

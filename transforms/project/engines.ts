@@ -8,7 +8,7 @@ import { parseJson, valueAt } from '../../src/engine/manifest.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { dirname, isCode, isWithin, join, relative } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
-import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
+import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 import type { Package } from '../../src/engine/workspace.js';
 import { packageUsesOf } from '../../src/mcp/package-uses.js';
 import { isReleaseForV2 } from '../../src/mcp/sdk/framework-releases.js';
@@ -132,7 +132,7 @@ function isForServer(
   );
 }
 
-function inDeployment(project: Project, owners: readonly Package[], { keepsWorkflows }: Settings): Observation[] {
+function inDeployment(project: Project, owners: readonly Package[]): Observation[] {
   const allowsNode20 = owners.every(({ manifest }) => {
     const range = semver.validRange(String(valueAt(manifest, 'engines', 'node'))) ?? '*';
     return semver.intersects(range, '20') || !semver.intersects(range, NODE);
@@ -144,8 +144,7 @@ function inDeployment(project: Project, owners: readonly Package[], { keepsWorkf
     const found = oldNodesIn(file, text);
     const [first] = found;
     if (!first) return [];
-    const report = (offset: number, level = manual): Observation => level({ file, offset }, MESSAGES[REASONS[kind]]());
-    if (keepsWorkflows && file.includes('/.github/workflows/')) return report(first.start, review);
+    const report = (offset: number): Observation => manual({ file, offset }, MESSAGES[REASONS[kind]]());
     // The stages of an image, and the jobs of a workflow, move together.
     const unclear = found.filter(({ raised }) => raised === undefined);
     if (!concernsServer || !allowsNode20 || unclear.length > 0) return report((unclear[0] ?? first).start);
@@ -182,7 +181,7 @@ export const engines: Migration = {
     return [
       ...homes.flatMap((home) => inManifests(project, home, owners.includes(home))),
       ...owners.flatMap((owner) => oldTypeScript(project, owner, settings)),
-      ...inDeployment(project, owners, settings),
+      ...inDeployment(project, owners),
       ...inInfrastructure(project, owners),
     ];
   },
