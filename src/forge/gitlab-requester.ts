@@ -22,11 +22,16 @@ export function failureOf(error: unknown): Failure {
   return { status: error instanceof ForgeError ? error.status : undefined, words: messageOf(error) + cause };
 }
 
+/** For a moment after a push, GitLab may answer from a list of branches that lacks the new one. */
+const isTemporary = async (response: Response): Promise<boolean> =>
+  response.status >= 500 ||
+  (response.status === 400 && /source.branch.{0,200}does not exist/i.test(await response.clone().text()));
+
 /** Opening a merge request twice is safe, because GitLab refuses the second. */
 async function withRetries(send: () => Promise<Response>): Promise<Response> {
   for (const delay of RETRY_DELAYS_MS) {
     const response = await send().catch(() => undefined);
-    if (response && response.status < 500) return response;
+    if (response && !(await isTemporary(response))) return response;
     await response?.body?.cancel();
     await sleep(delay);
   }

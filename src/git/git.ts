@@ -53,7 +53,9 @@ function causeIn(output: string): string | undefined {
   const index = lines.findIndex((line) => /^(fatal: |error: |! \[)/.test(line));
   // It comes after the reason that SSH has given.
   const line = lines[index]?.includes('Could not read from remote') ? lines[Math.max(0, index - 1)] : lines[index];
-  return line?.replace(/^(fatal: |error: |! )/, '');
+  // A host says in a line of its own which of its rules refused a push.
+  const rule = line?.includes('[remote rejected]') && /^remote: (?:GitLab: |error: )(.*\S)/m.exec(output)?.[1];
+  return rule ? `the remote refused it: ${rule}` : line?.replace(/^(fatal: |error: |! )/, '');
 }
 
 export class Git {

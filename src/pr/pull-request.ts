@@ -87,8 +87,8 @@ export async function updatePullRequest(
     ...(unticked(pull.body) !== unticked(body) && { body }),
     ...(pull.base !== base && { base }),
   };
-  const isEdited = Object.keys(fields).length > 0;
-  if (isEdited) pull = await forge.edit(route, pull, fields);
+  if (Object.keys(fields).length > 0) pull = await forge.edit(route, pull, fields);
+  const isEdited = (['title', 'body', 'base', 'isDraft'] as const).some((field) => pull[field] !== found[field]);
   await addLabelsAndReviewers(submission, pull, steps);
   const [state, summary] =
     hasPushed || isEdited || steps.hasChanged
