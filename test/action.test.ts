@@ -7,7 +7,7 @@ import { statusesIn } from './support/batches.js';
 import { TOKEN, startGitHub } from './support/github.js';
 import { programOf } from './support/programs.js';
 import { ROOT, createProject, git, readFiles } from './support/projects.js';
-import { BRANCH, MANUAL, NO_SERVER, READY, cloneOf, repository, withPrograms } from './support/repositories.js';
+import { MANUAL, NO_SERVER, READY, cloneOf, repository, withPrograms } from './support/repositories.js';
 import { ACTION, readYaml, startJob } from './support/workflow.js';
 
 const actionlint = programOf('ACTIONLINT', ['actionlint']);
@@ -48,21 +48,36 @@ describe.concurrent('the action', () => {
     expect(await startJob(repository(NO_SERVER)).use()).toMatchObject({ status: 0, outputs: { verdict: 'no-server' } });
   });
 
-  test('pull-request opens one as the bot, and says where', async (context) => {
+  test('pull-request opens one as the bot and as the inputs say, and says where', async (context) => {
     const { expect } = context;
     const hub = await startGitHub(context);
     const url = hub.add('acme/shop', READY);
     const bare = hub.dirOf('acme/shop');
     git(bare, ['branch', '$(touch${IFS}x)']);
     const job = startJob(cloneOf(bare, url), { token: TOKEN, env: { GITHUB_API_URL: hub.env.GITHUB_API_URL } });
-    const result = await job.use({ mode: 'pull-request', paths: 'src', base: '$(touch${IFS}x)' });
-    expect(hub.pulls, result.stdout).toMatchObject([{ base: { ref: '$(touch${IFS}x)' } }]);
+    const result = await job.use({
+      ...{ mode: 'pull-request', paths: 'src', base: '$(touch${IFS}x)', branch: 'chore/mcp', title: '--$(touch y)' },
+      ...{
+        'commit-message': 'chore: migrate\n\nRefs: OPS-1\n',
+        labels: 'mcp\nneeds review',
+        reviewers: 'ada, acme/ai',
+      },
+    });
+    expect(hub.pulls, result.stdout).toMatchObject([
+      {
+        ...{ base: { ref: '$(touch${IFS}x)' }, head: { ref: 'chore/mcp' }, title: '--$(touch y)' },
+        labels: [{ name: 'mcp' }, { name: 'needs review' }],
+        ...{ requested_reviewers: [{ login: 'ada' }], requested_teams: [{ slug: 'ai' }] },
+      },
+    ]);
     expect(result).toMatchObject({
       status: 0,
       outputs: { verdict: 'ready', 'pull-request-state': 'opened', 'pull-request-url': hub.pulls[0].html_url },
     });
     expect(job.summary()).toContain(`Opened a pull request. <${hub.pulls[0].html_url}>`);
-    expect(git(bare, ['log', '-1', '--format=%an', BRANCH])).toBe('github-actions[bot]\n');
+    expect(git(bare, ['log', '--format=%an %s %(trailers:key=Refs)', 'main..chore/mcp']).trim()).toBe(
+      'github-actions[bot] chore: migrate Refs: OPS-1',
+    );
     expect(JSON.stringify(result) + job.summary()).not.toContain(TOKEN);
   });
 

@@ -7,9 +7,11 @@ import { formatFleetMarkdown } from '../dist/src/batch/fleet-markdown.js';
 import { mergeBatches } from '../dist/src/batch/merge.js';
 import { fleetOf } from '../dist/src/batch/results.js';
 import { Store } from '../dist/src/batch/store.js';
-import { summaryIn } from './support/batches.js';
+import { batchOf, summaryIn } from './support/batches.js';
 import { FLEET } from './support/fleet.js';
-import { ROOT, createProject } from './support/projects.js';
+import { startGitHub } from './support/github.js';
+import { ROOT, createProject, readFiles } from './support/projects.js';
+import { NO_SERVER, READY } from './support/repositories.js';
 
 // As the first release stored it. Never write it again.
 const VERSION_1 = JSON.parse(fs.readFileSync(path.join(ROOT, 'test/support/batch-state-1.json'), 'utf8'));
@@ -28,6 +30,17 @@ test('a folder of version 1 opens whole, with its count of pull requests', () =>
   expect(summaryIn(out)).toMatchObject({ repos, totals, blockers });
   const allowanceFor = allowancesFor(new Store(out), VERSION_1['state.json'].repos, 1);
   expect(['acme/shop', 'acme/pantry'].map((repo) => allowanceFor(repo).isLeft())).toEqual([true, false]);
+});
+
+test('a batch resumes in a folder of release 0.1, and counts the pull request that it had opened', async (context) => {
+  const [hub, out] = [await startGitHub(context), storedFolder()];
+  hub.add('acme/shop', NO_SERVER);
+  hub.add('acme/pantry', READY);
+  const { status } = await batchOf(['acme/shop', 'acme/pantry'], hub.env).run(['--pr', '--max-prs=1'], out);
+  expect([status, hub.pulls]).toEqual([0, []]);
+  expect(summaryIn(out).repos).toMatchObject([{ status: 'no-server' }, { pullRequest: { state: 'deferred' } }]);
+  const folders = (names: string[]) => new Set(names.flatMap((name) => /^repos\/[^/]+/.exec(name) ?? []));
+  expect(folders(Object.keys(readFiles(out)))).toEqual(folders(Object.keys(VERSION_1)));
 });
 
 test('merge fails a result that is cut off, lacks a file, or is from an earlier run', () => {

@@ -211,6 +211,42 @@ describe.concurrent('pr, on GitHub', () => {
     context.expect([status, stderr, tip()]).toEqual([2, context.expect.stringContaining('git push failed'), theirs]);
   });
 
+  test("in a fork, pushes there and opens one pull request in the upstream, on the upstream's base", async (context) => {
+    const { hub, bare, pr, tip } = await onGitHub(context, NO_SERVER);
+    const url = hub.add('ada/shop', 'acme/shop');
+    const [fork, base] = [hub.dirOf('ada/shop'), pushTo(bare, 'main', (other) => commit(other, READY))];
+    const dir = cloneOf(fork, url);
+    context.expect(await pr(['--reviewer=ada,lin'], dir)).toMatchObject({ state: 'opened' });
+    context.expect([tip(), git(fork, ['rev-parse', `${BRANCH}~2`]).trim()]).toEqual(['', base]);
+    // Those who have reviewed are not asked again.
+    hub.pulls[0].reviews.push({ user: hub.pulls[0].requested_reviewers.pop() });
+    context.expect(await pr(['--reviewer=ada,lin'], dir)).toMatchObject({ state: 'unchanged' });
+    context.expect(hub.pulls).toMatchObject([{ repo: 'acme/shop', head: { repo: { full_name: 'ada/shop' } } }]);
+  });
+
+  test('leaves out a workflow only while the token may not push it', async (context) => {
+    const { expect } = context;
+    const workflow = '.github/workflows/ci.yml';
+    const { hub, bare, pr } = await onGitHub(context, { ...READY, [workflow]: 'node-version: 18\n' });
+    const hook = path.join(bare, 'hooks/update');
+    const refusal = 'refusing to allow a GitHub App to create or update workflow';
+    writeFiles(bare, { 'hooks/update': `#!/bin/sh\ngit diff --quiet main $3 -- .github || ! echo ${refusal}\n` });
+    fs.chmodSync(hook, 0o755);
+    const { changed } = await migrate(READY);
+    expect(await pr()).toMatchObject({
+      status: 1,
+      state: 'opened',
+      draft: true,
+      message: expect.stringContaining('left out'),
+    });
+    expect(filesAt(bare, BRANCH)).toMatchObject({ ...changed, [workflow]: 'node-version: 18\n' });
+    expect([subjectsOf(bare), hub.pulls[0].body]).toEqual([BOTH_COMMITS, expect.stringContaining(`[ ] \`${workflow}`)]);
+
+    fs.rmSync(hook);
+    expect(await pr()).toMatchObject({ status: 0, state: 'updated', draft: false });
+    expect(filesAt(bare, BRANCH)[workflow]).toBe('node-version: 20\n');
+  });
+
   test('pushes nothing with no token, or a wrong one', async (context) => {
     const { hub, dir, tip } = await onGitHub(context, READY);
     for (const [GITHUB_TOKEN, words] of [
