@@ -4,11 +4,12 @@ import type { EntryPoints } from './mcp/entry-points/entry-points.js';
 import { relevantFilesOf } from './mcp/relevant-files.js';
 import { mentionsMcp, usesMcp } from './mcp/sdk/uses-mcp.js';
 import { withUnreadCode } from './mcp/unread-code.js';
+import { unique } from './engine/collections.js';
 import { MigrationError } from './engine/errors.js';
 import { embedsCode, isCode, join } from './engine/paths.js';
-import type { Plan } from './engine/plan.js';
+import type { Plan, ProjectCommand } from './engine/plan.js';
 import type { Relevance } from './engine/project.js';
-import { readWorkspace, type Workspace } from './engine/workspace.js';
+import { readWorkspace, shown, type Workspace } from './engine/workspace.js';
 
 export type { EntryPoints, ServerProgram, ServingSite, TransportName } from './mcp/entry-points/entry-points.js';
 
@@ -68,6 +69,13 @@ function unchangedFilesOf({ files, findings }: Plan, { cwd, texts }: Workspace):
   });
 }
 
+async function commandsFor({ cwd, files, findings }: Plan, workspace: Workspace): Promise<ProjectCommand[]> {
+  const paths = [...files.map(({ path }) => path), ...findings.map(({ file }) => file)];
+  const { tasksFor } = await import('./verify/trial-steps.js');
+  const tasks = await tasksFor(workspace, unique(paths.map((path) => workspace.packageOf(join(cwd, path)))));
+  return tasks.map((task) => ({ ...task, dir: shown(workspace, task.dir) }));
+}
+
 const allCode: Relevance = ({ unparsed }) => unparsed.keys();
 
 /** `codemodsIn` is the folder that their names start from, if that is not `cwd`. */
@@ -116,6 +124,7 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
     ...(!checksTypes && { skipsTypeCheck: true }),
     supportCode: (await import('./mcp/helper-size.js')).supportCodeIn(planned),
     unchangedFiles: unchangedFilesOf(planned, workspace),
+    ...(planned.verdict === 'manual' && { commands: await commandsFor(planned, workspace) }),
   };
   return {
     plan: plan.verdict === 'up-to-date' && !hasSdkCode(workspace) ? { ...plan, verdict: 'no-server' } : plan,

@@ -8,6 +8,7 @@ import { createCommand } from '../dist/src/cli/commands.js';
 import { migrationOptionsOf } from '../dist/src/cli/settings.js';
 import { formatReport } from '../dist/src/index.js';
 import { commandFor, trialCommandFor } from '../dist/src/report/command-line.js';
+import { excerptOf } from '../dist/src/report/excerpt.js';
 import { jobsOf } from '../dist/src/report/jobs.js';
 import { fenced } from '../dist/src/report/markdown-text.js';
 import { fixture } from './support/fixtures.js';
@@ -38,7 +39,11 @@ describe('the brief', () => {
     const folder = "the shop's $HOME";
     const dependencies = { '@modelcontextprotocol/sdk': '^1.32.3', 'mcp-meter': '^1.0.0' };
     const dir = createProject({
-      [`apps/${folder}/package.json`]: JSON.stringify({ type: 'module', dependencies }),
+      [`apps/${folder}/package.json`]: JSON.stringify({
+        type: 'module',
+        dependencies,
+        scripts: { test: 'node --check index.js' },
+      }),
       [`apps/${folder}/index.js`]: SERVER,
     });
     commitAll(dir);
@@ -47,12 +52,14 @@ describe('the brief', () => {
     expect([status, stdout]).toEqual([1, expect.stringContaining('start from the folder `apps` of')]);
     expect(blocksIn(stdout, 'text')).toEqual([expect.stringContaining('> 6 | instrument(server);\n')]);
 
-    const [jobCheck, migration, lastCheck] = blocksIn(stdout, 'sh');
+    const [jobCheck, migration, install, tests, lastCheck] = blocksIn(stdout, 'sh').join('').split('\n');
     const [, reason] = /no longer lists `(.*)`/.exec(stdout)!;
     expect(inShell(cwd, jobCheck).stdout).toContain(reason);
     writeFiles(cwd, { [`${folder}/index.js`]: SERVER.replace('instrument(server);\n', '') });
     expect(inShell(cwd, migration).status).toBe(0);
     expect(readFiles(cwd)[`${folder}/index.js`]).toContain('ttlMs: 5');
+    expect(install).toMatch(/^\(cd .* && npm install\)$/);
+    expect(inShell(cwd, tests)).toMatchObject({ status: 0, stdout: expect.stringContaining('node --check') });
     expect(inShell(cwd, lastCheck).status).toBe(0);
   });
 
@@ -67,6 +74,17 @@ describe('the brief', () => {
     );
     expect(blocksIn(brief, 'sh')[0]).toBe('mcp-migrate\n');
     expect(blocksIn(formatReport(plan, 'brief', { isWritten: true }), 'sh')[0]).toBe('mcp-migrate --check\n');
+  });
+
+  test('quotes the whole of a short function, and only the lines around the place in a long one', () => {
+    const excerptAt = (line: number, length: number) => {
+      const text = ['a();', '', 'function f() {', ...Array(length).fill('  b();'), '}', '', 'c();'].join('\r\n');
+      const plan = { files: [], unchangedFiles: [{ path: 'a.js', text }] };
+      return excerptOf(plan, { file: 'a.js', migrated: { line } })?.match(/\d+/g).map(Number);
+    };
+    expect(excerptAt(7, 6)).toEqual([3, 4, 5, 6, 7, 8, 9, 10]);
+    expect(excerptAt(20, 40)).toEqual([18, 19, 20, 21, 22]);
+    expect(excerptAt(99, 1)).toBeUndefined();
   });
 
   test('makes one job of a reason, and puts causes before their consequences', async () => {

@@ -47,6 +47,13 @@ export interface SupportCode {
   helpers: string[];
 }
 
+/** The project's install, or one of the scripts that check it. */
+export interface ProjectCommand {
+  name: 'install' | 'build' | 'typecheck' | 'test' | 'format' | 'lint';
+  dir: string;
+  words: string[];
+}
+
 /** Everything that a run would do. Paths are relative to `cwd`, with forward slashes. */
 export interface Plan {
   cwd: string;
@@ -59,6 +66,8 @@ export interface Plan {
   /** Set if the user asked for no type check. */
   skipsTypeCheck?: boolean;
   supportCode?: SupportCode | undefined;
+  /** For whoever does the manual work, if there is any. */
+  commands?: ProjectCommand[];
   /** The files that have manual findings and do not change, so that a report can quote them. */
   unchangedFiles?: { path: string; text: string }[];
 }

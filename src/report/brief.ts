@@ -3,11 +3,12 @@ import { groupBy, unique } from '../engine/collections.js';
 import { VERSION } from '../engine/own-package.js';
 import { basename, relative } from '../engine/paths.js';
 import type { Plan } from '../engine/plan.js';
-import { commandFor, trialCommandFor } from './command-line.js';
+import { checkOf, lastCommandsOf, migrationCommandsOf, shell } from './brief-checks.js';
+import { commandFor } from './command-line.js';
 import { excerptOf } from './excerpt.js';
 import { jobsOf, type Finding, type Job } from './jobs.js';
 import { code, fenced, inline } from './markdown-text.js';
-import { describeStep, headlineOf, installCommandsOf, routineChangesOf, type Outcome } from './outcome.js';
+import { headlineOf, installCommandsOf, routineChangesOf, type Outcome } from './outcome.js';
 import { descriptionOf, nameOfReason } from './reasons.js';
 import { supportCodeOf } from './support-code.js';
 import { atLevel, count } from './text.js';
@@ -18,9 +19,9 @@ const RULES = [
   'Change only what a job asks for. `mcp-migrate` rewrites the imports, the registrations and the serving code itself.',
   'Each example shows the kind of change. Adapt it to the names and the behaviour of this project.',
   'Add a `// mcp-migrate` comment only where a job offers one, and only once you have checked that what it claims is true.',
+  'If you choose a flag that a job offers, add it to every `mcp-migrate` command below.',
+  '`--check` exits with status 1 until the whole migration is done. For a single job, go by the findings that it lists.',
 ];
-
-const shell = (command: string): string => fenced(command, 'sh');
 
 const bulleted = (items: readonly string[]): string => items.map((item) => `- ${item}`).join('\n');
 
@@ -58,6 +59,7 @@ function preparation(plan: Plan, outcome: Outcome): string[] {
         ]
       : []),
     ...(installs.length > 0 ? [inline(`Run ${installCommandsOf(outcome)} to install the new dependencies.`)] : []),
+    'While you work:',
     bulleted(RULES),
   ];
 }
@@ -71,53 +73,45 @@ const placesOf = (plan: Plan, findings: readonly Finding[]): string[] =>
     }),
   ]);
 
-/** `--verify` compares the migrated code with the original, so it has nothing to try once the migration is written. */
-const trialCheckOf = ({ trial, invocation }: Outcome): string[] => [
-  ...(trial?.steps ?? [])
-    .filter(({ isWorse }) => isWorse)
-    .flatMap((step) => [inline(describeStep(step)), ...(step.output ? [fenced(step.output, 'text')] : [])]),
-  '**Done when** the step that the finding names passes in the migrated project. On the code from before the migration, this command repeats the comparison. Add the `--url`, `--header` and `--calls` flags that the server needs.',
-  shell(trialCommandFor(invocation, '--dry-run')),
-];
-
-const UNSEEN_BY_CHECK = {
-  build: "the project's build passes",
-  tests: "the project's tests pass",
-  lint: "the project's linter passes",
-  install: 'the install succeeds',
-};
-
-function checkOf(job: Job, outcome: Outcome): string[] {
-  const { findings } = job;
-  const [{ transform }] = findings as [Finding];
-  if (transform === 'verify') return trialCheckOf(outcome);
-  if (transform === 'lockfile') return ['**Done when** the install succeeds, and you have committed what it changed.'];
-  const unseen = unique(findings.flatMap(({ checkedBy }) => (checkedBy ? UNSEEN_BY_CHECK[checkedBy] : [])));
-  const conditions = findings.every(({ checkedBy }) => checkedBy)
-    ? `${unseen.join(' and ')}. Once the migration is written, \`--check\` no longer sees this job, and shows only that you added no other`
-    : [...unseen, `this command no longer lists ${namesOf(job)}`].join(' and ');
-  return [`**Done when** ${conditions}:`, shell(commandFor(outcome.invocation, '--check'))];
-}
-
 function jobSection(plan: Plan, outcome: Outcome, job: Job, number: number): string[] {
   const { findings, example } = job;
   const meanings = unique(findings.flatMap((finding) => descriptionOf(finding)?.meaning ?? []));
   return [
     `## Job ${number}: ${namesOf(job)}`,
+    ...(isOnV1(job)
+      ? ['This job keeps the server on SDK v1. Do it with the API of v1, which `mcp-migrate` then converts.']
+      : []),
     ...(meanings.length > 0 ? [`**Why:** ${meanings.join(' ')}`] : []),
     ...placesOf(plan, findings),
     ...(example ? [`**What to do:** ${example.advice}`, fenced(example.diff, 'diff')] : []),
-    ...checkOf(job, outcome),
+    ...checkOf(job, plan, outcome),
   ];
 }
 
-const lastSteps = ({ invocation }: Outcome): string[] => [
+const isOnV1 = ({ findings }: Job): boolean =>
+  findings.some(({ blocks, isForecast }) => blocks === 'sdk' && !isForecast);
+
+/** The jobs after the blockers are about migrated code, so the migration runs in between. */
+function jobSections(plan: Plan, outcome: Outcome, jobs: readonly Job[]): string[] {
+  const firstOnV2 = jobs.findLastIndex(isOnV1) + 1;
+  const migration = [
+    '## Run the migration',
+    'The server can now move to SDK v2. The line numbers of the next jobs are from before this step, so take the new ones from its output.',
+    migrationCommandsOf(plan, outcome),
+  ];
+  return jobs.flatMap((job, index) => [
+    ...(index > 0 && index === firstOnV2 ? migration : []),
+    ...jobSection(plan, outcome, job, index + 1),
+  ]);
+}
+
+const lastSteps = (plan: Plan, outcome: Outcome): string[] => [
   '## Finish',
-  'Run the migration again. It rewrites the code that the jobs were holding back, and says if you need to install anything. If it lists new jobs, add `--format brief` to get them in this form.',
-  shell(commandFor(invocation, '--allow-dirty')),
-  "The migration is complete when the project's build and tests pass, and this command exits with status 0:",
-  shell(commandFor(invocation, '--check')),
-  'To check the running server with clients of both revisions, use `mcp-migrate verify -- <command that starts it>`, or `mcp-migrate verify --url <endpoint>` for HTTP.',
+  'Run the migration again, which rewrites the code that the jobs were holding back. It may uncover more jobs: add `--format brief` to get them in this form.',
+  migrationCommandsOf(plan, outcome),
+  "The migration is complete when `--check` exits with status 0, and the project's build and tests have no new failure.",
+  lastCommandsOf(plan, outcome),
+  'To check the running server with both old and new clients, use `mcp-migrate verify -- <command that starts it>` for stdio, or `mcp-migrate verify --url <endpoint>` for HTTP.',
 ];
 
 function reviewSection(plan: Plan): string[] {
@@ -138,8 +132,8 @@ export function formatBrief(plan: Plan, outcome: Outcome): string {
     ...(jobs.length > 0 ? ['Do the jobs in this order:', overview.join('\n')] : ['There are no jobs to do by hand.']),
     ...workDone(plan, outcome),
     ...(hasWork ? preparation(plan, outcome) : []),
-    ...jobs.flatMap((job, index) => jobSection(plan, outcome, job, index + 1)),
-    ...(jobs.length > 0 ? lastSteps(outcome) : []),
+    ...jobSections(plan, outcome, jobs),
+    ...(jobs.length > 0 ? lastSteps(plan, outcome) : []),
     ...reviewSection(plan),
   ];
   return `${blocks.filter(Boolean).join('\n\n')}\n`;

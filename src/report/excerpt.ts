@@ -1,18 +1,30 @@
 // The code at a finding's place.
 import type { Finding, Plan } from '../engine/plan.js';
 
-const LINES_BEFORE = 2;
-const MIN_LINES_AFTER = 2;
-const MAX_LINES_AFTER = 14;
+const CONTEXT_LINES = 2;
+const MAX_LINES = 24;
 const MAX_WIDTH = 200;
+
+type Range = [first: number, last: number];
 
 const indentOf = (line: string): number => (line.trim() === '' ? Infinity : line.search(/\S/));
 
 /** The line that closes what this one opens, going by indentation. */
 function endOfBlock(lines: readonly string[], start: number): number {
-  let end = start;
-  while (end + 1 < lines.length && indentOf(lines[end + 1]!) > indentOf(lines[start]!)) end++;
-  return end + 1;
+  const end = lines.findIndex((line, index) => index > start && indentOf(line) <= indentOf(lines[start]!));
+  return end === -1 ? lines.length - 1 : end;
+}
+
+/** The largest block around the line that is short enough to show, which is often its whole function. */
+function rangeAround(lines: readonly string[], at: number): Range {
+  let [first, last]: Range = [at, Math.min(endOfBlock(lines, at), at + MAX_LINES / 2)];
+  for (let start = at - 1; start >= 0 && at - start < MAX_LINES; start--) {
+    if (indentOf(lines[start]!) >= indentOf(lines[first]!)) continue;
+    const end = endOfBlock(lines, start);
+    if (end - start >= MAX_LINES) break;
+    [first, last] = [start, Math.max(last, end)];
+  }
+  return [Math.max(0, Math.min(first, at - CONTEXT_LINES)), Math.max(last, at + CONTEXT_LINES)];
 }
 
 /** Numbered lines of the migrated file, with the finding's own marked. Undefined if the file was not read as text. */
@@ -25,8 +37,7 @@ export function excerptOf({ files, unchangedFiles = [] }: Plan, { file, migrated
       .split(/\r?\n/) ?? [];
   const at = migrated.line - 1;
   if (!text || at >= lines.length) return undefined;
-  const first = Math.max(0, at - LINES_BEFORE);
-  const last = Math.min(Math.max(endOfBlock(lines, at), at + MIN_LINES_AFTER), at + MAX_LINES_AFTER, lines.length - 1);
+  const [first, last] = rangeAround(lines, at);
   return lines
     .slice(first, last + 1)
     .map((line, index) => {

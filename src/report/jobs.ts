@@ -26,7 +26,6 @@ const STAGES: readonly ((finding: Finding) => boolean)[] = [
   ({ blocks, transform, reason }) => !blocks && transform !== 'left-alone' && reason !== 'left-out',
   // These sum up what the others cause.
   ({ blocks, reason }) => blocks !== 'sdk' && reason.endsWith('old-protocol'),
-  ({ isForecast }) => isForecast === true,
   ({ transform }) => transform === 'type-check',
   ({ checkedBy }) => checkedBy === 'tests',
   ({ transform }) => transform === 'lockfile' || transform === 'verify',
@@ -34,11 +33,14 @@ const STAGES: readonly ((finding: Finding) => boolean)[] = [
 
 const stageOf = (finding: Finding): number => STAGES.findLastIndex((matches) => matches(finding));
 
-/** Reasons that share an example make one job. Within a stage, jobs follow the order in which the transforms run. */
+/** Reasons that share an example make one job. Forecasts come last. Within a stage, jobs follow the order of the transforms. */
 export function jobsOf(plan: Plan): Job[] {
   const ids = listEntries().map(({ id }) => id);
   const ordered = atLevel(plan, 'manual').sort(
-    (a, b) => stageOf(a) - stageOf(b) || ids.indexOf(a.transform) - ids.indexOf(b.transform),
+    (a: Finding, b: Finding) =>
+      Number(a.isForecast ?? false) - Number(b.isForecast ?? false) ||
+      stageOf(a) - stageOf(b) ||
+      ids.indexOf(a.transform) - ids.indexOf(b.transform),
   );
   return [...groupBy(ordered, (finding) => exampleOf(finding) ?? nameOfReason(finding)).values()].map((findings) => ({
     reasons: unique(findings.map(nameOfReason)),

@@ -3,14 +3,10 @@ import { groupBy } from '../engine/collections.js';
 import { dependencyNames, isRecord } from '../engine/manifest.js';
 import { installCommandOf, packageManagerOf } from '../engine/package-manager.js';
 import { join } from '../engine/paths.js';
+import type { ProjectCommand } from '../engine/plan.js';
 import type { Package, Workspace } from '../engine/workspace.js';
-import type { Step } from './results.js';
 
-export interface Task {
-  name: Exclude<Step['name'], 'server'>;
-  dir: string;
-  words: string[];
-}
+export type Task = ProjectCommand;
 
 const FORMAT_NAME = /\b(format|fmt|prettier)\b/;
 const FORMAT_CHECK_NAME = /^(format|fmt|prettier)[:-]check$|^check[:-](format|fmt)$/;
