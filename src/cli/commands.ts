@@ -61,7 +61,7 @@ function addPullRequestCommand(program: Command): Command {
     .option('--no-push', 'only commit to a local branch, starting from the branch that is checked out')
     .option('--dry-run', 'show the changes without committing them')
     .addHelpText('after', `${ENVIRONMENT}\n${EXIT_STATUS}`);
-  return withServerOptions(withTrialOptions(withPlanOptions(withReportOptions(withProposalOptions(command)))));
+  return withServerOptions(withTrialOptions(withPlanOptions(withProposalOptions(withReportOptions(command)))));
 }
 
 function addBatchCommand(program: Command): Command {
