@@ -9,7 +9,9 @@ import { KEYS } from '../dist/src/config/keys.js';
 import { overlay } from '../dist/src/config/merge.js';
 import { parseConfig } from '../dist/src/config/parse.js';
 import { transformIds } from '../dist/src/index.js';
-import { ROOT, createProject, readFiles, run } from './support/projects.js';
+import { batchOf, summaryIn } from './support/batches.js';
+import { ROOT, createProject, git, readFiles, run, writeFiles } from './support/projects.js';
+import { bareRemote, command, repository, subjectsOf } from './support/repositories.js';
 
 const NAME = 'mcp-migrate.config.json';
 const PANTRY = readFiles(path.join(ROOT, 'examples/pantry'));
@@ -137,5 +139,36 @@ describe('the command', () => {
       stderr: 'The config no.json does not exist.\n',
     });
     expect(readFiles(dir)).toEqual(faulty);
+  });
+});
+
+describe.concurrent('on a branch', () => {
+  test('`pr` takes the branch, the message and the test from the checkout', async ({ expect }) => {
+    const dir = repository(PANTRY);
+    writeFiles(dir, { [NAME]: '{ "branch": "chore/mcp", "commitMessage": "chore: {step}", "addTest": true }' });
+    expect((await command(dir, ['pr', '--no-push'])).status).toBe(0);
+    expect(subjectsOf(dir, 'main..chore/mcp')).toEqual(['chore: move to MCP SDK v2', 'chore: serve MCP 2026-07-28']);
+    expect(git(dir, ['show', '--name-only', 'chore/mcp'])).toContain('test/protocol-eras.test.ts');
+  });
+
+  test("`batch` lays a repository's file over the team's, and flags over both", async ({ expect }) => {
+    const withConfig = (config: object) => bareRemote({ ...PANTRY, [NAME]: JSON.stringify(config) });
+    const plain = bareRemote(PANTRY);
+    const own = withConfig({ branch: 'own', commitMessage: 'Own', ttlMs: 1 });
+    const [onMain, onRelease] = [withConfig({ branch: 'main' }), withConfig({ branch: 'release' })];
+    git(onRelease, ['branch', 'release']);
+    const repos = [plain, own, onMain, onRelease, withConfig({ verify: true })];
+    const batch = batchOf(repos.map((dir) => `file://${dir}`));
+    writeFiles(batch.dir, { [NAME]: '{ "branch": "team", "commitMessage": "Team" }' });
+
+    await batch.run(['--pr', '--ttl-ms=55']);
+    expect([subjectsOf(plain, 'main..team'), subjectsOf(own, 'main..own')]).toEqual([['Team'], ['Own']]);
+    expect(git(own, ['show', 'own'])).toContain('ttlMs: 55');
+    expect([subjectsOf(onMain, '--all'), subjectsOf(onRelease, '--all')]).toEqual([['Start'], ['Start']]);
+    expect(summaryIn(batch.out).repos.slice(2)).toMatchObject([
+      { status: 'failed', cause: expect.stringContaining('`main` is the base') },
+      { pullRequest: { state: 'left-alone' } },
+      { status: 'failed', cause: expect.stringContaining(`${NAME}:1:2: A config file cannot set "verify"`) },
+    ]);
   });
 });

@@ -9,7 +9,7 @@ import type { Host } from '../forge/hosts.js';
 import type { Conventions } from '../report/proposal.js';
 import { allowancesFor } from './allowance.js';
 import { shardOf, type Entry, type Shard } from './list.js';
-import { handleRepository, type Handled } from './repository.js';
+import { handleRepository, type Handled, type OwnConfigs } from './repository.js';
 import type { Fleet } from './results.js';
 import { inScratchFor } from './scratch.js';
 import { Store } from './store.js';
@@ -22,6 +22,7 @@ export interface BatchOptions {
   forges: Forges;
   conventions: Conventions;
   settings: Settings;
+  ownConfigs: OwnConfigs | undefined;
   base: string | undefined;
   isProposing: boolean;
   maxPullRequests: number;
@@ -38,11 +39,13 @@ function textOfCodemod(file: string): string {
   }
 }
 
-function digestOf({ settings, base, isProposing, forges, conventions }: BatchOptions): string {
+function digestOf({ settings, base, isProposing, forges, conventions, ownConfigs }: BatchOptions): string {
   const codemods = settings.migration.codemods?.map(textOfCodemod);
   const hosts = Object.values(forges.hosts).map(({ apiUrl, isSetUp }: Host) => isSetUp && apiUrl);
   const bearing = [VERSION, settings.migration, settings.trial, codemods, base, isProposing && [hosts, conventions]];
-  return createHash('sha256').update(JSON.stringify(bearing)).digest('hex');
+  return createHash('sha256')
+    .update(JSON.stringify([...bearing, ownConfigs?.givenFlags]))
+    .digest('hex');
 }
 
 export function runBatch(all: readonly Entry[], options: BatchOptions): Promise<Fleet> {

@@ -1,6 +1,8 @@
 // One repository of a batch, from the list's entry to its stored result.
 import fs from 'node:fs';
 import path from 'node:path';
+import { CONFIG_FILE, configFileIn, readConfig } from '../config/files.js';
+import type { Config } from '../config/keys.js';
 import { ProgramError, explanationOf } from '../engine/errors.js';
 import { join } from '../engine/paths.js';
 import { TimeLimit } from '../engine/time-limit.js';
@@ -19,13 +21,25 @@ import { sourceOf, type Source } from './source.js';
 import type { Store } from './store.js';
 import { Worker, type Settings } from './worker-process.js';
 
-export interface Context {
+/** What a repository's own config file may change. */
+export interface Choices {
+  conventions: Conventions;
+  settings: Settings;
+}
+
+export interface OwnConfigs {
+  /** The options that flags have set, which no file changes. */
+  givenFlags: string[];
+  choicesWith(config: Config): Choices;
+}
+
+export interface Context extends Choices {
   store: Store;
   run: string;
   scratch: string;
   forges: Forges;
-  conventions: Conventions;
-  settings: Settings;
+  /** Undefined if the repositories' config files are not read. */
+  ownConfigs: OwnConfigs | undefined;
   /** Of the tool's version and of every option that bears on a result. */
   digest: string;
   base: string | undefined;
@@ -98,11 +112,27 @@ class Visit {
     await remote.cloneInto(checkout.dir, base.name);
     // The branch may have moved since it was listed.
     const commit = await checkout.run(['rev-parse', 'HEAD']);
-    return this.migrate(checkout, { ...base, commit }, source, heads, path.resolve(outputDir));
+    const choices = this.choicesIn(checkout);
+    const { branch } = choices.conventions;
+    const withBranch = branch === conventions.branch ? heads : await remote.heads(branch);
+    return this.migrate(checkout, { ...base, commit }, source, withBranch, path.resolve(outputDir), choices);
   }
 
-  private async migrate(checkout: Git, base: Branch, source: Source, heads: Heads, outputDir: string): Promise<Found> {
-    const { forges, settings, conventions, allowanceFor } = this.context;
+  private choicesIn({ dir }: Git): Choices {
+    const { ownConfigs } = this.context;
+    const file = ownConfigs && configFileIn(dir);
+    return file ? ownConfigs.choicesWith(readConfig(file, CONFIG_FILE)) : this.context;
+  }
+
+  private async migrate(
+    checkout: Git,
+    base: Branch,
+    source: Source,
+    heads: Heads,
+    outputDir: string,
+    { settings, conventions }: Choices,
+  ): Promise<Found> {
+    const { forges, allowanceFor } = this.context;
     const worker = new Worker(this.home, this.limit);
     try {
       let progress = await worker.ask({ step: 'plan', job: { ...settings, checkout: checkout.dir, outputDir } });

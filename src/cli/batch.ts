@@ -6,15 +6,18 @@ import { runBatch } from '../batch/batch.js';
 import { detailOf, headlineOfFleet, headlineOfProposals } from '../batch/fleet-text.js';
 import { listOwner, parseList, type Listing } from '../batch/list.js';
 import { mergeBatches } from '../batch/merge.js';
-import type { Handled } from '../batch/repository.js';
+import type { Handled, OwnConfigs } from '../batch/repository.js';
 import type { Fleet } from '../batch/results.js';
 import { SUMMARY_FILES } from '../batch/store.js';
 import type { Settings } from '../batch/worker-process.js';
+import { KEYS, type Config } from '../config/keys.js';
+import { overlay } from '../config/merge.js';
 import { MigrationError, messageOf } from '../engine/errors.js';
 import { Forges, assertCanPropose } from '../forge/forges.js';
 import { hostsFromEnvironment } from '../forge/hosts.js';
 import { listTransforms } from '../report/manual.js';
 import { inert } from '../report/text.js';
+import { asFlags, configFor } from './config.js';
 import type { BatchFlags } from './flags.js';
 import { tell } from './output.js';
 import { conventionsOf } from './proposal-options.js';
@@ -78,6 +81,15 @@ function settingsOf(flags: BatchFlags): Settings {
   };
 }
 
+/** A repository's file lies between the team's defaults and the flags. */
+const ownConfigsFor = (defaults: Config, given: BatchFlags): OwnConfigs => ({
+  givenFlags: Object.keys(KEYS).filter((key) => key in given || key.replace(/s$/, '') in given),
+  choicesWith(config) {
+    const flags = overlay(overlay(defaults, asFlags(config)), given);
+    return { settings: settingsOf(flags), conventions: conventionsOf(flags) };
+  },
+});
+
 function showResult({ result, isReused }: Handled, done: number, total: number): void {
   const position = `[${String(done).padStart(String(total).length)}/${total}]`;
   const detail = isReused ? '(reused)' : [detailOf(result), result.pullRequest?.url].filter(Boolean).join(' ');
@@ -97,7 +109,9 @@ function conclude(fleet: Fleet, out: string): number {
   return failures.length > 0 ? 2 : fleet.totals.manual > 0 ? 1 : 0;
 }
 
-export async function batch(list: string | undefined, flags: BatchFlags): Promise<number> {
+export async function batch(list: string | undefined, given: BatchFlags): Promise<number> {
+  const defaults = asFlags(configFor([], given)?.values ?? {});
+  const flags = overlay(defaults, given);
   const forges = new Forges(hostsFromEnvironment(), tell);
   const { out, shard, base, pr: isProposing = false, maxPrs: maxPullRequests = Infinity } = flags;
   const [settings, conventions] = [settingsOf(flags), conventionsOf(flags)];
@@ -109,6 +123,7 @@ export async function batch(list: string | undefined, flags: BatchFlags): Promis
     forges,
     conventions,
     settings,
+    ownConfigs: given.config === false ? undefined : ownConfigsFor(defaults, given),
     base,
     isProposing,
     maxPullRequests,

@@ -3,15 +3,11 @@ import { findConfigFile, readConfig } from '../config/files.js';
 import type { Config } from '../config/keys.js';
 import { overlay } from '../config/merge.js';
 import { dirname } from '../engine/paths.js';
-import type { PlanFlags } from './flags.js';
+import type { PlanFlags, ProposalFlags } from './flags.js';
 import { tell } from './output.js';
 
 /** The flags for these two are singular, as they are repeated. */
-export const asFlags = ({
-  labels,
-  reviewers,
-  ...config
-}: Config): Config & { label?: string[]; reviewer?: string[] } => ({
+export const asFlags = ({ labels, reviewers, ...config }: Config): Config & ProposalFlags => ({
   ...config,
   ...(labels && { label: labels }),
   ...(reviewers && { reviewer: reviewers }),
