@@ -11,6 +11,7 @@ const FEATURES = [
   'no-sdk',
   'integrations',
   'checks',
+  'add-test',
   'types',
 ].map((name) => `transforms/${name}`);
 const COMMANDS = ['git', 'verify', 'report', 'config', 'codemods', 'forge', 'pr', 'batch', 'cli'].map(

@@ -1,6 +1,7 @@
 import { inStages } from '../src/engine/stages.js';
 import type { Stage } from '../src/engine/transform.js';
 import type { Settings } from '../src/mcp/settings.js';
+import { addTest } from './add-test/add-test.js';
 import { cacheHints, copiedHints } from './catalogue/cache-hints.js';
 import { toolOrder } from './catalogue/tool-order.js';
 import { advice } from './checks/advice.js';
@@ -174,6 +175,7 @@ export const stagesWith = (codemods: readonly Stage<Settings>[]): Stage<Settings
   ...SDK_PHASE,
   ...PROTOCOL_PHASE,
   [extApps],
+  [addTest],
   ...PROJECT_PHASE,
   ...codemods,
   ...inStages<Settings>([nodeTypes, typeRepairs, typeCheck]),

@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { unique } from './collections.js';
 import { MigrationError, messageOf } from './errors.js';
 import { JOURNAL, stagingPathOf, undo, writeJournal, type Journal } from './journal.js';
 import { ancestorsOf, dirname, isWithin, join, relative } from './paths.js';
@@ -33,7 +34,10 @@ export async function writePlan(plan: Plan): Promise<void> {
   if (plan.files.length === 0) return;
   assertUnchanged(plan);
   const targets = plan.files.map((file) => join(plan.cwd, file.path));
-  const dir = ancestorsOf(rootOf(dirname(targets[0]!))).find((candidate) =>
+  const newFolders = unique(targets.flatMap((target) => ancestorsOf(dirname(target)).reverse())).filter(
+    (folder) => !fs.existsSync(folder),
+  );
+  const dir = ancestorsOf(rootOf(ancestorsOf(dirname(targets[0]!)).find(fs.existsSync)!)).find((candidate) =>
     targets.every((target) => isWithin(target, candidate)),
   )!;
   const journal: Journal = {
@@ -56,6 +60,7 @@ export async function writePlan(plan: Plan): Promise<void> {
   for (const name of SIGNALS) process.on(name, onSignal);
   try {
     writeJournal(dir, journal);
+    for (const folder of newFolders) fs.mkdirSync(folder);
     plan.files.forEach(({ after, isDeleted }, i) => isDeleted || stage(targets[i]!, after));
     await stopIfInterrupted();
     for (const [i, target] of targets.entries()) {
@@ -66,6 +71,8 @@ export async function writePlan(plan: Plan): Promise<void> {
     fs.rmSync(join(dir, JOURNAL));
   } catch (error) {
     undo(dir, journal);
+    for (const folder of newFolders.toReversed())
+      if (fs.existsSync(folder) && fs.readdirSync(folder).length === 0) fs.rmdirSync(folder);
     throw new MigrationError(`The changes could not be written (${messageOf(error)}). Every file is as it was.`);
   } finally {
     for (const name of SIGNALS) process.off(name, onSignal);

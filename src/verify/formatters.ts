@@ -11,7 +11,7 @@ import { Running, lastLinesOf, within, type Command } from '../engine/processes.
 import { changesBetween, withRewrittenFiles } from '../engine/rewritten-plan.js';
 import type { Package, Workspace } from '../engine/workspace.js';
 import { writePlan } from '../engine/write.js';
-import { scriptsOf } from './trial-steps.js';
+import { scriptsOf } from '../engine/scripts.js';
 
 interface Formatter {
   name: string;

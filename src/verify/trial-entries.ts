@@ -4,11 +4,12 @@ import { unique } from '../engine/collections.js';
 import { shippedFile } from '../engine/own-package.js';
 import { ancestorsOf, join, relative } from '../engine/paths.js';
 import type { Command } from '../engine/processes.js';
+import { fileRunBy, type Start } from '../engine/scripts.js';
 import type { ServingSite, TransportName } from '../migration.js';
 import { freePort } from './ports.js';
 import { ServerUnavailable, orUnavailable } from './results.js';
 import type { Copy } from './trial-copy.js';
-import { fileRunBy, type Launch, type Start } from './trial-starts.js';
+import type { Launch } from './trial-starts.js';
 import { locate, type Located } from './trial-target.js';
 import type { Target } from './verify.js';
 

@@ -1,15 +1,12 @@
 // The commands that may start a project's servers, read from its manifests and its code.
-import { groupBy, unique } from '../engine/collections.js';
+import { groupBy } from '../engine/collections.js';
 import { MigrationError } from '../engine/errors.js';
-import { dependencyNames, isRecord, valueAt } from '../engine/manifest.js';
+import { dependencyNames } from '../engine/manifest.js';
 import { isTypeScript, isWithin, join, relative } from '../engine/paths.js';
+import { NO_PRODUCT, fileRunBy, mainStartOf, otherStartsOf, scriptOf, type Start } from '../engine/scripts.js';
 import { compilerPaths } from '../engine/tsconfig.js';
 import { shown, type Package, type Workspace } from '../engine/workspace.js';
 import type { EntryPoints, ServerProgram } from '../migration.js';
-import { scriptOf, scriptsOf } from './trial-steps.js';
-
-/** A file for Node to run, or a line for the shell. */
-export type Start = { dir: string } & ({ file: string } | { line: string });
 
 /** One program, with each command that runs it. */
 export interface Launch {
@@ -18,51 +15,6 @@ export interface Launch {
   program: ServerProgram | undefined;
   /** It is what the package is known to run. Any other could do anything, so it has to be seen to serve. */
   isMain: boolean;
-}
-
-/** One runner with one file, so that arguments can be added. */
-const PLAIN_LINE =
-  /^(?:cross-env +)?(?:\w+=[^\s&|;]* +)*(?:npx +)?(?:node|tsx|ts-node|bun(?: run)?) +(?:(?:--import|--loader|--require|-r) +\S+ +|--?[\w-]+(?:=\S+)? +)*([\w./@-]+)(?: [^&|;<>`#]*)?$/;
-
-/** Another script may run the server's file in order to do something else. */
-const SERVING_SCRIPT =
-  /^(start|serve|server|dev)$|^((start|serve|server|dev)[:-])?(mcp[:-])?(stdio|sse|http|streamable[\w-]*|mcp)$/i;
-
-const NO_PRODUCT = /(^|\/)(examples?|samples?|demos?|docs?|scripts|bench(marks?)?|evals?)\//i;
-
-export function fileRunBy(start: Start): string | undefined {
-  if ('file' in start) return start.file;
-  const name = PLAIN_LINE.exec(start.line)?.[1];
-  return name === undefined || name === 'watch' ? undefined : join(start.dir, name === '.' ? 'index' : name);
-}
-
-/** Of several commands, `npx` runs the one with the package's name. */
-function binOf({ manifest: { bin, name } }: Package): unknown {
-  if (!isRecord(bin)) return bin;
-  const files = unique(Object.values(bin));
-  return files.length === 1 ? files[0] : valueAt(bin, String(name).replace(/^@.*\//, ''));
-}
-
-function mainStartOf(found: Package, isLibrary: boolean): Start | undefined {
-  const { dir, manifest } = found;
-  const file = binOf(found) ?? (isLibrary || manifest['bin'] !== undefined ? undefined : manifest['main']);
-  const line = isLibrary ? undefined : scriptOf(found, 'start');
-  // `npm init` also writes a `main`, whether or not there is such a file.
-  const isDefault = manifest['bin'] === undefined && file === 'index.js';
-  if (typeof file === 'string' && !(isDefault && line)) return { dir, file: join(dir, file) };
-  return line ? { dir, line } : undefined;
-}
-
-function otherStartsOf(found: Package): Start[] {
-  const { dir, manifest } = found;
-  const files = Object.values(isRecord(manifest['bin']) ? manifest['bin'] : {});
-  const scripts = scriptsOf(found).filter(
-    ([name, line]) => SERVING_SCRIPT.test(name) && !/\b(watch|inspect)\b/.test(line),
-  );
-  return [
-    ...files.map((file) => ({ dir, file: join(dir, String(file)) })),
-    ...scripts.map(([, line]) => ({ dir, line })),
-  ];
 }
 
 /** For a file that no manifest names. */

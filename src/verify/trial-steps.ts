@@ -1,9 +1,10 @@
 // What `--verify` runs of a project, read from its manifests.
 import { groupBy } from '../engine/collections.js';
-import { dependencyNames, isRecord } from '../engine/manifest.js';
+import { dependencyNames } from '../engine/manifest.js';
 import { installCommandOf, packageManagerOf } from '../engine/package-manager.js';
 import { join } from '../engine/paths.js';
 import type { ProjectCommand } from '../engine/plan.js';
+import { scriptsOf } from '../engine/scripts.js';
 import type { Package, Workspace } from '../engine/workspace.js';
 
 export type Task = ProjectCommand;
@@ -21,15 +22,6 @@ const SCRIPTS: readonly [Task['name'], isWanted: (name: string, line: string) =>
   ['format', (name, line) => FORMAT_CHECK_NAME.test(name) || (FORMAT_NAME.test(name) && FORMAT_CHECK.test(line))],
   ['lint', (name) => name === 'lint'],
 ];
-
-/** `npm init` writes a test script that only fails. */
-export const scriptsOf = ({ manifest: { scripts } }: Package): [name: string, line: string][] =>
-  Object.entries(isRecord(scripts) ? scripts : {}).filter(
-    (script): script is [string, string] => typeof script[1] === 'string' && !script[1].includes('no test specified'),
-  );
-
-export const scriptOf = (found: Package, wanted: string): string | undefined =>
-  scriptsOf(found).find(([name]) => name === wanted)?.[1];
 
 /** The packages and the workspace members that they use, each after what it depends on. */
 function inBuildOrder({ packages }: Workspace, changed: readonly Package[]): Package[] {

@@ -7,7 +7,7 @@ import { HELPER_HEADER } from '../../src/mcp/helper-module.js';
 const OPENING_COMMENT = /^(?:#!.*\n)?\s*(\/\*[^]*?\*\/|(?:\/\/.*\n)*\/\/.*)/;
 
 /** The licence notice that most of a package's files start with. Linters ask it of each file. */
-function noticeOf(project: Project, file: string): string | undefined {
+export function noticeOf(project: Project, file: string): string | undefined {
   const comments = [...project.sources.keys()]
     .filter((other) => project.original.has(other) && project.packageOf(other) === project.packageOf(file))
     .map((other) => OPENING_COMMENT.exec(project.original.get(other)!.replaceAll('\r\n', '\n'))?.[1] ?? '');

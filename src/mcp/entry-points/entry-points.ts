@@ -1,7 +1,7 @@
-// The programs of a project that serve MCP, as data for `--verify`. What is guessed here is confirmed by running them.
+// The programs of a project that serve MCP, as data for `--verify` and `--add-test`.
 import { closure, memoize, unique } from '../../engine/collections.js';
 import { basename } from '../../engine/paths.js';
-import { openProject } from '../../engine/project.js';
+import { openProject, type Project } from '../../engine/project.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { fileOf, ownerOf } from '../../engine/syntax/nodes.js';
 import type { Workspace } from '../../engine/workspace.js';
@@ -39,7 +39,7 @@ export interface EntryPoints {
   programAt(file: string): ServerProgram | undefined;
 }
 
-function transportsOf(program: Program): [ts.Node, TransportName][] {
+export function transportsOf(program: Program): [ts.Node, TransportName][] {
   const made = program.invocations.filter(ts.isNewExpression).flatMap((node): [ts.Node, TransportName][] => {
     const values = program.flow.lineageOf(node);
     if (values.some(isStdioTransport)) return [[node, 'stdio']];
@@ -57,7 +57,7 @@ function transportsOf(program: Program): [ts.Node, TransportName][] {
 }
 
 /** The calls that lead to a node, and the places where a function on the way is passed on as a callback. */
-const leadsTo = (program: Program, site: ts.Node): ts.Node[] => [
+export const leadsTo = (program: Program, site: ts.Node): ts.Node[] => [
   ...closure([site], (node) => {
     const owner = ownerOf(node);
     if (ts.isSourceFile(owner)) return [];
@@ -67,8 +67,7 @@ const leadsTo = (program: Program, site: ts.Node): ts.Node[] => [
   }),
 ];
 
-export function entryPointsOf(workspace: Workspace): EntryPoints {
-  const project = openProject(workspace, () => false, relevantFilesOf);
+export function entryPointsIn(project: Project): EntryPoints {
   const program = programOf(project);
   const { graph } = program;
   const leads = new Map<ServingSite, ts.Node[]>();
@@ -105,3 +104,6 @@ export function entryPointsOf(workspace: Workspace): EntryPoints {
     },
   };
 }
+
+export const entryPointsOf = (workspace: Workspace): EntryPoints =>
+  entryPointsIn(openProject(workspace, () => false, relevantFilesOf));

@@ -67,8 +67,15 @@ function portVariablesOf(program: Program, nodes: readonly ts.Node[]): string[] 
   ]);
 }
 
-const variableOf = (node: ts.Node): string | undefined =>
-  isAccess(node) && node.expression.getText() === 'process.env' ? keyOf(node) : undefined;
+/** The variable of the environment that a node reads. */
+export function variableOf(node: ts.Node): string | undefined {
+  const from = isAccess(node)
+    ? node.expression
+    : ts.isBindingElement(node) && ts.isVariableDeclaration(node.parent.parent)
+      ? node.parent.parent.initializer
+      : undefined;
+  return from?.getText() === 'process.env' ? keyOf(node) : undefined;
+}
 
 /** The settings of the environment that a condition asks for, as in `process.env.REMOTE === 'true'`. */
 function settingsIn(program: Program, condition: ts.Node): Switch['env'][] {
@@ -88,7 +95,7 @@ function settingsIn(program: Program, condition: ts.Node): Switch['env'][] {
 }
 
 /** Those of the `if` statements whose first branch a node is in. */
-function conditionsAround(node: ts.Node): ts.Node[] {
+export function conditionsAround(node: ts.Node): ts.Node[] {
   const { parent } = node;
   if (!parent) return [];
   const isThen = ts.isIfStatement(parent) && parent.thenStatement === node;
