@@ -15,7 +15,7 @@ import type { Migration } from '../../src/mcp/settings.js';
 
 const MESSAGES = defineMessages({
   'node-modules': (helperFile: string, modules: readonly string[]) =>
-    `This entry for browsers now reaches ${helperFile}, which loads ${modules.map((module) => `\`${module}\``).join(', ')}. Give the browser's build polyfills for those, or move the helpers that need them to a file that only Node loads.`,
+    `This browser entry point now imports ${helperFile}, directly or not, and that file needs ${modules.map((module) => `\`${module}\``).join(', ')}, which browsers do not have. Move the helpers that need them to a file that only Node loads, or give your bundler polyfills.`,
 });
 
 const FOR_BROWSERS = /^(browser|\.\/(web|browser))$/;

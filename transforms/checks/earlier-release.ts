@@ -30,60 +30,76 @@ import {
   unseenCredentialOf,
 } from './facts/first-release.js';
 
-const MIGRATE_ANEW = "To get today's form, go back to the code for SDK v1 and run `mcp-migrate` again.";
+const MIGRATE_ANEW = 'restore your SDK v1 code and run `mcp-migrate` again';
 
-const fault = (text: string): string => `${text} ${MIGRATE_ANEW}`;
+const fault = (problem: string, remedy: string): string => `${problem} ${remedy}, or ${MIGRATE_ANEW}.`;
 
 const MESSAGES = defineMessages({
   'shared-caller': (read: ts.Node) =>
     fault(
-      `${excerpt(read)} may tell users apart, and release 0.1's \`principalOf\` does not read it. One user can then resume or evict another's waiting call, or use their handle or task. Have it read that.`,
+      `${excerpt(read)} may tell users apart, but the \`principalOf\` helper from release 0.1 does not read it. One user can then resume or evict another's waiting call, or use their handle or task.`,
+      'Add it to `principalOf`',
     ),
   'changes-across-users': (read: ts.Node) =>
     fault(
-      `${excerpt(read)} may tell users apart, and release 0.1's \`principalOf\` does not read it. A new client that listens can then hear another user's changes. Have it read that.`,
+      `${excerpt(read)} may tell users apart, but the \`principalOf\` helper from release 0.1 does not read it. A new client can then be notified of another user's changes.`,
+      'Add it to `principalOf`',
     ),
   'request-scope': (scope: ts.Node) =>
     fault(
-      `${excerpt(scope)} ties something to the HTTP request. A new client's request ends at a question, so it is released while release 0.1's \`withQuestions\` keeps the handler waiting.`,
+      `${excerpt(scope)} releases something when the HTTP request ends. A new client's request ends at each question, while the \`withQuestions\` helper from release 0.1 keeps the handler waiting.`,
+      'Acquire it in the handler after the question',
     ),
   'other-call': (name: string) =>
     fault(
-      `\`${name}\` may run in a queue or a worker. Release 0.1's \`withQuestions\` can then send its question on an unrelated call.`,
+      `\`${name}\` may run in a queue or a worker, where the \`withQuestions\` helper from release 0.1 can send its question on an unrelated call.`,
+      'Ask before the work enters the queue',
     ),
   metered: (effect: ts.Node) =>
     fault(
-      `${excerpt(effect)} runs for each request, and a new client sends its call again with each answer. If it bills or counts calls, one with a question counts more than once.`,
+      `${excerpt(effect)} runs for each request, and a new client repeats its call with each answer. If this bills or counts calls, a call with a question counts more than once.`,
+      "Count in the tool's handler instead",
     ),
   'earlier-roots': fault(
-    "Release 0.1's `withRoots` keeps the roots of an earlier request, so a call that declares none runs with them.",
+    'The `withRoots` helper from release 0.1 keeps the roots of an earlier request, so a call that declares no roots runs with those.',
+    'Call `listRoots()` in each handler that needs them',
   ),
   'hook-effect': (hook: string, effect: ts.Node) =>
     fault(
-      `\`${hook}\` runs ${excerpt(effect)}, which happened once for each client. Release 0.1's \`withHandshake\` runs it for each request of a new client.`,
+      `\`${hook}\` runs ${excerpt(effect)}, which used to happen once for each client. The \`withHandshake\` helper from release 0.1 runs it for each request of a new client.`,
+      'Move it out of the hook',
     ),
   'holds-up-shutdown': (drain: ts.Node) =>
-    fault(`${excerpt(drain)} waits for new clients' \`subscriptions/listen\` streams, which release 0.1 does not end.`),
+    fault(
+      `${excerpt(drain)} waits for the \`subscriptions/listen\` streams of new clients, which the code from release 0.1 never ends.`,
+      'Call `closeAllConnections()` after a grace period',
+    ),
   buffered: (buffer: ts.Node) =>
     fault(
-      `${excerpt(buffer)} waits for the end of a response. That of \`subscriptions/listen\` stays open, and release 0.1 invites new clients to send it.`,
+      `${excerpt(buffer)} waits for the end of the response, so it hangs when a new client sends \`subscriptions/listen\`, whose response stays open.`,
+      'Give the handler `maxSubscriptions: 0`',
     ),
   'deleted-sessions': (state: ts.Node) =>
     fault(
-      `${excerpt(state)} is made anew for each request. If release 0.1 deleted this server's sessions, it lasted for one, and old clients have lost it.`,
+      `${excerpt(state)} is now created for each request. If release 0.1 deleted this server's sessions, it used to last for a session, and old clients have lost it.`,
+      'Have the client pass it as a tool argument',
     ),
   'unguarded-route': (test: ts.Node) =>
     fault(
-      `${excerpt(test)} may keep a check of credentials off the route that release 0.1 added beside HTTP+SSE. Call that route without credentials to see.`,
+      `${excerpt(test)} may let requests to the route that release 0.1 added beside HTTP+SSE skip a check of credentials.`,
+      'Make the check cover that route',
     ),
   'piped-input': (file: string) =>
-    fault(`${file} pipes requests in and ends the input. As release 0.1 left it, the server then drops their answers.`),
+    fault(
+      `${file} pipes requests into the server and then ends the input. With the code from release 0.1, the server drops their answers.`,
+      'Keep the input open until they arrive',
+    ),
   'old-helpers': (waiting: number) =>
     [
-      'These helpers are of release 0.1, and none of its known faults was found here.',
+      'These helpers come from release 0.1 of `mcp-migrate`, and none of its known bugs affects this code.',
       waiting > 0 &&
-        `\`withQuestions\` has the handlers of ${waiting === 1 ? 'one question' : `${waiting} questions`} wait in one process, and does so for any that you add.`,
-      MIGRATE_ANEW,
+        `\`withQuestions\` keeps the handlers of ${waiting === 1 ? 'one question' : `${waiting} questions`} waiting in one process, and will do so for any that you add.`,
+      `To get the current rewrites, ${MIGRATE_ANEW}.`,
     ]
       .filter(Boolean)
       .join(' '),

@@ -16,18 +16,18 @@ import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
-const OMITS = 'This sends a client its code without `iss`';
-const ADD = 'Add `iss`, exactly as the metadata spells the issuer';
+const OMITS = 'This sends a client its authorization code without `iss`';
+const ADD = 'Add `iss`, spelled exactly like `issuer` in the metadata';
 const OPT_OUT = 'set `authorizationResponseIssParameterSupported = false` on the provider';
 
 const MESSAGES = defineMessages({
-  'iss-withdrawn': `SDK v2 would promise clients an \`iss\` with their code, which not every redirect of this provider has. \`${FLAG}\` is now false, so sign-in works as before. In time, add \`iss\` and remove the flag.`,
+  'iss-withdrawn': `SDK v2 promises clients an \`iss\` with each authorization code, and some redirects of this provider have none. \`${FLAG}\` is now false, so sign-in works as before. When you can, add \`iss\` and remove the flag.`,
   'iss-promised': (by: 'sdk' | 'own') =>
     by === 'sdk'
-      ? `${OMITS}, which the metadata of SDK v2 promises, so clients will refuse it. ${ADD}, or ${OPT_OUT}.`
-      : `${OMITS}, which the metadata promises, so clients will refuse it. ${ADD}.`,
-  'iss-unseen': `SDK v2 promises clients an \`iss\` with their code, and can add it only where \`authorize\` redirects straight to the client. If another server sends the code, clients will refuse it: ${OPT_OUT}.`,
-  'iss-missing': `${OMITS}, by which it could tell a mix-up of authorization servers. ${ADD}, and set \`authorization_response_iss_parameter_supported\` there.`,
+      ? `${OMITS}. The metadata of SDK v2 promises one, so clients will refuse the code. ${ADD}, or ${OPT_OUT}.`
+      : `${OMITS}. Your metadata promises one, so clients will refuse the code. ${ADD}.`,
+  'iss-unseen': `SDK v2 promises clients an \`iss\` with each authorization code, but can add it only when \`authorize\` redirects straight to the client. If another server sends the code, clients will refuse it. In that case, ${OPT_OUT}.`,
+  'iss-missing': `${OMITS}, so the client cannot detect a mix-up of authorization servers. ${ADD}, and set \`authorization_response_iss_parameter_supported\` there.`,
 });
 
 function check(program: Program, server: AuthorizationServer): Observation[] {

@@ -9,23 +9,23 @@ import { keyOf } from '../../src/engine/syntax/nodes.js';
 import { review } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
-const NO_HANDSHAKE = 'Check that it does not wait for `initialize` or need a session, and that it passes `_meta` on.';
+const NO_HANDSHAKE = 'Check that it works without `initialize` and without a session, and that it passes `_meta` on.';
 
 const about =
   (advice: string) =>
   (name: string | undefined): string =>
-    `${name ? `\`${name}\`` : 'This'} is a transport of the project's own, ${advice}`;
+    `${name ? `\`${name}\`` : 'This'} is your own transport, ${advice}`;
 
 const MESSAGES = defineMessages({
   'old-protocol': about(
-    'and the server speaks only the old protocol over it. To serve 2026-07-28 too, pass it to `serveStdio(factory, { transport })`.',
+    'and the server speaks only the old protocol over it. To serve new clients too, pass it to `serveStdio(factory, { transport })`.',
   ),
-  'new-requests': about(`and it now carries the requests of 2026-07-28 too. ${NO_HANDSHAKE}`),
+  'new-requests': about(`and it now carries the requests of new clients too. ${NO_HANDSHAKE}`),
   'client-transport': about(
-    `and it has to be ready for 2026-07-28 before the client sets \`versionNegotiation\`. ${NO_HANDSHAKE} Over HTTP it must also send \`Mcp-Method\` and \`Mcp-Name\`.`,
+    `and it has to support protocol 2026-07-28 before you set \`versionNegotiation\` on the client. ${NO_HANDSHAKE} Over HTTP it must also send \`Mcp-Method\` and \`Mcp-Name\`.`,
   ),
   unconnected: about(
-    `and no code here connects it. A server speaks 2026-07-28 over it only through \`serveStdio(factory, { transport })\`. ${NO_HANDSHAKE}`,
+    `and no code here connects it. To serve new clients over it, pass it to \`serveStdio(factory, { transport })\`. ${NO_HANDSHAKE}`,
   ),
 });
 

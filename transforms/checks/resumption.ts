@@ -10,12 +10,14 @@ import type { Migration } from '../../src/mcp/settings.js';
 
 const ADVICE = 'When a stream breaks, send the request again, and make sure that it is safe to repeat.';
 
-const relies = (use: ts.Node): string => `${excerpt(use)} relies on resuming a stream, which 2026-07-28 has removed.`;
+const relies = (use: ts.Node): string =>
+  `${excerpt(use)} relies on resuming a stream, which protocol 2026-07-28 does not support.`;
 
 const MESSAGES = defineMessages({
   'old-protocol': (use: ts.Node) =>
     `${relies(use)} It works only while the server keeps sessions for old clients. ${ADVICE}`,
-  lost: (use: ts.Node) => `${relies(use)} This client negotiates that revision, and then gets no event ids. ${ADVICE}`,
+  lost: (use: ts.Node) =>
+    `${relies(use)} This client sets \`versionNegotiation\`, so a 2026-07-28 server sends it no event ids. ${ADVICE}`,
 });
 
 export const resumption: Migration = {

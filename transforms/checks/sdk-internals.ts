@@ -15,15 +15,16 @@ import type { Migration } from '../../src/mcp/settings.js';
 
 const UNKNOWN_TOOL = 'For an unknown tool, the stored handler now throws where v1 returned an error result.';
 
-const RECHECK = 'A 2026-07-28 request takes another way through the SDK. Check that the patch covers it.';
+const RECHECK =
+  'The requests of new clients take a different path through the SDK, so check that your change covers them.';
 
 const MESSAGES = defineMessages({
   'private-member': (key: string, callsStoredHandler: boolean) =>
-    `\`${key}\` is private to the SDK. Version 2 has it too, but any release can change it.${callsStoredHandler ? ` ${UNKNOWN_TOOL}` : ''}`,
+    `\`${key}\` is private to the SDK. It still works on v2, but any release can change it.${callsStoredHandler ? ` ${UNKNOWN_TOOL}` : ''}`,
   'bypassed-member': (node: ts.Node) =>
-    `${excerpt(node)} is private to the SDK, so any release can change it, and a 2026-07-28 request may not pass through it. Use the public API, such as the handle that \`registerTool\` returns.`,
+    `${excerpt(node)} is private to the SDK, so any release can change it, and the requests of new clients may bypass it. Use the public API, such as the object that \`registerTool\` returns.`,
   'handshake-member': (node: ts.Node) =>
-    `${excerpt(node)} is private to the SDK, and belongs to the handshake, which a 2026-07-28 client does not make. Read \`ctx.mcpReq.envelope\` in the handler.`,
+    `${excerpt(node)} is private to the SDK and depends on \`initialize\`, which new clients never send. Read the client's name and capabilities from \`ctx.mcpReq.envelope\` in the handler.`,
   'patched-sdk': (module: string) => `The project patches \`${module}\`. ${RECHECK}`,
   'patched-class': (node: ts.Node) => `${excerpt(node)} changes a class of the SDK. ${RECHECK}`,
 });

@@ -16,15 +16,15 @@ import {
 } from '../http/sessions/facts/varying-lists.js';
 import { byServer } from './by-server.js';
 
-const BY_CALLER = "Go by the caller's authorization, or list the same for everyone.";
+const BY_CALLER = "Decide by the caller's authorization (`authInfo`), or list the same for everyone.";
 
 const MESSAGES = defineMessages({
   'session-list': (id: ts.Node) =>
-    `A list depends on ${excerpt(id)}. A 2026-07-28 client has no session, and its lists must not vary by connection. ${BY_CALLER}`,
+    `This list depends on ${excerpt(id)}. New clients have no session, and protocol 2026-07-28 forbids lists that vary by connection. ${BY_CALLER}`,
   'session-registration': (call: ts.Node) =>
-    `${excerpt(call)} depends on the session's id. A 2026-07-28 client has none, and its lists must not vary by connection. ${BY_CALLER}`,
+    `${excerpt(call)} depends on the session id. New clients have no session, and protocol 2026-07-28 forbids lists that vary by connection. ${BY_CALLER}`,
   'side-effect': (names: string) =>
-    `A request for ${names} can change which tools or prompts are listed. That still works, but 2026-07-28 forbids it. List them all from the start, and have each say what has to be done first.`,
+    `A request for ${names} can change which tools or prompts are listed. That still works, but protocol 2026-07-28 forbids it. List them all from the start, and have each one tell the caller what to do first.`,
 });
 
 function sideEffects(program: Program, reported: ReadonlySet<ts.Node>): Observation[] {

@@ -27,13 +27,13 @@ function causeOf(project: Project, cause: NotUpgraded): string {
   if (cause.reason === 'changed-api')
     return `${excerpt(cause.node)} in ${shown(project, fileOf(cause.node))} is different in release 2`;
   if (cause.reason === 'other-file') return `${cause.file} uses it too, and has not moved to SDK v2`;
-  return cause.reason === 'zod' ? 'release 2 needs zod 4' : 'its release is not for this package.json alone to choose';
+  return cause.reason === 'zod' ? 'release 2 needs zod 4' : 'this package.json does not set its version alone';
 }
 
 const MESSAGES = defineMessages({
-  upgraded: `Upgraded \`${EXT_APPS}\` to release 2, which is on SDK v2.`,
+  upgraded: `Upgraded \`${EXT_APPS}\` to release 2, which uses SDK v2.`,
   kept: (cause: string) =>
-    `\`${EXT_APPS}\` stays on release 1, because ${cause}. It works with the migrated server, and keeps SDK v1 installed as its peer.`,
+    `\`${EXT_APPS}\` stays on release 1, because ${cause}. It works with the migrated server, and keeps SDK v1 installed as its peer dependency.`,
 });
 
 /** The server's types are no longer asked for, so a cast of it goes, with the directives that excused it. */

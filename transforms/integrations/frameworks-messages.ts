@@ -10,131 +10,133 @@ import { SERVER } from '../../src/mcp/sdk/routes.js';
 import { STRICT_ACCEPT, WEB_TRANSPORT } from './facts/options.js';
 import type { DurableBinding } from './facts/wrangler.js';
 
-const WAIVER = 'put `// mcp-migrate-ignore frameworks` on it';
-const BY_HAND = `Change to the SDK's \`${WEB_TRANSPORT}\` by hand`;
-const UNCHANGED = 'The class and its bindings stay as they are.';
-const NO_SSE = '`mcp-handler` 2 has no HTTP+SSE';
+const WAIVER = 'put `// mcp-migrate-ignore frameworks` above it';
+const BY_HAND = `Switch to the SDK's \`${WEB_TRANSPORT}\` by hand`;
+const NO_SSE = '`mcp-handler` 2 does not support HTTP+SSE';
 
 const nameOfState = (node: ts.Node): string => (keyOf(node) ? `\`${keyOf(node)}\`` : excerpt(node));
 
 const nameOfClass = (node: ts.Node): string => (keyOf(node) ? `\`${keyOf(node)}\`` : 'this class');
 
 const SESSION_FEATURES = {
-  questions: 'can ask an old client',
-  notifications: 'reaches an old client',
-  'list-changes': 'changes a list, which an old client hears of',
-  handshake: 'knows what an old client said earlier',
-  cancellation: "hears of an old client's cancellation",
+  questions: 'ask an old client a question',
+  notifications: 'notify an old client',
+  'list-changes': 'tell an old client that a list has changed',
+  handshake: 'remember what an old client sent earlier',
+  cancellation: "receive an old client's cancellation",
 };
 
 export type SessionFeature = keyof typeof SESSION_FEATURES;
 
 const RECORDED = {
-  read: 'A new client says who it is in each request. An old one says so only in its handshake, so its later requests are recorded without that.',
-  hook: 'It runs only for old clients, on a server that does not know who they are. To count clients of both eras, record them in a handler.',
-  id: 'No client gets a session now, so it is recorded as empty.',
+  read: 'A new client identifies itself in each request. An old client does so only in `initialize`, so its later requests are recorded without that.',
+  hook: 'It now runs only for old clients, and cannot tell who they are. To count all clients, record them in a handler.',
+  id: 'Clients no longer get a session, so it is recorded as empty.',
 };
 
 const CONTEXT_USES = {
-  body: 'reads the body, which only Hono can read again',
-  header: 'sets a header that only a response of Hono gets',
-  auth: 'tells the transport who calls',
-  unknown: 'may read the body, set a header or name the caller',
+  body: 'reads the request body, which only Hono can read a second time',
+  header: "sets a header that only Hono's own responses get",
+  auth: "identifies the caller in Hono's context",
+  unknown: 'may read the body, set a header or identify the caller',
 };
 
 export type ContextUse = keyof typeof CONTEXT_USES;
 
 const UNSUPPORTED_OPTIONS = {
   serve:
-    'Could not read the options of this route, or they need a Durable Object, as `jurisdiction` does. Write them out, with no more than `binding` and `corsOptions`.',
+    '`mcp-migrate` cannot read the options of this route, or they need a Durable Object, as `jurisdiction` does. Write them as an object in the call, with only `binding` and `corsOptions`.',
   createMcpHandler:
-    'Could not read these options, or they set up sessions or a transport, which live in a Durable Object and which new clients do not have. Write them out, with no more than `route`, `corsOptions`, `authContext` and `enableJsonResponse`.',
+    '`mcp-migrate` cannot read these options, or they set up sessions or a transport, which new clients do not have. Write them as an object in the call, with only `route`, `corsOptions`, `authContext` and `enableJsonResponse`.',
   'mcp-handler':
-    'Could not read these options of `mcp-handler`, or they ask for sessions. Write them out as one object, with no spread and no `sessionIdGenerator`.',
-  StreamableHTTPTransport: 'Could not read the options of this transport. Write them out.',
+    '`mcp-migrate` cannot read these options of `mcp-handler`, or they ask for sessions. Write them as an object in the call, with no spread and no `sessionIdGenerator`.',
+  StreamableHTTPTransport:
+    '`mcp-migrate` cannot read the options of this transport. Write them as an object in the call.',
 };
 
 export const MESSAGES = defineMessages({
   stateless:
-    "The SDK's `createMcpHandler` builds a server for each request, at the same path and behind the same guards.",
+    "The SDK's `createMcpHandler` now builds a server for each request, at the same path and behind the same guards.",
   upgraded: (range: string) =>
-    `\`${MCP_HANDLER}\` is now at ${range}, which serves both eras, and answers at the same path.`,
-  transport: `The SDK's \`${WEB_TRANSPORT}\` takes the place of the transport of \`${HONO_MCP}\`, which is on SDK v1.`,
+    `\`${MCP_HANDLER}\` is now at ${range}, which serves old and new clients. The route keeps its path.`,
+  transport: `The SDK's \`${WEB_TRANSPORT}\` replaces the transport of \`${HONO_MCP}\`, which needs SDK v1.`,
 
   // What to know or to do once the server has moved.
-  'error-handler': `The SDK's transport answers a malformed request itself, with its own status. \`${HONO_MCP}\` threw, so this handler no longer sees those.`,
+  'error-handler': `This error handler no longer sees malformed requests. \`${HONO_MCP}\` threw an error for those, and the SDK's transport answers them itself.`,
   binding: ({ name, className }: DurableBinding, servesSse: boolean) => {
     const fate = servesSse
-      ? 'now only holds the streams of HTTP+SSE clients. An open stream keeps its object awake, which is billed.'
-      : 'no longer needs a Durable Object. The binding, the migrations and the stored data are kept, and the class stays exported. Remove them when you choose: a `deleted_classes` migration erases the data.';
+      ? 'now needs its Durable Object only for the streams of HTTP+SSE clients. An open stream keeps that object awake, which Cloudflare bills.'
+      : 'no longer needs a Durable Object. The binding, the migrations and the stored data are kept, and the class stays exported. You can remove them later, but a `deleted_classes` migration erases the data.';
     return `\`${name}\` binds \`${className}\`, which ${fate}`;
   },
   'per-request': repeatedPerRequest,
   recorded: (node: ts.Node, kind: keyof typeof RECORDED) =>
-    `${excerpt(node)} feeds only logs or telemetry. ${RECORDED[kind]}`,
+    `Only logs or telemetry use ${excerpt(node)}. ${RECORDED[kind]}`,
   events:
-    'The route has moved, and `onEvent` now also gets `REQUEST_RECEIVED`, with the body of the request, and gets `REQUEST_COMPLETED` when the answer starts. If it counts or passes on events, have it test `event.type`.',
-  'sse-dropped': `${NO_SSE}. This route served it wherever REDIS_URL or KV_URL is set. If one is, move those clients to \`/mcp\` before you deploy.`,
-  'sse-left': 'Old clients can still connect over HTTP+SSE. Remove this route.',
+    "`onEvent` now also gets `REQUEST_RECEIVED`, with the request's body, and gets `REQUEST_COMPLETED` when the response starts. If it counts or forwards events, have it check `event.type`.",
+  'sse-dropped': `${NO_SSE}, which this route served wherever \`REDIS_URL\` or \`KV_URL\` was set. If your deployment sets one, move those clients to \`/mcp\` before you deploy.`,
+  'sse-left':
+    'This route still lets old clients connect over HTTP+SSE, although you passed `--legacy drop`. Remove it.',
   test: ({ module, kind }: Load) =>
     kind === 'mock' && module === MCP_HANDLER
-      ? `This test mocks \`${module}\`. Its \`createMcpHandler\` now gets two arguments, and only requests for the route's own path. Bring the test up to date if it relies on more.`
-      : `This test loads or mocks \`${module}\`, whose use has changed. Bring it up to date.`,
+      ? `This test mocks \`${module}\`, whose \`createMcpHandler\` now takes two arguments and gets only requests for the route's own path. Update the test if it relies on the third argument or on other paths.`
+      : `This test loads or mocks \`${module}\`, which the migrated server uses differently or not at all. Update the test to match the migrated code.`,
   'session-test':
-    'This test uses a session or its Durable Object, and the server has neither now. Bring it up to date.',
+    'This test uses a session or its Durable Object, and the migrated server has neither. Send the requests without a session id, and check the responses instead.',
 
   // What keeps the server on SDK v1.
   'durable-state': (key: string) =>
-    `\`${key}\` is the state of a session's Durable Object, and new clients have no session. ${UNCHANGED} Move the state to storage that is keyed by the user, such as a Durable Object of its own.`,
+    `\`${key}\` keeps state in the session's Durable Object, and new clients have no session. Move the state to storage that is keyed by the user, such as KV or a separate Durable Object.`,
   'durable-context': (use: ts.Node) =>
-    `\`ctx\` reaches ${excerpt(use)} in ${basename(fileOf(use))}, and would have only \`waitUntil\` left of its Durable Object. If that is enough there, ${WAIVER}.`,
+    `\`ctx\` reaches ${excerpt(use)} in ${basename(fileOf(use))}. After the migration it has only \`waitUntil\`, and no Durable Object behind it. Pass only \`waitUntil\`, or if that code needs no more, ${WAIVER}.`,
   'durable-object': (key: string) =>
-    `\`${key}\` works only in the Durable Object of an \`McpAgent\`, which stays on SDK v1. ${UNCHANGED} Move that work to a class of its own.`,
+    `\`${key}\` needs the Durable Object of an \`McpAgent\`, which works only with SDK v1. Move that work to a separate Durable Object or a Queue.`,
   'used-as-agent': (node: ts.Node, agent: ts.Node) =>
-    `${excerpt(node)} may need \`${keyOf(agent) ?? 'this class'}\` to be an \`McpAgent\`, which stays on SDK v1. If it does not, ${WAIVER}.`,
+    `${excerpt(node)} may need ${nameOfClass(agent)} to be an \`McpAgent\`, which works only with SDK v1. Move what it calls to a separate Durable Object. If it needs no \`McpAgent\`, ${WAIVER}.`,
   'other-class': ({ name, className, isRemote }: DurableBinding) =>
-    `This route serves \`${className}\`${isRemote ? ' of another Worker' : ''}, which \`${name}\` binds. Call \`serve\` on the class that is to answer, with its own binding.`,
+    `The binding \`${name}\` makes this route serve \`${className}\`${isRemote ? ' in another Worker' : ''} instead of the class that it names. Call \`serve\` on the class that should answer, with that class's binding.`,
   'not-served': (agent: ts.Node) =>
-    `Nothing here calls \`serve\` on ${nameOfClass(agent)}, so other code may reach it as a Durable Object. Migrate it together with the code that serves it.`,
+    `No code in this run calls \`serve\` on ${nameOfClass(agent)}, so other code may use it as a Durable Object. Run \`mcp-migrate\` on it together with the code that serves it.`,
   state: (node: ts.Node) =>
-    `${nameOfState(node)} lasts from one request to the next, and a server that is built for each request would lose it. Move it to storage that is keyed by the user. If it is only a cache, ${WAIVER}.`,
+    `${nameOfState(node)} keeps data from one request to the next. SDK v2 builds a new server for each request, which would lose it. Move it to storage that is keyed by the user. If it is only a cache, ${WAIVER}.`,
   'module-state': (node: ts.Node) =>
-    `${nameOfState(node)} is kept in a module. A session stayed in one isolate, and its requests may now reach different ones. Move it to storage. If it is only a cache, ${WAIVER}.`,
+    `${nameOfState(node)} keeps data in a module. A session stayed in one isolate, but without sessions each request may reach a different one. Move the data to storage such as KV. If it is only a cache, ${WAIVER}.`,
   session: (node: ts.Node, feature: SessionFeature) =>
-    `${excerpt(node)} ${SESSION_FEATURES[feature]} only within a session, and a server that is built for each request has none. Do without it, or ${WAIVER}.`,
+    `${excerpt(node)} needs a session to ${SESSION_FEATURES[feature]}, and the migrated server would have none. Remove it. If old clients can do without it, ${WAIVER}.`,
   'session-id': (read: ts.Node) =>
-    `${excerpt(read)} would be empty, as no client would get a session. Do without it, or ${WAIVER}.`,
+    `${excerpt(read)} would be empty, because clients would no longer get a session. Identify the caller by their credentials instead. If an empty value does no harm, ${WAIVER}.`,
   'repeated-set-up': (node: ts.Node) =>
-    `${excerpt(node)} ran once when the server was set up, and would now run for each request. Move it into the handlers that need it. If it may be repeated, ${WAIVER}.`,
+    `${excerpt(node)} runs once when the server is set up, and would run for each request after the migration. Move it into the handlers that need it. If it is safe to repeat, ${WAIVER}.`,
   'shared-server': (node: ts.Node) =>
     ts.isClassLike(node)
-      ? `Could not confirm that ${nameOfClass(node)} builds a server of its own, which each request needs. Construct the server in the class.`
-      : `Could not confirm that each request builds ${excerpt(node)} anew, which SDK v2 needs. Build it in a function, and call that here. If each request does, ${WAIVER}.`,
-  'shared-transport': "The SDK's transport serves one request if it has no sessions. Make it in the route.",
+      ? `SDK v2 needs a new server for each request, and ${nameOfClass(node)} may share one. Construct the \`McpServer\` in the class.`
+      : `SDK v2 needs a new server for each request, and requests may share ${excerpt(node)}. Build it in a function, and call that function here. If each request already gets its own, ${WAIVER}.`,
+  'shared-transport':
+    "All requests share this transport, and without sessions the SDK's transport serves only one request. Create the transport and the server in the route.",
   'sse-only': (agent: ts.Node) =>
-    `${keyOf(agent) ? nameOfClass(agent) : 'This class'} serves only HTTP+SSE, which new clients do not speak. Add a route for \`serve('/mcp')\` behind the same guards, and run again.`,
-  sse: `${NO_SSE}, which this route serves through Redis. Once no client needs it, set \`disableSse: true\` and run again.`,
+    `${keyOf(agent) ? nameOfClass(agent) : 'This class'} serves only HTTP+SSE, which new clients do not speak. Add a route for \`serve('/mcp')\` behind the same guards, then run \`mcp-migrate\` again.`,
+  sse: `This route serves HTTP+SSE through Redis, and ${NO_SSE}. Once no client needs it, set \`disableSse: true\` and run \`mcp-migrate\` again.`,
   options: (of: keyof typeof UNSUPPORTED_OPTIONS) => UNSUPPORTED_OPTIONS[of],
-  'allowed-origins': `With \`allowedOrigins\`, \`${HONO_MCP}\` refuses a request that has no \`Origin\`, and the SDK's transport lets it in. Check that in middleware, or ${WAIVER}.`,
-  'lenient-accept': `The SDK's transport refuses a client that does not accept both JSON and event streams, and this one serves it. Once no client relies on that, set \`${STRICT_ACCEPT}: true\`.`,
+  'allowed-origins': `With \`allowedOrigins\`, \`${HONO_MCP}\` refuses a request that has no \`Origin\`, but the SDK's transport would let it in. Check \`Origin\` in middleware, and remove the option. If such requests do no harm, ${WAIVER}.`,
+  'lenient-accept': `This transport serves clients that accept only JSON or only event streams, and the SDK's transport would refuse them. Once no client relies on that, set \`${STRICT_ACCEPT}: true\` and run \`mcp-migrate\` again.`,
   'hono-context': (node: ts.Node, use: ContextUse) =>
-    `${excerpt(node)} ${CONTEXT_USES[use]}, and the SDK's transport does not take Hono's context. ${BY_HAND}. If this does not bear on it, ${WAIVER}.`,
+    `${excerpt(node)} ${CONTEXT_USES[use]}, and the SDK's transport does not see Hono's context. ${BY_HAND}, and pass it \`parsedBody\` and \`authInfo\`. If this does not affect the MCP route, ${WAIVER}.`,
   'lost-events': (read: ts.Node) =>
-    `\`mcp-handler\` 2 does not tell \`onEvent\` of ${excerpt(read)}: it has no sessions, no ids and no results. Do without it, or ${WAIVER}.`,
+    `\`onEvent\` uses ${excerpt(read)}, but \`mcp-handler\` 2 reports no sessions, ids or results. Remove that code. If it does no harm, ${WAIVER}.`,
   'other-use': (node: ts.Node, module: string) =>
     module === HONO_MCP
-      ? `\`mcp-migrate\` replaces the transport of \`${HONO_MCP}\` only where the code constructs it directly and calls \`handleRequest(c)\`. ${BY_HAND}.`
-      : `${excerpt(node)} has no counterpart here on SDK v2. Of \`${AGENTS_MCP}\`, import by name only \`McpAgent\` to extend, \`createMcpHandler\` and \`getMcpAuthContext\`.`,
+      ? `\`mcp-migrate\` can replace the transport of \`${HONO_MCP}\` only where the code constructs it directly and calls \`handleRequest(c)\`. ${BY_HAND}.`
+      : `\`mcp-migrate\` cannot move this use of ${excerpt(node)} to SDK v2. From \`${AGENTS_MCP}\` it can move a subclass of \`McpAgent\`, \`createMcpHandler\` and \`getMcpAuthContext\`, if they are imported by name. Use one of those, or the SDK's \`${WEB_TRANSPORT}\`.`,
   'pinned-sdk': (file: string) =>
-    `${file} needs \`agents\` too, and this release of it pins an older \`${SERVER}\` than the migration needs. Move that code to a package of its own, or move this server to \`agents/mcp/server\` by hand.`,
+    `${file} also needs \`agents\`, and your version of it pins an older \`${SERVER}\` than the migrated code needs. Move that code to a separate package, or port this server to \`agents/mcp/server\` by hand.`,
   'old-protocol': (name: string) =>
-    `\`${name}\` works only on the old protocol, and on SDK v2 this server would take new clients too. Remove it, or move the server onto the SDK itself, then run \`mcp-migrate\` again.`,
+    `\`${name}\` works only on the old protocol, but on SDK v2 the framework would accept new clients too. Remove it, or serve the server with the SDK's own transport, then run \`mcp-migrate\` again.`,
   'shared-release': (file: string | undefined) =>
     file
-      ? `${file} has the same \`${MCP_HANDLER}\`, and is not part of this run. Migrate the two together.`
-      : `There is no package.json in which to upgrade \`${MCP_HANDLER}\`. Run this in the whole package.`,
+      ? `${file} uses the same \`${MCP_HANDLER}\` dependency, but is not part of this run. Run \`mcp-migrate\` on both together.`
+      : `This run has no package.json in which to upgrade \`${MCP_HANDLER}\`. Run \`mcp-migrate\` on the whole package.`,
   altered: (file: string, name: string) =>
-    `${file} patches \`${name}\` or overrides its version, and that does not carry over. Take it out first.`,
+    `${file} patches \`${name}\` or overrides its version, so the migration cannot upgrade or replace it. Remove the patch or the override, then run \`mcp-migrate\` again.`,
   ignored: (module: string) =>
-    `This run ignores code that has to change for \`${module}\` to move, and SDK v1 and v2 do not mix. Stop ignoring it.`,
+    `This run ignores code that has to change for \`${module}\` to move to SDK v2. Remove the ignore comment or the \`--ignore\` pattern, then run \`mcp-migrate\` again.`,
 });

@@ -72,7 +72,10 @@ function holds({ project }: Program, blockers: readonly Blocker[]): Observation[
     .filter(({ node }) => !isWaived(node));
   return [...groupBy(open, ({ node, message }) => fileOf(node) + message.message).values()].map(
     ([first, ...others]) => {
-      const more = others.length > 0 ? ` This file has ${others.length} more like it.` : '';
+      const more =
+        others.length > 0
+          ? ` This file has ${others.length} more ${others.length > 1 ? 'places' : 'place'} like it.`
+          : '';
       const { reason, message } = first!.message;
       return hold(project, first!.node, { reason, message: message + more });
     },

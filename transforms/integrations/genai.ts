@@ -13,9 +13,9 @@ import type { Migration } from '../../src/mcp/settings.js';
 
 const MESSAGES = defineMessages({
   adapted: (argument: ts.Node) =>
-    `\`${GENAI}\` calls ${excerpt(argument)} as on SDK v1, so it goes through \`forGenai\`.`,
+    `\`${GENAI}\` expects an SDK v1 client, so \`forGenai\` now wraps ${excerpt(argument)}.`,
   spread: (argument: ts.Node) =>
-    `${excerpt(argument)} gives \`${GENAI}\` clients that it calls as on SDK v1. Pass each one by itself.`,
+    `\`${GENAI}\` expects SDK v1 clients, and \`mcp-migrate\` cannot wrap those in ${excerpt(argument)}. Pass each client to \`mcpToTool\` as its own argument.`,
 });
 
 export const genai: Migration = {

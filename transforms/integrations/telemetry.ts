@@ -19,15 +19,16 @@ import { raisedSentry } from './telemetry-sentry.js';
 const HELPER = 'withCallerInfo';
 
 const recordsNothing = (name: string): string =>
-  `Before ${SENTRY.firstForV2}, \`${name}\` silently records nothing of a server on SDK v2.`;
+  `Before ${SENTRY.firstForV2}, \`${name}\` records nothing for an SDK v2 server, and gives no warning.`;
 
 const MESSAGES = defineMessages({
   raised: (name: string) => `${recordsNothing(name)} Sentry's packages are now at ${SENTRY.firstForNewEra}.`,
-  release: (name: string) => `${recordsNothing(name)} Upgrade Sentry's packages to ${SENTRY.firstForNewEra} or later.`,
+  release: (name: string) =>
+    `${recordsNothing(name)} Upgrade Sentry's packages to ${SENTRY.firstForNewEra} or later, then run \`mcp-migrate\` again.`,
   'unnamed-clients': (name: string) =>
-    `This release of \`${name}\` traces new clients without their name and protocol version. ${SENTRY.firstForNewEra} and later have both.`,
-  'agnost-release': `\`${AGNOST}\` works on the SDK's private members, and only ${CHECKED_AGNOST} is known to work with those of v2. Use that, or check yours and put \`// mcp-migrate-ignore telemetry\` on this call.`,
-  caller: `\`${HELPER}\` lets \`${AGNOST}\` go on telling users apart. Its events may lack the URL and the headers that it read off the HTTP transport.`,
+    `This version of \`${name}\` traces new clients without their name and protocol version. Upgrade to ${SENTRY.firstForNewEra} or later to get both.`,
+  'agnost-release': `\`${AGNOST}\` uses the SDK's private members, and only ${CHECKED_AGNOST} is known to work with SDK v2. Install that version, or check yours and put \`// mcp-migrate-ignore telemetry\` above this call.`,
+  caller: `\`${HELPER}\` lets \`${AGNOST}\` keep telling users apart. Its events may lack the URL and the headers that it used to read from the HTTP transport.`,
 });
 
 function inSentry({ project }: Program, call: ts.CallExpression, name: string): Observation[] {

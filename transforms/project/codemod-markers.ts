@@ -16,9 +16,9 @@ import { context } from '../sdk/context.js';
 import { isWholeSchema, sitesOf } from '../sdk/facts/schema-sites.js';
 
 const MESSAGES = defineMessages({
-  cleared: 'The official codemod left a marker here, for work that is now done.',
+  cleared: "The work that the official codemod's comment asked for is done, so the comment is deleted.",
   open: (text: string) =>
-    `The official codemod left a marker here, and its work may not be done: "${text}" See to it, then delete the comment.`,
+    `The official codemod left a comment here, and the work may not be done: "${text}" Do what it says, then delete the comment.`,
 });
 
 const PREFIX = '@mcp-codemod-error';

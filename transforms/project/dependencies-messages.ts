@@ -27,37 +27,37 @@ export const MESSAGES = defineMessages({
     [
       added.length > 0 && `Added ${listed(added)}.`,
       narrowed.length > 0 && `Narrowed the range of ${listed(narrowed)}.`,
-      isZodRaised && 'Raised `zod` to 4.2, the first release whose schemas SDK v2 reads in full.',
+      isZodRaised && 'Raised `zod` to 4.2, the first release that SDK v2 fully supports.',
       removed.length > 0 && `Removed ${listed(removed)}.`,
-      unused.length > 0 && `Removed ${listed(unused)}, which nothing loads now.`,
+      unused.length > 0 && `Removed ${listed(unused)}, which your code no longer loads.`,
       narrowFor &&
-        `The SDK stays on one minor release, because the code ${UNSTABLE[narrowFor]}, which the next may change.`,
+        `The SDK's range allows only patch releases, because the code ${UNSTABLE[narrowFor]}, which a minor release may change.`,
       narrowFor &&
         exact.length > 0 &&
-        `The version of ${listed(exact)} is exact, because a patch release can ask for a newer SDK.`,
+        `The version of ${listed(exact)} is exact, because a patch release can require a newer SDK.`,
     ]
       .filter(Boolean)
       .join(' '),
   'zod-exception': (names: readonly string[]) =>
-    `An override forces an older zod on every package, so ${listed(names)} now have an exception. They need zod 4.2.`,
+    `Your override forces an older zod on every package. ${listed(names)} need zod 4.2, so they now have an exception.`,
   'forced-zod': (managers: readonly Manager[]) =>
     `This override forces an older zod on SDK v2, which needs its own zod 4.2. ${
       managers.includes('Bun')
         ? 'Bun cannot make an exception for one package. Remove the override: your code keeps the zod that it declares.'
-        : `${managers.join(' and ')} write an exception in different ways. Name yours in \`packageManager\` and run again, or remove the override.`
+        : `${managers.join(' and ')} need different syntax for an exception. Name your package manager in \`packageManager\` and run \`mcp-migrate\` again, or remove the override.`
     }`,
   'unknown-zod': (specifier: string) =>
-    `No lockfile or catalog here says which zod \`${specifier}\` is, and SDK v2 needs an adapter for zod 3. Run again with the lockfile in place, or declare a range. Until then this server stays on SDK v1.`,
+    `No lockfile or catalog here says which zod version \`${specifier}\` means, and zod 3 needs an adapter on SDK v2. Run \`mcp-migrate\` again with the lockfile in place, or declare a version range. Until then this server stays on SDK v1.`,
   'held-back': (name: string) =>
     `A resolution keeps the SDK's \`${name}\` on version 1. Yarn 1 would pick version 2, and refuse to install it on Node 20.`,
-  'bundled-zod': 'The bundle holds the SDK, so it now holds the zod 4 that SDK v2 needs too.',
+  'bundled-zod': 'The bundle includes the SDK, so it now also includes the zod 4 that SDK v2 needs.',
   'external-zod':
-    "The bundle holds the SDK and leaves zod out, so SDK v2 would look for `zod/v4` in this project's zod, which has none. Bundle `zod/v4` too, or leave the SDK out as well.",
+    'The bundle includes the SDK but not zod, so SDK v2 would look for `zod/v4` in your zod, which does not have it. Bundle `zod/v4` too, or make the SDK external as well.',
   'peer-dependency':
-    'The users of this package now have to provide SDK v2 in place of v1. Publish it as a new major version.',
+    'Users of this package now have to install SDK v2 instead of v1. Publish it as a new major version.',
   'no-manifest': (packages: readonly string[]) =>
-    `There is no package.json to change, or it is ignored. Install ${listed(packages)}.`,
-  'pinned-sdk': `This release of \`${AGENTS}\` accepts one exact release of SDK v2, older than the migrated code needs, so npm refuses to install both. Allow it with an override, or keep the two in separate packages.`,
+    `This run has no package.json to change, or ignores it. Install ${listed(packages)} yourself.`,
+  'pinned-sdk': `Your version of \`${AGENTS}\` accepts only one release of SDK v2, which is older than the migrated code needs, so npm refuses to install both. Add an entry to \`overrides\`, or keep the two in separate packages.`,
   unbundled: (helperFile: string) =>
-    `The SDK is not installed with this package, and was loaded only through this file. ${helperFile} loads its packages directly. If your bundle is made from this file alone, re-export them here and import them from here.`,
+    `This package does not install the SDK for its users, and loaded it only through this file. ${helperFile} imports the SDK directly, so it may fail in your published package. If you bundle only this file, re-export what the helpers need from here, and import it from here.`,
 });

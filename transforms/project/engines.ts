@@ -23,14 +23,16 @@ const MESSAGES = defineMessages({
   node: (key: string, range: string) => `SDK v2 needs Node 20, so \`${key}\` is now \`${range}\`.`,
   raised: (isDropped: boolean) =>
     isDropped
-      ? 'SDK v2 needs Node 20, so this matrix no longer has an older one. If a branch requires that job, change its rule.'
-      : 'SDK v2 needs Node 20, so this file no longer names an older one.',
-  typescript: 'The types of SDK v2 need TypeScript 5.0 or later. Upgrade it.',
+      ? 'SDK v2 needs Node 20, so the older versions are removed from this matrix. If a branch rule requires one of those jobs, update the rule.'
+      : 'SDK v2 needs Node 20, so this file now names it instead of an older version.',
+  typescript:
+    'The types of SDK v2 do not compile with TypeScript before 5.0. Upgrade `typescript`, and the tools that load it.',
   'typescript-raised': (version: string) =>
-    `The types of SDK v2 need TypeScript 5, so it is now ${version}. The type check has covered the whole package.`,
-  image: `SDK v2 needs Node 20, and this image has an older one. Use a newer image. ${OR_IGNORE}`,
-  workflow: 'SDK v2 needs Node 20, and this job runs on an older one. Raise its version, and any condition on it.',
-  runtime: `SDK v2 needs Node 20, and this names an older one. Raise it. ${OR_IGNORE}`,
+    `The types of SDK v2 need TypeScript 5, so \`typescript\` is now ${version}. The type check covered the whole package.`,
+  image: `SDK v2 needs Node 20, and this image has an older version. Use an image with Node 20 or later. ${OR_IGNORE}`,
+  workflow:
+    'SDK v2 needs Node 20, and this job runs on an older version. Raise it, and update each condition that names it.',
+  runtime: `SDK v2 needs Node 20, and this file names an older version. Raise it to 20 or later. ${OR_IGNORE}`,
 });
 
 const NODE = '>=20';

@@ -8,7 +8,7 @@ import type { Migration } from '../../src/mcp/settings.js';
 
 const MESSAGES = defineMessages({
   'unread-config': (config: string) =>
-    `The formatter's options in ${config} cannot be read as data, so new code follows the layout of its file, and may fail a format check. Run your formatter on the changed files, as \`--install\` and \`--verify\` do.`,
+    `\`mcp-migrate\` cannot read the formatter's options in ${config}, so new code follows the layout of its file and may fail your format check. Run your formatter on the changed files, or use \`--install\` or \`--verify\`, which do that.`,
 });
 
 export const formatting: Migration = {

@@ -20,43 +20,44 @@ import { connectionsOf, serversOf } from '../../src/mcp/serving.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { mayMeetSdk } from './left-alone-submodules.js';
 
-/** What to do about a file that cannot be read, by what it appears to hold. */
-const ADVICE = {
-  manifest: 'So was the code of its package. Fix the file, and run again.',
-  unknown: 'It may use the SDK: make it readable and run again, or pass `--ignore` for it.',
-  sdk: 'It uses the SDK: fix it and run again, or migrate it by hand.',
-  elsewhere:
-    'It uses the SDK, and the run changes nothing there. Move it among the sources and run again, or migrate it by hand.',
-  other: 'It does not appear to use the SDK.',
-};
+/** What a file that cannot be read appears to contain. */
+type Contents = 'manifest' | 'unknown' | 'sdk' | 'other';
 
-type Contents = keyof typeof ADVICE;
-
-const skipped = (detail: string, contents: Contents): string =>
-  `This ${detail}, and was left alone. ${ADVICE[contents]}`;
+const skipped =
+  (remedy: string) =>
+  (detail: string, contents: Contents): string => {
+    const again = `${remedy}, then run \`mcp-migrate\` again.`;
+    const advice = {
+      manifest: "So was its package's code. Fix the file, then run `mcp-migrate` again.",
+      unknown: `It may use the SDK. ${again} If it has nothing to do with MCP, pass \`--ignore\` for it.`,
+      sdk: `It uses the SDK. ${again}`,
+      other: 'It does not appear to use the SDK.',
+    };
+    return `This ${detail}, so it was left unchanged. ${advice[contents]}`;
+  };
 
 const MESSAGES = defineMessages({
-  'syntax-error': skipped,
-  'not-utf8': skipped,
-  'too-big': skipped,
-  'too-deep': skipped,
+  'syntax-error': skipped('Fix the error'),
+  'not-utf8': skipped('Save it as UTF-8'),
+  'too-big': skipped('Move its data to a JSON file or split it'),
+  'too-deep': skipped('Move its deeply nested data to a JSON file'),
   'too-complex': (detail: string) =>
-    `Could not analyse this file, so its package was left alone. ${detail} If the file is generated, list it in .gitignore. Otherwise move it to a package of its own, or migrate this package by hand.`,
-  'outside-link': skipped,
-  'cannot-read': skipped,
-  excluded: skipped,
-  'outside-project': skipped,
+    `\`mcp-migrate\` could not analyse this file, so it left the whole package unchanged. ${detail} If the file is generated, list it in .gitignore. Otherwise move it to a separate package, or migrate this package by hand.`,
+  'outside-link': skipped('Import it by its real path and include that folder in the run'),
+  'cannot-read': skipped('Check it out or make it readable'),
+  excluded: skipped('Commit it as a source file'),
+  'outside-project': skipped('Include its folder in the run'),
   'unread-submodule':
-    'This submodule is not checked out. Your code gives it no object of the SDK, but it may import SDK v1 itself, so that stays installed. Check it out and run again to remove v1.',
+    'This submodule is not checked out. Your code passes it no SDK object, but it may import SDK v1 itself, so v1 stays installed. Check it out and run `mcp-migrate` again to remove v1.',
   'embedded-script':
-    'This script uses SDK v1, and only JavaScript and TypeScript files are rewritten. Move that code into a module which it imports, and run again.',
+    'This script uses SDK v1, and `mcp-migrate` rewrites only JavaScript and TypeScript files. Move that code into a module that the script imports, then run `mcp-migrate` again.',
   'versioned-import':
-    'This loads SDK v1 by a URL or an `npm:` specifier, which is not rewritten. Declare the SDK in a package.json, import it by its name, and run again.',
-  'all-ignored': '`--ignore` covers all the code of this package that uses SDK v1, so it has not been migrated.',
+    'This loads SDK v1 by a URL or an `npm:` specifier, which `mcp-migrate` cannot rewrite. Declare the SDK in a package.json and import it by name, then run `mcp-migrate` again.',
+  'all-ignored': '`--ignore` covers all the SDK v1 code in this package, so the package was not migrated.',
   'code-in-string':
-    'This string is code for SDK v1, and is run or saved. Strings are not rewritten, so v1 stays installed. Move the code into a file and run again, or migrate it by hand.',
+    'Your code runs or saves this string, which loads SDK v1. `mcp-migrate` does not rewrite strings, so v1 stays installed. Change it to load `@modelcontextprotocol/server` or `@modelcontextprotocol/client`, or move the code into a file and run `mcp-migrate` again.',
   ignored:
-    'This file is ignored, but shares SDK objects with files that are not, and v1 and v2 do not mix. Stop ignoring it, or migrate it by hand.',
+    'This file is ignored, but it shares SDK objects with files that are not, and objects of SDK v1 and v2 do not work together. Stop ignoring it, then run `mcp-migrate` again.',
 });
 
 const V1_IDIOM =
@@ -88,7 +89,7 @@ function unreadable(project: Project): Observation[] {
       if (holds && detail === NOT_CHECKED_OUT && !mayMeetSdk(programOf(project), file))
         return review(at, MESSAGES['unread-submodule']());
       if (holds)
-        return { ...manual(at, told(isUnknown ? 'unknown' : 'elsewhere')), holds: codeOf(holds).filter(graph.usesV1) };
+        return { ...manual(at, told(isUnknown ? 'unknown' : 'sdk')), holds: codeOf(holds).filter(graph.usesV1) };
       if (isUnknown) return hold(project, at, told('unknown'));
       const showsMcp = text.includes(SCOPE) || usesMcp(text) || isHandWrittenServer(text);
       if ((isCode(file) || embedsCode(file, text)) && (showsMcp || (V1_IDIOM.test(text) && graph.usesV1(file))))

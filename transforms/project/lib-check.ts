@@ -13,7 +13,8 @@ import { V1 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
 const MESSAGES = defineMessages({
-  'old-library': 'The types of SDK v2 need the library of ES2022, so `skipLibCheck` is now on.',
+  'old-library':
+    'The types of SDK v2 need the ES2022 library, which this config does not have, so `skipLibCheck` is now on.',
 });
 
 const HAS_ERROR_OPTIONS = /^lib\.es((next|202[2-9]|20[3-9]\d)(\.full)?|(next|2022)\.error)\.d\.ts$/;

@@ -18,9 +18,9 @@ import { SCOPE, V1, isV1, isV2 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
 const MESSAGES = defineMessages({
-  externals: `The bundler treats the modules of SDK v2 as it treated \`${V1}\`.`,
+  externals: `The bundler now treats the SDK v2 modules as it treated \`${V1}\`.`,
   'stale-name': ({ isPath }: { isPath: boolean }) =>
-    `This names \`${V1}\`, which the migrated code does not use.${isPath ? ' Point it at the SDK v2 package.' : ''}`,
+    `This names \`${V1}\`, which the migrated code no longer uses. ${isPath ? 'Point it at the SDK v2 package, usually `@modelcontextprotocol/server`.' : 'Update it if it should cover the SDK v2 packages.'}`,
 });
 
 const LIST_OF_PACKAGES =

@@ -4,32 +4,34 @@ import { defineMessages } from '../../src/engine/messages.js';
 import { excerpt } from '../../src/engine/syntax/nodes.js';
 
 const matchedBoth = (guard: ts.Node): string =>
-  `${excerpt(guard)} also matched a request that timed out or lost its connection`;
+  `On SDK v1, ${excerpt(guard)} also matched a timeout or a closed connection`;
 
 export const MESSAGES = defineMessages({
   'local-error': 'A timeout or a closed connection is now an `SdkError`, with a code from `SdkErrorCode`.',
   'local-code': (code: ts.Node) =>
-    `In SDK v2 a timeout or a closed connection has a string code. If ${excerpt(code)} stands for one of those, use \`SdkErrorCode\`.`,
-  'wire-code': (code: ts.Node) => `${excerpt(code)} keeps the number that clients have been getting.`,
-  'both-classes': (guard: ts.Node) => `${matchedBoth(guard)}, and still does.`,
+    `In SDK v2 a timeout or a closed connection has a string code instead of a number. If ${excerpt(code)} means one of those, use \`SdkErrorCode.RequestTimeout\` or \`SdkErrorCode.ConnectionClosed\`.`,
+  'wire-code': (code: ts.Node) =>
+    `${excerpt(code)} is now written as a number, so that clients get the same code as before.`,
+  'both-classes': (guard: ts.Node) => `${matchedBoth(guard)}. \`isMcpError\` still matches those.`,
   'split-class': (guard: ts.Node) =>
-    `${matchedBoth(guard)}. SDK v2 raises those as \`SdkError\`, with an \`SdkErrorCode\`. If they belong here, give that class a branch of its own.`,
+    `${matchedBoth(guard)}. SDK v2 throws an \`SdkError\` for those, which this check misses. If this code should handle them, add a branch for \`SdkError\`, whose codes are in \`SdkErrorCode\`.`,
   'http-error': 'The HTTP status has moved from `code` to `status`.',
   'http-error-constructed':
-    '`SdkHttpError` takes an `SdkErrorCode`, a message and `{ status }`. Choose the code that fits.',
+    '`SdkHttpError` replaces `StreamableHTTPError`, and takes different arguments. Pass it an `SdkErrorCode`, the message and `{ status }`.',
   'unclear-status':
-    "The HTTP client of SDK v2 puts an error's status in `status`, and no longer in `code`. Wherever this code reads the status of such an error, read `status` too.",
+    "The HTTP client of SDK v2 puts the HTTP status in an error's `status` instead of its `code`, so this check may no longer match. Read `status` if the error is an `SdkHttpError`.",
   'class-name': (name: string) => `The class is now called \`${name}\`.`,
   'message-prefix': ({ isRewritten }: { isRewritten: boolean }) =>
-    `In SDK v2 a message has no \`MCP error <code>:\` before it. ${isRewritten ? 'The test expects the same error without that.' : 'Match on `error.code`.'}`,
+    `SDK v2 no longer puts \`MCP error <code>:\` before an error's message. ${isRewritten ? 'The test now expects the message without it.' : 'Check `error.code` instead, or match the rest of the message.'}`,
   'code-in-result': ({ isRewritten }: { isRewritten: boolean }) =>
-    `In SDK v2 the text of an error result has no code in it. ${isRewritten ? 'The test expects the words that go with it.' : 'Match on its words.'}`,
+    `SDK v2 no longer puts the code in the text of an error result. ${isRewritten ? "The test now expects the error's words instead." : "Match the error's words instead."}`,
   'reworded-error': (expected: ts.Node, answer: string) =>
-    `SDK v2 answers with ${answer}, which this test needs in place of ${excerpt(expected)}.`,
-  'listed-execution': 'SDK v2 lists no `execution` for a tool that is no task, and the test no longer expects one.',
+    `SDK v2 answers with ${answer}, so this test has to expect that instead of ${excerpt(expected)}.`,
+  'listed-execution': 'SDK v2 lists `execution` only for a task, so the test no longer expects it.',
   'listed-dialect':
-    'SDK v2 lists the schemas of zod 4 as JSON Schema 2020-12, and this test expects draft-07. Update it from the new list.',
+    'SDK v2 lists zod 4 schemas as JSON Schema 2020-12, and this test expects draft-07. Update the test to match the new list.',
   'outdated-snapshot':
-    'This snapshot has an error with `MCP error <code>:`, which SDK v2 does not write. Run the test, and update the snapshot.',
-  'resource-not-found': 'SDK v2 sends -32602 in place of -32002, to clients of both eras.',
+    'This snapshot contains `MCP error <code>:`, which SDK v2 no longer writes. Update the snapshot with your test runner.',
+  'resource-not-found':
+    'SDK v2 sends this error as -32602 instead of -32002, to old and new clients. Check any client that relies on the code.',
 });

@@ -31,9 +31,9 @@ import { renamesFor } from './imports-namespaces.js';
 
 const MESSAGES = defineMessages({
   mock: (module: string) =>
-    `This mock now replaces its own names in \`${module}\`, and leaves the rest of that module real.`,
+    `This mock now replaces the same names in \`${module}\`, and keeps that module's other exports.`,
   'unclear-mock': (module: string) =>
-    `This mock of \`${module}\` no longer has an effect. Mock the SDK v2 module, and spread its real exports into the mock.`,
+    `This mock of \`${module}\` no longer has an effect, because the code now imports SDK v2. Mock the v2 module instead, and spread its real exports into the mock.`,
 });
 
 interface Mock extends ModuleMock {

@@ -32,9 +32,10 @@ import type { Migration } from '../../src/mcp/settings.js';
 
 const MESSAGES = defineMessages({
   'method-name': (method: string) => `SDK v2 stores the handler as \`${method}\`.`,
-  'fake-context': 'SDK v2 asks the context for `requestState()` before it runs this handler.',
+  'fake-context':
+    "SDK v2 calls the context's `requestState()` before it runs this handler, so the fake context now has one.",
   'entry-schema': (schema: ts.Node) =>
-    `${excerpt(schema)} may now be an adapter, so \`zodSchemaOf\` takes the zod schema out of it.`,
+    `${excerpt(schema)} may now be an adapter, so \`zodSchemaOf\` unwraps the zod schema.`,
 });
 
 const NO_STATE = 'requestState: () => undefined';

@@ -27,10 +27,11 @@ import { onlyReadsValues, onlyThrows, unusedBindingOf } from './facts/idle-code.
 
 const MESSAGES = defineMessages({
   'ignored-argument': (argument: ts.Node) =>
-    `SDK v1 ignored ${excerpt(argument)}, because it follows the handler, so it has been removed. If clients should get it, add it to the configuration.`,
-  'unused-method': (method: ts.Node) => `Nothing uses this copy of ${excerpt(method)}, which SDK v2 does not have.`,
-  'no-override': (name: string) => `SDK v2 has no \`${name}\`, so this method overrides nothing.`,
-  'prototype-call': (name: string) => `Nothing replaces \`${name}\`, so it is called on the server itself.`,
+    `SDK v1 ignored ${excerpt(argument)} because it came after the handler, so it is removed. If clients should get it, add it to the configuration object.`,
+  'unused-method': (method: ts.Node) =>
+    `SDK v2 has no ${excerpt(method)}, and nothing uses this variable, so it is removed.`,
+  'no-override': (name: string) => `SDK v2 has no \`${name}\`, so this method no longer has \`override\`.`,
+  'prototype-call': (name: string) => `Nothing overrides \`${name}\`, so the code now calls it on the server itself.`,
 });
 
 const ignoredArguments = (program: Program): Observation[] =>

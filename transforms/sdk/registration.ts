@@ -21,18 +21,19 @@ const renamed =
   (method: ts.Node): string =>
     `${excerpt(method)} is now \`${NEW_NAME[kind]}\`.`;
 
-const byHand = (kind: Kind): string => `Write this call as \`${NEW_NAME[kind]}\`, which SDK v1 has too.`;
+const byHand = (kind: Kind): string =>
+  `Write this call as \`${NEW_NAME[kind]}\`, which SDK v1 has too, then run \`mcp-migrate\` again.`;
 
 const MESSAGES = defineMessages({
   tool: renamed('tool'),
   prompt: renamed('prompt'),
   resource: renamed('resource'),
   'unclear-overload': (method: ts.Node, kind: Kind) =>
-    `The code does not tell which argument of ${excerpt(method)} is a description, a zod shape or annotations. ${byHand(kind)}`,
+    `\`mcp-migrate\` cannot tell whether each argument of ${excerpt(method)} is a description, a zod shape or annotations. ${byHand(kind)}`,
   'own-method': (method: ts.Node, kind: Kind) =>
-    `${excerpt(method)} is also a method of your own here. ${byHand(kind)}`,
+    `${excerpt(method)} may call either the SDK's method or one of your own, so \`mcp-migrate\` cannot rename it. ${byHand(kind)}`,
   'reserved-key':
-    'SDK v2 acts on `cacheHint` and `scopeChallenge` in the metadata of a resource, where v1 listed them. Rename the key.',
+    "SDK v2 treats `cacheHint` and `scopeChallenge` in a resource's metadata as options, where v1 listed them to clients. Rename the key, or move it under `_meta`.",
 });
 
 export const keyOfPart = (kind: Kind, part: Part): string =>

@@ -18,12 +18,14 @@ import { hold } from '../../src/mcp/hold.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
 const MESSAGES = defineMessages({
-  'method-name': (schema: string, method: string) => `${schema} becomes the method's name, \`${method}\`.`,
+  'method-name': (schema: string, method: string) =>
+    `SDK v2 takes the method's name, \`${method}\`, instead of ${schema}.`,
   'custom-method': (method: string) =>
-    `\`${method}\` is registered by name, and its handler still gets the whole message.`,
-  'method-of-schema': (schema: string) => `${schema} stands for several notifications, so the name is read from it.`,
+    `\`${method}\` is now registered by name, and its handler still gets the whole message.`,
+  'method-of-schema': (schema: string) =>
+    `SDK v2 takes a method's name, so the code now reads each name from ${schema}.`,
   'unknown-method': (schema: string) =>
-    `The code does not tell which method ${schema} stands for, or SDK v2 has dropped it. Register each method in a call of its own, with a schema that names it.`,
+    `SDK v2 takes a method's name instead of a schema. \`mcp-migrate\` cannot tell which method ${schema} means, or SDK v2 has dropped it. Register each method in its own call, with that method's schema.`,
 });
 
 /** Older releases of SDK v1 served completions without the capability. v2 refuses to register the handler. */

@@ -12,7 +12,8 @@ import { checkerOptionsFor } from './facts/type-check.js';
 import { handlersToCheck, type TypedHandler } from './facts/typed-results.js';
 import { RepairSearch, type Repair } from './result-repairs.js';
 
-const needs = ({ method, results }: TypedHandler): string => `SDK v2 needs a \`${results[0]}\` from \`${method}\`.`;
+const needs = ({ method, results }: TypedHandler): string =>
+  `SDK v2 expects \`${method}\` to return a \`${results[0]}\`.`;
 
 const MESSAGES = defineMessages({
   'literal-type': (handler: TypedHandler) =>
@@ -21,7 +22,7 @@ const MESSAGES = defineMessages({
     `${needs(handler)} The code that builds the result now has the SDK's type.`,
   'result-cast': (handler: TypedHandler) => `${needs(handler)} The result has a wider type, so it is cast.`,
   'unchecked-result': (handler: TypedHandler) =>
-    `${needs(handler)} The result's type comes from another package or does not match, so it is cast unchecked. Remove the cast if the code compiles without it.`,
+    `${needs(handler)} The result's type comes from another package or does not match, so it is cast through \`unknown\`. Remove the cast if the code compiles without it.`,
 });
 
 /** Node's types are slow to load, so they are asked only where they may save a cast. */

@@ -12,9 +12,9 @@ import type { Migration } from '../../src/mcp/settings.js';
 
 const MESSAGES = defineMessages({
   'stray-member': (member: ts.Node) =>
-    `\`${keyOf(member)}\` has no effect beside the server's name, and now needs a cast. Delete it, or move it to the second argument.`,
+    `\`${keyOf(member)}\` has no effect in the server's first argument, and now needs a cast. Delete it, or move it to the second argument.`,
   'loose-capability':
-    'SDK v2 has a narrower type for capabilities. The server advertises these as before, with a cast.',
+    'SDK v2 has a narrower type for capabilities, so a cast lets the server advertise the same ones as before.',
 });
 
 const INFO_KEYS = ['name', 'version', 'title', 'description', 'icons', 'websiteUrl'];

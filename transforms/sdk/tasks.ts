@@ -35,28 +35,32 @@ import {
   type TaskUse,
 } from './facts/tasks.js';
 
-const WHAT: Readonly<Record<TaskUse['kind'], (node: ts.Node) => string>> = {
-  member: (node) => `${excerpt(node)} belongs to tasks`,
-  options: () => 'These options set up tasks',
-  handler: (node) => `${excerpt(node)} is a method of tasks`,
-  import: () => 'This import belongs to tasks',
+const UNSUPPORTED: Readonly<Record<TaskUse['kind'], (node: ts.Node) => string>> = {
+  member: (node) =>
+    `\`mcp-migrate\` cannot move this use of ${excerpt(node)}. It can move a \`registerToolTask\` whose handlers are written in the call, on an \`McpServer\` that has a \`taskStore\`.`,
+  options: () =>
+    '`mcp-migrate` cannot move the task store in these options. It can move an `InMemoryTaskStore` or a `TaskStore` of your own, if you write it in the options of an `McpServer` that calls `registerToolTask`. On a low-level `Server`, remove `taskStore` and answer `tasks/*` with `setRequestHandler`.',
+  handler: (node) =>
+    `\`mcp-migrate\` cannot move this handler of ${excerpt(node)}. It can move your own \`tasks/*\` handlers on a low-level \`Server\` that also handles \`tools/call\` and has no \`taskStore\` option.`,
+  import: () =>
+    '`mcp-migrate` cannot move this import, because no tool uses it through `registerToolTask`. Remove it, or copy what you need into your project.',
 };
 
 const MESSAGES = defineMessages({
   moved:
-    "New clients get these tools' tasks through the `io.modelcontextprotocol/tasks` extension, and old clients as before. With a store in memory, a task is known only to the process that runs it.",
+    "New clients get these tools' tasks through the `io.modelcontextprotocol/tasks` extension, and old clients get them as before. If the store is in memory and you run several instances, route a client's polls to the one that runs its task.",
   'own-handlers':
-    'Old clients keep these tasks. A new client does not ask for one, and so gets the result of its call. To give it tasks too, use the `io.modelcontextprotocol/tasks` extension.',
+    'Your `tasks/*` handlers still serve old clients. New clients never ask for such a task, so they wait for the result of their call. To give them tasks too, use `TasksExtension` from `@modelcontextprotocol/server/ext/tasks`.',
   'task-only':
-    'This tool runs only as a task of 2025-11-25, which a new client cannot ask for. Let it run as a plain call too.',
+    "This tool runs only as a task of the old protocol, so new clients cannot call it. Set `taskSupport` to `'optional'`, and return the result directly when the request has no `params.task`.",
   asks: (request: ts.Node) =>
-    `A task's \`${keyOf(request)}\` now goes straight to an old client, and not through \`tasks/result\`. It cannot reach a new client. Ask before the task starts, or use the extension's \`requireInput\`.`,
+    `This task calls \`${keyOf(request)}\`, which cannot reach a new client, and now reaches an old client directly instead of through \`tasks/result\`. Take the answer as an argument of the tool, or move the task to the SDK's \`TasksExtension\` and use \`requireInput\`.`,
   'in-test':
-    'This test uses or mocks the tasks of SDK v1, which v2 does not have. The tools now go through `registerTool`, and a client sends `tasks/get` with `request()`.',
+    'This test uses or mocks `experimental.tasks`, which SDK v2 does not have. Have a fake server provide `registerTool`, and have a client send `tasks/get` and the other task requests with `request()`.',
   'not-mechanical': ({ node, kind }: TaskUse, otherFiles: number) => {
     const extent =
       otherFiles > 0 ? ` Tasks are also used in ${otherFiles} other ${otherFiles > 1 ? 'files' : 'file'}.` : '';
-    return `${WHAT[kind](node)}, which SDK v2 does not have. \`mcp-migrate\` can move a \`registerToolTask\` whose store it can see, and a low-level server's own handlers. Remove the rest, or move it to the \`io.modelcontextprotocol/tasks\` extension.${extent}`;
+    return `SDK v2 has no built-in tasks, and ${UNSUPPORTED[kind](node)} To serve tasks only to new clients, remove this code, migrate, and use \`TasksExtension\` from \`@modelcontextprotocol/server/ext/tasks\`.${extent}`;
   },
 });
 

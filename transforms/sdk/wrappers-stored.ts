@@ -27,9 +27,9 @@ import type { Migration } from '../../src/mcp/settings.js';
 
 const MESSAGES = defineMessages({
   'tool-handler': (handler: ts.Node) =>
-    `SDK v2 does not see ${excerpt(handler)} being replaced, so \`update()\` now does that.`,
+    `Assigning to ${excerpt(handler)} has no effect in SDK v2, so the code now calls \`update()\`.`,
   'stored-handler': (method: string) =>
-    `The wrapper around \`${method}\` is now set with \`setRequestHandler\`, so it keeps the checks and the cache fields of SDK v2.`,
+    `The code now sets the wrapper around \`${method}\` with \`setRequestHandler\`, so that SDK v2 still validates requests and adds cache fields.`,
 });
 
 /** `tool.handler = wrap(tool.handler)`. Before SDK 1.24 the member was `callback`. */

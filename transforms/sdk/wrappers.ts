@@ -26,11 +26,11 @@ import { comparedMethodOf, methodNameFrom, wrappersOnV1, declarationsOf, twinOf 
 import { NEW_NAME } from './registration.js';
 
 const MESSAGES = defineMessages({
-  'wrapped-method': (name: string) => `This wrapper now takes the calls of SDK v2's \`${name}\`.`,
+  'wrapped-method': (name: string) => `This wrapper now fits \`${name}\` of SDK v2.`,
   'twin-wrapper': (method: string, name: string) =>
-    `The calls of \`${method}\` now go through \`${name}\`, which has the same wrapper.`,
+    `The calls of \`${method}\` now go through \`${name}\`, which has the same wrapper, so this one is removed.`,
   'faked-method': (method: string, name: string) =>
-    `This test gives a fake \`${method}\` to a wrapper that now takes \`${name}\`. Rename it, and pass a configuration object before the handler.`,
+    `This test passes a fake \`${method}\` to a wrapper that now wraps \`${name}\`. Rename the fake method to \`${name}\`, and pass a configuration object before the handler.`,
   'method-type': (type: ts.Node, name: string) => `${excerpt(type)} now names \`${name}\`.`,
 });
 

@@ -7,25 +7,26 @@ const wordsOf = ({ code, lines: [first, ...more] }: CompilerError): string =>
 
 export const MESSAGES = defineMessages({
   'new-error': (error: CompilerError, isInstalled: boolean, hasNewCompiler: boolean) =>
-    `The migrated code does not compile here, and has to be changed to fit SDK v2${hasNewCompiler ? ' and TypeScript 5' : ''}. ${wordsOf(error)}${isInstalled ? '' : ' If the error was there before, install the dependencies and run again.'}`,
+    `The migrated code does not compile here. Change it to fit the types of SDK v2${hasNewCompiler ? ' and TypeScript 5' : ''}. ${wordsOf(error)}${isInstalled ? '' : ' If the error was there before, install the dependencies and run `mcp-migrate` again.'}`,
   deprecated: (error: CompilerError) =>
-    `SDK v2 deprecates \`${markedBy(error)}\`, which still works, and your linter forbids deprecated code. Turn its \`no-deprecated\` rule off for this line, or use what the SDK's comment on it names.`,
+    `SDK v2 deprecates \`${markedBy(error)}\`. It still works, but your linter forbids deprecated code. Use the replacement that the SDK's \`@deprecated\` comment names, or turn off \`no-deprecated\` for this line.`,
   'not-checked': (limit: number) =>
-    `The types of this build were not checked: it has over ${limit} MiB of code, or code that is nested too deeply. Run again with --no-type-check, and then run your own compiler.`,
+    `\`mcp-migrate\` could not check the types of this build, because it has over ${limit} MiB of code, or code that is nested too deeply. Run again with \`--no-type-check\`, and then run your own compiler.`,
   'union-member': (member: string) =>
-    `SDK v1 before 1.22 let \`${member}\` be read from any kind of content. It is now read through a cast.`,
+    `Before 1.22, SDK v1 let you read \`${member}\` from any kind of content. SDK v2 does not, so the code now has a cast.`,
   'extra-member': (type: string) =>
-    `SDK v1 before 1.22 took any further member in a \`${type}\`. The object stays as it is, with a cast.`,
-  'json-list': 'SDK v2 types a schema as JSON, which has no `readonly` list. The schema now has a copy of the list.',
+    `Before 1.22, SDK v1 allowed extra members in a \`${type}\`. SDK v2 does not, so the object now has a cast.`,
+  'json-list':
+    'SDK v2 types a schema as JSON, which does not allow a `readonly` array, so the schema now has a copy of the array.',
   'json-value': (type: string) =>
-    `SDK v2 wants the type of JSON here, where v1 took any object. The value is cast to \`${type}\`.`,
-  'json-properties': "SDK v2 types a schema's `properties` as JSON. A cast gives them the type that they had.",
+    `SDK v2 expects JSON here, where v1 accepted any object, so the value is now cast to \`${type}\`.`,
+  'json-properties': "SDK v2 types a schema's `properties` as JSON, so a cast gives them their old type.",
   'json-cast': 'SDK v2 types this value as JSON, so the cast now goes through `unknown`.',
   'generic-arguments':
-    'The compiler cannot tell that `flatContext` leaves a value of this generic type alone, so it is cast back.',
+    'The compiler cannot tell that `flatContext` leaves a value of this generic type unchanged, so the result is cast back.',
   'moved-error': (directive: string) =>
-    `The error that \`${directive}\` suppresses is now reported on this line, so the comment follows it.`,
+    `The error that \`${directive}\` suppresses is now on this line, so the comment moved with it.`,
   'unused-directive': 'This line compiles on SDK v2, so its `@ts-expect-error` is removed.',
   'node-types':
-    "The migrated code needs Node's types, which the compiler does not load by itself here. `types` now names them.",
+    "The migrated code needs Node's types, which this config does not load, so `types` now includes `node`.",
 });

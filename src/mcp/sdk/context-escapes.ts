@@ -271,7 +271,7 @@ class EscapeAnalysis {
       ...untraced(isIntercepted ? CONTEXT_KEYS.keys() : [], ({ kind }) => kind === 'primitive'),
     ]
       .filter((node) => !program.inTest(node))
-      .map((node) => ({ node, why: 'seems to arrive here by a way that cannot be followed' }));
+      .map((node) => ({ node, why: 'may reach this place by a path that cannot be followed' }));
   }
 
   escapes(): Escapes {

@@ -30,7 +30,7 @@ function troubleWithRead(uses: ContextReads, { node, key, receiver }: Read): str
     return CONTEXT_KEYS.get(key)!.group === 'http' ? 'has a type derived from it' : undefined;
   return ts.isBindingElement(node) && (key !== 'requestInfo' || headerReadsOf(node))
     ? undefined
-    : 'is taken apart here';
+    : 'is destructured here';
 }
 
 /** The parameters within a fake that have no type but the one that SDK v1 gave them. */
@@ -63,14 +63,14 @@ function troubleWithFake(program: Program, uses: ContextReads, fake: Value): str
   const { properties } = literal;
   const isHidden = (member: ts.ObjectLiteralElementLike): boolean =>
     keyOf(member) === undefined || ts.isAccessor(member) || (keyOf(member) === 'requestInfo' && !headersOfFake(member));
-  if (properties.some(isHidden)) return 'is imitated here in a way that cannot be regrouped';
+  if (properties.some(isHidden)) return 'is faked here by an object that cannot be converted';
   if (untypedParametersOf(literal).some((parameter) => !typeOfFakeParameter(parameter)))
-    return 'is imitated here by functions that take their types from it';
+    return 'is faked here by functions that take their types from it';
   // Where a type of the project's own takes both, such an object holds options, and imitates nothing.
   const isImitation = properties
     .map(keyOf)
     .every((key) => key === 'mcpReq' || key === 'http' || (isContextKey(key) && uses.ownTypes.length === 0));
-  return program.inTest(literal) || isImitation ? undefined : 'is used where this object is used too';
+  return program.inTest(literal) || isImitation ? undefined : 'reaches the same code as this object';
 }
 
 /** The type that another one is made from by its keys. */
@@ -91,12 +91,12 @@ function layoutUseAt(program: Program, node: ts.Node): [subject: ts.Node, why: s
   if (ts.isObjectBindingPattern(node)) {
     const keys = node.elements.filter((element) => !element.dotDotDotToken).map(keyOf);
     const splitsGroup = keys.length < node.elements.length && keys.some(hasMoved);
-    return splitsGroup || keys.includes(undefined) ? [node, 'is taken apart here'] : undefined;
+    return splitsGroup || keys.includes(undefined) ? [node, 'is destructured here'] : undefined;
   }
   if (ts.isForInStatement(node)) return [node.expression, 'has its members listed'];
   if (ts.isBinaryExpression(node) && node.operatorToken.kind === ts.SyntaxKind.InKeyword) {
     const key = literalText(node.left);
-    return key === undefined || hasMoved(key) ? [node.right, 'is asked for a member by name'] : undefined;
+    return key === undefined || hasMoved(key) ? [node.right, 'is tested with `in`'] : undefined;
   }
   if (ts.isObjectLiteralExpression(node)) {
     if (!node.properties.some(ts.isSpreadAssignment)) return undefined;

@@ -75,6 +75,6 @@ export function adviceOn(module: string): string {
   const name = packageNameOf(module);
   const framework = FRAMEWORKS.get(name)!;
   return 'firstOnV2' in framework
-    ? `This release of \`${name}\` is on SDK v1, which speaks only the old protocol. Upgrade it to ${framework.firstOnV2} or later, which is on SDK v2.`
-    : `\`${name}\` is still on SDK v1 as of ${framework.latestOnV1}, and so speaks only the old protocol. Wait for a release on SDK v2, or move the server onto the SDK itself.`;
+    ? `This version of \`${name}\` uses SDK v1, so the server speaks only the old protocol. Upgrade it to ${framework.firstOnV2} or later, which uses SDK v2.`
+    : `\`${name}\` still uses SDK v1 as of ${framework.latestOnV1}, so the server speaks only the old protocol. Wait for a release for SDK v2, or move your tools to the SDK's own \`McpServer\`.`;
 }

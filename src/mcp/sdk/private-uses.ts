@@ -141,7 +141,9 @@ function asksForTask(node: ts.Node, key: string | undefined): boolean {
 function troubleWithKey(program: Program, value: Value, node: ts.Node, key: string | undefined): string | undefined {
   const isChanged = isAccess(node) && isWritten(node);
   if (isStoredHandler(value))
-    return key === 'bind' ? undefined : 'reaches a stored handler in a way that cannot be followed. Call it directly';
+    return key === 'bind'
+      ? undefined
+      : 'uses a stored handler in a way that `mcp-migrate` cannot follow. Call the handler directly';
   if (isPrivateHandle(value)) {
     const isAdapted = SCHEMA_KEYS.includes(key ?? '') && isAccess(node);
     const isCallback = key === 'readCallback' || (key === 'handler' && value.path[0] === 'tool');
@@ -149,17 +151,17 @@ function troubleWithKey(program: Program, value: Value, node: ts.Node, key: stri
       (asksForTask(node, key) && hasNoTasks(program)) ||
       (!isChanged && (isAdapted || (isCallback && (program.inTest(node) || isRewrapped(program, node)))))
       ? undefined
-      : `is different in SDK v2, which does not see it being replaced either. Keep your own reference, and change the ${value.path[0]} with \`update()\``;
+      : `is different in SDK v2, where replacing it has no effect. Keep your own reference to it, and change the ${value.path[0]} with \`update()\``;
   }
   const { keys } = keptAs(value) ?? {};
   if (!keys)
     return isChanged
-      ? 'changes what is registered behind the back of SDK v2, which keeps more than this. Use `remove()` or `update()` on the entry'
+      ? "changes the SDK's private registry, and SDK v2 would keep using what it has cached. Call `remove()` or `update()` on the entry instead"
       : undefined;
   if (keys.test(key ?? '')) return undefined;
   return memberNameOf(value) === '_requestHandlers'
-    ? 'goes around the checks and the cache fields that SDK v2 puts on a handler. Use `setRequestHandler` or `removeRequestHandler`'
-    : 'is different inside SDK v2. Use the public API';
+    ? 'bypasses the validation and the cache fields that SDK v2 adds to a handler. Use `setRequestHandler` or `removeRequestHandler` instead'
+    : 'is private, and works differently in SDK v2. Use the public API instead';
 }
 
 /** These only move what a list or an object contains into another. */
@@ -188,13 +190,13 @@ function troubleWithCall(program: Program, { call, handlers, readsRequestState }
   const methods = handlers.map((handler) => methodOfStored(program, handler));
   if (program.inTest(call)) {
     if (methods.some((method) => method?.startsWith('tasks/')))
-      return 'calls a handler that SDK v2 does not have. Ask through a client';
+      return 'calls a handler that SDK v2 does not have. Send the request through a `Client` instead';
     return readsRequestState && context && !fakesGivenTo(program, call) && !holdsV1Context(program, context)
-      ? 'is given a context that cannot be followed, and SDK v2 calls its `mcpReq.requestState()`. Add that function'
+      ? 'gets a context that `mcp-migrate` cannot follow, and SDK v2 calls `mcpReq.requestState()` on it. Add that function to the context'
       : undefined;
   }
   if (methods.some((method) => method === undefined || CHANGED_REQUESTS.test(method)))
-    return 'may call a handler that SDK v2 does not have, or that a new client does not pass through. Wrap your own handlers instead';
+    return 'may call a handler that SDK v2 does not have, or that new clients never use. Wrap your own handlers instead';
   return troubleWithContext(program, call, context);
 }
 
@@ -207,7 +209,7 @@ function troubleWithContext(program: Program, call: ts.Node, context: ts.Express
   const receiver = context && bindingOf(context)?.declarations[0]?.parent;
   const isFlat = flatFiles.has(fileOf(call)) && !(receiver && onlyForwardsContext(program, receiver));
   return !isOwnContext || isFlat || boundaries.includes(context)
-    ? 'would not be given the context of SDK v2, which a stored handler needs. Pass on the one that your handler gets, and do nothing else with it there'
+    ? 'would not get the SDK v2 context that a stored handler needs. Pass on the context that your own handler gets, and do not read it in that handler'
     : undefined;
 }
 
@@ -225,7 +227,8 @@ export const differencesOf = memoize((program: Program): Difference[] => {
       const why = member && troubleWith(value);
       return why ? [{ node, member, why }] : [];
     });
-  const lost = 'takes the insides of the SDK where they cannot be followed, and they differ in v2. Use the public API';
+  const lost =
+    "passes the SDK's private data to code that `mcp-migrate` cannot follow, and that data is different in SDK v2. Keep your own list of what `registerTool` returns instead";
   return [
     ...flow.reads.flatMap(({ node, key, receiver }) =>
       about(node, receiver, (value) => troubleWithKey(program, value, node, key)),
