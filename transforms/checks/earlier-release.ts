@@ -28,11 +28,11 @@ import {
   partialCheckOf,
   stateOfDeletedSessions,
   unseenCredentialOf,
-} from './facts/first-release.js';
+} from './facts/earlier-release.js';
 
-const MIGRATE_ANEW = 'restore your SDK v1 code and run `mcp-migrate` again';
+const MIGRATE_AGAIN = 'restore your SDK v1 code and run `mcp-migrate` again';
 
-const fault = (problem: string, remedy: string): string => `${problem} ${remedy}, or ${MIGRATE_ANEW}.`;
+const fault = (problem: string, remedy: string): string => `${problem} ${remedy}, or ${MIGRATE_AGAIN}.`;
 
 const MESSAGES = defineMessages({
   'shared-caller': (read: ts.Node) =>
@@ -99,7 +99,7 @@ const MESSAGES = defineMessages({
       'These helpers come from release 0.1 of `mcp-migrate`, and none of its known bugs affects this code.',
       waiting > 0 &&
         `\`withQuestions\` keeps the handlers of ${waiting === 1 ? 'one question' : `${waiting} questions`} waiting in one process, and will do so for any that you add.`,
-      `To get the current rewrites, ${MIGRATE_ANEW}.`,
+      `To get the current rewrites, ${MIGRATE_AGAIN}.`,
     ]
       .filter(Boolean)
       .join(' '),
@@ -174,8 +174,8 @@ function sessionFaults(host: ServedHost): Observation[] {
 
 function pipingFaults(program: Program, { call }: Entry): Observation[] {
   const { project } = program;
-  const isMended = program.callsOfFunction('stdinWithoutEnd').some((found) => program.inGroupOf(call, found));
-  const file = !isMended && pipingFileOf(project, project.packageOf(fileOf(call)));
+  const isFixed = program.callsOfFunction('stdinWithoutEnd').some((found) => program.inGroupOf(call, found));
+  const file = !isFixed && pipingFileOf(project, project.packageOf(fileOf(call)));
   return file ? [manual(call, MESSAGES['piped-input'](shown(project, file)))] : [];
 }
 

@@ -41,7 +41,7 @@ function check(program: Program, server: AuthorizationServer): Observation[] {
 }
 
 /** SDK v1 promised nothing, and a provider can keep it that way. */
-function withdrawn(provider: Provider): Observation {
+function optOutOfIss(provider: Provider): Observation {
   if (ts.isObjectLiteralExpression(provider))
     return review(
       provider,
@@ -60,7 +60,7 @@ function withdrawn(provider: Provider): Observation {
 function migrate(program: Program, server: AuthorizationServer): Observation[] {
   const problems = check(program, server);
   const wasOnV1 = program.project.original.get(fileOf(server.node))?.includes('/sdk/');
-  return problems.length > 0 && server.providers.length > 0 && wasOnV1 ? server.providers.map(withdrawn) : problems;
+  return problems.length > 0 && server.providers.length > 0 && wasOnV1 ? server.providers.map(optOutOfIss) : problems;
 }
 
 export const oauthServer: Migration = {

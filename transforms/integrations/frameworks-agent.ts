@@ -1,4 +1,4 @@
-// The edits that take the Durable Object out from behind an `McpAgent`.
+// The edits that serve an `McpAgent` without its Durable Object.
 import semver from 'semver';
 import { calleesOf, eagerNodesOf } from '../../src/mcp/call-graph.js';
 import { isAsync } from '../../src/analysis/downlevel.js';

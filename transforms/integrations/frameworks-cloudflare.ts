@@ -55,7 +55,7 @@ function unsupportedUses(load: Load, calls: readonly ts.Node[]): Blocker[] {
 }
 
 /** A release of `agents` that pins the SDK has to go with the move. */
-function pinning(program: Program, { node }: Load): Blocker[] {
+function pinnedSdkBlockers(program: Program, { node }: Load): Blocker[] {
   const { project, graph } = program;
   const home = agentsHomeOf(project, project.packageOf(fileOf(node)));
   if (!home || !mayPinSdk(project, home)) return [];
@@ -122,18 +122,18 @@ export function moveFromAgents(program: Program, loads: readonly Load[]): Move {
   const unsupported = loads.flatMap((load) => unsupportedUses(load, calls));
   const blockers = [
     ...unsupported,
-    ...pinning(program, loads[0]!),
+    ...pinnedSdkBlockers(program, loads[0]!),
     ...agents.flatMap((agent) => agentBlockersOf(program, agent)),
     ...calls.flatMap((call) => workerHandlerBlockersOf(program, call)),
   ];
-  const remarks = agents.flatMap((agent) => [
+  const findings = agents.flatMap((agent) => [
     ...bindings(program, agent),
     ...sessionTestsOf(program, agent).map((node) => manual(node, MESSAGES['session-test']())),
     ...repeatedReads(program, setUpOf(program, agent)),
   ]);
   if (agents.length > 0)
-    remarks.push(...sessionIdReadsNear(program, at).map((read) => review(read, MESSAGES.recorded(read, 'id'))));
-  if (unsupported.length > 0) return { blockers, observations: remarks };
+    findings.push(...sessionIdReadsNear(program, at).map((read) => review(read, MESSAGES.recorded(read, 'id'))));
+  if (unsupported.length > 0) return { blockers, observations: findings };
   const readsAuth = loads.some((load) =>
     membersImportedBy(load)!.some((member) => importedName(member) === AUTH_EXPORTS[0]),
   );
@@ -151,5 +151,5 @@ export function moveFromAgents(program: Program, loads: readonly Load[]): Move {
       ),
     ),
   ];
-  return { blockers, observations: [fixed(at, MESSAGES.stateless(), fix), ...remarks] };
+  return { blockers, observations: [fixed(at, MESSAGES.stateless(), fix), ...findings] };
 }

@@ -48,7 +48,7 @@ function upgraded(project: Project, home: Package): Edit[] {
 }
 
 /** The version is the manifest's, so every file that loads it has to be able to move. */
-function sharing({ project }: Program, { node }: Load, home: Package): Blocker[] {
+function sharedReleaseBlockers({ project }: Program, { node }: Load, home: Package): Blocker[] {
   const stuck = filesMovingWith(project, fileOf(node)).find(
     (file) => !project.sources.has(file) || !project.packageOf(file).selected,
   );
@@ -78,7 +78,7 @@ export function moveMcpHandler(program: Program, loads: readonly Load[], { legac
     .map((server) => handlerRouteOf(program, server));
   const streams = legacy === 'keep' ? routes.map(sse) : [];
   const blockers = [
-    ...[...homes].flatMap(([home, load]) => sharing(program, load, home)),
+    ...[...homes].flatMap(([home, load]) => sharedReleaseBlockers(program, load, home)),
     ...routes.flatMap((route) => handlerBlockersOf(program, route)),
     ...streams.flatMap((found) => found.blockers),
   ];

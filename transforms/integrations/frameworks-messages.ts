@@ -10,7 +10,7 @@ import { SERVER } from '../../src/mcp/sdk/routes.js';
 import { STRICT_ACCEPT, WEB_TRANSPORT } from './facts/options.js';
 import type { DurableBinding } from './facts/wrangler.js';
 
-const WAIVER = 'put `// mcp-migrate-ignore frameworks` above it';
+const SUPPRESS = 'put `// mcp-migrate-ignore frameworks` above it';
 const BY_HAND = `Switch to the SDK's \`${WEB_TRANSPORT}\` by hand`;
 const NO_SSE = '`mcp-handler` 2 does not support HTTP+SSE';
 
@@ -88,41 +88,41 @@ export const MESSAGES = defineMessages({
   'durable-state': (key: string) =>
     `\`${key}\` keeps state in the session's Durable Object, and new clients have no session. Move the state to storage that is keyed by the user, such as KV or a separate Durable Object.`,
   'durable-context': (use: ts.Node) =>
-    `\`ctx\` reaches ${excerpt(use)} in ${basename(fileOf(use))}. After the migration it has only \`waitUntil\`, and no Durable Object behind it. Pass only \`waitUntil\`, or if that code needs no more, ${WAIVER}.`,
+    `\`ctx\` reaches ${excerpt(use)} in ${basename(fileOf(use))}. After the migration it has only \`waitUntil\`, and no Durable Object behind it. Pass only \`waitUntil\`, or if that code needs no more, ${SUPPRESS}.`,
   'durable-object': (key: string) =>
     `\`${key}\` needs the Durable Object of an \`McpAgent\`, which works only with SDK v1. Move that work to a separate Durable Object or a Queue.`,
   'used-as-agent': (node: ts.Node, agent: ts.Node) =>
-    `${excerpt(node)} may need ${nameOfClass(agent)} to be an \`McpAgent\`, which works only with SDK v1. Move what it calls to a separate Durable Object. If it needs no \`McpAgent\`, ${WAIVER}.`,
+    `${excerpt(node)} may need ${nameOfClass(agent)} to be an \`McpAgent\`, which works only with SDK v1. Move what it calls to a separate Durable Object. If it needs no \`McpAgent\`, ${SUPPRESS}.`,
   'other-class': ({ name, className, isRemote }: DurableBinding) =>
     `The binding \`${name}\` makes this route serve \`${className}\`${isRemote ? ' in another Worker' : ''} instead of the class that it names. Call \`serve\` on the class that should answer, with that class's binding.`,
   'not-served': (agent: ts.Node) =>
     `No code in this run calls \`serve\` on ${nameOfClass(agent)}, so other code may use it as a Durable Object. Run \`mcp-migrate\` on it together with the code that serves it.`,
   state: (node: ts.Node) =>
-    `${nameOfState(node)} keeps data from one request to the next. SDK v2 builds a new server for each request, which would lose it. Move it to storage that is keyed by the user. If it is only a cache, ${WAIVER}.`,
+    `${nameOfState(node)} keeps data from one request to the next. SDK v2 builds a new server for each request, which would lose it. Move it to storage that is keyed by the user. If it is only a cache, ${SUPPRESS}.`,
   'module-state': (node: ts.Node) =>
-    `${nameOfState(node)} keeps data in a module. A session stayed in one isolate, but without sessions each request may reach a different one. Move the data to storage such as KV. If it is only a cache, ${WAIVER}.`,
+    `${nameOfState(node)} keeps data in a module. A session stayed in one isolate, but without sessions each request may reach a different one. Move the data to storage such as KV. If it is only a cache, ${SUPPRESS}.`,
   session: (node: ts.Node, feature: SessionFeature) =>
-    `${excerpt(node)} needs a session to ${SESSION_FEATURES[feature]}, and the migrated server would have none. Remove it. If old clients can do without it, ${WAIVER}.`,
+    `${excerpt(node)} needs a session to ${SESSION_FEATURES[feature]}, and the migrated server would have none. Remove it. If old clients can do without it, ${SUPPRESS}.`,
   'session-id': (read: ts.Node) =>
-    `${excerpt(read)} would be empty, because clients would no longer get a session. Identify the caller by their credentials instead. If an empty value does no harm, ${WAIVER}.`,
+    `${excerpt(read)} would be empty, because clients would no longer get a session. Identify the caller by their credentials instead. If an empty value does no harm, ${SUPPRESS}.`,
   'repeated-set-up': (node: ts.Node) =>
-    `${excerpt(node)} runs once when the server is set up, and would run for each request after the migration. Move it into the handlers that need it. If it is safe to repeat, ${WAIVER}.`,
+    `${excerpt(node)} runs once when the server is set up, and would run for each request after the migration. Move it into the handlers that need it. If it is safe to repeat, ${SUPPRESS}.`,
   'shared-server': (node: ts.Node) =>
     ts.isClassLike(node)
       ? `SDK v2 needs a new server for each request, and ${nameOfClass(node)} may share one. Construct the \`McpServer\` in the class.`
-      : `SDK v2 needs a new server for each request, and requests may share ${excerpt(node)}. Build it in a function, and call that function here. If each request already gets its own, ${WAIVER}.`,
+      : `SDK v2 needs a new server for each request, and requests may share ${excerpt(node)}. Build it in a function, and call that function here. If each request already gets its own, ${SUPPRESS}.`,
   'shared-transport':
     "All requests share this transport, and without sessions the SDK's transport serves only one request. Create the transport and the server in the route.",
   'sse-only': (agent: ts.Node) =>
     `${keyOf(agent) ? nameOfClass(agent) : 'This class'} serves only HTTP+SSE, which new clients do not speak. Add a route for \`serve('/mcp')\` behind the same guards, then run \`mcp-migrate\` again.`,
   sse: `This route serves HTTP+SSE through Redis, and ${NO_SSE}. Once no client needs it, set \`disableSse: true\` and run \`mcp-migrate\` again.`,
   options: (of: keyof typeof UNSUPPORTED_OPTIONS) => UNSUPPORTED_OPTIONS[of],
-  'allowed-origins': `With \`allowedOrigins\`, \`${HONO_MCP}\` refuses a request that has no \`Origin\`, but the SDK's transport would let it in. Check \`Origin\` in middleware, and remove the option. If such requests do no harm, ${WAIVER}.`,
+  'allowed-origins': `With \`allowedOrigins\`, \`${HONO_MCP}\` refuses a request that has no \`Origin\`, but the SDK's transport would let it in. Check \`Origin\` in middleware, and remove the option. If such requests do no harm, ${SUPPRESS}.`,
   'lenient-accept': `This transport serves clients that accept only JSON or only event streams, and the SDK's transport would refuse them. Once no client relies on that, set \`${STRICT_ACCEPT}: true\` and run \`mcp-migrate\` again.`,
   'hono-context': (node: ts.Node, use: ContextUse) =>
-    `${excerpt(node)} ${CONTEXT_USES[use]}, and the SDK's transport does not see Hono's context. ${BY_HAND}, and pass it \`parsedBody\` and \`authInfo\`. If this does not affect the MCP route, ${WAIVER}.`,
+    `${excerpt(node)} ${CONTEXT_USES[use]}, and the SDK's transport does not see Hono's context. ${BY_HAND}, and pass it \`parsedBody\` and \`authInfo\`. If this does not affect the MCP route, ${SUPPRESS}.`,
   'lost-events': (read: ts.Node) =>
-    `\`onEvent\` uses ${excerpt(read)}, but \`mcp-handler\` 2 reports no sessions, ids or results. Remove that code. If it does no harm, ${WAIVER}.`,
+    `\`onEvent\` uses ${excerpt(read)}, but \`mcp-handler\` 2 reports no sessions, ids or results. Remove that code. If it does no harm, ${SUPPRESS}.`,
   'other-use': (node: ts.Node, module: string) =>
     module === HONO_MCP
       ? `\`mcp-migrate\` can replace the transport of \`${HONO_MCP}\` only where the code constructs it directly and calls \`handleRequest(c)\`. ${BY_HAND}.`

@@ -1,4 +1,4 @@
-// What moving the servers of one framework comes to.
+// The result of migrating the servers of one framework.
 import { repeatedReadsOf, type Blocker } from './facts/lifetime.js';
 import type { Program } from '../../src/mcp/program.js';
 import type { Region } from '../../src/mcp/region.js';
@@ -6,7 +6,7 @@ import { review, type Observation } from '../../src/engine/transform.js';
 import { MESSAGES } from './frameworks-messages.js';
 
 export interface Move {
-  /** The user may waive any of these, so the fix comes with them. */
+  /** The user may suppress any of these, so the fix comes with them. */
   blockers: Blocker[];
   observations: Observation[];
 }

@@ -28,15 +28,15 @@ import type { Move } from './frameworks-move.js';
 
 const ID = 'frameworks';
 
-const isWaived = (node: ts.Node): boolean => isIgnoredByComment(node.getSourceFile(), node.getStart(), ID);
+const isSuppressed = (node: ts.Node): boolean => isIgnoredByComment(node.getSourceFile(), node.getStart(), ID);
 
 /** The server cannot move without its framework, so ignoring cannot be allowed to take the fix away. */
 function ignored({ project }: Program, loads: readonly Load[], { blockers, observations }: Move): Observation[] {
   const fix = observations.find((observation) => observation.fix)?.fix;
   const isLost = fix
     ? fix.some(({ file }) => project.isIgnored(file)) ||
-      loads.some(({ node }) => isWaived(node) || project.isIgnored(fileOf(node)))
-    : blockers.every(({ node }) => isWaived(node));
+      loads.some(({ node }) => isSuppressed(node) || project.isIgnored(fileOf(node)))
+    : blockers.every(({ node }) => isSuppressed(node));
   const { fileName, end } = loads[0]!.node.getSourceFile();
   return isLost ? [hold(project, { file: fileName, offset: end }, MESSAGES.ignored(loads[0]!.module!))] : [];
 }
@@ -66,10 +66,10 @@ function moveOf(program: Program, loads: readonly Load[], settings: Settings): M
 }
 
 /** One finding for each place, and for places in one file that would get the same words. */
-function holds({ project }: Program, blockers: readonly Blocker[]): Observation[] {
+function reportBlockers({ project }: Program, blockers: readonly Blocker[]): Observation[] {
   const open = [...groupBy(blockers, ({ node }) => node).values()]
     .map(([first]) => first!)
-    .filter(({ node }) => !isWaived(node));
+    .filter(({ node }) => !isSuppressed(node));
   return [...groupBy(open, ({ node, message }) => fileOf(node) + message.message).values()].map(
     ([first, ...others]) => {
       const more =
@@ -91,7 +91,7 @@ function migrate(program: Program, loads: readonly Load[], settings: Settings): 
   return [
     ...ignored(program, own, move),
     ...altered(program, own[0]),
-    ...holds(program, blockers),
+    ...reportBlockers(program, blockers),
     ...observations,
     ...tests,
   ];

@@ -24,7 +24,7 @@ import { differencesOf, isKept } from '../../src/mcp/sdk/private-uses.js';
 import { hasRole, isV1Object, isV1Prototype } from '../../src/mcp/sdk/roles.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
 import { constructionsOf, serversIn } from '../../src/mcp/serving.js';
-import { onlyThrows, unusedBindingOf } from '../sdk/facts/idle-code.js';
+import { onlyThrows, unusedBindingOf } from '../sdk/facts/no-op-code.js';
 import { isInMovableWrapper, isReturnTypeOfMethod } from '../sdk/facts/wrapped-methods.js';
 import { MESSAGES } from './v1-only-messages.js';
 

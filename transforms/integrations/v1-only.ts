@@ -9,7 +9,7 @@ import { hold } from '../../src/mcp/hold.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { isFrameworkOnV1 } from '../../src/mcp/sdk/framework-releases.js';
 import { isHost } from '../../src/mcp/sdk/frameworks.js';
-import { strayArgumentOf } from '../../src/mcp/sdk/overloads.js';
+import { ignoredArgumentOf } from '../../src/mcp/sdk/overloads.js';
 import { patchedModulesIn, patchesOf } from '../../src/mcp/sdk/patches.js';
 import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
@@ -17,7 +17,7 @@ import type { Migration } from '../../src/mcp/settings.js';
 import { worksOnV2 } from './facts/ext-apps.js';
 import { honoTransportOf } from './facts/hono.js';
 import { computedMembers } from './v1-only-computed.js';
-import { handovers } from './v1-only-handovers.js';
+import { escapes } from './v1-only-escapes.js';
 import { changedMethods, fallbacks, inDeclarations, privateMembers, type Found } from './v1-only-members.js';
 import { MESSAGES } from './v1-only-messages.js';
 
@@ -52,7 +52,7 @@ const afterHandlers = (program: Program): Found[] =>
   registrationsOf(program)
     .filter(({ isVariadic }) => isVariadic)
     .flatMap(({ call, name }): Found[] => {
-      const extra = strayArgumentOf(program.flow, call);
+      const extra = ignoredArgumentOf(program.flow, call);
       return extra ? [[extra, MESSAGES['stray-argument'](extra, name)]] : [];
     });
 
@@ -70,7 +70,7 @@ export const v1Only: Migration = {
       fallbacks,
       inDeclarations,
       afterHandlers,
-      handovers,
+      escapes,
       inLoads,
     ]
       .flatMap((find) => find(program))

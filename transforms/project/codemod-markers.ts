@@ -1,4 +1,4 @@
-// The official codemod marks what it could not migrate. A marker goes once the code shows that its cause has.
+// The official codemod marks what it could not migrate. A marker is deleted once its cause is gone.
 import { loadsOf } from '../../src/analysis/loads.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -24,20 +24,23 @@ const MESSAGES = defineMessages({
 const PREFIX = '@mcp-codemod-error';
 
 /** The rewrites move code and put statements before it, so a cause is looked for in the marker's whole file. */
-interface Scene {
+interface MarkedFile {
   program: Program;
   source: ts.SourceFile;
   /** Whether the `context` transform finds a read of the old context in the file's group. */
   readsOldContext: boolean;
 }
 
-const callsIn = ({ source }: Scene, names: RegExp): ts.CallExpression[] =>
+const callsIn = ({ source }: MarkedFile, names: RegExp): ts.CallExpression[] =>
   nodesOf(source)
     .filter(ts.isCallExpression)
     .filter((call) => methodCall(call)?.call === call && names.test(methodCall(call)!.name));
 
 /** The names that a file imports or re-exports from some modules. */
-const namesFrom = ({ source }: Scene, isWanted: (module: string | undefined) => boolean): (string | undefined)[] => [
+const namesFrom = (
+  { source }: MarkedFile,
+  isWanted: (module: string | undefined) => boolean,
+): (string | undefined)[] => [
   ...namedImportsOf(source).flatMap(({ module, braces }) =>
     isWanted(module) ? braces.elements.map(importedName) : [],
   ),
@@ -47,24 +50,27 @@ const namesFrom = ({ source }: Scene, isWanted: (module: string | undefined) => 
     .map(({ propertyName, name }) => (propertyName ?? name).text),
 ];
 
-function hasWholeSchemas(scene: Scene): boolean {
-  const { program, source } = scene;
+function hasWholeSchemas(markedFile: MarkedFile): boolean {
+  const { program, source } = markedFile;
   const isKnown = (call: ts.Node): boolean => registrationsOf(program).some((found) => found.call === call);
   return (
-    callsIn(scene, /^register(Tool|Prompt)$/).every(isKnown) &&
+    callsIn(markedFile, /^register(Tool|Prompt)$/).every(isKnown) &&
     sitesOf(program)
       .filter(({ call }) => call.getSourceFile() === source)
       .every(({ schemas }) => schemas.length > 0 && schemas.every((schema) => isWholeSchema(program, schema)))
   );
 }
 
-const followsContext = ({ program, source, readsOldContext }: Scene): boolean =>
+const followsContext = ({ program, source, readsOldContext }: MarkedFile): boolean =>
   !readsOldContext &&
   nodesOf(source).some((node) => ts.isParameter(node) && program.withRole(node, 'context', 'flat-context').length > 0);
 
 /** The markers whose cause can be looked for, by their wording. */
-const CAUSES: readonly [wording: RegExp, isGone: (scene: Scene, match: RegExpExecArray) => boolean][] = [
-  [/^Could not automatically migrate \.(\w+)\(\)/, (scene, [, name]) => !callsIn(scene, RegExp(`^${name}$`)).length],
+const CAUSES: readonly [wording: RegExp, isGone: (markedFile: MarkedFile, match: RegExpExecArray) => boolean][] = [
+  [
+    /^Could not automatically migrate \.(\w+)\(\)/,
+    (markedFile, [, name]) => !callsIn(markedFile, RegExp(`^${name}$`)).length,
+  ],
   [/ould not verify .* is a schema object/, hasWholeSchemas],
   [/^(Destructuring of context|Cannot rename 'extra'|The context object is forwarded)/, followsContext],
   [/^Parameter annotation .* mentions a context type/, followsContext],
@@ -78,12 +84,13 @@ const CAUSES: readonly [wording: RegExp, isGone: (scene: Scene, match: RegExpExe
   ],
   [
     /^(Custom method handler|set\w+Handler (takes the method string|with a non-string))/,
-    (scene) => callsIn(scene, /^set(Request|Notification)Handler$/).every((call) => literalText(call.arguments[0])),
+    (markedFile) =>
+      callsIn(markedFile, /^set(Request|Notification)Handler$/).every((call) => literalText(call.arguments[0])),
   ],
   [
     /^(?:Re-exported )?([\w, ]+?)(?:: resource-server auth helpers routed to| now points at) the frozen/,
-    (scene, [, names]) =>
-      !namesFrom(scene, (module) => module === `${SCOPE}/server-legacy/auth`).some((name) =>
+    (markedFile, [, names]) =>
+      !namesFrom(markedFile, (module) => module === `${SCOPE}/server-legacy/auth`).some((name) =>
         names!.split(', ').includes(name ?? ''),
       ),
   ],
@@ -93,7 +100,7 @@ const CAUSES: readonly [wording: RegExp, isGone: (scene: Scene, match: RegExpExe
   ],
   [
     /^(Re-exported ErrorCode was split|\w+ is not exported by the v2 packages)/,
-    (scene) => !namesFrom(scene, (module) => isV1(module) || isV2(module)).includes('ErrorCode'),
+    (markedFile) => !namesFrom(markedFile, (module) => isV1(module) || isV2(module)).includes('ErrorCode'),
   ],
   [
     /^completable\(\) first argument/,
@@ -101,10 +108,10 @@ const CAUSES: readonly [wording: RegExp, isGone: (scene: Scene, match: RegExpExe
   ],
 ];
 
-const isDone = (scene: Scene, text: string): boolean =>
+const isDone = (markedFile: MarkedFile, text: string): boolean =>
   CAUSES.some(([wording, isGone]) => {
     const match = wording.exec(text);
-    return match !== null && isGone(scene, match);
+    return match !== null && isGone(markedFile, match);
   });
 
 async function markersIn(program: Program, source: ts.SourceFile, settings: Settings): Promise<Observation[]> {
@@ -112,13 +119,13 @@ async function markersIn(program: Program, source: ts.SourceFile, settings: Sett
   const readsOldContext = (await context.run(program.project, settings)).some(({ at }) =>
     group.includes(placeOf(at).file),
   );
-  const scene = { program, source, readsOldContext };
+  const markedFile = { program, source, readsOldContext };
   const comments = [...(ts.getLeadingCommentRanges(source.text, 0) ?? []), ...commentRangesWithin(source)];
   return comments.flatMap(({ pos, end }) => {
     const text = RegExp(`^/\\* ${PREFIX} ([^]*?)\\s*\\*/$`).exec(source.text.slice(pos, end))?.[1];
     if (text === undefined) return [];
     const at = { file: source.fileName, offset: pos };
-    const open = text.split(' | ').find((part) => !isDone(scene, part));
+    const open = text.split(' | ').find((part) => !isDone(markedFile, part));
     return open === undefined
       ? fixed(at, MESSAGES.cleared(), [removeRange(source, pos, end)])
       : manual(at, MESSAGES.open(/^.*?[.](?= |$)/.exec(open)?.[0] ?? open));

@@ -9,8 +9,8 @@ import { bindingOf } from '../../src/engine/syntax/scopes.js';
 
 export interface Bundler {
   /** Found in the name or the text of a config. */
-  sign: RegExp;
-  /** What it leaves out unasked: the manifest's `dependencies` and peers, or every package. */
+  signature: RegExp;
+  /** What it leaves out by default: the manifest's `dependencies` and peers, or every package. */
   leavesOut?: 'dependencies' | 'all';
   /** The option that lists what to bundle all the same. */
   bundles?: RegExp;
@@ -21,7 +21,7 @@ export interface Bundler {
 }
 
 export const TSUP: Bundler = {
-  sign: /\b(tsup|tsdown)\b/,
+  signature: /\b(tsup|tsdown)\b/,
   leavesOut: 'dependencies',
   bundles: /^(noExternal|alwaysBundle)$/,
 };
@@ -29,16 +29,16 @@ export const TSUP: Bundler = {
 /** The first that fits counts. The last is esbuild, Bun and whatever drives them. */
 const BUNDLERS: readonly Bundler[] = [
   TSUP,
-  { sign: /webpack-node-externals/, leavesOut: 'all', bundles: /^(allow|white)list$/, isExact: true },
-  { sign: /esbuild-node-externals/, leavesOut: 'dependencies', bundles: /^allowList$/, bundlesPackages: true },
-  { sign: /rollup-plugin-node-externals/, leavesOut: 'dependencies', bundles: /^exclude$/, isExact: true },
-  { sign: /vite-plugin-externalize-deps/, leavesOut: 'dependencies', bundles: /^except$/, isExact: true },
-  { sign: /\bvite\b[^]*\bssr\b/, leavesOut: 'all', bundles: /^noExternal$/, bundlesPackages: true, isExact: true },
+  { signature: /webpack-node-externals/, leavesOut: 'all', bundles: /^(allow|white)list$/, isExact: true },
+  { signature: /esbuild-node-externals/, leavesOut: 'dependencies', bundles: /^allowList$/, bundlesPackages: true },
+  { signature: /rollup-plugin-node-externals/, leavesOut: 'dependencies', bundles: /^exclude$/, isExact: true },
+  { signature: /vite-plugin-externalize-deps/, leavesOut: 'dependencies', bundles: /^except$/, isExact: true },
+  { signature: /\bvite\b[^]*\bssr\b/, leavesOut: 'all', bundles: /^noExternal$/, bundlesPackages: true, isExact: true },
   {
-    sign: /\b(rollup|rolldown|webpack|rspack|vite)(\.\w+)*\.config\b|['"](rollup|rolldown|webpack|vite)['"]/,
+    signature: /\b(rollup|rolldown|webpack|rspack|vite)(\.\w+)*\.config\b|['"](rollup|rolldown|webpack|vite)['"]/,
     isExact: true,
   },
-  { sign: /esbuild|\b[Bb]un\b|\bbundling\b|\.config\./ },
+  { signature: /esbuild|\b[Bb]un\b|\bbundling\b|\.config\./ },
 ];
 
 const EXTERNALS = /^(externals?|externalModules|neverBundle|server\w*ExternalPackages)$/;
@@ -54,7 +54,7 @@ export function bundlerConfigOf(source: ts.SourceFile, fileName: string): Bundle
   const words = nodesOf(source).flatMap((node) =>
     ts.isIdentifier(node) || ts.isStringLiteral(node) ? node.getText() : [],
   );
-  const bundler = BUNDLERS.find(({ sign }) => sign.test([fileName, ...words].join(' ')));
+  const bundler = BUNDLERS.find(({ signature }) => signature.test([fileName, ...words].join(' ')));
   if (!bundler) return undefined;
   const valuesUnder = (key: RegExp | undefined): ts.Node[] =>
     nodesOf(source)

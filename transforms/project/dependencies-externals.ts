@@ -93,7 +93,7 @@ function inConfig(source: ts.SourceFile, manifest: Manifest, sdk: string): Obser
   const matches = (value: ts.Node, module: string): ts.Node[] => matchesIn(value, module, manifest, bundler.isExact);
   const isListed = (values: ts.Node[], module: string): boolean =>
     values.some((value) => matches(value, module).length > 0);
-  const isLeftOutUnasked = (module: string): boolean =>
+  const isExternalByDefault = (module: string): boolean =>
     bundler.leavesOut === 'all' || (bundler.leavesOut === 'dependencies' && isInstalledWith(manifest, module));
   const bundlesNoPackage = /\b(packages:\s*['"]external|bundle:\s*false|skipNodeModulesBundle:\s*true)/.test(
     source.text,
@@ -101,8 +101,8 @@ function inConfig(source: ts.SourceFile, manifest: Manifest, sdk: string): Obser
   if (bundlesNoPackage || isListed(bundled, bundler.bundlesPackages ? 'zod' : ZOD_4)) return [];
 
   const isSdkListed = isListed(bundled, sdk);
-  if (!isSdkListed && isLeftOutUnasked(sdk)) return [];
-  if (isLeftOutUnasked(ZOD_4))
+  if (!isSdkListed && isExternalByDefault(sdk)) return [];
+  if (isExternalByDefault(ZOD_4))
     return isSdkListed || !isListed(externals, sdk)
       ? [outcome(bundled[0] ?? source, listAsBundled(source, config))]
       : [];
@@ -124,7 +124,7 @@ function inManifest(project: Project, { dir, manifest }: Package, sdk: string): 
   const script = scripts.find((command) => BY_SECTION.test(command) && !command.includes(SCOPE));
   if (!script || !isInstalledWith(manifest, 'zod')) return [];
   const bundler = BY_SECTION.exec(script)![1]!;
-  const isTsup = TSUP.sign.test(bundler);
+  const isTsup = TSUP.signature.test(bundler);
   const configs = [...project.texts.keys()].filter(
     (file) => file === join(dir, basename(file)) && TSUP_CONFIG.test(basename(file)),
   );

@@ -17,7 +17,7 @@ import { CLIENT, SERVER, V1, V2_VERSIONS, isSdk, isV2 } from '../../src/mcp/sdk/
 import { MESSAGES } from './dependencies-messages.js';
 
 /** What releases of `agents` installed, and a project could load without declaring it. */
-const BROUGHT_BY_AGENTS = [
+const INSTALLED_BY_AGENTS = [
   V1,
   '@cloudflare/workers-types',
   'ai',
@@ -40,12 +40,12 @@ function dropsAgents(project: Project, home: Package): boolean {
     return false;
   const isUndeclared = (file: string, name: string): boolean => !rangeOf(project, project.packageOf(file), name);
   return !modulesUnder(project, home).some(
-    ({ file, name }) => BROUGHT_BY_AGENTS.includes(name) && isUndeclared(file, name),
+    ({ file, name }) => INSTALLED_BY_AGENTS.includes(name) && isUndeclared(file, name),
   );
 }
 
 /** Makers of ids and stores that sessions used. No package asks for these as a peer without the project naming them. */
-const SESSION_TOOLS = [
+const SESSION_PACKAGES = [
   'uuid',
   'nanoid',
   'ulid',
@@ -80,7 +80,7 @@ const dropsLastUse = (project: Project, home: Package, name: string): boolean =>
   );
 
 /** The SDK's packages that an earlier migration declared for nothing. Another package for MCP may need them as peers. */
-function strayPackagesOf(project: Project, home: Package): string[] {
+function unusedSdkPackagesOf(project: Project, home: Package): string[] {
   const declared = dependencyNames(home.manifest);
   const mayBePeers = declared.some((name) => !isSdk(name) && (FRAMEWORKS.has(name) || /mcp|modelcontext/i.test(name)));
   if (mayBePeers || !packageUsesOf(project)(home).isChanged) return [];
@@ -109,8 +109,8 @@ const addedPackages = (): string[] =>
 /** The entries of a manifest whose last use the migration took away, with their types. */
 export const droppedDependenciesOf = (project: Project, home: Package): string[] => [
   ...(dropsAgents(project, home) ? [AGENTS] : []),
-  ...strayPackagesOf(project, home),
-  ...[HONO_MCP, ...SESSION_TOOLS, ...addedPackages()]
+  ...unusedSdkPackagesOf(project, home),
+  ...[HONO_MCP, ...SESSION_PACKAGES, ...addedPackages()]
     .filter((name) => specifierIn(home, name) && dropsLastUse(project, home, name))
     .flatMap((name) => [name, ...(specifierIn(home, `@types/${name}`) ? [`@types/${name}`] : [])]),
 ];
@@ -132,7 +132,7 @@ export const frameworkNeedsV1 = (project: Project, home: Package): boolean =>
   );
 
 /** For a manifest that has been given the SDK's server or client package. */
-export function pinningRemarks(project: Project, home: Package): Observation[] {
+export function pinnedSdkFindings(project: Project, home: Package): Observation[] {
   const file = join(home.dir, 'package.json');
   return isPinned(project, home)
     ? [manual({ file, offset: project.texts.get(file)!.indexOf(`"${AGENTS}"`) }, MESSAGES['pinned-sdk']())]

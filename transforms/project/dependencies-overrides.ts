@@ -33,7 +33,7 @@ interface ManifestChanges {
   isZodRaised: boolean;
 }
 
-export function settleOverrides(project: Project, files: DataFiles, root: Package, changes: ManifestChanges): void {
+export function updateOverrides(project: Project, files: DataFiles, root: Package, changes: ManifestChanges): void {
   const { removed, isV1Gone, isZodRaised } = changes;
   const isV1Uninstalled = isV1Gone && !othersNeedV1(lockfileIn(project, root.dir));
   for (const override of overridesOf(project, root.dir)) {
@@ -102,7 +102,7 @@ const NODE_ADAPTER = `${SCOPE}/node`;
 const HONO_SERVER = '@hono/node-server';
 
 /** The adapter takes either major of this package. Yarn 1 picks the newest, and then refuses it on a Node before 22.12. */
-function holdBackForYarn1(project: Project, root: Package, loaded: readonly string[]): Observation[] {
+function pinHonoServerForYarn1(project: Project, root: Package, loaded: readonly string[]): Observation[] {
   const file = join(root.dir, 'package.json');
   const node = semver.validRange(String(valueAt(root.manifest, 'engines', 'node'))) ?? '*';
   const isAtRisk =
@@ -130,7 +130,7 @@ export const sdkOverrides: Migration = {
     return [...groupBy(selected, ({ installRoot }) => installRoot)].flatMap(([dir, members]) => {
       const loaded = members.flatMap((member) => [...packagesLoadedBy(packageUsesOf(project)(member)).keys()]);
       const root = current.packageOf(join(dir, 'package.json'));
-      return [exceptionsIn, holdBackForYarn1].flatMap((find) => find(current, root, loaded.filter(isV2)));
+      return [exceptionsIn, pinHonoServerForYarn1].flatMap((find) => find(current, root, loaded.filter(isV2)));
     });
   },
 };

@@ -8,7 +8,7 @@ import { raisedRange, zodOf } from '../../src/mcp/zod.js';
 import { rangePrefixFor } from './dependencies-ranges.js';
 
 /** What SDK v1 installed, and a project could load without declaring it. */
-const BROUGHT_BY_V1: Readonly<Record<string, string>> = {
+const INSTALLED_BY_V1: Readonly<Record<string, string>> = {
   '@hono/node-server': '^1.19.9',
   ajv: '^8.17.1',
   'ajv-formats': '^3.0.1',
@@ -41,7 +41,7 @@ function usualRangeOf(project: Project, home: Package, name: string): string | u
   if (name === NODE_TYPES) return '^20.19.0';
   if (name === 'zod') return semver.major(zod()) < 4 ? `^${zod()}` : raisedRange(`^${zod()}`);
   if (name === 'zod-to-json-schema') return CONVERTER_FOR_ZOD.find(([range]) => semver.satisfies(zod(), range))![1];
-  if (!isV2(name)) return Object.hasOwn(BROUGHT_BY_V1, name) ? BROUGHT_BY_V1[name] : undefined;
+  if (!isV2(name)) return Object.hasOwn(INSTALLED_BY_V1, name) ? INSTALLED_BY_V1[name] : undefined;
   return rangePrefixFor(project, home, name) + V2_VERSIONS[name];
 }
 

@@ -42,7 +42,7 @@ const registersSchemas = (project: Project, user: Package): boolean =>
   );
 
 /** With no version to go by, the schemas have been taken for those of zod 4.2. */
-export function unknownZodRemarks(project: Project, user: Package): Observation[] {
+export function unknownZodFindings(project: Project, user: Package): Observation[] {
   const home = providersOf(project, user).find((provider) => specifierIn(provider, 'zod'));
   const specifier = home && specifierIn(home, 'zod');
   if (!specifier || installedRangeOf(project, user, 'zod') !== '*' || lockedVersionOf(project, user, 'zod')) return [];

@@ -19,12 +19,12 @@ import { CLIENT, SCOPE, SERVER, V1, isV2 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { zodOf } from '../../src/mcp/zod.js';
 import { unbundledHelpers } from './dependencies-bundled.js';
-import { droppedDependenciesOf, frameworkNeedsV1, pinningRemarks } from './dependencies-frameworks.js';
+import { droppedDependenciesOf, frameworkNeedsV1, pinnedSdkFindings } from './dependencies-frameworks.js';
 import { MESSAGES } from './dependencies-messages.js';
-import { settleOverrides } from './dependencies-overrides.js';
+import { updateOverrides } from './dependencies-overrides.js';
 import { WITH_PEER_RANGE, narrowRanges, unstableApiOf } from './dependencies-ranges.js';
 import { NODE_TYPES, versionFor } from './dependencies-versions.js';
-import { raiseZod, unknownZodRemarks } from './dependencies-zod.js';
+import { raiseZod, unknownZodFindings } from './dependencies-zod.js';
 
 function sectionsFor(home: Package, name: string, isTestOnly: boolean): DependencySection[] {
   const old = sectionsDeclaring(home.manifest, V1);
@@ -101,11 +101,11 @@ function declare(
 }
 
 /** A package whose tarball held SDK v1 now holds what takes its place. */
-function repack(files: DataFiles, { dir, manifest }: Package, successors: readonly string[]): void {
+function updateBundleDependencies(files: DataFiles, { dir, manifest }: Package, replacements: readonly string[]): void {
   for (const key of ['bundleDependencies', 'bundledDependencies']) {
     const packed: unknown = manifest[key];
     if (!Array.isArray(packed) || !packed.includes(V1)) continue;
-    const names = packed.map(String).flatMap((name) => (name === V1 ? successors : name));
+    const names = packed.map(String).flatMap((name) => (name === V1 ? replacements : name));
     files.get(join(dir, 'package.json')).set([], key, unique(names));
   }
 }
@@ -118,7 +118,7 @@ const placeOfV1 = (project: Project, file: string): Place => ({
 function migrateRoot(project: Project, members: readonly Package[]): Observation[] {
   const uses = packageUsesOf(project);
   const files = new DataFiles(project.texts);
-  const [added, dropped, remarks]: [Set<string>, Package[], Observation[]] = [new Set(), [], []];
+  const [added, dropped, findings]: [Set<string>, Package[], Observation[]] = [new Set(), [], []];
   const narrowed = new Set<string>();
   let first: string | undefined;
   for (const [home, users] of groupBy(
@@ -136,32 +136,32 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
         offset: 0,
       };
       if (wanted.length > 0)
-        remarks.push(manual(at, MESSAGES['no-manifest'](wanted.map(({ name, version }) => `${name}@${version}`))));
+        findings.push(manual(at, MESSAGES['no-manifest'](wanted.map(({ name, version }) => `${name}@${version}`))));
       continue;
     }
     for (const { name, version, isTestOnly } of wanted)
       declare(project, files, home, name, version, sectionsFor(home, name, isTestOnly));
     for (const { name } of wanted) added.add(name);
-    remarks.push(...unbundledHelpers(project, home), ...users.flatMap((user) => unknownZodRemarks(project, user)));
+    findings.push(...unbundledHelpers(project, home), ...users.flatMap((user) => unknownZodFindings(project, user)));
     for (const name of narrowRanges(project, files, home))
       if (!droppedDependenciesOf(project, home).includes(name)) narrowed.add(name);
     if ([SERVER, CLIENT].some((name) => added.has(name) || narrowed.has(name)))
-      remarks.push(...pinningRemarks(project, home));
+      findings.push(...pinnedSdkFindings(project, home));
     if (specifierIn(home, V1) && !frameworkNeedsV1(project, home) && !users.some((user) => uses(user).usesV1)) {
       for (const section of [...sectionsDeclaring(home.manifest, V1), 'peerDependenciesMeta'])
         files.get(file).remove([section], V1);
       dropped.push(home);
-      repack(
+      updateBundleDependencies(
         files,
         home,
         wanted.flatMap(({ name, isTestOnly }) => (isTestOnly ? [] : name)),
       );
       if (sectionsDeclaring(home.manifest, V1).includes('peerDependencies'))
-        remarks.push(review(placeOfV1(project, file), MESSAGES['peer-dependency']()));
+        findings.push(review(placeOfV1(project, file), MESSAGES['peer-dependency']()));
     }
     first ??= file;
   }
-  if (!first) return remarks;
+  if (!first) return findings;
   const unused = members.flatMap((member) =>
     droppedDependenciesOf(project, member).map((name) => ({ ...member, name })),
   );
@@ -176,7 +176,7 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
   }
   const isZodRaised = raiseZod(project, files, members);
   const root = project.packageOf(join(members[0]!.installRoot, 'package.json'));
-  settleOverrides(project, files, root, {
+  updateOverrides(project, files, root, {
     isZodRaised: isZodRaised || (added.has('zod') && semver.major(zodOf(project, root).version) >= 4),
     removed: [...(dropped.includes(root) ? [V1] : []), ...droppedDependenciesOf(project, root)],
     isV1Gone: dropped.length > 0 && remaining.length === 0,
@@ -191,7 +191,7 @@ function migrateRoot(project: Project, members: readonly Package[]): Observation
     narrowFor: versioned.length > 0 ? unstableApiOf(project, members[0]!) : undefined,
     exact: versioned.filter((name) => WITH_PEER_RANGE.includes(name)).sort(),
   });
-  return [...remarks, ...(files.edits().length > 0 ? [fixed(placeOfV1(project, first), message, files.edits())] : [])];
+  return [...findings, ...(files.edits().length > 0 ? [fixed(placeOfV1(project, first), message, files.edits())] : [])];
 }
 
 export const dependencies: Migration = {

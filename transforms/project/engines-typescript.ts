@@ -42,7 +42,7 @@ function suitsTypeScript5({ options, isComplete }: CompilerConfig): boolean {
   );
 }
 
-function isTiedToCompiler(project: Project, owner: Package, name: string): boolean {
+function dependsOnCompilerVersion(project: Project, owner: Package, name: string): boolean {
   if (name === 'ts-node') return !semver.intersects(versionOrRangeOf(project, owner, name) ?? '*', '>=10.9.2');
   return USES_COMPILER.test(name) && !TAKES_ANY_COMPILER.test(name);
 }
@@ -62,7 +62,7 @@ export function raiseTypeScript(project: Project, owner: Package): Edit[] | unde
     sections.join() === 'devDependencies' &&
     !forcedRangeOf(project, owner, 'typescript') &&
     project.packages.every((other) => other === owner || other.installRoot !== owner.installRoot) &&
-    !dependencyNames(owner.manifest).some((name) => isTiedToCompiler(project, owner, name)) &&
+    !dependencyNames(owner.manifest).some((name) => dependsOnCompilerVersion(project, owner, name)) &&
     asked.every((range) => semver.satisfies(TYPESCRIPT, range));
   if (!isAlone || configs.length === 0 || !configs.every(suitsTypeScript5)) return undefined;
   const files = new DataFiles(project.texts);

@@ -30,20 +30,22 @@ export const importsFor = (project: Project, file: string, helpers: readonly Hel
 export function moduleImportsFor(project: Project, file: string, helpers: readonly Helper[]): Fix {
   const module = project.sources.get(file);
   const wanted = importsFor(project, file, helpers);
-  const isTooWeak = (member: ImportedMember): boolean =>
+  const isTypeOnlyButNeededAsValue = (member: ImportedMember): boolean =>
     ts.isTypeOnlyImportDeclaration(member) &&
     wanted.some(({ local, typeOnly }) => !typeOnly && local === member.name.text);
   const present = (module ? namedImportsOf(module) : []).map(({ statement, braces }) => {
     const members: readonly ImportedMember[] = braces.elements;
-    return { statement, members, weak: members.filter(isTooWeak) };
+    return { statement, members, typeOnlyMembers: members.filter(isTypeOnlyButNeededAsValue) };
   });
   const isPresent = ({ local }: HelperImport): boolean =>
-    present.some(({ members }) => members.some((member) => member.name.getText() === local && !isTooWeak(member)));
+    present.some(({ members }) =>
+      members.some((member) => member.name.getText() === local && !isTypeOnlyButNeededAsValue(member)),
+    );
   return [
     ...present
-      .filter(({ weak }) => weak.length > 0)
-      .flatMap(({ statement, members, weak }) =>
-        weak.length < members.length ? removeMembers(members, weak) : removeStatement(statement),
+      .filter(({ typeOnlyMembers }) => typeOnlyMembers.length > 0)
+      .flatMap(({ statement, members, typeOnlyMembers }) =>
+        typeOnlyMembers.length < members.length ? removeMembers(members, typeOnlyMembers) : removeStatement(statement),
       ),
     ...wanted.filter((found) => !isPresent(found)).map((found) => ({ ...found, file })),
   ];

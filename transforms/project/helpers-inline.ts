@@ -25,7 +25,7 @@ import { commentsAbove } from '../../src/mcp/helper-digests.js';
 import { inlinedHelpersOf } from '../../src/mcp/helper-inlined.js';
 import { helpersFor } from '../../src/mcp/helper-library.js';
 import { REGION_END, REGION_START } from '../../src/mcp/helper-module.js';
-import { writtenInto } from './helpers-fit.js';
+import { writtenInto } from './helpers-scoping.js';
 import { MESSAGES } from './helpers-messages.js';
 import { optionsPassedTo, selectHelpers } from './helpers-selection.js';
 import { declarationsFor, destinationIn } from './helpers-text.js';

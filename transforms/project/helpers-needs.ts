@@ -47,7 +47,7 @@ function namesTakenBy(load: Load): string[] | undefined {
 }
 
 /** Whether the package's users can import it, or a file that was not parsed may. */
-function isUsedOutOfSight(project: Project, { fileName }: ts.SourceFile): boolean {
+function mayBeUsedElsewhere(project: Project, { fileName }: ts.SourceFile): boolean {
   const stem = stemOf(fileName);
   const { manifest, installRoot } = project.packageOf(fileName);
   const exported = JSON.stringify([manifest['exports'], manifest['main'], manifest['module']]);
@@ -116,6 +116,6 @@ export function namesUsedFrom(project: Project, source: ts.SourceFile): Set<stri
     return new Set([...inFile, ...exported.map(({ local }) => local)]);
   }
   const taken = loadsOfModule(project, source).map(namesTakenBy);
-  const isWhole = taken.includes(undefined) || isUsedOutOfSight(project, source);
+  const isWhole = taken.includes(undefined) || mayBeUsedElsewhere(project, source);
   return new Set([...inFile, ...(isWhole ? copies.map(({ local }) => local) : taken.flatMap((names) => names!))]);
 }

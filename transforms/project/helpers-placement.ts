@@ -9,7 +9,7 @@ import { helpersFor, type Helper } from '../../src/mcp/helper-library.js';
 import { isHelperModule } from '../../src/mcp/helper-module.js';
 import { moduleGraphOf } from '../../src/mcp/module-graph.js';
 import { mayBundleOneModule } from './dependencies-bundled.js';
-import { wouldShadow } from './helpers-fit.js';
+import { wouldShadow } from './helpers-scoping.js';
 import { areShort, requestOf, type Request } from './helpers-inline.js';
 
 /** A module that some files load, and that may not exist yet. */
@@ -19,7 +19,7 @@ export interface WantedModule {
 }
 
 /** Two copies of a class, or of a variable that holds an object, would not know of each other. */
-export const holdsState = ({ code }: Helper): boolean =>
+export const isStateful = ({ code }: Helper): boolean =>
   /^export (abstract )?class |^export const \w+(: [^=]+)? =\s+(new |\{|\[')/.test(code) && !code.endsWith('as const;');
 
 /** Whether a file loads no other code of the project, and only tests load it. */
@@ -38,7 +38,7 @@ const usersOf = (helper: Helper, { loads }: WantedModule): number =>
   loads.filter((load) => helpersFor(requestOf(load)?.names ?? []).includes(helper)).length;
 
 /** Whether its package has another module, or will have one that more files need. */
-function isSecond(project: Project, module: WantedModule, all: readonly WantedModule[]): boolean {
+function isSecondModule(project: Project, module: WantedModule, all: readonly WantedModule[]): boolean {
   const isInPackage = (file: string): boolean => project.packageOf(file) === project.packageOf(module.file);
   const rank = ({ loads }: WantedModule): number =>
     loads.filter(({ node }) => !moduleGraphOf(project).isTest(fileOf(node))).length;
@@ -61,10 +61,10 @@ export function belongsInFile(
   if (pastedRangeOf(source)) return true;
   if (project.texts.has(module.file) || mayBundleOneModule(project, project.packageOf(fileName))) return false;
 
-  if (copierOf(project, module)) return !helpers.filter(holdsState).some((helper) => usersOf(helper, module) > 1);
+  if (copierOf(project, module)) return !helpers.filter(isStateful).some((helper) => usersOf(helper, module) > 1);
   if (module.loads.length > 1) return false;
   const shadows = wouldShadow(source, helpers);
-  if (isWholeServer(project, fileName) || isSecond(project, module, all))
+  if (isWholeServer(project, fileName) || isSecondModule(project, module, all))
     return !shadows || !lintConfigNames(project, fileName, /no-?shadow|airbnb|\bxo\b/i);
   // A shared config may forbid shadowing too.
   return areShort(names) && !(shadows && hasLinter(project, fileName));

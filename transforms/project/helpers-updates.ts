@@ -15,7 +15,7 @@ export interface Upkeep {
 }
 
 /** A class, or a variable that holds an object. Two copies of one would not know of each other. */
-const holdsState = ({ statements: [statement] }: Copy): boolean =>
+const isStateful = ({ statements: [statement] }: Copy): boolean =>
   ts.isClassDeclaration(statement!) ||
   (ts.isVariableStatement(statement!) &&
     descendants(statement, true).some((node) => isInvocation(node) || ts.isObjectLiteralExpression(node)));
@@ -55,7 +55,7 @@ export function upkeepOf(source: ts.SourceFile, used: ReadonlySet<string>, mayUp
             ? isShadowedIn(source, todays(part))
             : !pastedRangeOf(source) && !todays(part).isShort && !todays(part).isType;
       const leavesState = (part: string): boolean =>
-        kept.has(part) && !after.has(part) && holdsState(copies.get(part)!);
+        kept.has(part) && !after.has(part) && isStateful(copies.get(part)!);
       return (
         pinned.has(name) ||
         (roots.includes(name) && !copies.get(name)!.hasSameSignature) ||

@@ -18,7 +18,7 @@ import { faultyModulesOf } from '../../src/mcp/helper-earlier.js';
 import { isHelperModule } from '../../src/mcp/helper-module.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { moduleImportsFor } from './helpers-imports.js';
-import { writtenInto, type Written } from './helpers-fit.js';
+import { writtenInto, type Written } from './helpers-scoping.js';
 import { unmapForJest } from './helpers-jest.js';
 import { unlistInManifest } from './helpers-manifest.js';
 import { MESSAGES } from './helpers-messages.js';
@@ -78,24 +78,24 @@ function exportEdits(source: ts.SourceFile, { updates }: Upkeep, removed: readon
 function importCuts(source: ts.SourceFile, { updates }: Upkeep, removed: readonly Copy[]): Edit[] {
   const gone = [...removed, ...updates.keys()].flatMap(({ statements }) => statements);
   const wanted = [...updates.values()].flat().flatMap(({ imports }) => imports.map(({ local }) => local));
-  const isIdle = ({ name }: ImportedMember): boolean => {
+  const isOrphaned = ({ name }: ImportedMember): boolean => {
     const references = bindingOf(name)?.references ?? [];
     const isGone = (use: ts.Node): boolean => gone.some((statement) => contains(statement, use));
     return references.length > 0 && references.every(isGone) && !wanted.includes(name.getText());
   };
   return (isHelperModule(source) ? namedImportsOf(source) : [])
-    .filter(({ braces }) => (braces.elements as readonly ImportedMember[]).every(isIdle))
+    .filter(({ braces }) => (braces.elements as readonly ImportedMember[]).every(isOrphaned))
     .map(({ statement }) => removeStatement(statement));
 }
 
 /** The types in JSDoc that only the code which goes has named. */
 function typedefCuts(source: ts.SourceFile, cuts: readonly Range[]): Edit[] {
   const isCut = ({ end }: ts.Node): boolean => cuts.some((cut) => cut.start < end && end <= cut.end);
-  const idle = typedefsIn(source).filter((tag) => {
+  const orphaned = typedefsIn(source).filter((tag) => {
     const uses = bindingOf(tag.name!)!.references.filter((use) => !contains(tag.parent, use));
     return !isCut(tag) && uses.length > 0 && uses.every(isCut);
   });
-  const more = idle.map(({ parent }) => removeRange(source, parent.pos, parent.end));
+  const more = orphaned.map(({ parent }) => removeRange(source, parent.pos, parent.end));
   return more.length > 0 ? [...more, ...typedefCuts(source, [...cuts, ...more])] : [];
 }
 
@@ -129,13 +129,13 @@ function cutsFor(source: ts.SourceFile, removed: readonly Copy[]): Edit[] {
   return [...cuts, ...typedefCuts(source, cuts)];
 }
 
-function keepUp(project: Project, source: ts.SourceFile, mayUpdate: boolean): Observation[] {
+function maintain(project: Project, source: ts.SourceFile, mayUpdate: boolean): Observation[] {
   const copies = [...copiesIn(source).values()];
   if (copies.length === 0) return [];
   const isModule = isHelperModule(source);
   const upkeep = upkeepOf(source, namesUsedFrom(project, source), mayUpdate);
   const updates = upkeep.updates.size > 0 ? updateEdits(project, source, upkeep) : [];
-  if (!updates) return keepUp(project, source, false);
+  if (!updates) return maintain(project, source, false);
 
   const top = { file: source.fileName, offset: 0 };
   const removed = upkeep.unneeded.filter(({ state }) => state !== 'edited');
@@ -174,6 +174,6 @@ export const helperUpkeep: Migration = {
     [...project.sources.values()]
       .filter(({ fileName }) => project.original.has(fileName))
       .flatMap((source) =>
-        keepUp(project, source, legacy === 'keep' && !faultyModulesOf(project).has(source.fileName)),
+        maintain(project, source, legacy === 'keep' && !faultyModulesOf(project).has(source.fileName)),
       ),
 };

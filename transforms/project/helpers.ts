@@ -28,7 +28,7 @@ import { mapForJest } from './helpers-jest.js';
 import { listInManifest } from './helpers-manifest.js';
 import { MESSAGES } from './helpers-messages.js';
 import { isBare, removeBare } from './helpers-needs.js';
-import { belongsInFile, copierOf, holdsState, type WantedModule } from './helpers-placement.js';
+import { belongsInFile, copierOf, isStateful, type WantedModule } from './helpers-placement.js';
 import { namesLoadedBy, optionsPassedTo, selectHelpers } from './helpers-selection.js';
 import { codeOf, declarationsFor, destinationIn, isExported, textOf, type Destination } from './helpers-text.js';
 
@@ -55,16 +55,16 @@ function exportEdits(module: ts.SourceFile, requested: readonly string[], replac
     .map((statement) => insertAt(statement, statement.getStart(), 'export '));
 }
 
-/** What keeps a new module from working, which no rewrite of ours can mend. */
-function faultsOf(project: Project, module: WantedModule, helpers: readonly Helper[]): Observation[] {
+/** What keeps a new module from working, which no rewrite of ours can repair. */
+function problemsOf(project: Project, module: WantedModule, helpers: readonly Helper[]): Observation[] {
   const { file, loads } = module;
   const copier = project.texts.has(file) ? undefined : copierOf(project, module);
   const graph = moduleGraphOf(project);
   const related = unique(loads.flatMap(({ node }) => graph.groupOf(fileOf(node)))).flatMap(
     (other) => project.sources.get(other) ?? [],
   );
-  const doubles = helpers
-    .filter(holdsState)
+  const duplicates = helpers
+    .filter(isStateful)
     .flatMap(({ name }) =>
       related
         .filter((source) => inlinedHelpersOf(source).has(name))
@@ -72,7 +72,7 @@ function faultsOf(project: Project, module: WantedModule, helpers: readonly Help
     );
   return [
     ...(copier ? [manual({ file: copier, offset: 0 }, MESSAGES['not-copied'](shown(project, file)))] : []),
-    ...doubles.map((message) => manual({ file, offset: 0 }, message)),
+    ...duplicates.map((message) => manual({ file, offset: 0 }, message)),
   ];
 }
 
@@ -119,7 +119,7 @@ function write(project: Project, { file, loads }: WantedModule): Observation[] {
   return [
     fixed({ file, offset: 0 }, MESSAGES.written(names.length > 0 ? names : unique(requested)), fix),
     ...conflicts,
-    ...faultsOf(project, { file, loads }, helpers),
+    ...problemsOf(project, { file, loads }, helpers),
   ];
 }
 

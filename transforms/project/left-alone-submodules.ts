@@ -1,4 +1,4 @@
-// Whether the code of a submodule that is not checked out can meet the SDK's objects, judged from this side of its imports.
+// Whether the code of a submodule that is not checked out can use the SDK's objects, judged from this side of its imports.
 import type { Value } from '../../src/analysis/flow/cells.js';
 import { loadsOf } from '../../src/analysis/loads.js';
 import { resolverOf } from '../../src/analysis/resolve.js';
@@ -27,7 +27,7 @@ const within = ({ flow }: Program, source: ts.Node, results: boolean): Value[] =
 ];
 
 /** False only if the project makes its own server, gives the submodule nothing of the SDK's, and the SDK nothing of the submodule's. */
-export function mayMeetSdk(program: Program, dir: string): boolean {
+export function mayUseSdkObjects(program: Program, dir: string): boolean {
   const { flow, graph, project } = program;
   const { candidates } = resolverOf(project);
   const loads = graph.sdkSources

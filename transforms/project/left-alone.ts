@@ -18,7 +18,7 @@ import { SCOPE, isSdk, isV1 } from '../../src/mcp/sdk/routes.js';
 import { isHandWrittenServer, usesMcp } from '../../src/mcp/sdk/uses-mcp.js';
 import { connectionsOf, serversOf } from '../../src/mcp/serving.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { mayMeetSdk } from './left-alone-submodules.js';
+import { mayUseSdkObjects } from './left-alone-submodules.js';
 
 /** What a file that cannot be read appears to contain. */
 type Contents = 'manifest' | 'unknown' | 'sdk' | 'other';
@@ -86,7 +86,7 @@ function unreadable(project: Project): Observation[] {
       const told = (contents: Contents): Message => MESSAGES[defect](detail, contents);
       if (basename(file) === 'package.json' && text.includes(SCOPE))
         return { ...manual(at, told('manifest')), holds: codeOf(project.packageOf(file).dir) };
-      if (holds && detail === NOT_CHECKED_OUT && !mayMeetSdk(programOf(project), file))
+      if (holds && detail === NOT_CHECKED_OUT && !mayUseSdkObjects(programOf(project), file))
         return review(at, MESSAGES['unread-submodule']());
       if (holds)
         return { ...manual(at, told(isUnknown ? 'unknown' : 'sdk')), holds: codeOf(holds).filter(graph.usesV1) };

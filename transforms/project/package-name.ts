@@ -27,13 +27,13 @@ const LIST_OF_PACKAGES =
   /external|^(transpilePackages|inline|include|exclude|allowlist|neverBundle|alwaysBundle|bundledPackages|allowModules)$/i;
 const FLAG = new RegExp(`(--external[:= ]|-e )(\\\\?['"]?)${V1}(/[\\w./*-]*)?\\2`, 'g');
 
-interface Successors {
+interface Replacements {
   /** Some bundlers match a whole specifier, so subpaths are listed too. */
   modules: string[];
   keepsV1: boolean;
 }
 
-function successorsAt(project: Project, file: string): Successors {
+function replacementsAt(project: Project, file: string): Replacements {
   const { dir } = project.packageOf(file);
   const uses = project.packages
     .filter((owner) => owner.selected && isWithin(owner.dir, dir))
@@ -63,7 +63,7 @@ const isGivenAVersion = ({ parent }: ts.Node): boolean =>
 function inList(
   members: readonly ts.Node[],
   named: readonly ts.Node[],
-  { modules, keepsV1 }: Successors,
+  { modules, keepsV1 }: Replacements,
 ): Observation[] {
   const [first, ...others] = named as [ts.Node, ...ts.Node[]];
   const list = first.parent.getText();
@@ -91,7 +91,7 @@ function inList(
   return [fixed(first, MESSAGES.externals(), fix)];
 }
 
-function inCode(source: ts.SourceFile, successors: Successors): Observation[] {
+function inCode(source: ts.SourceFile, replacements: Replacements): Observation[] {
   const specifiers = new Set(
     loadsOf(source)
       .filter(({ module }) => module !== undefined)
@@ -123,7 +123,7 @@ function inCode(source: ts.SourceFile, successors: Successors): Observation[] {
       inList(
         ts.isArrayLiteralExpression(list) ? list.elements : (list as ts.ObjectLiteralExpression).properties,
         named,
-        successors,
+        replacements,
       ),
     ),
     ...mentions
@@ -131,7 +131,7 @@ function inCode(source: ts.SourceFile, successors: Successors): Observation[] {
       .flatMap((node) => {
         if (ts.isRegularExpressionLiteral(node) && isInPackageList(node))
           return fixed(node, MESSAGES.externals(), [replace(node, node.text.replace(/\\\/sdk\b/, '\\/[\\w-]+'))]);
-        if (successors.keepsV1) return [];
+        if (replacements.keepsV1) return [];
         const isPath = !ts.isRegularExpressionLiteral(node) && !/[(^$]/.test(node.getText().replaceAll('${', ''));
         return isPath && !isGivenAVersion(node)
           ? manual(node, MESSAGES['stale-name']({ isPath: true }))
@@ -140,7 +140,7 @@ function inCode(source: ts.SourceFile, successors: Successors): Observation[] {
   ];
 }
 
-function inText(file: string, text: string, { modules, keepsV1 }: Successors): Observation[] {
+function inText(file: string, text: string, { modules, keepsV1 }: Replacements): Observation[] {
   const flags = [...text.matchAll(FLAG)];
   const edited = flags.flatMap(({ 0: flag, 1: option, 2: quote, index }) => {
     const line = text.slice(text.lastIndexOf('\n', index) + 1, index);
@@ -191,12 +191,12 @@ export const packageName: Migration = {
           !file.endsWith('.patch'),
       )
       .flatMap(([file, text]) => {
-        const successors = successorsAt(project, file);
+        const replacements = replacementsAt(project, file);
         const source = project.sources.get(file);
-        return successors.modules.length === 0
+        return replacements.modules.length === 0
           ? []
           : source
-            ? inCode(source, successors)
-            : inText(file, text, successors);
+            ? inCode(source, replacements)
+            : inText(file, text, replacements);
       }),
 };

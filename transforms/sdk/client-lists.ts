@@ -14,7 +14,7 @@ import {
   fakesOf,
   isListedByOwnServer,
   isPagedByOwnServer,
-  meetsOnlyOwnServer,
+  callsOnlyOwnServer,
 } from './facts/clients.js';
 import { isExpectedToReject } from './facts/assertions.js';
 
@@ -28,7 +28,7 @@ const METHODS = new Map([
 function mayDiffer(program: Program, { call, name }: SdkCall): boolean {
   const method = METHODS.get(name)!;
   return (
-    !meetsOnlyOwnServer(program, call) ||
+    !callsOnlyOwnServer(program, call) ||
     isPagedByOwnServer(program, method) ||
     !isListedByOwnServer(program, method) ||
     isExpectedToReject(call)
@@ -91,7 +91,7 @@ export function lists(program: Program): Observation[] {
           (other) =>
             !program.inTest(other.call) &&
             program.inGroupOf(call, other.call) &&
-            meetsOnlyOwnServer(program, other.call) === meetsOnlyOwnServer(program, call),
+            callsOnlyOwnServer(program, other.call) === callsOnlyOwnServer(program, call),
         );
   const handled = new Set<SdkCall>();
   return calls.flatMap((found): Observation[] => {

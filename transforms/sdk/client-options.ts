@@ -20,10 +20,10 @@ import { requestHelper } from '../../src/mcp/helper-imports.js';
 import type { Program } from '../../src/mcp/program.js';
 import { constructionsOf } from '../../src/mcp/serving.js';
 import { MESSAGES } from './client-messages.js';
-import { clientCallsOf, clientTransportsOf, fakesOf, meetsOnlyOwnServer, mocksClient } from './facts/clients.js';
-import { Recordings } from './facts/recordings.js';
-import { testsOf } from './facts/stand-ins.js';
-import { matcherOn } from './facts/trails.js';
+import { clientCallsOf, clientTransportsOf, fakesOf, callsOnlyOwnServer, mocksClient } from './facts/clients.js';
+import { RecordedCalls } from './facts/recorded-calls.js';
+import { testsOf } from './facts/doubles.js';
+import { matcherOn } from './facts/test-value-uses.js';
 
 const VALIDATOR = 'jsonSchemaValidator';
 
@@ -72,7 +72,7 @@ export function dialects(program: Program): Observation[] {
   const isNew = onlyOnce();
   return clientConstructionsOf(program)
     .filter((made) => isUsedFor(made, 'callTool') && isUsedFor(made, 'listTools'))
-    .filter((made) => !meetsOnlyOwnServer(program, made) || declaresOldDialect(program))
+    .filter((made) => !callsOnlyOwnServer(program, made) || declaresOldDialect(program))
     .flatMap((made): Observation[] => {
       const options = made.arguments?.[1];
       if (made.arguments?.some(ts.isSpreadElement)) return [manual(made, MESSAGES['unclear-dialects']())];
@@ -100,12 +100,12 @@ export function dialects(program: Program): Observation[] {
 export function cachedReads(program: Program): Observation[] {
   const isNew = onlyOnce();
   return clientCallsOf(program, 'readResource')
-    .filter(({ call }) => !meetsOnlyOwnServer(program, call) && !call.getText().includes('cacheMode'))
+    .filter(({ call }) => !callsOnlyOwnServer(program, call) && !call.getText().includes('cacheMode'))
     .filter(({ access }) => program.flow.functionsOf(access).every((fn) => program.inTest(fn)))
     .map((found) => {
       const { call } = found;
       const option = `cacheMode: ${quoted(styleAt(call), 'bypass')}`;
-      const expected = new Recordings(fakesOf(program, found)).expectations
+      const expected = new RecordedCalls(fakesOf(program, found)).expectations
         .flatMap(({ call: matcher, expected: { length } }) =>
           ts.isCallExpression(matcher) ? addOption(matcher, matcher.arguments.length - length + 1, option) : [],
         )
@@ -121,7 +121,7 @@ export const refreshedLists = (program: Program): Observation[] =>
   clientConstructionsOf(program).flatMap((made) => {
     const options = made.arguments?.[1] && writtenValueOf(made.arguments[1]);
     const member = options && ts.isObjectLiteralExpression(options) && memberNamed(options, 'listChanged');
-    return member && !meetsOnlyOwnServer(program, made) && !/autoRefresh:false/.test(squeezed(member))
+    return member && !callsOnlyOwnServer(program, made) && !/autoRefresh:false/.test(squeezed(member))
       ? manual(member, MESSAGES['refreshed-list']())
       : [];
   });

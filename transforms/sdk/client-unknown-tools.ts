@@ -24,7 +24,7 @@ import { V1 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { MESSAGES } from './client-messages.js';
 import { assertionOn, isExpectedToReject, type Assertion } from './facts/assertions.js';
-import { mayMeetMovedServer, ownStringsOf } from './facts/moved.js';
+import { mayCallMigratedServer, ownStringsOf } from './facts/migrated-servers.js';
 import { toolRequestsIn, type ToolRequest } from './facts/tool-requests.js';
 
 const CODE = '-32602';
@@ -186,7 +186,7 @@ export const unknownTools: Migration = {
   run(project) {
     const program = programOf(project);
     return program.graph.sources
-      .filter((source) => /isError|reject/.test(source.text) && mayMeetMovedServer(program, source.fileName, 'tool'))
+      .filter((source) => /isError|reject/.test(source.text) && mayCallMigratedServer(program, source.fileName, 'tool'))
       .filter(({ fileName, text }) => program.graph.isTest(fileName) || /call(Listed)?Tool\b|tools\/call/.test(text))
       .flatMap((source) => toolRequestsIn(program, source))
       .filter(({ call, name }) => program.inTest(call) || MADE_UP_NAME.test(name))

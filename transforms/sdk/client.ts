@@ -13,7 +13,7 @@ import { capabilities, structuredContent } from './client-types.js';
 import { lists } from './client-lists.js';
 import { cachedReads, dialects, overriddenHeaders, readsAfterClose, refreshedLists } from './client-options.js';
 import { fakesOf } from './facts/clients.js';
-import { Recordings } from './facts/recordings.js';
+import { RecordedCalls } from './facts/recorded-calls.js';
 import { MESSAGES } from './client-messages.js';
 
 const mentions = (scope: ts.Node, key: string): boolean => descendants(scope).some((node) => keyOf(node) === key);
@@ -26,7 +26,7 @@ function resultSchemas(program: Program): Observation[] {
     schema.getText() === 'undefined' || /^(Compatibility)?CallToolResultSchema$/.test(program.sdkNameOf(schema) ?? '');
   const dropped = (call: ts.CallExpression, schema: ts.Expression): Observation =>
     fixed(schema, MESSAGES['result-schema'](), removeMembers(call.arguments, [schema]));
-  const fakes = new Recordings(unique(calls.flatMap((found) => fakesOf(program, found))));
+  const fakes = new RecordedCalls(unique(calls.flatMap((found) => fakesOf(program, found))));
   return [
     ...calls.map(({ call }) => {
       const schema = call.arguments[1]!;

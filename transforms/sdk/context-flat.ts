@@ -80,7 +80,7 @@ export function keptFlat(project: Project, program: Program, applies: (node: ts.
   const firstTroubles = [...groupBy(troubles, ({ node }) => program.graph.groupOf(fileOf(node))).values()].map(
     ([first]) => first!,
   );
-  const remarks =
+  const reviews =
     flatRegion.size > 0
       ? troubles.map(({ node, why }) => review(node, MESSAGES['flat-use'](why)))
       : firstTroubles.map(({ node, why }) => review(node, MESSAGES['kept-flat'](why)));
@@ -103,6 +103,6 @@ export function keptFlat(project: Project, program: Program, applies: (node: ts.
         const type = requestHelper(project, node, 'FlatCallback', true);
         return fixed(node, MESSAGES['flat-type'](excerpt(node)), [type, ...wrap(node, `${type.local}<`, '>')]);
       }),
-    ...(handlers.length === 0 ? [] : remarks),
+    ...(handlers.length === 0 ? [] : reviews),
   ];
 }

@@ -9,7 +9,7 @@ import type { Migration } from '../../src/mcp/settings.js';
 import { flavourOfModule, zodOf } from '../../src/mcp/zod.js';
 import { MESSAGES } from './errors-messages.js';
 import { isExpected } from './facts/assertions.js';
-import { mayMeetMovedServer, ownStringsOf } from './facts/moved.js';
+import { mayCallMigratedServer, ownStringsOf } from './facts/migrated-servers.js';
 
 const IN_SNAPSHOT = /^[ \t]*"execution": (Object )?\{\s*"taskSupport": "forbidden",\s*\},\r?\n/gm;
 const MISSING_RESOURCE = /Resource (\S+:\S+) not found/;
@@ -70,7 +70,7 @@ function inTest(program: Program, source: ts.SourceFile): Observation[] {
     )
       return [manual(node, MESSAGES['reworded-error'](node, '`field: problem` for each argument that does not fit'))];
     const isOfResource = /Resource (\S+:\S+|\.[*+]\??) not found/.test(text) && !isOwn(/^Resource $/);
-    if (!isOfResource || !isExpected(node) || !mayMeetMovedServer(program, source.fileName, 'resource')) return [];
+    if (!isOfResource || !isExpected(node) || !mayCallMigratedServer(program, source.fileName, 'resource')) return [];
     const message = MESSAGES['reworded-error'](node, '`Resource not found: <uri>`');
     return ts.isStringLiteralLike(node) && MISSING_RESOURCE.test(text)
       ? [
@@ -90,14 +90,14 @@ export const expectedAnswers: Migration = {
   messages: MESSAGES,
   run(project) {
     const program = programOf(project);
-    const meetsServer = (file: string): boolean =>
-      (['tool', 'prompt', 'resource'] as const).some((kind) => mayMeetMovedServer(program, file, kind));
+    const callsServer = (file: string): boolean =>
+      (['tool', 'prompt', 'resource'] as const).some((kind) => mayCallMigratedServer(program, file, kind));
     return [
       ...program.graph.sources
-        .filter(({ fileName, text }) => program.graph.isTest(fileName) && talksToServer(text) && meetsServer(fileName))
+        .filter(({ fileName, text }) => program.graph.isTest(fileName) && talksToServer(text) && callsServer(fileName))
         .flatMap((source) => inTest(program, source)),
       ...[...project.texts]
-        .filter(([file]) => /\.snap(shot)?$/.test(file) && meetsServer(file))
+        .filter(([file]) => /\.snap(shot)?$/.test(file) && callsServer(file))
         .flatMap(([file, text]) => inSnapshot(program, file, text)),
     ];
   },

@@ -16,7 +16,7 @@ import { renameKey, replace, replaceRange, replaceString } from '../../src/engin
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 import { MESSAGES } from './errors-messages.js';
 import { assertionExpecting, isExpected } from './facts/assertions.js';
-import { testsOf } from './facts/stand-ins.js';
+import { testsOf } from './facts/doubles.js';
 
 export const PREFIX = /MCP error(?! ?[a-z])/;
 

@@ -4,7 +4,7 @@ import { guardedBy, isInstanceOf } from '../../src/analysis/guards.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { requestsOf } from '../../src/mcp/question-sites.js';
-import { sharedEntryOf } from './facts/homes.js';
+import { sharedEntryOf } from './facts/destinations.js';
 import { SERVER, isV1 } from '../../src/mcp/sdk/routes.js';
 import { memoize } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';

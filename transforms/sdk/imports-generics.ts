@@ -18,7 +18,7 @@ const isGeneric = (node: ts.Node): node is Generic =>
 const nameOf = (node: Generic): ts.Node => (ts.isTypeReferenceNode(node) ? node.typeName : node.expression);
 
 /** Whether the arguments declare a name with `infer`, or hold the only uses of one that the file declares. */
-const areNeeded = (node: Generic, peers: readonly Generic[]): boolean =>
+const areNeeded = (node: Generic, generics: readonly Generic[]): boolean =>
   node
     .typeArguments!.flatMap((type) => descendants(type))
     .some((part) => {
@@ -26,25 +26,25 @@ const areNeeded = (node: Generic, peers: readonly Generic[]): boolean =>
       const isOwn = binding?.declarations.every((declaration) => !ts.isImportSpecifier(declaration));
       return (
         ts.isInferTypeNode(part) ||
-        (isOwn && binding!.references.every((use) => peers.some((peer) => contains(peer, use))))
+        (isOwn && binding!.references.every((use) => generics.some((generic) => contains(generic, use))))
       );
     });
 
-function withoutArguments(project: Project, node: Generic, peers: readonly Generic[]): Fix {
+function withoutArguments(project: Project, node: Generic, generics: readonly Generic[]): Fix {
   const [name, types] = [nameOf(node), node.typeArguments!];
   const { text } = node.getSourceFile();
-  if (!ts.isTypeReferenceNode(node) || !areNeeded(node, peers))
+  if (!ts.isTypeReferenceNode(node) || !areNeeded(node, generics))
     return [replaceRange(node, name.end, text.indexOf('>', types.end) + 1, '')];
   const helper = requestHelper(project, node, 'WithMessages', true);
   return [helper, insertAt(node, node.getStart(), `${helper.local}<`), replaceRange(node, name.end, types.pos, ', ')];
 }
 
-export function genericPeers(project: Project): Observation[] {
+export function typeArgumentRemovals(project: Project): Observation[] {
   const program = programOf(project);
-  const peers = program.nodes
+  const generics = program.nodes
     .filter(isGeneric)
     .filter((node) => /^(Server|Client)$/.test(program.v1NameOf(nameOf(node)) ?? ''));
-  return peers.map((node) =>
-    fixed(node, MESSAGES['type-arguments'](nameOf(node)), withoutArguments(project, node, peers)),
+  return generics.map((node) =>
+    fixed(node, MESSAGES['type-arguments'](nameOf(node)), withoutArguments(project, node, generics)),
   );
 }

@@ -2,7 +2,7 @@
 import { namespaceOf } from '../../src/analysis/flow/modules.js';
 import type { Load } from '../../src/analysis/loads.js';
 import { programOf } from '../../src/mcp/program.js';
-import { destinationOf, destinationOfUnknownType, mainDestinationOf, type Destination } from './facts/homes.js';
+import { destinationOf, destinationOfUnknownType, mainDestinationOf, type Destination } from './facts/destinations.js';
 import { isV1, routesOf } from '../../src/mcp/sdk/routes.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';

@@ -3,7 +3,7 @@ import type { Read } from '../../src/analysis/flow/flow.js';
 import { namespaceOf } from '../../src/analysis/flow/modules.js';
 import type { Load } from '../../src/analysis/loads.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
-import { destinationOf, mainDestinationOf, type Destination } from './facts/homes.js';
+import { destinationOf, mainDestinationOf, type Destination } from './facts/destinations.js';
 import { isV1, routesOf } from '../../src/mcp/sdk/routes.js';
 import { getOrCreate, groupBy, memoize, unique } from '../../src/engine/collections.js';
 import type { Project } from '../../src/engine/project.js';

@@ -8,7 +8,7 @@ import { namedImportsOf } from '../../src/engine/syntax/imports.js';
 import { contains, inTypeScript } from '../../src/engine/syntax/nodes.js';
 import type { Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { genericPeers } from './imports-generics.js';
+import { typeArgumentRemovals } from './imports-generics.js';
 import { moveDocumentedImport, moveNamedExports, moveNamedImports, moveStarExport } from './imports-lists.js';
 import { moveNamespace } from './imports-namespaces.js';
 import { MESSAGES } from './imports-messages.js';
@@ -39,7 +39,7 @@ export const imports: Migration = {
   role: 'needed',
   messages: MESSAGES,
   run: (project) => [
-    ...genericPeers(project),
+    ...typeArgumentRemovals(project),
     ...moduleGraphOf(project)
       .sources.flatMap(loadsOf)
       .filter(({ kind, module }) => kind === 'load' && isV1(module))

@@ -3,7 +3,7 @@ import semver from 'semver';
 import { loadsOf, type Load } from '../../src/analysis/loads.js';
 import { moduleGraphOf } from '../../src/mcp/module-graph.js';
 import { actualModuleIn, moduleMockOf, type ModuleMock } from '../../src/mcp/module-mocks.js';
-import { destinationOf, mainDestinationOf } from './facts/homes.js';
+import { destinationOf, mainDestinationOf } from './facts/destinations.js';
 import { METHOD_OF_SCHEMA, isV1, routesOf } from '../../src/mcp/sdk/routes.js';
 import { versionOrRangeOf } from '../../src/analysis/versions.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
@@ -38,7 +38,7 @@ const MESSAGES = defineMessages({
 
 interface Mock extends ModuleMock {
   module: string;
-  homes: (string | undefined)[];
+  destinations: (string | undefined)[];
 }
 
 function describe(project: Project, load: Load): Mock {
@@ -46,21 +46,21 @@ function describe(project: Project, load: Load): Mock {
   const [module, { call, exported }] = [load.module!, mock];
   const keys =
     exported?.properties.flatMap((member) => keyOf(member) ?? []).filter((key) => routesOf(module).has(key)) ?? [];
-  const homes =
+  const destinations =
     keys.length > 0
       ? keys.map((key) => (METHOD_OF_SCHEMA.has(key) ? undefined : destinationOf(project, call, module, key)?.module))
       : [mainDestinationOf(project, call, module)];
-  return { ...mock, module, homes: unique(homes) };
+  return { ...mock, module, destinations: unique(destinations) };
 }
 
-function actualOf({ runner, call, homes }: Mock): string {
-  const actual = actualModuleIn(call, runner, homes[0]!);
+function actualOf({ runner, call, destinations }: Mock): string {
+  const actual = actualModuleIn(call, runner, destinations[0]!);
   return runner === 'jest' ? actual : `(${actual})`;
 }
 
 /** What an automatic mock of the v1 module replaced, as members of an object. */
 function automocked(project: Project, mock: Mock): string[] | undefined {
-  const { runner, call, module, homes } = mock;
+  const { runner, call, module, destinations } = mock;
   const owner = project.packageOf(fileOf(call));
   const vitest = versionOrRangeOf(project, owner, 'vitest') ?? '*';
   const isUsed = (name: string): boolean =>
@@ -68,9 +68,12 @@ function automocked(project: Project, mock: Mock): string[] | undefined {
   const names = [...routesOf(module)]
     .filter(([key, { isType }]) => !isType && isUsed(key))
     .map(([key]) => destinationOf(project, call, module, key));
-  if ((runner !== 'jest' && !semver.intersects(vitest, '>=3.2.0')) || names.some((to) => to && to.module !== homes[0]))
+  if (
+    (runner !== 'jest' && !semver.intersects(vitest, '>=3.2.0')) ||
+    names.some((to) => to && to.module !== destinations[0])
+  )
     return undefined;
-  const from = quoted(styleAt(call), homes[0]!);
+  const from = quoted(styleAt(call), destinations[0]!);
   const type = inTypeScript(call) ? `<typeof import(${from})>` : '';
   const mocked =
     runner === 'jest'
@@ -98,28 +101,34 @@ function movableMembers(project: Project, mock: Mock): string[] | undefined {
 
 /** `imported` is the name of the real module, where the runner has no way to load it. */
 function merge(project: Project, mocks: Mock[], imported?: string): Edit[] | undefined {
-  const host =
+  const target =
     mocks.find((mock) => !movableMembers(project, mock)) ?? mocks.find(({ exported }) => exported) ?? mocks[0]!;
-  const guests = mocks.filter((mock) => mock !== host);
-  const added = [...(host.call.arguments.length === 1 ? [host] : []), ...guests].map((mock) =>
+  const merged = mocks.filter((mock) => mock !== target);
+  const added = [...(target.call.arguments.length === 1 ? [target] : []), ...merged].map((mock) =>
     movableMembers(project, mock),
   );
   if (
     added.includes(undefined) ||
-    (host.call.arguments.length > 1 && !host.exported) ||
-    guests.some(({ call }) => !ts.isExpressionStatement(call.parent))
+    (target.call.arguments.length > 1 && !target.exported) ||
+    merged.some(({ call }) => !ts.isExpressionStatement(call.parent))
   )
     return undefined;
 
-  const { call, factory, exported, runner } = host;
+  const { call, factory, exported, runner } = target;
   const members = added.flatMap((list) => list!);
-  const edits = [replaceString(host.specifier, host.homes[0]!)];
-  for (const { call: guest } of guests) {
-    const outside = commentsWithin(guest.parent).some((comment) => !members.some((member) => member.includes(comment)));
-    edits.push(outside ? removeStatement(guest.parent) : removeRange(guest, guest.parent.getStart(), guest.parent.end));
+  const edits = [replaceString(target.specifier, target.destinations[0]!)];
+  for (const { call: mergedCall } of merged) {
+    const outside = commentsWithin(mergedCall.parent).some(
+      (comment) => !members.some((member) => member.includes(comment)),
+    );
+    edits.push(
+      outside
+        ? removeStatement(mergedCall.parent)
+        : removeRange(mergedCall, mergedCall.parent.getStart(), mergedCall.parent.end),
+    );
   }
   const prefix = runner === 'jest' || imported ? '' : 'async ';
-  const actual = imported ?? actualOf(host);
+  const actual = imported ?? actualOf(target);
   if (!factory || !exported) {
     const [line, { indent, trailingComma }] = [`\n${indentOf(call)}`, styleAt(call)];
     const list = [`...${actual}`, ...members].map((member) => line + indent + member).join(',');
@@ -138,7 +147,7 @@ function merge(project: Project, mocks: Mock[], imported?: string): Edit[] | und
     if (!hasModifier(factory, ts.SyntaxKind.AsyncKeyword)) edits.push(insertAt(factory, factory.getStart(), prefix));
   }
   for (const member of exported.properties)
-    if (newKeyOf(project, host, member)) edits.push(renameKey(member, newKeyOf(project, host, member)!));
+    if (newKeyOf(project, target, member)) edits.push(renameKey(member, newKeyOf(project, target, member)!));
   return [...edits, ...(members.length > 0 ? appendMembers(exported, exported.properties, members) : [])];
 }
 
@@ -153,7 +162,7 @@ function mergeForBun(project: Project, mocks: Mock[]): Edit[] | undefined {
   const [
     {
       call,
-      homes: [home],
+      destinations: [destination],
     },
   ] = mocks as [Mock];
   const source = call.getSourceFile();
@@ -163,7 +172,7 @@ function mergeForBun(project: Project, mocks: Mock[]): Edit[] | undefined {
       load.kind === 'mock' &&
       isV1(load.module) &&
       !mocks.some(({ node }) => node === load.node) &&
-      describe(project, load).homes.includes(home),
+      describe(project, load).destinations.includes(destination),
   );
   if (
     !lastImport ||
@@ -172,34 +181,39 @@ function mergeForBun(project: Project, mocks: Mock[]): Edit[] | undefined {
   )
     return undefined;
   const [name, style] = [
-    freeName(source, `actual${basename(home!).replace(/(?:^|-)(\w)/g, (_, first: string) => first.toUpperCase())}`),
+    freeName(
+      source,
+      `actual${basename(destination!).replace(/(?:^|-)(\w)/g, (_, first: string) => first.toUpperCase())}`,
+    ),
     styleAt(call),
   ];
   const edits = merge(project, mocks, name);
-  const statement = `\nimport * as ${name} from ${quoted(style, home!)}${style.semicolon}`;
+  const statement = `\nimport * as ${name} from ${quoted(style, destination!)}${style.semicolon}`;
   return edits && [...edits, insertAt(source, endWithComments(lastImport), statement)];
 }
 
 function migrate(project: Project, mocks: Mock[]): Observation[] {
-  const [{ specifier, method, homes, runner, call }] = mocks as [Mock];
-  const [home] = homes;
-  const repoint = mocks.map((mock) => replaceString(mock.specifier, home ?? mock.module));
-  const isWhole = home !== undefined && mocks.every((mock) => mock.homes.length === 1);
+  const [{ specifier, method, destinations, runner, call }] = mocks as [Mock];
+  const [destination] = destinations;
+  const repoint = mocks.map((mock) => replaceString(mock.specifier, destination ?? mock.module));
+  const isWhole = destination !== undefined && mocks.every((mock) => mock.destinations.length === 1);
   const leavesRealCode =
     /unmock|dontMock/i.test(method) ||
     (call.arguments[1] && ts.isObjectLiteralExpression(call.arguments[1]) && /^(vi|vitest)$/.test(runner));
   const fix = !isWhole
     ? undefined
-    : leavesRealCode || (home.endsWith('/stdio') && call.arguments.length === 1)
+    : leavesRealCode || (destination.endsWith('/stdio') && call.arguments.length === 1)
       ? repoint
       : isRunByBun(project, call)
         ? mergeForBun(project, mocks)
         : /^(vi|vitest|jest)$/.test(runner)
           ? merge(project, mocks)
           : undefined;
-  const renames = mocks.map((mock) => (mock.factory?.parameters.length ? renamesFor(project, mock, home ?? '') : []));
+  const renames = mocks.map((mock) =>
+    mock.factory?.parameters.length ? renamesFor(project, mock, destination ?? '') : [],
+  );
   if (fix && !renames.includes(undefined))
-    return [fixed(specifier, MESSAGES.mock(home!), [...fix, ...renames.flatMap((edits) => edits!)])];
+    return [fixed(specifier, MESSAGES.mock(destination!), [...fix, ...renames.flatMap((edits) => edits!)])];
   return mocks.map((mock) => manual(mock.specifier, MESSAGES['unclear-mock'](mock.module)));
 }
 
@@ -213,8 +227,8 @@ export const mocks: Migration = {
       const found = loadsOf(source)
         .filter(({ kind, module }) => kind === 'mock' && isV1(module))
         .map((load) => describe(project, load));
-      const keyOfMock = ({ call, method, homes }: Mock): string =>
-        `${call.parent.parent.pos} ${method} ${homes.length === 1 && homes[0] ? homes[0] : call.pos}`;
+      const keyOfMock = ({ call, method, destinations }: Mock): string =>
+        `${call.parent.parent.pos} ${method} ${destinations.length === 1 && destinations[0] ? destinations[0] : call.pos}`;
       return [...groupBy(found, keyOfMock).values()].flatMap((group) => migrate(project, group));
     });
   },

@@ -1,4 +1,4 @@
-// Private members that SDK v2 still has, where what goes in or comes out needs a touch.
+// Private members that SDK v2 still has, where their arguments or results need an edit.
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { isPrivateHandle } from '../../src/mcp/sdk/internals-model.js';
@@ -58,16 +58,16 @@ function addRequestState(fake: ts.ObjectLiteralExpression): Fix {
 }
 
 function fakeContexts(program: Program, calls: readonly StoredCall[]): Observation[] {
-  const needy = calls.filter(({ call, readsRequestState }) => readsRequestState && program.inTest(call));
+  const inTests = calls.filter(({ call, readsRequestState }) => readsRequestState && program.inTest(call));
   return [
-    ...needy
+    ...inTests
       .filter(({ call }) => call.arguments.length === 1 && !ts.isSpreadElement(call.arguments[0]!))
       .map(({ call }) =>
         fixed(call, MESSAGES['fake-context'](), [
           insertAt(call, call.arguments[0]!.end, `, { mcpReq: { ${NO_STATE} } }`),
         ]),
       ),
-    ...unique(needy.flatMap(({ call }) => fakesGivenTo(program, call) ?? [])).flatMap((fake) => {
+    ...unique(inTests.flatMap(({ call }) => fakesGivenTo(program, call) ?? [])).flatMap((fake) => {
       const fix = addRequestState(fake);
       return fix.length > 0 ? [fixed(fake, MESSAGES['fake-context'](), fix)] : [];
     }),

@@ -19,11 +19,11 @@ import { fixed, review, type Observation } from '../../src/engine/transform.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { KIND_OF_METHOD } from '../../src/mcp/sdk/handlers.js';
 import { isRemovedMethod } from '../../src/mcp/sdk/member-names.js';
-import { strayArgumentOf } from '../../src/mcp/sdk/overloads.js';
+import { ignoredArgumentOf } from '../../src/mcp/sdk/overloads.js';
 import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
 import { isV1Object, isV1Prototype } from '../../src/mcp/sdk/roles.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { onlyReadsValues, onlyThrows, unusedBindingOf } from './facts/idle-code.js';
+import { onlyReadsValues, onlyThrows, unusedBindingOf } from './facts/no-op-code.js';
 
 const MESSAGES = defineMessages({
   'ignored-argument': (argument: ts.Node) =>
@@ -36,9 +36,9 @@ const MESSAGES = defineMessages({
 
 const ignoredArguments = (program: Program): Observation[] =>
   registrationsOf(program).flatMap(({ call, isVariadic }) => {
-    const stray = isVariadic ? strayArgumentOf(program.flow, call) : undefined;
-    return stray && onlyReadsValues(stray)
-      ? review(stray, MESSAGES['ignored-argument'](stray), removeAll([stray]))
+    const ignored = isVariadic ? ignoredArgumentOf(program.flow, call) : undefined;
+    return ignored && onlyReadsValues(ignored)
+      ? review(ignored, MESSAGES['ignored-argument'](ignored), removeAll([ignored]))
       : [];
   });
 

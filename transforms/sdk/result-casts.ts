@@ -4,7 +4,7 @@ import { isInlineFunction } from '../../src/engine/syntax/nodes.js';
 import type { Fix } from '../../src/engine/transform.js';
 import { CLIENT } from '../../src/mcp/sdk/routes.js';
 import type { TypeCheck } from './facts/type-check.js';
-import { alternativesOf, isPromise } from './facts/type-fit.js';
+import { alternativesOf, isPromise } from './facts/assignability.js';
 import type { TypedHandler } from './facts/typed-results.js';
 import { cast, functionType, plainType, promiseOf, sdkType, type WrittenType } from './result-edits.js';
 

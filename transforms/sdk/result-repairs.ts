@@ -7,11 +7,11 @@ import { fileOf, isInlineFunction, returnedBy } from '../../src/engine/syntax/no
 import type { Fix } from '../../src/engine/transform.js';
 import { moduleGraphOf } from '../../src/mcp/module-graph.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
-import { isAccepted, slotOf, takesRequest, verdictOn } from './facts/handler-fit.js';
+import { isAccepted, slotOf, takesRequest, verdictOn } from './facts/handler-assignability.js';
 import { SourceTracer, type Source } from './facts/result-sources.js';
 import { TypeCheck } from './facts/type-check.js';
-import { isPromise } from './facts/type-fit.js';
-import { TypeTrial, filesAffectedBy } from './facts/type-trial.js';
+import { isPromise } from './facts/assignability.js';
+import { SpeculativeCheck, filesAffectedBy } from './facts/speculative-check.js';
 import type { TypedHandler } from './facts/typed-results.js';
 import { castResult } from './result-casts.js';
 import { annotate, cast, plainType, sdkType } from './result-edits.js';
@@ -76,7 +76,7 @@ export class RepairSearch {
     });
     this.results = handlers
       .filter((handler) => !isAccepted(this.check, handler))
-      .flatMap((handler) => this.misfitsOf(handler));
+      .flatMap((handler) => this.mismatchesOf(handler));
   }
 
   get hasUncheckedResults(): boolean {
@@ -93,22 +93,27 @@ export class RepairSearch {
       new TypeCheck(this.project, this.options, files, edited);
     while (this.results.length > 0) {
       const repairs = this.currentRepairs();
-      const trial = new TypeTrial(
+      const speculative = new SpeculativeCheck(
         this.check,
         repairs.flatMap(({ fix }) => fix),
         checkWith,
       );
-      if (!this.dropMisfits(trial) && !this.dropMisfitHandlers(trial) && !this.dropHarmful(trial)) return repairs;
+      if (
+        !this.dropMismatches(speculative) &&
+        !this.dropMismatchedHandlers(speculative) &&
+        !this.dropHarmful(speculative)
+      )
+        return repairs;
     }
     return [];
   }
 
-  private misfitsOf(handler: TypedHandler): Result[] {
+  private mismatchesOf(handler: TypedHandler): Result[] {
     const fn = handler.handler;
     if (!takesRequest(this.check, handler)) return [{ handler, node: fn, sources: [], cast: 'unchecked-result' }];
     const returned = isInlineFunction(fn) && !fn.type ? returnedBy(fn) : [];
-    const misfits = returned.filter((value) => verdictOn(this.check, handler, value, false) !== 'fits');
-    if (misfits.length > 0) return misfits.map((value) => this.resultAt(handler, value, [value], fn));
+    const mismatches = returned.filter((value) => verdictOn(this.check, handler, value, false) !== 'fits');
+    if (mismatches.length > 0) return mismatches.map((value) => this.resultAt(handler, value, [value], fn));
     const inner = ts.isCallExpression(fn) ? fn.arguments.find(isInlineFunction) : undefined;
     const declaration = inner ?? this.check.typeOf(fn).getCallSignatures()[0]?.getDeclaration();
     const isInferred = declaration && (declaration === fn || !declaration.type) && this.tracer.isEditable(declaration);
@@ -129,7 +134,7 @@ export class RepairSearch {
     return { handler, node, sources: unique([...sources, this.tracer.sourceAt(owner, slot)]) };
   }
 
-  /** `undefined` leaves the source as it is, for the repairs of the sources inside it to mend. */
+  /** `undefined` leaves the source as it is, for the repairs of the sources inside it to fix. */
   private choicesFor(source: Source): (RepairKind | undefined)[] {
     return getOrCreate(this.choices, source, () => {
       const { node, literals, written, hasObjects } = source;
@@ -177,7 +182,7 @@ export class RepairSearch {
   }
 
   /** The next choice for the innermost of the sources that have one. Without any, the results are cast. */
-  private giveWay(results: readonly Result[]): void {
+  private tryNextRepair(results: readonly Result[]): void {
     const advanced = new Set<Source>();
     for (const result of results) {
       const open = result.sources.filter((source) => advanced.has(source) || this.choicesFor(source).length > 1);
@@ -194,33 +199,33 @@ export class RepairSearch {
     }
   }
 
-  private dropMisfits(trial: TypeTrial): boolean {
-    const misfits = this.results.filter(
+  private dropMismatches(speculative: SpeculativeCheck): boolean {
+    const mismatches = this.results.filter(
       ({ handler, node, cast }) =>
         !cast &&
         !this.isAnnotated(handler.handler) &&
-        verdictOn(trial.after, handler, trial.counterpartOf(node), node === handler.handler) !== 'fits',
+        verdictOn(speculative.after, handler, speculative.counterpartOf(node), node === handler.handler) !== 'fits',
     );
-    this.giveWay(misfits);
-    return misfits.length > 0;
+    this.tryNextRepair(mismatches);
+    return mismatches.length > 0;
   }
 
   /** Results that fit one by one can fail together, and a handler can also end with none. */
-  private dropMisfitHandlers(trial: TypeTrial): boolean {
-    const misfits = unique(this.results.map(({ handler }) => handler)).filter(
+  private dropMismatchedHandlers(speculative: SpeculativeCheck): boolean {
+    const mismatches = unique(this.results.map(({ handler }) => handler)).filter(
       (handler) =>
         !this.results.some(({ node, cast }) => cast && node === handler.handler) &&
-        verdictOn(trial.after, handler, trial.counterpartOf(handler.handler), true) !== 'fits',
+        verdictOn(speculative.after, handler, speculative.counterpartOf(handler.handler), true) !== 'fits',
     );
-    for (const handler of misfits) {
+    for (const handler of mismatches) {
       const whole: Result = { handler, node: handler.handler, sources: [], cast: 'unchecked-result' };
       this.results = [...this.results.filter((result) => result.handler !== handler), whole];
     }
-    return misfits.length > 0;
+    return mismatches.length > 0;
   }
 
   /** Drops the repairs that bring an error, or that may bring one for the user's compiler. */
-  private dropHarmful(trial: TypeTrial): boolean {
+  private dropHarmful(speculative: SpeculativeCheck): boolean {
     const repaired = this.activeSources().filter((source) => this.choicesFor(source)[0]);
     const casts = this.results.filter(({ cast }) => cast === 'result-cast');
     const covers = (node: ts.Node, file: string, offset: number): boolean =>
@@ -237,9 +242,9 @@ export class RepairSearch {
     for (const file of files) {
       const suspects = repaired.filter((source) => filesAffectedBy(this.project, source.node).includes(file));
       const annotated = suspects.filter((source) => this.choicesFor(source)[0] === 'result-annotation');
-      const uses = suspects.length > 0 ? trial.uncheckableUsesIn(file, annotated.length > 0) : [];
+      const uses = suspects.length > 0 ? speculative.uncheckableUsesIn(file, annotated.length > 0) : [];
       const problems = [
-        ...trial.newErrorsIn(file, isMismatch),
+        ...speculative.newErrorsIn(file, isMismatch),
         ...uses.map((use) => ({ offset: use.getStart(), code: 0 })),
       ];
       for (const { offset, code } of problems) {

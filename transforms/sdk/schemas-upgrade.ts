@@ -16,8 +16,8 @@ import {
   adapterCallsOf,
   copiesFor,
   isInCopy,
-  sureZodOf,
-  zod4Behind,
+  minimumZodOf,
+  zod4Of,
   type AdapterCall,
 } from './facts/adapter-calls.js';
 import { isOneOfSeveralShapes, mayBeGeneric, mayNeedEveryKey } from './facts/schema-forms.js';
@@ -27,7 +27,7 @@ import { zodAt } from './schemas-edits.js';
 import { MESSAGES } from './schemas-messages.js';
 
 /** Puts other text around a call's first argument. Comments beside that argument stay, in its brackets. */
-function recall(call: ts.CallExpression, callee: string, otherArguments = ''): Edit[] {
+function rewriteCall(call: ts.CallExpression, callee: string, otherArguments = ''): Edit[] {
   const [first, last] = [call.arguments[0]!, call.arguments.at(-1)!];
   const { text } = call.getSourceFile();
   const hasComments = /\/[/*]/.test(text.slice(call.expression.end, first.getStart()) + text.slice(last.end, call.end));
@@ -40,13 +40,13 @@ function recall(call: ts.CallExpression, callee: string, otherArguments = ''): E
   ];
 }
 
-function throughInstead(program: Program, { call, passed, site }: AdapterCall, name: string): Fix {
+function withOtherHelper(program: Program, { call, passed, site }: AdapterCall, name: string): Fix {
   const helper = requestHelper(program.project, call, name);
   if (passed) return [helper, replace(passed, helper.local)];
   const outerName = site.isConfig ? 'adaptSchemas' : mayBeGeneric(program, site) && 'adaptGeneric';
-  if (!outerName) return [helper, ...recall(call, helper.local)];
+  if (!outerName) return [helper, ...rewriteCall(call, helper.local)];
   const outer = requestHelper(program.project, call, outerName);
-  return [outer, helper, ...recall(call, outer.local, `, ${helper.local}`)];
+  return [outer, helper, ...rewriteCall(call, outer.local, `, ${helper.local}`)];
 }
 
 function withoutAdapter(program: Program, found: AdapterCall, module: string): Fix {
@@ -59,17 +59,17 @@ function withoutAdapter(program: Program, found: AdapterCall, module: string): F
     inTypeScript(call) && (passed !== undefined || mayBeGeneric(program, site) || isOneOfSeveralShapes(program, site));
   if (!isConfig && !isTyped && isSurelyShape(program, node)) {
     if (inTypeScript(call) && (!isRegistered || mayNeedEveryKey(program, site)))
-      return throughInstead(program, found, 'asSchema');
+      return withOtherHelper(program, found, 'asSchema');
     const zod = zodAt(program, node, module);
-    return [...zod.imports, ...recall(call, `${zod.name}.object`)];
+    return [...zod.imports, ...rewriteCall(call, `${zod.name}.object`)];
   }
   const areWhole = schemas.length > 0 && schemas.every((schema) => isWholeSchema(program, schema));
-  return isLenient || (areWhole && !isTyped) ? recall(call, '') : throughInstead(program, found, 'asSchema');
+  return isLenient || (areWhole && !isTyped) ? rewriteCall(call, '') : withOtherHelper(program, found, 'asSchema');
 }
 
 function upgrade(program: Program, found: AdapterCall): Observation[] {
   const { call, name, site } = found;
-  const zod = zod4Behind(program, found);
+  const zod = zod4Of(program, found);
   if (!zod) return [];
   const isForZod3 = ZOD3_ADAPTERS.includes(name);
   const schema = excerpt(site.node);
@@ -82,7 +82,7 @@ function upgrade(program: Program, found: AdapterCall): Observation[] {
     return [review(call, MESSAGES['edited-adapter'](schema, name))];
   return [
     difference
-      ? fixed(call, MESSAGES.zod4(schema, difference), throughInstead(program, found, 'fromZod4'))
+      ? fixed(call, MESSAGES.zod4(schema, difference), withOtherHelper(program, found, 'fromZod4'))
       : fixed(call, MESSAGES['adapter-removed'](schema), withoutAdapter(program, found, zod.module)),
   ];
 }
@@ -90,7 +90,7 @@ function upgrade(program: Program, found: AdapterCall): Observation[] {
 /** An adapter that stays, for schemas from `zod/v3`, must not take zod 4 for zod 3. */
 function repointed({ project }: Program, source: ts.SourceFile): Observation[] {
   const adapters = ZOD3_ADAPTERS.flatMap((name) => copiesIn(source).get(name)?.statements ?? []);
-  const version = adapters.length > 0 ? sureZodOf(project, project.packageOf(source.fileName)) : undefined;
+  const version = adapters.length > 0 ? minimumZodOf(project, project.packageOf(source.fileName)) : undefined;
   if (version === undefined || semver.major(version) < 4) return [];
   const isOnlyForAdapters = ({ name }: ImportedMember): boolean => {
     const { references } = bindingOf(name)!;
@@ -117,13 +117,13 @@ export function adapterUpgrades(program: Program): Observation[] {
   const calls = adapterCallsOf(program).map((found) => ({ found, observations: upgrade(program, found) }));
   if (calls.length === 0) return [];
   const staying = calls.filter(({ observations }) => !observations.some(({ reason }) => reason === 'adapter-removed'));
-  const hasZod3 = staying.some(({ found }) => ZOD3_ADAPTERS.includes(found.name) && !zod4Behind(program, found));
+  const hasZod3 = staying.some(({ found }) => ZOD3_ADAPTERS.includes(found.name) && !zod4Of(program, found));
   const unwrappings =
     staying.length > 0 ? [] : program.callsOfFunction('zodSchemaOf').filter((call) => !isInCopy(call));
   return [
     ...calls.flatMap(({ observations }) => observations),
     ...unwrappings.map((call) =>
-      fixed(call, MESSAGES['adapter-removed'](excerpt(call.arguments[0]!)), recall(call, '')),
+      fixed(call, MESSAGES['adapter-removed'](excerpt(call.arguments[0]!)), rewriteCall(call, '')),
     ),
     ...(hasZod3 ? [...program.project.sources.values()].flatMap((source) => repointed(program, source)) : []),
   ];

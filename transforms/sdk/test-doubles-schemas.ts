@@ -37,8 +37,8 @@ import {
   isWholeSchema,
   sitesOf,
 } from './facts/schema-sites.js';
-import { suitesOf, type Suite } from './facts/stand-ins.js';
-import { isOnlyTested, isUntyped, matcherOn, methodOn, trailOf } from './facts/trails.js';
+import { suitesOf, type Suite } from './facts/doubles.js';
+import { isOnlyTested, isUntyped, matcherOn, methodOn, valueUsesOf } from './facts/test-value-uses.js';
 import { isWrapped } from './schemas.js';
 import { MESSAGES } from './test-doubles-messages.js';
 
@@ -100,7 +100,7 @@ function registeredUnder(program: Program, calls: readonly ts.CallExpression[], 
 }
 
 /** `schema.shape`, the second half of `schema.shape ?? schema`, and `zodSchemaOf(schema)`. */
-function seesThrough(program: Program, end: ts.Node): boolean {
+function unwrapsSchema(program: Program, end: ts.Node): boolean {
   const { parent } = end;
   if (keyOf(accessOn(end) ?? end.getSourceFile()) === 'shape') return true;
   if (ts.isCallExpression(parent)) return program.sdkNameOf(parent.expression) === 'zodSchemaOf';
@@ -216,12 +216,12 @@ function migrate(program: Program, suite: Suite, name: string): Observation[] {
   const changed = <Node extends ts.Node>(nodes: Node[]): Node[] =>
     nodes.filter((node) => registered.get(keyOf(node)!)!.isChanged);
   const usesOf = (read: ts.Node): ts.Node[] =>
-    trailOf([ts.isBindingElement(read) ? read.name : read]).ends.filter(
-      (end) => !isOnlyTested(end) && !seesThrough(program, end),
+    valueUsesOf([ts.isBindingElement(read) ? read.name : read]).ends.filter(
+      (end) => !isOnlyTested(end) && !unwrapsSchema(program, end),
     );
 
   const uses = new Map(changed(reads).flatMap((read) => usesOf(read).map((end) => [end, read] as const)));
-  const { shared } = trailOf(reads.map((read) => (ts.isBindingElement(read) ? read.name : read)));
+  const { shared } = valueUsesOf(reads.map((read) => (ts.isBindingElement(read) ? read.name : read)));
   const outcomes = [
     ...[...uses].map(([end, read]) => ({
       end,

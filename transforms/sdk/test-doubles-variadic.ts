@@ -1,9 +1,9 @@
 // A test double for `.tool()` becomes one for `registerTool()`, and what reads its arguments follows them.
 import { assertionOn } from './facts/assertions.js';
-import { Recordings, type Expectation, type Receiver } from './facts/recordings.js';
+import { RecordedCalls, type Expectation, type Receiver } from './facts/recorded-calls.js';
 import { isEmptyLiteral } from './facts/schema-sites.js';
-import { spiedNameOf, standInsOf, suitesOf, type Suite } from './facts/stand-ins.js';
-import { isUntyped } from './facts/trails.js';
+import { spiedNameOf, doublesOf, suitesOf, type Suite } from './facts/doubles.js';
+import { isUntyped } from './facts/test-value-uses.js';
 import type { Program } from '../../src/mcp/program.js';
 import { partsOf, type Kind, type Part } from '../../src/mcp/sdk/overloads.js';
 import { registrationsOf, soleDefinitionOf } from '../../src/mcp/sdk/registrations.js';
@@ -27,7 +27,7 @@ import { commentsWithin, renameKey, replace, replaceRange, replaceString } from 
 import { bindingOf, freeName } from '../../src/engine/syntax/scopes.js';
 import { fixed, manual, type Observation } from '../../src/engine/transform.js';
 import { NEW_NAME, configuration, keyOfPart } from './registration.js';
-import { bridges, isBridge } from './test-doubles-bridge.js';
+import { forwardingMethods, isForwardingMethod } from './test-doubles-forwarding.js';
 import { MESSAGES } from './test-doubles-messages.js';
 
 /** What the arguments after the name, and after a resource's URI, are. */
@@ -58,7 +58,7 @@ function isTypedBySdk(pick: Access): boolean {
   return !/\bunknown\b|\[\]/.test(declaration?.getText() ?? '');
 }
 
-class Rearrangement {
+class ArgumentMapping {
   /** The position of the configuration object. */
   private readonly start: number;
 
@@ -78,7 +78,7 @@ class Rearrangement {
       .find(({ length }) => length === 1)?.[0];
   }
 
-  of({ unclear, lists, picks, expectations }: Recordings): Outcome[] {
+  of({ unclear, lists, picks, expectations }: RecordedCalls): Outcome[] {
     return [
       ...unclear,
       ...unique(lists).map((list) => this.ofList(list)),
@@ -152,9 +152,9 @@ class Rearrangement {
 }
 
 /** A test that calls its own fake, as the code did. */
-function ofOwnCall(program: Program, node: ts.Node, kind: Kind, standIns: readonly ts.Node[]): Edit[] | undefined {
+function ofOwnCall(program: Program, node: ts.Node, kind: Kind, doubles: readonly ts.Node[]): Edit[] | undefined {
   const { call, access } = methodCall(node)!;
-  const isOfFake = standIns.some((standIn) => squeezed(standIn) === squeezed(access));
+  const isOfFake = doubles.some((double) => squeezed(double) === squeezed(access));
   const parts = isOfFake ? partsOf(program.flow, kind, call) : undefined;
   const schema = parts?.get('schema');
   // No adapter would be put around a schema here.
@@ -163,7 +163,7 @@ function ofOwnCall(program: Program, node: ts.Node, kind: Kind, standIns: readon
 }
 
 /** The other mentions of the method: types follow the double, and a call or a pattern cannot. */
-function ofMention(program: Program, node: ts.Node, kind: Kind, standIns: readonly ts.Node[]): Outcome {
+function ofMention(program: Program, node: ts.Node, kind: Kind, doubles: readonly ts.Node[]): Outcome {
   const isMock = (type: ts.Node | undefined): boolean =>
     /^(any$|[\w.]*(Mock|SinonStub|SinonSpy)$|ReturnType<)/.test(type?.getText() ?? '');
   if (ts.isLiteralTypeNode(node))
@@ -177,8 +177,8 @@ function ofMention(program: Program, node: ts.Node, kind: Kind, standIns: readon
   if (call)
     return registrationsOf(program).some((found) => found.call === call)
       ? []
-      : (ofOwnCall(program, call, kind, standIns) ?? node);
-  if (isAccess(node)) return standIns.some((standIn) => squeezed(standIn) === squeezed(node)) ? node : [];
+      : (ofOwnCall(program, call, kind, doubles) ?? node);
+  if (isAccess(node)) return doubles.some((double) => squeezed(double) === squeezed(node)) ? node : [];
   return ts.isBindingElement(node) && /\.mock\b|toHaveBeenCalled/.test(usesOf(node)) ? node : [];
 }
 
@@ -186,29 +186,29 @@ const usesOf = ({ name }: ts.BindingElement): string =>
   (bindingOf(name)?.references ?? []).map((use) => ts.findAncestor(use, ts.isStatement)!.getText()).join('\n');
 
 /** A fake that has both methods, the old one only so that nothing throws, and is asked only for single calls of the new. */
-function takesCallsAsTheyAre(standIns: readonly ts.Node[], successors: readonly ts.Node[]): boolean {
-  const isIdle = (node: ts.Node): boolean =>
+function needsNoChange(doubles: readonly ts.Node[], registerDoubles: readonly ts.Node[]): boolean {
+  const isBareMock = (node: ts.Node): boolean =>
     ts.isPropertyAssignment(node) &&
     /^\w+\.fn\(\)(\.mockReturnThis\(\))?$/.test(node.initializer.getText()) &&
-    successors.some(({ parent }) => parent === node.parent);
-  if (!standIns.every(isIdle)) return false;
-  const { mindsOtherCalls, unclear } = new Recordings(successors);
-  return !mindsOtherCalls && unclear.length === 0;
+    registerDoubles.some(({ parent }) => parent === node.parent);
+  if (!doubles.every(isBareMock)) return false;
+  const { dependsOnOtherCalls, unclear } = new RecordedCalls(registerDoubles);
+  return !dependsOnOtherCalls && unclear.length === 0;
 }
 
 /** A fake whose two methods are one function, which takes only the name and the last argument, and is asked nothing. */
-function treatsBothAlike(standIns: readonly ts.Node[], successors: readonly ts.Node[]): boolean {
+function treatsBothAlike(doubles: readonly ts.Node[], registerDoubles: readonly ts.Node[]): boolean {
   const codeOf = (node: ts.Node): string | undefined =>
     ts.isPropertyAssignment(node)
       ? squeezed(node.initializer)
       : ts.isMethodDeclaration(node)
         ? squeezed(node).replace(keyOf(node)!, '')
         : undefined;
-  const hasTwin = (node: ts.Node): boolean =>
+  const hasSameCode = (node: ts.Node): boolean =>
     codeOf(node) !== undefined &&
-    successors.some((other) => other.parent === node.parent && codeOf(other) === codeOf(node));
-  if (standIns.length !== successors.length || !standIns.every(hasTwin)) return false;
-  const { lists, picks, unclear, expectations } = new Recordings(standIns);
+    registerDoubles.some((other) => other.parent === node.parent && codeOf(other) === codeOf(node));
+  if (doubles.length !== registerDoubles.length || !doubles.every(hasSameCode)) return false;
+  const { lists, picks, unclear, expectations } = new RecordedCalls(doubles);
   return (
     unclear.length + expectations.length === 0 &&
     lists.every((list) => !list.slice(1).some(isRead)) &&
@@ -217,41 +217,41 @@ function treatsBothAlike(standIns: readonly ts.Node[], successors: readonly ts.N
 }
 
 function migrate(program: Program, suite: Suite, kind: Kind): Observation[] {
-  const { standIns, sources } = suite;
+  const { doubles, sources } = suite;
   const seen = registrationsOf(program).filter((found) => found.kind === kind && suite.runs(found.call));
   const variadic = seen.filter(({ isVariadic }) => isVariadic);
   const parts = variadic.map(({ call }) => partsOf(program.flow, kind, call));
-  const successors = sources.flatMap((source) => standInsOf(program, source, NEW_NAME[kind]));
-  if (parts.length === 0 || successors.some((node) => isBridge(node, kind))) return [];
-  if (takesCallsAsTheyAre(standIns, successors) || treatsBothAlike(standIns, successors)) return [];
-  const report = (message: Message): Observation[] => [manual(standIns[0]!, message)];
+  const registerDoubles = sources.flatMap((source) => doublesOf(program, source, NEW_NAME[kind]));
+  if (parts.length === 0 || registerDoubles.some((node) => isForwardingMethod(node, kind))) return [];
+  if (needsNoChange(doubles, registerDoubles) || treatsBothAlike(doubles, registerDoubles)) return [];
+  const report = (message: Message): Observation[] => [manual(doubles[0]!, message)];
   // A fake with no `registerTool` cannot have met a call of it. A real server that is spied on can.
-  const isReplaced = standIns.some((node) => spiedNameOf(node) || isWritten(node));
-  const mayMeetBoth = parts.length < seen.length && isReplaced;
-  if (mayMeetBoth || successors.length > 0) return report(MESSAGES['both-methods'](kind));
+  const isReplaced = doubles.some((node) => spiedNameOf(node) || isWritten(node));
+  const mayGetBothCalls = parts.length < seen.length && isReplaced;
+  if (mayGetBothCalls || registerDoubles.length > 0) return report(MESSAGES['both-methods'](kind));
 
   const signatures = variadic.map(({ call }, index): Signature => ({
     name: call.arguments[0] && literalText(soleDefinitionOf(program, call.arguments[0])),
     layout: [...(parts[index]?.keys() ?? []), 'handler'],
   }));
-  const recordings = new Recordings(standIns);
+  const recorded = new RecordedCalls(doubles);
   const mentioned = new Set(sources.flatMap(nodesOf).map(literalText));
-  const lookedUp = signatures.filter(({ name }) => recordings.picksByOrder || !name || mentioned.has(name));
-  const known = new Set(standIns);
+  const lookedUp = signatures.filter(({ name }) => recorded.picksByOrder || !name || mentioned.has(name));
+  const known = new Set(doubles);
   const renames: Outcome[] = [
-    ...standIns.map((node) => [
+    ...doubles.map((node) => [
       spiedNameOf(node) ? replaceString(spiedNameOf(node)!, NEW_NAME[kind]) : renameKey(node, NEW_NAME[kind]),
     ]),
-    ...sources.flatMap(nodesOf).flatMap((node) => (known.has(node) ? [] : [ofMention(program, node, kind, standIns)])),
+    ...sources.flatMap(nodesOf).flatMap((node) => (known.has(node) ? [] : [ofMention(program, node, kind, doubles)])),
   ];
   // A resource with metadata has the same arguments as before.
   const outcomes = signatures.every(({ layout: [part] }) => part === 'metadata')
     ? renames
-    : [...renames, ...new Rearrangement(kind, signatures, lookedUp).of(recordings)];
+    : [...renames, ...new ArgumentMapping(kind, signatures, lookedUp).of(recorded)];
   const unclear = outcomes.find((outcome): outcome is ts.Node => !isEdits(outcome));
-  const fix = !unclear ? outcomes.filter(isEdits).flat() : isReplaced ? undefined : bridges(standIns, kind);
+  const fix = !unclear ? outcomes.filter(isEdits).flat() : isReplaced ? undefined : forwardingMethods(doubles, kind);
   if (!fix) return report(MESSAGES['unclear-double'](kind, unclear!));
-  return [fixed(standIns[0]!, MESSAGES['variadic-double'](kind), fix)];
+  return [fixed(doubles[0]!, MESSAGES['variadic-double'](kind), fix)];
 }
 
 export const variadicDoubles = (program: Program): Observation[] =>

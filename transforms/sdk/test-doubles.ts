@@ -1,5 +1,5 @@
 // Tests that fake a server, and so see how the code calls it.
-import { standInsOf } from './facts/stand-ins.js';
+import { doublesOf } from './facts/doubles.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { methodHandlersOf } from '../../src/mcp/sdk/registrations.js';
 import { METHOD_OF_SCHEMA, V1 } from '../../src/mcp/sdk/routes.js';
@@ -52,7 +52,7 @@ const fakeHandles = (source: ts.SourceFile): Observation[] =>
 
 function inTest(program: Program, source: ts.SourceFile): Observation[] {
   if (source.fileName.includes(`/__mocks__/${V1}`)) return [manual(source, MESSAGES['mock-folder']())];
-  const keys = standInsOf(program, source, 'setRequestHandler').length > 0 ? schemaKeys(program, source) : [];
+  const keys = doublesOf(program, source, 'setRequestHandler').length > 0 ? schemaKeys(program, source) : [];
   return [...keys, ...fakeHandles(source)];
 }
 

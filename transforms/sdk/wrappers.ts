@@ -21,8 +21,14 @@ import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
 import { isV1Object } from '../../src/mcp/sdk/roles.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { annotate } from './context-edits.js';
-import { suitesOf } from './facts/stand-ins.js';
-import { comparedMethodOf, methodNameFrom, wrappersOnV1, declarationsOf, twinOf } from './facts/wrapped-methods.js';
+import { suitesOf } from './facts/doubles.js';
+import {
+  comparedMethodOf,
+  methodNameFrom,
+  wrappersOnV1,
+  declarationsOf,
+  matchingWrapperOf,
+} from './facts/wrapped-methods.js';
 import { NEW_NAME } from './registration.js';
 
 const MESSAGES = defineMessages({
@@ -52,7 +58,7 @@ const keyEdits = (program: Program, { method, keyReads }: MethodWrapper): Edit[]
   });
 
 const isDropped = (program: Program, wrapper: MethodWrapper): boolean =>
-  isRenamed(wrapper.method) && twinOf(program, wrapper) !== undefined;
+  isRenamed(wrapper.method) && matchingWrapperOf(program, wrapper) !== undefined;
 
 function migrate(program: Program, wrapper: MethodWrapper): Observation[] {
   const { method, target, sources } = wrapper;
@@ -75,7 +81,7 @@ const fakedMethods = (program: Program, { method, target }: MethodWrapper): Obse
           ({ runs }) =>
             runs(target) && !registrationsOf(program).some(({ name, call }) => name === method && runs(call)),
         )
-        .map(({ standIns: [fake] }) => manual(fake!, MESSAGES['faked-method'](method, NEW_NAME[method])))
+        .map(({ doubles: [fake] }) => manual(fake!, MESSAGES['faked-method'](method, NEW_NAME[method])))
     : [];
 
 /** `McpServer['tool']` and `typeof server.tool`. `v1-only` has held the server unless they mean the same afterwards. */

@@ -10,7 +10,7 @@ import { fixed, type Fix } from '../../src/engine/transform.js';
 import { CLIENT, SERVER } from '../../src/mcp/sdk/routes.js';
 import { entryOf, isShipped } from '../../src/mcp/types/shipped.js';
 import type { TypeName } from '../sdk/facts/result-sources.js';
-import { membersOf } from '../sdk/facts/type-fit.js';
+import { membersOf } from '../sdk/facts/assignability.js';
 import { sdkType, type WrittenType } from '../sdk/result-edits.js';
 import type { CompilerError } from './facts/errors.js';
 import type { Response } from './facts/new-errors.js';
@@ -88,20 +88,20 @@ export class CastSite {
   }
 }
 
-/** Errors that ask for the same edits are mended once. */
+/** Errors that ask for the same edits are repaired once. */
 export const castRepair = (
   codes: readonly number[],
   mayApply: Repair['mayApply'],
-  mendOne: (site: CastSite) => [Message, Fix] | undefined,
+  repairOne: (site: CastSite) => [Message, Fix] | undefined,
 ): Repair => ({
   mayApply,
-  mend(project, errors) {
+  apply(project, errors) {
     const byFix = new Map<string, Response>();
     for (const error of errors.filter(({ code }) => codes.includes(code))) {
-      const mended = mendOne(new CastSite(project, error));
-      if (!mended) continue;
-      const key = JSON.stringify(mended[1]);
-      const observation = fixed({ file: error.source.fileName, offset: error.start }, ...mended);
+      const repaired = repairOne(new CastSite(project, error));
+      if (!repaired) continue;
+      const key = JSON.stringify(repaired[1]);
+      const observation = fixed({ file: error.source.fileName, offset: error.start }, ...repaired);
       byFix.set(key, { observation, errors: [...(byFix.get(key)?.errors ?? []), error] });
     }
     return [...byFix.values()];

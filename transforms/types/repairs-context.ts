@@ -4,7 +4,7 @@ import { cast, plainType } from '../sdk/result-edits.js';
 import { castRepair } from './cast-site.js';
 import { MESSAGES } from './messages.js';
 
-export const OF_GENERIC_ARGUMENTS = castRepair(
+export const GENERIC_ARGUMENT_REPAIR = castRepair(
   [2322, 2345],
   (_project, _file, text) => text.includes('flatContext('),
   (site) => {

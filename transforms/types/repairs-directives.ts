@@ -5,7 +5,7 @@ import type { Project } from '../../src/engine/project.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { indentAt, lineStartAt } from '../../src/engine/syntax/style.js';
 import { fixed } from '../../src/engine/transform.js';
-import { markedBy, misfitCallOf, withoutLayout, type CompilerError } from './facts/errors.js';
+import { markedBy, mismatchedCallOf, withoutLayout, type CompilerError } from './facts/errors.js';
 import { UNUSED_DIRECTIVE } from './facts/missing-types.js';
 import type { Response } from './facts/new-errors.js';
 import { lineOf, nodeAt, nodesBelow } from './facts/positions.js';
@@ -25,7 +25,7 @@ function startsInText(source: ts.SourceFile, lineStart: number): boolean {
   return node.getStart() < lineStart ? ts.isTemplateLiteralToken(node) : ts.isJsxText(node);
 }
 
-function mendDirective(
+function repairDirective(
   project: Project,
   match: RegExpExecArray,
   errors: readonly CompilerError[],
@@ -46,7 +46,7 @@ function mendDirective(
     error.end <= statement.end &&
     linesBefore.some((earlier) => earlier.includes(markedBy(error)));
   const isOfItsCall = (error: CompilerError): boolean => {
-    const call = misfitCallOf(error);
+    const call = mismatchedCallOf(error);
     return call !== undefined && (below.includes(call) || first.parent === call);
   };
   const moved = errors.filter(
@@ -75,14 +75,14 @@ function mendDirective(
   return { errors: [...moved, ...unused], observation: fixed(at, message, [...removal, ...copies]) };
 }
 
-export const OF_DIRECTIVES: Repair = {
+export const DIRECTIVE_REPAIR: Repair = {
   mayApply: (_project, _file, text) => /@ts-(expect-error|ignore)/.test(text),
-  mend(project, errors) {
+  apply(project, errors) {
     const left = new Set(errors);
     return [...(errors[0]?.source.text.matchAll(DIRECTIVE) ?? [])].flatMap((match) => {
-      const mended = left.size > 0 ? mendDirective(project, match, [...left]) : undefined;
-      for (const error of mended?.errors ?? []) left.delete(error);
-      return mended ?? [];
+      const repaired = left.size > 0 ? repairDirective(project, match, [...left]) : undefined;
+      for (const error of repaired?.errors ?? []) left.delete(error);
+      return repaired ?? [];
     });
   },
 };

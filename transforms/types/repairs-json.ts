@@ -5,7 +5,7 @@ import { descendants, isAssignment, isRepeatable, isWritten, outermost } from '.
 import { insertAt, wrap } from '../../src/engine/syntax/rewrite.js';
 import type { Fix } from '../../src/engine/transform.js';
 import type { TypeName } from '../sdk/facts/result-sources.js';
-import { membersOf } from '../sdk/facts/type-fit.js';
+import { membersOf } from '../sdk/facts/assignability.js';
 import { cast, plainType } from '../sdk/result-edits.js';
 import { castRepair, continuesChain, isOfSdk, type CastSite } from './cast-site.js';
 import { MESSAGES } from './messages.js';
@@ -113,7 +113,7 @@ const mayHaveSchema: Repair['mayApply'] = (_project, _file, text) =>
     text,
   );
 
-export const OF_JSON: readonly Repair[] = [
+export const JSON_REPAIRS: readonly Repair[] = [
   castRepair([2322, 2345, 2375, 2379, 4104], mayHaveSchema, givenValue),
   castRepair([2352], mayHaveSchema, ownCast),
   castRepair([2322, 2345, 2638, 2698, 2769], mayHaveSchema, readProperties),

@@ -8,7 +8,7 @@ import { keyOf } from '../../src/engine/syntax/nodes.js';
 import { replaceRange } from '../../src/engine/syntax/rewrite.js';
 import type { Fix } from '../../src/engine/transform.js';
 import { SCOPE, V1 } from '../../src/mcp/sdk/routes.js';
-import { membersOf } from '../sdk/facts/type-fit.js';
+import { membersOf } from '../sdk/facts/assignability.js';
 import { cast, plainType } from '../sdk/result-edits.js';
 import { castRepair, continuesChain, isOfSdk, type CastSite } from './cast-site.js';
 import { MESSAGES } from './messages.js';
@@ -71,7 +71,7 @@ function extraMember(site: CastSite): [Message, Fix] | undefined {
   return undefined;
 }
 
-export const OF_OPEN_TYPES: readonly Repair[] = [
+export const OPEN_TYPE_REPAIRS: readonly Repair[] = [
   castRepair([2339], (project, file, text) => /\bcontents?\b/.test(text) && hadOpenTypes(project, file), unionMember),
   castRepair([2353, 2561], (project, file, text) => text.includes(SCOPE) && hadOpenTypes(project, file), extraMember),
 ];

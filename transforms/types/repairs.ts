@@ -1,4 +1,4 @@
-// Mends the new errors whose kinds recur. Each repair changes only types or comments, and none depends on what is installed.
+// Repairs the new errors whose kinds recur. Each repair changes only types or comments, and none depends on what is installed.
 import { isCode } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import type { Migration } from '../../src/mcp/settings.js';
@@ -7,19 +7,19 @@ import { checkFiles } from './facts/checked-builds.js';
 import type { CompilerError } from './facts/errors.js';
 import type { Response } from './facts/new-errors.js';
 import { MESSAGES } from './messages.js';
-import { OF_GENERIC_ARGUMENTS } from './repairs-context.js';
-import { OF_DIRECTIVES } from './repairs-directives.js';
-import { OF_JSON } from './repairs-json.js';
-import { OF_OPEN_TYPES } from './repairs-open-types.js';
+import { GENERIC_ARGUMENT_REPAIR } from './repairs-context.js';
+import { DIRECTIVE_REPAIR } from './repairs-directives.js';
+import { JSON_REPAIRS } from './repairs-json.js';
+import { OPEN_TYPE_REPAIRS } from './repairs-open-types.js';
 
 export interface Repair {
   /** Told from a file's text, since only the files that pass are compiled for this. */
   mayApply(project: Project, file: string, text: string): boolean;
   /** The errors are those of one file that no repair before it has taken. */
-  mend(project: Project, errors: readonly CompilerError[]): Response[];
+  apply(project: Project, errors: readonly CompilerError[]): Response[];
 }
 
-const REPAIRS: readonly Repair[] = [OF_DIRECTIVES, ...OF_OPEN_TYPES, ...OF_JSON, OF_GENERIC_ARGUMENTS];
+const REPAIRS: readonly Repair[] = [DIRECTIVE_REPAIR, ...OPEN_TYPE_REPAIRS, ...JSON_REPAIRS, GENERIC_ARGUMENT_REPAIR];
 
 export const typeRepairs: Migration = {
   id: 'type-check',
@@ -39,7 +39,7 @@ export const typeRepairs: Migration = {
     return checkFiles(project, new Set(files), (errors) => {
       const left = new Set(errors);
       return repairsFor(errors[0]!.source.fileName).flatMap((repair) => {
-        const responses = repair.mend(project, [...left]);
+        const responses = repair.apply(project, [...left]);
         for (const error of responses.flatMap((response) => response.errors)) left.delete(error);
         return responses;
       });

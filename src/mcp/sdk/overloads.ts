@@ -59,7 +59,7 @@ export function handlerIn(flow: Flow, { arguments: given }: ts.CallExpression): 
 }
 
 /** An argument after the handler. SDK v1 found the handler by counting from the front, and ignored it. */
-export const strayArgumentOf = (flow: Flow, call: ts.CallExpression): ts.Expression | undefined =>
+export const ignoredArgumentOf = (flow: Flow, call: ts.CallExpression): ts.Expression | undefined =>
   call.arguments[call.arguments.indexOf(handlerIn(flow, call)) + 1];
 
 /** The arguments between the name and the handler, by what they are. Undefined when the code does not tell. */

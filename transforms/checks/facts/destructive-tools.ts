@@ -1,4 +1,4 @@
-// The tools that say that they destroy data, and whether anything stands between a call and the deed.
+// The tools that say that they destroy data, and whether they ask for confirmation first.
 import { fieldBeside, fieldsNamed, type Field } from '../../../src/analysis/fields.js';
 import { ingredientsOf } from '../../../src/analysis/ingredients.js';
 import { constantTextOf, startsOf } from '../../../src/analysis/sources.js';

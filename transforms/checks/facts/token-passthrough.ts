@@ -27,7 +27,7 @@ const BEFORE_CREDENTIAL = /(^Bearer |[?&](access_token|token|api_?key|key)=)$/i;
 const CREDENTIAL_OPTIONS = ['auth', 'token', 'accessToken', 'access_token', 'authToken', 'apiKey'];
 
 /** Headers that the project put together are those of a request that it sends. */
-const isHandedIn = (program: Program, headers: ts.Node): boolean =>
+const isIncomingHeaders = (program: Program, headers: ts.Node): boolean =>
   realValuesOf(program, headers).every(({ kind, node }) => kind !== 'object' && (kind !== 'opaque' || node));
 
 function isCallersToken(program: Program, node: ts.Node): boolean {
@@ -44,7 +44,7 @@ function isCallersToken(program: Program, node: ts.Node): boolean {
         (keyOf(from) === 'authInfo' ||
           (keyOf(from) === 'auth' && isAccess(from) && isRequest(program, from.expression))),
     );
-  return (headerReadBy(program, node) ?? keyOf(node)) === 'authorization' && isHandedIn(program, holder);
+  return (headerReadBy(program, node) ?? keyOf(node)) === 'authorization' && isIncomingHeaders(program, holder);
 }
 
 /** What a web framework passes to a route. */
@@ -52,12 +52,12 @@ const isRequest = ({ flow }: Program, node: ts.Node): boolean =>
   flow.valuesOf(node).some(({ kind, node: callback }) => kind === 'opaque' && callback);
 
 /** What middleware has put on the request, for a read such as `req.user.token`. The flow analysis does not follow that. */
-function leftOnRequest(program: Program, node: ts.Node): ts.Node[] {
+function storedOnRequest(program: Program, node: ts.Node): ts.Node[] {
   const key = isAccess(node) ? keyOf(node) : undefined;
   if (!isAccess(node) || key === undefined || !isRequest(program, node.expression)) return [];
   return [
     ...fieldsNamed(program, key).flatMap(({ holder, value }) => (isRequest(program, holder) ? value : [])),
-    ...leftOnRequest(program, unwrap(node.expression)).flatMap((object) => valueUnder(object, key) ?? []),
+    ...storedOnRequest(program, unwrap(node.expression)).flatMap((object) => valueUnder(object, key) ?? []),
   ];
 }
 
@@ -106,7 +106,7 @@ export function passthroughsOf(program: Program): Passthrough[] {
   const isForHandlers = (site: ts.Node): boolean =>
     handling.has(ownerOf(site)) ||
     (settingUp.has(ownerOf(site)) && !ancestorsInFunction(site).some(ts.isAwaitExpression));
-  const partsOf = (node: ts.Node): ts.Node[] => [...textPartsOf(node), ...leftOnRequest(program, node)];
+  const partsOf = (node: ts.Node): ts.Node[] => [...textPartsOf(node), ...storedOnRequest(program, node)];
   return credentialsOf(program)
     .filter(({ site }) => isForHandlers(site))
     .flatMap(({ site, value }) => {

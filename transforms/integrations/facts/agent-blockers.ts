@@ -17,8 +17,8 @@ import { heldStateOf } from '../../http/sessions/facts/held-state.js';
 import { MESSAGES } from '../frameworks-messages.js';
 import { memberBlockersOf } from './agent-members.js';
 import { agentsOf, bindingNamesOf, bindingsOf, isStatic, setUpOf, type Agent } from './agents.js';
-import { putsServerAway, sessionBlockersOf, setUpBlockersOf, type Blocker } from './lifetime.js';
-import { isLazyCache, onlyPaces } from './module-caches.js';
+import { storesServerOutside, sessionBlockersOf, setUpBlockersOf, type Blocker } from './lifetime.js';
+import { isLazyCache, onlyDelaysRequests } from './module-caches.js';
 import { optionsIn } from './options.js';
 
 const packageNodesOf = ({ project, graph }: Program, { node }: Agent): readonly ts.Node[] =>
@@ -41,7 +41,7 @@ export function sessionTestsOf(program: Program, agent: Agent): ts.Node[] {
 }
 
 /** The ways to the Durable Object that do not lead through its routes. */
-function inOtherWays(program: Program, agent: Agent): Blocker[] {
+function usesOutsideRoutes(program: Program, agent: Agent): Blocker[] {
   const { flow } = program;
   const bound = bindingUsesOf(program, agent).filter((node) => !program.inTest(node));
   const isSelf = (argument: ts.Node): boolean =>
@@ -107,7 +107,9 @@ function inModules(program: Program, agent: Agent): Blocker[] {
   const { graph, project } = program;
   const modules = [...graph.reach(fileOf(agent.node))].flatMap((file) => project.sources.get(file) ?? []);
   return heldStateOf(program, agent.servers, setUpOf(program, agent, modules))
-    .filter((state) => state.form === 'held' && !isLazyCache(program, agent, state) && !onlyPaces(program, state))
+    .filter(
+      (state) => state.form === 'held' && !isLazyCache(program, agent, state) && !onlyDelaysRequests(program, state),
+    )
     .map(({ node }) => ({
       node,
       message: MESSAGES['module-state'](node),
@@ -123,7 +125,7 @@ function buildsOwnServer(program: Program, { cell, servers }: Agent, setUp: Regi
     servers.length > 0 &&
     servers.every(({ node }) => setUp.nodes.has(node!) || setUp.classes.has(node!)) &&
     ![...carriers].some(isLasting) &&
-    !putsServerAway(program, setUp)
+    !storesServerOutside(program, setUp)
   );
 }
 
@@ -143,4 +145,4 @@ function inServing(program: Program, agent: Agent): Blocker[] {
 }
 
 export const agentBlockersOf = (program: Program, agent: Agent): Blocker[] =>
-  [memberBlockersOf, inOtherWays, inBindings, inRoutes, inServing].flatMap((find) => find(program, agent));
+  [memberBlockersOf, usesOutsideRoutes, inBindings, inRoutes, inServing].flatMap((find) => find(program, agent));

@@ -61,10 +61,10 @@ export function widerUseOf(program: Program, context: ts.Node): ts.Node | undefi
   const { uses, fed } = sinksOf(program);
   const carriers = closure([program.flow.cell(context)], (cell) => fed.get(cell) ?? []);
   // No value passes through an alias or an interface, so where those apply is not known.
-  const isOutOfSight = (type: ts.Node): boolean =>
+  const isUnfollowed = (type: ts.Node): boolean =>
     !program.inTest(type) &&
     !ts.isParameter(type.parent) &&
     !ts.isPropertyDeclaration(type.parent) &&
     program.inGroupOf(context, type);
-  return [...carriers].flatMap((cell) => uses.get(cell) ?? [])[0] ?? stateTypesOf(program).find(isOutOfSight)?.parent;
+  return [...carriers].flatMap((cell) => uses.get(cell) ?? [])[0] ?? stateTypesOf(program).find(isUnfollowed)?.parent;
 }

@@ -57,7 +57,7 @@ function isChangedInView(node: ts.Node): boolean {
 }
 
 /** Whether a load may give more than a constant to code that runs in the browser. */
-export const loadsView = ({ node, module = '' }: Load): boolean =>
+const loadsView = ({ node, module = '' }: Load): boolean =>
   module.startsWith(EXT_APPS) &&
   module !== APPS_SERVER &&
   !/^import\s*\{(\s*RESOURCE_\w+,?)+\s*\}/.test(node.getText());

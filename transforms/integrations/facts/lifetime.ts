@@ -47,13 +47,13 @@ export const stateBlocker = (node: ts.Node): Blocker => ({
 });
 
 /** `setUser`, `setTag` and their kin send nothing, and come to the same each time. */
-const labelsTelemetry = (program: Program, node: ts.Node): boolean =>
+const setsTelemetryLabel = (program: Program, node: ts.Node): boolean =>
   /^set(User|Tags?|Context|Extras?)$/.test(methodCall(node)?.name ?? '') && isTelemetryCall(program, node);
 
 /** The calls that a set-up makes into other packages, apart from those that only compute or log. */
 const foreignCallsIn = (program: Program, setUp: Region): ts.CallExpression[] =>
   [...setUp.nodes]
-    .filter((node) => !isLogCall(node) && !labelsTelemetry(program, node))
+    .filter((node) => !isLogCall(node) && !setsTelemetryLabel(program, node))
     .filter(ts.isCallExpression)
     .filter(
       (call) =>
@@ -71,19 +71,19 @@ const awaitedCallsIn = (program: Program, setUp: Region): ts.CallExpression[] =>
     (call) => (isAwaited(call) || /Sync$/.test(call.expression.getText())) && !isMadeForEffect(call),
   );
 
-function mayAct(program: Program, call: ts.CallExpression): boolean {
+function mayHaveSideEffect(program: Program, call: ts.CallExpression): boolean {
   const outcome = outcomeOfCall(program, call);
   return outcome === 'lasts' || (outcome === 'unknown' && !isHarmlessCall(program, call));
 }
 
 export const repeatedReadsOf = (program: Program, setUp: Region): ts.Node[] =>
-  awaitedCallsIn(program, setUp).filter((call) => !mayAct(program, call));
+  awaitedCallsIn(program, setUp).filter((call) => !mayHaveSideEffect(program, call));
 
 const isOutside = (target: ts.Node, setUp: Region): boolean =>
   bindingOf(rootOf(target))?.declarations.every((found) => !setUp.nodes.has(found) && !ts.isParameter(found)) ?? false;
 
 /** Whether a set-up leaves a server where the next one can find it. */
-export const putsServerAway = (program: Program, setUp: Region): boolean =>
+export const storesServerOutside = (program: Program, setUp: Region): boolean =>
   [...setUp.nodes]
     .filter(isAssignment)
     .some(({ left, right }) => isOutside(left, setUp) && serversIn(program, right).length > 0);
@@ -110,7 +110,11 @@ function effectsIn(program: Program, setUp: Region): ts.Node[] {
   const calls = foreignCallsIn(program, setUp).filter(
     (call) => isMadeForEffect(call) && (isAwaited(call) || !isOnOwnObject(call)),
   );
-  return unique([...calls, ...awaitedCallsIn(program, setUp).filter((call) => mayAct(program, call)), ...writes]);
+  return unique([
+    ...calls,
+    ...awaitedCallsIn(program, setUp).filter((call) => mayHaveSideEffect(program, call)),
+    ...writes,
+  ]);
 }
 
 /** What a set-up that ran once leaves behind, or does. */
@@ -168,7 +172,7 @@ export function sessionBlockersOf(program: Program, servers: readonly Value[], n
 }
 
 /** The helpers for these need a host whose requests they can follow, in one process. */
-const unhelpedOf = (program: Program): { node: ts.Node; name: string }[] => [
+const unsupportedFeaturesOf = (program: Program): { node: ts.Node; name: string }[] => [
   ...hooksOf(program).filter(({ node }) => !recordedHandshakeOf(program).includes(node)),
   ...serverHandlersOf(program, 'resources/subscribe').map(({ key }) => ({ node: key, name: 'resources/subscribe' })),
   ...taskCallsOf(program).map((node) => ({ node, name: 'registerToolTask' })),
@@ -176,7 +180,7 @@ const unhelpedOf = (program: Program): { node: ts.Node; name: string }[] => [
 
 /** A framework's handler for SDK v2 always speaks both protocols, so what must stay off the new one stays on v1. */
 export const protocolBlockersOf = (program: Program, near: ts.Node): Blocker[] =>
-  [...oldProtocolNeedsOf(program), ...unhelpedOf(program)]
+  [...oldProtocolNeedsOf(program), ...unsupportedFeaturesOf(program)]
     .filter(({ node }) => program.inGroupOf(near, node))
     .map(({ node, name }) => ({
       node,

@@ -70,7 +70,7 @@ const FIRST_PER_REQUEST = '1.1.0';
 /** Whether the handler can outlast the request that made it. */
 function isLasting(program: Program, call: ts.CallExpression): boolean {
   const sites = callsLeadingTo(program, [call]);
-  const isPutAway = (site: ts.Node): boolean =>
+  const isStored = (site: ts.Node): boolean =>
     ts.findAncestor(site, (outer) =>
       ts.isFunctionLike(outer) ? 'quit' : isAssignment(outer) || ts.isPropertyDeclaration(outer),
     ) !== undefined;
@@ -80,7 +80,7 @@ function isLasting(program: Program, call: ts.CallExpression): boolean {
     ({ sources }) => sources,
   );
   return [...sites].some(
-    (site) => ts.isSourceFile(ownerOf(site)) || isPutAway(site) || feeders.has(program.flow.cell(site)),
+    (site) => ts.isSourceFile(ownerOf(site)) || isStored(site) || feeders.has(program.flow.cell(site)),
   );
 }
 

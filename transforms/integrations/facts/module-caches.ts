@@ -89,7 +89,7 @@ function isWait(call: Invocation): boolean {
 }
 
 /** A count or a time that decides only how long a request waits, as a rate limit's does. */
-export const onlyPaces = (program: Program, { uses }: State): boolean =>
+export const onlyDelaysRequests = (program: Program, { uses }: State): boolean =>
   uses.every(
     (use) =>
       (isWritten(use) && ts.isExpressionStatement(outermost(use).parent.parent)) ||

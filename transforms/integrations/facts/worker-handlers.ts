@@ -8,7 +8,7 @@ import { Region } from '../../../src/mcp/region.js';
 import { serversIn } from '../../../src/mcp/serving.js';
 import { isFresh } from '../../stdio/facts/fresh-value.js';
 import { MESSAGES } from '../frameworks-messages.js';
-import { putsServerAway, setUpBlockersOf, type Blocker } from './lifetime.js';
+import { storesServerOutside, setUpBlockersOf, type Blocker } from './lifetime.js';
 import { isUndefined, optionsIn } from './options.js';
 
 /** The options that the helper in front of the server takes as they are. */
@@ -30,7 +30,7 @@ function inServer(program: Program, call: ts.CallExpression): Blocker[] {
   const servers = serversIn(program, given);
   const isFreshIn = (code: ts.Node): boolean => {
     const setUp = new Region(program, [code]);
-    return isFresh(program, given, setUp) && !putsServerAway(program, setUp);
+    return isFresh(program, given, setUp) && !storesServerOutside(program, setUp);
   };
   const callers = [...callsLeadingTo(program, [call])].flatMap(
     (site) => (ownerOf(site) as ts.FunctionLikeDeclaration).body ?? [],

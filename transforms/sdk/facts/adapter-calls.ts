@@ -85,18 +85,18 @@ export const copiesFor = ({ project, graph }: Program, near: ts.Node, name: stri
   });
 
 /** The zod that a package surely has, by its lockfile or its range. */
-export function sureZodOf(project: Project, owner: Package): string | undefined {
+export function minimumZodOf(project: Project, owner: Package): string | undefined {
   const range = rangeOf(project, owner, 'zod');
   if (range === undefined) return undefined;
   return lockedVersionOf(project, owner, 'zod') ?? semver.minVersion(range)?.version;
 }
 
 /** The oldest zod that may have made an adapter's schemas, and their entry point. Undefined unless it is zod 4's main one. */
-export function zod4Behind(program: Program, { site }: AdapterCall): { version: string; module: string } | undefined {
+export function zod4Of(program: Program, { site }: AdapterCall): { version: string; module: string } | undefined {
   const { project } = program;
   const owner = project.packageOf(fileOf(site.node));
   const owners = packagesUsedBy(project, owner).filter((used) => rangeOf(project, used, 'zod'));
-  const [version] = semver.sort(owners.map((used) => sureZodOf(project, used) ?? '0.0.0'));
+  const [version] = semver.sort(owners.map((used) => minimumZodOf(project, used) ?? '0.0.0'));
   if (version === undefined || semver.major(version) < 4) return undefined;
   const parts = site.schemas.flatMap((schema) => schemaPartsOf(program, schema));
   const seen = parts.flatMap(({ module }) => (isZod(module) ? module! : []));

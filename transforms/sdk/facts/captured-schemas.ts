@@ -1,13 +1,13 @@
-// The schemas that a test takes from its stand-in for `registerTool` or `registerPrompt`.
+// The schemas that a test takes from its test double for `registerTool` or `registerPrompt`.
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { accessOn, isAccess, isArgument, keyOf, methodCall } from '../../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../../src/engine/syntax/parse.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { SCHEMA_KEYS } from './schema-sites.js';
-import { Recordings } from './recordings.js';
-import type { Suite } from './stand-ins.js';
+import { RecordedCalls } from './recorded-calls.js';
+import type { Suite } from './doubles.js';
 import { assertionOn } from './assertions.js';
-import { trailOf } from './trails.js';
+import { valueUsesOf } from './test-value-uses.js';
 
 export interface CapturedSchemas {
   /** The accesses, and the elements of patterns, that surely read a schema from a recorded call. */
@@ -28,9 +28,9 @@ function schemasIn(expected: ts.Node | undefined): ts.PropertyAssignment[] {
     : [];
 }
 
-export function capturedSchemasOf(program: Program, { standIns, sources }: Suite): CapturedSchemas {
-  const { lists, picks, expectations, unclear } = new Recordings(standIns);
-  const { ends, shared } = trailOf([
+export function capturedSchemasOf(program: Program, { doubles, sources }: Suite): CapturedSchemas {
+  const { lists, picks, expectations, unclear } = new RecordedCalls(doubles);
+  const { ends, shared } = valueUsesOf([
     ...lists.flatMap(([, config]) => (config && !ts.isOmittedExpression(config) ? config.name : [])),
     ...picks.filter((pick) => keyOf(pick) === '1'),
   ]);

@@ -1,4 +1,4 @@
-// The project's own clients: which servers they meet, and whether a test replaces them.
+// The project's own clients: which servers they call, and whether a test replaces them.
 import { loadsOf } from '../../../src/analysis/loads.js';
 import { memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
@@ -10,7 +10,7 @@ import { methodHandlersOf, registrationsOf } from '../../../src/mcp/sdk/registra
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { isV1, v1ModuleOf } from '../../../src/mcp/sdk/routes.js';
 import { serversOf } from '../../../src/mcp/serving.js';
-import { standInsOf, testsOf } from './stand-ins.js';
+import { doublesOf, testsOf } from './doubles.js';
 
 export const clientCallsOf = (program: Program, ...names: string[]): SdkCall[] =>
   program.callsOfMethod(names, 'client').filter(({ owners }) => owners.some(({ module }) => isV1(module)));
@@ -33,7 +33,7 @@ function startsLocalScript({ arguments: [launch] = [] as never }: ts.NewExpressi
 }
 
 /** A test, or a script that nothing loads, that has no server itself, and that starts only files of the project. */
-export function meetsOnlyOwnServer(program: Program, node: ts.Node): boolean {
+export function callsOnlyOwnServer(program: Program, node: ts.Node): boolean {
   if (program.inTest(node)) return true;
   const { graph } = program;
   const file = fileOf(node);
@@ -72,8 +72,8 @@ export function fakesOf(program: Program, { call, receiver, name }: SdkCall): ts
   const isGivenFake = program.flow
     .valuesOf(receiver)
     .some((value) => value.node && program.inTest(value.node) && !hasRole(value, 'client'));
-  const isOnClient = (standIn: ts.Node): boolean => {
-    const target = isAccess(standIn) ? standIn.expression : methodCall(standIn)?.call.arguments[0];
+  const isOnClient = (double: ts.Node): boolean => {
+    const target = isAccess(double) ? double.expression : methodCall(double)?.call.arguments[0];
     return (
       target !== undefined &&
       (program.withRole(target, 'client').length > 0 || program.v1NameOf(target) === 'Client.prototype')
@@ -82,6 +82,6 @@ export function fakesOf(program: Program, { call, receiver, name }: SdkCall): ts
   return testsOf(program)
     .filter(({ fileName }) => program.graph.reach(fileName).has(fileOf(call)))
     .flatMap((test) =>
-      standInsOf(program, test, name).filter((node) => isGivenFake || isOnClient(node) || mocksClient(program, test)),
+      doublesOf(program, test, name).filter((node) => isGivenFake || isOnClient(node) || mocksClient(program, test)),
     );
 }

@@ -17,7 +17,7 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import type { TypeCheck } from './type-check.js';
-import { KEEPS_ELEMENTS, alternativesOf, awaited, elementTypesOf, isAssignable, typesUnder } from './type-fit.js';
+import { KEEPS_ELEMENTS, alternativesOf, awaited, elementTypesOf, isAssignable, typesUnder } from './assignability.js';
 
 /** A type as it is written: an export of the SDK, and what follows it, as in `Tool[]` or `Tool['inputSchema']`. */
 export interface TypeName {
@@ -69,11 +69,11 @@ export class SourceTracer {
     readonly isEditable: (node: ts.Node) => boolean,
   ) {}
 
-  /** Undefined if some part does not fit for a reason that neither `as const` nor an annotation would mend. */
+  /** Undefined if some part does not fit for a reason that neither `as const` nor an annotation would repair. */
   sourcesOf(values: readonly ts.Node[], slot: Slot, owner: ts.Node): Source[] | undefined {
     this.reached = new Set();
-    const isMendable = values.every((value) => this.trace(value, slot, this.sourceAt(owner, slot)));
-    return isMendable ? [...this.reached] : undefined;
+    const isRepairable = values.every((value) => this.trace(value, slot, this.sourceAt(owner, slot)));
+    return isRepairable ? [...this.reached] : undefined;
   }
 
   sourceAt(node: ts.Node, { written }: Slot): Source {
@@ -90,12 +90,12 @@ export class SourceTracer {
   }
 
   private trace(node: ts.Node, slot: Slot, source: Source): boolean {
-    return this.fits(this.check.typeOf(node), slot) || this.traceMisfit(node, slot, source);
+    return this.fits(this.check.typeOf(node), slot) || this.traceMismatch(node, slot, source);
   }
 
-  private traceMisfit(node: ts.Node, slot: Slot, source: Source): boolean {
+  private traceMismatch(node: ts.Node, slot: Slot, source: Source): boolean {
     if (ts.isParenthesizedExpression(node) || ts.isAwaitExpression(node))
-      return this.traceMisfit(node.expression, slot, source);
+      return this.traceMismatch(node.expression, slot, source);
     if (ts.isObjectLiteralExpression(node)) return this.traceObject(node, slot, source);
     if (ts.isArrayLiteralExpression(node)) return this.traceElements(node.elements, slot, source);
     if (ts.isCallExpression(node)) return this.traceCall(node, slot, source);
@@ -124,7 +124,7 @@ export class SourceTracer {
 
   /** The value of a member that does not fit. It may fit by itself, and be widened as it becomes a member. */
   private traceMember(value: ts.Node, slot: Slot, source: Source): boolean {
-    if (!this.fits(this.check.typeOf(value), slot)) return this.traceMisfit(value, slot, source);
+    if (!this.fits(this.check.typeOf(value), slot)) return this.traceMismatch(value, slot, source);
     const literals = (node: ts.Node): ts.Node[] =>
       ts.isParenthesizedExpression(node)
         ? literals(node.expression)

@@ -17,7 +17,7 @@ import { nodesOf } from '../../../src/engine/syntax/parse.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { writtenValueOf } from '../../../src/mcp/constants.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { localFunction } from './trails.js';
+import { localFunction } from './test-value-uses.js';
 
 export interface ToolRequest {
   name: string;

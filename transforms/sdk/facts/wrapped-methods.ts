@@ -55,7 +55,7 @@ function withLocalsNumbered(code: ts.Node): string {
 }
 
 /** The wrapper beside this one that does the same for the other method of its kind: `tool` and `registerTool`. */
-export function twinOf(program: Program, wrapper: MethodWrapper): MethodWrapper | undefined {
+export function matchingWrapperOf(program: Program, wrapper: MethodWrapper): MethodWrapper | undefined {
   const codeOf = ({ sources, fn, original, method }: MethodWrapper): string =>
     [unwrap(sources[0].expression), fn]
       .map((node) =>
@@ -79,7 +79,7 @@ function wouldWrapMore(program: Program, wrapper: MethodWrapper): boolean {
   const kind = KIND_OF_METHOD.get(wrapper.method);
   const isNear = (node: ts.Node): boolean => !program.inTest(node) && program.inGroupOf(wrapper.target, node);
   return (
-    !twinOf(program, wrapper) &&
+    !matchingWrapperOf(program, wrapper) &&
     registrationsOf(program).some((found) => found.kind === kind && found.name !== wrapper.method && isNear(found.call))
   );
 }
@@ -99,7 +99,7 @@ export function comparedMethodOf(program: Program, key: ts.Node): string | undef
 }
 
 /** An `McpServer` of v2 may set its handlers before they can be wrapped, and a method of the project's own takes a third argument. */
-function wrapsRequestsAlike(program: Program, { target, sources, fn, keyReads }: MethodWrapper): boolean {
+function canWrapRequestHandlers(program: Program, { target, sources, fn, keyReads }: MethodWrapper): boolean {
   return (
     program.withRole(sources[0].expression, 'server').every(({ owner }) => !owner) &&
     !methodHandlersOf(program).some(({ call, customSchema }) => customSchema && program.inGroupOf(target, call)) &&
@@ -109,7 +109,7 @@ function wrapsRequestsAlike(program: Program, { target, sources, fn, keyReads }:
 }
 
 /** The other analyses take each registration as it is written, so only the settings at start-up may filter or change it. */
-function decidesAlikeForAll(program: Program, { fn, calls }: MethodWrapper): boolean {
+function dependsOnlyOnConstants(program: Program, { fn, calls }: MethodWrapper): boolean {
   const decisive = descendants(fn.body, true).flatMap((node): ts.Node | [] => {
     if (ts.isIfStatement(node) || ts.isSwitchStatement(node)) return node.expression;
     if (ts.isConditionalExpression(node)) return node.condition;
@@ -181,10 +181,10 @@ const movableWrappersOf = memoize((program: Program): MethodWrapper[] =>
   wrappersOnV1(program).filter(
     (wrapper) =>
       (wrapper.method === 'setRequestHandler'
-        ? wrapsRequestsAlike(program, wrapper)
+        ? canWrapRequestHandlers(program, wrapper)
         : !wouldWrapMore(program, wrapper)) &&
       fitsBaseClass(wrapper) &&
-      decidesAlikeForAll(program, wrapper) &&
+      dependsOnlyOnConstants(program, wrapper) &&
       passesContextOn(program, wrapper),
   ),
 );

@@ -9,7 +9,7 @@ import { placeOf, type Observation } from '../../../src/engine/transform.js';
 import { buildsOf, type Build } from './builds.js';
 import { changedFilesOf, hasNewCompiler, reachedByChanges } from './changes.js';
 import { optionsThatCheck } from './compilation.js';
-import { respondToNewErrors, type Inquiry, type Sides } from './new-errors.js';
+import { respondToNewErrors, type ErrorHandler, type BeforeAndAfter } from './new-errors.js';
 
 /** What fits in Node's default heap. */
 export const MAX_BUILD_MIB = 48;
@@ -20,10 +20,10 @@ export interface Checked {
   unchecked: Build[];
 }
 
-function withinLimits(sides: Sides, build: Build, inquiry: Inquiry): Observation[] | undefined {
+function withinLimits(sides: BeforeAndAfter, build: Build, handler: ErrorHandler): Observation[] | undefined {
   const size = build.roots.reduce((sum, file) => sum + (sides.after.texts.get(file)?.length ?? 0), 0);
   try {
-    return size > MAX_BUILD_MIB * 1024 * 1024 ? undefined : respondToNewErrors(sides, build, inquiry);
+    return size > MAX_BUILD_MIB * 1024 * 1024 ? undefined : respondToNewErrors(sides, build, handler);
   } catch (error) {
     if (error instanceof RangeError) return undefined;
     throw error;
@@ -34,7 +34,7 @@ function withinLimits(sides: Sides, build: Build, inquiry: Inquiry): Observation
 const signatureOf = ({ options }: Build): string =>
   JSON.stringify(Object.entries({ ...optionsThatCheck(options), configFilePath: undefined }).sort());
 
-function check(sides: Sides, builds: readonly Build[], { claim, respond }: Inquiry): Checked {
+function check(sides: BeforeAndAfter, builds: readonly Build[], { claim, respond }: ErrorHandler): Checked {
   const { project } = sides.after;
   const changedPackages = new Set(changedFilesOf(project).filter(isCode).map(project.packageOf));
   const mayBeReached = (file: string): boolean =>
@@ -60,7 +60,7 @@ function check(sides: Sides, builds: readonly Build[], { claim, respond }: Inqui
   };
 }
 
-export function checkAll(project: Project, readsInstalled: boolean, respond: Inquiry['respond']): Checked {
+export function checkAll(project: Project, readsInstalled: boolean, respond: ErrorHandler['respond']): Checked {
   const after = new CompilerFiles(project, project.texts, readsInstalled);
   const before = new CompilerFiles(project, project.original, readsInstalled);
   const countsOldErrors = (config: string): boolean => hasNewCompiler(project, config);
@@ -68,7 +68,7 @@ export function checkAll(project: Project, readsInstalled: boolean, respond: Inq
 }
 
 /** Whatever is installed. Only what leads to these files, and what they lead to, is loaded. */
-export function checkFiles(project: Project, files: ReadonlySet<string>, respond: Inquiry['respond']): Checked {
+export function checkFiles(project: Project, files: ReadonlySet<string>, respond: ErrorHandler['respond']): Checked {
   const sides = { before: new CompilerFiles(project, project.original, false), after: ownFilesOf(project) };
   const builds = buildsOf(sides.after).flatMap((build) => {
     const included = new Set(build.roots);

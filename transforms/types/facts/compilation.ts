@@ -8,7 +8,7 @@ import type { Build } from './builds.js';
 import { Resolution } from './resolution.js';
 
 /** They say where output goes, or need the output of other builds. */
-const OF_OUTPUT = [
+const OUTPUT_OPTIONS = [
   'composite',
   'declarationDir',
   'declarationMap',
@@ -27,7 +27,7 @@ const OF_OUTPUT = [
 ];
 
 export const optionsThatCheck = (options: ts.CompilerOptions): ts.CompilerOptions => ({
-  ...Object.fromEntries(Object.entries(options).filter(([name]) => !OF_OUTPUT.includes(name))),
+  ...Object.fromEntries(Object.entries(options).filter(([name]) => !OUTPUT_OPTIONS.includes(name))),
   declaration: options.declaration ?? options.composite ?? false,
 });
 

@@ -4,7 +4,7 @@ import { ts } from '../../../src/engine/syntax/compiler.js';
 import { isInvocation, type Invocation } from '../../../src/engine/syntax/nodes.js';
 import { isChanged } from './changes.js';
 import { deprecationsIn, forbidsDeprecated } from './deprecations.js';
-import { comesOfMissingTypes } from './missing-types.js';
+import { isCausedByMissingTypes } from './missing-types.js';
 import { nodeAround } from './positions.js';
 
 export interface CompilerError {
@@ -25,7 +25,7 @@ export const markedBy = ({ source, start, end }: CompilerError): string => witho
 const NOT_ASSIGNABLE = [2322, 2345, 2353, 2589, 2739, 2740, 2741, 2769];
 
 /** The call that fits no signature. The compiler marks its name or an argument, by how many signatures there are. */
-export const misfitCallOf = ({ source, start, end, code }: CompilerError): Invocation | undefined =>
+export const mismatchedCallOf = ({ source, start, end, code }: CompilerError): Invocation | undefined =>
   NOT_ASSIGNABLE.includes(code)
     ? (ts.findAncestor(nodeAround(source, start, end).parent, (node) =>
         ts.isStatement(node) ? 'quit' : isInvocation(node),
@@ -52,5 +52,5 @@ export function errorsIn(project: Project, program: ts.Program, file: string): C
       code,
       lines: ts.flattenDiagnosticMessageText(messageText, '\n').split('\n'),
     }))
-    .filter((error) => !comesOfMissingTypes(error));
+    .filter((error) => !isCausedByMissingTypes(error));
 }

@@ -2,7 +2,7 @@
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { isInvocation } from '../../../src/engine/syntax/nodes.js';
 import { isShippedModule } from '../../../src/mcp/types/shipped.js';
-import { isAny, isUnresolved } from '../../sdk/facts/type-fit.js';
+import { isAny, isUnresolved } from '../../sdk/facts/assignability.js';
 import type { CompilerError } from './errors.js';
 import { nodeAt, nodesBelow } from './positions.js';
 
@@ -21,7 +21,7 @@ function hasUntypedContext(checker: ts.TypeChecker, node: ts.Node | undefined): 
   return (wanted !== undefined && isAny(wanted)) || hasUntypedContext(checker, parent);
 }
 
-export function comesOfMissingTypes({ program, source, start, code }: CompilerError): boolean {
+export function isCausedByMissingTypes({ program, source, start, code }: CompilerError): boolean {
   const [checker, node] = [program.getTypeChecker(), nodeAt(source, start)];
   if (MODULE_NOT_FOUND.includes(code) && ts.isStringLiteralLike(node))
     return !node.text.startsWith('.') && !isShippedModule(node.text);

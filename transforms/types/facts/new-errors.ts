@@ -8,7 +8,7 @@ import { errorsIn, type CompilerError } from './errors.js';
 import { fingerprintOf, isUnknownName, withoutOld, type Fingerprint } from './old-errors.js';
 import { filesInReach } from './reach.js';
 
-export interface Sides {
+export interface BeforeAndAfter {
   before: CompilerFiles;
   after: CompilerFiles;
   /** Whether the old errors of this config's build count too. */
@@ -21,7 +21,7 @@ export interface Response {
   observation: Observation;
 }
 
-export interface Inquiry {
+export interface ErrorHandler {
   /** Whether this build is to check a file. */
   claim(file: string): boolean;
   /** The errors are those of one file. */
@@ -39,18 +39,18 @@ function checkMigrated(
   after: Compilation,
   before: Compilation,
   changed: readonly string[],
-  inquiry: Inquiry,
+  handler: ErrorHandler,
 ): CheckedFile[] {
   const { project, readsInstalled } = files;
   return [...filesInReach(before, after, changed)]
-    .filter((file) => after.program.getSourceFile(file) && inquiry.claim(file))
+    .filter((file) => after.program.getSourceFile(file) && handler.claim(file))
     .flatMap((file) => {
       // Before an install, the unknown names of old code are the globals of a package, such as a test runner.
       const found = errorsIn(project, after.program, file).filter(
         (error) => readsInstalled || isChanged(project, file) || !isUnknownName(error),
       );
       const prints = new Map(found.map((error) => [error, fingerprintOf(error)]));
-      const responses = (found.length > 0 ? inquiry.respond(found) : []).map(({ errors, observation }) => ({
+      const responses = (found.length > 0 ? handler.respond(found) : []).map(({ errors, observation }) => ({
         errors: errors.map((error) => prints.get(error)!),
         observation,
       }));
@@ -59,7 +59,7 @@ function checkMigrated(
 }
 
 /** The old code is checked only where the new has errors, and one checker lives at a time. */
-export function respondToNewErrors(sides: Sides, build: Build, inquiry: Inquiry): Observation[] {
+export function respondToNewErrors(sides: BeforeAndAfter, build: Build, handler: ErrorHandler): Observation[] {
   const { project } = sides.after;
   const trees: Trees = new Map();
   const earlier = buildsOf(sides.before).find(({ config, home }) => config === build.config && home === build.home);
@@ -67,7 +67,7 @@ export function respondToNewErrors(sides: Sides, build: Build, inquiry: Inquiry)
   let before = compile(sides.before, old, trees);
   const countsOld = build.config !== undefined && sides.countsOldErrors?.(build.config);
   const changed = [...changedFilesOf(project), ...(countsOld ? build.roots : [])];
-  const checked = checkMigrated(sides.after, compile(sides.after, build, trees), before, changed, inquiry);
+  const checked = checkMigrated(sides.after, compile(sides.after, build, trees), before, changed, handler);
   const oldErrorsIn = (file: string): Fingerprint[] =>
     errorsIn(project, before.program, file)
       .filter((error) => !countsOld || (!sides.after.readsInstalled && isUnknownName(error)))

@@ -39,13 +39,13 @@ function methodFor(member: ts.Node, kind: Kind): string {
   ].join('\n');
 }
 
-export const isBridge = (member: ts.Node, kind: Kind): boolean =>
+export const isForwardingMethod = (member: ts.Node, kind: Kind): boolean =>
   ts.isMethodDeclaration(member) &&
   descendants(member).some((node) => methodCall(node)?.access.getText() === `this.${kind}`);
 
 /** Undefined unless each fake is a class or an object of the tests' own, in which the method can be added. */
-export function bridges(standIns: readonly ts.Node[], kind: Kind): Edit[] | undefined {
-  const members = standIns.filter((node) => ts.isClassElement(node) || ts.isObjectLiteralElement(node));
+export function forwardingMethods(doubles: readonly ts.Node[], kind: Kind): Edit[] | undefined {
+  const members = doubles.filter((node) => ts.isClassElement(node) || ts.isObjectLiteralElement(node));
   const isOwn = ({ parent }: ts.Node): boolean =>
     !ts.isClassLike(parent) || !parent.heritageClauses?.some(({ token }) => token === ts.SyntaxKind.ExtendsKeyword);
   if (members.length === 0 || !members.every((member) => isOwn(member) && takesAnyArguments(member))) return undefined;

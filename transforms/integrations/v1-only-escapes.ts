@@ -24,7 +24,7 @@ import { MESSAGES } from './v1-only-messages.js';
 const NAMES_MCP = /mcp|modelcontext|smithery/i;
 
 /** Well-known packages that only keep a value, log it or hand it back. */
-const INDIFFERENT = new RegExp(
+const PASS_THROUGH_PACKAGES = new RegExp(
   `^(${[
     'commander|yargs|cac|citty|meow|sade|clipanion|@commander-js/.*|@oclif/.*|@stricli/.*|@clack/.*|ora',
     'express|fastify|fastify-plugin|@fastify/.*|hono|@hono/node-server|koa|@koa/.*|h3|elysia|next|cors|ws|electron|vscode',
@@ -55,7 +55,7 @@ const isOfV1 = (value: Value): boolean =>
 /** Whether the package may do anything with an object of the SDK that it is not handed directly. */
 function mayUseSdk({ project }: Program, at: ts.Node, name: string): boolean {
   if (NAMES_MCP.test(name)) return true;
-  if (INDIFFERENT.test(name)) return false;
+  if (PASS_THROUGH_PACKAGES.test(name)) return false;
   const lockfile = lockfileIn(project, project.packageOf(fileOf(at)).installRoot);
   const bundlesSdk = (isAccess(at) || ts.isIdentifier(at)) && NAMES_MCP.test(at.getText());
   return bundlesSdk || !lockfile?.includes(name) || othersNeedV1(lockfile);
@@ -184,7 +184,7 @@ function inHostedExport(program: Program, source: ts.SourceFile): Found[] {
     .map((factory) => [factory.name ?? factory, MESSAGES['reached-by-package']('@smithery/cli')]);
 }
 
-export const handovers = (program: Program): Found[] => [
+export const escapes = (program: Program): Found[] => [
   ...program.invocations.flatMap((call) => (program.inTest(call) ? [] : inCall(program, call))),
   ...program.nodes.flatMap((node) =>
     ts.isSourceFile(node) ? inHostedExport(program, node) : inMembers(program, node),

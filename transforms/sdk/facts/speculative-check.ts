@@ -9,7 +9,7 @@ import { fileOf, isAssignment, isInvocation, methodCall, outermost, unwrap } fro
 import type { Fix } from '../../../src/engine/transform.js';
 import { isShipped } from '../../../src/mcp/types/shipped.js';
 import type { TypeCheck } from './type-check.js';
-import { isAny, isUncertain, isUnresolved } from './type-fit.js';
+import { isAny, isUncertain, isUnresolved } from './assignability.js';
 
 /** The files in which the inferred type of some code may show. It cannot leave a handler, or an annotated function. */
 export function filesAffectedBy(project: Project, node: ts.Node): string[] {
@@ -38,7 +38,7 @@ const positionsIn = memoize(
 );
 
 /** Whether the compiler checks an expression against a type that it gets from elsewhere. */
-function isHandedOver(node: ts.Node): boolean {
+function hasContextualType(node: ts.Node): boolean {
   const { parent } = node;
   if (!ts.isExpression(node) || ts.isLiteralExpression(node)) return false;
   if (isInvocation(parent)) return parent.expression !== node;
@@ -60,7 +60,7 @@ function hasUnresolvedPart(check: TypeCheck, type: ts.Type, depth = 0): boolean 
 const describe = ({ checker }: TypeCheck, type: ts.Type | undefined): string | undefined =>
   type && checker.typeToString(type, undefined, ts.TypeFormatFlags.NoTruncation);
 
-export class TypeTrial {
+export class SpeculativeCheck {
   readonly after: TypeCheck;
   private readonly revisions = new Map<string, Revision>();
 
@@ -84,14 +84,14 @@ export class TypeTrial {
     return outermost(codeNodesOf(this.after.source(fileOf(node))!)[index]!);
   }
 
-  /** The errors that the edits bring, at their offsets before the edits. An old error counts too if `isSettled`. */
-  newErrorsIn(file: string, isSettled: (error: ts.Diagnostic) => boolean): { offset: number; code: number }[] {
+  /** The errors that the edits bring, at their offsets before the edits. An old error counts too if `isBeingRepaired`. */
+  newErrorsIn(file: string, isBeingRepaired: (error: ts.Diagnostic) => boolean): { offset: number; code: number }[] {
     const errors = this.after.errorsIn(file).map(({ start = 0, code }) => ({
       offset: this.revisions.get(file)?.carry(start, 'after') ?? start,
       code,
     }));
     if (errors.length === 0) return [];
-    const old = this.before.errorsIn(file).filter((error) => !isSettled(error));
+    const old = this.before.errorsIn(file).filter((error) => !isBeingRepaired(error));
     return errors.filter(({ offset, code }) => !old.some((error) => error.start === offset && error.code === code));
   }
 
@@ -101,7 +101,7 @@ export class TypeTrial {
     const source = before.source(file);
     return (source ? codeNodesOf(source).slice(1) : []).filter((node) => {
       const old = outermost(node) as ts.Expression;
-      if (!isHandedOver(old)) return false;
+      if (!hasContextualType(old)) return false;
       const value = this.counterpartOf(node) as ts.Expression;
       const [type, wanted] = [after.typeOf(value), after.checker.getContextualType(value)];
       const isWantedUnresolved =

@@ -1,4 +1,4 @@
-// How tests get at the arguments that a stand-in was called with.
+// How tests get at the arguments that a test double was called with.
 import { unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -19,8 +19,8 @@ import {
 import { nodesOf } from '../../../src/engine/syntax/parse.js';
 import { bindingOf, usesArguments } from '../../../src/engine/syntax/scopes.js';
 import { assertionOn } from './assertions.js';
-import { isRehearsed, spiedNameOf } from './stand-ins.js';
-import { isOnlyTested, localFunction, matcherOn, methodOn, trailOf } from './trails.js';
+import { isCallPattern, spiedNameOf } from './doubles.js';
+import { isOnlyTested, localFunction, matcherOn, methodOn, valueUsesOf } from './test-value-uses.js';
 
 export type Receiver = ts.ParameterDeclaration | ts.ArrayBindingElement;
 
@@ -49,7 +49,7 @@ function picksByValue(predicate: ts.Node | undefined): boolean {
 }
 
 /** Where a file takes a mock out of an object that has it beside the fake, as in `const { spy, server } = setUp()`. */
-function takenUnder(member: ts.Node): ts.Node[] {
+function mocksReadFrom(member: ts.Node): ts.Node[] {
   const key = keyOf(member);
   return nodesOf(member.getSourceFile()).flatMap((node) => {
     if (key === undefined || keyOf(node) !== key) return [];
@@ -59,7 +59,7 @@ function takenUnder(member: ts.Node): ts.Node[] {
   });
 }
 
-export class Recordings {
+export class RecordedCalls {
   /** Parameters, and patterns, that take the arguments in their order. */
   readonly lists: (readonly Receiver[])[] = [];
   /** `call[2]`. */
@@ -69,15 +69,15 @@ export class Recordings {
   /** Uses that are none of these, and may depend on the arguments in any way. */
   readonly unclear: ts.Node[] = [];
   /** Whether further calls could make a difference. They make none to a test that only looks up the call that it wants. */
-  mindsOtherCalls = false;
+  dependsOnOtherCalls = false;
   /** Whether a call is taken by its place among the others. */
   picksByOrder = false;
   private readonly mocks: ts.Node[] = [];
   private readonly histories: ts.Node[] = [];
   private readonly calls: ts.Node[] = [];
 
-  constructor(private readonly standIns: readonly ts.Node[]) {
-    for (const standIn of standIns) this.addStandIn(standIn);
+  constructor(private readonly doubles: readonly ts.Node[]) {
+    for (const double of doubles) this.addDouble(double);
     this.follow(this.mocks, (end) => this.useMock(end), true);
     this.follow(this.histories, (end) => this.useHistory(end));
     this.follow(this.calls, (end) => this.useCall(end));
@@ -88,7 +88,7 @@ export class Recordings {
     const seen = new Set<ts.Node>();
     for (;;) {
       const count = starts.length;
-      const { ends, types, shared } = trailOf(starts);
+      const { ends, types, shared } = valueUsesOf(starts);
       for (const end of unique(ends).filter((node) => !seen.has(node))) {
         seen.add(end);
         if (!isOnlyTested(end) && !use(end)) this.unclear.push(end);
@@ -101,13 +101,13 @@ export class Recordings {
     }
   }
 
-  private addStandIn(node: ts.Node): void {
+  private addDouble(node: ts.Node): void {
     const { parent } = outermost(node);
     if (ts.isMethodDeclaration(node)) this.addFunction(node);
     else if (ts.isShorthandPropertyAssignment(node)) this.addDefinition(node.name);
     else if (ts.isPropertyAssignment(node) || ts.isPropertyDeclaration(node)) this.addDefinition(node.initializer!);
     else if (isWritten(node) && isAssignment(parent)) this.addDefinition(parent.right);
-    else if (isRehearsed(node) || /^(expects|replace)/.test(spiedNameOf(node) ? methodCall(node)!.name : ''))
+    else if (isCallPattern(node) || /^(expects|replace)/.test(spiedNameOf(node) ? methodCall(node)!.name : ''))
       this.unclear.push(node);
     else {
       const implementation = spiedNameOf(node) && (node as ts.CallExpression).arguments[2];
@@ -118,17 +118,17 @@ export class Recordings {
 
   private addDefinition(value: ts.Node): void {
     const declaration = bindingOf(unwrap(value))?.declarations[0];
-    if (!declaration || !ts.isVariableDeclaration(declaration)) this.addMaker(value, false);
+    if (!declaration || !ts.isVariableDeclaration(declaration)) this.addMockCreation(value, false);
     else {
       const assigned = bindingOf(declaration.name)!
         .references.filter(isWritten)
         .map((reference) => (outermost(reference).parent as ts.BinaryExpression).right);
-      for (const maker of [declaration.initializer, ...assigned]) if (maker) this.addMaker(maker, true);
+      for (const maker of [declaration.initializer, ...assigned]) if (maker) this.addMockCreation(maker, true);
     }
   }
 
   /** A function, or `vi.fn(…)` with what is chained to it. */
-  private addMaker(maker: ts.Node, isNamed: boolean): void {
+  private addMockCreation(maker: ts.Node, isNamed: boolean): void {
     let made = methodCall(unwrap(maker));
     while (made && !MAKES_MOCK.test(made.name)) made = methodCall(unwrap(made.receiver));
     if (!made) return this.addFunction(maker);
@@ -139,9 +139,9 @@ export class Recordings {
 
   private addFunction(given: ts.Node): void {
     const fn = ts.isMethodDeclaration(given) ? given : unwrap(given);
-    if (MAKES_MOCK.test(methodCall(fn)?.name ?? '')) return this.addMaker(fn, false);
+    if (MAKES_MOCK.test(methodCall(fn)?.name ?? '')) return this.addMockCreation(fn, false);
     const { parameters } = fn as ts.FunctionLikeDeclaration;
-    this.mindsOtherCalls = true;
+    this.dependsOnOtherCalls = true;
     if (!bodyOf(fn) || usesArguments(fn)) this.unclear.push(given);
     else if (parameters[0]?.dotDotDotToken) this.calls.push(parameters[0].name);
     else this.lists.push(parameters);
@@ -149,7 +149,7 @@ export class Recordings {
 
   private addCallByOrder(call: ts.Node): void {
     this.picksByOrder = true;
-    this.mindsOtherCalls = true;
+    this.dependsOnOtherCalls = true;
     this.calls.push(call);
   }
 
@@ -174,7 +174,7 @@ export class Recordings {
     const [assertion, method, member] = [assertionOn(end), methodOn(end), accessOn(end)];
     if (assertion) {
       const { name, call, expected, isNegated } = assertion;
-      if (name !== 'toHaveBeenCalledWith' || isNegated) this.mindsOtherCalls = true;
+      if (name !== 'toHaveBeenCalledWith' || isNegated) this.dependsOnOtherCalls = true;
       return call && COMPARES_ARGUMENTS.test(name)
         ? this.compareArguments(name, call, expected)
         : COUNTS_CALLS.test(name);
@@ -186,7 +186,7 @@ export class Recordings {
       return this.mocks.push(method.call) > 0;
     }
     if (member && key !== 'mock') {
-      this.mindsOtherCalls = true;
+      this.dependsOnOtherCalls = true;
       const read = method?.call ?? member;
       if (method && COMPARES_ARGUMENTS.test(key)) return this.compareArguments(key, method.call, method.call.arguments);
       if (/^(args|getCalls)$/.test(key)) return this.histories.push(read) > 0;
@@ -196,7 +196,7 @@ export class Recordings {
     }
     const record = member && accessOn(member);
     if (record && keyOf(record) === 'calls') this.histories.push(record);
-    else if (record) this.mindsOtherCalls = true;
+    else if (record) this.dependsOnOtherCalls = true;
     if (record && keyOf(record) === 'lastCall') this.addCallByOrder(record);
     const implementation =
       keyOf(record ?? end)?.startsWith('mockImplementation') && methodOn(member!)?.call.arguments[0];
@@ -204,14 +204,14 @@ export class Recordings {
     // What is left is the place where the mock is put into the fake server.
     const { parent } = end;
     const holder = isAssignment(parent) ? parent.left : parent;
-    if (!member && ts.isObjectLiteralElement(holder) && !this.standIns.includes(holder))
-      this.mocks.push(...takenUnder(holder).filter((taken) => !this.standIns.includes(taken)));
+    if (!member && ts.isObjectLiteralElement(holder) && !this.doubles.includes(holder))
+      this.mocks.push(...mocksReadFrom(holder).filter((taken) => !this.doubles.includes(taken)));
     return record !== undefined || (!member && keyOf(holder) !== undefined && !ts.isVariableDeclaration(holder));
   }
 
   private useHistory(end: ts.Node): boolean {
     const [method, member, { parent }] = [methodOn(end), accessOn(end), end];
-    if (method?.name !== 'find' || !picksByValue(method.call.arguments[0])) this.mindsOtherCalls = true;
+    if (method?.name !== 'find' || !picksByValue(method.call.arguments[0])) this.dependsOnOtherCalls = true;
     if (ts.isArrayBindingPattern(end)) {
       this.picksByOrder = true;
       for (const element of end.elements.filter(ts.isBindingElement))

@@ -23,7 +23,7 @@ import {
 import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { assertionOn } from './assertions.js';
 
-export interface Trail {
+export interface ValueUses {
   /** The expressions, with their casts, and the patterns that make use of the value. */
   ends: ts.Node[];
   /** The types that it is cast to or declared with on the way. */
@@ -78,7 +78,7 @@ function stepFrom(outer: ts.Node): { to: ts.Node[]; from: ts.Node[] } | undefine
 }
 
 /** `starts` are expressions, declared names or patterns. */
-export function trailOf(starts: readonly ts.Node[]): Trail {
+export function valueUsesOf(starts: readonly ts.Node[]): ValueUses {
   const [ends, types, sources]: [ts.Node[], ts.TypeNode[], ts.Node[]] = [[], [], []];
   const passed = new Set(starts);
   for (const node of passed) {

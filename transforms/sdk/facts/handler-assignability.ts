@@ -4,7 +4,15 @@ import { invocationOf, isInlineFunction, isInvocation, returnedBy } from '../../
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import type { Slot } from './result-sources.js';
 import type { TypeCheck } from './type-check.js';
-import { alternativesOf, awaited, isAny, isAssignable, isDeclaredTop, isUncertain, isUnresolved } from './type-fit.js';
+import {
+  alternativesOf,
+  awaited,
+  isAny,
+  isAssignable,
+  isDeclaredTop,
+  isUncertain,
+  isUnresolved,
+} from './assignability.js';
 import type { TypedHandler } from './typed-results.js';
 
 export const slotOf = (check: TypeCheck, { module, results }: TypedHandler): Slot => ({

@@ -9,7 +9,7 @@ import { registrationsOf } from '../../../src/mcp/sdk/registrations.js';
 import { V1, isV2 } from '../../../src/mcp/sdk/routes.js';
 
 /** For each kind, the files that register on such a server. */
-const movedFilesOf = memoize((program: Program): Record<Kind, Set<string>> => {
+const migratedFilesOf = memoize((program: Program): Record<Kind, Set<string>> => {
   const { graph, project } = program;
   const leftV1 = (file: string): boolean => {
     const original = project.original.get(file);
@@ -24,9 +24,9 @@ const movedFilesOf = memoize((program: Program): Record<Kind, Set<string>> => {
   return files;
 });
 
-/** A test that starts a server as a process has no other tie to it than their package. */
-export const mayMeetMovedServer = (program: Program, file: string, kind: Kind): boolean =>
-  [...movedFilesOf(program)[kind]].some(
+/** A test that starts a server as a process is linked to it only by their package. */
+export const mayCallMigratedServer = (program: Program, file: string, kind: Kind): boolean =>
+  [...migratedFilesOf(program)[kind]].some(
     (moved) =>
       program.project.packageOf(moved) === program.project.packageOf(file) ||
       (program.project.sources.has(file) && program.graph.reach(file).has(moved)),

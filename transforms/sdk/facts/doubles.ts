@@ -32,8 +32,8 @@ export function spiedNameOf(node: ts.Node): ts.Node | undefined {
 const OF_MOCK =
   /^(mock([A-Z]|$)|(always|never|not)?[cC]alled|call(Count|sFake|sArg)|(first|second|third|last)Call$|getCalls?$|args$|returns|withArgs$|on(\w*)Call$)/;
 
-/** `verify(server.tool(…))` and `when(server.tool(…))`, in which ts-mockito and testdouble take a call for a pattern. */
-export function isRehearsed(access: ts.Node): boolean {
+/** `verify(server.tool(…))` and `when(server.tool(…))`, in which ts-mockito and testdouble use a call as a pattern. */
+export function isCallPattern(access: ts.Node): boolean {
   const { parent } = outermost(invocationOf(access) ?? access);
   return ts.isCallExpression(parent) && /^(\w+\.)?(verify|when|capture|explain)$/.test(parent.expression.getText());
 }
@@ -50,8 +50,8 @@ function isNamedMock(node: ts.Node): boolean {
   return ts.isVariableDeclaration(parent) && (bindingOf(parent.name)?.references.some(isTreatedAsMock) ?? false);
 }
 
-/** The members, accesses and spies by which a file stands in for a method of this name. */
-export function standInsOf(program: Program, source: ts.SourceFile, name: string): ts.Node[] {
+/** The members, accesses and spies by which a file fakes a method of this name. */
+export function doublesOf(program: Program, source: ts.SourceFile, name: string): ts.Node[] {
   if (!source.text.includes(name)) return [];
   const isMock = (node: ts.Node): boolean =>
     /^(vi|jest|(t\.)?mock|sinon|sandbox)\./.test(soleDefinitionOf(program, node).getText());
@@ -69,7 +69,7 @@ export function standInsOf(program: Program, source: ts.SourceFile, name: string
     if (keyOf(node) !== name) return false;
     if (isAccess(node))
       return (
-        isRehearsed(node) ||
+        isCallPattern(node) ||
         (!invocationOf(node) &&
           (isTreatedAsMock(node) ||
             isNamedMock(node) ||
@@ -88,18 +88,18 @@ export const testsOf = memoize(({ graph }: Program): ts.SourceFile[] =>
   graph.sources.filter(({ fileName }) => graph.isTest(fileName)),
 );
 
-/** Files of tests that share a stand-in, as one of them loads the other. */
+/** Files of tests that share a test double, as one of them loads the other. */
 export interface Suite {
   sources: ts.SourceFile[];
-  standIns: ts.Node[];
-  /** Whether a test that has these stand-ins loads the code at `node`. */
+  doubles: ts.Node[];
+  /** Whether a test that has these doubles loads the code at `node`. */
   runs(node: ts.Node): boolean;
 }
 
 export function suitesOf(program: Program, name: string): Suite[] {
   const { graph } = program;
-  const standIns = new Map(testsOf(program).map((source) => [source, standInsOf(program, source, name)]));
-  const left = new Set(testsOf(program).filter((source) => standIns.get(source)!.length > 0));
+  const doubles = new Map(testsOf(program).map((source) => [source, doublesOf(program, source, name)]));
+  const left = new Set(testsOf(program).filter((source) => doubles.get(source)!.length > 0));
   const loads = (from: ts.SourceFile, to: ts.SourceFile): boolean => graph.reach(from.fileName).has(to.fileName);
   const suites: Suite[] = [];
   for (const first of left) {
@@ -108,7 +108,7 @@ export function suitesOf(program: Program, name: string): Suite[] {
     const sources = testsOf(program).filter((test) => own.some((source) => loads(test, source)));
     suites.push({
       sources,
-      standIns: own.flatMap((source) => standIns.get(source)!),
+      doubles: own.flatMap((source) => doubles.get(source)!),
       runs: (node) => !program.inTest(node) && sources.some(({ fileName }) => graph.reach(fileName).has(fileOf(node))),
     });
   }
