@@ -26,3 +26,7 @@ export const defineMessages = <Table extends Wordings>(table: Table): Worded<Tab
       }),
     ]),
   ) as unknown as Worded<Table>;
+
+/** Names for a message, each in backticks. */
+export const codeList = (names: readonly string[], separator = ', '): string =>
+  names.map((name) => `\`${name}\``).join(separator);

@@ -1,7 +1,7 @@
 // What `advice` reports.
 import type { ts } from 'ts-morph';
 import { unique } from '../../src/engine/collections.js';
-import { defineMessages } from '../../src/engine/messages.js';
+import { codeList, defineMessages } from '../../src/engine/messages.js';
 import { byCodeUnit } from '../../src/engine/plan.js';
 import { excerpt } from '../../src/engine/syntax/nodes.js';
 import { DECISIONS } from '../../src/mcp/decisions.js';
@@ -27,7 +27,7 @@ const DEPRECATIONS = {
 export type DeprecatedFeature = keyof typeof DEPRECATIONS;
 
 export const MESSAGES = defineMessages({
-  'unknown-decision': `This comment has no effect. After \`mcp-migrate:\`, write one of ${DECISIONS.map((name) => `\`${name}\``).join(', ')}.`,
+  'unknown-decision': `This comment has no effect. After \`mcp-migrate:\`, write one of ${codeList(DECISIONS)}.`,
   'token-passthrough': (token: ts.Node, files: readonly string[]) =>
     `The server passes the caller's token, from ${excerpt(token)}, on to another service in ${listed(files)}. The specification forbids that, because a token is issued for one server. Have this server get its own token for that service, for example by token exchange.`,
   'unconfirmed-destructive': (tools: readonly (string | undefined)[]) => {

@@ -5,7 +5,7 @@ import { moduleGraphOf } from '../../src/mcp/module-graph.js';
 import { resolverOf } from '../../src/analysis/resolve.js';
 import { unique } from '../../src/engine/collections.js';
 import { isRecord } from '../../src/engine/manifest.js';
-import { defineMessages } from '../../src/engine/messages.js';
+import { codeList, defineMessages } from '../../src/engine/messages.js';
 import { basename, join } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { pastedRangeOf } from '../../src/engine/syntax/parse.js';
@@ -15,7 +15,7 @@ import type { Migration } from '../../src/mcp/settings.js';
 
 const MESSAGES = defineMessages({
   'node-modules': (helperFile: string, modules: readonly string[]) =>
-    `This browser entry point now imports ${helperFile}, directly or not, and that file needs ${modules.map((module) => `\`${module}\``).join(', ')}, which browsers do not have. Move the helpers that need them to a file that only Node loads, or give your bundler polyfills.`,
+    `This browser entry point now imports ${helperFile}, directly or not, and that file needs ${codeList(modules)}, which browsers do not have. Move the helpers that need them to a file that only Node loads, or give your bundler polyfills.`,
 });
 
 const FOR_BROWSERS = /^(browser|\.\/(web|browser))$/;

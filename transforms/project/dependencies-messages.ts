@@ -1,5 +1,5 @@
 import type { Manager } from '../../src/analysis/package-managers.js';
-import { defineMessages } from '../../src/engine/messages.js';
+import { codeList, defineMessages } from '../../src/engine/messages.js';
 import { AGENTS } from '../../src/mcp/sdk/frameworks.js';
 import type { UnstableApi } from './dependencies-ranges.js';
 
@@ -15,8 +15,6 @@ interface Changes {
   exact: readonly string[];
 }
 
-const listed = (names: readonly string[]): string => names.map((name) => `\`${name}\``).join(', ');
-
 const UNSTABLE: Record<UnstableApi, string> = {
   middleware: 'calls its experimental `use()`',
   'private-members': 'reads its private members',
@@ -25,21 +23,21 @@ const UNSTABLE: Record<UnstableApi, string> = {
 export const MESSAGES = defineMessages({
   declared: ({ added, narrowed, removed, unused, isZodRaised, narrowFor, exact }: Changes) =>
     [
-      added.length > 0 && `Added ${listed(added)}.`,
-      narrowed.length > 0 && `Narrowed the range of ${listed(narrowed)}.`,
+      added.length > 0 && `Added ${codeList(added)}.`,
+      narrowed.length > 0 && `Narrowed the range of ${codeList(narrowed)}.`,
       isZodRaised && 'Raised `zod` to 4.2, the first release that SDK v2 fully supports.',
-      removed.length > 0 && `Removed ${listed(removed)}.`,
-      unused.length > 0 && `Removed ${listed(unused)}, which your code no longer loads.`,
+      removed.length > 0 && `Removed ${codeList(removed)}.`,
+      unused.length > 0 && `Removed ${codeList(unused)}, which your code no longer loads.`,
       narrowFor &&
         `The SDK's range allows only patch releases, because the code ${UNSTABLE[narrowFor]}, which a minor release may change.`,
       narrowFor &&
         exact.length > 0 &&
-        `The version of ${listed(exact)} is exact, because a patch release can require a newer SDK.`,
+        `The version of ${codeList(exact)} is exact, because a patch release can require a newer SDK.`,
     ]
       .filter(Boolean)
       .join(' '),
   'zod-exception': (names: readonly string[]) =>
-    `Your override forces an older zod on every package. ${listed(names)} need zod 4.2, so they now have an exception.`,
+    `Your override forces an older zod on every package. ${codeList(names)} need zod 4.2, so they now have an exception.`,
   'forced-zod': (managers: readonly Manager[]) =>
     `This override forces an older zod on SDK v2, which needs its own zod 4.2. ${
       managers.includes('Bun')
@@ -56,7 +54,7 @@ export const MESSAGES = defineMessages({
   'peer-dependency':
     'Users of this package now have to install SDK v2 instead of v1. Publish it as a new major version.',
   'no-manifest': (packages: readonly string[]) =>
-    `This run has no package.json to change, or ignores it. Install ${listed(packages)} yourself.`,
+    `This run has no package.json to change, or ignores it. Install ${codeList(packages)} yourself.`,
   'pinned-sdk': `Your version of \`${AGENTS}\` accepts only one release of SDK v2, which is older than the migrated code needs, so npm refuses to install both. Add an entry to \`overrides\`, or keep the two in separate packages.`,
   unbundled: (helperFile: string) =>
     `This package does not install the SDK for its users, and loaded it only through this file. ${helperFile} imports the SDK directly, so it may fail in your published package. If you bundle only this file, re-export what the helpers need from here, and import it from here.`,
