@@ -14,7 +14,7 @@ inputs:
     description: The files or folders to migrate, one on each line
     default: .
   base:
-    description: The branch that the pull request is for. The default is the repository's default branch.
+    description: The branch that the pull request targets. The default is the repository's default branch.
     default: ''
   branch:
     description: The branch to commit to. The default is mcp-migrate/2026-07-28.
@@ -32,10 +32,10 @@ inputs:
     description: Users, or teams as org/team, to ask for a review, separated by commas or line breaks
     default: ''
   args:
-    description: More flags, as in `--verify --ignore "old code"`. Quotes group words, and no shell sees them.
+    description: More flags, as in `--verify --ignore "old code"`. Quotes group words, but no shell expands them.
     default: ''
   token:
-    description: For `pull-request`. It needs write access to contents and pull requests.
+    description: The token for `pull-request`. It needs write access to contents and pull requests.
     default: ${{ github.token }}
 
 outputs:
@@ -43,10 +43,10 @@ outputs:
     description: no-server, up-to-date, ready, review or manual
     value: ${{ steps.migrate.outputs.verdict }}
   pull-request-state:
-    description: What became of the pull request, such as opened, updated or left-alone
+    description: The state of the pull request, such as opened, updated or left-alone
     value: ${{ steps.migrate.outputs.pull-request-state }}
   pull-request-url:
-    description: Its address, if there is one
+    description: The URL of the pull request, if there is one
     value: ${{ steps.migrate.outputs.pull-request-url }}
 
 runs:

@@ -82,7 +82,7 @@ describe.concurrent('the action', () => {
   });
 
   test.for([
-    [{ mode: 'pr\n::warning::x' }, 'Give check, pull-request or setup'],
+    [{ mode: 'pr\n::warning::x' }, 'Use check, pull-request or setup'],
     [{ args: '--ignore "open' }, 'cannot be split into words'],
     [{ args: '--nope' }, 'unknown option'],
   ])('%j fails with one annotation', async ([inputs, words], { expect }) => {

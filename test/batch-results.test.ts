@@ -51,7 +51,7 @@ test('merge fails a result that is cut off, lacks a file, or is from an earlier 
   new Store(restarted).begin(['acme/shop', 'acme/pantry']);
   for (const dir of [damaged, restarted])
     expect(mergeBatches([dir], createProject({})).repos.slice(0, 2)).toMatchObject(
-      Array(2).fill({ status: 'failed', cause: expect.stringContaining('has no whole result') }),
+      Array(2).fill({ status: 'failed', cause: expect.stringContaining('has no complete result') }),
     );
 });
 

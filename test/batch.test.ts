@@ -74,7 +74,7 @@ describe.concurrent('batch', () => {
     expect((await run(['--transform', 'mine.cjs', '--timeout', '25'])).status).toBe(2);
     expect(summaryIn(out).repos).toMatchObject([
       { status: 'failed', cause: expect.stringContaining('timed out after 25 s') },
-      { status: 'failed', cause: 'Its process was ended by SIGKILL.' },
+      { status: 'failed', cause: 'The process that migrates this repository was ended by SIGKILL.' },
       { status: 'ready' },
     ]);
     expect(() => process.kill(Number(fs.readFileSync(path.join(dir, 'pid'), 'utf8')), 0)).toThrow('ESRCH');
@@ -201,7 +201,7 @@ describe.concurrent('batch', () => {
     [['batch', 'utf16.txt', '--out', 'o'], 'not valid for encoding utf-8'],
     [['batch', 'list.txt', '--out', 'o', '--shard', '0/2'], 'i from 1 to n'],
     [['batch', 'list.txt', '--out', 'o', '--skip', 'kors'], 'no transform called "kors"'],
-    [['batch', 'list.txt', '--out', '.'], "summary.md is not a batch's, and would be lost"],
+    [['batch', 'list.txt', '--out', '.'], 'would overwrite summary.md'],
     [['batch', 'list.txt', '--out', 'later'], 'written by a later mcp-migrate'],
     [['merge', '.', '--out', 'o'], 'has no state.json'],
   ])('%j is refused, and writes nothing', async ([args, words], { expect }) => {

@@ -4,7 +4,7 @@ import { GitHub } from '../dist/src/forge/github.js';
 import { hostsOf } from '../dist/src/forge/hosts.js';
 import { parseAddress } from '../dist/src/git/address.js';
 import { formatReport } from '../dist/src/index.js';
-import { openPullRequest } from '../dist/src/pr/pull-request.js';
+import { findPullRequest, openPullRequest } from '../dist/src/pr/pull-request.js';
 import { TOKEN, startGitHub } from './support/github.js';
 import { git, migrate } from './support/projects.js';
 import { BRANCH, MANUAL, NO_SERVER } from './support/repositories.js';
@@ -90,6 +90,19 @@ describe.concurrent("GitHub's API", () => {
     const { hub, open, notices } = await connect(context);
     await context.expect(open('Body', false, { branch: 'missing' })).rejects.toThrow('422 Validation Failed: head');
     context.expect([hub.requests.length, notices]).toEqual([1, []]);
+  });
+
+  test("finds a fork's pull request in the upstream, and asks nobody again who has reviewed it", async (context) => {
+    const { hub, github } = await connect(context);
+    hub.add('ada/shop', 'acme/shop');
+    const route = { source: await github.repository('ada/shop'), target: SHOP };
+    await github.open(route, { branch: BRANCH, base: 'main', title: 'Title' });
+    context.expect(await findPullRequest({ forge: github, route: { ...route, source: SHOP } }, BRANCH)).toBeUndefined();
+    const pull = await findPullRequest({ forge: github, route }, BRANCH);
+    hub.pulls[0].reviews.push({ user: { login: 'lin' } });
+    context
+      .expect([await github.addReviewers(route, pull, ['Lin']), hub.pulls[0].requested_reviewers])
+      .toEqual([false, []]);
   });
 
   test('gets the other reviewers when it refuses one, and never the author', async (context) => {

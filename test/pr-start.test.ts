@@ -19,9 +19,9 @@ describe.concurrent.for([
   ['GitHub', startGitHub],
   ['GitLab', startGitLab],
 ])('a fork on %s', ([, start]) => {
-  async function forked(context, ofUpstream = {}) {
+  async function forked(context) {
     const host = await start(context);
-    const [upstreamUrl, url] = [host.add('acme/shop', NO_SERVER, ofUpstream), host.add('ada/my-shop', 'acme/shop')];
+    const [upstreamUrl, url] = [host.add('acme/shop', NO_SERVER), host.add('ada/my-shop', 'acme/shop')];
     const dir = cloneOf(host.dirOf('ada/my-shop'), url);
     pushTo(host.dirOf('acme/shop'), 'main', (other) => commit(other, { 'new.txt': '' }));
     async function expectTarget(name: string, options = {}) {
@@ -48,19 +48,18 @@ describe.concurrent.for([
     await expectTarget('acme/shop');
   });
 
-  test('is its own target with --into-fork, which a base of its own needs', async (context) => {
+  test('is its own target with --into-fork, which a base of its own needs, or once the upstream is archived', async (context) => {
     const { host, expectTarget } = await forked(context);
     git(host.dirOf('ada/my-shop'), ['branch', 'ours']);
     await context.expect(expectTarget('', { base: 'ours' })).rejects.toThrow('Pass --into-fork');
     await expectTarget('ada/my-shop', { base: 'ours', intoFork: true });
-  });
-
-  test('is its own target once the upstream is archived', async (context) => {
-    await (await forked(context, { archived: true })).expectTarget('ada/my-shop');
+    (host.repos ?? host.projects)[0].archived = true;
+    await expectTarget('ada/my-shop');
   });
 
   test('is left out of a listing, unless it is asked for', async (context) => {
-    const { host } = await forked(context);
+    const host = await start(context);
+    host.add('ada/my-shop', undefined, { fork: true, forked_from_project: { path_with_namespace: 'acme/shop' } });
     const forges = forgesFor(host);
     const forge = await forges.clientOf(host.env.GITLAB_URL ? forges.hosts.gitlab : forges.hosts.github);
     await context.expect(listOwner('ada', forge, false)).rejects.toThrow('--forks: 1 (ada/my-shop)');

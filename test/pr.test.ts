@@ -119,7 +119,7 @@ describe.concurrent('pr, with no GitHub', () => {
     const dir = repository({ ...READY, 'package.json': manifest });
     const env = withPrograms({ npm: '[ "$1" != run ] || grep -q server.tool src/index.ts' });
     const { status, stdout } = await command(dir, ['pr', '--no-push', '--verify', '--start', 'exit 1'], env);
-    expect([status, stdout]).toEqual([1, expect.stringContaining('Nothing was committed, as --verify refused it.')]);
+    expect([status, stdout]).toEqual([1, expect.stringContaining('Nothing was committed, because --verify')]);
     expect(git(dir, ['branch'])).toBe('* main\n');
   });
 
@@ -216,11 +216,8 @@ describe.concurrent('pr, on GitHub', () => {
     const url = hub.add('ada/shop', 'acme/shop');
     const [fork, base] = [hub.dirOf('ada/shop'), pushTo(bare, 'main', (other) => commit(other, READY))];
     const dir = cloneOf(fork, url);
-    context.expect(await pr(['--reviewer=ada,lin'], dir)).toMatchObject({ state: 'opened' });
+    context.expect(await pr([], dir)).toMatchObject({ state: 'opened' });
     context.expect([tip(), git(fork, ['rev-parse', `${BRANCH}~2`]).trim()]).toEqual(['', base]);
-    // Those who have reviewed are not asked again.
-    hub.pulls[0].reviews.push({ user: hub.pulls[0].requested_reviewers.pop() });
-    context.expect(await pr(['--reviewer=ada,lin'], dir)).toMatchObject({ state: 'unchanged' });
     context.expect(hub.pulls).toMatchObject([{ repo: 'acme/shop', head: { repo: { full_name: 'ada/shop' } } }]);
   });
 

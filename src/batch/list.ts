@@ -78,7 +78,7 @@ function identityOf({ source, isLocal }: Entry, { github, gitlab }: Hosts): stri
 function assertSafe(line: string, number: number, { github, gitlab }: Hosts): void {
   const fault =
     line.length > MAX_LINE_LENGTH || /\p{Cc}/u.test(line)
-      ? 'is not one repository: it is too long, or has a tab or a control character within it'
+      ? 'is too long, or contains a tab or a control character. Put one repository on each line'
       : /:\/\/(?:[^/]*:|gh[pousr]_|github_pat_|gl(?:pat|cbt|dt|oas)-)[^/]*@/.test(line) ||
           concealTokens(line, [github.token, gitlab.token]) !== line
         ? 'has a password or a token, which would end up in reports. Use GITHUB_TOKEN, GITLAB_TOKEN or a credential helper'
@@ -105,7 +105,7 @@ export function parseList(text: string, hosts: Hosts): Listing {
     assertSafe(repo, number, hosts);
     const entry = entryOf(repo, hosts);
     const kept = getOrCreate(first, identityOf(entry, hosts), () => entry);
-    if (kept !== entry) notes.push(`Line ${number} names ${kept.repo} again, and is left out.`);
+    if (kept !== entry) notes.push(`Line ${number} names ${kept.repo} again, so it is skipped.`);
   }
   if (first.size === 0) throw new MigrationError('The list names no repository.');
   return { entries: [...first.values()], notes };

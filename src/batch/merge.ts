@@ -16,9 +16,11 @@ interface Part {
 function partAt(dir: string, out: string): Part {
   const store = new Store(dir);
   const state = store.readState();
-  if (!state) throw new MigrationError(`${dir} is not the --out folder of a batch: it has no state.json.`);
-  if (fs.existsSync(out) && fs.realpathSync(out) === fs.realpathSync(dir))
-    throw new MigrationError(`${dir} cannot be both merged and the --out. Choose another folder.`);
+  if (!state) throw new MigrationError(`${dir} has no state.json, so it is not the --out folder of a batch.`);
+  if (fs.existsSync(out) && fs.realpathSync.native(out) === fs.realpathSync.native(dir))
+    throw new MigrationError(
+      `${dir} is one of the folders to merge, so it cannot be --out too. Choose another folder.`,
+    );
   return { store, state, repos: new Set(state.repos) };
 }
 
@@ -36,9 +38,9 @@ function findResult(parts: readonly Part[], repo: string): { from: Store; stored
 
 function causeOfGap(parts: readonly Part[], repo: string): string {
   const owner = parts.find((part) => isIn(part, repo));
-  if (owner) return `The batch in ${owner.store.dir} has no whole result for it. Run that batch again.`;
+  if (owner) return `The batch in ${owner.store.dir} has no complete result for this repository. Run that batch again.`;
   const { count } = parts.find(({ repos }) => repos.has(repo))!.state.shard!;
-  return `It belongs to shard ${shardOf(repo, count)}/${count}, which gave no result for it.`;
+  return `This repository is in shard ${shardOf(repo, count)}/${count}, which has no results here. Run that shard, and merge its folder too.`;
 }
 
 /** Every repository of the lists is in the result: one that no folder has is `failed`. */

@@ -30,7 +30,7 @@ export async function inScratchFor<Result>(out: string, work: (dir: string) => P
       const pid = parseInt(name.slice(prefix.length));
       if (isRunning(pid))
         throw new MigrationError(
-          `Process ${pid} is running a batch into ${out}. If it is not, delete ${path.join(tmp, name)}.`,
+          `Process ${pid} is already running a batch into ${out}. Wait for it to end. If that process is no batch, delete ${path.join(tmp, name)}.`,
         );
       await removeQuietly(path.join(tmp, name));
     }

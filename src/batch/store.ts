@@ -47,7 +47,7 @@ export class Store {
     if (Array.isArray(repos) && repos.every((repo) => typeof repo === 'string')) return state as State;
     if (!fs.existsSync(this.pathOf(STATE))) return undefined;
     throw new MigrationError(
-      `${this.pathOf(STATE)} is damaged, or is not a batch's. Delete it, or choose another folder.`,
+      `${this.pathOf(STATE)} is damaged, or mcp-migrate did not write it. Delete it, or choose another folder.`,
     );
   }
 
@@ -55,7 +55,8 @@ export class Store {
   begin(repos: readonly string[], shard?: Shard): string {
     const summaries = Object.values(SUMMARY_FILES).map((name) => this.pathOf(name));
     const foreign = this.readState() ? undefined : summaries.find((file) => fs.existsSync(file));
-    if (foreign) throw new MigrationError(`${foreign} is not a batch's, and would be lost. Choose another --out.`);
+    if (foreign)
+      throw new MigrationError(`The batch would overwrite ${foreign}, which it did not write. Choose another --out.`);
     const state: State = { run: randomUUID(), repos, shard };
     this.write(STATE, asJson({ version: FORMAT_VERSION, ...state }));
     for (const file of summaries) fs.rmSync(file, { force: true });

@@ -50,7 +50,7 @@ export class Worker {
     const crashed = ended.then((ending): Reply => {
       const { output } = this.running;
       const failure = /heap out of memory/.test(output) ? 'ran out of memory' : ending;
-      return { failure: `Its process ${failure}.`, output: lastLinesOf(output) };
+      return { failure: `The process that migrates this repository ${failure}.`, output: lastLinesOf(output) };
     });
     // A process that is gone shows in `crashed`.
     child.send(request, () => {});

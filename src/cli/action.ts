@@ -48,7 +48,7 @@ function commandLine(): string[] {
     .map((name) => (/^([./]|[a-z]:)/i.test(name) ? name : `./${name}`));
   const shared = ['--format=github', ...paths, ...wordsOf(input('ARGS'))];
   if (mode === 'pull-request') return ['pr', ...pullRequestFlags(), ...shared];
-  if (mode !== 'check') throw new MigrationError(`The input \`mode\` is "${mode}". Give check, pull-request or setup.`);
+  if (mode !== 'check') throw new MigrationError(`The input \`mode\` is "${mode}". Use check, pull-request or setup.`);
   // The workflow may have set one for every step, and `--verify` runs the project's code.
   takeTokens();
   return ['--check', ...shared];

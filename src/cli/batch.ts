@@ -72,7 +72,7 @@ function assertKnownTransforms({ only = [], skip = [], transform }: BatchFlags):
 function settingsOf(flags: BatchFlags): Settings {
   assertKnownTransforms(flags);
   const { verify, start, legacy = 'keep' } = flags;
-  if (start !== undefined && !verify) throw new MigrationError('--start goes with --verify.');
+  if (start !== undefined && !verify) throw new MigrationError('--start only works together with --verify.');
   const [timeoutMs, stepTimeoutMs] = [inMilliseconds(flags.serverTimeout), inMilliseconds(flags.stepTimeout)];
   return {
     migration: migrationOptionsOf(flags),

@@ -39,7 +39,7 @@ export const colorsFor = (stream: NodeJS.WriteStream): Colors =>
 
 /** Asked before the work, so that none is done in vain. `inUse` are the files that the run itself reads or writes. */
 export function assertWritable(file: string, inUse: readonly (string | undefined)[]): void {
-  const real = (name: string): string => (fs.existsSync(name) ? fs.realpathSync(name) : path.resolve(name));
+  const real = (name: string): string => (fs.existsSync(name) ? fs.realpathSync.native(name) : path.resolve(name));
   if (inUse.some((other) => other !== undefined && real(other) === real(file)))
     throw new MigrationError(`${file} is one of the run's own files. Choose another name for the output.`);
   let nearest = path.resolve(file);

@@ -49,6 +49,8 @@ function credentialsOf({ baseUrl, username, token }: Login): Required<Pick<GitCa
 function adviceOn(message: string, login: Login | undefined): string {
   if (/could not read (Username|Password)/.test(message))
     return `. Either the repository does not exist, or git needs ${login?.tokenVariable ?? 'an SSH URL'} or a credential helper to log in.`;
+  if (/refusing to allow .* workflow/.test(message))
+    return '. The branch brings workflows that this repository lacks. Sync the fork, or use a token that may change workflows.';
   return login?.token !== undefined && /Authentication failed|error: 403/.test(message)
     ? `. Check ${login.tokenVariable}: it is wrong, has expired, or has too little access to the repository.`
     : '';
@@ -60,7 +62,8 @@ export function baseAmong({ branches, default: fallback }: Heads, wanted: string
     throw new MigrationError('The repository has no default branch. Name one with --base.');
   }
   const commit = branches.get(wanted);
-  if (commit === undefined) throw new MigrationError(`The remote repository has no branch called "${wanted}".`);
+  if (commit === undefined)
+    throw new MigrationError(`The remote repository has no branch called "${wanted}". Check --base.`);
   return { name: wanted, commit };
 }
 

@@ -54,7 +54,7 @@ export async function runRefresh(
     // Yarn 1 would pass over the flag of a later Yarn, and run the scripts.
     const { isSuccess, output } = await runWithin(timeoutMs, { program: manager, args: ['--version'], cwd, env: ENV });
     if (isSuccess && /^1\./m.test(output) !== isYarnClassic(lockfile))
-      return { why: 'another generation of Yarn wrote it than the one that is installed', output };
+      return { why: 'it was written by a different major version of Yarn than the installed one', output };
   }
   const args = ['install', ...argumentsFor(manager, lockfile)];
   const { isSuccess, ending, output } = await runWithin(timeoutMs, { program: manager, args, cwd, env: ENV });

@@ -126,7 +126,11 @@ async function commitAndPublish(
 
 async function decide(proposing: Proposing): Promise<ProposalResult> {
   const { git, conventions, destination, prospect, allowance = UNLIMITED } = proposing;
-  if (prospect === 'refused') return { state: 'refused', message: 'Nothing was committed, as --verify refused it.' };
+  if (prospect === 'refused')
+    return {
+      state: 'refused',
+      message: 'Nothing was committed, because --verify found that the migration makes something worse.',
+    };
   if (prospect === 'nothing') return { state: 'not-needed', message: 'There is nothing to commit.' };
 
   const target = destination?.target;
