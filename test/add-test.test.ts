@@ -124,6 +124,12 @@ test.each<[string, Files, string, RegExp]>([
     'test/mcp-protocol-eras.test.js',
     /'node:test'/,
   ],
+  [
+    'a linter that reads types',
+    { ...TYPED, 'eslint.config.js': 'export default [{ parserOptions: { projectService: true } }];' },
+    'src/protocol-eras.test.ts',
+    /'tsx'/,
+  ],
   ['a folder that git ignores', { ...SCRIPT, '.gitignore': 'test/\n' }, 'tests/protocol-eras.test.js', /'node:test'/],
   [
     'source that tsx cannot run',
@@ -160,10 +166,13 @@ test('only a variable that the start needs gets a placeholder', async () => {
     startingWith(`const { SHOP_URL } = process.env;
 const level = process.env.LOG_LEVEL ?? 'info';
 if (!SHOP_URL || !level) process.exit(1);
+if (process.env.USE_YAML) { if (!process.env.CONFIG_YAML) throw new Error(); }
+const options = parse({ shopKey: process.env.SHOP_KEY });
+if (!options.shopKey) process.exit(1);
 if (process.env.USE_OAUTH) { if (!process.env.CLIENT_ID) process.exit(1); }
 if (!process.env.SENTRY_KEY) console.error('No reports');`),
   );
-  expect(text).toContain("const SERVER_ENV = { SHOP_URL: 'https://example.invalid' };");
+  expect(text).toContain("const SERVER_ENV = { SHOP_KEY: 'placeholder', SHOP_URL: 'https://example.invalid' };");
 });
 
 test('a service that the start waits for rules a test out, unless its failure is passed over', async () => {

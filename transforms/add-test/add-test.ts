@@ -40,10 +40,6 @@ const eraTestsOf = (project: Project, owner: Package): string[] =>
     )
     .map(([file]) => file);
 
-/** A package whose `test` script does something else gets a script beside it. */
-const scriptNameFor = (owner: Package, { script }: Runner): string =>
-  script !== undefined || scriptOf(owner, 'test') === undefined ? 'test' : `test:${TEST_NAMES[0]}`;
-
 /** The `dependencies` transform declares the client, as it does every package that changed code imports. */
 function manifestEdits(
   project: Project,
@@ -65,7 +61,7 @@ function manifestEdits(
   if (script === undefined) {
     const command =
       name === 'node:test' ? `${needsLoader ? 'tsx' : 'node'} --test` : name === 'vitest' ? 'vitest run' : name;
-    manifest.set(['scripts'], scriptNameFor(owner, runner), `${command} ${path}`, true);
+    manifest.set(['scripts'], runner.entryScript, `${command} ${path}`, true);
   } else if (!isPickedUp)
     files.get(join(home.dir, 'package.json')).set(
       ['scripts'],
@@ -124,7 +120,7 @@ async function testFor(project: Project, owner: Package, server: Server): Promis
     file: shown(project, file),
     entry,
     transport: server.endpoint ? 'HTTP' : 'stdio',
-    command: `${manager} run ${scriptNameFor(owner, runner)}`,
+    command: `${manager} run ${runner.entryScript}`,
     placeholders: server.placeholders,
   });
   const fix = [{ file, start: 0, end: 0, text }, ...manifestEdits(project, owner, runner, launch, placement)];

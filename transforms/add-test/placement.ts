@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import { isGitIgnoredSync } from 'globby';
 import picomatch from 'picomatch';
 import { configsInUse } from '../../src/analysis/compiler/builds.js';
+import type { CompilerConfig } from '../../src/analysis/compiler/config.js';
 import { ownFilesOf } from '../../src/analysis/compiler/files.js';
 import { resolverOf } from '../../src/analysis/resolve.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
@@ -18,6 +19,7 @@ import {
 } from '../../src/engine/paths.js';
 import { byCodeUnit } from '../../src/engine/plan.js';
 import { withTexts, type Project } from '../../src/engine/project.js';
+import { lintConfigNames } from '../../src/engine/style/linters.js';
 import type { Package } from '../../src/engine/workspace.js';
 import type { Runner } from './runner.js';
 import { operandsOf, selectionOf } from './selection.js';
@@ -45,10 +47,18 @@ function isFree(file: string): boolean {
   return first !== undefined && !fs.lstatSync(first, { throwIfNoEntry: false });
 }
 
+const configsIncluding = (project: Project, file: string): CompilerConfig[] =>
+  configsInUse(ownFilesOf(withTexts(project, new Map([[file, '']])))).filter(({ files }) => files.includes(file));
+
+/** A linter that reads types refuses a file that no tsconfig.json includes. */
+const escapesLinter = (project: Project, file: string): boolean =>
+  isTypeScript(file) &&
+  lintConfigNames(project, file, /\bproject(Service)?['"]?\s*:/) &&
+  configsIncluding(project, file).length === 0;
+
 /** A build that takes in a file from outside its root fails, or moves all its output one folder down. */
 function disturbsBuild(project: Project, file: string): boolean {
-  return configsInUse(ownFilesOf(withTexts(project, new Map([[file, '']])))).some(({ options, files }) => {
-    if (!files.includes(file)) return false;
+  return configsIncluding(project, file).some(({ options, files }) => {
     if (options.rootDir !== undefined) return !isWithin(file, options.rootDir);
     const others = files.filter((other) => other !== file && !other.endsWith('.d.ts'));
     const root = ancestorsOf(others[0] ?? file).find((dir) => others.every((other) => isWithin(dirname(other), dir)));
@@ -107,11 +117,14 @@ export function placementFor(project: Project, owner: Package, runner: Runner, e
     !isGitIgnored(file) &&
     !isOutput(file) &&
     !disturbsBuild(project, file);
-  const namesFiles = runner.script === undefined || (tests.length > 0 && operandsOf(runner).every(isCode));
-  const found = runner.script === undefined ? undefined : usable.filter(isPickedUp).find(isAccepted);
-  const file =
-    found ??
-    (namesFiles && !operandsOf(runner).some((name) => name.includes('*')) ? usable.find(isAccepted) : undefined);
+  // Where there are tests, the linter has been told what to do with their folder.
+  const bestOf = (files: readonly string[]): string | undefined =>
+    (tests.length === 0 ? files.find((file) => isAccepted(file) && !escapesLinter(project, file)) : undefined) ??
+    files.find(isAccepted);
+  const operands = operandsOf(runner);
+  const listsFiles = operands.length > 0 && operands.every((name) => isCode(name) && !name.includes('*'));
+  const found = runner.script === undefined ? undefined : bestOf(usable.filter(isPickedUp));
+  const file = found ?? (runner.script === undefined || listsFiles ? bestOf(usable) : undefined);
   const example = tests.find((test) => file && isTypeScript(test) === isTypeScript(file));
   return file ? { file, example: example && project.original.get(example), isPickedUp: file === found } : undefined;
 }

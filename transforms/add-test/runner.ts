@@ -13,7 +13,9 @@ export interface Runner {
   name: RunnerName;
   /** The package in whose folder it runs. */
   home: Package;
-  /** The script that runs it. Undefined if there is none yet. */
+  /** The script that a person runs for the new test. */
+  entryScript: string;
+  /** The script that has the runner's command. Undefined if there is none yet. */
   script: string | undefined;
   /** Its command in that script, and the words after the runner's name. */
   line: string;
@@ -66,11 +68,15 @@ function runnerIn(words: readonly string[]): Pick<Runner, 'name' | 'args'> | und
   return undefined;
 }
 
+const testScriptOf = (owner: Package): string | undefined =>
+  ['test', 'test:unit'].find((name) => scriptOf(owner, name) !== undefined);
+
 function scriptedRunnerOf(home: Package): Runner | undefined {
+  const entryScript = testScriptOf(home)!;
   let followsBuild = false;
-  for (const { script, line, words } of commandsOf(home, 'test')) {
+  for (const { script, line, words } of commandsOf(home, entryScript)) {
     const found = runnerIn(words);
-    if (found) return { ...found, home, script, line, followsBuild };
+    if (found) return { ...found, home, entryScript, script, line, followsBuild };
     followsBuild ||= script === 'build' || /^tsc\b(?!.*--noEmit)/.test(line);
   }
   return undefined;
@@ -79,9 +85,11 @@ function scriptedRunnerOf(home: Package): Runner | undefined {
 /** A member of a monorepo with no test script is tested from the top. With no runner at all, Node's own needs no install. */
 export function runnerOf(project: Project, owner: Package): Runner {
   const providers = providersOf(project, owner);
-  const home = providers.find((provider) => scriptOf(provider, 'test') !== undefined);
+  const home = providers.find((provider) => testScriptOf(provider) !== undefined);
   const scripted = home && scriptedRunnerOf(home);
   if (scripted) return scripted;
   const name = PACKAGES.find((known) => dependencyNames(owner.manifest).includes(known)) ?? 'node:test';
-  return { name, home: owner, script: undefined, line: '', args: [], followsBuild: false };
+  // A package whose `test` script does something else gets a script beside it.
+  const entryScript = scriptOf(owner, 'test') === undefined ? 'test' : 'test:protocol-eras';
+  return { name, home: owner, entryScript, script: undefined, line: '', args: [], followsBuild: false };
 }

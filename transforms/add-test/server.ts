@@ -14,8 +14,9 @@ import { entryPointsIn, leadsTo, transportsOf, type ServerProgram } from '../../
 import { variableOf, type Switch } from '../../src/mcp/entry-points/switches.js';
 import { Program, programOf } from '../../src/mcp/program.js';
 import { entriesOf } from '../../src/mcp/serving.js';
+import { guardsOf } from './guards.js';
 import { MESSAGES } from './messages.js';
-import { guardsOf, placeholderFor, startUpOf } from './start-up.js';
+import { placeholderFor, startUpOf } from './start-up.js';
 
 export interface Endpoint {
   route: string;

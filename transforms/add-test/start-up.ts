@@ -1,5 +1,5 @@
 // What a program needs from outside before it serves: variables, arguments, a service, credentials.
-import { ingredientsOf, operandsOf, textPartsOf } from '../../src/analysis/ingredients.js';
+import { ingredientsOf, textPartsOf } from '../../src/analysis/ingredients.js';
 import { literalsOf } from '../../src/analysis/sources.js';
 import { closure, unique } from '../../src/engine/collections.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -7,6 +7,7 @@ import {
   conjunctsOf,
   descendants,
   isAccess,
+  isInvocation,
   keyOf,
   methodCall,
   outermost,
@@ -14,9 +15,8 @@ import {
   squeezed,
   unwrap,
 } from '../../src/engine/syntax/nodes.js';
-import { nodesOfAll } from '../../src/engine/syntax/parse.js';
-import { calleesOf, eagerNodesOf, isAwaited, reachOf } from '../../src/mcp/call-graph.js';
-import { conditionsAround, variableOf } from '../../src/mcp/entry-points/switches.js';
+import { calleesOf, eagerNodesOf, isAwaited } from '../../src/mcp/call-graph.js';
+import { variableOf } from '../../src/mcp/entry-points/switches.js';
 import { ancestorsInFunction } from '../../src/mcp/precursors.js';
 import type { Program } from '../../src/mcp/program.js';
 
@@ -31,7 +31,9 @@ export interface StartUp {
   service: ts.Node | undefined;
 }
 
+export const CREDENTIAL = /(KEY|TOKEN|SECRET|PASSWORD)$/;
 const SETTING_NAME = /(KEY|TOKEN|SECRET|PASS(WORD)?|USER(NAME)?|EMAIL|_ID|UR[LI]|HOST|DOMAIN|ORG|ENDPOINT|ACCOUNT)$/;
+const OF_TEST_RUNS = /^(NODE_ENV|CI|VITEST|JEST_WORKER_ID)$/;
 const CONNECTS = /^(\$?connect|authenticate|ping|query|getConnection|login)$/;
 const DEMANDS_ARGUMENT = /^(requiredOption\(|demandOption\(|argument\(['"`]<|command\(['"`]\$0<)/;
 
@@ -113,70 +115,74 @@ function demandsArgument(node: ts.Node): boolean {
   return method !== undefined && DEMANDS_ARGUMENT.test(`${method.name}(${method.call.arguments.map(squeezed).join()}`);
 }
 
-/** `steps` are the calls that lead to the transport. */
-export function startUpOf(program: Program, sources: readonly ts.SourceFile[], steps: readonly ts.Node[]): StartUp {
-  const starts = unique([...sources, ...steps.map(ownerOf)]);
-  const nodes = [...reachOf(program, starts)].flatMap(eagerNodesOf);
-  const reachedThrough = (isFollowed: (call: ts.Node) => boolean): ts.Node[] =>
-    [...closure(starts, (fn) => calleesOf(program, eagerNodesOf(fn).filter(isFollowed)))].flatMap(eagerNodesOf);
-  const certain = reachedThrough(isUnavoidable);
-  const awaited = reachedThrough((call) => ts.isCallExpression(call) && isAwaited(call) && isUnavoidable(call));
-  const checked = nodes
-    .filter(ts.isIfStatement)
-    .filter(
-      (guard) => conditionsAround(guard).every((outer) => missingIn(outer).length > 0) && stops(guard.thenStatement),
-    )
-    .flatMap((guard) =>
-      missingIn(guard.expression).map((value) => ({ guard, from: ingredientsOf(program, [value], textPartsOf) })),
-    )
-    // One with a default is never missing.
-    .filter(({ from }) => !from.some((part) => ts.isStringLiteralLike(part) && isDefault(part)))
-    .map((found) => ({ ...found, variables: found.from.flatMap((part) => variablesReadBy(program, part)) }));
-  const lacksArgument = checked.find(
-    ({ guard, from, variables }) =>
-      variables.length === 0 && certain.includes(guard) && from.some((part) => part.getText() === 'process.argv'),
-  );
-  const isOfMainCommand = (node: ts.Node): boolean => !/\.command\(['"`]\w/.test(squeezed(node));
-  return {
-    variables: unique([...checked.flatMap(({ variables }) => variables), ...nodes.flatMap(declaredAsRequired)]).sort(),
-    argument: lacksArgument?.guard ?? certain.find((node) => demandsArgument(node) && isOfMainCommand(node)),
-    service: awaited.find((node) => isUnavoidable(node) && waitsForService(program, node)),
-  };
-}
-
 function isDefault(literal: ts.StringLiteralLike): boolean {
   const { parent } = outermost(literal);
   const isFallback = ts.isBinaryExpression(parent) && /^(\|\||\?\?)$/.test(parent.operatorToken.getText());
   return literal.text !== '' && isFallback && variableOf(unwrap(parent.left)) !== undefined;
 }
 
-/** A place that answers 401, with the variables that its bearer token is compared with. */
-export interface Guard {
-  at: ts.Node;
-  /** Empty if the test cannot choose the token. */
+/** A check that refuses to go on without a value. */
+interface Check {
+  guard: ts.IfStatement;
   variables: string[];
+  isOfArgument: boolean;
 }
 
-export function guardsOf(program: Program, sources: readonly ts.SourceFile[]): Guard[] {
-  const refusals = nodesOfAll(sources).filter((node) =>
-    ts.isNumericLiteral(node)
-      ? node.text === '401' &&
-        !ts.isCaseClause(node.parent) &&
-        !/^[!=]==?401$|401[!=]=/.test(squeezed(node.parent).slice(-6)) &&
-        !ts.isArrayLiteralExpression(node.parent)
-      : ts.isCallExpression(node) &&
-        /^(requireBearerAuth|bearerAuth|withMcpAuth|basicAuth|expressjwt|jwt)$/.test(node.expression.getText()),
-  );
-  return refusals.map((at) => {
-    const conditions = conditionsAround(at);
-    const isPlainBearer =
-      /\bBearer\b/.test(ownerOf(at).getText()) && !conditions.some((test) => /\bawait\b/.test(test.getText()));
-    const parts = isPlainBearer ? ingredientsOf(program, conditions, operandsOf) : [];
-    return {
-      at,
-      variables: unique(
-        parts.flatMap((part) => variableOf(part) ?? []).filter((name) => /KEY|TOKEN|SECRET/.test(name)),
-      ),
-    };
-  });
+const lettersOf = (name: string): string => name.toLowerCase().replaceAll('_', '');
+
+function checksAmong(program: Program, nodes: readonly ts.Node[]): Check[] {
+  const credentials = unique(nodes.flatMap((node) => variableOf(node) ?? [])).filter((name) => CREDENTIAL.test(name));
+  // A parser of options hides the flow from `API_KEY` to `options.apiKey`.
+  const namedLike = (value: ts.Node): string[] => {
+    const name = lettersOf(keyOf(value) ?? value.getText());
+    return credentials.filter((variable) => name.length > 'token'.length && lettersOf(variable).endsWith(name));
+  };
+  return nodes
+    .filter(ts.isIfStatement)
+    .filter(({ thenStatement: then }) => stops(then) || /\.error\([^]*\breturn\b/.test(then.getText()))
+    .flatMap((guard) =>
+      missingIn(guard.expression).flatMap((value): Check[] => {
+        const parts = ingredientsOf(program, [value], textPartsOf);
+        if (parts.some((part) => ts.isStringLiteralLike(part) && isDefault(part))) return [];
+        const read = parts.flatMap((part) => variablesReadBy(program, part));
+        const variables = read.length > 0 ? read : namedLike(value);
+        const isOfArgument = variables.length === 0 && parts.some((part) => part.getText() === 'process.argv');
+        return [{ guard, variables, isOfArgument }];
+      }),
+    );
+}
+
+/** Whether no `return` of its function comes before it. */
+const precedesReturns = (node: ts.Node): boolean =>
+  !eagerNodesOf(ownerOf(node)).some((other) => ts.isReturnStatement(other) && other.end <= node.pos);
+
+/** `steps` are the calls that lead to the transport. */
+export function startUpOf(program: Program, sources: readonly ts.SourceFile[], steps: readonly ts.Node[]): StartUp {
+  const starts = unique([...sources, ...steps.map(ownerOf)]);
+  const reachedThrough = (isFollowed: (call: ts.Node) => boolean): ts.Node[] =>
+    [...closure(starts, (fn) => calleesOf(program, eagerNodesOf(fn).filter(isInvocation).filter(isFollowed)))].flatMap(
+      eagerNodesOf,
+    );
+  const isSure = (node: ts.Node): boolean =>
+    isUnavoidable(node) && (starts.includes(ownerOf(node)) || precedesReturns(node));
+  const possible = reachedThrough(() => true);
+  const inCertainCode = new Set(reachedThrough(isSure));
+  const isCertain = (node: ts.Node): boolean => inCertainCode.has(node) && isSure(node);
+  // A setting that may not be needed could turn a feature on. A credential alone seldom does.
+  const neededAt = (node: ts.Node, names: readonly string[]): string[] =>
+    names.filter((name) => !OF_TEST_RUNS.test(name) && (isCertain(node) || CREDENTIAL.test(name)));
+
+  const checks = checksAmong(program, possible);
+  const isOfMainCommand = (node: ts.Node): boolean => !/\.command\(['"`]\w/.test(squeezed(node));
+  const awaited = reachedThrough((call) => isAwaited(call) && isUnavoidable(call));
+  return {
+    variables: unique([
+      ...checks.flatMap(({ guard, variables }) => neededAt(guard, variables)),
+      ...possible.flatMap((node) => neededAt(node, declaredAsRequired(node))),
+    ]).sort(),
+    argument:
+      checks.find(({ guard, isOfArgument }) => isOfArgument && isCertain(guard))?.guard ??
+      [...inCertainCode].find((node) => demandsArgument(node) && isOfMainCommand(node)),
+    service: awaited.find((node) => waitsForService(program, node) && isUnavoidable(node)),
+  };
 }
