@@ -93,7 +93,7 @@ test('the nearest file counts, up to the top of the repository', () => {
     'loose/package.json': '{ "name": "loose" }',
   });
   expect(findConfigFile(path.join(dir, 'repo/a'), [])).toBe(`../${NAME}`);
-  expect(findConfigFile(dir, ['repo/b/src/index.ts'])).toBe(`repo/b/${NAME}`);
+  expect(findConfigFile(dir, ['repo/b/src/index.ts', 'repo/b/not/yet'])).toBe(`repo/b/${NAME}`);
   expect(findConfigFile(dir, ['plain', 'loose'])).toBeUndefined();
   expect(() => findConfigFile(dir, ['repo/a', 'repo/b'])).toThrow('These paths have different configs');
 });

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
+import semver from 'semver';
 import { expect, test } from 'vitest';
 import { link, typeErrors } from './support/install.js';
 import { ROOT, createProject, writeFiles } from './support/projects.js';
@@ -30,6 +31,7 @@ test('the packed files, with only their declared dependencies, give a command an
   expect(command('explain', 'cors')).toMatch(/^# cors/);
   expect(command('verify', '--', process.execPath, FAULTY)).toContain('Verified');
   expect(node('-p', "require('mcp-migrate/report.schema.json').title")).toBe('mcp-migrate report\n');
+  expect(node('-p', "require('mcp-migrate/config.schema.json').title")).toBe('mcp-migrate config\n');
   expect(node('-p', "require('mcp-migrate/summary.schema.json').required")).toContain('repos');
 
   const use =
@@ -38,4 +40,12 @@ test('the packed files, with only their declared dependencies, give a command an
   writeFiles(dir, files);
   expect(node('use.js')).toBe('ready pantry/package.json\n');
   expect(typeErrors([{ dir, files }])).toEqual([[expect.stringMatching(/^use\.ts:4 .* to type 'number'/)]]);
+});
+
+test('every locked package runs on Node 20', () => {
+  const { packages } = JSON.parse(fs.readFileSync(path.join(ROOT, 'package-lock.json'), 'utf8'));
+  const tooNew = Object.entries<{ engines?: { node?: string }; dev?: boolean }>(packages).filter(
+    ([, { engines, dev }]) => !semver.satisfies(dev ? '20.19.0' : '20.10.0', engines?.node ?? '*'),
+  );
+  expect(tooNew.map(([name]) => name)).toEqual([]);
 });

@@ -1,5 +1,6 @@
 // Finds and reads config files.
 import fs from 'node:fs';
+import path from 'node:path';
 import { unique } from '../engine/collections.js';
 import { MigrationError } from '../engine/errors.js';
 import { ancestorsOf, dirname, isWithin, join, relative, toPosix } from '../engine/paths.js';
@@ -43,7 +44,10 @@ function nearestConfigFile(target: string): string | undefined {
 /** The file that applies to these paths, relative to `cwd`. One run has one set of options, so they have to agree. */
 export function findConfigFile(cwd: string, paths: readonly string[]): string | undefined {
   const here = resolveTarget(cwd, '.');
-  const files = unique((paths.length > 0 ? paths : ['.']).map((given) => nearestConfigFile(resolveTarget(cwd, given))));
+  // `pr` may be given a path that only its base branch has.
+  const existingPartOf = (given: string): string =>
+    resolveTarget(cwd, ancestorsOf(toPosix(path.resolve(cwd, given))).find(fs.existsSync) ?? '.');
+  const files = unique((paths.length > 0 ? paths : ['.']).map((given) => nearestConfigFile(existingPartOf(given))));
   const names = files.map((file) => file && relative(here, file));
   if (names.length > 1)
     throw new MigrationError(
