@@ -3,4 +3,4 @@ import type { ts } from 'ts-morph';
 import { excerpt } from '../engine/syntax/nodes.js';
 
 export const repeatedPerRequest = (work: ts.Node): string =>
-  `${excerpt(work)} is part of setting up a server, which now happens for each request. Keep its result outside if it is slow, or must happen once.`;
+  `${excerpt(work)} runs whenever a server is built, which now happens for every request. If it is slow or must run only once, move it out of the code that builds the server.`;

@@ -21,9 +21,9 @@ import { mayBeGuarded } from '../http/facts/exposure.js';
 
 const MESSAGES = defineMessages({
   hints: (changing: readonly string[]) =>
-    `Clients are told how long they may keep each list.${changing.length > 0 ? ` ${changing.join(' and ')} can change while the server runs, and so may not be kept.` : ''}`,
+    `\`cacheHints\` now tells 2026-07-28 clients how long they may cache each list.${changing.length > 0 ? ` They may not cache ${changing.join(' and ')}, which can change while the server runs.` : ''}`,
   'hidden-options': (call: ts.Node) =>
-    `The options of ${excerpt(call)} are not written out, so clients will not cache its lists. Add \`cacheHints\` to them.`,
+    `\`mcp-migrate\` could not add \`cacheHints\` to ${excerpt(call)}, because its options are not written out. Add them yourself, or clients will not cache the server's lists.`,
 });
 
 export function hintFor(

@@ -25,10 +25,11 @@ import { isSorted, ownListsOf, sortingHandlerOf } from './own-lists.js';
 import { constructionOf, sortingMiddleware, type Construction } from './sorting-middleware.js';
 
 const MESSAGES = defineMessages({
-  sorted: 'New clients get the tools in the order of their names.',
-  'sorted-in-handler': 'This handler gives new clients the tools in the order of their names.',
+  sorted: '2026-07-28 clients now get the tools sorted by name, so that they can cache the list.',
+  'sorted-in-handler':
+    'This handler now sorts the tools by name for 2026-07-28 clients, so that they can cache the list.',
   'pinned-sdk':
-    '`agents` pins a release of the SDK in which the list cannot be sorted, so tools are listed as they are registered. Keep that order the same for every request.',
+    '`agents` pins an SDK release that cannot sort the list, so clients get the tools in the order of registration. Keep that order the same for every request.',
 });
 
 /** True of no tools, and of tools with fixed names that one block registers in order. */

@@ -16,8 +16,9 @@ import type { Migration } from '../../src/mcp/settings.js';
 const LEGACY_AUTH = `${SCOPE}/server-legacy/auth`;
 
 const MESSAGES = defineMessages({
-  moved: 'The bearer middleware comes from the Express adapter, and a verifier throws `OAuthError`.',
-  'legacy-package': `SDK v2 has this only in the deprecated \`${LEGACY_AUTH}\`. The bearer middleware stays there with it, as the two share their error classes.`,
+  moved:
+    'The bearer middleware now comes from `@modelcontextprotocol/express`, and the token verifier throws `OAuthError`.',
+  'legacy-package': `SDK v2 has this only in the deprecated \`${LEGACY_AUTH}\`, where it works as before. The bearer middleware also comes from there, because the two share their error classes.`,
 });
 
 const IN_ADAPTER = new Set([

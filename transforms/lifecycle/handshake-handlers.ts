@@ -30,26 +30,27 @@ import { isOnV2 } from './facts/on-v2.js';
 import { isListRootsByHand, rootsByHandOf } from './facts/roots.js';
 
 const MESSAGES = defineMessages({
-  moved: "The SDK answers `initialize`. The server's options say what this did.",
-  hook: 'This is now `oninitialized`, which can run for clients of both eras.',
-  redundant: (method: string | undefined) => `The SDK answers \`${method}\` itself.`,
-  'list-roots': 'This is now `listRoots`, which can be answered for clients of both eras.',
+  moved: "The SDK now answers `initialize`. What this handler returned has moved to the server's options.",
+  hook: 'This handler is now `oninitialized`, which can run for both old and 2026-07-28 clients.',
+  redundant: (method: string | undefined) =>
+    `\`mcp-migrate\` removed this handler, because the SDK answers \`${method}\` itself.`,
+  'list-roots': 'This request is now a `listRoots` call, which can work for both old and 2026-07-28 clients.',
   'old-clients-only': (method: string | undefined) => {
     const instead =
-      method === 'ping' ? '' : ' It gives a level with each request, which applies on top of your default.';
-    return `A 2026-07-28 client never sends \`${method}\`.${instead} This handler stays for old clients.`;
+      method === 'ping' ? '' : ' It sends a log level with each request, which applies in addition to your default.';
+    return `This handler now runs only for old clients, because a 2026-07-28 client never sends \`${method}\`.${instead}`;
   },
   /** With no cause, it is the handler of `notifications/initialized`. */
   'unclear-handler': (because?: string) =>
     because
-      ? `A 2026-07-28 client sends no \`initialize\`, and this handler cannot be taken apart, because ${because}. Give its answer to the server's options, and move the rest to \`oninitialized\`.`
-      : 'A 2026-07-28 client sends no `notifications/initialized`. Move what this handler does to `oninitialized`.',
+      ? `2026-07-28 clients send no \`initialize\`, and \`mcp-migrate\` cannot convert this handler, because ${because}. Pass what it returns to the \`Server\` constructor, and move the rest of its work to \`oninitialized\`.`
+      : '2026-07-28 clients send no `notifications/initialized`, so this handler never runs for them. Move its work to `oninitialized`.',
   'mocked-server':
-    'This test stands in for a server whose handlers for the handshake are gone. If it looks for them, update it, and give its mock a `use` method.',
+    'This test mocks a server that no longer sets its own handlers for the handshake, so the test may fail. Remove any assertions about those handlers, and give the mock a `use` method.',
 });
 
 const HIDES_CLIENT =
-  "it hides the client's name and capabilities from the SDK, and code that reads them or asks the client would start to act";
+  "it hides the client's name and capabilities from the SDK, so removing it would change what other code does";
 
 const leftoversIn = (program: Program): Leftovers => new Leftovers(program, (code) => isIdle(program, code));
 

@@ -13,20 +13,21 @@ import { sessionValuesOf } from './facts/session-values.js';
 import { removalEdits } from './no-sdk-sessions.js';
 
 const BECAUSE: Record<SessionNeed['kind'], string> = {
-  stream: 'is for the stream of a session',
-  opening: 'runs when one opens, and is not known to make no difference',
-  'in-session': 'sets the requests in a session apart from `initialize`',
-  shared: 'may guard more than the messages of MCP',
-  client: 'is used by a test or a client of this package',
-  remnant: 'cannot be taken out',
+  stream: "serves a session's stream",
+  opening: 'runs when a session opens, and may not be safe to repeat or remove',
+  'in-session': 'treats requests within a session differently from `initialize`',
+  shared: 'may protect more than the MCP endpoint',
+  client: 'is used by a test or a client in this package',
+  remnant: 'cannot be removed safely',
 };
 
 const MESSAGES = defineMessages({
-  removed: 'The server no longer opens or checks sessions. Any instance can answer any request.',
+  removed:
+    'The server no longer opens or checks sessions, because nothing needs them. Any instance can now answer any request.',
   kept: ({ node, kind }: SessionNeed) =>
-    `Old clients keep their sessions, because ${excerpt(node)} ${BECAUSE[kind]}. They have to reach the same instance each time.`,
+    `Old clients keep their sessions, because ${excerpt(node)} ${BECAUSE[kind]}. With several instances, route their requests by \`Mcp-Session-Id\`.`,
   'session-limit': (limit: ts.Node) =>
-    `${excerpt(limit)} limits the sessions of old clients. A new client has none, so it is not counted. Limit requests or users as well.`,
+    `${excerpt(limit)} limits the number of sessions. 2026-07-28 clients open none, so this limit does not apply to them. Add a limit on requests or users.`,
 });
 
 function migrate(server: RawServer): Observation[] {

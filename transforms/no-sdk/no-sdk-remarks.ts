@@ -1,6 +1,7 @@
 // What is left to know or to do about a server with no SDK that now serves new clients.
 import type { ts } from 'ts-morph';
 import { basename } from '../../src/engine/paths.js';
+import type { Project } from '../../src/engine/project.js';
 import { fileOf, literalText } from '../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../src/engine/syntax/parse.js';
 import { manual, review, type Observation } from '../../src/engine/transform.js';
@@ -23,13 +24,16 @@ function notifications(server: RawServer): Observation[] {
 
 /** A server of one file is often deployed by that file's name. */
 function images({ program, http, stdin, adapters }: RawServer): Observation[] {
-  const names = [...http.map(({ site }) => site), ...stdin, ...adapters].map((site) => basename(fileOf(site)));
+  const files = [...http.map(({ site }) => site), ...stdin, ...adapters].map(fileOf);
+  const names = files.map((file) => basename(file));
+  // The helpers often go in the server's own file, and then there is nothing more to copy.
+  const stillApplies = ({ texts }: Project): boolean => files.some((file) => texts.get(file)?.includes(HELPER_FILE));
   return [...program.project.texts].flatMap(([file, text]) => {
     if (!/^dockerfile/i.test(basename(file)) || text.includes(HELPER_FILE)) return [];
     const copy = [...text.matchAll(/^[ \t]*(?:COPY|ADD)[ \t]+(?!.*--from)(.*)/gim)].find(([, paths]) =>
       paths!.split(/[\s",[\]]+/).some((path) => names.includes(basename(path))),
     );
-    return copy ? manual({ file, offset: copy.index }, MESSAGES.deployment()) : [];
+    return copy ? { ...manual({ file, offset: copy.index }, MESSAGES.deployment()), stillApplies } : [];
   });
 }
 

@@ -22,17 +22,19 @@ import { linesBefore } from './server-factory-supply.js';
 
 const MESSAGES = defineMessages({
   lifted: (receiver: ts.Node, isEager: boolean) =>
-    `Each client gets a server of its own, in place of the one ${excerpt(receiver)}. State outside the build is still shared.${isEager ? ' Start-up still builds one, and so fails if the build does.' : ''}`,
+    `A factory now builds a server for each client, in place of the shared ${excerpt(receiver)}. Clients still share the state outside that function.${isEager ? ' The factory also runs once at start-up, so an error in it still stops the process.' : ''}`,
   split: (name: string) =>
-    `\`${name}\` does more than build the server. It now does the rest once, and returns a factory.`,
-  hoisted: (state: ts.Node) => `${excerpt(state)} has moved out of the build, so that all clients go on sharing it.`,
-  passed: (name: string) => `The module that sets \`${name}\` up now passes it to this function, which imported it.`,
+    `\`${name}\` did more than build the server. It now does that other work once, and returns a factory.`,
+  hoisted: (state: ts.Node) =>
+    `${excerpt(state)} is now outside the code that builds the server, so that all clients still share it.`,
+  passed: (name: string) =>
+    `This function now takes \`${name}\` as a parameter instead of importing it, because each client has its own server.`,
   checked: (build: ts.Node) =>
-    `${excerpt(build)} is about to run for each request. Start-up still runs it once, and so fails if it does.`,
+    `${excerpt(build)} now runs for each request. It also runs once at start-up, so an error in it still stops the process.`,
   'never-connected': (read: ts.Node) =>
-    `${excerpt(read)} was true while a request was being served. Each request now has a server of its own, so it is always false. Remove it, or count the requests in the route.`,
+    `${excerpt(read)} is now always false, because \`createMcpHandler\` gives each request a server of its own. Remove it, or count the open requests in the route.`,
   exported: (name: string) =>
-    `The package hands out \`${name}\`, which no longer serves HTTP clients. If its users register on it, send through it or close it, give them a way into the function that builds each server.`,
+    `The package exports \`${name}\`, but HTTP clients now get servers of their own, so what your users register or send on it reaches no client. If they rely on that, export a way to add to each server that the factory builds.`,
 });
 
 /** The instances that remain, and that code outside the project can get at. */

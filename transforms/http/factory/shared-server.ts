@@ -20,23 +20,23 @@ import { factoryEditsOf } from './server-factory-edits.js';
 
 const PROBLEMS: typeof CAUSES = {
   ...CAUSES,
-  copied: (code) => `${code} needs the one instance`,
+  copied: (code) => `${code} needs the single shared server`,
   'close-hook': (code) => `${code} would run after every request`,
-  'closed-elsewhere': (code) => `${code} would no longer end the clients' streams`,
-  'left-alone': (code) => `${code} is built in code that this run leaves alone`,
+  'closed-elsewhere': (code) => `${code} would no longer close the clients' streams`,
+  'left-alone': (code) => `${code} is built in code that this run may not change`,
 };
 
 const REMEDIES: Partial<Record<Cause, string>> = {
-  'side-effect': 'Move that out of the code that builds the server',
-  'own-state': 'Make that once, outside the code that builds the server',
-  overwrites: 'Set that once, or pass the value to the handlers that need it',
-  'state-changes': 'Read the value into a constant before the build',
+  'side-effect': 'Move that call out of the code that builds the server',
+  'own-state': 'Create that state once, outside the code that builds the server',
+  overwrites: 'Set that value once, or pass it to the handlers that need it',
+  'state-changes': 'Read the value into a constant before the server is built',
   cached: 'Take the server out of the cache',
   copied: 'Pass that code the server of its request, or keep each server in a set until its `onclose`',
   'late-set-up': 'Register everything in one function, before the server is connected',
-  'shared-variable': 'Move the code that uses the variable into the build',
+  'shared-variable': 'Move the code that uses that variable into the function that builds the server',
   'close-hook': 'Move that work to the code that shuts the process down',
-  'closed-elsewhere': 'Close their transports there',
+  'closed-elsewhere': "Close the clients' transports there",
   narrowed: 'Put the checked value in a constant',
   'left-alone': 'Include that code and `server-factory` in the run',
 };
@@ -44,16 +44,16 @@ const REMEDIES: Partial<Record<Cause, string>> = {
 function explained({ cause, node }: Blocker): string {
   const problem = PROBLEMS[cause](`${excerpt(node)} in ${basename(fileOf(node))}`);
   const remedy = REMEDIES[cause] ?? 'Build the server in a function, and call that where it is connected';
-  return `It cannot be built for each, because ${problem}. ${remedy}, then run \`mcp-migrate\` again.`;
+  return `\`createMcpHandler\` needs a new server for each request, but ${problem}. ${remedy}, then run \`mcp-migrate\` again.`;
 }
 
 const MESSAGES = defineMessages({
   reconnected: (receiver: ts.Node, blocker: Blocker) =>
-    `${excerpt(receiver)} is one instance for all clients, and SDK v2 refuses to connect it twice. ${explained(blocker)}`,
+    `All HTTP clients share ${excerpt(receiver)}, and SDK v2 throws when a server is connected twice. ${explained(blocker)}`,
   stored: (receiver: ts.Node) =>
-    `${excerpt(receiver)} outlives the request that builds it, and another request may replace it. So this endpoint stays on the old protocol. Connect a constant of the request, then run \`mcp-migrate\` again.`,
+    `${excerpt(receiver)} outlives the request that builds it, so another request may replace it, and this endpoint stays on the old protocol. Keep the server in a local \`const\`, then run \`mcp-migrate\` again to add \`createMcpHandler\`.`,
   'one-instance': (receiver: ts.Node, blocker: Blocker) =>
-    `${excerpt(receiver)} is one instance for all clients, so this endpoint stays on the old protocol. ${explained(blocker)}`,
+    `All HTTP clients share ${excerpt(receiver)}, so this endpoint stays on the old protocol. ${explained(blocker)}`,
 });
 
 /** From 1.26 on, SDK v1 refuses a second `connect` as v2 does, so the move changes nothing for that server. */

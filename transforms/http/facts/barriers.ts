@@ -48,7 +48,7 @@ import { bypassedTapOf } from './taps.js';
 
 export interface Barrier {
   node: ts.Node;
-  /** Finishes the sentence "This endpoint stays on the old protocol, because". */
+  /** Finishes the sentence "This server stays on the old protocol over HTTP, because", then says what to change. */
   because: string;
 }
 
@@ -64,16 +64,20 @@ const cannotThrow = (read: ts.Node): boolean =>
   (!accessOn(read) || accessOn(read)!.questionDotToken !== undefined);
 
 const PROBLEMS: Readonly<Record<Problem, (code: string) => string>> = {
-  unfollowed: (code) => `the way from ${code} to \`handleRequest\` cannot be followed`,
+  unfollowed: (code) =>
+    `\`mcp-migrate\` cannot trace the transport from ${code} to \`handleRequest\`. Call both in the route's function`,
   'tangled-opener': (code) =>
-    `${code} builds its server amid the code of its session, and a handler needs that build alone`,
-  'unnamed-request': (code) => `${code} takes a request or a body that has no name where the server is connected`,
-  'hidden-options': (code) => `the transport's option ${code} cannot be passed on to a handler`,
+    `${code} both builds the server and opens the session. Move the code that builds the server into a function of its own`,
+  'unnamed-request': (code) =>
+    `${code} takes a request or a body that is not in scope where the server is connected. Put both in variables before \`connect\``,
+  'hidden-options': (code) =>
+    `\`mcp-migrate\` cannot carry the transport's options in ${code} over to the new handler. Write them out as an object literal`,
   'unchecked-id': (code) =>
-    `${code} may waive a check for a session's id, and a new client's request cannot be held to the test of that id`,
+    `${code} may skip a check for any request that has a session id, and a 2026-07-28 client could make one up. Run that check on every request`,
   'hidden-watcher': (code) =>
-    `${code} sees its messages, and the route cannot reach that listener to show it those of new clients`,
-  'close-hook': (code) => `${code} has to run after each request, and the route cannot reach its transport`,
+    `${code} listens to the transport's messages, and is not in scope in the route, so it would miss those of 2026-07-28 clients. Set the listener beside \`connect\`, or move its work into a \`server.use()\` middleware`,
+  'close-hook': (code) =>
+    `${code} has to run after each request, and its transport is not in scope in the route. Move that work to the server's \`onclose\``,
 };
 
 /** What keeps the route of a traced endpoint from being rewritten. */
@@ -148,51 +152,74 @@ function barriersAt(host: Host, endpoint: Endpoint): Barrier[] {
   return [
     barrier(
       ts.isClassLike(transport.node!) ? made : undefined,
-      () => 'its transport is a subclass, whose code new clients would bypass',
+      () =>
+        "its transport is a subclass, and 2026-07-28 clients would bypass that code. Use the SDK's transport, and move your code into the route or a `server.use()` middleware",
     ),
     barrier(tap, (code) =>
       invocationOf(tap!)
-        ? `${code} is called on the transport itself, which carries no new client's messages`
-        : `${code} sees its messages, and those of new clients would bypass it`,
+        ? `${code} is called on the transport, which 2026-07-28 clients do not use. Send through the server, or with a handler's \`ctx.mcpReq.notify\``
+        : `${code} intercepts the transport's messages, and 2026-07-28 clients would bypass it. Move its work into the route or a \`server.use()\` middleware`,
     ),
-    barrier(connections.length === 0 ? made : undefined, () => 'no server of the SDK can be traced to its transport'),
+    barrier(
+      connections.length === 0 ? made : undefined,
+      () =>
+        '`mcp-migrate` cannot find the SDK server that is connected to this transport. Call `server.connect(transport)` where the transport is created',
+    ),
     barrier(
       kind !== 'sse' && requests.length === 0 ? made : undefined,
-      () => 'no call of `handleRequest` can be traced to its transport',
+      () => '`mcp-migrate` cannot find a call of `handleRequest` on this transport. Call it directly in the route',
     ),
-    barrier(odd?.call, (code) => `${code} is not a plain \`server.connect(transport)\``),
+    barrier(
+      odd?.call,
+      (code) =>
+        `${code} is not a plain \`server.connect(transport)\`. Connect with that call, in a statement of its own`,
+    ),
     ...(isTraced ? refusalsOf(host, endpoint) : []).map(({ problem, node }) => barrier(node, PROBLEMS[problem])),
     barrier(
       loadsTwoCopies(program, fileOf(made)) ? made : undefined,
-      () => 'the SDK is loaded by both `require` and `import`, and its two copies do not mix',
+      () =>
+        'the project loads the SDK with both `require` and `import`, and objects of those two copies do not work together. Load it one way',
     ),
     barrier(
       slot,
-      (code) => `${code} keeps one transport for all callers, which each new client's request would replace`,
+      (code) =>
+        `${code} keeps one transport for all callers, and every request of a 2026-07-28 client would replace it. Keep the transports in a map, by session id`,
     ),
     barrier(
       kind === 'sse' ? undefined : lateUse?.call,
-      (code) => `${code} needs the server connected before a request comes`,
+      (code) =>
+        `${code} sends a message before any request has arrived, and a 2026-07-28 client cannot receive it. Send it from a handler, with \`ctx.mcpReq.notify\``,
     ),
-    barrier(params?.node, (code) => `${code} reads the \`initialize\` request, which new clients do not send`),
+    barrier(
+      params?.node,
+      (code) =>
+        `${code} reads the \`initialize\` request, which 2026-07-28 clients do not send. Call \`getClientVersion()\` or \`getClientCapabilities()\` in a handler instead`,
+    ),
     barrier(
       isOpen || requests.length === 0 ? undefined : made,
-      () => 'a request with no session cannot be shown to reach `handleRequest`',
+      () =>
+        'a request with no session may never reach `handleRequest`, and 2026-07-28 clients have none. Create the transport and call `handleRequest` in the same route',
     ),
     barrier(
       hasSessions && setUp ? lastingEffectOfClosing(host, endpoint) : undefined,
-      (code) => `${code} runs when a session closes, and would run after each request`,
+      (code) =>
+        `${code} runs when a session closes, and would run after every request of a 2026-07-28 client. Run it only if the transport has a \`sessionId\`, or move it to the code that shuts the process down`,
     ),
     barrier(
       keptForAll,
-      (code) => `${code} keeps what one client declared for the whole process, and each request would replace it`,
+      (code) =>
+        `${code} stores what one client declared for the whole process, and every request of a 2026-07-28 client would overwrite it. Keep it in a local variable of the function that builds the server`,
     ),
     barrier(
       hookRuns?.kind === 'needed-once' ? hookRuns.effect : undefined,
       (code) =>
-        `handlers depend on a hook of the handshake, which would run ${code} for each request. If that is harmless, add ${commentFor('safe-to-repeat')} above the hook`,
+        `its handlers depend on \`oninitialized\` or \`onInitialize\`, which would run ${code} for every request of a 2026-07-28 client. Move that call to start-up, or put ${commentFor('safe-to-repeat')} above the hook if it is harmless`,
     ),
-    barrier(residue, (code) => `${code} runs for each session, and would pile up with each request`),
+    barrier(
+      residue,
+      (code) =>
+        `${code} runs for each new server and is never undone, so every request of a 2026-07-28 client would leak memory. Move it to start-up, or undo it in the server's \`onclose\``,
+    ),
   ].flatMap((found) => found ?? []);
 }
 
@@ -215,11 +242,26 @@ function versionCheck({ program, nodes }: Host): ts.Node | undefined {
 
 /** On a host with sessions: how to find each kind of barrier, and what is said of its code. */
 const SESSION_BARRIERS: readonly [(host: Host) => ts.Node[], string][] = [
-  [untracedHandshakes, 'tests for `initialize` in a way that cannot be followed'],
-  [untracedHeaderTestsOf, "tests for the session's header in a way that cannot be followed"],
-  [sessionDemandsOf, 'turns away a request that has no session, as every request of a new client'],
-  [waivingCallbacksOf, 'may switch middleware off for a request that has no session'],
-  [sessionOnlyCode, 'applies only within a session, and a request with none would slip past it'],
+  [
+    untracedHandshakes,
+    "tests for `initialize` in a way that `mcp-migrate` cannot follow. Test the request's body with `isInitializeRequest`, in the route",
+  ],
+  [
+    untracedHeaderTestsOf,
+    'tests the `Mcp-Session-Id` header in a way that `mcp-migrate` cannot follow. Read the header and look up the transport in the route',
+  ],
+  [
+    sessionDemandsOf,
+    "rejects a request that has no session, and 2026-07-28 clients never have one. Check the caller's credentials instead",
+  ],
+  [
+    waivingCallbacksOf,
+    'may turn middleware off for a request that has no session, and 2026-07-28 clients never have one. Run that middleware for every request',
+  ],
+  [
+    sessionOnlyCode,
+    'runs only inside a session, so 2026-07-28 clients would skip it. Move it in front of the session lookup, so that it runs for every request',
+  ],
 ];
 
 const barriersInCodeOf = memoize((host: Host): Barrier[] => {
@@ -231,10 +273,22 @@ const barriersInCodeOf = memoize((host: Host): Barrier[] => {
   const hasSessions = sessionSignsOf(host).endpoints.length > 0;
   const guarding = hasSessions ? listGuardingSession(host) : undefined;
   return [
-    barrier(needs.length > 0 ? fronts[0]?.made : undefined, () => `it relies on ${names}`),
+    barrier(
+      needs.length > 0 ? fronts[0]?.made : undefined,
+      () =>
+        `it relies on ${names} in a way that does not work for 2026-07-28 clients. Finish its \`handshake\`, \`handshake-handlers\` and \`questions\` findings`,
+    ),
     ...fronts.flatMap((endpoint) => barriersAt(host, endpoint)),
-    barrier(versionCheck(host), (code) => `${code} is checked against versions from before 2026-07-28`),
-    barrier(guarding, (code) => `the list with ${code} may guard the whole session, and a new client has none`),
+    barrier(
+      versionCheck(host),
+      (code) =>
+        `${code} is compared with a list of protocol versions that lacks 2026-07-28. Add that version, or leave the check to the SDK`,
+    ),
+    barrier(
+      guarding,
+      (code) =>
+        `the list with ${code} may check a caller only when its session opens, and 2026-07-28 clients open none. Run that check on every request`,
+    ),
     ...(hasSessions ? SESSION_BARRIERS : []).flatMap(([find, what]) =>
       [
         ...groupBy(
@@ -244,7 +298,7 @@ const barriersInCodeOf = memoize((host: Host): Barrier[] => {
       ].map(([first, ...others]) =>
         barrier(
           first,
-          (code) => `${code} ${what}${others.length > 0 ? `. So it is with ${others.map(excerpt).join(', ')}` : ''}`,
+          (code) => `${code}${others.length > 0 ? ` (like ${others.map(excerpt).join(', ')})` : ''} ${what}`,
         ),
       ),
     ),
@@ -259,7 +313,7 @@ const stateOfEveryTool = memoize((host: Host): Barrier | undefined => {
   return state && sharedConnectionsOf(host).length === 0
     ? {
         node: frontsOf(host)[0]!.made,
-        because: `any tool may depend on the session through ${excerpt(nameOfState(state))} in ${basename(fileOf(state.node))}, so all would refuse new clients`,
+        because: `every tool may use session state, such as ${excerpt(nameOfState(state))} in ${basename(fileOf(state.node))}, so 2026-07-28 clients could call none of them. Finish the \`session-state\` findings`,
       }
     : undefined;
 });

@@ -4,21 +4,24 @@ import { defineMessages } from '../../../src/engine/messages.js';
 import { excerpt } from '../../../src/engine/syntax/nodes.js';
 
 export const MESSAGES = defineMessages({
-  factory: (name: string) => `This server needs nothing from the request, so \`${name}\` builds it, outside the route.`,
-  handler: '`createMcpHandler` serves clients of both eras, behind the same guards.',
+  factory: (name: string) =>
+    `The new function \`${name}\` builds this server outside the route, because the server needs nothing from the request.`,
+  handler:
+    '`createMcpHandler` now serves both old and 2026-07-28 clients on this route, after the same checks as before.',
   transport: (hasSessions: boolean) =>
-    `A branch behind the same guards hands new clients to \`createMcpHandler\`. Old clients keep their ${hasSessions ? 'sessions' : 'transport'}.`,
+    `The route now passes 2026-07-28 clients to \`createMcpHandler\`, after the same checks as before. Old clients keep their ${hasSessions ? 'sessions' : 'transport'}.`,
   'unused-transport':
-    '`createMcpHandler` now serves every request. Delete this transport, its `connect`, and the code that holds and closes it.',
-  'stored-later': (site: ts.Node) => `${excerpt(site)} now waits for the session, as a new client has none.`,
+    '`createMcpHandler` now serves every request, so this transport is unused. Delete it, its `connect` call, and the code that stores and closes it.',
+  'stored-later': (site: ts.Node) =>
+    `${excerpt(site)} now runs in \`onsessioninitialized\`, so that 2026-07-28 clients, which open no session, leave no entry behind.`,
   'store-grows': (site: ts.Node) =>
-    `${excerpt(site)} also runs for each request of a new client, which has no session id to be removed by. Move it into \`onsessioninitialized\`.`,
+    `${excerpt(site)} also runs for every request of a 2026-07-28 client. That client has no session id, so nothing removes the entry and memory grows. Move this into the transport's \`onsessioninitialized\` option.`,
   'old-protocol': (because: string) =>
-    `This server stays on the old protocol over HTTP, because ${because}. Change that, then run \`mcp-migrate\` again.`,
+    `This server stays on the old protocol over HTTP, because ${because}. After that change, run \`mcp-migrate\` again to add \`createMcpHandler\`.`,
   'mocked-transport': ({ isRewritten }: { isRewritten: boolean }) =>
     isRewritten
-      ? "This test stands in for the HTTP transport. Its requests now count as an old client's, so they still reach it."
-      : 'This test stands in for the HTTP transport, and the route now calls `createMcpHandler` or reads the headers of the request first. If it runs that code, have it mock that function, or give each request `headers`.',
+      ? "This test mocks the HTTP transport. The mock now treats every request as an old client's, so the requests still reach it."
+      : "This test mocks the HTTP transport, but the route now calls `createMcpHandler` or first reads the request's headers, so the test may fail. Mock `toNodeHandler` or `createMcpHandler` instead, or give each fake request a `headers` object.",
   'origin-check':
-    'On localhost, this app now refuses browsers from other origins. List those that need it in `allowedOrigins`.',
+    'On localhost, `createMcpExpressApp` in SDK v2 refuses browser requests from other origins. List the origins that need access in its `allowedOrigins` option.',
 });

@@ -24,15 +24,18 @@ import { strictOption } from './handler-code.js';
 import { withoutOldPath } from './old-path.js';
 
 const MESSAGES = defineMessages({
-  rejected: 'Clients from before 2026-07-28 are refused.',
-  'path-removed': 'The transport of clients from before 2026-07-28 is gone, with the code that only it used.',
+  rejected: 'The server now refuses clients older than 2026-07-28.',
+  'path-removed': '`mcp-migrate` removed the transport for old clients, and the code that only it used.',
   'path-left':
-    'Old clients can still connect through this transport. Remove it, and send every request to the handler.',
-  'sse-removed': 'The routes of HTTP+SSE are gone.',
-  'sse-left': 'Old clients can still connect over HTTP+SSE. Remove its routes.',
-  'plain-handler': '`createMcpHandler` takes the place of a helper that only old clients needed.',
-  'no-option': '`mcp-handler` has no option to refuse old clients, so they are still served.',
-  'old-helper': 'This `serveInstance` cannot refuse old clients. Delete it from the helper module, and run again.',
+    'Old clients can still connect through this transport, because `mcp-migrate` could not remove it safely. Delete it, and send every request to the handler from `createMcpHandler`.',
+  'sse-removed': '`mcp-migrate` removed the HTTP+SSE routes.',
+  'sse-left':
+    'Old clients can still connect over HTTP+SSE, because `mcp-migrate` could not remove its routes safely. Delete them, and keep the route that calls `createMcpHandler`.',
+  'plain-handler': '`createMcpHandler` replaces the `createJsonHandler` helper, which only old clients needed.',
+  'no-option':
+    "`mcp-handler` has no option to refuse old clients, so it still serves them. To refuse them, use `createMcpHandler` from `@modelcontextprotocol/server`, with `legacy: 'reject'`.",
+  'old-helper':
+    'This copy of the `serveInstance` helper cannot refuse old clients. Delete it from the helper module, then run `mcp-migrate --legacy drop` again to get one that can.',
 });
 
 function rejecting(program: Program, call: Invocation): Observation[] {

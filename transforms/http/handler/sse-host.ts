@@ -23,9 +23,9 @@ import { copyOfSetUp } from './sse-host-copy.js';
 
 const MESSAGES = defineMessages({
   added: (path: string, streamPath: string | undefined) =>
-    `${path} serves new clients, behind the same guards as ${streamPath}, which stays for the old ones.`,
+    `The new route ${path} serves 2026-07-28 clients, with the same checks as ${streamPath}. The old routes stay for old clients.`,
   'no-route': (why: string) =>
-    `This server has only HTTP+SSE, which new clients do not speak, and ${why}. Add a route that calls \`createMcpHandler\`, behind the same guards.`,
+    `This server has only HTTP+SSE, which 2026-07-28 clients do not use. \`mcp-migrate\` could not add a route for them, because ${why}. Add one that calls \`createMcpHandler\`, with the checks of both old routes.`,
 });
 
 /** Stands for the handler in the route's code, which is written before the other features have had their say. */
@@ -52,7 +52,7 @@ function newRoute(host: Host, endpoint: Endpoint, namerIn: (block: ts.Node) => N
   const next = /\bnext\b/.test(ownerOf(made).getText()) ? freeName(made.getSourceFile(), 'passOn') : 'next';
   const opening = eraTest && `if (!${eraTest.local}(${req}.body)) return ${next}()${style.semicolon}`;
   const copy = copyOfSetUp(host, endpoint, stream, { serving, path, opening, indent: indentOf(anchor) });
-  if (!copy) return 'the code that builds its server cannot be told from the code that keeps its stream';
+  if (!copy) return 'the same code builds the server and manages the stream';
   const { body, server, place, onerror } = copy;
 
   const added = (offset: number, code: string): Observation => {
@@ -90,11 +90,11 @@ function newRoute(host: Host, endpoint: Endpoint, namerIn: (block: ts.Node) => N
     return added(anchor.getStart(), `if (${test}) ${body} else `);
   }
   const middleware = unique(middlewareOf(host, gates, path).map((node) => node.getText()));
-  if (suffix !== '' && middleware.length > 1) return 'its two routes have different options';
+  if (suffix !== '' && middleware.length > 1) return 'the two old routes have different options';
   const parameters = parametersAt(stream).map((parameter) =>
     parameter === request ? req + parameter.getText().slice(name.length) : parameter.getText(),
   );
-  if (sharedWith && parameters.length > 2) return `${path} is taken`;
+  if (sharedWith && parameters.length > 2) return `another route already uses ${path}`;
   const route = `${stream.route.app.getText()}.${path === stream.path || sharedWith ? 'post' : 'all'}(${[pathCodeFor(stream, path), ...middleware].join(', ')}, async (${[...parameters, ...(sharedWith ? [next] : [])].join(', ')}) => ${body})${style.semicolon}`;
   const lines = [
     ...(place?.parent === anchor.parent ? [`const ${nameAt(place)} = ${HANDLER}${style.semicolon}`] : []),

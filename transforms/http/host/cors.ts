@@ -24,9 +24,10 @@ import { isOffMcpRoutes } from './facts/route-scope.js';
 import { servedHostsOf } from './facts/served-hosts.js';
 
 export const MESSAGES = defineMessages({
-  allowed: (missing: readonly string[]) => `Browsers may now send ${missing.join(', ')}.`,
+  allowed: (missing: readonly string[]) =>
+    `CORS now lets browsers send ${missing.join(', ')}, which 2026-07-28 clients need.`,
   'hidden-list': (list: ts.Node, transform: string) =>
-    `${excerpt(list)} lists the headers that browsers may send. New clients in a browser are refused unless it has ${STANDARD_HEADERS.join(', ')}. Add them here. If you add them where the list comes from, put \`// mcp-migrate-ignore ${transform}\` above this line.`,
+    `${excerpt(list)} lists the headers that CORS allows, and \`mcp-migrate\` cannot read it. A 2026-07-28 client in a browser fails unless the list has ${STANDARD_HEADERS.join(', ')}. Add them here. Or add them where the list comes from, and put \`// mcp-migrate-ignore ${transform}\` above this line.`,
 });
 
 const RESPONSE_HEADER = /^access-control-allow-headers$/i;

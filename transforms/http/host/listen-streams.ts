@@ -21,20 +21,21 @@ import { bufferOf, streamsResponses } from './facts/open-streams.js';
 import { hostsServing, type ServedHost } from './facts/served-hosts.js';
 import { subscriptionGuardOf } from './facts/subscription-guards.js';
 
-const REFUSED = 'Until then `maxSubscriptions: 0` refuses every listen, and new clients hear of no change.';
+const REFUSED =
+  'Then remove `hideListChanged` and `maxSubscriptions: 0`, which until then keep all change notifications from 2026-07-28 clients.';
 
 const MESSAGES = defineMessages({
   'no-changes':
-    'This server sends no changes, so new clients keep no `subscriptions/listen` stream open, which could stall a route or a shutdown.',
+    'This server sends no change notifications, so it now refuses `subscriptions/listen`. That stream stays open, and could stall a route or a shutdown.',
   'ended-on-close':
-    "New clients' `subscriptions/listen` streams end when this listener closes, so they do not hold up a shutdown.",
-  refused: '`subscriptions/listen` is refused, as this check would not cover it.',
+    '`endListensOnClose` ends the open `subscriptions/listen` streams when this HTTP server closes, so they do not delay a shutdown.',
+  refused: 'The server refuses `subscriptions/listen`, because this check would not apply to it.',
   'subscription-guard': (guard: ts.Node, isRefused: boolean) =>
-    `${excerpt(guard)} may keep callers from subscribing to a resource. A new client subscribes with \`subscriptions/listen\`, which it does not see. Check each URI in \`params.notifications.resourceSubscriptions\` too.${isRefused ? ` ${REFUSED}` : ''}`,
+    `${excerpt(guard)} may restrict who can subscribe to a resource. 2026-07-28 clients subscribe with \`subscriptions/listen\`, which would bypass this check. Apply it to each URI in \`params.notifications.resourceSubscriptions\` too.${isRefused ? ` ${REFUSED}` : ''}`,
   buffered: (buffer: ts.Node) =>
-    `${excerpt(buffer)} waits for the end of a response, and that of \`subscriptions/listen\` stays open. Send the response as it comes. ${REFUSED}`,
+    `${excerpt(buffer)} waits for the whole response, so it would hang on \`subscriptions/listen\`, whose response stays open. Pass the response on as a stream. ${REFUSED}`,
   'holds-up-shutdown': (drain: ts.Node) =>
-    `${excerpt(drain)} would wait for new clients' \`subscriptions/listen\` streams. End those responses before it. ${REFUSED}`,
+    `${excerpt(drain)} would never finish while a \`subscriptions/listen\` stream is open. End those streams at shutdown, with \`close()\` on the handler from \`createMcpHandler\`. ${REFUSED}`,
 });
 
 /** `McpServer` declares `listChanged` by itself. For a server that declares nothing, the SDK ends a listen at once. */

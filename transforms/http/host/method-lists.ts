@@ -42,17 +42,17 @@ const OPENS = 'A 2026-07-28 client sends `server/discover` in place of `initiali
 
 const MESSAGES = defineMessages({
   extended: (methods: readonly string[]) =>
-    `This test of the request's method now covers ${methods.map((method) => `\`${method}\``).join(' and ')}, which new clients send.`,
+    `This check of the request's method now includes ${methods.map((method) => `\`${method}\``).join(' and ')}, which 2026-07-28 clients send.`,
   'not-extended': (entry: ts.Node) =>
-    `${OPENS}, and ${excerpt(entry)} does not cover it. Treat the two alike here, and in any type that lists the methods.`,
+    `${OPENS}, and \`mcp-migrate\` could not add it beside ${excerpt(entry)}. Add \`server/discover\` here, and to any type that lists the methods.`,
   'reads-handshake': (read: ts.Node) =>
-    `${OPENS}, so ${excerpt(read)} is never read for it. It sends its name, version and capabilities in \`params._meta\` of every request: read them there too.`,
+    `${OPENS}, so the code that reads ${excerpt(read)} never runs for it. It sends its name, protocol version and capabilities in \`params._meta\` of every request. Read them there too, for example with \`CLIENT_INFO_META_KEY\`.`,
   'needs-session': (entry: ts.Node) =>
-    `What ${excerpt(entry)} decides depends on a session, and a 2026-07-28 client has none. Decide what each of its requests has to pass, and name \`server/discover\` here.`,
+    `The check with ${excerpt(entry)} depends on a session, and 2026-07-28 clients have none. Decide by something that every request carries, such as its credentials, and list \`server/discover\` beside \`initialize\`.`,
   'hidden-list': (list: ts.Node) =>
-    `${OPENS}, and the methods in ${excerpt(list)} can come from outside the code. Add it wherever they have \`initialize\`, then mark this line with \`// mcp-migrate-ignore method-lists\`.`,
+    `${OPENS}, and \`mcp-migrate\` cannot read the methods in ${excerpt(list)}. Add \`server/discover\` where that list is configured, if it has \`initialize\`. Then put \`// mcp-migrate-ignore method-lists\` above this line.`,
   'listen-left-out':
-    'This list leaves out `subscriptions/listen`, so new clients may not hear of the changes that the server sends. That method also subscribes to resources. Add it, and check `params.notifications.resourceSubscriptions` if not every caller may subscribe.',
+    "This list does not allow `subscriptions/listen`, so 2026-07-28 clients may miss the server's change notifications. Add it. That method also subscribes to resources, so check `params.notifications.resourceSubscriptions` if not every caller may do that.",
 });
 
 const codeForListed = (program: Program, { choices = [], form, entry }: MethodList): ts.Node[] => {

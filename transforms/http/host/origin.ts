@@ -10,17 +10,17 @@ import { dispatchesOf, servedHostsOf, type ServedHost } from './facts/served-hos
 
 const MESSAGES = defineMessages({
   unchecked: (advice: string) =>
-    `No check of the \`Origin\` header was found in front of this endpoint. The specification requires one, so that a web page cannot call the server through DNS rebinding. ${advice}`,
+    `\`mcp-migrate\` found no check of the \`Origin\` header in front of this endpoint. The specification requires one, so that a web page cannot call the server through DNS rebinding. ${advice}`,
 });
 
 function adviceFor(host: ServedHost): string {
   const { graph } = host.program;
   const modules = graph.groupOf(fileOf(host.entries[0]!.call)).flatMap((file) => graph.modulesNamedBy(file));
   if (modules.includes('express'))
-    return 'Put `originValidation(hostnames)` of `@modelcontextprotocol/express` before the route.';
+    return 'Add the `originValidation(hostnames)` middleware from `@modelcontextprotocol/express` before the route.';
   return dispatchesOf(host).some(({ response }) => response)
-    ? 'Call the guard that `originValidation(hostnames)` of `@modelcontextprotocol/node` makes, before the handler.'
-    : 'Return `originValidationResponse(request, hostnames)` of `@modelcontextprotocol/server` whenever it gives a response.';
+    ? 'Create a check with `originValidation(hostnames)` from `@modelcontextprotocol/node`, and call it before the handler.'
+    : 'Call `originValidationResponse(request, hostnames)` from `@modelcontextprotocol/server` first, and return its response if it gives one.';
 }
 
 export const origin: Migration = {

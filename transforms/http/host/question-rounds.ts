@@ -38,13 +38,13 @@ const described = ({ at, effect }: Meter): string =>
 
 const MESSAGES = defineMessages({
   metered: (meter: Meter, refusing: Dependents) =>
-    `${described(meter)} runs for each request, and a 2026-07-28 client sends its call again with each answer. If it bills or counts calls, move it into the handlers, after their questions: any caller can make a request look like a retry. If it may run for each round, add ${commentFor('safe-to-repeat')}. ${untilThen(refusing)}`,
+    `${described(meter)} runs for every request, and a 2026-07-28 client sends its call again with each answer, so one call may be billed or counted several times. Move it into the handlers, after their last question. If it may run for each of those requests, put ${commentFor('safe-to-repeat')} above it instead. ${untilThen(refusing)}`,
   'rate-limited': (meter: Meter) =>
-    `${described(meter)} limits requests, and a 2026-07-28 client sends its call again with each answer. Leave room for those rounds.`,
+    `${described(meter)} limits requests, and a 2026-07-28 client sends its call again with each answer. Make sure that the limit allows for those extra requests.`,
   'request-scope': (scope: ts.Node, refusing: Dependents) =>
-    `${excerpt(scope)} ties something to the HTTP request. For a 2026-07-28 client that request ends at the question, while the handler waits. Have the handler get and release what it uses itself, or add ${commentFor('safe-to-suspend')} if no handler uses this after a question. ${untilThen(refusing)}`,
+    `${excerpt(scope)} makes something end with the HTTP request. A 2026-07-28 client's request ends at the question, while the handler still waits for the answer. Have the handler acquire and release what it uses, or put ${commentFor('safe-to-suspend')} above this if no handler uses it after a question. ${untilThen(refusing)}`,
   'unknown-caller': (read: ts.Node, refusing: Dependents) =>
-    `${excerpt(read)} may tell callers apart by something that a waiting call is not bound to, so another caller could resume it. If it reads a header that is a credential, add that to the list that \`suspendHttpCalls\` takes. Then add ${commentFor('safe-to-suspend')}. ${untilThen(refusing)}`,
+    `${excerpt(read)} may identify the caller in a way that \`suspendHttpCalls\` does not check, so another caller could answer a waiting call's question. If it reads a credential from a header, add the header to the list that \`suspendHttpCalls\` takes. Put ${commentFor('safe-to-suspend')} above this line once you have checked. ${untilThen(refusing)}`,
   refused: SUSPENSION_WORDINGS.refused,
 });
 

@@ -17,13 +17,14 @@ import { bodyRewritesOf } from './facts/rewritten-bodies.js';
 import { servedHostsOf, type ServedHost } from './facts/served-hosts.js';
 
 const MESSAGES = defineMessages({
-  'passed-on': (missing: readonly string[]) => `This request now keeps the caller's ${missing.join(', ')}.`,
+  'passed-on': (missing: readonly string[]) =>
+    `This request now keeps the caller's ${missing.join(', ')}, which the SDK requires of 2026-07-28 clients.`,
   'lost-headers': (missing: readonly string[]) =>
-    `This request is built without the caller's ${missing.join(', ')}, so 2026-07-28 clients are refused. Pass on every header whose name starts with \`Mcp-\`.`,
+    `This code builds a request without the caller's ${missing.join(', ')}, so \`createMcpHandler\` refuses 2026-07-28 clients. Copy every header whose name starts with \`Mcp-\`.`,
   'replaced-header': (site: ts.Node) =>
-    `${excerpt(site)} replaces a header that has to agree with the body, so 2026-07-28 clients are refused. Keep the caller's value for them.`,
+    `${excerpt(site)} replaces a header that has to match the request's body, so \`createMcpHandler\` refuses 2026-07-28 clients. Keep the value that the caller sent.`,
   'rewritten-body': (site: ts.Node) =>
-    `${excerpt(site)} changes the request's body. A 2026-07-28 request is refused unless it keeps \`params._meta\`, and its method and name agree with \`Mcp-Method\` and \`Mcp-Name\`. Keep these as they were sent, or change the headers too.`,
+    `${excerpt(site)} changes the request's body. \`createMcpHandler\` refuses a 2026-07-28 request that lacks \`params._meta\`, or whose method and name do not match \`Mcp-Method\` and \`Mcp-Name\`. Keep those parts as the caller sent them, or change the headers too.`,
 });
 
 /** The expression to which further headers can be added: the one that is given, or the `new Headers()` behind it. */

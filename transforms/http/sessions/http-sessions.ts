@@ -25,37 +25,38 @@ import { logEdits, pruningEdits } from './http-sessions-edits.js';
 import { methodEdits, refusalFor } from './http-sessions-methods.js';
 
 const STORE_READS = {
-  count: 'counted sessions. There are none now, so it is 0.',
-  empty: 'held the sessions. It now stays empty.',
-  sse: 'held the sessions. Only those of HTTP+SSE are left in it.',
+  count: 'counted the open sessions. The server no longer has sessions, so it is always 0.',
+  empty: 'stored the open sessions. The server no longer has sessions, so it stays empty.',
+  sse: 'stored the open sessions. It now contains only those of HTTP+SSE.',
 };
 
-const DECISION = `If it may run for each request, put ${commentFor('safe-to-repeat')} above it.`;
+const DECISION = `If it is harmless to repeat, put ${commentFor('safe-to-repeat')} above it.`;
 
 const MESSAGES = defineMessages({
-  removed: 'The code that kept sessions is gone. Any instance can answer any request.',
+  removed: '`mcp-migrate` removed the session code, because nothing needs it. Any instance can now answer any request.',
   kept: (because: string, legacy: Settings['legacy']) =>
     legacy === 'drop'
-      ? `No session is opened any more. Their code stays, because ${because}.`
-      : `Old clients keep their sessions, because ${because}. They have to reach the same instance each time.`,
+      ? `The server no longer opens sessions, but the session code stays, because ${because}.`
+      : `Old clients keep their sessions, because ${because}. With several instances, route their requests by \`Mcp-Session-Id\`.`,
   'reads-store': (read: ts.Node, what: keyof typeof STORE_READS) => `${excerpt(read)} ${STORE_READS[what]}`,
   'read-again': (read: ts.Node) =>
-    `${excerpt(read)} is read only when a session opens, so old clients keep their sessions. A new client has to send it with every request.`,
+    `The server reads ${excerpt(read)} only when a session opens, so old clients keep their sessions. A 2026-07-28 client has to send it with every request.`,
   'per-request': (work: ts.Node) =>
-    `${excerpt(work)} runs when a session opens and is not known to be safe to repeat, so old clients keep their sessions. It now also runs for every request of a new client. ${DECISION}`,
+    `${excerpt(work)} ran once for each session, and now also runs for every request of a 2026-07-28 client. Old clients keep their sessions, because it may not be safe to repeat. ${DECISION}`,
   'unknown-effect': (work: ts.Node) =>
-    `${excerpt(work)} ran once for each session, and may have an effect. Old clients keep their sessions, but a new client has none, so it runs for each of its requests. Do it once at start-up, or once for each signed-in user. ${DECISION}`,
+    `${excerpt(work)} ran once for each session, and may have a side effect. 2026-07-28 clients have no session, so it now runs for each of their requests. Move it to start-up, or run it once for each signed-in user. ${DECISION}`,
   'opening-effect': (effect: ts.Node) =>
-    `${excerpt(effect)} has a lasting effect, and ran once for each session. Old clients keep their sessions, but a new client has none, so it runs for each of its requests. Make it safe to repeat, or do it once for each signed-in user.`,
+    `${excerpt(effect)} has a lasting side effect, and ran once for each session. 2026-07-28 clients have no session, so it now runs for each of their requests. Make it safe to repeat, or run it once for each signed-in user.`,
   cache: (caches: readonly ts.Node[]) =>
-    `Each session caches reads in ${caches.map(excerpt).join(', ')}, so old clients keep their sessions. A new client's request starts with nothing cached, and reads again. If that costs too much, keep the cache for the process, by the signed-in user.`,
+    `Each session has its own cache in ${caches.map(excerpt).join(', ')}, so old clients keep their sessions. Every request of a 2026-07-28 client starts with an empty cache. If that costs too much, move the cache to module level, and key it by the signed-in user.`,
   'session-limit': (limit: ts.Node) =>
-    `${excerpt(limit)} limits sessions. Old clients keep theirs, but a new client has none and is not counted. Limit requests or users as well.`,
+    `${excerpt(limit)} limits the number of sessions. 2026-07-28 clients open none, so this limit does not apply to them. Add a limit on requests or users.`,
   'opening-limit': (limit: ts.Node) =>
-    `${excerpt(limit)} limits how often a session opens. Old clients keep their sessions, but a new client has none, so each of its requests counts. Give new clients a limit of their own.`,
+    `${excerpt(limit)} limits how often a session opens. 2026-07-28 clients have no session, so it counts each of their requests and may soon block them. Replace it with a limit that suits requests.`,
   'message-log': () =>
-    "This log line printed the request that opens a session. It would now print each call's arguments, so the request is no longer logged.",
-  unused: (idle: ts.Node) => `${excerpt(idle)} served only sessions. Delete it, unless other code uses it.`,
+    'This log line no longer prints the request. It used to print only `initialize`, and would now have printed the arguments of every call.',
+  unused: (idle: ts.Node) =>
+    `Only the session code used ${excerpt(idle)}. Delete it, unless code outside this project uses it.`,
 });
 
 /** The options have to be written out, for the id generator to be taken from them. */
@@ -70,7 +71,9 @@ function hiddenOptions(host: Host): Need | undefined {
           endpoint.options.some(({ node }) => node === member.parent),
       ),
   );
-  return hidden && { node: hidden.made, because: 'the options of this transport are not all written out' };
+  return (
+    hidden && { node: hidden.made, because: 'the options of this transport are not written out as an object literal' }
+  );
 }
 
 /** What new clients meet on the way that opens a session. Each effect is named, and the first of any other kind. */
@@ -128,10 +131,10 @@ function needOf(host: Host, hazards: readonly Hazard[]): Need | undefined {
     sessionNeedOf(host) ??
     (snapshot && {
       node: snapshot,
-      because: `${excerpt(snapshot)} is read when one opens, and may be different later`,
+      because: `the server reads ${excerpt(snapshot)} when a session opens, and it may be different later`,
     }) ??
-    (held && { node: held, because: `${excerpt(held)} changes what lasts as long as one` }) ??
-    (mock && { node: mock, because: 'this test stands in for the transport' }) ??
+    (held && { node: held, because: `${excerpt(held)} changes state that belongs to one session` }) ??
+    (mock && { node: mock, because: 'this test mocks the transport' }) ??
     hiddenOptions(host)
   );
 }
@@ -145,21 +148,21 @@ function remnantOf(host: Host, dead: DeadCode): Need | undefined {
   return (
     (doubt && {
       node: doubt,
-      because: `${excerpt(doubt)} may run only when one opens, and is not known to be safe to repeat`,
+      because: `${excerpt(doubt)} may run only when a session opens, and may not be safe to repeat`,
     }) ??
     (escaping && {
       node: escaping,
-      because: `${excerpt(escaping)} depends on them, and code that stays would still act on it`,
+      because: `${excerpt(escaping)} depends on the session, and other code acts on it`,
     }) ??
     (loose && {
       node: loose,
       because: sessionSignsOf(host).handshakeTests.has(loose)
-        ? `${excerpt(loose)} would still set \`initialize\` apart from other requests`
-        : `${excerpt(loose)} would be left unused without them, and deleting it may lose an effect`,
+        ? `${excerpt(loose)} treats \`initialize\` differently from other requests`
+        : `only the session code uses ${excerpt(loose)}, and deleting it may remove a side effect`,
     }) ??
     (answer && {
       node: answer,
-      because: `${excerpt(answer)} answers a request that has none, where an old client needs 405`,
+      because: `${excerpt(answer)} answers a request with no session, where an old client would need a 405 response`,
     })
   );
 }

@@ -25,17 +25,18 @@ import { nameOfState, usersOf, type State } from './facts/session-state.js';
 import { releasesOf } from './session-state-release.js';
 
 const WHAT: Readonly<Record<State['form'], readonly [one: string, several: string]>> = {
-  keyed: ['is looked up by session', 'are looked up by session'],
-  held: ['lasts as long as a session', 'last as long as a session'],
-  catalogue: ['changes what one session is offered', 'change what one session is offered'],
-  foreign: ['is made for each session by another package, and may keep state', ''],
+  keyed: ['is used to look up state by session', 'are used to look up state by session'],
+  held: ['keeps state for one session', 'keep state for one session'],
+  catalogue: ['changes what the server offers to one session', 'change what the server offers to one session'],
+  foreign: ['is created for each session, and may keep state inside another package', ''],
 };
 
 const ADVICE: Readonly<Record<State['form'], string>> = {
-  keyed: 'Key it by the signed-in user, or pass it as an argument.',
-  held: 'Key it by the signed-in user, or pass it as an argument.',
-  catalogue: 'Choose what is offered as the server is built, from the signed-in user or from state of the process.',
-  foreign: `If it keeps none, put ${commentFor('stateless')} above it, and run again.`,
+  keyed: 'Key the state by the signed-in user (`ctx.http.authInfo`), or by an id that the tool takes as an argument.',
+  held: 'Move the state out of the code that builds the server, and key it by the signed-in user (`ctx.http.authInfo`) or by a tool argument.',
+  catalogue:
+    'Decide what to offer while the server is built, for example from the `authInfo` that `createMcpHandler` passes to its factory.',
+  foreign: `If it keeps nothing between calls, put ${commentFor('stateless')} above it and run \`mcp-migrate\` again. Otherwise, keep one for each signed-in user.`,
 };
 
 function describe(
@@ -47,10 +48,15 @@ function describe(
   const { form } = states[0]!;
   const names = unique(states.map((state) => excerpt(nameOfState(state))));
   const refusal =
-    dependents.size > 0 ? `so ${someNamesOf(dependents)} will refuse them` : 'so their lists show it as it starts';
-  const release = staysOld || form === 'foreign' ? '' : ' Then take it out of `requireSession`.';
-  const alternative = couldTakeHandles ? ' Or run again with --session-state handle.' : '';
-  return `${names.join(', ')} ${WHAT[form][Number(names.length > 1)]}. New clients have no session${staysOld ? '' : `, ${refusal}`}. ${ADVICE[form]}${release}${alternative}`;
+    dependents.size > 0
+      ? `so they get an error from ${someNamesOf(dependents)}`
+      : 'so their lists never show the change';
+  const release =
+    staysOld || form === 'foreign' ? '' : ' Then remove the names that no longer need a session from `requireSession`.';
+  const alternative = couldTakeHandles
+    ? ' Or run `mcp-migrate --session-state handle`, which gives new clients a session through a tool argument.'
+    : '';
+  return `${names.join(', ')} ${WHAT[form][Number(names.length > 1)]}. 2026-07-28 clients have no session, ${staysOld ? 'so they would lose that state or share it' : refusal}. ${ADVICE[form]}${release}${alternative}`;
 }
 
 /**
@@ -72,11 +78,14 @@ const MESSAGES = defineMessages({
   held: describe,
   catalogue: describe,
   foreign: describe,
-  refused: 'What depends on a session refuses requests that have none.',
+  refused:
+    '`requireSession` returns an error to 2026-07-28 clients from the tools, prompts and resources that need a session.',
   handles: (tools: string) =>
-    `New clients pass ${tools} a \`sessionHandle\`. It lasts an hour unused, and works only on the instance that minted it. \`onclose\` runs when it ends, and \`onsessionclosed\` does not.`,
-  released: (names: string) => `New clients can now use ${names}, since a comment says that no session is needed.`,
-  'still-refused': 'This refuses new clients what depends on a session. Once nothing does, remove the call.',
+    `2026-07-28 clients now pass a \`sessionHandle\` argument to ${tools}. A handle expires after an hour without use, and works only on the instance that issued it. When it expires, \`onclose\` runs and \`onsessionclosed\` does not.`,
+  released: (names: string) =>
+    `2026-07-28 clients can now use ${names}, because a ${commentFor('stateless')} comment says that no session is needed.`,
+  'still-refused':
+    '`requireSession` still returns an error to 2026-07-28 clients, but `mcp-migrate` finds nothing here that needs a session. Remove the call, and keep the server that it wraps.',
 });
 
 /** The tools that a call of `withSessionHandles` lists. */

@@ -87,7 +87,8 @@ export function initializeResultOf(program: Program, found: MethodHandler): Init
   const definitionOf = (node: ts.Node | undefined): ts.Node | undefined => node && soleDefinitionOf(program, node);
   const [fn, ...otherFunctions] = program.flow.functionsOf(handlerOf(found));
   const isOnlyUsedHere = (mentionsOf(program).get(fn!) ?? []).every((mention) => contains(found.call, mention));
-  if (!fn || !bodyOf(fn) || otherFunctions.length > 0 || !isOnlyUsedHere) return 'its function is not its own';
+  if (!fn || !bodyOf(fn) || otherFunctions.length > 0 || !isOnlyUsedHere)
+    return 'its function is also used elsewhere, or cannot be traced';
   const [construction, ...others] = serversIn(program, found.receiver).flatMap((server) =>
     constructionsOf(program, server),
   );
@@ -100,16 +101,16 @@ export function initializeResultOf(program: Program, found: MethodHandler): Init
   if (!result || !literal || otherResults.length > 0 || !ts.isObjectLiteralExpression(literal))
     return 'it does not return one object that is written out';
   if (!literal.properties.every(isPlain) || writesTo(program, unwrap(result)).length > 0)
-    return 'its result has members that no option of the server stands for';
+    return 'its result has fields that the server has no option for';
   const version = valueUnder(literal, 'protocolVersion');
   const pinned = version && !negotiatesAsSdk(program, fn, version) ? version : undefined;
   if (pinned && !(isFixedVersion(program, pinned) && isAvailableAt(program, pinned, construction)))
-    return 'code of yours picks its `protocolVersion`, where the SDK goes by `supportedProtocolVersions`';
+    return 'your code chooses its `protocolVersion`, which the SDK takes from `supportedProtocolVersions`';
   const servesHttp = connectionsOf(program).some(
     ({ call, transports }) => program.inGroupOf(found.call, call) && transports.some(isHttpTransport),
   );
   if (pinned && servesHttp)
-    return 'its `protocolVersion` is fixed, and over HTTP `supportedProtocolVersions` also refuses requests that name another';
+    return 'its `protocolVersion` is fixed, and over HTTP `supportedProtocolVersions` would also refuse requests that name another version';
 
   const options = definitionOf(construction.arguments[1]);
   const built = {
@@ -127,6 +128,6 @@ export function initializeResultOf(program: Program, found: MethodHandler): Init
     news[key] = value;
   }
   const hidden = news.capabilities && hiddenCapabilityOf(program, news.capabilities, built.capabilities);
-  if (hidden) return `it leaves out the server's capability \`${hidden}\`, which the SDK would tell clients of`;
+  if (hidden) return `it leaves out the server's \`${hidden}\` capability, which the SDK would advertise`;
   return { fn, result, construction, news, built };
 }

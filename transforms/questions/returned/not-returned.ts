@@ -10,7 +10,7 @@ import type { Program } from '../../../src/mcp/program.js';
 import type { ChangingRead } from '../repetition/changing-reads.js';
 import { verdictsOf } from './returnable.js';
 
-const NOT_RETURNED = 'This question is not returned as a result';
+const NOT_RETURNED = '`mcp-migrate` did not convert this question to `inputRequired`, because';
 
 const MAX_NAMED = 8;
 
@@ -29,37 +29,37 @@ function listed(calls: readonly ts.Node[]): string {
 }
 
 const RISKS: Readonly<Record<ChangingRead['risk'], string>> = {
-  skips: 'the call would go on without the answer, even after a no',
-  unseen: 'the answer would count for something that the question did not show',
+  skips: 'the call would continue without the answer, even if the user had said no',
+  unseen: 'the answer would apply to something that the user did not see',
 };
 
 export const NOT_RETURNED_MESSAGES = defineMessages({
   'unproven-call': (calls: readonly ts.Node[], commented: ts.Node) => {
     const [subject, place] = calls.includes(commented)
       ? ['it is', 'its statement']
-      : ['all that runs before the question is', "the question's statement"];
-    return `${NOT_RETURNED}: ${listed(calls)} would run again with the answer. If ${subject} safe to repeat, put ${commentFor('safe-to-repeat')} above ${place}, and run \`mcp-migrate\` again.`;
+      : ['everything before the question is', "the question's statement"];
+    return `${NOT_RETURNED} ${listed(calls)} would run again when the answer arrives. If ${subject} safe to repeat, put ${commentFor('safe-to-repeat')} above ${place}, and run \`mcp-migrate\` again.`;
   },
   'best-effort-write': (write: ts.Node, commented: ts.Node) =>
-    `${NOT_RETURNED}: ${placed(write)} changes something, and a new client's call would send it twice, or once for each round. If that does no harm, as for a usage ping, put ${commentFor('safe-to-repeat')} above ${commented === write ? 'its statement' : functionNamed(commented)}, and run \`mcp-migrate\` again.`,
+    `${NOT_RETURNED} ${placed(write)} has a side effect, and would run again with each answer. If that does no harm, as for a usage ping, put ${commentFor('safe-to-repeat')} above ${commented === write ? 'its statement' : functionNamed(commented)}, and run \`mcp-migrate\` again.`,
   'changing-read': ({ node, risk }: ChangingRead, calls: readonly ts.Node[]) =>
-    `${NOT_RETURNED}: ${placed(node)} would be read again with the answer. If it changed meanwhile, ${RISKS[risk]}. ${calls.length > 0 ? `${listed(calls)} would run again too. ` : ''}If that does no harm, put ${commentFor('safe-to-repeat')} above the question's statement, and run \`mcp-migrate\` again.`,
+    `${NOT_RETURNED} the handler would read ${placed(node)} again when the answer arrives. If it had changed by then, ${RISKS[risk]}. ${calls.length > 0 ? `${listed(calls)} would run again too. ` : ''}If that does no harm, put ${commentFor('safe-to-repeat')} above the question's statement, and run \`mcp-migrate\` again.`,
   'side-effect': (at: ts.Node) =>
-    `${NOT_RETURNED}: ${placed(at)} changes something, and would run again with the answer. Move it after the question, and run \`mcp-migrate\` again.`,
+    `${NOT_RETURNED} ${placed(at)} has a side effect, and would run again when the answer arrives. Move it after the question, then run \`mcp-migrate\` again.`,
   'varying-question': (at: ts.Node) =>
-    `${NOT_RETURNED}: it shows ${placed(at)}, which differs in each round, so no answer would count.`,
+    `${NOT_RETURNED} it shows ${placed(at)}, which changes each time that the handler runs, so no answer would match it.`,
   'fixed-signature': (fn: ts.Node) =>
-    `${NOT_RETURNED}: ${functionNamed(fn)} would have to take the context and return \`input_required\`, and other code relies on its signature.`,
+    `${NOT_RETURNED} ${functionNamed(fn)} would have to take \`ctx\` and return the question, and other code relies on its signature.`,
   tested: (at: ts.Node) =>
-    `${NOT_RETURNED}: a test would break, because it ${ts.isFunctionLike(at) ? `may mock ${functionNamed(at)}` : `relies on ${placed(at)}`}.`,
-  indirect: (at: ts.Node) => `${NOT_RETURNED}: its result cannot be passed up through ${placed(at)}.`,
+    `${NOT_RETURNED} that would break a test which ${ts.isFunctionLike(at) ? `may mock ${functionNamed(at)}` : `relies on ${placed(at)}`}.`,
+  indirect: (at: ts.Node) => `${NOT_RETURNED} the result cannot be returned to the handler through ${placed(at)}.`,
   'no-place-to-return': (at: ts.Node) =>
-    `${NOT_RETURNED}: no \`return\` fits at ${placed(at)}. Await that in a statement of its own, outside any callback.`,
+    `${NOT_RETURNED} there is no place for a \`return\` at ${placed(at)}. Await that call in a statement of its own, outside any callback, then run \`mcp-migrate\` again.`,
   'asks-again': (other: ts.Node) =>
-    `${NOT_RETURNED}: the same call can first ask ${placed(other)}, and would ask that again.`,
-  'unusual-question': `${NOT_RETURNED}: its parameters or options have no stateless form, or are not written out.`,
-  'out-of-reach': `${NOT_RETURNED}: that would change code which this run leaves alone, or leave a declaration unused that cannot be removed.`,
-  'other-client': `${NOT_RETURNED}: it may go to another client than the one that made the request.`,
+    `${NOT_RETURNED} the same call can first ask ${placed(other)}, and would ask that again.`,
+  'unusual-question': `${NOT_RETURNED} its parameters or options are not written out, or have no equivalent there.`,
+  'out-of-reach': `${NOT_RETURNED} that would change code which this run may not change, or leave an unused declaration that it cannot remove.`,
+  'other-client': `${NOT_RETURNED} it may go to a different client from the one that made the request.`,
 });
 
 /** A finding for each of these requests that is a question, and is not returned. */

@@ -43,15 +43,15 @@ export function unmatchedGuard(
   const own =
     between.find((node) => ts.isIfStatement(node.parent) && node.parent.expression === node) ??
     [...between, messages.body].map((code) => checks.unmatchedIn(code, (node) => front.isMoot(node))).find(Boolean);
-  if (own) return `${excerpt(own)} applies only to the messages of a session`;
+  if (own) return `${excerpt(own)} checks only the requests to the messages route`;
   const bound = messages.route?.call.arguments
     .slice(1, -1)
     .find((argument) =>
       host.program.flow.functionsOf(argument).some((fn) => streamVariablesIn(host, endpoint, fn)(fn)),
     );
-  if (bound) return `${excerpt(bound)} needs the session of a message`;
+  if (bound) return `${excerpt(bound)} needs a session`;
   const difference = front.difference(messages);
   if (difference) return difference;
   const other = otherUseOfPaths(host, gates, [...front.examined]);
-  return other && `${excerpt(other.parent)} treats the old paths in a way of their own`;
+  return other && `${excerpt(other.parent)} treats the old paths differently from others`;
 }

@@ -123,14 +123,14 @@ export class Front {
   /** Says what may let a request to the new route through where it stopped an old one, or the other way round. */
   difference(messages: Gate): string | undefined {
     const [selection] = this.selections;
-    if (selection) return `${excerpt(selection)} may apply to its old routes and not to a new one`;
+    if (selection) return `${excerpt(selection)} may apply to the old routes and not to a new one`;
     const read = this.reads.telling.find((found) => !this.isExcused(found, messages));
     if (!read) return undefined;
     const { node, part } = read;
     const code = excerpt(ts.isIdentifier(node) ? node.parent : node);
-    if (part === 'request') return `${code} takes the request where its checks cannot be followed`;
+    if (part === 'request') return `${code} passes the request to code whose checks it cannot follow`;
     const what = { method: 'the method', path: 'the path' }[part as string] ?? "the path or the stream's id";
-    return `${code} may decide by ${what} which checks a request has to pass`;
+    return `${code} may use ${what} to decide which checks a request has to pass`;
   }
 
   private isExcused({ node, part }: Read, messages: Gate): boolean {

@@ -98,21 +98,21 @@ export function siteFor(host: Host, endpoint: Endpoint): Site | string {
     connections.length !== 1 ||
     !contains(stream.body, connections[0]!.call)
   )
-    return 'its two routes are not written out side by side';
+    return 'the two old routes are not declared side by side';
   if (!areAlike(host, endpoint, streams) || !areAlike(host, endpoint, posts))
-    return 'the routes that share its code differ in more than their paths';
+    return 'the routes that share this code differ in more than their paths';
 
   const [path, gates] = [besidePath(stream), [...streams, ...posts]];
   // A setting can put the old routes under any mount, and the new one would not follow.
   const mount = gates.some(({ isConfigured }) => isConfigured) ? pathMountOf(host, gates) : undefined;
-  if (mount) return `${excerpt(mount)} may guard its paths, which are settings`;
+  if (mount) return `${excerpt(mount)} may guard the old paths, which come from settings`;
   const guard = unmatchedGuard(host, endpoint, streams, posts, requests[0]!.call, path);
   if (guard) return guard;
   const hidden = mountsOn(host, gates, path).find(
     ({ call }) =>
       call.getSourceFile() !== made.getSourceFile() || !areVisibleAt(call.arguments.slice(1), messages.statement),
   );
-  if (hidden) return `the middleware of ${excerpt(hidden.call)} cannot be named beside its routes`;
+  if (hidden) return `the middleware of ${excerpt(hidden.call)} is not in scope beside the old routes`;
   const suffix = given.getText().slice(rootOf(given).getWidth());
   // An old client's message passes through the new route first, and must not meet any middleware twice.
   const canShare =
@@ -138,6 +138,6 @@ export function siteFor(host: Host, endpoint: Endpoint): Site | string {
   );
   const isOwn = (rival: ts.Node): boolean =>
     [stream, sharedWith].some((gate) => gate && contains(gate.statement, rival));
-  if (!rivals.every(isOwn) || (path === stream.path && !stream.route)) return `${path} is taken`;
+  if (!rivals.every(isOwn) || (path === stream.path && !stream.route)) return `another route already uses ${path}`;
   return { stream, gates, path, sharedWith, suffix };
 }

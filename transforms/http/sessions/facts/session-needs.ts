@@ -123,12 +123,15 @@ export function sessionNeedOf(host: Host): Need | undefined {
   const [ping] = signs.endpoints.flatMap((endpoint) => keepAlivesOf(program, endpoint));
   const [watcher] = signs.endpoints.flatMap((endpoint) => watcherOf(program, endpoint) ?? []);
   return (
-    need(sessionStateOf(host)[0]?.node, 'handlers keep state in them') ??
-    need(registrationsBySessionOf(program).find(host.has), 'what is registered here depends on their id') ??
-    need(question, 'an old client can be asked only within its session') ??
+    need(sessionStateOf(host)[0]?.node, 'handlers keep state for each session') ??
+    need(
+      registrationsBySessionOf(program).find(host.has),
+      'what the server registers here depends on the session id',
+    ) ??
+    need(question, 'the server can ask an old client a question only within its session') ??
     need(send?.call.expression, `\`${send?.name}\` reaches an old client only through its session`) ??
-    need(handshakeUse, 'what an old client says in its handshake lasts only within its session') ??
-    need(setting?.key, `what an old client sets with \`${setting?.method}\` lasts only within its session`) ??
+    need(handshakeUse, "the server remembers an old client's handshake only within its session") ??
+    need(setting?.key, `the server remembers an old client's \`${setting?.method}\` only within its session`) ??
     need(
       [...taskCallsOf(program), ...program.callsOfFunction('legacyTaskRequest')].find(host.has),
       "an old client's tasks belong to its session",
@@ -141,14 +144,14 @@ export function sessionNeedOf(host: Host): Need | undefined {
     ) ??
     need(
       passedContextOf(program, servers),
-      'this context is passed on whole, and an old client can abort its `signal` only within a session',
+      'this code passes the whole context on, and an old client can abort its `signal` only within a session',
     ) ??
-    need(storeDecisionOf(host), 'what happens here depends on which of them are open') ??
-    need(busyHook, 'this hook does more than keep track of them') ??
-    need(record, 'this records the end of one') ??
-    need(ping, 'this keeps one alive') ??
-    need(watcher?.listener, 'this watches the messages of each') ??
-    need(effectWithinSessionOf(host), 'this happens only with one, and does more than keep track of it') ??
-    need(sessionTestOf(host), 'this test uses one')
+    need(storeDecisionOf(host), 'this code depends on which sessions are open') ??
+    need(busyHook, 'this hook does more than keep track of sessions') ??
+    need(record, 'this code records the end of a session') ??
+    need(ping, 'this code keeps a session alive') ??
+    need(watcher?.listener, "this listener watches each session's messages") ??
+    need(effectWithinSessionOf(host), 'this code runs only within a session, and does more than keep track of it') ??
+    need(sessionTestOf(host), 'this test uses a session')
   );
 }
