@@ -140,9 +140,9 @@ ${host}
 });
 
 const REFUSED = [
-  ['may not run twice', { inside: `fs.writeFileSync('pid', '1');` }],
-  ['may not run twice', { inside: `setInterval(() => server.sendToolListChanged(), 9);` }],
-  ['may not run twice', { inside: `void fetch('https://shop.example/menu');` }],
+  ['may not be safe to run twice', { inside: `fs.writeFileSync('pid', '1');` }],
+  ['may not be safe to run twice', { inside: `setInterval(() => server.sendToolListChanged(), 9);` }],
+  ['may not be safe to run twice', { inside: `void fetch('https://shop.example/menu');` }],
   [
     'start afresh',
     {
@@ -151,14 +151,14 @@ const REFUSED = [
     },
   ],
   [
-    'what other clients use',
+    'a value that other clients use',
     {
       top: 'let latest: McpServer;',
       inside: `latest = server; server.tool('up', () => say(String(latest.isConnected())));`,
     },
   ],
   [
-    'what other clients use',
+    'a value that other clients use',
     {
       top: 'const basket = new Set();',
       inside: `basket.clear(); server.tool('add', () => say(String(basket.add(1).size)));`,
@@ -166,32 +166,32 @@ const REFUSED = [
   ],
   ['changing state', { top: `let name = 'a';`, inside: `server.tool(name, () => say((name = 'b')));` }],
   ['changing state', { inside: `server.tool(process.env.NAME!, () => say(''));`, after: 'delete process.env.NAME;' }],
-  ['needs the one instance', { after: `setInterval(() => server.sendToolListChanged(), 9);` }],
+  ['needs the single shared server', { after: `setInterval(() => server.sendToolListChanged(), 9);` }],
   [
-    'needs the one instance',
+    'needs the single shared server',
     { after: `app.get('/up', (_req, res) => res.sendStatus(server.isConnected() ? 200 : 503));` },
   ],
   [
-    'needs the one instance',
+    'needs the single shared server',
     {
       top: `function watch(mcp: McpServer) { setInterval(() => mcp.sendToolListChanged(), 9); }`,
       after: `process.on('SIGHUP', () => watch(server));`,
     },
   ],
-  ['outside the build', { after: `process.on('SIGHUP', () => server.tool('late', () => say('')));` }],
+  ['after it is built', { after: `process.on('SIGHUP', () => server.tool('late', () => say('')));` }],
   ['start afresh', { inside: `server.tool('more', () => { server.tool('late', () => say('')); return say(''); });` }],
-  ['may not run twice', { inside: 'globalThis.mcp = server;' }],
-  ['needs the one instance', { after: `process.on('SIGHUP', () => (globalThis.mcp = server));` }],
+  ['may not be safe to run twice', { inside: 'globalThis.mcp = server;' }],
+  ['needs the single shared server', { after: `process.on('SIGHUP', () => (globalThis.mcp = server));` }],
   [
-    'needs the one instance',
+    'needs the single shared server',
     {
       top: `const all: McpServer[] = [];\nconst follow = (mcp: McpServer) => all.push(mcp);`,
       after: `process.on('SIGHUP', () => follow(server));`,
     },
   ],
-  ['outside the build', { after: `await fs.promises.access('menu');\nserver.tool('late', () => say(''));` }],
+  ['after it is built', { after: `await fs.promises.access('menu');\nserver.tool('late', () => say(''));` }],
   [
-    'outside the build',
+    'after it is built',
     { after: `class Plugin { onStart = () => server.tool('late', () => say('')); }\nnew Plugin();` },
   ],
   ['after every request', { inside: 'server.server.onclose = () => process.exit(0);' }],
@@ -258,7 +258,7 @@ describe('a shared server that cannot be built again', () => {
 
   test('is held if the factory is left out of the run', async () => {
     const { plan, changed } = await migrate(onOlderSdk(projectOf(sharedWith({}))), { skip: ['server-factory'] });
-    expect(manualWorkIn(plan)).toMatchObject([{ message: expect.stringContaining('this run leaves alone') }]);
+    expect(manualWorkIn(plan)).toMatchObject([{ message: expect.stringContaining('this run may not change') }]);
     expect(changed).toEqual({});
   });
 });

@@ -104,7 +104,7 @@ const DECLINED: Record<string, [string, string]> = {
       front: `function admit(req, id) {\n  if (!(${KEY})) throw new Error(id);\n}`,
       stream: OPEN.replace('streams.set', 'admit(req, transport.sessionId);\n  streams.set'),
     }),
-    'keeps its stream',
+    'manages the stream',
   ],
   'a key in the lookup': [
     onExpress({
@@ -143,7 +143,7 @@ const DECLINED: Record<string, [string, string]> = {
       onExpress({
         stream: OPEN.replace('streams.set', 'const users = { [transport.sessionId]: guard(req) };\n  streams.set'),
       }),
-    'keeps its stream',
+    'manages the stream',
   ],
   'the method, on node:http': [onNode(`if (req.method === 'GET' && !(${KEY})) ${REFUSE}`), 'req.method'],
   'a key between the branches': [onNode('', `if (!(${KEY})) ${REFUSE}`), 'x-key'],
@@ -236,7 +236,7 @@ test.each(Object.entries(DECLINED))('there is no new route with %s', async (_nam
 
 test.each(Object.entries(ADDED))('the route is added with %s', async (_name, [before, kept]) => {
   const { findings, code } = await planOf(before);
-  expect(findings.map(({ message }) => message)).toEqual([expect.stringContaining('/mcp serves new clients')]);
+  expect(findings.map(({ message }) => message)).toEqual([expect.stringContaining('/mcp serves 2026-07-28 clients')]);
   expect(code.slice(code.indexOf("'/mcp'"))).toContain(kept);
   expect(code).toMatch(/^const mcpHandler = /m);
 });

@@ -66,39 +66,39 @@ describe('a build that may run again', () => {
 });
 
 test.each([
-  ['may not run twice', { inside: `fs.appendFileSync('audit', 'built');` }],
-  ['may not run twice', { inside: `setInterval(() => {}, 1000);` }],
-  ['may not run twice', { inside: `process.on('exit', () => {});` }],
+  ['may not be safe to run twice', { inside: `fs.appendFileSync('audit', 'built');` }],
+  ['may not be safe to run twice', { inside: `setInterval(() => {}, 1000);` }],
+  ['may not be safe to run twice', { inside: `process.on('exit', () => {});` }],
   [
-    'may not run twice',
+    'may not be safe to run twice',
     {
       top: `import express from 'express';\nexpress().post('/mcp', (req, res) => build());`,
       inside: `process.on('SIGINT', () => {});`,
     },
   ],
-  ['may not run twice', { inside: `await fetch('https://shop.example/open', { method: 'POST' });` }],
-  ['may not run twice', { top: `import Redis from 'ioredis';`, inside: 'const redis = new Redis();' }],
-  ['may not run twice', { top: 'let builds = 0;', inside: 'builds++;' }],
-  ['may not run twice', { top: 'let log;', inside: `if (!log) { try { log = fs.openSync('log', 'w'); } catch {} }` }],
+  ['may not be safe to run twice', { inside: `await fetch('https://shop.example/open', { method: 'POST' });` }],
+  ['may not be safe to run twice', { top: `import Redis from 'ioredis';`, inside: 'const redis = new Redis();' }],
+  ['may not be safe to run twice', { top: 'let builds = 0;', inside: 'builds++;' }],
+  ['may not be safe to run twice', { top: 'let log;', inside: `if (!log) { try { log = fs.openSync('log', 'w'); } catch {} }` }],
   [
-    'keeps the first server',
+    'caches the first server',
     { top: 'let tool;', inside: `if (!tool) { try { tool = server.tool('x', () => say('x')); } catch {} }` },
   ],
-  ['may not run twice', { top: 'let builds = 0;', inside: 'builds = builds + 1;' }],
-  ['may not run twice', { top: 'const names = [];', inside: `names.push('pear');` }],
+  ['may not be safe to run twice', { top: 'let builds = 0;', inside: 'builds = builds + 1;' }],
+  ['may not be safe to run twice', { top: 'const names = [];', inside: `names.push('pear');` }],
   [
-    'may not run twice',
+    'may not be safe to run twice',
     { top: 'const names = new Set();', inside: `if (names.has('pear')) throw new Error('Twice'); names.add('pear');` },
   ],
   [
-    'may not run twice',
+    'may not be safe to run twice',
     {
       top: `import express from 'express';\nlet one;\nexpress().post('/mcp', (req, res) => (one ??= build()));`,
       inside: `fs.appendFileSync('audit', 'built');`,
     },
   ],
   [
-    'keeps the first server',
+    'caches the first server',
     { top: 'let isSetUp = false;', inside: `if (!isSetUp) { isSetUp = true; server.tool('x', () => say('x')); }` },
   ],
   ['shares changing state', { top: `let mode = 'a';`, inside: 'console.error(mode);', after: `mode = 'b';` }],
@@ -107,18 +107,18 @@ test.each([
     { top: `let mode = 'a';`, inside: `server.tool(mode, () => say(''));`, before: `mode = 'b';` },
   ],
   ['shares changing state', { inside: `console.error(fs.readFileSync('token'));`, after: `fs.rmSync('token');` }],
-  ['sets the server up outside', { after: `server.tool('late', () => say('late'));` }],
-  ['sets the server up outside', { after: `setTimeout(() => server.tool('late', () => say('late')), 10);` }],
-  ['may send before any client', { after: `await server.server.notification({ method: 'shop/open' });` }],
+  ['changes the server after it is built', { after: `server.tool('late', () => say('late'));` }],
+  ['changes the server after it is built', { after: `setTimeout(() => server.tool('late', () => say('late')), 10);` }],
+  ['may send a message before any client', { after: `await server.server.notification({ method: 'shop/open' });` }],
   [
-    'would go on using the first',
+    'would keep using the first',
     {
       top: `const tell = (target) => target.sendToolListChanged();\nconst tick = (target) => setInterval(() => tell(target), 10);`,
       after: 'tell(server);\ntick(server);',
     },
   ],
   [
-    'would go on using the first',
+    'would keep using the first',
     { top: `const tick = (target) => setInterval(() => target.sendToolListChanged(), 10);`, after: 'tick(server);' },
   ],
   [
@@ -129,9 +129,9 @@ test.each([
     },
   ],
   ['would find no connection', { after: 'setInterval(() => server.isConnected() || process.exit(), 10);' }],
-  ['only answered a probe', { inside: 'server.server.onclose = () => process.exit(0);' }],
+  ['only answered `server/discover`', { inside: 'server.server.onclose = () => process.exit(0);' }],
   [
-    'only answered a probe',
+    'only answered `server/discover`',
     { top: 'let isOpen = true;', inside: 'server.server.onclose = () => { isOpen = false; };' },
   ],
   [
@@ -139,7 +139,7 @@ test.each([
     { top: 'const stop = (target) => process.on("SIGINT", () => target.close());', after: 'stop(server);' },
   ],
   [
-    'used outside the build',
+    'and other code uses it',
     { before: `const tool = server.tool('x', () => say('x'));`, after: `console.error(tool.enabled);` },
   ],
   ["is not the SDK's own method", { inside: 'server.close = async () => {};' }],
