@@ -284,6 +284,6 @@ test('one finding names all the fields of a class that last as long as a session
     result: 'cart.add()',
   });
   expect(findings.filter(({ level }) => level === 'manual').map(({ message }) => message)).toEqual([
-    expect.stringMatching(/^`items`, `total` last as long as a session/),
+    expect.stringMatching(/^`items` and `total` keep state for one session/),
   ]);
 });

@@ -144,7 +144,7 @@ const REFUSED = [
   ['may not be safe to run twice', { inside: `setInterval(() => server.sendToolListChanged(), 9);` }],
   ['may not be safe to run twice', { inside: `void fetch('https://shop.example/menu');` }],
   [
-    'start afresh',
+    'start it afresh',
     {
       inside: `const id = greeting() + randomUUID(); server.tool('id', () => say(id));`,
       top: `const greeting = () => process.env.HI;`,
@@ -179,7 +179,7 @@ const REFUSED = [
     },
   ],
   ['after it is built', { after: `process.on('SIGHUP', () => server.tool('late', () => say('')));` }],
-  ['start afresh', { inside: `server.tool('more', () => { server.tool('late', () => say('')); return say(''); });` }],
+  ['start it afresh', { inside: `server.tool('more', () => { server.tool('late', () => say('')); return say(''); });` }],
   ['may not be safe to run twice', { inside: 'globalThis.mcp = server;' }],
   ['needs the single shared server', { after: `process.on('SIGHUP', () => (globalThis.mcp = server));` }],
   [

@@ -17,7 +17,12 @@ const labelsOf = (dependents: Dependents): string[] =>
     names === 'all' ? EVERY[method]! : sorted(names).map((name) => `\`${name}\``),
   );
 
-export const namesOf = (dependents: Dependents): string => labelsOf(dependents).join(', ');
+const LIST = new Intl.ListFormat('en-GB');
+
+/** As in "a, b and c". */
+export const inWords = (names: readonly string[]): string => LIST.format(names);
+
+export const namesOf = (dependents: Dependents): string => inWords(labelsOf(dependents));
 
 const MOST_NAMED = 6;
 
@@ -25,7 +30,7 @@ const MOST_NAMED = 6;
 export function someNamesOf(dependents: Dependents): string {
   const names = labelsOf(dependents);
   const rest = names.length - MOST_NAMED;
-  return rest > 1 ? `${names.slice(0, MOST_NAMED).join(', ')} and ${rest} more` : names.join(', ');
+  return inWords(rest > 1 ? [...names.slice(0, MOST_NAMED), `${rest} more`] : names);
 }
 
 export const listOf = (names: Set<string> | 'all', style: Style): string =>

@@ -218,7 +218,7 @@ function barriersAt(host: Host, endpoint: Endpoint): Barrier[] {
     barrier(
       residue,
       (code) =>
-        `${code} runs for each new server and is never undone, so every request of a 2026-07-28 client would leak memory. Move it to start-up, or undo it in the server's \`onclose\``,
+        `${code} runs for each new server and is never undone, so every request of a 2026-07-28 client would leak memory. Move it to start-up or to the transport's \`onsessioninitialized\` option, or stop a timer or a listener in the server's \`onclose\``,
     ),
   ].flatMap((found) => found ?? []);
 }

@@ -46,9 +46,9 @@ const MESSAGES = defineMessages({
   'not-extended': (entry: ts.Node) =>
     `${OPENS}, and \`mcp-migrate\` could not add it beside ${excerpt(entry)}. Add \`server/discover\` here, and to any type that lists the methods.`,
   'reads-handshake': (read: ts.Node) =>
-    `${OPENS}, so the code that reads ${excerpt(read)} never runs for it. It sends its name, protocol version and capabilities in \`params._meta\` of every request. Read them there too, for example with \`CLIENT_INFO_META_KEY\`.`,
+    `${OPENS}, so the code that reads ${excerpt(read)} never runs for it. Read its name, protocol version and capabilities from \`params._meta\` of every request too, for example with \`CLIENT_INFO_META_KEY\`. If this test for \`initialize\` then stays, put \`// mcp-migrate-ignore method-lists\` above it.`,
   'needs-session': (entry: ts.Node) =>
-    `The check with ${excerpt(entry)} depends on a session, and 2026-07-28 clients have none. Decide by something that every request carries, such as its credentials, and list \`server/discover\` beside \`initialize\`.`,
+    `The check with ${excerpt(entry)} depends on a session, and 2026-07-28 clients have none. Decide by something that every request carries, such as its credentials, and list \`server/discover\` beside \`initialize\`. If this code only opens a session for old clients, put \`// mcp-migrate-ignore method-lists\` above it instead.`,
   'hidden-list': (list: ts.Node) =>
     `${OPENS}, and \`mcp-migrate\` cannot read the methods in ${excerpt(list)}. Add \`server/discover\` where that list is configured, if it has \`initialize\`. Then put \`// mcp-migrate-ignore method-lists\` above this line.`,
   'listen-left-out':

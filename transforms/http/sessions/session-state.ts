@@ -9,7 +9,7 @@ import { styleAt } from '../../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Observation } from '../../../src/engine/transform.js';
 import { headersArgumentAt } from '../../../src/mcp/credentials.js';
 import { commentFor } from '../../../src/mcp/decisions.js';
-import { listOf, literalOf, namesOf, someNamesOf } from '../../../src/mcp/dependents-text.js';
+import { inWords, listOf, literalOf, namesOf, someNamesOf } from '../../../src/mcp/dependents-text.js';
 import type { Dependents } from '../../../src/mcp/dependents.js';
 import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../../src/mcp/program.js';
@@ -56,7 +56,7 @@ function describe(
   const alternative = couldTakeHandles
     ? ' Or run `mcp-migrate --session-state handle`, which gives new clients a session through a tool argument.'
     : '';
-  return `${names.join(', ')} ${WHAT[form][Number(names.length > 1)]}. 2026-07-28 clients have no session, ${staysOld ? 'so they would lose that state or share it' : refusal}. ${ADVICE[form]}${release}${alternative}`;
+  return `${inWords(names)} ${WHAT[form][Number(names.length > 1)]}. 2026-07-28 clients have no session, ${staysOld ? 'so they would lose that state or share it' : refusal}. ${ADVICE[form]}${release}${alternative}`;
 }
 
 /**

@@ -21,7 +21,7 @@ export const SUSPENSION_WORDINGS = {
   'late-bound': (binding: ts.Node) =>
     `\`lateBound\` replaces ${excerpt(binding)}, which would have kept a method that works only for old clients.`,
   'same-instance': (suspended: Dependents) =>
-    `A call to ${namesOf(suspended)} waits in memory for its answer. With several instances, route all of a 2026-07-28 client's requests to the same one.`,
+    `A call to ${namesOf(suspended)} waits in memory for its answer. With several instances, a 2026-07-28 client's answer has to reach the same one.`,
   'other-call': (name: string, cause: ts.Node, refusing: Dependents) =>
     `Because of ${excerpt(cause)}, this \`${name}\` may run during another call, and ask the wrong client. Ask through the \`ctx.mcpReq\` of the call that needs the answer. If it always runs within that call, put ${commentFor('safe-to-suspend')} above it instead. ${untilThen(refusing)}`,
   refused: (refusing: Dependents) =>
