@@ -31,9 +31,9 @@ export const MESSAGES = defineMessages({
   'foreign-server': (method: ts.Node, name: string) =>
     `The server in ${excerpt(method)} comes from \`${name}\`, so \`mcp-migrate\` cannot tell which SDK it uses. Upgrade that package to a release for SDK v2, and give the server the SDK's \`McpServer\` or \`Server\` type.`,
   'handed-to-package': (value: ts.Node, name: string) =>
-    `The code passes ${excerpt(value)} to \`${name}\`, which may work only with SDK v1. Check that it supports SDK v2, then put \`// mcp-migrate-ignore v1-only\` above this call. Otherwise upgrade or replace it.`,
+    `The code passes an SDK object to \`${name}\` in ${excerpt(value)}, and that package may work only with SDK v1. Upgrade it, or replace it with the SDK's own API. If you have checked that it supports SDK v2, put \`// mcp-migrate-ignore v1-only\` above this call.`,
   'reached-by-package': (name: string) =>
-    `\`${name}\` gets an SDK object from this statement, and may work only with SDK v1. Check that it supports SDK v2, then put \`// mcp-migrate-ignore v1-only\` above this statement. Otherwise upgrade or replace it.`,
+    `\`${name}\` gets an SDK object from this statement, and may work only with SDK v1. Upgrade it, or replace it with the SDK's own API. If you have checked that it supports SDK v2, put \`// mcp-migrate-ignore v1-only\` above this statement.`,
   'handed-to-unread': (value: ts.Node, module: string | undefined) =>
     `The code passes ${excerpt(value)} to ${module ? `\`${module}\`, which could not be read` : 'a module that is chosen at run time'}, and that code may need SDK v1. Import a module that is part of the project, by a fixed path. If the code works with SDK v2, put \`// mcp-migrate-ignore v1-only\` above this call instead.`,
   'computed-member': (node: ts.Node) =>
