@@ -105,6 +105,23 @@ describe('the brief', () => {
     ]);
   });
 
+  test("sends the reader to a pull request's branch only if the changes are on it", async () => {
+    const plan = await planOf('session-state/in-variables');
+    const briefFor = (state: string) =>
+      formatReport(plan, 'brief', { isWritten: true, proposal: { state, branch: 'mcp' } });
+    expect(briefFor('opened')).toMatch(/Check out the branch `mcp`/);
+    expect(briefFor('deferred')).toMatch(/Apply the migration first/);
+  });
+
+  test('shows what failed under --verify, and the command that repeats it', async () => {
+    const plan = await planOf('session-state/in-variables');
+    const findings = [{ ...plan.findings[0], transform: 'verify', reason: 'got-worse' }];
+    const step = { name: 'test', dir: '.', before: 'passed', after: 'failed', isWorse: true, output: '1 failing' };
+    const brief = formatReport({ ...plan, findings }, 'brief', { trial: { isWorse: true, steps: [step] } });
+    expect(blocksIn(brief, 'text')).toContain('1 failing\n');
+    expect(blocksIn(brief, 'sh')).toContain('mcp-migrate --dry-run --verify\n');
+  });
+
   test('says so when there is nothing to do', async () => {
     const brief = formatReport((await migrate({ 'package.json': '{}' })).plan, 'brief');
     expect([brief.includes('There are no jobs'), blocksIn(brief, 'sh')]).toEqual([true, []]);

@@ -191,7 +191,7 @@ describe('Markdown', () => {
   test.each([
     ['http-sessions/hono', 'There is no session'],
     ['serve-stdio/lifted', 'closes stdin'],
-    ['legacy/stdio', 'They are refused'],
+    ['legacy/stdio', 'The server refuses them'],
   ])('tells what old clients of %s will see', async (title, words) => {
     expect((await sectionsOf(title))['What old clients will see differently']).toContain(words);
   });
@@ -264,6 +264,8 @@ describe('list and explain', () => {
   test.each([
     ['Cache-Hints', 0, /^# cache-hints\n[^]*`hidden-options`/],
     ['verify', 0, /`got-worse`/],
+    ['Session-State/held', 0, /^# session-state\/held \(manual\)\n\n\S[^]*```diff\n[^]*^\+/m],
+    ['imports/left-out', 0, /```diff/],
     ['cache-hint', 2, /Did you mean cache-hints\?/],
     ['patched-sdk', 2, /Did you mean v1-only\/patched-sdk/],
     ['cors/none', 2, /no reason called "none". Its reasons are: .*hidden-list/],

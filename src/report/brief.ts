@@ -9,6 +9,7 @@ import { excerptOf } from './excerpt.js';
 import { jobsOf, type Finding, type Job } from './jobs.js';
 import { code, fenced, inline } from './markdown-text.js';
 import { headlineOf, installCommandsOf, routineChangesOf, type Outcome } from './outcome.js';
+import type { ProposalState } from './proposal.js';
 import { descriptionOf, nameOfReason } from './reasons.js';
 import { supportCodeOf } from './support-code.js';
 import { atLevel, count } from './text.js';
@@ -18,10 +19,12 @@ const BACKGROUND = `\`mcp-migrate\` moves an MCP server from \`@modelcontextprot
 const RULES = [
   'Change only what a job asks for. `mcp-migrate` rewrites the imports, the registrations and the serving code itself.',
   'Each example shows the kind of change. Adapt it to the names and the behaviour of this project.',
-  'Add a `// mcp-migrate` comment only where a job offers one, and only once you have checked that what it claims is true.',
+  'Add a `// mcp-migrate` comment only where a job offers one, and only once you have checked that what it claims is true. Put it above the line that is marked with `>`.',
   'If you choose a flag that a job offers, add it to every `mcp-migrate` command below.',
   '`--check` exits with status 1 until the whole migration is done. For a single job, go by the findings that it lists.',
 ];
+
+const ON_BRANCH: readonly ProposalState[] = ['opened', 'updated', 'unchanged', 'pushed', 'committed'];
 
 const bulleted = (items: readonly string[]): string => items.map((item) => `- ${item}`).join('\n');
 
@@ -47,11 +50,12 @@ function workDone(plan: Plan, { isWritten }: Outcome): string[] {
 function preparation(plan: Plan, outcome: Outcome): string[] {
   const { root, proposal, isWritten, installs, invocation } = outcome;
   const folder = relative(root, plan.cwd);
-  const isPending = !isWritten && plan.files.length > 0;
+  const isOnBranch = isWritten && proposal !== undefined && ON_BRANCH.includes(proposal.state);
+  const isPending = plan.files.length > 0 && (proposal ? !isOnBranch : !isWritten);
   return [
     '## Before you start',
     `You need \`mcp-migrate\` ${VERSION} or later. Paths and commands start from ${folder === '' ? 'the top' : `the folder ${code(folder)}`} of ${code(basename(root))}.`,
-    ...(proposal && isWritten ? [`Check out the branch ${code(proposal.branch)}.`] : []),
+    ...(isOnBranch ? [`Check out the branch ${code(proposal.branch)}.`] : []),
     ...(isPending
       ? [
           'Apply the migration first, because the line numbers and the code below are those of the migrated files. It exits with status 1 while jobs remain.',
@@ -118,7 +122,7 @@ function reviewSection(plan: Plan): string[] {
   const items = atLevel(plan, 'review').map(
     (finding) => `${placeOf(finding)} (${code(nameOfReason(finding))}): ${inline(finding.message)}`,
   );
-  return items.length > 0 ? ['## Worth a look', 'These are not jobs: the code works as it is.', bulleted(items)] : [];
+  return items.length > 0 ? ['## To review', 'These are not jobs: the code works as it is.', bulleted(items)] : [];
 }
 
 export function formatBrief(plan: Plan, outcome: Outcome): string {

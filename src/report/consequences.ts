@@ -16,30 +16,33 @@ const SERVES_HTTP = [
 ];
 
 export const FOR_OLD_CLIENTS: Consequence[] = [
-  [MOVES_TO_V2, 'Error texts lose the prefix `MCP error <code>:`, and some that the SDK writes are reworded.'],
-  [MOVES_TO_V2, 'An `McpServer` answers a call of an unknown tool with error -32602, in place of an `isError` result.'],
+  [MOVES_TO_V2, 'Error messages no longer start with `MCP error <code>:`, and the SDK words some of them differently.'],
+  [MOVES_TO_V2, 'If a client calls an unknown tool, `McpServer` returns error -32602 instead of an `isError` result.'],
   [
     MOVES_TO_V2,
-    'Listed tools have no `execution.taskSupport` by default. Schemas of zod 4.2 and later are JSON Schema 2020-12.',
+    '`tools/list` leaves out `execution.taskSupport` by default, and gives schemas from zod 4.2 or later as JSON Schema 2020-12.',
   ],
-  [['request-handlers'], 'Bad params to a low-level handler give error -32602, in place of -32603.'],
-  [['errors resource-not-found'], 'A missing resource gives error -32602, in place of -32002.'],
+  [['request-handlers'], 'A low-level handler returns error -32602 for invalid params, instead of -32603.'],
+  [['errors resource-not-found'], 'Reading a missing resource returns error -32602 instead of -32002.'],
   [
     ['serve-stdio'],
-    'A request that is running when the client closes stdin is aborted, with no answer.',
+    'If the client closes stdin during a request, the server aborts that request and does not answer it.',
     ['serve-stdio piped-input'],
   ],
-  [['tool-order sorted-in-handler'], 'Tools are listed in the order of their names.'],
+  [['tool-order sorted-in-handler'], '`tools/list` is sorted by name.'],
   [
     ['http-sessions removed', 'frameworks stateless'],
-    'There is no session: no `Mcp-Session-Id`, no stream on GET and no resumption.',
+    'There is no session. The server sends no `Mcp-Session-Id`, opens no stream on GET, and cannot resume a stream.',
   ],
 ];
 
 export const FOR_DEPLOYING: Consequence[] = [
-  [MOVES_TO_V2, 'Run it on Node 20 or later.'],
-  [SERVES_HTTP, 'Have proxies and gateways pass on `MCP-Protocol-Version`, `Mcp-Method` and `Mcp-Name`.'],
-  [['sse-host added'], 'Route `/mcp` to the server, for new clients.'],
+  [MOVES_TO_V2, 'Run the server on Node 20 or later.'],
+  [
+    SERVES_HTTP,
+    'Make sure that proxies and gateways forward the headers `MCP-Protocol-Version`, `Mcp-Method` and `Mcp-Name`.',
+  ],
+  [['sse-host added'], 'Route `/mcp` to the server, because new clients connect there.'],
 ];
 
 /** The findings that ask for a setting, and for no change of the code. */
@@ -69,9 +72,10 @@ const thatApply = (plan: Plan, consequences: readonly Consequence[]): string[] =
 export const isSetting = (finding: Finding): boolean => isAmong(finding, SETTINGS);
 
 export function differencesForOldClients(plan: Plan): string[] {
-  if (has(plan, REFUSES_OLD_CLIENTS)) return ['They are refused: the server now speaks only 2026-07-28.'];
+  if (has(plan, REFUSES_OLD_CLIENTS))
+    return ['The server refuses them, because it now serves only 2026-07-28 clients.'];
   const differences = thatApply(plan, FOR_OLD_CLIENTS);
-  return differences.length > 0 ? differences : ['Nothing that mcp-migrate knows of.'];
+  return differences.length > 0 ? differences : ['`mcp-migrate` knows of no difference.'];
 }
 
 export const stepsBeforeDeploying = (plan: Plan, outcome: Outcome): string[] => [
@@ -81,4 +85,4 @@ export const stepsBeforeDeploying = (plan: Plan, outcome: Outcome): string[] => 
 ];
 
 export const ROLLING_BACK =
-  'Revert this change together with the lockfile, install, and deploy again. It converts no stored data. Clients that speak only 2026-07-28 then lose the server, and others fall back to the handshake.';
+  'Revert this change together with the lockfile, then install and deploy again. The migration converts no stored data, so there is none to restore. Clients that support only 2026-07-28 can then no longer connect, and the others fall back to `initialize`.';

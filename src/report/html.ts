@@ -100,7 +100,7 @@ export function formatHtml(plan: Plan, outcome: Outcome): string {
   ];
   const support = supportCodeOf(plan);
   const notes = [
-    ...(outcome.trial ? [noteOf('Tried in a copy', outcome.trial.steps.map(describeStep))] : []),
+    ...(outcome.trial ? [noteOf('Checks before and after the migration', outcome.trial.steps.map(describeStep))] : []),
     noteOf('What old clients will see differently', differencesForOldClients(plan)),
     noteOf('Before deploying', [
       ...plan.findings.filter(isSetting).map(({ message }) => message),

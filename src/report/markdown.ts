@@ -21,7 +21,7 @@ function render(plan: Plan, outcome: Outcome, maxItems: number): string {
   const list = (items: readonly string[], mark = '-'): string =>
     [
       ...items.slice(0, maxItems).map((item) => `${mark} ${item}`),
-      ...(items.length > maxItems ? [`- And ${items.length - maxItems} more, which \`--format html\` shows.`] : []),
+      ...(items.length > maxItems ? [`- And ${items.length - maxItems} more. \`--format html\` lists them all.`] : []),
     ].join('\n');
   const section = (title: string, items: readonly string[], mark?: string): string[] =>
     items.length > 0 ? [`### ${title}`, list(items, mark)] : [];
@@ -47,7 +47,7 @@ function render(plan: Plan, outcome: Outcome, maxItems: number): string {
       '- [ ]',
     ),
     '### Rolling back',
-    ROLLING_BACK,
+    inline(ROLLING_BACK),
     `<details>\n<summary>Routine changes in ${count(plan.files.length, 'file')}</summary>`,
     routineChangesOf(plan)
       .map(({ id, summary, amount }) => `- **${id}** (${amount}): ${summary}`)
@@ -68,8 +68,11 @@ function render(plan: Plan, outcome: Outcome, maxItems: number): string {
     `**${headlineOf(plan, outcome)}**`,
     ...(support ? [inline(support.summary), list(support.purposes.map(inline))] : []),
     ...(jobs.length > 0 ? [`### ${MANUAL_HEADING}`, ...jobs.flatMap(jobOf), BRIEF_HINT] : []),
-    ...section('Worth a look', toReview.map(placed)),
-    ...section('Tried in a copy', outcome.trial?.steps.map((step) => inline(describeStep(step))) ?? []),
+    ...section('To review', toReview.map(placed)),
+    ...section(
+      'Checks before and after the migration',
+      outcome.trial?.steps.map((step) => inline(describeStep(step))) ?? [],
+    ),
     ...(hasChanges ? aboutChanges : []),
     `Written by mcp-migrate ${VERSION}. \`mcp-migrate explain <transform>/<reason>\` explains a finding.`,
   ];

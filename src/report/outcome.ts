@@ -38,14 +38,17 @@ export function headlineOf(plan: Plan, { isWritten, trial }: Outcome): string {
   const { verdict, files } = plan;
   if (verdict === 'no-server') return 'No MCP server was found here, so there is nothing to migrate.';
   if (verdict === 'up-to-date') return 'Up to date: there is nothing to change.';
-  if (trial?.isWorse) return 'Refused. The migrated copy did worse than the original, so nothing was written.';
+  if (trial?.isWorse)
+    return 'Refused. The migrated copy has failures that the original does not, so nothing was written.';
   const [manual, review] = [atLevel(plan, 'manual').length, atLevel(plan, 'review').length];
   const changed =
-    files.length === 0 ? 'No file changes' : `${count(files.length, 'file')} ${isWritten ? 'changed' : 'would change'}`;
+    files.length === 0
+      ? 'No files changed'
+      : `${count(files.length, 'file')} ${isWritten ? 'changed' : 'would change'}`;
   const caveat = plan.skipsTypeCheck && files.length > 0 ? ' Types were not checked.' : '';
   if (verdict === 'manual')
     return `Not done. ${changed}, and ${count(manual, 'place')} ${manual === 1 ? 'needs' : 'need'} manual work.${caveat}`;
-  return `${isWritten ? 'Done' : 'Ready'}. ${changed}${review > 0 ? `, with ${count(review, 'thing')} to review` : ''}.${caveat}`;
+  return `${isWritten ? 'Done' : 'Ready'}. ${changed}${review > 0 ? `, with ${count(review, 'finding')} to review` : ''}.${caveat}`;
 }
 
 /** The transforms that rewrote something, in the order in which they ran. */
@@ -63,7 +66,7 @@ export function describeStep(step: Step): string {
   const { name, dir, before, after, unasked } = step;
   const subject = name === 'server' || name === 'format' ? `${name} ${describeEntry(step)}` : name;
   const result = before === after ? `${after} before and after` : `${before} before, ${after} after`;
-  return `${subject}${dir === '.' ? '' : ` in \`${dir}\``}: ${unasked === undefined ? result : `not asked. ${unasked}`}`;
+  return `${subject}${dir === '.' ? '' : ` in \`${dir}\``}: ${unasked === undefined ? result : `not checked. ${unasked}`}`;
 }
 
 export const describeProposal = ({ message, url }: Proposal): string => (url ? `${message} ${url}` : message);

@@ -56,7 +56,7 @@ function changesOf(plan: Plan, { isWritten }: Outcome, colors: Colors): string[]
     ...(fixes.length > 0 ? [`${colors.green('fixed')}  ${fixes.join(', ')}`] : []),
     ...(outside.length > 0
       ? [
-          `Outside the given paths, ${isWritten ? 'these changed' : 'these would change'} with their package: ${outside.join(', ')}`,
+          `These files are outside the given paths, but ${isWritten ? 'changed' : 'would change'} because their package needs it: ${outside.join(', ')}`,
         ]
       : []),
   ];
@@ -72,7 +72,7 @@ function nextStepOf({ verdict, files }: Plan, outcome: Outcome): string[] {
   if (outcome.proposal) return [inert(describeProposal(outcome.proposal))];
   if (outcome.trial?.isWorse) return ['Next: fix what got worse, or migrate without --verify and fix it afterwards.'];
   if (files.length === 0) return verdict === 'manual' ? ['Next: fix the manual findings, then run again.'] : [];
-  if (!outcome.isWritten) return ['Next: run again without --dry-run or --check.'];
+  if (!outcome.isWritten) return ['Next: to write the changes, run again without --dry-run or --check.'];
   const steps = [
     ...(outcome.installs.length > 0 ? [`run ${installCommandsOf(outcome)} to update the lockfile`] : []),
     ...(verdict === 'manual' ? ['fix the manual findings'] : []),
