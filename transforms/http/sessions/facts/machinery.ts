@@ -37,6 +37,8 @@ export class Machinery {
   private readonly program: Program;
   private readonly signs: SessionSigns;
   private readonly verdicts = new Map<ts.Node, boolean>();
+  /** The functions that are being searched. One may call itself. */
+  private readonly entered = new Set<ts.Node>();
   /** What is made for an option of sessions alone, such as an event store. */
   private readonly parts: Set<ts.Node>;
 
@@ -58,7 +60,11 @@ export class Machinery {
 
   /** A function that keeps sessions, and at most logs besides. */
   isMachinery(fn: ts.Node): boolean {
-    return this.onlyLogs(fn) && eagerNodesOf(fn).some((node) => this.servesSessions(node));
+    if (this.entered.has(fn) || !this.onlyLogs(fn)) return false;
+    this.entered.add(fn);
+    const servesSessions = eagerNodesOf(fn).some((node) => this.servesSessions(node));
+    this.entered.delete(fn);
+    return servesSessions;
   }
 
   onlyLogs(fn: ts.Node): boolean {
