@@ -111,13 +111,13 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
     const plan: Plan = { cwd: workspace.cwd, verdict: 'no-server', files: [], findings: [], installIn: [] };
     return { plan, planSdkMove: async () => plan, findEntryPoints };
   }
-  const { SDK_MOVE_STAGES, stagesWith } = await import('../transforms/index.js');
+  const { FORECAST, SDK_MOVE_STAGES, stagesWith } = await import('../transforms/index.js');
   const { openPlanner } = await import('./engine/planner.js');
   const ownStages =
     codemods.length > 0 ? await (await import('./codemods/stages.js')).stagesOf(codemodsIn ?? cwd, codemods) : [];
   const settings = { ttlMs, cacheScope, toolOrder, legacy, sessionState, checksTypes, addsTest };
   const relevance = codemods.length > 0 ? allCode : relevantFilesOf;
-  const planner = openPlanner(workspace, relevance, stagesWith(ownStages), settings, options, onProgress);
+  const planner = openPlanner(workspace, relevance, stagesWith(ownStages), settings, options, onProgress, FORECAST);
   const planned = await planner();
   const plan: Plan = {
     ...planned,

@@ -6,16 +6,33 @@ import { STAGES } from '../dist/transforms/index.js';
 import { FIXTURES } from './support/fixtures.js';
 import { ROOT, migrate, readFiles, withoutHelpers, writeFiles } from './support/projects.js';
 
+/** The planner gives this reason for any transform that the others need. */
+const LEFT_OUT = 'left-out';
+
+/** Where old clients are dropped, only the refusal of new ones is left of a session's state. */
+const SESSION_STATE = /^session-state\/.*/;
+
+/** A run with the transform that was left out finds its work. */
+function openWorkOf({ findings }) {
+  return findings
+    .filter(({ level, checkedBy, reason }) => level === 'manual' && !checkedBy && reason !== LEFT_OUT)
+    .map(({ transform, reason }) => `${transform}/${reason}`.replace(SESSION_STATE, 'session-state'))
+    .sort();
+}
+
+/** The words of a reminder are those of its finding, which findings.json has. */
+const withoutReminderWords = (text: string) =>
+  text.replace(/(?<=\/\/ mcp-migrate-manual .*)(\r?\n\s*\/\/ {3}.*)+/g, '');
+
 describe.each(FIXTURES)('$id/$name', ({ id, name, dir, own, options, migration }) => {
   test('gives the expected files and findings, and a second run changes nothing', async () => {
     const { plan, changed, after } = await migration();
     // The helpers have fixtures of their own, and so has the manifest.
-    const files =
-      id === 'helpers'
-        ? changed
-        : Object.fromEntries(
-            Object.entries(changed).flatMap(([file, text]) => (file in own ? [[file, withoutHelpers(text)]] : [])),
-          );
+    const files = Object.fromEntries(
+      Object.entries(changed)
+        .filter(([file]) => id === 'helpers' || file in own)
+        .map(([file, text]) => [file, withoutReminderWords(id === 'helpers' ? text : withoutHelpers(text))]),
+    );
     const findings = plan.findings
       .filter(({ transform, level }) => transform === id || level !== 'fixed')
       .map(
@@ -38,17 +55,14 @@ describe.each(FIXTURES)('$id/$name', ({ id, name, dir, own, options, migration }
     const second = await migrate(after, options);
     expect(second.changed).toEqual({});
     if (plan.verdict !== 'manual') expect(second.plan.verdict).not.toBe('manual');
-    // What new clients still miss does not pass for done.
-    const missed = (found: typeof plan) =>
-      found.findings.flatMap(({ transform, level, reason }) =>
-        level === 'manual' && /^(notifications|listen-streams|questions)$/.test(transform) ? reason : [],
-      );
-    expect(missed(second.plan).sort()).toEqual(missed(plan).sort());
+    // `--check` fails until the work is done, unless one of the project's own commands does.
+    const work = openWorkOf(plan);
+    const mayRepeat = plan.findings.flatMap(({ checkedBy, transform, reason }) =>
+      checkedBy ? `${transform}/${reason}` : [],
+    );
+    expect(openWorkOf(second.plan).filter((kind) => work.includes(kind) || !mayRepeat.includes(kind))).toEqual(work);
   });
 });
-
-/** The planner gives this reason for any transform that the others need. */
-const LEFT_OUT = 'left-out';
 
 /** Causes that no small text file can show. `nothing-lost.test.ts` and `unread-code.test.ts` make their inputs. */
 const WITHOUT_FIXTURE = {

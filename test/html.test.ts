@@ -7,7 +7,8 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { formatFleetHtml } from '../dist/src/batch/fleet-html.js';
 import { formatReport } from '../dist/src/index.js';
 import { hunksOf } from '../dist/src/report/patch.js';
-import { causesOf, rowsOf } from '../dist/src/report/side-by-side.js';
+import { hunkReasonsOf } from '../dist/src/report/hunk-reasons.js';
+import { rowsOf } from '../dist/src/report/side-by-side.js';
 import { printable } from '../dist/src/report/text.js';
 import { fixture } from './support/fixtures.js';
 import { FLEET } from './support/fleet.js';
@@ -49,13 +50,36 @@ test('a hunk has the findings that made it, also far from where they are reporte
       '    extra.signal.throwIfAborted();\n    return { content: [] };\n  });\n}\n',
     ].join(gap),
   });
-  const causes = causesOf(plan);
+  const reasonsFor = hunkReasonsOf(plan);
   const hunks = hunksOf(plan.files.find((file) => file.path === 'src/tools.ts'));
-  expect(hunks.map((hunk) => [...causes.get(hunk)].map(({ transform }) => transform).sort())).toEqual([
-    ['helpers', 'imports', 'schemas'],
-    ['registration', 'schemas'],
-    ['context'],
-  ]);
+  expect(
+    hunks.map((hunk) =>
+      reasonsFor(hunk)
+        .map(({ transform }) => transform)
+        .sort(),
+    ),
+  ).toEqual([['helpers', 'imports', 'schemas'], ['registration', 'schemas'], ['context']]);
+});
+
+async function reasonsBeside(title: string, added: string) {
+  const { plan } = await fixture(title).migration();
+  const hunk = plan.files
+    .flatMap(hunksOf)
+    .find(({ lines }) => lines.some((line) => line[0] === '+' && line.includes(added)));
+  return hunkReasonsOf(plan)(hunk);
+}
+
+test('an import is explained by where it ends up', async () => {
+  const said = (await reasonsBeside('auth/bearer', 'requireBearerAuth')).map(({ message }) => message);
+  expect(said.join()).not.toContain('server-legacy');
+  expect(said.find((message) => message.includes('bearerAuth.js'))).toContain('`@modelcontextprotocol/express`');
+});
+
+test('a fix that a later one undoes explains nothing, and one that adds to another is beside it', async () => {
+  const beside = async (title: string, added: string) =>
+    (await reasonsBeside(title, added)).map(({ transform }) => transform);
+  expect(await beside('auth/declines-error-subclass', 'const mcpHandler')).toEqual(['http-host']);
+  expect(await beside('frameworks/hono', 'const mcpHandler')).toEqual(['http-host', 'listen-streams']);
 });
 
 describe.runIf(executablePath)('in Chromium', () => {
@@ -111,7 +135,11 @@ describe.runIf(executablePath)('in Chromium', () => {
     const names = () => page.locator('tbody th:visible').allInnerTexts();
     const widthOf = async (selector: string) => (await page.locator(selector).first().boundingBox()).width;
     expect((await widthOf('#state rect.manual')) / (await widthOf('#state svg'))).toBeCloseTo(2 / 7, 1);
-    expect(await page.locator('#blockers b').allInnerTexts()).toEqual(['session-state', 'v1-only', 'questions']);
+    expect(await page.locator('#blockers b').allInnerTexts()).toEqual([
+      'It keeps state in a session',
+      'It uses the SDK in a way that works only on v1',
+      'It asks the client in a way that new clients cannot answer',
+    ]);
     expect((await names()).slice(0, 3)).toEqual([printable(FILE), 'acme/b', 'acme/c']);
     expect([await page.locator('img, td b').count(), await page.locator('a').allInnerTexts()]).toEqual([0, ['patch']]);
     for (const status of ['failed', 'manual', 'no-server']) await page.locator(`[name=${status}]`).uncheck();

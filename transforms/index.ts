@@ -1,3 +1,4 @@
+import type { Forecast } from '../src/engine/forecast.js';
 import { inStages } from '../src/engine/stages.js';
 import type { Stage } from '../src/engine/transform.js';
 import type { Settings } from '../src/mcp/settings.js';
@@ -13,6 +14,8 @@ import { ownTransport } from './checks/own-transport.js';
 import { resumption } from './checks/resumption.js';
 import { sdkInternals } from './checks/sdk-internals.js';
 import { varyingLists } from './checks/varying-lists.js';
+import { assumingServed } from './forecast/assumed-serving.js';
+import { isCausedBy } from './forecast/consequences.js';
 import { auth } from './http/auth.js';
 import { separateBuild, serverFactory } from './http/factory/server-factory.js';
 import { sharedServer } from './http/factory/shared-server.js';
@@ -54,6 +57,7 @@ import { libCheck } from './project/lib-check.js';
 import { otherServers } from './project/other-servers.js';
 import { packageName } from './project/package-name.js';
 import { questions } from './questions/questions.js';
+import { reminders } from './reminders/reminders.js';
 import { unknownTools } from './sdk/client-unknown-tools.js';
 import { client } from './sdk/client.js';
 import { context } from './sdk/context.js';
@@ -179,9 +183,21 @@ export const stagesWith = (codemods: readonly Stage<Settings>[]): Stage<Settings
   ...PROJECT_PHASE,
   ...codemods,
   ...inStages<Settings>([nodeTypes, typeRepairs, typeCheck]),
+  [reminders],
 ];
 
 export const STAGES = stagesWith([]);
+
+/** Type errors are not forecast: most would come from the blocker itself. */
+export const FORECAST: Forecast<Settings> = {
+  stages: [
+    ...SDK_PHASE,
+    ...assumingServed(PROTOCOL_PHASE),
+    [extApps],
+    ...PROJECT_PHASE.map((stage) => stage.filter((transform) => transform !== resultTypes && transform !== formatting)),
+  ],
+  isCausedBy,
+};
 
 /** The move to SDK v2 with its manifests: a project that builds, and speaks the old protocol. */
 export const SDK_MOVE_STAGES = [

@@ -19,6 +19,14 @@ export class Draft {
 
   constructor(public project: Project) {}
 
+  /** A draft that goes on from here by itself. Its project has none of this one's facts. */
+  fork(): Draft {
+    const fork = new Draft({ ...this.project });
+    for (const file of this.deleted) fork.deleted.add(file);
+    for (const [file, revisions] of this.revisions) fork.revisions.set(file, [...revisions]);
+    return fork;
+  }
+
   apply(editsByFile: ReadonlyMap<string, readonly Edit[]>): void {
     const changed = new Map<string, string>();
     for (const [file, edits] of editsByFile) {
@@ -58,22 +66,23 @@ export class Draft {
     return { ...place, revision: this.revisions.get(place.file)?.length ?? 0 };
   }
 
-  originalPosition({ file, offset, revision }: Pin): Position {
+  /** The same place in the text as it was read, which every draft of the project shares. */
+  originalPin({ file, offset, revision }: Pin): Pin {
     const earlier = this.revisions.get(file)?.slice(0, revision) ?? [];
-    return this.position(
-      this.project.original,
-      file,
-      earlier.reduceRight((at, step) => step.carry(at, 'after'), offset),
-    );
+    return { file, offset: earlier.reduceRight((at, step) => step.carry(at, 'after'), offset), revision: 0 };
   }
 
-  currentPosition({ file, offset, revision }: Pin): Position {
+  originalPosition(pin: Pin): Position {
+    return this.position(this.project.original, pin.file, this.originalPin(pin).offset);
+  }
+
+  currentPlace({ file, offset, revision }: Pin): Place {
     const later = this.revisions.get(file)?.slice(revision) ?? [];
-    return this.position(
-      this.project.texts,
-      file,
-      later.reduce((at, step) => step.carry(at, 'before'), offset),
-    );
+    return { file, offset: later.reduce((at, step) => step.carry(at, 'before'), offset) };
+  }
+
+  currentPosition(pin: Pin): Position {
+    return this.position(this.project.texts, pin.file, this.currentPlace(pin).offset);
   }
 
   private position(texts: ReadonlyMap<string, string>, file: string, offset: number): Position {

@@ -9,12 +9,22 @@ export interface Position {
   column: number;
 }
 
-/** Lines of a file as it was read, both ends included. */
+/** The lines of an edit in a file as it was read, both ends included. */
 export interface Lines {
   file: string;
   first: number;
   last: number;
+  /** The names that the edit brought in. A later edit may have taken them out again. */
+  words: string[];
+  /** It imports its one word. */
+  isImport?: true;
 }
+
+/** The step that a server cannot take until a finding is fixed: the move to SDK v2, or to the new protocol. */
+export type Blocked = 'sdk' | 'protocol';
+
+/** One of the project's own commands. */
+export type ProjectCheck = 'install' | 'build' | 'lint' | 'tests';
 
 /** `line` and `column` are in the file as it was read; `migrated` is the same place in its new text. */
 export interface Finding extends Position {
@@ -26,6 +36,11 @@ export interface Finding extends Position {
   migrated: Position;
   /** Where its fix changes the project. */
   edits: Lines[];
+  blocks?: Blocked;
+  /** A later run will report it, once the findings that block its server are fixed. */
+  isForecast?: true;
+  /** Set if a later run cannot see whether the work is done, and this command can. */
+  checkedBy?: ProjectCheck;
 }
 
 export interface FileChange {
@@ -59,7 +74,7 @@ export interface Plan {
   cwd: string;
   verdict: Verdict;
   files: FileChange[];
-  /** Worst first, then by place. */
+  /** Worst first. Within a level, blockers come first and forecasts last, and then the place decides. */
   findings: Finding[];
   /** The folders in which the package manager has to run once the plan is written. */
   installIn: string[];
@@ -76,8 +91,11 @@ const LEVELS: Level[] = ['manual', 'review', 'fixed'];
 
 export const byCodeUnit = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
 
+const turnOf = ({ blocks, isForecast }: Finding): number => (isForecast ? 2 : 0) + (blocks ? 0 : 1);
+
 export const worstFirst = (a: Finding, b: Finding): number =>
   LEVELS.indexOf(a.level) - LEVELS.indexOf(b.level) ||
+  turnOf(a) - turnOf(b) ||
   byCodeUnit(a.file, b.file) ||
   a.line - b.line ||
   a.column - b.column;

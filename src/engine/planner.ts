@@ -3,15 +3,17 @@ import type { ts } from 'ts-morph';
 import { groupBy, unique } from './collections.js';
 import { isIgnoredByComment } from './comment-markers.js';
 import { Draft, type Pin } from './draft.js';
-import { EditSet, type Edit } from './edits.js';
+import { EditSet, type Edit, type Range } from './edits.js';
 import { MigrationError, TooComplexError } from './errors.js';
+import { withForecasts, type Ahead, type Forecast } from './forecast.js';
 import { ancestorsOf, isWithin, join, relative } from './paths.js';
-import { byCodeUnit, verdictOf, worstFirst, type FileChange, type Finding, type Plan } from './plan.js';
+import { byCodeUnit, verdictOf, worstFirst, type FileChange, type Finding, type Lines, type Plan } from './plan.js';
 import { openProject, withoutPackageOf, type Project, type Relevance } from './project.js';
 import { BYTE_ORDER_MARK } from './read.js';
 import { finish } from './style/finish.js';
 import { importEdits, orphanedImportEdits, type ImportRequest } from './syntax/imports.js';
-import { placeOf, type Observation, type Stage, type Transform } from './transform.js';
+import { placeOf, type Observation, type Reported, type Stage, type Transform } from './transform.js';
+import { newWordsIn } from './words.js';
 import { declaresDependencies, shown, type Workspace } from './workspace.js';
 
 export interface Selection {
@@ -21,10 +23,13 @@ export interface Selection {
   ignoreFrom?: string | undefined;
 }
 
-type Noted = Pick<Finding, 'transform' | 'reason' | 'level' | 'message'> & {
+type Edited = Pick<Lines, 'words' | 'isImport'> & { from: Pin; to: Pin };
+
+type Noted = Pick<Finding, 'transform' | 'reason' | 'level' | 'message' | 'blocks' | 'isForecast' | 'checkedBy'> & {
   pin: Pin;
-  edited: [from: Pin, to: Pin][];
+  edited: Edited[];
   stillApplies: Observation['stillApplies'];
+  finalMessage: Observation['finalMessage'];
 };
 
 type Wanted = ImportRequest & { by: Noted };
@@ -33,7 +38,6 @@ const MAX_PASSES = 20;
 
 /** One attempt at the whole migration, with some files held as they are. */
 class Attempt<Settings> {
-  readonly draft: Draft;
   readonly noted: Noted[] = [];
   /** For each needed transform that was left out, the first place that it would have changed. */
   readonly omitted = new Map<string, Noted>();
@@ -42,14 +46,13 @@ class Attempt<Settings> {
   readonly holding: Noted[] = [];
   private formatted: Project['texts'] | undefined;
 
+  /** With no set of held files, it takes every finding that would hold some for fixed. */
   constructor(
-    project: Project,
+    readonly draft: Draft,
     private readonly settings: Settings,
     private readonly isSelected: (transform: Transform<Settings>) => boolean,
-    private readonly held: ReadonlySet<string>,
-  ) {
-    this.draft = new Draft(project);
-  }
+    private readonly held: ReadonlySet<string> | undefined,
+  ) {}
 
   /** Formats the files that have changed since it last did. */
   async format(): Promise<void> {
@@ -65,15 +68,31 @@ class Attempt<Settings> {
     throw new Error(`the fixes of ${stage.map(({ id }) => id).join(', ')} keep overlapping`);
   }
 
+  /** What it has found that no later stage has settled. */
+  standing(): Noted[] {
+    return this.noted.filter(({ stillApplies }) => stillApplies?.(this.draft.project) ?? true);
+  }
+
+  private reported(): Reported[] {
+    return this.standing()
+      .filter(({ level }) => level === 'manual')
+      .map((noted) => ({
+        ...noted,
+        at: this.draft.currentPlace(noted.pin),
+        amend: (change) => Object.assign(noted, change),
+      }));
+  }
+
   /** Returns whether the stage is done: a fix that overlaps another waits for the next pass. */
   private async runPass(stage: Stage<Settings>): Promise<boolean> {
     const { project } = this.draft;
     const edits = new EditSet();
     const imports: Wanted[] = [];
     const remarks: Noted[] = [];
+    const taken: [Noted, Edit][] = [];
     let done = true;
     for (const transform of stage) {
-      for (const observation of await transform.run(project, this.settings)) {
+      for (const observation of await transform.run(project, this.settings, () => this.reported())) {
         if (!this.counts(transform, observation)) continue;
         const { fix } = observation;
         if (!fix) remarks.push(this.note(transform, observation));
@@ -82,7 +101,7 @@ class Attempt<Settings> {
           const by = this.note(transform, observation);
           for (const part of fix) {
             if ('module' in part) imports.push({ ...part, by });
-            else by.edited.push(this.pinsOf(part));
+            else taken.push([by, part]);
           }
           this.noted.push(by);
           observation.onTaken?.();
@@ -91,6 +110,8 @@ class Attempt<Settings> {
     }
     if (this.newlyHeld.size > 0) return true;
     if (done) for (const remark of remarks) this.noted.push(remark);
+    // The text of an edit may grow until the stage is over.
+    for (const [by, edit] of taken) by.edited.push(...this.traceOf(edit));
     this.draft.apply(edits.byFile);
     if (!stage.some(({ isVerbatim }) => isVerbatim)) this.settleImports(project, imports, [...edits.byFile.keys()]);
     return done;
@@ -102,7 +123,9 @@ class Attempt<Settings> {
     for (const [file, wanted] of groupBy(requests, (request) => request.file)) {
       const edits = importEdits(sourceOf(file), wanted);
       added.set(file, edits);
-      for (const { by } of wanted) by.edited.push(...edits.map((edit) => this.pinsOf(edit)));
+      const pins = edits.map((edit) => this.pinsOf(file, edit));
+      for (const { by, local } of wanted)
+        by.edited.push(...pins.map((range): Edited => ({ ...range, words: [local], isImport: true })));
     }
     this.draft.apply(added);
     const known = edited.filter((file) => before.sources.has(file));
@@ -115,18 +138,18 @@ class Attempt<Settings> {
     const { project } = this.draft;
     const { file, offset } = placeOf(observation.at);
     const source = project.sources.get(file);
-    if (source && isIgnoredByComment(source, offset, transform.id)) return false;
+    if (source && isIgnoredByComment(source, offset, observation.transform ?? transform.id)) return false;
     if (transform.judgesResult && !observation.fix) return true;
     if (source && !project.packageOf(file).selected) return false;
     if (observation.holds) {
-      for (const kept of observation.holds) if (!this.held.has(kept)) this.newlyHeld.add(kept);
+      for (const kept of observation.holds) if (this.held?.has(kept) === false) this.newlyHeld.add(kept);
       this.holding.push(this.note(transform, observation));
       return false;
     }
     const touched = observation.fix?.map((part) => part.file) ?? [];
-    if (touched.some((changed) => this.held.has(changed))) return false;
+    if (touched.some((changed) => this.held?.has(changed))) return false;
     // What follows from a change is no news in a file that does not change.
-    if (this.held.has(file) && (observation.level === 'review' || transform.role === 'needed')) return false;
+    if (this.held?.has(file) && (observation.level === 'review' || transform.role === 'needed')) return false;
     const ignored = [file, ...touched].find(project.isIgnored);
     if (ignored === undefined && this.isSelected(transform)) return true;
     if (ignored !== undefined && !transform.servesOtherFiles) return false;
@@ -143,12 +166,45 @@ class Attempt<Settings> {
     return false;
   }
 
-  private note({ id }: Transform<Settings>, { at, reason, level, message, stillApplies }: Observation): Noted {
-    return { transform: id, reason, level, message, stillApplies, pin: this.draft.pin(placeOf(at)), edited: [] };
+  private note({ id }: Transform<Settings>, observation: Observation): Noted {
+    const {
+      at,
+      reason,
+      level,
+      message,
+      transform = id,
+      stillApplies,
+      finalMessage,
+      holds,
+      blocks = holds && 'sdk',
+    } = observation;
+    const pin = this.draft.pin(placeOf(at));
+    return {
+      transform,
+      reason,
+      level,
+      message,
+      ...(blocks && { blocks }),
+      stillApplies,
+      finalMessage,
+      pin,
+      edited: [],
+    };
   }
 
-  private pinsOf({ file, start, end }: Edit): [Pin, Pin] {
-    return [this.draft.pin({ file, offset: start }), this.draft.pin({ file, offset: Math.max(start, end - 1) })];
+  /** The place of an edit, and that of any code which it moves. */
+  private traceOf(edit: Edit): Edited[] {
+    const { file, start, end, moves } = edit;
+    const replaced = this.draft.project.texts.get(file)?.slice(start, end) ?? '';
+    return [
+      { ...this.pinsOf(file, edit), words: newWordsIn(edit.text, replaced) },
+      ...(moves ? [{ ...this.pinsOf(file, moves), words: [] }] : []),
+    ];
+  }
+
+  private pinsOf(file: string, { start, end }: Range): Pick<Edited, 'from' | 'to'> {
+    const [from, to] = [start, Math.max(start, end - 1)].map((offset) => this.draft.pin({ file, offset }));
+    return { from: from!, to: to! };
   }
 }
 
@@ -183,15 +239,14 @@ function ignoreMatcher(workspace: Workspace, { ignore = [], ignoreFrom = '.' }: 
   };
 }
 
-const toFinding = (draft: Draft, { pin, edited, transform, reason, level, message }: Noted): Finding => ({
-  transform,
-  reason,
-  level,
-  message,
+const toFinding = (draft: Draft, { pin, edited, stillApplies: _, finalMessage, ...said }: Noted): Finding => ({
+  ...said,
+  ...finalMessage?.(draft.project),
   file: shown(draft.project, pin.file),
   ...draft.originalPosition(pin),
   migrated: draft.currentPosition(pin),
-  edits: edited.map(([from, to]) => ({
+  edits: edited.map(({ from, to, ...written }) => ({
+    ...written,
     file: shown(draft.project, from.file),
     first: draft.originalPosition(from).line,
     last: draft.originalPosition(to).line,
@@ -218,6 +273,26 @@ function toPlan(draft: Draft, noted: Noted[], holding: Iterable<Finding>): Plan 
   return { cwd: project.cwd, verdict: verdictOf(files, findings), files, findings, installIn };
 }
 
+/** The manual work that the stages find with nothing held, at its places in `real`. */
+async function lookAhead<Settings>(
+  attempt: Attempt<Settings>,
+  stages: readonly Stage<Settings>[],
+  real: Draft,
+): Promise<Ahead> {
+  const { draft } = attempt;
+  let isComplete = true;
+  try {
+    for (const stage of stages) await attempt.runStage(stage);
+  } catch {
+    // The stages have met code that a blocker normally keeps from them. That must not cost the user the plan.
+    isComplete = false;
+  }
+  const findings = [...attempt.holding, ...attempt.standing()]
+    .filter(({ level, pin }) => level === 'manual' && draft.project.original.has(pin.file))
+    .map((noted) => toFinding(real, { ...noted, pin: draft.originalPin(noted.pin), edited: [] }));
+  return { findings, isComplete };
+}
+
 /** Plans all the stages or, if they are given, some of them. What one plan has held stays held in the next. */
 export type Planner<Settings> = (some?: readonly Stage<Settings>[]) => Promise<Plan>;
 
@@ -228,6 +303,7 @@ export function openPlanner<Settings>(
   settings: Settings,
   selection: Selection,
   onProgress?: (step: string) => void,
+  forecast?: Forecast<Settings>,
 ): Planner<Settings> {
   const isSelected = selector(allStages, selection);
   let project = openProject(workspace, ignoreMatcher(workspace, selection), relevance);
@@ -236,10 +312,14 @@ export function openPlanner<Settings>(
   return async (stages = allStages) => {
     for (;;) {
       // A copy, which has none of the facts of an earlier attempt.
-      const attempt = new Attempt({ ...project }, settings, isSelected, held);
+      const attempt = new Attempt(new Draft({ ...project }), settings, isSelected, held);
+      // A forecast need not repeat the stages that it shares with an attempt that holds nothing.
+      const shared = held.size > 0 ? 0 : stages.findIndex((stage, index) => stage !== forecast?.stages[index]);
+      let fork: Draft | undefined;
       try {
         for (const [index, stage] of stages.entries()) {
           onProgress?.(`Planning, step ${index + 1} of ${stages.length}`);
+          if (index === shared) fork = attempt.draft.fork();
           if (attempt.newlyHeld.size === 0) await attempt.runStage(stage);
         }
       } catch (error) {
@@ -255,9 +335,15 @@ export function openPlanner<Settings>(
       if (attempt.newlyHeld.size > 0) continue;
 
       const { draft, omitted } = attempt;
-      const noted = attempt.noted.filter(({ stillApplies }) => stillApplies?.(draft.project) ?? true);
+      const noted = attempt.standing();
       await attempt.format();
-      return toPlan(draft, draft.changedFiles().length > 0 ? [...noted, ...omitted.values()] : noted, holding.values());
+      const told = draft.changedFiles().length > 0 ? [...noted, ...omitted.values()] : noted;
+      const plan = toPlan(draft, told, holding.values());
+      if (!forecast || stages !== allStages || !plan.findings.some(({ blocks }) => blocks)) return plan;
+
+      onProgress?.('Looking for the work that follows the blockers');
+      const unblocked = new Attempt(fork!, settings, isSelected, undefined);
+      return withForecasts(plan, await lookAhead(unblocked, forecast.stages.slice(shared), draft), forecast, project);
     }
   };
 }

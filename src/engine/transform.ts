@@ -1,7 +1,7 @@
 import type { ts } from 'ts-morph';
 import type { Edit } from './edits.js';
 import type { Message, Messages } from './messages.js';
-import type { Level } from './plan.js';
+import type { Blocked, Finding, Level } from './plan.js';
 import type { Project } from './project.js';
 import type { ImportRequest } from './syntax/imports.js';
 
@@ -20,12 +20,24 @@ export interface Observation {
   level: Level;
   message: string;
   fix?: Fix;
+  /** The id to report it under, if it repeats another transform's finding. */
+  transform?: string;
   /** Called if the fix is taken, before the next transform of the stage runs. */
   onTaken?: () => void;
   /** Files that would be left half working if any of them changed. The planner leaves them all alone. */
   holds?: readonly string[];
+  /** What its server cannot do until it is fixed. `holds` implies `sdk`. */
+  blocks?: Blocked;
   /** For a remark that a later stage can settle. It is asked of the final project. */
   stillApplies?: (project: Project) => boolean;
+  /** For a message about code that a later stage can change again. It is asked of the final project. */
+  finalMessage?: (project: Project) => Message;
+}
+
+/** A manual finding of an earlier stage, at its place in the current text. */
+export interface Reported extends Pick<Finding, 'transform' | 'reason' | 'message'> {
+  at: Place;
+  amend(change: Partial<Pick<Finding, 'message' | 'checkedBy'>>): void;
 }
 
 export interface Transform<Settings> {
@@ -44,7 +56,7 @@ export interface Transform<Settings> {
   isVerbatim?: boolean;
   /** It gets the text as the formatter leaves it, and what it reports counts also in a file that may not change. */
   judgesResult?: boolean;
-  run(project: Project, settings: Settings): Observation[] | Promise<Observation[]>;
+  run(project: Project, settings: Settings, reported?: () => Reported[]): Observation[] | Promise<Observation[]>;
 }
 
 /** The transforms of a stage see one parse of the project. */

@@ -28,6 +28,12 @@ function heldWith(project: Project, file: string): string[] {
   return [...group, ...serverless];
 }
 
+/** Manual work that keeps a server on the old protocol, though it moves to SDK v2. */
+export const protocolBlocker = (at: ts.Node, message: Message): Observation => ({
+  ...manual(at, message),
+  blocks: 'protocol',
+});
+
 /** Manual work that has to come first: until it is done, every file that shares SDK objects with this one stays on v1. */
 export function hold(project: Project, at: ts.Node | Place, { reason, message }: Message): Observation {
   const graph = moduleGraphOf(project);

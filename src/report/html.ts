@@ -6,31 +6,33 @@ import { basename, join } from '../engine/paths.js';
 import type { FileChange, Finding, Level, Plan } from '../engine/plan.js';
 import { ROLLING_BACK, differencesForOldClients, isSetting, stepsBeforeDeploying } from './consequences.js';
 import { markup, page, withCode, type Markup } from './html-page.js';
+import { hunkReasonsOf, type Reason } from './hunk-reasons.js';
 import { jobsOf, type Job } from './jobs.js';
 import { describeStep, headlineOf, positionOf, type Outcome } from './outcome.js';
 import { hunksOf, lineCountsOf } from './patch.js';
-import { causesOf, rowsOf, type Cell, type Row } from './side-by-side.js';
+import { rowsOf, type Cell, type Row } from './side-by-side.js';
 import { supportCodeOf } from './support-code.js';
 import { atLevel } from './text.js';
 
 const LEVELS: Level[] = ['manual', 'review', 'fixed'];
 
-type Reason = Pick<Finding, 'level' | 'transform' | 'message'>;
-
-/** The planner makes these changes itself, after the fixes. */
-const TIDYING: Reason = {
-  level: 'fixed',
-  transform: 'imports',
-  message: 'An import that the other changes left unused goes, or the layout follows them.',
-};
+/** Of one kind, in one hunk. */
+const MAX_REASONS = 4;
 
 const reasonOf = ({ level, transform, message }: Reason, after?: Markup): Markup =>
   markup`<li data-level="${level}" data-transform="${transform}"><span class="level ${level}">${level}</span> <b>${transform}</b> <span>${withCode(message)}${after}</span></li>\n`;
 
 /** Fifty tools that are registered anew need one line. */
-const reasonsOf = (causes: Iterable<Finding>): Markup[] =>
-  [...groupBy(causes, ({ level, transform, reason }) => [level, transform, reason].join()).values()].map((alike) =>
-    reasonOf(alike[0]!, alike.length > 1 ? markup` <i>And ${alike.length - 1} more of this kind.</i>` : undefined),
+const reasonsOf = (reasons: readonly Reason[]): Markup[] =>
+  [...groupBy(reasons, ({ level, transform, reason }) => [level, transform, reason].join()).values()].flatMap(
+    (alike) => {
+      const distinct = [...groupBy(alike, ({ message }) => message).values()].map(([first]) => first!);
+      const rest = distinct.length - MAX_REASONS;
+      const more = rest > 0 ? markup` <i>And ${rest} more of this kind.</i>` : undefined;
+      return distinct
+        .slice(0, MAX_REASONS)
+        .map((reason, index) => reasonOf(reason, index === MAX_REASONS - 1 ? more : undefined));
+    },
   );
 
 function cellOf(cell: Cell | undefined, change: string): Markup {
@@ -42,12 +44,12 @@ function cellOf(cell: Cell | undefined, change: string): Markup {
 const rowOf = ({ kind, before, after }: Row, isNewFile: boolean): Markup =>
   markup`<tr>${!isNewFile && cellOf(before, kind === 'changed' ? 'removed' : kind)}${cellOf(after, kind === 'changed' ? 'added' : kind)}</tr>\n`;
 
-function fileOf(file: FileChange, causes: ReadonlyMap<StructuredPatchHunk, Set<Finding>>): Markup {
+function fileOf(file: FileChange, reasonsFor: (hunk: StructuredPatchHunk) => Reason[]): Markup {
   const isNew = file.before === undefined;
   const { added, removed } = lineCountsOf(file);
   const hunks = hunksOf(file).map(
     (hunk) => markup`<div class="hunk filtered">
-<ul class="reasons">${causes.has(hunk) ? reasonsOf(causes.get(hunk)!) : reasonOf(TIDYING)}</ul>
+<ul class="reasons">${reasonsOf(reasonsFor(hunk))}</ul>
 <table>${rowsOf(hunk).map((row) => rowOf(row, isNew))}</table>
 </div>\n`,
   );
@@ -91,7 +93,7 @@ function beforeAndAfterOf({ reasons, findings, example }: Job): Markup[] {
 
 export function formatHtml(plan: Plan, outcome: Outcome): string {
   const title = `Migration of ${basename(join(plan.cwd, plan.installIn.length === 1 ? plan.installIn[0]! : '.'))} to MCP 2026-07-28`;
-  const causes = causesOf(plan);
+  const reasonsFor = hunkReasonsOf(plan);
   const placed = (finding: Finding): Markup =>
     reasonOf(finding, markup`<code class="place">${finding.file}:${positionOf(finding, outcome).line}</code>`);
   const forPeople = [
@@ -119,7 +121,7 @@ ${hasChanges && notes}</header>
 <main>
 ${plan.findings.length > 0 && filtersOf(plan)}
 ${forPeople.length > 0 && markup`<section id="findings" class="filtered"><h2>To fix and to review</h2><ul class="reasons">${forPeople}</ul></section>`}
-${hasChanges && markup`<section id="changes" class="filtered"><h2>Changes <small>Blue lines differ only in indentation.</small></h2>\n${plan.files.map((file) => fileOf(file, causes))}</section>`}
+${hasChanges && markup`<section id="changes" class="filtered"><h2>Changes <small>Blue lines differ only in indentation.</small></h2>\n${plan.files.map((file) => fileOf(file, reasonsFor))}</section>`}
 </main>
 <footer>Written by mcp-migrate ${VERSION}. <code>mcp-migrate explain &lt;transform&gt;</code> describes each transform.</footer>`,
     { style: 'report.css', script: 'report.js' },

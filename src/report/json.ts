@@ -20,7 +20,7 @@ export const formatJson = (plan: Plan, { isWritten, installs, trial, proposal }:
       ...lineCountsOf(file),
       outsidePaths: file.outsidePaths,
     })),
-    findings: plan.findings.map(({ transform, reason, level, file, line, column, message, migrated }) => ({
+    findings: plan.findings.map(({ transform, reason, level, file, line, column, message, migrated, ...more }) => ({
       transform,
       reason,
       level,
@@ -29,6 +29,9 @@ export const formatJson = (plan: Plan, { isWritten, installs, trial, proposal }:
       column,
       message,
       migrated,
+      blocks: more.blocks,
+      forecast: more.isForecast,
+      checkedBy: more.checkedBy,
     })),
     supportCode: plan.supportCode && {
       lines: plan.supportCode.lines,

@@ -1,8 +1,5 @@
-// A hunk as rows of two columns, and the findings that explain it.
+// A hunk as rows of two columns.
 import { diffArrays, diffWordsWithSpace, type StructuredPatchHunk } from 'diff';
-import { countUpTo, getOrCreate } from '../engine/collections.js';
-import type { FileChange, Finding, Plan } from '../engine/plan.js';
-import { hunksOf } from './patch.js';
 
 export interface Cell {
   number: number;
@@ -66,20 +63,4 @@ export function rowsOf({ lines, oldStart, newStart }: StructuredPatchHunk): Row[
   }
   pair(old.length, fresh.length);
   return rows;
-}
-
-/** For each hunk, the findings whose fixes touch it. */
-export function causesOf({ files, findings }: Plan): Map<StructuredPatchHunk, Set<Finding>> {
-  const byPath = new Map<string, FileChange>(files.map((file) => [file.path, file]));
-  const causes = new Map<StructuredPatchHunk, Set<Finding>>();
-  for (const finding of findings)
-    for (const { file, first, last } of finding.edits) {
-      const hunks = byPath.has(file) ? hunksOf(byPath.get(file)!) : [];
-      const touched = hunks.slice(
-        countUpTo(hunks, first - 1, ({ oldStart, oldLines }) => oldStart + oldLines),
-        countUpTo(hunks, last, ({ oldStart }) => oldStart),
-      );
-      for (const hunk of touched) getOrCreate(causes, hunk, () => new Set()).add(finding);
-    }
-  return causes;
 }

@@ -21,7 +21,7 @@ import { escapes } from './v1-only-escapes.js';
 import { changedMethods, fallbacks, inDeclarations, privateMembers, type Found } from './v1-only-members.js';
 import { MESSAGES } from './v1-only-messages.js';
 
-/** One finding for each framework in each group. The `frameworks` transform sees to those that can be moved. */
+/** One finding for each framework in each file. The `frameworks` transform sees to those that can be moved. */
 function inLoads(program: Program): Found[] {
   const { project, graph } = program;
   const loads = graph.sources
@@ -29,11 +29,10 @@ function inLoads(program: Program): Found[] {
     .filter(
       ({ node, module, kind }) => kind !== 'mock' && !isHost(module) && isFrameworkOnV1(project, fileOf(node), module),
     )
-    .filter((load) => !honoTransportOf(load) && !worksOnV2(project, load))
-    .sort((a, b) => Number(program.inTest(a.node)) - Number(program.inTest(b.node)));
-  return [...groupBy(loads, ({ node }) => graph.groupOf(fileOf(node))).values()]
-    .flatMap((ofGroup) => [...groupBy(ofGroup, ({ module }) => packageNameOf(module!)).values()])
-    .map(([first]) => [first!.node, MESSAGES.framework(first!.module!)]);
+    .filter((load) => !honoTransportOf(load) && !worksOnV2(project, load));
+  return [...groupBy(loads, ({ node, module }) => `${fileOf(node)} ${packageNameOf(module!)}`).values()].map(
+    ([first]) => [first!.node, MESSAGES.framework(first!.module!)],
+  );
 }
 
 /** One finding for each patch, which holds every user of the package. */

@@ -2,6 +2,7 @@
 import { namespaceOf } from '../../src/analysis/flow/modules.js';
 import type { Load } from '../../src/analysis/loads.js';
 import { programOf } from '../../src/mcp/program.js';
+import type { Message } from '../../src/engine/messages.js';
 import { destinationOf, destinationOfUnknownType, mainDestinationOf, type Destination } from './facts/destinations.js';
 import { isV1, routesOf } from '../../src/mcp/sdk/routes.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
@@ -61,11 +62,23 @@ function keptModuleOf(project: Project, named: NamedImports): string | undefined
   return undefined;
 }
 
+/** A later stage may take a name from another package, as `auth` does, or leave it unused. */
+const finalMessageOf =
+  (file: string, module: string, locals: readonly string[]) =>
+  ({ sources }: Project): Message => {
+    const lists = namedImportsOf(sources.get(file)!).filter((list) => !isV1(list.module));
+    const listOf = (local: string): NamedImports | undefined =>
+      lists.find(({ braces }) => braces.elements.some(({ name }) => name.getText() === local));
+    const holding = unique(locals.flatMap((local) => listOf(local)?.module ?? []));
+    return holding.length > 0 ? MESSAGES.import(module, holding) : MESSAGES.unused(module);
+  };
+
 export function moveNamedImports(project: Project, { specifier }: Load, named: NamedImports): Observation[] {
   const { statement, module, braces } = named;
   const members: readonly ImportedMember[] = braces.elements;
   const kept = keptModuleOf(project, named);
   const [fix, leaving, removed, homes]: [Fix, ImportedMember[], Observation[], string[]] = [[], [], [], []];
+  const locals: string[] = [];
   for (const member of members) {
     const [name, old] = [importedName(member)!, member.name.getText()];
     const to = destinationOfMember(project, member, module);
@@ -75,6 +88,7 @@ export function moveNamedImports(project: Project, { specifier }: Load, named: N
     }
     homes.push(to.module);
     const local = old === name && !scopesOf(member.getSourceFile()).names.has(to.name) ? to.name : old;
+    locals.push(local);
     if (local !== old)
       fix.push(...bindingOf(member.name)!.references.map((reference) => renameReference(reference, local)));
     if (to.module !== kept) {
@@ -99,7 +113,8 @@ export function moveNamedImports(project: Project, { specifier }: Load, named: N
   if (homes.length === 0) return removed;
   if (kept === undefined) fix.push(removeStatement(statement));
   else fix.push(replaceString(specifier, kept), ...(leaving.length > 0 ? removeMembers(members, leaving) : []));
-  return [...removed, fixed(specifier, MESSAGES.import(module, unique(homes)), fix)];
+  const finalMessage = finalMessageOf(fileOf(statement), module, locals);
+  return [...removed, { ...fixed(specifier, MESSAGES.import(module, unique(homes)), fix), finalMessage }];
 }
 
 type Listed = ts.ImportSpecifier | ts.ExportSpecifier;

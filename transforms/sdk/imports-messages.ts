@@ -20,6 +20,7 @@ const movedTo = (module: string, homes: readonly string[]): string =>
 
 export const MESSAGES = defineMessages({
   import: movedTo,
+  unused: (module: string) => `The migrated code no longer needs what this file imported from \`${module}\`.`,
   're-export': movedTo,
   namespace: movedTo,
   'type-arguments': (name: ts.Node) => `${excerpt(name)} is no longer generic.`,

@@ -57,11 +57,8 @@ const MESSAGES = defineMessages({
     `This task calls \`${keyOf(request)}\`, which cannot reach a new client, and now reaches an old client directly instead of through \`tasks/result\`. Take the answer as an argument of the tool, or move the task to the SDK's \`TasksExtension\` and use \`requireInput\`.`,
   'in-test':
     'This test uses or mocks `experimental.tasks`, which SDK v2 does not have. Have a fake server provide `registerTool`, and have a client send `tasks/get` and the other task requests with `request()`.',
-  'not-mechanical': ({ node, kind }: TaskUse, otherFiles: number) => {
-    const extent =
-      otherFiles > 0 ? ` Tasks are also used in ${otherFiles} other ${otherFiles > 1 ? 'files' : 'file'}.` : '';
-    return `SDK v2 has no built-in tasks, and ${UNSUPPORTED[kind](node)} To serve tasks only to new clients, remove this code, migrate, and use \`TasksExtension\` from \`@modelcontextprotocol/server/ext/tasks\`.${extent}`;
-  },
+  'not-mechanical': ({ node, kind }: TaskUse) =>
+    `SDK v2 has no built-in tasks, and ${UNSUPPORTED[kind](node)} To serve tasks only to new clients, remove this code, migrate, and use \`TasksExtension\` from \`@modelcontextprotocol/server/ext/tasks\`.`,
 });
 
 function toolFix({ project }: Program, { call, server, handlers, support, needsFlatContext }: TaskTool): Fix {
@@ -138,15 +135,14 @@ function keepHandlers(
   ];
 }
 
-/** Imports only follow from the code that uses them, so one speaks for all, and none where that code is reported. */
+/** Names each file that needs work. Imports only follow from the code that uses them, so one speaks for its file. */
 function notMechanical({ project }: Program, unsupported: readonly TaskUse[], all: readonly TaskUse[]): Observation[] {
   const inCode = unsupported.filter(({ kind }) => kind !== 'import');
-  const reported = inCode.length > 0 ? inCode : unsupported.slice(0, 1);
-  const others = unique(all.map(({ node }) => fileOf(node))).filter(
-    (file) => !reported.some(({ node }) => fileOf(node) === file),
-  );
-  return reported.map((use, index) =>
-    hold(project, use.node, MESSAGES['not-mechanical'](use, index === 0 ? others.length : 0)),
+  const movableStores = all.flatMap(({ move }) => (typeof move === 'object' && 'store' in move ? move.made : []));
+  const covered = new Set([...inCode.map(({ node }) => node), ...movableStores].map(fileOf));
+  const imports = all.filter(({ kind, node }) => kind === 'import' && !covered.has(fileOf(node)));
+  return [...inCode, ...[...groupBy(imports, ({ node }) => fileOf(node)).values()].map(([first]) => first!)].map(
+    (use) => hold(project, use.node, MESSAGES['not-mechanical'](use)),
   );
 }
 
@@ -186,11 +182,12 @@ function migrate(program: Program, uses: readonly TaskUse[]): Observation[] {
   // A tool that nothing registers has no server, and so no store.
   const lacksStore = setUps.length === 0 && !tools.every(({ call }) => isNeverCalled(program, call));
   if (unclear.length > 0 || handlers.length > 0 || tools.length === 0 || lacksStore)
-    return notMechanical(
-      program,
-      [unclear, own, inTests.filter(({ kind }) => kind === 'import')].find((found) => found[0]) ?? [],
-      uses,
-    );
+    return own.length === 0
+      ? notMechanical(program, [], inTests)
+      : [
+          ...notMechanical(program, unclear.length > 0 ? unclear : own, own),
+          ...inTestFindings(inTests.map(({ node }) => node)),
+        ];
   const testing = [
     ...inTests.flatMap(({ node, kind }) => (kind === 'import' ? [] : node)),
     ...program.nodes.filter(

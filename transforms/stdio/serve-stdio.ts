@@ -3,6 +3,7 @@ import { unique } from '../../src/engine/collections.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { contains, fileOf, isRepeatable } from '../../src/engine/syntax/nodes.js';
 import { manual, type Observation } from '../../src/engine/transform.js';
+import { protocolBlocker } from '../../src/mcp/hold.js';
 import { loadsTwoCopies } from '../../src/mcp/lifting.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { hasRole } from '../../src/mcp/sdk/roles.js';
@@ -77,8 +78,8 @@ function migrate(program: Program, connection: Connection): Observation[] {
   );
   const listeners = plainTransport(program, connection) ? [] : handshakeListenersOf(program, connection);
   if (relied.length > 0 || !listeners)
-    return [manual(call, MESSAGES['old-protocol'](relied.length > 0 ? relied : ['the `initialize` message']))];
-  if (!canBeReplaced(program, connection)) return [manual(call, MESSAGES['unclear-connection'](call))];
+    return [protocolBlocker(call, MESSAGES['old-protocol'](relied.length > 0 ? relied : ['the `initialize` message']))];
+  if (!canBeReplaced(program, connection)) return [protocolBlocker(call, MESSAGES['unclear-connection'](call))];
   return [serve(program, connection), ...listeners.flatMap((listener) => showHandshake(program, listener))];
 }
 

@@ -5,8 +5,8 @@ import { versionOrRangeOf } from '../../../src/analysis/versions.js';
 import { defineMessages } from '../../../src/engine/messages.js';
 import { basename } from '../../../src/engine/paths.js';
 import { excerpt, fileOf } from '../../../src/engine/syntax/nodes.js';
-import { manual, type Observation } from '../../../src/engine/transform.js';
-import { hold } from '../../../src/mcp/hold.js';
+import type { Observation } from '../../../src/engine/transform.js';
+import { hold, protocolBlocker } from '../../../src/mcp/hold.js';
 import { programOf, type Program } from '../../../src/mcp/program.js';
 import { SERVER, V1 } from '../../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../../src/mcp/settings.js';
@@ -69,7 +69,7 @@ function report(host: Host, { connections, build }: Sharing): Observation[] {
   const again = connections.find((connection) => reconnectionsOf(host).includes(connection));
   const { receiver } = again ?? connections[0]!;
   if (!again && host.endpoints.some(({ setUp }) => isJustStored(program, connections[0]!, setUp)))
-    return [manual(receiver, MESSAGES.stored(receiver))];
+    return [protocolBlocker(receiver, MESSAGES.stored(receiver))];
   const isFound = build instanceof Blocker;
   // A build with nothing to rewrite is new each time as far as it can be followed.
   const blocker = isFound
@@ -78,7 +78,7 @@ function report(host: Host, { connections, build }: Sharing): Observation[] {
   if (again && !refusesReconnecting(program, receiver))
     return [hold(program.project, receiver, MESSAGES.reconnected(receiver, blocker))];
   return isFound || again || hopefulHostsOf(program).includes(host)
-    ? [manual(receiver, MESSAGES['one-instance'](receiver, blocker))]
+    ? [protocolBlocker(receiver, MESSAGES['one-instance'](receiver, blocker))]
     : [];
 }
 

@@ -306,7 +306,7 @@ const barriersInCodeOf = memoize((host: Host): Barrier[] => {
 });
 
 /** A client that speaks both eras would pick the new one, and then have no tool at all. Handles lift this. */
-const stateOfEveryTool = memoize((host: Host): Barrier | undefined => {
+export const stateOfEveryTool = memoize((host: Host): Barrier | undefined => {
   const { program } = host;
   if (host.endpoints.some(({ isMigrated }) => isMigrated)) return undefined;
   const state = sessionStateOf(host).find((found) => usersOf(program, [found]).get('tools/call') === 'all');

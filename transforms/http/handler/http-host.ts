@@ -1,7 +1,8 @@
 // An HTTP transport of the SDK speaks only the old protocol. `createMcpHandler` speaks both.
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { fileOf } from '../../../src/engine/syntax/nodes.js';
-import { fixed, manual, review, type Observation } from '../../../src/engine/transform.js';
+import { fixed, review, type Observation } from '../../../src/engine/transform.js';
+import { protocolBlocker } from '../../../src/mcp/hold.js';
 import { programOf } from '../../../src/mcp/program.js';
 import { plansOf } from '../../../src/mcp/server-plan.js';
 import type { Migration, Settings } from '../../../src/mcp/settings.js';
@@ -24,7 +25,8 @@ function migrate(host: Host, { legacy, sessionState }: Settings): Observation[] 
   const fronts = frontsOf(host);
   if (fronts.length === 0) return [];
   const barriers = barriersOf(host, sessionState);
-  if (barriers.length > 0) return barriers.map(({ node, because }) => manual(node, MESSAGES['old-protocol'](because)));
+  if (barriers.length > 0)
+    return barriers.map(({ node, because }) => protocolBlocker(node, MESSAGES['old-protocol'](because)));
   const pending = fronts.filter(({ kind, isMigrated }) => kind !== 'sse' && !isMigrated);
   if (pending.length === 0 || sharesServer(host)) return [];
 

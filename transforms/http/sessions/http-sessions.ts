@@ -193,6 +193,13 @@ function migrate(host: Host, { legacy }: Settings): Observation[] {
   ];
 }
 
+/** What `migrate` will say of the code that opens a session, once nothing keeps the host on the old protocol. */
+export function forecastOpening(host: Host): Observation[] {
+  if (sessionSignsOf(host).endpoints.length === 0) return [];
+  const { gone } = new DeadCode(host, (route) => !refusalFor(host, route)).leftovers;
+  return remarksOnOpening(host, openingHazardsOf(host, 'certain', gone));
+}
+
 export const httpSessions: Migration = {
   id: 'http-sessions',
   after: ['shared-server'],

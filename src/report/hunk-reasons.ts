@@ -1,0 +1,97 @@
+// For each hunk, the findings that explain it. A later fix may undo an earlier one, so the hunk's own text decides.
+import type { StructuredPatchHunk } from 'diff';
+import { countUpTo, getOrCreate, groupBy, memoize, unique } from '../engine/collections.js';
+import type { FileChange, Finding, Lines, Plan } from '../engine/plan.js';
+import { wordsIn } from '../engine/words.js';
+import { hunksOf } from './patch.js';
+
+type Hunk = StructuredPatchHunk;
+
+export type Reason = Pick<Finding, 'level' | 'transform' | 'reason' | 'message'>;
+
+/** The planner makes these changes itself, after the fixes. */
+const TIDYING: Reason = {
+  level: 'fixed',
+  transform: 'imports',
+  reason: 'tidied',
+  message: 'This removes imports that the other changes left unused, or only changes the layout.',
+};
+
+const addedWordsOf = memoize(({ lines }: Hunk) => new Set(lines.filter((line) => line[0] === '+').flatMap(wordsIn)));
+
+const adds = (hunk: Hunk, words: readonly string[]): boolean => words.some((word) => addedWordsOf(hunk).has(word));
+
+const hunksAt = (hunks: readonly Hunk[], { first, last }: Pick<Lines, 'first' | 'last'>): Hunk[] =>
+  hunks.slice(
+    countUpTo(hunks, first - 1, ({ oldStart, oldLines }) => oldStart + oldLines),
+    countUpTo(hunks, last, ({ oldStart }) => oldStart),
+  );
+
+class Causes {
+  readonly fixes = new Map<Hunk, Set<Finding>>();
+  /** The names that a hunk imports for a fix that is somewhere else. */
+  readonly imports = new Map<Hunk, { finding: Finding; name: string }[]>();
+  private readonly files: ReadonlyMap<string, FileChange>;
+
+  constructor({ files, findings }: Plan) {
+    this.files = new Map(files.map((file) => [file.path, file]));
+    for (const finding of findings) this.add(finding);
+  }
+
+  private add(finding: Finding): void {
+    const [imports, edits] = [true, false].map((wanted) =>
+      finding.edits.filter(({ isImport = false }) => isImport === wanted),
+    ) as [Lines[], Lines[]];
+    const own = edits.length > 0 ? this.showing(finding, edits) : this.filledIn(finding);
+    for (const hunk of own) getOrCreate(this.fixes, hunk, () => new Set()).add(finding);
+    for (const edit of imports)
+      for (const hunk of hunksAt(this.hunksIn(edit.file), edit))
+        if (!own.includes(hunk) && adds(hunk, edit.words))
+          getOrCreate(this.imports, hunk, () => []).push({ finding, name: edit.words[0]! });
+  }
+
+  /** The hunks that have what the edits wrote: at their places or, if their code has moved, at the new one. */
+  private showing(finding: Finding, edits: readonly Lines[]): Hunk[] {
+    const touches = edits.flatMap((edit) => hunksAt(this.hunksIn(edit.file), edit).map((hunk) => ({ hunk, edit })));
+    // The message about an import is worded from the final code, so it holds whatever became of the edit.
+    const isAtImport = ({ file, first, last }: Lines): boolean =>
+      finding.transform === 'imports' && file === finding.file && first <= finding.line && finding.line <= last;
+    return [...groupBy(touches, ({ hunk }) => hunk)].flatMap(([hunk, found]) => {
+      const words = found.flatMap(({ edit }) => edit.words);
+      if (words.length === 0 || adds(hunk, words) || found.some(({ edit }) => isAtImport(edit))) return hunk;
+      return found[0]!.edit.file === finding.file ? this.atNewPlaceOf(finding).filter((to) => adds(to, words)) : [];
+    });
+  }
+
+  /** A fix with no edit of its own adds to what another one writes, as a helper around a server does. */
+  private filledIn(finding: Finding): Hunk[] {
+    const using = finding.edits.flatMap((edit) => {
+      const calls = (hunk: Hunk): boolean =>
+        hunk.lines.some((line) => line[0] === '+' && line.includes(`${edit.words[0]}(`));
+      return this.hunksIn(edit.file).filter(calls);
+    });
+    return using.length > 0 || finding.level !== 'fixed' ? using : this.atNewPlaceOf(finding);
+  }
+
+  private atNewPlaceOf({ file, migrated: { line } }: Finding): Hunk[] {
+    return this.hunksIn(file).filter(({ newStart, newLines }) => newStart <= line && line < newStart + newLines);
+  }
+
+  private hunksIn(path: string): Hunk[] {
+    return this.files.has(path) ? hunksOf(this.files.get(path)!) : [];
+  }
+}
+
+export function hunkReasonsOf(plan: Plan): (hunk: Hunk) => Reason[] {
+  const { fixes, imports } = new Causes(plan);
+  return (hunk) => {
+    const own = [...(fixes.get(hunk) ?? [])];
+    const needed = [...groupBy(imports.get(hunk) ?? [], ({ finding }) => finding.transform)].map(
+      ([transform, alike]): Reason => {
+        const names = unique(alike.map(({ name }) => `\`${name}\``)).join(', ');
+        return { level: 'fixed', transform, reason: 'imported', message: `Other changes in this file need ${names}.` };
+      },
+    );
+    return own.length + needed.length > 0 ? [...own, ...needed] : [TIDYING];
+  };
+}
