@@ -53,7 +53,23 @@ describe.concurrent('batch', () => {
     ]);
     git(ready, ['apply', path.join(out, summary.repos[1].outputs.patch)]);
     expect(readFiles(ready)).toEqual((await migrate(READY)).after);
-    expect(Object.keys(summary.repos[0].outputs)).toEqual(['patch', 'json', 'markdown', 'html']);
+    expect(Object.keys(summary.repos[0].outputs)).toEqual(['patch', 'json', 'markdown', 'html', 'brief']);
+    const { brief } = summary.repos[0].outputs;
+    expect(stdout).toMatch(
+      /^manual {2}acme\/manual .* Blocked: it keeps state in a session \(\S+:\d+\).* See \S+brief\.md$/m,
+    );
+    expect(readFiles(out)).toMatchObject({
+      [brief]: expect.stringContaining('session-state/keyed'),
+      'summary.md': expect.stringContaining(`[Brief](${brief})`),
+      'summary.html': expect.stringContaining(`<a href="${brief}">brief</a>`),
+    });
+    expect(summary.repos.slice(1).flatMap(({ outputs }) => outputs.brief ?? [])).toEqual([]);
+    const merged = createProject({});
+    await command(merged, ['merge', out, '--out', 'all']);
+    expect(readFiles(path.join(merged, 'all'))).toMatchObject({
+      [brief]: readFiles(out)[brief],
+      'summary.md': readFiles(out)['summary.md'],
+    });
   });
 
   test('reads its list from stdin, and exits 1 for manual work', async ({ expect }) => {

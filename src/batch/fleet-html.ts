@@ -9,8 +9,10 @@ import {
   WORST_FIRST,
   detailOf,
   headlineOfFleet,
+  headlineOfLanguages,
   headlineOfProposals,
   repositories,
+  titleOf,
 } from './fleet-text.js';
 import { STATUSES, type Fleet, type FleetBlocker, type RepoResult } from './results.js';
 
@@ -30,17 +32,25 @@ function chartOf(fleet: Fleet): Markup {
   return markup`<section id="state">${bar(Math.max(1, repos.length), headlineOfFleet(fleet), parts)}\n<div id="legend">${legend}</div></section>`;
 }
 
-const blockerOf = ({ transform, reason, repos, places, message }: FleetBlocker, most: number): Markup =>
-  markup`<li><details><summary><span><b>${transform}</b> ${reason}</span>${bar(
+function blockerOf(blocker: FleetBlocker, most: number): Markup {
+  const { transform, reason, repos, places, message } = blocker;
+  return markup`<li><details><summary><span><b>${withCode(titleOf(blocker))}</b> <small>${transform}/${reason}</small></span>${bar(
     most,
     repositories(repos.length),
     markup`<rect class="manual" width="${repos.length}" height="1"></rect>`,
   )}<span>${repositories(repos.length)}, ${count(places, 'place')}</span></summary>
 <p>For example: ${withCode(message)}</p><p>In ${repos.map((repo, index) => markup`${index > 0 && ', '}<code>${repo}</code>`)}</p></details></li>\n`;
+}
 
 function rowOf(result: RepoResult): Markup {
   const { repo, status, outputs, pullRequest } = result;
-  const targets = { report: outputs.html, patch: outputs.patch, log: outputs.log, 'pull request': linkOf(pullRequest) };
+  const targets = {
+    brief: outputs.brief,
+    report: outputs.html,
+    patch: outputs.patch,
+    log: outputs.log,
+    'pull request': linkOf(pullRequest),
+  };
   const links = Object.entries(targets).map(([name, href]) => href && markup`<a href="${href}">${name}</a> `);
   return markup`<tr class="${status}"><th scope="row"><code>${repo}</code></th><td><span class="level">${status}</span></td><td>${withCode(detailOf(result))}</td><td>${links}</td></tr>\n`;
 }
@@ -51,7 +61,7 @@ export function formatFleetHtml(fleet: Fleet): string {
   const ranking = blockers.map((blocker) => blockerOf(blocker, blockers[0]!.repos.length));
   return page(
     FLEET_TITLE,
-    markup`<header><h1>${FLEET_TITLE}</h1><p>${headlineOfFleet(fleet)} ${headlineOfProposals(fleet)}</p></header>
+    markup`<header><h1>${FLEET_TITLE}</h1><p>${headlineOfFleet(fleet)} ${headlineOfLanguages(fleet)} ${headlineOfProposals(fleet)}</p></header>
 <main>
 ${chartOf(fleet)}
 ${blockers.length > 0 && markup`<section><h2>Commonest blockers</h2><ol id="blockers">${ranking}</ol></section>`}

@@ -8,8 +8,10 @@ import {
   WORST_FIRST,
   detailOf,
   headlineOfFleet,
+  headlineOfLanguages,
   headlineOfProposals,
   repositories,
+  titleOf,
 } from './fleet-text.js';
 import type { Fleet, RepoResult } from './results.js';
 
@@ -18,7 +20,8 @@ const MAX_BYTES = 1024 * 1024;
 
 function lineOf(result: RepoResult): string {
   const [detail, link] = [detailOf(result), linkOf(result.pullRequest)];
-  return `- ${code(result.repo)}${detail && `: ${inline(detail)}`}${link ? ` <${link}>` : ''}`;
+  const brief = result.outputs.brief ? ` [Brief](${result.outputs.brief})` : '';
+  return `- ${code(result.repo)}${detail && `: ${inline(detail)}`}${brief}${link ? ` <${link}>` : ''}`;
 }
 
 function render(fleet: Fleet, maxItems: number): string {
@@ -28,12 +31,13 @@ function render(fleet: Fleet, maxItems: number): string {
   const present = WORST_FIRST.filter((status) => fleet.totals[status] > 0);
   const blockers = list(
     fleet.blockers,
-    ({ transform, reason, repos, message }, index) =>
-      `${index + 1}. ${code(`${transform} ${reason}`)} in ${repositories(repos.length)}. For example: ${inline(message)}`,
+    (blocker, index) =>
+      `${index + 1}. **${inline(titleOf(blocker))}** (${code(`${blocker.transform}/${blocker.reason}`)}): ${repositories(blocker.repos.length)}. For example: ${inline(blocker.message)}`,
   );
   const blocks = [
     `## ${FLEET_TITLE}`,
     `**${headlineOfFleet(fleet)}**`,
+    inline(headlineOfLanguages(fleet) ?? ''),
     headlineOfProposals(fleet),
     blockers && `### Commonest blockers\n\n${blockers}`,
     ...present.map((status) => {

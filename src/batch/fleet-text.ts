@@ -1,12 +1,13 @@
 // Wording that the fleet's reports share.
 import { groupBy } from '../engine/collections.js';
 import { count } from '../report/text.js';
-import { STATUSES, type Fleet, type RepoResult, type Status } from './results.js';
+import { wordsFor } from './fleet-blockers.js';
+import { STATUSES, type Blocker, type Fleet, type RepoResult, type Status } from './results.js';
 
 export const FLEET_TITLE = 'Migration of the fleet to MCP 2026-07-28';
 
 export const MEANINGS: Readonly<Record<Status, string>> = {
-  'no-server': 'No MCP server was found',
+  'no-server': 'No MCP server in JavaScript or TypeScript was found',
   'up-to-date': 'Nothing to change',
   ready: 'Migrates with no hand edit',
   review: 'Migrates, with things to review',
@@ -16,11 +17,27 @@ export const MEANINGS: Readonly<Record<Status, string>> = {
 
 export const WORST_FIRST: readonly Status[] = [...STATUSES].reverse();
 
+/** A kind of manual work as a heading. */
+export const titleOf = (blocker: Blocker): string => wordsFor(blocker).replace(/^./, (first) => first.toUpperCase());
+
 export const repositories = (amount: number): string => `${amount} ${amount === 1 ? 'repository' : 'repositories'}`;
 
 export function headlineOfFleet({ totals, repos }: Fleet): string {
   const parts = WORST_FIRST.filter((status) => totals[status] > 0).map((status) => `${totals[status]} ${status}`);
   return `${repositories(repos.length)}${parts.length > 0 ? ': ' : ''}${parts.join(', ')}.`;
+}
+
+/** Undefined if every server is in JavaScript or TypeScript. */
+export function headlineOfLanguages({ repos }: Fleet): string | undefined {
+  const found = repos.filter(({ otherServers }) => otherServers);
+  const byLanguage = groupBy(
+    found.flatMap(({ otherServers }) => otherServers!),
+    ({ language }) => language,
+  );
+  const parts = [...byLanguage].map(([language, alike]) => `${alike.length} in ${language}`);
+  return found.length > 0
+    ? `${repositories(found.length)} ${found.length === 1 ? 'has' : 'have'} a server in another language, which mcp-migrate cannot migrate: ${parts.join(', ')}.`
+    : undefined;
 }
 
 /** Undefined after a dry run. */
@@ -31,14 +48,28 @@ export function headlineOfProposals({ repos }: Fleet): string | undefined {
   return parts.length > 0 ? `Pull requests: ${parts.join(', ')}.${advice}` : undefined;
 }
 
+const MAX_NAMED_BLOCKERS = 3;
+
+/** Kinds that have the same words are named once. */
+function sentenceOf(opening: string, blockers: readonly Blocker[]): string | undefined {
+  const named = [...groupBy(blockers, wordsFor)].map(([words, [first]]) =>
+    first!.place ? `${words} (${first!.place.file}:${first!.place.line})` : words,
+  );
+  const rest = named.length > MAX_NAMED_BLOCKERS ? [`and ${named.length - MAX_NAMED_BLOCKERS} more`] : [];
+  return named.length > 0 ? `${opening}: ${[...named.slice(0, MAX_NAMED_BLOCKERS), ...rest].join('; ')}.` : undefined;
+}
+
 /** One sentence or a few, which may quote code. */
-export function detailOf({ cause, files = 0, findings, blockers = [], pullRequest }: RepoResult): string {
-  const kinds = blockers.map(({ transform, reason }) => `\`${transform} ${reason}\``);
+export function detailOf(result: RepoResult): string {
+  const { cause, files = 0, findings, blockers = [], otherServers = [], pullRequest } = result;
+  const byTurn = groupBy(blockers, ({ forecast }) => (forecast ? 'later' : 'now'));
   return [
     cause,
     files > 0 && `${count(files, 'file')} to change.`,
     findings?.review && `${findings.review} to review.`,
-    kinds.length > 0 && `Blocked by ${kinds.join(', ')}.`,
+    sentenceOf('Blocked', byTurn.get('now') ?? []),
+    sentenceOf('After that', byTurn.get('later') ?? []),
+    ...otherServers.map(({ language, file }) => `It has a server in ${language} (${file}).`),
     pullRequest?.state !== 'not-needed' && pullRequest?.message,
   ]
     .filter(Boolean)

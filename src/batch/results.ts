@@ -2,6 +2,7 @@
 import { groupBy } from '../engine/collections.js';
 import { byCodeUnit, type Level, type Plan, type Verdict } from '../engine/plan.js';
 import type { Proposal } from '../report/proposal.js';
+import type { OtherServer } from './other-languages.js';
 
 export type Status = Verdict | 'failed';
 
@@ -15,6 +16,10 @@ export interface Blocker {
   places: number;
   /** That of its first place. */
   message: string;
+  /** Its first place. Release 0.1 stored none. */
+  place?: { file: string; line: number };
+  /** Set if it comes up only once the others are fixed. */
+  forecast?: true;
 }
 
 export interface Assessment {
@@ -23,6 +28,8 @@ export interface Assessment {
   files: number;
   findings: Record<Level, number>;
   blockers: Blocker[];
+  /** Absent if there are none. */
+  otherServers?: OtherServer[];
 }
 
 export interface RepoResult extends Partial<Omit<Assessment, 'status'>> {
@@ -41,13 +48,14 @@ export const OUTPUT_FILES = {
   markdown: 'report.md',
   html: 'report.html',
   log: 'output.log',
+  brief: 'brief.md',
 } as const;
 
 export type OutputKind = keyof typeof OUTPUT_FILES;
 
 const kindOf = ({ transform, reason }: Pick<Blocker, 'transform' | 'reason'>): string => `${transform} ${reason}`;
 
-export function assess({ verdict, files, findings }: Plan): Assessment {
+export function assess({ verdict, files, findings }: Plan, otherServers: OtherServer[]): Assessment {
   const byLevel = groupBy(findings, ({ level }) => level);
   const countOf = (level: Level): number => byLevel.get(level)?.length ?? 0;
   return {
@@ -55,13 +63,15 @@ export function assess({ verdict, files, findings }: Plan): Assessment {
     files: files.length,
     findings: { manual: countOf('manual'), review: countOf('review'), fixed: countOf('fixed') },
     blockers: [...groupBy(byLevel.get('manual') ?? [], kindOf).values()].map((alike) => {
-      const { transform, reason, message } = alike[0]!;
-      return { transform, reason, places: alike.length, message };
+      const { transform, reason, message, file, line, isForecast } = alike[0]!;
+      const forecast = isForecast && { forecast: isForecast };
+      return { transform, reason, places: alike.length, message, place: { file, line }, ...forecast };
     }),
+    ...(otherServers.length > 0 && { otherServers }),
   };
 }
 
-export interface FleetBlocker extends Blocker {
+export interface FleetBlocker extends Omit<Blocker, 'place' | 'forecast'> {
   repos: string[];
 }
 
@@ -77,11 +87,11 @@ export function fleetOf(repos: readonly RepoResult[]): Fleet {
   const totals = Object.fromEntries(STATUSES.map((status) => [status, byStatus.get(status)?.length ?? 0]));
   const met = repos.flatMap(({ repo, blockers = [] }) => blockers.map((blocker) => ({ blocker, repo })));
   const blockers = [...groupBy(met, ({ blocker }) => kindOf(blocker)).values()]
-    .map((alike) => ({
-      ...alike[0]!.blocker,
-      places: alike.reduce((sum, { blocker }) => sum + blocker.places, 0),
-      repos: alike.map(({ repo }) => repo),
-    }))
+    .map((alike) => {
+      const { transform, reason, message } = alike[0]!.blocker;
+      const places = alike.reduce((sum, { blocker }) => sum + blocker.places, 0);
+      return { transform, reason, places, message, repos: alike.map(({ repo }) => repo) };
+    })
     .sort((a, b) => b.repos.length - a.repos.length || b.places - a.places || byCodeUnit(kindOf(a), kindOf(b)));
   return { totals: totals as Fleet['totals'], blockers, repos };
 }

@@ -6,10 +6,11 @@ import { Git } from '../git/git.js';
 import { CheckoutMigration } from '../pr/checkout-migration.js';
 import { formatReport } from '../report/formats.js';
 import { NO_CALLS } from '../verify/calls-file.js';
+import { otherServersIn, type OtherServer } from './other-languages.js';
 import { OUTPUT_FILES, assess, type OutputKind } from './results.js';
 import type { Job, Progress, Reply, Request } from './worker-process.js';
 
-let current: { job: Job; migration: CheckoutMigration };
+let current: { job: Job; migration: CheckoutMigration; otherServers: OtherServer[] };
 
 function open({ checkout, migration, trial, lockfileTimeoutMs }: Job): Promise<CheckoutMigration> {
   const unasked = { paths: [], urls: [], headers: {}, script: NO_CALLS, onProgress: (): void => {} };
@@ -24,16 +25,20 @@ function saveOutputs(dir: string, { plan, outcome, lockfileOutput }: CheckoutMig
   const save = (kind: OutputKind, text: string): void => fs.writeFileSync(path.join(dir, OUTPUT_FILES[kind]), text);
   if (plan.files.length > 0) save('patch', formatReport(plan, 'diff', outcome));
   for (const format of ['json', 'markdown', 'html'] as const) save(format, formatReport(plan, format, outcome));
+  if (plan.verdict === 'manual') save('brief', formatReport(plan, 'brief', outcome));
   if (lockfileOutput !== '') save('log', `${lockfileOutput}\n`);
 }
 
 async function answer(request: Request): Promise<Progress> {
-  if (request.step === 'plan') current = { job: request.job, migration: await open(request.job) };
-  const { job, migration } = current;
+  if (request.step === 'plan') {
+    const { job } = request;
+    current = { job, migration: await open(job), otherServers: otherServersIn(job.checkout) };
+  }
+  const { job, migration, otherServers } = current;
   const commits =
     request.step === 'commit' ? { commits: await migration.commit(request.options, request.submodules) } : {};
   saveOutputs(job.outputDir, migration);
-  return { assessment: assess(migration.plan), prospect: migration.prospect, ...commits };
+  return { assessment: assess(migration.plan, otherServers), prospect: migration.prospect, ...commits };
 }
 
 const failureOf = (error: unknown): Reply => ({

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { runBatch } from '../batch/batch.js';
-import { detailOf, headlineOfFleet, headlineOfProposals } from '../batch/fleet-text.js';
+import { detailOf, headlineOfFleet, headlineOfLanguages, headlineOfProposals } from '../batch/fleet-text.js';
 import { listOwner, parseList, type Listing } from '../batch/list.js';
 import { mergeBatches } from '../batch/merge.js';
 import type { Handled, OwnConfigs } from '../batch/repository.js';
@@ -28,7 +28,8 @@ const MAX_LIST_BYTES = 16 * 1024 * 1024;
 /** Each repository's process needs some hundred megabytes. */
 const MAX_DEFAULT_CONCURRENCY = 8;
 
-const SHOWN_FAILURES = 20;
+/** Of each status that needs attention. */
+const MAX_SHOWN = 20;
 
 /** As a stream, since it may be a pipe. */
 async function readList(file: string): Promise<string> {
@@ -99,9 +100,15 @@ function showResult({ result, isReused }: Handled, done: number, total: number):
 /** Returns the exit status. */
 function conclude(fleet: Fleet, out: string): number {
   const failures = fleet.repos.filter(({ status }) => status === 'failed');
+  const blocked = fleet.repos.filter(({ status }) => status === 'manual');
   const lines = [
-    ...failures.slice(0, SHOWN_FAILURES).map(({ repo, cause }) => `failed  ${repo}  ${cause}`),
+    ...failures.slice(0, MAX_SHOWN).map(({ repo, cause }) => `failed  ${repo}  ${cause}`),
+    ...blocked.slice(0, MAX_SHOWN).map((result) => {
+      const brief = result.outputs.brief ? ` See ${path.join(out, result.outputs.brief)}` : '';
+      return `manual  ${result.repo}  ${detailOf(result)}${brief}`;
+    }),
     headlineOfFleet(fleet),
+    headlineOfLanguages(fleet),
     headlineOfProposals(fleet),
     `See ${path.join(out, SUMMARY_FILES.html)}, or ${SUMMARY_FILES.markdown} and ${SUMMARY_FILES.json} beside it.`,
   ];
