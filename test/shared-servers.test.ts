@@ -179,7 +179,10 @@ const REFUSED = [
     },
   ],
   ['after it is built', { after: `process.on('SIGHUP', () => server.tool('late', () => say('')));` }],
-  ['start it afresh', { inside: `server.tool('more', () => { server.tool('late', () => say('')); return say(''); });` }],
+  [
+    'start it afresh',
+    { inside: `server.tool('more', () => { server.tool('late', () => say('')); return say(''); });` },
+  ],
   ['may not be safe to run twice', { inside: 'globalThis.mcp = server;' }],
   ['needs the single shared server', { after: `process.on('SIGHUP', () => (globalThis.mcp = server));` }],
   [

@@ -79,7 +79,10 @@ test.each([
   ['may not be safe to run twice', { inside: `await fetch('https://shop.example/open', { method: 'POST' });` }],
   ['may not be safe to run twice', { top: `import Redis from 'ioredis';`, inside: 'const redis = new Redis();' }],
   ['may not be safe to run twice', { top: 'let builds = 0;', inside: 'builds++;' }],
-  ['may not be safe to run twice', { top: 'let log;', inside: `if (!log) { try { log = fs.openSync('log', 'w'); } catch {} }` }],
+  [
+    'may not be safe to run twice',
+    { top: 'let log;', inside: `if (!log) { try { log = fs.openSync('log', 'w'); } catch {} }` },
+  ],
   [
     'caches the first server',
     { top: 'let tool;', inside: `if (!tool) { try { tool = server.tool('x', () => say('x')); } catch {} }` },
