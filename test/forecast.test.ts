@@ -89,6 +89,31 @@ test('a forecast changes no file, and points at its code before and after the ru
   expect(after['src/index.js']).not.toMatch(/createMcpHandler|mcp-migrate-manual/);
 });
 
+test('a shared server on HTTP+SSE is told that its path leaves no room for the new route', async () => {
+  const withServer = (server: string) => ({
+    'package.json': MANIFEST,
+    'src/index.js': `import express from 'express';
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
+import { SSEServerTransport } from '@modelcontextprotocol/sdk/server/sse.js';
+const createServer = () => new McpServer({ name: 'shop', version: '1.0.0' });
+const shared = createServer();
+setInterval(() => shared.sendToolListChanged(), 1000);
+const [app, streams] = [express(), new Map()];
+app.post('/mcp', (req, res) => streams.get(req.query.sessionId).handlePostMessage(req, res));
+app.get('/mcp', async (req, res) => {
+  const transport = new SSEServerTransport('/mcp', res);
+  streams.set(transport.sessionId, transport);
+  await ${server}.connect(transport);
+});
+app.listen(3000);
+`,
+  });
+  const routesOf = async (server: string) =>
+    manualIn((await migrate(withServer(server))).plan).filter(({ transform }) => transform === 'sse-host');
+  expect(await routesOf('shared')).toMatchObject([{ reason: 'no-route', line: 10, isForecast: true }]);
+  expect(placesOf(await routesOf('createServer()'))).toEqual(['src/index.js:10 sse-host/no-route']);
+});
+
 test('a finding that is skipped or ignored is not foretold', async () => {
   const { plan } = await migrate(shop(KEEPS_V1), { skip: ['cors'], ignore: ['src/probe.js'] });
   expect(manualIn(plan).map(({ reason }) => reason)).toEqual(['private-member', 'unknown-effect']);

@@ -17,9 +17,15 @@ const TIDYING: Reason = {
   message: 'This removes imports that the other changes left unused, or only changes the layout.',
 };
 
+/** A few of an edit's words, such as `const`, are in any hunk. */
+const MOST = 0.75;
+
 const addedWordsOf = memoize(({ lines }: Hunk) => new Set(lines.filter((line) => line[0] === '+').flatMap(wordsIn)));
 
-const adds = (hunk: Hunk, words: readonly string[]): boolean => words.some((word) => addedWordsOf(hunk).has(word));
+const shareAddedBy = (hunk: Hunk, words: readonly string[]): number =>
+  words.filter((word) => addedWordsOf(hunk).has(word)).length / words.length;
+
+const adds = (hunk: Hunk, words: readonly string[]): boolean => shareAddedBy(hunk, words) > 0;
 
 const hunksAt = (hunks: readonly Hunk[], { first, last }: Pick<Lines, 'first' | 'last'>): Hunk[] =>
   hunks.slice(
@@ -58,8 +64,10 @@ class Causes {
       finding.transform === 'imports' && file === finding.file && first <= finding.line && finding.line <= last;
     return [...groupBy(touches, ({ hunk }) => hunk)].flatMap(([hunk, found]) => {
       const words = found.flatMap(({ edit }) => edit.words);
-      if (words.length === 0 || adds(hunk, words) || found.some(({ edit }) => isAtImport(edit))) return hunk;
-      return found[0]!.edit.file === finding.file ? this.atNewPlaceOf(finding).filter((to) => adds(to, words)) : [];
+      if (words.length === 0 || found.some(({ edit }) => isAtImport(edit))) return hunk;
+      const [moved] = found[0]!.edit.file === finding.file ? this.atNewPlaceOf(finding) : [];
+      const hasMoved = moved && shareAddedBy(hunk, words) < MOST && shareAddedBy(moved, words) >= MOST;
+      return hasMoved ? moved : adds(hunk, words) ? hunk : [];
     });
   }
 

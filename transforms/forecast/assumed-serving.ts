@@ -8,6 +8,7 @@ import { connectionsOf, isStdioTransport, type Connection } from '../../src/mcp/
 import type { Migration, Settings } from '../../src/mcp/settings.js';
 import { clearHostsOf, stateOfEveryTool } from '../http/facts/barriers.js';
 import { frontsOf, hostsOf, type Host } from '../http/facts/endpoints.js';
+import { forecastRoutes, sseHost } from '../http/handler/sse-host.js';
 import { hostsServing, servedHostsOf } from '../http/host/facts/served-hosts.js';
 import { forecastOpening, httpSessions } from '../http/sessions/http-sessions.js';
 import { handshakeBlockersOf } from '../lifecycle/facts/blockers.js';
@@ -63,6 +64,11 @@ const assumedOpenings: Migration = {
   run: (project, settings) => blockedHostsOf(programOf(project), settings).flatMap(openingOf),
 };
 
+const assumedRoutes: Migration = {
+  ...sseHost,
+  run: (project, settings) => blockedHostsOf(programOf(project), settings).flatMap(forecastRoutes),
+};
+
 const assumedHosts: Migration = {
   id: 'assumed-hosts',
   messages: {},
@@ -83,7 +89,7 @@ export function assumingServed(stages: readonly Stage<Settings>[]): Stage<Settin
   return stages.map((stage, index) => {
     if (index !== serving) return index < serving ? stage : [assumedHosts, ...stage];
     return stage.flatMap((transform) =>
-      transform === serveStdio ? [transform, assumedPlans, assumedOpenings] : transform,
+      transform === serveStdio ? [transform, assumedPlans, assumedOpenings, assumedRoutes] : transform,
     );
   });
 }

@@ -112,6 +112,13 @@ function pathCodeFor({ route, path: old, isPrefixed }: Gate, path: string): stri
   return isPrefixed ? text.slice(0, -old.length - 1) + path + text.at(-1)! : quoted(styleAt(written), path);
 }
 
+/** Why `sseHost` will find no place for a route, once nothing keeps the host on the old protocol. */
+export const forecastRoutes = (host: Host): Observation[] =>
+  frontsOf(host).flatMap((endpoint) => {
+    const site = endpoint.kind === 'sse' && endpoint.connections.length > 0 ? siteFor(host, endpoint) : undefined;
+    return typeof site === 'string' ? manual(endpoint.made, MESSAGES['no-route'](site)) : [];
+  });
+
 export const sseHost: Migration = {
   id: 'sse-host',
   after: ['http-sessions'],
