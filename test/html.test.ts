@@ -79,7 +79,7 @@ test('a fix that a later one undoes explains nothing, and one that adds to anoth
   const beside = async (title: string, added: string) =>
     (await reasonsBeside(title, added)).map(({ transform }) => transform);
   expect(await beside('auth/declines-error-subclass', 'const mcpHandler')).toEqual(['http-host']);
-  expect(await beside('frameworks/hono', 'const mcpHandler')).toEqual(['http-host', 'listen-streams']);
+  expect(await beside('frameworks/hono', 'const mcpHandler')).toEqual(['frameworks', 'http-host', 'listen-streams']);
 });
 
 describe.runIf(executablePath)('in Chromium', () => {

@@ -59,7 +59,7 @@ export const MESSAGES = defineMessages({
     "The SDK's `createMcpHandler` now builds a server for each request, at the same path and behind the same guards.",
   upgraded: (range: string) =>
     `\`${MCP_HANDLER}\` is now at ${range}, which serves old and new clients. The route keeps its path.`,
-  transport: `The SDK's \`${WEB_TRANSPORT}\` replaces the transport of \`${HONO_MCP}\`, which needs SDK v1.`,
+  transport: `The SDK now serves this route itself, because the transport of \`${HONO_MCP}\` needs SDK v1.`,
 
   // What to know or to do once the server has moved.
   'error-handler': `This error handler no longer sees malformed requests. \`${HONO_MCP}\` threw an error for those, and the SDK's transport answers them itself.`,

@@ -42,8 +42,7 @@ const UNSUPPORTED: Readonly<Record<TaskUse['kind'], (node: ts.Node) => string>> 
     '`mcp-migrate` cannot move the task store in these options. It can move an `InMemoryTaskStore` or a `TaskStore` of your own, if you write it in the options of an `McpServer` that calls `registerToolTask`. On a low-level `Server`, remove `taskStore` and answer `tasks/*` with `setRequestHandler`.',
   handler: (node) =>
     `\`mcp-migrate\` cannot move this handler of ${excerpt(node)}. It can move your own \`tasks/*\` handlers on a low-level \`Server\` that also handles \`tools/call\` and has no \`taskStore\` option.`,
-  import: () =>
-    '`mcp-migrate` cannot move this import, because no tool uses it through `registerToolTask`. Remove it, or copy what you need into your project.',
+  import: () => '`mcp-migrate` cannot move this import. Remove it, or copy what you need into your project.',
 };
 
 const MESSAGES = defineMessages({
@@ -55,8 +54,9 @@ const MESSAGES = defineMessages({
     "This tool runs only as a task of the old protocol, so new clients cannot call it. Set `taskSupport` to `'optional'`, and return the result directly when the request has no `params.task`.",
   asks: (request: ts.Node) =>
     `This task calls \`${keyOf(request)}\`, which cannot reach a new client, and now reaches an old client directly instead of through \`tasks/result\`. Take the answer as an argument of the tool, or move the task to the SDK's \`TasksExtension\` and use \`requireInput\`.`,
-  'in-test':
-    'This test uses or mocks `experimental.tasks`, which SDK v2 does not have. Have a fake server provide `registerTool`, and have a client send `tasks/get` and the other task requests with `request()`.',
+  'in-test': (isBlocked: boolean) =>
+    'This test uses or mocks `experimental.tasks`, which SDK v2 does not have. Have a fake server provide `registerTool`, and have a client send `tasks/get` and the other task requests with `request()`.' +
+    (isBlocked ? ' Do that once the server has moved to SDK v2.' : ''),
   'not-mechanical': ({ node, kind }: TaskUse) =>
     `SDK v2 has no built-in tasks, and ${UNSUPPORTED[kind](node)} To serve tasks only to new clients, remove this code, migrate, and use \`TasksExtension\` from \`@modelcontextprotocol/server/ext/tasks\`.`,
 });
@@ -136,7 +136,11 @@ function keepHandlers(
 }
 
 /** Names each file that needs work. Imports only follow from the code that uses them, so one speaks for its file. */
-function notMechanical({ project }: Program, unsupported: readonly TaskUse[], all: readonly TaskUse[]): Observation[] {
+function reportUnsupported(
+  { project }: Program,
+  unsupported: readonly TaskUse[],
+  all: readonly TaskUse[],
+): Observation[] {
   const inCode = unsupported.filter(({ kind }) => kind !== 'import');
   const movableStores = all.flatMap(({ move }) => (typeof move === 'object' && 'store' in move ? move.made : []));
   const covered = new Set([...inCode.map(({ node }) => node), ...movableStores].map(fileOf));
@@ -157,8 +161,8 @@ function compilingFix(read: ts.Node): Fix {
     : [];
 }
 
-const inTestFindings = (uses: readonly ts.Node[]): Observation[] =>
-  [...groupBy(uses, fileOf).values()].map(([node]) => manual(node!, MESSAGES['in-test']()));
+const inTestFindings = (uses: readonly ts.Node[], isBlocked = false): Observation[] =>
+  [...groupBy(uses, fileOf).values()].map(([node]) => manual(node!, MESSAGES['in-test'](isBlocked)));
 
 const isNeverCalled = (program: Program, call: ts.Node): boolean =>
   !ts.isSourceFile(ownerOf(call)) && isUnused(program, ownerOf(call));
@@ -183,10 +187,13 @@ function migrate(program: Program, uses: readonly TaskUse[]): Observation[] {
   const lacksStore = setUps.length === 0 && !tools.every(({ call }) => isNeverCalled(program, call));
   if (unclear.length > 0 || handlers.length > 0 || tools.length === 0 || lacksStore)
     return own.length === 0
-      ? notMechanical(program, [], inTests)
+      ? reportUnsupported(program, [], inTests)
       : [
-          ...notMechanical(program, unclear.length > 0 ? unclear : own, own),
-          ...inTestFindings(inTests.map(({ node }) => node)),
+          ...reportUnsupported(program, unclear.length > 0 ? unclear : own, own),
+          ...inTestFindings(
+            inTests.map(({ node }) => node),
+            true,
+          ),
         ];
   const testing = [
     ...inTests.flatMap(({ node, kind }) => (kind === 'import' ? [] : node)),
