@@ -175,10 +175,25 @@ if (!process.env.SENTRY_KEY) console.error('No reports');`),
   expect(text).toContain("const SERVER_ENV = { SHOP_KEY: 'placeholder', SHOP_URL: 'https://example.invalid' };");
 });
 
-test('a service that the start waits for rules a test out, unless its failure is passed over', async () => {
+test('a variable is found behind a schema', async () => {
+  const { text } = await added(
+    startingWith(`import { z } from 'zod';
+const schema = z.object({ SHOP_URL: z.string(), SHOP_MOOD: z.string().optional() }).refine((all) => all.SHOP_API_TOKEN);
+const env = schema.parse(process.env);
+if (!env.SHOP_ID) throw new Error('Set SHOP_ID.');`),
+  );
+  expect(text.match(/SHOP_\w+/g)).toEqual(['SHOP_API_TOKEN', 'SHOP_ID', 'SHOP_URL']);
+});
+
+test('a service or a file that the start needs rules a test out, unless its failure is passed over', async () => {
   const reasonsWith = async (code: string) => (await added(startingWith(code))).findings.map(({ reason }) => reason);
   const pool = "import { pool } from 'pg';\n";
   expect(await reasonsWith(`${pool}await pool.connect();`)).toEqual(['cannot-start']);
+  const inBackground = '(async () => { try { await pool.connect(); } catch { process.exit(1); } })();';
+  expect(await reasonsWith(pool + inBackground)).toEqual(['cannot-start']);
+  const home = "import fs from 'node:fs';\nimport os from 'node:os';\nconst file = `${os.homedir()}/.shop`;\n";
+  expect(await reasonsWith(`${home}fs.readFileSync(file);`)).toEqual(['cannot-start']);
+  expect(await reasonsWith(`${home}if (fs.existsSync(file)) fs.readFileSync(file);`)).toEqual(['added']);
   expect(await reasonsWith(`${pool}try { await pool.connect(); } catch {}`)).toEqual(['added']);
 });
 

@@ -7,7 +7,7 @@ import { basename, isTypeScript, relative } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { NO_PRODUCT, fileRunBy, mainStartOf, otherStartsOf } from '../../src/engine/scripts.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
-import { fileOf, keyOf, literalText, methodCall, ownerOf, valueUnder } from '../../src/engine/syntax/nodes.js';
+import { bodyOf, fileOf, keyOf, literalText, methodCall, ownerOf, valueUnder } from '../../src/engine/syntax/nodes.js';
 import { nodesOf, nodesOfAll } from '../../src/engine/syntax/parse.js';
 import { shown, type Package } from '../../src/engine/workspace.js';
 import { entryPointsIn, leadsTo, transportsOf, type ServerProgram } from '../../src/mcp/entry-points/entry-points.js';
@@ -118,10 +118,11 @@ function portOf(
 
 function withNeeds(program: Program, server: Server, steps: readonly ts.Node[]): Server | Message {
   const { project } = program;
-  const { variables, argument, service } = startUpOf(program, server.sources, steps);
+  const { variables, argument, service, homeFile } = startUpOf(program, server.sources, steps);
   const entry = shown(project, server.entry);
   if (argument) return MESSAGES['cannot-start'](entry, `${placeOf(project, argument)} requires an argument`);
   if (service) return MESSAGES['cannot-start'](entry, `${placeOf(project, service)} waits for another service`);
+  if (homeFile) return MESSAGES['cannot-start'](entry, `${placeOf(project, homeFile)} needs a file in the home folder`);
   const isSet = (name: string): boolean => name in server.env || name.endsWith('PORT');
   const placeholders = unique([...server.placeholders, ...variables.filter((name) => !isSet(name))]);
   const env = { ...Object.fromEntries(placeholders.map((name) => [name, placeholderFor(name)])), ...server.env };
@@ -139,6 +140,7 @@ function serverOn(program: Program, found: ServerProgram, transport: 'stdio' | '
   );
   if (!hasLegacyTransport && calls.every(({ call }) => REFUSES_LEGACY.test(call.getText())))
     return MESSAGES['modern-only'](entry);
+  const factories = calls.flatMap(({ served }) => program.flow.functionsOf(served)).flatMap((fn) => bodyOf(fn) ?? []);
   const steps = calls.flatMap(({ call }) => leadsTo(program, call)).filter(isLoaded);
   const server = {
     entry: found.file,
@@ -147,7 +149,7 @@ function serverOn(program: Program, found: ServerProgram, transport: 'stdio' | '
     endpoint: undefined,
     ...switchFor(found, transport, steps),
   };
-  if (transport === 'stdio') return withNeeds(program, server, steps);
+  if (transport === 'stdio') return withNeeds(program, server, [...steps, ...factories]);
 
   if (portsIn(sources).length === 0) return MESSAGES['no-entry']();
   const port = portOf(program, found, sources);
@@ -162,7 +164,7 @@ function serverOn(program: Program, found: ServerProgram, transport: 'stdio' | '
   const startSteps = steps.filter(
     (step) => ts.isSourceFile(ownerOf(step)) || portsIn(sources).some((at) => ownerOf(at) === ownerOf(step)),
   );
-  return withNeeds(program, { ...server, placeholders, endpoint }, startSteps);
+  return withNeeds(program, { ...server, placeholders, endpoint }, [...startSteps, ...factories]);
 }
 
 /** A server with no SDK serves both eras through the helper that translates its stdin. */

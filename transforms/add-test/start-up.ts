@@ -1,5 +1,5 @@
 // What a program needs from outside before it serves: variables, arguments, a service, credentials.
-import { ingredientsOf, textPartsOf } from '../../src/analysis/ingredients.js';
+import { ingredientsOf, operandsOf, textPartsOf } from '../../src/analysis/ingredients.js';
 import { literalsOf } from '../../src/analysis/sources.js';
 import { closure, unique } from '../../src/engine/collections.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -29,11 +29,15 @@ export interface StartUp {
   argument: ts.Node | undefined;
   /** Where it waits for another service. */
   service: ts.Node | undefined;
+  /** Where it reads a file from the user's home folder. */
+  homeFile: ts.Node | undefined;
 }
 
 export const CREDENTIAL = /(KEY|TOKEN|SECRET|PASSWORD)$/;
 const SETTING_NAME = /(KEY|TOKEN|SECRET|PASS(WORD)?|USER(NAME)?|EMAIL|_ID|UR[LI]|HOST|DOMAIN|ORG|ENDPOINT|ACCOUNT)$/;
 const OF_TEST_RUNS = /^(NODE_ENV|CI|VITEST|JEST_WORKER_ID)$/;
+const VARIABLE_NAME = /^[A-Z][A-Z\d]*_[A-Z\d_]+$/;
+const READS_FILE = /^(readFile|readJson|access|stat)(Sync)?$/;
 const CONNECTS = /^(\$?connect|authenticate|ping|query|getConnection|login)$/;
 const DEMANDS_ARGUMENT = /^(requiredOption\(|demandOption\(|argument\(['"`]<|command\(['"`]\$0<)/;
 
@@ -44,10 +48,25 @@ export function placeholderFor(variable: string): string {
   return variable.endsWith('EMAIL') ? 'test@example.invalid' : PLACEHOLDER;
 }
 
+const isExit = (node: ts.Node): boolean => isAccess(node) && /^process\.exit(Code)?$/.test(node.getText());
+
 const stops = (node: ts.Node): boolean =>
-  descendants(node, true).some(
-    (inner) => ts.isThrowStatement(inner) || (isAccess(inner) && /^process\.exit(Code)?$/.test(inner.getText())),
-  );
+  descendants(node, true).some((inner) => ts.isThrowStatement(inner) || isExit(inner));
+
+/** Whether the process ends if this fails, also when nothing waits for it. */
+function exitsOnFailure(program: Program, node: ts.Node): boolean {
+  const handler = ancestorsInFunction(node).find(ts.isTryStatement)?.catchClause;
+  const handling = handler ? descendants(handler, true) : [];
+  return [...handling, ...calleesOf(program, handling).flatMap(eagerNodesOf)].some(isExit);
+}
+
+/** The values that have to be there for this one to be. */
+function neededPartsOf(node: ts.Node): readonly ts.Node[] {
+  if (ts.isCallExpression(node) && node.expression.getText() === 'Boolean') return node.arguments;
+  if (squeezed(node).startsWith('!!') && ts.isPrefixUnaryExpression(node))
+    return [(node.operand as ts.PrefixUnaryExpression).operand];
+  return conjunctsOf(node).length > 1 ? conjunctsOf(node) : textPartsOf(node);
+}
 
 /** The values that a condition finds missing. Of `!a && !b`, one is enough. */
 function missingIn(condition: ts.Node): ts.Node[] {
@@ -74,8 +93,11 @@ function variablesReadBy(program: Program, node: ts.Node): string[] {
   return names.map(({ text }) => text).filter((name) => SETTING_NAME.test(name));
 }
 
-/** `process.env.KEY!`, a field of a zod schema with no default, or a name in a list of required variables. */
+/** `process.env.KEY!`, a field that a zod schema demands, or a name in a list of required variables. */
 function declaredAsRequired(node: ts.Node): string[] {
+  const refinement = /^(refine|superRefine)$/.test(methodCall(node)?.name ?? '') && methodCall(node)!.call.arguments[0];
+  if (refinement)
+    return descendants(refinement).flatMap((read) => /^[A-Z_]*API_(KEY|TOKEN)$/.exec(keyOf(read) ?? '')?.[0] ?? []);
   if (ts.isNonNullExpression(node) || ts.isAsExpression(node))
     return [variableOf(node.expression) ?? ''].filter((name) => SETTING_NAME.test(name));
   if (!ts.isPropertyAssignment(node) && !ts.isVariableDeclaration(node)) return [];
@@ -88,7 +110,7 @@ function declaredAsRequired(node: ts.Node): string[] {
     : /^z\.(string|url|email)\((?!.*\.(optional|default|catch|nullish)\()/.test(squeezed(initializer))
       ? [keyOf(node) ?? '']
       : [];
-  return names.filter((key) => /^[A-Z][A-Z\d]*_[A-Z\d_]+$/.test(key) && node.getSourceFile().text.includes('env'));
+  return names.filter((key) => VARIABLE_NAME.test(key) && node.getSourceFile().text.includes('env'));
 }
 
 /** Whether it runs whenever its function does, and its failure is not passed over. */
@@ -107,6 +129,17 @@ function waitsForService(program: Program, node: ts.Node): boolean {
   const method = methodCall(node);
   if (!method) return node.expression.getText() === 'fetch';
   return CONNECTS.test(method.name) && program.withRole(method.receiver, 'mcp-server', 'server').length === 0;
+}
+
+const isInHomeFolder = (program: Program, path: ts.Node): boolean =>
+  ingredientsOf(program, [path], operandsOf).some(
+    (part) => /^(\w+\.)?homedir$/.test(part.getText()) || variableOf(part) === 'HOME',
+  );
+
+function readsHomeFile(program: Program, node: ts.Node): boolean {
+  if (!ts.isCallExpression(node) || !node.arguments[0]) return false;
+  const name = keyOf(node.expression) ?? node.expression.getText();
+  return READS_FILE.test(name) && isInHomeFolder(program, node.arguments[0]);
 }
 
 function demandsArgument(node: ts.Node): boolean {
@@ -132,9 +165,11 @@ const lettersOf = (name: string): string => name.toLowerCase().replaceAll('_', '
 
 function checksAmong(program: Program, nodes: readonly ts.Node[]): Check[] {
   const credentials = unique(nodes.flatMap((node) => variableOf(node) ?? [])).filter((name) => CREDENTIAL.test(name));
-  // A parser of options hides the flow from `API_KEY` to `options.apiKey`.
+  // A parser hides the flow from `API_KEY` to `env.API_KEY` or `options.apiKey`.
   const namedLike = (value: ts.Node): string[] => {
-    const name = lettersOf(keyOf(value) ?? value.getText());
+    const key = keyOf(value) ?? value.getText();
+    if (isAccess(value) && VARIABLE_NAME.test(key) && SETTING_NAME.test(key)) return [key];
+    const name = lettersOf(key);
     return credentials.filter((variable) => name.length > 'token'.length && lettersOf(variable).endsWith(name));
   };
   return nodes
@@ -142,7 +177,7 @@ function checksAmong(program: Program, nodes: readonly ts.Node[]): Check[] {
     .filter(({ thenStatement: then }) => stops(then) || /\.error\([^]*\breturn\b/.test(then.getText()))
     .flatMap((guard) =>
       missingIn(guard.expression).flatMap((value): Check[] => {
-        const parts = ingredientsOf(program, [value], textPartsOf);
+        const parts = ingredientsOf(program, [value], neededPartsOf);
         if (parts.some((part) => ts.isStringLiteralLike(part) && isDefault(part))) return [];
         const read = parts.flatMap((part) => variablesReadBy(program, part));
         const variables = read.length > 0 ? read : namedLike(value);
@@ -156,7 +191,7 @@ function checksAmong(program: Program, nodes: readonly ts.Node[]): Check[] {
 const precedesReturns = (node: ts.Node): boolean =>
   !eagerNodesOf(ownerOf(node)).some((other) => ts.isReturnStatement(other) && other.end <= node.pos);
 
-/** `steps` are the calls that lead to the transport. */
+/** `steps` are the calls that lead to the transport, and the bodies of the factories that it is given. */
 export function startUpOf(program: Program, sources: readonly ts.SourceFile[], steps: readonly ts.Node[]): StartUp {
   const starts = unique([...sources, ...steps.map(ownerOf)]);
   const reachedThrough = (isFollowed: (call: ts.Node) => boolean): ts.Node[] =>
@@ -183,6 +218,9 @@ export function startUpOf(program: Program, sources: readonly ts.SourceFile[], s
     argument:
       checks.find(({ guard, isOfArgument }) => isOfArgument && isCertain(guard))?.guard ??
       [...inCertainCode].find((node) => demandsArgument(node) && isOfMainCommand(node)),
-    service: awaited.find((node) => waitsForService(program, node) && isUnavoidable(node)),
+    service:
+      awaited.find((node) => waitsForService(program, node) && isUnavoidable(node)) ??
+      [...inCertainCode].find((node) => waitsForService(program, node) && exitsOnFailure(program, node)),
+    homeFile: [...inCertainCode].find((node) => readsHomeFile(program, node) && isSure(node)),
   };
 }
