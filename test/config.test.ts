@@ -21,7 +21,6 @@ describe('the file', () => {
   test('may have comments, trailing commas, CRLF and a byte-order mark', () => {
     const text = '\uFEFF// Ours\r\n{\r\n\t"$schema": "x", /* why */ "legacy": "Drop",\r\n\t"skip": ["CORS",],\r\n}\r\n';
     expect(readConfig(path.join(createProject({ [NAME]: text }), NAME))).toEqual({ legacy: 'drop', skip: ['cors'] });
-    expect(parseConfig('// Nothing yet\n', NAME)).toEqual({});
   });
 
   test.each([
@@ -36,6 +35,7 @@ describe('the file', () => {
     ['{ "only": [] }', '"only" is empty'],
     ['{ "title": "a", "title": "b" }', ':1:17: "title" is set twice.'],
     ['{ "title": "a"\r\n "branch": "b" }', ':2:2: This is not valid JSON (comma expected).'],
+    ['', 'must hold one JSON object'],
     ['[]', 'must hold one JSON object'],
     ['['.repeat(100_000), 'is nested too deeply'],
   ])('is refused with the place of its fault (%#)', (text, message) => {

@@ -78,10 +78,10 @@ export function parseConfig(text: string, label: string): Config {
     const cause = printParseErrorCode(errors[0].error).replace(/\B[A-Z]/g, ' $&');
     throw errorAt(errors[0].offset, `This is not valid JSON (${cause.toLowerCase()}).`);
   }
-  if (root && root.type !== 'object') throw errorAt(root.offset, 'The file must hold one JSON object.');
+  if (root?.type !== 'object') throw errorAt(root?.offset ?? 0, 'The file must hold one JSON object.');
 
   const values = new Map<string, unknown>();
-  for (const { offset, children } of root?.children ?? []) {
+  for (const { offset, children } of root.children!) {
     const [{ value: key }, value] = children as [Node & { value: string }, Node];
     if (!Object.hasOwn(KEYS, key)) throw errorAt(offset, whyUnknown(key));
     if (values.has(key)) throw errorAt(offset, `"${key}" is set twice. Delete one of the two.`);
