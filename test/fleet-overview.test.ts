@@ -68,7 +68,7 @@ test('the overview counts servers in other languages apart from repositories wit
     { repo: 'acme/site', status: 'no-server', outputs: {} },
     { repo: 'acme/api', status: 'no-server', otherServers: [{ language: 'Go', file: 'go.mod' }], outputs: {} },
   ];
-  expect(repos.map(detailOf)).toEqual(['', 'It has a server in Go (go.mod).']);
+  expect(repos.map((result) => detailOf(result))).toEqual(['', 'It has a server in Go (go.mod).']);
   expect([headlineOfLanguages(fleetOf(repos.slice(0, 1))), headlineOfLanguages(fleetOf(repos))]).toEqual([
     undefined,
     '1 repository has a server in another language, which mcp-migrate cannot migrate: 1 in Go.',

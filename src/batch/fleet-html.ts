@@ -64,7 +64,7 @@ export function formatFleetHtml(fleet: Fleet): string {
     markup`<header><h1>${FLEET_TITLE}</h1><p>${headlineOfFleet(fleet)} ${headlineOfLanguages(fleet)} ${headlineOfProposals(fleet)}</p></header>
 <main>
 ${chartOf(fleet)}
-${blockers.length > 0 && markup`<section><h2>Commonest blockers</h2><ol id="blockers">${ranking}</ol></section>`}
+${blockers.length > 0 && markup`<section><h2>Most common blockers</h2><ol id="blockers">${ranking}</ol></section>`}
 <section><h2>Repositories <small>The worst first. The boxes above filter them.</small></h2>
 <table><thead><tr><th>Repository</th><th>Status</th><th>Details</th><th>Links</th></tr></thead><tbody>
 ${rows}</tbody></table></section>

@@ -19,7 +19,7 @@ import type { Fleet, RepoResult } from './results.js';
 const MAX_BYTES = 1024 * 1024;
 
 function lineOf(result: RepoResult): string {
-  const [detail, link] = [detailOf(result), linkOf(result.pullRequest)];
+  const [detail, link] = [detailOf(result, { quotesPaths: true }), linkOf(result.pullRequest)];
   const brief = result.outputs.brief ? ` [Brief](${result.outputs.brief})` : '';
   return `- ${code(result.repo)}${detail && `: ${inline(detail)}`}${brief}${link ? ` <${link}>` : ''}`;
 }
@@ -39,7 +39,7 @@ function render(fleet: Fleet, maxItems: number): string {
     `**${headlineOfFleet(fleet)}**`,
     inline(headlineOfLanguages(fleet) ?? ''),
     headlineOfProposals(fleet),
-    blockers && `### Commonest blockers\n\n${blockers}`,
+    blockers && `### Most common blockers\n\n${blockers}`,
     ...present.map((status) => {
       const members = fleet.repos.filter((result) => result.status === status);
       const isOpen = status === 'failed' || status === 'manual';

@@ -51,25 +51,26 @@ export function headlineOfProposals({ repos }: Fleet): string | undefined {
 const MAX_NAMED_BLOCKERS = 3;
 
 /** Kinds that have the same words are named once. */
-function sentenceOf(opening: string, blockers: readonly Blocker[]): string | undefined {
+function sentenceOf(opening: string, blockers: readonly Blocker[], quote: string): string | undefined {
   const named = [...groupBy(blockers, wordsFor)].map(([words, [first]]) =>
-    first!.place ? `${words} (${first!.place.file}:${first!.place.line})` : words,
+    first!.place ? `${words} (${quote}${first!.place.file}:${first!.place.line}${quote})` : words,
   );
   const rest = named.length > MAX_NAMED_BLOCKERS ? [`and ${named.length - MAX_NAMED_BLOCKERS} more`] : [];
   return named.length > 0 ? `${opening}: ${[...named.slice(0, MAX_NAMED_BLOCKERS), ...rest].join('; ')}.` : undefined;
 }
 
 /** One sentence or a few, which may quote code. */
-export function detailOf(result: RepoResult): string {
+export function detailOf(result: RepoResult, { quotesPaths = false } = {}): string {
+  const quote = quotesPaths ? '`' : '';
   const { cause, files = 0, findings, blockers = [], otherServers = [], pullRequest } = result;
   const byTurn = groupBy(blockers, ({ forecast }) => (forecast ? 'later' : 'now'));
   return [
     cause,
     files > 0 && `${count(files, 'file')} to change.`,
     findings?.review && `${findings.review} to review.`,
-    sentenceOf('Blocked', byTurn.get('now') ?? []),
-    sentenceOf('After that', byTurn.get('later') ?? []),
-    ...otherServers.map(({ language, file }) => `It has a server in ${language} (${file}).`),
+    sentenceOf('Blocked', byTurn.get('now') ?? [], quote),
+    sentenceOf('After that', byTurn.get('later') ?? [], quote),
+    ...otherServers.map(({ language, file }) => `It has a server in ${language} (${quote}${file}${quote}).`),
     pullRequest?.state !== 'not-needed' && pullRequest?.message,
   ]
     .filter(Boolean)

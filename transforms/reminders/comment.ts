@@ -19,9 +19,10 @@ export interface Reminder {
 }
 
 /** A message may quote a comment with which users speak to us. Inside this one it must not count as theirs. */
-const disarmed = (message: string): string => message.replace(/(?:\/\/|\/\*+)\s*(?=mcp-migrate)/gi, '');
+const disarmed = (message: string): string =>
+  message.replace(/`\/\/ (?=mcp-migrate)/g, 'the comment `').replace(/(?:\/\/|\/\*+)\s*(?=mcp-migrate)/gi, '');
 
-const restored = (message: string): string => message.replace(/`(?=mcp-migrate(?::|-ignore))/g, '`// ');
+const restored = (message: string): string => message.replace(/the comment `(?=mcp-migrate(?::|-ignore))/g, '`// ');
 
 /** No line starts within quoted code, which may hold a directive such as `@ts-ignore`. */
 function wrapped(message: string, width: number): string[] {
