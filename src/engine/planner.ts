@@ -25,7 +25,8 @@ export interface Selection {
 
 type Edited = Pick<Lines, 'words' | 'isImport'> & { from: Pin; to: Pin };
 
-type Noted = Pick<Finding, 'transform' | 'reason' | 'level' | 'message' | 'blocks' | 'isForecast' | 'checkedBy'> & {
+type Noted = Pick<Finding, 'transform' | 'reason' | 'level' | 'message' | 'checkedBy'> & {
+  blocks: Observation['blocks'];
   pin: Pin;
   edited: Edited[];
   stillApplies: Observation['stillApplies'];
@@ -184,7 +185,7 @@ class Attempt<Settings> {
       reason,
       level,
       message,
-      ...(blocks && { blocks }),
+      blocks,
       stillApplies,
       finalMessage,
       pin,
@@ -239,9 +240,14 @@ function ignoreMatcher(workspace: Workspace, { ignore = [], ignoreFrom = '.' }: 
   };
 }
 
-const toFinding = (draft: Draft, { pin, edited, stillApplies: _, finalMessage, ...said }: Noted): Finding => ({
-  ...said,
+const toFinding = (draft: Draft, { pin, edited, finalMessage, blocks, checkedBy, ...noted }: Noted): Finding => ({
+  transform: noted.transform,
+  reason: noted.reason,
+  level: noted.level,
+  message: noted.message,
   ...finalMessage?.(draft.project),
+  ...(blocks && { blocks }),
+  ...(checkedBy && { checkedBy }),
   file: shown(draft.project, pin.file),
   ...draft.originalPosition(pin),
   migrated: draft.currentPosition(pin),
