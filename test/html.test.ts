@@ -75,6 +75,18 @@ test('an import is explained by where it ends up', async () => {
   expect(said.find((message) => message.includes('bearerAuth.js'))).toContain('`@modelcontextprotocol/express`');
 });
 
+test('a renamed export is explained as that, away from its import', async () => {
+  const { plan } = await migrate({
+    'package.json': fixture('auth/bearer').input['package.json'],
+    'src/fail.js': `import { McpError } from '@modelcontextprotocol/sdk/types.js';${'\n'.repeat(12)}export const fail = () => new McpError(1, 'No');\n`,
+  });
+  const hunks = hunksOf(plan.files.find((file) => file.path === 'src/fail.js'));
+  expect(hunks.map(hunkReasonsOf(plan))).toMatchObject([
+    [{ reason: 'import' }],
+    [{ reason: 'renamed', message: expect.stringContaining('`ProtocolError`') }],
+  ]);
+});
+
 test('a fix that a later one undoes explains nothing, and one that adds to another is beside it', async () => {
   const beside = async (title: string, added: string) =>
     (await reasonsBeside(title, added)).map(({ transform }) => transform);

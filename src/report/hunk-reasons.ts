@@ -90,10 +90,20 @@ class Causes {
   }
 }
 
+/** Away from the import itself, a moved import shows only as a new name. */
+function asShownIn(hunk: Hunk, finding: Finding): Reason {
+  const { transform, reason, level, line, edits } = finding;
+  if (transform !== 'imports' || !['import', 'unused'].includes(reason)) return finding;
+  if (hunksAt([hunk], { first: line, last: line }).length > 0) return finding;
+  const names = unique(edits.flatMap((edit) => (edit.isImport ? [] : edit.words))).filter((name) => adds(hunk, [name]));
+  const message = `SDK v2 has new names for what this code uses: ${names.map((name) => `\`${name}\``).join(', ')}.`;
+  return names.length > 0 ? { level, transform, reason: 'renamed', message } : finding;
+}
+
 export function hunkReasonsOf(plan: Plan): (hunk: Hunk) => Reason[] {
   const { fixes, imports } = new Causes(plan);
   return (hunk) => {
-    const own = [...(fixes.get(hunk) ?? [])];
+    const own = Array.from(fixes.get(hunk) ?? [], (finding) => asShownIn(hunk, finding));
     const needed = [...groupBy(imports.get(hunk) ?? [], ({ finding }) => finding.transform)].map(
       ([transform, alike]): Reason => {
         const names = unique(alike.map(({ name }) => `\`${name}\``)).join(', ');
