@@ -1,13 +1,13 @@
 // The commands of a brief that show when a job, or the whole migration, is done.
 import { join, quote } from 'shlex';
 import { unique } from '../engine/collections.js';
-import type { Plan, ProjectCommand } from '../engine/plan.js';
+import type { Finding, Plan, ProjectCheck, ProjectCommand } from '../engine/plan.js';
 import { commandFor, trialCommandFor } from './command-line.js';
-import type { Finding, Job } from './jobs.js';
+import type { Job } from './jobs.js';
 import { code, fenced, inline } from './markdown-text.js';
 import { describeStep, type Outcome } from './outcome.js';
 
-const PROJECT_CHECKS = {
+const PROJECT_CHECKS: Record<ProjectCheck, { condition: string; commands: ProjectCommand['name'][] }> = {
   install: { condition: 'the install succeeds', commands: ['install'] },
   build: { condition: "the project's build passes", commands: ['build', 'typecheck'] },
   lint: { condition: "the project's linter passes", commands: ['lint'] },
@@ -19,7 +19,7 @@ export const shell = (...commands: string[]): string => fenced(commands.join('\n
 const lineOf = ({ dir, words }: ProjectCommand): string =>
   dir === '.' ? join(words) : `(cd ${quote(`./${dir}`)} && ${join(words)})`;
 
-const projectCommandsOf = ({ commands = [] }: Plan, names: readonly string[]): string[] =>
+const projectCommandsOf = ({ commands = [] }: Plan, names: readonly ProjectCommand['name'][]): string[] =>
   commands.filter(({ name }) => names.includes(name)).map(lineOf);
 
 /** `--verify` compares the migrated code with the original, so it has nothing to try once the migration is written. */

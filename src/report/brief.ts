@@ -2,11 +2,11 @@
 import { groupBy, unique } from '../engine/collections.js';
 import { VERSION } from '../engine/own-package.js';
 import { basename, relative } from '../engine/paths.js';
-import type { Plan } from '../engine/plan.js';
+import type { Finding, Plan } from '../engine/plan.js';
 import { checkOf, lastCommandsOf, migrationCommandsOf, shell } from './brief-checks.js';
 import { commandFor } from './command-line.js';
 import { excerptOf } from './excerpt.js';
-import { jobsOf, type Finding, type Job } from './jobs.js';
+import { jobsOf, type Job } from './jobs.js';
 import { code, fenced, inline } from './markdown-text.js';
 import { headlineOf, installCommandsOf, routineChangesOf, type Outcome } from './outcome.js';
 import type { ProposalState } from './proposal.js';

@@ -1,15 +1,9 @@
 // The manual findings as jobs, in the order in which to do them.
 import { groupBy, unique } from '../engine/collections.js';
-import type { Finding as Found, Plan } from '../engine/plan.js';
+import type { Finding, Plan } from '../engine/plan.js';
 import { listEntries } from './manual.js';
 import { exampleOf, nameOfReason, type Example } from './reasons.js';
 import { atLevel } from './text.js';
-
-export type Finding = Found & {
-  blocks?: 'sdk' | 'protocol';
-  isForecast?: true;
-  checkedBy?: 'tests' | 'build' | 'lint' | 'install';
-};
 
 /** The findings that one kind of change settles. */
 export interface Job {
@@ -37,7 +31,7 @@ const stageOf = (finding: Finding): number => STAGES.findLastIndex((matches) => 
 export function jobsOf(plan: Plan): Job[] {
   const ids = listEntries().map(({ id }) => id);
   const ordered = atLevel(plan, 'manual').sort(
-    (a: Finding, b: Finding) =>
+    (a, b) =>
       Number(a.isForecast ?? false) - Number(b.isForecast ?? false) ||
       stageOf(a) - stageOf(b) ||
       ids.indexOf(a.transform) - ids.indexOf(b.transform),
