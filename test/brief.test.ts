@@ -80,10 +80,13 @@ describe('the brief', () => {
     const excerptAt = (line: number, length: number) => {
       const text = ['a();', '', 'function f() {', ...Array(length).fill('  b();'), '}', '', 'c();'].join('\r\n');
       const plan = { files: [], unchangedFiles: [{ path: 'a.js', text }] };
-      return excerptOf(plan, { file: 'a.js', migrated: { line } })?.match(/\d+/g).map(Number);
+      return excerptOf(plan, { file: 'a.js', migrated: { line, column: 1 } })
+        ?.match(/\d+/g)
+        .map(Number);
     };
     expect(excerptAt(7, 6)).toEqual([3, 4, 5, 6, 7, 8, 9, 10]);
     expect(excerptAt(20, 40)).toEqual([18, 19, 20, 21, 22]);
+    expect(excerptAt(1, 40)).toHaveLength(24);
     expect(excerptAt(99, 1)).toBeUndefined();
   });
 
@@ -103,6 +106,24 @@ describe('the brief', () => {
       ['serve-stdio/old-protocol', 1],
       ['type-check/new-error', 1],
     ]);
+  });
+
+  test('runs the migration between the jobs that block it and those that come up afterwards', async () => {
+    const plan = await planOf('session-state/in-variables');
+    const blocker = { ...plan.findings[0], transform: 'v1-only', reason: 'patched-sdk', blocks: 'sdk' };
+    const findings = [{ ...plan.findings[0], isForecast: true }, blocker];
+    expect(formatReport({ ...plan, files: [], findings }, 'brief').match(/^## (Job|Run).*/gm)).toEqual([
+      '## Job 1: `v1-only/patched-sdk`',
+      '## Run the migration',
+      '## Job 2: `session-state/held`',
+    ]);
+  });
+
+  test("names the project's tests for a job that --check cannot see afterwards", async () => {
+    const { input } = fixture('tasks/declines-question-and-test');
+    const manifest = JSON.stringify({ ...JSON.parse(input['package.json']), scripts: { test: 'vitest run' } });
+    const brief = formatReport((await migrate({ ...input, 'package.json': manifest })).plan, 'brief');
+    expect(brief).toMatch(/Done when\*\* the project's tests pass.*\n\n```sh\nnpm run test\nmcp-migrate --check\n/);
   });
 
   test("sends the reader to a pull request's branch only if the changes are on it", async () => {

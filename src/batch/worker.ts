@@ -25,7 +25,8 @@ function saveOutputs(dir: string, { plan, outcome, lockfileOutput }: CheckoutMig
   const save = (kind: OutputKind, text: string): void => fs.writeFileSync(path.join(dir, OUTPUT_FILES[kind]), text);
   if (plan.files.length > 0) save('patch', formatReport(plan, 'diff', outcome));
   for (const format of ['json', 'markdown', 'html'] as const) save(format, formatReport(plan, format, outcome));
-  if (plan.verdict === 'manual') save('brief', formatReport(plan, 'brief', outcome));
+  // Its reader may start from the base branch, since it is not known yet whether the commits get pushed.
+  if (plan.verdict === 'manual') save('brief', formatReport(plan, 'brief', { ...outcome, isWritten: false }));
   if (lockfileOutput !== '') save('log', `${lockfileOutput}\n`);
 }
 

@@ -20,6 +20,7 @@ const RULES = [
   'Change only what a job asks for. `mcp-migrate` rewrites the imports, the registrations and the serving code itself.',
   'Each example shows the kind of change. Adapt it to the names and the behaviour of this project.',
   'Add a `// mcp-migrate` comment only where a job offers one, and only once you have checked that what it claims is true. Put it above the line that is marked with `>`.',
+  'Delete a `// mcp-migrate-manual` comment only once its job is done.',
   'If you choose a flag that a job offers, add it to every `mcp-migrate` command below.',
   '`--check` exits with status 1 until the whole migration is done. For a single job, go by the findings that it lists.',
 ];
@@ -58,7 +59,7 @@ function preparation(plan: Plan, outcome: Outcome): string[] {
     ...(isOnBranch ? [`Check out the branch ${code(proposal.branch)}.`] : []),
     ...(isPending
       ? [
-          'Apply the migration first, because the line numbers and the code below are those of the migrated files. It exits with status 1 while jobs remain.',
+          'Apply the migration first, because the line numbers and the code below are those of the migrated files. It changes nothing if it has been applied already, and exits with status 1 while jobs remain.',
           shell(commandFor(invocation)),
         ]
       : []),

@@ -37,11 +37,12 @@ export function excerptOf({ files, unchangedFiles = [] }: Plan, { file, migrated
       .split(/\r?\n/) ?? [];
   const at = migrated.line - 1;
   if (!text || at >= lines.length) return undefined;
-  const [first, last] = rangeAround(lines, at);
+  const isAboutFile = at === 0 && migrated.column === 1;
+  const [first, last] = isAboutFile ? [0, MAX_LINES - 1] : rangeAround(lines, at);
   return lines
     .slice(first, last + 1)
     .map((line, index) => {
-      const number = String(first + index + 1).padStart(String(last + 1).length);
+      const number = String(first + index + 1).padStart(String(Math.min(last + 1, lines.length)).length);
       const shown = line.length > MAX_WIDTH ? `${line.slice(0, MAX_WIDTH)}...` : line;
       return `${first + index === at ? '>' : ' '} ${number} | ${shown}`.trimEnd();
     })
