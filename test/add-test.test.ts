@@ -155,7 +155,7 @@ test('a member of a monorepo is tested from the top', async () => {
   const top = '{ "workspaces": ["apps/*"], "scripts": { "test": "vitest" } }';
   expect(await added({ 'package.json': top, ...Object.fromEntries(member) })).toMatchObject({
     file: 'apps/shop/test/protocol-eras.test.js',
-    text: expect.stringContaining("cwd: 'apps/shop'"),
+    text: expect.stringContaining("SERVER_DIR = fileURLToPath(new URL('..', import.meta.url))"),
   });
 });
 
@@ -175,14 +175,15 @@ if (!process.env.SENTRY_KEY) console.error('No reports');`),
   expect(text).toContain("const SERVER_ENV = { SHOP_KEY: 'placeholder', SHOP_URL: 'https://example.invalid' };");
 });
 
-test('a variable is found behind a schema', async () => {
+test('a variable is found behind a schema, or in an error', async () => {
   const { text } = await added(
     startingWith(`import { z } from 'zod';
 const schema = z.object({ SHOP_URL: z.string(), SHOP_MOOD: z.string().optional() }).refine((all) => all.SHOP_API_TOKEN);
 const env = schema.parse(process.env);
-if (!env.SHOP_ID) throw new Error('Set SHOP_ID.');`),
+if (!env.SHOP_ID) throw new Error('Set SHOP_ID.');
+if (!isSet(env)) throw new Error('SHOP_KEY or SHOP_SECRET is required.');`),
   );
-  expect(text.match(/SHOP_\w+/g)).toEqual(['SHOP_API_TOKEN', 'SHOP_ID', 'SHOP_URL']);
+  expect(text.match(/SHOP_\w+/g)).toEqual(['SHOP_API_TOKEN', 'SHOP_ID', 'SHOP_KEY', 'SHOP_URL']);
 });
 
 test('a service or a file that the start needs rules a test out, unless its failure is passed over', async () => {

@@ -5,7 +5,7 @@ import { DataFiles } from '../../src/engine/data-edits.js';
 import { lineEndingOf, type Edit } from '../../src/engine/edits.js';
 import type { Message } from '../../src/engine/messages.js';
 import { packageManagerOf } from '../../src/engine/package-manager.js';
-import { basename, isCode, isTypeScript, join, relative } from '../../src/engine/paths.js';
+import { basename, dirname, isCode, isTypeScript, join, relative } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
 import { NO_PRODUCT, scriptOf } from '../../src/engine/scripts.js';
 import { printed } from '../../src/engine/style/prettier.js';
@@ -71,12 +71,19 @@ function manifestEdits(
   return files.edits();
 }
 
-function planOf(owner: Package, runner: Runner, server: Server, launch: Launch, manager: string): TestPlan {
+/** Vitest runs a member's tests from the member's folder or from the top of the monorepo. */
+function folderFor(owner: Package, { name, home }: Runner, file: string): TestPlan['cwd'] {
+  if (name === 'vitest' && owner.dir !== owner.installRoot)
+    return { fromTest: relative(dirname(file), owner.dir) || '.', isModule: owner.manifest['type'] === 'module' };
+  return home === owner ? undefined : { fromRunner: relative(home.dir, owner.dir) };
+}
+
+function planOf(owner: Package, cwd: TestPlan['cwd'], server: Server, launch: Launch, manager: string): TestPlan {
   const { args, env, endpoint, sources } = server;
   return {
     args: [...(launch.loadsTsx ? ['--import', 'tsx'] : []), relative(owner.dir, launch.file), ...args],
     env,
-    cwd: relative(runner.home.dir, owner.dir) || undefined,
+    cwd,
     buildCommand: launch.builds ? `${manager} run build` : undefined,
     endpoint,
     lists: listsOf(server),
@@ -114,7 +121,10 @@ async function testFor(project: Project, owner: Package, server: Server): Promis
 
   const { file } = placement;
   const { name: manager } = await packageManagerOf(owner.dir);
-  const code = textOfTest(dialectOf(project, owner, runner, placement), planOf(owner, runner, server, launch, manager));
+  const code = textOfTest(
+    dialectOf(project, owner, runner, placement),
+    planOf(owner, folderFor(owner, runner, file), server, launch, manager),
+  );
   const text = await inStyleOf(project, server.entry, file, runner, code);
   const message = MESSAGES.added({
     file: shown(project, file),

@@ -50,14 +50,18 @@ export function placeholderFor(variable: string): string {
 
 const isExit = (node: ts.Node): boolean => isAccess(node) && /^process\.exit(Code)?$/.test(node.getText());
 
-const stops = (node: ts.Node): boolean =>
-  descendants(node, true).some((inner) => ts.isThrowStatement(inner) || isExit(inner));
+function exits(program: Program, node: ts.Node): boolean {
+  const inner = descendants(node, true);
+  return [...inner, ...calleesOf(program, inner).flatMap(eagerNodesOf)].some(isExit);
+}
+
+const stops = (program: Program, node: ts.Node): boolean =>
+  descendants(node, true).some(ts.isThrowStatement) || exits(program, node);
 
 /** Whether the process ends if this fails, also when nothing waits for it. */
 function exitsOnFailure(program: Program, node: ts.Node): boolean {
   const handler = ancestorsInFunction(node).find(ts.isTryStatement)?.catchClause;
-  const handling = handler ? descendants(handler, true) : [];
-  return [...handling, ...calleesOf(program, handling).flatMap(eagerNodesOf)].some(isExit);
+  return handler !== undefined && exits(program, handler);
 }
 
 /** The values that have to be there for this one to be. */
@@ -93,8 +97,12 @@ function variablesReadBy(program: Program, node: ts.Node): string[] {
   return names.map(({ text }) => text).filter((name) => SETTING_NAME.test(name));
 }
 
-/** `process.env.KEY!`, a field that a zod schema demands, or a name in a list of required variables. */
+/** `process.env.KEY!`, a field that a zod schema demands, or a name that a list or an error calls required. */
 function declaredAsRequired(node: ts.Node): string[] {
+  if (ts.isThrowStatement(node) && /\b(required|must be (set|provided))\b/.test(node.getText()))
+    return (node.getText().match(/\b[A-Z][A-Z\d]*_[A-Z\d_]+\b/g) ?? [])
+      .filter((name) => CREDENTIAL.test(name))
+      .slice(0, 1);
   const refinement = /^(refine|superRefine)$/.test(methodCall(node)?.name ?? '') && methodCall(node)!.call.arguments[0];
   if (refinement)
     return descendants(refinement).flatMap((read) => /^[A-Z_]*API_(KEY|TOKEN)$/.exec(keyOf(read) ?? '')?.[0] ?? []);
@@ -114,14 +122,14 @@ function declaredAsRequired(node: ts.Node): string[] {
 }
 
 /** Whether it runs whenever its function does, and its failure is not passed over. */
-const isUnavoidable = (node: ts.Node): boolean =>
+const isUnavoidable = (program: Program, node: ts.Node): boolean =>
   ancestorsInFunction(node).every(
     (outer) =>
       !ts.isIfStatement(outer) &&
       !ts.isConditionalExpression(outer) &&
       !ts.isCaseClause(outer) &&
       !ts.isCatchClause(outer) &&
-      !(ts.isTryStatement(outer) && outer.catchClause && !stops(outer.catchClause)),
+      !(ts.isTryStatement(outer) && outer.catchClause && !stops(program, outer.catchClause)),
   );
 
 function waitsForService(program: Program, node: ts.Node): boolean {
@@ -174,7 +182,7 @@ function checksAmong(program: Program, nodes: readonly ts.Node[]): Check[] {
   };
   return nodes
     .filter(ts.isIfStatement)
-    .filter(({ thenStatement: then }) => stops(then) || /\.error\([^]*\breturn\b/.test(then.getText()))
+    .filter(({ thenStatement: then }) => stops(program, then) || /\.error\([^]*\breturn\b/.test(then.getText()))
     .flatMap((guard) =>
       missingIn(guard.expression).flatMap((value): Check[] => {
         const parts = ingredientsOf(program, [value], neededPartsOf);
@@ -199,7 +207,7 @@ export function startUpOf(program: Program, sources: readonly ts.SourceFile[], s
       eagerNodesOf,
     );
   const isSure = (node: ts.Node): boolean =>
-    isUnavoidable(node) && (starts.includes(ownerOf(node)) || precedesReturns(node));
+    isUnavoidable(program, node) && (starts.includes(ownerOf(node)) || precedesReturns(node));
   const possible = reachedThrough(() => true);
   const inCertainCode = new Set(reachedThrough(isSure));
   const isCertain = (node: ts.Node): boolean => inCertainCode.has(node) && isSure(node);
@@ -209,7 +217,7 @@ export function startUpOf(program: Program, sources: readonly ts.SourceFile[], s
 
   const checks = checksAmong(program, possible);
   const isOfMainCommand = (node: ts.Node): boolean => !/\.command\(['"`]\w/.test(squeezed(node));
-  const awaited = reachedThrough((call) => isAwaited(call) && isUnavoidable(call));
+  const awaited = reachedThrough((call) => isAwaited(call) && isUnavoidable(program, call));
   return {
     variables: unique([
       ...checks.flatMap(({ guard, variables }) => neededAt(guard, variables)),
@@ -219,7 +227,7 @@ export function startUpOf(program: Program, sources: readonly ts.SourceFile[], s
       checks.find(({ guard, isOfArgument }) => isOfArgument && isCertain(guard))?.guard ??
       [...inCertainCode].find((node) => demandsArgument(node) && isOfMainCommand(node)),
     service:
-      awaited.find((node) => waitsForService(program, node) && isUnavoidable(node)) ??
+      awaited.find((node) => waitsForService(program, node) && isUnavoidable(program, node)) ??
       [...inCertainCode].find((node) => waitsForService(program, node) && exitsOnFailure(program, node)),
     homeFile: [...inCertainCode].find((node) => readsHomeFile(program, node) && isSure(node)),
   };

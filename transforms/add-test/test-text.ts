@@ -19,8 +19,8 @@ export interface Dialect {
 export interface TestPlan {
   args: string[];
   env: Record<string, string>;
-  /** Set if the runner runs in another folder than the package's. */
-  cwd: string | undefined;
+  /** The package's folder, where the runner may run in another. */
+  cwd: { fromRunner: string } | { fromTest: string; isModule: boolean } | undefined;
   buildCommand: string | undefined;
   endpoint: Endpoint | undefined;
   lists: ListName[];
@@ -48,7 +48,7 @@ function functionHead({ types }: Dialect, name: string, parameters: Record<strin
 const typeFrom = ({ types }: Dialect, module: string, name: string): string =>
   types === 'jsdoc' ? `import('${module}').${name}` : name;
 
-function importsOf(dialect: Dialect, { endpoint, buildCommand, lists, comparesSchemas }: TestPlan): string {
+function importsOf(dialect: Dialect, { endpoint, cwd, buildCommand, lists, comparesSchemas }: TestPlan): string {
   const { runner, types, modules, testFunction, hasSuite, hasGlobals } = dialect;
   const named = (module: string, ...wanted: unknown[]): string => {
     const names = wanted.filter(
@@ -69,8 +69,10 @@ function importsOf(dialect: Dialect, { endpoint, buildCommand, lists, comparesSc
     named('node:child_process', buildCommand && 'execSync', isHttp && 'spawn', isHttp && 'type ChildProcess'),
     named('node:events', isHttp && 'once'),
     named('node:net', isHttp && 'connect', picksPort && 'createServer', picksPort && 'type AddressInfo'),
+    when(cwd && 'isModule' in cwd && !cwd.isModule, whole('node:path', 'path')),
     when(runner === 'node:test', named(runner, hasSuite && 'describe', testFunction)),
     named('node:timers/promises', isHttp && 'setTimeout'),
+    named('node:url', cwd && 'isModule' in cwd && cwd.isModule && 'fileURLToPath'),
     when(runner === 'jest' && !hasGlobals, named('@jest/globals', hasSuite && 'describe', 'expect', testFunction)),
     named(
       CLIENT,
@@ -86,9 +88,16 @@ function importsOf(dialect: Dialect, { endpoint, buildCommand, lists, comparesSc
   ].join('');
 }
 
-function settingsOf({ args, env, buildCommand }: TestPlan): string {
+function folderOf(cwd: NonNullable<TestPlan['cwd']>): string {
+  if ('fromRunner' in cwd) return literal(cwd.fromRunner);
+  return cwd.isModule
+    ? `fileURLToPath(new URL(${literal(cwd.fromTest)}, import.meta.url))`
+    : `path.join(__dirname, ${literal(cwd.fromTest)})`;
+}
+
+function settingsOf({ args, env, cwd, buildCommand }: TestPlan): string {
   return `// How the server is started. It does not inherit your environment.
-const SERVER_ARGS = ${literal(args)};
+${cwd ? `const SERVER_DIR = ${folderOf(cwd)};\n` : ''}const SERVER_ARGS = ${literal(args)};
 const SERVER_ENV = ${literal(env).replace(/"([A-Z_a-z]\w*)":/g, '$1:')};
 const TIMEOUT_MS = ${buildCommand ? '300_000' : '60_000'};`;
 }
@@ -108,7 +117,7 @@ function listingOf(dialect: Dialect, { endpoint, cwd, lists, comparesSchemas }: 
   );
   const transport = endpoint
     ? `new StreamableHTTPClientTransport(url${headers})`
-    : `new StdioClientTransport({ command: process.execPath, args: SERVER_ARGS, env: SERVER_ENV${when(cwd, `, cwd: ${literal(cwd)}`)} })`;
+    : `new StdioClientTransport({ command: process.execPath, args: SERVER_ARGS, env: SERVER_ENV${when(cwd, `, cwd: SERVER_DIR`)} })`;
   const parameters = { ...(endpoint && { url: 'URL' }), mode: typeFrom(dialect, CLIENT, 'VersionNegotiationMode') };
   const requests = lists.map(
     (list) => `const { ${list} } = await client.list${list[0]!.toUpperCase()}${list.slice(1)}();`,
@@ -159,7 +168,7 @@ function assertionsOf({ runner }: Dialect, [list]: readonly ListName[]): string 
 }
 
 function bodyOf(dialect: Dialect, { endpoint, cwd, buildCommand, lists }: TestPlan): string {
-  const build = when(buildCommand, `execSync(${literal(buildCommand)}${when(cwd, `, { cwd: ${literal(cwd)} }`)});\n`);
+  const build = when(buildCommand, `execSync(${literal(buildCommand)}${when(cwd, `, { cwd: SERVER_DIR }`)});\n`);
   const url = when(endpoint, 'url, ');
   const comparison = `const legacy = await connectAndList(${url}'legacy');
 const modern = await connectAndList(${url}{ pin: '${REVISION}' });
@@ -171,7 +180,7 @@ ${assertionsOf(dialect, lists)}`;
   const portArgs = flag?.endsWith('=') ? `\`${flag}\${String(port)}\`` : `${literal(flag)}, String(port)`;
   return `${build}const port = ${'fixed' in port ? port.fixed : 'await findFreePort()'};
 const server = spawn(process.execPath, ${flag ? `[...SERVER_ARGS, ${portArgs}]` : 'SERVER_ARGS'}, {
-${when(cwd, `cwd: ${literal(cwd)},\n`)}env: { ...getDefaultEnvironment(), ...SERVER_ENV${'variable' in port ? `, ${port.variable}: String(port)` : ''} },
+${when(cwd, `cwd: SERVER_DIR,\n`)}env: { ...getDefaultEnvironment(), ...SERVER_ENV${'variable' in port ? `, ${port.variable}: String(port)` : ''} },
 stdio: ['pipe', 'ignore', 'inherit'],
 timeout: TIMEOUT_MS,
 });
