@@ -192,7 +192,7 @@ test('a service or a file that the start needs rules a test out, unless its fail
   expect(await reasonsWith(`${pool}await pool.connect();`)).toEqual(['cannot-start']);
   const inBackground = '(async () => { try { await pool.connect(); } catch { process.exit(1); } })();';
   expect(await reasonsWith(pool + inBackground)).toEqual(['cannot-start']);
-  const home = "import fs from 'node:fs';\nimport os from 'node:os';\nconst file = `${os.homedir()}/.shop`;\n";
+  const home = "import fs from 'node:fs';\nimport { homedir } from 'node:os';\nconst file = `${homedir()}/.shop`;\n";
   expect(await reasonsWith(`${home}fs.readFileSync(file);`)).toEqual(['cannot-start']);
   expect(await reasonsWith(`${home}if (fs.existsSync(file)) fs.readFileSync(file);`)).toEqual(['added']);
   expect(await reasonsWith(`${pool}try { await pool.connect(); } catch {}`)).toEqual(['added']);

@@ -10,7 +10,7 @@ import type { Project } from '../../src/engine/project.js';
 import { NO_PRODUCT, scriptOf } from '../../src/engine/scripts.js';
 import { printed } from '../../src/engine/style/prettier.js';
 import { styleOf } from '../../src/engine/syntax/style.js';
-import { manual, review, type Observation } from '../../src/engine/transform.js';
+import { manual, review, type Observation, type Place } from '../../src/engine/transform.js';
 import { shown, type Package } from '../../src/engine/workspace.js';
 import { CLIENT } from '../../src/mcp/sdk/routes.js';
 import { mayServeMcp } from '../../src/mcp/sdk/uses-mcp.js';
@@ -107,8 +107,9 @@ function inStyleOf(project: Project, entry: string, file: string, runner: Runner
   });
 }
 
-const declined = (owner: Package, why: Message): Observation =>
-  review({ file: join(owner.dir, 'package.json'), offset: 0 }, why);
+const manifestOf = ({ dir }: Package): Place => ({ file: join(dir, 'package.json'), offset: 0 });
+
+const declined = (owner: Package, why: Message): Observation => review(manifestOf(owner), why);
 
 async function testFor(project: Project, owner: Package, server: Server): Promise<Observation> {
   const runner = runnerOf(project, owner);
@@ -134,7 +135,7 @@ async function testFor(project: Project, owner: Package, server: Server): Promis
     placeholders: server.placeholders,
   });
   const fix = [{ file, start: 0, end: 0, text }, ...manifestEdits(project, owner, runner, launch, placement)];
-  return review({ file, offset: 0 }, message, fix);
+  return review(manifestOf(owner), message, fix);
 }
 
 async function testsFor(project: Project, owners: readonly Package[]): Promise<Observation[]> {

@@ -141,7 +141,7 @@ function waitsForService(program: Program, node: ts.Node): boolean {
 
 const isInHomeFolder = (program: Program, path: ts.Node): boolean =>
   ingredientsOf(program, [path], operandsOf).some(
-    (part) => /^(\w+\.)?homedir$/.test(part.getText()) || variableOf(part) === 'HOME',
+    (part) => /^(\w+\.)?homedir\(\)$/.test(part.getText()) || variableOf(part) === 'HOME',
   );
 
 function readsHomeFile(program: Program, node: ts.Node): boolean {
