@@ -39,7 +39,6 @@ const FAILURES = [
   ['shuffles', {}, ['tool-order'], 'another order'],
   ['needs-discover', {}, ['no-session'], 'as a first request'],
   ['mints-session', HTTP, ['no-session'], 'carries `Mcp-Session-Id`'],
-  ['checks-session', HTTP, ['no-session'], 'stale'],
   ['one-at-a-time', HTTP, ['no-session'], 'overlapping'],
   ['ignores-mcp-method', HTTP, ['header-errors'], '`Mcp-Method` differs'],
   ['ignores-mcp-name', HTTP, ['header-errors'], '`Mcp-Name` differs'],
@@ -63,6 +62,7 @@ const FAILURES = [
 ] as const;
 
 const WARNINGS = [
+  ['checks-session', HTTP, ['no-session']],
   ['nameless', HTTP, ['discover']],
   ['zero-ttl', HTTP, ['cache-fields']],
   ['public', guardedBy('authorization'), ['cache-fields']],

@@ -25,6 +25,8 @@ export interface CallEdge {
   holders: ts.Node[];
   /** Whether each parameter gets the argument that is written in its position. */
   passesArguments: boolean;
+  /** Known once a walk has taken it. */
+  isThroughParameter: boolean | undefined;
 }
 
 const NO_EDGES: readonly CallEdge[] = [];
@@ -53,6 +55,7 @@ const edgesOfCall = memoize((program: Analysed) =>
           (isCalled || ts.isConstructorDeclaration(callee)) &&
           callbacks.length === 0 &&
           !given.some(ts.isSpreadElement),
+        isThroughParameter: undefined,
       };
     });
   }),
@@ -126,6 +129,15 @@ const passedOnlyOf = memoize((program: Analysed) => {
     );
 });
 
+function slotFor(program: Analysed, holder: ts.Node, fn: ts.Node, key?: string): Slot | undefined {
+  const slot = slotOf(holder, key);
+  return slot && passedOnlyOf(program)(slot).has(fn) ? slot : undefined;
+}
+
+/** Whether the callee comes from the callers. An edge belongs to one program, and many walks take it. */
+const isThroughParameter = (program: Analysed, edge: CallEdge): boolean =>
+  (edge.isThroughParameter ??= edge.holders.some((holder) => slotFor(program, holder, edge.callee)));
+
 /** Follows the calls of one piece of code. It holds a callback back until a call in that code passes it. */
 export class CallWalk {
   private readonly callsOf = new Map<ts.Node, Set<ts.Node>>();
@@ -156,7 +168,7 @@ export class CallWalk {
   /** Whether the code takes this edge, as far as is known now. */
   follow(edge: CallEdge): boolean {
     if (!this.startsInTest && this.program.inTest(edge.callee)) return false;
-    if (edge.holders.some((holder) => this.slotFor(holder, edge.callee))) this.throughParameters.push(edge);
+    if (isThroughParameter(this.program, edge)) this.throughParameters.push(edge);
     return this.take(edge);
   }
 
@@ -173,19 +185,13 @@ export class CallWalk {
     }
   }
 
-  private take({ call, callee, holders, passesArguments }: CallEdge): boolean {
-    const sources =
-      holders.length > 0 ? holders.flatMap((holder) => this.sourcesOf(holder, callee, new Set())) : [call];
-    if (sources.length === 0) return false;
-    if (sources.some((source) => source !== callee)) this.createdElsewhere.add(callee);
+  private take({ call, callee, holders, passesArguments, isThroughParameter: isPassed }: CallEdge): boolean {
+    const sources = isPassed ? holders.flatMap((holder) => this.sourcesOf(holder, callee, new Set())) : holders;
+    if (isPassed && sources.length === 0) return false;
+    if (sources.length === 0 || sources.some((source) => source !== callee)) this.createdElsewhere.add(callee);
     if (passesArguments) getOrCreate(this.callsOf, callee, () => new Set()).add(call);
     else this.calledElsewhere.add(callee);
     return true;
-  }
-
-  private slotFor(holder: ts.Node, fn: ts.Node, key?: string): Slot | undefined {
-    const slot = slotOf(holder, key);
-    return slot && passedOnlyOf(this.program)(slot).has(fn) ? slot : undefined;
   }
 
   /** Whether a parameter holds only what the followed calls passed, where this name reads it. */
@@ -200,7 +206,7 @@ export class CallWalk {
     const written = key ? valueUnder(holder, key) : undefined;
     if (written && holds(this.program, written, fn) && !hasSpreadOf(this.program, holder, key!, fn))
       return this.sourcesOf(unwrap(written), fn, seen);
-    const slot = this.slotFor(holder, fn, key);
+    const slot = slotFor(this.program, holder, fn, key);
     if (!slot || !this.isFollowed(holder, slot.parameter)) return [holder];
     if (seen.has(holder)) return [];
     seen.add(holder);

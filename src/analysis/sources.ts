@@ -1,4 +1,5 @@
 // Where a value was written down, followed back through variables, parameters and members.
+import { closure, getOrCreate } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { contains, isAccess, isAssignment, isWritten, unwrap, type Invocation } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
@@ -20,6 +21,26 @@ export function feedersAndWholeOf(program: Analysed, cell: Cell): Cell[] {
   const feeders = feedersOf(program, cell);
   if (node && isAccess(node)) return [...feeders, program.flow.cell(node.expression)];
   return node && ts.isBindingElement(node) ? [...feeders, program.flow.cell(node.parent)] : feeders;
+}
+
+export interface Feeding {
+  /** All the cells behind some ends. */
+  cells: Set<Cell>;
+  /** Those of them that one feeds directly. */
+  cellsAfter: (cell: Cell) => readonly Cell[];
+  /** And those that it feeds by any path. */
+  fedBy: (cell: Cell) => Set<Cell>;
+}
+
+export function feedingOf(ends: readonly Cell[], cellsBefore: (cell: Cell) => readonly Cell[]): Feeding {
+  const fed = new Map<Cell, Cell[]>();
+  const cells = closure(ends, (cell) => {
+    const feeders = cellsBefore(cell);
+    for (const feeder of feeders) getOrCreate(fed, feeder, () => []).push(cell);
+    return feeders;
+  });
+  const cellsAfter = (cell: Cell): Cell[] => fed.get(cell) ?? [];
+  return { cells, cellsAfter, fedBy: (start) => closure([start], cellsAfter) };
 }
 
 /** The expressions that a value can start from. `isStart` ends the search early. */

@@ -48,11 +48,11 @@ export const writesOf = memoize((program: Analysed): Write[] =>
   program.nodes.flatMap((node) => (program.inTest(node) ? [] : (writeAt(program, node) ?? []))),
 );
 
-const writesByValue = memoize((program: Analysed): Map<Value, Write[]> => {
+/** The writes that may change each value. */
+export const writesByValue = memoize((program: Analysed): Map<Value, Write[]> => {
   const found = new Map<Value, Write[]>();
   for (const write of writesOf(program))
-    for (const value of program.flow.aliasesOf(write.target))
-      if (value.node) getOrCreate(found, value, () => []).push(write);
+    for (const value of program.flow.aliasesOf(write.target)) getOrCreate(found, value, () => []).push(write);
   return found;
 });
 
@@ -76,7 +76,8 @@ export function writesTo(
   const key = access && keyOf(access);
   const changes = program.flow
     .valuesOf(node)
-    .filter((value) => value.kind !== 'modelled' && writesByValue(program).has(value) && (isNew?.(value, key) ?? true))
+    .filter((value) => value.node && value.kind !== 'modelled' && writesByValue(program).has(value))
+    .filter((value) => isNew?.(value, key) ?? true)
     .flatMap((value) => writesByValue(program).get(value)!)
     .filter((write) => key === undefined || write.key === undefined || write.key === key);
   return [...reassignments, ...changes.map(({ site }) => site)];

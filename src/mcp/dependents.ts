@@ -1,6 +1,7 @@
 // Which tools, prompts and resources can run a piece of code.
-import { acceptedStartsOf, constantTextOf, literalsOf, startsOf } from '../analysis/sources.js';
-import { closure, getOrCreate, groupBy, memoize, unique } from '../engine/collections.js';
+import type { Cell } from '../analysis/flow/cells.js';
+import { constantTextOf, feedersOf, literalsOf, startsOf } from '../analysis/sources.js';
+import { closure, getOrCreate, groupBy, memoize, searchFor, unique } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { isAccess, isArgument, isEquality, isInvocation, keyOf } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
@@ -24,6 +25,17 @@ interface Arrival {
 const handlerExpressionsOf = memoize(({ model }: Program) => new Set(model.handlerSites.map(({ handler }) => handler)));
 
 const isParameter = (node: ts.Node): boolean => bindingOf(node)?.declarations.some(ts.isParameter) ?? false;
+
+const isNameOfRequest = (start: ts.Node): boolean =>
+  /^(name|uri)$/.test(keyOf(start) ?? '') && !/\barguments\b|\bargs\b/.test(isAccess(start) ? start.getText() : '');
+
+/** Whether a value may start from something else than the name that a request asks for. */
+const hasOtherStartOf = memoize((program: Program) =>
+  searchFor<Cell>(
+    (cell) => cell.node !== undefined && feedersOf(program, cell).length === 0 && !isNameOfRequest(cell.node),
+    (cell) => feedersOf(program, cell),
+  ),
+);
 
 /** Goes outward from some code: to the function that it is in, to where that is used, and so on. */
 class Climb {
@@ -94,11 +106,8 @@ class Climb {
   }
 
   private isRequestedName(node: ts.Node): boolean {
-    const isName = (start: ts.Node): boolean =>
-      /^(name|uri)$/.test(keyOf(start) ?? '') && !/\barguments\b|\bargs\b/.test(isAccess(start) ? start.getText() : '');
-    return (
-      this.program.withRole(node, 'payload').length > 0 && acceptedStartsOf(this.program, node, isName) !== undefined
-    );
+    const { program } = this;
+    return program.withRole(node, 'payload').length > 0 && !hasOtherStartOf(program)([program.flow.cell(node)]);
   }
 
   /** The names for which a `case`, or the branch of an `if`, runs. */
@@ -232,6 +241,8 @@ export function addDependents(list: Dependents, method: string, names: Iterable<
   list.set(method, names === 'all' || earlier === 'all' ? 'all' : new Set([...earlier, ...names]));
 }
 
+const forksOf = memoize((program: Program) => memoize((use: ts.Node) => new Climb(program).firstForkAbove(use)));
+
 /** The uses in one function share their climb. */
 const climbsOf = memoize((program: Program) =>
   memoize((fork: ts.Node) => {
@@ -243,14 +254,19 @@ const climbsOf = memoize((program: Program) =>
 /** With `byEnding`, a name whose start is a setting is given as `*` and its end, which `refuseNewClients` understands. */
 export function dependentsOf(program: Program, uses: readonly ts.Node[], { byEnding = false } = {}): Dependents {
   const found: Dependents = new Map();
+  // Where all that a climb reaches is refused already, a further use can add nothing.
+  const exhausted = new Set<ts.Node>();
   for (const use of uses) {
-    const { reached, trail } = climbsOf(program)(new Climb(program).firstForkAbove(use));
+    const fork = forksOf(program)(use);
+    if (exhausted.has(fork)) continue;
+    const { reached, trail } = climbsOf(program)(fork);
     const trails = [trail, trailOf([use])];
     const arrivals = reached.map((arrival) => namesAt(program, arrival, trails, byEnding));
     // Code that a handler runs, by a way that cannot be followed back, may be any tool's.
     const entries: [string, string[] | undefined][] =
       arrivals.length > 0 ? arrivals.flatMap((entry) => (entry ? [entry] : [])) : [['tools/call', undefined]];
     for (const [method, names] of entries) addDependents(found, method, names ?? 'all');
+    if (entries.every(([method]) => found.get(method) === 'all')) exhausted.add(fork);
   }
   return found;
 }

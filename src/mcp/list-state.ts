@@ -1,5 +1,5 @@
 // The code that runs each time a list is asked for, and the state that it reads.
-import { closure, getOrCreate, memoize, searchFor, unique } from '../engine/collections.js';
+import { closure, memoize, searchFor, unique } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import {
   contains,
@@ -17,7 +17,7 @@ import { isAsync } from '../analysis/downlevel.js';
 import type { Cell, Value } from '../analysis/flow/cells.js';
 import { assignedBy, objectChangedBy } from '../analysis/local-writes.js';
 import { memosOf, type Memo } from '../analysis/memoization.js';
-import { writesTo, type Write, writesOf } from '../analysis/writes.js';
+import { writesByValue, writesOf, writesTo } from '../analysis/writes.js';
 import { calleesOf, eagerNodesOf, gettersOf } from './call-graph.js';
 import { conditionsOf, originsOf } from './origins.js';
 import type { Program } from './program.js';
@@ -26,13 +26,6 @@ const CONTAINERS = new Set(['object', 'list', 'map', 'instance']);
 
 /** The members of a tool, a prompt or a resource, and of their schemas. */
 const LISTED_KEYS = /^(name|title|description|uri|arguments|annotations|_meta|\w+Schema|properties|required|enum)$/;
-
-const writesByValue = memoize((program: Program): Map<Value, Write[]> => {
-  const found = new Map<Value, Write[]>();
-  for (const write of writesOf(program))
-    for (const value of program.flow.aliasesOf(write.target)) getOrCreate(found, value, () => []).push(write);
-  return found;
-});
 
 /** The function that a node runs in, or its field, which is set for each instance. */
 export const runnerOf = (node: ts.Node): ts.Node =>

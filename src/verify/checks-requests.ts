@@ -34,7 +34,13 @@ export async function checkNoSession(server: Server, method: string): Promise<Re
     expectServed('among overlapping requests', together);
     if (!server.isHttp) continue;
     const stale = await ask(wire, { method, headers: { 'mcp-session-id': 'mcp-migrate-no-such-session' } });
-    expectServed('with a stale `Mcp-Session-Id`', [stale]);
+    // The specification only recommends it, and only for a server that has no old clients to keep sessions for.
+    if (!stale.result)
+      problems.push(
+        warning(
+          `\`${method}\` with a stale \`Mcp-Session-Id\`${server.at(instance)} got ${stale.summary}. New clients do not send that header.`,
+        ),
+      );
     if ([first, stale, ...together].some(({ sessionId }) => sessionId !== undefined))
       problems.push(
         failed(`An answer${server.at(instance)} carries \`Mcp-Session-Id\`, which ${REVISION} has removed.`),

@@ -209,8 +209,15 @@ export class Flow extends PoolingNetwork {
   /** What a write to the expression may change, under each name by which `valuesOf` can give that elsewhere. */
   aliasesOf(target: ts.Node): Value[] {
     const values = this.valuesOf(target);
-    const others = values.flatMap(({ isPool, pool }) => (isPool ? [...pool!.values.held] : (pool?.whole ?? [])));
-    return others.length > 0 ? unique([...values, ...others]) : values;
+    const pools = unique(values.flatMap(({ pool }) => pool ?? []));
+    if (pools.length === 0) return values;
+    const aliases = values.filter(({ pool }) => !pool);
+    for (const pool of pools) {
+      aliases.push(pool.whole);
+      if (values.includes(pool.whole)) pool.values.held.forEach((value) => aliases.push(value));
+      else aliases.push(...values.filter((value) => value.pool === pool));
+    }
+    return aliases;
   }
 
   /** Its values, with all that those values extend or spread. */

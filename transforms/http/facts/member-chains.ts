@@ -1,7 +1,7 @@
 // Where a value that the flow analysis cannot see into came from: the call or the parameter, and the members read since.
 import type { Cell, Value } from '../../../src/analysis/flow/cells.js';
-import { feedersOf } from '../../../src/analysis/sources.js';
-import { closure, getOrCreate, memoize, searchFor } from '../../../src/engine/collections.js';
+import { feedersOf, feedingOf } from '../../../src/analysis/sources.js';
+import { closure, getOrCreate, groupBy, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
@@ -58,14 +58,14 @@ const stepsBackOf = memoize((program: Program) =>
   }),
 );
 
-function chainsFrom(program: Program, start: ts.Node, isFollowed: (cell: Cell) => boolean): MemberChain[] {
+function chainsFrom(program: Program, start: ts.Node): MemberChain[] {
   const stepBack = stepsBackOf(program);
   const chains: MemberChain[] = [];
   const seen = new Map<Cell, Set<ts.Node | undefined>>();
   const pending: [Cell, ts.Node[]][] = [[program.flow.cell(start), []]];
   for (const [cell, steps] of pending) {
     const visits = getOrCreate(seen, cell, () => new Set());
-    if (visits.has(steps[0]) || !isFollowed(cell)) continue;
+    if (visits.has(steps[0])) continue;
     visits.add(steps[0]);
     const { feeders, whole, root } = stepBack(cell);
     if (whole) pending.push([whole, [cell.node!, ...steps].slice(0, MAX_STEPS)]);
@@ -76,7 +76,7 @@ function chainsFrom(program: Program, start: ts.Node, isFollowed: (cell: Cell) =
 }
 
 export const memberChainsOf = memoize((program: Program) =>
-  memoize((start: ts.Node): MemberChain[] => chainsFrom(program, start, () => true)),
+  memoize((start: ts.Node): MemberChain[] => chainsFrom(program, start)),
 );
 
 function cellsBefore(program: Program, cell: Cell): Cell[] {
@@ -84,19 +84,39 @@ function cellsBefore(program: Program, cell: Cell): Cell[] {
   return whole ? [whole, ...feeders] : feeders;
 }
 
-/** Only the chains from some roots, which spares the search most of the program. */
-export function memberChainsFrom(
+/**
+ * The chains from each wanted root to some uses. One value can be behind most of a program, so the search starts from the
+ * roots, and gives a use only one chain of each `kindOf`. Chains of a kind have to stay so when they take the same step.
+ */
+export function chainsToUses(
   program: Program,
+  uses: readonly ts.Node[],
   isWanted: (root: MemberChain['root']) => boolean,
-): (start: ts.Node) => MemberChain[] {
-  const leadsToRoot = searchFor<Cell>(
-    (cell) => {
-      const { root } = stepsBackOf(program)(cell);
-      return root !== undefined && isWanted(root);
-    },
-    (cell) => cellsBefore(program, cell),
-  );
-  return (start) => chainsFrom(program, start, (cell) => leadsToRoot([cell])).filter(({ root }) => isWanted(root));
+  kindOf: (chain: MemberChain) => string,
+): { use: ts.Node; chain: MemberChain }[] {
+  const stepBack = stepsBackOf(program);
+  const usesAt = groupBy(uses, (use) => program.flow.cell(use));
+  const { cells, cellsAfter } = feedingOf([...usesAt.keys()], (cell) => cellsBefore(program, cell));
+  return [...cells].flatMap((start) => {
+    const { root } = stepBack(start);
+    if (!root || !isWanted(root)) return [];
+    const seen = new Map<string, Set<Cell>>();
+    const seenWith = memoize((chain: MemberChain) => getOrCreate(seen, kindOf(chain), () => new Set<Cell>()));
+    const reached: [Cell, MemberChain][] = [];
+    const reach = (cell: Cell, chain: MemberChain): void => {
+      if (seenWith(chain).has(cell)) return;
+      seenWith(chain).add(cell);
+      reached.push([cell, chain]);
+    };
+    reach(start, { root, steps: [] });
+    for (const [cell, chain] of reached)
+      for (const next of cellsAfter(cell)) {
+        const isMember = stepBack(next).whole === cell;
+        if (isMember) reach(next, { root, steps: [...chain.steps, next.node!] });
+        if (!isMember || next.sources.has(cell)) reach(next, chain);
+      }
+    return reached.flatMap(([cell, chain]) => usesAt.get(cell)?.map((use) => ({ use, chain })) ?? []);
+  });
 }
 
 /** The roots of those chains. Without their steps, each cell is visited once. */

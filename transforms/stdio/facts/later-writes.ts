@@ -1,6 +1,7 @@
 // Code that runs after a part of the build, and changes what that part read or made. A second build would differ.
 import type { Value } from '../../../src/analysis/flow/cells.js';
 import { writeAt, writesTo } from '../../../src/analysis/writes.js';
+import { getOrCreate } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
@@ -55,8 +56,6 @@ function ambientAt({ flow }: Program, node: ts.Node): Ambient | undefined {
   return undefined;
 }
 
-const isReassignment = (site: ts.Node): boolean => !isInvocation(site) && !site.getChildren().some(isAccess);
-
 /** Whether an object goes on to other code of the project, which shows for itself what it reads. */
 function isOnlyPassedOn(program: Program, node: ts.Node): boolean {
   const { parent } = outermost(node);
@@ -72,6 +71,8 @@ export class LaterWrites {
   private readonly sites = new Set<ts.Node>();
   /** Those of them that matter at any time. What is built for each HTTP client is meant to see the state of its day. */
   private readonly lastingSites = new Set<ts.Node>();
+  /** The members of each object whose writes are all among the sites. */
+  private readonly noted = new Map<Value, Set<string | undefined>>();
   private readonly ambient: Ambient[] = [];
 
   constructor(
@@ -87,8 +88,14 @@ export class LaterWrites {
       if (!isUseOfBinding(node) && !isAccess(node) && node.kind !== ts.SyntaxKind.ThisKeyword) continue;
       const isOlder =
         build.isOuterVariable(node) || program.flow.valuesOf(node).some((value) => value.node && !build.makes(value));
-      for (const site of isOlder ? writesTo(program, node) : []) {
-        if (!isReassignment(site) && isOnlyPassedOn(program, node)) continue;
+      if (!isOlder) continue;
+      const isNew = (value: Value, key: string | undefined): boolean => {
+        const keys = getOrCreate(this.noted, value, () => new Set());
+        if (keys.has(key) || isOnlyPassedOn(program, node)) return false;
+        if (!build.proven.has(node)) keys.add(key);
+        return true;
+      };
+      for (const site of writesTo(program, node, isNew)) {
         if (!build.proven.has(node)) this.lastingSites.add(site);
         if (!build.proven.has(node) || methodCall(site)?.name !== 'sort') this.sites.add(site);
       }

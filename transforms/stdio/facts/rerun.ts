@@ -3,7 +3,7 @@ import type { Value } from '../../../src/analysis/flow/cells.js';
 import { memoAt, possibleMemoAt, type Memo } from '../../../src/analysis/memoization.js';
 import { isConstant } from '../../../src/analysis/narrowing.js';
 import { writeAt, type Write } from '../../../src/analysis/writes.js';
-import { closure, getOrCreate } from '../../../src/engine/collections.js';
+import { closure, getOrCreate, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
@@ -43,6 +43,15 @@ function sureMemoAt(program: Program, node: ts.Node): Memo | undefined {
 }
 
 const isThis = ({ kind }: ts.Node): boolean => kind === ts.SyntaxKind.ThisKeyword;
+
+/** The project's objects that a write to an expression may change. */
+const objectsOf = memoize((program: Program) =>
+  memoize((target: ts.Node): readonly Value[] =>
+    program.flow
+      .aliasesOf(target)
+      .filter(({ kind, node }) => OBJECTS.includes(kind) && node && !ts.isTypeNode(node) && !program.inTest(node)),
+  ),
+);
 
 export class Rerun {
   /** The code, each part after those that it waits for. The inside of loggers and of filled caches is left out. */
@@ -163,10 +172,8 @@ export class Rerun {
     return getters.filter(({ parent }) => owners.some(({ node }) => node === parent));
   }
 
-  private objectsIn(target: ts.Node): Value[] {
-    return this.program.flow
-      .aliasesOf(target)
-      .filter(({ kind, node }) => OBJECTS.includes(kind) && node && !ts.isTypeNode(node) && !this.program.inTest(node));
+  private objectsIn(target: ts.Node): readonly Value[] {
+    return objectsOf(this.program)(target);
   }
 
   /** An object under construction, or a constant of this code that is given a new one, whatever else the flow analysis finds in it. */
@@ -194,8 +201,8 @@ export class Rerun {
     if (isVariable && this.isOuterVariable(target)) return false;
     if (this.isNewObject(target)) return true;
     const objects = this.objectsIn(target);
-    const values = this.program.flow.aliasesOf(target);
     if (objects.length > 0) return objects.every((value) => this.makes(value));
+    const values = this.program.flow.aliasesOf(target);
     if (values.some((value) => value.kind === 'modelled')) return true;
     // Another package made it, or nothing is known of it: it is as old as the variable that it came from.
     const root = rootOf(target);

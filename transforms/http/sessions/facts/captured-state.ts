@@ -1,6 +1,6 @@
 // Values that a session's set-up makes and no handler writes, and that still differ from one session to the next.
 import type { Value } from '../../../../src/analysis/flow/cells.js';
-import { groupBy } from '../../../../src/engine/collections.js';
+import { groupBy, memoize } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   isAccess,
@@ -49,12 +49,14 @@ function isUnique(program: Program, node: ts.Node, setUp: Region): boolean {
     .some((callee) => variesByCall(callee) || /^mkdtemp/.test(callee.path.at(-1) ?? ''));
 }
 
+const makersOf = memoize((values: ReadonlySet<Value>) => new Set([...values].map(({ node }) => node)));
+
 /** Whether what some code makes is put away for the whole process, directly or as a member. */
 export function isKept(program: Program, source: ts.Node, kept: ReadonlySet<Value>): boolean {
   const { parent } = outermost(ts.isAwaitExpression(source.parent) ? source.parent : source);
   const owner = ts.findAncestor(source, (outer) => ts.isClassLike(outer) || ts.isObjectLiteralExpression(outer));
   return (
-    [...kept].some(({ node }) => node && node === owner) ||
+    (owner !== undefined && makersOf(kept).has(owner)) ||
     (isAssignment(parent) && program.flow.valuesOf(source).some((value) => kept.has(value)))
   );
 }

@@ -1,7 +1,7 @@
 // State that is made along with a session's server, or started afresh for it.
 import type { Cell, Value } from '../../../../src/analysis/flow/cells.js';
 import { stepsOfLocalWrite } from '../../../../src/analysis/local-writes.js';
-import { feedersAndWholeOf } from '../../../../src/analysis/sources.js';
+import { feedersAndWholeOf, feedingOf, type Feeding } from '../../../../src/analysis/sources.js';
 import { writeAt, type Write } from '../../../../src/analysis/writes.js';
 import { closure, getOrCreate, groupBy, memoize, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
@@ -118,7 +118,7 @@ class HeldState {
 
   /** Whether a handler gets to the node by another way than through the function that made the state. */
   private outlasts(node: ts.Node, maker: ts.Node): boolean {
-    return this.reachWithout(maker).has(ownerOf(node));
+    return ownerOf(node) !== maker && this.reachWithout(maker).has(ownerOf(node));
   }
 
   private makersOf({ kind, node }: Value): ts.Node[] {
@@ -203,27 +203,26 @@ class HeldState {
         calleesOf(program, [node]).some((callee) => (callee as ts.FunctionDeclaration).asteriskToken) ||
         (!flow.callees.has(node) && !flow.valuesOf(node).some((value) => value.role ?? value.node)));
     const cellsBefore = memoize((cell: Cell): Cell[] => (isUnseen(cell.node) ? [] : feedersAndWholeOf(program, cell)));
-    const callsBehind = (use: ts.Node): ts.Node[] =>
-      [...closure([flow.cell(use)], cellsBefore)]
-        .flatMap(({ node }) => (isUnseen(node) ? node! : []))
-        .filter((call) => this.outlasts(use, ownerOf(call)) && !isKept(program, call, this.kept));
-    const changed = unique(
-      this.nodes.flatMap((node) => {
-        const method = methodCall(node);
-        const target = method && ADVANCES.test(method.name) ? method.receiver : writeAt(program, node)?.target;
-        return target ? callsBehind(target) : [];
-      }),
-    );
+    const targets = this.nodes.flatMap((node) => {
+      const method = methodCall(node);
+      return (method && ADVANCES.test(method.name) ? method.receiver : writeAt(program, node)?.target) ?? [];
+    });
+    // There are far more writes and holders than calls, so the searches start from the calls.
+    const feedingTo = (ends: readonly ts.Node[]): Feeding =>
+      feedingOf(
+        ends.map((end) => flow.cell(end)),
+        cellsBefore,
+      );
+    const toTargets = feedingTo(targets);
+    const changed = [...toTargets.cells].flatMap(({ node: call }) => {
+      if (!call || !isUnseen(call) || isKept(program, call, this.kept)) return [];
+      const fed = toTargets.fedBy(flow.cell(call));
+      return targets.some((target) => fed.has(flow.cell(target)) && this.outlasts(target, ownerOf(call))) ? call : [];
+    });
     const holders = changed.length > 0 ? this.nodes.filter(isHolder) : [];
-    // There are far more holders than calls, so the search starts from the calls.
-    const cellsAfter = new Map<Cell, Cell[]>();
-    for (const cell of closure(
-      holders.map((holder) => flow.cell(holder)),
-      cellsBefore,
-    ))
-      for (const before of cellsBefore(cell)) getOrCreate(cellsAfter, before, () => []).push(cell);
+    const toHolders = feedingTo(holders);
     return changed.map((call) => {
-      const fed = closure([flow.cell(call)], (cell) => cellsAfter.get(cell) ?? []);
+      const fed = toHolders.fedBy(flow.cell(call));
       const uses = holders.filter((holder) => fed.has(flow.cell(holder)) && this.outlasts(holder, ownerOf(call)));
       return { node: holderOf(call), form: 'held', uses, needsRealSession: false };
     });

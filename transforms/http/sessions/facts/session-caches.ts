@@ -1,7 +1,7 @@
 // What a session keeps only to spare itself a read. A request that finds it empty reads again, and answers the same.
 import { Value } from '../../../../src/analysis/flow/cells.js';
 import { stepsOfLocalWrite } from '../../../../src/analysis/local-writes.js';
-import { closure, memoize, unique } from '../../../../src/engine/collections.js';
+import { closure, memoize, searchFor, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
@@ -71,6 +71,8 @@ const dropsEntry = (site: ts.Node): boolean =>
 
 class SessionCaches {
   private readonly inHandlers: Set<ts.Node>;
+  /** The assignments and calls that change one of the states. */
+  private readonly writes: Set<ts.Node>;
   private readonly isProven = memoize((lookup: Lookup) => this.onlySparesRead(lookup));
 
   constructor(
@@ -79,15 +81,17 @@ class SessionCaches {
     private readonly states: readonly State[],
   ) {
     this.inHandlers = new Set(handlerNodes);
+    this.writes = new Set(unique(states.flatMap(({ uses }) => uses)).flatMap((use) => writeBy(program, use) ?? []));
   }
 
   find(): State[] {
     const { program, states } = this;
-    const owners = states.flatMap(({ uses }) => uses.map(ownerOf));
+    const owners = unique(states.flatMap(({ uses }) => uses.map(ownerOf)));
     const callers = owners.flatMap((fn) => callersOf(program, fn).map(ownerOf));
     const lookups = unique([...owners, ...callers]).flatMap(lookupsIn(program));
-    const isOfLookup = (use: ts.Node): boolean =>
-      lookups.some((lookup) => this.covers(lookup, use) && this.isProven(lookup));
+    const isOfLookup = memoize((use: ts.Node): boolean =>
+      lookups.some((lookup) => this.covers(lookup, use) && this.isProven(lookup)),
+    );
     return states.filter(({ uses }) => {
       const counted = uses.filter((use) => !isInLogCall(use) && !dropsEntry(writeBy(program, use) ?? use));
       return counted.some((use) => writeBy(program, use)) && counted.every(isOfLookup);
@@ -113,18 +117,14 @@ class SessionCaches {
       : eagerNodesOf(ownerOf(use)).some((call) => calleesOf(program, [call]).includes(getter) && follows(call));
   }
 
-  private runsOnlyIn(node: ts.Node, isInside: (node: ts.Node) => boolean, seen: readonly ts.Node[] = []): boolean {
-    if (isInside(node) || seen.includes(node)) return true;
-    const calls = callersOf(this.program, ownerOf(node)).filter((call) => this.inHandlers.has(call));
-    return calls.length > 0 && calls.every((call) => this.runsOnlyIn(call, isInside, [...seen, node]));
+  private runsOnlyIn(start: ts.Node, isInside: (node: ts.Node) => boolean): boolean {
+    const callsOf = (node: ts.Node): ts.Node[] =>
+      isInside(node) ? [] : callersOf(this.program, ownerOf(node)).filter((call) => this.inHandlers.has(call));
+    return !searchFor<ts.Node>((node) => !isInside(node) && callsOf(node).length === 0, callsOf)([start]);
   }
 
   private changesState(site: ts.Node): boolean {
-    const { program, states } = this;
-    return (
-      placeWrittenAt(program, site) !== undefined &&
-      states.some(({ uses }) => uses.some((use) => contains(site, use) && writeBy(program, use) === site))
-    );
+    return this.writes.has(site) && placeWrittenAt(this.program, site) !== undefined;
   }
 
   private onlySparesRead(lookup: Lookup): boolean {

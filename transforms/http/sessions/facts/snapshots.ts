@@ -3,7 +3,7 @@ import { Value } from '../../../../src/analysis/flow/cells.js';
 import { searchForIngredient } from '../../../../src/analysis/ingredients.js';
 import { memosOf } from '../../../../src/analysis/memoization.js';
 import { startsOf } from '../../../../src/analysis/sources.js';
-import { groupBy } from '../../../../src/engine/collections.js';
+import { groupBy, memoize, searchFor } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   contains,
@@ -14,7 +14,7 @@ import {
   squeezed,
   type Invocation,
 } from '../../../../src/engine/syntax/nodes.js';
-import { callsLeadingTo } from '../../../../src/mcp/call-graph.js';
+import { callersOf } from '../../../../src/mcp/call-graph.js';
 import { realValuesOf } from '../../../../src/mcp/constants.js';
 import { isOfFiles } from '../../../../src/mcp/libraries.js';
 import { isLogCall } from '../../../../src/mcp/logging.js';
@@ -72,7 +72,7 @@ export function snapshotsOf(program: Program, servers: readonly Value[], setUp: 
   const isLookUpOfCaller = lookUpsOfCallerIn(program, setUp);
   const sources = [...setUp.nodes]
     .flatMap((node) => (asksOutside(node) ? node : (readingAt(program, node, isOwn)?.node ?? [])))
-    .filter((source) => !isLookUpOfCaller(source) && !isInCache(program, source));
+    .filter((source) => !isLookUpOfCaller(source) && !cacheFillingOf(program)([source]));
   const captures = new Captures(program, setUp, inHandlers, sources);
   const uses = nodes.flatMap((use) => {
     const source = captures.sourceOf(use);
@@ -87,9 +87,12 @@ export function snapshotsOf(program: Program, servers: readonly Value[], setUp: 
 }
 
 /** Whether the code runs only to fill a cache of the process. */
-const isInCache = (program: Program, node: ts.Node): boolean =>
-  [...callsLeadingTo(program, [node])].some((step) =>
-    memosOf(program)(ownerOf(step)).some(
-      (memo) => memo.once.some((part) => contains(part, step)) && isCacheOfProcess(program, memo),
-    ),
-  );
+const cacheFillingOf = memoize((program: Program): ((nodes: ts.Node[]) => boolean) =>
+  searchFor<ts.Node>(
+    (step) =>
+      memosOf(program)(ownerOf(step)).some(
+        (memo) => memo.once.some((part) => contains(part, step)) && isCacheOfProcess(program, memo),
+      ),
+    (step) => callersOf(program, ownerOf(step)),
+  ),
+);
