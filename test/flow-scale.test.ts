@@ -8,6 +8,7 @@ import { programOf } from '../dist/src/mcp/program.js';
 import { relevantFilesOf } from '../dist/src/mcp/relevant-files.js';
 import { usesMcp } from '../dist/src/mcp/sdk/uses-mcp.js';
 import { createProject } from './support/projects.js';
+import { migrated } from './support/session-host.js';
 
 const HEAD = `import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 export const server = new McpServer({ name: 'shop', version: '1.0.0' });
@@ -91,6 +92,44 @@ settings;`);
     expect(valuesOf('written')).toContain('mcp-server');
     expect(writesTo(program, named('settings')).map((site) => site.getText())).toEqual(['data.seen = server']);
   });
+});
+
+describe('a server whose data is pooled', () => {
+  const outside = (last = '') => `import { Geocoder } from 'geocoder';
+function log(data) {
+  ${times(700, (index) => `data.field${index};`)}
+  ${last}
+}
+${times(700, (index) => `log({ field${index}: ${index} });`)}`;
+  const refusals = async (parts) => (await migrated(parts)).code.match(/'tools\/call': (\[.*?\])/)?.[1];
+
+  test('loses its sessions where they keep nothing', async () => {
+    const { program, named } = analysed(outside());
+    expect(program.flow.valuesOf(named('data')).some(({ isPool }) => isPool)).toBe(true);
+    const { code, verdict } = await migrated({ outside: outside(), result: 'log({ query: 1 })' });
+    expect(verdict).not.toBe('manual');
+    expect(code).not.toContain('sessionIdGenerator');
+  });
+
+  test("keeps new clients from a tool that changes a session's object there", async () => {
+    const parts = { outside: outside('return ++data.count;'), inside: 'const basket = { count: 0 };' };
+    expect(await refusals({ ...parts, result: 'log(basket)' })).toBe("['use']");
+  });
+
+  test("keeps new clients from a tool that calls another package's object there", async () => {
+    const parts = { outside: outside('return data.geocoder?.locate();'), inside: 'const geocoder = new Geocoder();' };
+    expect(await refusals({ ...parts, result: 'log({ geocoder })' })).toBe("['use']");
+  });
+});
+
+test('the results that one wrapper changes are one finding', async () => {
+  const { findings } = await migrated({
+    outside: `${times(9, (index) => `const read${index} = () => ({ kind: ${index} });`)}
+const readers = [${times(9, (index) => `read${index},`)}];`,
+    inside: 'const last = readers[Number(process.env.KIND)]();',
+    result: '(last.uses = (last.uses ?? 0) + 1)',
+  });
+  expect(findings.filter(({ reason }) => reason === 'held')).toHaveLength(1);
 });
 
 test('deep inside a large constant literal nothing is analysed, and what is read from there is data', () => {

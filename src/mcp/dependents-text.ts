@@ -22,8 +22,9 @@ export const namesOf = (dependents: Dependents): string => labelsOf(dependents).
 const MOST_NAMED = 6;
 
 /** The same, cut short for a server with many tools. */
-export function someNamesOf(dependents: Dependents): string {
-  const names = labelsOf(dependents);
+export const someNamesOf = (dependents: Dependents): string => someOf(labelsOf(dependents));
+
+export function someOf(names: readonly string[]): string {
   const rest = names.length - MOST_NAMED;
   return rest > 1 ? `${names.slice(0, MOST_NAMED).join(', ')} and ${rest} more` : names.join(', ');
 }

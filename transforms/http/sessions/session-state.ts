@@ -9,7 +9,7 @@ import { styleAt } from '../../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Observation } from '../../../src/engine/transform.js';
 import { headersArgumentAt } from '../../../src/mcp/credentials.js';
 import { commentFor } from '../../../src/mcp/decisions.js';
-import { listOf, literalOf, namesOf, someNamesOf } from '../../../src/mcp/dependents-text.js';
+import { listOf, literalOf, namesOf, someNamesOf, someOf } from '../../../src/mcp/dependents-text.js';
 import type { Dependents } from '../../../src/mcp/dependents.js';
 import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../../src/mcp/program.js';
@@ -50,21 +50,22 @@ function describe(
     dependents.size > 0 ? `so ${someNamesOf(dependents)} will refuse them` : 'so their lists show it as it starts';
   const release = staysOld || form === 'foreign' ? '' : ' Then take it out of `requireSession`.';
   const alternative = couldTakeHandles ? ' Or run again with --session-state handle.' : '';
-  return `${names.join(', ')} ${WHAT[form][Number(names.length > 1)]}. New clients have no session${staysOld ? '' : `, ${refusal}`}. ${ADVICE[form]}${release}${alternative}`;
+  return `${someOf(names)} ${WHAT[form][Number(names.length > 1)]}. New clients have no session${staysOld ? '' : `, ${refusal}`}. ${ADVICE[form]}${release}${alternative}`;
 }
 
 /**
  * The states that have one cause: the fields of a class, the locals of a function, or a member that the same code
- * changes in many objects. Another package's objects are decided one by one.
+ * changes in many objects, as a wrapper does with every result. Another package's objects are decided one by one.
  */
 function byCause(states: readonly State[]): State[][] {
   const homeOf = ({ form, node }: State): ts.Node =>
     form === 'foreign' ? node : (ts.findAncestor(node, ts.isClassLike) ?? ownerOf(node));
-  const isAlike = (one: State, other: State): boolean =>
-    one.form !== 'foreign' &&
-    one.uses[0] === other.uses[0] &&
-    nameOfState(one).getText() === nameOfState(other).getText();
-  return [...groupBy(states, (state) => homeOf(states.find((other) => isAlike(other, state)) ?? state)).values()];
+  const isLiteral = ({ node }: State): boolean =>
+    [node, node.parent].some((part) => ts.isObjectLiteralExpression(part) || ts.isArrayLiteralExpression(part));
+  const alike = [...groupBy(states, (state) => (state.form === 'foreign' ? state : state.uses[0])).values()].flatMap(
+    (used) => [...groupBy(used, (state) => (isLiteral(state) ? '' : nameOfState(state).getText())).values()],
+  );
+  return [...groupBy(alike, ([first]) => homeOf(first!)).values()].map((related) => related.flat());
 }
 
 const MESSAGES = defineMessages({
