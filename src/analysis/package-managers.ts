@@ -72,3 +72,8 @@ export function lockfileIn(project: Project, root: string): string | undefined {
   const locked = signsIn(project, root, LOCKFILE_MANAGERS).filter(({ text }) => text !== '');
   return (locked.find(({ manager }) => manager === declaredManagerOf(project, root)) ?? locked[0])?.text;
 }
+
+/** Whether pnpm is told to refuse a package whose `engines` the running Node does not meet. */
+export const isEngineStrict = (project: Project, root: string): boolean =>
+  /=\s*["']?true/i.test(project.original.get(join(root, '.npmrc')) ?? '') ||
+  valueAt(dataIn(project, join(root, 'pnpm-workspace.yaml')), 'engineStrict') === 'true';

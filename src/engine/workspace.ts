@@ -96,8 +96,13 @@ function submodulesAround(root: string): string[] {
   return Array.from(text.matchAll(/^\s*path\s*=\s*"?(.*?)"?\s*$/gim), ([, path]) => join(dirname(file), path!, '.'));
 }
 
+/** The rest of an .npmrc may be credentials, which no plan should hold. */
+const engineSettingsIn = (text: string | Unreadable): string =>
+  typeof text === 'string' ? (text.match(/^\s*engine-strict\b.*/gim) ?? []).join('\n') : '';
+
 function readFile(file: string): string | Unreadable | undefined {
   if (MARKERS.includes(basename(file))) return '';
+  if (basename(file) === '.npmrc') return engineSettingsIn(readText(file));
   if (isLockfile(file)) return readText(file, MAX_LOCKFILE_BYTES);
   return isWanted(file) || (extname(file) === '' && startsAsScript(file)) ? readText(file) : undefined;
 }

@@ -53,6 +53,8 @@ export const MESSAGES = defineMessages({
   'bundled-zod': 'The bundle holds the SDK, so it now holds the zod 4 that SDK v2 needs too.',
   'external-zod':
     "The bundle holds the SDK and leaves zod out, so SDK v2 would look for `zod/v4` in this project's zod, which has none. Bundle `zod/v4` too, or leave the SDK out as well.",
+  'declared-for-node-20': (name: string) =>
+    `Added version 1 of \`${name}\`, which the SDK loads. pnpm would pick version 2, and \`engine-strict\` would refuse it on Node 20.`,
   'peer-dependency':
     'The users of this package now have to provide SDK v2 in place of v1. Publish it as a new major version.',
   'no-manifest': (packages: readonly string[]) =>

@@ -1,8 +1,14 @@
 // Keeps a project's overrides in step with its manifests, and off the zod of SDK v2.
 import semver from 'semver';
 import { overridesFor, overridesOf, type Override } from '../../src/analysis/overrides.js';
-import { lockfileIn, managersOf, type Manager } from '../../src/analysis/package-managers.js';
-import { asItStands, plainSpecifier, specifierIn, versionOrRangeOf } from '../../src/analysis/versions.js';
+import { isEngineStrict, lockfileIn, managersOf, type Manager } from '../../src/analysis/package-managers.js';
+import {
+  asItStands,
+  lockedVersionOf,
+  plainSpecifier,
+  specifierIn,
+  versionOrRangeOf,
+} from '../../src/analysis/versions.js';
 import { groupBy } from '../../src/engine/collections.js';
 import { DataFiles, type DataFile } from '../../src/engine/data-edits.js';
 import { valueAt } from '../../src/engine/manifest.js';
@@ -101,21 +107,44 @@ function exceptionsIn(project: Project, root: Package, loaded: readonly string[]
 const NODE_ADAPTER = `${SCOPE}/node`;
 const HONO_SERVER = '@hono/node-server';
 
-/** The adapter takes either major of this package. Yarn 1 picks the newest, and then refuses it on a Node before 22.12. */
+const HONO_SERVER_FOR_NODE_20 = '^1.19.9';
+
+/** The adapter takes either major of this package. Yarn 1 and pnpm pick the newest, which needs Node 22.12. */
+function mayGetNewestOnNode20(project: Project, root: Package, loaded: readonly string[]): boolean {
+  const node = semver.validRange(String(valueAt(root.manifest, 'engines', 'node'))) ?? '*';
+  return (
+    loaded.includes(NODE_ADAPTER) &&
+    semver.intersects(node, '<22') &&
+    !overridesOf(project, root.dir).some(({ name, readers }) => name === HONO_SERVER && readers.length > 0)
+  );
+}
+
 function holdBackForYarn1(project: Project, root: Package, loaded: readonly string[]): Observation[] {
   const file = join(root.dir, 'package.json');
-  const node = semver.validRange(String(valueAt(root.manifest, 'engines', 'node'))) ?? '*';
   const isAtRisk =
-    loaded.includes(NODE_ADAPTER) &&
     managersOf(project, root.dir).join() === 'Yarn 1' &&
-    semver.intersects(node, '<22') &&
-    !overridesOf(project, root.dir).some(({ name, readers }) => name === HONO_SERVER && readers.length > 0) &&
+    mayGetNewestOnNode20(project, root, loaded) &&
     // A release that is locked has been installed, and Yarn keeps it.
     !lockfileIn(project, root.dir)?.includes(`"${NODE_ADAPTER}@`);
   if (!isAtRisk) return [];
   const files = new DataFiles(project.texts);
-  files.get(file).set(['resolutions'], `**/${NODE_ADAPTER}/${HONO_SERVER}`, '^1.19.9');
+  files.get(file).set(['resolutions'], `**/${NODE_ADAPTER}/${HONO_SERVER}`, HONO_SERVER_FOR_NODE_20);
   return [fixed({ file, offset: 0 }, MESSAGES['held-back'](HONO_SERVER), files.edits())];
+}
+
+/** pnpm prefers a version that is locked or that the project declares, and every release of it reads a declaration. */
+function holdBackForPnpm(project: Project, root: Package, loaded: readonly string[]): Observation[] {
+  const file = join(root.dir, 'package.json');
+  const isAtRisk =
+    managersOf(project, root.dir).join() === 'pnpm' &&
+    isEngineStrict(project, root.dir) &&
+    mayGetNewestOnNode20(project, root, loaded) &&
+    !specifierIn(root, HONO_SERVER) &&
+    !lockedVersionOf(project, root, HONO_SERVER);
+  if (!isAtRisk) return [];
+  const files = new DataFiles(project.texts);
+  files.get(file).set(['dependencies'], HONO_SERVER, HONO_SERVER_FOR_NODE_20);
+  return [fixed({ file, offset: 0 }, MESSAGES['declared-for-node-20'](HONO_SERVER), files.edits())];
 }
 
 export const sdkOverrides: Migration = {
@@ -130,7 +159,9 @@ export const sdkOverrides: Migration = {
     return [...groupBy(selected, ({ installRoot }) => installRoot)].flatMap(([dir, members]) => {
       const loaded = members.flatMap((member) => [...packagesLoadedBy(packageUsesOf(project)(member)).keys()]);
       const root = current.packageOf(join(dir, 'package.json'));
-      return [exceptionsIn, holdBackForYarn1].flatMap((find) => find(current, root, loaded.filter(isV2)));
+      return [exceptionsIn, holdBackForYarn1, holdBackForPnpm].flatMap((find) =>
+        find(current, root, loaded.filter(isV2)),
+      );
     });
   },
 };
