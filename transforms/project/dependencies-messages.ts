@@ -51,6 +51,8 @@ export const MESSAGES = defineMessages({
   'bundled-zod': 'The bundle includes the SDK, so it now also includes the zod 4 that SDK v2 needs.',
   'external-zod':
     'The bundle includes the SDK but not zod, so SDK v2 would look for `zod/v4` in your zod, which does not have it. Bundle `zod/v4` too, or make the SDK external as well.',
+  'declared-for-node-20': (name: string) =>
+    `Added version 1 of \`${name}\`, which the SDK loads. pnpm would pick version 2, and \`engine-strict\` would refuse it on Node 20.`,
   'peer-dependency':
     'Users of this package now have to install SDK v2 instead of v1. Publish it as a new major version.',
   'no-manifest': (packages: readonly string[]) =>
