@@ -20,7 +20,7 @@ const labelsOf = (dependents: Dependents): string[] =>
 const LIST = new Intl.ListFormat('en-GB');
 
 /** As in "a, b and c". */
-export const inWords = (names: readonly string[]): string => LIST.format(names);
+const inWords = (names: readonly string[]): string => LIST.format(names);
 
 export const namesOf = (dependents: Dependents): string => inWords(labelsOf(dependents));
 
