@@ -61,11 +61,9 @@ const alone = (workspace: Workspace, kept: string): Workspace => ({
 async function planMove(root: string): Promise<Move> {
   const workspace = readWorkspace(root, ['.'], usesMcp);
   const { files, findings } = await planOf(workspace);
-  const obstacle = findings.find(
-    ({ level, transform }) => level === 'manual' || NEEDS_LATER_STAGES.includes(transform),
-  );
-  if (obstacle)
-    throw declined(`${obstacle.file}:${obstacle.line} needs more than a rewrite of one file (${obstacle.transform}).`);
+  const blocker = findings.find(({ level, transform }) => level === 'manual' || NEEDS_LATER_STAGES.includes(transform));
+  if (blocker)
+    throw declined(`${blocker.file}:${blocker.line} needs more than a rewrite of one file (${blocker.transform}).`);
   const own = files.filter(({ path, before }) => isCode(path) && before !== undefined && !hasHelperName(path));
   for (const { path, after } of own) {
     const single = await planOf(alone(workspace, join(root, path)), STAGES_ALONE);

@@ -1,6 +1,6 @@
 // The functions that a server runs on its client's handshake, and when the client's roots change.
-import type { Value } from '../analysis/flow/cells.js';
-import { GLOBAL, type Read } from '../analysis/flow/flow.js';
+import { GLOBAL, type Value } from '../analysis/flow/cells.js';
+import type { Read } from '../analysis/flow/flow.js';
 import { memoize } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { bodyOf, contains, invocationOf, isAssignment, isWritten, keyOf, outermost } from '../engine/syntax/nodes.js';

@@ -1,7 +1,7 @@
 // Code that only a legacy client's request reaches: a 2026-07-28 request has an envelope.
 import { ts } from '../engine/syntax/compiler.js';
 import { contains, isAccess, keyOf, ownerOf, unwrap } from '../engine/syntax/nodes.js';
-import { ancestorsInFunction } from './precursors.js';
+import { ancestorsInFunction } from './preceding-code.js';
 import type { Program } from './program.js';
 
 function testsEnvelope(program: Program, condition: ts.Node): boolean {

@@ -1,6 +1,5 @@
 // What a call into another package does, as far as running it a second time goes.
-import type { Value } from '../analysis/flow/cells.js';
-import { GLOBAL } from '../analysis/flow/flow.js';
+import { GLOBAL, type Value } from '../analysis/flow/cells.js';
 import { packageNameOf } from '../engine/manifest.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { keyOf, literalText, unwrap, valueUnder, type Invocation } from '../engine/syntax/nodes.js';

@@ -35,17 +35,17 @@ export interface ModuleGraph {
 }
 
 /** JavaScript that registers on a parameter need not name the SDK. If nothing loads it, it goes with the server whose files it loads. */
-function adoptStrays(
-  strays: readonly string[],
+function attachUnimportedFiles(
+  unimported: readonly string[],
   imports: Map<string, string[]>,
   namesSdk: (file: string) => boolean,
 ): void {
   const loadedBy = (file: string): string[] => [...closure([file], (from) => imports.get(from) ?? [])];
-  for (const stray of strays) {
-    const loaded = new Set(loadedBy(stray));
+  for (const plugin of unimported) {
+    const loaded = new Set(loadedBy(plugin));
     if ([...loaded].some(namesSdk)) continue;
     const host = [...imports.keys()].find((file) => namesSdk(file) && loadedBy(file).some((own) => loaded.has(own)));
-    if (host) imports.set(host, [...imports.get(host)!, stray]);
+    if (host) imports.set(host, [...imports.get(host)!, plugin]);
   }
 }
 
@@ -97,8 +97,8 @@ export const moduleGraphOf = memoize((project: Project): ModuleGraph => {
       if (load.module === undefined)
         imports.set(source.fileName, [...imports.get(source.fileName)!, ...targetsOf(load)]);
 
-  const strays = plugins.filter((file) => REGISTRATION.test(project.texts.get(file)!));
-  adoptStrays(strays, imports, (file) => !tests.has(file) && (named.get(file)?.some(isSdk) ?? false));
+  const unimported = plugins.filter((file) => REGISTRATION.test(project.texts.get(file)!));
+  attachUnimportedFiles(unimported, imports, (file) => !tests.has(file) && (named.get(file)?.some(isSdk) ?? false));
 
   const importers = new Map<string, string[]>();
   for (const [file, loaded] of imports)

@@ -17,8 +17,7 @@ import {
 import { bindingOf } from '../engine/syntax/scopes.js';
 import { calleesOf, callersOf, eagerNodesOf } from './call-graph.js';
 import { ITERATING_METHODS } from '../analysis/flow/builtins.js';
-import { Cell, type Value } from '../analysis/flow/cells.js';
-import { GLOBAL } from '../analysis/flow/flow.js';
+import { GLOBAL, Cell, type Value } from '../analysis/flow/cells.js';
 import { loadsOf } from '../analysis/loads.js';
 import type { Program } from './program.js';
 import { onlyComputes } from './purity.js';

@@ -1,6 +1,5 @@
 // Which calls of other packages can give another answer the next time.
-import type { Value } from '../analysis/flow/cells.js';
-import { GLOBAL } from '../analysis/flow/flow.js';
+import { GLOBAL, type Value } from '../analysis/flow/cells.js';
 import { packageNameOf } from '../engine/manifest.js';
 import { methodCall, type Invocation } from '../engine/syntax/nodes.js';
 import type { Program } from './program.js';

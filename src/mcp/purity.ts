@@ -1,6 +1,5 @@
 // Which code from outside the project only computes, and which only reads what is settled at start.
-import type { Value } from '../analysis/flow/cells.js';
-import { GLOBAL } from '../analysis/flow/flow.js';
+import { GLOBAL, type Value } from '../analysis/flow/cells.js';
 import { HELPERS } from './helper-module.js';
 import { isZod } from './sdk/roles.js';
 import { isSdk } from './sdk/routes.js';

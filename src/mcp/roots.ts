@@ -9,7 +9,7 @@ import { changesProcess } from './process-state.js';
 import type { Program } from './program.js';
 import { requestsOf } from './question-sites.js';
 import { Region } from './region.js';
-import { waysOf } from './ways.js';
+import { waysOf } from './call-paths.js';
 
 export const hearsOfRootChanges = (program: Program, near: ts.Node): boolean =>
   hooksNear(program, near).some(({ name }) => name === ROOTS_CHANGED);

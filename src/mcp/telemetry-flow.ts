@@ -1,6 +1,5 @@
 // Whether a value reaches only logs and telemetry. It is followed forwards, and any use that is not understood counts as behaviour.
-import type { Value } from '../analysis/flow/cells.js';
-import { GLOBAL } from '../analysis/flow/flow.js';
+import { GLOBAL, type Value } from '../analysis/flow/cells.js';
 import { runsInPlace } from '../analysis/local-writes.js';
 import { writeAt } from '../analysis/writes.js';
 import { closure, getOrCreate, memoize } from '../engine/collections.js';

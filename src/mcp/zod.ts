@@ -1,8 +1,7 @@
 // Which zod made the schemas that reach the SDK.
 import semver from 'semver';
 import { isAsync } from '../analysis/downlevel.js';
-import type { Value } from '../analysis/flow/cells.js';
-import { GLOBAL } from '../analysis/flow/flow.js';
+import { GLOBAL, type Value } from '../analysis/flow/cells.js';
 import { installedRangeOf, lockedVersionOf, rangeOf, versionOrRangeOf } from '../analysis/versions.js';
 import { closure, memoize, unique } from '../engine/collections.js';
 import { dependencyNames } from '../engine/manifest.js';

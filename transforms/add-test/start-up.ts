@@ -17,7 +17,7 @@ import {
 } from '../../src/engine/syntax/nodes.js';
 import { calleesOf, eagerNodesOf, isAwaited } from '../../src/mcp/call-graph.js';
 import { variableOf } from '../../src/mcp/entry-points/switches.js';
-import { ancestorsInFunction } from '../../src/mcp/precursors.js';
+import { ancestorsInFunction } from '../../src/mcp/preceding-code.js';
 import type { Program } from '../../src/mcp/program.js';
 
 export const PLACEHOLDER = 'placeholder';

@@ -1,7 +1,7 @@
 // A client can only cache a list that comes in the same order each time.
 import { isTypeChecked } from '../../src/analysis/compiler/builds.js';
 import type { Value } from '../../src/analysis/flow/cells.js';
-import { Leftovers } from '../../src/analysis/leftovers.js';
+import { UnusedCode } from '../../src/analysis/unused-code.js';
 import { unique } from '../../src/engine/collections.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { byCodeUnit } from '../../src/engine/plan.js';
@@ -108,7 +108,7 @@ function sortInHandler(program: Program, list: ts.Expression, { legacy }: Settin
     : `${operand}.toSorted(${comparison})`;
   if (legacy === 'drop') return fixed(list, MESSAGES['sorted-in-handler'](), [replace(list, key + sorted)]);
   const use = { node: list, signatures: [sortingHandlerOf(program, list)!] };
-  const passing = new ContextPassing([use], new Leftovers(program, () => false), new LocalNames());
+  const passing = new ContextPassing([use], new UnusedCode(program, () => false), new LocalNames());
   return fixed(list, MESSAGES['sorted-in-handler'](), [
     ...passing.fix,
     replace(list, `${key}${passing.nameAt(list)}.mcpReq.envelope ? ${sorted} : ${text}`),

@@ -7,7 +7,7 @@ import { namesOf } from '../../src/mcp/dependents-text.js';
 import { dependentsOf } from '../../src/mcp/dependents.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { clearHostsOf } from '../http/facts/barriers.js';
+import { migratableHostsOf } from '../http/facts/blockers.js';
 import { sessionStateOf } from '../http/sessions/facts/session-needs.js';
 import {
   registrationsBySessionOf,
@@ -41,7 +41,7 @@ export const varyingLists: Migration = {
     const program = programOf(project);
     // Only a list that may vary is worth the search for state.
     const mayVary = sessionIdsInListsOf(program).length + sideEffectsOnListsOf(program).length > 0;
-    const states = (mayVary ? clearHostsOf(program, settings) : []).flatMap(sessionStateOf);
+    const states = (mayVary ? migratableHostsOf(program, settings) : []).flatMap(sessionStateOf);
     const reported = new Set(states.flatMap(({ uses }) => uses));
     return [
       ...sessionIdsInListsOf(program)

@@ -6,8 +6,8 @@ import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
 import { isV2 } from '../../src/mcp/sdk/routes.js';
 import { connectionsOf, isStdioTransport, type Connection } from '../../src/mcp/serving.js';
 import type { Migration, Settings } from '../../src/mcp/settings.js';
-import { clearHostsOf, stateOfEveryTool } from '../http/facts/barriers.js';
-import { frontsOf, hostsOf, type Host } from '../http/facts/endpoints.js';
+import { migratableHostsOf, stateOfEveryTool } from '../http/facts/blockers.js';
+import { endpointsToMigrateOf, hostsOf, type Host } from '../http/facts/endpoints.js';
 import { forecastRoutes, sseHost } from '../http/handler/sse-host.js';
 import { hostsServing, servedHostsOf } from '../http/host/facts/served-hosts.js';
 import { forecastOpening, httpSessions } from '../http/sessions/http-sessions.js';
@@ -15,10 +15,12 @@ import { handshakeBlockersOf } from '../lifecycle/facts/blockers.js';
 import { serveStdio } from '../stdio/serve-stdio.js';
 
 const unservedHostsOf = (program: Program): Host[] =>
-  hostsOf(program).filter((host) => frontsOf(host).length > 0 && !host.endpoints.some(({ isMigrated }) => isMigrated));
+  hostsOf(program).filter(
+    (host) => endpointsToMigrateOf(host).length > 0 && !host.endpoints.some(({ isMigrated }) => isMigrated),
+  );
 
 const blockedHostsOf = (program: Program, settings: Settings): Host[] =>
-  unservedHostsOf(program).filter((host) => !clearHostsOf(program, settings).includes(host));
+  unservedHostsOf(program).filter((host) => !migratableHostsOf(program, settings).includes(host));
 
 /** The features fill it in as they do any plan, and nothing writes it. */
 function planFor({ call, receiver, servers }: Connection, isHttp: boolean): ServerPlan {
@@ -30,7 +32,7 @@ function planFor({ call, receiver, servers }: Connection, isHttp: boolean): Serv
 }
 
 const httpPlansFor = (host: Host): ServerPlan[] =>
-  frontsOf(host).flatMap(({ connections }) => connections.slice(0, 1).map((found) => planFor(found, true)));
+  endpointsToMigrateOf(host).flatMap(({ connections }) => connections.slice(0, 1).map((found) => planFor(found, true)));
 
 const assumedPlans: Migration = {
   id: 'assumed-plans',
@@ -55,7 +57,7 @@ const assumedPlans: Migration = {
 /** Where the handshake or a session's state sets the server up, the fix rewrites that code. The route stays. */
 function openingOf(host: Host): Observation[] {
   const isRewritten = stateOfEveryTool(host) || handshakeBlockersOf(host.program).some(({ node }) => host.has(node));
-  const routes = frontsOf(host).map(({ made }) => fileOf(made));
+  const routes = endpointsToMigrateOf(host).map(({ made }) => fileOf(made));
   return forecastOpening(host).filter(({ at }) => !isRewritten || routes.includes(placeOf(at).file));
 }
 

@@ -2,7 +2,7 @@
 import type { HandlerRoute } from './facts/mcp-handler.js';
 import { isUndefined } from './facts/options.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
-import { Leftovers } from '../../src/analysis/leftovers.js';
+import { UnusedCode } from '../../src/analysis/unused-code.js';
 import type { Program } from '../../src/mcp/program.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -17,7 +17,7 @@ import {
 } from '../../src/engine/syntax/rewrite.js';
 import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
-import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
+import { removeUnusedCode } from '../../src/analysis/unused-code-edits.js';
 
 /** These move to the second argument. The others were for HTTP+SSE, or made the path. */
 const KEPT = ['verboseLogs', 'onEvent'];
@@ -60,11 +60,11 @@ export function withTwoArguments(program: Program, route: HandlerRoute): Fix {
 
   const copied = [...kept, ...pathKeys];
   const literal = unwrap(given);
-  const leftovers = new Leftovers(program, (code) => !descendants(code, true).some(isInvocation));
+  const unusedCode = new UnusedCode(program, (code) => !descendants(code, true).some(isInvocation));
   const members = ts.isObjectLiteralExpression(literal) ? literal.properties : undefined;
   const dropped = members?.filter((member) => !copied.includes(keyOf(member)!)) ?? (copied.length > 0 ? [] : [given]);
-  for (const part of dropped) leftovers.drop(part);
-  leftovers.sweep();
+  for (const part of dropped) unusedCode.drop(part);
+  unusedCode.sweep();
   const copies = kept.map((key) => copyOf(route, key));
   const comments = commentsWithin(given).filter(
     (comment) => !copies.some((copy) => copy.includes(comment.split('\n')[0]!)),
@@ -83,6 +83,6 @@ export function withTwoArguments(program: Program, route: HandlerRoute): Fix {
       : []),
     ...withMembers(options!, copies),
     ...removeMembers(call.arguments, [given]),
-    ...removeLeftovers(leftovers),
+    ...removeUnusedCode(unusedCode),
   ];
 }

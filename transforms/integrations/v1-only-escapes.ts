@@ -1,7 +1,6 @@
 // The routes by which a server or a client of SDK v1 reaches code that is not read.
 import { builtinModules } from 'node:module';
-import type { Value } from '../../src/analysis/flow/cells.js';
-import { GLOBAL } from '../../src/analysis/flow/flow.js';
+import { GLOBAL, type Value } from '../../src/analysis/flow/cells.js';
 import { loadsOf } from '../../src/analysis/loads.js';
 import { lockfileIn } from '../../src/analysis/package-managers.js';
 import { memoize, searchFor } from '../../src/engine/collections.js';

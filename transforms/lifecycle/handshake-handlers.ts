@@ -1,6 +1,6 @@
 // Hand-written handlers for the handshake, `ping` and `logging/setLevel`. A 2026-07-28 client sends none of these.
-import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
-import { Leftovers } from '../../src/analysis/leftovers.js';
+import { removeUnusedCode } from '../../src/analysis/unused-code-edits.js';
+import { UnusedCode } from '../../src/analysis/unused-code.js';
 import { loadsOf } from '../../src/analysis/loads.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
@@ -52,7 +52,7 @@ const MESSAGES = defineMessages({
 const HIDES_CLIENT =
   "it hides the client's name and capabilities from the SDK, so removing it would change what other code does";
 
-const leftoversIn = (program: Program): Leftovers => new Leftovers(program, (code) => isIdle(program, code));
+const unusedCodeIn = (program: Program): UnusedCode => new UnusedCode(program, (code) => isIdle(program, code));
 
 const isInList = ({ parent }: ts.Node): boolean => ts.isBlock(parent) || ts.isSourceFile(parent);
 
@@ -92,15 +92,15 @@ function withoutInitialize(program: Program, found: MethodHandler, answer: Initi
   const { call, receiver, key } = found;
   const { fn, result, news, built } = answer;
   const [statement, body, returning] = [call.parent, bodyOf(fn)!, result.parent];
-  const sweepAround = (node: ts.Node, isRemoved: boolean): Leftovers => {
-    const leftovers = leftoversIn(program);
-    for (const moved of [receiver, ...Object.values(news)]) leftovers.spare(moved);
-    if (isRemoved) leftovers.remove(node);
-    else leftovers.drop(node);
-    if (news.serverInfo) leftovers.drop(built.serverInfo!);
-    if (fn.type) leftovers.drop(fn.type);
-    leftovers.sweep();
-    return leftovers;
+  const sweepAround = (node: ts.Node, isRemoved: boolean): UnusedCode => {
+    const unusedCode = unusedCodeIn(program);
+    for (const moved of [receiver, ...Object.values(news)]) unusedCode.spare(moved);
+    if (isRemoved) unusedCode.remove(node);
+    else unusedCode.drop(node);
+    if (news.serverInfo) unusedCode.drop(built.serverInfo!);
+    if (fn.type) unusedCode.drop(fn.type);
+    unusedCode.sweep();
+    return unusedCode;
   };
   const declaring = news.capabilities
     ? `${receiver.getText()}.registerCapabilities(${news.capabilities.getText().replaceAll(`\n${indentOf(news.capabilities)}`, `\n${indentOf(call)}`)})${styleAt(call).semicolon}`
@@ -110,7 +110,7 @@ function withoutInitialize(program: Program, found: MethodHandler, answer: Initi
   if (!rest || (body as ts.Block).statements.every((step) => rest.isGone(step)))
     return [
       ...optionEdits(answer),
-      ...removeLeftovers(sweepAround(statement, !declaring), declaring ? [replace(statement, declaring)] : [], [call]),
+      ...removeUnusedCode(sweepAround(statement, !declaring), declaring ? [replace(statement, declaring)] : [], [call]),
     ];
 
   const helper = requestHelper(program.project, call, 'onInitialize');
@@ -120,7 +120,7 @@ function withoutInitialize(program: Program, found: MethodHandler, answer: Initi
     ...(declaring ? [insertAt(call, call.getStart(), `${declaring}\n${indentOf(call)}`)] : []),
     replaceRange(call, call.getStart(), key.end, `${helper.local}(${receiver.getText()}`),
     ...(fn.type ? [replaceRange(fn, fn.type.pos - 1, fn.type.end, '')] : []),
-    ...removeLeftovers(rest, endsBody ? [] : [replace(returning, `return${styleAt(call).semicolon}`)], [fn]),
+    ...removeUnusedCode(rest, endsBody ? [] : [replace(returning, `return${styleAt(call).semicolon}`)], [fn]),
   ];
 }
 
@@ -163,25 +163,25 @@ function pingOrLevel(program: Program, found: MethodHandler): Observation {
   // The SDK's own handler would hold back the logs below an old client's level, which this one let through.
   const keepsLogs = method !== 'ping' && loggingPlacesOf(program).some((place) => program.inGroupOf(call, place));
   if (keepsLogs || !onlyAcknowledges(found)) return review(key, MESSAGES['old-clients-only'](method));
-  const leftovers = leftoversIn(program);
-  leftovers.remove(call.parent, found.receiver);
-  leftovers.sweep();
-  return fixed(key, MESSAGES.redundant(method), removeLeftovers(leftovers));
+  const unusedCode = unusedCodeIn(program);
+  unusedCode.remove(call.parent, found.receiver);
+  unusedCode.sweep();
+  return fixed(key, MESSAGES.redundant(method), removeUnusedCode(unusedCode));
 }
 
 /** `handshake` then rewrites it as it does any other. */
 function asListRoots(program: Program, call: ts.CallExpression): Observation {
   const [request, schema, options] = call.arguments;
-  const leftovers = leftoversIn(program);
-  leftovers.drop(schema!);
-  leftovers.sweep();
+  const unusedCode = unusedCodeIn(program);
+  unusedCode.drop(schema!);
+  unusedCode.sweep();
   const given = options
     ? replaceRange(call, request!.getStart(), schema!.end, 'undefined')
     : replaceRange(call, call.arguments.pos, call.end - 1, '');
   return fixed(call, MESSAGES['list-roots'](), [
     renameKey(call.expression, 'listRoots'),
     given,
-    ...removeLeftovers(leftovers),
+    ...removeUnusedCode(unusedCode),
   ]);
 }
 

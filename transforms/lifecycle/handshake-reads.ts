@@ -1,6 +1,6 @@
 // On stdio the SDK's getters know nothing of a 2026-07-28 client, so each read goes to the request.
 import type { Value } from '../../src/analysis/flow/cells.js';
-import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
+import { removeUnusedCode } from '../../src/analysis/unused-code-edits.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { accessOn, ownerOf } from '../../src/engine/syntax/nodes.js';
@@ -18,7 +18,7 @@ import type { Program } from '../../src/mcp/program.js';
 import { outerServerOf } from '../../src/mcp/sdk/roles.js';
 import { plansOf } from '../../src/mcp/server-plan.js';
 import { serversIn } from '../../src/mcp/serving.js';
-import { waysOf } from '../../src/mcp/ways.js';
+import { waysOf } from '../../src/mcp/call-paths.js';
 import { clientReadsNear, isPlainServer, type ClientRead } from './facts/client-reads.js';
 import { MESSAGES } from './handshake-messages.js';
 
@@ -66,14 +66,14 @@ function remembered(program: Program, { call, receiver, getter, isBound }: Clien
 /** One fix for all, as they may share the functions that get a parameter. */
 function fromRequest(program: Program, uses: ReadonlyMap<ClientRead, ContextUse>): Observation[] {
   if (uses.size === 0) return [];
-  const leftovers = unusedAfter(program, [], [...uses.values()])!;
-  const passing = new ContextPassing([...uses.values()], leftovers, new LocalNames());
+  const unusedCode = unusedAfter(program, [], [...uses.values()])!;
+  const passing = new ContextPassing([...uses.values()], unusedCode, new LocalNames());
   const reads = [...uses.keys()];
   const edits = reads.flatMap(({ call, receiver, getter }): Fix => {
     const helper = requestHelper(program.project, call, FROM_REQUEST[getter]);
     return [helper, ...asFunctionCall(receiver, `${helper.local}(`, call.end, `, ${passing.nameAt(call)})`)];
   });
-  const fix = [...passing.fix, ...removeLeftovers(leftovers), ...edits];
+  const fix = [...passing.fix, ...removeUnusedCode(unusedCode), ...edits];
   return [fixed(reads[0]!.call, MESSAGES['from-request'](), fix)];
 }
 

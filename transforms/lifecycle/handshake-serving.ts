@@ -18,7 +18,7 @@ import { addWrapper } from '../../src/mcp/serving-site.js';
 import { helperCallsFor, type Entry } from '../../src/mcp/serving.js';
 import { removeWrapper } from '../../src/mcp/wrapper-removal.js';
 import { handshakeUsesNear } from './facts/needs.js';
-import { looseStepOf } from './facts/roots.js';
+import { unawaitedStepOf } from './facts/roots.js';
 import { MESSAGES, SETTLE_MS } from './handshake-messages.js';
 
 /** Each does all that those before it do. */
@@ -74,7 +74,7 @@ function hasOnlySyncHooks(program: Program, near: ts.Node): boolean {
 export function runHooks(program: Program, plan: ServerPlan): Observation[] {
   const { call, isHttp } = plan.entry;
   const asks = keptRootsNear(program, call);
-  const loose = looseStepOf(program, asks);
+  const loose = unawaitedStepOf(program, asks);
   const runner = hasOnlySyncHooks(program, call) ? 'withInitializedSync' : 'withInitialized';
   const added =
     asks.length > 0

@@ -37,7 +37,7 @@ import type { Program } from '../../src/mcp/program.js';
 import { wasServedBefore, type ServerPlan } from '../../src/mcp/server-plan.js';
 import { addWrapper, wrapServingTransport } from '../../src/mcp/serving-site.js';
 import { connectionsOf, helperCallsFor, isHttpTransport } from '../../src/mcp/serving.js';
-import { waysOf } from '../../src/mcp/ways.js';
+import { waysOf } from '../../src/mcp/call-paths.js';
 import { isNeverSent, startUpLogsOf } from './facts/start-up-uses.js';
 import { MESSAGES } from './notifications-messages.js';
 
@@ -106,8 +106,8 @@ function fromContexts(program: Program, plans: readonly ServerPlan[], sends: rea
 /** Whether a log may be sent while a handler's call is under way. */
 function mayBeInCall(program: Program, { call }: Send): boolean {
   const { steps, firstSteps, outside } = waysOf(program)(call);
-  const { parent: taker } = ownerOf(call);
-  if (taker && isInvocation(taker) && taker.expression.getText() === 'setTimeout') return false;
+  const { parent: receivingCall } = ownerOf(call);
+  if (receivingCall && isInvocation(receivingCall) && receivingCall.expression.getText() === 'setTimeout') return false;
   return (
     firstSteps.size > 0 ||
     // A logging library calls the methods of its sinks.

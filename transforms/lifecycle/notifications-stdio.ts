@@ -39,7 +39,7 @@ import {
   servingFunctionOf,
   type Addition,
 } from '../../src/mcp/serving-site.js';
-import { waysOf } from '../../src/mcp/ways.js';
+import { waysOf } from '../../src/mcp/call-paths.js';
 import { MESSAGES } from './notifications-messages.js';
 
 /** A test of the server's own subscriptions, and the server that it lets send. */

@@ -18,7 +18,7 @@ const BECAUSE: Record<SessionNeed['kind'], string> = {
   'in-session': 'treats requests within a session differently from `initialize`',
   shared: 'may protect more than the MCP endpoint',
   client: 'is used by a test or a client in this package',
-  remnant: 'cannot be removed safely',
+  'remaining-use': 'cannot be removed safely',
 };
 
 const MESSAGES = defineMessages({

@@ -11,7 +11,7 @@ import { RAW_REQUEST, entriesToWrapOf } from './facts/era-tests.js';
 import { requestServerHelper } from './facts/helper-module.js';
 import { messageSitesOf, type MessageSite } from './facts/message-sites.js';
 import type { RawServer } from './facts/servers.js';
-import { compresses } from './facts/traits.js';
+import { compresses } from './facts/features.js';
 import { declareOptions, optionsNameIn, type OldEra } from './no-sdk-options.js';
 
 /** These read the body for themselves, before the server's own code does. */

@@ -31,7 +31,7 @@ import {
   takesBatches,
   takesLengthFraming,
   writesInParts,
-} from './facts/traits.js';
+} from './facts/features.js';
 
 /** What is left of the old era's code once the other edits are made. */
 export interface OldEra {

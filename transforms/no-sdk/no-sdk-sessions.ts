@@ -1,5 +1,5 @@
 // The edits that take a new client past the session code, or that take that code out.
-import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
+import { removeUnusedCode } from '../../src/analysis/unused-code-edits.js';
 import type { Edit } from '../../src/engine/edits.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { accessOn, contains, descendants, inTypeScript, isWritten } from '../../src/engine/syntax/nodes.js';
@@ -17,7 +17,7 @@ import { bindingOf, isUseOfBinding } from '../../src/engine/syntax/scopes.js';
 import { indentOf, quoted, startsLine, styleAt } from '../../src/engine/syntax/style.js';
 import type { Fix } from '../../src/engine/transform.js';
 import { isInLogCall } from '../../src/mcp/logging.js';
-import { isLogical } from '../http/facts/outlook.js';
+import { isLogical } from '../http/facts/reachability.js';
 import { foldEdits } from '../http/sessions/http-sessions-edits.js';
 import { codeToBypassOf, eraTestAt, hasWayForHandshake, isKeptFrom, methodAt } from './facts/era-tests.js';
 import { requestServerHelper } from './facts/helper-module.js';
@@ -113,20 +113,20 @@ function relabel(label: ts.Node): Edit {
     : renameKey(label, method);
 }
 
-export function removalEdits(server: RawServer, { leftovers, folds }: SessionRemoval): Edit[] {
-  const { chores, gates } = sessionCodeOf(server);
-  const live = folds.filter(({ whole }) => !leftovers.isGone(whole));
+export function removalEdits(server: RawServer, { unusedCode, folds }: SessionRemoval): Edit[] {
+  const { upkeepCode, gates } = sessionCodeOf(server);
+  const live = folds.filter(({ whole }) => !unusedCode.isGone(whole));
   return [
-    ...removeLeftovers(
-      leftovers,
-      live.flatMap((fold) => foldEdits(fold, leftovers)),
+    ...removeUnusedCode(
+      unusedCode,
+      live.flatMap((fold) => foldEdits(fold, unusedCode)),
       live.map(({ whole }) => whole),
     ),
-    ...assertions(server, [...chores, ...gates.map(({ test }) => [test])], (node) => leftovers.isGone(node)),
+    ...assertions(server, [...upkeepCode, ...gates.map(({ test }) => [test])], (node) => unusedCode.isGone(node)),
   ];
 }
 
 export const legacyEdits = (server: RawServer, legacy: LegacyCode): Edit[] => [
   ...removalEdits(server, legacy),
-  ...legacy.labels.filter((label) => !legacy.leftovers.isGone(label)).map(relabel),
+  ...legacy.labels.filter((label) => !legacy.unusedCode.isGone(label)).map(relabel),
 ];

@@ -30,9 +30,9 @@ function rejecting(options: ts.ObjectLiteralExpression, legacy: LegacyCode, isIn
   const handshake = legacy.blocker ? undefined : memberNamed(options, 'handshake');
   const isMarkNeeded = isInFront || memberNamed(options, 'sharesInput');
   const ofSessions =
-    legacy.blocker || legacy.remnant ? [] : ['sessionHeader', ...(isMarkNeeded ? [] : ['marksRequests'])];
-  for (const member of ofSessions.flatMap((key) => memberNamed(options, key) ?? [])) legacy.leftovers.remove(member);
-  if (handshake) legacy.leftovers.drop(handshake);
+    legacy.blocker || legacy.remainingUse ? [] : ['sessionHeader', ...(isMarkNeeded ? [] : ['marksRequests'])];
+  for (const member of ofSessions.flatMap((key) => memberNamed(options, key) ?? [])) legacy.unusedCode.remove(member);
+  if (handshake) legacy.unusedCode.drop(handshake);
   return handshake ? [replace(handshake, member)] : appendMembers(options, options.properties, [member]);
 }
 
@@ -43,7 +43,7 @@ function dropLegacy(server: RawServer, settings: Settings): Observation[] {
     .filter((options) => !memberNamed(options, 'legacy'));
   if (adapters.length > 0 && earlier.length === 0) return [];
   const legacy = new LegacyCode(server);
-  const { blocker, remnant } = legacy;
+  const { blocker, remainingUse } = legacy;
   const isInFront = adapters.some(({ expression }) => program.sdkNameOf(expression)!.endsWith('Translation'));
   const serving =
     adapters.length > 0
@@ -52,11 +52,11 @@ function dropLegacy(server: RawServer, settings: Settings): Observation[] {
         ? servingBoth(server, settings)
         : attachEdits(server, settings, {
             hasHandshake: false,
-            meetsSessions: remnant !== undefined,
+            meetsSessions: remainingUse !== undefined,
             isBypassed: false,
           });
   const fix = [...serving, ...(blocker ? [] : legacyEdits(server, legacy))];
-  return [fixed(place, MESSAGES.rejected(), fix), ...legacyRemarks(server, blocker ?? remnant)];
+  return [fixed(place, MESSAGES.rejected(), fix), ...legacyRemarks(server, blocker ?? remainingUse)];
 }
 
 function serve(server: RawServer, settings: Settings): Observation[] {

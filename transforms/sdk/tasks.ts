@@ -1,6 +1,6 @@
 // SDK v2 has no built-in tasks. A helper serves those of a store to both eras, and a project's own handlers keep serving old clients.
-import { removeLeftovers } from '../../src/analysis/leftover-edits.js';
-import { Leftovers } from '../../src/analysis/leftovers.js';
+import { removeUnusedCode } from '../../src/analysis/unused-code-edits.js';
+import { UnusedCode } from '../../src/analysis/unused-code.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
 import { defineMessages } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
@@ -76,14 +76,14 @@ function toolFix({ project }: Program, { call, server, handlers, support, needsF
 }
 
 function moveFix(program: Program, tools: readonly TaskTool[], setUps: readonly TaskSetUp[]): Fix {
-  const leftovers = new Leftovers(program, (code) =>
+  const unusedCode = new UnusedCode(program, (code) =>
     descendants(code)
       .filter(isInvocation)
       .every(({ expression }) => program.v1NameOf(expression)),
   );
   for (const member of [...tools.map(({ execution }) => execution), ...setUps.map(({ queue }) => queue)])
-    if (member) leftovers.remove(member);
-  leftovers.sweep();
+    if (member) unusedCode.remove(member);
+  unusedCode.sweep();
   return [
     ...tools.flatMap((tool) => toolFix(program, tool)),
     ...setUps.flatMap(({ store, isLasting }): Fix => {
@@ -99,7 +99,7 @@ function moveFix(program: Program, tools: readonly TaskTool[], setUps: readonly 
       const helper = requestHelper(program.project, made, 'SharedTaskStore');
       return [helper, replace(made.expression, helper.local)];
     }),
-    ...removeLeftovers(leftovers),
+    ...removeUnusedCode(unusedCode),
   ];
 }
 

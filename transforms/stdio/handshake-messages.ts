@@ -6,16 +6,16 @@ import { bindingOf, freeName } from '../../src/engine/syntax/scopes.js';
 import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import { fixed, type Fix, type Observation } from '../../src/engine/transform.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
-import type { ChainedTap } from '../../src/mcp/message-taps.js';
+import type { ChainedListener } from '../../src/mcp/message-listeners.js';
 import type { Program } from '../../src/mcp/program.js';
 import { statementOf } from './facts/start-up.js';
-import type { Listener } from './facts/taps.js';
+import type { Listener } from './facts/message-listeners.js';
 import { MESSAGES } from './messages.js';
 
 const HELPER = 'withHandshakeMessages';
 
 /** The SDK may not see that handshake, so the watching part becomes a function of its own. */
-function splitTap(program: Program, { listener, forwarding }: ChainedTap): Fix {
+function splitListener(program: Program, { listener, forwarding }: ChainedListener): Fix {
   const helper = requestHelper(program.project, listener, HELPER);
   const statement = statementOf(listener);
   const name = freeName(listener.getSourceFile(), 'watchMessage');
@@ -41,7 +41,7 @@ function splitTap(program: Program, { listener, forwarding }: ChainedTap): Fix {
 }
 
 export function showHandshake(program: Program, listener: Listener): Observation[] {
-  if ('saved' in listener) return [fixed(listener.listener, MESSAGES.listener(), splitTap(program, listener))];
+  if ('saved' in listener) return [fixed(listener.listener, MESSAGES.listener(), splitListener(program, listener))];
   if (ts.isCallExpression(listener) && program.sdkNameOf(listener.expression) === HELPER) return [];
   const helper = requestHelper(program.project, listener, HELPER);
   return [fixed(listener, MESSAGES.listener(), [helper, ...wrapInCall(listener, helper.local)])];

@@ -15,7 +15,7 @@ import { buildOf } from './facts/build.js';
 import { isShortCall } from './facts/movable.js';
 import { Blocker } from './facts/blocker.js';
 import { statementOf } from './facts/start-up.js';
-import { handshakeListenersOf } from './facts/taps.js';
+import { handshakeListenersOf } from './facts/message-listeners.js';
 import { plainTransport, takesOtherTransports } from './facts/transport.js';
 import { showHandshake } from './handshake-messages.js';
 import { MESSAGES } from './messages.js';

@@ -1,6 +1,6 @@
 // How values travel through the standard library.
-import { ANY_KEY, Cell, type Value } from './cells.js';
-import { GLOBAL, type Call, type Flow } from './flow.js';
+import { GLOBAL, ANY_KEY, Cell, type Value } from './cells.js';
+import type { Call, Flow } from './flow.js';
 import { entryOf, iterate, listOf, read } from './members.js';
 
 const STORES = new Set(['push', 'unshift', 'add', 'splice', 'enterWith']);

@@ -2,8 +2,8 @@
 import { ts } from '../../engine/syntax/compiler.js';
 import { isInvocation, methodCall, parametersOf } from '../../engine/syntax/nodes.js';
 import { ITERATING_METHODS, callBuiltin, callGlobal, constructCollection } from './builtins.js';
-import { Cell, Value } from './cells.js';
-import { GLOBAL, type Call, type Flow } from './flow.js';
+import { GLOBAL, Cell, Value } from './cells.js';
+import type { Call, Flow } from './flow.js';
 import { read } from './members.js';
 import { summaryOf } from './summaries.js';
 import { linkBetween } from './test-data.js';

@@ -19,9 +19,9 @@ import { isGlobal } from '../../engine/syntax/scopes.js';
 import { asyncBodyRunBy } from '../downlevel.js';
 import { ITERATING_METHODS, callIterating } from './builtins.js';
 import { callAt, construct, initialize, invoke } from './calls.js';
-import { ANY_KEY, Cell, type Value } from './cells.js';
+import { GLOBAL, ANY_KEY, Cell, type Value } from './cells.js';
 import { addMember } from './declarations.js';
-import { GLOBAL, type Flow } from './flow.js';
+import type { Flow } from './flow.js';
 import { iterate, read, readAt, write } from './members.js';
 import { conform } from './types.js';
 

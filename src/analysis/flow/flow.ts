@@ -10,8 +10,6 @@ import { Cell, GLOBAL, Value, type ValueKind } from './cells.js';
 import { LayeredMap, LayeredSets } from './layered-map.js';
 import { PoolingNetwork } from './pools.js';
 
-export { GLOBAL };
-
 /** One call: of the user's code, or one that a library makes on its behalf. */
 export interface Call {
   node: ts.Node;

@@ -2,8 +2,8 @@
 import { ts } from '../../engine/syntax/compiler.js';
 import { inTypeScript, keyOf, literalText, parametersOf } from '../../engine/syntax/nodes.js';
 import { collectionKindOf } from './builtins.js';
-import { ANY_KEY, type Cell, type Value } from './cells.js';
-import { GLOBAL, type Flow } from './flow.js';
+import { GLOBAL, ANY_KEY, type Cell, type Value } from './cells.js';
+import type { Flow } from './flow.js';
 import { read, readAt } from './members.js';
 
 const TRANSPARENT = new Set([

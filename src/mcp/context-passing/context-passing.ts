@@ -1,5 +1,5 @@
 // The edits that pass a request's context down from its handler.
-import type { Leftovers } from '../../analysis/leftovers.js';
+import type { UnusedCode } from '../../analysis/unused-code.js';
 import { closure, unique } from '../../engine/collections.js';
 import type { Edit } from '../../engine/edits.js';
 import { ts } from '../../engine/syntax/compiler.js';
@@ -59,10 +59,10 @@ export class ContextPassing {
   /** The types and calls that several functions share change once. */
   private readonly changed = new Set<ts.Node>();
 
-  /** A parameter that only brought the server gives its place to the context, and is taken out of `leftovers`. */
+  /** A parameter that only brought the server gives its place to the context, and is taken out of `unusedCode`. */
   constructor(
     uses: readonly { node: ts.Node; signatures: Signature[] }[],
-    private readonly leftovers: Leftovers,
+    private readonly unusedCode: UnusedCode,
     private readonly names: LocalNames,
   ) {
     const byFunction = new Map<ts.Node, Signature>(
@@ -144,10 +144,10 @@ export class ContextPassing {
     const freed =
       isPassed || isOptional
         ? -1
-        : parameters.slice(0, position).findIndex((parameter) => this.leftovers.removed.has(parameter));
+        : parameters.slice(0, position).findIndex((parameter) => this.unusedCode.removed.has(parameter));
     if (freed >= 0) {
       for (const node of [parameters[freed]!, ...calls.map((call) => call.arguments[freed]!)]) {
-        this.leftovers.removed.delete(node);
+        this.unusedCode.removed.delete(node);
         this.fix.push(replace(node, ts.isParameter(node) ? declared : this.nameAt(node)));
       }
       return;

@@ -6,7 +6,7 @@ import { contains, fileOf, isRepeatable, parametersOf, rootOf } from '../../engi
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import type { Program } from '../program.js';
 import { isWrappedNear } from '../sdk/stored-handlers.js';
-import { waysOf } from '../ways.js';
+import { waysOf } from '../call-paths.js';
 import { canReadContext, contextOwnerOf, signatureOf, type Signature } from './signatures.js';
 import { isCalledInTests, isNamedInTests, mayBeMocked } from './tests.js';
 

@@ -7,7 +7,7 @@ import { bodyOf, descendants, hasModifier, inTypeScript, isInlineFunction, keyOf
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import { callersOf } from '../call-graph.js';
 import type { Program } from '../program.js';
-import { sitesByHandlerOf } from '../ways.js';
+import { sitesByHandlerOf } from '../call-paths.js';
 import { holdersOf } from './holders.js';
 
 /** What gives a function or a function type its name, or else the function itself. */

@@ -7,7 +7,7 @@ import { changesWhileServing } from '../constants.js';
 import type { Program } from '../program.js';
 import { isServer } from '../sdk/roles.js';
 import { connectionsOf, entriesOf, type Connection } from '../serving.js';
-import { sitesByHandlerOf, waysOf } from '../ways.js';
+import { sitesByHandlerOf, waysOf } from '../call-paths.js';
 
 function containerOf(node: ts.Node | undefined): ts.Node | undefined {
   if (!node) return undefined;

@@ -39,8 +39,9 @@ export interface Signature {
 /** The function whose context a node can read. The callback of `list.map` and its kin reads that of the function around it. */
 export function contextOwnerOf(node: ts.Node): ts.Node {
   const fn = ownerOf(node);
-  const taker = isInlineFunction(fn) ? methodCall(fn.parent) : undefined;
-  const runsInPlace = taker && (ITERATING_METHODS.has(taker.name) || taker.access.getText() === 'Array.from');
+  const receivingCall = isInlineFunction(fn) ? methodCall(fn.parent) : undefined;
+  const runsInPlace =
+    receivingCall && (ITERATING_METHODS.has(receivingCall.name) || receivingCall.access.getText() === 'Array.from');
   return runsInPlace ? contextOwnerOf(fn.parent) : fn;
 }
 

@@ -1,5 +1,5 @@
 // A call that now uses the context does not need the server. These are the parameters, variables and fields that only brought it.
-import { Leftovers } from '../../analysis/leftovers.js';
+import { UnusedCode } from '../../analysis/unused-code.js';
 import { unique } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import {
@@ -20,43 +20,43 @@ import type { Signature } from './signatures.js';
 const isIdle = (code: ts.Node): boolean => !descendants(code, true).some(isInvocation);
 
 /** `{ server }: McpServer`, of which nothing is left. */
-function removeEmptyPatterns(leftovers: Leftovers, signatures: readonly Signature[]): void {
+function removeEmptyPatterns(unusedCode: UnusedCode, signatures: readonly Signature[]): void {
   for (const { fn, calls } of signatures) {
     parametersOf(fn).forEach((parameter, index) => {
       const given = calls.flatMap((call) => call.arguments[index] ?? []);
       const isEmpty =
         ts.isObjectBindingPattern(parameter.name) &&
-        parameter.name.elements.some((element) => leftovers.stuck.includes(element)) &&
-        parameter.name.elements.every((element) => leftovers.stuck.includes(element) || leftovers.isGone(element));
+        parameter.name.elements.some((element) => unusedCode.stuck.includes(element)) &&
+        parameter.name.elements.every((element) => unusedCode.stuck.includes(element) || unusedCode.isGone(element));
       if (isEmpty && calls.length > 0 && given.every(isIdle))
-        for (const node of [parameter, ...given]) leftovers.remove(node);
+        for (const node of [parameter, ...given]) unusedCode.remove(node);
     });
   }
 }
 
 /** Takes out the private fields that are now only assigned. Returns false if one has to stay. */
-function removeUnreadFields(program: Program, leftovers: Leftovers, owner: ts.ClassLikeDeclaration): boolean {
+function removeUnreadFields(program: Program, unusedCode: UnusedCode, owner: ts.ClassLikeDeclaration): boolean {
   const constructor = owner.members.find(ts.isConstructorDeclaration);
   const fields = [...owner.members.filter(ts.isPropertyDeclaration), ...(constructor?.parameters ?? [])].filter(
     (field) => hasModifier(field, ts.SyntaxKind.PrivateKeyword) || ts.isPrivateIdentifier(field.name),
   );
   return fields.every((field) => {
     const uses = program.readsOf(keyOf(field) ?? '').flatMap(({ node }) => (contains(owner, node) ? node : []));
-    const left = uses.filter((use) => !leftovers.isGone(use));
-    if (leftovers.isGone(field) || left.length === uses.length || !left.every(isWritten)) return true;
+    const left = uses.filter((use) => !unusedCode.isGone(use));
+    if (unusedCode.isGone(field) || left.length === uses.length || !left.every(isWritten)) return true;
     const writes = left.map(({ parent }) => parent);
     const isRemovable = (write: ts.Node): boolean =>
       isAssignment(write) && isIdle(write) && write.parent.parent === constructor?.body;
     if (ts.isParameter(field) || !isIdle(field) || !writes.every(isRemovable)) return false;
-    for (const node of [field, ...writes.map(({ parent }) => parent)]) leftovers.remove(node);
+    for (const node of [field, ...writes.map(({ parent }) => parent)]) unusedCode.remove(node);
     return true;
   });
 }
 
-function removeEmptyConstructor(leftovers: Leftovers, { members }: ts.ClassLikeDeclaration): void {
+function removeEmptyConstructor(unusedCode: UnusedCode, { members }: ts.ClassLikeDeclaration): void {
   const constructor = members.find(ts.isConstructorDeclaration);
   const parts = [...(constructor?.parameters ?? []), ...(constructor?.body?.statements ?? [])];
-  if (parts.length > 0 && parts.every((part) => leftovers.isGone(part))) leftovers.remove(constructor!);
+  if (parts.length > 0 && parts.every((part) => unusedCode.isGone(part))) unusedCode.remove(constructor!);
 }
 
 /** `replaced` no longer read their receiver. Undefined if something would be left that the compiler or a linter calls unused. */
@@ -64,32 +64,32 @@ export function unusedAfter(
   program: Program,
   replaced: readonly ContextUse[],
   others: readonly ContextUse[] = [],
-): Leftovers | undefined {
+): UnusedCode | undefined {
   const signatures = unique([...replaced, ...others].flatMap((use) => use.signatures));
-  const leftovers = new Leftovers(program, isIdle);
+  const unusedCode = new UnusedCode(program, isIdle);
   for (const { context } of signatures)
-    if (context) for (const use of bindingOf(context.name)!.references) leftovers.spare(use);
+    if (context) for (const use of bindingOf(context.name)!.references) unusedCode.spare(use);
   const callees = replaced.flatMap(({ node, keepsCall }) => (keepsCall ? [] : node.expression));
-  for (const callee of callees) leftovers.drop(callee);
+  for (const callee of callees) unusedCode.drop(callee);
 
-  const gone = (): ts.Node[] => [...callees, ...leftovers.removed];
+  const gone = (): ts.Node[] => [...callees, ...unusedCode.removed];
   const classes = (): ts.ClassLikeDeclaration[] =>
     unique(gone().flatMap((node) => ts.findAncestor(node, ts.isClassLike) ?? []));
-  for (let count = -1; count < leftovers.removed.size;) {
-    count = leftovers.removed.size;
-    leftovers.sweep();
-    removeEmptyPatterns(leftovers, signatures);
-    if (!classes().every((owner) => removeUnreadFields(program, leftovers, owner))) return undefined;
+  for (let count = -1; count < unusedCode.removed.size;) {
+    count = unusedCode.removed.size;
+    unusedCode.sweep();
+    removeEmptyPatterns(unusedCode, signatures);
+    if (!classes().every((owner) => removeUnreadFields(program, unusedCode, owner))) return undefined;
   }
-  for (const owner of classes()) removeEmptyConstructor(leftovers, owner);
+  for (const owner of classes()) removeEmptyConstructor(unusedCode, owner);
 
   const isOnlyAssigned = (name: ts.Node): boolean => {
-    const left = bindingOf(name)?.references.filter((use) => !leftovers.isGone(use)) ?? [];
+    const left = bindingOf(name)?.references.filter((use) => !unusedCode.isGone(use)) ?? [];
     return left.length > 0 && left.every(isWritten);
   };
   // A parameter that types describe, or that tests fill, keeps its place.
   const isPinned = ({ fn, types, isOptional }: Signature): boolean =>
-    (types.length > 0 || isOptional) && parametersOf(fn).some((parameter) => leftovers.removed.has(parameter));
+    (types.length > 0 || isOptional) && parametersOf(fn).some((parameter) => unusedCode.removed.has(parameter));
   // Where the signature changes anyway, one that has to keep its place gets a `_`.
   const canBeMarked = (node: ts.Node): boolean =>
     ts.isParameter(node) &&
@@ -98,7 +98,7 @@ export function unusedAfter(
     !node.parent.getText().includes(`_${node.name.text}`);
   const isClean =
     !signatures.some(isPinned) &&
-    [...leftovers.stuck, ...leftovers.idleParameters].every((node) => leftovers.isGone(node) || canBeMarked(node)) &&
+    [...unusedCode.stuck, ...unusedCode.idleParameters].every((node) => unusedCode.isGone(node) || canBeMarked(node)) &&
     !gone().some((code) => descendants(code).some(isOnlyAssigned));
-  return isClean ? leftovers : undefined;
+  return isClean ? unusedCode : undefined;
 }

@@ -8,7 +8,7 @@ import { calleesOf, callersOf, mentionsOf } from '../call-graph.js';
 import { realValuesOf } from '../constants.js';
 import type { Program } from '../program.js';
 import { hasRole } from '../sdk/roles.js';
-import { sitesByHandlerOf } from '../ways.js';
+import { sitesByHandlerOf } from '../call-paths.js';
 import { declarationOf, declaredTypesOf, hasOnlyKnownTypes, isConstrained } from './declared-types.js';
 import { isPublished } from './other-users.js';
 

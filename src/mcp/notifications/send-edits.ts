@@ -1,5 +1,5 @@
 // The edits that send a notification within its request, or keep it from a server that cannot take it.
-import { removeLeftovers } from '../../analysis/leftover-edits.js';
+import { removeUnusedCode } from '../../analysis/unused-code-edits.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import {
   isInlineFunction,
@@ -24,7 +24,7 @@ import { unusedAfter } from '../context-passing/unused-servers.js';
 import { requestHelper } from '../helper-imports.js';
 import type { Program } from '../program.js';
 import { isWrappedNear } from '../sdk/stored-handlers.js';
-import { sitesByHandlerOf, waysOf } from '../ways.js';
+import { sitesByHandlerOf, waysOf } from '../call-paths.js';
 import type { Send, ServerSend } from './sends.js';
 
 const SERVER_GUARDS = ['unlessModern', 'logsOf', 'ifConnected', 'orEarlyLogs'] as const;
@@ -54,11 +54,11 @@ export function maySendLate(program: Program, { call }: Send): boolean {
 /** Whether an expression is the body of a timer's or a listener's callback, whose result nothing takes. */
 export function isIgnoredResult({ flow }: Program, { parent: fn }: ts.Node): boolean {
   if (!ts.isArrowFunction(fn) || fn.type || !isInvocation(fn.parent)) return false;
-  const taker = methodCall(fn.parent)?.name ?? fn.parent.expression.getText();
+  const receivingCall = methodCall(fn.parent)?.name ?? fn.parent.expression.getText();
   const isOwn = [...(flow.callees.get(fn.parent) ?? [])].some((callee) => callee !== fn);
   return (
     !isOwn &&
-    /^(set(Timeout|Interval|Immediate)|forEach|on|once|addListener|addEventListener|watch(File)?)$/.test(taker)
+    /^(set(Timeout|Interval|Immediate)|forEach|on|once|addListener|addEventListener|watch(File)?)$/.test(receivingCall)
   );
 }
 
@@ -111,17 +111,17 @@ export function guardServer(program: Program, { call, server }: ServerSend, want
 /** A callback reads the context of the function that it is written in. The use is then the call that takes it. */
 function useAroundCallback(program: Program, node: ts.Node, mayOutlast: boolean): ContextUse | undefined {
   const fn = contextOwnerOf(node);
-  const taker = ts.findAncestor(fn.parent, (outer) => (ts.isStatement(outer) ? 'quit' : isInvocation(outer)));
-  if (!taker || !(isInlineFunction(fn) || ts.isMethodDeclaration(fn)) || sitesByHandlerOf(program).has(fn))
+  const receivingCall = ts.findAncestor(fn.parent, (outer) => (ts.isStatement(outer) ? 'quit' : isInvocation(outer)));
+  if (!receivingCall || !(isInlineFunction(fn) || ts.isMethodDeclaration(fn)) || sitesByHandlerOf(program).has(fn))
     return undefined;
-  const signature = signatureOf(program)(contextOwnerOf(taker));
-  if (!signature) return useAroundCallback(program, taker, mayOutlast);
-  if (!mayOutlast && waysOf(program)(taker).unawaited.has(taker)) return undefined;
-  if (ts.isCallExpression(taker)) return contextUseAt(program, taker, 'notification');
+  const signature = signatureOf(program)(contextOwnerOf(receivingCall));
+  if (!signature) return useAroundCallback(program, receivingCall, mayOutlast);
+  if (!mayOutlast && waysOf(program)(receivingCall).unawaited.has(receivingCall)) return undefined;
+  if (ts.isCallExpression(receivingCall)) return contextUseAt(program, receivingCall, 'notification');
   // `new Promise(…)` is no call to pass the context to, so only a handler's own is at hand.
   const isAtHand = signature.calls.length === 0 && canReadContext(signature) && !isWrappedNear(program, node);
   return isAtHand && !isCalledInTests(program, signature.fn)
-    ? { node: taker as ts.CallExpression, signatures: [signature], keepsCall: false }
+    ? { node: receivingCall as ts.CallExpression, signatures: [signature], keepsCall: false }
     : undefined;
 }
 
@@ -173,18 +173,18 @@ function throughHelper(
 export function sendInRequests(program: Program, sends: readonly SendInRequest[]): Fix {
   const usesOf = (some: readonly SendInRequest[]): ContextUse[] => some.map(({ use }) => use);
   const [direct, helped] = [sends.filter((one) => one.direct), sends.filter((one) => !one.direct)];
-  const leftovers = unusedAfter(program, usesOf(direct), usesOf(helped));
+  const unusedCode = unusedAfter(program, usesOf(direct), usesOf(helped));
   // A server that cannot be taken out cleanly stays in use.
-  if (!leftovers && direct.length > 0)
+  if (!unusedCode && direct.length > 0)
     return sendInRequests(
       program,
       sends.map((one) => ({ ...one, direct: undefined })),
     );
-  if (!leftovers) return [];
-  const passing = new ContextPassing(usesOf(sends), leftovers, new LocalNames());
+  if (!unusedCode) return [];
+  const passing = new ContextPassing(usesOf(sends), unusedCode, new LocalNames());
   return [
     ...passing.fix,
-    ...removeLeftovers(leftovers),
+    ...removeUnusedCode(unusedCode),
     ...sends.flatMap((one) => {
       const context = passing.nameAt(one.use.node);
       return one.direct?.(context) ?? throughHelper(program, one, context);

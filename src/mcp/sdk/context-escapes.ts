@@ -14,8 +14,7 @@ import {
 import { isGlobal, usesArguments } from '../../engine/syntax/scopes.js';
 import { asyncBodyRunBy } from '../../analysis/downlevel.js';
 import { ITERATING_METHODS, collectionKindOf } from '../../analysis/flow/builtins.js';
-import type { Cell, Value } from '../../analysis/flow/cells.js';
-import { GLOBAL } from '../../analysis/flow/flow.js';
+import { GLOBAL, type Cell, type Value } from '../../analysis/flow/cells.js';
 import { functionsIn } from '../call-graph.js';
 import { HELPERS } from '../helper-module.js';
 import type { Program } from '../program.js';

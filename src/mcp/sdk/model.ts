@@ -1,7 +1,7 @@
 // What the flow analysis is told about both SDKs, and about the helpers that an earlier run left.
 import { invoke } from '../../analysis/flow/calls.js';
-import { ANY_KEY, type Cell, type Value } from '../../analysis/flow/cells.js';
-import { GLOBAL, type Call, type Flow, type Model } from '../../analysis/flow/flow.js';
+import { GLOBAL, ANY_KEY, type Cell, type Value } from '../../analysis/flow/cells.js';
+import type { Call, Flow, Model } from '../../analysis/flow/flow.js';
 import { read } from '../../analysis/flow/members.js';
 import { annotationOf } from '../../analysis/flow/types.js';
 import type { Load } from '../../analysis/loads.js';

@@ -1,7 +1,7 @@
 // Where the token that a caller signed in with goes on, as a credential, to another service.
 import { isBuiltin } from 'node:module';
 import { fieldsNamed } from '../../../src/analysis/fields.js';
-import { GLOBAL } from '../../../src/analysis/flow/flow.js';
+import { GLOBAL } from '../../../src/analysis/flow/cells.js';
 import { ingredientsOf, textPartsOf } from '../../../src/analysis/ingredients.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -16,7 +16,7 @@ import {
 import { deepReachOf } from '../../../src/mcp/call-graph.js';
 import { realValuesOf, startUpOf } from '../../../src/mcp/constants.js';
 import { HELPERS } from '../../../src/mcp/helper-module.js';
-import { ancestorsInFunction } from '../../../src/mcp/precursors.js';
+import { ancestorsInFunction } from '../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { isSdk } from '../../../src/mcp/sdk/routes.js';
 import { headerReadBy } from '../../http/facts/session-signs.js';

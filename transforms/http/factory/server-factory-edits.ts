@@ -1,4 +1,4 @@
-// The edits that make each station of the one server hand out a factory, or new servers.
+// The edits that make each reference to the one server hand out a factory, or new servers.
 import { getOrCreate, groupBy, unique } from '../../../src/engine/collections.js';
 import type { Edit } from '../../../src/engine/edits.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
@@ -58,7 +58,7 @@ function passAt(
 /** The request that closes its server gets a variable for it. */
 function localFor(
   context: Context,
-  { station, remaining }: Uses,
+  { serverReference, remaining }: Uses,
   supply: Supply,
   reference: ts.Node,
   closings: readonly ts.Node[],
@@ -72,7 +72,7 @@ function localFor(
   const isFree =
     ts.isIdentifier(reference) &&
     remaining.length === 0 &&
-    station.outgoing.every((link) => link.reference === reference || !contains(block, link.reference));
+    serverReference.outgoing.every((link) => link.reference === reference || !contains(block, link.reference));
   const name = isFree ? reference.text : context.nameIn([reference], 'server', 'mcpServer', 'requestServer');
   const declaration = `const ${name} = ${supply.call(reference)}${styleAt(first).semicolon}`;
   return [
@@ -84,17 +84,17 @@ function localFor(
 }
 
 function supplyOf(context: Context, uses: Uses): Supply | undefined {
-  const { station } = uses;
-  if (station.kind === 'holder') return liftHolder(context, uses, station.holder);
-  if (station.kind === 'parameter') return retypeParameter(context, uses, station.handover);
-  if (station.kind === 'option') return retypeOption(context, uses, station.option);
-  return station.kind === 'kept' ? retypeField(context, uses, station.holder) : undefined;
+  const { serverReference } = uses;
+  if (serverReference.kind === 'holder') return liftHolder(context, uses, serverReference.holder);
+  if (serverReference.kind === 'parameter') return retypeParameter(context, uses, serverReference.handover);
+  if (serverReference.kind === 'option') return retypeOption(context, uses, serverReference.option);
+  return serverReference.kind === 'kept' ? retypeField(context, uses, serverReference.holder) : undefined;
 }
 
 /** Start-up built a server for an argument that is a function now. */
-function checksOfArguments(context: Context, { station }: Uses): Edit[] {
-  const isOrigin = station.incoming.length === 0 && checksAt(context, station);
-  return [...new Map(station.outgoing.map((link) => [link.reference, link])).values()]
+function checksOfArguments(context: Context, { serverReference }: Uses): Edit[] {
+  const isOrigin = serverReference.incoming.length === 0 && checksAt(context, serverReference);
+  return [...new Map(serverReference.outgoing.map((link) => [link.reference, link])).values()]
     .filter((link) => isOrigin && passesFactory(link) && !context.build.isPerRequest(link.reference))
     .map(({ expression }) =>
       linesBefore(statementOf(expression), startUpCheck(expression.getText() + styleAt(expression).semicolon)),
@@ -102,7 +102,7 @@ function checksOfArguments(context: Context, { station }: Uses): Edit[] {
 }
 
 function editsAt(context: Context, uses: Uses): Fix {
-  const { station, closedBy, elsewhere, removed } = uses;
+  const { serverReference, closedBy, elsewhere, removed } = uses;
   const supply = supplyOf(context, uses);
   const serve = (link: Link): Edit[] => {
     if (passesFactory(link)) return passAt(context, uses, supply, link);
@@ -114,10 +114,10 @@ function editsAt(context: Context, uses: Uses): Fix {
   };
   return [
     ...(supply?.fix ?? checksOfArguments(context, uses)),
-    ...(station.kind === 'built' ? assertionsIn(context, [station.node]) : []),
-    ...(station.kind === 'getter' && station.lazy ? forgetCache(context, station.lazy) : []),
+    ...(serverReference.kind === 'built' ? assertionsIn(context, [serverReference.node]) : []),
+    ...(serverReference.kind === 'getter' && serverReference.lazy ? forgetCache(context, serverReference.lazy) : []),
     // One argument may go to several implementations of a method.
-    ...[...groupBy(station.outgoing, ({ reference }) => reference).values()].flatMap(([link]) => serve(link!)),
+    ...[...groupBy(serverReference.outgoing, ({ reference }) => reference).values()].flatMap(([link]) => serve(link!)),
     ...(supply ? elsewhere.map((reference) => buildAt(supply, reference)) : []),
     ...tidied(unique(removed.map((statement) => statement.getSourceFile())), removeAll(removed)),
   ];

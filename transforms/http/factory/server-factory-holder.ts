@@ -39,8 +39,8 @@ import { requirersOf } from './facts/shared-require.js';
 import { requireFactory } from './server-factory-require.js';
 import { assertionsIn, checksAt, linesBefore, prepend, type Context, type Supply } from './server-factory-supply.js';
 
-const placesOf = ({ station, elsewhere }: Uses): ts.Node[] => [
-  ...station.outgoing.map(({ reference }) => reference),
+const placesOf = ({ serverReference, elsewhere }: Uses): ts.Node[] => [
+  ...serverReference.outgoing.map(({ reference }) => reference),
   ...elsewhere,
 ];
 
@@ -103,7 +103,7 @@ function repeatValue(context: Context, uses: Uses, holder: Holder, keepsHolder: 
 
   const statement = ts.isPropertyDeclaration(source) ? source : statementOf(source);
   const check = startUpCheck(value.getText() + styleAt(source).semicolon).replaceAll('\n', `\n${indentOf(statement)}`);
-  const removal = checksAt(context, uses.station) ? [replace(statement, check)] : removeWithGap(statement);
+  const removal = checksAt(context, uses.serverReference) ? [replace(statement, check)] : removeWithGap(statement);
   return {
     call: () => code,
     name: () => name,
@@ -166,7 +166,7 @@ function passToReaders({ readers }: Uses, locals: Locals): Fix {
 /** One function for the construction and the later blocks of steps, where the server is served. */
 function combine(context: Context, uses: Uses, holder: Holder, first: string, lift: Lift, locals: Locals): Supply {
   const { program } = context;
-  const { steps, isAsync, station } = uses;
+  const { steps, isAsync, serverReference } = uses;
   const places = placesOf(uses);
   const [place] = places as [ts.Node];
   const { later } = groupsOf(steps, holder);
@@ -184,7 +184,9 @@ function combine(context: Context, uses: Uses, holder: Holder, first: string, li
     );
   const lines = [`const ${local} = ${first}`, ...setUps.flatMap(({ rest }) => rest)];
   const check =
-    !lift.keepsHolder && checksAt(context, station) ? `\n\n${startUpCheck(called(name, isAsync))}${semicolon}` : '';
+    !lift.keepsHolder && checksAt(context, serverReference)
+      ? `\n\n${startUpCheck(called(name, isAsync))}${semicolon}`
+      : '';
   const head = `const ${name} = ${isAsync ? 'async ' : ''}() => {${lines.map((line) => `\n${indent}${line}${semicolon}`).join('')}`;
   const [result, tail] = [`return ${local}${semicolon}`, `}${semicolon}${check}`];
 
@@ -214,7 +216,7 @@ function declareFactory({ isAsync }: Uses, holder: Holder, name: string, keepsHo
 
 function liftSteps(context: Context, uses: Uses, holder: Holder, keepsHolder: boolean): Supply {
   const { program } = context;
-  const { steps, station } = uses;
+  const { steps, serverReference } = uses;
   const { source, owner } = holder;
   const { own, later } = groupsOf(steps, holder);
   const places = placesOf(uses);
@@ -225,7 +227,7 @@ function liftSteps(context: Context, uses: Uses, holder: Holder, keepsHolder: bo
     isAssigned: false,
     keepsHolder,
     prebuilt: keepsHolder ? 1 : 0,
-    isChecked: !keepsHolder && later.length === 0 && checksAt(context, station),
+    isChecked: !keepsHolder && later.length === 0 && checksAt(context, serverReference),
     isVariable: isFilledApart(program, uses, holder),
     hoisted: steps.hoisted,
   };
@@ -257,9 +259,9 @@ function liftSteps(context: Context, uses: Uses, holder: Holder, keepsHolder: bo
 
 export function liftHolder(context: Context, uses: Uses, holder: Holder): Supply {
   const { program } = context;
-  const { station, steps, remaining } = uses;
+  const { serverReference, steps, remaining } = uses;
   const hasNoPlaceToCheck =
-    ts.isPropertyDeclaration(holder.source) && steps.groups.length === 0 && checksAt(context, station);
+    ts.isPropertyDeclaration(holder.source) && steps.groups.length === 0 && checksAt(context, serverReference);
   const keepsHolder = isKept(program, uses, holder) || hasNoPlaceToCheck;
   const supply = (isOneExpression(uses, holder) ? repeatValue : liftSteps)(context, uses, holder, keepsHolder);
   const isRead = remaining.some((node) => !program.inTest(node) && !isWritten(node));

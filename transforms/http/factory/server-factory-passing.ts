@@ -66,9 +66,9 @@ function retype(declared: ts.ParameterDeclaration, name: string, isAsync: boolea
 
 export function retypeParameter(context: Context, uses: Uses, { parameter, calls, signatures }: Handover): Supply {
   const { program } = context;
-  const { station, steps, remaining, isAsync } = uses;
+  const { serverReference, steps, remaining, isAsync } = uses;
   const position = parametersOf(parameter.parent).indexOf(parameter);
-  const isUnread = station.references.length === 0;
+  const isUnread = serverReference.references.length === 0;
   const name = isUnread
     ? parameter.name.getText()
     : parameter.modifiers
@@ -77,14 +77,14 @@ export function retypeParameter(context: Context, uses: Uses, { parameter, calls
   const isIncomingAsync =
     isAsync &&
     (steps.groups.length === 0 ||
-      station.incoming.some(
+      serverReference.incoming.some(
         ({ expression, from }) =>
-          awaits([expression]) || context.build.uses.some((other) => other.station === from && other.isAsync),
+          awaits([expression]) || context.build.uses.some((other) => other.serverReference === from && other.isAsync),
       ));
   // Several implementations may share one signature, and one call.
   const isFirstFor = (node: ts.Node): boolean =>
     context.build.uses.find(
-      ({ station: other }) =>
+      ({ serverReference: other }) =>
         other.kind === 'parameter' &&
         [...other.handover.signatures, ...other.handover.calls.map(({ call }) => call)].some((found) => found === node),
     ) === uses;
@@ -101,7 +101,7 @@ export function retypeParameter(context: Context, uses: Uses, { parameter, calls
   const all = steps.groups.flat();
   if (all.length > 0) {
     const whole = context.nameIn([parameter], 'buildServer', 'createFullServer');
-    const check = checksAt(context, station) ? `\n\n${startUpCheck(called(whole, isAsync))}${semicolon}` : '';
+    const check = checksAt(context, serverReference) ? `\n\n${startUpCheck(called(whole, isAsync))}${semicolon}` : '';
     const head = `const ${whole} = ${isAsync ? 'async ' : ''}() => {\n${indent}${instance}`;
     const gathered = gather(all, {
       head,

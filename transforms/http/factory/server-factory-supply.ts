@@ -1,4 +1,4 @@
-// What the edits for the stations of one server have in common.
+// What the edits for the references to one server have in common.
 import type { ts } from 'ts-morph';
 import type { Edit } from '../../../src/engine/edits.js';
 import { assertString } from '../../../src/engine/style/linters.js';
@@ -9,9 +9,9 @@ import { indentOf, startsLine } from '../../../src/engine/syntax/style.js';
 import type { Fix } from '../../../src/engine/transform.js';
 import { Program } from '../../../src/mcp/program.js';
 import type { SharedBuild } from './facts/shared-build.js';
-import type { Link, Station } from './facts/shared-route.js';
+import type { Link, ServerReference } from './facts/shared-route.js';
 
-/** How code gets a new server, where it read a station. */
+/** How code gets a new server, where it read a reference. */
 export interface Supply {
   /** The code that builds one. */
   call(reference: ts.Node): string;
@@ -28,13 +28,13 @@ export interface Context {
   nameIn(near: readonly ts.Node[], ...candidates: string[]): string;
 }
 
-/** Whether start-up has to build a server here, as no later station will. */
-export function checksAt({ build }: Context, station: Station): boolean {
+/** Whether start-up has to build a server here, as no later reference will. */
+export function checksAt({ build }: Context, serverReference: ServerReference): boolean {
   const checksLater = ({ to }: Link): boolean =>
     to !== undefined &&
-    (build.uses.some((uses) => uses.station === to && uses.steps.groups.length > 0) ||
+    (build.uses.some((uses) => uses.serverReference === to && uses.steps.groups.length > 0) ||
       (to.outgoing.length > 0 && to.outgoing.every(checksLater)));
-  return build.isEager && !station.outgoing.every(checksLater);
+  return build.isEager && !serverReference.outgoing.every(checksLater);
 }
 
 export const linesBefore = (statement: ts.Node, text: string): Edit =>

@@ -12,7 +12,7 @@ import { isPackageEntry, type Holder } from '../../stdio/facts/holder.js';
 import { Blocker } from '../../stdio/facts/blocker.js';
 import { statementOf } from '../../stdio/facts/start-up.js';
 import { startUpCheck } from '../../stdio/lift.js';
-import { clearHostsOf, hopefulHostsOf } from '../facts/barriers.js';
+import { migratableHostsOf, hostsWithoutCodeBlockersOf } from '../facts/blockers.js';
 import { hostsOf } from '../facts/endpoints.js';
 import { reconnectionsOf, uncheckedBuildsOf } from './facts/freshness.js';
 import { sharingsOf, type SharedBuild, type Sharing, type UndeliveredLog } from './facts/shared-build.js';
@@ -43,9 +43,10 @@ function exportedBy(program: Program, { uses }: SharedBuild): Holder[] {
     ts.isReturnStatement(outermost(node).parent) &&
     isPackageEntry(program, fileOf(node)) &&
     ts.findAncestor(node, (outer) => hasModifier(outer, ts.SyntaxKind.ExportKeyword)) !== undefined;
-  return uses.flatMap(({ station, remaining }) =>
-    station.kind === 'holder' && ((station.holder.isPublic && !station.holder.owner) || remaining.some(isHandedOut))
-      ? station.holder
+  return uses.flatMap(({ serverReference, remaining }) =>
+    serverReference.kind === 'holder' &&
+    ((serverReference.holder.isPublic && !serverReference.holder.owner) || remaining.some(isHandedOut))
+      ? serverReference.holder
       : [],
   );
 }
@@ -66,7 +67,7 @@ function lift(program: Program, { connections, build }: Sharing): Observation[] 
   const isOutOfReach = fix.some(({ file }) => !program.project.packageOf(file).selected);
   if (build instanceof Blocker || fix.length === 0 || isOutOfReach) return [];
   return [
-    fixed(build.uses[0]!.station.node, MESSAGES.lifted(connections[0]!.receiver, build.isEager), [
+    fixed(build.uses[0]!.serverReference.node, MESSAGES.lifted(connections[0]!.receiver, build.isEager), [
       ...fix,
       ...build.undeliveredLogs.map((log) => onlyIfConnected(program, log)),
     ]),
@@ -103,7 +104,7 @@ function neededSharingsOf(program: Program): Sharing[] {
     sharingsOf(host).filter(
       ({ connections }) =>
         connections.some((connection) => reconnectionsOf(host).includes(connection)) ||
-        hopefulHostsOf(program).includes(host),
+        hostsWithoutCodeBlockersOf(program).includes(host),
     ),
   );
 }
@@ -128,7 +129,7 @@ export const serverFactory: Migration = {
     return [
       ...neededSharingsOf(program).flatMap((sharing) => lift(program, sharing)),
       ...hostsOf(program)
-        .filter((host) => uncheckedBuildsOf(host).length > 0 && clearHostsOf(program, settings).includes(host))
+        .filter((host) => uncheckedBuildsOf(host).length > 0 && migratableHostsOf(program, settings).includes(host))
         .flatMap(uncheckedBuildsOf)
         .map(check),
     ];

@@ -12,7 +12,7 @@ import { SERVER, V1 } from '../../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../../src/mcp/settings.js';
 import { Blocker, type Cause } from '../../stdio/facts/blocker.js';
 import { CAUSES } from '../../stdio/messages.js';
-import { hopefulHostsOf } from '../facts/barriers.js';
+import { hostsWithoutCodeBlockersOf } from '../facts/blockers.js';
 import { hostsOf, type Host } from '../facts/endpoints.js';
 import { isJustStored, reconnectionsOf } from './facts/freshness.js';
 import { sharingsOf, type Sharing } from './facts/shared-build.js';
@@ -77,7 +77,7 @@ function report(host: Host, { connections, build }: Sharing): Observation[] {
     : new Blocker(factoryEditsOf(program, build).length > 0 ? 'left-alone' : 'untraced', receiver);
   if (again && !refusesReconnecting(program, receiver))
     return [hold(program.project, receiver, MESSAGES.reconnected(receiver, blocker))];
-  return isFound || again || hopefulHostsOf(program).includes(host)
+  return isFound || again || hostsWithoutCodeBlockersOf(program).includes(host)
     ? [protocolBlocker(receiver, MESSAGES['one-instance'](receiver, blocker))]
     : [];
 }

@@ -5,7 +5,7 @@ import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { isInLogCall } from '../../../src/mcp/logging.js';
 import { onlyReads } from '../../../src/mcp/only-reads.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
-import { isTimerStart, isTimerStop } from '../sessions/facts/machinery.js';
+import { isTimerStart, isTimerStop } from '../sessions/facts/session-upkeep.js';
 import type { Host } from './endpoints.js';
 import { sessionSignsOf } from './session-signs.js';
 
@@ -18,7 +18,7 @@ export const isHandedIn = ({ program, endpoints }: Host, node: ts.Node): boolean
     return (
       parameter &&
       (program.flow.handedOut.has(parameter.parent) ||
-        endpoints.some(({ takers }) => takers.has(parameter.parent)) ||
+        endpoints.some(({ receivers }) => receivers.has(parameter.parent)) ||
         program.flow.valuesOf(parameter).some((value) => value.kind === 'opaque' && value.node))
     );
   }) ?? false;

@@ -38,13 +38,13 @@ export interface Endpoint {
   /** Its calls of `handleRequest`, or of `handlePostMessage`. */
   requests: SdkCall[];
   /** The functions that are given the HTTP request. */
-  takers: Set<ts.Node>;
+  receivers: Set<ts.Node>;
   /** What runs when a request makes a new transport, with the hooks of the handshake. Undefined for a transport that is made at start. */
   setUp: Region | undefined;
 }
 
 /** The functions through whose parameters a request came to these expressions. */
-function takersOf(program: Program, expressions: readonly ts.Node[]): Set<ts.Node> {
+function requestReceiversOf(program: Program, expressions: readonly ts.Node[]): Set<ts.Node> {
   const { flow } = program;
   const partsOf = (node: ts.Node | undefined): ts.Node[] => {
     if (node && isAccess(node)) return [node.expression];
@@ -62,13 +62,13 @@ function takersOf(program: Program, expressions: readonly ts.Node[]): Set<ts.Nod
 }
 
 /** The functions that are under way, for one request, when these nodes run. */
-function functionsAround(program: Program, nodes: readonly ts.Node[], takers: ReadonlySet<ts.Node>): ts.Node[] {
+function functionsAround(program: Program, nodes: readonly ts.Node[], receivers: ReadonlySet<ts.Node>): ts.Node[] {
   const outward = (fn: ts.Node): ts.Node[] => {
     const callers = callersOf(program, fn).map(ownerOf);
-    return callers.length === 0 && isInlineFunction(fn) && !takers.has(fn) ? [ownerOf(fn)] : callers;
+    return callers.length === 0 && isInlineFunction(fn) && !receivers.has(fn) ? [ownerOf(fn)] : callers;
   };
   return [...closure(nodes.map(ownerOf), outward)].filter((fn) =>
-    [...closure([fn], outward)].some((outer) => takers.has(outer)),
+    [...closure([fn], outward)].some((outer) => receivers.has(outer)),
   );
 }
 
@@ -122,13 +122,13 @@ function endpointAt(program: Program, made: ts.NewExpression, transport: Value):
   const requests = program
     .callsOfMethod([kind === 'sse' ? 'handlePostMessage' : 'handleRequest'], 'transport')
     .filter(({ call, owners }) => owners.includes(transport) && !program.inTest(call));
-  const takers = takersOf(
+  const receivers = requestReceiversOf(
     program,
     kind === 'sse' ? (made.arguments?.slice(1, 2) ?? []) : requests.flatMap(({ call }) => call.arguments.slice(0, 1)),
   );
   const links = [...connections, ...entries.filter(({ name }) => name === 'connectHttp')].map(({ call }) => call);
   const around =
-    functionsAround(program, [made], takers).length > 0 ? functionsAround(program, [made, ...links], takers) : [];
+    functionsAround(program, [made], receivers).length > 0 ? functionsAround(program, [made, ...links], receivers) : [];
   const hooks =
     around.length > 0 ? [...hookFunctionsOf(program)].filter((fn) => bodyOf(fn) && program.inGroupOf(made, fn)) : [];
   const factories = around.length > 0 ? entries.flatMap(({ served }) => program.flow.functionsOf(served)) : [];
@@ -147,7 +147,7 @@ function endpointAt(program: Program, made: ts.NewExpression, transport: Value):
     connections,
     entries,
     requests,
-    takers,
+    receivers,
     setUp: code.length > 0 ? new Region(program, code) : undefined,
   };
 }
@@ -177,7 +177,7 @@ export const hostsOf = memoize((program: Program): Host[] =>
 );
 
 /** The endpoints that are to serve new clients: those of Streamable HTTP, or else those of HTTP+SSE. */
-export function frontsOf({ program, endpoints }: Host): Endpoint[] {
+export function endpointsToMigrateOf({ program, endpoints }: Host): Endpoint[] {
   const streamable = endpoints.filter(({ kind }) => kind !== 'sse');
   if (endpoints.some(({ transport }) => isV1(transport.module!))) return [];
   const isNear = (node: ts.Node): boolean => program.inGroupOf(endpoints[0]!.made, node);

@@ -1,5 +1,5 @@
 // Whether anyone at all may call a server's HTTP endpoint.
-import { GLOBAL } from '../../../src/analysis/flow/flow.js';
+import { GLOBAL } from '../../../src/analysis/flow/cells.js';
 import { packageNameOf } from '../../../src/engine/manifest.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { fileOf, isAccess, keyOf, methodCall } from '../../../src/engine/syntax/nodes.js';

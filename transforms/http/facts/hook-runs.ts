@@ -1,6 +1,6 @@
 // Over HTTP a new client's request has a server of its own. A hook of the handshake runs for each, or for none.
 import { isBuiltin } from 'node:module';
-import { GLOBAL } from '../../../src/analysis/flow/flow.js';
+import { GLOBAL } from '../../../src/analysis/flow/cells.js';
 import { writeAt } from '../../../src/analysis/writes.js';
 import { closure } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
@@ -31,7 +31,7 @@ import { isSdk } from '../../../src/mcp/sdk/routes.js';
 import { registrationAt } from '../../../src/mcp/sdk/registrations.js';
 import type { Entry } from '../../../src/mcp/serving.js';
 import { recordedHandshakeOf } from '../../lifecycle/facts/recorded-handshake.js';
-import { effectsOf } from '../sessions/facts/hazards.js';
+import { effectsOf } from '../sessions/facts/unsafe-steps.js';
 import { handlerNodesOf, handlersFor } from '../sessions/facts/session-state.js';
 import { hostsOf, setUpAt, type Endpoint, type Host } from './endpoints.js';
 

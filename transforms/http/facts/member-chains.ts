@@ -18,7 +18,7 @@ import { isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, callersOf } from '../../../src/mcp/call-graph.js';
 import { isOnlyLogged } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { isLogical } from './outlook.js';
+import { isLogical } from './reachability.js';
 
 export interface MemberChain {
   /** A call of code outside the project, or a parameter that such code fills. */

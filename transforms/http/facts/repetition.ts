@@ -26,11 +26,11 @@ import type { Region } from '../../../src/mcp/region.js';
 import { isServer } from '../../../src/mcp/sdk/roles.js';
 import { closeHooksOf } from '../handler/facts/builds.js';
 import { gaugesOf } from '../sessions/facts/gauges.js';
-import { isTimerStop, machineryOf } from '../sessions/facts/machinery.js';
+import { isTimerStop, sessionUpkeepOf } from '../sessions/facts/session-upkeep.js';
 import { isBookkeeping, isHandedIn } from './bookkeeping.js';
 import { serversAt, type Endpoint, type Host } from './endpoints.js';
 import { serverOfChangingTimer } from './listening.js';
-import { sessionlessOutlookOf } from './outlook.js';
+import { sessionlessReachabilityOf } from './reachability.js';
 import { countsDown, isBalanced, onlyRecords } from './session-metrics.js';
 
 const unsubscribes = (node: ts.Node): boolean =>
@@ -44,7 +44,7 @@ const removesOwnListener = (call: Invocation, isOwn: (node: ts.Node) => boolean)
 export function closingCodeOf(host: Host, endpoint: Endpoint): ts.Node[] {
   const { program } = host;
   const { transport, kind, setUp } = endpoint;
-  const outlook = sessionlessOutlookOf(host);
+  const reachability = sessionlessReachabilityOf(host);
   // The route that is added beside HTTP+SSE has no such transport, and none of its hooks.
   const closing = [
     ...(kind === 'sse' ? [] : [transport]),
@@ -62,7 +62,7 @@ export function closingCodeOf(host: Host, endpoint: Endpoint): ts.Node[] {
         : [],
     );
   const liveIn = (fn: ts.Node): ts.Node[] =>
-    eagerNodesOf(fn).filter((node) => !outlook.isDeadWithin(node) && !isInLogCall(node.parent));
+    eagerNodesOf(fn).filter((node) => !reachability.isDeadWithin(node) && !isInLogCall(node.parent));
   return [
     ...closure<ts.Node>(hooks, (fn) =>
       calleesOf(
@@ -77,7 +77,7 @@ export function closingCodeOf(host: Host, endpoint: Endpoint): ts.Node[] {
 export function lastingEffectOfClosing(host: Host, endpoint: Endpoint): ts.Node | undefined {
   const { program } = host;
   const { setUp } = endpoint;
-  const outlook = sessionlessOutlookOf(host);
+  const reachability = sessionlessReachabilityOf(host);
   const isOwn = (node: ts.Node): boolean => {
     const root = rootOf(node);
     const declarations = bindingOf(root)?.declarations ?? [];
@@ -112,12 +112,12 @@ export function lastingEffectOfClosing(host: Host, endpoint: Endpoint): ts.Node 
       ts.isDeleteExpression(outermost(node).parent)
     )
       return false;
-    const isGauge = gaugesOf(outlook.signs).some(({ steps }) => steps.includes(outermost(node).parent));
+    const isGauge = gaugesOf(reachability.signs).some(({ steps }) => steps.includes(outermost(node).parent));
     // A hook that does nothing else goes with the sessions, or stays with the old clients.
-    if (isGauge && machineryOf(host).onlyLogs(ownerOf(node))) return false;
+    if (isGauge && sessionUpkeepOf(host).onlyLogs(ownerOf(node))) return false;
     // A count that goes up in the set-up, and down here, stays in step.
     const isCounted = (other: ts.Node): boolean =>
-      isWritten(other) && other.getText() === node.getText() && !outlook.isDead(other);
+      isWritten(other) && other.getText() === node.getText() && !reachability.isDead(other);
     return ![...(setUp?.nodes ?? [])].some((other) => (ts.isIdentifier(other) || isAccess(other)) && isCounted(other));
   });
 }
@@ -142,7 +142,7 @@ function stopsOnClose(host: Host, endpoint: Endpoint, timer: ts.Node): boolean {
 }
 
 /** The set-up's timers that nothing stops, and that send changes, each with its server. */
-export const looseTimersOf = (host: Host, endpoint: Endpoint): [ts.CallExpression, ts.Node][] =>
+export const unclearedTimersOf = (host: Host, endpoint: Endpoint): [ts.CallExpression, ts.Node][] =>
   [...endpoint.setUp!.nodes].filter(isInterval).flatMap((timer): [ts.CallExpression, ts.Node][] => {
     const server = serverOfChangingTimer(host, timer, endpoint.setUp!);
     const isTied = isInvocation(timer.parent) && host.program.sdkNameOf(timer.parent.expression) === 'whileListening';
@@ -150,10 +150,10 @@ export const looseTimersOf = (host: Host, endpoint: Endpoint): [ts.CallExpressio
   });
 
 /** What a set-up leaves behind each time: a timer, or a listener or an entry on something that lasts. */
-export function residueOf(host: Host, endpoint: Endpoint, setUp: Region): ts.Node | undefined {
+export function leakOf(host: Host, endpoint: Endpoint, setUp: Region): ts.Node | undefined {
   const { program } = host;
   const { kind, made } = endpoint;
-  const outlook = sessionlessOutlookOf(host);
+  const reachability = sessionlessReachabilityOf(host);
   const isLazy = (node: ts.Node): boolean =>
     conditionsOf(node).some((test) =>
       descendants(test).some(
@@ -185,12 +185,13 @@ export function residueOf(host: Host, endpoint: Endpoint, setUp: Region): ts.Nod
       .flatMap((entry) => program.flow.lineageOf(entry))
       .flatMap((entry) => [entry, ...entry.contents.values])
       .some((entry) => isServer(entry) && setUp.makes(entry)) &&
-    outlook.signs.storesIn(receiver).length === 0 &&
+    reachability.signs.storesIn(receiver).length === 0 &&
     writesTo(program, receiver).every(
-      (write) => write === call || outlook.isDead(write) || isOnFailure(write) || isUnused(program, ownerOf(write)),
+      (write) =>
+        write === call || reachability.isDead(write) || isOnFailure(write) || isUnused(program, ownerOf(write)),
     );
   return [...setUp.nodes].find((node) => {
-    if (!ts.isCallExpression(node) || outlook.isDead(node)) return false;
+    if (!ts.isCallExpression(node) || reachability.isDead(node)) return false;
     if (isInterval(node)) return !isLazy(node) && !keepsStreamOpen(node) && !canStop(node);
     const method = methodCall(node);
     const subscribes = /^(on|once|addListener|addEventListener|subscribe)$/.test(method?.name ?? '');

@@ -3,7 +3,7 @@ import type { ts } from '../../../src/engine/syntax/compiler.js';
 import { methodCall, squeezed } from '../../../src/engine/syntax/nodes.js';
 import { isTelemetryCall } from '../../../src/mcp/telemetry-calls.js';
 import type { Host } from './endpoints.js';
-import { sessionlessOutlookOf } from './outlook.js';
+import { sessionlessReachabilityOf } from './reachability.js';
 
 const OPPOSITES: Readonly<Record<string, string>> = {
   inc: 'dec',
@@ -34,7 +34,7 @@ export function isBalanced(host: Host, step: ts.Node): boolean {
         methodCall(other)?.name === opposite &&
         countsDown(other) !== countsDown(step) &&
         gaugeOf(other) === gaugeOf(step) &&
-        !sessionlessOutlookOf(host).isDead(other),
+        !sessionlessReachabilityOf(host).isDead(other),
     )
   );
 }

@@ -21,7 +21,7 @@ import {
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { callsLeadingTo } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { isInExemptingList } from '../host/facts/list-polarity.js';
+import { isInExemptingList } from '../host/facts/list-effect.js';
 import { membershipTestsAt } from '../host/facts/membership.js';
 import { eraTestsOf, type Endpoint, type Host } from './endpoints.js';
 
@@ -170,7 +170,7 @@ export class SessionSigns {
     ]);
     this.findStores(relevant);
     const uses = relevant.filter((node) => this.storesIn(node).length > 0);
-    const takers = this.endpoints.flatMap((endpoint) => [endpoint.made, ...endpoint.takers]);
+    const receivers = this.endpoints.flatMap((endpoint) => [endpoint.made, ...endpoint.receivers]);
     this.files = new Set(
       [
         ...this.ids,
@@ -178,7 +178,7 @@ export class SessionSigns {
         ...eraTestsOf(program).filter(host.has),
         ...this.options,
         ...uses,
-        ...takers,
+        ...receivers,
       ].map(fileOf),
     );
   }

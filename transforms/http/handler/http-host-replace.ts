@@ -1,6 +1,6 @@
 // `createMcpHandler` takes the place of a transport that has no sessions.
-import { removeLeftovers } from '../../../src/analysis/leftover-edits.js';
-import { Leftovers } from '../../../src/analysis/leftovers.js';
+import { removeUnusedCode } from '../../../src/analysis/unused-code-edits.js';
+import { UnusedCode } from '../../../src/analysis/unused-code.js';
 import { areVisibleAt } from '../../../src/analysis/visibility.js';
 import { unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
@@ -42,10 +42,10 @@ export function withoutTransport(
   steps: readonly ts.Node[],
   spared: readonly ts.Node[],
 ): Fix {
-  const leftovers = new Leftovers(program, () => false);
-  for (const step of found.steps) leftovers.drop(step);
-  for (const node of spared) leftovers.spare(node);
-  leftovers.sweep();
+  const unusedCode = new UnusedCode(program, () => false);
+  for (const step of found.steps) unusedCode.drop(step);
+  for (const node of spared) unusedCode.spare(node);
+  unusedCode.sweep();
   const gone = unique([...found.steps, ...steps, ...withEmptied(found.closings)!]);
   const removals = gone.flatMap((step) => {
     if (ts.isBlock(step)) return replaceRange(step, (step.parent as ts.TryStatement).catchClause!.end, step.end, '');
@@ -56,7 +56,7 @@ export function withoutTransport(
   const explained = gone.filter(
     (step) => !removals.some(({ start, end }) => start < step.end && step.getStart() < end),
   );
-  return removeLeftovers(leftovers, [...removals, ...removeAll(explained)], [made]);
+  return removeUnusedCode(unusedCode, [...removals, ...removeAll(explained)], [made]);
 }
 
 export function replaceInRoute(host: Host, replacement: Replacement, nameFor: Namer): Rewrite {

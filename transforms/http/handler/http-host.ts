@@ -6,8 +6,8 @@ import { protocolBlocker } from '../../../src/mcp/hold.js';
 import { programOf } from '../../../src/mcp/program.js';
 import { plansOf } from '../../../src/mcp/server-plan.js';
 import type { Migration, Settings } from '../../../src/mcp/settings.js';
-import { barriersOf, sharesServer } from '../facts/barriers.js';
-import { frontsOf, hostsOf, type Host } from '../facts/endpoints.js';
+import { hostBlockersOf, sharesServer } from '../facts/blockers.js';
+import { endpointsToMigrateOf, hostsOf, type Host } from '../facts/endpoints.js';
 import { transportMocksOf } from '../facts/transport-mocks.js';
 import { isSkippedFrom } from './facts/before-branch.js';
 import { branchesOf, type Branch } from './facts/branches.js';
@@ -22,12 +22,12 @@ import { mockedTransport } from './mocked-transport.js';
 
 function migrate(host: Host, { legacy, sessionState }: Settings): Observation[] {
   const { program } = host;
-  const fronts = frontsOf(host);
-  if (fronts.length === 0) return [];
-  const barriers = barriersOf(host, sessionState);
-  if (barriers.length > 0)
-    return barriers.map(({ node, because }) => protocolBlocker(node, MESSAGES['old-protocol'](because)));
-  const pending = fronts.filter(({ kind, isMigrated }) => kind !== 'sse' && !isMigrated);
+  const toMigrate = endpointsToMigrateOf(host);
+  if (toMigrate.length === 0) return [];
+  const blockers = hostBlockersOf(host, sessionState);
+  if (blockers.length > 0)
+    return blockers.map(({ node, because }) => protocolBlocker(node, MESSAGES['old-protocol'](because)));
+  const pending = toMigrate.filter(({ kind, isMigrated }) => kind !== 'sse' && !isMigrated);
   if (pending.length === 0 || sharesServer(host)) return [];
 
   const nameFor = namer();

@@ -1,6 +1,6 @@
 // With `--legacy drop`, a server refuses clients from before 2026-07-28.
-import { removeLeftovers } from '../../../src/analysis/leftover-edits.js';
-import { Leftovers } from '../../../src/analysis/leftovers.js';
+import { removeUnusedCode } from '../../../src/analysis/unused-code-edits.js';
+import { UnusedCode } from '../../../src/analysis/unused-code.js';
 import { hasOption } from '../../../src/analysis/sources.js';
 import type { Edit } from '../../../src/engine/edits.js';
 import { defineMessages } from '../../../src/engine/messages.js';
@@ -18,7 +18,7 @@ import { addServingOption, optionsPositionOf } from '../../../src/mcp/serving-si
 import { entriesOf } from '../../../src/mcp/serving.js';
 import type { Migration } from '../../../src/mcp/settings.js';
 import { hostsOf, type Endpoint, type Host } from '../facts/endpoints.js';
-import { machineryOf } from '../sessions/facts/machinery.js';
+import { sessionUpkeepOf } from '../sessions/facts/session-upkeep.js';
 import { gatesAround } from './facts/sse-routes.js';
 import { strictOption } from './handler-code.js';
 import { withoutOldPath } from './old-path.js';
@@ -53,21 +53,21 @@ function withoutSse(host: Host, { made, requests }: Endpoint): Observation {
   const gates = [made, ...requests.map(({ call }) => call)].map((node) =>
     gatesAround(host, node).find(({ forwarding }) => !forwarding),
   );
-  const leftovers = new Leftovers(host.program, (code) => machineryOf(host).isIdle(code));
+  const unusedCode = new UnusedCode(host.program, (code) => sessionUpkeepOf(host).isIdle(code));
   const branches: Edit[] = [];
   for (const { statement, route } of gates.flatMap((gate) => gate ?? [])) {
     const { thenStatement, elseStatement, expression } = statement as ts.IfStatement;
-    if (route || (!elseStatement && !ts.isIfStatement(statement.parent))) leftovers.remove(statement);
+    if (route || (!elseStatement && !ts.isIfStatement(statement.parent))) unusedCode.remove(statement);
     else {
-      for (const part of [expression, thenStatement]) leftovers.drop(part);
+      for (const part of [expression, thenStatement]) unusedCode.drop(part);
       const start = elseStatement ? statement.getStart() : (statement.parent as ts.IfStatement).thenStatement.end;
       branches.push(replaceRange(statement, start, elseStatement?.getStart() ?? statement.end, ''));
     }
   }
-  leftovers.sweep();
+  unusedCode.sweep();
   const isLastOfChain = branches.length > 1 && gates.some((gate) => !(gate?.statement as ts.IfStatement).elseStatement);
-  return gates.every(Boolean) && leftovers.stuck.length === 0 && !isLastOfChain
-    ? fixed(made, MESSAGES['sse-removed'](), removeLeftovers(leftovers, branches, [made]))
+  return gates.every(Boolean) && unusedCode.stuck.length === 0 && !isLastOfChain
+    ? fixed(made, MESSAGES['sse-removed'](), removeUnusedCode(unusedCode, branches, [made]))
     : manual(made, MESSAGES['sse-left']());
 }
 

@@ -8,12 +8,12 @@ import { methodEdits } from '../sessions/http-sessions-methods.js';
 /** Undefined if a test of the era would be left. `isWhole` says that no transport is left either. */
 export function withoutOldPath(host: Host): { edits: Edit[]; isWhole: boolean } | undefined {
   const dead = new DeadCode(host, () => true);
-  const { leftovers } = dead;
-  const isFolded = eraTestsOf(host.program).every((test) => !host.has(test) || leftovers.isGone(test));
-  if (!isFolded || leftovers.stuck.length > 0) return undefined;
+  const { unusedCode } = dead;
+  const isFolded = eraTestsOf(host.program).every((test) => !host.has(test) || unusedCode.isGone(test));
+  if (!isFolded || unusedCode.stuck.length > 0) return undefined;
   const hasSessions = host.endpoints.some(({ isMigrated, hasSessions }) => isMigrated && hasSessions);
   return {
     edits: [...pruningEdits(dead), ...(hasSessions ? methodEdits(host, dead) : [])],
-    isWhole: host.endpoints.every(({ isMigrated, made }) => !isMigrated || leftovers.isGone(made)),
+    isWhole: host.endpoints.every(({ isMigrated, made }) => !isMigrated || unusedCode.isGone(made)),
   };
 }

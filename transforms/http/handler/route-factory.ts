@@ -13,8 +13,8 @@ import type { Connection } from '../../../src/mcp/serving.js';
 import type { Migration } from '../../../src/mcp/settings.js';
 import { awaits } from '../../stdio/facts/movable.js';
 import { statementOf } from '../../stdio/facts/start-up.js';
-import { clearHostsOf } from '../facts/barriers.js';
-import { frontsOf, hostsOf, type Endpoint, type Host } from '../facts/endpoints.js';
+import { migratableHostsOf } from '../facts/blockers.js';
+import { endpointsToMigrateOf, hostsOf, type Endpoint, type Host } from '../facts/endpoints.js';
 import { isNeverAssigned, sharedPlaceOf } from './facts/builds.js';
 import { closingAt } from './facts/replaceable.js';
 import { namer } from './handler-code.js';
@@ -93,12 +93,12 @@ export const routeFactory: Migration = {
     const nameFor = namer();
     const program = programOf(project);
     return hostsOf(program).flatMap((host) =>
-      frontsOf(host)
+      endpointsToMigrateOf(host)
         .filter(({ setUp, isMigrated }) => setUp && !isMigrated)
         .flatMap((endpoint) =>
           endpoint.connections.flatMap((connection) => inlineBuildOf(host, endpoint, connection) ?? []),
         )
-        .filter(() => clearHostsOf(program, settings).includes(host))
+        .filter(() => migratableHostsOf(program, settings).includes(host))
         .map((build) => {
           const name = nameFor(build.place, 'createServer', 'buildServer');
           return fixed(build.construction, MESSAGES.factory(name), lift(build, name));

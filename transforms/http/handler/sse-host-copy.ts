@@ -1,5 +1,5 @@
 // The body of the new route: the checks and the server of the stream's route, without its stream.
-import { Leftovers } from '../../../src/analysis/leftovers.js';
+import { UnusedCode } from '../../../src/analysis/unused-code.js';
 import { areVisibleAt } from '../../../src/analysis/visibility.js';
 import type { Edit } from '../../../src/engine/edits.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
@@ -35,10 +35,10 @@ function sharedServerOf(
   { program }: Host,
   endpoint: Endpoint,
   connecting: ts.Statement,
-  leftovers: Leftovers,
+  unusedCode: UnusedCode,
 ): (Omit<Copy, 'body'> & { build: ts.Statement | undefined }) | undefined {
   const { receiver } = endpoint.connections[0]!;
-  const isOnlyServed = bindingOf(receiver)?.references.every((use) => use === receiver || leftovers.isGone(use));
+  const isOnlyServed = bindingOf(receiver)?.references.every((use) => use === receiver || unusedCode.isGone(use));
   const declared = isOnlyServed ? declaredBuildOf(program, receiver) : undefined;
   const [server, options] = [codeOf(declared?.value ?? receiver), optionNeedsOf(program, endpoint)];
   const { place, isLazy, onerror } = timingOf(
@@ -80,20 +80,20 @@ export function copyOfSetUp(
   if (!parts) return undefined;
   const { connecting, dropped } = parts;
 
-  const leftovers = new Leftovers(program, (code) => !mayRefuse(host, code));
-  for (const step of dropped) leftovers.remove(step);
-  leftovers.drop(call.arguments[0]!);
-  for (const option of optionNeedsOf(program, endpoint)) leftovers.spare(option);
-  leftovers.sweep();
+  const unusedCode = new UnusedCode(program, (code) => !mayRefuse(host, code));
+  for (const step of dropped) unusedCode.remove(step);
+  unusedCode.drop(call.arguments[0]!);
+  for (const option of optionNeedsOf(program, endpoint)) unusedCode.spare(option);
+  unusedCode.sweep();
   const handlers = descendants(body)
     .filter(ts.isCatchClause)
-    .filter((clause) => !leftovers.isGone(clause));
+    .filter((clause) => !unusedCode.isGone(clause));
   if (handlers.some(mentionsStream)) return undefined;
 
   const own = codeOf(receiver);
   const hasCloseHook = closeHooksOf(host, endpoint).onServer;
-  const shared = hasCloseHook ? undefined : sharedServerOf(host, endpoint, connecting, leftovers);
-  if (shared?.build) leftovers.remove(shared.build);
+  const shared = hasCloseHook ? undefined : sharedServerOf(host, endpoint, connecting, unusedCode);
+  if (shared?.build) unusedCode.remove(shared.build);
   const isLazy = !hasCloseHook && !failureOf(program, own) && keepsTypes(own);
   const { server, lines } = shared || isLazy ? { server: shared?.server ?? own, lines: [] } : named(own, body);
   const timing = { server, place: shared?.place, onerror: shared?.onerror };
@@ -105,7 +105,7 @@ export function copyOfSetUp(
     );
   const served = [...lines, `${isAsync ? 'await' : 'void'} ${serving(shared?.place)}${semicolon}`];
   const labels = labelsAt(stream)
-    .filter(({ parameter }) => bindingOf(parameter.name)!.references.some((use) => !leftovers.isGone(use)))
+    .filter(({ parameter }) => bindingOf(parameter.name)!.references.some((use) => !unusedCode.isGone(use)))
     .map(
       ({ parameter, text }) =>
         `const ${parameter.name.getText()} = ${quoted(styleAt(body), text === stream.path ? path : text!)}${semicolon}`,
@@ -114,9 +114,9 @@ export function copyOfSetUp(
   const edits = tidied(
     [body.getSourceFile()],
     [
-      ...removeAll([...leftovers.removed].filter((node) => contains(body, node) && !leftovers.isGone(node.parent))),
+      ...removeAll([...unusedCode.removed].filter((node) => contains(body, node) && !unusedCode.isGone(node.parent))),
       // A call whose result only the stream used may still be a check.
-      ...leftovers.stuck.filter((node) => contains(body, node)).flatMap(withoutVariable),
+      ...unusedCode.stuck.filter((node) => contains(body, node)).flatMap(withoutVariable),
       replace(connecting, served.join(`\n${indentOf(connecting)}`)),
     ],
   );

@@ -12,8 +12,8 @@ import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import { programOf } from '../../../src/mcp/program.js';
 import { plansOf } from '../../../src/mcp/server-plan.js';
 import type { Migration } from '../../../src/mcp/settings.js';
-import { clearHostsOf } from '../facts/barriers.js';
-import { frontsOf, type Endpoint, type Host } from '../facts/endpoints.js';
+import { migratableHostsOf } from '../facts/blockers.js';
+import { endpointsToMigrateOf, type Endpoint, type Host } from '../facts/endpoints.js';
 import { closeHooksOf } from './facts/builds.js';
 import { parametersAt, type Gate } from './facts/sse-routes.js';
 import { middlewareOf, siteFor } from './facts/sse-site.js';
@@ -114,7 +114,7 @@ function pathCodeFor({ route, path: old, isPrefixed }: Gate, path: string): stri
 
 /** Why `sseHost` will find no place for a route, once nothing keeps the host on the old protocol. */
 export const forecastRoutes = (host: Host): Observation[] =>
-  frontsOf(host).flatMap((endpoint) => {
+  endpointsToMigrateOf(host).flatMap((endpoint) => {
     const site = endpoint.kind === 'sse' && endpoint.connections.length > 0 ? siteFor(host, endpoint) : undefined;
     return typeof site === 'string' ? manual(endpoint.made, MESSAGES['no-route'](site)) : [];
   });
@@ -124,8 +124,8 @@ export const sseHost: Migration = {
   after: ['http-sessions'],
   messages: MESSAGES,
   run: (project, settings) =>
-    clearHostsOf(programOf(project), settings).flatMap((host) => {
-      const streams = frontsOf(host).filter(({ kind }) => kind === 'sse');
+    migratableHostsOf(programOf(project), settings).flatMap((host) => {
+      const streams = endpointsToMigrateOf(host).filter(({ kind }) => kind === 'sse');
       const namerIn = memoize<ts.Node, Namer>(namer);
       return streams.map((endpoint) => {
         const route = newRoute(host, endpoint, namerIn);

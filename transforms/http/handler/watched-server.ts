@@ -4,7 +4,7 @@ import { indentOf } from '../../../src/engine/syntax/style.js';
 import type { Fix } from '../../../src/engine/transform.js';
 import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import type { Program } from '../../../src/mcp/program.js';
-import type { Watcher } from '../facts/taps.js';
+import type { Watcher } from '../facts/message-listeners.js';
 import type { ServerCode } from './facts/builds.js';
 
 /** The listener, without the parameters and the statement that only pass a message on. */

@@ -12,7 +12,7 @@ import {
 } from '../../../src/mcp/notifications/send-edits.js';
 import { isChange, isLog, sendsNear, type ServerSend } from '../../../src/mcp/notifications/sends.js';
 import { askingPlacesOf } from '../../../src/mcp/question-sites.js';
-import { waysOf } from '../../../src/mcp/ways.js';
+import { waysOf } from '../../../src/mcp/call-paths.js';
 import { mayBeSet } from '../facts/endpoints.js';
 import { MESSAGES } from './changes-messages.js';
 import type { ChangeHost } from './facts/change-sources.js';

@@ -35,7 +35,7 @@ import {
   type Addition,
 } from '../../../src/mcp/serving-site.js';
 import type { Migration } from '../../../src/mcp/settings.js';
-import { looseTimersOf } from '../facts/repetition.js';
+import { unclearedTimersOf } from '../facts/repetition.js';
 import { publishEdits } from './changes-edits.js';
 import { MESSAGES } from './changes-messages.js';
 import { migrateProgress, progressStillLost } from './changes-progress.js';
@@ -105,8 +105,8 @@ function guardClosedServers({ host, routes, needsServer }: ChangeRoutes): Observ
   });
 }
 
-const stopLooseTimers = ({ host: { program, host, endpoints } }: ChangeRoutes): Observation[] =>
-  [...new Map(endpoints.flatMap((endpoint) => (endpoint.setUp ? looseTimersOf(host!, endpoint) : [])))].map(
+const stopUnclearedTimers = ({ host: { program, host, endpoints } }: ChangeRoutes): Observation[] =>
+  [...new Map(endpoints.flatMap((endpoint) => (endpoint.setUp ? unclearedTimersOf(host!, endpoint) : [])))].map(
     ([timer, server]) => {
       const helper = requestHelper(program.project, timer, 'whileListening');
       return review(timer, MESSAGES.timer(server), [
@@ -161,7 +161,7 @@ function migrate(program: Program, plans: readonly ServerPlan[]): Observation[] 
   });
   return [
     ...(isPublishing ? [] : [rewrite()]),
-    ...stopLooseTimers(found),
+    ...stopUnclearedTimers(found),
     review(near, MESSAGES['same-instance']()),
     ...remarks,
   ];

@@ -26,7 +26,7 @@ import {
   onlyPassesOn,
   polarityOf,
   polarityOfChoices,
-} from './facts/list-polarity.js';
+} from './facts/list-effect.js';
 import { choicesBy } from './facts/membership.js';
 import { listsWith, methodTestsOf, type MethodList } from './facts/method-lists.js';
 import { isClosedByType } from './facts/method-types.js';

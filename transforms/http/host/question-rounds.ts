@@ -21,11 +21,11 @@ import { programOf, type Program } from '../../../src/mcp/program.js';
 import { requestsOf, returnedQuestionsOf } from '../../../src/mcp/question-sites.js';
 import { refuse } from '../../../src/mcp/refusal.js';
 import type { Migration } from '../../../src/mcp/settings.js';
-import { ASKABLE_METHODS } from '../../../src/mcp/ways.js';
+import { ASKABLE_METHODS } from '../../../src/mcp/call-paths.js';
 import { SUSPENSION_WORDINGS, untilThen } from '../../questions/suspended/messages.js';
 import { waitingAmong } from '../../questions/suspended/serving.js';
 import { hostsOf } from '../facts/endpoints.js';
-import { sessionlessOutlookOf } from '../facts/outlook.js';
+import { sessionlessReachabilityOf } from '../facts/reachability.js';
 import { toolsIn } from '../sessions/session-state.js';
 import { metersOf, type Meter } from './facts/metering.js';
 import { requestScopesOf } from './facts/request-scope.js';
@@ -83,7 +83,7 @@ function check(host: ServedHost): Observation[] {
   const hasRounds = keepsRoots || asking.length > 0;
   const withSessions = hasRounds ? hostsOf(program).find((other) => other.has(near)) : undefined;
   const isDead = (node: ts.Node): boolean =>
-    withSessions !== undefined && sessionlessOutlookOf(withSessions).isDead(node);
+    withSessions !== undefined && sessionlessReachabilityOf(withSessions).isDead(node);
 
   const suspended = dependentsOf(program, waiting);
   const meters = hasRounds ? metersOf(host, isDead) : [];

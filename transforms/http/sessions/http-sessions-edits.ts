@@ -1,7 +1,7 @@
 // The edits that take dead code out.
 import { guardedBy, isInstanceOf } from '../../../src/analysis/guards.js';
-import { removeLeftovers } from '../../../src/analysis/leftover-edits.js';
-import { Leftovers } from '../../../src/analysis/leftovers.js';
+import { removeUnusedCode } from '../../../src/analysis/unused-code-edits.js';
+import { UnusedCode } from '../../../src/analysis/unused-code.js';
 import { lastAssignedTo } from '../../../src/analysis/sources.js';
 import { unique } from '../../../src/engine/collections.js';
 import type { Edit } from '../../../src/engine/edits.js';
@@ -24,12 +24,12 @@ import type { Host } from '../facts/endpoints.js';
 import { sessionSignsOf } from '../facts/session-signs.js';
 import { dropLogs, type DeadCode, type Fold, type Merge } from './facts/dead-code.js';
 import { gaugesOf } from './facts/gauges.js';
-import { machineryOf } from './facts/machinery.js';
+import { sessionUpkeepOf } from './facts/session-upkeep.js';
 
 /** Whether the block declares a name that means something else outside it. */
-function hidesName(block: ts.Block, leftovers: Leftovers): boolean {
+function hidesName(block: ts.Block, unusedCode: UnusedCode): boolean {
   const isLeft = (node: ts.Node): node is ts.Identifier =>
-    (bindingOf(node) !== undefined || isGlobal(node)) && !leftovers.isGone(node);
+    (bindingOf(node) !== undefined || isGlobal(node)) && !unusedCode.isGone(node);
   const scopeOf = (declaration: ts.Node): ts.Node | undefined =>
     ts.findAncestor(declaration.parent, (outer) => ts.isBlock(outer) || ts.isFunctionLike(outer));
   const own = descendants(block)
@@ -40,7 +40,7 @@ function hidesName(block: ts.Block, leftovers: Leftovers): boolean {
   );
 }
 
-export function foldEdits({ whole, kept }: Fold, leftovers: Leftovers): Edit[] {
+export function foldEdits({ whole, kept }: Fold, unusedCode: UnusedCode): Edit[] {
   const { parent } = whole;
   if (!kept)
     return [
@@ -49,7 +49,7 @@ export function foldEdits({ whole, kept }: Fold, leftovers: Leftovers): Edit[] {
         : replace(whole, '{}'),
     ];
   const isInBlock = ts.isBlock(parent) || ts.isSourceFile(parent);
-  return ts.isBlock(kept) && isInBlock && !hidesName(kept, leftovers)
+  return ts.isBlock(kept) && isInBlock && !hidesName(kept, unusedCode)
     ? hoistBlock(whole as ts.Statement, kept)
     : keepOnly(whole, kept);
 }
@@ -68,9 +68,9 @@ const countEdit = (count: ts.Node): Edit =>
 const OF_SESSIONS = /session|initiali[sz](e|ation) request|(existing|new) transport|resumab|server-to-client/i;
 
 /** The comments above code that stays, or above a route that now refuses, which tell of sessions that the code no longer has. */
-function staleCommentEdits({ folds, deadRoutes, leftovers }: DeadCode): Edit[] {
+function staleCommentEdits({ folds, deadRoutes, unusedCode }: DeadCode): Edit[] {
   const routes = deadRoutes.map(({ call }) => call.parent).filter(ts.isExpressionStatement);
-  const changed = unique([...folds.map(({ whole }) => whole), ...leftovers.removed].map(ownerOf)).filter(bodyOf);
+  const changed = unique([...folds.map(({ whole }) => whole), ...unusedCode.removed].map(ownerOf)).filter(bodyOf);
   const declaring: ts.Node[] = changed.flatMap((fn) => {
     const statement = ts.findAncestor(fn, ts.isStatement);
     return statement && ownerOf(statement) === ownerOf(fn) ? statement : [];
@@ -80,13 +80,13 @@ function staleCommentEdits({ folds, deadRoutes, leftovers }: DeadCode): Edit[] {
       (node) =>
         (ts.isIdentifier(node) || ts.isStringLiteralLike(node)) &&
         /session/i.test(node.text) &&
-        !leftovers.isGone(node),
+        !unusedCode.isGone(node),
     );
   const statements = changed
     .flatMap(eagerNodesOf)
     .filter((node) => ts.isStatement(node) && ts.isBlock(node.parent) && !ts.isBlock(node));
   return unique([...[...statements, ...declaring].filter((statement) => !isAboutSessions(statement)), ...routes])
-    .filter((statement) => !leftovers.isGone(statement) && statement.pos > 0)
+    .filter((statement) => !unusedCode.isGone(statement) && statement.pos > 0)
     .flatMap((statement) => {
       const { text } = statement.getSourceFile();
       const comments = ts.getLeadingCommentRanges(text, statement.pos) ?? [];
@@ -103,10 +103,10 @@ function staleCommentEdits({ folds, deadRoutes, leftovers }: DeadCode): Edit[] {
 }
 
 /** A listener whose every `await` has gone, as one for a signal that closed the sessions. */
-function idleAsyncEdits({ leftovers }: DeadCode): Edit[] {
+function idleAsyncEdits({ unusedCode }: DeadCode): Edit[] {
   const waits = (node: ts.Node): boolean =>
     ts.isAwaitExpression(node) || (ts.isForOfStatement(node) && node.awaitModifier !== undefined);
-  const listeners = unique([...leftovers.removed].map(ownerOf))
+  const listeners = unique([...unusedCode.removed].map(ownerOf))
     .filter(isInlineFunction)
     .filter((fn) => /^(on|once)$/.test(methodCall(fn.parent)?.name ?? ''));
   return listeners.flatMap((fn) => {
@@ -115,9 +115,9 @@ function idleAsyncEdits({ leftovers }: DeadCode): Edit[] {
     const isIdle =
       modifier &&
       !fn.type &&
-      !leftovers.isGone(fn) &&
+      !unusedCode.isGone(fn) &&
       awaits.length > 0 &&
-      awaits.every((node) => leftovers.isGone(node));
+      awaits.every((node) => unusedCode.isGone(node));
     return isIdle
       ? replaceRange(
           fn,
@@ -130,19 +130,19 @@ function idleAsyncEdits({ leftovers }: DeadCode): Edit[] {
 }
 
 /** A variable that counted sessions is never assigned again. */
-const gaugeEdits = (host: Host, { leftovers }: DeadCode): Edit[] =>
+const gaugeEdits = (host: Host, { unusedCode }: DeadCode): Edit[] =>
   gaugesOf(sessionSignsOf(host)).flatMap(({ declaration, steps }) => {
     const list = declaration.parent;
     const isConstant =
       ts.isVariableDeclarationList(list) &&
       list.declarations.length === 1 &&
-      !leftovers.isGone(declaration) &&
-      steps.every((step) => leftovers.isGone(step));
+      !unusedCode.isGone(declaration) &&
+      steps.every((step) => unusedCode.isGone(step));
     return isConstant ? replace(list.getFirstToken()!, 'const') : [];
   });
 
 /** A store that is left to HTTP+SSE need not name the other transport in its type. */
-function storeTypeEdits(host: Host, { leftovers }: DeadCode): Edit[] {
+function storeTypeEdits(host: Host, { unusedCode }: DeadCode): Edit[] {
   const { program, nodes } = host;
   const signs = sessionSignsOf(host);
   const classes = signs.endpoints.map(({ made }) => bindingOf(made.expression));
@@ -150,18 +150,18 @@ function storeTypeEdits(host: Host, { leftovers }: DeadCode): Edit[] {
   // With one class left in the type, the other arm of such a test would have a value of no type.
   const needsBoth = (test: ts.BinaryExpression): boolean => {
     const choice = ts.findAncestor(test, ts.isStatement)!;
-    const uses = bindingOf(test.left)?.references.filter((use) => !leftovers.isGone(use) && use.pos >= test.end);
+    const uses = bindingOf(test.left)?.references.filter((use) => !unusedCode.isGone(use) && use.pos >= test.end);
     const isNarrowed = (use: ts.Node): boolean =>
       guardedBy(test).some((code) => contains(code, use)) && contains(choice, use);
     return isOwnClass(test.right) || !uses || !uses.every(isNarrowed);
   };
   const tests = nodes
     .filter(isInstanceOf)
-    .filter((test) => !leftovers.isGone(test) && program.withRole(test.left, 'transport').length > 0);
+    .filter((test) => !unusedCode.isGone(test) && program.withRole(test.left, 'transport').length > 0);
   if (tests.some(needsBoth)) return [];
   return [...signs.stores].flatMap(([{ node }, { insertions }]) => {
     const declaration = node && outermost(node).parent;
-    const left = insertions.filter(({ site }) => !leftovers.isGone(site));
+    const left = insertions.filter(({ site }) => !unusedCode.isGone(site));
     const isOfSse =
       left.length > 0 &&
       left.every(
@@ -174,9 +174,9 @@ function storeTypeEdits(host: Host, { leftovers }: DeadCode): Edit[] {
             )?.getText() ?? '',
           ),
       );
-    if (!declaration || !isOfSse || leftovers.isGone(declaration) || !ts.isVariableDeclaration(declaration)) return [];
+    if (!declaration || !isOfSse || unusedCode.isGone(declaration) || !ts.isVariableDeclaration(declaration)) return [];
     const isPassed = bindingOf(declaration.name)?.references.some(
-      (use) => !leftovers.isGone(use) && calleesOf(program, [use.parent]).length > 0,
+      (use) => !unusedCode.isGone(use) && calleesOf(program, [use.parent]).length > 0,
     );
     return (isPassed ? [] : descendants(declaration).filter(ts.isUnionTypeNode)).flatMap((union) => {
       const others = union.types.filter((type) => !(ts.isTypeReferenceNode(type) && isOwnClass(type.typeName)));
@@ -187,31 +187,31 @@ function storeTypeEdits(host: Host, { leftovers }: DeadCode): Edit[] {
 
 /** Where sessions stay, a new client's request still comes to the log lines before its branch. */
 export function logEdits(host: Host, parts: readonly ts.Node[]): Edit[] {
-  const leftovers = new Leftovers(host.program, (code) => machineryOf(host).isIdle(code));
-  const folds = dropLogs(host, parts, leftovers);
-  leftovers.sweep();
-  return removeLeftovers(
-    leftovers,
-    folds.flatMap((fold) => foldEdits(fold, leftovers)),
+  const unusedCode = new UnusedCode(host.program, (code) => sessionUpkeepOf(host).isIdle(code));
+  const folds = dropLogs(host, parts, unusedCode);
+  unusedCode.sweep();
+  return removeUnusedCode(
+    unusedCode,
+    folds.flatMap((fold) => foldEdits(fold, unusedCode)),
     parts,
   );
 }
 
 export function pruningEdits(dead: DeadCode): Edit[] {
-  const { host, folds, merges, counts, leftovers } = dead;
+  const { host, folds, merges, counts, unusedCode } = dead;
   const live = folds.filter(
-    ({ whole, kept }) => !leftovers.isGone(kept ? whole : whole.parent) && !leftovers.removed.has(whole),
+    ({ whole, kept }) => !unusedCode.isGone(kept ? whole : whole.parent) && !unusedCode.removed.has(whole),
   );
   return [
-    ...removeLeftovers(
-      leftovers,
-      [...live.flatMap((fold) => foldEdits(fold, leftovers)), ...staleCommentEdits(dead)],
+    ...removeUnusedCode(
+      unusedCode,
+      [...live.flatMap((fold) => foldEdits(fold, unusedCode)), ...staleCommentEdits(dead)],
       live.map(({ whole }) => whole),
     ),
     ...idleAsyncEdits(dead),
     ...gaugeEdits(host, dead),
     ...storeTypeEdits(host, dead),
-    ...merges.filter(({ assignment }) => !leftovers.isGone(assignment)).map(mergeEdit),
-    ...counts.filter((count) => !leftovers.isGone(count)).map(countEdit),
+    ...merges.filter(({ assignment }) => !unusedCode.isGone(assignment)).map(mergeEdit),
+    ...counts.filter((count) => !unusedCode.isGone(count)).map(countEdit),
   ];
 }

@@ -8,7 +8,7 @@ import { indentOf, styleAt } from '../../../src/engine/syntax/style.js';
 import { callsLeadingTo, eagerNodesOf } from '../../../src/mcp/call-graph.js';
 import { isOnlyLogged } from '../../../src/mcp/logging.js';
 import type { Host } from '../facts/endpoints.js';
-import { sessionlessOutlookOf } from '../facts/outlook.js';
+import { sessionlessReachabilityOf } from '../facts/reachability.js';
 import type { Route } from '../facts/routes.js';
 import type { DeadCode } from './facts/dead-code.js';
 import { isStatus } from './facts/session-routes.js';
@@ -36,11 +36,11 @@ export function refusalFor({ program }: Host, { app, call }: Route): string | un
 }
 
 /** What is left to refuse a request for having no session, or for being no POST. */
-function refusalsIn(host: Host, { folds, leftovers, deadRoutes }: DeadCode): ts.Node[] {
-  const { endpoints } = sessionlessOutlookOf(host).signs;
+function refusalsIn(host: Host, { folds, unusedCode, deadRoutes }: DeadCode): ts.Node[] {
+  const { endpoints } = sessionlessReachabilityOf(host).signs;
   const sites = endpoints.flatMap(({ made, requests }) => [made, ...requests.map(({ call }) => call)]);
-  const serving = sites.filter((node) => !leftovers.isGone(node));
-  const leadingThere = [...callsLeadingTo(host.program, serving)].filter((node) => !leftovers.isGone(node));
+  const serving = sites.filter((node) => !unusedCode.isGone(node));
+  const leadingThere = [...callsLeadingTo(host.program, serving)].filter((node) => !unusedCode.isGone(node));
   const servedOnlySessions = (code: ts.Node): boolean =>
     !leadingThere.some((node) => contains(code, node)) &&
     (sites.some((node) => contains(code, node)) ||
@@ -48,7 +48,7 @@ function refusalsIn(host: Host, { folds, leftovers, deadRoutes }: DeadCode): ts.
   const promoted = folds.flatMap(({ whole, kept }) =>
     kept && ts.isIfStatement(whole) && servedOnlySessions(whole.parent) ? kept : [],
   );
-  const leftOf = (test: ts.Node): ts.Node[] => descendants(test).filter((node) => !leftovers.isGone(node));
+  const leftOf = (test: ts.Node): ts.Node[] => descendants(test).filter((node) => !unusedCode.isGone(node));
   const comparesPost = ({ expression }: ts.IfStatement, operator: RegExp): boolean =>
     leftOf(expression).some(
       (node) =>
@@ -75,10 +75,12 @@ function refusalsIn(host: Host, { folds, leftovers, deadRoutes }: DeadCode): ts.
 }
 
 export function methodEdits(host: Host, dead: DeadCode): Edit[] {
-  const { deadRoutes, leftovers } = dead;
-  const replaced = deadRoutes.filter(({ call }) => !leftovers.isGone(call) && leftovers.isGone(call.arguments.at(-1)));
+  const { deadRoutes, unusedCode } = dead;
+  const replaced = deadRoutes.filter(
+    ({ call }) => !unusedCode.isGone(call) && unusedCode.isGone(call.arguments.at(-1)),
+  );
   const parts = unique(refusalsIn(host, dead).flatMap((refusal) => descendants(refusal, true))).filter(
-    (node) => !leftovers.isGone(node),
+    (node) => !unusedCode.isGone(node),
   );
   // A variable for the status stays in use.
   const statuses = parts.filter((node) => !ts.isIdentifier(node) && isStatus(host.program, node, /^40[04]$/));

@@ -6,18 +6,18 @@ import { fixed, manual, review, type Observation } from '../../../src/engine/tra
 import { commentFor } from '../../../src/mcp/decisions.js';
 import { programOf } from '../../../src/mcp/program.js';
 import type { Migration, Settings } from '../../../src/mcp/settings.js';
-import { clearHostsOf } from '../facts/barriers.js';
+import { migratableHostsOf } from '../facts/blockers.js';
 import type { Host } from '../facts/endpoints.js';
 import { sessionSignsOf } from '../facts/session-signs.js';
 import { DeadCode } from './facts/dead-code.js';
 import { gaugesOf } from './facts/gauges.js';
-import type { Hazard } from './facts/hazards.js';
+import type { UnsafeStep } from './facts/unsafe-steps.js';
 import { isBesideTransport, messageLogsOf } from './facts/message-logs.js';
-import { openingHazardsOf } from './facts/opening-code.js';
+import { unsafeOpeningStepsOf } from './facts/opening-code.js';
 import { openingLimitsOf } from './facts/package-callbacks.js';
 import { transportMocksOf } from '../facts/transport-mocks.js';
 import { sessionCachesOf, sessionNeedOf, type Need } from './facts/session-needs.js';
-import { escapingValueOf } from './facts/session-remnants.js';
+import { escapingValueOf } from './facts/remaining-uses.js';
 import { otherAnswerOf } from './facts/session-routes.js';
 import { nameOfState } from './facts/session-state.js';
 import { sessionLimitsOf } from './facts/store-reads.js';
@@ -77,11 +77,11 @@ function hiddenOptions(host: Host): Need | undefined {
 }
 
 /** What new clients meet on the way that opens a session. Each effect is named, and the first of any other kind. */
-function remarksOnOpening(host: Host, hazards: readonly Hazard[]): Observation[] {
+function remarksOnOpening(host: Host, unsafeSteps: readonly UnsafeStep[]): Observation[] {
   const rates = openingLimitsOf(host);
-  const ofKind = (kind: Hazard['kind'], isHarmless = false): ts.Node[] =>
-    hazards
-      .filter((hazard) => hazard.kind === kind && (hazard.isHarmless ?? false) === isHarmless)
+  const ofKind = (kind: UnsafeStep['kind'], isHarmless = false): ts.Node[] =>
+    unsafeSteps
+      .filter((unsafeStep) => unsafeStep.kind === kind && (unsafeStep.isHarmless ?? false) === isHarmless)
       .flatMap(({ node }) => (rates.some((limit) => contains(limit, node)) ? [] : node));
   const effects = [...ofKind('lasting'), ...ofKind('unproven')];
   return [
@@ -101,32 +101,32 @@ function remarksOnOpening(host: Host, hazards: readonly Hazard[]): Observation[]
 }
 
 function remarksOn(host: Host, dead: DeadCode): Observation[] {
-  const { leftovers, counts } = dead;
+  const { unusedCode, counts } = dead;
   const signs = sessionSignsOf(host);
   const readers = host.nodes.filter(
     (node) =>
       (ts.isPropertyAccessExpression(node) ||
         (ts.isIdentifier(node) && (node.parent as ts.NamedDeclaration).name !== node)) &&
       signs.storesIn(node).some(({ holdsTransports }) => holdsTransports) &&
-      !leftovers.isGone(node) &&
+      !unusedCode.isGone(node) &&
       !dead.isUnreached(node),
   );
   const isEmpty = readers[0] && signs.storesIn(readers[0]).every(({ isForSessionsOnly }) => isForSessionsOnly);
   return [
     ...[...counts, ...gaugesOf(signs).map(({ declaration }) => (declaration as ts.NamedDeclaration).name!)]
-      .filter((count) => !leftovers.isGone(count))
+      .filter((count) => !unusedCode.isGone(count))
       .map((count) => review(count, MESSAGES['reads-store'](count, 'count'))),
     ...readers.slice(0, 1).map((reader) => review(reader, MESSAGES['reads-store'](reader, isEmpty ? 'empty' : 'sse'))),
-    ...[...leftovers.idleImports]
-      .filter((idle) => !leftovers.isGone(idle))
+    ...[...unusedCode.idleImports]
+      .filter((idle) => !unusedCode.isGone(idle))
       .map((idle) => review(idle, MESSAGES.unused(idle))),
   ];
 }
 
 /** Why the sessions stay, apart from what `remarksOnOpening` says. */
-function needOf(host: Host, hazards: readonly Hazard[]): Need | undefined {
+function needOf(host: Host, unsafeSteps: readonly UnsafeStep[]): Need | undefined {
   const mock = transportMocksOf(host.program, host.endpoints[0]!.made)[0]?.node;
-  const [snapshot, held] = ['varying', 'held'].map((wanted) => hazards.find(({ kind }) => kind === wanted)?.node);
+  const [snapshot, held] = ['varying', 'held'].map((wanted) => unsafeSteps.find(({ kind }) => kind === wanted)?.node);
   return (
     sessionNeedOf(host) ??
     (snapshot && {
@@ -140,9 +140,9 @@ function needOf(host: Host, hazards: readonly Hazard[]): Need | undefined {
 }
 
 /** What would be left broken, or lost, if the dead code went. */
-function remnantOf(host: Host, dead: DeadCode): Need | undefined {
+function remainingUseOf(host: Host, dead: DeadCode): Need | undefined {
   const { loose } = dead;
-  const doubt = openingHazardsOf(host, 'possible', dead.leftovers.gone)[0]?.node;
+  const doubt = unsafeOpeningStepsOf(host, 'possible', dead.unusedCode.gone)[0]?.node;
   const escaping = escapingValueOf(host, dead);
   const answer = dead.deadRoutes.map((route) => otherAnswerOf(host, route)).find(Boolean);
   return (
@@ -169,13 +169,13 @@ function remnantOf(host: Host, dead: DeadCode): Need | undefined {
 
 function migrate(host: Host, { legacy }: Settings): Observation[] {
   const dead = new DeadCode(host, (route) => !refusalFor(host, route));
-  const hazards = openingHazardsOf(host, 'certain', dead.leftovers.gone);
+  const unsafeSteps = unsafeOpeningStepsOf(host, 'certain', dead.unusedCode.gone);
   const caches = sessionCachesOf(host).map(nameOfState);
   const remarks = [
-    ...remarksOnOpening(host, hazards),
+    ...remarksOnOpening(host, unsafeSteps),
     ...caches.slice(0, 1).map((first) => review(first, MESSAGES.cache(caches))),
   ];
-  const need = needOf(host, hazards) ?? (remarks.length === 0 ? remnantOf(host, dead) : undefined);
+  const need = needOf(host, unsafeSteps) ?? (remarks.length === 0 ? remainingUseOf(host, dead) : undefined);
   const logs = messageLogsOf(host);
   if (need || remarks.length > 0) {
     const met = logs.filter((log) => !isBesideTransport(host, log));
@@ -196,8 +196,8 @@ function migrate(host: Host, { legacy }: Settings): Observation[] {
 /** What `migrate` will say of the code that opens a session, once nothing keeps the host on the old protocol. */
 export function forecastOpening(host: Host): Observation[] {
   if (sessionSignsOf(host).endpoints.length === 0) return [];
-  const { gone } = new DeadCode(host, (route) => !refusalFor(host, route)).leftovers;
-  return remarksOnOpening(host, openingHazardsOf(host, 'certain', gone));
+  const { gone } = new DeadCode(host, (route) => !refusalFor(host, route)).unusedCode;
+  return remarksOnOpening(host, unsafeOpeningStepsOf(host, 'certain', gone));
 }
 
 export const httpSessions: Migration = {
@@ -205,7 +205,7 @@ export const httpSessions: Migration = {
   after: ['shared-server'],
   messages: MESSAGES,
   run: (project, settings) =>
-    clearHostsOf(programOf(project), settings)
+    migratableHostsOf(programOf(project), settings)
       .filter(
         (host) => sessionSignsOf(host).endpoints.length > 0 && !host.endpoints.some(({ isMigrated }) => isMigrated),
       )

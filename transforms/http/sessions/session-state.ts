@@ -17,9 +17,9 @@ import { plansOf, type ServerPlan } from '../../../src/mcp/server-plan.js';
 import { addWrapper, type Addition } from '../../../src/mcp/serving-site.js';
 import { helperCallsFor } from '../../../src/mcp/serving.js';
 import type { Migration, Settings } from '../../../src/mcp/settings.js';
-import { barriersOf, sharesServer } from '../facts/barriers.js';
-import { frontsOf, hostsOf, serversAt, type Host } from '../facts/endpoints.js';
-import { divideByHandles, type Division } from './facts/handles.js';
+import { hostBlockersOf, sharesServer } from '../facts/blockers.js';
+import { endpointsToMigrateOf, hostsOf, serversAt, type Host } from '../facts/endpoints.js';
+import { divideByHandles, type HandlePlan } from './facts/handles.js';
 import { sessionStateOf } from './facts/session-needs.js';
 import { nameOfState, usersOf, type State } from './facts/session-state.js';
 import { releasesOf } from './session-state-release.js';
@@ -100,7 +100,7 @@ export function toolsIn({ arguments: [, list] }: ts.CallExpression): Set<string>
 function layersFor(
   program: Program,
   near: ts.Node,
-  { handled, refused }: Division,
+  { handled, refused }: HandlePlan,
 ): { helper: ImportRequest; list: string }[] {
   const style = styleAt(near);
   return [
@@ -111,16 +111,16 @@ function layersFor(
   ].map(({ name, list }) => ({ list: `, ${list}`, helper: requestHelper(program.project, near, name) }));
 }
 
-function guardFor(program: Program, plan: ServerPlan, division: Division): Addition {
-  const additions = layersFor(program, plan.entry.call, division).map(({ helper, list }) =>
+function guardFor(program: Program, plan: ServerPlan, handlePlan: HandlePlan): Addition {
+  const additions = layersFor(program, plan.entry.call, handlePlan).map(({ helper, list }) =>
     addWrapper(program, plan, helper, list),
   );
   return { fix: additions.flatMap(({ fix }) => fix), onTaken: () => additions.forEach(({ onTaken }) => onTaken?.()) };
 }
 
 /** Gives handles where a run without them wrote `requireSession`. */
-function withHandles(program: Program, refusing: ts.CallExpression, division: Division): Addition {
-  const layers = layersFor(program, refusing, division);
+function withHandles(program: Program, refusing: ts.CallExpression, handlePlan: HandlePlan): Addition {
+  const layers = layersFor(program, refusing, handlePlan);
   const open = layers.map(({ helper }) => `${helper.local}(`).toReversed();
   const inner = refusing.arguments[0]!;
   return {
@@ -137,13 +137,13 @@ function migrate(host: Host, { sessionState }: Settings): Observation[] {
   const callsOf = (name: string): ts.CallExpression[] => program.callsOfFunction(name).filter(host.has);
   const [refusing, handling] = [callsOf('requireSession'), callsOf('withSessionHandles')];
   const possible = divideByHandles(host, 'all');
-  const division = divideByHandles(
+  const handlePlan = divideByHandles(
     host,
     handling[0] ? toolsIn(handling[0]) : sessionState === 'handle' ? 'all' : new Set(),
   );
-  const staysOld = barriersOf(host, sessionState).length > 0;
+  const staysOld = hostBlockersOf(host, sessionState).length > 0;
   const couldTakeHandles = (state: State): boolean => possible.settled.has(state) && handling.length === 0;
-  const unsettled = sessionStateOf(host).filter((state) => !division.settled.has(state));
+  const unsettled = sessionStateOf(host).filter((state) => !handlePlan.settled.has(state));
   const remarks = byCause(unsettled)
     .flatMap((related) => [...groupBy(related, (state) => `${state.form} ${couldTakeHandles(state)}`).values()])
     .map((related) => {
@@ -155,8 +155,8 @@ function migrate(host: Host, { sessionState }: Settings): Observation[] {
       );
     });
   if (staysOld) return remarks;
-  if (!division.handled && division.refused.size === 0) return remarks;
-  const servers = frontsOf(host).flatMap((endpoint) => (endpoint.hasSessions ? serversAt(endpoint) : []));
+  if (!handlePlan.handled && handlePlan.refused.size === 0) return remarks;
+  const servers = endpointsToMigrateOf(host).flatMap((endpoint) => (endpoint.hasSessions ? serversAt(endpoint) : []));
   const unguarded = plansOf(program).filter(
     ({ entry }) =>
       entry.isHttp &&
@@ -164,15 +164,15 @@ function migrate(host: Host, { sessionState }: Settings): Observation[] {
       (servers.length === 0 || entry.servers.some((server) => servers.includes(server))) &&
       ['requireSession', 'withSessionHandles'].every((name) => helperCallsFor(program, entry, name).length === 0),
   );
-  const converted = division.handled && handling.length === 0 ? refusing : [];
+  const converted = handlePlan.handled && handling.length === 0 ? refusing : [];
   const finding = (at: ts.Node): Observation =>
-    division.handled
-      ? review(at, MESSAGES.handles(namesOf(new Map([['tools/call', division.handled]]))))
+    handlePlan.handled
+      ? review(at, MESSAGES.handles(namesOf(new Map([['tools/call', handlePlan.handled]]))))
       : fixed(at, MESSAGES.refused(), []);
   return [
     ...remarks,
-    ...unguarded.map((plan) => ({ ...finding(plan.entry.call), ...guardFor(program, plan, division) })),
-    ...converted.map((call) => ({ ...finding(call), ...withHandles(program, call, division) })),
+    ...unguarded.map((plan) => ({ ...finding(plan.entry.call), ...guardFor(program, plan, handlePlan) })),
+    ...converted.map((call) => ({ ...finding(call), ...withHandles(program, call, handlePlan) })),
   ];
 }
 

@@ -3,7 +3,7 @@ import { ts } from '../../../src/engine/syntax/compiler.js';
 import { bodyOf, contains, descendants, literalText } from '../../../src/engine/syntax/nodes.js';
 import { conditionsOf } from '../../../src/mcp/origins.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { effectsOf } from '../../http/sessions/facts/hazards.js';
+import { effectsOf } from '../../http/sessions/facts/unsafe-steps.js';
 
 const namesOldType = (test: ts.Node): boolean =>
   descendants(test).some((part) => /^(REQUEST_COMPLETED|ERROR)$/.test(literalText(part) ?? ''));

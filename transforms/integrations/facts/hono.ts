@@ -18,7 +18,7 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { callersOf } from '../../../src/mcp/call-graph.js';
-import { GLOBAL } from '../../../src/analysis/flow/flow.js';
+import { GLOBAL } from '../../../src/analysis/flow/cells.js';
 import type { Load } from '../../../src/analysis/loads.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { Region } from '../../../src/mcp/region.js';

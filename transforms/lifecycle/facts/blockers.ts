@@ -17,7 +17,7 @@ import { requestsOf } from '../../../src/mcp/question-sites.js';
 import { keptRootsNear } from '../../../src/mcp/roots.js';
 import { methodHandlersOf } from '../../../src/mcp/sdk/registrations.js';
 import { isServer } from '../../../src/mcp/sdk/roles.js';
-import { waysOf } from '../../../src/mcp/ways.js';
+import { waysOf } from '../../../src/mcp/call-paths.js';
 import { isContained, problemsOf } from '../../questions/facts/problems.js';
 import { isPresenceTest, readingCallAt } from './client-reads.js';
 import { isPolledForHandlers } from './polled-reads.js';
@@ -44,7 +44,7 @@ const blockerFor =
   (node: ts.Node): HandshakeBlocker => ({ node, reason, name });
 
 /** Reads of what the client declared that no request leads to, or that cannot be followed. */
-const looseReadsOf = (program: Program): HandshakeBlocker[] =>
+const readsOutsideRequestsOf = (program: Program): HandshakeBlocker[] =>
   getterReadsOf(program)
     .filter(({ node, key }) => {
       const call = readingCallAt(node);
@@ -90,7 +90,7 @@ function unchangeableOf(program: Program): HandshakeBlocker[] {
 
 export const handshakeBlockersOf = memoize((program: Program): HandshakeBlocker[] =>
   [
-    ...looseReadsOf(program),
+    ...readsOutsideRequestsOf(program),
     ...staleRootsOf(program),
     ...lateHandlersOf(program),
     ...unchangeableOf(program),

@@ -17,7 +17,7 @@ import { originsOf } from '../../../src/mcp/origins.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { requestsOf } from '../../../src/mcp/question-sites.js';
 import { hearsOfRootChanges, listsWithoutRootsOf } from '../../../src/mcp/roots.js';
-import { canAsk, sitesByHandlerOf, waysOf } from '../../../src/mcp/ways.js';
+import { canAsk, sitesByHandlerOf, waysOf } from '../../../src/mcp/call-paths.js';
 
 export const isKeptRootsCall = (program: Program, ask: ts.Node): boolean =>
   ts.isCallExpression(ask) && program.sdkNameOf(ask.expression) === 'keptRoots';
@@ -26,7 +26,7 @@ export const isPlainListRoots = (ask: ts.Node): ask is ts.CallExpression =>
   methodCall(ask)?.name === 'listRoots' && !ts.isOptionalChain(ask);
 
 /** Work that a hook starts and does not await, and that may be what applies the roots. */
-export function looseStepOf(program: Program, asks: readonly ts.Node[]): ts.Node | undefined {
+export function unawaitedStepOf(program: Program, asks: readonly ts.Node[]): ts.Node | undefined {
   const ways = asks.map(waysOf(program)).filter(({ inHook }) => inHook);
   const isLoose = (node: ts.Node): boolean =>
     ts.isCallExpression(node) &&

@@ -16,8 +16,8 @@ import { bindingOf, isUseOfBinding } from '../../../src/engine/syntax/scopes.js'
 import { calleesOf } from '../../../src/mcp/call-graph.js';
 import { isInLogCall } from '../../../src/mcp/logging.js';
 import { isExit } from '../../../src/mcp/origins.js';
-import { isLogical } from '../../http/facts/outlook.js';
-import { onlyPassesOn } from '../../http/host/facts/list-polarity.js';
+import { isLogical } from '../../http/facts/reachability.js';
+import { onlyPassesOn } from '../../http/host/facts/list-effect.js';
 import { choicesBy, type Choice } from '../../http/host/facts/membership.js';
 import { isFromBody, listsWith, methodTestsOf } from '../../http/host/facts/method-lists.js';
 import { nodesReachedFrom } from './branches.js';
@@ -27,7 +27,7 @@ import { expressionsBehind, isEraTest, parametersGiven } from './requests.js';
 import type { RawServer } from './servers.js';
 import { sessionCodeOf } from './session-code.js';
 import { lookupAt, sessionValuesOf } from './session-values.js';
-import { viewsOf } from './views.js';
+import { viewsOf } from './request-paths.js';
 
 function atomsOf(test: ts.Node): ts.Node[] {
   const node = unwrap(test);
@@ -63,16 +63,16 @@ function isNeutral(server: RawServer, atom: ts.Node): boolean {
 /** The code that a request may pass on its way to a session, and that a new client's does not. */
 const openingCodeOf = memoize((server: RawServer): Set<ts.Node> => {
   const views = viewsOf(server);
-  const { gates, inChores } = sessionCodeOf(server);
+  const { gates, inUpkeepCode } = sessionCodeOf(server);
   const outside = server.nodes.filter((node) => views.inSession.isDead(node) && !views.isForOtherVerbs(node));
-  return views.withOwnCallees([...views.handshake, ...inChores, ...outside, ...gates.map(({ test }) => test)]);
+  return views.withOwnCallees([...views.handshake, ...inUpkeepCode, ...outside, ...gates.map(({ test }) => test)]);
 });
 
 /** The tests that come out otherwise for want of a session. */
 function sessionChecksOf(server: RawServer): ts.Node[] {
   const views = viewsOf(server);
-  const { gates, inChores } = sessionCodeOf(server);
-  return [...gates.map(({ test }) => test), ...[...inChores].flatMap((node) => testOf(node) ?? [])].filter(
+  const { gates, inUpkeepCode } = sessionCodeOf(server);
+  return [...gates.map(({ test }) => test), ...[...inUpkeepCode].flatMap((node) => testOf(node) ?? [])].filter(
     (test) =>
       sessionValuesOf(server).missing.has(test) && views.sessionless.truthOf(test) !== views.inSession.truthOf(test),
   );

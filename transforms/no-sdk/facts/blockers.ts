@@ -22,7 +22,7 @@ import { bypassOfStdout, endpointEventOf, outgoingOf, writeToOtherStream } from 
 import type { RawServer } from './servers.js';
 import { sessionCodeOf } from './session-code.js';
 import { sessionValuesOf } from './session-values.js';
-import { viewsOf } from './views.js';
+import { viewsOf } from './request-paths.js';
 
 export interface Blocker {
   node: ts.Node;
@@ -37,10 +37,10 @@ function sessionUseOf(server: RawServer): ts.Node | undefined {
   const values = sessionValuesOf(server);
   const views = viewsOf(server);
   const code = sessionCodeOf(server);
-  const { inChores, gates } = code;
+  const { inUpkeepCode, gates } = code;
   const isPassedOver = (node: ts.Node): boolean =>
     views.isForOtherVerbs(node) ||
-    inChores.has(node) ||
+    inUpkeepCode.has(node) ||
     gates.some(({ test, skipped }) => [test, ...skipped].some((part) => contains(part, node)));
   const isUsedUp = (node: ts.Node): boolean =>
     ts.isExpression(node) &&
@@ -55,7 +55,7 @@ function sessionUseOf(server: RawServer): ts.Node | undefined {
 }
 
 /** Session code that has no way to know who is asking. */
-function blindCheckOf(server: RawServer): ts.Node | undefined {
+function checkWithoutRequestOf(server: RawServer): ts.Node | undefined {
   const { missing } = sessionValuesOf(server);
   const code = sessionCodeOf(server);
   const needsTest = (run: readonly ts.Statement[]): boolean =>
@@ -68,7 +68,7 @@ function blindCheckOf(server: RawServer): ts.Node | undefined {
   return (
     entriesToWrapOf(server).unwrapped[0] ??
     [...runs.map(([first]) => first!), ...gates.map(({ test }) => test)].find(asksOtherModule) ??
-    code.chores.find((run) => needsTest(run) && !eraTestAt(server, run[0]!))?.[0] ??
+    code.upkeepCode.find((run) => needsTest(run) && !eraTestAt(server, run[0]!))?.[0] ??
     code.gates.find(
       (gate) => !eraTestAt(server, gate.whole) || (hasWayForHandshake(server, gate) && !methodAt(server, gate)),
     )?.test
@@ -85,7 +85,7 @@ function httpBlockerOf(server: RawServer): Blocker | undefined {
     blocker(admissionCheckOf(server), MESSAGES['handshake-guard']) ??
     blocker(handshakeStateOf(server), MESSAGES['handshake-state']) ??
     blocker(effects[0]?.node, MESSAGES['handshake-effect']) ??
-    blocker(blindCheckOf(server), MESSAGES['session-check']) ??
+    blocker(checkWithoutRequestOf(server), MESSAGES['session-check']) ??
     blocker(entriesToWrapOf(server).unreached[0], MESSAGES['method-list'])
   );
 }

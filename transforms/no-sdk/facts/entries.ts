@@ -1,5 +1,5 @@
 // Where messages come in: the HTTP handlers and the uses of stdin that lead to some code.
-import { GLOBAL } from '../../../src/analysis/flow/flow.js';
+import { GLOBAL } from '../../../src/analysis/flow/cells.js';
 import { closure, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {

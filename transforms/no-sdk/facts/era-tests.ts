@@ -12,8 +12,8 @@ import {
   unwrap,
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, type Binding } from '../../../src/engine/syntax/scopes.js';
-import { isLogical } from '../../http/facts/outlook.js';
-import { polarityOf } from '../../http/host/facts/list-polarity.js';
+import { isLogical } from '../../http/facts/reachability.js';
+import { polarityOf } from '../../http/host/facts/list-effect.js';
 import { listsWith, methodTestsOf } from '../../http/host/facts/method-lists.js';
 import { nodesReachedFrom } from './branches.js';
 import { entriesTo, type HttpEntry, type HttpKind } from './entries.js';
@@ -21,7 +21,7 @@ import { aliasesOf } from './requests.js';
 import type { RawServer } from './servers.js';
 import { sessionCodeOf, type Gate } from './session-code.js';
 import { SESSION_ID, sessionValuesOf } from './session-values.js';
-import { viewsOf } from './views.js';
+import { viewsOf } from './request-paths.js';
 
 export interface EraTest {
   helper: 'isNewEra' | 'isNewEraMessage';
@@ -156,7 +156,7 @@ export const failsWithoutSession = (server: RawServer, node: ts.Node): boolean =
   sessionValuesOf(server).missing.has(node.expression) &&
   !isKeptFrom(server, node);
 
-/** Whether a run of chores does nothing at all for a request with no session. */
+/** Whether a run of upkeep code does nothing at all for a request with no session. */
 export function isSkippedAnyway(server: RawServer, run: readonly ts.Statement[]): boolean {
   const isVoid = (statement: ts.Statement): boolean =>
     ts.isVariableStatement(statement) ||
@@ -172,9 +172,9 @@ export function isSkippedAnyway(server: RawServer, run: readonly ts.Statement[])
 
 /** The session code that a new client's request has to be led past. */
 export function codeToBypassOf(server: RawServer): { runs: ts.Statement[][]; gates: Gate[] } {
-  const { chores, gates } = sessionCodeOf(server);
+  const { upkeepCode, gates } = sessionCodeOf(server);
   return {
-    runs: chores.filter((run) => !isSkippedAnyway(server, run) && eraTestAt(server, run[0]!)),
+    runs: upkeepCode.filter((run) => !isSkippedAnyway(server, run) && eraTestAt(server, run[0]!)),
     gates: gates.filter(({ test, passes }) => viewsOf(server).sessionless.truthOf(test) !== passes),
   };
 }

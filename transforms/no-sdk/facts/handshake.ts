@@ -21,12 +21,12 @@ import { isInLogCall, isOnlyLogged } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { isLogged } from '../../http/facts/member-chains.js';
 import { outcomeOfCall } from '../../http/sessions/facts/call-outcome.js';
-import { effectsOf, type Hazard } from '../../http/sessions/facts/hazards.js';
+import { effectsOf, type UnsafeStep } from '../../http/sessions/facts/unsafe-steps.js';
 import { aliasesOf, expressionsBehind } from './requests.js';
 import type { RawServer } from './servers.js';
 import { sessionCodeOf } from './session-code.js';
 import { sessionValuesOf } from './session-values.js';
-import { viewsOf } from './views.js';
+import { viewsOf } from './request-paths.js';
 
 /** A parameter of `initialize` that is the server's own invention, and that new clients have no place for. */
 export function ownParameterOf(server: RawServer): ts.Node | undefined {
@@ -113,7 +113,7 @@ export function outsideCallsIn(server: RawServer, code: Iterable<ts.Node>): Invo
 }
 
 /** The calls in the handshake that are known to leave something behind, or that are made for nothing but an effect. */
-export function handshakeEffectsOf(server: RawServer): Hazard[] {
+export function handshakeEffectsOf(server: RawServer): UnsafeStep[] {
   const { program } = server;
   const { handshake } = viewsOf(server);
   const calls = outsideCallsIn(server, handshake);
@@ -128,6 +128,6 @@ export function handshakeEffectsOf(server: RawServer): Hazard[] {
     ...effects.filter(
       ({ node, kind }) => calls.includes(node as Invocation) && (kind === 'lasting' || isForEffect(node)),
     ),
-    ...later.map((node): Hazard => ({ node, kind: 'unproven' })),
+    ...later.map((node): UnsafeStep => ({ node, kind: 'unproven' })),
   ];
 }

@@ -20,7 +20,7 @@ export class LegacyCode extends SessionRemoval {
       ...texts.filter((text) => !keys.some(({ label }) => label === text.parent)),
     ];
     this.removeReadySignal();
-    this.leftovers.sweep();
+    this.unusedCode.sweep();
   }
 
   override get blocker(): ts.Node | undefined {
@@ -51,9 +51,9 @@ export class LegacyCode extends SessionRemoval {
       const { parent } = label;
       const test = ts.isIfStatement(parent.parent) ? parent.parent : undefined;
       if (isTyped(method) || !method.includes('/')) continue;
-      if (ts.isObjectLiteralExpression(parent)) this.leftovers.remove(label);
+      if (ts.isObjectLiteralExpression(parent)) this.unusedCode.remove(label);
       else if (ts.isCaseClause(parent) && (parent.statements.length === 0 || clausesFallingInto(parent).length === 0))
-        this.leftovers.remove(parent);
+        this.unusedCode.remove(parent);
       else if (
         test &&
         contains(test.expression, label) &&

@@ -26,7 +26,7 @@ import { describedAs } from './description.js';
 import { lastsOneRequest, requestCodeOf } from './handshake.js';
 import { outgoingOf } from './outgoing.js';
 import type { RawServer } from './servers.js';
-import { viewsOf } from './views.js';
+import { viewsOf } from './request-paths.js';
 
 /** Each result that may be kept, with the method that makes it and the members that matter. */
 const RESULTS: readonly [method: string, source: string, keys: string[]][] = [

@@ -32,7 +32,7 @@ import { codeToBypassOf, entriesToWrapOf, isUsableAt, requestNamesOf } from './e
 import { shareHelperModule } from './helper-module.js';
 import { aliasesOf } from './requests.js';
 import type { RawServer } from './servers.js';
-import { viewsOf } from './views.js';
+import { viewsOf } from './request-paths.js';
 
 export const VERSION_HEADER = 'mcp-protocol-version';
 

@@ -18,7 +18,7 @@ import { isStandardStream } from './entries.js';
 import { expressionsBehind } from './requests.js';
 import type { RawServer } from './servers.js';
 import { lookupAt } from './session-values.js';
-import { viewsOf } from './views.js';
+import { viewsOf } from './request-paths.js';
 
 export interface Outgoing {
   node: ts.Node;

@@ -18,7 +18,7 @@ import {
 import { bindingOf, type Binding } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, callersOf } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { isLogical } from '../../http/facts/outlook.js';
+import { isLogical } from '../../http/facts/reachability.js';
 
 /** The parameters of the project's functions that an argument arrives in. */
 export function parametersGiven(program: Program, argument: ts.Node): ts.ParameterDeclaration[] {

@@ -20,12 +20,12 @@ import { calleesOf, callersOf, classesMadeBy } from '../../../src/mcp/call-graph
 import { isLogCall } from '../../../src/mcp/logging.js';
 import { onlyReads } from '../../../src/mcp/only-reads.js';
 import { alwaysLeaves } from '../../../src/mcp/origins.js';
-import { isTimerStart, isTimerStop } from '../../http/sessions/facts/machinery.js';
+import { isTimerStart, isTimerStop } from '../../http/sessions/facts/session-upkeep.js';
 import { nodesReachedFrom, runsAnyOf } from './branches.js';
 import { isEraTest } from './requests.js';
 import type { RawServer } from './servers.js';
 import { sessionValuesOf, type SessionValues } from './session-values.js';
-import { viewsOf, type Views } from './views.js';
+import { viewsOf, type Views } from './request-paths.js';
 
 /** A test of the session that has work on its other side. */
 export interface Gate {
@@ -40,10 +40,10 @@ export interface Gate {
 
 export class SessionCode {
   /** Runs of statements that check, open, touch or name a session, and do nothing else. */
-  readonly chores: ts.Statement[][];
+  readonly upkeepCode: ts.Statement[][];
   readonly gates: Gate[];
-  /** All that is in the chores, or that only they call. */
-  readonly inChores: ReadonlySet<ts.Node>;
+  /** All that is in the upkeep code, or that only they call. */
+  readonly inUpkeepCode: ReadonlySet<ts.Node>;
   private readonly values: SessionValues;
   private readonly views: Views;
   private readonly idleParts = new Map<ts.Node, boolean>();
@@ -52,15 +52,15 @@ export class SessionCode {
     const values = (this.values = sessionValuesOf(server));
     const views = (this.views = viewsOf(server));
     const nodes = values.all.size > 0 ? server.nodes.filter((node) => !views.isForOtherVerbs(node)) : [];
-    const found = nodes.filter(ts.isStatement).filter((node) => !ts.isBlock(node) && this.isChore(node));
+    const found = nodes.filter(ts.isStatement).filter((node) => !ts.isBlock(node) && this.isUpkeepPart(node));
     const outer = found.filter((node) => !found.some((other) => other !== node && contains(other, node)));
     const isCalledByOthers = (node: ts.Node): boolean =>
       views.withOwnCallees(outer.filter((other) => other !== node)).has(node);
     const own = outer.filter((node) => !isCalledByOthers(node) && !ts.isSourceFile(node.parent));
-    this.chores = [...groupBy(own, ({ parent }) => parent).values()].flatMap((siblings) => this.runsOf(siblings));
-    this.inChores = views.withOwnCallees(this.chores.flat());
+    this.upkeepCode = [...groupBy(own, ({ parent }) => parent).values()].flatMap((siblings) => this.runsOf(siblings));
+    this.inUpkeepCode = views.withOwnCallees(this.upkeepCode.flat());
     this.gates = nodes
-      .filter((node) => !this.inChores.has(node))
+      .filter((node) => !this.inUpkeepCode.has(node))
       .flatMap((node) => this.gateAt(node) ?? [])
       .filter(({ whole }) => ts.isIfStatement(whole) || !this.isIdle(whole));
   }
@@ -159,7 +159,7 @@ export class SessionCode {
     });
   }
 
-  private isChore(statement: ts.Statement): boolean {
+  private isUpkeepPart(statement: ts.Statement): boolean {
     const { values } = this;
     if (!(ts.isIfStatement(statement) || ts.isExpressionStatement(statement))) return false;
     if (!this.isIdle(statement) || !(values.isMentionedIn(statement) || this.callsOnSessions(statement))) return false;
@@ -188,9 +188,9 @@ export class SessionCode {
   }
 
   /** Neighbours make one run, with the declarations among and before them that nothing else uses. */
-  private runsOf(chores: readonly ts.Statement[]): ts.Statement[][] {
-    const { parent } = chores[0]!;
-    if (!ts.isBlock(parent) && !ts.isCaseOrDefaultClause(parent)) return chores.map((chore) => [chore]);
+  private runsOf(upkeepCode: readonly ts.Statement[]): ts.Statement[][] {
+    const { parent } = upkeepCode[0]!;
+    if (!ts.isBlock(parent) && !ts.isCaseOrDefaultClause(parent)) return upkeepCode.map((upkeepPart) => [upkeepPart]);
     const runs: ts.Statement[][] = [[]];
     for (const statement of parent.statements.toReversed()) {
       const run = runs[0]!;
@@ -203,7 +203,7 @@ export class SessionCode {
         this.values.isMentionedIn(statement) &&
         descendants(statement, true).every(isOnlyForRun) &&
         this.isIdle(statement);
-      if (chores.includes(statement) || isFeeder) run.unshift(statement);
+      if (upkeepCode.includes(statement) || isFeeder) run.unshift(statement);
       else if (run.length > 0) runs.unshift([]);
     }
     return runs.filter((run) => run.length > 0);

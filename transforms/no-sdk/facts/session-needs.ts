@@ -17,8 +17,8 @@ import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { callsLeadingTo } from '../../../src/mcp/call-graph.js';
 import { isLogged } from '../../http/facts/member-chains.js';
 import { routesOf, type Route } from '../../http/facts/routes.js';
-import { hazardsOf } from '../../http/sessions/facts/hazards.js';
-import { isTimerStart, isTimerStop } from '../../http/sessions/facts/machinery.js';
+import { unsafeStepsOf } from '../../http/sessions/facts/unsafe-steps.js';
+import { isTimerStart, isTimerStop } from '../../http/sessions/facts/session-upkeep.js';
 import { nodesReachedFrom } from './branches.js';
 import { mayTellCallersApart } from './lists.js';
 import { outgoingOf } from './outgoing.js';
@@ -26,11 +26,11 @@ import type { RawServer } from './servers.js';
 import { sessionCodeOf } from './session-code.js';
 import type { SessionRemoval } from './session-removal.js';
 import { SESSION_ID, sessionValuesOf } from './session-values.js';
-import { viewsOf } from './views.js';
+import { viewsOf } from './request-paths.js';
 
 export interface SessionNeed {
   node: ts.Node;
-  kind: 'stream' | 'opening' | 'in-session' | 'shared' | 'client' | 'remnant';
+  kind: 'stream' | 'opening' | 'in-session' | 'shared' | 'client' | 'remaining-use';
 }
 
 /** A comparison of the number of open sessions, in the course of a POST. */
@@ -55,10 +55,10 @@ export function sessionLimitOf(server: RawServer): ts.Node | undefined {
 }
 
 /** What is not proven to make no difference, of the code that opens a session and would go with it. */
-function openingHazardOf(server: RawServer, { leftovers }: SessionRemoval): ts.Node | undefined {
+function unsafeOpeningStepOf(server: RawServer, { unusedCode }: SessionRemoval): ts.Node | undefined {
   const { program } = server;
   const values = sessionValuesOf(server);
-  const opening = [...viewsOf(server).handshake].filter((node) => ts.isStatement(node) && leftovers.isGone(node));
+  const opening = [...viewsOf(server).handshake].filter((node) => ts.isStatement(node) && unusedCode.isGone(node));
   const roots = opening.filter((node) => !ts.findAncestor(node.parent, (outer) => opening.includes(outer)));
   const isUpkeep = (node: ts.Node): boolean => {
     const target = writeAt(program, node)?.target;
@@ -69,7 +69,7 @@ function openingHazardOf(server: RawServer, { leftovers }: SessionRemoval): ts.N
   };
   const upkeep = server.nodes.filter(isUpkeep).map((node) => writeAt(program, node)?.site ?? node);
   const makers = upkeep.flatMap((node) => (ts.isVariableDeclaration(node) ? (node.initializer ?? []) : []));
-  return hazardsOf(program, roots, new Set([...upkeep, ...makers]))[0]?.node;
+  return unsafeStepsOf(program, roots, new Set([...upkeep, ...makers]))[0]?.node;
 }
 
 /** The session's header in a test or a client of the same package, which may insist on it. */
@@ -85,7 +85,7 @@ function otherMentionOf({ program: { project, graph }, files, place }: RawServer
 }
 
 /** Code for another verb than POST that would go. The DELETE of a session is no longer sent. */
-function lostRouteOf(server: RawServer, { leftovers, routes }: SessionRemoval): ts.Node | undefined {
+function lostRouteOf(server: RawServer, { unusedCode, routes }: SessionRemoval): ts.Node | undefined {
   const views = viewsOf(server);
   const answersGet = (route: ts.Node): boolean =>
     descendants(route).some((node) => literalText(node) === 'GET') ||
@@ -96,37 +96,37 @@ function lostRouteOf(server: RawServer, { leftovers, routes }: SessionRemoval): 
   return (
     routes.find(answersGet) ??
     server.nodes.find(
-      (node) => ts.isStatement(node) && leftovers.isGone(node) && views.isForOtherVerbs(node) && !ending.has(node),
+      (node) => ts.isStatement(node) && unusedCode.isGone(node) && views.isForOtherVerbs(node) && !ending.has(node),
     )
   );
 }
 
 /** A check of the session that may be all that guards something else, where it takes credentials to get a session. */
-function sharedCheckOf(server: RawServer, { leftovers }: SessionRemoval): ts.Node | undefined {
+function sharedCheckOf(server: RawServer, { unusedCode }: SessionRemoval): ts.Node | undefined {
   const { program, http, nodes } = server;
   if (!mayTellCallersApart(server)) return undefined;
   const views = viewsOf(server);
-  const { chores, gates } = sessionCodeOf(server);
+  const { upkeepCode, gates } = sessionCodeOf(server);
   const handlersOf = ({ call }: Route): ts.Node[] => call.arguments.flatMap((given) => program.flow.functionsOf(given));
   const others = routesOf(program).filter(
-    (route) => !leftovers.isGone(route.call) && !http.some(({ site }) => contains(route.call, site)),
+    (route) => !unusedCode.isGone(route.call) && !http.some(({ site }) => contains(route.call, site)),
   );
   const elsewhere = new Set(nodesReachedFrom(program, others.flatMap(handlersOf)));
   const forOtherVerbs = nodes.filter(
-    (node) => ts.isStatement(node) && views.isForOtherVerbs(node) && !leftovers.isGone(node),
+    (node) => ts.isStatement(node) && views.isForOtherVerbs(node) && !unusedCode.isGone(node),
   );
   const precedesOtherVerb = (step: ts.Node): boolean =>
     views.isForOtherVerbs(step) ||
     forOtherVerbs.some(
       (later) => later.pos >= step.pos && contains(ownerOf(step), later) && !ts.isSourceFile(ownerOf(step)),
     );
-  return [...chores.flat(), ...gates.map(({ whole }) => whole)]
+  return [...upkeepCode.flat(), ...gates.map(({ whole }) => whole)]
     .filter((check) => !views.handshake.has(check))
     .find(
       (check) =>
         elsewhere.has(check) ||
         [...callsLeadingTo(program, [check])].some(
-          (step) => (step === check || !leftovers.isGone(step)) && precedesOtherVerb(step),
+          (step) => (step === check || !unusedCode.isGone(step)) && precedesOtherVerb(step),
         ),
     );
 }
@@ -141,10 +141,10 @@ export function sessionNeedOf(server: RawServer, removal: SessionRemoval): Sessi
   );
   return (
     need('stream', lostRouteOf(server, removal) ?? outgoingOf(server).find(({ kind }) => kind === 'change')?.node) ??
-    need('opening', sessionLimitOf(server) ?? openingHazardOf(server, removal)) ??
+    need('opening', sessionLimitOf(server) ?? unsafeOpeningStepOf(server, removal)) ??
     need('in-session', skipped?.test) ??
     need('shared', sharedCheckOf(server, removal)) ??
     need('client', otherMentionOf(server)) ??
-    need('remnant', removal.blocker ?? removal.remnant)
+    need('remaining-use', removal.blocker ?? removal.remainingUse)
   );
 }

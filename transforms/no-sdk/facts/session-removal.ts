@@ -1,12 +1,12 @@
 // The code of a server with no SDK that goes with its sessions.
-import { Leftovers } from '../../../src/analysis/leftovers.js';
+import { UnusedCode } from '../../../src/analysis/unused-code.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { contains, descendants, isEquality, keyOf, literalText, ownerOf } from '../../../src/engine/syntax/nodes.js';
 import { clausesFallingInto } from '../../../src/mcp/origins.js';
 import { isSessionMethod, routesOf } from '../../http/facts/routes.js';
 import type { Fold } from '../../http/sessions/facts/dead-code.js';
 import { removeDeadModules } from '../../http/sessions/facts/dead-modules.js';
-import { isTimerStart } from '../../http/sessions/facts/machinery.js';
+import { isTimerStart } from '../../http/sessions/facts/session-upkeep.js';
 import { nodesReachedFrom } from './branches.js';
 import { hasWayForHandshake } from './era-tests.js';
 import type { RawServer } from './servers.js';
@@ -48,23 +48,23 @@ function sessionRoutesOf(server: RawServer): ts.Node[] {
 }
 
 export class SessionRemoval {
-  readonly leftovers: Leftovers;
+  readonly unusedCode: UnusedCode;
   readonly folds: Fold[] = [];
   readonly routes: ts.Node[];
 
   constructor(protected readonly server: RawServer) {
     const code = sessionCodeOf(server);
-    this.leftovers = new Leftovers(server.program, (node) => code.isIdle(node));
+    this.unusedCode = new UnusedCode(server.program, (node) => code.isIdle(node));
     this.routes = sessionRoutesOf(server);
-    for (const statement of [...code.chores.flat(), ...this.sweepers()]) this.fold(statement, undefined);
+    for (const statement of [...code.upkeepCode.flat(), ...this.sweepers()]) this.fold(statement, undefined);
     for (const route of this.routes) this.fold(route, ts.isIfStatement(route) ? route.elseStatement : undefined);
     for (const { whole, kept, skipped } of code.gates) {
       this.fold(whole, kept);
       for (const later of skipped) if (!contains(whole, later)) this.fold(later, undefined);
     }
     for (const echo of sessionValuesOf(server).echoes) this.removeEcho(echo);
-    this.leftovers.sweep();
-    removeDeadModules(server.program, this.leftovers, (node) => code.isIdle(node));
+    this.unusedCode.sweep();
+    removeDeadModules(server.program, this.unusedCode, (node) => code.isIdle(node));
   }
 
   /** What stands in the way of taking any of it out. */
@@ -73,35 +73,35 @@ export class SessionRemoval {
     return (
       server.foreign[0] ??
       sessionCodeOf(server).gates.find((gate) => hasWayForHandshake(server, gate))?.test ??
-      this.leftovers.stuck[0]
+      this.unusedCode.stuck[0]
     );
   }
 
   /** Session code that stays. It does no harm. */
-  get remnant(): ts.Node | undefined {
+  get remainingUse(): ts.Node | undefined {
     const values = sessionValuesOf(this.server);
     return this.server.nodes.find(
       (node) =>
         (values.reads.has(node) || values.echoes.has(node) || (ts.isExpression(node) && values.isStore(node))) &&
-        !this.leftovers.isGone(node),
+        !this.unusedCode.isGone(node),
     );
   }
 
   /** Leaves only `kept` of some code. */
   protected fold(whole: ts.Node, kept: ts.Node | undefined): void {
-    if (!kept && (ts.isCaseClause(whole) || 'statements' in whole.parent)) return this.leftovers.remove(whole);
+    if (!kept && (ts.isCaseClause(whole) || 'statements' in whole.parent)) return this.unusedCode.remove(whole);
     this.folds.push({ whole, kept });
-    ts.forEachChild(whole, (child) => (child === kept ? undefined : this.leftovers.drop(child)));
+    ts.forEachChild(whole, (child) => (child === kept ? undefined : this.unusedCode.drop(child)));
   }
 
   private removeEcho(echo: ts.Node): void {
-    if (!ts.isPropertyAssignment(echo) || this.leftovers.isGone(echo)) return;
+    if (!ts.isPropertyAssignment(echo) || this.unusedCode.isGone(echo)) return;
     const isAlone = echo.parent.properties.length === 1;
     const spread = ts.findAncestor(echo.parent.parent, (outer) =>
       ts.isObjectLiteralExpression(outer) || ts.isStatement(outer) ? 'quit' : ts.isSpreadAssignment(outer),
     );
     const members = spread ? descendants(spread).filter(ts.isObjectLiteralElement) : [];
-    this.leftovers.remove(isAlone && spread && members.length === 2 ? spread : echo);
+    this.unusedCode.remove(isAlone && spread && members.length === 2 ? spread : echo);
   }
 
   /** Timers that only throw out old sessions. */

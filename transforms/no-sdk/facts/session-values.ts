@@ -20,7 +20,7 @@ import { calleesOf, callersOf } from '../../../src/mcp/call-graph.js';
 import { isLogCall } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { variesByCall } from '../../../src/mcp/purity.js';
-import { isLogical } from '../../http/facts/outlook.js';
+import { isLogical } from '../../http/facts/reachability.js';
 import { insertionAt, type Insertion } from '../../http/facts/session-signs.js';
 import { nodesReachedFrom } from './branches.js';
 import { parametersGiven } from './requests.js';

@@ -17,7 +17,7 @@ import { callersOf } from '../../../src/mcp/call-graph.js';
 import { isInLogCall, isLogCall } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
 import type { Request } from '../../../src/mcp/question-sites.js';
-import { waysOf } from '../../../src/mcp/ways.js';
+import { waysOf } from '../../../src/mcp/call-paths.js';
 
 /** The code that gets a step's failure, and whether its function ends there. */
 interface Recovery {

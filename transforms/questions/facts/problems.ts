@@ -15,7 +15,7 @@ import {
   type Request,
 } from '../../../src/mcp/question-sites.js';
 import { keptRootsNear, listsWithoutRootsOf } from '../../../src/mcp/roots.js';
-import { waysOf } from '../../../src/mcp/ways.js';
+import { waysOf } from '../../../src/mcp/call-paths.js';
 import { isDetached } from './detached.js';
 
 export interface Problem extends ClientCall {

@@ -6,11 +6,11 @@ import { calleesOf } from '../../../src/mcp/call-graph.js';
 import { writtenValueOf } from '../../../src/mcp/constants.js';
 import { isDecided } from '../../../src/mcp/decisions.js';
 import { conditionsOf, isInput, originsOf } from '../../../src/mcp/origins.js';
-import { ancestorsInFunction, precursorsOf } from '../../../src/mcp/precursors.js';
+import { ancestorsInFunction, precedingCodeOf } from '../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { isQuestion, requestsOf } from '../../../src/mcp/question-sites.js';
 import { keptRootsNear } from '../../../src/mcp/roots.js';
-import { waysOf } from '../../../src/mcp/ways.js';
+import { waysOf } from '../../../src/mcp/call-paths.js';
 import { gatheringOf } from '../returned/gathering.js';
 import { CHOSEN, TurnCounter, type Turns } from './turns.js';
 
@@ -86,7 +86,7 @@ class RoundCounter {
 
   private along(steps: readonly ts.Node[]): Rounds {
     const paths = steps.map((last) => {
-      const earlier = new Set(precursorsOf(last));
+      const earlier = new Set(precedingCodeOf(last));
       const path = steps.filter((step) => step === last || earlier.has(step) || contains(last, step));
       // What is asked side by side goes out together.
       const parts = [

@@ -14,7 +14,7 @@ import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { callersOf } from '../../../src/mcp/call-graph.js';
 import { changesWhileServing, realValuesOf } from '../../../src/mcp/constants.js';
 import { alwaysLeaves, isExit } from '../../../src/mcp/origins.js';
-import { ancestorsInFunction } from '../../../src/mcp/precursors.js';
+import { ancestorsInFunction } from '../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { numberOf, writtenStartsOf } from './numbers.js';

@@ -15,7 +15,7 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { calleesOf } from '../../../src/mcp/call-graph.js';
 import { declarationOf } from '../../../src/mcp/context-passing/declared-types.js';
-import { triesAround } from '../../../src/mcp/precursors.js';
+import { triesAround } from '../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../src/mcp/program.js';
 
 const throws = (code: ts.Node): boolean => descendants(code, true).some(ts.isThrowStatement);

@@ -19,9 +19,9 @@ import { calleesOf, callersOf } from '../../../src/mcp/call-graph.js';
 import { chainFrom, changesWhileServing, realValuesOf } from '../../../src/mcp/constants.js';
 import { isDecided } from '../../../src/mcp/decisions.js';
 import { alwaysLeaves, conditionsOf, isJump } from '../../../src/mcp/origins.js';
-import { ancestorsInFunction, precursorsOf } from '../../../src/mcp/precursors.js';
+import { ancestorsInFunction, precedingCodeOf } from '../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { sitesByHandlerOf } from '../../../src/mcp/ways.js';
+import { sitesByHandlerOf } from '../../../src/mcp/call-paths.js';
 import { askingCallsOf } from './computation.js';
 import { readsOutside } from './known-reads.js';
 import { Repetition } from './repetition.js';
@@ -120,7 +120,7 @@ export class ChangingReads {
     if (!sitesByHandlerOf(this.program).has(ownerOf(step)))
       return nodes.some(ts.isThrowStatement) && !nodes.some(ts.isReturnStatement);
     const instead = new Repetition(this.program, []);
-    instead.add([...precursorsOf(step), ...nodes]);
+    instead.add([...precedingCodeOf(step), ...nodes]);
     return [...instead.unproven()].every((node) => this.repeated.has(node));
   }
 
@@ -150,7 +150,7 @@ export class ChangingReads {
   unseen(step: ts.Node, shown: ReadonlySet<ts.Node>): ChangingRead | undefined {
     const isUsedLater = (name: ts.Node): boolean =>
       bindingOf(name)?.references.some(({ pos }) => pos >= step.end) ?? false;
-    for (const declaration of precursorsOf(step).filter(ts.isVariableDeclaration)) {
+    for (const declaration of precedingCodeOf(step).filter(ts.isVariableDeclaration)) {
       const { name, initializer } = declaration;
       const node =
         initializer &&

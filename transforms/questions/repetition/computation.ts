@@ -1,6 +1,5 @@
 // Whether some code of a handler only computes: run again, in any process, it gives the same and leaves no trace.
-import type { Value } from '../../../src/analysis/flow/cells.js';
-import { GLOBAL } from '../../../src/analysis/flow/flow.js';
+import { GLOBAL, type Value } from '../../../src/analysis/flow/cells.js';
 import { writeAt } from '../../../src/analysis/writes.js';
 import { closure, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';

@@ -1,6 +1,5 @@
 // The calls of other packages that a handler can make twice: they read, or they write to a log.
-import type { Value } from '../../../src/analysis/flow/cells.js';
-import { GLOBAL } from '../../../src/analysis/flow/flow.js';
+import { GLOBAL, type Value } from '../../../src/analysis/flow/cells.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { literalText, methodCall, type Invocation } from '../../../src/engine/syntax/nodes.js';
 import { isMadeForEffect } from '../../../src/mcp/call-graph.js';

@@ -6,11 +6,11 @@ import { ts } from '../../../src/engine/syntax/compiler.js';
 import { contains, descendants, isWritten, outermost, ownerOf, valueUnder } from '../../../src/engine/syntax/nodes.js';
 import { stepsOf } from '../../../src/mcp/context-passing/context-use.js';
 import { isDecided } from '../../../src/mcp/decisions.js';
-import { precursorsOf, triesAround } from '../../../src/mcp/precursors.js';
+import { precedingCodeOf, triesAround } from '../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { INPUT_KEY, type HandlerSite } from '../../../src/mcp/sdk/handlers.js';
 import { registrationAt } from '../../../src/mcp/sdk/registrations.js';
-import { sitesByHandlerOf, waysOf } from '../../../src/mcp/ways.js';
+import { sitesByHandlerOf, waysOf } from '../../../src/mcp/call-paths.js';
 import { gatheringOf } from '../returned/gathering.js';
 import type { ReturnedQuestion } from '../returned/returnable.js';
 import { isBestEffort, senderOf } from './best-effort.js';
@@ -65,11 +65,11 @@ function repeatedFor(program: Program, question: ReturnedQuestion, assumed: read
     const finals = triesAround(step).flatMap(({ finallyBlock }) => finallyBlock ?? []);
     const operands =
       step === question.node ? [question.given!.params ?? []].flat() : [step.expression, ...step.arguments];
-    repeated.add([...precursorsOf(step), ...[...operands, ...finals].flatMap((code) => descendants(code, true))]);
+    repeated.add([...precedingCodeOf(step), ...[...operands, ...finals].flatMap((code) => descendants(code, true))]);
     repeated.addAlone(step);
     // Whatever is started beside the question runs to its end.
     const gathering = gatheringOf(step);
-    if (gathering) repeated.add([...precursorsOf(gathering), ...descendants(gathering, true)]);
+    if (gathering) repeated.add([...precedingCodeOf(gathering), ...descendants(gathering, true)]);
     for (const schema of (sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap((site) =>
       schemaAt(program, site),
     ))

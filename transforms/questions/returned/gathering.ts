@@ -6,7 +6,7 @@ import { bindingOf, isGlobal } from '../../../src/engine/syntax/scopes.js';
 import { contextOwnerOf } from '../../../src/mcp/context-passing/signatures.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { requestsOf } from '../../../src/mcp/question-sites.js';
-import { waysOf } from '../../../src/mcp/ways.js';
+import { waysOf } from '../../../src/mcp/call-paths.js';
 import { annotationFor } from './contextual-types.js';
 import { isReturned, isSoleConstant, waitAt, waitForCallee, type Wait } from './waits.js';
 

@@ -2,9 +2,9 @@
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { descendants, ownerOf } from '../../../src/engine/syntax/nodes.js';
 import { isGlobal, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
-import { precursorsOf } from '../../../src/mcp/precursors.js';
+import { precedingCodeOf } from '../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { sitesByHandlerOf, waysOf } from '../../../src/mcp/ways.js';
+import { sitesByHandlerOf, waysOf } from '../../../src/mcp/call-paths.js';
 import { Computation } from '../repetition/computation.js';
 import { schemaAt } from '../repetition/safe-to-repeat.js';
 import type { ReturnedQuestion } from './returnable.js';
@@ -19,7 +19,7 @@ export function hasFixedWording(program: Program, { node, given }: ReturnedQuest
   const computation = new Computation(program);
   for (const step of waysOf(program)(node).steps) {
     const operands = descendants(step === node ? params : step, true).filter((part) => part !== step);
-    computation.add([...precursorsOf(step), ...operands]);
+    computation.add([...precedingCodeOf(step), ...operands]);
     computation.addAlone(step);
     for (const schema of (sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap((site) =>
       schemaAt(program, site),

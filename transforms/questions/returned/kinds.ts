@@ -12,11 +12,11 @@ import {
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { realValuesOf, writtenValueOf } from '../../../src/mcp/constants.js';
 import { forwarderOf, usesOf } from '../../../src/mcp/context-passing/uses.js';
-import { isCaught } from '../../../src/mcp/precursors.js';
+import { isCaught } from '../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { completionNoticesOf, requestsOf, type Request } from '../../../src/mcp/question-sites.js';
 import { isSdk } from '../../../src/mcp/sdk/routes.js';
-import { waysOf } from '../../../src/mcp/ways.js';
+import { waysOf } from '../../../src/mcp/call-paths.js';
 import { numberOf, writtenStartsOf } from '../facts/numbers.js';
 
 /** `request` is sent whole, with the schema of its result. `elicitation` may be a URL. */

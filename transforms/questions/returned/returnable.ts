@@ -13,7 +13,7 @@ import { isNamedInCode } from '../../../src/mcp/context-passing/other-users.js';
 import type { Signature } from '../../../src/mcp/context-passing/signatures.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { isQuestion, requestsOf, type Request } from '../../../src/mcp/question-sites.js';
-import { canAsk, sitesByHandlerOf } from '../../../src/mcp/ways.js';
+import { canAsk, sitesByHandlerOf } from '../../../src/mcp/call-paths.js';
 import { whyNotRepeatable, type NotRepeatable } from '../repetition/safe-to-repeat.js';
 import { waitsFor } from './gathering.js';
 import { kindOf } from './kinds.js';

@@ -1,6 +1,6 @@
 // The edits that turn an awaited question into `return inputRequired(...)`, and pass that result up to the handler.
 import { isAsync } from '../../../src/analysis/downlevel.js';
-import { removeLeftovers } from '../../../src/analysis/leftover-edits.js';
+import { removeUnusedCode } from '../../../src/analysis/unused-code-edits.js';
 import { groupBy, unique } from '../../../src/engine/collections.js';
 import { isInside, type Edit } from '../../../src/engine/edits.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
@@ -29,7 +29,7 @@ import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { returnedQuestionsOf } from '../../../src/mcp/question-sites.js';
 import { SERVER } from '../../../src/mcp/sdk/routes.js';
-import { waysOf } from '../../../src/mcp/ways.js';
+import { waysOf } from '../../../src/mcp/call-paths.js';
 import { catchingOf } from './catching.js';
 import { annotationFor } from './contextual-types.js';
 import { elementFor, isPromiseAll } from './gathering.js';
@@ -124,8 +124,8 @@ class Rewrite {
   ) {
     const questions = selection.returned;
     const uses = [...questions, ...checks];
-    const leftovers = unusedAfter(program, questions, checks)!;
-    this.context = new ContextPassing(uses, leftovers, this.names);
+    const unusedCode = unusedAfter(program, questions, checks)!;
+    this.context = new ContextPassing(uses, unusedCode, this.names);
     this.keys = returnedQuestionsOf(program).flatMap((call) => {
       const requests = valueUnder((call as ts.CallExpression).arguments[0], 'inputRequests');
       const keys = requests && ts.isObjectLiteralExpression(requests) ? requests.properties.map(keyOf) : [];
@@ -134,7 +134,7 @@ class Rewrite {
     const asking = unique(questions.map(({ node }) => ownerOf(node) as ts.FunctionLikeDeclaration));
     this.add(asking.filter((fn) => !isAsync(fn)).map(makeAsync));
     // The edits inside a call come first, as the call may move.
-    this.add([...this.context.fix, ...removeLeftovers(leftovers)]);
+    this.add([...this.context.fix, ...removeUnusedCode(unusedCode)]);
     for (const check of checks) this.readCapabilities(check);
     const callers = new Map(questions.flatMap(({ waits }) => waits.slice(1).map((wait) => [wait.call, wait])));
     const asked = groupBy(questions, ({ waits }) => waits[0]!.call);

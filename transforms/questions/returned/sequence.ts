@@ -2,11 +2,11 @@
 import { getOrCreate, memoize, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { descendants } from '../../../src/engine/syntax/nodes.js';
-import { precursorsOf, triesAround } from '../../../src/mcp/precursors.js';
+import { precedingCodeOf, triesAround } from '../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { askingPlacesOf, returnedQuestionsOf } from '../../../src/mcp/question-sites.js';
 import { keptRootsNear } from '../../../src/mcp/roots.js';
-import { waysOf } from '../../../src/mcp/ways.js';
+import { waysOf } from '../../../src/mcp/call-paths.js';
 import { gatheringOf } from './gathering.js';
 
 /** For each call, the questions that it leads to. */
@@ -32,7 +32,7 @@ function codeBefore(step: ts.Node): ts.Node[] {
   const isMapped = gathering && !ts.isArrayLiteralExpression(step.parent);
   const beside = gathering && !isMapped ? descendants(step.parent, true).filter((node) => node !== step) : [];
   return [
-    ...precursorsOf(step),
+    ...precedingCodeOf(step),
     ...descendants(step, true).slice(isMapped ? 0 : 1),
     ...beside,
     ...finals.flatMap((block) => descendants(block, true)),

@@ -12,9 +12,9 @@ import {
   isRepeatable,
   ownerOf,
 } from '../../../src/engine/syntax/nodes.js';
-import { triesAround } from '../../../src/mcp/precursors.js';
+import { triesAround } from '../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { isAssignedElsewhere, isSettled } from './settled.js';
+import { isAssignedElsewhere, isSettled } from './reorderable.js';
 
 export interface Wait {
   call: ts.CallExpression;

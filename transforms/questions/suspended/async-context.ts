@@ -1,7 +1,6 @@
 // Whether a question runs in the async context of the call that needs its answer.
 import { ITERATING_METHODS } from '../../../src/analysis/flow/builtins.js';
-import type { Value } from '../../../src/analysis/flow/cells.js';
-import { GLOBAL } from '../../../src/analysis/flow/flow.js';
+import { GLOBAL, type Value } from '../../../src/analysis/flow/cells.js';
 import { memoize, unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -22,9 +21,9 @@ import {
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { deepReachOf, mentionsOf, requestCodeOf } from '../../../src/mcp/call-graph.js';
 import { isLogCall } from '../../../src/mcp/logging.js';
-import { ancestorsInFunction } from '../../../src/mcp/precursors.js';
+import { ancestorsInFunction } from '../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { sitesByHandlerOf, waysOf } from '../../../src/mcp/ways.js';
+import { sitesByHandlerOf, waysOf } from '../../../src/mcp/call-paths.js';
 
 /** These run a callback in the context in which they were given it: the language's own, and those of tracers. */
 const KEEPS_CONTEXT =

@@ -17,7 +17,7 @@ import { keptRootsNear } from '../../../src/mcp/roots.js';
 import type { ServerPlan } from '../../../src/mcp/server-plan.js';
 import { addWrapper } from '../../../src/mcp/serving-site.js';
 import { helperCallsFor } from '../../../src/mcp/serving.js';
-import { waysOf } from '../../../src/mcp/ways.js';
+import { waysOf } from '../../../src/mcp/call-paths.js';
 import { removeWrapper } from '../../../src/mcp/wrapper-removal.js';
 import { unservedCausesNear } from '../facts/problems.js';
 import { MESSAGES } from '../questions-messages.js';

@@ -1,5 +1,5 @@
 // The rewrite that has a question go through the context of its call, in place of the server.
-import { removeLeftovers } from '../../../src/analysis/leftover-edits.js';
+import { removeUnusedCode } from '../../../src/analysis/unused-code-edits.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   inTypeScript,
@@ -21,7 +21,7 @@ import { contextOwnerOf } from '../../../src/mcp/context-passing/signatures.js';
 import { unusedAfter } from '../../../src/mcp/context-passing/unused-servers.js';
 import type { Program } from '../../../src/mcp/program.js';
 import type { Request } from '../../../src/mcp/question-sites.js';
-import { sitesByHandlerOf } from '../../../src/mcp/ways.js';
+import { sitesByHandlerOf } from '../../../src/mcp/call-paths.js';
 
 /** The method of `ctx.mcpReq` that does the same for an old client, and has the same type. */
 function counterpartOf(program: Program, { name }: Request, call: ts.CallExpression): string | undefined {
@@ -51,13 +51,13 @@ export function throughContextFix(program: Program, requests: readonly Request[]
   });
   if (rewrites.length < requests.length) return undefined;
   const replaced = rewrites.map(({ call, use }) => ({ ...use, node: call }));
-  const leftovers = unusedAfter(program, replaced);
-  if (!leftovers) return undefined;
+  const unusedCode = unusedAfter(program, replaced);
+  if (!unusedCode) return undefined;
   const uses = rewrites.map(({ use }) => use);
-  const context = new ContextPassing(uses, leftovers, new LocalNames());
+  const context = new ContextPassing(uses, unusedCode, new LocalNames());
   return [
     ...context.fix,
-    ...removeLeftovers(leftovers),
+    ...removeUnusedCode(unusedCode),
     ...rewrites.flatMap(({ call, access, method, use }) => [
       replace(access, `${context.nameAt(use.node)}.mcpReq.${method}`),
       ...(method === 'send' && call.arguments.length === 0

@@ -22,7 +22,7 @@ import { awaits } from '../../../stdio/facts/movable.js';
 import { Blocker } from '../../../stdio/facts/blocker.js';
 import { Rerun } from '../../../stdio/facts/rerun.js';
 import { codeAfter, siblingsOf, statementOf, statementsAround } from '../../../stdio/facts/start-up.js';
-import { frontsOf, serversAt, type Endpoint, type Host } from '../../facts/endpoints.js';
+import { endpointsToMigrateOf, serversAt, type Endpoint, type Host } from '../../facts/endpoints.js';
 import { repeatedBuildOf } from './repeatable-build.js';
 
 /** What an expression of start-up does to build a server, if it could as well be evaluated for each request. */
@@ -68,7 +68,7 @@ function rootCallOf(receiver: ts.Node): ts.Node {
 
 /** The connections of shared instances that are about to get more than one client at a time. */
 export function sharedConnectionsOf(host: Host): Connection[] {
-  const served = frontsOf(host).flatMap(serversAt);
+  const served = endpointsToMigrateOf(host).flatMap(serversAt);
   return unique(host.endpoints.flatMap(({ connections }) => connections)).filter(
     (connection) =>
       (connection.servers.length === 0 || connection.servers.some((server) => served.includes(server))) &&

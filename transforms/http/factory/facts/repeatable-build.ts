@@ -1,6 +1,5 @@
 // Whether the code that built the one server may run for every HTTP request, while other such servers live.
-import { Value } from '../../../../src/analysis/flow/cells.js';
-import { GLOBAL } from '../../../../src/analysis/flow/flow.js';
+import { GLOBAL, Value } from '../../../../src/analysis/flow/cells.js';
 import { isDynamicImport } from '../../../../src/analysis/loads.js';
 import { writesTo } from '../../../../src/analysis/writes.js';
 import { closure, unique } from '../../../../src/engine/collections.js';

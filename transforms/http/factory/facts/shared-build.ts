@@ -38,14 +38,14 @@ import { closingAt, isNeedless, removableAt } from './shared-closings.js';
 import { rewriteBlockerOf, sdkClassOf } from './shared-liftable.js';
 import { separationOf, type Separation } from './shared-once.js';
 import { importersOf, readersOf, type Importer, type Readers } from './shared-readers.js';
-import { Route, type Link, type Station } from './shared-route.js';
+import { Route, type Link, type ServerReference } from './shared-route.js';
 import { buildCodeOf, hasSameSteps, stepsAt } from './shared-steps.js';
 import { comesFrom, isApartFrom, membersUsedBy } from './shared-uses.js';
 import { isExport } from './shared-variable.js';
 
-/** What becomes of the references to a station. */
+/** What becomes of the reads of a reference to the server. */
 export interface Uses {
-  station: Station;
+  serverReference: ServerReference;
   /** The statements that set the server up there. */
   steps: Steps;
   readers: Readers;
@@ -68,7 +68,7 @@ export interface UndeliveredLog {
 }
 
 export interface SharedBuild {
-  /** For each station, after those that pass it the server. */
+  /** For each reference, after those that pass it the server. */
   uses: Uses[];
   servers: Value[];
   /** Whether the build may throw, wait or log, and so has to run at start-up. */
@@ -107,7 +107,7 @@ class Analysis {
   private readonly servers: Value[];
   /** The references on the way to a connection that is not over HTTP. */
   private readonly servedElsewhere: Set<ts.Node>;
-  private readonly uses = new Map<Station, Uses>();
+  private readonly uses = new Map<ServerReference, Uses>();
   private readonly transportClosings = new Map<Access, ts.Node>();
   private readonly statusReads = new Set<Access>();
   private readonly undeliveredLogs = new Set<UndeliveredLog>();
@@ -131,7 +131,7 @@ class Analysis {
       if (!connections.includes(other) && other.servers.some((server) => this.servers.includes(server)))
         others.follow(other.receiver);
     this.servedElsewhere = new Set(
-      others.stations.flatMap(({ outgoing }) => outgoing.map(({ reference }) => reference)),
+      others.serverReferences.flatMap(({ outgoing }) => outgoing.map(({ reference }) => reference)),
     );
   }
 
@@ -145,10 +145,10 @@ class Analysis {
       ) ?? blockerAt('untraced', route.untraced);
     if (refusal) return refusal;
 
-    for (const station of route.stations) {
-      const found = this.usesOf(station);
+    for (const serverReference of route.serverReferences) {
+      const found = this.usesOf(serverReference);
       if (found instanceof Blocker) return found;
-      this.uses.set(station, found);
+      this.uses.set(serverReference, found);
     }
     const uses = [...this.uses.values()];
     const code = buildCodeOf(program, uses, this.connects, (node) => isPerRequest(this.host, node));
@@ -159,7 +159,7 @@ class Analysis {
     }
 
     const widened = [
-      ...uses.flatMap(({ station, steps }) => (station.kind === 'getter' ? [] : steps.groups)),
+      ...uses.flatMap(({ serverReference, steps }) => (serverReference.kind === 'getter' ? [] : steps.groups)),
       ...code.values.map((value) => [value]),
     ].flatMap(widenedIn);
     const held = code.holders.map((node) => program.flow.cell(node));
@@ -168,7 +168,8 @@ class Analysis {
       !run.nodes.has(use) &&
       !neverRuns(program, use) &&
       (comesFrom(program, use, held) || ts.findAncestor(use, (outer) => run.nodes.has(outer)) !== undefined) &&
-      (route.stations.some((station) => this.passesToOthers(station)) || !isApartFrom(program, use, this.connects));
+      (route.serverReferences.some((serverReference) => this.passesToOthers(serverReference)) ||
+        !isApartFrom(program, use, this.connects));
     return (
       blockerAt('late-set-up', members.find(isLate)?.parent) ??
       blockerAt(
@@ -193,7 +194,7 @@ class Analysis {
   }
 
   separation(): Separation | undefined {
-    const [origin, ...others] = this.route.stations.filter(({ incoming }) => incoming.length === 0);
+    const [origin, ...others] = this.route.serverReferences.filter(({ incoming }) => incoming.length === 0);
     const value = origin?.kind === 'holder' ? origin.holder.value : origin?.kind === 'built' ? origin.node : undefined;
     return (
       this.unrepeatable &&
@@ -202,23 +203,25 @@ class Analysis {
   }
 
   importers(): Importer[] {
-    return this.route.stations.flatMap((station) =>
-      station.kind === 'holder' && !station.holder.owner && sdkClassOf(this.servers)
+    return this.route.serverReferences.flatMap((serverReference) =>
+      serverReference.kind === 'holder' && !serverReference.holder.owner && sdkClassOf(this.servers)
         ? importersOf(
             this.program,
-            station.holder,
-            station.outgoing.map(({ reference }) => reference),
+            serverReference.holder,
+            serverReference.outgoing.map(({ reference }) => reference),
           )
         : [],
     );
   }
 
-  private usesOf(station: Station): Uses | Blocker {
+  private usesOf(serverReference: ServerReference): Uses | Blocker {
     const { program } = this;
-    const { outgoing, incoming } = station;
+    const { outgoing, incoming } = serverReference;
     const stored =
-      'holder' in station && isAssignment(station.holder.source) ? unwrap(station.holder.source.left) : undefined;
-    const own = station.references.filter(
+      'holder' in serverReference && isAssignment(serverReference.holder.source)
+        ? unwrap(serverReference.holder.source.left)
+        : undefined;
+    const own = serverReference.references.filter(
       (node) => node !== stored && !outgoing.some(({ reference }) => reference === node),
     );
     const [inTests, running] = [true, false].map((isTest) => own.filter((node) => program.inTest(node) === isTest)) as [
@@ -233,13 +236,13 @@ class Analysis {
     const building = running.filter(
       (node) => !this.servedElsewhere.has(node) && !onlyCloses(node) && !isApartFrom(program, node, this.connects),
     );
-    const steps = stepsAt(program, station, building, (node) => isPerRequest(this.host, node));
+    const steps = stepsAt(program, serverReference, building, (node) => isPerRequest(this.host, node));
     if (steps instanceof Blocker) return steps;
     const readers =
-      station.kind === 'holder'
+      serverReference.kind === 'holder'
         ? readersOf(
             program,
-            station.holder,
+            serverReference.holder,
             steps,
             building.filter((node) => !isWritten(node)),
           )
@@ -248,14 +251,17 @@ class Analysis {
     const outside = running.filter((node) => !readers.references.includes(node));
     const closedBy = new Map(outgoing.map((link) => [link, outside.filter((node) => this.closesItsOwn(link, node))]));
     const others = outside.filter((node) => ![...closedBy.values()].flat().includes(node));
-    const blocker = others.map((node) => this.blockerOfUse(station, node)).find(Boolean);
+    const blocker = others.map((node) => this.blockerOfUse(serverReference, node)).find(Boolean);
     if (blocker) return blocker;
 
     const isServedElsewhere = others.some((node) => this.servedElsewhere.has(node)) || outgoing.length === 0;
     const removed = others.flatMap((node) => {
-      const closing = isServedElsewhere || station.kind === 'local' ? undefined : closingAt(program, node);
+      const closing = isServedElsewhere || serverReference.kind === 'local' ? undefined : closingAt(program, node);
       return (
-        (closing && !this.transportClosings.has(closing) && removableAt(program, closing, station.references)) || []
+        (closing &&
+          !this.transportClosings.has(closing) &&
+          removableAt(program, closing, serverReference.references)) ||
+        []
       );
     });
     const left = [...others, ...inTests].filter(
@@ -266,13 +272,13 @@ class Analysis {
       only !== undefined &&
       more.length === 0 &&
       this.servedElsewhere.has(only) &&
-      (station.kind !== 'holder' || hasSameSteps(program, station.holder, steps, building, only));
+      (serverReference.kind !== 'holder' || hasSameSteps(program, serverReference.holder, steps, building, only));
     const isAsync =
       awaits(steps.groups.flat()) ||
-      (station.kind !== 'getter' &&
+      (serverReference.kind !== 'getter' &&
         incoming.some(({ from, expression }) => this.uses.get(from)?.isAsync === true || awaits([expression])));
     return {
-      station,
+      serverReference,
       steps,
       readers,
       closedBy,
@@ -298,11 +304,11 @@ class Analysis {
     );
   }
 
-  private blockerOfUse(station: Station, reference: ts.Node): Blocker | undefined {
+  private blockerOfUse(serverReference: ServerReference, reference: ts.Node): Blocker | undefined {
     const { program, connects } = this;
-    const leavesOthers = this.passesToOthers(station);
+    const leavesOthers = this.passesToOthers(serverReference);
     const isForOtherTransport = (node: ts.Node): boolean => !leavesOthers && isApartFrom(program, node, connects);
-    if (station.outgoing.length === 0 || isForOtherTransport(reference)) return undefined;
+    if (serverReference.outgoing.length === 0 || isForOtherTransport(reference)) return undefined;
     const members = membersUsedBy(program, reference);
     if (!members) return new Blocker('copied', wholeOf(program, reference).parent);
     return members
@@ -356,7 +362,7 @@ class Analysis {
   }
 
   /** Whether stdio, or another transport, gets its server the same way as HTTP, and so no longer the one that is here. */
-  private passesToOthers({ outgoing, kind }: Station): boolean {
+  private passesToOthers({ outgoing, kind }: ServerReference): boolean {
     const isMixed = this.connections.some(({ transports }) => transports.some(isStdioTransport));
     return kind !== 'local' && (isMixed || outgoing.some(({ reference }) => this.servedElsewhere.has(reference)));
   }
@@ -405,7 +411,7 @@ export const sharingsOf = memoize((host: Host): Sharing[] => {
   };
   let groups: { connections: Connection[]; places: ts.Node[] }[] = [];
   for (const connection of unique([...sharedConnectionsOf(host), ...reconnectionsOf(host)])) {
-    const places = routeOf([connection]).stations.map(({ node }) => node);
+    const places = routeOf([connection]).serverReferences.map(({ node }) => node);
     const met = groups.filter((group) => group.places.some((place) => places.includes(place)));
     groups = [
       ...groups.filter((group) => !met.includes(group)),

@@ -1,4 +1,4 @@
-// Whether a station of the one server can hand out a factory, or new servers, in its place.
+// Whether a reference to the one server can hand out a factory, or new servers, in its place.
 import { Value } from '../../../../src/analysis/flow/cells.js';
 import { narrowedIn } from '../../../../src/analysis/narrowing.js';
 import { closure, unique } from '../../../../src/engine/collections.js';
@@ -26,7 +26,7 @@ import type { Steps } from '../../../stdio/facts/steps.js';
 import { bare } from './server-expression.js';
 import type { Uses } from './shared-build.js';
 import { requirersOf } from './shared-require.js';
-import type { Link, Station } from './shared-route.js';
+import type { Link, ServerReference } from './shared-route.js';
 import { membersUsedBy } from './shared-uses.js';
 
 const canAwait = (node: ts.Node): boolean => {
@@ -50,7 +50,10 @@ export function sdkClassOf(servers: readonly Value[]): string | undefined {
 }
 
 /** Whether a holder's value is the whole build, and short enough to be written wherever the holder is read. */
-export function isOneExpression({ station, steps, elsewhere }: Uses, { value, source, declaration }: Holder): boolean {
+export function isOneExpression(
+  { serverReference, steps, elsewhere }: Uses,
+  { value, source, declaration }: Holder,
+): boolean {
   const [step, ...others] = steps.groups.flat();
   const isWhole = ts.isPropertyDeclaration(source)
     ? !step
@@ -67,8 +70,10 @@ export function isOneExpression({ station, steps, elsewhere }: Uses, { value, so
     !/\n|.{60}/.test(value.getText()) &&
     !descendants(value).some(ts.isFunctionLike) &&
     narrowedIn([value], false).length === 0 &&
-    station.incoming.every(({ from }) => from.kind === 'getter') &&
-    [...station.outgoing.map(({ reference }) => reference), ...elsewhere].every((place) => meansTheSameAt(value, place))
+    serverReference.incoming.every(({ from }) => from.kind === 'getter') &&
+    [...serverReference.outgoing.map(({ reference }) => reference), ...elsewhere].every((place) =>
+      meansTheSameAt(value, place),
+    )
   );
 }
 
@@ -89,9 +94,9 @@ function precedes(program: Program, earlier: ts.Node, later: ts.Node): boolean {
 }
 
 /** Whether one function fills a variable that others serve from. The factory then takes the variable's place. */
-export function isFilledApart(program: Program, { station, steps, elsewhere }: Uses, holder: Holder): boolean {
+export function isFilledApart(program: Program, { serverReference, steps, elsewhere }: Uses, holder: Holder): boolean {
   const { source, declaration, owner } = holder;
-  const places = [...station.outgoing.map(({ reference }) => reference), ...elsewhere];
+  const places = [...serverReference.outgoing.map(({ reference }) => reference), ...elsewhere];
   return (
     !owner &&
     source !== declaration &&
@@ -104,12 +109,12 @@ export function isFilledApart(program: Program, { station, steps, elsewhere }: U
 }
 
 function blockerOfHolder(program: Program, uses: Uses, holder: Holder, servers: readonly Value[]): Blocker | undefined {
-  const { station, steps, readers, elsewhere, remaining } = uses;
+  const { serverReference, steps, readers, elsewhere, remaining } = uses;
   const { source, owner, declaration } = holder;
   const leaked = leakedBy(steps, holder);
   if (isOneExpression(uses, holder)) return blockerAt('shared-variable', leaked[0]);
 
-  const places = [...station.outgoing.map(({ reference }) => reference), ...elsewhere];
+  const places = [...serverReference.outgoing.map(({ reference }) => reference), ...elsewhere];
   const all = steps.groups.flat();
   const { own, later } = groupsOf(steps, holder);
   const isStep =
@@ -155,7 +160,7 @@ export function groupsOf({ groups }: Steps, { source }: Holder): { own: ts.State
 }
 
 function blockerOfParameter(
-  { station, steps, remaining, isAsync }: Uses,
+  { serverReference, steps, remaining, isAsync }: Uses,
   { parameter }: Handover,
 ): Blocker | undefined {
   const body = bodyOf(parameter.parent)!;
@@ -170,14 +175,14 @@ function blockerOfParameter(
     .flatMap(bindingsDeclaredBy)
     .flatMap(({ references }) => references.filter((node) => !all.some((step) => contains(step, node))));
   return (
-    blockerAt('copied', needsInstance && !canKeep ? (remaining[0]?.parent ?? station.node) : undefined) ??
+    blockerAt('copied', needsInstance && !canKeep ? (remaining[0]?.parent ?? serverReference.node) : undefined) ??
     blockerAt('shared-variable', leaked[0]) ??
     immovableIn(all, undefined)
   );
 }
 
 /** Steps after a fork would have set the server up for its other way too. */
-function forkBefore({ incoming }: Station): ts.Node | undefined {
+function forkBefore({ incoming }: ServerReference): ts.Node | undefined {
   return incoming
     .map(
       ({ from, reference }) =>
@@ -187,24 +192,24 @@ function forkBefore({ incoming }: Station): ts.Node | undefined {
 }
 
 export function rewriteBlockerOf(program: Program, uses: Uses, servers: readonly Value[]): Blocker | undefined {
-  const { station, steps, remaining, elsewhere, isAsync } = uses;
-  const inPlace = station.outgoing.filter((link) => !passesFactory(link));
+  const { serverReference, steps, remaining, elsewhere, isAsync } = uses;
+  const inPlace = serverReference.outgoing.filter((link) => !passesFactory(link));
   const isStuck = ({ to, reference }: Link): boolean =>
     (to !== undefined && to.kind !== 'local') || !canAwait(reference);
-  const waits = isAsync && !['getter', 'built', 'local'].includes(station.kind);
-  const setsItUp = steps.groups.flat().length > (station.kind === 'holder' ? 1 : 0);
+  const waits = isAsync && !['getter', 'built', 'local'].includes(serverReference.kind);
+  const setsItUp = steps.groups.flat().length > (serverReference.kind === 'holder' ? 1 : 0);
   const common =
     blockerAt(
       'immovable',
       waits ? (inPlace.find(isStuck)?.reference ?? elsewhere.find((node) => !canAwait(node))) : undefined,
-    ) ?? blockerAt('late-set-up', setsItUp && forkBefore(station) ? steps.groups.flat().at(-1) : undefined);
+    ) ?? blockerAt('late-set-up', setsItUp && forkBefore(serverReference) ? steps.groups.flat().at(-1) : undefined);
   if (common) return common;
 
-  switch (station.kind) {
+  switch (serverReference.kind) {
     case 'holder':
-      return blockerOfHolder(program, uses, station.holder, servers);
+      return blockerOfHolder(program, uses, serverReference.holder, servers);
     case 'parameter':
-      return blockerOfParameter(uses, station.handover);
+      return blockerOfParameter(uses, serverReference.handover);
     case 'option':
       return blockerAt('copied', remaining[0]?.parent);
     case 'kept':

@@ -47,7 +47,7 @@ export type Place =
   | { kind: 'built' };
 
 /** A place that has the server. */
-export type Station = Place & {
+export type ServerReference = Place & {
   node: ts.Node;
   /** All the expressions that read it, or write it. */
   references: ts.Node[];
@@ -56,22 +56,22 @@ export type Station = Place & {
 };
 
 export interface Link {
-  from: Station;
+  from: ServerReference;
   reference: ts.Node;
   /** The receiver, the argument or the value: `reference`, or the low-level server inside it. */
   expression: ts.Node;
   /** Undefined where the server is connected. */
-  to: Station | undefined;
+  to: ServerReference | undefined;
 }
 
-type Found = Place & Pick<Station, 'node' | 'references'> & { sources: ts.Node[] };
+type Found = Place & Pick<ServerReference, 'node' | 'references'> & { sources: ts.Node[] };
 
 export class Route {
   /** Each after those that pass it the server. */
-  readonly stations: Station[] = [];
+  readonly serverReferences: ServerReference[] = [];
   /** The first expression that could not be followed. */
   untraced: ts.Node | undefined;
-  private readonly byNode = new Map<ts.Node, Station>();
+  private readonly byNode = new Map<ts.Node, ServerReference>();
 
   constructor(
     private readonly program: Program,
@@ -79,7 +79,7 @@ export class Route {
   ) {}
 
   /** Follows an expression back to where its server is built. */
-  follow(expression: ts.Node, to?: Station): void {
+  follow(expression: ts.Node, to?: ServerReference): void {
     const reference = outerOf(this.program, expression);
     const found = this.placeAt(reference);
     if (!found) this.untraced ??= reference;
@@ -90,15 +90,15 @@ export class Route {
     }
   }
 
-  private add({ sources, ...found }: Found): Station {
+  private add({ sources, ...found }: Found): ServerReference {
     const known = this.byNode.get(found.node);
     if (known) return known;
-    const station: Station = { ...found, incoming: [], outgoing: [] };
-    this.byNode.set(found.node, station);
-    for (const source of sources) this.follow(source, station);
-    this.stations.push(station);
+    const serverReference: ServerReference = { ...found, incoming: [], outgoing: [] };
+    this.byNode.set(found.node, serverReference);
+    for (const source of sources) this.follow(source, serverReference);
+    this.serverReferences.push(serverReference);
     if (found.kind === 'parameter') this.addOtherImplementations(found.handover);
-    return station;
+    return serverReference;
   }
 
   /** The other methods that a call may run get the factory too. */

@@ -1,4 +1,4 @@
-// The statements that set the one server up at each of its stations, and what runs after them.
+// The statements that set the one server up at each of its references, and what runs after them.
 import { closure, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { bodyOf, contains, fileOf, ownerOf } from '../../../../src/engine/syntax/nodes.js';
@@ -12,7 +12,7 @@ import { stepsIn, timelineOf, type Steps } from '../../../stdio/facts/steps.js';
 import { NO_STEPS } from '../../../stdio/facts/trace.js';
 import type { BuildCode } from './repeatable-build.js';
 import type { Uses } from './shared-build.js';
-import type { Station } from './shared-route.js';
+import type { ServerReference } from './shared-route.js';
 
 type Test = (node: ts.Node) => boolean;
 
@@ -65,7 +65,7 @@ export const hasSameSteps = (
 
 function stepsOfParameter(
   program: Program,
-  { node, outgoing }: Station,
+  { node, outgoing }: ServerReference,
   references: ts.Node[],
   isPerRequest: Test,
 ): Steps {
@@ -82,16 +82,16 @@ function stepsOfParameter(
 /** `references` are those that may set the server up. */
 export function stepsAt(
   program: Program,
-  station: Station,
+  serverReference: ServerReference,
   references: ts.Node[],
   isPerRequest: Test,
 ): Steps | Blocker {
-  if (station.kind === 'parameter') return stepsOfParameter(program, station, references, isPerRequest);
-  if (station.kind === 'getter' && station.lazy?.steps.length)
-    return { timeline: station.lazy.steps, groups: [station.lazy.steps], hoisted: [] };
-  if (station.kind !== 'holder') return NO_STEPS;
+  if (serverReference.kind === 'parameter') return stepsOfParameter(program, serverReference, references, isPerRequest);
+  if (serverReference.kind === 'getter' && serverReference.lazy?.steps.length)
+    return { timeline: serverReference.lazy.steps, groups: [serverReference.lazy.steps], hoisted: [] };
+  if (serverReference.kind !== 'holder') return NO_STEPS;
 
-  const { holder, outgoing } = station;
+  const { holder, outgoing } = serverReference;
   if (isPerRequest(holder.source)) return new Blocker('cached', holder.source);
   const [steps, ...others] = outgoing.map(({ reference }) =>
     stepsTo(program, holder, references, reference, isPerRequest),
@@ -113,12 +113,14 @@ export function buildCodeOf(
   connects: ts.Node[],
   isPerRequest: Test,
 ): BuildCode {
-  const stations = uses.map(({ station }) => station);
+  const serverReferences = uses.map(({ serverReference }) => serverReference);
   const steps = uses.map((found) => found.steps);
   const timeline = steps.flatMap((found) => found.timeline);
-  const links = stations.flatMap(({ outgoing }) => outgoing);
-  const lazy = stations.flatMap((station) => (station.kind === 'getter' && station.lazy) || []);
-  const origins = stations
+  const links = serverReferences.flatMap(({ outgoing }) => outgoing);
+  const lazy = serverReferences.flatMap(
+    (serverReference) => (serverReference.kind === 'getter' && serverReference.lazy) || [],
+  );
+  const origins = serverReferences
     .filter(({ incoming, kind }) => incoming.length === 0 && kind !== 'getter')
     .map(({ node }) => node);
 
@@ -145,20 +147,22 @@ export function buildCodeOf(
   return {
     steps,
     values: [
-      ...stations.flatMap((station) => {
-        if (station.kind === 'built') return station.node;
-        return station.kind === 'holder' && ts.isPropertyDeclaration(station.node) && station.incoming.length === 0
-          ? station.holder.value
+      ...serverReferences.flatMap((serverReference) => {
+        if (serverReference.kind === 'built') return serverReference.node;
+        return serverReference.kind === 'holder' &&
+          ts.isPropertyDeclaration(serverReference.node) &&
+          serverReference.incoming.length === 0
+          ? serverReference.holder.value
           : [];
       }),
       ...lazy.flatMap(({ source, guard }) => (guard ? [] : source.right)),
     ],
     holders: [
-      ...stations.filter(({ kind }) => kind !== 'built').flatMap(({ references }) => references),
+      ...serverReferences.filter(({ kind }) => kind !== 'built').flatMap(({ references }) => references),
       ...lazy.flatMap(({ references }) => references),
     ],
     sources: [
-      ...stations.filter(({ kind }) => kind === 'holder').map(({ node }) => node),
+      ...serverReferences.filter(({ kind }) => kind === 'holder').map(({ node }) => node),
       ...lazy.map(({ source }) => source),
     ],
     skipped: [...links.filter(({ from }) => from.kind !== 'built').map(({ reference }) => reference)],

@@ -13,7 +13,7 @@ import { bindingOf, isUseOfBinding } from '../../../../src/engine/syntax/scopes.
 import { callersOf } from '../../../../src/mcp/call-graph.js';
 import { isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Host } from '../../facts/endpoints.js';
-import { inSessionOutlookOf, sessionlessOutlookOf } from '../../facts/outlook.js';
+import { inSessionReachabilityOf, sessionlessReachabilityOf } from '../../facts/reachability.js';
 import { SESSION_HEADER, sessionSignsOf } from '../../facts/session-signs.js';
 
 /** Whether a new client's request has returned before it comes to a node, on each way there. */
@@ -73,8 +73,8 @@ export function idUseBefore(host: Host, points: readonly ts.Statement[]): ts.Nod
       isUse(node) &&
       !ts.isVariableDeclaration(outermost(node).parent) &&
       !isOnlyLogged(host.program, node) &&
-      !sessionlessOutlookOf(host).isDead(node) &&
-      !inSessionOutlookOf(host).servesNoPost(node) &&
+      !sessionlessReachabilityOf(host).isDead(node) &&
+      !inSessionReachabilityOf(host).servesNoPost(node) &&
       !isSkippedFrom(host, [...points, ...routesWithinSessionsOf(host)], node),
   );
 }

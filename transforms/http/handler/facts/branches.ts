@@ -6,8 +6,8 @@ import { eagerNodesOf } from '../../../../src/mcp/call-graph.js';
 import { isInLogCall } from '../../../../src/mcp/logging.js';
 import type { SdkCall } from '../../../../src/mcp/program.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
-import { sessionlessOutlookOf } from '../../facts/outlook.js';
-import { watcherOf, type Watcher } from '../../facts/taps.js';
+import { sessionlessReachabilityOf } from '../../facts/reachability.js';
+import { watcherOf, type Watcher } from '../../facts/message-listeners.js';
 import { idUseBefore } from './before-branch.js';
 import { closeHooksOf, declaredBuildOf } from './builds.js';
 import { requestPartsOf, type RequestParts } from './era-tests.js';
@@ -60,10 +60,13 @@ export const servingNeedsOf = (
 
 /** Whether a request's session id has a say in whether the step opens one. The branch cannot go behind such a test. */
 function testsIdWithin(host: Host, { step, opener }: Opening): boolean {
-  const outlook = sessionlessOutlookOf(host);
+  const reachability = sessionlessReachabilityOf(host);
   return [...descendants(step, true), ...(opener ? eagerNodesOf(opener) : [])].some(
     (node) =>
-      ts.isExpression(node) && outlook.valueOf(node) !== undefined && outlook.signs.isId(node) && !isInLogCall(node),
+      ts.isExpression(node) &&
+      reachability.valueOf(node) !== undefined &&
+      reachability.signs.isId(node) &&
+      !isInLogCall(node),
   );
 }
 

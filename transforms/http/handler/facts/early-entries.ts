@@ -13,7 +13,7 @@ import {
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Host } from '../../facts/endpoints.js';
-import { sessionlessOutlookOf } from '../../facts/outlook.js';
+import { sessionlessReachabilityOf } from '../../facts/reachability.js';
 import { sessionSignsOf, type Insertion, type Store } from '../../facts/session-signs.js';
 
 export interface EarlyEntry {
@@ -53,16 +53,16 @@ function optionsToWaitIn(host: Host, store: Store, { site, key, value }: Inserti
 }
 
 export function earlyEntriesOf(host: Host): EarlyEntry[] {
-  const outlook = sessionlessOutlookOf(host);
-  const { signs } = outlook;
+  const reachability = sessionlessReachabilityOf(host);
+  const { signs } = reachability;
   return [...signs.stores.values()].flatMap((store) => {
     const early = store.insertions.find(
-      ({ site }) => !outlook.isDead(site) && signs.endpoints.some(({ setUp }) => setUp?.nodes.has(site)),
+      ({ site }) => !reachability.isDead(site) && signs.endpoints.some(({ setUp }) => setUp?.nodes.has(site)),
     );
     const isRemoved = host.nodes.some((node) => {
       const write = early && writeAt(host.program, node);
       const isRemoval = write && !store.insertions.some(({ site }) => site === write.site);
-      return isRemoval && signs.storesIn(write.target).includes(store) && !outlook.isDead(node);
+      return isRemoval && signs.storesIn(write.target).includes(store) && !reachability.isDead(node);
     });
     return early && !isRemoved ? { site: early.site, options: optionsToWaitIn(host, store, early) } : [];
   });

@@ -25,10 +25,10 @@ import { isJump } from '../../../../src/mcp/origins.js';
 import { serversIn } from '../../../../src/mcp/serving.js';
 import { isHandedIn } from '../../facts/bookkeeping.js';
 import type { Host } from '../../facts/endpoints.js';
-import { isLogical, sessionlessOutlookOf, type Outlook } from '../../facts/outlook.js';
+import { isLogical, sessionlessReachabilityOf, type Reachability } from '../../facts/reachability.js';
 import { isBalanced, onlyRecords } from '../../facts/session-metrics.js';
 import { headerReadBy } from '../../facts/session-signs.js';
-import { machineryOf } from '../../sessions/facts/machinery.js';
+import { sessionUpkeepOf } from '../../sessions/facts/session-upkeep.js';
 
 export const isLogStatement = (node: ts.Node): boolean => ts.isExpressionStatement(node) && isLogCall(node.expression);
 
@@ -40,16 +40,16 @@ export function endListenerAt(node: ts.Node): ts.Node | undefined {
 }
 
 class LegacySteps {
-  private readonly outlook: Outlook;
+  private readonly reachability: Reachability;
   private readonly verdicts = new Map<ts.Node, boolean>();
 
   constructor(private readonly host: Host) {
-    this.outlook = sessionlessOutlookOf(host);
+    this.reachability = sessionlessReachabilityOf(host);
   }
 
   /** A log line, a plain declaration, or a step for the transport or its session that does nothing else. */
   canSkip(step: ts.Node): boolean {
-    if (isLogStatement(step) || ts.isEmptyStatement(step) || this.outlook.isDead(step)) return true;
+    if (isLogStatement(step) || ts.isEmptyStatement(step) || this.reachability.isDead(step)) return true;
     const nodes = this.liveIn(descendants(step, true));
     const onlyNames =
       ts.isVariableStatement(step) &&
@@ -89,21 +89,23 @@ class LegacySteps {
   }
 
   concernsTransport(step: ts.Node): boolean {
-    const { signs } = this.outlook;
+    const { signs } = this.reachability;
     return descendants(step).some(
       (node) =>
         (ts.isExpression(node) || ts.isVariableDeclaration(node)) &&
         (this.isTransport(node) ||
           signs.isIdSource(node) ||
           signs.storesIn(node).length > 0 ||
-          this.outlook.valueOf(node) !== undefined ||
+          this.reachability.valueOf(node) !== undefined ||
           this.isClosing(node)),
     );
   }
 
   /** A test that asks only whether there is a session, and so lets every request through that opens one. */
   onlyAsksForSession(test: ts.Node): boolean {
-    return this.outlook.valueOf(test) !== undefined && descendants(test, true).every((node) => !this.hasEffect(node));
+    return (
+      this.reachability.valueOf(test) !== undefined && descendants(test, true).every((node) => !this.hasEffect(node))
+    );
   }
 
   /** Whether a function does no more than log, close and keep sessions. */
@@ -131,26 +133,26 @@ class LegacySteps {
   }
 
   private liveIn(nodes: readonly ts.Node[]): ts.Node[] {
-    return nodes.filter((node) => !this.outlook.isDeadWithin(node));
+    return nodes.filter((node) => !this.reachability.isDeadWithin(node));
   }
 
   /** How many sessions are open decides something, though the first request of all finds none. */
   private isCount(node: ts.Node): boolean {
-    return isAccess(node) && this.outlook.valueOf(node)?.value === 0;
+    return isAccess(node) && this.reachability.valueOf(node)?.value === 0;
   }
 
   private hasEffect(node: ts.Node): boolean {
     const { program, endpoints } = this.host;
-    const machinery = machineryOf(this.host);
+    const upkeep = sessionUpkeepOf(this.host);
     if (isInLogCall(node)) return false;
     if (ts.isThrowStatement(node) || this.isCount(node)) return true;
     if (ts.isIdentifier(node) && isWritten(node)) {
       const isLocal = bindingOf(node)?.declarations.every((declaration) => ownerOf(declaration) === ownerOf(node));
-      return !isLocal && !machinery.isIdle(outermost(node).parent);
+      return !isLocal && !upkeep.isIdle(outermost(node).parent);
     }
     if (isAccess(node) && isWritten(node)) {
       const { parent } = outermost(node);
-      if (!this.isTransport(unwrap(node.expression)) || !isAssignment(parent)) return !machinery.isIdle(parent);
+      if (!this.isTransport(unwrap(node.expression)) || !isAssignment(parent)) return !upkeep.isIdle(parent);
       const hooks = program.flow.functionsOf(parent.right);
       return keyOf(node) === 'onclose' && !(hooks.length > 0 && hooks.every((hook) => this.isQuiet(hook)));
     }
@@ -162,7 +164,7 @@ class LegacySteps {
       isHandedIn(this.host, node)
     )
       return false;
-    const hasSessions = this.outlook.signs.endpoints.length > 0;
+    const hasSessions = this.reachability.signs.endpoints.length > 0;
     if (hasSessions && onlyRecords(this.host, node) && !isBalanced(this.host, node)) return false;
     const method = methodCall(node);
     if (method?.name === 'catch' && this.isClosing(method.receiver)) return false;
@@ -171,7 +173,7 @@ class LegacySteps {
     if (listener) return !this.isQuiet(listener);
     const callees = calleesOf(program, [node]);
     const isQuiet = callees.length > 0 && !writeAt(program, node) && callees.every((callee) => this.isQuiet(callee));
-    return !isQuiet && !machinery.isIdle(node);
+    return !isQuiet && !upkeep.isIdle(node);
   }
 }
 

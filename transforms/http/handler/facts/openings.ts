@@ -20,7 +20,7 @@ import type { Connection } from '../../../../src/mcp/serving.js';
 import { isInBlock, siblingsOf, statementOf } from '../../../stdio/facts/start-up.js';
 import { isHandedIn } from '../../facts/bookkeeping.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
-import { inSessionOutlookOf, sessionlessOutlookOf } from '../../facts/outlook.js';
+import { inSessionReachabilityOf, sessionlessReachabilityOf } from '../../facts/reachability.js';
 import { isLogStatement, legacyStepsOf } from './legacy-steps.js';
 
 export interface Opening {
@@ -41,7 +41,7 @@ const listOf = (node: ts.Node): readonly ts.Statement[] | undefined =>
 /** The statements that run after a step in its function, up to the first that leaves it. */
 function stepsAfter(host: Host, step: ts.Statement): ts.Statement[] {
   const later = listOf(step)!.filter(({ pos }) => pos >= step.end);
-  const exit = [step, ...later].findIndex((statement) => sessionlessOutlookOf(host).exits(statement));
+  const exit = [step, ...later].findIndex((statement) => sessionlessReachabilityOf(host).exits(statement));
   if (exit >= 0) return later.slice(0, exit);
   const outer = statementOf(step.parent);
   return outer && ownerOf(outer) === ownerOf(step) ? [...later, ...stepsAfter(host, outer)] : later;
@@ -56,12 +56,13 @@ export function isWholeStep(call: ts.Node): boolean {
 }
 
 /** A new client only posts. */
-export const isForOtherMethods = (host: Host, node: ts.Node): boolean => inSessionOutlookOf(host).servesNoPost(node);
+export const isForOtherMethods = (host: Host, node: ts.Node): boolean =>
+  inSessionReachabilityOf(host).servesNoPost(node);
 
 /** Undefined where a transport is connected, and its request cannot be followed to `handleRequest`. */
 export function openingsOf(host: Host, endpoint: Endpoint): Opening[] | undefined {
   const { program } = host;
-  const outlook = sessionlessOutlookOf(host);
+  const reachability = sessionlessReachabilityOf(host);
   const climb = (
     connection: Connection,
     call: ts.CallExpression,
@@ -71,7 +72,7 @@ export function openingsOf(host: Host, endpoint: Endpoint): Opening[] | undefine
     const later = contains(fn, step) ? stepsAfter(host, step) : [];
     const requests = endpoint.requests.filter(
       (request) =>
-        !outlook.isDead(request.call) &&
+        !reachability.isDead(request.call) &&
         (later.some((next) => contains(next, request.call)) || continuationOf(connection, request)),
     );
     if (requests.length > 0) return [{ endpoint, connection, call, step, opener, requests }];
@@ -80,11 +81,11 @@ export function openingsOf(host: Host, endpoint: Endpoint): Opening[] | undefine
       caller.arguments.some((given) => program.flow.valuesOf(given).includes(endpoint.transport));
     const callers = callersOf(program, fn)
       .filter(ts.isCallExpression)
-      .filter((caller) => !outlook.isDead(caller) && (makesTransport || passesTransport(caller)));
+      .filter((caller) => !reachability.isDead(caller) && (makesTransport || passesTransport(caller)));
     return callers.length === 0 || opener ? [undefined] : callers.flatMap((caller) => climb(connection, caller, fn));
   };
   const found = endpoint.connections
-    .filter(({ call }) => !outlook.isDead(call))
+    .filter(({ call }) => !reachability.isDead(call))
     .flatMap((connection) => climb(connection, connection.call));
   return found.length > 0 && found.every((opening) => opening !== undefined) ? found : undefined;
 }

@@ -3,7 +3,7 @@ import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { contains, excerpt, ownerOf } from '../../../../src/engine/syntax/nodes.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { MessageChecks, streamIdsAt } from './sse-messages.js';
-import { Front, mountsOn } from './sse-middleware.js';
+import { MiddlewareChain, mountsOn } from './sse-middleware.js';
 import { otherUseOfPaths, streamVariablesIn, type Gate } from './sse-routes.js';
 
 /** What only a message meets where one function tells the paths apart: the code between the two branches. */
@@ -37,12 +37,14 @@ export function unmatchedGuard(
     isOpen: gates.some((gate) => gate.isConfigured || gate.path.includes(':')),
     isId,
   };
-  const front = new Front(host, endpoint, gates, requests, mounts);
+  const middlewareChain = new MiddlewareChain(host, endpoint, gates, requests, mounts);
   const checks = new MessageChecks(host, endpoint, stream, messages, delivery, isId);
-  const between = codeBetween(stream, messages).filter((node) => !front.isMoot(node));
+  const between = codeBetween(stream, messages).filter((node) => !middlewareChain.isMoot(node));
   const own =
     between.find((node) => ts.isIfStatement(node.parent) && node.parent.expression === node) ??
-    [...between, messages.body].map((code) => checks.unmatchedIn(code, (node) => front.isMoot(node))).find(Boolean);
+    [...between, messages.body]
+      .map((code) => checks.unmatchedIn(code, (node) => middlewareChain.isMoot(node)))
+      .find(Boolean);
   if (own) return `${excerpt(own)} checks only the requests to the messages route`;
   const bound = messages.route?.call.arguments
     .slice(1, -1)
@@ -50,8 +52,8 @@ export function unmatchedGuard(
       host.program.flow.functionsOf(argument).some((fn) => streamVariablesIn(host, endpoint, fn)(fn)),
     );
   if (bound) return `${excerpt(bound)} needs a session`;
-  const difference = front.difference(messages);
+  const difference = middlewareChain.difference(messages);
   if (difference) return difference;
-  const other = otherUseOfPaths(host, gates, [...front.examined]);
+  const other = otherUseOfPaths(host, gates, [...middlewareChain.examined]);
   return other && `${excerpt(other.parent)} treats the old paths differently from others`;
 }

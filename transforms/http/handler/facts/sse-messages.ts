@@ -24,7 +24,7 @@ import { calleesOf } from '../../../../src/mcp/call-graph.js';
 import { alwaysLeaves, isExit } from '../../../../src/mcp/origins.js';
 import { isBookkeeping } from '../../facts/bookkeeping.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
-import { isLogical } from '../../facts/outlook.js';
+import { isLogical } from '../../facts/reachability.js';
 import { isInert, isValidation, onlyLogs } from './sse-inert.js';
 import { holdsTransport, parametersAt, type Gate } from './sse-routes.js';
 

@@ -83,7 +83,7 @@ export function mountsOn({ program }: Host, gates: readonly Gate[], path: string
   });
 }
 
-export class Front {
+export class MiddlewareChain {
   /** The middleware that was looked at, and the functions that it is made of. */
   readonly examined = new Set<ts.Node>();
   private readonly program: Program;
@@ -101,7 +101,7 @@ export class Front {
     const { program } = host;
     this.program = program;
     this.reads = new RequestReads(program, requests);
-    for (const fn of endpoint.takers) this.reads.enter(fn, false);
+    for (const fn of endpoint.receivers) this.reads.enter(fn, false);
     if (gates[0]!.route) {
       for (const route of routesOf(program)) {
         const isGate = gates.some((gate) => gate.route === route);

@@ -21,7 +21,7 @@ import {
 import { bindingOf, isGlobal, usesArguments } from '../../../../src/engine/syntax/scopes.js';
 import { calleesOf, callersOf } from '../../../../src/mcp/call-graph.js';
 import type { Program } from '../../../../src/mcp/program.js';
-import { isLogical } from '../../facts/outlook.js';
+import { isLogical } from '../../facts/reachability.js';
 import { mayThrow, onlyLogs } from './sse-inert.js';
 import { testOn, type Requests } from './sse-requests.js';
 

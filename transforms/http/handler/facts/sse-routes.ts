@@ -20,7 +20,7 @@ import { callersOf } from '../../../../src/mcp/call-graph.js';
 import { isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
-import { isLogical } from '../../facts/outlook.js';
+import { isLogical } from '../../facts/reachability.js';
 import { routesOf, type Route } from '../../facts/routes.js';
 
 /** A route, or the branch of an `if` that tests the path. */

@@ -13,7 +13,7 @@ import { isLogCall } from '../../../../src/mcp/logging.js';
 import { isExit, isJump } from '../../../../src/mcp/origins.js';
 import { isBookkeeping } from '../../facts/bookkeeping.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
-import { isTimerStart } from '../../sessions/facts/machinery.js';
+import { isTimerStart } from '../../sessions/facts/session-upkeep.js';
 import { isInert, isValidation, mayThrow } from './sse-inert.js';
 import { holdsTransport, streamVariablesIn, type Gate } from './sse-routes.js';
 

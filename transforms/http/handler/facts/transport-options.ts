@@ -3,7 +3,7 @@ import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { isRepeatable, keyOf, memberNamed, unwrap, valueOfMember } from '../../../../src/engine/syntax/nodes.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { mayBeSet, type Endpoint } from '../../facts/endpoints.js';
-import { watcherOf } from '../../facts/taps.js';
+import { watcherOf } from '../../facts/message-listeners.js';
 import { transportMocksOf } from '../../facts/transport-mocks.js';
 
 const GUARDS = ['enableDnsRebindingProtection', 'allowedHosts', 'allowedOrigins'];

@@ -26,9 +26,9 @@ import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { calleesOf, callersOf, eagerNodesOf } from '../../../../src/mcp/call-graph.js';
 import { realValuesOf, startUpOf } from '../../../../src/mcp/constants.js';
 import { isInLogCall } from '../../../../src/mcp/logging.js';
-import { ancestorsInFunction, precursorsOf, triesAround } from '../../../../src/mcp/precursors.js';
+import { ancestorsInFunction, precedingCodeOf, triesAround } from '../../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../../src/mcp/program.js';
-import { sitesByHandlerOf } from '../../../../src/mcp/ways.js';
+import { sitesByHandlerOf } from '../../../../src/mcp/call-paths.js';
 import { routesOf, type Route } from '../../facts/routes.js';
 import { isOffMcpRoutes } from './route-scope.js';
 import { dispatchesOf, type ServedHost } from './served-hosts.js';
@@ -113,17 +113,17 @@ function stepsToHandler(host: ServedHost): ts.Node[] {
   const { program } = host;
   const ofTransports = new Set<ts.Node>(program.callsOfMethod(['handleRequest'], 'transport').map(({ call }) => call));
   const dispatches = dispatchesOf(host).flatMap(({ call }): ts.Node[] => (ofTransports.has(call) ? [] : [call]));
-  return [...closure(dispatches, (step) => [...callersOf(program, ownerOf(step)), ...takerOf(program, step)])];
+  return [...closure(dispatches, (step) => [...callersOf(program, ownerOf(step)), ...enclosingCallOf(program, step)])];
 }
 
 /** The call that is given the callback around a node within one request, as `storage.run(store, () => …)` is. */
-function takerOf(program: Program, node: ts.Node): ts.Node[] {
+function enclosingCallOf(program: Program, node: ts.Node): ts.Node[] {
   const owner = ownerOf(node);
   if (!isInlineFunction(owner) || !isArgument(owner)) return [];
-  const taker = outermost(owner).parent;
+  const receivingCall = outermost(owner).parent;
   const isInRequest = descendants(owner).some((part) => isHandedIn(program, part) && !isDeclaredIn(part, owner));
-  const takesRequest = parametersOf(owner).length > 1 || routesOf(program).some(({ call }) => call === taker);
-  return isInRequest && !takesRequest ? [taker] : [];
+  const takesRequest = parametersOf(owner).length > 1 || routesOf(program).some(({ call }) => call === receivingCall);
+  return isInRequest && !takesRequest ? [receivingCall] : [];
 }
 
 const isDeclaredIn = (name: ts.Node, fn: ts.Node): boolean =>
@@ -207,7 +207,7 @@ export const callCodeOf = memoize((host: ServedHost): CallCode => {
   ]).filter((fn) => parametersOf(fn).length < 4 && !steps.some((step) => ownerOf(step) === fn));
   const nodes = unique([
     ...middleware.flatMap(eagerNodesOf),
-    ...steps.flatMap((step) => [...precursorsOf(step), step, ...followersOf(step)]),
+    ...steps.flatMap((step) => [...precedingCodeOf(step), step, ...followersOf(step)]),
   ]);
   const running = runFrom(program, nodes, new Set(steps));
   const callsNext = (node: ts.Node): boolean =>
@@ -215,7 +215,7 @@ export const callCodeOf = memoize((host: ServedHost): CallCode => {
     (ts.isIdentifier(node.expression) || methodCall(node)?.name === 'handle') &&
     isHandedIn(program, rootOf(node)) &&
     middleware.some((fn) => bindingOf(rootOf(node))?.declarations.includes(parametersOf(fn).at(-1)!));
-  const handovers = [...steps, ...closure(running.filter(callsNext), (call) => takerOf(program, call))];
+  const handovers = [...steps, ...closure(running.filter(callsNext), (call) => enclosingCallOf(program, call))];
   const closeHooks = host.nodes.filter(
     (node) => isAssignment(node) && isAccess(node.left) && program.withRole(node.left.expression, 'server').length > 0,
   );

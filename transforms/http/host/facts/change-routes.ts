@@ -29,7 +29,7 @@ import { isOnlyForLogs, subscriptionsNear } from '../../../../src/mcp/notificati
 import { changesProcess } from '../../../../src/mcp/process-state.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { plansOf, type ServerPlan } from '../../../../src/mcp/server-plan.js';
-import { waysOf } from '../../../../src/mcp/ways.js';
+import { waysOf } from '../../../../src/mcp/call-paths.js';
 import {
   changeHostOf,
   changesOf,

@@ -1,5 +1,5 @@
 // The shutdown code of a host that closes its port, and then waits for the open connections.
-import { GLOBAL } from '../../../../src/analysis/flow/flow.js';
+import { GLOBAL } from '../../../../src/analysis/flow/cells.js';
 import { startsOf } from '../../../../src/analysis/sources.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { isAccess, isInvocation, keyOf, methodCall, valueOfMember } from '../../../../src/engine/syntax/nodes.js';

@@ -1,5 +1,5 @@
 // What a host does for each call that it would now do for each round of one: billing, counting, and other effects.
-import { GLOBAL } from '../../../../src/analysis/flow/flow.js';
+import { GLOBAL } from '../../../../src/analysis/flow/cells.js';
 import { ingredientsOf, textPartsOf } from '../../../../src/analysis/ingredients.js';
 import { assignedBy, stepsOfLocalWrite } from '../../../../src/analysis/local-writes.js';
 import { writeAt } from '../../../../src/analysis/writes.js';

@@ -136,7 +136,7 @@ function handedOverArrays({ program, nodes }: HostCode, method: string): Entry[]
     .filter((array) => textsOf(array).includes(method))
     .filter((array) => textsOf(array).some((text) => text !== method && METHOD.test(text)));
   if (arrays.length === 0) return [];
-  const takers = nodes
+  const receivers = nodes
     .filter(ts.isCallExpression)
     .filter(({ expression }) =>
       program.flow.valuesOf(expression).some(({ module }) => module && module !== 'globalThis'),
@@ -145,7 +145,7 @@ function handedOverArrays({ program, nodes }: HostCode, method: string): Entry[]
   const given = new Set(
     ingredientsOf(
       program,
-      takers.flatMap((call) => [...call.arguments]),
+      receivers.flatMap((call) => [...call.arguments]),
       (node) =>
         ts.isPropertyAssignment(node)
           ? [node.initializer]

@@ -28,7 +28,7 @@ import {
   type Subscriptions,
 } from '../../../../src/mcp/notifications/subscriptions.js';
 import { triggersOf } from '../../../../src/mcp/notifications/triggers.js';
-import { precursorsOf } from '../../../../src/mcp/precursors.js';
+import { precedingCodeOf } from '../../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import type { OpenSessions } from './session-dependence.js';
 
@@ -149,7 +149,7 @@ function testsForSessions(search: PlaceSearch, { node, isNegated }: Term): boole
 
 /** Whether the code before a step may make the change itself, so that a test in front of it decides on more than the send. */
 const worksSince = (position: number, step: ts.Node): boolean =>
-  precursorsOf(step).some(
+  precedingCodeOf(step).some(
     (node) =>
       node.pos >= position &&
       node.end <= step.end &&

@@ -5,7 +5,7 @@ import { descendants, fileOf, keyOf, methodCall, valueUnder } from '../../../../
 import { isUseOfBinding } from '../../../../src/engine/syntax/scopes.js';
 import { contextOwnerOf } from '../../../../src/mcp/context-passing/signatures.js';
 import type { Program } from '../../../../src/mcp/program.js';
-import { waysOf } from '../../../../src/mcp/ways.js';
+import { waysOf } from '../../../../src/mcp/call-paths.js';
 import type { ChangeRoutes } from './change-routes.js';
 
 interface Publish {

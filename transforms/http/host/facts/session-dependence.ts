@@ -19,10 +19,10 @@ import { calleesOf, callersOf, gettersOf } from '../../../../src/mcp/call-graph.
 import { contextOwnerOf } from '../../../../src/mcp/context-passing/signatures.js';
 import { guardsOf, type Guard } from '../../../../src/mcp/notifications/guards.js';
 import { subscriptionsNear } from '../../../../src/mcp/notifications/subscriptions.js';
-import { precursorsOf } from '../../../../src/mcp/precursors.js';
+import { precedingCodeOf } from '../../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { hasRole } from '../../../../src/mcp/sdk/roles.js';
-import { waysOf } from '../../../../src/mcp/ways.js';
+import { waysOf } from '../../../../src/mcp/call-paths.js';
 import { sessionSignsOf } from '../../facts/session-signs.js';
 import type { ChangeHost } from './change-sources.js';
 
@@ -47,7 +47,7 @@ function testsBefore(step: ts.Node): ts.Node[] {
   const owner = contextOwnerOf(step);
   const levels = [...closure([step], (node) => (ownerOf(node) === owner ? [] : [ownerOf(node).parent]))];
   const ofExits = levels.flatMap((level) => {
-    const earlier = new Set(precursorsOf(level));
+    const earlier = new Set(precedingCodeOf(level));
     const skips = (node: ts.Node): boolean =>
       ts.isReturnStatement(node) ||
       ts.isThrowStatement(node) ||

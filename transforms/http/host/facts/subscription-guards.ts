@@ -7,7 +7,7 @@ import { isUseOfBinding } from '../../../../src/engine/syntax/scopes.js';
 import { isInLogCall, isOnlyLogged } from '../../../../src/mcp/logging.js';
 import { RESOURCE_UPDATED, changeMethodsNear } from '../../../../src/mcp/notifications/sends.js';
 import type { Program } from '../../../../src/mcp/program.js';
-import { polarityOf } from './list-polarity.js';
+import { polarityOf } from './list-effect.js';
 import { isFromBody, listsWith, methodTestsOf } from './method-lists.js';
 import { isOffMcpRoutes } from './route-scope.js';
 import { dispatchesOf, type ServedHost } from './served-hosts.js';

@@ -26,7 +26,7 @@ import { bindingOf, isUseOfBinding } from '../../../../src/engine/syntax/scopes.
 import { calleesOf, deepReachOf, eagerNodesOf } from '../../../../src/mcp/call-graph.js';
 import { isInLogCall, isLogCall } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
-import { isLogical } from '../../facts/outlook.js';
+import { isLogical } from '../../facts/reachability.js';
 import { insertionAt } from '../../facts/session-signs.js';
 import { statementsOf } from '../../../../src/analysis/memoization.js';
 

@@ -1,5 +1,5 @@
 // The code that goes when a host has no sessions: what can no longer run, and what only that code used.
-import { Leftovers } from '../../../../src/analysis/leftovers.js';
+import { UnusedCode } from '../../../../src/analysis/unused-code.js';
 import { unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
@@ -22,11 +22,11 @@ import { bindingOf, isGlobal, isUseOfBinding } from '../../../../src/engine/synt
 import { callersOf } from '../../../../src/mcp/call-graph.js';
 import { isLogCall, isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Host } from '../../facts/endpoints.js';
-import { isLogical, sessionlessOutlookOf, type Outlook } from '../../facts/outlook.js';
+import { isLogical, sessionlessReachabilityOf, type Reachability } from '../../facts/reachability.js';
 import { isSessionMethod, routesOf, type Route } from '../../facts/routes.js';
 import { removeDeadModules } from './dead-modules.js';
 import { truthOfHandshakeCheck } from './handshake-checks.js';
-import { machineryOf, type Machinery } from './machinery.js';
+import { sessionUpkeepOf, type SessionUpkeep } from './session-upkeep.js';
 import { messageLogsOf, withEmptiedCode } from './message-logs.js';
 import { codeOfRoute } from './session-routes.js';
 
@@ -45,55 +45,55 @@ export interface Merge {
 /** A listener for a signal matters even when it is empty: it keeps the process alive. */
 const CLOSE_HOOKS = /^(addHook (onClose|preClose)|(on|once) (close|finish|exit|beforeExit))$/;
 
-/** Notes parts of log lines in `leftovers`. It gives the branches of an `if` that are emptied. */
-export function dropLogs(host: Host, parts: readonly ts.Node[], leftovers: Leftovers): Fold[] {
+/** Notes parts of log lines in `unusedCode`. It gives the branches of an `if` that are emptied. */
+export function dropLogs(host: Host, parts: readonly ts.Node[], unusedCode: UnusedCode): Fold[] {
   return parts.flatMap((part) => {
-    const code = ts.isStatement(part) ? withEmptiedCode(part, (test) => machineryOf(host).isIdle(test)) : part;
+    const code = ts.isStatement(part) ? withEmptiedCode(part, (test) => sessionUpkeepOf(host).isIdle(test)) : part;
     const isBranch = ts.isIfStatement(code.parent);
-    if (isBranch) leftovers.drop(code);
-    else leftovers.remove(code);
+    if (isBranch) unusedCode.drop(code);
+    else unusedCode.remove(code);
     return isBranch ? { whole: code, kept: undefined } : [];
   });
 }
 
 export class DeadCode {
-  readonly leftovers: Leftovers;
+  readonly unusedCode: UnusedCode;
   readonly folds: Fold[] = [];
   readonly merges: Merge[] = [];
   /** Counts of sessions, which are now 0. */
   readonly counts: ts.Node[] = [];
   /** The GET and DELETE routes that served only sessions. */
   readonly deadRoutes: Route[];
-  private readonly outlook: Outlook;
-  private readonly machinery: Machinery;
+  private readonly reachability: Reachability;
+  private readonly upkeep: SessionUpkeep;
 
   /** `keepsRoute` says which dead routes keep what is left of their handler. The caller replaces that of the others. */
   constructor(
     readonly host: Host,
     keepsRoute: (route: Route) => boolean,
   ) {
-    this.outlook = sessionlessOutlookOf(host);
-    this.machinery = machineryOf(host);
-    this.leftovers = new Leftovers(host.program, (code) => this.machinery.isIdle(code));
+    this.reachability = sessionlessReachabilityOf(host);
+    this.upkeep = sessionUpkeepOf(host);
+    this.unusedCode = new UnusedCode(host.program, (code) => this.upkeep.isIdle(code));
     this.deadRoutes = routesOf(host.program).filter((route) => this.isDeadRoute(route));
-    for (const route of this.deadRoutes) if (!keepsRoute(route)) this.leftovers.drop(route.call.arguments.at(-1)!);
-    for (const member of this.outlook.signs.options) this.leftovers.remove(member);
+    for (const route of this.deadRoutes) if (!keepsRoute(route)) this.unusedCode.drop(route.call.arguments.at(-1)!);
+    for (const member of this.reachability.signs.options) this.unusedCode.remove(member);
     if (!host.endpoints.some(({ isMigrated }) => isMigrated))
-      this.folds.push(...dropLogs(host, messageLogsOf(host), this.leftovers));
+      this.folds.push(...dropLogs(host, messageLogsOf(host), this.unusedCode));
     for (const source of host.nodes.filter(ts.isSourceFile)) this.visit(source);
-    this.leftovers.sweep();
+    this.unusedCode.sweep();
     this.findMerges();
-    this.leftovers.sweep();
+    this.unusedCode.sweep();
     this.thinClasses();
     this.removeStoreMembers();
     this.removeIdleSteps();
-    removeDeadModules(host.program, this.leftovers, (code) => this.machinery.isIdle(code));
+    removeDeadModules(host.program, this.unusedCode, (code) => this.upkeep.isIdle(code));
   }
 
   /** A use of sessions that would be left in code that runs, with nothing behind it. */
   get loose(): ts.Node | undefined {
-    const tests = [...this.outlook.signs.handshakeTests].filter((test) => !isOnlyLogged(this.host.program, test));
-    return tests.find((test) => !this.leftovers.isGone(test) && !this.isUnreached(test)) ?? this.leftovers.stuck[0];
+    const tests = [...this.reachability.signs.handshakeTests].filter((test) => !isOnlyLogged(this.host.program, test));
+    return tests.find((test) => !this.unusedCode.isGone(test) && !this.isUnreached(test)) ?? this.unusedCode.stuck[0];
   }
 
   /** Whether code is in a function that stays, and that nothing calls any more. */
@@ -101,29 +101,29 @@ export class DeadCode {
     const fn = ts.findAncestor(node, ts.isFunctionLike);
     if (!fn || seen.includes(fn)) return false;
     const calls = callersOf(this.host.program, fn);
-    const isOver = (call: ts.Node): boolean => this.leftovers.isGone(call) || this.isUnreached(call, [...seen, fn]);
+    const isOver = (call: ts.Node): boolean => this.unusedCode.isGone(call) || this.isUnreached(call, [...seen, fn]);
     return calls.length > 0
       ? calls.every(isOver)
       : isInlineFunction(fn)
         ? isOver(fn.parent)
-        : !this.host.program.flow.handedOut.has(fn) && this.machinery.isMachinery(fn);
+        : !this.host.program.flow.handedOut.has(fn) && this.upkeep.isUpkeepFunction(fn);
   }
 
   /** A class that is still in use loses the methods that only kept sessions, or else their work. */
   private thinClasses(): void {
-    const { host, leftovers, machinery, outlook } = this;
+    const { host, unusedCode, upkeep, reachability } = this;
     const { program } = host;
     const isInUse = (owner: ts.Node): boolean =>
       host.nodes.some(
         (node) =>
           ts.isNewExpression(node) &&
-          !leftovers.isGone(node) &&
+          !unusedCode.isGone(node) &&
           program.flow.valuesOf(node).some((value) => value.node === owner),
       );
     const methods = host.nodes
       .filter((node) => (ts.isMethodDeclaration(node) || ts.isGetAccessor(node)) && ts.isClassLike(node.parent))
       .filter((method) => !(method.parent as ts.ClassLikeDeclaration).heritageClauses && keyOf(method) !== undefined)
-      .filter((method) => (outlook.isDead(method) || machinery.isMachinery(method)) && isInUse(method.parent));
+      .filter((method) => (reachability.isDead(method) || upkeep.isUpkeepFunction(method)) && isInUse(method.parent));
     const usesOf = (method: ts.Node): ts.Node[] =>
       program
         .readsOf(keyOf(method)!)
@@ -131,39 +131,39 @@ export class DeadCode {
         .map(({ node }) => node);
     const used = methods.filter((method) => usesOf(method).length > 0);
     const removeUnused = (): void => {
-      leftovers.sweep();
+      unusedCode.sweep();
       const unused = used.find(
         (method) =>
-          !leftovers.isGone(method) &&
-          usesOf(method).every((use) => leftovers.isGone(use) || this.counts.includes(use)),
+          !unusedCode.isGone(method) &&
+          usesOf(method).every((use) => unusedCode.isGone(use) || this.counts.includes(use)),
       );
       if (!unused) return;
-      leftovers.remove(unused);
+      unusedCode.remove(unused);
       removeUnused();
     };
     const constructors = host.nodes
       .filter(ts.isConstructorDeclaration)
-      .filter((made) => made.body && !leftovers.isGone(made) && machinery.isMachinery(made) && isInUse(made.parent));
+      .filter((made) => made.body && !unusedCode.isGone(made) && upkeep.isUpkeepFunction(made) && isInUse(made.parent));
     for (const { body } of constructors) this.visit(body!);
     removeUnused();
     for (const method of used) {
-      if (leftovers.isGone(method) || outlook.isDead(method) || usesOf(method).some((use) => program.inTest(use)))
+      if (unusedCode.isGone(method) || reachability.isDead(method) || usesOf(method).some((use) => program.inTest(use)))
         continue;
       this.visit(bodyOf(method)!);
       removeUnused();
     }
     for (const made of constructors)
-      if (!made.modifiers && [...made.parameters, ...made.body!.statements].every((part) => leftovers.isGone(part)))
-        leftovers.remove(made);
+      if (!made.modifiers && [...made.parameters, ...made.body!.statements].every((part) => unusedCode.isGone(part)))
+        unusedCode.remove(made);
   }
 
   /** A store that is one member of an object, as in `{ streamable: {}, sse: {} }`, goes with its line in the type. */
   private removeStoreMembers(): void {
-    const { host, leftovers } = this;
-    for (const { node } of this.outlook.signs.stores.keys()) {
+    const { host, unusedCode } = this;
+    for (const { node } of this.reachability.signs.stores.keys()) {
       const member = node && outermost(node).parent;
-      const key = member && ts.isPropertyAssignment(member) && !leftovers.isGone(member) ? keyOf(member) : undefined;
-      if (key === undefined || !host.program.readsOf(key).every((read) => leftovers.isGone(read.node))) continue;
+      const key = member && ts.isPropertyAssignment(member) && !unusedCode.isGone(member) ? keyOf(member) : undefined;
+      if (key === undefined || !host.program.readsOf(key).every((read) => unusedCode.isGone(read.node))) continue;
       const isNamesake = (other: ts.Node): boolean =>
         other !== member && (ts.isObjectLiteralElement(other) || ts.isPropertySignature(other)) && keyOf(other) === key;
       const [signature, ...others] = host.program.nodes.filter(isNamesake);
@@ -173,17 +173,17 @@ export class DeadCode {
           !(ts.isPropertySignature(signature) && host.program.flow.valuesOf(signature.type ?? signature).length > 0))
       )
         continue;
-      for (const part of [member!, ...(signature ? [signature] : [])]) leftovers.remove(part);
-      leftovers.sweep();
+      for (const part of [member!, ...(signature ? [signature] : [])]) unusedCode.remove(part);
+      unusedCode.sweep();
     }
   }
 
   /** A log line that only gave the count, a hook for closing that is now empty, and a `return` that now ends its function. */
   private removeIdleSteps(): void {
-    const { leftovers, counts, folds } = this;
-    const isLeft = (node: ts.Node): boolean => !leftovers.isGone(node);
+    const { unusedCode, counts, folds } = this;
+    const isLeft = (node: ts.Node): boolean => !unusedCode.isGone(node);
     const remove = (step: ts.Node): void => {
-      if (ts.isStatement(step) && 'statements' in step.parent && isLeft(step)) leftovers.remove(step);
+      if (ts.isStatement(step) && 'statements' in step.parent && isLeft(step)) unusedCode.remove(step);
     };
     for (const log of counts.flatMap((count) => ts.findAncestor(count, isLogCall) ?? [])) {
       const names = log.arguments
@@ -206,7 +206,7 @@ export class DeadCode {
       )
         remove(log.parent);
     }
-    for (const fn of unique([...leftovers.removed].map(ownerOf)).filter(isInlineFunction)) {
+    for (const fn of unique([...unusedCode.removed].map(ownerOf)).filter(isInlineFunction)) {
       const adding = methodCall(fn.parent);
       const event = adding && `${adding.name} ${literalText(adding.call.arguments[0])}`;
       const isEmptied = ts.isBlock(fn.body) && !fn.body.statements.some(isLeft) && fn.parameters.length === 0;
@@ -216,7 +216,7 @@ export class DeadCode {
       const last = kept && ts.isBlock(kept) && kept.statements.length > 1 ? kept.statements.at(-1)! : undefined;
       if (last && ts.isReturnStatement(last) && !last.expression && this.endsFunction(last)) remove(last);
     }
-    leftovers.sweep();
+    unusedCode.sweep();
   }
 
   /** Whether nothing is left to run after a statement. */
@@ -226,9 +226,9 @@ export class DeadCode {
     if (fold) return this.endsFunction(fold.whole);
     if (ts.isTryStatement(parent)) return this.endsFunction(parent);
     return ts.isBlock(parent)
-      ? parent.statements.every((other) => other.pos <= step.pos || this.leftovers.isGone(other)) &&
+      ? parent.statements.every((other) => other.pos <= step.pos || this.unusedCode.isGone(other)) &&
           this.endsFunction(parent)
-      : ts.isFunctionLike(parent) && !returnedBy(parent).some((result) => !this.leftovers.isGone(result));
+      : ts.isFunctionLike(parent) && !returnedBy(parent).some((result) => !this.unusedCode.isGone(result));
   }
 
   private isDeadRoute(route: Route): boolean {
@@ -236,13 +236,13 @@ export class DeadCode {
     if (!isSessionMethod(method)) return false;
     const reach = codeOfRoute(this.host.program, route);
     const isReached = (node: ts.Node): boolean => reach.has(ts.findAncestor(node, ts.isFunctionLike)!);
-    const { endpoints, headerReads } = this.outlook.signs;
+    const { endpoints, headerReads } = this.reachability.signs;
     const served = this.host.endpoints
       .flatMap(({ made, requests }) => [made, ...requests.map((found) => found.call)])
       .filter(isReached);
     const endsSession = method === 'delete' && [...headerReads].some(isReached) && endpoints.length > 0;
     const isOver = (node: ts.Node): boolean =>
-      this.outlook.isDead(node) || this.outlook.valueOf(methodCall(node)?.receiver ?? node) !== undefined;
+      this.reachability.isDead(node) || this.reachability.valueOf(methodCall(node)?.receiver ?? node) !== undefined;
     return (served.length > 0 || endsSession) && served.every(isOver);
   }
 
@@ -251,7 +251,7 @@ export class DeadCode {
     const dropOthers = (node: ts.Node): void => {
       if (node === kept) return;
       if (kept && contains(node, kept)) ts.forEachChild(node, dropOthers);
-      else this.leftovers.drop(node);
+      else this.unusedCode.drop(node);
     };
     ts.forEachChild(whole, dropOthers);
     if (kept) this.visit(kept);
@@ -261,41 +261,42 @@ export class DeadCode {
   private branchOf(statement: ts.Statement | undefined): ts.Statement | undefined {
     if (!statement || !ts.isIfStatement(statement) || !this.isSettled(statement.expression)) return statement;
     const taken = this.truthOf(statement.expression) ? statement.thenStatement : statement.elseStatement;
-    return this.leftovers.isGone(taken) || (taken && ts.isBlock(taken) && taken.statements.length === 0)
+    return this.unusedCode.isGone(taken) || (taken && ts.isBlock(taken) && taken.statements.length === 0)
       ? undefined
       : this.branchOf(taken);
   }
 
   private truthOf(test: ts.Node): boolean | undefined {
-    return this.outlook.truthOf(test) ?? truthOfHandshakeCheck(this.outlook, test);
+    return this.reachability.truthOf(test) ?? truthOfHandshakeCheck(this.reachability, test);
   }
 
   private isSettled(test: ts.Node): boolean {
-    return this.truthOf(test) !== undefined && this.machinery.isIdle(test);
+    return this.truthOf(test) !== undefined && this.upkeep.isIdle(test);
   }
 
   private visit(node: ts.Node, isLogged = false): void {
-    const { outlook, machinery, leftovers } = this;
-    if (leftovers.isGone(node) || ts.isTypeNode(node)) return;
+    const { reachability, upkeep, unusedCode } = this;
+    if (unusedCode.isGone(node) || ts.isTypeNode(node)) return;
     // These are left whole, or go whole once nothing uses them.
-    if (bodyOf(node) && (outlook.isDead(node) || (!isInlineFunction(node) && machinery.isMachinery(node)))) return;
+    if (bodyOf(node) && (reachability.isDead(node) || (!isInlineFunction(node) && upkeep.isUpkeepFunction(node))))
+      return;
     const isListed =
       ts.isBlock(node.parent ?? node) ||
       ts.isSourceFile(node.parent ?? node) ||
       ts.isCaseOrDefaultClause(node.parent ?? node);
     if (isListed && ts.isStatement(node) && !ts.isFunctionDeclaration(node) && !ts.isClassDeclaration(node)) {
       const isDeclaration = ts.isVariableStatement(node) || ts.isExportAssignment(node) || ts.isImportDeclaration(node);
-      if (outlook.isDead(node) || (!isDeclaration && machinery.isMachineryStatement(node)))
-        return leftovers.remove(node);
-    } else if (node.parent && outlook.isDead(node)) return;
+      if (reachability.isDead(node) || (!isDeclaration && upkeep.isUpkeepStatement(node)))
+        return unusedCode.remove(node);
+    } else if (node.parent && reachability.isDead(node)) return;
 
     if (ts.isIfStatement(node) && this.branchOf(node) !== node) {
       const kept = this.branchOf(node);
-      return !kept && isListed ? leftovers.remove(node) : this.fold(node, kept);
+      return !kept && isListed ? unusedCode.remove(node) : this.fold(node, kept);
     }
-    if (ts.isPropertyAccessExpression(node) && outlook.valueOf(node)?.value === 0 && machinery.isIdle(node)) {
+    if (ts.isPropertyAccessExpression(node) && reachability.valueOf(node)?.value === 0 && upkeep.isIdle(node)) {
       this.counts.push(node);
-      return leftovers.drop(node.expression);
+      return unusedCode.drop(node.expression);
     }
     const kept = isLogged ? undefined : this.partLeftOf(node);
     if (kept) this.fold(node, kept);
@@ -303,17 +304,17 @@ export class DeadCode {
   }
 
   private partLeftOf(node: ts.Node): ts.Node | undefined {
-    const { outlook } = this;
-    if (!(ts.isConditionalExpression(node) || isLogical(node)) || outlook.valueOf(node)) return undefined;
+    const { reachability } = this;
+    if (!(ts.isConditionalExpression(node) || isLogical(node)) || reachability.valueOf(node)) return undefined;
     if (ts.isConditionalExpression(node))
       return this.isSettled(node.condition)
         ? this.truthOf(node.condition)
           ? node.whenTrue
           : node.whenFalse
         : undefined;
-    if (outlook.valueOf(node.left) && this.isSettled(node.left)) return node.right;
+    if (reachability.valueOf(node.left) && this.isSettled(node.left)) return node.right;
     const isNeutral =
-      outlook.truthOf(node.right) === (node.operatorToken.kind === ts.SyntaxKind.AmpersandAmpersandToken);
+      reachability.truthOf(node.right) === (node.operatorToken.kind === ts.SyntaxKind.AmpersandAmpersandToken);
     return isNeutral && this.isSettled(node.right) ? node.left : undefined;
   }
 
@@ -324,18 +325,18 @@ export class DeadCode {
   }
 
   private findMerges(): void {
-    const { leftovers } = this;
+    const { unusedCode } = this;
     const assigned = this.host.nodes.flatMap((node) => (isAssignment(node) ? (bindingOf(node.left) ?? []) : []));
     const thinned = unique(assigned).filter(
       ({ declarations: [declaration], references }) =>
-        references.some((reference) => isWritten(reference) && leftovers.isGone(reference)) ||
-        this.outlook.valueOf((declaration as ts.VariableDeclaration).initializer ?? declaration!),
+        references.some((reference) => isWritten(reference) && unusedCode.isGone(reference)) ||
+        this.reachability.valueOf((declaration as ts.VariableDeclaration).initializer ?? declaration!),
     );
     for (const {
       declarations: [declaration],
       references,
     } of thinned) {
-      const [first, ...later] = references.filter((reference) => !leftovers.isGone(reference));
+      const [first, ...later] = references.filter((reference) => !unusedCode.isGone(reference));
       if (!first || !isWritten(first) || later.some(isWritten) || !ts.isVariableDeclaration(declaration!)) continue;
       const assignment = outermost(first).parent as ts.BinaryExpression;
       const statement = declaration.parent.parent;
@@ -351,11 +352,11 @@ export class DeadCode {
         !isInReach ||
         !isAssignment(assignment) ||
         assignment.operatorToken.getText() !== '=' ||
-        !this.machinery.isIdle(declaration)
+        !this.upkeep.isIdle(declaration)
       )
         continue;
       this.merges.push({ declaration, assignment });
-      leftovers.remove(statement, ts.isNewExpression(assignment.right) ? undefined : declaration.type);
+      unusedCode.remove(statement, ts.isNewExpression(assignment.right) ? undefined : declaration.type);
     }
   }
 }

@@ -1,5 +1,5 @@
 // The project's files that only deleted code loaded.
-import { Leftovers } from '../../../../src/analysis/leftovers.js';
+import { UnusedCode } from '../../../../src/analysis/unused-code.js';
 import { loadsOf, type Load } from '../../../../src/analysis/loads.js';
 import { possibleSpecifiersIn } from '../../../../src/analysis/named-modules.js';
 import { resolverOf } from '../../../../src/analysis/resolve.js';
@@ -33,13 +33,13 @@ function isNamedOutsideCode(project: Project, file: string): boolean {
   );
 }
 
-/** Notes each such file in `leftovers`, with the statements that load it. `isIdle` says that code changes nothing. */
-export function removeDeadModules(program: Program, leftovers: Leftovers, isIdle: (code: ts.Node) => boolean): void {
+/** Notes each such file in `unusedCode`, with the statements that load it. `isIdle` says that code changes nothing. */
+export function removeDeadModules(program: Program, unusedCode: UnusedCode, isIdle: (code: ts.Node) => boolean): void {
   const { project, graph } = program;
   const { resolve } = resolverOf(project);
   const isDead = (load: Load): boolean => {
     const uses = namesDeclaredBy(load)?.flatMap((name) => bindingOf(name)!.references) ?? [];
-    return leftovers.isGone(load.node) || (uses.length > 0 && uses.every((use) => leftovers.isGone(use)));
+    return unusedCode.isGone(load.node) || (uses.length > 0 && uses.every((use) => unusedCode.isGone(use)));
   };
   const onlyDeclares = (statement: ts.Statement): boolean =>
     ts.isImportDeclaration(statement)
@@ -73,8 +73,8 @@ export function removeDeadModules(program: Program, leftovers: Leftovers, isIdle
     )
       return [];
     if (isNamedUnseen(file) || isNamedOutsideCode(project, file)) return [];
-    leftovers.removeFile(source);
-    for (const { node } of own) if (!leftovers.isGone(node)) leftovers.remove(ts.findAncestor(node, ts.isStatement)!);
+    unusedCode.removeFile(source);
+    for (const { node } of own) if (!unusedCode.isGone(node)) unusedCode.remove(ts.findAncestor(node, ts.isStatement)!);
     return targetsOfDead();
   });
 }

@@ -1,6 +1,5 @@
 // All that runs when some code does.
-import type { Value } from '../../../../src/analysis/flow/cells.js';
-import { GLOBAL } from '../../../../src/analysis/flow/flow.js';
+import { GLOBAL, type Value } from '../../../../src/analysis/flow/cells.js';
 import type { Memo } from '../../../../src/analysis/memoization.js';
 import { memoize } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
@@ -13,7 +12,7 @@ import type { Program } from '../../../../src/mcp/program.js';
 import { onlyComputes } from '../../../../src/mcp/purity.js';
 import { Rerun } from '../../../stdio/facts/rerun.js';
 import { isCacheOfProcess } from './changing-state.js';
-import { isTimerStart } from './machinery.js';
+import { isTimerStart } from './session-upkeep.js';
 import { handlersFor } from './session-state.js';
 
 const allHandlersOf = memoize((program: Program) => new Set(handlersFor(program, [])));

@@ -2,15 +2,15 @@
 import { memoize, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { ANY_PREFIX, addDependents, type Dependents } from '../../../../src/mcp/dependents.js';
-import { frontsOf, serversAt, type Host } from '../../facts/endpoints.js';
+import { endpointsToMigrateOf, serversAt, type Host } from '../../facts/endpoints.js';
 import { sessionSignsOf } from '../../facts/session-signs.js';
-import { machineryOf } from './machinery.js';
+import { sessionUpkeepOf } from './session-upkeep.js';
 import { sessionStateOf } from './session-needs.js';
 import { handlerNodesOf, usersOf, type State } from './session-state.js';
 
 type Tools = Set<string> | 'all';
 
-export interface Division {
+export interface HandlePlan {
   /** The tools that take a handle. */
   handled: Tools | undefined;
   refused: Dependents;
@@ -21,11 +21,11 @@ export interface Division {
 /** Whether the host files something under a session's id as it opens. Under a handle, the handlers would find nothing. */
 const preparesSessions = memoize((host: Host): boolean => {
   const signs = sessionSignsOf(host);
-  const nodes = new Set(handlerNodesOf(host.program, unique(frontsOf(host).flatMap(serversAt))));
+  const nodes = new Set(handlerNodesOf(host.program, unique(endpointsToMigrateOf(host).flatMap(serversAt))));
   const stores = [...nodes].flatMap((node) => signs.storesIn(node));
   return (
     stores.some(({ insertions }) => insertions.some(({ site }) => !nodes.has(site))) ||
-    signs.hooks('onsessioninitialized').some((hook) => !machineryOf(host).onlyLogs(hook))
+    signs.hooks('onsessioninitialized').some((hook) => !sessionUpkeepOf(host).onlyLogs(hook))
   );
 });
 
@@ -40,7 +40,7 @@ const includes = (tools: Tools, names: Tools): boolean =>
   tools === 'all' || (names !== 'all' && [...names].every((name) => tools.has(name)));
 
 /** `allowed` are the tools that may be given a handle. */
-export function divideByHandles(host: Host, allowed: Tools): Division {
+export function divideByHandles(host: Host, allowed: Tools): HandlePlan {
   const [handled, refused]: [Dependents, Dependents] = [new Map(), new Map()];
   const settled = new Set<State>();
   for (const state of sessionStateOf(host)) {

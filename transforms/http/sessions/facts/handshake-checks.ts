@@ -2,7 +2,7 @@
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { bodyOf, conjunctsOf, contains, returnedBy, squeezed, unwrap } from '../../../../src/engine/syntax/nodes.js';
 import { calleesOf } from '../../../../src/mcp/call-graph.js';
-import type { Outlook } from '../../facts/outlook.js';
+import type { Reachability } from '../../facts/reachability.js';
 import { messageTestedBy } from '../../facts/session-signs.js';
 
 function checksShape(check: ts.Node, message: string): boolean {
@@ -22,11 +22,11 @@ function checksShape(check: ts.Node, message: string): boolean {
 }
 
 /** The outcome of a test with no session, where only such checks of shape leave it open. */
-export function truthOfHandshakeCheck(outlook: Outlook, test: ts.Node): boolean | undefined {
-  const { program, handshakeTests } = outlook.signs;
+export function truthOfHandshakeCheck(reachability: Reachability, test: ts.Node): boolean | undefined {
+  const { program, handshakeTests } = reachability.signs;
   const node = unwrap(test);
   if (ts.isPrefixUnaryExpression(node) && node.operator === ts.SyntaxKind.ExclamationToken) {
-    const truth = truthOfHandshakeCheck(outlook, node.operand);
+    const truth = truthOfHandshakeCheck(reachability, node.operand);
     return truth === undefined ? undefined : !truth;
   }
   const callees = calleesOf(program, [node]);
@@ -38,14 +38,14 @@ export function truthOfHandshakeCheck(outlook: Outlook, test: ts.Node): boolean 
     !contains(callees[0]!, node) &&
     returnedBy(callees[0]!).length === 1
   )
-    return truthOfHandshakeCheck(outlook, returnedBy(callees[0]!)[0]!);
+    return truthOfHandshakeCheck(reachability, returnedBy(callees[0]!)[0]!);
   const conjuncts = conjunctsOf(node);
   if (conjuncts.length < 2) return undefined;
   const handshake = conjuncts.find((conjunct) => handshakeTests.has(conjunct));
   const message = handshake && messageTestedBy(program, handshake)?.replace(/\s+/g, '');
   const holds = (conjunct: ts.Node): boolean =>
-    outlook.truthOf(conjunct) ??
-    truthOfHandshakeCheck(outlook, conjunct) ??
+    reachability.truthOf(conjunct) ??
+    truthOfHandshakeCheck(reachability, conjunct) ??
     (message !== undefined && checksShape(conjunct, message));
   return conjuncts.every(holds) || undefined;
 }

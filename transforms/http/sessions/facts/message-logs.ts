@@ -18,7 +18,7 @@ import { isLogCall } from '../../../../src/mcp/logging.js';
 import { Region } from '../../../../src/mcp/region.js';
 import { isHandedIn } from '../../facts/bookkeeping.js';
 import type { Host } from '../../facts/endpoints.js';
-import { inSessionOutlookOf, isLogical, sessionlessOutlookOf } from '../../facts/outlook.js';
+import { inSessionReachabilityOf, isLogical, sessionlessReachabilityOf } from '../../facts/reachability.js';
 import { openingCodeOf } from './opening-code.js';
 import { holdsMessage } from './opening-request.js';
 
@@ -53,7 +53,7 @@ function partToDrop(log: ts.CallExpression, message: ts.Node): ts.Node {
 
 /** What has to go from such lines. */
 export function messageLogsOf(host: Host): ts.Node[] {
-  const [sessionless, inSession] = [sessionlessOutlookOf(host), inSessionOutlookOf(host)];
+  const [sessionless, inSession] = [sessionlessReachabilityOf(host), inSessionReachabilityOf(host)];
   const logs = [...new Region(host.program, openingCodeOf(host).certain).nodes]
     .filter(isLogCall)
     .filter((log) => ts.isExpressionStatement(log.parent) && inSession.isDead(log) && !sessionless.isDead(log));

@@ -15,11 +15,16 @@ import { isLogCall } from '../../../../src/mcp/logging.js';
 import { conditionsOf } from '../../../../src/mcp/origins.js';
 import { Region } from '../../../../src/mcp/region.js';
 import type { Host } from '../../facts/endpoints.js';
-import { inSessionOutlookOf, isLogical, sessionlessOutlookOf, type Outlook } from '../../facts/outlook.js';
+import {
+  inSessionReachabilityOf,
+  isLogical,
+  sessionlessReachabilityOf,
+  type Reachability,
+} from '../../facts/reachability.js';
 import { sessionSignsOf } from '../../facts/session-signs.js';
 import { identitiesOf } from './changing-state.js';
-import { effectsOf, hazardsOf, type Hazard } from './hazards.js';
-import { isTimerStart, machineryOf } from './machinery.js';
+import { effectsOf, unsafeStepsOf, type UnsafeStep } from './unsafe-steps.js';
+import { isTimerStart, sessionUpkeepOf } from './session-upkeep.js';
 import { ownTestsOf } from './opening-tests.js';
 
 /** The outermost of some nodes, with a function's body in the place of the function. */
@@ -37,10 +42,13 @@ const nodesOfSessions = memoize((host: Host): ts.Node[] =>
 
 /** What no request reaches once there are no sessions. */
 export function inSessionCodeOf(host: Host): ts.Node[] {
-  const outlook = sessionlessOutlookOf(host);
-  const hooks = outlook.signs.options.flatMap((member) => host.program.flow.functionsOf(valueOfMember(member)));
-  const dead = rootsAmong(nodesOfSessions(host), (node) => outlook.isDead(node));
-  return unique([...dead.filter((node) => !outlook.signs.isInOptions(node)), ...hooks.map((hook) => bodyOf(hook)!)]);
+  const reachability = sessionlessReachabilityOf(host);
+  const hooks = reachability.signs.options.flatMap((member) => host.program.flow.functionsOf(valueOfMember(member)));
+  const dead = rootsAmong(nodesOfSessions(host), (node) => reachability.isDead(node));
+  return unique([
+    ...dead.filter((node) => !reachability.signs.isInOptions(node)),
+    ...hooks.map((hook) => bodyOf(hook)!),
+  ]);
 }
 
 export interface OpeningCode {
@@ -51,20 +59,20 @@ export interface OpeningCode {
 }
 
 /** The test by which a request within a session is kept from some code. */
-function testBefore(outlook: Outlook, code: ts.Node): ts.Node | undefined {
+function testBefore(reachability: Reachability, code: ts.Node): ts.Node | undefined {
   const { parent } = code;
   if (ts.isIfStatement(parent)) return parent.expression;
   if (ts.isConditionalExpression(parent)) return parent.condition;
   if (isLogical(parent)) return parent.left;
   const exit =
     ts.isBlock(parent) || ts.isCaseOrDefaultClause(parent)
-      ? parent.statements.find((earlier) => outlook.exits(earlier))
+      ? parent.statements.find((earlier) => reachability.exits(earlier))
       : undefined;
   return exit && (ts.isIfStatement(exit) ? exit.expression : exit);
 }
 
 export const openingCodeOf = memoize((host: Host): OpeningCode => {
-  const [sessionless, inSession] = [sessionlessOutlookOf(host), inSessionOutlookOf(host)];
+  const [sessionless, inSession] = [sessionlessReachabilityOf(host), inSessionReachabilityOf(host)];
   const nodes = nodesOfSessions(host).filter((node) => !ts.isSourceFile(ownerOf(node)) && !sessionless.isDead(node));
   const mentionsSession = memoize((test: ts.Node): boolean =>
     descendants(test).some((part) => ts.isExpression(part) && sessionless.valueOf(part) !== undefined),
@@ -87,7 +95,9 @@ export const openingCodeOf = memoize((host: Host): OpeningCode => {
   const reached = new Region(host.program, certain).nodes;
   const inDoubt = sessionless.signs.endpoints
     .filter(({ made }) => !reached.has(made) || !inSession.isDead(made))
-    .flatMap(({ takers, setUp }) => [...takers].map((fn) => bodyOf(fn)!).filter((body) => setUp?.nodes.has(body)));
+    .flatMap(({ receivers, setUp }) =>
+      [...receivers].map((fn) => bodyOf(fn)!).filter((body) => setUp?.nodes.has(body)),
+    );
   return {
     certain,
     possible: [...rootsAmong(nodes, mayBeOpening).filter((node) => !inSession.isDead(node)), ...inDoubt],
@@ -100,27 +110,29 @@ const onlyLogs = (code: ts.Node): boolean =>
     : isLogCall(ts.isExpressionStatement(code) ? code.expression : code);
 
 /** What stands against running the opening code for each request. `gone` is the code that goes with the sessions. */
-export function openingHazardsOf(host: Host, part: keyof OpeningCode, gone: Iterable<ts.Node>): Hazard[] {
-  const outlook = sessionlessOutlookOf(host);
-  const skipped = new Set([...gone, ...nodesOfSessions(host).filter((node) => outlook.isDead(node))]);
+export function unsafeOpeningStepsOf(host: Host, part: keyof OpeningCode, gone: Iterable<ts.Node>): UnsafeStep[] {
+  const reachability = sessionlessReachabilityOf(host);
+  const skipped = new Set([...gone, ...nodesOfSessions(host).filter((node) => reachability.isDead(node))]);
 
   const isLeft = (code: ts.Node): boolean => !ts.findAncestor(code, (outer) => skipped.has(outer));
   const code = openingCodeOf(host)[part].filter(isLeft);
   const tests = (part === 'certain' ? code : [])
     .filter((root) => !onlyLogs(root))
-    .flatMap((root) => [testBefore(inSessionOutlookOf(host), root)!, ...ownTestsOf(host, root)])
-    .filter((test) => ts.isExpression(test) && isLeft(test) && !outlook.valueOf(test));
-  return hazardsOf(host.program, code, skipped, unique(tests));
+    .flatMap((root) => [testBefore(inSessionReachabilityOf(host), root)!, ...ownTestsOf(host, root)])
+    .filter((test) => ts.isExpression(test) && isLeft(test) && !reachability.valueOf(test));
+  return unsafeStepsOf(host.program, code, skipped, unique(tests));
 }
 
 /** Something that only a session brings about, and that is more than its upkeep. It would be deleted. */
 export function effectWithinSessionOf(host: Host): ts.Node | undefined {
   const { program } = host;
-  const outlook = sessionlessOutlookOf(host);
-  const records = closure(outlook.signs.stores.keys(), (value) =>
+  const reachability = sessionlessReachabilityOf(host);
+  const records = closure(reachability.signs.stores.keys(), (value) =>
     value.kind === 'class'
       ? []
-      : [...value.contents.values].filter((part) => outlook.signs.stores.has(value) || outlook.signs.stores.has(part)),
+      : [...value.contents.values].filter(
+          (part) => reachability.signs.stores.has(value) || reachability.signs.stores.has(part),
+        ),
   );
   const changesRecord = (site: ts.Node): boolean => {
     const changed = objectChangedBy(program, site);
@@ -129,7 +141,9 @@ export function effectWithinSessionOf(host: Host): ts.Node | undefined {
       objects.length > 0 &&
       objects.every(
         (made) =>
-          made instanceof Value && records.has(made) && (outlook.signs.stores.get(made)?.isForSessionsOnly ?? true),
+          made instanceof Value &&
+          records.has(made) &&
+          (reachability.signs.stores.get(made)?.isForSessionsOnly ?? true),
       )
     );
   };
@@ -143,6 +157,6 @@ export function effectWithinSessionOf(host: Host): ts.Node | undefined {
       ? effectsAmong(program.flow.functionsOf(node.arguments[0] ?? node).map((fn) => bodyOf(fn)!))
       : [];
   return [...closure(effectsAmong(inSessionCodeOf(host)), onTimeOut)].find(
-    (node) => !machineryOf(host).isUpkeep(node) && !changesRecord(node) && !isLocal(node) && !isTiming(node),
+    (node) => !sessionUpkeepOf(host).isUpkeep(node) && !changesRecord(node) && !isLocal(node) && !isTiming(node),
   );
 }

@@ -17,7 +17,7 @@ import {
 import { isUseOfBinding } from '../../../../src/engine/syntax/scopes.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import type { MemberChain } from '../../facts/member-chains.js';
-import { isLogical } from '../../facts/outlook.js';
+import { isLogical } from '../../facts/reachability.js';
 import { SESSION_HEADER } from '../../facts/session-signs.js';
 
 /** The members under which frameworks keep the request and the response. */

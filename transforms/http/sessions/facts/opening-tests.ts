@@ -15,7 +15,7 @@ import { isInLogCall } from '../../../../src/mcp/logging.js';
 import { isJump } from '../../../../src/mcp/origins.js';
 import { isHandedIn } from '../../facts/bookkeeping.js';
 import type { Host } from '../../facts/endpoints.js';
-import { isLogical } from '../../facts/outlook.js';
+import { isLogical } from '../../facts/reachability.js';
 import { isStatus } from './session-routes.js';
 
 /** A `throw`, an error that is answered or passed on, or the status of one. */

@@ -1,6 +1,6 @@
 // Callbacks that tell another package's middleware what to do, and whose answer depends on the session.
 import { ITERATING_METHODS } from '../../../../src/analysis/flow/builtins.js';
-import { GLOBAL } from '../../../../src/analysis/flow/flow.js';
+import { GLOBAL } from '../../../../src/analysis/flow/cells.js';
 import { memoize } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
@@ -16,7 +16,7 @@ import {
 import type { Program } from '../../../../src/mcp/program.js';
 import { Region } from '../../../../src/mcp/region.js';
 import type { Host } from '../../facts/endpoints.js';
-import { inSessionOutlookOf, sessionlessOutlookOf } from '../../facts/outlook.js';
+import { inSessionReachabilityOf, sessionlessReachabilityOf } from '../../facts/reachability.js';
 import { openingCodeOf } from './opening-code.js';
 
 const LIMITER = /rate-?limit|slow-?down|throttl/i;
@@ -72,7 +72,9 @@ const callbacksOf = memoize((host: Host): Callback[] => {
 function isAnswer(host: Host, result: ts.Node): boolean {
   const node = unwrap(result);
   if (ts.isConditionalExpression(node)) return [node.whenTrue, node.whenFalse].some((arm) => isAnswer(host, arm));
-  const isKnown = [sessionlessOutlookOf(host), inSessionOutlookOf(host)].some((outlook) => outlook.truthOf(node));
+  const isKnown = [sessionlessReachabilityOf(host), inSessionReachabilityOf(host)].some((reachability) =>
+    reachability.truthOf(node),
+  );
   return (
     ts.isLiteralExpression(node) ||
     /^(true|false)$/.test(node.getText()) ||
@@ -83,7 +85,7 @@ function isAnswer(host: Host, result: ts.Node): boolean {
 }
 
 export const sessionCallbacksOf = memoize((host: Host): Callback[] => {
-  const [sessionless, inSession] = [sessionlessOutlookOf(host), inSessionOutlookOf(host)];
+  const [sessionless, inSession] = [sessionlessReachabilityOf(host), inSessionReachabilityOf(host)];
   const differs = (result: ts.Node): boolean =>
     sessionless.isDead(result) !== inSession.isDead(result) ||
     descendants(result, true).some(
@@ -92,7 +94,7 @@ export const sessionCallbacksOf = memoize((host: Host): Callback[] => {
   return callbacksOf(host).filter(
     ({ fn }) =>
       sessionless.signs.files.has(fileOf(fn)) &&
-      !host.endpoints.some(({ takers }) => takers.has(fn)) &&
+      !host.endpoints.some(({ receivers }) => receivers.has(fn)) &&
       !inSession.isDead(fn) &&
       returnedBy(fn).some((result) => isAnswer(host, result) && differs(result)),
   );
@@ -100,13 +102,15 @@ export const sessionCallbacksOf = memoize((host: Host): Callback[] => {
 
 /** Whether middleware is told to pass over no request that lacks a session, unless it would pass over it within one too. */
 function skipsOnlySessions(host: Host, { fn, option }: Callback): boolean {
-  return /^(skip|unless|custom|allowList|ignore)/.test(option) && Boolean(inSessionOutlookOf(host).resultOf(fn)?.value);
+  return (
+    /^(skip|unless|custom|allowList|ignore)/.test(option) && Boolean(inSessionReachabilityOf(host).resultOf(fn)?.value)
+  );
 }
 
 const isPredicate = (host: Host, { fn, option }: Callback): boolean =>
   /^(skip|unless)/.test(option) ||
-  [sessionlessOutlookOf(host), inSessionOutlookOf(host)].some(
-    (outlook) => typeof outlook.resultOf(fn)?.value === 'boolean',
+  [sessionlessReachabilityOf(host), inSessionReachabilityOf(host)].some(
+    (reachability) => typeof reachability.resultOf(fn)?.value === 'boolean',
   );
 
 /** Callbacks that may switch middleware off for a request with no session. */
@@ -120,7 +124,7 @@ export function openingLimitsOf(host: Host): ts.Node[] {
   const { program } = host;
   const { nodes } = new Region(program, openingCodeOf(host).certain);
   const calls = [...nodes].filter(
-    (node) => isInvocation(node) && isLimiter(program, node.expression) && inSessionOutlookOf(host).isDead(node),
+    (node) => isInvocation(node) && isLimiter(program, node.expression) && inSessionReachabilityOf(host).isDead(node),
   );
   const callbacks = sessionCallbacksOf(host).filter(({ isForLimiter, option }) => isForLimiter && !/key/i.test(option));
   return [...callbacks.map(({ fn }) => fn), ...calls.slice(0, 1)];

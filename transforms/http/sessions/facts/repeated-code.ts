@@ -1,6 +1,5 @@
 // Code that ran once for each session, and what it takes from the request that it runs in.
-import { Value } from '../../../../src/analysis/flow/cells.js';
-import { GLOBAL } from '../../../../src/analysis/flow/flow.js';
+import { GLOBAL, Value } from '../../../../src/analysis/flow/cells.js';
 import { closure, groupBy, memoize, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {

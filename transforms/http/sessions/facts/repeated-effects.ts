@@ -30,7 +30,7 @@ import { insertionAt } from '../../facts/session-signs.js';
 import { outcomeOfCall } from './call-outcome.js';
 import { fillsCache, identitiesOf, type Identity } from './changing-state.js';
 import { isHarmlessCall } from './harmless-calls.js';
-import type { Hazard } from './hazards.js';
+import type { UnsafeStep } from './unsafe-steps.js';
 import { RepeatedCode } from './repeated-code.js';
 
 const holdsServing = (program: Program, node: ts.Node): boolean =>
@@ -96,12 +96,12 @@ function onlyReplaces({ program }: RepeatedCode, site: ts.Node): boolean {
 }
 
 /** A timer or a listener that is left behind keeps the host on the old protocol. */
-const isJudgedAsResidue = (call: Invocation): boolean =>
+const isJudgedAsLeak = (call: Invocation): boolean =>
   call.expression.getText() === 'setInterval' ||
   /^(on|once|addListener|addEventListener|unref)$/.test(methodCall(call)?.name ?? '');
 
 /** A write to what outlives the request. */
-function ofLastingWrite(code: RepeatedCode, run: Rerun, site: ts.Node): Hazard | undefined {
+function ofLastingWrite(code: RepeatedCode, run: Rerun, site: ts.Node): UnsafeStep | undefined {
   // The filling of a true cache is not run, unless it may leave the cache empty.
   const isRefused = run.memos.some(({ once }) => once.some((part) => contains(part, site)));
   if (fillsCache(code.program, site) && !isRefused) return undefined;
@@ -109,7 +109,7 @@ function ofLastingWrite(code: RepeatedCode, run: Rerun, site: ts.Node): Hazard |
   return { node: site, kind: 'unproven', isHarmless: isForLogs(code, site) || onlyReplaces(code, site) };
 }
 
-function ofAssignment(code: RepeatedCode, run: Rerun, name: ts.Node): Hazard | undefined {
+function ofAssignment(code: RepeatedCode, run: Rerun, name: ts.Node): UnsafeStep | undefined {
   const site = outermost(name).parent;
   if (bindingOf(name) && !run.isOuterVariable(name)) return undefined;
   if (!bindingOf(name)?.declarations.every((declaration) => code.isOwn(declaration)))
@@ -132,14 +132,14 @@ function changesOwnObject(code: RepeatedCode, run: Rerun, { site, target }: Writ
   );
 }
 
-function ofCall(code: RepeatedCode, call: Invocation): Hazard | undefined {
+function ofCall(code: RepeatedCode, call: Invocation): UnsafeStep | undefined {
   const outcome = code.configuresOwnClient(call) ? 'same' : outcomeOfCall(code.program, call);
   if (outcome === 'same' || outcome === 'varies') return undefined;
   if (outcome === 'lasts') return { node: call, kind: 'lasting' };
-  return { node: call, kind: 'unproven', isHarmless: isJudgedAsResidue(call) || isHarmlessCall(code.program, call) };
+  return { node: call, kind: 'unproven', isHarmless: isJudgedAsLeak(call) || isHarmlessCall(code.program, call) };
 }
 
-function effectAt(code: RepeatedCode, run: Rerun, node: ts.Node): Hazard | undefined {
+function effectAt(code: RepeatedCode, run: Rerun, node: ts.Node): UnsafeStep | undefined {
   const { program } = code;
   if ((isUseOfBinding(node) || isGlobal(node)) && isWritten(node)) return ofAssignment(code, run, node);
   if (ts.isTaggedTemplateExpression(node)) {
@@ -157,14 +157,16 @@ function effectAt(code: RepeatedCode, run: Rerun, node: ts.Node): Hazard | undef
   return isInvocation(node) && !isOnData ? ofCall(code, node) : undefined;
 }
 
-export function effectsIn(code: RepeatedCode): Hazard[] {
-  const of = (run: Rerun): Hazard[] => [...run.nodes].flatMap((node) => effectAt(code, run, node) ?? []);
-  const unproven = (hazard: Hazard): Hazard => ({ ...hazard, kind: 'unproven' });
+export function effectsIn(code: RepeatedCode): UnsafeStep[] {
+  const of = (run: Rerun): UnsafeStep[] => [...run.nodes].flatMap((node) => effectAt(code, run, node) ?? []);
+  const unproven = (unsafeStep: UnsafeStep): UnsafeStep => ({ ...unsafeStep, kind: 'unproven' });
   return [
-    ...of(code.opening).map((hazard) =>
-      code.certainFunctions.has(ownerOf(hazard.node)) || !bodyOf(ownerOf(hazard.node)) ? hazard : unproven(hazard),
+    ...of(code.opening).map((unsafeStep) =>
+      code.certainFunctions.has(ownerOf(unsafeStep.node)) || !bodyOf(ownerOf(unsafeStep.node))
+        ? unsafeStep
+        : unproven(unsafeStep),
     ),
     // A logger that writes a file may be no more than a logger.
-    ...of(code.logging).map((hazard) => ({ ...unproven(hazard), isHarmless: true })),
+    ...of(code.logging).map((unsafeStep) => ({ ...unproven(unsafeStep), isHarmless: true })),
   ];
 }

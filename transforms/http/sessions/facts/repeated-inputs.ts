@@ -17,7 +17,7 @@ import { isOfClient, makesNoState } from '../../../../src/mcp/libraries.js';
 import { isLogCall } from '../../../../src/mcp/logging.js';
 import { endsChain, isPassedOn, memberChainsOf } from '../../facts/member-chains.js';
 import { outcomeOfCall } from './call-outcome.js';
-import type { Hazard } from './hazards.js';
+import type { UnsafeStep } from './unsafe-steps.js';
 import { holdsMessage, isSameForEachRequest, isUsedAsAnyMessage } from './opening-request.js';
 import { RepeatedCode } from './repeated-code.js';
 
@@ -67,15 +67,15 @@ function laterWriteTo(code: RepeatedCode, declaration: ts.Node): ts.Node | undef
   return late && uses.some((use) => !isWritten(use) && !code.isLogged(use)) ? outermost(late).parent : undefined;
 }
 
-export function inputsOf(code: RepeatedCode): Hazard[] {
+export function inputsOf(code: RepeatedCode): UnsafeStep[] {
   const { evaluated } = code;
   const matters = (node: ts.Node): boolean => !code.isSkipped(node) && !code.isLogged(node);
   const ofRequest = [...evaluated, ...code.enclosed].filter((node) => isReadOnce(code, node) && matters(node));
   const varying = [...code.readings.map(({ node }) => node), ...evaluated.filter((node) => asksAgain(code, node))];
   const held = [...code.opening.nodes].flatMap((node) => laterWriteTo(code, node) ?? []);
   return [
-    ...ofRequest.map((node): Hazard => ({ node: invocationOf(node) ?? node, kind: 'request' })),
-    ...varying.filter(matters).map((node): Hazard => ({ node, kind: 'varying' })),
-    ...held.map((node): Hazard => ({ node, kind: 'held' })),
+    ...ofRequest.map((node): UnsafeStep => ({ node: invocationOf(node) ?? node, kind: 'request' })),
+    ...varying.filter(matters).map((node): UnsafeStep => ({ node, kind: 'varying' })),
+    ...held.map((node): UnsafeStep => ({ node, kind: 'held' })),
   ];
 }

@@ -9,7 +9,12 @@ import { isInLogCall } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { Region } from '../../../../src/mcp/region.js';
 import type { Host } from '../../facts/endpoints.js';
-import { Outlook, inSessionOutlookOf, sessionlessOutlookOf, type Known } from '../../facts/outlook.js';
+import {
+  Reachability,
+  inSessionReachabilityOf,
+  sessionlessReachabilityOf,
+  type Known,
+} from '../../facts/reachability.js';
 import { headerReadBy, sessionSignsOf, type SessionSigns } from '../../facts/session-signs.js';
 import { membershipTestsAt, type MembershipTest } from '../../host/facts/membership.js';
 import { comesFromMember, methodTestsOf, regExpOf } from '../../host/facts/method-lists.js';
@@ -28,8 +33,8 @@ function messageTestsOf(host: Host): MembershipTest[] {
   return [...methodTestsOf(host), ...ofNames].filter(({ node }) => !handshakeTests.has(node));
 }
 
-/** For `initialize` itself, where the other outlook leaves the tests for other methods open. */
-class HandshakeOutlook extends Outlook {
+/** For `initialize` itself, where the other reachability leaves the tests for other methods open. */
+class HandshakeReachability extends Reachability {
   constructor(
     signs: SessionSigns,
     private readonly tests: readonly MembershipTest[],
@@ -68,7 +73,7 @@ const marksLaterRequest = (program: Program, node: ts.Node): boolean =>
 
 export function sessionDemandsOf(host: Host): ts.Node[] {
   const { program } = host;
-  const [sessionless, inSession] = [sessionlessOutlookOf(host), inSessionOutlookOf(host)];
+  const [sessionless, inSession] = [sessionlessReachabilityOf(host), inSessionReachabilityOf(host)];
   const refusals = [...new Region(program, openingCodeOf(host).certain).nodes].filter(
     (node) =>
       isRefusing(host, node) &&
@@ -78,7 +83,7 @@ export function sessionDemandsOf(host: Host): ts.Node[] {
   );
   if (refusals.length === 0) return [];
   const tests = messageTestsOf(host);
-  const handshake = new HandshakeOutlook(sessionless.signs, tests);
+  const handshake = new HandshakeReachability(sessionless.signs, tests);
   const isOpen = (node: ts.Node): boolean =>
     marksLaterRequest(program, node) || (tests.some((test) => test.node === node) && !handshake.valueOf(node));
   const hangsOnMessage = (refusal: ts.Node): boolean => {

@@ -10,14 +10,14 @@ import { serverSendsOf } from '../../../../src/mcp/notifications/sends.js';
 import { askingPlacesOf } from '../../../../src/mcp/question-sites.js';
 import { hasRole } from '../../../../src/mcp/sdk/roles.js';
 import { handshakeUsesNear } from '../../../lifecycle/facts/needs.js';
-import { frontsOf, serversAt, type Host } from '../../facts/endpoints.js';
+import { endpointsToMigrateOf, serversAt, type Host } from '../../facts/endpoints.js';
 import { isOfOldMethods } from '../../facts/listening.js';
 import { closingCodeOf } from '../../facts/repetition.js';
 import { onlyRecords } from '../../facts/session-metrics.js';
 import { SESSION_HEADER, sessionSignsOf } from '../../facts/session-signs.js';
-import { keepAlivesOf, watcherOf } from '../../facts/taps.js';
+import { keepAlivesOf, watcherOf } from '../../facts/message-listeners.js';
 import { heldStateOf } from './held-state.js';
-import { machineryOf } from './machinery.js';
+import { sessionUpkeepOf } from './session-upkeep.js';
 import { effectWithinSessionOf } from './opening-code.js';
 import { passedContextOf } from './passed-context.js';
 import { cachesAmong } from './session-caches.js';
@@ -28,7 +28,7 @@ import { registrationsBySessionOf } from './varying-lists.js';
 
 const possibleStateOf = memoize((host: Host): State[] => {
   const { program } = host;
-  const states = frontsOf(host)
+  const states = endpointsToMigrateOf(host)
     .filter(({ hasSessions }) => hasSessions)
     .flatMap((endpoint) => [
       ...keyedStateOf(program, serversAt(endpoint)),
@@ -55,7 +55,7 @@ const possibleStateOf = memoize((host: Host): State[] => {
 /** What sessions keep that a request with none can do without. */
 export const sessionCachesOf = memoize((host: Host): State[] => {
   const states = possibleStateOf(host).filter(({ node }) => !isDeclaredStateless(node));
-  const servers = unique(frontsOf(host).flatMap(serversAt));
+  const servers = unique(endpointsToMigrateOf(host).flatMap(serversAt));
   return states.length > 0 ? cachesAmong(host.program, handlerNodesOf(host.program, servers), states) : [];
 });
 
@@ -115,7 +115,7 @@ export function sessionNeedOf(host: Host): Need | undefined {
   );
   const [change] = servers.flatMap((server) => lateChangesOf(program, server, serving));
   const busyHook = [...signs.hooks('onsessioninitialized'), ...signs.hooks('onsessionclosed')].find(
-    (hook) => !machineryOf(host).onlyLogs(hook),
+    (hook) => !sessionUpkeepOf(host).onlyLogs(hook),
   );
   const record = signs.endpoints
     .flatMap((endpoint) => closingCodeOf(host, endpoint))

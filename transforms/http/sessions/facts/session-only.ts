@@ -28,12 +28,12 @@ import { isInLogCall, isOnlyLogged } from '../../../../src/mcp/logging.js';
 import { isExit } from '../../../../src/mcp/origins.js';
 import { isBookkeeping, isHandedIn } from '../../facts/bookkeeping.js';
 import type { Host } from '../../facts/endpoints.js';
-import { Outlook, inSessionOutlookOf, isLogical } from '../../facts/outlook.js';
+import { Reachability, inSessionReachabilityOf, isLogical } from '../../facts/reachability.js';
 import { onlyRecords } from '../../facts/session-metrics.js';
 import { messageTestedBy, sessionSignsOf } from '../../facts/session-signs.js';
-import { isInExemptingList } from '../../host/facts/list-polarity.js';
+import { isInExemptingList } from '../../host/facts/list-effect.js';
 import { limitsUse, testsExpiry } from './expiry.js';
-import { isTimerStart, machineryOf } from './machinery.js';
+import { isTimerStart, sessionUpkeepOf } from './session-upkeep.js';
 import { handlerNodesOf } from './session-state.js';
 
 const testOf = (node: ts.Node): ts.Node | undefined =>
@@ -58,15 +58,15 @@ function operandsOf(test: ts.Node, isSettled: (node: ts.Node) => boolean): ts.No
 }
 
 class SessionOnlyCode {
-  private readonly sessionless: Outlook;
-  private readonly inSession: Outlook;
+  private readonly sessionless: Reachability;
+  private readonly inSession: Reachability;
   private readonly candidates: ts.Node[];
   /** The tests and calls that the request which opens a session has to pass as well. */
   private readonly forAll: Set<string>;
 
   constructor(private readonly host: Host) {
-    this.sessionless = new Outlook(sessionSignsOf(host), false, true);
-    this.inSession = inSessionOutlookOf(host);
+    this.sessionless = new Reachability(sessionSignsOf(host), false, true);
+    this.inSession = inSessionReachabilityOf(host);
     const { files, endpoints } = this.sessionless.signs;
     // What a handler does only within a session is its state.
     const inHandlers = new Set(handlerNodesOf(host.program, []));
@@ -149,7 +149,7 @@ class SessionOnlyCode {
       if (callees.length > 0 && callees.every((fn) => testsExpiry(this.sessionless.signs, fn))) return true;
       return known
         ? known.value === undefined || takesOnlySession
-        : given.length > 0 && takesOnlySession && machineryOf(this.host).isIdle(node);
+        : given.length > 0 && takesOnlySession && sessionUpkeepOf(this.host).isIdle(node);
     }
     if (!ts.isBinaryExpression(node)) return this.isOfSession(node);
     if (isInstanceOf(node) && this.holdsLookUp(node.left)) return true;

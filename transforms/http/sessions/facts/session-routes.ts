@@ -16,9 +16,9 @@ import type { Program } from '../../../../src/mcp/program.js';
 import { isHandedIn } from '../../facts/bookkeeping.js';
 import type { Host } from '../../facts/endpoints.js';
 import { endsChain } from '../../facts/member-chains.js';
-import { sessionlessOutlookOf } from '../../facts/outlook.js';
+import { sessionlessReachabilityOf } from '../../facts/reachability.js';
 import type { Route } from '../../facts/routes.js';
-import { machineryOf } from './machinery.js';
+import { sessionUpkeepOf } from './session-upkeep.js';
 
 const ANSWERS = /^(send|sendStatus|sendFile|json|end|text|html|body|render|redirect)$/;
 
@@ -37,8 +37,8 @@ export const codeOfRoute = (program: Program, { call, handlers }: Route): Set<ts
 /** Something that a route does for a request with no session, other than to refuse it. A 405 would take its place. */
 export function otherAnswerOf(host: Host, route: Route): ts.Node | undefined {
   const { program } = host;
-  const outlook = sessionlessOutlookOf(host);
-  const isLive = (node: ts.Node): boolean => !outlook.isDead(node) && !ts.findAncestor(node, ts.isCatchClause);
+  const reachability = sessionlessReachabilityOf(host);
+  const isLive = (node: ts.Node): boolean => !reachability.isDead(node) && !ts.findAncestor(node, ts.isCatchClause);
   const functions = closure<ts.Node>(route.handlers, (fn) => calleesOf(program, eagerNodesOf(fn).filter(isLive)));
   const isRefusal = (answer: ts.Node): boolean =>
     descendants(ts.findAncestor(answer, (outer) => ts.isBlock(outer) || ts.isFunctionLike(outer))!).some(
@@ -46,14 +46,14 @@ export function otherAnswerOf(host: Host, route: Route): ts.Node | undefined {
     );
   // A DELETE that only ends the session says no more than that it has.
   const onlyEndsSession = (handler: ts.Node): boolean =>
-    eagerNodesOf(handler).some((node) => isInvocation(node) && machineryOf(host).isMachineryStatement(node)) &&
+    eagerNodesOf(handler).some((node) => isInvocation(node) && sessionUpkeepOf(host).isUpkeepStatement(node)) &&
     eagerNodesOf(handler).every(
       (node) =>
         !(isInvocation(node) || isAssignment(node)) ||
         !isLive(node) ||
         isInLogCall(node) ||
         (methodCall(node) && isHandedIn(host, node)) ||
-        machineryOf(host).isIdle(node),
+        sessionUpkeepOf(host).isIdle(node),
     );
   if (route.method === 'delete' && route.handlers.every(onlyEndsSession)) return undefined;
   return [...functions]

@@ -24,22 +24,22 @@ import { Region } from '../../../../src/mcp/region.js';
 import { isHandedIn } from '../../facts/bookkeeping.js';
 import { serversAt, type Host } from '../../facts/endpoints.js';
 import { isLogged, isPassedOn } from '../../facts/member-chains.js';
-import { inSessionOutlookOf, sessionlessOutlookOf } from '../../facts/outlook.js';
+import { inSessionReachabilityOf, sessionlessReachabilityOf } from '../../facts/reachability.js';
 import { SessionSigns, sessionSignsOf } from '../../facts/session-signs.js';
 import { gaugesOf } from './gauges.js';
-import { isTimerStop, machineryOf } from './machinery.js';
+import { isTimerStop, sessionUpkeepOf } from './session-upkeep.js';
 import { openingCodeOf } from './opening-code.js';
 import { handlerNodesOf } from './session-state.js';
 
 /** The counts of sessions that go further than a log. */
 const countsOf = memoize((host: Host): ts.Node[] => {
-  const outlook = sessionlessOutlookOf(host);
-  const ofGauges = gaugesOf(outlook.signs).flatMap(({ reads }) => reads);
+  const reachability = sessionlessReachabilityOf(host);
+  const ofGauges = gaugesOf(reachability.signs).flatMap(({ reads }) => reads);
   return host.nodes.filter(
     (node) =>
       (ofGauges.includes(node) ||
         ((isAccess(node) || ts.isCallExpression(node) || isUseOfBinding(node)) &&
-          outlook.valueOf(node)?.value === 0)) &&
+          reachability.valueOf(node)?.value === 0)) &&
       !isLogged(host.program, node),
   );
 });
@@ -48,13 +48,13 @@ const countsOf = memoize((host: Host): ts.Node[] => {
 function decidesNothing(host: Host, test: ts.Node): boolean {
   const choice = ts.findAncestor(test, (outer) => ts.isStatement(outer) || ts.isFunctionLike(outer));
   if (!choice || !ts.isIfStatement(choice)) return false;
-  const machinery = machineryOf(host);
+  const upkeep = sessionUpkeepOf(host);
   const isIdle = (step: ts.Node): boolean =>
     ts.isBlock(step) ||
     (ts.isExpressionStatement(step) && (isLogCall(step.expression) || isTimerStop(step.expression))) ||
     (ts.isReturnStatement(step) &&
       !step.expression &&
-      machinery.isMachinery(ownerOf(step)) &&
+      upkeep.isUpkeepFunction(ownerOf(step)) &&
       parametersOf(ownerOf(step)).length === 0);
   return descendants(choice, true).filter(ts.isStatement).slice(1).every(isIdle);
 }
@@ -123,14 +123,14 @@ export const sessionLimitsOf = memoize((host: Host): ts.Node[] => {
     !isLogged(program, node) &&
     !countsOf(host).some((count) => contains(count, node)) &&
     // A sweep of the idle ones.
-    !(machineryOf(host).isMachinery(ownerOf(node)) && readsClock(ownerOf(node)));
+    !(sessionUpkeepOf(host).isUpkeepFunction(ownerOf(node)) && readsClock(ownerOf(node)));
   const isSkippedInSession = (count: ts.Node): boolean => {
     const choice = ts.findAncestor(count, (outer) => ts.isStatement(outer));
     return (
       nodes.has(count) ||
       (choice !== undefined &&
         ts.isIfStatement(choice) &&
-        inSessionOutlookOf(host).truthOf(choice.expression) === false)
+        inSessionReachabilityOf(host).truthOf(choice.expression) === false)
     );
   };
   const counts = decisiveCountsOf(host).filter(isSkippedInSession);

@@ -11,7 +11,7 @@ import { conditionsOf } from '../../../../src/mcp/origins.js';
 import type { Program, SdkCall } from '../../../../src/mcp/program.js';
 import { methodHandlersOf, registrationAt } from '../../../../src/mcp/sdk/registrations.js';
 import { connectionsOf, entriesOf } from '../../../../src/mcp/serving.js';
-import { waysOf } from '../../../../src/mcp/ways.js';
+import { waysOf } from '../../../../src/mcp/call-paths.js';
 import { hostsOf } from '../../facts/endpoints.js';
 import { headerReadBy, sessionSignsOf } from '../../facts/session-signs.js';
 import { keyedStateOf } from './session-state.js';

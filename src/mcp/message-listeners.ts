@@ -92,7 +92,7 @@ export function onlyWatches(program: Program, listener: ts.FunctionLikeDeclarati
 }
 
 /** `const inner = transport.onmessage; transport.onmessage = (message) => { …; inner(message); }` */
-export interface ChainedTap {
+export interface ChainedListener {
   /** The declaration of `inner`. */
   saved: ts.VariableDeclaration;
   listener: ts.ArrowFunction | ts.FunctionExpression;
@@ -112,8 +112,8 @@ function callMadeBy(statement: ts.Node): ts.CallExpression | undefined {
   return made && ts.isCallExpression(made) ? made : undefined;
 }
 
-/** The tap that an assignment to `onmessage` makes, if it only watches and then calls the function that it replaces. */
-export function chainedTapAt(program: Program, target: ts.Node): ChainedTap | undefined {
+/** The listener that an assignment to `onmessage` makes, if it only watches and then calls the function that it replaces. */
+export function chainedListenerAt(program: Program, target: ts.Node): ChainedListener | undefined {
   const { parent: assignment } = outermost(target);
   const listener = isAssignment(assignment) && isWritten(target) ? unwrap(assignment.right) : undefined;
   if (!listener || !(ts.isArrowFunction(listener) || ts.isFunctionExpression(listener)) || !ts.isBlock(listener.body))

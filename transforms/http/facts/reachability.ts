@@ -66,7 +66,7 @@ export type Signs = Pick<
   'program' | 'files' | 'options' | 'handshakeTests' | 'isIdSource' | 'isId' | 'storesIn'
 >;
 
-export class Outlook<Own extends Signs = SessionSigns> {
+export class Reachability<Own extends Signs = SessionSigns> {
   private readonly values = new Map<ts.Node, Known>();
   private readonly deadness = new Map<ts.Node, boolean>();
 
@@ -363,6 +363,6 @@ export class Outlook<Own extends Signs = SessionSigns> {
 }
 
 /** For a request that has no session, as every request of a 2026-07-28 client. */
-export const sessionlessOutlookOf = memoize((host: Host) => new Outlook(sessionSignsOf(host), false));
+export const sessionlessReachabilityOf = memoize((host: Host) => new Reachability(sessionSignsOf(host), false));
 
-export const inSessionOutlookOf = memoize((host: Host) => new Outlook(sessionSignsOf(host), true, true));
+export const inSessionReachabilityOf = memoize((host: Host) => new Reachability(sessionSignsOf(host), true, true));

@@ -1,5 +1,5 @@
 // What would go wrong in the code that stays, once the dead code is gone.
-import { Leftovers } from '../../../../src/analysis/leftovers.js';
+import { UnusedCode } from '../../../../src/analysis/unused-code.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   contains,
@@ -22,24 +22,28 @@ import { isExit } from '../../../../src/mcp/origins.js';
 import { isHandedIn } from '../../facts/bookkeeping.js';
 import type { Host } from '../../facts/endpoints.js';
 import { isLogged } from '../../facts/member-chains.js';
-import { isLogical, sessionlessOutlookOf } from '../../facts/outlook.js';
+import { isLogical, sessionlessReachabilityOf } from '../../facts/reachability.js';
 import { headerReadBy, sessionSignsOf } from '../../facts/session-signs.js';
 import { DeadCode } from './dead-code.js';
 import { headerMentionOf } from './header-mentions.js';
-import { machineryOf } from './machinery.js';
+import { sessionUpkeepOf } from './session-upkeep.js';
 import { sessionCallbacksOf } from './package-callbacks.js';
 import { isTransport } from './session-state.js';
 
 /** An `if` that chooses no more than what is logged, or what is done about sessions. */
-const decidesNothing = (host: Host, { thenStatement, elseStatement }: ts.IfStatement, leftovers: Leftovers): boolean =>
+const decidesNothing = (
+  host: Host,
+  { thenStatement, elseStatement }: ts.IfStatement,
+  unusedCode: UnusedCode,
+): boolean =>
   [thenStatement, ...(elseStatement ? [elseStatement] : [])]
     .flatMap((arm) => descendants(arm, true))
     .every(
       (node) =>
-        leftovers.isGone(node) ||
+        unusedCode.isGone(node) ||
         isInLogCall(node) ||
         !(isExit(node) || isInvocation(node) || isAssignment(node)) ||
-        machineryOf(host).isUpkeep(node),
+        sessionUpkeepOf(host).isUpkeep(node),
     );
 
 /**
@@ -49,15 +53,20 @@ const decidesNothing = (host: Host, { thenStatement, elseStatement }: ts.IfState
 function isContained(
   host: Host,
   node: ts.Node,
-  leftovers: Leftovers,
+  unusedCode: UnusedCode,
   isFromClient: boolean,
   seen = new Set<ts.Node>(),
 ): boolean {
   const { program } = host;
-  if (seen.has(node) || leftovers.isGone(node) || sessionlessOutlookOf(host).isDead(node) || isLogged(program, node))
+  if (
+    seen.has(node) ||
+    unusedCode.isGone(node) ||
+    sessionlessReachabilityOf(host).isDead(node) ||
+    isLogged(program, node)
+  )
     return true;
   seen.add(node);
-  const isSafe = (next: ts.Node): boolean => isContained(host, next, leftovers, isFromClient, seen);
+  const isSafe = (next: ts.Node): boolean => isContained(host, next, unusedCode, isFromClient, seen);
   const usesAreSafe = (name: ts.Node | undefined): boolean =>
     !name || (bindingOf(name)?.references.every(isSafe) ?? false);
   if (ts.isBindingElement(node)) return usesAreSafe(node.name);
@@ -80,12 +89,12 @@ function isContained(
       : (isInvocation(unwrap(node)) && (!isFromClient || isHandedIn(host, node))) ||
           (ts.isConditionalExpression(unwrap(node)) &&
             isHandedIn(host, (unwrap(node) as ts.ConditionalExpression).whenTrue)) ||
-          host.endpoints.some(({ takers }) => takers.has(ownerOf(outer)));
+          host.endpoints.some(({ receivers }) => receivers.has(ownerOf(outer)));
   }
   if (isAssignment(parent)) return parent.left === outer || (ts.isIdentifier(parent.left) && usesAreSafe(parent.left));
   if (ts.isElementAccessExpression(parent) && sessionSignsOf(host).storesIn(parent.expression).length > 0) return true;
   if (!isFromClient) return ts.isStatement(parent) || isSafe(parent);
-  if (ts.isIfStatement(parent)) return decidesNothing(host, parent, leftovers);
+  if (ts.isIfStatement(parent)) return decidesNothing(host, parent, unusedCode);
   const chooses = ts.isConditionalExpression(parent)
     ? parent.condition === outer
     : isLogical(parent) && parent.left === outer;
@@ -97,17 +106,18 @@ function isContained(
 
 /** A session's id, or a choice that was made by the session, which goes on to code that cannot be seen. */
 export function escapingValueOf(host: Host, dead: DeadCode): ts.Node | undefined {
-  const { leftovers, folds } = dead;
+  const { unusedCode, folds } = dead;
   const signs = sessionSignsOf(host);
   const ids = host.nodes.filter(
     (node) => signs.isIdSource(node) && !ts.isVariableDeclaration(node) && !ts.isParameter(node),
   );
   const choices = folds.map(({ whole }) => whole).filter(ts.isExpression);
-  const outlook = sessionlessOutlookOf(host);
-  const isOver = (node: ts.Node): boolean => leftovers.isGone(node) || outlook.isDead(node) || dead.isUnreached(node);
+  const reachability = sessionlessReachabilityOf(host);
+  const isOver = (node: ts.Node): boolean =>
+    unusedCode.isGone(node) || reachability.isDead(node) || dead.isUnreached(node);
   return (
     [...ids, ...choices].find(
-      (node) => !isOver(node) && !isContained(host, node, leftovers, signs.headerReads.has(node)),
+      (node) => !isOver(node) && !isContained(host, node, unusedCode, signs.headerReads.has(node)),
     ) ??
     sessionCallbacksOf(host).find(({ fn }) => !isOver(fn))?.fn ??
     headerMentionOf(host, isOver)

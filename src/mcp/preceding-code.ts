@@ -29,7 +29,7 @@ function partsBefore(child: ts.Node): ts.Node[] {
 }
 
 /** The code of its own function that can run before a node does. */
-export function precursorsOf(node: ts.Node): ts.Node[] {
+export function precedingCodeOf(node: ts.Node): ts.Node[] {
   const parts: ts.Node[] = [];
   for (let child = node; !ts.isFunctionLike(child) && child.parent; child = child.parent)
     parts.push(...partsBefore(child).filter((part) => part !== child));

@@ -23,7 +23,7 @@ import { onlyReads } from '../../../../src/mcp/only-reads.js';
 import { isJump } from '../../../../src/mcp/origins.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import type { Host } from '../../facts/endpoints.js';
-import { NOTHING, sessionlessOutlookOf, type Outlook } from '../../facts/outlook.js';
+import { NOTHING, sessionlessReachabilityOf, type Reachability } from '../../facts/reachability.js';
 import { SESSION_HEADER, insertionAt, type SessionSigns } from '../../facts/session-signs.js';
 import { gaugesOf } from './gauges.js';
 
@@ -33,7 +33,7 @@ export const isTimerStart = (node: ts.Node): node is ts.CallExpression =>
 export const isTimerStop = (node: ts.Node): node is ts.CallExpression =>
   ts.isCallExpression(node) && /^clear(Interval|Timeout)$/.test(node.expression.getText());
 
-export class Machinery {
+export class SessionUpkeep {
   private readonly program: Program;
   private readonly signs: SessionSigns;
   private readonly verdicts = new Map<ts.Node, boolean>();
@@ -42,8 +42,8 @@ export class Machinery {
   /** What is made for an option of sessions alone, such as an event store. */
   private readonly parts: Set<ts.Node>;
 
-  constructor(private readonly outlook: Outlook) {
-    this.signs = outlook.signs;
+  constructor(private readonly reachability: Reachability) {
+    this.signs = reachability.signs;
     this.program = this.signs.program;
     this.parts = new Set(this.signs.options.flatMap((member) => startsOf(this.program, valueOfMember(member))));
   }
@@ -54,12 +54,12 @@ export class Machinery {
   }
 
   /** Whether a statement is idle, and was there for sessions. */
-  isMachineryStatement(statement: ts.Node): boolean {
+  isUpkeepStatement(statement: ts.Node): boolean {
     return this.isIdle(statement) && descendants(statement, true).some((node) => this.servesSessions(node));
   }
 
   /** A function that keeps sessions, and at most logs besides. */
-  isMachinery(fn: ts.Node): boolean {
+  isUpkeepFunction(fn: ts.Node): boolean {
     if (this.entered.has(fn) || !this.onlyLogs(fn)) return false;
     this.entered.add(fn);
     const servesSessions = eagerNodesOf(fn).some((node) => this.servesSessions(node));
@@ -77,7 +77,7 @@ export class Machinery {
   }
 
   private liveIn(nodes: readonly ts.Node[]): ts.Node[] {
-    return nodes.filter((node) => !this.outlook.isDeadWithin(node));
+    return nodes.filter((node) => !this.reachability.isDeadWithin(node));
   }
 
   private isOwnWrite(node: ts.Node, fn: ts.Node): boolean {
@@ -85,9 +85,9 @@ export class Machinery {
     return bindingOf(node)?.declarations.every((declaration) => ownerOf(declaration) === fn) ?? false;
   }
 
-  private areMachinery(source: ts.Node | undefined): boolean {
+  private areUpkeepFunctions(source: ts.Node | undefined): boolean {
     const functions = source ? this.program.flow.functionsOf(source) : [];
-    return functions.length > 0 && functions.every((fn) => this.isMachinery(fn));
+    return functions.length > 0 && functions.every((fn) => this.isUpkeepFunction(fn));
   }
 
   /** The callback of an idle timer, which closes the transport that it was started for. */
@@ -105,7 +105,7 @@ export class Machinery {
     const method = methodCall(node);
     if (method && /^(unref|refresh)$/.test(method.name)) return this.holdsSweep(method.receiver);
     return isTimerStart(node)
-      ? this.areMachinery(node.arguments[0]) || this.endsSession(node.arguments[0])
+      ? this.areUpkeepFunctions(node.arguments[0]) || this.endsSession(node.arguments[0])
       : isTimerStop(node) && this.holdsSweep(node.arguments[0] ?? node);
   }
 
@@ -113,13 +113,13 @@ export class Machinery {
     const timers = startsOf(this.program, node).filter((start) => isInvocation(start) || ts.isParameter(start));
     return (
       timers.length > 0 &&
-      timers.every((timer) => isTimerStart(timer) && (this.outlook.isDead(timer) || this.isSweep(timer)))
+      timers.every((timer) => isTimerStart(timer) && (this.reachability.isDead(timer) || this.isSweep(timer)))
     );
   }
 
   /** An assignment or a call that matters only to sessions, whatever else is in it. */
   isUpkeep(node: ts.Node): boolean {
-    const { program, signs, outlook } = this;
+    const { program, signs, reachability } = this;
     if (gaugesOf(signs).some(({ steps }) => steps.includes(node))) return true;
     if (isAssignment(node)) {
       const target = unwrap(node.left);
@@ -128,16 +128,16 @@ export class Machinery {
         const isOnTransport = signs.isOwnTransport(program.flow.valuesOf(target.expression));
         return isOnTransport
           ? hooks.length > 0 && hooks.every((hook) => this.onlyLogs(hook))
-          : this.areMachinery(node.right);
+          : this.areUpkeepFunctions(node.right);
       }
-      const known = outlook.valueOf(node.right);
+      const known = reachability.valueOf(node.right);
       if ((ts.isIdentifier(target) && known && known.value === undefined) || this.holdsSweep(target)) return true;
     }
     const method = methodCall(node);
     const [first, second] = method?.call.arguments ?? [];
     if (second && SESSION_HEADER.test(constantTextOf(program, first) ?? '')) return true;
     if (/^(on|once)$/.test(method?.name ?? '') && /^(close|finish)$/.test(constantTextOf(program, first) ?? ''))
-      return this.areMachinery(second);
+      return this.areUpkeepFunctions(second);
     return this.isSweep(node) || this.changesStore(node);
   }
 
@@ -160,8 +160,8 @@ export class Machinery {
   private servesSessions(node: ts.Node): boolean {
     if (this.isUpkeep(node) || this.signs.storesIn(node).length > 0) return true;
     const method = methodCall(node);
-    if (method && this.outlook.valueOf(method.receiver)) return true;
-    return calleesOf(this.program, [node]).some((callee) => this.onlyLogs(callee) && this.isMachinery(callee));
+    if (method && this.reachability.valueOf(method.receiver)) return true;
+    return calleesOf(this.program, [node]).some((callee) => this.onlyLogs(callee) && this.isUpkeepFunction(callee));
   }
 
   private hasEffect(node: ts.Node): boolean {
@@ -169,7 +169,7 @@ export class Machinery {
     if ((ts.isIdentifier(node) || isAccess(node)) && isWritten(node)) return !this.isUpkeep(outermost(node).parent);
     if (!isInvocation(node) || this.parts.has(node) || this.signs.isIdSource(node) || this.isUpkeep(node)) return false;
     const method = methodCall(node);
-    const receiver = method && this.outlook.valueOf(method.receiver);
+    const receiver = method && this.reachability.valueOf(method.receiver);
     if (receiver && (receiver.value === NOTHING || receiver.value === undefined)) return false;
     const callees = calleesOf(this.program, [node]);
     const isOwnClass = this.program.flow
@@ -177,9 +177,9 @@ export class Machinery {
       .every(({ kind }) => kind === 'class' || kind === 'function');
     if (callees.length === 0) return !(ts.isNewExpression(node) && isOwnClass) && !onlyReads(this.program, node);
     const isQuiet = (callee: ts.Node): boolean =>
-      this.onlyLogs(callee) && (this.isMachinery(callee) || !eagerNodesOf(callee).some(isLogCall));
+      this.onlyLogs(callee) && (this.isUpkeepFunction(callee) || !eagerNodesOf(callee).some(isLogCall));
     return !callees.every(isQuiet) || !(isOwnClass || onlyReads(this.program, node));
   }
 }
 
-export const machineryOf = memoize((host: Host) => new Machinery(sessionlessOutlookOf(host)));
+export const sessionUpkeepOf = memoize((host: Host) => new SessionUpkeep(sessionlessReachabilityOf(host)));

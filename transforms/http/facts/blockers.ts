@@ -31,7 +31,7 @@ import { branchesOf, isRefusal, type Problem, type Refusal } from '../handler/fa
 import { replacementOf } from '../handler/facts/replacement.js';
 import { homeOf } from '../handler/facts/start-up-transport.js';
 import { transportOptionsOf } from '../handler/facts/transport-options.js';
-import { listGuardingSession } from '../host/facts/list-polarity.js';
+import { listGuardingSession } from '../host/facts/list-effect.js';
 import { divideByHandles } from '../sessions/facts/handles.js';
 import { untracedHeaderTestsOf } from '../sessions/facts/header-mentions.js';
 import { waivingCallbacksOf } from '../sessions/facts/package-callbacks.js';
@@ -39,20 +39,20 @@ import { sessionDemandsOf } from '../sessions/facts/session-demands.js';
 import { sessionStateOf } from '../sessions/facts/session-needs.js';
 import { sessionOnlyCode, untracedHandshakes } from '../sessions/facts/session-only.js';
 import { nameOfState, usersOf } from '../sessions/facts/session-state.js';
-import { frontsOf, hostsOf, type Endpoint, type Host } from './endpoints.js';
+import { endpointsToMigrateOf, hostsOf, type Endpoint, type Host } from './endpoints.js';
 import { hookRunsNear, setUpWithHooks } from './hook-runs.js';
-import { sessionlessOutlookOf } from './outlook.js';
-import { lastingEffectOfClosing, residueOf } from './repetition.js';
+import { sessionlessReachabilityOf } from './reachability.js';
+import { lastingEffectOfClosing, leakOf } from './repetition.js';
 import { headerReadBy, insertionAt, sessionSignsOf } from './session-signs.js';
-import { bypassedTapOf } from './taps.js';
+import { bypassedListenerOf } from './message-listeners.js';
 
-export interface Barrier {
+export interface HostBlocker {
   node: ts.Node;
   /** Finishes the sentence "This server stays on the old protocol over HTTP, because", then says what to change. */
   because: string;
 }
 
-const barrier = (node: ts.Node | undefined, because: (code: string) => string): Barrier | undefined =>
+const blocker = (node: ts.Node | undefined, because: (code: string) => string): HostBlocker | undefined =>
   node && { node, because: because(excerpt(node)) };
 
 const chainAround = (read: ts.Node): ts.Node => (accessOn(read) ? chainAround(accessOn(read)!) : read);
@@ -93,15 +93,15 @@ function refusalsOf(host: Host, endpoint: Endpoint): Refusal[] {
   return replacementOf(host, endpoint) ? [] : branchesOf(host, endpoint).filter(isRefusal);
 }
 
-function barriersAt(host: Host, endpoint: Endpoint): Barrier[] {
+function blockersAt(host: Host, endpoint: Endpoint): HostBlocker[] {
   const { program } = host;
   const { made, transport, kind, hasSessions, connections, requests, setUp } = endpoint;
-  const outlook = sessionlessOutlookOf(host);
+  const reachability = sessionlessReachabilityOf(host);
   const holdsTransport = (node: ts.Node): boolean =>
     program.flow
       .lineageOf(node)
       .some((value) => value === transport || (value.kind === 'object' && value.contents.values.has(transport)));
-  const tap = bypassedTapOf(program, endpoint);
+  const messageUse = bypassedListenerOf(program, endpoint);
   const odd = connections.find(
     ({ call, receiver }) =>
       receiver.kind === ts.SyntaxKind.SuperKeyword || ts.isOptionalChain(call) || call.arguments.length > 1,
@@ -145,78 +145,79 @@ function barriersAt(host: Host, endpoint: Endpoint): Barrier[] {
   const withHooks = setUpWithHooks(host, endpoint);
   const keptForAll = withHooks && clientKeptForAll(program, made, withHooks);
   const repeated = withHooks ?? (hasSessions ? setUp : undefined);
-  const residue = repeated && residueOf(host, endpoint, repeated);
-  const hookRuns = withHooks && !keptForAll && !residue ? hookRunsNear(program, made, withHooks) : undefined;
-  const isOpen = !outlook.isDead(made) && (kind === 'sse' || requests.some(({ call }) => !outlook.isDead(call)));
+  const leak = repeated && leakOf(host, endpoint, repeated);
+  const hookRuns = withHooks && !keptForAll && !leak ? hookRunsNear(program, made, withHooks) : undefined;
+  const isOpen =
+    !reachability.isDead(made) && (kind === 'sse' || requests.some(({ call }) => !reachability.isDead(call)));
   const isTraced = isOpen && connections.length > 0 && !odd;
   return [
-    barrier(
+    blocker(
       ts.isClassLike(transport.node!) ? made : undefined,
       () =>
         "its transport is a subclass, and 2026-07-28 clients would bypass that code. Use the SDK's transport, and move your code into the route or a `server.use()` middleware",
     ),
-    barrier(tap, (code) =>
-      invocationOf(tap!)
+    blocker(messageUse, (code) =>
+      invocationOf(messageUse!)
         ? `${code} is called on the transport, which 2026-07-28 clients do not use. Send through the server, or with a handler's \`ctx.mcpReq.notify\``
         : `${code} intercepts the transport's messages, and 2026-07-28 clients would bypass it. Move its work into the route or a \`server.use()\` middleware`,
     ),
-    barrier(
+    blocker(
       connections.length === 0 ? made : undefined,
       () =>
         '`mcp-migrate` cannot find the SDK server that is connected to this transport. Call `server.connect(transport)` where the transport is created',
     ),
-    barrier(
+    blocker(
       kind !== 'sse' && requests.length === 0 ? made : undefined,
       () => '`mcp-migrate` cannot find a call of `handleRequest` on this transport. Call it directly in the route',
     ),
-    barrier(
+    blocker(
       odd?.call,
       (code) =>
         `${code} is not a plain \`server.connect(transport)\`. Connect with that call, in a statement of its own`,
     ),
-    ...(isTraced ? refusalsOf(host, endpoint) : []).map(({ problem, node }) => barrier(node, PROBLEMS[problem])),
-    barrier(
+    ...(isTraced ? refusalsOf(host, endpoint) : []).map(({ problem, node }) => blocker(node, PROBLEMS[problem])),
+    blocker(
       loadsTwoCopies(program, fileOf(made)) ? made : undefined,
       () =>
         'the project loads the SDK with both `require` and `import`, and objects of those two copies do not work together. Load it one way',
     ),
-    barrier(
+    blocker(
       slot,
       (code) =>
         `${code} keeps one transport for all callers, and every request of a 2026-07-28 client would replace it. Keep the transports in a map, by session id`,
     ),
-    barrier(
+    blocker(
       kind === 'sse' ? undefined : lateUse?.call,
       (code) =>
         `${code} sends a message before any request has arrived, and a 2026-07-28 client cannot receive it. Send it from a handler, with \`ctx.mcpReq.notify\``,
     ),
-    barrier(
+    blocker(
       params?.node,
       (code) =>
         `${code} reads the \`initialize\` request, which 2026-07-28 clients do not send. Call \`getClientVersion()\` or \`getClientCapabilities()\` in a handler instead`,
     ),
-    barrier(
+    blocker(
       isOpen || requests.length === 0 ? undefined : made,
       () =>
         'a request with no session may never reach `handleRequest`, and 2026-07-28 clients have none. Create the transport and call `handleRequest` in the same route',
     ),
-    barrier(
+    blocker(
       hasSessions && setUp ? lastingEffectOfClosing(host, endpoint) : undefined,
       (code) =>
         `${code} runs when a session closes, and would run after every request of a 2026-07-28 client. Run it only if the transport has a \`sessionId\`, or move it to the code that shuts the process down`,
     ),
-    barrier(
+    blocker(
       keptForAll,
       (code) =>
         `${code} stores what one client declared for the whole process, and every request of a 2026-07-28 client would overwrite it. Keep it in a local variable of the function that builds the server`,
     ),
-    barrier(
+    blocker(
       hookRuns?.kind === 'needed-once' ? hookRuns.effect : undefined,
       (code) =>
         `its handlers depend on \`oninitialized\` or \`onInitialize\`, which would run ${code} for every request of a 2026-07-28 client. Move that call to start-up, or put ${commentFor('safe-to-repeat')} above the hook if it is harmless`,
     ),
-    barrier(
-      residue,
+    blocker(
+      leak,
       (code) =>
         `${code} runs for each new server and is never undone, so every request of a 2026-07-28 client would leak memory. Move it to start-up or to the transport's \`onsessioninitialized\` option, or stop a timer or a listener in the server's \`onclose\``,
     ),
@@ -240,8 +241,8 @@ function versionCheck({ program, nodes }: Host): ts.Node | undefined {
     : undefined;
 }
 
-/** On a host with sessions: how to find each kind of barrier, and what is said of its code. */
-const SESSION_BARRIERS: readonly [(host: Host) => ts.Node[], string][] = [
+/** On a host with sessions: how to find each kind of blocker, and what is said of its code. */
+const SESSION_BLOCKERS: readonly [(host: Host) => ts.Node[], string][] = [
   [
     untracedHandshakes,
     "tests for `initialize` in a way that `mcp-migrate` cannot follow. Test the request's body with `isInitializeRequest`, in the route",
@@ -264,39 +265,39 @@ const SESSION_BARRIERS: readonly [(host: Host) => ts.Node[], string][] = [
   ],
 ];
 
-const barriersInCodeOf = memoize((host: Host): Barrier[] => {
+const blockersInCodeOf = memoize((host: Host): HostBlocker[] => {
   const { program } = host;
-  const fronts = frontsOf(host);
-  if (fronts.some(({ isMigrated }) => isMigrated)) return [];
+  const toMigrate = endpointsToMigrateOf(host);
+  if (toMigrate.some(({ isMigrated }) => isMigrated)) return [];
   const needs = oldProtocolNeedsOf(program).filter(({ node }) => host.has(node));
   const names = [...new Set(needs.map(({ name }) => `\`${name}\``))].join(', ');
   const hasSessions = sessionSignsOf(host).endpoints.length > 0;
   const guarding = hasSessions ? listGuardingSession(host) : undefined;
   return [
-    barrier(
-      needs.length > 0 ? fronts[0]?.made : undefined,
+    blocker(
+      needs.length > 0 ? toMigrate[0]?.made : undefined,
       () =>
         `it relies on ${names} in a way that does not work for 2026-07-28 clients. Finish its \`handshake\`, \`handshake-handlers\` and \`questions\` findings`,
     ),
-    ...fronts.flatMap((endpoint) => barriersAt(host, endpoint)),
-    barrier(
+    ...toMigrate.flatMap((endpoint) => blockersAt(host, endpoint)),
+    blocker(
       versionCheck(host),
       (code) =>
         `${code} is compared with a list of protocol versions that lacks 2026-07-28. Add that version, or leave the check to the SDK`,
     ),
-    barrier(
+    blocker(
       guarding,
       (code) =>
         `the list with ${code} may check a caller only when its session opens, and 2026-07-28 clients open none. Run that check on every request`,
     ),
-    ...(hasSessions ? SESSION_BARRIERS : []).flatMap(([find, what]) =>
+    ...(hasSessions ? SESSION_BLOCKERS : []).flatMap(([find, what]) =>
       [
         ...groupBy(
           find(host).filter((node) => !guarding || !contains(guarding, node)),
           ownerOf,
         ).values(),
       ].map(([first, ...others]) =>
-        barrier(
+        blocker(
           first,
           (code) => `${code}${others.length > 0 ? ` (like ${others.map(excerpt).join(', ')})` : ''} ${what}`,
         ),
@@ -306,23 +307,23 @@ const barriersInCodeOf = memoize((host: Host): Barrier[] => {
 });
 
 /** A client that speaks both eras would pick the new one, and then have no tool at all. Handles lift this. */
-export const stateOfEveryTool = memoize((host: Host): Barrier | undefined => {
+export const stateOfEveryTool = memoize((host: Host): HostBlocker | undefined => {
   const { program } = host;
   if (host.endpoints.some(({ isMigrated }) => isMigrated)) return undefined;
   const state = sessionStateOf(host).find((found) => usersOf(program, [found]).get('tools/call') === 'all');
   return state && sharedConnectionsOf(host).length === 0
     ? {
-        node: frontsOf(host)[0]!.made,
+        node: endpointsToMigrateOf(host)[0]!.made,
         because: `every tool may use session state, such as ${excerpt(nameOfState(state))} in ${basename(fileOf(state.node))}, so 2026-07-28 clients could call none of them. Finish the \`session-state\` findings`,
       }
     : undefined;
 });
 
 /** All that keeps a host on the old protocol, so that its owner can settle it in one go. */
-export function barriersOf(host: Host, sessionState: Settings['sessionState']): Barrier[] {
+export function hostBlockersOf(host: Host, sessionState: Settings['sessionState']): HostBlocker[] {
   const state = stateOfEveryTool(host);
   const takesHandles = state && sessionState === 'handle' && divideByHandles(host, 'all').handled;
-  const all = [...barriersInCodeOf(host), takesHandles ? undefined : state].flatMap((found) => found ?? []);
+  const all = [...blockersInCodeOf(host), takesHandles ? undefined : state].flatMap((found) => found ?? []);
   return all.filter(
     (one, index) => all.findIndex(({ node, because }) => node === one.node && because === one.because) === index,
   );
@@ -333,9 +334,11 @@ export const sharesServer = (host: Host): boolean =>
   !host.endpoints.some(({ isMigrated }) => isMigrated) && sharedConnectionsOf(host).length > 0;
 
 /** The hosts that could serve new clients, if each client had a server of its own. */
-export const hopefulHostsOf = (program: Program): Host[] =>
-  hostsOf(program).filter((host) => frontsOf(host).length > 0 && barriersInCodeOf(host).length === 0);
+export const hostsWithoutCodeBlockersOf = (program: Program): Host[] =>
+  hostsOf(program).filter((host) => endpointsToMigrateOf(host).length > 0 && blockersInCodeOf(host).length === 0);
 
 /** The hosts that can serve new clients. */
-export const clearHostsOf = (program: Program, { sessionState }: Settings): Host[] =>
-  hopefulHostsOf(program).filter((host) => !sharesServer(host) && barriersOf(host, sessionState).length === 0);
+export const migratableHostsOf = (program: Program, { sessionState }: Settings): Host[] =>
+  hostsWithoutCodeBlockersOf(program).filter(
+    (host) => !sharesServer(host) && hostBlockersOf(host, sessionState).length === 0,
+  );

@@ -11,12 +11,12 @@ import {
   unwrap,
 } from '../../../src/engine/syntax/nodes.js';
 import { callersOf, callsLeadingTo } from '../../../src/mcp/call-graph.js';
-import { isTimerStart } from '../../http/sessions/facts/machinery.js';
+import { isTimerStart } from '../../http/sessions/facts/session-upkeep.js';
 import { handshakeStateOf, outsideCallsIn } from './handshake.js';
 import { VERSION_HEADER } from './message-sites.js';
 import { expressionsBehind } from './requests.js';
 import type { RawServer } from './servers.js';
-import { viewsOf } from './views.js';
+import { viewsOf } from './request-paths.js';
 
 const textOf = (node: ts.Node): string =>
   ts.isLiteralExpression(node) || ts.isTemplateLiteralToken(node) || ts.isIdentifier(node) ? node.text : '';

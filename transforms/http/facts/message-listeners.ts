@@ -18,7 +18,7 @@ import {
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { deepReachOf, eagerNodesOf } from '../../../src/mcp/call-graph.js';
 import { isInLogCall } from '../../../src/mcp/logging.js';
-import { chainedTapAt, onlyWatches } from '../../../src/mcp/message-taps.js';
+import { chainedListenerAt, onlyWatches } from '../../../src/mcp/message-listeners.js';
 import { changesProcess } from '../../../src/mcp/process-state.js';
 import type { Program } from '../../../src/mcp/program.js';
 import type { Region } from '../../../src/mcp/region.js';
@@ -84,7 +84,7 @@ export function watcherOf(program: Program, endpoint: Endpoint): Watcher | undef
   if (!assignment || !isAssignment(assignment) || !connection || others.length + more.length > 0) return undefined;
   const listener = unwrap(assignment.right);
   const [fn, ...alternatives] = program.flow.functionsOf(listener);
-  const chained = chainedTapAt(program, target);
+  const chained = chainedListenerAt(program, target);
   // `connect` calls a listener that is set before it. One that is set later takes the server's place.
   const isInPlace = chained ? accesses.length === 2 : accesses.length === 1 && assignment.end <= connection.call.pos;
   const isSetForEach =
@@ -117,7 +117,7 @@ export const keepAlivesOf = (program: Program, endpoint: Endpoint): ts.Node[] =>
     : [];
 
 /** The first use of the transport's messages that new clients would bypass. */
-export function bypassedTapOf(program: Program, endpoint: Endpoint): ts.Node | undefined {
+export function bypassedListenerOf(program: Program, endpoint: Endpoint): ts.Node | undefined {
   const served = [...keepAlivesOf(program, endpoint), ...(watcherOf(program, endpoint)?.accesses ?? [])];
   return messageUsesOf(program, endpoint).find((node) => !served.includes(node));
 }

@@ -14,14 +14,14 @@ import {
   unwrap,
 } from '../../../src/engine/syntax/nodes.js';
 import { HANDSHAKE } from '../../../src/mcp/hooks.js';
-import { chainedTapAt, onlyWatches, type ChainedTap } from '../../../src/mcp/message-taps.js';
+import { chainedListenerAt, onlyWatches, type ChainedListener } from '../../../src/mcp/message-listeners.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { isStdioTransport, type Connection } from '../../../src/mcp/serving.js';
 import { reachesOnlyTelemetry } from '../../../src/mcp/telemetry-flow.js';
 import { statementOf } from './start-up.js';
 
-export type Listener = ts.Expression | ChainedTap;
+export type Listener = ts.Expression | ChainedListener;
 
 /** The value of a `transport.onmessage = …` that comes before `connect`. The SDK calls it, and then its own. */
 function listenerAt(program: Program, access: ts.Node, connect: ts.Node): ts.Expression | undefined {
@@ -34,15 +34,15 @@ function listenerAt(program: Program, access: ts.Node, connect: ts.Node): ts.Exp
     : undefined;
 }
 
-/** A tap that is put in front of the SDK's own `onmessage`, in the block that connects. */
-function tapAfter(program: Program, access: ts.Node, connect: ts.Node): ChainedTap | undefined {
-  const tap = chainedTapAt(program, access);
-  const statement = tap && statementOf(access);
+/** A listener that is put in front of the SDK's own `onmessage`, in the block that connects. */
+function tapAfter(program: Program, access: ts.Node, connect: ts.Node): ChainedListener | undefined {
+  const messageUse = chainedListenerAt(program, access);
+  const statement = messageUse && statementOf(access);
   const isAfter =
     statement?.parent === statementOf(connect).parent &&
     outermost(access).parent.parent === statement &&
-    tap!.saved.pos >= connect.end;
-  return isAfter ? tap : undefined;
+    messageUse!.saved.pos >= connect.end;
+  return isAfter ? messageUse : undefined;
 }
 
 function testAt(mention: ts.Node): ts.Node | undefined {
@@ -72,7 +72,7 @@ export function handshakeListenersOf(program: Program, { call, transports }: Con
   const others = transports.filter(
     (value) => !program.flow.lineageOf(program.flow.holding(value)).some(isStdioTransport),
   );
-  const taps = program.readsOf('onmessage').filter(({ node, receiver }) => {
+  const messageUses = program.readsOf('onmessage').filter(({ node, receiver }) => {
     const held = program.flow.valuesOf(receiver);
     if (held.length > 0 && held.every((value) => others.includes(value))) return false;
     const owners = program.flow.lineageOf(receiver).filter((value) => hasRole(value, 'transport') && value.node);
@@ -85,12 +85,14 @@ export function handshakeListenersOf(program: Program, { call, transports }: Con
       : ts.isIdentifier(node) &&
         !ts.isImportSpecifier(node.parent) &&
         /^is.*Initialize/.test(program.sdkNameOf(node) ?? '');
-  if (taps.length === 0 && !isOwnClass) return [];
+  if (messageUses.length === 0 && !isOwnClass) return [];
   const mentions = program.nodes.filter(
     (node) => namesHandshake(node) && isNear(node) && !looksAtHttpBody(program, node),
   );
-  const listeners = taps.flatMap(({ node }) => listenerAt(program, node, call) ?? tapAfter(program, node, call) ?? []);
-  const saves = taps.filter(({ node }) => chainedTapAt(program, node));
-  if (mentions.length > 0 && !isOwnClass && listeners.length + saves.length === taps.length) return listeners;
+  const listeners = messageUses.flatMap(
+    ({ node }) => listenerAt(program, node, call) ?? tapAfter(program, node, call) ?? [],
+  );
+  const saves = messageUses.filter(({ node }) => chainedListenerAt(program, node));
+  if (mentions.length > 0 && !isOwnClass && listeners.length + saves.length === messageUses.length) return listeners;
   return mentions.every((mention) => onlyPicksLogs(program, mention)) ? [] : undefined;
 }

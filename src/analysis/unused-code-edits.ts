@@ -3,21 +3,21 @@ import { unique } from '../engine/collections.js';
 import type { Edit } from '../engine/edits.js';
 import { removeAll, removeFile, tidied } from '../engine/syntax/removal.js';
 import { insertAt } from '../engine/syntax/rewrite.js';
-import type { Leftovers } from './leftovers.js';
+import type { UnusedCode } from './unused-code.js';
 
 /** The edits that take out what a sweep found. `others` are further deletions, in the files of `near`. */
-export function removeLeftovers(
-  leftovers: Leftovers,
+export function removeUnusedCode(
+  unusedCode: UnusedCode,
   others: readonly Edit[] = [],
   near: readonly ts.Node[] = [],
 ): Edit[] {
-  const removed = [...leftovers.removed].filter((node) => !leftovers.isGone(node.parent));
-  const idle = [...leftovers.idleParameters].filter(
-    (parameter) => !leftovers.isGone(parameter) && !parameter.name.getText().startsWith('_'),
+  const removed = [...unusedCode.removed].filter((node) => !unusedCode.isGone(node.parent));
+  const idle = [...unusedCode.idleParameters].filter(
+    (parameter) => !unusedCode.isGone(parameter) && !parameter.name.getText().startsWith('_'),
   );
   const sources = unique([...removed, ...near].map((node) => node.getSourceFile()));
   return [
-    ...[...leftovers.files].map(removeFile),
+    ...[...unusedCode.files].map(removeFile),
     ...tidied(sources, [...removeAll(removed), ...others]),
     // As an opener, it comes after a parenthesis that the parameter gets.
     ...idle.map(({ name }) => ({ ...insertAt(name, name.getStart(), '_'), wraps: 1 })),

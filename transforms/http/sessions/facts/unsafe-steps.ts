@@ -8,7 +8,7 @@ import { effectsIn } from './repeated-effects.js';
 import { inputsOf } from './repeated-inputs.js';
 import { isDeclaredStateless } from './session-state.js';
 
-export interface Hazard {
+export interface UnsafeStep {
   node: ts.Node;
   /**
    * `lasting`: it is known to leave something behind, or to use something up. `unproven`: it is not known to be
@@ -24,11 +24,15 @@ export interface Hazard {
 const NOTHING_SKIPPED: ReadonlySet<ts.Node> = new Set();
 
 /** What some code does, besides computing, reading, logging and answering the request. `skipped` is not looked into. */
-export const effectsOf = (program: Program, code: readonly ts.Node[], skipped = NOTHING_SKIPPED): Hazard[] =>
+export const effectsOf = (program: Program, code: readonly ts.Node[], skipped = NOTHING_SKIPPED): UnsafeStep[] =>
   effectsIn(new RepeatedCode(program, code, skipped));
 
 /** A cache of the process is filled as seldom as before, however often the code looks in it. */
-function effectsBesideMisses(code: RepeatedCode, opening: readonly ts.Node[], skipped: ReadonlySet<ts.Node>): Hazard[] {
+function effectsBesideMisses(
+  code: RepeatedCode,
+  opening: readonly ts.Node[],
+  skipped: ReadonlySet<ts.Node>,
+): UnsafeStep[] {
   const effects = effectsIn(code);
   const misses = effects.some(({ isHarmless }) => !isHarmless) ? missesOfProcessIn(code) : [];
   if (misses.length === 0) return effects;
@@ -41,12 +45,12 @@ function effectsBesideMisses(code: RepeatedCode, opening: readonly ts.Node[], sk
  * safe. `skipped` is the code that goes with the sessions, or never runs without one: it is not looked into. `tests` ran for each request
  * already, but their outcome mattered only when a session opened.
  */
-export function hazardsOf(
+export function unsafeStepsOf(
   program: Program,
   opening: readonly ts.Node[],
   skipped = NOTHING_SKIPPED,
   tests: readonly ts.Node[] = [],
-): Hazard[] {
+): UnsafeStep[] {
   const code = new RepeatedCode(program, opening, skipped, tests);
   const all = [...effectsBesideMisses(code, opening, skipped), ...inputsOf(code)];
   return all.filter(

@@ -15,7 +15,7 @@ import type { Analysed } from './analysed.js';
 const isPrivate = (member: ts.Node): boolean =>
   hasModifier(member, ts.SyntaxKind.PrivateKeyword) || keyOf(member)?.startsWith('#') === true;
 
-export class Leftovers {
+export class UnusedCode {
   /** Statements, members, parameters and arguments that are to be taken out of their lists. */
   readonly removed = new Set<ts.Node>();
   readonly files = new Set<ts.SourceFile>();

@@ -18,7 +18,7 @@ import type { HostCode } from './served-hosts.js';
  * `idle`: it only chooses what is logged. `exempting`: every other method meets at least what the listed ones do, as with a
  * list of open or allowed methods. `selecting`: the listed ones may meet more, as with a list of guarded or metered methods.
  */
-export type Polarity = 'idle' | 'exempting' | 'selecting';
+export type ListEffect = 'idle' | 'exempting' | 'selecting';
 
 /** The `next()` or `done()` of middleware. */
 const isNext = (node: ts.Node): boolean =>
@@ -54,19 +54,19 @@ function refuses(program: Program, code: readonly ts.Node[]): boolean {
 const isTransport = (program: Program, node: ts.Node): boolean =>
   (isUseOfBinding(node) || isInvocation(node)) && program.withRole(node, 'transport').some(isHttpTransport);
 
-function polarityOfChoice(program: Program, { condition, listed, others }: Choice): Polarity {
+function polarityOfChoice(program: Program, { condition, listed, others }: Choice): ListEffect {
   // Nothing says what becomes of the messages that a filter picks.
   if (methodCall(condition)?.name === 'filter') return 'selecting';
   if (listed.every(onlyPassesOn)) return others.every(onlyPassesOn) ? 'idle' : 'exempting';
   return refuses(program, others) && !refuses(program, listed) ? 'exempting' : 'selecting';
 }
 
-export function polarityOfChoices(program: Program, choices: readonly Choice[] | undefined): Polarity {
+export function polarityOfChoices(program: Program, choices: readonly Choice[] | undefined): ListEffect {
   const found = choices?.map((choice) => polarityOfChoice(program, choice)) ?? ['selecting'];
   return found.includes('selecting') ? 'selecting' : found.includes('exempting') ? 'exempting' : 'idle';
 }
 
-export function polarityOf(program: Program, { choices, form, entry }: MethodList): Polarity {
+export function polarityOf(program: Program, { choices, form, entry }: MethodList): ListEffect {
   const polarity = polarityOfChoices(program, choices);
   // What a table holds under a name may be anything, such as `false` or a scope that is asked for.
   const isPlain = form !== 'table' || /[:,]\s*(true|1)\]?$/.test(entry.getText());

@@ -14,7 +14,7 @@ import {
   valueOfMember,
 } from '../../../src/engine/syntax/nodes.js';
 import { calleesOf, callersOf } from '../../../src/mcp/call-graph.js';
-import { Outlook, type Signs } from '../../http/facts/outlook.js';
+import { Reachability, type Signs } from '../../http/facts/reachability.js';
 import type { Store } from '../../http/facts/session-signs.js';
 import { listsWith } from '../../http/host/facts/method-lists.js';
 import { isHandshake, nodesReachedFrom } from './branches.js';
@@ -24,16 +24,16 @@ import { sessionValuesOf, varies, type SessionValues } from './session-values.js
 
 export class Views {
   /** For a POST after the handshake, with the id of an open session. */
-  readonly inSession: Outlook<Signs>;
+  readonly inSession: Reachability<Signs>;
   /** For any request with no session, and for an `initialize` with none. */
-  readonly sessionless: Outlook<Signs>;
-  readonly opening: Outlook<Signs>;
+  readonly sessionless: Reachability<Signs>;
+  readonly opening: Reachability<Signs>;
   /** The code that only the handshake runs. */
   readonly handshake: ReadonlySet<ts.Node>;
   /** The code of the other methods. */
   readonly handlers: ReadonlySet<ts.Node>;
   readonly handshakeTests: Set<ts.Node>;
-  private readonly posted: Outlook<Signs>;
+  private readonly posted: Reachability<Signs>;
   private readonly values: SessionValues;
 
   constructor(private readonly server: RawServer) {
@@ -58,8 +58,8 @@ export class Views {
       isId: () => false,
       storesIn: () => [],
     };
-    this.posted = new Outlook(none, true);
-    const afterwards = new Outlook({ ...none, handshakeTests: this.handshakeTests }, true);
+    this.posted = new Reachability(none, true);
+    const afterwards = new Reachability({ ...none, handshakeTests: this.handshakeTests }, true);
     const others = branches.filter((branch) => branch.method.includes('/') && !isHandshake(branch));
     const otherCode = others.filter(({ method }) => /^\w+\/(list|call|read|get|complete|templates)/.test(method));
     this.handlers = new Set(
@@ -68,7 +68,7 @@ export class Views {
         otherCode.flatMap(({ code }) => code),
       ),
     );
-    // The outlook knows tests. A `case` or a table's entry is the handshake's own unless another method has it too.
+    // `Reachability` knows tests. A `case` or a table's entry is the handshake's own unless another method has it too.
     const listed = branches.filter(({ label }) => !isEquality(label.parent));
     const shared = new Set(listed.filter((branch) => !isHandshake(branch)).flatMap(({ code }) => code));
     this.handshake = this.withOwnCallees([
@@ -85,7 +85,7 @@ export class Views {
     const failing = nodes.filter(
       (node) => isEraTest(program, node) || (values.missing.has(node) && this.isExpiry(node)),
     );
-    this.inSession = new Outlook(
+    this.inSession = new Reachability(
       {
         ...sessions,
         handshakeTests: new Set([...this.handshakeTests, ...openLists, ...failing]),
@@ -93,8 +93,11 @@ export class Views {
       },
       true,
     );
-    this.sessionless = new Outlook(sessions, false);
-    this.opening = new Outlook({ ...sessions, handshakeTests: new Set([...this.handshakeTests, ...openLists]) }, false);
+    this.sessionless = new Reachability(sessions, false);
+    this.opening = new Reachability(
+      { ...sessions, handshakeTests: new Set([...this.handshakeTests, ...openLists]) },
+      false,
+    );
   }
 
   /** Whether code runs only for GET or DELETE, which new clients do not send. */
