@@ -52,7 +52,7 @@ async function rewriteOf(shape: Shape | string) {
   if (/^(not-awaited|no-equivalent)$/.test(reasons[0])) return `refused: ${reasons[0]}`;
   if (reasons[0] === 'not-asked')
     return reasons.includes('refused') || reasons.includes('suspended') ? '' : 'not asked';
-  return ['suspended', 'carried', 'returned'].find((rung) => reasons.includes(rung));
+  return ['suspended', 'carried', 'returned'].find((rewrite) => reasons.includes(rewrite));
 }
 
 function expectAll(expected: string, shapes: Record<string, Shape | string>) {

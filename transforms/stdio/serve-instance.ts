@@ -1,4 +1,4 @@
-// The last rung: a server that no factory can build is served as the one instance that it is.
+// The last resort: a server that no factory can build is served as the one instance that it is.
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { requestImport } from '../../src/engine/syntax/imports.js';
 import { commentsWithin } from '../../src/engine/syntax/rewrite.js';

@@ -1,4 +1,4 @@
-// The last rung: a handler waits in the process for its answer.
+// The last resort: a handler waits in the process for its answer.
 import { unique } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { keyOf, methodCall, ownerOf } from '../../../src/engine/syntax/nodes.js';
