@@ -25,7 +25,7 @@ import type { HandlerSite } from './sdk/handlers.js';
 import { methodHandlersOf, registrationAt } from './sdk/registrations.js';
 import { hasRole } from './sdk/roles.js';
 
-export interface Ways {
+export interface CallPaths {
   /** The code itself, and each call on the way to it. */
   steps: Set<ts.Node>;
   /** The steps that are in the own body of a handler for a tool, a prompt or a resource. */
@@ -99,7 +99,7 @@ interface Passed {
   wrapper: ts.Node;
 }
 
-class Ascent implements Ways {
+class CallPathSearch implements CallPaths {
   readonly steps = new Set<ts.Node>();
   readonly firstSteps = new Set<ts.Node>();
   outside: ts.Node | undefined;
@@ -186,10 +186,10 @@ class Ascent implements Ways {
   }
 }
 
-export const waysOf = memoize((program: Program) =>
-  memoize((node: ts.Node): Ways => {
-    const ascent = new Ascent(program);
-    ascent.from(node);
-    return ascent;
+export const callPathsOf = memoize((program: Program) =>
+  memoize((node: ts.Node): CallPaths => {
+    const search = new CallPathSearch(program);
+    search.from(node);
+    return search;
   }),
 );

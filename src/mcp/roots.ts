@@ -9,7 +9,7 @@ import { changesProcess } from './process-state.js';
 import type { Program } from './program.js';
 import { requestsOf } from './question-sites.js';
 import { Region } from './region.js';
-import { waysOf } from './call-paths.js';
+import { callPathsOf } from './call-paths.js';
 
 export const hearsOfRootChanges = (program: Program, near: ts.Node): boolean =>
   hooksNear(program, near).some(({ name }) => name === ROOTS_CHANGED);
@@ -27,7 +27,7 @@ const asksOf = memoize((program: Program): ts.Node[] => [
 export function keptRootsNear(program: Program, near: ts.Node): ts.Node[] {
   const asks = asksOf(program).filter((ask) => program.inGroupOf(near, ask));
   const areKept =
-    asks.some((ask) => waysOf(program)(ask).inHook ?? rewrittenAsksOf(program).includes(ask)) ||
+    asks.some((ask) => callPathsOf(program)(ask).inHook ?? rewrittenAsksOf(program).includes(ask)) ||
     hearsOfRootChanges(program, near);
   return areKept ? asks : [];
 }

@@ -18,7 +18,7 @@ import type { Program } from '../../src/mcp/program.js';
 import { outerServerOf } from '../../src/mcp/sdk/roles.js';
 import { plansOf } from '../../src/mcp/server-plan.js';
 import { serversIn } from '../../src/mcp/serving.js';
-import { waysOf } from '../../src/mcp/call-paths.js';
+import { callPathsOf } from '../../src/mcp/call-paths.js';
 import { clientReadsNear, isPlainServer, type ClientRead } from './facts/client-reads.js';
 import { MESSAGES } from './handshake-messages.js';
 
@@ -59,7 +59,7 @@ function remembered(program: Program, { call, receiver, getter, isBound }: Clien
   ];
   return [
     fixed(call, MESSAGES.remembered('read'), fix),
-    ...(waysOf(program)(call).outside ? [review(call, MESSAGES['read-early'](call), [])] : []),
+    ...(callPathsOf(program)(call).outside ? [review(call, MESSAGES['read-early'](call), [])] : []),
   ];
 }
 

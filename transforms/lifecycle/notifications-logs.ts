@@ -37,7 +37,7 @@ import type { Program } from '../../src/mcp/program.js';
 import { wasServedBefore, type ServerPlan } from '../../src/mcp/server-plan.js';
 import { addWrapper, wrapServingTransport } from '../../src/mcp/serving-site.js';
 import { connectionsOf, helperCallsFor, isHttpTransport } from '../../src/mcp/serving.js';
-import { waysOf } from '../../src/mcp/call-paths.js';
+import { callPathsOf } from '../../src/mcp/call-paths.js';
 import { isNeverSent, startUpLogsOf } from './facts/start-up-uses.js';
 import { MESSAGES } from './notifications-messages.js';
 
@@ -105,14 +105,14 @@ function fromContexts(program: Program, plans: readonly ServerPlan[], sends: rea
 
 /** Whether a log may be sent while a handler's call is under way. */
 function mayBeInCall(program: Program, { call }: Send): boolean {
-  const { steps, firstSteps, outside } = waysOf(program)(call);
+  const { steps, firstSteps, outside } = callPathsOf(program)(call);
   const { parent: receivingCall } = ownerOf(call);
   if (receivingCall && isInvocation(receivingCall) && receivingCall.expression.getText() === 'setTimeout') return false;
   return (
     firstSteps.size > 0 ||
     // A logging library calls the methods of its sinks.
     (outside !== undefined && ts.isMethodDeclaration(outside)) ||
-    emitsFor(program, steps).some((emit) => waysOf(program)(emit).firstSteps.size > 0)
+    emitsFor(program, steps).some((emit) => callPathsOf(program)(emit).firstSteps.size > 0)
   );
 }
 
@@ -170,7 +170,7 @@ function fromServers(program: Program, plans: readonly ServerPlan[], sends: read
       if (fix.length === 0) return review(send.call, MESSAGES['raw-log']());
       return review(send.call, MESSAGES[findsCall(send) ? 'call-logs' : 'no-context'](), fix);
     }),
-    ...(guarded.some(({ call }) => waysOf(program)(call).outside) ? holdingEarlyLogs(program, plans) : []),
+    ...(guarded.some(({ call }) => callPathsOf(program)(call).outside) ? holdingEarlyLogs(program, plans) : []),
   ];
 }
 

@@ -39,7 +39,7 @@ import {
   servingFunctionOf,
   type Addition,
 } from '../../src/mcp/serving-site.js';
-import { waysOf } from '../../src/mcp/call-paths.js';
+import { callPathsOf } from '../../src/mcp/call-paths.js';
 import { MESSAGES } from './notifications-messages.js';
 
 /** A test of the server's own subscriptions, and the server that it lets send. */
@@ -95,7 +95,7 @@ const markHandlers = (program: Program, near: ts.Node): Addition => ({
 
 /** Whether a hook of the handshake sets the timer or the listener that sends this. */
 function isStartedByHook(program: Program, { call }: Send): boolean {
-  const { inHook, unawaited } = waysOf(program)(call);
+  const { inHook, unawaited } = callPathsOf(program)(call);
   return inHook !== undefined && [...unawaited].some((step) => step !== call && !program.flow.callees.has(step));
 }
 

@@ -6,7 +6,7 @@ import { contains, fileOf, isRepeatable, parametersOf, rootOf } from '../../engi
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import type { Program } from '../program.js';
 import { isWrappedNear } from '../sdk/stored-handlers.js';
-import { waysOf } from '../call-paths.js';
+import { callPathsOf } from '../call-paths.js';
 import { canReadContext, contextOwnerOf, signatureOf, type Signature } from './signatures.js';
 import { isCalledInTests, isNamedInTests, mayBeMocked } from './tests.js';
 
@@ -56,7 +56,7 @@ export function passContextTo(program: Program, node: ts.Node, name: string): Co
   const steps = stepsOf({ node, signatures });
   const isSeen = (step: ts.Node): boolean =>
     owners.has(contextOwnerOf(step)) && steps.some((own) => contains(step, own));
-  const unseen = [...waysOf(program)(node).steps].find((step) => !isSeen(step));
+  const unseen = [...callPathsOf(program)(node).steps].find((step) => !isSeen(step));
   // Other code can call a handler through its registration, with no context, and would take a question for its result.
   const reads = program
     .readsOf('handler', 'callback')

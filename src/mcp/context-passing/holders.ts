@@ -7,7 +7,7 @@ import { changesWhileServing } from '../constants.js';
 import type { Program } from '../program.js';
 import { isServer } from '../sdk/roles.js';
 import { connectionsOf, entriesOf, type Connection } from '../serving.js';
-import { sitesByHandlerOf, waysOf } from '../call-paths.js';
+import { sitesByHandlerOf, callPathsOf } from '../call-paths.js';
 
 function containerOf(node: ts.Node | undefined): ts.Node | undefined {
   if (!node) return undefined;
@@ -44,7 +44,7 @@ function hasOneClient(program: Program, near: ts.Node): boolean {
 /** Whether a call may go to another server than the one that handles the request, and so to another client. */
 export function mayReachOtherClient(program: Program, call: ts.CallExpression): boolean {
   const { flow } = program;
-  const handling = [...waysOf(program)(call).firstSteps]
+  const handling = [...callPathsOf(program)(call).firstSteps]
     .flatMap((step) => sitesByHandlerOf(program).get(ownerOf(step)) ?? [])
     .flatMap(({ owner }) => (owner && constructionOf(owner)) ?? []);
   const asked = flow

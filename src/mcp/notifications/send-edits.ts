@@ -24,7 +24,7 @@ import { unusedAfter } from '../context-passing/unused-servers.js';
 import { requestHelper } from '../helper-imports.js';
 import type { Program } from '../program.js';
 import { isWrappedNear } from '../sdk/stored-handlers.js';
-import { sitesByHandlerOf, waysOf } from '../call-paths.js';
+import { sitesByHandlerOf, callPathsOf } from '../call-paths.js';
 import type { Send, ServerSend } from './sends.js';
 
 const SERVER_GUARDS = ['unlessModern', 'logsOf', 'ifConnected', 'orEarlyLogs'] as const;
@@ -41,7 +41,7 @@ export function guardsAround(program: Program, server: ts.Node): { names: string
 
 /** Whether a send may come when no request of its server is under way. */
 export function maySendLate(program: Program, { call }: Send): boolean {
-  const { outside, inHook, unawaited } = waysOf(program)(call);
+  const { outside, inHook, unawaited } = callPathsOf(program)(call);
   const startsLater = (step: ts.Node): boolean =>
     step !== call &&
     ([...(program.flow.callees.get(step) ?? [])].length === 0 ||
@@ -116,7 +116,7 @@ function useAroundCallback(program: Program, node: ts.Node, mayOutlast: boolean)
     return undefined;
   const signature = signatureOf(program)(contextOwnerOf(receivingCall));
   if (!signature) return useAroundCallback(program, receivingCall, mayOutlast);
-  if (!mayOutlast && waysOf(program)(receivingCall).unawaited.has(receivingCall)) return undefined;
+  if (!mayOutlast && callPathsOf(program)(receivingCall).unawaited.has(receivingCall)) return undefined;
   if (ts.isCallExpression(receivingCall)) return contextUseAt(program, receivingCall, 'notification');
   // `new Promise(…)` is no call to pass the context to, so only a handler's own is at hand.
   const isAtHand = signature.calls.length === 0 && canReadContext(signature) && !isWrappedNear(program, node);

@@ -4,7 +4,7 @@ import { literalText, methodCall, outermost } from '../../engine/syntax/nodes.js
 import { callersOf, mentionsOf } from '../call-graph.js';
 import { contextOwnerOf } from '../context-passing/signatures.js';
 import type { Program } from '../program.js';
-import { waysOf } from '../call-paths.js';
+import { callPathsOf } from '../call-paths.js';
 
 /** The `emit`s of the events that these calls add a listener for. */
 export function emitsFor(program: Program, calls: Iterable<ts.Node>): ts.Node[] {
@@ -26,6 +26,6 @@ export function triggersOf(program: Program, step: ts.Node): ts.Node[] {
   if (ts.isSourceFile(fn)) return [];
   const receivers = [fn, ...(mentionsOf(program).get(fn) ?? [])]
     .map((mention) => outermost(mention).parent)
-    .filter((receivingCall) => waysOf(program)(step).steps.has(receivingCall));
+    .filter((receivingCall) => callPathsOf(program)(step).steps.has(receivingCall));
   return [...callersOf(program, fn), ...receivers, ...emitsFor(program, receivers)];
 }

@@ -12,7 +12,7 @@ import {
 } from '../../../src/mcp/notifications/send-edits.js';
 import { isChange, isLog, sendsNear, type ServerSend } from '../../../src/mcp/notifications/sends.js';
 import { askingPlacesOf } from '../../../src/mcp/question-sites.js';
-import { waysOf } from '../../../src/mcp/call-paths.js';
+import { callPathsOf } from '../../../src/mcp/call-paths.js';
 import { mayBeSet } from '../facts/endpoints.js';
 import { MESSAGES } from './changes-messages.js';
 import type { ChangeHost } from './facts/change-sources.js';
@@ -50,7 +50,7 @@ export function migrateProgress(host: ChangeHost): Observation[] {
       !use.keepsCall &&
       call.arguments.length === 1 &&
       !hasJson &&
-      waysOf(program)(call).unawaited.size === 0;
+      callPathsOf(program)(call).unawaited.size === 0;
     const direct = isPlain ? (context: string) => [replace(call.expression, `${context}.mcpReq.notify`)] : undefined;
     return use ? [{ send, use, direct, mayBeClosed: !hasSessions && maySendLate(program, send) }] : [];
   });

@@ -17,7 +17,7 @@ import { requestsOf } from '../../../src/mcp/question-sites.js';
 import { keptRootsNear } from '../../../src/mcp/roots.js';
 import { methodHandlersOf } from '../../../src/mcp/sdk/registrations.js';
 import { isServer } from '../../../src/mcp/sdk/roles.js';
-import { waysOf } from '../../../src/mcp/call-paths.js';
+import { callPathsOf } from '../../../src/mcp/call-paths.js';
 import { isContained, problemsOf } from '../../questions/facts/problems.js';
 import { isPresenceTest, readingCallAt } from './client-reads.js';
 import { isPolledForHandlers } from './polled-reads.js';
@@ -53,7 +53,7 @@ const readsOutsideRequestsOf = (program: Program): HandshakeBlocker[] =>
       if (call === invocationOf(node) && runsBeforeAnyClient(program, call)) return false;
       if (recordedHandshakeOf(program).includes(node)) return false;
       if (key !== 'getClientCapabilities') return isPolledForHandlers(program, call);
-      return call !== invocationOf(node) || waysOf(program)(call).outside;
+      return call !== invocationOf(node) || callPathsOf(program)(call).outside;
     })
     .map(({ node, key }) => blockerFor('handshake-state', key)(node));
 

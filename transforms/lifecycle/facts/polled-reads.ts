@@ -4,7 +4,7 @@ import { isAccess, isArgument, isWritten, keyOf, outermost, ownerOf } from '../.
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { calleesOf, eagerNodesOf, reachOf, requestCodeOf } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { waysOf } from '../../../src/mcp/call-paths.js';
+import { callPathsOf } from '../../../src/mcp/call-paths.js';
 
 /** The loop, or the callback of `setInterval`, that repeats a read. */
 function pollAround(read: ts.Node): ts.Node | undefined {
@@ -16,7 +16,7 @@ function pollAround(read: ts.Node): ts.Node | undefined {
 }
 
 export function isPolledForHandlers(program: Program, read: ts.Node): boolean {
-  const { outside, steps } = waysOf(program)(read);
+  const { outside, steps } = callPathsOf(program)(read);
   const poll = outside && pollAround(read);
   if (!poll) return false;
   const awaited = [...steps].filter((step) => step !== read && ts.isAwaitExpression(outermost(step).parent));

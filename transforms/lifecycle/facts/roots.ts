@@ -17,7 +17,7 @@ import { originsOf } from '../../../src/mcp/origins.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { requestsOf } from '../../../src/mcp/question-sites.js';
 import { hearsOfRootChanges, listsWithoutRootsOf } from '../../../src/mcp/roots.js';
-import { canAsk, sitesByHandlerOf, waysOf } from '../../../src/mcp/call-paths.js';
+import { canAsk, sitesByHandlerOf, callPathsOf } from '../../../src/mcp/call-paths.js';
 
 export const isKeptRootsCall = (program: Program, ask: ts.Node): boolean =>
   ts.isCallExpression(ask) && program.sdkNameOf(ask.expression) === 'keptRoots';
@@ -27,7 +27,7 @@ export const isPlainListRoots = (ask: ts.Node): ask is ts.CallExpression =>
 
 /** Work that a hook starts and does not await, and that may be what applies the roots. */
 export function unawaitedStepOf(program: Program, asks: readonly ts.Node[]): ts.Node | undefined {
-  const ways = asks.map(waysOf(program)).filter(({ inHook }) => inHook);
+  const ways = asks.map(callPathsOf(program)).filter(({ inHook }) => inHook);
   const isLoose = (node: ts.Node): boolean =>
     ts.isCallExpression(node) &&
     isDiscarded(node) &&
@@ -86,7 +86,7 @@ export function earlyUserOf(program: Program, asks: readonly ts.Node[]): ts.Node
 
 /** A change to a list that a hook makes once it has the roots. A new client lists before any call has brought them. */
 export function registrationAfter(program: Program, asks: readonly ts.Node[]): ts.Node | undefined {
-  const steps = asks.map(waysOf(program)).flatMap(({ steps, unawaited }) =>
+  const steps = asks.map(callPathsOf(program)).flatMap(({ steps, unawaited }) =>
     [...steps].flatMap((step) => {
       if (!unawaited.has(step)) return { owner: ownerOf(step), end: step.end };
       // What follows a step that nothing awaits does not wait for it, unless it is chained to it.

@@ -17,7 +17,7 @@ import { callersOf } from '../../../src/mcp/call-graph.js';
 import { isInLogCall, isLogCall } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
 import type { Request } from '../../../src/mcp/question-sites.js';
-import { waysOf } from '../../../src/mcp/call-paths.js';
+import { callPathsOf } from '../../../src/mcp/call-paths.js';
 
 /** The code that gets a step's failure, and whether its function ends there. */
 interface Recovery {
@@ -59,7 +59,7 @@ const onlyLogs = (code: ts.Node): boolean =>
  * any fallback. An elicitation may ask for consent, and a ping may decide on closing, so only a log may follow their failure.
  */
 export function isDetached(program: Program, { node, name, methods }: Request): boolean {
-  const { steps, firstSteps, unawaited, inHook } = waysOf(program)(node);
+  const { steps, firstSteps, unawaited, inHook } = callPathsOf(program)(node);
   const mustStop = methods.length === 0 || !methods.every((method) => /^(roots|sampling)\//.test(method));
   const mayThrow = (code: ts.Node): boolean =>
     [code, ...program.flow.functionsOf(code)]

@@ -15,7 +15,7 @@ import {
   type Request,
 } from '../../../src/mcp/question-sites.js';
 import { keptRootsNear, listsWithoutRootsOf } from '../../../src/mcp/roots.js';
-import { waysOf } from '../../../src/mcp/call-paths.js';
+import { callPathsOf } from '../../../src/mcp/call-paths.js';
 import { isDetached } from './detached.js';
 
 export interface Problem extends ClientCall {
@@ -31,7 +31,7 @@ export const isContained = (problem: Problem): boolean => needsRefusal(problem) 
 
 /** Where a method that cannot ask needs the answer. */
 const inOtherMethodOf = (program: Program, { node, name }: ClientCall): ts.Node | undefined =>
-  [...waysOf(program)(node).inOtherMethods].find(
+  [...callPathsOf(program)(node).inOtherMethods].find(
     (step) => name !== 'listRoots' || !listsWithoutRootsOf(program).includes(ownerOf(step)),
   );
 
@@ -39,13 +39,13 @@ const inOtherMethodOf = (program: Program, { node, name }: ClientCall): ts.Node 
 export function causesOf(program: Program, problem: Problem): ts.Node[] {
   const { node, reason } = problem;
   if (['custom-asking', 'untraced', 'no-equivalent', 'not-asked'].includes(reason)) return [node];
-  const { outside, inHook, unawaited } = waysOf(program)(node);
+  const { outside, inHook, unawaited } = callPathsOf(program)(node);
   if (reason === 'not-awaited') return [...unawaited];
   return [(reason === 'other-method' ? inOtherMethodOf(program, problem) : (outside ?? inHook))!];
 }
 
 function reasonFor(program: Program, request: Request): Problem['reason'] | undefined {
-  const { outside, inHook, unawaited, firstSteps } = waysOf(program)(request.node);
+  const { outside, inHook, unawaited, firstSteps } = callPathsOf(program)(request.node);
   // Roots that are kept are asked for before the call, whoever then reads them.
   const isKept = keptRootsNear(program, request.node).includes(request.node);
   if (!isKept && unawaited.size > 0 && isDetached(program, request)) return 'not-asked';
@@ -85,7 +85,7 @@ export const unservedCausesNear = (program: Program, near: ts.Node): ts.Node[] =
 /** The checks of a client's capabilities that belong to a question, and can be given the context of its request. */
 export const checksWithinCallsOf = memoize((program: Program): ts.Node[] =>
   capabilityChecksOf(program).flatMap(({ node, name }) => {
-    const { outside, inHook, inOtherMethods } = waysOf(program)(node);
+    const { outside, inHook, inOtherMethods } = callPathsOf(program)(node);
     if (outside || inHook || inOtherMethods.size > 0 || !asksNear(program, node)) return [];
     const use = methodCall(node)?.name === name ? passContextTo(program, node, name) : undefined;
     return use && !('reason' in use) && mayChange(program, use, 'questions') ? node : [];

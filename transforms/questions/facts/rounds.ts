@@ -10,7 +10,7 @@ import { ancestorsInFunction, precedingCodeOf } from '../../../src/mcp/preceding
 import type { Program } from '../../../src/mcp/program.js';
 import { isQuestion, requestsOf } from '../../../src/mcp/question-sites.js';
 import { keptRootsNear } from '../../../src/mcp/roots.js';
-import { waysOf } from '../../../src/mcp/call-paths.js';
+import { callPathsOf } from '../../../src/mcp/call-paths.js';
 import { gatheringOf } from '../returned/gathering.js';
 import { CHOSEN, TurnCounter, type Turns } from './turns.js';
 
@@ -62,7 +62,7 @@ class RoundCounter {
     private readonly questions: readonly ts.Node[],
     forUser: readonly ts.Node[],
   ) {
-    this.stepsByFunction = groupBy(unique(questions.flatMap((node) => [...waysOf(program)(node).steps])), ownerOf);
+    this.stepsByFunction = groupBy(unique(questions.flatMap((node) => [...callPathsOf(program)(node).steps])), ownerOf);
     const isAnswered = (test: ts.Node, certain: ReadonlySet<ts.Node>): boolean =>
       originsOf(program, [test], [], certain).nodes.some((origin) => forUser.includes(origin));
     // A flag that is set after an answer counts. The next page that is fetched after one does not.
@@ -139,7 +139,7 @@ export const longCallsOf = memoize((program: Program): LongCall[] => {
     questions,
     asked.flatMap(({ node, isForUser }) => (isForUser ? node : [])),
   );
-  const handlers = unique(questions.flatMap((node) => [...waysOf(program)(node).firstSteps]).map(ownerOf));
+  const handlers = unique(questions.flatMap((node) => [...callPathsOf(program)(node).firstSteps]).map(ownerOf));
   const found = handlers.flatMap((handler) => {
     const { count, cause, chosen } = counter.of(handler);
     const at = count > MAX_ROUNDS ? cause : chosen;

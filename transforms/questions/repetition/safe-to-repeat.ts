@@ -10,7 +10,7 @@ import { precedingCodeOf, triesAround } from '../../../src/mcp/preceding-code.js
 import type { Program } from '../../../src/mcp/program.js';
 import { INPUT_KEY, type HandlerSite } from '../../../src/mcp/sdk/handlers.js';
 import { registrationAt } from '../../../src/mcp/sdk/registrations.js';
-import { sitesByHandlerOf, waysOf } from '../../../src/mcp/call-paths.js';
+import { sitesByHandlerOf, callPathsOf } from '../../../src/mcp/call-paths.js';
 import { gatheringOf } from '../returned/gathering.js';
 import type { ReturnedQuestion } from '../returned/returnable.js';
 import { isBestEffort, senderOf } from './best-effort.js';
@@ -61,7 +61,7 @@ function isDecidedForAll(question: ts.Node): boolean {
 
 function repeatedFor(program: Program, question: ReturnedQuestion, assumed: readonly ts.Node[]): Repetition {
   const repeated = new Repetition(program, assumed);
-  for (const step of stepsOf(question).filter((call) => waysOf(program)(question.node).steps.has(call))) {
+  for (const step of stepsOf(question).filter((call) => callPathsOf(program)(question.node).steps.has(call))) {
     const finals = triesAround(step).flatMap(({ finallyBlock }) => finallyBlock ?? []);
     const operands =
       step === question.node ? [question.given!.params ?? []].flat() : [step.expression, ...step.arguments];
@@ -85,7 +85,7 @@ function judgeReads(
   repeated: Repetition,
   unproven: readonly ts.Node[],
 ): ChangingRead | NotRepeatable | undefined {
-  const steps = stepsOf(question).filter((call) => waysOf(program)(question.node).steps.has(call));
+  const steps = stepsOf(question).filter((call) => callPathsOf(program)(question.node).steps.has(call));
   const reads = new ChangingReads(program, repeated.nodes, unproven);
   const { params } = question.given!;
   const shown = params ? reads.sourcesOf(params) : new Set<ts.Node>();

@@ -6,7 +6,7 @@ import { bindingOf, isGlobal } from '../../../src/engine/syntax/scopes.js';
 import { contextOwnerOf } from '../../../src/mcp/context-passing/signatures.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { requestsOf } from '../../../src/mcp/question-sites.js';
-import { waysOf } from '../../../src/mcp/call-paths.js';
+import { callPathsOf } from '../../../src/mcp/call-paths.js';
 import { annotationFor } from './contextual-types.js';
 import { isReturned, isSoleConstant, waitAt, waitForCallee, type Wait } from './waits.js';
 
@@ -51,7 +51,7 @@ export function elementFor(question: ts.Node): ts.BindingElement | undefined {
 }
 
 const askingStepsOf = memoize(
-  (program: Program) => new Set(requestsOf(program).flatMap(({ node }) => [...waysOf(program)(node).steps])),
+  (program: Program) => new Set(requestsOf(program).flatMap(({ node }) => [...callPathsOf(program)(node).steps])),
 );
 
 /** Where the result of a call on the way to a question has to be returned. Undefined if no `return` fits. */
@@ -63,7 +63,7 @@ export function waitsFor(program: Program, step: ts.CallExpression): Wait[] | un
     // One check follows the list, and it is for questions that are written there.
     const isBesideHelper = requests.some(
       (other) =>
-        other.parent !== step.parent && [...waysOf(program)(other).steps].some((call) => call.parent === step.parent),
+        other.parent !== step.parent && [...callPathsOf(program)(other).steps].some((call) => call.parent === step.parent),
     );
     if (!elementFor(step) || isBesideHelper) return undefined;
   }

@@ -4,7 +4,7 @@ import { descendants, ownerOf } from '../../../src/engine/syntax/nodes.js';
 import { isGlobal, isUseOfBinding } from '../../../src/engine/syntax/scopes.js';
 import { precedingCodeOf } from '../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { sitesByHandlerOf, waysOf } from '../../../src/mcp/call-paths.js';
+import { sitesByHandlerOf, callPathsOf } from '../../../src/mcp/call-paths.js';
 import { Computation } from '../repetition/computation.js';
 import { schemaAt } from '../repetition/safe-to-repeat.js';
 import type { ReturnedQuestion } from './returnable.js';
@@ -17,7 +17,7 @@ export function hasFixedWording(program: Program, { node, given }: ReturnedQuest
   const { params } = given!;
   if (!params || !descendants(params, true).some(isReference)) return true;
   const computation = new Computation(program);
-  for (const step of waysOf(program)(node).steps) {
+  for (const step of callPathsOf(program)(node).steps) {
     const operands = descendants(step === node ? params : step, true).filter((part) => part !== step);
     computation.add([...precedingCodeOf(step), ...operands]);
     computation.addAlone(step);

@@ -16,7 +16,7 @@ import { isCaught } from '../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { completionNoticesOf, requestsOf, type Request } from '../../../src/mcp/question-sites.js';
 import { isSdk } from '../../../src/mcp/sdk/routes.js';
-import { waysOf } from '../../../src/mcp/call-paths.js';
+import { callPathsOf } from '../../../src/mcp/call-paths.js';
 import { numberOf, writtenStartsOf } from '../facts/numbers.js';
 
 /** `request` is sent whole, with the schema of its result. `elicitation` may be a URL. */
@@ -68,7 +68,7 @@ function canKeepOptions(program: Program, request: Request, options: ts.Node, se
       return (
         options === request.given!.options &&
         (isRepeatable(value) || numberOf(value) > 0) &&
-        ![...waysOf(program)(request.node).steps].some(isCaught)
+        ![...callPathsOf(program)(request.node).steps].some(isCaught)
       );
     return key === 'signal'
       ? value.getText().endsWith('.mcpReq.signal')

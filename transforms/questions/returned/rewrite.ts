@@ -29,7 +29,7 @@ import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { returnedQuestionsOf } from '../../../src/mcp/question-sites.js';
 import { SERVER } from '../../../src/mcp/sdk/routes.js';
-import { waysOf } from '../../../src/mcp/call-paths.js';
+import { callPathsOf } from '../../../src/mcp/call-paths.js';
 import { catchingOf } from './catching.js';
 import { annotationFor } from './contextual-types.js';
 import { elementFor, isPromiseAll } from './gathering.js';
@@ -190,7 +190,7 @@ class Rewrite {
   }
 
   private handlersOf(node: ts.Node): ts.Node[] {
-    return [...waysOf(this.program)(node).firstSteps].map(ownerOf);
+    return [...callPathsOf(this.program)(node).firstSteps].map(ownerOf);
   }
 
   private readCapabilities({ node: call, keepsCall }: ContextUse): void {

@@ -6,7 +6,7 @@ import { precedingCodeOf, triesAround } from '../../../src/mcp/preceding-code.js
 import type { Program } from '../../../src/mcp/program.js';
 import { askingPlacesOf, returnedQuestionsOf } from '../../../src/mcp/question-sites.js';
 import { keptRootsNear } from '../../../src/mcp/roots.js';
-import { waysOf } from '../../../src/mcp/call-paths.js';
+import { callPathsOf } from '../../../src/mcp/call-paths.js';
 import { gatheringOf } from './gathering.js';
 
 /** For each call, the questions that it leads to. */
@@ -19,7 +19,7 @@ const questionsByStepOf = memoize((program: Program): Map<ts.Node, ts.Node[]> =>
     const test = returnedQuestionsOf(program).includes(question)
       ? ts.findAncestor(question, (outer) => (ts.isFunctionLike(outer) ? 'quit' : ts.isIfStatement(outer)))
       : undefined;
-    for (const step of [...waysOf(program)(question).steps, ...(test ? [(test as ts.IfStatement).expression] : [])])
+    for (const step of [...callPathsOf(program)(question).steps, ...(test ? [(test as ts.IfStatement).expression] : [])])
       getOrCreate(found, step, () => []).push(question);
   }
   return found;
@@ -43,7 +43,7 @@ function codeBefore(step: ts.Node): ts.Node[] {
 export const questionsBefore = memoize((program: Program) =>
   memoize((question: ts.Node): ts.Node[] =>
     unique(
-      [...waysOf(program)(question).steps]
+      [...callPathsOf(program)(question).steps]
         .flatMap(codeBefore)
         .flatMap((node) => questionsByStepOf(program).get(node) ?? []),
     ),

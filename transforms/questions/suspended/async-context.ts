@@ -23,7 +23,7 @@ import { deepReachOf, mentionsOf, requestCodeOf } from '../../../src/mcp/call-gr
 import { isLogCall } from '../../../src/mcp/logging.js';
 import { ancestorsInFunction } from '../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { sitesByHandlerOf, waysOf } from '../../../src/mcp/call-paths.js';
+import { sitesByHandlerOf, callPathsOf } from '../../../src/mcp/call-paths.js';
 
 /** These run a callback in the context in which they were given it: the language's own, and those of tracers. */
 const KEEPS_CONTEXT =
@@ -79,7 +79,7 @@ const isBound = (program: Program, { parent }: ts.Node): boolean =>
 
 /** The functions on the way to a question that a queue, an emitter or a lock may run for another call. */
 export function jobsAround(program: Program, question: ts.Node): ts.Node[] {
-  const owners = unique([...waysOf(program)(question).steps].map(ownerOf));
+  const owners = unique([...callPathsOf(program)(question).steps].map(ownerOf));
   return owners.filter(
     (fn) =>
       !sitesByHandlerOf(program).has(fn) &&
@@ -110,7 +110,7 @@ export function sharedWorkOf(program: Program, question: ts.Node): ts.Node | und
   // A job that is a function is bound to its call, or is reported as such.
   const runsJob = (step: ts.Node): boolean =>
     [...(program.flow.callees.get(step) ?? [])].some((fn) => callCodeOf(program).has(ownerOf(fn)));
-  return [...waysOf(program)(question).steps]
+  return [...callPathsOf(program)(question).steps]
     .filter((step) => !runsJob(step))
     .flatMap(ancestorsInFunction)
     .filter((outer) => ts.isIterationStatement(outer, false))

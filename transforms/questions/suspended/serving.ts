@@ -17,7 +17,7 @@ import { keptRootsNear } from '../../../src/mcp/roots.js';
 import type { ServerPlan } from '../../../src/mcp/server-plan.js';
 import { addWrapper } from '../../../src/mcp/serving-site.js';
 import { helperCallsFor } from '../../../src/mcp/serving.js';
-import { waysOf } from '../../../src/mcp/call-paths.js';
+import { callPathsOf } from '../../../src/mcp/call-paths.js';
 import { removeWrapper } from '../../../src/mcp/wrapper-removal.js';
 import { unservedCausesNear } from '../facts/problems.js';
 import { MESSAGES } from '../questions-messages.js';
@@ -45,7 +45,7 @@ function boundToCall(program: Program, job: ts.Node): Observation {
 
 /** Whether a waiting handler sends through its server what has to follow the current round. */
 function notifiesThroughServer(program: Program, requests: readonly Request[]): boolean {
-  const handlers = requests.flatMap(({ node }) => [...waysOf(program)(node).firstSteps].map(ownerOf));
+  const handlers = requests.flatMap(({ node }) => [...callPathsOf(program)(node).firstSteps].map(ownerOf));
   const code = deepReachOf(program, handlers);
   return program.callsOfMethod(NOTIFYING, 'server').some(({ call }) => code.has(ownerOf(call)));
 }

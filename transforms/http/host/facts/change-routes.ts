@@ -29,7 +29,7 @@ import { isOnlyForLogs, subscriptionsNear } from '../../../../src/mcp/notificati
 import { changesProcess } from '../../../../src/mcp/process-state.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { plansOf, type ServerPlan } from '../../../../src/mcp/server-plan.js';
-import { waysOf } from '../../../../src/mcp/call-paths.js';
+import { callPathsOf } from '../../../../src/mcp/call-paths.js';
 import {
   changeHostOf,
   changesOf,
@@ -112,7 +112,7 @@ class Router {
   /** The calls and assignments by which a function on the way to a change is kept for later. */
   private handoversOf({ call }: Change): ts.Node[] {
     const { program } = this;
-    const { steps, unawaited } = waysOf(program)(call);
+    const { steps, unawaited } = callPathsOf(program)(call);
     const handed = [...unawaited].filter(
       (step) =>
         step !== call &&
@@ -208,7 +208,7 @@ class Router {
       const inside = !places && canFill(source) ? this.placesOf(change, collections, source, true) : undefined;
       const found = places ?? inside;
       // No place is left if the calls that send it cannot be told from the code that every request runs.
-      if (found?.length === 0 && waysOf(program)(change.call).firstSteps.size > 0) return { ...nowhere, unheard };
+      if (found?.length === 0 && callPathsOf(program)(change.call).firstSteps.size > 0) return { ...nowhere, unheard };
       return found
         ? { change, places: found, toCaller: source !== undefined, keepsTests: !places, wantsServer: !places }
         : { ...nowhere, unheard };
@@ -226,7 +226,7 @@ class Router {
     if (holder.kind === 'lasting')
       return this.hasOneServer ? published([], undefined, 'out-of-reach') : { ...nowhere, unheard: 'some-sessions' };
 
-    const { firstSteps, inOtherMethods, outside } = waysOf(program)(change.call);
+    const { firstSteps, inOtherMethods, outside } = callPathsOf(program)(change.call);
     const handovers = this.handoversOf(change);
     if (!isSentAnyway && handovers.some((step) => this.inHooks.has(step))) return { ...nowhere, unheard: 'in-hook' };
     const isInCall =

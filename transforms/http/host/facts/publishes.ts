@@ -5,7 +5,7 @@ import { descendants, fileOf, keyOf, methodCall, valueUnder } from '../../../../
 import { isUseOfBinding } from '../../../../src/engine/syntax/scopes.js';
 import { contextOwnerOf } from '../../../../src/mcp/context-passing/signatures.js';
 import type { Program } from '../../../../src/mcp/program.js';
-import { waysOf } from '../../../../src/mcp/call-paths.js';
+import { callPathsOf } from '../../../../src/mcp/call-paths.js';
 import type { ChangeRoutes } from './change-routes.js';
 
 interface Publish {
@@ -55,7 +55,7 @@ export function unpublishedAmong(found: ChangeRoutes, sends: readonly ts.Node[])
   const taken = found.routes.flatMap(({ change, places }) => places.map(({ anchor }) => nearest(anchor, change.kind)));
   const spare = all.filter((publish) => !taken.includes(publish));
   const isOnWay = ({ call }: Publish, send: ts.Node): boolean =>
-    [...waysOf(program)(send).steps].some((step) => contextOwnerOf(step) === contextOwnerOf(call));
+    [...callPathsOf(program)(send).steps].some((step) => contextOwnerOf(step) === contextOwnerOf(call));
   return sends.filter((send) => {
     const kind = found.routes.find(({ change }) => change.call === send)?.change.kind;
     return !spare.some(

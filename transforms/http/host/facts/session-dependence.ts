@@ -22,7 +22,7 @@ import { subscriptionsNear } from '../../../../src/mcp/notifications/subscriptio
 import { precedingCodeOf } from '../../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { hasRole } from '../../../../src/mcp/sdk/roles.js';
-import { waysOf } from '../../../../src/mcp/call-paths.js';
+import { callPathsOf } from '../../../../src/mcp/call-paths.js';
 import { sessionSignsOf } from '../../facts/session-signs.js';
 import type { ChangeHost } from './change-sources.js';
 
@@ -118,7 +118,7 @@ export const openSessionsOf = memoize(({ program, host, near }: ChangeHost): Ope
   const isStartedBySession = (step: ts.Node): boolean =>
     isInvocation(step) &&
     step.expression.getText() === 'setInterval' &&
-    [...waysOf(program)(step).steps].some((earlier) => signs?.isInOptions(earlier));
+    [...callPathsOf(program)(step).steps].some((earlier) => signs?.isInOptions(earlier));
   return {
     isStore,
     areReadBy: (test) => readsStore([test]),

@@ -11,7 +11,7 @@ import { conditionsOf } from '../../../../src/mcp/origins.js';
 import type { Program, SdkCall } from '../../../../src/mcp/program.js';
 import { methodHandlersOf, registrationAt } from '../../../../src/mcp/sdk/registrations.js';
 import { connectionsOf, entriesOf } from '../../../../src/mcp/serving.js';
-import { waysOf } from '../../../../src/mcp/call-paths.js';
+import { callPathsOf } from '../../../../src/mcp/call-paths.js';
 import { hostsOf } from '../../facts/endpoints.js';
 import { headerReadBy, sessionSignsOf } from '../../facts/session-signs.js';
 import { keyedStateOf } from './session-state.js';
@@ -99,5 +99,5 @@ export function sideEffectsOnListsOf(program: Program): ts.Node[] {
   ]
     .map(({ call }) => call)
     .filter((call) => requestCodeOf(program).has(ownerOf(call)) && !isSetUpOfInnerServer(program, call))
-    .filter((call) => waysOf(program)(call).firstSteps.size > 0);
+    .filter((call) => callPathsOf(program)(call).firstSteps.size > 0);
 }
