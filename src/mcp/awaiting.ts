@@ -23,7 +23,7 @@ export const promiseResolvedAround = (step: ts.Node): ts.Node | undefined =>
   });
 
 /** Whether the function around a promise waits for it, or hands it back to its own caller. */
-export function isAwaited(promise: ts.Node, seen: Set<ts.Node> = new Set()): boolean {
+export function isAwaitedOrReturned(promise: ts.Node, seen: Set<ts.Node> = new Set()): boolean {
   const outer = outermost(promise);
   const { parent } = outer;
   if (seen.has(outer)) return false;
@@ -42,9 +42,9 @@ export function isAwaited(promise: ts.Node, seen: Set<ts.Node> = new Set()): boo
     const mentions = descendants(ownerOf(outer)).filter(
       (node) => node.kind === holder.kind && node !== holder && squeezed(node) === squeezed(holder),
     );
-    return [...mentions, ...(isAssignment(parent) ? [parent] : [])].some((mention) => isAwaited(mention, seen));
+    return [...mentions, ...(isAssignment(parent) ? [parent] : [])].some((mention) => isAwaitedOrReturned(mention, seen));
   }
   if (ts.isVoidExpression(parent) || ts.isStatement(parent) || ts.isSourceFile(parent) || ts.isFunctionLike(parent))
     return ts.isForOfStatement(parent);
-  return isAwaited(parent, seen);
+  return isAwaitedOrReturned(parent, seen);
 }

@@ -15,7 +15,7 @@ import {
   type Invocation,
 } from '../engine/syntax/nodes.js';
 import { bindingOf } from '../engine/syntax/scopes.js';
-import { isAwaited, promiseResolvedAround } from './awaiting.js';
+import { isAwaitedOrReturned, promiseResolvedAround } from './awaiting.js';
 import { callersOf, functionsIn, isDiscarded, isUnused, mentionsOf } from './call-graph.js';
 import { realValuesOf } from './constants.js';
 import { HELPERS } from './helper-module.js';
@@ -131,7 +131,7 @@ class CallPathSearch implements CallPaths {
     this.steps.add(step);
     const promise = promiseResolvedAround(step);
     if (promise) return this.from(promise, passed);
-    if (!isAwaited(step)) this.unawaited.add(step);
+    if (!isAwaitedOrReturned(step)) this.unawaited.add(step);
     const fn = ownerOf(step);
     if (ts.isSourceFile(fn)) return void (this.outside ??= step);
 

@@ -12,7 +12,7 @@ import {
   outermost,
   ownerOf,
 } from '../../../src/engine/syntax/nodes.js';
-import { isAwaited } from '../../../src/mcp/awaiting.js';
+import { isAwaitedOrReturned } from '../../../src/mcp/awaiting.js';
 import { callersOf } from '../../../src/mcp/call-graph.js';
 import { isInLogCall, isLogCall } from '../../../src/mcp/logging.js';
 import type { Program } from '../../../src/mcp/program.js';
@@ -30,7 +30,7 @@ function recoveryInChain(promise: ts.Node): Recovery | undefined {
   const call = access && /^(then|catch|finally)$/.test(keyOf(access) ?? '') ? invocationOf(access) : undefined;
   if (!call) return undefined;
   const code = keyOf(access!) === 'finally' ? undefined : call.arguments?.[keyOf(access!) === 'then' ? 1 : 0];
-  return code ? { code, isLast: !accessOn(call) && !isAwaited(call) } : recoveryInChain(call);
+  return code ? { code, isLast: !accessOn(call) && !isAwaitedOrReturned(call) } : recoveryInChain(call);
 }
 
 function recoveryInTry(step: ts.Node): Recovery | undefined {
