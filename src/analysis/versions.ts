@@ -9,7 +9,7 @@ import { overridesFor } from './overrides.js';
 import { dataIn, lockfileIn, managersOf } from './package-managers.js';
 
 /** The project with its manifests as they are now. Otherwise they count as they were read. */
-export const asItStands = memoize((project: Project): Project => {
+export const withCurrentManifests = memoize((project: Project): Project => {
   const packages = project.packages.map((owner): Package => {
     const file = join(owner.dir, 'package.json');
     const text = project.texts.get(file);

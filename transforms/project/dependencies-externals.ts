@@ -1,7 +1,7 @@
 // A bundle that holds the SDK and leaves zod out gives the SDK the project's zod. Before 3.25 that has no `zod/v4`.
 import semver from 'semver';
 import { isScalar, isSeq, parseDocument, visit } from 'yaml';
-import { asItStands, providersOf } from '../../src/analysis/versions.js';
+import { withCurrentManifests, providersOf } from '../../src/analysis/versions.js';
 import { unique } from '../../src/engine/collections.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
 import type { Edit } from '../../src/engine/edits.js';
@@ -149,7 +149,7 @@ function affectedOf(project: Project, owner: Package): Affected[] {
   const loaded = [...packageUsesOf(project)(owner).modules].filter(
     ([name, { isTestOnly }]) => isV2(name) && !isTestOnly,
   );
-  const current = asItStands(project);
+  const current = withCurrentManifests(project);
   const home = current.packageOf(join(owner.dir, 'package.json'));
   if (!owner.selected || loaded.length === 0 || semver.gte(zodOf(current, home).version, '3.25.0')) return [];
   return [{ home, sdk: loaded.every(([name]) => packageNameOf(name) === CLIENT) ? CLIENT : SERVER }];

@@ -3,7 +3,7 @@ import semver from 'semver';
 import { overridesFor, overridesOf, type Override } from '../../src/analysis/overrides.js';
 import { isEngineStrict, lockfileIn, managersOf, type Manager } from '../../src/analysis/package-managers.js';
 import {
-  asItStands,
+  withCurrentManifests,
   lockedVersionOf,
   plainSpecifier,
   specifierIn,
@@ -154,7 +154,7 @@ export const sdkOverrides: Migration = {
   role: 'needed',
   messages: MESSAGES,
   run(project) {
-    const current = asItStands(project);
+    const current = withCurrentManifests(project);
     const selected = project.packages.filter((member) => member.selected);
     return [...groupBy(selected, ({ installRoot }) => installRoot)].flatMap(([dir, members]) => {
       const loaded = members.flatMap((member) => [...packagesLoadedBy(packageUsesOf(project)(member)).keys()]);

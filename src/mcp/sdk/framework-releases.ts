@@ -9,11 +9,11 @@ import { loadsOf } from '../../analysis/loads.js';
 import { modulesNamedIn } from '../../analysis/named-modules.js';
 import { AGENTS_MCP, FRAMEWORKS, MCP_ADAPTER, MCP_HANDLER, isFramework, isMcpHandler } from './frameworks.js';
 import { SERVER, V1 } from './routes.js';
-import { asItStands, providersOf, rangeOf, specifierIn, versionOrRangeOf } from '../../analysis/versions.js';
+import { withCurrentManifests, providersOf, rangeOf, specifierIn, versionOrRangeOf } from '../../analysis/versions.js';
 
 /** The locked version that a file gets, or else the range. */
 export const releaseOf = (project: Project, file: string, name: string): string =>
-  versionOrRangeOf(asItStands(project), asItStands(project).packageOf(file), name) ?? '*';
+  versionOrRangeOf(withCurrentManifests(project), withCurrentManifests(project).packageOf(file), name) ?? '*';
 
 export function isReleaseForV2(project: Project, file: string, name: string): boolean {
   const framework = FRAMEWORKS.get(name);

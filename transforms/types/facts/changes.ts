@@ -1,6 +1,6 @@
 // The files that the run has changed so far.
 import { withImporters } from '../../../src/analysis/importers.js';
-import { asItStands, specifierIn } from '../../../src/analysis/versions.js';
+import { withCurrentManifests, specifierIn } from '../../../src/analysis/versions.js';
 import { memoize } from '../../../src/engine/collections.js';
 import type { Project } from '../../../src/engine/project.js';
 
@@ -16,4 +16,4 @@ export const reachedByChanges = memoize((project: Project) => withImporters(proj
 
 /** Whether the run has raised the TypeScript of a file's package. No error there is then excused as an old one. */
 export const hasNewCompiler = (project: Project, file: string): boolean =>
-  specifierIn(project.packageOf(file), 'typescript') !== specifierIn(asItStands(project).packageOf(file), 'typescript');
+  specifierIn(project.packageOf(file), 'typescript') !== specifierIn(withCurrentManifests(project).packageOf(file), 'typescript');
