@@ -51,7 +51,7 @@ export function narrowedIn(roots: readonly ts.Node[], eagerOnly: boolean): ts.No
 }
 
 /** An arrow function keeps the narrowing of these. */
-export const isConstant = (node: ts.Node): boolean =>
+export const isConstOrImport = (node: ts.Node): boolean =>
   bindingOf(node)?.declarations.every(
     (declaration) =>
       ts.isImportSpecifier(declaration) ||

@@ -1,5 +1,5 @@
 // Whether statements keep their meaning and their types inside a function.
-import { isConstant, narrowedIn } from '../../../src/analysis/narrowing.js';
+import { isConstOrImport, narrowedIn } from '../../../src/analysis/narrowing.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   contains,
@@ -44,7 +44,7 @@ const keepsNarrowing = (node: ts.Node): boolean => {
   const isParameter = binding?.declarations.every((declared) =>
     ts.findAncestor(declared, (outer) => (ts.isStatement(outer) ? 'quit' : ts.isParameter(outer))),
   );
-  return isConstant(node) || (isParameter === true && !binding!.references.some(isWritten));
+  return isConstOrImport(node) || (isParameter === true && !binding!.references.some(isWritten));
 };
 
 /** Its type does not matter where it stands. */
@@ -72,7 +72,7 @@ function isNarrowedByAssignment(node: ts.Node, code: readonly ts.Node[]): boolea
   if (!declaration || !ts.isVariableDeclaration(declaration) || ownerOf(declaration) !== ownerOf(node)) return false;
   const isInside = (other: ts.Node): boolean => code.some((part) => contains(part, other));
   if (
-    isConstant(node) ||
+    isConstOrImport(node) ||
     isInside(declaration) ||
     binding!.references.some((other) => isWritten(other) && isInside(other))
   )

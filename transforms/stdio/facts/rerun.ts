@@ -1,7 +1,7 @@
 // What some code does when it runs a second time, as the code that builds a server may have to.
 import type { Value } from '../../../src/analysis/flow/cells.js';
 import { memoAt, possibleMemoAt, type Memo } from '../../../src/analysis/memoization.js';
-import { isConstant } from '../../../src/analysis/narrowing.js';
+import { isConstOrImport } from '../../../src/analysis/narrowing.js';
 import { writeAt, type Write } from '../../../src/analysis/writes.js';
 import { closure, getOrCreate, memoize } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
@@ -184,7 +184,7 @@ export class Rerun {
     const isOwn =
       declaration &&
       ts.isVariableDeclaration(declaration) &&
-      isConstant(declaration.name) &&
+      isConstOrImport(declaration.name) &&
       this.entered.has(declaration);
     const value = isOwn && declaration.initializer && unwrap(declaration.initializer);
     if (!value) return false;

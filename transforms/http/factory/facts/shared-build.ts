@@ -1,6 +1,6 @@
 // How the one server of all HTTP clients can become one for each, or what keeps it from that.
 import { Value } from '../../../../src/analysis/flow/cells.js';
-import { isConstant } from '../../../../src/analysis/narrowing.js';
+import { isConstOrImport } from '../../../../src/analysis/narrowing.js';
 import { memoize, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
@@ -379,7 +379,7 @@ class Analysis {
     if (
       !isTheOne ||
       closingAt(program, reference) !== closing ||
-      !isConstant(transport) ||
+      !isConstOrImport(transport) ||
       !meansTheSameAt(transport, closing)
     )
       return false;

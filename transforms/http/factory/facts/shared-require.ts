@@ -1,6 +1,6 @@
 // A server that one CommonJS module exports and others require. The factory can go the same way.
 import { loadsOf, type Load } from '../../../../src/analysis/loads.js';
-import { isConstant } from '../../../../src/analysis/narrowing.js';
+import { isConstOrImport } from '../../../../src/analysis/narrowing.js';
 import { unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { fileOf, inTypeScript, isAssignment, ownerOf, squeezed } from '../../../../src/engine/syntax/nodes.js';
@@ -37,7 +37,7 @@ function isOnlyTakenByName({ graph }: Program, file: string, form: Requirers['fo
   const takesByName = ({ node: { parent } }: Load): boolean => {
     if (!ts.isVariableDeclaration(parent)) return ts.isExpressionStatement(parent);
     return form === 'whole'
-      ? ts.isIdentifier(parent.name) && isConstant(parent.name)
+      ? ts.isIdentifier(parent.name) && isConstOrImport(parent.name)
       : ts.isObjectBindingPattern(parent.name) && parent.name.elements.every(({ dotDotDotToken }) => !dotDotDotToken);
   };
   return graph.sources

@@ -1,7 +1,7 @@
 // A variable that holds a server, with all that names it in other modules.
 import { Cell } from '../../../../src/analysis/flow/cells.js';
 import { isDynamicImport, loadsOf } from '../../../../src/analysis/loads.js';
-import { isConstant } from '../../../../src/analysis/narrowing.js';
+import { isConstOrImport } from '../../../../src/analysis/narrowing.js';
 import { closure, memoize } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { isExported } from '../../../../src/engine/syntax/exports.js';
@@ -29,7 +29,7 @@ function isImported({ flow }: Program, node: ts.Node): boolean {
     declaration !== undefined &&
     (ts.isImportSpecifier(declaration) ||
       ts.isImportClause(declaration) ||
-      (requiredBy(declaration) !== undefined && isConstant(node)) ||
+      (requiredBy(declaration) !== undefined && isConstOrImport(node)) ||
       (ts.isBindingElement(declaration) && isModule(declaration.parent)))
   );
 }
