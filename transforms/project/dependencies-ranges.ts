@@ -13,7 +13,7 @@ import type { Package } from '../../src/engine/workspace.js';
 import { isHelperModule } from '../../src/mcp/helper-module.js';
 import { moduleGraphOf } from '../../src/mcp/module-graph.js';
 import { programOf } from '../../src/mcp/program.js';
-import { reliesOnInsidesOf } from '../../src/mcp/sdk/private-uses.js';
+import { usesInternalsOf } from '../../src/mcp/sdk/private-uses.js';
 import { METHOD_OF_SCHEMA, SCOPE, SERVER, V1, V2_VERSIONS } from '../../src/mcp/sdk/routes.js';
 
 /** What a minor release of the SDK may change. */
@@ -43,7 +43,7 @@ const middlewareCallsOf = memoize((project: Project): ts.Node[] => {
 export function unstableApiOf(project: Project, home: Package): UnstableApi | undefined {
   if (middlewareCallsOf(project).some((call) => project.packageOf(fileOf(call)).installRoot === home.installRoot))
     return 'middleware';
-  return Object.keys(V2_VERSIONS).some((name) => reliesOnInsidesOf(project, home, name))
+  return Object.keys(V2_VERSIONS).some((name) => usesInternalsOf(project, home, name))
     ? 'private-members'
     : undefined;
 }

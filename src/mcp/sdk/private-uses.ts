@@ -262,7 +262,7 @@ export const differencesOf = memoize((program: Program): Difference[] => {
 const NAMES_KEPT_MEMBER = new RegExp([...KEPT.keys()].join('|'));
 
 /** Whether code that is installed with this package, outside tests, relies on the insides of a package of SDK v2. */
-export function reliesOnInsidesOf(project: Project, home: Package, name: string): boolean {
+export function usesInternalsOf(project: Project, home: Package, name: string): boolean {
   return keptReadsOf(project).some(
     ({ file, modules }) =>
       project.packageOf(file).installRoot === home.installRoot &&
