@@ -8,7 +8,7 @@ import { manual, review, type Observation } from '../../src/engine/transform.js'
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { patchesOf, prototypePatchesOf } from '../../src/mcp/sdk/patches.js';
 import { privateReadsOf } from '../../src/mcp/sdk/private-members.js';
-import { isKept } from '../../src/mcp/sdk/private-uses.js';
+import { isKeptInV2 } from '../../src/mcp/sdk/private-uses.js';
 import { isV2 } from '../../src/mcp/sdk/routes.js';
 import { isWrappedNear } from '../../src/mcp/sdk/stored-handlers.js';
 import type { Migration } from '../../src/mcp/settings.js';
@@ -38,10 +38,10 @@ const isChecked = (node: ts.Node): boolean => isIgnoredByComment(node.getSourceF
 function privateMembers(program: Program): Observation[] {
   const reads = privateReadsOf(program, isV2).filter(({ node }) => !program.inTest(node) && !isChecked(node));
   // The polling of tasks is gone, and a server with no task never got there.
-  const live = reads.filter((read) => read.key !== 'handleAutomaticTaskPolling' || !isKept(program, read));
+  const live = reads.filter((read) => read.key !== 'handleAutomaticTaskPolling' || !isKeptInV2(program, read));
   return [...groupBy(live, ({ node, key }) => `${fileOf(node)} ${key}`).values()].map(([first]) => {
     const { node, key } = first!;
-    if (isKept(program, first!))
+    if (isKeptInV2(program, first!))
       return review(node, MESSAGES['private-member'](key, isWrappedNear(program, node) && key === '_requestHandlers'));
     return OF_HANDSHAKE.test(key)
       ? manual(node, MESSAGES['handshake-member'](node))

@@ -20,7 +20,7 @@ import { PRIVATE_METHODS, isRemovedMethod } from '../../src/mcp/sdk/member-names
 import { configTypeIn, signatureCastOf } from '../../src/mcp/sdk/method-casts.js';
 import { prototypePatchesOf } from '../../src/mcp/sdk/patches.js';
 import { privateReadsOf } from '../../src/mcp/sdk/private-members.js';
-import { differencesOf, isKept } from '../../src/mcp/sdk/private-uses.js';
+import { differencesOf, isKeptInV2 } from '../../src/mcp/sdk/private-uses.js';
 import { hasRole, isV1Object, isV1Prototype } from '../../src/mcp/sdk/roles.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
 import { constructionsOf, serversIn } from '../../src/mcp/serving.js';
@@ -69,7 +69,7 @@ function changedPrivateMembers(program: Program): Found[] {
   const isChecked = (node: ts.Node): boolean => isIgnoredByComment(node.getSourceFile(), node.getStart(), 'v1-only');
   const open = privateReadsOf(program, isV1).filter(({ node }) => !isChecked(node));
   const gone = open
-    .filter((read) => !isKept(program, read))
+    .filter((read) => !isKeptInV2(program, read))
     .map(({ node, key }) => ({
       node,
       member: key,

@@ -101,7 +101,7 @@ const isWrittenWithin = (node: ts.Node | undefined): boolean =>
 const hasNoTasks = (program: Program): boolean => program.readsOf('registerToolTask').length === 0;
 
 /** Whether SDK v2 has the member that is read here, and lets it be replaced if it is. */
-export function isKept(program: Program, { node, key }: Read): boolean {
+export function isKeptInV2(program: Program, { node, key }: Read): boolean {
   // With no task, a call of it was never reached, or failed.
   if (key === 'handleAutomaticTaskPolling') return hasNoTasks(program) && invocationOf(node) !== undefined;
   if (key === '_capabilities' && isWrittenWithin(node)) return false;
@@ -277,7 +277,7 @@ const keptReadsOf = memoize((project: Project): { file: string; modules: string[
   if (!graph.sources.some(({ fileName, text }) => !graph.isTest(fileName) && NAMES_KEPT_MEMBER.test(text))) return [];
   const program = programOf(project);
   return privateReadsOf(program, isV2)
-    .filter((read) => !program.inTest(read.node) && isKept(program, read))
+    .filter((read) => !program.inTest(read.node) && isKeptInV2(program, read))
     .map(({ node }) => ({
       file: fileOf(node),
       modules: program.flow.valuesOf(node).flatMap(({ module }) => module ?? []),
