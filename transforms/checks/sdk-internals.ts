@@ -10,7 +10,7 @@ import { patchesOf, prototypePatchesOf } from '../../src/mcp/sdk/patches.js';
 import { privateReadsOf } from '../../src/mcp/sdk/private-members.js';
 import { isKeptInV2 } from '../../src/mcp/sdk/private-uses.js';
 import { isV2 } from '../../src/mcp/sdk/routes.js';
-import { isWrappedNear } from '../../src/mcp/sdk/stored-handlers.js';
+import { hasHandlerWrapperNear } from '../../src/mcp/sdk/stored-handlers.js';
 import type { Migration } from '../../src/mcp/settings.js';
 
 const UNKNOWN_TOOL = 'For an unknown tool, the stored handler now throws where v1 returned an error result.';
@@ -42,7 +42,7 @@ function privateMembers(program: Program): Observation[] {
   return [...groupBy(live, ({ node, key }) => `${fileOf(node)} ${key}`).values()].map(([first]) => {
     const { node, key } = first!;
     if (isKeptInV2(program, first!))
-      return review(node, MESSAGES['private-member'](key, isWrappedNear(program, node) && key === '_requestHandlers'));
+      return review(node, MESSAGES['private-member'](key, hasHandlerWrapperNear(program, node) && key === '_requestHandlers'));
     return OF_HANDSHAKE.test(key)
       ? manual(node, MESSAGES['handshake-member'](node))
       : review(node, MESSAGES['bypassed-member'](node));

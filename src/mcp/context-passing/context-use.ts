@@ -5,7 +5,7 @@ import { ts } from '../../engine/syntax/compiler.js';
 import { contains, fileOf, isRepeatable, parametersOf, rootOf } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import type { Program } from '../program.js';
-import { isWrappedNear } from '../sdk/stored-handlers.js';
+import { hasHandlerWrapperNear } from '../sdk/stored-handlers.js';
 import { callPathsOf } from '../call-paths.js';
 import { canReadContext, contextOwnerOf, signatureOf, type Signature } from './signatures.js';
 import { isCalledInTests, isNamedInTests, mayBeMocked } from './tests.js';
@@ -61,7 +61,7 @@ export function passContextTo(program: Program, node: ts.Node, name: string): Co
   const reads = program
     .readsOf('handler', 'callback')
     .filter(({ receiver }) => program.withRole(receiver, 'registered').length > 0);
-  if (unseen || isWrappedNear(program, node) || reads.some((read) => !program.inTest(read.node)))
+  if (unseen || hasHandlerWrapperNear(program, node) || reads.some((read) => !program.inTest(read.node)))
     return { reason: 'indirect', at: unseen ?? node };
   const keepsCall =
     reads.length > 0 ||

@@ -23,7 +23,7 @@ import { isCalledInTests } from '../context-passing/tests.js';
 import { unusedAfter } from '../context-passing/unused-servers.js';
 import { requestHelper } from '../helper-imports.js';
 import type { Program } from '../program.js';
-import { isWrappedNear } from '../sdk/stored-handlers.js';
+import { hasHandlerWrapperNear } from '../sdk/stored-handlers.js';
 import { sitesByHandlerOf, callPathsOf } from '../call-paths.js';
 import type { Send, ServerSend } from './sends.js';
 
@@ -119,7 +119,7 @@ function useAroundCallback(program: Program, node: ts.Node, mayOutlast: boolean)
   if (!mayOutlast && callPathsOf(program)(receivingCall).unawaited.has(receivingCall)) return undefined;
   if (ts.isCallExpression(receivingCall)) return contextUseAt(program, receivingCall, 'notification');
   // `new Promise(…)` is no call to pass the context to, so only a handler's own is at hand.
-  const isAtHand = signature.calls.length === 0 && canReadContext(signature) && !isWrappedNear(program, node);
+  const isAtHand = signature.calls.length === 0 && canReadContext(signature) && !hasHandlerWrapperNear(program, node);
   return isAtHand && !isCalledInTests(program, signature.fn)
     ? { node: receivingCall as ts.CallExpression, signatures: [signature], keepsCall: false }
     : undefined;

@@ -94,7 +94,7 @@ export const methodWrappersOf = memoize((program: Program): MethodWrapper[] =>
 );
 
 /** Whether a handler of the project's own stands around the one for calls, and so sees each of their results. */
-export const isWrappedNear = (program: Program, node: ts.Node): boolean =>
+export const hasHandlerWrapperNear = (program: Program, node: ts.Node): boolean =>
   toolRunsOf(program).some((call) => !program.inTest(call) && program.inGroupOf(node, call)) ||
   methodWrappersOf(program).some(
     ({ target, replacements }) => replacements.length > 0 && program.inGroupOf(node, target),
