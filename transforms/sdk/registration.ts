@@ -1,7 +1,7 @@
 // `.tool()`, `.prompt()` and `.resource()` became `registerTool()` and the like, which take a configuration object.
 import { programOf } from '../../src/mcp/program.js';
 import { INPUT_KEY } from '../../src/mcp/sdk/handlers.js';
-import { partsOf, type Kind, type Part } from '../../src/mcp/sdk/overloads.js';
+import { overloadArgumentsOf, type Kind, type Part } from '../../src/mcp/sdk/overloads.js';
 import { registrationsOf } from '../../src/mcp/sdk/registrations.js';
 import { isV1 } from '../../src/mcp/sdk/routes.js';
 import type { Edit } from '../../src/engine/edits.js';
@@ -92,7 +92,7 @@ export const registration: Migration = {
     const rewritten = registrationsOf(program)
       .filter(({ isVariadic }) => isVariadic)
       .map(({ call, access, kind }) => {
-        const parts = partsOf(program.flow, kind, call);
+        const parts = overloadArgumentsOf(program.flow, kind, call);
         const isAlsoOwn = program.flow.functionsOf(access).some((fn) => !program.inTest(fn));
         if (!parts || isAlsoOwn)
           return hold(

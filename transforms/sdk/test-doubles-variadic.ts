@@ -5,7 +5,7 @@ import { isEmptyLiteral } from './facts/schema-sites.js';
 import { spiedNameOf, doublesOf, suitesOf, type Suite } from './facts/doubles.js';
 import { isUntyped } from './facts/test-value-uses.js';
 import type { Program } from '../../src/mcp/program.js';
-import { partsOf, type Kind, type Part } from '../../src/mcp/sdk/overloads.js';
+import { overloadArgumentsOf, type Kind, type Part } from '../../src/mcp/sdk/overloads.js';
 import { registrationsOf, soleDefinitionOf } from '../../src/mcp/sdk/registrations.js';
 import { unique } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
@@ -155,7 +155,7 @@ class ArgumentMapping {
 function ofOwnCall(program: Program, node: ts.Node, kind: Kind, doubles: readonly ts.Node[]): Edit[] | undefined {
   const { call, access } = methodCall(node)!;
   const isOfFake = doubles.some((double) => squeezed(double) === squeezed(access));
-  const parts = isOfFake ? partsOf(program.flow, kind, call) : undefined;
+  const parts = isOfFake ? overloadArgumentsOf(program.flow, kind, call) : undefined;
   const schema = parts?.get('schema');
   // No adapter would be put around a schema here.
   if (!parts || (schema && !isEmptyLiteral(schema))) return undefined;
@@ -220,7 +220,7 @@ function migrate(program: Program, suite: Suite, kind: Kind): Observation[] {
   const { doubles, sources } = suite;
   const seen = registrationsOf(program).filter((found) => found.kind === kind && suite.runs(found.call));
   const variadic = seen.filter(({ isVariadic }) => isVariadic);
-  const parts = variadic.map(({ call }) => partsOf(program.flow, kind, call));
+  const parts = variadic.map(({ call }) => overloadArgumentsOf(program.flow, kind, call));
   const registerDoubles = sources.flatMap((source) => doublesOf(program, source, NEW_NAME[kind]));
   if (parts.length === 0 || registerDoubles.some((node) => isForwardingMethod(node, kind))) return [];
   if (needsNoChange(doubles, registerDoubles) || treatsBothAlike(doubles, registerDoubles)) return [];

@@ -7,7 +7,7 @@ import { Cell, type Value } from '../../analysis/flow/cells.js';
 import type { Call, Flow } from '../../analysis/flow/flow.js';
 import { read } from '../../analysis/flow/members.js';
 import { isContextKey } from './context-keys.js';
-import { partsOf, type Kind } from './overloads.js';
+import { overloadArgumentsOf, type Kind } from './overloads.js';
 import { modelled } from './roles.js';
 
 /** A place where the user's code gives the SDK a function to call for each request. */
@@ -50,7 +50,7 @@ export function contextPositions(
     return found.length > 0 ? found : [1, 2];
   }
   if (kind === method) {
-    const parts = partsOf(flow, kind, call);
+    const parts = overloadArgumentsOf(flow, kind, call);
     return parts ? [parts.has('schema') ? 1 : 0] : [0, 1];
   }
   const configs = flow.valuesOf(second).map((config) => flow.lineageOf(flow.holding(config)));
