@@ -11,7 +11,7 @@ import { requestsOf } from './question-sites.js';
 import { Region } from './region.js';
 import { callPathsOf } from './call-paths.js';
 
-export const hearsOfRootChanges = (program: Program, near: ts.Node): boolean =>
+export const handlesRootsChanged = (program: Program, near: ts.Node): boolean =>
   hooksNear(program, near).some(({ name }) => name === ROOTS_CHANGED);
 
 const rewrittenAsksOf = (program: Program): ts.Node[] =>
@@ -28,7 +28,7 @@ export function keptRootsNear(program: Program, near: ts.Node): ts.Node[] {
   const asks = asksOf(program).filter((ask) => program.inGroupOf(near, ask));
   const areKept =
     asks.some((ask) => callPathsOf(program)(ask).inHook ?? rewrittenAsksOf(program).includes(ask)) ||
-    hearsOfRootChanges(program, near);
+    handlesRootsChanged(program, near);
   return areKept ? asks : [];
 }
 

@@ -11,7 +11,7 @@ import { hookRegistrationsOf } from '../../src/mcp/catalogue.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
 import { hooksNear } from '../../src/mcp/hooks.js';
 import type { Program } from '../../src/mcp/program.js';
-import { hearsOfRootChanges, keptRootsNear } from '../../src/mcp/roots.js';
+import { handlesRootsChanged, keptRootsNear } from '../../src/mcp/roots.js';
 import { methodHandlersOf } from '../../src/mcp/sdk/registrations.js';
 import type { ServerPlan } from '../../src/mcp/server-plan.js';
 import { addWrapper } from '../../src/mcp/serving-site.js';
@@ -81,7 +81,7 @@ export function runHooks(program: Program, plan: ServerPlan): Observation[] {
       ? wrapWith(program, plan, 'withKeptRoots', MESSAGES.roots('served'), loose !== undefined)
       : wrapWith(program, plan, runner, MESSAGES[isHttp ? 'per-request' : 'first-request']());
   const registration = hookRegistrationsOf(program).find((node) => program.inGroupOf(call, node));
-  const isFixed = asks.length > 0 && !isHttp && !hearsOfRootChanges(program, call);
+  const isFixed = asks.length > 0 && !isHttp && !handlesRootsChanged(program, call);
   const remarks = [
     loose && review(loose, MESSAGES['roots-not-awaited'](loose)),
     isFixed ? review(asks[0]!, MESSAGES['fixed-roots']()) : undefined,

@@ -16,7 +16,7 @@ import { hookFunctionsOf } from '../../../src/mcp/hooks.js';
 import { originsOf } from '../../../src/mcp/origins.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { requestsOf } from '../../../src/mcp/question-sites.js';
-import { hearsOfRootChanges, listsWithoutRootsOf } from '../../../src/mcp/roots.js';
+import { handlesRootsChanged, listsWithoutRootsOf } from '../../../src/mcp/roots.js';
 import { canAsk, sitesByHandlerOf, callPathsOf } from '../../../src/mcp/call-paths.js';
 
 export const isKeptRootsCall = (program: Program, ask: ts.Node): boolean =>
@@ -44,7 +44,7 @@ export const rootsByHandOf = (program: Program): ts.Node[] =>
   requestsOf(program)
     .filter(({ name, methods }) => name !== 'listRoots' && methods.includes('roots/list'))
     .map(({ node }) => node)
-    .filter((node) => hearsOfRootChanges(program, node));
+    .filter((node) => handlesRootsChanged(program, node));
 
 /** A `server.request` that sends just what `listRoots` does, and checks the answer with the SDK's own schema. */
 export function isListRootsByHand(program: Program, node: ts.Node): node is ts.CallExpression {
