@@ -404,7 +404,7 @@ class Trail {
  * The first place where a value does more than show up in logs or telemetry, or in the calls that pass `isHarmless`.
  * With `mayBeMissing`, so does a place that would throw if the value were `undefined`.
  */
-export function behaviourOf(
+export function firstNonTelemetryUseOf(
   program: Program,
   value: ts.Node,
   isHarmless?: (call: Invocation) => boolean,
@@ -415,7 +415,7 @@ export function behaviourOf(
   return trail.finish();
 }
 
-export const reachesOnlyTelemetry = (program: Program, value: ts.Node): boolean => !behaviourOf(program, value);
+export const reachesOnlyTelemetry = (program: Program, value: ts.Node): boolean => !firstNonTelemetryUseOf(program, value);
 
 /** Whether only logs and telemetry would show that a function was not called. */
 export function onlyFeedsTelemetry(program: Program, fn: ts.Node): boolean {

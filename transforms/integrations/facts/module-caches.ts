@@ -20,7 +20,7 @@ import { bindingOf, isGlobal, isUseOfBinding } from '../../../src/engine/syntax/
 import { isMadeForEffect } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { isTelemetryCall } from '../../../src/mcp/telemetry-calls.js';
-import { behaviourOf } from '../../../src/mcp/telemetry-flow.js';
+import { firstNonTelemetryUseOf } from '../../../src/mcp/telemetry-flow.js';
 import { handlersFor, type State } from '../../http/sessions/facts/session-state.js';
 import type { Agent } from './agents.js';
 
@@ -93,5 +93,5 @@ export const onlyDelaysRequests = (program: Program, { uses }: State): boolean =
   uses.every(
     (use) =>
       (isWritten(use) && ts.isExpressionStatement(outermost(use).parent.parent)) ||
-      !behaviourOf(program, use, (call) => isWait(call) || isTelemetryCall(program, call), false),
+      !firstNonTelemetryUseOf(program, use, (call) => isWait(call) || isTelemetryCall(program, call), false),
   );

@@ -23,7 +23,7 @@ import type { Program } from '../../../../src/mcp/program.js';
 import { SdkModel } from '../../../../src/mcp/sdk/model.js';
 import { hasRole, outerServerOf } from '../../../../src/mcp/sdk/roles.js';
 import { isTelemetryCall } from '../../../../src/mcp/telemetry-calls.js';
-import { behaviourOf, reachesOnlyTelemetry } from '../../../../src/mcp/telemetry-flow.js';
+import { firstNonTelemetryUseOf, reachesOnlyTelemetry } from '../../../../src/mcp/telemetry-flow.js';
 import { SESSION_HEADER, headerReadBy } from '../../facts/session-signs.js';
 
 export interface State {
@@ -134,7 +134,7 @@ function onlyLabels(program: Program, id: ts.Node, inHandlers: ReadonlySet<ts.No
     inHandlers.has(node) && !receiver.values.size && !isOnlyRecorded(program, node);
   return (
     reachesOnlyTelemetry(program, id) ||
-    (!behaviourOf(program, id, isLabel) && !program.readsOf('sessionId').some(isUntraced))
+    (!firstNonTelemetryUseOf(program, id, isLabel) && !program.readsOf('sessionId').some(isUntraced))
   );
 }
 
