@@ -55,7 +55,7 @@ const LISTS: readonly { method: string; kind: Kind; sender: string }[] = [
 const UPDATES = ['enable', 'disable', 'update', 'remove'];
 
 /** A call on a value that only a type accounts for may be on any server. */
-export function concerns(program: Program, { call, owners }: SdkCall, server: Value): boolean {
+export function mayBeOnServer(program: Program, { call, owners }: SdkCall, server: Value): boolean {
   const made = owners
     .flatMap((owner) => (hasRole(owner, 'registered') ? (owner.owner ?? []) : owner))
     .map(outerServerOf)
@@ -246,7 +246,7 @@ class Catalogue {
   listStability({ method, kind, sender }: (typeof LISTS)[number]): Stability | undefined {
     const { program, server } = this;
     const own = <Call extends SdkCall>(calls: Call[]): Call[] =>
-      calls.filter((call) => concerns(program, call, server));
+      calls.filter((call) => mayBeOnServer(program, call, server));
     const registrations = own(registrationsOf(program)).filter((found) => found.kind === kind);
     const handlers = own(methodHandlersOf(program)).filter((found) => found.method === method);
     if (registrations.length + handlers.length === 0) return undefined;
@@ -300,7 +300,7 @@ export const catalogueChangesOf = (program: Program): SdkCall[] => [
 export function lateChangesOf(program: Program, server: Value, serving: readonly ts.CallExpression[]): ts.Node[] {
   const catalogue = new Catalogue(program, server, serving);
   return catalogueChangesOf(program)
-    .filter((found) => concerns(program, found, server))
+    .filter((found) => mayBeOnServer(program, found, server))
     .map(({ call }) => call)
     .filter((call) => !hookRegistrationsOf(program).includes(call) && catalogue.runsLate([call]));
 }

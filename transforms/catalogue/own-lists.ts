@@ -14,7 +14,7 @@ import {
   valueUnder,
 } from '../../src/engine/syntax/nodes.js';
 import { functionsIn } from '../../src/mcp/call-graph.js';
-import { concerns } from '../../src/mcp/catalogue.js';
+import { mayBeOnServer } from '../../src/mcp/catalogue.js';
 import { canReadContext, signatureOf, type Signature } from '../../src/mcp/context-passing/signatures.js';
 import { handlerOf, serverHandlersOf } from '../../src/mcp/hooks.js';
 import { isLegacyOnly } from '../../src/mcp/legacy-only.js';
@@ -58,8 +58,8 @@ const isListedByTests = ({ graph }: Program, handler: ts.Node): boolean =>
 
 /** Undefined unless every tool of the entry's servers comes from a list that can be sorted where it is returned. */
 export function ownListsOf(program: Program, { servers }: Entry): ts.Expression[] | undefined {
-  const isOwn = (call: Parameters<typeof concerns>[1]): boolean =>
-    servers.some((server) => concerns(program, call, server));
+  const isOwn = (call: Parameters<typeof mayBeOnServer>[1]): boolean =>
+    servers.some((server) => mayBeOnServer(program, call, server));
   const handlers = serverHandlersOf(program, 'tools/list').filter(isOwn).map(handlerOf);
   if (handlers.length === 0 || registrationsOf(program).some((found) => found.kind === 'tool' && isOwn(found)))
     return undefined;

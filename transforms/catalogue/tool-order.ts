@@ -10,7 +10,7 @@ import { contains, literalText, ownerOf } from '../../src/engine/syntax/nodes.js
 import { replace } from '../../src/engine/syntax/rewrite.js';
 import { freeName, scopesOf } from '../../src/engine/syntax/scopes.js';
 import { fixed, review, type Observation } from '../../src/engine/transform.js';
-import { concerns } from '../../src/mcp/catalogue.js';
+import { mayBeOnServer } from '../../src/mcp/catalogue.js';
 import { ContextPassing } from '../../src/mcp/context-passing/context-passing.js';
 import { LocalNames } from '../../src/mcp/context-passing/local-names.js';
 import { requestHelper } from '../../src/mcp/helper-imports.js';
@@ -34,8 +34,8 @@ const MESSAGES = defineMessages({
 
 /** True of no tools, and of tools with fixed names that one block registers in order. */
 function isInOrder(program: Program, { servers }: Entry): boolean {
-  const isOwn = (call: Parameters<typeof concerns>[1]): boolean =>
-    servers.length === 0 || servers.some((server) => concerns(program, call, server));
+  const isOwn = (call: Parameters<typeof mayBeOnServer>[1]): boolean =>
+    servers.length === 0 || servers.some((server) => mayBeOnServer(program, call, server));
   if (methodHandlersOf(program).some((handler) => handler.method === 'tools/list' && isOwn(handler))) return false;
   if (program.callsOfMethod(['update'], 'registered').some(isOwn)) return false;
   const tools = registrationsOf(program).filter((found) => found.kind === 'tool' && isOwn(found));
@@ -59,7 +59,7 @@ function isInOrder(program: Program, { servers }: Entry): boolean {
 function hasMiddleware(program: Program, server: Value): boolean {
   return program
     .callsOfMethod(['use'], 'server')
-    .some((found) => literalText(found.call.arguments[0]) === 'tools/list' && concerns(program, found, server));
+    .some((found) => literalText(found.call.arguments[0]) === 'tools/list' && mayBeOnServer(program, found, server));
 }
 
 const isSortedAlready = (program: Program, entry: Entry): boolean =>
@@ -83,7 +83,7 @@ function sortThroughMiddleware(program: Program, plans: readonly ServerPlan[]): 
   // Only the handler of `McpServer` itself is known to make a new array for each request.
   const mayShareList = (server: Value): boolean =>
     !hasRole(server, 'mcp-server') ||
-    methodHandlersOf(program).some((handler) => handler.method === 'tools/list' && concerns(program, handler, server));
+    methodHandlersOf(program).some((handler) => handler.method === 'tools/list' && mayBeOnServer(program, handler, server));
   return [
     ...wrapped,
     ...[...constructions].map(([server, construction]) =>

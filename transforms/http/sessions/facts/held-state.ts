@@ -20,7 +20,7 @@ import {
 } from '../../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { calleesOf, deepReachOf, eagerNodesOf } from '../../../../src/mcp/call-graph.js';
-import { catalogueChangesOf, concerns } from '../../../../src/mcp/catalogue.js';
+import { catalogueChangesOf, mayBeOnServer } from '../../../../src/mcp/catalogue.js';
 import { isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import type { Region } from '../../../../src/mcp/region.js';
@@ -296,7 +296,7 @@ class HeldState {
       .filter(
         (found) =>
           inHandlers.has(found.call) &&
-          this.servers.some((server) => this.isPerSession(server) && concerns(program, found, server)) &&
+          this.servers.some((server) => this.isPerSession(server) && mayBeOnServer(program, found, server)) &&
           !isRedoneBySetUp(program, found, this.servers, this.setUp, (node, fn) => this.outlasts(node, fn)),
       )
       .map(({ call }) => ({ node: call, form: 'catalogue', uses: [call], needsRealSession: true }));
