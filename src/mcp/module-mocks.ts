@@ -51,7 +51,7 @@ const setUpFilesOf = memoize(({ graph }: Program): ts.SourceFile[] =>
 );
 
 /** The test, then its helpers, then the set-up files of its package. */
-export function supportOf(program: Program, test: ts.SourceFile): ts.SourceFile[] {
+export function withSupportFiles(program: Program, test: ts.SourceFile): ts.SourceFile[] {
   const { graph, project } = program;
   return [
     ...[...graph.reach(test.fileName)].flatMap((file) => (graph.isTest(file) ? (project.sources.get(file) ?? []) : [])),

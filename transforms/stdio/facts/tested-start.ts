@@ -14,7 +14,7 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { nodesOf } from '../../../src/engine/syntax/parse.js';
 import { bindingOf, scopesOf } from '../../../src/engine/syntax/scopes.js';
-import { filesRunBy, hasTestCases, mocksIn, supportOf, type ModuleMock } from '../../../src/mcp/module-mocks.js';
+import { filesRunBy, hasTestCases, mocksIn, withSupportFiles, type ModuleMock } from '../../../src/mcp/module-mocks.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { SERVER, SERVER_STDIO, isSdk } from '../../../src/mcp/sdk/routes.js';
 import type { Entry } from '../../../src/mcp/serving.js';
@@ -111,7 +111,7 @@ export function testedStartsOf(program: Program, entry: Entry): TestedStart[] {
     .filter((source) => graph.isTest(source.fileName) && graph.reach(source.fileName).has(fileOf(entry.call)))
     .filter(hasTestCases)
     .flatMap((test): TestedStart[] => {
-      const support = supportOf(program, test);
+      const support = withSupportFiles(program, test);
       const mocks = support.flatMap(mocksIn);
       const stdioMock = mocks.find(({ module }) => module === SERVER_STDIO);
       const serverMock = mocks.find(({ module, call }) => module === SERVER && /\b(Mcp)?Server\b/.test(call.getText()));
