@@ -27,7 +27,7 @@ export function changesProcess(program: Program, node: ts.Node, setUp: Region, o
 }
 
 /** Where a hook that learns who the client is, or what its roots are, puts something away for the whole process. */
-export function clientKeptForAll(program: Program, near: ts.Node, setUp: Region): ts.Node | undefined {
+export function processWideClientWriteNear(program: Program, near: ts.Node, setUp: Region): ts.Node | undefined {
   const reads = new Set(clientReadsOf(program).map(({ node }) => node));
   for (const { name, functions } of hooksNear(program, near)) {
     const code = new Set([...reachOfHooks(program, functions)].flatMap(eagerNodesOf));

@@ -2,7 +2,7 @@
 import { manual, review, type Observation } from '../../src/engine/transform.js';
 import { isServedByEarlierHelpers } from '../../src/mcp/helper-earlier.js';
 import { hooksNear } from '../../src/mcp/hooks.js';
-import { clientKeptForAll } from '../../src/mcp/process-state.js';
+import { processWideClientWriteNear } from '../../src/mcp/process-state.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
 import type { Migration } from '../../src/mcp/settings.js';
@@ -15,7 +15,7 @@ function migrate(program: Program, plan: ServerPlan): Observation[] {
   const { entry } = plan;
   const setUp = setUpWithHooksAt(program, entry);
   // `http-host` has ruled this out for a host that it migrated.
-  const shared = clientKeptForAll(program, entry.call, setUp);
+  const shared = processWideClientWriteNear(program, entry.call, setUp);
   if (shared) return [manual(shared, MESSAGES['kept-for-all'](shared))];
   const runs = hookRunsNear(program, entry.call, setUp);
   if (!runs) return [];

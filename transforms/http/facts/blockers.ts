@@ -21,7 +21,7 @@ import { hookFunctionsOf } from '../../../src/mcp/hooks.js';
 import { loadsTwoCopies } from '../../../src/mcp/lifting.js';
 import { isOnlyLogged } from '../../../src/mcp/logging.js';
 import { serverSendsOf } from '../../../src/mcp/notifications/sends.js';
-import { clientKeptForAll } from '../../../src/mcp/process-state.js';
+import { processWideClientWriteNear } from '../../../src/mcp/process-state.js';
 import type { Program } from '../../../src/mcp/program.js';
 import type { Settings } from '../../../src/mcp/settings.js';
 import { oldProtocolNeedsOf } from '../../lifecycle/facts/blockers.js';
@@ -143,7 +143,7 @@ function blockersAt(host: Host, endpoint: Endpoint): HostBlocker[] {
         )
       : undefined;
   const withHooks = setUpWithHooks(host, endpoint);
-  const keptForAll = withHooks && clientKeptForAll(program, made, withHooks);
+  const keptForAll = withHooks && processWideClientWriteNear(program, made, withHooks);
   const repeated = withHooks ?? (hasSessions ? setUp : undefined);
   const leak = repeated && leakOf(host, endpoint, repeated);
   const hookRuns = withHooks && !keptForAll && !leak ? hookRunsNear(program, made, withHooks) : undefined;
