@@ -10,7 +10,7 @@ import { callersOf, mentionsOf } from '../call-graph.js';
 import { programOf, type Program } from '../program.js';
 import { relevantFilesOf } from '../relevant-files.js';
 import { agentsHandlersOf, entriesOf, hostedServersOf, isHttpTransport, isStdioTransport } from '../serving.js';
-import { routesOf, switchesOf, type Switches, type TransportName } from './switches.js';
+import { httpPathsOf, switchesOf, type Switches, type TransportName } from './switches.js';
 
 export type { TransportName };
 
@@ -89,7 +89,7 @@ export function entryPointsIn(project: Project): EntryPoints {
     const handling = program
       .callsOfMethod(['handleRequest'], 'transport')
       .flatMap(({ call }) => (loaded.has(fileOf(call)) ? leadsTo(program, call) : []));
-    const routes = routesOf(program, [...stepsTo('http'), ...handling, ...stepsTo('sse')], sources);
+    const routes = httpPathsOf(program, [...stepsTo('http'), ...handling, ...stepsTo('sse')], sources);
     return { file, sites: own, switches: switchesOf(program, sources, stepsTo), routes };
   });
   const code = graph.sources.map(({ fileName }) => fileName).filter((file) => !graph.isTest(file));

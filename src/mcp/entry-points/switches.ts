@@ -186,7 +186,7 @@ function pathsAround(program: Program, node: ts.Node): string[] {
 }
 
 /** Any other route might act on a request that is meant for MCP. `steps` are the calls that lead to a transport. */
-export function routesOf(program: Program, steps: readonly ts.Node[], sources: readonly ts.SourceFile[]): string[] {
+export function httpPathsOf(program: Program, steps: readonly ts.Node[], sources: readonly ts.SourceFile[]): string[] {
   const named = sources
     .flatMap((source) => descendants(source).filter(ts.isStringLiteralLike))
     .map(({ text }) => text)
