@@ -16,7 +16,7 @@ export interface Provider {
 }
 
 /** Every `OAuthClientProvider` has `saveCodeVerifier` and `redirectToAuthorization`, and nothing else does. */
-export const providersOf = (program: Program): Provider[] =>
+export const oauthProvidersOf = (program: Program): Provider[] =>
   unique(fieldsNamed(program, 'redirectToAuthorization').map(({ holder }) => holder))
     .filter((node) => ts.isClassLike(node) || ts.isObjectLiteralExpression(node))
     .map((node): Provider => {
@@ -92,7 +92,7 @@ export interface HandWrittenClient {
 
 /** Only an MCP client reads `authorization_servers`. That tells it from a server's sign-in to some other API. */
 export function handWrittenClientOf(program: Program): HandWrittenClient {
-  const discoveries = providersOf(program).length > 0 ? [] : program.readsOf('authorization_servers');
+  const discoveries = oauthProvidersOf(program).length > 0 ? [] : program.readsOf('authorization_servers');
   const isNear = (node: ts.Node): boolean =>
     !program.inTest(node) &&
     discoveries.some((read) => !program.inTest(read.node) && program.inGroupOf(read.node, node));

@@ -4,7 +4,7 @@ import { lacks } from '../../src/analysis/fields.js';
 import {
   dropsIssuer,
   handWrittenClientOf,
-  providersOf,
+  oauthProvidersOf,
   redemptionsWithoutIssOf,
   unboundMachineProvidersOf,
   type Provider,
@@ -50,7 +50,7 @@ export const oauthClient: Migration = {
     return [
       ...redemptionsWithoutIssOf(program).map((call) => manual(call, MESSAGES['iss-unchecked'](call))),
       ...uncheckedRedemptions.map((site) => manual(site, MESSAGES['iss-unread']())),
-      ...providersOf(program).flatMap((provider) => inProvider(program, provider)),
+      ...oauthProvidersOf(program).flatMap((provider) => inProvider(program, provider)),
       ...unboundMachineProvidersOf(program).map((call) => manual(call, MESSAGES['no-expected-issuer']())),
       ...program
         .callsOfFunction('registerClient')

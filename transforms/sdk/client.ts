@@ -1,6 +1,6 @@
 // Client code in the same package: a gateway, or the tests.
 import { loadsOf } from '../../src/analysis/loads.js';
-import { providersOf } from '../../src/mcp/oauth-clients.js';
+import { oauthProvidersOf } from '../../src/mcp/oauth-clients.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { isV1, v1ModuleOf } from '../../src/mcp/sdk/routes.js';
 import { unique } from '../../src/engine/collections.js';
@@ -67,7 +67,7 @@ function behaviour(program: Program): Observation[] {
     .filter(({ module, node }) => isV1(module) && !program.inTest(node));
   const oauth = loads.filter(({ module }) => v1ModuleOf(module!).startsWith('client/auth'));
   // A provider in plain JavaScript needs no import.
-  const providers = providersOf(program).filter(
+  const providers = oauthProvidersOf(program).filter(
     ({ node }) => !oauth.some((load) => program.inGroupOf(load.node, node)),
   );
   const oauthErrors = loads.filter(
