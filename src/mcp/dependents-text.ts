@@ -41,7 +41,7 @@ export const listOf = (names: Set<string> | 'all', style: Style): string =>
         .map((name) => quoted(style, name))
         .join(', ')}]`;
 
-export function literalOf(dependents: Dependents, style: Style): string {
+export function dependentsLiteralOf(dependents: Dependents, style: Style): string {
   const members = [...dependents].map(([method, names]) => `${quoted(style, method)}: ${listOf(names, style)}`);
   return `{ ${sorted(members).join(', ')} }`;
 }

@@ -2,7 +2,7 @@
 import { literalText, squeezed } from '../engine/syntax/nodes.js';
 import { replace, wrapInCall } from '../engine/syntax/rewrite.js';
 import { quoted, styleAt } from '../engine/syntax/style.js';
-import { literalOf } from './dependents-text.js';
+import { dependentsLiteralOf } from './dependents-text.js';
 import type { Dependents } from './dependents.js';
 import { requestHelper } from './helper-imports.js';
 import type { Program } from './program.js';
@@ -20,7 +20,7 @@ const wordsOf = (code: string): string => code.replace(/[\s'",]/g, '');
  */
 export function refuse(program: Program, plan: ServerPlan, refused: Dependents, reason: string): Addition | undefined {
   const { call } = plan.entry;
-  const list = literalOf(refused, styleAt(call));
+  const list = dependentsLiteralOf(refused, styleAt(call));
   const earlier = helperCallsFor(program, plan.entry, 'refuseNewClients').find(
     (wrapper) => literalText(wrapper.arguments[2]) === reason,
   );

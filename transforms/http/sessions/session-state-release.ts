@@ -4,7 +4,7 @@ import { keyOf, literalText } from '../../../src/engine/syntax/nodes.js';
 import { replace } from '../../../src/engine/syntax/rewrite.js';
 import { styleAt } from '../../../src/engine/syntax/style.js';
 import type { Fix } from '../../../src/engine/transform.js';
-import { literalOf } from '../../../src/mcp/dependents-text.js';
+import { dependentsLiteralOf } from '../../../src/mcp/dependents-text.js';
 import type { Dependents } from '../../../src/mcp/dependents.js';
 import { removeWrapper } from '../../../src/mcp/wrapper-removal.js';
 import type { Host } from '../facts/endpoints.js';
@@ -55,7 +55,7 @@ export function releasesOf(host: Host): Release[] {
     }
     if (released.size === 0) return [];
     const fix =
-      kept.size > 0 ? [replace(call.arguments[1]!, literalOf(kept, styleAt(call)))] : removeWrapper(program, call);
+      kept.size > 0 ? [replace(call.arguments[1]!, dependentsLiteralOf(kept, styleAt(call)))] : removeWrapper(program, call);
     return [{ call, released, fix }];
   });
 }

@@ -9,7 +9,7 @@ import { styleAt } from '../../../src/engine/syntax/style.js';
 import { fixed, manual, review, type Observation } from '../../../src/engine/transform.js';
 import { headersArgumentAt } from '../../../src/mcp/credentials.js';
 import { commentFor } from '../../../src/mcp/decisions.js';
-import { listOf, literalOf, namesOf, someNamesOf, someOf } from '../../../src/mcp/dependents-text.js';
+import { listOf, dependentsLiteralOf, namesOf, someNamesOf, someOf } from '../../../src/mcp/dependents-text.js';
 import type { Dependents } from '../../../src/mcp/dependents.js';
 import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../../src/mcp/program.js';
@@ -107,7 +107,7 @@ function layersFor(
     ...(handled
       ? [{ name: 'withSessionHandles', list: listOf(handled, style) + headersArgumentAt(program, near) }]
       : []),
-    ...(refused.size > 0 ? [{ name: 'requireSession', list: literalOf(refused, style) }] : []),
+    ...(refused.size > 0 ? [{ name: 'requireSession', list: dependentsLiteralOf(refused, style) }] : []),
   ].map(({ name, list }) => ({ list: `, ${list}`, helper: requestHelper(program.project, near, name) }));
 }
 
