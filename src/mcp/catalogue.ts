@@ -33,7 +33,7 @@ import {
 import { clientReadsOf, handlerOf, hookFunctionsOf, messageHooksOf } from './hooks.js';
 import { ListState, accumulates, isInstanceField, runnerOf } from './list-state.js';
 import { isInput, originsOf, type Origins } from './origins.js';
-import { asksOutside } from './outside-calls.js';
+import { mayReadExternalState } from './outside-calls.js';
 import type { Program, SdkCall } from './program.js';
 import { requestsOf } from './question-sites.js';
 import type { Kind } from './sdk/overloads.js';
@@ -170,7 +170,7 @@ class Catalogue {
     const asksAgain = (node: ts.Node): boolean =>
       isInvocation(node) &&
       (perRequest.has(ownerOf(node)) || ts.isGetAccessor(ownerOf(node)) || this.builders.has(runnerOf(node))) &&
-      asksOutside(program, node);
+      mayReadExternalState(program, node);
     return (
       state.nodes.some(asksAgain) ||
       [...clientReadsOf(program), ...requestsOf(program)].some(({ node }) => nodes.has(node)) ||

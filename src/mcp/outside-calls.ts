@@ -41,7 +41,7 @@ export function givesSameAnswer(callee: Value, call: Invocation): boolean {
   return kind === 'opaque' && DATA_PACKAGES.has(name) && METHODS_OF_DATA.has(methodCall(call)?.name ?? '');
 }
 
-export function asksOutside({ flow }: Program, call: Invocation): boolean {
+export function mayReadExternalState({ flow }: Program, call: Invocation): boolean {
   const callees = flow.valuesOf(call.expression);
   // Only a type says that there is a function here: the users of a library supply it.
   if (callees.some(({ kind }) => kind === 'function') && flow.functionsOf(call.expression).length === 0) return true;
