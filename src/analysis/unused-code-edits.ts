@@ -12,7 +12,7 @@ export function removeUnusedCode(
   near: readonly ts.Node[] = [],
 ): Edit[] {
   const removed = [...unusedCode.removed].filter((node) => !unusedCode.isGone(node.parent));
-  const idle = [...unusedCode.idleParameters].filter(
+  const idle = [...unusedCode.unusedParameters].filter(
     (parameter) => !unusedCode.isGone(parameter) && !parameter.name.getText().startsWith('_'),
   );
   const sources = unique([...removed, ...near].map((node) => node.getSourceFile()));

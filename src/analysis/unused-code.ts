@@ -20,22 +20,22 @@ export class UnusedCode {
   readonly removed = new Set<ts.Node>();
   readonly files = new Set<ts.SourceFile>();
   /** Parameters that nothing uses now, and that have to keep their place. */
-  readonly idleParameters = new Set<ts.ParameterDeclaration>();
+  readonly unusedParameters = new Set<ts.ParameterDeclaration>();
   /** Imports from the project's own files that nothing uses now. */
-  readonly idleImports = new Set<ts.Node>();
+  readonly unusedImports = new Set<ts.Node>();
   /** Those, and the code that the caller takes out itself. */
   readonly gone = new Set<ts.Node>();
   private readonly spared = new Set<ts.Node>();
-  private readonly irremovable: ts.Node[] = [];
+  private readonly mustStay: ts.Node[] = [];
 
   constructor(
     private readonly program: Analysed,
-    private readonly isIdle: (code: ts.Node) => boolean,
+    private readonly hasNoEffect: (code: ts.Node) => boolean,
   ) {}
 
   /** Declarations that nothing uses now, and that cannot be taken out. */
-  get stuck(): ts.Node[] {
-    return this.irremovable.filter((declaration) => !this.isGone(declaration));
+  get unremovable(): ts.Node[] {
+    return this.mustStay.filter((declaration) => !this.isGone(declaration));
   }
 
   /** `spared` is a part of the node that the caller puts elsewhere. */
@@ -91,9 +91,9 @@ export class UnusedCode {
       ts.isStatement(outer) ? 'quit' : ts.isVariableDeclaration(outer),
     );
     if (imported) {
-      if (/^['"]\./.test(imported.moduleSpecifier.getText())) this.idleImports.add(declaration);
+      if (/^['"]\./.test(imported.moduleSpecifier.getText())) this.unusedImports.add(declaration);
     } else if (/=\s*require\(\s*['"]\.[^)]*\)$/.test(required?.getText() ?? '')) {
-      this.idleImports.add(declaration);
+      this.unusedImports.add(declaration);
     } else if (ts.isParameter(declaration)) {
       if (!declaration.modifiers) this.removeParameter(declaration);
     } else if (ts.isVariableDeclaration(declaration) || ts.isBindingElement(declaration))
@@ -110,14 +110,14 @@ export class UnusedCode {
     if (
       ts.isArrayBindingPattern(parent) ||
       hasRest ||
-      (declaration.initializer && !this.isIdle(declaration.initializer) && !isLoad(declaration))
+      (declaration.initializer && !this.hasNoEffect(declaration.initializer) && !isLoad(declaration))
     )
-      this.irremovable.push(declaration);
+      this.mustStay.push(declaration);
     else if (!isLast) this.remove(declaration);
     else if (ts.isVariableStatement(parent.parent)) this.remove(parent.parent);
     else if (ts.isVariableDeclaration(parent.parent) || ts.isBindingElement(parent.parent))
       this.removeVariable(parent.parent);
-    else this.irremovable.push(declaration);
+    else this.mustStay.push(declaration);
   }
 
   private removeParameter(parameter: ts.ParameterDeclaration): void {
@@ -139,8 +139,8 @@ export class UnusedCode {
       !call.arguments?.some(ts.isSpreadElement) &&
       !/^(call|apply)$/.test(keyOf(call.expression) ?? '');
     const isHandedOut = flow.handedOut.has(fn) || (isInlineFunction(fn) && !ts.isVariableDeclaration(fn.parent));
-    if (isHandedOut || !isOnlyCalled || calls.length === 0 || !calls.every(isPlainCall) || !given.every(this.isIdle))
-      this.idleParameters.add(parameter);
+    if (isHandedOut || !isOnlyCalled || calls.length === 0 || !calls.every(isPlainCall) || !given.every(this.hasNoEffect))
+      this.unusedParameters.add(parameter);
     else for (const node of [parameter, ...given]) this.remove(node);
   }
 
@@ -160,8 +160,8 @@ export class UnusedCode {
     ];
     if (!member || !this.isUnused(member, uses)) return;
     if (ts.isParameter(member)) this.removeParameter(member);
-    else if (ts.isPropertyDeclaration(member) && member.initializer && !this.isIdle(member.initializer))
-      this.irremovable.push(member);
+    else if (ts.isPropertyDeclaration(member) && member.initializer && !this.hasNoEffect(member.initializer))
+      this.mustStay.push(member);
     else this.remove(member);
   }
 }

@@ -66,7 +66,7 @@ function withoutSse(host: Host, { made, requests }: Endpoint): Observation {
   }
   unusedCode.sweep();
   const isLastOfChain = branches.length > 1 && gates.some((gate) => !(gate?.statement as ts.IfStatement).elseStatement);
-  return gates.every(Boolean) && unusedCode.stuck.length === 0 && !isLastOfChain
+  return gates.every(Boolean) && unusedCode.unremovable.length === 0 && !isLastOfChain
     ? fixed(made, MESSAGES['sse-removed'](), removeUnusedCode(unusedCode, branches, [made]))
     : manual(made, MESSAGES['sse-left']());
 }

@@ -10,7 +10,7 @@ export function withoutOldPath(host: Host): { edits: Edit[]; isWhole: boolean } 
   const dead = new DeadCode(host, () => true);
   const { unusedCode } = dead;
   const isFolded = eraTestsOf(host.program).every((test) => !host.has(test) || unusedCode.isGone(test));
-  if (!isFolded || unusedCode.stuck.length > 0) return undefined;
+  if (!isFolded || unusedCode.unremovable.length > 0) return undefined;
   const hasSessions = host.endpoints.some(({ isMigrated, hasSessions }) => isMigrated && hasSessions);
   return {
     edits: [...pruningEdits(dead), ...(hasSessions ? methodEdits(host, dead) : [])],

@@ -116,7 +116,7 @@ export function copyOfSetUp(
     [
       ...removeAll([...unusedCode.removed].filter((node) => contains(body, node) && !unusedCode.isGone(node.parent))),
       // A call whose result only the stream used may still be a check.
-      ...unusedCode.stuck.filter((node) => contains(body, node)).flatMap(withoutVariable),
+      ...unusedCode.unremovable.filter((node) => contains(body, node)).flatMap(withoutVariable),
       replace(connecting, served.join(`\n${indentOf(connecting)}`)),
     ],
   );

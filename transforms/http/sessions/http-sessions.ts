@@ -117,7 +117,7 @@ function remarksOn(host: Host, dead: DeadCode): Observation[] {
       .filter((count) => !unusedCode.isGone(count))
       .map((count) => review(count, MESSAGES['reads-store'](count, 'count'))),
     ...readers.slice(0, 1).map((reader) => review(reader, MESSAGES['reads-store'](reader, isEmpty ? 'empty' : 'sse'))),
-    ...[...unusedCode.idleImports]
+    ...[...unusedCode.unusedImports]
       .filter((idle) => !unusedCode.isGone(idle))
       .map((idle) => review(idle, MESSAGES.unused(idle))),
   ];

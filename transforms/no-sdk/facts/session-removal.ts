@@ -73,7 +73,7 @@ export class SessionRemoval {
     return (
       server.foreign[0] ??
       sessionCodeOf(server).gates.find((gate) => hasWayForHandshake(server, gate))?.test ??
-      this.unusedCode.stuck[0]
+      this.unusedCode.unremovable[0]
     );
   }
 
