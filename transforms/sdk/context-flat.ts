@@ -76,14 +76,14 @@ export function keptFlat(project: Project, program: Program, applies: (node: ts.
     );
   const isWrapped = (node: ts.Node): boolean =>
     ts.isTypeReferenceNode(node.parent) && program.sdkNameOf(node.parent.typeName) === 'FlatCallback';
-  const { troubles, flatRegion } = contextLimitsOf(program);
-  const firstTroubles = [...groupBy(troubles, ({ node }) => program.graph.groupOf(fileOf(node))).values()].map(
+  const { unsupported, flatRegion } = contextLimitsOf(program);
+  const firstOfEachGroup = [...groupBy(unsupported, ({ node }) => program.graph.groupOf(fileOf(node))).values()].map(
     ([first]) => first!,
   );
   const reviews =
     flatRegion.size > 0
-      ? troubles.map(({ node, why }) => review(node, MESSAGES['flat-use'](why)))
-      : firstTroubles.map(({ node, why }) => review(node, MESSAGES['kept-flat'](why)));
+      ? unsupported.map(({ node, why }) => review(node, MESSAGES['flat-use'](why)))
+      : firstOfEachGroup.map(({ node, why }) => review(node, MESSAGES['kept-flat'](why)));
   return [
     ...handlers.map((handler) => {
       const fix = ts.isExpression(handler) && !isInOptions(handler) && wrapHandler(project, program, handler);

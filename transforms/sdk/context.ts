@@ -20,7 +20,7 @@ import { headerReadsOf } from '../../src/mcp/sdk/context-headers.js';
 import { CONTEXT_KEYS } from '../../src/mcp/sdk/context-keys.js';
 import { contextLimitsOf } from '../../src/mcp/sdk/context-limits.js';
 import { copiedContextOf, literalOf } from '../../src/mcp/sdk/context-reads.js';
-import { typeOfFakeParameter, untypedParametersOf } from '../../src/mcp/sdk/context-troubles.js';
+import { typeOfFakeParameter, untypedParametersOf } from '../../src/mcp/sdk/context-unsupported.js';
 import { V1 } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { addEmptyRequest, annotate, getHeader, regroup, regroupAccess } from './context-edits.js';

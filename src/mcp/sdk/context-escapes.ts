@@ -26,7 +26,7 @@ import { hasRole } from './roles.js';
 import { isSdk, isV1 } from './routes.js';
 
 /** A use of the context that cannot be rewritten member by member. */
-export interface Trouble {
+export interface UnsupportedUse {
   node: ts.Node;
   /** Completes "The handler context …". */
   why: string;
@@ -37,7 +37,7 @@ export interface Trouble {
 export interface Escapes {
   /** Expressions that hand a context to code which expects it as on v1. */
   boundaries: ts.Node[];
-  troubles: Trouble[];
+  unsupported: UnsupportedUse[];
 }
 
 /** What a call does with its arguments. `outside` is another package, and `inspects` looks at their members and keeps nothing. */
@@ -207,7 +207,7 @@ class EscapeAnalysis {
     return parametersOf(fn).some((parameter) => this.holds(parameter));
   }
 
-  private troubleAt({ node, destination, isShallow }: Exit): Trouble[] {
+  private unsupportedAt({ node, destination, isShallow }: Exit): UnsupportedUse[] {
     const { flow } = this.program;
     const why = 'goes to code that cannot be followed';
     if (this.holds(node)) return destination === 'lost' ? [{ node, why }] : [];
@@ -220,7 +220,7 @@ class EscapeAnalysis {
   }
 
   /** A package that gets a flattened context may hand it to any function that it can reach. */
-  private returnPaths(): Trouble[] {
+  private returnPaths(): UnsupportedUse[] {
     const { flow, nodes } = this.program;
     const isForeign = ({ kind, module }: Value): boolean => kind === 'opaque' && module !== GLOBAL;
     const overriding = nodes
@@ -235,9 +235,9 @@ class EscapeAnalysis {
       .map((node) => ({ node, why: 'goes to another package, which may hand it back to this function' }));
   }
 
-  private unfollowedHandlers(): Trouble[] {
+  private unfollowedHandlers(): UnsupportedUse[] {
     const { program } = this;
-    return program.model.handlerSites.flatMap(({ handler, positions, module, owner }): Trouble[] => {
+    return program.model.handlerSites.flatMap(({ handler, positions, module, owner }): UnsupportedUse[] => {
       if (!isV1(module) || positions.length === 0 || program.inTest(handler) || !owner || hasRole(owner, 'registered'))
         return [];
       const values = program.flow.valuesOf(handler);
@@ -251,7 +251,7 @@ class EscapeAnalysis {
   }
 
   /** An untraced read of a member that nothing else has means that a context was lost on the way. */
-  private untracedReads(): Trouble[] {
+  private untracedReads(): UnsupportedUse[] {
     const { program } = this;
     const { flow } = program;
     // A decorator or a proxy gets the arguments of a function by no call that the analysis sees.
@@ -277,8 +277,8 @@ class EscapeAnalysis {
     const crossings = this.exits.filter(({ node, destination }) => destination !== 'lost' && this.holds(node));
     return {
       boundaries: crossings.map(({ node }) => node),
-      troubles: [
-        ...this.exits.flatMap((exit) => this.troubleAt(exit)),
+      unsupported: [
+        ...this.exits.flatMap((exit) => this.unsupportedAt(exit)),
         ...(crossings.some(({ destination }) => destination === 'outside') ? this.returnPaths() : []),
         ...this.unfollowedHandlers(),
         ...this.untracedReads(),

@@ -5,11 +5,11 @@ import { fileOf, keyOf } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import type { Value } from '../../analysis/flow/cells.js';
 import type { Program } from '../program.js';
-import { escapesOf, type Trouble } from './context-escapes.js';
+import { escapesOf, type UnsupportedUse } from './context-escapes.js';
 import { CONTEXT_KEYS, hasMoved } from './context-keys.js';
 import { ContextReads, contextReadsOf, copiedContextOf } from './context-reads.js';
 import { flatRegionOf } from './context-regions.js';
-import { troublesWithSyntax, troublesWithUses } from './context-troubles.js';
+import { unsupportedSyntaxOf, unsupportedUsesOf } from './context-unsupported.js';
 import { TASK_WRAPPERS } from './handlers.js';
 import { hasRole } from './roles.js';
 import { isV1 } from './routes.js';
@@ -29,7 +29,7 @@ interface Rewrite {
   copies: ts.ObjectLiteralExpression[];
   /** Expressions that hand a context to code which expects it as on v1. */
   boundaries: ts.Node[];
-  troubles: Trouble[];
+  unsupported: UnsupportedUse[];
 }
 
 export interface ContextLimits extends Rewrite {
@@ -58,18 +58,18 @@ function rewriteOf(program: Program, uses: ContextReads, isContext: (value: Valu
     )
     .map((node) => ({ node, why: 'is copied with a member replaced', holders: [flow.cell(node)] }));
   const escapes = escapesOf(program, isContext);
-  const troubles = [
-    ...troublesWithUses(program, uses),
-    ...troublesWithSyntax(program, holds),
+  const unsupported = [
+    ...unsupportedUsesOf(program, uses),
+    ...unsupportedSyntaxOf(program, holds),
     ...mixedCopies,
-    ...escapes.troubles,
+    ...escapes.unsupported,
   ];
   return {
     uses,
     holds,
     copies,
     boundaries: escapes.boundaries.filter(isOnV1),
-    troubles: troubles.filter(({ node }) => isOnV1(node)),
+    unsupported: unsupported.filter(({ node }) => isOnV1(node)),
   };
 }
 
@@ -98,7 +98,7 @@ function needsOnlySignal(program: Program, given: readonly ts.Node[], followed: 
   return (
     listed.includes('signal') &&
     [...listed.filter((key) => hasMoved(key) || key === 'sessionId'), ...read].every((key) => key === 'signal') &&
-    escapes.boundaries.length + escapes.troubles.length + troublesWithSyntax(program, isBehind).length === 0 &&
+    escapes.boundaries.length + escapes.unsupported.length + unsupportedSyntaxOf(program, isBehind).length === 0 &&
     given.every((node) => !mayBeMissing(program, node) && flow.valuesOf(node).every(isV1Context))
   );
 }
@@ -119,7 +119,7 @@ function bestRewriteOf(program: Program): Rewrite & Pick<ContextLimits, 'signalA
   const given = [...program.model.structuralArguments].filter((node) => holdsV1Context(program, node));
   const followed = given.length > 0 ? followedRewriteOf(program) : undefined;
   const onlySignal = followed && needsOnlySignal(program, given, followed);
-  if (followed?.troubles.length === 0 && !onlySignal) return { ...followed, signalArguments: [] };
+  if (followed?.unsupported.length === 0 && !onlySignal) return { ...followed, signalArguments: [] };
   const rewrite = rewriteOf(program, contextReadsOf(program), isV1Context);
   return { ...rewrite, boundaries: [...given, ...rewrite.boundaries], signalArguments: onlySignal ? given : [] };
 }
@@ -127,14 +127,14 @@ function bestRewriteOf(program: Program): Rewrite & Pick<ContextLimits, 'signalA
 export const contextLimitsOf = memoize((program: Program): ContextLimits => {
   const { graph } = program;
   const rewrite = bestRewriteOf(program);
-  const { uses, troubles, boundaries, copies } = rewrite;
+  const { uses, unsupported, boundaries, copies } = rewrite;
   const region =
-    troubles.length === 0
+    unsupported.length === 0
       ? new Set<ts.Node>()
-      : flatRegionOf(program, uses, isV1Context, troubles, [...boundaries, ...copies]);
+      : flatRegionOf(program, uses, isV1Context, unsupported, [...boundaries, ...copies]);
   if (region) return { ...rewrite, flatFiles: new Set(), flatRegion: region };
   const involved = new Set([...uses.reads, ...uses.ownTypes].map(({ node }) => fileOf(node!)));
-  const seeds = new Set(troubles.map(({ node }) => fileOf(node)));
+  const seeds = new Set(unsupported.map(({ node }) => fileOf(node)));
   const flatFiles = closure(seeds, (file) => (seeds.has(file) || involved.has(file) ? graph.groupOf(file) : []));
   return { ...rewrite, flatFiles, flatRegion: new Set() };
 });

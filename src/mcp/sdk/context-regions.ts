@@ -5,7 +5,7 @@ import { parametersOf } from '../../engine/syntax/nodes.js';
 import type { Cell, Value } from '../../analysis/flow/cells.js';
 import { functionsIn } from '../call-graph.js';
 import type { Program } from '../program.js';
-import type { Trouble } from './context-escapes.js';
+import type { UnsupportedUse } from './context-escapes.js';
 import type { ContextReads } from './context-reads.js';
 import { hasRole } from './roles.js';
 
@@ -42,17 +42,17 @@ export function flatRegionOf(
   program: Program,
   uses: ContextReads,
   isContext: (value: Value) => boolean,
-  troubles: readonly Trouble[],
+  unsupported: readonly UnsupportedUse[],
   others: readonly ts.Node[],
 ): Set<ts.Node> | undefined {
   const { flow } = program;
   const holds = memoize((cell: Cell) => flow.lineageOf(cell).some(isContext));
-  if (!troubles.every(({ holders }) => holders?.some(holds))) return undefined;
+  if (!unsupported.every(({ holders }) => holders?.some(holds))) return undefined;
   // A copy has the layout of what was spread into it.
   const feedersOf = (cell: Cell): Cell[] =>
     [...cell.sources, ...flow.valuesOf(cell).map(({ bases }) => bases)].filter(holds);
   const upstreamOf = memoize(({ holders }: Use): Cell[] => [...closure(holders.filter(holds), feedersOf)]);
-  const seeds = troubles.map(({ node, holders }): Use => ({ node, holders: holders! }));
+  const seeds = unsupported.map(({ node, holders }): Use => ({ node, holders: holders! }));
   const usesOfCell = new Map<Cell, Use[]>();
   for (const use of [
     ...usesOfHandlers(program),

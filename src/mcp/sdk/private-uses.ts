@@ -138,7 +138,7 @@ function asksForTask(node: ts.Node, key: string | undefined): boolean {
   );
 }
 
-function troubleWithKey(program: Program, value: Value, node: ts.Node, key: string | undefined): string | undefined {
+function problemWithKey(program: Program, value: Value, node: ts.Node, key: string | undefined): string | undefined {
   const isChanged = isAccess(node) && isWritten(node);
   if (isStoredHandler(value))
     return key === 'bind'
@@ -185,7 +185,7 @@ function isFollowed({ flow }: Program, call: ts.CallExpression | ts.NewExpressio
   );
 }
 
-function troubleWithCall(program: Program, { call, handlers, readsRequestState }: StoredCall): string | undefined {
+function problemWithCall(program: Program, { call, handlers, readsRequestState }: StoredCall): string | undefined {
   const [, context] = call.arguments;
   const methods = handlers.map((handler) => methodOfStored(program, handler));
   if (program.inTest(call)) {
@@ -197,10 +197,10 @@ function troubleWithCall(program: Program, { call, handlers, readsRequestState }
   }
   if (methods.some((method) => method === undefined || CHANGED_REQUESTS.test(method)))
     return 'may call a handler that SDK v2 does not have, or that new clients never use. Wrap your own handlers instead';
-  return troubleWithContext(program, call, context);
+  return problemWithContext(program, call, context);
 }
 
-function troubleWithContext(program: Program, call: ts.Node, context: ts.Expression | undefined): string | undefined {
+function problemWithContext(program: Program, call: ts.Node, context: ts.Expression | undefined): string | undefined {
   const { flatFiles, boundaries } = contextLimitsOf(program);
   const isOwnContext =
     context &&
@@ -220,22 +220,22 @@ export const differencesOf = memoize((program: Program): Difference[] => {
   const about = (
     node: ts.Node,
     holder: Cell | ts.Node,
-    troubleWith: (value: Value) => string | undefined,
+    problemWith: (value: Value) => string | undefined,
   ): Difference[] =>
     flow.valuesOfKind('modelled', holder).flatMap((value) => {
       const member = originOf(value);
-      const why = member && troubleWith(value);
+      const why = member && problemWith(value);
       return why ? [{ node, member, why }] : [];
     });
   const lost =
     "passes the SDK's private data to code that `mcp-migrate` cannot follow, and that data is different in SDK v2. Keep your own list of what `registerTool` returns instead";
   return [
     ...flow.reads.flatMap(({ node, key, receiver }) =>
-      about(node, receiver, (value) => troubleWithKey(program, value, node, key)),
+      about(node, receiver, (value) => problemWithKey(program, value, node, key)),
     ),
     ...program.nodes.flatMap((node) => {
       if (ts.isElementAccessExpression(node) && keyOf(node) === undefined)
-        return about(node, node.expression, (value) => troubleWithKey(program, value, node, undefined));
+        return about(node, node.expression, (value) => problemWithKey(program, value, node, undefined));
       const isTakenWhole = ts.isSpreadAssignment(node) || ts.isSpreadElement(node) || ts.isForOfStatement(node);
       return isTakenWhole ? about(node.expression, node.expression, () => lost) : [];
     }),
@@ -249,11 +249,11 @@ export const differencesOf = memoize((program: Program): Difference[] => {
         ),
       ),
     ...toolRunsOf(program).flatMap((call) => {
-      const why = troubleWithContext(program, call, call.arguments[2]);
+      const why = problemWithContext(program, call, call.arguments[2]);
       return why ? [{ node: call, member: 'executeToolHandler', why }] : [];
     }),
     ...storedCallsOf(program).flatMap((stored) => {
-      const why = troubleWithCall(program, stored);
+      const why = problemWithCall(program, stored);
       return why ? [{ node: stored.call, member: '_requestHandlers', why }] : [];
     }),
   ];

@@ -15,7 +15,7 @@ import {
 } from '../../engine/syntax/nodes.js';
 import { bindingOf } from '../../engine/syntax/scopes.js';
 import type { Program } from '../program.js';
-import type { Trouble } from './context-escapes.js';
+import type { UnsupportedUse } from './context-escapes.js';
 import { headerReadsOf } from './context-headers.js';
 import { CONTEXT_KEYS, hasMoved, isContextKey } from './context-keys.js';
 import { copiedContextOf, literalOf, type ContextReads } from './context-reads.js';
@@ -23,7 +23,7 @@ import { pickedKeysOf } from './context-types.js';
 
 const SHARED = 'shares this place with other values, or with a type that lists its members';
 
-function troubleWithRead(uses: ContextReads, { node, key, receiver }: Read): string | undefined {
+function problemWithRead(uses: ContextReads, { node, key, receiver }: Read): string | undefined {
   if (!uses.isCertain(receiver, key)) return SHARED;
   if (isAccess(node)) return isWritten(node) ? 'is written to' : undefined;
   if (ts.isQualifiedName(node))
@@ -58,7 +58,7 @@ export function headersOfFake(member: ts.ObjectLiteralElementLike): ts.ObjectLit
   return headers && ts.isObjectLiteralExpression(headers) && headers.properties.every(isPlain) ? headers : undefined;
 }
 
-function troubleWithFake(program: Program, uses: ContextReads, fake: Value): string | undefined {
+function problemWithFake(program: Program, uses: ContextReads, fake: Value): string | undefined {
   const literal = literalOf(fake)!;
   const { properties } = literal;
   const isHidden = (member: ts.ObjectLiteralElementLike): boolean =>
@@ -115,14 +115,14 @@ const isRegrouped = (member: ts.ObjectLiteralElementLike): boolean =>
   descendants(valueOfMember(member)).some((part) => isAccess(part) && keyOf(part) === keyOf(member));
 
 /** `holds` tells whether an expression or a type stands for a context that is to be rewritten. */
-export function troublesWithSyntax(program: Program, holds: (node: ts.Node) => boolean): Trouble[] {
+export function unsupportedSyntaxOf(program: Program, holds: (node: ts.Node) => boolean): UnsupportedUse[] {
   return program.nodes.flatMap((node) => {
     const [subject, why] = layoutUseAt(program, node) ?? [];
     return subject && holds(subject) ? [{ node, why: why!, holders: [program.flow.cell(subject)] }] : [];
   });
 }
 
-export function troublesWithUses(program: Program, uses: ContextReads): Trouble[] {
+export function unsupportedUsesOf(program: Program, uses: ContextReads): UnsupportedUse[] {
   const { flow } = program;
   const isShared = (node: ts.Node & { type: ts.Node }): boolean =>
     flow
@@ -135,11 +135,11 @@ export function troublesWithUses(program: Program, uses: ContextReads): Trouble[
       flow.valuesOf(bases).some((base) => uses.includes(base)),
     );
   return [
-    ...uses.reads.map((read) => ({ node: read.node, why: troubleWithRead(uses, read), holders: [read.receiver] })),
-    ...uses.fakes.map((fake) => ({ node: fake.node!, why: troubleWithFake(program, uses, fake) })),
+    ...uses.reads.map((read) => ({ node: read.node, why: problemWithRead(uses, read), holders: [read.receiver] })),
+    ...uses.fakes.map((fake) => ({ node: fake.node!, why: problemWithFake(program, uses, fake) })),
     ...uses.declarations.filter(isShared).map((node) => ({ node, why: SHARED, holders: [flow.cell(node)] })),
     ...(uses.ownTypes.length > 0 ? program.nodes : [])
       .filter(isExtended)
       .map((node) => ({ node, why: 'has a type derived from it' })),
-  ].filter((found): found is Trouble => found.why !== undefined);
+  ].filter((found): found is UnsupportedUse => found.why !== undefined);
 }
