@@ -8,7 +8,7 @@ import { addOption, appendMembers, insertAt, replace, wrap, wrapInCall } from '.
 import { freeName } from '../engine/syntax/scopes.js';
 import { indentOf, styleAt, type Style } from '../engine/syntax/style.js';
 import type { Fix, Observation } from '../engine/transform.js';
-import { wrapInitializer } from './frameworks-initializer.js';
+import { wrapInitializer } from './mcp-handler-initializer.js';
 import type { Program } from './program.js';
 import { MCP_HANDLER } from './sdk/frameworks.js';
 import type { Factory, NewServing, ServerPlan, Wrapper } from './server-plan.js';
