@@ -1,7 +1,7 @@
 // The helpers that go in the one file that uses them, and how a later run knows them there.
 import { groupBy, memoize } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
-import { keyOf } from '../engine/syntax/nodes.js';
+import { contains, keyOf } from '../engine/syntax/nodes.js';
 import { isPasted } from '../engine/syntax/parse.js';
 import { commentDigestOf, commentTextsAbove } from './helper-digests.js';
 import { helpersFor, isHelper, namesOfHelpers } from './helper-library.js';
@@ -64,3 +64,7 @@ export const inlinedHelpersOf = memoize(
       }),
     ),
 );
+
+/** Whether a node is in a helper that was copied into the user's file, and so is not the user's code. */
+export const isInHelper = (node: ts.Node): boolean =>
+  [...inlinedHelpersOf(node.getSourceFile()).values()].some(({ parent }) => contains(parent, node));

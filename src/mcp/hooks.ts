@@ -3,8 +3,8 @@ import { GLOBAL, type Value } from '../analysis/flow/cells.js';
 import type { Read } from '../analysis/flow/flow.js';
 import { memoize } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
-import { bodyOf, contains, invocationOf, isAssignment, isWritten, keyOf, outermost } from '../engine/syntax/nodes.js';
-import { inlinedHelpersOf } from './helper-inlined.js';
+import { bodyOf, invocationOf, isAssignment, isWritten, keyOf, outermost } from '../engine/syntax/nodes.js';
+import { isInHelper } from './helper-inlined.js';
 import type { Program } from './program.js';
 import { methodHandlersOf, type MethodHandler } from './sdk/registrations.js';
 import { isServer } from './sdk/roles.js';
@@ -86,9 +86,7 @@ export const getterReadsOf = memoize((program: Program): Read[] =>
   program
     .readsOf('getClientCapabilities', 'getClientVersion')
     .filter((read) => !program.inTest(read.node) && readsFromServer(program, read))
-    .filter(
-      ({ node }) => ![...inlinedHelpersOf(node.getSourceFile()).values()].some(({ parent }) => contains(parent, node)),
-    ),
+    .filter(({ node }) => !isInHelper(node)),
 );
 
 /** The same, and the helpers that have taken their place or that of a `listRoots` whose answer is kept. */

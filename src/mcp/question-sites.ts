@@ -5,7 +5,6 @@ import { memoize, unique } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import {
   accessOn,
-  contains,
   invocationOf,
   isAccess,
   isWritten,
@@ -15,7 +14,7 @@ import {
   unwrap,
   valueUnder,
 } from '../engine/syntax/nodes.js';
-import { inlinedHelpersOf } from './helper-inlined.js';
+import { isInHelper } from './helper-inlined.js';
 import { followsSessionOpening, isLegacyOnly } from './legacy-only.js';
 import type { Program } from './program.js';
 import { hasRole } from './sdk/roles.js';
@@ -92,14 +91,11 @@ function memberNameOf(program: Program, node: ts.Node, names: readonly string[])
   return program.flow.functionsOf(node).length > 0 || program.sdkNameOf(node) !== undefined ? undefined : key;
 }
 
-/** `answerToForm` asks an old client itself, and may have been copied into the file that uses it. */
-export const isInHelper = (node: ts.Node): boolean =>
-  [...inlinedHelpersOf(node.getSourceFile()).values()].some(({ parent }) => contains(parent, node));
-
 function clientCallsOf(program: Program, names: readonly string[]): ClientCall[] {
   const named = (node: ts.Node, callee: ts.Node): ClientCall[] => {
     const name = memberNameOf(program, callee, names);
     if (name === 'ping' && followsSessionOpening(program, node)) return [];
+    // `answerToForm` asks an old client itself, and may have been copied into the file that uses it.
     return name && !program.inTest(node) && !isInHelper(node) && !isLegacyOnly(program, node) ? [{ node, name }] : [];
   };
   const calls = program.invocations.flatMap((call) => {

@@ -37,7 +37,7 @@ interface WithMatcher {
 const MISSING_BASE = [5083, 6053];
 
 /** With no version declared, it is taken to be the newest. */
-export const usesTypeScript6 = ({ project }: CompilerFiles, file: string): boolean =>
+const usesTypeScript6 = ({ project }: CompilerFiles, file: string): boolean =>
   semver.intersects(versionOrRangeOf(project, project.packageOf(file), 'typescript') ?? '*', '>=6');
 
 /** The compiler that we carry is TypeScript 6, which changed these. */

@@ -2,8 +2,8 @@
 import { constantTextOf, startsOf } from '../../analysis/sources.js';
 import { memoize, unique } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
-import { contains, invocationOf, isAccess, keyOf, methodCall, unwrap, valueUnder } from '../../engine/syntax/nodes.js';
-import { inlinedHelpersOf } from '../helper-inlined.js';
+import { invocationOf, isAccess, keyOf, methodCall, unwrap, valueUnder } from '../../engine/syntax/nodes.js';
+import { isInHelper } from '../helper-inlined.js';
 import type { Program } from '../program.js';
 
 export const LOG = 'notifications/message';
@@ -42,7 +42,7 @@ export const isChange = ({ methods }: Send): boolean => methods.some((method) =>
 
 const isOwnCode = (program: Program, node: ts.Node): boolean =>
   !program.inTest(node) &&
-  ![...inlinedHelpersOf(node.getSourceFile()).values()].some(({ parent }) => contains(parent, node));
+  !isInHelper(node);
 
 /** The notifications that are written out as objects. */
 const writtenOutOf = memoize((program: Program): Map<ts.Node, string> => {

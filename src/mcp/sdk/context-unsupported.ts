@@ -50,7 +50,7 @@ export function typeOfFakeParameter({ name, parent, dotDotDotToken }: ts.Paramet
 }
 
 /** The headers of `requestInfo: { headers: { … } }`, if a `Request` would give them back as they are. */
-export function headersOfFake(member: ts.ObjectLiteralElementLike): ts.ObjectLiteralExpression | undefined {
+function headersOfFake(member: ts.ObjectLiteralElementLike): ts.ObjectLiteralExpression | undefined {
   const info = valueOfMember(member);
   const headers = ts.isObjectLiteralExpression(info) && info.properties.length === 1 && valueUnder(info, 'headers');
   const isPlain = (header: ts.ObjectLiteralElementLike): boolean =>

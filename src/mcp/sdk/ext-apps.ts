@@ -5,7 +5,7 @@ import { EXT_APPS } from './frameworks.js';
 export const APPS_SERVER = `${EXT_APPS}/server`;
 
 /** Each takes the server, and then the arguments of this method. */
-export const METHOD_OF_APP_FUNCTION: ReadonlyMap<string, string> = new Map([
+const METHOD_OF_APP_FUNCTION: ReadonlyMap<string, string> = new Map([
   ['registerAppTool', 'registerTool'],
   ['registerAppResource', 'registerResource'],
 ]);

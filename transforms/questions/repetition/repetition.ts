@@ -36,7 +36,7 @@ import { LOG, sendsOf } from '../../../src/mcp/notifications/sends.js';
 import { originsOf } from '../../../src/mcp/origins.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { onlyComputes, variesByCall } from '../../../src/mcp/purity.js';
-import { isInHelper } from '../../../src/mcp/question-sites.js';
+import { isInHelper } from '../../../src/mcp/helper-inlined.js';
 import { hasRole, isZod } from '../../../src/mcp/sdk/roles.js';
 import { Computation, askingCallsOf, perRoundReadsOf } from './computation.js';
 import { hasHiddenEffect } from './hidden-effects.js';
