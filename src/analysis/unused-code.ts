@@ -139,7 +139,13 @@ export class UnusedCode {
       !call.arguments?.some(ts.isSpreadElement) &&
       !/^(call|apply)$/.test(keyOf(call.expression) ?? '');
     const isHandedOut = flow.handedOut.has(fn) || (isInlineFunction(fn) && !ts.isVariableDeclaration(fn.parent));
-    if (isHandedOut || !isOnlyCalled || calls.length === 0 || !calls.every(isPlainCall) || !given.every(this.hasNoEffect))
+    if (
+      isHandedOut ||
+      !isOnlyCalled ||
+      calls.length === 0 ||
+      !calls.every(isPlainCall) ||
+      !given.every(this.hasNoEffect)
+    )
       this.unusedParameters.add(parameter);
     else for (const node of [parameter, ...given]) this.remove(node);
   }

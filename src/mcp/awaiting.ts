@@ -42,7 +42,9 @@ export function isAwaitedOrReturned(promise: ts.Node, seen: Set<ts.Node> = new S
     const mentions = descendants(ownerOf(outer)).filter(
       (node) => node.kind === holder.kind && node !== holder && squeezed(node) === squeezed(holder),
     );
-    return [...mentions, ...(isAssignment(parent) ? [parent] : [])].some((mention) => isAwaitedOrReturned(mention, seen));
+    return [...mentions, ...(isAssignment(parent) ? [parent] : [])].some((mention) =>
+      isAwaitedOrReturned(mention, seen),
+    );
   }
   if (ts.isVoidExpression(parent) || ts.isStatement(parent) || ts.isSourceFile(parent) || ts.isFunctionLike(parent))
     return ts.isForOfStatement(parent);

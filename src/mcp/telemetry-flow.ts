@@ -415,7 +415,8 @@ export function firstNonTelemetryUseOf(
   return trail.finish();
 }
 
-export const reachesOnlyTelemetry = (program: Program, value: ts.Node): boolean => !firstNonTelemetryUseOf(program, value);
+export const reachesOnlyTelemetry = (program: Program, value: ts.Node): boolean =>
+  !firstNonTelemetryUseOf(program, value);
 
 /** Whether only logs and telemetry would show that a function was not called. */
 export function onlyFeedsTelemetry(program: Program, fn: ts.Node): boolean {

@@ -83,7 +83,9 @@ function sortThroughMiddleware(program: Program, plans: readonly ServerPlan[]): 
   // Only the handler of `McpServer` itself is known to make a new array for each request.
   const mayShareList = (server: Value): boolean =>
     !hasRole(server, 'mcp-server') ||
-    methodHandlersOf(program).some((handler) => handler.method === 'tools/list' && mayBeOnServer(program, handler, server));
+    methodHandlersOf(program).some(
+      (handler) => handler.method === 'tools/list' && mayBeOnServer(program, handler, server),
+    );
   return [
     ...wrapped,
     ...[...constructions].map(([server, construction]) =>

@@ -42,7 +42,10 @@ function privateMembers(program: Program): Observation[] {
   return [...groupBy(live, ({ node, key }) => `${fileOf(node)} ${key}`).values()].map(([first]) => {
     const { node, key } = first!;
     if (isKeptInV2(program, first!))
-      return review(node, MESSAGES['private-member'](key, hasHandlerWrapperNear(program, node) && key === '_requestHandlers'));
+      return review(
+        node,
+        MESSAGES['private-member'](key, hasHandlerWrapperNear(program, node) && key === '_requestHandlers'),
+      );
     return OF_HANDSHAKE.test(key)
       ? manual(node, MESSAGES['handshake-member'](node))
       : review(node, MESSAGES['bypassed-member'](node));

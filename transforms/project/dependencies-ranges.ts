@@ -43,9 +43,7 @@ const middlewareCallsOf = memoize((project: Project): ts.Node[] => {
 export function unstableApiOf(project: Project, home: Package): UnstableApi | undefined {
   if (middlewareCallsOf(project).some((call) => project.packageOf(fileOf(call)).installRoot === home.installRoot))
     return 'middleware';
-  return Object.keys(V2_VERSIONS).some((name) => usesInternalsOf(project, home, name))
-    ? 'private-members'
-    : undefined;
+  return Object.keys(V2_VERSIONS).some((name) => usesInternalsOf(project, home, name)) ? 'private-members' : undefined;
 }
 
 function staysOnOneMinor(project: Project, home: Package, name: string): boolean {

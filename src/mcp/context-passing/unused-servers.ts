@@ -27,7 +27,9 @@ function removeEmptyPatterns(unusedCode: UnusedCode, signatures: readonly Signat
       const isEmpty =
         ts.isObjectBindingPattern(parameter.name) &&
         parameter.name.elements.some((element) => unusedCode.unremovable.includes(element)) &&
-        parameter.name.elements.every((element) => unusedCode.unremovable.includes(element) || unusedCode.isGone(element));
+        parameter.name.elements.every(
+          (element) => unusedCode.unremovable.includes(element) || unusedCode.isGone(element),
+        );
       if (isEmpty && calls.length > 0 && given.every(isIdle))
         for (const node of [parameter, ...given]) unusedCode.remove(node);
     });
@@ -98,7 +100,9 @@ export function unusedAfter(
     !node.parent.getText().includes(`_${node.name.text}`);
   const isClean =
     !signatures.some(isPinned) &&
-    [...unusedCode.unremovable, ...unusedCode.unusedParameters].every((node) => unusedCode.isGone(node) || canBeMarked(node)) &&
+    [...unusedCode.unremovable, ...unusedCode.unusedParameters].every(
+      (node) => unusedCode.isGone(node) || canBeMarked(node),
+    ) &&
     !gone().some((code) => descendants(code).some(isOnlyAssigned));
   return isClean ? unusedCode : undefined;
 }

@@ -40,9 +40,7 @@ export type ServerSend = Send & { server: ts.Expression };
 export const isLog = ({ methods }: Send): boolean => methods.includes(LOG);
 export const isChange = ({ methods }: Send): boolean => methods.some((method) => CHANGE.test(method));
 
-const isOwnCode = (program: Program, node: ts.Node): boolean =>
-  !program.inTest(node) &&
-  !isInHelper(node);
+const isOwnCode = (program: Program, node: ts.Node): boolean => !program.inTest(node) && !isInHelper(node);
 
 /** The notifications that are written out as objects. */
 const writtenOutOf = memoize((program: Program): Map<ts.Node, string> => {

@@ -63,7 +63,11 @@ export const ignoredArgumentOf = (flow: Flow, call: ts.CallExpression): ts.Expre
   call.arguments[call.arguments.indexOf(handlerIn(flow, call)) + 1];
 
 /** The arguments between the name and the handler, by what they are. Undefined when the code does not tell. */
-export function overloadArgumentsOf(flow: Flow, kind: Kind, call: ts.CallExpression): Map<Part, ts.Expression> | undefined {
+export function overloadArgumentsOf(
+  flow: Flow,
+  kind: Kind,
+  call: ts.CallExpression,
+): Map<Part, ts.Expression> | undefined {
   if (call.arguments.length < 2 || call.arguments.some(ts.isSpreadElement)) return undefined;
   const middle = call.arguments.slice(kind === 'resource' ? 2 : 1, -1);
   const order: Part[] = {

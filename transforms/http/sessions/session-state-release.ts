@@ -55,7 +55,9 @@ export function releasesOf(host: Host): Release[] {
     }
     if (released.size === 0) return [];
     const fix =
-      kept.size > 0 ? [replace(call.arguments[1]!, dependentsLiteralOf(kept, styleAt(call)))] : removeWrapper(program, call);
+      kept.size > 0
+        ? [replace(call.arguments[1]!, dependentsLiteralOf(kept, styleAt(call)))]
+        : removeWrapper(program, call);
     return [{ call, released, fix }];
   });
 }

@@ -63,7 +63,8 @@ export function waitsFor(program: Program, step: ts.CallExpression): Wait[] | un
     // One check follows the list, and it is for questions that are written there.
     const isBesideHelper = requests.some(
       (other) =>
-        other.parent !== step.parent && [...callPathsOf(program)(other).steps].some((call) => call.parent === step.parent),
+        other.parent !== step.parent &&
+        [...callPathsOf(program)(other).steps].some((call) => call.parent === step.parent),
     );
     if (!elementFor(step) || isBesideHelper) return undefined;
   }

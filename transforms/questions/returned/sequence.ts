@@ -19,7 +19,10 @@ const questionsByStepOf = memoize((program: Program): Map<ts.Node, ts.Node[]> =>
     const test = returnedQuestionsOf(program).includes(question)
       ? ts.findAncestor(question, (outer) => (ts.isFunctionLike(outer) ? 'quit' : ts.isIfStatement(outer)))
       : undefined;
-    for (const step of [...callPathsOf(program)(question).steps, ...(test ? [(test as ts.IfStatement).expression] : [])])
+    for (const step of [
+      ...callPathsOf(program)(question).steps,
+      ...(test ? [(test as ts.IfStatement).expression] : []),
+    ])
       getOrCreate(found, step, () => []).push(question);
   }
   return found;

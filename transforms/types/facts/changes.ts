@@ -16,4 +16,5 @@ export const reachedByChanges = memoize((project: Project) => withImporters(proj
 
 /** Whether the run has raised the TypeScript of a file's package. No error there is then excused as an old one. */
 export const hasNewCompiler = (project: Project, file: string): boolean =>
-  specifierIn(project.packageOf(file), 'typescript') !== specifierIn(withCurrentManifests(project).packageOf(file), 'typescript');
+  specifierIn(project.packageOf(file), 'typescript') !==
+  specifierIn(withCurrentManifests(project).packageOf(file), 'typescript');

@@ -93,7 +93,9 @@ export class DeadCode {
   /** A use of sessions that would be left in code that runs, with nothing behind it. */
   get loose(): ts.Node | undefined {
     const tests = [...this.reachability.signs.handshakeTests].filter((test) => !isOnlyLogged(this.host.program, test));
-    return tests.find((test) => !this.unusedCode.isGone(test) && !this.isUnreached(test)) ?? this.unusedCode.unremovable[0];
+    return (
+      tests.find((test) => !this.unusedCode.isGone(test) && !this.isUnreached(test)) ?? this.unusedCode.unremovable[0]
+    );
   }
 
   /** Whether code is in a function that stays, and that nothing calls any more. */
