@@ -22,7 +22,7 @@ import type { Build } from './facts/build.js';
 import type { Holder } from './facts/holder.js';
 import { awaits } from './facts/movable.js';
 import type { Singleton } from './facts/singleton.js';
-import { handOver } from './hand-over.js';
+import { passFactory } from './pass-factory.js';
 import { dropReadonly, liftField } from './lift-field.js';
 import {
   called,
@@ -245,11 +245,11 @@ function prebuiltFirst(
 
 /** `receiver` is what `connect` was called on. */
 export function factoryFor(program: Program, build: Build, receiver: ts.Expression, nameFor: Namer): Rewrite {
-  const { route, prebuilt, keepsHolder, server, lastSteps } = build;
+  const { parameterPath, prebuilt, keepsHolder, server, lastSteps } = build;
   const constants = constantsFor(build, nameFor);
   const { factory, fix } = rebuildFor(program, build, nameFor, constants);
-  if (route && !route.replacesServer) {
-    const passed = handOver(program, route, factory);
+  if (parameterPath && !parameterPath.replacesServer) {
+    const passed = passFactory(program, parameterPath, factory);
     const steps = [
       `const ${receiver.getText()} = ${passed.factory.result}`,
       ...lastSteps.map(({ expression }) => expression.getText()),
@@ -264,7 +264,7 @@ export function factoryFor(program: Program, build: Build, receiver: ts.Expressi
     prebuilt === 0
       ? { factory, prelude: [] }
       : prebuiltFirst(factory, build, keepsHolder ? server : undefined, nameFor);
-  const passed = route && handOver(program, route, own.factory);
+  const passed = parameterPath && passFactory(program, parameterPath, own.factory);
   const declarations = [...constants].map(([text, name]) => `const ${name} = ${text}${styleAt(server).semicolon}`);
   return { ...own, prelude: [...declarations, ...own.prelude], ...passed, fix: [...fix, ...(passed?.fix ?? [])] };
 }

@@ -104,7 +104,7 @@ export function serveFactory(program: Program, connection: Connection, build: Bu
       options: transport.options,
     },
   };
-  const statement = statementOf(build.route?.replacesServer ? build.call : call);
+  const statement = statementOf(build.parameterPath?.replacesServer ? build.call : call);
   const lines = (stdio && site ? [] : prelude)
     .flatMap((text) => text.split('\n'))
     .map((line) => `${indentOf(statement)}${line}\n`);

@@ -86,7 +86,7 @@ function localFor(
 function supplyOf(context: Context, uses: Uses): Supply | undefined {
   const { serverReference } = uses;
   if (serverReference.kind === 'holder') return liftHolder(context, uses, serverReference.holder);
-  if (serverReference.kind === 'parameter') return retypeParameter(context, uses, serverReference.handover);
+  if (serverReference.kind === 'parameter') return retypeParameter(context, uses, serverReference.forwarded);
   if (serverReference.kind === 'option') return retypeOption(context, uses, serverReference.option);
   return serverReference.kind === 'kept' ? retypeField(context, uses, serverReference.holder) : undefined;
 }

@@ -18,11 +18,11 @@ import {
 import { hoistBlock, removeAll, tidied } from '../../../src/engine/syntax/removal.js';
 import { renameKey, replace, replaceRange } from '../../../src/engine/syntax/rewrite.js';
 import { styleAt } from '../../../src/engine/syntax/style.js';
-import type { Handover } from '../../stdio/facts/handover.js';
+import type { ForwardedParameter } from '../../stdio/facts/forwarded-parameters.js';
 import type { Holder } from '../../stdio/facts/holder.js';
 import { awaits } from '../../stdio/facts/movable.js';
 import { statementOf } from '../../stdio/facts/start-up.js';
-import { factoryTypeOf, giving } from '../../stdio/hand-over.js';
+import { factoryTypeOf, factoryReturning } from '../../stdio/pass-factory.js';
 import { freeMemberName } from '../../stdio/lift-field.js';
 import { called, startUpCheck } from '../../stdio/lift.js';
 import type { Uses } from './facts/shared-build.js';
@@ -64,7 +64,7 @@ function retype(declared: ts.ParameterDeclaration, name: string, isAsync: boolea
   ];
 }
 
-export function retypeParameter(context: Context, uses: Uses, { parameter, calls, signatures }: Handover): Supply {
+export function retypeParameter(context: Context, uses: Uses, { parameter, calls, signatures }: ForwardedParameter): Supply {
   const { program } = context;
   const { serverReference, steps, remaining, isAsync } = uses;
   const position = parametersOf(parameter.parent).indexOf(parameter);
@@ -86,14 +86,14 @@ export function retypeParameter(context: Context, uses: Uses, { parameter, calls
     context.build.uses.find(
       ({ serverReference: other }) =>
         other.kind === 'parameter' &&
-        [...other.handover.signatures, ...other.handover.calls.map(({ call }) => call)].some((found) => found === node),
+        [...other.forwarded.signatures, ...other.forwarded.calls.map(({ call }) => call)].some((found) => found === node),
     ) === uses;
   const fix = [
     ...retype(parameter, name, isIncomingAsync),
     ...signatures.filter(isFirstFor).flatMap((fn) => retype(parametersOf(fn)[position]!, name, isIncomingAsync)),
     ...calls
       .filter(({ call }) => program.inTest(call) && isFirstFor(call))
-      .map(({ argument }) => replace(argument, giving(argument))),
+      .map(({ argument }) => replace(argument, factoryReturning(argument))),
   ];
 
   const { indent, semicolon } = styleAt(parameter);
@@ -135,7 +135,7 @@ export function retypeOption(context: Context, { isAsync }: Uses, { element, mem
   const type = signature && factoryTypeOf(signature, isAsync);
   const renamed = members.flatMap((member) => {
     const given = valueOfMember(member) as ts.Expression;
-    if (context.program.inTest(member)) return replace(member, `${key}: ${giving(given)}`);
+    if (context.program.inTest(member)) return replace(member, `${key}: ${factoryReturning(given)}`);
     return ts.isPropertyAssignment(member) ? replace(member.name, key) : [];
   });
   return {

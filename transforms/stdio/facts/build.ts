@@ -33,8 +33,8 @@ export interface Build extends LaterUses, Omit<Steps, 'timeline'>, Omit<Trace, '
 }
 
 /** Whether a `close` is called on the very expression that is connected, where a handle beside the holder can be seen. */
-function closesHolder({ route, holder, server, call }: Trace, closing: Access): boolean {
-  if (route || !holder?.references.includes(baseOf(closing.expression)) || fileOf(closing) !== fileOf(call))
+function closesHolder({ parameterPath, holder, server, call }: Trace, closing: Access): boolean {
+  if (parameterPath || !holder?.references.includes(baseOf(closing.expression)) || fileOf(closing) !== fileOf(call))
     return false;
   return (
     squeezed(unwrap(closing.expression)) === squeezed(unwrap(server)) && contains(holder.owner ?? closing, closing)
@@ -93,7 +93,7 @@ export function buildOf(program: Program, connection: Connection, isShared: bool
   const trace = traceOf(program, connection, isShared);
   if (trace instanceof Blocker) return trace;
   const { steps, run, laterChange, ...traced } = trace;
-  const { holder, route, server, call } = traced;
+  const { holder, parameterPath, server, call } = traced;
   const later = laterUsesOf(program, connection, trace, (closing) => closesHolder(trace, closing));
   if (later instanceof Blocker) return later;
 
@@ -106,7 +106,7 @@ export function buildOf(program: Program, connection: Connection, isShared: bool
   );
   const leaked = holder ? leakedBy(steps, holder) : [];
   const isNeeded = isNeededAtStart(program, trace, [...readers, ...leaked]);
-  const isPassedOn = route?.replacesServer === false || (isShared && holder !== undefined);
+  const isPassedOn = parameterPath?.replacesServer === false || (isShared && holder !== undefined);
   // A test that fakes the SDK looks for the registrations as soon as it has run this code.
   const isEarly =
     laterChange !== undefined ||
@@ -123,7 +123,7 @@ export function buildOf(program: Program, connection: Connection, isShared: bool
   const liftBlocker = holder && liftBlockerOf(steps, holder, call, isAssigned, readers, leaked);
   const isLong = holder !== undefined && !holder.owner && /\n|.{45}/.test(holder.value.getText());
   const value = holder?.value ?? server;
-  const servesInSameBlock = !route && statementOf(value).parent === statementOf(call).parent;
+  const servesInSameBlock = !parameterPath && statementOf(value).parent === statementOf(call).parent;
   const checkedMembers =
     canBeOne && servesInSameBlock && !laterChange
       ? widenedIn([value]).filter((node) => !isEnvironmentRead(node) && canBeReadFirst(node, value))

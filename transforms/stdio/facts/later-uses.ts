@@ -178,7 +178,7 @@ export interface LaterUses {
 export function laterUsesOf(
   program: Program,
   connection: Connection,
-  { holder, route, run: build }: Trace,
+  { holder, parameterPath, run: build }: Trace,
   canUseHandle: (closing: Access) => boolean,
 ): LaterUses | Blocker {
   const { flow } = program;
@@ -206,7 +206,7 @@ export function laterUsesOf(
     ? []
     : build.overwritten.filter((target) => !isWritten(target));
   const copies = [
-    ...(route?.replacesServer === false ? route.handovers : []).map(({ parameter }) => flow.cell(parameter.name)),
+    ...(parameterPath?.replacesServer === false ? parameterPath.forwardedParameters : []).map(({ parameter }) => flow.cell(parameter.name)),
     ...usedAfter.flatMap((reference) => copiesOf(program, reference)!),
     ...collections.flatMap((target) =>
       flow.valuesOf(target).flatMap(({ kind, contents }) => (kind === 'list' ? [contents] : [])),

@@ -8,7 +8,7 @@ import type { Program } from '../../../src/mcp/program.js';
 import type { Connection } from '../../../src/mcp/serving.js';
 import { harmfulCloseHookOf } from './close-hooks.js';
 import { isFresh, mayHoldServer } from './fresh-value.js';
-import { routeTo, type Route } from './handover.js';
+import { parameterPathTo, type ParameterPath } from './forwarded-parameters.js';
 import { holderOf, type Holder } from './holder.js';
 import { memberUsesOf, setsUp } from './later-uses.js';
 import { LaterWrites } from './later-writes.js';
@@ -23,7 +23,7 @@ export interface Trace {
   /** The expression that is connected, or passed on to be, and the call that it is in. */
   server: ts.Expression;
   call: ts.CallExpression;
-  route: Route | undefined;
+  parameterPath: ParameterPath | undefined;
   /** Undefined when `server` builds it. */
   holder: Holder | undefined;
   steps: Steps;
@@ -86,14 +86,14 @@ export function traceOf(program: Program, connection: Connection, isShared: bool
     blockerAt('overridden', overrideIn(program, connection, uses));
   if (refusal) return refusal;
 
-  const route = isShared ? undefined : routeTo(program, receiver);
-  const { call, server } = route ?? { call: connect, server: receiver };
+  const parameterPath = isShared ? undefined : parameterPathTo(program, receiver);
+  const { call, server } = parameterPath ?? { call: connect, server: receiver };
   const isBuiltInPlace = isBuiltBy(program, server, servers);
   const holder = isBuiltInPlace ? undefined : holderOf(program, server);
   if (!isBuiltInPlace && !holder) return new Blocker('untraced', server);
   const steps = holder ? stepsIn(program, holder, timelineOf(program, holder, call), uses.filter(setsUp)) : NO_STEPS;
   const singleton = holder && singletonIn(program, holder.value);
-  const inCallees = route ? codeBefore(program, connect, call) : [];
+  const inCallees = parameterPath ? codeBefore(program, connect, call) : [];
   const lastSteps = inCallees
     .filter(isShortCall)
     .filter(
@@ -126,5 +126,5 @@ export function traceOf(program: Program, connection: Connection, isShared: bool
   const laterChange =
     writes.firstAtStartUp([...between, ...codeAfter(program, connect)]) ??
     writes.firstInBackground(backgroundCallbacksOf(program, connect));
-  return { server, call, route, holder, steps, lastSteps, singleton, run, laterChange };
+  return { server, call, parameterPath, holder, steps, lastSteps, singleton, run, laterChange };
 }

@@ -16,7 +16,7 @@ import { callersOf, eagerNodesOf, isAwaited, isMadeForEffect, mentionsOf } from 
 import { bindingsDeclaredBy } from '../../../../src/mcp/lifting.js';
 import { Program } from '../../../../src/mcp/program.js';
 import { hasRole } from '../../../../src/mcp/sdk/roles.js';
-import type { Handover } from '../../../stdio/facts/handover.js';
+import type { ForwardedParameter } from '../../../stdio/facts/forwarded-parameters.js';
 import { typeOf, type Holder } from '../../../stdio/facts/holder.js';
 import { leakedBy, liftBlockerOf } from '../../../stdio/facts/liftable.js';
 import { immovableIn, meansTheSameAt } from '../../../stdio/facts/movable.js';
@@ -161,7 +161,7 @@ export function groupsOf({ groups }: Steps, { source }: Holder): { own: ts.State
 
 function blockerOfParameter(
   { serverReference, steps, remaining, isAsync }: Uses,
-  { parameter }: Handover,
+  { parameter }: ForwardedParameter,
 ): Blocker | undefined {
   const body = bodyOf(parameter.parent)!;
   const all = steps.groups.flat();
@@ -209,7 +209,7 @@ export function rewriteBlockerOf(program: Program, uses: Uses, servers: readonly
     case 'holder':
       return blockerOfHolder(program, uses, serverReference.holder, servers);
     case 'parameter':
-      return blockerOfParameter(uses, serverReference.handover);
+      return blockerOfParameter(uses, serverReference.forwarded);
     case 'option':
       return blockerAt('copied', remaining[0]?.parent);
     case 'kept':

@@ -4,7 +4,7 @@ import { isWritten, keyOf } from '../../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { calleesOf } from '../../../../src/mcp/call-graph.js';
 import { Program } from '../../../../src/mcp/program.js';
-import { handoverAt } from '../../../stdio/facts/handover.js';
+import { forwardedParameterAt } from '../../../stdio/facts/forwarded-parameters.js';
 
 export interface Option {
   element: ts.BindingElement;
@@ -31,22 +31,22 @@ export function optionAt(program: Program, use: ts.Node): Option | undefined {
   const [element] = bindingOf(use)?.declarations ?? [];
   if (!element || !ts.isBindingElement(element) || element.initializer || element.dotDotDotToken) return undefined;
   const parameter = element.parent.parent;
-  const handover = ts.isParameter(parameter) ? handoverAt(program, parameter) : undefined;
-  if (!handover || handover.signatures.length > 0 || bindingOf(use)!.references.some(isWritten)) return undefined;
+  const forwarded = ts.isParameter(parameter) ? forwardedParameterAt(program, parameter) : undefined;
+  if (!forwarded || forwarded.signatures.length > 0 || bindingOf(use)!.references.some(isWritten)) return undefined;
 
   const key = keyOf(element);
-  const members = handover.calls.flatMap(({ call, argument }) => {
+  const members = forwarded.calls.flatMap(({ call, argument }) => {
     const isPlain = ts.isObjectLiteralExpression(argument) && calleesOf(program, [call]).length === 1;
     const last = isPlain
       ? argument.properties.findLast((member) => keyOf(member) === key || ts.isSpreadAssignment(member))
       : undefined;
     return last && (ts.isPropertyAssignment(last) || ts.isShorthandPropertyAssignment(last)) ? last : [];
   });
-  const { type } = handover.parameter;
+  const { type } = forwarded.parameter;
   const signature =
     type &&
     ownMembersOf(program, type)
       .filter(ts.isPropertySignature)
       .find((member) => keyOf(member) === key && !member.questionToken);
-  return members.length === handover.calls.length && (!type || signature) ? { element, members, signature } : undefined;
+  return members.length === forwarded.calls.length && (!type || signature) ? { element, members, signature } : undefined;
 }

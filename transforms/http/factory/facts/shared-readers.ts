@@ -13,7 +13,7 @@ import {
 import { bindingOf, isUseOfBinding } from '../../../../src/engine/syntax/scopes.js';
 import { callersOf } from '../../../../src/mcp/call-graph.js';
 import { Program } from '../../../../src/mcp/program.js';
-import { canChangeParameters } from '../../../stdio/facts/handover.js';
+import { canChangeParameters } from '../../../stdio/facts/forwarded-parameters.js';
 import type { Holder } from '../../../stdio/facts/holder.js';
 import { statementOf } from '../../../stdio/facts/start-up.js';
 import type { Steps } from '../../../stdio/facts/steps.js';

@@ -15,7 +15,7 @@ import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { calleesOf } from '../../../../src/mcp/call-graph.js';
 import { Program } from '../../../../src/mcp/program.js';
 import { serversIn } from '../../../../src/mcp/serving.js';
-import { handoverAt, parameterOf, type Handover } from '../../../stdio/facts/handover.js';
+import { forwardedParameterAt, parameterOf, type ForwardedParameter } from '../../../stdio/facts/forwarded-parameters.js';
 import { fieldOf, referencesToMember, type Holder } from '../../../stdio/facts/holder.js';
 import { setsUp } from '../../../stdio/facts/later-uses.js';
 import { isBuiltBy } from '../../../stdio/facts/trace.js';
@@ -35,7 +35,7 @@ import { sharedVariableAt } from './shared-variable.js';
 export type Place =
   /** A variable or a field. */
   | { kind: 'holder'; holder: Holder }
-  | { kind: 'parameter'; handover: Handover }
+  | { kind: 'parameter'; forwarded: ForwardedParameter }
   | { kind: 'option'; option: Option }
   /** A field that only keeps a parameter. */
   | { kind: 'kept'; holder: Holder }
@@ -97,12 +97,12 @@ export class Route {
     this.byNode.set(found.node, serverReference);
     for (const source of sources) this.follow(source, serverReference);
     this.serverReferences.push(serverReference);
-    if (found.kind === 'parameter') this.addOtherImplementations(found.handover);
+    if (found.kind === 'parameter') this.addOtherImplementations(found.forwarded);
     return serverReference;
   }
 
   /** The other methods that a call may run get the factory too. */
-  private addOtherImplementations({ parameter, calls }: Handover): void {
+  private addOtherImplementations({ parameter, calls }: ForwardedParameter): void {
     const position = parametersOf(parameter.parent).indexOf(parameter);
     for (const fn of calleesOf(
       this.program,
@@ -117,16 +117,16 @@ export class Route {
 
   private parameter(parameter: ts.ParameterDeclaration): Found | undefined {
     const { program } = this;
-    const handover = ts.isIdentifier(parameter.name) ? handoverAt(program, parameter) : undefined;
-    if (!handover) return undefined;
+    const forwarded = ts.isIdentifier(parameter.name) ? forwardedParameterAt(program, parameter) : undefined;
+    if (!forwarded) return undefined;
     const asField = parameter.modifiers
       ? referencesToMember(program, parameter.parent.parent, parameter.name.getText())
       : [];
     const references = [...bindingOf(parameter.name)!.references, ...asField];
-    const sources = handover.calls.filter(({ call }) => !program.inTest(call)).map(({ argument }) => argument);
+    const sources = forwarded.calls.filter(({ call }) => !program.inTest(call)).map(({ argument }) => argument);
     return references.some(isWritten)
       ? undefined
-      : { kind: 'parameter', handover, node: parameter, references, sources };
+      : { kind: 'parameter', forwarded, node: parameter, references, sources };
   }
 
   private placeAt(node: ts.Node): Found | undefined {

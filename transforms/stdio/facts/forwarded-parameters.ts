@@ -16,7 +16,7 @@ import { callersOf, mentionsOf } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { isPackageEntry } from './holder.js';
 
-export interface Handover {
+export interface ForwardedParameter {
   parameter: ts.ParameterDeclaration;
   /** The calls of its function, those of tests too, and what each passes. */
   calls: { call: Invocation; argument: ts.Expression }[];
@@ -24,9 +24,9 @@ export interface Handover {
   signatures: ts.SignatureDeclaration[];
 }
 
-export interface Route {
+export interface ParameterPath {
   /** From the `connect` outwards. */
-  handovers: Handover[];
+  forwardedParameters: ForwardedParameter[];
   /** The one call that passes a server which is no parameter. */
   call: ts.CallExpression;
   server: ts.Expression;
@@ -55,7 +55,7 @@ export function canChangeParameters(program: Program, fn: ts.Node): boolean {
   return isFreeToChange && !isPublic && isOnlyCalled && !usesArguments(fn) && callersOf(program, fn).length > 0;
 }
 
-export function handoverAt(program: Program, parameter: ts.ParameterDeclaration): Handover | undefined {
+export function forwardedParameterAt(program: Program, parameter: ts.ParameterDeclaration): ForwardedParameter | undefined {
   const { flow } = program;
   const { parent: fn, initializer, dotDotDotToken, questionToken } = parameter;
   const parameters = parametersOf(fn);
@@ -84,15 +84,15 @@ export function handoverAt(program: Program, parameter: ts.ParameterDeclaration)
 }
 
 /** Undefined when the server is no parameter, or its way cannot be changed. */
-export function routeTo(program: Program, receiver: ts.Expression): Route | undefined {
-  const handovers = new Map<ts.ParameterDeclaration, Handover>();
-  const origins: Handover['calls'] = [];
+export function parameterPathTo(program: Program, receiver: ts.Expression): ParameterPath | undefined {
+  const forwardedParameters = new Map<ts.ParameterDeclaration, ForwardedParameter>();
+  const origins: ForwardedParameter['calls'] = [];
   const pending = [parameterOf(receiver) ?? []].flat();
   for (const parameter of pending) {
-    const handover = handoverAt(program, parameter);
-    if (!handover || ts.isConstructorDeclaration(parameter.parent)) return undefined;
-    handovers.set(parameter, handover);
-    for (const passed of handover.calls.filter(({ call }) => !program.inTest(call))) {
+    const forwarded = forwardedParameterAt(program, parameter);
+    if (!forwarded || ts.isConstructorDeclaration(parameter.parent)) return undefined;
+    forwardedParameters.set(parameter, forwarded);
+    for (const passed of forwarded.calls.filter(({ call }) => !program.inTest(call))) {
       const outer = parameterOf(passed.argument);
       if (!outer) origins.push(passed);
       else if (!pending.includes(outer)) pending.push(outer);
@@ -100,7 +100,7 @@ export function routeTo(program: Program, receiver: ts.Expression): Route | unde
   }
   const [origin, ...others] = origins;
   if (!origin || others.length > 0) return undefined;
-  const all = [...handovers.values()];
+  const all = [...forwardedParameters.values()];
   const replacesServer = all.every(
     ({ parameter, calls, signatures }) =>
       bindingOf(parameter.name)!.references.length === 1 &&
@@ -123,6 +123,6 @@ export function routeTo(program: Program, receiver: ts.Expression): Route | unde
     );
   });
   return replacesServer || canAppend
-    ? { handovers: all, call: origin.call as ts.CallExpression, server: origin.argument, replacesServer }
+    ? { forwardedParameters: all, call: origin.call as ts.CallExpression, server: origin.argument, replacesServer }
     : undefined;
 }

@@ -8,50 +8,50 @@ import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import type { Program } from '../../src/mcp/program.js';
 import type { Factory } from '../../src/mcp/server-plan.js';
 import { factoryText } from '../../src/mcp/serving-site.js';
-import type { Handover, Route } from './facts/handover.js';
+import type { ForwardedParameter, ParameterPath } from './facts/forwarded-parameters.js';
 import { called } from './lift.js';
 
-const nameIn = (node: ts.Node): string => freeName(node.getSourceFile(), 'createServer', 'serverFactory');
+const factoryNameIn = (node: ts.Node): string => freeName(node.getSourceFile(), 'createServer', 'serverFactory');
 
 export const factoryTypeOf = ({ type }: { type?: ts.TypeNode | undefined }, isAsync: boolean): string | undefined =>
   type && `() => ${type.getText()}${isAsync ? ` | Promise<${type.getText()}>` : ''}`;
 
 /** A test passes a server that it made itself. */
-export const giving = (server: ts.Expression): string =>
+export const factoryReturning = (server: ts.Expression): string =>
   `() => ${isRepeatable(server) || /^[\w$]/.test(server.getText()) ? server.getText() : `(${server.getText()})`}`;
 
-function replacing({ parameter }: Handover, isInnermost: boolean, isAsync: boolean): Edit[] {
+function replaceParameter({ parameter }: ForwardedParameter, isInnermost: boolean, isAsync: boolean): Edit[] {
   const type = factoryTypeOf(parameter, isAsync);
   const [use] = bindingOf(parameter.name)!.references;
   return [
-    replace(parameter.name, nameIn(parameter)),
+    replace(parameter.name, factoryNameIn(parameter)),
     ...(type ? [replace(parameter.type!, type)] : []),
-    ...(isInnermost ? [] : [replace(outermost(use!), nameIn(parameter))]),
+    ...(isInnermost ? [] : [replace(outermost(use!), factoryNameIn(parameter))]),
   ];
 }
 
-function appending({ parameter, signatures }: Handover, isAsync: boolean): Edit[] {
+function appendParameter({ parameter, signatures }: ForwardedParameter, isAsync: boolean): Edit[] {
   const position = parametersOf(parameter.parent).indexOf(parameter);
   return [parameter.parent, ...signatures].flatMap((fn) => {
     const type = factoryTypeOf(parametersOf(fn)[position]!, isAsync);
-    return appendMembers(fn, fn.parameters, [nameIn(fn) + (type ? `: ${type}` : '')]);
+    return appendMembers(fn, fn.parameters, [factoryNameIn(fn) + (type ? `: ${type}` : '')]);
   });
 }
 
 /** Returns the factory as the function that connects sees it. */
-export function handOver(program: Program, route: Route, factory: Factory): { factory: Factory; fix: Edit[] } {
-  const { handovers, server, replacesServer } = route;
+export function passFactory(program: Program, parameterPath: ParameterPath, factory: Factory): { factory: Factory; fix: Edit[] } {
+  const { forwardedParameters, server, replacesServer } = parameterPath;
   const { isAsync } = factory;
   const text = factoryText(factory, [], styleAt(server));
-  const fix = handovers.flatMap((handover, index) => [
-    ...(replacesServer ? replacing(handover, index === 0, isAsync) : appending(handover, isAsync)),
-    ...handover.calls.flatMap(({ call, argument }) => {
-      const passed = argument === server ? text : program.inTest(call) ? giving(argument) : nameIn(call);
+  const fix = forwardedParameters.flatMap((forwarded, index) => [
+    ...(replacesServer ? replaceParameter(forwarded, index === 0, isAsync) : appendParameter(forwarded, isAsync)),
+    ...forwarded.calls.flatMap(({ call, argument }) => {
+      const passed = argument === server ? text : program.inTest(call) ? factoryReturning(argument) : factoryNameIn(call);
       if (!replacesServer) return appendMembers(call, call.arguments!, [passed]);
       const indented = factory.steps.length > 0 ? passed.replaceAll('\n', `\n${indentOf(argument)}`) : passed;
       return argument === server || program.inTest(call) ? [replace(argument, indented)] : [];
     }),
   ]);
-  const name = nameIn(handovers[0]!.parameter);
+  const name = factoryNameIn(forwardedParameters[0]!.parameter);
   return { factory: { steps: [], result: called(name, isAsync), isAsync, name }, fix };
 }
