@@ -25,7 +25,7 @@ import type { Singleton } from './facts/singleton.js';
 import { passFactory } from './pass-factory.js';
 import { dropReadonly, liftField } from './lift-field.js';
 import {
-  called,
+  callText,
   liftConstruction,
   liftSetUp,
   serverParameter,
@@ -224,7 +224,7 @@ function prebuiltFirst(
   const style = styleAt(first ?? server);
   const list = nameFor('prebuilt');
   const named = steps.length > 0 ? nameFor('rebuildServer') : undefined;
-  const another = named ? called(named, isAsync) : factory.result;
+  const another = named ? callText(named, isAsync) : factory.result;
   const why =
     prebuilt === 2
       ? 'What the build reads changes later. The second server is for a client that probes, then falls back to `initialize`.'

@@ -17,7 +17,7 @@ import { indentOf, styleAt } from '../../src/engine/syntax/style.js';
 import type { Program } from '../../src/mcp/program.js';
 import { fieldsSetBy, typeOf, type Holder } from './facts/holder.js';
 import { awaits } from './facts/movable.js';
-import { called, returnTypeOf, startUpCheck, type Lift, type Rebuild } from './lift.js';
+import { callText, returnTypeOf, startUpCheck, type Lift, type Rebuild } from './lift.js';
 
 export function freeMemberName(program: Program, ...candidates: string[]): string {
   const isTaken = (name: string): boolean =>
@@ -114,7 +114,7 @@ export function liftField(
   const name = freeMemberName(program, 'createServer', 'buildServer');
   const isAsync = awaits(steps);
   const type = typeOf(holder);
-  const first = called(`this.${name}`, isAsync);
+  const first = callText(`this.${name}`, isAsync);
   const kept = prebuilt > 0 ? `${holder.name} = ${first}${semicolon}` : undefined;
   const startUp = isChecked ? startUpCheck(first + semicolon) : kept;
   const returnsAtOnce = local !== undefined && steps.length === 0 && !descendants(value).some(ts.isFunctionLike);

@@ -57,7 +57,7 @@ export function namerFor(nodes: readonly ts.Node[]): Namer {
 export const returnTypeOf = (type: string | undefined, isAsync: boolean): string =>
   type === undefined ? '' : `: ${isAsync ? `Promise<${type}>` : type}`;
 
-export const called = (callee: string, isAsync: boolean, argument = ''): string =>
+export const callText = (callee: string, isAsync: boolean, argument = ''): string =>
   `${isAsync ? 'await ' : ''}${callee}(${argument})`;
 
 function frameOf(
@@ -126,7 +126,7 @@ export function liftConstruction(
   const { head, tail } = lift.isVariable
     ? { head: `${name} = ${isAsync ? 'async ' : ''}() => {`, tail: `}${semicolon}` }
     : frameOf(steps, name, '', type?.includes('ReturnType<') ? undefined : type, isElsewhere);
-  const first = called(name, isAsync);
+  const first = callText(name, isAsync);
   const keyword = isAssigned || !statement ? '' : `${exported}${holder.references.some(isWritten) ? 'let' : 'const'} `;
   const kept = prebuilt > 0 && keepsHolder ? `${keyword}${holder.name} = ${first}` : undefined;
   const atStart = isChecked ? startUpCheck(first) : kept;
@@ -212,9 +212,9 @@ export function liftSetUp(
     isElsewhere,
   );
   const held = holder.owner ? holder.name : parameter?.name;
-  const startUp = prebuilt === 0 ? '' : `\n\n${called(name, isAsync, parameter && held)}${styleAt(step).semicolon}`;
+  const startUp = prebuilt === 0 ? '' : `\n\n${callText(name, isAsync, parameter && held)}${styleAt(step).semicolon}`;
   return {
-    rest: [called(name, isAsync, parameter && (lift.local ?? holder.use.getText()))],
+    rest: [callText(name, isAsync, parameter && (lift.local ?? holder.use.getText()))],
     isAsync,
     fix: [
       ...gather(steps, { head, tail: tail + startUp }),

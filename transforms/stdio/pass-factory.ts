@@ -9,7 +9,7 @@ import type { Program } from '../../src/mcp/program.js';
 import type { Factory } from '../../src/mcp/server-plan.js';
 import { factoryText } from '../../src/mcp/serving-site.js';
 import type { ForwardedParameter, ParameterPath } from './facts/forwarded-parameters.js';
-import { called } from './lift.js';
+import { callText } from './lift.js';
 
 const factoryNameIn = (node: ts.Node): string => freeName(node.getSourceFile(), 'createServer', 'serverFactory');
 
@@ -53,5 +53,5 @@ export function passFactory(program: Program, parameterPath: ParameterPath, fact
     }),
   ]);
   const name = factoryNameIn(forwardedParameters[0]!.parameter);
-  return { factory: { steps: [], result: called(name, isAsync), isAsync, name }, fix };
+  return { factory: { steps: [], result: callText(name, isAsync), isAsync, name }, fix };
 }

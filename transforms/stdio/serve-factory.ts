@@ -19,7 +19,7 @@ import { factoryFor } from './factory.js';
 import type { Build } from './facts/build.js';
 import { isInBlock, statementOf } from './facts/start-up.js';
 import { plainTransport, takesOtherTransports, transportHooksOf } from './facts/transport.js';
-import { handleFor } from './handle.js';
+import { handleFor } from './server-handle.js';
 import { namerFor } from './lift.js';
 import { MESSAGES } from './messages.js';
 

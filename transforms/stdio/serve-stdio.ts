@@ -17,11 +17,11 @@ import { Blocker } from './facts/blocker.js';
 import { statementOf } from './facts/start-up.js';
 import { handshakeListenersOf } from './facts/message-listeners.js';
 import { plainTransport, takesOtherTransports } from './facts/transport.js';
-import { showHandshake } from './handshake-messages.js';
+import { passHandshakeTo } from './handshake-listeners.js';
 import { MESSAGES } from './messages.js';
 import { serveFactory } from './serve-factory.js';
 import { serveInstance } from './serve-instance.js';
-import { relays, unserved } from './unserved.js';
+import { reportRelays, reportUnserved } from './unserved.js';
 
 /** Whether the call is the other branch of a choice that serves stdio. */
 function isForOtherTransports(program: Program, call: ts.Node): boolean {
@@ -80,7 +80,7 @@ function migrate(program: Program, connection: Connection): Observation[] {
   if (relied.length > 0 || !listeners)
     return [protocolBlocker(call, MESSAGES['old-protocol'](relied.length > 0 ? relied : ['the `initialize` message']))];
   if (!canBeReplaced(program, connection)) return [protocolBlocker(call, MESSAGES['unclear-connection'](call))];
-  return [serve(program, connection), ...listeners.flatMap((listener) => showHandshake(program, listener))];
+  return [serve(program, connection), ...listeners.flatMap((listener) => passHandshakeTo(program, listener))];
 }
 
 const isSharedWithHttp = ({ transports }: Connection): boolean =>
@@ -110,8 +110,8 @@ export const serveStdio: Migration = {
       ...connectionsOf(program)
         .filter((connection) => !isSharedWithHttp(connection))
         .flatMap((connection) => migrate(program, connection)),
-      ...unserved(program),
-      ...relays(program),
+      ...reportUnserved(program),
+      ...reportRelays(program),
     ];
   },
 };

@@ -6,7 +6,7 @@ import { isV2 } from '../../src/mcp/sdk/routes.js';
 import { connectionsOf, entriesOf, isStdioTransport, pinnedEntriesOf, serversOf } from '../../src/mcp/serving.js';
 import { MESSAGES } from './messages.js';
 
-export function unserved(program: Program): Observation[] {
+export function reportUnserved(program: Program): Observation[] {
   const served = [...connectionsOf(program), ...entriesOf(program), ...pinnedEntriesOf(program)];
   const elsewhere = served.filter(({ servers }) => servers.length === 0).map(({ call }) => call);
   return serversOf(program)
@@ -16,7 +16,7 @@ export function unserved(program: Program): Observation[] {
 }
 
 /** A relay starts the transport itself, and hands its messages on. */
-export function relays(program: Program): Observation[] {
+export function reportRelays(program: Program): Observation[] {
   const serving = new Set([...connectionsOf(program), ...entriesOf(program)].map(({ call }) => fileOf(call)));
   return program
     .callsOfMethod(['start'], 'transport')

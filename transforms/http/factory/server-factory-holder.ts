@@ -23,7 +23,7 @@ import { typeOf, type Holder } from '../../stdio/facts/holder.js';
 import { statementOf } from '../../stdio/facts/start-up.js';
 import { liftField } from '../../stdio/lift-field.js';
 import {
-  called,
+  callText,
   importAt,
   liftConstruction,
   liftSetUp,
@@ -185,7 +185,7 @@ function combine(context: Context, uses: Uses, holder: Holder, first: string, li
   const lines = [`const ${local} = ${first}`, ...setUps.flatMap(({ rest }) => rest)];
   const check =
     !lift.keepsHolder && checksAt(context, serverReference)
-      ? `\n\n${startUpCheck(called(name, isAsync))}${semicolon}`
+      ? `\n\n${startUpCheck(callText(name, isAsync))}${semicolon}`
       : '';
   const head = `const ${name} = ${isAsync ? 'async ' : ''}() => {${lines.map((line) => `\n${indent}${line}${semicolon}`).join('')}`;
   const [result, tail] = [`return ${local}${semicolon}`, `}${semicolon}${check}`];
@@ -199,7 +199,7 @@ function combine(context: Context, uses: Uses, holder: Holder, first: string, li
     ? gather(inPlace, { head, last: result, tail })
     : [linesBefore(next, `${head}\n${indent}${result}\n${tail}\n`)];
   return {
-    call: () => called(name, isAsync),
+    call: () => callText(name, isAsync),
     name: () => name,
     fix: [...setUps.flatMap(({ fix }) => fix), ...declared],
   };

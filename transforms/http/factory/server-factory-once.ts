@@ -22,7 +22,7 @@ import { Program } from '../../../src/mcp/program.js';
 import { isPackageEntry } from '../../stdio/facts/holder.js';
 import { meansTheSameAt } from '../../stdio/facts/movable.js';
 import { siblingsOf, statementOf } from '../../stdio/facts/start-up.js';
-import { called, liftConstruction, namerFor, serverParameter, specifierOf } from '../../stdio/lift.js';
+import { callText, liftConstruction, namerFor, serverParameter, specifierOf } from '../../stdio/lift.js';
 import { sdkClassOf } from './facts/shared-liftable.js';
 import type { Builder } from './facts/shared-once.js';
 import type { Importer } from './facts/shared-readers.js';
@@ -46,7 +46,7 @@ export function hoist(statement: ts.VariableStatement): Edit[] {
 function wrapperOf(fn: ts.FunctionDeclaration, outer: string): Edit {
   const { indent, semicolon } = styleAt(fn);
   const given = fn.parameters.map(({ name, dotDotDotToken }) => (dotDotDotToken ? '...' : '') + name.getText());
-  const factory = called(outer, isAsync(fn), given.join(', '));
+  const factory = callText(outer, isAsync(fn), given.join(', '));
   const head = fn.getSourceFile().text.slice(fn.getStart(), fn.body!.getStart() + 1);
   const body = `\n${indent}return ${isAsync(fn) ? `(${factory})` : factory}()${semicolon}\n}`;
   return insertAt(fn, endWithComments(fn), `\n\n${indentOf(fn)}${head}${body.replaceAll('\n', `\n${indentOf(fn)}`)}`);

@@ -24,7 +24,7 @@ import { awaits } from '../../stdio/facts/movable.js';
 import { statementOf } from '../../stdio/facts/start-up.js';
 import { factoryTypeOf, factoryReturning } from '../../stdio/pass-factory.js';
 import { freeMemberName } from '../../stdio/lift-field.js';
-import { called, startUpCheck } from '../../stdio/lift.js';
+import { callText, startUpCheck } from '../../stdio/lift.js';
 import type { Uses } from './facts/shared-build.js';
 import type { LazyGetter } from './facts/shared-getter.js';
 import type { Option } from './facts/shared-option.js';
@@ -97,11 +97,11 @@ export function retypeParameter(context: Context, uses: Uses, { parameter, calls
   ];
 
   const { indent, semicolon } = styleAt(parameter);
-  const instance = `const ${parameter.name.getText()} = ${called(name, isIncomingAsync)}${semicolon}`;
+  const instance = `const ${parameter.name.getText()} = ${callText(name, isIncomingAsync)}${semicolon}`;
   const all = steps.groups.flat();
   if (all.length > 0) {
     const whole = context.nameIn([parameter], 'buildServer', 'createFullServer');
-    const check = checksAt(context, serverReference) ? `\n\n${startUpCheck(called(whole, isAsync))}${semicolon}` : '';
+    const check = checksAt(context, serverReference) ? `\n\n${startUpCheck(callText(whole, isAsync))}${semicolon}` : '';
     const head = `const ${whole} = ${isAsync ? 'async ' : ''}() => {\n${indent}${instance}`;
     const gathered = gather(all, {
       head,
@@ -109,7 +109,7 @@ export function retypeParameter(context: Context, uses: Uses, { parameter, calls
       tail: `}${semicolon}${check}`,
     });
     return {
-      call: () => called(whole, isAsync),
+      call: () => callText(whole, isAsync),
       name: () => whole,
       fix: [...fix, ...gathered, ...assertionsIn(context, all)],
     };
@@ -123,7 +123,7 @@ export function retypeParameter(context: Context, uses: Uses, { parameter, calls
   const nameAt = (reference: ts.Node): string =>
     isAccess(reference) ? `${reference.expression.getText()}.${name}` : name;
   return {
-    call: (reference) => called(nameAt(reference), isAsync),
+    call: (reference) => callText(nameAt(reference), isAsync),
     name: nameAt,
     fix: [...fix, ...(first ? [linesBefore(first, instance)] : [])],
   };
@@ -139,7 +139,7 @@ export function retypeOption(context: Context, { isAsync }: Uses, { element, mem
     return ts.isPropertyAssignment(member) ? replace(member.name, key) : [];
   });
   return {
-    call: () => called(name, isAsync),
+    call: () => callText(name, isAsync),
     name: () => name,
     fix: [
       replace(element, name === key ? key : `${key}: ${name}`),
@@ -157,7 +157,7 @@ export function retypeField(context: Context, { remaining, isAsync }: Uses, { de
   const nameAt = (reference: ts.Node): string =>
     `${(reference as Access).expression.getText()}.${name}${ts.isNonNullExpression(reference.parent) ? '!' : ''}`;
   return {
-    call: (reference) => called(nameAt(reference), isAsync),
+    call: (reference) => callText(nameAt(reference), isAsync),
     name: nameAt,
     fix: [
       ...(declaration ? [replace(declaration.name, name)] : []),

@@ -40,7 +40,7 @@ function splitListener(program: Program, { listener, forwarding }: ChainedListen
   ];
 }
 
-export function showHandshake(program: Program, listener: Listener): Observation[] {
+export function passHandshakeTo(program: Program, listener: Listener): Observation[] {
   if ('saved' in listener) return [fixed(listener.listener, MESSAGES.listener(), splitListener(program, listener))];
   if (ts.isCallExpression(listener) && program.sdkNameOf(listener.expression) === HELPER) return [];
   const helper = requestHelper(program.project, listener, HELPER);
