@@ -36,7 +36,7 @@ import { SERVER_STDIO } from '../../src/mcp/sdk/routes.js';
 import { wasServedBefore } from '../../src/mcp/server-plan.js';
 import { entriesOf, type Entry } from '../../src/mcp/serving.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { TRANSPORT, behavioursOf, testedStartsOf, type MockPlace, type TestedStart } from './facts/tested-start.js';
+import { TRANSPORT, connectStubsOf, startUpTestsOf, type MockPlace, type StartUpTest } from './facts/start-up-tests.js';
 import { MESSAGES } from './messages.js';
 
 const indented = (text: string, indent: string): string => text.replace(/\n(?!\n)/g, `\n${indent}`);
@@ -132,8 +132,8 @@ function wasAwaited({ project }: Program, { call }: Entry): boolean {
 }
 
 /** `serveStdio` gives no promise, so a `connect` that the test has reject now throws. Gives the call that cannot. */
-function failures(program: Program, entry: Entry, start: TestedStart): Edit[] | ts.Node {
-  const failing = behavioursOf(start).filter((call) =>
+function failures(program: Program, entry: Entry, start: StartUpTest): Edit[] | ts.Node {
+  const failing = connectStubsOf(start).filter((call) =>
     /reject|throw|new Promise/i.test(
       methodCall(call)!.name + call.arguments.map((argument) => argument.getText()).join(),
     ),
@@ -172,20 +172,20 @@ const helpersIn = (program: Program, code: ts.Node): string[] =>
     .filter((name) => isWrappingHelper(name) && name !== 'sortTools');
 
 /** Whether the fake can do without the SDK: nothing needs a real server, or a handle before the factory is done. */
-function canBeFaked(program: Program, entry: Entry, { hasFakeServer }: TestedStart): boolean {
+function canBeFaked(program: Program, entry: Entry, { hasFakeServer }: StartUpTest): boolean {
   const needsHandle = waitsForFactory(program, entry) && !isDiscarded(entry.call);
   return entry.name === 'serveStdio' && !needsHandle && !(hasFakeServer && helpersIn(program, entry.served).length > 0);
 }
 
 /** `serveInstance` connects a fake server as the code did, so such a test needs no change. */
-const connectsFake = (program: Program, { name, call }: Entry, { hasFakeServer, connects }: TestedStart): boolean =>
+const connectsFake = (program: Program, { name, call }: Entry, { hasFakeServer, connects }: StartUpTest): boolean =>
   name === 'serveInstance' &&
   hasFakeServer &&
   connects.every((node) => !ts.isCallExpression(node)) &&
   call.arguments.every((given) => helpersIn(program, given).length === 0);
 
 /** Whether anything may still make the transport of this mock, or look at it. */
-function usesTransport({ project, graph }: Program, mock: ModuleMock, starts: readonly TestedStart[]): boolean {
+function usesTransport({ project, graph }: Program, mock: ModuleMock, starts: readonly StartUpTest[]): boolean {
   const member = mock.exported && memberNamed(mock.exported, TRANSPORT);
   const isOuter = (node: ts.Node): boolean =>
     ts.isIdentifier(node) &&
@@ -209,7 +209,7 @@ function usesTransport({ project, graph }: Program, mock: ModuleMock, starts: re
   );
 }
 
-type Tested = TestedStart & { entry: Entry };
+type Tested = StartUpTest & { entry: Entry };
 
 /** The tests that share one mock of stdio, or one mock beside which it goes. */
 function migrate(program: Program, starts: readonly Tested[]): Observation[] {
@@ -259,7 +259,7 @@ export const mockedConnections: Migration = {
     const program = programOf(project);
     const starts = entriesOf(program)
       .filter((entry) => !entry.isHttp && !wasServedBefore(program, { entry }))
-      .flatMap((entry) => testedStartsOf(program, entry).map((start) => ({ ...start, entry })))
+      .flatMap((entry) => startUpTestsOf(program, entry).map((start) => ({ ...start, entry })))
       .filter((start) => !connectsFake(program, start.entry, start))
       .filter(({ stdioMock }) => !stdioMock?.call.getText().includes('serveStdio'));
     const groups = groupBy(starts, ({ stdioMock, place, test }) => stdioMock ?? place?.after ?? test);

@@ -29,7 +29,7 @@ export interface MockPlace {
   runner: string;
 }
 
-export interface TestedStart {
+export interface StartUpTest {
   test: ts.SourceFile;
   stdioMock: ModuleMock | undefined;
   place: MockPlace | undefined;
@@ -104,13 +104,13 @@ function placeFor(test: ts.SourceFile, neighbour: ModuleMock | undefined): MockP
   return after && scopesOf(test).names.has('vi') ? { after, callee: 'vi.mock', runner: 'vi' } : undefined;
 }
 
-export function testedStartsOf(program: Program, entry: Entry): TestedStart[] {
+export function startUpTestsOf(program: Program, entry: Entry): StartUpTest[] {
   const { graph, project } = program;
   const places = placesLeadingTo(program, entry.call);
   return graph.sources
     .filter((source) => graph.isTest(source.fileName) && graph.reach(source.fileName).has(fileOf(entry.call)))
     .filter(hasTestCases)
-    .flatMap((test): TestedStart[] => {
+    .flatMap((test): StartUpTest[] => {
       const support = withSupportFiles(program, test);
       const mocks = support.flatMap(mocksIn);
       const stdioMock = mocks.find(({ module }) => module === SERVER_STDIO);
@@ -139,7 +139,7 @@ export function testedStartsOf(program: Program, entry: Entry): TestedStart[] {
 }
 
 /** The calls by which a test sets what its `connect` does: `connect.mockRejectedValue(error)`, `vi.fn(() => …)`. */
-export function behavioursOf({ test, connects }: TestedStart): ts.CallExpression[] {
+export function connectStubsOf({ test, connects }: StartUpTest): ts.CallExpression[] {
   const values = connects.map(
     (node): ts.Node =>
       (node as ts.PropertyAssignment).initializer ?? (ts.isShorthandPropertyAssignment(node) ? node.name : node),
