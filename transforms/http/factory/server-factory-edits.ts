@@ -16,7 +16,7 @@ import { startUpCheck } from '../../stdio/lift.js';
 import { bare } from './facts/server-expression.js';
 import type { SharedBuild, Uses } from './facts/shared-build.js';
 import { passesFactory } from './facts/shared-liftable.js';
-import type { Link } from './facts/shared-route.js';
+import type { Link } from './facts/shared-references.js';
 import { liftHolder } from './server-factory-holder.js';
 import { fieldNameOf, forgetCache, retypeField, retypeOption, retypeParameter } from './server-factory-passing.js';
 import { assertionsIn, checksAt, linesBefore, type Context, type Supply } from './server-factory-supply.js';

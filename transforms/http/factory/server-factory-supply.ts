@@ -9,7 +9,7 @@ import { indentOf, startsLine } from '../../../src/engine/syntax/style.js';
 import type { Fix } from '../../../src/engine/transform.js';
 import { Program } from '../../../src/mcp/program.js';
 import type { SharedBuild } from './facts/shared-build.js';
-import type { Link, ServerReference } from './facts/shared-route.js';
+import type { Link, ServerReference } from './facts/shared-references.js';
 
 /** How code gets a new server, where it read a reference. */
 export interface Supply {

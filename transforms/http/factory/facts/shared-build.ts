@@ -38,7 +38,7 @@ import { closingAt, isNeedless, removableAt } from './shared-closings.js';
 import { rewriteBlockerOf, sdkClassOf } from './shared-liftable.js';
 import { separationOf, type Separation } from './shared-once.js';
 import { importersOf, readersOf, type Importer, type Readers } from './shared-readers.js';
-import { Route, type Link, type ServerReference } from './shared-route.js';
+import { ReferenceGraph, type Link, type ServerReference } from './shared-references.js';
 import { buildCodeOf, hasSameSteps, stepsAt } from './shared-steps.js';
 import { comesFrom, isApartFrom, membersUsedBy } from './shared-uses.js';
 import { isExport } from './shared-variable.js';
@@ -117,7 +117,7 @@ class Analysis {
   constructor(
     private readonly host: Host,
     private readonly connections: readonly Connection[],
-    private readonly route: Route,
+    private readonly referenceGraph: ReferenceGraph,
   ) {
     const { program } = host;
     this.program = program;
@@ -126,7 +126,7 @@ class Analysis {
     );
     this.connects = connections.map(({ call }) => call);
     this.servers = unique(connections.flatMap(({ servers }) => servers));
-    const others = new Route(program, () => false);
+    const others = new ReferenceGraph(program, () => false);
     for (const other of connectionsOf(program))
       if (!connections.includes(other) && other.servers.some((server) => this.servers.includes(server)))
         others.follow(other.receiver);
@@ -136,16 +136,16 @@ class Analysis {
   }
 
   find(): SharedBuild | Blocker {
-    const { program, servers, connections, route } = this;
+    const { program, servers, connections, referenceGraph } = this;
     const members = memberUsesOf(program, servers);
     const refusal =
       blockerAt(
         'overridden',
         connections.map((connection) => overrideIn(program, connection, members)).find(Boolean),
-      ) ?? blockerAt('untraced', route.untraced);
+      ) ?? blockerAt('untraced', referenceGraph.untraced);
     if (refusal) return refusal;
 
-    for (const serverReference of route.serverReferences) {
+    for (const serverReference of referenceGraph.serverReferences) {
       const found = this.usesOf(serverReference);
       if (found instanceof Blocker) return found;
       this.uses.set(serverReference, found);
@@ -168,7 +168,7 @@ class Analysis {
       !run.nodes.has(use) &&
       !neverRuns(program, use) &&
       (comesFrom(program, use, held) || ts.findAncestor(use, (outer) => run.nodes.has(outer)) !== undefined) &&
-      (route.serverReferences.some((serverReference) => this.passesToOthers(serverReference)) ||
+      (referenceGraph.serverReferences.some((serverReference) => this.passesToOthers(serverReference)) ||
         !isApartFrom(program, use, this.connects));
     return (
       blockerAt('late-set-up', members.find(isLate)?.parent) ??
@@ -194,7 +194,7 @@ class Analysis {
   }
 
   separation(): Separation | undefined {
-    const [origin, ...others] = this.route.serverReferences.filter(({ incoming }) => incoming.length === 0);
+    const [origin, ...others] = this.referenceGraph.serverReferences.filter(({ incoming }) => incoming.length === 0);
     const value = origin?.kind === 'holder' ? origin.holder.value : origin?.kind === 'built' ? origin.node : undefined;
     return (
       this.unrepeatable &&
@@ -203,7 +203,7 @@ class Analysis {
   }
 
   importers(): Importer[] {
-    return this.route.serverReferences.flatMap((serverReference) =>
+    return this.referenceGraph.serverReferences.flatMap((serverReference) =>
       serverReference.kind === 'holder' && !serverReference.holder.owner && sdkClassOf(this.servers)
         ? importersOf(
             this.program,
@@ -404,14 +404,14 @@ export interface Sharing {
 export const sharingsOf = memoize((host: Host): Sharing[] => {
   // Release 0.1 served such a host through a helper, which the project still has.
   if (host.program.callsOfFunction('standInFor').some(host.has)) return [];
-  const routeOf = (connections: readonly Connection[]): Route => {
-    const route = new Route(host.program, (node) => isPerRequest(host, node));
-    for (const { receiver } of connections) route.follow(receiver);
-    return route;
+  const referenceGraphOf = (connections: readonly Connection[]): ReferenceGraph => {
+    const referenceGraph = new ReferenceGraph(host.program, (node) => isPerRequest(host, node));
+    for (const { receiver } of connections) referenceGraph.follow(receiver);
+    return referenceGraph;
   };
   let groups: { connections: Connection[]; places: ts.Node[] }[] = [];
   for (const connection of unique([...sharedConnectionsOf(host), ...reconnectionsOf(host)])) {
-    const places = routeOf([connection]).serverReferences.map(({ node }) => node);
+    const places = referenceGraphOf([connection]).serverReferences.map(({ node }) => node);
     const met = groups.filter((group) => group.places.some((place) => places.includes(place)));
     groups = [
       ...groups.filter((group) => !met.includes(group)),
@@ -422,7 +422,7 @@ export const sharingsOf = memoize((host: Host): Sharing[] => {
     ];
   }
   return groups.map(({ connections }) => {
-    const analysis = new Analysis(host, connections, routeOf(connections));
+    const analysis = new Analysis(host, connections, referenceGraphOf(connections));
     const build = analysis.find();
     const importers = build instanceof Blocker && build.cause === 'late-set-up' ? analysis.importers() : [];
     return { connections, build, separation: () => analysis.separation(), importers };

@@ -26,7 +26,7 @@ import type { Steps } from '../../../stdio/facts/steps.js';
 import { bare } from './server-expression.js';
 import type { Uses } from './shared-build.js';
 import { requirersOf } from './shared-require.js';
-import type { Link, ServerReference } from './shared-route.js';
+import type { Link, ServerReference } from './shared-references.js';
 import { membersUsedBy } from './shared-uses.js';
 
 const canAwait = (node: ts.Node): boolean => {

@@ -12,7 +12,7 @@ import { stepsIn, timelineOf, type Steps } from '../../../stdio/facts/steps.js';
 import { NO_STEPS } from '../../../stdio/facts/trace.js';
 import type { BuildCode } from './repeatable-build.js';
 import type { Uses } from './shared-build.js';
-import type { ServerReference } from './shared-route.js';
+import type { ServerReference } from './shared-references.js';
 
 type Test = (node: ts.Node) => boolean;
 

@@ -66,7 +66,7 @@ export interface Link {
 
 type Found = Place & Pick<ServerReference, 'node' | 'references'> & { sources: ts.Node[] };
 
-export class Route {
+export class ReferenceGraph {
   /** Each after those that pass it the server. */
   readonly serverReferences: ServerReference[] = [];
   /** The first expression that could not be followed. */
