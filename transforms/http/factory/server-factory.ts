@@ -15,7 +15,7 @@ import { startUpCheck } from '../../stdio/lift.js';
 import { migratableHostsOf, hostsWithoutCodeBlockersOf } from '../facts/blockers.js';
 import { hostsOf } from '../facts/endpoints.js';
 import { reconnectionsOf, uncheckedBuildsOf } from './facts/freshness.js';
-import { sharingsOf, type SharedBuild, type Sharing, type UndeliveredLog } from './facts/shared-build.js';
+import { sharedServersOf, type SharedBuild, type SharedServer, type UndeliveredLog } from './facts/shared-build.js';
 import { factoryEditsOf } from './server-factory-edits.js';
 import { hoist, passServer, splitBuilder } from './server-factory-once.js';
 import { linesBefore } from './server-factory-supply.js';
@@ -62,7 +62,7 @@ function onlyIfConnected(program: Program, { statement, server, isShared }: Unde
   return insertAt(statement, statement.getStart(), `if (${server.text}${isShared ? '?.' : '.'}${member}) `);
 }
 
-function lift(program: Program, { connections, build }: Sharing): Observation[] {
+function lift(program: Program, { connections, build }: SharedServer): Observation[] {
   const fix = build instanceof Blocker ? [] : factoryEditsOf(program, build);
   const isOutOfReach = fix.some(({ file }) => !program.project.packageOf(file).selected);
   if (build instanceof Blocker || fix.length === 0 || isOutOfReach) return [];
@@ -78,15 +78,15 @@ function lift(program: Program, { connections, build }: Sharing): Observation[] 
   ];
 }
 
-function separate(program: Program, sharing: Sharing): Observation[] {
-  const { builder, hoisted = [] } = sharing.separation() ?? {};
+function separate(program: Program, shared: SharedServer): Observation[] {
+  const { builder, hoisted = [] } = shared.separation() ?? {};
   return [
     ...(builder ? [fixed(builder.fn, MESSAGES.split(builder.fn.name!.text), splitBuilder(program, builder))] : []),
-    ...sharing.importers.map((importer) =>
+    ...shared.importers.map((importer) =>
       fixed(
         importer.fn,
         MESSAGES.passed(importer.name),
-        passServer(program, importer, sharing.connections[0]!.servers),
+        passServer(program, importer, shared.connections[0]!.servers),
       ),
     ),
     ...hoisted.map((statement) => fixed(statement, MESSAGES.hoisted(statement.declarationList), hoist(statement))),
@@ -99,9 +99,9 @@ function check(receiver: ts.Node): Observation {
 }
 
 /** A host that stays on the old protocol may keep its one instance, as long as it connects that once. */
-function neededSharingsOf(program: Program): Sharing[] {
+function serversNeedingFactoryOf(program: Program): SharedServer[] {
   return hostsOf(program).flatMap((host) =>
-    sharingsOf(host).filter(
+    sharedServersOf(host).filter(
       ({ connections }) =>
         connections.some((connection) => reconnectionsOf(host).includes(connection)) ||
         hostsWithoutCodeBlockersOf(program).includes(host),
@@ -116,7 +116,7 @@ export const separateBuild: Migration = {
   messages: MESSAGES,
   run(project) {
     const program = programOf(project);
-    return neededSharingsOf(program).flatMap((sharing) => separate(program, sharing));
+    return serversNeedingFactoryOf(program).flatMap((shared) => separate(program, shared));
   },
 };
 
@@ -127,7 +127,7 @@ export const serverFactory: Migration = {
   run(project, settings) {
     const program = programOf(project);
     return [
-      ...neededSharingsOf(program).flatMap((sharing) => lift(program, sharing)),
+      ...serversNeedingFactoryOf(program).flatMap((shared) => lift(program, shared)),
       ...hostsOf(program)
         .filter((host) => uncheckedBuildsOf(host).length > 0 && migratableHostsOf(program, settings).includes(host))
         .flatMap(uncheckedBuildsOf)

@@ -15,7 +15,7 @@ import { CAUSES } from '../../stdio/messages.js';
 import { hostsWithoutCodeBlockersOf } from '../facts/blockers.js';
 import { hostsOf, type Host } from '../facts/endpoints.js';
 import { isJustStored, reconnectionsOf } from './facts/freshness.js';
-import { sharingsOf, type Sharing } from './facts/shared-build.js';
+import { sharedServersOf, type SharedServer } from './facts/shared-build.js';
 import { factoryEditsOf } from './server-factory-edits.js';
 
 const PROBLEMS: typeof CAUSES = {
@@ -64,7 +64,7 @@ function refusesReconnecting({ project }: Program, near: ts.Node): boolean {
   return semver.validRange(range) !== null && semver.subset(range, '>=1.26.0');
 }
 
-function report(host: Host, { connections, build }: Sharing): Observation[] {
+function report(host: Host, { connections, build }: SharedServer): Observation[] {
   const { program } = host;
   const again = connections.find((connection) => reconnectionsOf(host).includes(connection));
   const { receiver } = again ?? connections[0]!;
@@ -87,5 +87,5 @@ export const sharedServer: Migration = {
   after: ['shared-stdio'],
   messages: MESSAGES,
   run: (project) =>
-    hostsOf(programOf(project)).flatMap((host) => sharingsOf(host).flatMap((sharing) => report(host, sharing))),
+    hostsOf(programOf(project)).flatMap((host) => sharedServersOf(host).flatMap((shared) => report(host, shared))),
 };

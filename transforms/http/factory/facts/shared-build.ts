@@ -392,7 +392,7 @@ const isPerRequest = ({ endpoints }: Host, node: ts.Node): boolean =>
   endpoints.some(({ setUp }) => setUp?.nodes.has(node));
 
 /** Connections that get their server from the same place, and how that can become a factory. */
-export interface Sharing {
+export interface SharedServer {
   connections: Connection[];
   build: SharedBuild | Blocker;
   /** What could take the blocker out of the build. */
@@ -401,7 +401,7 @@ export interface Sharing {
   importers: Importer[];
 }
 
-export const sharingsOf = memoize((host: Host): Sharing[] => {
+export const sharedServersOf = memoize((host: Host): SharedServer[] => {
   // Release 0.1 served such a host through a helper, which the project still has.
   if (host.program.callsOfFunction('standInFor').some(host.has)) return [];
   const referenceGraphOf = (connections: readonly Connection[]): ReferenceGraph => {
