@@ -19,15 +19,15 @@ import { passesFactory } from './facts/shared-liftable.js';
 import type { Link } from './facts/shared-references.js';
 import { liftHolder } from './server-factory-holder.js';
 import { fieldNameOf, forgetCache, retypeField, retypeOption, retypeParameter } from './server-factory-passing.js';
-import { assertionsIn, checksAt, linesBefore, type Context, type Supply } from './server-factory-supply.js';
+import { assertionsIn, needsStartUpCheck, linesBefore, type Context, type FactoryCode } from './server-factory-context.js';
 
 /** A new server is never missing. */
 function withAssertion(reference: ts.Node): ts.Node {
   return ts.isNonNullExpression(reference.parent) ? withAssertion(reference.parent) : reference;
 }
 
-function buildAt(supply: Supply, reference: ts.Node): Edit {
-  const code = supply.call(reference);
+function buildAt(factoryCode: FactoryCode, reference: ts.Node): Edit {
+  const code = factoryCode.call(reference);
   const target = withAssertion(reference);
   const isOperand = accessOn(target) !== undefined && target === outermost(target);
   const operand = isOperand && code.startsWith('await ') ? `(${code})` : code;
@@ -40,26 +40,26 @@ function buildAt(supply: Supply, reference: ts.Node): Edit {
 function passAt(
   context: Context,
   { isAsync }: Uses,
-  supply: Supply | undefined,
+  factoryCode: FactoryCode | undefined,
   { reference, expression }: Link,
 ): Edit[] {
   const key = ts.isShorthandPropertyAssignment(expression.parent) ? fieldNameOf(context) : undefined;
   const name =
     bare(expression) === reference
-      ? supply
-        ? supply.name?.(reference)
+      ? factoryCode
+        ? factoryCode.name?.(reference)
         : bareCalleeOf(context.program, reference)
       : undefined;
   if (name) return [replace(expression, key && key !== name ? `${key}: ${name}` : name)];
-  const head = `${key ? `${key}: ` : ''}${(supply && isAsync) || awaits([expression]) ? 'async ' : ''}() => `;
-  return [...wrap(expression, head, ''), ...(supply ? [buildAt(supply, reference)] : [])];
+  const head = `${key ? `${key}: ` : ''}${(factoryCode && isAsync) || awaits([expression]) ? 'async ' : ''}() => `;
+  return [...wrap(expression, head, ''), ...(factoryCode ? [buildAt(factoryCode, reference)] : [])];
 }
 
 /** The request that closes its server gets a variable for it. */
 function localFor(
   context: Context,
   { serverReference, remaining }: Uses,
-  supply: Supply,
+  factoryCode: FactoryCode,
   reference: ts.Node,
   closings: readonly ts.Node[],
 ): Edit[] {
@@ -74,7 +74,7 @@ function localFor(
     remaining.length === 0 &&
     serverReference.outgoing.every((link) => link.reference === reference || !contains(block, link.reference));
   const name = isFree ? reference.text : context.nameIn([reference], 'server', 'mcpServer', 'requestServer');
-  const declaration = `const ${name} = ${supply.call(reference)}${styleAt(first).semicolon}`;
+  const declaration = `const ${name} = ${factoryCode.call(reference)}${styleAt(first).semicolon}`;
   return [
     startsLine(first)
       ? linesBefore(first, declaration)
@@ -83,7 +83,7 @@ function localFor(
   ];
 }
 
-function supplyOf(context: Context, uses: Uses): Supply | undefined {
+function factoryCodeOf(context: Context, uses: Uses): FactoryCode | undefined {
   const { serverReference } = uses;
   if (serverReference.kind === 'holder') return liftHolder(context, uses, serverReference.holder);
   if (serverReference.kind === 'parameter') return retypeParameter(context, uses, serverReference.forwarded);
@@ -93,7 +93,7 @@ function supplyOf(context: Context, uses: Uses): Supply | undefined {
 
 /** Start-up built a server for an argument that is a function now. */
 function checksOfArguments(context: Context, { serverReference }: Uses): Edit[] {
-  const isOrigin = serverReference.incoming.length === 0 && checksAt(context, serverReference);
+  const isOrigin = serverReference.incoming.length === 0 && needsStartUpCheck(context, serverReference);
   return [...new Map(serverReference.outgoing.map((link) => [link.reference, link])).values()]
     .filter((link) => isOrigin && passesFactory(link) && !context.build.isPerRequest(link.reference))
     .map(({ expression }) =>
@@ -103,22 +103,22 @@ function checksOfArguments(context: Context, { serverReference }: Uses): Edit[] 
 
 function editsAt(context: Context, uses: Uses): Fix {
   const { serverReference, closedBy, elsewhere, removed } = uses;
-  const supply = supplyOf(context, uses);
+  const factoryCode = factoryCodeOf(context, uses);
   const serve = (link: Link): Edit[] => {
-    if (passesFactory(link)) return passAt(context, uses, supply, link);
-    if (!supply) return [];
+    if (passesFactory(link)) return passAt(context, uses, factoryCode, link);
+    if (!factoryCode) return [];
     const closings = closedBy.get(link)!;
     return closings.length > 0
-      ? localFor(context, uses, supply, link.reference, closings)
-      : [buildAt(supply, link.reference)];
+      ? localFor(context, uses, factoryCode, link.reference, closings)
+      : [buildAt(factoryCode, link.reference)];
   };
   return [
-    ...(supply?.fix ?? checksOfArguments(context, uses)),
+    ...(factoryCode?.fix ?? checksOfArguments(context, uses)),
     ...(serverReference.kind === 'built' ? assertionsIn(context, [serverReference.node]) : []),
     ...(serverReference.kind === 'getter' && serverReference.lazy ? forgetCache(context, serverReference.lazy) : []),
     // One argument may go to several implementations of a method.
     ...[...groupBy(serverReference.outgoing, ({ reference }) => reference).values()].flatMap(([link]) => serve(link!)),
-    ...(supply ? elsewhere.map((reference) => buildAt(supply, reference)) : []),
+    ...(factoryCode ? elsewhere.map((reference) => buildAt(factoryCode, reference)) : []),
     ...tidied(unique(removed.map((statement) => statement.getSourceFile())), removeAll(removed)),
   ];
 }

@@ -37,7 +37,7 @@ import type { Uses } from './facts/shared-build.js';
 import { groupsOf, isFilledApart, isOneExpression, sdkClassOf } from './facts/shared-liftable.js';
 import { requirersOf } from './facts/shared-require.js';
 import { requireFactory } from './server-factory-require.js';
-import { assertionsIn, checksAt, linesBefore, prepend, type Context, type Supply } from './server-factory-supply.js';
+import { assertionsIn, needsStartUpCheck, linesBefore, prepend, type Context, type FactoryCode } from './server-factory-context.js';
 
 const placesOf = ({ serverReference, elsewhere }: Uses): ts.Node[] => [
   ...serverReference.outgoing.map(({ reference }) => reference),
@@ -93,7 +93,7 @@ function publish({ declaration }: Holder): Edit[] {
   return keyword ? [removeRange(keyword, keyword.getStart(), keyword.end)] : [];
 }
 
-function repeatValue(context: Context, uses: Uses, holder: Holder, keepsHolder: boolean): Supply {
+function repeatValue(context: Context, uses: Uses, holder: Holder, keepsHolder: boolean): FactoryCode {
   const { value, source, declaration } = holder;
   const written = editedText(value, assertionsIn(context, [value]));
   const pattern = declaration?.name as ts.Node | undefined;
@@ -103,7 +103,7 @@ function repeatValue(context: Context, uses: Uses, holder: Holder, keepsHolder: 
 
   const statement = ts.isPropertyDeclaration(source) ? source : statementOf(source);
   const check = startUpCheck(value.getText() + styleAt(source).semicolon).replaceAll('\n', `\n${indentOf(statement)}`);
-  const removal = checksAt(context, uses.serverReference) ? [replace(statement, check)] : removeWithGap(statement);
+  const removal = needsStartUpCheck(context, uses.serverReference) ? [replace(statement, check)] : removeWithGap(statement);
   return {
     call: () => code,
     name: () => name,
@@ -164,7 +164,7 @@ function passToReaders({ readers }: Uses, locals: Locals): Fix {
 }
 
 /** One function for the construction and the later blocks of steps, where the server is served. */
-function combine(context: Context, uses: Uses, holder: Holder, first: string, lift: Lift, locals: Locals): Supply {
+function combine(context: Context, uses: Uses, holder: Holder, first: string, lift: Lift, locals: Locals): FactoryCode {
   const { program } = context;
   const { steps, isAsync, serverReference } = uses;
   const places = placesOf(uses);
@@ -184,7 +184,7 @@ function combine(context: Context, uses: Uses, holder: Holder, first: string, li
     );
   const lines = [`const ${local} = ${first}`, ...setUps.flatMap(({ rest }) => rest)];
   const check =
-    !lift.keepsHolder && checksAt(context, serverReference)
+    !lift.keepsHolder && needsStartUpCheck(context, serverReference)
       ? `\n\n${startUpCheck(callText(name, isAsync))}${semicolon}`
       : '';
   const head = `const ${name} = ${isAsync ? 'async ' : ''}() => {${lines.map((line) => `\n${indent}${line}${semicolon}`).join('')}`;
@@ -214,7 +214,7 @@ function declareFactory({ isAsync }: Uses, holder: Holder, name: string, keepsHo
     : replace(statement, text);
 }
 
-function liftSteps(context: Context, uses: Uses, holder: Holder, keepsHolder: boolean): Supply {
+function liftSteps(context: Context, uses: Uses, holder: Holder, keepsHolder: boolean): FactoryCode {
   const { program } = context;
   const { steps, serverReference } = uses;
   const { source, owner } = holder;
@@ -227,7 +227,7 @@ function liftSteps(context: Context, uses: Uses, holder: Holder, keepsHolder: bo
     isAssigned: false,
     keepsHolder,
     prebuilt: keepsHolder ? 1 : 0,
-    isChecked: !keepsHolder && later.length === 0 && checksAt(context, serverReference),
+    isChecked: !keepsHolder && later.length === 0 && needsStartUpCheck(context, serverReference),
     isVariable: isFilledApart(program, uses, holder),
     hoisted: steps.hoisted,
   };
@@ -257,18 +257,18 @@ function liftSteps(context: Context, uses: Uses, holder: Holder, keepsHolder: bo
   return { call, name: () => name, fix: common };
 }
 
-export function liftHolder(context: Context, uses: Uses, holder: Holder): Supply {
+export function liftHolder(context: Context, uses: Uses, holder: Holder): FactoryCode {
   const { program } = context;
   const { serverReference, steps, remaining } = uses;
   const hasNoPlaceToCheck =
-    ts.isPropertyDeclaration(holder.source) && steps.groups.length === 0 && checksAt(context, serverReference);
+    ts.isPropertyDeclaration(holder.source) && steps.groups.length === 0 && needsStartUpCheck(context, serverReference);
   const keepsHolder = isKept(program, uses, holder) || hasNoPlaceToCheck;
-  const supply = (isOneExpression(uses, holder) ? repeatValue : liftSteps)(context, uses, holder, keepsHolder);
+  const factoryCode = (isOneExpression(uses, holder) ? repeatValue : liftSteps)(context, uses, holder, keepsHolder);
   const isRead = remaining.some((node) => !program.inTest(node) && !isWritten(node));
   return {
-    ...supply,
+    ...factoryCode,
     fix: [
-      ...supply.fix,
+      ...factoryCode.fix,
       ...removeWholeImports(uses, holder),
       ...(keepsHolder ? (isRead ? [] : publish(holder)) : removeExports(uses)),
     ],

@@ -26,7 +26,7 @@ import { callText, liftConstruction, namerFor, serverParameter, specifierOf } fr
 import { sdkClassOf } from './facts/shared-liftable.js';
 import type { Builder } from './facts/shared-once.js';
 import type { Importer } from './facts/shared-readers.js';
-import { linesBefore, prepend } from './server-factory-supply.js';
+import { linesBefore, prepend } from './server-factory-context.js';
 
 /** Moves a statement, with its comments, to just above its function. */
 export function hoist(statement: ts.VariableStatement): Edit[] {

@@ -5,7 +5,7 @@ import { insertAt, replace } from '../../../src/engine/syntax/rewrite.js';
 import { styleAt } from '../../../src/engine/syntax/style.js';
 import type { Fix } from '../../../src/engine/transform.js';
 import type { Requirers } from './facts/shared-require.js';
-import { linesBefore } from './server-factory-supply.js';
+import { linesBefore } from './server-factory-context.js';
 
 function exportFactory({ exported, form }: Requirers, name: string, keepsServer: boolean): Fix {
   const { parent } = exported;

@@ -18,7 +18,7 @@ import { reconnectionsOf, uncheckedBuildsOf } from './facts/freshness.js';
 import { sharedServersOf, type SharedBuild, type SharedServer, type UndeliveredLog } from './facts/shared-build.js';
 import { factoryEditsOf } from './server-factory-edits.js';
 import { hoist, passServer, splitBuilder } from './server-factory-once.js';
-import { linesBefore } from './server-factory-supply.js';
+import { linesBefore } from './server-factory-context.js';
 
 const MESSAGES = defineMessages({
   lifted: (receiver: ts.Node, isEager: boolean) =>

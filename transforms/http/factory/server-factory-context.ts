@@ -12,7 +12,7 @@ import type { SharedBuild } from './facts/shared-build.js';
 import type { Link, ServerReference } from './facts/shared-references.js';
 
 /** How code gets a new server, where it read a reference. */
-export interface Supply {
+export interface FactoryCode {
   /** The code that builds one. */
   call(reference: ts.Node): string;
   /** The name of a function that does just that. */
@@ -29,7 +29,7 @@ export interface Context {
 }
 
 /** Whether start-up has to build a server here, as no later reference will. */
-export function checksAt({ build }: Context, serverReference: ServerReference): boolean {
+export function needsStartUpCheck({ build }: Context, serverReference: ServerReference): boolean {
   const checksLater = ({ to }: Link): boolean =>
     to !== undefined &&
     (build.uses.some((uses) => uses.serverReference === to && uses.steps.groups.length > 0) ||
