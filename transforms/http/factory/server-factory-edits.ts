@@ -13,7 +13,7 @@ import { bareCalleeOf } from '../../stdio/factory.js';
 import { awaits } from '../../stdio/facts/movable.js';
 import { statementOf } from '../../stdio/facts/start-up.js';
 import { startUpCheck } from '../../stdio/lift.js';
-import { bare } from './facts/server-expression.js';
+import { unwrapAwait } from './facts/server-expression.js';
 import type { SharedBuild, Uses } from './facts/shared-build.js';
 import { passesFactory } from './facts/shared-liftable.js';
 import type { Link } from './facts/shared-references.js';
@@ -45,7 +45,7 @@ function passAt(
 ): Edit[] {
   const key = ts.isShorthandPropertyAssignment(expression.parent) ? fieldNameOf(context) : undefined;
   const name =
-    bare(expression) === reference
+    unwrapAwait(expression) === reference
       ? factoryCode
         ? factoryCode.name?.(reference)
         : bareCalleeOf(context.program, reference)

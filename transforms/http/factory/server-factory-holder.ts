@@ -34,7 +34,7 @@ import {
   type ServerParameter,
 } from '../../stdio/lift.js';
 import type { Uses } from './facts/shared-build.js';
-import { groupsOf, isFilledApart, isOneExpression, sdkClassOf } from './facts/shared-liftable.js';
+import { groupsOf, isAssignedInOtherFunction, isShortCallBuild, sdkClassOf } from './facts/shared-liftable.js';
 import { requirersOf } from './facts/shared-require.js';
 import { requireFactory } from './server-factory-require.js';
 import { assertionsIn, needsStartUpCheck, linesBefore, prepend, type Context, type FactoryCode } from './server-factory-context.js';
@@ -46,7 +46,7 @@ const placesOf = ({ serverReference, elsewhere }: Uses): ts.Node[] => [
 
 /** An export that nothing imports any more does not keep the variable. */
 function isKept(program: Program, uses: Uses, holder: Holder): boolean {
-  const replaced = isOneExpression(uses, holder) ? undefined : requirersOf(program, holder, placesOf(uses))?.exported;
+  const replaced = isShortCallBuild(uses, holder) ? undefined : requirersOf(program, holder, placesOf(uses))?.exported;
   return (
     (holder.isPublic && !holder.owner) || uses.remaining.some((node) => !isUnneededExport(node) && node !== replaced)
   );
@@ -228,7 +228,7 @@ function liftSteps(context: Context, uses: Uses, holder: Holder, keepsHolder: bo
     keepsHolder,
     prebuilt: keepsHolder ? 1 : 0,
     isChecked: !keepsHolder && later.length === 0 && needsStartUpCheck(context, serverReference),
-    isVariable: isFilledApart(program, uses, holder),
+    isVariable: isAssignedInOtherFunction(program, uses, holder),
     hoisted: steps.hoisted,
   };
   const { first, name, fix } = owner
@@ -263,7 +263,7 @@ export function liftHolder(context: Context, uses: Uses, holder: Holder): Factor
   const hasNoPlaceToCheck =
     ts.isPropertyDeclaration(holder.source) && steps.groups.length === 0 && needsStartUpCheck(context, serverReference);
   const keepsHolder = isKept(program, uses, holder) || hasNoPlaceToCheck;
-  const factoryCode = (isOneExpression(uses, holder) ? repeatValue : liftSteps)(context, uses, holder, keepsHolder);
+  const factoryCode = (isShortCallBuild(uses, holder) ? repeatValue : liftSteps)(context, uses, holder, keepsHolder);
   const isRead = remaining.some((node) => !program.inTest(node) && !isWritten(node));
   return {
     ...factoryCode,

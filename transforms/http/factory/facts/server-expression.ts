@@ -4,9 +4,9 @@ import { isAccess, keyOf, outermost, unwrap, type Access } from '../../../../src
 import type { Program } from '../../../../src/mcp/program.js';
 
 /** An expression without its parentheses, casts and `await`. */
-export function bare(expression: ts.Node): ts.Node {
+export function unwrapAwait(expression: ts.Node): ts.Node {
   const node = unwrap(expression);
-  return ts.isAwaitExpression(node) ? bare(node.expression) : node;
+  return ts.isAwaitExpression(node) ? unwrapAwait(node.expression) : node;
 }
 
 const isInnerServer = (program: Program, node: ts.Node): node is Access =>
@@ -16,15 +16,15 @@ const isInnerServer = (program: Program, node: ts.Node): node is Access =>
   program.withRole(node, 'mcp-server').length === 0;
 
 /** The `McpServer` of an expression that picks the low-level server from it. */
-export function outerOf(program: Program, expression: ts.Node): ts.Node {
-  const node = bare(expression);
-  return isInnerServer(program, node) ? bare(node.expression) : node;
+export function withoutInnerServer(program: Program, expression: ts.Node): ts.Node {
+  const node = unwrapAwait(expression);
+  return isInnerServer(program, node) ? unwrapAwait(node.expression) : node;
 }
 
 /** The whole expression that stands for the server, or for the low-level server inside it. */
-export function wholeOf(program: Program, reference: ts.Node): ts.Node {
+export function serverExpressionAround(program: Program, reference: ts.Node): ts.Node {
   const node = outermost(reference);
   return ts.isAwaitExpression(node.parent) || isInnerServer(program, node.parent)
-    ? wholeOf(program, node.parent)
+    ? serverExpressionAround(program, node.parent)
     : node;
 }

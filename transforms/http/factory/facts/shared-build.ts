@@ -33,14 +33,14 @@ import { overrideIn } from '../../../stdio/facts/trace.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { reconnectionsOf, sharedConnectionsOf } from './freshness.js';
 import { repeatedBuildOf, type BuildCode } from './repeatable-build.js';
-import { wholeOf } from './server-expression.js';
-import { closingAt, isNeedless, removableAt } from './shared-closings.js';
+import { serverExpressionAround } from './server-expression.js';
+import { closeAccessAt, isRedundantClose, removableCloseAt } from './shared-closings.js';
 import { rewriteBlockerOf, sdkClassOf } from './shared-liftable.js';
 import { separationOf, type Separation } from './shared-once.js';
 import { importersOf, readersOf, type Importer, type Readers } from './shared-readers.js';
 import { ReferenceGraph, type Link, type ServerReference } from './shared-references.js';
 import { buildCodeOf, hasSameSteps, stepsAt } from './shared-steps.js';
-import { comesFrom, isApartFrom, membersUsedBy } from './shared-uses.js';
+import { comesFrom, isExclusiveWith, membersUsedBy } from './shared-uses.js';
 import { isExport } from './shared-variable.js';
 
 /** What becomes of the reads of a reference to the server. */
@@ -169,7 +169,7 @@ class Analysis {
       !neverRuns(program, use) &&
       (comesFrom(program, use, held) || ts.findAncestor(use, (outer) => run.nodes.has(outer)) !== undefined) &&
       (referenceGraph.serverReferences.some((serverReference) => this.passesToOthers(serverReference)) ||
-        !isApartFrom(program, use, this.connects));
+        !isExclusiveWith(program, use, this.connects));
     return (
       blockerAt('late-set-up', members.find(isLate)?.parent) ??
       blockerAt(
@@ -234,7 +234,7 @@ class Analysis {
       return used.length > 0 && used.every((use) => keyOf(use) === 'close');
     };
     const building = running.filter(
-      (node) => !this.servedElsewhere.has(node) && !onlyCloses(node) && !isApartFrom(program, node, this.connects),
+      (node) => !this.servedElsewhere.has(node) && !onlyCloses(node) && !isExclusiveWith(program, node, this.connects),
     );
     const steps = stepsAt(program, serverReference, building, (node) => isPerRequest(this.host, node));
     if (steps instanceof Blocker) return steps;
@@ -256,16 +256,16 @@ class Analysis {
 
     const isServedElsewhere = others.some((node) => this.servedElsewhere.has(node)) || outgoing.length === 0;
     const removed = others.flatMap((node) => {
-      const closing = isServedElsewhere || serverReference.kind === 'local' ? undefined : closingAt(program, node);
+      const closing = isServedElsewhere || serverReference.kind === 'local' ? undefined : closeAccessAt(program, node);
       return (
         (closing &&
           !this.transportClosings.has(closing) &&
-          removableAt(program, closing, serverReference.references)) ||
+          removableCloseAt(program, closing, serverReference.references)) ||
         []
       );
     });
     const left = [...others, ...inTests].filter(
-      (node) => !isIn(removed, node) && !this.transportClosings.has(closingAt(program, node)!),
+      (node) => !isIn(removed, node) && !this.transportClosings.has(closeAccessAt(program, node)!),
     );
     const [only, ...more] = left.filter((node) => !isExport(node));
     const isAlone =
@@ -299,7 +299,7 @@ class Analysis {
       !to &&
       isPerRequest(this.host, reference) &&
       contains(fn, node) &&
-      ((isLater && closingAt(this.program, node) !== undefined) || (ownerOf(node) === fn && concernsOneClient)) &&
+      ((isLater && closeAccessAt(this.program, node) !== undefined) || (ownerOf(node) === fn && concernsOneClient)) &&
       ts.isBlock(bodyOf(fn)!)
     );
   }
@@ -307,10 +307,10 @@ class Analysis {
   private blockerOfUse(serverReference: ServerReference, reference: ts.Node): Blocker | undefined {
     const { program, connects } = this;
     const leavesOthers = this.passesToOthers(serverReference);
-    const isForOtherTransport = (node: ts.Node): boolean => !leavesOthers && isApartFrom(program, node, connects);
+    const isForOtherTransport = (node: ts.Node): boolean => !leavesOthers && isExclusiveWith(program, node, connects);
     if (serverReference.outgoing.length === 0 || isForOtherTransport(reference)) return undefined;
     const members = membersUsedBy(program, reference);
-    if (!members) return new Blocker('copied', wholeOf(program, reference).parent);
+    if (!members) return new Blocker('copied', serverExpressionAround(program, reference).parent);
     return members
       .filter((use) => !isForOtherTransport(use))
       .map((use) => {
@@ -369,7 +369,7 @@ class Analysis {
 
   private mayClose(closing: Access, reference: ts.Node, endsOthers: boolean): boolean {
     const { program, endpoints, connections } = this;
-    if (isNeedless(program, closing, endpoints, endsOthers)) return true;
+    if (isRedundantClose(program, closing, endpoints, endsOthers)) return true;
     const [{ transport, transports }, ...others] = connections as [Connection, ...Connection[]];
     const isTheOne =
       others.length === 0 &&
@@ -378,7 +378,7 @@ class Analysis {
       endpoints.every(({ setUp }) => !setUp);
     if (
       !isTheOne ||
-      closingAt(program, reference) !== closing ||
+      closeAccessAt(program, reference) !== closing ||
       !isConstOrImport(transport) ||
       !meansTheSameAt(transport, closing)
     )

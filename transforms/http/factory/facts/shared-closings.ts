@@ -28,10 +28,10 @@ import { needsAnAwait } from '../../../stdio/connect-site.js';
 import { neverRuns } from '../../../stdio/facts/never-runs.js';
 import { isInBlock, siblingsOf } from '../../../stdio/facts/start-up.js';
 import type { Endpoint } from '../../facts/endpoints.js';
-import { wholeOf } from './server-expression.js';
+import { serverExpressionAround } from './server-expression.js';
 
-export function closingAt(program: Program, reference: ts.Node): Access | undefined {
-  const access = accessOn(wholeOf(program, reference));
+export function closeAccessAt(program: Program, reference: ts.Node): Access | undefined {
+  const access = accessOn(serverExpressionAround(program, reference));
   return access && keyOf(access) === 'close' && invocationOf(access) ? access : undefined;
 }
 
@@ -54,7 +54,7 @@ function shutdownsOf(program: Program, closing: Access): { start: ts.Node; nodes
  * Whether the clients' streams end without this closing: they are short, the code closes them itself, or the process
  * ends. Only the last will do if the closing also ended a connection that is not over HTTP.
  */
-export function isNeedless(
+export function isRedundantClose(
   program: Program,
   closing: Access,
   endpoints: readonly Endpoint[],
@@ -82,7 +82,7 @@ export function isNeedless(
 }
 
 /** The statement that does nothing but close the server if there is one, where it can go. `references` name that server. */
-export function removableAt(
+export function removableCloseAt(
   program: Program,
   closing: Access,
   references: readonly ts.Node[],

@@ -23,7 +23,7 @@ import { immovableIn, meansTheSameAt } from '../../../stdio/facts/movable.js';
 import { Blocker, blockerAt } from '../../../stdio/facts/blocker.js';
 import { statementOf } from '../../../stdio/facts/start-up.js';
 import type { Steps } from '../../../stdio/facts/steps.js';
-import { bare } from './server-expression.js';
+import { unwrapAwait } from './server-expression.js';
 import type { Uses } from './shared-build.js';
 import { requirersOf } from './shared-require.js';
 import type { Link, ServerReference } from './shared-references.js';
@@ -50,7 +50,7 @@ export function sdkClassOf(servers: readonly Value[]): string | undefined {
 }
 
 /** Whether a holder's value is the whole build, and short enough to be written wherever the holder is read. */
-export function isOneExpression(
+export function isShortCallBuild(
   { serverReference, steps, elsewhere }: Uses,
   { value, source, declaration }: Holder,
 ): boolean {
@@ -66,7 +66,7 @@ export function isOneExpression(
     isWhole &&
     isAlone &&
     others.length === 0 &&
-    ts.isCallExpression(bare(value)) &&
+    ts.isCallExpression(unwrapAwait(value)) &&
     !/\n|.{60}/.test(value.getText()) &&
     !descendants(value).some(ts.isFunctionLike) &&
     narrowedIn([value], false).length === 0 &&
@@ -94,7 +94,7 @@ function precedes(program: Program, earlier: ts.Node, later: ts.Node): boolean {
 }
 
 /** Whether one function fills a variable that others serve from. The factory then takes the variable's place. */
-export function isFilledApart(program: Program, { serverReference, steps, elsewhere }: Uses, holder: Holder): boolean {
+export function isAssignedInOtherFunction(program: Program, { serverReference, steps, elsewhere }: Uses, holder: Holder): boolean {
   const { source, declaration, owner } = holder;
   const places = [...serverReference.outgoing.map(({ reference }) => reference), ...elsewhere];
   return (
@@ -112,7 +112,7 @@ function blockerOfHolder(program: Program, uses: Uses, holder: Holder, servers: 
   const { serverReference, steps, readers, elsewhere, remaining } = uses;
   const { source, owner, declaration } = holder;
   const leaked = leakedBy(steps, holder);
-  if (isOneExpression(uses, holder)) return blockerAt('shared-variable', leaked[0]);
+  if (isShortCallBuild(uses, holder)) return blockerAt('shared-variable', leaked[0]);
 
   const places = [...serverReference.outgoing.map(({ reference }) => reference), ...elsewhere];
   const all = steps.groups.flat();
@@ -138,7 +138,7 @@ function blockerOfHolder(program: Program, uses: Uses, holder: Holder, servers: 
     (node !== source && sdkClassOf(servers) !== undefined);
   return (
     blockerAt('side-effect', own.length === 0 ? steps.hoisted[0] : undefined) ??
-    (isFilledApart(program, uses, holder) ? [source] : places)
+    (isAssignedInOtherFunction(program, uses, holder) ? [source] : places)
       .map((place) => liftBlockerOf(steps, holder, place, false, remaining, leaked, isRequired))
       .find(Boolean) ??
     blockerAt(

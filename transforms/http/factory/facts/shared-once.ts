@@ -27,7 +27,7 @@ import { Rerun } from '../../../stdio/facts/rerun.js';
 import { statementOf } from '../../../stdio/facts/start-up.js';
 import { stepsIn, type Steps } from '../../../stdio/facts/steps.js';
 import { ownStateOf, repeatedBuildOf, type BuildCode } from './repeatable-build.js';
-import { bare } from './server-expression.js';
+import { unwrapAwait } from './server-expression.js';
 import { sharedVariableAt } from './shared-variable.js';
 
 /** A function that makes state or has side effects beside building the server that it returns. */
@@ -63,7 +63,7 @@ function opensStatement(call: ts.Node): boolean {
 }
 
 function builderAt(program: Program, value: ts.Node): Builder | undefined {
-  const call = bare(value);
+  const call = unwrapAwait(value);
   const [fn, ...others] = calleesOf(program, [call]);
   if (!fn || others.length > 0 || !ts.isFunctionDeclaration(fn) || !ts.isCallExpression(call) || !opensStatement(call))
     return undefined;

@@ -19,7 +19,7 @@ import { forwardedParameterAt, parameterOf, type ForwardedParameter } from '../.
 import { fieldOf, referencesToMember, type Holder } from '../../../stdio/facts/holder.js';
 import { setsUp } from '../../../stdio/facts/later-uses.js';
 import { isBuiltBy } from '../../../stdio/facts/trace.js';
-import { outerOf } from './server-expression.js';
+import { withoutInnerServer } from './server-expression.js';
 import {
   callsOfGetter,
   getterAt,
@@ -80,7 +80,7 @@ export class ReferenceGraph {
 
   /** Follows an expression back to where its server is built. */
   follow(expression: ts.Node, to?: ServerReference): void {
-    const reference = outerOf(this.program, expression);
+    const reference = withoutInnerServer(this.program, expression);
     const found = this.placeAt(reference);
     if (!found) this.untraced ??= reference;
     else {
@@ -194,7 +194,7 @@ export class ReferenceGraph {
   }
 
   private isLazy(value: ts.Node): boolean {
-    const fn = getterAt(this.program, outerOf(this.program, value));
+    const fn = getterAt(this.program, withoutInnerServer(this.program, value));
     return fn !== undefined && lazyGetterOf(this.program, fn) !== undefined;
   }
 

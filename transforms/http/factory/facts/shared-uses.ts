@@ -23,7 +23,7 @@ import { calleesOf, callersOf } from '../../../../src/mcp/call-graph.js';
 import { Program } from '../../../../src/mcp/program.js';
 import { siblingsOf, statementOf, statementsAround } from '../../../stdio/facts/start-up.js';
 import { endsFunction } from '../../../stdio/facts/steps.js';
-import { wholeOf } from './server-expression.js';
+import { serverExpressionAround } from './server-expression.js';
 import { isExport } from './shared-variable.js';
 
 /** The branches that are taken on the way to a node, in its function and in those that call it. */
@@ -57,7 +57,7 @@ function areInOtherBranches(one: ts.Node, other: ts.Node): boolean {
 }
 
 /** Whether a process that gets to `node` never gets to any of the connections. */
-export function isApartFrom(program: Program, node: ts.Node, connects: readonly ts.Node[]): boolean {
+export function isExclusiveWith(program: Program, node: ts.Node, connects: readonly ts.Node[]): boolean {
   const own = choicesOf(program, node);
   return connects.every((call) =>
     choicesOf(program, call).some((theirs) => own.some((ours) => areInOtherBranches(ours, theirs))),
@@ -99,7 +99,7 @@ function namesGiven(program: Program, value: ts.Node): ts.Node[] | undefined {
 
 /** The members that are used through a reference, there or where it is passed. Undefined if that cannot be followed. */
 export function membersUsedBy(program: Program, reference: ts.Node, seen = new Set<ts.Node>()): Access[] | undefined {
-  const whole = wholeOf(program, reference);
+  const whole = serverExpressionAround(program, reference);
   const access = accessOn(whole);
   // What a `catch` gives on is the server still.
   if (access && keyOf(access) === 'catch' && invocationOf(access))
