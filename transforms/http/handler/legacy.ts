@@ -19,7 +19,7 @@ import { entriesOf } from '../../../src/mcp/serving.js';
 import type { Migration } from '../../../src/mcp/settings.js';
 import { hostsOf, type Endpoint, type Host } from '../facts/endpoints.js';
 import { sessionUpkeepOf } from '../sessions/facts/session-upkeep.js';
-import { gatesAround } from './facts/sse-routes.js';
+import { sseRoutesAround } from './facts/sse-routes.js';
 import { strictOption } from './handler-code.js';
 import { withoutOldPath } from './old-path.js';
 
@@ -50,12 +50,12 @@ function dropOldPath(host: Host, { made }: Endpoint): Observation {
 }
 
 function withoutSse(host: Host, { made, requests }: Endpoint): Observation {
-  const gates = [made, ...requests.map(({ call }) => call)].map((node) =>
-    gatesAround(host, node).find(({ forwarding }) => !forwarding),
+  const sseRoutes = [made, ...requests.map(({ call }) => call)].map((node) =>
+    sseRoutesAround(host, node).find(({ forwarding }) => !forwarding),
   );
   const unusedCode = new UnusedCode(host.program, (code) => sessionUpkeepOf(host).isIdle(code));
   const branches: Edit[] = [];
-  for (const { statement, route } of gates.flatMap((gate) => gate ?? [])) {
+  for (const { statement, route } of sseRoutes.flatMap((sseRoute) => sseRoute ?? [])) {
     const { thenStatement, elseStatement, expression } = statement as ts.IfStatement;
     if (route || (!elseStatement && !ts.isIfStatement(statement.parent))) unusedCode.remove(statement);
     else {
@@ -65,8 +65,8 @@ function withoutSse(host: Host, { made, requests }: Endpoint): Observation {
     }
   }
   unusedCode.sweep();
-  const isLastOfChain = branches.length > 1 && gates.some((gate) => !(gate?.statement as ts.IfStatement).elseStatement);
-  return gates.every(Boolean) && unusedCode.unremovable.length === 0 && !isLastOfChain
+  const isLastOfChain = branches.length > 1 && sseRoutes.some((sseRoute) => !(sseRoute?.statement as ts.IfStatement).elseStatement);
+  return sseRoutes.every(Boolean) && unusedCode.unremovable.length === 0 && !isLastOfChain
     ? fixed(made, MESSAGES['sse-removed'](), removeUnusedCode(unusedCode, branches, [made]))
     : manual(made, MESSAGES['sse-left']());
 }

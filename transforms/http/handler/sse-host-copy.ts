@@ -10,7 +10,7 @@ import { bindingOf } from '../../../src/engine/syntax/scopes.js';
 import { indentOf, quoted, styleAt } from '../../../src/engine/syntax/style.js';
 import type { Endpoint, Host } from '../facts/endpoints.js';
 import { closeHooksOf, codeOf, declaredBuildOf, failureOf, keepsTypes, type ServerCode } from './facts/builds.js';
-import { labelsAt, streamVariablesIn, type Gate } from './facts/sse-routes.js';
+import { labelsAt, streamVariablesIn, type SseRoute } from './facts/sse-routes.js';
 import { mayRefuse, partsOfSetUp } from './facts/sse-set-up.js';
 import { named, timingOf, type Timing } from './facts/timing.js';
 import { optionNeedsOf } from './facts/transport-options.js';
@@ -68,7 +68,7 @@ function withoutVariable(declaration: ts.Node): Edit[] {
 export function copyOfSetUp(
   host: Host,
   endpoint: Endpoint,
-  stream: Gate,
+  stream: SseRoute,
   { serving, path, opening, indent }: Copying,
 ): Copy | undefined {
   const { body, route } = stream;

@@ -15,7 +15,7 @@ import type { Migration } from '../../../src/mcp/settings.js';
 import { migratableHostsOf } from '../facts/blockers.js';
 import { endpointsToMigrateOf, type Endpoint, type Host } from '../facts/endpoints.js';
 import { closeHooksOf } from './facts/builds.js';
-import { parametersAt, type Gate } from './facts/sse-routes.js';
+import { parametersAt, type SseRoute } from './facts/sse-routes.js';
 import { middlewareOf, siteFor } from './facts/sse-site.js';
 import { declareHandler, namer, writeHandler, type Handler, type Namer } from './handler-code.js';
 import { requestFor } from './era-test.js';
@@ -36,7 +36,7 @@ function newRoute(host: Host, endpoint: Endpoint, namerIn: (block: ts.Node) => N
   const { program } = host;
   const site = siteFor(host, endpoint);
   if (typeof site === 'string') return site;
-  const { stream, gates, path, sharedWith, suffix } = site;
+  const { stream, sseRoutes, path, sharedWith, suffix } = site;
   const { made, connections } = endpoint;
   const request = parametersAt(stream)[0]!;
   const [style, name] = [styleAt(made), request.name.getText()];
@@ -46,7 +46,7 @@ function newRoute(host: Host, endpoint: Endpoint, namerIn: (block: ts.Node) => N
   const nameAt = memoize((place: ts.Node) => namerIn(place.parent)(place, 'mcpHandler'));
   const serving = (place: ts.Node | undefined): string =>
     `${place ? nameAt(place) : HANDLER}(${given.text}, ${made.arguments![1]!.getText()}${stream.route ? `, ${req}.body` : ''})`;
-  const last = gates.map(({ statement }) => statement).sort((a, b) => b.pos - a.pos)[0]!;
+  const last = sseRoutes.map(({ statement }) => statement).sort((a, b) => b.pos - a.pos)[0]!;
   const anchor = sharedWith?.statement ?? (stream.route ? last : stream.statement);
   const eraTest = sharedWith && requestHelper(program.project, made, 'isModernMessage');
   const next = /\bnext\b/.test(ownerOf(made).getText()) ? freeName(made.getSourceFile(), 'passOn') : 'next';
@@ -89,7 +89,7 @@ function newRoute(host: Host, endpoint: Endpoint, namerIn: (block: ts.Node) => N
     const test = stream.pathTest!.getText().replace(/(['"`])\/.*\1/, quoted(style, path).replaceAll('$', '$$$$'));
     return added(anchor.getStart(), `if (${test}) ${body} else `);
   }
-  const middleware = unique(middlewareOf(host, gates, path).map((node) => node.getText()));
+  const middleware = unique(middlewareOf(host, sseRoutes, path).map((node) => node.getText()));
   if (suffix !== '' && middleware.length > 1) return 'the two old routes have different options';
   const parameters = parametersAt(stream).map((parameter) =>
     parameter === request ? req + parameter.getText().slice(name.length) : parameter.getText(),
@@ -106,7 +106,7 @@ function newRoute(host: Host, endpoint: Endpoint, namerIn: (block: ts.Node) => N
 }
 
 /** The new path, under the prefix that the stream's has. */
-function pathCodeFor({ route, path: old, isPrefixed }: Gate, path: string): string {
+function pathCodeFor({ route, path: old, isPrefixed }: SseRoute, path: string): string {
   const written = route!.call.arguments[0]!;
   const text = written.getText();
   return isPrefixed ? text.slice(0, -old.length - 1) + path + text.at(-1)! : quoted(styleAt(written), path);

@@ -4,10 +4,10 @@ import { contains, excerpt, ownerOf } from '../../../../src/engine/syntax/nodes.
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { MessageChecks, streamIdsAt } from './sse-messages.js';
 import { MiddlewareChain, mountsOn } from './sse-middleware.js';
-import { otherUseOfPaths, streamVariablesIn, type Gate } from './sse-routes.js';
+import { otherUseOfPaths, streamVariablesIn, type SseRoute } from './sse-routes.js';
 
 /** What only a message meets where one function tells the paths apart: the code between the two branches. */
-function codeBetween(stream: Gate, messages: Gate): ts.Node[] {
+function codeBetween(stream: SseRoute, messages: SseRoute): ts.Node[] {
   const found: ts.Node[] = [];
   const visit = (node: ts.Node): void => {
     if (stream.body.end <= node.pos && node.end <= messages.statement.pos) found.push(node);
@@ -21,23 +21,23 @@ function codeBetween(stream: Gate, messages: Gate): ts.Node[] {
 export function unmatchedGuard(
   host: Host,
   endpoint: Endpoint,
-  streams: readonly Gate[],
-  posts: readonly Gate[],
+  streams: readonly SseRoute[],
+  posts: readonly SseRoute[],
   delivery: ts.CallExpression,
   path: string,
 ): string | undefined {
-  const [stream, messages, gates] = [streams[0]!, posts[0]!, [...streams, ...posts]];
+  const [stream, messages, sseRoutes] = [streams[0]!, posts[0]!, [...streams, ...posts]];
   const isId = streamIdsAt(host, endpoint, messages);
-  const mounts = mountsOn(host, gates, path);
+  const mounts = mountsOn(host, sseRoutes, path);
   const requests = {
     // To middleware that is mounted on an old path, that path is `/`.
-    paths: [...gates.map((gate) => gate.path), path, ...(mounts.length > 0 ? ['/'] : [])],
+    paths: [...sseRoutes.map((sseRoute) => sseRoute.path), path, ...(mounts.length > 0 ? ['/'] : [])],
     newPath: path,
     isRelative: stream.route !== undefined,
-    isOpen: gates.some((gate) => gate.isConfigured || gate.path.includes(':')),
+    isOpen: sseRoutes.some((sseRoute) => sseRoute.isConfigured || sseRoute.path.includes(':')),
     isId,
   };
-  const middlewareChain = new MiddlewareChain(host, endpoint, gates, requests, mounts);
+  const middlewareChain = new MiddlewareChain(host, endpoint, sseRoutes, requests, mounts);
   const checks = new MessageChecks(host, endpoint, stream, messages, delivery, isId);
   const between = codeBetween(stream, messages).filter((node) => !middlewareChain.isMoot(node));
   const own =
@@ -54,6 +54,6 @@ export function unmatchedGuard(
   if (bound) return `${excerpt(bound)} needs a session`;
   const difference = middlewareChain.difference(messages);
   if (difference) return difference;
-  const other = otherUseOfPaths(host, gates, [...middlewareChain.examined]);
+  const other = otherUseOfPaths(host, sseRoutes, [...middlewareChain.examined]);
   return other && `${excerpt(other.parent)} treats the old paths differently from others`;
 }

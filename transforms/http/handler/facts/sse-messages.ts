@@ -26,7 +26,7 @@ import { isBookkeeping } from '../../facts/bookkeeping.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { isLogical } from '../../facts/reachability.js';
 import { isInert, isValidation, onlyLogs } from './sse-inert.js';
-import { holdsTransport, parametersAt, type Gate } from './sse-routes.js';
+import { holdsTransport, parametersAt, type SseRoute } from './sse-routes.js';
 
 /** An operand of a test, with the value that lets a request go on. */
 interface Requirement {
@@ -65,20 +65,20 @@ const stepsTo = (body: ts.Node, goal: ts.Node): ts.Node[] =>
   );
 
 /** Code with the route's parameters and variables written out, so that it can be compared with the other route's. */
-function spelledOut(code: ts.Node, gate: Gate): string {
+function spelledOut(code: ts.Node, sseRoute: SseRoute): string {
   const node = unwrap(code);
   const { declarations: [declaration] = [], references = [] } = bindingOf(node) ?? {};
-  const position = parametersAt(gate).indexOf(declaration as ts.ParameterDeclaration);
+  const position = parametersAt(sseRoute).indexOf(declaration as ts.ParameterDeclaration);
   if (position >= 0) return `#${position}`;
-  if (declaration && contains(gate.body, declaration) && !contains(declaration, node)) {
+  if (declaration && contains(sseRoute.body, declaration) && !contains(declaration, node)) {
     const whole = ts.isBindingElement(declaration) ? declaration.parent.parent : declaration;
     const value = ts.isVariableDeclaration(whole) && !references.some(isWritten) ? whole.initializer : undefined;
     const member = whole === declaration ? '' : ` . ${keyOf(declaration)}`;
-    return value ? spelledOut(value, gate) + member : `#${declaration.pos}@${gate.body.pos}`;
+    return value ? spelledOut(value, sseRoute) + member : `#${declaration.pos}@${sseRoute.body.pos}`;
   }
   const children = ts.isStringLiteralLike(node) ? [] : node.getChildren();
   return children.length > 0
-    ? children.map((child) => spelledOut(child, gate)).join(' ')
+    ? children.map((child) => spelledOut(child, sseRoute)).join(' ')
     : (JSON.stringify(literalText(node)) ?? node.getText());
 }
 
@@ -92,7 +92,7 @@ const fieldReadBy = (node: ts.Node): string | undefined =>
       : undefined;
 
 /** Tells the names under which a message may give the id of its stream. A credential is more than an id. */
-export function streamIdsAt({ program }: Host, endpoint: Endpoint, { body }: Gate): (name: string) => boolean {
+export function streamIdsAt({ program }: Host, endpoint: Endpoint, { body }: SseRoute): (name: string) => boolean {
   const keys = descendants(body).flatMap((node) => {
     if (ts.isElementAccessExpression(node))
       return holdsTransport(program, endpoint, node) ? node.argumentExpression : [];
@@ -115,8 +115,8 @@ export class MessageChecks {
   constructor(
     private readonly host: Host,
     private readonly endpoint: Endpoint,
-    stream: Gate,
-    private readonly messages: Gate,
+    stream: SseRoute,
+    private readonly messages: SseRoute,
     private readonly delivery: ts.CallExpression,
     private readonly isId: (name: string) => boolean,
   ) {

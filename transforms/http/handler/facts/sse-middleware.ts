@@ -30,7 +30,7 @@ import {
   type Outcome,
   type Requests,
 } from './sse-requests.js';
-import type { Gate } from './sse-routes.js';
+import type { SseRoute } from './sse-routes.js';
 
 /** Packages whose middleware checks no caller, whatever its options say. */
 const CHECKS_NOBODY =
@@ -71,14 +71,14 @@ function chainedPathOf(app: ts.Node): ts.Node | undefined {
 }
 
 /** The calls of `use` that mount middleware on the old paths, and not on the new one. */
-export function mountsOn({ program }: Host, gates: readonly Gate[], path: string): Route[] {
+export function mountsOn({ program }: Host, sseRoutes: readonly SseRoute[], path: string): Route[] {
   return routesOf(program).filter((route) => {
-    const isOwn = route.method === 'use' && route.app.getText() === gates[0]!.route?.app.getText();
+    const isOwn = route.method === 'use' && route.app.getText() === sseRoutes[0]!.route?.app.getText();
     const given = isOwn ? pathArgumentOf(program, route) : undefined;
     const prefixes = (given && pathsIn(program, given)) ?? [];
     return (
       !prefixes.some((prefix) => isUnder(path, prefix)) &&
-      prefixes.some((prefix) => gates.some((gate) => isUnder(gate.path, prefix)))
+      prefixes.some((prefix) => sseRoutes.some((sseRoute) => isUnder(sseRoute.path, prefix)))
     );
   });
 }
@@ -94,7 +94,7 @@ export class MiddlewareChain {
   constructor(
     host: Host,
     endpoint: Endpoint,
-    private readonly gates: readonly Gate[],
+    private readonly sseRoutes: readonly SseRoute[],
     private readonly requests: Requests,
     mounts: readonly Route[],
   ) {
@@ -102,12 +102,12 @@ export class MiddlewareChain {
     this.program = program;
     this.reads = new RequestReads(program, requests);
     for (const fn of endpoint.receivers) this.reads.enter(fn, false);
-    if (gates[0]!.route) {
+    if (sseRoutes[0]!.route) {
       for (const route of routesOf(program)) {
-        const isGate = gates.some((gate) => gate.route === route);
-        if (isGate || mounts.includes(route)) {
+        const isSseRoute = sseRoutes.some((sseRoute) => sseRoute.route === route);
+        if (isSseRoute || mounts.includes(route)) {
           this.examined.add(route.call.arguments[0]!);
-          for (const given of route.call.arguments.slice(1, isGate ? -1 : undefined)) this.examine(given);
+          for (const given of route.call.arguments.slice(1, isSseRoute ? -1 : undefined)) this.examine(given);
         } else if (host.has(route.call) && !this.isBehind(route)) this.examineRoute(route);
       }
       for (const call of host.nodes.filter(ts.isCallExpression)) this.examineHook(call);
@@ -121,7 +121,7 @@ export class MiddlewareChain {
   }
 
   /** Says what may let a request to the new route through where it stopped an old one, or the other way round. */
-  difference(messages: Gate): string | undefined {
+  difference(messages: SseRoute): string | undefined {
     const [selection] = this.selections;
     if (selection) return `${excerpt(selection)} may apply to the old routes and not to a new one`;
     const read = this.reads.telling.find((found) => !this.isExcused(found, messages));
@@ -133,16 +133,16 @@ export class MiddlewareChain {
     return `${code} may use ${what} to decide which checks a request has to pass`;
   }
 
-  private isExcused({ node, part }: Read, messages: Gate): boolean {
-    const { program, gates } = this;
-    const branches = gates.flatMap(({ route, statement }) => (route ? [] : (statement as ts.IfStatement)));
+  private isExcused({ node, part }: Read, messages: SseRoute): boolean {
+    const { program, sseRoutes } = this;
+    const branches = sseRoutes.flatMap(({ route, statement }) => (route ? [] : (statement as ts.IfStatement)));
     const isPastBranches =
       branches.length > 0 &&
       contains(ownerOf(branches[0]!), node) &&
       branches.every(({ thenStatement }) => thenStatement.end <= node.pos);
     const choice = ts.findAncestor(node, (outer) => ts.isStatement(outer) || ts.isFunctionLike(outer));
     // The copy of the stream's route leaves out what has the id, or is not made.
-    const isOwnId = part === 'id' && contains(gates[0]!.body, node) && /(^|\.)session_?id$/i.test(node.getText());
+    const isOwnId = part === 'id' && contains(sseRoutes[0]!.body, node) && /(^|\.)session_?id$/i.test(node.getText());
     return (
       contains(messages.body, node) ||
       branches.some(({ expression }) => contains(expression, node)) ||
@@ -158,12 +158,12 @@ export class MiddlewareChain {
   private isBehind({ call, app }: Route): boolean {
     return (
       this.isOwnApp(app) &&
-      this.gates.every(({ statement }) => ownerOf(statement) === ownerOf(call) && statement.end <= call.pos)
+      this.sseRoutes.every(({ statement }) => ownerOf(statement) === ownerOf(call) && statement.end <= call.pos)
     );
   }
 
   private isOwnApp(node: ts.Node): boolean {
-    const { app } = this.gates[0]!.route!;
+    const { app } = this.sseRoutes[0]!.route!;
     const starts = startsOf(this.program, app);
     return node.getText() === app.getText() || startsOf(this.program, node).some((start) => starts.includes(start));
   }
@@ -174,12 +174,12 @@ export class MiddlewareChain {
     const isOwn = this.isOwnApp(route.app) || this.isOwnApp(rootOf(route.app));
     // A computed path around the whole app holds all of its routes, and one on it must be the prefix of its own.
     if (!texts) {
-      const isPrefix = route.method === 'use' && this.gates.every((gate) => gate.isPrefixed);
+      const isPrefix = route.method === 'use' && this.sseRoutes.every((sseRoute) => sseRoute.isPrefixed);
       return isPrefix || route.call.arguments.slice(1).some((mounted) => this.isOwnApp(mounted)) ? 'alike' : 'differs';
     }
     if (texts.some((text) => /^\/?(\*\w*|\{\/?\*\w+\}|\(\.\*\))$/.test(text))) return true;
     if (isOwn && route.method === 'use' && texts.some((text) => isUnder(this.requests.newPath, text))) return true;
-    const paths = this.requests.paths.filter((path) => path !== '/' || this.gates.some((gate) => gate.path === path));
+    const paths = this.requests.paths.filter((path) => path !== '/' || this.sseRoutes.some((sseRoute) => sseRoute.path === path));
     const requests = { ...this.requests, paths, isRelative: !isOwn, isOpen: false };
     if (texts.some(isPattern)) {
       const starts = texts.map((text) => text.replace(/[^/]*[:*{(?+[].*/, ''));

@@ -24,7 +24,7 @@ import { isLogical } from '../../facts/reachability.js';
 import { routesOf, type Route } from '../../facts/routes.js';
 
 /** A route, or the branch of an `if` that tests the path. */
-export interface Gate {
+export interface SseRoute {
   statement: ts.Statement;
   /** Where it is a setting, its default, or what follows the setting. */
   path: string;
@@ -66,7 +66,7 @@ function endOf(path: ts.Node): string | undefined {
     : undefined;
 }
 
-function pathOf({ call, path }: Route): Pick<Gate, 'path' | 'isConfigured' | 'isPrefixed'> {
+function pathOf({ call, path }: Route): Pick<SseRoute, 'path' | 'isConfigured' | 'isPrefixed'> {
   const written = call.arguments[0]!;
   const isPrefixed = path === undefined && /^\/[\w/-]+$/.test(endOf(written) ?? '');
   const isNamed = isRepeatable(written) || isLogical(written) || ts.isTemplateExpression(written);
@@ -77,7 +77,7 @@ function pathOf({ call, path }: Route): Pick<Gate, 'path' | 'isConfigured' | 'is
   };
 }
 
-function gateOf(route: Route, fn: ts.FunctionLikeDeclaration, forwarding: ts.CallExpression | undefined): Gate[] {
+function sseRouteOf(route: Route, fn: ts.FunctionLikeDeclaration, forwarding: ts.CallExpression | undefined): SseRoute[] {
   const { call, app } = route;
   const named = pathOf(route);
   const isPlain =
@@ -91,15 +91,15 @@ function gateOf(route: Route, fn: ts.FunctionLikeDeclaration, forwarding: ts.Cal
 }
 
 /** The ways in to the function around a node. Empty unless all of them are known. */
-export function gatesAround({ program }: Host, node: ts.Node): Gate[] {
+export function sseRoutesAround({ program }: Host, node: ts.Node): SseRoute[] {
   const fn = ownerOf(node) as ts.FunctionLikeDeclaration;
   const routes = routesOf(program).filter(({ method }) => method !== 'use');
   const own = routes.filter(({ handlers }) => handlers.includes(fn));
-  if (own.length > 0) return own.length === 1 ? gateOf(own[0]!, fn, undefined) : [];
+  if (own.length > 0) return own.length === 1 ? sseRouteOf(own[0]!, fn, undefined) : [];
   const callers = callersOf(program, fn);
   const forwarded = routes.flatMap((route) => {
     const forwarding = route.handlers.length === 1 ? forwardingIn(route.handlers[0]!) : undefined;
-    return forwarding && callers.includes(forwarding) ? gateOf(route, fn, forwarding) : [];
+    return forwarding && callers.includes(forwarding) ? sseRouteOf(route, fn, forwarding) : [];
   });
   if (forwarded.length > 0) return forwarded.length === callers.length ? forwarded : [];
   const branch = ts.findAncestor(node, (outer) =>
@@ -131,7 +131,7 @@ export function gatesAround({ program }: Host, node: ts.Node): Gate[] {
 }
 
 /** The parameters of a gate's function that stand for those of its route's handler, in the handler's order. */
-export function parametersAt({ body, forwarding }: Gate): ts.ParameterDeclaration[] {
+export function parametersAt({ body, forwarding }: SseRoute): ts.ParameterDeclaration[] {
   const { parameters = [] } = ownerOf(body) as Partial<ts.FunctionLikeDeclaration>;
   if (!forwarding) return [...parameters];
   const found = (ownerOf(forwarding) as ts.FunctionLikeDeclaration).parameters.map(
@@ -141,26 +141,26 @@ export function parametersAt({ body, forwarding }: Gate): ts.ParameterDeclaratio
 }
 
 /** The other parameters of a function that routes share, each with the text that this route gives it. */
-export function labelsAt(gate: Gate): { parameter: ts.ParameterDeclaration; text: string | undefined }[] {
-  const { parameters = [] } = gate.forwarding ? (ownerOf(gate.body) as ts.FunctionLikeDeclaration) : {};
+export function labelsAt(sseRoute: SseRoute): { parameter: ts.ParameterDeclaration; text: string | undefined }[] {
+  const { parameters = [] } = sseRoute.forwarding ? (ownerOf(sseRoute.body) as ts.FunctionLikeDeclaration) : {};
   return parameters
-    .map((parameter, index) => ({ parameter, text: literalText(gate.forwarding!.arguments[index]) }))
-    .filter(({ parameter }) => !parametersAt(gate).includes(parameter));
+    .map((parameter, index) => ({ parameter, text: literalText(sseRoute.forwarding!.arguments[index]) }))
+    .filter(({ parameter }) => !parametersAt(sseRoute).includes(parameter));
 }
 
 /** Whether routes that share a function differ only in their paths, and in what they log. */
-export function areAlike({ program }: Host, { made }: Endpoint, gates: readonly Gate[]): boolean {
-  const outlineOf = ({ route }: Gate): string =>
+export function areAlike({ program }: Host, { made }: Endpoint, sseRoutes: readonly SseRoute[]): boolean {
+  const outlineOf = ({ route }: SseRoute): string =>
     route ? [route.app, route.access, ...route.call.arguments.slice(1, -1)].map(squeezed).join() : '';
   const isLabel = ({ parameter, text }: ReturnType<typeof labelsAt>[number]): boolean =>
     text !== undefined &&
     (bindingOf(parameter.name)?.references.every((use) => use === made.arguments?.[0] || isOnlyLogged(program, use)) ??
       false);
-  return gates.every(
-    (gate) =>
-      outlineOf(gate) === outlineOf(gates[0]!) &&
-      gate.statement.parent === gates[0]!.statement.parent &&
-      labelsAt(gate).every(isLabel),
+  return sseRoutes.every(
+    (sseRoute) =>
+      outlineOf(sseRoute) === outlineOf(sseRoutes[0]!) &&
+      sseRoute.statement.parent === sseRoutes[0]!.statement.parent &&
+      labelsAt(sseRoute).every(isLabel),
   );
 }
 
@@ -209,12 +209,12 @@ export function streamVariablesIn({ program }: Host, endpoint: Endpoint, body: t
 /** Code that names an old path for something other than its route, a description or a log line. */
 export function otherUseOfPaths(
   host: Host,
-  gates: readonly Gate[],
+  sseRoutes: readonly SseRoute[],
   understood: readonly ts.Node[],
 ): ts.Node | undefined {
   const { program } = host;
   const routing = unique(
-    gates.map(
+    sseRoutes.map(
       ({ route, statement, forwarding }) =>
         forwarding ?? route?.call.arguments[0] ?? (statement as ts.IfStatement).expression,
     ),
@@ -228,7 +228,7 @@ export function otherUseOfPaths(
     ts.isBindingElement(parent) ||
     ts.isParameter(parent) ||
     (isLogical(parent) && isDescription(parent));
-  const settings = gates.flatMap(({ route, isConfigured, isPrefixed }) =>
+  const settings = sseRoutes.flatMap(({ route, isConfigured, isPrefixed }) =>
     isConfigured && !isPrefixed
       ? descendants(route!.call.arguments[0]!)
           .filter((node) => isRepeatable(node) && !isAccess(node.parent))
@@ -241,7 +241,7 @@ export function otherUseOfPaths(
     (comparedWith(node) !== undefined || /^(startsWith|includes|has)$/.test(methodCall(node.parent)?.name ?? ''));
   return host.nodes.find(
     (node) =>
-      (ts.isStringLiteralLike(node) ? gates.some(({ path }) => path === node.text) : isComparedSetting(node)) &&
+      (ts.isStringLiteralLike(node) ? sseRoutes.some(({ path }) => path === node.text) : isComparedSetting(node)) &&
       !isRouting(node) &&
       !isDescription(node) &&
       !isOnlyLogged(program, node),

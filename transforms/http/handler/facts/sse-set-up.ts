@@ -15,7 +15,7 @@ import { isBookkeeping } from '../../facts/bookkeeping.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { isTimerStart } from '../../sessions/facts/session-upkeep.js';
 import { isInert, isValidation, mayThrow } from './sse-inert.js';
-import { holdsTransport, streamVariablesIn, type Gate } from './sse-routes.js';
+import { holdsTransport, streamVariablesIn, type SseRoute } from './sse-routes.js';
 
 /** The block of a `try` or an `if` that holds the connection. */
 function blockAround(step: ts.Statement, connect: ts.Node): ts.Block | undefined {
@@ -52,7 +52,7 @@ const hangsUp = (node: ts.Node): boolean => /^(close|end|destroy)$/.test(methodC
 export function partsOfSetUp(
   host: Host,
   endpoint: Endpoint,
-  { route }: Gate,
+  { route }: SseRoute,
   body: ts.Block,
 ): { connecting: ts.Statement; dropped: ts.Statement[] } | undefined {
   const { program } = host;

@@ -17,19 +17,19 @@ import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { routesOf } from '../../facts/routes.js';
 import { unmatchedGuard } from './sse-guards.js';
 import { mountsOn } from './sse-middleware.js';
-import { areAlike, gatesAround, parametersAt, type Gate } from './sse-routes.js';
+import { areAlike, sseRoutesAround, parametersAt, type SseRoute } from './sse-routes.js';
 
 /** The middleware of both routes, and what `use` mounts on their paths alone. */
-export const middlewareOf = (host: Host, gates: readonly Gate[], path: string): ts.Node[] => [
-  ...mountsOn(host, gates, path).flatMap(({ call }) => call.arguments.slice(1)),
-  ...gates.flatMap(({ route }) => route!.call.arguments.slice(1, -1)),
+export const middlewareOf = (host: Host, sseRoutes: readonly SseRoute[], path: string): ts.Node[] => [
+  ...mountsOn(host, sseRoutes, path).flatMap(({ call }) => call.arguments.slice(1)),
+  ...sseRoutes.flatMap(({ route }) => route!.call.arguments.slice(1, -1)),
 ];
 
 /** The first `if` of a chain of `else if`. */
 const chainOf = (branch: ts.Node): ts.Node =>
   ts.isIfStatement(branch.parent) && branch.parent.elseStatement === branch ? chainOf(branch.parent) : branch;
 
-function pathMountOf({ program }: Host, [stream]: readonly Gate[]): ts.Node | undefined {
+function pathMountOf({ program }: Host, [stream]: readonly SseRoute[]): ts.Node | undefined {
   const prefix = stream!.isPrefixed
     ? squeezed(stream!.route!.call.arguments[0]!).slice(0, -stream!.path.length - 1)
     : undefined;
@@ -55,27 +55,27 @@ function pathMountOf({ program }: Host, [stream]: readonly Gate[]): ts.Node | un
 /** Where the new route goes. */
 export interface Site {
   /** The stream's gate that it is modelled on. */
-  stream: Gate;
-  gates: Gate[];
+  stream: SseRoute;
+  sseRoutes: SseRoute[];
   path: string;
   /** The route that takes the messages of old clients on the same path. */
-  sharedWith: Gate | undefined;
+  sharedWith: SseRoute | undefined;
   /** What leads from the framework's request and response to Node's, such as `.raw`. */
   suffix: string;
 }
 
-const besidePath = ({ path }: Gate): string => path.replace(/[^/]*\/?$/, 'mcp');
+const besidePath = ({ path }: SseRoute): string => path.replace(/[^/]*\/?$/, 'mcp');
 
 /** The site, or why there is none. */
 export function siteFor(host: Host, endpoint: Endpoint): Site | string {
   const { made, connections } = endpoint;
-  const streams = gatesAround(host, made);
+  const streams = sseRoutesAround(host, made);
   // Each arm of an `if` may have a pair of routes, with one variable for the transport.
   const isInSameArm = ({ call }: SdkCall): boolean =>
-    gatesAround(host, call)[0]?.statement.parent === streams[0]?.statement.parent;
+    sseRoutesAround(host, call)[0]?.statement.parent === streams[0]?.statement.parent;
   const requests = endpoint.requests.length > 1 ? endpoint.requests.filter(isInSameArm) : endpoint.requests;
-  const posts = requests.length === 1 ? gatesAround(host, requests[0]!.call) : [];
-  const [stream, messages] = [streams.find((gate) => gate.path === besidePath(gate)) ?? streams[0], posts[0]];
+  const posts = requests.length === 1 ? sseRoutesAround(host, requests[0]!.call) : [];
+  const [stream, messages] = [streams.find((sseRoute) => sseRoute.path === besidePath(sseRoute)) ?? streams[0], posts[0]];
   const [request, response] = stream ? parametersAt(stream) : [];
   const given = made.arguments?.[1];
   const isBeside =
@@ -102,13 +102,13 @@ export function siteFor(host: Host, endpoint: Endpoint): Site | string {
   if (!areAlike(host, endpoint, streams) || !areAlike(host, endpoint, posts))
     return 'the routes that share this code differ in more than their paths';
 
-  const [path, gates] = [besidePath(stream), [...streams, ...posts]];
+  const [path, sseRoutes] = [besidePath(stream), [...streams, ...posts]];
   // A setting can put the old routes under any mount, and the new one would not follow.
-  const mount = gates.some(({ isConfigured }) => isConfigured) ? pathMountOf(host, gates) : undefined;
+  const mount = sseRoutes.some(({ isConfigured }) => isConfigured) ? pathMountOf(host, sseRoutes) : undefined;
   if (mount) return `${excerpt(mount)} may guard the old paths, which come from settings`;
   const guard = unmatchedGuard(host, endpoint, streams, posts, requests[0]!.call, path);
   if (guard) return guard;
-  const hidden = mountsOn(host, gates, path).find(
+  const hidden = mountsOn(host, sseRoutes, path).find(
     ({ call }) =>
       call.getSourceFile() !== made.getSourceFile() || !areVisibleAt(call.arguments.slice(1), messages.statement),
   );
@@ -119,15 +119,15 @@ export function siteFor(host: Host, endpoint: Endpoint): Site | string {
     stream.route &&
     suffix === '' &&
     requests[0]!.call.arguments.length > 2 &&
-    middlewareOf(host, gates, path).length === 0;
-  const sharedWith = canShare ? posts.find((gate) => gate.path === path) : undefined;
+    middlewareOf(host, sseRoutes, path).length === 0;
+  const sharedWith = canShare ? posts.find((sseRoute) => sseRoute.path === path) : undefined;
   const skipped = routesOf(host.program).find(
     ({ call, method }) =>
       method === 'use' &&
       sharedWith &&
       contains(sharedWith.statement.parent, call) &&
       sharedWith.statement.end <= call.pos &&
-      gates.some(({ statement }) => call.end <= statement.pos),
+      sseRoutes.some(({ statement }) => call.end <= statement.pos),
   );
   if (skipped) return `${excerpt(skipped.call)} comes after the route that has ${path}`;
   const rivals = host.nodes.filter(
@@ -137,7 +137,7 @@ export function siteFor(host: Host, endpoint: Endpoint): Site | string {
         routesOf(host.program).some(({ call, method }) => call.arguments[0] === node && method !== 'use')),
   );
   const isOwn = (rival: ts.Node): boolean =>
-    [stream, sharedWith].some((gate) => gate && contains(gate.statement, rival));
+    [stream, sharedWith].some((sseRoute) => sseRoute && contains(sseRoute.statement, rival));
   if (!rivals.every(isOwn) || (path === stream.path && !stream.route)) return `another route already uses ${path}`;
-  return { stream, gates, path, sharedWith, suffix };
+  return { stream, sseRoutes, path, sharedWith, suffix };
 }
