@@ -66,7 +66,7 @@ const cannotThrow = (read: ts.Node): boolean =>
 const PROBLEMS: Readonly<Record<Problem, (code: string) => string>> = {
   unfollowed: (code) =>
     `\`mcp-migrate\` cannot trace the transport from ${code} to \`handleRequest\`. Call both in the route's function`,
-  'tangled-opener': (code) =>
+  'inseparable-build': (code) =>
     `${code} both builds the server and opens the session. Move the code that builds the server into a function of its own`,
   'unnamed-request': (code) =>
     `${code} takes a request or a body that is not in scope where the server is connected. Put both in variables before \`connect\``,

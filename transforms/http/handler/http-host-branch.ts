@@ -24,11 +24,11 @@ import { argumentFor, eraTestAt, widen, type Code } from './era-test.js';
 import { idUseBefore, testsBefore } from './facts/before-branch.js';
 import { servingNeedsOf, type Branch } from './facts/branches.js';
 import { codeOf, type ServerCode } from './facts/builds.js';
-import { turningPointOf } from './facts/openings.js';
+import { branchPointOf } from './facts/connect-sites.js';
 import { named, timingOf, type Timing } from './facts/timing.js';
 import { needsTransport, optionNeedsOf } from './facts/transport-options.js';
 import { NODE, callOf, declareHandler, writeHandler, type Handler, type Namer, type Rewrite } from './handler-code.js';
-import { throughOpener } from './http-host-opener.js';
+import { throughConnector } from './http-host-connector.js';
 import { watched } from './watched-server.js';
 
 export const modernNameFor = ({ kind }: Endpoint): string => (kind === 'web' ? 'modernHandler' : 'serveModern');
@@ -47,7 +47,7 @@ interface Layout extends Timing {
 
 function layoutOf(host: Host, branch: Branch, keepsTests: boolean): Layout {
   const { program } = host;
-  const { endpoint, connection, step, requests, serving, openerBuild, declaredBuild, hasCloseHooks, closedTransport } =
+  const { endpoint, connection, step, requests, serving, connectorBuild, declaredBuild, hasCloseHooks, closedTransport } =
     branch;
   const options = optionNeedsOf(program, endpoint);
   const inRoute: Timing = { place: undefined, isLazy: false, onerror: undefined };
@@ -55,7 +55,7 @@ function layoutOf(host: Host, branch: Branch, keepsTests: boolean): Layout {
     hasCloseHooks ? inRoute : timingOf(program, endpoint, step, server, options, !needsTransport(program, endpoint));
   const pointFor = ({ needs }: ServerCode, build?: ts.Statement): ts.Statement =>
     serving
-      ? turningPointOf(
+      ? branchPointOf(
           host,
           step,
           [
@@ -76,8 +76,8 @@ function layoutOf(host: Host, branch: Branch, keepsTests: boolean): Layout {
     if (timing.isLazy && point.pos <= declaredBuild.statement.pos)
       return { branch, server, ...timing, point, fix, shared: [] };
   }
-  const { server, ...edits } = openerBuild
-    ? throughOpener(program, branch, openerBuild)
+  const { server, ...edits } = connectorBuild
+    ? throughConnector(program, branch, connectorBuild)
     : { ...withWatcher(codeOf(connection.receiver)), shared: [] };
   return { branch, server, ...timed(server), point: pointFor(server), ...edits };
 }
@@ -242,7 +242,7 @@ export function withBranches(
       layouts.find((other) => other.name && isSameHandler(host, other, layout)),
     );
     const isFirstCaller =
-      layouts.findIndex((other) => other.shared.length > 0 && other.branch.opener === branch.opener) === index;
+      layouts.findIndex((other) => other.shared.length > 0 && other.branch.connector === branch.connector) === index;
     return {
       fix: [
         ...test.imports,

@@ -11,7 +11,7 @@ import type { Endpoint, Host } from '../facts/endpoints.js';
 import { eraTestAt } from './era-test.js';
 import { codeOf } from './facts/builds.js';
 import { requestPartsOf } from './facts/era-tests.js';
-import { isForOtherMethods } from './facts/openings.js';
+import { isForOtherMethods } from './facts/connect-sites.js';
 import { fillBlock, replaceableOf } from './facts/replaceable.js';
 import { homeOf } from './facts/start-up-transport.js';
 import { optionNeedsOf, transportOptionsOf } from './facts/transport-options.js';

@@ -12,25 +12,25 @@ import { idUseBefore } from './before-branch.js';
 import { closeHooksOf, declaredBuildOf } from './builds.js';
 import { requestPartsOf, type RequestParts } from './era-tests.js';
 import { legacyStepsOf } from './legacy-steps.js';
-import { givenFor, openerBuildOf, type OpenerBuild } from './openers.js';
+import { argumentGivenFor, connectorBuildOf, type ConnectorBuild } from './connectors.js';
 import {
-  endingOf,
+  returnAfter,
   isForOtherMethods,
   isWholeStep,
-  openingsOf,
-  servingOf,
-  turningPointOf,
-  type Opening,
-  type Serving,
-} from './openings.js';
+  connectSitesOf,
+  requestHandlingOf,
+  branchPointOf,
+  type ConnectSite,
+  type RequestHandling,
+} from './connect-sites.js';
 import { optionNeedsOf } from './transport-options.js';
 
-export interface Branch extends Opening {
+export interface Branch extends ConnectSite {
   parts: RequestParts;
-  openerBuild: OpenerBuild | undefined;
+  connectorBuild: ConnectorBuild | undefined;
   watcher: Watcher | undefined;
   /** How the request is handled, if the branch can do that itself and then return `result`. */
-  serving: (Serving & { result: ts.Expression | undefined }) | undefined;
+  serving: (RequestHandling & { result: ts.Expression | undefined }) | undefined;
   /** `const server = build()`, if the branch can run `build()` in its place. */
   declaredBuild: ReturnType<typeof declaredBuildOf>;
   hasCloseHooks: boolean;
@@ -40,7 +40,7 @@ export interface Branch extends Opening {
 
 export type Problem =
   | 'unfollowed'
-  | 'tangled-opener'
+  | 'inseparable-build'
   | 'unnamed-request'
   | 'hidden-options'
   | 'unchecked-id'
@@ -59,9 +59,9 @@ export const servingNeedsOf = (
 ): ts.Node[] => [...preparations, ...call.arguments, ...(result ? [result] : [])];
 
 /** Whether a request's session id has a say in whether the step opens one. The branch cannot go behind such a test. */
-function testsIdWithin(host: Host, { step, opener }: Opening): boolean {
+function testsIdWithin(host: Host, { step, connector }: ConnectSite): boolean {
   const reachability = sessionlessReachabilityOf(host);
-  return [...descendants(step, true), ...(opener ? eagerNodesOf(opener) : [])].some(
+  return [...descendants(step, true), ...(connector ? eagerNodesOf(connector) : [])].some(
     (node) =>
       ts.isExpression(node) &&
       reachability.valueOf(node) !== undefined &&
@@ -70,10 +70,10 @@ function testsIdWithin(host: Host, { step, opener }: Opening): boolean {
   );
 }
 
-function branchAt(host: Host, opening: Opening): Branch | Refusal {
-  const { endpoint, connection, call, step, opener, requests } = opening;
-  const found = servingOf(host, opening);
-  const ending = found && endingOf(host, found.statement);
+function branchAt(host: Host, connectSite: ConnectSite): Branch | Refusal {
+  const { endpoint, connection, call, step, connector, requests } = connectSite;
+  const found = requestHandlingOf(host, connectSite);
+  const ending = found && returnAfter(host, found.statement);
   const [request] = requests;
   const isAtHand = (code: readonly ts.Node[]): boolean => areVisibleAt(code, step);
   const whole = found && ending && { ...found, ...ending };
@@ -85,44 +85,44 @@ function branchAt(host: Host, opening: Opening): Branch | Refusal {
     isAtHand([parts.request]) &&
     (endpoint.kind !== 'web' || ((hasBody || !parts.body) && hasModifier(ownerOf(step), ts.SyntaxKind.AsyncKeyword)));
   if (!canTest) return { problem: 'unnamed-request', node: request!.call };
-  const openerBuild = opener && openerBuildOf(host, opening);
-  if (opener && !openerBuild) return { problem: 'tangled-opener', node: call };
+  const connectorBuild = connector && connectorBuildOf(host, connectSite);
+  if (connector && !connectorBuild) return { problem: 'inseparable-build', node: call };
   const watcher = watcherOf(host.program, endpoint);
-  if (watcher && (opener ?? !isAtHand(watcher.needs)))
+  if (watcher && (connector ?? !isAtHand(watcher.needs)))
     return { problem: 'hidden-watcher', node: watcher.accesses.at(-1)! };
-  const passed = (openerBuild?.parameters ?? []).flatMap((parameter) => givenFor(opening, parameter) ?? []);
+  const passed = (connectorBuild?.parameters ?? []).flatMap((parameter) => argumentGivenFor(connectSite, parameter) ?? []);
   const isWhole = isWholeStep(call);
-  const isOnlyCall = (isWhole && !opener) || legacyStepsOf(host).onlyCalls(step, call, opener ? passed : [call]);
+  const isOnlyCall = (isWhole && !connector) || legacyStepsOf(host).onlyCalls(step, call, connector ? passed : [call]);
   // Unless the branch returns, the code that follows runs for a new client too, and would miss what the call gives.
   if (!isOnlyCall || !(isWhole || serving)) return { problem: 'unfollowed', node: call };
-  const idUse = testsIdWithin(host, opening)
-    ? idUseBefore(host, [turningPointOf(host, step, [], undefined)])
+  const idUse = testsIdWithin(host, connectSite)
+    ? idUseBefore(host, [branchPointOf(host, step, [], undefined)])
     : undefined;
   if (idUse) return { problem: 'unchecked-id', node: idUse };
   const options = optionNeedsOf(host.program, endpoint);
   const hidden = options.find((option) => !isAtHand([option]));
   if (hidden) return { problem: 'hidden-options', node: hidden };
   const { onServer, onTransport } = closeHooksOf(host, endpoint);
-  const transport = (opener ? call.arguments : [connection.transport])
+  const transport = (connector ? call.arguments : [connection.transport])
     .map(unwrap)
     .find((given) => isRepeatable(given) && host.program.flow.valuesOf(given).includes(endpoint.transport));
   if (onTransport[0] && !transport) return { problem: 'close-hook', node: onTransport[0] };
   return {
-    ...opening,
+    ...connectSite,
     parts: { request: parts.request, body: hasBody ? parts.body : undefined },
-    openerBuild,
+    connectorBuild,
     watcher,
     serving,
-    declaredBuild: serving && !opener ? declaredBuildOf(host.program, connection.receiver) : undefined,
+    declaredBuild: serving && !connector ? declaredBuildOf(host.program, connection.receiver) : undefined,
     hasCloseHooks: onServer || onTransport.length > 0,
     closedTransport: onTransport[0] && transport,
   };
 }
 
 export function branchesOf(host: Host, endpoint: Endpoint): (Branch | Refusal)[] {
-  const openings = openingsOf(host, endpoint);
-  if (!openings) return [{ problem: 'unfollowed', node: endpoint.connections[0]!.call }];
-  return openings.filter(({ call }) => !isForOtherMethods(host, call)).map((opening) => branchAt(host, opening));
+  const connectSites = connectSitesOf(host, endpoint);
+  if (!connectSites) return [{ problem: 'unfollowed', node: endpoint.connections[0]!.call }];
+  return connectSites.filter(({ call }) => !isForOtherMethods(host, call)).map((connectSite) => branchAt(host, connectSite));
 }
 
 export const isRefusal = (found: object): found is Refusal => 'problem' in found;

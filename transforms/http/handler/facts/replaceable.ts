@@ -24,7 +24,7 @@ import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { statementOf } from '../../../stdio/facts/start-up.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { endListenerAt, legacyStepsOf } from './legacy-steps.js';
-import { continuationOf, isWholeStep } from './openings.js';
+import { continuationOf, isWholeStep } from './connect-sites.js';
 
 /** The statement, or the arrow's body, that does no more than close what a reference names. */
 export function closingAt(host: Host, reference: ts.Node): ts.Node | undefined {

@@ -7,7 +7,7 @@ import { statementOf } from '../../../stdio/facts/start-up.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { startsIntervals } from '../../facts/repetition.js';
 import { closeHooksOf, codeOf, declaredBuildOf, type DeclaredBuild, type ServerCode } from './builds.js';
-import { continuationOf, openingsOf, servingOf, turningPointOf, type Opening } from './openings.js';
+import { continuationOf, connectSitesOf, requestHandlingOf, branchPointOf, type ConnectSite } from './connect-sites.js';
 import { closingAt, fillBlock, replaceableOf, withEmptied, type Replaceable } from './replaceable.js';
 import { named, timingOf, type Timing } from './timing.js';
 import { needsTransport, optionNeedsOf } from './transport-options.js';
@@ -20,7 +20,7 @@ interface Supply extends Omit<Timing, 'isLazy'> {
   build?: DeclaredBuild | undefined;
 }
 
-export interface Replacement extends Opening, Supply {
+export interface Replacement extends ConnectSite, Supply {
   transport: Replaceable;
   /** The `.then(…)` of `connect`, if that handles the request. */
   continuation: ts.CallExpression | undefined;
@@ -33,7 +33,7 @@ export interface Replacement extends Opening, Supply {
 
 /** Whether only the transport's code, and the start of a `try`, come between a server's build and a step. */
 function followsAtOnce(host: Host, step: ts.Statement, build: DeclaredBuild): boolean {
-  const point = turningPointOf(host, step, [build.value], build.statement);
+  const point = branchPointOf(host, step, [build.value], build.statement);
   const { statements, parent } = point.parent as ts.Block;
   return (
     point.pos <= build.statement.pos ||
@@ -46,14 +46,14 @@ export function replacementOf(host: Host, endpoint: Endpoint): Replacement | und
   const { program } = host;
   const mustStay = needsTransport(program, endpoint) || startsIntervals(endpoint.setUp);
   const found = mustStay ? undefined : replaceableOf(host, endpoint);
-  const [opening, ...others] = (found && openingsOf(host, endpoint)) ?? [];
-  if (!found || !opening || opening.opener || others.length > 0 || endpoint.requests.length > 1) return undefined;
+  const [connectSite, ...others] = (found && connectSitesOf(host, endpoint)) ?? [];
+  if (!found || !connectSite || connectSite.connector || others.length > 0 || endpoint.requests.length > 1) return undefined;
   const {
     connection: { receiver },
     call,
     step,
     requests,
-  } = opening;
+  } = connectSite;
   const options = [...optionNeedsOf(program, endpoint), ...(found.onerror ? [found.onerror] : [])];
   const site = statementOf(requests[0]!.call);
 
@@ -62,8 +62,8 @@ export function replacementOf(host: Host, endpoint: Endpoint): Replacement | und
   const all = [...found.closings, ...uses.flatMap((use) => closingAt(host, use) ?? [])];
   const closings = withEmptied(all) ? all : found.closings;
   const hasCloseHook = closeHooksOf(host, endpoint).onServer;
-  const continuation = continuationOf(opening.connection, requests[0]!);
-  const isDirect = !hasCloseHook && (continuation ?? servingOf(host, opening)) !== undefined;
+  const continuation = continuationOf(connectSite.connection, requests[0]!);
+  const isDirect = !hasCloseHook && (continuation ?? requestHandlingOf(host, connectSite)) !== undefined;
   const lazily = (expression: ts.Node, build?: DeclaredBuild): Supply | undefined => {
     const server = codeOf(expression);
     const { isLazy, place, onerror } = timingOf(program, endpoint, build?.statement ?? step, server, options, true);
@@ -81,9 +81,9 @@ export function replacementOf(host: Host, endpoint: Endpoint): Replacement | und
   const built = supply.build ? [supply.build.declaration, supply.build.statement] : [];
   const isKeptFilled = !supply.place && (supply.lines.length > 0 || contains(step.parent, site));
   const movesRequest = !continuation && !isKeptFilled && fillBlock([...found.steps, step, ...built], step);
-  if (movesRequest && !(supply.place && servingOf(host, opening)?.preparations.length === 0)) return undefined;
+  if (movesRequest && !(supply.place && requestHandlingOf(host, connectSite)?.preparations.length === 0)) return undefined;
   const isInReach = supply.lines.length > 0 ? contains(step.parent, site) : areVisibleAt(supply.server.needs, site);
   return (supply.place ?? (isInReach && areVisibleAt(options, site)))
-    ? { ...opening, ...supply, transport: { ...found, closings }, continuation, hasCloseHook, movesRequest, options }
+    ? { ...connectSite, ...supply, transport: { ...found, closings }, continuation, hasCloseHook, movesRequest, options }
     : undefined;
 }

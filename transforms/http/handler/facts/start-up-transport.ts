@@ -6,7 +6,7 @@ import { statementOf } from '../../../stdio/facts/start-up.js';
 import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { codeOf, keepsTypes } from './builds.js';
 import { requestPartsOf } from './era-tests.js';
-import { isForOtherMethods } from './openings.js';
+import { isForOtherMethods } from './connect-sites.js';
 import { optionNeedsOf } from './transport-options.js';
 
 /** A statement of the start-up code that the routes can see, or else each route. Undefined if neither will do. */

@@ -23,14 +23,14 @@ import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { inSessionReachabilityOf, sessionlessReachabilityOf } from '../../facts/reachability.js';
 import { isLogStatement, legacyStepsOf } from './legacy-steps.js';
 
-export interface Opening {
+export interface ConnectSite {
   endpoint: Endpoint;
   connection: Connection;
   /** In the function that handles the request: `connect`, or the call that leads to it. */
   call: ts.CallExpression;
   step: ts.Statement;
   /** The function that the call runs, if `connect` is in there. */
-  opener: ts.FunctionLikeDeclaration | undefined;
+  connector: ts.FunctionLikeDeclaration | undefined;
   /** The calls of `handleRequest` that follow. */
   requests: SdkCall[];
 }
@@ -60,14 +60,14 @@ export const isForOtherMethods = (host: Host, node: ts.Node): boolean =>
   inSessionReachabilityOf(host).servesNoPost(node);
 
 /** Undefined where a transport is connected, and its request cannot be followed to `handleRequest`. */
-export function openingsOf(host: Host, endpoint: Endpoint): Opening[] | undefined {
+export function connectSitesOf(host: Host, endpoint: Endpoint): ConnectSite[] | undefined {
   const { program } = host;
   const reachability = sessionlessReachabilityOf(host);
   const climb = (
     connection: Connection,
     call: ts.CallExpression,
-    opener?: ts.FunctionLikeDeclaration,
-  ): (Opening | undefined)[] => {
+    connector?: ts.FunctionLikeDeclaration,
+  ): (ConnectSite | undefined)[] => {
     const [fn, step] = [ownerOf(call) as ts.FunctionLikeDeclaration, statementOf(call)];
     const later = contains(fn, step) ? stepsAfter(host, step) : [];
     const requests = endpoint.requests.filter(
@@ -75,19 +75,19 @@ export function openingsOf(host: Host, endpoint: Endpoint): Opening[] | undefine
         !reachability.isDead(request.call) &&
         (later.some((next) => contains(next, request.call)) || continuationOf(connection, request)),
     );
-    if (requests.length > 0) return [{ endpoint, connection, call, step, opener, requests }];
+    if (requests.length > 0) return [{ endpoint, connection, call, step, connector, requests }];
     const makesTransport = contains(fn, endpoint.made);
     const passesTransport = (caller: ts.CallExpression): boolean =>
       caller.arguments.some((given) => program.flow.valuesOf(given).includes(endpoint.transport));
     const callers = callersOf(program, fn)
       .filter(ts.isCallExpression)
       .filter((caller) => !reachability.isDead(caller) && (makesTransport || passesTransport(caller)));
-    return callers.length === 0 || opener ? [undefined] : callers.flatMap((caller) => climb(connection, caller, fn));
+    return callers.length === 0 || connector ? [undefined] : callers.flatMap((caller) => climb(connection, caller, fn));
   };
   const found = endpoint.connections
     .filter(({ call }) => !reachability.isDead(call))
     .flatMap((connection) => climb(connection, connection.call));
-  return found.length > 0 && found.every((opening) => opening !== undefined) ? found : undefined;
+  return found.length > 0 && found.every((connectSite) => connectSite !== undefined) ? found : undefined;
 }
 
 /** `reply.hijack()`, `ctx.respond = false` and their like, which tell a framework that the handler will answer. */
@@ -97,7 +97,7 @@ function preparesResponse(host: Host, step: ts.Statement): boolean {
   return isAssignment(done) ? done.right.kind === ts.SyntaxKind.FalseKeyword : methodCall(done)?.name === 'hijack';
 }
 
-export interface Serving {
+export interface RequestHandling {
   /** The statement that handles the request. */
   statement: ts.Statement;
   /** What has to be done to the response before that. */
@@ -105,7 +105,7 @@ export interface Serving {
 }
 
 /** Undefined unless all else between the step and `handleRequest` is for the old transport. */
-export function servingOf(host: Host, { step, requests }: Opening): Serving | undefined {
+export function requestHandlingOf(host: Host, { step, requests }: ConnectSite): RequestHandling | undefined {
   const steps = legacyStepsOf(host);
   const statement = statementOf(requests[0]!.call);
   const preparations: ts.Statement[] = [];
@@ -129,14 +129,14 @@ export function servingOf(host: Host, { step, requests }: Opening): Serving | un
 }
 
 /** Undefined unless a request may return as soon as it is handled. `result` is what its function then gives. */
-export function endingOf(host: Host, serving: ts.Statement): { result: ts.Expression | undefined } | undefined {
+export function returnAfter(host: Host, serving: ts.Statement): { result: ts.Expression | undefined } | undefined {
   const next = stepsAfter(host, serving).find((later) => !legacyStepsOf(host).canSkip(later));
   if (!next) return { result: undefined };
   const left =
     ts.isBreakStatement(next) &&
     !next.label &&
     ts.findAncestor(next, (outer) => ts.isSwitchStatement(outer) || ts.isIterationStatement(outer, false));
-  if (left) return ts.isSwitchStatement(left) ? endingOf(host, statementOf(left)) : undefined;
+  if (left) return ts.isSwitchStatement(left) ? returnAfter(host, statementOf(left)) : undefined;
   const isPlain =
     ts.isReturnStatement(next) &&
     (!next.expression || isRepeatable(next.expression) || /^(true|false)$/.test(next.expression.getText()));
@@ -155,7 +155,7 @@ export function continuationOf({ call }: Connection, request: SdkCall): ts.CallE
  * code of the old transport. `needs` is what the branch reads, and `build` a statement that it does in its own way.
  * With `keepsTests`, the request also has to pass the tests for a session.
  */
-export function turningPointOf(
+export function branchPointOf(
   host: Host,
   step: ts.Statement,
   needs: readonly ts.Node[],

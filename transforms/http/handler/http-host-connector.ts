@@ -11,16 +11,16 @@ import type { Fix } from '../../../src/engine/transform.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { awaits } from '../../stdio/facts/movable.js';
 import type { ServerCode } from './facts/builds.js';
-import { givenFor, type OpenerBuild } from './facts/openers.js';
-import type { Opening } from './facts/openings.js';
+import { argumentGivenFor, type ConnectorBuild } from './facts/connectors.js';
+import type { ConnectSite } from './facts/connect-sites.js';
 
 /** The opener's expression, with the route's names in the place of its parameters and of `this`. */
-function translated(opening: Opening, expression: ts.Node): ServerCode {
+function translated(connectSite: ConnectSite, expression: ts.Node): ServerCode {
   const pairs = freeNamesIn(expression).map((name) => {
-    const isReceiver = name.kind === ts.SyntaxKind.ThisKeyword && ts.isMethodDeclaration(opening.opener!);
+    const isReceiver = name.kind === ts.SyntaxKind.ThisKeyword && ts.isMethodDeclaration(connectSite.connector!);
     const given = isReceiver
-      ? methodCall(opening.call)!.receiver
-      : givenFor(opening, bindingOf(name)?.declarations[0] ?? name);
+      ? methodCall(connectSite.call)!.receiver
+      : argumentGivenFor(connectSite, bindingOf(name)?.declarations[0] ?? name);
     return { name, given: given ?? name };
   });
   return {
@@ -34,7 +34,7 @@ function translated(opening: Opening, expression: ts.Node): ServerCode {
   };
 }
 
-function nameFor({ flow }: Program, { steps, declaration }: OpenerBuild, { call, connection }: Opening): string {
+function nameFor({ flow }: Program, { steps, declaration }: ConnectorBuild, { call, connection }: ConnectSite): string {
   const candidates =
     steps.length > 0 || !isRepeatable(connection.receiver)
       ? ['createServer', 'buildServer']
@@ -46,8 +46,8 @@ function nameFor({ flow }: Program, { steps, declaration }: OpenerBuild, { call,
 
 /** The new function, above the opener, which then calls it. */
 function extraction(
-  { connection: { receiver }, call }: Opening,
-  build: OpenerBuild,
+  { connection: { receiver }, call }: ConnectSite,
+  build: ConnectorBuild,
   name: string,
   isAsync: boolean,
 ): Fix {
@@ -88,20 +88,20 @@ function extraction(
 }
 
 /** The route's code for a server from an opener. `shared` is the same for all its callers. */
-export function throughOpener(
+export function throughConnector(
   program: Program,
-  opening: Opening,
-  build: OpenerBuild,
+  connectSite: ConnectSite,
+  build: ConnectorBuild,
 ): { server: ServerCode; fix: Fix; shared: Fix } {
-  const { call, connection } = opening;
+  const { call, connection } = connectSite;
   const { steps, parameters, expression, getter, declaration } = build;
-  if (expression) return { server: translated(opening, expression), fix: [], shared: [] };
+  if (expression) return { server: translated(connectSite, expression), fix: [], shared: [] };
   const code = [...steps, connection.receiver];
-  const [name, isAsync] = [getter ?? nameFor(program, build, opening), awaits(code)];
+  const [name, isAsync] = [getter ?? nameFor(program, build, connectSite), awaits(code)];
   const receiver = methodCall(call)?.receiver;
   const from = ts.findAncestor(bindingOf(call.expression)?.declarations[0], ts.isImportDeclaration);
   const imported = from && requestImport(call, (from.moduleSpecifier as ts.StringLiteral).text, name);
-  const given = parameters.map((parameter) => givenFor(opening, parameter));
+  const given = parameters.map((parameter) => argumentGivenFor(connectSite, parameter));
   const passed = given.slice(0, given.findLastIndex(Boolean) + 1).map((argument) => argument?.getText() ?? 'undefined');
   const callee = receiver ? `${receiver.getText()}.${name}` : (imported?.local ?? name);
   const isNested = !receiver && !imported && !ts.isSourceFile(declaration.parent);
@@ -113,6 +113,6 @@ export function throughOpener(
       isAsync,
     },
     fix: imported ? [imported] : [],
-    shared: getter ? [] : extraction(opening, build, name, isAsync),
+    shared: getter ? [] : extraction(connectSite, build, name, isAsync),
   };
 }

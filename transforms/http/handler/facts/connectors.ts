@@ -29,9 +29,9 @@ import { statementOf } from '../../../stdio/facts/start-up.js';
 import type { Host } from '../../facts/endpoints.js';
 import { declaredBuildOf } from './builds.js';
 import { legacyStepsOf } from './legacy-steps.js';
-import { isWholeStep, type Opening } from './openings.js';
+import { isWholeStep, type ConnectSite } from './connect-sites.js';
 
-export interface OpenerBuild {
+export interface ConnectorBuild {
   /** The statements that build the server, or guard it. */
   steps: ts.Statement[];
   /** The parameters that those and the server's expression read. */
@@ -47,13 +47,13 @@ export interface OpenerBuild {
 const declarationsBehind = (code: ts.Node): ts.Node[] =>
   freeNamesIn(code).flatMap((name) => bindingOf(name)?.declarations ?? []);
 
-export const givenFor = ({ call, opener }: Opening, parameter: ts.Node): ts.Expression | undefined =>
-  call.arguments[parametersOf(opener!).findIndex((own) => own === parameter)];
+export const argumentGivenFor = ({ call, connector }: ConnectSite, parameter: ts.Node): ts.Expression | undefined =>
+  call.arguments[parametersOf(connector!).findIndex((own) => own === parameter)];
 
-function declarationOf(opener: ts.FunctionLikeDeclaration): ts.Node | undefined {
-  if (ts.isFunctionDeclaration(opener)) return opener;
-  if (ts.isMethodDeclaration(opener)) return ts.isClassLike(opener.parent) ? opener : undefined;
-  const statement = ts.isVariableDeclaration(opener.parent) ? opener.parent.parent.parent : undefined;
+function declarationOf(connector: ts.FunctionLikeDeclaration): ts.Node | undefined {
+  if (ts.isFunctionDeclaration(connector)) return connector;
+  if (ts.isMethodDeclaration(connector)) return ts.isClassLike(connector.parent) ? connector : undefined;
+  const statement = ts.isVariableDeclaration(connector.parent) ? connector.parent.parent.parent : undefined;
   return statement && ts.isVariableStatement(statement) ? statement : undefined;
 }
 
@@ -83,8 +83,8 @@ function connectingStepOf(host: Host, connecting: ts.Node): ts.Statement | undef
     : step;
 }
 
-function getterFor(opener: ts.Node, server: ts.Node): string | undefined {
-  const siblings = ts.isClassLike(opener.parent) ? opener.parent.members.filter(ts.isMethodDeclaration) : [];
+function getterFor(connector: ts.Node, server: ts.Node): string | undefined {
+  const siblings = ts.isClassLike(connector.parent) ? connector.parent.members.filter(ts.isMethodDeclaration) : [];
   const getter = siblings.find(
     ({ body, parameters, modifiers = [], type }) =>
       parameters.length === 0 &&
@@ -97,12 +97,12 @@ function getterFor(opener: ts.Node, server: ts.Node): string | undefined {
 }
 
 /** Whether the route can name a new function that stands beside the opener. */
-function canCallSibling({ program }: Host, { call, opener }: Opening, declaration: ts.Node): boolean {
+function canCallSibling({ program }: Host, { call, connector }: ConnectSite, declaration: ts.Node): boolean {
   const method = methodCall(call);
   if (
     calleesOf(program, [call]).filter((callee) => !program.inTest(callee)).length > 1 ||
     ts.isOptionalChain(call) ||
-    opener!.typeParameters
+    connector!.typeParameters
   )
     return false;
   // An interface would lack the new method.
@@ -123,11 +123,11 @@ function canCallSibling({ program }: Host, { call, opener }: Opening, declaratio
 }
 
 /** Undefined if the build cannot be told from the code of the transport. */
-export function openerBuildOf(host: Host, opening: Opening): OpenerBuild | undefined {
-  const { call, connection } = opening;
-  const opener = opening.opener!;
+export function connectorBuildOf(host: Host, connectSite: ConnectSite): ConnectorBuild | undefined {
+  const { call, connection } = connectSite;
+  const connector = connectSite.connector!;
   const legacy = legacyStepsOf(host);
-  const [body, step, declaration] = [bodyOf(opener)!, connectingStepOf(host, connection.call), declarationOf(opener)];
+  const [body, step, declaration] = [bodyOf(connector)!, connectingStepOf(host, connection.call), declarationOf(connector)];
   if (!ts.isBlock(body) || step?.parent !== body || !declaration) return undefined;
   const before = body.statements.filter(({ end }) => end <= step.pos);
   const isResult = (statement: ts.Statement): boolean =>
@@ -141,7 +141,7 @@ export function openerBuildOf(host: Host, opening: Opening): OpenerBuild | undef
   );
   const steps = before.filter((statement) => needed.has(statement));
   const code = [...steps, connection.receiver];
-  const parameters = parametersOf(opener).filter((parameter) =>
+  const parameters = parametersOf(connector).filter((parameter) =>
     code.flatMap(declarationsBehind).some((declared) => contains(parameter, declared)),
   );
 
@@ -149,7 +149,7 @@ export function openerBuildOf(host: Host, opening: Opening): OpenerBuild | undef
   const isLeftBehind = (name: ts.Node): boolean =>
     steps.some((statement) => bindingOf(name)?.declarations.some((declared) => contains(statement, declared))) &&
     !contains(connection.receiver, name) &&
-    (bindingOf(name) !== server || (ownerOf(name) === opener && name.pos < steps.at(-1)!.end));
+    (bindingOf(name) !== server || (ownerOf(name) === connector && name.pos < steps.at(-1)!.end));
   const isTangled =
     body.statements
       .filter((statement) => !needed.has(statement))
@@ -168,7 +168,7 @@ export function openerBuildOf(host: Host, opening: Opening): OpenerBuild | undef
   const whole = steps.length === 0 ? connection.receiver : declared?.value;
   const isPassed = (name: ts.Node): boolean => {
     const parameter = parameters.find((own) => bindingOf(name)?.declarations[0] === own);
-    const given = parameter && givenFor(opening, parameter);
+    const given = parameter && argumentGivenFor(connectSite, parameter);
     return (
       given !== undefined &&
       !parameter!.initializer &&
@@ -177,14 +177,14 @@ export function openerBuildOf(host: Host, opening: Opening): OpenerBuild | undef
     );
   };
   const isAtHand = (name: ts.Node): boolean =>
-    name.kind === ts.SyntaxKind.ThisKeyword && ts.isMethodDeclaration(opener)
+    name.kind === ts.SyntaxKind.ThisKeyword && ts.isMethodDeclaration(connector)
       ? methodCall(call) !== undefined &&
         isRepeatable(methodCall(call)!.receiver) &&
         !isPrivateAt(host, name, call) &&
-        canCallSibling(host, opening, declaration)
+        canCallSibling(host, connectSite, declaration)
       : isPassed(name) || (name.getSourceFile() === call.getSourceFile() && areVisibleAt([name], call));
   const expression = whole && freeNamesIn(whole).every(isAtHand) ? whole : undefined;
-  return expression || canCallSibling(host, opening, declaration)
+  return expression || canCallSibling(host, connectSite, declaration)
     ? {
         steps,
         parameters,
