@@ -29,7 +29,7 @@ import { sharedConnectionsOf } from '../factory/facts/freshness.js';
 import { idUseBefore } from '../handler/facts/before-branch.js';
 import { branchesOf, isRefusal, type Problem, type Refusal } from '../handler/facts/branches.js';
 import { replacementOf } from '../handler/facts/replacement.js';
-import { homeOf } from '../handler/facts/start-up-transport.js';
+import { handlerPlaceOf } from '../handler/facts/start-up-transport.js';
 import { transportOptionsOf } from '../handler/facts/transport-options.js';
 import { listGuardingSession } from '../host/facts/list-effect.js';
 import { divideByHandles } from '../sessions/facts/handles.js';
@@ -89,7 +89,7 @@ function refusalsOf(host: Host, endpoint: Endpoint): Refusal[] {
   const idUse = !endpoint.setUp && endpoint.hasSessions ? idUseBefore(host, []) : undefined;
   if (idUse) return [{ problem: 'unchecked-id', node: idUse }];
   if (!endpoint.setUp)
-    return homeOf(host, endpoint) ? [] : [{ problem: 'unfollowed', node: endpoint.connections[0]!.call }];
+    return handlerPlaceOf(host, endpoint) ? [] : [{ problem: 'unfollowed', node: endpoint.connections[0]!.call }];
   return replacementOf(host, endpoint) ? [] : branchesOf(host, endpoint).filter(isRefusal);
 }
 

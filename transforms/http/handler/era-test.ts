@@ -80,7 +80,7 @@ export function eraTestAt(host: Host, endpoint: Endpoint, parts: RequestParts, p
 }
 
 /** Lets a new client's request take the way of `initialize`, past the same checks. `isModern` names the outcome, if a variable has it. */
-export function widen(program: Program, test: ts.Node, isModern: string | undefined): Fix {
+export function admitModernRequests(program: Program, test: ts.Node, isModern: string | undefined): Fix {
   const helper = isModern ? undefined : requestHelper(program.project, test, 'isModernMessage');
   const message = messageTestedBy(program, test);
   const modern =

@@ -20,20 +20,20 @@ import type { SdkCall } from '../../../src/mcp/program.js';
 import { SERVER } from '../../../src/mcp/sdk/routes.js';
 import { statementOf } from '../../stdio/facts/start-up.js';
 import type { Endpoint, Host } from '../facts/endpoints.js';
-import { argumentFor, eraTestAt, widen, type Code } from './era-test.js';
+import { argumentFor, eraTestAt, admitModernRequests, type Code } from './era-test.js';
 import { idUseBefore, testsBefore } from './facts/before-branch.js';
 import { servingNeedsOf, type Branch } from './facts/branches.js';
 import { codeOf, type ServerCode } from './facts/builds.js';
 import { branchPointOf } from './facts/connect-sites.js';
-import { named, timingOf, type Timing } from './facts/timing.js';
+import { inVariable, buildTimingOf, type BuildTiming } from './facts/build-timing.js';
 import { needsTransport, optionNeedsOf } from './facts/transport-options.js';
 import { NODE, callOf, declareHandler, writeHandler, type Handler, type Namer, type Rewrite } from './handler-code.js';
 import { throughConnector } from './http-host-connector.js';
-import { watched } from './watched-server.js';
+import { withWatchRequests } from './watched-server.js';
 
 export const modernNameFor = ({ kind }: Endpoint): string => (kind === 'web' ? 'modernHandler' : 'serveModern');
 
-interface Layout extends Timing {
+interface Layout extends BuildTiming {
   branch: Branch;
   server: ServerCode;
   /** The statement before which the branch goes. */
@@ -50,9 +50,9 @@ function layoutOf(host: Host, branch: Branch, keepsTests: boolean): Layout {
   const { endpoint, connection, step, requests, serving, connectorBuild, declaredBuild, hasCloseHooks, closedTransport } =
     branch;
   const options = optionNeedsOf(program, endpoint);
-  const inRoute: Timing = { place: undefined, isLazy: false, onerror: undefined };
-  const timed = (server: ServerCode): Timing =>
-    hasCloseHooks ? inRoute : timingOf(program, endpoint, step, server, options, !needsTransport(program, endpoint));
+  const inRoute: BuildTiming = { place: undefined, isLazy: false, onerror: undefined };
+  const timed = (server: ServerCode): BuildTiming =>
+    hasCloseHooks ? inRoute : buildTimingOf(program, endpoint, step, server, options, !needsTransport(program, endpoint));
   const pointFor = ({ needs }: ServerCode, build?: ts.Statement): ts.Statement =>
     serving
       ? branchPointOf(
@@ -69,7 +69,7 @@ function layoutOf(host: Host, branch: Branch, keepsTests: boolean): Layout {
         )
       : step;
   const withWatcher = (server: ServerCode): { server: ServerCode; fix: Fix } =>
-    branch.watcher ? watched(program, server, branch.watcher) : { server, fix: [] };
+    branch.watcher ? withWatchRequests(program, server, branch.watcher) : { server, fix: [] };
   if (declaredBuild) {
     const { server, fix } = withWatcher(codeOf(declaredBuild.value));
     const [timing, point] = [timed(server), pointFor(server, declaredBuild.statement)];
@@ -123,7 +123,7 @@ function writeBranch(host: Host, layout: Layout, isModern: string, nameFor: Name
   const { endpoint, connection, call, serving, requests, hasCloseHooks, closedTransport } = branch;
   const { indent, semicolon } = styleAt(point);
   const outer = indentOf(point);
-  const { server, lines } = isLazy ? { server: layout.server, lines: [] } : named(layout.server, point);
+  const { server, lines } = isLazy ? { server: layout.server, lines: [] } : inVariable(layout.server, point);
   const closes = hasCloseHooks ? [server.text, ...(closedTransport ? [closedTransport.getText()] : [])] : [];
   const handler: Handler = {
     endpoint,
@@ -247,7 +247,7 @@ export function withBranches(
       fix: [
         ...test.imports,
         ...(first ? [insertAt(first, startOf(first), declaration!)] : []),
-        ...own.flatMap((node) => widen(host.program, node, isModern)),
+        ...own.flatMap((node) => admitModernRequests(host.program, node, isModern)),
         ...layout.fix,
         ...(isFirstCaller ? layout.shared : []),
         ...fix,
@@ -256,7 +256,7 @@ export function withBranches(
     };
   });
   return {
-    fix: [...rewrites.flatMap(({ fix }) => fix), ...[...tests].flatMap((test) => widen(host.program, test, undefined))],
+    fix: [...rewrites.flatMap(({ fix }) => fix), ...[...tests].flatMap((test) => admitModernRequests(host.program, test, undefined))],
     plans: rewrites.flatMap(({ plans }) => plans),
     points,
   };

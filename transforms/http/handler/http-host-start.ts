@@ -12,8 +12,8 @@ import { eraTestAt } from './era-test.js';
 import { codeOf } from './facts/builds.js';
 import { requestPartsOf } from './facts/era-tests.js';
 import { isForOtherMethods } from './facts/connect-sites.js';
-import { fillBlock, replaceableOf } from './facts/replaceable.js';
-import { homeOf } from './facts/start-up-transport.js';
+import { wouldEmptyBlock, replaceableOf } from './facts/replaceable.js';
+import { handlerPlaceOf } from './facts/start-up-transport.js';
 import { optionNeedsOf, transportOptionsOf } from './facts/transport-options.js';
 import {
   callOf,
@@ -70,17 +70,17 @@ export function serveFromStart(
   const connection = endpoint.connections[0]!;
   const step = statementOf(connection.call);
   const requests = endpoint.requests.filter(({ call }) => !hasSessions || !isForOtherMethods(host, call));
-  const home = homeOf(host, endpoint)!;
+  const handlerPlace = handlerPlaceOf(host, endpoint)!;
   const replaceable = hasSessions ? undefined : replaceableOf(host, endpoint);
   const found =
-    replaceable && (home === step || !fillBlock([...replaceable.steps, step], step)) ? replaceable : undefined;
+    replaceable && (handlerPlace === step || !wouldEmptyBlock([...replaceable.steps, step], step)) ? replaceable : undefined;
   const handler: Handler = {
     endpoint,
     connection,
     call: connection.call,
     server: codeOf(connection.receiver),
     isStrict: hasSessions,
-    isShared: home !== 'route',
+    isShared: handlerPlace !== 'route',
     keepsJson: !hasSessions && servesOld && transportOptionsOf(program, endpoint).mayBeJson,
     onerror: found?.onerror && movedText([found.onerror], step),
   };
@@ -97,9 +97,9 @@ export function serveFromStart(
         )
       : declareHandler(program, handler, place, name);
   const rewrites =
-    home !== 'route'
+    handlerPlace !== 'route'
       ? [
-          declared(home),
+          declared(handlerPlace),
           ...redirects.map(({ request, range, frame }) => ({
             fix: [replaceRange(request.call, range.start, range.end, frame(name))],
             plans: [],
@@ -111,7 +111,7 @@ export function serveFromStart(
   const fix = [...rewrites, ...redirects].flatMap((part) => part.fix);
   const spared = [...optionNeedsOf(program, endpoint), ...(found?.onerror ? [found.onerror] : [])];
   return {
-    fix: found ? [...withoutTransport(host, endpoint, found, home === step ? [] : [step], spared), ...fix] : fix,
+    fix: found ? [...withoutTransport(host, endpoint, found, handlerPlace === step ? [] : [step], spared), ...fix] : fix,
     plans: rewrites.flatMap(({ plans }) => plans),
     isIdle: !hasSessions && !found,
   };

@@ -16,7 +16,7 @@ import { statementOf } from '../../stdio/facts/start-up.js';
 import { migratableHostsOf } from '../facts/blockers.js';
 import { endpointsToMigrateOf, hostsOf, type Endpoint, type Host } from '../facts/endpoints.js';
 import { isNeverAssigned, sharedPlaceOf } from './facts/builds.js';
-import { closingAt } from './facts/replaceable.js';
+import { closeStatementAt } from './facts/replaceable.js';
 import { namer } from './handler-code.js';
 import { MESSAGES } from './http-host-messages.js';
 
@@ -34,7 +34,7 @@ function inlineBuildOf(host: Host, endpoint: Endpoint, { receiver, call }: Conne
   const construction = declaration && ts.isVariableDeclaration(declaration) ? declaration.initializer : undefined;
   if (!construction || !ts.isNewExpression(construction) || !isNeverAssigned(server)) return undefined;
   const first = statementOf(construction);
-  const setUps = references.filter((use) => use !== server && !closingAt(host, use));
+  const setUps = references.filter((use) => use !== server && !closeStatementAt(host, use));
   const end = Math.max(first.end, ...setUps.map((use) => use.end));
   const steps = (first.parent as ts.Block).statements.filter(({ pos }) => first.pos <= pos && pos < end);
   const isInside = (node: ts.Node): boolean => steps.some((step) => contains(step, node));

@@ -12,7 +12,7 @@ import type { Endpoint, Host } from '../facts/endpoints.js';
 import { closeHooksOf, codeOf, declaredBuildOf, failureOf, keepsTypes, type ServerCode } from './facts/builds.js';
 import { labelsAt, streamVariablesIn, type SseRoute } from './facts/sse-routes.js';
 import { mayRefuse, partsOfSetUp } from './facts/sse-set-up.js';
-import { named, timingOf, type Timing } from './facts/timing.js';
+import { inVariable, buildTimingOf, type BuildTiming } from './facts/build-timing.js';
 import { optionNeedsOf } from './facts/transport-options.js';
 
 interface Copying {
@@ -25,7 +25,7 @@ interface Copying {
   indent: string;
 }
 
-interface Copy extends Omit<Timing, 'isLazy'> {
+interface Copy extends Omit<BuildTiming, 'isLazy'> {
   body: string;
   server: ServerCode;
 }
@@ -41,7 +41,7 @@ function sharedServerOf(
   const isOnlyServed = bindingOf(receiver)?.references.every((use) => use === receiver || unusedCode.isGone(use));
   const declared = isOnlyServed ? declaredBuildOf(program, receiver) : undefined;
   const [server, options] = [codeOf(declared?.value ?? receiver), optionNeedsOf(program, endpoint)];
-  const { place, isLazy, onerror } = timingOf(
+  const { place, isLazy, onerror } = buildTimingOf(
     program,
     endpoint,
     declared?.statement ?? connecting,
@@ -95,7 +95,7 @@ export function copyOfSetUp(
   const shared = hasCloseHook ? undefined : sharedServerOf(host, endpoint, connecting, unusedCode);
   if (shared?.build) unusedCode.remove(shared.build);
   const isLazy = !hasCloseHook && !failureOf(program, own) && keepsTypes(own);
-  const { server, lines } = shared || isLazy ? { server: shared?.server ?? own, lines: [] } : named(own, body);
+  const { server, lines } = shared || isLazy ? { server: shared?.server ?? own, lines: [] } : inVariable(own, body);
   const timing = { server, place: shared?.place, onerror: shared?.onerror };
   const { semicolon } = styleAt(body);
   const isAsync =

@@ -27,7 +27,7 @@ import { endListenerAt, legacyStepsOf } from './legacy-steps.js';
 import { continuationOf, isWholeStep } from './connect-sites.js';
 
 /** The statement, or the arrow's body, that does no more than close what a reference names. */
-export function closingAt(host: Host, reference: ts.Node): ts.Node | undefined {
+export function closeStatementAt(host: Host, reference: ts.Node): ts.Node | undefined {
   const { parent } = outermost(reference);
   const call = invocationOf(accessOn(reference) ?? reference);
   if (ts.isIfStatement(parent) && !parent.elseStatement) {
@@ -36,7 +36,7 @@ export function closingAt(host: Host, reference: ts.Node): ts.Node | undefined {
       : [parent.thenStatement];
     const closes = descendants(parent.thenStatement)
       .filter((node) => node.getText() === reference.getText())
-      .some((other) => other !== reference && closingAt(host, other) === step);
+      .some((other) => other !== reference && closeStatementAt(host, other) === step);
     return closes && others.length === 0 ? parent : undefined;
   }
   if (!call || !legacyStepsOf(host).isClosing(call)) return undefined;
@@ -82,7 +82,7 @@ function isKeptToBeClosed(host: Host, reference: ts.Node): boolean {
     uses !== undefined &&
     uses.references.filter(isWritten).length > 1 &&
     !(ts.getCombinedModifierFlags(uses.declarations[0] as ts.Declaration) & ts.ModifierFlags.Export) &&
-    uses.references.every((use) => isWritten(use) || isOfOther(use) || closingAt(host, use) || isTested(use))
+    uses.references.every((use) => isWritten(use) || isOfOther(use) || closeStatementAt(host, use) || isTested(use))
   );
 }
 
@@ -146,7 +146,7 @@ export function replaceableOf(host: Host, endpoint: Endpoint): Replaceable | und
     const site = access && isWritten(access) ? outermost(access).parent : undefined;
     const hook =
       site && isAssignment(site) && isWholeStep(site) && isInlineFunction(site.right) ? site.right : undefined;
-    const closing = closingAt(host, reference);
+    const closing = closeStatementAt(host, reference);
     const namesTransport = hook !== undefined && references.some((use) => contains(hook, use));
     if (closing) found.closings.push(closing);
     else if (isKeptToBeClosed(host, reference)) found.closings.push(statementOf(reference));
@@ -159,5 +159,5 @@ export function replaceableOf(host: Host, endpoint: Endpoint): Replaceable | und
 }
 
 /** Whether a block has nothing but these steps. A linter would object to what is left. */
-export const fillBlock = (steps: readonly ts.Node[], { parent }: ts.Node): boolean =>
+export const wouldEmptyBlock = (steps: readonly ts.Node[], { parent }: ts.Node): boolean =>
   ts.isBlock(parent) && parent.statements.every((statement) => steps.includes(statement));

@@ -8,11 +8,11 @@ import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { startsIntervals } from '../../facts/repetition.js';
 import { closeHooksOf, codeOf, declaredBuildOf, type DeclaredBuild, type ServerCode } from './builds.js';
 import { continuationOf, connectSitesOf, requestHandlingOf, branchPointOf, type ConnectSite } from './connect-sites.js';
-import { closingAt, fillBlock, replaceableOf, withEmptied, type Replaceable } from './replaceable.js';
-import { named, timingOf, type Timing } from './timing.js';
+import { closeStatementAt, wouldEmptyBlock, replaceableOf, withEmptied, type Replaceable } from './replaceable.js';
+import { inVariable, buildTimingOf, type BuildTiming } from './build-timing.js';
 import { needsTransport, optionNeedsOf } from './transport-options.js';
 
-interface Supply extends Omit<Timing, 'isLazy'> {
+interface Supply extends Omit<BuildTiming, 'isLazy'> {
   server: ServerCode;
   /** What builds the server where `connect` was. */
   lines: string[];
@@ -59,14 +59,14 @@ export function replacementOf(host: Host, endpoint: Endpoint): Replacement | und
 
   // The handler closes the server.
   const uses = bindingOf(unwrap(receiver))?.references.filter((use) => contains(ownerOf(call), use)) ?? [];
-  const all = [...found.closings, ...uses.flatMap((use) => closingAt(host, use) ?? [])];
+  const all = [...found.closings, ...uses.flatMap((use) => closeStatementAt(host, use) ?? [])];
   const closings = withEmptied(all) ? all : found.closings;
   const hasCloseHook = closeHooksOf(host, endpoint).onServer;
   const continuation = continuationOf(connectSite.connection, requests[0]!);
   const isDirect = !hasCloseHook && (continuation ?? requestHandlingOf(host, connectSite)) !== undefined;
   const lazily = (expression: ts.Node, build?: DeclaredBuild): Supply | undefined => {
     const server = codeOf(expression);
-    const { isLazy, place, onerror } = timingOf(program, endpoint, build?.statement ?? step, server, options, true);
+    const { isLazy, place, onerror } = buildTimingOf(program, endpoint, build?.statement ?? step, server, options, true);
     return isDirect && isLazy && (place ?? areVisibleAt([expression], site))
       ? { server, place, onerror, lines: [], build }
       : undefined;
@@ -77,10 +77,10 @@ export function replacementOf(host: Host, endpoint: Endpoint): Replacement | und
     uses.every((use) => [receiver, declared.statement, ...closings].some((code) => contains(code, use))) &&
     followsAtOnce(host, step, declared);
   const supply = (isOnlyServed ? lazily(declared.value, declared) : undefined) ??
-    lazily(receiver) ?? { ...named(codeOf(receiver), step), place: undefined, onerror: undefined };
+    lazily(receiver) ?? { ...inVariable(codeOf(receiver), step), place: undefined, onerror: undefined };
   const built = supply.build ? [supply.build.declaration, supply.build.statement] : [];
   const isKeptFilled = !supply.place && (supply.lines.length > 0 || contains(step.parent, site));
-  const movesRequest = !continuation && !isKeptFilled && fillBlock([...found.steps, step, ...built], step);
+  const movesRequest = !continuation && !isKeptFilled && wouldEmptyBlock([...found.steps, step, ...built], step);
   if (movesRequest && !(supply.place && requestHandlingOf(host, connectSite)?.preparations.length === 0)) return undefined;
   const isInReach = supply.lines.length > 0 ? contains(step.parent, site) : areVisibleAt(supply.server.needs, site);
   return (supply.place ?? (isInReach && areVisibleAt(options, site)))

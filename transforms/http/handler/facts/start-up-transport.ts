@@ -10,7 +10,7 @@ import { isForOtherMethods } from './connect-sites.js';
 import { optionNeedsOf } from './transport-options.js';
 
 /** A statement of the start-up code that the routes can see, or else each route. Undefined if neither will do. */
-export function homeOf(host: Host, endpoint: Endpoint): ts.Statement | 'route' | undefined {
+export function handlerPlaceOf(host: Host, endpoint: Endpoint): ts.Statement | 'route' | undefined {
   const {
     connections: [connection, ...others],
     hasSessions,

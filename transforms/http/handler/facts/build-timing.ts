@@ -18,7 +18,7 @@ import type { Endpoint } from '../../facts/endpoints.js';
 import { failureOf, keepsTypes, sharedPlaceOf, type ServerCode } from './builds.js';
 import { catchAround } from './era-tests.js';
 
-export interface Timing {
+export interface BuildTiming {
   /** Where the handler is declared, if all requests share it. */
   place: ts.Statement | undefined;
   /** Whether the handler builds the server. If not, the route does, and a failure goes where it went. */
@@ -49,14 +49,14 @@ function onlyAnswers500({ block }: ts.CatchClause): boolean {
 }
 
 /** `options` is what else the handler reads. With `isForAll`, old clients come to it too. */
-export function timingOf(
+export function buildTimingOf(
   program: Program,
   endpoint: Endpoint,
   step: ts.Node,
   server: ServerCode,
   options: readonly ts.Node[],
   isForAll: boolean,
-): Timing {
+): BuildTiming {
   const failure = failureOf(program, server);
   const shared = sharedPlaceOf(endpoint, step, [...server.needs, ...options]);
   if (!failure) return { place: shared, isLazy: keepsTypes(server), onerror: undefined };
@@ -69,7 +69,7 @@ export function timingOf(
 }
 
 /** The server under a name, with the statement that builds it if it has none that a callback can use. */
-export function named(server: ServerCode, near: ts.Node): { server: ServerCode; lines: string[] } {
+export function inVariable(server: ServerCode, near: ts.Node): { server: ServerCode; lines: string[] } {
   const [written] = server.needs;
   if (written?.getText() === server.text && isRepeatable(unwrap(written)) && keepsTypes(server))
     return { server, lines: [] };
