@@ -39,11 +39,11 @@ export function unmatchedGuard(
   };
   const middlewareChain = new MiddlewareChain(host, endpoint, sseRoutes, requests, mounts);
   const checks = new MessageChecks(host, endpoint, stream, messages, delivery, isId);
-  const between = codeBetween(stream, messages).filter((node) => !middlewareChain.isMoot(node));
+  const between = codeBetween(stream, messages).filter((node) => !middlewareChain.isIrrelevant(node));
   const own =
     between.find((node) => ts.isIfStatement(node.parent) && node.parent.expression === node) ??
     [...between, messages.body]
-      .map((code) => checks.unmatchedIn(code, (node) => middlewareChain.isMoot(node)))
+      .map((code) => checks.unmatchedIn(code, (node) => middlewareChain.isIrrelevant(node)))
       .find(Boolean);
   if (own) return `${excerpt(own)} checks only the requests to the messages route`;
   const bound = messages.route?.call.arguments

@@ -22,7 +22,7 @@ import { routesOf, type Route } from '../../facts/routes.js';
 import { alwaysPassesOn, isInert } from './sse-inert.js';
 import { RequestReads, type Read } from './sse-request-reads.js';
 import {
-  isMoot,
+  isIrrelevant,
   methodOutcome,
   pathOutcome,
   textsInList,
@@ -116,15 +116,15 @@ export class MiddlewareChain {
   }
 
   /** Whether none of the three requests depends on a node. */
-  isMoot(node: ts.Node): boolean {
-    return isMoot(node, this.reads.settled);
+  isIrrelevant(node: ts.Node): boolean {
+    return isIrrelevant(node, this.reads.constantTests);
   }
 
   /** Says what may let a request to the new route through where it stopped an old one, or the other way round. */
   difference(messages: SseRoute): string | undefined {
     const [selection] = this.selections;
     if (selection) return `${excerpt(selection)} may apply to the old routes and not to a new one`;
-    const read = this.reads.telling.find((found) => !this.isExcused(found, messages));
+    const read = this.reads.distinguishing.find((found) => !this.isExcused(found, messages));
     if (!read) return undefined;
     const { node, part } = read;
     const code = excerpt(ts.isIdentifier(node) ? node.parent : node);
@@ -148,7 +148,7 @@ export class MiddlewareChain {
       branches.some(({ expression }) => contains(expression, node)) ||
       isPastBranches ||
       isOwnId ||
-      this.isMoot(node) ||
+      this.isIrrelevant(node) ||
       (choice !== undefined && ts.isIfStatement(choice) && isInert(program, choice)) ||
       alwaysPassesOn(program, ownerOf(node))
     );

@@ -47,9 +47,9 @@ const KEEPS_TEXT = /^(toLowerCase|toUpperCase|toString|trim)$/;
 
 export class RequestReads {
   /** The uses that may come out differently for the three requests. */
-  readonly telling: Read[] = [];
+  readonly distinguishing: Read[] = [];
   /** The tests that have one known value for all of them. */
-  readonly settled = new Map<ts.Node, boolean>();
+  readonly constantTests = new Map<ts.Node, boolean>();
   /** The functions of other packages that are given the request. */
   readonly foreign = new Set<ts.Node>();
   private readonly seen = new Map<ts.Node, Set<Part>>();
@@ -62,7 +62,7 @@ export class RequestReads {
   /** With `isHandler`, the first parameter is known to be the request. */
   enter(fn: ts.Node, isHandler: boolean): void {
     const parameters = parametersOf(fn);
-    if (usesArguments(fn)) this.telling.push({ node: fn, part: 'request' });
+    if (usesArguments(fn)) this.distinguishing.push({ node: fn, part: 'request' });
     // A handler of errors has the error first.
     for (const [index, { name }] of parameters.slice(parameters.length === 4 ? 1 : 0).entries())
       this.bind(name, isHandler && index === 0 ? 'request' : 'given');
@@ -93,7 +93,7 @@ export class RequestReads {
   }
 
   private escape(node: ts.Node, part: Part): void {
-    if (part !== 'given' && part !== 'fields') this.telling.push({ node, part });
+    if (part !== 'given' && part !== 'fields') this.distinguishing.push({ node, part });
   }
 
   private follow(node: ts.Node, part: Part): void {
@@ -108,8 +108,8 @@ export class RequestReads {
     const isText = part === 'method' || part === 'path' || part === 'id';
     const test = (part === 'method' || part === 'path') && testOn(this.program, this.requests, node, part);
     if (test) {
-      if (test.outcome === 'differs') this.telling.push({ node: test.node, part });
-      else if (test.outcome !== 'alike') this.settled.set(test.node, test.outcome);
+      if (test.outcome === 'differs') this.distinguishing.push({ node: test.node, part });
+      else if (test.outcome !== 'alike') this.constantTests.set(test.node, test.outcome);
     } else if (accessOn(node)) this.followMember(accessOn(node)!, part, isText);
     else if (ts.isVariableDeclaration(parent)) this.bind(parent.name, part);
     else if (isAssignment(parent) && ts.isIdentifier(parent.left) && ts.isExpressionStatement(parent.parent))

@@ -127,23 +127,23 @@ export function testOn(program: Program, requests: Requests, node: ts.Node, part
 }
 
 /** What a condition gives for all three requests, if its settled tests decide it. */
-function valueOf(condition: ts.Node, settled: ReadonlyMap<ts.Node, boolean>): boolean | undefined {
+function valueOf(condition: ts.Node, constantTests: ReadonlyMap<ts.Node, boolean>): boolean | undefined {
   const node = unwrap(condition);
   if (ts.isPrefixUnaryExpression(node) && node.operator === ts.SyntaxKind.ExclamationToken) {
-    const value = valueOf(node.operand, settled);
+    const value = valueOf(node.operand, constantTests);
     return value === undefined ? undefined : !value;
   }
-  if (!ts.isBinaryExpression(node) || !/^(&&|\|\|)$/.test(node.operatorToken.getText())) return settled.get(node);
+  if (!ts.isBinaryExpression(node) || !/^(&&|\|\|)$/.test(node.operatorToken.getText())) return constantTests.get(node);
   const decisive = node.operatorToken.getText() === '||';
-  const sides = [node.left, node.right].map((side) => valueOf(side, settled));
+  const sides = [node.left, node.right].map((side) => valueOf(side, constantTests));
   return sides.includes(decisive) ? decisive : sides.includes(undefined) ? undefined : !decisive;
 }
 
 /** Whether none of the three requests runs a node, or the condition that it is in comes out the same without it. */
-export const isMoot = (node: ts.Node, settled: ReadonlyMap<ts.Node, boolean>): boolean =>
+export const isIrrelevant = (node: ts.Node, constantTests: ReadonlyMap<ts.Node, boolean>): boolean =>
   ts.findAncestor(node, (outer) => {
     const { parent } = outer;
-    if (valueOf(outer, settled) !== undefined) return true;
+    if (valueOf(outer, constantTests) !== undefined) return true;
     if (!parent || !ts.isIfStatement(parent) || outer === parent.expression) return false;
-    return valueOf(parent.expression, settled) === (outer !== parent.thenStatement);
+    return valueOf(parent.expression, constantTests) === (outer !== parent.thenStatement);
   }) !== undefined;
