@@ -12,7 +12,7 @@ import { isQuestion, requestsOf } from '../../../src/mcp/question-sites.js';
 import { keptRootsNear } from '../../../src/mcp/roots.js';
 import { callPathsOf } from '../../../src/mcp/call-paths.js';
 import { gatheringOf } from '../returned/gathering.js';
-import { CHOSEN, TurnCounter, type Turns } from './turns.js';
+import { CALLER_CHOOSES, IterationCounter, type Iterations } from './iterations.js';
 
 /** After this many, the SDK's client gives up by default. */
 export const MAX_ROUNDS = 10;
@@ -41,11 +41,11 @@ const combined = (parts: readonly Rounds[], count: number): Rounds => ({
 
 const most = (parts: readonly Rounds[]): Rounds => combined(parts, Math.max(0, ...parts.map(({ count }) => count)));
 
-function repeated(once: Rounds, turns: Turns, at: ts.Node): Rounds {
+function repeated(once: Rounds, iterations: Iterations, at: ts.Node): Rounds {
   if (isDecided(at, 'within-round-limit')) return once;
-  if (turns === CHOSEN) return { ...once, chosen: at };
-  const isMainCause = !once.cause || turns >= once.count;
-  return { ...once, count: once.count && turns && once.count * turns, cause: isMainCause ? at : once.cause };
+  if (iterations === CALLER_CHOOSES) return { ...once, chosen: at };
+  const isMainCause = !once.cause || iterations >= once.count;
+  return { ...once, count: once.count && iterations && once.count * iterations, cause: isMainCause ? at : once.cause };
 }
 
 /** With all code taken as certain to run, only data leads from one value to another. */
@@ -53,7 +53,7 @@ const allNodesOf = memoize((program: Program) => new Set(program.nodes));
 
 class RoundCounter {
   private readonly stepsByFunction: Map<ts.Node, ts.Node[]>;
-  private readonly turns: TurnCounter;
+  private readonly iterations: IterationCounter;
   private readonly counted = new Map<ts.Node, Rounds>();
   private readonly open: ts.Node[] = [];
 
@@ -71,7 +71,7 @@ class RoundCounter {
         test,
         descendants(test).some((part) => isInput(program, part)) ? allNodesOf(program) : new Set(questions),
       );
-    this.turns = new TurnCounter(program, isUpToUser, MAX_ROUNDS);
+    this.iterations = new IterationCounter(program, isUpToUser, MAX_ROUNDS);
   }
 
   /** The most on any path through a function. */
@@ -102,8 +102,8 @@ class RoundCounter {
   private ofStep(step: ts.Node): Rounds {
     const loops = ancestorsInFunction(step).filter((outer) => ts.isIterationStatement(outer, false));
     return loops
-      .filter((loop) => !this.turns.runsOnceIn(loop, step))
-      .reduce((once, loop) => repeated(once, this.turns.ofLoop(loop), loop), this.ofCall(step));
+      .filter((loop) => !this.iterations.runsOnceIn(loop, step))
+      .reduce((once, loop) => repeated(once, this.iterations.ofLoop(loop), loop), this.ofCall(step));
   }
 
   private ofCall(step: ts.Node): Rounds {
@@ -112,10 +112,10 @@ class RoundCounter {
     const callbacks = ((step as ts.CallExpression).arguments ?? []).flatMap((argument) => flow.functionsOf(argument));
     const callees = [...calleesOf(this.program, [step]), ...callbacks].filter((fn) => this.stepsByFunction.has(fn));
     if (callees.some((fn) => this.open.includes(fn)))
-      return repeated({ count: 1 }, conditionsOf(step).some(this.turns.isUpToUser) ? CHOSEN : Infinity, step);
+      return repeated({ count: 1 }, conditionsOf(step).some(this.iterations.isUpToUser) ? CALLER_CHOOSES : Infinity, step);
     const once = most(callees.map((fn) => this.of(fn)));
     const method = methodCall(step);
-    return method && /^reduce(Right)?$/.test(method.name) ? repeated(once, this.turns.of(method.receiver), step) : once;
+    return method && /^reduce(Right)?$/.test(method.name) ? repeated(once, this.iterations.of(method.receiver), step) : once;
   }
 }
 

@@ -20,26 +20,26 @@ import { hasRole } from '../../../src/mcp/sdk/roles.js';
 import { numberOf, writtenStartsOf } from './numbers.js';
 
 /** As many as the caller's arguments or the user's answers ask for. */
-export const CHOSEN = 'chosen';
+export const CALLER_CHOOSES = 'chosen';
 
 /** The most that there can be. Infinity if the code sets no bound. */
-export type Turns = number | typeof CHOSEN;
+export type Iterations = number | typeof CALLER_CHOOSES;
 
 /** These give a list that is no longer than their receiver, or than their argument for `Object` and `Array`. */
 const NO_LONGER = /^(map|filter|slice|sort|toSorted|reverse|toReversed|entries|keys|values|from|split|trim)$/;
 
 /** Where the caller can choose, a count that the code sets matters only if it is too high by itself. */
-const larger = (counts: readonly Turns[], limit: number): Turns => {
-  const highest = Math.max(...counts.filter((count) => count !== CHOSEN));
-  return counts.length === 0 ? Infinity : counts.includes(CHOSEN) && highest <= limit ? CHOSEN : highest;
+const larger = (counts: readonly Iterations[], limit: number): Iterations => {
+  const highest = Math.max(...counts.filter((count) => count !== CALLER_CHOOSES));
+  return counts.length === 0 ? Infinity : counts.includes(CALLER_CHOOSES) && highest <= limit ? CALLER_CHOOSES : highest;
 };
 
-const smaller = (counts: readonly Turns[], limit: number): Turns => {
-  const lowest = Math.min(...counts.filter((count) => count !== CHOSEN));
-  return counts.includes(CHOSEN) && lowest > limit ? CHOSEN : lowest;
+const smaller = (counts: readonly Iterations[], limit: number): Iterations => {
+  const lowest = Math.min(...counts.filter((count) => count !== CALLER_CHOOSES));
+  return counts.includes(CALLER_CHOOSES) && lowest > limit ? CALLER_CHOOSES : lowest;
 };
 
-const plus = (turns: Turns, more: number): Turns => (turns === CHOSEN ? turns : Math.max(0, turns + more));
+const plus = (iterations: Iterations, more: number): Iterations => (iterations === CALLER_CHOOSES ? iterations : Math.max(0, iterations + more));
 
 const isOperator = (node: ts.Node, operators: RegExp): node is ts.BinaryExpression =>
   ts.isBinaryExpression(node) && operators.test(node.operatorToken.getText());
@@ -47,7 +47,7 @@ const isOperator = (node: ts.Node, operators: RegExp): node is ts.BinaryExpressi
 const loopAround = (node: ts.Node): ts.Node | undefined =>
   ancestorsInFunction(node).find((outer) => ts.isIterationStatement(outer, false));
 
-export class TurnCounter {
+export class IterationCounter {
   private readonly open = new Set<ts.Node>();
 
   constructor(
@@ -73,7 +73,7 @@ export class TurnCounter {
     return (first !== undefined && contains(first, step)) || ancestorsInFunction(step).some(leaves);
   }
 
-  ofLoop(loop: ts.IterationStatement): Turns {
+  ofLoop(loop: ts.IterationStatement): Iterations {
     if (ts.isForOfStatement(loop) || ts.isForInStatement(loop)) return this.of(loop.expression);
     const condition = ts.isForStatement(loop) ? loop.condition : (loop as ts.WhileStatement).expression;
     const tests = condition && condition.kind !== ts.SyntaxKind.TrueKeyword ? conjunctsOf(condition) : [];
@@ -81,7 +81,7 @@ export class TurnCounter {
       tests.map((test) => this.ofCounter(loop, test)),
       this.limit,
     );
-    if (counted === CHOSEN || counted <= this.limit) return counted;
+    if (counted === CALLER_CHOOSES || counted <= this.limit) return counted;
     // A retry loop: each way out depends on an answer, or gives up after a number of tries.
     const guards = descendants(loop.statement, true)
       .filter((node) => isExit(node) && !ts.isContinueStatement(node))
@@ -96,11 +96,11 @@ export class TurnCounter {
     const ways = [...uncounted.map((test) => [test]), ...guards];
     const isRetry = ways.length > 0 && ways.every((way) => way.some(this.isUpToUser));
     // With a count, a way out that the user takes may be no more than giving up, unless the loop itself tests it.
-    return isRetry && (counted === Infinity || uncounted.length > 0) ? CHOSEN : counted;
+    return isRetry && (counted === Infinity || uncounted.length > 0) ? CALLER_CHOOSES : counted;
   }
 
   /** The bound of `index < end` or `left > 0`, if each turn moves the variable towards it. */
-  private ofCounter(loop: ts.IterationStatement, test: ts.Node): Turns {
+  private ofCounter(loop: ts.IterationStatement, test: ts.Node): Iterations {
     if (!isOperator(test, /^[<>]=?$/)) return Infinity;
     const isStep = ts.isPostfixUnaryExpression(test.left) || ts.isPrefixUnaryExpression(test.left);
     const { declarations = [], references = [] } =
@@ -124,25 +124,25 @@ export class TurnCounter {
     if (!isAlways || !(stride >= 1) || Number.isNaN(numberOf(low))) return Infinity;
     const span = plus(this.of(high), Number(test.operatorToken.getText().endsWith('=')) - numberOf(low));
     const isTestedLate = ts.isDoStatement(loop) && write === test.left;
-    return span === CHOSEN ? span : Math.ceil(span / stride) + Number(isTestedLate);
+    return span === CALLER_CHOOSES ? span : Math.ceil(span / stride) + Number(isTestedLate);
   }
 
   /** The most that a number can be, or that a list can hold. */
-  of(expression: ts.Node): Turns {
+  of(expression: ts.Node): Iterations {
     const node = unwrap(expression);
     if (this.open.has(node)) return Infinity;
     this.open.add(node);
-    const turns = this.ofWritten(node) ?? this.ofValues(node);
+    const iterations = this.ofWritten(node) ?? this.ofValues(node);
     this.open.delete(node);
-    return turns;
+    return iterations;
   }
 
-  private ofWritten(node: ts.Node): Turns | undefined {
-    const each = (nodes: readonly ts.Node[]): Turns[] => nodes.map((part) => this.of(part));
+  private ofWritten(node: ts.Node): Iterations | undefined {
+    const each = (nodes: readonly ts.Node[]): Iterations[] => nodes.map((part) => this.of(part));
     if (!Number.isNaN(numberOf(node))) return numberOf(node);
     if (ts.isArrayLiteralExpression(node)) {
       const parts = node.elements.map((element) => (ts.isSpreadElement(element) ? this.of(element.expression) : 1));
-      const sum = parts.filter((part) => part !== CHOSEN).reduce((total, part) => total + part, 0);
+      const sum = parts.filter((part) => part !== CALLER_CHOOSES).reduce((total, part) => total + part, 0);
       return larger([sum, ...parts], this.limit);
     }
     if (ts.isConditionalExpression(node)) return larger(each([node.whenTrue, node.whenFalse]), this.limit);
@@ -170,7 +170,7 @@ export class TurnCounter {
     return given.length > 0 ? larger(each(given), this.limit) : undefined;
   }
 
-  private ofCall(call: ts.CallExpression | ts.NewExpression): Turns | undefined {
+  private ofCall(call: ts.CallExpression | ts.NewExpression): Iterations | undefined {
     const given = [...(call.arguments ?? [])];
     const callee = call.expression.getText();
     if (callee === 'Math.min')
@@ -188,18 +188,18 @@ export class TurnCounter {
     const method = methodCall(call);
     if (!method || !NO_LONGER.test(method.name)) return undefined;
     const whole = this.of(method.receiver);
-    if (method.name === 'split') return whole === CHOSEN ? whole : Infinity;
+    if (method.name === 'split') return whole === CALLER_CHOOSES ? whole : Infinity;
     const isHead = method.name === 'slice' && given[1] && numberOf(given[0]!) >= 0;
     return isHead ? smaller([whole, plus(this.of(given[1]!), -numberOf(given[0]!))], this.limit) : whole;
   }
 
-  private ofValues(node: ts.Node): Turns {
+  private ofValues(node: ts.Node): Iterations {
     const values = realValuesOf(this.program, node);
     if (values.length > 0 && values.some((value) => hasRole(value, 'payload')))
       return values.every((value) => hasRole(value, 'payload') || value.kind === 'primitive' || value.kind === 'string')
-        ? CHOSEN
+        ? CALLER_CHOOSES
         : Infinity;
-    if (isAccess(node) && keyOf(node.expression) === 'content' && this.isUpToUser(node)) return CHOSEN;
+    if (isAccess(node) && keyOf(node.expression) === 'content' && this.isUpToUser(node)) return CALLER_CHOOSES;
     // A constant of another file, a field, or a member of some settings.
     const sizes = writtenStartsOf(this.program, node).map((start) => {
       if (!ts.isObjectLiteralExpression(start)) return start === node ? Infinity : this.of(start);
