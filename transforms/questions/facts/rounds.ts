@@ -11,7 +11,7 @@ import type { Program } from '../../../src/mcp/program.js';
 import { isQuestion, requestsOf } from '../../../src/mcp/question-sites.js';
 import { keptRootsNear } from '../../../src/mcp/roots.js';
 import { callPathsOf } from '../../../src/mcp/call-paths.js';
-import { gatheringOf } from '../returned/gathering.js';
+import { promiseAllAround } from '../returned/promise-all.js';
 import { CALLER_CHOOSES, IterationCounter, type Iterations } from './iterations.js';
 
 /** After this many, the SDK's client gives up by default. */
@@ -90,7 +90,7 @@ class RoundCounter {
       const path = steps.filter((step) => step === last || earlier.has(step) || contains(last, step));
       // What is asked side by side goes out together.
       const parts = [
-        ...groupBy(path, (step) => (ts.isArrayLiteralExpression(step.parent) && gatheringOf(step)) || step).values(),
+        ...groupBy(path, (step) => (ts.isArrayLiteralExpression(step.parent) && promiseAllAround(step)) || step).values(),
       ].map((together) => most(together.map((step) => this.ofStep(step))));
       const count = parts.reduce((sum, part) => sum + part.count, 0);
       return combined(parts, isDecided(last, 'within-round-limit') ? Math.min(count, MAX_ROUNDS) : count);

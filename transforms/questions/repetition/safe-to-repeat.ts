@@ -11,7 +11,7 @@ import type { Program } from '../../../src/mcp/program.js';
 import { INPUT_KEY, type HandlerSite } from '../../../src/mcp/sdk/handlers.js';
 import { registrationAt } from '../../../src/mcp/sdk/registrations.js';
 import { sitesByHandlerOf, callPathsOf } from '../../../src/mcp/call-paths.js';
-import { gatheringOf } from '../returned/gathering.js';
+import { promiseAllAround } from '../returned/promise-all.js';
 import type { ReturnedQuestion } from '../returned/returnable.js';
 import { isBestEffort, senderOf } from './best-effort.js';
 import { ChangingReads, type ChangingRead } from './changing-reads.js';
@@ -68,8 +68,8 @@ function repeatedFor(program: Program, question: ReturnedQuestion, assumed: read
     repeated.add([...precedingCodeOf(step), ...[...operands, ...finals].flatMap((code) => descendants(code, true))]);
     repeated.addAlone(step);
     // Whatever is started beside the question runs to its end.
-    const gathering = gatheringOf(step);
-    if (gathering) repeated.add([...precedingCodeOf(gathering), ...descendants(gathering, true)]);
+    const promiseAll = promiseAllAround(step);
+    if (promiseAll) repeated.add([...precedingCodeOf(promiseAll), ...descendants(promiseAll, true)]);
     for (const schema of (sitesByHandlerOf(program).get(ownerOf(step)) ?? []).flatMap((site) =>
       schemaAt(program, site),
     ))

@@ -15,7 +15,7 @@ import type { Program } from '../../../src/mcp/program.js';
 import { isQuestion, requestsOf, type Request } from '../../../src/mcp/question-sites.js';
 import { canAsk, sitesByHandlerOf } from '../../../src/mcp/call-paths.js';
 import { whyNotRepeatable, type NotRepeatable } from '../repetition/safe-to-repeat.js';
-import { waitsFor } from './gathering.js';
+import { waitsFor } from './promise-all.js';
 import { kindOf } from './kinds.js';
 import { testThatWouldBreak } from './tested.js';
 import type { Wait } from './waits.js';

@@ -32,7 +32,7 @@ import { SERVER } from '../../../src/mcp/sdk/routes.js';
 import { callPathsOf } from '../../../src/mcp/call-paths.js';
 import { catchingOf } from './catching.js';
 import { annotationFor } from './contextual-types.js';
-import { elementFor, isPromiseAll } from './gathering.js';
+import { elementFor, isPromiseAll } from './promise-all.js';
 import {
   braced,
   clauseToBrace,

@@ -5,7 +5,7 @@ import { mayChange } from '../../../src/mcp/context-passing/context-use.js';
 import { unusedAfter } from '../../../src/mcp/context-passing/unused-servers.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { returnedQuestionsOf } from '../../../src/mcp/question-sites.js';
-import { elementFor } from './gathering.js';
+import { elementFor } from './promise-all.js';
 import { hasFixedWording } from './keys.js';
 import { shortTimeoutOf } from './kinds.js';
 import type { ReturnedQuestion } from './returnable.js';

@@ -7,7 +7,7 @@ import type { Program } from '../../../src/mcp/program.js';
 import { askingPlacesOf, returnedQuestionsOf } from '../../../src/mcp/question-sites.js';
 import { keptRootsNear } from '../../../src/mcp/roots.js';
 import { callPathsOf } from '../../../src/mcp/call-paths.js';
-import { gatheringOf } from './gathering.js';
+import { promiseAllAround } from './promise-all.js';
 
 /** For each call, the questions that it leads to. */
 const questionsByStepOf = memoize((program: Program): Map<ts.Node, ts.Node[]> => {
@@ -30,10 +30,10 @@ const questionsByStepOf = memoize((program: Program): Map<ts.Node, ts.Node[]> =>
 
 /** The code of a step's function that has run when its question goes out. In a loop, that includes the step. */
 function codeBefore(step: ts.Node): ts.Node[] {
-  const gathering = gatheringOf(step);
+  const promiseAll = promiseAllAround(step);
   const finals = triesAround(step).flatMap(({ finallyBlock }) => finallyBlock ?? []);
-  const isMapped = gathering && !ts.isArrayLiteralExpression(step.parent);
-  const beside = gathering && !isMapped ? descendants(step.parent, true).filter((node) => node !== step) : [];
+  const isMapped = promiseAll && !ts.isArrayLiteralExpression(step.parent);
+  const beside = promiseAll && !isMapped ? descendants(step.parent, true).filter((node) => node !== step) : [];
   return [
     ...precedingCodeOf(step),
     ...descendants(step, true).slice(isMapped ? 0 : 1),

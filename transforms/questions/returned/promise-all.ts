@@ -27,7 +27,7 @@ function promiseAllOf({ parent }: ts.Node): ts.CallExpression | undefined {
 }
 
 /** The `Promise.all` that has a call in its list, or that waits for the `map` whose callback makes the call. */
-export function gatheringOf(call: ts.Node): ts.CallExpression | undefined {
+export function promiseAllAround(call: ts.Node): ts.CallExpression | undefined {
   if (ts.isArrayLiteralExpression(call.parent)) return promiseAllOf(call.parent);
   const callback = ownerOf(call);
   const map = isInlineFunction(callback) && !callback.type ? methodCall(callback.parent) : undefined;
@@ -56,8 +56,8 @@ const askingStepsOf = memoize(
 
 /** Where the result of a call on the way to a question has to be returned. Undefined if no `return` fits. */
 export function waitsFor(program: Program, step: ts.CallExpression): Wait[] | undefined {
-  const gathering = gatheringOf(step);
-  const isListed = gathering && ts.isArrayLiteralExpression(step.parent);
+  const promiseAll = promiseAllAround(step);
+  const isListed = promiseAll && ts.isArrayLiteralExpression(step.parent);
   const requests = requestsOf(program).map(({ node }) => node);
   if (isListed && requests.includes(step)) {
     // One check follows the list, and it is for questions that are written there.
@@ -68,7 +68,7 @@ export function waitsFor(program: Program, step: ts.CallExpression): Wait[] | un
     );
     if (!elementFor(step) || isBesideHelper) return undefined;
   }
-  const calls = [...(isListed ? [] : [step]), ...(gathering ? [gathering] : [])];
+  const calls = [...(isListed ? [] : [step]), ...(promiseAll ? [promiseAll] : [])];
   const waits = calls.flatMap(
     (call) => (requests.includes(step) ? waitAt(program, call) : waitForCallee(program, call)) ?? [],
   );
@@ -82,7 +82,7 @@ export function waitsFor(program: Program, step: ts.CallExpression): Wait[] | un
   const losesType = ({ call, value, condition }: Wait): boolean => {
     const expected = isReturned(value) ? 'none' : annotationFor(program, value);
     // `allAnswered` does not hand an expected type on to its list.
-    return expected === 'unwritten' || (expected !== 'none' && (call === gathering || condition !== undefined));
+    return expected === 'unwritten' || (expected !== 'none' && (call === promiseAll || condition !== undefined));
   };
   return isPlaced && !waits.some(isSecond) && !waits.some(losesType) ? waits : undefined;
 }
