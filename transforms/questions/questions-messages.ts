@@ -7,7 +7,7 @@ import { commentFor } from '../../src/mcp/decisions.js';
 import type { Dependents } from '../../src/mcp/dependents.js';
 import type { ClientCall } from '../../src/mcp/question-sites.js';
 import { MAX_ROUNDS } from './facts/rounds.js';
-import { SUSPENSION_WORDINGS, untilThen } from './suspended/messages.js';
+import { SUSPENSION_MESSAGES, untilThen } from './suspended/messages.js';
 
 export const DEPRECATIONS = new Map([
   [
@@ -30,7 +30,7 @@ export const MESSAGES = defineMessages({
   returned: (name: string) =>
     `For a 2026-07-28 client, the handler now returns this \`${name}\` question with \`inputRequired\`, and runs again when the answer arrives.`,
   capabilities: "This code now reads a 2026-07-28 client's capabilities from its request.",
-  ...SUSPENSION_WORDINGS,
+  ...SUSPENSION_MESSAGES,
   'shared-instance': (name: string) =>
     `\`${name}\` reaches no client, because \`standInFor\` shares one server among all of them. Replace \`standInFor\` with code that builds a server for each client, then run \`mcp-migrate\` again.`,
   carried:

@@ -13,7 +13,7 @@ import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { checksWithinCallsOf, problemsOf } from './facts/problems.js';
 import { MESSAGES } from './questions-messages.js';
-import { remarksOn, remarksOnWaiting } from './questions-remarks.js';
+import { reportQuestions, reportWaiting } from './questions-findings.js';
 import { carryAnswers } from './returned/carrying.js';
 import { NOT_RETURNED_MESSAGES } from './returned/not-returned.js';
 import { capabilityCheckAt, returnableQuestionsOf } from './returned/returnable.js';
@@ -75,7 +75,7 @@ function migrate(program: Program, plans: readonly ServerPlan[]): Observation[] 
     ...(selection.carried.size > 0 || isCalled('nextKey') ? plans.flatMap((plan) => carryAnswers(program, plan)) : []),
     ...suspend(program, plans, rest),
     ...convertUrlErrors(program, plans),
-    ...remarksOnWaiting(program, rest, selection),
+    ...reportWaiting(program, rest, selection),
   ];
 }
 
@@ -87,6 +87,6 @@ export const questions: Migration = {
   run(project) {
     const program = programOf(project);
     const groups = groupBy(plansOf(program), ({ entry }) => program.graph.groupOf(fileOf(entry.call)));
-    return [...[...groups.values()].flatMap((plans) => migrate(program, plans)), ...remarksOn(program)];
+    return [...[...groups.values()].flatMap((plans) => migrate(program, plans)), ...reportQuestions(program)];
   },
 };

@@ -22,7 +22,7 @@ import { requestsOf, returnedQuestionsOf } from '../../../src/mcp/question-sites
 import { refuse } from '../../../src/mcp/refusal.js';
 import type { Migration } from '../../../src/mcp/settings.js';
 import { ASKABLE_METHODS } from '../../../src/mcp/call-paths.js';
-import { SUSPENSION_WORDINGS, untilThen } from '../../questions/suspended/messages.js';
+import { SUSPENSION_MESSAGES, untilThen } from '../../questions/suspended/messages.js';
 import { waitingAmong } from '../../questions/suspended/serving.js';
 import { hostsOf } from '../facts/endpoints.js';
 import { sessionlessReachabilityOf } from '../facts/reachability.js';
@@ -45,7 +45,7 @@ const MESSAGES = defineMessages({
     `${excerpt(scope)} makes something end with the HTTP request. A 2026-07-28 client's request ends at the question, while the handler still waits for the answer. Have the handler acquire and release what it uses, or put ${commentFor('safe-to-suspend')} above this if no handler uses it after a question. ${untilThen(refusing)}`,
   'unknown-caller': (read: ts.Node, refusing: Dependents) =>
     `${excerpt(read)} may identify the caller in a way that \`suspendHttpCalls\` does not check, so another caller could answer a waiting call's question. If it reads a credential from a header, add the header to the list that \`suspendHttpCalls\` takes. Put ${commentFor('safe-to-suspend')} above this line once you have checked. ${untilThen(refusing)}`,
-  refused: SUSPENSION_WORDINGS.refused,
+  refused: SUSPENSION_MESSAGES.refused,
 });
 
 /** Whoever wrote `inputRequired` by hand knows of its rounds. */

@@ -8,7 +8,7 @@ import type { Dependents } from '../../../src/mcp/dependents.js';
 export const untilThen = (refusing: Dependents): string =>
   `2026-07-28 clients get an error from ${namesOf(refusing)} until you have done so and run \`mcp-migrate\` again.`;
 
-export const SUSPENSION_WORDINGS = {
+export const SUSPENSION_MESSAGES = {
   suspended:
     'A helper now returns each question to a 2026-07-28 client as a result, and suspends the handler until the answer arrives. No code runs twice.',
   'not-suspended': '`mcp-migrate` removed this wrapper, because no handler has to wait for an answer any more.',

@@ -48,7 +48,7 @@ function urlFlows(program: Program): Observation[] {
 }
 
 /** Why each of these requests goes on waiting for its answer. */
-export function remarksOnWaiting(program: Program, waiting: readonly Request[], { keptBy }: Selection): Observation[] {
+export function reportWaiting(program: Program, waiting: readonly Request[], { keptBy }: Selection): Observation[] {
   const questions = waiting.filter(({ node }) => !problemsOf(program).some((problem) => problem.node === node));
   const beforeReturns = returnedQuestionsOf(program).flatMap(questionsBefore(program));
   return [
@@ -59,7 +59,7 @@ export function remarksOnWaiting(program: Program, waiting: readonly Request[], 
   ];
 }
 
-export function remarksOn(program: Program): Observation[] {
+export function reportQuestions(program: Program): Observation[] {
   const serving = [...connectionsOf(program), ...entriesOf(program)];
   const unserved = requestsOf(program).filter(({ node }) => !serving.some(({ call }) => program.inGroupOf(call, node)));
   return [
