@@ -48,11 +48,11 @@ function urlFlows(program: Program): Observation[] {
 }
 
 /** Why each of these requests goes on waiting for its answer. */
-export function reportWaiting(program: Program, waiting: readonly Request[], { keptBy }: Selection): Observation[] {
+export function reportWaiting(program: Program, waiting: readonly Request[], { blockedBy }: Selection): Observation[] {
   const questions = waiting.filter(({ node }) => !problemsOf(program).some((problem) => problem.node === node));
   const beforeReturns = returnedQuestionsOf(program).flatMap(questionsBefore(program));
   return [
-    ...whyNotReturned(program, questions, keptBy),
+    ...whyNotReturned(program, questions, blockedBy),
     ...questions.flatMap(({ node, name }) =>
       beforeReturns.includes(node) ? manual(node, MESSAGES['before-returned'](name)) : [],
     ),

@@ -14,7 +14,7 @@ import type { Migration } from '../../src/mcp/settings.js';
 import { checksWithinCallsOf, problemsOf } from './facts/problems.js';
 import { MESSAGES } from './questions-messages.js';
 import { reportQuestions, reportWaiting } from './questions-findings.js';
-import { carryAnswers } from './returned/carrying.js';
+import { carryAnswers } from './returned/carry-answers.js';
 import { NOT_RETURNED_MESSAGES } from './returned/not-returned.js';
 import { capabilityCheckAt, returnableQuestionsOf } from './returned/returnable.js';
 import { returnFix } from './returned/rewrite.js';

@@ -18,7 +18,7 @@ import { keptRootsNear } from '../../../src/mcp/roots.js';
 import { methodHandlersOf } from '../../../src/mcp/sdk/registrations.js';
 import { isServer } from '../../../src/mcp/sdk/roles.js';
 import { callPathsOf } from '../../../src/mcp/call-paths.js';
-import { isContained, problemsOf } from '../../questions/facts/problems.js';
+import { allowsNewClients, problemsOf } from '../../questions/facts/problems.js';
 import { isPresenceTest, readingCallAt } from './client-reads.js';
 import { isPolledForHandlers } from './polled-reads.js';
 import { recordedHandshakeOf } from './recorded-handshake.js';
@@ -103,6 +103,6 @@ export const handshakeBlockersOf = memoize((program: Program): HandshakeBlocker[
 
 /** All that keeps a server on the old protocol: the above, and the questions that no tool can refuse by itself. */
 export const oldProtocolNeedsOf = (program: Program): { node: ts.Node; name: string }[] => [
-  ...problemsOf(program).filter((problem) => !isContained(problem) && !program.inTest(problem.node)),
+  ...problemsOf(program).filter((problem) => !allowsNewClients(problem) && !program.inTest(problem.node)),
   ...handshakeBlockersOf(program),
 ];

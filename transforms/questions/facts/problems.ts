@@ -27,7 +27,7 @@ export interface Problem extends ClientCall {
 const needsRefusal = ({ reason }: Problem): boolean => reason === 'not-awaited' || reason === 'no-equivalent';
 
 /** True if the server can serve new clients all the same. */
-export const isContained = (problem: Problem): boolean => needsRefusal(problem) || problem.reason === 'not-asked';
+export const allowsNewClients = (problem: Problem): boolean => needsRefusal(problem) || problem.reason === 'not-asked';
 
 /** Where a method that cannot ask needs the answer. */
 const inOtherMethodOf = (program: Program, { node, name }: ClientCall): ts.Node | undefined =>

@@ -150,7 +150,7 @@ export class Computation {
   }
 
   /** Follows a name from outside through the members that are read of it. */
-  protected takeIn(root: ts.Node): void {
+  protected addOuterValue(root: ts.Node): void {
     const chain = chainFrom(root);
     const last = chain.at(-1)!;
     const isOnly = (test: (value: Value) => boolean): boolean =>
@@ -167,13 +167,13 @@ export class Computation {
     // The set grows while it is walked, by the callbacks in what is taken in.
     for (const node of this.nodes) {
       const isThis = node.kind === ts.SyntaxKind.ThisKeyword && !ts.isConstructorDeclaration(ownerOf(node));
-      if (isThis || ts.isMetaProperty(node) || (isReference(node) && !this.isLocal(node))) this.takeIn(node);
+      if (isThis || ts.isMetaProperty(node) || (isReference(node) && !this.isLocal(node))) this.addOuterValue(node);
       const hasEffect = this.hasEffect(node);
       if (this.inputs.splice(0).length > 0 || hasEffect) yield node;
     }
   }
 
-  leavesNoTrace(): boolean {
+  isPure(): boolean {
     return this.unproven().next().done === true;
   }
 }

@@ -129,7 +129,7 @@ export class Repetition extends Computation {
   }
 
   /** Any value may be read. What is done with it is judged at each call. */
-  protected override takeIn(): void {}
+  protected override addOuterValue(): void {}
 
   protected override owns(target: ts.Node): boolean {
     const root = rootOf(target);

@@ -26,5 +26,5 @@ export function hasFixedWording(program: Program, { node, given }: ReturnedQuest
     ))
       computation.addConstant(schema);
   }
-  return computation.leavesNoTrace();
+  return computation.isPure();
 }

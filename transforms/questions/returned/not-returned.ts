@@ -66,13 +66,13 @@ export const NOT_RETURNED_MESSAGES = defineMessages({
 export const whyNotReturned = (
   program: Program,
   requests: readonly { node: ts.Node }[],
-  keptBy: ReadonlyMap<ts.Node, ts.Node>,
+  blockedBy: ReadonlyMap<ts.Node, ts.Node>,
 ): Observation[] =>
   requests.flatMap(({ node }) => {
     const verdict = verdictsOf(program).get(node);
     if (!verdict) return [];
     if (!('reason' in verdict)) {
-      const earlier = keptBy.get(node);
+      const earlier = blockedBy.get(node);
       return review(
         node,
         earlier ? NOT_RETURNED_MESSAGES['asks-again'](earlier) : NOT_RETURNED_MESSAGES['out-of-reach'](),

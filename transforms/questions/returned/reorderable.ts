@@ -40,12 +40,12 @@ function onlyBuilds(program: Program, call: ts.CallExpression, callers: readonly
     callees.length > 0 &&
     realValuesOf(program, call.expression).every(({ kind }) => kind === 'function') &&
     callees.every(
-      (callee) => !callers.includes(callee) && isSettled(program, bodyOf(callee) ?? callee, [...callers, callee]),
+      (callee) => !callers.includes(callee) && isReorderable(program, bodyOf(callee) ?? callee, [...callers, callee]),
     )
   );
 }
 
-export function isSettled(program: Program, code: ts.Node, callers: readonly ts.Node[] = []): boolean {
+export function isReorderable(program: Program, code: ts.Node, callers: readonly ts.Node[] = []): boolean {
   const stays = (node: ts.Node): boolean => {
     if (isWritten(node) || isAssignedElsewhere(node)) return false;
     if (isAccess(node)) return keyOf(node) !== 'aborted' && staysAsItIs(program, node.expression);

@@ -17,9 +17,9 @@ import { canAsk, sitesByHandlerOf } from '../../../src/mcp/call-paths.js';
 import { whyNotRepeatable, type NotRepeatable } from '../repetition/safe-to-repeat.js';
 import { waitsFor } from './promise-all.js';
 import { kindOf } from './kinds.js';
-import { testThatWouldBreak } from './tested.js';
+import { testThatWouldBreak } from './affected-tests.js';
 import type { Wait } from './waits.js';
-import { canWiden } from './widening.js';
+import { canWiden } from './return-types.js';
 
 export interface ReturnedQuestion extends ContextUse, Omit<Request, 'node'> {
   /** For the question itself, and then for each call on the way to it. */

@@ -30,7 +30,7 @@ import type { Program } from '../../../src/mcp/program.js';
 import { returnedQuestionsOf } from '../../../src/mcp/question-sites.js';
 import { SERVER } from '../../../src/mcp/sdk/routes.js';
 import { callPathsOf } from '../../../src/mcp/call-paths.js';
-import { catchingOf } from './catching.js';
+import { catchingOf } from './catch-clauses.js';
 import { annotationFor } from './contextual-types.js';
 import { elementFor, isPromiseAll } from './promise-all.js';
 import {
@@ -52,7 +52,7 @@ import { kindOf, shortTimeoutOf, type Kind } from './kinds.js';
 import type { ReturnedQuestion } from './returnable.js';
 import type { Selection } from './selection.js';
 import { isReturned, type Wait } from './waits.js';
-import { widen, widenOne } from './widening.js';
+import { widenReturnTypes, widenReturnType } from './return-types.js';
 
 /** For each kind, the SDK's builder, the helper that gives its answer, and the schema that this takes. */
 const FORMS: Record<Kind, { builder?: string; helper: string; schema?: string }> = {
@@ -148,12 +148,12 @@ class Rewrite {
     const calls = [...asked.keys(), ...callers.keys()];
     const inCallbacks = calls.filter((call) => ownerOf(call) !== contextOwnerOf(call));
     inCallbacks.forEach(write);
-    this.add(unique(inCallbacks.map(ownerOf)).flatMap((callback) => widenOne(callback as ts.ArrowFunction)));
+    this.add(unique(inCallbacks.map(ownerOf)).flatMap((callback) => widenReturnType(callback as ts.ArrowFunction)));
     calls.filter((call) => !inCallbacks.includes(call)).forEach(write);
     this.add(
       unique(questions.flatMap(({ waits }) => waits.flatMap((wait) => clauseToBrace(wait) ?? []))).flatMap(braced),
     );
-    this.add(widen(questions.flatMap(({ signatures }) => signatures)));
+    this.add(widenReturnTypes(questions.flatMap(({ signatures }) => signatures)));
   }
 
   get fix(): Fix {

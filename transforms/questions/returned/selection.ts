@@ -16,7 +16,7 @@ export interface Selection {
   /** Those that are keyed by `nextKey`, and need `carryAnswers`. */
   carried: ReadonlySet<ReturnedQuestion>;
   /** For a question that is not returned because of an earlier one, that one. */
-  keptBy: ReadonlyMap<ts.Node, ts.Node>;
+  blockedBy: ReadonlyMap<ts.Node, ts.Node>;
 }
 
 /** A question that would leave an unused declaration behind keeps its old call, for old clients. One in a list cannot. */
@@ -50,7 +50,7 @@ function carriedAmong(program: Program, returned: readonly ReturnedQuestion[]): 
 }
 
 export function selectReturned(program: Program, returnable: readonly ReturnedQuestion[]): Selection {
-  const keptBy = new Map<ts.Node, ts.Node>();
+  const blockedBy = new Map<ts.Node, ts.Node>();
   let returned = returnable.filter((question) => mayChange(program, question, 'questions'));
   for (let count = Infinity; returned.length < count;) {
     count = returned.length;
@@ -59,9 +59,9 @@ export function selectReturned(program: Program, returnable: readonly ReturnedQu
       clean.some((question) => question.node === node) || isStatelessReturn(program, node);
     for (const { node } of clean) {
       const waiting = questionsBefore(program)(node).find((earlier) => !isReturned(earlier));
-      if (waiting) keptBy.set(node, waiting);
+      if (waiting) blockedBy.set(node, waiting);
     }
-    returned = clean.filter(({ node }) => !keptBy.has(node));
+    returned = clean.filter(({ node }) => !blockedBy.has(node));
   }
-  return { returned, carried: carriedAmong(program, returned), keptBy };
+  return { returned, carried: carriedAmong(program, returned), blockedBy };
 }

@@ -14,7 +14,7 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { triesAround } from '../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../src/mcp/program.js';
-import { isAssignedElsewhere, isSettled } from './reorderable.js';
+import { isAssignedElsewhere, isReorderable } from './reorderable.js';
 
 export interface Wait {
   call: ts.CallExpression;
@@ -57,7 +57,7 @@ function canComeFirst(program: Program, part: ts.Node): boolean {
   const callee = isInvocation(parent) && isRepeatable(parent.expression) ? parent.expression : undefined;
   return !ts.forEachChild(
     parent,
-    (sibling) => sibling.end <= part.pos && sibling !== callee && !isSettled(program, sibling),
+    (sibling) => sibling.end <= part.pos && sibling !== callee && !isReorderable(program, sibling),
   );
 }
 
@@ -104,11 +104,11 @@ function conditionOn(program: Program, part: ts.Node): ts.BinaryExpression | und
   if (isNot || ts.isParenthesizedExpression(parent)) return conditionOn(program, parent);
   if (!ts.isBinaryExpression(parent)) return undefined;
   const operator = parent.operatorToken.getText();
-  if (/^[!=]==?$/.test(operator) && parent.left === part && isSettled(program, parent.right))
+  if (/^[!=]==?$/.test(operator) && parent.left === part && isReorderable(program, parent.right))
     return conditionOn(program, parent);
   if (parent.right !== part) return undefined;
   if (/^(&&|\|\||\?\?)=$/.test(operator)) return isOwnVariable(parent.left) ? parent : undefined;
-  const isReadOnly = !descendants(parent.left).some(isInvocation) && isSettled(program, parent.left);
+  const isReadOnly = !descendants(parent.left).some(isInvocation) && isReorderable(program, parent.left);
   return /^(&&|\|\|)$/.test(operator) && isReadOnly ? parent : undefined;
 }
 

@@ -42,7 +42,7 @@ function returnUndefined(body: ts.Block): Edit[] {
   ];
 }
 
-export function widenOne(fn: ts.SignatureDeclaration): Fix {
+export function widenReturnType(fn: ts.SignatureDeclaration): Fix {
   const body = bodyOf(fn);
   const promised = promisedBy(fn);
   const isVoid = promised ? promised.kind === ts.SyntaxKind.VoidKeyword : returnedBy(fn).length === 0;
@@ -57,5 +57,5 @@ export function widenOne(fn: ts.SignatureDeclaration): Fix {
 }
 
 /** Lets functions, and the types that describe them, return `input_required`. */
-export const widen = (signatures: readonly Signature[]): Fix =>
-  unique(signatures.flatMap(({ fn, types }) => [fn, ...types])).flatMap(widenOne);
+export const widenReturnTypes = (signatures: readonly Signature[]): Fix =>
+  unique(signatures.flatMap(({ fn, types }) => [fn, ...types])).flatMap(widenReturnType);
