@@ -25,7 +25,7 @@ import { askingPlacesOf } from '../../src/mcp/question-sites.js';
 import type { MethodHandler } from '../../src/mcp/sdk/registrations.js';
 import { SERVER } from '../../src/mcp/sdk/routes.js';
 import type { Migration } from '../../src/mcp/settings.js';
-import { initializeResultOf, isIdle, type InitializeResult } from './facts/initialize-result.js';
+import { initializeResultOf, hasNoSideEffect, type InitializeResult } from './facts/initialize-result.js';
 import { isOnV2 } from './facts/on-v2.js';
 import { isListRootsByHand, rootsByHandOf } from './facts/roots.js';
 
@@ -52,15 +52,15 @@ const MESSAGES = defineMessages({
 const HIDES_CLIENT =
   "it hides the client's name and capabilities from the SDK, so removing it would change what other code does";
 
-const unusedCodeIn = (program: Program): UnusedCode => new UnusedCode(program, (code) => isIdle(program, code));
+const unusedCodeIn = (program: Program): UnusedCode => new UnusedCode(program, (code) => hasNoSideEffect(program, code));
 
 const isInList = ({ parent }: ts.Node): boolean => ts.isBlock(parent) || ts.isSourceFile(parent);
 
 const isOwnStatement = ({ call }: MethodHandler): boolean =>
   ts.isExpressionStatement(call.parent) && isInList(call.parent) && !ts.isOptionalChain(call);
 
-function optionEdits({ construction, news, built }: InitializeResult): Edit[] {
-  const { serverInfo, instructions, protocolVersion } = news;
+function optionEdits({ construction, changed, built }: InitializeResult): Edit[] {
+  const { serverInfo, instructions, protocolVersion } = changed;
   const textOf = (value: ts.Node): string =>
     ts.isObjectLiteralExpression(value)
       ? value.getText().replaceAll(`\n${indentOf(value)}`, `\n${indentOf(built.serverInfo!)}`)
@@ -90,20 +90,20 @@ function isLast(statement: ts.Node, fn: ts.Node): boolean {
 
 function withoutInitialize(program: Program, found: MethodHandler, answer: InitializeResult): Fix {
   const { call, receiver, key } = found;
-  const { fn, result, news, built } = answer;
+  const { fn, result, changed, built } = answer;
   const [statement, body, returning] = [call.parent, bodyOf(fn)!, result.parent];
   const sweepAround = (node: ts.Node, isRemoved: boolean): UnusedCode => {
     const unusedCode = unusedCodeIn(program);
-    for (const moved of [receiver, ...Object.values(news)]) unusedCode.spare(moved);
+    for (const moved of [receiver, ...Object.values(changed)]) unusedCode.spare(moved);
     if (isRemoved) unusedCode.remove(node);
     else unusedCode.drop(node);
-    if (news.serverInfo) unusedCode.drop(built.serverInfo!);
+    if (changed.serverInfo) unusedCode.drop(built.serverInfo!);
     if (fn.type) unusedCode.drop(fn.type);
     unusedCode.sweep();
     return unusedCode;
   };
-  const declaring = news.capabilities
-    ? `${receiver.getText()}.registerCapabilities(${news.capabilities.getText().replaceAll(`\n${indentOf(news.capabilities)}`, `\n${indentOf(call)}`)})${styleAt(call).semicolon}`
+  const declaring = changed.capabilities
+    ? `${receiver.getText()}.registerCapabilities(${changed.capabilities.getText().replaceAll(`\n${indentOf(changed.capabilities)}`, `\n${indentOf(call)}`)})${styleAt(call).semicolon}`
     : undefined;
   const endsBody = ts.isBlock(body) && isLast(returning, fn);
   const rest = ts.isBlock(body) ? sweepAround(returning, endsBody) : undefined;

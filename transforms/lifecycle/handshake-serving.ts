@@ -17,7 +17,7 @@ import type { ServerPlan } from '../../src/mcp/server-plan.js';
 import { addWrapper } from '../../src/mcp/serving-site.js';
 import { helperCallsFor, type Entry } from '../../src/mcp/serving.js';
 import { removeWrapper } from '../../src/mcp/wrapper-removal.js';
-import { handshakeUsesNear } from './facts/needs.js';
+import { handshakeUsesNear } from './facts/handshake-uses.js';
 import { unawaitedStepOf } from './facts/roots.js';
 import { MESSAGES, SETTLE_MS } from './handshake-messages.js';
 

@@ -22,7 +22,7 @@ import { allowsNewClients, problemsOf } from '../../questions/facts/problems.js'
 import { isPresenceTest, readingCallAt } from './client-reads.js';
 import { isPolledForHandlers } from './polled-reads.js';
 import { recordedHandshakeOf } from './recorded-handshake.js';
-import { earlyUserOf, isKeptRootsCall, isPlainListRoots, registrationAfter, rootsByHandOf } from './roots.js';
+import { handlerNeedingRootsOf, isKeptRootsCall, isPlainListRoots, registrationAfter, rootsByHandOf } from './roots.js';
 import { runsBeforeAnyClient } from './start-up-uses.js';
 
 export interface HandshakeBlocker {
@@ -63,7 +63,7 @@ function staleRootsOf(program: Program): HandshakeBlocker[] {
   const isIndirect = (ask: ts.Node): boolean => !isKeptRootsCall(program, ask) && !isPlainListRoots(ask);
   return [
     ...groups
-      .flatMap((asks) => earlyUserOf(program, asks) ?? registrationAfter(program, asks) ?? [])
+      .flatMap((asks) => handlerNeedingRootsOf(program, asks) ?? registrationAfter(program, asks) ?? [])
       .map(blockerFor('roots-too-late', 'roots/list')),
     ...[...rootsByHandOf(program), ...groups.flat().filter(isIndirect)].map(blockerFor('roots-by-hand', 'roots/list')),
   ];

@@ -32,13 +32,13 @@ export interface InitializeResult {
   result: ts.Node;
   construction: Invocation;
   /** The members of the result that the server was not built with. */
-  news: Partial<Record<(typeof MOVED)[number] | 'protocolVersion', ts.Node>>;
+  changed: Partial<Record<(typeof MOVED)[number] | 'protocolVersion', ts.Node>>;
   /** What the server was built with, in their place. */
   built: Partial<Record<(typeof MOVED)[number], ts.Node | undefined>>;
 }
 
 /** Whether leaving some code out changes nothing but its value. */
-export const isIdle = (program: Program, code: ts.Node): boolean =>
+export const hasNoSideEffect = (program: Program, code: ts.Node): boolean =>
   descendants(code, true).every((node) =>
     isInvocation(node)
       ? onlyReads(program, node) || methodCall(node)?.name === 'getCapabilities'
@@ -119,15 +119,15 @@ export function initializeResultOf(program: Program, found: MethodHandler): Init
     instructions: valueUnder(options, 'instructions'),
   };
   const textOf = (node: ts.Node | undefined): string | undefined => node && outlineOf(definitionOf(node)!);
-  const news: InitializeResult['news'] = pinned ? { protocolVersion: pinned } : {};
+  const changed: InitializeResult['changed'] = pinned ? { protocolVersion: pinned } : {};
   for (const key of MOVED) {
     const value = valueUnder(literal, key);
     if (!value || textOf(value) === textOf(built[key]) || readsCapabilities(value)) continue;
     if (!isAvailableAt(program, value, key === 'capabilities' ? found.call : construction))
       return `its \`${key}\` may not be known yet where the server is built`;
-    news[key] = value;
+    changed[key] = value;
   }
-  const hidden = news.capabilities && hiddenCapabilityOf(program, news.capabilities, built.capabilities);
+  const hidden = changed.capabilities && hiddenCapabilityOf(program, changed.capabilities, built.capabilities);
   if (hidden) return `it leaves out the server's \`${hidden}\` capability, which the SDK would advertise`;
-  return { fn, result, construction, news, built };
+  return { fn, result, construction, changed, built };
 }

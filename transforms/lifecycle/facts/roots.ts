@@ -71,7 +71,7 @@ const completersOf = (program: Program): ts.Node[] =>
   ].flatMap((holder) => program.flow.functionsOf(holder));
 
 /** A handler that cannot ask, and that depends on the roots. It would answer before any call has brought them. */
-export function earlyUserOf(program: Program, asks: readonly ts.Node[]): ts.Node | undefined {
+export function handlerNeedingRootsOf(program: Program, asks: readonly ts.Node[]): ts.Node | undefined {
   const handlers = [...sitesByHandlerOf(program)].flatMap(([fn, sites]) =>
     sites.every((site) => canAsk(program, site)) || hookFunctionsOf(program).has(fn) ? [] : fn,
   );

@@ -9,7 +9,7 @@ import { isLogCall } from '../../../../src/mcp/logging.js';
 import { serverSendsOf } from '../../../../src/mcp/notifications/sends.js';
 import { askingPlacesOf } from '../../../../src/mcp/question-sites.js';
 import { hasRole } from '../../../../src/mcp/sdk/roles.js';
-import { handshakeUsesNear } from '../../../lifecycle/facts/needs.js';
+import { handshakeUsesNear } from '../../../lifecycle/facts/handshake-uses.js';
 import { endpointsToMigrateOf, serversAt, type Host } from '../../facts/endpoints.js';
 import { isOfOldMethods } from '../../facts/listening.js';
 import { closingCodeOf } from '../../facts/repetition.js';
