@@ -140,9 +140,9 @@ function initialize(program: Program, found: MethodHandler): Observation[] {
 function initialized(program: Program, found: MethodHandler): Observation {
   const { call, key, receiver } = found;
   const handler = handlerOf(found);
-  const hasRival = hooksNear(program, call).some(({ name }) => name === 'oninitialized');
+  const hasHookAlready = hooksNear(program, call).some(({ name }) => name === 'oninitialized');
   const functions = program.flow.functionsOf(handler);
-  if (hasRival || !isOwnStatement(found) || !functions[0] || functions.some(({ parameters }) => parameters.length > 0))
+  if (hasHookAlready || !isOwnStatement(found) || !functions[0] || functions.some(({ parameters }) => parameters.length > 0))
     return manual(key, MESSAGES['unclear-handler']());
   return fixed(key, MESSAGES.hook(), [
     replaceRange(call, receiver.end, handler.getStart(), '.oninitialized = '),

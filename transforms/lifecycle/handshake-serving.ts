@@ -74,21 +74,21 @@ function hasOnlySyncHooks(program: Program, near: ts.Node): boolean {
 export function runHooks(program: Program, plan: ServerPlan): Observation[] {
   const { call, isHttp } = plan.entry;
   const asks = keptRootsNear(program, call);
-  const loose = unawaitedStepOf(program, asks);
+  const unawaited = unawaitedStepOf(program, asks);
   const runner = hasOnlySyncHooks(program, call) ? 'withInitializedSync' : 'withInitialized';
   const added =
     asks.length > 0
-      ? wrapWith(program, plan, 'withKeptRoots', MESSAGES.roots('served'), loose !== undefined)
+      ? wrapWith(program, plan, 'withKeptRoots', MESSAGES.roots('served'), unawaited !== undefined)
       : wrapWith(program, plan, runner, MESSAGES[isHttp ? 'per-request' : 'first-request']());
   const registration = hookRegistrationsOf(program).find((node) => program.inGroupOf(call, node));
   const isFixed = asks.length > 0 && !isHttp && !handlesRootsChanged(program, call);
-  const remarks = [
-    loose && review(loose, MESSAGES['roots-not-awaited'](loose)),
+  const reviews = [
+    unawaited && review(unawaited, MESSAGES['roots-not-awaited'](unawaited)),
     isFixed ? review(asks[0]!, MESSAGES['fixed-roots']()) : undefined,
     registration && review(registration, MESSAGES['varying-list']()),
   ];
   // A remark with no fix would be lost if the stage took another pass, when the wrapper is there.
-  return added.length > 0 ? [...added, ...remarks.flatMap((remark) => (remark ? { ...remark, fix: [] } : []))] : [];
+  return added.length > 0 ? [...added, ...reviews.flatMap((finding) => (finding ? { ...finding, fix: [] } : []))] : [];
 }
 
 /** Takes out the wrapper of an earlier run, once the hooks and the reads that it served are gone. */

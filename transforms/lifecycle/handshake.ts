@@ -32,8 +32,8 @@ function migrate(program: Program, plans: readonly ServerPlan[]): Observation[] 
     return needsMemory ? wrapWith(program, plan, 'rememberClient', MESSAGES.remembered('served')) : [];
   };
   const isLeft = plans.length === onStdio.length && !hasWrapper(program, plans[0]!.entry, 'withInitializedSync');
-  const remarks = (isLeft ? logging : []).map(({ node, name }) => review(node, MESSAGES['only-logs'](name)));
-  return [...onStdio.flatMap(serve), ...found, ...rewriteRoots(program, call), ...remarks];
+  const reviews = (isLeft ? logging : []).map(({ node, name }) => review(node, MESSAGES['only-logs'](name)));
+  return [...onStdio.flatMap(serve), ...found, ...rewriteRoots(program, call), ...reviews];
 }
 
 function report(program: Program, { node, reason, name }: HandshakeBlocker): Observation[] {

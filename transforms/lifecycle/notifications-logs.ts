@@ -79,7 +79,7 @@ function atLevel(program: Program, { call, context }: Send): Fix {
   return [helper, replaceRange(call, call.getStart(), call.arguments.pos, `${helper.local}(${context!.getText()}, `)];
 }
 
-const wrapping = (
+const addWrappers = (
   program: Program,
   plans: readonly ServerPlan[],
   helper: string,
@@ -100,7 +100,7 @@ function fromContexts(program: Program, plans: readonly ServerPlan[], sends: rea
       ({ node, method, isRaw }) => method === LOG && !isRaw && program.inGroupOf(near, node),
     );
   if (!isOutOfReach) return sends.map((send) => fixed(send.call, MESSAGES.logs(), atLevel(program, send)));
-  return wrapping(program, plans, 'withLogLevels');
+  return addWrappers(program, plans, 'withLogLevels');
 }
 
 /** Whether a log may be sent while a handler's call is under way. */
@@ -117,7 +117,7 @@ function mayBeInCall(program: Program, { call }: Send): boolean {
 }
 
 /** `serveInstance` connects its server before any client has spoken. */
-const holdingEarlyLogs = (program: Program, plans: readonly ServerPlan[]): Observation[] =>
+const addEarlyLogQueue = (program: Program, plans: readonly ServerPlan[]): Observation[] =>
   plans
     .filter(({ entry }) => entry.name === 'serveInstance')
     .filter(
@@ -162,15 +162,15 @@ function fromServers(program: Program, plans: readonly ServerPlan[], sends: read
   const needsCalls =
     guarded.some(findsCall) || sends.some(({ server }) => guardsAround(program, server).names.includes('logsOf'));
   return [
-    ...(needsCalls ? wrapping(program, plans, 'withCallLogs') : []),
-    ...(early.length > 0 ? wrapping(program, queueing, 'withEarlyLogs', MESSAGES['early-logs']()) : []),
+    ...(needsCalls ? addWrappers(program, plans, 'withCallLogs') : []),
+    ...(early.length > 0 ? addWrappers(program, queueing, 'withEarlyLogs', MESSAGES['early-logs']()) : []),
     ...(passed.length > 0 ? [fixed(inRequests[0]!.send.call, MESSAGES.logs(), passed)] : []),
     ...guarded.map((send) => {
       const fix = guardServer(program, send, guardsFor(send));
       if (fix.length === 0) return review(send.call, MESSAGES['raw-log']());
       return review(send.call, MESSAGES[findsCall(send) ? 'call-logs' : 'no-context'](), fix);
     }),
-    ...(guarded.some(({ call }) => callPathsOf(program)(call).outside) ? holdingEarlyLogs(program, plans) : []),
+    ...(guarded.some(({ call }) => callPathsOf(program)(call).outside) ? addEarlyLogQueue(program, plans) : []),
   ];
 }
 

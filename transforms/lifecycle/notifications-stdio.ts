@@ -72,7 +72,7 @@ function subscriptionTestsOf(program: Program, near: ts.Node): SubscriptionTest[
   return isWhole ? [...new Map(tests.map((test) => [test.term.node, test])).values()] : undefined;
 }
 
-function widen(program: Program, { term: { node, isNegated }, server }: SubscriptionTest): Observation {
+function admitModernClients(program: Program, { term: { node, isNegated }, server }: SubscriptionTest): Observation {
   const helper = requestHelper(program.project, node, 'hasModernClient');
   const added = `${isNegated ? ' && !' : ' || '}${helper.local}(${server.getText()})`;
   const isBare = ts.isStatement(node.parent) || ts.isParenthesizedExpression(node.parent);
@@ -102,7 +102,7 @@ function isStartedByHook(program: Program, { call }: Send): boolean {
 const reportsListens = (program: Program, { entry: { call, name }, serving }: ServerPlan): boolean =>
   !serving && (name === 'serveStdioWithSubscriptions' || hasOption(program, call, 3, 'listen'));
 
-function reportingListens(program: Program, plan: ServerPlan): Addition {
+function addListenReporting(program: Program, plan: ServerPlan): Addition {
   const { call, name } = plan.entry;
   if (name === 'serveStdio')
     return allOf([
@@ -124,10 +124,10 @@ export function migrateSubscriptions(program: Program, plans: readonly ServerPla
   const needsHook = sendsNear(program, near).some((send) => isChange(send) && isStartedByHook(program, send));
   if (pending.length === 0 || !(matters || needsHook)) return [];
   const tests = needsHook ? undefined : subscriptionTestsOf(program, near);
-  if (tests) return tests.filter(({ term }) => !modernTestIn(program, term)).map((test) => widen(program, test));
+  if (tests) return tests.filter(({ term }) => !modernTestIn(program, term)).map((test) => admitModernClients(program, test));
   // A project that calls `serveStdio` itself has chosen how its changes go out.
   const own = pending.find((plan) => plan.entry.name === 'serveStdio' && wasServedBefore(program, plan));
   if (own) return [manual(own.entry.call, MESSAGES['own-handler']())];
-  const additions = [markHandlers(program, near), ...pending.map((plan) => reportingListens(program, plan))];
+  const additions = [markHandlers(program, near), ...pending.map((plan) => addListenReporting(program, plan))];
   return [{ ...fixed(pending[0]!.entry.call, MESSAGES.listen(), []), ...allOf(additions) }];
 }

@@ -13,7 +13,7 @@ import { MESSAGES } from './notifications-messages.js';
 import { migrateSubscriptions } from './notifications-stdio.js';
 
 /** One finding of each kind for a file. */
-function pastTheServer(program: Program, near: ts.Node): Observation[] {
+function reportRawNotifications(program: Program, near: ts.Node): Observation[] {
   const raw = untracedNotificationsOf(program).filter(({ node, isRaw }) => isRaw && program.inGroupOf(near, node));
   return [...groupBy(raw, ({ node, method }) => `${fileOf(node)} ${method === LOG}`).values()].map(([first]) =>
     first!.method === LOG ? review(first!.node, MESSAGES['raw-log']()) : manual(first!.node, MESSAGES['raw-change']()),
@@ -27,7 +27,7 @@ function migrate(program: Program, plans: readonly ServerPlan[]): Observation[] 
   return [
     ...(hasEarlierChanges || isServedByEarlierHelpers(program, near, 'logs') ? [] : migrateLogs(program, plans)),
     ...(hasEarlierChanges || onStdio.length === 0 ? [] : migrateSubscriptions(program, onStdio)),
-    ...pastTheServer(program, near),
+    ...reportRawNotifications(program, near),
   ];
 }
 

@@ -135,7 +135,7 @@ function liftSteps(program: Program, build: Build, holder: Holder, nameFor: Name
 }
 
 /** The function builds a new server on each call. */
-function forgetInstance({ guard, construction, result, store }: Singleton): Edit[] {
+function removeSingleton({ guard, construction, result, store }: Singleton): Edit[] {
   const { text } = guard.getSourceFile();
   const deeper = indentOf(construction).length - indentOf(guard).length;
   const outdents = Array.from(
@@ -209,7 +209,7 @@ function rebuildFor(
     : [];
   return {
     factory: { steps, result, isAsync, name: result === first ? rebuild.name : undefined },
-    fix: [...rebuild.fix, ...(singleton ? forgetInstance(singleton) : [])],
+    fix: [...rebuild.fix, ...(singleton ? removeSingleton(singleton) : [])],
   };
 }
 

@@ -49,7 +49,7 @@ export function dropReadonly(field: ts.Node | undefined): Edit[] {
 }
 
 /** The compiler no longer sees the constructor assign these. */
-function reassignable(field: ts.PropertyDeclaration, isSetInConstructor: boolean, type: string | undefined): Edit[] {
+function makeReassignable(field: ts.PropertyDeclaration, isSetInConstructor: boolean, type: string | undefined): Edit[] {
   const needsMark = inTypeScript(field) && !isSetInConstructor && !field.questionToken && !field.exclamationToken;
   const annotation = inTypeScript(field) && !field.type && type ? `: ${type}` : '';
   return [
@@ -129,9 +129,9 @@ export function liftField(
   const fields = [
     ...fieldsSetBy(steps)
       .filter((field) => field !== declaration)
-      .flatMap((field) => reassignable(field, field.initializer !== undefined, undefined)),
+      .flatMap((field) => makeReassignable(field, field.initializer !== undefined, undefined)),
     ...(declaration && (!local || (keepsHolder && initialized && last))
-      ? reassignable(
+      ? makeReassignable(
           declaration as ts.PropertyDeclaration,
           prebuilt > 0 || (!initialized && declaration.initializer !== undefined),
           type,

@@ -60,7 +60,7 @@ export const returnTypeOf = (type: string | undefined, isAsync: boolean): string
 export const callText = (callee: string, isAsync: boolean, argument = ''): string =>
   `${isAsync ? 'await ' : ''}${callee}(${argument})`;
 
-function frameOf(
+function functionTextAround(
   steps: readonly ts.Statement[],
   name: string,
   parameter: string,
@@ -125,7 +125,7 @@ export function liftConstruction(
   const type = typeOf(holder);
   const { head, tail } = lift.isVariable
     ? { head: `${name} = ${isAsync ? 'async ' : ''}() => {`, tail: `}${semicolon}` }
-    : frameOf(steps, name, '', type?.includes('ReturnType<') ? undefined : type, isElsewhere);
+    : functionTextAround(steps, name, '', type?.includes('ReturnType<') ? undefined : type, isElsewhere);
   const first = callText(name, isAsync);
   const keyword = isAssigned || !statement ? '' : `${exported}${holder.references.some(isWritten) ? 'let' : 'const'} `;
   const kept = prebuilt > 0 && keepsHolder ? `${keyword}${holder.name} = ${first}` : undefined;
@@ -204,7 +204,7 @@ export function liftSetUp(
       fix: steps.map(removeStatement),
     };
   const name = nameFor(isElsewhere ? registerNameFor(fileOf(step)) : 'setUpServer');
-  const { head, tail } = frameOf(
+  const { head, tail } = functionTextAround(
     steps,
     name,
     parameter?.text ?? '',

@@ -42,14 +42,14 @@ import { MESSAGES } from './messages.js';
 const indented = (text: string, indent: string): string => text.replace(/\n(?!\n)/g, `\n${indent}`);
 
 /** How the code calls `serveStdio`. */
-interface Call {
+interface ServeStdioCall {
   passesTransport: boolean;
   /** Whether its factory gives a promise. */
   waits: boolean;
 }
 
 /** `transport` is the code of what the server is connected to, unless the call passes that. */
-function fakeServeStdio(near: ts.Node, { waits }: Call, transport: string | undefined): string {
+function fakeServeStdio(near: ts.Node, { waits }: ServeStdioCall, transport: string | undefined): string {
   const server = '{ connect(transport: unknown): unknown }';
   const { indent, semicolon } = styleAt(near);
   const typed = (name: string, type: string): string => (inTypeScript(near) ? `${name}: ${type}` : name);
@@ -73,7 +73,7 @@ function bodyWith(near: ts.Node, declaration: string, members: readonly string[]
 }
 
 /** For a test with no mock of stdio. The server is connected to the real transport, as it was. */
-function newMock({ after, callee, runner }: MockPlace, use: Call): Edit[] {
+function newMock({ after, callee, runner }: MockPlace, use: ServeStdioCall): Edit[] {
   const style = styleAt(after);
   const module = quoted(style, SERVER_STDIO);
   const actual = actualModuleIn(after, runner, SERVER_STDIO, `{ ${TRANSPORT}: new () => unknown }`);
@@ -84,7 +84,7 @@ function newMock({ after, callee, runner }: MockPlace, use: Call): Edit[] {
 }
 
 /** An automatic mock would replace `serveStdio` with a function that builds nothing. */
-function fromAutomock({ call, runner }: ModuleMock, use: Call): Edit[] {
+function fromAutomock({ call, runner }: ModuleMock, use: ServeStdioCall): Edit[] {
   const name = freeName(call.getSourceFile(), 'MockTransport');
   const members = [
     `${TRANSPORT}: ${name}`,
@@ -94,7 +94,7 @@ function fromAutomock({ call, runner }: ModuleMock, use: Call): Edit[] {
   return [insertAt(call, call.arguments[0]!.end, indented(factory, indentOf(call)))];
 }
 
-function extended({ factory, exported }: ModuleMock, use: Call, isTransportUsed: boolean): Edit[] | undefined {
+function extendMock({ factory, exported }: ModuleMock, use: ServeStdioCall, isTransportUsed: boolean): Edit[] | undefined {
   const member = exported && memberNamed(exported, TRANSPORT);
   if (!factory || !exported || !member || ts.isMethodDeclaration(member)) return undefined;
   const append = (transport: string | undefined): Edit[] =>
@@ -132,7 +132,7 @@ function wasAwaited({ project }: Program, { call }: Entry): boolean {
 }
 
 /** `serveStdio` gives no promise, so a `connect` that the test has reject now throws. Gives the call that cannot. */
-function failures(program: Program, entry: Entry, start: StartUpTest): Edit[] | ts.Node {
+function rewriteRejections(program: Program, entry: Entry, start: StartUpTest): Edit[] | ts.Node {
   const failing = connectStubsOf(start).filter((call) =>
     /reject|throw|new Promise/i.test(
       methodCall(call)!.name + call.arguments.map((argument) => argument.getText()).join(),
@@ -209,11 +209,11 @@ function usesTransport({ project, graph }: Program, mock: ModuleMock, starts: re
   );
 }
 
-type Tested = StartUpTest & { entry: Entry };
+type TestOfEntry = StartUpTest & { entry: Entry };
 
 /** The tests that share one mock of stdio, or one mock beside which it goes. */
-function migrate(program: Program, starts: readonly Tested[]): Observation[] {
-  const [{ stdioMock, place, connects, test }] = starts as [Tested];
+function migrate(program: Program, starts: readonly TestOfEntry[]): Observation[] {
+  const [{ stdioMock, place, connects, test }] = starts as [TestOfEntry];
   const runner = (stdioMock ?? place)?.runner ?? '';
   const at = stdioMock?.node ?? connects[0] ?? place?.after ?? test;
   const report = (node: ts.Node): Observation[] => [
@@ -228,7 +228,7 @@ function migrate(program: Program, starts: readonly Tested[]): Observation[] {
       ? report(at)
       : [];
   const outcomes = [...new Map(starts.map((start) => [start.test, start])).values()].map((start) =>
-    failures(program, start.entry, start),
+    rewriteRejections(program, start.entry, start),
   );
   const unclear = outcomes.find((outcome): outcome is ts.Node => !Array.isArray(outcome));
   const isAutomock = stdioMock?.call.arguments.length === 1;
@@ -241,7 +241,7 @@ function migrate(program: Program, starts: readonly Tested[]): Observation[] {
       ? needsMethods
         ? undefined
         : fromAutomock(stdioMock, use)
-      : extended(stdioMock, use, usesTransport(program, stdioMock, starts));
+      : extendMock(stdioMock, use, usesTransport(program, stdioMock, starts));
   if (!edits) return report(at);
   const served = fixed(at, MESSAGES['mocked-connection']({ isRewritten: true }), [
     ...edits,

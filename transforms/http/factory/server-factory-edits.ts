@@ -22,13 +22,13 @@ import { fieldNameOf, forgetCache, retypeField, retypeOption, retypeParameter } 
 import { assertionsIn, needsStartUpCheck, linesBefore, type Context, type FactoryCode } from './server-factory-context.js';
 
 /** A new server is never missing. */
-function withAssertion(reference: ts.Node): ts.Node {
-  return ts.isNonNullExpression(reference.parent) ? withAssertion(reference.parent) : reference;
+function withNonNull(reference: ts.Node): ts.Node {
+  return ts.isNonNullExpression(reference.parent) ? withNonNull(reference.parent) : reference;
 }
 
 function buildAt(factoryCode: FactoryCode, reference: ts.Node): Edit {
   const code = factoryCode.call(reference);
-  const target = withAssertion(reference);
+  const target = withNonNull(reference);
   const isOperand = accessOn(target) !== undefined && target === outermost(target);
   const operand = isOperand && code.startsWith('await ') ? `(${code})` : code;
   // With no semicolon before it, the parenthesis would call the line above.
@@ -79,7 +79,7 @@ function localFor(
     startsLine(first)
       ? linesBefore(first, declaration)
       : insertAt(first, first.getStart(), `${declaration.replace(/;?$/, ';')} `),
-    ...all.filter((node) => withAssertion(node).getText() !== name).map((node) => replace(withAssertion(node), name)),
+    ...all.filter((node) => withNonNull(node).getText() !== name).map((node) => replace(withNonNull(node), name)),
   ];
 }
 

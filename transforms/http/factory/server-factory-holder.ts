@@ -87,7 +87,7 @@ function removeSeparateDeclaration({ declaration, source }: Holder): Edit[] {
 }
 
 /** A field that only start-up sets would be faulted as unused. */
-function publish({ declaration }: Holder): Edit[] {
+function dropPrivate({ declaration }: Holder): Edit[] {
   const modifiers = declaration && ts.isPropertyDeclaration(declaration) ? declaration.modifiers : undefined;
   const keyword = modifiers?.find(({ kind }) => kind === ts.SyntaxKind.PrivateKeyword);
   return keyword ? [removeRange(keyword, keyword.getStart(), keyword.end)] : [];
@@ -270,7 +270,7 @@ export function liftHolder(context: Context, uses: Uses, holder: Holder): Factor
     fix: [
       ...factoryCode.fix,
       ...removeWholeImports(uses, holder),
-      ...(keepsHolder ? (isRead ? [] : publish(holder)) : removeExports(uses)),
+      ...(keepsHolder ? (isRead ? [] : dropPrivate(holder)) : removeExports(uses)),
     ],
   };
 }

@@ -93,7 +93,7 @@ function separate(program: Program, shared: SharedServer): Observation[] {
   ];
 }
 
-function check(receiver: ts.Node): Observation {
+function addStartUpCheck(receiver: ts.Node): Observation {
   const line = startUpCheck(unwrap(receiver).getText() + styleAt(receiver).semicolon);
   return fixed(receiver, MESSAGES.checked(receiver), [linesBefore(statementOf(receiver), line)]);
 }
@@ -131,7 +131,7 @@ export const serverFactory: Migration = {
       ...hostsOf(program)
         .filter((host) => uncheckedBuildsOf(host).length > 0 && migratableHostsOf(program, settings).includes(host))
         .flatMap(uncheckedBuildsOf)
-        .map(check),
+        .map(addStartUpCheck),
     ];
   },
 };

@@ -15,7 +15,7 @@ import { argumentGivenFor, type ConnectorBuild } from './facts/connectors.js';
 import type { ConnectSite } from './facts/connect-sites.js';
 
 /** The opener's expression, with the route's names in the place of its parameters and of `this`. */
-function translated(connectSite: ConnectSite, expression: ts.Node): ServerCode {
+function withCallerNames(connectSite: ConnectSite, expression: ts.Node): ServerCode {
   const pairs = freeNamesIn(expression).map((name) => {
     const isReceiver = name.kind === ts.SyntaxKind.ThisKeyword && ts.isMethodDeclaration(connectSite.connector!);
     const given = isReceiver
@@ -45,7 +45,7 @@ function nameFor({ flow }: Program, { steps, declaration }: ConnectorBuild, { ca
 }
 
 /** The new function, above the opener, which then calls it. */
-function extraction(
+function extractBuild(
   { connection: { receiver }, call }: ConnectSite,
   build: ConnectorBuild,
   name: string,
@@ -95,7 +95,7 @@ export function throughConnector(
 ): { server: ServerCode; fix: Fix; shared: Fix } {
   const { call, connection } = connectSite;
   const { steps, parameters, expression, getter, declaration } = build;
-  if (expression) return { server: translated(connectSite, expression), fix: [], shared: [] };
+  if (expression) return { server: withCallerNames(connectSite, expression), fix: [], shared: [] };
   const code = [...steps, connection.receiver];
   const [name, isAsync] = [getter ?? nameFor(program, build, connectSite), awaits(code)];
   const receiver = methodCall(call)?.receiver;
@@ -113,6 +113,6 @@ export function throughConnector(
       isAsync,
     },
     fix: imported ? [imported] : [],
-    shared: getter ? [] : extraction(connectSite, build, name, isAsync),
+    shared: getter ? [] : extractBuild(connectSite, build, name, isAsync),
   };
 }

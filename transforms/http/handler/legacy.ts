@@ -38,7 +38,7 @@ const MESSAGES = defineMessages({
     'This copy of the `serveInstance` helper cannot refuse old clients. Delete it from the helper module, then run `mcp-migrate --legacy drop` again to get one that can.',
 });
 
-function rejecting(program: Program, call: Invocation): Observation[] {
+function rejectLegacy(program: Program, call: Invocation): Observation[] {
   return hasOption(program, call, 0, 'legacy')
     ? []
     : [fixed(call, MESSAGES.rejected(), addOption(call, 0, strictOption(call)))];
@@ -78,7 +78,7 @@ const takesNoOptions = ({ project }: Program): boolean =>
     .flatMap(({ statements }) => statements.filter(ts.isFunctionDeclaration))
     .some(({ name, parameters }) => name?.text === 'serveInstance' && parameters.length < 4);
 
-function rejectingAt(program: Program, plan: ServerPlan): Observation[] {
+function rejectLegacyAt(program: Program, plan: ServerPlan): Observation[] {
   const { call, name } = plan.entry;
   if (name === MCP_HANDLER) return [manual(call, MESSAGES['no-option']())];
   if (name === 'serveInstance' && takesNoOptions(program)) return [manual(call, MESSAGES['old-helper']())];
@@ -106,7 +106,7 @@ export const legacyOption: Migration = {
   run(project, settings) {
     if (settings.legacy === 'keep') return [];
     const program = programOf(project);
-    return plansOf(program).flatMap((plan) => rejectingAt(program, plan));
+    return plansOf(program).flatMap((plan) => rejectLegacyAt(program, plan));
   },
 };
 
@@ -127,7 +127,7 @@ export const legacy: Migration = {
       return [
         ...host.endpoints.filter(({ kind }) => kind === 'sse').map((endpoint) => withoutSse(host, endpoint)),
         // The transports that release 0.1 wrote take the option themselves.
-        ...(branched ? [dropOldPath(host, branched)] : migrated.flatMap(({ made }) => rejecting(program, made))),
+        ...(branched ? [dropOldPath(host, branched)] : migrated.flatMap(({ made }) => rejectLegacy(program, made))),
       ];
     });
     return [...transports, ...plainHandlers(program)];

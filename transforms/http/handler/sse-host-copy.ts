@@ -31,7 +31,7 @@ interface Copy extends Omit<BuildTiming, 'isLazy'> {
 }
 
 /** One handler for all requests, if the server needs nothing of them. `build` is a statement that it makes needless. */
-function sharedServerOf(
+function sharedHandlerOf(
   { program }: Host,
   endpoint: Endpoint,
   connecting: ts.Statement,
@@ -92,7 +92,7 @@ export function copyOfSetUp(
 
   const own = codeOf(receiver);
   const hasCloseHook = closeHooksOf(host, endpoint).onServer;
-  const shared = hasCloseHook ? undefined : sharedServerOf(host, endpoint, connecting, unusedCode);
+  const shared = hasCloseHook ? undefined : sharedHandlerOf(host, endpoint, connecting, unusedCode);
   if (shared?.build) unusedCode.remove(shared.build);
   const isLazy = !hasCloseHook && !failureOf(program, own) && keepsTypes(own);
   const { server, lines } = shared || isLazy ? { server: shared?.server ?? own, lines: [] } : inVariable(own, body);

@@ -28,14 +28,14 @@ export const isPlainListRoots = (ask: ts.Node): ask is ts.CallExpression =>
 /** Work that a hook starts and does not await, and that may be what applies the roots. */
 export function unawaitedStepOf(program: Program, asks: readonly ts.Node[]): ts.Node | undefined {
   const ways = asks.map(callPathsOf(program)).filter(({ inHook }) => inHook);
-  const isLoose = (node: ts.Node): boolean =>
+  const isUnawaited = (node: ts.Node): boolean =>
     ts.isCallExpression(node) &&
     isDiscarded(node) &&
     (methodCall(node)?.name === 'then' || calleesOf(program, [node]).some(isAsync));
   const hooks = ways.map(({ inHook }) => ownerOf(inHook!));
   return (
     ways.flatMap(({ unawaited }) => [...unawaited])[0] ??
-    [...reachOfHooks(program, hooks)].flatMap(eagerNodesOf).find(isLoose)
+    [...reachOfHooks(program, hooks)].flatMap(eagerNodesOf).find(isUnawaited)
   );
 }
 

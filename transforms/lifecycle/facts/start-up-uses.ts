@@ -82,10 +82,10 @@ export function startUpLogsOf(program: Program, connect: ts.Node): Send[] {
     const { call, name, server } = send;
     const steps = name === 'sendLoggingMessage' ? [...callsLeadingTo(program, [call])].filter(isAtStart) : [];
     // Before `connect` such a send would have ended the process, so something keeps it from running then.
-    const isUnheeded = ts.isExpressionStatement(call.parent) || ts.isVoidExpression(call.parent);
+    const isResultUnused = ts.isExpressionStatement(call.parent) || ts.isVoidExpression(call.parent);
     return (
       steps.some(isAfter) &&
-      (isUnheeded || steps.every((step) => isAfter(step) || starts.includes(step))) &&
+      (isResultUnused || steps.every((step) => isAfter(step) || starts.includes(step))) &&
       server!.kind !== ts.SyntaxKind.SuperKeyword &&
       !isNeverSent(program, send) &&
       project.packageOf(fileOf(call)) === project.packageOf(fileOf(connect)) &&

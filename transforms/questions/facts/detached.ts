@@ -70,7 +70,7 @@ export function isDetached(program: Program, { node, name, methods }: Request): 
     const callers = ts.isSourceFile(owner) ? [] : callersOf(program, owner).filter((call) => steps.has(call));
     return callers.length === 0 && isArgument(owner) ? [outermost(owner).parent] : callers;
   };
-  const isSettled = (step: ts.Node, wasCaught: boolean, trail: readonly ts.Node[]): boolean => {
+  const isHandled = (step: ts.Node, wasCaught: boolean, trail: readonly ts.Node[]): boolean => {
     if (trail.includes(step)) return true;
     if (trail.length > 8 || !steps.has(step)) return false;
     // What goes on after a failure that was caught further down may be what the user was asked about.
@@ -83,10 +83,10 @@ export function isDetached(program: Program, { node, name, methods }: Request): 
     if (unawaited.has(step)) return isCaught;
     const above = stepsAbove(step);
     return (
-      !firstSteps.has(step) && above.length > 0 && above.every((next) => isSettled(next, isCaught, [...trail, step]))
+      !firstSteps.has(step) && above.length > 0 && above.every((next) => isHandled(next, isCaught, [...trail, step]))
     );
   };
-  return !inHook && isSettled(node, false, []);
+  return !inHook && isHandled(node, false, []);
 }
 
 function isStatementOfItsOwn(step: ts.Node): boolean {

@@ -64,10 +64,10 @@ export function indentsOf(wait: Wait): { inner: string; outer: string } {
 
 /** Code that was written at `from`, for a line among the new statements. */
 export function reindented(text: string, from: ts.Node, wait: Wait): string {
-  const hasTallText = descendants(wait.value).some(
+  const hasMultilineTemplate = descendants(wait.value).some(
     (part) => ts.isTemplateLiteral(part) && part.getText().includes('\n'),
   );
-  return hasTallText ? text : text.replaceAll(`\n${indentOf(from)}`, `\n${indentsOf(wait).inner}`);
+  return hasMultilineTemplate ? text : text.replaceAll(`\n${indentOf(from)}`, `\n${indentsOf(wait).inner}`);
 }
 
 /** The comments of the waiting code that are in none of the parts that are kept, each on a line of its own. */
@@ -168,9 +168,9 @@ export function withNestedIndentation(edits: readonly Edit[], textOf: (file: str
     if (isIndentation(edit)) return isReplaced(edit) ? [] : edit;
     const line = textOf(edit.file).lastIndexOf('\n', edit.start - 1) + 1;
     const deeper = indents.filter(({ file, start }) => file === edit.file && start === line).map(({ text }) => text);
-    const hasTallText = edit.text.split('\n').some((text) => text.split('`').length % 2 === 0);
+    const hasMultilineTemplate = edit.text.split('\n').some((text) => text.split('`').length % 2 === 0);
     const closesBlock = /^;?\n\s*}$/.test(edit.text);
-    return hasTallText || closesBlock ? edit : { ...edit, text: edit.text.replaceAll('\n', `\n${deeper.join('')}`) };
+    return hasMultilineTemplate || closesBlock ? edit : { ...edit, text: edit.text.replaceAll('\n', `\n${deeper.join('')}`) };
   });
 }
 

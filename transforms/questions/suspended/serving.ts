@@ -94,7 +94,7 @@ function routingOf(program: Program, waiting: readonly Request[]): Routing {
 const askingHelperFor = (waiting: readonly Request[]): string =>
   waiting.every(({ name }) => name === 'elicitInput') ? 'elicitingMethods' : 'askingMethods';
 
-const takenOff = (program: Program, wrappers: readonly ts.CallExpression[]): Observation[] =>
+const removeWrappers = (program: Program, wrappers: readonly ts.CallExpression[]): Observation[] =>
   wrappers.map((old) => fixed(old, MESSAGES['not-suspended'](), removeWrapper(program, old)));
 
 /** Adds the wrapper, widens that of an earlier run to new kinds of question, or takes it off. */
@@ -102,7 +102,7 @@ function wrapToSuspend(program: Program, plan: ServerPlan, waiting: readonly Req
   const { call, isHttp } = plan.entry;
   const name = isHttp ? 'suspendHttpCalls' : 'suspendCalls';
   const earlier = helperCallsFor(program, plan.entry, name);
-  if (waiting.length === 0) return takenOff(program, earlier);
+  if (waiting.length === 0) return removeWrappers(program, earlier);
   const needed = askingHelperFor(waiting);
   if (earlier.length > 0)
     return earlier
@@ -135,7 +135,7 @@ function routerFor(program: Program, { entry }: ServerPlan, waiting: readonly Re
 function wrapToRoute(program: Program, plan: ServerPlan, needed: string | undefined): Observation[] {
   const { call } = plan.entry;
   const [lesser = [], full = []] = ROUTERS.map((name) => helperCallsFor(program, plan.entry, name));
-  if (!needed) return takenOff(program, [...lesser, ...full]);
+  if (!needed) return removeWrappers(program, [...lesser, ...full]);
   if (full.length > 0 || (lesser.length > 0 && needed === ROUTERS[0])) return [];
   const helper = requestHelper(program.project, lesser[0] ?? call, needed);
   return lesser[0]

@@ -246,8 +246,8 @@ export function laterUsesOf(
     const isAtStart = after.nodes.has(use) && !servers.every((server) => after.makes(server));
     if (key === 'close') {
       const closing = invocationOf(use);
-      const isUnheeded = closing && (isMadeForEffect(closing) || flow.handedOut.has(closing.parent));
-      if (isUnheeded && canUseHandle(use)) found.closings.push(use);
+      const isResultUnused = closing && (isMadeForEffect(closing) || flow.handedOut.has(closing.parent));
+      if (isResultUnused && canUseHandle(use)) found.closings.push(use);
       else if (after.nodes.has(use) || !exits(use)) return new Blocker('closed-elsewhere', use.parent);
     } else if (/^(isConnected|transport)$/.test(key)) {
       const guardsSend = uses.some((other) => ownerOf(other) === ownerOf(use) && SENDS.test(keyOf(other)!));

@@ -22,13 +22,13 @@ import type { Program } from '../../../src/mcp/program.js';
 import { Rerun } from './rerun.js';
 
 /** A part of the process that the flow analysis does not follow. With no key, all of it. */
-interface Ambient {
+interface ProcessState {
   store: 'environment' | 'files';
   key: string | undefined;
   isWrite: boolean;
 }
 
-function ambientAt({ flow }: Program, node: ts.Node): Ambient | undefined {
+function processStateAt({ flow }: Program, node: ts.Node): ProcessState | undefined {
   if (
     isAccess(node) &&
     keyOf(node) === 'env' &&
@@ -73,7 +73,7 @@ export class LaterWrites {
   private readonly lastingSites = new Set<ts.Node>();
   /** The members of each object whose writes are all among the sites. */
   private readonly noted = new Map<Value, Set<string | undefined>>();
-  private readonly ambient: Ambient[] = [];
+  private readonly processState: ProcessState[] = [];
 
   constructor(
     private readonly program: Program,
@@ -83,8 +83,8 @@ export class LaterWrites {
   noteReads(nodes: readonly ts.Node[]): void {
     const { program, build } = this;
     for (const node of nodes) {
-      const ambient = ambientAt(program, node);
-      if (ambient) this.ambient.push(ambient);
+      const processState = processStateAt(program, node);
+      if (processState) this.processState.push(processState);
       if (!isUseOfBinding(node) && !isAccess(node) && node.kind !== ts.SyntaxKind.ThisKeyword) continue;
       const isOlder =
         build.isOuterVariable(node) || program.flow.valuesOf(node).some((value) => value.node && !build.makes(value));
@@ -140,7 +140,7 @@ export class LaterWrites {
     const { program, build } = this;
     const later = new Rerun(program);
     const changeAt = (node: ts.Node): ts.Node | undefined => {
-      if (this.changesAmbient(node)) return ts.findAncestor(node, ts.isStatement);
+      if (this.changesProcessState(node)) return ts.findAncestor(node, ts.isStatement);
       if (later.isOuterVariable(node) && isWritten(node))
         return sites.has(node.parent) && !isEmptying(node.parent) ? node.parent : undefined;
       const write = writeAt(program, node);
@@ -157,11 +157,11 @@ export class LaterWrites {
       .find(Boolean);
   }
 
-  private changesAmbient(node: ts.Node): boolean {
-    const written = ambientAt(this.program, node);
+  private changesProcessState(node: ts.Node): boolean {
+    const written = processStateAt(this.program, node);
     return (
       written?.isWrite === true &&
-      this.ambient.some(
+      this.processState.some(
         ({ store, key }) =>
           store === written.store && (key === undefined || written.key === undefined || key === written.key),
       )

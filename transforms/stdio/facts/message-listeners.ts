@@ -35,7 +35,7 @@ function listenerAt(program: Program, access: ts.Node, connect: ts.Node): ts.Exp
 }
 
 /** A listener that is put in front of the SDK's own `onmessage`, in the block that connects. */
-function tapAfter(program: Program, access: ts.Node, connect: ts.Node): ChainedListener | undefined {
+function chainedListenerAfter(program: Program, access: ts.Node, connect: ts.Node): ChainedListener | undefined {
   const messageUse = chainedListenerAt(program, access);
   const statement = messageUse && statementOf(access);
   const isAfter =
@@ -90,7 +90,7 @@ export function handshakeListenersOf(program: Program, { call, transports }: Con
     (node) => namesHandshake(node) && isNear(node) && !looksAtHttpBody(program, node),
   );
   const listeners = messageUses.flatMap(
-    ({ node }) => listenerAt(program, node, call) ?? tapAfter(program, node, call) ?? [],
+    ({ node }) => listenerAt(program, node, call) ?? chainedListenerAfter(program, node, call) ?? [],
   );
   const saves = messageUses.filter(({ node }) => chainedListenerAt(program, node));
   if (mentions.length > 0 && !isOwnClass && listeners.length + saves.length === messageUses.length) return listeners;

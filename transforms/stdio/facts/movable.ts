@@ -19,7 +19,7 @@ import { bindingOf, isUseOfBinding, usesArguments } from '../../../src/engine/sy
 import { startsLine } from '../../../src/engine/syntax/style.js';
 import { Blocker, blockerAt } from './blocker.js';
 
-function leaves(statement: ts.Node, node: ts.Node): boolean {
+function escapesStatement(statement: ts.Node, node: ts.Node): boolean {
   if (ts.isReturnStatement(node) || ts.isYieldExpression(node)) return true;
   if (ts.isVariableDeclarationList(node)) return !(node.flags & ts.NodeFlags.BlockScoped) && node.parent !== statement;
   if (!ts.isBreakOrContinueStatement(node)) return false;
@@ -34,7 +34,7 @@ export function immovableIn(statements: readonly ts.Statement[], exported: ts.No
       (statement !== exported && hasModifier(statement, ts.SyntaxKind.ExportKeyword)) ||
       !startsLine(statement) ||
       usesArguments(statement) ||
-      descendants(statement, true).some((node) => leaves(statement, node) || node.kind === ts.SyntaxKind.SuperKeyword),
+      descendants(statement, true).some((node) => escapesStatement(statement, node) || node.kind === ts.SyntaxKind.SuperKeyword),
   );
   return blockerAt('immovable', found);
 }

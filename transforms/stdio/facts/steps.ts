@@ -27,7 +27,7 @@ export interface Steps {
   hoisted: ts.Statement[];
 }
 
-const before = (statement: ts.Statement): ts.Statement[] =>
+const statementsBefore = (statement: ts.Statement): ts.Statement[] =>
   siblingsOf(statement).filter(({ end }) => end <= statement.pos);
 
 export function timelineOf(program: Program, { source, owner }: Holder, call: ts.Node): ts.Statement[] {
@@ -36,7 +36,7 @@ export function timelineOf(program: Program, { source, owner }: Holder, call: ts
   const onTheWay = [
     ...(fileOf(source) === fileOf(call) ? [] : modulesBefore(program, file).flatMap(({ statements }) => statements)),
     ...(owner || path[0]?.parent === file ? [] : file.statements),
-    ...path.flatMap(before),
+    ...path.flatMap(statementsBefore),
   ];
   const start = statementsAround(source).find((statement) => onTheWay.includes(statement));
   if (start && !ts.isPropertyDeclaration(source)) return onTheWay.slice(onTheWay.indexOf(start));

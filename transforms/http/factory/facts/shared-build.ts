@@ -100,7 +100,7 @@ function isShown(program: Program, part: ts.Node): boolean {
   return isResponse || isInLogCall(part);
 }
 
-class Analysis {
+class SharedBuildAnalysis {
   private readonly program: Program;
   private readonly endpoints: Endpoint[];
   private readonly connects: ts.Node[];
@@ -422,7 +422,7 @@ export const sharedServersOf = memoize((host: Host): SharedServer[] => {
     ];
   }
   return groups.map(({ connections }) => {
-    const analysis = new Analysis(host, connections, referenceGraphOf(connections));
+    const analysis = new SharedBuildAnalysis(host, connections, referenceGraphOf(connections));
     const build = analysis.find();
     const importers = build instanceof Blocker && build.cause === 'late-set-up' ? analysis.importers() : [];
     return { connections, build, separation: () => analysis.separation(), importers };

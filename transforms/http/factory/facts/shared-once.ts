@@ -154,13 +154,13 @@ function hoistableAt(program: Program, state: ts.Node): ts.VariableStatement | u
   const isCalledEarlier = [...callsLeadingTo(program, [statement])].some(
     (call) => ownerOf(call) === source && call.pos < top.pos,
   );
-  const hasLongText = descendants(statement).some(
+  const hasMultilineTemplate = descendants(statement).some(
     (node) => ts.isTemplateLiteral(node) && node.getText().includes('\n'),
   );
   const canMove =
     descendants(statement).every((node) => isAbove(node) && node.kind !== ts.SyntaxKind.ThisKeyword) &&
     !usesArguments(statement) &&
-    !hasLongText;
+    !hasMultilineTemplate;
   return canMove && run.effect === 'timeless' && nodes.every(isSettled) && !isNameTaken && !isCalledEarlier
     ? statement
     : undefined;

@@ -150,7 +150,7 @@ export function connectorBuildOf(host: Host, connectSite: ConnectSite): Connecto
     steps.some((statement) => bindingOf(name)?.declarations.some((declared) => contains(statement, declared))) &&
     !contains(connection.receiver, name) &&
     (bindingOf(name) !== server || (ownerOf(name) === connector && name.pos < steps.at(-1)!.end));
-  const isTangled =
+  const isInseparable =
     body.statements
       .filter((statement) => !needed.has(statement))
       .flatMap(freeNamesIn)
@@ -159,7 +159,7 @@ export function connectorBuildOf(host: Host, connectSite: ConnectSite): Connecto
     code.flatMap((part) => descendants(part)).some((node) => ts.isExpression(node) && legacy.isTransport(node)) ||
     parameters.some(({ name, dotDotDotToken }) => dotDotDotToken ?? bindingOf(name)?.references.some(isWritten)) ||
     call.arguments.some(ts.isSpreadElement);
-  if (!isDone || isTangled) return undefined;
+  if (!isDone || isInseparable) return undefined;
 
   const declared =
     steps.length === 1 && ts.isVariableStatement(steps[0]!)

@@ -12,7 +12,7 @@ import { closeStatementAt, wouldEmptyBlock, replaceableOf, withEmptied, type Rep
 import { inVariable, buildTimingOf, type BuildTiming } from './build-timing.js';
 import { needsTransport, optionNeedsOf } from './transport-options.js';
 
-interface Supply extends Omit<BuildTiming, 'isLazy'> {
+interface ServerSource extends Omit<BuildTiming, 'isLazy'> {
   server: ServerCode;
   /** What builds the server where `connect` was. */
   lines: string[];
@@ -20,7 +20,7 @@ interface Supply extends Omit<BuildTiming, 'isLazy'> {
   build?: DeclaredBuild | undefined;
 }
 
-export interface Replacement extends ConnectSite, Supply {
+export interface Replacement extends ConnectSite, ServerSource {
   transport: Replaceable;
   /** The `.then(…)` of `connect`, if that handles the request. */
   continuation: ts.CallExpression | undefined;
@@ -64,7 +64,7 @@ export function replacementOf(host: Host, endpoint: Endpoint): Replacement | und
   const hasCloseHook = closeHooksOf(host, endpoint).onServer;
   const continuation = continuationOf(connectSite.connection, requests[0]!);
   const isDirect = !hasCloseHook && (continuation ?? requestHandlingOf(host, connectSite)) !== undefined;
-  const lazily = (expression: ts.Node, build?: DeclaredBuild): Supply | undefined => {
+  const lazily = (expression: ts.Node, build?: DeclaredBuild): ServerSource | undefined => {
     const server = codeOf(expression);
     const { isLazy, place, onerror } = buildTimingOf(program, endpoint, build?.statement ?? step, server, options, true);
     return isDirect && isLazy && (place ?? areVisibleAt([expression], site))
@@ -76,14 +76,14 @@ export function replacementOf(host: Host, endpoint: Endpoint): Replacement | und
     declared &&
     uses.every((use) => [receiver, declared.statement, ...closings].some((code) => contains(code, use))) &&
     followsAtOnce(host, step, declared);
-  const supply = (isOnlyServed ? lazily(declared.value, declared) : undefined) ??
+  const serverSource = (isOnlyServed ? lazily(declared.value, declared) : undefined) ??
     lazily(receiver) ?? { ...inVariable(codeOf(receiver), step), place: undefined, onerror: undefined };
-  const built = supply.build ? [supply.build.declaration, supply.build.statement] : [];
-  const isKeptFilled = !supply.place && (supply.lines.length > 0 || contains(step.parent, site));
+  const built = serverSource.build ? [serverSource.build.declaration, serverSource.build.statement] : [];
+  const isKeptFilled = !serverSource.place && (serverSource.lines.length > 0 || contains(step.parent, site));
   const movesRequest = !continuation && !isKeptFilled && wouldEmptyBlock([...found.steps, step, ...built], step);
-  if (movesRequest && !(supply.place && requestHandlingOf(host, connectSite)?.preparations.length === 0)) return undefined;
-  const isInReach = supply.lines.length > 0 ? contains(step.parent, site) : areVisibleAt(supply.server.needs, site);
-  return (supply.place ?? (isInReach && areVisibleAt(options, site)))
-    ? { ...connectSite, ...supply, transport: { ...found, closings }, continuation, hasCloseHook, movesRequest, options }
+  if (movesRequest && !(serverSource.place && requestHandlingOf(host, connectSite)?.preparations.length === 0)) return undefined;
+  const isInReach = serverSource.lines.length > 0 ? contains(step.parent, site) : areVisibleAt(serverSource.server.needs, site);
+  return (serverSource.place ?? (isInReach && areVisibleAt(options, site)))
+    ? { ...connectSite, ...serverSource, transport: { ...found, closings }, continuation, hasCloseHook, movesRequest, options }
     : undefined;
 }

@@ -142,7 +142,7 @@ export class MessageChecks {
   unmatchedIn(node: ts.Node, isSkipped: (node: ts.Node) => boolean = () => false): ts.Node | undefined {
     const { program } = this.host;
     const isLeftOut = ts.isCatchClause(node) || ts.isFunctionLike(node) || ts.isTypeNode(node) || isSkipped(node);
-    if (isLeftOut || onlyLogs(program, node) || (ts.isStatement(node) && this.isCarried(node))) return undefined;
+    if (isLeftOut || onlyLogs(program, node) || (ts.isStatement(node) && this.isAlsoOnStream(node))) return undefined;
     const within = (parts: readonly (ts.Node | undefined)[]): ts.Node | undefined =>
       parts.map((part) => part && this.unmatchedIn(part, isSkipped)).find(Boolean);
     if (ts.isIfStatement(node)) {
@@ -172,7 +172,7 @@ export class MessageChecks {
     const body = node === this.delivery ? this.delivery.arguments[2] : undefined;
     if (body && !isNothing(body) && !/^#0 \??\. body( \S+ undefined)?$/.test(spelledOut(body, this.messages)))
       return body;
-    if (isInvocation(node) && node !== this.delivery && !this.isCarried(node)) {
+    if (isInvocation(node) && node !== this.delivery && !this.isAlsoOnStream(node)) {
       const found = this.unmatchedCall(node);
       if (found) return found;
     }
@@ -227,7 +227,7 @@ export class MessageChecks {
     return callees;
   }
 
-  private isCarried(node: ts.Node): boolean {
+  private isAlsoOnStream(node: ts.Node): boolean {
     return contains(this.messages.body, node) && this.onStream.has(spelledOut(node, this.messages));
   }
 

@@ -124,7 +124,7 @@ export class MiddlewareChain {
   difference(messages: SseRoute): string | undefined {
     const [selection] = this.selections;
     if (selection) return `${excerpt(selection)} may apply to the old routes and not to a new one`;
-    const read = this.reads.distinguishing.find((found) => !this.isExcused(found, messages));
+    const read = this.reads.distinguishing.find((found) => !this.isHarmlessRead(found, messages));
     if (!read) return undefined;
     const { node, part } = read;
     const code = excerpt(ts.isIdentifier(node) ? node.parent : node);
@@ -133,7 +133,7 @@ export class MiddlewareChain {
     return `${code} may use ${what} to decide which checks a request has to pass`;
   }
 
-  private isExcused({ node, part }: Read, messages: SseRoute): boolean {
+  private isHarmlessRead({ node, part }: Read, messages: SseRoute): boolean {
     const { program, sseRoutes } = this;
     const branches = sseRoutes.flatMap(({ route, statement }) => (route ? [] : (statement as ts.IfStatement)));
     const isPastBranches =
@@ -271,7 +271,7 @@ export class MiddlewareChain {
       ...members.filter((member) => SELECTS.test(keyOf(member) ?? '')).map(valueOfMember),
       ...given.filter((node) => isSelector && !this.program.flow.valuesOf(node).some(({ kind }) => kind === 'object')),
     ];
-    const tells = (text: string): boolean =>
+    const distinguishes = (text: string): boolean =>
       text.startsWith('/')
         ? isPattern(text) || pathOutcome({ ...this.requests, isOpen: false }, 'startsWith', [text]) === 'differs'
         : methodOutcome([text]) === 'differs' || this.requests.isId(text);
@@ -280,6 +280,6 @@ export class MiddlewareChain {
       this.program.flow.functionsOf(node).length === 0 &&
       !/^(true|false)$/.test(node.getText());
     const texts = parts.flatMap((node) => literalText(node) ?? []).filter((text) => !/^\/\/|^\/$/.test(text));
-    if (selectors.some(isUnknown) || texts.some(tells)) this.selections.push(call);
+    if (selectors.some(isUnknown) || texts.some(distinguishes)) this.selections.push(call);
   }
 }

@@ -130,14 +130,14 @@ export function siteFor(host: Host, endpoint: Endpoint): Site | string {
       sseRoutes.some(({ statement }) => call.end <= statement.pos),
   );
   if (skipped) return `${excerpt(skipped.call)} comes after the route that has ${path}`;
-  const rivals = host.nodes.filter(
+  const samePaths = host.nodes.filter(
     (node) =>
       literalText(node) === path &&
       (ts.isBinaryExpression(node.parent) ||
         routesOf(host.program).some(({ call, method }) => call.arguments[0] === node && method !== 'use')),
   );
-  const isOwn = (rival: ts.Node): boolean =>
-    [stream, sharedWith].some((sseRoute) => sseRoute && contains(sseRoute.statement, rival));
-  if (!rivals.every(isOwn) || (path === stream.path && !stream.route)) return `another route already uses ${path}`;
+  const isOwn = (samePath: ts.Node): boolean =>
+    [stream, sharedWith].some((sseRoute) => sseRoute && contains(sseRoute.statement, samePath));
+  if (!samePaths.every(isOwn) || (path === stream.path && !stream.route)) return `another route already uses ${path}`;
   return { stream, sseRoutes, path, sharedWith, suffix };
 }
