@@ -52,7 +52,8 @@ const MESSAGES = defineMessages({
 const HIDES_CLIENT =
   "it hides the client's name and capabilities from the SDK, so removing it would change what other code does";
 
-const unusedCodeIn = (program: Program): UnusedCode => new UnusedCode(program, (code) => hasNoSideEffect(program, code));
+const unusedCodeIn = (program: Program): UnusedCode =>
+  new UnusedCode(program, (code) => hasNoSideEffect(program, code));
 
 const isInList = ({ parent }: ts.Node): boolean => ts.isBlock(parent) || ts.isSourceFile(parent);
 
@@ -142,7 +143,12 @@ function initialized(program: Program, found: MethodHandler): Observation {
   const handler = handlerOf(found);
   const hasHookAlready = hooksNear(program, call).some(({ name }) => name === 'oninitialized');
   const functions = program.flow.functionsOf(handler);
-  if (hasHookAlready || !isOwnStatement(found) || !functions[0] || functions.some(({ parameters }) => parameters.length > 0))
+  if (
+    hasHookAlready ||
+    !isOwnStatement(found) ||
+    !functions[0] ||
+    functions.some(({ parameters }) => parameters.length > 0)
+  )
     return manual(key, MESSAGES['unclear-handler']());
   return fixed(key, MESSAGES.hook(), [
     replaceRange(call, receiver.end, handler.getStart(), '.oninitialized = '),

@@ -124,7 +124,8 @@ export function migrateSubscriptions(program: Program, plans: readonly ServerPla
   const needsHook = sendsNear(program, near).some((send) => isChange(send) && isStartedByHook(program, send));
   if (pending.length === 0 || !(matters || needsHook)) return [];
   const tests = needsHook ? undefined : subscriptionTestsOf(program, near);
-  if (tests) return tests.filter(({ term }) => !modernTestIn(program, term)).map((test) => admitModernClients(program, test));
+  if (tests)
+    return tests.filter(({ term }) => !modernTestIn(program, term)).map((test) => admitModernClients(program, test));
   // A project that calls `serveStdio` itself has chosen how its changes go out.
   const own = pending.find((plan) => plan.entry.name === 'serveStdio' && wasServedBefore(program, plan));
   if (own) return [manual(own.entry.call, MESSAGES['own-handler']())];

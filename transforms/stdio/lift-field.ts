@@ -49,7 +49,11 @@ export function dropReadonly(field: ts.Node | undefined): Edit[] {
 }
 
 /** The compiler no longer sees the constructor assign these. */
-function makeReassignable(field: ts.PropertyDeclaration, isSetInConstructor: boolean, type: string | undefined): Edit[] {
+function makeReassignable(
+  field: ts.PropertyDeclaration,
+  isSetInConstructor: boolean,
+  type: string | undefined,
+): Edit[] {
   const needsMark = inTypeScript(field) && !isSetInConstructor && !field.questionToken && !field.exclamationToken;
   const annotation = inTypeScript(field) && !field.type && type ? `: ${type}` : '';
   return [

@@ -94,7 +94,11 @@ function fromAutomock({ call, runner }: ModuleMock, use: ServeStdioCall): Edit[]
   return [insertAt(call, call.arguments[0]!.end, indented(factory, indentOf(call)))];
 }
 
-function extendMock({ factory, exported }: ModuleMock, use: ServeStdioCall, isTransportUsed: boolean): Edit[] | undefined {
+function extendMock(
+  { factory, exported }: ModuleMock,
+  use: ServeStdioCall,
+  isTransportUsed: boolean,
+): Edit[] | undefined {
   const member = exported && memberNamed(exported, TRANSPORT);
   if (!factory || !exported || !member || ts.isMethodDeclaration(member)) return undefined;
   const append = (transport: string | undefined): Edit[] =>

@@ -39,14 +39,19 @@ function appendParameter({ parameter, signatures }: ForwardedParameter, isAsync:
 }
 
 /** Returns the factory as the function that connects sees it. */
-export function passFactory(program: Program, parameterPath: ParameterPath, factory: Factory): { factory: Factory; fix: Edit[] } {
+export function passFactory(
+  program: Program,
+  parameterPath: ParameterPath,
+  factory: Factory,
+): { factory: Factory; fix: Edit[] } {
   const { forwardedParameters, server, replacesServer } = parameterPath;
   const { isAsync } = factory;
   const text = factoryText(factory, [], styleAt(server));
   const fix = forwardedParameters.flatMap((forwarded, index) => [
     ...(replacesServer ? replaceParameter(forwarded, index === 0, isAsync) : appendParameter(forwarded, isAsync)),
     ...forwarded.calls.flatMap(({ call, argument }) => {
-      const passed = argument === server ? text : program.inTest(call) ? factoryReturning(argument) : factoryNameIn(call);
+      const passed =
+        argument === server ? text : program.inTest(call) ? factoryReturning(argument) : factoryNameIn(call);
       if (!replacesServer) return appendMembers(call, call.arguments!, [passed]);
       const indented = factory.steps.length > 0 ? passed.replaceAll('\n', `\n${indentOf(argument)}`) : passed;
       return argument === server || program.inTest(call) ? [replace(argument, indented)] : [];

@@ -19,7 +19,13 @@ import { passesFactory } from './facts/shared-liftable.js';
 import type { Link } from './facts/shared-references.js';
 import { liftHolder } from './server-factory-holder.js';
 import { fieldNameOf, forgetCache, retypeField, retypeOption, retypeParameter } from './server-factory-passing.js';
-import { assertionsIn, needsStartUpCheck, linesBefore, type Context, type FactoryCode } from './server-factory-context.js';
+import {
+  assertionsIn,
+  needsStartUpCheck,
+  linesBefore,
+  type Context,
+  type FactoryCode,
+} from './server-factory-context.js';
 
 /** A new server is never missing. */
 function withNonNull(reference: ts.Node): ts.Node {

@@ -37,7 +37,14 @@ import type { Uses } from './facts/shared-build.js';
 import { groupsOf, isAssignedInOtherFunction, isShortCallBuild, sdkClassOf } from './facts/shared-liftable.js';
 import { requirersOf } from './facts/shared-require.js';
 import { requireFactory } from './server-factory-require.js';
-import { assertionsIn, needsStartUpCheck, linesBefore, prepend, type Context, type FactoryCode } from './server-factory-context.js';
+import {
+  assertionsIn,
+  needsStartUpCheck,
+  linesBefore,
+  prepend,
+  type Context,
+  type FactoryCode,
+} from './server-factory-context.js';
 
 const placesOf = ({ serverReference, elsewhere }: Uses): ts.Node[] => [
   ...serverReference.outgoing.map(({ reference }) => reference),
@@ -103,7 +110,9 @@ function repeatValue(context: Context, uses: Uses, holder: Holder, keepsHolder: 
 
   const statement = ts.isPropertyDeclaration(source) ? source : statementOf(source);
   const check = startUpCheck(value.getText() + styleAt(source).semicolon).replaceAll('\n', `\n${indentOf(statement)}`);
-  const removal = needsStartUpCheck(context, uses.serverReference) ? [replace(statement, check)] : removeWithGap(statement);
+  const removal = needsStartUpCheck(context, uses.serverReference)
+    ? [replace(statement, check)]
+    : removeWithGap(statement);
   return {
     call: () => code,
     name: () => name,

@@ -28,7 +28,13 @@ import { callText, startUpCheck } from '../../stdio/lift.js';
 import type { Uses } from './facts/shared-build.js';
 import type { LazyGetter } from './facts/shared-getter.js';
 import type { Option } from './facts/shared-option.js';
-import { assertionsIn, needsStartUpCheck, linesBefore, type Context, type FactoryCode } from './server-factory-context.js';
+import {
+  assertionsIn,
+  needsStartUpCheck,
+  linesBefore,
+  type Context,
+  type FactoryCode,
+} from './server-factory-context.js';
 
 export const fieldNameOf = memoize((context: Context): string =>
   freeMemberName(context.program, 'createServer', 'serverFactory'),
@@ -64,7 +70,11 @@ function retype(declared: ts.ParameterDeclaration, name: string, isAsync: boolea
   ];
 }
 
-export function retypeParameter(context: Context, uses: Uses, { parameter, calls, signatures }: ForwardedParameter): FactoryCode {
+export function retypeParameter(
+  context: Context,
+  uses: Uses,
+  { parameter, calls, signatures }: ForwardedParameter,
+): FactoryCode {
   const { program } = context;
   const { serverReference, steps, remaining, isAsync } = uses;
   const position = parametersOf(parameter.parent).indexOf(parameter);
@@ -86,7 +96,9 @@ export function retypeParameter(context: Context, uses: Uses, { parameter, calls
     context.build.uses.find(
       ({ serverReference: other }) =>
         other.kind === 'parameter' &&
-        [...other.forwarded.signatures, ...other.forwarded.calls.map(({ call }) => call)].some((found) => found === node),
+        [...other.forwarded.signatures, ...other.forwarded.calls.map(({ call }) => call)].some(
+          (found) => found === node,
+        ),
     ) === uses;
   const fix = [
     ...retype(parameter, name, isIncomingAsync),
@@ -101,7 +113,9 @@ export function retypeParameter(context: Context, uses: Uses, { parameter, calls
   const all = steps.groups.flat();
   if (all.length > 0) {
     const whole = context.nameIn([parameter], 'buildServer', 'createFullServer');
-    const check = needsStartUpCheck(context, serverReference) ? `\n\n${startUpCheck(callText(whole, isAsync))}${semicolon}` : '';
+    const check = needsStartUpCheck(context, serverReference)
+      ? `\n\n${startUpCheck(callText(whole, isAsync))}${semicolon}`
+      : '';
     const head = `const ${whole} = ${isAsync ? 'async ' : ''}() => {\n${indent}${instance}`;
     const gathered = gather(all, {
       head,
@@ -129,7 +143,11 @@ export function retypeParameter(context: Context, uses: Uses, { parameter, calls
   };
 }
 
-export function retypeOption(context: Context, { isAsync }: Uses, { element, members, signature }: Option): FactoryCode {
+export function retypeOption(
+  context: Context,
+  { isAsync }: Uses,
+  { element, members, signature }: Option,
+): FactoryCode {
   const key = fieldNameOf(context);
   const name = parameterNamesOf(context)(element.getSourceFile());
   const type = signature && factoryTypeOf(signature, isAsync);
@@ -149,7 +167,11 @@ export function retypeOption(context: Context, { isAsync }: Uses, { element, mem
   };
 }
 
-export function retypeField(context: Context, { remaining, isAsync }: Uses, { declaration, source }: Holder): FactoryCode {
+export function retypeField(
+  context: Context,
+  { remaining, isAsync }: Uses,
+  { declaration, source }: Holder,
+): FactoryCode {
   const name = `${keyOf((source as ts.BinaryExpression).left)?.startsWith('#') ? '#' : ''}${fieldNameOf(context)}`;
   const declared = declaration?.type;
   const type = declared && ts.isUnionTypeNode(declared) ? declared.types.find((part) => !isNothing(part)) : declared;

@@ -83,11 +83,7 @@ function separate(program: Program, shared: SharedServer): Observation[] {
   return [
     ...(builder ? [fixed(builder.fn, MESSAGES.split(builder.fn.name!.text), splitBuilder(program, builder))] : []),
     ...shared.importers.map((importer) =>
-      fixed(
-        importer.fn,
-        MESSAGES.passed(importer.name),
-        passServer(program, importer, shared.connections[0]!.servers),
-      ),
+      fixed(importer.fn, MESSAGES.passed(importer.name), passServer(program, importer, shared.connections[0]!.servers)),
     ),
     ...hoisted.map((statement) => fixed(statement, MESSAGES.hoisted(statement.declarationList), hoist(statement))),
   ];

@@ -47,12 +47,23 @@ interface Layout extends BuildTiming {
 
 function layoutOf(host: Host, branch: Branch, keepsTests: boolean): Layout {
   const { program } = host;
-  const { endpoint, connection, step, requests, serving, connectorBuild, declaredBuild, hasCloseHooks, closedTransport } =
-    branch;
+  const {
+    endpoint,
+    connection,
+    step,
+    requests,
+    serving,
+    connectorBuild,
+    declaredBuild,
+    hasCloseHooks,
+    closedTransport,
+  } = branch;
   const options = optionNeedsOf(program, endpoint);
   const inRoute: BuildTiming = { place: undefined, isLazy: false, onerror: undefined };
   const timed = (server: ServerCode): BuildTiming =>
-    hasCloseHooks ? inRoute : buildTimingOf(program, endpoint, step, server, options, !needsTransport(program, endpoint));
+    hasCloseHooks
+      ? inRoute
+      : buildTimingOf(program, endpoint, step, server, options, !needsTransport(program, endpoint));
   const pointFor = ({ needs }: ServerCode, build?: ts.Statement): ts.Statement =>
     serving
       ? branchPointOf(
@@ -256,7 +267,10 @@ export function withBranches(
     };
   });
   return {
-    fix: [...rewrites.flatMap(({ fix }) => fix), ...[...tests].flatMap((test) => admitModernRequests(host.program, test, undefined))],
+    fix: [
+      ...rewrites.flatMap(({ fix }) => fix),
+      ...[...tests].flatMap((test) => admitModernRequests(host.program, test, undefined)),
+    ],
     plans: rewrites.flatMap(({ plans }) => plans),
     points,
   };

@@ -73,7 +73,9 @@ export function serveFromStart(
   const handlerPlace = handlerPlaceOf(host, endpoint)!;
   const replaceable = hasSessions ? undefined : replaceableOf(host, endpoint);
   const found =
-    replaceable && (handlerPlace === step || !wouldEmptyBlock([...replaceable.steps, step], step)) ? replaceable : undefined;
+    replaceable && (handlerPlace === step || !wouldEmptyBlock([...replaceable.steps, step], step))
+      ? replaceable
+      : undefined;
   const handler: Handler = {
     endpoint,
     connection,
@@ -111,7 +113,9 @@ export function serveFromStart(
   const fix = [...rewrites, ...redirects].flatMap((part) => part.fix);
   const spared = [...optionNeedsOf(program, endpoint), ...(found?.onerror ? [found.onerror] : [])];
   return {
-    fix: found ? [...withoutTransport(host, endpoint, found, handlerPlace === step ? [] : [step], spared), ...fix] : fix,
+    fix: found
+      ? [...withoutTransport(host, endpoint, found, handlerPlace === step ? [] : [step], spared), ...fix]
+      : fix,
     plans: rewrites.flatMap(({ plans }) => plans),
     isIdle: !hasSessions && !found,
   };

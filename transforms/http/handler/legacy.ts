@@ -65,7 +65,8 @@ function withoutSse(host: Host, { made, requests }: Endpoint): Observation {
     }
   }
   unusedCode.sweep();
-  const isLastOfChain = branches.length > 1 && sseRoutes.some((sseRoute) => !(sseRoute?.statement as ts.IfStatement).elseStatement);
+  const isLastOfChain =
+    branches.length > 1 && sseRoutes.some((sseRoute) => !(sseRoute?.statement as ts.IfStatement).elseStatement);
   return sseRoutes.every(Boolean) && unusedCode.unremovable.length === 0 && !isLastOfChain
     ? fixed(made, MESSAGES['sse-removed'](), removeUnusedCode(unusedCode, branches, [made]))
     : manual(made, MESSAGES['sse-left']());

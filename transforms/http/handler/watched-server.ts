@@ -19,7 +19,11 @@ function textOf({ listener, forwarding }: Watcher): string {
   );
 }
 
-export function withWatchRequests(program: Program, server: ServerCode, watcher: Watcher): { server: ServerCode; fix: Fix } {
+export function withWatchRequests(
+  program: Program,
+  server: ServerCode,
+  watcher: Watcher,
+): { server: ServerCode; fix: Fix } {
   const helper = requestHelper(program.project, watcher.listener, 'watchRequests');
   const listener = textOf(watcher).replaceAll(`\n${indentOf(watcher.listener)}`, '\n');
   return {

@@ -31,7 +31,11 @@ const NO_LONGER = /^(map|filter|slice|sort|toSorted|reverse|toReversed|entries|k
 /** Where the caller can choose, a count that the code sets matters only if it is too high by itself. */
 const larger = (counts: readonly Iterations[], limit: number): Iterations => {
   const highest = Math.max(...counts.filter((count) => count !== CALLER_CHOOSES));
-  return counts.length === 0 ? Infinity : counts.includes(CALLER_CHOOSES) && highest <= limit ? CALLER_CHOOSES : highest;
+  return counts.length === 0
+    ? Infinity
+    : counts.includes(CALLER_CHOOSES) && highest <= limit
+      ? CALLER_CHOOSES
+      : highest;
 };
 
 const smaller = (counts: readonly Iterations[], limit: number): Iterations => {
@@ -39,7 +43,8 @@ const smaller = (counts: readonly Iterations[], limit: number): Iterations => {
   return counts.includes(CALLER_CHOOSES) && lowest > limit ? CALLER_CHOOSES : lowest;
 };
 
-const plus = (iterations: Iterations, more: number): Iterations => (iterations === CALLER_CHOOSES ? iterations : Math.max(0, iterations + more));
+const plus = (iterations: Iterations, more: number): Iterations =>
+  iterations === CALLER_CHOOSES ? iterations : Math.max(0, iterations + more);
 
 const isOperator = (node: ts.Node, operators: RegExp): node is ts.BinaryExpression =>
   ts.isBinaryExpression(node) && operators.test(node.operatorToken.getText());

@@ -90,7 +90,10 @@ class RoundCounter {
       const path = steps.filter((step) => step === last || earlier.has(step) || contains(last, step));
       // What is asked side by side goes out together.
       const parts = [
-        ...groupBy(path, (step) => (ts.isArrayLiteralExpression(step.parent) && promiseAllAround(step)) || step).values(),
+        ...groupBy(
+          path,
+          (step) => (ts.isArrayLiteralExpression(step.parent) && promiseAllAround(step)) || step,
+        ).values(),
       ].map((together) => most(together.map((step) => this.ofStep(step))));
       const count = parts.reduce((sum, part) => sum + part.count, 0);
       return combined(parts, isDecided(last, 'within-round-limit') ? Math.min(count, MAX_ROUNDS) : count);
@@ -112,10 +115,16 @@ class RoundCounter {
     const callbacks = ((step as ts.CallExpression).arguments ?? []).flatMap((argument) => flow.functionsOf(argument));
     const callees = [...calleesOf(this.program, [step]), ...callbacks].filter((fn) => this.stepsByFunction.has(fn));
     if (callees.some((fn) => this.open.includes(fn)))
-      return repeated({ count: 1 }, conditionsOf(step).some(this.iterations.isUpToUser) ? CALLER_CHOOSES : Infinity, step);
+      return repeated(
+        { count: 1 },
+        conditionsOf(step).some(this.iterations.isUpToUser) ? CALLER_CHOOSES : Infinity,
+        step,
+      );
     const once = most(callees.map((fn) => this.of(fn)));
     const method = methodCall(step);
-    return method && /^reduce(Right)?$/.test(method.name) ? repeated(once, this.iterations.of(method.receiver), step) : once;
+    return method && /^reduce(Right)?$/.test(method.name)
+      ? repeated(once, this.iterations.of(method.receiver), step)
+      : once;
   }
 }
 

@@ -170,7 +170,9 @@ export function withNestedIndentation(edits: readonly Edit[], textOf: (file: str
     const deeper = indents.filter(({ file, start }) => file === edit.file && start === line).map(({ text }) => text);
     const hasMultilineTemplate = edit.text.split('\n').some((text) => text.split('`').length % 2 === 0);
     const closesBlock = /^;?\n\s*}$/.test(edit.text);
-    return hasMultilineTemplate || closesBlock ? edit : { ...edit, text: edit.text.replaceAll('\n', `\n${deeper.join('')}`) };
+    return hasMultilineTemplate || closesBlock
+      ? edit
+      : { ...edit, text: edit.text.replaceAll('\n', `\n${deeper.join('')}`) };
   });
 }
 

@@ -55,7 +55,10 @@ export function canChangeParameters(program: Program, fn: ts.Node): boolean {
   return isFreeToChange && !isPublic && isOnlyCalled && !usesArguments(fn) && callersOf(program, fn).length > 0;
 }
 
-export function forwardedParameterAt(program: Program, parameter: ts.ParameterDeclaration): ForwardedParameter | undefined {
+export function forwardedParameterAt(
+  program: Program,
+  parameter: ts.ParameterDeclaration,
+): ForwardedParameter | undefined {
   const { flow } = program;
   const { parent: fn, initializer, dotDotDotToken, questionToken } = parameter;
   const parameters = parametersOf(fn);

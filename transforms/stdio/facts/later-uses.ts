@@ -206,7 +206,9 @@ export function laterUsesOf(
     ? []
     : build.overwritten.filter((target) => !isWritten(target));
   const copies = [
-    ...(parameterPath?.replacesServer === false ? parameterPath.forwardedParameters : []).map(({ parameter }) => flow.cell(parameter.name)),
+    ...(parameterPath?.replacesServer === false ? parameterPath.forwardedParameters : []).map(({ parameter }) =>
+      flow.cell(parameter.name),
+    ),
     ...usedAfter.flatMap((reference) => copiesOf(program, reference)!),
     ...collections.flatMap((target) =>
       flow.valuesOf(target).flatMap(({ kind, contents }) => (kind === 'list' ? [contents] : [])),

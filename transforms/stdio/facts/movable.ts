@@ -34,7 +34,9 @@ export function immovableIn(statements: readonly ts.Statement[], exported: ts.No
       (statement !== exported && hasModifier(statement, ts.SyntaxKind.ExportKeyword)) ||
       !startsLine(statement) ||
       usesArguments(statement) ||
-      descendants(statement, true).some((node) => escapesStatement(statement, node) || node.kind === ts.SyntaxKind.SuperKeyword),
+      descendants(statement, true).some(
+        (node) => escapesStatement(statement, node) || node.kind === ts.SyntaxKind.SuperKeyword,
+      ),
   );
   return blockerAt('immovable', found);
 }

@@ -94,7 +94,11 @@ function precedes(program: Program, earlier: ts.Node, later: ts.Node): boolean {
 }
 
 /** Whether one function fills a variable that others serve from. The factory then takes the variable's place. */
-export function isAssignedInOtherFunction(program: Program, { serverReference, steps, elsewhere }: Uses, holder: Holder): boolean {
+export function isAssignedInOtherFunction(
+  program: Program,
+  { serverReference, steps, elsewhere }: Uses,
+  holder: Holder,
+): boolean {
   const { source, declaration, owner } = holder;
   const places = [...serverReference.outgoing.map(({ reference }) => reference), ...elsewhere];
   return (

@@ -48,5 +48,7 @@ export function optionAt(program: Program, use: ts.Node): Option | undefined {
     ownMembersOf(program, type)
       .filter(ts.isPropertySignature)
       .find((member) => keyOf(member) === key && !member.questionToken);
-  return members.length === forwarded.calls.length && (!type || signature) ? { element, members, signature } : undefined;
+  return members.length === forwarded.calls.length && (!type || signature)
+    ? { element, members, signature }
+    : undefined;
 }

@@ -15,7 +15,11 @@ import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
 import { calleesOf } from '../../../../src/mcp/call-graph.js';
 import { Program } from '../../../../src/mcp/program.js';
 import { serversIn } from '../../../../src/mcp/serving.js';
-import { forwardedParameterAt, parameterOf, type ForwardedParameter } from '../../../stdio/facts/forwarded-parameters.js';
+import {
+  forwardedParameterAt,
+  parameterOf,
+  type ForwardedParameter,
+} from '../../../stdio/facts/forwarded-parameters.js';
 import { fieldOf, referencesToMember, type Holder } from '../../../stdio/facts/holder.js';
 import { setsUp } from '../../../stdio/facts/later-uses.js';
 import { isBuiltBy } from '../../../stdio/facts/trace.js';

@@ -90,7 +90,9 @@ function branchAt(host: Host, connectSite: ConnectSite): Branch | Refusal {
   const watcher = watcherOf(host.program, endpoint);
   if (watcher && (connector ?? !isAtHand(watcher.needs)))
     return { problem: 'hidden-watcher', node: watcher.accesses.at(-1)! };
-  const passed = (connectorBuild?.parameters ?? []).flatMap((parameter) => argumentGivenFor(connectSite, parameter) ?? []);
+  const passed = (connectorBuild?.parameters ?? []).flatMap(
+    (parameter) => argumentGivenFor(connectSite, parameter) ?? [],
+  );
   const isWhole = isWholeStep(call);
   const isOnlyCall = (isWhole && !connector) || legacyStepsOf(host).onlyCalls(step, call, connector ? passed : [call]);
   // Unless the branch returns, the code that follows runs for a new client too, and would miss what the call gives.
@@ -122,7 +124,9 @@ function branchAt(host: Host, connectSite: ConnectSite): Branch | Refusal {
 export function branchesOf(host: Host, endpoint: Endpoint): (Branch | Refusal)[] {
   const connectSites = connectSitesOf(host, endpoint);
   if (!connectSites) return [{ problem: 'unfollowed', node: endpoint.connections[0]!.call }];
-  return connectSites.filter(({ call }) => !isForOtherMethods(host, call)).map((connectSite) => branchAt(host, connectSite));
+  return connectSites
+    .filter(({ call }) => !isForOtherMethods(host, call))
+    .map((connectSite) => branchAt(host, connectSite));
 }
 
 export const isRefusal = (found: object): found is Refusal => 'problem' in found;

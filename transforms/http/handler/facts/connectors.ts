@@ -127,7 +127,11 @@ export function connectorBuildOf(host: Host, connectSite: ConnectSite): Connecto
   const { call, connection } = connectSite;
   const connector = connectSite.connector!;
   const legacy = legacyStepsOf(host);
-  const [body, step, declaration] = [bodyOf(connector)!, connectingStepOf(host, connection.call), declarationOf(connector)];
+  const [body, step, declaration] = [
+    bodyOf(connector)!,
+    connectingStepOf(host, connection.call),
+    declarationOf(connector),
+  ];
   if (!ts.isBlock(body) || step?.parent !== body || !declaration) return undefined;
   const before = body.statements.filter(({ end }) => end <= step.pos);
   const isResult = (statement: ts.Statement): boolean =>

@@ -47,7 +47,8 @@ export function replacementOf(host: Host, endpoint: Endpoint): Replacement | und
   const mustStay = needsTransport(program, endpoint) || startsIntervals(endpoint.setUp);
   const found = mustStay ? undefined : replaceableOf(host, endpoint);
   const [connectSite, ...others] = (found && connectSitesOf(host, endpoint)) ?? [];
-  if (!found || !connectSite || connectSite.connector || others.length > 0 || endpoint.requests.length > 1) return undefined;
+  if (!found || !connectSite || connectSite.connector || others.length > 0 || endpoint.requests.length > 1)
+    return undefined;
   const {
     connection: { receiver },
     call,
@@ -66,7 +67,14 @@ export function replacementOf(host: Host, endpoint: Endpoint): Replacement | und
   const isDirect = !hasCloseHook && (continuation ?? requestHandlingOf(host, connectSite)) !== undefined;
   const lazily = (expression: ts.Node, build?: DeclaredBuild): ServerSource | undefined => {
     const server = codeOf(expression);
-    const { isLazy, place, onerror } = buildTimingOf(program, endpoint, build?.statement ?? step, server, options, true);
+    const { isLazy, place, onerror } = buildTimingOf(
+      program,
+      endpoint,
+      build?.statement ?? step,
+      server,
+      options,
+      true,
+    );
     return isDirect && isLazy && (place ?? areVisibleAt([expression], site))
       ? { server, place, onerror, lines: [], build }
       : undefined;
@@ -81,9 +89,19 @@ export function replacementOf(host: Host, endpoint: Endpoint): Replacement | und
   const built = serverSource.build ? [serverSource.build.declaration, serverSource.build.statement] : [];
   const isKeptFilled = !serverSource.place && (serverSource.lines.length > 0 || contains(step.parent, site));
   const movesRequest = !continuation && !isKeptFilled && wouldEmptyBlock([...found.steps, step, ...built], step);
-  if (movesRequest && !(serverSource.place && requestHandlingOf(host, connectSite)?.preparations.length === 0)) return undefined;
-  const isInReach = serverSource.lines.length > 0 ? contains(step.parent, site) : areVisibleAt(serverSource.server.needs, site);
+  if (movesRequest && !(serverSource.place && requestHandlingOf(host, connectSite)?.preparations.length === 0))
+    return undefined;
+  const isInReach =
+    serverSource.lines.length > 0 ? contains(step.parent, site) : areVisibleAt(serverSource.server.needs, site);
   return (serverSource.place ?? (isInReach && areVisibleAt(options, site)))
-    ? { ...connectSite, ...serverSource, transport: { ...found, closings }, continuation, hasCloseHook, movesRequest, options }
+    ? {
+        ...connectSite,
+        ...serverSource,
+        transport: { ...found, closings },
+        continuation,
+        hasCloseHook,
+        movesRequest,
+        options,
+      }
     : undefined;
 }

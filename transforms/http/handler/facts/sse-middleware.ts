@@ -179,7 +179,9 @@ export class MiddlewareChain {
     }
     if (texts.some((text) => /^\/?(\*\w*|\{\/?\*\w+\}|\(\.\*\))$/.test(text))) return true;
     if (isOwn && route.method === 'use' && texts.some((text) => isUnder(this.requests.newPath, text))) return true;
-    const paths = this.requests.paths.filter((path) => path !== '/' || this.sseRoutes.some((sseRoute) => sseRoute.path === path));
+    const paths = this.requests.paths.filter(
+      (path) => path !== '/' || this.sseRoutes.some((sseRoute) => sseRoute.path === path),
+    );
     const requests = { ...this.requests, paths, isRelative: !isOwn, isOpen: false };
     if (texts.some(isPattern)) {
       const starts = texts.map((text) => text.replace(/[^/]*[:*{(?+[].*/, ''));

@@ -77,7 +77,11 @@ function pathOf({ call, path }: Route): Pick<SseRoute, 'path' | 'isConfigured' |
   };
 }
 
-function sseRouteOf(route: Route, fn: ts.FunctionLikeDeclaration, forwarding: ts.CallExpression | undefined): SseRoute[] {
+function sseRouteOf(
+  route: Route,
+  fn: ts.FunctionLikeDeclaration,
+  forwarding: ts.CallExpression | undefined,
+): SseRoute[] {
   const { call, app } = route;
   const named = pathOf(route);
   const isPlain =

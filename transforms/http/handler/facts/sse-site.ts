@@ -75,7 +75,10 @@ export function siteFor(host: Host, endpoint: Endpoint): Site | string {
     sseRoutesAround(host, call)[0]?.statement.parent === streams[0]?.statement.parent;
   const requests = endpoint.requests.length > 1 ? endpoint.requests.filter(isInSameArm) : endpoint.requests;
   const posts = requests.length === 1 ? sseRoutesAround(host, requests[0]!.call) : [];
-  const [stream, messages] = [streams.find((sseRoute) => sseRoute.path === besidePath(sseRoute)) ?? streams[0], posts[0]];
+  const [stream, messages] = [
+    streams.find((sseRoute) => sseRoute.path === besidePath(sseRoute)) ?? streams[0],
+    posts[0],
+  ];
   const [request, response] = stream ? parametersAt(stream) : [];
   const given = made.arguments?.[1];
   const isBeside =
