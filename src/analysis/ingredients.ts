@@ -38,12 +38,12 @@ type PartsOf = (node: ts.Node) => readonly ts.Node[];
 
 const cellsOf = ({ flow }: Analysed, nodes: readonly ts.Node[]): Cell[] => nodes.map((node) => flow.cell(node));
 
-const behind = (program: Analysed, cell: Cell, partsOf: PartsOf): Cell[] =>
+const cellsBefore = (program: Analysed, cell: Cell, partsOf: PartsOf): Cell[] =>
   feedersOf(program, cell).concat(cell.node ? cellsOf(program, partsOf(cell.node)) : []);
 
 /** The expressions that flow into these, and into the parts of each in turn. */
 export function ingredientsOf(program: Analysed, values: readonly ts.Node[], partsOf: PartsOf = () => []): ts.Node[] {
-  const cells = closure(cellsOf(program, values), (cell) => behind(program, cell, partsOf));
+  const cells = closure(cellsOf(program, values), (cell) => cellsBefore(program, cell, partsOf));
   return [...cells].flatMap(({ node }) => node ?? []);
 }
 
@@ -55,7 +55,7 @@ export function searchForIngredient(
 ): (values: readonly ts.Node[]) => boolean {
   const search = searchFor<Cell>(
     ({ node }) => node !== undefined && isWanted(node),
-    (cell) => behind(program, cell, partsOf),
+    (cell) => cellsBefore(program, cell, partsOf),
   );
   return (values) => search(cellsOf(program, values));
 }

@@ -3,12 +3,11 @@ import { CallWalk, edgesAt } from '../analysis/callbacks.js';
 import { isAsync } from '../analysis/downlevel.js';
 import { closure, closureInRounds, getOrCreate, groupBy, memoize } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
-import { bodyOf, descendants, isAccess, isInvocation, methodCall, outermost, ownerOf } from '../engine/syntax/nodes.js';
+import { bodyOf, descendants, isAccess, methodCall, outermost, ownerOf } from '../engine/syntax/nodes.js';
 import { isUseOfBinding } from '../engine/syntax/scopes.js';
 import { hookFunctionsOf, messageHooksOf } from './hooks.js';
 import type { Program } from './program.js';
-import { TASK_WRAPPERS } from './sdk/handlers.js';
-import { wrappedBy } from './sdk/handlers.js';
+import { TASK_WRAPPERS, wrappedBy } from './sdk/handlers.js';
 import { hasRole } from './sdk/roles.js';
 
 /** The code that runs when a function is called or a class is constructed, without the functions that it only creates. */
@@ -53,7 +52,10 @@ const stepsIn = memoize((program: Program) =>
   })),
 );
 
-/** The same, with the callbacks that they create, and without those that only other code passes. It does not enter `avoided`. */
+/**
+ * Like `reachOf`, with the callbacks that the functions create, and without those that only other code passes. It does
+ * not enter `avoided`.
+ */
 export function deepReachOf(program: Program, functions: Iterable<ts.Node>, avoided?: ts.Node): Set<ts.Node> {
   const starts = [...functions];
   const walk = new CallWalk(program, starts);
@@ -118,16 +120,17 @@ export function isDiscarded(call: ts.Node): boolean {
   return ts.isExpressionStatement(parent) || ts.isVoidExpression(parent);
 }
 
+/** Whether `await` stands directly before the call. */
 export const isAwaited = (call: ts.Node): boolean => ts.isAwaitExpression(outermost(call).parent);
 
-/** Whether nothing uses a call's answer, awaited or not. */
+/** Whether nothing uses a call's result, awaited or not. */
 export const isMadeForEffect = (call: ts.Node): boolean => isDiscarded(isAwaited(call) ? outermost(call).parent : call);
 
 /** Functions that start at a time of their own: handlers, callbacks of other packages, and work that nobody awaits. */
 export const laterFunctionsOf = memoize((program: Program): Set<ts.Node> => {
   const { flow } = program;
   const unawaited = program.invocations
-    .filter((call) => isInvocation(call) && isDiscarded(call))
+    .filter(isDiscarded)
     .flatMap((call) => calleesOf(program, [call]).filter((fn) => isAsync(fn) || methodCall(call)?.name === 'then'));
   const handedOut = [...flow.handedOut]
     .filter(([, { call }]) => !(ts.isNewExpression(call) && call.expression.getText() === 'Promise'))

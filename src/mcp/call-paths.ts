@@ -75,7 +75,7 @@ const unresolvedCallsOf = memoize((program: Program): Map<string | undefined, ts
 );
 
 /** The call runs code of another package, or of unknown origin. */
-function isOutOfSight(program: Program, call: Invocation): boolean {
+function callsUnknownCode(program: Program, call: Invocation): boolean {
   const isForeign = ({ kind, module }: Value): boolean =>
     (kind === 'external' || kind === 'opaque') && module !== HELPERS;
   if (program.flow.callees.has(call) || methodCall(call)?.name === 'bind' || registrationAt(program, call))
@@ -152,11 +152,11 @@ class CallPathSearch implements CallPaths {
     const kept = passed?.wrapper === fn ? undefined : passed;
     for (const call of callers.filter((caller) => this.mayPass(caller, passed)))
       this.from(call, (isInvocation(call) && this.passedBy(call.expression, fn)) || kept);
-    this.fromHandovers(fn, isHook || sites.length + callers.length > 0, kept);
+    this.fromCallbackUses(fn, isHook || sites.length + callers.length > 0, kept);
   }
 
   /** Code out of sight is taken to run a callback before its own result is there. */
-  private fromHandovers(fn: ts.Node, isCalled: boolean, passed: Passed | undefined): void {
+  private fromCallbackUses(fn: ts.Node, isCalled: boolean, passed: Passed | undefined): void {
     const { program } = this;
     const mentions = [
       ...(mentionsOf(program).get(fn) ?? []),
@@ -166,21 +166,21 @@ class CallPathSearch implements CallPaths {
       isAssignment(parent) && /^on(?!initialized)[a-z]+$/.test(keyOf(parent.left) ?? '');
     // A call that gives the function back, wrapped, is followed where that is called.
     const isGivenBack = (call: ts.Node): boolean => program.flow.functionsOf(call).length > 0 && !isDiscarded(call);
-    const handovers = mentions
+    const callbackUses = mentions
       .filter((mention) => !mayBeData(program, mention))
       .map(withItsOptions)
       .filter(
         (mention) =>
           isArgument(mention) &&
-          isOutOfSight(program, mention.parent as Invocation) &&
+          callsUnknownCode(program, mention.parent as Invocation) &&
           !(isCalled && (ts.isObjectLiteralExpression(mention) || isGivenBack(mention.parent))),
       );
-    for (const mention of handovers) {
+    for (const mention of callbackUses) {
       if ([fn, mention].some((node) => isCompleter(program, node))) this.inOtherMethods.add(fn);
       else this.from(mention.parent, this.passedBy(mention, fn) ?? passed);
     }
     if (mentions.some(isHook)) this.outside ??= fn;
-    if (isCalled || handovers.length > 0) return;
+    if (isCalled || callbackUses.length > 0) return;
     if ([fn, ...mentions].some((mention) => isCompleter(program, mention))) this.inOtherMethods.add(fn);
     else if (!isUnused(program, fn)) this.outside ??= fn;
   }

@@ -54,7 +54,7 @@ export function isFreshCopy({ flow }: Program, node: ts.Node): boolean {
 const lateCodeOf = memoize((program: Program) => deepReachOf(program, laterFunctionsOf(program)));
 
 /** For each value, the members that change after it is set up. Undefined stands for any. */
-const lateChangesOf = memoize((program: Program): Map<Value, Set<string | undefined>> => {
+const keysWrittenLateOf = memoize((program: Program): Map<Value, Set<string | undefined>> => {
   const found = new Map<Value, Set<string | undefined>>();
   for (const node of program.nodes) {
     const write = writeAt(program, node);
@@ -82,7 +82,7 @@ export function changesWhileServing(program: Program, node: ts.Node): boolean {
   const access = accessOn(node);
   const key = access && keyOf(access);
   return program.flow.lineageOf(node).some((value) => {
-    const keys = value.kind === 'modelled' ? undefined : lateChangesOf(program).get(value);
+    const keys = value.kind === 'modelled' ? undefined : keysWrittenLateOf(program).get(value);
     return keys !== undefined && (key === undefined || keys.has(undefined) || keys.has(key));
   });
 }

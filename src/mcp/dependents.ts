@@ -17,7 +17,7 @@ const METHOD_OF_KIND = { tool: 'tools/call', prompt: 'prompts/get', resource: 'r
 const NAMED_METHODS = new Set<string | undefined>([...Object.values(METHOD_OF_KIND), 'completion/complete']);
 
 /** A handler that the code runs under, and the names that a dispatch on the way tested for. */
-interface Arrival {
+interface ReachedHandler {
   handler: ts.Node;
   labels: string[] | undefined;
 }
@@ -38,14 +38,14 @@ const hasOtherStartOf = memoize((program: Program) =>
 );
 
 /** Goes outward from some code: to the function that it is in, to where that is used, and so on. */
-class Climb {
+class HandlerSearch {
   readonly trail = new Set<ts.Node>();
-  private readonly seen = new Map<ts.Node, Map<string, Arrival[]>>();
+  private readonly seen = new Map<ts.Node, Map<string, ReachedHandler[]>>();
 
   constructor(private readonly program: Program) {}
 
-  from(start: ts.Node, known?: string[]): Arrival[] {
-    const results = getOrCreate(this.seen, start, () => new Map<string, Arrival[]>());
+  from(start: ts.Node, known?: string[]): ReachedHandler[] {
+    const results = getOrCreate(this.seen, start, () => new Map<string, ReachedHandler[]>());
     return getOrCreate(results, String(known), () => {
       results.set(String(known), []);
       this.trail.add(start);
@@ -74,7 +74,7 @@ class Climb {
     return ts.isVariableDeclaration(node) && this.program.flow.functionsOf(node).length > 0;
   }
 
-  private outward(node: ts.Node, known: string[] | undefined): Arrival[] {
+  private outward(node: ts.Node, known: string[] | undefined): ReachedHandler[] {
     const { program } = this;
     if (ts.isSourceFile(node)) return [];
     if (handlerExpressionsOf(program).has(node)) return [{ handler: node, labels: known }];
@@ -85,7 +85,7 @@ class Climb {
   }
 
   /** A wrapper's parameter stands for every function that is wrapped, so it is followed only as a last resort. */
-  private fromUsesOf(fn: ts.Node, labels: string[] | undefined): Arrival[] {
+  private fromUsesOf(fn: ts.Node, labels: string[] | undefined): ReachedHandler[] {
     const { program } = this;
     this.trail.add(fn);
     const mentions = mentionsOf(program).get(fn) ?? [];
@@ -215,7 +215,7 @@ const listedNamesOf = memoize(listedNames);
 
 function namesAt(
   program: Program,
-  { handler, labels }: Arrival,
+  { handler, labels }: ReachedHandler,
   trails: readonly Trail[],
   byEnding: boolean,
 ): [string, string[] | undefined] | undefined {
@@ -241,13 +241,13 @@ export function addDependents(list: Dependents, method: string, names: Iterable<
   list.set(method, names === 'all' || earlier === 'all' ? 'all' : new Set([...earlier, ...names]));
 }
 
-const forksOf = memoize((program: Program) => memoize((use: ts.Node) => new Climb(program).firstForkAbove(use)));
+const forksOf = memoize((program: Program) => memoize((use: ts.Node) => new HandlerSearch(program).firstForkAbove(use)));
 
 /** The uses in one function share their climb. */
-const climbsOf = memoize((program: Program) =>
+const searchesOf = memoize((program: Program) =>
   memoize((fork: ts.Node) => {
-    const climb = new Climb(program);
-    return { reached: climb.from(fork), trail: trailOf(climb.trail) };
+    const search = new HandlerSearch(program);
+    return { reached: search.from(fork), trail: trailOf(search.trail) };
   }),
 );
 
@@ -259,7 +259,7 @@ export function dependentsOf(program: Program, uses: readonly ts.Node[], { byEnd
   for (const use of uses) {
     const fork = forksOf(program)(use);
     if (exhausted.has(fork)) continue;
-    const { reached, trail } = climbsOf(program)(fork);
+    const { reached, trail } = searchesOf(program)(fork);
     const trails = [trail, trailOf([use])];
     const arrivals = reached.map((arrival) => namesAt(program, arrival, trails, byEnding));
     // Code that a handler runs, by a way that cannot be followed back, may be any tool's.

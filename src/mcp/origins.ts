@@ -95,7 +95,7 @@ export interface Origins {
   writes: ts.Node[];
 }
 
-class Slice {
+class BackwardSlice {
   readonly writes = new Set<ts.Node>();
   readonly siteOf = memoize((node: ts.Node) => new Site(node));
   private readonly keysSeenOf = memoize<Value, Set<string>>(() => new Set());
@@ -232,7 +232,7 @@ export function originsOf(
   certain: ReadonlySet<ts.Node>,
   isWithin: (node: ts.Node) => boolean = () => true,
 ): Origins {
-  const slice = new Slice(program, certain, isWithin);
+  const slice = new BackwardSlice(program, certain, isWithin);
   const reached = [...closure<Item>([...values, ...sites.map(slice.siteOf)], (item) => slice.next(item))];
   return { nodes: reached.filter((item): item is ts.Node => 'kind' in item), writes: [...slice.writes] };
 }

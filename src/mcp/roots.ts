@@ -33,7 +33,7 @@ export function keptRootsNear(program: Program, near: ts.Node): ts.Node[] {
 }
 
 /** Whether a `catch` in the same function takes the failure of an awaited call, and goes on. */
-const isCaught = (call: ts.Node): boolean =>
+const isAwaitedAndCaught = (call: ts.Node): boolean =>
   isAwaited(call) &&
   ts.findAncestor(call, (outer) => {
     if (ts.isFunctionLike(outer)) return 'quit';
@@ -59,7 +59,7 @@ export const listsWithoutRootsOf = memoize((program: Program): ts.Node[] => {
       const own = asks.filter((ask) => region.nodes.has(ask));
       return (
         own.length > 0 &&
-        own.every(isCaught) &&
+        own.every(isAwaitedAndCaught) &&
         ![...region.nodes].some((node) => changesProcess(program, node, region, region.nodes)) &&
         !originsOf(program, [bodyOf(fn)!], [], new Set()).writes.some(
           (write) => !region.nodes.has(write) && keepsRoots(write),

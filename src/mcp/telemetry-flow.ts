@@ -126,7 +126,7 @@ function localObjectAt({ expression }: Access): ts.Node | undefined {
     : undefined;
 }
 
-class Trail {
+class ForwardSlice {
   /** The first use that is more than a record. */
   behaviour: ts.Node | undefined;
   private readonly seen = new Map<ts.Node, Set<string>>();
@@ -410,9 +410,9 @@ export function firstNonTelemetryUseOf(
   isHarmless?: (call: Invocation) => boolean,
   mayBeMissing = true,
 ): ts.Node | undefined {
-  const trail = new Trail(program, isHarmless);
-  trail.value(value, mayBeMissing ? [MISSING] : []);
-  return trail.finish();
+  const slice = new ForwardSlice(program, isHarmless);
+  slice.value(value, mayBeMissing ? [MISSING] : []);
+  return slice.finish();
 }
 
 export const reachesOnlyTelemetry = (program: Program, value: ts.Node): boolean =>
@@ -420,7 +420,7 @@ export const reachesOnlyTelemetry = (program: Program, value: ts.Node): boolean 
 
 /** Whether only logs and telemetry would show that a function was not called. */
 export function onlyFeedsTelemetry(program: Program, fn: ts.Node): boolean {
-  const trail = new Trail(program);
-  trail.called(fn);
-  return bodyOf(fn) !== undefined && !trail.finish();
+  const slice = new ForwardSlice(program);
+  slice.called(fn);
+  return bodyOf(fn) !== undefined && !slice.finish();
 }

@@ -11,14 +11,14 @@ export abstract class Network {
   /** The cells with a lower serial belong to the kept state. */
   private kept = { cells: 0, steps: 0 };
   private readonly changedSinceKept = new Set<Cell>();
-  private readonly undoings: (() => void)[] = [];
+  private readonly undoLog: (() => void)[] = [];
 
   keep(): void {
     this.kept = { cells: nextSerial(), steps: this.steps };
   }
 
   restore(): void {
-    for (const undo of this.undoings.splice(0).reverse()) undo();
+    for (const undo of this.undoLog.splice(0).reverse()) undo();
     this.changedSinceKept.clear();
     this.steps = this.kept.steps;
   }
@@ -31,13 +31,13 @@ export abstract class Network {
     if (!this.isKept(cell) || this.changedSinceKept.has(cell)) return;
     this.changedSinceKept.add(cell);
     const { held, holdsPool, sources, listeners } = cell;
-    this.undoings.push(() => Object.assign(cell, { held, holdsPool, sources, listeners }));
+    this.undoLog.push(() => Object.assign(cell, { held, holdsPool, sources, listeners }));
     cell.held = copyOf(held);
     cell.sources = copyOf(sources);
     cell.listeners = listeners?.slice();
   }
 
-  private tell(listener: Listener, value: Value): void {
+  private enqueue(listener: Listener, value: Value): void {
     if (typeof listener !== 'function' && listener.held.has(value)) return;
     this.pendingListeners.push(listener);
     this.pendingValues.push(value);
@@ -45,7 +45,7 @@ export abstract class Network {
 
   /** For a change to whatever owns the cell. */
   protected onRestore(cell: Cell, undo: () => void): void {
-    if (this.isKept(cell)) this.undoings.push(undo);
+    if (this.isKept(cell)) this.undoLog.push(undo);
   }
 
   add(cell: Cell, value: Value): void {
@@ -57,7 +57,7 @@ export abstract class Network {
     this.prepareToChange(cell);
     cell.held = cell.held.size === 0 ? (value.alone ??= including(cell.held, value)) : including(cell.held, value);
     if (value.isPool) cell.holdsPool = true;
-    if (cell.listeners) for (const listener of cell.listeners) this.tell(listener, value);
+    if (cell.listeners) for (const listener of cell.listeners) this.enqueue(listener, value);
   }
 
   holding(...values: Value[]): Cell {
@@ -66,12 +66,12 @@ export abstract class Network {
     return cell;
   }
 
-  /** `isTold` picks among the values that the cell already has. */
-  on(cell: Cell, listener: Listener, isTold?: (value: Value) => boolean): void {
+  /** `isWanted` picks among the values that the cell already has. */
+  on(cell: Cell, listener: Listener, isWanted?: (value: Value) => boolean): void {
     this.prepareToChange(cell);
     if (cell.listeners) cell.listeners.push(listener);
     else cell.listeners = [listener];
-    if (cell.held.size > 0) cell.held.forEach((value) => (!isTold || isTold(value)) && this.tell(listener, value));
+    if (cell.held.size > 0) cell.held.forEach((value) => (!isWanted || isWanted(value)) && this.enqueue(listener, value));
   }
 
   link(from: Cell, to: Cell, admits?: (value: Value) => boolean): void {

@@ -68,7 +68,7 @@ export function solve(project: Project, sources: readonly ts.SourceFile[], model
 }
 
 /** For each migration, the flow that has kept what its plain files do among themselves. */
-const foundations = new WeakMap<Project['original'], { plain: readonly ts.SourceFile[]; flow: Flow }>();
+const keptFlows = new WeakMap<Project['original'], { plain: readonly ts.SourceFile[]; flow: Flow }>();
 
 /**
  * The same, for a project that is rewritten in stages. The `plain` files seldom change, so they are solved once, and
@@ -80,9 +80,9 @@ export function solveNextStage(
   changing: readonly ts.SourceFile[],
   model: Model,
 ): Flow {
-  const last = foundations.get(project.original);
+  const last = keptFlows.get(project.original);
   const isSame = last?.plain.length === plain.length && plain.every((source, index) => source === last.plain[index]);
-  foundations.delete(project.original);
+  keptFlows.delete(project.original);
   const flow = isSame ? last.flow : new Flow(model);
   Object.assign(flow, { model, maxSteps: stepsFor([...plain, ...changing]) });
   if (isSame) flow.restore();
@@ -91,6 +91,6 @@ export function solveNextStage(
     flow.keep();
   }
   addSources(flow, project, changing);
-  foundations.set(project.original, { plain, flow });
+  keptFlows.set(project.original, { plain, flow });
   return flow;
 }

@@ -69,12 +69,12 @@ export class ContextPassing {
       uses.flatMap(({ signatures }) => signatures.map((found) => [found.fn, found])),
     );
     const signatureAt = (node: ts.Node): Signature => byFunction.get(contextOwnerOf(node))!;
-    const needy = closure(
+    const needingContext = closure(
       uses.map(({ node }) => signatureAt(node)),
       ({ isPassed, calls }) => (isPassed ? [] : calls.map(signatureAt)),
     );
-    for (const signature of needy) this.nameByFunction.set(signature.fn, this.nameFor(signature));
-    for (const signature of needy) if (!signature.context) this.addParameter(signature);
+    for (const signature of needingContext) this.nameByFunction.set(signature.fn, this.nameFor(signature));
+    for (const signature of needingContext) if (!signature.context) this.addParameter(signature);
     // A field may be left unused by two fixes together, and by neither alone.
     const classes = unique(uses.flatMap(({ node }) => ts.findAncestor(node, ts.isClassLike) ?? []));
     this.fix.push(

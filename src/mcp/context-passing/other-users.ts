@@ -37,7 +37,7 @@ const modulePathOf = (file: string): string =>
   file.replace(/^(\.\/)?((src|source|dist|build|lib|out|esm|cjs|types)\/)*/, '').replace(/\.[^/]*$/, '');
 
 /** The sources of the files that a manifest offers. One that is not found by its path is matched by its name. */
-function entriesOf(project: Project, { dir, manifest }: Package): string[] {
+function publishedEntriesOf(project: Project, { dir, manifest }: Package): string[] {
   if (manifest['private'] === true) return [];
   const files = [...project.sources.keys(), ...project.unparsed.keys()].filter(
     (file) => project.packageOf(file).dir === dir,
@@ -52,8 +52,8 @@ function entriesOf(project: Project, { dir, manifest }: Package): string[] {
 /** The files whose exports another package can load. */
 const publishedFilesOf = memoize((program: Program): Set<string> => {
   const { project, graph } = program;
-  const entries = project.packages.flatMap((own) => entriesOf(project, own));
-  const passesOn = (load: ts.Node): boolean =>
+  const entries = project.packages.flatMap((own) => publishedEntriesOf(project, own));
+  const reexports = (load: ts.Node): boolean =>
     ts.isExportDeclaration(load) ||
     exportsIt(load) ||
     nodesOf(load.getSourceFile()).some(
@@ -65,7 +65,7 @@ const publishedFilesOf = memoize((program: Program): Set<string> => {
   return closure(entries, (file) => {
     const source = project.sources.get(file);
     return (source ? loadsOf(source) : [])
-      .filter(({ node }) => passesOn(node))
+      .filter(({ node }) => reexports(node))
       .flatMap((load) => graph.targetsOf(load));
   });
 });

@@ -17,7 +17,7 @@ import type { Program } from '../program.js';
 import type { ContextUse } from './context-use.js';
 import type { Signature } from './signatures.js';
 
-const isIdle = (code: ts.Node): boolean => !descendants(code, true).some(isInvocation);
+const makesNoCall = (code: ts.Node): boolean => !descendants(code, true).some(isInvocation);
 
 /** `{ server }: McpServer`, of which nothing is left. */
 function removeEmptyPatterns(unusedCode: UnusedCode, signatures: readonly Signature[]): void {
@@ -30,7 +30,7 @@ function removeEmptyPatterns(unusedCode: UnusedCode, signatures: readonly Signat
         parameter.name.elements.every(
           (element) => unusedCode.unremovable.includes(element) || unusedCode.isGone(element),
         );
-      if (isEmpty && calls.length > 0 && given.every(isIdle))
+      if (isEmpty && calls.length > 0 && given.every(makesNoCall))
         for (const node of [parameter, ...given]) unusedCode.remove(node);
     });
   }
@@ -48,8 +48,8 @@ function removeUnreadFields(program: Program, unusedCode: UnusedCode, owner: ts.
     if (unusedCode.isGone(field) || left.length === uses.length || !left.every(isWritten)) return true;
     const writes = left.map(({ parent }) => parent);
     const isRemovable = (write: ts.Node): boolean =>
-      isAssignment(write) && isIdle(write) && write.parent.parent === constructor?.body;
-    if (ts.isParameter(field) || !isIdle(field) || !writes.every(isRemovable)) return false;
+      isAssignment(write) && makesNoCall(write) && write.parent.parent === constructor?.body;
+    if (ts.isParameter(field) || !makesNoCall(field) || !writes.every(isRemovable)) return false;
     for (const node of [field, ...writes.map(({ parent }) => parent)]) unusedCode.remove(node);
     return true;
   });
@@ -68,7 +68,7 @@ export function unusedAfter(
   others: readonly ContextUse[] = [],
 ): UnusedCode | undefined {
   const signatures = unique([...replaced, ...others].flatMap((use) => use.signatures));
-  const unusedCode = new UnusedCode(program, isIdle);
+  const unusedCode = new UnusedCode(program, makesNoCall);
   for (const { context } of signatures)
     if (context) for (const use of bindingOf(context.name)!.references) unusedCode.spare(use);
   const callees = replaced.flatMap(({ node, keepsCall }) => (keepsCall ? [] : node.expression));

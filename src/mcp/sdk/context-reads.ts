@@ -82,7 +82,7 @@ export class ContextReads {
     private readonly isContext: (value: Value) => boolean,
   ) {
     const { flow } = program;
-    const isStandIn = memoize(
+    const isFake = memoize(
       (value: Value) => literalOf(value) !== undefined && !flow.lineageOf(flow.holding(value)).some(isContext),
     );
     const isOwnType = memoize((value: Value) => canRegroupType(program, value));
@@ -95,18 +95,18 @@ export class ContextReads {
 
     // An object that is declared to be a context is a fake, even if nothing reads it.
     const declared = declarationsOf(program).flatMap((node) =>
-      program.withRole(node.type, 'context').length > 0 ? flow.valuesOf(node).filter(isStandIn) : [],
+      program.withRole(node.type, 'context').length > 0 ? flow.valuesOf(node).filter(isFake) : [],
     );
     const captured = contexts.length > 0 ? fakesForCapturedHandlers(program) : [];
     const places = new Set<Cell>();
     this.regrouped = closure([...contexts, ...declared, ...captured], (value) =>
       (placesOf.get(value) ?? [])
         .filter((place) => !places.has(place) && places.add(place))
-        .flatMap((place) => flow.lineageOf(place).filter((other) => isStandIn(other) || isOwnType(other))),
+        .flatMap((place) => flow.lineageOf(place).filter((other) => isFake(other) || isOwnType(other))),
     );
     this.reads = reads.filter(({ receiver }) => places.has(receiver));
     this.declarations = ownTyped.filter((node) => places.has(flow.cell(node)));
-    this.fakes = [...this.regrouped].filter(isStandIn);
+    this.fakes = [...this.regrouped].filter(isFake);
     this.ownTypes = [...this.regrouped].filter(isOwnType);
   }
 

@@ -61,10 +61,10 @@ export function flatRegionOf(
   ])
     for (const cell of upstreamOf(use)) getOrCreate(usesOfCell, cell, () => []).push(use);
   const region = [...closure(seeds, (use) => upstreamOf(use).flatMap((cell) => usesOfCell.get(cell) ?? []))];
-  const isTied = (cell: Cell): boolean =>
+  const isSharedOutside = (cell: Cell): boolean =>
     (cell.node !== undefined && feedersOf(cell).length === 0) ||
     flow.lineageOf(cell).some((value) => uses.includes(value));
-  return region.some((use) => use.hasSharedType || upstreamOf(use).some(isTied))
+  return region.some((use) => use.hasSharedType || upstreamOf(use).some(isSharedOutside))
     ? undefined
     : new Set(region.map(({ node }) => node));
 }
