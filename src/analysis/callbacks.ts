@@ -25,7 +25,7 @@ export interface CallEdge {
   holders: ts.Node[];
   /** Whether each parameter gets the argument that is written in its position. */
   passesArguments: boolean;
-  /** Known once a walk has taken it. */
+  /** Whether the callee arrives as a parameter. Undefined until a walk first takes the edge. */
   isThroughParameter: boolean | undefined;
 }
 
@@ -134,7 +134,7 @@ function slotFor(program: Analysed, holder: ts.Node, fn: ts.Node, key?: string):
   return slot && passedOnlyOf(program)(slot).has(fn) ? slot : undefined;
 }
 
-/** Whether the callee comes from the callers. An edge belongs to one program, and many walks take it. */
+/** The answer is cached on the edge, which belongs to one program and is taken by many walks. */
 const isThroughParameter = (program: Analysed, edge: CallEdge): boolean =>
   (edge.isThroughParameter ??= edge.holders.some((holder) => slotFor(program, holder, edge.callee)));
 

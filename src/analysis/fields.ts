@@ -19,7 +19,7 @@ import { feedersOf } from './sources.js';
 export interface Field {
   /** The member, the assignment or the call. */
   site: ts.Node;
-  /** In lower case, as the names of headers have none. */
+  /** In lower case, because header names are case-insensitive. */
   key: string;
   value: ts.Node;
   /** The object or class that it is written in, or the expression that it is set on. */

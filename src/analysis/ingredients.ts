@@ -47,7 +47,7 @@ export function ingredientsOf(program: Analysed, values: readonly ts.Node[], par
   return [...cells].flatMap(({ node }) => node ?? []);
 }
 
-/** Tells of one list of expressions after another whether it has such an ingredient. The searches share their work. */
+/** Returns a test of whether some expressions have a wanted ingredient. Repeated tests share their work. */
 export function searchForIngredient(
   program: Analysed,
   isWanted: (node: ts.Node) => boolean,

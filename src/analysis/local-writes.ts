@@ -133,7 +133,7 @@ class Freshness {
     return callers.length > 0 && !flow.handedOut.has(fn) && callers.every(passesFresh);
   }
 
-  /** A question that leads back to itself adds nothing. */
+  /** Caches the answer for a node. A cycle that leads back to the node counts as true. */
   private assuming(node: ts.Node, answer: () => boolean): boolean {
     if (!this.asked.has(node)) this.asked.set(node, true).set(node, answer());
     return this.asked.get(node)!;

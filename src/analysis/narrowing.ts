@@ -42,7 +42,7 @@ function testedBefore(roots: readonly ts.Node[]): Set<string> {
   );
 }
 
-/** With `eagerOnly`, not what is inside the functions of that code. */
+/** The names and members in some code whose types may be narrowed. `eagerOnly` leaves out the code's nested functions. */
 export function narrowedIn(roots: readonly ts.Node[], eagerOnly: boolean): ts.Node[] {
   const tested = inTypeScript(roots[0]!) ? testedBefore(roots) : new Set();
   return roots

@@ -5,7 +5,7 @@ import { join } from '../engine/paths.js';
 import type { Project } from '../engine/project.js';
 import { dataIn, managersOf, type Manager } from './package-managers.js';
 
-/** A project that shows no package manager is taken to use one of the `makers`. */
+/** Where overrides are declared. `makers` define the field, and `others` honour it too. By default, a maker is assumed. */
 const TABLES: readonly { name: string; path: string[]; makers: Manager[]; others: Manager[] }[] = [
   { name: 'package.json', path: ['pnpm', 'overrides'], makers: ['pnpm'], others: [] },
   { name: 'package.json', path: ['overrides'], makers: ['npm'], others: ['Bun'] },
@@ -15,7 +15,7 @@ const TABLES: readonly { name: string; path: string[]; makers: Manager[]; others
 
 export interface Override {
   file: string;
-  /** Of the object that has `key`. */
+  /** The path in the file to the object that has `key`. */
   path: string[];
   key: string;
   /** Where the overrides of this file start. */

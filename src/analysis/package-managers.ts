@@ -67,7 +67,7 @@ export function managersOf(project: Project, root: string): Manager[] {
   return unique((locked.length > 0 ? locked : signsIn(project, root, CONFIG_MANAGERS)).map(({ manager }) => manager));
 }
 
-/** That of the manager which the manifest names, if there are several. */
+/** The text of the lockfile. If there are several, it is that of the manager which the manifest names. */
 export function lockfileIn(project: Project, root: string): string | undefined {
   const locked = signsIn(project, root, LOCKFILE_MANAGERS).filter(({ text }) => text !== '');
   return (locked.find(({ manager }) => manager === declaredManagerOf(project, root)) ?? locked[0])?.text;

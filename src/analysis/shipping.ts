@@ -84,7 +84,7 @@ function isPublishedWith({ dir, manifest }: Package, old: string, added: string)
   return !leavesOut(patterns, old, added);
 }
 
-/** `added` is in the folder of `old`, or above it. */
+/** Whether `added` is copied, published and compiled wherever `old` is. It must be in the folder of `old`, or above it. */
 export const isShippedWith = (project: Project, old: string, added: string): boolean =>
   copierLeavingOut(project, old, added) === undefined &&
   isPublishedWith(project.packageOf(old), old, added) &&

@@ -15,7 +15,7 @@ export function feedersOf(program: Analysed, { sources }: Cell): Cell[] {
   return feeders;
 }
 
-/** Also the object that a member is read or destructured from, for a value whose members the flow analysis does not see. */
+/** The feeders, and the object that a member is read from. Use it for values whose members the flow analysis does not see. */
 export function feedersAndWholeOf(program: Analysed, cell: Cell): Cell[] {
   const { node } = cell;
   const feeders = feedersOf(program, cell);
@@ -49,7 +49,7 @@ export const startsOf = (program: Analysed, source: ts.Node | Cell, isStart?: (n
 
 const cellOf = ({ flow }: Analysed, source: ts.Node | Cell): Cell => ('kind' in source ? flow.cell(source) : source);
 
-/** The same, or undefined as soon as one is not accepted. Most values have an odd start close by, and thousands beyond. */
+/** Like `startsOf`, but it gives up at the first start that is not accepted, which often saves a walk through thousands. */
 export function acceptedStartsOf(
   program: Analysed,
   source: ts.Node | Cell,

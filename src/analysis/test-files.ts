@@ -18,6 +18,6 @@ const TEST_RUNNERS = new Set([
 
 export const isTestRunner = (module: string | undefined): boolean => module !== undefined && TEST_RUNNERS.has(module);
 
-/** It is one, unless code that is no test loads it. */
+/** Judges by the path and the imports. The module graph overrules this for a file that production code loads. */
 export const looksLikeTest = (project: Project, file: string, modules: readonly string[]): boolean =>
   TEST_PATH.test(relative(project.packageOf(file).dir, file)) || modules.some(isTestRunner);

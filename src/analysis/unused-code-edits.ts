@@ -12,14 +12,14 @@ export function removeUnusedCode(
   near: readonly ts.Node[] = [],
 ): Edit[] {
   const removed = [...unusedCode.removed].filter((node) => !unusedCode.isGone(node.parent));
-  const idle = [...unusedCode.unusedParameters].filter(
+  const unused = [...unusedCode.unusedParameters].filter(
     (parameter) => !unusedCode.isGone(parameter) && !parameter.name.getText().startsWith('_'),
   );
   const sources = unique([...removed, ...near].map((node) => node.getSourceFile()));
   return [
     ...[...unusedCode.files].map(removeFile),
     ...tidied(sources, [...removeAll(removed), ...others]),
-    // As an opener, it comes after a parenthesis that the parameter gets.
-    ...idle.map(({ name }) => ({ ...insertAt(name, name.getStart(), '_'), wraps: 1 })),
+    // `wraps` puts the underscore after a parenthesis that another edit adds at the same place.
+    ...unused.map(({ name }) => ({ ...insertAt(name, name.getStart(), '_'), wraps: 1 })),
   ];
 }

@@ -23,7 +23,7 @@ export class UnusedCode {
   readonly unusedParameters = new Set<ts.ParameterDeclaration>();
   /** Imports from the project's own files that nothing uses now. */
   readonly unusedImports = new Set<ts.Node>();
-  /** Those, and the code that the caller takes out itself. */
+  /** The removed nodes and files, and the code that the caller takes out itself. */
   readonly gone = new Set<ts.Node>();
   private readonly spared = new Set<ts.Node>();
   private readonly mustStay: ts.Node[] = [];
@@ -64,6 +64,7 @@ export class UnusedCode {
     return nearest !== undefined && this.gone.has(nearest);
   }
 
+  /** Removes each declaration that only removed code uses, until none is left. */
   sweep(): void {
     // The set grows while it is walked.
     for (const code of this.gone) {

@@ -26,20 +26,21 @@ import { methodHandlersOf, registrationAt } from './sdk/registrations.js';
 import { hasRole } from './sdk/roles.js';
 
 export interface CallPaths {
-  /** The code itself, and each call on the way to it. */
+  /** The code itself, and each call that leads to it. */
   steps: Set<ts.Node>;
-  /** The steps that are in the own body of a handler for a tool, a prompt or a resource. */
+  /** The steps that are directly in the body of a handler for a tool, a prompt or a resource. */
   firstSteps: Set<ts.Node>;
-  /** Where a way starts that is in no handler. */
+  /** The start of a path that is outside every handler. */
   outside: ts.Node | undefined;
-  /** Where the ways start that are in the handler of a method that cannot ask. */
+  /** The starts of the paths in handlers of methods that cannot return `input_required`. */
   inOtherMethods: Set<ts.Node>;
-  /** Where a way starts that is in a hook of the handshake. */
+  /** The start of a path that is in a hook of the handshake. */
   inHook: ts.Node | undefined;
   /** The steps whose result nothing waits for. */
   unawaited: Set<ts.Node>;
 }
 
+/** The methods whose handlers may return `input_required`. */
 export const ASKABLE_METHODS = ['tools/call', 'prompts/get', 'resources/read'];
 
 export const sitesByHandlerOf = memoize((program: Program): Map<ts.Node, HandlerSite[]> => {
@@ -83,7 +84,7 @@ function callsUnknownCode(program: Program, call: Invocation): boolean {
   return program.isUnresolved(call.expression) || program.flow.valuesOf(call.expression).some(isForeign);
 }
 
-/** A member that is picked by a computed name may be any, and its being a function is no sign of a callback. */
+/** A member that is picked by a computed name may be any, so a function among its values need not be a callback. */
 const mayBeData = (program: Program, node: ts.Node): boolean =>
   realValuesOf(program, node).some(({ kind }) => ['string', 'object', 'list', 'instance'].includes(kind));
 
@@ -155,7 +156,7 @@ class CallPathSearch implements CallPaths {
     this.fromCallbackUses(fn, isHook || sites.length + callers.length > 0, kept);
   }
 
-  /** Code out of sight is taken to run a callback before its own result is there. */
+  /** Unknown code is assumed to run a callback before its own result is ready. */
   private fromCallbackUses(fn: ts.Node, isCalled: boolean, passed: Passed | undefined): void {
     const { program } = this;
     const mentions = [

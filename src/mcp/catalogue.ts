@@ -54,7 +54,7 @@ const LISTS: readonly { method: string; kind: Kind; sender: string }[] = [
 
 const UPDATES = ['enable', 'disable', 'update', 'remove'];
 
-/** A call on a value that only a type accounts for may be on any server. */
+/** A call whose receiver is known only by its type may be on any server of its group of files. */
 export function mayBeOnServer(program: Program, { call, owners }: SdkCall, server: Value): boolean {
   const made = owners
     .flatMap((owner) => (hasRole(owner, 'registered') ? (owner.owner ?? []) : owner))

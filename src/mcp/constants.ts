@@ -20,7 +20,7 @@ import type { Program } from './program.js';
 import { readsSettings } from './purity.js';
 import { constructionsOf, serversOf } from './serving.js';
 
-/** Without the values that only a declared type or a test accounts for. */
+/** The values of an expression, without those that only a declared type or a test accounts for. */
 export const realValuesOf = (program: Program, node: ts.Node): Value[] =>
   program.flow
     .valuesOf(node)

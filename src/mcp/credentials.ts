@@ -28,7 +28,7 @@ export interface Credentials {
   sign: ts.Node | undefined;
   /** A place where it may do so by something that `callerOf` cannot be given. */
   unknown: ts.Node | undefined;
-  /** All such places. */
+  /** Every place of that kind. `unknown` is the first. */
   unnamed: ts.Node[];
 }
 

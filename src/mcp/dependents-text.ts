@@ -26,7 +26,7 @@ export const namesOf = (dependents: Dependents): string => inWords(labelsOf(depe
 
 const MOST_NAMED = 6;
 
-/** The same, cut short for a server with many tools. */
+/** Like `namesOf`, cut short for a server with many tools. */
 export const someNamesOf = (dependents: Dependents): string => someOf(labelsOf(dependents));
 
 export function someOf(names: readonly string[]): string {

@@ -49,7 +49,7 @@ class HandlerSearch {
     return getOrCreate(results, String(known), () => {
       results.set(String(known), []);
       this.trail.add(start);
-      // Ways that meet again would otherwise multiply.
+      // Paths that meet again would otherwise multiply.
       const byHandler = groupBy(this.outward(start, known), ({ handler }) => handler);
       return [...byHandler.values()].flatMap((all) => [
         ...new Map(all.map((one) => [String(one.labels), one])).values(),
@@ -57,7 +57,7 @@ class HandlerSearch {
     });
   }
 
-  /** The first node around some code at which the way depends on more than the parent. */
+  /** The first node around some code at which the search does more than go to the parent. */
   firstForkAbove(node: ts.Node): ts.Node {
     return ts.findAncestor(
       node,
@@ -167,7 +167,7 @@ function listedNames(program: Program): ts.StringLiteralLike[] | undefined {
   return names.length > 0 && names.every(Boolean) ? unique(names.flatMap((found) => found!)) : undefined;
 }
 
-/** The steps of a climb with all that is around them, and the keys that they are written under. */
+/** The steps of a search with all that is around them, and the keys that they are written under. */
 interface Trail {
   around: Set<ts.Node>;
   keys: Set<string | undefined>;
@@ -243,7 +243,7 @@ export function addDependents(list: Dependents, method: string, names: Iterable<
 
 const forksOf = memoize((program: Program) => memoize((use: ts.Node) => new HandlerSearch(program).firstForkAbove(use)));
 
-/** The uses in one function share their climb. */
+/** The uses in one function share their search. */
 const searchesOf = memoize((program: Program) =>
   memoize((fork: ts.Node) => {
     const search = new HandlerSearch(program);
@@ -254,7 +254,7 @@ const searchesOf = memoize((program: Program) =>
 /** With `byEnding`, a name whose start is a setting is given as `*` and its end, which `refuseNewClients` understands. */
 export function dependentsOf(program: Program, uses: readonly ts.Node[], { byEnding = false } = {}): Dependents {
   const found: Dependents = new Map();
-  // Where all that a climb reaches is refused already, a further use can add nothing.
+  // Where all that a search reaches is refused already, a further use can add nothing.
   const exhausted = new Set<ts.Node>();
   for (const use of uses) {
     const fork = forksOf(program)(use);
@@ -262,7 +262,7 @@ export function dependentsOf(program: Program, uses: readonly ts.Node[], { byEnd
     const { reached, trail } = searchesOf(program)(fork);
     const trails = [trail, trailOf([use])];
     const arrivals = reached.map((arrival) => namesAt(program, arrival, trails, byEnding));
-    // Code that a handler runs, by a way that cannot be followed back, may be any tool's.
+    // Code that a handler runs, by a path that cannot be followed back, may be any tool's.
     const entries: [string, string[] | undefined][] =
       arrivals.length > 0 ? arrivals.flatMap((entry) => (entry ? [entry] : [])) : [['tools/call', undefined]];
     for (const [method, names] of entries) addDependents(found, method, names ?? 'all');

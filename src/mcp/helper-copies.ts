@@ -23,7 +23,7 @@ export interface Copy {
   hasSameSignature: boolean;
 }
 
-/** As release 0.1 wrote them, these have another signature, and take all that they take today. */
+/** As release 0.1 wrote them, these have another signature, but accept every call that this release writes. */
 const TAKE_TODAYS_CALLS = new Set([
   'fromZod3',
   'fromZod4',

@@ -6,7 +6,7 @@ import { ownerOf } from '../engine/syntax/nodes.js';
 import { isHelper } from './helper-library.js';
 import type { Program } from './program.js';
 
-/** With these, a shared instance answers through a second server, which only their kin know how to reach. */
+/** With these, a shared instance answers through a second server, which only the other helpers of release 0.1 can reach. */
 const STAND_INS = ['standInFor', 'keepConnected'];
 
 /** The helpers of release 0.1 that a project's own code calls, by the feature that they serve. */

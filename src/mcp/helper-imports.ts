@@ -1,3 +1,4 @@
+// How a file of the project imports a helper.
 import { loadsOf } from '../analysis/loads.js';
 import { resolverOf } from '../analysis/resolve.js';
 import { getOrCreate, memoize } from '../engine/collections.js';

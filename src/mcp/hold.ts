@@ -1,3 +1,4 @@
+// The findings that keep a server on SDK v1, or on the old protocol.
 import type { ts } from 'ts-morph';
 import { modulesNamedIn } from '../analysis/named-modules.js';
 import { providersOf, specifierIn } from '../analysis/versions.js';
@@ -11,7 +12,10 @@ import { programOf } from './program.js';
 import { V1, isV1 } from './sdk/routes.js';
 import { serversOf } from './serving.js';
 
-/** The file's group. A file that belongs to no server is not worth a second SDK, so those of one manifest stay together. */
+/**
+ * The files that stay on v1 with this one: its group and, if that has a server, the files of the same manifest that
+ * belong to no server. Moving only those is not worth installing a second SDK.
+ */
 function heldWith(project: Project, file: string): string[] {
   const program = programOf(project);
   const { graph } = program;

@@ -89,7 +89,7 @@ export const getterReadsOf = memoize((program: Program): Read[] =>
     .filter(({ node }) => !isInHelper(node)),
 );
 
-/** The same, and the helpers that have taken their place or that of a `listRoots` whose answer is kept. */
+/** Those getters, and the calls of the helpers that replace them or that replace a `listRoots` whose answer is kept. */
 export const clientReadsOf = memoize((program: Program): { node: ts.Node }[] => [
   ...getterReadsOf(program),
   ...['clientVersion', 'clientCapabilities', 'keptRoots', ...REMEMBERED_READS]

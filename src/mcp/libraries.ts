@@ -10,7 +10,7 @@ import { isSentryWrapper } from './sdk/telemetry.js';
 
 /**
  * From the mildest. `timeless` code can run at any time. `fallible` code may throw, wait or read what is outside the
- * program. `observable` code also logs, or overwrites state with its like. `once` must not run again.
+ * program. `observable` code also logs, or overwrites state with an equivalent value. `once` must not run again.
  */
 export const EFFECTS = ['timeless', 'fallible', 'observable', 'once'] as const;
 export type Effect = (typeof EFFECTS)[number];
@@ -48,7 +48,7 @@ export const LOGGING_PACKAGES = words('bunyan consola debug log4js loglevel pino
 const LAZY_CLIENTS =
   /^(axios|got|ky|graphql-request|openapi-fetch|openai|stripe|octokit|googleapis|google-auth-library|apify-client|azure-devops-node-api|https?-proxy-agent|form-data|pg|mysql2|mongodb|airtable|algoliasearch|asana|contentful(-management)?|jira\.js|jsforce|node-fetch|resend|twilio|twitter-api-v2|undici|@(octokit|aws-sdk|azure|google-cloud|anthropic-ai|notionhq|slack|linear|supabase|elastic|gitbeaker|prisma|hubspot|kubernetes|pinecone-database|qdrant|sanity|shopify|upstash)\/.*)$/;
 
-/** In those packages, by their own conventions. */
+/** The methods of those clients that only read, by the packages' naming conventions. */
 const CLIENT_READS = /^(use$|(get|list|describe|retrieve|search)([A-Z]|$))/;
 
 export const FILE_READS = /^(read(File|dir|link|Json)|exists|pathExists|l?stat|access|realpath)(Sync)?$/;
@@ -65,7 +65,7 @@ function ofGlobal({ kind, path }: Value, call: Invocation): Effect {
   const name = path.join('.');
   if (kind === 'opaque') return 'once';
   if (path[0] === 'console' || /^process\.std(out|err)\.write$/.test(name)) return 'observable';
-  // To end the process is to fail.
+  // Exiting counts as a failure, like a throw.
   if (/^process\.(exit|cwd|uptime|hrtime|memoryUsage)\b/.test(name)) return 'fallible';
   return READING_GLOBALS.has(path[0] ?? '') || (name === 'fetch' && isGet(call)) ? 'fallible' : 'once';
 }
@@ -83,7 +83,7 @@ export function effectOfLibraryCall(callee: Value, call: Invocation): Effect {
   if (isReadingMethod(call) || variesByCall(callee) || READING_PACKAGES.has(name)) return 'fallible';
   if (callee.module === GLOBAL) return ofGlobal(callee, call);
   if (LOGGING_PACKAGES.has(name) || name === 'dotenv' || isSentryWrapper(callee)) return 'observable';
-  if (name === 'fs' || name === 'fs-extra') return FILE_READS.test(member) ? 'fallible' : 'once';
+  if (isOfFiles(callee)) return FILE_READS.test(member) ? 'fallible' : 'once';
   return LAZY_CLIENTS.test(name) && (makesClient(callee, call) || CLIENT_READS.test(member)) ? 'fallible' : 'once';
 }
 

@@ -28,7 +28,7 @@ export function bindingsDeclaredBy(statement: ts.Node): Binding[] {
   return names.flatMap((name) => (name && bindingOf(name)?.declarations.includes(name.parent) ? bindingOf(name)! : []));
 }
 
-/** The SDK's names in capitals are strings and numbers, which are the same in each copy. */
+/** Whether a load takes only upper-case names. In the SDK those are strings and numbers, the same in each copy. */
 function takesOnlyConstants(load: ts.Node): boolean {
   const { parent } = outermost(load);
   const holder = ts.isAwaitExpression(parent) ? outermost(parent).parent : parent;

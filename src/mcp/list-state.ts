@@ -131,7 +131,7 @@ export class ListState {
     return this.memos.find(({ once }) => once.some((part) => contains(part, node)));
   }
 
-  /** The list cannot be served before the write: it reads the place only behind the test of the cache. */
+  /** Whether a write fills a cache that the list reads only after testing it, so that no client sees the earlier state. */
   fillsCache(write: ts.Node): boolean {
     const memo = this.memos.find(({ filling }) => filling.some((part) => contains(part, write)));
     if (!memo) return false;
@@ -160,7 +160,7 @@ export class ListState {
       .map(({ site }) => site);
   }
 
-  /** The flow analysis does not tell apart the objects of another package, such as parsed settings, but by the calls that made them. */
+  /** The flow analysis merges the objects of another package, such as parsed settings. This tells them apart by the calls that made them. */
   private writesToForeignData(): ts.Node[] {
     const { flow } = this.program;
     const isForeign = memoize((cell: Cell) => flow.valuesOf(cell).some(({ kind }) => kind === 'opaque'));

@@ -67,7 +67,7 @@ export const packageUsesOf = memoize((project: Project): ((owner: Package) => Pa
   });
 });
 
-/** The same, by package name. */
+/** The loaded modules, grouped by package name. */
 export function packagesLoadedBy({ modules }: PackageUses): Map<string, { isTestOnly: boolean }> {
   return new Map(
     [...groupBy(modules, ([module]) => packageNameOf(module))].map(([name, uses]) => [

@@ -60,7 +60,7 @@ export class Program implements Analysed {
   private callsBySdkName: Map<string | undefined, ts.CallExpression[]> | undefined;
   private readonly declaredMethods = new Map<string, boolean>();
 
-  /** By default, of the code around the SDK. */
+  /** Without `sources`, it analyses the code around the SDK, and builds on the previous stage. */
   constructor(
     readonly project: Project,
     sources?: readonly ts.SourceFile[],

@@ -42,7 +42,7 @@ const INTERCEPTED = ['elicitInput', 'createMessage', 'listRoots', 'request', 'ge
 const DISTINCTIVE = new Set(['elicitInput', 'listRoots', 'requestSampling', 'getClientCapabilities']);
 
 export interface ClientCall {
-  /** The call, or the mention of a function that goes on to code out of sight. */
+  /** The call, or the mention of a function that is passed to unknown code. */
   node: ts.Node;
   name: string;
 }

@@ -1,4 +1,4 @@
-// The files that are worth parsing, told from their texts. To take one too many costs only time.
+// The files that are worth parsing, told from their texts. An extra file costs only time.
 import { closure, groupBy, unique } from '../engine/collections.js';
 import { isCode } from '../engine/paths.js';
 import type { Project } from '../engine/project.js';

@@ -1,4 +1,4 @@
-// Servers that keep their client's roots, where others ask each time.
+// Servers that store their client's roots, as opposed to asking for them each time.
 import { memoize } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { bodyOf, contains, descendants, ownerOf } from '../engine/syntax/nodes.js';
@@ -23,7 +23,7 @@ const asksOf = memoize((program: Program): ts.Node[] => [
   ...rewrittenAsksOf(program),
 ]);
 
-/** Where a server asks for the roots, if it does so in a hook or hears of changes to them. */
+/** Where a server asks for the roots, if it does so in a hook or handles changes to them. */
 export function keptRootsNear(program: Program, near: ts.Node): ts.Node[] {
   const asks = asksOf(program).filter((ask) => program.inGroupOf(near, ask));
   const areKept =
@@ -43,7 +43,7 @@ const isAwaitedAndCaught = (call: ts.Node): boolean =>
 
 /**
  * The handlers for lists of tools and prompts that ask for the roots, go on without them, and keep nothing.
- * Such a list can answer as for a client that has none, and no call is the worse for it.
+ * Such a list can answer as for a client that has none, with no effect on later calls.
  */
 export const listsWithoutRootsOf = memoize((program: Program): ts.Node[] => {
   const asks = asksOf(program);

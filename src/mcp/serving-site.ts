@@ -53,7 +53,7 @@ export const servingEdit = (
 ): Edit => ({
   file: fileOf(plan.entry.call),
   ...range,
-  // It is read when the stage is over, and every feature has had its say.
+  // A getter, because features fill in the plan until the stage is over.
   get text(): string {
     return frame(callText(plan, indent));
   },
@@ -118,7 +118,7 @@ export const addServingArgument = (plan: ServerPlan, argument: string): Addition
 export const servingFunctionOf = ({ entry, serving }: ServerPlan): string =>
   serving?.callee ?? entry.call.expression.getText();
 
-/** Has a helper with the same arguments serve. Give it the function that it replaces as an option, as that is imported. */
+/** Serves with a helper that takes the same arguments. Pass it the replaced function as an option, as that stays imported. */
 export function replaceServingFunction(plan: ServerPlan, helper: ImportRequest): Addition {
   const { fix, ...rest } = addition(
     plan,

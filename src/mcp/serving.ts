@@ -137,6 +137,7 @@ export const pinnedEntriesOf = memoize((program: Program): Entry[] =>
     .filter(({ served }) => program.flow.functionsOf(served).length > 0),
 );
 
+/** A call of release 0.1's helper `standInFor`. */
 export const isStandIn = (program: Program, node: ts.Node): node is ts.CallExpression =>
   ts.isCallExpression(node) && program.sdkNameOf(node.expression) === 'standInFor';
 

@@ -127,7 +127,7 @@ function localObjectAt({ expression }: Access): ts.Node | undefined {
 }
 
 class ForwardSlice {
-  /** The first use that is more than a record. */
+  /** The first use that does more than log or record the value. */
   behaviour: ts.Node | undefined;
   private readonly seen = new Map<ts.Node, Set<string>>();
   private readonly pending: (() => void)[] = [];
@@ -142,7 +142,7 @@ class ForwardSlice {
     return this.behaviour;
   }
 
-  /** An expression, or a binding element, depends on the value. */
+  /** Notes that an expression, or a binding element, depends on the value. */
   value(node: ts.Node, path: Path = []): void {
     if (path.length > MAX_DEPTH) return this.stop(node);
     const kept = path[0] === MISSING && isTested(node) ? [] : path;
@@ -151,7 +151,7 @@ class ForwardSlice {
     );
   }
 
-  /** Whether a function is called depends on the value. */
+  /** Notes that the value decides whether a function is called. */
   called(fn: ts.Node): void {
     // What it returns is its caller's concern.
     this.once(fn, 'called', () => eagerNodesOf(fn).forEach((node) => isJump(node) || this.step(node)));
@@ -319,7 +319,7 @@ class ForwardSlice {
     return !(isAssignment(parent) && parent.operatorToken.getText() === '=' && isWritten(place));
   }
 
-  /** Whether these parts run depends on the value. */
+  /** Notes that the value decides whether these parts run. */
   private chooses(...parts: (ts.Node | undefined)[]): void {
     for (const part of parts)
       if (part) this.once(part, 'chosen', () => descendants(part, true).forEach((node) => this.step(node)));

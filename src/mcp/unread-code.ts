@@ -118,7 +118,7 @@ export function withUnreadCode(workspace: Workspace): Workspace {
   const found = project.packages.flatMap((owner) =>
     owner.selected ? unreadIn(project, owner, codeOf.get(owner) ?? []) : [],
   );
-  // What is known of the files is cached by their texts.
+  // Facts about the files are cached by the identity of `texts`, so the new workspace needs a new map.
   return found.length === 0
     ? workspace
     : { ...workspace, texts: new Map(workspace.texts), unreadable: new Map([...workspace.unreadable, ...found]) };

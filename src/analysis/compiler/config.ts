@@ -36,7 +36,7 @@ interface WithMatcher {
 /** "Cannot read file", and "File not found". */
 const MISSING_BASE = [5083, 6053];
 
-/** With no version declared, it is taken to be the newest. */
+/** A project that declares no version of TypeScript is taken to use the newest. */
 const usesTypeScript6 = ({ project }: CompilerFiles, file: string): boolean =>
   semver.intersects(versionOrRangeOf(project, project.packageOf(file), 'typescript') ?? '*', '>=6');
 

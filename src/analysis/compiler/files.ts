@@ -46,7 +46,7 @@ export class CompilerFiles implements ts.ModuleResolutionHost {
   realpath = (file: string): string =>
     this.texts.has(this.linked(file)) ? this.linked(file) : (this.onDisk(file).real ?? file);
 
-  /** Only the installed ones are asked for, to find `@types`. */
+  /** The compiler asks only for folders in node_modules, to find `@types`. */
   getDirectories = (dir: string): string[] =>
     this.onDisk(dir).isFile === false ? fs.readdirSync(this.onDisk(dir).real!) : [];
 

@@ -7,9 +7,10 @@ const STORES = new Set(['push', 'unshift', 'add', 'splice', 'enterWith']);
 const TAKES = new Set(['get', 'pop', 'shift', 'at', 'find', 'findLast', 'getStore']);
 const COPIES = new Set(['filter', 'slice', 'splice', 'sort', 'toSorted', 'reverse', 'toReversed']);
 
-/** Methods that run their callback before they return, once for each element. */
+/** `invoke` is passed in, because `calls.ts` imports this module. */
 type Invoke = (flow: Flow, callees: Cell, call: Call) => void;
 
+/** Methods that run their callback before they return, once for each element. */
 export const ITERATING_METHODS = new Set([
   'forEach',
   'map',
@@ -37,7 +38,7 @@ function flattened(flow: Flow, cell: Cell): Cell {
 
 /** Known by name, so that a callback is followed whatever the receiver turns out to be. */
 export function callIterating(flow: Flow, name: string, receiver: Cell, call: Call, invoke: Invoke): void {
-  // The members of an object with a `find` of its own are no elements.
+  // The members of an object that declares this method itself are not elements.
   const iterated = new Cell();
   flow.link(receiver, iterated, ({ declared }) => !declared.has(name));
   const elements = read(flow, iterated, undefined);

@@ -33,7 +33,7 @@ function pass(flow: Flow, argument: Cell, parameter: ts.ParameterDeclaration, ca
   linkBetween(flow, call.node, argument, parameter, flow.cell(parameter), filter);
 }
 
-/** A library's call passes values that its model adds to the parameters, so it gets all that the function returns. */
+/** Links a function's results to a call. A library's call uses no summary, as its model adds values to the parameters. */
 function giveBack(flow: Flow, fn: ts.Node, call: Call): void {
   const give = (source: ts.Node, cell: Cell): void => linkBetween(flow, source, cell, call.node, call.result);
   const summary = call.isCallback ? undefined : summaryOf(fn);

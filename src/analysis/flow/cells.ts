@@ -1,3 +1,4 @@
+// The two parts of the flow analysis: a value stands for what some code creates, and a cell for a place that holds values.
 import type { ts } from 'ts-morph';
 import { NOTHING, including, type Few } from './few.js';
 
@@ -32,7 +33,7 @@ export const ANY_KEY = '*';
 
 export const NO_MEMBERS: ReadonlyMap<string, Cell> = new Map();
 
-/** A cell listens by taking in the value. */
+/** What gets each value of a cell: another cell, which adds it to its own, or a callback. */
 export type Listener = Cell | ((value: Value) => void);
 
 let cellsMade = 0;
@@ -60,9 +61,9 @@ export class Cell {
 export interface Pool {
   /** Stands for all the values, and has the members of all. */
   whole: Value;
-  /** Takes what is written to the whole. */
+  /** Receives each write to `whole`. */
   writes: Value;
-  /** Has that, as far as it is followed. Each of the values inherits from it. */
+  /** Holds those writes, as far as they are followed. Each pooled object inherits from it. */
   written: Value;
   values: Cell;
 }

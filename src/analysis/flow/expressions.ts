@@ -176,7 +176,7 @@ function addDefinition(flow: Flow, [target, key, descriptor]: readonly ts.Expres
   write(flow, receiverCell(flow, target), literalText(key), defined);
 }
 
-/** It is not among the `reads`, so it must not reach into a library's object, whose members the model has to see read. */
+/** `Reflect.get` is not recorded in `flow.reads`, so no transform rewrites it. On a modelled object its result is opaque. */
 function addReflectedRead(flow: Flow, node: ts.Node, target: ts.Node, key: string | undefined): void {
   const isModelled = (value: Value): boolean =>
     flow.lineageOf(flow.holding(value)).some(({ kind }) => kind === 'modelled');

@@ -28,9 +28,9 @@ class One<Item> implements Few<Item> {
   }
 }
 
-/** From two items on, the one that is given is changed. */
+/** Returns the set with the item added. A set of two or more items is changed in place. */
 export const including = <Item>(few: Few<Item>, item: Item): Few<Item> =>
   few.size === 0 ? new One(item) : (few.size === 1 ? new Set(few) : (few as Set<Item>)).add(item);
 
-/** The same items, in one that `including` may change. */
+/** A set of the same items that `including` can change without affecting the original. */
 export const copyOf = <Item>(few: Few<Item>): Few<Item> => (few.size > 1 ? new Set(few) : few);

@@ -204,7 +204,7 @@ export class Flow extends PoolingNetwork {
     return found;
   }
 
-  /** What a write to the expression may change, under each name by which `valuesOf` can give that elsewhere. */
+  /** The values that a write to the expression may change. Elsewhere, `valuesOf` may give a pooled one or its pool. */
   aliasesOf(target: ts.Node): Value[] {
     const values = this.valuesOf(target);
     const pools = unique(values.flatMap(({ pool }) => pool ?? []));

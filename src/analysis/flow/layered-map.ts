@@ -18,7 +18,7 @@ export class LayeredMap<Key, Item> {
     return item;
   }
 
-  /** Called once. */
+  /** Call it only once: it replaces what was kept before. */
   keep(): void {
     [this.kept, this.added] = [this.added, new Map()];
   }
@@ -32,7 +32,7 @@ export class LayeredMap<Key, Item> {
   }
 }
 
-/** The same, with a set for each key. */
+/** A layered map with a set for each key. */
 export class LayeredSets<Key, Item> extends LayeredMap<Key, Few<Item>> {
   add(key: Key, item: Item): void {
     const known = this.added.get(key) ?? copyOf(this.get(key) ?? NOTHING);

@@ -39,7 +39,7 @@ function methodOf(flow: Flow, collection: Value, key: string, { node }: Cell): V
     : flow.intern('builtin', 'builtin', () => new Value('builtin'));
 }
 
-/** Returns whether the value's bases have a say. */
+/** Returns whether the read continues in the value's bases. */
 function readOwn(flow: Flow, value: Value, key: string, out: Cell): boolean {
   if (value.kind === 'external') flow.add(out, readExternal(flow, value, key));
   else if (value.kind === 'opaque' || value.kind === 'string') flow.add(out, key === 'length' ? flow.primitive : value);
@@ -74,7 +74,7 @@ export function read(flow: Flow, receiver: Cell, key: string | undefined, out: C
       flow.link(readPool(flow, value, key), out);
       return false;
     }
-    // Where all data meets, each key would be read from each other's result.
+    // In a crowded cell, exact paths into another package would multiply: every key would be read from every result.
     const isMixedIn = value.kind === 'external' && value.path.length > 0 && flow.isCrowded(receiver);
     if (key !== undefined && !isMixedIn) return readOwn(flow, value, key, out);
     if (value.kind === 'external' || value.kind === 'opaque') flow.add(out, flow.opaque(value.module!));

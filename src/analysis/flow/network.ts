@@ -13,6 +13,7 @@ export abstract class Network {
   private readonly changedSinceKept = new Set<Cell>();
   private readonly undoLog: (() => void)[] = [];
 
+  /** Marks the present state as the one that `restore` goes back to. */
   keep(): void {
     this.kept = { cells: nextSerial(), steps: this.steps };
   }
@@ -43,7 +44,7 @@ export abstract class Network {
     this.pendingValues.push(value);
   }
 
-  /** For a change to whatever owns the cell. */
+  /** Records how to undo a change to the value that owns the cell, if that is part of the kept state. */
   protected onRestore(cell: Cell, undo: () => void): void {
     if (this.isKept(cell)) this.undoLog.push(undo);
   }
@@ -83,7 +84,7 @@ export abstract class Network {
 
   /** Like `on`, for each value and for everything that it inherits from. `visit` returns false to stop there. */
   onInherited(cell: Cell, visit: (value: Value) => boolean): void {
-    // A cell for a set, so that `restore` covers it.
+    // A cell serves as the set, because `restore` undoes changes to cells.
     const seen = new Cell();
     const inherit = (base: Value): void => {
       if (seen.held.has(base)) return;
@@ -116,6 +117,7 @@ export abstract class Network {
     this.deferred.push(task);
   }
 
+  /** Propagates values, and runs the deferred tasks, until a fixed point is reached. */
   settle(): void {
     while (this.pendingValues.length > 0 || this.deferred.length > 0) {
       if (this.pendingValues.length === 0) for (const task of this.deferred.splice(0)) task();

@@ -4,10 +4,11 @@ import { ANY_KEY, Cell, GLOBAL, UNKNOWN, Value, type Listener, type Pool, type V
 import { LayeredMap } from './layered-map.js';
 import { Network } from './network.js';
 
+/** A cell with this many values is crowded. Each time it passes a value to a listener counts as one departure. */
 const CROWD = 16;
 /** Nothing is pooled until values have left crowded cells this often, which in most programs they never do. */
 const EXACT_DEPARTURES = 300_000;
-/** How often a value is passed on from crowded cells. A table of tools is worth following for longer. */
+/** After this many departures a value joins a pool. One that holds code, such as a table of tools, is followed for longer. */
 const MAX_DEPARTURES = 100;
 const MAX_DEPARTURES_WITH_CODE = 20 * MAX_DEPARTURES;
 /** A pooled value is still told apart in a cell with fewer values than this. */
@@ -19,6 +20,7 @@ export const isData = ({ kind }: Value): boolean =>
 
 const isCode = ({ kind }: Value): boolean => kind === 'function' || kind === 'class' || kind === 'module';
 
+/** The values that a pool does not track, and replaces with `UNKNOWN`. */
 const isLost = (value: Value): boolean => isCode(value) || ['opaque', 'external', 'instance'].includes(value.kind);
 
 /** Whether code, or a package's object such as a schema, is written into it at some depth. */
@@ -78,7 +80,7 @@ export abstract class PoolingNetwork extends Network {
     super.on(cell, listener, (value) => !replaced.has(value));
   }
 
-  /** Gives the value, or what goes on in its place. */
+  /** Counts a departure. Returns the value, or the pool or `UNKNOWN` that is passed on in its place. */
   private depart(cell: Cell, value: Value, count: number): Value {
     if (value.pool) return value.pool.whole;
     if (!(isData(value) || (cell.holdsPool && isLost(value)))) return value;
@@ -114,7 +116,7 @@ export abstract class PoolingNetwork extends Network {
 
   /**
    * Without a key to tell them apart, the pool's functions would reach every place that reads it, and each such place
-   * would have the whole program among its sources. So this is like the way through another package.
+   * would have the whole program among its sources. So they become unknown, as if from another package.
    */
   private linkData(from: Cell, to: Cell): void {
     this.on(from, (value) => this.add(to, isLost(value) ? UNKNOWN : value));

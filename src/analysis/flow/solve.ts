@@ -67,12 +67,12 @@ export function solve(project: Project, sources: readonly ts.SourceFile[], model
   return flow;
 }
 
-/** For each migration, the flow that has kept what its plain files do among themselves. */
+/** For each migration, the flow whose kept state is the solution for its plain files alone. */
 const keptFlows = new WeakMap<Project['original'], { plain: readonly ts.SourceFile[]; flow: Flow }>();
 
 /**
- * The same, for a project that is rewritten in stages. The `plain` files seldom change, so they are solved once, and
- * each stage builds on that. The flow is the one that the last stage had, which thereby loses it.
+ * Like `solve`, for a project that is rewritten in stages. The `plain` files seldom change, so they are solved once, and
+ * each stage builds on that. It reuses the previous stage's flow, so that stage can no longer be queried.
  */
 export function solveNextStage(
   project: Project,

@@ -13,9 +13,9 @@ import { isCalledInTests, isNamedInTests, mayBeMocked } from './tests.js';
 /** A call that needs the context of the request. */
 export interface ContextUse {
   node: ts.CallExpression;
-  /** Its own function, and each one on the way to it. */
+  /** Those of its own function, and of each function on the path from a handler. */
   signatures: Signature[];
-  /** Tests stand in for the method, or run the code with no real context. The old call has to stay, for old clients. */
+  /** Tests mock the method, or run the code with no real context. The old call has to stay, for old clients. */
   keepsCall: boolean;
 }
 

@@ -1,4 +1,4 @@
-// All that calls a function or registers it, if every use of it is in sight.
+// All that calls a function or registers it, if the analysis sees every use of it.
 import { memoize, unique } from '../../engine/collections.js';
 import { ts } from '../../engine/syntax/compiler.js';
 import { exportsIt } from '../../engine/syntax/exports.js';

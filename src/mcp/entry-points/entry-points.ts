@@ -24,7 +24,7 @@ export interface ServingSite {
 
 export interface ServerProgram {
   file: string;
-  /** Those in all that it loads. */
+  /** The sites in the file, and in all that it loads. */
   sites: ServingSite[];
   switches: Switches;
   /** The paths at which it may serve over HTTP. */

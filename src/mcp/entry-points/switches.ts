@@ -94,7 +94,7 @@ function settingsIn(program: Program, condition: ts.Node): Switch['env'][] {
     .map((name) => ({ [name]: value }));
 }
 
-/** Those of the `if` statements whose first branch a node is in. */
+/** The conditions of the `if` statements whose first branch a node is in. */
 export function conditionsAround(node: ts.Node): ts.Node[] {
   const { parent } = node;
   if (!parent) return [];
@@ -185,7 +185,7 @@ function pathsAround(program: Program, node: ts.Node): string[] {
   return [...found, ...comparisons.flatMap(({ right }) => pathOf(right))];
 }
 
-/** Any other route might act on a request that is meant for MCP. `steps` are the calls that lead to a transport. */
+/** The paths that may serve MCP. Probing any other route could have side effects. `steps` are the calls that lead to a transport. */
 export function httpPathsOf(program: Program, steps: readonly ts.Node[], sources: readonly ts.SourceFile[]): string[] {
   const named = sources
     .flatMap((source) => descendants(source).filter(ts.isStringLiteralLike))

@@ -102,7 +102,7 @@ function namedSendsOf(program: Program): Send[] {
   return [...direct, ...helped];
 }
 
-/** Outside tests. */
+/** Every send of a notification, outside tests and helpers. */
 export const sendsOf = memoize((program: Program): Send[] =>
   [
     ...namedSendsOf(program),
@@ -116,7 +116,7 @@ export const sendsOf = memoize((program: Program): Send[] =>
     .sort((a, b) => a.call.pos - b.call.pos),
 );
 
-/** Also where the request's own `log` is called, and where the server's method is bound or passed on. */
+/** The sends of logs, the calls of a request's own `log`, and the places where the server's method is bound or passed on. */
 export const loggingPlacesOf = (program: Program): ts.Node[] =>
   [
     ...sendsOf(program)
@@ -129,7 +129,7 @@ export const loggingPlacesOf = (program: Program): ts.Node[] =>
 export const sendsNear = (program: Program, near: ts.Node): Send[] =>
   sendsOf(program).filter(({ call }) => program.inGroupOf(near, call));
 
-/** What a server sends by its own methods, and so with no tie to a request. */
+/** What a server sends by its own methods, and so outside any request. */
 export const serverSendsOf = (program: Program): ServerSend[] =>
   sendsOf(program).filter((send): send is ServerSend => send.server !== undefined);
 

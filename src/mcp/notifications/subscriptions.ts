@@ -77,7 +77,7 @@ function stateTestOf(
       (isAccess(node) && keyOf(node) !== undefined && isChanged(node.expression, keyOf(node))));
 }
 
-/** To hand a collection on, or to take from it, is no look at what it holds. */
+/** Whether a use reads the state. Passing a collection on, or changing it, does not. */
 function isLookedAt(program: Program, node: ts.Node): boolean {
   const { parent } = outermost(node);
   const access = accessOn(node);

@@ -12,7 +12,7 @@ import { releaseOf } from './framework-releases.js';
 export const agentsHomeOf = (project: Project, owner: Package): Package | undefined =>
   providersOf(project, owner).find((provider) => specifierIn(provider, AGENTS));
 
-/** Its releases for SDK v2 accept one exact release of it, which lacks what the helpers need. */
+/** The releases of `agents` for SDK v2 require one exact release of the SDK, which lacks what the helpers need. */
 export const mayPinSdk = (project: Project, home: Package): boolean =>
   specifierIn(home, AGENTS) !== undefined &&
   semver.intersects(releaseOf(project, join(home.dir, 'package.json'), AGENTS), `>=${FIRST_AGENTS_ON_V2}`);

@@ -114,7 +114,7 @@ function followedRewriteOf(program: Program): Rewrite | undefined {
     : undefined;
 }
 
-/** Through the parameters with types of their own if nothing stands in the way, and else up to them. */
+/** Rewrites through parameters with types of their own if every use allows it. Otherwise it stops at those parameters. */
 function bestRewriteOf(program: Program): Rewrite & Pick<ContextLimits, 'signalArguments'> {
   const given = [...program.model.structuralArguments].filter((node) => holdsV1Context(program, node));
   const followed = given.length > 0 ? followedRewriteOf(program) : undefined;

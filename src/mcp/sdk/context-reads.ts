@@ -69,7 +69,7 @@ export function copiedContextOf(literal: ts.ObjectLiteralExpression): ts.Express
 /** All that has to change its layout together with the values that count as a context. */
 export class ContextReads {
   readonly reads: Read[];
-  /** Object literals that stand in for a context. */
+  /** Object literals that are used in place of a context. */
   readonly fakes: Value[];
   /** Types of the project's own that list members of the context, and can be regrouped. */
   readonly ownTypes: Value[];

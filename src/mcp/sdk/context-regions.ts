@@ -35,8 +35,8 @@ function usesOfHandlers(program: Program): Use[] {
 }
 
 /**
- * The handlers, and the uses among `others`, that have to keep v1's layout because of the troubles. Undefined unless
- * the analysis has followed their contexts everywhere, and no type or fake ties them to the rest.
+ * The handlers, and the uses among `others`, that have to keep v1's layout because of the unsupported uses. Undefined
+ * unless the analysis has followed their contexts everywhere, and they share no type or fake with the rest.
  */
 export function flatRegionOf(
   program: Program,

@@ -98,7 +98,7 @@ export function callWithContext(
   }
 }
 
-/** Release 0.1 wrote the second. */
+/** Release 0.1 wrote `asTask`. */
 export const TASK_WRAPPERS = ['runAsTask', 'asTask'];
 
 /** The function that `withFlatContext` or `runAsTask` calls. */

@@ -9,7 +9,7 @@ import { entriesOf, pinnedEntriesOf } from '../serving.js';
 
 const WORKER_HELPERS = ['workerRoute', 'workerHandler', 'workerHandlerWithAuth'];
 
-/** The files of the servers that a platform hosts for both eras. It may stand guard, out of sight. */
+/** The files of the servers that a platform hosts for both eras. The platform may check requests in ways that the code does not show. */
 export const hostedFilesOf = memoize((program: Program): Set<string> => {
   const calls = [
     ...[...entriesOf(program).filter(({ name }) => name === MCP_HANDLER), ...pinnedEntriesOf(program)].map(

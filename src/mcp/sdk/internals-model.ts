@@ -23,7 +23,7 @@ export const memberNameOf = (value: Value): string | undefined =>
 export const runsTool = (value: Value): boolean =>
   /^(executeToolHandler|handleAutomaticTaskPolling)$/.test(memberNameOf(value) ?? '');
 
-/** A handle that was taken from the SDK's insides, where no type of the SDK describes it. */
+/** A handle that was taken from the SDK's private members, where no type of the SDK describes it. */
 export const isPrivateHandle = (value: Value): boolean => hasRole(value, 'registered') && value.path[1] === 'private';
 
 /** What `_requestHandlers.get()` gives. `node` is that call. */

@@ -48,7 +48,7 @@ const OF_TRANSPORTS = `_abortCleanup _abortController _allowedHosts _allowedOrig
   _stderrStream _stdin _stdout _stepUpAuthorize _stepUpAuthorizeInner _streamMapping _supportedProtocolVersions
   _terminalDelivered _tokenTracker _unfollowedRedirect _url _used _webStandardTransport`;
 
-/** Those of every release of v1, and those of v2, which a field of the project's own would overwrite. */
+/** The private members of every release of v1, and those of v2, which a field of the project's own would overwrite. */
 const UNDERSCORED: Readonly<Record<string, ReadonlySet<string>>> = {
   'mcp-server': names(OF_MCP_SERVER),
   server: names(OF_PROTOCOL, OF_SERVER),

@@ -113,7 +113,7 @@ export function isKeptInV2(program: Program, { node, key }: Read): boolean {
 
 const registryOf = ({ path: [kind] }: Value): string => [...REGISTRIES].find(([, held]) => held === kind)![0];
 
-/** The private member behind a value that holds more of the SDK's insides. */
+/** The private member behind a value that holds more of the SDK's internals. */
 function originOf(value: Value): string | undefined {
   if (isStoredHandler(value)) return '_requestHandlers';
   if (isPrivateHandle(value)) return registryOf(value);
@@ -213,7 +213,7 @@ function problemWithContext(program: Program, call: ts.Node, context: ts.Express
     : undefined;
 }
 
-/** The places that use what a kept member holds in a way that SDK v2 does not bear out. */
+/** The places that use the contents of a kept member in a way that would not work on SDK v2. */
 export const differencesOf = memoize((program: Program): Difference[] => {
   const { flow } = program;
   if (program.readsOf(...KEPT.keys()).length === 0) return [];
@@ -261,7 +261,7 @@ export const differencesOf = memoize((program: Program): Difference[] => {
 
 const NAMES_KEPT_MEMBER = new RegExp([...KEPT.keys()].join('|'));
 
-/** Whether code that is installed with this package, outside tests, relies on the insides of a package of SDK v2. */
+/** Whether code that is installed with this package, outside tests, relies on the internals of a package of SDK v2. */
 export function usesInternalsOf(project: Project, home: Package, name: string): boolean {
   return keptReadsOf(project).some(
     ({ file, modules }) =>

@@ -22,7 +22,7 @@ import { METHOD_OF_SCHEMA } from './routes.js';
 export interface StoredCall {
   call: ts.CallExpression;
   handlers: Value[];
-  /** Whether one of them can be for a method whose handler SDK v2 asks the context for `requestState()`. */
+  /** Whether one of them may handle a method for which SDK v2 calls `requestState()` on the context. */
   readsRequestState: boolean;
 }
 
@@ -93,7 +93,7 @@ export const methodWrappersOf = memoize((program: Program): MethodWrapper[] =>
   ),
 );
 
-/** Whether a handler of the project's own stands around the one for calls, and so sees each of their results. */
+/** Whether a handler of the project's own wraps the one for `tools/call`, and so sees each tool's result. */
 export const hasHandlerWrapperNear = (program: Program, node: ts.Node): boolean =>
   toolRunsOf(program).some((call) => !program.inTest(call) && program.inGroupOf(node, call)) ||
   methodWrappersOf(program).some(
