@@ -241,7 +241,9 @@ export function addDependents(list: Dependents, method: string, names: Iterable<
   list.set(method, names === 'all' || earlier === 'all' ? 'all' : new Set([...earlier, ...names]));
 }
 
-const forksOf = memoize((program: Program) => memoize((use: ts.Node) => new HandlerSearch(program).firstForkAbove(use)));
+const forksOf = memoize((program: Program) =>
+  memoize((use: ts.Node) => new HandlerSearch(program).firstForkAbove(use)),
+);
 
 /** The uses in one function share their search. */
 const searchesOf = memoize((program: Program) =>

@@ -72,7 +72,8 @@ export abstract class Network {
     this.prepareToChange(cell);
     if (cell.listeners) cell.listeners.push(listener);
     else cell.listeners = [listener];
-    if (cell.held.size > 0) cell.held.forEach((value) => (!isWanted || isWanted(value)) && this.enqueue(listener, value));
+    if (cell.held.size > 0)
+      cell.held.forEach((value) => (!isWanted || isWanted(value)) && this.enqueue(listener, value));
   }
 
   link(from: Cell, to: Cell, admits?: (value: Value) => boolean): void {
