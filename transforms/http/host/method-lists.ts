@@ -24,8 +24,8 @@ import {
   holdsWithoutSession,
   involvesSessionId,
   onlyPassesOn,
-  polarityOf,
-  polarityOfChoices,
+  effectOfList,
+  effectOfChoices,
 } from './facts/list-effect.js';
 import { choicesBy } from './facts/membership.js';
 import { listsWith, methodTestsOf, type MethodList } from './facts/method-lists.js';
@@ -65,7 +65,7 @@ const codeForListed = (program: Program, { choices = [], form, entry }: MethodLi
 /** A read of what only `initialize` carries, which would be lost or would throw. */
 function handshakeReadFor(program: Program, list: MethodList): ts.Node | undefined {
   const isAllowList =
-    polarityOf(program, list) === 'exempting' && !list.choices!.every(({ listed }) => listed.every(onlyPassesOn));
+    effectOfList(program, list) === 'exempting' && !list.choices!.every(({ listed }) => listed.every(onlyPassesOn));
   const mayThrow = (read: ts.Node): boolean => !!accessOn(read) && !accessOn(read)!.questionDotToken;
   const tested = (list.choices ?? []).flatMap(({ condition }) => descendants(condition));
   return (isAllowList ? [] : [...tested, ...codeForListed(program, list)]).find(
@@ -84,8 +84,8 @@ const answersItself = (program: Program, list: MethodList): boolean =>
 function migrateList(host: ServedHost, list: MethodList, hasSessions: boolean): Observation[] {
   const { program, entries } = host;
   const { entry, form, tests } = list;
-  const polarity = polarityOf(program, list);
-  if (polarity === 'idle' || answersItself(program, list)) return [];
+  const effect = effectOfList(program, list);
+  if (effect === 'idle' || answersItself(program, list)) return [];
   if (tests.length > 0 && tests.every((test) => isOffMcpRoutes(host, test))) return [];
   if (hasSessions && !holdsWithoutSession(program, list)) {
     // `http-host` has seen to the tests for the handshake.
@@ -95,10 +95,10 @@ function migrateList(host: ServedHost, list: MethodList, hasSessions: boolean): 
 
   const lacksListen = !list.has(LISTEN) && (list.has('tools/call') || list.has('resources/subscribe'));
   const mayListen =
-    polarity === 'exempting' && (list.has('resources/subscribe') || !updatesResources(program, entries[0]!.call));
+    effect === 'exempting' && (list.has('resources/subscribe') || !updatesResources(program, entries[0]!.call));
   const changesLists = changeMethodsNear(program, entries[0]!.call).some((method) => method !== RESOURCE_UPDATED);
   const remarks =
-    lacksListen && !mayListen && polarity === 'exempting' && changesLists
+    lacksListen && !mayListen && effect === 'exempting' && changesLists
       ? [manual(entry, MESSAGES['listen-left-out']())]
       : [];
   if (list.has(DISCOVER)) return remarks;
@@ -120,7 +120,7 @@ function hiddenListsOf(host: ServedHost, lists: readonly MethodList[], hasSessio
   const isSetting = (node: ts.Node): boolean =>
     isInput(program, node) && program.flow.valuesOf(node).some(({ kind }) => kind === 'external');
   const matters = (test: ts.Node): boolean =>
-    ['exempting', hasSessions && 'selecting'].includes(polarityOfChoices(program, choicesBy(program, test)));
+    ['exempting', hasSessions && 'selecting'].includes(effectOfChoices(program, choicesBy(program, test)));
   return methodTestsOf(host)
     .filter(({ node, isByPrefix }) => !isByPrefix && /^(has|includes|indexOf)$/.test(methodCall(node)?.name ?? ''))
     .filter(({ node }) => !lists.some(({ form, tests }) => form === 'text' && tests.includes(node)))

@@ -13,7 +13,7 @@ import {
 } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf, type Binding } from '../../../src/engine/syntax/scopes.js';
 import { isLogical } from '../../http/facts/reachability.js';
-import { polarityOf } from '../../http/host/facts/list-effect.js';
+import { effectOfList } from '../../http/host/facts/list-effect.js';
 import { listsWith, methodTestsOf } from '../../http/host/facts/method-lists.js';
 import { nodesReachedFrom } from './branches.js';
 import { entriesTo, type HttpEntry, type HttpKind } from './entries.js';
@@ -55,7 +55,7 @@ function handshakeTestsInFront(server: RawServer): ts.Node[] {
   const isOfHttp = (subject: ts.Node): boolean =>
     derivationOf(program, subject).some((node) => keyOf(node) === 'body' || methodCall(node)?.name === 'json');
   const tests = listsWith(server, 'initialize').flatMap((list) =>
-    polarityOf(program, list) === 'idle' ? [] : list.tests,
+    effectOfList(program, list) === 'idle' ? [] : list.tests,
   );
   return methodTestsOf(server)
     .filter(({ node, subject }) => tests.includes(node) && !inHandlers.has(node) && isOfHttp(subject))

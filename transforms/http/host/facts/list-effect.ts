@@ -54,23 +54,23 @@ function refuses(program: Program, code: readonly ts.Node[]): boolean {
 const isTransport = (program: Program, node: ts.Node): boolean =>
   (isUseOfBinding(node) || isInvocation(node)) && program.withRole(node, 'transport').some(isHttpTransport);
 
-function polarityOfChoice(program: Program, { condition, listed, others }: Choice): ListEffect {
+function effectOfChoice(program: Program, { condition, listed, others }: Choice): ListEffect {
   // Nothing says what becomes of the messages that a filter picks.
   if (methodCall(condition)?.name === 'filter') return 'selecting';
   if (listed.every(onlyPassesOn)) return others.every(onlyPassesOn) ? 'idle' : 'exempting';
   return refuses(program, others) && !refuses(program, listed) ? 'exempting' : 'selecting';
 }
 
-export function polarityOfChoices(program: Program, choices: readonly Choice[] | undefined): ListEffect {
-  const found = choices?.map((choice) => polarityOfChoice(program, choice)) ?? ['selecting'];
+export function effectOfChoices(program: Program, choices: readonly Choice[] | undefined): ListEffect {
+  const found = choices?.map((choice) => effectOfChoice(program, choice)) ?? ['selecting'];
   return found.includes('selecting') ? 'selecting' : found.includes('exempting') ? 'exempting' : 'idle';
 }
 
-export function polarityOf(program: Program, { choices, form, entry }: MethodList): ListEffect {
-  const polarity = polarityOfChoices(program, choices);
+export function effectOfList(program: Program, { choices, form, entry }: MethodList): ListEffect {
+  const effect = effectOfChoices(program, choices);
   // What a table holds under a name may be anything, such as `false` or a scope that is asked for.
   const isPlain = form !== 'table' || /[:,]\s*(true|1)\]?$/.test(entry.getText());
-  return polarity === 'exempting' && !isPlain ? 'selecting' : polarity;
+  return effect === 'exempting' && !isPlain ? 'selecting' : effect;
 }
 
 const isSessionHeader = (node: ts.Node): boolean => ts.isStringLiteralLike(node) && /^mcp-session-id$/i.test(node.text);
@@ -85,7 +85,7 @@ function valuesUsedBy(program: Program, code: readonly ts.Node[]): ts.Node[] {
 /** Whether the list decides something together with the session's id. */
 export const involvesSessionId = (program: Program, list: MethodList): boolean =>
   (list.choices ?? []).some((choice) => {
-    const own = polarityOfChoice(program, choice) === 'exempting' ? choice.others : choice.listed;
+    const own = effectOfChoice(program, choice) === 'exempting' ? choice.others : choice.listed;
     return valuesUsedBy(program, [choice.condition, ...own]).some(isSessionHeader);
   });
 
@@ -106,7 +106,7 @@ function concernsSessions(program: Program, list: MethodList): boolean {
 
 /** Whether a list treats each request by itself, so that it holds for clients with no session as it does for the others. */
 export const holdsWithoutSession = (program: Program, list: MethodList): boolean =>
-  polarityOf(program, list) !== 'selecting' && !concernsSessions(program, list);
+  effectOfList(program, list) !== 'selecting' && !concernsSessions(program, list);
 
 const handshakeListsOf = memoize((host: HostCode): MethodList[] => listsWith(host, 'initialize'));
 
@@ -118,7 +118,7 @@ export const isInExemptingList = (host: HostCode, mention: ts.Node): boolean =>
   handshakeListsOf(host).some(
     (list) =>
       contains(list.form === 'case' ? list.name : list.entry, mention) &&
-      polarityOf(host.program, list) === 'exempting' &&
+      effectOfList(host.program, list) === 'exempting' &&
       holdsWithoutSession(host.program, list),
   );
 

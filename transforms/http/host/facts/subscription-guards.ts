@@ -7,7 +7,7 @@ import { isUseOfBinding } from '../../../../src/engine/syntax/scopes.js';
 import { isInLogCall, isOnlyLogged } from '../../../../src/mcp/logging.js';
 import { RESOURCE_UPDATED, changeMethodsNear } from '../../../../src/mcp/notifications/sends.js';
 import type { Program } from '../../../../src/mcp/program.js';
-import { polarityOf } from './list-effect.js';
+import { effectOfList } from './list-effect.js';
 import { isFromBody, listsWith, methodTestsOf } from './method-lists.js';
 import { isOffMcpRoutes } from './route-scope.js';
 import { dispatchesOf, type ServedHost } from './served-hosts.js';
@@ -33,7 +33,7 @@ export function subscriptionGuardOf(host: ServedHost): ts.Node | undefined {
     isUseOfBinding(node) && !!accessOn(node) && /^SubscribeRequest\w*Schema$/.test(program.sdkNameOf(node) ?? '');
   // A list that spares the method treats a listen at least as strictly.
   const lists = listsWith(host, 'resources/subscribe').filter(
-    (list) => polarityOf(program, list) === 'selecting' && !list.has('subscriptions/listen'),
+    (list) => effectOfList(program, list) === 'selecting' && !list.has('subscriptions/listen'),
   );
   // A part of the method's name, as in `method.split('/')[0] === 'resources'`.
   const partial = methodTestsOf(host).filter(({ names }) =>
