@@ -9,7 +9,7 @@ import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import type { Term } from '../../../src/mcp/notifications/guards.js';
 import { isIgnoredResult } from '../../../src/mcp/notifications/send-edits.js';
 import type { Program } from '../../../src/mcp/program.js';
-import type { Route } from './facts/change-routes.js';
+import type { ChangeRoute } from './facts/change-routes.js';
 import type { Operand, PublishPlace } from './facts/publish-places.js';
 
 const operandText = ({ node, suffix }: Operand): string =>
@@ -26,7 +26,7 @@ function termText({ node, isNegated }: Term, isAlone: boolean): string {
 }
 
 function statementFor(
-  { change, toCaller }: Route,
+  { change, toCaller }: ChangeRoute,
   { anchor, conditions, operands, listenerHead }: PublishPlace,
   bus: string,
 ): string {
@@ -71,7 +71,7 @@ function insertBeside(program: Program, anchor: ts.Node, before: readonly string
   );
 }
 
-export function publishEdits(program: Program, routes: readonly Route[]): Fix {
+export function publishEdits(program: Program, routes: readonly ChangeRoute[]): Fix {
   const publishes = routes.flatMap((route) =>
     route.places.map((place) => {
       const helper = requestHelper(program.project, place.anchor, route.toCaller ? 'changesOf' : 'changeBus');

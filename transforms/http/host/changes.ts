@@ -39,8 +39,8 @@ import { unclearedTimersOf } from '../facts/repetition.js';
 import { publishEdits } from './changes-edits.js';
 import { MESSAGES } from './changes-messages.js';
 import { migrateProgress, progressStillLost } from './changes-progress.js';
-import { changeRoutesOf, type ChangeRoutes, type Route } from './facts/change-routes.js';
-import { holderOf } from './facts/change-sources.js';
+import { changeRoutesOf, type ChangeRoutes, type ChangeRoute } from './facts/change-routes.js';
+import { senderOf } from './facts/change-sources.js';
 import { hasHelperBus, unpublishedAmong } from './facts/publishes.js';
 
 /** Files with different helper modules would each have a bus of their own. */
@@ -50,7 +50,7 @@ function helperModuleOf({ project }: Program, node: ts.Node): string {
   return join(dirname(fileOf(node)), specifier) + helperExtensionFor(fileOf(node));
 }
 
-function reachable(program: Program, plans: readonly ServerPlan[], route: Route): Route {
+function onOneBus(program: Program, plans: readonly ServerPlan[], route: ChangeRoute): ChangeRoute {
   const nodes = [...plans.map(({ entry }) => entry.call), ...route.places.map(({ anchor }) => anchor)];
   const isShared = route.places.length === 0 || unique(nodes.map((node) => helperModuleOf(program, node))).length === 1;
   return isShared ? route : { ...route, places: [], unheard: 'out-of-reach' };
@@ -89,15 +89,15 @@ function guardClosedServers({ host, routes, needsServer }: ChangeRoutes): Observ
   return routes.flatMap(({ change: { call, send, server } }) => {
     if (!send?.server || send.isMigrated || (setUp.nodes.has(call) && !requestCodeOf(program).has(ownerOf(call))))
       return [];
-    const holder = holderOf(host, server!);
+    const sender = senderOf(host, server!);
     const values = program.withRole(server!, 'server', 'mcp-server');
     const isSafe =
       (values.length > 0 &&
         values.every((value) => hasRole(value, 'mcp-server')) &&
         send.name.endsWith('ListChanged')) ||
-      holder.kind === 'lasting' ||
+      sender.kind === 'lasting' ||
       (!host.hasSessions && !maySendLate(program, send)) ||
-      (holder.kind === 'collected' && holder.joins.length === 0) ||
+      (sender.kind === 'collected' && sender.joins.length === 0) ||
       (staysUnsubscribed &&
         guardsOf(call).some(({ terms }) => terms.some((term) => isSubscriptionTest(program, subscriptions, term))));
     const fix = isSafe ? [] : guardServer(program, send as ServerSend, ['ifConnected']);
@@ -133,7 +133,7 @@ function migrate(program: Program, plans: readonly ServerPlan[]): Observation[] 
   const found = changeRoutesOf(program, plans);
   const { host, needsServer } = found;
   const { near } = host;
-  const routes = found.routes.map((route) => reachable(program, plans, route));
+  const routes = found.routes.map((route) => onOneBus(program, plans, route));
   const isPublishing = publishes(program, plans);
   const untraced = untracedNotificationsOf(program).filter(
     ({ node, method, isRaw }) => host.hasSessions && method !== LOG && !isRaw && program.inGroupOf(near, node),

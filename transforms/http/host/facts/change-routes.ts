@@ -34,7 +34,7 @@ import {
   changeHostOf,
   changesOf,
   collectionsBehind,
-  holderOf,
+  senderOf,
   type Change,
   type ChangeHost,
 } from './change-sources.js';
@@ -45,7 +45,7 @@ import { openSessionsOf } from './session-dependence.js';
 /** Why a change cannot be published. */
 export type Unheard = 'some-sessions' | 'latest-server' | 'out-of-reach' | 'in-hook' | 'unknown-caller';
 
-export interface Route {
+export interface ChangeRoute {
   change: Change;
   /** Each has the URI, if there is one, as its first operand, and with `toCaller` the server or the context as its last. */
   places: PublishPlace[];
@@ -60,7 +60,7 @@ export interface Route {
 
 export interface ChangeRoutes {
   host: ChangeHost;
-  routes: Route[];
+  routes: ChangeRoute[];
   /** Whether a listen needs a server of its own: for the subscribe handler, or for the timers and listeners of the set-up. */
   needsServer: boolean;
   /** The option of that name of `createListenHandler`. */
@@ -84,7 +84,7 @@ function codeOfLists(program: Program, near: ts.Node): Set<ts.Node> {
   return new Set([...reached].flatMap(eagerNodesOf));
 }
 
-class Router {
+class ChangeRouter {
   private readonly program: Program;
   private readonly subscriptions: ReturnType<typeof subscriptionsNear>;
   private readonly inHooks: Set<ts.Node>;
@@ -148,12 +148,12 @@ class Router {
   /** Whether the server of a listen would send this change by itself. */
   isSentByOwnServer(change: Change): boolean {
     const { setUp } = this.host;
-    const holder = change.receiver && holderOf(this.host, change.receiver);
-    if (holder?.kind === 'collected') return holder.joins.length > 0;
+    const sender = change.receiver && senderOf(this.host, change.receiver);
+    if (sender?.kind === 'collected') return sender.joins.length > 0;
     const isKept = (step: ts.Node): boolean =>
       this.subscriptions.code.has(step) || (setUp.nodes.has(step) && !this.inHooks.has(step));
     return (
-      holder?.kind === 'own' && (this.handoversOf(change).some(isKept) || this.subscriptions.code.has(change.call))
+      sender?.kind === 'own' && (this.handoversOf(change).some(isKept) || this.subscriptions.code.has(change.call))
     );
   }
 
@@ -196,14 +196,14 @@ class Router {
   }
 
   /** With `needsServer`, each listen has a server. `wantsServer` says that this change reaches it only so. */
-  route(change: Change, needsServer: boolean): Route {
+  route(change: Change, needsServer: boolean): ChangeRoute {
     const { program, host } = this;
     const nowhere = { change, places: [], toCaller: false };
-    const holder = change.receiver ? holderOf(host, change.receiver) : ({ kind: 'own' } as const);
+    const sender = change.receiver ? senderOf(host, change.receiver) : ({ kind: 'own' } as const);
     const isSentAnyway = this.isSentByOwnServer(change);
     const canFill = (source: ts.Node | undefined): boolean =>
       this.sharesSubscriptions || (source !== undefined && !this.isKeptByProcess && !this.subscriptions.startsWork);
-    const published = (collections: ts.Node[], source: ts.Node | undefined, unheard: Unheard): Route => {
+    const published = (collections: ts.Node[], source: ts.Node | undefined, unheard: Unheard): ChangeRoute => {
       const places = this.outsideTests(change, collections, source);
       const inside = !places && canFill(source) ? this.placesOf(change, collections, source, true) : undefined;
       const found = places ?? inside;
@@ -214,16 +214,16 @@ class Router {
         : { ...nowhere, unheard };
     };
 
-    if (holder.kind === 'latest') return { ...nowhere, unheard: 'latest-server' };
-    if (holder.kind === 'collected') {
-      const isForAll = this.hasOneServer && !holder.mayLackSome && !(isSentAnyway && this.subscriptions.isSelective);
+    if (sender.kind === 'latest') return { ...nowhere, unheard: 'latest-server' };
+    if (sender.kind === 'collected') {
+      const isForAll = this.hasOneServer && !sender.mayLackSome && !(isSentAnyway && this.subscriptions.isSelective);
       const route = isForAll
         ? published(collectionsBehind(host, change.receiver!), undefined, 'some-sessions')
         : undefined;
       if (isSentAnyway && (needsServer || !route || route.unheard)) return { ...nowhere, wantsServer: true };
       return route ?? { ...nowhere, unheard: 'some-sessions' };
     }
-    if (holder.kind === 'lasting')
+    if (sender.kind === 'lasting')
       return this.hasOneServer ? published([], undefined, 'out-of-reach') : { ...nowhere, unheard: 'some-sessions' };
 
     const { firstSteps, inOtherMethods, outside } = callPathsOf(program)(change.call);
@@ -240,11 +240,11 @@ class Router {
         methodCall(step) &&
         !bindingOf(rootOf(step))?.declarations.some((one) => ts.isSourceFile(ownerOf(one))),
     );
-    const senders = new Set([...callsLeadingTo(program, [change.call])].map(ownerOf));
+    const sendingFunctions = new Set([...callsLeadingTo(program, [change.call])].map(ownerOf));
     const [registration, ...others] = handovers.filter(
       (step) =>
         !isInvocation(step) ||
-        step.arguments?.some((given) => program.flow.functionsOf(given).some((fn) => senders.has(fn))),
+        step.arguments?.some((given) => program.flow.functionsOf(given).some((fn) => sendingFunctions.has(fn))),
     );
     const isOnlyListener = registration && others.length === 0 && !isInCall && !needsServer && this.hasOneServer;
     const [inListener] = (isOnlyListener && this.outsideTests(change, [])) || [];
@@ -266,7 +266,7 @@ class Router {
         : undefined;
     if (toAll && !toAll.unheard) return toAll;
     const source = change.server ?? change.context;
-    const route: Route =
+    const route: ChangeRoute =
       unknown || !source
         ? { ...nowhere, unheard: unknown ? 'unknown-caller' : 'out-of-reach' }
         : published([], source, 'out-of-reach');
@@ -284,7 +284,7 @@ function routeChanges(program: Program, plans: readonly ServerPlan[]): ChangeRou
   const host = changeHostOf(program, plans);
   const changes = changesOf(host);
   if (changes.length === 0) return { host, routes: [], needsServer: false, subscriptions: undefined };
-  const router = new Router(host);
+  const router = new ChangeRouter(host);
   const first = changes.map((change) => router.route(change, false));
   const { mayRefuse, startsWork } = subscriptionsNear(program, host.near);
   const hasWork =

@@ -124,7 +124,7 @@ export function changesOf(host: ChangeHost): Change[] {
   const late = new Set(servers.flatMap((server) => lateChangesOf(program, server, serving)));
   // What a handler changes on the server of one request is gone with that request.
   const isLasting = ({ call, receiver }: SdkCall): boolean =>
-    !requestCodeOf(program).has(ownerOf(call)) || holderOf(host, receiver).kind !== 'own';
+    !requestCodeOf(program).has(ownerOf(call)) || senderOf(host, receiver).kind !== 'own';
   const isServed = ({ server }: Send): boolean => {
     const made = server ? serversIn(program, server) : [];
     return made.length === 0 || servers.length === 0 || made.some((one) => servers.includes(one));
@@ -141,7 +141,7 @@ export function changesOf(host: ChangeHost): Change[] {
  * `own`: the server that the code belongs to. `latest`: the one that was set up last. `lasting`: one that the process made.
  * `collected`: one of a collection. `joins` are the places where a new client's server would join that.
  */
-export type Holder =
+export type Sender =
   { kind: 'own' | 'latest' | 'lasting' } | { kind: 'collected'; joins: ts.Node[]; mayLackSome: boolean };
 
 /** The cells that a value passes through, and those of the objects and collections that it is taken from. */
@@ -193,7 +193,7 @@ export function collectionsBehind({ program, host, setUp }: ChangeHost, value: t
   );
 }
 
-export function holderOf(host: ChangeHost, receiver: ts.Node): Holder {
+export function senderOf(host: ChangeHost, receiver: ts.Node): Sender {
   const { program, setUp, builder } = host;
   const { flow } = program;
   const collections = collectionsBehind(host, receiver);
