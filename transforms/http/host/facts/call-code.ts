@@ -121,7 +121,7 @@ function enclosingCallOf(program: Program, node: ts.Node): ts.Node[] {
   const owner = ownerOf(node);
   if (!isInlineFunction(owner) || !isArgument(owner)) return [];
   const receivingCall = outermost(owner).parent;
-  const isInRequest = descendants(owner).some((part) => isHandedIn(program, part) && !isDeclaredIn(part, owner));
+  const isInRequest = descendants(owner).some((part) => isFrameworkParameter(program, part) && !isDeclaredIn(part, owner));
   const takesRequest = parametersOf(owner).length > 1 || routesOf(program).some(({ call }) => call === receivingCall);
   return isInRequest && !takesRequest ? [receivingCall] : [];
 }
@@ -130,7 +130,7 @@ const isDeclaredIn = (name: ts.Node, fn: ts.Node): boolean =>
   bindingOf(name)?.declarations.every((declaration) => contains(fn, declaration)) ?? false;
 
 /** A parameter that holds what a framework passes: the request, the response, its context or `next`. */
-export function isHandedIn(program: Program, name: ts.Node): boolean {
+export function isFrameworkParameter(program: Program, name: ts.Node): boolean {
   const parameter = bindingOf(name)?.declarations.find(ts.isParameter);
   return (
     parameter !== undefined &&
@@ -166,7 +166,7 @@ function endingCallbacksAt(program: Program, node: ts.Node): readonly ts.Node[] 
     const event = constantTextOf(program, node.arguments[0]);
     if (event !== undefined) return ENDING_EVENT.test(event);
     return derivationOf(program, emitter).some((source) =>
-      isHandedIn(program, ts.isParameter(source) ? source.name : rootOf(source)),
+      isFrameworkParameter(program, ts.isParameter(source) ? source.name : rootOf(source)),
     );
   };
   const listens = method && LISTENS.test(method.name) && mayEnd(method.receiver);
@@ -177,7 +177,7 @@ function endingCallbacksAt(program: Program, node: ts.Node): readonly ts.Node[] 
 }
 
 /** Some code, with all that it calls or passes as a callback, short of logs and of the MCP server. */
-export function runFrom(program: Program, nodes: readonly ts.Node[], skipped?: ReadonlySet<ts.Node>): ts.Node[] {
+export function nodesRunFrom(program: Program, nodes: readonly ts.Node[], skipped?: ReadonlySet<ts.Node>): ts.Node[] {
   const next = (node: ts.Node): ts.Node[] => {
     if (!isInvocation(node) || isInLogCall(node) || startUpOf(program).has(node) || skipped?.has(node)) return [];
     const callbacks = (node.arguments ?? []).flatMap((given) => program.flow.functionsOf(given));
@@ -209,11 +209,11 @@ export const callCodeOf = memoize((host: ServedHost): CallCode => {
     ...middleware.flatMap(eagerNodesOf),
     ...steps.flatMap((step) => [...precedingCodeOf(step), step, ...followersOf(step)]),
   ]);
-  const running = runFrom(program, nodes, new Set(steps));
+  const running = nodesRunFrom(program, nodes, new Set(steps));
   const callsNext = (node: ts.Node): boolean =>
     ts.isCallExpression(node) &&
     (ts.isIdentifier(node.expression) || methodCall(node)?.name === 'handle') &&
-    isHandedIn(program, rootOf(node)) &&
+    isFrameworkParameter(program, rootOf(node)) &&
     middleware.some((fn) => bindingOf(rootOf(node))?.declarations.includes(parametersOf(fn).at(-1)!));
   const handovers = [...steps, ...closure(running.filter(callsNext), (call) => enclosingCallOf(program, call))];
   const closeHooks = host.nodes.filter(

@@ -6,13 +6,13 @@ import { calleesOf } from '../../../../src/mcp/call-graph.js';
 import { realValuesOf } from '../../../../src/mcp/constants.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { onlyComputes } from '../../../../src/mcp/purity.js';
-import { isHandedIn } from './call-code.js';
+import { isFrameworkParameter } from './call-code.js';
 
 /** Logs, traces and metrics. They tell an operator of requests, and a round is one. */
-export const OBSERVES =
+export const TELEMETRY_PACKAGE =
   /^(morgan|debug|bunyan|(express-)?(pino|winston)|prom-|express-prom|hot-shots|dd-trace|newrelic|@(opentelemetry|sentry)\/)|statsd|logger/;
 
-export const LIMITS_RATE = /rate-?limit|limiter|throttl|slow-down/i;
+export const RATE_LIMIT_PACKAGE = /rate-?limit|limiter|throttl|slow-down/i;
 
 export function calleeNameOf(call: Invocation): string {
   const callee = unwrap(call.expression);
@@ -23,18 +23,18 @@ export const isOfPackage = (program: Program, call: Invocation, packages: RegExp
   realValuesOf(program, call.expression).some(({ module = '' }) => packages.test(module));
 
 /** `next()`, `res.status(401).json(…)` or `c.res.headers.set(…)`, but not `req.db.release()`. */
-export function isOnExchange(program: Program, node: ts.Node): boolean {
+export function isOnRequestOrResponse(program: Program, node: ts.Node): boolean {
   const part = unwrap(node);
   if (ts.isCallExpression(part)) {
     const callee = unwrap(part.expression);
     // What a getter hands out was put there by other code.
     const isTaken =
       isAccess(callee) && ts.isCallExpression(callee.expression) && keyOf(callee.expression.expression) === 'get';
-    return !isTaken && isOnExchange(program, isAccess(callee) ? callee.expression : callee);
+    return !isTaken && isOnRequestOrResponse(program, isAccess(callee) ? callee.expression : callee);
   }
   if (isAccess(part))
-    return /^(re[qs]|raw|headers|socket|log)$/.test(keyOf(part) ?? '') && isOnExchange(program, part.expression);
-  return isHandedIn(program, rootOf(part));
+    return /^(re[qs]|raw|headers|socket|log)$/.test(keyOf(part) ?? '') && isOnRequestOrResponse(program, part.expression);
+  return isFrameworkParameter(program, rootOf(part));
 }
 
 const isHarmless = (callee: Value): boolean =>
@@ -46,7 +46,7 @@ const isHarmless = (callee: Value): boolean =>
 export function goesOutside(program: Program, call: Invocation): boolean {
   if (call.expression.kind === ts.SyntaxKind.SuperKeyword || keyOf(methodCall(call)?.receiver ?? call) === 'headers')
     return false;
-  if (ts.isNewExpression(call) || calleesOf(program, [call]).length > 0 || isOnExchange(program, call)) return false;
+  if (ts.isNewExpression(call) || calleesOf(program, [call]).length > 0 || isOnRequestOrResponse(program, call)) return false;
   if (/^(then|catch|finally|forEach|on|once|off|unref|(set|clear)(Timeout|Immediate))$/.test(calleeNameOf(call)))
     return false;
   const callees = realValuesOf(program, call.expression);

@@ -24,10 +24,10 @@ import { isDecided } from '../../../../src/mcp/decisions.js';
 import { isOnlyLogged } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { onlyComputes } from '../../../../src/mcp/purity.js';
-import { callCodeOf, runFrom } from './call-code.js';
+import { callCodeOf, nodesRunFrom } from './call-code.js';
 import {
-  LIMITS_RATE,
-  OBSERVES,
+  RATE_LIMIT_PACKAGE,
+  TELEMETRY_PACKAGE,
   calleeNameOf,
   goesOutside,
   isOfPackage,
@@ -79,7 +79,7 @@ function writesLogFile(program: Program, call: Invocation): boolean {
 function callActs(program: Program, call: Invocation): boolean {
   if (!goesOutside(program, call) || writeAt(program, call)) return false;
   const [name, texts] = [calleeNameOf(call), (call.arguments ?? []).flatMap(textsIn)];
-  const isLog = isOfPackage(program, call, OBSERVES) || writesLogFile(program, call);
+  const isLog = isOfPackage(program, call, TELEMETRY_PACKAGE) || writesLogFile(program, call);
   if (isLog) return looksAtCalls(program, call) && /^(inc|add|append)/.test(name);
   if (writesRecord(call)) return true;
   if ([...texts, ...textsIn(call.expression)].some((text) => /^\s*(insert|update)\s/i.test(text))) return true;
@@ -141,7 +141,7 @@ function isOfThisRequest(program: Program, site: ts.Node, running: ReadonlySet<t
 
 /** It counts within a window of time, and answers 429. */
 function isRateLimit(program: Program, effect: ts.Node): boolean {
-  if (isInvocation(effect) && isOfPackage(program, effect, LIMITS_RATE)) return true;
+  if (isInvocation(effect) && isOfPackage(program, effect, RATE_LIMIT_PACKAGE)) return true;
   const refuses = (part: ts.Node): boolean => /^(429|TOO_MANY_REQUESTS)$/.test((part as ts.Identifier).text ?? '');
   const isTimed = (part: ts.Node): boolean =>
     isInvocation(part) && /^(now|getTime|p?expire|setTimeout)$/.test(calleeNameOf(part));
@@ -152,7 +152,7 @@ function isRateLimit(program: Program, effect: ts.Node): boolean {
 export function metersOf(host: ServedHost, isDead: (node: ts.Node) => boolean): Meter[] {
   const { program } = host;
   const { nodes, steps, handovers, endings, packages } = callCodeOf(host);
-  const running = new Set(runFrom(program, nodes, steps));
+  const running = new Set(nodesRunFrom(program, nodes, steps));
   const acts = (node: ts.Node): boolean =>
     !handovers.includes(node) &&
     (accumulates(program, node)
@@ -162,7 +162,7 @@ export function metersOf(host: ServedHost, isDead: (node: ts.Node) => boolean): 
   const seen = new Set<ts.Node>();
   const own = [...nodes, ...inHooks].flatMap((at): Meter[] => {
     if (isDead(at) || isDecided(at, 'safe-to-repeat')) return [];
-    const effects = runFrom(program, [at], steps).filter(
+    const effects = nodesRunFrom(program, [at], steps).filter(
       (node) => !seen.has(node) && acts(node) && !isDead(node) && !isDecided(node, 'safe-to-repeat'),
     );
     for (const effect of effects) seen.add(effect);
@@ -172,8 +172,8 @@ export function metersOf(host: ServedHost, isDead: (node: ts.Node) => boolean): 
   const foreign = packages.flatMap(({ at, value }): Meter[] => {
     const { module = '' } = value;
     if (isDecided(at, 'safe-to-repeat')) return [];
-    if (LIMITS_RATE.test(module)) return [{ at, effect: at, isRateLimit: true }];
-    const isKnown = onlyComputes(value) || OBSERVES.test(module) || KEEPS_NO_ACCOUNT.test(module) || module === GLOBAL;
+    if (RATE_LIMIT_PACKAGE.test(module)) return [{ at, effect: at, isRateLimit: true }];
+    const isKnown = onlyComputes(value) || TELEMETRY_PACKAGE.test(module) || KEEPS_NO_ACCOUNT.test(module) || module === GLOBAL;
     return isKnown ? [] : [{ at, effect: at, isRateLimit: false }];
   });
   return [...own, ...foreign];

@@ -22,13 +22,13 @@ import { isDecided } from '../../../../src/mcp/decisions.js';
 import { isInLogCall } from '../../../../src/mcp/logging.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { hasRole } from '../../../../src/mcp/sdk/roles.js';
-import { callCodeOf, isHandedIn, runFrom, type Ending } from './call-code.js';
+import { callCodeOf, isFrameworkParameter, nodesRunFrom, type Ending } from './call-code.js';
 import {
-  OBSERVES,
+  TELEMETRY_PACKAGE,
   calleeNameOf,
   goesOutside,
   isOfPackage,
-  isOnExchange,
+  isOnRequestOrResponse,
   readsOrChecks,
   writesRecord,
 } from './host-calls.js';
@@ -69,7 +69,7 @@ function releases(program: Program, node: ts.Node): boolean {
   if (!isMadeForEffect(node) && !isPassedOn && !(ts.isBinaryExpression(parent) && isDiscarded(parent))) return false;
   return (
     !readsOrChecks(node) &&
-    !isOfPackage(program, node, OBSERVES) &&
+    !isOfPackage(program, node, TELEMETRY_PACKAGE) &&
     !writesRecord(node) &&
     !/^write(File)?/.test(calleeNameOf(node))
   );
@@ -79,12 +79,12 @@ function isRelease(program: Program, { nodes }: Ending): boolean {
   const [only] = nodes;
   // `res.on('close', release)`, where that function is another package's.
   if (nodes.length === 1 && isArgument(only!)) return true;
-  return runFrom(program, nodes).some((node) => releases(program, node) && !isDecided(node, 'safe-to-suspend'));
+  return nodesRunFrom(program, nodes).some((node) => releases(program, node) && !isDecided(node, 'safe-to-suspend'));
 }
 
 /** Another package runs the rest of the request in a callback, as a transaction does, and then cleans up. */
 function lendsForCallback(program: Program, call: ts.Node, handovers: readonly ts.Node[]): boolean {
-  if (!ts.isCallExpression(call) || !goesOutside(program, call) || isOfPackage(program, call, OBSERVES)) return false;
+  if (!ts.isCallExpression(call) || !goesOutside(program, call) || isOfPackage(program, call, TELEMETRY_PACKAGE)) return false;
   const passesOn = (given: ts.Node): boolean =>
     program.flow.functionsOf(given).some((fn) => handovers.some((step) => ownerOf(step) === fn)) ||
     (isNext(program, given) && !isOfPackage(program, call, /parser|cors|auth|passport|express|helmet/));
@@ -93,7 +93,7 @@ function lendsForCallback(program: Program, call: ts.Node, handovers: readonly t
 
 const positionOf = (program: Program, name: ts.Node): number => {
   const parameter = bindingOf(name)?.declarations.find(ts.isParameter);
-  return parameter && isHandedIn(program, name) ? parametersOf(parameter.parent).indexOf(parameter) : -1;
+  return parameter && isFrameworkParameter(program, name) ? parametersOf(parameter.parent).indexOf(parameter) : -1;
 };
 
 const isNext = (program: Program, name: ts.Node): boolean => positionOf(program, name) === 2;
@@ -121,7 +121,7 @@ function sharesResponse(program: Program, call: ts.Node, owners: ReadonlySet<ts.
 function isSignalOfRequest(program: Program, node: ts.Node, running: ReadonlySet<ts.Node>): boolean {
   if (!isAccess(node) || keyOf(node) !== 'signal') return false;
   if (keyOf(node.expression) === 'req' && program.withRole(rootOf(node), 'context').length > 0) return true;
-  return running.has(node) && isOnExchange(program, node.expression) && !isForRequest(node);
+  return running.has(node) && isOnRequestOrResponse(program, node.expression) && !isForRequest(node);
 }
 
 /** It is only passed on with the request itself. */
@@ -142,7 +142,7 @@ export function requestScopesOf(host: ServedHost, isDead: (node: ts.Node) => boo
   const { program } = host;
   const { nodes, steps, handovers, endings } = callCodeOf(host);
   const factories = host.entries.flatMap(({ served }) => program.flow.functionsOf(served));
-  const running = new Set([...runFrom(program, nodes, steps), ...factories.flatMap(eagerNodesOf)]);
+  const running = new Set([...nodesRunFrom(program, nodes, steps), ...factories.flatMap(eagerNodesOf)]);
   const owners = new Set(handovers.map(ownerOf));
   const found = [
     ...endings.filter((ending) => isRelease(program, ending)).map(({ at }) => at),

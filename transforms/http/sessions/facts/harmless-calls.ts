@@ -5,7 +5,7 @@ import { realValuesOf, writtenValueOf } from '../../../../src/mcp/constants.js';
 import { isOfClient } from '../../../../src/mcp/libraries.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { isServer } from '../../../../src/mcp/sdk/roles.js';
-import { OBSERVES, calleeNameOf, isOfPackage, readsOrChecks } from '../../host/facts/host-calls.js';
+import { TELEMETRY_PACKAGE, calleeNameOf, isOfPackage, readsOrChecks } from '../../host/facts/host-calls.js';
 
 const PREPARES = /^(authenticate|authorize|introspect|load|decrypt|mkdir|ensureDir)([A-Z]|$)/;
 
@@ -32,6 +32,6 @@ export function isHarmlessCall(program: Program, call: Invocation): boolean {
   if (ts.isNewExpression(call)) return !HOLDS_RESOURCE.test(name) && !isOfPackage(program, call, HOLDS_RESOURCE);
   if (isOfServing(program, call)) return true;
   if (name === 'init' && realValuesOf(program, call.expression).some(isOfClient)) return true;
-  if (isOfPackage(program, call, OBSERVES) || selects(call)) return true;
+  if (isOfPackage(program, call, TELEMETRY_PACKAGE) || selects(call)) return true;
   return (readsOrChecks(call) || PREPARES.test(name)) && !DOES_MORE.test(name);
 }
