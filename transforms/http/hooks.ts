@@ -9,7 +9,7 @@ import type { Migration } from '../../src/mcp/settings.js';
 import { isTelemetryCall } from '../../src/mcp/telemetry-calls.js';
 import { MESSAGES } from '../lifecycle/handshake-messages.js';
 import { hasWrapper, runHooks } from '../lifecycle/handshake-serving.js';
-import { hookRunsNear, onlyRecord, setUpWithHooksAt } from './facts/hook-runs.js';
+import { hookRunsNear, hooksOnlyFeedTelemetry, setUpWithHooksAt } from './facts/hook-runs.js';
 
 function migrate(program: Program, plan: ServerPlan): Observation[] {
   const { entry } = plan;
@@ -25,7 +25,7 @@ function migrate(program: Program, plan: ServerPlan): Observation[] {
     'effect' in runs &&
     !isRun &&
     isTelemetryCall(program, runs.effect) &&
-    onlyRecord(program, hooksNear(program, entry.call))
+    hooksOnlyFeedTelemetry(program, hooksNear(program, entry.call))
   )
     return [review(node, MESSAGES['only-logs'](name, true))];
   if ('effect' in runs) return [manual(node, MESSAGES['hook-effect'](name, runs.effect, isRun))];

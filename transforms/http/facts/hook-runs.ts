@@ -190,7 +190,7 @@ function isSharedWithHandlers(program: Program, code: readonly ts.Node[], change
 }
 
 /** Whether only logs and telemetry would show that these hooks did not run. */
-export const onlyRecord = (program: Program, hooks: readonly Hook[]): boolean =>
+export const hooksOnlyFeedTelemetry = (program: Program, hooks: readonly Hook[]): boolean =>
   hooks.every(({ node }) => recordedHandshakeOf(program).includes(node));
 
 export function hookRunsNear(program: Program, near: ts.Node, setUp: Region): HookRuns | undefined {
@@ -212,7 +212,7 @@ export function hookRunsNear(program: Program, near: ts.Node, setUp: Region): Ho
   for (const hook of hooks) {
     const effect = effectOf(program, hook, setUp);
     const isNeeded = (): boolean =>
-      decidesForRequests || (!onlyRecord(program, hooks) && isSharedWithHandlers(program, code, changes));
+      decidesForRequests || (!hooksOnlyFeedTelemetry(program, hooks) && isSharedWithHandlers(program, code, changes));
     if (effect) return { kind: isNeeded() ? 'needed-once' : 'once', hook, effect };
   }
   const isWanted = [...hooks.map(({ node }) => node), ...code].some((node) => isDecided(node, 'safe-to-repeat'));

@@ -29,7 +29,7 @@ import { gaugesOf } from '../sessions/facts/gauges.js';
 import { isTimerStop, sessionUpkeepOf } from '../sessions/facts/session-upkeep.js';
 import { isBookkeeping, isHandedIn } from './bookkeeping.js';
 import { serversAt, type Endpoint, type Host } from './endpoints.js';
-import { serverOfChangingTimer } from './listening.js';
+import { serverNotifiedByTimer } from './notification-state.js';
 import { sessionlessReachabilityOf } from './reachability.js';
 import { countsDown, isBalanced, onlyRecords } from './session-metrics.js';
 
@@ -144,7 +144,7 @@ function stopsOnClose(host: Host, endpoint: Endpoint, timer: ts.Node): boolean {
 /** The set-up's timers that nothing stops, and that send changes, each with its server. */
 export const unclearedTimersOf = (host: Host, endpoint: Endpoint): [ts.CallExpression, ts.Node][] =>
   [...endpoint.setUp!.nodes].filter(isInterval).flatMap((timer): [ts.CallExpression, ts.Node][] => {
-    const server = serverOfChangingTimer(host, timer, endpoint.setUp!);
+    const server = serverNotifiedByTimer(host, timer, endpoint.setUp!);
     const isTied = isInvocation(timer.parent) && host.program.sdkNameOf(timer.parent.expression) === 'whileListening';
     return server && !isTied && !stopsOnClose(host, endpoint, timer) ? [[timer, server]] : [];
   });
@@ -171,7 +171,7 @@ export function leakOf(host: Host, endpoint: Endpoint, setUp: Region): ts.Node |
   const canStop = (timer: ts.CallExpression): boolean =>
     kind !== 'sse' &&
     setUp === endpoint.setUp &&
-    (stopsOnClose(host, endpoint, timer) || serverOfChangingTimer(host, timer, setUp) !== undefined);
+    (stopsOnClose(host, endpoint, timer) || serverNotifiedByTimer(host, timer, setUp) !== undefined);
   // Sending to a closed server no longer fails.
   const isOnFailure = (write: ts.Node): boolean =>
     ts.findAncestor(

@@ -11,7 +11,7 @@ import { askingPlacesOf } from '../../../../src/mcp/question-sites.js';
 import { hasRole } from '../../../../src/mcp/sdk/roles.js';
 import { handshakeUsesNear } from '../../../lifecycle/facts/handshake-uses.js';
 import { endpointsToMigrateOf, serversAt, type Host } from '../../facts/endpoints.js';
-import { isOfOldMethods } from '../../facts/listening.js';
+import { isOnlyForLegacyMethods } from '../../facts/notification-state.js';
 import { closingCodeOf } from '../../facts/repetition.js';
 import { onlyRecords } from '../../facts/session-metrics.js';
 import { SESSION_HEADER, sessionSignsOf } from '../../facts/session-signs.js';
@@ -36,7 +36,7 @@ const possibleStateOf = memoize((host: Host): State[] => {
         ? [
             ...snapshotsOf(program, serversAt(endpoint), endpoint.setUp),
             ...heldStateOf(program, serversAt(endpoint), endpoint.setUp),
-          ].filter((state) => !isOfOldMethods(host, state))
+          ].filter((state) => !isOnlyForLegacyMethods(host, state))
         : []),
     ])
     .filter(({ node }) => !program.inTest(node));

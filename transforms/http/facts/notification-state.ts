@@ -34,7 +34,7 @@ function onlyDecidesOnChanges(program: Program, use: ts.Node): boolean {
 }
 
 /** State that only requests of the old protocol change, and that no result of a new client depends on. */
-export function isOfOldMethods({ program }: Host, { node: declaration, form, uses }: State): boolean {
+export function isOnlyForLegacyMethods({ program }: Host, { node: declaration, form, uses }: State): boolean {
   if (form !== 'held') return false;
   const outside = (...methods: string[]): ts.Node[] => {
     const code = new Set(codeOfHandlers(program, declaration, ...methods));
@@ -54,7 +54,7 @@ export function isOfOldMethods({ program }: Host, { node: declaration, form, use
 }
 
 /** For a timer of the set-up that sends changes on a server of that set-up, the name of that server. */
-export function serverOfChangingTimer({ program }: Host, timer: ts.CallExpression, setUp: Region): ts.Node | undefined {
+export function serverNotifiedByTimer({ program }: Host, timer: ts.CallExpression, setUp: Region): ts.Node | undefined {
   const [callback] = timer.arguments;
   const inCallback = new Set(callback ? descendants(callback) : []);
   const isInScope = (name: ts.Node): boolean =>
