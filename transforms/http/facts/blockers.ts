@@ -32,9 +32,9 @@ import { replacementOf } from '../handler/facts/replacement.js';
 import { handlerPlaceOf } from '../handler/facts/start-up-transport.js';
 import { transportOptionsOf } from '../handler/facts/transport-options.js';
 import { listGuardingSession } from '../host/facts/list-effect.js';
-import { divideByHandles } from '../sessions/facts/handles.js';
+import { handlePlanOf } from '../sessions/facts/handles.js';
 import { untracedHeaderTestsOf } from '../sessions/facts/header-mentions.js';
-import { waivingCallbacksOf } from '../sessions/facts/package-callbacks.js';
+import { callbacksSkippingMiddlewareOf } from '../sessions/facts/package-callbacks.js';
 import { sessionDemandsOf } from '../sessions/facts/session-demands.js';
 import { sessionStateOf } from '../sessions/facts/session-needs.js';
 import { sessionOnlyCode, untracedHandshakes } from '../sessions/facts/session-only.js';
@@ -256,7 +256,7 @@ const SESSION_BLOCKERS: readonly [(host: Host) => ts.Node[], string][] = [
     "rejects a request that has no session, and 2026-07-28 clients never have one. Check the caller's credentials instead",
   ],
   [
-    waivingCallbacksOf,
+    callbacksSkippingMiddlewareOf,
     'may turn middleware off for a request that has no session, and 2026-07-28 clients never have one. Run that middleware for every request',
   ],
   [
@@ -322,7 +322,7 @@ export const stateOfEveryTool = memoize((host: Host): HostBlocker | undefined =>
 /** All that keeps a host on the old protocol, so that its owner can settle it in one go. */
 export function hostBlockersOf(host: Host, sessionState: Settings['sessionState']): HostBlocker[] {
   const state = stateOfEveryTool(host);
-  const takesHandles = state && sessionState === 'handle' && divideByHandles(host, 'all').handled;
+  const takesHandles = state && sessionState === 'handle' && handlePlanOf(host, 'all').handled;
   const all = [...blockersInCodeOf(host), takesHandles ? undefined : state].flatMap((found) => found ?? []);
   return all.filter(
     (one, index) => all.findIndex(({ node, because }) => node === one.node && because === one.because) === index,

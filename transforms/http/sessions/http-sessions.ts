@@ -16,7 +16,7 @@ import { isBesideTransport, messageLogsOf } from './facts/message-logs.js';
 import { unsafeOpeningStepsOf } from './facts/opening-code.js';
 import { openingLimitsOf } from './facts/package-callbacks.js';
 import { transportMocksOf } from '../facts/transport-mocks.js';
-import { sessionCachesOf, sessionNeedOf, type Need } from './facts/session-needs.js';
+import { sessionCachesOf, sessionNeedOf, type SessionNeed } from './facts/session-needs.js';
 import { escapingValueOf } from './facts/remaining-uses.js';
 import { otherAnswerOf } from './facts/session-routes.js';
 import { nameOfState } from './facts/session-state.js';
@@ -60,7 +60,7 @@ const MESSAGES = defineMessages({
 });
 
 /** The options have to be written out, for the id generator to be taken from them. */
-function hiddenOptions(host: Host): Need | undefined {
+function hiddenOptions(host: Host): SessionNeed | undefined {
   const { endpoints, options } = sessionSignsOf(host);
   const hidden = endpoints.find(
     (endpoint) =>
@@ -124,7 +124,7 @@ function remarksOn(host: Host, dead: DeadCode): Observation[] {
 }
 
 /** Why the sessions stay, apart from what `remarksOnOpening` says. */
-function needOf(host: Host, unsafeSteps: readonly UnsafeStep[]): Need | undefined {
+function needOf(host: Host, unsafeSteps: readonly UnsafeStep[]): SessionNeed | undefined {
   const mock = transportMocksOf(host.program, host.endpoints[0]!.made)[0]?.node;
   const [snapshot, held] = ['varying', 'held'].map((wanted) => unsafeSteps.find(({ kind }) => kind === wanted)?.node);
   return (
@@ -140,8 +140,8 @@ function needOf(host: Host, unsafeSteps: readonly UnsafeStep[]): Need | undefine
 }
 
 /** What would be left broken, or lost, if the dead code went. */
-function remainingUseOf(host: Host, dead: DeadCode): Need | undefined {
-  const { loose } = dead;
+function remainingUseOf(host: Host, dead: DeadCode): SessionNeed | undefined {
+  const { danglingUse } = dead;
   const doubt = unsafeOpeningStepsOf(host, 'possible', dead.unusedCode.gone)[0]?.node;
   const escaping = escapingValueOf(host, dead);
   const answer = dead.deadRoutes.map((route) => otherAnswerOf(host, route)).find(Boolean);
@@ -154,11 +154,11 @@ function remainingUseOf(host: Host, dead: DeadCode): Need | undefined {
       node: escaping,
       because: `${excerpt(escaping)} depends on the session, and other code acts on it`,
     }) ??
-    (loose && {
-      node: loose,
-      because: sessionSignsOf(host).handshakeTests.has(loose)
-        ? `${excerpt(loose)} treats \`initialize\` differently from other requests`
-        : `only the session code uses ${excerpt(loose)}, and deleting it may remove a side effect`,
+    (danglingUse && {
+      node: danglingUse,
+      because: sessionSignsOf(host).handshakeTests.has(danglingUse)
+        ? `${excerpt(danglingUse)} treats \`initialize\` differently from other requests`
+        : `only the session code uses ${excerpt(danglingUse)}, and deleting it may remove a side effect`,
     }) ??
     (answer && {
       node: answer,

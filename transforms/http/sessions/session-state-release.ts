@@ -11,7 +11,7 @@ import type { Host } from '../facts/endpoints.js';
 import { declaredStatelessOf, sessionStateOf } from './facts/session-needs.js';
 import { usersOf } from './facts/session-state.js';
 
-export interface Release {
+export interface LiftedRefusal {
   call: ts.CallExpression;
   released: Dependents;
   fix: Fix;
@@ -32,7 +32,7 @@ function listedIn(list: ts.Expression | undefined): Dependents | undefined {
   return listed;
 }
 
-export function releasesOf(host: Host): Release[] {
+export function liftedRefusalsOf(host: Host): LiftedRefusal[] {
   const { program } = host;
   const calls = program.callsOfFunction('requireSession').filter(host.has);
   if (calls.length === 0) return [];

@@ -19,10 +19,10 @@ import { helperCallsFor } from '../../../src/mcp/serving.js';
 import type { Migration, Settings } from '../../../src/mcp/settings.js';
 import { hostBlockersOf, sharesServer } from '../facts/blockers.js';
 import { endpointsToMigrateOf, hostsOf, serversAt, type Host } from '../facts/endpoints.js';
-import { divideByHandles, type HandlePlan } from './facts/handles.js';
+import { handlePlanOf, type HandlePlan } from './facts/handles.js';
 import { sessionStateOf } from './facts/session-needs.js';
 import { nameOfState, usersOf, type State } from './facts/session-state.js';
-import { releasesOf } from './session-state-release.js';
+import { liftedRefusalsOf } from './session-state-release.js';
 
 const WHAT: Readonly<Record<State['form'], readonly [one: string, several: string]>> = {
   keyed: ['is used to look up state by session', 'are used to look up state by session'],
@@ -136,8 +136,8 @@ function migrate(host: Host, { sessionState }: Settings): Observation[] {
   const { program } = host;
   const callsOf = (name: string): ts.CallExpression[] => program.callsOfFunction(name).filter(host.has);
   const [refusing, handling] = [callsOf('requireSession'), callsOf('withSessionHandles')];
-  const possible = divideByHandles(host, 'all');
-  const handlePlan = divideByHandles(
+  const possible = handlePlanOf(host, 'all');
+  const handlePlan = handlePlanOf(
     host,
     handling[0] ? toolsIn(handling[0]) : sessionState === 'handle' ? 'all' : new Set(),
   );
@@ -185,12 +185,12 @@ export const sessionState: Migration = {
     const program = programOf(project);
     const separate = hostsOf(program).filter((host) => !sharesServer(host));
     const hosts = separate.filter((host) => sessionStateOf(host).length > 0);
-    const releases = separate.flatMap(releasesOf);
+    const lifted = separate.flatMap(liftedRefusalsOf);
     const earlier = program
       .callsOfFunction('requireSession')
-      .filter((call) => !hosts.some((host) => host.has(call)) && !releases.some((release) => release.call === call));
+      .filter((call) => !hosts.some((host) => host.has(call)) && !lifted.some((refusal) => refusal.call === call));
     return [
-      ...releases.map(({ call, released, fix }) => fixed(call, MESSAGES.released(namesOf(released)), fix)),
+      ...lifted.map(({ call, released, fix }) => fixed(call, MESSAGES.released(namesOf(released)), fix)),
       ...hosts.flatMap((host) => migrate(host, settings)),
       ...earlier.map((call) => manual(call, MESSAGES['still-refused']())),
     ];

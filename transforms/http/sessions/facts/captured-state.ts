@@ -21,7 +21,7 @@ import { foreignObjectsOf } from './foreign-state.js';
 import { isOnlyRecorded, isTransport, type State } from './session-state.js';
 
 /** The nearest declaration that holds what some code makes. */
-export const holderOf = (node: ts.Node): ts.Node =>
+export const declarationAround = (node: ts.Node): ts.Node =>
   ts.findAncestor(node, (outer) =>
     ts.isStatement(outer)
       ? 'quit'
@@ -52,7 +52,7 @@ function isUnique(program: Program, node: ts.Node, setUp: Region): boolean {
 const makersOf = memoize((values: ReadonlySet<Value>) => new Set([...values].map(({ node }) => node)));
 
 /** Whether what some code makes is put away for the whole process, directly or as a member. */
-export function isKept(program: Program, source: ts.Node, kept: ReadonlySet<Value>): boolean {
+export function isKeptForProcess(program: Program, source: ts.Node, kept: ReadonlySet<Value>): boolean {
   const { parent } = outermost(ts.isAwaitExpression(source.parent) ? source.parent : source);
   const owner = ts.findAncestor(source, (outer) => ts.isClassLike(outer) || ts.isObjectLiteralExpression(outer));
   return (
@@ -92,8 +92,8 @@ export function capturedStateOf(
   });
   return [
     ...groupBy(
-      [...found, ...foreign].filter(({ source }) => !isKept(program, source, kept)),
-      ({ source }) => holderOf(source),
+      [...found, ...foreign].filter(({ source }) => !isKeptForProcess(program, source, kept)),
+      ({ source }) => declarationAround(source),
     ),
   ].map(([node, uses]) => ({
     node,

@@ -91,7 +91,7 @@ export class DeadCode {
   }
 
   /** A use of sessions that would be left in code that runs, with nothing behind it. */
-  get loose(): ts.Node | undefined {
+  get danglingUse(): ts.Node | undefined {
     const tests = [...this.reachability.signs.handshakeTests].filter((test) => !isOnlyLogged(this.host.program, test));
     return (
       tests.find((test) => !this.unusedCode.isGone(test) && !this.isUnreached(test)) ?? this.unusedCode.unremovable[0]

@@ -40,7 +40,7 @@ const includes = (tools: Tools, names: Tools): boolean =>
   tools === 'all' || (names !== 'all' && [...names].every((name) => tools.has(name)));
 
 /** `allowed` are the tools that may be given a handle. */
-export function divideByHandles(host: Host, allowed: Tools): HandlePlan {
+export function handlePlanOf(host: Host, allowed: Tools): HandlePlan {
   const [handled, refused]: [Dependents, Dependents] = [new Map(), new Map()];
   const settled = new Set<State>();
   for (const state of sessionStateOf(host)) {

@@ -27,8 +27,8 @@ import type { Region } from '../../../../src/mcp/region.js';
 import { hasRole, isServer } from '../../../../src/mcp/sdk/roles.js';
 import { isTelemetryCall } from '../../../../src/mcp/telemetry-calls.js';
 import { insertionAt } from '../../facts/session-signs.js';
-import { capturedStateOf, holderOf, isKept } from './captured-state.js';
-import { objectsFoundBy } from './kept-objects.js';
+import { capturedStateOf, declarationAround, isKeptForProcess } from './captured-state.js';
+import { longLivedObjectsOf } from './kept-objects.js';
 import { isRedoneBySetUp } from './redone-changes.js';
 import { handlerCodeOf, isOnlyRecorded, type State } from './session-state.js';
 
@@ -215,7 +215,7 @@ class HeldState {
       );
     const toTargets = feedingTo(targets);
     const changed = [...toTargets.cells].flatMap(({ node: call }) => {
-      if (!call || !isUnseen(call) || isKept(program, call, this.kept)) return [];
+      if (!call || !isUnseen(call) || isKeptForProcess(program, call, this.kept)) return [];
       const fed = toTargets.fedBy(flow.cell(call));
       return targets.some((target) => fed.has(flow.cell(target)) && this.outlasts(target, ownerOf(call))) ? call : [];
     });
@@ -224,7 +224,7 @@ class HeldState {
     return changed.map((call) => {
       const fed = toHolders.fedBy(flow.cell(call));
       const uses = holders.filter((holder) => fed.has(flow.cell(holder)) && this.outlasts(holder, ownerOf(call)));
-      return { node: holderOf(call), form: 'held', uses, needsRealSession: false };
+      return { node: declarationAround(call), form: 'held', uses, needsRealSession: false };
     });
   }
 
@@ -234,7 +234,7 @@ class HeldState {
     const resets = this.resets();
     let found: Set<Value> | undefined;
     const isFound = (value: Value): boolean =>
-      (found ??= objectsFoundBy(program, handlerCodeOf(program, this.servers))).has(value);
+      (found ??= longLivedObjectsOf(program, handlerCodeOf(program, this.servers))).has(value);
     const isReset = (value: Value, { key }: Write): boolean =>
       resets.get(value)?.some((reset) => [key, 'length', undefined].includes(reset.key)) ?? false;
     const isOwn = (value: Value, { key, site }: Write): boolean =>

@@ -9,7 +9,7 @@ import type { Program } from '../../../../src/mcp/program.js';
 import type { HandlerCode } from './session-state.js';
 
 /** What handlers reach from a variable of another function or of a module, or from a `this` that no call of theirs gives. */
-export function objectsFoundBy(program: Program, { entries, nodes }: HandlerCode): Set<Value> {
+export function longLivedObjectsOf(program: Program, { entries, nodes }: HandlerCode): Set<Value> {
   const { flow } = program;
   const starts = new Set(entries);
   const getsReceiverByCall = memoize(

@@ -114,7 +114,7 @@ const isPredicate = (host: Host, { fn, option }: Callback): boolean =>
   );
 
 /** Callbacks that may switch middleware off for a request with no session. */
-export const waivingCallbacksOf = (host: Host): ts.Node[] =>
+export const callbacksSkippingMiddlewareOf = (host: Host): ts.Node[] =>
   sessionCallbacksOf(host)
     .filter((callback) => !callback.isForLogger && isPredicate(host, callback) && !skipsOnlySessions(host, callback))
     .map(({ fn }) => fn);

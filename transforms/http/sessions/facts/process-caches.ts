@@ -30,7 +30,7 @@ function outlastsRequest(code: RepeatedCode, lookup: Lookup, inHandlers: Readonl
 }
 
 /** The parts of the code that run only when a cache of the process misses. */
-export function missesOfProcessIn(code: RepeatedCode): ts.Node[] {
+export function processCacheMissesIn(code: RepeatedCode): ts.Node[] {
   const { program, opening } = code;
   const lookups = unique([...opening.nodes].map(ownerOf))
     .flatMap(lookupsIn(program))

@@ -67,7 +67,7 @@ function laterWriteTo(code: RepeatedCode, declaration: ts.Node): ts.Node | undef
   return late && uses.some((use) => !isWritten(use) && !code.isLogged(use)) ? outermost(late).parent : undefined;
 }
 
-export function inputsOf(code: RepeatedCode): UnsafeStep[] {
+export function unsafeInputsIn(code: RepeatedCode): UnsafeStep[] {
   const { evaluated } = code;
   const matters = (node: ts.Node): boolean => !code.isSkipped(node) && !code.isLogged(node);
   const ofRequest = [...evaluated, ...code.enclosed].filter((node) => isReadOnce(code, node) && matters(node));

@@ -67,7 +67,7 @@ export const sessionStateOf = memoize((host: Host): State[] =>
 export const declaredStatelessOf = (host: Host): State[] =>
   possibleStateOf(host).filter(({ node }) => isDeclaredStateless(node));
 
-export interface Need {
+export interface SessionNeed {
   node: ts.Node;
   /** Finishes the sentence "Sessions stay, because". */
   because: string;
@@ -90,12 +90,12 @@ function sessionTestOf({ program, endpoints }: Host): ts.Node | undefined {
   return others.map(search).find(Boolean);
 }
 
-export function sessionNeedOf(host: Host): Need | undefined {
+export function sessionNeedOf(host: Host): SessionNeed | undefined {
   const { program } = host;
   const signs = sessionSignsOf(host);
   const servers = unique(signs.endpoints.flatMap(serversAt));
   const inHandlers = new Set(handlerNodesOf(program, servers));
-  const need = (node: ts.Node | undefined, because: string): Need | undefined => node && { node, because };
+  const need = (node: ts.Node | undefined, because: string): SessionNeed | undefined => node && { node, because };
   const contextRead = (...keys: string[]): ts.Node | undefined =>
     program
       .readsOf(...keys)

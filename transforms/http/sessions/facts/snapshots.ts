@@ -23,7 +23,7 @@ import { variesByCall } from '../../../../src/mcp/purity.js';
 import type { Region } from '../../../../src/mcp/region.js';
 import { isCalledFromOutside } from '../../facts/member-chains.js';
 import { outcomeOfCall } from './call-outcome.js';
-import { holderOf } from './captured-state.js';
+import { declarationAround } from './captured-state.js';
 import { Captures } from './captures.js';
 import { isCacheOfProcess, readingAt, type Identity } from './changing-state.js';
 import { handlerNodesOf, isOnlyRecorded, type State } from './session-state.js';
@@ -78,7 +78,7 @@ export function snapshotsOf(program: Program, servers: readonly Value[], setUp: 
     const source = captures.sourceOf(use);
     return source && !isOnlyRecorded(program, use) && captures.isReachedFromSession(use) ? { use, source } : [];
   });
-  return [...groupBy(uses, ({ source }) => holderOf(source))].map(([node, found]) => ({
+  return [...groupBy(uses, ({ source }) => declarationAround(source))].map(([node, found]) => ({
     node,
     form: 'held',
     uses: found.map(({ use }) => use),

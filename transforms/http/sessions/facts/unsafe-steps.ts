@@ -2,10 +2,10 @@
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { isDecided } from '../../../../src/mcp/decisions.js';
 import type { Program } from '../../../../src/mcp/program.js';
-import { missesOfProcessIn } from './process-caches.js';
+import { processCacheMissesIn } from './process-caches.js';
 import { RepeatedCode } from './repeated-code.js';
 import { effectsIn } from './repeated-effects.js';
-import { inputsOf } from './repeated-inputs.js';
+import { unsafeInputsIn } from './repeated-inputs.js';
 import { isDeclaredStateless } from './session-state.js';
 
 export interface UnsafeStep {
@@ -34,7 +34,7 @@ function effectsBesideMisses(
   skipped: ReadonlySet<ts.Node>,
 ): UnsafeStep[] {
   const effects = effectsIn(code);
-  const misses = effects.some(({ isHarmless }) => !isHarmless) ? missesOfProcessIn(code) : [];
+  const misses = effects.some(({ isHarmless }) => !isHarmless) ? processCacheMissesIn(code) : [];
   if (misses.length === 0) return effects;
   const onHit = new Set(effectsOf(code.program, opening, new Set([...skipped, ...misses])).map(({ node }) => node));
   return effects.map((effect) => (onHit.has(effect.node) ? effect : { node: effect.node, kind: 'varying' }));
@@ -52,7 +52,7 @@ export function unsafeStepsOf(
   tests: readonly ts.Node[] = [],
 ): UnsafeStep[] {
   const code = new RepeatedCode(program, opening, skipped, tests);
-  const all = [...effectsBesideMisses(code, opening, skipped), ...inputsOf(code)];
+  const all = [...effectsBesideMisses(code, opening, skipped), ...unsafeInputsIn(code)];
   return all.filter(
     ({ node }, index) =>
       all.findIndex((other) => other.node === node) === index &&
