@@ -102,11 +102,11 @@ function blockersAt(host: Host, endpoint: Endpoint): HostBlocker[] {
       .lineageOf(node)
       .some((value) => value === transport || (value.kind === 'object' && value.contents.values.has(transport)));
   const messageUse = bypassedListenerOf(program, endpoint);
-  const odd = connections.find(
+  const unusualConnection = connections.find(
     ({ call, receiver }) =>
       receiver.kind === ts.SyntaxKind.SuperKeyword || ts.isOptionalChain(call) || call.arguments.length > 1,
   );
-  const slot =
+  const sharedTransport =
     setUp && kind !== 'sse'
       ? [...setUp.nodes]
           .filter(isAssignment)
@@ -120,7 +120,7 @@ function blockersAt(host: Host, endpoint: Endpoint): HostBlocker[] {
                 .some((holder) => holder.kind !== 'modelled' && setUp.makes(holder)),
           )
       : undefined;
-  const lateUse = serverSendsOf(program).find(({ call }) =>
+  const earlySend = serverSendsOf(program).find(({ call }) =>
     connections.some(
       (connection) =>
         ownerOf(connection.call) === ownerOf(call) &&
@@ -147,9 +147,9 @@ function blockersAt(host: Host, endpoint: Endpoint): HostBlocker[] {
   const repeated = withHooks ?? (hasSessions ? setUp : undefined);
   const leak = repeated && leakOf(host, endpoint, repeated);
   const hookRuns = withHooks && !keptForAll && !leak ? hookRunsNear(program, made, withHooks) : undefined;
-  const isOpen =
+  const isReachable =
     !reachability.isDead(made) && (kind === 'sse' || requests.some(({ call }) => !reachability.isDead(call)));
-  const isTraced = isOpen && connections.length > 0 && !odd;
+  const isTraced = isReachable && connections.length > 0 && !unusualConnection;
   return [
     blocker(
       ts.isClassLike(transport.node!) ? made : undefined,
@@ -171,7 +171,7 @@ function blockersAt(host: Host, endpoint: Endpoint): HostBlocker[] {
       () => '`mcp-migrate` cannot find a call of `handleRequest` on this transport. Call it directly in the route',
     ),
     blocker(
-      odd?.call,
+      unusualConnection?.call,
       (code) =>
         `${code} is not a plain \`server.connect(transport)\`. Connect with that call, in a statement of its own`,
     ),
@@ -182,12 +182,12 @@ function blockersAt(host: Host, endpoint: Endpoint): HostBlocker[] {
         'the project loads the SDK with both `require` and `import`, and objects of those two copies do not work together. Load it one way',
     ),
     blocker(
-      slot,
+      sharedTransport,
       (code) =>
         `${code} keeps one transport for all callers, and every request of a 2026-07-28 client would replace it. Keep the transports in a map, by session id`,
     ),
     blocker(
-      kind === 'sse' ? undefined : lateUse?.call,
+      kind === 'sse' ? undefined : earlySend?.call,
       (code) =>
         `${code} sends a message before any request has arrived, and a 2026-07-28 client cannot receive it. Send it from a handler, with \`ctx.mcpReq.notify\``,
     ),
@@ -197,7 +197,7 @@ function blockersAt(host: Host, endpoint: Endpoint): HostBlocker[] {
         `${code} reads the \`initialize\` request, which 2026-07-28 clients do not send. Call \`getClientVersion()\` or \`getClientCapabilities()\` in a handler instead`,
     ),
     blocker(
-      isOpen || requests.length === 0 ? undefined : made,
+      isReachable || requests.length === 0 ? undefined : made,
       () =>
         'a request with no session may never reach `handleRequest`, and 2026-07-28 clients have none. Create the transport and call `handleRequest` in the same route',
     ),

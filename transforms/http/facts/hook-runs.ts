@@ -128,7 +128,7 @@ function isPause(program: Program, node: ts.Node): boolean {
 }
 
 /** What a hook tells its own client, which is about to get its answer from that same server. */
-const OWN_NOTICES = ['sendLoggingMessage', 'sendToolListChanged', 'sendPromptListChanged', 'sendResourceListChanged'];
+const OWN_NOTIFICATIONS = ['sendLoggingMessage', 'sendToolListChanged', 'sendPromptListChanged', 'sendResourceListChanged'];
 
 function effectOf(program: Program, hook: Hook, setUp: Region): ts.Node | undefined {
   const code = codeOf(program, [hook]);
@@ -140,7 +140,7 @@ function effectOf(program: Program, hook: Hook, setUp: Region): ts.Node | undefi
       .map(({ site }) => site),
     ...clientReadsOf(program).map(({ node }) => node.parent),
     ...keptRootsNear(program, hook.node),
-    ...program.callsOfMethod(OWN_NOTICES, 'server', 'mcp-server').map(({ call }) => call),
+    ...program.callsOfMethod(OWN_NOTIFICATIONS, 'server', 'mcp-server').map(({ call }) => call),
     ...hooksOf(program).map(({ node }) => node),
   ]);
   const bodies = hook.functions.flatMap((fn) => bodyOf(fn) ?? []);
@@ -194,10 +194,10 @@ export const hooksOnlyFeedTelemetry = (program: Program, hooks: readonly Hook[])
   hooks.every(({ node }) => recordedHandshakeOf(program).includes(node));
 
 export function hookRunsNear(program: Program, near: ts.Node, setUp: Region): HookRuns | undefined {
-  const asks = keptRootsNear(program, near);
+  const rootsRequests = keptRootsNear(program, near);
   // A request's roots do not change while its server lives.
   const hooks = hooksNear(program, near).filter(({ name }) => name !== ROOTS_CHANGED);
-  if (hooks.length === 0) return asks[0] && { kind: 'repeatable', hook: hooksNear(program, near)[0]! };
+  if (hooks.length === 0) return rootsRequests[0] && { kind: 'repeatable', hook: hooksNear(program, near)[0]! };
   const code = codeOf(program, hooks);
   const own = new Set(code);
   const changes = code
@@ -208,7 +208,7 @@ export function hookRunsNear(program: Program, near: ts.Node, setUp: Region): Ho
     program,
     hooks.filter(({ name }) => name === 'initialize'),
   ).some(ts.isThrowStatement);
-  const decidesForRequests = asks.length > 0 || mayRefuse || code.some((node) => changesServer(program, node));
+  const decidesForRequests = rootsRequests.length > 0 || mayRefuse || code.some((node) => changesServer(program, node));
   for (const hook of hooks) {
     const effect = effectOf(program, hook, setUp);
     const isNeeded = (): boolean =>

@@ -57,7 +57,7 @@ const waitsForOldMessage = (program: Program, listener: ts.Node): boolean =>
     );
 
 /** A limit on a session's requests, or a history of them, would start afresh with each request. */
-function judgesSession(program: Program, listener: ts.Node, setUp: Region): boolean {
+function dependsOnSession(program: Program, listener: ts.Node, setUp: Region): boolean {
   const own = new Set([...deepReachOf(program, [listener])].flatMap(eagerNodesOf));
   const changesSession = (node: ts.Node): boolean => {
     const site = ts.isIdentifier(node) ? isWritten(node) && outermost(node).parent : writeAt(program, node)?.site;
@@ -101,7 +101,7 @@ export function watcherOf(program: Program, endpoint: Endpoint): Watcher | undef
     needs.every((name) => serversIn(program, name).length === 0);
   const watches =
     (chained !== undefined || onlyWatches(program, fn)) &&
-    (!(waitsForOldMessage(program, fn) || judgesSession(program, fn, endpoint.setUp!)) ||
+    (!(waitsForOldMessage(program, fn) || dependsOnSession(program, fn, endpoint.setUp!)) ||
       onlyFeedsTelemetry(program, fn));
   return canMove && watches && !hasOwnMethods(program, assignment)
     ? { accesses, listener, forwarding, needs }

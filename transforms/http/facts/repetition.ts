@@ -145,8 +145,8 @@ function stopsOnClose(host: Host, endpoint: Endpoint, timer: ts.Node): boolean {
 export const unclearedTimersOf = (host: Host, endpoint: Endpoint): [ts.CallExpression, ts.Node][] =>
   [...endpoint.setUp!.nodes].filter(isInterval).flatMap((timer): [ts.CallExpression, ts.Node][] => {
     const server = serverNotifiedByTimer(host, timer, endpoint.setUp!);
-    const isTied = isInvocation(timer.parent) && host.program.sdkNameOf(timer.parent.expression) === 'whileListening';
-    return server && !isTied && !stopsOnClose(host, endpoint, timer) ? [[timer, server]] : [];
+    const isWrapped = isInvocation(timer.parent) && host.program.sdkNameOf(timer.parent.expression) === 'whileListening';
+    return server && !isWrapped && !stopsOnClose(host, endpoint, timer) ? [[timer, server]] : [];
   });
 
 /** What a set-up leaves behind each time: a timer, or a listener or an entry on something that lasts. */

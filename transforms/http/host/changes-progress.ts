@@ -41,8 +41,8 @@ export function migrateProgress(host: ChangeHost): Observation[] {
   const asks = askingPlacesOf(program).some((place) => program.inGroupOf(near, place));
   // Plain JSON has no room for it, so an old client got it on the stream of its session.
   const hasJson = endpoints.some(({ options }) => mayBeSet(program, options, 'enableJsonResponse'));
-  const needy = sends.filter((send) => (isRelated(send) ? asks : hasSessions));
-  const inRequests = needy.flatMap((send): SendInRequest[] => {
+  const needContext = sends.filter((send) => (isRelated(send) ? asks : hasSessions));
+  const inRequests = needContext.flatMap((send): SendInRequest[] => {
     const { call, server } = send;
     const use = guardsAround(program, server).names.length === 0 ? contextUseOf(program, send, true) : undefined;
     const isPlain =

@@ -53,7 +53,7 @@ const refusal = (program: Program, plans: readonly ServerPlan[]): Addition =>
   );
 
 /** Undefined for an app that is not known to have a server of Node. */
-function endingListens(program: Program, made: ts.Node): Fix | undefined {
+function fixToEndListens(program: Program, made: ts.Node): Fix | undefined {
   const helper = requestHelper(program.project, made, 'endListensOnClose');
   if (givesNodeServer(program, made)) return [helper, ...wrapInCall(made, helper.local)];
   const modules = program.flow.valuesOf(made).map(({ module }) => module);
@@ -97,7 +97,7 @@ function migrate(host: ServedHost): Observation[] {
 
   const buffer = bufferOf(host);
   if (buffer) return [{ ...manual(buffer, MESSAGES.buffered(buffer)), ...refusal(program, added) }];
-  const fixes = new Map(unique(drains.flatMap(({ made }) => made)).map((made) => [made, endingListens(program, made)]));
+  const fixes = new Map(unique(drains.flatMap(({ made }) => made)).map((made) => [made, fixToEndListens(program, made)]));
   const stuck = drains.find(({ made }) => made.length === 0 || !made.every((node) => fixes.get(node)))?.node;
   if (stuck) return [{ ...manual(stuck, MESSAGES['holds-up-shutdown'](stuck)), ...refusal(program, added) }];
   if (added.length === 0) return [];

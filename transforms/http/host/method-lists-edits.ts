@@ -35,7 +35,7 @@ export function extendList(program: Program, list: MethodList, methods: readonly
   const { parent } = entry;
   const names = methods.map((method) => quoted(styleAt(entry), method));
   const copies = (): string[] => names.map((text) => editedText(entry, [replace(name, text)]));
-  const isInert = (code: ts.Node): boolean =>
+  const isSafeToCopy = (code: ts.Node): boolean =>
     !descendants(code).some(
       (node) => node !== entry && (isInvocation(node) || ts.isFunctionLike(node) || ts.isAwaitExpression(node)),
     );
@@ -43,7 +43,7 @@ export function extendList(program: Program, list: MethodList, methods: readonly
     case 'array':
       return appendMembers(parent, (parent as ts.ArrayLiteralExpression).elements, names);
     case 'table':
-      if (!isInert(entry) || ts.isShorthandPropertyAssignment(entry) || ts.isFunctionLike(entry)) return undefined;
+      if (!isSafeToCopy(entry) || ts.isShorthandPropertyAssignment(entry) || ts.isFunctionLike(entry)) return undefined;
       return appendMembers(
         parent,
         ts.isObjectLiteralExpression(parent) ? parent.properties : (parent as ts.ArrayLiteralExpression).elements,
@@ -57,7 +57,7 @@ export function extendList(program: Program, list: MethodList, methods: readonly
     }
     case 'comparison': {
       const isNegated = ts.isBinaryExpression(entry) && entry.operatorToken.getText().startsWith('!');
-      return isInert(entry) ? extendTest(entry, isNegated ? '&&' : '||', copies()) : undefined;
+      return isSafeToCopy(entry) ? extendTest(entry, isNegated ? '&&' : '||', copies()) : undefined;
     }
     case 'predicate': {
       // Only Express is known to give a body whose members may be read.
@@ -66,7 +66,7 @@ export function extendList(program: Program, list: MethodList, methods: readonly
         !inTypeScript(entry) ||
         (keyOf(message) === 'body' && program.graph.modulesNamedBy(fileOf(entry)).includes('express'));
       const tests = names.map((text) => `${message.getText()}?.method === ${text}`);
-      return isReadable && isInert(message) ? extendTest(entry, '||', tests) : undefined;
+      return isReadable && isSafeToCopy(message) ? extendTest(entry, '||', tests) : undefined;
     }
     case 'text':
       return undefined;

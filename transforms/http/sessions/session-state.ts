@@ -14,7 +14,7 @@ import type { Dependents } from '../../../src/mcp/dependents.js';
 import { requestHelper } from '../../../src/mcp/helper-imports.js';
 import { programOf, type Program } from '../../../src/mcp/program.js';
 import { plansOf, type ServerPlan } from '../../../src/mcp/server-plan.js';
-import { addWrapper, type Addition } from '../../../src/mcp/serving-site.js';
+import { addWrapper, allOf, type Addition } from '../../../src/mcp/serving-site.js';
 import { helperCallsFor } from '../../../src/mcp/serving.js';
 import type { Migration, Settings } from '../../../src/mcp/settings.js';
 import { hostBlockersOf, sharesServer } from '../facts/blockers.js';
@@ -112,10 +112,8 @@ function layersFor(
 }
 
 function guardFor(program: Program, plan: ServerPlan, handlePlan: HandlePlan): Addition {
-  const additions = layersFor(program, plan.entry.call, handlePlan).map(({ helper, list }) =>
-    addWrapper(program, plan, helper, list),
-  );
-  return { fix: additions.flatMap(({ fix }) => fix), onTaken: () => additions.forEach(({ onTaken }) => onTaken?.()) };
+  const layers = layersFor(program, plan.entry.call, handlePlan);
+  return allOf(layers.map(({ helper, list }) => addWrapper(program, plan, helper, list)));
 }
 
 /** Gives handles where a run without them wrote `requireSession`. */

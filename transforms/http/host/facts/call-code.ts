@@ -140,7 +140,7 @@ export function isFrameworkParameter(program: Program, name: ts.Node): boolean {
 }
 
 /** The code of its own function that can run after a call. */
-function followersOf(step: ts.Node): ts.Node[] {
+function codeAfter(step: ts.Node): ts.Node[] {
   const finals = triesAround(step).flatMap(({ finallyBlock }) => finallyBlock ?? []);
   const later: ts.Node[] = [];
   for (const outer of ancestorsInFunction(step)) {
@@ -207,7 +207,7 @@ export const callCodeOf = memoize((host: ServedHost): CallCode => {
   ]).filter((fn) => parametersOf(fn).length < 4 && !steps.some((step) => ownerOf(step) === fn));
   const nodes = unique([
     ...middleware.flatMap(eagerNodesOf),
-    ...steps.flatMap((step) => [...precedingCodeOf(step), step, ...followersOf(step)]),
+    ...steps.flatMap((step) => [...precedingCodeOf(step), step, ...codeAfter(step)]),
   ]);
   const running = nodesRunFrom(program, nodes, new Set(steps));
   const callsNext = (node: ts.Node): boolean =>
@@ -229,7 +229,7 @@ export const callCodeOf = memoize((host: ServedHost): CallCode => {
       ),
       ...mounted.flatMap(({ at, isEnding }) => (isEnding ? [{ at, nodes: codeOf(program, at) }] : [])),
       ...handovers
-        .flatMap(followersOf)
+        .flatMap(codeAfter)
         .flatMap((at) => (isInvocation(at) || isAssignment(at) ? [{ at, nodes: descendants(at, true) }] : [])),
     ],
     packages: mounted.flatMap(({ at, values }) =>

@@ -48,7 +48,7 @@ const KEEPS_NO_ACCOUNT =
   /^(express|fastify|hono|koa|cors|helmet|hpp|compression|multer|raw-body|serve-\w+|swagger-ui-express|connect-timeout|response-time|express-(validator|async-\w+|request-id|http-context)|@(fastify|hono|koa|nestjs)\/[\w-]+)(\/|$)|body-?parser|cookie|session|auth|passport|jwt|oidc|openid|clerk|csrf/;
 
 const SETS_THE_SAME = /^(set|put|p?expire|touch|refresh|resume|pause|use)([A-Z]|ex$|$)/;
-const LENDS = /^(connect|acquire|release|close|end|destroy|dispose|abort|unlock|disconnect|(on)?finished)$/i;
+const ACQUIRES_OR_RELEASES = /^(connect|acquire|release|close|end|destroy|dispose|abort|unlock|disconnect|(on)?finished)$/i;
 
 const textsIn = (code: ts.Node): string[] =>
   descendants(code).flatMap((part) =>
@@ -76,14 +76,14 @@ function writesLogFile(program: Program, call: Invocation): boolean {
   );
 }
 
-function callActs(program: Program, call: Invocation): boolean {
+function callHasSideEffect(program: Program, call: Invocation): boolean {
   if (!goesOutside(program, call) || writeAt(program, call)) return false;
   const [name, texts] = [calleeNameOf(call), (call.arguments ?? []).flatMap(textsIn)];
   const isLog = isOfPackage(program, call, TELEMETRY_PACKAGE) || writesLogFile(program, call);
   if (isLog) return looksAtCalls(program, call) && /^(inc|add|append)/.test(name);
   if (writesRecord(call)) return true;
   if ([...texts, ...textsIn(call.expression)].some((text) => /^\s*(insert|update)\s/i.test(text))) return true;
-  if (readsOrChecks(call) || SETS_THE_SAME.test(name) || LENDS.test(name)) return false;
+  if (readsOrChecks(call) || SETS_THE_SAME.test(name) || ACQUIRES_OR_RELEASES.test(name)) return false;
   // A call whose answer is used is taken for a check of the caller, unless it is made for tool calls.
   const isAwaited = ts.isAwaitExpression(outermost(call).parent);
   return isMadeForEffect(call) || (isAwaited && looksAtCalls(program, call) && !/^(json|text)$/.test(name));
@@ -109,7 +109,7 @@ export function accumulates(program: Program, site: ts.Node): boolean {
 }
 
 /** The number of requests under way, a request's id, or a count for a log line. */
-function isBookkeeping(program: Program, site: ts.Node, running: ReadonlySet<ts.Node>): boolean {
+function isHarmlessCounter(program: Program, site: ts.Node, running: ReadonlySet<ts.Node>): boolean {
   const counter = assignedBy(site);
   if (!counter) return false;
   const goesDown = (node: ts.Node): boolean => /--|-=/.test(node.getText());
@@ -153,17 +153,17 @@ export function metersOf(host: ServedHost, isDead: (node: ts.Node) => boolean): 
   const { program } = host;
   const { nodes, steps, handovers, endings, packages } = callCodeOf(host);
   const running = new Set(nodesRunFrom(program, nodes, steps));
-  const acts = (node: ts.Node): boolean =>
+  const hasSideEffect = (node: ts.Node): boolean =>
     !handovers.includes(node) &&
     (accumulates(program, node)
-      ? !isOfThisRequest(program, node, running) && !isBookkeeping(program, node, running)
-      : isInvocation(node) && callActs(program, node));
+      ? !isOfThisRequest(program, node, running) && !isHarmlessCounter(program, node, running)
+      : isInvocation(node) && callHasSideEffect(program, node));
   const inHooks = endings.flatMap(({ at, nodes: own }) => (running.has(at) || isAssignment(at) ? [] : own));
   const seen = new Set<ts.Node>();
   const own = [...nodes, ...inHooks].flatMap((at): Meter[] => {
     if (isDead(at) || isDecided(at, 'safe-to-repeat')) return [];
     const effects = nodesRunFrom(program, [at], steps).filter(
-      (node) => !seen.has(node) && acts(node) && !isDead(node) && !isDecided(node, 'safe-to-repeat'),
+      (node) => !seen.has(node) && hasSideEffect(node) && !isDead(node) && !isDecided(node, 'safe-to-repeat'),
     );
     for (const effect of effects) seen.add(effect);
     const effect = effects.find((found) => !isRateLimit(program, found));

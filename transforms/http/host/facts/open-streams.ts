@@ -30,7 +30,7 @@ export function bufferOf(host: ServedHost): ts.Node | undefined {
   const responses = new Set<ts.Node>(dispatchesOf(host).flatMap(({ call, response }) => (response ? [] : call)));
   const isResponse = (node: ts.Node): boolean =>
     derivationOf(program, node, (source) => responses.has(source)).some((source) => responses.has(source));
-  const sparesStreams = (call: ts.Node): boolean =>
+  const skipsStreams = (call: ts.Node): boolean =>
     conditionsOf(call)
       .filter((test) => !ts.isStatement(test))
       .some(
@@ -41,7 +41,7 @@ export function bufferOf(host: ServedHost): ts.Node | undefined {
     const method = methodCall(call);
     const read = method && call.arguments.length === 0 ? method.receiver : call.arguments[0];
     return (
-      READS_TO_END.test(method?.name ?? call.expression.getText()) && !!read && isResponse(read) && !sparesStreams(call)
+      READS_TO_END.test(method?.name ?? call.expression.getText()) && !!read && isResponse(read) && !skipsStreams(call)
     );
   };
   const loads = nodes.filter(ts.isSourceFile).flatMap(loadsOf);

@@ -61,7 +61,7 @@ export interface PlaceSearch {
   isSilent: (step: ts.Node) => boolean;
 }
 
-const isInert = (code: ts.Node): boolean =>
+const hasNoSideEffect = (code: ts.Node): boolean =>
   descendants(code).every(
     (node) =>
       !isWritten(node) &&
@@ -148,7 +148,7 @@ function testsForSessions(search: PlaceSearch, { node, isNegated }: Term): boole
 }
 
 /** Whether the code before a step may make the change itself, so that a test in front of it decides on more than the send. */
-const worksSince = (position: number, step: ts.Node): boolean =>
+const hasSideEffectSince = (position: number, step: ts.Node): boolean =>
   precedingCodeOf(step).some(
     (node) =>
       node.pos >= position &&
@@ -157,7 +157,7 @@ const worksSince = (position: number, step: ts.Node): boolean =>
       !isInLogCall(node) &&
       (isWritten(node) ||
         ts.isAwaitExpression(node) ||
-        (isInvocation(node) && !/^(values|keys|entries|from)$/.test(methodCall(node)?.name ?? '') && !isInert(node))),
+        (isInvocation(node) && !/^(values|keys|entries|from)$/.test(methodCall(node)?.name ?? '') && !hasNoSideEffect(node))),
   );
 
 /** `if (server)`, `if (session.server.isConnected())` and their kin. */
@@ -188,7 +188,7 @@ function placeAround(
   const loops = passed.filter(({ iterable }) => iterable);
   if (!loops.every((guard) => isLoopOverAll(search, guard, operands[0]))) return undefined;
   const counts = passed.flatMap(({ terms }) => terms).filter((term) => testsForSessions(search, term));
-  if (counts.some(({ node }) => worksSince(node.end, loops.at(-1)?.node ?? step))) return undefined;
+  if (counts.some(({ node }) => hasSideEffectSince(node.end, loops.at(-1)?.node ?? step))) return undefined;
 
   const isOfSession = (node: ts.Node): boolean => loops.length > 0 && !areVisibleAt([node], anchor);
   const holdsServer = ({ node }: Term): boolean => {
@@ -207,7 +207,7 @@ function placeAround(
   if (
     needs.some(readsState) ||
     !conditions.every(({ node }) => ts.isExpression(node)) ||
-    !needs.every(isInert) ||
+    !needs.every(hasNoSideEffect) ||
     !areVisibleAt(needs, anchor) ||
     conditions.some(({ node }) => search.sessions.areReadBy(node))
   )
@@ -271,7 +271,7 @@ export function publishPlacesOf(
   if (!place || callers.length === 0 || ((collections.length > 0 || needsSessions) && picks)) return undefined;
   // Only a call can take the publish over, and only from a function that does nothing but send.
   const isCallback = triggers(step).some((call) => !callers.includes(call));
-  if (needsSessions && (isCallback || worksSince(fn.pos, place.anchor))) return undefined;
+  if (needsSessions && (isCallback || hasSideEffectSince(fn.pos, place.anchor))) return undefined;
   const further = { ...search, collections: lacksLoop ? collections : [] };
   const found = callers.map((call) => {
     const given = operands.flatMap((operand) => atCall(operand, fn, call) ?? []);

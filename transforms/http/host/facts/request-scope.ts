@@ -36,7 +36,7 @@ import { accumulates } from './metering.js';
 import type { ServedHost } from './served-hosts.js';
 
 /** A list of the transports or the servers that are open. */
-const holdsServing = (program: Program, list: ts.Node): boolean =>
+const listsServersOrTransports = (program: Program, list: ts.Node): boolean =>
   program.flow
     .lineageOf(list)
     .flatMap(({ contents }) => [...contents.values])
@@ -58,7 +58,7 @@ function releases(program: Program, node: ts.Node): boolean {
   const target = writeAt(program, assignedBy(node) ?? node)?.target;
   if (isAssignment(node) || ts.isDeleteExpression(node) || (target && isInvocation(node))) {
     const isPrivate = stepsOfLocalWrite(program, node) && !(target && isHandedOn(target));
-    if (isPrivate || (target && holdsServing(program, target))) return false;
+    if (isPrivate || (target && listsServersOrTransports(program, target))) return false;
     if (!isAssignment(node)) return ts.isDeleteExpression(node) || !/^(set|add|assign)$/.test(methodCall(node)!.name);
     return /^(true|false|null|undefined|['"]|\[\])/.test(node.right.getText());
   }
@@ -83,7 +83,7 @@ function isRelease(program: Program, { nodes }: Ending): boolean {
 }
 
 /** Another package runs the rest of the request in a callback, as a transaction does, and then cleans up. */
-function lendsForCallback(program: Program, call: ts.Node, handovers: readonly ts.Node[]): boolean {
+function wrapsRestOfRequest(program: Program, call: ts.Node, handovers: readonly ts.Node[]): boolean {
   if (!ts.isCallExpression(call) || !goesOutside(program, call) || isOfPackage(program, call, TELEMETRY_PACKAGE)) return false;
   const passesOn = (given: ts.Node): boolean =>
     program.flow.functionsOf(given).some((fn) => handovers.some((step) => ownerOf(step) === fn)) ||
@@ -148,7 +148,7 @@ export function requestScopesOf(host: ServedHost, isDead: (node: ts.Node) => boo
     ...endings.filter((ending) => isRelease(program, ending)).map(({ at }) => at),
     ...[...running].filter(
       (node) =>
-        lendsForCallback(program, node, handovers) ||
+        wrapsRestOfRequest(program, node, handovers) ||
         ((!steps.has(node) || isOnStorage(program, node)) && sharesResponse(program, node, owners)) ||
         (isDisposed(node) && owners.has(ownerOf(node))),
     ),

@@ -97,7 +97,7 @@ function sourcesOf(program: Program, node: ts.Node): ts.Node[] {
 export const openSessionsOf = memoize(({ program, host, near }: ChangeHost): OpenSessions => {
   const signs = host && sessionSignsOf(host);
   const { reads } = subscriptionsNear(program, near);
-  const holdsServing = ({ contents }: Value): boolean =>
+  const holdsServersOrTransports = ({ contents }: Value): boolean =>
     [...contents.values]
       .flatMap((entry) => [entry, ...entry.contents.values])
       .some((entry) => hasRole(entry, 'transport', 'server', 'mcp-server'));
@@ -105,7 +105,7 @@ export const openSessionsOf = memoize(({ program, host, near }: ChangeHost): Ope
     ts.isExpression(node) &&
     program.flow
       .valuesOf(node)
-      .some((value) => (/^(list|map)$/.test(value.kind) || signs?.stores.has(value)) && holdsServing(value));
+      .some((value) => (/^(list|map)$/.test(value.kind) || signs?.stores.has(value)) && holdsServersOrTransports(value));
   // A count or a flag that the hooks of a session keep.
   const isKeptByHooks = (node: ts.Node): boolean =>
     isUseOfBinding(node) && bindingOf(node)!.references.some((use) => isWritten(use) && signs?.isInOptions(use));

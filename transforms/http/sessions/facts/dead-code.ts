@@ -84,7 +84,7 @@ export class DeadCode {
     this.unusedCode.sweep();
     this.findMerges();
     this.unusedCode.sweep();
-    this.thinClasses();
+    this.pruneClasses();
     this.removeStoreMembers();
     this.removeIdleSteps();
     removeDeadModules(host.program, this.unusedCode, (code) => this.upkeep.isIdle(code));
@@ -112,7 +112,7 @@ export class DeadCode {
   }
 
   /** A class that is still in use loses the methods that only kept sessions, or else their work. */
-  private thinClasses(): void {
+  private pruneClasses(): void {
     const { host, unusedCode, upkeep, reachability } = this;
     const { program } = host;
     const isInUse = (owner: ts.Node): boolean =>

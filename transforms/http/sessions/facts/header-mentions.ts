@@ -36,7 +36,7 @@ function namesHeader(node: ts.Node): boolean {
 const headerNamesOf = memoize((host: Host): ts.Node[] => host.nodes.filter(namesHeader));
 
 /** A look at a request's headers, or at their names, for a name that may be the session's. */
-const probesOf = memoize((host: Host): ts.Node[] => {
+const headerLookupsOf = memoize((host: Host): ts.Node[] => {
   const { program, nodes } = host;
   const [mentions, signs] = [headerNamesOf(host), sessionSignsOf(host)];
   const isOfHeaders = derivesFrom(
@@ -45,7 +45,7 @@ const probesOf = memoize((host: Host): ts.Node[] => {
       (isAccess(part) || ts.isBindingElement(part)) && /^(headers(Distinct)?|rawHeaders)$/.test(keyOf(part) ?? ''),
   );
   const isMention = derivesFrom(program, (part) => mentions.includes(part));
-  const isProbe = (node: ts.Node): boolean => {
+  const isLookup = (node: ts.Node): boolean => {
     const method = methodCall(node);
     const [name, value] = method?.call.arguments ?? [];
     if (name && !value && /^(header|getHeader|get)$/.test(method!.name) && isHandedIn(host, node))
@@ -60,20 +60,20 @@ const probesOf = memoize((host: Host): ts.Node[] => {
   return (mentions.some(isOdd) ? nodes : []).filter(
     (node) =>
       near.has(fileOf(node)) &&
-      isProbe(node) &&
+      isLookup(node) &&
       !SESSION_HEADER.test(headerReadBy(program, node) ?? '') &&
       !isLogged(program, node),
   );
 });
 
 /** Whether a value chooses between ways out of a function, or is what a callback answers. */
-function steers(node: ts.Node): boolean {
+function decidesControlFlow(node: ts.Node): boolean {
   const step = ts.findAncestor(node, (outer) => ts.isStatement(outer) || ts.isFunctionLike(outer))!;
   const declared = ts.findAncestor(node, (outer) => (outer === step ? 'quit' : ts.isVariableDeclaration(outer)));
   if (declared)
     return (
       bindingOf((declared as ts.VariableDeclaration).name)?.references.some(
-        (use) => use.pos >= declared.end && steers(use),
+        (use) => use.pos >= declared.end && decidesControlFlow(use),
       ) ?? false
     );
   const leaves = (part: ts.Node): boolean =>
@@ -85,7 +85,7 @@ function steers(node: ts.Node): boolean {
 }
 
 /** Tests for the header whose outcome cannot be worked out. They may waive a check, or make one that a new client never meets. */
-export const untracedHeaderTestsOf = (host: Host): ts.Node[] => probesOf(host).filter(steers);
+export const untracedHeaderTestsOf = (host: Host): ts.Node[] => headerLookupsOf(host).filter(decidesControlFlow);
 
 /** Where the header is still looked at, or its name is given to another package, once `isGone` code has gone. */
 export function headerMentionOf(host: Host, isGone: (node: ts.Node) => boolean): ts.Node | undefined {
@@ -104,7 +104,7 @@ export function headerMentionOf(host: Host, isGone: (node: ts.Node) => boolean):
     );
   };
   return (
-    probesOf(host).find((node) => !isGone(node)) ??
+    headerLookupsOf(host).find((node) => !isGone(node)) ??
     headerNamesOf(host).find((node) => !isGone(node) && isForOutsider(node))
   );
 }

@@ -233,14 +233,14 @@ class HeldState {
     const changed = new Map<Value, Set<string | undefined>>();
     const resets = this.resets();
     let found: Set<Value> | undefined;
-    const isFound = (value: Value): boolean =>
+    const isLongLived = (value: Value): boolean =>
       (found ??= longLivedObjectsOf(program, handlerCodeOf(program, this.servers))).has(value);
     const isReset = (value: Value, { key }: Write): boolean =>
       resets.get(value)?.some((reset) => [key, 'length', undefined].includes(reset.key)) ?? false;
     const isOwn = (value: Value, { key, site }: Write): boolean =>
       (value.kind !== 'modelled' || (isServer(value) && !/^(on|fallback)/.test(key ?? 'on'))) &&
       this.isPerSession(value) &&
-      (value.kind === 'modelled' || isFound(value) || (value.pool !== undefined && isFound(value.pool.whole))) &&
+      (value.kind === 'modelled' || isLongLived(value) || (value.pool !== undefined && isLongLived(value.pool.whole))) &&
       !stepsOfLocalWrite(program, site) &&
       this.makersOf(value).some((maker) => this.outlasts(site, maker));
     const changedPools = new Set<Value>();

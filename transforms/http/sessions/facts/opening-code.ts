@@ -41,7 +41,7 @@ const nodesOfSessions = memoize((host: Host): ts.Node[] =>
 );
 
 /** What no request reaches once there are no sessions. */
-export function inSessionCodeOf(host: Host): ts.Node[] {
+function inSessionCodeOf(host: Host): ts.Node[] {
   const reachability = sessionlessReachabilityOf(host);
   const hooks = reachability.signs.options.flatMap((member) => host.program.flow.functionsOf(valueOfMember(member)));
   const dead = rootsAmong(nodesOfSessions(host), (node) => reachability.isDead(node));

@@ -41,7 +41,7 @@ export function isOnlyTested(node: ts.Node): boolean {
 }
 
 /** The id of a message may go into an answer. A notification has none, so nothing may turn on it. */
-const decidesNothing = (read: ts.Node): boolean =>
+const isNeverTested = (read: ts.Node): boolean =>
   !isOnlyTested(read) &&
   !isEquality(outermost(read).parent) &&
   (outermost(read).parent as ts.ConditionalExpression).condition !== outermost(read);
@@ -69,7 +69,7 @@ export const holdsMessage = (program: Program, node: ts.Node): boolean =>
 /** Whether a request or its body is only handed to the SDK, tested for being there, or read for the id of an error. */
 export function isUsedAsAnyMessage(program: Program, use: ts.Node): boolean {
   const call = isArgument(use) ? (outermost(use).parent as Invocation) : undefined;
-  if (!call) return isOnlyTested(use) || (keyOf(accessOn(use) ?? use) === 'id' && decidesNothing(accessOn(use) ?? use));
+  if (!call) return isOnlyTested(use) || (keyOf(accessOn(use) ?? use) === 'id' && isNeverTested(accessOn(use) ?? use));
   return (
     /(\.handleRequest|^Array\.isArray)$/.test(call.expression.getText()) ||
     program.sdkNameOf(call.expression) !== undefined
@@ -91,7 +91,7 @@ export function isSameForEachRequest(program: Program, use: ts.Node, chain: Memb
   const [first, second] = steps.map((step) => keyOf(step) ?? '');
   if (first === undefined || (first === 'body' && second === undefined))
     return isUsedAsAnyMessage(program, use) || isCallOfNext(program, use);
-  if (first === 'body') return second === 'id' && decidesNothing(use);
+  if (first === 'body') return second === 'id' && isNeverTested(use);
   const setsHeader = first === 'header' && invocationOf(steps[0]!)?.arguments?.length === 2;
   if (first === 'headers' || (HEADER_GETTERS.test(first) && !setsHeader)) {
     const header = headerOf(program, steps) ?? '';

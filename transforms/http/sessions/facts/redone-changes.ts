@@ -25,7 +25,7 @@ import type { Region } from '../../../../src/mcp/region.js';
 import { constructionsOf } from '../../../../src/mcp/serving.js';
 
 /** Whether `enabled` only spares a switch that would change nothing. A function that flips a tool depends on its past. */
-function setsAnew(program: Program, code: readonly ts.Node[], switches: readonly SdkCall[]): boolean {
+function ignoresEarlierState(program: Program, code: readonly ts.Node[], switches: readonly SdkCall[]): boolean {
   const tests = switches.map(({ call }) => {
     const choice = ts.findAncestor(call, ts.isIfStatement);
     return choice && choice.thenStatement.end >= call.end ? conjunctsOf(choice.expression) : [];
@@ -35,11 +35,11 @@ function setsAnew(program: Program, code: readonly ts.Node[], switches: readonly
     .readsOf('enabled')
     .filter(({ node, receiver }) => code.includes(node) && program.withRole(receiver, 'registered').length > 0)
     .map(({ node }) => node);
-  const wishes = tests.flat().filter((term) => !descendants(term).some((part) => reads.includes(part)));
+  const wantedStates = tests.flat().filter((term) => !descendants(term).some((part) => reads.includes(part)));
   return (
     reads.length === 0 ||
     (reads.every((read) => sparing.includes(read)) &&
-      wishes.every((wish) => wishes.some((other) => areOpposite(wish, other) || areOpposite(other, wish))))
+      wantedStates.every((wanted) => wantedStates.some((other) => areOpposite(wanted, other) || areOpposite(other, wanted))))
   );
 }
 
@@ -80,7 +80,7 @@ export function isRedoneBySetUp(
     return (
       callersOf(program, fn).some((step) => isSureStep(step, fn)) &&
       unique(own.map(({ name }) => name)).length === 2 &&
-      setsAnew(program, code, own)
+      ignoresEarlierState(program, code, own)
     );
   });
 }

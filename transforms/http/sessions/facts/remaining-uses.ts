@@ -31,7 +31,7 @@ import { sessionCallbacksOf } from './package-callbacks.js';
 import { isTransport } from './session-state.js';
 
 /** An `if` that chooses no more than what is logged, or what is done about sessions. */
-const decidesNothing = (
+const onlyChoosesLogsOrUpkeep = (
   host: Host,
   { thenStatement, elseStatement }: ts.IfStatement,
   unusedCode: UnusedCode,
@@ -94,7 +94,7 @@ function isContained(
   if (isAssignment(parent)) return parent.left === outer || (ts.isIdentifier(parent.left) && usesAreSafe(parent.left));
   if (ts.isElementAccessExpression(parent) && sessionSignsOf(host).storesIn(parent.expression).length > 0) return true;
   if (!isFromClient) return ts.isStatement(parent) || isSafe(parent);
-  if (ts.isIfStatement(parent)) return decidesNothing(host, parent, unusedCode);
+  if (ts.isIfStatement(parent)) return onlyChoosesLogsOrUpkeep(host, parent, unusedCode);
   const chooses = ts.isConditionalExpression(parent)
     ? parent.condition === outer
     : isLogical(parent) && parent.left === outer;

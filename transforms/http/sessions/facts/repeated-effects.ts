@@ -33,7 +33,7 @@ import { isHarmlessCall } from './harmless-calls.js';
 import type { UnsafeStep } from './unsafe-steps.js';
 import { RepeatedCode } from './repeated-code.js';
 
-const holdsServing = (program: Program, node: ts.Node): boolean =>
+const isServerOrTransport = (program: Program, node: ts.Node): boolean =>
   program.withRole(node, 'mcp-server', 'server', 'transport').length > 0;
 
 /** A variable of the request may take the new session, or a value that only the same code reads. */
@@ -70,10 +70,10 @@ const isForLogs = (code: RepeatedCode, site: ts.Node): boolean =>
   ) ?? false;
 
 /** Whether a write counts, or uses something up, as opposed to setting the same again. */
-function accumulates(code: RepeatedCode, site: ts.Node): boolean {
+function countsOrConsumes(code: RepeatedCode, site: ts.Node): boolean {
   const name = methodCall(site)?.name;
   const value = isAssignment(site) ? site.right : insertionAt(site)?.value;
-  if (isForLogs(code, site) || (value && holdsServing(code.program, value))) return false;
+  if (isForLogs(code, site) || (value && isServerOrTransport(code.program, value))) return false;
   if (name === 'clear' || name === 'delete' || ts.isDeleteExpression(site))
     return name !== 'clear' && !emptiesOwnEntry(code, site);
   if (name ? !/^(set|add|assign)$/.test(name) : !isAssignment(site) || site.operatorToken.getText() !== '=')
@@ -87,7 +87,7 @@ function accumulates(code: RepeatedCode, site: ts.Node): boolean {
 /** It resets nothing that other code has changed. A server that is kept is judged with the host. */
 function onlyReplaces({ program }: RepeatedCode, site: ts.Node): boolean {
   const value = isAssignment(site) ? site.right : insertionAt(site)?.value;
-  if (value && holdsServing(program, value)) return true;
+  if (value && isServerOrTransport(program, value)) return true;
   return (
     isAssignment(site) &&
     (ts.isIdentifier(site.left) || keyOf(site.left) !== undefined) &&
@@ -105,7 +105,7 @@ function ofLastingWrite(code: RepeatedCode, run: Rerun, site: ts.Node): UnsafeSt
   // The filling of a true cache is not run, unless it may leave the cache empty.
   const isRefused = run.memos.some(({ once }) => once.some((part) => contains(part, site)));
   if (fillsCache(code.program, site) && !isRefused) return undefined;
-  if (accumulates(code, site)) return { node: site, kind: 'lasting' };
+  if (countsOrConsumes(code, site)) return { node: site, kind: 'lasting' };
   return { node: site, kind: 'unproven', isHarmless: isForLogs(code, site) || onlyReplaces(code, site) };
 }
 
@@ -126,7 +126,7 @@ function changesOwnObject(code: RepeatedCode, run: Rerun, { site, target }: Writ
   return (
     methodCall(site)?.name === 'sort' ||
     run.isNewObject(target) ||
-    holdsServing(program, target) ||
+    isServerOrTransport(program, target) ||
     stepsOfLocalWrite(program, site) !== undefined ||
     (objects.length > 0 && objects.every((made) => code.isOwn(made) || isOwnCopy(made)))
   );

@@ -37,7 +37,7 @@ function readsForeignState(code: RepeatedCode, node: ts.Node): boolean {
   );
 }
 
-function asksAgain(code: RepeatedCode, node: ts.Node): boolean {
+function mayAnswerDifferently(code: RepeatedCode, node: ts.Node): boolean {
   if (!isInvocation(node)) return readsForeignState(code, node);
   const write = writeAt(code.program, node);
   const isJudged =
@@ -71,7 +71,7 @@ export function unsafeInputsIn(code: RepeatedCode): UnsafeStep[] {
   const { evaluated } = code;
   const matters = (node: ts.Node): boolean => !code.isSkipped(node) && !code.isLogged(node);
   const ofRequest = [...evaluated, ...code.enclosed].filter((node) => isReadOnce(code, node) && matters(node));
-  const varying = [...code.readings.map(({ node }) => node), ...evaluated.filter((node) => asksAgain(code, node))];
+  const varying = [...code.readings.map(({ node }) => node), ...evaluated.filter((node) => mayAnswerDifferently(code, node))];
   const held = [...code.opening.nodes].flatMap((node) => laterWriteTo(code, node) ?? []);
   return [
     ...ofRequest.map((node): UnsafeStep => ({ node: invocationOf(node) ?? node, kind: 'request' })),

@@ -73,7 +73,7 @@ class SessionCaches {
   private readonly inHandlers: Set<ts.Node>;
   /** The assignments and calls that change one of the states. */
   private readonly writes: Set<ts.Node>;
-  private readonly isProven = memoize((lookup: Lookup) => this.onlySparesRead(lookup));
+  private readonly isProven = memoize((lookup: Lookup) => this.onlyCachesRead(lookup));
 
   constructor(
     private readonly program: Program,
@@ -127,7 +127,7 @@ class SessionCaches {
     return this.writes.has(site) && placeWrittenAt(this.program, site) !== undefined;
   }
 
-  private onlySparesRead(lookup: Lookup): boolean {
+  private onlyCachesRead(lookup: Lookup): boolean {
     return (
       this.hidesMiss(lookup) &&
       this.dependsOnlyOnKey(lookup) &&
@@ -144,7 +144,7 @@ class SessionCaches {
     const isOuterLocal = (name: ts.Node): boolean =>
       bindingOf(name)?.declarations.some((found) => this.inHandlers.has(found) && !isInMiss(lookup, found)) ?? false;
     const changed = miss.flatMap((part) => descendants(part)).flatMap((site) => placeWrittenAt(program, site) ?? []);
-    const findings = tested.filter(
+    const derivedLocals = tested.filter(
       (name) =>
         ownerOf(name) === ownerOf(guard) &&
         descendants(localValueOf(name) ?? name).some((part) => part !== name && isEntry(part)) &&
@@ -154,7 +154,7 @@ class SessionCaches {
       bindingOf(name)!.references.every(
         (use) => tested.includes(use) || isInLogCall(use) || (isEntry(name) && use.pos >= guard.end),
       );
-    return changed.map(rootOf).every((name) => !isOuterLocal(name) || isEntry(name)) && findings.every(staysInside);
+    return changed.map(rootOf).every((name) => !isOuterLocal(name) || isEntry(name)) && derivedLocals.every(staysInside);
   }
 
   /** An entry is made from its key and from what lasts, and not from whichever call came first. */
@@ -203,7 +203,7 @@ class SessionCaches {
       kind === 'instance' ? [...contents.values].filter((part) => part.kind !== 'function') : contents.values,
     );
     const keepsNothing = (value: Value): boolean => makesNoState(value) || isOfClient(value) || isOfOAuth(value);
-    const isInert = (made: Value | ts.Node): boolean =>
+    const staysUnchanged = (made: Value | ts.Node): boolean =>
       !isChangedWhileServing(program, made) &&
       (made instanceof Value
         ? made.kind !== 'function' && made.kind !== 'modelled' && (made.kind !== 'opaque' || keepsNothing(made))
@@ -212,7 +212,7 @@ class SessionCaches {
     const isIterator = (node: ts.Node): boolean =>
       calleesOf(program, [node]).some((fn) => (fn as ts.FunctionDeclaration).asteriskToken) ||
       (isInvocation(node) && /^(values|keys|entries)$/.test(calleeNameOf(node)) && !node.arguments?.length);
-    return [...values, ...identitiesOf(program, stored)].every(isInert) && !parts.some(isIterator);
+    return [...values, ...identitiesOf(program, stored)].every(staysUnchanged) && !parts.some(isIterator);
   }
 
   /** OAuth's grant for machines gives a token for the same credentials at any time, and leaves nothing behind. */

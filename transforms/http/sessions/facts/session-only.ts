@@ -62,7 +62,7 @@ class SessionOnlyCode {
   private readonly inSession: Reachability;
   private readonly candidates: ts.Node[];
   /** The tests and calls that the request which opens a session has to pass as well. */
-  private readonly forAll: Set<string>;
+  private readonly openingSteps: Set<string>;
 
   constructor(private readonly host: Host) {
     this.sessionless = new Reachability(sessionSignsOf(host), false, true);
@@ -82,7 +82,7 @@ class SessionOnlyCode {
         this.inSession.isDead(node) &&
         endpoints.some(({ setUp }) => setUp?.nodes.has(node)),
     );
-    this.forAll = new Set(
+    this.openingSteps = new Set(
       opening.flatMap((node) => operandsOf(testOf(node) ?? node, () => false)).map((node) => this.textOf(node)),
     );
   }
@@ -92,8 +92,8 @@ class SessionOnlyCode {
     return this.candidates.filter(
       (node) =>
         !inSession.isDead(node) &&
-        (sessionless.isDead(node) ? !this.isHarmless(node) : this.isWaived(node)) &&
-        this.isMet(node),
+        (sessionless.isDead(node) ? !this.isHarmless(node) : this.isSkippedWithoutSession(node)) &&
+        this.isReachedInSession(node),
     );
   }
 
@@ -168,7 +168,7 @@ class SessionOnlyCode {
     const open = operandsOf(test, (node) => this.inSession.valueOf(node) !== undefined);
     const others = open.filter(
       (node) =>
-        !this.asksAboutSession(node) && !this.forAll.has(this.textOf(node)) && !(isEquality(node) && isRouting(node)),
+        !this.asksAboutSession(node) && !this.openingSteps.has(this.textOf(node)) && !(isEquality(node) && isRouting(node)),
     );
     // A setting may switch a question about the session on or off.
     return open.some((node) => this.asksAboutSession(node))
@@ -177,7 +177,7 @@ class SessionOnlyCode {
   }
 
   /** A check that every request comes to, and that has its answer at once where there is no session. */
-  private isWaived(node: ts.Node): boolean {
+  private isSkippedWithoutSession(node: ts.Node): boolean {
     const test = testOf(node);
     if (!test || !this.isOfSession(test)) return false;
     const steers = (part: ts.Node): boolean =>
@@ -193,7 +193,7 @@ class SessionOnlyCode {
         ts.isReturnStatement(part) || ts.isThrowStatement(part) || (isInvocation(part) && isHandedIn(host, part));
       return !descendants(node, true).some(refuses) || !this.isGuard(test);
     }
-    if (this.forAll.has(this.textOf(node))) return true;
+    if (this.openingSteps.has(this.textOf(node))) return true;
     if (isAssignment(node))
       return (
         !isAccess(node.left) ||
@@ -265,14 +265,14 @@ class SessionOnlyCode {
   }
 
   /** Whether a request within a session comes to this code. */
-  private isMet(node: ts.Node, seen: readonly ts.Node[] = []): boolean {
+  private isReachedInSession(node: ts.Node, seen: readonly ts.Node[] = []): boolean {
     const { flow } = this.host.program;
     const owner = ownerOf(node);
     if (!ts.isFunctionLike(owner) || this.isExcused(node) || seen.includes(owner) || this.inSession.isDead(node))
       return false;
     const calls = [...(flow.callers.get(owner) ?? [])];
-    if (calls.length > 0 && !flow.handedOut.has(owner)) return calls.some((call) => this.isMet(call, [...seen, owner]));
-    return owner.parameters.length > 0 || (isInvocation(owner.parent) && this.isMet(owner.parent, [...seen, owner]));
+    if (calls.length > 0 && !flow.handedOut.has(owner)) return calls.some((call) => this.isReachedInSession(call, [...seen, owner]));
+    return owner.parameters.length > 0 || (isInvocation(owner.parent) && this.isReachedInSession(owner.parent, [...seen, owner]));
   }
 }
 

@@ -29,7 +29,7 @@ import { isCacheOfProcess, readingAt, type Identity } from './changing-state.js'
 import { handlerNodesOf, isOnlyRecorded, type State } from './session-state.js';
 
 /** The caller's own record is looked up by what the request brings, and each request brings that again. */
-function lookUpsOfCallerIn(program: Program, setUp: Region): (read: ts.Node) => boolean {
+function callerLookupTestFor(program: Program, setUp: Region): (read: ts.Node) => boolean {
   const partsOf = (node: ts.Node): readonly ts.Node[] =>
     setUp.nodes.has(node) ? descendants(node).filter((part) => part !== node && ts.isExpression(part)) : [];
   const comesFromRequest = searchForIngredient(
@@ -69,10 +69,10 @@ export function snapshotsOf(program: Program, servers: readonly Value[], setUp: 
     const names = fileNamesOf(program, node);
     return names.length === 0 || names.some((name) => handledFiles.has(name));
   };
-  const isLookUpOfCaller = lookUpsOfCallerIn(program, setUp);
+  const isCallerLookup = callerLookupTestFor(program, setUp);
   const sources = [...setUp.nodes]
     .flatMap((node) => (asksOutside(node) ? node : (readingAt(program, node, isOwn)?.node ?? [])))
-    .filter((source) => !isLookUpOfCaller(source) && !cacheFillingOf(program)([source]));
+    .filter((source) => !isCallerLookup(source) && !cacheFillingOf(program)([source]));
   const captures = new Captures(program, setUp, inHandlers, sources);
   const uses = nodes.flatMap((use) => {
     const source = captures.sourceOf(use);

@@ -45,7 +45,7 @@ const countsOf = memoize((host: Host): ts.Node[] => {
 });
 
 /** A test that only spares a sweep its work, or a log its line. */
-function decidesNothing(host: Host, test: ts.Node): boolean {
+function onlySkipsSweepOrLog(host: Host, test: ts.Node): boolean {
   const choice = ts.findAncestor(test, (outer) => ts.isStatement(outer) || ts.isFunctionLike(outer));
   if (!choice || !ts.isIfStatement(choice)) return false;
   const upkeep = sessionUpkeepOf(host);
@@ -70,7 +70,7 @@ function isOnlyShown(host: Host, count: ts.Node): boolean {
   if (ts.isVariableDeclaration(parent))
     return (
       bindingOf(parent.name)?.references.every(
-        (use) => isLogged(host.program, use) || isOnlyShown(host, use) || decidesNothing(host, use),
+        (use) => isLogged(host.program, use) || isOnlyShown(host, use) || onlySkipsSweepOrLog(host, use),
       ) ?? false
     );
   if (ts.isReturnStatement(parent) || ts.isArrowFunction(parent))
@@ -87,7 +87,7 @@ function isOnlyShown(host: Host, count: ts.Node): boolean {
 }
 
 const decisiveCountsOf = memoize((host: Host): ts.Node[] =>
-  countsOf(host).filter((count) => !isOnlyShown(host, count) && !decidesNothing(host, count)),
+  countsOf(host).filter((count) => !isOnlyShown(host, count) && !onlySkipsSweepOrLog(host, count)),
 );
 
 /** Whether a use of a store is about one session, which it finds by its id. */
@@ -104,7 +104,7 @@ function isByOwnId(signs: SessionSigns, store: ts.Node): boolean {
   return key !== undefined && descendants(key).some((part) => ts.isExpression(part) && signs.isId(part));
 }
 
-const readsClock = (code: ts.Node): boolean => descendants(code).some((node) => isGlobal(node) && node.text === 'Date');
+const mentionsDate = (code: ts.Node): boolean => descendants(code).some((node) => isGlobal(node) && node.text === 'Date');
 
 /** The places where the code that opens a session counts or searches the open ones: a limit, in all or for one user. */
 export const sessionLimitsOf = memoize((host: Host): ts.Node[] => {
@@ -123,7 +123,7 @@ export const sessionLimitsOf = memoize((host: Host): ts.Node[] => {
     !isLogged(program, node) &&
     !countsOf(host).some((count) => contains(count, node)) &&
     // A sweep of the idle ones.
-    !(sessionUpkeepOf(host).isUpkeepFunction(ownerOf(node)) && readsClock(ownerOf(node)));
+    !(sessionUpkeepOf(host).isUpkeepFunction(ownerOf(node)) && mentionsDate(ownerOf(node)));
   const isSkippedInSession = (count: ts.Node): boolean => {
     const choice = ts.findAncestor(count, (outer) => ts.isStatement(outer));
     return (
