@@ -1,4 +1,4 @@
-// A 2026-07-28 client is told how long it may keep each list. The SDK's default is not at all.
+// A 2026-07-28 client is told how long it may cache each list. By default, the SDK lets it cache none.
 import type { Value } from '../../src/analysis/flow/cells.js';
 import { hasOption } from '../../src/analysis/sources.js';
 import { unique } from '../../src/engine/collections.js';
@@ -36,7 +36,7 @@ export function hintFor(
   return `{ ttlMs: ${stability === 'changing' ? 0 : ttlMs}, cacheScope: ${quoted(style, scope)} }`;
 }
 
-/** Adds a member to a call's second argument, be that missing, written out or a variable. */
+/** Adds a member to a call's second argument, which may be missing, an object literal or a variable. */
 function addOption(call: Invocation, member: string): Edit[] {
   const [info, options] = call.arguments!;
   const style = styleAt(call);
@@ -68,7 +68,7 @@ function addOption(call: Invocation, member: string): Edit[] {
   ];
 }
 
-/** A mock that a test's fake of the class is, or that its constructor passes all its arguments to. */
+/** Whether a mock stands in for the class in a test, or gets all the arguments of a fake class's constructor. */
 function recordsConstruction(subject: ts.Node, className: string): boolean {
   return (bindingOf(subject)?.references ?? []).some((use) => {
     const member = ts.findAncestor(use, (outer) => ts.isPropertyAssignment(outer) && keyOf(outer) === className);
@@ -158,7 +158,7 @@ export const cacheHints: Migration = {
   run: (project, settings) => migrate(programOf(project), settings),
 };
 
-/** A new route may be given a copy of a construction, which the code has only once that route is written. */
+/** A new route may get its own copy of the `new` expression. This step adds the hints once that copy is written. */
 export const copiedHints: Migration = {
   id: 'cache-hints',
   step: 'copied-hints',

@@ -41,7 +41,7 @@ const declaredTypesOf = ({ flow }: Program, value: ts.Node): string[] =>
     node && ts.isTypeNode(node) ? node.getText() : [],
   );
 
-/** Whether a declared type on its way may leave its elements without a `name`, or the list undefined. */
+/** Whether a type that the list passes through lets it be undefined, or lets its elements lack a `name`. */
 const isLooselyDeclared = (program: Program, list: ts.Node): boolean =>
   declaredTypesOf(program, list).some((type) =>
     /^(readonly |Promise<|(Readonly)?Array<)*(unknown|object|Record<|\{ \[)|\| (undefined|null)$/.test(type),
@@ -73,7 +73,7 @@ export function ownListsOf(program: Program, { servers }: Entry): ts.Expression[
   return lists.every(isSortable) ? (lists as ts.Expression[]) : undefined;
 }
 
-/** For a new client. */
+/** Whether a 2026-07-28 client already gets the list sorted by name. */
 export function isSorted(program: Program, list: ts.Node): boolean {
   if (ts.isConditionalExpression(list) && isLegacyOnly(program, list.whenFalse))
     return isSorted(program, list.whenTrue);
@@ -99,7 +99,7 @@ function readsWellTwice(node: ts.Node): boolean {
   );
 }
 
-/** The handler that returns it, if that can read its context, and the list can be written once for each era. */
+/** The handler that returns the list, if it can read its context and the list can be written once for each era. */
 export function sortingHandlerOf(program: Program, list: ts.Expression): Signature | undefined {
   if (!readsWellTwice(list)) return undefined;
   const handler = signatureOf(program)(ownerOf(list));

@@ -73,7 +73,7 @@ export function constructionOf(program: Program, server: Value): Construction | 
   if (!node || !ts.isNewExpression(node) || !isSdkClass(node.expression)) return undefined;
   // The release of the SDK that `agents` pins has no `use()`.
   if (pinnedEntriesOf(program).length > 0 || mayFakeSdk(program)) return undefined;
-  // The result needs a cast.
+  // The middleware needs a cast, so it would fail the type check in JavaScript.
   if (!inTypeScript(node) && isTypeChecked(program.project, node.getSourceFile())) return undefined;
   const { parent } = node;
   const statement = ts.findAncestor(node, ts.isStatement)!;
@@ -134,7 +134,7 @@ export function sortingMiddleware({ server, statement, holder }: Construction, m
     ...(type ? [type] : []),
     // A fix that renames or drops the holder then overlaps this one, which waits for the next pass.
     holder ? replace(holder, variable) : replaceRange(statement, start, start + 'return'.length, `const ${variable} =`),
-    // As the end of a wrap, it goes along when the statement moves into a factory.
+    // `wraps` ties the insertion to the statement, so it moves along when the statement moves into a factory.
     {
       ...insertAt(statement, statement.end, lines.map((line) => `\n${indentOf(statement)}${line}`).join('')),
       wraps: start - statement.end,

@@ -32,7 +32,7 @@ const MESSAGES = defineMessages({
     '`agents` pins an SDK release that cannot sort the list, so clients get the tools in the order of registration. Keep that order the same for every request.',
 });
 
-/** True of no tools, and of tools with fixed names that one block registers in order. */
+/** Whether there are no tools, or one block registers them in order under fixed names. */
 function isInOrder(program: Program, { servers }: Entry): boolean {
   const isOwn = (call: Parameters<typeof mayBeOnServer>[1]): boolean =>
     servers.length === 0 || servers.some((server) => mayBeOnServer(program, call, server));

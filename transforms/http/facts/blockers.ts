@@ -1,4 +1,4 @@
-// What would go wrong, unseen, if a host served requests with no session. It then stays on the old protocol.
+// What would silently go wrong if a host served requests with no session. Such a host stays on the old protocol.
 import { basename } from 'node:path';
 import { constantTextOf } from '../../../src/analysis/sources.js';
 import { groupBy, memoize } from '../../../src/engine/collections.js';
@@ -306,7 +306,10 @@ const blockersInCodeOf = memoize((host: Host): HostBlocker[] => {
   ].flatMap((found) => found ?? []);
 });
 
-/** A client that speaks both eras would pick the new one, and then have no tool at all. Handles lift this. */
+/**
+ * Blocks a host whose every tool needs a session: a client that speaks both eras would pick the new one, and have no
+ * tool that works. `--session-state handle` lifts this.
+ */
 export const stateOfEveryTool = memoize((host: Host): HostBlocker | undefined => {
   const { program } = host;
   if (host.endpoints.some(({ isMigrated }) => isMigrated)) return undefined;
@@ -319,7 +322,7 @@ export const stateOfEveryTool = memoize((host: Host): HostBlocker | undefined =>
     : undefined;
 });
 
-/** All that keeps a host on the old protocol, so that its owner can settle it in one go. */
+/** Everything that keeps a host on the old protocol, so that its owner can fix it all at once. */
 export function hostBlockersOf(host: Host, sessionState: Settings['sessionState']): HostBlocker[] {
   const state = stateOfEveryTool(host);
   const takesHandles = state && sessionState === 'handle' && handlePlanOf(host, 'all').handled;
@@ -329,7 +332,7 @@ export function hostBlockersOf(host: Host, sessionState: Settings['sessionState'
   );
 }
 
-/** `shared-server` reports this. */
+/** Whether clients still share one server instance. `shared-server` reports that. */
 export const sharesServer = (host: Host): boolean =>
   !host.endpoints.some(({ isMigrated }) => isMigrated) && sharedConnectionsOf(host).length > 0;
 

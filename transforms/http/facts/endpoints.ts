@@ -80,7 +80,7 @@ export const mayBeSet = (program: Program, options: readonly Value[], key: strin
     return kind === 'opaque' || kind === 'external' || (given && !feedersOf(program, given).every(isUndefined));
   });
 
-/** Release 0.1 wrote the last. */
+/** The functions that tell the eras apart, each with the era for which it is true. Release 0.1 wrote the last one. */
 const ERA_TESTS = new Map<string | undefined, 'legacy' | 'modern'>([
   ['isLegacyRequest', 'legacy'],
   ['isLegacyNodeRequest', 'legacy'],
@@ -184,7 +184,7 @@ export function endpointsToMigrateOf({ program, endpoints }: Host): Endpoint[] {
   if (!HANDLER_MAKERS.some((name) => program.callsOfFunction(name).some(isNear)))
     return streamable.length > 0 ? streamable : endpoints;
   const routesByEra = eraTestsOf(program).some(isNear);
-  // A transport that a handler has relieved of its requests may still be there.
+  // A transport may still be there after a handler has taken over its requests.
   return streamable.filter(
     ({ isMigrated, connections, requests }) =>
       isMigrated || (!routesByEra && connections.length > 0 && requests.length > 0),
@@ -197,7 +197,7 @@ export const serversAt = ({ connections, entries }: Endpoint): Value[] =>
 const endpointsAt = (program: Program, entry: Entry): Endpoint[] =>
   endpointsOf(program).filter(({ entries }) => entries.includes(entry));
 
-/** What runs for each request that an entry serves. With no transport to go by, that is what builds its server. */
+/** What runs for each request that an entry serves. If it has no transport, that is the code that builds its server. */
 export function setUpAt(program: Program, entry: Entry): Region {
   const { served, servers } = entry;
   const builders = standInsIn(program, served)[0] ? [] : servers.flatMap((server) => constructionsOf(program, server));

@@ -73,7 +73,7 @@ export function mayBeGuarded(program: Program, near: ts.Node): boolean {
         (module.startsWith(SCOPE) || !(OPEN_PACKAGE.test(packageNameOf(module)) || OPEN_MODULE.test(module))),
     );
   };
-  // Where the project does not open the port, whatever does may stand guard.
+  // If the project does not open the port, the platform that does may check callers.
   const listens = nodes.some(
     (node) => ts.isCallExpression(node) && /(^|\.)(listen|serve)$/.test(node.expression.getText()),
   );

@@ -1,4 +1,4 @@
-// Over HTTP a new client's request has a server of its own. A hook of the handshake runs for each, or for none.
+// Over HTTP, each request of a new client gets its own server, so a handshake hook runs for every request or for none.
 import { isBuiltin } from 'node:module';
 import { GLOBAL } from '../../../src/analysis/flow/cells.js';
 import { writeAt } from '../../../src/analysis/writes.js';
@@ -127,7 +127,7 @@ function isPause(program: Program, node: ts.Node): boolean {
   return isPromised || (node.expression.getText() === 'setTimeout' && Boolean(resolves && promiseResolvedAround(node)));
 }
 
-/** What a hook tells its own client, which is about to get its answer from that same server. */
+/** Notifications that a hook may repeat: they go only to the client that the same server is about to answer. */
 const OWN_NOTIFICATIONS = ['sendLoggingMessage', 'sendToolListChanged', 'sendPromptListChanged', 'sendResourceListChanged'];
 
 function effectOf(program: Program, hook: Hook, setUp: Region): ts.Node | undefined {
@@ -146,7 +146,7 @@ function effectOf(program: Program, hook: Hook, setUp: Region): ts.Node | undefi
   const bodies = hook.functions.flatMap((fn) => bodyOf(fn) ?? []);
   // A hook that cannot be followed may do anything.
   if (bodies.length === 0) return isDecided(hook.node, 'safe-to-repeat') ? undefined : hook.node;
-  // What a logger does is no effect. What is worked out for it may be one.
+  // A logger's own work is not a side effect, but computing its arguments may be one.
   const outsideLogs = effectsOf(program, bodies, new Set(program.invocations.filter(isLogCall)));
   return [...outsideLogs, ...effectsOf(program, bodies).filter(({ node }) => own.has(node))]
     .map(({ node }) => node)

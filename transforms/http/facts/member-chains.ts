@@ -27,7 +27,7 @@ export interface MemberChain {
   steps: ts.Node[];
 }
 
-/** No library's members are told apart deeper than this, and a loop would go on for ever. */
+/** No rule for a library looks deeper than this, and a loop would otherwise never end. */
 const MAX_STEPS = 6;
 
 /** Whether a framework calls the function, and so gives it its arguments. */
@@ -119,7 +119,7 @@ export function chainsToUses(
   });
 }
 
-/** The roots of those chains. Without their steps, each cell is visited once. */
+/** The roots of an expression's chains. This is cheaper than `memberChainsOf`, because it visits each cell once. */
 export const chainRootsOf = memoize((program: Program) =>
   memoize((start: ts.Node): MemberChain['root'][] => {
     const stepBack = stepsBackOf(program);

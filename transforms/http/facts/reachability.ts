@@ -70,7 +70,11 @@ export class Reachability<Own extends Signs = SessionSigns> {
   private readonly values = new Map<ts.Node, Known>();
   private readonly deadness = new Map<ts.Node, boolean>();
 
-  /** A request that is `inSession` is a POST with the id of an open session. Any other opens one and finds no other open, and where the eras are told apart it is a new client's. One that `ignoresEffects` settles `check() && id` too, and so says nothing of what may be deleted. */
+  /**
+   * With `inSession`, the request is a POST with the id of an open session. Without it, the request opens a session
+   * while none is open, and counts as a new client's wherever the code tests the era. With `ignoresEffects`, `check()
+   * && id` gets a value although `check()` may have a side effect, so the results must not be used to delete code.
+   */
   constructor(
     readonly signs: Own,
     private readonly inSession: boolean,
@@ -100,7 +104,7 @@ export class Reachability<Own extends Signs = SessionSigns> {
     });
   }
 
-  /** The same, for a call of the function that the node is in. */
+  /** Whether the node is dead even if the function around it is called. */
   isDeadWithin(node: ts.Node): boolean {
     const owner = ownerOf(node);
     return ts.findAncestor(node, (outer) => (outer === owner ? 'quit' : this.isCutOff(outer))) !== undefined;
@@ -230,7 +234,7 @@ export class Reachability<Own extends Signs = SessionSigns> {
     const known = this.valueOf(left) ?? this.valueOf(right);
     if (!known) return undefined;
     if (operatorToken.kind === Kind.InstanceOfKeyword) return this.valueOf(left) && { value: Boolean(known.value) };
-    // No limit on sessions is reached by none.
+    // With no sessions open, no limit on them is reached.
     if (this.valueOf(left)?.value === 0 && /^>=?$/.test(operatorToken.getText())) return { value: false };
     const [a, b] = [this.operand(left), this.operand(right)];
     const isComparable =
@@ -354,7 +358,7 @@ export class Reachability<Own extends Signs = SessionSigns> {
     const routes = routesOf(this.signs.program).filter(
       ({ call, handlers }) => call === node || handlers.includes(node as ts.ArrowFunction),
     );
-    // In a chain, the call holds the routes before it.
+    // In `app.post(…).get(…)`, the last call contains the routes before it.
     return (
       routes.length > 0 &&
       routes.every(({ method, call, app }) => isSessionMethod(method) && (call !== node || !ts.isCallExpression(app)))

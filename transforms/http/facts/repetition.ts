@@ -88,7 +88,7 @@ export function lastingEffectOfClosing(host: Host, endpoint: Endpoint): ts.Node 
   };
   const isLocal = (node: ts.Node): boolean =>
     bindingOf(rootOf(node))?.declarations.some((declaration) => ownerOf(declaration) === ownerOf(node)) ?? false;
-  // The hook of a transport that serves no session is left out, if it does no more than this.
+  // The branch for new clients leaves out a transport's close hook that only records metrics.
   const isLeftOut = (): boolean =>
     endpoint.kind !== 'sse' &&
     closeHooksOf(host, endpoint).onTransport.length === 0 &&
@@ -172,7 +172,7 @@ export function leakOf(host: Host, endpoint: Endpoint, setUp: Region): ts.Node |
     kind !== 'sse' &&
     setUp === endpoint.setUp &&
     (stopsOnClose(host, endpoint, timer) || serverNotifiedByTimer(host, timer, setUp) !== undefined);
-  // Sending to a closed server no longer fails.
+  // A removal in a `catch` does not count, because sending to a closed server no longer fails.
   const isOnFailure = (write: ts.Node): boolean =>
     ts.findAncestor(
       write,

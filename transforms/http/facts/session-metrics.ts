@@ -13,7 +13,7 @@ const OPPOSITES: Readonly<Record<string, string>> = {
   add: 'add',
 };
 
-/** A call that only records something, and leaves the service that it tells running. */
+/** A telemetry call that records something, and does not stop or reset the telemetry itself. */
 export const onlyRecords = ({ program }: Host, node: ts.Node): boolean =>
   isTelemetryCall(program, node) &&
   !/^(shutdown|close|end|destroy|stop|reset|clear|remove)/i.test(methodCall(node)?.name ?? '');

@@ -1,4 +1,4 @@
-// Over HTTP a 2026-07-28 client gets progress and its kin only on the stream of its request.
+// Over HTTP, a 2026-07-28 client gets progress and similar notifications only in the response to its request.
 import { hasOption } from '../../../src/analysis/sources.js';
 import { replace } from '../../../src/engine/syntax/rewrite.js';
 import { fixed, manual, type Observation } from '../../../src/engine/transform.js';
@@ -25,7 +25,7 @@ const progressOf = ({ program, near }: ChangeHost): ServerSend[] =>
 const namesRequest = ({ program }: ChangeHost, { call }: ServerSend): boolean =>
   hasOption(program, call, 1, 'relatedRequestId');
 
-/** What an earlier run could only guard, in a project that needs no other rewrite. */
+/** Repeats the finding for each notification that an earlier run could only wrap in `ifConnected`. */
 export const progressStillLost = (host: ChangeHost): Observation[] =>
   progressOf(host)
     .filter((send) => host.hasSessions && !namesRequest(host, send))
@@ -39,7 +39,7 @@ export function migrateProgress(host: ChangeHost): Observation[] {
   const isRelated = (send: ServerSend): boolean => namesRequest(host, send);
   // A handler that waits for an answer goes on in a later request, when its server has closed.
   const asks = askingPlacesOf(program).some((place) => program.inGroupOf(near, place));
-  // Plain JSON has no room for it, so an old client got it on the stream of its session.
+  // A JSON response cannot carry a notification, so an old client got it on the stream of its session.
   const hasJson = endpoints.some(({ options }) => mayBeSet(program, options, 'enableJsonResponse'));
   const needContext = sends.filter((send) => (isRelated(send) ? asks : hasSessions));
   const inRequests = needContext.flatMap((send): SendInRequest[] => {

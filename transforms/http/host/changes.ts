@@ -56,7 +56,7 @@ function onOneBus(program: Program, plans: readonly ServerPlan[], route: ChangeR
   return isShared ? route : { ...route, places: [], unheard: 'out-of-reach' };
 }
 
-/** Gives a plan the bus and, where the SDK's function does not do, the helper that serves in its place. */
+/** Gives a plan the bus. `maker` names the helper that replaces the SDK's function, where that is not enough. */
 function withBus(
   { host: { program }, subscriptions }: ChangeRoutes,
   plan: ServerPlan,
@@ -78,7 +78,9 @@ function withBus(
   ]);
 }
 
-/** A low-level server throws once it has closed, which a new client's does when the request ends or is given up. */
+/**
+ * A low-level server throws once it has closed, and a new client's server closes when its request ends or is aborted.
+ */
 function guardClosedServers({ host, routes, needsServer }: ChangeRoutes): Observation[] {
   const { program, near, setUp } = host;
   const subscriptions = subscriptionsNear(program, near);
@@ -116,7 +118,7 @@ const stopUnclearedTimers = ({ host: { program, host, endpoints } }: ChangeRoute
     },
   );
 
-/** Whether the project publishes by itself, or an earlier pass or run has seen to that. */
+/** Whether changes are already published, by the project's own code or through an earlier pass or run. */
 const publishes = (program: Program, plans: readonly ServerPlan[]): boolean =>
   plans.some(({ entry, serving }) => !serving && hasOption(program, entry.call, 1, 'bus')) ||
   (plans.some((plan) => wasServedBefore(program, plan)) &&

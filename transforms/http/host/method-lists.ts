@@ -88,7 +88,7 @@ function migrateList(host: ServedHost, list: MethodList, hasSessions: boolean): 
   if (effect === 'idle' || answersItself(program, list)) return [];
   if (tests.length > 0 && tests.every((test) => isOffMcpRoutes(host, test))) return [];
   if (hasSessions && !holdsWithoutSession(program, list)) {
-    // `http-host` has seen to the tests for the handshake.
+    // `http-host` has already dealt with the tests for the handshake.
     const isHandshakeTest = /^(comparison|predicate|case)$/.test(form);
     return isHandshakeTest || list.has(DISCOVER) ? [] : [manual(entry, MESSAGES['needs-session'](entry))];
   }

@@ -58,7 +58,7 @@ function isConverted(program: Program, question: ts.Node): boolean {
   );
 }
 
-/** A server that has minted a handle closes when that ends, and not with its request. */
+/** A server that has issued a handle closes when the handle expires, and not with its request. */
 const waitsForHandle = ({ program, has }: ServedHost, scope: ts.Node, suspended: Dependents): boolean =>
   isAssignment(scope) &&
   keyOf(scope.left) === 'onclose' &&
@@ -111,7 +111,7 @@ function check(host: ServedHost): Observation[] {
   ];
 }
 
-/** It comes once the questions are converted and the branch for new clients is placed. */
+/** This step runs once the questions are converted and the branch for new clients is in place. */
 export const questionRounds: Migration = {
   id: 'questions',
   step: 'question-rounds',

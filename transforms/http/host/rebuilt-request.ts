@@ -69,7 +69,7 @@ function passOn(host: ServedHost, headers: ts.Node): Observation[] {
 
 export const rebuiltRequest: Migration = {
   id: 'rebuilt-request',
-  // One list of names may serve both.
+  // CORS and the rebuilt request may share one list of header names.
   after: ['cors'],
   messages: MESSAGES,
   run: (project) =>

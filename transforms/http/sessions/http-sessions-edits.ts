@@ -67,7 +67,7 @@ const countEdit = (count: ts.Node): Edit =>
 
 const OF_SESSIONS = /session|initiali[sz](e|ation) request|(existing|new) transport|resumab|server-to-client/i;
 
-/** The comments above code that stays, or above a route that now refuses, which tell of sessions that the code no longer has. */
+/** Removes the comments about sessions above code that no longer has them, and above a route that now answers 405. */
 function staleCommentEdits({ folds, deadRoutes, unusedCode }: DeadCode): Edit[] {
   const routes = deadRoutes.map(({ call }) => call.parent).filter(ts.isExpressionStatement);
   const changed = unique([...folds.map(({ whole }) => whole), ...unusedCode.removed].map(ownerOf)).filter(bodyOf);

@@ -33,7 +33,7 @@ import { routesOf, type Route } from '../../facts/routes.js';
 import { isOffMcpRoutes } from './route-scope.js';
 import { dispatchesOf, type ServedHost } from './served-hosts.js';
 
-/** Code that runs when the response ends, which for a question is before its handler does. */
+/** Code that runs when the response ends. If a handler asks a question, that is before the handler has finished. */
 export interface Ending {
   /** Where it is set up. */
   at: ts.Node;
@@ -156,7 +156,7 @@ function codeAfter(step: ts.Node): ts.Node[] {
   return [...later, ...finals].flatMap((code) => descendants(code, true));
 }
 
-/** The callbacks that a node has run when the response ends. */
+/** The callbacks that a node registers for the end of the response. */
 function endingCallbacksAt(program: Program, node: ts.Node): readonly ts.Node[] {
   if (isAssignment(node))
     return isAccess(node.left) && /^(end|onclose)$/.test(keyOf(node.left) ?? '') ? [node.right] : [];
@@ -188,7 +188,7 @@ export function nodesRunFrom(program: Program, nodes: readonly ts.Node[], skippe
   return [...closure(nodes, next)].filter((node) => !isInLogCall(node));
 }
 
-/** A callback that is not the project's stands for itself. */
+/** The code of a callback. For another package's function, that is the expression itself. */
 function codeOf(program: Program, callback: ts.Node): ts.Node[] {
   const functions = program.flow.functionsOf(callback);
   return functions.length > 0 ? functions.flatMap(eagerNodesOf) : [callback];
@@ -198,12 +198,12 @@ export const callCodeOf = memoize((host: ServedHost): CallCode => {
   const { program } = host;
   const steps = stepsToHandler(host);
   const mounted = mountedIn(host, steps).map((found) => ({ ...found, values: valuesAndElementsOf(program, found.at) }));
+  // Express calls a function of four parameters only for an error, so those are left out.
   const middleware = unique([
     ...mounted.flatMap(({ values, isEnding }) =>
       values.flatMap(({ kind, node }) => (kind === 'function' && !isEnding ? node! : [])),
     ),
     ...host.nodes.filter(isNestMethod),
-    // Express calls a function of four parameters only for an error.
   ]).filter((fn) => parametersOf(fn).length < 4 && !steps.some((step) => ownerOf(step) === fn));
   const nodes = unique([
     ...middleware.flatMap(eagerNodesOf),

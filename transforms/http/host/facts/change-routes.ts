@@ -1,4 +1,5 @@
-// How each change of an HTTP host reaches the listens of those who would have heard it in a session.
+// How each change of an HTTP host reaches the clients that would have heard of it in a session. Here, a listen is one
+// open `subscriptions/listen` request.
 import { writeAt } from '../../../../src/analysis/writes.js';
 import { closure, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
@@ -52,7 +53,7 @@ export interface ChangeRoute {
   /** Whether only the caller's own listens may hear it. */
   toCaller: boolean;
   unheard?: Unheard;
-  /** Whether it is published inside the tests of the server's subscriptions, which listens then have to fill. */
+  /** Whether the publish stays inside the tests of the server's subscriptions. Each listen then has to add its own. */
   keepsTests?: boolean;
   /** Whether it reaches a listen only if that has a server. */
   wantsServer?: boolean;
@@ -195,7 +196,7 @@ class ChangeRouter {
       : undefined;
   }
 
-  /** With `needsServer`, each listen has a server. `wantsServer` says that this change reaches it only so. */
+  /** `needsServer` says that each listen gets a server of its own. */
   route(change: Change, needsServer: boolean): ChangeRoute {
     const { program, host } = this;
     const nowhere = { change, places: [], toCaller: false };
@@ -249,7 +250,8 @@ class ChangeRouter {
     const isOnlyListener = registration && others.length === 0 && !isInCall && !needsServer && this.hasOneServer;
     const [inListener] = (isOnlyListener && this.outsideTests(change, [])) || [];
     const once = inListener && processListenerFor(host, registration!, inListener);
-    // With no sessions, the route may have kept no stream open, and what the change is about would be news to all.
+    // A host with no sessions may have sent this change to nobody, so publishing it could show one caller's data to
+    // all.
     if (once && (host.hasSessions || !credentialsNear(program, host.near).sign)) return { ...nowhere, places: [once] };
     const isSetUp =
       host.setUp.nodes.has(change.call) || reachOfHooks(program, hookFunctionsOf(program)).has(ownerOf(change.call));
@@ -304,7 +306,7 @@ export function changeRoutesOf(program: Program, plans: readonly ServerPlan[]): 
   return known;
 }
 
-/** Whether a listen can hear anything, now or once its owner has seen to the findings. */
+/** Whether a listen can hear anything, now or once the owner has fixed the findings. */
 export function sendsChanges(program: Program, plans: readonly ServerPlan[]): boolean {
   const { routes, needsServer } = changeRoutesOf(program, plans);
   return needsServer || routes.some(({ places, unheard }) => places.length > 0 || unheard);

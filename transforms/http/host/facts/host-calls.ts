@@ -8,7 +8,7 @@ import type { Program } from '../../../../src/mcp/program.js';
 import { onlyComputes } from '../../../../src/mcp/purity.js';
 import { isFrameworkParameter } from './call-code.js';
 
-/** Logs, traces and metrics. They tell an operator of requests, and a round is one. */
+/** Packages for logs, traces and metrics. They report requests, so they may run for each round of a question. */
 export const TELEMETRY_PACKAGE =
   /^(morgan|debug|bunyan|(express-)?(pino|winston)|prom-|express-prom|hot-shots|dd-trace|newrelic|@(opentelemetry|sentry)\/)|statsd|logger/;
 
@@ -42,7 +42,7 @@ const isHarmless = (callee: Value): boolean =>
   onlyComputes(callee) ||
   /^(node:)?(crypto|path|url|util|os|async_hooks|perf_hooks|buffer|timers)\b/.test(callee.module ?? '');
 
-/** Whether a call leaves the project's sight, for anything but computation, the SDK, or the request and its response. */
+/** Whether a call goes to another package for more than computation, the SDK, or the request and its response. */
 export function goesOutside(program: Program, call: Invocation): boolean {
   if (call.expression.kind === ts.SyntaxKind.SuperKeyword || keyOf(methodCall(call)?.receiver ?? call) === 'headers')
     return false;
@@ -53,7 +53,7 @@ export function goesOutside(program: Program, call: Invocation): boolean {
   return callees.length === 0 || !callees.every(isHarmless);
 }
 
-/** By the verbs that libraries agree on. */
+/** Judged by the verb that the callee's name starts with. */
 export const readsOrChecks = (call: Invocation): boolean =>
   /^(get|find|read|list|has|is|select|count|exists|lookup|check|assert|validate|auth|parse|safeParse|decode|now|to)([A-Z]|$)|[vV]erify/.test(
     calleeNameOf(call),

@@ -1,4 +1,4 @@
-// What being on a list of methods means for a request: less to pass, or more.
+// What being on a list of methods means for a request: fewer checks, or more.
 import { derivationOf } from '../../../../src/analysis/derivation.js';
 import { memoize } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';

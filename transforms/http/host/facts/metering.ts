@@ -148,7 +148,7 @@ function isRateLimit(program: Program, effect: ts.Node): boolean {
   return isNear(program, effect, refuses) && isNear(program, effect, isTimed);
 }
 
-/** `isDead` tells the code that no request of a new client reaches. */
+/** `isDead` is true of the code that no request of a new client reaches. */
 export function metersOf(host: ServedHost, isDead: (node: ts.Node) => boolean): Meter[] {
   const { program } = host;
   const { nodes, steps, handovers, endings, packages } = callCodeOf(host);

@@ -1,4 +1,4 @@
-// The lists of MCP methods that a host holds a request against, and what being on one means.
+// The lists of MCP methods that a host checks a request against.
 import { derivationOf, derivesFrom } from '../../../../src/analysis/derivation.js';
 import { ingredientsOf, operandsOf } from '../../../../src/analysis/ingredients.js';
 import { constantTextOf } from '../../../../src/analysis/sources.js';

@@ -52,12 +52,12 @@ export interface PublishPlace {
 
 export interface PlaceSearch {
   program: Program;
-  /** Undefined if their tests stay in front of the publish. */
+  /** Undefined if the tests of subscriptions stay in front of the publish. */
   subscriptions: Subscriptions | undefined;
   /** For a change that goes to every session: the collections of those. */
   collections: readonly ts.Node[];
   sessions: OpenSessions;
-  /** Code that runs for any request, so that a change that it published would have clients ask for ever. */
+  /** Code that runs for any request. If it published a change, clients would fetch the list again without end. */
   isSilent: (step: ts.Node) => boolean;
 }
 
@@ -221,7 +221,7 @@ function placeAround(
   return { anchor, isBefore: leaves || !ts.isStatement(anchor), conditions, operands, passesLoop: loops.length > 0 };
 }
 
-/** An operand as a caller has it. */
+/** The operand as it is written at a call of the function. */
 function atCall(operand: Operand, fn: ts.Node, call: ts.Node): Operand | undefined {
   const { node, suffix } = operand;
   if (ts.isStringLiteralLike(node) || (fileOf(node) === fileOf(call) && areVisibleAt([node], call))) return operand;

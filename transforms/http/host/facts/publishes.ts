@@ -1,4 +1,4 @@
-// Which changes a project that an earlier run migrated has come to publish.
+// Which changes are published by now, in a project that an earlier run migrated.
 import { constantTextOf } from '../../../../src/analysis/sources.js';
 import type { ts } from '../../../../src/engine/syntax/compiler.js';
 import { descendants, fileOf, keyOf, methodCall, valueUnder } from '../../../../src/engine/syntax/nodes.js';
@@ -19,7 +19,7 @@ const namesBus = (program: Program, code: ts.Node): boolean =>
     (node) => isUseOfBinding(node) && /^(changeBus|changesOf)$/.test(program.sdkNameOf(node) ?? ''),
   );
 
-/** Whether a run gave the handler its bus, so that the owner has not seen to all changes. */
+/** Whether an earlier run gave the handler its bus. A bus of the owner's is taken to carry every change. */
 export const hasHelperBus = ({ host: { program, plans } }: ChangeRoutes): boolean =>
   plans.some(({ entry }) => entry.call.arguments.slice(1).some((options) => namesBus(program, options)));
 

@@ -31,7 +31,7 @@ export const STANDARD_HEADERS = ['MCP-Protocol-Version', 'Mcp-Method', 'Mcp-Name
 const isStandard = (name: string | undefined): boolean =>
   STANDARD_HEADERS.some((header) => header.toLowerCase() === name?.toLowerCase());
 
-/** What the requests that reach the SDK are made from, be they given to it or to the app around it. */
+/** The expressions that requests are built from, whether they go to the SDK directly or to the app around it. */
 export const requestSourcesOf = memoize((host: ServedHost): ts.Node[] => {
   const { program, nodes } = host;
   const apps = new Set(routesOf(program).flatMap(({ app }) => startsOf(program, app)));
@@ -145,7 +145,7 @@ export interface HeaderFlow {
   missing: string[];
   /** Those that are set by name. */
   named: Header[];
-  /** The list of the names that are passed on, if to add to it is enough. */
+  /** The list of the names that are passed on, if adding the missing ones to it is enough. */
   nameList: ts.ArrayLiteralExpression | undefined;
 }
 

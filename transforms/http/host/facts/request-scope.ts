@@ -137,7 +137,7 @@ const isScopedByNest = (program: Program, node: ts.Node): boolean =>
 const isDisposed = (node: ts.Node): boolean =>
   ts.isVariableDeclarationList(node) && (node.flags & ts.NodeFlags.Using) !== 0;
 
-/** The places that set such a thing up. `isDead` tells the code that no request of a new client reaches. */
+/** The places that tie something to the HTTP request. `isDead` is true of the code that no new client reaches. */
 export function requestScopesOf(host: ServedHost, isDead: (node: ts.Node) => boolean): ts.Node[] {
   const { program } = host;
   const { nodes, steps, handovers, endings } = callCodeOf(host);

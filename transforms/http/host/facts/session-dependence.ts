@@ -89,7 +89,7 @@ function sourcesOf(program: Program, node: ts.Node): ts.Node[] {
   const assigned = references
     .filter(isWritten)
     .flatMap(({ parent }) => [...(isAssignment(parent) ? [parent.right] : []), ...guardsOf(parent).flatMap(testsOf)]);
-  // An object is known by its values, and one that holds a store among other things is no look at that.
+  // Reading one member of an object does not read a store that the object also holds.
   const isObject = program.flow.valuesOf(node).some(({ kind }) => /^(object|instance|modelled|function)$/.test(kind));
   return isObject && isAccess(node.parent) ? [] : [...declared, ...assigned];
 }

@@ -1,4 +1,4 @@
-// Checks of a host that keep callers from subscribing to resources, and that `subscriptions/listen` would walk past.
+// A host's checks that keep callers from subscribing to resources, and that `subscriptions/listen` would bypass.
 import { derivationOf } from '../../../../src/analysis/derivation.js';
 import { constantTextOf } from '../../../../src/analysis/sources.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
@@ -31,7 +31,7 @@ export function subscriptionGuardOf(host: ServedHost): ts.Node | undefined {
     !isOnlyLogged(program, node);
   const isSchemaTest = (node: ts.Node): boolean =>
     isUseOfBinding(node) && !!accessOn(node) && /^SubscribeRequest\w*Schema$/.test(program.sdkNameOf(node) ?? '');
-  // A list that spares the method treats a listen at least as strictly.
+  // A list that exempts the method treats a listen at least as strictly.
   const lists = listsWith(host, 'resources/subscribe').filter(
     (list) => effectOfList(program, list) === 'selecting' && !list.has('subscriptions/listen'),
   );

@@ -67,7 +67,7 @@ export function localValueOf(name: ts.Node): ts.Node | undefined {
   return isLocal && declaration.end <= name.pos ? declaration.initializer : undefined;
 }
 
-/** The cache behind `cache`, `cache[key]`, `cache.get(key)`, a member of one of those, or a local that holds one. */
+/** Whether code is `cache`, `cache[key]`, `cache.get(key)`, a member of one of those, or a local that holds one. */
 export function readsEntryOf(cache: ts.Node, code: ts.Node): boolean {
   const node = unwrap(code);
   if (isSamePlace(node, cache)) return true;
@@ -106,7 +106,9 @@ function shapeAt(node: ts.Node): Shape | undefined {
     : undefined;
 }
 
-/** Whether the function answers a miss as it does the hit after it. A used ticket, or a first warning, is no cache. */
+/**
+ * Whether the function answers a miss as it answers the next hit. A one-time token or a warn-once flag is not a cache.
+ */
 function answersAlike(program: Program, { cache, miss, fills }: Lookup, hit: Shape['hit']): boolean {
   const own = miss.flatMap((part) => descendants(part, true));
   const leadsToFill = (node: ts.Node): boolean =>
@@ -169,7 +171,7 @@ function asksForEntry(program: Program, cache: ts.Node, test: ts.Node, isHit: bo
       : /^[<>]=?$/.test(node.operatorToken.getText()) && tested.some(readsClock);
   const value = localValueOf(node);
   const results = value ? [value] : calleesOf(program, [node]).flatMap(returnedBy);
-  // A function with an `if` is only known to judge an age.
+  // A function with several results counts only if it reads the clock, as a test of age does.
   return results.length === 1 && depth < MAX_TEST_DEPTH ? asks(results[0]!) : tested.some(readsClock);
 }
 

@@ -1,4 +1,4 @@
-// What of the process changes while it serves, and so gives another answer when it is read later.
+// The state of the process that changes while it serves, and so gives another answer when it is read later.
 import { Value } from '../../../../src/analysis/flow/cells.js';
 import { assignedBy, stepsOfLocalWrite } from '../../../../src/analysis/local-writes.js';
 import { memosOf, possibleMemoAt, type Memo } from '../../../../src/analysis/memoization.js';
@@ -78,7 +78,7 @@ const servingCodeOf = memoize((program: Program): Set<ts.Node> => {
   );
 });
 
-/** Whether the code after a cache does the same whether or not this call filled it. A used ticket is no cache. */
+/** Whether the later code does the same whether or not this call filled the cache. A one-time token fails this test. */
 function isTransparent(program: Program, { cache, guard, filling }: Memo): boolean {
   const fn = ownerOf(guard);
   const nodes = filling.flatMap((part) => descendants(part, true));

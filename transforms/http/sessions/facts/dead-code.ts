@@ -45,7 +45,7 @@ export interface Merge {
 /** A listener for a signal matters even when it is empty: it keeps the process alive. */
 const CLOSE_HOOKS = /^(addHook (onClose|preClose)|(on|once) (close|finish|exit|beforeExit))$/;
 
-/** Notes parts of log lines in `unusedCode`. It gives the branches of an `if` that are emptied. */
+/** Marks parts of log lines as removed in `unusedCode`, and returns the branches of an `if` that this empties. */
 export function dropLogs(host: Host, parts: readonly ts.Node[], unusedCode: UnusedCode): Fold[] {
   return parts.flatMap((part) => {
     const code = ts.isStatement(part) ? withEmptiedCode(part, (test) => sessionUpkeepOf(host).isIdle(test)) : part;
@@ -67,7 +67,7 @@ export class DeadCode {
   private readonly reachability: Reachability;
   private readonly upkeep: SessionUpkeep;
 
-  /** `keepsRoute` says which dead routes keep what is left of their handler. The caller replaces that of the others. */
+  /** `keepsRoute` says which dead routes keep the rest of their handler. The caller replaces the other handlers. */
   constructor(
     readonly host: Host,
     keepsRoute: (route: Route) => boolean,
@@ -111,7 +111,7 @@ export class DeadCode {
         : !this.host.program.flow.handedOut.has(fn) && this.upkeep.isUpkeepFunction(fn);
   }
 
-  /** A class that is still in use loses the methods that only kept sessions, or else their work. */
+  /** A class that is still in use loses the methods that only kept sessions, or else the dead code in them. */
   private pruneClasses(): void {
     const { host, unusedCode, upkeep, reachability } = this;
     const { program } = host;

@@ -22,7 +22,7 @@ const isMethodOfData = (name: string): boolean =>
   !/^(push|pop|shift|unshift|splice)$/.test(name) &&
   (name in Array.prototype || name in String.prototype || name in Promise.prototype);
 
-/** The objects of the standard library that are made like data, and that these methods change. */
+/** The methods that change an object of the standard library which otherwise counts as plain data. */
 const CHANGES_DATA = /^(append|update)$/;
 
 /** What the request itself gives, such as a header, comes again with each request. */

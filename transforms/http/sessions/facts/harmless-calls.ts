@@ -22,7 +22,7 @@ const selects = (call: Invocation): boolean =>
     return (ts.isStringLiteralLike(text) || ts.isTemplateHead(text)) && /^\s*select\s/i.test(text.text);
   });
 
-/** What a server sends goes to its own client. */
+/** `serveStdio`, or a method of a server. What a server sends goes only to its own client. */
 const isOfServing = (program: Program, call: Invocation): boolean =>
   program.sdkNameOf(call.expression) === 'serveStdio' ||
   program.withRole(call.expression, 'member').some(({ owner }) => owner !== undefined && isServer(owner));

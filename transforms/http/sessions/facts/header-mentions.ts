@@ -24,7 +24,7 @@ import { isCallOfPackage } from './package-callbacks.js';
 
 const HEADER = 'mcp-session-id';
 
-/** Its name, a part of that which can mean nothing else, or a pattern for it. A sentence or a list in one string is none. */
+/** The header's name, a part of it that can mean nothing else, or a pattern for it. A longer string does not count. */
 function namesHeader(node: ts.Node): boolean {
   if (ts.isRegularExpressionLiteral(node))
     return /session/i.test(node.text) && (regExpOf(node.text)?.test(HEADER) ?? false);
@@ -84,7 +84,7 @@ function decidesControlFlow(node: ts.Node): boolean {
   return ts.isFunctionLike(step) ? !isFilter : descendants(step, true).some(leaves);
 }
 
-/** Tests for the header whose outcome cannot be worked out. They may waive a check, or make one that a new client never meets. */
+/** Tests for the header whose outcome cannot be worked out. A new client might skip a check because of one. */
 export const untracedHeaderTestsOf = (host: Host): ts.Node[] => headerLookupsOf(host).filter(decidesControlFlow);
 
 /** Where the header is still looked at, or its name is given to another package, once `isGone` code has gone. */

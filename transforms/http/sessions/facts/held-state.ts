@@ -116,7 +116,7 @@ class HeldState {
     ];
   }
 
-  /** Whether a handler gets to the node by another way than through the function that made the state. */
+  /** Whether a handler reaches the node other than through the function that made the state. */
   private outlasts(node: ts.Node, maker: ts.Node): boolean {
     return ownerOf(node) !== maker && this.reachWithout(maker).has(ownerOf(node));
   }
@@ -162,7 +162,7 @@ class HeldState {
 
   private isRead(uses: readonly ts.Node[]): boolean {
     const { program } = this;
-    // A value that merely goes nowhere may still be waited for, as a lock is.
+    // A value that goes nowhere still counts as read, because code may wait for it, as for a lock.
     const isRecorded = (use: ts.Node): boolean =>
       isOnlyLogged(program, use) ||
       (ts.findAncestor(use, (outer) => isTelemetryCall(program, outer)) !== undefined && isOnlyRecorded(program, use));

@@ -1,4 +1,4 @@
-// The objects that a handler can find without having made them. Any other ends with the call that made it.
+// The objects that a handler can reach without having made them. Any other object ends with the call that made it.
 import type { Value } from '../../../../src/analysis/flow/cells.js';
 import { closure, memoize } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';

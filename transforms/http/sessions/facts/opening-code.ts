@@ -54,7 +54,7 @@ function inSessionCodeOf(host: Host): ts.Node[] {
 export interface OpeningCode {
   /** A request within a session does not come here. */
   certain: ts.Node[];
-  /** Whether it does hangs on the session, in a way that could not be worked out. */
+  /** Code that depends on the session in a way that could not be worked out, and so may run only when one opens. */
   possible: ts.Node[];
 }
 
@@ -109,7 +109,9 @@ const onlyLogs = (code: ts.Node): boolean =>
     ? code.statements.every(onlyLogs)
     : isLogCall(ts.isExpressionStatement(code) ? code.expression : code);
 
-/** What stands against running the opening code for each request. `gone` is the code that goes with the sessions. */
+/**
+ * The steps that make the opening code unsafe to run for each request. `gone` is the code that goes with the sessions.
+ */
 export function unsafeOpeningStepsOf(host: Host, part: keyof OpeningCode, gone: Iterable<ts.Node>): UnsafeStep[] {
   const reachability = sessionlessReachabilityOf(host);
   const skipped = new Set([...gone, ...nodesOfSessions(host).filter((node) => reachability.isDead(node))]);

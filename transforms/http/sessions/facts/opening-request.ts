@@ -40,7 +40,7 @@ export function isOnlyTested(node: ts.Node): boolean {
   );
 }
 
-/** The id of a message may go into an answer. A notification has none, so nothing may turn on it. */
+/** The id of a message may go into an answer. A notification has none, so no test may depend on it. */
 const isNeverTested = (read: ts.Node): boolean =>
   !isOnlyTested(read) &&
   !isEquality(outermost(read).parent) &&

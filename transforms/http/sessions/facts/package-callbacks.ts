@@ -100,7 +100,7 @@ export const sessionCallbacksOf = memoize((host: Host): Callback[] => {
   );
 });
 
-/** Whether middleware is told to pass over no request that lacks a session, unless it would pass over it within one too. */
+/** Whether the callback skips the middleware within a session anyway, so that a request with none gains nothing. */
 function skipsOnlySessions(host: Host, { fn, option }: Callback): boolean {
   return (
     /^(skip|unless|custom|allowList|ignore)/.test(option) && Boolean(inSessionReachabilityOf(host).resultOf(fn)?.value)

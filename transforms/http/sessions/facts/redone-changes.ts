@@ -24,7 +24,7 @@ import type { Program, SdkCall } from '../../../../src/mcp/program.js';
 import type { Region } from '../../../../src/mcp/region.js';
 import { constructionsOf } from '../../../../src/mcp/serving.js';
 
-/** Whether `enabled` only spares a switch that would change nothing. A function that flips a tool depends on its past. */
+/** Whether `enabled` is read only to skip a switch that would change nothing. A toggle depends on the earlier state. */
 function ignoresEarlierState(program: Program, code: readonly ts.Node[], switches: readonly SdkCall[]): boolean {
   const tests = switches.map(({ call }) => {
     const choice = ts.findAncestor(call, ts.isIfStatement);

@@ -50,7 +50,7 @@ function staysWithin(code: RepeatedCode, name: ts.Node): boolean {
   );
 }
 
-/** A cache drops what the same code put in it. A ticket is issued elsewhere. */
+/** A cache drops what the same code put in it, whereas a one-time token is issued elsewhere. */
 function emptiesOwnEntry({ program, opening }: RepeatedCode, removal: ts.Node): boolean {
   const emptied = objectChangedBy(program, removal) ?? removal;
   const objects = identitiesOf(program, emptied);
@@ -84,7 +84,7 @@ function countsOrConsumes(code: RepeatedCode, site: ts.Node): boolean {
   return marks && code.readings.some(({ changes }) => changes.includes(site));
 }
 
-/** It resets nothing that other code has changed. A server that is kept is judged with the host. */
+/** Whether a write resets nothing that other code has changed. The host's blockers judge a server that is stored. */
 function onlyReplaces({ program }: RepeatedCode, site: ts.Node): boolean {
   const value = isAssignment(site) ? site.right : insertionAt(site)?.value;
   if (value && isServerOrTransport(program, value)) return true;

@@ -1,4 +1,4 @@
-// What a session keeps only to spare itself a read. A request that finds it empty reads again, and answers the same.
+// What a session keeps only as a cache. A request that finds it empty reads again, and gives the same answer.
 import { Value } from '../../../../src/analysis/flow/cells.js';
 import { stepsOfLocalWrite } from '../../../../src/analysis/local-writes.js';
 import { closure, memoize, searchFor, unique } from '../../../../src/engine/collections.js';
@@ -52,7 +52,7 @@ function writeBy(program: Program, use: ts.Node): ts.Node | undefined {
   return undefined;
 }
 
-/** Its functions take and give plain data. */
+/** The functions of `oauth4webapi` take and return plain data. */
 const isOfOAuth = ({ module }: Value): boolean => module === 'oauth4webapi';
 
 const isInMiss = ({ miss }: Lookup, node: ts.Node): boolean => miss.some((part) => contains(part, node));
@@ -215,7 +215,7 @@ class SessionCaches {
     return [...values, ...identitiesOf(program, stored)].every(staysUnchanged) && !parts.some(isIterator);
   }
 
-  /** OAuth's grant for machines gives a token for the same credentials at any time, and leaves nothing behind. */
+  /** OAuth's `client_credentials` grant gives a token at any time, and has no side effect. */
   private asksForToken(call: ts.Node): boolean {
     const namesGrant = (node: ts.Node): boolean =>
       /\bclient_credentials\b/.test(literalText(node) ?? (ts.isTemplateHead(node) ? node.text : '')) ||

@@ -1,4 +1,4 @@
-// Refusals of a request for having no session, which `initialize` is spared. A new client would meet them with each call.
+// Code that rejects a request with no session unless it is `initialize`. It would reject every call of a new client.
 import { derivationOf } from '../../../../src/analysis/derivation.js';
 import { unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
@@ -33,7 +33,7 @@ function messageTestsOf(host: Host): MembershipTest[] {
   return [...methodTestsOf(host), ...ofNames].filter(({ node }) => !handshakeTests.has(node));
 }
 
-/** For `initialize` itself, where the other reachability leaves the tests for other methods open. */
+/** Reachability for an `initialize` request. Unlike its base class, it also evaluates the tests for other methods. */
 class HandshakeReachability extends Reachability {
   constructor(
     signs: SessionSigns,

@@ -97,7 +97,7 @@ class SessionOnlyCode {
     );
   }
 
-  /** A wrapper is the same step on both ways, though each gives it its own code to run. That code is judged in its turn. */
+  /** The text by which two steps count as the same. It leaves out a wrapper's callback, which is checked separately. */
   private textOf(node: ts.Node): string {
     if (!ts.isCallExpression(node) || calleesOf(this.host.program, [node]).length === 0) return squeezed(node);
     const isOwnCode = (given: ts.Node): boolean => {
@@ -106,7 +106,7 @@ class SessionOnlyCode {
         functions.length > 0 && functions.every((fn) => ownerOf(fn) === ownerOf(node) && fn.parameters.length === 0)
       );
     };
-    // The same check may be told of the session where there is one.
+    // The same check may also be passed the session, where there is one.
     const isRecord = (given: ts.Node): boolean =>
       this.isOfSession(given) && this.sessionless.valueOf(given)!.value === undefined;
     const given = node.arguments.slice(0, node.arguments.findLastIndex((argument) => !isRecord(argument)) + 1);
@@ -118,7 +118,7 @@ class SessionOnlyCode {
     return this.sessionless.valueOf(node) !== undefined;
   }
 
-  /** A callee in one of the files of sessions is looked at in its turn. */
+  /** A callee in a file with session code is checked separately. */
   private isLookedAt(callee: ts.Node): boolean {
     return this.sessionless.signs.files.has(fileOf(callee)) && this.sessionless.isDead(callee);
   }
@@ -205,7 +205,7 @@ class SessionOnlyCode {
     if (!isInvocation(node)) return false;
     const callees = calleesOf(host.program, [node]);
     return (
-      // The test that leads to a `throw` is judged in its turn.
+      // The test that leads to a `throw` is checked separately.
       ts.isThrowStatement(outermost(node).parent) ||
       isBookkeeping(host, node) ||
       onlyRecords(host, node) ||

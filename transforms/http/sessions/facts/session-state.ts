@@ -29,7 +29,11 @@ import { SESSION_HEADER, headerReadBy } from '../../facts/session-signs.js';
 export interface State {
   /** Its declaration, or the place that makes it. */
   node: ts.Node;
-  /** `foreign`: an object of another package, which may or may not keep state.  */
+  /**
+   * `keyed`: handlers look it up by the session's id. `held`: it is made or reset with the session's server.
+   * `catalogue`: a handler changes what the server offers. `foreign`: an object of another package, which may keep
+   * state.
+   */
   form: 'keyed' | 'held' | 'catalogue' | 'foreign';
   /** The places in handlers that read or change it. */
   uses: ts.Node[];
@@ -37,7 +41,7 @@ export interface State {
   needsRealSession: boolean;
 }
 
-/** What its author calls a state. */
+/** The name by which the project's code knows a state. */
 export function nameOfState({ node }: State): ts.Node {
   const nameOf = (holder: ts.Node): ts.Node | undefined =>
     isAssignment(holder)
@@ -126,7 +130,7 @@ const makesError = (program: Program, call: Invocation): boolean =>
     .lineageOf(call.expression)
     .some(({ kind, path }) => kind === 'external' && /Error$/.test(path.at(-1) ?? ''));
 
-/** Whether a session's id only labels logs, telemetry and errors. A new client's are right to have none. */
+/** Whether a session's id only labels logs, telemetry and errors. For a new client, those rightly have no id. */
 function onlyLabels(program: Program, id: ts.Node, inHandlers: ReadonlySet<ts.Node>): boolean {
   const isLabel = (call: Invocation): boolean => isTelemetryCall(program, call) || makesError(program, call);
   // What a `catch` takes out of an error cannot be traced to where it went in.

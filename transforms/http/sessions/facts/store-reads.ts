@@ -44,7 +44,7 @@ const countsOf = memoize((host: Host): ts.Node[] => {
   );
 });
 
-/** A test that only spares a sweep its work, or a log its line. */
+/** A test that only skips a sweep of idle sessions, or a log line. */
 function onlySkipsSweepOrLog(host: Host, test: ts.Node): boolean {
   const choice = ts.findAncestor(test, (outer) => ts.isStatement(outer) || ts.isFunctionLike(outer));
   if (!choice || !ts.isIfStatement(choice)) return false;
@@ -59,7 +59,7 @@ function onlySkipsSweepOrLog(host: Host, test: ts.Node): boolean {
   return descendants(choice, true).filter(ts.isStatement).slice(1).every(isIdle);
 }
 
-/** Whether a count goes into a response as it is, or on to a place where it is known for one. */
+/** Whether a count only goes into a response or a log, directly or through variables and results. */
 function isOnlyShown(host: Host, count: ts.Node): boolean {
   const outer = outermost(count);
   const { parent } = outer;

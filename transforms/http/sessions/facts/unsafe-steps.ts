@@ -17,7 +17,9 @@ export interface UnsafeStep {
    * later.
    */
   kind: 'lasting' | 'unproven' | 'varying' | 'request' | 'held';
-  /** An `unproven` step that only reads, checks, logs or prepares. It is no proof, and no work for a person either. */
+  /**
+   * An `unproven` step that seems only to read, check, log or prepare. Sessions stay, but the finding is not manual.
+   */
   isHarmless?: boolean;
 }
 
@@ -41,9 +43,9 @@ function effectsBesideMisses(
 }
 
 /**
- * What stands against running `opening` for each request, where it ran once for each session. With none, that is proven
- * safe. `skipped` is the code that goes with the sessions, or never runs without one: it is not looked into. `tests` ran for each request
- * already, but their outcome mattered only when a session opened.
+ * The steps that make `opening` unsafe to run for each request, where it ran once for each session. An empty result
+ * proves it safe. `skipped` is not looked into: it goes with the sessions, or never runs without one. `tests` already
+ * ran for each request, but their outcome mattered only when a session opened.
  */
 export function unsafeStepsOf(
   program: Program,
