@@ -128,7 +128,12 @@ function isPause(program: Program, node: ts.Node): boolean {
 }
 
 /** Notifications that a hook may repeat: they go only to the client that the same server is about to answer. */
-const OWN_NOTIFICATIONS = ['sendLoggingMessage', 'sendToolListChanged', 'sendPromptListChanged', 'sendResourceListChanged'];
+const OWN_NOTIFICATIONS = [
+  'sendLoggingMessage',
+  'sendToolListChanged',
+  'sendPromptListChanged',
+  'sendResourceListChanged',
+];
 
 function effectOf(program: Program, hook: Hook, setUp: Region): ts.Node | undefined {
   const code = codeOf(program, [hook]);

@@ -145,7 +145,8 @@ function stopsOnClose(host: Host, endpoint: Endpoint, timer: ts.Node): boolean {
 export const unclearedTimersOf = (host: Host, endpoint: Endpoint): [ts.CallExpression, ts.Node][] =>
   [...endpoint.setUp!.nodes].filter(isInterval).flatMap((timer): [ts.CallExpression, ts.Node][] => {
     const server = serverNotifiedByTimer(host, timer, endpoint.setUp!);
-    const isWrapped = isInvocation(timer.parent) && host.program.sdkNameOf(timer.parent.expression) === 'whileListening';
+    const isWrapped =
+      isInvocation(timer.parent) && host.program.sdkNameOf(timer.parent.expression) === 'whileListening';
     return server && !isWrapped && !stopsOnClose(host, endpoint, timer) ? [[timer, server]] : [];
   });
 

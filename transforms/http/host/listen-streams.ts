@@ -97,7 +97,9 @@ function migrate(host: ServedHost): Observation[] {
 
   const buffer = bufferOf(host);
   if (buffer) return [{ ...manual(buffer, MESSAGES.buffered(buffer)), ...refusal(program, added) }];
-  const fixes = new Map(unique(drains.flatMap(({ made }) => made)).map((made) => [made, fixToEndListens(program, made)]));
+  const fixes = new Map(
+    unique(drains.flatMap(({ made }) => made)).map((made) => [made, fixToEndListens(program, made)]),
+  );
   const stuck = drains.find(({ made }) => made.length === 0 || !made.every((node) => fixes.get(node)))?.node;
   if (stuck) return [{ ...manual(stuck, MESSAGES['holds-up-shutdown'](stuck)), ...refusal(program, added) }];
   if (added.length === 0) return [];

@@ -121,7 +121,9 @@ function enclosingCallOf(program: Program, node: ts.Node): ts.Node[] {
   const owner = ownerOf(node);
   if (!isInlineFunction(owner) || !isArgument(owner)) return [];
   const receivingCall = outermost(owner).parent;
-  const isInRequest = descendants(owner).some((part) => isFrameworkParameter(program, part) && !isDeclaredIn(part, owner));
+  const isInRequest = descendants(owner).some(
+    (part) => isFrameworkParameter(program, part) && !isDeclaredIn(part, owner),
+  );
   const takesRequest = parametersOf(owner).length > 1 || routesOf(program).some(({ call }) => call === receivingCall);
   return isInRequest && !takesRequest ? [receivingCall] : [];
 }

@@ -33,7 +33,9 @@ export function isOnRequestOrResponse(program: Program, node: ts.Node): boolean 
     return !isTaken && isOnRequestOrResponse(program, isAccess(callee) ? callee.expression : callee);
   }
   if (isAccess(part))
-    return /^(re[qs]|raw|headers|socket|log)$/.test(keyOf(part) ?? '') && isOnRequestOrResponse(program, part.expression);
+    return (
+      /^(re[qs]|raw|headers|socket|log)$/.test(keyOf(part) ?? '') && isOnRequestOrResponse(program, part.expression)
+    );
   return isFrameworkParameter(program, rootOf(part));
 }
 
@@ -46,7 +48,8 @@ const isHarmless = (callee: Value): boolean =>
 export function goesOutside(program: Program, call: Invocation): boolean {
   if (call.expression.kind === ts.SyntaxKind.SuperKeyword || keyOf(methodCall(call)?.receiver ?? call) === 'headers')
     return false;
-  if (ts.isNewExpression(call) || calleesOf(program, [call]).length > 0 || isOnRequestOrResponse(program, call)) return false;
+  if (ts.isNewExpression(call) || calleesOf(program, [call]).length > 0 || isOnRequestOrResponse(program, call))
+    return false;
   if (/^(then|catch|finally|forEach|on|once|off|unref|(set|clear)(Timeout|Immediate))$/.test(calleeNameOf(call)))
     return false;
   const callees = realValuesOf(program, call.expression);

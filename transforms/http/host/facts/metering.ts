@@ -48,7 +48,8 @@ const KEEPS_NO_ACCOUNT =
   /^(express|fastify|hono|koa|cors|helmet|hpp|compression|multer|raw-body|serve-\w+|swagger-ui-express|connect-timeout|response-time|express-(validator|async-\w+|request-id|http-context)|@(fastify|hono|koa|nestjs)\/[\w-]+)(\/|$)|body-?parser|cookie|session|auth|passport|jwt|oidc|openid|clerk|csrf/;
 
 const SETS_THE_SAME = /^(set|put|p?expire|touch|refresh|resume|pause|use)([A-Z]|ex$|$)/;
-const ACQUIRES_OR_RELEASES = /^(connect|acquire|release|close|end|destroy|dispose|abort|unlock|disconnect|(on)?finished)$/i;
+const ACQUIRES_OR_RELEASES =
+  /^(connect|acquire|release|close|end|destroy|dispose|abort|unlock|disconnect|(on)?finished)$/i;
 
 const textsIn = (code: ts.Node): string[] =>
   descendants(code).flatMap((part) =>
@@ -173,7 +174,8 @@ export function metersOf(host: ServedHost, isDead: (node: ts.Node) => boolean): 
     const { module = '' } = value;
     if (isDecided(at, 'safe-to-repeat')) return [];
     if (RATE_LIMIT_PACKAGE.test(module)) return [{ at, effect: at, isRateLimit: true }];
-    const isKnown = onlyComputes(value) || TELEMETRY_PACKAGE.test(module) || KEEPS_NO_ACCOUNT.test(module) || module === GLOBAL;
+    const isKnown =
+      onlyComputes(value) || TELEMETRY_PACKAGE.test(module) || KEEPS_NO_ACCOUNT.test(module) || module === GLOBAL;
     return isKnown ? [] : [{ at, effect: at, isRateLimit: false }];
   });
   return [...own, ...foreign];

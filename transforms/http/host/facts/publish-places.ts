@@ -157,7 +157,9 @@ const hasSideEffectSince = (position: number, step: ts.Node): boolean =>
       !isInLogCall(node) &&
       (isWritten(node) ||
         ts.isAwaitExpression(node) ||
-        (isInvocation(node) && !/^(values|keys|entries|from)$/.test(methodCall(node)?.name ?? '') && !hasNoSideEffect(node))),
+        (isInvocation(node) &&
+          !/^(values|keys|entries|from)$/.test(methodCall(node)?.name ?? '') &&
+          !hasNoSideEffect(node))),
   );
 
 /** `if (server)`, `if (session.server.isConnected())` and their kin. */

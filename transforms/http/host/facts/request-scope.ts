@@ -84,7 +84,8 @@ function isRelease(program: Program, { nodes }: Ending): boolean {
 
 /** Another package runs the rest of the request in a callback, as a transaction does, and then cleans up. */
 function wrapsRestOfRequest(program: Program, call: ts.Node, handovers: readonly ts.Node[]): boolean {
-  if (!ts.isCallExpression(call) || !goesOutside(program, call) || isOfPackage(program, call, TELEMETRY_PACKAGE)) return false;
+  if (!ts.isCallExpression(call) || !goesOutside(program, call) || isOfPackage(program, call, TELEMETRY_PACKAGE))
+    return false;
   const passesOn = (given: ts.Node): boolean =>
     program.flow.functionsOf(given).some((fn) => handovers.some((step) => ownerOf(step) === fn)) ||
     (isNext(program, given) && !isOfPackage(program, call, /parser|cors|auth|passport|express|helmet/));

@@ -105,7 +105,9 @@ export const openSessionsOf = memoize(({ program, host, near }: ChangeHost): Ope
     ts.isExpression(node) &&
     program.flow
       .valuesOf(node)
-      .some((value) => (/^(list|map)$/.test(value.kind) || signs?.stores.has(value)) && holdsServersOrTransports(value));
+      .some(
+        (value) => (/^(list|map)$/.test(value.kind) || signs?.stores.has(value)) && holdsServersOrTransports(value),
+      );
   // A count or a flag that the hooks of a session keep.
   const isKeptByHooks = (node: ts.Node): boolean =>
     isUseOfBinding(node) && bindingOf(node)!.references.some((use) => isWritten(use) && signs?.isInOptions(use));

@@ -240,7 +240,9 @@ class HeldState {
     const isOwn = (value: Value, { key, site }: Write): boolean =>
       (value.kind !== 'modelled' || (isServer(value) && !/^(on|fallback)/.test(key ?? 'on'))) &&
       this.isPerSession(value) &&
-      (value.kind === 'modelled' || isLongLived(value) || (value.pool !== undefined && isLongLived(value.pool.whole))) &&
+      (value.kind === 'modelled' ||
+        isLongLived(value) ||
+        (value.pool !== undefined && isLongLived(value.pool.whole))) &&
       !stepsOfLocalWrite(program, site) &&
       this.makersOf(value).some((maker) => this.outlasts(site, maker));
     const changedPools = new Set<Value>();

@@ -39,7 +39,9 @@ function ignoresEarlierState(program: Program, code: readonly ts.Node[], switche
   return (
     reads.length === 0 ||
     (reads.every((read) => sparing.includes(read)) &&
-      wantedStates.every((wanted) => wantedStates.some((other) => areOpposite(wanted, other) || areOpposite(other, wanted))))
+      wantedStates.every((wanted) =>
+        wantedStates.some((other) => areOpposite(wanted, other) || areOpposite(other, wanted)),
+      ))
   );
 }
 

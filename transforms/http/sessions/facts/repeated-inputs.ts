@@ -71,7 +71,10 @@ export function unsafeInputsIn(code: RepeatedCode): UnsafeStep[] {
   const { evaluated } = code;
   const matters = (node: ts.Node): boolean => !code.isSkipped(node) && !code.isLogged(node);
   const ofRequest = [...evaluated, ...code.enclosed].filter((node) => isReadOnce(code, node) && matters(node));
-  const varying = [...code.readings.map(({ node }) => node), ...evaluated.filter((node) => mayAnswerDifferently(code, node))];
+  const varying = [
+    ...code.readings.map(({ node }) => node),
+    ...evaluated.filter((node) => mayAnswerDifferently(code, node)),
+  ];
   const held = [...code.opening.nodes].flatMap((node) => laterWriteTo(code, node) ?? []);
   return [
     ...ofRequest.map((node): UnsafeStep => ({ node: invocationOf(node) ?? node, kind: 'request' })),

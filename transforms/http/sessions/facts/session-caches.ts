@@ -154,7 +154,9 @@ class SessionCaches {
       bindingOf(name)!.references.every(
         (use) => tested.includes(use) || isInLogCall(use) || (isEntry(name) && use.pos >= guard.end),
       );
-    return changed.map(rootOf).every((name) => !isOuterLocal(name) || isEntry(name)) && derivedLocals.every(staysInside);
+    return (
+      changed.map(rootOf).every((name) => !isOuterLocal(name) || isEntry(name)) && derivedLocals.every(staysInside)
+    );
   }
 
   /** An entry is made from its key and from what lasts, and not from whichever call came first. */

@@ -168,7 +168,9 @@ class SessionOnlyCode {
     const open = operandsOf(test, (node) => this.inSession.valueOf(node) !== undefined);
     const others = open.filter(
       (node) =>
-        !this.asksAboutSession(node) && !this.openingSteps.has(this.textOf(node)) && !(isEquality(node) && isRouting(node)),
+        !this.asksAboutSession(node) &&
+        !this.openingSteps.has(this.textOf(node)) &&
+        !(isEquality(node) && isRouting(node)),
     );
     // A setting may switch a question about the session on or off.
     return open.some((node) => this.asksAboutSession(node))
@@ -271,8 +273,12 @@ class SessionOnlyCode {
     if (!ts.isFunctionLike(owner) || this.isExcused(node) || seen.includes(owner) || this.inSession.isDead(node))
       return false;
     const calls = [...(flow.callers.get(owner) ?? [])];
-    if (calls.length > 0 && !flow.handedOut.has(owner)) return calls.some((call) => this.isReachedInSession(call, [...seen, owner]));
-    return owner.parameters.length > 0 || (isInvocation(owner.parent) && this.isReachedInSession(owner.parent, [...seen, owner]));
+    if (calls.length > 0 && !flow.handedOut.has(owner))
+      return calls.some((call) => this.isReachedInSession(call, [...seen, owner]));
+    return (
+      owner.parameters.length > 0 ||
+      (isInvocation(owner.parent) && this.isReachedInSession(owner.parent, [...seen, owner]))
+    );
   }
 }
 

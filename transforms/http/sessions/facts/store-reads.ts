@@ -104,7 +104,8 @@ function isByOwnId(signs: SessionSigns, store: ts.Node): boolean {
   return key !== undefined && descendants(key).some((part) => ts.isExpression(part) && signs.isId(part));
 }
 
-const mentionsDate = (code: ts.Node): boolean => descendants(code).some((node) => isGlobal(node) && node.text === 'Date');
+const mentionsDate = (code: ts.Node): boolean =>
+  descendants(code).some((node) => isGlobal(node) && node.text === 'Date');
 
 /** The places where the code that opens a session counts or searches the open ones: a limit, in all or for one user. */
 export const sessionLimitsOf = memoize((host: Host): ts.Node[] => {
