@@ -175,7 +175,7 @@ function pingOrLevel(program: Program, found: MethodHandler): Observation {
   return fixed(key, MESSAGES.redundant(method), removeUnusedCode(unusedCode));
 }
 
-/** `handshake` then rewrites it as it does any other. */
+/** Turns the request into a `listRoots` call, which `handshake` then rewrites like any other. */
 function asListRoots(program: Program, call: ts.CallExpression): Observation {
   const [request, schema, options] = call.arguments;
   const unusedCode = unusedCodeIn(program);

@@ -70,7 +70,7 @@ function hasOnlySyncHooks(program: Program, near: ts.Node): boolean {
   );
 }
 
-/** Has the hooks run for a new client, with its roots if the server keeps them. */
+/** Adds the wrapper that runs the hooks for a new client, and asks for its roots if the server keeps them. */
 export function runHooks(program: Program, plan: ServerPlan): Observation[] {
   const { call, isHttp } = plan.entry;
   const asks = keptRootsNear(program, call);
@@ -87,7 +87,7 @@ export function runHooks(program: Program, plan: ServerPlan): Observation[] {
     isFixed ? review(asks[0]!, MESSAGES['fixed-roots']()) : undefined,
     registration && review(registration, MESSAGES['varying-list']()),
   ];
-  // A remark with no fix would be lost if the stage took another pass, when the wrapper is there.
+  // An empty fix keeps a finding if the stage takes another pass, when the wrapper is already there.
   return added.length > 0 ? [...added, ...reviews.flatMap((finding) => (finding ? { ...finding, fix: [] } : []))] : [];
 }
 

@@ -20,7 +20,7 @@ import { rewriteReads } from './handshake-reads.js';
 import { rewriteRoots } from './handshake-roots.js';
 import { hasWrapper, removeUnneeded, runHooks, wrapWith } from './handshake-serving.js';
 
-/** Over HTTP the SDK fills in the getters, and `transforms/http/hooks.ts` sees to the hooks. */
+/** Over HTTP the SDK fills in the getters, and `transforms/http/hooks.ts` handles the hooks. */
 function migrate(program: Program, plans: readonly ServerPlan[]): Observation[] {
   const { call } = plans[0]!.entry;
   const onStdio = plans.filter(({ entry }) => !entry.isHttp);
@@ -59,7 +59,7 @@ export const handshake: Migration = {
     return [
       ...handshakeBlockersOf(program)
         .filter(({ node }) => isOurs(node) && isOnV2(program, node))
-        // `handshake-handlers` has said why it left one.
+        // `handshake-handlers` has already reported the handlers that it could not convert.
         .filter(({ reason, node }) => reason !== 'handshake-handler' || isServed(node))
         .flatMap((blocker) => report(program, blocker)),
       ...getterReadsOf(program)

@@ -1,4 +1,4 @@
-// What is said of questions, besides their rewrite.
+// The findings about questions that come with no rewrite.
 import type { Message } from '../../src/engine/messages.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { keyOf, literalText } from '../../src/engine/syntax/nodes.js';

@@ -86,7 +86,7 @@ export function plainSiteOf(project: Project, call: ts.CallExpression): PlainSit
     : undefined;
 }
 
-/** Whether the project's linter would fault the function for having no `await` without this statement's. */
+/** Whether the project's linter would report an async function with no `await`, once this statement is gone. */
 export function needsAnAwait({ texts }: Project, statement: ts.Node): boolean {
   const owner = ownerOf(statement);
   const own = descendants(statement, true);
@@ -101,7 +101,7 @@ export function needsAnAwait({ texts }: Project, statement: ts.Node): boolean {
 }
 
 export interface Surroundings {
-  /** What goes before the call, to keep its handle. */
+  /** The assignment that stores the handle which `serveStdio` returns. */
   assignment: string;
   /** The test for stdio, where the call also connects other transports. */
   condition: string | undefined;

@@ -41,7 +41,10 @@ export interface Rewrite {
   fix: Fix;
 }
 
-/** The name of the function that an expression calls with no arguments, if the SDK's argument would do it no harm. */
+/**
+ * The name of the function that an expression calls with no arguments, if it would ignore the argument that the SDK
+ * passes.
+ */
 export function bareCalleeOf({ flow }: Program, value: ts.Node): string | undefined {
   const call = ts.isAwaitExpression(value) ? value.expression : value;
   if (!ts.isCallExpression(call) || !ts.isIdentifier(call.expression) || call.arguments.length > 0) return undefined;
@@ -95,7 +98,7 @@ function repeatExpression(program: Program, build: Build, constants: Constants):
   return { ...rebuild, first: `(${target} = ${written})`, name: undefined, fix };
 }
 
-/** With its blank line, where that would be doubled. */
+/** Removes a statement, and a blank line that would otherwise be doubled. */
 const removeDeclaration = (statement: ts.Node): Edit => {
   const [removal, ...gaps] = tidied([statement.getSourceFile()], [removeStatement(statement)]) as [Edit, ...Edit[]];
   const all = [removal, ...gaps];
@@ -134,7 +137,7 @@ function liftSteps(program: Program, build: Build, holder: Holder, nameFor: Name
   };
 }
 
-/** The function builds a new server on each call. */
+/** Removes the cache, so that the function builds a new server on each call. */
 function removeSingleton({ guard, construction, result, store }: Singleton): Edit[] {
   const { text } = guard.getSourceFile();
   const deeper = indentOf(construction).length - indentOf(guard).length;
@@ -184,7 +187,7 @@ export function keyPickedBy({ elements }: ts.ObjectBindingPattern, name: string)
   return (element.propertyName ?? element.name).getText();
 }
 
-/** An assignment in parentheses, as a statement. One to a pattern needs them. */
+/** Turns an assignment in parentheses into a statement. A destructuring assignment keeps the parentheses. */
 const statementIn = (code: string): string | undefined =>
   /^\(\{[^{}]*\} = [^]*\)$/.exec(code)?.[0] ?? /^\(([\w$.#]+ = [^]*)\)$/.exec(code)?.[1];
 

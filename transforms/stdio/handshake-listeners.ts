@@ -1,4 +1,4 @@
-// A listener that looks for the handshake among a transport's messages is shown one for a new client too.
+// A listener that looks for the handshake among a transport's messages gets one for a new client too.
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { contains } from '../../src/engine/syntax/nodes.js';
 import { removeMembers, removeStatement, replaceRange, wrapInCall } from '../../src/engine/syntax/rewrite.js';
@@ -14,7 +14,9 @@ import { MESSAGES } from './messages.js';
 
 const HELPER = 'withHandshakeMessages';
 
-/** The SDK may not see that handshake, so the watching part becomes a function of its own. */
+/**
+ * The SDK must not get the synthetic handshake, so the part of the listener that watches becomes a separate function.
+ */
 function splitListener(program: Program, { listener, forwarding }: ChainedListener): Fix {
   const helper = requestHelper(program.project, listener, HELPER);
   const statement = statementOf(listener);

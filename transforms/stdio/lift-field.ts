@@ -48,7 +48,7 @@ export function dropReadonly(field: ts.Node | undefined): Edit[] {
   return keyword ? [removeRange(keyword, keyword.getStart(), keyword.end)] : [];
 }
 
-/** The compiler no longer sees the constructor assign these. */
+/** Drops `readonly` and adds `!`, because a method now assigns the field in place of the constructor. */
 function makeReassignable(
   field: ts.PropertyDeclaration,
   isSetInConstructor: boolean,

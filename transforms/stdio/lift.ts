@@ -35,7 +35,7 @@ export interface Lift extends Pick<Build, 'isAssigned' | 'prebuilt' | 'keepsHold
   local?: string;
   /** Whether the factory is assigned to a variable, because its callers are outside the block of the steps. */
   isVariable?: boolean;
-  /** Whether start-up builds a server only so that it fails if the build does. */
+  /** Whether start-up builds a server and discards it, so that a failing build still stops the process. */
   isChecked?: boolean;
 }
 
@@ -44,7 +44,7 @@ export type Namer = (...candidates: string[]) => string;
 export const startUpCheck = (build: string): string =>
   `// Each client gets a server of its own. This one is built so that a failure still stops start-up.\n${build}`;
 
-/** Gives out names that mean nothing yet in the files of these nodes. */
+/** Returns a function that picks names which the files of these nodes do not use yet. */
 export function namerFor(nodes: readonly ts.Node[]): Namer {
   const taken = new Set(nodes.flatMap((node) => [...scopesOf(node.getSourceFile()).names]));
   return (...candidates) => {

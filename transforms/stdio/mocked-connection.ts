@@ -1,4 +1,4 @@
-// A test that stands in for the connection to stdio gets a `serveStdio` that builds the server and connects it.
+// A test that mocks the connection to stdio gets a fake `serveStdio`, which builds the server and connects it.
 import { isAsync } from '../../src/analysis/downlevel.js';
 import { groupBy } from '../../src/engine/collections.js';
 import type { Edit } from '../../src/engine/edits.js';
@@ -135,7 +135,10 @@ function wasAwaited({ project }: Program, { call }: Entry): boolean {
   );
 }
 
-/** `serveStdio` gives no promise, so a `connect` that the test has reject now throws. Gives the call that cannot. */
+/**
+ * `serveStdio` returns no promise, so a mocked `connect` that rejects has to throw. Returns the edits, or the call that
+ * cannot be rewritten.
+ */
 function rewriteRejections(program: Program, entry: Entry, start: StartUpTest): Edit[] | ts.Node {
   const failing = connectStubsOf(start).filter((call) =>
     /reject|throw|new Promise/i.test(

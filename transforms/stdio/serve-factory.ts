@@ -50,7 +50,7 @@ function serveStdioFor({ expression }: ts.NewExpression, site: ts.Node): { name:
   return { name: request.local, fix: [request] };
 }
 
-/** With the blank line that would then open the block. */
+/** Removes the transport's statement, and a blank line that would then open the block. */
 function removeTransport(statement: ts.Node): Edit {
   const removal = removeStatement(statement);
   const { text } = statement.getSourceFile();

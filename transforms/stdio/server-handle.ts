@@ -17,7 +17,7 @@ export interface Handle {
   fix: Fix;
 }
 
-/** Whether no closing can run before a constant at the statement that serves is set. */
+/** Whether the handle can be a `const`: no call of `close` can run before the statement that serves. */
 function fitsConstant({ closings, call }: Build): boolean {
   const statement = statementOf(call);
   const first = siblingsOf(statement).find((sibling) => closings.some((closing) => contains(sibling, closing)));
@@ -59,7 +59,7 @@ export function handleFor(
   const place = (block as ts.Block).statements.find(
     (statement) => statement === own || users.some((node) => contains(statement, node)),
   )!;
-  // With no value, a linter would have it be a constant.
+  // Without an initial value, a linter would ask for `const`.
   const initial = statementOf(call).parent === block ? ' = undefined' : '';
   const text = `let ${name}${type ? `: ${type.local} | undefined` : ''}${initial}${styleAt(call).semicolon}`;
   return {

@@ -1,4 +1,4 @@
-// What the edits for the references to one server have in common.
+// The types and helpers that the edits of `server-factory` share.
 import type { ts } from 'ts-morph';
 import type { Edit } from '../../../src/engine/edits.js';
 import { assertString } from '../../../src/engine/style/linters.js';
@@ -11,7 +11,7 @@ import { Program } from '../../../src/mcp/program.js';
 import type { SharedBuild } from './facts/shared-build.js';
 import type { Link, ServerReference } from './facts/shared-references.js';
 
-/** How code gets a new server, where it read a reference. */
+/** The code that replaces a read of the shared server. */
 export interface FactoryCode {
   /** The code that builds one. */
   call(reference: ts.Node): string;
@@ -24,11 +24,13 @@ export interface FactoryCode {
 export interface Context {
   program: Program;
   build: SharedBuild;
-  /** Gives out a name that means nothing yet in the files of these nodes. */
+  /** Picks a name that the files of these nodes do not use yet. */
   nameIn(near: readonly ts.Node[], ...candidates: string[]): string;
 }
 
-/** Whether start-up has to build a server here, as no later reference will. */
+/**
+ * Whether start-up has to build a server here, so that a failure still stops it. A later reference may do that instead.
+ */
 export function needsStartUpCheck({ build }: Context, serverReference: ServerReference): boolean {
   const checksLater = ({ to }: Link): boolean =>
     to !== undefined &&
@@ -40,7 +42,7 @@ export function needsStartUpCheck({ build }: Context, serverReference: ServerRef
 export const linesBefore = (statement: ts.Node, text: string): Edit =>
   insertAt(statement, topOf(statement), `${text.replace(/^(?=.)/gm, indentOf(statement))}\n`);
 
-/** The settings among some code that were checked before it, and would lose their type inside a function. */
+/** Asserts the type of each read of `process.env` in this code that would lose its narrowing inside a function. */
 export const assertionsIn = ({ program, build }: Context, code: readonly ts.Node[]): Edit[] =>
   build.checkedSettings
     .filter((node) => code.some((part) => contains(part, node)))

@@ -27,7 +27,7 @@ import {
   type FactoryCode,
 } from './server-factory-context.js';
 
-/** A new server is never missing. */
+/** Includes any `!` after the reference, because a new server is never undefined. */
 function withNonNull(reference: ts.Node): ts.Node {
   return ts.isNonNullExpression(reference.parent) ? withNonNull(reference.parent) : reference;
 }
@@ -97,7 +97,7 @@ function factoryCodeOf(context: Context, uses: Uses): FactoryCode | undefined {
   return serverReference.kind === 'kept' ? retypeField(context, uses, serverReference.holder) : undefined;
 }
 
-/** Start-up built a server for an argument that is a function now. */
+/** An argument that built a server at start-up is now a factory, so start-up needs a build of its own. */
 function checksOfArguments(context: Context, { serverReference }: Uses): Edit[] {
   const isOrigin = serverReference.incoming.length === 0 && needsStartUpCheck(context, serverReference);
   return [...new Map(serverReference.outgoing.map((link) => [link.reference, link])).values()]

@@ -93,7 +93,7 @@ function removeSeparateDeclaration({ declaration, source }: Holder): Edit[] {
   );
 }
 
-/** A field that only start-up sets would be faulted as unused. */
+/** A private field that is never read would be reported as unused. */
 function dropPrivate({ declaration }: Holder): Edit[] {
   const modifiers = declaration && ts.isPropertyDeclaration(declaration) ? declaration.modifiers : undefined;
   const keyword = modifiers?.find(({ kind }) => kind === ts.SyntaxKind.PrivateKeyword);

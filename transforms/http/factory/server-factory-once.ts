@@ -42,7 +42,7 @@ export function hoist(statement: ts.VariableStatement): Edit[] {
   return [linesBefore(top, `${text}\n`), replaceRange(statement, start, end + gap.length + (blank ?? '').length, '')];
 }
 
-/** The function as it was, for its other callers. */
+/** Adds a function with the old name and signature, for the other callers. */
 function wrapperOf(fn: ts.FunctionDeclaration, outer: string): Edit {
   const { indent, semicolon } = styleAt(fn);
   const given = fn.parameters.map(({ name, dotDotDotToken }) => (dotDotDotToken ? '...' : '') + name.getText());

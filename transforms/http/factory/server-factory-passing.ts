@@ -189,7 +189,7 @@ export function retypeField(
   };
 }
 
-/** The getter builds a new server on each call. */
+/** Removes the cache, so that the getter builds a new server on each call. */
 export function forgetCache(context: Context, { guard, steps, source, result, references, store }: LazyGetter): Edit[] {
   const sources = unique([source, ...(store ? [store] : [])].map((node) => node.getSourceFile()));
   const withoutStore = removeAll(store ? [store] : []);

@@ -51,7 +51,7 @@ function exportedBy(program: Program, { uses }: SharedBuild): Holder[] {
   );
 }
 
-/** Other packages are meant to import it. An application often has a `main` too. */
+/** Whether the package is meant to be imported. `main` does not count, because applications often have it too. */
 function isLibrary({ project }: Program, node: ts.Node): boolean {
   const { manifest } = project.packageOf(fileOf(node));
   return !manifest.private && !manifest.bin && ['exports', 'types', 'typings', 'files'].some((key) => key in manifest);

@@ -52,7 +52,7 @@ export function argumentFor(program: Program, endpoint: Endpoint, argument: ts.N
   return { text: target ? `${text} as unknown as ${target}` : text, imports: type ? [type] : [] };
 }
 
-/** True for an old client's request. It can be an operand. */
+/** The expression that is true for an old client's request. It is safe to use as an operand. */
 export function eraTestAt(host: Host, endpoint: Endpoint, parts: RequestParts, place: ts.Node): Code {
   const { program } = host;
   const body = parts.body ? [parts.body.getText()] : [];

@@ -52,7 +52,9 @@ export function responseModeFor(json: ts.Node): string {
 
 export const strictOption = (near: ts.Node): string => `legacy: ${quoted(styleAt(near), 'reject')}`;
 
-/** A factory that is shorter than the code: the function that it calls, unless the SDK's argument would do that harm. */
+/**
+ * A shorter form of the factory: the function that the code calls, if that ignores the argument which the SDK passes.
+ */
 function bareFactoryOf({ flow }: Program, { text, needs }: ServerCode, place: ts.Node): string | undefined {
   const [written] = needs;
   const call = written && unwrap(ts.isAwaitExpression(written) ? written.expression : written);
@@ -67,7 +69,7 @@ function bareFactoryOf({ flow }: Program, { text, needs }: ServerCode, place: ts
   return isBare ? call.expression.getText() : !ts.isAwaitExpression(written) ? undefined : `() => ${call.getText()}`;
 }
 
-/** Code as a list, for another place. */
+/** The nodes' texts, joined by commas and indented for another place. */
 export const movedText = (nodes: readonly ts.Node[], place: ts.Node): string =>
   nodes.map((node) => node.getText().replaceAll(`\n${indentOf(node)}`, `\n${indentOf(place)}`)).join(', ');
 

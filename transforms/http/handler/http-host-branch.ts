@@ -38,10 +38,10 @@ interface Layout extends BuildTiming {
   server: ServerCode;
   /** The statement before which the branch goes. */
   point: ts.Statement;
-  /** That of its handler, once that is declared for all requests. */
+  /** The name of the handler, once it is declared for all requests. */
   name?: string;
   fix: Fix;
-  /** The edits of an opener, which its other callers have too. */
+  /** The edits of a connector, which its other callers share. */
   shared: Fix;
 }
 

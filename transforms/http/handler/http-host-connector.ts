@@ -14,7 +14,7 @@ import type { ServerCode } from './facts/builds.js';
 import { argumentGivenFor, type ConnectorBuild } from './facts/connectors.js';
 import type { ConnectSite } from './facts/connect-sites.js';
 
-/** The opener's expression, with the route's names in the place of its parameters and of `this`. */
+/** The connector's expression, with the route's names in place of its parameters and of `this`. */
 function withCallerNames(connectSite: ConnectSite, expression: ts.Node): ServerCode {
   const pairs = freeNamesIn(expression).map((name) => {
     const isReceiver = name.kind === ts.SyntaxKind.ThisKeyword && ts.isMethodDeclaration(connectSite.connector!);
@@ -44,7 +44,7 @@ function nameFor({ flow }: Program, { steps, declaration }: ConnectorBuild, { ca
   return firstFreeName(candidates, (name) => lineage.some(({ declared }) => declared.has(name)));
 }
 
-/** The new function, above the opener, which then calls it. */
+/** Extracts the build into a new function above the connector, which then calls it. */
 function extractBuild(
   { connection: { receiver }, call }: ConnectSite,
   build: ConnectorBuild,
@@ -87,7 +87,10 @@ function extractBuild(
   ];
 }
 
-/** The route's code for a server from an opener. `shared` is the same for all its callers. */
+/**
+ * The code with which the route gets a server without calling the connector. The edits in `shared` are the same for all
+ * callers.
+ */
 export function throughConnector(
   program: Program,
   connectSite: ConnectSite,

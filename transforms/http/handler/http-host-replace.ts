@@ -26,7 +26,7 @@ import {
   type Rewrite,
 } from './handler-code.js';
 
-/** Has a request go to a handler in the transport's place. */
+/** Casts the request, if its type would not fit the handler that replaces the transport. */
 export function castRequest({ program }: Host, endpoint: Endpoint, { call }: SdkCall): Fix {
   const [request] = call.arguments;
   if (!request || !needsRequestCast(program, endpoint, request)) return [];

@@ -27,7 +27,7 @@ import {
 import { argumentsFor, modernNameFor } from './http-host-branch.js';
 import { castRequest, withoutTransport } from './http-host-replace.js';
 
-/** Has a request call a handler: if it is a new client's where there are sessions, and else always. */
+/** Sends requests to a handler: those of new clients if the endpoint has sessions, and otherwise all. */
 function redirect(
   host: Host,
   endpoint: Endpoint,

@@ -46,7 +46,7 @@ function migrate(host: Host, { legacy, sessionState }: Settings): Observation[] 
   const rewrites = [...replacements.map((found) => replaceInRoute(host, found, nameFor)), branched, ...fromStart];
   const hasSessions = pending.some((endpoint) => endpoint.hasSessions);
   const message = hasSessions || kept.length > 0 ? MESSAGES.transport(hasSessions) : MESSAGES.handler();
-  // A remark with an empty fix is kept if the stage runs again, when its cause is gone.
+  // An empty fix keeps a finding when the stage runs again and its cause is gone.
   return [
     {
       ...fixed(

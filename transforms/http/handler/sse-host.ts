@@ -28,7 +28,7 @@ const MESSAGES = defineMessages({
     `This server has only HTTP+SSE, which 2026-07-28 clients do not use. \`mcp-migrate\` could not add a route for them, because ${why}. Add one that calls \`createMcpHandler\`, with the checks of both old routes.`,
 });
 
-/** Stands for the handler in the route's code, which is written before the other features have had their say. */
+/** A placeholder for the handler in the route's code, which is written before other features add to the plan. */
 const HANDLER = '\0';
 
 /** The new route, or why there can be none. */

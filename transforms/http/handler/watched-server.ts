@@ -1,4 +1,4 @@
-// Has a new client's server show its requests to the function that watches the old transport's messages.
+// Passes a new client's requests to the listener that watches the old transport's messages.
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { indentOf } from '../../../src/engine/syntax/style.js';
 import type { Fix } from '../../../src/engine/transform.js';

@@ -101,7 +101,10 @@ export const handshakeBlockersOf = memoize((program: Program): HandshakeBlocker[
   ].filter(({ node }) => !program.inTest(node)),
 );
 
-/** All that keeps a server on the old protocol: the above, and the questions that no tool can refuse by itself. */
+/**
+ * All that keeps a server on the old protocol: handshake blockers, and questions that cannot be avoided by refusing
+ * single tools.
+ */
 export const oldProtocolNeedsOf = (program: Program): { node: ts.Node; name: string }[] => [
   ...problemsOf(program).filter((problem) => !allowsNewClients(problem) && !program.inTest(problem.node)),
   ...handshakeBlockersOf(program),

@@ -1,4 +1,4 @@
-// What a hand-written `initialize` handler answers, set against what its server was built with.
+// What a hand-written `initialize` handler returns, compared with the options that its server was built with.
 import { writesTo } from '../../../src/analysis/writes.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -82,7 +82,7 @@ function readsCapabilities(value: ts.Node): boolean {
     : methodCall(node)?.name === 'getCapabilities';
 }
 
-/** The handler taken apart, or why it cannot be. */
+/** The parts of the handler, or the reason why it cannot be converted. */
 export function initializeResultOf(program: Program, found: MethodHandler): InitializeResult | string {
   const definitionOf = (node: ts.Node | undefined): ts.Node | undefined => node && soleDefinitionOf(program, node);
   const [fn, ...otherFunctions] = program.flow.functionsOf(handlerOf(found));

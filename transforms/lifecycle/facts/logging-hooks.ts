@@ -1,4 +1,4 @@
-// Hooks that tell an operator of the handshake, and do nothing else. With no handshake there is nothing to tell.
+// Hooks that only log the handshake. A new client makes no handshake, so they need not run for it.
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { bodyOf, isInvocation, isWritten } from '../../../src/engine/syntax/nodes.js';
 import { calleesOf, eagerNodesOf } from '../../../src/mcp/call-graph.js';

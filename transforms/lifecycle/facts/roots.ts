@@ -1,4 +1,4 @@
-// How a server applies the roots that it keeps, and what needs them before a call can bring them.
+// How a server applies the roots that it keeps, and the code that needs them before a new client has sent any.
 import { isAsync } from '../../../src/analysis/downlevel.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {

@@ -1,4 +1,4 @@
-// How often a loop can turn.
+// How many iterations a loop can have.
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   conjunctsOf,
@@ -104,7 +104,7 @@ export class IterationCounter {
     return isRetry && (counted === Infinity || uncounted.length > 0) ? CALLER_CHOOSES : counted;
   }
 
-  /** The bound of `index < end` or `left > 0`, if each turn moves the variable towards it. */
+  /** The bound of `index < end` or `left > 0`, if each iteration moves the variable towards it. */
   private ofCounter(loop: ts.IterationStatement, test: ts.Node): Iterations {
     if (!isOperator(test, /^[<>]=?$/)) return Infinity;
     const isStep = ts.isPostfixUnaryExpression(test.left) || ts.isPrefixUnaryExpression(test.left);

@@ -35,7 +35,7 @@ const inOtherMethodOf = (program: Program, { node, name }: ClientCall): ts.Node 
     (step) => name !== 'listRoots' || !listsWithoutRootsOf(program).includes(ownerOf(step)),
   );
 
-/** The places that make it a problem. */
+/** The places in the code that cause the problem. */
 export function causesOf(program: Program, problem: Problem): ts.Node[] {
   const { node, reason } = problem;
   if (['custom-asking', 'untraced', 'no-equivalent', 'not-asked'].includes(reason)) return [node];

@@ -48,7 +48,7 @@ function repeated(once: Rounds, iterations: Iterations, at: ts.Node): Rounds {
   return { ...once, count: once.count && iterations && once.count * iterations, cause: isMainCause ? at : once.cause };
 }
 
-/** With all code taken as certain to run, only data leads from one value to another. */
+/** Passed to `originsOf` as the code that is certain to run, so that it follows data flow and ignores conditions. */
 const allNodesOf = memoize((program: Program) => new Set(program.nodes));
 
 class RoundCounter {

@@ -1,4 +1,5 @@
-// The handler reads everything again with the answer. These are the reads that may then give the answer another meaning.
+// A handler runs again when the answer arrives. These are the reads whose new result could change what the answer
+// means.
 import { closure } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
@@ -39,7 +40,7 @@ const statementsAfter = (node: ts.Node): ts.Node[] =>
     ts.isBlock(inner.parent) ? inner.parent.statements.filter(({ pos }) => pos >= inner.end) : [],
   );
 
-/** The code of its function that runs when a condition turns away from a step. */
+/** The code of its function that runs instead when a condition skips a step. */
 function codeInPlaceOf(step: ts.Node, condition: ts.Node): ts.Node[] {
   const { parent } = condition;
   if (contains(parent, step)) {
@@ -114,7 +115,10 @@ export class ChangingReads {
     );
   }
 
-  /** A helper's caller goes on, and nothing says what it then does. */
+  /**
+   * Whether the code that runs instead of a step is safe. In a helper it has to throw, because what the caller does
+   * next is unknown.
+   */
   private isHarmless(step: ts.Node, code: readonly ts.Node[]): boolean {
     const nodes = code.flatMap((part) => descendants(part, true));
     if (!sitesByHandlerOf(this.program).has(ownerOf(step)))
@@ -124,7 +128,10 @@ export class ChangingReads {
     return [...instead.unproven()].every((node) => this.repeated.has(node));
   }
 
-  /** If it changes while the user is asked, the call goes on without their answer, even after a no. */
+  /**
+   * A read that decides whether the question is asked. If it changes meanwhile, the call ignores the answer, even a
+   * refusal.
+   */
   skipping(step: ts.Node): ChangingRead | undefined {
     for (const condition of conditionsOf(step)) {
       if (ts.isStatement(condition) || ts.isIterationStatement(condition.parent, false)) continue;
@@ -146,7 +153,10 @@ export class ChangingReads {
     return key !== undefined && descendants(key).some(isUseOfBinding);
   }
 
-  /** If it changes while the user is asked, their yes goes to something else. `shown` is what goes into the question. */
+  /**
+   * A read that is used after the question, but not shown in it. If it changes meanwhile, the user has approved
+   * something else. `shown` is what goes into the question.
+   */
   unseen(step: ts.Node, shown: ReadonlySet<ts.Node>): ChangingRead | undefined {
     const isUsedLater = (name: ts.Node): boolean =>
       bindingOf(name)?.references.some(({ pos }) => pos >= step.end) ?? false;

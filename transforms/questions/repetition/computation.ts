@@ -32,7 +32,7 @@ import { isSdk } from '../../../src/mcp/sdk/routes.js';
 /** These differ between the rounds of one call. */
 const PER_ROUND_KEYS = ['id', 'requestId', 'req', 'requestInfo', '_meta', 'sessionId'];
 
-/** Once all that comes from outside is constant data, a method with one of their names is theirs. */
+/** When all inputs are constant data, a method with a name from these prototypes is taken to be the built-in one. */
 const DATA_PROTOTYPES = [String, Number, Array, Map, Set, RegExp, Promise, Date].map(
   ({ prototype }) => prototype as object,
 );
@@ -164,7 +164,7 @@ export class Computation {
   /** The nodes that are not proven to leave no trace. */
   *unproven(): Generator<ts.Node> {
     yield* this.inputs.splice(0);
-    // The set grows while it is walked, by the callbacks in what is taken in.
+    // The set grows during the loop, because `addOuterValue` adds the callbacks in a value.
     for (const node of this.nodes) {
       const isThis = node.kind === ts.SyntaxKind.ThisKeyword && !ts.isConstructorDeclaration(ownerOf(node));
       if (isThis || ts.isMetaProperty(node) || (isReference(node) && !this.isLocal(node))) this.addOuterValue(node);

@@ -51,7 +51,7 @@ function consumes(program: Program, node: ts.Node, effects: readonly ts.Node[]):
   );
 }
 
-/** Of one of the `effects`, the nodes that are not proven safe to repeat. */
+/** Whether a node is known to write. `effects` are all the nodes that are not proven safe to repeat. */
 export function isKnownWrite(program: Program, node: ts.Node, effects: readonly ts.Node[]): boolean {
   if (accumulates(program, node) || consumes(program, node, effects)) return true;
   if (!isInvocation(node)) return false;

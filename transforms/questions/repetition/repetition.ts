@@ -151,7 +151,10 @@ export class Repetition extends Computation {
     );
   }
 
-  /** What differs each time may go to a log. In the question, it would have the client asked for ever. */
+  /**
+   * Whether a value that differs in each round reaches only logs. In the question, it would make the client be asked
+   * for ever.
+   */
   private staysInLog(node: ts.Node): boolean {
     const isLogger = (fn: ts.Node, seen: readonly ts.Node[]): boolean => {
       const calls = callersOf(this.program, fn).filter((call) => this.nodes.has(call));
@@ -201,7 +204,8 @@ export class Repetition extends Computation {
     const callees = realValuesOf(this.program, call.expression);
     if (method && callees.length === 0 && (isDataMethod(call) || iterates(call) || method.name === 'throwIfAborted'))
       return true;
-    // Only constant data is known by a method's name. A pattern can keep its place, and a schema has callbacks.
+    // A method's name proves something only on constant data. A regular expression keeps `lastIndex`, and a schema has
+    // callbacks.
     const dependsOnReceiver =
       callees.length === 0 ||
       (/^(test|exec)$/.test(method?.name ?? '') && !callees.some((callee) => isKnownRead(callee, call))) ||

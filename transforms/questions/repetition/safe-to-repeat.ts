@@ -96,7 +96,7 @@ function judgeReads(
     if (varying) return { reason: 'varying-question', at: varying };
   }
   const skipping = steps.flatMap((step) => reads.skipping(step) ?? []);
-  // The first round would itself turn the second away from the question.
+  // The first round itself writes what the condition reads, so the second round would skip the question.
   const own = skipping
     .flatMap(({ node }) => writesTo(program, node))
     .find((write) => repeated.nodes.has(write) && steps.some((step) => ownerOf(step) === ownerOf(write)));
@@ -132,7 +132,7 @@ export function whyNotRepeatable(
   const varying = params && varyingPartOf(program, params, repeated.nodes);
   if (varying) return { reason: 'varying-question', at: varying };
 
-  // A page can differ each time that it is fetched, and a model would then be asked about it for ever.
+  // A fetched page can differ in each round, so the sampling request would change and be sent for ever.
   const unproven = question.methods[0] === 'sampling/createMessage' ? [...effects, ...repeated.fetches] : effects;
   const read = judgeReads(program, question, repeated, effects);
   if (read && 'reason' in read) return read;

@@ -7,7 +7,7 @@ import { originsOf } from '../../../src/mcp/origins.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { variesByCall } from '../../../src/mcp/purity.js';
 
-/** The clock or the chance in a schema, if the argument that it fills is among `shown`. */
+/** The use of the time or of a random value in a schema, if the argument that it fills is among `shown`. */
 export function varyingArgumentOf(program: Program, schema: ts.Node, shown: ReadonlySet<ts.Node>): ts.Node | undefined {
   const keys = new Set([...shown].map(keyOf));
   const fillsShown = (node: ts.Node): boolean => {

@@ -1,4 +1,4 @@
-// A question that shows the clock or chance reads differently in each round, and would be asked for ever.
+// A question that shows the time or a random value differs in each round, and would be asked for ever.
 import { closure } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { isInvocation, keyOf, outermost, parametersOf, returnedBy } from '../../../src/engine/syntax/nodes.js';

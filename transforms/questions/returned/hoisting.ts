@@ -100,7 +100,10 @@ export const insertBefore = (statement: ts.Node, lines: readonly string[]): Edit
 export const insertAfter = (statement: ts.Node, lines: readonly string[]): Edit =>
   closerOf(statement, lines.map((line) => `\n${indentOf(statement)}${line}${styleAt(statement).semicolon}`).join(''));
 
-/** A name needs none, unless they are all that sets it apart from a keyword, as in `return(await x)`. */
+/**
+ * Includes the parentheses around a value, unless they are all that separates it from a keyword, as in `return(await
+ * x)`.
+ */
 function withParentheses(value: ts.Node): ts.Node {
   const { parent } = value;
   return ts.isParenthesizedExpression(parent) && !/\w/.test(value.getSourceFile().text[parent.getStart() - 1]!)

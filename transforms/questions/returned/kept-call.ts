@@ -1,4 +1,4 @@
-// Where tests stand in for the method that asks, the old call stays for old clients, beside the return for new ones.
+// Where tests mock the method that asks, the old call stays for old clients, beside the return for new ones.
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { ownerOf } from '../../../src/engine/syntax/nodes.js';
 import { bindingOf } from '../../../src/engine/syntax/scopes.js';

@@ -52,7 +52,10 @@ function passedAs(program: Program, name: ts.Node): ts.Node[] | undefined {
   return [declaration.initializer, ...uses.calls.map((call) => call.arguments[position])].flatMap((own) => own ?? []);
 }
 
-/** A late answer can be refused. But no handler is running when the time is up, so no `catch` can take over. */
+/**
+ * Whether the options still work for a returned question. A late answer can be refused, but no handler is running when
+ * the timeout ends, so no `catch` can handle it.
+ */
 function canKeepOptions(program: Program, request: Request, options: ts.Node, seen: readonly ts.Node[] = []): boolean {
   if (seen.includes(options) || options.getText() === 'undefined') return true;
   if (ts.isIdentifier(options))

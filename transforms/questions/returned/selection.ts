@@ -29,7 +29,7 @@ function leavingNothingUnused(program: Program, questions: readonly ReturnedQues
   }, []);
 }
 
-/** A result that is written already, and whose handler keeps no state of its own that a later question would lose. */
+/** Whether a node is an existing `inputRequired` result with no `requestState`, which a later question would lose. */
 const isStatelessReturn = (program: Program, node: ts.Node): boolean =>
   returnedQuestionsOf(program).includes(node) && !valueUnder((node as ts.CallExpression).arguments[0], 'requestState');
 

@@ -16,6 +16,7 @@ import { triesAround } from '../../../src/mcp/preceding-code.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { isAssignedElsewhere, isReorderable } from './reorderable.js';
 
+/** A place that awaits a question, or a call that leads to one. */
 export interface Wait {
   call: ts.CallExpression;
   /** The call with its `await`, if it has one. */
@@ -128,7 +129,7 @@ const narrowsMember = (choice: ts.Node): boolean =>
 
 /** Whether a `return` at this call would leave its function as the wait does. */
 function canReturnAt(call: ts.CallExpression, value: ts.Node): boolean {
-  // A `catch` does not see a promise that is returned fail, and a `finally` does not wait for it.
+  // A `catch` does not see the rejection of a returned promise, and a `finally` does not wait for it.
   if (!ts.isAwaitExpression(call.parent) && (!isReturned(value) || triesAround(call).length > 0)) return false;
   // A `finally` that returns would replace the result, and one that asks would run on the way out.
   const finals = triesAround(call).flatMap(({ finallyBlock }) => finallyBlock ?? []);

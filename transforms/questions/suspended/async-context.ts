@@ -32,7 +32,7 @@ const KEEPING_PACKAGES = /^(p-(retry|timeout|map)|async-retry)$/;
 
 const callCodeOf = memoize((program: Program) => deepReachOf(program, requestCodeOf(program)));
 
-/** As `JSON.stringify`, `fetch` and a log do. They keep nothing that they are given. */
+/** Whether a call keeps none of its arguments, like `JSON.stringify`, `fetch` or a log. */
 function onlyLooks(program: Program, call: Invocation): boolean {
   const callees = program.flow.valuesOf(call.expression);
   const isLooking = (callee: Value): boolean =>

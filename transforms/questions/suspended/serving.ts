@@ -28,7 +28,7 @@ const REFUSAL = 'sends requests that this client cannot answer';
 
 const NOTIFYING = ['notification', 'createElicitationCompletionNotifier'];
 
-/** Has a method that was bound early find the one that `askThroughContext` puts there. */
+/** Binds a method late, so that it finds the replacement that `askThroughContext` installs. */
 function boundLate(program: Program, binding: ts.CallExpression): Observation {
   const helper = requestHelper(program.project, binding, 'lateBound');
   const name = quoted(styleAt(binding), keyOf(methodCall(binding)!.receiver)!);
@@ -54,7 +54,7 @@ function notifiesThroughServer(program: Program, requests: readonly Request[]): 
 interface Routing {
   observations: Observation[];
   needsWrapper: boolean;
-  /** The questions that cannot be tied to a call. */
+  /** The questions whose call cannot be determined. */
   unrouted: ts.Node[];
 }
 

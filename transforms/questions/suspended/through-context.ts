@@ -1,4 +1,4 @@
-// The rewrite that has a question go through the context of its call, in place of the server.
+// The rewrite that sends a question through the context of its call, instead of through the server.
 import { removeUnusedCode } from '../../../src/analysis/unused-code-edits.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {

@@ -21,12 +21,15 @@ export interface Build extends LaterUses, Omit<Steps, 'timeline'>, Omit<Trace, '
   isOneExpression: boolean;
   /** Whether other code reads the holder, and so each build has to assign it. */
   isAssigned: boolean;
-  /** How many servers are built at start-up: none if nobody can tell, two if a later build would differ. */
+  /**
+   * How many servers start-up builds: none if the delay cannot be observed, two if a later build would differ, and else
+   * one.
+   */
   prebuilt: 0 | 1 | 2;
   /** Whether the holder stays, with the server that is built at start-up. */
   keepsHolder: boolean;
   isServedElsewhere: boolean;
-  /** The settings that were checked before, and need a `!` inside a function. */
+  /** The reads of `process.env` that an earlier check narrowed. They need a `!` inside a function. */
   checkedSettings: ts.Node[];
   /** The other members that were checked. A constant keeps the narrowed type of each for the factory. */
   checkedMembers: ts.Node[];

@@ -10,7 +10,7 @@ function functionsOf({ flow }: Program, hook: ts.Node): ts.Node[] {
   return flow.functionsOf(isAssignment(hook) ? hook.right : ((hook as ts.PropertyDeclaration).initializer ?? hook));
 }
 
-/** A hook that does more than log, and undo what the next build does again. */
+/** The first close hook that does more than log, or reset what the next build sets again. */
 export function harmfulCloseHookOf(
   program: Program,
   servers: readonly Value[],

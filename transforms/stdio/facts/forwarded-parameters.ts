@@ -16,6 +16,7 @@ import { callersOf, mentionsOf } from '../../../src/mcp/call-graph.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { isPackageEntry } from './holder.js';
 
+/** A parameter that receives the server, and that can be changed to receive a factory. */
 export interface ForwardedParameter {
   parameter: ts.ParameterDeclaration;
   /** The calls of its function, those of tests too, and what each passes. */
@@ -24,10 +25,11 @@ export interface ForwardedParameter {
   signatures: ts.SignatureDeclaration[];
 }
 
+/** The chain of parameters that takes a server to its `connect`. */
 export interface ParameterPath {
   /** From the `connect` outwards. */
   forwardedParameters: ForwardedParameter[];
-  /** The one call that passes a server which is no parameter. */
+  /** The outermost call: the only one whose argument is not itself a parameter. */
   call: ts.CallExpression;
   server: ts.Expression;
   /** Whether the factory can take the server's place. Otherwise it is passed as well. */
@@ -86,7 +88,7 @@ export function forwardedParameterAt(
     : undefined;
 }
 
-/** Undefined when the server is no parameter, or its way cannot be changed. */
+/** Undefined if the server is not a parameter, or a signature on the path cannot be changed. */
 export function parameterPathTo(program: Program, receiver: ts.Expression): ParameterPath | undefined {
   const forwardedParameters = new Map<ts.ParameterDeclaration, ForwardedParameter>();
   const origins: ForwardedParameter['calls'] = [];

@@ -23,7 +23,7 @@ import { neverRuns } from './never-runs.js';
 /** The code that runs each time that a value is wanted. */
 type Run = Pick<Region, 'nodes'>;
 
-/** What has to be fresh as well, for one step to be. Undefined where the step may outlive the run. */
+/** The expressions that also have to be fresh for one step to be fresh. Undefined if the step may outlive the run. */
 type Premises = ts.Node[] | undefined;
 
 /** The objects that a method was called on. Undefined where that is not known. */
@@ -119,7 +119,7 @@ function argumentsFromElsewhere(program: Program, { node }: Cell, setUp: Run): C
         .filter((cell) => !isOwn(cell));
 }
 
-/** The same for one option, which a parameter is destructured for: its value in each object that such a call writes out. */
+/** Like `argumentsFromElsewhere`, for one property of a destructured parameter. */
 function optionsFromElsewhere(program: Program, { node }: Cell, setUp: Run): Cell[] {
   const { flow } = program;
   const key = node && ts.isBindingElement(node) && !node.dotDotDotToken ? keyOf(node) : undefined;

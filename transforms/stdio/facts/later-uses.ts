@@ -1,4 +1,5 @@
-// What code does with a server besides building it and answering a client. It may meet one that is not connected, or the wrong one.
+// What code does with a server besides building it and answering a client. With a factory, such code may find a server
+// that is not connected yet, or one that only answered `server/discover`.
 import type { Cell, Value } from '../../../src/analysis/flow/cells.js';
 import { feedersAndWholeOf } from '../../../src/analysis/sources.js';
 import { closure } from '../../../src/engine/collections.js';
@@ -110,7 +111,10 @@ function isGuarded(program: Program, send: Access): boolean {
   );
 }
 
-/** Whether a function is done with a server when it returns: it only tests it, sends with it, or passes it to its like. */
+/**
+ * Whether a function keeps no reference to a server: it only tests it, sends with it, or passes it to another such
+ * function.
+ */
 function isUsedAtOnce(program: Program, parameter: ts.ParameterDeclaration, seen: readonly ts.Node[] = []): boolean {
   const fn = parameter.parent;
   const waitsBefore = (use: ts.Node): boolean =>
@@ -175,6 +179,7 @@ export interface LaterUses {
   sends: Access[];
 }
 
+/** The uses that need an edit once a factory builds the server, or the first one that rules a factory out. */
 export function laterUsesOf(
   program: Program,
   connection: Connection,
@@ -230,7 +235,7 @@ export function laterUsesOf(
     sends.some((send) => send.call === invocationOf(use));
   const queued = startUpLogsOf(program, call);
 
-  // `registerAppTool` and its kin set the server up too, though they read no member of it here.
+  // `registerAppTool` and similar functions set the server up too, though no member of it is read here.
   const lateApp = appRegistrationsOf(program).find(
     ({ call: app, owners }) =>
       owners.some((owner) => servers.includes(owner)) &&

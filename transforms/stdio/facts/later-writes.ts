@@ -56,7 +56,7 @@ function processStateAt({ flow }: Program, node: ts.Node): ProcessState | undefi
   return undefined;
 }
 
-/** Whether an object goes on to other code of the project, which shows for itself what it reads. */
+/** Whether an object is only passed to other code of the project, whose reads are recorded separately. */
 function isOnlyPassedOn(program: Program, node: ts.Node): boolean {
   const { parent } = outermost(node);
   if (isArgument(node)) return calleesOf(program, [parent]).length > 0;
@@ -65,11 +65,14 @@ function isOnlyPassedOn(program: Program, node: ts.Node): boolean {
     : ts.isReturnStatement(parent) || ts.isIfStatement(parent) || isAssignment(parent);
 }
 
-/** Collects what the build has read so far, and holds later code against it. */
+/** Collects what the build has read so far, and finds later code that changes it. */
 export class LaterWrites {
   /** The places that change what it read. */
   private readonly sites = new Set<ts.Node>();
-  /** Those of them that matter at any time. What is built for each HTTP client is meant to see the state of its day. */
+  /**
+   * Those of them that matter even in timers and listeners. A build for each HTTP client is meant to see the current
+   * state.
+   */
   private readonly lastingSites = new Set<ts.Node>();
   /** The members of each object whose writes are all among the sites. */
   private readonly noted = new Map<Value, Set<string | undefined>>();

@@ -31,7 +31,7 @@ function isInReach({ groups }: Steps, holder: Holder, call: ts.Node, isRequired:
   });
 }
 
-/** A block's steps gather at the last of them, so nothing before that may need the holder. */
+/** A block's steps move down to the last of them, so no earlier code may read the holder. */
 function usedTooEarly({ groups: [first] }: Steps, holder: Holder, readers: readonly ts.Node[]): ts.Node | undefined {
   const last = first?.at(-1);
   const inInitializer = (node: ts.Node): boolean =>

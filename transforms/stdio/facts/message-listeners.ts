@@ -65,7 +65,9 @@ function looksAtHttpBody(program: Program, mention: ts.Node): boolean {
   return starts.length > 0 && starts.every(isBody);
 }
 
-/** The listeners that have to be shown a handshake. Undefined if other code than such a listener may look for one. */
+/**
+ * The listeners that need a handshake message for new clients too. Undefined if other code may look for one as well.
+ */
 export function handshakeListenersOf(program: Program, { call, transports }: Connection): Listener[] | undefined {
   const isNear = (node: ts.Node): boolean => program.inGroupOf(call, node) && !program.inTest(node);
   // One `connect` can be given transports of other kinds too. They carry no message of stdio.

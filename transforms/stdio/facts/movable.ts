@@ -19,6 +19,7 @@ import { bindingOf, isUseOfBinding, usesArguments } from '../../../src/engine/sy
 import { startsLine } from '../../../src/engine/syntax/style.js';
 import { Blocker, blockerAt } from './blocker.js';
 
+/** Whether a node acts outside its statement: a `return`, a `yield`, a `break`, a `continue` or a hoisted `var`. */
 function escapesStatement(statement: ts.Node, node: ts.Node): boolean {
   if (ts.isReturnStatement(node) || ts.isYieldExpression(node)) return true;
   if (ts.isVariableDeclarationList(node)) return !(node.flags & ts.NodeFlags.BlockScoped) && node.parent !== statement;
@@ -49,7 +50,7 @@ const keepsNarrowing = (node: ts.Node): boolean => {
   return isConstOrImport(node) || (isParameter === true && !binding!.references.some(isWritten));
 };
 
-/** Its type does not matter where it stands. */
+/** Whether the code around a node compiles whatever the node's type is. */
 function takesAnyType(node: ts.Node): boolean {
   const { parent } = outermost(node);
   return (
@@ -95,7 +96,7 @@ function isNarrowedByAssignment(node: ts.Node, code: readonly ts.Node[]): boolea
     : !initializer || /^(null|undefined|\[\])$/.test(initializer.getText());
 }
 
-/** The reads that would lose a narrowed type. A setting that was checked can say so with `!`. */
+/** The reads that would lose their narrowed type inside a function. For `process.env`, a `!` restores it. */
 export function widenedIn(code: readonly ts.Node[]): ts.Node[] {
   if (!inTypeScript(code[0]!)) return [];
   const isOwn = (node: ts.Node): boolean =>
@@ -125,7 +126,7 @@ export function canBeReadFirst(node: ts.Node, value: ts.Node): boolean {
   );
 }
 
-/** A declared function is hoisted, and so keeps no narrowing. It has its own `this`, too. */
+/** Whether the code needs an arrow function. A function declaration loses narrowed types, and has its own `this`. */
 export const needsArrow = (code: readonly ts.Node[]): boolean =>
   narrowedIn(code, false).some(keepsNarrowing) ||
   code.flatMap((part) => descendants(part)).some(({ kind }) => kind === ts.SyntaxKind.ThisKeyword);

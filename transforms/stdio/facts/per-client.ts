@@ -31,7 +31,7 @@ function perRequestFunctionsOf(program: Program): ts.Node[] {
   return [...entries.flatMap(({ served }) => program.flow.functionsOf(served)), ...routes.map(([fn]) => fn)];
 }
 
-/** Without those that may fill a cache, and so run for the first request alone. */
+/** The callees of a function, except those that may fill a cache and so run only for the first request. */
 function repeatedCalleesOf(program: Program, fn: ts.Node): ts.Node[] {
   const nodes = eagerNodesOf(fn);
   const outlives = (target: ts.Node): boolean =>
@@ -47,7 +47,10 @@ function repeatedCalleesOf(program: Program, fn: ts.Node): ts.Node[] {
   return calleesOf(program, nodes.filter(isRepeated));
 }
 
-/** Those of their callees that make a server or register on one. A helper that they merely share proves nothing. */
+/**
+ * The functions that run for each HTTP request, and build a server or register on one. Other shared helpers prove
+ * nothing.
+ */
 export const perClientBuildersOf = memoize((program: Program): Set<ts.Node> => {
   const building = [
     ...serversOf(program).flatMap((server) => constructionsOf(program, server)),

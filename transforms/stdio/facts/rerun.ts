@@ -34,7 +34,9 @@ const OBJECTS = ['object', 'list', 'map', 'instance', 'class', 'function', 'modu
 
 const COPYING = /^(map|flatMap|filter|slice|concat|split|from|keys|values|entries|fromEntries|toSorted)$/;
 
-/** A second handler would shut the process down twice, also where HTTP has lived with that. */
+/**
+ * A second signal handler would shut the process down twice, even if the project already adds one for each HTTP client.
+ */
 const handlesSignal = (node: ts.Node): boolean => /^process\.(on|once)$/.test(methodCall(node)?.access.getText() ?? '');
 
 function sureMemoAt(program: Program, node: ts.Node): Memo | undefined {
@@ -53,8 +55,9 @@ const objectsOf = memoize((program: Program) =>
   ),
 );
 
+/** Walks code in the order of execution, and records the effects that a second run of it would have. */
 export class Rerun {
-  /** The code, each part after those that it waits for. The inside of loggers and of filled caches is left out. */
+  /** The nodes in the order of execution. The bodies of loggers, and code that fills a cache once, are left out. */
   readonly nodes = new Set<ts.Node>();
   readonly memos: Memo[] = [];
   /** The variables and members that outlive the code, and that it sets anew. */
@@ -62,7 +65,10 @@ export class Rerun {
   /** The part that is reached only through functions which the project runs for each HTTP client. */
   readonly proven = new Set<ts.Node>();
   private readonly entered = new Set<ts.Node>();
-  /** What the code is handed from outside. The flow analysis does not tell these from their like that it makes itself. */
+  /**
+   * The values that come from outside the code. The flow analysis confuses them with those that the code makes at the
+   * same place.
+   */
   private readonly given = new Set<Value>();
   private readonly readVariables = new Set<unknown>();
   private readonly readMembers = new Map<Value, Set<string | undefined>>();
@@ -113,7 +119,7 @@ export class Rerun {
     return added;
   }
 
-  /** For code that runs later, and whose own are the objects and the variables that this code made. */
+  /** A `Rerun` for later code, which counts the objects and variables that this code made as its own. */
   continued(): Rerun {
     const next = new Rerun(this.program);
     next.earlier = this;
@@ -147,7 +153,8 @@ export class Rerun {
     if (memo && !this.owns(isAccess(memo.cache) ? memo.cache.expression : memo.cache, !isAccess(memo.cache))) {
       this.memos.push(memo);
       this.effects.set(node, 'observable');
-      // Where the cache may stay empty, the filling has to bear repeating, and the test decides nothing else.
+      // If the cache may stay empty, the code that fills it runs again and has to be checked, so only the guard is
+      // skipped.
       for (const part of memo.once.length > 0 ? memo.once : [memo.guard]) this.skipped.add(part);
       if (memo.once.includes(node)) return [];
     }
@@ -196,7 +203,7 @@ export class Rerun {
     );
   }
 
-  /** Whether a variable, or else the object in it, is the code's own. */
+  /** Whether each run creates the object anew, and with `isVariable` also the variable. */
   private owns(target: ts.Node, isVariable = false): boolean {
     if (isVariable && this.isOuterVariable(target)) return false;
     if (this.isNewObject(target)) return true;
@@ -250,7 +257,10 @@ export class Rerun {
     }
   }
 
-  /** A second run sets the same again, unless the first has left it something else to start from. */
+  /**
+   * Records a write to outer state. It can be repeated only if it is a plain assignment, and the code did not read the
+   * old value.
+   */
   private overwrite(target: ts.Node, wasRead: boolean): Effect {
     const { parent } = outermost(target);
     const isPlain =
@@ -282,7 +292,7 @@ export class Rerun {
     return this.overwrite(method ? target : node, wasRead);
   }
 
-  /** With the inside of each cache that the code fills. */
+  /** Like `run`, but also enters the code that fills each cache. */
   private runFully(code: readonly ts.Node[]): ts.Node[] {
     this.entersMemos = true;
     return code.flatMap((part) => this.run(part));

@@ -1,4 +1,4 @@
-// A function that makes a server on its first call and returns the same ever after, but is called only once.
+// A function that builds a server on its first call and caches it, but has only one caller.
 import { memoAt } from '../../../src/analysis/memoization.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {

@@ -33,7 +33,7 @@ export interface StartUpTest {
   test: ts.SourceFile;
   stdioMock: ModuleMock | undefined;
   place: MockPlace | undefined;
-  /** The members, accesses and spies by which the test stands in for the server's `connect`. */
+  /** The members, accesses and spies with which the test fakes the server's `connect`. */
   connects: ts.Node[];
   hasFakeServer: boolean;
 }
@@ -50,7 +50,10 @@ const placesLeadingTo = ({ flow }: Program, call: ts.Node): ts.Node[] => [
   }),
 ];
 
-/** `maybe`: when a module is loaded, behind a test such as whether it is the main one. */
+/**
+ * Whether a test runs the serving call. `maybe` means on import, behind a condition such as a check for the main
+ * module.
+ */
 function runs(program: Program, test: ts.SourceFile, places: readonly ts.Node[]): 'surely' | 'maybe' | undefined {
   const files = filesRunBy(program, test);
   if (!files.has(fileOf(places[0]!))) return undefined;
@@ -63,7 +66,7 @@ function runs(program: Program, test: ts.SourceFile, places: readonly ts.Node[])
   return atLoad.every((place) => ts.findAncestor(place, ts.isIfStatement)) ? 'maybe' : 'surely';
 }
 
-/** Not those of a database, or of whatever else a test mocks. */
+/** The fakes of the server's `connect` in a file. Those of a database or another mocked module are left out. */
 function connectsIn(program: Program, source: ts.SourceFile): ts.Node[] {
   const others = mocksIn(source).filter(({ module }) => module !== SERVER && !module?.startsWith('.'));
   const isOfOther = (node: ts.Node): boolean => {

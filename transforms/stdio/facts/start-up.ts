@@ -32,7 +32,10 @@ export function statementsAround(node: ts.Node): ts.Statement[] {
   return found;
 }
 
-/** The statements of its file that are running when a node runs, from the outside in, as far as one caller shows them. */
+/**
+ * The statements that enclose a node or the calls that lead to it, outermost first. It follows each function's first
+ * caller in the file.
+ */
 export function pathTo(program: Program, node: ts.Node, seen: readonly ts.Node[] = []): ts.Statement[] {
   const owner = ownerOf(node);
   const own = statementsAround(node).reverse();
@@ -109,7 +112,7 @@ export function modulesBefore({ graph, project }: Program, entry: ts.SourceFile)
   return order;
 }
 
-/** The functions that run for a client, with the callbacks that they leave behind. */
+/** The functions that run for a client's request, and the callbacks that they register. */
 export const clientCodeOf = memoize((program: Program): Set<ts.Node> => deepReachOf(program, requestCodeOf(program)));
 
 const callbacksByOwner = memoize((program: Program) =>
@@ -121,7 +124,7 @@ function otherBranchesOf(node: ts.Node): ts.Node[] {
   const found: ts.Node[] = [];
   for (let at = node; at.parent; at = at.parent) {
     const { parent } = at;
-    // A loop may come by again, and take the other.
+    // A later iteration of a loop may take the other branch.
     if (ts.isIterationStatement(at, false)) found.length = 0;
     else if (ts.isIfStatement(parent) && at !== parent.expression && ts.isSourceFile(ownerOf(parent)))
       found.push(...[parent.thenStatement, parent.elseStatement ?? at].filter((branch) => branch !== at));

@@ -81,7 +81,7 @@ function isFunctionStatement(statement: ts.Statement): boolean {
 const referencesTo = (statement: ts.Statement): ts.Node[] =>
   bindingsDeclaredBy(statement).flatMap(({ references }) => references);
 
-/** The functions between the steps that use the server, and that only the steps use. They go along. */
+/** The functions between the steps that use the server, and that only the steps call. They move with the steps. */
 function privateFunctionsOf(steps: readonly ts.Statement[], references: readonly ts.Node[]): ts.Statement[] {
   const used = [...references, ...steps.flatMap(referencesTo)];
   let found = siblingsOf(steps[0]!).filter(

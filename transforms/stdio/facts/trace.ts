@@ -55,7 +55,10 @@ export function isBuiltBy(program: Program, server: ts.Node, servers: readonly V
   return servers.some((value) => run.makes(value));
 }
 
-/** Goes through the steps in order. Returns the first statement between them that cannot be put before them all. */
+/**
+ * Runs the steps in order. Returns the first conflict with the other statements, which would move in front of all
+ * steps.
+ */
 export function runSteps({ timeline, groups }: Steps, run: Rerun, writes: LaterWrites): ts.Node | undefined {
   for (const statement of timeline) {
     if (groups.some((group) => group.includes(statement))) writes.noteReads(run.run(statement));

@@ -47,7 +47,7 @@ export interface BuildCode {
   connects: ts.Node[];
 }
 
-/** Each request would wait for the answer, and might get another one. */
+/** Whether a node calls another service. Each request would wait for its answer, and might get a different one. */
 function asksAnotherService(program: Program, node: ts.Node): boolean {
   if (!ts.isCallExpression(node) || isDynamicImport(node)) return false;
   return program.flow.valuesOf(node.expression).some((callee) => {

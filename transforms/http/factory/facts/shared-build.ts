@@ -73,9 +73,9 @@ export interface SharedBuild {
   servers: Value[];
   /** Whether the build may throw, wait or log, and so has to run at start-up. */
   isEager: boolean;
-  /** The settings that were checked before, and need a `!` inside a function. */
+  /** The reads of `process.env` that an earlier check narrowed. They need a `!` inside a function. */
   checkedSettings: ts.Node[];
-  /** The closings that can close the one transport in the server's place. */
+  /** The calls of the server's `close` that can close the only transport instead. */
   transportClosings: Map<Access, ts.Node>;
   /** The calls of `isConnected` that go on asking an instance which no client gets. */
   statusReads: Access[];
@@ -334,7 +334,10 @@ class SharedBuildAnalysis {
       .find(Boolean);
   }
 
-  /** A handler's log went to the transport of the latest request. With no sessions, that has no stream for it. */
+  /**
+   * A handler's log went to the transport of the latest request. Without sessions that transport had no stream, so the
+   * log was lost.
+   */
   private undeliveredLogAt(use: Access, server: ts.Node): UndeliveredLog | undefined {
     const { program, endpoints } = this;
     const call = invocationOf(use);
@@ -361,7 +364,10 @@ class SharedBuildAnalysis {
     );
   }
 
-  /** Whether stdio, or another transport, gets its server the same way as HTTP, and so no longer the one that is here. */
+  /**
+   * Whether stdio or another transport gets its server through the same references as HTTP, and so will get a new one
+   * too.
+   */
   private passesToOthers({ outgoing, kind }: ServerReference): boolean {
     const isMixed = this.connections.some(({ transports }) => transports.some(isStdioTransport));
     return kind !== 'local' && (isMixed || outgoing.some(({ reference }) => this.servedElsewhere.has(reference)));

@@ -85,7 +85,9 @@ function cacheOf(program: Program, cache: ts.Node): Pick<LazyGetter, 'store' | '
     : undefined;
 }
 
-/** Such as `once`, or a `Lazy` class: its other users need it to go on caching. */
+/**
+ * Whether the cache is a general one, such as `once` or a `Lazy` class, which has to go on caching for its other users.
+ */
 function isGeneralCache({ flow }: Program, fn: ts.Node, cache: ts.Node): boolean {
   const isWrapper = flow.functionsOf(flow.slot('returns', ownerOf(fn))).some((result) => result === fn);
   const isOther = (value: Value): boolean =>

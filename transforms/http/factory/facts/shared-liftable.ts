@@ -124,7 +124,7 @@ function blockerOfHolder(program: Program, uses: Uses, holder: Holder, servers: 
   const isStep =
     ts.isPropertyDeclaration(source) || all[0] === (source === declaration ? source.parent.parent : source.parent);
   const requirers = requirersOf(program, holder, places);
-  // A module that is the server has no place for a factory beside it.
+  // If `module.exports` is the server itself, the module cannot export a factory beside it.
   const isRequired =
     requirers !== undefined &&
     later.flat().every((step) => fileOf(step) === fileOf(places[0]!)) &&
@@ -185,7 +185,7 @@ function blockerOfParameter(
   );
 }
 
-/** Steps after a fork would have set the server up for its other way too. */
+/** An earlier reference that also passes the server elsewhere. Later set-up steps applied to the server there too. */
 function forkBefore({ incoming }: ServerReference): ts.Node | undefined {
   return incoming
     .map(

@@ -172,7 +172,7 @@ export interface Separation {
   hoisted: ts.VariableStatement[];
 }
 
-/** `origin` is the expression that makes the server. Undefined if that would not get the build past its blocker. */
+/** `origin` is the expression that makes the server. Undefined if separating would not remove the blocker. */
 export function separationOf(
   program: Program,
   code: BuildCode,

@@ -85,7 +85,7 @@ export function readersOf(
     count = functions.length;
     functions = functions.filter((fn) => callersOf(program, fn).every(isInside));
   }
-  // A function that only calls one which has been given up needs no server.
+  // A function needs no server if it only calls one that was dropped above.
   const inside = references.filter(isInside);
   const needing = closure(around(inside), (fn) => around(callersOf(program, fn)));
   return {

@@ -43,7 +43,7 @@ export type Place =
   | { kind: 'option'; option: Option }
   /** A field that only keeps a parameter. */
   | { kind: 'kept'; holder: Holder }
-  /** Also a variable that the first request fills. */
+  /** A getter, or a variable that the first request fills. */
   | { kind: 'getter'; lazy: LazyGetter | undefined }
   /** A variable of one request. */
   | { kind: 'local' }
@@ -70,8 +70,9 @@ export interface Link {
 
 type Found = Place & Pick<ServerReference, 'node' | 'references'> & { sources: ts.Node[] };
 
+/** The references to one server, linked from where it is built to where it is connected. */
 export class ReferenceGraph {
-  /** Each after those that pass it the server. */
+  /** Sorted so that each comes after those that pass it the server. */
   readonly serverReferences: ServerReference[] = [];
   /** The first expression that could not be followed. */
   untraced: ts.Node | undefined;

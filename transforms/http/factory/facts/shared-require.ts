@@ -46,7 +46,9 @@ function isOnlyTakenByName({ graph }: Program, file: string, form: Requirers['fo
     .every(takesByName);
 }
 
-/** `places` are the references that are to get new servers. Undefined unless each of another file is to a `require`. */
+/**
+ * `places` are the references that are to get new servers. Undefined unless all in other files come from a `require`.
+ */
 export function requirersOf(program: Program, holder: Holder, places: readonly ts.Node[]): Requirers | undefined {
   const { source, declaration, references } = holder;
   const outside = places.filter((place) => fileOf(place) !== fileOf(source));

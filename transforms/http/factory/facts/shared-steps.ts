@@ -16,7 +16,7 @@ import type { ServerReference } from './shared-references.js';
 
 type Test = (node: ts.Node) => boolean;
 
-/** Where start-up makes the route that a node runs in, or else the node. */
+/** For a node that runs for each request, the start-up code that registers its route. Otherwise the node itself. */
 function anchorOf(program: Program, node: ts.Node, isPerRequest: Test): ts.Node {
   if (!isPerRequest(node)) return node;
   const outward = closure([node], (inner) => {
@@ -137,7 +137,7 @@ export function buildCodeOf(
       from.kind === 'parameter' ? statementsAround(anchorOf(program, reference, isPerRequest)).flatMap(siblingsOf) : [],
     ),
   ];
-  // Of a statement that leads to the server, the parts that follow are listed themselves.
+  // A statement that leads to the server is left out, because its later parts are listed separately.
   const later = unique(around).filter(
     (node) =>
       !timeline.includes(node as ts.Statement) &&

@@ -1,4 +1,4 @@
-// What else code does with the one server. Once each client has its own, that code has none of theirs.
+// What other code does with the shared server. Once each client has its own server, that code reaches no client.
 import { Cell } from '../../../../src/analysis/flow/cells.js';
 import { feedersAndWholeOf } from '../../../../src/analysis/sources.js';
 import { closure } from '../../../../src/engine/collections.js';
@@ -101,7 +101,7 @@ function namesGiven(program: Program, value: ts.Node): ts.Node[] | undefined {
 export function membersUsedBy(program: Program, reference: ts.Node, seen = new Set<ts.Node>()): Access[] | undefined {
   const whole = serverExpressionAround(program, reference);
   const access = accessOn(whole);
-  // What a `catch` gives on is the server still.
+  // A promise of the server still resolves to the server after `.catch(…)`.
   if (access && keyOf(access) === 'catch' && invocationOf(access))
     return membersUsedBy(program, invocationOf(access)!, seen);
   if (access) return [access];

@@ -25,6 +25,7 @@ import {
 } from './connect-sites.js';
 import { optionNeedsOf } from './transport-options.js';
 
+/** A connect site where a branch can send a new client's request to a handler. */
 export interface Branch extends ConnectSite {
   parts: RequestParts;
   connectorBuild: ConnectorBuild | undefined;

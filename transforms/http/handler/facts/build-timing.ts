@@ -29,7 +29,7 @@ export interface BuildTiming {
 const isConsoleCall = (node: ts.Node): boolean =>
   ts.isCallExpression(node) && isGlobal(rootOf(node)) && rootOf(node).getText() === 'console';
 
-/** A linter may forbid it, unless the file has it already. */
+/** Whether new code may use `console`. A linter may forbid it, unless the file already uses it. */
 const mayUseConsole = ({ project }: Program, near: ts.Node): boolean =>
   descendants(near.getSourceFile()).some(isConsoleCall) ||
   !providersOf(project, project.packageOf(fileOf(near))).some(({ manifest }) =>
@@ -68,7 +68,7 @@ export function buildTimingOf(
     : { place: undefined, isLazy: false, onerror: undefined };
 }
 
-/** The server under a name, with the statement that builds it if it has none that a callback can use. */
+/** Puts the server in a variable, unless it already has a name that a callback can use. */
 export function inVariable(server: ServerCode, near: ts.Node): { server: ServerCode; lines: string[] } {
   const [written] = server.needs;
   if (written?.getText() === server.text && isRepeatable(unwrap(written)) && keepsTypes(server))

@@ -77,7 +77,7 @@ export function failureOf(program: Program, { code }: ServerCode): 'thrown' | 'l
   return (run.firstWith('fallible') ?? run.firstWith('once')) && 'library';
 }
 
-/** What the compiler knows more of at its place than its declaration says: it was tested or assigned before. */
+/** The expressions whose types an earlier test or assignment has narrowed. */
 function narrowedAmong(needs: readonly ts.Node[]): ts.Node[] {
   const isAssigned = (node: ts.Node): boolean =>
     inTypeScript(node) &&
@@ -89,7 +89,7 @@ function narrowedAmong(needs: readonly ts.Node[]): ts.Node[] {
   return needs.flatMap((need) => [...narrowedIn([need], true), ...descendants(need, true).filter(isAssigned)]);
 }
 
-/** A callback loses what the compiler knew of a variable that changes, or of a member. */
+/** Whether the code keeps its types in a callback, which loses the narrowing of members and of reassigned variables. */
 export const keepsTypes = ({ needs }: ServerCode): boolean =>
   narrowedAmong(needs).every((node) => !isAccess(node) && isNeverAssigned(node));
 

@@ -1,4 +1,4 @@
-// The way of a request from a new transport to its `handleRequest`, and where a new client's request can turn off it.
+// The path of a request from a new transport to its `handleRequest`, and where a new client's request can branch off.
 import { areVisibleAt, freeNamesIn } from '../../../../src/analysis/visibility.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
@@ -23,6 +23,7 @@ import type { Endpoint, Host } from '../../facts/endpoints.js';
 import { inSessionReachabilityOf, sessionlessReachabilityOf } from '../../facts/reachability.js';
 import { isLogStatement, legacyStepsOf } from './legacy-steps.js';
 
+/** The place where a route connects a server to a new transport, itself or through a function. */
 export interface ConnectSite {
   endpoint: Endpoint;
   connection: Connection;
@@ -55,7 +56,7 @@ export function isWholeStep(call: ts.Node): boolean {
     : (ts.isExpressionStatement(parent) || ts.isReturnStatement(parent)) && listOf(parent) !== undefined;
 }
 
-/** A new client only posts. */
+/** Whether only requests other than POST reach a node. A new client sends only POST. */
 export const isForOtherMethods = (host: Host, node: ts.Node): boolean =>
   inSessionReachabilityOf(host).servesNoPost(node);
 
@@ -151,8 +152,8 @@ export function continuationOf({ call }: Connection, request: SdkCall): ts.CallE
 }
 
 /**
- * The statement before which a new client's request turns off: after every guard and all other work, and before the
- * code of the old transport. `needs` is what the branch reads, and `build` a statement that it does in its own way.
+ * The statement before which a new client's request branches off: after every guard and all other work, and before the
+ * code of the old transport. `needs` is what the branch reads, and `build` a statement that the branch replaces.
  * With `keepsTests`, the request also has to pass the tests for a session.
  */
 export function branchPointOf(

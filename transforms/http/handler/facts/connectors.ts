@@ -1,4 +1,5 @@
-// A function that builds and connects a server for the route that calls it. A handler needs the build alone.
+// A connector is a function that builds and connects a server for the route that calls it. A handler needs only the
+// build.
 import { isInstanceOf } from '../../../../src/analysis/guards.js';
 import { resolverOf } from '../../../../src/analysis/resolve.js';
 import { areVisibleAt, freeNamesIn, thisScopeOf } from '../../../../src/analysis/visibility.js';
@@ -38,7 +39,7 @@ export interface ConnectorBuild {
   parameters: ts.ParameterDeclaration[];
   /** The whole build as one expression, if the route can evaluate that itself. */
   expression: ts.Node | undefined;
-  /** The name of a method of the opener's class that gives the server already. */
+  /** The name of a method of the connector's class that already returns the server. */
   getter: string | undefined;
   /** The method, or the statement that declares the function. */
   declaration: ts.Node;
@@ -96,7 +97,7 @@ function getterFor(connector: ts.Node, server: ts.Node): string | undefined {
   return getter && keyOf(getter);
 }
 
-/** Whether the route can name a new function that stands beside the opener. */
+/** Whether the route could call a new function that is declared beside the connector. */
 function canCallSibling({ program }: Host, { call, connector }: ConnectSite, declaration: ts.Node): boolean {
   const method = methodCall(call);
   if (
@@ -122,7 +123,7 @@ function canCallSibling({ program }: Host, { call, connector }: ConnectSite, dec
   );
 }
 
-/** Undefined if the build cannot be told from the code of the transport. */
+/** Undefined if the build cannot be separated from the transport's code. */
 export function connectorBuildOf(host: Host, connectSite: ConnectSite): ConnectorBuild | undefined {
   const { call, connection } = connectSite;
   const connector = connectSite.connector!;

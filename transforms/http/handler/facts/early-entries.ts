@@ -1,4 +1,5 @@
-// Entries that are filed under a session's id before the session exists. A request with no session would leave them behind.
+// Entries that are stored under a session's id before the session exists. After a request with no session, nothing
+// removes them.
 import { writeAt } from '../../../../src/analysis/writes.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {

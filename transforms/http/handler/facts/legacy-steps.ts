@@ -136,7 +136,9 @@ class LegacySteps {
     return nodes.filter((node) => !this.reachability.isDeadWithin(node));
   }
 
-  /** How many sessions are open decides something, though the first request of all finds none. */
+  /**
+   * Whether a node reads the number of open sessions. That is 0 for the first request, but may matter for later ones.
+   */
   private isCount(node: ts.Node): boolean {
     return isAccess(node) && this.reachability.valueOf(node)?.value === 0;
   }

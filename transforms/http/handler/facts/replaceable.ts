@@ -52,7 +52,10 @@ export function closeStatementAt(host: Host, reference: ts.Node): ts.Node | unde
   return stepOf(call);
 }
 
-/** What has to go with some steps: a listener for the end of the response, or a `finally`, that is left with nothing to do. */
+/**
+ * The steps to remove, each widened to the listener or the `finally` that it would leave empty. Undefined if other code
+ * would be left empty.
+ */
 export function withEmptied(steps: readonly ts.Node[]): ts.Node[] | undefined {
   const outer = steps.filter((step) => !steps.some((other) => other !== step && contains(other, step)));
   const found = outer.map((step) => {

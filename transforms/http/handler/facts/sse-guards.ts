@@ -17,7 +17,7 @@ function codeBetween(stream: SseRoute, messages: SseRoute): ts.Node[] {
   return found;
 }
 
-/** Says what stands in the way of that proof. */
+/** Returns the reason why the proof fails, or undefined if it holds. */
 export function unmatchedGuard(
   host: Host,
   endpoint: Endpoint,

@@ -91,7 +91,7 @@ const fieldReadBy = (node: ts.Node): string | undefined =>
       ? keyOf(node)
       : undefined;
 
-/** Tells the names under which a message may give the id of its stream. A credential is more than an id. */
+/** Returns a test for the names under which a message may give its stream's id. Names of credentials do not count. */
 export function streamIdsAt({ program }: Host, endpoint: Endpoint, { body }: SseRoute): (name: string) => boolean {
   const keys = descendants(body).flatMap((node) => {
     if (ts.isElementAccessExpression(node))

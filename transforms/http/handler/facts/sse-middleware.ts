@@ -115,7 +115,9 @@ export class MiddlewareChain {
     for (const callee of this.reads.foreign) this.examine(callee);
   }
 
-  /** Whether none of the three requests depends on a node. */
+  /**
+   * Whether a node affects none of the three requests: the stream's GET, a message's POST and a POST to the new route.
+   */
   isIrrelevant(node: ts.Node): boolean {
     return isIrrelevant(node, this.reads.constantTests);
   }

@@ -126,7 +126,7 @@ export function testOn(program: Program, requests: Requests, node: ts.Node, part
     : undefined;
 }
 
-/** What a condition gives for all three requests, if its settled tests decide it. */
+/** The value of a condition for all three requests, if its constant tests decide it. */
 function valueOf(condition: ts.Node, constantTests: ReadonlyMap<ts.Node, boolean>): boolean | undefined {
   const node = unwrap(condition);
   if (ts.isPrefixUnaryExpression(node) && node.operator === ts.SyntaxKind.ExclamationToken) {

@@ -26,7 +26,7 @@ import { routesOf, type Route } from '../../facts/routes.js';
 /** A route, or the branch of an `if` that tests the path. */
 export interface SseRoute {
   statement: ts.Statement;
-  /** Where it is a setting, its default, or what follows the setting. */
+  /** For a path that comes from a setting, this is its default, or the text after the setting. */
   path: string;
   isConfigured: boolean;
   /** Whether a setting comes before `path`. */
@@ -94,7 +94,7 @@ function sseRouteOf(
     : [];
 }
 
-/** The ways in to the function around a node. Empty unless all of them are known. */
+/** The routes that lead to the function around a node. Empty unless all of them are known. */
 export function sseRoutesAround({ program }: Host, node: ts.Node): SseRoute[] {
   const fn = ownerOf(node) as ts.FunctionLikeDeclaration;
   const routes = routesOf(program).filter(({ method }) => method !== 'use');
@@ -134,7 +134,7 @@ export function sseRoutesAround({ program }: Host, node: ts.Node): SseRoute[] {
     : [];
 }
 
-/** The parameters of a gate's function that stand for those of its route's handler, in the handler's order. */
+/** The parameters of the function around `body` that receive those of the route's handler, in the handler's order. */
 export function parametersAt({ body, forwarding }: SseRoute): ts.ParameterDeclaration[] {
   const { parameters = [] } = ownerOf(body) as Partial<ts.FunctionLikeDeclaration>;
   if (!forwarding) return [...parameters];

@@ -54,7 +54,7 @@ function pathMountOf({ program }: Host, [stream]: readonly SseRoute[]): ts.Node 
 
 /** Where the new route goes. */
 export interface Site {
-  /** The stream's gate that it is modelled on. */
+  /** The stream's route, which the new one is modelled on. */
   stream: SseRoute;
   sseRoutes: SseRoute[];
   path: string;

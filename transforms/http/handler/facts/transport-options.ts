@@ -64,7 +64,7 @@ export function optionNeedsOf(program: Program, endpoint: Endpoint): ts.Node[] {
   return [...guards, ...limits, ...(json ? [json] : [])];
 }
 
-/** Whether old clients get something of the transport that a handler cannot give them, or a test stands in for it. */
+/** Whether old clients need something of the transport that a handler cannot give them, or a test mocks it. */
 export const needsTransport = (program: Program, endpoint: Endpoint): boolean =>
   endpoint.hasSessions ||
   transportOptionsOf(program, endpoint).mayBeJson ||
