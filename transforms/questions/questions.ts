@@ -1,5 +1,4 @@
 // Revision 2026-07-28 has no requests from server to client. A question is a result, and the answer comes with a retry.
-import { groupBy } from '../../src/engine/collections.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { fileOf } from '../../src/engine/syntax/nodes.js';
 import { replace } from '../../src/engine/syntax/rewrite.js';
@@ -9,7 +8,7 @@ import { isServedByEarlierHelpers } from '../../src/mcp/helper-earlier.js';
 import { programOf, type Program } from '../../src/mcp/program.js';
 import { requestsOf } from '../../src/mcp/question-sites.js';
 import { keptRootsNear } from '../../src/mcp/roots.js';
-import { plansOf, type ServerPlan } from '../../src/mcp/server-plan.js';
+import { plansByGroupOf, type ServerPlan } from '../../src/mcp/server-plan.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { checksWithinCallsOf, problemsOf } from './facts/problems.js';
 import { MESSAGES } from './questions-messages.js';
@@ -86,7 +85,6 @@ export const questions: Migration = {
   messages: { ...MESSAGES, ...NOT_RETURNED_MESSAGES },
   run(project) {
     const program = programOf(project);
-    const groups = groupBy(plansOf(program), ({ entry }) => program.graph.groupOf(fileOf(entry.call)));
-    return [...[...groups.values()].flatMap((plans) => migrate(program, plans)), ...reportQuestions(program)];
+    return [...plansByGroupOf(program).flatMap((plans) => migrate(program, plans)), ...reportQuestions(program)];
   },
 };

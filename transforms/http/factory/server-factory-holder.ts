@@ -34,7 +34,13 @@ import {
   type ServerParameter,
 } from '../../stdio/lift.js';
 import type { Uses } from './facts/shared-build.js';
-import { groupsOf, isAssignedInOtherFunction, isShortCallBuild, sdkClassOf } from './facts/shared-liftable.js';
+import {
+  groupsOf,
+  isAssignedInOtherFunction,
+  isShortCallBuild,
+  placesOf,
+  sdkClassOf,
+} from './facts/shared-liftable.js';
 import { requirersOf } from './facts/shared-require.js';
 import { requireFactory } from './server-factory-require.js';
 import {
@@ -45,11 +51,6 @@ import {
   type Context,
   type FactoryCode,
 } from './server-factory-context.js';
-
-const placesOf = ({ serverReference, elsewhere }: Uses): ts.Node[] => [
-  ...serverReference.outgoing.map(({ reference }) => reference),
-  ...elsewhere,
-];
 
 /** An export that nothing imports any more does not keep the variable. */
 function isKept(program: Program, uses: Uses, holder: Holder): boolean {

@@ -172,6 +172,12 @@ function copiesOf(program: Program, reference: ts.Node): Cell[] | undefined {
     : undefined;
 }
 
+/** Whether the object of a member access may come from one of these cells. */
+export const comesFrom = (program: Program, use: Access, cells: readonly Cell[]): boolean => {
+  const feeders = closure([program.flow.cell(use.expression)], (cell) => feedersAndWholeOf(program, cell));
+  return cells.some((cell) => feeders.has(cell));
+};
+
 export interface LaterUses {
   /** The calls of `close` that can go through the handle of `serveStdio`. */
   closings: Access[];
@@ -189,16 +195,12 @@ export function laterUsesOf(
   const { flow } = program;
   const { call, servers } = connection;
   const isShared = isServedElsewhere(program, connection);
-  const comesFrom = (use: Access, cells: readonly Cell[]): boolean => {
-    const feeders = closure([flow.cell(use.expression)], (cell) => feedersAndWholeOf(program, cell));
-    return cells.some((cell) => feeders.has(cell));
-  };
   const held = [...(holder ? [holder.use, ...holder.references] : []), ...build.overwritten].map((node) =>
     flow.cell(node),
   );
   const uses = memberUsesOf(program, servers)
     .filter((use) => ts.isSourceFile(ownerOf(use)) || !isUnused(program, ownerOf(use)) || keyOf(use) === 'close')
-    .filter((use) => !isShared || comesFrom(use, held));
+    .filter((use) => !isShared || comesFrom(program, use, held));
   const after = new Region(program, codeAfter(program, call));
   const background = backgroundCodeOf(program, call);
   const isForClient = (use: ts.Node): boolean =>
@@ -264,7 +266,7 @@ export function laterUsesOf(
     else if (isAtStart && !isAmong(use, queued) && !CHANGES.test(key))
       return new Blocker(isSend ? 'early-message' : 'late-set-up', use.parent);
     else if (!isSend && build.nodes.has(use)) continue;
-    else if (comesFrom(use, copies)) return new Blocker('copied', use.parent);
+    else if (comesFrom(program, use, copies)) return new Blocker('copied', use.parent);
     else if (isAmong(use, queued) || (isForClient(use) && !isAtStart)) continue;
     else if (!isSend) return new Blocker('late-set-up', use.parent);
     else if ((isAtStart || background.has(ownerOf(use))) && !isGuarded(program, use)) {

@@ -9,7 +9,7 @@ import { isStdioTransport, type Connection } from '../../../src/mcp/serving.js';
 
 const HOOKS = ['onmessage', 'onerror', 'onclose'];
 
-export const isOnStdio = ({ flow }: Program, transport: Value): boolean =>
+const isOnStdio = ({ flow }: Program, transport: Value): boolean =>
   flow.lineageOf(flow.holding(transport)).some(isStdioTransport);
 
 export const takesOtherTransports = (program: Program, { transports }: Connection): boolean =>

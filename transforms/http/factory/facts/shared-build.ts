@@ -23,7 +23,7 @@ import { isMadeForEffect, requestCodeOf } from '../../../../src/mcp/call-graph.j
 import { isInLogCall } from '../../../../src/mcp/logging.js';
 import { Program } from '../../../../src/mcp/program.js';
 import { connectionsOf, isStdioTransport, type Connection } from '../../../../src/mcp/serving.js';
-import { memberUsesOf, setsUp } from '../../../stdio/facts/later-uses.js';
+import { comesFrom, memberUsesOf, setsUp } from '../../../stdio/facts/later-uses.js';
 import { awaits, isEnvironmentRead, meansTheSameAt, widenedIn } from '../../../stdio/facts/movable.js';
 import { neverRuns } from '../../../stdio/facts/never-runs.js';
 import { Blocker, blockerAt } from '../../../stdio/facts/blocker.js';
@@ -40,7 +40,7 @@ import { separationOf, type Separation } from './shared-once.js';
 import { importersOf, readersOf, type Importer, type Readers } from './shared-readers.js';
 import { ReferenceGraph, type Link, type ServerReference } from './shared-references.js';
 import { buildCodeOf, hasSameSteps, stepsAt } from './shared-steps.js';
-import { comesFrom, isExclusiveWith, membersUsedBy } from './shared-uses.js';
+import { isExclusiveWith, membersUsedBy } from './shared-uses.js';
 import { isExport } from './shared-variable.js';
 
 /** What becomes of the reads of a reference to the server. */

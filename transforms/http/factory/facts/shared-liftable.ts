@@ -36,6 +36,12 @@ const canAwait = (node: ts.Node): boolean => {
     : hasModifier(owner, ts.SyntaxKind.AsyncKeyword);
 };
 
+/** The references that are to get a new server, or the factory. */
+export const placesOf = ({ serverReference, elsewhere }: Uses): ts.Node[] => [
+  ...serverReference.outgoing.map(({ reference }) => reference),
+  ...elsewhere,
+];
+
 export const passesFactory = ({ to }: Link): boolean =>
   to !== undefined && ['parameter', 'option', 'kept'].includes(to.kind);
 
@@ -94,13 +100,10 @@ function precedes(program: Program, earlier: ts.Node, later: ts.Node): boolean {
 }
 
 /** Whether one function fills a variable that others serve from. The factory then takes the variable's place. */
-export function isAssignedInOtherFunction(
-  program: Program,
-  { serverReference, steps, elsewhere }: Uses,
-  holder: Holder,
-): boolean {
+export function isAssignedInOtherFunction(program: Program, uses: Uses, holder: Holder): boolean {
+  const { steps } = uses;
   const { source, declaration, owner } = holder;
-  const places = [...serverReference.outgoing.map(({ reference }) => reference), ...elsewhere];
+  const places = placesOf(uses);
   return (
     !owner &&
     source !== declaration &&
@@ -113,12 +116,12 @@ export function isAssignedInOtherFunction(
 }
 
 function blockerOfHolder(program: Program, uses: Uses, holder: Holder, servers: readonly Value[]): Blocker | undefined {
-  const { serverReference, steps, readers, elsewhere, remaining } = uses;
+  const { steps, readers, remaining } = uses;
   const { source, owner, declaration } = holder;
   const leaked = leakedBy(steps, holder);
   if (isShortCallBuild(uses, holder)) return blockerAt('shared-variable', leaked[0]);
 
-  const places = [...serverReference.outgoing.map(({ reference }) => reference), ...elsewhere];
+  const places = placesOf(uses);
   const all = steps.groups.flat();
   const { own, later } = groupsOf(steps, holder);
   const isStep =

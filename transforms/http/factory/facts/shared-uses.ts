@@ -1,7 +1,4 @@
 // What other code does with the shared server. Once each client has its own server, that code reaches no client.
-import { Cell } from '../../../../src/analysis/flow/cells.js';
-import { feedersAndWholeOf } from '../../../../src/analysis/sources.js';
-import { closure } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
@@ -63,11 +60,6 @@ export function isExclusiveWith(program: Program, node: ts.Node, connects: reado
     choicesOf(program, call).some((theirs) => own.some((ours) => areInOtherBranches(ours, theirs))),
   );
 }
-
-export const comesFrom = (program: Program, use: Access, cells: readonly Cell[]): boolean => {
-  const feeders = closure([program.flow.cell(use.expression)], (cell) => feedersAndWholeOf(program, cell));
-  return cells.some((cell) => feeders.has(cell));
-};
 
 function isTested(node: ts.Node): boolean {
   const { parent } = node;
