@@ -27,7 +27,7 @@ import { expressionsBehind, isEraTest, parametersGiven } from './requests.js';
 import type { RawServer } from './servers.js';
 import { sessionCodeOf } from './session-code.js';
 import { lookupAt, sessionValuesOf } from './session-values.js';
-import { viewsOf } from './request-paths.js';
+import { requestPathsOf } from './request-paths.js';
 
 function atomsOf(test: ts.Node): ts.Node[] {
   const node = unwrap(test);
@@ -62,30 +62,30 @@ function isNeutral(server: RawServer, atom: ts.Node): boolean {
 
 /** The code that a request may pass on its way to a session, and that a new client's does not. */
 const openingCodeOf = memoize((server: RawServer): Set<ts.Node> => {
-  const views = viewsOf(server);
+  const paths = requestPathsOf(server);
   const { gates, inUpkeepCode } = sessionCodeOf(server);
-  const outside = server.nodes.filter((node) => views.inSession.isDead(node) && !views.isForOtherVerbs(node));
-  return views.withOwnCallees([...views.handshake, ...inUpkeepCode, ...outside, ...gates.map(({ test }) => test)]);
+  const outside = server.nodes.filter((node) => paths.inSession.isDead(node) && !paths.isForOtherVerbs(node));
+  return paths.withOwnCallees([...paths.handshake, ...inUpkeepCode, ...outside, ...gates.map(({ test }) => test)]);
 });
 
 /** The tests that come out otherwise for want of a session. */
 function sessionChecksOf(server: RawServer): ts.Node[] {
-  const views = viewsOf(server);
+  const paths = requestPathsOf(server);
   const { gates, inUpkeepCode } = sessionCodeOf(server);
   return [...gates.map(({ test }) => test), ...[...inUpkeepCode].flatMap((node) => testOf(node) ?? [])].filter(
     (test) =>
-      sessionValuesOf(server).missing.has(test) && views.sessionless.truthOf(test) !== views.inSession.truthOf(test),
+      sessionValuesOf(server).missing.has(test) && paths.sessionless.truthOf(test) !== paths.inSession.truthOf(test),
   );
 }
 
 /** A look into a store that no handshake fills. It holds what callers earn in some other way. */
 function earnedEntryOf(server: RawServer): ts.Node | undefined {
-  const views = viewsOf(server);
+  const paths = requestPathsOf(server);
   const values = sessionValuesOf(server);
   const isFree = ({ site }: { site: ts.Node }): boolean =>
-    (views.handshake.has(site) || views.inSession.isDead(site)) &&
-    !views.handlers.has(site) &&
-    !views.isForOtherVerbs(site);
+    (paths.handshake.has(site) || paths.inSession.isDead(site)) &&
+    !paths.handlers.has(site) &&
+    !paths.isForOtherVerbs(site);
   return [...values.missing].find((node) =>
     values
       .collectionsIn(lookupAt(node)?.store ?? node)
@@ -95,18 +95,18 @@ function earnedEntryOf(server: RawServer): ts.Node | undefined {
 
 /** The tests, and the verdicts that functions return, that can end the way to a session. */
 function decisionsOf(server: RawServer): ts.Node[] {
-  const views = viewsOf(server);
+  const paths = requestPathsOf(server);
   const opening = openingCodeOf(server);
   return server.nodes.flatMap((node) => {
-    if (ts.isReturnStatement(node) && node.expression && opening.has(node) && !views.handshake.has(node))
+    if (ts.isReturnStatement(node) && node.expression && opening.has(node) && !paths.handshake.has(node))
       return atomsOf(node.expression).filter((atom) => isEquality(atom) || isUseOfBinding(atom));
     const test = testOf(node);
     if (!test) return [];
     const branches = descendants(node).filter(({ pos }) => pos >= test.end);
     const isOnTheWay =
       opening.has(test) ||
-      (atomsOf(test).some((atom) => views.handshakeTests.has(atom)) &&
-        branches.some((part) => views.handshake.has(part)));
+      (atomsOf(test).some((atom) => paths.handshakeTests.has(atom)) &&
+        branches.some((part) => paths.handshake.has(part)));
     const matters = branches.some((part) => isExit(part) || (ts.isCallExpression(part) && !isInLogCall(part)));
     return isOnTheWay && matters ? atomsOf(test) : [];
   });
@@ -154,7 +154,7 @@ function dependsOnCaller(server: RawServer, code: ts.Node): boolean {
 /** A test of the message that leads `initialize` to a check of the caller, and another method past it. */
 function unequalCheckOf(server: RawServer): ts.Node | undefined {
   const { program, branches } = server;
-  const views = viewsOf(server);
+  const paths = requestPathsOf(server);
   const listing = (method: string): Set<ts.Node> => new Set(listsWith(server, method).flatMap(({ tests }) => tests));
   const forHandshake = listing('initialize');
   const forOthers = unique(
@@ -172,11 +172,11 @@ function unequalCheckOf(server: RawServer): ts.Node | undefined {
   const checksIn = (code: readonly ts.Node[]): ts.Node[] =>
     nodesReachedFrom(program, code)
       .filter(
-        (node) => !views.handlers.has(node) && !views.isForOtherVerbs(node) && descendants(node, true).some(isExit),
+        (node) => !paths.handlers.has(node) && !paths.isForOtherVerbs(node) && descendants(node, true).some(isExit),
       )
       .flatMap((node) => testOf(node) ?? []);
   const runsHandler = (code: readonly ts.Node[]): boolean =>
-    nodesReachedFrom(program, code).some((node) => views.handlers.has(node));
+    nodesReachedFrom(program, code).some((node) => paths.handlers.has(node));
   const checksOf = (test: ts.Node, { condition, listed, others }: Choice): ts.Node[] => {
     const [met, passed] = forHandshake.has(test) || isHandshakeParam(test) ? [listed, others] : [others, listed];
     const refuses = (code: readonly ts.Node[]): boolean =>
@@ -188,7 +188,7 @@ function unequalCheckOf(server: RawServer): ts.Node | undefined {
     return [...(leaves && refuses(met) ? [condition] : []), ...checksIn(met)];
   };
   return tests
-    .filter((test) => !views.handlers.has(test) && !ts.isCaseClause(test))
+    .filter((test) => !paths.handlers.has(test) && !ts.isCaseClause(test))
     .find((test) =>
       choicesBy(program, test)
         ?.flatMap((choice) => checksOf(test, choice))
@@ -200,17 +200,17 @@ function unequalCheckOf(server: RawServer): ts.Node | undefined {
 export function admissionCheckOf(server: RawServer): ts.Node | undefined {
   const checks = sessionChecksOf(server);
   if (checks.length === 0) return undefined;
-  const views = viewsOf(server);
+  const paths = requestPathsOf(server);
   const opening = openingCodeOf(server);
   const calls = [...opening].filter((node) => ts.isCallExpression(node) && !sessionCodeOf(server).describes([node]));
   const reached = [...opening, ...nodesReachedFrom(server.program, calls)];
   // A want of a session may be answered with 401 too, or with a throw.
   const refuses = (node: ts.Node): boolean =>
-    opening.has(node) ? isDenial(node) && views.handshake.has(node) : isDenial(node) || ts.isThrowStatement(node);
+    opening.has(node) ? isDenial(node) && paths.handshake.has(node) : isDenial(node) || ts.isThrowStatement(node);
   return (
     earnedEntryOf(server) ??
     decisionsOf(server).find((atom) => !isNeutral(server, atom)) ??
-    checks.find((test) => !views.opening.isDead(test) && views.opening.truthOf(test) === undefined) ??
+    checks.find((test) => !paths.opening.isDead(test) && paths.opening.truthOf(test) === undefined) ??
     reached.find(refuses) ??
     unequalCheckOf(server) ??
     outsideCallsIn(server, opening)[0] ??

@@ -22,7 +22,7 @@ import { bypassOfStdout, endpointEventOf, outgoingOf, writeToOtherStream } from 
 import type { RawServer } from './servers.js';
 import { sessionCodeOf } from './session-code.js';
 import { sessionValuesOf } from './session-values.js';
-import { viewsOf } from './request-paths.js';
+import { requestPathsOf } from './request-paths.js';
 
 export interface Blocker {
   node: ts.Node;
@@ -35,11 +35,11 @@ const blocker = (node: ts.Node | undefined, say: (node: ts.Node) => Message): Bl
 /** A use of the session that is no mere upkeep of it. */
 function sessionUseOf(server: RawServer): ts.Node | undefined {
   const values = sessionValuesOf(server);
-  const views = viewsOf(server);
+  const paths = requestPathsOf(server);
   const code = sessionCodeOf(server);
   const { inUpkeepCode, gates } = code;
   const isPassedOver = (node: ts.Node): boolean =>
-    views.isForOtherVerbs(node) ||
+    paths.isForOtherVerbs(node) ||
     inUpkeepCode.has(node) ||
     gates.some(({ test, skipped }) => [test, ...skipped].some((part) => contains(part, node)));
   const isUsedUp = (node: ts.Node): boolean =>
@@ -49,7 +49,7 @@ function sessionUseOf(server: RawServer): ts.Node | undefined {
     !isInLogCall(node) &&
     !code.givesNothing(node.parent) &&
     !values.isOnlyEchoed(node) &&
-    !views.handshake.has(node);
+    !paths.handshake.has(node);
   const live = [...values.missing].filter((node) => !isPassedOver(node));
   return live.find(isUsedUp) ?? live.find((node) => failsWithoutSession(server, node));
 }

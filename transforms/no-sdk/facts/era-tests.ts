@@ -21,7 +21,7 @@ import { aliasesOf } from './requests.js';
 import type { RawServer } from './servers.js';
 import { sessionCodeOf, type Gate } from './session-code.js';
 import { SESSION_ID, sessionValuesOf } from './session-values.js';
-import { viewsOf } from './request-paths.js';
+import { requestPathsOf } from './request-paths.js';
 
 export interface EraTest {
   helper: 'isNewEra' | 'isNewEraMessage';
@@ -64,7 +64,7 @@ function handshakeTestsInFront(server: RawServer): ts.Node[] {
 
 /** The handlers that lead to the dispatch, and the middleware before them that reads the protocol's headers or knows its methods. */
 export const entriesToWrapOf = memoize((server: RawServer): EntriesToWrap => {
-  const reads = server.headers.filter(({ node, written }) => !written && !viewsOf(server).isForOtherVerbs(node));
+  const reads = server.headers.filter(({ node, written }) => !written && !requestPathsOf(server).isForOtherVerbs(node));
   const entries = [...server.http];
   const unwrapped: ts.Node[] = [];
   for (const { node } of server.http.length > 0 ? reads : []) {
@@ -128,7 +128,7 @@ export function eraTestAt(server: RawServer, place: ts.Node): EraTest | undefine
 
 /** Whether a test that stays as it is keeps a request with no session from some code. */
 export function isKeptFrom(server: RawServer, node: ts.Node): boolean {
-  const { sessionless } = viewsOf(server);
+  const { sessionless } = requestPathsOf(server);
   const code = sessionCodeOf(server);
   const isCutOff = (child: ts.Node): boolean | 'quit' => {
     const { parent } = child;
@@ -162,7 +162,7 @@ export function isSkippedAnyway(server: RawServer, run: readonly ts.Statement[])
     ts.isVariableStatement(statement) ||
     (ts.isIfStatement(statement) &&
       !statement.elseStatement &&
-      viewsOf(server).sessionless.truthOf(statement.expression) === false);
+      requestPathsOf(server).sessionless.truthOf(statement.expression) === false);
   return run.every(
     (statement) =>
       isKeptFrom(server, statement) ||
@@ -175,23 +175,23 @@ export function codeToBypassOf(server: RawServer): { runs: ts.Statement[][]; gat
   const { upkeepCode, gates } = sessionCodeOf(server);
   return {
     runs: upkeepCode.filter((run) => !isSkippedAnyway(server, run) && eraTestAt(server, run[0]!)),
-    gates: gates.filter(({ test, passes }) => viewsOf(server).sessionless.truthOf(test) !== passes),
+    gates: gates.filter(({ test, passes }) => requestPathsOf(server).sessionless.truthOf(test) !== passes),
   };
 }
 
 /** Whether a new client's request may still meet code that reads or sends the session's header. */
 export function meetsSessionHeader(server: RawServer): boolean {
-  const views = viewsOf(server);
-  const bypassed = views.withOwnCallees(codeToBypassOf(server).runs.flat());
+  const paths = requestPathsOf(server);
+  const bypassed = paths.withOwnCallees(codeToBypassOf(server).runs.flat());
   return server.headers.some(
-    ({ name, node }) => name === SESSION_ID && !bypassed.has(node) && !views.isForOtherVerbs(node),
+    ({ name, node }) => name === SESSION_ID && !bypassed.has(node) && !paths.isForOtherVerbs(node),
   );
 }
 
 /** Whether the handshake has its own way through a gate, which `server/discover` has to take too. */
 export function hasWayForHandshake(server: RawServer, { kept, skipped }: Gate): boolean {
   const code = sessionCodeOf(server);
-  const testsAgain = [...viewsOf(server).handshakeTests].some((test) => kept && contains(kept, test));
+  const testsAgain = [...requestPathsOf(server).handshakeTests].some((test) => kept && contains(kept, test));
   return code.describes(skipped) || (testsAgain && !code.describes([kept!]));
 }
 

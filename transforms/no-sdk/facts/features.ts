@@ -16,7 +16,7 @@ import { handshakeStateOf, outsideCallsIn } from './handshake.js';
 import { VERSION_HEADER } from './message-sites.js';
 import { expressionsBehind } from './requests.js';
 import type { RawServer } from './servers.js';
-import { viewsOf } from './request-paths.js';
+import { requestPathsOf } from './request-paths.js';
 
 const textOf = (node: ts.Node): string =>
   ts.isLiteralExpression(node) || ts.isTemplateLiteralToken(node) || ts.isIdentifier(node) ? node.text : '';
@@ -31,7 +31,7 @@ const reads = ({ nodes }: RawServer, key: string): boolean =>
 export const readsClient = (server: RawServer): boolean =>
   reads(server, 'capabilities') ||
   mentions(server, /^clientInfo$|^Initialize(Request|Params)/) ||
-  outsideCallsIn(server, viewsOf(server).handshake).length > 0;
+  outsideCallsIn(server, requestPathsOf(server).handshake).length > 0;
 
 /** Whether it looks at the client's revision, in the handshake or in a header. */
 export const readsRevision = (server: RawServer): boolean =>
@@ -39,7 +39,7 @@ export const readsRevision = (server: RawServer): boolean =>
 
 /** Whether other requests may find the server changed by the handshake. */
 export function setsUpInHandshake(server: RawServer): boolean {
-  const { handshake } = viewsOf(server);
+  const { handshake } = requestPathsOf(server);
   return (
     handshakeStateOf(server) !== undefined ||
     outsideCallsIn(server, handshake).length > 0 ||
@@ -55,7 +55,7 @@ export const takesBatches = (server: RawServer): boolean =>
   server.nodes.some((node) => {
     const [tested] = ts.isCallExpression(node) && node.expression.getText() === 'Array.isArray' ? node.arguments : [];
     const isPart = (part: ts.Node): boolean => isAccess(part) && keyOf(part) !== 'body';
-    return tested && !viewsOf(server).handlers.has(node) && !expressionsBehind(server.program, tested).some(isPart);
+    return tested && !requestPathsOf(server).handlers.has(node) && !expressionsBehind(server.program, tested).some(isPart);
   });
 
 /** By its own code, or in a library that is handed stdin. */
@@ -81,7 +81,7 @@ export const streams = (server: RawServer): boolean =>
     const isSign =
       /^text\/event-stream|^flushHeaders$|(^|[^a-z])sse($|[^a-z])|(^|[a-z])S(se|SE)($|[^a-z])/.test(textOf(node)) &&
       !/^\S+ \w+ /.test(textOf(node));
-    return (takesCallback || (isSign && !isAccepted)) && !viewsOf(server).isForOtherVerbs(node);
+    return (takesCallback || (isSign && !isAccepted)) && !requestPathsOf(server).isForOtherVerbs(node);
   });
 
 /** `writeHead` also takes its headers as a list. */
@@ -103,7 +103,7 @@ export const writesInParts = (server: RawServer): boolean =>
       (node) =>
         /^(write|pipe|pipeline|sendFile)$/.test(textOf(node)) &&
         !/^process\.std/.test(node.parent.getText()) &&
-        !viewsOf(server).isForOtherVerbs(node),
+        !requestPathsOf(server).isForOtherVerbs(node),
     ));
 
 /** Whether the code that takes stdin may run more than once. */

@@ -26,12 +26,12 @@ import { aliasesOf, expressionsBehind } from './requests.js';
 import type { RawServer } from './servers.js';
 import { sessionCodeOf } from './session-code.js';
 import { sessionValuesOf } from './session-values.js';
-import { viewsOf } from './request-paths.js';
+import { requestPathsOf } from './request-paths.js';
 
 /** A parameter of `initialize` that is the server's own invention, and that new clients have no place for. */
 export function ownParameterOf(server: RawServer): ts.Node | undefined {
   const { program } = server;
-  return [...viewsOf(server).handshake].find((node) => {
+  return [...requestPathsOf(server).handshake].find((node) => {
     const holder = isAccess(node) ? node.expression : ts.isBindingElement(node) ? node.parent : undefined;
     return (
       holder &&
@@ -70,7 +70,7 @@ export function lastsOneRequest(program: Program, target: ts.Node, requestCode: 
 /** Something that the handshake writes and that other code reads. */
 export function handshakeStateOf(server: RawServer): ts.Node | undefined {
   const { program, nodes } = server;
-  const { handshake } = viewsOf(server);
+  const { handshake } = requestPathsOf(server);
   const values = sessionValuesOf(server);
   const requestCode = requestCodeOf(server);
   const isRead = (use: ts.Node): boolean => !handshake.has(use) && !isWritten(use) && !isOnlyLogged(program, use);
@@ -115,7 +115,7 @@ export function outsideCallsIn(server: RawServer, code: Iterable<ts.Node>): Invo
 /** The calls in the handshake that are known to leave something behind, or that are made for nothing but an effect. */
 export function handshakeEffectsOf(server: RawServer): UnsafeStep[] {
   const { program } = server;
-  const { handshake } = viewsOf(server);
+  const { handshake } = requestPathsOf(server);
   const calls = outsideCallsIn(server, handshake);
   if (calls.length === 0) return [];
   const roots = [...handshake].filter((node) => !handshake.has(node.parent)).map((root) => bodyOf(root) ?? root);

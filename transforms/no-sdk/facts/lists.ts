@@ -26,7 +26,7 @@ import { describedAs } from './description.js';
 import { lastsOneRequest, requestCodeOf } from './handshake.js';
 import { outgoingOf } from './outgoing.js';
 import type { RawServer } from './servers.js';
-import { viewsOf } from './request-paths.js';
+import { requestPathsOf } from './request-paths.js';
 
 /** Each result that may be kept, with the method that makes it and the members that matter. */
 const RESULTS: readonly [method: string, source: string, keys: string[]][] = [
@@ -48,7 +48,7 @@ function isForOtherPackages({ project }: Program, fn: ts.Node): boolean {
 function stabilityOf(server: RawServer, code: readonly ts.Node[], keys: readonly string[]): Stability {
   const { program } = server;
   const requestCode = requestCodeOf(server);
-  const { handlers, handshake } = viewsOf(server);
+  const { handlers, handshake } = requestPathsOf(server);
   const reached = nodesReachedFrom(program, code);
   const results = objectsIn(program, code).flatMap(({ node }) => keys.flatMap((key) => valueUnder(node, key) ?? []));
   if (results.length === 0) return 'changing';

@@ -32,7 +32,7 @@ import { codeToBypassOf, entriesToWrapOf, isUsableAt, requestNamesOf } from './e
 import { shareHelperModule } from './helper-module.js';
 import { aliasesOf } from './requests.js';
 import type { RawServer } from './servers.js';
-import { viewsOf } from './request-paths.js';
+import { requestPathsOf } from './request-paths.js';
 
 export const VERSION_HEADER = 'mcp-protocol-version';
 
@@ -136,13 +136,13 @@ class EntryMessages {
   /** All that the `method` which the dispatch reads comes from, back to where the message is parsed. */
   private wayOfMessage(): ts.Node[] {
     const { program, code } = this;
-    const views = viewsOf(this.server);
+    const paths = requestPathsOf(this.server);
     const reads = [...code].filter(
       (node) =>
         (isAccess(node) || ts.isBindingElement(node)) &&
         keyOf(node) === 'method' &&
-        !views.handlers.has(node) &&
-        !views.isForOtherVerbs(node),
+        !paths.handlers.has(node) &&
+        !paths.isForOtherVerbs(node),
     );
     const behind = (cell: Cell): Cell[] => {
       const { node } = cell;
@@ -156,7 +156,7 @@ class EntryMessages {
       behind,
     );
     return unique(
-      [...cells].flatMap(({ node }) => (node && code.has(node) && !views.isForOtherVerbs(node) ? node : [])),
+      [...cells].flatMap(({ node }) => (node && code.has(node) && !paths.isForOtherVerbs(node) ? node : [])),
     );
   }
 
@@ -239,7 +239,7 @@ class EntryMessages {
   /** Whether all the code that has to know of the translation runs after this. */
   private comesFirst(parsed: ts.Node): boolean {
     const { server } = this;
-    const views = viewsOf(server);
+    const paths = requestPathsOf(server);
     const { runs, gates } = codeToBypassOf(server);
     const versionReads = server.headers.flatMap(({ name, node, written }) =>
       name === VERSION_HEADER && !written ? node : [],
@@ -249,9 +249,9 @@ class EntryMessages {
     const rest = descendants(bodyOf(ownerOf(parsed))!, true).filter(
       (node) => node.pos >= parsed.end && !ts.isFunctionDeclaration(node),
     );
-    const later = views.withOwnCallees(rest);
+    const later = paths.withOwnCallees(rest);
     return [...versionReads, ...runs.flat(), ...gates.map(({ test }) => test)].every(
-      (node) => !this.code.has(node) || views.isForOtherVerbs(node) || (later.has(node) && !contains(node, parsed)),
+      (node) => !this.code.has(node) || paths.isForOtherVerbs(node) || (later.has(node) && !contains(node, parsed)),
     );
   }
 }

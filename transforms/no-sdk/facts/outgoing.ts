@@ -18,7 +18,7 @@ import { isStandardStream } from './entries.js';
 import { expressionsBehind } from './requests.js';
 import type { RawServer } from './servers.js';
 import { lookupAt } from './session-values.js';
-import { viewsOf } from './request-paths.js';
+import { requestPathsOf } from './request-paths.js';
 
 export interface Outgoing {
   node: ts.Node;
@@ -57,7 +57,7 @@ export function outgoingOf({ program, nodes, branches }: RawServer): Outgoing[] 
 /** A write, in the course of a POST, to a stream that another request opened. */
 export function writeToOtherStream(server: RawServer, handler: ts.Node): ts.Node | undefined {
   const { program } = server;
-  const reached = nodesReachedFrom(program, [handler]).filter((node) => !viewsOf(server).isForOtherVerbs(node));
+  const reached = nodesReachedFrom(program, [handler]).filter((node) => !requestPathsOf(server).isForOtherVerbs(node));
   const isKept = (node: ts.Node): boolean => {
     if (node.kind === ts.SyntaxKind.ThisKeyword) return true;
     const root = bindingOf(rootOf(node))?.declarations[0];

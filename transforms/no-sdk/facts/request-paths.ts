@@ -22,7 +22,7 @@ import { isEraTest } from './requests.js';
 import type { RawServer } from './servers.js';
 import { sessionValuesOf, varies, type SessionValues } from './session-values.js';
 
-export class Views {
+export class RequestPaths {
   /** For a POST after the handshake, with the id of an open session. */
   readonly inSession: Reachability<Signs>;
   /** For any request with no session, and for an `initialize` with none. */
@@ -176,4 +176,4 @@ export class Views {
   }
 }
 
-export const viewsOf = memoize((server: RawServer) => new Views(server));
+export const requestPathsOf = memoize((server: RawServer) => new RequestPaths(server));

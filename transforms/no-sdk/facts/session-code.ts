@@ -25,7 +25,7 @@ import { nodesReachedFrom, runsAnyOf } from './branches.js';
 import { isEraTest } from './requests.js';
 import type { RawServer } from './servers.js';
 import { sessionValuesOf, type SessionValues } from './session-values.js';
-import { viewsOf, type Views } from './request-paths.js';
+import { requestPathsOf, type RequestPaths } from './request-paths.js';
 
 /** A test of the session that has work on its other side. */
 export interface Gate {
@@ -45,20 +45,20 @@ export class SessionCode {
   /** All that is in the upkeep code, or that only they call. */
   readonly inUpkeepCode: ReadonlySet<ts.Node>;
   private readonly values: SessionValues;
-  private readonly views: Views;
+  private readonly paths: RequestPaths;
   private readonly idleParts = new Map<ts.Node, boolean>();
 
   constructor(private readonly server: RawServer) {
     const values = (this.values = sessionValuesOf(server));
-    const views = (this.views = viewsOf(server));
-    const nodes = values.all.size > 0 ? server.nodes.filter((node) => !views.isForOtherVerbs(node)) : [];
+    const paths = (this.paths = requestPathsOf(server));
+    const nodes = values.all.size > 0 ? server.nodes.filter((node) => !paths.isForOtherVerbs(node)) : [];
     const found = nodes.filter(ts.isStatement).filter((node) => !ts.isBlock(node) && this.isUpkeepPart(node));
     const outer = found.filter((node) => !found.some((other) => other !== node && contains(other, node)));
     const isCalledByOthers = (node: ts.Node): boolean =>
-      views.withOwnCallees(outer.filter((other) => other !== node)).has(node);
+      paths.withOwnCallees(outer.filter((other) => other !== node)).has(node);
     const own = outer.filter((node) => !isCalledByOthers(node) && !ts.isSourceFile(node.parent));
     this.upkeepCode = [...groupBy(own, ({ parent }) => parent).values()].flatMap((siblings) => this.runsOf(siblings));
-    this.inUpkeepCode = views.withOwnCallees(this.upkeepCode.flat());
+    this.inUpkeepCode = paths.withOwnCallees(this.upkeepCode.flat());
     this.gates = nodes
       .filter((node) => !this.inUpkeepCode.has(node))
       .flatMap((node) => this.gateAt(node) ?? [])
@@ -98,7 +98,7 @@ export class SessionCode {
       callers.length > 0 &&
       callers.every((call) => missing.has(call)) &&
       /^\{?return(null|false|undefined)?;?\}?$/.test(squeezed(node.thenStatement)) &&
-      this.views.inSession.truthOf(node.expression) === false
+      this.paths.inSession.truthOf(node.expression) === false
     );
   }
 
@@ -122,8 +122,8 @@ export class SessionCode {
       : ts.isConditionalExpression(whole)
         ? [whole.condition, whole.whenTrue, whole.whenFalse]
         : [];
-    const passes = test && this.values.missing.has(test) ? this.views.inSession.truthOf(test) : undefined;
-    if (passes === undefined || this.views.handshake.has(whole) || this.givesNothing(whole) || !this.isIdle(test!))
+    const passes = test && this.values.missing.has(test) ? this.paths.inSession.truthOf(test) : undefined;
+    if (passes === undefined || this.paths.handshake.has(whole) || this.givesNothing(whole) || !this.isIdle(test!))
       return undefined;
     const [kept, other] = passes ? [yes, no] : [no, yes];
     const leaves = kept && ts.isStatement(kept) && alwaysLeaves(kept) && ts.isBlock(whole.parent);
@@ -168,7 +168,7 @@ export class SessionCode {
     // A line about the request is written for new clients too. One about a new session is not.
     const logs = nodes
       .filter(isLogCall)
-      .filter((call) => !this.views.handshake.has(call) || !values.isMentionedIn(call));
+      .filter((call) => !this.paths.handshake.has(call) || !values.isMentionedIn(call));
     const isPlainLog = logs.length > 0 && !(ts.isIfStatement(statement) && values.isMentionedIn(statement.expression));
     const copies = ts.isExpressionStatement(statement) && this.onlyCopies(statement.expression);
     return !leaves && !isPlainLog && !copies && !this.describes([statement]);

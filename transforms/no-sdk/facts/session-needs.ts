@@ -26,7 +26,7 @@ import type { RawServer } from './servers.js';
 import { sessionCodeOf } from './session-code.js';
 import type { SessionRemoval } from './session-removal.js';
 import { SESSION_ID, sessionValuesOf } from './session-values.js';
-import { viewsOf } from './request-paths.js';
+import { requestPathsOf } from './request-paths.js';
 
 export interface SessionNeed {
   node: ts.Node;
@@ -36,9 +36,9 @@ export interface SessionNeed {
 /** A comparison of the number of open sessions, in the course of a POST. */
 export function sessionLimitOf(server: RawServer): ts.Node | undefined {
   const { program, http } = server;
-  const views = viewsOf(server);
+  const paths = requestPathsOf(server);
   const isCount = (operand: ts.Node): boolean =>
-    views.opening.valueOf(operand)?.value === 0 &&
+    paths.opening.valueOf(operand)?.value === 0 &&
     derivationOf(program, operand).some((source) => sessionValuesOf(server).isStore(source));
   return nodesReachedFrom(
     program,
@@ -49,7 +49,7 @@ export function sessionLimitOf(server: RawServer): ts.Node | undefined {
       /^([<>]=?|[=!]==?)$/.test(node.operatorToken.getText()) &&
       [node.left, node.right].some(isCount) &&
       !/^0$/.test(node.right.getText()) &&
-      !views.isForOtherVerbs(node) &&
+      !paths.isForOtherVerbs(node) &&
       !isLogged(program, node),
   );
 }
@@ -58,7 +58,7 @@ export function sessionLimitOf(server: RawServer): ts.Node | undefined {
 function unsafeOpeningStepOf(server: RawServer, { unusedCode }: SessionRemoval): ts.Node | undefined {
   const { program } = server;
   const values = sessionValuesOf(server);
-  const opening = [...viewsOf(server).handshake].filter((node) => ts.isStatement(node) && unusedCode.isGone(node));
+  const opening = [...requestPathsOf(server).handshake].filter((node) => ts.isStatement(node) && unusedCode.isGone(node));
   const roots = opening.filter((node) => !ts.findAncestor(node.parent, (outer) => opening.includes(outer)));
   const isUpkeep = (node: ts.Node): boolean => {
     const target = writeAt(program, node)?.target;
@@ -86,17 +86,17 @@ function otherMentionOf({ program: { project, graph }, files, place }: RawServer
 
 /** Code for another verb than POST that would go. The DELETE of a session is no longer sent. */
 function lostRouteOf(server: RawServer, { unusedCode, routes }: SessionRemoval): ts.Node | undefined {
-  const views = viewsOf(server);
+  const paths = requestPathsOf(server);
   const answersGet = (route: ts.Node): boolean =>
     descendants(route).some((node) => literalText(node) === 'GET') ||
     /^get$/i.test(
       keyOf(ts.isExpressionStatement(route) ? (route.expression as ts.CallExpression).expression : route) ?? '',
     );
-  const ending = views.withOwnCallees(routes);
+  const ending = paths.withOwnCallees(routes);
   return (
     routes.find(answersGet) ??
     server.nodes.find(
-      (node) => ts.isStatement(node) && unusedCode.isGone(node) && views.isForOtherVerbs(node) && !ending.has(node),
+      (node) => ts.isStatement(node) && unusedCode.isGone(node) && paths.isForOtherVerbs(node) && !ending.has(node),
     )
   );
 }
@@ -105,7 +105,7 @@ function lostRouteOf(server: RawServer, { unusedCode, routes }: SessionRemoval):
 function sharedCheckOf(server: RawServer, { unusedCode }: SessionRemoval): ts.Node | undefined {
   const { program, http, nodes } = server;
   if (!mayTellCallersApart(server)) return undefined;
-  const views = viewsOf(server);
+  const paths = requestPathsOf(server);
   const { upkeepCode, gates } = sessionCodeOf(server);
   const handlersOf = ({ call }: Route): ts.Node[] => call.arguments.flatMap((given) => program.flow.functionsOf(given));
   const others = routesOf(program).filter(
@@ -113,15 +113,15 @@ function sharedCheckOf(server: RawServer, { unusedCode }: SessionRemoval): ts.No
   );
   const elsewhere = new Set(nodesReachedFrom(program, others.flatMap(handlersOf)));
   const forOtherVerbs = nodes.filter(
-    (node) => ts.isStatement(node) && views.isForOtherVerbs(node) && !unusedCode.isGone(node),
+    (node) => ts.isStatement(node) && paths.isForOtherVerbs(node) && !unusedCode.isGone(node),
   );
   const precedesOtherVerb = (step: ts.Node): boolean =>
-    views.isForOtherVerbs(step) ||
+    paths.isForOtherVerbs(step) ||
     forOtherVerbs.some(
       (later) => later.pos >= step.pos && contains(ownerOf(step), later) && !ts.isSourceFile(ownerOf(step)),
     );
   return [...upkeepCode.flat(), ...gates.map(({ whole }) => whole)]
-    .filter((check) => !views.handshake.has(check))
+    .filter((check) => !paths.handshake.has(check))
     .find(
       (check) =>
         elsewhere.has(check) ||
@@ -132,7 +132,7 @@ function sharedCheckOf(server: RawServer, { unusedCode }: SessionRemoval): ts.No
 }
 
 export function sessionNeedOf(server: RawServer, removal: SessionRemoval): SessionNeed | undefined {
-  const { opening } = viewsOf(server);
+  const { opening } = requestPathsOf(server);
   const need = (kind: SessionNeed['kind'], node: ts.Node | undefined): SessionNeed | undefined =>
     node && { node, kind };
   // `initialize` would then meet what only a request in a session did.
