@@ -6,11 +6,11 @@ import { excerpt } from '../../src/engine/syntax/nodes.js';
 import { fixed, manual, review, type Observation } from '../../src/engine/transform.js';
 import type { Migration } from '../../src/mcp/settings.js';
 import { blockerOf } from './facts/blockers.js';
-import { rawServersOf, suspectsOf, type RawServer } from './facts/servers.js';
+import { rawServersOf, candidateFilesOf, type RawServer } from './facts/servers.js';
 import { sessionLimitOf, sessionNeedOf, type SessionNeed } from './facts/session-needs.js';
 import { SessionRemoval } from './facts/session-removal.js';
 import { sessionValuesOf } from './facts/session-values.js';
-import { removalEdits } from './no-sdk-sessions.js';
+import { removalEdits } from './no-sdk-session-edits.js';
 
 const BECAUSE: Record<SessionNeed['kind'], string> = {
   stream: "serves a session's stream",
@@ -47,9 +47,9 @@ export const noSdkSessions: Migration = {
   messages: MESSAGES,
   run(project, { legacy }) {
     // With `--legacy drop` they go with the rest of the old clients' code.
-    const suspects = legacy === 'drop' ? [] : suspectsOf(project);
+    const candidates = legacy === 'drop' ? [] : candidateFilesOf(project);
     const mayHaveSessions =
-      suspects.length > 0 && [...project.sources.values()].some(({ text }) => /mcp-session-id/i.test(text));
+      candidates.length > 0 && [...project.sources.values()].some(({ text }) => /mcp-session-id/i.test(text));
     try {
       return mayHaveSessions ? rawServersOf(project).flatMap(migrate) : [];
     } catch (error) {

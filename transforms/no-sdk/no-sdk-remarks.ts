@@ -13,7 +13,7 @@ import type { RawServer } from './facts/servers.js';
 import { MESSAGES } from './no-sdk-messages.js';
 
 /** What new clients do not get of what the server sends. */
-function notifications(server: RawServer): Observation[] {
+function notificationRemarks(server: RawServer): Observation[] {
   const usesOtherStream = server.http.some(({ handler }) => writeToOtherStream(server, handler));
   return outgoingOf(server).flatMap(({ node, method, kind }) => {
     if (kind === 'change') return manual(node, MESSAGES.notification(method));
@@ -23,7 +23,7 @@ function notifications(server: RawServer): Observation[] {
 }
 
 /** A server of one file is often deployed by that file's name. */
-function images({ program, http, stdin, adapters }: RawServer): Observation[] {
+function dockerfileRemarks({ program, http, stdin, adapters }: RawServer): Observation[] {
   const files = [...http.map(({ site }) => site), ...stdin, ...adapters].map(fileOf);
   const names = files.map((file) => basename(file));
   // The helpers often go in the server's own file, and then there is nothing more to copy.
@@ -45,9 +45,9 @@ export function remarksOn(server: RawServer): Observation[] {
     ...(unnamed ? describedAs(server, 'serverInfo').slice(0, 1) : []).map((node) =>
       review(node, MESSAGES['server-info'](node)),
     ),
-    ...notifications(server),
-    ...images(server),
-    ...server.foreign.map((node) => manual(node, MESSAGES['other-entry']())),
+    ...notificationRemarks(server),
+    ...dockerfileRemarks(server),
+    ...server.unknownEntries.map((node) => manual(node, MESSAGES['other-entry']())),
     ...(state ? [state] : []).map((node) => review(node, MESSAGES['handshake-made'](node))),
   ];
 }

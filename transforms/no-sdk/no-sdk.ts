@@ -12,20 +12,20 @@ import { MESSAGES as CORS_MESSAGES, allowNewHeaders } from '../http/host/cors.js
 import { blockerOf } from './facts/blockers.js';
 import { meetsSessionHeader } from './facts/era-tests.js';
 import { LegacyCode } from './facts/legacy-code.js';
-import { rawServersOf, suspectsOf, type RawServer } from './facts/servers.js';
+import { rawServersOf, candidateFilesOf, type RawServer } from './facts/servers.js';
 import { attachEdits } from './no-sdk-entries.js';
 import { MESSAGES } from './no-sdk-messages.js';
 import { legacyRemarks, remarksOn } from './no-sdk-remarks.js';
-import { bypassEdits, legacyEdits } from './no-sdk-sessions.js';
+import { bypassEdits, legacyEdits } from './no-sdk-session-edits.js';
 
-function servingBoth(server: RawServer, settings: Settings): Fix {
+function bothErasEdits(server: RawServer, settings: Settings): Fix {
   const bypass = bypassEdits(server);
   const old = { hasHandshake: true, meetsSessions: meetsSessionHeader(server), isBypassed: bypass.length > 0 };
   return [...attachEdits(server, settings, old), ...bypass];
 }
 
 /** Changes the options that an earlier run wrote. */
-function rejecting(options: ts.ObjectLiteralExpression, legacy: LegacyCode, isInFront: boolean): Edit[] {
+function rejectionEdits(options: ts.ObjectLiteralExpression, legacy: LegacyCode, isInFront: boolean): Edit[] {
   const member = `legacy: ${quoted(styleAt(options), 'reject')}`;
   const handshake = legacy.blocker ? undefined : memberNamed(options, 'handshake');
   const isMarkNeeded = isInFront || memberNamed(options, 'sharesInput');
@@ -47,9 +47,9 @@ function dropLegacy(server: RawServer, settings: Settings): Observation[] {
   const isInFront = adapters.some(({ expression }) => program.sdkNameOf(expression)!.endsWith('Translation'));
   const serving =
     adapters.length > 0
-      ? earlier.flatMap((options) => rejecting(options, legacy, isInFront))
+      ? earlier.flatMap((options) => rejectionEdits(options, legacy, isInFront))
       : blocker
-        ? servingBoth(server, settings)
+        ? bothErasEdits(server, settings)
         : attachEdits(server, settings, {
             hasHandshake: false,
             meetsSessions: remainingUse !== undefined,
@@ -61,7 +61,7 @@ function dropLegacy(server: RawServer, settings: Settings): Observation[] {
 
 function serve(server: RawServer, settings: Settings): Observation[] {
   if (settings.legacy === 'drop') return dropLegacy(server, settings);
-  return server.adapters.length > 0 ? [] : [fixed(server.place, MESSAGES.served(), servingBoth(server, settings))];
+  return server.adapters.length > 0 ? [] : [fixed(server.place, MESSAGES.served(), bothErasEdits(server, settings))];
 }
 
 function migrate(server: RawServer, settings: Settings): Observation[] {
@@ -79,13 +79,13 @@ export const noSdk: Migration = {
   after: ['legacy', 'no-sdk-sessions'],
   messages: { ...MESSAGES, ...CORS_MESSAGES },
   run(project, settings) {
-    const suspects = suspectsOf(project);
-    if (suspects.length === 0) return [];
+    const candidates = candidateFilesOf(project);
+    if (candidates.length === 0) return [];
     try {
       return rawServersOf(project).flatMap((server) => migrate(server, settings));
     } catch (error) {
       if (!(error instanceof MigrationError)) throw error;
-      return [manual(suspects[0]!, MESSAGES['not-analysed'](error.message))];
+      return [manual(candidates[0]!, MESSAGES['not-analysed'](error.message))];
     }
   },
 };

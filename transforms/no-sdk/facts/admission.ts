@@ -79,17 +79,17 @@ function sessionChecksOf(server: RawServer): ts.Node[] {
 }
 
 /** A look into a store that no handshake fills. It holds what callers earn in some other way. */
-function earnedEntryOf(server: RawServer): ts.Node | undefined {
+function otherStoreLookupOf(server: RawServer): ts.Node | undefined {
   const paths = requestPathsOf(server);
   const values = sessionValuesOf(server);
-  const isFree = ({ site }: { site: ts.Node }): boolean =>
+  const isWrittenOnOpening = ({ site }: { site: ts.Node }): boolean =>
     (paths.handshake.has(site) || paths.inSession.isDead(site)) &&
     !paths.handlers.has(site) &&
     !paths.isForOtherVerbs(site);
   return [...values.missing].find((node) =>
     values
       .collectionsIn(lookupAt(node)?.store ?? node)
-      .some((store) => values.stores.get(store)?.some(isFree) === false),
+      .some((store) => values.stores.get(store)?.some(isWrittenOnOpening) === false),
   );
 }
 
@@ -208,7 +208,7 @@ export function admissionCheckOf(server: RawServer): ts.Node | undefined {
   const refuses = (node: ts.Node): boolean =>
     opening.has(node) ? isDenial(node) && paths.handshake.has(node) : isDenial(node) || ts.isThrowStatement(node);
   return (
-    earnedEntryOf(server) ??
+    otherStoreLookupOf(server) ??
     decisionsOf(server).find((atom) => !isNeutral(server, atom)) ??
     checks.find((test) => !paths.opening.isDead(test) && paths.opening.truthOf(test) === undefined) ??
     reached.find(refuses) ??

@@ -47,7 +47,7 @@ function sessionUseOf(server: RawServer): ts.Node | undefined {
     values.next(node).length === 0 &&
     !(isArgument(node) && calleesOf(server.program, [node.parent]).length > 0) &&
     !isInLogCall(node) &&
-    !code.givesNothing(node.parent) &&
+    !code.isEmptyLookupGuard(node.parent) &&
     !values.isOnlyEchoed(node) &&
     !paths.handshake.has(node);
   const live = [...values.missing].filter((node) => !isPassedOver(node));
@@ -91,13 +91,13 @@ function httpBlockerOf(server: RawServer): Blocker | undefined {
 }
 
 export function blockerOf(server: RawServer): Blocker | undefined {
-  const { program, place, http, stdin, foreign, descriptions, files } = server;
+  const { program, place, http, stdin, unknownEntries, descriptions, files } = server;
   const question = outgoingOf(server).find(({ kind }) => kind === 'question');
   const sdkServer = serversOf(program).find(({ node }) => files.has(fileOf(node!)));
   return (
     blocker(descriptions.length === 0 ? place : undefined, MESSAGES['no-handshake']) ??
     blocker(
-      http.length + stdin.length === 0 || sdkServer ? (foreign[0] ?? place) : undefined,
+      http.length + stdin.length === 0 || sdkServer ? (unknownEntries[0] ?? place) : undefined,
       sdkServer ? MESSAGES['beside-sdk'] : MESSAGES.transport,
     ) ??
     blocker(question?.node, () => MESSAGES.question(question!.method)) ??

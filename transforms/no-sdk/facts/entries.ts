@@ -45,7 +45,7 @@ export const isWeb = ({ kind }: Pick<HttpEntry, 'kind'>): boolean => kind === 'w
 export interface Entries {
   http: HttpEntry[];
   /** Handlers for a server or a framework that is not known. */
-  foreign: ts.Node[];
+  unknownEntries: ts.Node[];
   /** The functions and files on the way, short of the HTTP handlers. */
   way: Set<ts.Node>;
 }
@@ -105,9 +105,9 @@ function sitesOf(fn: ts.Node): ts.Node[] {
   return declarations.length > 1 || uses.some(isNeededEarly) ? [] : [fn];
 }
 
-class Climb {
+class EntrySearch {
   readonly http: HttpEntry[] = [];
-  readonly foreign: ts.Node[] = [];
+  readonly unknownEntries: ts.Node[] = [];
   readonly ends = new Set<ts.Node>();
 
   constructor(private readonly program: Program) {}
@@ -118,32 +118,32 @@ class Climb {
     if (!bodyOf(fn)) return [];
     const callers = callersOf(program, fn);
     const mentions = unique([fn, ...(mentionsOf(program).get(fn) ?? [])]).map(outermost);
-    const handovers = mentions.flatMap((mention) => this.handoverOf(mention) ?? []);
-    const before = this.http.length + this.foreign.length;
-    for (const argument of handovers) this.addHandover(fn, argument);
-    if (this.http.length + this.foreign.length === before) this.addPlatformHandler(fn, mentions, callers, handovers);
-    if (this.http.length + this.foreign.length > before) {
+    const callbackArguments = mentions.flatMap((mention) => this.callbackArgumentOf(mention) ?? []);
+    const before = this.http.length + this.unknownEntries.length;
+    for (const argument of callbackArguments) this.addCallback(fn, argument);
+    if (this.http.length + this.unknownEntries.length === before) this.addPlatformHandler(fn, mentions, callers, callbackArguments);
+    if (this.http.length + this.unknownEntries.length > before) {
       this.ends.add(fn);
       return [];
     }
-    return [...callers, ...handovers, ...(callers.length === 0 ? [fn] : [])].map(ownerOf);
+    return [...callers, ...callbackArguments, ...(callers.length === 0 ? [fn] : [])].map(ownerOf);
   }
 
   /** The argument of another package's function that a mention is. On a route it may be inside the project's wrappers. */
-  private handoverOf(mention: ts.Node, isWrapped = false): ts.Node | undefined {
+  private callbackArgumentOf(mention: ts.Node, isWrapped = false): ts.Node | undefined {
     const { program } = this;
     if (!mention.parent || !isArgument(mention)) return undefined;
-    if (calleesOf(program, [mention.parent]).length > 0) return this.handoverOf(outermost(mention.parent), true);
+    if (calleesOf(program, [mention.parent]).length > 0) return this.callbackArgumentOf(outermost(mention.parent), true);
     return !isWrapped || routesOf(program).some(({ call }) => call === mention.parent) ? mention : undefined;
   }
 
   private add(kind: HttpKind | undefined, sites: readonly ts.Node[], handler: ts.Node): void {
-    if (!kind || sites.length === 0) return void this.foreign.push(handler);
+    if (!kind || sites.length === 0) return void this.unknownEntries.push(handler);
     const request = kind === 'web' ? requestOf(handler) : parametersOf(handler)[0]?.name;
     for (const site of sites) this.http.push({ kind, site, handler, request });
   }
 
-  private addHandover(fn: ts.Node, argument: ts.Node): void {
+  private addCallback(fn: ts.Node, argument: ts.Node): void {
     const call = argument.parent as ts.CallExpression;
     const callees = this.program.flow.valuesOf(call.expression);
     const route = routesOf(this.program).find((found) => found.call === call);
@@ -162,7 +162,7 @@ class Climb {
       this.add('node', [argument], fn);
   }
 
-  private addPlatformHandler(fn: ts.Node, mentions: ts.Node[], callers: ts.Node[], handovers: ts.Node[]): void {
+  private addPlatformHandler(fn: ts.Node, mentions: ts.Node[], callers: ts.Node[], callbackArguments: ts.Node[]): void {
     const { program } = this;
     const holders = mentions
       .flatMap((node) => [node, isAssignment(node.parent) ? node.parent.left : node.parent])
@@ -173,21 +173,21 @@ class Climb {
     if (callers.length > 0 && (!isNamed || sitesOf(fn).length === 0)) return;
     const kind = kindByUse(program, fn);
     // Such as the export that AWS Lambda calls.
-    if (!kind && (callers.length > 0 || handovers.length > 0 || !(isNamed || isCalled(/^handler$/)))) return;
+    if (!kind && (callers.length > 0 || callbackArguments.length > 0 || !(isNamed || isCalled(/^handler$/)))) return;
     // In a framework's options, the parameters could be anything. `module.exports = { handler }` is no such object.
     const isForeign = !isNamed && members.some(({ parent }) => !ts.isBinaryExpression(parent.parent));
     const isByPlatform = (node: ts.Node): boolean =>
       program.flow.valuesOf((node.parent as ts.CallExpression).expression).some(({ module }) => module === GLOBAL);
-    const given = handovers.filter(isByPlatform);
+    const given = callbackArguments.filter(isByPlatform);
     this.add(isForeign ? undefined : kind, given.length > 0 ? given : sitesOf(fn), fn);
   }
 }
 
 export function entriesTo(program: Program, code: readonly ts.Node[]): Entries {
-  const climb = new Climb(program);
+  const search = new EntrySearch(program);
   const starts = code.map((node) => (bodyOf(node) ? node : ownerOf(node)));
-  const reached = closure(starts, (fn) => climb.next(fn));
-  return { http: climb.http, foreign: climb.foreign, way: new Set([...reached].filter((fn) => !climb.ends.has(fn))) };
+  const reached = closure(starts, (fn) => search.next(fn));
+  return { http: search.http, unknownEntries: search.unknownEntries, way: new Set([...reached].filter((fn) => !search.ends.has(fn))) };
 }
 
 /** Whether an expression is `process.stdin` or `process.stdout`, under any name. */

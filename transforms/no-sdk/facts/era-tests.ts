@@ -135,7 +135,7 @@ export function isKeptFrom(server: RawServer, node: ts.Node): boolean {
     if (!parent || ts.isFunctionLike(child)) return 'quit';
     if (ts.isBlock(parent))
       return parent.statements.some(
-        (other) => other.end <= child.pos && code.givesNothing(other) && sessionless.exits(other),
+        (other) => other.end <= child.pos && code.isEmptyLookupGuard(other) && sessionless.exits(other),
       );
     if (isLogical(parent)) return child === parent.right && sessionless.stopsAtLeft(parent) === true;
     const [test, yes] = ts.isIfStatement(parent)

@@ -26,7 +26,7 @@ export interface RawServer extends HostCode {
   headers: readonly HeaderUse[];
   http: readonly HttpEntry[];
   stdin: readonly ts.Node[];
-  foreign: readonly ts.Node[];
+  unknownEntries: readonly ts.Node[];
   /** The calls of the helpers that an earlier run put in front of it. */
   adapters: readonly ts.CallExpression[];
 }
@@ -58,7 +58,7 @@ const isGivenToSdk = ({ parent }: ts.Node): boolean =>
   (ts.isPropertyAssignment(parent) && keyOf(parent.parent.parent) === 'cacheHints');
 
 /** The files that name a list method, unless that is for the SDK to answer. Most projects have none. */
-export function suspectsOf(project: Project): ts.SourceFile[] {
+export function candidateFilesOf(project: Project): ts.SourceFile[] {
   const graph = moduleGraphOf(project);
   const sources = graph.sources.filter(({ fileName }) => !graph.isTest(fileName));
   const says = (word: string): boolean => sources.some(({ text }) => text.includes(word));
@@ -77,7 +77,7 @@ export function suspectsOf(project: Project): ts.SourceFile[] {
 function serverOf(program: Program, all: readonly Branch[], own: readonly Branch[]): RawServer {
   const files = filesAround(program.project, unique(own.map(({ label }) => fileOf(label))));
   const nodes = program.nodes.filter((node) => files.has(fileOf(node)));
-  const { http, foreign, way } = entriesTo(
+  const { http, unknownEntries, way } = entriesTo(
     program,
     own.flatMap(({ code }) => code),
   );
@@ -85,7 +85,7 @@ function serverOf(program: Program, all: readonly Branch[], own: readonly Branch
   const onTheWay = inputs.filter((node) => way.has(ownerOf(node)));
   const nearTheWay = inputs.filter((node) => [...way].some((fn) => fileOf(fn) === fileOf(node)));
   // An emitter or a library between stdin and the dispatch hides the way.
-  const isOnlyOne = http.length + foreign.length === 0 && unique(inputs.map(fileOf)).length === 1;
+  const isOnlyOne = http.length + unknownEntries.length === 0 && unique(inputs.map(fileOf)).length === 1;
   const isLineRead = (node: ts.Node): boolean => keyOf(node.parent) === 'input' || http.length === 0;
   const stdin = [onTheWay, isOnlyOne ? inputs : nearTheWay.filter(isLineRead)].find(({ length }) => length > 0) ?? [];
   return {
@@ -100,7 +100,7 @@ function serverOf(program: Program, all: readonly Branch[], own: readonly Branch
     http,
     // One hook serves all the readers of the stream.
     stdin: [...groupBy(stdin, fileOf).values()].map(([first]) => first!),
-    foreign,
+    unknownEntries,
     adapters: nodes
       .filter(ts.isCallExpression)
       .filter((call) => ADAPTER.test(program.sdkNameOf(call.expression) ?? '')),
@@ -117,13 +117,13 @@ const answersDiscovery = ({ branches, nodes, adapters }: RawServer): boolean =>
   branches.some(({ method }) => method === 'server/discover') &&
   (adapters.length > 0 || nodes.some((node) => keyOf(node) === 'resultType'));
 
-export const rawServersOf = memoize((project: Project) => serversAmong(project, suspectsOf(project)));
+export const rawServersOf = memoize((project: Project) => serversAmong(project, candidateFilesOf(project)));
 
-function serversAmong(project: Project, suspects: readonly ts.SourceFile[]): RawServer[] {
+function serversAmong(project: Project, candidates: readonly ts.SourceFile[]): RawServer[] {
   const graph = moduleGraphOf(project);
   const files = filesAround(
     project,
-    suspects.map(({ fileName }) => fileName),
+    candidates.map(({ fileName }) => fileName),
   );
   const program = new Program(
     project,
@@ -140,10 +140,10 @@ function serversAmong(project: Project, suspects: readonly ts.SourceFile[]): Raw
   const isInSdkHandler = ({ label }: Branch): boolean => requestCodeOf(program).has(ownerOf(label));
   const parts = byFile(all.filter((branch) => describesServer(program, branch) && !isInSdkHandler(branch)));
   // Dispatchers behind one entry are one server.
-  const sitesOf = ({ http, stdin, foreign }: RawServer): ts.Node[] => [
+  const sitesOf = ({ http, stdin, unknownEntries }: RawServer): ts.Node[] => [
     ...http.map(({ site }) => site),
     ...stdin,
-    ...foreign,
+    ...unknownEntries,
   ];
   const groups = groupBy(parts, (part) => {
     const linked = closure([part], (from) =>

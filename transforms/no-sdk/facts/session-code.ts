@@ -90,7 +90,7 @@ export class SessionCode {
   }
 
   /** `if (!id) return null`, in a function that looks a session up. What follows from that is its callers' business. */
-  givesNothing(node: ts.Node): boolean {
+  isEmptyLookupGuard(node: ts.Node): boolean {
     const { missing } = this.values;
     if (!ts.isIfStatement(node) || !missing.has(node.expression)) return false;
     const callers = callersOf(this.server.program, ownerOf(node));
@@ -123,7 +123,7 @@ export class SessionCode {
         ? [whole.condition, whole.whenTrue, whole.whenFalse]
         : [];
     const passes = test && this.values.missing.has(test) ? this.paths.inSession.truthOf(test) : undefined;
-    if (passes === undefined || this.paths.handshake.has(whole) || this.givesNothing(whole) || !this.isIdle(test!))
+    if (passes === undefined || this.paths.handshake.has(whole) || this.isEmptyLookupGuard(whole) || !this.isIdle(test!))
       return undefined;
     const [kept, other] = passes ? [yes, no] : [no, yes];
     const leaves = kept && ts.isStatement(kept) && alwaysLeaves(kept) && ts.isBlock(whole.parent);
@@ -197,13 +197,13 @@ export class SessionCode {
       const isOnlyForRun = (node: ts.Node): boolean =>
         isUseOfBinding(node) ||
         (bindingOf(node)?.references.every((use) => run.some((later) => contains(later, use))) ?? true);
-      const isFeeder =
+      const isOwnDeclaration =
         run.length > 0 &&
         ts.isVariableStatement(statement) &&
         this.values.isMentionedIn(statement) &&
         descendants(statement, true).every(isOnlyForRun) &&
         this.isIdle(statement);
-      if (upkeepCode.includes(statement) || isFeeder) run.unshift(statement);
+      if (upkeepCode.includes(statement) || isOwnDeclaration) run.unshift(statement);
       else if (run.length > 0) runs.unshift([]);
     }
     return runs.filter((run) => run.length > 0);

@@ -56,7 +56,7 @@ export class SessionRemoval {
     const code = sessionCodeOf(server);
     this.unusedCode = new UnusedCode(server.program, (node) => code.isIdle(node));
     this.routes = sessionRoutesOf(server);
-    for (const statement of [...code.upkeepCode.flat(), ...this.sweepers()]) this.fold(statement, undefined);
+    for (const statement of [...code.upkeepCode.flat(), ...this.expiryTimers()]) this.fold(statement, undefined);
     for (const route of this.routes) this.fold(route, ts.isIfStatement(route) ? route.elseStatement : undefined);
     for (const { whole, kept, skipped } of code.gates) {
       this.fold(whole, kept);
@@ -71,7 +71,7 @@ export class SessionRemoval {
   get blocker(): ts.Node | undefined {
     const { server } = this;
     return (
-      server.foreign[0] ??
+      server.unknownEntries[0] ??
       sessionCodeOf(server).gates.find((gate) => hasWayForHandshake(server, gate))?.test ??
       this.unusedCode.unremovable[0]
     );
@@ -105,7 +105,7 @@ export class SessionRemoval {
   }
 
   /** Timers that only throw out old sessions. */
-  private sweepers(): ts.Node[] {
+  private expiryTimers(): ts.Node[] {
     return this.server.nodes.filter(
       (node) =>
         ts.isExpressionStatement(node) &&

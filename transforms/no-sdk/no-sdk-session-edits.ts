@@ -62,7 +62,7 @@ function openGate(server: RawServer, gate: Gate, isNew: string): Edit[] {
 }
 
 /** The compiler no longer learns from `changed` that a variable is set. Whatever still relies on that says so itself. */
-function assertions(
+function typeAssertionEdits(
   server: RawServer,
   changed: readonly (readonly ts.Node[])[],
   isGone: (node: ts.Node) => boolean,
@@ -101,7 +101,7 @@ export function bypassEdits(server: RawServer): Fix {
   return [
     ...runs.flatMap((run) => withTest(run[0]!, (isNew) => skipRun(run, isNew))),
     ...gates.flatMap((gate) => withTest(gate.whole, (isNew) => openGate(server, gate, isNew))),
-    ...assertions(server, [...runs, ...gates.map(({ test }) => [test])], () => false),
+    ...typeAssertionEdits(server, [...runs, ...gates.map(({ test }) => [test])], () => false),
   ];
 }
 
@@ -122,7 +122,7 @@ export function removalEdits(server: RawServer, { unusedCode, folds }: SessionRe
       live.flatMap((fold) => foldEdits(fold, unusedCode)),
       live.map(({ whole }) => whole),
     ),
-    ...assertions(server, [...upkeepCode, ...gates.map(({ test }) => [test])], (node) => unusedCode.isGone(node)),
+    ...typeAssertionEdits(server, [...upkeepCode, ...gates.map(({ test }) => [test])], (node) => unusedCode.isGone(node)),
   ];
 }
 
