@@ -74,7 +74,7 @@ test('--branch never moves the base, the default branch or a branch that people 
   const startOn = (branch: string) => remoteStart(repository, forges, { branch, base: 'next' });
   await expect(startOn('next')).rejects.toThrow('is the base');
   await expect(startOn('main')).rejects.toThrow('is the default branch');
-  const proposing = { git: repository, prospect: 'changes', conventions: conventionsOf({ branch: 'release' }) };
+  const proposing = { git: repository, changeStatus: 'changes', conventions: conventionsOf({ branch: 'release' }) };
   expect(await propose({ ...proposing, ...(await startOn('release')) })).toMatchObject({ state: 'left-alone' });
 });
 

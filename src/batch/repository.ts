@@ -150,9 +150,9 @@ class Visit {
           remote: { fetch: (branch) => origin.fetch(branch, ['--depth=1']), push: (...args) => origin.push(...args) },
           tip: heads.branches.get(conventions.branch),
           target:
-            source.location && progress.prospect === 'changes' ? await targetAt(forges, source.location) : undefined,
+            source.location && progress.changeStatus === 'changes' ? await targetAt(forges, source.location) : undefined,
         },
-        prospect: progress.prospect,
+        changeStatus: progress.changeStatus,
         commit: async (options) => {
           submodules ??= await fetchSubmodules({ git: checkout, url: source.url }, forges.logins, this.home);
           progress = await worker.ask({ step: 'commit', options, submodules });

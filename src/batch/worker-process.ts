@@ -4,7 +4,7 @@ import { shippedFile } from '../engine/own-package.js';
 import { Running, lastLinesOf } from '../engine/processes.js';
 import type { TimeLimit } from '../engine/time-limit.js';
 import type { MigrationOptions } from '../migration.js';
-import type { CommitOptions, Commits, Prospect, Submodule } from '../report/proposal.js';
+import type { CommitOptions, Commits, ChangeStatus, Submodule } from '../report/proposal.js';
 import type { TrialOptions } from '../verify/trial.js';
 import type { Assessment } from './results.js';
 
@@ -25,7 +25,7 @@ export type Request = { step: 'plan'; job: Job } | { step: 'commit'; options: Co
 
 export interface Progress {
   assessment: Assessment;
-  prospect: Prospect;
+  changeStatus: ChangeStatus;
   commits?: Commits;
 }
 

@@ -39,7 +39,7 @@ async function answer(request: Request): Promise<Progress> {
   const commits =
     request.step === 'commit' ? { commits: await migration.commit(request.options, request.submodules) } : {};
   saveOutputs(job.outputDir, migration);
-  return { assessment: assess(migration.plan, otherServers), prospect: migration.prospect, ...commits };
+  return { assessment: assess(migration.plan, otherServers), changeStatus: migration.changeStatus, ...commits };
 }
 
 const failureOf = (error: unknown): Reply => ({

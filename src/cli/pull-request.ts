@@ -73,7 +73,7 @@ export async function pullRequest(
       return migration.commit(commitOptions, submodules);
     };
     const proposing = { git, base, isBaseChosen: flags.base !== undefined, conventions, destination, commit };
-    const proposal = flags.dryRun ? undefined : await propose({ ...proposing, prospect: migration.prospect });
+    const proposal = flags.dryRun ? undefined : await propose({ ...proposing, changeStatus: migration.changeStatus });
     return { migration, proposal };
   }).finally(() => showProgress(''));
 

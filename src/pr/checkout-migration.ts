@@ -11,7 +11,7 @@ import { commitSealed } from '../git/sealed-commits.js';
 import { openMigration, type Migration, type MigrationOptions } from '../migration.js';
 import { formatMarkdown } from '../report/markdown.js';
 import type { Outcome } from '../report/outcome.js';
-import type { CommitOptions, Commits, Prospect, Submodule } from '../report/proposal.js';
+import type { CommitOptions, Commits, ChangeStatus, Submodule } from '../report/proposal.js';
 import type { TrialOptions } from '../verify/trial.js';
 import { refreshLockfiles, type Refresh } from './lockfiles.js';
 import { withoutWorkflows, workflowsIn } from './workflows.js';
@@ -77,7 +77,7 @@ export class CheckoutMigration {
     return new CheckoutMigration(checkout, options, planSdkMove, plan, outcome);
   }
 
-  get prospect(): Prospect {
+  get changeStatus(): ChangeStatus {
     return this.outcome.trial?.isWorse ? 'refused' : this.plan.files.length > 0 ? 'changes' : 'nothing';
   }
 

@@ -3,7 +3,7 @@ import type { PullRequest } from '../forge/forge.js';
 import type { Git } from '../git/git.js';
 import { isPushRejected, type Branch, type Remote } from '../git/remote.js';
 import { DEFAULT_BRANCH } from '../report/proposal.js';
-import type { CommitOptions, Commits, Conventions, Proposal, Prospect } from '../report/proposal.js';
+import type { CommitOptions, Commits, Conventions, Proposal, ChangeStatus } from '../report/proposal.js';
 import { belongsToOthers, isCheckedOut, localTipOf, preferEarlier, setLocalTip } from './branch.js';
 import { findPullRequest, openPullRequest, referenceTo, updatePullRequest } from './pull-request.js';
 import type { ProposalResult, Target } from './pull-request.js';
@@ -31,7 +31,7 @@ export interface Proposing {
   conventions: Conventions;
   /** Undefined to stop at the local branch. */
   destination: Destination | undefined;
-  prospect: Prospect;
+  changeStatus: ChangeStatus;
   commit(options: CommitOptions): Promise<Commits>;
   allowance?: Allowance | undefined;
 }
@@ -125,13 +125,13 @@ async function commitAndPublish(
 }
 
 async function decide(proposing: Proposing): Promise<ProposalResult> {
-  const { git, conventions, destination, prospect, allowance = UNLIMITED } = proposing;
-  if (prospect === 'refused')
+  const { git, conventions, destination, changeStatus, allowance = UNLIMITED } = proposing;
+  if (changeStatus === 'refused')
     return {
       state: 'refused',
       message: 'Nothing was committed, because --verify found that the migration makes something worse.',
     };
-  if (prospect === 'nothing') return { state: 'not-needed', message: 'There is nothing to commit.' };
+  if (changeStatus === 'nothing') return { state: 'not-needed', message: 'There is nothing to commit.' };
 
   const target = destination?.target;
   const pull = target && (await findPullRequest(target, conventions.branch));

@@ -11,7 +11,7 @@ export interface Conventions {
 }
 
 /** Whether a plan has anything to commit. `--verify` may have refused it. */
-export type Prospect = 'changes' | 'nothing' | 'refused';
+export type ChangeStatus = 'changes' | 'nothing' | 'refused';
 
 export interface CommitOptions {
   message: string | undefined;
