@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import MarkdownIt from 'markdown-it';
 import { expect, test } from 'vitest';
-import { allowancesFor } from '../dist/src/batch/allowance.js';
+import { quotasFor } from '../dist/src/batch/quota.js';
 import { formatFleetMarkdown } from '../dist/src/batch/fleet-markdown.js';
 import { mergeBatches } from '../dist/src/batch/merge.js';
 import { fleetOf } from '../dist/src/batch/results.js';
@@ -28,8 +28,8 @@ test('a folder of version 1 opens whole, with its count of pull requests', () =>
   mergeBatches([storedFolder()], out);
   const { repos, totals, blockers } = VERSION_1['summary.json'];
   expect(summaryIn(out)).toMatchObject({ repos, totals, blockers });
-  const allowanceFor = allowancesFor(new Store(out), VERSION_1['state.json'].repos, 1);
-  expect(['acme/shop', 'acme/pantry'].map((repo) => allowanceFor(repo).isLeft())).toEqual([true, false]);
+  const quotaFor = quotasFor(new Store(out), VERSION_1['state.json'].repos, 1);
+  expect(['acme/shop', 'acme/pantry'].map((repo) => quotaFor(repo).isLeft())).toEqual([true, false]);
 });
 
 test('a batch resumes in a folder of release 0.1, and counts the pull request that it had opened', async (context) => {

@@ -7,7 +7,7 @@ import { VERSION } from '../engine/own-package.js';
 import type { Forges } from '../forge/forges.js';
 import type { Host } from '../forge/hosts.js';
 import type { Conventions } from '../report/proposal.js';
-import { allowancesFor } from './allowance.js';
+import { quotasFor } from './quota.js';
 import { shardOf, type Entry, type Shard } from './list.js';
 import { handleRepository, type Handled, type OwnConfigs } from './repository.js';
 import type { Fleet } from './results.js';
@@ -54,8 +54,8 @@ export function runBatch(all: readonly Entry[], options: BatchOptions): Promise<
   const [store, digest, repos] = [new Store(out), digestOf(options), all.map(({ repo }) => repo)];
   return inScratchFor(out, async (scratch) => {
     const run = store.begin(repos, shard);
-    const allowanceFor = isProposing ? allowancesFor(store, repos, maxPullRequests) : undefined;
-    const context = { ...options, store, run, scratch, digest, allowanceFor };
+    const quotaFor = isProposing ? quotasFor(store, repos, maxPullRequests) : undefined;
+    const context = { ...options, store, run, scratch, digest, quotaFor };
     const inTurn = pLimit(options.concurrency);
     let done = 0;
     const results = await inTurn

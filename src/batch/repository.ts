@@ -10,7 +10,7 @@ import type { Forges, Location } from '../forge/forges.js';
 import { Git } from '../git/git.js';
 import { Remote, baseAmong, type Branch, type Heads } from '../git/remote.js';
 import { assertMayCommitTo } from '../pr/branch.js';
-import { propose, type Allowance } from '../pr/propose.js';
+import { propose, type Quota } from '../pr/propose.js';
 import type { Target } from '../pr/pull-request.js';
 import { fetchSubmodules } from '../pr/submodules.js';
 import type { Conventions, Submodule } from '../report/proposal.js';
@@ -45,7 +45,7 @@ export interface Context extends Choices {
   base: string | undefined;
   timeoutMs: number;
   /** Undefined in a dry run. */
-  allowanceFor: ((repo: string) => Allowance) | undefined;
+  quotaFor: ((repo: string) => Quota) | undefined;
 }
 
 export interface Handled {
@@ -99,8 +99,8 @@ class Visit {
   }
 
   private async examine(reusable: RepoResult | undefined): Promise<Found> {
-    const { store, forges, conventions, allowanceFor } = this.context;
-    const source = await sourceOf(this.entry, this.git, forges, allowanceFor !== undefined);
+    const { store, forges, conventions, quotaFor } = this.context;
+    const source = await sourceOf(this.entry, this.git, forges, quotaFor !== undefined);
     const remote = new Remote(this.git, source.url, forges.logins);
     const heads = await remote.heads(conventions.branch);
     const base = heads.default || heads.branches.size > 0 ? baseAmong(heads, this.context.base) : undefined;
@@ -132,11 +132,11 @@ class Visit {
     outputDir: string,
     { settings, conventions }: Choices,
   ): Promise<Found> {
-    const { forges, allowanceFor } = this.context;
+    const { forges, quotaFor } = this.context;
     const worker = new Worker(this.home, this.limit);
     try {
       let progress = await worker.ask({ step: 'plan', job: { ...settings, checkout: checkout.dir, outputDir } });
-      if (!allowanceFor) return { ...progress.assessment, commit: base.commit };
+      if (!quotaFor) return { ...progress.assessment, commit: base.commit };
 
       assertMayCommitTo(conventions.branch, base, heads.default);
       const origin = new Remote(checkout, 'origin', forges.logins);
@@ -158,7 +158,7 @@ class Visit {
           progress = await worker.ask({ step: 'commit', options, submodules });
           return progress.commits!;
         },
-        allowance: allowanceFor(this.entry.repo),
+        quota: quotaFor(this.entry.repo),
       });
       return { ...progress.assessment, commit: base.commit, pullRequest };
     } finally {

@@ -9,7 +9,7 @@ import { findPullRequest, openPullRequest, referenceTo, updatePullRequest } from
 import type { ProposalResult, Target } from './pull-request.js';
 
 /** Limits how many pull requests are opened. */
-export interface Allowance {
+export interface Quota {
   isLeft(): boolean;
   /** Resolves to undefined, and does not open it, if none is left. */
   spendOn(open: () => Promise<ProposalResult>): Promise<ProposalResult | undefined>;
@@ -33,10 +33,10 @@ export interface Proposing {
   destination: Destination | undefined;
   changeStatus: ChangeStatus;
   commit(options: CommitOptions): Promise<Commits>;
-  allowance?: Allowance | undefined;
+  quota?: Quota | undefined;
 }
 
-const UNLIMITED: Allowance = { isLeft: () => true, spendOn: (open) => open() };
+const UNLIMITED: Quota = { isLeft: () => true, spendOn: (open) => open() };
 
 const nounOf = ({ destination }: Proposing): string => destination?.target?.forge.host.noun ?? 'pull request';
 
@@ -74,7 +74,7 @@ async function reasonToLeaveAlone(
 }
 
 async function publish(proposing: Proposing, commits: Commits, open: PullRequest | undefined): Promise<ProposalResult> {
-  const { base, conventions, destination, allowance = UNLIMITED } = proposing;
+  const { base, conventions, destination, quota = UNLIMITED } = proposing;
   const name = conventions.branch;
   if (!destination) return { state: 'committed', message: `Committed to \`${name}\`, and pushed nothing.` };
   const { remote, tip: seen, target } = destination;
@@ -83,7 +83,7 @@ async function publish(proposing: Proposing, commits: Commits, open: PullRequest
   };
   const submission = target && { ...target, base: base.name, commits, conventions };
   if (submission && !open)
-    return (await allowance.spendOn(() => push().then(() => openPullRequest(submission)))) ?? deferred(proposing);
+    return (await quota.spendOn(() => push().then(() => openPullRequest(submission)))) ?? deferred(proposing);
   await push();
   if (submission && open) return updatePullRequest(submission, open, commits.tip !== seen);
   return {
@@ -125,7 +125,7 @@ async function commitAndPublish(
 }
 
 async function decide(proposing: Proposing): Promise<ProposalResult> {
-  const { git, conventions, destination, changeStatus, allowance = UNLIMITED } = proposing;
+  const { git, conventions, destination, changeStatus, quota = UNLIMITED } = proposing;
   if (changeStatus === 'refused')
     return {
       state: 'refused',
@@ -139,7 +139,7 @@ async function decide(proposing: Proposing): Promise<ProposalResult> {
   const reason = await reasonToLeaveAlone(proposing, pull, localTip);
   if (reason !== undefined) return leftAlone(reason, pull);
   const open = pull?.state === 'open' ? pull : undefined;
-  if (target && !open && !allowance.isLeft()) return deferred(proposing);
+  if (target && !open && !quota.isLeft()) return deferred(proposing);
   return commitAndPublish(proposing, open, localTip);
 }
 

@@ -1,14 +1,14 @@
 // --max-prs, counted on disk so that it holds over a kill.
 import { ProgramError } from '../engine/errors.js';
 import { ForgeError } from '../forge/errors.js';
-import type { Allowance } from '../pr/propose.js';
+import type { Quota } from '../pr/propose.js';
 import type { Store } from './store.js';
 
 /** After any other error the pull request may exist. */
 const surelyOpenedNone = (error: unknown): boolean =>
   error instanceof ProgramError || (error instanceof ForgeError && (error.status ?? 500) < 500);
 
-export function allowancesFor(store: Store, repos: readonly string[], max: number): (repo: string) => Allowance {
+export function quotasFor(store: Store, repos: readonly string[], max: number): (repo: string) => Quota {
   const holders = new Set(repos.filter((repo) => store.hasOpened(repo)));
   return (repo) => {
     const isLeft = (): boolean => holders.size - Number(holders.has(repo)) < max;
