@@ -14,14 +14,14 @@ import type { Fleet } from './results.js';
 import { inScratchFor } from './scratch.js';
 import { Store } from './store.js';
 import { writeSummary } from './summary.js';
-import type { Settings } from './worker-process.js';
+import type { WorkerSettings } from './worker-process.js';
 
 export interface BatchOptions {
   out: string;
   shard: Shard | undefined;
   forges: Forges;
   conventions: Conventions;
-  settings: Settings;
+  settings: WorkerSettings;
   ownConfigs: OwnConfigs | undefined;
   base: string | undefined;
   isProposing: boolean;
@@ -42,9 +42,9 @@ function textOfCodemod(file: string): string {
 function digestOf({ settings, base, isProposing, forges, conventions, ownConfigs }: BatchOptions): string {
   const codemods = settings.migration.codemods?.map(textOfCodemod);
   const hosts = Object.values(forges.hosts).map(({ apiUrl, isSetUp }: Host) => isSetUp && apiUrl);
-  const bearing = [VERSION, settings.migration, settings.trial, codemods, base, isProposing && [hosts, conventions]];
+  const inputs = [VERSION, settings.migration, settings.trial, codemods, base, isProposing && [hosts, conventions]];
   return createHash('sha256')
-    .update(JSON.stringify([...bearing, ownConfigs?.givenFlags]))
+    .update(JSON.stringify([...inputs, ownConfigs?.givenFlags]))
     .digest('hex');
 }
 

@@ -11,7 +11,7 @@ import { Git } from '../git/git.js';
 import { Remote, baseAmong, type Branch, type Heads } from '../git/remote.js';
 import { assertMayCommitTo } from '../pr/branch.js';
 import { propose, type Quota } from '../pr/propose.js';
-import type { Target } from '../pr/pull-request.js';
+import type { PullRequestTarget } from '../pr/pull-request.js';
 import { fetchSubmodules } from '../pr/submodules.js';
 import type { Conventions, Submodule } from '../report/proposal.js';
 import type { Entry } from './list.js';
@@ -19,21 +19,21 @@ import { OUTPUT_FILES, type RepoResult } from './results.js';
 import { removeQuietly } from './scratch.js';
 import { sourceOf, type Source } from './source.js';
 import type { Store } from './store.js';
-import { Worker, type Settings } from './worker-process.js';
+import { Worker, type WorkerSettings } from './worker-process.js';
 
 /** What a repository's own config file may change. */
-export interface Choices {
+export interface RepositoryOptions {
   conventions: Conventions;
-  settings: Settings;
+  settings: WorkerSettings;
 }
 
 export interface OwnConfigs {
   /** The options that flags have set, which no file changes. */
   givenFlags: string[];
-  choicesWith(config: Config): Choices;
+  choicesWith(config: Config): RepositoryOptions;
 }
 
-export interface Context extends Choices {
+export interface Context extends RepositoryOptions {
   store: Store;
   run: string;
   scratch: string;
@@ -53,7 +53,7 @@ export interface Handled {
   isReused: boolean;
 }
 
-type Found = Omit<RepoResult, 'repo' | 'outputs'>;
+type Examined = Omit<RepoResult, 'repo' | 'outputs'>;
 
 /** What may go better next time with nothing changed. */
 const isWorthRetrying = ({ status, pullRequest, blockers = [] }: RepoResult): boolean =>
@@ -65,13 +65,13 @@ const isWorthRetrying = ({ status, pullRequest, blockers = [] }: RepoResult): bo
 const folderNameOf = (url: string): string => /([a-z\d][\w.-]*?)(?:\/?\.git)?\/?$/i.exec(url)?.[1] ?? 'project';
 
 /** The pull request goes to the repository that the list names, also if that is a fork. */
-async function targetAt(forges: Forges, { host, fullName }: Location): Promise<Target> {
+async function targetAt(forges: Forges, { host, fullName }: Location): Promise<PullRequestTarget> {
   const forge = await forges.clientOf(host);
   const repository = await forge.repository(fullName);
   return { forge, route: { source: repository, target: repository } };
 }
 
-class Visit {
+class RepositoryRun {
   private readonly home: string;
   private readonly limit: TimeLimit;
   private readonly git: Git;
@@ -98,7 +98,7 @@ class Visit {
     return { result, isReused: found === reusable };
   }
 
-  private async examine(reusable: RepoResult | undefined): Promise<Found> {
+  private async examine(reusable: RepoResult | undefined): Promise<Examined> {
     const { store, forges, conventions, quotaFor } = this.context;
     const source = await sourceOf(this.entry, this.git, forges, quotaFor !== undefined);
     const remote = new Remote(this.git, source.url, forges.logins);
@@ -112,13 +112,13 @@ class Visit {
     await remote.cloneInto(checkout.dir, base.name);
     // The branch may have moved since it was listed.
     const commit = await checkout.run(['rev-parse', 'HEAD']);
-    const choices = this.choicesIn(checkout);
-    const { branch } = choices.conventions;
+    const options = this.optionsIn(checkout);
+    const { branch } = options.conventions;
     const withBranch = branch === conventions.branch ? heads : await remote.heads(branch);
-    return this.migrate(checkout, { ...base, commit }, source, withBranch, path.resolve(outputDir), choices);
+    return this.migrate(checkout, { ...base, commit }, source, withBranch, path.resolve(outputDir), options);
   }
 
-  private choicesIn({ dir }: Git): Choices {
+  private optionsIn({ dir }: Git): RepositoryOptions {
     const { ownConfigs } = this.context;
     const file = ownConfigs && configFileIn(dir);
     return file ? ownConfigs.choicesWith(readConfig(file, CONFIG_FILE)) : this.context;
@@ -130,8 +130,8 @@ class Visit {
     source: Source,
     heads: Heads,
     outputDir: string,
-    { settings, conventions }: Choices,
-  ): Promise<Found> {
+    { settings, conventions }: RepositoryOptions,
+  ): Promise<Examined> {
     const { forges, quotaFor } = this.context;
     const worker = new Worker(this.home, this.limit);
     try {
@@ -166,7 +166,7 @@ class Visit {
     }
   }
 
-  private failure(error: unknown): Found {
+  private failure(error: unknown): Examined {
     const dir = this.context.store.clear(this.entry.repo);
     if (error instanceof ProgramError && error.output !== '')
       fs.writeFileSync(path.join(dir, OUTPUT_FILES.log), `${error.output}\n`);
@@ -176,4 +176,4 @@ class Visit {
 }
 
 export const handleRepository = (entry: Entry, context: Context): Promise<Handled> =>
-  new Visit(entry, context).handle();
+  new RepositoryRun(entry, context).handle();

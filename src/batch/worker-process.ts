@@ -9,19 +9,19 @@ import type { TrialOptions } from '../verify/trial.js';
 import type { Assessment } from './results.js';
 
 /** What is the same for every repository. */
-export interface Settings {
+export interface WorkerSettings {
   migration: Omit<MigrationOptions, 'cwd' | 'paths' | 'onProgress'>;
   trial: Pick<TrialOptions, 'start' | 'legacy' | 'timeoutMs' | 'stepTimeoutMs'> | undefined;
   lockfileTimeoutMs: number;
 }
 
-export interface Job extends Settings {
+export interface WorkerJob extends WorkerSettings {
   checkout: string;
   /** The folder for its patch and reports. */
   outputDir: string;
 }
 
-export type Request = { step: 'plan'; job: Job } | { step: 'commit'; options: CommitOptions; submodules: Submodule[] };
+export type Request = { step: 'plan'; job: WorkerJob } | { step: 'commit'; options: CommitOptions; submodules: Submodule[] };
 
 export interface Progress {
   assessment: Assessment;

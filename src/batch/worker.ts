@@ -8,15 +8,15 @@ import { formatReport } from '../report/formats.js';
 import { NO_CALLS } from '../verify/calls-file.js';
 import { otherServersIn, type OtherServer } from './other-languages.js';
 import { OUTPUT_FILES, assess, type OutputKind } from './results.js';
-import type { Job, Progress, Reply, Request } from './worker-process.js';
+import type { WorkerJob, Progress, Reply, Request } from './worker-process.js';
 
-let current: { job: Job; migration: CheckoutMigration; otherServers: OtherServer[] };
+let current: { job: WorkerJob; migration: CheckoutMigration; otherServers: OtherServer[] };
 
-function open({ checkout, migration, trial, lockfileTimeoutMs }: Job): Promise<CheckoutMigration> {
-  const unasked = { paths: [], urls: [], headers: {}, script: NO_CALLS, onProgress: (): void => {} };
+function open({ checkout, migration, trial, lockfileTimeoutMs }: WorkerJob): Promise<CheckoutMigration> {
+  const defaults = { paths: [], urls: [], headers: {}, script: NO_CALLS, onProgress: (): void => {} };
   return CheckoutMigration.open(new Git(checkout), {
     migration: { ...migration, cwd: checkout },
-    trial: trial && { ...unasked, ...trial },
+    trial: trial && { ...defaults, ...trial },
     lockfileTimeoutMs,
   });
 }

@@ -9,7 +9,7 @@ import { mergeBatches } from '../batch/merge.js';
 import type { Handled, OwnConfigs } from '../batch/repository.js';
 import type { Fleet } from '../batch/results.js';
 import { SUMMARY_FILES } from '../batch/store.js';
-import type { Settings } from '../batch/worker-process.js';
+import type { WorkerSettings } from '../batch/worker-process.js';
 import { KEYS, type Config } from '../config/keys.js';
 import { overlay } from '../config/merge.js';
 import { MigrationError, messageOf } from '../engine/errors.js';
@@ -70,7 +70,7 @@ function assertKnownTransforms({ only = [], skip = [], transform }: BatchFlags):
     throw new MigrationError(`There is no transform called "${unknown}". \`mcp-migrate list\` names them all.`);
 }
 
-function settingsOf(flags: BatchFlags): Settings {
+function settingsOf(flags: BatchFlags): WorkerSettings {
   assertKnownTransforms(flags);
   const { verify, start, legacy = 'keep' } = flags;
   if (start !== undefined && !verify) throw new MigrationError('--start only works together with --verify.');

@@ -13,27 +13,27 @@ export class ForgeError extends MigrationError {
   }
 }
 
-export const isRefusedWith = (error: unknown, words: RegExp): boolean =>
-  error instanceof ForgeError && [409, 422].includes(error.status ?? 0) && words.test(error.message);
+export const isRefusedWith = (error: unknown, detail: RegExp): boolean =>
+  error instanceof ForgeError && [409, 422].includes(error.status ?? 0) && detail.test(error.message);
 
-export interface Failure {
+export interface ApiFailure {
   status: number | undefined;
-  words: string;
+  detail: string;
 }
 
 /** `purpose` completes "GitHub could not ...". */
-export type Caller = <Result>(purpose: string, request: () => Promise<Result>) => Promise<Result>;
+export type ApiCaller = <Result>(purpose: string, request: () => Promise<Result>) => Promise<Result>;
 
-const MAX_WORDS_LENGTH = 500;
+const MAX_DETAIL_LENGTH = 500;
 
-function adviceOn({ tokenVariable, permissions }: Host, { status, words }: Failure): string {
-  if (status === 429 || RATE_LIMIT_WORDS.test(words)) return ' This is a rate limit, so run the command again later.';
+function adviceOn({ tokenVariable, permissions }: Host, { status, detail }: ApiFailure): string {
+  if (status === 429 || RATE_LIMIT_WORDS.test(detail)) return ' This is a rate limit, so run the command again later.';
   if (status === 401) return ` Check ${tokenVariable}: it is wrong or has expired.`;
   if (status === 403) return ` The token needs ${permissions}.`;
   return status === 404 ? ` Either it does not exist, or ${tokenVariable} may not see it.` : '';
 }
 
-export function callerFor(host: Host, readFailure: (error: unknown) => Failure): Caller {
+export function apiCallerFor(host: Host, readFailure: (error: unknown) => ApiFailure): ApiCaller {
   // After a 401, asking again could get the user's address blocked.
   let unauthorized: ForgeError | undefined;
   return async (purpose, request) => {
@@ -42,8 +42,8 @@ export function callerFor(host: Host, readFailure: (error: unknown) => Failure):
       return await request();
     } catch (error) {
       const failure = readFailure(error);
-      const words = concealTokens(failure.words, [host.token]).replace(/\.$/, '').slice(0, MAX_WORDS_LENGTH);
-      const cause = failure.status === undefined ? words : `${failure.status} ${words}`;
+      const detail = concealTokens(failure.detail, [host.token]).replace(/\.$/, '').slice(0, MAX_DETAIL_LENGTH);
+      const cause = failure.status === undefined ? detail : `${failure.status} ${detail}`;
       const message = `${host.name} could not ${purpose} (${cause}).${adviceOn(host, failure)}`;
       if (failure.status === 401) unauthorized = new ForgeError(message, 401);
       throw new ForgeError(message, failure.status);

@@ -5,7 +5,7 @@ import { retry } from '@octokit/plugin-retry';
 import { messageOf } from '../engine/errors.js';
 import { valueAt } from '../engine/manifest.js';
 import { VERSION } from '../engine/own-package.js';
-import { ForgeError, callerFor, isRefusedWith, type Caller, type Failure } from './errors.js';
+import { ForgeError, apiCallerFor, isRefusedWith, type ApiCaller, type ApiFailure } from './errors.js';
 import { missingFrom } from './forge.js';
 import type { Edit, Forge, NewPullRequest, PullRequest, Repository, Route } from './forge.js';
 import type { Host } from './hosts.js';
@@ -56,14 +56,14 @@ function partsOf(fullName: string): { owner: string; repo: string } {
 const isTeam = (reviewer: string): boolean => reviewer.includes('/');
 
 /** GitHub gives a general message, and the details beside it. */
-function failureOf(error: unknown): Failure {
+function failureOf(error: unknown): ApiFailure {
   const data = valueAt(error, 'response', 'data');
   const details = valueAt(data, 'errors');
-  const words = [data, ...(Array.isArray(details) ? details : [])].flatMap((part: unknown) =>
+  const detail = [data, ...(Array.isArray(details) ? details : [])].flatMap((part: unknown) =>
     typeof part === 'string' ? part : (valueAt(part, 'message') ?? valueAt(part, 'field') ?? []),
   );
   const status = valueAt(error, 'response', 'status') as number | undefined;
-  return { status, words: words.join(': ') || messageOf(error) };
+  return { status, detail: detail.join(': ') || messageOf(error) };
 }
 
 const repositoryOf = (json: RepositoryJson, { baseUrl }: Host): Repository => ({
@@ -96,13 +96,13 @@ const pullRequestOf = (json: PullRequestJson, { target }: Route): PullRequest =>
 
 export class GitHub implements Forge {
   private readonly client: InstanceType<typeof Client>;
-  private readonly call: Caller;
+  private readonly call: ApiCaller;
 
   constructor(
     readonly host: Host,
     onWait: (notice: string) => void,
   ) {
-    this.call = callerFor(host, failureOf);
+    this.call = apiCallerFor(host, failureOf);
     this.client = new Client({
       baseUrl: host.apiUrl,
       auth: host.token,

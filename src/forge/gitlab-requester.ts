@@ -4,22 +4,22 @@ import { createRequesterFn, type RequestOptions, type ResponseBodyTypes } from '
 import { messageOf } from '../engine/errors.js';
 import { isRecord, valueAt } from '../engine/manifest.js';
 import { VERSION } from '../engine/own-package.js';
-import { ForgeError, type Failure } from './errors.js';
+import { ForgeError, type ApiFailure } from './errors.js';
 import type { Fetch } from './pacing.js';
 
 const MAX_REDIRECTS = 5;
 const RETRY_DELAYS_MS = [1000, 4000, 9000];
 
 /** GitLab's `message` is a text, a list, or lists by field. */
-function wordsIn(message: unknown): string[] {
-  if (Array.isArray(message)) return message.flatMap(wordsIn);
+function messagesIn(message: unknown): string[] {
+  if (Array.isArray(message)) return message.flatMap(messagesIn);
   if (!isRecord(message)) return typeof message === 'string' ? [message] : [];
-  return Object.entries(message).flatMap(([field, faults]) => wordsIn(faults).map((fault) => `${field} ${fault}`));
+  return Object.entries(message).flatMap(([field, faults]) => messagesIn(faults).map((fault) => `${field} ${fault}`));
 }
 
-export function failureOf(error: unknown): Failure {
+export function failureOf(error: unknown): ApiFailure {
   const cause = error instanceof Error && error.cause !== undefined ? `: ${messageOf(error.cause)}` : '';
-  return { status: error instanceof ForgeError ? error.status : undefined, words: messageOf(error) + cause };
+  return { status: error instanceof ForgeError ? error.status : undefined, detail: messageOf(error) + cause };
 }
 
 /** For a moment after a push, GitLab may answer from a list of branches that lacks the new one. */
@@ -63,8 +63,8 @@ export const requesterFor = (fetch: Fetch): ReturnType<typeof createRequesterFn>
       const { ok, status, statusText } = response;
       const json: unknown = await response.json().catch(() => undefined);
       if (!ok) {
-        const words = wordsIn(['message', 'error', 'error_description'].map((key) => valueAt(json, key))).join(': ');
-        throw new ForgeError(words.replace(`${status} `, '') || statusText, status);
+        const detail = messagesIn(['message', 'error', 'error_description'].map((key) => valueAt(json, key))).join(': ');
+        throw new ForgeError(detail.replace(`${status} `, '') || statusText, status);
       }
       if (json === undefined) throw new Error('its answer is not JSON. Check GITLAB_URL');
       return { status, headers: Object.fromEntries(response.headers), body: json as ResponseBodyTypes };

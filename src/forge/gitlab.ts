@@ -1,6 +1,6 @@
 // GitLab, through Gitbeaker.
 import { Groups, MergeRequests, Projects, Users, type EditMergeRequestOptions } from '@gitbeaker/core';
-import { ForgeError, callerFor, type Caller } from './errors.js';
+import { ForgeError, apiCallerFor, type ApiCaller } from './errors.js';
 import { missingFrom } from './forge.js';
 import type { Edit, Forge, NewPullRequest, PullRequest, Repository, Route } from './forge.js';
 import { failureOf, requesterFor } from './gitlab-requester.js';
@@ -86,14 +86,14 @@ const pullRequestOf = (json: MergeRequestJson): PullRequest => ({
 
 export class GitLab implements Forge {
   private readonly api: { groups: Groups; projects: Projects; mergeRequests: MergeRequests; users: Users };
-  private readonly call: Caller;
+  private readonly call: ApiCaller;
   private readonly userIds = new Map<string, number | undefined>();
 
   constructor(
     readonly host: Host,
     onWait: (notice: string) => void,
   ) {
-    this.call = callerFor(host, failureOf);
+    this.call = apiCallerFor(host, failureOf);
     const requesterFn = requesterFor(pacedFetch({ hostName: host.name, writeGapMs: 0, onWait }));
     const options = { host: host.baseUrl, requesterFn, ...(host.token !== undefined && { token: host.token }) };
     this.api = {

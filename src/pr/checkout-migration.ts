@@ -84,13 +84,13 @@ export class CheckoutMigration {
   /** Each commit has the lockfile for its own manifests, so that each can be installed. A second call starts again. */
   async commit(commitOptions: CommitOptions, submodules: readonly Submodule[]): Promise<Commits> {
     const { checkout, options, refreshes } = this;
-    const { message: template, maxBodyBytes, leavesWorkflows } = commitOptions;
+    const { message: template, maxBodyBytes, omitsWorkflows } = commitOptions;
     const { base, plan: planned } = (this.start ??= {
       base: await checkout.run(['rev-parse', 'HEAD']),
       plan: this.plan,
     });
     await checkout.run(['update-ref', '--no-deref', 'HEAD', base]);
-    const pushable = (plan: Plan): Plan => (leavesWorkflows ? withoutWorkflows(plan, checkout.dir) : plan);
+    const pushable = (plan: Plan): Plan => (omitsWorkflows ? withoutWorkflows(plan, checkout.dir) : plan);
     const whole = pushable(planned);
     const hasSteps = template === undefined || template.includes(STEP_PLACEHOLDER);
     const steps = [

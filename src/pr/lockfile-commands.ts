@@ -10,7 +10,7 @@ export const LOCKFILES_BY_MANAGER: Readonly<Record<string, readonly string[]>> =
 
 export const ALL_LOCKFILES = [...Object.values(LOCKFILES_BY_MANAGER).flat(), 'deno.lock'];
 
-export interface Failure {
+export interface RefreshFailure {
   /** It goes into the pull request, and the output does not: that can name a private registry and its login. */
   why: string;
   output: string;
@@ -26,14 +26,14 @@ const ENV = {
 };
 
 /** The version of the format, which another release of the same package manager would change. */
-export const formatOf = (lockfile: string): string | undefined =>
+export const lockfileVersionOf = (lockfile: string): string | undefined =>
   /^(?:# yarn lockfile v|__metadata:\s+version: |\s*"?lockfileVersion"?: *['"]?)([\d.]+)/m.exec(lockfile)?.[1];
 
 const isYarnClassic = (lockfile: string): boolean => !/^__metadata:/m.test(lockfile);
 
 function argumentsFor(manager: string, lockfile: string): string[] {
   if (manager === 'npm') {
-    const format = ['--lockfile-version', formatOf(lockfile) ?? '3'];
+    const format = ['--lockfile-version', lockfileVersionOf(lockfile) ?? '3'];
     return ['--package-lock-only', '--package-lock', '--ignore-scripts', '--no-audit', '--no-fund', ...format];
   }
   if (manager === 'pnpm') return ['--lockfile-only', '--ignore-scripts', '--no-frozen-lockfile'];
@@ -49,7 +49,7 @@ export async function runRefresh(
   cwd: string,
   lockfile: string,
   timeoutMs: number,
-): Promise<Failure | undefined> {
+): Promise<RefreshFailure | undefined> {
   if (manager === 'yarn') {
     // Yarn 1 would pass over the flag of a later Yarn, and run the scripts.
     const { isSuccess, output } = await runWithin(timeoutMs, { program: manager, args: ['--version'], cwd, env: ENV });

@@ -5,7 +5,7 @@ import { basename, dirname, join, relative } from '../engine/paths.js';
 import { findingAtTopOf, type Finding, type Plan } from '../engine/plan.js';
 import type { Git } from '../git/git.js';
 import type { Submodule } from '../report/proposal.js';
-import { ALL_LOCKFILES, LOCKFILES_BY_MANAGER, formatOf, runRefresh, type Failure } from './lockfile-commands.js';
+import { ALL_LOCKFILES, LOCKFILES_BY_MANAGER, lockfileVersionOf, runRefresh, type RefreshFailure } from './lockfile-commands.js';
 import { withSubmodules } from './submodules.js';
 
 export interface Refresh {
@@ -21,11 +21,11 @@ async function refreshOne(
   file: string,
   before: Buffer,
   timeoutMs: number,
-): Promise<Failure | undefined> {
+): Promise<RefreshFailure | undefined> {
   const failure = await runRefresh(manager, dirname(file), before.toString(), timeoutMs);
   if (failure) return failure;
   if (!fs.existsSync(file)) return { why: `the installed ${manager} replaces it with another file`, output: '' };
-  const [was, now] = [formatOf(before.toString()), formatOf(fs.readFileSync(file, 'utf8'))];
+  const [was, now] = [lockfileVersionOf(before.toString()), lockfileVersionOf(fs.readFileSync(file, 'utf8'))];
   return was === undefined || was === now
     ? undefined
     : { why: `it has format ${was}, and the installed ${manager} writes format ${now}`, output: '' };

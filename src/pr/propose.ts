@@ -6,7 +6,7 @@ import { DEFAULT_BRANCH } from '../report/proposal.js';
 import type { CommitOptions, Commits, Conventions, Proposal, ChangeStatus } from '../report/proposal.js';
 import { belongsToOthers, isCheckedOut, localTipOf, preferEarlier, setLocalTip } from './branch.js';
 import { findPullRequest, openPullRequest, referenceTo, updatePullRequest } from './pull-request.js';
-import type { ProposalResult, Target } from './pull-request.js';
+import type { ProposalResult, PullRequestTarget } from './pull-request.js';
 
 /** Limits how many pull requests are opened. */
 export interface Quota {
@@ -20,10 +20,10 @@ export interface Destination {
   /** Where the branch was on the remote when the run began. */
   tip: string | undefined;
   /** Undefined where the remote is on neither GitHub nor GitLab. */
-  target: Target | undefined;
+  target: PullRequestTarget | undefined;
 }
 
-export interface Proposing {
+export interface ProposalContext {
   git: Git;
   base: Branch;
   /** Whether the user named the base. */
@@ -38,11 +38,11 @@ export interface Proposing {
 
 const UNLIMITED: Quota = { isLeft: () => true, spendOn: (open) => open() };
 
-const nounOf = ({ destination }: Proposing): string => destination?.target?.forge.host.noun ?? 'pull request';
+const nounOf = ({ destination }: ProposalContext): string => destination?.target?.forge.host.noun ?? 'pull request';
 
-const deferred = (proposing: Proposing): ProposalResult => ({
+const deferred = (context: ProposalContext): ProposalResult => ({
   state: 'deferred',
-  message: `No ${nounOf(proposing)} was opened yet, because --max-prs is reached.`,
+  message: `No ${nounOf(context)} was opened yet, because --max-prs is reached.`,
 });
 
 const leftAlone = (message: string, pull: PullRequest | undefined): ProposalResult => ({
@@ -52,12 +52,12 @@ const leftAlone = (message: string, pull: PullRequest | undefined): ProposalResu
 });
 
 async function reasonToLeaveAlone(
-  proposing: Proposing,
+  context: ProposalContext,
   pull: PullRequest | undefined,
   localTip: string | undefined,
 ): Promise<string | undefined> {
-  const { git, base, isBaseChosen, destination } = proposing;
-  const [name, noun] = [proposing.conventions.branch, nounOf(proposing)];
+  const { git, base, isBaseChosen, destination } = context;
+  const [name, noun] = [context.conventions.branch, nounOf(context)];
   if (pull?.state === 'closed') return `The ${noun} was closed, so nothing was changed. Reopen it to have it updated.`;
   if (pull?.state === 'open' && pull.base !== base.name && !isBaseChosen)
     return `The ${noun} targets \`${pull.base}\`, so nothing was changed. Pass --base to say which branch it should target.`;
@@ -73,8 +73,8 @@ async function reasonToLeaveAlone(
   return undefined;
 }
 
-async function publish(proposing: Proposing, commits: Commits, open: PullRequest | undefined): Promise<ProposalResult> {
-  const { base, conventions, destination, quota = UNLIMITED } = proposing;
+async function publish(context: ProposalContext, commits: Commits, open: PullRequest | undefined): Promise<ProposalResult> {
+  const { base, conventions, destination, quota = UNLIMITED } = context;
   const name = conventions.branch;
   if (!destination) return { state: 'committed', message: `Committed to \`${name}\`, and pushed nothing.` };
   const { remote, tip: seen, target } = destination;
@@ -83,7 +83,7 @@ async function publish(proposing: Proposing, commits: Commits, open: PullRequest
   };
   const submission = target && { ...target, base: base.name, commits, conventions };
   if (submission && !open)
-    return (await quota.spendOn(() => push().then(() => openPullRequest(submission)))) ?? deferred(proposing);
+    return (await quota.spendOn(() => push().then(() => openPullRequest(submission)))) ?? deferred(context);
   await push();
   if (submission && open) return updatePullRequest(submission, open, commits.tip !== seen);
   return {
@@ -93,16 +93,16 @@ async function publish(proposing: Proposing, commits: Commits, open: PullRequest
 }
 
 async function commitAndPublish(
-  proposing: Proposing,
+  context: ProposalContext,
   open: PullRequest | undefined,
   localTip: string | undefined,
-  leavesWorkflows = false,
+  omitsWorkflows = false,
 ): Promise<ProposalResult> {
-  const { git, base, conventions, destination } = proposing;
+  const { git, base, conventions, destination } = context;
   const { branch: name, commitMessage: message } = conventions;
   const maxBodyBytes = destination?.target?.forge.host.maxBodyBytes;
-  const commits = await proposing.commit({ message, maxBodyBytes, leavesWorkflows });
-  if (commits.tip === base.commit && leavesWorkflows)
+  const commits = await context.commit({ message, maxBodyBytes, omitsWorkflows });
+  if (commits.tip === base.commit && omitsWorkflows)
     return { state: 'refused', message: 'Only workflows have to change, and the remote refused them from this token.' };
   const tip = await preferEarlier(git, commits.tip, [destination?.tip, localTip]);
   if (tip !== localTip) {
@@ -111,11 +111,11 @@ async function commitAndPublish(
     await setLocalTip(git, { name, commit: tip }, localTip);
   }
   try {
-    return await publish(proposing, { ...commits, tip }, open);
+    return await publish(context, { ...commits, tip }, open);
   } catch (error) {
     // Only the push shows whether this token may change a workflow.
     if (!commits.changesWorkflows || !isPushRejected(error)) throw error;
-    const result = await commitAndPublish(proposing, open, tip, true);
+    const result = await commitAndPublish(context, open, tip, true);
     if (result.state === 'refused') return result;
     return {
       ...result,
@@ -124,8 +124,8 @@ async function commitAndPublish(
   }
 }
 
-async function decide(proposing: Proposing): Promise<ProposalResult> {
-  const { git, conventions, destination, changeStatus, quota = UNLIMITED } = proposing;
+async function decide(context: ProposalContext): Promise<ProposalResult> {
+  const { git, conventions, destination, changeStatus, quota = UNLIMITED } = context;
   if (changeStatus === 'refused')
     return {
       state: 'refused',
@@ -136,14 +136,14 @@ async function decide(proposing: Proposing): Promise<ProposalResult> {
   const target = destination?.target;
   const pull = target && (await findPullRequest(target, conventions.branch));
   const localTip = await localTipOf(git, conventions.branch);
-  const reason = await reasonToLeaveAlone(proposing, pull, localTip);
+  const reason = await reasonToLeaveAlone(context, pull, localTip);
   if (reason !== undefined) return leftAlone(reason, pull);
   const open = pull?.state === 'open' ? pull : undefined;
-  if (target && !open && !quota.isLeft()) return deferred(proposing);
-  return commitAndPublish(proposing, open, localTip);
+  if (target && !open && !quota.isLeft()) return deferred(context);
+  return commitAndPublish(context, open, localTip);
 }
 
-export async function propose(proposing: Proposing): Promise<Proposal> {
-  const { state, ...rest } = await decide(proposing);
-  return { state, branch: proposing.conventions.branch, base: proposing.base.name, ...rest };
+export async function propose(context: ProposalContext): Promise<Proposal> {
+  const { state, ...rest } = await decide(context);
+  return { state, branch: context.conventions.branch, base: context.base.name, ...rest };
 }

@@ -7,12 +7,12 @@ import type { Commits, Conventions, Proposal } from '../report/proposal.js';
 export type ProposalResult = Omit<Proposal, 'branch' | 'base'>;
 
 /** Where the pull request goes. */
-export interface Target {
+export interface PullRequestTarget {
   forge: Forge;
   route: Route;
 }
 
-export interface Submission extends Target {
+export interface Submission extends PullRequestTarget {
   base: string;
   commits: Commits;
   conventions: Conventions;
@@ -27,7 +27,7 @@ export const referenceTo = ({ number, url, isDraft }: PullRequest): Pick<Proposa
 });
 
 /** The open one, or else the newest. */
-export async function findPullRequest({ forge, route }: Target, branch: string): Promise<PullRequest | undefined> {
+export async function findPullRequest({ forge, route }: PullRequestTarget, branch: string): Promise<PullRequest | undefined> {
   const all = (await forge.pullRequestsFrom(route, branch)).sort((a, b) => b.number - a.number);
   return all.find(({ state }) => state === 'open') ?? all[0];
 }

@@ -7,7 +7,7 @@ import type { Git } from '../git/git.js';
 import { DETACHED, Remote, baseAmong, type Branch } from '../git/remote.js';
 import { assertMayCommitTo } from './branch.js';
 import type { Destination } from './propose.js';
-import type { Target } from './pull-request.js';
+import type { PullRequestTarget } from './pull-request.js';
 
 export interface Start {
   base: Branch;
@@ -51,7 +51,7 @@ async function pushRemoteAmong(git: Git, names: readonly string[], wanted: strin
 }
 
 /** A fork's pull request belongs in the repository that it was forked from, if that still takes any. */
-async function targetAt(forges: Forges, location: Location, intoFork: boolean): Promise<Target> {
+async function targetAt(forges: Forges, location: Location, intoFork: boolean): Promise<PullRequestTarget> {
   assertCanPropose(location);
   const forge = await forges.clientOf(location.host);
   const source = await forge.repository(location.fullName);

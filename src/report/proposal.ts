@@ -17,7 +17,7 @@ export interface CommitOptions {
   message: string | undefined;
   maxBodyBytes: number | undefined;
   /** Set once the remote has refused a change in `.github/workflows`. */
-  leavesWorkflows: boolean;
+  omitsWorkflows: boolean;
 }
 
 /** One that a lockfile depends on. The paths are absolute. */
