@@ -16,7 +16,7 @@ import { MigrationError, messageOf } from '../engine/errors.js';
 import { Forges, assertCanPropose } from '../forge/forges.js';
 import { hostsFromEnvironment } from '../forge/hosts.js';
 import { listTransforms } from '../report/manual.js';
-import { inert } from '../report/text.js';
+import { logSafe } from '../report/text.js';
 import { asFlags, configFor } from './config.js';
 import type { BatchFlags } from './flags.js';
 import { tell } from './output.js';
@@ -112,7 +112,7 @@ function conclude(fleet: Fleet, out: string): number {
     headlineOfProposals(fleet),
     `See ${path.join(out, SUMMARY_FILES.html)}, or ${SUMMARY_FILES.markdown} and ${SUMMARY_FILES.json} beside it.`,
   ];
-  process.stdout.write(lines.map((line) => (line ? `${inert(line)}\n` : '')).join(''));
+  process.stdout.write(lines.map((line) => (line ? `${logSafe(line)}\n` : '')).join(''));
   return failures.length > 0 ? 2 : fleet.totals.manual > 0 ? 1 : 0;
 }
 

@@ -1,7 +1,7 @@
 import { CommanderError } from 'commander';
 import { MigrationError, ProgramError, explanationOf } from '../engine/errors.js';
 import { tuneV8 } from '../engine/v8-flags.js';
-import { inert, quotedOutput } from '../report/text.js';
+import { logSafe, quotedOutput } from '../report/text.js';
 import { createCommand } from './commands.js';
 import type { Actions, PlanFlags } from './flags.js';
 import type { OnReport } from './report.js';
@@ -32,7 +32,7 @@ const actionsFor = (onReport: OnReport | undefined): Actions => ({
 function linesFor(error: unknown): string[] {
   const explanation = explanationOf(error);
   const output = error instanceof ProgramError && error.output !== '' ? quotedOutput(error.output) : [];
-  return [...(error instanceof MigrationError ? [explanation] : explanation.split('\n')).map(inert), ...output];
+  return [...(error instanceof MigrationError ? [explanation] : explanation.split('\n')).map(logSafe), ...output];
 }
 
 /** Takes the arguments after the program's name, and returns the exit status. */

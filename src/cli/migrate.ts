@@ -9,7 +9,7 @@ import { uncommittedAmong, workTreeOf } from '../git/work-tree.js';
 import { openMigration } from '../migration.js';
 import type { Format } from '../report/formats.js';
 import type { Outcome } from '../report/outcome.js';
-import { inert } from '../report/text.js';
+import { logSafe } from '../report/text.js';
 import type { Flags } from './flags.js';
 import { formatWritten, runInstall } from './install.js';
 import { assertWritable, showProgress } from './output.js';
@@ -26,7 +26,7 @@ function recover(paths: readonly string[], isDryRun: boolean): void {
         `An earlier run was killed while it wrote, and left ${join(dir, JOURNAL)}. A run without --dry-run first puts those files back.`,
       );
     undoUnfinishedWrite(dir);
-    process.stderr.write(`An earlier run was killed while it wrote to ${inert(dir)}. Its changes were undone.\n`);
+    process.stderr.write(`An earlier run was killed while it wrote to ${logSafe(dir)}. Its changes were undone.\n`);
   }
 }
 

@@ -5,7 +5,7 @@ import picocolors from 'picocolors';
 import { MigrationError, messageOf } from '../engine/errors.js';
 import type { Format } from '../report/formats.js';
 import type { Colors } from '../report/terminal.js';
-import { inert } from '../report/text.js';
+import { logSafe } from '../report/text.js';
 
 const FORMAT_BY_ENDING: Readonly<Record<string, Format>> = {
   '.diff': 'diff',
@@ -25,7 +25,7 @@ export function showProgress(step: string): void {
 
 /** For a step that may take minutes. With no terminal, as in a CI log, each gets a line of its own. */
 export function showLongStep(step: string): void {
-  if (process.stderr.isTTY) showProgress(inert(step).slice(0, (process.stderr.columns || Infinity) - 1));
+  if (process.stderr.isTTY) showProgress(logSafe(step).slice(0, (process.stderr.columns || Infinity) - 1));
   else tell(step);
 }
 
@@ -65,5 +65,5 @@ export function save(file: string, text: string, note = ''): void {
 /** A line for the user that is no part of the report. */
 export function tell(notice: string): void {
   showProgress('');
-  process.stderr.write(`${inert(notice)}\n`);
+  process.stderr.write(`${logSafe(notice)}\n`);
 }

@@ -14,7 +14,7 @@ import { localStart, remoteStart } from '../pr/start.js';
 import { fetchSubmodules } from '../pr/submodules.js';
 import { formatMarkdown } from '../report/markdown.js';
 import type { CommitOptions, Commits, Submodule } from '../report/proposal.js';
-import { inert, quotedOutput } from '../report/text.js';
+import { logSafe, quotedOutput } from '../report/text.js';
 import type { TrialOptions } from '../verify/trial.js';
 import type { PullRequestFlags } from './flags.js';
 import { assertWritable, showProgress, tell } from './output.js';
@@ -83,7 +83,7 @@ export async function pullRequest(
   if (migration.lockfileOutput !== '')
     process.stderr.write(['The package manager said:', ...quotedOutput(migration.lockfileOutput), ''].join('\n'));
   if (proposal?.state === 'pushed') {
-    const body = formatMarkdown(plan, outcome).split('\n').map(inert).join('\n');
+    const body = formatMarkdown(plan, outcome).split('\n').map(logSafe).join('\n');
     (isStdoutTaken(flags) ? process.stderr : process.stdout).write(`${body}\n`);
   }
   prepareReport(plan, outcome, flags)(proposal?.message ?? '');

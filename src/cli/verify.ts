@@ -1,7 +1,7 @@
 // The command `verify`.
 import picocolors from 'picocolors';
 import { MigrationError } from '../engine/errors.js';
-import { count, inert } from '../report/text.js';
+import { count, logSafe } from '../report/text.js';
 import { formatVerification, formatVerificationJson } from '../report/verification.js';
 import { formatBaseline, readBaseline } from '../verify/baseline.js';
 import { NO_CALLS, readCalls, type Script } from '../verify/calls-file.js';
@@ -33,7 +33,7 @@ async function saveBaseline(file: string, target: Target, script: Script): Promi
     `Recorded ${describeOffer(baseline.first)} and ${count(calls.length, 'call')} in ${file}.`,
     `Next: migrate, build, and run verify again with --baseline ${file}.`,
   ];
-  process.stdout.write(lines.map((line) => `${inert(line)}\n`).join(''));
+  process.stdout.write(lines.map((line) => `${logSafe(line)}\n`).join(''));
 }
 
 /** Returns the exit status. */

@@ -2,7 +2,7 @@
 import { groupBy, unique } from '../engine/collections.js';
 import type { Finding, Level, Plan } from '../engine/plan.js';
 import { describeProposal, headlineOf, openFindings, pathFromRoot, positionOf, type Outcome } from './outcome.js';
-import { inert, printable, withoutLogCommands } from './text.js';
+import { logSafe, printable, withoutLogCommands } from './text.js';
 
 const COMMANDS: Record<Level, string> = { manual: 'error', review: 'warning', fixed: 'notice' };
 
@@ -39,7 +39,7 @@ export function formatAnnotations(plan: Plan, outcome: Outcome): string {
       ),
     ),
     headlineOf(plan, outcome),
-    ...(outcome.proposal ? [inert(describeProposal(outcome.proposal))] : []),
+    ...(outcome.proposal ? [logSafe(describeProposal(outcome.proposal))] : []),
   ]
     .map((line) => `${line}\n`)
     .join('');

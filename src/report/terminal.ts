@@ -6,7 +6,7 @@ import { describeProposal, describeStep, headlineOf, installCommandsOf, position
 import { hunkHeader, hunksOf } from './patch.js';
 import { exampleOf, nameOfReason } from './reasons.js';
 import { supportCodeOf } from './support-code.js';
-import { atLevel, inert, quotedOutput } from './text.js';
+import { atLevel, logSafe, quotedOutput } from './text.js';
 
 export type Colors = ReturnType<typeof picocolors.createColors>;
 
@@ -14,9 +14,9 @@ const BRIEF_HINT = 'To hand the manual work to a colleague or a coding agent, ad
 
 function diffOf(file: FileChange, colors: Colors): string {
   const paint = (line: string): string =>
-    (line[0] === '+' ? colors.green : line[0] === '-' ? colors.red : String)(inert(line.replace(/\r$|\uFEFF/g, '')));
+    (line[0] === '+' ? colors.green : line[0] === '-' ? colors.red : String)(logSafe(line.replace(/\r$|\uFEFF/g, '')));
   const title =
-    colors.bold(inert(file.path)) + (file.before === undefined ? ' (new)' : file.isDeleted ? ' (deleted)' : '');
+    colors.bold(logSafe(file.path)) + (file.before === undefined ? ' (new)' : file.isDeleted ? ' (deleted)' : '');
   return [title, ...hunksOf(file).flatMap((hunk) => [colors.cyan(hunkHeader(hunk)), ...hunk.lines.map(paint)])].join(
     '\n',
   );
@@ -26,8 +26,8 @@ function findingOf(finding: Finding, showsExample: boolean, outcome: Outcome, co
   const { line, column } = positionOf(finding, outcome);
   const level = (finding.level === 'manual' ? colors.red : colors.yellow)(finding.level);
   return [
-    `${inert(`${finding.file}:${line}:${column}`)}  ${level}  ${nameOfReason(finding)}`,
-    inert(finding.message),
+    `${logSafe(`${finding.file}:${line}:${column}`)}  ${level}  ${nameOfReason(finding)}`,
+    logSafe(finding.message),
     ...(showsExample ? [colors.dim(`For a before and after, run: mcp-migrate explain ${nameOfReason(finding)}`)] : []),
   ].join('\n  ');
 }
@@ -43,7 +43,7 @@ function findingsOf(plan: Plan, outcome: Outcome, colors: Colors): string[] {
 
 function supportOf(plan: Plan): string[] {
   const support = supportCodeOf(plan);
-  return support ? [inert(support.summary), ...support.purposes.map((purpose) => `  ${purpose}`)] : [];
+  return support ? [logSafe(support.summary), ...support.purposes.map((purpose) => `  ${purpose}`)] : [];
 }
 
 function changesOf(plan: Plan, { isWritten }: Outcome, colors: Colors): string[] {
@@ -51,7 +51,7 @@ function changesOf(plan: Plan, { isWritten }: Outcome, colors: Colors): string[]
   const fixes = [...groupBy(atLevel(plan, 'fixed'), ({ transform }) => transform)]
     .map(([id, found]) => `${id} ${found.length}`)
     .sort();
-  const outside = plan.files.filter(({ outsidePaths }) => outsidePaths).map(({ path }) => inert(path));
+  const outside = plan.files.filter(({ outsidePaths }) => outsidePaths).map(({ path }) => logSafe(path));
   return [
     ...(fixes.length > 0 ? [`${colors.green('fixed')}  ${fixes.join(', ')}`] : []),
     ...(outside.length > 0
@@ -64,12 +64,12 @@ function changesOf(plan: Plan, { isWritten }: Outcome, colors: Colors): string[]
 
 const trialOf = ({ trial }: Outcome, colors: Colors): string[] =>
   trial?.steps.flatMap((step) => [
-    `${(step.isWorse ? colors.red : step.after === 'passed' ? colors.green : colors.yellow)('verify')}  ${inert(describeStep(step))}`,
+    `${(step.isWorse ? colors.red : step.after === 'passed' ? colors.green : colors.yellow)('verify')}  ${logSafe(describeStep(step))}`,
     ...(step.output ? quotedOutput(step.output) : []),
   ]) ?? [];
 
 function nextStepOf({ verdict, files }: Plan, outcome: Outcome): string[] {
-  if (outcome.proposal) return [inert(describeProposal(outcome.proposal))];
+  if (outcome.proposal) return [logSafe(describeProposal(outcome.proposal))];
   if (outcome.trial?.isWorse) return ['Next: fix what got worse, or migrate without --verify and fix it afterwards.'];
   if (files.length === 0) return verdict === 'manual' ? ['Next: fix the manual findings, then run again.'] : [];
   if (!outcome.isWritten) return ['Next: to write the changes, run again without --dry-run or --check.'];
@@ -78,7 +78,7 @@ function nextStepOf({ verdict, files }: Plan, outcome: Outcome): string[] {
     ...(verdict === 'manual' ? ['fix the manual findings'] : []),
     'build and test',
   ];
-  return [inert(`Next: ${steps.join('; then ')}.`)];
+  return [logSafe(`Next: ${steps.join('; then ')}.`)];
 }
 
 export function formatSummary(plan: Plan, outcome: Outcome, colors: Colors): string {
@@ -100,4 +100,4 @@ export const formatDiffs = (plan: Plan, colors: Colors): string =>
   plan.files.map((file) => `${diffOf(file, colors)}\n\n`).join('');
 
 export const formatFileList = ({ files }: Plan): string =>
-  files.map(({ path }, index) => `would change  ${inert(path)}\n${index === files.length - 1 ? '\n' : ''}`).join('');
+  files.map(({ path }, index) => `would change  ${logSafe(path)}\n${index === files.length - 1 ? '\n' : ''}`).join('');

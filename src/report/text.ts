@@ -10,11 +10,11 @@ export const printable = (text: string): string => text.replace(/(?!\t)[\p{Cc}\u
 export const withoutLogCommands = (text: string): string => text.replaceAll('##[', `##${escaped('[')}`);
 
 /** One line with nothing left in it that a terminal or a CI log would act on. */
-export const inert = (text: string): string =>
+export const logSafe = (text: string): string =>
   withoutLogCommands(printable(text)).replace(/^(\s*):(?=:)/, `$1${escaped(':')}`);
 
 /** What another program printed, set off from our own words. */
-export const quotedOutput = (output: string): string[] => output.split(/\r?\n/).map((line) => `  | ${inert(line)}`);
+export const quotedOutput = (output: string): string[] => output.split(/\r?\n/).map((line) => `  | ${logSafe(line)}`);
 
 export const asJson = (value: unknown): string =>
   `${withoutLogCommands(JSON.stringify(value, undefined, 2)).replace(/[^\n]+/g, printable)}\n`;

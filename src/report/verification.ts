@@ -2,7 +2,7 @@
 import { VERSION } from '../engine/own-package.js';
 import type { Check, Status, Verification } from '../verify/results.js';
 import type { Colors } from './terminal.js';
-import { asJson, count, inert, quotedOutput } from './text.js';
+import { asJson, count, logSafe, quotedOutput } from './text.js';
 
 const MARKS: Record<Status, [word: string, color: 'green' | 'yellow' | 'red' | 'dim']> = {
   passed: ['ok', 'green'],
@@ -16,7 +16,7 @@ function linesOf({ id, status, remarks }: Check, width: number, colors: Colors):
     .filter((remark) => status === 'passed' || remark.status !== 'passed')
     .map((remark) => {
       const [word, color] = MARKS[remark.status];
-      return `${colors[color](word.padEnd(4))}  ${id.padEnd(width)}  ${inert(remark.message)}`;
+      return `${colors[color](word.padEnd(4))}  ${id.padEnd(width)}  ${logSafe(remark.message)}`;
     });
 }
 
