@@ -6,7 +6,7 @@ import { basename, join } from '../engine/paths.js';
 import type { FileChange, Finding, Level, Plan } from '../engine/plan.js';
 import { ROLLING_BACK, differencesForOldClients, isSetting, stepsBeforeDeploying } from './consequences.js';
 import { markup, page, withCode, type Markup } from './html-page.js';
-import { hunkReasonsOf, type Reason } from './hunk-reasons.js';
+import { hunkReasonsOf, type HunkReason } from './hunk-reasons.js';
 import { jobsOf, type Job } from './jobs.js';
 import { describeStep, headlineOf, positionOf, type Outcome } from './outcome.js';
 import { hunksOf, lineCountsOf } from './patch.js';
@@ -19,11 +19,11 @@ const LEVELS: Level[] = ['manual', 'review', 'fixed'];
 /** Of one kind, in one hunk. */
 const MAX_REASONS = 4;
 
-const reasonOf = ({ level, transform, message }: Reason, after?: Markup): Markup =>
+const reasonOf = ({ level, transform, message }: HunkReason, after?: Markup): Markup =>
   markup`<li data-level="${level}" data-transform="${transform}"><span class="level ${level}">${level}</span> <b>${transform}</b> <span>${withCode(message)}${after}</span></li>\n`;
 
 /** Fifty tools that are registered anew need one line. */
-const reasonsOf = (reasons: readonly Reason[]): Markup[] =>
+const reasonsOf = (reasons: readonly HunkReason[]): Markup[] =>
   [...groupBy(reasons, ({ level, transform, reason }) => [level, transform, reason].join()).values()].flatMap(
     (alike) => {
       const distinct = [...groupBy(alike, ({ message }) => message).values()].map(([first]) => first!);
@@ -44,7 +44,7 @@ function cellOf(cell: Cell | undefined, change: string): Markup {
 const rowOf = ({ kind, before, after }: Row, isNewFile: boolean): Markup =>
   markup`<tr>${!isNewFile && cellOf(before, kind === 'changed' ? 'removed' : kind)}${cellOf(after, kind === 'changed' ? 'added' : kind)}</tr>\n`;
 
-function fileOf(file: FileChange, reasonsFor: (hunk: StructuredPatchHunk) => Reason[]): Markup {
+function fileOf(file: FileChange, reasonsFor: (hunk: StructuredPatchHunk) => HunkReason[]): Markup {
   const isNew = file.before === undefined;
   const { added, removed } = lineCountsOf(file);
   const hunks = hunksOf(file).map(
@@ -96,7 +96,7 @@ export function formatHtml(plan: Plan, outcome: Outcome): string {
   const reasonsFor = hunkReasonsOf(plan);
   const placed = (finding: Finding): Markup =>
     reasonOf(finding, markup`<code class="place">${finding.file}:${positionOf(finding, outcome).line}</code>`);
-  const forPeople = [
+  const openItems = [
     ...jobsOf(plan).flatMap((job) => [...job.findings.map(placed), ...beforeAndAfterOf(job)]),
     ...atLevel(plan, 'review').map(placed),
   ];
@@ -120,7 +120,7 @@ ${support && markup`<div id="support">${withCode(support.summary)}${listOf(suppo
 ${hasChanges && notes}</header>
 <main>
 ${plan.findings.length > 0 && filtersOf(plan)}
-${forPeople.length > 0 && markup`<section id="findings" class="filtered"><h2>To fix and to review</h2><ul class="reasons">${forPeople}</ul></section>`}
+${openItems.length > 0 && markup`<section id="findings" class="filtered"><h2>To fix and to review</h2><ul class="reasons">${openItems}</ul></section>`}
 ${hasChanges && markup`<section id="changes" class="filtered"><h2>Changes <small>Blue lines differ only in indentation.</small></h2>\n${plan.files.map((file) => fileOf(file, reasonsFor))}</section>`}
 </main>
 <footer>Written by mcp-migrate ${VERSION}. <code>mcp-migrate explain &lt;transform&gt;</code> describes each transform.</footer>`,

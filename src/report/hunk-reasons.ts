@@ -7,10 +7,10 @@ import { hunksOf } from './patch.js';
 
 type Hunk = StructuredPatchHunk;
 
-export type Reason = Pick<Finding, 'level' | 'transform' | 'reason' | 'message'>;
+export type HunkReason = Pick<Finding, 'level' | 'transform' | 'reason' | 'message'>;
 
 /** The planner makes these changes itself, after the fixes. */
-const TIDYING: Reason = {
+const TIDYING: HunkReason = {
   level: 'fixed',
   transform: 'imports',
   reason: 'tidied',
@@ -18,7 +18,7 @@ const TIDYING: Reason = {
 };
 
 /** A few of an edit's words, such as `const`, are in any hunk. */
-const MOST = 0.75;
+const MIN_SHARE = 0.75;
 
 const addedWordsOf = memoize(({ lines }: Hunk) => new Set(lines.filter((line) => line[0] === '+').flatMap(wordsIn)));
 
@@ -33,7 +33,7 @@ const hunksAt = (hunks: readonly Hunk[], { first, last }: Pick<Lines, 'first' | 
     countUpTo(hunks, last, ({ oldStart }) => oldStart),
   );
 
-class Causes {
+class HunkCauses {
   readonly fixes = new Map<Hunk, Set<Finding>>();
   /** The names that a hunk imports for a fix that is somewhere else. */
   readonly imports = new Map<Hunk, { finding: Finding; name: string }[]>();
@@ -48,7 +48,7 @@ class Causes {
     const [imports, edits] = [true, false].map((wanted) =>
       finding.edits.filter(({ isImport = false }) => isImport === wanted),
     ) as [Lines[], Lines[]];
-    const own = edits.length > 0 ? this.showing(finding, edits) : this.filledIn(finding);
+    const own = edits.length > 0 ? this.hunksShowing(finding, edits) : this.hunksUsing(finding);
     for (const hunk of own) getOrCreate(this.fixes, hunk, () => new Set()).add(finding);
     for (const edit of imports)
       for (const hunk of hunksAt(this.hunksIn(edit.file), edit))
@@ -57,7 +57,7 @@ class Causes {
   }
 
   /** The hunks that have what the edits wrote: at their places or, if their code has moved, at the new one. */
-  private showing(finding: Finding, edits: readonly Lines[]): Hunk[] {
+  private hunksShowing(finding: Finding, edits: readonly Lines[]): Hunk[] {
     const touches = edits.flatMap((edit) => hunksAt(this.hunksIn(edit.file), edit).map((hunk) => ({ hunk, edit })));
     // The message about an import is worded from the final code, so it holds whatever became of the edit.
     const isAtImport = ({ file, first, last }: Lines): boolean =>
@@ -66,13 +66,13 @@ class Causes {
       const words = found.flatMap(({ edit }) => edit.words);
       if (words.length === 0 || found.some(({ edit }) => isAtImport(edit))) return hunk;
       const [moved] = found[0]!.edit.file === finding.file ? this.atNewPlaceOf(finding) : [];
-      const hasMoved = moved && shareAddedBy(hunk, words) < MOST && shareAddedBy(moved, words) >= MOST;
+      const hasMoved = moved && shareAddedBy(hunk, words) < MIN_SHARE && shareAddedBy(moved, words) >= MIN_SHARE;
       return hasMoved ? moved : adds(hunk, words) ? hunk : [];
     });
   }
 
   /** A fix with no edit of its own adds to what another one writes, as a helper around a server does. */
-  private filledIn(finding: Finding): Hunk[] {
+  private hunksUsing(finding: Finding): Hunk[] {
     const using = finding.edits.flatMap((edit) => {
       const calls = (hunk: Hunk): boolean =>
         hunk.lines.some((line) => line[0] === '+' && line.includes(`${edit.words[0]}(`));
@@ -91,7 +91,7 @@ class Causes {
 }
 
 /** Away from the import itself, a moved import shows only as a new name. */
-function asShownIn(hunk: Hunk, finding: Finding): Reason {
+function asShownIn(hunk: Hunk, finding: Finding): HunkReason {
   const { transform, reason, level, line, edits } = finding;
   if (transform !== 'imports' || !['import', 'unused'].includes(reason)) return finding;
   if (hunksAt([hunk], { first: line, last: line }).length > 0) return finding;
@@ -100,12 +100,12 @@ function asShownIn(hunk: Hunk, finding: Finding): Reason {
   return names.length > 0 ? { level, transform, reason: 'renamed', message } : finding;
 }
 
-export function hunkReasonsOf(plan: Plan): (hunk: Hunk) => Reason[] {
-  const { fixes, imports } = new Causes(plan);
+export function hunkReasonsOf(plan: Plan): (hunk: Hunk) => HunkReason[] {
+  const { fixes, imports } = new HunkCauses(plan);
   return (hunk) => {
     const own = Array.from(fixes.get(hunk) ?? [], (finding) => asShownIn(hunk, finding));
     const needed = [...groupBy(imports.get(hunk) ?? [], ({ finding }) => finding.transform)].map(
-      ([transform, alike]): Reason => {
+      ([transform, alike]): HunkReason => {
         const names = unique(alike.map(({ name }) => `\`${name}\``)).join(', ');
         return { level: 'fixed', transform, reason: 'imported', message: `Other changes in this file need ${names}.` };
       },
