@@ -4,7 +4,7 @@ import { MigrationError } from '../engine/errors.js';
 import { count, logSafe } from '../report/text.js';
 import { formatVerification, formatVerificationJson } from '../report/verification.js';
 import { formatBaseline, readBaseline } from '../verify/baseline.js';
-import { NO_CALLS, readCalls, type Script } from '../verify/calls-file.js';
+import { NO_CALLS, readCalls, type CallsFile } from '../verify/calls-file.js';
 import { describeOffer } from '../verify/checks-visits.js';
 import { parseHeaders, parseUrl, type Endpoint } from '../verify/endpoint.js';
 import { failureOf, labelOf } from '../verify/subjects.js';
@@ -12,7 +12,7 @@ import { record, verify, type Target } from '../verify/verify.js';
 import type { ServerFlags, VerifyFlags } from './flags.js';
 import { assertWritable, colorsFor, formatFor, save } from './output.js';
 
-export function readServerFlags({ url = [], sseUrl, header = [], calls }: ServerFlags): Endpoint & { script: Script } {
+export function readServerFlags({ url = [], sseUrl, header = [], calls }: ServerFlags): Endpoint & { script: CallsFile } {
   if (sseUrl !== undefined && url.length === 0) throw new MigrationError('--sse-url goes with --url.');
   return {
     headers: parseHeaders(header),
@@ -22,7 +22,7 @@ export function readServerFlags({ url = [], sseUrl, header = [], calls }: Server
   };
 }
 
-async function saveBaseline(file: string, target: Target, script: Script): Promise<void> {
+async function saveBaseline(file: string, target: Target, script: CallsFile): Promise<void> {
   const baseline = await record(target, script);
   save(file, formatBaseline(baseline));
   const { calls } = baseline.first;

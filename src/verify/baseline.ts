@@ -4,7 +4,7 @@ import { MigrationError } from '../engine/errors.js';
 import { isRecord, valueAt } from '../engine/manifest.js';
 import type { Reference } from './compare.js';
 import { readJsonFile } from './json.js';
-import type { Observation } from './observe.js';
+import type { Snapshot } from './observe.js';
 
 const FORMAT_VERSION = 1;
 
@@ -22,7 +22,7 @@ const isCall = (call: unknown): boolean =>
   isListOf(valueAt(call, 'asked'), isRecord) &&
   (isRecord(valueAt(call, 'result')) || typeof valueAt(call, 'error', 'message') === 'string');
 
-const isObservation = (value: unknown): value is Observation =>
+const isObservation = (value: unknown): value is Snapshot =>
   ['tools', 'prompts', 'resources', 'resourceTemplates'].every((key) => isListOf(valueAt(value, key), isRecord)) &&
   isRecord(valueAt(value, 'capabilities')) &&
   isListOf(valueAt(value, 'calls'), isCall);

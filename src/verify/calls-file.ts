@@ -17,12 +17,12 @@ export interface Call {
   cancelAfterMs: number | undefined;
 }
 
-export interface Script {
+export interface CallsFile {
   calls: Call[];
   roots: Root[];
 }
 
-export const NO_CALLS: Script = { calls: [], roots: [] };
+export const NO_CALLS: CallsFile = { calls: [], roots: [] };
 
 const METHODS = { tool: 'tools/call', prompt: 'prompts/get', resource: 'resources/read' } as const;
 
@@ -86,7 +86,7 @@ function callOf(entry: unknown, label: string): Call {
   return { kind, name: given[kind]!, arguments: args, answers: answers.map(answerOf), only, varies, cancelAfterMs };
 }
 
-export function readCalls(file: string): Script {
+export function readCalls(file: string): CallsFile {
   const given = readJsonFile(file);
   const { calls = [], roots = [] } = checked(Array.isArray(given) ? { calls: given } : given, FILE_RULES, file);
   return {

@@ -2,7 +2,7 @@
 import { groupBy, unique } from '../engine/collections.js';
 import { isRecord, valueAt } from '../engine/manifest.js';
 import { listOf, type Json } from './json.js';
-import { MAX_PAGES, type Answered } from './observe.js';
+import { MAX_PAGES, type RawResult } from './observe.js';
 import { ServerUnavailable, failed, orPassed, skipped, warning, type Remark } from './results.js';
 import { META, REVISION, ask, type Reply, type Server, type Wire } from './wire.js';
 
@@ -19,8 +19,8 @@ export const listsOffered = (capabilities: Json): string[] =>
   LISTS.filter(([capability]) => capability in capabilities).map(([, method]) => method);
 
 /** A list that fails gives no pages. The official client's visit reports that. */
-export async function pagesOf(wire: Wire, method: string): Promise<Answered[]> {
-  const pages: Answered[] = [];
+export async function pagesOf(wire: Wire, method: string): Promise<RawResult[]> {
+  const pages: RawResult[] = [];
   let cursor: unknown;
   do {
     const { result, isLate, summary } = await ask(wire, { method, params: { cursor } });
@@ -47,16 +47,16 @@ export function checkDiscover(server: Server, replies: readonly Reply[]): Remark
 
 /** One remark for all the methods whose results have a fault. */
 function about(
-  results: readonly Answered[],
-  hasFault: (found: Answered) => boolean,
+  results: readonly RawResult[],
+  hasFault: (found: RawResult) => boolean,
   say: (methods: string) => Remark,
 ): Remark[] {
   const methods = unique(results.filter(hasFault).map(({ method }) => `\`${method}\``));
   return methods.length > 0 ? [say(methods.join(', '))] : [];
 }
 
-export function checkResultType(results: readonly Answered[]): Remark[] {
-  const isWrong = ({ method, result: { resultType } }: Answered): boolean =>
+export function checkResultType(results: readonly RawResult[]): Remark[] {
+  const isWrong = ({ method, result: { resultType } }: RawResult): boolean =>
     method.endsWith('/list') || method === 'server/discover'
       ? resultType !== 'complete'
       : typeof resultType !== 'string';
@@ -74,7 +74,7 @@ export async function isGuarded(wire: Wire, method: string, names: readonly stri
   return JSON.stringify(known.result) !== JSON.stringify(stranger.result);
 }
 
-export function checkCacheFields(all: readonly Answered[], isBehindAuthorization: boolean): Remark[] {
+export function checkCacheFields(all: readonly RawResult[], isBehindAuthorization: boolean): Remark[] {
   const results = all.filter(
     ({ method, result }) => CACHEABLE.includes(method) && result['resultType'] !== 'input_required',
   );
@@ -119,8 +119,8 @@ export function checkCacheFields(all: readonly Answered[], isBehindAuthorization
 const TOOL_LISTINGS = 3;
 
 /** On stdio a wire is a new process, so an order that is settled at start-up is also seen to vary. */
-export async function checkToolOrder(server: Server, earlier: readonly Answered[]): Promise<Remark[]> {
-  const namesIn = (pages: readonly Answered[]): string[] =>
+export async function checkToolOrder(server: Server, earlier: readonly RawResult[]): Promise<Remark[]> {
+  const namesIn = (pages: readonly RawResult[]): string[] =>
     pages.flatMap(({ result }) => listOf(result['tools']).map((tool) => JSON.stringify(valueAt(tool, 'name'))));
   const expected = namesIn(earlier);
   if (expected.length === 0) return [skipped('The server lists no tools.')];

@@ -1,16 +1,16 @@
 // What the two clients' visits show.
 import { groupBy } from '../engine/collections.js';
 import type { Baseline } from './baseline.js';
-import type { Script } from './calls-file.js';
+import type { CallsFile } from './calls-file.js';
 import { compare } from './compare.js';
-import { callsFor, type CallRecord, type Era, type Observation, type Visit } from './observe.js';
+import { callsFor, type CallRecord, type Era, type Snapshot, type Visit } from './observe.js';
 import { failed, orPassed, skipped, warning, type Remark } from './results.js';
 import { failureOf, identityOf, keysOf, labelOf } from './subjects.js';
 import type { Server } from './wire.js';
 
 export type Visits = Partial<Record<Era, Visit>>;
 
-export function describeOffer({ tools, prompts, resources, resourceTemplates }: Observation): string {
+export function describeOffer({ tools, prompts, resources, resourceTemplates }: Snapshot): string {
   const counts = { tool: tools, prompt: prompts, resource: [...resources, ...resourceTemplates] };
   return Object.entries(counts)
     .map(([noun, { length }]) => `${length} ${noun}${length === 1 ? '' : 's'}`)
@@ -28,7 +28,7 @@ function forEachEra(visits: Visits, remarksOf: (era: Era, visit: Visit) => Remar
   });
 }
 
-const recordsByKey = (seen: Observation | undefined): Map<string, CallRecord> =>
+const recordsByKey = (seen: Snapshot | undefined): Map<string, CallRecord> =>
   new Map(keysOf(seen?.calls.map(identityOf) ?? []).map((key, index) => [key, seen!.calls[index]!]));
 
 export function checkCalls(visits: Visits, baseline: Baseline | undefined): Remark[] {
@@ -65,7 +65,7 @@ export function checkRetry(server: Server, visits: Visits, baseline: Baseline | 
   return orPassed(problems, `A retry with the answers is accepted${isSpread ? ' by another instance' : ''}.`);
 }
 
-export function checkBothEras({ old, new: current }: Visits, script: Script, hasBaseline: boolean): Remark[] {
+export function checkBothEras({ old, new: current }: Visits, script: CallsFile, hasBaseline: boolean): Remark[] {
   if (hasBaseline) return [skipped('Each client is compared with the baseline.')];
   if (!old || !current) return [skipped('It takes a client of each era.')];
   const problems = compare({ first: old.seen, second: undefined }, current.seen, 'new', callsFor(script, 'new'));
@@ -75,7 +75,7 @@ export function checkBothEras({ old, new: current }: Visits, script: Script, has
   );
 }
 
-export function checkBaseline(visits: Visits, script: Script, baseline: Baseline | undefined): Remark[] {
+export function checkBaseline(visits: Visits, script: CallsFile, baseline: Baseline | undefined): Remark[] {
   if (!baseline) return [skipped('None is given with --baseline.')];
   if (erasOf(visits).length === 0) return [failed('No client could list what the server offers.')];
   const made = new Set(erasOf(visits).flatMap(([, { seen }]) => [...recordsByKey(seen).keys()]));

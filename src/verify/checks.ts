@@ -1,7 +1,7 @@
 // The order of the checks. Those on raw requests come before any listed call, which could change a list.
 import { isRecord } from '../engine/manifest.js';
 import type { Baseline } from './baseline.js';
-import { NO_CALLS, type Script } from './calls-file.js';
+import { NO_CALLS, type CallsFile } from './calls-file.js';
 import {
   checkFallback,
   checkHeaderErrors,
@@ -25,7 +25,7 @@ import { checkCancellation, checkSubscription } from './checks-streams.js';
 import { checkBaseline, checkBothEras, checkCalls, checkRetry, describeOffer, type Visits } from './checks-visits.js';
 import type { Conceal } from './endpoint.js';
 import type { Json } from './json.js';
-import { isRefusal, observe, type Answered, type Era, type Refusal, type Visit } from './observe.js';
+import { isFailedVisit, observe, type RawResult, type Era, type FailedVisit, type Visit } from './observe.js';
 import {
   ServerUnavailable,
   checkOf,
@@ -40,7 +40,7 @@ import {
 import { INITIALIZE, REVISION, ask, type Reply, type Server } from './wire.js';
 
 export interface Expectations {
-  script: Script;
+  script: CallsFile;
   baseline: Baseline | undefined;
   legacy: 'keep' | 'drop';
 }
@@ -72,7 +72,7 @@ type Found = Partial<Record<(typeof CHECK_IDS)[number], Remark[]>>;
 
 interface Probed {
   found: Found;
-  results: Answered[];
+  results: RawResult[];
   /** One that the server serves, and that changes nothing. */
   method: string;
   isBehindAuthorization: boolean;
@@ -81,7 +81,7 @@ interface Probed {
 export function unavailable(
   server: Server,
   instance: number,
-  { problem }: Refusal,
+  { problem }: FailedVisit,
   { status }: Reply,
 ): ServerUnavailable {
   const advice = status === 401 || status === 403 ? ' Give credentials with --header.' : '';
@@ -92,7 +92,7 @@ async function probe(server: Server, discovered: Json, headerNames: readonly str
   const capabilities = isRecord(discovered['capabilities']) ? discovered['capabilities'] : {};
   const wire = await server.wire();
   await ask(wire, { method: 'server/discover' });
-  const results: Answered[] = [{ method: 'server/discover', result: discovered }];
+  const results: RawResult[] = [{ method: 'server/discover', result: discovered }];
   for (const list of listsOffered(capabilities)) results.push(...(await pagesOf(wire, list)));
   const method = results[1]?.method ?? 'server/discover';
   const isBehindAuthorization = await isGuarded(wire, method, headerNames);
@@ -109,10 +109,10 @@ async function probe(server: Server, discovered: Json, headerNames: readonly str
   return { found, results, method, isBehindAuthorization };
 }
 
-function checkClient(server: Server, era: Era, visits: readonly (Visit | Refusal)[]): Remark[] {
+function checkClient(server: Server, era: Era, visits: readonly (Visit | FailedVisit)[]): Remark[] {
   const client = era === 'old' ? 'An old client' : 'A new client';
   return visits.map((visit, instance) =>
-    isRefusal(visit)
+    isFailedVisit(visit)
       ? failed(`${client} fails${server.at(instance)}: ${visit.problem}.`)
       : passed(`${client} connects${server.at(instance)}, and lists ${describeOffer(visit.seen)}.`),
   );
@@ -141,16 +141,16 @@ export async function runChecks(
     : undefined;
   const found: Found = { discover: checkDiscover(server, discoveries), ...probed?.found };
   const visits: Visits = {};
-  const keep = (era: Era, visit: Visit | Refusal): void => {
-    if (!isRefusal(visit)) visits[era] = { ...visit, seen: conceal(visit.seen) };
+  const keep = (era: Era, visit: Visit | FailedVisit): void => {
+    if (!isFailedVisit(visit)) visits[era] = { ...visit, seen: conceal(visit.seen) };
   };
 
   if (legacy === 'drop' && probed) found['old-client'] = [skipped('With --legacy drop, they need not be served.')];
   else {
-    const old: (Visit | Refusal)[] = [];
+    const old: (Visit | FailedVisit)[] = [];
     for (const [instance, discovery] of discoveries.entries()) {
       const visit = await observe(server, 'old', instance === 0 ? script : NO_CALLS, instance);
-      if (isRefusal(visit) && !visit.isConnected && !discovery.result)
+      if (isFailedVisit(visit) && !visit.isConnected && !discovery.result)
         throw unavailable(server, instance, visit, discovery);
       old.push(visit);
     }

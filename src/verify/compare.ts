@@ -3,18 +3,18 @@ import { unique } from '../engine/collections.js';
 import { isRecord, valueAt } from '../engine/manifest.js';
 import type { Call } from './calls-file.js';
 import { ownValue, type Json } from './json.js';
-import type { Era, Observation } from './observe.js';
+import type { Era, Snapshot } from './observe.js';
 import { failed, warning, type Remark } from './results.js';
 import { schemaDifferences, type Difference } from './schema-differences.js';
 import { identityOf, keysOf, subjectsOf, type Subject } from './subjects.js';
 
 export interface Reference {
-  first: Observation;
+  first: Snapshot;
   /**
    * A second visit straight after the first. It shows what the calls themselves change, and what is never the same.
    * With none, a client that comes second may find data that nobody has seen.
    */
-  second: Observation | undefined;
+  second: Snapshot | undefined;
 }
 
 const SHOWN_PER_SUBJECT = 3;
@@ -93,7 +93,7 @@ function lostCapabilities(was: Json, now: Json, path: string[] = []): string[] {
 }
 
 /** `calls` are those that this client made. */
-export function compare(reference: Reference, seen: Observation, era: Era, calls: readonly Call[]): Remark[] {
+export function compare(reference: Reference, seen: Snapshot, era: Era, calls: readonly Call[]): Remark[] {
   const { first, second = first } = reference;
   const isUnseen = era === 'new' && !reference.second;
   const [firsts, seconds, current] = [subjectsOf(first, era), subjectsOf(second, era), subjectsOf(seen, era)];

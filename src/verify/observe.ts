@@ -13,7 +13,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { MigrationError } from '../engine/errors.js';
 import { isRecord, valueAt } from '../engine/manifest.js';
-import type { Answer, Call, Script } from './calls-file.js';
+import type { Answer, Call, CallsFile } from './calls-file.js';
 import { isRetry, reasonOf } from './http-server.js';
 import { assertShallow, type Json } from './json.js';
 import { within } from '../engine/processes.js';
@@ -30,7 +30,7 @@ export interface CallRecord extends Pick<Call, 'kind' | 'name' | 'arguments' | '
   error?: { code?: number; message: string };
 }
 
-export interface Observation {
+export interface Snapshot {
   name: string | undefined;
   instructions: string | undefined;
   capabilities: Json;
@@ -42,19 +42,19 @@ export interface Observation {
 }
 
 /** A result as it came over the wire. */
-export interface Answered {
+export interface RawResult {
   method: string;
   result: Json;
 }
 
 export interface Visit {
-  seen: Observation;
+  seen: Snapshot;
   /** For each call, how often it was sent again with answers. */
   retries: number[];
-  results: Answered[];
+  results: RawResult[];
 }
 
-export interface Refusal {
+export interface FailedVisit {
   problem: string;
   isConnected: boolean;
 }
@@ -80,7 +80,7 @@ function answerIn(error: unknown): CallRecord['error'] {
 class Visitor {
   private readonly client: Client;
   private readonly options: { timeout: number };
-  private readonly results: Answered[] = [];
+  private readonly results: RawResult[] = [];
   private asked: Json[] = [];
   private answers: Answer[] = [];
   private retries = 0;
@@ -88,7 +88,7 @@ class Visitor {
   constructor(
     private readonly server: Server,
     private readonly era: Era,
-    private readonly script: Script,
+    private readonly script: CallsFile,
     private readonly transport: Transport,
   ) {
     this.options = { timeout: server.timeoutMs };
@@ -119,7 +119,7 @@ class Visitor {
   }
 
   /** The client fills in what a result lacks, so the checks read it before that. */
-  private listenIn(): void {
+  private recordResults(): void {
     const { transport } = this;
     const [send, receive] = [transport.send.bind(transport), transport.onmessage];
     const methods = new Map<unknown, string>();
@@ -142,7 +142,7 @@ class Visitor {
     return error instanceof ProtocolError ? `error ${error.code} (${error.message})` : reasonOf(error);
   }
 
-  private lateFor(what: string): ServerUnavailable {
+  private timeoutErrorFor(what: string): ServerUnavailable {
     const client = this.era === 'old' ? 'an old client' : 'a new client';
     return new ServerUnavailable(
       `The server did not answer ${what} of ${client} within ${this.options.timeout / 1000} s.`,
@@ -154,7 +154,7 @@ class Visitor {
     try {
       return ((await request())[key] as unknown[]).filter(isRecord);
     } catch (error) {
-      if (isTimeout(error)) throw this.lateFor(`the request for its ${key}`);
+      if (isTimeout(error)) throw this.timeoutErrorFor(`the request for its ${key}`);
       // A low-level server can declare a capability, and serve only some of its lists.
       if (answerIn(error)?.code === -32601) return [];
       throw new Error(`its ${key} cannot be listed: ${this.explain(error)}`);
@@ -173,16 +173,16 @@ class Visitor {
           : client.readResource({ uri: name }, { ...options, cacheMode: 'bypass' }));
       return { ...record, result };
     } catch (error) {
-      if (isTimeout(error)) throw this.lateFor(`the ${kind} \`${name}\``);
+      if (isTimeout(error)) throw this.timeoutErrorFor(`the ${kind} \`${name}\``);
       return { ...record, error: answerIn(error) ?? { message: this.explain(error) } };
     }
   }
 
   private async walk(): Promise<Visit> {
     const { client, options } = this;
-    this.listenIn();
+    this.recordResults();
     if (this.era === 'old') await sleep(SETTLE_MS);
-    const seen: Observation = {
+    const seen: Snapshot = {
       name: client.getServerVersion()?.name,
       instructions: client.getInstructions(),
       capabilities: client.getServerCapabilities() ?? {},
@@ -203,7 +203,7 @@ class Visitor {
     return { seen, retries, results: this.results };
   }
 
-  async visit(): Promise<Visit | Refusal> {
+  async visit(): Promise<Visit | FailedVisit> {
     const { client, transport, options } = this;
     let isConnected = false;
     try {
@@ -224,17 +224,17 @@ class Visitor {
 }
 
 /** Those that run to their end. The others are for the check of cancellation. */
-export const callsFor = ({ calls }: Script, era: Era): Call[] =>
+export const callsFor = ({ calls }: CallsFile, era: Era): Call[] =>
   calls.filter(({ only, cancelAfterMs }) => (only ?? era) === era && cancelAfterMs === undefined);
 
-export const isRefusal = (visit: Visit | Refusal): visit is Refusal => 'problem' in visit;
+export const isFailedVisit = (visit: Visit | FailedVisit): visit is FailedVisit => 'problem' in visit;
 
-export async function observe(server: Server, era: Era, script: Script, instance = 0): Promise<Visit | Refusal> {
+export async function observe(server: Server, era: Era, script: CallsFile, instance = 0): Promise<Visit | FailedVisit> {
   const transports = era === 'new' ? [await server.newTransport()] : await server.oldTransports(instance);
-  let first: Refusal | undefined;
+  let first: FailedVisit | undefined;
   for (const transport of transports) {
     const visit = await new Visitor(server, era, script, transport).visit();
-    if (!isRefusal(visit) || visit.isConnected) return visit;
+    if (!isFailedVisit(visit) || visit.isConnected) return visit;
     first ??= visit;
     // A client falls back to HTTP+SSE only when its POST is turned down.
     if (!/^HTTP 40[045]/.test(visit.problem)) break;

@@ -1,7 +1,7 @@
 // An observation as the things that are compared, without what the SDK or the era adds to them.
 import { isRecord, valueAt } from '../engine/manifest.js';
 import { listOf, sortedJson, without, type Json } from './json.js';
-import type { CallRecord, Era, Observation } from './observe.js';
+import type { CallRecord, Era, Snapshot } from './observe.js';
 
 export interface Subject {
   kind: 'server' | 'tool' | 'prompt' | 'resource' | 'template' | 'call';
@@ -69,7 +69,7 @@ export const identityOf = ({ kind, name, arguments: args, answers }: Omit<CallRe
   sortedJson([kind, name, args, answers]);
 
 /** `era` is that of the client whose view is being judged. */
-export function subjectsOf(seen: Observation, era: Era): Map<string, Subject> {
+export function subjectsOf(seen: Snapshot, era: Era): Map<string, Subject> {
   const listed = (kind: Subject['kind'], key: string, items: Json[]): Subject[] =>
     items.map((value) => ({ kind, label: `the ${kind} \`${String(value[key])}\``, value: withoutProtocolMeta(value) }));
   // In 2026-07-28 a server need not give its name.

@@ -1,11 +1,11 @@
 // Asks a running server, and records it or checks it.
 import type { Baseline } from './baseline.js';
-import type { Script } from './calls-file.js';
+import type { CallsFile } from './calls-file.js';
 import { servesRevision } from './checks-results.js';
 import { runChecks, unavailable, type Expectations } from './checks.js';
 import { concealerFor, type Conceal, type Endpoint } from './endpoint.js';
 import { HttpServer } from './http-server.js';
-import { isRefusal, observe, type Era, type Observation, type Refusal, type Visit } from './observe.js';
+import { isFailedVisit, observe, type Era, type Snapshot, type FailedVisit, type Visit } from './observe.js';
 import type { Command } from '../engine/processes.js';
 import { ServerUnavailable, type Verification } from './results.js';
 import { StdioServer } from './stdio-server.js';
@@ -45,17 +45,17 @@ async function withServer<Result>(
 }
 
 /** Visits twice, as `verify` does, so that calls which change the server's data are compared like with like. */
-export const record = (target: Target, script: Script): Promise<Baseline> =>
+export const record = (target: Target, script: CallsFile): Promise<Baseline> =>
   withServer(target, async (server, conceal) => {
     let era: Era = 'old';
     let first = await observe(server, era, script);
-    if (isRefusal(first) && !first.isConnected) {
+    if (isFailedVisit(first) && !first.isConnected) {
       const discovery = await ask(await server.wire(), { method: 'server/discover' });
       if (!servesRevision(discovery)) throw unavailable(server, 0, first, discovery);
       first = await observe(server, (era = 'new'), script);
     }
-    const seenIn = (visit: Visit | Refusal): Observation => {
-      if (isRefusal(visit)) throw new ServerUnavailable(`The server cannot be recorded: ${visit.problem}.`);
+    const seenIn = (visit: Visit | FailedVisit): Snapshot => {
+      if (isFailedVisit(visit)) throw new ServerUnavailable(`The server cannot be recorded: ${visit.problem}.`);
       const broken = visit.seen.calls.find(({ error }) => error && error.code === undefined);
       if (broken) throw new ServerUnavailable(`\`${broken.name}\` cannot be recorded: ${broken.error!.message}.`);
       return conceal(visit.seen);
@@ -63,7 +63,7 @@ export const record = (target: Target, script: Script): Promise<Baseline> =>
     const seen = seenIn(first);
     const second = await observe(server, era, script);
     // Some servers take one client in their life.
-    return { first: seen, second: isRefusal(second) && !second.isConnected ? undefined : seenIn(second) };
+    return { first: seen, second: isFailedVisit(second) && !second.isConnected ? undefined : seenIn(second) };
   });
 
 export const verify = (target: Target, expectations: Expectations): Promise<Verification> =>
