@@ -25,7 +25,7 @@ const SERVING_SCRIPT =
   /^(start|serve|server|dev)$|^((start|serve|server|dev)[:-])?(mcp[:-])?(stdio|sse|http|streamable[\w-]*|mcp)$/i;
 
 /** The folders of programs that are not what a package ships. */
-export const NO_PRODUCT = /(^|\/)(examples?|samples?|demos?|docs?|scripts|bench(marks?)?|evals?)\//i;
+export const UNSHIPPED_FOLDER = /(^|\/)(examples?|samples?|demos?|docs?|scripts|bench(marks?)?|evals?)\//i;
 
 export function fileRunBy(start: Start): string | undefined {
   if ('file' in start) return start.file;

@@ -3,7 +3,7 @@ import { groupBy } from '../engine/collections.js';
 import { MigrationError } from '../engine/errors.js';
 import { dependencyNames } from '../engine/manifest.js';
 import { isTypeScript, isWithin, join, relative } from '../engine/paths.js';
-import { NO_PRODUCT, fileRunBy, mainStartOf, otherStartsOf, scriptOf, type Start } from '../engine/scripts.js';
+import { UNSHIPPED_FOLDER, fileRunBy, mainStartOf, otherStartsOf, scriptOf, type Start } from '../engine/scripts.js';
 import { compilerPaths } from '../engine/tsconfig.js';
 import { shown, type Package, type Workspace } from '../engine/workspace.js';
 import type { EntryPoints, ServerProgram } from '../migration.js';
@@ -20,7 +20,7 @@ export interface Launch {
 /** For a file that no manifest names. */
 function startOfSource({ texts }: Workspace, found: Package, file: string): Start[] {
   const { dir, manifest } = found;
-  if (NO_PRODUCT.test(relative(dir, file))) return [];
+  if (UNSHIPPED_FOLDER.test(relative(dir, file))) return [];
   if (!isTypeScript(file)) return [{ dir, file }];
   const { outDir, rootDir = isWithin(file, join(dir, 'src')) ? join(dir, 'src') : dir } = compilerPaths(texts, dir);
   if (outDir && /\btsc\b/.test(scriptOf(found, 'build') ?? '') && isWithin(file, rootDir))
@@ -41,7 +41,7 @@ function launchesOf(workspace: Workspace, entries: EntryPoints, found: Package, 
   );
   if (!main || programOf(main)) return launches;
   // What the main command runs is bundled, or behind another tool.
-  const product = roots.filter((file) => !NO_PRODUCT.test(relative(found.dir, file)));
+  const product = roots.filter((file) => !UNSHIPPED_FOLDER.test(relative(found.dir, file)));
   const [only, ...others] = product.length > 0 ? product : roots;
   const program = only !== undefined && others.length === 0 ? entries.programAt(only) : undefined;
   return [{ starts: [main], program, isMain: true }, ...launches.filter((other) => other.program !== program)];

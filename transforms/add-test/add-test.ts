@@ -7,7 +7,7 @@ import type { Message } from '../../src/engine/messages.js';
 import { packageManagerOf } from '../../src/engine/package-manager.js';
 import { basename, dirname, isCode, isTypeScript, join, relative } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
-import { NO_PRODUCT, scriptOf } from '../../src/engine/scripts.js';
+import { UNSHIPPED_FOLDER, scriptOf } from '../../src/engine/scripts.js';
 import { printed } from '../../src/engine/style/prettier.js';
 import { styleOf } from '../../src/engine/syntax/style.js';
 import { manual, review, type Observation, type Place } from '../../src/engine/transform.js';
@@ -168,7 +168,7 @@ export const addTest: Migration = {
   messages: MESSAGES,
   async run(project, { addsTest }) {
     const owners = project.packages.filter(
-      ({ selected, dir, installRoot }) => selected && !NO_PRODUCT.test(`${relative(installRoot, dir)}/`),
+      ({ selected, dir, installRoot }) => selected && !UNSHIPPED_FOLDER.test(`${relative(installRoot, dir)}/`),
     );
     return [
       ...owners.flatMap((owner) => outdatedTestsOf(project, owner)),

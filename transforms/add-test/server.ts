@@ -5,7 +5,7 @@ import { memoize, unique } from '../../src/engine/collections.js';
 import type { Message } from '../../src/engine/messages.js';
 import { basename, isTypeScript, relative } from '../../src/engine/paths.js';
 import type { Project } from '../../src/engine/project.js';
-import { NO_PRODUCT, fileRunBy, mainStartOf, otherStartsOf } from '../../src/engine/scripts.js';
+import { UNSHIPPED_FOLDER, fileRunBy, mainStartOf, otherStartsOf } from '../../src/engine/scripts.js';
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { bodyOf, fileOf, keyOf, literalText, methodCall, ownerOf, valueUnder } from '../../src/engine/syntax/nodes.js';
 import { nodesOf, nodesOfAll } from '../../src/engine/syntax/parse.js';
@@ -58,7 +58,7 @@ function programsOf(project: Project, owner: Package): ServerProgram[] {
   const own = unique([...roots, ...sites.flatMap(({ startedBy }) => startedBy)]).filter(
     (file) => project.packageOf(file) === owner,
   );
-  const product = own.filter((file) => !NO_PRODUCT.test(relative(owner.dir, file)));
+  const product = own.filter((file) => !UNSHIPPED_FOLDER.test(relative(owner.dir, file)));
   const files = [...startedFilesOf(project, owner), ...(product.length === 0 && owner.manifest['bin'] ? own : product)];
   // A launcher in JavaScript loads the build, where the test wants the source.
   const isLauncher = (file: string): boolean => !isTypeScript(file) && [...graph.reach(file)].some(isTypeScript);
