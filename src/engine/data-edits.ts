@@ -77,10 +77,10 @@ export class DataFile {
     const { entries, start, hasCommas } = mapping;
     const [first] = entries;
     const unit = /^[ \t]+/m.exec(this.text)?.[0] ?? '  ';
-    const isTall = first ? !hasCommas || lineStartAt(this.text, first.start) > start : this.text.trim().includes('\n');
+    const isMultiline = first ? !hasCommas || lineStartAt(this.text, first.start) > start : this.text.trim().includes('\n');
     const indent = first ? indentAt(this.text, first.start) : indentAt(this.text, start) + unit;
     const written = this.isJson
-      ? asJson(value, isTall ? unit : '').replaceAll('\n', `\n${indent}`)
+      ? asJson(value, isMultiline ? unit : '').replaceAll('\n', `\n${indent}`)
       : /^[\^~\d][\w.]*$/.test(String(value))
         ? String(value)
         : JSON.stringify(value);
@@ -91,7 +91,7 @@ export class DataFile {
       entries.map((entry) => this.text[entry.start]).find((mark) => mark === "'") ??
       (this.isJson || !/^[\w-]+$/.test(key) ? '"' : '');
     const member = `${quote}${key}${quote}: ${written}`;
-    const separator = (hasCommas ? ',' : '') + (isTall ? `\n${indent}` : ' ');
+    const separator = (hasCommas ? ',' : '') + (isMultiline ? `\n${indent}` : ' ');
     const next = atEnd ? undefined : entries.find((entry) => entry.key > key);
     const last = entries.at(-1);
     if (next) this.splice(next.start, next.start, member + separator);
@@ -99,7 +99,7 @@ export class DataFile {
       this.splice(
         start + 1,
         this.text.indexOf('}', start),
-        isTall ? `\n${indent}${member}\n${indentAt(this.text, start)}` : ` ${member} `,
+        isMultiline ? `\n${indent}${member}\n${indentAt(this.text, start)}` : ` ${member} `,
       );
     else {
       const end = hasCommas ? last.end : this.lineEndAt(last.end);

@@ -10,7 +10,7 @@ export interface Forecast<Settings> {
   isCausedBy(finding: Finding, blocker: Finding, project: Project): boolean;
 }
 
-export interface Ahead {
+export interface ForecastResult {
   findings: Finding[];
   /** False if a stage failed, so that the later ones did not run. */
   isComplete: boolean;
@@ -27,13 +27,13 @@ const isAlike = (one: Finding, other: Finding): boolean =>
 /** Adds those of the findings from ahead that are news. */
 export function withForecasts<Settings>(
   plan: Plan,
-  { findings: ahead, isComplete }: Ahead,
+  { findings: ahead, isComplete }: ForecastResult,
   { isCausedBy }: Forecast<Settings>,
   project: Project,
 ): Plan {
-  const told = plan.findings.filter(({ level }) => level === 'manual');
-  const news = ahead
-    .filter((finding) => !told.some((other) => isAlike(finding, other)))
+  const reported = plan.findings.filter(({ level }) => level === 'manual');
+  const fresh = ahead
+    .filter((finding) => !reported.some((other) => isAlike(finding, other)))
     // A stage that takes several passes meets a blocker in each.
     .filter(
       (finding, index, all) =>
@@ -42,14 +42,14 @@ export function withForecasts<Settings>(
     // An earlier stage's blocker may cause a later one, and never the other way round.
     .filter(
       (finding, index, all) =>
-        ![...told, ...all.slice(0, index)].some((other) => other.blocks && isCausedBy(finding, other, project)),
+        ![...reported, ...all.slice(0, index)].some((other) => other.blocks && isCausedBy(finding, other, project)),
     );
   const findings = plan.findings.map((finding) =>
     finding.blocks && !isComplete ? { ...finding, message: finding.message + INCOMPLETE } : finding,
   );
   return withFindings(
     { ...plan, findings },
-    news.map((finding) => ({
+    fresh.map((finding) => ({
       ...finding,
       message: `Once the blockers are fixed: ${finding.message}`,
       isForecast: true,

@@ -91,11 +91,11 @@ const LEVELS: Level[] = ['manual', 'review', 'fixed'];
 
 export const byCodeUnit = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
 
-const turnOf = ({ blocks, isForecast }: Finding): number => (isForecast ? 2 : 0) + (blocks ? 0 : 1);
+const priorityOf = ({ blocks, isForecast }: Finding): number => (isForecast ? 2 : 0) + (blocks ? 0 : 1);
 
 export const worstFirst = (a: Finding, b: Finding): number =>
   LEVELS.indexOf(a.level) - LEVELS.indexOf(b.level) ||
-  turnOf(a) - turnOf(b) ||
+  priorityOf(a) - priorityOf(b) ||
   byCodeUnit(a.file, b.file) ||
   a.line - b.line ||
   a.column - b.column;

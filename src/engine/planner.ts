@@ -5,7 +5,7 @@ import { isIgnoredByComment } from './comment-markers.js';
 import { Draft, type Pin } from './draft.js';
 import { EditSet, type Edit, type Range } from './edits.js';
 import { MigrationError, TooComplexError } from './errors.js';
-import { withForecasts, type Ahead, type Forecast } from './forecast.js';
+import { withForecasts, type ForecastResult, type Forecast } from './forecast.js';
 import { ancestorsOf, isWithin, join, relative } from './paths.js';
 import { byCodeUnit, verdictOf, worstFirst, type FileChange, type Finding, type Lines, type Plan } from './plan.js';
 import { openProject, withoutPackageOf, type Project, type Relevance } from './project.js';
@@ -23,28 +23,28 @@ export interface Selection {
   ignoreFrom?: string | undefined;
 }
 
-type Edited = Pick<Lines, 'words' | 'isImport'> & { from: Pin; to: Pin };
+type EditRange = Pick<Lines, 'words' | 'isImport'> & { from: Pin; to: Pin };
 
-type Noted = Pick<Finding, 'transform' | 'reason' | 'level' | 'message' | 'checkedBy'> & {
+type DraftFinding = Pick<Finding, 'transform' | 'reason' | 'level' | 'message' | 'checkedBy'> & {
   blocks: Observation['blocks'];
   pin: Pin;
-  edited: Edited[];
+  edited: EditRange[];
   stillApplies: Observation['stillApplies'];
   finalMessage: Observation['finalMessage'];
 };
 
-type Wanted = ImportRequest & { by: Noted };
+type RequestedImport = ImportRequest & { by: DraftFinding };
 
 const MAX_PASSES = 20;
 
 /** One attempt at the whole migration, with some files held as they are. */
 class Attempt<Settings> {
-  readonly noted: Noted[] = [];
+  readonly noted: DraftFinding[] = [];
   /** For each needed transform that was left out, the first place that it would have changed. */
-  readonly omitted = new Map<string, Noted>();
+  readonly omitted = new Map<string, DraftFinding>();
   readonly newlyHeld = new Set<string>();
   /** Why files are held. The next attempt may not get as far as finding these again. */
-  readonly holding: Noted[] = [];
+  readonly holding: DraftFinding[] = [];
   private formatted: Project['texts'] | undefined;
 
   /** With no set of held files, it takes every finding that would hold some for fixed. */
@@ -70,12 +70,12 @@ class Attempt<Settings> {
   }
 
   /** What it has found that no later stage has settled. */
-  standing(): Noted[] {
+  openFindings(): DraftFinding[] {
     return this.noted.filter(({ stillApplies }) => stillApplies?.(this.draft.project) ?? true);
   }
 
   private reported(): Reported[] {
-    return this.standing()
+    return this.openFindings()
       .filter(({ level }) => level === 'manual')
       .map((noted) => ({
         ...noted,
@@ -88,9 +88,9 @@ class Attempt<Settings> {
   private async runPass(stage: Stage<Settings>): Promise<boolean> {
     const { project } = this.draft;
     const edits = new EditSet();
-    const imports: Wanted[] = [];
-    const remarks: Noted[] = [];
-    const taken: [Noted, Edit][] = [];
+    const imports: RequestedImport[] = [];
+    const remarks: DraftFinding[] = [];
+    const taken: [DraftFinding, Edit][] = [];
     let done = true;
     for (const transform of stage) {
       for (const observation of await transform.run(project, this.settings, () => this.reported())) {
@@ -118,7 +118,7 @@ class Attempt<Settings> {
     return done;
   }
 
-  private settleImports(before: Project, requests: Wanted[], edited: string[]): void {
+  private settleImports(before: Project, requests: RequestedImport[], edited: string[]): void {
     const sourceOf = (file: string): ts.SourceFile => this.draft.project.sources.get(file)!;
     const added = new Map<string, Edit[]>();
     for (const [file, wanted] of groupBy(requests, (request) => request.file)) {
@@ -126,7 +126,7 @@ class Attempt<Settings> {
       added.set(file, edits);
       const pins = edits.map((edit) => this.pinsOf(file, edit));
       for (const { by, local } of wanted)
-        by.edited.push(...pins.map((range): Edited => ({ ...range, words: [local], isImport: true })));
+        by.edited.push(...pins.map((range): EditRange => ({ ...range, words: [local], isImport: true })));
     }
     this.draft.apply(added);
     const known = edited.filter((file) => before.sources.has(file));
@@ -167,7 +167,7 @@ class Attempt<Settings> {
     return false;
   }
 
-  private note({ id }: Transform<Settings>, observation: Observation): Noted {
+  private note({ id }: Transform<Settings>, observation: Observation): DraftFinding {
     const {
       at,
       reason,
@@ -194,7 +194,7 @@ class Attempt<Settings> {
   }
 
   /** The place of an edit, and that of any code which it moves. */
-  private traceOf(edit: Edit): Edited[] {
+  private traceOf(edit: Edit): EditRange[] {
     const { file, start, end, moves } = edit;
     const replaced = this.draft.project.texts.get(file)?.slice(start, end) ?? '';
     return [
@@ -203,7 +203,7 @@ class Attempt<Settings> {
     ];
   }
 
-  private pinsOf(file: string, { start, end }: Range): Pick<Edited, 'from' | 'to'> {
+  private pinsOf(file: string, { start, end }: Range): Pick<EditRange, 'from' | 'to'> {
     const [from, to] = [start, Math.max(start, end - 1)].map((offset) => this.draft.pin({ file, offset }));
     return { from: from!, to: to! };
   }
@@ -240,7 +240,7 @@ function ignoreMatcher(workspace: Workspace, { ignore = [], ignoreFrom = '.' }: 
   };
 }
 
-const toFinding = (draft: Draft, { pin, edited, finalMessage, blocks, checkedBy, ...noted }: Noted): Finding => ({
+const toFinding = (draft: Draft, { pin, edited, finalMessage, blocks, checkedBy, ...noted }: DraftFinding): Finding => ({
   transform: noted.transform,
   reason: noted.reason,
   level: noted.level,
@@ -259,7 +259,7 @@ const toFinding = (draft: Draft, { pin, edited, finalMessage, blocks, checkedBy,
   })),
 });
 
-function toPlan(draft: Draft, noted: Noted[], holding: Iterable<Finding>): Plan {
+function toPlan(draft: Draft, noted: DraftFinding[], holding: Iterable<Finding>): Plan {
   const { project } = draft;
   const changed = draft.changedFiles().sort(byCodeUnit);
   const files = changed.map((file): FileChange => {
@@ -280,11 +280,11 @@ function toPlan(draft: Draft, noted: Noted[], holding: Iterable<Finding>): Plan 
 }
 
 /** The manual work that the stages find with nothing held, at its places in `real`. */
-async function lookAhead<Settings>(
+async function runForecast<Settings>(
   attempt: Attempt<Settings>,
   stages: readonly Stage<Settings>[],
   real: Draft,
-): Promise<Ahead> {
+): Promise<ForecastResult> {
   const { draft } = attempt;
   let isComplete = true;
   try {
@@ -293,7 +293,7 @@ async function lookAhead<Settings>(
     // The stages have met code that a blocker normally keeps from them. That must not cost the user the plan.
     isComplete = false;
   }
-  const findings = [...attempt.holding, ...attempt.standing()]
+  const findings = [...attempt.holding, ...attempt.openFindings()]
     .filter(({ level, pin }) => level === 'manual' && draft.project.original.has(pin.file))
     .map((noted) => toFinding(real, { ...noted, pin: draft.originalPin(noted.pin), edited: [] }));
   return { findings, isComplete };
@@ -341,7 +341,7 @@ export function openPlanner<Settings>(
       if (attempt.newlyHeld.size > 0) continue;
 
       const { draft, omitted } = attempt;
-      const noted = attempt.standing();
+      const noted = attempt.openFindings();
       await attempt.format();
       const told = draft.changedFiles().length > 0 ? [...noted, ...omitted.values()] : noted;
       const plan = toPlan(draft, told, holding.values());
@@ -349,7 +349,7 @@ export function openPlanner<Settings>(
 
       onProgress?.('Looking for the work that follows the blockers');
       const unblocked = new Attempt(fork!, settings, isSelected, undefined);
-      return withForecasts(plan, await lookAhead(unblocked, forecast.stages.slice(shared), draft), forecast, project);
+      return withForecasts(plan, await runForecast(unblocked, forecast.stages.slice(shared), draft), forecast, project);
     }
   };
 }

@@ -48,7 +48,7 @@ function signalAll(pids: readonly number[], signal: NodeJS.Signals): void {
 }
 
 /** Ends a process group when our end of the pipe closes, so also when we are killed outright. */
-function guard(group: number): () => void {
+function startWatchdog(group: number): () => void {
   const watchdog = spawn('/bin/sh', ['-c', 'read -r _; kill -s KILL -- "-$0"', String(group)], {
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
@@ -75,7 +75,7 @@ export class Running {
     this.child = x(program, args, { nodeOptions, nodePath: false }).process as ChildProcessWithoutNullStreams;
     const { pid } = this.child;
     this.group = pid === undefined ? [] : [detached ? -pid : pid];
-    this.releases = [onExit(() => signalAll(this.group, 'SIGKILL')), ...(detached && pid ? [guard(pid)] : [])];
+    this.releases = [onExit(() => signalAll(this.group, 'SIGKILL')), ...(detached && pid ? [startWatchdog(pid)] : [])];
     this.keep(this.child.stderr);
     const closed = new Promise((resolve) => this.child.once('close', resolve));
     this.ended = new Promise<string>((resolve) => {

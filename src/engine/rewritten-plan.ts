@@ -12,7 +12,7 @@ const wordsOf = (text: string): Word[] =>
     );
 
 /** A formatter keeps the words, so a place goes with the first word that is at or after it. */
-function carrierBetween(before: string, after: string): (place: Position) => Position {
+function positionMapperOf(before: string, after: string): (place: Position) => Position {
   const [olds, news] = [wordsOf(before), wordsOf(after)];
   const counterparts: Word[] = [];
   let next = 0;
@@ -30,9 +30,9 @@ function carrierBetween(before: string, after: string): (place: Position) => Pos
 
 /** `texts` are by the path that the plan has for each file. */
 export function withRewrittenFiles(plan: Plan, texts: ReadonlyMap<string, string>): Plan {
-  const carriers = new Map(
+  const mappers = new Map(
     plan.files.flatMap(({ path, after }) =>
-      (texts.get(path) ?? after) === after ? [] : [[path, carrierBetween(after, texts.get(path)!)] as const],
+      (texts.get(path) ?? after) === after ? [] : [[path, positionMapperOf(after, texts.get(path)!)] as const],
     ),
   );
   const files = plan.files
@@ -40,7 +40,7 @@ export function withRewrittenFiles(plan: Plan, texts: ReadonlyMap<string, string
     .filter(({ before, after, isDeleted }) => isDeleted || before !== after);
   const findings = plan.findings.map((finding) => ({
     ...finding,
-    migrated: carriers.get(finding.file)?.(finding.migrated) ?? finding.migrated,
+    migrated: mappers.get(finding.file)?.(finding.migrated) ?? finding.migrated,
   }));
   return { ...plan, files, findings, verdict: verdictOf(files, findings) };
 }

@@ -55,7 +55,7 @@ const assumedPlans: Migration = {
 };
 
 /** Where the handshake or a session's state sets the server up, the fix rewrites that code. The route stays. */
-function openingOf(host: Host): Observation[] {
+function openingFindingsOf(host: Host): Observation[] {
   const isRewritten = stateOfEveryTool(host) || handshakeBlockersOf(host.program).some(({ node }) => host.has(node));
   const routes = endpointsToMigrateOf(host).map(({ made }) => fileOf(made));
   return forecastOpening(host).filter(({ at }) => !isRewritten || routes.includes(placeOf(at).file));
@@ -63,7 +63,7 @@ function openingOf(host: Host): Observation[] {
 
 const assumedOpenings: Migration = {
   ...httpSessions,
-  run: (project, settings) => blockedHostsOf(programOf(project), settings).flatMap(openingOf),
+  run: (project, settings) => blockedHostsOf(programOf(project), settings).flatMap(openingFindingsOf),
 };
 
 const assumedRoutes: Migration = {

@@ -19,10 +19,10 @@ export interface Reminder {
 }
 
 /** A message may quote a comment with which users speak to us. Inside this one it must not count as theirs. */
-const disarmed = (message: string): string =>
+const withoutMarkers = (message: string): string =>
   message.replace(/`\/\/ (?=mcp-migrate)/g, 'the comment `').replace(/(?:\/\/|\/\*+)\s*(?=mcp-migrate)/gi, '');
 
-const restored = (message: string): string => message.replace(/the comment `(?=mcp-migrate(?::|-ignore))/g, '`// ');
+const withMarkers = (message: string): string => message.replace(/the comment `(?=mcp-migrate(?::|-ignore))/g, '`// ');
 
 /** No line starts within quoted code, which may hold a directive such as `@ts-ignore`. */
 function wrapped(message: string, width: number): string[] {
@@ -36,7 +36,7 @@ function wrapped(message: string, width: number): string[] {
 
 /** Whole lines, to go above some code. */
 export function commentFor(name: string, message: string, indent: string): string {
-  const lines = wrapped(disarmed(message), Math.max(MIN_TEXT_WIDTH, WIDTH - indent.length - BODY.length));
+  const lines = wrapped(withoutMarkers(message), Math.max(MIN_TEXT_WIDTH, WIDTH - indent.length - BODY.length));
   return [`// ${TAG} ${name}`, ...lines.map((line) => BODY + line)].map((line) => `${indent}${line}\n`).join('');
 }
 
@@ -45,7 +45,7 @@ export function remindersIn(text: string): Reminder[] {
   return Array.from(text.matchAll(COMMENT), ({ 0: whole, 1: name, 2: body, index }) => {
     GAP.lastIndex = index + whole.length;
     GAP.test(text);
-    const message = restored(body!.replace(/\s*\n\s*\/\/\s+/g, ' ').trim());
+    const message = withMarkers(body!.replace(/\s*\n\s*\/\/\s+/g, ' ').trim());
     return { name: name!.trim(), message, offset: GAP.lastIndex };
   });
 }

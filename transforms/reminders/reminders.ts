@@ -37,7 +37,7 @@ function statementAt(source: ts.SourceFile, offset: number): ts.Node | undefined
 }
 
 /** A finding about the helper module is remembered where your code loads it. */
-function homeOf(project: Project, { file, offset }: Place): ts.Node | undefined {
+function anchorOf(project: Project, { file, offset }: Place): ts.Node | undefined {
   const source = project.sources.get(file);
   if (source && !hasHelperName(file)) return statementAt(source, offset);
   const { sources, isTest } = moduleGraphOf(project);
@@ -52,14 +52,14 @@ function homeOf(project: Project, { file, offset }: Place): ts.Node | undefined 
 const isAbove = ({ name, offset }: Reminder, finding: Reported, statement: ts.Node | undefined): boolean =>
   name === nameOf(finding) && offset === statement?.getStart();
 
-function remember(project: Project, finding: Reported): Observation[] {
+function addReminder(project: Project, finding: Reported): Observation[] {
   const check = ONE_TIME_FINDINGS.get(nameOf(finding))!;
   const { file } = finding.at;
   if (check !== 'comment' || moduleGraphOf(project).isTest(file)) {
     finding.amend({ checkedBy: check === 'comment' ? 'tests' : check });
     return [];
   }
-  const statement = homeOf(project, finding.at);
+  const statement = anchorOf(project, finding.at);
   if (!statement) return [];
   const { text } = statement.getSourceFile();
   if (remindersIn(text).some((reminder) => isAbove(reminder, finding, statement))) return [];
@@ -78,9 +78,9 @@ function remember(project: Project, finding: Reported): Observation[] {
 }
 
 /** Each comment is reported as the finding that it stands for, unless this run has found that again. */
-function recall(project: Project, file: string, text: string, found: readonly Reported[]): Observation[] {
+function reportReminders(project: Project, file: string, text: string, found: readonly Reported[]): Observation[] {
   const isFoundAgain = (reminder: Reminder): boolean =>
-    found.some((finding) => finding.at.file === file && isAbove(reminder, finding, homeOf(project, finding.at)));
+    found.some((finding) => finding.at.file === file && isAbove(reminder, finding, anchorOf(project, finding.at)));
   return remindersIn(text)
     .filter((reminder) => !isFoundAgain(reminder))
     .map(({ name, message, offset }) => {
@@ -100,9 +100,9 @@ export const reminders: Migration = {
     // After a run that changes nothing, the next one finds the same.
     const hasChanged = oneTime.length > 0 && texts.some(([file, text]) => text !== project.original.get(file));
     return [
-      ...(hasChanged ? oneTime.flatMap((finding) => remember(project, finding)) : []),
+      ...(hasChanged ? oneTime.flatMap((finding) => addReminder(project, finding)) : []),
       ...texts.flatMap(([file, text]) =>
-        isCode(file) && project.packageOf(file).selected ? recall(project, file, text, oneTime) : [],
+        isCode(file) && project.packageOf(file).selected ? reportReminders(project, file, text, oneTime) : [],
       ),
     ];
   },

@@ -26,8 +26,8 @@ function nullishEdits(node: ts.Node): Edit[] {
 /** Before 3.0, `es5` puts no comma after the last type parameter. */
 function typeParameterEdits(node: ts.Node, { trailingComma }: Options): Edit[] {
   const list = (node as Partial<ts.SignatureDeclaration>).typeParameters;
-  const isTall = list?.hasTrailingComma && startsLine(list[0]!);
-  return isTall && trailingComma === 'es5' ? [replaceRange(node, list.end - 1, list.end, '')] : [];
+  const isMultiline = list?.hasTrailingComma && startsLine(list[0]!);
+  return isMultiline && trailingComma === 'es5' ? [replaceRange(node, list.end - 1, list.end, '')] : [];
 }
 
 /** Before 3.2, a conditional type starts on the line of its alias, as it still does in an annotation. */

@@ -79,7 +79,7 @@ export function carry(
     const isApart =
       index > 0 &&
       (followsBlankLine(statement) ||
-        (statement.pos !== statements[index - 1]!.end && isTall(statement, statements[index - 1]!)));
+        (statement.pos !== statements[index - 1]!.end && isMultiline(statement, statements[index - 1]!)));
     const range = rangeOf(statement);
     return [
       { ...insertAt(statement, offset, `${isApart ? '\n' : ''}\n${deeper}`), moves: range },
@@ -90,7 +90,7 @@ export function carry(
   });
 }
 
-const isTall = (...statements: ts.Node[]): boolean =>
+const isMultiline = (...statements: ts.Node[]): boolean =>
   statements.some((statement) => statement.getText().includes('\n'));
 
 /** The function stands where the last statement stood. */
@@ -111,7 +111,7 @@ export function gather(statements: readonly ts.Statement[], { head, last, tail, 
     leaves &&
     insertAt(final, rangeOf(leaves.statement).start, lines(leaves.text) + (leaves.statement === anchor ? '\n\n' : ''));
   const isSetApart = followsBlankLine(anchor) || isFirstInBlock(anchor) || leaves?.statement === anchor;
-  const isSpacious = statements.slice(1).some(followsBlankLine) || (statements.length > 1 && isTall(...statements));
+  const isSpacious = statements.slice(1).some(followsBlankLine) || (statements.length > 1 && isMultiline(...statements));
   return [
     ...(left ? [left] : []),
     ...closeGaps(moved.filter((statement) => statement !== leaves?.statement)),

@@ -107,7 +107,7 @@ function insertStatement(source: ts.SourceFile, module: string, text: string, fi
   const { statements } = source;
   const opening = statements.findIndex((statement) => !isImportLike(statement) && !isDirective(statement));
   const usable = (statement: ts.Statement): boolean => ts.isImportDeclaration(statement) || statement.end <= firstUse;
-  const kin = module.startsWith('.')
+  const sameScope = module.startsWith('.')
     ? undefined
     : statements.findLast(
         (statement) =>
@@ -115,7 +115,7 @@ function insertStatement(source: ts.SourceFile, module: string, text: string, fi
           usable(statement) &&
           new RegExp(`['"]${scopeOfPackage(module)}['"/]`).test(statement.getText()),
       );
-  const previous = kin ?? statements[(opening < 0 ? statements.length : opening) - 1];
+  const previous = sameScope ?? statements[(opening < 0 ? statements.length : opening) - 1];
   if (previous) return insertAt(source, endWithComments(previous), `\n${text}`);
   const first = statements[0];
   if (!first) return insertAt(source, source.end, `${text}\n`);

@@ -72,7 +72,7 @@ export const styleOf: (source: ts.SourceFile) => Style = memoize((source) => {
   const statements = nodes.filter(
     (node) => ts.isVariableStatement(node) || ts.isExpressionStatement(node) || ts.isImportDeclaration(node),
   );
-  const tallObjects = nodes
+  const multilineObjects = nodes
     .filter(ts.isObjectLiteralExpression)
     .filter(({ properties }) => properties[0] && startsLine(properties[0]));
   const usesEsm = isTypeScript(source.fileName) || /\.mjs$/i.test(source.fileName) || ts.isExternalModule(source);
@@ -91,7 +91,7 @@ export const styleOf: (source: ts.SourceFile) => Style = memoize((source) => {
       ? ';'
       : '',
     trailingComma: mostly(
-      tallObjects.map(({ properties }) => properties.hasTrailingComma),
+      multilineObjects.map(({ properties }) => properties.hasTrailingComma),
       true,
     )
       ? ','
