@@ -46,7 +46,7 @@ export interface Migration {
   plan: Plan;
   /** The part of it that moves to SDK v2, and leaves the protocol as it is. */
   planSdkMove(): Promise<Plan>;
-  /** Of the project as it was read. */
+  /** Finds the entry points of the project as it was before the migration. */
   findEntryPoints(): Promise<EntryPoints>;
 }
 

@@ -40,7 +40,7 @@ export function headlineOfLanguages({ repos }: Fleet): string | undefined {
     : undefined;
 }
 
-/** Undefined after a dry run. */
+/** Undefined if no repository needed a pull request, and after a dry run. */
 export function headlineOfProposals({ repos }: Fleet): string | undefined {
   const proposals = repos.flatMap(({ pullRequest }) => pullRequest ?? []).filter(({ state }) => state !== 'not-needed');
   const parts = [...groupBy(proposals, ({ state }) => state)].map(([state, alike]) => `${alike.length} ${state}`);

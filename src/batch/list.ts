@@ -18,12 +18,12 @@ export interface Entry {
   /** A URL, or an absolute path. */
   source: string;
   isLocal: boolean;
-  /** Where the host itself has listed it. */
+  /** Set if the entry comes from the host's own listing, with --org or --group. */
   location?: Location;
 }
 
 export interface Shard {
-  /** From 1. */
+  /** Counts from 1. */
   index: number;
   count: number;
 }
@@ -65,7 +65,7 @@ function entryOf(repo: string, hosts: Hosts): Entry {
   return { repo, source: dir, isLocal: true };
 }
 
-/** The same for each spelling of one repository. */
+/** A key that all spellings of one repository share. */
 function identityOf({ source, isLocal }: Entry, { github, gitlab }: Hosts): string {
   if (isLocal) return fs.existsSync(source) ? fs.realpathSync.native(source) : source;
   for (const host of [github, gitlab]) {
@@ -125,7 +125,7 @@ const LEFT_OUT = {
 /** The repositories of a GitHub organisation, or of a GitLab group and its subgroups. */
 export async function listOwner(owner: string, forge: Forge, includesForks: boolean): Promise<Listing> {
   const { host } = forge;
-  // One that is made meanwhile pushes another onto a second page.
+  // A repository that is created during the listing shifts the pages, so another can appear twice.
   const all = new Map((await forge.repositoriesOf(owner)).map((found) => [found.fullName, found]));
   const byReason = groupBy(
     all.values(),
@@ -148,6 +148,6 @@ export async function listOwner(owner: string, forge: Forge, includesForks: bool
   return { entries, notes };
 }
 
-/** By its name alone, so that it stays in its shard when the list changes. */
+/** Depends on the name alone, so that a repository stays in its shard when the list changes. */
 export const shardOf = (repo: string, count: number): number =>
   (createHash('sha256').update(repo.toLowerCase()).digest().readUInt32BE() % count) + 1;

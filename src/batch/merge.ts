@@ -27,7 +27,7 @@ function partAt(dir: string, out: string): Part {
 const isIn = ({ state: { shard }, repos }: Part, repo: string): boolean =>
   repos.has(repo) && (!shard || shardOf(repo, shard.count) === shard.index);
 
-/** A folder that is given later comes first. */
+/** If several folders have a result, the one that was given last wins. */
 function findResult(parts: readonly Part[], repo: string): { from: Store; stored: StoredResult } | undefined {
   for (const { store, state } of parts.filter((part) => isIn(part, repo)).reverse()) {
     const stored = store.readResult(repo);

@@ -19,7 +19,7 @@ interface Language {
 
 const HASH_COMMENT = /(?<=^|\s)#.*/gm;
 
-/** In Gradle and Swift, or in XML. The slashes of a URL start none. */
+/** A comment in Gradle, Swift or XML. The slashes of a URL do not start one. */
 const SLASH_OR_XML_COMMENT = /(?<=^|\s)\/\/.*|<!--[^]*?(?:-->|$(?![^]))/gm;
 
 const ON_PYPI = '(?:mcp|fastmcp|fastapi[-_]mcp)';
@@ -91,7 +91,7 @@ function dependsOnMcp(file: string, { comment, dependency }: Language): boolean 
   return dependency.test(comment ? text.replace(comment, '') : text);
 }
 
-/** One for each language. */
+/** Finds at most one server for each language. */
 export function otherServersIn(dir: string): OtherServer[] {
   const depthOf = (file: string): number => file.split('/').length;
   const files = globbySync('**/*', { cwd: dir, followSymbolicLinks: false, suppressErrors: true, ignore: OTHERS_CODE })

@@ -1,4 +1,4 @@
-// --max-prs, counted on disk so that it holds over a kill.
+// The limit of --max-prs. It is counted on disk, so that the count survives a killed run.
 import { ProgramError } from '../engine/errors.js';
 import { ForgeError } from '../forge/errors.js';
 import type { Quota } from '../pr/propose.js';

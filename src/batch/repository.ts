@@ -40,7 +40,7 @@ export interface Context extends RepositoryOptions {
   forges: Forges;
   /** Undefined if the repositories' config files are not read. */
   ownConfigs: OwnConfigs | undefined;
-  /** Of the tool's version and of every option that bears on a result. */
+  /** A digest of the tool's version and of every option that affects a result. */
   digest: string;
   base: string | undefined;
   timeoutMs: number;
@@ -55,7 +55,7 @@ export interface Handled {
 
 type Examined = Omit<RepoResult, 'repo' | 'outputs'>;
 
-/** What may go better next time with nothing changed. */
+/** Whether a later run may get a better result, though the repository and the options are the same. */
 const isWorthRetrying = ({ status, pullRequest, blockers = [] }: RepoResult): boolean =>
   status === 'failed' ||
   pullRequest?.state === 'deferred' ||

@@ -14,7 +14,7 @@ export interface Blocker {
   transform: string;
   reason: string;
   places: number;
-  /** That of its first place. */
+  /** The message of its first finding. */
   message: string;
   /** Its first place. Release 0.1 stored none. */
   place?: { file: string; line: number };
@@ -24,7 +24,7 @@ export interface Blocker {
 
 export interface Assessment {
   status: Verdict;
-  /** How many would change. */
+  /** How many files would change. */
   files: number;
   findings: Record<Level, number>;
   blockers: Blocker[];
@@ -77,7 +77,7 @@ export interface FleetBlocker extends Omit<Blocker, 'place' | 'forecast'> {
 
 export interface Fleet {
   totals: Record<Status, number>;
-  /** Those of the most repositories first. */
+  /** The blockers that affect the most repositories come first. */
   blockers: FleetBlocker[];
   repos: readonly RepoResult[];
 }

@@ -7,7 +7,7 @@ import { onExit } from 'signal-exit';
 import { MigrationError } from '../engine/errors.js';
 import { toPosix } from '../engine/paths.js';
 
-/** What cannot be removed is only litter. */
+/** A temporary folder that cannot be removed is no reason to fail. */
 export const removeQuietly = (dir: string): Promise<void> =>
   fs.promises.rm(dir, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
 
@@ -19,7 +19,7 @@ function isRunning(pid: number): boolean {
   }
 }
 
-/** Its name tells the next run for the same `out` whether this one is still at work, or was killed. */
+/** The folder's name tells the next run for the same `out` whether this one is still at work, or was killed. */
 export async function inScratchFor<Result>(out: string, work: (dir: string) => Promise<Result>): Promise<Result> {
   const tmp = fs.realpathSync(os.tmpdir());
   const prefix = `mcp-migrate-${createHash('sha256').update(path.resolve(out)).digest('hex').slice(0, 12)}-`;

@@ -63,7 +63,7 @@ export class Store {
     return state.run;
   }
 
-  /** Undefined unless it is there with all of its files. */
+  /** Undefined unless the record exists, with all the files that it names. */
   readResult(repo: string): StoredResult | undefined {
     const stored = this.read(`${folderOf(repo)}/${RECORD}`);
     const field = (name: string): unknown => valueAt(stored, 'result', name);

@@ -34,7 +34,7 @@ export type Reply = Progress | { failure: string; output: string };
 export class Worker {
   private readonly running: Running;
 
-  /** `tmp` is removed for it, also when it is killed. */
+  /** The worker keeps its temporary files in `tmp`, which the caller removes even if the worker is killed. */
   constructor(
     tmp: string,
     private readonly limit: TimeLimit,

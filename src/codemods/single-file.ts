@@ -43,7 +43,7 @@ const STAGES = SDK_ONLY_STAGES.map((stage) =>
   stage.map((found) => (found.id === helpersInModule.id ? helpersInModule : found)),
 );
 
-/** The whole has passed this check, which would take the files that are left out for unreadable. */
+/** For one file alone. The package has passed `v1-only` already, and that would report the missing files as unreadable. */
 const STAGES_ALONE = STAGES.map((stage) => stage.filter(({ id }) => id !== 'v1-only'));
 
 const planOf = (workspace: Workspace, stages = STAGES): Promise<Plan> =>

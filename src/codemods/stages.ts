@@ -42,7 +42,7 @@ async function load(cwd: string, name: string): Promise<Codemod> {
   return { name, rewrite: rewrite as Codemod['rewrite'], parser: loaded.parser };
 }
 
-/** Stdout may be holding a report. */
+/** Sends a codemod's logs to stderr, because stdout may be reserved for a report. */
 async function loggingToStderr<Result>(work: () => Promise<Result>): Promise<Result> {
   const original = globalThis.console;
   globalThis.console = new Console(process.stderr);
@@ -67,7 +67,7 @@ async function runOn({ name, rewrite, parser }: Codemod, project: Project, file:
   if (typeof result !== 'string') throw failure('returned something other than text');
   const parsed = parseSource(file, result);
   if ('defect' in parsed) throw failure(`wrote code that ${parsed.detail}`);
-  // Its printer ends lines as this system does.
+  // jscodeshift prints the line endings of this system, and not those of the file.
   const edits = lineEdits(file, source, result.replace(/\r?\n/g, lineEndingOf(source)));
   if (edits.length === 0) return observations;
   return [...observations, fixed({ file, offset: edits[0]!.start }, MESSAGES.applied(name), edits)];

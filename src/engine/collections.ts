@@ -34,7 +34,7 @@ export function closure<Item>(seeds: Iterable<Item>, next: (item: Item) => Itera
   return reached;
 }
 
-/** The same. Whenever `next` leads no further, `more` may give items to go on from. */
+/** Like `closure`, but whenever `next` leads no further, `more` may give items to go on from. */
 export function closureInRounds<Item>(
   seeds: Iterable<Item>,
   next: (item: Item) => Iterable<Item>,

@@ -1,4 +1,4 @@
-// The comments with which users speak to mcp-migrate, and the code that each one covers.
+// The comments that give mcp-migrate an instruction, and the code that each one covers.
 import { memoize } from './collections.js';
 import { ts } from './syntax/compiler.js';
 import { allNodesOf } from './syntax/parse.js';

@@ -14,7 +14,7 @@ interface Entry {
 interface Mapping {
   start: number;
   entries: Entry[];
-  /** Whether commas part its entries: always in JSON, and between braces in YAML. */
+  /** Whether commas separate its entries: always in JSON, and between braces in YAML. */
   hasCommas: boolean;
 }
 

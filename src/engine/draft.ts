@@ -19,7 +19,7 @@ export class Draft {
 
   constructor(public project: Project) {}
 
-  /** A draft that goes on from here by itself. Its project has none of this one's facts. */
+  /** An independent copy. Its project is a new object, so it shares no cached facts with this one. */
   fork(): Draft {
     const fork = new Draft({ ...this.project });
     for (const file of this.deleted) fork.deleted.add(file);

@@ -24,7 +24,7 @@ const isAlike = (one: Finding, other: Finding): boolean =>
   one.transform === other.transform &&
   one.reason === other.reason;
 
-/** Adds those of the findings from ahead that are news. */
+/** Adds the forecast's findings that the plan does not have yet, and that no blocker causes. */
 export function withForecasts<Settings>(
   plan: Plan,
   { findings: ahead, isComplete }: ForecastResult,

@@ -18,30 +18,31 @@ export const stagingPathOf = (file: string): string => join(dirname(file), `.${b
 export const writeJournal = (dir: string, journal: Journal): void =>
   fs.writeFileSync(join(dir, JOURNAL), JSON.stringify(journal), { mode: 0o600, flag: 'wx' });
 
-const isFile = (file: string): boolean => fs.lstatSync(file, { throwIfNoEntry: false })?.isFile() ?? false;
+/** A link to a file does not count. */
+const isRegularFile = (file: string): boolean => fs.lstatSync(file, { throwIfNoEntry: false })?.isRegularFile() ?? false;
 
 /** Restores only files that still hold the migrated text, so an edit made since is kept. */
 export function undo(dir: string, { files }: Journal): void {
   for (const { path, before, after } of files) {
     const file = join(dir, path);
     if (!fs.existsSync(dirname(file)) || !isWithin(toPosix(fs.realpathSync(dirname(file))), dir)) continue;
-    if (isFile(stagingPathOf(file))) fs.rmSync(stagingPathOf(file));
+    if (isRegularFile(stagingPathOf(file))) fs.rmSync(stagingPathOf(file));
     const isAsWritten =
       after === null
         ? !fs.lstatSync(file, { throwIfNoEntry: false })
-        : isFile(file) && fs.readFileSync(file, 'utf8') === after;
+        : isRegularFile(file) && fs.readFileSync(file, 'utf8') === after;
     if (!isAsWritten) continue;
     if (before === null) fs.rmSync(file, { force: true });
     else fs.writeFileSync(file, before);
   }
-  if (isFile(join(dir, JOURNAL))) fs.rmSync(join(dir, JOURNAL));
+  if (isRegularFile(join(dir, JOURNAL))) fs.rmSync(join(dir, JOURNAL));
 }
 
 /** The folders, at or above the given paths, that hold the journal of a killed write. */
 export function unfinishedWrites(cwd: string, paths: readonly string[]): string[] {
   const targets = paths.map((given) => resolveTarget(cwd, given));
   const members = targets.flatMap((target) => (fs.statSync(target).isDirectory() ? [target] : []));
-  return unique([...members, ...targets.map(rootOf)].flatMap(ancestorsOf)).filter((dir) => isFile(join(dir, JOURNAL)));
+  return unique([...members, ...targets.map(rootOf)].flatMap(ancestorsOf)).filter((dir) => isRegularFile(join(dir, JOURNAL)));
 }
 
 export function undoUnfinishedWrite(dir: string): void {

@@ -47,7 +47,7 @@ class Attempt<Settings> {
   readonly holding: DraftFinding[] = [];
   private formatted: Project['texts'] | undefined;
 
-  /** With no set of held files, it takes every finding that would hold some for fixed. */
+  /** `held` is undefined in a forecast, which goes on as if every finding that would hold files were fixed. */
   constructor(
     readonly draft: Draft,
     private readonly settings: Settings,
@@ -69,7 +69,7 @@ class Attempt<Settings> {
     throw new Error(`the fixes of ${stage.map(({ id }) => id).join(', ')} keep overlapping`);
   }
 
-  /** What it has found that no later stage has settled. */
+  /** The findings so far that no later stage has settled. */
   openFindings(): DraftFinding[] {
     return this.noted.filter(({ stillApplies }) => stillApplies?.(this.draft.project) ?? true);
   }
@@ -149,7 +149,7 @@ class Attempt<Settings> {
     }
     const touched = observation.fix?.map((part) => part.file) ?? [];
     if (touched.some((changed) => this.held?.has(changed))) return false;
-    // What follows from a change is no news in a file that does not change.
+    // These findings describe the effects of a change, and a held file does not change.
     if (this.held?.has(file) && (observation.level === 'review' || transform.role === 'needed')) return false;
     const ignored = [file, ...touched].find(project.isIgnored);
     if (ignored === undefined && this.isSelected(transform)) return true;
@@ -317,7 +317,7 @@ export function openPlanner<Settings>(
   const holding = new Map<string, Finding>();
   return async (stages = allStages) => {
     for (;;) {
-      // A copy, which has none of the facts of an earlier attempt.
+      // A new object, so that no fact that an earlier attempt cached is reused.
       const attempt = new Attempt(new Draft({ ...project }), settings, isSelected, held);
       // A forecast need not repeat the stages that it shares with an attempt that holds nothing.
       const shared = held.size > 0 ? 0 : stages.findIndex((stage, index) => stage !== forecast?.stages[index]);

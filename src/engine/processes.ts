@@ -25,7 +25,7 @@ const HAS_GROUPS = process.platform !== 'win32';
 const KEPT_CHARACTERS = 1024 * 1024;
 const SHOWN_LINES = 30;
 
-/** Resolves to undefined if it takes longer. */
+/** Resolves to undefined if `work` takes longer. It does not stop the work. */
 export async function within<Value>(milliseconds: number, work: Promise<Value>): Promise<Value | undefined> {
   const timer = new AbortController();
   try {

@@ -50,7 +50,7 @@ export function openProject(workspace: Workspace, isIgnored: (file: string) => b
   return { ...unread, texts, unreadable, sources, unparsed };
 }
 
-/** Takes the package of a file that could not be analysed for unreadable. Only that file gets the error's message. */
+/** Marks the whole package of a file that could not be analysed as unreadable. Only that file gets the error's message. */
 export function withoutPackageOf(project: Project, { file, message }: TooComplexError): Project {
   const [sources, texts, unreadable] = [new Map(project.sources), new Map(project.texts), new Map(project.unreadable)];
   for (const [own, { text }] of project.sources) {

@@ -4,7 +4,7 @@ import { isRecord, valueAt } from './manifest.js';
 import { join } from './paths.js';
 import type { Package } from './workspace.js';
 
-/** `npm init` writes a test script that only fails. */
+/** Leaves out the test script that `npm init` writes, which only fails. */
 export const scriptsOf = ({ manifest: { scripts } }: Package): [name: string, line: string][] =>
   Object.entries(isRecord(scripts) ? scripts : {}).filter(
     (script): script is [string, string] => typeof script[1] === 'string' && !script[1].includes('no test specified'),

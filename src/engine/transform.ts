@@ -46,11 +46,11 @@ export interface Transform<Settings> {
   step?: string;
   /** The ids of the transforms of its phase whose edits it has to see. */
   after?: readonly string[];
-  /** All that it can say. */
+  /** Every message that it can report. */
   messages: Messages;
   /** `needed`: leaving it out breaks what the others did, which is reported. `always`: it cannot be left out. */
   role?: 'needed' | 'always';
-  /** What it changes serves the other files' changes, so `--ignore` cannot make it needless. */
+  /** The changes in other files depend on its edits, so it is reported as left out if `--ignore` covers its file. */
   servesOtherFiles?: boolean;
   /** Its edits are the whole change: the imports that they leave unused stay. */
   isVerbatim?: boolean;

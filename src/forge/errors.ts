@@ -13,8 +13,8 @@ export class ForgeError extends MigrationError {
   }
 }
 
-export const isRefusedWith = (error: unknown, detail: RegExp): boolean =>
-  error instanceof ForgeError && [409, 422].includes(error.status ?? 0) && detail.test(error.message);
+export const isRefusedWith = (error: unknown, pattern: RegExp): boolean =>
+  error instanceof ForgeError && [409, 422].includes(error.status ?? 0) && pattern.test(error.message);
 
 export interface ApiFailure {
   status: number | undefined;

@@ -34,7 +34,7 @@ export interface PullRequest {
   headCommit: string;
   author: string | undefined;
   labels: string[];
-  /** Those who are asked for a review at present. */
+  /** The users and teams whose review is requested at present. */
   reviewers: string[];
 }
 
@@ -51,19 +51,19 @@ export type Edit = Partial<Pick<PullRequest, 'title' | 'body' | 'base'>>;
 
 export interface Forge {
   readonly host: Host;
-  /** Those of an organisation, or of a group and its subgroups. */
+  /** Lists the repositories of an organisation, or of a group and its subgroups. */
   repositoriesOf(owner: string): Promise<Repository[]>;
   repository(fullName: string): Promise<Repository>;
-  /** In any state. */
+  /** Includes closed and merged ones. */
   pullRequestsFrom(route: Route, branch: string): Promise<PullRequest[]>;
   /** The body as it has to be sent, so that the host takes none of it for a command. */
   escapeBody(body: string): string;
-  /** It may come back as no draft, or without its labels, where the host cannot set them in this call. */
+  /** The result may lack the draft state or the labels, if the host cannot set them in this call. */
   open(route: Route, fields: NewPullRequest): Promise<PullRequest>;
   edit(route: Route, pull: PullRequest, fields: Edit): Promise<PullRequest>;
   setDraft(route: Route, pull: PullRequest, isDraft: boolean): Promise<void>;
   addLabels(route: Route, pull: PullRequest, labels: readonly string[]): Promise<void>;
-  /** Resolves to false if each has reviewed it already. One name that is refused does not stop the others. */
+  /** Resolves to false if they have all reviewed it already. One name that is refused does not stop the others. */
   addReviewers(route: Route, pull: PullRequest, names: readonly string[]): Promise<boolean>;
 }
 

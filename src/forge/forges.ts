@@ -20,7 +20,7 @@ export function assertCanPropose({ host, fullName }: Omit<Location, 'url'>): voi
 }
 
 export class Forges {
-  /** One with a token comes first, in case both have the same host name. */
+  /** A host with a token comes first, in case GitHub and GitLab have the same host name. */
   readonly logins: readonly Host[];
   private readonly clients = new Map<Host, Promise<Forge>>();
 
@@ -40,7 +40,7 @@ export class Forges {
     });
   }
 
-  /** From the first of a remote's URLs that is on one of the hosts. */
+  /** Finds the repository by the first of a remote's URLs that is on one of the hosts. */
   async locate(urls: readonly string[]): Promise<Location | undefined> {
     const hosts = this.logins.filter(({ isSetUp }) => isSetUp);
     const byName = async (host: Host, address: Address): Promise<string | undefined> =>

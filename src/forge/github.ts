@@ -45,7 +45,7 @@ const Client = Octokit.plugin(paginateRest, retry);
 /** GitHub asks for this much between two writes. */
 const WRITE_GAP_MS = 1000;
 
-/** Takes the place of the draft state, which some plans lack in private repositories. */
+/** Added to the title where GitHub's pricing plan allows no drafts in private repositories. */
 const DRAFT_SUFFIX = ' (manual work remains)';
 
 function partsOf(fullName: string): { owner: string; repo: string } {
@@ -108,7 +108,7 @@ export class GitHub implements Forge {
       auth: host.token,
       userAgent: `mcp-migrate/${VERSION}`,
       request: { fetch: pacedFetch({ hostName: host.name, writeGapMs: WRITE_GAP_MS, onWait }) },
-      // Rate limits are waited out below the retries, by `fetch`.
+      // `pacedFetch` waits out rate limits, so Octokit need not retry them.
       retry: { doNotRetry: [400, 401, 403, 404, 409, 410, 422, 429, 451] },
     });
     // The link to the next page comes from the answer. `fetch` itself drops the token at a redirect to another origin.
@@ -177,7 +177,7 @@ export class GitHub implements Forge {
     );
   }
 
-  /** The REST API cannot. */
+  /** Uses GraphQL, because the REST API cannot change the draft state. */
   async setDraft(_route: Route, { globalId: id, number }: PullRequest, isDraft: boolean): Promise<void> {
     const mutation = isDraft ? 'convertPullRequestToDraft' : 'markPullRequestReadyForReview';
     await this.call(`mark pull request ${number} as ${isDraft ? 'a draft' : 'ready'}`, () =>

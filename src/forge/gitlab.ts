@@ -59,7 +59,7 @@ function repositoryOf(json: ProjectJson, { baseUrl }: Host): Repository {
   return {
     id: json.id,
     fullName: json.path_with_namespace,
-    // The URL that GitLab gives may be on a name that is not ours to send the token to.
+    // The clone URL that GitLab gives may name another host, which must not get the token.
     cloneUrl: `${baseUrl}/${json.path_with_namespace}.git`,
     sshUrl: json.ssh_url_to_repo,
     readOnly: readOnlyOf(json),
@@ -170,7 +170,7 @@ export class GitLab implements Forge {
   }
 
   async addReviewers(route: Route, pull: PullRequest, names: readonly string[]): Promise<boolean> {
-    // The list replaces the present one.
+    // GitLab replaces the whole list, so the present reviewers are sent again.
     const reviewerIds: number[] = [];
     for (const name of [...pull.reviewers, ...names]) {
       if (!this.userIds.has(name)) this.userIds.set(name, await this.userIdOf(name));

@@ -99,7 +99,7 @@ export const hostsFromEnvironment = (): Hosts => hostsOf(process.env, takeTokens
 export const isFullNameOn = ({ name }: Host, text: string): boolean =>
   (name === 'GitHub' ? /^[a-z\d][\w-]*\/(?!\.\.?$)[\w.-]+$/i : /^\w[\w.-]*(\/(?!\.\.?(\/|$)|-\/)[\w.-]+)+$/).test(text);
 
-/** The name that a repository at this path would have. Only an HTTP address includes the path that GitLab is served under. */
+/** The repository's full name, whichever host the address names. Only an HTTP address includes GitLab's base path. */
 export function fullNameIn(host: Host, { scheme, path }: Address): string | undefined {
   const prefix = scheme.startsWith('http') ? new URL(`${host.baseUrl}/`).pathname.slice(1) : '';
   const name = path.slice(prefix.length);

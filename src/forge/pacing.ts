@@ -10,7 +10,7 @@ const MAX_ATTEMPTS = 5;
 /** A limit lasts an hour at most. */
 const MAX_WAIT_SECONDS = 3700;
 
-/** The last is how GitHub refuses many new pull requests in a row, with status 422. */
+/** The last phrase is how GitHub refuses many new pull requests in a row, with status 422. */
 export const RATE_LIMIT_WORDS = /rate[ _]limit|abuse detection|submitted too quickly/i;
 
 export type Fetch = (url: string, init: RequestInit) => Promise<Response>;

@@ -47,11 +47,11 @@ export const gitCommand = (cwd: string, args: readonly string[], { config = [], 
   env: { ...ENV, ...env },
 });
 
-/** The line that says why. Advice and progress stand around it. */
+/** Picks the line that says why git failed from among its advice and progress. */
 function causeIn(output: string): string | undefined {
   const lines = output.split('\n').map((line) => line.trim());
   const index = lines.findIndex((line) => /^(fatal: |error: |! \[)/.test(line));
-  // It comes after the reason that SSH has given.
+  // This line of git's is generic. SSH has printed the real reason just before it.
   const line = lines[index]?.includes('Could not read from remote') ? lines[Math.max(0, index - 1)] : lines[index];
   // A host says in a line of its own which of its rules refused a push.
   const rule = line?.includes('[remote rejected]') && /^remote: (?:GitLab: |error: )(.*\S)/m.exec(output)?.[1];
@@ -80,7 +80,7 @@ export class Git {
     throw new ProgramError(`git ${args[0]} failed: ${cause}`, lastLinesOf(running.output));
   }
 
-  /** For a question that git answers with no by failing. */
+  /** Like `run`, but resolves to undefined if git fails, which is how many of its queries say no. */
   ask(args: readonly string[]): Promise<string | undefined> {
     return this.run(args).catch((error: unknown) =>
       error instanceof ProgramError ? undefined : Promise.reject(error),

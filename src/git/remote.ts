@@ -25,7 +25,7 @@ export interface Heads {
   default: Branch | undefined;
 }
 
-/** The name of the default of a repository that is on no branch. */
+/** Stands for the name of the default branch when the repository's HEAD is detached. */
 export const DETACHED = 'HEAD';
 
 /** GitLab CI puts this login in the URL of its checkout. git would prefer it to ours, and it may not push. */
@@ -88,7 +88,7 @@ export class Remote {
     return { branches, default: only && others.length === 0 ? { name: only[0], commit: only[1] } : undefined };
   }
 
-  /** The last commit of a branch, and no history. */
+  /** Clones the last commit of a branch, without its history. */
   async cloneInto(dir: string, branch: string): Promise<void> {
     const options = ['--depth=1', '--no-local', '--no-tags', '--template=', '--origin=origin'];
     await this.call('clone', branch === DETACHED ? options : [...options, `--branch=${branch}`], [dir]);
@@ -101,7 +101,7 @@ export class Remote {
     await this.call('fetch', ['--no-tags', '--no-recurse-submodules', ...options], [ref]);
   }
 
-  /** One commit, and no history. */
+  /** Fetches one commit, without its history. */
   async fetchCommit(commit: string): Promise<void> {
     await this.call('fetch', ['--no-tags', '--no-recurse-submodules', '--depth=1'], [commit]);
   }

@@ -11,7 +11,7 @@ export interface OwnCommit {
 
 const FALLBACK_IDENTITY = { 'user.name': 'mcp-migrate', 'user.email': 'mcp-migrate@noreply.invalid' };
 
-/** It covers the parent, and so all the history below. */
+/** The digest covers the parent, and so the whole history before the commit. */
 const sealOf = (tree: string, parent: string, message: string): string =>
   createHash('sha256').update([tree, parent, message].join('\n')).digest('hex').slice(0, 16);
 

@@ -7,7 +7,7 @@ import { onExit } from 'signal-exit';
 import { toPosix } from '../engine/paths.js';
 import { gitCommand, type Git } from './git.js';
 
-/** It is on no branch, so one that a killed run leaves behind is in nobody's way. `scratch` is removed with it. */
+/** The worktree is detached, so one that a killed run leaves behind locks no branch. `scratch` is removed with it. */
 export async function inTemporaryWorktree<Result>(
   repository: Git,
   commit: string,

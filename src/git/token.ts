@@ -21,7 +21,7 @@ const OTHER_VARIABLES = [
 /** Anything shorter is a placeholder, and could be a part of any path. */
 const MIN_LENGTH = 8;
 
-/** As it is, and as git sends it. */
+/** The token itself, and its Base64 forms in the `Authorization` header that git sends. */
 const formsOf = (token: string | undefined): string[] =>
   token === undefined || token.length < MIN_LENGTH
     ? []

@@ -29,7 +29,7 @@ export function workTreeOf(dir: string): string | undefined {
   );
 }
 
-/** The same for each name of one file. Where the file system numbers no files, it is the real path. */
+/** A key that all names of one file share: its inode, or its real path where the file system has no inodes. */
 function identityOf(file: string): string {
   try {
     const { dev, ino } = fs.statSync(file, { bigint: true });

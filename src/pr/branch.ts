@@ -33,7 +33,7 @@ export async function belongsToOthers(
   return !wasMerged && (await git.ask(['merge-base', '--is-ancestor', commit, base.commit])) === undefined;
 }
 
-/** An earlier run's commits stay if they say the same, so that checks and approvals on them stay too. */
+/** An earlier run's commits stay if they have the same tree, base and message, so that checks and approvals on them stay too. */
 export async function preferEarlier(git: Git, tip: string, earlier: readonly (string | undefined)[]): Promise<string> {
   const now = await readOwnCommit(git, tip);
   for (const commit of earlier) {

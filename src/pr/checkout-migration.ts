@@ -17,7 +17,7 @@ import { refreshLockfiles, type Refresh } from './lockfiles.js';
 import { withoutWorkflows, workflowsIn } from './workflows.js';
 
 export interface CheckoutOptions {
-  /** Its `cwd` is in the checkout. Codemods are found from the process's own. */
+  /** Its `cwd` is in the checkout. Codemods are resolved from the working folder of the process. */
   migration: MigrationOptions;
   trial: TrialOptions | undefined;
   lockfileTimeoutMs: number;
@@ -48,7 +48,7 @@ export class CheckoutMigration {
   /** What the package manager printed, if it failed. */
   lockfileOutput = '';
   private readonly refreshes = new Map<string, Promise<Refresh>>();
-  /** As they were before the first commit. */
+  /** The base commit and the plan from before the first call of `commit`, so that a second call can start again. */
   private start: { base: string; plan: Plan } | undefined;
 
   private constructor(
@@ -59,7 +59,7 @@ export class CheckoutMigration {
     public outcome: Outcome,
   ) {}
 
-  /** It changes nothing in the checkout. */
+  /** Plans the migration, and changes nothing in the checkout. */
   static async open(checkout: Git, options: CheckoutOptions): Promise<CheckoutMigration> {
     const migration = await openMigration(options.migration, process.cwd());
     const { plan, sdkMove, trial } =

@@ -11,7 +11,7 @@ export const LOCKFILES_BY_MANAGER: Readonly<Record<string, readonly string[]>> =
 export const ALL_LOCKFILES = [...Object.values(LOCKFILES_BY_MANAGER).flat(), 'deno.lock'];
 
 export interface RefreshFailure {
-  /** It goes into the pull request, and the output does not: that can name a private registry and its login. */
+  /** Only this goes into the pull request, because `output` can name a private registry and its login. */
   why: string;
   output: string;
 }
@@ -21,7 +21,7 @@ const ENV = {
   npm_config_ignore_scripts: 'true',
   YARN_ENABLE_SCRIPTS: 'false',
   YARN_ENABLE_IMMUTABLE_INSTALLS: 'false',
-  // With these the lockfile could lose its development dependencies.
+  // With `NODE_ENV=production` the lockfile could lose its development dependencies.
   NODE_ENV: undefined,
 };
 

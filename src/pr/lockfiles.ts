@@ -40,7 +40,7 @@ export async function refreshLockfiles(
   const refresh: Refresh = { lockfiles: new Map(), findings: [], output: '' };
   if (!plan.findings.some(({ transform, level }) => transform === 'dependencies' && level === 'fixed')) return refresh;
   const tracked = new Set((await checkout.run(['ls-files', '-z'])).split('\0').map((name) => join(checkout.dir, name)));
-  const isRegular = (file: string): boolean => fs.lstatSync(file, { throwIfNoEntry: false })?.isFile() ?? false;
+  const isRegularFile = (file: string): boolean => fs.lstatSync(file, { throwIfNoEntry: false })?.isFile() ?? false;
   const lockfilesIn = (dir: string, names: readonly string[]): string[] =>
     names.map((name) => join(dir, name)).filter((file) => tracked.has(file));
   const note = (file: string, reason: string, level: Finding['level'], message: string): void =>
@@ -53,7 +53,7 @@ export async function refreshLockfiles(
     .filter(({ path }) => basename(path) === 'package.json')
     .map(({ path }) => dirname(join(plan.cwd, path)));
   const concerned = [...roots, ...members].flatMap((dir) => lockfilesIn(dir, ALL_LOCKFILES));
-  const before = new Map(concerned.filter(isRegular).map((file) => [file, fs.readFileSync(file)]));
+  const before = new Map(concerned.filter(isRegularFile).map((file) => [file, fs.readFileSync(file)]));
   const unsettled = new Set(concerned);
 
   for (const root of roots) {
@@ -77,7 +77,7 @@ export async function refreshLockfiles(
       note(file, 'committed-install', 'manual', `The committed \`.pnp.cjs\` lacks the new packages. ${advice}`);
   }
   for (const file of unsettled) {
-    const after = isRegular(file) ? fs.readFileSync(file) : undefined;
+    const after = isRegularFile(file) ? fs.readFileSync(file) : undefined;
     if (after && !before.get(file)?.equals(after)) {
       refresh.lockfiles.set(file, after);
       note(file, 'refreshed', 'fixed', 'The lockfile has the new dependencies.');

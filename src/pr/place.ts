@@ -7,14 +7,14 @@ import { workTreeOf } from '../git/work-tree.js';
 
 export interface Place {
   top: string;
-  /** From `top`. */
+  /** Relative to `top`. */
   cwd: string;
-  /** From `cwd`, so that they mean the same in another checkout. */
+  /** Relative to `cwd`, so that they mean the same in another checkout. */
   paths: string[];
 }
 
 export function placeOf(given: readonly string[]): Place {
-  // What is missing here may be on the base. Only the native call corrects the letter case.
+  // A path that is missing here may exist on the base branch. Only the native call corrects the letter case.
   const real = (name: string): string =>
     fs.existsSync(name) ? toPosix(fs.realpathSync.native(name)) : join(real(path.dirname(name)), path.basename(name));
   const targets = (given.length > 0 ? given : ['.']).map((name) => real(path.resolve(name)));

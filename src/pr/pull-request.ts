@@ -39,7 +39,7 @@ const unticked = (body: string): string =>
     .replace(/^- \[[x~]\]/gim, '- [ ]')
     .trim();
 
-/** The steps that may fail while the pull request stands. */
+/** Steps such as adding labels, whose failure is reported but does not fail the run. */
 class OptionalSteps {
   hasChanged = false;
   /** Each sentence has a space before it. */
@@ -58,7 +58,7 @@ class OptionalSteps {
   }
 }
 
-/** It only adds, so those that people have set stay. */
+/** It only adds, so the labels and reviewers that people have set stay. */
 async function addLabelsAndReviewers(submission: Submission, pull: PullRequest, steps: OptionalSteps): Promise<void> {
   const { forge, route, conventions } = submission;
   const labels = missingFrom(pull.labels, conventions.labels);

@@ -29,7 +29,7 @@ interface Tree {
 /** A dependency, an override or a patch that is given by its path. */
 const LOCAL_PATH = /\b(?:file|link|portal):([^"'\n#]+)|: *["']?(?:workspace:)?(\.\.?\/[^"'\n]+)/g;
 
-const isRegular = (mode: string): boolean => mode.startsWith('100');
+const isRegularMode = (mode: string): boolean => mode.startsWith('100');
 
 /** `dir` is where the repository of `git` belongs in the checkout. */
 async function readTree(git: Git, dir: string): Promise<Tree> {
@@ -40,7 +40,7 @@ async function readTree(git: Git, dir: string): Promise<Tree> {
     path: path!,
   }));
   const named = (names: readonly string[]): string[] =>
-    entries.filter(({ mode, path }) => isRegular(mode) && names.includes(basename(path))).map(({ path }) => path);
+    entries.filter(({ mode, path }) => isRegularMode(mode) && names.includes(basename(path))).map(({ path }) => path);
   const submodules = entries.filter(({ mode }) => mode === '160000');
   const manifests = submodules.length > 0 ? named(['package.json', 'pnpm-workspace.yaml']) : [];
   return {

@@ -14,7 +14,7 @@ export const errorCommand = (message: string): string =>
   `::error title=mcp-migrate::${asData(withoutLogCommands(message))}`;
 
 export function formatAnnotations(plan: Plan, outcome: Outcome): string {
-  // The annotations stand on the commit that is checked out, which a pull request does not change.
+  // Annotations refer to the commit that is checked out, which `pr` does not change.
   const checkedOut = outcome.proposal ? { ...outcome, isWritten: false } : outcome;
   const annotate = (finding: Finding, title: string, message: string): string => {
     const { line, column } = positionOf(finding, checkedOut);

@@ -2,7 +2,7 @@
 import type { Finding, Plan } from '../engine/plan.js';
 import { installCommandsOf, type Outcome } from './outcome.js';
 
-/** A sentence that holds if the plan has one of these findings, each a transform and perhaps its reason, and no exception. */
+/** `text` applies if the plan has one of the causes and none of the exceptions. Each is `transform` or `transform reason`. */
 type Consequence = [causes: string[], text: string, exceptions?: string[]];
 
 const MOVES_TO_V2 = ['imports', 'frameworks stateless', 'frameworks upgraded'];

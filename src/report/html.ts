@@ -16,13 +16,13 @@ import { atLevel } from './text.js';
 
 const LEVELS: Level[] = ['manual', 'review', 'fixed'];
 
-/** Of one kind, in one hunk. */
+/** How many messages of one kind a hunk shows. */
 const MAX_REASONS = 4;
 
 const reasonOf = ({ level, transform, message }: HunkReason, after?: Markup): Markup =>
   markup`<li data-level="${level}" data-transform="${transform}"><span class="level ${level}">${level}</span> <b>${transform}</b> <span>${withCode(message)}${after}</span></li>\n`;
 
-/** Fifty tools that are registered anew need one line. */
+/** Shows each message once, so that fifty rewritten registrations do not take fifty lines. */
 const reasonsOf = (reasons: readonly HunkReason[]): Markup[] =>
   [...groupBy(reasons, ({ level, transform, reason }) => [level, transform, reason].join()).values()].flatMap(
     (alike) => {

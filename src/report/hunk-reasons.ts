@@ -17,7 +17,7 @@ const TIDYING: HunkReason = {
   message: 'This removes imports that the other changes left unused, or only changes the layout.',
 };
 
-/** A few of an edit's words, such as `const`, are in any hunk. */
+/** The share of an edit's words that a hunk must add to count as its new place. A few, such as `const`, are in any hunk. */
 const MIN_SHARE = 0.75;
 
 const addedWordsOf = memoize(({ lines }: Hunk) => new Set(lines.filter((line) => line[0] === '+').flatMap(wordsIn)));

@@ -26,7 +26,7 @@ const PLAIN_REFERENCE = /\b(?:[\da-f]{7,64}|[A-Z][A-Z\d]+-\d+)\b/;
 const prose = (text: string): string =>
   text.replace(/\S+/g, (word) => (PLAIN_WORD.test(word) && !PLAIN_REFERENCE.test(word) ? word : code(word)));
 
-/** For the middle of a line. */
+/** A message as Markdown. It is safe only in the middle of a line, since a leading `-` or `1.` would start a list. */
 export const inline = (message: string): string =>
   piecesOf(printable(message))
     .map(({ text, isCode }) => (isCode ? code(text) : prose(text)))

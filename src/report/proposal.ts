@@ -20,7 +20,7 @@ export interface CommitOptions {
   omitsWorkflows: boolean;
 }
 
-/** One that a lockfile depends on. The paths are absolute. */
+/** A git submodule that a lockfile depends on. The paths are absolute. */
 export interface Submodule {
   /** Its place in the checkout. */
   dir: string;

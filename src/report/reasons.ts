@@ -71,7 +71,7 @@ export const documentationOf = (transform: string): Documentation =>
   getOrCreate(byTransform, transform, () => documentationIn(pagesOf(transform)));
 
 /** The index has the reasons that the planner gives for any transform. */
-export const sharedDocumentation = (): Documentation =>
+const sharedDocumentation = (): Documentation =>
   getOrCreate(byTransform, '', () => documentationIn([readPage('README')]));
 
 const sourcesFor = (transform: string): Documentation[] => [documentationOf(transform), sharedDocumentation()];

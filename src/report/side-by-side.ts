@@ -31,7 +31,7 @@ function wordsOf(before: string, after: string): [Cell['words'], Cell['words']] 
   return [without('added'), without('removed')];
 }
 
-/** Code that moves into a factory is indented, so lines are matched whatever their indentation. */
+/** Code that moves into a factory gets indented, so lines are matched whatever their indentation. */
 export function rowsOf({ lines, oldStart, newStart }: StructuredPatchHunk): Row[] {
   const side = (sign: string): string[] =>
     lines.filter((line) => line[0] === ' ' || line[0] === sign).map((line) => line.slice(1).replace(/\r$|\uFEFF/g, ''));

@@ -3,7 +3,7 @@ import type { Finding, Level, Plan } from '../engine/plan.js';
 
 const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
-/** With no control character left, so that it stays on its line and reads in its order. */
+/** Escapes control characters and bidirectional overrides, so that the text stays on its line and reads in its order. */
 export const printable = (text: string): string => text.replace(/(?!\t)[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, escaped);
 
 /** GitHub's runner obeys `##[command]` anywhere in a line of its log. The escape is also valid in a JSON string. */

@@ -73,7 +73,7 @@ type Found = Partial<Record<(typeof CHECK_IDS)[number], Remark[]>>;
 interface Probed {
   found: Found;
   results: RawResult[];
-  /** One that the server serves, and that changes nothing. */
+  /** A method that the server serves, and that changes nothing. */
   method: string;
   isBehindAuthorization: boolean;
 }

@@ -12,7 +12,7 @@ export interface Reference {
   first: Snapshot;
   /**
    * A second visit straight after the first. It shows what the calls themselves change, and what is never the same.
-   * With none, a client that comes second may find data that nobody has seen.
+   * Without it, a difference in a result may only mean that the first client's calls changed the data.
    */
   second: Snapshot | undefined;
 }
@@ -37,7 +37,7 @@ function differences(was: unknown, now: unknown, path = ''): Difference[] {
   return was === now ? [] : [{ path, was, now }];
 }
 
-/** Without the words that have a digit, as times, ids and counters do. */
+/** Masks each word that has a digit, as times, ids and counters do. */
 const shapeOf = (value: unknown): string =>
   String(JSON.stringify(value)).replace(/[\w-]+/g, (word) => (/\d/.test(word) ? '#' : word));
 

@@ -41,7 +41,7 @@ function failuresIn(output: string): Map<string, number> {
   return counts;
 }
 
-/** The first kind that has grown, in words. */
+/** Describes the first kind of failure that is more frequent after than before. */
 export function newFailureIn(before: string, after: string): string | undefined {
   const earlier = failuresIn(before);
   const [kind, now] = [...failuresIn(after)].find(([name, count]) => count > (earlier.get(name) ?? 0)) ?? [];

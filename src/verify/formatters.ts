@@ -78,7 +78,7 @@ export interface FormatFailure {
 
 export interface Formatted {
   plan: Plan;
-  /** For each formatter that was run, its first failure, and a new one if there is any. */
+  /** For each formatter that was run, its failure, if any. One that the migration caused wins over an older one. */
   outcomes: Map<string, FormatFailure | undefined>;
 }
 

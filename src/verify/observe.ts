@@ -95,7 +95,7 @@ class Visitor {
     this.client = new Client(CLIENT_INFO, {
       capabilities: { elicitation: { form: {}, url: {} }, sampling: {}, roots: {} },
       listMaxPages: MAX_PAGES,
-      // The client's own warnings would pass by the masking of credentials.
+      // The client's own warnings would bypass the masking of credentials.
       logger: {},
       ...(era === 'new' && { versionNegotiation: { mode: { pin: REVISION } } }),
     });
@@ -223,7 +223,7 @@ class Visitor {
   }
 }
 
-/** Those that run to their end. The others are for the check of cancellation. */
+/** The calls that run to their end. The others are for the check of cancellation. */
 export const callsFor = ({ calls }: CallsFile, era: Era): Call[] =>
   calls.filter(({ only, cancelAfterMs }) => (only ?? era) === era && cancelAfterMs === undefined);
 

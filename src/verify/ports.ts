@@ -15,7 +15,7 @@ export interface Listener {
   port: number;
 }
 
-/** Gives the port that it could listen on for a moment. */
+/** Listens for a moment, and resolves to the port. It rejects if the port is taken. */
 async function tryListening(port: number, host: string): Promise<number> {
   const holder = net.createServer().listen(port, host);
   await once(holder, 'listening');
@@ -90,7 +90,7 @@ const outputOf = (program: string, args: string[]): Promise<string> =>
     () => '',
   );
 
-export async function listenersByLsof(root: number): Promise<Listener[]> {
+async function listenersByLsof(root: number): Promise<Listener[]> {
   const pids = await treeOf(root);
   if (pids.length === 0) return [];
   const output = await outputOf('lsof', ['-nP', '-a', '-p', pids.join(), '-iTCP', '-sTCP:LISTEN', '-Ftn']);

@@ -80,7 +80,7 @@ class Comparison {
     return unmatched.flatMap(([at, member], index) => this.schemas(member, left[index], `${path}[${at}]`));
   }
 
-  /** What was taken for granted on the way is forgotten if they are not. */
+  /** If the schemas differ, the pairs that the attempt assumed to be alike are forgotten. */
   private areAlike(was: unknown, now: unknown): boolean {
     if (partnersOf(this.unlike, was).has(now)) return false;
     const known = this.metInOrder.length;

@@ -20,7 +20,7 @@ export class StdioServer implements Server {
     readonly timeoutMs: number,
   ) {}
 
-  /** The latest. */
+  /** The process that was started last. */
   get process(): Running | undefined {
     return this.current;
   }
@@ -80,7 +80,7 @@ export class StdioServer implements Server {
         void running.ended.then(() => transport.onclose?.());
       },
       send: async (message) => void running.child.stdin.write(serializeMessage(message)),
-      // The process ends with the next one, or with the run. Until then it can tell how it fared.
+      // The process ends with the next one, or with the run. Until then `ending` can tell whether it crashed.
       close: async () => transport.onclose?.(),
     };
     return transport;
@@ -91,7 +91,7 @@ export class StdioServer implements Server {
   ending = (): string | undefined => this.current?.ending;
   noise = (): string | undefined => this.firstNoise;
 
-  /** That of the first process that crashed, or else of the latest. */
+  /** The stderr of the first process that crashed, or else of the latest. */
   stderr = (): string => lastLinesOf((this.crashed ?? this.current)?.output ?? '');
 
   async stop(): Promise<void> {

@@ -14,7 +14,7 @@ import { locate, type Located } from './trial-target.js';
 import type { Target } from './verify.js';
 
 export interface Search extends Omit<Target, 'command'> {
-  /** With one, the command is run as it is given. */
+  /** The command of --start, which is run as it is given. */
   start: string | undefined;
   onProgress: (step: string) => void;
 }
@@ -34,7 +34,7 @@ interface Attempt {
   start: Start;
   args: readonly string[];
   env: Readonly<Record<string, string>>;
-  /** How it is told of a free port. To be told of one puts some servers on HTTP. */
+  /** How the server is given a free port. Some servers switch to HTTP as soon as they get one. */
   port: 'none' | 'variables' | 'flag';
 }
 
@@ -185,6 +185,6 @@ export async function findEntryPoints(launches: readonly Launch[], copy: Copy, s
     );
     if (launch.isMain || wanted.length > 0) found.push(...(await entryPointsIn(launch, wanted, copy, search)));
   }
-  // A failure is no news once another command has got there.
+  // A command that failed is not reported if another command has reached the same code.
   return found.filter((entry) => isReached(entry) || entry.sites.length === 0 || !entry.sites.every(isAsked));
 }

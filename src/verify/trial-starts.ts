@@ -13,7 +13,7 @@ export interface Launch {
   starts: Start[];
   /** Undefined if its source is not known, as for a server with no SDK. */
   program: ServerProgram | undefined;
-  /** It is what the package is known to run. Any other could do anything, so it has to be seen to serve. */
+  /** It is the package's main command. Another could do anything, so it is started only if its source shows that it serves. */
   isMain: boolean;
 }
 

@@ -161,7 +161,7 @@ class TrialRun {
   }
 }
 
-/** One for each file and transport that no command has led to. */
+/** A step for each file and transport that no command reached. */
 function unaskedAmong(sites: ServingSite[], entries: EntryPoint[], workspace: Workspace, isGiven: boolean): Judged[] {
   // A command whose source is not known may have run any of its package.
   const isCovered = (site: ServingSite): boolean =>

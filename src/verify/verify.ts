@@ -19,7 +19,7 @@ export interface Target extends Endpoint {
 
 const MAX_MESSAGE_LENGTH = 1000;
 
-/** Only what is concealed may be cut, or a part of a credential could remain. */
+/** Call it after `conceal`, which would not recognise a credential that is cut in two. */
 const shortened = (message: string): string =>
   message.length > MAX_MESSAGE_LENGTH ? `${message.slice(0, MAX_MESSAGE_LENGTH)}…` : message;
 

@@ -82,7 +82,7 @@ export class Exchange {
   }
 }
 
-/** A way to one instance: a process on stdio, or a URL. */
+/** A raw connection to one instance: a process on stdio, or a URL. */
 export interface Wire {
   readonly timeoutMs: number;
   open(request: Request): Exchange;
@@ -94,7 +94,7 @@ export interface Reply {
   status: number | undefined;
   sessionId: string | undefined;
   isLate: boolean;
-  /** What came, in words. */
+  /** Describes the reply, for a message. */
   summary: string;
 }
 
@@ -132,7 +132,7 @@ export interface Server {
   wire(instance?: number): Promise<Wire>;
   /** It sends the retry of a request to another instance than the one that asked. */
   newTransport(): Promise<Transport>;
-  /** The ways in that an old client tries, in turn. */
+  /** The transports that an old client tries, in turn. */
   oldTransports(instance: number): Promise<Transport[]>;
   /** How the latest process ended, if it has. */
   ending(): string | undefined;

@@ -22,7 +22,7 @@ const unservedHostsOf = (program: Program): Host[] =>
 const blockedHostsOf = (program: Program, settings: Settings): Host[] =>
   unservedHostsOf(program).filter((host) => !migratableHostsOf(program, settings).includes(host));
 
-/** The features fill it in as they do any plan, and nothing writes it. */
+/** The features fill this plan in as they do any other, but no transform writes it. */
 function planFor({ call, receiver, servers }: Connection, isHttp: boolean): ServerPlan {
   const name = isHttp ? 'createMcpHandler' : 'serveStdio';
   return {
@@ -54,7 +54,7 @@ const assumedPlans: Migration = {
   },
 };
 
-/** Where the handshake or a session's state sets the server up, the fix rewrites that code. The route stays. */
+/** If the handshake or session state blocks the host, its fix rewrites the set-up, so only findings in the route's file count. */
 function openingFindingsOf(host: Host): Observation[] {
   const isRewritten = stateOfEveryTool(host) || handshakeBlockersOf(host.program).some(({ node }) => host.has(node));
   const routes = endpointsToMigrateOf(host).map(({ made }) => fileOf(made));

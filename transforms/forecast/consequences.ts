@@ -5,10 +5,10 @@ import type { Finding } from '../../src/engine/plan.js';
 import type { Project } from '../../src/engine/project.js';
 import { isExperimental } from '../../src/mcp/sdk/routes.js';
 
-/** A server seems to be served by nothing, or by a transport that is not known. */
+/** The findings that say that nothing serves a server, or that its transport is not known. */
 const UNTRACED = ['serve-stdio/not-served', 'serve-stdio/unknown-transport'];
 
-/** By the blocker's `transform/reason`, or its transform. */
+/** The findings that each blocker causes. A key is the blocker's `transform/reason`, or its transform. */
 const CONSEQUENCES: Readonly<Record<string, readonly string[]>> = {
   frameworks: ['serve-stdio/unknown-transport', 'http-host/old-protocol'],
   'frameworks/pinned-sdk': ['dependencies/pinned-sdk'],

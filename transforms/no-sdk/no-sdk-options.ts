@@ -42,7 +42,7 @@ export interface OldEra {
   isBypassed: boolean;
 }
 
-/** The ways in that one file has. */
+/** The transports that one file serves. */
 export interface Transports {
   isHttp: boolean;
   isStdio: boolean;

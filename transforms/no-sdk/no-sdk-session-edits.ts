@@ -61,7 +61,7 @@ function openGate(server: RawServer, gate: Gate, isNew: string): Edit[] {
   return gate.passes ? prefix(gate.test, forced, '||') : prefix(gate.test, `!${forced}`, '&&');
 }
 
-/** The compiler no longer learns from `changed` that a variable is set. Whatever still relies on that says so itself. */
+/** The code in `changed` no longer narrows a variable's type, so each use that relied on that gets `!` or `as string`. */
 function typeAssertionEdits(
   server: RawServer,
   changed: readonly (readonly ts.Node[])[],

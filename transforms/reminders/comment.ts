@@ -18,7 +18,7 @@ export interface Reminder {
   offset: number;
 }
 
-/** A message may quote a comment with which users speak to us. Inside this one it must not count as theirs. */
+/** A message may quote a marker such as `// mcp-migrate-ignore`. Its slashes go, so that the quote does not act as one. */
 const withoutMarkers = (message: string): string =>
   message.replace(/`\/\/ (?=mcp-migrate)/g, 'the comment `').replace(/(?:\/\/|\/\*+)\s*(?=mcp-migrate)/gi, '');
 

@@ -45,7 +45,7 @@ const FOR_TESTS: Readonly<Record<string, readonly string[]>> = {
 const rowsOf = <Check>(reasons: Record<string, readonly string[]>, check: Check): [string, Check][] =>
   Object.entries(reasons).flatMap(([id, own]) => own.map((reason): [string, Check] => [`${id}/${reason}`, check]));
 
-/** By `transform/reason`, what says that the work is done. */
+/** For each `transform/reason`, what shows that the work is done: a command of the project, or the deleted comment. */
 export const ONE_TIME_FINDINGS = new Map<string, ProjectCheck | 'comment'>([
   ...rowsOf(FOR_A_PERSON, 'comment' as const),
   ...rowsOf(FOR_TESTS, 'tests' as const),

@@ -6,7 +6,7 @@ import { indentOf, startsLine, styleAt } from '../syntax/style.js';
 
 /** One place where code makes a choice. */
 export interface Choice {
-  /** The convention. Where a project has no example of it, the others of its family, before the colon, stand in. */
+  /** The convention, as `family:case`. Where a project has no example of it, the other cases of its family decide. */
   topic: string;
   isYes: boolean;
   /** The characters that make the choice. It is ours if we wrote any of them. */

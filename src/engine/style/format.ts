@@ -10,7 +10,7 @@ import type { Formatter } from './formatters.js';
 import { examplesFor, habitsOf } from './habits.js';
 import { printed, type Release } from './prettier.js';
 
-/** A file in which a formatter would change more than this share is not kept by it. */
+/** If the formatter would change more than this share of a file, the project does not run it on that file. */
 const MAX_DRIFT = 0.2;
 
 const COMMON_WIDTHS = [80, 100, 120];
@@ -62,7 +62,7 @@ async function widthOf(examples: readonly ts.SourceFile[], options: Options): Pr
   return COMMON_WIDTHS[drifts.indexOf(Math.min(...drifts))]!;
 }
 
-/** The text before the first statement from which on nothing has changed. In most files only the imports do. */
+/** The text up to the first statement after the imports, if nothing has changed from there on, as in most files. */
 function changedHeadOf({ original, sources }: Project, file: string): string | undefined {
   const { text, statements } = sources.get(file)!;
   const rest = statements.findLast(ts.isImportDeclaration)?.end;

@@ -49,10 +49,10 @@ function parseData(text: string | undefined): Data | undefined {
   return undefined;
 }
 
-const listOf = (value: unknown): unknown[] => [value ?? []].flat();
+const asList = (value: unknown): unknown[] => [value ?? []].flat();
 
 function matches(globs: unknown, dir: string, file: string): boolean {
-  const given = listOf(globs).filter((glob): glob is string => typeof glob === 'string' && /[^!]/.test(glob));
+  const given = asList(globs).filter((glob): glob is string => typeof glob === 'string' && /[^!]/.test(glob));
   const isMatch = (glob: string): boolean =>
     picomatch.isMatch(relative(dir, file), glob.replace(/^!+/, ''), { basename: !glob.includes('/'), dot: true });
   const last = given.findLast(isMatch);
@@ -93,13 +93,13 @@ function prettierIn(project: Project, dir: string, file: string): Formatter | un
     const width = /\bprintWidth\b\W+(\d+)/.exec(text)?.[1];
     return { options: width ? { printWidth: Number(width) } : {}, isComplete: false, unread: path };
   }
-  const overrides = listOf(config['overrides'])
+  const overrides = asList(config['overrides'])
     .filter(isRecord)
     .filter(({ files, excludeFiles }) => matches(files, dir, file) && !matches(excludeFiles, dir, file));
   return { options: Object.assign({}, config, ...overrides.map(({ options }) => options)), isComplete: true };
 }
 
-/** A stand-in for the last release of each major. */
+/** The last release of each major version, or a number above it. */
 const LAST_RELEASES = { prettier: ['2.8.8', '3.99.0'], '@biomejs/biome': ['1.9.4', '2.99.0'] };
 
 /** The release in the lockfile, or else the newest that the range may stand for. */
@@ -121,14 +121,14 @@ function biomeLayersOf(project: Project, path: string, file: string, depth = 0):
   const config = depth < 5 ? parseData(project.original.get(path)) : undefined;
   if (!config) return [undefined];
   const dir = dirname(path);
-  const bases = listOf(config['extends']).map((name) =>
+  const bases = asList(config['extends']).map((name) =>
     name === '//'
       ? ancestorsOf(dirname(dir))
           .map((above) => biomeConfigIn(project, above))
           .find(Boolean)
       : join(dir, String(name)),
   );
-  const overrides = listOf(config['overrides'])
+  const overrides = asList(config['overrides'])
     .filter(isRecord)
     .filter(({ includes, include }) => matches(includes ?? include, dir, file));
   return [...bases.flatMap((base) => biomeLayersOf(project, base ?? '', file, depth + 1)), config, ...overrides];

@@ -23,7 +23,7 @@ script.runInThisContext()(loaded.exports, fromMorph, loaded, filename, path.dirn
 /** Keeps what V8 has compiled so far. */
 export const saveCodeCache = (): void => fs.writeFileSync(codeCache(), script.createCachedData());
 
-/** Each export is a getter among thousands, which V8 cannot inline. It can a plain member of a small object. */
+/** Each export is one of thousands of getters, which V8 cannot inline. These are copied to a small object, where it can. */
 const MUCH_USED = /^(is[A-Z]|SyntaxKind$|findAncestor$|forEachChild$)/;
 
 export const ts: object = Object.setPrototypeOf(

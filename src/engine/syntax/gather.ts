@@ -29,7 +29,7 @@ export const followsBlankLine = (statement: ts.Node): boolean =>
 const textAfter = (statement: ts.Node): string =>
   textOf(statement).slice(endWithComments(statement), endWithComments(statement) + 200);
 
-export const isFollowedByGap = (statement: ts.Node): boolean =>
+const isFollowedByGap = (statement: ts.Node): boolean =>
   /^[ \t]*\r?\n[ \t]*\r?\n|^\s*(\}|$)/.test(textAfter(statement));
 
 const isFirstInBlock = (statement: ts.Node): boolean => (statement.parent as ts.Block).statements[0] === statement;

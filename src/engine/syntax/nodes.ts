@@ -31,7 +31,7 @@ export const isAssignment = (node: ts.Node): node is ts.AssignmentExpression<ts.
 export const isEquality = (node: ts.Node): boolean =>
   ts.isBinaryExpression(node) && /^[=!]==?$/.test(node.operatorToken.getText());
 
-/** What an expression is compared with, by `===` and its kin or as the label of a `case`. */
+/** What an expression is compared with, by an equality operator or as the label of a `case`. */
 export function comparedWith(node: ts.Node): ts.Node | undefined {
   const outer = outermost(node);
   const { parent } = outer;

@@ -68,7 +68,7 @@ const openingCodeOf = memoize((server: RawServer): Set<ts.Node> => {
   return paths.withOwnCallees([...paths.handshake, ...inUpkeepCode, ...outside, ...gates.map(({ test }) => test)]);
 });
 
-/** The tests that come out otherwise for want of a session. */
+/** The tests that have another outcome for a request with no session. */
 function sessionChecksOf(server: RawServer): ts.Node[] {
   const paths = requestPathsOf(server);
   const { gates, inUpkeepCode } = sessionCodeOf(server);
@@ -78,7 +78,7 @@ function sessionChecksOf(server: RawServer): ts.Node[] {
   );
 }
 
-/** A look into a store that no handshake fills. It holds what callers earn in some other way. */
+/** A lookup by session in a store that no handshake fills. Callers get an entry in some other way, such as a login. */
 function otherStoreLookupOf(server: RawServer): ts.Node | undefined {
   const paths = requestPathsOf(server);
   const values = sessionValuesOf(server);
@@ -204,7 +204,7 @@ export function admissionCheckOf(server: RawServer): ts.Node | undefined {
   const opening = openingCodeOf(server);
   const calls = [...opening].filter((node) => ts.isCallExpression(node) && !sessionCodeOf(server).describes([node]));
   const reached = [...opening, ...nodesReachedFrom(server.program, calls)];
-  // A want of a session may be answered with 401 too, or with a throw.
+  // A missing session may be answered with 401 too, or with a throw.
   const refuses = (node: ts.Node): boolean =>
     opening.has(node) ? isDenial(node) && paths.handshake.has(node) : isDenial(node) || ts.isThrowStatement(node);
   return (

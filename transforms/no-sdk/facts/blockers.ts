@@ -32,7 +32,7 @@ export interface Blocker {
 const blocker = (node: ts.Node | undefined, say: (node: ts.Node) => Message): Blocker | undefined =>
   node && { node, message: say(node) };
 
-/** A use of the session that is no mere upkeep of it. */
+/** A use of the session for more than opening, checking or expiring it. */
 function sessionUseOf(server: RawServer): ts.Node | undefined {
   const values = sessionValuesOf(server);
   const paths = requestPathsOf(server);
@@ -54,7 +54,7 @@ function sessionUseOf(server: RawServer): ts.Node | undefined {
   return live.find(isUsedUp) ?? live.find((node) => failsWithoutSession(server, node));
 }
 
-/** Session code that has no way to know who is asking. */
+/** Session code that cannot tell whether the request is from a new client. */
 function checkWithoutRequestOf(server: RawServer): ts.Node | undefined {
   const { missing } = sessionValuesOf(server);
   const code = sessionCodeOf(server);

@@ -95,7 +95,7 @@ export function objectsIn(program: Program, code: readonly ts.Node[]): Value[] {
     .filter(({ kind, node }) => kind === 'object' && node && ts.isObjectLiteralExpression(node));
 }
 
-/** A client or a proxy also names `initialize`. Only a server says what it is. */
+/** A client or a proxy also names `initialize`. Only a server answers it with its name and capabilities. */
 export const describesServer = (program: Program, { method, code }: Branch): boolean =>
   method === 'initialize' &&
   objectsIn(program, code).some(

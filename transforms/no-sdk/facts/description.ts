@@ -137,7 +137,7 @@ function formOf(program: Program, given: ts.Node): ServerInfo | undefined {
   return members.length === literal.properties.length ? { home, after, members } : undefined;
 }
 
-/** The same with its texts written out, which any file can hold. */
+/** `serverInfo` with its strings written out, so that any file can hold it. */
 function textsOf(program: Program, given: ts.Node, home: ts.SourceFile): ServerInfo | undefined {
   const [literal, ...others] = startsOf(program, given);
   if (!literal || others.length > 0 || !ts.isObjectLiteralExpression(literal) || writesTo(program, given).length > 0)

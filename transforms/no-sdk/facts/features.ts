@@ -1,4 +1,4 @@
-// What a server with no SDK does that its helper needs code for. In doubt, it does.
+// The features of a server with no SDK that its helper needs code for. In doubt, a feature counts as used.
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   isAccess,
@@ -58,7 +58,7 @@ export const takesBatches = (server: RawServer): boolean =>
     return tested && !requestPathsOf(server).handlers.has(node) && !expressionsBehind(server.program, tested).some(isPart);
   });
 
-/** By its own code, or in a library that is handed stdin. */
+/** Whether it may take `Content-Length` framing on stdin, in its own code or in a library that is handed the stream. */
 export const takesLengthFraming = (server: RawServer): boolean =>
   mentions(server, /content-length/i) ||
   server.stdin.some(

@@ -1,4 +1,4 @@
-// The code of a server with no SDK that goes when old clients do.
+// The code of a server with no SDK that `--legacy drop` removes.
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { contains, isArgument, keyOf, literalText } from '../../../src/engine/syntax/nodes.js';
 import { clausesFallingInto } from '../../../src/mcp/origins.js';

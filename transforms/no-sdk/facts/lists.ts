@@ -91,7 +91,7 @@ export function stabilitiesOf(server: RawServer): Map<string, Stability> {
         (change) => change.method.includes(method.split('/')[0]!) || change.method.includes('$'),
       );
       const stability = isAnnounced ? 'changing' : stabilityOf(server, code, keys);
-      // What a server is does not change with what it has.
+      // A server's name and capabilities stay the same when its lists change.
       return [[method, source === 'initialize' && stability === 'changing' ? 'per-process' : stability]];
     }),
   );
@@ -122,7 +122,7 @@ export function missingListsOf(server: RawServer): [method: string, key: string]
   ).map(([method, , [key]]) => [method, key!]);
 }
 
-/** The methods of a server that has no -32601 of its own. Undefined for one that has. */
+/** The methods that the server answers, so that the helper can refuse the others. Undefined if it sends -32601 itself. */
 export function knownMethodsOf({ nodes, branches, descriptions }: RawServer): string[] | undefined {
   if (nodes.some((node) => ts.isNumericLiteral(node) && node.text === '32601')) return undefined;
   const subjectOf = (label: ts.Node): string | ts.Node => {

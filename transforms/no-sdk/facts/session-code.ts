@@ -27,7 +27,7 @@ import type { RawServer } from './servers.js';
 import { sessionValuesOf, type SessionValues } from './session-values.js';
 import { requestPathsOf, type RequestPaths } from './request-paths.js';
 
-/** A test of the session that has work on its other side. */
+/** A test of the session with real work in one branch, so that it cannot be skipped as a whole. */
 export interface Gate {
   whole: ts.IfStatement | ts.ConditionalExpression;
   test: ts.Expression;
@@ -38,11 +38,11 @@ export interface Gate {
   skipped: ts.Node[];
 }
 
-export class SessionCode {
+class SessionCode {
   /** Runs of statements that check, open, touch or name a session, and do nothing else. */
   readonly upkeepCode: ts.Statement[][];
   readonly gates: Gate[];
-  /** All that is in the upkeep code, or that only they call. */
+  /** The nodes of the upkeep code, and of the functions that only it calls. */
   readonly inUpkeepCode: ReadonlySet<ts.Node>;
   private readonly values: SessionValues;
   private readonly paths: RequestPaths;
@@ -89,7 +89,7 @@ export class SessionCode {
     });
   }
 
-  /** `if (!id) return null`, in a function that looks a session up. What follows from that is its callers' business. */
+  /** `if (!id) return null`, in a function that looks a session up. Its callers act on the result. */
   isEmptyLookupGuard(node: ts.Node): boolean {
     const { missing } = this.values;
     if (!ts.isIfStatement(node) || !missing.has(node.expression)) return false;
@@ -131,7 +131,7 @@ export class SessionCode {
       ? (whole.parent as ts.Block).statements.filter((next) => next.pos >= whole.end && !ts.isFunctionDeclaration(next))
       : [];
     const skipped = [...(other ? [other] : []), ...later];
-    // Where the work is on the other side, it is a session that gets a request refused.
+    // If the skipped branch does the work, this test refuses requests that have a session, so it is no gate.
     if (this.answers(skipped) && !this.answers(kept ? [kept] : [])) return undefined;
     return { whole: whole as Gate['whole'], test: test!, passes, kept, skipped };
   }

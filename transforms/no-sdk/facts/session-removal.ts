@@ -1,4 +1,4 @@
-// The code of a server with no SDK that goes with its sessions.
+// The code of a server with no SDK that is removed with its sessions.
 import { UnusedCode } from '../../../src/analysis/unused-code.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { contains, descendants, isEquality, keyOf, literalText, ownerOf } from '../../../src/engine/syntax/nodes.js';

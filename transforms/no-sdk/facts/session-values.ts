@@ -49,9 +49,9 @@ export class SessionValues {
   readonly reads: ReadonlySet<ts.Node>;
   /** The calls, assignments and members that send the id back. */
   readonly echoes: ReadonlySet<ts.Node>;
-  /** What a request with no session has no value for. */
+  /** The expressions that have no value in a request with no session. */
   readonly missing: ReadonlySet<ts.Node>;
-  /** That, and what comes of a new id. */
+  /** Those in `missing`, and the expressions that derive from a newly issued id. */
   readonly all: ReadonlySet<ts.Node>;
   readonly stores: ReadonlyMap<Value, Insertion[]>;
   private readonly program: Program;
