@@ -150,7 +150,9 @@ class RepositoryRun {
           remote: { fetch: (branch) => origin.fetch(branch, ['--depth=1']), push: (...args) => origin.push(...args) },
           tip: heads.branches.get(conventions.branch),
           target:
-            source.location && progress.changeStatus === 'changes' ? await targetAt(forges, source.location) : undefined,
+            source.location && progress.changeStatus === 'changes'
+              ? await targetAt(forges, source.location)
+              : undefined,
         },
         changeStatus: progress.changeStatus,
         commit: async (options) => {

@@ -21,7 +21,8 @@ export interface WorkerJob extends WorkerSettings {
   outputDir: string;
 }
 
-export type Request = { step: 'plan'; job: WorkerJob } | { step: 'commit'; options: CommitOptions; submodules: Submodule[] };
+export type Request =
+  { step: 'plan'; job: WorkerJob } | { step: 'commit'; options: CommitOptions; submodules: Submodule[] };
 
 export interface Progress {
   assessment: Assessment;

@@ -12,7 +12,12 @@ import { record, verify, type Target } from '../verify/verify.js';
 import type { ServerFlags, VerifyFlags } from './flags.js';
 import { assertWritable, colorsFor, formatFor, save } from './output.js';
 
-export function readServerFlags({ url = [], sseUrl, header = [], calls }: ServerFlags): Endpoint & { script: CallsFile } {
+export function readServerFlags({
+  url = [],
+  sseUrl,
+  header = [],
+  calls,
+}: ServerFlags): Endpoint & { script: CallsFile } {
   if (sseUrl !== undefined && url.length === 0) throw new MigrationError('--sse-url goes with --url.');
   return {
     headers: parseHeaders(header),

@@ -77,7 +77,9 @@ export class DataFile {
     const { entries, start, hasCommas } = mapping;
     const [first] = entries;
     const unit = /^[ \t]+/m.exec(this.text)?.[0] ?? '  ';
-    const isMultiline = first ? !hasCommas || lineStartAt(this.text, first.start) > start : this.text.trim().includes('\n');
+    const isMultiline = first
+      ? !hasCommas || lineStartAt(this.text, first.start) > start
+      : this.text.trim().includes('\n');
     const indent = first ? indentAt(this.text, first.start) : indentAt(this.text, start) + unit;
     const written = this.isJson
       ? asJson(value, isMultiline ? unit : '').replaceAll('\n', `\n${indent}`)

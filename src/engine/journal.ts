@@ -19,7 +19,8 @@ export const writeJournal = (dir: string, journal: Journal): void =>
   fs.writeFileSync(join(dir, JOURNAL), JSON.stringify(journal), { mode: 0o600, flag: 'wx' });
 
 /** A link to a file does not count. */
-const isRegularFile = (file: string): boolean => fs.lstatSync(file, { throwIfNoEntry: false })?.isRegularFile() ?? false;
+const isRegularFile = (file: string): boolean =>
+  fs.lstatSync(file, { throwIfNoEntry: false })?.isRegularFile() ?? false;
 
 /** Restores only files that still hold the migrated text, so an edit made since is kept. */
 export function undo(dir: string, { files }: Journal): void {
@@ -42,7 +43,9 @@ export function undo(dir: string, { files }: Journal): void {
 export function unfinishedWrites(cwd: string, paths: readonly string[]): string[] {
   const targets = paths.map((given) => resolveTarget(cwd, given));
   const members = targets.flatMap((target) => (fs.statSync(target).isDirectory() ? [target] : []));
-  return unique([...members, ...targets.map(rootOf)].flatMap(ancestorsOf)).filter((dir) => isRegularFile(join(dir, JOURNAL)));
+  return unique([...members, ...targets.map(rootOf)].flatMap(ancestorsOf)).filter((dir) =>
+    isRegularFile(join(dir, JOURNAL)),
+  );
 }
 
 export function undoUnfinishedWrite(dir: string): void {

@@ -240,7 +240,10 @@ function ignoreMatcher(workspace: Workspace, { ignore = [], ignoreFrom = '.' }: 
   };
 }
 
-const toFinding = (draft: Draft, { pin, edited, finalMessage, blocks, checkedBy, ...noted }: DraftFinding): Finding => ({
+const toFinding = (
+  draft: Draft,
+  { pin, edited, finalMessage, blocks, checkedBy, ...noted }: DraftFinding,
+): Finding => ({
   transform: noted.transform,
   reason: noted.reason,
   level: noted.level,

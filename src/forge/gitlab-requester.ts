@@ -63,7 +63,9 @@ export const requesterFor = (fetch: Fetch): ReturnType<typeof createRequesterFn>
       const { ok, status, statusText } = response;
       const json: unknown = await response.json().catch(() => undefined);
       if (!ok) {
-        const detail = messagesIn(['message', 'error', 'error_description'].map((key) => valueAt(json, key))).join(': ');
+        const detail = messagesIn(['message', 'error', 'error_description'].map((key) => valueAt(json, key))).join(
+          ': ',
+        );
         throw new ForgeError(detail.replace(`${status} `, '') || statusText, status);
       }
       if (json === undefined) throw new Error('its answer is not JSON. Check GITLAB_URL');

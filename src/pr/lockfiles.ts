@@ -5,7 +5,13 @@ import { basename, dirname, join, relative } from '../engine/paths.js';
 import { findingAtTopOf, type Finding, type Plan } from '../engine/plan.js';
 import type { Git } from '../git/git.js';
 import type { Submodule } from '../report/proposal.js';
-import { ALL_LOCKFILES, LOCKFILES_BY_MANAGER, lockfileVersionOf, runRefresh, type RefreshFailure } from './lockfile-commands.js';
+import {
+  ALL_LOCKFILES,
+  LOCKFILES_BY_MANAGER,
+  lockfileVersionOf,
+  runRefresh,
+  type RefreshFailure,
+} from './lockfile-commands.js';
 import { withSubmodules } from './submodules.js';
 
 export interface Refresh {

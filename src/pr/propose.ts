@@ -73,7 +73,11 @@ async function reasonToLeaveAlone(
   return undefined;
 }
 
-async function publish(context: ProposalContext, commits: Commits, open: PullRequest | undefined): Promise<ProposalResult> {
+async function publish(
+  context: ProposalContext,
+  commits: Commits,
+  open: PullRequest | undefined,
+): Promise<ProposalResult> {
   const { base, conventions, destination, quota = UNLIMITED } = context;
   const name = conventions.branch;
   if (!destination) return { state: 'committed', message: `Committed to \`${name}\`, and pushed nothing.` };

@@ -27,7 +27,10 @@ export const referenceTo = ({ number, url, isDraft }: PullRequest): Pick<Proposa
 });
 
 /** The open one, or else the newest. */
-export async function findPullRequest({ forge, route }: PullRequestTarget, branch: string): Promise<PullRequest | undefined> {
+export async function findPullRequest(
+  { forge, route }: PullRequestTarget,
+  branch: string,
+): Promise<PullRequest | undefined> {
   const all = (await forge.pullRequestsFrom(route, branch)).sort((a, b) => b.number - a.number);
   return all.find(({ state }) => state === 'open') ?? all[0];
 }

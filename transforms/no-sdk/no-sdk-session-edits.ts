@@ -122,7 +122,9 @@ export function removalEdits(server: RawServer, { unusedCode, folds }: SessionRe
       live.flatMap((fold) => foldEdits(fold, unusedCode)),
       live.map(({ whole }) => whole),
     ),
-    ...typeAssertionEdits(server, [...upkeepCode, ...gates.map(({ test }) => [test])], (node) => unusedCode.isGone(node)),
+    ...typeAssertionEdits(server, [...upkeepCode, ...gates.map(({ test }) => [test])], (node) =>
+      unusedCode.isGone(node),
+    ),
   ];
 }
 

@@ -111,7 +111,8 @@ export function gather(statements: readonly ts.Statement[], { head, last, tail, 
     leaves &&
     insertAt(final, rangeOf(leaves.statement).start, lines(leaves.text) + (leaves.statement === anchor ? '\n\n' : ''));
   const isSetApart = followsBlankLine(anchor) || isFirstInBlock(anchor) || leaves?.statement === anchor;
-  const isSpacious = statements.slice(1).some(followsBlankLine) || (statements.length > 1 && isMultiline(...statements));
+  const isSpacious =
+    statements.slice(1).some(followsBlankLine) || (statements.length > 1 && isMultiline(...statements));
   return [
     ...(left ? [left] : []),
     ...closeGaps(moved.filter((statement) => statement !== leaves?.statement)),

@@ -121,7 +121,8 @@ class EntrySearch {
     const callbackArguments = mentions.flatMap((mention) => this.callbackArgumentOf(mention) ?? []);
     const before = this.http.length + this.unknownEntries.length;
     for (const argument of callbackArguments) this.addCallback(fn, argument);
-    if (this.http.length + this.unknownEntries.length === before) this.addPlatformHandler(fn, mentions, callers, callbackArguments);
+    if (this.http.length + this.unknownEntries.length === before)
+      this.addPlatformHandler(fn, mentions, callers, callbackArguments);
     if (this.http.length + this.unknownEntries.length > before) {
       this.ends.add(fn);
       return [];
@@ -133,7 +134,8 @@ class EntrySearch {
   private callbackArgumentOf(mention: ts.Node, isWrapped = false): ts.Node | undefined {
     const { program } = this;
     if (!mention.parent || !isArgument(mention)) return undefined;
-    if (calleesOf(program, [mention.parent]).length > 0) return this.callbackArgumentOf(outermost(mention.parent), true);
+    if (calleesOf(program, [mention.parent]).length > 0)
+      return this.callbackArgumentOf(outermost(mention.parent), true);
     return !isWrapped || routesOf(program).some(({ call }) => call === mention.parent) ? mention : undefined;
   }
 
@@ -187,7 +189,11 @@ export function entriesTo(program: Program, code: readonly ts.Node[]): Entries {
   const search = new EntrySearch(program);
   const starts = code.map((node) => (bodyOf(node) ? node : ownerOf(node)));
   const reached = closure(starts, (fn) => search.next(fn));
-  return { http: search.http, unknownEntries: search.unknownEntries, way: new Set([...reached].filter((fn) => !search.ends.has(fn))) };
+  return {
+    http: search.http,
+    unknownEntries: search.unknownEntries,
+    way: new Set([...reached].filter((fn) => !search.ends.has(fn))),
+  };
 }
 
 /** Whether an expression is `process.stdin` or `process.stdout`, under any name. */

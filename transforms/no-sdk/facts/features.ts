@@ -55,7 +55,9 @@ export const takesBatches = (server: RawServer): boolean =>
   server.nodes.some((node) => {
     const [tested] = ts.isCallExpression(node) && node.expression.getText() === 'Array.isArray' ? node.arguments : [];
     const isPart = (part: ts.Node): boolean => isAccess(part) && keyOf(part) !== 'body';
-    return tested && !requestPathsOf(server).handlers.has(node) && !expressionsBehind(server.program, tested).some(isPart);
+    return (
+      tested && !requestPathsOf(server).handlers.has(node) && !expressionsBehind(server.program, tested).some(isPart)
+    );
   });
 
 /** Whether it may take `Content-Length` framing on stdin, in its own code or in a library that is handed the stream. */

@@ -123,7 +123,12 @@ class SessionCode {
         ? [whole.condition, whole.whenTrue, whole.whenFalse]
         : [];
     const passes = test && this.values.missing.has(test) ? this.paths.inSession.truthOf(test) : undefined;
-    if (passes === undefined || this.paths.handshake.has(whole) || this.isEmptyLookupGuard(whole) || !this.isIdle(test!))
+    if (
+      passes === undefined ||
+      this.paths.handshake.has(whole) ||
+      this.isEmptyLookupGuard(whole) ||
+      !this.isIdle(test!)
+    )
       return undefined;
     const [kept, other] = passes ? [yes, no] : [no, yes];
     const leaves = kept && ts.isStatement(kept) && alwaysLeaves(kept) && ts.isBlock(whole.parent);

@@ -58,7 +58,9 @@ export function sessionLimitOf(server: RawServer): ts.Node | undefined {
 function unsafeOpeningStepOf(server: RawServer, { unusedCode }: SessionRemoval): ts.Node | undefined {
   const { program } = server;
   const values = sessionValuesOf(server);
-  const opening = [...requestPathsOf(server).handshake].filter((node) => ts.isStatement(node) && unusedCode.isGone(node));
+  const opening = [...requestPathsOf(server).handshake].filter(
+    (node) => ts.isStatement(node) && unusedCode.isGone(node),
+  );
   const roots = opening.filter((node) => !ts.findAncestor(node.parent, (outer) => opening.includes(outer)));
   const isUpkeep = (node: ts.Node): boolean => {
     const target = writeAt(program, node)?.target;
