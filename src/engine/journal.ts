@@ -19,8 +19,7 @@ export const writeJournal = (dir: string, journal: Journal): void =>
   fs.writeFileSync(join(dir, JOURNAL), JSON.stringify(journal), { mode: 0o600, flag: 'wx' });
 
 /** A link to a file does not count. */
-const isRegularFile = (file: string): boolean =>
-  fs.lstatSync(file, { throwIfNoEntry: false })?.isRegularFile() ?? false;
+const isRegularFile = (file: string): boolean => fs.lstatSync(file, { throwIfNoEntry: false })?.isFile() ?? false;
 
 /** Restores only files that still hold the migrated text, so an edit made since is kept. */
 export function undo(dir: string, { files }: Journal): void {
