@@ -30,7 +30,7 @@ export interface RepositoryOptions {
 export interface OwnConfigs {
   /** The options that flags have set, which no file changes. */
   givenFlags: string[];
-  choicesWith(config: Config): RepositoryOptions;
+  optionsWith(config: Config): RepositoryOptions;
 }
 
 export interface Context extends RepositoryOptions {
@@ -121,7 +121,7 @@ class RepositoryRun {
   private optionsIn({ dir }: Git): RepositoryOptions {
     const { ownConfigs } = this.context;
     const file = ownConfigs && configFileIn(dir);
-    return file ? ownConfigs.choicesWith(readConfig(file, CONFIG_FILE)) : this.context;
+    return file ? ownConfigs.optionsWith(readConfig(file, CONFIG_FILE)) : this.context;
   }
 
   private async migrate(

@@ -44,12 +44,12 @@ function commandLine(): string[] {
     .split('\n')
     .map((line) => line.trim())
     .filter(Boolean)
-    // Or a folder could be taken for a flag or a command.
+    // Without `./`, a folder could be taken for a flag or a command.
     .map((name) => (/^([./]|[a-z]:)/i.test(name) ? name : `./${name}`));
   const shared = ['--format=github', ...paths, ...wordsOf(input('ARGS'))];
   if (mode === 'pull-request') return ['pr', ...pullRequestFlags(), ...shared];
   if (mode !== 'check') throw new MigrationError(`The input \`mode\` is "${mode}". Use check, pull-request or setup.`);
-  // The workflow may have set one for every step, and `--verify` runs the project's code.
+  // The workflow may have set a token for every step, and `--verify` runs the project's code.
   takeTokens();
   return ['--check', ...shared];
 }
@@ -58,8 +58,8 @@ const OBSERVER: Observer = {
   onReport(plan, outcome) {
     const { proposal } = outcome;
     const url = linkOf(proposal);
-    const told = proposal ? `${inline(proposal.message)}${url ? ` <${url}>` : ''}\n\n` : '';
-    append('GITHUB_STEP_SUMMARY', told + formatMarkdown(plan, outcome));
+    const proposalLine = proposal ? `${inline(proposal.message)}${url ? ` <${url}>` : ''}\n\n` : '';
+    append('GITHUB_STEP_SUMMARY', proposalLine + formatMarkdown(plan, outcome));
     const outputs = { verdict: plan.verdict, 'pull-request-state': proposal?.state, 'pull-request-url': url };
     for (const [name, value] of Object.entries(outputs)) append('GITHUB_OUTPUT', `${name}=${value ?? ''}\n`);
   },

@@ -28,10 +28,10 @@ const MAX_LIST_BYTES = 16 * 1024 * 1024;
 /** Each repository's process needs some hundred megabytes. */
 const MAX_DEFAULT_CONCURRENCY = 8;
 
-/** Of each status that needs attention. */
+/** How many repositories are listed for each status that needs attention. */
 const MAX_SHOWN = 20;
 
-/** As a stream, since it may be a pipe. */
+/** Reads the list as a stream, since it may be a pipe. */
 async function readList(file: string): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
@@ -82,10 +82,10 @@ function settingsOf(flags: BatchFlags): WorkerSettings {
   };
 }
 
-/** A repository's file lies between the team's defaults and the flags. */
+/** A repository's own config overrides the team's defaults, and the flags override both. */
 const ownConfigsFor = (defaults: Config, given: BatchFlags): OwnConfigs => ({
   givenFlags: Object.keys(KEYS).filter((key) => key in given || key.replace(/s$/, '') in given),
-  choicesWith(config) {
+  optionsWith(config) {
     const flags = overlay(overlay(defaults, asFlags(config)), given);
     return { settings: settingsOf(flags), conventions: conventionsOf(flags) };
   },

@@ -6,7 +6,7 @@ import { dirname } from '../engine/paths.js';
 import type { PlanFlags, ProposalFlags } from './flags.js';
 import { tell } from './output.js';
 
-/** The flags for these two are singular, as they are repeated. */
+/** The flags for `labels` and `reviewers` are singular, because they can be repeated. */
 export const asFlags = ({ labels, reviewers, ...config }: Config): Config & ProposalFlags => ({
   ...config,
   ...(labels && { label: labels }),

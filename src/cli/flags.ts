@@ -16,7 +16,7 @@ export interface PlanFlags {
   addTest?: boolean;
   /** `false` for --no-config. */
   config?: string | false;
-  /** No flag: the folder of the config file that `ignore` comes from. */
+  /** The folder of the config file that `ignore` comes from. No flag sets it. */
   ignoreFrom?: string;
 }
 

@@ -9,7 +9,7 @@ export const collectIds = (given: string, earlier: string[] = []): string[] => [
 
 export const collect = (given: string, earlier: string[] = []): string[] => [...earlier, given];
 
-/** An empty one comes from a shell variable that was not set. */
+/** An empty value usually comes from a shell variable that was not set. */
 export function nonEmpty(given: string): string {
   if (given.trim() === '') throw new InvalidArgumentError('It is empty.');
   return given;

@@ -15,7 +15,7 @@ export const formatChosenBy = ({ format, output }: ReportFlags): Format => forma
 export const isStdoutTaken = (flags: ReportFlags): boolean =>
   flags.output === undefined && formatChosenBy(flags) !== 'text';
 
-/** Formats it now, and shows it when the result is called. `done` is what to say has happened, if --output fails. */
+/** Formats the report, and returns a function that shows it. If --output fails, `done` tells the user what did happen. */
 export function prepareReport(plan: Plan, outcome: Outcome, flags: ReportFlags): (done: string) => void {
   const [format, { output }] = [formatChosenBy(flags), flags];
   const report = format === 'text' && output === undefined ? '' : formatReport(plan, format, outcome);
@@ -24,9 +24,9 @@ export function prepareReport(plan: Plan, outcome: Outcome, flags: ReportFlags):
     if (isStdoutTaken(flags)) {
       process.stdout.write(report);
       // The other formats hold the findings themselves.
-      const areFindingsUntold = format === 'diff' && plan.verdict !== 'ready';
-      const isProposalUntold = outcome.proposal && format !== 'json' && format !== 'github';
-      if (areFindingsUntold || isProposalUntold || outcome.trial?.isWorse)
+      const lacksFindings = format === 'diff' && plan.verdict !== 'ready';
+      const lacksProposal = outcome.proposal && format !== 'json' && format !== 'github';
+      if (lacksFindings || lacksProposal || outcome.trial?.isWorse)
         process.stderr.write(formatSummary(plan, outcome, colorsFor(process.stderr)));
       return;
     }

@@ -1,7 +1,7 @@
 // Lays one source of options over another.
 import type { Config } from './keys.js';
 
-/** Each option that `stronger` sets replaces the other's whole, also a list. */
+/** Each option that `stronger` sets replaces that of `weaker`. Lists are replaced, and not joined. */
 export function overlay<Weaker extends Config, Stronger extends object>(
   weaker: Weaker,
   stronger: Stronger,

@@ -59,11 +59,11 @@ const isTeam = (reviewer: string): boolean => reviewer.includes('/');
 function failureOf(error: unknown): ApiFailure {
   const data = valueAt(error, 'response', 'data');
   const details = valueAt(data, 'errors');
-  const detail = [data, ...(Array.isArray(details) ? details : [])].flatMap((part: unknown) =>
+  const messages = [data, ...(Array.isArray(details) ? details : [])].flatMap((part: unknown) =>
     typeof part === 'string' ? part : (valueAt(part, 'message') ?? valueAt(part, 'field') ?? []),
   );
   const status = valueAt(error, 'response', 'status') as number | undefined;
-  return { status, detail: detail.join(': ') || messageOf(error) };
+  return { status, detail: messages.join(': ') || messageOf(error) };
 }
 
 const repositoryOf = (json: RepositoryJson, { baseUrl }: Host): Repository => ({

@@ -31,7 +31,7 @@ const PRINT_WIDTH = 100;
 
 const hasOurName = (file: string): boolean => TEST_NAMES.some((name) => basename(file).startsWith(name));
 
-/** Those that an earlier run wrote, and any of the project's own that do the same. */
+/** The tests that an earlier run wrote, and any of the project's own that do the same. */
 const eraTestsOf = (project: Project, owner: Package): string[] =>
   [...project.original]
     .filter(([file]) => isCode(file) && project.packageOf(file) === owner)

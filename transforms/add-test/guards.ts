@@ -11,7 +11,7 @@ import { CREDENTIAL } from './start-up.js';
 /** A place that answers 401. */
 export interface Guard {
   at: ts.Node;
-  /** Those that its bearer token is compared with. Empty if the test cannot choose the token. */
+  /** The environment variables that its bearer token is compared with. Empty if the test cannot choose the token. */
   variables: string[];
 }
 

@@ -41,7 +41,7 @@ const USUAL_FOLDERS = ['test', 'tests', 'src', 'src/__tests__', 'src/tests', '.'
 
 const depthOf = (file: string): number => file.split('/').length;
 
-/** Nothing has this name, and the way to it leads through real folders: a link could leave the project. */
+/** Whether the path is unused, and leads through real folders only. A link could leave the project. */
 function isFree(file: string): boolean {
   const first = ancestorsOf(file).findLast((path) => !fs.lstatSync(path, { throwIfNoEntry: false })?.isDirectory());
   return first !== undefined && !fs.lstatSync(first, { throwIfNoEntry: false });

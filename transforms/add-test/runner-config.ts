@@ -25,7 +25,7 @@ const CONFIG_FILES: Record<RunnerName, string[]> = {
 };
 
 /** An object with one of these keys is the runner's config. */
-const TELLING_KEYS = /^(test|preset|transform|roots|rootDir|projects|test[A-Z]\w+|spec|extensions?|files)$/;
+const CONFIG_KEYS = /^(test|preset|transform|roots|rootDir|projects|test[A-Z]\w+|spec|extensions?|files)$/;
 const MAX_DEPTH = 12;
 
 /** The values of a flag, as in `--config a` and `--config=a`. */
@@ -65,7 +65,7 @@ function dataInFile(file: string): unknown {
   const source = parseSource(file, text);
   const literal = ('defect' in source ? [] : nodesOf(source))
     .filter(ts.isObjectLiteralExpression)
-    .filter(({ properties }) => properties.some((member) => TELLING_KEYS.test(keyOf(member) ?? '')))
+    .filter(({ properties }) => properties.some((member) => CONFIG_KEYS.test(keyOf(member) ?? '')))
     .sort((a, b) => b.getWidth() - a.getWidth())[0];
   return literal && dataOf(literal);
 }

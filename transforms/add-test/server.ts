@@ -27,7 +27,7 @@ export interface Endpoint {
 
 export interface Server extends Switch {
   entry: string;
-  /** All that it loads. */
+  /** The files that it loads. */
   sources: ts.SourceFile[];
   placeholders: string[];
   /** Undefined for stdio. */
@@ -116,7 +116,7 @@ function portOf(
   return fixed && others.length === 0 ? { fixed } : undefined;
 }
 
-function withNeeds(program: Program, server: Server, steps: readonly ts.Node[]): Server | Message {
+function withStartUpNeeds(program: Program, server: Server, steps: readonly ts.Node[]): Server | Message {
   const { project } = program;
   const { variables, argument, service, homeFile } = startUpOf(program, server.sources, steps);
   const entry = shown(project, server.entry);
@@ -149,7 +149,7 @@ function serverOn(program: Program, found: ServerProgram, transport: 'stdio' | '
     endpoint: undefined,
     ...switchFor(found, transport, steps),
   };
-  if (transport === 'stdio') return withNeeds(program, server, [...steps, ...factories]);
+  if (transport === 'stdio') return withStartUpNeeds(program, server, [...steps, ...factories]);
 
   if (portsIn(sources).length === 0) return MESSAGES['no-entry']();
   const port = portOf(program, found, sources);
@@ -164,7 +164,7 @@ function serverOn(program: Program, found: ServerProgram, transport: 'stdio' | '
   const startSteps = steps.filter(
     (step) => ts.isSourceFile(ownerOf(step)) || portsIn(sources).some((at) => ownerOf(at) === ownerOf(step)),
   );
-  return withNeeds(program, { ...server, placeholders, endpoint }, [...startSteps, ...factories]);
+  return withStartUpNeeds(program, { ...server, placeholders, endpoint }, [...startSteps, ...factories]);
 }
 
 /** A server with no SDK serves both eras through the helper that translates its stdin. */
@@ -178,7 +178,7 @@ function translatedServerOf(project: Project, owner: Package): Server | Message 
     if (!call) continue;
     if (REFUSES_LEGACY.test(call.getText())) return MESSAGES['modern-only'](shown(project, entry));
     const server = { entry, sources, placeholders: [], endpoint: undefined, args: [], env: {} };
-    return withNeeds(new Program(project, sources), server, [call]);
+    return withStartUpNeeds(new Program(project, sources), server, [call]);
   }
   return undefined;
 }

@@ -35,7 +35,7 @@ export interface StartUp {
 
 export const CREDENTIAL = /(KEY|TOKEN|SECRET|PASSWORD)$/;
 const SETTING_NAME = /(KEY|TOKEN|SECRET|PASS(WORD)?|USER(NAME)?|EMAIL|_ID|UR[LI]|HOST|DOMAIN|ORG|ENDPOINT|ACCOUNT)$/;
-const OF_TEST_RUNS = /^(NODE_ENV|CI|VITEST|JEST_WORKER_ID)$/;
+const SET_BY_TEST_RUNS = /^(NODE_ENV|CI|VITEST|JEST_WORKER_ID)$/;
 const VARIABLE_NAME = /^[A-Z][A-Z\d]*_[A-Z\d_]+$/;
 const READS_FILE = /^(readFile|readJson|access|stat)(Sync)?$/;
 const CONNECTS = /^(\$?connect|authenticate|ping|query|getConnection|login)$/;
@@ -64,7 +64,7 @@ function exitsOnFailure(program: Program, node: ts.Node): boolean {
   return handler !== undefined && exits(program, handler);
 }
 
-/** The values that have to be there for this one to be. */
+/** The parts of an expression that have to be set for the whole to be set. */
 function neededPartsOf(node: ts.Node): readonly ts.Node[] {
   if (ts.isCallExpression(node) && node.expression.getText() === 'Boolean') return node.arguments;
   if (squeezed(node).startsWith('!!') && ts.isPrefixUnaryExpression(node))
@@ -88,7 +88,7 @@ function missingIn(condition: ts.Node): ts.Node[] {
   return /^===?$/.test(operator) && /^(undefined|null|''|"")$/.test(node.right.getText()) ? [node.left] : [];
 }
 
-/** By name, or by a key that is one of some literals. */
+/** The environment variables that a node reads, by name or by a computed key whose values are known. */
 function variablesReadBy(program: Program, node: ts.Node): string[] {
   const named = variableOf(node);
   if (named !== undefined) return [named];
@@ -213,7 +213,7 @@ export function startUpOf(program: Program, sources: readonly ts.SourceFile[], s
   const isCertain = (node: ts.Node): boolean => inCertainCode.has(node) && isSure(node);
   // A setting that may not be needed could turn a feature on. A credential alone seldom does.
   const neededAt = (node: ts.Node, names: readonly string[]): string[] =>
-    names.filter((name) => !OF_TEST_RUNS.test(name) && (isCertain(node) || CREDENTIAL.test(name)));
+    names.filter((name) => !SET_BY_TEST_RUNS.test(name) && (isCertain(node) || CREDENTIAL.test(name)));
 
   const checks = checksAmong(program, possible);
   const isOfMainCommand = (node: ts.Node): boolean => !/\.command\(['"`]\w/.test(squeezed(node));
