@@ -150,6 +150,11 @@ test('a script that lists its files gets one more, and a runner of its own a scr
   });
 });
 
+test("a folder's name stays one word of the script", async () => {
+  const { manifest } = await added({ ...SCRIPT, 'unit tests; x/a.test.js': ANY_TEST });
+  expect(manifest.scripts.test).toBe("node --test 'unit tests; x/protocol-eras.test.js'");
+});
+
 test('a member of a monorepo is tested from the top', async () => {
   const member = Object.entries(SCRIPT).map(([name, text]) => [`apps/shop/${name}`, text]);
   const top = '{ "workspaces": ["apps/*"], "scripts": { "test": "vitest" } }';

@@ -63,6 +63,7 @@ test.each([
   ['columns', 'a/b\tmain', /^Line 1 .* a tab/],
   ['a long line', 'a'.repeat(2001), /too long/],
   ['too many lines', 'a/b\n'.repeat(50_001), /more than 50000/],
+  ['a broken file URL', 'file:///srv/100%', /not a valid URL/],
   ['only comments', '# a/b\n', /names no repository/],
 ])('a list with %s is refused', (_, text, words) => expect(() => parseList(text, HOSTS)).toThrow(words));
 

@@ -163,3 +163,21 @@ test("the README shows the example's diff as the command writes it", () => {
   const { stdout } = run(createProject(PANTRY), ['.', '--dry-run', '--format', 'diff']);
   expect(stdout.replace(/ +$/gm, '')).toContain(shown);
 });
+
+test.each([
+  [['--ignore', 'gen/*', '--ignore', '!gen/keep.ts'], true],
+  [['--ignore', '!gen'], true],
+  [['--ignore', 'src/*', '--ignore', '!src/index.ts'], true],
+  [['--ignore', '!src/index.ts', '--ignore', 'src/*'], false],
+])('a pattern that starts with ! only takes back earlier ones: %j', (flags, isMigrated) => {
+  expect(run(createProject(PANTRY), ['--dry-run', '--format', 'diff', ...flags]).stdout.includes('serveStdio')).toBe(
+    isMigrated,
+  );
+});
+
+test('a brief on stdout gives a CI log no command', () => {
+  const source = PANTRY['src/index.ts'].replace('shelf.add(item);', 'await server.server.ping(); // ##[error]x');
+  const { stdout } = run(createProject({ ...PANTRY, 'src/index.ts': source }), ['--dry-run', '--format', 'brief']);
+  expect(stdout).toContain('error]x');
+  expect(stdout).not.toContain('##[');
+});

@@ -12,6 +12,7 @@ const isExtended = async (code: string) =>
 test.each([
   `app.use(${CORS});`,
   `app.use('/', ${CORS});`,
+  `let names: any = ['Content-Type'];\nif (Array.isArray(names)) names = names.join(', ');\napp.use(cors({ allowedHeaders: names }));`,
   `app.options('/MCP/', ${CORS});`,
   `app.options('/{*any}', ${CORS});`,
   `app.options('/:name', ${CORS});`,
@@ -32,6 +33,9 @@ test.each([
   `app.options('/files/:name', ${CORS});`,
   `function allow(res: express.Response) {\n  ${ALLOW};\n}\napp.get('/files', (_req, res) => allow(res));`,
   `const router = express.Router();\nrouter.use(${CORS});\napp.use('/admin', router);`,
+  `const step0 = (res) => ${ALLOW};
+${Array.from({ length: 40 }, (_, n) => `const step${n + 1} = (res) => [step${n}(res), step${n}(res)];`).join('\n')}
+app.use((req, res, next) => {\n  if (req.path === '/files') step40(res);\n  next();\n});`,
   `const admin = express();\nadmin.use(${CORS});\nadmin.listen(81);`,
   `app.use((req, res, next) => {\n  if (req.path === '/files') ${ALLOW};\n  next();\n});`,
 ])('a list of other routes stays: %s', async (code) => {

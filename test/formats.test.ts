@@ -225,6 +225,7 @@ describe('Markdown', () => {
       '@a',
       '#1',
       'www.a.org',
+      'see(www.a.org)',
       '&lt;',
       '\\',
       '\n',

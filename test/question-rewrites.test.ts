@@ -235,6 +235,10 @@ expectAll('suspended', {
     body: `console.error(item); await approver.elicitInput(${FORM});`,
   },
   'a POST': `await fetch(item, { method: 'POST' }); ${ASK}`,
+  'a POST in a request that was made before': withImport(
+    "const order = new Request('https://shop.example', { method: 'POST' });",
+    'await fetch(order);',
+  ),
   'a request with options from elsewhere': withImport(
     "const init = { method: 'POST' };",
     'await fetch(item, { ...init });',

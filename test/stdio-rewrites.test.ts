@@ -38,6 +38,8 @@ describe('a build that may run again', () => {
     { inside: `const menu = fs.readFileSync('menu.txt', 'utf8').split('\\n');` },
     { inside: `const menu = await (await fetch('https://shop.example/menu')).json();` },
     { top: `import axios from 'axios';`, inside: `const api = axios.create({ timeout: 5 });` },
+    { top: `const menu = new Request('https://shop.example/menu');`, inside: 'const page = await fetch(menu);' },
+    { inside: `const day = /\\d+/.exec(fs.readFileSync('menu.txt', 'utf8').replace(/-/g, ''));` },
     { top: 'let pool;', inside: `pool ??= fs.openSync('pool', 'w');` },
     { top: 'let isSetUp = false;', inside: `if (!isSetUp) { isSetUp = true; fs.writeFileSync('pid', '1'); }` },
     { top: 'let current;', inside: 'current = server;' },
@@ -78,6 +80,13 @@ test.each([
   ],
   ['may not be safe to run twice', { inside: `await fetch('https://shop.example/open', { method: 'POST' });` }],
   ['may not be safe to run twice', { top: `import Redis from 'ioredis';`, inside: 'const redis = new Redis();' }],
+  ...[
+    { top: `const open = new Request('https://shop.example', { method: 'POST' });`, inside: 'await fetch(open);' },
+    { top: `import cp from 'node:child_process';`, inside: 'cp.exec(process.env.HOOK);' },
+    { top: `import { db } from 'sqlite';`, inside: `db.exec('INSERT INTO starts VALUES (1)');` },
+    { top: `import { item } from 'documents';`, inside: 'await item.replace({ isOpen: true });' },
+    { top: `import { index } from '@qdrant/client';`, inside: `await index.getOrCreateCollection('shop');` },
+  ].map((parts) => ['may not be safe to run twice', parts]),
   ['may not be safe to run twice', { top: 'let builds = 0;', inside: 'builds++;' }],
   [
     'may not be safe to run twice',
@@ -87,6 +96,13 @@ test.each([
     'caches the first server',
     { top: 'let tool;', inside: `if (!tool) { try { tool = server.tool('x', () => say('x')); } catch {} }` },
   ],
+  ...[
+    { top: `const open = new Request('https://shop.example', { method: 'POST' });`, inside: 'await fetch(open);' },
+    { top: `import cp from 'node:child_process';`, inside: 'cp.exec(process.env.HOOK);' },
+    { top: `import { db } from 'sqlite';`, inside: `db.exec('INSERT INTO starts VALUES (1)');` },
+    { top: `import { item } from 'documents';`, inside: 'await item.replace({ isOpen: true });' },
+    { top: `import { index } from '@qdrant/client';`, inside: `await index.getOrCreateCollection('shop');` },
+  ].map((parts) => ['may not be safe to run twice', parts]),
   ['may not be safe to run twice', { top: 'let builds = 0;', inside: 'builds = builds + 1;' }],
   ['may not be safe to run twice', { top: 'const names = [];', inside: `names.push('pear');` }],
   [

@@ -53,7 +53,7 @@ const isDeclaredWhereUsed = (name: ts.Node): boolean =>
 class Freshness {
   /** The calls that hand the object to the function that writes. */
   readonly calls: ts.Node[] = [];
-  private readonly asked = new Map<ts.Node, boolean>();
+  private readonly asked = { shallow: new Map<ts.Node, boolean>(), deep: new Map<ts.Node, boolean>() };
 
   constructor(private readonly program: Analysed) {}
 
@@ -87,7 +87,8 @@ class Freshness {
 
   private returnsFresh(call: ts.CallExpression, isDeep: boolean): boolean {
     const functions = this.program.flow.functionsOf(call.expression);
-    if (functions.length > 0) return this.assuming(call, () => this.areFresh(functions.flatMap(returnedBy), isDeep));
+    if (functions.length > 0)
+      return this.assuming(call, isDeep, () => this.areFresh(functions.flatMap(returnedBy), isDeep));
     const [name, method] = [call.expression.getText(), methodCall(call)];
     if (method && /^(sort|reverse)$/.test(method.name)) return this.isFresh(method.receiver, isDeep);
     if (DEEP_COPYING_GLOBALS.test(name)) return true;
@@ -100,6 +101,7 @@ class Freshness {
     const assignments = references.filter(isWritten).map((reference) => outermost(reference).parent);
     return this.assuming(
       name,
+      isDeep,
       () =>
         assignments.every((site) => isAssignment(site) && this.isFresh(site.right, isDeep)) &&
         declarations.every((declaration) => this.startsFresh(declaration, isDeep)),
@@ -134,9 +136,10 @@ class Freshness {
   }
 
   /** Caches the answer for a node. A cycle that leads back to the node counts as true. */
-  private assuming(node: ts.Node, answer: () => boolean): boolean {
-    if (!this.asked.has(node)) this.asked.set(node, true).set(node, answer());
-    return this.asked.get(node)!;
+  private assuming(node: ts.Node, isDeep: boolean, answer: () => boolean): boolean {
+    const asked = isDeep ? this.asked.deep : this.asked.shallow;
+    if (!asked.has(node)) asked.set(node, true).set(node, answer());
+    return asked.get(node)!;
   }
 }
 

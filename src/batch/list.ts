@@ -51,10 +51,18 @@ function completedUrlOf(repo: string, { github, gitlab }: Hosts): string | undef
   return undefined;
 }
 
+function pathOf(fileUrl: string): string {
+  try {
+    return fileURLToPath(fileUrl);
+  } catch {
+    throw new MigrationError(`${fileUrl} in the list is not a valid URL. Write a % in it as %25, or give the path.`);
+  }
+}
+
 function entryOf(repo: string, hosts: Hosts): Entry {
   const remote = (source: string): Entry => ({ repo, source, isLocal: false });
   const isFileUrl = /^file:\/\/\/(?!.*%2f)/i.test(repo);
-  const dir = path.resolve(isFileUrl ? fileURLToPath(repo) : repo.replace(/^~(?=\/|$)/, os.homedir()));
+  const dir = path.resolve(isFileUrl ? pathOf(repo) : repo.replace(/^~(?=\/|$)/, os.homedir()));
   // First, because git would take `host:8443/group/name` for an SSH address.
   const completed = /^\w/.test(repo) && !fs.existsSync(dir) ? completedUrlOf(repo, hosts) : undefined;
   if (completed !== undefined) return remote(completed);

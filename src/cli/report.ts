@@ -1,4 +1,5 @@
 // The report on one project, where the flags send it.
+import { logSafe } from '../report/text.js';
 import type { Plan } from '../engine/plan.js';
 import { formatReport, type Format } from '../report/formats.js';
 import type { Outcome } from '../report/outcome.js';
@@ -22,7 +23,9 @@ export function prepareReport(plan: Plan, outcome: Outcome, flags: ReportFlags):
   return (done) => {
     if (output !== undefined) save(output, report, done && ` ${done}`);
     if (isStdoutTaken(flags)) {
-      process.stdout.write(report);
+      // Markdown quotes the project's code as it is, and stdout may be a CI log.
+      const isMarkdown = format === 'markdown' || format === 'brief';
+      process.stdout.write(isMarkdown ? report.split('\n').map(logSafe).join('\n') : report);
       // The other formats hold the findings themselves.
       const lacksFindings = format === 'diff' && plan.verdict !== 'ready';
       const lacksProposal = outcome.proposal && format !== 'json' && format !== 'github';

@@ -79,3 +79,20 @@ export function memoize<Key extends object, Result>(compute: (key: Key) => Resul
     return results.get(key) as Result;
   };
 }
+
+/**
+ * A recursion over a graph that works each item out once, however many paths lead to it. An item that leads back to
+ * itself is `inCycle` there.
+ */
+export function recurse<Item, Result>(
+  start: Item,
+  inCycle: Result,
+  compute: (item: Item, resultOf: (next: Item) => Result) => Result,
+): Result {
+  const results = new Map<Item, Result>();
+  const resultOf = (item: Item): Result => {
+    if (!results.has(item)) results.set(item, inCycle).set(item, compute(item, resultOf));
+    return results.get(item) as Result;
+  };
+  return resultOf(start);
+}

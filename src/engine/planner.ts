@@ -220,22 +220,27 @@ function selector<Settings>(
   return ({ id, role }) => role === 'always' || ((only?.includes(id) ?? true) && !skip.includes(id));
 }
 
-/** As in .gitignore, a pattern that matches a folder covers what is in it, and one with no slash matches at any depth. */
+/**
+ * As in .gitignore, a pattern that matches a folder covers what is in it, one with no slash matches at any depth, and one
+ * that starts with `!` takes back what earlier ones matched.
+ */
 function ignoreMatcher(workspace: Workspace, { ignore = [], ignoreFrom = '.' }: Selection): (file: string) => boolean {
-  const globs = ignore
-    .map((pattern) => pattern.replace(/\/+$/, ''))
-    .filter(Boolean)
-    .flatMap((glob) => (glob.includes('/') ? [glob] : [glob, `**/${glob}`]));
-  if (globs.length === 0) return () => false;
-  const matches = picomatch(globs, { dot: true });
+  const rules = ignore.flatMap((pattern) => {
+    // `!(a|b)` is a glob of its own.
+    const isException = /^!(?!\()/.test(pattern);
+    const glob = pattern.slice(Number(isException)).replace(/\/+$/, '');
+    const globs = glob.includes('/') ? [glob] : [glob, `**/${glob}`];
+    return glob === '' ? [] : { isException, matches: picomatch(globs, { dot: true, nonegate: true }) };
+  });
+  if (rules.length === 0) return () => false;
+  const isIgnored = (names: readonly string[]): boolean =>
+    rules.findLast(({ matches }) => names.some((name) => name !== '' && matches(name)))?.isException === false;
   return (file) => {
     const { installRoot } = workspace.packageOf(file);
     const bases = [workspace.cwd, join(workspace.cwd, ignoreFrom), installRoot];
     return ancestorsOf(file).some(
       (at) =>
-        at !== installRoot &&
-        isWithin(at, installRoot) &&
-        [at, ...bases.map((base) => relative(base, at))].some((name) => name !== '' && matches(name)),
+        at !== installRoot && isWithin(at, installRoot) && isIgnored([at, ...bases.map((base) => relative(base, at))]),
     );
   };
 }

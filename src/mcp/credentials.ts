@@ -1,7 +1,7 @@
 // What an HTTP host reads of a request to tell its callers apart.
 import { derivesFrom } from '../analysis/derivation.js';
 import { constantTextOf, literalsOf, startsOf } from '../analysis/sources.js';
-import { memoize, unique } from '../engine/collections.js';
+import { memoize, recurse, unique } from '../engine/collections.js';
 import { byCodeUnit } from '../engine/plan.js';
 import { ts } from '../engine/syntax/compiler.js';
 import {
@@ -76,20 +76,21 @@ const mayBeHeadersIn = memoize((program: Program) =>
 );
 
 /** Whether an expression is a request's headers themselves, or a copy of them. */
-function isHeaders(program: Program, holder: ts.Node, seen: readonly ts.Node[] = []): boolean {
-  if (!mayBeHeadersIn(program)(holder)) return false;
-  const isCopyOf = (source: ts.Node | undefined): boolean =>
-    source !== undefined && !seen.includes(source) && isHeaders(program, source, [...seen, source]);
-  return startsOf(program, holder, isHeadersName).some((start) => {
-    if (isHeadersName(start)) return isIncoming(program, isAccess(start) ? start.expression : start.parent);
-    if (ts.isObjectLiteralExpression(start))
-      return start.properties.some((member) => ts.isSpreadAssignment(member) && isCopyOf(member.expression));
-    if (!isInvocation(start)) return false;
-    if (isFromNext(program, start)) return true;
-    if (methodCall(start)?.name === 'entries' && !start.arguments?.length) return isCopyOf(methodCall(start)!.receiver);
-    return /^(Headers|Object\.fromEntries)$/.test(start.expression.getText()) && isCopyOf(start.arguments?.[0]);
+const isHeaders = (program: Program, expression: ts.Node): boolean =>
+  recurse<ts.Node, boolean>(expression, false, (holder, holdsHeaders) => {
+    if (!mayBeHeadersIn(program)(holder)) return false;
+    const isCopyOf = (source: ts.Node | undefined): boolean => source !== undefined && holdsHeaders(source);
+    return startsOf(program, holder, isHeadersName).some((start) => {
+      if (isHeadersName(start)) return isIncoming(program, isAccess(start) ? start.expression : start.parent);
+      if (ts.isObjectLiteralExpression(start))
+        return start.properties.some((member) => ts.isSpreadAssignment(member) && isCopyOf(member.expression));
+      if (!isInvocation(start)) return false;
+      if (isFromNext(program, start)) return true;
+      if (methodCall(start)?.name === 'entries' && !start.arguments?.length)
+        return isCopyOf(methodCall(start)!.receiver);
+      return /^(Headers|Object\.fromEntries)$/.test(start.expression.getText()) && isCopyOf(start.arguments?.[0]);
+    });
   });
-}
 
 /** The name of the header that a node reads: as text, or as the expression that gives it. */
 function headerNameAt(program: Program, node: ts.Node): string | ts.Node | undefined {

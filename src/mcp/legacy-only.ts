@@ -1,4 +1,5 @@
 // Code that only a legacy client's request reaches: a 2026-07-28 request has an envelope.
+import { recurse } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import { contains, isAccess, keyOf, ownerOf, unwrap } from '../engine/syntax/nodes.js';
 import { ancestorsInFunction } from './preceding-code.js';
@@ -22,16 +23,16 @@ export function isLegacyOnly(program: Program, node: ts.Node): boolean {
 }
 
 /** Whether a node runs only once a transport has opened a session, in its `onsessioninitialized` or a timer that this starts. */
-export function followsSessionOpening(program: Program, node: ts.Node, seen: readonly ts.Node[] = []): boolean {
-  const fn = ownerOf(node);
-  if (ts.isSourceFile(fn) || seen.includes(fn)) return false;
-  if (keyOf(ts.isMethodDeclaration(fn) ? fn : fn.parent) === 'onsessioninitialized') return true;
-  const isTimed = ts.isCallExpression(fn.parent) && /^set(Interval|Timeout)$/.test(fn.parent.expression.getText());
-  const starts = isTimed
-    ? [fn.parent]
-    : program.flow.handedOut.has(fn)
-      ? []
-      : [...(program.flow.callers.get(fn) ?? [])];
-  const real = starts.filter((start) => !program.inTest(start));
-  return real.length > 0 && real.every((start) => followsSessionOpening(program, start, [...seen, fn]));
-}
+export const followsSessionOpening = (program: Program, node: ts.Node): boolean =>
+  recurse<ts.Node, boolean>(ownerOf(node), false, (fn, follows) => {
+    if (ts.isSourceFile(fn)) return false;
+    if (keyOf(ts.isMethodDeclaration(fn) ? fn : fn.parent) === 'onsessioninitialized') return true;
+    const isTimed = ts.isCallExpression(fn.parent) && /^set(Interval|Timeout)$/.test(fn.parent.expression.getText());
+    const starts = isTimed
+      ? [fn.parent]
+      : program.flow.handedOut.has(fn)
+        ? []
+        : [...(program.flow.callers.get(fn) ?? [])];
+    const real = starts.filter((start) => !program.inTest(start));
+    return real.length > 0 && real.every((start) => follows(ownerOf(start)));
+  });

@@ -1,8 +1,11 @@
 // What a call into another package does, as far as running it a second time goes.
+import { recurse } from '../engine/collections.js';
+import type { Analysed } from '../analysis/analysed.js';
 import { GLOBAL, type Value } from '../analysis/flow/cells.js';
+import { startsOf } from '../analysis/sources.js';
 import { packageNameOf } from '../engine/manifest.js';
 import { ts } from '../engine/syntax/compiler.js';
-import { keyOf, literalText, unwrap, valueUnder, type Invocation } from '../engine/syntax/nodes.js';
+import { keyOf, literalText, methodCall, unwrap, valueUnder, type Invocation } from '../engine/syntax/nodes.js';
 import { givesData, givesSameAnswer } from './outside-calls.js';
 import { onlyComputes, variesByCall } from './purity.js';
 import { isZod } from './sdk/roles.js';
@@ -49,39 +52,62 @@ const LAZY_CLIENTS =
   /^(axios|got|ky|graphql-request|openapi-fetch|openai|stripe|octokit|googleapis|google-auth-library|apify-client|azure-devops-node-api|https?-proxy-agent|form-data|pg|mysql2|mongodb|airtable|algoliasearch|asana|contentful(-management)?|jira\.js|jsforce|node-fetch|resend|twilio|twitter-api-v2|undici|@(octokit|aws-sdk|azure|google-cloud|anthropic-ai|notionhq|slack|linear|supabase|elastic|gitbeaker|prisma|hubspot|kubernetes|pinecone-database|qdrant|sanity|shopify|upstash)\/.*)$/;
 
 /** The methods of those clients that only read, by the packages' naming conventions. */
-const CLIENT_READS = /^(use$|(get|list|describe|retrieve|search)([A-Z]|$))/;
+const CLIENT_READS = /^(use$|(get|list|describe|retrieve|search)(?!Or[A-Z]|And[A-Z])([A-Z]|$))/;
 
 export const FILE_READS = /^(read(File|dir|link|Json)|exists|pathExists|l?stat|access|realpath)(Sync)?$/;
 
-export function isGet({ arguments: given }: Invocation): boolean {
-  const options = given?.[1];
-  if (!options) return true;
-  if (!ts.isObjectLiteralExpression(options) || options.properties.some((member) => !keyOf(member))) return false;
-  const method = valueUnder(options, 'method');
-  return !method || /^(get|head)$/i.test(literalText(method) ?? '');
-}
+const makesRequest = (node: ts.Node): node is ts.NewExpression =>
+  ts.isNewExpression(node) && /\bRequest$/.test(node.expression.getText());
 
-function ofGlobal({ kind, path }: Value, call: Invocation): Effect {
+/** A `Request` that the code is given, whose method is not known. */
+const isGivenRequest = (start: ts.Node): boolean =>
+  ts.isParameter(start)
+    ? /\bRequest/.test(start.type?.getText() ?? '')
+    : /^(req|request|raw|clone)$/.test(keyOf(methodCall(start)?.access ?? start) ?? '');
+
+/** `fetch` and `new Request` take the method from their options, or else from a `Request` in place of the URL. */
+export const isGet = (program: Analysed, request: Invocation): boolean =>
+  recurse<Invocation, boolean>(request, false, (call, isAlsoGet) => {
+    const [target, options] = call.arguments ?? [];
+    if (options && (!ts.isObjectLiteralExpression(options) || options.properties.some((member) => !keyOf(member))))
+      return false;
+    const method = valueUnder(options, 'method');
+    if (method) return /^(get|head)$/i.test(literalText(method) ?? '');
+    const starts = target ? startsOf(program, target) : [];
+    return starts.every((start) => (makesRequest(start) ? isAlsoGet(start) : !isGivenRequest(start)));
+  });
+
+function ofGlobal(program: Analysed, { kind, path }: Value, call: Invocation): Effect {
   const name = path.join('.');
   if (kind === 'opaque') return 'once';
   if (path[0] === 'console' || /^process\.std(out|err)\.write$/.test(name)) return 'observable';
   // Exiting counts as a failure, like a throw.
   if (/^process\.(exit|cwd|uptime|hrtime|memoryUsage)\b/.test(name)) return 'fallible';
-  return READING_GLOBALS.has(path[0] ?? '') || (name === 'fetch' && isGet(call)) ? 'fallible' : 'once';
+  return READING_GLOBALS.has(path[0] ?? '') || (name === 'fetch' && isGet(program, call)) ? 'fallible' : 'once';
 }
 
-export const isReadingMethod = (call: Invocation): boolean => READING_METHODS.has(keyOf(unwrap(call.expression)) ?? '');
+/** Databases and shells have an `exec` and a `replace` too, with other arguments than a pattern and a string take. */
+export function isReadingMethod(call: Invocation): boolean {
+  const name = keyOf(unwrap(call.expression)) ?? '';
+  const given: readonly ts.Node[] = call.arguments ?? [];
+  if (name === 'exec')
+    return given.length === 1 && !ts.isTemplateExpression(given[0]!) && literalText(given[0]) === undefined;
+  if (name === 'replace') return given.length === 2 && !given.some(ts.isObjectLiteralExpression);
+  return READING_METHODS.has(name);
+}
 
 /** `callee` is an `external` or an `opaque` value. */
-export function effectOfLibraryCall(callee: Value, call: Invocation): Effect {
+export function effectOfLibraryCall(program: Analysed, callee: Value, call: Invocation): Effect {
   const member = keyOf(unwrap(call.expression)) ?? callee.path.at(-1) ?? '';
   const name = libraryOf(callee);
   if (onlyComputes(callee)) {
     if (!isZod(callee.module) && /^serve|Transport$/.test(callee.path.at(-1) ?? '')) return 'once';
     return /^(parse|parseAsync|URL|RegExp)$/.test(member) ? 'fallible' : 'timeless';
   }
-  if (isReadingMethod(call) || variesByCall(callee) || READING_PACKAGES.has(name)) return 'fallible';
-  if (callee.module === GLOBAL) return ofGlobal(callee, call);
+  // A package's `exec` runs a command or a query. Only the standard library's matches a pattern.
+  const mayAct = callee.module !== GLOBAL && (member === 'exec' || changesSomething(callee, call));
+  if ((isReadingMethod(call) && !mayAct) || variesByCall(callee) || READING_PACKAGES.has(name)) return 'fallible';
+  if (callee.module === GLOBAL) return ofGlobal(program, callee, call);
   if (LOGGING_PACKAGES.has(name) || name === 'dotenv' || isSentryWrapper(callee)) return 'observable';
   if (isOfFiles(callee)) return FILE_READS.test(member) ? 'fallible' : 'once';
   return LAZY_CLIENTS.test(name) && (makesClient(callee, call) || CLIENT_READS.test(member)) ? 'fallible' : 'once';
@@ -181,7 +207,7 @@ function makesClient({ kind, path }: Value, call: Invocation): boolean {
 }
 
 /** `callee` is an `external` or an `opaque` value. */
-export function outcomeOfLibraryCall(callee: Value, call: Invocation): Outcome {
+export function outcomeOfLibraryCall(program: Analysed, callee: Value, call: Invocation): Outcome {
   const name = libraryOf(callee);
   const member = keyOf(unwrap(call.expression)) ?? '';
   if (readsClockOrChance(callee, call)) return 'varies';
@@ -190,7 +216,7 @@ export function outcomeOfLibraryCall(callee: Value, call: Invocation): Outcome {
   if (callee.kind === 'opaque' && isReadingMethod(call) && (makesNoState(callee) || !LOOKUPS.test(member)))
     return 'same';
   if (changesSomething(callee, call)) return 'lasts';
-  const effect = effectOfLibraryCall(callee, call);
+  const effect = effectOfLibraryCall(program, callee, call);
   if (effect === 'timeless' || effect === 'observable' || onlyComputes(callee))
     return effect === 'once' ? 'unknown' : 'same';
   if (givesSameAnswer(callee, call)) return 'same';

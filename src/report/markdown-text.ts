@@ -17,7 +17,7 @@ export function code(raw: string): string {
   return `${fence}${padding}${text}${padding}${fence}`;
 }
 
-const PLAIN_WORD = /^(?!\W*www\.|\W*gh-\d)[("'-]*[\p{L}\p{N}.,'"()+-]*[:;?]?$/iu;
+const PLAIN_WORD = /^(?!.*\b(?:www\.|gh-\d))[("'-]*[\p{L}\p{N}.,'"()+-]*[:;?]?$/iu;
 
 /** A commit, or an issue in a tracker such as Jira, which the host would link and notify. */
 const PLAIN_REFERENCE = /\b(?:[\da-f]{7,64}|[A-Z][A-Z\d]+-\d+)\b/;

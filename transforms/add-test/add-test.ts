@@ -1,4 +1,5 @@
 // `--add-test`: one test for each server, which connects a client of each era and compares what they list.
+import { quote } from 'shlex';
 import { looksLikeTest } from '../../src/analysis/test-files.js';
 import { rangeOf } from '../../src/analysis/versions.js';
 import { DataFiles } from '../../src/engine/data-edits.js';
@@ -57,7 +58,7 @@ function manifestEdits(
   const needsLoader = script === undefined && name === 'node:test' && isTypeScript(file);
   if (launch.loadsTsx || needsLoader) declare('tsx', TSX_RANGE);
   if (isTypeScript(file) && name !== 'bun:test') declare(NODE_TYPES, versionFor(project, owner, NODE_TYPES)!);
-  const path = relative(home.dir, file);
+  const path = quote(relative(home.dir, file));
   if (script === undefined) {
     const command =
       name === 'node:test' ? `${needsLoader ? 'tsx' : 'node'} --test` : name === 'vitest' ? 'vitest run' : name;

@@ -1,4 +1,5 @@
 // Which test runner a package uses, read from its test script.
+import { recurse, unique } from '../../src/engine/collections.js';
 import { split } from 'shlex';
 import { providersOf } from '../../src/analysis/versions.js';
 import { dependencyNames } from '../../src/engine/manifest.js';
@@ -43,19 +44,21 @@ function wordsOf(line: string): string[] {
 }
 
 /** The commands that a script runs in turn, through the scripts that it calls. */
-export function commandsOf(owner: Package, script: string, callers: readonly string[] = []): ScriptCommand[] {
-  if (callers.includes(script)) return [];
-  return [`pre${script}`, script].flatMap((name) =>
-    (scriptOf(owner, name)?.split(/&&|\|\||;/) ?? []).flatMap((part) => {
-      const line = part.trim();
-      const named = /^(?:run-[sp]|npm-run-all) (.*)/.exec(line)?.[1]?.split(' ') ?? [SCRIPT_CALL.exec(line)?.[1] ?? ''];
-      const called = named.filter((other) => scriptOf(owner, other) !== undefined);
-      return called.length > 0
-        ? called.flatMap((other) => commandsOf(owner, other, [...callers, script]))
-        : [{ script: name, line, words: wordsOf(line) }];
-    }),
+export const commandsOf = (owner: Package, first: string): ScriptCommand[] =>
+  recurse<string, ScriptCommand[]>(first, [], (script, commandsIn) =>
+    unique(
+      [`pre${script}`, script].flatMap((name) =>
+        (scriptOf(owner, name)?.split(/&&|\|\||;/) ?? []).flatMap((part) => {
+          const line = part.trim();
+          const named = /^(?:run-[sp]|npm-run-all) (.*)/.exec(line)?.[1]?.split(' ') ?? [
+            SCRIPT_CALL.exec(line)?.[1] ?? '',
+          ];
+          const called = named.filter((other) => scriptOf(owner, other) !== undefined);
+          return called.length > 0 ? called.flatMap(commandsIn) : [{ script: name, line, words: wordsOf(line) }];
+        }),
+      ),
+    ),
   );
-}
 
 function runnerIn(words: readonly string[]): Pick<Runner, 'name' | 'args'> | undefined {
   for (const [index, word] of words.entries()) {

@@ -180,7 +180,7 @@ ${assertionsOf(dialect, lists)}`;
   const portArgs = flag?.endsWith('=') ? `\`${flag}\${String(port)}\`` : `${literal(flag)}, String(port)`;
   return `${build}const port = ${'fixed' in port ? port.fixed : 'await findFreePort()'};
 const server = spawn(process.execPath, ${flag ? `[...SERVER_ARGS, ${portArgs}]` : 'SERVER_ARGS'}, {
-${when(cwd, `cwd: SERVER_DIR,\n`)}env: { ...getDefaultEnvironment(), ...SERVER_ENV${'variable' in port ? `, ${port.variable}: String(port)` : ''} },
+${when(cwd, `cwd: SERVER_DIR,\n`)}env: { ...getDefaultEnvironment(), ...SERVER_ENV${'variable' in port ? `, ${/^[a-z_]\w*$/i.test(port.variable) ? port.variable : literal(port.variable)}: String(port)` : ''} },
 stdio: ['pipe', 'ignore', 'inherit'],
 timeout: TIMEOUT_MS,
 });

@@ -142,12 +142,12 @@ function wasAwaited({ project }: Program, { call }: Entry): boolean {
 function rewriteRejections(program: Program, entry: Entry, start: StartUpTest): Edit[] | ts.Node {
   const failing = connectStubsOf(start).filter((call) =>
     /reject|throw|new Promise/i.test(
-      methodCall(call)!.name + call.arguments.map((argument) => argument.getText()).join(),
+      (methodCall(call)?.name ?? '') + call.arguments.map((argument) => argument.getText()).join(),
     ),
   );
   const unclear = failing.find(
     (call) =>
-      !/^mockRejectedValue(Once)?$/.test(methodCall(call)!.name) ||
+      !/^mockRejectedValue(Once)?$/.test(methodCall(call)?.name ?? '') ||
       call.arguments.length !== 1 ||
       !wasAwaited(program, entry) ||
       waitsForFactory(program, entry),

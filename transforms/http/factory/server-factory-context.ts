@@ -1,4 +1,5 @@
 // The types and helpers that the edits of `server-factory` share.
+import { recurse } from '../../../src/engine/collections.js';
 import type { ts } from 'ts-morph';
 import type { Edit } from '../../../src/engine/edits.js';
 import { assertString } from '../../../src/engine/style/linters.js';
@@ -9,7 +10,7 @@ import { indentOf, startsLine } from '../../../src/engine/syntax/style.js';
 import type { Fix } from '../../../src/engine/transform.js';
 import { Program } from '../../../src/mcp/program.js';
 import type { SharedBuild } from './facts/shared-build.js';
-import type { Link, ServerReference } from './facts/shared-references.js';
+import type { ServerReference } from './facts/shared-references.js';
 
 /** The code that replaces a read of the shared server. */
 export interface FactoryCode {
@@ -32,11 +33,15 @@ export interface Context {
  * Whether start-up has to build a server here, so that a failure still stops it. A later reference may do that instead.
  */
 export function needsStartUpCheck({ build }: Context, serverReference: ServerReference): boolean {
-  const checksLater = ({ to }: Link): boolean =>
-    to !== undefined &&
-    (build.uses.some((uses) => uses.serverReference === to && uses.steps.groups.length > 0) ||
-      (to.outgoing.length > 0 && to.outgoing.every(checksLater)));
-  return build.isEager && !serverReference.outgoing.every(checksLater);
+  const isCheckedLater = recurse<ServerReference, boolean>(serverReference, false, (from, checksFrom) =>
+    from.outgoing.every(
+      ({ to }) =>
+        to !== undefined &&
+        (build.uses.some((uses) => uses.serverReference === to && uses.steps.groups.length > 0) ||
+          (to.outgoing.length > 0 && checksFrom(to))),
+    ),
+  );
+  return build.isEager && !isCheckedLater;
 }
 
 export const linesBefore = (statement: ts.Node, text: string): Edit =>

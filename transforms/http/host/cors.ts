@@ -1,6 +1,6 @@
 // A browser sends only the headers that CORS allows, and a 2026-07-28 client sends three on each request.
 import { constantTextOf, startsOf } from '../../../src/analysis/sources.js';
-import { unique } from '../../../src/engine/collections.js';
+import { recurse, unique } from '../../../src/engine/collections.js';
 import type { Edit } from '../../../src/engine/edits.js';
 import { defineMessages } from '../../../src/engine/messages.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
@@ -53,8 +53,12 @@ function allowListAt(program: Program, node: ts.Node): ts.Node | undefined {
 
 /** Where the list is written out. */
 const listsBehind = (program: Program, value: ts.Node): ts.Node[] =>
-  startsOf(program, value).flatMap((start) =>
-    methodCall(start)?.name === 'join' ? listsBehind(program, methodCall(start)!.receiver) : start,
+  recurse<ts.Node, ts.Node[]>(value, [], (text, listsOf) =>
+    unique(
+      startsOf(program, text).flatMap((start) =>
+        methodCall(start)?.name === 'join' ? listsOf(methodCall(start)!.receiver) : start,
+      ),
+    ),
   );
 
 /** The value under the header's name, or what `expect(headers.get(name))` is matched with. */

@@ -10,6 +10,7 @@ import {
   bodyOf,
   contains,
   descendants,
+  isAccess,
   isInlineFunction,
   methodCall,
   outermost,
@@ -63,7 +64,7 @@ function mergeEdit({ declaration, assignment }: Merge): Edit {
 const countEdit = (count: ts.Node): Edit =>
   ts.isTemplateSpan(count.parent)
     ? replaceRange(count, count.pos - 2, count.parent.literal.getStart() + 1, '0')
-    : replace(count, '0');
+    : replace(count, isAccess(count.parent) && count.parent.expression === count ? '(0)' : '0');
 
 const OF_SESSIONS = /session|initiali[sz](e|ation) request|(existing|new) transport|resumab|server-to-client/i;
 

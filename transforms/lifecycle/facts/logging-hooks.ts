@@ -1,4 +1,5 @@
 // Hooks that only log the handshake. A new client makes no handshake, so they need not run for it.
+import { recurse } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { bodyOf, isInvocation, isWritten } from '../../../src/engine/syntax/nodes.js';
 import { calleesOf, eagerNodesOf } from '../../../src/mcp/call-graph.js';
@@ -8,20 +9,21 @@ import { onlyReads } from '../../../src/mcp/only-reads.js';
 import type { Program } from '../../../src/mcp/program.js';
 import { keptRootsNear } from '../../../src/mcp/roots.js';
 
-function onlyLogs(program: Program, fn: ts.Node, seen: readonly ts.Node[] = []): boolean {
-  const isHarmless = (node: ts.Node): boolean => {
-    if (!isInvocation(node))
-      return !isWritten(node) && !bodyOf(node) && !ts.isThrowStatement(node) && !ts.isTaggedTemplateExpression(node);
-    const callees = calleesOf(program, [node]);
-    if (callees.length > 0) return callees.every((callee) => onlyLogs(program, callee, [...seen, fn]));
-    return (
-      onlyReads(program, node) ||
-      clientReadsOf(program).some((read) => read.node === node.expression) ||
-      isLogCall(node)
-    );
-  };
-  return bodyOf(fn) !== undefined && !seen.includes(fn) && eagerNodesOf(fn).every(isHarmless);
-}
+const onlyLogs = (program: Program, hook: ts.Node): boolean =>
+  recurse<ts.Node, boolean>(hook, false, (fn, alsoOnlyLogs) => {
+    const isHarmless = (node: ts.Node): boolean => {
+      if (!isInvocation(node))
+        return !isWritten(node) && !bodyOf(node) && !ts.isThrowStatement(node) && !ts.isTaggedTemplateExpression(node);
+      const callees = calleesOf(program, [node]);
+      if (callees.length > 0) return callees.every(alsoOnlyLogs);
+      return (
+        onlyReads(program, node) ||
+        clientReadsOf(program).some((read) => read.node === node.expression) ||
+        isLogCall(node)
+      );
+    };
+    return bodyOf(fn) !== undefined && eagerNodesOf(fn).every(isHarmless);
+  });
 
 /** The hooks of the handshake in a group of files, by whether a new client needs them. It needs all, or none. */
 export function hooksByNeed(program: Program, near: ts.Node): { needed: Hook[]; logging: Hook[] } {

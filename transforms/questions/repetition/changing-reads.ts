@@ -96,7 +96,8 @@ export class ChangingReads {
 
   private readsOutside(node: ts.Node): boolean {
     return (
-      isInvocation(node) && realValuesOf(this.program, node.expression).some((callee) => readsOutside(callee, node))
+      isInvocation(node) &&
+      realValuesOf(this.program, node.expression).some((callee) => readsOutside(this.program, callee, node))
     );
   }
 

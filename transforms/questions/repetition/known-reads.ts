@@ -1,4 +1,5 @@
 // The calls of other packages that a handler can make twice: they read, or they write to a log.
+import type { Analysed } from '../../../src/analysis/analysed.js';
 import { GLOBAL, type Value } from '../../../src/analysis/flow/cells.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { literalText, methodCall, type Invocation } from '../../../src/engine/syntax/nodes.js';
@@ -100,19 +101,19 @@ const isListedIn = (table: typeof READS, callee: Value, call: Invocation): boole
   table.some(([packages, members]) => packages.test(libraryOf(callee)) && members.test(memberOf(callee, call)));
 
 /** A read of a file, a database or a service. `callee` is an `external` or an `opaque` value. */
-export function readsOutside(callee: Value, call: Invocation): boolean {
+export function readsOutside(program: Analysed, callee: Value, call: Invocation): boolean {
   const { kind, module, path } = callee;
   const name = libraryOf(callee);
-  if (module === GLOBAL) return kind === 'external' && path.join() === 'fetch' && isGet(call);
-  if (kind === 'external' && /^(node-fetch,|undici,fetch)$/.test(`${name},${path.join()}`)) return isGet(call);
+  if (module === GLOBAL) return kind === 'external' && path.join() === 'fetch' && isGet(program, call);
+  if (kind === 'external' && /^(node-fetch,|undici,fetch)$/.test(`${name},${path.join()}`)) return isGet(program, call);
   if (isClientRead(callee, memberOf(callee, call))) return true;
   if (name.startsWith('@aws-sdk/') && sendsNewCommand(call)) return true;
   return SQL_CLIENTS.test(name) ? runsSelect(call) : isListedIn(READS, callee, call);
 }
 
-export function isKnownRead(callee: Value, call: Invocation): boolean {
+export function isKnownRead(program: Analysed, callee: Value, call: Invocation): boolean {
   const { kind, module, path } = callee;
-  if (readsOutside(callee, call)) return true;
+  if (readsOutside(program, callee, call)) return true;
   if (module === GLOBAL && kind === 'opaque')
     return /^(json|text|arrayBuffer|encode|decode|format)$/.test(memberOf(callee, call));
   if (module === GLOBAL) return READING_GLOBALS.test(path.join('.'));

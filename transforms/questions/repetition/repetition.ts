@@ -1,7 +1,7 @@
 // Whether some code of a handler is safe to run twice: it computes, logs and reads, and changes nothing.
 import { ITERATING_METHODS } from '../../../src/analysis/flow/builtins.js';
 import type { Value } from '../../../src/analysis/flow/cells.js';
-import { memoize } from '../../../src/engine/collections.js';
+import { memoize, recurse } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
@@ -156,17 +156,15 @@ export class Repetition extends Computation {
    * for ever.
    */
   private staysInLog(node: ts.Node): boolean {
-    const isLogger = (fn: ts.Node, seen: readonly ts.Node[]): boolean => {
-      const calls = callersOf(this.program, fn).filter((call) => this.nodes.has(call));
-      return (
-        !seen.includes(fn) &&
-        calls.length > 0 &&
-        calls.every(
-          (call) => (isLogCall(call) && !ts.isArrowFunction(call.parent)) || isLogger(ownerOf(call), [...seen, fn]),
-        )
-      );
-    };
-    return isOnlyLogged(this.program, node) || isLogger(ownerOf(node), []);
+    const isInLogger = (): boolean =>
+      recurse<ts.Node, boolean>(ownerOf(node), false, (fn, isLogger) => {
+        const calls = callersOf(this.program, fn).filter((call) => this.nodes.has(call));
+        return (
+          calls.length > 0 &&
+          calls.every((call) => (isLogCall(call) && !ts.isArrowFunction(call.parent)) || isLogger(ownerOf(call)))
+        );
+      });
+    return isOnlyLogged(this.program, node) || isInLogger();
   }
 
   protected override computes(callee: Value, call: Invocation): boolean {
@@ -177,7 +175,7 @@ export class Repetition extends Computation {
     if (variesByCall(callee)) return this.staysInLog(call);
     if (isOverHttp(callee)) this.fetches.add(call);
     const isOnResult = callee.kind === 'opaque' && (isDataMethod(call) || iterates(call));
-    return isOnResult || isKnownRead(callee, call) || writesToLog(callee, call);
+    return isOnResult || isKnownRead(this.program, callee, call) || writesToLog(callee, call);
   }
 
   /** As in `list.forEach(db.save)`, where no call of it is written. */
@@ -208,7 +206,8 @@ export class Repetition extends Computation {
     // callbacks.
     const dependsOnReceiver =
       callees.length === 0 ||
-      (/^(test|exec)$/.test(method?.name ?? '') && !callees.some((callee) => isKnownRead(callee, call))) ||
+      (/^(test|exec)$/.test(method?.name ?? '') &&
+        !callees.some((callee) => isKnownRead(this.program, callee, call))) ||
       (/parse/i.test(method?.name ?? '') && callees.some(({ module }) => isZod(module)));
     if (method && dependsOnReceiver) this.addConstant(method.receiver);
     return super.isComputingCall(call);

@@ -1,4 +1,5 @@
 // Which code gives the same after a wait as before it, and changes nothing, so that it can run on either side.
+import { recurse } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   bodyOf,
@@ -33,24 +34,28 @@ function staysAsItIs(program: Program, object: ts.Node): boolean {
   );
 }
 
+const hasPlainParameters = (fn: ts.Node): boolean =>
+  (fn as ts.SignatureDeclaration).parameters.every(({ name, initializer }) => ts.isIdentifier(name) && !initializer);
+
 /** A call of the project's own function that only builds a value from what it is given. */
-function onlyBuilds(program: Program, call: ts.CallExpression, callers: readonly ts.Node[]): boolean {
+function onlyBuilds(program: Program, call: ts.CallExpression, mayMove: (code: ts.Node) => boolean): boolean {
   const callees = calleesOf(program, [call]);
   return (
     callees.length > 0 &&
     realValuesOf(program, call.expression).every(({ kind }) => kind === 'function') &&
-    callees.every(
-      (callee) => !callers.includes(callee) && isReorderable(program, bodyOf(callee) ?? callee, [...callers, callee]),
-    )
+    callees.every((callee) => hasPlainParameters(callee) && mayMove(bodyOf(callee) ?? callee))
   );
 }
 
-export function isReorderable(program: Program, code: ts.Node, callers: readonly ts.Node[] = []): boolean {
+export const isReorderable = (program: Program, code: ts.Node): boolean =>
+  recurse<ts.Node, boolean>(code, false, (part, mayMove) => hasNoOrder(program, part, mayMove));
+
+function hasNoOrder(program: Program, code: ts.Node, mayMove: (called: ts.Node) => boolean): boolean {
   const stays = (node: ts.Node): boolean => {
     if (isWritten(node) || isAssignedElsewhere(node)) return false;
     if (isAccess(node)) return keyOf(node) !== 'aborted' && staysAsItIs(program, node.expression);
     if (ts.isSpreadAssignment(node)) return staysAsItIs(program, node.expression);
-    if (ts.isCallExpression(node)) return onlyBuilds(program, node, callers);
+    if (ts.isCallExpression(node)) return onlyBuilds(program, node, mayMove);
     const acts = [
       isInvocation,
       ts.isAwaitExpression,
@@ -62,12 +67,5 @@ export function isReorderable(program: Program, code: ts.Node, callers: readonly
     ];
     return !acts.some((is) => is(node));
   };
-  return (
-    descendants(code, true).every(stays) &&
-    callers.every((callee) =>
-      (callee as ts.SignatureDeclaration).parameters.every(
-        ({ name, initializer }) => ts.isIdentifier(name) && !initializer,
-      ),
-    )
-  );
+  return descendants(code, true).every(stays);
 }

@@ -27,7 +27,7 @@ export function effectOfCall(program: Program, call: Invocation): Effect {
   return worstOf(
     callees.map((callee) => {
       if (appMethodOf(callee)) return 'timeless';
-      if (callee.kind === 'external' || callee.kind === 'opaque') return effectOfLibraryCall(callee, call);
+      if (callee.kind === 'external' || callee.kind === 'opaque') return effectOfLibraryCall(program, callee, call);
       if (!hasRole(callee, 'member')) return 'timeless';
       const [name = ''] = callee.path;
       return /^(connect|close|start)$/.test(name)

@@ -2,7 +2,7 @@
 // that is not connected yet, or one that only answered `server/discover`.
 import type { Cell, Value } from '../../../src/analysis/flow/cells.js';
 import { feedersAndWholeOf } from '../../../src/analysis/sources.js';
-import { closure } from '../../../src/engine/collections.js';
+import { closure, recurse } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
@@ -115,30 +115,30 @@ function isGuarded(program: Program, send: Access): boolean {
  * Whether a function keeps no reference to a server: it only tests it, sends with it, or passes it to another such
  * function.
  */
-function isUsedAtOnce(program: Program, parameter: ts.ParameterDeclaration, seen: readonly ts.Node[] = []): boolean {
-  const fn = parameter.parent;
-  const waitsBefore = (use: ts.Node): boolean =>
-    eagerNodesOf(fn).some(
-      (node) => (ts.isAwaitExpression(node) && node.end <= use.pos) || ts.isIterationStatement(node, false),
+const isUsedAtOnce = (program: Program, first: ts.ParameterDeclaration): boolean =>
+  recurse<ts.ParameterDeclaration, boolean>(first, false, (parameter, isAlsoUsedAtOnce) => {
+    const fn = parameter.parent;
+    const waitsBefore = (use: ts.Node): boolean =>
+      eagerNodesOf(fn).some(
+        (node) => (ts.isAwaitExpression(node) && node.end <= use.pos) || ts.isIterationStatement(node, false),
+      );
+    const isDone = (use: ts.Node): boolean => {
+      const value = outermost(use);
+      const { parent } = value;
+      const access = accessOn(use);
+      if (access)
+        return invocationOf(access) ? SENDS.test(keyOf(access) ?? '') : keyOf(access) === 'server' && isDone(access);
+      if (!isInvocation(parent)) return ts.isIfStatement(parent) || ts.isPrefixUnaryExpression(parent);
+      const position = parent.arguments?.indexOf(value as ts.Expression) ?? -1;
+      const next = calleesOf(program, [parent]).map((callee) => parametersOf(callee)[position]);
+      return next.length > 0 && next.every((other) => other && isAlsoUsedAtOnce(other));
+    };
+    return (
+      !ts.isParameterPropertyDeclaration(parameter, fn) &&
+      (bindingOf(parameter.name)?.references.every((use) => ownerOf(use) === fn && !waitsBefore(use) && isDone(use)) ??
+        false)
     );
-  const isDone = (use: ts.Node): boolean => {
-    const value = outermost(use);
-    const { parent } = value;
-    const access = accessOn(use);
-    if (access)
-      return invocationOf(access) ? SENDS.test(keyOf(access) ?? '') : keyOf(access) === 'server' && isDone(access);
-    if (!isInvocation(parent)) return ts.isIfStatement(parent) || ts.isPrefixUnaryExpression(parent);
-    const position = parent.arguments?.indexOf(value as ts.Expression) ?? -1;
-    const next = calleesOf(program, [parent]).map((callee) => parametersOf(callee)[position]);
-    return next.length > 0 && next.every((other) => other && isUsedAtOnce(program, other, [...seen, parameter]));
-  };
-  return (
-    !seen.includes(parameter) &&
-    !ts.isParameterPropertyDeclaration(parameter, fn) &&
-    (bindingOf(parameter.name)?.references.every((use) => ownerOf(use) === fn && !waitsBefore(use) && isDone(use)) ??
-      false)
-  );
-}
+  });
 
 /** The cells that keep the value which a reference has now. Undefined when another package gets it. */
 function copiesOf(program: Program, reference: ts.Node): Cell[] | undefined {

@@ -1,4 +1,5 @@
 // What other code does with the shared server. Once each client has its own server, that code reaches no client.
+import { recurse } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
@@ -24,15 +25,15 @@ import { serverExpressionAround } from './server-expression.js';
 import { isExport } from './shared-variable.js';
 
 /** The branches that are taken on the way to a node, in its function and in those that call it. */
-function choicesOf(program: Program, node: ts.Node, seen: readonly ts.Node[] = []): ts.Node[] {
-  const fn = ownerOf(node);
-  const callers = ts.isSourceFile(fn) ? [] : callersOf(program, fn);
-  const ways = (callers.length === 0 && isInlineFunction(fn) && program.flow.handedOut.has(fn) ? [fn] : callers).filter(
-    (way) => !seen.includes(way),
-  );
-  const [first = [], ...others] = ways.map((way) => choicesOf(program, way, [...seen, way]));
-  return [node, ...first.filter((found) => others.every((other) => other.includes(found)))];
-}
+const choicesOf = (program: Program, start: ts.Node): ts.Node[] =>
+  recurse<ts.Node, ts.Node[]>(start, [], (node, choicesAt) => {
+    const fn = ownerOf(node);
+    const callers = ts.isSourceFile(fn) ? [] : callersOf(program, fn);
+    const ways = callers.length === 0 && isInlineFunction(fn) && program.flow.handedOut.has(fn) ? [fn] : callers;
+    // A function that calls itself was first called from elsewhere.
+    const [first = [], ...others] = ways.filter((way) => way === fn || !contains(fn, way)).map(choicesAt);
+    return [node, ...first.filter((found) => others.every((other) => other.includes(found)))];
+  });
 
 function areInOtherBranches(one: ts.Node, other: ts.Node): boolean {
   const choice = ts.findAncestor(one, (outer) => contains(outer, other));

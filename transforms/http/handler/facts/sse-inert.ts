@@ -84,19 +84,22 @@ export function alwaysPassesOn(program: Program, fn: ts.Node): boolean {
     (isNext(node.expression)
       ? node.arguments.length === 0
       : isParser(program, node.expression) && node.arguments.some(isNext));
-  const passes = ([first, ...rest]: readonly ts.Node[]): boolean => {
-    const step = first && unwrap(first);
-    if (!step) return false;
-    if (ts.isBlock(step)) return passes([...step.statements, ...rest]);
-    if (ts.isIfStatement(step))
-      return [step.thenStatement, step.elseStatement].every((arm) => passes(arm ? [arm, ...rest] : rest));
-    if (ts.isConditionalExpression(step)) return [step.whenTrue, step.whenFalse].every((arm) => passes([arm, ...rest]));
-    if (ts.isReturnStatement(step)) return passes(step.expression ? [step.expression] : []);
-    if (ts.isExpressionStatement(step)) return passes([step.expression, ...rest]);
-    return handsOver(step) || (!descendants(step, true).some(isExit) && passes(rest));
+  const allPass = (steps: readonly ts.Node[], restPasses: boolean): boolean =>
+    steps.reduceRight((laterPass, step) => passes(step, laterPass), restPasses);
+  /** `restPasses` says whether the code after the step calls `next`. */
+  const passes = (node: ts.Node | undefined, restPasses: boolean): boolean => {
+    const step = node && unwrap(node);
+    if (!step) return restPasses;
+    if (ts.isBlock(step)) return allPass(step.statements, restPasses);
+    if (ts.isIfStatement(step)) return [step.thenStatement, step.elseStatement].every((arm) => passes(arm, restPasses));
+    if (ts.isConditionalExpression(step))
+      return [step.whenTrue, step.whenFalse].every((arm) => passes(arm, restPasses));
+    if (ts.isReturnStatement(step)) return passes(step.expression, false);
+    if (ts.isExpressionStatement(step)) return passes(step.expression, restPasses);
+    return handsOver(step) || (!descendants(step, true).some(isExit) && restPasses);
   };
   return (
-    passes([body]) &&
+    passes(body, false) &&
     descendants(body, true).every((node) => handsOver(node) || makesParser(program, node) || isHarmless(program, node))
   );
 }

@@ -2,7 +2,7 @@
 import { guardedBy } from '../../../../src/analysis/guards.js';
 import { searchForIngredient } from '../../../../src/analysis/ingredients.js';
 import { constantTextOf, startsOf } from '../../../../src/analysis/sources.js';
-import { memoize } from '../../../../src/engine/collections.js';
+import { memoize, recurse, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   contains,
@@ -120,21 +120,22 @@ class RouteScope {
 
   private addressesOf(node: ts.Node): Address[] {
     const mounted = this.mountsOf(node).flatMap((mount) => this.addressesOfMount(mount));
-    const paths = this.pathsTestedFor(node, []);
+    const paths = this.pathsTestedFor(node);
     // Within a mount that has a path, a tested path may be relative to it.
     return (mounted.length > 0 ? mounted : [ANYWHERE]).flatMap((address) =>
       address.path === '' && paths ? paths.map((tested) => ({ ...tested, app: address.app })) : address,
     );
   }
 
-  private pathsTestedFor(node: ts.Node, seen: readonly ts.Node[]): Address[] | undefined {
+  private pathsTestedFor(start: ts.Node): Address[] | undefined {
     const { program } = this.host;
-    const own = pathRequiredAt(program, node);
-    if (own) return [own];
-    const owner = ownerOf(node);
-    const callers = seen.includes(owner) || program.flow.handedOut.has(owner) ? [] : callersOf(program, owner);
-    const found = callers.map((call) => this.pathsTestedFor(call, [...seen, owner]));
-    return found.length > 0 && !found.includes(undefined) ? found.flatMap((paths) => paths!) : undefined;
+    return recurse<ts.Node, Address[] | undefined>(start, undefined, (node, pathsOf) => {
+      const own = pathRequiredAt(program, node);
+      if (own) return [own];
+      const owner = ownerOf(node);
+      const found = (program.flow.handedOut.has(owner) ? [] : callersOf(program, owner)).map(pathsOf);
+      return found.length > 0 && !found.includes(undefined) ? unique(found.flatMap((paths) => paths!)) : undefined;
+    });
   }
 
   /** Each mount is worked out once: a mount that is met again within its own parents may be anywhere. */

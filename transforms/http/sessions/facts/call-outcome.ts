@@ -34,7 +34,7 @@ export function outcomeOfCall(program: Program, call: Invocation): Outcome {
   if (callees.length === 0) return isReadingMethod(call) ? 'same' : 'unknown';
   const outcomes = callees.map((callee): Outcome => {
     if (callee.kind === 'external' || callee.kind === 'opaque') {
-      const outcome = outcomeOfLibraryCall(callee, call);
+      const outcome = outcomeOfLibraryCall(program, callee, call);
       return outcome === 'varies' && isOfFiles(callee) && readsManifest(program, call) ? 'same' : outcome;
     }
     if (!hasRole(callee, 'member') || !callee.owner) return 'same';

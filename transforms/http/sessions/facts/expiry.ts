@@ -1,4 +1,5 @@
 // Functions that judge a session by its id. A request with none may skip a test of expiry, and not a limit on requests.
+import { recurse, unique } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   descendants,
@@ -13,14 +14,18 @@ import { eagerNodesOf } from '../../../../src/mcp/call-graph.js';
 import type { SessionSigns } from '../../facts/session-signs.js';
 
 /** The nodes of an expression, and those of the function's own constants that it names. */
-const expanded = (code: ts.Node, own: readonly ts.Node[]): ts.Node[] =>
-  descendants(code).flatMap((node) => {
-    const [declaration] = bindingOf(node)?.declarations ?? [];
-    const isOwn = declaration && declaration.end <= node.pos && own.includes(declaration);
-    return isOwn && ts.isVariableDeclaration(declaration) && declaration.initializer
-      ? expanded(declaration.initializer, own)
-      : node;
-  });
+const expanded = (expression: ts.Node, own: readonly ts.Node[]): ts.Node[] =>
+  recurse<ts.Node, ts.Node[]>(expression, [], (code, nodesOf) =>
+    unique(
+      descendants(code).flatMap((node) => {
+        const [declaration] = bindingOf(node)?.declarations ?? [];
+        const isOwn = declaration && declaration.end <= node.pos && own.includes(declaration);
+        return isOwn && ts.isVariableDeclaration(declaration) && declaration.initializer
+          ? nodesOf(declaration.initializer)
+          : node;
+      }),
+    ),
+  );
 
 const comparesSize = (node: ts.Node): boolean =>
   ts.isBinaryExpression(node) && /^[<>]=?$/.test(node.operatorToken.getText());

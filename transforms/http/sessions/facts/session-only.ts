@@ -1,4 +1,5 @@
 // Checks and effects that a request meets only within a session. A request with none would slip past them.
+import { recurse } from '../../../../src/engine/collections.js';
 import { isInstanceOf } from '../../../../src/analysis/guards.js';
 import { constantTextOf } from '../../../../src/analysis/sources.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
@@ -267,18 +268,15 @@ class SessionOnlyCode {
   }
 
   /** Whether a request within a session comes to this code. */
-  private isReachedInSession(node: ts.Node, seen: readonly ts.Node[] = []): boolean {
+  private isReachedInSession(start: ts.Node): boolean {
     const { flow } = this.host.program;
-    const owner = ownerOf(node);
-    if (!ts.isFunctionLike(owner) || this.isExcused(node) || seen.includes(owner) || this.inSession.isDead(node))
-      return false;
-    const calls = [...(flow.callers.get(owner) ?? [])];
-    if (calls.length > 0 && !flow.handedOut.has(owner))
-      return calls.some((call) => this.isReachedInSession(call, [...seen, owner]));
-    return (
-      owner.parameters.length > 0 ||
-      (isInvocation(owner.parent) && this.isReachedInSession(owner.parent, [...seen, owner]))
-    );
+    return recurse<ts.Node, boolean>(start, false, (node, isReached) => {
+      const owner = ownerOf(node);
+      if (!ts.isFunctionLike(owner) || this.isExcused(node) || this.inSession.isDead(node)) return false;
+      const calls = [...(flow.callers.get(owner) ?? [])];
+      if (calls.length > 0 && !flow.handedOut.has(owner)) return calls.some(isReached);
+      return owner.parameters.length > 0 || (isInvocation(owner.parent) && isReached(owner.parent));
+    });
   }
 }
 
