@@ -8,7 +8,9 @@ import { BIN, ROOT, ROUNDS, scratch, timesOf } from './timing.js';
 
 // The official codemod checks no types.
 const OURS = [BIN, '--no-type-check'];
+const DEFAULT = [BIN];
 const OFFICIAL = [path.join(ROOT, 'node_modules/@modelcontextprotocol/codemod/dist/cli.mjs'), 'v1-to-v2'];
+const ALL = [OURS, DEFAULT, OFFICIAL];
 
 /** Each with the folder of its code. */
 const PUBLISHED = {
@@ -20,10 +22,11 @@ const PUBLISHED = {
 };
 
 function measure(label, cwd, ...commands) {
-  const [ours, official] = timesOf(cwd, commands);
+  const [ours, checked, official] = timesOf(cwd, commands);
   const shown = (found) => `${found.seconds.toFixed(2)} s, ${found.megabytes.toFixed(0)} MB`.padEnd(18);
   const gain = official && official.seconds / ours.seconds;
-  console.log(label.padEnd(52), shown(ours), official ? `${shown(official)} ${gain.toFixed(1)}x` : '');
+  const others = [checked, official].flatMap((found) => (found ? shown(found) : []));
+  console.log(label.padEnd(52), shown(ours), ...others, gain ? `${gain.toFixed(1)}x` : '');
   return { ...ours, gain };
 }
 
@@ -42,21 +45,26 @@ function published(name, folder) {
   execFileSync('tar', ['-xzf', tarball], options);
   // The official codemod passes over folders with the names of build output.
   fs.renameSync(path.join(dir, 'package', folder), path.join(dir, 'package/src'));
-  return measure(name, path.join(dir, 'package'), ...dryRunsOf('src', OURS, OFFICIAL));
+  return measure(name, path.join(dir, 'package'), ...dryRunsOf('src', ...ALL));
 }
 
 console.log(
   `Node ${process.version}, ${os.availableParallelism()} cores. Median time and peak memory of ${ROUNDS} runs.`,
 );
-console.log(''.padEnd(52), 'mcp-migrate'.padEnd(18), 'official codemod');
+console.log(''.padEnd(52), '--no-type-check'.padEnd(18), 'default run'.padEnd(18), 'official codemod');
 measure('Floor: Node, loading ts-morph', ROOT, ['--eval', "require('ts-morph')"]);
 measure('--help', ROOT, [...OURS, '--help']);
-generated('200 files with no MCP code', (dir) => writeWithoutMcp(dir, 200), OURS, OFFICIAL);
-const few = generated('200 files: 20 use the SDK, and load 20', (dir) => writeManyFiles(dir, 200, 1), OURS, OFFICIAL);
-const files = generated('200 files: 20 use the SDK, and load 80', (dir) => writeManyFiles(dir, 200, 4), OURS, OFFICIAL);
-const moreFiles = generated('2,000 files: 200 use the SDK, and load 800', (dir) => writeManyFiles(dir, 2000, 4), OURS);
-const tools = generated('One file with 50 tools', (dir) => writeOneFile(dir, 50), OURS, OFFICIAL);
-const moreTools = generated('One file with 500 tools', (dir) => writeOneFile(dir, 500), OURS);
+generated('200 files with no MCP code', (dir) => writeWithoutMcp(dir, 200), ...ALL);
+const few = generated('200 files: 20 use the SDK, and load 20', (dir) => writeManyFiles(dir, 200, 1), ...ALL);
+const files = generated('200 files: 20 use the SDK, and load 80', (dir) => writeManyFiles(dir, 200, 4), ...ALL);
+const moreFiles = generated(
+  '2,000 files: 200 use the SDK, and load 800',
+  (dir) => writeManyFiles(dir, 2000, 4),
+  OURS,
+  DEFAULT,
+);
+const tools = generated('One file with 50 tools', (dir) => writeOneFile(dir, 50), ...ALL);
+const moreTools = generated('One file with 500 tools', (dir) => writeOneFile(dir, 500), OURS, DEFAULT);
 const packages = Object.entries(PUBLISHED).map(([name, folder]) => published(name, folder));
 
 const targets = {

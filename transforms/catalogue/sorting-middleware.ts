@@ -44,9 +44,9 @@ const mayFakeSdk = memoize(({ graph, project }: Program): boolean => {
   );
 });
 
-/** Whether `new` is on a name that the file itself imports from the SDK. */
+/** Whether `new` is on a name that the file itself imports from the SDK, or on a member of that module. */
 function isSdkClass(name: ts.Node): boolean {
-  const [declaration] = bindingOf(name)?.declarations ?? [];
+  const [declaration] = bindingOf(ts.isPropertyAccessExpression(name) ? name.expression : name)?.declarations ?? [];
   const statement = ts.findAncestor(declaration, ts.isStatement);
   return loadsOf(name.getSourceFile()).some(
     ({ node, module }) => module === SERVER && statement !== undefined && contains(statement, node),
