@@ -158,10 +158,11 @@ test('a project with no server is told so', () => {
   });
 });
 
-test("the README shows the example's diff as the command writes it", () => {
-  const shown = /```diff\n([^]*?)```/.exec(fs.readFileSync(path.join(ROOT, 'README.md'), 'utf8'))![1];
-  const { stdout } = run(createProject(PANTRY), ['.', '--dry-run', '--format', 'diff']);
-  expect(stdout.replace(/ +$/gm, '')).toContain(shown);
+test.each(['pantry', 'orders'])('the README shows the diff of examples/%s as the command writes it', (example) => {
+  const readme = fs.readFileSync(path.join(ROOT, 'README.md'), 'utf8');
+  const shown = /```diff\n([^]*?)```/.exec(readme.slice(readme.indexOf(`(examples/${example}/`)))![1];
+  const project = createProject(readFiles(path.join(ROOT, 'examples', example)));
+  expect(run(project, ['.', '--dry-run', '--format', 'diff']).stdout.replace(/ +$/gm, '')).toContain(shown);
 });
 
 test.each([

@@ -28,6 +28,7 @@ describe('the file', () => {
     ['{ "reveiwer": [] }', ':1:3: Unknown key "reveiwer". Did you mean "reviewers"?'],
     ['{ "__proto__": {} }', 'Unknown key "__proto__". The keys are only, skip,'],
     ['{ "ttlMs": "5" }', ':1:12: "ttlMs" must be a whole number, 0 or more, but it is "5".'],
+    ['{ "version": 2 }', '"version" must be 1 for this release of mcp-migrate, but it is 2.'],
     ['{ "legacy": true }', '"legacy" must be "keep" or "drop", but it is true.'],
     ['{ "labels": "mcp" }', '"labels" must be a list in square brackets, but it is "mcp".'],
     ['{ "skip": ["cors", "cache-hint"] }', ':1:20: Each item of "skip" must be the id of a transform, but it is'],
@@ -68,7 +69,7 @@ describe('the schema', () => {
   test('accepts what the code accepts', () => {
     const validate = new Ajv().compile(SCHEMA);
     const words = ['public', 'private', 'name', 'source', 'keep', 'drop', 'refuse', 'handle', 'cors', 'other', '', ' '];
-    const scalar = fc.constantFrom<unknown>(...words, true, false, null, 0, 7, -1, 1.5, 2 ** 53, {});
+    const scalar = fc.constantFrom<unknown>(...words, true, false, null, 0, 1, 7, -1, 1.5, 2 ** 53, {});
     const value = fc.oneof(scalar, fc.array(scalar, { maxLength: 2 }));
     fc.assert(
       fc.property(fc.constantFrom(...Object.keys(KEYS), 'verify'), value, (key, given) => {

@@ -20,9 +20,12 @@ export interface Config {
 }
 
 export type ValueType =
-  | { kind: 'boolean' | 'count' | 'text' }
+  | { kind: 'boolean' | 'count' | 'text' | 'version' }
   | { kind: 'choice'; choices: () => readonly string[]; noun?: string }
   | { kind: 'list'; item: ValueType };
+
+/** Of the file's format. A file that names none has this one. */
+export const CONFIG_VERSION = 1;
 
 const TEXT: ValueType = { kind: 'text' };
 const TEXTS: ValueType = { kind: 'list', item: TEXT };
@@ -33,8 +36,9 @@ const TRANSFORM_IDS: ValueType = {
   item: { kind: 'choice', choices: () => listTransforms().map(({ id }) => id), noun: 'the id of a transform' },
 };
 
-export const KEYS: Readonly<Record<keyof Config | '$schema', ValueType>> = {
+export const KEYS: Readonly<Record<keyof Config | '$schema' | 'version', ValueType>> = {
   $schema: TEXT,
+  version: { kind: 'version' },
   only: TRANSFORM_IDS,
   skip: TRANSFORM_IDS,
   ignore: TEXTS,

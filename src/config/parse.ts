@@ -2,7 +2,7 @@
 import { diffChars } from 'diff';
 import { parseTree, printParseErrorCode, type Node, type ParseError } from 'jsonc-parser';
 import { MigrationError } from '../engine/errors.js';
-import { FLAGS_ONLY, KEYS, type Config, type ValueType } from './keys.js';
+import { CONFIG_VERSION, FLAGS_ONLY, KEYS, type Config, type ValueType } from './keys.js';
 
 const MAX_QUOTED_LENGTH = 60;
 
@@ -27,7 +27,7 @@ function whyUnknown(key: string): string {
     const flag = flags.find((name) => [lettersOf(name), `${lettersOf(name)}s`].includes(lettersOf(key)));
     if (flag) return `A config file cannot set "${key}", because it ${why}. Pass --${flag} on the command line.`;
   }
-  const known = Object.keys(KEYS).filter((name) => name !== '$schema');
+  const known = Object.keys(KEYS).filter((name) => name !== '$schema' && name !== 'version');
   const nearest = nearestTo(key, Object.keys(KEYS));
   const advice = nearest ? `Did you mean "${nearest}"?` : `The keys are ${known.join(', ')}.`;
   return `Unknown key "${shortened(key)}". ${advice}`;
@@ -35,6 +35,7 @@ function whyUnknown(key: string): string {
 
 function describe(type: ValueType): string {
   if (type.kind === 'list') return 'a list in square brackets';
+  if (type.kind === 'version') return `${CONFIG_VERSION} for this release of mcp-migrate`;
   if (type.kind === 'choice') return type.noun ?? `"${type.choices().join('" or "')}"`;
   return { boolean: 'true or false', count: 'a whole number, 0 or more', text: 'a string that is not empty' }[
     type.kind
@@ -55,6 +56,7 @@ export function parseConfig(text: string, label: string): Config {
     if (type.kind === 'boolean' && typeof value === 'boolean') return value;
     if (type.kind === 'count' && Number.isSafeInteger(value) && Number(value) >= 0) return value;
     if (type.kind === 'text' && typeof value === 'string' && value.trim() !== '') return value;
+    if (type.kind === 'version' && value === CONFIG_VERSION) return value;
     let advice = '';
     if (type.kind === 'choice' && typeof value === 'string') {
       // As on the command line.
@@ -93,5 +95,6 @@ export function parseConfig(text: string, label: string): Config {
     values.set(key, valueOf(value, KEYS[key as keyof Config], `"${key}"`));
   }
   values.delete('$schema');
+  values.delete('version');
   return Object.fromEntries(values);
 }
