@@ -4,7 +4,6 @@ import { fixture } from './support/fixtures.js';
 import { migrate, type Files } from './support/projects.js';
 
 const { 'src/index.js': CODE, 'package.json': MANIFEST } = fixture('engines/declines-new-node').input;
-const WORKFLOW = '.github/workflows/test.yml';
 
 /** Each case has a file of its own, and so one run serves many. */
 async function migrated(files: Files, manifest = {}, options = {}) {
