@@ -85,6 +85,22 @@ test.each<[string, Files, string, RegExp]>([
     /from 'vitest'/,
   ],
   [
+    'a config whose values refer to each other',
+    {
+      ...TYPED,
+      'vitest.config.ts':
+        "const unit = ['checks/*.test.ts', ...all], all = [...unit];\nexport default { test: { include: unit } };",
+    },
+    'checks/protocol-eras.test.ts',
+    /from 'vitest'/,
+  ],
+  [
+    'a port in a variable whose name is no identifier',
+    { ...HTTP, 'src/index.js': HTTP['src/index.js'].replace('process.env.SHOP_PORT', "process.env['MCP-PORT']") },
+    'test/protocol-eras.test.js',
+    /'MCP-PORT': String\(port\)/,
+  ],
+  [
     'Mocha in CommonJS',
     {
       ...withScript(SCRIPT, 'mocha --exit'),

@@ -235,3 +235,11 @@ test.each([
   expect(code).toContain(expected);
   expect(manual).toEqual([]);
 });
+
+test('a change that many chains of calls lead to is published once', async () => {
+  const layers = Array.from({ length: 30 }, (_, n) => `function tell${n + 1}(one) { tell${n}(one); tell${n}(one); }`);
+  const outside = ["function tell0(one) { void one.sendResourceUpdated({ uri: 'a://b' }); }", ...layers].join('\n');
+  const { code, manual } = await migrated(OPEN, outside, WATCH + tool("if (watched.has('a://b')) tell30(server);"));
+  expect(code.match(/changeBus\.publish\(/g)).toHaveLength(1);
+  expect(manual).toEqual([]);
+});

@@ -1,5 +1,5 @@
 // Which functions a call runs, given the calls that led to it. `withContext(run)` runs only what these callers passed.
-import { getOrCreate, memoize } from '../engine/collections.js';
+import { getOrCreate, memoize, memoizeByKey } from '../engine/collections.js';
 import { ts } from '../engine/syntax/compiler.js';
 import {
   bodyOf,
@@ -25,8 +25,8 @@ export interface CallEdge {
   holders: ts.Node[];
   /** Whether each parameter gets the argument that is written in its position. */
   passesArguments: boolean;
-  /** Whether the callee arrives as a parameter. Undefined until a walk first takes the edge. */
-  isThroughParameter: boolean | undefined;
+  /** Whether the callee arrives as a parameter. */
+  isThroughParameter: boolean;
 }
 
 const NO_EDGES: readonly CallEdge[] = [];
@@ -47,15 +47,16 @@ const edgesOfCall = memoize((program: Analysed) =>
     return [...program.flow.callees.get(call)!].filter(bodyOf).map((callee) => {
       const isCalled = holds(program, called, callee);
       const callbacks = given.filter((argument) => holds(program, argument, callee));
+      const holders = [...(isCalled ? [called] : []), ...callbacks].map(unwrap);
       return {
         call,
         callee,
-        holders: [...(isCalled ? [called] : []), ...callbacks].map(unwrap),
+        holders,
         passesArguments:
           (isCalled || ts.isConstructorDeclaration(callee)) &&
           callbacks.length === 0 &&
           !given.some(ts.isSpreadElement),
-        isThroughParameter: undefined,
+        isThroughParameter: holders.some((holder) => slotFor(program, holder, callee)),
       };
     });
   }),
@@ -92,16 +93,11 @@ function slotOf(expression: ts.Node, key?: string): Slot | undefined {
   return slot?.parameter.parent === ownerOf(whole) ? slot : undefined;
 }
 
-const functionsUnder = memoize(({ flow }: Analysed) => {
-  const known = new Map<Cell, Map<string, ts.Node[]>>();
-  return (cell: Cell, key: string): ts.Node[] =>
-    getOrCreate(
-      getOrCreate(known, cell, () => new Map<string, ts.Node[]>()),
-      key,
-      () =>
-        flow.lineageOf(cell).flatMap(({ members }) => (members.has(key) ? flow.functionsOf(members.get(key)!) : [])),
-    );
-});
+const functionsUnder = memoize(({ flow }: Analysed) =>
+  memoizeByKey((cell: Cell, key: string): ts.Node[] =>
+    flow.lineageOf(cell).flatMap(({ members }) => (members.has(key) ? flow.functionsOf(members.get(key)!) : [])),
+  ),
+);
 
 const functionsAt = (program: Analysed, node: ts.Node, key: string | undefined): ts.Node[] =>
   key ? functionsUnder(program)(program.flow.cell(node), key) : program.flow.functionsOf(node);
@@ -112,31 +108,20 @@ const hasSpreadOf = (program: Analysed, literal: ts.Node, key: string, fn: ts.No
   );
 
 /** The functions that a slot gets as an argument, and in no other way. */
-const passedOnlyOf = memoize((program: Analysed) => {
-  const known = new Map<ts.Node, Map<string | undefined, Set<ts.Node>>>();
-  const compute = ({ parameter, key }: Slot): Set<ts.Node> => {
+const passedOnlyOf = memoize((program: Analysed) =>
+  memoizeByKey((parameter: ts.ParameterDeclaration, key: string | undefined): Set<ts.Node> => {
     const calls = [...(program.flow.callers.get(parameter.parent) ?? [])];
     if (calls.some((call) => methodCall(call)?.name === 'bind')) return new Set();
     const defaults = parameter.initializer ? functionsAt(program, parameter.initializer, key) : [];
     const given = calls.flatMap((call) => argumentFor(program, parameter, call) ?? []);
     return new Set(given.flatMap((node) => functionsAt(program, node, key)).filter((fn) => !defaults.includes(fn)));
-  };
-  return (slot: Slot): Set<ts.Node> =>
-    getOrCreate(
-      getOrCreate(known, slot.parameter, () => new Map<string | undefined, Set<ts.Node>>()),
-      slot.key,
-      () => compute(slot),
-    );
-});
+  }),
+);
 
 function slotFor(program: Analysed, holder: ts.Node, fn: ts.Node, key?: string): Slot | undefined {
   const slot = slotOf(holder, key);
-  return slot && passedOnlyOf(program)(slot).has(fn) ? slot : undefined;
+  return slot && passedOnlyOf(program)(slot.parameter, slot.key).has(fn) ? slot : undefined;
 }
-
-/** The answer is cached on the edge, which belongs to one program and is taken by many walks. */
-const isThroughParameter = (program: Analysed, edge: CallEdge): boolean =>
-  (edge.isThroughParameter ??= edge.holders.some((holder) => slotFor(program, holder, edge.callee)));
 
 /** Follows the calls of one piece of code. It holds a callback back until a call in that code passes it. */
 export class CallWalk {
@@ -168,7 +153,7 @@ export class CallWalk {
   /** Whether the code takes this edge, as far as is known now. */
   follow(edge: CallEdge): boolean {
     if (!this.startsInTest && this.program.inTest(edge.callee)) return false;
-    if (isThroughParameter(this.program, edge)) this.throughParameters.push(edge);
+    if (edge.isThroughParameter) this.throughParameters.push(edge);
     return this.take(edge);
   }
 

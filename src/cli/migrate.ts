@@ -1,6 +1,7 @@
 // The main command.
 import { MigrationError } from '../engine/errors.js';
 import { JOURNAL, undoUnfinishedWrite, unfinishedWrites } from '../engine/journal.js';
+import { inWords } from '../engine/messages.js';
 import { installsFor } from '../engine/package-manager.js';
 import { join, relative } from '../engine/paths.js';
 import type { Plan } from '../engine/plan.js';
@@ -35,9 +36,8 @@ function assertCommitted({ cwd, files }: Plan): void {
     files.filter(({ before }) => before !== undefined).map(({ path }) => join(cwd, path)),
   ).map((file) => relative(cwd, file));
   if (dirty.length === 0) return;
-  const names = dirty.slice(0, 5).join(', ') + (dirty.length > 5 ? ` and ${dirty.length - 5} more` : '');
   throw new MigrationError(
-    `There are uncommitted changes in ${names}, so nothing was written. Commit or stash them, or pass --allow-dirty.`,
+    `There are uncommitted changes in ${inWords(dirty, 5)}, so nothing was written. Commit or stash them, or pass --allow-dirty.`,
   );
 }
 

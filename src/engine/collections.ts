@@ -80,6 +80,14 @@ export function memoize<Key extends object, Result>(compute: (key: Key) => Resul
   };
 }
 
+/** Computes once for each object and key. */
+export function memoizeByKey<Owner extends object, Key, Result>(
+  compute: (owner: Owner, key: Key) => Result,
+): (owner: Owner, key: Key) => Result {
+  const resultsOf = memoize<Owner, Map<Key, Result>>(() => new Map());
+  return (owner, key) => getOrCreate(resultsOf(owner), key, () => compute(owner, key));
+}
+
 /**
  * A recursion over a graph that works each item out once, however many paths lead to it. An item that leads back to
  * itself is `inCycle` there.

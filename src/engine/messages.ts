@@ -27,6 +27,14 @@ export const defineMessages = <Table extends Wordings>(table: Table): Worded<Tab
     ]),
   ) as unknown as Worded<Table>;
 
+const LIST = new Intl.ListFormat('en-GB');
+
+/** As in "a, b and c", or past `most` names, "a, b and 3 more". */
+export function inWords(names: readonly string[], most = Infinity): string {
+  const rest = names.length - most;
+  return LIST.format(rest > 1 ? [...names.slice(0, most), `${rest} more`] : names);
+}
+
 /** Names for a message, each in backticks. */
 export const codeList = (names: readonly string[], separator = ', '): string =>
   names.map((name) => `\`${name}\``).join(separator);

@@ -1,5 +1,6 @@
 // Lists of tools, prompts and resources, for a message and for a helper's argument.
 import type { Dependents } from './dependents.js';
+import { inWords } from '../engine/messages.js';
 import { byCodeUnit } from '../engine/plan.js';
 import { quoted, type Style } from '../engine/syntax/style.js';
 
@@ -17,11 +18,6 @@ const labelsOf = (dependents: Dependents): string[] =>
     names === 'all' ? EVERY[method]! : sorted(names).map((name) => `\`${name}\``),
   );
 
-const LIST = new Intl.ListFormat('en-GB');
-
-/** As in "a, b and c". */
-const inWords = (names: readonly string[]): string => LIST.format(names);
-
 export const namesOf = (dependents: Dependents): string => inWords(labelsOf(dependents));
 
 const MOST_NAMED = 6;
@@ -29,10 +25,7 @@ const MOST_NAMED = 6;
 /** Like `namesOf`, cut short for a server with many tools. */
 export const someNamesOf = (dependents: Dependents): string => someOf(labelsOf(dependents));
 
-export function someOf(names: readonly string[]): string {
-  const rest = names.length - MOST_NAMED;
-  return inWords(rest > 1 ? [...names.slice(0, MOST_NAMED), `${rest} more`] : names);
-}
+export const someOf = (names: readonly string[]): string => inWords(names, MOST_NAMED);
 
 export const listOf = (names: Set<string> | 'all', style: Style): string =>
   names === 'all'

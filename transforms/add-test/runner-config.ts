@@ -1,6 +1,7 @@
 // The options of a test runner that are written out as data. A config that is code is parsed, and never run.
 import fs from 'node:fs';
 import { parse as parseYaml } from 'yaml';
+import { recurse, unique } from '../../src/engine/collections.js';
 import { isRecord, parseJson, valueAt } from '../../src/engine/manifest.js';
 import { isCode, join } from '../../src/engine/paths.js';
 import { readText, withoutByteOrderMark } from '../../src/engine/read.js';
@@ -26,7 +27,6 @@ const CONFIG_FILES: Record<RunnerName, string[]> = {
 
 /** An object with one of these keys is the runner's config. */
 const CONFIG_KEYS = /^(test|preset|transform|roots|rootDir|projects|test[A-Z]\w+|spec|extensions?|files)$/;
-const MAX_DEPTH = 12;
 
 /** The values of a flag, as in `--config a` and `--config=a`. */
 export const flagValuesOf = ({ args }: Runner, ...flags: string[]): string[] =>
@@ -37,20 +37,20 @@ export const flagValuesOf = ({ args }: Runner, ...flags: string[]): string[] =>
   );
 
 /** What is computed is left out. */
-function dataOf(given: ts.Node, depth = 0): unknown {
-  const node = unwrap(given);
-  if (depth > MAX_DEPTH) return undefined;
-  const inner = (part: ts.Node | undefined): unknown => part && dataOf(part, depth + 1);
-  if (ts.isStringLiteralLike(node)) return node.text;
-  if (ts.isSpreadElement(node)) return inner(node.expression);
-  if (ts.isArrayLiteralExpression(node)) return node.elements.flatMap((element) => inner(element) ?? []);
-  if (ts.isObjectLiteralExpression(node))
-    return Object.fromEntries(
-      node.properties.filter(ts.isPropertyAssignment).map((member) => [keyOf(member), inner(member.initializer)]),
-    );
-  const declaration = ts.isIdentifier(node) ? bindingOf(node)?.declarations[0] : undefined;
-  return declaration && ts.isVariableDeclaration(declaration) ? inner(declaration.initializer) : undefined;
-}
+const dataOf = (literal: ts.Node): unknown =>
+  recurse<ts.Node, unknown>(literal, undefined, (given, inner) => {
+    const node = unwrap(given);
+    if (ts.isStringLiteralLike(node)) return node.text;
+    if (ts.isSpreadElement(node)) return inner(node.expression);
+    if (ts.isArrayLiteralExpression(node)) return unique(node.elements.flatMap((element) => inner(element) ?? []));
+    if (ts.isObjectLiteralExpression(node))
+      return Object.fromEntries(
+        node.properties.filter(ts.isPropertyAssignment).map((member) => [keyOf(member), inner(member.initializer)]),
+      );
+    const declaration = ts.isIdentifier(node) ? bindingOf(node)?.declarations[0] : undefined;
+    const value = declaration && ts.isVariableDeclaration(declaration) ? declaration.initializer : undefined;
+    return value && inner(value);
+  });
 
 function dataInFile(file: string): unknown {
   const read = fs.statSync(file).isFile() ? readText(file) : undefined;

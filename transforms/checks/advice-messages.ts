@@ -1,18 +1,14 @@
 // What `advice` reports.
 import type { ts } from 'ts-morph';
 import { unique } from '../../src/engine/collections.js';
-import { codeList, defineMessages } from '../../src/engine/messages.js';
+import { codeList, defineMessages, inWords } from '../../src/engine/messages.js';
 import { byCodeUnit } from '../../src/engine/plan.js';
 import { excerpt } from '../../src/engine/syntax/nodes.js';
 import { DECISIONS } from '../../src/mcp/decisions.js';
 
 const MAX_NAMED = 8;
 
-function listed(items: readonly string[]): string {
-  const all = unique(items).sort(byCodeUnit);
-  const rest = all.length - MAX_NAMED;
-  return all.slice(0, MAX_NAMED).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
-}
+const listed = (items: readonly string[]): string => inWords(unique(items).sort(byCodeUnit), MAX_NAMED);
 
 const DEPRECATIONS = {
   logging:
@@ -32,7 +28,7 @@ export const MESSAGES = defineMessages({
     `The server passes the caller's token, from ${excerpt(token)}, on to another service in ${listed(files)}. The specification forbids that, because a token is issued for one server. Have this server get its own token for that service, for example by token exchange.`,
   'unconfirmed-destructive': (tools: readonly (string | undefined)[]) => {
     const names = tools.flatMap((name) => (name === undefined ? [] : `\`${name}\``));
-    const which = names.length > 0 ? `: ${listed(names)}${names.length < tools.length ? ', and others' : ''}` : '';
+    const which = names.length > 0 ? `: ${listed(names)}${names.length < tools.length ? ', among others' : ''}` : '';
     return `Some tools are marked destructive but ask for no confirmation${which}. Clients may ignore that hint. If a call cannot be undone, ask the user first with \`inputRequired\`.`;
   },
   'reserved-code': (codes: readonly string[]) =>

@@ -58,25 +58,23 @@ const stepsBackOf = memoize((program: Program) =>
   }),
 );
 
-function chainsFrom(program: Program, start: ts.Node): MemberChain[] {
-  const stepBack = stepsBackOf(program);
-  const chains: MemberChain[] = [];
-  const seen = new Map<Cell, Set<ts.Node | undefined>>();
-  const pending: [Cell, ts.Node[]][] = [[program.flow.cell(start), []]];
-  for (const [cell, steps] of pending) {
-    const visits = getOrCreate(seen, cell, () => new Set());
-    if (visits.has(steps[0])) continue;
-    visits.add(steps[0]);
-    const { feeders, whole, root } = stepBack(cell);
-    if (whole) pending.push([whole, [cell.node!, ...steps].slice(0, MAX_STEPS)]);
-    if (root) chains.push({ root, steps });
-    for (const feeder of feeders) pending.push([feeder, steps]);
-  }
-  return chains;
-}
-
 export const memberChainsOf = memoize((program: Program) =>
-  memoize((start: ts.Node): MemberChain[] => chainsFrom(program, start)),
+  memoize((start: ts.Node): MemberChain[] => {
+    const stepBack = stepsBackOf(program);
+    const chains: MemberChain[] = [];
+    const seen = new Map<Cell, Set<ts.Node | undefined>>();
+    const pending: [Cell, ts.Node[]][] = [[program.flow.cell(start), []]];
+    for (const [cell, steps] of pending) {
+      const visits = getOrCreate(seen, cell, () => new Set());
+      if (visits.has(steps[0])) continue;
+      visits.add(steps[0]);
+      const { feeders, whole, root } = stepBack(cell);
+      if (whole) pending.push([whole, [cell.node!, ...steps].slice(0, MAX_STEPS)]);
+      if (root) chains.push({ root, steps });
+      for (const feeder of feeders) pending.push([feeder, steps]);
+    }
+    return chains;
+  }),
 );
 
 function cellsBefore(program: Program, cell: Cell): Cell[] {

@@ -58,7 +58,7 @@ const isGivenToSdk = ({ parent }: ts.Node): boolean =>
   (ts.isPropertyAssignment(parent) && keyOf(parent.parent.parent) === 'cacheHints');
 
 /** The files that name a list method, unless that is for the SDK to answer. Most projects have none. */
-export function candidateFilesOf(project: Project): ts.SourceFile[] {
+export const candidateFilesOf = memoize((project: Project): ts.SourceFile[] => {
   const graph = moduleGraphOf(project);
   const sources = graph.sources.filter(({ fileName }) => !graph.isTest(fileName));
   const says = (word: string): boolean => sources.some(({ text }) => text.includes(word));
@@ -72,7 +72,7 @@ export function candidateFilesOf(project: Project): ts.SourceFile[] {
       ) &&
       mayAnswer(source.fileName),
   );
-}
+});
 
 function serverOf(program: Program, all: readonly Branch[], own: readonly Branch[]): RawServer {
   const files = filesAround(program.project, unique(own.map(({ label }) => fileOf(label))));

@@ -1,6 +1,6 @@
 // The findings that say what keeps a question from being returned.
 import { unique } from '../../../src/engine/collections.js';
-import { defineMessages } from '../../../src/engine/messages.js';
+import { defineMessages, inWords } from '../../../src/engine/messages.js';
 import { basename } from '../../../src/engine/paths.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import { excerpt, fileOf, keyOf } from '../../../src/engine/syntax/nodes.js';
@@ -21,12 +21,7 @@ function functionNamed(fn: ts.Node): string {
   return `${name ? `\`${name}\`` : 'a function'} in ${basename(fileOf(fn))}`;
 }
 
-function listed(calls: readonly ts.Node[]): string {
-  const named = unique(calls.map(placed));
-  return (
-    named.slice(0, MAX_NAMED).join(', ') + (named.length > MAX_NAMED ? ` and ${named.length - MAX_NAMED} more` : '')
-  );
-}
+const listed = (calls: readonly ts.Node[]): string => inWords(unique(calls.map(placed)), MAX_NAMED);
 
 const RISKS: Readonly<Record<ChangingRead['risk'], string>> = {
   skips: 'the call would continue without the answer, even if the user had said no',

@@ -1,6 +1,6 @@
 // Where a change is published: beside its send, outside the tests of a session's subscriptions and the loops over sessions.
 import { areVisibleAt } from '../../../../src/analysis/visibility.js';
-import { closure } from '../../../../src/engine/collections.js';
+import { closure, getOrCreate } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import {
   contains,
@@ -241,10 +241,18 @@ export function publishPlacesOf(
   search: PlaceSearch,
   step: ts.Node,
   operands: Operand[],
-  seen: ReadonlySet<ts.Node> = new Set(),
+  path: readonly ts.Node[] = [],
+  visits = new Map<ts.Node, Set<string>>(),
 ): PublishPlace[] | undefined {
   const { program, subscriptions, collections, sessions, isSilent } = search;
-  if (seen.has(step)) return [];
+  // Where two chains of calls meet with the same operands, the first has found the places of both.
+  const visit = [
+    collections.length,
+    ...operands.map(({ node, suffix }) => `${fileOf(node)}:${node.pos}:${node.end}${suffix}`),
+  ].join();
+  const earlier = getOrCreate(visits, step, () => new Set<string>());
+  if (path.includes(step) || earlier.has(visit)) return [];
+  earlier.add(visit);
   const fn = contextOwnerOf(step);
   const callers = callersOf(program, fn);
   if (isSilent(step) && callers.length === 0) return [];
@@ -277,7 +285,7 @@ export function publishPlacesOf(
   const further = { ...search, collections: lacksLoop ? collections : [] };
   const found = callers.map((call) => {
     const given = operands.flatMap((operand) => atCall(operand, fn, call) ?? []);
-    if (given.length === operands.length) return publishPlacesOf(further, call, given, new Set([...seen, step]));
+    if (given.length === operands.length) return publishPlacesOf(further, call, given, [...path, step], visits);
     return [...callsLeadingTo(program, [call])].every(isSilent) ? [] : undefined;
   });
   return found.every((places) => places !== undefined) ? found.flat() : undefined;
