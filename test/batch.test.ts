@@ -141,7 +141,7 @@ describe.concurrent('batch', () => {
     expect([summaryIn(out).repos[0].pullRequest.state, subjectsOf(bare).length]).toEqual(['pushed', 2]);
   });
 
-  test('lists an organisation over several pages, without its archived repositories', async (context) => {
+  test('lists an organization over several pages, without its archived repositories', async (context) => {
     const hub = await startGitHub(context, { maxPerPage: 1 });
     hub.add('acme/old', undefined, { archived: true });
     hub.add('acme/site', NO_SERVER);

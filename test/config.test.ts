@@ -74,7 +74,8 @@ describe('the schema', () => {
     fc.assert(
       fc.property(fc.constantFrom(...Object.keys(KEYS), 'verify'), value, (key, given) => {
         const parse = () => parseConfig(JSON.stringify({ [key]: given }), NAME);
-        if (validate({ [key]: given })) expect(parse()).toEqual(key === '$schema' ? {} : { [key]: given });
+        if (validate({ [key]: given }))
+          expect(parse()).toEqual(['$schema', 'version'].includes(key) ? {} : { [key]: given });
         else expect(parse).toThrow(NAME);
       }),
       { seed: 1, numRuns: 1500 },

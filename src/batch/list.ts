@@ -130,7 +130,7 @@ const LEFT_OUT = {
   fork: 'Forks are left out unless you pass --forks',
 };
 
-/** The repositories of a GitHub organisation, or of a GitLab group and its subgroups. */
+/** The repositories of a GitHub organization, or of a GitLab group and its subgroups. */
 export async function listOwner(owner: string, forge: Forge, includesForks: boolean): Promise<Listing> {
   const { host } = forge;
   // A repository that is created during the listing shifts the pages, so another can appear twice.

@@ -56,7 +56,7 @@ async function listingOf(list: string | undefined, flags: BatchFlags, forges: Fo
   const owner = given.replace(`${host.baseUrl}/`, '').replace(/^\/+|\/+$/g, '');
   if (!/^\w[\w./-]*$/.test(owner))
     throw new MigrationError(
-      `Give the ${org === undefined ? 'path of the group, such as acme/tools, and set GITLAB_URL' : 'name of the organisation, and set GITHUB_API_URL'} if it is not on ${host.baseUrl}.`,
+      `Give the ${org === undefined ? 'path of the group, such as acme/tools, and set GITLAB_URL' : 'name of the organization, and set GITHUB_API_URL'} if it is not on ${host.baseUrl}.`,
     );
   if (pr) assertCanPropose({ host, fullName: owner });
   return listOwner(owner, await forges.clientOf(host), forks);

@@ -69,7 +69,7 @@ function addBatchCommand(program: Command): Command {
     .command('batch')
     .description('report what the migration would do in many repositories, and with --pr open their requests')
     .argument('[list]', 'a file, or - for stdin, with one owner/name, git URL or local path on each line')
-    .option('--org <name>', 'take the repositories of a GitHub organisation instead of a list', nonEmpty)
+    .option('--org <name>', 'take the repositories of a GitHub organization instead of a list', nonEmpty)
     .option('--group <path>', 'take the projects of a GitLab group and its subgroups instead of a list', nonEmpty)
     .option('--forks', 'with --org or --group, also take forks')
     .requiredOption('--out <dir>', 'the folder for the results; run again with the same folder to resume', nonEmpty)

@@ -51,7 +51,7 @@ export type Edit = Partial<Pick<PullRequest, 'title' | 'body' | 'base'>>;
 
 export interface Forge {
   readonly host: Host;
-  /** Lists the repositories of an organisation, or of a group and its subgroups. */
+  /** Lists the repositories of an organization, or of a group and its subgroups. */
   repositoriesOf(owner: string): Promise<Repository[]>;
   repository(fullName: string): Promise<Repository>;
   /** Includes closed and merged ones. */
