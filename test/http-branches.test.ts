@@ -63,7 +63,7 @@ test('one run reports all that keeps a host on the old protocol', async () => {
     .replace('sessions.get(id)!;', "sessions.get(id)!;\n    if (req.header('x-role') !== 'admin') return;")
     .replace('await createServer', 'transport.onmessage = console.log;\n    await createServer');
   const { plan } = await migrate(projectOf({ ...rest, code: blocked }));
-  const blockers = plan.findings.filter(({ reason }) => reason === 'old-protocol').map(({ message }) => message);
+  const blockers = plan.findings.filter(({ blocks }) => blocks).map(({ message }) => message);
   expect(blockers).toEqual([expect.stringContaining('x-role'), expect.stringContaining('onmessage')]);
 });
 
@@ -88,7 +88,7 @@ test('a test of the id inside the step that opens a session keeps a host whose c
   );
   const waived = await migrate(projectOf({ code }));
   expect(waived.after['src/index.ts']).not.toContain('createMcpHandler');
-  expect(waived.plan.findings.map(({ reason }) => reason)).toContain('old-protocol');
+  expect(waived.plan.findings.map(({ reason }) => reason)).toContain('session-check');
   const checked = await migrate(projectOf({ code: code.replace(/if \(req.header.*next\(\);/, '') }));
   expect(checked.after['src/index.ts']).toContain('createMcpHandler');
 });

@@ -45,13 +45,13 @@ test.each([
     'a name that is kept for the process',
     'let name;',
     "server.oninitialized = () => { name = server.getClientVersion().name; }; mcp.tool('a', () => say(name));",
-    'old-protocol',
+    'kept-for-all',
   ],
   [
     'a name in an object of the process',
     'const seen = {};',
     'server.oninitialized = () => { seen.last = server.getClientVersion(); };',
-    'old-protocol',
+    'kept-for-all',
   ],
   [
     'a name that is only logged',
@@ -63,7 +63,7 @@ test.each([
     'a timer in a hook',
     '',
     'server.oninitialized = () => { setInterval(() => console.error(1), 9); };',
-    'old-protocol',
+    'repeated-set-up',
   ],
   [
     'a question in a hook',
@@ -112,7 +112,7 @@ test.each([
     'a set of servers that only a failure prunes',
     'const all = new Set(); setInterval(() => all.forEach((one) => one.server.sendToolListChanged().catch(() => all.delete(one))), 9);',
     'all.add(mcp);',
-    'old-protocol',
+    'repeated-set-up',
   ],
   ['the latest server', 'let latest; setInterval(() => latest?.sendToolListChanged(), 9);', 'latest = mcp;', 'unheard'],
   [
@@ -137,7 +137,7 @@ test.each([
     'a timer that closing does not stop',
     '',
     'const timer = setInterval(() => console.error(1), 9); const other = setTimeout(() => {}, 9); server.onclose = () => clearTimeout(other);',
-    'old-protocol',
+    'repeated-set-up',
   ],
 ])('%s', async (_title, outside, inside, expected) => {
   expect(await manualWork(serverWith(outside, inside))).toBe(expected);
@@ -148,14 +148,19 @@ test.each([
     'keeps a name for the process',
     'let name;',
     'server.oninitialized = () => { name = server.getClientVersion().name; };',
-    'old-protocol',
+    'kept-for-all',
   ],
-  ['starts a timer', '', 'server.oninitialized = () => { setInterval(() => console.error(1), 9); };', 'old-protocol'],
+  [
+    'starts a timer',
+    '',
+    'server.oninitialized = () => { setInterval(() => console.error(1), 9); };',
+    'repeated-set-up',
+  ],
   [
     'starts a timer that announces',
     '',
     `server.oninitialized = () => { setInterval(() => ${CHANGE}, 9); };`,
-    'old-protocol',
+    'repeated-set-up',
   ],
   ['only logs', '', "server.oninitialized = () => console.error('ready');", ''],
 ])('behind one transport, a hook that %s', async (_title, outside, inside, expected) => {

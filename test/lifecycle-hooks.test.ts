@@ -20,12 +20,12 @@ export function createServer() {
 }
 `;
 
-/** The reasons that the handshake gives, with `old-protocol` if the server stays there. */
+/** The reasons that the handshake gives, and those that keep the server on the old protocol. */
 async function outcomeOf(host: string, inside: string) {
   const { plan, after } = await migrate({ ...fixture(host).input, 'src/server.ts': serverWith(inside) });
   expect((await migrate(after)).changed).toEqual({});
   const reasons = plan.findings
-    .filter(({ transform, reason }) => transform === 'handshake' || reason === 'old-protocol')
+    .filter(({ transform, blocks }) => transform === 'handshake' || blocks)
     .map(({ reason }) => reason);
   return { reasons: [...new Set(reasons)].sort().join(), after };
 }
@@ -67,21 +67,29 @@ describe('over HTTP', () => {
     [
       'counts for a tool',
       "server.oninitialized = () => { visits++; }; mcp.tool('a', () => say(visits));",
-      'old-protocol',
+      'repeated-set-up',
     ],
-    ['connects for a tool', "server.oninitialized = () => db.open(); mcp.tool('a', () => db.find());", 'old-protocol'],
+    [
+      'connects for a tool',
+      "server.oninitialized = () => db.open(); mcp.tool('a', () => db.find());",
+      'repeated-set-up',
+    ],
     [
       'writes, and disables a tool',
       `const a = mcp.tool('a', () => say('')); server.oninitialized = () => { ${VISIT} a.disable(); };`,
-      'old-protocol',
+      'repeated-set-up',
     ],
-    ['writes, and may refuse', onInitialize(`${VISIT} if (process.env.CLOSED) throw new Error('no');`), 'old-protocol'],
+    [
+      'writes, and may refuse',
+      onInitialize(`${VISIT} if (process.env.CLOSED) throw new Error('no');`),
+      'repeated-set-up',
+    ],
     ['only refuses', onInitialize("if (params.clientInfo.name === 'x') throw new Error('no');"), 'per-request'],
     [
       "empties the process's cache of roots",
       `server.setNotificationHandler(RootsListChangedNotificationSchema, () => { cached = undefined; });
       mcp.tool('a', async () => say((cached ??= await server.listRoots()).roots.length));`,
-      'old-protocol',
+      'kept-for-all',
     ],
   ])('a hook that %s', async (_title, inside, expected) => {
     expect((await outcomeOf('handshake/over-http', inside)).reasons).toBe(expected);

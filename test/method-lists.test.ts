@@ -213,6 +213,6 @@ describe.each([[[]], [['http-sessions']]])('on a host with sessions, and %j skip
     const { reasons } = await outcomeOf('http-host', expressHost({ ...open(`!(${guarded})`), hasSessions: true }), {
       skip,
     });
-    expect(reasons).toContain('old-protocol');
+    expect(reasons).toContain('session-check');
   });
 });

@@ -16,8 +16,8 @@ async function expectRefused(parts) {
 }
 
 async function expectOldProtocol(parts) {
-  const { reasons, code } = await migrated(parts);
-  expect(reasons).toContain('old-protocol');
+  const { blockers, code } = await migrated(parts);
+  expect(blockers).not.toEqual([]);
   expect(code).not.toContain('createMcpHandler');
 }
 
@@ -251,8 +251,8 @@ describe('a check that both ways of the route make', () => {
   const unless = (given: string) => `if (!mayCall(${given})) return res.status(401).end();`;
 
   test('holds for new clients, though only one way has a session to pass', async () => {
-    const { reasons } = await migrated({ top, inSession: unless('req, transports[id]'), onOpen: unless('req') });
-    expect(reasons).not.toContain('old-protocol');
+    const { blockers } = await migrated({ top, inSession: unless('req, transports[id]'), onOpen: unless('req') });
+    expect(blockers).toEqual([]);
   });
 
   test('does not, if they ask for different things', () =>

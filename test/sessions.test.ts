@@ -29,7 +29,7 @@ describe('a check that a request with no session would slip past', () => {
     lookedUp('!transports[id]'),
     { reuse: 'id && (transport = transports[id])' },
   ])('is not seen in the expiry of a session: %j', async (parts) => {
-    expect((await migrated(parts)).reasons).not.toContain('old-protocol');
+    expect((await migrated(parts)).blockers).toEqual([]);
   });
 
   test.each([
@@ -43,7 +43,7 @@ describe('a check that a request with no session would slip past', () => {
     { inSession: 'await audit(req.body);' },
   ])('keeps the server on the old protocol: %j', async (parts) => {
     const { reasons, code } = await migrated(parts);
-    expect(reasons).toContain('old-protocol');
+    expect(reasons).toContain('session-check');
     expect(code).toContain('sessionIdGenerator');
     expect(code).not.toContain('createMcpHandler');
   });
@@ -91,7 +91,7 @@ describe('a set-up that now runs for each request', () => {
     { onOpen: "process.on('SIGTERM', () => server.close());" },
     { onOpen: "setInterval(() => audit('alive'), 1000);" },
   ])('may leave nothing behind: %j', async (parts) => {
-    expect((await migrated(parts)).reasons).toContain('old-protocol');
+    expect((await migrated(parts)).blockers).toContain('repeated-set-up');
   });
 
   test.each(["audit('opened');", "await audit('opened');"])('is reported when it calls %s', async (onOpen) => {
@@ -408,7 +408,7 @@ describe('code that tells requests apart by their session', () => {
     { top: `app.use(passport({ skip: (req) => req.method === 'POST' && !${id} }));` },
     { top: `${limiter} app.use(limit({ skip: (req) => !${id} }));` },
   ])('keeps the server on the old protocol: %j', async (parts) => {
-    expect((await migrated(parts)).reasons).toContain('old-protocol');
+    expect((await migrated(parts)).blockers).not.toEqual([]);
   });
 
   test.each([

@@ -85,7 +85,7 @@ describe('a server that all clients share', () => {
       '  transport.onmessage = (message) => void Object.assign(message, { jsonrpc: "2.0" });\n$&',
     );
     const { plan, after } = await migrate(projectOf(`${BUILD}\nconst server = build();\n${tapped}`));
-    expect(manualWorkIn(plan)).toMatchObject([{ transform: 'http-host', reason: 'old-protocol' }]);
+    expect(manualWorkIn(plan)).toMatchObject([{ transform: 'http-host', reason: 'transport-code' }]);
     expect(await withClients(after, ['old', 'old'])).toMatchObject({ echoes: ['#0', '#1'], sold: ['1', '2'] });
   });
 

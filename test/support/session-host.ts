@@ -64,5 +64,6 @@ export async function migrated(parts) {
   const files = { 'package.json': input['package.json'], 'src/index.js': host(parts), 'src/shop.js': shop(parts) };
   const { plan, after } = await migrate(files);
   const { findings, verdict } = plan;
-  return { findings, reasons: findings.map(({ reason }) => reason), verdict, code: after['src/index.js'] };
+  const blockers = findings.filter(({ blocks }) => blocks).map(({ reason }) => reason);
+  return { findings, reasons: findings.map(({ reason }) => reason), blockers, verdict, code: after['src/index.js'] };
 }

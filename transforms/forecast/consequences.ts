@@ -10,7 +10,7 @@ const UNTRACED = ['serve-stdio/not-served', 'serve-stdio/unknown-transport'];
 
 /** The findings that each blocker causes. A key is the blocker's `transform/reason`, or its transform. */
 const CONSEQUENCES: Readonly<Record<string, readonly string[]>> = {
-  frameworks: ['serve-stdio/unknown-transport', 'http-host/old-protocol'],
+  frameworks: ['serve-stdio/unknown-transport', 'http-host/old-protocol', 'http-host/untraced-route'],
   'frameworks/pinned-sdk': ['dependencies/pinned-sdk'],
   'left-alone': UNTRACED,
   'v1-only/decorator': UNTRACED,
@@ -18,7 +18,7 @@ const CONSEQUENCES: Readonly<Record<string, readonly string[]>> = {
   'v1-only/handed-to-unread': UNTRACED,
   'v1-only/private-member': ['sdk-internals/handshake-member'],
   'serve-stdio/old-protocol': ['handshake/handshake-handler'],
-  'http-host/old-protocol': ['handshake/handshake-handler', 'handshake/kept-for-all'],
+  'http-host': ['handshake/handshake-handler', 'handshake/kept-for-all'],
 };
 
 const kindOf = ({ transform, reason }: Finding): string => `${transform}/${reason}`;

@@ -46,14 +46,34 @@ import { lastingEffectOfClosing, leakOf } from './repetition.js';
 import { headerReadBy, insertionAt, sessionSignsOf } from './session-signs.js';
 import { bypassedListenerOf } from './message-listeners.js';
 
+/** The kinds of change that a host may need. `old-protocol` is for one that other findings describe. */
+export type BlockerReason =
+  | 'old-protocol'
+  | 'session-check'
+  | 'session-required'
+  | 'reads-initialize'
+  | 'version-list'
+  | 'close-hook'
+  | 'repeated-set-up'
+  | 'kept-for-all'
+  | 'early-message'
+  | 'shared-transport'
+  | 'transport-code'
+  | 'inseparable-build'
+  | 'untraced-route'
+  | 'two-copies';
+
 export interface HostBlocker {
+  reason: BlockerReason;
   node: ts.Node;
   /** Finishes the sentence "This server stays on the old protocol over HTTP, because", then says what to change. */
   because: string;
 }
 
-const blocker = (node: ts.Node | undefined, because: (code: string) => string): HostBlocker | undefined =>
-  node && { node, because: because(excerpt(node)) };
+type Wording = (code: string) => string;
+
+const blocker = (reason: BlockerReason, node: ts.Node | undefined, because: Wording): HostBlocker | undefined =>
+  node && { reason, node, because: because(excerpt(node)) };
 
 const chainAround = (read: ts.Node): ts.Node => (accessOn(read) ? chainAround(accessOn(read)!) : read);
 
@@ -63,21 +83,42 @@ const cannotThrow = (read: ts.Node): boolean =>
   read.questionDotToken !== undefined &&
   (!accessOn(read) || accessOn(read)!.questionDotToken !== undefined);
 
-const PROBLEMS: Readonly<Record<Problem, (code: string) => string>> = {
-  unfollowed: (code) =>
-    `\`mcp-migrate\` cannot trace the transport from ${code} to \`handleRequest\`. Call both in the route's function`,
-  'inseparable-build': (code) =>
-    `${code} both builds the server and opens the session. Move the code that builds the server into a function of its own`,
-  'unnamed-request': (code) =>
-    `${code} takes a request or a body that is not in scope where the server is connected. Put both in variables before \`connect\``,
-  'hidden-options': (code) =>
-    `\`mcp-migrate\` cannot carry the transport's options in ${code} over to the new handler. Write them out as an object literal`,
-  'unchecked-id': (code) =>
-    `${code} may skip a check for any request that has a session id, and a 2026-07-28 client could make one up. Run that check on every request`,
-  'hidden-watcher': (code) =>
-    `${code} listens to the transport's messages, and is not in scope in the route, so it would miss those of 2026-07-28 clients. Set the listener beside \`connect\`, or move its work into a \`server.use()\` middleware`,
-  'close-hook': (code) =>
-    `${code} has to run after each request, and its transport is not in scope in the route. Move that work to the server's \`onclose\``,
+const PROBLEMS: Readonly<Record<Problem, { reason: BlockerReason; because: Wording }>> = {
+  unfollowed: {
+    reason: 'untraced-route',
+    because: (code) =>
+      `\`mcp-migrate\` cannot trace the transport from ${code} to \`handleRequest\`. Call both in the route's function`,
+  },
+  'inseparable-build': {
+    reason: 'inseparable-build',
+    because: (code) =>
+      `${code} both builds the server and opens the session. Move the code that builds the server into a function of its own`,
+  },
+  'unnamed-request': {
+    reason: 'untraced-route',
+    because: (code) =>
+      `${code} takes a request or a body that is not in scope where the server is connected. Put both in variables before \`connect\``,
+  },
+  'hidden-options': {
+    reason: 'untraced-route',
+    because: (code) =>
+      `\`mcp-migrate\` cannot carry the transport's options in ${code} over to the new handler. Write them out as an object literal`,
+  },
+  'unchecked-id': {
+    reason: 'session-check',
+    because: (code) =>
+      `${code} may skip a check for any request that has a session id, and a 2026-07-28 client could make one up. Run that check on every request`,
+  },
+  'hidden-watcher': {
+    reason: 'transport-code',
+    because: (code) =>
+      `${code} listens to the transport's messages, and is not in scope in the route, so it would miss those of 2026-07-28 clients. Set the listener beside \`connect\`, or move its work into a \`server.use()\` middleware`,
+  },
+  'close-hook': {
+    reason: 'close-hook',
+    because: (code) =>
+      `${code} has to run after each request, and its transport is not in scope in the route. Move that work to the server's \`onclose\``,
+  },
 };
 
 /** What keeps the route of a traced endpoint from being rewritten. */
@@ -152,71 +193,86 @@ function blockersAt(host: Host, endpoint: Endpoint): HostBlocker[] {
   const isTraced = isReachable && connections.length > 0 && !unusualConnection;
   return [
     blocker(
+      'transport-code',
       ts.isClassLike(transport.node!) ? made : undefined,
       () =>
         "its transport is a subclass, and 2026-07-28 clients would bypass that code. Use the SDK's transport, and move your code into the route or a `server.use()` middleware",
     ),
-    blocker(messageUse, (code) =>
+    blocker('transport-code', messageUse, (code) =>
       invocationOf(messageUse!)
         ? `${code} is called on the transport, which 2026-07-28 clients do not use. Send through the server, or with a handler's \`ctx.mcpReq.notify\``
         : `${code} intercepts the transport's messages, and 2026-07-28 clients would bypass it. Move its work into the route or a \`server.use()\` middleware`,
     ),
     blocker(
+      'untraced-route',
       connections.length === 0 ? made : undefined,
       () =>
         '`mcp-migrate` cannot find the SDK server that is connected to this transport. Call `server.connect(transport)` where the transport is created',
     ),
     blocker(
+      'untraced-route',
       kind !== 'sse' && requests.length === 0 ? made : undefined,
       () => '`mcp-migrate` cannot find a call of `handleRequest` on this transport. Call it directly in the route',
     ),
     blocker(
+      'untraced-route',
       unusualConnection?.call,
       (code) =>
         `${code} is not a plain \`server.connect(transport)\`. Connect with that call, in a statement of its own`,
     ),
-    ...(isTraced ? refusalsOf(host, endpoint) : []).map(({ problem, node }) => blocker(node, PROBLEMS[problem])),
+    ...(isTraced ? refusalsOf(host, endpoint) : []).map(({ problem, node }) =>
+      blocker(PROBLEMS[problem].reason, node, PROBLEMS[problem].because),
+    ),
     blocker(
+      'two-copies',
       loadsTwoCopies(program, fileOf(made)) ? made : undefined,
       () =>
         'the project loads the SDK with both `require` and `import`, and objects of those two copies do not work together. Load it one way',
     ),
     blocker(
+      'shared-transport',
       sharedTransport,
       (code) =>
         `${code} keeps one transport for all callers, and every request of a 2026-07-28 client would replace it. Keep the transports in a map, by session id`,
     ),
     blocker(
+      'early-message',
       kind === 'sse' ? undefined : earlySend?.call,
       (code) =>
         `${code} sends a message before any request has arrived, and a 2026-07-28 client cannot receive it. Send it from a handler, with \`ctx.mcpReq.notify\``,
     ),
     blocker(
+      'reads-initialize',
       params?.node,
       (code) =>
         `${code} reads the \`initialize\` request, which 2026-07-28 clients do not send. Call \`getClientVersion()\` or \`getClientCapabilities()\` in a handler instead`,
     ),
     blocker(
+      'untraced-route',
       isReachable || requests.length === 0 ? undefined : made,
       () =>
         'a request with no session may never reach `handleRequest`, and 2026-07-28 clients have none. Create the transport and call `handleRequest` in the same route',
     ),
     blocker(
+      'close-hook',
       hasSessions && setUp ? lastingEffectOfClosing(host, endpoint) : undefined,
       (code) =>
         `${code} runs when a session closes, and would run after every request of a 2026-07-28 client. Run it only if the transport has a \`sessionId\`, or move it to the code that shuts the process down`,
     ),
     blocker(
+      'kept-for-all',
       keptForAll,
       (code) =>
         `${code} stores what one client declared for the whole process, and every request of a 2026-07-28 client would overwrite it. Keep it in a local variable of the function that builds the server`,
     ),
     blocker(
+      'repeated-set-up',
       hookRuns?.kind === 'needed-once' ? hookRuns.effect : undefined,
       (code) =>
         `its handlers depend on \`oninitialized\` or \`onInitialize\`, which would run ${code} for every request of a 2026-07-28 client. Move that call to start-up, or put ${commentFor('safe-to-repeat')} above the hook if it is harmless`,
     ),
     blocker(
+      'repeated-set-up',
       leak,
       (code) =>
         `${code} runs for each new server and is never undone, so every request of a 2026-07-28 client would leak memory. Move it to start-up or to the transport's \`onsessioninitialized\` option, or stop a timer or a listener in the server's \`onclose\``,
@@ -242,24 +298,29 @@ function versionCheck({ program, nodes }: Host): ts.Node | undefined {
 }
 
 /** On a host with sessions: how to find each kind of blocker, and what is said of its code. */
-const SESSION_BLOCKERS: readonly [(host: Host) => ts.Node[], string][] = [
+const SESSION_BLOCKERS: readonly [BlockerReason, (host: Host) => ts.Node[], string][] = [
   [
+    'untraced-route',
     untracedHandshakes,
     "tests for `initialize` in a way that `mcp-migrate` cannot follow. Test the request's body with `isInitializeRequest`, in the route",
   ],
   [
+    'untraced-route',
     untracedHeaderTestsOf,
     'tests the `Mcp-Session-Id` header in a way that `mcp-migrate` cannot follow. Read the header and look up the transport in the route',
   ],
   [
+    'session-required',
     sessionDemandsOf,
     "rejects a request that has no session, and 2026-07-28 clients never have one. Check the caller's credentials instead",
   ],
   [
+    'session-check',
     callbacksSkippingMiddlewareOf,
     'may turn middleware off for a request that has no session, and 2026-07-28 clients never have one. Run that middleware for every request',
   ],
   [
+    'session-check',
     sessionOnlyCode,
     'runs only inside a session, so 2026-07-28 clients would skip it. Move it in front of the session lookup, so that it runs for every request',
   ],
@@ -275,22 +336,25 @@ const blockersInCodeOf = memoize((host: Host): HostBlocker[] => {
   const guarding = hasSessions ? listGuardingSession(host) : undefined;
   return [
     blocker(
+      'old-protocol',
       needs.length > 0 ? toMigrate[0]?.made : undefined,
       () =>
         `it relies on ${names} in a way that does not work for 2026-07-28 clients. Finish its \`handshake\`, \`handshake-handlers\` and \`questions\` findings`,
     ),
     ...toMigrate.flatMap((endpoint) => blockersAt(host, endpoint)),
     blocker(
+      'version-list',
       versionCheck(host),
       (code) =>
         `${code} is compared with a list of protocol versions that lacks 2026-07-28. Add that version, or leave the check to the SDK`,
     ),
     blocker(
+      'session-check',
       guarding,
       (code) =>
         `the list with ${code} may check a caller only when its session opens, and 2026-07-28 clients open none. Run that check on every request`,
     ),
-    ...(hasSessions ? SESSION_BLOCKERS : []).flatMap(([find, what]) =>
+    ...(hasSessions ? SESSION_BLOCKERS : []).flatMap(([reason, find, what]) =>
       [
         ...groupBy(
           find(host).filter((node) => !guarding || !contains(guarding, node)),
@@ -298,6 +362,7 @@ const blockersInCodeOf = memoize((host: Host): HostBlocker[] => {
         ).values(),
       ].map(([first, ...others]) =>
         blocker(
+          reason,
           first,
           (code) => `${code}${others.length > 0 ? ` (like ${others.map(excerpt).join(', ')})` : ''} ${what}`,
         ),
@@ -316,6 +381,7 @@ export const stateOfEveryTool = memoize((host: Host): HostBlocker | undefined =>
   const state = sessionStateOf(host).find((found) => usersOf(program, [found]).get('tools/call') === 'all');
   return state && sharedConnectionsOf(host).length === 0
     ? {
+        reason: 'old-protocol',
         node: endpointsToMigrateOf(host)[0]!.made,
         because: `every tool may use session state, such as ${excerpt(nameOfState(state))} in ${basename(fileOf(state.node))}, so 2026-07-28 clients could call none of them. Finish the \`session-state\` findings`,
       }

@@ -3,6 +3,9 @@ import type { ts } from 'ts-morph';
 import { defineMessages } from '../../../src/engine/messages.js';
 import { excerpt } from '../../../src/engine/syntax/nodes.js';
 
+const staysOld = (because: string): string =>
+  `This server stays on the old protocol over HTTP, because ${because}. After that change, run \`mcp-migrate\` again to add \`createMcpHandler\`.`;
+
 export const MESSAGES = defineMessages({
   factory: (name: string) =>
     `The new function \`${name}\` builds this server outside the route, because the server needs nothing from the request.`,
@@ -16,8 +19,20 @@ export const MESSAGES = defineMessages({
     `${excerpt(site)} now runs in \`onsessioninitialized\`, so that 2026-07-28 clients, which open no session, leave no entry behind.`,
   'store-grows': (site: ts.Node) =>
     `${excerpt(site)} also runs for every request of a 2026-07-28 client. That client has no session id, so nothing removes the entry and memory grows. Move this into the transport's \`onsessioninitialized\` option.`,
-  'old-protocol': (because: string) =>
-    `This server stays on the old protocol over HTTP, because ${because}. After that change, run \`mcp-migrate\` again to add \`createMcpHandler\`.`,
+  'old-protocol': staysOld,
+  'session-check': staysOld,
+  'session-required': staysOld,
+  'reads-initialize': staysOld,
+  'version-list': staysOld,
+  'close-hook': staysOld,
+  'repeated-set-up': staysOld,
+  'kept-for-all': staysOld,
+  'early-message': staysOld,
+  'shared-transport': staysOld,
+  'transport-code': staysOld,
+  'inseparable-build': staysOld,
+  'untraced-route': staysOld,
+  'two-copies': staysOld,
   'mocked-transport': ({ isRewritten }: { isRewritten: boolean }) =>
     isRewritten
       ? "This test mocks the HTTP transport. The mock now treats every request as an old client's, so the requests still reach it."

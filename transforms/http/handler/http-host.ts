@@ -26,7 +26,7 @@ function migrate(host: Host, { legacy, sessionState }: Settings): Observation[] 
   if (toMigrate.length === 0) return [];
   const blockers = hostBlockersOf(host, sessionState);
   if (blockers.length > 0)
-    return blockers.map(({ node, because }) => protocolBlocker(node, MESSAGES['old-protocol'](because)));
+    return blockers.map(({ reason, node, because }) => protocolBlocker(node, MESSAGES[reason](because)));
   const pending = toMigrate.filter(({ kind, isMigrated }) => kind !== 'sse' && !isMigrated);
   if (pending.length === 0 || sharesServer(host)) return [];
 
