@@ -48,15 +48,15 @@ describe.concurrent('the action', () => {
     expect(await startJob(repository(NO_SERVER)).use()).toMatchObject({ status: 0, outputs: { verdict: 'no-server' } });
   });
 
-  test('pull-request opens one as the bot and as the inputs say, and says where', async (context) => {
+  test('pull-request opens one as the bot, as the inputs and then the config file say, and says where', async (context) => {
     const { expect } = context;
     const hub = await startGitHub(context);
-    const url = hub.add('acme/shop', READY);
+    const url = hub.add('acme/shop', { ...READY, 'mcp-migrate.config.json': '{ "branch": "ours", "title": "Ours" }' });
     const bare = hub.dirOf('acme/shop');
     git(bare, ['branch', '$(touch${IFS}x)']);
     const job = startJob(cloneOf(bare, url), { token: TOKEN, env: { GITHUB_API_URL: hub.env.GITHUB_API_URL } });
     const result = await job.use({
-      ...{ mode: 'pull-request', paths: 'src', base: '$(touch${IFS}x)', branch: 'chore/mcp', title: '--$(touch y)' },
+      ...{ mode: 'pull-request', paths: 'src', base: '$(touch${IFS}x)', title: '--$(touch y)' },
       ...{
         'commit-message': 'chore: migrate\n\nRefs: OPS-1\n',
         labels: 'mcp\nneeds review',
@@ -65,7 +65,7 @@ describe.concurrent('the action', () => {
     });
     expect(hub.pulls, result.stdout).toMatchObject([
       {
-        ...{ base: { ref: '$(touch${IFS}x)' }, head: { ref: 'chore/mcp' }, title: '--$(touch y)' },
+        ...{ base: { ref: '$(touch${IFS}x)' }, head: { ref: 'ours' }, title: '--$(touch y)' },
         labels: [{ name: 'mcp' }, { name: 'needs review' }],
         ...{ requested_reviewers: [{ login: 'ada' }], requested_teams: [{ slug: 'ai' }] },
       },
@@ -75,7 +75,7 @@ describe.concurrent('the action', () => {
       outputs: { verdict: 'ready', 'pull-request-state': 'opened', 'pull-request-url': hub.pulls[0].html_url },
     });
     expect(job.summary()).toContain(`Opened a pull request. <${hub.pulls[0].html_url}>`);
-    expect(git(bare, ['log', '--format=%an %s %(trailers:key=Refs)', 'main..chore/mcp']).trim()).toBe(
+    expect(git(bare, ['log', '--format=%an %s %(trailers:key=Refs)', 'main..ours']).trim()).toBe(
       'github-actions[bot] chore: migrate Refs: OPS-1',
     );
     expect(JSON.stringify(result) + job.summary()).not.toContain(TOKEN);

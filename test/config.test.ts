@@ -156,7 +156,7 @@ describe.concurrent('on a branch', () => {
   test("`batch` lays a repository's file over the team's, and flags over both", async ({ expect }) => {
     const withConfig = (config: object) => bareRemote({ ...PANTRY, [NAME]: JSON.stringify(config) });
     const plain = bareRemote(PANTRY);
-    const own = withConfig({ branch: 'own', commitMessage: 'Own', ttlMs: 1 });
+    const own = withConfig({ branch: 'own', commitMessage: 'Own', ttlMs: 1, addTest: true });
     const [onMain, onRelease] = [withConfig({ branch: 'main' }), withConfig({ branch: 'release' })];
     git(onRelease, ['branch', 'release']);
     const repos = [plain, own, onMain, onRelease, withConfig({ verify: true })];
@@ -166,6 +166,8 @@ describe.concurrent('on a branch', () => {
     await batch.run(['--pr', '--ttl-ms=55']);
     expect([subjectsOf(plain, 'main..team'), subjectsOf(own, 'main..own')]).toEqual([['Team'], ['Own']]);
     expect(git(own, ['show', 'own'])).toContain('ttlMs: 55');
+    expect(git(own, ['ls-tree', '-r', 'own'])).toContain('protocol-eras.test');
+    expect(git(plain, ['ls-tree', '-r', 'team'])).not.toContain('protocol-eras.test');
     expect([subjectsOf(onMain, '--all'), subjectsOf(onRelease, '--all')]).toEqual([['Start'], ['Start']]);
     expect(summaryIn(batch.out).repos.slice(2)).toMatchObject([
       { status: 'failed', cause: expect.stringContaining('`main` is the base') },

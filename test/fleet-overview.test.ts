@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { BLOCKER_WORDS, wordsFor } from '../dist/src/batch/fleet-blockers.js';
-import { detailOf, headlineOfLanguages } from '../dist/src/batch/fleet-text.js';
+import { detailOf, headlineOfLanguages, headlineOfProposals } from '../dist/src/batch/fleet-text.js';
 import { otherServersIn } from '../dist/src/batch/other-languages.js';
 import { assess, fleetOf } from '../dist/src/batch/results.js';
 import { listEntries } from '../dist/src/report/manual.js';
@@ -73,4 +73,14 @@ test('the overview counts servers in other languages apart from repositories wit
     undefined,
     '1 repository has a server in another language, which mcp-migrate cannot migrate: 1 in Go.',
   ]);
+});
+
+const [PULL, MERGE] = ['https://github.com/acme/a/pull/1', 'https://gitlab.com/acme/b/-/merge_requests/1'];
+
+test.each([
+  [[PULL, PULL], 'Pull requests: 2 opened.'],
+  [[MERGE, MERGE], 'Merge requests: 2 opened.'],
+  [[PULL, MERGE], 'Pull and merge requests: 2 opened.'],
+])('the overview calls requests what their hosts do: %j', (urls, headline) => {
+  expect(headlineOfProposals({ repos: urls.map((url) => ({ pullRequest: { state: 'opened', url } })) })).toBe(headline);
 });

@@ -45,7 +45,9 @@ export function headlineOfProposals({ repos }: Fleet): string | undefined {
   const proposals = repos.flatMap(({ pullRequest }) => pullRequest ?? []).filter(({ state }) => state !== 'not-needed');
   const parts = [...groupBy(proposals, ({ state }) => state)].map(([state, alike]) => `${alike.length} ${state}`);
   const advice = proposals.some(({ state }) => state === 'deferred') ? ' Raise --max-prs to open more.' : '';
-  return parts.length > 0 ? `Pull requests: ${parts.join(', ')}.${advice}` : undefined;
+  const isOnGitLab = proposals.flatMap(({ url }) => url?.includes('/-/merge_requests/') ?? []);
+  const kinds = !isOnGitLab.includes(true) ? 'Pull' : isOnGitLab.includes(false) ? 'Pull and merge' : 'Merge';
+  return parts.length > 0 ? `${kinds} requests: ${parts.join(', ')}.${advice}` : undefined;
 }
 
 const MAX_NAMED_BLOCKERS = 3;
