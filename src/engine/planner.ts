@@ -1,4 +1,3 @@
-import picomatch from 'picomatch';
 import type { ts } from 'ts-morph';
 import { groupBy, unique } from './collections.js';
 import { isIgnoredByComment } from './comment-markers.js';
@@ -6,7 +5,8 @@ import { Draft, type Pin } from './draft.js';
 import { EditSet, type Edit, type Range } from './edits.js';
 import { MigrationError, TooComplexError } from './errors.js';
 import { withForecasts, type ForecastResult, type Forecast } from './forecast.js';
-import { ancestorsOf, isWithin, join, relative } from './paths.js';
+import { ignoreMatcher, type IgnoreOptions } from './ignore-globs.js';
+import { isWithin } from './paths.js';
 import { byCodeUnit, verdictOf, worstFirst, type FileChange, type Finding, type Lines, type Plan } from './plan.js';
 import { openProject, withoutPackageOf, type Project, type Relevance } from './project.js';
 import { BYTE_ORDER_MARK } from './read.js';
@@ -16,11 +16,9 @@ import { placeOf, type Observation, type Reported, type Stage, type Transform } 
 import { newWordsIn } from './words.js';
 import { declaresDependencies, shown, type Workspace } from './workspace.js';
 
-export interface Selection {
+export interface Selection extends IgnoreOptions {
   only?: readonly string[] | undefined;
   skip?: readonly string[] | undefined;
-  ignore?: readonly string[] | undefined;
-  ignoreFrom?: string | undefined;
 }
 
 type EditRange = Pick<Lines, 'words' | 'isImport'> & { from: Pin; to: Pin };
@@ -218,31 +216,6 @@ function selector<Settings>(
   if (unknown !== undefined)
     throw new MigrationError(`There is no transform called "${unknown}". The transforms are: ${ids.join(', ')}.`);
   return ({ id, role }) => role === 'always' || ((only?.includes(id) ?? true) && !skip.includes(id));
-}
-
-/**
- * As in .gitignore, a pattern that matches a folder covers what is in it, one with no slash matches at any depth, and one
- * that starts with `!` takes back what earlier ones matched.
- */
-function ignoreMatcher(workspace: Workspace, { ignore = [], ignoreFrom = '.' }: Selection): (file: string) => boolean {
-  const rules = ignore.flatMap((pattern) => {
-    // `!(a|b)` is a glob of its own.
-    const isException = /^!(?!\()/.test(pattern);
-    const glob = pattern.slice(Number(isException)).replace(/\/+$/, '');
-    const globs = glob.includes('/') ? [glob] : [glob, `**/${glob}`];
-    return glob === '' ? [] : { isException, matches: picomatch(globs, { dot: true, nonegate: true }) };
-  });
-  if (rules.length === 0) return () => false;
-  const isIgnored = (names: readonly string[]): boolean =>
-    rules.findLast(({ matches }) => names.some((name) => name !== '' && matches(name)))?.isException === false;
-  return (file) => {
-    const { installRoot } = workspace.packageOf(file);
-    const bases = [workspace.cwd, join(workspace.cwd, ignoreFrom), installRoot];
-    return ancestorsOf(file).some(
-      (at) =>
-        at !== installRoot && isWithin(at, installRoot) && isIgnored([at, ...bases.map((base) => relative(base, at))]),
-    );
-  };
 }
 
 const toFinding = (
