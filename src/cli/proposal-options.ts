@@ -1,16 +1,12 @@
 // The options that name the branch, the commits and the pull request, for `pr` and `batch`.
 import type { Command } from 'commander';
+import { checkBranch, checkCommitMessage, checkReviewers, checkTitle } from '../config/conventions.js';
+import { namesIn, reviewersIn, type Check } from '../config/conventions.js';
 import { unique } from '../engine/collections.js';
 import { MigrationError } from '../engine/errors.js';
 import { DEFAULT_BRANCH, type Conventions } from '../report/proposal.js';
 import type { ProposalFlags } from './flags.js';
 import { collect } from './option-values.js';
-
-/** Both hosts allow 255, and a draft's title is longer. */
-const MAX_TITLE_LENGTH = 230;
-
-/** The rules of `git check-ref-format --branch`. */
-const BAD_BRANCH = /^$|^[-/]|^(@|HEAD)$|^refs\/|[\p{Cc} ~^:?*[\\]|\.\.|@\{|\/\/|(^|\/)\.|\.lock(\/|$)|[./]$/u;
 
 export const withProposalOptions = (command: Command): Command =>
   command
@@ -28,22 +24,23 @@ export const withProposalOptions = (command: Command): Command =>
       collect,
     );
 
-const namesIn = (lists: readonly string[] = []): string[] =>
-  lists.flatMap((list) => list.split(/[,\r\n]/).map((name) => name.trim())).filter(Boolean);
+function assertValid(flag: string, value: string | undefined, check: Check): void {
+  const problem = value === undefined ? undefined : check(value);
+  if (problem !== undefined) throw new MigrationError(`${flag} ${problem}.`);
+}
 
-/** The values are checked here, as they may also come from the config file. */
+/** A config file's values were checked when it was read, so a bad one comes from a flag. */
 export function conventionsOf(flags: ProposalFlags): Conventions {
-  const { branch = DEFAULT_BRANCH } = flags;
-  const [title, commitMessage] = [flags.title?.trim(), flags.commitMessage?.replaceAll('\r\n', '\n').trim()];
-  const reviewers = unique(namesIn(flags.reviewer).map((name) => name.replace(/^@/, '')));
-  if (BAD_BRANCH.test(branch))
-    throw new MigrationError(`git does not allow "${branch}" as the name of a branch. Pass another to --branch.`);
-  if (title !== undefined && (title === '' || title.length > MAX_TITLE_LENGTH || /\p{Cc}/u.test(title)))
-    throw new MigrationError(`--title must be one line of 1 to ${MAX_TITLE_LENGTH} characters.`);
-  if (commitMessage === '' || commitMessage?.includes('\0'))
-    throw new MigrationError('--commit-message must be text, and cannot be empty.');
-  const badName = reviewers.find((name) => !/^\w[\w.-]*(\[bot\]|\/[\w.-]+)?$/.test(name));
-  if (badName !== undefined)
-    throw new MigrationError(`"${badName}" is not a user name or an org/team, so it cannot be a --reviewer.`);
-  return { branch, commitMessage, title, labels: unique(namesIn(flags.label)), reviewers };
+  const { branch = DEFAULT_BRANCH, title, commitMessage, label = [], reviewer = [] } = flags;
+  assertValid('--branch', branch, checkBranch);
+  assertValid('--title', title, checkTitle);
+  assertValid('--commit-message', commitMessage, checkCommitMessage);
+  assertValid('--reviewer', reviewer.join(), checkReviewers);
+  return {
+    branch,
+    commitMessage: commitMessage?.replaceAll('\r\n', '\n').trim(),
+    title: title?.trim(),
+    labels: unique(label.flatMap(namesIn)),
+    reviewers: unique(reviewer.flatMap(reviewersIn)),
+  };
 }

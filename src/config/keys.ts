@@ -1,5 +1,6 @@
 // The keys of mcp-migrate.config.json, and the values that each takes. schemas/config.schema.json says the same to editors.
 import { listTransforms } from '../report/manual.js';
+import { checkBranch, checkCommitMessage, checkReviewers, checkTitle, type Check } from './conventions.js';
 
 export interface Config {
   only?: string[];
@@ -20,7 +21,8 @@ export interface Config {
 }
 
 export type ValueType =
-  | { kind: 'boolean' | 'count' | 'text' | 'version' }
+  | { kind: 'boolean' | 'count' | 'version' }
+  | { kind: 'text'; check?: Check }
   | { kind: 'choice'; choices: () => readonly string[]; noun?: string }
   | { kind: 'list'; item: ValueType };
 
@@ -49,11 +51,11 @@ export const KEYS: Readonly<Record<keyof Config | '$schema' | 'version', ValueTy
   sessionState: oneOf('refuse', 'handle'),
   typeCheck: { kind: 'boolean' },
   addTest: { kind: 'boolean' },
-  branch: TEXT,
-  commitMessage: TEXT,
-  title: TEXT,
+  branch: { kind: 'text', check: checkBranch },
+  commitMessage: { kind: 'text', check: checkCommitMessage },
+  title: { kind: 'text', check: checkTitle },
   labels: TEXTS,
-  reviewers: TEXTS,
+  reviewers: { kind: 'list', item: { kind: 'text', check: checkReviewers } },
 };
 
 /** Anyone who can commit to a repository can write its file, so these stay with the person who runs the command. */

@@ -55,7 +55,11 @@ export function parseConfig(text: string, label: string): Config {
       return node.children!.map((item) => valueOf(item, type.item, `Each item of ${subject}`));
     if (type.kind === 'boolean' && typeof value === 'boolean') return value;
     if (type.kind === 'count' && Number.isSafeInteger(value) && Number(value) >= 0) return value;
-    if (type.kind === 'text' && typeof value === 'string' && value.trim() !== '') return value;
+    if (type.kind === 'text' && typeof value === 'string' && value.trim() !== '') {
+      const problem = type.check?.(value);
+      if (problem !== undefined) throw errorAt(node.offset, `${subject} ${problem}.`);
+      return value;
+    }
     if (type.kind === 'version' && value === CONFIG_VERSION) return value;
     let advice = '';
     if (type.kind === 'choice' && typeof value === 'string') {
