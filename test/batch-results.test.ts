@@ -11,7 +11,7 @@ import { batchOf, summaryIn } from './support/batches.js';
 import { FLEET } from './support/fleet.js';
 import { startGitHub } from './support/github.js';
 import { ROOT, createProject, readFiles } from './support/projects.js';
-import { NO_SERVER, READY } from './support/repositories.js';
+import { BRANCH, NO_SERVER, READY } from './support/repositories.js';
 
 // As the first release stored it. Never write it again.
 const VERSION_1 = JSON.parse(fs.readFileSync(path.join(ROOT, 'test/support/batch-state-1.json'), 'utf8'));
@@ -29,7 +29,8 @@ test('a folder of version 1 opens whole, with its count of pull requests', () =>
   const { repos, totals, blockers } = VERSION_1['summary.json'];
   expect(summaryIn(out)).toMatchObject({ repos, totals, blockers });
   const quotaFor = quotasFor(new Store(out), VERSION_1['state.json'].repos, 1);
-  expect(['acme/shop', 'acme/pantry'].map((repo) => quotaFor(repo).isLeft())).toEqual([true, false]);
+  expect(['acme/shop', 'acme/pantry'].map((repo) => quotaFor(repo, BRANCH).isLeft())).toEqual([true, false]);
+  expect(quotaFor('acme/shop', 'chore/mcp').isLeft()).toBe(false);
 });
 
 test('a batch resumes in a folder of release 0.1, and counts the pull request that it had opened', async (context) => {

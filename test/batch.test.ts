@@ -190,6 +190,28 @@ describe.concurrent('batch', () => {
     context.expect([hub.pulls.length, repos.filter((repo) => hub.tipOf(repo, BRANCH)).length]).toEqual([1, 1]);
   });
 
+  test('opens no second request from another branch, and counts one that follows a closed one', async (context) => {
+    const hub = await startGitHub(context);
+    hub.add('acme/a', READY);
+    const { out, run } = batchOf(['acme/a'], hub.env);
+    async function pullRequestWith(args: string[]) {
+      await run(['--pr', '--branch=chore/mcp', ...args]);
+      return summaryIn(out).repos[0].pullRequest;
+    }
+    await run(['--pr']);
+    hub.pulls[0].body = 'A person has replaced the report.';
+    context
+      .expect(await pullRequestWith([]))
+      .toMatchObject({
+        state: 'left-alone',
+        number: 1,
+        message: context.expect.stringContaining(`from \`${BRANCH}\``),
+      });
+    hub.pulls[0].state = 'closed';
+    context.expect(await pullRequestWith(['--max-prs=1'])).toMatchObject({ state: 'deferred' });
+    context.expect([hub.pulls.length, hub.tipOf('acme/a', 'chore/mcp')]).toEqual([1, '']);
+  });
+
   test('in shards and merged, it gives what one run gives, and a missing shard fails its repositories', async ({
     expect,
   }) => {

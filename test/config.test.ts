@@ -11,7 +11,7 @@ import { parseConfig } from '../dist/src/config/parse.js';
 import { transformIds } from '../dist/src/index.js';
 import { batchOf, summaryIn } from './support/batches.js';
 import { ROOT, createProject, git, readFiles, run, writeFiles } from './support/projects.js';
-import { bareRemote, command, repository, subjectsOf } from './support/repositories.js';
+import { bareRemote, cloneOf, command, commit, pushTo, repository, subjectsOf } from './support/repositories.js';
 
 const NAME = 'mcp-migrate.config.json';
 const PANTRY = readFiles(path.join(ROOT, 'examples/pantry'));
@@ -33,6 +33,10 @@ describe('the file', () => {
     ['{ "labels": "mcp" }', '"labels" must be a list in square brackets, but it is "mcp".'],
     ['{ "skip": ["cors", "cache-hint"] }', ':1:20: Each item of "skip" must be the id of a transform, but it is'],
     ['{ "skip": ["cache-hint"] }', 'Did you mean "cache-hints"?'],
+    ['{ "branch": "a b" }', `${NAME}:1:13: "branch" is "a b", which git does not allow`],
+    ['{ "title": "a\\nb" }', ':1:12: "title" must be one line'],
+    ['{ "commitMessage": "\\u0000" }', ':1:20: "commitMessage" must be text'],
+    ['{ "reviewers": ["@ada", "A B"] }', ':1:25: Each item of "reviewers" must name a user'],
     ['{ "only": [] }', '"only" is empty'],
     ['{ "title": "a", "title": "b" }', ':1:17: "title" is set twice.'],
     ['{ "title": "a"\r\n "branch": "b" }', ':2:2: This is not valid JSON (comma expected).'],
@@ -151,6 +155,19 @@ describe.concurrent('on a branch', () => {
     expect((await command(dir, ['pr', '--no-push'])).status).toBe(0);
     expect(subjectsOf(dir, 'main..chore/mcp')).toEqual(['chore: move to MCP SDK v2', 'chore: serve MCP 2026-07-28']);
     expect(git(dir, ['show', '--name-only', 'chore/mcp'])).toContain('test/protocol-eras.test.ts');
+  });
+
+  test("`pr` takes the base's file if the checkout has none, and says if the two differ", async ({ expect }) => {
+    const bare = bareRemote(PANTRY);
+    const dir = cloneOf(bare);
+    pushTo(bare, 'main', (other) => commit(other, { [NAME]: '{ "branch": "team", "ttlMs": 77, "title": "T" }' }));
+    expect((await command(dir, ['pr', '--commit-message=Mine'])).stderr).toContain(`options in ${NAME} on \`main\``);
+    expect(subjectsOf(bare, 'main..team')).toEqual(['Mine']);
+    expect(git(bare, ['show', 'team'])).toContain('ttlMs: 77');
+
+    writeFiles(dir, { [NAME]: '{ "ttlMs": 88 }' });
+    const { stdout, stderr } = await command(dir, ['pr', '--dry-run']);
+    expect([stdout, stderr]).toEqual([expect.stringContaining('ttlMs: 88'), expect.stringContaining('differs from')]);
   });
 
   test("`batch` lays a repository's file over the team's, and flags over both", async ({ expect }) => {

@@ -127,7 +127,7 @@ describe.concurrent("GitHub's API", () => {
       { state: 'opened', number: 1 },
       { state: 'updated', number: 1 },
     ]);
-    context.expect(hub.pulls).toMatchObject([{ body: 'Two' }]);
+    context.expect(hub.pulls).toMatchObject([{ body: expect.stringMatching(/^<!--.*\n\nTwo\n\n<!--.*$/) }]);
     const times = hub.requests.filter(({ method }) => method !== 'GET').map(({ at }) => at);
     context.expect(times.slice(1).map((at, index) => at - times[index] > 950)).toEqual([true, true]);
   });

@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { listOwner } from '../dist/src/batch/list.js';
 import { Forges } from '../dist/src/forge/forges.js';
 import { hostsOf } from '../dist/src/forge/hosts.js';
-import { findPullRequest, openPullRequest, updatePullRequest } from '../dist/src/pr/pull-request.js';
+import { findOpenMigration, findPullRequest, openPullRequest, updatePullRequest } from '../dist/src/pr/pull-request.js';
 import { formatMarkdown } from '../dist/src/report/markdown.js';
 import { findingAtTopOf } from '../dist/src/engine/plan.js';
 import { batchOf, statusesIn, summaryIn } from './support/batches.js';
@@ -156,6 +156,35 @@ describe.concurrent("GitLab's API", () => {
     const found = await findPullRequest(again, BRANCH);
     again.commits.isManual = true;
     context.expect((await updatePullRequest(again, found, false)).state).toBe('unchanged');
+  });
+
+  test("keeps a person's closing word and their mark as ready, also under a title that says Draft", async (context) => {
+    const { lab, open, submission } = await connect(context);
+    await open('One', { title: 'Draft: move' });
+    const [merge] = lab.mergeRequests;
+    context.expect(merge.title).toBe('Draft: move');
+    Object.assign(merge, { title: 'move', description: `Closes PLAT-12\n\n${merge.description}` });
+    const update = async (body: string, title: string) =>
+      updatePullRequest(submission(body, { title }), await findPullRequest(submission(), BRANCH), false);
+    context.expect(await update('One', 'Draft: move')).toMatchObject({ state: 'unchanged', draft: false });
+    context.expect(await update('Two', '[Draft] go')).toMatchObject({ state: 'updated', draft: false });
+    context
+      .expect(merge)
+      .toMatchObject({ title: 'go', description: expect.stringMatching(/^Closes PLAT-12\n[^]*Two/) });
+
+    const full = (merge.description = 'x'.repeat(1_048_570));
+    context
+      .expect([(await update('Three', 'go')).message, merge.description === full])
+      .toEqual([expect.stringContaining('no room'), true]);
+  });
+
+  test('shows an open migration on any branch, but not one for another base or a closed one', async (context) => {
+    const { lab, open, submission } = await connect(context);
+    await open();
+    const numberInto = async (base: string) => (await findOpenMigration(submission(), base, []))?.number;
+    context.expect([await numberInto('main'), await numberInto('next')]).toEqual([1, undefined]);
+    lab.mergeRequests[0].state = 'closed';
+    context.expect(await numberInto('main')).toBeUndefined();
   });
 
   test('takes a longer description than GitHub, measured in bytes', async (context) => {

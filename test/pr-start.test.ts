@@ -78,6 +78,22 @@ test('--branch never moves the base, the default branch or a branch that people 
   expect(await propose({ ...proposing, ...(await startOn('release')) })).toMatchObject({ state: 'left-alone' });
 });
 
+test.each([
+  ['chore/mcp', "the remote's branch `chore`"],
+  ['main/mcp', "the remote's branch `main`"],
+  ['fix', "the remote's branch `fix/typo`"],
+  ['mine/mcp', 'the local branch `mine`'],
+])('--branch %s is refused, since git cannot have it beside %s', async (branch, words) => {
+  const bare = bareRemote(NO_SERVER);
+  for (const name of ['chore', 'fix/typo']) git(bare, ['branch', name]);
+  const dir = cloneOf(bare);
+  git(dir, ['branch', 'mine']);
+  const proposing = { git: new Git(dir), changeStatus: 'changes', conventions: conventionsOf({ branch }) };
+  const start = await remoteStart(proposing.git, forgesFor({ env: {} }), { branch });
+  await expect(propose({ ...proposing, ...start })).rejects.toThrow(`${words}. Choose another name`);
+  expect(git(dir, ['branch'])).toBe('* main\n  mine\n');
+});
+
 test('a push that a rule refuses is explained in the words of that rule', async () => {
   const bare = bareRemote(NO_SERVER);
   fs.mkdirSync(`${bare}/hooks`);
@@ -105,5 +121,6 @@ test.each(['a/b.c', 'é', 'a@b', 'a-', '', '-a', 'a b', 'a..b', 'a/', 'a/.b', 'a
 test.each([
   [{ title: 'One\nTwo' }, '--title must be one line'],
   [{ commitMessage: ' ' }, '--commit-message'],
-  [{ reviewer: ['Ada Lovelace'] }, '"Ada Lovelace" is not a user name'],
+  [{ reviewer: ['Ada Lovelace'] }, '--reviewer must name a user or an org/team, and "Ada Lovelace"'],
+  [{ branch: 'a b' }, '--branch is "a b"'],
 ])('%j is refused', (flags, words) => expect(() => conventionsOf(flags)).toThrow(words));

@@ -2,6 +2,8 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { Ajv } from 'ajv';
 import { describe, test } from 'vitest';
+import { Git } from '../dist/src/git/git.js';
+import { droppedPackages } from '../dist/src/pr/dropped-packages.js';
 import { fixture } from './support/fixtures.js';
 import { startGitHub } from './support/github.js';
 import { typeErrors, installed } from './support/install.js';
@@ -24,6 +26,18 @@ import {
 const isValid = new Ajv().compile(JSON.parse(fs.readFileSync(path.join(ROOT, 'schemas/report.schema.json'), 'utf8')));
 
 const BOTH_COMMITS = ['Move to MCP SDK v2', 'Serve MCP 2026-07-28'];
+
+const inFolder = (dir: string, files) =>
+  Object.fromEntries(Object.entries(files).map(([name, text]) => [`${dir}/${name}`, text]));
+
+const MONOREPO = {
+  'package.json': '{ "name": "all", "workspaces": ["packages/*"] }\n',
+  ...inFolder('packages/a', READY),
+  ...inFolder('packages/b', {
+    ...READY,
+    'package.json': JSON.stringify({ ...JSON.parse(READY['package.json']), name: 'b' }),
+  }),
+};
 
 function filesAt(dir: string, revision: string) {
   const names = git(dir, ['ls-tree', '-rz', '--name-only', revision]).split('\0').filter(Boolean);
@@ -123,6 +137,50 @@ describe.concurrent('pr, with no GitHub', () => {
     expect(git(dir, ['branch'])).toBe('* main\n');
   });
 
+  test("does not replace one package's migration with another's", async ({ expect }) => {
+    const bare = bareRemote(MONOREPO);
+    await command(cloneOf(bare), ['pr', 'packages/a']);
+    const tip = git(bare, ['rev-parse', BRANCH]);
+    // As in CI: a shallow clone, of a base that has moved on.
+    pushTo(bare, 'main', (other) => commit(other, { 'notes.txt': 'Later\n' }));
+    const dir = createProject({});
+    git(dir, ['clone', '-q', '--depth=1', '--no-single-branch', `file://${bare}`, '.']);
+    const { stdout } = await command(dir, ['pr', 'packages/b', '--format=json']);
+    expect(JSON.parse(stdout).pullRequest).toMatchObject({
+      state: 'left-alone',
+      message: expect.stringMatching(/drop the migration of `packages\/a`.* another --branch/),
+    });
+    expect([git(bare, ['rev-parse', BRANCH]), git(dir, ['branch'])]).toEqual([tip, '* main\n']);
+    await command(dir, ['pr', 'packages/a', 'packages/b']);
+    expect(git(bare, ['diff', '--name-only', 'main', BRANCH])).toMatch(/packages\/a[^]*packages\/b/);
+  });
+
+  test('counts a package as dropped only while the base still needs its migration', async ({ expect }) => {
+    const dir = fs.realpathSync(repository(MONOREPO));
+    const base = git(dir, ['rev-parse', 'HEAD']).trim();
+    const migrated = inFolder('packages/a', (await migrate(READY)).changed);
+    const shared = { 'package-lock.json': '{}', '.github/workflows/ci.yml': 'node-version: 20\n' };
+    const tip = commit(dir, { ...migrated, ...shared });
+    const withComment = (files) => ({
+      ...files,
+      'packages/a/src/index.ts': `${files['packages/a/src/index.ts']}// More\n`,
+    });
+    const dropped = (changes, paths = ['packages/b']) => {
+      git(dir, ['reset', '-q', '--hard', base]);
+      changes === 'deleted' ? git(dir, ['rm', '-rq', 'packages/a']) : writeFiles(dir, changes);
+      commit(dir, {});
+      return droppedPackages(new Git(dir), { cwd: dir, files: [] }, paths, { base, tip });
+    };
+    expect(await dropped({})).toEqual(['packages/a']);
+    expect(await dropped(withComment(MONOREPO))).toEqual(['packages/a']);
+    expect([await dropped({}, ['.']), await dropped({}, ['packages/a/src'])]).toEqual([[], []]);
+    expect([await dropped(migrated), await dropped(withComment(migrated)), await dropped('deleted')]).toEqual([
+      [],
+      [],
+      [],
+    ]);
+  });
+
   test("leaves a person's local commit alone", async ({ expect }) => {
     const dir = repository(READY);
     git(dir, ['switch', '-qc', BRANCH]);
@@ -156,9 +214,14 @@ describe.concurrent('pr, on GitHub', () => {
     expect([tip(), hub.pulls[0].body]).toEqual([first, ticked]);
 
     const base = pushTo(bare, 'main', (other) => commit(other, MANUAL));
+    // A person writes a note while the run is under way.
+    hub.once('POST', /git-receive-pack/, (_request, _response, next) => {
+      hub.pulls[0].body = `Closes PLAT-12\n\n${ticked}`;
+      next();
+    });
     expect(await pr()).toMatchObject({ status: 1, state: 'updated', number: 1, draft: true });
     expect(git(bare, ['rev-parse', `${BRANCH}~2`]).trim()).toBe(base);
-    expect(hub.pulls).toMatchObject([{ draft: true, body: expect.stringContaining('### Needs a person') }]);
+    expect(hub.pulls).toMatchObject([{ draft: true, body: expect.stringMatching(/^Closes PLAT-12[^]*### Needs a/) }]);
   });
 
   test('is a draft while manual work remains, and is ready once none does', async (context) => {

@@ -54,7 +54,8 @@ export function mergeBatches(dirs: readonly string[], out: string): Fleet {
     const result = found?.stored.result ?? { repo, status: 'failed', cause: causeOfGap(parts, repo), outputs: {} };
     store.clear(repo);
     for (const name of Object.values(result.outputs)) fs.copyFileSync(found!.from.pathOf(name), store.pathOf(name));
-    if (parts.some((part) => isIn(part, repo) && part.store.hasOpened(repo))) store.setOpened(repo, true);
+    const opened = parts.flatMap((part) => (isIn(part, repo) ? part.store.openedBranches(repo) : []));
+    store.setOpenedBranches(repo, unique([...store.openedBranches(repo), ...opened]));
     store.writeResult({ run, settings: found?.stored.settings, result });
     return result;
   });

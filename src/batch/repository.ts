@@ -9,9 +9,8 @@ import { TimeLimit } from '../engine/time-limit.js';
 import type { Forges, Location } from '../forge/forges.js';
 import { Git } from '../git/git.js';
 import { Remote, baseAmong, type Branch, type Heads } from '../git/remote.js';
-import { assertMayCommitTo } from '../pr/branch.js';
 import { propose, type Quota } from '../pr/propose.js';
-import type { PullRequestTarget } from '../pr/pull-request.js';
+import { findOpenMigration, type PullRequestTarget } from '../pr/pull-request.js';
 import { fetchSubmodules } from '../pr/submodules.js';
 import type { Conventions, Submodule } from '../report/proposal.js';
 import type { Entry } from './list.js';
@@ -45,7 +44,7 @@ export interface Context extends RepositoryOptions {
   base: string | undefined;
   timeoutMs: number;
   /** Undefined in a dry run. */
-  quotaFor: ((repo: string) => Quota) | undefined;
+  quotaFor: ((repo: string, branch: string) => Quota) | undefined;
 }
 
 export interface Handled {
@@ -59,6 +58,7 @@ type Examined = Omit<RepoResult, 'repo' | 'outputs'>;
 const isWorthRetrying = ({ status, pullRequest, blockers = [] }: RepoResult): boolean =>
   status === 'failed' ||
   pullRequest?.state === 'deferred' ||
+  pullRequest?.state === 'left-alone' ||
   blockers.some(({ reason }) => reason === 'not-refreshed' || reason === 'not-pushed');
 
 /** The HTML report is named after the folder. */
@@ -132,13 +132,13 @@ class RepositoryRun {
     outputDir: string,
     { settings, conventions }: RepositoryOptions,
   ): Promise<Examined> {
-    const { forges, quotaFor } = this.context;
+    const { store, forges, quotaFor } = this.context;
+    const { repo } = this.entry;
     const worker = new Worker(this.home, this.limit);
     try {
       let progress = await worker.ask({ step: 'plan', job: { ...settings, checkout: checkout.dir, outputDir } });
       if (!quotaFor) return { ...progress.assessment, commit: base.commit };
 
-      assertMayCommitTo(conventions.branch, base, heads.default);
       const origin = new Remote(checkout, 'origin', forges.logins);
       let submodules: Submodule[] | undefined;
       const pullRequest = await propose({
@@ -147,8 +147,12 @@ class RepositoryRun {
         isBaseChosen: this.context.base !== undefined,
         conventions,
         destination: {
-          remote: { fetch: (branch) => origin.fetch(branch, ['--depth=1']), push: (...args) => origin.push(...args) },
-          tip: heads.branches.get(conventions.branch),
+          remote: {
+            fetch: (branch) => origin.fetch(branch, ['--depth=1']),
+            fetchCommit: (commit) => origin.fetchCommit(commit),
+            push: (...args) => origin.push(...args),
+          },
+          heads,
           target:
             source.location && progress.changeStatus === 'changes'
               ? await targetAt(forges, source.location)
@@ -160,7 +164,8 @@ class RepositoryRun {
           progress = await worker.ask({ step: 'commit', options, submodules });
           return progress.commits!;
         },
-        quota: quotaFor(this.entry.repo),
+        findDuplicate: (target) => findOpenMigration(target, base.name, store.openedBranches(repo)),
+        quota: quotaFor(repo, conventions.branch),
       });
       return { ...progress.assessment, commit: base.commit, pullRequest };
     } finally {

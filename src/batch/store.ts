@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { MigrationError, messageOf } from '../engine/errors.js';
 import { valueAt } from '../engine/manifest.js';
+import { DEFAULT_BRANCH } from '../report/proposal.js';
 import { asJson } from '../report/text.js';
 import type { Shard } from './list.js';
 import { OUTPUT_FILES, STATUSES, type RepoResult, type Status } from './results.js';
@@ -94,14 +95,19 @@ export class Store {
     );
   }
 
-  /** Whether a run has opened its pull request, or was about to when it was killed. */
-  hasOpened(repo: string): boolean {
-    return fs.existsSync(this.pathOf(`${folderOf(repo)}/${OPENED}`));
+  /** The branches from which a run has opened a pull request, or was about to when it was killed. */
+  openedBranches(repo: string): string[] {
+    const name = `${folderOf(repo)}/${OPENED}`;
+    const branches = valueAt(this.read(name), 'branches');
+    if (Array.isArray(branches)) return branches.map(String);
+    // Release 0.1 left the file empty.
+    return fs.existsSync(this.pathOf(name)) ? [DEFAULT_BRANCH] : [];
   }
 
-  setOpened(repo: string, isOpened: boolean): void {
-    if (isOpened) this.write(`${folderOf(repo)}/${OPENED}`, '');
-    else fs.rmSync(this.pathOf(`${folderOf(repo)}/${OPENED}`), { force: true });
+  setOpenedBranches(repo: string, branches: readonly string[]): void {
+    const name = `${folderOf(repo)}/${OPENED}`;
+    if (branches.length > 0) this.write(name, asJson({ version: FORMAT_VERSION, branches }));
+    else fs.rmSync(this.pathOf(name), { force: true });
   }
 
   pathOf(name: string): string {

@@ -27,7 +27,10 @@ export function configFor(
 
 export function withConfig<Given extends PlanFlags>(paths: readonly string[], flags: Given): Given {
   const found = configFor(paths, flags);
-  if (!found) return flags;
+  return found ? withConfigFile(found, flags) : flags;
+}
+
+export function withConfigFile<Given extends PlanFlags>(found: { file: string; values: Config }, flags: Given): Given {
   const isIgnoreOfProject = flags.config === undefined && flags.ignore === undefined;
   return overlay({ ...asFlags(found.values), ...(isIgnoreOfProject && { ignoreFrom: dirname(found.file) }) }, flags);
 }

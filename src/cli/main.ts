@@ -20,8 +20,7 @@ const configured = async <Given extends PlanFlags>(paths: readonly string[], fla
 const actionsFor = (onReport: OnReport | undefined): Actions => ({
   migrate: async (paths, flags) =>
     (await import('./migrate.js')).migrate(paths, await configured(paths, flags), onReport),
-  pullRequest: async (paths, flags) =>
-    (await import('./pull-request.js')).pullRequest(paths, await configured(paths, flags), onReport),
+  pullRequest: async (paths, flags) => (await import('./pull-request.js')).pullRequest(paths, flags, onReport),
   batch: async (list, flags) => (await import('./batch.js')).batch(list, flags),
   merge: async (dirs, out) => (await import('./batch.js')).merge(dirs, out),
   verify: async (command, flags) => (await import('./verify.js')).verifyServer(command, flags),

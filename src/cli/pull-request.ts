@@ -8,6 +8,7 @@ import { Git } from '../git/git.js';
 import type { Branch } from '../git/remote.js';
 import { inTemporaryWorktree } from '../git/temporary-worktree.js';
 import { CheckoutMigration } from '../pr/checkout-migration.js';
+import { droppedPackages } from '../pr/dropped-packages.js';
 import { placeOf, type Place } from '../pr/place.js';
 import { propose } from '../pr/propose.js';
 import { localStart, remoteStart } from '../pr/start.js';
@@ -16,6 +17,8 @@ import { formatMarkdown } from '../report/markdown.js';
 import type { CommitOptions, Commits, Submodule } from '../report/proposal.js';
 import { logSafe, quotedOutput } from '../report/text.js';
 import type { TrialOptions } from '../verify/trial.js';
+import { withConfigOfBase } from './base-config.js';
+import { withConfig } from './config.js';
 import type { PullRequestFlags } from './flags.js';
 import { assertWritable, showProgress, tell } from './output.js';
 import { conventionsOf } from './proposal-options.js';
@@ -45,16 +48,17 @@ function openIn(
 /** Returns the exit status. */
 export async function pullRequest(
   given: readonly string[],
-  flags: PullRequestFlags,
+  givenFlags: PullRequestFlags,
   onReport?: OnReport,
 ): Promise<number> {
+  const flags = withConfig(given, givenFlags);
   const forges = new Forges(hostsFromEnvironment(), tell);
-  const conventions = conventionsOf(flags);
+  const { branch } = conventionsOf(flags);
   const place = placeOf(given);
   const trial = await trialOptionsOf(place.paths, flags);
   if (flags.output !== undefined) assertWritable(flags.output, [flags.calls, ...(flags.transform ?? [])]);
   const git = new Git(place.top, { isAttended: true });
-  const options = { ...flags, branch: conventions.branch };
+  const options = { ...flags, branch };
   const { base, baseUrl, destination } = await (flags.push
     ? remoteStart(git, forges, options)
     : localStart(git, options));
@@ -62,7 +66,10 @@ export async function pullRequest(
     tell(`Migrating \`${base.name}\` at ${base.commit.slice(0, 7)}, which is not the commit that is checked out.`);
 
   const { migration, proposal } = await inTemporaryWorktree(git, base.commit, async (worktree, scratch) => {
-    const migration = await openIn(worktree, place, base, flags, trial);
+    const ofBase = withConfigOfBase(givenFlags, place, { name: base.name, dir: worktree.dir });
+    const conventions = conventionsOf(ofBase ?? flags);
+    const trialInUse = ofBase ? await trialOptionsOf(place.paths, ofBase) : trial;
+    const migration = await openIn(worktree, place, base, ofBase ?? flags, trialInUse);
     let submodules: Submodule[] | undefined;
     const commit = async (commitOptions: CommitOptions): Promise<Commits> => {
       submodules ??= await fetchSubmodules(
@@ -73,7 +80,13 @@ export async function pullRequest(
       return migration.commit(commitOptions, submodules);
     };
     const proposing = { git, base, isBaseChosen: flags.base !== undefined, conventions, destination, commit };
-    const proposal = flags.dryRun ? undefined : await propose({ ...proposing, changeStatus: migration.changeStatus });
+    const proposal = flags.dryRun
+      ? undefined
+      : await propose({
+          ...proposing,
+          changeStatus: migration.changeStatus,
+          packagesDroppedFrom: (earlier) => droppedPackages(worktree, migration.plan, place.paths, earlier),
+        });
     return { migration, proposal };
   }).finally(() => showProgress(''));
 

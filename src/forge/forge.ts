@@ -30,6 +30,7 @@ export interface PullRequest {
   /** Without the prefix that marks a draft on GitLab. */
   title: string;
   body: string;
+  branch: string;
   base: string;
   headCommit: string;
   author: string | undefined;
@@ -56,6 +57,8 @@ export interface Forge {
   repository(fullName: string): Promise<Repository>;
   /** Includes closed and merged ones. */
   pullRequestsFrom(route: Route, branch: string): Promise<PullRequest[]>;
+  /** Only those from a branch of the route's source. */
+  openPullRequestsInto(route: Route, base: string): Promise<PullRequest[]>;
   /** The body as it has to be sent, so that the host takes none of it for a command. */
   escapeBody(body: string): string;
   /** The result may lack the draft state or the labels, if the host cannot set them in this call. */

@@ -32,7 +32,7 @@ interface PullRequestJson {
   title: string;
   body: string | null;
   merged_at: string | null;
-  head: { sha: string };
+  head: { ref: string; sha: string };
   base: { ref: string };
   user?: { login: string } | null;
   labels?: { name: string }[];
@@ -84,6 +84,7 @@ const pullRequestOf = (json: PullRequestJson, { target }: Route): PullRequest =>
   isDraft: Boolean(json.draft),
   title: json.title.replace(DRAFT_SUFFIX, ''),
   body: json.body ?? '',
+  branch: json.head.ref,
   base: json.base.ref,
   headCommit: json.head.sha,
   author: json.user?.login,
@@ -131,15 +132,23 @@ export class GitHub implements Forge {
     );
   }
 
-  pullRequestsFrom(route: Route, branch: string): Promise<PullRequest[]> {
+  async pullRequestsFrom(route: Route, branch: string): Promise<PullRequest[]> {
+    const head = `${partsOf(route.source.fullName).owner}:${branch}`;
+    return (await this.list(route, { head, state: 'all' })).filter((pull) => pull.branch === branch);
+  }
+
+  openPullRequestsInto(route: Route, base: string): Promise<PullRequest[]> {
+    return this.list(route, { base, state: 'open' });
+  }
+
+  private list(route: Route, filter: { head?: string; base?: string; state: 'all' | 'open' }): Promise<PullRequest[]> {
     const { source, target } = route;
     return this.call(`list the pull requests of ${target.fullName}`, async () => {
-      const head = `${partsOf(source.fullName).owner}:${branch}`;
-      const query = { ...partsOf(target.fullName), head, state: 'all', per_page: 100 } as const;
+      const query = { ...partsOf(target.fullName), ...filter, per_page: 100 };
       const all = await this.client.paginate('GET /repos/{owner}/{repo}/pulls', query);
       // One owner can have a repository and its fork. `repo` is null once that is deleted.
       return all
-        .filter(({ head }) => head.ref === branch && (head.repo?.full_name ?? source.fullName) === source.fullName)
+        .filter(({ head }) => (head.repo?.full_name ?? source.fullName) === source.fullName)
         .map((json) => pullRequestOf(json, route));
     });
   }

@@ -28,6 +28,7 @@ interface MergeRequestJson {
   title: string;
   description: string | null;
   source_project_id: number;
+  source_branch: string;
   target_branch: string;
   sha: string;
   author?: { username: string } | null;
@@ -77,6 +78,7 @@ const pullRequestOf = (json: MergeRequestJson): PullRequest => ({
   isDraft: DRAFT_PREFIX.test(json.title),
   title: json.title.replace(DRAFT_PREFIX, ''),
   body: json.description ?? '',
+  branch: json.source_branch,
   base: json.target_branch,
   headCommit: json.sha,
   author: json.author?.username,
@@ -119,9 +121,20 @@ export class GitLab implements Forge {
     );
   }
 
-  pullRequestsFrom({ source, target }: Route, branch: string): Promise<PullRequest[]> {
+  pullRequestsFrom(route: Route, branch: string): Promise<PullRequest[]> {
+    return this.list(route, { sourceBranch: branch });
+  }
+
+  openPullRequestsInto(route: Route, base: string): Promise<PullRequest[]> {
+    return this.list(route, { targetBranch: base, state: 'opened' });
+  }
+
+  private list(
+    { source, target }: Route,
+    filter: { sourceBranch: string } | { targetBranch: string; state: 'opened' },
+  ): Promise<PullRequest[]> {
     return this.call(`list the merge requests of ${target.fullName}`, async () => {
-      const query = { projectId: target.id, sourceBranch: branch, perPage: 100 };
+      const query = { projectId: target.id, ...filter, perPage: 100 };
       const all = (await this.api.mergeRequests.all(query)) as MergeRequestJson[];
       // Anyone's fork can have a branch of the same name.
       return all.filter((json) => json.source_project_id === source.id).map(pullRequestOf);
@@ -149,12 +162,16 @@ export class GitLab implements Forge {
     });
   }
 
-  edit(route: Route, pull: PullRequest, { title, body, base }: Edit): Promise<PullRequest> {
-    return this.update(`update merge request ${pull.number} of ${route.target.fullName}`, route, pull, {
-      ...(title !== undefined && { title: titleOf(title, pull.isDraft) }),
+  async edit(route: Route, pull: PullRequest, { title: given, body, base }: Edit): Promise<PullRequest> {
+    // A prefix in the given title would turn a merge request that is ready back into a draft.
+    const title = given?.replace(DRAFT_PREFIX, '') || pull.title;
+    const fields = {
+      ...(title !== pull.title && { title: titleOf(title, pull.isDraft) }),
       ...(body !== undefined && { description: body }),
       ...(base !== undefined && { targetBranch: base }),
-    });
+    };
+    if (Object.keys(fields).length === 0) return pull;
+    return this.update(`update merge request ${pull.number} of ${route.target.fullName}`, route, pull, fields);
   }
 
   async setDraft(route: Route, pull: PullRequest, isDraft: boolean): Promise<void> {

@@ -11,13 +11,28 @@ export const localTipOf = (git: Git, name: string): Promise<string | undefined> 
 export const isCheckedOut = async (git: Git, name: string): Promise<boolean> =>
   (await git.run(['worktree', 'list', '--porcelain'])).split('\n').includes(`branch refs/heads/${name}`);
 
+export const CHOOSE_ANOTHER_BRANCH = 'Choose another name with --branch, or with "branch" in the config file.';
+
 export function assertMayCommitTo(name: string, base: Branch, defaultBranch?: Branch): void {
   const role = name === base.name ? 'the base' : name === defaultBranch?.name ? 'the default branch' : undefined;
   if (role)
+    throw new MigrationError(`\`${name}\` is ${role}, so the migration cannot go there. ${CHOOSE_ANOTHER_BRANCH}`);
+}
+
+/** git treats the name of a branch as a path, so `a` and `a/b` cannot both exist. */
+export async function assertNameIsFree(git: Git, name: string, onRemote: Iterable<string> = []): Promise<void> {
+  const local = (await git.run(['for-each-ref', '--format=%(refname:lstrip=2)', 'refs/heads'])).split('\n');
+  const clashes = (other: string): boolean => name.startsWith(`${other}/`) || other.startsWith(`${name}/`);
+  const remote = [...onRemote].find(clashes);
+  const other = remote ?? local.find(clashes);
+  if (other !== undefined)
     throw new MigrationError(
-      `\`${name}\` is ${role}, so the migration cannot go there. Pass another name to --branch.`,
+      `git allows no branch \`${name}\` beside the ${remote ? "remote's" : 'local'} branch \`${other}\`. ${CHOOSE_ANOTHER_BRANCH}`,
     );
 }
+
+export const wasMergedAt = (commit: string, pull: PullRequest | undefined): pull is PullRequest =>
+  pull?.state === 'merged' && pull.headCommit === commit;
 
 /** Whether replacing it would lose a person's work, or take over a branch that people use. */
 export async function belongsToOthers(
@@ -27,7 +42,7 @@ export async function belongsToOthers(
   pull: PullRequest | undefined,
 ): Promise<boolean> {
   if (await readOwnCommit(git, commit)) return false;
-  const wasMerged = pull?.state === 'merged' && pull.headCommit === commit;
+  const wasMerged = wasMergedAt(commit, pull);
   // A name that the user chose may be that of a release branch, whose commits the base has too.
   if (name !== DEFAULT_BRANCH) return !(wasMerged && pull.body.includes('mcp-migrate'));
   return !wasMerged && (await git.ask(['merge-base', '--is-ancestor', commit, base.commit])) === undefined;

@@ -3,6 +3,7 @@ import { ForgeError, isRefusedWith } from '../forge/errors.js';
 import { missingFrom, type Forge, type PullRequest, type Route } from '../forge/forge.js';
 import { MANUAL_HEADING } from '../report/markdown.js';
 import type { Commits, Conventions, Proposal } from '../report/proposal.js';
+import { describeWith, reportIn } from './description.js';
 
 export type ProposalResult = Omit<Proposal, 'branch' | 'base'>;
 
@@ -26,6 +27,16 @@ export const referenceTo = ({ number, url, isDraft }: PullRequest): Pick<Proposa
   draft: isDraft,
 });
 
+/** Finds an open pull request of ours on whichever branch, by its report or by being on one of `ownBranches`. */
+export async function findOpenMigration(
+  { forge, route }: PullRequestTarget,
+  base: string,
+  ownBranches: readonly string[],
+): Promise<PullRequest | undefined> {
+  const all = await forge.openPullRequestsInto(route, base);
+  return all.find(({ branch, body }) => ownBranches.includes(branch) || reportIn(body) !== '');
+}
+
 /** The open one, or else the newest. */
 export async function findPullRequest(
   { forge, route }: PullRequestTarget,
@@ -35,12 +46,14 @@ export async function findPullRequest(
   return all.find(({ state }) => state === 'open') ?? all[0];
 }
 
-/** A person who ticks a box changes the body, and a browser changes its line endings. */
-const unticked = (body: string): string =>
-  body
-    .replaceAll('\r\n', '\n')
-    .replace(/^- \[[x~]\]/gim, '- [ ]')
-    .trim();
+/** The `remark` has a space before it. Only the report is escaped, so that a person's "Closes #1" still works. */
+function updatedBody({ forge, commits }: Submission, { body }: PullRequest): { body: string; remark: string } {
+  const { text, keepsEarlierReport } = describeWith(forge.escapeBody(commits.body), body);
+  if (text !== body && Buffer.byteLength(text) > forge.host.maxBodyBytes)
+    return { body, remark: ' Its description has no room for the new report, so it is out of date. Shorten it.' };
+  const remark = keepsEarlierReport ? ' The earlier report may have your notes, so it is kept below the new one.' : '';
+  return { body: text, remark };
+}
 
 /** Steps such as adding labels, whose failure is reported but does not fail the run. */
 class OptionalSteps {
@@ -79,15 +92,15 @@ export async function updatePullRequest(
   hasPushed: boolean,
 ): Promise<ProposalResult> {
   const { forge, route, base, commits, conventions } = submission;
-  const [steps, body, { title }] = [new OptionalSteps(), forge.escapeBody(commits.body), conventions];
+  const [steps, { body, remark }, { title }] = [new OptionalSteps(), updatedBody(submission, found), conventions];
   let pull = found;
   // While the verdict is the same, a person's choice between draft and ready stands.
-  const wasManual = unticked(pull.body).includes(`### ${MANUAL_HEADING}\n`);
+  const wasManual = reportIn(pull.body).includes(`\n### ${MANUAL_HEADING}`);
   const isDraft = wasManual === commits.isManual ? pull.isDraft : commits.isManual;
   if (isDraft !== pull.isDraft && (await steps.run(forge.setDraft(route, pull, isDraft)))) pull = { ...pull, isDraft };
   const fields = {
     ...(title !== undefined && title !== pull.title && { title }),
-    ...(unticked(pull.body) !== unticked(body) && { body }),
+    ...(pull.body !== body && { body }),
     ...(pull.base !== base && { base }),
   };
   if (Object.keys(fields).length > 0) pull = await forge.edit(route, pull, fields);
@@ -97,13 +110,14 @@ export async function updatePullRequest(
     hasPushed || isEdited || steps.hasChanged
       ? (['updated', `Updated the ${kindOf(forge, pull)}.`] as const)
       : (['unchanged', `The ${forge.host.noun} already has these changes.`] as const);
-  return { ...referenceTo(pull), state, message: summary + steps.failures };
+  return { ...referenceTo(pull), state, message: summary + remark + steps.failures };
 }
 
 export async function openPullRequest(submission: Submission): Promise<ProposalResult> {
   const { forge, route, base, commits, conventions } = submission;
   const { branch, title = TITLE, labels } = conventions;
-  const fields = { branch, base, title, labels, body: forge.escapeBody(commits.body), isDraft: commits.isManual };
+  const body = describeWith(forge.escapeBody(commits.body)).text;
+  const fields = { branch, base, title, labels, body, isDraft: commits.isManual };
   const isFromFork = route.source.fullName !== route.target.fullName;
   let pull: PullRequest;
   try {

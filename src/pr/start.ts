@@ -93,5 +93,5 @@ export async function remoteStart(git: Git, forges: Forges, options: StartOption
   const base = baseAmong(bases, baseName);
   assertMayCommitTo(branch, base, heads.default);
   await upstream.fetch(base);
-  return { base, baseUrl: upstreamUrl ?? url, destination: { remote, tip: heads.branches.get(branch), target } };
+  return { base, baseUrl: upstreamUrl ?? url, destination: { remote, heads, target } };
 }

@@ -54,9 +54,10 @@ export async function startGitHub(context, { maxPerPage = 100, hasDrafts = true 
     return request.path === '/' ? response.json(repo) : next();
   });
   app.get('/api/v3/repos/:owner/:repo/pulls', (request, response) => {
-    const { state = 'open', head } = request.query;
+    const { state = 'open', head, base } = request.query;
     const pulls = hub.pulls
       .filter((pull) => pull.repo === nameOf(request) && [pull.state, 'all'].includes(state))
+      .filter((pull) => !base || base === pull.base.ref)
       .filter((pull) => !head || head === `${pull.head.repo.full_name.split('/')[0]}:${pull.head.ref}`);
     sendPage(request, response, pulls.reverse().map(shown), maxPerPage);
   });

@@ -80,7 +80,11 @@ export async function startGitLab(context, { maxPerPage = 100, maxReviewers = In
   });
   app.get('/api/v4/projects/:id/merge_requests', (request, response) => {
     const all = lab.mergeRequests.filter(
-      (merge) => merge.project_id === response.locals.project.id && merge.source_branch === request.query.source_branch,
+      (merge) =>
+        merge.project_id === response.locals.project.id &&
+        ['source_branch', 'target_branch', 'state'].every((key) =>
+          [undefined, merge[key]].includes(request.query[key]),
+        ),
     );
     sendPage(request, response, all.reverse().map(shown), maxPerPage);
   });
