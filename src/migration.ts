@@ -44,6 +44,8 @@ export interface MigrationOptions {
 
 export interface Migration {
   plan: Plan;
+  /** The project as it was read. */
+  workspace: Workspace;
   /** The part of it that moves to SDK v2, and leaves the protocol as it is. */
   planSdkMove(): Promise<Plan>;
   /** Finds the entry points of the project as it was before the migration. */
@@ -109,7 +111,7 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
   // The ids that were chosen are checked against the transforms, and so need them loaded.
   if ([codemods, options.only, options.skip].every((given) => !given?.length) && hasNothingOfMcp(workspace)) {
     const plan: Plan = { cwd: workspace.cwd, verdict: 'no-server', files: [], findings: [], installIn: [] };
-    return { plan, planSdkMove: async () => plan, findEntryPoints };
+    return { plan, workspace, planSdkMove: async () => plan, findEntryPoints };
   }
   const { FORECAST, SDK_MOVE_STAGES, stagesWith } = await import('../transforms/index.js');
   const { openPlanner } = await import('./engine/planner.js');
@@ -128,6 +130,7 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
   };
   return {
     plan: plan.verdict === 'up-to-date' && !hasSdkCode(workspace) ? { ...plan, verdict: 'no-server' } : plan,
+    workspace,
     planSdkMove: () => planner(SDK_MOVE_STAGES),
     findEntryPoints,
   };

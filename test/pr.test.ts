@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { Ajv } from 'ajv';
 import { describe, test } from 'vitest';
+import { readWorkspace } from '../dist/src/engine/workspace.js';
 import { Git } from '../dist/src/git/git.js';
 import { droppedPackages } from '../dist/src/pr/dropped-packages.js';
 import { fixture } from './support/fixtures.js';
@@ -167,9 +168,11 @@ describe.concurrent('pr, with no GitHub', () => {
     });
     const dropped = (changes, paths = ['packages/b']) => {
       git(dir, ['reset', '-q', '--hard', base]);
-      changes === 'deleted' ? git(dir, ['rm', '-rq', 'packages/a']) : writeFiles(dir, changes);
+      if (changes === 'deleted') git(dir, ['rm', '-rq', 'packages/a']);
+      else writeFiles(dir, changes);
       commit(dir, {});
-      return droppedPackages(new Git(dir), { cwd: dir, files: [] }, paths, { base, tip });
+      const workspace = readWorkspace(dir, paths, () => false);
+      return droppedPackages(new Git(dir), { plan: { cwd: dir, files: [] }, workspace }, { base, tip });
     };
     expect(await dropped({})).toEqual(['packages/a']);
     expect(await dropped(withComment(MONOREPO))).toEqual(['packages/a']);

@@ -85,7 +85,7 @@ export async function pullRequest(
       : await propose({
           ...proposing,
           changeStatus: migration.changeStatus,
-          packagesDroppedFrom: (earlier) => droppedPackages(worktree, migration.plan, place.paths, earlier),
+          packagesDroppedFrom: (earlier) => droppedPackages(worktree, migration, earlier),
         });
     return { migration, proposal };
   }).finally(() => showProgress(''));

@@ -4,7 +4,7 @@ import { getOrCreate } from '../engine/collections.js';
 import { installsFor } from '../engine/package-manager.js';
 import { join } from '../engine/paths.js';
 import { withFindings, type Plan } from '../engine/plan.js';
-import { declaresDependencies } from '../engine/workspace.js';
+import { declaresDependencies, type Workspace } from '../engine/workspace.js';
 import { writePlan } from '../engine/write.js';
 import type { Git } from '../git/git.js';
 import { commitSealed } from '../git/sealed-commits.js';
@@ -55,6 +55,7 @@ export class CheckoutMigration {
     private readonly checkout: Git,
     private readonly options: CheckoutOptions,
     private readonly planSdkMove: Migration['planSdkMove'],
+    readonly workspace: Workspace,
     public plan: Plan,
     public outcome: Outcome,
   ) {}
@@ -74,7 +75,7 @@ export class CheckoutMigration {
       invocation: options,
     };
     const planSdkMove = sdkMove ? async () => sdkMove : migration.planSdkMove;
-    return new CheckoutMigration(checkout, options, planSdkMove, plan, outcome);
+    return new CheckoutMigration(checkout, options, planSdkMove, migration.workspace, plan, outcome);
   }
 
   get changeStatus(): ChangeStatus {

@@ -3,10 +3,8 @@ import fs from 'node:fs';
 import { groupBy } from '../engine/collections.js';
 import { ancestorsOf, basename, dirname, isCode, isWithin, join, relative } from '../engine/paths.js';
 import type { Plan } from '../engine/plan.js';
-import { readWorkspace } from '../engine/workspace.js';
 import type { Git } from '../git/git.js';
-import { usesMcp } from '../mcp/sdk/uses-mcp.js';
-import { openMigration } from '../migration.js';
+import { openMigration, type Migration } from '../migration.js';
 import { ALL_LOCKFILES } from './lockfile-commands.js';
 
 /** What an earlier run committed, and the commit that it started from. */
@@ -28,11 +26,10 @@ function packageDirOf(file: string, top: string): string {
   return folders.find((dir) => fs.existsSync(join(dir, 'package.json'))) ?? folders[0]!;
 }
 
-/** `checkout` is at the present base, and `plan` is for `paths` in it. The result is relative to the plan's `cwd`. */
+/** `checkout` is at the present base, and `plan` was made in it. The result is relative to the plan's `cwd`. */
 export async function droppedPackages(
   checkout: Git,
-  plan: Plan,
-  paths: readonly string[],
+  { plan, workspace }: Pick<Migration, 'plan' | 'workspace'>,
   earlier: EarlierRun,
 ): Promise<string[]> {
   const [planned, notOnBase] = [filesOf(plan), await changesBetween(checkout, 'HEAD', earlier.tip)];
@@ -41,7 +38,7 @@ export async function droppedPackages(
   );
   if (dropped.length === 0) return [];
 
-  const { targets, packageOf } = readWorkspace(plan.cwd, paths, usesMcp);
+  const { targets, packageOf } = workspace;
   const isAskedAbout = (file: string): boolean => packageOf(file).selected && isWithin(file, packageOf(file).dir);
   // The workflows and the manifest at the top of a monorepo change for the sake of its members.
   const isShared = (file: string): boolean =>
