@@ -41,10 +41,16 @@ describe.concurrent('the written test passes', () => {
     ['node:test, HTTP behind a token', HTTP],
     ['node:test, stdio with no SDK', withManifest(fixture('no-sdk/stdio-class').input, { bin: 'src/index.js' })],
     ['Vitest, HTTP', withScript(HTTP, 'vitest run', { devDependencies: { vitest: '^4.0.0' } })],
-  ] as const)('with %s', async ([, files], { expect }) => {
-    const { status, stdout, stderr } = await runTests((await added(files)).after);
-    expect(status, stdout + stderr).toBe(0);
-    expect(stdout).toMatch(/pass 1|Tests +1 passed/);
+  ] as const)('with %s, also after --legacy drop', async ([, files], { expect }) => {
+    const { after, file } = await added(files);
+    const dropped = await migrate(after, { legacy: 'drop' });
+    expect(dropped.plan.findings.filter(({ transform }) => transform === 'add-test')).toMatchObject([
+      { reason: 'updated', file },
+    ]);
+    for (const { status, stdout, stderr } of await Promise.all([after, dropped.after].map(runTests))) {
+      expect(status, stdout + stderr).toBe(0);
+      expect(stdout).toMatch(/pass 1|Tests +1 passed/);
+    }
   });
 
   test('until the server goes back to the old protocol', async ({ expect }) => {
@@ -57,6 +63,13 @@ describe.concurrent('the written test passes', () => {
     const [passed, failed] = await Promise.all([runTests(after), runTests(reverted)]);
     expect([passed.status, failed.status, failed.stdout]).toEqual([0, 1, expect.stringContaining('2026-07-28')]);
   });
+});
+
+test('after --legacy drop, a test that does more with the legacy client is left to its owner', async () => {
+  const { after, file } = await added(SCRIPT);
+  const edited = after[file].replace('assert.deepEqual(', 'assert.ok(legacy.tools);\nassert.deepEqual(');
+  const { plan, changed } = await migrate({ ...after, [file]: edited }, { legacy: 'drop' });
+  expect([changed[file], plan.findings[0].reason]).toEqual([undefined, 'outdated']);
 });
 
 const ANY_TEST = "it('adds', () => {});\n";

@@ -11,7 +11,7 @@ import type { Project } from '../../src/engine/project.js';
 import { UNSHIPPED_FOLDER, scriptOf } from '../../src/engine/scripts.js';
 import { printed } from '../../src/engine/style/prettier.js';
 import { styleOf } from '../../src/engine/syntax/style.js';
-import { manual, review, type Observation, type Place } from '../../src/engine/transform.js';
+import { fixed, manual, review, type Observation, type Place } from '../../src/engine/transform.js';
 import { shown, type Package } from '../../src/engine/workspace.js';
 import { CLIENT } from '../../src/mcp/sdk/routes.js';
 import { mayServeMcp } from '../../src/mcp/sdk/uses-mcp.js';
@@ -21,6 +21,7 @@ import { noticeOf } from '../project/helpers-header.js';
 import { dialectOf } from './dialect.js';
 import { launchOf, type Launch } from './launch.js';
 import { MESSAGES } from './messages.js';
+import { expectsRefusal, refusalEdits } from './outdated-test.js';
 import { TEST_NAMES, placementFor, type Placement } from './placement.js';
 import { configOf } from './runner-config.js';
 import { runnerOf, type Runner } from './runner.js';
@@ -154,13 +155,17 @@ async function testsFor(project: Project, owners: readonly Package[]): Promise<O
 }
 
 function outdatedTestsOf(project: Project, owner: Package): Observation[] {
-  const tests = eraTestsOf(project, owner).filter(
-    (file) => hasOurName(file) && connectsBothEras(project.texts.get(file)!),
-  );
+  const tests = eraTestsOf(project, owner)
+    .flatMap((file) => project.sources.get(file) ?? [])
+    .filter((source) => connectsBothEras(source.text) && !expectsRefusal(source))
+    .filter(({ fileName, text }) => hasOurName(fileName) || text.includes('connectAndList('));
   const server = tests.length > 0 ? serverOf(project, owner) : undefined;
-  return server && 'reason' in server && server.reason === 'modern-only'
-    ? tests.map((file) => manual({ file, offset: 0 }, MESSAGES.outdated()))
-    : [];
+  if (!server || !('reason' in server) || server.reason !== 'modern-only') return [];
+  return tests.map((source) => {
+    const top = { file: source.fileName, offset: 0 };
+    const edits = refusalEdits(source);
+    return edits ? fixed(top, MESSAGES.updated(), edits) : manual(top, MESSAGES.outdated());
+  });
 }
 
 export const addTest: Migration = {

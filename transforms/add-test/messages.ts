@@ -25,6 +25,7 @@ export const MESSAGES = defineMessages({
     `${NO_TEST} the endpoint asks for credentials that a test cannot make up (${place}). To compare both clients by hand, run \`mcp-migrate verify --url <url> --header <header>\`.`,
   'no-place': (command: string) =>
     `${NO_TEST} no new file was found that \`${command}\` would run and that the build would accept. Let the test script run a folder or a glob, then run \`mcp-migrate --add-test\` again.`,
+  updated: 'The test now expects the server to refuse its legacy client.',
   outdated:
-    'This test connects a legacy client, which the server refuses after `--legacy drop`, so it fails. Delete the test, or keep only its 2026-07-28 client.',
+    'This test connects a legacy client, which the server refuses after `--legacy drop`, so it fails. Expect that connection to fail, or keep only the 2026-07-28 client. If you delete the file, also take its name out of the scripts in package.json.',
 });

@@ -9,6 +9,7 @@ import { UNSHIPPED_FOLDER, fileRunBy, mainStartOf, otherStartsOf } from '../../s
 import { ts } from '../../src/engine/syntax/compiler.js';
 import { bodyOf, fileOf, keyOf, literalText, methodCall, ownerOf, valueUnder } from '../../src/engine/syntax/nodes.js';
 import { nodesOf, nodesOfAll } from '../../src/engine/syntax/parse.js';
+import { bindingOf } from '../../src/engine/syntax/scopes.js';
 import { shown, type Package } from '../../src/engine/workspace.js';
 import { entryPointsIn, leadsTo, transportsOf, type ServerProgram } from '../../src/mcp/entry-points/entry-points.js';
 import { variableOf, type Switch } from '../../src/mcp/entry-points/switches.js';
@@ -37,6 +38,15 @@ export interface Server extends Switch {
 const entryPointsFor = memoize(entryPointsIn);
 
 const REFUSES_LEGACY = /\blegacy: ['"]reject['"]/;
+
+/** The option is in the call, or in a constant that the call takes last. */
+function refusesLegacy(call: ts.Node): boolean {
+  const options = ts.isCallExpression(call) && call.arguments.length > 1 ? call.arguments.at(-1) : undefined;
+  const declarations = (options && bindingOf(options)?.declarations) ?? [];
+  return [call, ...declarations.flatMap((node) => ts.findAncestor(node, ts.isVariableDeclaration) ?? [])].some((node) =>
+    REFUSES_LEGACY.test(node.getText()),
+  );
+}
 
 /** The line is left out, as the migration has moved it. */
 const placeOf = (project: Project, node: ts.Node): string => shown(project, fileOf(node));
@@ -138,8 +148,7 @@ function serverOn(program: Program, found: ServerProgram, transport: 'stdio' | '
   const hasLegacyTransport = transportsOf(program).some(
     ([node, name]) => name === 'http' && transport === 'http' && ts.isNewExpression(node) && isLoaded(node),
   );
-  if (!hasLegacyTransport && calls.every(({ call }) => REFUSES_LEGACY.test(call.getText())))
-    return MESSAGES['modern-only'](entry);
+  if (!hasLegacyTransport && calls.every(({ call }) => refusesLegacy(call))) return MESSAGES['modern-only'](entry);
   const factories = calls.flatMap(({ served }) => program.flow.functionsOf(served)).flatMap((fn) => bodyOf(fn) ?? []);
   const steps = calls.flatMap(({ call }) => leadsTo(program, call)).filter(isLoaded);
   const server = {
@@ -176,7 +185,7 @@ function translatedServerOf(project: Project, owner: Package): Server | Message 
       ts.isCallExpression(node) && node.expression.getText() === 'translateStdio';
     const call = sources.flatMap(nodesOf).find(isTranslation);
     if (!call) continue;
-    if (REFUSES_LEGACY.test(call.getText())) return MESSAGES['modern-only'](shown(project, entry));
+    if (refusesLegacy(call)) return MESSAGES['modern-only'](shown(project, entry));
     const server = { entry, sources, placeholders: [], endpoint: undefined, args: [], env: {} };
     return withStartUpNeeds(new Program(project, sources), server, [call]);
   }

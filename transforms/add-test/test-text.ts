@@ -28,7 +28,7 @@ export interface TestPlan {
   comparesSchemas: boolean;
 }
 
-const TITLE = 'lists the same for a legacy client and a 2026-07-28 client';
+export const TITLE = 'lists the same for a legacy client and a 2026-07-28 client';
 const REVISION = '2026-07-28';
 
 const literal = (value: unknown): string => JSON.stringify(value);
