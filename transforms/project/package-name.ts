@@ -1,4 +1,5 @@
 // Places that name SDK v1 without loading it: above all, a bundler's list of externals.
+import { findNodeAtLocation, parseTree, type Node } from 'jsonc-parser';
 import semver from 'semver';
 import { loadsOf } from '../../src/analysis/loads.js';
 import { groupBy, unique } from '../../src/engine/collections.js';
@@ -19,6 +20,7 @@ import type { Migration } from '../../src/mcp/settings.js';
 
 const MESSAGES = defineMessages({
   externals: `The bundler now treats the SDK v2 modules as it treated \`${V1}\`.`,
+  'stale-alias': `This entry of \`paths\` is for \`${V1}\`, which the migrated code no longer imports. Delete the entry.`,
   'stale-name': ({ isPath }: { isPath: boolean }) =>
     `This names \`${V1}\`, which the migrated code no longer uses. ${isPath ? 'Point it at the SDK v2 package, usually `@modelcontextprotocol/server`.' : 'Update it if it should cover the SDK v2 packages.'}`,
 });
@@ -140,6 +142,15 @@ function inCode(source: ts.SourceFile, replacements: Replacements): Observation[
   ];
 }
 
+/** The entries for SDK v1 in the `paths` of a tsconfig. */
+function aliasesIn(file: string, text: string): Node[] {
+  const root = /^[jt]sconfig.*\.json$/i.test(basename(file))
+    ? parseTree(text, [], { allowTrailingComma: true })
+    : undefined;
+  const paths = root && findNodeAtLocation(root, ['compilerOptions', 'paths']);
+  return paths?.type === 'object' ? paths.children!.filter(({ children }) => isV1(String(children![0]!.value))) : [];
+}
+
 function inText(file: string, text: string, { modules, keepsV1 }: Replacements): Observation[] {
   const flags = [...text.matchAll(FLAG)];
   const edited = flags.flatMap(({ 0: flag, 1: option, 2: quote, index }) => {
@@ -159,14 +170,23 @@ function inText(file: string, text: string, { modules, keepsV1 }: Replacements):
     (text[offset - 1] === '$' ||
       /"bundled?Dependencies":\s*\[[^\]]*$/.test(text.slice(0, offset)) ||
       /^[^\s"']*["']?:/.test(text.slice(offset, offset + 200)));
+  const aliases = keepsV1 ? [] : aliasesIn(file, text);
   const stale = keepsV1
     ? []
     : [...text.matchAll(new RegExp(`${V1}\\b`, 'g'))].filter(
         ({ index }) =>
-          !isManaged(index) && !flags.some((flag) => flag.index <= index && index < flag.index + flag[0].length),
+          !isManaged(index) &&
+          !aliases.some(({ offset, length }) => offset <= index && index < offset + length) &&
+          !flags.some((flag) => flag.index <= index && index < flag.index + flag[0].length),
       );
   return [
     ...edited,
+    ...aliases.map(({ offset, length }) =>
+      (text.slice(offset, offset + length).includes(`node_modules/${V1}`) ? manual : review)(
+        { file, offset },
+        MESSAGES['stale-alias'](),
+      ),
+    ),
     ...stale.map(({ index }) => {
       const before = text.slice(text.lastIndexOf('\n', index) + 1, index);
       const isPath =
