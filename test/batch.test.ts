@@ -56,7 +56,7 @@ describe.concurrent('batch', () => {
     expect(Object.keys(summary.repos[0].outputs)).toEqual(['patch', 'json', 'markdown', 'html', 'brief']);
     const { brief } = summary.repos[0].outputs;
     expect(stdout).toMatch(
-      /^manual {2}acme\/manual .* Blocked: it keeps state in a session \(\S+:\d+\).* See \S+brief\.md$/m,
+      /^manual {2}acme\/manual .* Manual work: it keeps state in a session \(\S+:\d+\).* See \S+brief\.md$/m,
     );
     expect(readFiles(out)).toMatchObject({
       [brief]: expect.stringContaining('session-state/keyed'),

@@ -8,7 +8,7 @@ import { assess, fleetOf } from '../dist/src/batch/results.js';
 import { listEntries } from '../dist/src/report/manual.js';
 import { STAGES } from '../dist/transforms/index.js';
 import { FIXTURES, fixture } from './support/fixtures.js';
-import { createProject } from './support/projects.js';
+import { ROOT, createProject, migrate, readFiles } from './support/projects.js';
 
 test('each manual reason has words, and all words belong to a reason', () => {
   const manual = FIXTURES.flatMap(({ dir }) => JSON.parse(fs.readFileSync(path.join(dir, 'findings.json'), 'utf8')))
@@ -29,13 +29,20 @@ test('a repository is described by its blockers, with their places, and by what 
   );
 });
 
+test('a repository where only one tool refuses new clients is not called blocked', async () => {
+  const { plan } = await migrate(readFiles(path.join(ROOT, 'examples/orders')), { typeCheck: false });
+  expect(detailOf({ repo: 'acme/orders', outputs: {}, ...assess(plan, []) })).toMatch(
+    /^(?!.*Blocked).* Manual work: a handler refuses new clients, because it sends a ping/,
+  );
+});
+
 test('blockers of release 0.1 have no place, and those of a later one go by their ids', () => {
   const blockers = ['tasks', 'constructor', 'cors', 'imports', 'engines'].map((transform) => ({
     transform,
     reason: 'x',
   }));
   expect(detailOf({ repo: 'acme/shop', status: 'manual', blockers, outputs: {} })).toBe(
-    'Blocked: it uses the tasks of SDK v1; it has the finding `constructor/x`; its CORS list lacks the new headers; and 2 more.',
+    'Manual work: it uses the tasks of SDK v1; it has the finding `constructor/x`; its CORS list lacks the new headers; and 2 more.',
   );
 });
 

@@ -1,4 +1,4 @@
-// Each kind of manual work in a few words, which finish the sentence "Blocked: …".
+// Each kind of manual work in a few words, which finish the sentence "Blocked: …" or "Manual work: …".
 import type { Blocker } from './results.js';
 
 const OUTDATED_TEST = 'a test has to be updated';
@@ -73,6 +73,12 @@ export const BLOCKER_WORDS: Readonly<Record<string, string>> = {
   'own-transport': 'it has its own transport',
   'package-name': 'it still names the package of SDK v1',
   questions: 'it asks the client in a way that new clients cannot answer',
+  'questions/completion-notice': 'it announces the end of a question, which new clients do not hear',
+  'questions/no-equivalent':
+    'a handler refuses new clients, because it sends a ping or another request that they cannot receive',
+  'questions/not-asked': 'a handler does not wait for a question, so new clients are not asked it',
+  'questions/not-awaited': 'a handler refuses new clients, because it does not wait for the answer to its question',
+  'questions/too-many-rounds': 'a handler asks more questions in a row than new clients allow',
   'rebuilt-request': 'it rebuilds requests without what new clients send',
   registration: 'it registers a tool, prompt or resource in a way that could not be rewritten',
   reminders: 'an earlier run left manual work in it',

@@ -65,12 +65,13 @@ function sentenceOf(opening: string, blockers: readonly Blocker[], quote: string
 export function detailOf(result: RepoResult, { quotesPaths = false } = {}): string {
   const quote = quotesPaths ? '`' : '';
   const { cause, files = 0, findings, blockers = [], otherServers = [], pullRequest } = result;
-  const byTurn = groupBy(blockers, ({ forecast }) => (forecast ? 'later' : 'now'));
+  const byTurn = groupBy(blockers, ({ forecast, blocks }) => (forecast ? 'later' : blocks ? 'first' : 'now'));
   return [
     cause,
     files > 0 && `${count(files, 'file')} to change.`,
     findings?.review && `${findings.review} to review.`,
-    sentenceOf('Blocked', byTurn.get('now') ?? [], quote),
+    sentenceOf('Blocked', byTurn.get('first') ?? [], quote),
+    sentenceOf('Manual work', byTurn.get('now') ?? [], quote),
     sentenceOf('After that', byTurn.get('later') ?? [], quote),
     ...otherServers.map(({ language, file }) => `It has a server in ${language} (${quote}${file}${quote}).`),
     pullRequest?.state !== 'not-needed' && pullRequest?.message,

@@ -1,6 +1,6 @@
 // What a batch finds out about each repository. schemas/summary.schema.json describes it.
 import { groupBy } from '../engine/collections.js';
-import { byCodeUnit, type Level, type Plan, type Verdict } from '../engine/plan.js';
+import { byCodeUnit, type Blocked, type Level, type Plan, type Verdict } from '../engine/plan.js';
 import type { Proposal } from '../report/proposal.js';
 import type { OtherServer } from './other-languages.js';
 
@@ -18,6 +18,8 @@ export interface Blocker {
   message: string;
   /** Its first place. Release 0.1 stored none. */
   place?: { file: string; line: number };
+  /** Set if it keeps a whole server on SDK v1 or on the old protocol. Release 0.1 stored none. */
+  blocks?: Blocked;
   /** Set if it comes up only once the others are fixed. */
   forecast?: true;
 }
@@ -65,13 +67,22 @@ export function assess({ verdict, files, findings }: Plan, otherServers: OtherSe
     blockers: [...groupBy(byLevel.get('manual') ?? [], kindOf).values()].map((alike) => {
       const { transform, reason, message, file, line, isForecast } = alike[0]!;
       const forecast = isForecast && { forecast: isForecast };
-      return { transform, reason, places: alike.length, message, place: { file, line }, ...forecast };
+      const blocks = alike.find((finding) => finding.blocks)?.blocks;
+      return {
+        transform,
+        reason,
+        places: alike.length,
+        message,
+        place: { file, line },
+        ...forecast,
+        ...(blocks && { blocks }),
+      };
     }),
     ...(otherServers.length > 0 && { otherServers }),
   };
 }
 
-export interface FleetBlocker extends Omit<Blocker, 'place' | 'forecast'> {
+export interface FleetBlocker extends Omit<Blocker, 'place' | 'blocks' | 'forecast'> {
   repos: string[];
 }
 
