@@ -9,7 +9,7 @@ import { MigrationError } from '../engine/errors.js';
 import type { Forge, Repository } from '../forge/forge.js';
 import type { Location } from '../forge/forges.js';
 import { fullNameOn, isFullNameOn, type Host, type Hosts } from '../forge/hosts.js';
-import { parseAddress } from '../git/address.js';
+import { parseAddress, withoutLogins } from '../git/address.js';
 import { concealTokens } from '../git/token.js';
 
 export interface Entry {
@@ -83,15 +83,28 @@ function identityOf({ source, isLocal }: Entry, { github, gitlab }: Hosts): stri
   return source.replace(/(\.git)?\/?$/, '');
 }
 
-function assertSafe(line: string, number: number, { github, gitlab }: Hosts): void {
-  const fault =
-    line.length > MAX_LINE_LENGTH || /\p{Cc}/u.test(line)
-      ? 'is too long, or contains a tab or a control character. Put one repository on each line'
-      : /:\/\/(?:[^/]*:|gh[pousr]_|github_pat_|gl(?:pat|cbt|dt|oas)-)[^/]*@/.test(line) ||
-          concealTokens(line, [github.token, gitlab.token]) !== line
-        ? 'has a password or a token, which would end up in reports. Use GITHUB_TOKEN, GITLAB_TOKEN or a credential helper'
-        : undefined;
-  if (fault) throw new MigrationError(`Line ${number} of the list ${fault}.`);
+/** For the address of a web page of a repository, such as a branch or a file, the part that names the repository. */
+function repositoryOfPage(line: string): string | undefined {
+  const isWebAddress = /^https?:\/\//i.test(line) || (/^\w[^/]*\//.test(line) && !fs.existsSync(line));
+  return isWebAddress
+    ? /^((?:\w+:\/\/)?[^/]+(?:\/[^/]+)+?)\/(?:-|tree|blob)\/.+(?<!\.git)$/.exec(line)?.[1]
+    : undefined;
+}
+
+function faultOf(line: string, { github, gitlab }: Hosts): string | undefined {
+  if (line.length > MAX_LINE_LENGTH)
+    return `is longer than ${MAX_LINE_LENGTH} characters. Put one repository on each line`;
+  if (line.includes('\t')) return 'has a tab. Put one repository on each line, with no other columns';
+  if (/\p{Cc}/u.test(line)) return 'has a control character. Delete it';
+  if (
+    /:\/\/(?:[^/]*:|gh[pousr]_|github_pat_|gl(?:pat|cbt|dt|oas)-)[^/]*@/.test(line) ||
+    concealTokens(line, [github.token, gitlab.token]) !== line
+  )
+    return 'has a password or a token, which would end up in reports. Use GITHUB_TOKEN, GITLAB_TOKEN or a credential helper';
+  const repository = repositoryOfPage(line);
+  return (
+    repository && `names a page of a repository. Write ${withoutLogins(repository)}, and choose a branch with --base`
+  );
 }
 
 export function parseList(text: string, hosts: Hosts): Listing {
@@ -110,7 +123,8 @@ export function parseList(text: string, hosts: Hosts): Listing {
   const first = new Map<string, Entry>();
   const notes: string[] = [];
   for (const { number, repo } of lines) {
-    assertSafe(repo, number, hosts);
+    const fault = faultOf(repo, hosts);
+    if (fault) throw new MigrationError(`Line ${number} of the list ${fault}.`);
     const entry = entryOf(repo, hosts);
     const kept = getOrCreate(first, identityOf(entry, hosts), () => entry);
     if (kept !== entry) notes.push(`Line ${number} names ${kept.repo} again, so it is skipped.`);
