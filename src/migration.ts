@@ -2,10 +2,11 @@
 import { DEFAULT_SETTINGS } from './mcp/settings.js';
 import type { EntryPoints } from './mcp/entry-points/entry-points.js';
 import { relevantFilesOf } from './mcp/relevant-files.js';
-import { mentionsMcp, usesMcp } from './mcp/sdk/uses-mcp.js';
+import { isHandWrittenServer, mentionsMcp, usesMcp } from './mcp/sdk/uses-mcp.js';
 import { withUnreadCode } from './mcp/unread-code.js';
 import { unique } from './engine/collections.js';
 import { MigrationError } from './engine/errors.js';
+import { ignoreMatcher } from './engine/ignore-globs.js';
 import { embedsCode, isCode, join } from './engine/paths.js';
 import type { Plan, ProjectCommand } from './engine/plan.js';
 import type { Relevance } from './engine/project.js';
@@ -71,6 +72,19 @@ function unchangedFilesOf({ files, findings }: Plan, { cwd, texts }: Workspace):
   });
 }
 
+function ignoredMcpFilesOf(workspace: Workspace, options: MigrationOptions): string[] {
+  const isIgnored = ignoreMatcher(workspace, options);
+  return [...workspace.texts]
+    .filter(
+      ([file, text]) =>
+        isCode(file) &&
+        workspace.packageOf(file).selected &&
+        isIgnored(file) &&
+        (usesMcp(text) || isHandWrittenServer(text)),
+    )
+    .map(([file]) => shown(workspace, file));
+}
+
 async function commandsFor({ cwd, files, findings }: Plan, workspace: Workspace): Promise<ProjectCommand[]> {
   const paths = [...files.map(({ path }) => path), ...findings.map(({ file }) => file)];
   const { tasksFor } = await import('./verify/trial-steps.js');
@@ -124,8 +138,9 @@ export async function openMigration(options: MigrationOptions, codemodsIn?: stri
   const plan: Plan = {
     ...planned,
     ...(!checksTypes && { skipsTypeCheck: true }),
-    supportCode: (await import('./mcp/helper-size.js')).supportCodeIn(planned),
+    supportCode: (await import('./mcp/helper-size.js')).supportCodeIn(planned, workspace.texts),
     unchangedFiles: unchangedFilesOf(planned, workspace),
+    ...(options.ignore?.length && { ignoredMcpFiles: ignoredMcpFilesOf(workspace, options) }),
     ...(planned.verdict === 'manual' && { commands: await commandsFor(planned, workspace) }),
   };
   return {

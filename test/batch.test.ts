@@ -200,13 +200,11 @@ describe.concurrent('batch', () => {
     }
     await run(['--pr']);
     hub.pulls[0].body = 'A person has replaced the report.';
-    context
-      .expect(await pullRequestWith([]))
-      .toMatchObject({
-        state: 'left-alone',
-        number: 1,
-        message: context.expect.stringContaining(`from \`${BRANCH}\``),
-      });
+    context.expect(await pullRequestWith([])).toMatchObject({
+      state: 'left-alone',
+      number: 1,
+      message: context.expect.stringContaining(`from \`${BRANCH}\``),
+    });
     hub.pulls[0].state = 'closed';
     context.expect(await pullRequestWith(['--max-prs=1'])).toMatchObject({ state: 'deferred' });
     context.expect([hub.pulls.length, hub.tipOf('acme/a', 'chore/mcp')]).toEqual([1, '']);
@@ -236,7 +234,7 @@ describe.concurrent('batch', () => {
   test.for([
     [['batch', '--out', 'o'], 'a list of repositories, --org for GitHub, or --group for GitLab'],
     [['batch', 'nope.txt', '--out', 'o'], 'The list nope.txt cannot be read'],
-    [['batch', 'utf16.txt', '--out', 'o'], 'not valid for encoding utf-8'],
+    [['batch', 'utf16.txt', '--out', 'o'], 'Save it as UTF-8'],
     [['batch', 'list.txt', '--out', 'o', '--shard', '0/2'], 'i from 1 to n'],
     [['batch', 'list.txt', '--out', 'o', '--skip', 'kors'], 'no transform called "kors"'],
     [['batch', 'list.txt', '--out', '.'], 'would overwrite summary.md'],

@@ -148,6 +148,16 @@ describe('the brief', () => {
     expect([brief.includes('There are no jobs'), blocksIn(brief, 'sh')]).toEqual([true, []]);
   });
 
+  test('with no jobs has no rules for them, ends with the check, and says that tools get sorted', async () => {
+    const plan = await planOf('add-test/legacy-dropped');
+    const brief = formatReport(plan, 'brief');
+    expect([brief.includes('While you work'), blocksIn(brief, 'sh')]).toEqual([
+      false,
+      ['mcp-migrate\n', 'mcp-migrate --check\n'],
+    ]);
+    for (const report of [brief, formatReport(plan, 'markdown')]) expect(report).toContain('`--tool-order source`');
+  });
+
   test('keeps names, paths and code as text', async () => {
     const brief = formatReport((await migrate(MARKED_UP)).plan, 'brief');
     const tokens = markdown.parse(brief, {}).flatMap((token) => [token, ...(token.children ?? [])]);

@@ -1,6 +1,10 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { assertWritable } from '../dist/src/cli/output.js';
+import { formatReport } from '../dist/src/index.js';
+import { formatVerification, formatVerificationJson } from '../dist/src/report/verification.js';
+import { formatBaseline } from '../dist/src/verify/baseline.js';
 import { fixture } from './support/fixtures.js';
 import { ROOT, commitAll, createProject, git, readFiles, run, writeFiles } from './support/projects.js';
 
@@ -132,6 +136,8 @@ describe('choosing what runs', () => {
 
 test.each([
   [['nowhere'], 'There is no file or folder at nowhere.'],
+  [['explian', 'x'], 'Did you mean `mcp-migrate explain`?'],
+  [['--dry-run', '--output', 'tsconfig.json'], 'tsconfig.json is a file of your project'],
   [['--skip', 'nothing'], 'There is no transform called "nothing"'],
   [['--ttl-ms', '1.5'], 'whole number'],
   [['--tool-order', 'size'], 'name, source'],
@@ -174,6 +180,43 @@ test.each([
   expect(run(createProject(PANTRY), ['--dry-run', '--format', 'diff', ...flags]).stdout.includes('serveStdio')).toBe(
     isMigrated,
   );
+});
+
+test('a run that ignores the whole server says so, and names a glob that covers nothing', () => {
+  expect(run(createProject(PANTRY), ['--check', '--ignore', '/src', '--ignore', 'scr'])).toMatchObject({
+    stdout: expect.stringContaining('Nothing to change, but 1 file with MCP code is ignored'),
+    stderr: expect.stringMatching(/^The glob scr matches no file.*\n$/),
+  });
+});
+
+test('`help` takes a command', () => {
+  expect(run(ROOT, ['help', 'pr'])).toMatchObject({ status: 0, stdout: expect.stringContaining('mcp-migrate pr [') });
+});
+
+test('an output replaces our own report in any format, and no other file of the project', async () => {
+  const { plan } = await fixture('session-state/in-variables').migration();
+  const verification = { passed: true, checks: [], stderr: '' };
+  const ours = [
+    ...['text', 'diff', 'json', 'sarif', 'github', 'markdown', 'html', 'brief'].map((format) =>
+      formatReport(plan, format),
+    ),
+    formatVerification(verification, { bold: String }),
+    formatVerificationJson(verification),
+    formatBaseline({ first: {}, second: {} }),
+    'Done. 2 files changed, with 1 thing to review.\n',
+    '',
+  ];
+  const theirs = {
+    'README.md': '# Pantry\n',
+    '.env': 'KEY=1\n',
+    'patches/sdk.patch': 'diff --git a/x b/x\nindex 12ab..34cd 100644\n',
+    'index.html': '<!doctype html><title>Pantry</title>',
+  };
+  const dir = createProject({ 'package.json': '{}', ...theirs, ...Object.fromEntries(ours.entries()) });
+  const writing = (name: string | number) => () => assertWritable(path.join(dir, String(name)), [], [dir]);
+  for (const index of ours.keys()) expect(writing(index)).not.toThrow();
+  for (const name of Object.keys(theirs)) expect(writing(name)).toThrow('is a file of your project');
+  expect(writing('mcp-migrate.config.json')).toThrow("is one of the run's own files");
 });
 
 test('a brief on stdout gives a CI log no command', () => {

@@ -8,7 +8,9 @@ import { findConfigFile, readConfig } from '../dist/src/config/files.js';
 import { KEYS } from '../dist/src/config/keys.js';
 import { overlay } from '../dist/src/config/merge.js';
 import { parseConfig } from '../dist/src/config/parse.js';
+import { unusedConfigFile } from '../dist/src/config/unused.js';
 import { transformIds } from '../dist/src/index.js';
+import { openMigration } from '../dist/src/migration.js';
 import { batchOf, summaryIn } from './support/batches.js';
 import { ROOT, createProject, git, readFiles, run, writeFiles } from './support/projects.js';
 import { bareRemote, cloneOf, command, commit, pushTo, repository, subjectsOf } from './support/repositories.js';
@@ -40,6 +42,12 @@ describe('the file', () => {
     ['{ "only": [] }', '"only" is empty'],
     ['{ "title": "a", "title": "b" }', ':1:17: "title" is set twice.'],
     ['{ "title": "a"\r\n "branch": "b" }', ':2:2: This is not valid JSON (comma expected).'],
+    ["{ 'title': 1 }", `:1:3: This is not valid JSON: 'title' is not allowed here. Use straight double quotes`],
+    ['{ “title”: 1 }', '“title” is not allowed here. Use straight double quotes'],
+    ['{ title: "a" }', 'title is not allowed here. Put keys and strings in double quotes.'],
+    ['# Ours\n{}', '# is not allowed here. Start a comment with //.'],
+    ['{ "addTest": True }', 'True is not allowed here. Write it in lower case.'],
+    ['{\u00A0"addTest": true }', ':1:2: This is not valid JSON: it has a no-break space (U+00A0).'],
     ['', 'must hold one JSON object'],
     ['[]', 'must hold one JSON object'],
     ['['.repeat(100_000), 'is nested too deeply'],
@@ -52,6 +60,21 @@ describe('the file', () => {
     (key) =>
       expect(() => parseConfig(`{ "${key}": true }`, NAME)).toThrow(/cannot set .* Pass --[\w-]+ on the command/),
   );
+
+  test.each(['\uFEFF{}', '{}'])('has to be saved as UTF-8 (%j)', (text) => {
+    const file = path.join(createProject({}), NAME);
+    fs.writeFileSync(file, text, 'utf16le');
+    expect(() => readConfig(file)).toThrow('Save it as UTF-8.');
+  });
+
+  test('is found in any letter case, and a near name is an error unless it is a report', () => {
+    const find = (files: Record<string, string>) => findConfigFile(createProject(files), []);
+    expect(find({ 'MCP-Migrate.config.json': '{}' })).toBe('MCP-Migrate.config.json');
+    for (const name of [`${NAME}c`, `.${NAME}`, '.mcp-migraterc', 'mcp-migrate.config.ts', 'mcp-migrate.json'])
+      expect(() => find({ [name]: '{ "ttlMs": 1 }' })).toThrow(`${name} looks like a config, but only ${NAME} is read`);
+    expect(find({ [NAME]: '{}', [`${NAME}c`]: '{}' })).toBe(NAME);
+    expect(find({ 'mcp-migrate.json': '{ "schemaVersion": 1 }', [`${NAME}.bak`]: '{}' })).toBeUndefined();
+  });
 
   test('is refused if it is large, or a link out of the project', () => {
     const big = createProject({ [NAME]: ' '.repeat(2 ** 20 + 1) });
@@ -148,6 +171,49 @@ describe('the command', () => {
   });
 });
 
+const inFolder = (folder: string, files: Record<string, string>) =>
+  Object.fromEntries(Object.entries(files).map(([name, text]) => [`${folder}/${name}`, text]));
+
+const MONOREPO = {
+  'package.json': '{ "workspaces": ["packages/*"] }',
+  ...inFolder('packages/a', PANTRY),
+  ...inFolder('packages/b', { ...PANTRY, [NAME]: '{ "ignore": ["src"] }' }),
+};
+
+describe("a package's own file", () => {
+  const unusedWith = async (files: Record<string, string>, inUse: string | undefined, options = {}) =>
+    unusedConfigFile(await openMigration({ cwd: createProject(files), typeCheck: false, ...options }), inUse);
+
+  test('stops a run from the top, unless a flag chooses', () => {
+    const dir = createProject(MONOREPO);
+    expect(run(dir, ['--no-type-check'])).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining(`config packages/b/${NAME}, but it uses no config`),
+    });
+    expect(readFiles(dir)).toEqual(MONOREPO);
+    expect(run(dir, ['--no-type-check', '--no-config']).status).toBe(0);
+  });
+
+  test('does not matter if the run leaves that package alone', async () => {
+    expect(await unusedWith(MONOREPO, undefined, { ignore: ['/packages/b'] })).toBeUndefined();
+  });
+
+  test('does not lift what the file at the top excludes in a package that has to move with it', async () => {
+    const manifest = JSON.parse(PANTRY['package.json']);
+    const user = { ...manifest, name: 'b', dependencies: { ...manifest.dependencies, [manifest.name]: '*' } };
+    const withTop = (config: string) =>
+      unusedWith(
+        { ...MONOREPO, 'packages/b/package.json': JSON.stringify(user), [NAME]: config },
+        `packages/b/${NAME}`,
+        { paths: ['packages/b'] },
+      );
+    expect([await withTop('{ "ignore": ["/packages/a"] }'), await withTop('{ "ttlMs": 1 }')]).toEqual([
+      NAME,
+      undefined,
+    ]);
+  });
+});
+
 describe.concurrent('on a branch', () => {
   test('`pr` takes the branch, the message and the test from the checkout', async ({ expect }) => {
     const dir = repository(PANTRY);
@@ -170,13 +236,25 @@ describe.concurrent('on a branch', () => {
     expect([stdout, stderr]).toEqual([expect.stringContaining('ttlMs: 88'), expect.stringContaining('differs from')]);
   });
 
+  test("`pr` stops at a package's own file, and takes an absolute glob", async ({ expect }) => {
+    const dir = repository(MONOREPO);
+    const flags = ['pr', '--no-push', '--no-type-check'];
+    expect(await command(dir, flags)).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining(`packages/b/${NAME}`),
+    });
+    const ignored = path.join(fs.realpathSync(dir), 'packages/b');
+    expect((await command(dir, [...flags, '--branch', 'only-a', '--ignore', ignored])).status).toBe(0);
+    expect(git(dir, ['diff', '--name-only', 'main', 'only-a'])).toMatch(/^(packages\/a\/.*\n?)+$/);
+  });
+
   test("`batch` lays a repository's file over the team's, and flags over both", async ({ expect }) => {
     const withConfig = (config: object) => bareRemote({ ...PANTRY, [NAME]: JSON.stringify(config) });
     const plain = bareRemote(PANTRY);
     const own = withConfig({ branch: 'own', commitMessage: 'Own', ttlMs: 1, addTest: true });
     const [onMain, onRelease] = [withConfig({ branch: 'main' }), withConfig({ branch: 'release' })];
     git(onRelease, ['branch', 'release']);
-    const repos = [plain, own, onMain, onRelease, withConfig({ verify: true })];
+    const repos = [plain, own, onMain, onRelease, withConfig({ verify: true }), bareRemote(MONOREPO)];
     const batch = batchOf(repos.map((dir) => `file://${dir}`));
     writeFiles(batch.dir, { [NAME]: '{ "branch": "team", "commitMessage": "Team" }' });
 
@@ -190,6 +268,7 @@ describe.concurrent('on a branch', () => {
       { status: 'failed', cause: expect.stringContaining('`main` is the base') },
       { pullRequest: { state: 'left-alone' } },
       { status: 'failed', cause: expect.stringContaining(`${NAME}:1:2: A config file cannot set "verify"`) },
+      { status: 'failed', cause: expect.stringContaining(`the config packages/b/${NAME}`) },
     ]);
   });
 });

@@ -282,3 +282,9 @@ describe('list and explain', () => {
     expect(run(dir, ['./list', '--check']).status).toBe(1);
   });
 });
+
+test("a sentence's punctuation stays outside the code spans of Markdown", () => {
+  expect(inline('See src/a.ts, lib/b() and ../.. (src/c.ts:3). Or @ada.')).toBe(
+    'See `src/a.ts`, `lib/b()` and `../..` (`src/c.ts:3`). Or `@ada`.',
+  );
+});

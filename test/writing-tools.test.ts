@@ -77,6 +77,12 @@ test('needs nothing of mcp-migrate but the helpers', () => {
   expect(zod3.plan.files.map(({ path: name }) => name).sort()).toEqual(['package.json', 'src/mcp-compat.ts']);
 });
 
+test('the report gives a reason for each helper that the samples import', () => {
+  const called = ['carryAnswers', 'nextKey', 'callerOf'];
+  expect(zod3.plan.supportCode.helpers).toEqual(expect.arrayContaining([...called, 'fromZod3']));
+  expect(zod4.plan.supportCode.helpers).toEqual(expect.arrayContaining(called));
+});
+
 describe.each(ERAS)('for %s clients', (era) => {
   test('each tool works on stdio', async () => {
     const { client, heard } = await overStdio(era, zod3.dir);

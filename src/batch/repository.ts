@@ -132,11 +132,14 @@ class RepositoryRun {
     outputDir: string,
     { settings, conventions }: RepositoryOptions,
   ): Promise<Examined> {
-    const { store, forges, quotaFor } = this.context;
+    const { store, forges, quotaFor, ownConfigs } = this.context;
     const { repo } = this.entry;
     const worker = new Worker(this.home, this.limit);
     try {
-      let progress = await worker.ask({ step: 'plan', job: { ...settings, checkout: checkout.dir, outputDir } });
+      let progress = await worker.ask({
+        step: 'plan',
+        job: { ...settings, checkout: checkout.dir, readsConfigs: ownConfigs !== undefined, outputDir },
+      });
       if (!quotaFor) return { ...progress.assessment, commit: base.commit };
 
       const origin = new Remote(checkout, 'origin', forges.logins);

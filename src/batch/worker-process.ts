@@ -17,6 +17,8 @@ export interface WorkerSettings {
 
 export interface WorkerJob extends WorkerSettings {
   checkout: string;
+  /** False with --no-config. */
+  readsConfigs: boolean;
   /** The folder for its patch and reports. */
   outputDir: string;
 }

@@ -1,8 +1,12 @@
 // The program that worker-process.ts starts.
 import fs from 'node:fs';
 import path from 'node:path';
-import { ProgramError, explanationOf } from '../engine/errors.js';
+import { configFileIn } from '../config/files.js';
+import { unusedConfigFile } from '../config/unused.js';
+import { MigrationError, ProgramError, explanationOf } from '../engine/errors.js';
+import { basename } from '../engine/paths.js';
 import { Git } from '../git/git.js';
+import type { Migration } from '../migration.js';
 import { CheckoutMigration } from '../pr/checkout-migration.js';
 import { formatReport } from '../report/formats.js';
 import { NO_CALLS } from '../verify/calls-file.js';
@@ -12,12 +16,23 @@ import type { WorkerJob, Progress, Reply, Request } from './worker-process.js';
 
 let current: { job: WorkerJob; migration: CheckoutMigration; otherServers: OtherServer[] };
 
-function open({ checkout, migration, trial, lockfileTimeoutMs }: WorkerJob): Promise<CheckoutMigration> {
+/** A repository gets one pull request, so it has one config: that at its top. */
+function assertOneConfig(migration: Migration): void {
+  const own = configFileIn(migration.plan.cwd);
+  const unused = unusedConfigFile(migration, own && basename(own));
+  if (unused === undefined) return;
+  throw new MigrationError(
+    `The migration would reach files that belong to the config ${unused}, and \`batch\` reads only the one at the top of a repository. Move its options there, or run \`mcp-migrate pr\` for each package, or pass --no-config.`,
+  );
+}
+
+function open({ checkout, readsConfigs, migration, trial, lockfileTimeoutMs }: WorkerJob): Promise<CheckoutMigration> {
   const defaults = { paths: [], urls: [], headers: {}, script: NO_CALLS, onProgress: (): void => {} };
   return CheckoutMigration.open(new Git(checkout), {
     migration: { ...migration, cwd: checkout },
     trial: trial && { ...defaults, ...trial },
     lockfileTimeoutMs,
+    ...(readsConfigs && { onPlanned: assertOneConfig }),
   });
 }
 

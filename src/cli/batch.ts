@@ -1,4 +1,5 @@
 // The commands `batch` and `merge`.
+import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
@@ -13,6 +14,7 @@ import type { WorkerSettings } from '../batch/worker-process.js';
 import { KEYS, type Config } from '../config/keys.js';
 import { overlay } from '../config/merge.js';
 import { MigrationError, messageOf } from '../engine/errors.js';
+import { withoutByteOrderMark } from '../engine/read.js';
 import { Forges, assertCanPropose } from '../forge/forges.js';
 import { hostsFromEnvironment } from '../forge/hosts.js';
 import { listTransforms } from '../report/manual.js';
@@ -33,6 +35,7 @@ const MAX_SHOWN = 20;
 
 /** Reads the list as a stream, since it may be a pipe. */
 async function readList(file: string): Promise<string> {
+  const label = file === '-' ? 'on stdin' : file;
   const chunks: Buffer[] = [];
   let size = 0;
   try {
@@ -40,10 +43,14 @@ async function readList(file: string): Promise<string> {
       if ((size += chunk.length) > MAX_LIST_BYTES) throw new Error('it is larger than 16 MiB');
       chunks.push(chunk);
     }
-    return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks));
   } catch (error) {
-    throw new MigrationError(`The list ${file} cannot be read (${messageOf(error)}).`);
+    throw new MigrationError(`The list ${label} cannot be read (${messageOf(error)}).`);
   }
+  const bytes = Buffer.concat(chunks);
+  // UTF-16 with no byte-order mark can pass for UTF-8.
+  if (!isUtf8(bytes) || bytes.includes(0))
+    throw new MigrationError(`The list ${label} is not UTF-8. Save it as UTF-8.`);
+  return withoutByteOrderMark(bytes.toString());
 }
 
 async function listingOf(list: string | undefined, flags: BatchFlags, forges: Forges): Promise<Listing> {

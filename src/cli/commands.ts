@@ -95,11 +95,12 @@ function addBatchCommand(program: Command): Command {
 export function createCommand(actions: Actions, onStatus: (status: number) => void): Command {
   const program = new Command('mcp-migrate')
     .description(
-      'Migrates an MCP server from SDK v1 to SDK v2, so that it serves both 2026-07-28 clients and legacy clients.',
+      'Migrates an MCP server from SDK v1 to SDK v2, so that it serves both new and old clients. A new client speaks MCP 2026-07-28. An old client, which the SDK and some findings call a legacy client, speaks an earlier revision.',
     )
     .version(VERSION, '-V, --version', 'print the version')
     .helpOption('-h, --help', 'print this help')
     .argument('[paths...]', 'migrate the packages that contain these files or folders (default: .)')
+    .helpCommand('help [command]', 'print the help of a command')
     .enablePositionalOptions()
     .exitOverride()
     .addHelpText('after', `${EXAMPLES}\n${EXIT_STATUS}`)
@@ -122,7 +123,7 @@ export function createCommand(actions: Actions, onStatus: (status: number) => vo
     .action((dirs: string[], { out }: { out: string }) => actions.merge(dirs, out).then(onStatus));
 
   withServerOptions(program.command('verify'))
-    .description('check that a server works with both 2026-07-28 clients and legacy clients')
+    .description('check that a server works with both new (2026-07-28) clients and old (legacy) clients')
     .usage('[options] [-- command...]')
     .argument('[command...]', 'the command that starts the server; without --url, clients connect over stdio')
     .addOption(
@@ -133,16 +134,14 @@ export function createCommand(actions: Actions, onStatus: (status: number) => vo
       ]),
     )
     .option('--baseline <file>', 'compare with what --record saved')
-    .addOption(
-      oneOf('--legacy <mode>', '"drop" skips the checks with a legacy client', ['keep', 'drop']).default('keep'),
-    )
+    .addOption(oneOf('--legacy <mode>', '"drop" skips the checks with an old client', ['keep', 'drop']).default('keep'))
     .option(
       '--timeout <seconds>',
       'how long to wait for the server to start, and for each response',
       seconds,
       SERVER_TIMEOUT_SECONDS,
     )
-    .addOption(oneOf('--format <format>', 'the report (default: text)', ['text', 'json']))
+    .addOption(oneOf('--format <format>', 'the format of the report (default: text)', ['text', 'json']))
     .option('--output <file>', 'write the report there as well')
     .addHelpText('after', '\nExit status: 0 passed; 1 a check failed; 2 the server did not start or answer in time.')
     .action((command: string[], flags: VerifyFlags) => actions.verify(command, flags).then(onStatus));
@@ -150,7 +149,7 @@ export function createCommand(actions: Actions, onStatus: (status: number) => vo
   program
     .command('list')
     .description('list the transforms, in the order in which they run')
-    .addOption(oneOf('--format <format>', 'the list', ['text', 'json']).default('text'))
+    .addOption(oneOf('--format <format>', 'the format of the list', ['text', 'json']).default('text'))
     .action(({ format }: { format: 'text' | 'json' }) => actions.list(format).then(onStatus));
 
   program

@@ -2,7 +2,11 @@
 import { findConfigFile, readConfig } from '../config/files.js';
 import type { Config } from '../config/keys.js';
 import { overlay } from '../config/merge.js';
+import { unusedConfigFile } from '../config/unused.js';
+import { MigrationError } from '../engine/errors.js';
+import { unmatchedGlobs } from '../engine/ignore-globs.js';
 import { dirname } from '../engine/paths.js';
+import type { Migration } from '../migration.js';
 import type { PlanFlags, ProposalFlags } from './flags.js';
 import { tell } from './output.js';
 
@@ -32,5 +36,20 @@ export function withConfig<Given extends PlanFlags>(paths: readonly string[], fl
 
 export function withConfigFile<Given extends PlanFlags>(found: { file: string; values: Config }, flags: Given): Given {
   const isIgnoreOfProject = flags.config === undefined && flags.ignore === undefined;
-  return overlay({ ...asFlags(found.values), ...(isIgnoreOfProject && { ignoreFrom: dirname(found.file) }) }, flags);
+  const origin = { configFile: found.file, ...(isIgnoreOfProject && { ignoreFrom: dirname(found.file) }) };
+  return overlay({ ...asFlags(found.values), ...origin }, flags);
+}
+
+/** Refuses a plan that passes over a package's own config, unless the user has chosen one. */
+export function assertNoUnusedConfig(migration: Migration, { config, configFile }: PlanFlags, dir?: string): void {
+  const unused = config === undefined ? unusedConfigFile(migration, configFile, dir) : undefined;
+  if (unused === undefined) return;
+  throw new MigrationError(
+    `This run would migrate files that belong to the config ${unused}, but it uses ${configFile ?? 'no config'}. Migrate the packages one at a time, or choose with --config or --no-config.`,
+  );
+}
+
+export function warnOfUnmatchedGlobs({ workspace }: Migration, flags: PlanFlags): void {
+  for (const glob of unmatchedGlobs(workspace, flags))
+    tell(`The glob ${glob} matches no file that mcp-migrate reads, so it has no effect.`);
 }

@@ -16,6 +16,8 @@ export interface PlanFlags {
   addTest?: boolean;
   /** `false` for --no-config. */
   config?: string | false;
+  /** The config file that was read. No flag sets it. */
+  configFile?: string;
   /** The folder of the config file that `ignore` comes from. No flag sets it. */
   ignoreFrom?: string;
 }

@@ -1,4 +1,5 @@
-import { CommanderError } from 'commander';
+import fs from 'node:fs';
+import { CommanderError, type Command } from 'commander';
 import { MigrationError, ProgramError, explanationOf } from '../engine/errors.js';
 import { tuneV8 } from '../engine/v8-flags.js';
 import { logSafe, quotedOutput } from '../report/text.js';
@@ -34,6 +35,17 @@ function linesFor(error: unknown): string[] {
   return [...(error instanceof MigrationError ? [explanation] : explanation.split('\n')).map(logSafe), ...output];
 }
 
+/** Any first word that is no command counts as a path, so commander has no suggestion for it. */
+async function assertNoMistypedCommand(program: Command, [first = '']: readonly string[]): Promise<void> {
+  const names = [...program.commands.map((command) => command.name()), 'help'];
+  if (!/^[a-z]+$/i.test(first) || names.includes(first) || fs.existsSync(first)) return;
+  const nearest = (await import('../engine/likeness.js')).nearestTo(first, names, 0.7);
+  if (nearest)
+    throw new MigrationError(
+      `There is no command, file or folder called ${first}. Did you mean \`mcp-migrate ${nearest}\`?`,
+    );
+}
+
 /** Takes the arguments after the program's name, and returns the exit status. */
 export async function main(args: readonly string[], observer?: Observer): Promise<number> {
   tuneV8();
@@ -43,7 +55,9 @@ export async function main(args: readonly string[], observer?: Observer): Promis
   });
   try {
     let status = 0;
-    await createCommand(actionsFor(observer?.onReport), (given) => (status = given)).parseAsync(args, { from: 'user' });
+    const program = createCommand(actionsFor(observer?.onReport), (given) => (status = given));
+    await assertNoMistypedCommand(program, args);
+    await program.parseAsync(args, { from: 'user' });
     return status;
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return 0;

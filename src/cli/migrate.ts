@@ -11,11 +11,12 @@ import { openMigration } from '../migration.js';
 import type { Format } from '../report/formats.js';
 import type { Outcome } from '../report/outcome.js';
 import { logSafe } from '../report/text.js';
+import { assertNoUnusedConfig, warnOfUnmatchedGlobs } from './config.js';
 import type { Flags } from './flags.js';
 import { formatWritten, runInstall } from './install.js';
 import { assertWritable, showProgress } from './output.js';
 import { formatChosenBy, prepareReport, type OnReport } from './report.js';
-import { inMilliseconds, migrationOptionsOf, trialOptionsOf } from './settings.js';
+import { inMilliseconds, inputsOf, migrationOptionsOf, trialOptionsOf } from './settings.js';
 
 /** These name files, or the working folder, from the top of the work tree. */
 const FOR_GIT: readonly Format[] = ['diff', 'sarif', 'github', 'markdown', 'brief'];
@@ -49,9 +50,11 @@ export async function migrate(paths: readonly string[], flags: Flags, onReport?:
   const options = { ...migrationOptionsOf(flags), paths };
   const migration = await openMigration({ ...options, onProgress: showProgress }).finally(() => showProgress(''));
   const { plan: planned } = migration;
+  warnOfUnmatchedGlobs(migration, flags);
+  assertNoUnusedConfig(migration, flags);
   if (!isDryRun && !flags.allowDirty) assertCommitted(planned);
   if (flags.output !== undefined)
-    assertWritable(flags.output, [flags.calls, ...(flags.transform ?? []), ...planned.files.map(({ path }) => path)]);
+    assertWritable(flags.output, [...inputsOf(flags), ...planned.files.map(({ path }) => path)], paths);
 
   const { plan: tried, trial } =
     trialOptions && planned.files.length > 0

@@ -27,13 +27,13 @@ export const withPlanOptions = (command: Command): Command =>
     .option('--skip <ids>', 'do not run these transforms (comma-separated)', collectIds)
     .option('--ignore <glob>', 'do not change files that match (repeatable)', collect)
     .option('--transform <file>', 'run your own jscodeshift codemod afterwards (repeatable)', collect)
-    .option('--add-test', 'add a test that connects a legacy client and a 2026-07-28 client')
+    .option('--add-test', 'add a test that connects an old client and a new client')
     .option('--no-add-test', 'add no test, even if the config file asks for one')
     .option('--type-check', 'check that the migrated code compiles (the default)')
     .option('--no-type-check', 'skip that check')
     .optionsGroup('How the migrated server behaves:')
     .addOption(
-      oneOf('--legacy <mode>', 'whether it still serves clients from before 2026-07-28; the default is "keep"', [
+      oneOf('--legacy <mode>', 'whether it still serves old clients, from before 2026-07-28; the default is "keep"', [
         'keep',
         'drop',
       ]),
@@ -41,11 +41,16 @@ export const withPlanOptions = (command: Command): Command =>
     .addOption(
       oneOf(
         '--session-state <mode>',
-        'whether a tool that needs a session refuses 2026-07-28 clients (the default) or takes a sessionHandle argument',
+        'whether a tool that needs a session refuses new clients (the default) or takes a sessionHandle argument',
         ['refuse', 'handle'],
       ),
     )
-    .addOption(oneOf('--tool-order <order>', 'how it sorts tools/list; the default is "name"', ['name', 'source']))
+    .addOption(
+      oneOf('--tool-order <order>', 'how it sorts tools/list for new clients; the default is "name"', [
+        'name',
+        'source',
+      ]),
+    )
     .option(
       '--ttl-ms <ms>',
       'how long a client may cache a list that does not change (default: one hour)',
@@ -87,7 +92,7 @@ export const withTrialOptions = (command: Command): Command =>
 export const withServerOptions = (command: Command): Command =>
   command
     .option('--url <url>', "the server's HTTP endpoint (repeat it for several instances)", collect)
-    .option('--sse-url <url>', 'the HTTP+SSE endpoint, if legacy clients use a separate one')
+    .option('--sse-url <url>', 'the HTTP+SSE endpoint, if old clients use a separate one')
     .option(
       '--header <header>',
       'send "Name: value" with each request; it is never printed or saved (repeatable)',

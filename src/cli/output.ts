@@ -2,10 +2,12 @@
 import fs from 'node:fs';
 import path from 'node:path';
 import picocolors from 'picocolors';
+import { isConfigName } from '../config/files.js';
 import { MigrationError, messageOf } from '../engine/errors.js';
 import type { Format } from '../report/formats.js';
 import type { Colors } from '../report/terminal.js';
 import { logSafe } from '../report/text.js';
+import { isFileOfProject } from './overwriting.js';
 
 const FORMAT_BY_ENDING: Readonly<Record<string, Format>> = {
   '.diff': 'diff',
@@ -38,9 +40,13 @@ export const colorsFor = (stream: NodeJS.WriteStream): Colors =>
   );
 
 /** Asked before the work, so that none is done in vain. `inUse` are the files that the run itself reads or writes. */
-export function assertWritable(file: string, inUse: readonly (string | undefined)[]): void {
+export function assertWritable(
+  file: string,
+  inUse: readonly (string | undefined)[],
+  paths: readonly string[] = [],
+): void {
   const real = (name: string): string => (fs.existsSync(name) ? fs.realpathSync.native(name) : path.resolve(name));
-  if (inUse.some((other) => other !== undefined && real(other) === real(file)))
+  if (isConfigName(path.basename(file)) || inUse.some((other) => other !== undefined && real(other) === real(file)))
     throw new MigrationError(`${file} is one of the run's own files. Choose another name for the output.`);
   let nearest = path.resolve(file);
   while (!fs.existsSync(nearest)) nearest = path.dirname(nearest);
@@ -51,6 +57,10 @@ export function assertWritable(file: string, inUse: readonly (string | undefined
   } catch (error) {
     throw new MigrationError(`${file} cannot be written (${messageOf(error)}).`);
   }
+  if (isFileOfProject(file, paths))
+    throw new MigrationError(
+      `${file} is a file of your project, and not one that mcp-migrate wrote. Choose another name for the output, or delete the file first.`,
+    );
 }
 
 export function save(file: string, text: string, note = ''): void {

@@ -1,7 +1,8 @@
 // The command `pr`.
 import fs from 'node:fs';
+import path from 'node:path';
 import { MigrationError } from '../engine/errors.js';
-import { join } from '../engine/paths.js';
+import { isWithin, join, relative, toPosix } from '../engine/paths.js';
 import { Forges } from '../forge/forges.js';
 import { hostsFromEnvironment } from '../forge/hosts.js';
 import { Git } from '../git/git.js';
@@ -18,18 +19,32 @@ import type { CommitOptions, Commits, Submodule } from '../report/proposal.js';
 import { logSafe, quotedOutput } from '../report/text.js';
 import type { TrialOptions } from '../verify/trial.js';
 import { withConfigOfBase } from './base-config.js';
-import { withConfig } from './config.js';
-import type { PullRequestFlags } from './flags.js';
+import { assertNoUnusedConfig, warnOfUnmatchedGlobs, withConfig } from './config.js';
+import type { PlanFlags, PullRequestFlags } from './flags.js';
 import { assertWritable, showProgress, tell } from './output.js';
 import { conventionsOf } from './proposal-options.js';
 import { isStdoutTaken, prepareReport, type OnReport } from './report.js';
-import { inMilliseconds, migrationOptionsOf, trialOptionsOf } from './settings.js';
+import { inMilliseconds, inputsOf, migrationOptionsOf, trialOptionsOf } from './settings.js';
+
+/** Makes the paths in the flags start from `dir`, so that they mean the same in another checkout than the one at `top`. */
+function fromFolder(dir: string, top: string, { ignore, ignoreFrom, configFile }: PlanFlags): PlanFlags {
+  const fromDir = (name: string): string => relative(dir, toPosix(path.resolve(name))) || '.';
+  const globFromDir = (glob: string): string =>
+    glob.replace(/^(!?)(.*)/s, (_, sign: string, rest: string) =>
+      isWithin(toPosix(rest), top) ? `${sign}./${fromDir(rest)}`.replace('./../', '../') : glob,
+    );
+  return {
+    ...(ignore && { ignore: ignore.map(globFromDir) }),
+    ...(ignoreFrom && { ignoreFrom: fromDir(ignoreFrom) }),
+    ...(configFile && { configFile: fromDir(configFile) }),
+  };
+}
 
 function openIn(
   worktree: Git,
-  { cwd, paths }: Place,
+  { top, cwd, paths }: Place,
   base: Branch,
-  flags: PullRequestFlags,
+  given: PullRequestFlags,
   trial: TrialOptions | undefined,
 ): Promise<CheckoutMigration> {
   const missing = paths.map((name) => join(cwd, name)).find((name) => !fs.existsSync(join(worktree.dir, name)));
@@ -38,10 +53,16 @@ function openIn(
       `${missing} is not on \`${base.name}\`, the branch that \`pr\` migrates. Commit and push it first, or pass --base.`,
     );
   fs.mkdirSync(join(worktree.dir, cwd), { recursive: true });
+  const flags = { ...given, ...fromFolder(join(top, cwd), top, given) };
   return CheckoutMigration.open(worktree, {
     migration: { ...migrationOptionsOf(flags), cwd: join(worktree.dir, cwd), paths, onProgress: showProgress },
     trial,
     lockfileTimeoutMs: inMilliseconds(flags.stepTimeout),
+    onPlanned(migration) {
+      warnOfUnmatchedGlobs(migration, flags);
+      // A config need not be committed, and the base branch may have one that the user's checkout lacks.
+      for (const checkout of [top, worktree.dir]) assertNoUnusedConfig(migration, flags, join(checkout, cwd));
+    },
   });
 }
 
@@ -56,7 +77,7 @@ export async function pullRequest(
   const { branch } = conventionsOf(flags);
   const place = placeOf(given);
   const trial = await trialOptionsOf(place.paths, flags);
-  if (flags.output !== undefined) assertWritable(flags.output, [flags.calls, ...(flags.transform ?? [])]);
+  if (flags.output !== undefined) assertWritable(flags.output, inputsOf(flags), given);
   const git = new Git(place.top, { isAttended: true });
   const options = { ...flags, branch };
   const { base, baseUrl, destination } = await (flags.push

@@ -30,11 +30,11 @@ export function prepareReport(plan: Plan, outcome: Outcome, flags: ReportFlags):
       const lacksFindings = format === 'diff' && plan.verdict !== 'ready';
       const lacksProposal = outcome.proposal && format !== 'json' && format !== 'github';
       if (lacksFindings || lacksProposal || outcome.trial?.isWorse)
-        process.stderr.write(formatSummary(plan, outcome, colorsFor(process.stderr)));
+        process.stderr.write(formatSummary(plan, outcome, colorsFor(process.stderr), format === 'brief'));
       return;
     }
     const colors = colorsFor(process.stdout);
     const changes = flags.check ? formatFileList(plan) : flags.dryRun && !report ? formatDiffs(plan, colors) : '';
-    process.stdout.write(changes + formatSummary(plan, outcome, colors));
+    process.stdout.write(changes + formatSummary(plan, outcome, colors, format === 'brief'));
   };
 }

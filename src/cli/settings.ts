@@ -7,6 +7,13 @@ import { showLongStep } from './output.js';
 
 export const inMilliseconds = (seconds: number): number => Math.ceil(seconds * 1000);
 
+/** The files that the flags have the run read. */
+export const inputsOf = ({ configFile, calls, transform = [] }: PlanFlags & TrialFlags): (string | undefined)[] => [
+  configFile,
+  calls,
+  ...transform,
+];
+
 export function migrationOptionsOf(flags: PlanFlags): Omit<MigrationOptions, 'cwd' | 'paths' | 'onProgress'> {
   const { only, skip, ignore, ignoreFrom, typeCheck, addTest, transform: codemods } = flags;
   const { ttlMs, cacheScope, toolOrder, legacy, sessionState } = flags;

@@ -1,26 +1,13 @@
 // From the text of a config file to its values, or to an error that gives the place.
-import { diffChars } from 'diff';
 import { parseTree, printParseErrorCode, type Node, type ParseError } from 'jsonc-parser';
 import { MigrationError } from '../engine/errors.js';
+import { lettersOf, nearestTo } from '../engine/likeness.js';
 import { CONFIG_VERSION, FLAGS_ONLY, KEYS, type Config, type ValueType } from './keys.js';
 
 const MAX_QUOTED_LENGTH = 60;
 
 const shortened = (text: string): string =>
   text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH)}…` : text;
-
-const lettersOf = (name: string): string => shortened(name).toLowerCase().replace(/[-_ ]/g, '');
-
-/** Undefined if none shares enough letters with it. */
-function nearestTo(given: string, known: readonly string[]): string | undefined {
-  const likenessOf = (name: string): number => {
-    const [a, b] = [lettersOf(given), lettersOf(name)];
-    const shared = diffChars(a, b).reduce((sum, part) => sum + (part.added || part.removed ? 0 : part.count), 0);
-    return (2 * shared) / (a.length + b.length);
-  };
-  const [best] = known.map((name) => ({ name, likeness: likenessOf(name) })).sort((a, b) => b.likeness - a.likeness);
-  return best && best.likeness > 0.55 ? best.name : undefined;
-}
 
 function whyUnknown(key: string): string {
   for (const [why, flags] of FLAGS_ONLY) {
@@ -31,6 +18,24 @@ function whyUnknown(key: string): string {
   const nearest = nearestTo(key, Object.keys(KEYS));
   const advice = nearest ? `Did you mean "${nearest}"?` : `The keys are ${known.join(', ')}.`;
   return `Unknown key "${shortened(key)}". ${advice}`;
+}
+
+const ADVICE_BY_SYMBOL: readonly [RegExp, string][] = [
+  [/^['`‘’“”„«»]/, 'Use straight double quotes (").'],
+  [/^#/, 'Start a comment with //.'],
+  [/^(true|false|null)$/i, 'Write it in lower case.'],
+  [/^[\p{L}_$]/u, 'Put keys and strings in double quotes.'],
+];
+
+function whyInvalid(symbol: string): string {
+  const invisible = /[\p{Z}\p{C}]/u.exec(symbol)?.[0];
+  if (invisible !== undefined) {
+    const code = invisible.codePointAt(0)!.toString(16).toUpperCase().padStart(4, '0');
+    const name = code === '00A0' ? 'a no-break space' : 'an invisible character';
+    return `This is not valid JSON: it has ${name} (U+${code}). Delete it, or type a plain space.`;
+  }
+  const advice = ADVICE_BY_SYMBOL.find(([pattern]) => pattern.test(symbol))?.[1];
+  return [`This is not valid JSON: ${shortened(symbol)} is not allowed here.`, advice].filter(Boolean).join(' ');
 }
 
 function describe(type: ValueType): string {
@@ -81,8 +86,12 @@ export function parseConfig(text: string, label: string): Config {
     throw new MigrationError(`${label} is nested too deeply to read.`);
   }
   if (errors[0]) {
-    const cause = printParseErrorCode(errors[0].error).replace(/\B[A-Z]/g, ' $&');
-    throw errorAt(errors[0].offset, `This is not valid JSON (${cause.toLowerCase()}).`);
+    const { error, offset, length } = errors[0];
+    const cause = printParseErrorCode(error)
+      .replace(/\B[A-Z]/g, ' $&')
+      .toLowerCase();
+    const symbol = text.slice(offset, offset + length);
+    throw errorAt(offset, cause === 'invalid symbol' ? whyInvalid(symbol) : `This is not valid JSON (${cause}).`);
   }
   if (root?.type !== 'object') throw errorAt(root?.offset ?? 0, 'The file must hold one JSON object.');
 

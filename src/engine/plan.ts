@@ -81,6 +81,8 @@ export interface Plan {
   /** Set if the user asked for no type check. */
   skipsTypeCheck?: boolean;
   supportCode?: SupportCode | undefined;
+  /** The files with MCP code that the user's globs cover. The plan does not say whether they are up to date. */
+  ignoredMcpFiles?: string[];
   /** For whoever does the manual work, if there is any. */
   commands?: ProjectCommand[];
   /** The files that have manual findings and do not change, so that a report can quote them. */

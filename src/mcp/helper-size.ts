@@ -1,6 +1,6 @@
 // Measures the helpers that a plan adds to a project.
 import { unique } from '../engine/collections.js';
-import { isCode } from '../engine/paths.js';
+import { basename, extname, isCode, join } from '../engine/paths.js';
 import type { FileChange, Plan, SupportCode } from '../engine/plan.js';
 import { withoutByteOrderMark } from '../engine/read.js';
 import type { ts } from '../engine/syntax/compiler.js';
@@ -38,8 +38,11 @@ function additionTo(file: FileChange): Addition {
   return { file, copies, lines, rest: texts.reduce((rest, text) => rest.replace(text, ''), after) };
 }
 
-/** Undefined if the plan adds none. */
-export function supportCodeIn({ files, findings }: Plan): SupportCode | undefined {
+/** Undefined if the plan adds none. `texts` are those of the project as it was read. */
+export function supportCodeIn(
+  { cwd, files, findings }: Plan,
+  texts: ReadonlyMap<string, string>,
+): SupportCode | undefined {
   const holders = new Set(findings.flatMap(({ transform, file }) => (transform === 'helpers' ? file : [])));
   const additions = files
     .filter(({ path, isDeleted }) => holders.has(path) && isCode(path) && !isDeleted)
@@ -47,11 +50,20 @@ export function supportCodeIn({ files, findings }: Plan): SupportCode | undefine
     .filter(({ copies }) => copies.length > 0);
   if (additions.length === 0) return undefined;
   const ownTexts = files.map((file) => additions.find((addition) => addition.file === file)?.rest ?? file.after);
-  const words = new Set(ownTexts.flatMap((text) => (text.match(/\w+/g) ?? []) as string[]));
-  const called = additions.flatMap(({ copies }) => copies).filter(({ local }) => words.has(local));
+  // Code that already imports a missing helper does not change when the helper is added.
+  const changed = new Set(files.map(({ path }) => join(cwd, path)));
+  const modules = additions.map(({ file }) => basename(file.path, extname(file.path)));
+  const importers = [...texts].filter(
+    ([file, text]) => isCode(file) && !changed.has(file) && modules.some((name) => text.includes(`/${name}`)),
+  );
+  const words = new Set(
+    [...ownTexts, ...importers.map(([, text]) => text)].flatMap((text) => (text.match(/\w+/g) ?? []) as string[]),
+  );
+  const added = additions.flatMap(({ copies }) => copies);
+  const called = added.filter(({ local }) => words.has(local));
   return {
     lines: additions.reduce((sum, { lines }) => sum + lines, 0),
     files: additions.map(({ file }) => file.path),
-    helpers: unique(called.map(({ name }) => name)),
+    helpers: unique((called.length > 0 ? called : added).map(({ name }) => name)),
   };
 }

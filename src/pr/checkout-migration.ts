@@ -21,6 +21,8 @@ export interface CheckoutOptions {
   migration: MigrationOptions;
   trial: TrialOptions | undefined;
   lockfileTimeoutMs: number;
+  /** Sees the plan before it is tried or committed, and may refuse it by throwing. */
+  onPlanned?: (migration: Migration) => void;
 }
 
 const SDK_MOVE = `Move to MCP SDK v2
@@ -63,6 +65,7 @@ export class CheckoutMigration {
   /** Plans the migration, and changes nothing in the checkout. */
   static async open(checkout: Git, options: CheckoutOptions): Promise<CheckoutMigration> {
     const migration = await openMigration(options.migration, process.cwd());
+    options.onPlanned?.(migration);
     const { plan, sdkMove, trial } =
       options.trial && migration.plan.files.length > 0
         ? await (await import('../verify/trial.js')).tryPlan(migration, options.trial, migration.planSdkMove)

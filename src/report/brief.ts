@@ -5,6 +5,7 @@ import { basename, relative } from '../engine/paths.js';
 import type { Finding, Plan } from '../engine/plan.js';
 import { checkOf, lastCommandsOf, migrationCommandsOf, shell } from './brief-checks.js';
 import { commandFor } from './command-line.js';
+import { toolOrderNoteOf } from './consequences.js';
 import { excerptOf } from './excerpt.js';
 import { jobsOf, type Job } from './jobs.js';
 import { code, fenced, inline } from './markdown-text.js';
@@ -14,7 +15,7 @@ import { descriptionOf, nameOfReason } from './reasons.js';
 import { supportCodeOf } from './support-code.js';
 import { atLevel, count } from './text.js';
 
-const BACKGROUND = `\`mcp-migrate\` moves an MCP server from \`@modelcontextprotocol/sdk\` (SDK v1) to \`@modelcontextprotocol/server\` and its sibling packages (SDK v2), so that it serves clients of protocol revision 2026-07-28 beside its old ones. These new clients send no \`initialize\` and have no session. Over HTTP, each of their requests gets a new server from a factory.`;
+const BACKGROUND = `\`mcp-migrate\` moves an MCP server from \`@modelcontextprotocol/sdk\` (SDK v1) to \`@modelcontextprotocol/server\` and its sibling packages (SDK v2), so that it serves clients of protocol revision 2026-07-28 beside its old ones, which the SDK calls legacy clients. The new clients send no \`initialize\` and have no session. Over HTTP, each of their requests gets a new server from a factory.`;
 
 const RULES = [
   'Change only what a job asks for. `mcp-migrate` rewrites the imports, the registrations and the serving code itself.',
@@ -44,6 +45,7 @@ function workDone(plan: Plan, { isWritten }: Outcome): string[] {
   return [
     `## What \`mcp-migrate\` ${isWritten ? 'did' : 'does for you'}`,
     bulleted(routineChangesOf(plan).map(({ summary, amount }) => `${summary} (${count(amount, 'change')}).`)),
+    ...toolOrderNoteOf(plan).map(inline),
     ...(support ? [inline(support.summary), bulleted(support.purposes.map(inline))] : []),
   ];
 }
@@ -59,13 +61,14 @@ function preparation(plan: Plan, outcome: Outcome): string[] {
     ...(isOnBranch ? [`Check out the branch ${code(proposal.branch)}.`] : []),
     ...(isPending
       ? [
-          'Apply the migration first, because the line numbers and the code below are those of the migrated files. It changes nothing if it has been applied already, and exits with status 1 while jobs remain.',
+          plan.verdict === 'manual'
+            ? 'Apply the migration first, because the line numbers and the code below are those of the migrated files. It changes nothing if it has been applied already, and exits with status 1 while jobs remain.'
+            : 'Apply the migration. It changes nothing if it has been applied already.',
           shell(commandFor(invocation)),
         ]
       : []),
     ...(installs.length > 0 ? [inline(`Run ${installCommandsOf(outcome)} to install the new dependencies.`)] : []),
-    'While you work:',
-    bulleted(RULES),
+    ...(plan.verdict === 'manual' ? ['While you work:', bulleted(RULES)] : []),
   ];
 }
 
@@ -112,8 +115,12 @@ function jobSections(plan: Plan, outcome: Outcome, jobs: readonly Job[]): string
 
 const lastSteps = (plan: Plan, outcome: Outcome): string[] => [
   '## Finish',
-  'Run the migration again, which rewrites the code that the jobs were holding back. It may uncover more jobs: add `--format brief` to get them in this form.',
-  migrationCommandsOf(plan, outcome),
+  ...(plan.verdict === 'manual'
+    ? [
+        'Run the migration again, which rewrites the code that the jobs were holding back. It may uncover more jobs: add `--format brief` to get them in this form.',
+        migrationCommandsOf(plan, outcome),
+      ]
+    : []),
   "The migration is complete when `--check` exits with status 0, and the project's build and tests have no new failure.",
   lastCommandsOf(plan, outcome),
   'To check the running server with both old and new clients, use `mcp-migrate verify -- <command that starts it>` for stdio, or `mcp-migrate verify --url <endpoint>` for HTTP.',
@@ -138,7 +145,7 @@ export function formatBrief(plan: Plan, outcome: Outcome): string {
     ...workDone(plan, outcome),
     ...(hasWork ? preparation(plan, outcome) : []),
     ...jobSections(plan, outcome, jobs),
-    ...(jobs.length > 0 ? lastSteps(plan, outcome) : []),
+    ...(hasWork ? lastSteps(plan, outcome) : []),
     ...reviewSection(plan),
   ];
   return `${blocks.filter(Boolean).join('\n\n')}\n`;

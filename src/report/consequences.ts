@@ -29,11 +29,15 @@ export const FOR_OLD_CLIENTS: Consequence[] = [
     'If the client closes stdin during a request, the server aborts that request and does not answer it.',
     ['serve-stdio piped-input'],
   ],
-  [['tool-order sorted-in-handler'], '`tools/list` is sorted by name.'],
   [
     ['http-sessions removed', 'frameworks stateless'],
     'There is no session. The server sends no `Mcp-Session-Id`, opens no stream on GET, and cannot resume a stream.',
   ],
+];
+
+const SORTED_TOOLS: Consequence = [
+  ['tool-order sorted', 'tool-order sorted-in-handler'],
+  'Check that nothing relies on the order of the tools, because new clients get them sorted by name. To keep your own order, migrate the original code with `--tool-order source`.',
 ];
 
 export const FOR_DEPLOYING: Consequence[] = [
@@ -43,6 +47,7 @@ export const FOR_DEPLOYING: Consequence[] = [
     'Make sure that proxies and gateways forward the headers `MCP-Protocol-Version`, `Mcp-Method` and `Mcp-Name`.',
   ],
   [['sse-host added'], 'Route `/mcp` to the server, because new clients connect there.'],
+  SORTED_TOOLS,
 ];
 
 /** The findings that ask for a setting, and for no change of the code. */
@@ -68,6 +73,8 @@ const thatApply = (plan: Plan, consequences: readonly Consequence[]): string[] =
   consequences
     .filter(([causes, , exceptions = []]) => has(plan, causes) && !has(plan, exceptions))
     .map(([, text]) => text);
+
+export const toolOrderNoteOf = (plan: Plan): string[] => thatApply(plan, [SORTED_TOOLS]);
 
 export const isSetting = (finding: Finding): boolean => isAmong(finding, SETTINGS);
 

@@ -22,9 +22,16 @@ const PLAIN_WORD = /^(?!.*\b(?:www\.|gh-\d))[("'-]*[\p{L}\p{N}.,'"()+-]*[:;?]?$/
 /** A commit, or an issue in a tracker such as Jira, which the host would link and notify. */
 const PLAIN_REFERENCE = /\b(?:[\da-f]{7,64}|[A-Z][A-Z\d]+-\d+)\b/;
 
+/** The brackets and the punctuation of the sentence stay outside the span. */
+function codeInSentence(word: string): string {
+  const [, before = '', core = word, after = ''] =
+    /^(\(?)([^()]*[^().,;:])(\)?[.,;:]?)$/.exec(word) ?? /^()(.*[^.,;:])([.,;:])$/.exec(word) ?? [];
+  return before + code(core) + after;
+}
+
 /** A backslash stops no mention, issue reference or bare link. A code span does, so any odd word goes into one. */
 const prose = (text: string): string =>
-  text.replace(/\S+/g, (word) => (PLAIN_WORD.test(word) && !PLAIN_REFERENCE.test(word) ? word : code(word)));
+  text.replace(/\S+/g, (word) => (PLAIN_WORD.test(word) && !PLAIN_REFERENCE.test(word) ? word : codeInSentence(word)));
 
 /** A message as Markdown. It is safe only in the middle of a line, since a leading `-` or `1.` would start a list. */
 export const inline = (message: string): string =>

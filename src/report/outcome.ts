@@ -35,7 +35,9 @@ export function openFindings({ files, findings }: Plan, { isWritten }: Outcome):
 }
 
 export function headlineOf(plan: Plan, { isWritten, trial }: Outcome): string {
-  const { verdict, files } = plan;
+  const { verdict, files, ignoredMcpFiles: ignored = [] } = plan;
+  if (ignored.length > 0 && (verdict === 'up-to-date' || verdict === 'no-server'))
+    return `Nothing to change, but ${count(ignored.length, 'file')} with MCP code ${ignored.length === 1 ? 'is' : 'are'} ignored, and may still need the migration.`;
   if (verdict === 'no-server') return 'No MCP server was found here, so there is nothing to migrate.';
   if (verdict === 'up-to-date') return 'Up to date: there is nothing to change.';
   if (trial?.isWorse)

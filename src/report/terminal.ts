@@ -71,7 +71,7 @@ const trialOf = ({ trial }: Outcome, colors: Colors): string[] =>
 function nextStepOf({ verdict, files }: Plan, outcome: Outcome): string[] {
   if (outcome.proposal) return [logSafe(describeProposal(outcome.proposal))];
   if (outcome.trial?.isWorse) return ['Next: fix what got worse, or migrate without --verify and fix it afterwards.'];
-  if (files.length === 0) return verdict === 'manual' ? ['Next: fix the manual findings, then run again.'] : [];
+  if (files.length === 0) return verdict === 'manual' ? ['Next: fix the manual findings, commit, and run again.'] : [];
   if (!outcome.isWritten) return ['Next: to write the changes, run again without --dry-run or --check.'];
   const steps = [
     ...(outcome.installs.length > 0 ? [`run ${installCommandsOf(outcome)} to update the lockfile`] : []),
@@ -81,7 +81,7 @@ function nextStepOf({ verdict, files }: Plan, outcome: Outcome): string[] {
   return [logSafe(`Next: ${steps.join('; then ')}.`)];
 }
 
-export function formatSummary(plan: Plan, outcome: Outcome, colors: Colors): string {
+export function formatSummary(plan: Plan, outcome: Outcome, colors: Colors, hasBrief = false): string {
   const sections = [
     supportOf(plan).join('\n'),
     ...findingsOf(plan, outcome, colors),
@@ -90,7 +90,7 @@ export function formatSummary(plan: Plan, outcome: Outcome, colors: Colors): str
     [
       colors.bold(headlineOf(plan, outcome)),
       ...nextStepOf(plan, outcome),
-      ...(plan.verdict === 'manual' ? [BRIEF_HINT] : []),
+      ...(plan.verdict === 'manual' && !hasBrief ? [BRIEF_HINT] : []),
     ].join('\n'),
   ];
   return `${sections.filter(Boolean).join('\n\n')}\n`;
