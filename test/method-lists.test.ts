@@ -163,6 +163,25 @@ test.each([
   expect(code).not.toContain('server/discover');
 });
 
+const IS_OLD = 'await isLegacyRequest(await toWebRequest(req, req.body), req.body)';
+
+test.each([
+  [`if (!(${IS_OLD})) return next();\n  if`, []],
+  [`const isNew = !(${IS_OLD});\n  if (isNew) console.log('New');\n  else if`, []],
+  [`if (${IS_OLD}) return next();\n  if`, ['needs-session']],
+  [`if (!(${IS_OLD})) { if (req.header('x-key')) return next(); }\n  if`, ['needs-session']],
+])('sessions by hand, after `%s`, leave %j', async (start, expected) => {
+  const middleware =
+    "if (req.body.method !== 'initialize' && !req.header('mcp-session-id')) return void res.status(400).end();\n  next();";
+  const { after, code } = await outcomeOf('method-lists', expressHost({ middleware }));
+  const edited = code
+    .replace('(req, res, next)', 'async $&')
+    .replace(/if(?= \(req.body.method)/, start)
+    .replace('{ toNodeHandler', '{ toWebRequest, toNodeHandler')
+    .replace('{ createMcpHandler', '{ isLegacyRequest, createMcpHandler');
+  expect((await outcomeOf('method-lists', { ...after, 'src/index.ts': edited })).reasons).toEqual(expected);
+});
+
 test.each([
   [
     'a log',

@@ -100,6 +100,9 @@ test.each([
   ],
 ])('`biome check` passes as it did, with %j', async (config) => {
   const files = project({ 'biome.json': JSON.stringify(config) }, ['@biomejs/biome']);
+  // Biome sorts these by their local names.
+  files['src/tools.ts'] =
+    `import { writeFile as create, readFile } from 'node:fs';\n${TOOLS}export const io = [create, readFile];\n`;
   const before = createProject(files);
   expect(biome(before, ['check', '--write', 'src'])).toEqual([]);
   const { after } = await migrated({ ...files, ...readFiles(before) });

@@ -57,13 +57,19 @@ const STATEMENT_ORDERS = [byLetter, ignoringCase, undefined].flatMap((byName) =>
 
 type Member = ts.ImportSpecifier | ts.ExportSpecifier;
 
-const memberOrders = (isBiome1: boolean): Compare<Member>[] =>
-  [0, -1, 1].flatMap((typesGo) =>
-    [...(isBiome1 ? [byCodeUnit] : []), byLetter, ignoringCase, byCodeUnit].map(
-      (byName): Compare<Member> =>
-        (a, b) =>
-          typesGo * (Number(a.isTypeOnly) - Number(b.isTypeOnly)) ||
-          byName((a.propertyName ?? a.name).text, (b.propertyName ?? b.name).text),
+const firstNameOf = ({ propertyName, name }: Member): string => (propertyName ?? name).text;
+
+const localNameOf = (member: Member): string => (ts.isImportSpecifier(member) ? member.name.text : firstNameOf(member));
+
+/** `biome` is the range that the project declares. Biome sorts `a as b` in an import by `b`, and most tools by `a`. */
+const memberOrders = (biome: string | undefined): Compare<Member>[] =>
+  (biome === undefined ? [firstNameOf, localNameOf] : [localNameOf, firstNameOf]).flatMap((nameOf) =>
+    [0, -1, 1].flatMap((typesGo) =>
+      [...(/^\D*1\./.test(biome ?? '') ? [byCodeUnit] : []), byLetter, ignoringCase, byCodeUnit].map(
+        (byName): Compare<Member> =>
+          (a, b) =>
+            typesGo * (Number(a.isTypeOnly) - Number(b.isTypeOnly)) || byName(nameOf(a), nameOf(b)),
+      ),
     ),
   );
 
@@ -111,10 +117,8 @@ const hasSorter = (project: Project, file: string): boolean =>
 export function memberOrderEdits(project: Project, source: ts.SourceFile): Edit[] {
   const { fileName } = source;
   if (!hasSorter(project, fileName)) return [];
-  const isBiome1 = project.packages.some(({ manifest }) =>
-    /^\D*1\./.test(manifest.devDependencies?.['@biomejs/biome'] ?? ''),
-  );
-  const compare = orderOf(memberOrders(isBiome1), examplesFor(project, fileName).flatMap(memberListsOf));
+  const [biome] = project.packages.flatMap(({ manifest }) => manifest.devDependencies?.['@biomejs/biome'] ?? []);
+  const compare = orderOf(memberOrders(biome), examplesFor(project, fileName).flatMap(memberListsOf));
   return memberListsOf(source).flatMap((list) => {
     if (!compare || /\/[/*]/.test(list[0]?.parent.getText() ?? '')) return [];
     return list

@@ -92,7 +92,7 @@ const PROBLEMS: Readonly<Record<Problem, { reason: BlockerReason; because: Wordi
   'inseparable-build': {
     reason: 'inseparable-build',
     because: (code) =>
-      `${code} both builds the server and opens the session. Move the code that builds the server into a function of its own`,
+      `${code} both builds the server and opens the session, and the new handler needs only the first. Build and connect the server in the route, and keep the rest in that function`,
   },
   'unnamed-request': {
     reason: 'untraced-route',
@@ -239,7 +239,7 @@ function blockersAt(host: Host, endpoint: Endpoint): HostBlocker[] {
       'early-message',
       kind === 'sse' ? undefined : earlySend?.call,
       (code) =>
-        `${code} sends a message before any request has arrived, and a 2026-07-28 client cannot receive it. Send it from a handler, with \`ctx.mcpReq.notify\``,
+        `${code} sends a message outside any handler, where a 2026-07-28 client cannot receive it. Send it from a handler, with \`ctx.mcpReq.notify\``,
     ),
     blocker(
       'reads-initialize',
@@ -263,7 +263,7 @@ function blockersAt(host: Host, endpoint: Endpoint): HostBlocker[] {
       'kept-for-all',
       keptForAll,
       (code) =>
-        `${code} stores what one client declared for the whole process, and every request of a 2026-07-28 client would overwrite it. Keep it in a local variable of the function that builds the server`,
+        `${code} stores what one client declared for the whole process, and every request of a 2026-07-28 client would overwrite it. Keep it, and the hook that sets it, in the function that builds each server, also where stdio and HTTP share that function`,
     ),
     blocker(
       'repeated-set-up',

@@ -45,7 +45,8 @@ export interface Handler {
 }
 
 export function responseModeFor(json: ts.Node): string {
-  const [on, off] = ['json', 'auto'].map((mode) => quoted(styleAt(json), mode));
+  const [on, off] = ['json', 'sse'].map((mode) => quoted(styleAt(json), mode));
+  if (json.kind === ts.SyntaxKind.FalseKeyword) return `responseMode: ${off}`;
   const test = ts.isConditionalExpression(json) || ts.isBinaryExpression(json) ? `(${json.getText()})` : json.getText();
   return `responseMode: ${json.kind === ts.SyntaxKind.TrueKeyword ? on : `${test} ? ${on} : ${off}`}`;
 }
@@ -88,7 +89,7 @@ export function writeHandler(
   frame: (handler: string) => string,
 ): Rewrite {
   const { project } = program;
-  const { guards, limits, json } = transportOptionsOf(program, endpoint);
+  const { guards, limits, json, mayBeJson } = transportOptionsOf(program, endpoint);
   const create = keepsJson
     ? requestHelper(project, place, 'createJsonHandler')
     : requestImport(place, SERVER, 'createMcpHandler');
@@ -109,7 +110,7 @@ export function writeHandler(
     ...(isStrict ? [strictOption(place)] : []),
     ...(json ? [responseModeFor(json)] : []),
     // The SDK warns that plain JSON has no room for progress, each time that it makes a handler.
-    ...(json && !isShared ? ['logger: {}'] : []),
+    ...(json && mayBeJson && !isShared ? ['logger: {}'] : []),
     ...limits.map((limit) => movedText([limit], place)),
     ...(onerror ? [`onerror: ${onerror}`] : []),
   ];

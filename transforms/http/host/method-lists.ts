@@ -20,6 +20,7 @@ import { Region } from '../../../src/mcp/region.js';
 import type { Migration } from '../../../src/mcp/settings.js';
 import { reachesOnlyTelemetry } from '../../../src/mcp/telemetry-flow.js';
 import { hostsOf } from '../facts/endpoints.js';
+import { runsOnlyForOldClients } from './facts/era-guards.js';
 import {
   holdsWithoutSession,
   involvesSessionId,
@@ -48,7 +49,7 @@ const MESSAGES = defineMessages({
   'reads-handshake': (read: ts.Node) =>
     `${OPENS}, so the code that reads ${excerpt(read)} never runs for it. Read its name, protocol version and capabilities from \`params._meta\` of every request too, for example with \`CLIENT_INFO_META_KEY\`. If this test for \`initialize\` then stays, put \`// mcp-migrate-ignore method-lists\` above it.`,
   'needs-session': (entry: ts.Node) =>
-    `The check with ${excerpt(entry)} depends on a session, and 2026-07-28 clients have none. Decide by something that every request carries, such as its credentials, and list \`server/discover\` beside \`initialize\`. If this code only opens a session for old clients, put \`// mcp-migrate-ignore method-lists\` above it instead.`,
+    `The check with ${excerpt(entry)} depends on a session, and 2026-07-28 clients have none. If it only keeps the sessions of old clients, run it only where \`isLegacyRequest\` is true. If it keeps callers out, decide by their credentials instead, and list \`server/discover\` beside \`initialize\`.`,
   'hidden-list': (list: ts.Node) =>
     `${OPENS}, and \`mcp-migrate\` cannot read the methods in ${excerpt(list)}. Add \`server/discover\` where that list is configured, if it has \`initialize\`. Then put \`// mcp-migrate-ignore method-lists\` above this line.`,
   'listen-left-out':
@@ -87,10 +88,14 @@ function migrateList(host: ServedHost, list: MethodList, hasSessions: boolean): 
   const effect = effectOfList(program, list);
   if (effect === 'idle' || answersItself(program, list)) return [];
   if (tests.length > 0 && tests.every((test) => isOffMcpRoutes(host, test))) return [];
+  const needsSession =
+    tests.length > 0 && tests.every((test) => runsOnlyForOldClients(program, test))
+      ? []
+      : [manual(entry, MESSAGES['needs-session'](entry))];
   if (hasSessions && !holdsWithoutSession(program, list)) {
     // `http-host` has already dealt with the tests for the handshake.
     const isHandshakeTest = /^(comparison|predicate|case)$/.test(form);
-    return isHandshakeTest || list.has(DISCOVER) ? [] : [manual(entry, MESSAGES['needs-session'](entry))];
+    return isHandshakeTest || list.has(DISCOVER) ? [] : needsSession;
   }
 
   const lacksListen = !list.has(LISTEN) && (list.has('tools/call') || list.has('resources/subscribe'));
@@ -104,7 +109,7 @@ function migrateList(host: ServedHost, list: MethodList, hasSessions: boolean): 
   if (list.has(DISCOVER)) return remarks;
   const read = handshakeReadFor(program, list);
   if (read) return [manual(entry, MESSAGES['reads-handshake'](read))];
-  if (involvesSessionId(program, list)) return [manual(entry, MESSAGES['needs-session'](entry))];
+  if (involvesSessionId(program, list)) return needsSession;
 
   const methods = [DISCOVER, ...(lacksListen && mayListen ? [LISTEN] : [])];
   const edits = isClosedByType(host, list) ? undefined : extendList(program, list, methods);

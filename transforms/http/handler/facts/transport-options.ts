@@ -15,7 +15,7 @@ export interface TransportOptions {
   guards: ts.Node[];
   limits: ts.ObjectLiteralElementLike[];
   mayBeJson: boolean;
-  /** The value of `enableJsonResponse`, where it is written out. */
+  /** The value of `enableJsonResponse`, where it is written out. A `false` asks for a stream. */
   json: ts.Node | undefined;
   /** What has to be passed on, and cannot be written a second time. */
   hidden: ts.Node | undefined;
@@ -40,6 +40,7 @@ export function transportOptionsOf(program: Program, { made, kind, options }: En
       ? !isOff(value)
       : mayBeSet(program, options, key) || (given !== undefined && options.length === 0 && !isOff(given));
   };
+  const json = valueOf('enableJsonResponse');
   const spreads = members.filter(ts.isSpreadAssignment);
   const guards = !isOn(GUARDS[0]!)
     ? []
@@ -53,7 +54,7 @@ export function transportOptionsOf(program: Program, { made, kind, options }: En
     guards,
     limits,
     mayBeJson: isOn('enableJsonResponse'),
-    json: isOn('enableJsonResponse') ? valueOf('enableJsonResponse') : undefined,
+    json: json?.getText() === 'undefined' ? undefined : json,
     hidden: isCall || hasHiddenLimit ? (spreads[0] ?? given) : undefined,
   };
 }
