@@ -1,7 +1,7 @@
 // What an HTTP host reads of a request to tell its callers apart.
-import { derivesFrom } from '../analysis/derivation.js';
-import { constantTextOf, literalsOf, startsOf } from '../analysis/sources.js';
-import { memoize, recurse, unique } from '../engine/collections.js';
+import type { Cell } from '../analysis/flow/cells.js';
+import { constantTextOf, feedersOf, literalsOf, startsOf } from '../analysis/sources.js';
+import { memoize, searchFor, unique } from '../engine/collections.js';
 import { byCodeUnit } from '../engine/plan.js';
 import { ts } from '../engine/syntax/compiler.js';
 import {
@@ -70,27 +70,34 @@ function isIncoming(program: Program, node: ts.Node): boolean {
 const isFromNext = ({ flow }: Program, node: ts.Node): boolean =>
   isInvocation(node) && flow.valuesOf(node.expression).some(({ module }) => module === 'next/headers');
 
-/** A test that remembers its answers, and spares most expressions of a program a search of their own. */
-const mayBeHeadersIn = memoize((program: Program) =>
-  derivesFrom(program, (node) => isHeadersName(node) || isFromNext(program, node)),
+/** What an expression makes a copy of, if that is headers. */
+function copiedBy(node: ts.Node): readonly ts.Node[] {
+  if (ts.isObjectLiteralExpression(node))
+    return node.properties.filter(ts.isSpreadAssignment).map(({ expression }) => expression);
+  if (!isInvocation(node)) return [];
+  if (methodCall(node)?.name === 'entries' && !node.arguments?.length) return [methodCall(node)!.receiver];
+  return /^(Headers|Object\.fromEntries)$/.test(node.expression.getText()) ? (node.arguments?.slice(0, 1) ?? []) : [];
+}
+
+/** Nearly every member access of a program is tested, so they share one search. */
+const headersSearchOf = memoize((program: Program) =>
+  searchFor<Cell>(
+    ({ node }) =>
+      node !== undefined &&
+      (isHeadersName(node)
+        ? isIncoming(program, isAccess(node) ? node.expression : node.parent)
+        : isFromNext(program, node)),
+    (cell) => {
+      if (cell.node && isHeadersName(cell.node)) return [];
+      const feeders = feedersOf(program, cell);
+      return feeders.length > 0 || !cell.node ? feeders : copiedBy(cell.node).map((node) => program.flow.cell(node));
+    },
+  ),
 );
 
 /** Whether an expression is a request's headers themselves, or a copy of them. */
 const isHeaders = (program: Program, expression: ts.Node): boolean =>
-  recurse<ts.Node, boolean>(expression, false, (holder, holdsHeaders) => {
-    if (!mayBeHeadersIn(program)(holder)) return false;
-    const isCopyOf = (source: ts.Node | undefined): boolean => source !== undefined && holdsHeaders(source);
-    return startsOf(program, holder, isHeadersName).some((start) => {
-      if (isHeadersName(start)) return isIncoming(program, isAccess(start) ? start.expression : start.parent);
-      if (ts.isObjectLiteralExpression(start))
-        return start.properties.some((member) => ts.isSpreadAssignment(member) && isCopyOf(member.expression));
-      if (!isInvocation(start)) return false;
-      if (isFromNext(program, start)) return true;
-      if (methodCall(start)?.name === 'entries' && !start.arguments?.length)
-        return isCopyOf(methodCall(start)!.receiver);
-      return /^(Headers|Object\.fromEntries)$/.test(start.expression.getText()) && isCopyOf(start.arguments?.[0]);
-    });
-  });
+  headersSearchOf(program)([program.flow.cell(expression)]);
 
 /** The name of the header that a node reads: as text, or as the expression that gives it. */
 function headerNameAt(program: Program, node: ts.Node): string | ts.Node | undefined {

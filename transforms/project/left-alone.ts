@@ -55,7 +55,7 @@ const MESSAGES = defineMessages({
     'This loads SDK v1 by a URL or an `npm:` specifier, which `mcp-migrate` cannot rewrite. Declare the SDK in a package.json and import it by name, then run `mcp-migrate` again.',
   'all-ignored': '`--ignore` covers all the SDK v1 code in this package, so the package was not migrated.',
   'code-in-string':
-    'Your code runs or saves this string, which loads SDK v1. `mcp-migrate` does not rewrite strings, so v1 stays installed. Change it to load `@modelcontextprotocol/server` or `@modelcontextprotocol/client`, or move the code into a file and run `mcp-migrate` again.',
+    'Your code runs or saves this string, which loads SDK v1. `mcp-migrate` does not rewrite strings, so v1 stays installed. Change it to use `@modelcontextprotocol/server` or `@modelcontextprotocol/client`, as the migrated files do. Or move the code into a file, and run `mcp-migrate` again.',
   ignored:
     'This file is ignored, but it shares SDK objects with files that are not, and objects of SDK v1 and v2 do not work together. Stop ignoring it, then run `mcp-migrate` again.',
 });

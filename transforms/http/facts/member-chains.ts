@@ -1,7 +1,7 @@
 // Where a value that the flow analysis cannot see into came from: the call or the parameter, and the members read since.
 import type { Cell, Value } from '../../../src/analysis/flow/cells.js';
 import { feedersOf, feedingOf } from '../../../src/analysis/sources.js';
-import { closure, getOrCreate, groupBy, memoize } from '../../../src/engine/collections.js';
+import { closure, getOrCreate, groupBy, memoize, searchFor } from '../../../src/engine/collections.js';
 import { ts } from '../../../src/engine/syntax/compiler.js';
 import {
   accessOn,
@@ -58,29 +58,43 @@ const stepsBackOf = memoize((program: Program) =>
   }),
 );
 
-export const memberChainsOf = memoize((program: Program) =>
-  memoize((start: ts.Node): MemberChain[] => {
-    const stepBack = stepsBackOf(program);
-    const chains: MemberChain[] = [];
-    const seen = new Map<Cell, Set<ts.Node | undefined>>();
-    const pending: [Cell, ts.Node[]][] = [[program.flow.cell(start), []]];
-    for (const [cell, steps] of pending) {
-      const visits = getOrCreate(seen, cell, () => new Set());
-      if (visits.has(steps[0])) continue;
-      visits.add(steps[0]);
-      const { feeders, whole, root } = stepBack(cell);
-      if (whole) pending.push([whole, [cell.node!, ...steps].slice(0, MAX_STEPS)]);
-      if (root) chains.push({ root, steps });
-      for (const feeder of feeders) pending.push([feeder, steps]);
-    }
-    return chains;
-  }),
-);
-
 function cellsBefore(program: Program, cell: Cell): Cell[] {
   const { feeders, whole } = stepsBackOf(program)(cell);
   return whole ? [whole, ...feeders] : feeders;
 }
+
+export interface ChainSearch {
+  hasChain: (start: ts.Node) => boolean;
+  chainsOf: (start: ts.Node) => MemberChain[];
+}
+
+/** Finds the chains that start at a wanted root. The searches share what they learn of the cells that lead to none. */
+export function chainSearchFor(program: Program, isWanted: (root: MemberChain['root']) => boolean): ChainSearch {
+  const stepBack = stepsBackOf(program);
+  const isWantedAt = (cell: Cell): boolean => stepBack(cell).root !== undefined && isWanted(stepBack(cell).root!);
+  const leadsToRoot = searchFor(isWantedAt, (cell) => cellsBefore(program, cell));
+  const chainsOf = (start: ts.Node): MemberChain[] => {
+    const chains: MemberChain[] = [];
+    const seen = new Map<Cell, Set<ts.Node | undefined>>();
+    const pending: [Cell, ts.Node[]][] = [];
+    const reach = (cell: Cell, steps: ts.Node[]): void => {
+      if (seen.get(cell)?.has(steps[0]) || (!seen.has(cell) && !leadsToRoot([cell]))) return;
+      getOrCreate(seen, cell, () => new Set()).add(steps[0]);
+      pending.push([cell, steps]);
+    };
+    reach(program.flow.cell(start), []);
+    for (const [cell, steps] of pending) {
+      const { feeders, whole, root } = stepBack(cell);
+      if (whole) reach(whole, [cell.node!, ...steps].slice(0, MAX_STEPS));
+      if (isWantedAt(cell)) chains.push({ root: root!, steps });
+      for (const feeder of feeders) reach(feeder, steps);
+    }
+    return chains;
+  };
+  return { hasChain: (start) => leadsToRoot([program.flow.cell(start)]), chainsOf: memoize(chainsOf) };
+}
+
+export const memberChainsOf = memoize((program: Program) => chainSearchFor(program, () => true).chainsOf);
 
 /**
  * The chains from each wanted root to some uses. One value can be behind most of a program, so the search starts from the

@@ -94,9 +94,7 @@ function remarksOnOpening(host: Host, unsafeSteps: readonly UnsafeStep[]): Obser
     ...ofKind('unproven', true)
       .slice(0, 1)
       .map((work) => review(work, MESSAGES['per-request'](work))),
-    ...ofKind('request')
-      .slice(0, 1)
-      .map((read) => review(read, MESSAGES['read-again'](read))),
+    ...ofKind('request').map((read) => review(read, MESSAGES['read-again'](read))),
   ];
 }
 

@@ -23,7 +23,13 @@ import { isLogCall } from '../../../../src/mcp/logging.js';
 import { conditionsOf } from '../../../../src/mcp/origins.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { Rerun } from '../../../stdio/facts/rerun.js';
-import { isLogged, memberChainsOf, type MemberChain } from '../../facts/member-chains.js';
+import {
+  chainSearchFor,
+  isLogged,
+  memberChainsOf,
+  type ChainSearch,
+  type MemberChain,
+} from '../../facts/member-chains.js';
 import { isPerRequest, isStartUp, readingAt, type Identity, type Reading } from './changing-state.js';
 import { Execution } from './execution.js';
 import { holdsMessage } from './opening-request.js';
@@ -38,6 +44,7 @@ export class RepeatedCode {
   readonly prepared: Rerun;
   /** The functions that are under way while the code runs. */
   private readonly around: Set<ts.Node>;
+  private readonly fromRequest: ChainSearch;
 
   private skippedNames: ts.Node[] | undefined;
   private certain: Set<ts.Node> | undefined;
@@ -58,6 +65,7 @@ export class RepeatedCode {
     this.around = new Set(
       [...closure(roots.map(ownerOf), callersOrHolder)].filter((fn) => bodyOf(fn) && !isStartUp(program, fn)),
     );
+    this.fromRequest = chainSearchFor(program, (root) => ts.isParameter(root) && this.around.has(root.parent));
     const unlogged = new Set([...skipped, ...logCallsOf(program).flatMap((call) => [...call.arguments])]);
     this.opening = new Execution(program, roots, unlogged).run;
     const logs = [...this.opening.nodes].filter(isLogCall);
@@ -98,20 +106,18 @@ export class RepeatedCode {
     return [...sources].filter((code) => !this.isSkipped(code));
   }
 
-  requestChainsOf(node: ts.Node): MemberChain[] {
+  private mayBeOfRequest(node: ts.Node): boolean {
     const values = realValuesOf(this.program, node);
-    if (values.length > 0 && !values.some(({ kind }) => kind === 'opaque' || kind === 'string' || kind === 'primitive'))
-      return [];
-    return memberChainsOf(this.program)(node).filter(
-      ({ root }) => ts.isParameter(root) && this.around.has(root.parent),
-    );
+    return values.length === 0 || values.some(({ kind }) => ['opaque', 'string', 'primitive'].includes(kind));
+  }
+
+  requestChainsOf(node: ts.Node): MemberChain[] {
+    return this.mayBeOfRequest(node) ? this.fromRequest.chainsOf(node) : [];
   }
 
   /** A call on the request or the response, or on what such a call gave. */
   isOnRequest(node: ts.Node): boolean {
-    return (
-      this.requestChainsOf(node).length > 0 || (rootOf(node) !== node && this.requestChainsOf(rootOf(node)).length > 0)
-    );
+    return [node, rootOf(node)].some((part) => this.mayBeOfRequest(part) && this.fromRequest.hasChain(part));
   }
 
   /** Whether a variable or an object ends with the request. */

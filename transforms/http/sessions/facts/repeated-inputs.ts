@@ -67,18 +67,18 @@ function laterWriteTo(code: RepeatedCode, declaration: ts.Node): ts.Node | undef
   return late && uses.some((use) => !isWritten(use) && !code.isLogged(use)) ? outermost(late).parent : undefined;
 }
 
-export function unsafeInputsIn(code: RepeatedCode): UnsafeStep[] {
+/** One of each kind is enough to keep the sessions, and to look for all can take minutes on a large server. */
+export function firstUnsafeInputsIn(code: RepeatedCode, counts: (node: ts.Node) => boolean): UnsafeStep[] {
   const { evaluated } = code;
   const matters = (node: ts.Node): boolean => !code.isSkipped(node) && !code.isLogged(node);
-  const ofRequest = [...evaluated, ...code.enclosed].filter((node) => isReadOnce(code, node) && matters(node));
-  const varying = [
-    ...code.readings.map(({ node }) => node),
-    ...evaluated.filter((node) => mayAnswerDifferently(code, node)),
-  ];
-  const held = [...code.opening.nodes].flatMap((node) => laterWriteTo(code, node) ?? []);
-  return [
-    ...ofRequest.map((node): UnsafeStep => ({ node: invocationOf(node) ?? node, kind: 'request' })),
-    ...varying.filter(matters).map((node): UnsafeStep => ({ node, kind: 'varying' })),
-    ...held.map((node): UnsafeStep => ({ node, kind: 'held' })),
-  ];
+  const stepOf = (read: ts.Node): ts.Node => invocationOf(read) ?? read;
+  const read = [...evaluated, ...code.enclosed].find(
+    (node) => isReadOnce(code, node) && matters(node) && counts(stepOf(node)),
+  );
+  const varying =
+    code.readings.map(({ node }) => node).find((node) => matters(node) && counts(node)) ??
+    evaluated.find((node) => mayAnswerDifferently(code, node) && matters(node) && counts(node));
+  const held = [...code.opening.nodes].flatMap((node) => laterWriteTo(code, node) ?? []).find(counts);
+  const found = { request: read && stepOf(read), varying, held };
+  return (['request', 'varying', 'held'] as const).flatMap((kind) => (found[kind] ? { node: found[kind], kind } : []));
 }

@@ -1,5 +1,5 @@
 // Code that does nothing but keep sessions. With no sessions, leaving it out changes nothing.
-import { constantTextOf, startsOf } from '../../../../src/analysis/sources.js';
+import { acceptedStartsOf, constantTextOf, startsOf } from '../../../../src/analysis/sources.js';
 import { writeAt } from '../../../../src/analysis/writes.js';
 import { getOrCreate, memoize } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
@@ -110,11 +110,11 @@ export class SessionUpkeep {
   }
 
   private holdsSweep(node: ts.Node): boolean {
-    const timers = startsOf(this.program, node).filter((start) => isInvocation(start) || ts.isParameter(start));
-    return (
-      timers.length > 0 &&
-      timers.every((timer) => isTimerStart(timer) && (this.reachability.isDead(timer) || this.isSweep(timer)))
-    );
+    const mayBeTimer = (start: ts.Node): boolean => isInvocation(start) || ts.isParameter(start);
+    const isSweep = (timer: ts.Node): boolean =>
+      isTimerStart(timer) && (this.reachability.isDead(timer) || this.isSweep(timer));
+    const starts = acceptedStartsOf(this.program, node, (start) => !mayBeTimer(start) || isSweep(start));
+    return starts?.some(mayBeTimer) ?? false;
   }
 
   /** An assignment or a call that matters only to sessions, whatever else is in it. */

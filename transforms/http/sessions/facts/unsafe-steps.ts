@@ -1,11 +1,12 @@
 // The proof that code which runs when a session opens may run for each request. It accepts only what is known to be safe.
+import { groupBy } from '../../../../src/engine/collections.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
 import { isDecided } from '../../../../src/mcp/decisions.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { processCacheMissesIn } from './process-caches.js';
 import { RepeatedCode } from './repeated-code.js';
 import { effectsIn } from './repeated-effects.js';
-import { unsafeInputsIn } from './repeated-inputs.js';
+import { firstUnsafeInputsIn } from './repeated-inputs.js';
 import { isDeclaredStateless } from './session-state.js';
 
 export interface UnsafeStep {
@@ -54,11 +55,10 @@ export function unsafeStepsOf(
   tests: readonly ts.Node[] = [],
 ): UnsafeStep[] {
   const code = new RepeatedCode(program, opening, skipped, tests);
-  const all = [...effectsBesideMisses(code, opening, skipped), ...unsafeInputsIn(code)];
-  return all.filter(
-    ({ node }, index) =>
-      all.findIndex((other) => other.node === node) === index &&
-      !isDecided(node, 'safe-to-repeat') &&
-      !isDeclaredStateless(node),
-  );
+  const isUndecided = (node: ts.Node): boolean => !isDecided(node, 'safe-to-repeat') && !isDeclaredStateless(node);
+  const effects = groupBy(effectsBesideMisses(code, opening, skipped), ({ node }) => node);
+  return [
+    ...[...effects.values()].map(([first]) => first!).filter(({ node }) => isUndecided(node)),
+    ...firstUnsafeInputsIn(code, (node) => !effects.has(node) && isUndecided(node)),
+  ];
 }
