@@ -6,7 +6,7 @@ import { formatReport } from '../dist/src/index.js';
 import { formatVerification, formatVerificationJson } from '../dist/src/report/verification.js';
 import { formatBaseline } from '../dist/src/verify/baseline.js';
 import { fixture } from './support/fixtures.js';
-import { ROOT, commitAll, createProject, git, readFiles, run, writeFiles } from './support/projects.js';
+import { ROOT, commitAll, createProject, git, readFiles, run, runQuickly, writeFiles } from './support/projects.js';
 
 const PANTRY = readFiles(path.join(ROOT, 'examples/pantry'));
 
@@ -28,7 +28,7 @@ describe('a dry run', () => {
       ...PANTRY,
       'src/index.ts': PANTRY['src/index.ts'].replace('Took', '\x1b]0;title\x07'),
     });
-    const { stdout } = run(dir, ['--dry-run'], { FORCE_COLOR: '1' });
+    const { stdout } = runQuickly(dir, ['--dry-run'], { FORCE_COLOR: '1' });
     expect(stdout).toContain('\x1b[32m+');
     expect(stdout).toContain('\\u001b]0;title\\u0007');
   });
@@ -37,8 +37,8 @@ describe('a dry run', () => {
     const files = Object.fromEntries(Object.entries(PANTRY).map(([name, text]) => [`my "apps"/größe/${name}`, text]));
     const [patched, written] = [commitAll(createProject(files)), commitAll(createProject(files))];
     const inner = (dir: string) => path.join(dir, 'my "apps"/größe');
-    git(inner(patched), ['apply'], run(inner(patched), ['--dry-run', '--format', 'diff']).stdout);
-    expect(run(inner(written), []).status).toBe(0);
+    git(inner(patched), ['apply'], runQuickly(inner(patched), ['--dry-run', '--format', 'diff']).stdout);
+    expect(runQuickly(inner(written), []).status).toBe(0);
     expect(readFiles(patched)).toEqual(readFiles(written));
     expect(readFiles(written)).not.toEqual(files);
   });
@@ -60,16 +60,16 @@ describe('a real run', () => {
     const dir = commitAll(createProject(PANTRY));
     writeFiles(dir, { 'notes.txt': 'mine', 'src/index.ts': `${PANTRY['src/index.ts']}// mine\n` });
     const before = readFiles(dir);
-    expect(run(dir, [])).toMatchObject({
+    expect(runQuickly(dir, [])).toMatchObject({
       status: 2,
       stderr: expect.stringMatching(/in src\/index\.ts, .*--allow-dirty/),
     });
     expect(readFiles(dir)).toEqual(before);
     git(dir, ['commit', '-qam', 'Mine']);
-    expect(run(dir, []).status).toBe(0);
+    expect(runQuickly(dir, []).status).toBe(0);
     git(dir, ['checkout', '-q', '.']);
     writeFiles(dir, { 'src/index.ts': `${PANTRY['src/index.ts']}// more\n` });
-    expect(run(dir, ['--allow-dirty']).status).toBe(0);
+    expect(runQuickly(dir, ['--allow-dirty']).status).toBe(0);
     expect(readFiles(dir)['src/index.ts']).toMatch(/serveStdio[^]*\/\/ more/);
   });
 
@@ -80,7 +80,9 @@ describe('a real run', () => {
     const tools = createProject({ yarn: `#!/bin/sh\necho "$@" > called\nexit ${exit}\n` });
     fs.chmodSync(path.join(tools, 'yarn'), 0o755);
     const dir = createProject({ ...PANTRY, 'yarn.lock': '' });
-    expect(run(dir, ['--install'], { PATH: `${tools}${path.delimiter}${process.env.PATH}` }).status).toBe(status);
+    expect(runQuickly(dir, ['--install'], { PATH: `${tools}${path.delimiter}${process.env.PATH}` }).status).toBe(
+      status,
+    );
     expect(readFiles(dir).called).toBe('install\n');
   });
 
@@ -91,7 +93,7 @@ describe('a real run', () => {
       'src/prettier.config.js': trap,
       '.prettierrc': '{ "singleQuote": true, "printWidth": 105, "plugins": ["./src/prettier.config.js"] }',
     });
-    expect(run(dir, []).status).toBe(0);
+    expect(runQuickly(dir, []).status).toBe(0);
     const after = readFiles(dir);
     expect(after).not.toHaveProperty('ran');
     expect(Math.max(...after['src/index.ts'].split('\n').map(({ length }) => length))).toBeLessThanOrEqual(105);
@@ -101,7 +103,7 @@ describe('a real run', () => {
 describe('choosing what runs', () => {
   const migrated = (args: string[], files = PANTRY) => {
     const dir = createProject(files);
-    return { ...run(dir, args), code: readFiles(dir)['src/index.ts'] };
+    return { ...runQuickly(dir, args), code: readFiles(dir)['src/index.ts'] };
   };
 
   test('--skip leaves a transform out', () => {
@@ -152,7 +154,7 @@ test.each([
 });
 
 test('--legacy drop reaches the migration', () => {
-  const patchWith = (flags) => run(createProject(PANTRY), ['--dry-run', '--format', 'diff', ...flags]).stdout;
+  const patchWith = (flags) => runQuickly(createProject(PANTRY), ['--dry-run', '--format', 'diff', ...flags]).stdout;
   expect(patchWith(['--legacy', 'drop'])).toContain("serveStdio(createServer, { legacy: 'reject' })");
   expect(patchWith([])).not.toContain('legacy');
 });
@@ -177,9 +179,9 @@ test.each([
   [['--ignore', 'src/*', '--ignore', '!src/index.ts'], true],
   [['--ignore', '!src/index.ts', '--ignore', 'src/*'], false],
 ])('a pattern that starts with ! only takes back earlier ones: %j', (flags, isMigrated) => {
-  expect(run(createProject(PANTRY), ['--dry-run', '--format', 'diff', ...flags]).stdout.includes('serveStdio')).toBe(
-    isMigrated,
-  );
+  expect(
+    runQuickly(createProject(PANTRY), ['--dry-run', '--format', 'diff', ...flags]).stdout.includes('serveStdio'),
+  ).toBe(isMigrated);
 });
 
 test('a run that ignores the whole server says so, and names a glob that covers nothing', () => {
@@ -221,7 +223,11 @@ test('an output replaces our own report in any format, and no other file of the 
 
 test('a brief on stdout gives a CI log no command', () => {
   const source = PANTRY['src/index.ts'].replace('shelf.add(item);', 'await server.server.ping(); // ##[error]x');
-  const { stdout } = run(createProject({ ...PANTRY, 'src/index.ts': source }), ['--dry-run', '--format', 'brief']);
+  const { stdout } = runQuickly(createProject({ ...PANTRY, 'src/index.ts': source }), [
+    '--dry-run',
+    '--format',
+    'brief',
+  ]);
   expect(stdout).toContain('error]x');
   expect(stdout).not.toContain('##[');
 });

@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { observe } from './support/clients.js';
 import { fixture } from './support/fixtures.js';
 import { built } from './support/install.js';
-import { ROOT, createProject, git, migrate, readFiles, run, start } from './support/projects.js';
+import { ROOT, createProject, git, migrate, readFiles, runQuickly, start } from './support/projects.js';
 
 const PANTRY = readFiles(path.join(ROOT, 'examples/pantry'));
 
@@ -29,7 +29,14 @@ describe.concurrent('--transform', () => {
     ],
   ])('runs %s last, in the same diff: %#', async (name, code) => {
     const dir = createProject(PANTRY);
-    const { status, stdout } = await start(dir, ['--dry-run', '--format', 'diff', '--transform', codemod(name, code)]);
+    const { status, stdout } = await start(dir, [
+      '--dry-run',
+      '--format',
+      'diff',
+      '--no-type-check',
+      '--transform',
+      codemod(name, code),
+    ]);
     expect([status, readFiles(dir)]).toEqual([0, PANTRY]);
     git(dir, ['apply'], stdout);
     const plain = (await migrate(PANTRY)).after['src/index.ts'];
@@ -48,7 +55,15 @@ describe.concurrent('--transform', () => {
         return j(source).find(j.CallExpression).replaceWith(() => j.identifier('b')).toSource();
       };`,
     );
-    const { stdout, stderr } = await start(dir, ['--transform', mine, '--ignore', 'old.ts', '--format', 'json']);
+    const { stdout, stderr } = await start(dir, [
+      '--transform',
+      mine,
+      '--ignore',
+      'old.ts',
+      '--format',
+      'json',
+      '--no-type-check',
+    ]);
     expect(readFiles(dir)).toMatchObject({ 'src/a.ts': text.replace('a()', 'b'), 'src/old.ts': text });
     expect(stderr).toBe('At src/a.ts\nAt src/index.ts\n');
     expect(JSON.parse(stdout).findings.filter(({ transform }) => transform === 'codemod')).toMatchObject([
@@ -115,7 +130,7 @@ export function addTools(server: McpServer) {
       /@modelcontextprotocol\/server[^]*registerTool.*fromZod3.*mcpReq\.signal/,
     );
     expect(jscodeshift(dir).stdout).toContain('0 ok');
-    expect(run(dir, []).status).toBe(0);
+    expect(runQuickly(dir, []).status).toBe(0);
 
     const calls = [{ method: 'tools/call', params: { name: 'double', arguments: { n: 4 } } }];
     const [before, after] = [await observe('old', built(SHOP), calls), built(readFiles(dir))];

@@ -12,7 +12,7 @@ import { unusedConfigFile } from '../dist/src/config/unused.js';
 import { transformIds } from '../dist/src/index.js';
 import { openMigration } from '../dist/src/migration.js';
 import { batchOf, summaryIn } from './support/batches.js';
-import { ROOT, createProject, git, readFiles, run, writeFiles } from './support/projects.js';
+import { ROOT, createProject, git, readFiles, run, runQuickly, writeFiles } from './support/projects.js';
 import { bareRemote, cloneOf, command, commit, pushTo, repository, subjectsOf } from './support/repositories.js';
 
 const NAME = 'mcp-migrate.config.json';
@@ -145,7 +145,7 @@ describe('the command', () => {
     'team.json': '{ "ttlMs": 77, "typeCheck": false }',
   };
   const ttlWith = (...flags: string[]) =>
-    /ttlMs: ([\d_]+)/.exec(run(createProject(files), ['--dry-run', ...flags]).stdout)?.[1].replaceAll('_', '');
+    /ttlMs: ([\d_]+)/.exec(runQuickly(createProject(files), ['--dry-run', ...flags]).stdout)?.[1].replaceAll('_', '');
 
   test('takes a flag before the file, and --config in place of it', () => {
     expect([ttlWith(), ttlWith('--ttl-ms', '9'), ttlWith('--config', 'team.json')]).toEqual(['1234', '9', '77']);
@@ -155,7 +155,7 @@ describe('the command', () => {
   test('starts the globs of a file from its folder', () => {
     const inner = Object.fromEntries(Object.entries(PANTRY).map(([name, text]) => [`apps/pantry/${name}`, text]));
     const dir = createProject({ ...inner, '.git/HEAD': '', [NAME]: '{ "ignore": ["apps/pantry/src/*.ts"] }' });
-    const { stdout, stderr } = run(path.join(dir, 'apps/pantry'), ['--dry-run', '--format', 'json']);
+    const { stdout, stderr } = runQuickly(path.join(dir, 'apps/pantry'), ['--dry-run', '--format', 'json']);
     expect([stderr, JSON.parse(stdout).files]).toEqual([`Using the options in ../../${NAME}.\n`, []]);
   });
 

@@ -12,7 +12,7 @@ import { inline } from '../dist/src/report/markdown-text.js';
 import { printable } from '../dist/src/report/text.js';
 import { FIXTURES, fixture } from './support/fixtures.js';
 import { FILE, MARKED_UP, TOOL } from './support/markup.js';
-import { ROOT, commitAll, createProject, migrate, readFiles, run } from './support/projects.js';
+import { ROOT, commitAll, createProject, migrate, readFiles, run, runQuickly } from './support/projects.js';
 
 const PANTRY = readFiles(path.join(ROOT, 'examples/pantry'));
 const readJson = (file: string) => JSON.parse(fs.readFileSync(path.join(ROOT, file), 'utf8'));
@@ -42,13 +42,13 @@ const crowded = (amount: number) => ({
 describe('--check', () => {
   test('writes nothing, and exits 1 until there is nothing to change', () => {
     const dir = createProject(PANTRY);
-    expect(run(dir, ['--check'])).toMatchObject({
+    expect(runQuickly(dir, ['--check'])).toMatchObject({
       status: 1,
       stdout: expect.stringContaining('would change  src/index.ts'),
     });
     expect(readFiles(dir)).toEqual(PANTRY);
-    run(dir, []);
-    expect(run(dir, ['--check']).status).toBe(0);
+    runQuickly(dir, []);
+    expect(runQuickly(dir, ['--check']).status).toBe(0);
   });
 
   test('exits 1 for manual work that changes no file', () => {
@@ -60,7 +60,7 @@ describe('--check', () => {
 describe('--output', () => {
   test('takes its format from the name, makes the folder, and leaves the summary on stdout', () => {
     const dir = createProject(PANTRY);
-    expect(run(dir, ['--output', 'out/Report.JSON'])).toMatchObject({
+    expect(runQuickly(dir, ['--output', 'out/Report.JSON'])).toMatchObject({
       status: 0,
       stdout: expect.stringContaining('Done.'),
     });
@@ -76,7 +76,7 @@ describe('--output', () => {
     'is refused for %s, before anything is written',
     (name) => {
       const dir = createProject(PANTRY);
-      expect(run(dir, ['--output', name])).toMatchObject({ status: 2, stderr: expect.stringContaining(name) });
+      expect(runQuickly(dir, ['--output', name])).toMatchObject({ status: 2, stderr: expect.stringContaining(name) });
       expect(readFiles(dir)).toEqual(PANTRY);
     },
   );
@@ -130,8 +130,8 @@ describe('SARIF', () => {
   test('names files from the top of the work tree, and has no result for what is written', () => {
     const files = Object.fromEntries(Object.entries(PANTRY).map(([name, text]) => [`apps/my shop/${name}`, text]));
     const dir = path.join(commitAll(createProject(files)), 'apps/my shop');
-    expect(run(dir, ['--check', '--format', 'sarif']).stdout).toContain('"uri": "apps/my%20shop/src/index.ts"');
-    expect(parseSarif(run(dir, ['--format', 'sarif']).stdout).runs[0].results).toEqual([]);
+    expect(runQuickly(dir, ['--check', '--format', 'sarif']).stdout).toContain('"uri": "apps/my%20shop/src/index.ts"');
+    expect(parseSarif(runQuickly(dir, ['--format', 'sarif']).stdout).runs[0].results).toEqual([]);
   });
 });
 
@@ -279,7 +279,7 @@ describe('list and explain', () => {
   test("a folder with a command's name is migrated as ./list, and a flag is never dropped", () => {
     const dir = createProject(Object.fromEntries(Object.entries(PANTRY).map(([name, text]) => [`list/${name}`, text])));
     expect(run(dir, ['--check', 'list'])).toMatchObject({ status: 2, stderr: expect.stringContaining('./list') });
-    expect(run(dir, ['./list', '--check']).status).toBe(1);
+    expect(runQuickly(dir, ['./list', '--check']).status).toBe(1);
   });
 });
 

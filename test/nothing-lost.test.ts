@@ -3,7 +3,7 @@ import path from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { planMigration, writePlan } from '../dist/src/index.js';
 import { fixture } from './support/fixtures.js';
-import { changesIn, createProject, readFiles, run, writeFiles } from './support/projects.js';
+import { changesIn, createProject, readFiles, runQuickly, writeFiles } from './support/projects.js';
 
 const { input } = fixture('context/members-and-patterns');
 
@@ -11,7 +11,7 @@ const { input } = fixture('context/members-and-patterns');
 function runWithFault(dir: string, action: string) {
   const hook = `const fs = require('node:fs'); const rename = fs.renameSync; let count = 0;
     fs.renameSync = (...args) => { if (++count === 2) { ${action} } return rename(...args); };`;
-  return run(dir, [], {}, ['--require', path.join(createProject({ 'hook.cjs': hook }), 'hook.cjs')]);
+  return runQuickly(dir, [], {}, ['--require', path.join(createProject({ 'hook.cjs': hook }), 'hook.cjs')]);
 }
 
 describe('a write that does not finish', () => {
@@ -30,9 +30,9 @@ describe('a write that does not finish', () => {
   test('is undone by the next run when it was killed', () => {
     const [dir, clean] = [createProject(input), createProject(input)];
     expect(runWithFault(dir, "process.kill(process.pid, 'SIGKILL');").signal).toBe('SIGKILL');
-    expect(run(dir, ['--dry-run'])).toMatchObject({ status: 2, stderr: expect.stringContaining('was killed') });
-    expect(run(dir, [])).toMatchObject({ status: 0, stderr: expect.stringContaining('undone') });
-    run(clean, []);
+    expect(runQuickly(dir, ['--dry-run'])).toMatchObject({ status: 2, stderr: expect.stringContaining('was killed') });
+    expect(runQuickly(dir, [])).toMatchObject({ status: 0, stderr: expect.stringContaining('undone') });
+    runQuickly(clean, []);
     expect(readFiles(dir)).toEqual(readFiles(clean));
   });
 

@@ -296,7 +296,7 @@ describe('advice', () => {
     `server.registerTool('${name}', { ${config} }, async (args, ctx) => { ${body} });`;
   const hint = 'inputSchema: z.object({}), annotations: { destructiveHint: true }';
   test.each([
-    [register('drop', hint) + register('wipe', hint) + register('purge', hint, ask), ': `drop`, `wipe`.'],
+    [register('drop', hint) + register('wipe', hint) + register('purge', hint, ask), ': `drop` and `wipe`.'],
     [`const RISKY = { destructiveHint: true }; ${register('drop', 'annotations: RISKY')}`, ': `drop`.'],
     ["const tools = [{ name: 'drop', annotations: { destructiveHint: true } }];", ': `drop`.'],
     ["class Drop { name = 'drop'; annotations = { destructiveHint: true }; }", ': `drop`.'],

@@ -84,6 +84,10 @@ export const run = (cwd: string, args: string[], env = {}, nodeArgs: string[] = 
     env: { ...process.env, FORCE_COLOR: '', NO_COLOR: '', ...env },
   });
 
+/** The type check takes most of a small run's time, and has tests of its own. */
+export const runQuickly = (cwd: string, args: string[], env = {}, nodeArgs: string[] = []) =>
+  run(cwd, [...args, '--no-type-check'], env, nodeArgs);
+
 export async function resultOf(child) {
   const [[status], stdout, stderr] = await Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)]);
   return { status, stdout, stderr };

@@ -37,6 +37,7 @@ export class SessionUpkeep {
   private readonly program: Program;
   private readonly signs: SessionSigns;
   private readonly verdicts = new Map<ts.Node, boolean>();
+  private readonly upkeepFunctions = new Map<ts.Node, boolean>();
   /** The functions that are being searched. One may call itself. */
   private readonly entered = new Set<ts.Node>();
   /** What is made for an option of sessions alone, such as an event store. */
@@ -61,9 +62,13 @@ export class SessionUpkeep {
   /** A function that keeps sessions, and at most logs besides. */
   isUpkeepFunction(fn: ts.Node): boolean {
     if (this.entered.has(fn) || !this.onlyLogs(fn)) return false;
+    const known = this.upkeepFunctions.get(fn);
+    if (known !== undefined) return known;
     this.entered.add(fn);
     const servesSessions = eagerNodesOf(fn).some((node) => this.servesSessions(node));
     this.entered.delete(fn);
+    // Within another function's search, a "no" may only mean that the way back to that function was cut.
+    if (servesSessions || this.entered.size === 0) this.upkeepFunctions.set(fn, servesSessions);
     return servesSessions;
   }
 
