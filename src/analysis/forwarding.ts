@@ -8,7 +8,7 @@ import type { Analysed } from './analysed.js';
 const MAX_DEPTH = 6;
 
 /** The expression behind `await`, and behind a constant that only passes it on. */
-function definitionOf(expression: ts.Node): ts.Node {
+export function definitionOf(expression: ts.Node): ts.Node {
   const node = unwrap(expression);
   if (ts.isAwaitExpression(node)) return definitionOf(node.expression);
   const declaration = bindingOf(node)?.declarations[0];

@@ -16,7 +16,7 @@ import { localStart, remoteStart } from '../pr/start.js';
 import { fetchSubmodules } from '../pr/submodules.js';
 import { formatMarkdown } from '../report/markdown.js';
 import type { CommitOptions, Commits, Submodule } from '../report/proposal.js';
-import { logSafe, quotedOutput } from '../report/text.js';
+import { logSafeLines, quotedOutput } from '../report/text.js';
 import type { TrialOptions } from '../verify/trial.js';
 import { withConfigOfBase } from './base-config.js';
 import { assertNoUnusedConfig, warnOfUnmatchedGlobs, withConfig } from './config.js';
@@ -117,7 +117,7 @@ export async function pullRequest(
   if (migration.lockfileOutput !== '')
     process.stderr.write(['The package manager said:', ...quotedOutput(migration.lockfileOutput), ''].join('\n'));
   if (proposal?.state === 'pushed') {
-    const body = formatMarkdown(plan, outcome).split('\n').map(logSafe).join('\n');
+    const body = logSafeLines(formatMarkdown(plan, outcome));
     (isStdoutTaken(flags) ? process.stderr : process.stdout).write(`${body}\n`);
   }
   prepareReport(plan, outcome, flags)(proposal?.message ?? '');

@@ -1,9 +1,9 @@
 // The report on one project, where the flags send it.
-import { logSafe } from '../report/text.js';
 import type { Plan } from '../engine/plan.js';
 import { formatReport, type Format } from '../report/formats.js';
 import type { Outcome } from '../report/outcome.js';
 import { formatDiffs, formatFileList, formatSummary } from '../report/terminal.js';
+import { logSafeLines } from '../report/text.js';
 import type { ReportFlags } from './flags.js';
 import { colorsFor, formatFor, save } from './output.js';
 
@@ -25,7 +25,7 @@ export function prepareReport(plan: Plan, outcome: Outcome, flags: ReportFlags):
     if (isStdoutTaken(flags)) {
       // Markdown quotes the project's code as it is, and stdout may be a CI log.
       const isMarkdown = format === 'markdown' || format === 'brief';
-      process.stdout.write(isMarkdown ? report.split('\n').map(logSafe).join('\n') : report);
+      process.stdout.write(isMarkdown ? logSafeLines(report) : report);
       // The other formats hold the findings themselves.
       const lacksFindings = format === 'diff' && plan.verdict !== 'ready';
       const lacksProposal = outcome.proposal && format !== 'json' && format !== 'github';

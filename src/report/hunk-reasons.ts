@@ -1,6 +1,7 @@
 // For each hunk, the findings that explain it. A later fix may undo an earlier one, so the hunk's own text decides.
 import type { StructuredPatchHunk } from 'diff';
 import { countUpTo, getOrCreate, groupBy, memoize, unique } from '../engine/collections.js';
+import { codeList } from '../engine/messages.js';
 import type { FileChange, Finding, Lines, Plan } from '../engine/plan.js';
 import { wordsIn } from '../engine/words.js';
 import { hunksOf } from './patch.js';
@@ -96,7 +97,7 @@ function asShownIn(hunk: Hunk, finding: Finding): HunkReason {
   if (transform !== 'imports' || !['import', 'unused'].includes(reason)) return finding;
   if (hunksAt([hunk], { first: line, last: line }).length > 0) return finding;
   const names = unique(edits.flatMap((edit) => (edit.isImport ? [] : edit.words))).filter((name) => adds(hunk, [name]));
-  const message = `SDK v2 has new names for what this code uses: ${names.map((name) => `\`${name}\``).join(', ')}.`;
+  const message = `SDK v2 has new names for what this code uses: ${codeList(names)}.`;
   return names.length > 0 ? { level, transform, reason: 'renamed', message } : finding;
 }
 

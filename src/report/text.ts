@@ -13,6 +13,8 @@ export const withoutLogCommands = (text: string): string => text.replaceAll('##[
 export const logSafe = (text: string): string =>
   withoutLogCommands(printable(text)).replace(/^(\s*):(?=:)/, `$1${escaped(':')}`);
 
+export const logSafeLines = (text: string): string => text.split('\n').map(logSafe).join('\n');
+
 /** What another program printed, set off from our own words. */
 export const quotedOutput = (output: string): string[] => output.split(/\r?\n/).map((line) => `  | ${logSafe(line)}`);
 

@@ -88,14 +88,14 @@ function migrateList(host: ServedHost, list: MethodList, hasSessions: boolean): 
   const effect = effectOfList(program, list);
   if (effect === 'idle' || answersItself(program, list)) return [];
   if (tests.length > 0 && tests.every((test) => isOffMcpRoutes(host, test))) return [];
-  const needsSession =
+  const needsSession = (): Observation[] =>
     tests.length > 0 && tests.every((test) => runsOnlyForOldClients(program, test))
       ? []
       : [manual(entry, MESSAGES['needs-session'](entry))];
   if (hasSessions && !holdsWithoutSession(program, list)) {
     // `http-host` has already dealt with the tests for the handshake.
     const isHandshakeTest = /^(comparison|predicate|case)$/.test(form);
-    return isHandshakeTest || list.has(DISCOVER) ? [] : needsSession;
+    return isHandshakeTest || list.has(DISCOVER) ? [] : needsSession();
   }
 
   const lacksListen = !list.has(LISTEN) && (list.has('tools/call') || list.has('resources/subscribe'));
@@ -109,7 +109,7 @@ function migrateList(host: ServedHost, list: MethodList, hasSessions: boolean): 
   if (list.has(DISCOVER)) return remarks;
   const read = handshakeReadFor(program, list);
   if (read) return [manual(entry, MESSAGES['reads-handshake'](read))];
-  if (involvesSessionId(program, list)) return needsSession;
+  if (involvesSessionId(program, list)) return needsSession();
 
   const methods = [DISCOVER, ...(lacksListen && mayListen ? [LISTEN] : [])];
   const edits = isClosedByType(host, list) ? undefined : extendList(program, list, methods);

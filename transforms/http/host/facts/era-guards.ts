@@ -1,22 +1,16 @@
 // Code that a test of the era keeps new clients away from.
+import { definitionOf } from '../../../../src/analysis/forwarding.js';
 import { ts } from '../../../../src/engine/syntax/compiler.js';
-import { contains, unwrap } from '../../../../src/engine/syntax/nodes.js';
-import { bindingOf } from '../../../../src/engine/syntax/scopes.js';
+import { contains } from '../../../../src/engine/syntax/nodes.js';
 import { guardsOf, type Term } from '../../../../src/mcp/notifications/guards.js';
 import { alwaysLeaves } from '../../../../src/mcp/origins.js';
 import type { Program } from '../../../../src/mcp/program.js';
 import { eraTestedBy } from '../../facts/endpoints.js';
 
 function holdsOnlyForOldClients(program: Program, { node: written, isNegated }: Term): boolean {
-  const node = unwrap(written);
-  if (ts.isAwaitExpression(node)) return holdsOnlyForOldClients(program, { node: node.expression, isNegated });
+  const node = definitionOf(written);
   if (ts.isPrefixUnaryExpression(node) && node.operator === ts.SyntaxKind.ExclamationToken)
     return holdsOnlyForOldClients(program, { node: node.operand, isNegated: !isNegated });
-  const declaration = bindingOf(node)?.declarations[0];
-  const isConstant =
-    declaration && ts.isVariableDeclaration(declaration) && declaration.parent.flags & ts.NodeFlags.Const;
-  if (isConstant && declaration.initializer && declaration.end <= node.pos)
-    return holdsOnlyForOldClients(program, { node: declaration.initializer, isNegated });
   return eraTestedBy(program, node) === (isNegated ? 'modern' : 'legacy');
 }
 
